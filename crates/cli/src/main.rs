@@ -1,0 +1,3 @@
+//! The `wakeline` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Recognises a file and opens it as records.

@@ -1,0 +1,1 @@
+//! Writer and reader of the .wake log format.

@@ -1,0 +1,46 @@
+//! The tables that events point into.
+
+use crate::{Accounting, Call, Gap, Location, Module, Process, Stack};
+
+/// What was run, and how it was recorded.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Run {
+    /// The traced command's arguments, as raw bytes.
+    pub command: Vec<Vec<u8>>,
+    /// The machine it ran on.
+    pub host: String,
+    /// The wall-clock time from which every other time counts, since the Unix epoch.
+    pub start_unix_ns: u64,
+    /// How long the run took; `None` if its end was not seen.
+    pub duration_ns: Option<u64>,
+    /// Whether call stacks were recorded.
+    pub stacks: bool,
+    /// The program that recorded it, with its version.
+    pub recorder: String,
+}
+
+/// Everything in an input except its events.
+///
+/// A [`Source`](crate::Source) guarantees that every id in its catalog and its events is in range,
+/// even when the input is damaged, so consumers index without checking.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Catalog {
+    /// The run as a whole.
+    pub run: Run,
+    /// Functions called.
+    pub calls: Vec<Call>,
+    /// Distinct absolute paths, as raw bytes.
+    pub paths: Vec<Vec<u8>>,
+    /// Executables and libraries.
+    pub modules: Vec<Module>,
+    /// Distinct code addresses.
+    pub locations: Vec<Location>,
+    /// Distinct stacks.
+    pub stacks: Vec<Stack>,
+    /// Processes. Following `parent` always ends at a process without one.
+    pub processes: Vec<Process>,
+    /// Recorded and dropped counts, one entry for each kind of record.
+    pub accounting: Vec<Accounting>,
+    /// What is known to be missing, including damage found while opening the input.
+    pub gaps: Vec<Gap>,
+}

@@ -1,0 +1,32 @@
+//! The trait that inputs implement.
+
+use crate::{Catalog, Event, Gap, ProcessId};
+
+/// What is known of a block of events without reading it, so that filters can skip it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Block {
+    /// The process that all its events belong to.
+    pub process: ProcessId,
+    /// How many events it holds.
+    pub events: u64,
+    /// The earliest `start_ns` in it.
+    pub first_start_ns: u64,
+    /// The latest `start_ns` in it.
+    pub last_start_ns: u64,
+}
+
+/// An opened input. Blocks can be read in any order and from several threads.
+pub trait Source: Sync {
+    /// The tables that events point into.
+    fn catalog(&self) -> &Catalog;
+
+    /// The blocks of events. Their time ranges may overlap.
+    fn blocks(&self) -> &[Block];
+
+    /// Replaces the contents of `events` with block `index`, in no particular order.
+    ///
+    /// # Errors
+    ///
+    /// A damaged block leaves `events` empty and is described by the returned gap.
+    fn read_block(&self, index: usize, events: &mut Vec<Event>) -> Result<(), Gap>;
+}

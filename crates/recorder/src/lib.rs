@@ -1,0 +1,1 @@
+//! Per-thread recording inside a traced program.

@@ -1,0 +1,1 @@
+//! Call stack capture without allocation.
