@@ -1,1 +1,5 @@
 //! Terminal, JSON and CSV presentation.
+
+#![forbid(unsafe_code)]
+
+pub mod escape;

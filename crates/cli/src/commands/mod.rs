@@ -1,0 +1,1 @@
+//! One file a command. Each has a clap `Args` and `fn run(args: Args) -> messages::Outcome`.
