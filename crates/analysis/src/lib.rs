@@ -1,1 +1,31 @@
-//! Summaries over records.
+//! Summaries over records, and their merge into time order.
+//!
+//! The caller opens a [`Source`](wakeline_model::Source) and presents the results. This crate knows
+//! no file format and no terminal. A summary's memory follows the number of files, sites and
+//! processes, never the number of events. Damage is not an error here: it becomes a gap.
+
+#![forbid(unsafe_code)]
+
+mod filter;
+mod fold;
+mod gaps;
+mod inventory;
+mod path_pattern;
+mod process_tree;
+mod site;
+mod summarizer;
+mod summary;
+mod time_order;
+mod totals;
+
+pub use filter::{Filter, TimeError, parse_time_ns};
+pub use gaps::GapRow;
+pub use inventory::Inventory;
+pub use path_pattern::{PathPattern, PatternError};
+pub use site::Site;
+pub use summarizer::{Summarizer, summarize};
+pub use summary::{
+    CallRow, FileRow, OperationRow, ProcessRow, RunRow, SiteRow, Summary, UnfinishedCall,
+};
+pub use time_order::TimeOrder;
+pub use totals::Totals;

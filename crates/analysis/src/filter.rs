@@ -1,0 +1,165 @@
+//! The choice of events, the same for every command.
+
+use wakeline_model::{Block, Catalog, Event, Op, Process, ProcessId};
+
+use crate::PathPattern;
+
+/// Which events to keep. An event must pass every field that is set; the default keeps all.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    /// Its path, or the new name of a rename or link, matches one of these.
+    pub paths: Vec<PathPattern>,
+    /// Its process has one of these pids.
+    pub pids: Vec<u32>,
+    /// Its process has one of these ranks.
+    pub ranks: Vec<u32>,
+    /// It starts at or after this time.
+    pub since_ns: Option<u64>,
+    /// It starts before this time, so adjacent windows share no event.
+    pub until_ns: Option<u64>,
+}
+
+impl Filter {
+    /// Whether any field is set.
+    pub fn is_set(&self) -> bool {
+        !self.pids.is_empty() || !self.ranks.is_empty() || self.looks_at_events()
+    }
+
+    pub(crate) fn looks_at_events(&self) -> bool {
+        !self.paths.is_empty() || self.since_ns.is_some() || self.until_ns.is_some()
+    }
+
+    fn keeps_process(&self, process: &Process) -> bool {
+        let has_rank = || process.rank.is_some_and(|rank| self.ranks.contains(&rank));
+        (self.pids.is_empty() || self.pids.contains(&process.pid))
+            && (self.ranks.is_empty() || has_rank())
+    }
+
+    fn keeps_path(&self, path: &[u8]) -> bool {
+        self.paths.is_empty() || self.paths.iter().any(|pattern| pattern.matches(path))
+    }
+}
+
+/// A filter applied to one catalog, so that each path and process is judged once.
+pub(crate) struct Selection<'a> {
+    catalog: &'a Catalog,
+    paths: Vec<bool>,
+    processes: Vec<bool>,
+    since_ns: u64,
+    until_ns: Option<u64>,
+    looks_at_events: bool,
+}
+
+impl<'a> Selection<'a> {
+    pub(crate) fn new(filter: &Filter, catalog: &'a Catalog) -> Self {
+        let (paths, processes) = (catalog.paths.iter(), catalog.processes.iter());
+        Self {
+            catalog,
+            paths: paths.map(|path| filter.keeps_path(path)).collect(),
+            processes: processes.map(|it| filter.keeps_process(it)).collect(),
+            since_ns: filter.since_ns.unwrap_or(0),
+            until_ns: filter.until_ns,
+            looks_at_events: filter.looks_at_events(),
+        }
+    }
+
+    pub(crate) fn keeps_process(&self, process: ProcessId) -> bool {
+        self.processes[process.index()]
+    }
+
+    /// Whether the block may hold a wanted event.
+    pub(crate) fn keeps_block(&self, block: &Block) -> bool {
+        self.keeps_process(block.process)
+            && self.overlaps(block.first_start_ns, block.last_start_ns)
+    }
+
+    /// Whether an event of a kept block is wanted.
+    #[inline]
+    pub(crate) fn keeps_event(&self, event: &Event) -> bool {
+        !self.looks_at_events
+            || self.overlaps(event.start_ns, event.start_ns)
+                && (self.paths[event.path.index()] || self.keeps_new_name(event))
+    }
+
+    fn keeps_new_name(&self, event: &Event) -> bool {
+        event.other_path.is_some_and(|name| {
+            let op = self.catalog.calls[event.call.index()].op;
+            self.paths[name.index()] && matches!(op, Op::Rename | Op::Link)
+        })
+    }
+
+    fn overlaps(&self, first_ns: u64, last_ns: u64) -> bool {
+        last_ns >= self.since_ns && self.until_ns.is_none_or(|until| first_ns < until)
+    }
+}
+
+/// Text that is not a time.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "expected a time from the start of the run, such as 1.5, 1.5s or 200ms \
+     (units: ns, us, ms, s, m, h; at most 584 years)"
+)]
+#[non_exhaustive]
+pub struct TimeError;
+
+/// Reads `1.5`, `1.5s` or `200ms` as nanoseconds, without rounding through a float.
+///
+/// # Errors
+///
+/// The text is not a number with an optional unit, or the time does not fit.
+pub fn parse_time_ns(text: &str) -> Result<u64, TimeError> {
+    let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let number = &text[..text.len() - unit.len()];
+    let unit_ns: u128 = match unit {
+        "ns" => 1,
+        "us" | "µs" => 1_000,
+        "ms" => 1_000_000,
+        "s" | "" => 1_000_000_000,
+        "m" | "min" => 60_000_000_000,
+        "h" => 3_600_000_000_000,
+        _ => return Err(TimeError),
+    };
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+    let exact = || {
+        let digits: u128 = format!("{whole}{fraction}").parse().ok()?;
+        let scale = 10u128.checked_pow(fraction.len().try_into().ok()?)?;
+        u64::try_from(digits.checked_mul(unit_ns)? / scale).ok()
+    };
+    exact().ok_or(TimeError)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_are_exact() {
+        for (text, ns) in [
+            ("1.5", 1_500_000_000),
+            ("1.5s", 1_500_000_000),
+            ("200ms", 200_000_000),
+            (".5us", 500),
+            ("2m", 120_000_000_000),
+            ("18446744073.709551615", u64::MAX),
+        ] {
+            assert_eq!(parse_time_ns(text).unwrap(), ns, "{text}");
+        }
+    }
+
+    #[test]
+    fn other_text_is_not_a_time() {
+        for text in [
+            "",
+            ".",
+            "s",
+            "-1",
+            "1.2.3",
+            "1e3",
+            "nan",
+            "5d",
+            "99999999999",
+        ] {
+            assert!(parse_time_ns(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! A thread's recent sums, in a fixed amount of memory.
+
+use std::hash::{BuildHasher, Hash};
+
+use rustc_hash::FxBuildHasher;
+
+use crate::Totals;
+
+/// Small enough to stay in a core's own cache.
+const SLOTS: usize = 1024;
+
+/// A direct-mapped table. Programs repeat themselves, so most events end here and take no lock.
+pub(super) struct Cache<K> {
+    /// A slot with no calls is free.
+    slots: Vec<(K, Totals)>,
+}
+
+impl<K: Copy + Default + Eq + Hash> Cache<K> {
+    pub(super) fn new() -> Self {
+        Self {
+            slots: vec![Default::default(); SLOTS],
+        }
+    }
+
+    /// Adds to the sums of `key`. Those of another key in its slot go to `evict`.
+    #[inline]
+    pub(super) fn add(&mut self, key: K, totals: &Totals, evict: impl FnOnce(K, &Totals)) {
+        let slot = &mut self.slots[FxBuildHasher.hash_one(key) as usize % SLOTS];
+        if slot.0 == key {
+            slot.1.add(totals);
+            return;
+        }
+        if slot.1.calls > 0 {
+            evict(slot.0, &slot.1);
+        }
+        *slot = (key, *totals);
+    }
+
+    pub(super) fn into_entries(self) -> impl Iterator<Item = (K, Totals)> {
+        self.slots.into_iter().filter(|slot| slot.1.calls > 0)
+    }
+}

@@ -1,0 +1,53 @@
+//! What an input holds, found by reading all of it.
+
+use wakeline_model::{Accounting, Source};
+
+use crate::{Filter, GapRow, RunRow, summarize};
+
+/// The counts of an input.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Inventory {
+    /// What ran.
+    pub run: RunRow,
+    /// Events that can be read.
+    pub events: u64,
+    /// Those among them that never returned.
+    pub unfinished: u64,
+    /// Blocks of events, readable or not.
+    pub blocks: usize,
+    /// Processes.
+    pub processes: usize,
+    /// Paths with at least one event.
+    pub files: usize,
+    /// Distinct stacks.
+    pub stacks: usize,
+    /// Sites with at least one event.
+    pub sites: usize,
+    /// Executables and libraries.
+    pub modules: usize,
+    /// Recorded and dropped records by kind.
+    pub accounting: Vec<Accounting>,
+    /// What is missing.
+    pub gaps: Vec<GapRow>,
+}
+
+impl Inventory {
+    /// Reads every block. `progress` is called as by [`summarize`].
+    pub fn take(source: &dyn Source, progress: &(dyn Fn(u64) + Sync)) -> Self {
+        let mut summary = summarize(source, &Filter::default(), progress);
+        let catalog = source.catalog();
+        Self {
+            run: summary.runs.remove(0),
+            events: summary.totals.calls,
+            unfinished: summary.totals.unfinished,
+            blocks: source.blocks().len(),
+            processes: catalog.processes.len(),
+            files: summary.files.len(),
+            stacks: catalog.stacks.len(),
+            sites: summary.sites.len(),
+            modules: catalog.modules.len(),
+            accounting: summary.accounting,
+            gaps: summary.gaps,
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! A place in the program, and when two places are the same.
+
+use std::sync::Arc;
+
+use wakeline_model::StackFrame;
+
+/// The frame that a stack's cost is charged to.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Site {
+    /// The source file.
+    pub file: Option<Arc<str>>,
+    /// The line in that file, from 1.
+    pub line: Option<u32>,
+    /// The demangled name.
+    pub function: Option<Arc<str>>,
+    /// The executable or library.
+    pub module: Option<Vec<u8>>,
+    /// The address in the module. A line has many; this is one of them.
+    pub address: u64,
+}
+
+impl Site {
+    /// The source file and line, if both are known.
+    pub fn source_line(&self) -> Option<(&str, u32)> {
+        self.file.as_deref().zip(self.line)
+    }
+
+    /// Equal for sites that share a row: one line, or one address where there is no line.
+    pub(crate) fn identity(&self) -> Self {
+        match self.source_line() {
+            Some(_) => Self {
+                module: None,
+                address: 0,
+                ..self.clone()
+            },
+            None => self.clone(),
+        }
+    }
+}
+
+impl From<StackFrame<'_>> for Site {
+    fn from(found: StackFrame<'_>) -> Self {
+        Self {
+            file: found.frame.file.clone(),
+            line: found.frame.line,
+            function: found.frame.function.clone(),
+            module: found.module.map(|module| module.path.clone()),
+            address: found.address,
+        }
+    }
+}

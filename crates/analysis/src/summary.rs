@@ -1,0 +1,138 @@
+//! What a fold over events yields.
+
+use std::sync::Arc;
+
+use wakeline_model::{Accounting, Call, Exit, Op, Process, Run};
+
+use crate::{GapRow, Site, Totals};
+
+/// The I/O of one or more inputs. Rows with totals are costliest first, except for processes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    /// One entry an input. Other rows name an input by its position here.
+    pub runs: Vec<RunRow>,
+    /// Whether a filter was set.
+    pub filtered: bool,
+    /// All the events that passed the filter.
+    pub totals: Totals,
+    /// The same events, by what they did.
+    pub operations: Vec<OperationRow>,
+    /// The same events, by the function called.
+    pub calls: Vec<CallRow>,
+    /// The events that have a stack, by site.
+    pub sites: Vec<SiteRow>,
+    /// The events that have none.
+    pub without_site: Totals,
+    /// The events by file.
+    pub files: Vec<FileRow>,
+    /// Processes in tree order: each is followed by its descendants.
+    pub processes: Vec<ProcessRow>,
+    /// The earliest [`Self::MAX_UNFINISHED`] unfinished calls; `totals` counts them all.
+    pub unfinished: Vec<UnfinishedCall>,
+    /// Recorded and dropped records by kind, whatever the filter.
+    pub accounting: Vec<Accounting>,
+    /// What is missing, ordered by reason.
+    pub gaps: Vec<GapRow>,
+}
+
+impl Summary {
+    /// The limit on [`Self::unfinished`]. A thread seldom leaves more than one.
+    pub const MAX_UNFINISHED: usize = 100_000;
+}
+
+/// One input.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RunRow {
+    /// The name that the caller gave it.
+    pub name: Vec<u8>,
+    /// What ran.
+    pub run: Run,
+    /// How its first process ended.
+    pub exit: Exit,
+    /// Its events before filtering, by the index of its blocks.
+    pub events: u64,
+}
+
+/// The calls that did one kind of thing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OperationRow {
+    /// What they did.
+    pub op: Op,
+    /// Their sums.
+    pub totals: Totals,
+}
+
+/// The calls of one function.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CallRow {
+    /// The function.
+    pub call: Call,
+    /// Their sums.
+    pub totals: Totals,
+}
+
+/// The calls made from one site, by whatever stack.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SiteRow {
+    /// The place.
+    pub site: Site,
+    /// Their sums.
+    pub totals: Totals,
+    /// The function that took most of the time.
+    pub main_call: Call,
+    /// How many of the calls were to that function.
+    pub main_call_count: u64,
+    /// The file that took most of the time; `None` if not every file was counted.
+    pub main_path: Option<Arc<[u8]>>,
+    /// How many distinct files the site used; a lower bound if `main_path` is `None`.
+    pub files: u64,
+    /// When the earliest run that has this site began. Newer source may have other lines.
+    pub run_start_unix_ns: u64,
+}
+
+/// The calls on one path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileRow {
+    /// The absolute path.
+    pub path: Arc<[u8]>,
+    /// Their sums.
+    pub totals: Totals,
+}
+
+/// One process and its own calls.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ProcessRow {
+    /// The input it belongs to.
+    pub input: usize,
+    /// Its identity, command line and exit state.
+    pub process: Process,
+    /// The pid of its parent, if that is part of the run.
+    pub parent_pid: Option<u32>,
+    /// How many of its ancestors are listed.
+    pub depth: usize,
+    /// Its sums, without its descendants'.
+    pub totals: Totals,
+    /// The time of its calls and its descendants'.
+    pub tree_duration_ns: u64,
+}
+
+/// A call that never returned, or has not yet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UnfinishedCall {
+    /// The input it belongs to.
+    pub input: usize,
+    /// The function called.
+    pub call: Call,
+    /// The file.
+    pub path: Arc<[u8]>,
+    /// The calling process.
+    pub pid: u32,
+    /// The calling thread.
+    pub tid: u32,
+    /// The process's rank in a parallel job.
+    pub rank: Option<u32>,
+    /// When it began, counted from the start of its run.
+    pub start_ns: u64,
+    /// Where it was made.
+    pub site: Option<Arc<Site>>,
+}
