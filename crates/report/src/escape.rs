@@ -122,20 +122,76 @@ pub(crate) fn json(encoded: &str) -> Cow<'_, str> {
     Cow::Owned(out)
 }
 
+/// A spreadsheet runs a field that starts with a formula's sign, unless an apostrophe comes first.
+/// A leading apostrophe gets one too, so that removing one always restores the text.
+pub(crate) fn needs_apostrophe(field: &str) -> bool {
+    field.starts_with('\'') || field.trim_start().starts_with(['=', '+', '-', '@'])
+}
+
 /// One CSV field, from text that [`name`] or [`prose`] has made a single line.
 pub(crate) fn csv(line: &str) -> String {
-    // A spreadsheet runs a field that starts with a formula's sign; an apostrophe makes it text.
-    // A leading apostrophe gets one too, so that removing one always restores the text.
-    let is_formula = line.trim_start().starts_with(['=', '+', '-', '@']);
-    let guard = if is_formula || line.starts_with('\'') {
-        "'"
-    } else {
-        ""
-    };
+    let guard = if needs_apostrophe(line) { "'" } else { "" };
     // Some locales split at semicolons.
     if line.contains([',', ';', '"']) {
         format!("\"{guard}{}\"", line.replace('"', "\"\""))
     } else {
         format!("{guard}{line}")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// Names from a small alphabet, so that they often look like each other's escapes.
+    fn awkward_name() -> impl Strategy<Value = Vec<u8>> {
+        let bytes = b"\\xfn'\" $\n\x1b\x7f\xc2\x9b\xff\xe2\x80\xae".to_vec();
+        prop::collection::vec(prop::sample::select(bytes), 0..8)
+    }
+
+    proptest! {
+        #[test]
+        fn nothing_active_survives_and_json_keeps_its_value(bytes in awkward_name()) {
+            let encoded = serde_json::to_string(&unicode(&bytes)).unwrap();
+            let harmless = json(&encoded);
+            for text in [&*name(&bytes), &prose(&bytes), &shell_word(&bytes), &harmless] {
+                prop_assert!(!text.contains(|c: char| c.is_control() || c == '\u{202e}'));
+            }
+            prop_assert_eq!(serde_json::from_str::<String>(&harmless).unwrap(), unicode(&bytes));
+        }
+
+        #[test]
+        fn a_name_differs_from_its_own_escape(bytes in awkward_name()) {
+            let escaped = name(&bytes);
+            prop_assert!(escaped.as_bytes() == bytes || name(escaped.as_bytes()) != escaped);
+        }
+    }
+
+    #[test]
+    fn a_shell_reads_words_back() {
+        let words: [&[u8]; 6] = [
+            b"",
+            b"a b",
+            b"it's $x",
+            b"\n'\\\x1bf",
+            b"\xff1",
+            b"\xc2\x9b",
+        ];
+        let script = format!("printf '%s\\0' {}", command(&words.map(Vec::from)));
+        let bash = std::process::Command::new("bash")
+            .args(["-c", &script])
+            .output();
+        assert_eq!(bash.unwrap().stdout, [words.join(&0), vec![0]].concat());
+    }
+
+    #[test]
+    fn formulas_become_text() {
+        let fields = ["=1+1", " @a", "-2,\"x\"", "'q", "/plain"].map(csv);
+        assert_eq!(
+            fields,
+            ["'=1+1", "' @a", "\"'-2,\"\"x\"\"\"", "''q", "/plain"]
+        );
     }
 }

@@ -1,0 +1,55 @@
+//! `--format jsonl`.
+
+use wakeline_model::Event;
+
+use super::{Line, Names, Syntax, errno};
+use crate::json::encode;
+use crate::json::parts::{Frame, Name};
+
+pub(super) const SYNTAX: Syntax = Syntax {
+    header: |_| String::new(),
+    path: |path| encode(&Name(path)),
+    call: |call| {
+        let (layer, op, name) = (call.layer.name(), call.op.name(), encode(&call.name));
+        format!(r#","layer":"{layer}","op":"{op}","call":{name}"#)
+    },
+    site: |site| encode(&site.map(Frame::from)),
+    frame: |frame| encode(&Frame::from(frame)) + ",",
+    event,
+};
+
+const NULL: &str = "null";
+
+fn event(line: &mut Line, names: &mut Names<'_>, event: &Event, with_stacks: bool) {
+    let process = &names.catalog.processes[event.process.index()];
+    line.text(r#"{"kind":"io","pid":"#).number(process.pid);
+    line.text(r#","tid":"#).number(event.tid);
+    line.text(r#","rank":"#).number_or(process.rank, NULL);
+    line.text(r#","start_ns":"#).number(event.start_ns);
+    line.text(r#","duration_ns":"#);
+    line.number_or(event.duration_ns, NULL);
+    line.text(r#","unfinished":"#);
+    line.boolean(event.duration_ns.is_none());
+    line.text(names.call(event.call));
+    line.text(r#","path":"#).text(names.path(event.path));
+    line.text(r#","other_path":"#);
+    line.text(event.other_path.map_or(NULL, |id| names.path(id)));
+    line.text(r#","offset":"#).number_or(event.offset, NULL);
+    line.text(r#","bytes":"#).number_or(event.bytes, NULL);
+    line.text(r#","requested":"#);
+    line.number_or(event.requested, NULL);
+    line.text(r#","errno":"#).number_or(errno(event), NULL);
+    line.text(r#","flags":"#).number_or(event.flags, NULL);
+    line.text(r#","buffered_calls":"#);
+    line.number(event.buffered_calls);
+    line.text(r#","site":"#).text(names.site(event.stack));
+    match event.stack {
+        _ if !with_stacks => {}
+        Some(stack) => {
+            let cut = names.frames(line.text(r#","stack":["#), stack);
+            line.drop_suffix(",").text(r#"],"stack_cut":"#).boolean(cut);
+        }
+        None => _ = line.text(r#","stack":null,"stack_cut":null"#),
+    }
+    line.text("}\n");
+}

@@ -1,0 +1,64 @@
+//! Renders each path, call, site and code address once, when it is first needed.
+
+use wakeline_analysis::Site;
+use wakeline_model::{CallId, Catalog, PathId, StackId};
+
+use super::{Line, Syntax};
+
+pub(super) struct Names<'a> {
+    pub(super) catalog: &'a Catalog,
+    syntax: &'static Syntax,
+    paths: Vec<Option<Box<str>>>,
+    calls: Vec<String>,
+    no_site: String,
+    sites: Vec<Option<Box<str>>>,
+    /// Stacks share most of their frames, so their text is kept by address and not by stack.
+    locations: Vec<Option<Box<str>>>,
+}
+
+impl<'a> Names<'a> {
+    pub(super) fn new(catalog: &'a Catalog, syntax: &'static Syntax) -> Self {
+        Self {
+            catalog,
+            syntax,
+            paths: vec![None; catalog.paths.len()],
+            calls: catalog.calls.iter().map(syntax.call).collect(),
+            no_site: (syntax.site)(None),
+            sites: vec![None; catalog.stacks.len()],
+            locations: vec![None; catalog.locations.len()],
+        }
+    }
+
+    pub(super) fn path(&mut self, id: PathId) -> &str {
+        let render = || (self.syntax.path)(&self.catalog.paths[id.index()]).into();
+        self.paths[id.index()].get_or_insert_with(render)
+    }
+
+    pub(super) fn call(&self, id: CallId) -> &str {
+        &self.calls[id.index()]
+    }
+
+    pub(super) fn site(&mut self, stack: Option<StackId>) -> &str {
+        let Some(id) = stack else {
+            return &self.no_site;
+        };
+        let render = || (self.syntax.site)(self.catalog.site(id).map(Site::from).as_ref()).into();
+        self.sites[id.index()].get_or_insert_with(render)
+    }
+
+    /// Appends a stack's frames, each with its separator, and returns whether the stack is cut.
+    pub(super) fn frames(&mut self, line: &mut Line, id: StackId) -> bool {
+        let stack = &self.catalog.stacks[id.index()];
+        let mut depth = 0;
+        for location in &stack.locations {
+            // An address without symbols still stands for one frame.
+            let count = self.catalog.locations[location.index()].frames.len().max(1);
+            line.text(self.locations[location.index()].get_or_insert_with(|| {
+                let frames = self.catalog.frames(id).skip(depth).take(count);
+                frames.map(|it| (self.syntax.frame)(&it.into())).collect()
+            }));
+            depth += count;
+        }
+        stack.cut
+    }
+}

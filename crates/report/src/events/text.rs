@@ -1,0 +1,85 @@
+//! `--format text`.
+
+use std::fmt::Write;
+use std::io;
+
+use wakeline_model::Event;
+
+use super::{Line, Names, Syntax, errno};
+use crate::escape;
+use crate::text::words;
+
+pub(super) const SYNTAX: Syntax = Syntax {
+    header: |_| "    Start (s)  Duration (s)      Pid      Tid  Call\n".to_owned(),
+    path: |path| escape::name(path).into_owned(),
+    call: |call| {
+        let name = escape::prose(&call.name);
+        match call.op.name() {
+            op if name.contains(op) => name.into_owned(),
+            op => format!("{name} ({op})"),
+        }
+    },
+    site: |site| {
+        site.map_or_else(String::new, |it| {
+            format!("  at {}", words::site(it, usize::MAX))
+        })
+    },
+    frame: |frame| format!("        {}\n", words::site(frame, usize::MAX)),
+    event,
+};
+
+fn event(line: &mut Line, names: &mut Names<'_>, event: &Event, with_stacks: bool) {
+    let process = &names.catalog.processes[event.process.index()];
+    seconds(line, event.start_ns, 3);
+    match event.duration_ns {
+        Some(ns) => seconds(line.text(" "), ns, 3),
+        None => _ = line.text("    unfinished"),
+    }
+    padded(line.text(" "), process.pid.into(), 8, ' ');
+    padded(line.text(" "), event.tid.into(), 8, ' ');
+    line.text("  ").text(names.call(event.call));
+    line.text(" ").text(names.path(event.path));
+    if let Some(other) = event.other_path {
+        line.text(" other=").text(names.path(other));
+    }
+    let requested = event.requested.filter(|_| event.requested != event.bytes);
+    for (key, value) in [
+        (" offset=", event.offset),
+        (" bytes=", event.bytes),
+        (" requested=", requested),
+        (" buffered=", Some(event.buffered_calls).filter(|&n| n > 0)),
+        (" rank=", process.rank.map(u64::from)),
+    ] {
+        if let Some(value) = value {
+            line.text(key).number(value);
+        }
+    }
+    if let Some(flags) = event.flags {
+        let _ = write!(line.0, " flags={flags:#x}");
+    }
+    if let Some(errno @ 1..) = errno(event) {
+        let error = io::Error::from_raw_os_error(errno.cast_signed());
+        let _ = write!(line.0, " failed: {error}");
+    }
+    line.text(names.site(event.stack)).text("\n");
+    if let Some(stack) = event.stack.filter(|_| with_stacks)
+        && names.frames(line, stack)
+    {
+        line.text("        (cut: the outer callers are unknown)\n");
+    }
+}
+
+fn seconds(line: &mut Line, ns: u64, whole_digits: usize) {
+    padded(line, ns / 1_000_000_000, whole_digits, ' ');
+    padded(line.text("."), ns % 1_000_000_000, 9, '0');
+}
+
+fn padded(line: &mut Line, number: u64, width: usize, fill: char) {
+    let mut buffer = itoa::Buffer::new();
+    let digits = buffer.format(number);
+    (line.0).extend(std::iter::repeat_n(
+        fill,
+        width.saturating_sub(digits.len()),
+    ));
+    line.text(digits);
+}

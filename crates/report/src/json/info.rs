@@ -1,0 +1,64 @@
+//! `info --json`.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use wakeline_analysis::Inventory;
+
+use super::parts::{Accounting, Gap, Name, Run, list};
+use crate::{FileFacts, SectionFacts};
+
+#[derive(Serialize)]
+struct Info<'a> {
+    schema: u32,
+    path: Name<'a>,
+    format: &'a str,
+    format_version: u32,
+    size_bytes: u64,
+    whole: bool,
+    run: Run<'a>,
+    events: u64,
+    unfinished: u64,
+    blocks: usize,
+    processes: usize,
+    files: usize,
+    stacks: usize,
+    sites: usize,
+    modules: usize,
+    sections: &'a [SectionFacts],
+    accounting: Vec<Accounting<'a>>,
+    gaps: Vec<Gap<'a>>,
+}
+
+/// Writes what an input is as one JSON object.
+///
+/// # Errors
+///
+/// Writing to `out` failed.
+pub fn write_info_json(
+    out: &mut dyn Write,
+    file: &FileFacts,
+    inventory: &Inventory,
+) -> io::Result<()> {
+    let info = Info {
+        schema: super::SCHEMA,
+        path: Name(&file.path),
+        format: &file.format,
+        format_version: file.format_version,
+        size_bytes: file.size_bytes,
+        whole: file.whole,
+        run: Run::from(&inventory.run),
+        events: inventory.events,
+        unfinished: inventory.unfinished,
+        blocks: inventory.blocks,
+        processes: inventory.processes,
+        files: inventory.files,
+        stacks: inventory.stacks,
+        sites: inventory.sites,
+        modules: inventory.modules,
+        sections: &file.sections,
+        accounting: list(&inventory.accounting),
+        gaps: list(&inventory.gaps),
+    };
+    super::write_document(out, &info)
+}

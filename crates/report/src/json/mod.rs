@@ -1,0 +1,43 @@
+//! JSON output. The types here are the format: a key, once released, keeps its name and meaning.
+
+mod info;
+pub(crate) mod parts;
+mod report;
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+pub use info::write_info_json;
+pub use report::write_report_json;
+
+use crate::escape;
+
+/// Raised only when a key changes its meaning; new keys leave it alone.
+const SCHEMA: u32 = 1;
+
+fn write_document(out: &mut dyn Write, document: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(Harmless(out), document)?;
+    writeln!(out)
+}
+
+/// One value on one line.
+pub(crate) fn encode(value: &impl Serialize) -> String {
+    let encoded = serde_json::to_string(value).expect("every key in this module is a string");
+    escape::json(&encoded).into_owned()
+}
+
+/// Applies [`escape::json`] to what the encoder writes, which is always whole characters.
+struct Harmless<'a>(&'a mut dyn Write);
+
+impl Write for Harmless<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let text = str::from_utf8(bytes).map_err(io::Error::other)?;
+        self.0.write_all(escape::json(text).as_bytes())?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}

@@ -1,0 +1,17 @@
+//! Reports for a terminal.
+
+mod gaps;
+mod info;
+mod overview;
+mod page;
+mod report;
+mod run_summary;
+mod sites;
+mod tables;
+pub(crate) mod words;
+
+pub use gaps::describe_gap;
+pub use info::write_info;
+pub use page::TextStyle;
+pub use report::write_report;
+pub use run_summary::write_run_summary;

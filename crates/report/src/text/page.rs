@@ -1,0 +1,163 @@
+//! Lines, headings and columns within a width. All text given to a page is already escaped.
+
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::units;
+
+pub(super) const PLAIN: Style = Style::new();
+pub(super) const STRONG: Style = Style::new().bold();
+pub(super) const FAINT: Style = Style::new().dimmed();
+pub(super) const CODE: Style = AnsiColor::Cyan.on_default();
+pub(super) const ALERT: Style = AnsiColor::Yellow.on_default().bold();
+
+/// Sentences are wrapped here even on a wider screen.
+const PROSE_WIDTH: usize = 100;
+/// Command lines and source lines are cut here even where there is no screen.
+const EXCERPT_WIDTH: usize = 200;
+/// No name is shortened to less, however narrow the screen.
+const MIN_ROOM: usize = 20;
+pub(super) const LABEL_WIDTH: usize = 10;
+
+/// How to lay out text.
+#[derive(Clone, Copy, Debug)]
+pub struct TextStyle {
+    /// The screen's columns. With `None`, as for a file or a pipe, names are never shortened.
+    pub width: Option<usize>,
+    /// Whether to use colour.
+    pub color: bool,
+    /// The most rows in a table.
+    pub top: usize,
+}
+
+pub(super) struct Page<'a> {
+    out: &'a mut dyn Write,
+    pub(super) style: TextStyle,
+}
+
+impl<'a> Page<'a> {
+    pub(super) fn new(out: &'a mut dyn Write, style: TextStyle) -> Self {
+        Self { out, style }
+    }
+
+    /// The columns left for a name after `used`.
+    pub(super) fn room(&self, used: usize) -> usize {
+        let left = |width: usize| width.saturating_sub(used).max(MIN_ROOM);
+        self.style.width.map_or(usize::MAX, left)
+    }
+
+    /// The start of a text that can be of any length.
+    pub(super) fn excerpt(&self, text: &str, used: usize) -> String {
+        keep_start(text, self.room(used).min(EXCERPT_WIDTH))
+    }
+
+    pub(super) fn line(&mut self, lead: &str, style: Style, text: &str) -> io::Result<()> {
+        let style = if self.style.color { style } else { PLAIN };
+        writeln!(self.out, "{lead}{style}{text}{style:#}")
+    }
+
+    pub(super) fn heading(&mut self, style: Style, title: &str) -> io::Result<()> {
+        writeln!(self.out)?;
+        self.line("", style, title)
+    }
+
+    /// A sentence that wraps to stay on the right of `lead`. Paths in it are never broken.
+    pub(super) fn prose(&mut self, lead: &str, text: &str) -> io::Result<()> {
+        let indent = " ".repeat(lead.width());
+        let options = textwrap::Options::new(self.room(0).min(PROSE_WIDTH))
+            .initial_indent(lead)
+            .subsequent_indent(&indent)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation)
+            .break_words(false);
+        writeln!(self.out, "{}", textwrap::fill(text, options))
+    }
+
+    /// A sentence after a label, which may be empty.
+    pub(super) fn field(&mut self, name: &str, text: &str) -> io::Result<()> {
+        self.prose(&label(name), text)
+    }
+
+    /// Says how many of a table's rows were left out, if any.
+    pub(super) fn left_out(&mut self, shown: usize, all: usize, noun: &str) -> io::Result<()> {
+        if shown >= all {
+            return Ok(());
+        }
+        let more = units::counted((all - shown) as u64, &format!("more {noun}"));
+        self.line(
+            "  ",
+            FAINT,
+            &format!("… and {more} (--top {all} shows all)"),
+        )
+    }
+
+    /// Prints the titles of right-aligned columns and of a last, free one. Returns each row's
+    /// aligned cells as the lead of its line.
+    pub(super) fn columns<const N: usize>(
+        &mut self,
+        titles: [&str; N],
+        last_title: &str,
+        rows: impl Iterator<Item = [String; N]>,
+    ) -> io::Result<Vec<String>> {
+        let rows: Vec<_> = rows.collect();
+        let widest = |column: usize| {
+            let cells = rows.iter().map(|row| row[column].width());
+            cells.fold(titles[column].width(), usize::max)
+        };
+        let widths: [usize; N] = std::array::from_fn(widest);
+        let lead = |cells: &[String; N]| {
+            let padded = |(cell, width): (&String, usize)| format!("  {cell:>width$}");
+            cells.iter().zip(widths).map(padded).collect::<String>() + "  "
+        };
+        self.line("", FAINT, &(lead(&titles.map(str::to_owned)) + last_title))?;
+        Ok(rows.iter().map(lead).collect())
+    }
+}
+
+pub(super) fn label(name: &str) -> String {
+    format!("{name:LABEL_WIDTH$}")
+}
+
+/// `text` in at most `room` columns, losing its end.
+pub(super) fn keep_start(text: &str, room: usize) -> String {
+    if text.width() <= room {
+        return text.to_owned();
+    }
+    format!(
+        "{}…",
+        &text[..fitting(text.chars(), room.saturating_sub(1))]
+    )
+}
+
+/// `text` in at most `room` columns, losing its middle: a path's end says the most.
+pub(super) fn keep_ends(text: &str, room: usize) -> String {
+    if text.width() <= room {
+        return text.to_owned();
+    }
+    let start = fitting(text.chars(), room / 4);
+    let end = fitting(text.chars().rev(), (room - room / 4).saturating_sub(1));
+    format!("{}…{}", &text[..start], &text[text.len() - end..])
+}
+
+/// The length in bytes of as many characters as fit.
+fn fitting(characters: impl Iterator<Item = char>, room: usize) -> usize {
+    let mut used = 0;
+    let fits = |c: &char| {
+        used += c.width().unwrap_or(0);
+        used <= room
+    };
+    characters.take_while(fits).map(char::len_utf8).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shortening_counts_columns() {
+        assert_eq!(keep_start("abcdef", 6), "abcdef");
+        assert_eq!(keep_start("日本語です", 6), "日本…");
+        assert_eq!(keep_ends("/very/long/folder/名前.c", 12), "/ve…r/名前.c");
+    }
+}
