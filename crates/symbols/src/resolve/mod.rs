@@ -1,0 +1,119 @@
+//! From an address to its frames.
+
+mod demangle;
+mod dwarf;
+mod split;
+mod symbol_table;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use object::elf::{SHT_DYNSYM, SHT_SYMTAB};
+use wakeline_model::{Frame, Module, Origin};
+
+use crate::binary::debug_files::DebugLink;
+use crate::elf::Elf;
+use crate::{Binary, Unavailable, origin, paths};
+use demangle::{demangle, without_clone_suffix};
+use dwarf::{DebugInfo, SourceFrame};
+use split::SplitFiles;
+use symbol_table::SymbolTable;
+
+/// One module's symbols and debug information, in memory.
+pub struct Symbols {
+    tables: Tables,
+    split: SplitFiles,
+    module_origin: Origin,
+    /// By the debug information's spelling: the normalised path and whose file it is.
+    files: RefCell<HashMap<String, (Arc<str>, Origin)>>,
+}
+
+impl Symbols {
+    /// Reads the binary's symbols and debug sections, or its separate debug file's, and lets go
+    /// of the file. Damaged debug information is passed over. libc's is never read, as its frames
+    /// are never a site: they have function names only.
+    ///
+    /// # Errors
+    ///
+    /// If the file was overwritten since it was opened, or could not be pinned and is gone, and no
+    /// other has its identity.
+    pub fn load(binary: Binary) -> Result<Symbols, Unavailable> {
+        let module = binary.module();
+        Ok(Symbols {
+            tables: binary.read(|path, elf| Tables::read(module, path, elf))?,
+            split: SplitFiles::new(&binary),
+            module_origin: origin::of_module(module),
+            files: RefCell::default(),
+        })
+    }
+
+    /// The functions at `address`, innermost inlined call first; never empty. The address lies
+    /// inside the calling instruction and is numbered as in the file's own headers.
+    pub fn resolve(&self, address: u64) -> Vec<Frame> {
+        let mut frames = match &self.tables.debug_info {
+            Some(debug_info) => debug_info.frames(address, &self.split),
+            None => Vec::new(),
+        };
+        let mut outermost = frames.pop().unwrap_or_default();
+        // Where DWARF has only a bare name, as for a C++ function with internal linkage, the
+        // symbol has the qualified one.
+        let is_qualified = |name: &str| demangle(name).is_some();
+        if !outermost.name.as_deref().is_some_and(is_qualified)
+            && let Some(symbol) = self.tables.symbols.as_ref().and_then(|s| s.find(address))
+            && (outermost.name.is_none() || is_qualified(&symbol))
+        {
+            outermost.name = Some(symbol.into_owned());
+        }
+        let frames = frames.into_iter().chain([outermost]);
+        frames.map(|frame| self.present(frame)).collect()
+    }
+
+    fn present(&self, frame: SourceFrame) -> Frame {
+        let function: Option<Arc<str>> = frame.name.map(|name| match demangle(&name) {
+            Some(readable) => readable.into(),
+            None => without_clone_suffix(&name).into(),
+        });
+        let (file, file_origin) = frame.file.map(|file| self.file(file)).unzip();
+        Frame {
+            origin: origin::of_frame(self.module_origin, file_origin, function.as_deref()),
+            function,
+            file,
+            line: frame.line,
+        }
+    }
+
+    fn file(&self, spelling: String) -> (Arc<str>, Origin) {
+        let mut files = self.files.borrow_mut();
+        let entry = files.entry(spelling).or_insert_with_key(|spelling| {
+            let path = paths::normalise(spelling);
+            (path.as_str().into(), origin::source_origin(&path))
+        });
+        entry.clone()
+    }
+}
+
+struct Tables {
+    symbols: Option<SymbolTable>,
+    debug_info: Option<DebugInfo>,
+}
+
+impl Tables {
+    /// Takes each table from the binary, or failing that from a debug file.
+    fn read(module: &Module, path: &Path, binary: &Elf) -> Self {
+        let link = || DebugLink::of_binary(module, binary);
+        let debug_info = if origin::is_libc(module) {
+            None
+        } else {
+            DebugInfo::read(path, binary).or_else(|| link().read(DebugInfo::read))
+        };
+        let symbols = SymbolTable::read(binary, SHT_SYMTAB)
+            .or_else(|| link().read(|_, debug| SymbolTable::read(debug, SHT_SYMTAB)))
+            .or_else(|| SymbolTable::read(binary, SHT_DYNSYM));
+        Self {
+            symbols,
+            debug_info,
+        }
+    }
+}
