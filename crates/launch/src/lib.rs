@@ -1,1 +1,25 @@
-//! Starts a command under the recorder.
+//! Starts a command under the recorder, and stays out of its way.
+//!
+//! This crate provides what a run needs around the recording itself: the library to preload, a
+//! [`Spool`] folder, an [`Output`] that never loses an earlier log, and a [`Supervisor`] under which
+//! a [`Command`] starts, receives signals and ends as it would alone. The caller fills the log;
+//! nothing here knows what a record holds.
+
+mod command;
+mod environment;
+mod inherited;
+mod library;
+mod output;
+mod signals;
+mod size;
+mod spawn;
+mod spool;
+mod supervisor;
+
+pub use command::{Command, StartError};
+pub use environment::Environment;
+pub use library::{LibraryError, install};
+pub use output::{Output, OutputError};
+pub use size::{SizeError, parse_size};
+pub use spool::{Spool, SpoolError};
+pub use supervisor::{Child, Supervisor, end_as};

@@ -1,0 +1,185 @@
+//! The folder that traced processes write their records to.
+
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+const DEFAULT_LIMIT: u64 = 1 << 30;
+/// Lower, because what tmpfs holds counts as the job's memory.
+const DEFAULT_TMPFS_LIMIT: u64 = 256 << 20;
+/// Containers often have a tiny `/dev/shm` that the program needs for itself.
+const MIN_FREE_SHARED_MEMORY: u64 = 2 << 30;
+
+const TMPFS: u32 = 0x0102_1994;
+/// `statfs` types on which shared mappings are slow or incoherent.
+const NETWORK_FILE_SYSTEMS: [u32; 16] = [
+    0x0000_517b, // SMB
+    0x0000_6969, // NFS
+    0x00c3_6400, // Ceph
+    0x0102_1997, // 9P
+    0x0116_1970, // GFS2
+    0x0bd0_0bd0, // Lustre
+    0x1983_0326, // BeeGFS
+    0x2003_0528, // OrangeFS
+    0x4750_4653, // GPFS
+    0x5346_414f, // OpenAFS
+    0x6573_5546, // FUSE, which does not say what is behind it
+    0x6b41_4653, // kAFS
+    0x7461_636f, // OCFS2
+    0xaad7_aaea, // PanFS
+    0xfe53_4d42, // SMB2
+    0xff53_4d42, // CIFS
+];
+
+/// The spool folder could not be made.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "cannot make a spool folder in {parent:?}: {cause}; name a writable local folder with --spool"
+)]
+pub struct SpoolError {
+    parent: PathBuf,
+    cause: io::Error,
+}
+
+/// A fresh private folder. Dropping it removes it, unless it was [kept](Self::keep).
+#[derive(Debug)]
+pub struct Spool {
+    path: PathBuf,
+    kept: bool,
+}
+
+impl Spool {
+    /// Makes a spool inside `parent`, else inside `WAKELINE_SPOOL`, else in the best local
+    /// temporary folder. Only the first two are created if they are missing.
+    pub fn create(parent: Option<&Path>) -> Result<Self, SpoolError> {
+        let variable = |name| {
+            std::env::var_os(name)
+                .filter(|value| !value.is_empty())
+                .map(PathBuf::from)
+        };
+        let failure = |parent: &Path, cause| SpoolError {
+            parent: parent.to_owned(),
+            cause,
+        };
+
+        if let Some(parent) = parent
+            .map(Path::to_owned)
+            .or_else(|| variable("WAKELINE_SPOOL"))
+        {
+            return fs::create_dir_all(&parent)
+                .and_then(|()| Self::create_in(&parent))
+                .map_err(|cause| failure(&parent, cause));
+        }
+        let preferred = [
+            variable("TMPDIR").filter(|folder| is_local(folder)),
+            Some(PathBuf::from("/dev/shm")).filter(|shm| free_bytes(shm) >= MIN_FREE_SHARED_MEMORY),
+        ];
+        let last_resort = Path::new("/tmp");
+        match preferred
+            .iter()
+            .flatten()
+            .find_map(|parent| Self::create_in(parent).ok())
+        {
+            Some(spool) => Ok(spool),
+            None => Self::create_in(last_resort).map_err(|cause| failure(last_resort, cause)),
+        }
+    }
+
+    fn create_in(parent: &Path) -> io::Result<Self> {
+        let private = Permissions::from_mode(0o700);
+        let folder = tempfile::Builder::new()
+            .prefix("wakeline-spool-")
+            .rand_bytes(6)
+            .permissions(private.clone())
+            .tempdir_in(parent.canonicalize()?)?;
+        // Again, since the umask applied the first time.
+        fs::set_permissions(folder.path(), private)?;
+        Ok(Self {
+            path: folder.keep(),
+            kept: false,
+        })
+    }
+
+    /// Its absolute path.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The bytes it may hold when the user names no limit.
+    pub fn default_limit(&self) -> u64 {
+        match file_system(&self.path) {
+            Some(TMPFS) => DEFAULT_TMPFS_LIMIT,
+            _ => DEFAULT_LIMIT,
+        }
+    }
+
+    /// Leaves the folder in place, and gives its path.
+    pub fn keep(mut self) -> PathBuf {
+        self.kept = true;
+        self.path.clone()
+    }
+}
+
+impl Drop for Spool {
+    fn drop(&mut self) {
+        if self.kept {
+            return;
+        }
+        // A descendant that outlives the run can add a file between the listing and the removal.
+        for _ in 0..10 {
+            match fs::remove_dir_all(&self.path) {
+                Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty => {}
+                _ => return,
+            }
+        }
+    }
+}
+
+fn file_system(folder: &Path) -> Option<u32> {
+    rustix::fs::statfs(folder)
+        .ok()
+        .map(|info| info.f_type as u32)
+}
+
+fn is_local(folder: &Path) -> bool {
+    file_system(folder).is_some_and(|kind| !NETWORK_FILE_SYSTEMS.contains(&kind))
+}
+
+fn free_bytes(folder: &Path) -> u64 {
+    rustix::fs::statvfs(folder).map_or(0, |info| info.f_bavail.saturating_mul(info.f_frsize))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_spool_is_private_and_goes_unless_kept() {
+        let root = tempfile::tempdir().unwrap();
+        let parent = root.path().join("made/on/demand");
+        let kept = Spool::create(Some(&parent)).unwrap().keep();
+        assert_eq!(kept.metadata().unwrap().permissions().mode() & 0o777, 0o700);
+
+        let spool = Spool::create(Some(&parent)).unwrap();
+        fs::write(spool.path().join("shard"), "x").unwrap();
+        drop(spool);
+        let left = fs::read_dir(&parent)
+            .unwrap()
+            .map(|entry| entry.unwrap().file_name());
+        assert_eq!(left.collect::<Vec<_>>(), [kept.file_name().unwrap()]);
+    }
+
+    #[test]
+    fn the_limit_is_lower_in_memory() {
+        let spool = Spool::create(Some(Path::new("/dev/shm"))).unwrap();
+        assert_eq!(spool.default_limit(), 256 << 20);
+    }
+
+    #[test]
+    fn a_chosen_folder_that_cannot_be_made_is_an_error() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let error = Spool::create(Some(&file.path().join("spool"))).unwrap_err();
+        assert!(error.to_string().contains("--spool"), "{error}");
+    }
+}
