@@ -1,1 +1,15 @@
-//! Recognises a file and opens it as records.
+//! Recognises a file by its content and opens it as records.
+//!
+//! This is the one place that knows which formats exist. It analyses nothing and prints nothing:
+//! damage is left in the catalog's gaps for the caller to show.
+
+#![forbid(unsafe_code)]
+
+mod error;
+mod input;
+mod recognise;
+mod stream;
+
+pub use error::Error;
+pub use input::{Input, open};
+pub use wakeline_log::SectionTotal;

@@ -1,0 +1,70 @@
+//! Why an input cannot be opened.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// An input that cannot be opened. The message names the file, the cause and the next step.
+#[derive(Debug, thiserror::Error)]
+// `{:?}` escapes control characters and invalid UTF-8, so that a name stays text on a terminal.
+#[error("cannot read {path:?}: {cause}")]
+pub struct Error {
+    pub(crate) path: PathBuf,
+    pub(crate) cause: Cause,
+}
+
+impl Error {
+    /// The input, as it was given.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Cause {
+    #[error("there is no such file; check the name, or make a log with `wakeline run -- COMMAND`")]
+    Missing,
+    #[error(
+        "permission denied; a log is private to the user who made it, so ask its owner for access"
+    )]
+    Forbidden,
+    #[error("it is a directory; name a log file in it")]
+    Directory,
+    #[error("it is a terminal; name a log file, or send one through a pipe")]
+    Terminal,
+    #[error("it is empty; check that the run or the copy that made it has finished")]
+    Empty,
+    #[error("it is {what}, not a Wakeline log; {advice}")]
+    Unrecognised {
+        what: &'static str,
+        advice: &'static str,
+    },
+    #[error(
+        "it is a stream, and copying it to a temporary file in {folder:?} failed: {error}; \
+         set TMPDIR to a writable folder with enough room"
+    )]
+    Copy { folder: PathBuf, error: io::Error },
+    #[error("{0}; check the name and the file system that holds it")]
+    Io(io::Error),
+    #[error(transparent)]
+    Log(wakeline_log::Error),
+}
+
+impl From<io::Error> for Cause {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::NotFound => Self::Missing,
+            io::ErrorKind::PermissionDenied => Self::Forbidden,
+            io::ErrorKind::IsADirectory => Self::Directory,
+            _ => Self::Io(error),
+        }
+    }
+}
+
+impl From<wakeline_log::Error> for Cause {
+    fn from(error: wakeline_log::Error) -> Self {
+        match error {
+            wakeline_log::Error::Io(error) => error.into(),
+            other => Self::Log(other),
+        }
+    }
+}

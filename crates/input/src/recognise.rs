@@ -1,0 +1,73 @@
+//! Telling what a file is from its first bytes.
+
+use crate::error::Cause;
+
+/// How much of a file is needed to recognise any format.
+pub(crate) const PREFIX_BYTES: usize = wakeline_log::PREFIX_BYTES;
+
+/// The formats that can be opened.
+pub(crate) enum Format {
+    Wakeline,
+}
+
+const MAKE_ONE: &str = "name a log made by `wakeline run -o LOG -- COMMAND`";
+
+/// What people pass by mistake: its first bytes, what it is, and what to do.
+const MISTAKES: &[(&[u8], &str, &str)] = &[
+    (
+        b"\x1f\x8b",
+        "gzip data",
+        "if it holds one, pass `<(zcat FILE)`",
+    ),
+    (
+        b"\x28\xb5\x2f\xfd",
+        "zstd data",
+        "if it holds one, pass `<(zstdcat FILE)`",
+    ),
+    (
+        b"\xfd7zXZ\0",
+        "xz data",
+        "if it holds one, pass `<(xzcat FILE)`",
+    ),
+    (
+        b"BZh",
+        "bzip2 data",
+        "if it holds one, pass `<(bzcat FILE)`",
+    ),
+    (
+        b"PK\x03\x04",
+        "a zip archive",
+        "if it holds one, unpack it first",
+    ),
+    (
+        b"\x7fELF",
+        "a program or library",
+        "to trace a program, use `wakeline run -- PROGRAM`",
+    ),
+];
+
+pub(crate) fn recognise(prefix: &[u8]) -> Result<Format, Cause> {
+    if prefix.is_empty() {
+        return Err(Cause::Empty);
+    }
+    if wakeline_log::is_log(prefix) {
+        return Ok(Format::Wakeline);
+    }
+    let mistake = MISTAKES
+        .iter()
+        .find(|(magic, ..)| prefix.starts_with(magic));
+    let (what, advice) = match mistake {
+        Some(&(_, what, advice)) => (what, advice),
+        None if is_text(prefix) => ("text", MAKE_ONE),
+        None => ("data of an unknown format", MAKE_ONE),
+    };
+    Err(Cause::Unrecognised { what, advice })
+}
+
+fn is_text(prefix: &[u8]) -> bool {
+    // The prefix may end inside a character.
+    let is_utf8 = str::from_utf8(prefix)
+        .err()
+        .is_none_or(|error| error.error_len().is_none());
+    is_utf8 && !prefix.contains(&0)
+}

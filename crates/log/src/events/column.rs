@@ -1,0 +1,99 @@
+//! A column of 64-bit numbers, stored as one plane of bytes for each byte position that varies.
+//!
+//! Planes keep the noisy low byte of a time away from its quiet high bytes, so that each gets its
+//! own entropy code, and neither direction branches on a value.
+
+use crate::error::{Fault, ensure};
+use crate::wire::{Cursor, Put};
+
+#[derive(Default)]
+pub(super) struct ColumnWriter {
+    rows: usize,
+    first: u64,
+    /// The bits in which some value differs from the first.
+    varying: u64,
+    planes: [Vec<u8>; 8],
+}
+
+impl ColumnWriter {
+    /// Appends one or more values.
+    pub fn extend(&mut self, values: &[u64]) {
+        if self.rows == 0 {
+            self.first = values[0];
+        }
+        let first = self.first;
+        self.varying |= values.iter().fold(0, |bits, value| bits | (value ^ first));
+        for (byte, plane) in self.planes.iter_mut().enumerate() {
+            let shift = 8 * byte;
+            if (self.varying >> shift) as u8 != 0 {
+                // A plane that only now varies has held the first value's byte so far.
+                plane.resize(self.rows, (first >> shift) as u8);
+                plane.extend(values.iter().map(|value| (value >> shift) as u8));
+            }
+        }
+        self.rows += values.len();
+    }
+
+    /// Appends the column to `out` unless it is all zeros, and becomes empty.
+    pub fn finish(&mut self, tag: usize, out: &mut Vec<u8>, seams: &mut Vec<usize>) {
+        let (mut base, mut stored) = (self.first, 0_u8);
+        for byte in (0..8).filter(|&byte| !self.planes[byte].is_empty()) {
+            base &= !(0xff << (8 * byte));
+            stored |= 1 << byte;
+        }
+        if base != 0 || stored != 0 {
+            let base_bytes = (base | 1).ilog2() as usize / 7 + 1;
+            out.count(tag);
+            out.count(1 + base_bytes + stored.count_ones() as usize * self.rows);
+            out.push(stored);
+            out.number(base);
+            for plane in self.planes.iter_mut().filter(|plane| !plane.is_empty()) {
+                out.append(plane);
+                seams.push(out.len());
+            }
+        }
+        (self.rows, self.varying) = (0, 0);
+    }
+}
+
+/// By default, a column of zeros.
+#[derive(Clone, Copy, Default)]
+pub(super) struct ColumnReader<'a> {
+    base: u64,
+    /// Bit `n` says that byte `n` has a plane.
+    stored: u8,
+    rows: usize,
+    planes: &'a [u8],
+}
+
+impl<'a> ColumnReader<'a> {
+    pub fn parse(body: &'a [u8], rows: usize) -> Result<Self, Fault> {
+        let mut from = Cursor::new(body);
+        let stored = from.take(1)?[0];
+        let base = from.number()?;
+        let planes = from.take(stored.count_ones() as usize * rows)?;
+        ensure(from.is_empty(), "a column is longer than the block")?;
+        Ok(Self {
+            base,
+            stored,
+            rows,
+            planes,
+        })
+    }
+
+    pub fn is_constant(&self) -> bool {
+        self.stored == 0
+    }
+
+    /// Fills `values` from row `first` on.
+    pub fn fill(&self, first: usize, values: &mut [u64]) {
+        values.fill(self.base);
+        let stored_bytes = (0..8).filter(|byte| self.stored & (1 << byte) != 0);
+        for (position, byte) in stored_bytes.enumerate() {
+            let plane = &self.planes[position * self.rows + first..];
+            for (value, part) in values.iter_mut().zip(plane) {
+                *value |= u64::from(*part) << (8 * byte);
+            }
+        }
+    }
+}

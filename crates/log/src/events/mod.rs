@@ -1,0 +1,95 @@
+//! Blocks of events. Each event becomes a row of small numbers (`row`), and each position of the
+//! row is stored as a column (`column`).
+
+mod column;
+mod row;
+mod summary;
+
+use wakeline_model::Event;
+
+use crate::error::{Fault, ensure};
+use crate::wire::Cursor;
+use column::{ColumnReader, ColumnWriter};
+use row::{COLUMNS, Predictor};
+pub(crate) use summary::Summary;
+
+/// The most events that the writer puts in one block.
+pub const BLOCK_EVENTS: usize = 8192;
+
+/// Rows are turned into columns, and back, this many at a time, to stay in the first-level cache.
+const BATCH_ROWS: usize = 128;
+
+/// Encodes blocks, keeping its buffers from one to the next.
+#[derive(Default)]
+pub(crate) struct Encoder {
+    columns: [ColumnWriter; COLUMNS],
+    /// The payload of the latest block.
+    pub payload: Vec<u8>,
+    /// Where that payload's byte planes end.
+    pub seams: Vec<usize>,
+}
+
+impl Encoder {
+    /// Encodes the events that `summary` describes.
+    pub fn encode(&mut self, summary: &Summary, events: &[Event]) {
+        let mut predictor = Predictor::new(summary.block.first_start_ns);
+        let mut batch = [[0; BATCH_ROWS]; COLUMNS];
+        for events in events.chunks(BATCH_ROWS) {
+            for (at, event) in events.iter().enumerate() {
+                for (column, value) in batch.iter_mut().zip(predictor.row_of(event)) {
+                    column[at] = value;
+                }
+            }
+            for (column, values) in self.columns.iter_mut().zip(&batch) {
+                column.extend(&values[..events.len()]);
+            }
+        }
+        self.payload.clear();
+        self.seams.clear();
+        for (tag, column) in self.columns.iter_mut().enumerate() {
+            column.finish(tag, &mut self.payload, &mut self.seams);
+        }
+    }
+}
+
+/// Appends a block's events. On failure, what was appended is meaningless.
+pub(crate) fn decode(
+    summary: &Summary,
+    payload: &[u8],
+    events: &mut Vec<Event>,
+) -> Result<(), Fault> {
+    let rows = summary.block.events as usize;
+    let columns = read_columns(payload, rows)?;
+    let mut predictor = Predictor::new(summary.block.first_start_ns);
+    let mut batch = [[0; BATCH_ROWS]; COLUMNS];
+    let mut all_valid = true;
+    events.reserve(rows);
+    for first in (0..rows).step_by(BATCH_ROWS) {
+        let count = BATCH_ROWS.min(rows - first);
+        for (column, values) in columns.iter().zip(&mut batch) {
+            if first == 0 || !column.is_constant() {
+                column.fill(first, &mut values[..count]);
+            }
+        }
+        events.extend((0..count).map(|at| {
+            let row = std::array::from_fn(|column| batch[column][at]);
+            let event = predictor.event_of(row, summary.block.process);
+            all_valid &= summary.admits(&event);
+            event
+        }));
+    }
+    ensure(all_valid, "an id or a time in it is out of range")
+}
+
+fn read_columns(payload: &[u8], rows: usize) -> Result<[ColumnReader<'_>; COLUMNS], Fault> {
+    let mut columns = [ColumnReader::default(); COLUMNS];
+    let mut from = Cursor::new(payload);
+    while !from.is_empty() {
+        let (tag, body) = (from.number::<usize>()?, from.bytes()?);
+        // Later releases add columns, which the known ones never depend on.
+        if let Some(column) = columns.get_mut(tag) {
+            *column = ColumnReader::parse(body, rows)?;
+        }
+    }
+    Ok(columns)
+}

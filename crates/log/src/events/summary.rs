@@ -1,0 +1,108 @@
+//! What a block's header says of its events.
+
+use wakeline_model::{Block, Event, ProcessId};
+
+use crate::error::{Fault, ensure};
+use crate::tables::Lengths;
+use crate::wire::{Cursor, Put};
+
+/// The format's limit, which bounds the memory that reading one block takes.
+const MAX_EVENTS: u64 = 65_536;
+
+const _: () = assert!(super::BLOCK_EVENTS as u64 <= MAX_EVENTS);
+
+/// A block's extent, and how far it reaches into the tables. Knowing the reach on opening is what
+/// lets a reader put placeholders where a table was lost.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Summary {
+    pub block: Block,
+    calls: usize,
+    paths: usize,
+    stacks: usize,
+}
+
+impl Summary {
+    /// Describes one or more events; `None` if they are of several processes.
+    pub fn of(events: &[Event]) -> Option<Self> {
+        let process = events.first()?.process;
+        let (mut first_start_ns, mut last_start_ns) = (u64::MAX, 0);
+        let (mut call, mut path, mut stacks) = (0, 0, 0);
+        for event in events {
+            if event.process != process {
+                return None;
+            }
+            first_start_ns = first_start_ns.min(event.start_ns);
+            last_start_ns = last_start_ns.max(event.start_ns);
+            call = call.max(event.call.index());
+            path = path.max(event.path.max(event.other_path.unwrap_or_default()).index());
+            stacks = stacks.max(event.stack.map_or(0, |id| id.index() + 1));
+        }
+        Some(Self {
+            block: Block {
+                process,
+                events: events.len() as u64,
+                first_start_ns,
+                last_start_ns,
+            },
+            calls: call + 1,
+            paths: path + 1,
+            stacks,
+        })
+    }
+
+    pub fn needs(&self) -> Lengths {
+        Lengths {
+            calls: self.calls,
+            paths: self.paths,
+            stacks: self.stacks,
+            processes: self.block.process.index() + 1,
+            ..Lengths::default()
+        }
+    }
+
+    /// Whether a decoded event keeps the promises made here, and its end can be computed.
+    #[inline]
+    pub fn admits(&self, event: &Event) -> bool {
+        (self.block.first_start_ns..=self.block.last_start_ns).contains(&event.start_ns)
+            && event.duration_ns.unwrap_or(0) <= u64::MAX - event.start_ns
+            && event.call.index() < self.calls
+            && event.path.index() < self.paths
+            && event.other_path.is_none_or(|id| id.index() < self.paths)
+            && event.stack.is_none_or(|id| id.index() < self.stacks)
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        let mut out = Vec::with_capacity(32);
+        out.number(self.block.process.0);
+        out.number(self.block.events);
+        out.number(self.block.first_start_ns);
+        out.number(self.block.last_start_ns - self.block.first_start_ns);
+        out.count(self.calls);
+        out.count(self.paths);
+        out.count(self.stacks);
+        out
+    }
+
+    pub fn decode(summary: &[u8]) -> Result<Self, Fault> {
+        let mut from = Cursor::new(summary);
+        let process = ProcessId(from.number()?);
+        let events = from.number()?;
+        let possible = (1..=MAX_EVENTS).contains(&events);
+        ensure(possible, "it states an impossible number of events")?;
+        let first_start_ns: u64 = from.number()?;
+        let last_start_ns = first_start_ns
+            .checked_add(from.number()?)
+            .ok_or(Fault::Invalid("a time in it overflows"))?;
+        Ok(Self {
+            block: Block {
+                process,
+                events,
+                first_start_ns,
+                last_start_ns,
+            },
+            calls: from.number()?,
+            paths: from.number()?,
+            stacks: from.number()?,
+        })
+    }
+}

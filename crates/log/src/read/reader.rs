@@ -1,0 +1,184 @@
+//! A log as a source of records.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::fs::File;
+
+use wakeline_model::{Block, Catalog, Event, Gap, Source};
+
+use super::problems::section_gap;
+use super::{Problems, load};
+use crate::container::scan::scan;
+use crate::container::section::{Fetcher, Kind, Section};
+use crate::container::{file_header, index};
+use crate::events::{self, Summary};
+use crate::{Error, FORMAT_VERSION};
+
+thread_local! {
+    /// Setting up a decompressor costs more than reading a small block.
+    static FETCHER: RefCell<Fetcher> = RefCell::default();
+}
+
+/// How much of a log the sections of one kind take.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SectionTotal {
+    /// The kind, such as `events`; `kind_N` if this release does not know it.
+    pub kind: String,
+    /// How many there are.
+    pub count: u64,
+    /// Their size in the file, headers included.
+    pub stored_bytes: u64,
+}
+
+/// An open log. Its tables are in memory; blocks of events are read and checked on demand.
+pub struct Reader {
+    file: File,
+    format_version: u32,
+    is_whole: bool,
+    catalog: Catalog,
+    sections: Vec<Section>,
+    blocks: Vec<Block>,
+    /// For each block, its position in `sections` and its summary.
+    block_sections: Vec<(usize, Summary)>,
+}
+
+impl Reader {
+    /// Opens a log, as far as it is written now. Damage becomes gaps in the catalog.
+    ///
+    /// # Errors
+    ///
+    /// The file is not a log, is of a newer format, ends inside its header or cannot be read.
+    pub fn open(file: File) -> Result<Self, Error> {
+        let file_bytes = file.metadata()?.len();
+        let mut problems = Problems::default();
+        let format_version = file_header::read(&file, file_bytes)?.unwrap_or_else(|| {
+            problems.damage(format!(
+                "The log's header is damaged; it was read as format {FORMAT_VERSION}."
+            ));
+            FORMAT_VERSION
+        });
+        let sections = find_sections(&file, file_bytes, &mut problems)?;
+        let loaded = load(&file, &sections, &mut problems);
+        let is_whole = !problems.has_damage();
+        let mut catalog = loaded.catalog;
+        catalog.gaps.extend(problems.into_gaps());
+        Ok(Self {
+            file,
+            format_version,
+            is_whole,
+            catalog,
+            sections,
+            blocks: loaded.blocks.iter().map(|(_, it)| it.block).collect(),
+            block_sections: loaded.blocks,
+        })
+    }
+
+    /// The format that the log is written in.
+    pub fn format_version(&self) -> u32 {
+        self.format_version
+    }
+
+    /// Whether the log is sealed and opening it met no damage. Opening checks everything except
+    /// the blocks of events and sections that are not understood; see [`Self::verify`].
+    pub fn is_whole(&self) -> bool {
+        self.is_whole
+    }
+
+    /// The count and size of the sections, for each kind that the log has.
+    pub fn sections(&self) -> Vec<SectionTotal> {
+        let mut totals = BTreeMap::new();
+        for Section { label, .. } in &self.sections {
+            let total = totals.entry(label.kind).or_insert_with(|| SectionTotal {
+                kind: label.kind.to_string(),
+                count: 0,
+                stored_bytes: 0,
+            });
+            total.count += 1;
+            total.stored_bytes += label.total_bytes();
+        }
+        totals.into_values().collect()
+    }
+
+    /// Reads the whole log and checks every checksum. Returns the damage that opening could not
+    /// see, so none of these gaps is in the catalog. A block's gap equals the one from reading it.
+    pub fn verify(&self) -> Vec<Gap> {
+        let mut problems = Problems::default();
+        let mut fetcher = Fetcher::default();
+        let blocks = self
+            .block_sections
+            .iter()
+            .map(|(at, _)| &self.sections[*at]);
+        let skipped = self
+            .sections
+            .iter()
+            .filter(|it| it.label.novelty().is_some());
+        for section in blocks.chain(skipped) {
+            if let Err(fault) = fetcher.check(&self.file, section) {
+                problems.lost_section(section, &fault);
+            }
+        }
+        problems.into_gaps()
+    }
+}
+
+/// Takes the sections from the index if it is usable, and otherwise from a scan.
+fn find_sections(
+    file: &File,
+    file_bytes: u64,
+    problems: &mut Problems,
+) -> Result<Vec<Section>, Error> {
+    if let Ok(sections) = index::read(file, file_bytes) {
+        return Ok(sections);
+    }
+    let sections = scan(file, file_bytes)?;
+    let is = |section: &Section, kind| section.label.is(kind);
+    let sealed = sections
+        .iter()
+        .any(|it| is(it, Kind::INDEX) || is(it, Kind::FOOTER));
+    problems.damage(if sealed {
+        "The log's index is unusable, so its sections were found by scanning."
+    } else {
+        "The log has no end: it was cut short, or its run was killed or is still going. Later \
+         records are missing. Copy it again, or use `wakeline recover` on the run's spool."
+    });
+    let end = sections
+        .last()
+        .map_or(file_header::LENGTH as u64, Section::end);
+    problems.lost_range(end, file_bytes);
+    Ok(sections)
+}
+
+impl Source for Reader {
+    fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    fn blocks(&self) -> &[Block] {
+        &self.blocks
+    }
+
+    fn read_block(&self, index: usize, events: &mut Vec<Event>) -> Result<(), Gap> {
+        let (position, summary) = &self.block_sections[index];
+        let section = &self.sections[*position];
+        events.clear();
+        FETCHER
+            .with_borrow_mut(|fetcher| {
+                events::decode(summary, fetcher.payload(&self.file, section)?, events)
+            })
+            .map_err(|fault| {
+                events.clear();
+                section_gap(section, &fault)
+            })
+    }
+}
+
+impl fmt::Debug for Reader {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Reader")
+            .field("is_whole", &self.is_whole)
+            .field("blocks", &self.blocks.len())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,67 @@
+//! The payloads of the sections that make up the catalog.
+
+pub(crate) mod entries;
+pub(crate) mod run;
+pub(crate) mod symbols;
+
+use wakeline_model::Catalog;
+
+use crate::error::Fault;
+use crate::wire::{Cursor, Put};
+
+/// How many entries each table has, or must have for some section's ids to be in range.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Lengths {
+    pub calls: usize,
+    pub paths: usize,
+    pub modules: usize,
+    pub locations: usize,
+    pub stacks: usize,
+    pub processes: usize,
+}
+
+impl Lengths {
+    pub fn of(catalog: &Catalog) -> Self {
+        Self {
+            calls: catalog.calls.len(),
+            paths: catalog.paths.len(),
+            modules: catalog.modules.len(),
+            locations: catalog.locations.len(),
+            stacks: catalog.stacks.len(),
+            processes: catalog.processes.len(),
+        }
+    }
+
+    fn all(&self) -> [usize; 6] {
+        [
+            self.calls,
+            self.paths,
+            self.modules,
+            self.locations,
+            self.stacks,
+            self.processes,
+        ]
+    }
+
+    pub fn covers(&self, needed: &Self) -> bool {
+        std::iter::zip(self.all(), needed.all()).all(|(has, needs)| has >= needs)
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        let mut out = Vec::new();
+        self.all().into_iter().for_each(|length| out.count(length));
+        out
+    }
+
+    pub fn decode(summary: &[u8]) -> Result<Self, Fault> {
+        let mut from = Cursor::new(summary);
+        Ok(Self {
+            calls: from.number()?,
+            paths: from.number()?,
+            modules: from.number()?,
+            locations: from.number()?,
+            stacks: from.number()?,
+            processes: from.number()?,
+        })
+    }
+}

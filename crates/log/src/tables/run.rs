@@ -1,0 +1,80 @@
+//! The sections that describe the run as a whole, of which the last one counts.
+
+use wakeline_model::{Accounting, Gap, Run};
+
+use crate::error::{Fault, ensure};
+use crate::wire::{Cursor, Put};
+
+pub(crate) fn encode_run(run: &Run) -> Vec<u8> {
+    let mut out = Vec::new();
+    out.number(run.start_unix_ns);
+    out.option(run.duration_ns, |out, duration_ns| {
+        out.number(duration_ns.min(u64::MAX - run.start_unix_ns));
+    });
+    encode_command(&mut out, &run.command);
+    out.bytes(&run.host);
+    out.number(run.stacks);
+    out.bytes(&run.recorder);
+    out
+}
+
+pub(crate) fn decode_run(from: &mut Cursor<'_>) -> Result<Run, Fault> {
+    let start_unix_ns = from.number()?;
+    Ok(Run {
+        start_unix_ns,
+        duration_ns: decode_duration(from, start_unix_ns)?,
+        command: decode_command(from)?,
+        host: from.text()?.to_owned(),
+        stacks: from.flag()?,
+        recorder: from.text()?.to_owned(),
+    })
+}
+
+pub(crate) fn encode_status(accounting: &[Accounting], gaps: &[Gap]) -> Vec<u8> {
+    let mut out = Vec::new();
+    out.list(accounting, |out, account| {
+        out.bytes(&account.kind);
+        out.number(account.recorded);
+        out.count(account.dropped.len());
+        for (cause, count) in &account.dropped {
+            out.bytes(cause);
+            out.number(*count);
+        }
+    });
+    out.list(gaps, |out, gap| {
+        out.bytes(&gap.reason);
+        out.bytes(&gap.detail);
+    });
+    out
+}
+
+pub(crate) fn decode_status(from: &mut Cursor<'_>) -> Result<(Vec<Accounting>, Vec<Gap>), Fault> {
+    let accounting = from.list(|from| {
+        Ok(Accounting {
+            kind: from.text()?.to_owned(),
+            recorded: from.number()?,
+            dropped: from
+                .list(|from| Ok((from.text()?.to_owned(), from.number()?)))?
+                .into_iter()
+                .collect(),
+        })
+    })?;
+    let gaps = from.list(|from| Ok(Gap::new(from.text()?, from.text()?)))?;
+    Ok((accounting, gaps))
+}
+
+pub(super) fn encode_command(out: &mut Vec<u8>, command: &[Vec<u8>]) {
+    out.list(command, |out, argument| out.bytes(argument));
+}
+
+pub(super) fn decode_command(from: &mut Cursor<'_>) -> Result<Vec<Vec<u8>>, Fault> {
+    from.list(|from| from.bytes().map(Vec::from))
+}
+
+/// An optional duration that can be added to `start_ns`.
+pub(super) fn decode_duration(from: &mut Cursor<'_>, start_ns: u64) -> Result<Option<u64>, Fault> {
+    let duration_ns = from.option(Cursor::number)?;
+    let end_ns = start_ns.checked_add(duration_ns.unwrap_or(0));
+    ensure(end_ns.is_some(), "a time in it overflows")?;
+    Ok(duration_ns)
+}

@@ -1,0 +1,262 @@
+//! Turns tables and events into sections.
+
+use std::io::{self, Write};
+
+use wakeline_model::{
+    Accounting, Call, Catalog, Event, Frame, Gap, Location, LocationId, Module, Process, ProcessId,
+    Run, Stack,
+};
+
+use super::sink::Sink;
+use crate::container::index::Index;
+use crate::container::{file_header, section::Kind};
+use crate::events::{BLOCK_EVENTS, Encoder, Summary};
+use crate::tables::{Lengths, entries, run, symbols};
+use crate::wire::Put;
+
+/// A table section ends at this many entries, which limits what one damaged byte costs.
+const SECTION_ENTRIES: usize = 8192;
+
+/// It also ends with the entry that takes it past this size.
+const SECTION_BYTES: usize = 1 << 20;
+
+/// Appends sections to a log, each with one write.
+///
+/// The entries of a table are numbered from 0 in order of adding, and an empty slice writes
+/// nothing. An entry must be added before anything that points at it; otherwise the call fails
+/// with [`io::ErrorKind::InvalidInput`] and writes nothing. After a failed write every call fails,
+/// and [`resume`](crate::resume) can continue from the last checkpoint.
+pub struct Writer<W> {
+    sink: Sink<W>,
+    lengths: Lengths,
+    encoder: Encoder,
+}
+
+impl<W: Write> Writer<W> {
+    /// Starts a log.
+    pub fn create(mut out: W) -> io::Result<Self> {
+        out.write_all(&file_header::encode(crate::FORMAT_VERSION))?;
+        Self::continuing(out, Index::new(), Lengths::default())
+    }
+
+    pub(super) fn continuing(out: W, index: Index, lengths: Lengths) -> io::Result<Self> {
+        Ok(Self {
+            sink: Sink::new(out, index)?,
+            lengths,
+            encoder: Encoder::default(),
+        })
+    }
+
+    /// Describes the run, replacing any earlier description.
+    pub fn write_run(&mut self, run: &Run) -> io::Result<()> {
+        self.append(Kind::RUN, &run::encode_run(run))
+    }
+
+    /// States what was recorded and what is missing, replacing any earlier statement.
+    pub fn write_status(&mut self, accounting: &[Accounting], gaps: &[Gap]) -> io::Result<()> {
+        self.append(Kind::STATUS, &run::encode_status(accounting, gaps))
+    }
+
+    /// Extends the table of calls.
+    pub fn add_calls(&mut self, calls: &[Call]) -> io::Result<()> {
+        let length = &mut self.lengths.calls;
+        extend(
+            &mut self.sink,
+            Kind::CALLS,
+            length,
+            calls,
+            entries::encode_call,
+        )
+    }
+
+    /// Extends the table of paths.
+    pub fn add_paths(&mut self, paths: &[impl AsRef<[u8]>]) -> io::Result<()> {
+        let length = &mut self.lengths.paths;
+        extend(&mut self.sink, Kind::PATHS, length, paths, |out, path| {
+            out.bytes(path)
+        })
+    }
+
+    /// Extends the table of modules.
+    pub fn add_modules(&mut self, modules: &[Module]) -> io::Result<()> {
+        let (length, encode) = (&mut self.lengths.modules, entries::encode_module);
+        extend(&mut self.sink, Kind::MODULES, length, modules, encode)
+    }
+
+    /// Extends the table of locations. Their frames are left to [`Self::add_symbols`].
+    pub fn add_locations(&mut self, locations: &[Location]) -> io::Result<()> {
+        let mut modules = locations.iter().filter_map(|location| location.module);
+        let known = modules.all(|id| id.index() < self.lengths.modules);
+        require(known, "a location's module is not in the log yet")?;
+        let (length, encode) = (&mut self.lengths.locations, entries::encode_location);
+        extend(&mut self.sink, Kind::LOCATIONS, length, locations, encode)
+    }
+
+    /// Sets the frames of locations added at any earlier time.
+    pub fn add_symbols(&mut self, symbols: &[(LocationId, Vec<Frame>)]) -> io::Result<()> {
+        let mut locations = symbols.iter().map(|(id, _)| id);
+        let known = locations.all(|id| id.index() < self.lengths.locations);
+        require(known, "a symbol's location is not in the log yet")?;
+        symbols
+            .chunks(SECTION_ENTRIES)
+            .try_for_each(|symbols| self.append(Kind::SYMBOLS, &symbols::encode(symbols)))
+    }
+
+    /// Extends the table of stacks.
+    pub fn add_stacks(&mut self, stacks: &[Stack]) -> io::Result<()> {
+        let mut locations = stacks.iter().flat_map(|stack| &stack.locations);
+        let known = locations.all(|id| id.index() < self.lengths.locations);
+        require(known, "a stack's location is not in the log yet")?;
+        let (length, encode) = (&mut self.lengths.stacks, entries::encode_stack);
+        extend(&mut self.sink, Kind::STACKS, length, stacks, encode)
+    }
+
+    /// Inserts or replaces processes, given in any order. Afterwards no id below the highest may
+    /// be unused, and every parent must be present. An end before the start is stored as the start.
+    pub fn put_processes(&mut self, processes: &[(ProcessId, Process)]) -> io::Result<()> {
+        let mut sorted: Vec<_> = processes.iter().collect();
+        sorted.sort_by_key(|(id, _)| *id);
+        let mut length = self.lengths.processes;
+        for (id, _) in &sorted {
+            require(id.index() <= length, "a process id was skipped")?;
+            length = length.max(id.index() + 1);
+        }
+        let mut parents = processes.iter().filter_map(|(_, process)| process.parent);
+        let known = parents.all(|id| id.index() < length);
+        require(known, "a process's parent is not in the log yet")?;
+
+        let mut rest = sorted.as_slice();
+        while !rest.is_empty() {
+            let (count, payload) = fill_section(&mut rest, |out, (id, process)| {
+                entries::encode_process(out, *id, process);
+            });
+            let mut summary = Vec::new();
+            summary.count(count);
+            self.sink.append(Kind::PROCESSES, summary, &payload, &[])?;
+        }
+        self.lengths.processes = length;
+        Ok(())
+    }
+
+    /// Writes events of one process, in blocks of at most [`BLOCK_EVENTS`].
+    ///
+    /// Any order is kept; they are smallest when each thread's events are in time order. A
+    /// duration that would end after `u64::MAX` is stored as ending there.
+    pub fn write_events(&mut self, events: &[Event]) -> io::Result<()> {
+        let mut summaries = Vec::new();
+        for block in events.chunks(BLOCK_EVENTS) {
+            let summary = Summary::of(block)
+                .filter(|summary| summary.block.process == events[0].process)
+                .ok_or_else(|| invalid("events written together must be of one process"))?;
+            let known = self.lengths.covers(&summary.needs());
+            require(
+                known,
+                "an event's process, call, path or stack is not in the log yet",
+            )?;
+            summaries.push(summary);
+        }
+        for (block, summary) in events.chunks(BLOCK_EVENTS).zip(summaries) {
+            self.encoder.encode(&summary, block);
+            let Encoder { payload, seams, .. } = &self.encoder;
+            self.sink
+                .append(Kind::EVENTS, summary.encode(), payload, seams)?;
+        }
+        Ok(())
+    }
+
+    /// Writes a whole catalog, symbols included, to a log that has no tables yet.
+    pub fn write_catalog(&mut self, catalog: &Catalog) -> io::Result<()> {
+        let is_first = self.lengths == Lengths::default();
+        require(is_first, "a whole catalog must be the log's first tables")?;
+        let symbols: Vec<_> = (0..)
+            .zip(&catalog.locations)
+            .filter(|(_, location)| !location.frames.is_empty())
+            .map(|(id, location)| (LocationId(id), location.frames.clone()))
+            .collect();
+        let processes: Vec<_> = (0..)
+            .map(ProcessId)
+            .zip(catalog.processes.clone())
+            .collect();
+        self.write_run(&catalog.run)?;
+        self.add_calls(&catalog.calls)?;
+        self.add_paths(&catalog.paths)?;
+        self.add_modules(&catalog.modules)?;
+        self.add_locations(&catalog.locations)?;
+        self.add_symbols(&symbols)?;
+        self.add_stacks(&catalog.stacks)?;
+        self.put_processes(&processes)?;
+        self.write_status(&catalog.accounting, &catalog.gaps)
+    }
+
+    /// Marks a point that [`resume`](crate::resume) can continue from, stores `state` for it to
+    /// return, and flushes the output.
+    pub fn checkpoint(&mut self, state: &[u8]) -> io::Result<()> {
+        self.sink
+            .append(Kind::CHECKPOINT, self.lengths.encode(), state, &[])?;
+        self.sink.flush()
+    }
+
+    /// The output, so that the caller can sync it after a checkpoint.
+    pub fn get_ref(&self) -> &W {
+        self.sink.output()
+    }
+
+    /// The size of the log so far.
+    pub fn bytes_written(&self) -> u64 {
+        self.sink.bytes_written()
+    }
+
+    /// Seals the log with its index and footer, and flushes the output.
+    pub fn finish(self) -> io::Result<W> {
+        self.sink.finish()
+    }
+
+    fn append(&mut self, kind: Kind, payload: &[u8]) -> io::Result<()> {
+        self.sink.append(kind, Vec::new(), payload, &[])
+    }
+}
+
+/// Appends `entries` to a table of `length` entries.
+fn extend<T>(
+    sink: &mut Sink<impl Write>,
+    kind: Kind,
+    length: &mut usize,
+    mut entries: &[T],
+    encode: impl Fn(&mut Vec<u8>, &T),
+) -> io::Result<()> {
+    let fits = u32::try_from(*length + entries.len()).is_ok();
+    require(
+        fits,
+        "a table of the log would exceed 4,294,967,295 entries",
+    )?;
+    while !entries.is_empty() {
+        let (count, payload) = fill_section(&mut entries, &encode);
+        let mut summary = Vec::new();
+        summary.count(*length);
+        summary.count(count);
+        sink.append(kind, summary, &payload, &[])?;
+        *length += count;
+    }
+    Ok(())
+}
+
+/// Takes one section's worth off the front of `entries`, and returns their count and encoding.
+fn fill_section<T>(entries: &mut &[T], encode: impl Fn(&mut Vec<u8>, &T)) -> (usize, Vec<u8>) {
+    let (mut count, mut payload) = (0, Vec::new());
+    while count < SECTION_ENTRIES
+        && payload.len() < SECTION_BYTES
+        && let Some(entry) = entries.split_off_first()
+    {
+        encode(&mut payload, entry);
+        count += 1;
+    }
+    (count, payload)
+}
+
+fn require(holds: bool, problem: &'static str) -> io::Result<()> {
+    if holds { Ok(()) } else { Err(invalid(problem)) }
+}
+
+fn invalid(problem: &'static str) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, problem)
+}
