@@ -1,1 +1,30 @@
-//! The spool layout and record encoding that the recorder and the sealer share.
+//! What the recorder and the sealer agree on: the spool's layout and the record encoding.
+//!
+//! A spool is one file that every traced process maps. It starts with a [`Control`] area and
+//! continues with slots. A thread's shard is a series of **segments**, each filling one slot.
+//! A segment is self-contained: it defines every path, module and stack that its records use. So
+//! segments can be sealed in any order, and losing one never spoils another.
+//!
+//! This crate makes no system call, does not allocate, and knows nothing of the log.
+
+#![no_std]
+
+mod calls;
+mod control;
+mod decode;
+mod encode;
+mod geometry;
+mod record;
+mod segment;
+mod session;
+
+pub use calls::{Call, Op};
+pub use control::{Clock, Control, DropCause, Header, RecordKind, Settings, SlotState};
+pub use decode::{Corrupt, Decoder, Frames};
+pub use encode::{Encoder, Full, MAX_CALL_BYTES};
+pub use geometry::{Geometry, MIN_SPOOL_BYTES, SIZE_CLASSES, Slot};
+pub use record::{
+    Begin, Context, End, Launch, Module, Note, Outcome, Place, ProcessKey, Record, Stamp, Unseen,
+};
+pub use segment::SegmentHeader;
+pub use session::{LAUNCHER_LEASE, SESSION_VARIABLE, Session};

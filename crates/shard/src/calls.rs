@@ -1,0 +1,125 @@
+//! The numbers under which calls and operations travel through the spool.
+
+macro_rules! calls {
+    (posix: $($posix:ident)*; stdio: $($stdio:ident)*;) => {
+        /// A recorded function, spelled as its symbol.
+        #[allow(non_camel_case_types, missing_docs)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[repr(u16)]
+        pub enum Call {
+            $($posix,)*
+            $($stdio,)*
+        }
+
+        impl Call {
+            /// Every call, in the order of their numbers.
+            pub const ALL: &[Self] = &[$(Self::$posix,)* $(Self::$stdio,)*];
+
+            /// The symbol's name.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$posix => stringify!($posix),)*
+                    $(Self::$stdio => stringify!($stdio),)*
+                }
+            }
+
+            /// Whether it works on a `FILE` stream.
+            pub fn is_stdio(self) -> bool {
+                self as usize >= [$(Self::$posix),*].len()
+            }
+        }
+    };
+}
+
+calls! {
+    posix:
+        open open64 __open __open64 __open_2 __open64_2 openat openat64 __openat_2 __openat64_2
+        openat2 creat creat64 open_by_handle_at memfd_create shm_open
+        mkstemp mkstemp64 mkostemp mkostemp64 mkstemps mkstemps64 mkostemps mkostemps64
+        close __close dup dup2 __dup2 dup3 fcntl fcntl64 __fcntl
+        read __read __read_chk pread pread64 __pread64 __pread_chk __pread64_chk
+        readv preadv preadv64 preadv2 preadv64v2
+        write __write pwrite pwrite64 __pwrite64 writev pwritev pwritev64 pwritev2 pwritev64v2
+        lseek lseek64 __lseek llseek
+        fsync fdatasync syncfs sync sync_file_range
+        stat stat64 lstat lstat64 fstat fstat64 fstatat fstatat64 statx
+        __xstat __xstat64 __lxstat __lxstat64 __fxstat __fxstat64 __fxstatat __fxstatat64
+        statfs statfs64 fstatfs fstatfs64 statvfs statvfs64 fstatvfs fstatvfs64
+        access eaccess euidaccess faccessat readlink readlinkat __readlink_chk __readlinkat_chk
+        realpath __realpath_chk canonicalize_file_name
+        truncate truncate64 ftruncate ftruncate64
+        fallocate fallocate64 posix_fallocate posix_fallocate64
+        rename renameat renameat2 link linkat symlink symlinkat unlink unlinkat remove shm_unlink
+        mkdir mkdirat mkdtemp rmdir opendir fdopendir closedir
+        readdir readdir64 readdir_r readdir64_r getdents64 scandir scandir64 scandirat scandirat64
+        copy_file_range sendfile sendfile64 splice ioctl mmap mmap64
+        aio_read aio_read64 aio_write aio_write64 aio_fsync aio_fsync64 lio_listio lio_listio64
+        io_submit;
+    stdio:
+        // `stdio` stands for any function of libc that uses a stream on the program's behalf.
+        stdio exit
+        fopen fopen64 freopen freopen64 fdopen tmpfile tmpfile64 fclose fcloseall
+        fflush fflush_unlocked setvbuf
+        fread fread_unlocked __fread_chk __fread_unlocked_chk
+        fgets fgets_unlocked __fgets_chk __fgets_unlocked_chk getline getdelim __getdelim
+        fgetc fgetc_unlocked getc getc_unlocked _IO_getc getchar getchar_unlocked getw
+        __uflow __underflow __overflow
+        fwrite fwrite_unlocked fputs fputs_unlocked puts
+        fputc fputc_unlocked putc putc_unlocked _IO_putc putchar putchar_unlocked putw
+        printf fprintf vprintf vfprintf __printf_chk __fprintf_chk __vprintf_chk __vfprintf_chk
+        dprintf vdprintf __dprintf_chk __vdprintf_chk
+        scanf fscanf vscanf vfscanf
+        __isoc99_scanf __isoc99_fscanf __isoc99_vscanf __isoc99_vfscanf
+        __isoc23_scanf __isoc23_fscanf __isoc23_vscanf __isoc23_vfscanf
+        fseek fseeko fseeko64 ftell ftello ftello64 rewind fgetpos fgetpos64 fsetpos fsetpos64;
+}
+
+/// What a call did. The sealer maps these to the operations of the record model.
+#[allow(missing_docs)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Op {
+    Open,
+    Close,
+    Read,
+    Write,
+    /// Reads the call's file and writes its other file.
+    Copy,
+    Seek,
+    Stat,
+    Sync,
+    Truncate,
+    Allocate,
+    Rename,
+    Unlink,
+    Link,
+    Mkdir,
+    Rmdir,
+    Readdir,
+    Dup,
+    Map,
+}
+
+impl Op {
+    /// Every operation, in the order of their numbers.
+    pub const ALL: &[Self] = &[
+        Self::Open,
+        Self::Close,
+        Self::Read,
+        Self::Write,
+        Self::Copy,
+        Self::Seek,
+        Self::Stat,
+        Self::Sync,
+        Self::Truncate,
+        Self::Allocate,
+        Self::Rename,
+        Self::Unlink,
+        Self::Link,
+        Self::Mkdir,
+        Self::Rmdir,
+        Self::Readdir,
+        Self::Dup,
+        Self::Map,
+    ];
+}

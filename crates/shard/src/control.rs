@@ -1,0 +1,274 @@
+//! The start of a spool file: settings, counters and the state of every slot.
+//!
+//! Any party can be killed at any instruction, so every change is a single atomic operation and
+//! nothing is ever locked.
+
+use core::ptr::NonNull;
+use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
+
+use crate::{Geometry, SIZE_CLASSES, Slot};
+
+/// The last byte is the version of everything in this crate, call numbers included.
+const MAGIC: [u8; 8] = *b"WAKESPL\x01";
+
+/// What timestamps in the spool count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Clock {
+    /// The processor's cycle counter.
+    Cycles,
+    /// Nanoseconds of `CLOCK_MONOTONIC`.
+    Monotonic,
+}
+
+/// What a dropped record would have described.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RecordKind {
+    /// An I/O call.
+    Io,
+    /// A [`Note`](crate::Note).
+    Note,
+}
+
+/// Why a record was dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DropCause {
+    /// Every slot was in use.
+    SpoolLimit,
+    /// The spool's file system had no room.
+    DiskFull,
+    /// The process could not map more memory.
+    NoMemory,
+    /// Too many calls were in progress on one thread at once.
+    Nesting,
+}
+
+impl DropCause {
+    /// Every cause.
+    pub const ALL: [Self; 4] = [
+        Self::SpoolLimit,
+        Self::DiskFull,
+        Self::NoMemory,
+        Self::Nesting,
+    ];
+}
+
+/// The life of a slot. A recorder takes it from `Free` to `Closed`, and the sealer back to `Free`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum SlotState {
+    /// Unused.
+    Free,
+    /// Taken, but its segment header is not written yet.
+    Claimed,
+    /// Being appended to.
+    Open,
+    /// Finished, and waiting to be sealed.
+    Closed,
+}
+
+/// What the launcher decides for every traced process.
+#[derive(Clone, Copy, Debug)]
+pub struct Settings<'a> {
+    /// Tells this spool from any other that might appear under the same name.
+    pub nonce: u64,
+    /// What timestamps count.
+    pub clock: Clock,
+    /// Whether to record call stacks.
+    pub stacks: bool,
+    /// The `--include` patterns, each followed by a zero byte.
+    pub include: &'a [u8],
+    /// The `--exclude` patterns, likewise.
+    pub exclude: &'a [u8],
+}
+
+/// The fixed part of the control area. The patterns follow it, and then the slot states.
+#[repr(C)]
+pub struct Header {
+    magic: [u8; 8],
+    nonce: u64,
+    geometry: Geometry,
+    cycles: u32,
+    stacks: u32,
+    include_bytes: u32,
+    exclude_bytes: u32,
+    /// Nonzero once the log is sealed: recorders that are still alive then stop.
+    pub sealed: AtomicU32,
+    /// A futex that recorders bump and wake when the sealer has something to do.
+    pub doorbell: AtomicU32,
+    /// Counts the sealer's releases, so that a recorder knows when a full spool is worth retrying.
+    pub releases: AtomicU32,
+    /// The last lease handed to a process.
+    pub last_lease: AtomicU32,
+    /// The last number handed to a segment.
+    pub last_segment: AtomicU64,
+    /// The sealer's latest estimate of nanoseconds a tick, as the bits of an `f64`, for recovery.
+    pub tick_ns: AtomicU64,
+    /// For each size class, how many of its slots have ever been claimed.
+    reached: [AtomicU32; 3],
+    drops: [[AtomicU64; DropCause::ALL.len()]; 2],
+}
+
+impl Header {
+    fn fixed_bytes(&self) -> usize {
+        size_of::<Self>() + self.include_bytes as usize + self.exclude_bytes as usize
+    }
+
+    /// The layout of the file, if this is a spool that this version can use.
+    pub fn geometry(&self) -> Option<Geometry> {
+        (self.magic == MAGIC && self.geometry.is_sound(self.fixed_bytes())).then_some(self.geometry)
+    }
+
+    /// The count of records of one kind dropped for one cause.
+    pub fn drops(&self, kind: RecordKind, cause: DropCause) -> &AtomicU64 {
+        &self.drops[kind as usize][cause as usize]
+    }
+}
+
+/// A mapped control area.
+#[derive(Clone, Copy)]
+pub struct Control {
+    header: NonNull<Header>,
+}
+
+// SAFETY: everything reachable through a `Control` is either atomic or never written after `create`.
+unsafe impl Send for Control {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Control {}
+
+impl Control {
+    /// The layout of a spool of at most `limit` bytes; `None` if that is too little.
+    pub fn plan(limit: u64, settings: &Settings) -> Option<Geometry> {
+        let patterns = settings.include.len() + settings.exclude.len();
+        Geometry::within(limit, size_of::<Header>() + patterns)
+    }
+
+    /// Writes a new control area.
+    ///
+    /// # Safety
+    ///
+    /// `geometry` comes from [`Self::plan`] for these settings. `base` is page-aligned, points to
+    /// `geometry.control_bytes()` zero bytes that nobody else uses yet, and outlives the result.
+    pub unsafe fn create(base: NonNull<u8>, geometry: Geometry, settings: &Settings) -> Self {
+        let header = base.cast::<Header>();
+        // SAFETY: zero bytes are a valid `Header`, and `plan` left room for the patterns after it.
+        unsafe {
+            let fields = &mut *header.as_ptr();
+            fields.nonce = settings.nonce;
+            fields.geometry = geometry;
+            fields.cycles = u32::from(settings.clock == Clock::Cycles);
+            fields.stacks = u32::from(settings.stacks);
+            fields.include_bytes = settings.include.len() as u32;
+            fields.exclude_bytes = settings.exclude.len() as u32;
+            fields.magic = MAGIC;
+            let mut next = header.add(1).cast::<u8>().as_ptr();
+            for patterns in [settings.include, settings.exclude] {
+                next.copy_from_nonoverlapping(patterns.as_ptr(), patterns.len());
+                next = next.add(patterns.len());
+            }
+        }
+        Self { header }
+    }
+
+    /// Uses an existing control area.
+    ///
+    /// # Safety
+    ///
+    /// `header` has a [`Header::geometry`], whose `control_bytes()` are mapped there for as long
+    /// as the result is used.
+    pub unsafe fn at(header: NonNull<Header>) -> Self {
+        Self { header }
+    }
+
+    /// The fixed fields.
+    #[inline]
+    pub fn header(&self) -> &Header {
+        // SAFETY: the constructors require the area to stay mapped.
+        unsafe { self.header.as_ref() }
+    }
+
+    /// The layout of the file.
+    pub fn geometry(&self) -> Geometry {
+        self.header().geometry
+    }
+
+    /// What the launcher decided.
+    pub fn settings(&self) -> Settings<'_> {
+        let header = self.header();
+        let length = header.fixed_bytes() - size_of::<Header>();
+        // SAFETY: a sound geometry has room for the patterns, and they are never rewritten.
+        let patterns =
+            unsafe { core::slice::from_raw_parts(self.header.add(1).cast().as_ptr(), length) };
+        let (include, exclude) = patterns.split_at(header.include_bytes as usize);
+        Settings {
+            nonce: header.nonce,
+            clock: match header.cycles {
+                0 => Clock::Monotonic,
+                _ => Clock::Cycles,
+            },
+            stacks: header.stacks != 0,
+            include,
+            exclude,
+        }
+    }
+
+    fn states(&self) -> &[AtomicU8] {
+        let header = self.header();
+        // SAFETY: a sound geometry has room for one byte a slot after the fixed part.
+        unsafe {
+            let first = self.header.cast::<AtomicU8>().add(header.fixed_bytes());
+            core::slice::from_raw_parts(first.as_ptr(), header.geometry.slot_count())
+        }
+    }
+
+    /// Claims a free slot of at least `bytes`, of the class `preferred` or else the nearest to it.
+    /// Low slots go first, so that a job keeps reusing the same few pages.
+    pub fn claim(&self, preferred: usize, bytes: usize) -> Option<Slot> {
+        let classes = (preferred..SIZE_CLASSES.len()).chain((0..preferred).rev());
+        classes
+            .filter(|class| SIZE_CLASSES[*class] >= bytes)
+            .find_map(|class| self.claim_in(class))
+    }
+
+    fn claim_in(&self, class: usize) -> Option<Slot> {
+        let (free, claimed) = (SlotState::Free as u8, SlotState::Claimed as u8);
+        let slots = self.geometry().class_slots(class);
+        let states = self
+            .states()
+            .get(slots.start as usize..slots.end as usize)?;
+        let within = states.iter().position(|state| {
+            state.load(Ordering::Relaxed) == free
+                && (state.compare_exchange(free, claimed, Ordering::Acquire, Ordering::Relaxed))
+                    .is_ok()
+        })? as u32;
+        self.header().reached[class].fetch_max(within + 1, Ordering::Release);
+        Some(Slot(slots.start + within))
+    }
+
+    /// Moves a slot on, publishing everything written to it before.
+    pub fn set_state(&self, slot: Slot, state: SlotState) {
+        if let Some(cell) = self.states().get(slot.0 as usize) {
+            cell.store(state as u8, Ordering::Release);
+        }
+    }
+
+    /// A slot's present state.
+    pub fn state(&self, slot: Slot) -> SlotState {
+        match self.states()[slot.0 as usize].load(Ordering::Acquire) {
+            0 => SlotState::Free,
+            2 => SlotState::Open,
+            3 => SlotState::Closed,
+            _ => SlotState::Claimed,
+        }
+    }
+
+    /// The slots that hold a segment, with their states.
+    pub fn segments(&self) -> impl Iterator<Item = (Slot, SlotState)> {
+        (0..SIZE_CLASSES.len())
+            .flat_map(|class| {
+                let reached = self.header().reached[class].load(Ordering::Acquire);
+                self.geometry().class_slots(class).take(reached as usize)
+            })
+            .map(|slot| (Slot(slot), self.state(Slot(slot))))
+            .filter(|(_, state)| matches!(state, SlotState::Open | SlotState::Closed))
+    }
+}

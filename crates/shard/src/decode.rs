@@ -1,0 +1,217 @@
+//! Reading a segment's records. The bytes are untrusted: a traced program can scribble on them.
+
+use crate::record::{OP_BITS, frame_tag, tag};
+use crate::{
+    Begin, Call, Context, End, Launch, Module, Note, Op, Outcome, Place, ProcessKey, Record, Unseen,
+};
+
+/// The bytes are not a record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Corrupt;
+
+#[derive(Clone, Debug)]
+struct Input<'a>(&'a [u8]);
+
+impl<'a> Input<'a> {
+    #[inline(always)]
+    fn byte(&mut self) -> Result<u8, Corrupt> {
+        self.0.split_off_first().copied().ok_or(Corrupt)
+    }
+
+    #[inline(always)]
+    fn number(&mut self) -> Result<u64, Corrupt> {
+        let (mut value, mut shift) = (0, 0);
+        while shift < 64 {
+            let byte = self.byte()?;
+            value |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Ok(value);
+            }
+            shift += 7;
+        }
+        Err(Corrupt)
+    }
+
+    #[inline(always)]
+    fn small<T: TryFrom<u64>>(&mut self) -> Result<T, Corrupt> {
+        self.number()?.try_into().map_err(|_| Corrupt)
+    }
+
+    #[inline(always)]
+    fn optional<T: TryFrom<u64>>(&mut self, present: u8) -> Result<Option<T>, Corrupt> {
+        if present == 0 {
+            return Ok(None);
+        }
+        self.small().map(Some)
+    }
+
+    fn bytes(&mut self) -> Result<&'a [u8], Corrupt> {
+        let length: usize = self.small()?;
+        self.0.split_off(..length).ok_or(Corrupt)
+    }
+}
+
+/// The frames of a stack record.
+#[derive(Clone, Debug)]
+pub struct Frames<'a>(Input<'a>);
+
+impl Iterator for Frames<'_> {
+    type Item = Place;
+
+    fn next(&mut self) -> Option<Place> {
+        let module = self.0.number().ok()?.checked_sub(frame_tag::FIRST_MODULE);
+        Some(Place {
+            module: module.map(|module| module as u32),
+            address: self.0.number().ok()?,
+        })
+    }
+}
+
+/// Undoes the encoder's step from `last`.
+#[inline(always)]
+fn follow(last: &mut u64, step: u64) -> u64 {
+    *last = last.wrapping_add((step >> 1) ^ (step & 1).wrapping_neg());
+    *last
+}
+
+/// The read position in a segment.
+pub struct Decoder<'a> {
+    input: Input<'a>,
+    last_ticks: u64,
+    last_offset: u64,
+}
+
+impl<'a> Decoder<'a> {
+    /// Reads `bytes`. If they start later than a segment's first record, the times and offsets of
+    /// calls are meaningless; the other records are right.
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self {
+            input: Input(bytes),
+            last_ticks: 0,
+            last_offset: 0,
+        }
+    }
+
+    /// The next record, or `None` at the end.
+    #[inline(always)]
+    pub fn record(&mut self) -> Result<Option<Record<'a>>, Corrupt> {
+        let Ok(first) = self.input.byte() else {
+            return Ok(None);
+        };
+        Ok(Some(match first {
+            tag::BEGIN.. => Record::Begin(self.begin(first)?),
+            tag::RETURNED.. => Record::End(self.returned(first)?),
+            _ => self.rare(first)?,
+        }))
+    }
+
+    #[inline(always)]
+    fn offset(&mut self, fields: u8) -> Result<Option<u64>, Corrupt> {
+        let step = self.input.optional(fields & tag::HAS_OFFSET)?;
+        Ok(step.map(|step| follow(&mut self.last_offset, step)))
+    }
+
+    #[inline(always)]
+    fn begin(&mut self, fields: u8) -> Result<Begin, Corrupt> {
+        let code: usize = self.input.small()?;
+        Ok(Begin {
+            call: *Call::ALL.get(code >> OP_BITS).ok_or(Corrupt)?,
+            op: *Op::ALL.get(code & ((1 << OP_BITS) - 1)).ok_or(Corrupt)?,
+            ticks: follow(&mut self.last_ticks, self.input.number()?),
+            file: self.input.small()?,
+            offset: self.offset(fields)?,
+            requested: self.input.optional(fields & tag::HAS_LENGTH)?,
+            other_file: self.input.optional(fields & tag::HAS_OTHER)?,
+            stack: self.input.optional(fields & tag::HAS_STACK)?,
+            flags: self.input.optional(fields & tag::HAS_FLAGS)?,
+            buffered_calls: (self.input.optional(fields & tag::HAS_BUFFERED)?).unwrap_or(0),
+        })
+    }
+
+    #[inline(always)]
+    fn returned(&mut self, fields: u8) -> Result<End, Corrupt> {
+        Ok(End::Returned {
+            ticks: follow(&mut self.last_ticks, self.input.number()?),
+            outcome: Outcome {
+                offset: self.offset(fields)?,
+                bytes: self.input.optional(fields & tag::HAS_LENGTH)?,
+                other_offset: self.input.optional(fields & tag::HAS_OTHER)?,
+                errno: self.input.optional(fields & tag::HAS_ERRNO)?.unwrap_or(0),
+                uncertain: fields & tag::IS_UNCERTAIN != 0,
+            },
+        })
+    }
+
+    fn rare(&mut self, first: u8) -> Result<Record<'a>, Corrupt> {
+        let input = &mut self.input;
+        Ok(match first {
+            tag::CONTEXT => Record::Context(Context {
+                process: ProcessKey {
+                    pid: input.small()?,
+                    birth: input.number()?,
+                },
+                tid: input.small()?,
+            }),
+            tag::FILE => Record::File(input.bytes()?),
+            tag::MODULE => Record::Module(Module {
+                stamp: match input.number()? {
+                    0 => None,
+                    _ => Some([input.number()?, input.number()?, input.number()?]),
+                },
+                path: input.bytes()?,
+                build_id: input.bytes()?,
+            }),
+            tag::STACK => stack(input)?,
+            tag::SUBMITTED => Record::End(End::Submitted(input.number()?)),
+            tag::WITHDRAWN => Record::End(End::Withdrawn),
+            _ => Record::Note(input.number()?, note(first, input)?),
+        })
+    }
+}
+
+fn stack<'a>(input: &mut Input<'a>) -> Result<Record<'a>, Corrupt> {
+    let all = input.0;
+    loop {
+        let length = all.len() - input.0.len();
+        match input.number()? {
+            last @ (frame_tag::WHOLE | frame_tag::CUT) => {
+                return Ok(Record::Stack {
+                    frames: Frames(Input(&all[..length])),
+                    cut: last == frame_tag::CUT,
+                });
+            }
+            _ => input.number()?,
+        };
+    }
+}
+
+fn note<'a>(first: u8, input: &mut Input<'a>) -> Result<Note<'a>, Corrupt> {
+    Ok(match first {
+        tag::STARTED => Note::Started {
+            parent: input.small()?,
+            program: input.bytes()?,
+            arguments: input.bytes()?,
+        },
+        tag::FORKED => Note::Forked {
+            parent: input.small()?,
+        },
+        tag::LAUNCHED => Note::Launched(Launch {
+            pid: input.small()?,
+            program: input.bytes()?,
+            search_path: input.bytes()?,
+            arguments: input.bytes()?,
+        }),
+        tag::LAUNCH_FAILED => Note::LaunchFailed,
+        tag::EXITING => Note::Exiting(input.small()?),
+        tag::REAPED => Note::Reaped {
+            pid: input.small()?,
+            status: input.small()?,
+        },
+        tag::UNSEEN => Note::Unseen(*Unseen::ALL.get(input.small::<usize>()?).ok_or(Corrupt)?),
+        tag::COMPLETED => Note::Completed {
+            ticket: input.number()?,
+            result: input.number()? as i64,
+        },
+        _ => return Err(Corrupt),
+    })
+}

@@ -1,0 +1,256 @@
+//! Appending records to a segment.
+//!
+//! Numbers are LEB128. Times and offsets are signed differences from the previous one.
+
+use crate::record::{OP_BITS, frame_tag, tag};
+use crate::{Begin, Context, End, Module, Note, Place};
+
+const MAX_NUMBER_BYTES: usize = 10;
+const MAX_BEGIN_BYTES: usize = 1 + 9 * MAX_NUMBER_BYTES;
+const MAX_END_BYTES: usize = 1 + 5 * MAX_NUMBER_BYTES;
+
+/// The room that [`Encoder::begin`] insists on, so that the call's end always fits too.
+pub const MAX_CALL_BYTES: usize = MAX_BEGIN_BYTES + MAX_END_BYTES;
+
+/// The record does not fit. What was written of it must not be published.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Full;
+
+/// The write position in a segment. All-zero bytes are an encoder without room.
+pub struct Encoder {
+    start: *mut u8,
+    capacity: usize,
+    length: usize,
+    last_ticks: u64,
+    last_offset: u64,
+}
+
+/// Writes into room that has been checked already.
+struct Cursor(*mut u8);
+
+impl Cursor {
+    /// # Safety
+    ///
+    /// There is room for [`MAX_NUMBER_BYTES`].
+    #[inline(always)]
+    unsafe fn number(&mut self, mut value: u64) {
+        // SAFETY: 64 bits need at most ten groups of seven.
+        unsafe {
+            while value >= 0x80 {
+                self.0.write(value as u8 | 0x80);
+                self.0 = self.0.add(1);
+                value >>= 7;
+            }
+            self.0.write(value as u8);
+            self.0 = self.0.add(1);
+        }
+    }
+
+    /// Writes `value` if there is one, and then returns `flag`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::number`].
+    #[inline(always)]
+    unsafe fn optional(&mut self, flag: u8, value: Option<u64>) -> u8 {
+        value.map_or(0, |value| {
+            // SAFETY: the caller's promise.
+            unsafe { self.number(value) };
+            flag
+        })
+    }
+}
+
+/// The zigzag-coded step from `last` to `value`, which becomes the new `last`.
+#[inline(always)]
+fn step(last: &mut u64, value: u64) -> u64 {
+    let difference = value.wrapping_sub(core::mem::replace(last, value)) as i64;
+    ((difference << 1) ^ (difference >> 63)) as u64
+}
+
+impl Encoder {
+    /// An encoder without room.
+    pub const EMPTY: Self = Self {
+        start: core::ptr::null_mut(),
+        capacity: 0,
+        length: 0,
+        last_ticks: 0,
+        last_offset: 0,
+    };
+
+    /// Starts a segment's records.
+    ///
+    /// # Safety
+    ///
+    /// `capacity` bytes at `start` stay writable, by this encoder alone, while it is used.
+    pub unsafe fn new(start: *mut u8, capacity: usize) -> Self {
+        Self {
+            start,
+            capacity,
+            ..Self::EMPTY
+        }
+    }
+
+    /// The bytes written so far.
+    #[inline]
+    pub fn written(&self) -> usize {
+        self.length
+    }
+
+    /// The bytes left.
+    #[inline]
+    pub fn room(&self) -> usize {
+        self.capacity - self.length
+    }
+
+    /// A cursor with room for `bytes`.
+    #[inline(always)]
+    fn reserve(&mut self, bytes: usize) -> Result<Cursor, Full> {
+        if self.room() < bytes {
+            return Err(Full);
+        }
+        Ok(Cursor(self.start.wrapping_add(self.length)))
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, cursor: Cursor) {
+        self.length = cursor.0.addr() - self.start.addr();
+    }
+
+    fn numbers(&mut self, values: &[u64]) -> Result<(), Full> {
+        let mut cursor = self.reserve(values.len() * MAX_NUMBER_BYTES)?;
+        for value in values {
+            // SAFETY: reserved above.
+            unsafe { cursor.number(*value) };
+        }
+        self.advance(cursor);
+        Ok(())
+    }
+
+    fn bytes(&mut self, bytes: &[u8]) -> Result<(), Full> {
+        let length = bytes.len();
+        self.numbers(&[length as u64])?;
+        let cursor = self.reserve(length)?;
+        // SAFETY: reserved above, and nobody else has a view of unpublished room.
+        unsafe { cursor.0.copy_from_nonoverlapping(bytes.as_ptr(), length) };
+        self.length += length;
+        Ok(())
+    }
+
+    /// Says who makes the records that follow.
+    pub fn context(&mut self, context: &Context) -> Result<(), Full> {
+        let Context { process, tid } = *context;
+        let pid = process.pid.into();
+        self.numbers(&[tag::CONTEXT.into(), pid, process.birth, tid.into()])
+    }
+
+    /// Defines the next file.
+    pub fn file(&mut self, path: &[u8]) -> Result<(), Full> {
+        self.numbers(&[tag::FILE.into()])?;
+        self.bytes(path)
+    }
+
+    /// Defines the next module.
+    pub fn module(&mut self, module: &Module) -> Result<(), Full> {
+        self.numbers(&[tag::MODULE.into(), module.stamp.is_some().into()])?;
+        if let Some(stamp) = &module.stamp {
+            self.numbers(stamp)?;
+        }
+        self.bytes(module.path)?;
+        self.bytes(module.build_id)
+    }
+
+    /// Defines the next stack.
+    pub fn stack(&mut self, frames: impl Iterator<Item = Place>, cut: bool) -> Result<(), Full> {
+        self.numbers(&[tag::STACK.into()])?;
+        for place in frames {
+            let module = place.module.map_or(frame_tag::GENERATED, |module| {
+                frame_tag::FIRST_MODULE + u64::from(module)
+            });
+            self.numbers(&[module, place.address])?;
+        }
+        self.numbers(&[if cut {
+            frame_tag::CUT
+        } else {
+            frame_tag::WHOLE
+        }])
+    }
+
+    /// Starts a call.
+    #[inline(always)]
+    pub fn begin(&mut self, begin: &Begin) -> Result<(), Full> {
+        let first = self.reserve(MAX_CALL_BYTES)?.0;
+        let offset = begin.offset.map(|at| step(&mut self.last_offset, at));
+        let buffered = Some(begin.buffered_calls).filter(|calls| *calls != 0);
+        // SAFETY: the tag and at most nine numbers, for which `MAX_BEGIN_BYTES` were reserved.
+        unsafe {
+            let mut cursor = Cursor(first.add(1));
+            cursor.number((begin.call as u64) << OP_BITS | begin.op as u64);
+            cursor.number(step(&mut self.last_ticks, begin.ticks));
+            cursor.number(begin.file.into());
+            let fields = cursor.optional(tag::HAS_OFFSET, offset)
+                | cursor.optional(tag::HAS_LENGTH, begin.requested)
+                | cursor.optional(tag::HAS_OTHER, begin.other_file.map(u64::from))
+                | cursor.optional(tag::HAS_STACK, begin.stack.map(u64::from))
+                | cursor.optional(tag::HAS_FLAGS, begin.flags.map(u64::from))
+                | cursor.optional(tag::HAS_BUFFERED, buffered);
+            first.write(tag::BEGIN | fields);
+            self.advance(cursor);
+        }
+        Ok(())
+    }
+
+    /// Ends the call in progress.
+    #[inline(always)]
+    pub fn end(&mut self, end: &End) -> Result<(), Full> {
+        let (ticks, outcome) = match end {
+            End::Returned { ticks, outcome } => (*ticks, outcome),
+            End::Submitted(ticket) => return self.numbers(&[tag::SUBMITTED.into(), *ticket]),
+            End::Withdrawn => return self.numbers(&[tag::WITHDRAWN.into()]),
+        };
+        let first = self.reserve(MAX_END_BYTES)?.0;
+        let offset = outcome.offset.map(|at| step(&mut self.last_offset, at));
+        let errno = Some(outcome.errno.into()).filter(|errno| *errno != 0);
+        // SAFETY: the tag and at most five numbers, for which `MAX_END_BYTES` were reserved.
+        unsafe {
+            let mut cursor = Cursor(first.add(1));
+            cursor.number(step(&mut self.last_ticks, ticks));
+            let fields = cursor.optional(tag::HAS_OFFSET, offset)
+                | cursor.optional(tag::HAS_LENGTH, outcome.bytes)
+                | cursor.optional(tag::HAS_OTHER, outcome.other_offset)
+                | cursor.optional(tag::HAS_ERRNO, errno)
+                | (u8::from(outcome.uncertain) * tag::IS_UNCERTAIN);
+            first.write(tag::RETURNED | fields);
+            self.advance(cursor);
+        }
+        Ok(())
+    }
+
+    /// Records something that happened at `ticks`.
+    pub fn note(&mut self, ticks: u64, note: &Note) -> Result<(), Full> {
+        let mut put = |tag: u8, numbers: &[u64], texts: &[&[u8]]| {
+            self.numbers(&[tag.into(), ticks])?;
+            self.numbers(numbers)?;
+            texts.iter().try_for_each(|text| self.bytes(text))
+        };
+        match *note {
+            Note::Started {
+                parent,
+                program,
+                arguments,
+            } => put(tag::STARTED, &[parent.into()], &[program, arguments]),
+            Note::Forked { parent } => put(tag::FORKED, &[parent.into()], &[]),
+            Note::Launched(launch) => {
+                let texts = [launch.program, launch.search_path, launch.arguments];
+                put(tag::LAUNCHED, &[launch.pid.into()], &texts)
+            }
+            Note::LaunchFailed => put(tag::LAUNCH_FAILED, &[], &[]),
+            Note::Exiting(code) => put(tag::EXITING, &[code.into()], &[]),
+            Note::Reaped { pid, status } => put(tag::REAPED, &[pid.into(), status.into()], &[]),
+            Note::Unseen(what) => put(tag::UNSEEN, &[what as u64], &[]),
+            Note::Completed { ticket, result } => {
+                put(tag::COMPLETED, &[ticket, result as u64], &[])
+            }
+        }
+    }
+}

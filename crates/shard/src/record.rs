@@ -1,0 +1,238 @@
+//! The records in a segment.
+//!
+//! Files, modules and stacks are numbered from 0 in the order in which the segment defines them.
+//! A segment has at most one call in progress: a [`Begin`] without an [`End`] never returned.
+
+use crate::{Call, Frames, Op};
+
+/// Tells a process from a later one with the same pid, and stays the same across `exec`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ProcessKey {
+    /// The process id.
+    pub pid: u32,
+    /// The start time in `/proc/PID/stat`; 0 where that cannot be read.
+    pub birth: u64,
+}
+
+/// Who makes the records that follow.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Context {
+    /// The process.
+    pub process: ProcessKey,
+    /// The thread.
+    pub tid: u32,
+}
+
+/// Inode, size and modification time in nanoseconds of a binary that has no build id.
+pub type Stamp = [u64; 3];
+
+/// A loaded executable or library.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Module<'a> {
+    /// Its file.
+    pub path: &'a [u8],
+    /// Its build id; empty if it has none.
+    pub build_id: &'a [u8],
+    /// The identity of the file, if it has no build id and is still the one that was loaded.
+    pub stamp: Option<Stamp>,
+}
+
+/// One frame of a stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place {
+    /// The module; `None` for generated code.
+    pub module: Option<u32>,
+    /// The address, less the module's load bias.
+    pub address: u64,
+}
+
+/// What is known before a call is made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Begin {
+    /// The function.
+    pub call: Call,
+    /// What it does.
+    pub op: Op,
+    /// When it starts.
+    pub ticks: u64,
+    /// The file.
+    pub file: u32,
+    /// The second file of a rename, link or copy.
+    pub other_file: Option<u32>,
+    /// The callers.
+    pub stack: Option<u32>,
+    /// The offset, if it is known already.
+    pub offset: Option<u64>,
+    /// The length asked for.
+    pub requested: Option<u64>,
+    /// The flags of an open.
+    pub flags: Option<u32>,
+    /// Calls that the stream's buffer served since its previous event.
+    pub buffered_calls: u64,
+}
+
+/// How a call turned out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Outcome {
+    /// The error, or 0.
+    pub errno: u32,
+    /// The bytes moved.
+    pub bytes: Option<u64>,
+    /// The offset in the file. It replaces the one in [`Begin`].
+    pub offset: Option<u64>,
+    /// The offset in the other file of a copy.
+    pub other_offset: Option<u64>,
+    /// Whether an offset is missing because another user of the file position interfered.
+    pub uncertain: bool,
+}
+
+/// What ends the call in progress.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    /// It returned.
+    Returned {
+        /// When.
+        ticks: u64,
+        /// With what.
+        outcome: Outcome,
+    },
+    /// It goes on in the background until a [`Note::Completed`] with this ticket.
+    Submitted(u64),
+    /// It is not to be logged after all, as when the file opened turns out to be a pipe.
+    Withdrawn,
+}
+
+/// A program about to be run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Launch<'a> {
+    /// The process that runs it: the caller's own for an `exec`.
+    pub pid: u32,
+    /// An absolute path, or a name to look up in `search_path`.
+    pub program: &'a [u8],
+    /// The value of `PATH`, if it is needed.
+    pub search_path: &'a [u8],
+    /// Its arguments, each followed by a zero byte.
+    pub arguments: &'a [u8],
+}
+
+/// A way of doing I/O that the recorder can notice but not follow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unseen {
+    /// The process set up an io_uring.
+    IoUring,
+    /// The C library's streams could not be hooked.
+    Streams,
+}
+
+impl Unseen {
+    /// Every value, in the order of their numbers.
+    pub const ALL: &[Self] = &[Self::IoUring, Self::Streams];
+}
+
+/// Something that happened, other than an I/O call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Note<'a> {
+    /// A program started with the recorder in it.
+    Started {
+        /// The parent's pid.
+        parent: u32,
+        /// The executable.
+        program: &'a [u8],
+        /// Its arguments, each followed by a zero byte.
+        arguments: &'a [u8],
+    },
+    /// The process is a new copy of its parent.
+    Forked {
+        /// The parent's pid.
+        parent: u32,
+    },
+    /// The process runs another program, or has a child run one.
+    Launched(Launch<'a>),
+    /// The [`Note::Launched`] with the same time failed.
+    LaunchFailed,
+    /// The process is about to exit with this code.
+    Exiting(u8),
+    /// The process learned how a child ended.
+    Reaped {
+        /// The child.
+        pid: u32,
+        /// The status as `wait` gives it.
+        status: u32,
+    },
+    /// The process does I/O that will not be in the log.
+    Unseen(Unseen),
+    /// A background call finished.
+    Completed {
+        /// See [`End::Submitted`].
+        ticket: u64,
+        /// The bytes moved, or the negated error.
+        result: i64,
+    },
+}
+
+/// One decoded record.
+#[derive(Clone, Debug)]
+pub enum Record<'a> {
+    /// Sets who makes the records that follow.
+    Context(Context),
+    /// Defines the next file.
+    File(&'a [u8]),
+    /// Defines the next module.
+    Module(Module<'a>),
+    /// Defines the next stack.
+    Stack {
+        /// Innermost first.
+        frames: Frames<'a>,
+        /// Whether outer frames are missing.
+        cut: bool,
+    },
+    /// Starts a call.
+    Begin(Begin),
+    /// Ends the call.
+    End(End),
+    /// Something that happened, and when.
+    Note(u64, Note<'a>),
+}
+
+/// A record's first byte. Those of a begin and a return also say which fields follow.
+pub(crate) mod tag {
+    pub const CONTEXT: u8 = 1;
+    pub const FILE: u8 = 2;
+    pub const MODULE: u8 = 3;
+    pub const STACK: u8 = 4;
+    pub const SUBMITTED: u8 = 5;
+    pub const WITHDRAWN: u8 = 6;
+    pub const STARTED: u8 = 7;
+    pub const FORKED: u8 = 8;
+    pub const LAUNCHED: u8 = 9;
+    pub const LAUNCH_FAILED: u8 = 10;
+    pub const EXITING: u8 = 11;
+    pub const REAPED: u8 = 12;
+    pub const UNSEEN: u8 = 13;
+    pub const COMPLETED: u8 = 14;
+
+    pub const BEGIN: u8 = 0x80;
+    pub const RETURNED: u8 = 0x40;
+
+    pub const HAS_OFFSET: u8 = 1;
+    /// The length requested, or the bytes moved.
+    pub const HAS_LENGTH: u8 = 2;
+    /// The other file, or the offset in it.
+    pub const HAS_OTHER: u8 = 4;
+    pub const HAS_STACK: u8 = 8;
+    pub const HAS_FLAGS: u8 = 16;
+    pub const HAS_BUFFERED: u8 = 32;
+    pub const HAS_ERRNO: u8 = 8;
+    pub const IS_UNCERTAIN: u8 = 16;
+}
+
+/// In a stack, the module numbers are shifted past these.
+pub(crate) mod frame_tag {
+    pub const WHOLE: u64 = 0;
+    pub const CUT: u64 = 1;
+    pub const GENERATED: u64 = 2;
+    pub const FIRST_MODULE: u64 = 3;
+}
+
+/// How many low bits of a call's code hold its operation.
+pub(crate) const OP_BITS: u32 = 5;

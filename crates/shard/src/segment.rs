@@ -1,0 +1,22 @@
+//! The start of a segment.
+
+use core::sync::atomic::{AtomicU32, AtomicU64};
+
+/// The first bytes of a slot that is open or closed. Encoded records follow.
+#[repr(C)]
+pub struct SegmentHeader {
+    /// Unique in the spool, so that recovery can tell a sealed segment from its slot's next one.
+    pub number: AtomicU64,
+    /// The lease of the process that writes it; 0 if it has none. See [`crate::LAUNCHER_LEASE`].
+    pub lease: AtomicU32,
+    /// The bytes of whole records after this header. One release store here publishes a record.
+    pub committed: AtomicU32,
+    /// The end of the last record that names a binary. The sealer reads this far at once, to get
+    /// hold of the file before the job replaces or deletes it.
+    pub binaries_end: AtomicU32,
+}
+
+impl SegmentHeader {
+    /// Where the records start.
+    pub const BYTES: usize = size_of::<Self>();
+}
