@@ -148,8 +148,9 @@ pub(crate) fn send(pid: libc::pid_t, signal: c_int) {
 /// Takes the default action of `signal` now. Returns if that action lets the process go on.
 pub(crate) fn suffer(signal: c_int) {
     use_default(signal);
-    let mask = SignalSet::from_iter([signal]).change_mask(libc::SIG_UNBLOCK);
     // SAFETY: none of these calls touches memory.
     unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), libc::gettid(), signal) };
+    // Unblocked only now: a copy that was already waiting would otherwise stop the process twice.
+    let mask = SignalSet::from_iter([signal]).change_mask(libc::SIG_UNBLOCK);
     mask.block_exactly();
 }

@@ -148,7 +148,7 @@ impl Child {
             (SIGCHLD, _) => false,
             (SIGCONT, _) => {
                 self.stop_request = None;
-                self.stopped_by.is_some()
+                self.stopped_by.take().is_some()
             }
             // The command signalled its own group, or meant the signal for its parent.
             (_, Some(sender)) => sender != self.pid,
