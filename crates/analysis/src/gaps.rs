@@ -28,8 +28,7 @@ struct Lost {
 
 impl LostBlocks {
     pub(crate) fn add(&mut self, block: usize, events: u64, gap: Gap) {
-        let shape = Gap::new(&gap.reason, gap.detail.replace(char::is_numeric, ""));
-        let lost = self.0.entry(shape).or_insert_with(|| Lost {
+        let lost = self.0.entry(shape(&gap)).or_insert_with(|| Lost {
             first: (block, gap.clone()),
             blocks: 0,
             events: 0,
@@ -40,6 +39,11 @@ impl LostBlocks {
         lost.blocks += 1;
         lost.events = lost.events.saturating_add(events);
     }
+}
+
+/// A gap without its numbers.
+pub(crate) fn shape(gap: &Gap) -> Gap {
+    Gap::new(&gap.reason, gap.detail.replace(char::is_numeric, ""))
 }
 
 /// The gaps of one input: its catalog's, its lost blocks', and its dropped records'.

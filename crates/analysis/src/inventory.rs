@@ -1,7 +1,8 @@
 //! What an input holds, found by reading all of it.
 
-use wakeline_model::{Accounting, Source};
+use wakeline_model::{Accounting, Gap, Source};
 
+use crate::gaps::shape;
 use crate::{Filter, GapRow, RunRow, summarize};
 
 /// The counts of an input.
@@ -49,5 +50,18 @@ impl Inventory {
             accounting: summary.accounting,
             gaps: summary.gaps,
         }
+    }
+
+    /// Adds the gaps from another check of the same input, except those that reading it found.
+    pub fn add_gaps(&mut self, gaps: Vec<Gap>) {
+        let known: Vec<_> = self.gaps.iter().map(|row| shape(&row.gap)).collect();
+        for gap in gaps {
+            let detail = shape(&gap).detail;
+            if !known.iter().any(|it| it.detail.starts_with(&detail)) {
+                let (input, count) = (0, 1);
+                self.gaps.push(GapRow { gap, input, count });
+            }
+        }
+        self.gaps.sort();
     }
 }

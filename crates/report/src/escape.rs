@@ -157,7 +157,8 @@ mod tests {
             let encoded = serde_json::to_string(&unicode(&bytes)).unwrap();
             let harmless = json(&encoded);
             for text in [&*name(&bytes), &prose(&bytes), &shell_word(&bytes), &harmless] {
-                prop_assert!(!text.contains(|c: char| c.is_control() || c == '\u{202e}'));
+                let is_harmless = !text.contains(|c: char| c.is_control() || c == '\u{202e}');
+                prop_assert!(is_harmless);
             }
             prop_assert_eq!(serde_json::from_str::<String>(&harmless).unwrap(), unicode(&bytes));
         }
