@@ -4,7 +4,10 @@
 //! command is chosen, because a traced program inherits this process's state.
 
 mod commands;
+mod filter_args;
+mod inputs;
 mod messages;
+mod output;
 mod progress;
 
 use std::process::ExitCode;
@@ -20,13 +23,21 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Report(commands::report::Args),
+    Events(commands::events::Args),
+    Info(commands::info::Args),
+}
 
 fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => return messages::usage(&error),
     };
-    let outcome: messages::Outcome = match cli.command {};
+    let outcome = match cli.command {
+        Command::Report(args) => commands::report::run(args),
+        Command::Events(args) => commands::events::run(args),
+        Command::Info(args) => commands::info::run(args),
+    };
     outcome.unwrap_or_else(messages::Failure::report)
 }

@@ -24,6 +24,11 @@ impl Failure {
         Self::with_code(1, message)
     }
 
+    /// Arguments that make no sense, found after parsing them.
+    pub fn usage(message: impl Display) -> Self {
+        Self::with_code(2, message)
+    }
+
     /// As [`Self::new`], with another exit code.
     pub fn with_code(code: u8, message: impl Display) -> Self {
         Self {

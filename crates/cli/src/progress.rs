@@ -31,6 +31,12 @@ impl Progress {
         }
     }
 
+    /// The same, but never shown unless `visible`.
+    pub fn only_if(mut self, visible: bool) -> Self {
+        self.started = self.started.filter(|_| visible);
+        self
+    }
+
     /// Notes that `units` more are done.
     pub fn advance(&self, units: u64) {
         let Some(started) = self.started else { return };

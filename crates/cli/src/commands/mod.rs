@@ -1,1 +1,5 @@
 //! One file a command. Each has a clap `Args` and `fn run(args: Args) -> messages::Outcome`.
+
+pub mod events;
+pub mod info;
+pub mod report;

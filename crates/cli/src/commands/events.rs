@@ -1,0 +1,78 @@
+//! `wakeline events`.
+
+use std::path::PathBuf;
+
+use wakeline_analysis::TimeOrder;
+use wakeline_report::{EventFormat, EventWriter};
+
+use crate::filter_args::FilterArgs;
+use crate::inputs::{self, Strictness};
+use crate::messages::{self, Outcome};
+use crate::output;
+
+const EXAMPLES: &str = "\
+Examples:
+  wakeline events job.wake --path results/ --stacks
+  wakeline events job.wake --format jsonl | jq 'select(.errno > 0)'
+  wakeline events job.wake --format csv --until 200ms > start.csv";
+
+/// List every recorded call, in time order
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The log to read; - is standard input
+    input: PathBuf,
+    /// How to print each call
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+    /// Print each call's whole stack, innermost frame first
+    #[arg(long)]
+    stacks: bool,
+    #[command(flatten)]
+    strictness: Strictness,
+    #[command(flatten)]
+    filter: FilterArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Jsonl,
+    Csv,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let filter = args.filter.into_filter()?;
+    let format = match args.format {
+        Format::Text => EventFormat::Text,
+        Format::Jsonl => EventFormat::JsonLines,
+        Format::Csv => EventFormat::Csv,
+    };
+    let input = inputs::open(&args.input)?;
+    let source = input.source();
+
+    let progress = inputs::reading(&input).only_if(output::is_file());
+    let advance = |events| progress.advance(events);
+    let mut events = TimeOrder::new(source, &filter, &advance);
+    let mut is_empty = true;
+    let written = output::print(|out| {
+        let mut writer = EventWriter::new(out, source.catalog(), format, args.stacks)?;
+        events.try_for_each(|event| {
+            is_empty = false;
+            writer.write(&event)
+        })
+    });
+    let gaps = events.gaps();
+    drop(progress);
+
+    if is_empty && filter.is_set() && !source.blocks().is_empty() {
+        messages::warn("no event matches the filter; loosen it to see what was recorded");
+    } else if is_empty {
+        messages::warn("the log holds no events that can be read");
+    } else if args.stacks && !source.catalog().run.stacks {
+        messages::warn("stacks were not recorded; trace again without --no-stacks");
+    }
+    // A list of events has no place for gaps, so all of them are warnings.
+    inputs::warn_of(&gaps, &[args.input]);
+    args.strictness.outcome(written, &gaps)
+}

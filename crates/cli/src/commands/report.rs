@@ -1,0 +1,65 @@
+//! `wakeline report`.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use wakeline_analysis::Summarizer;
+use wakeline_report::{write_report, write_report_json};
+
+use crate::filter_args::FilterArgs;
+use crate::inputs::{self, Strictness};
+use crate::messages::Outcome;
+use crate::output;
+
+const EXAMPLES: &str = "\
+Examples:
+  wakeline report job.wake
+  wakeline report job.wake --path '*.h5' --since 1.5s --top 30
+  wakeline report a.wake b.wake --json | jq '.sites[0]'";
+
+/// Show the source lines, files and processes that took the I/O time
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Logs to read, merged into one report; - is standard input
+    #[arg(value_name = "INPUT", required = true)]
+    inputs: Vec<PathBuf>,
+    /// Print one JSON object, with every row
+    #[arg(long)]
+    json: bool,
+    /// Show at most N rows of each table in the text
+    #[arg(long, value_name = "N", default_value = "10", value_parser = parse_top)]
+    top: usize,
+    #[command(flatten)]
+    strictness: Strictness,
+    #[command(flatten)]
+    filter: FilterArgs,
+}
+
+fn parse_top(text: &str) -> Result<usize, &'static str> {
+    let top = text.parse().ok().filter(|&top| top > 0);
+    top.ok_or("expected a number of rows, 1 or more")
+}
+
+pub fn run(args: Args) -> Outcome {
+    let filter = args.filter.into_filter()?;
+    let mut summarizer = Summarizer::new(&filter);
+    for path in &args.inputs {
+        let input = inputs::open(path)?;
+        let progress = inputs::reading(&input);
+        let name = path.as_os_str().as_bytes();
+        summarizer.add(name, input.source(), &|events| progress.advance(events));
+    }
+    let summary = summarizer.finish();
+
+    let written = output::print(|out| {
+        if args.json {
+            write_report_json(out, &summary)
+        } else {
+            write_report(out, &summary, output::text_style(args.top))
+        }
+    });
+    let damage = summary.gaps.iter().filter(|row| inputs::is_damage(row));
+    inputs::warn_of(damage, &args.inputs);
+    args.strictness.outcome(written, &summary.gaps)
+}

@@ -1,0 +1,77 @@
+//! Opening inputs, and what their gaps mean for warnings and the exit code.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::process::ExitCode;
+
+use wakeline_analysis::GapRow;
+use wakeline_input::Input;
+use wakeline_report::{describe_gap, escape};
+
+use crate::messages::{self, Failure, Outcome};
+use crate::progress::Progress;
+
+/// Every command opens its inputs here. `-` is standard input.
+pub fn open(path: &Path) -> Result<Input, Failure> {
+    let is_stdin = path.as_os_str() == "-";
+    let path = if is_stdin {
+        "/dev/stdin".as_ref()
+    } else {
+        path
+    };
+    wakeline_input::open(path).map_err(Failure::new)
+}
+
+/// Progress through an input's events.
+pub fn reading(input: &Input) -> Progress {
+    let blocks = input.source().blocks().iter();
+    let events = blocks.fold(0, |sum, block| block.events.saturating_add(sum));
+    Progress::new("Reading", events)
+}
+
+/// Whether the input itself is broken, rather than its recording incomplete.
+pub fn is_damage(row: &GapRow) -> bool {
+    row.gap.reason == "damaged"
+}
+
+/// Warns once for each input and reason. `paths` are the inputs that the gaps refer to.
+pub fn warn_of<'a>(gaps: impl IntoIterator<Item = &'a GapRow>, paths: &[impl AsRef<Path>]) {
+    let mut gaps: Vec<_> = gaps.into_iter().collect();
+    gaps.sort_by_key(|row| (row.input, &row.gap.reason));
+    for alike in gaps.chunk_by(|a, b| (a.input, &a.gap.reason) == (b.input, &b.gap.reason)) {
+        let first = alike[0];
+        let path = escape::name(paths[first.input].as_ref().as_os_str().as_bytes());
+        let others = match alike.len() - 1 {
+            0 => String::new(),
+            count => format!(" (and {count} more; `wakeline info` lists them)"),
+        };
+        let (reason, detail) = (&first.gap.reason, describe_gap(first));
+        messages::warn(format_args!("{path}: {reason}: {detail}{others}"));
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Strictness {
+    /// Exit with 1 if there is any gap: damage, dropped records, or I/O that could not be seen
+    #[arg(long)]
+    strict: bool,
+}
+
+impl Strictness {
+    /// How a command ends, given how its output went. A closed pipe does not hide a known gap.
+    pub fn outcome(&self, written: std::io::Result<()>, gaps: &[GapRow]) -> Outcome {
+        let reader_left = |error: &std::io::Error| error.kind() == std::io::ErrorKind::BrokenPipe;
+        if let Some(error) = written.err().filter(|error| !reader_left(error)) {
+            return Err(Failure::writing(error));
+        }
+        if !self.strict || gaps.is_empty() {
+            return Ok(ExitCode::SUCCESS);
+        }
+        let mut reasons: Vec<_> = gaps.iter().map(|row| row.gap.reason.as_str()).collect();
+        reasons.dedup();
+        Err(Failure::new(format_args!(
+            "the input has gaps ({}); leave out --strict to accept what is there",
+            reasons.join(", ")
+        )))
+    }
+}

@@ -1,0 +1,9 @@
+//! `report`, `events` and `info`, run as a user runs them, on logs that the tests write.
+
+mod damage;
+mod events;
+mod info;
+mod report;
+mod sample;
+mod terminal;
+mod usage;
