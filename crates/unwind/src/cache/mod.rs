@@ -1,0 +1,206 @@
+//! What one thread remembers: unwind rules, call paths, and the stacks that they lead to.
+
+mod arena;
+mod paths;
+mod stacks;
+mod table;
+
+use core::ptr::NonNull;
+
+pub use stacks::Remembered;
+
+use crate::MAX_FRAMES;
+use crate::arch::Registers;
+use crate::generation::{CodeState, forget_code};
+use crate::walk::{Position, Rule, RuleStore, Walk, Walker};
+use arena::{Arena, FIRST_CHUNK_BYTES};
+use paths::{MAX_RUN_BYTES, Paths};
+use stacks::{Stacks, code_fingerprint};
+use table::Table;
+
+// An emptied cache can hold any one walk without mapping more. The last term covers the tables.
+const _: () =
+    assert!(size_of::<Walker>() + MAX_RUN_BYTES + 8 * MAX_FRAMES + 4096 <= FIRST_CHUNK_BYTES);
+
+/// The call paths that one thread has seen. It may be handed to another when that thread ends.
+///
+/// All-zero bytes are an empty cache. It maps 64 KiB on first use, grows to 8 MiB, and then forgets
+/// everything and starts again. Dropping it unmaps nothing: call [`release`](Self::release).
+#[repr(C)]
+pub struct StackCache {
+    /// The tables and the walker may be used only when this is not `NEVER`.
+    valid_for: CodeState,
+    paths: Paths,
+    stacks: Stacks,
+    rules: Table,
+    walker: Option<NonNull<Walker>>,
+    walks: u64,
+    arena: Arena,
+}
+
+// SAFETY: the pointers lead only into mappings that the cache owns. A remembered stack address is
+// read only by a thread whose own stack leads there.
+unsafe impl Send for StackCache {}
+
+impl Default for StackCache {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl StackCache {
+    /// An empty cache that has mapped nothing.
+    pub const fn new() -> Self {
+        Self {
+            valid_for: CodeState::NEVER,
+            paths: Paths(Table::ABSENT),
+            stacks: Stacks(Table::ABSENT),
+            rules: Table::ABSENT,
+            walker: None,
+            walks: 0,
+            arena: Arena::new(),
+        }
+    }
+
+    /// The call stack from the frame that took `registers` outwards, or `None` if no memory could
+    /// be mapped.
+    ///
+    /// # Safety
+    /// That frame must still be live on this thread. If an earlier call never returned,
+    /// [`reset`](Self::reset) must have been called since.
+    #[inline]
+    pub unsafe fn capture(&mut self, registers: &Registers) -> Option<&mut Remembered> {
+        // SAFETY: the tables are valid for the current code, the caller vouches for the frame, and
+        // the entry stays in the arena for as long as `self` is borrowed.
+        unsafe {
+            if self.valid_for == CodeState::current()
+                && let Some(mut stack) = self.paths.find(registers)
+            {
+                return Some(stack.as_mut());
+            }
+            Some(self.unwind(registers)?.as_mut())
+        }
+    }
+
+    /// Forgets everything, tags included, and keeps the memory. This also repairs a cache whose
+    /// `capture` was abandoned by a jump out of a signal handler.
+    pub fn reset(&mut self) {
+        self.valid_for = CodeState::NEVER;
+    }
+
+    /// Forgets everything and unmaps the memory. The cache can be used again.
+    pub fn release(&mut self) {
+        self.reset();
+        self.arena.release();
+    }
+
+    /// How many captures had to unwind because no remembered path matched.
+    pub fn walks(&self) -> u64 {
+        self.walks
+    }
+
+    /// How much address space the cache holds.
+    pub fn mapped_bytes(&self) -> usize {
+        self.arena.mapped_bytes()
+    }
+
+    /// # Safety
+    /// As for `capture`.
+    #[cold]
+    #[inline(never)]
+    unsafe fn unwind(&mut self, registers: &Registers) -> Option<NonNull<Remembered>> {
+        let state = CodeState::current();
+        let settled = !state.is_unloading();
+        let wanted = if settled { state } else { CodeState::UNSETTLED };
+        if self.valid_for != wanted {
+            self.valid_for = CodeState::NEVER;
+            self.empty()?;
+            // SAFETY: the walker is the arena's first allocation, so it is zero or an old walker.
+            unsafe { self.walker?.as_mut() }.reset();
+            self.valid_for = wanted;
+        }
+        self.walks = self.walks.wrapping_add(1);
+
+        let mut rules = Rules {
+            table: &mut self.rules,
+            arena: &mut self.arena,
+            keep: settled,
+        };
+        // SAFETY: the walker has been reset, and the caller vouches for the frame.
+        let walk = unsafe { self.walker?.as_mut().walk(registers, &mut rules) };
+        self.remember(registers, &walk, settled).or_else(|| {
+            self.empty()?;
+            self.remember(registers, &walk, settled)
+        })
+    }
+
+    /// Makes new tables. The walker keeps its place and its contents.
+    fn empty(&mut self) -> Option<()> {
+        self.arena.rewind();
+        self.walker = Some(self.arena.allocate(size_of::<Walker>())?.cast());
+        self.paths = Paths(Table::new(&mut self.arena)?);
+        self.stacks = Stacks(Table::new(&mut self.arena)?);
+        self.rules = Table::new(&mut self.arena)?;
+        Some(())
+    }
+
+    /// Returns `None` if the arena is full.
+    #[inline(never)]
+    fn remember(
+        &mut self,
+        registers: &Registers,
+        walk: &Walk,
+        settled: bool,
+    ) -> Option<NonNull<Remembered>> {
+        // During an unload an address does not identify code. Tags are still kept, by module, so
+        // that a destructor which writes a million times does not make a million stacks.
+        let code = if settled {
+            0
+        } else {
+            code_fingerprint(walk.frames)
+        };
+        let (stack, is_new) = self
+            .stacks
+            .intern(&mut self.arena, walk.frames, walk.cut, code)?;
+        if !settled {
+            if is_new {
+                // The caller's own knowledge of the modules may be just as stale.
+                forget_code();
+            }
+        } else if let Some(inputs) = walk.inputs.all() {
+            self.paths.insert(
+                &mut self.arena,
+                registers,
+                inputs,
+                walk.inputs.confirmed(),
+                stack,
+            )?;
+        }
+        Some(stack)
+    }
+}
+
+struct Rules<'a> {
+    table: &'a mut Table,
+    arena: &'a mut Arena,
+    keep: bool,
+}
+
+impl RuleStore for Rules<'_> {
+    #[inline]
+    fn get(&self, position: Position) -> Option<&Rule> {
+        let rule = self.table.get((position.after_call.into(), position.pc))?;
+        // SAFETY: this table holds only the rules that `put` wrote.
+        Some(unsafe { rule.as_ref() })
+    }
+
+    fn put(&mut self, position: Position, rule: Rule) {
+        let key = (position.after_call.into(), position.pc);
+        if self.keep
+            && let Some(place) = self.table.insert(self.arena, key, size_of::<Rule>())
+        {
+            // SAFETY: the payload has room for a rule.
+            unsafe { place.write(rule) };
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! The full unwind, which writes down everything that its result depends on.
+
+mod frame;
+mod inputs;
+mod rule;
+
+use core::mem::MaybeUninit;
+
+pub(crate) use inputs::{Input, Inputs, MAX_INPUTS, Question, page_of};
+pub(crate) use rule::{Position, Rule};
+
+use crate::MAX_FRAMES;
+use crate::arch::Registers;
+use crate::module::find_module;
+use frame::Frame;
+use rule::{Context, find_row, find_rule};
+
+/// Keeps rules between walks.
+pub(crate) trait RuleStore {
+    fn get(&self, position: Position) -> Option<&Rule>;
+    /// May decline to keep the rule.
+    fn put(&mut self, position: Position, rule: Rule);
+}
+
+/// A walk's working memory, which is too large for a signal stack. All-zero bytes are a valid
+/// value, and most walks touch only its first two pages.
+#[repr(C)]
+pub(crate) struct Walker {
+    context: MaybeUninit<Context>,
+    frames: [u64; MAX_FRAMES],
+    inputs: Inputs,
+}
+
+/// The result of a walk.
+pub(crate) struct Walk<'a> {
+    pub(crate) frames: &'a [u64],
+    pub(crate) cut: bool,
+    pub(crate) inputs: &'a Inputs,
+}
+
+impl Walker {
+    /// Returns to the first state from any other, even the middle of a walk.
+    #[inline(never)]
+    pub(crate) fn reset(&mut self) {
+        self.context.write(Context::new_in());
+        self.inputs.forget_pages();
+    }
+
+    /// # Safety
+    /// `reset` must have been called, and the frame that took `registers` must be live.
+    pub(crate) unsafe fn walk(
+        &mut self,
+        registers: &Registers,
+        rules: &mut impl RuleStore,
+    ) -> Walk<'_> {
+        // SAFETY: `reset` wrote the context.
+        let context = unsafe { self.context.assume_init_mut() };
+        let mut frame = Frame::innermost(registers, &mut self.inputs);
+        let mut depth = 0;
+        let mut crossed_signal = false;
+        let cut = loop {
+            let position = frame.position;
+            let address = position.address();
+            let found;
+            let rule = if let Some(rule) = rules.get(position) {
+                rule
+            } else if let Some(rule) = find_rule(position, context) {
+                rules.put(position, rule);
+                found = rule;
+                &found
+            } else {
+                // Generated code cannot be told from a stray word, so it is not made a frame.
+                frame.inputs.note_foreign(address);
+                break true;
+            };
+            frame.inputs.confirm();
+            if let Rule::CoroutineStart = rule {
+                break false;
+            }
+            let Some(place) = self.frames.get_mut(depth) else {
+                break true;
+            };
+            *place = address;
+            depth += 1;
+
+            let left = match rule {
+                Rule::Plain(rule) => frame.leave_plain(rule),
+                Rule::Elaborate => {
+                    let left = leave_by_table(&mut frame, context);
+                    crossed_signal |= !frame.position.after_call;
+                    left
+                }
+                Rule::Outermost => {
+                    // A handler may be on an alternate stack, which the program can free.
+                    if !crossed_signal {
+                        frame.inputs.note_whole_stack(registers.sp, frame.sp);
+                    }
+                    break false;
+                }
+                Rule::CoroutineStart | Rule::Unknown => None,
+            };
+            if left.is_none() {
+                break true;
+            }
+        };
+        Walk {
+            frames: self.frames.get(..depth).unwrap_or_default(),
+            cut,
+            inputs: &self.inputs,
+        }
+    }
+}
+
+#[inline(never)]
+fn leave_by_table(frame: &mut Frame, context: &mut Context) -> Option<()> {
+    let address = frame.position.address();
+    frame.leave_elaborate(&find_row(&find_module(address)?, address, context)?)
+}

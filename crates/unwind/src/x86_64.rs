@@ -1,0 +1,107 @@
+//! Everything that is specific to x86-64.
+
+use core::arch::asm;
+use core::mem::MaybeUninit;
+
+use gimli::{Register, X86_64};
+
+pub(crate) const PAGE_SIZE: u64 = 4096;
+pub(crate) const STACK_POINTER: Register = X86_64::RSP;
+pub(crate) const RETURN_ADDRESS: Register = X86_64::RA;
+/// The general registers and the return address, which DWARF numbers from zero.
+pub(crate) const REGISTER_COUNT: usize = 17;
+/// Where `call` leaves the return address, from the canonical frame address.
+pub(crate) const RETURN_ADDRESS_OFFSET: i64 = -8;
+/// In the order of `Registers::callee_saved`.
+pub(crate) const CALLEE_SAVED: [Register; 6] = [
+    X86_64::RBX,
+    X86_64::RBP,
+    X86_64::R12,
+    X86_64::R13,
+    X86_64::R14,
+    X86_64::R15,
+];
+/// The loader's entry code calls the constructors within this many bytes of its start.
+pub(crate) const LOADER_ENTRY_BYTES: u64 = 96;
+
+/// Where a walk starts: the registers that unwind rules may refer to.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Registers {
+    pub(crate) ip: u64,
+    pub(crate) sp: u64,
+    pub(crate) callee_saved: [u64; CALLEE_SAVED.len()],
+}
+
+impl Registers {
+    /// The registers at this point of the calling function, which becomes the first frame.
+    #[inline(always)]
+    pub fn here() -> Self {
+        let mut registers = MaybeUninit::<Self>::uninit();
+        // SAFETY: the block writes all eight words of `registers` and nothing else. It is one
+        // block so that a single row of the unwind table describes all of them.
+        unsafe {
+            asm!(
+                "lea rax, [rip]",
+                "mov [{to}], rax",
+                "mov [{to} + 8], rsp",
+                "mov [{to} + 16], rbx",
+                "mov [{to} + 24], rbp",
+                "mov [{to} + 32], r12",
+                "mov [{to} + 40], r13",
+                "mov [{to} + 48], r14",
+                "mov [{to} + 56], r15",
+                to = in(reg) registers.as_mut_ptr(),
+                out("rax") _,
+                options(nostack, preserves_flags),
+            );
+            registers.assume_init()
+        }
+    }
+}
+
+/// Whether the page that holds `address` can be read. Costs one system call and changes nothing.
+pub fn readable(address: usize) -> bool {
+    const INVALID_HOW: i64 = -1;
+    const SIGNAL_SET_BYTES: usize = 8;
+    let result: i64;
+    // SAFETY: `rt_sigprocmask` copies the new set in before it looks at `how`, so it fails with
+    // EFAULT or EINVAL and never changes the mask. Aligning keeps the set within one page.
+    unsafe {
+        asm!(
+            "syscall",
+            inlateout("rax") libc::SYS_rt_sigprocmask => result,
+            in("rdi") INVALID_HOW,
+            in("rsi") address & !(SIGNAL_SET_BYTES - 1),
+            in("rdx") 0usize,
+            in("r10") SIGNAL_SET_BYTES,
+            lateout("rcx") _,
+            lateout("r11") _,
+            options(nostack, readonly),
+        );
+    }
+    result == -i64::from(libc::EINVAL)
+}
+
+/// A value that differs between any two live threads.
+pub(crate) fn thread_pointer() -> u64 {
+    let pointer;
+    // SAFETY: the ABI keeps the thread control block's own address in its first word.
+    unsafe {
+        asm!("mov {}, fs:[0]", out(reg) pointer, options(nostack, readonly, preserves_flags))
+    };
+    pointer
+}
+
+/// Whether `code` is the start of glibc's `__start_context`.
+///
+/// `makecontext` plants that address as the return address of a coroutine's function. No call
+/// precedes it, its unwind table does not mark it as outermost, and its symbol is not exported.
+pub(crate) fn is_coroutine_start(code: &[u8]) -> bool {
+    const ENDBR64: [u8; 4] = [0xf3, 0x0f, 0x1e, 0xfa];
+    // mov rsp, rbx; mov rdi, [rsp]; test rdi, rdi
+    const LOAD_NEXT_CONTEXT: [u8; 10] =
+        [0x48, 0x89, 0xdc, 0x48, 0x8b, 0x3c, 0x24, 0x48, 0x85, 0xff];
+    let code = code.strip_prefix(&ENDBR64).unwrap_or(code);
+    code.starts_with(&LOAD_NEXT_CONTEXT)
+}
