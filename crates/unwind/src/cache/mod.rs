@@ -126,7 +126,7 @@ impl StackCache {
             arena: &mut self.arena,
             keep: settled,
         };
-        // SAFETY: the walker has been reset, and the caller vouches for the frame.
+        // SAFETY: the walker is valid, and the caller vouches for the frame.
         let walk = unsafe { self.walker?.as_mut().walk(registers, &mut rules) };
         self.remember(registers, &walk, settled).or_else(|| {
             self.empty()?;

@@ -1,12 +1,13 @@
 //! One frame's registers, and the step to its caller's.
 
 use gimli::{
-    CfaRule, Encoding, Evaluation, EvaluationResult, EvaluationStorage, Format, Location, Piece,
-    Register, RegisterRule, UnwindExpression, Value,
+    Encoding, Evaluation, EvaluationResult, EvaluationStorage, Format, Location, Piece, Register,
+    UnwindExpression, Value,
 };
 
 use super::inputs::Inputs;
-use super::rule::{Bytes, PlainRule, Position, Row};
+use super::row::{Bytes, Cfa, Saved};
+use super::rule::{FullRule, PlainRule, Position};
 use crate::arch::{
     CALLEE_SAVED, REGISTER_COUNT, RETURN_ADDRESS, RETURN_ADDRESS_OFFSET, Registers, STACK_POINTER,
 };
@@ -91,22 +92,26 @@ impl<'a> Frame<'a> {
 
     /// As [`Self::leave_plain`], for any row of an unwind table.
     #[inline(never)]
-    pub(super) fn leave_elaborate(&mut self, row: &Row) -> Option<()> {
-        let cfa = match *row.rules.cfa() {
-            CfaRule::RegisterAndOffset { register, offset } => {
-                self.value(register)?.wrapping_add_signed(offset)
-            }
-            CfaRule::Expression(expression) => self.evaluate(row, expression, None)?,
+    pub(super) fn leave_elaborate(&mut self, rule: &FullRule) -> Option<()> {
+        let cfa = match rule.row.cfa {
+            Cfa::Unset => return None,
+            Cfa::Offset(register, offset) => self.value(register)?.wrapping_add_signed(offset),
+            Cfa::Expression(code) => self.evaluate(rule, code, None)?,
         };
         let mut caller = self.sources;
         caller[usize::from(STACK_POINTER.0)] = Source::Known(cfa);
         caller[usize::from(RETURN_ADDRESS.0)] = Source::Lost;
-        for (register, rule) in row.rules.registers() {
-            if let Some(source) = caller.get_mut(usize::from(register.0)) {
-                *source = self
-                    .apply(row, *register, rule, cfa)
-                    .unwrap_or(Source::Lost);
-            }
+        for (source, saved) in caller.iter_mut().zip(&rule.row.registers) {
+            let mut evaluate = |code| self.evaluate(rule, code, Some(cfa));
+            *source = match *saved {
+                Saved::Unchanged => continue,
+                Saved::Undefined => Source::Lost,
+                Saved::InRegister(other) => self.source(other),
+                Saved::AtOffset(offset) => Source::Slot(cfa.wrapping_add_signed(offset)),
+                Saved::IsOffset(offset) => Source::Known(cfa.wrapping_add_signed(offset)),
+                Saved::AtExpression(code) => evaluate(code).map_or(Source::Lost, Source::Slot),
+                Saved::IsExpression(code) => evaluate(code).map_or(Source::Lost, Source::Known),
+            };
         }
         let sp = self.fetch(caller[usize::from(STACK_POINTER.0)])?;
         let pc = self.fetch(caller[usize::from(RETURN_ADDRESS.0)])?;
@@ -117,32 +122,10 @@ impl<'a> Frame<'a> {
         self.sources = caller;
         self.position = Position {
             pc,
-            after_call: !row.is_signal_frame,
+            after_call: !rule.is_signal_frame,
         };
         self.sp = sp;
         Some(())
-    }
-
-    fn apply(
-        &mut self,
-        row: &Row,
-        register: Register,
-        rule: &RegisterRule<usize>,
-        cfa: u64,
-    ) -> Option<Source> {
-        Some(match *rule {
-            RegisterRule::Undefined | RegisterRule::Architectural => Source::Lost,
-            RegisterRule::SameValue if register == RETURN_ADDRESS => Source::Lost,
-            RegisterRule::SameValue => self.source(register),
-            RegisterRule::Register(other) => self.source(other),
-            RegisterRule::Offset(offset) => Source::Slot(cfa.wrapping_add_signed(offset)),
-            RegisterRule::ValOffset(offset) => Source::Known(cfa.wrapping_add_signed(offset)),
-            RegisterRule::Expression(code) => Source::Slot(self.evaluate(row, code, Some(cfa))?),
-            RegisterRule::ValExpression(code) => {
-                Source::Known(self.evaluate(row, code, Some(cfa))?)
-            }
-            RegisterRule::Constant(value) => Source::Known(value),
-        })
     }
 
     #[inline]
@@ -180,7 +163,7 @@ impl<'a> Frame<'a> {
     #[inline(never)]
     fn evaluate(
         &mut self,
-        row: &Row,
+        rule: &FullRule,
         code: UnwindExpression<usize>,
         cfa: Option<u64>,
     ) -> Option<u64> {
@@ -189,7 +172,7 @@ impl<'a> Frame<'a> {
             format: Format::Dwarf32,
             version: 4,
         };
-        let code = code.get(&row.section).ok()?.0;
+        let code = code.get(&rule.section).ok()?.0;
         let mut evaluation = Evaluation::<_, ExpressionStorage>::new_in(code, encoding);
         evaluation.set_max_iterations(MAX_OPERATIONS);
         if let Some(cfa) = cfa {

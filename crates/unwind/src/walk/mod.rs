@@ -2,9 +2,8 @@
 
 mod frame;
 mod inputs;
+mod row;
 mod rule;
-
-use core::mem::MaybeUninit;
 
 pub(crate) use inputs::{Input, Inputs, MAX_INPUTS, Question, page_of};
 pub(crate) use rule::{Position, Rule};
@@ -13,7 +12,8 @@ use crate::MAX_FRAMES;
 use crate::arch::Registers;
 use crate::module::find_module;
 use frame::Frame;
-use rule::{Context, find_row, find_rule};
+use row::Rows;
+use rule::{find_full_rule, find_rule};
 
 /// Keeps rules between walks.
 pub(crate) trait RuleStore {
@@ -26,7 +26,7 @@ pub(crate) trait RuleStore {
 /// value, and most walks touch only its first two pages.
 #[repr(C)]
 pub(crate) struct Walker {
-    context: MaybeUninit<Context>,
+    rows: Rows,
     frames: [u64; MAX_FRAMES],
     inputs: Inputs,
 }
@@ -40,21 +40,18 @@ pub(crate) struct Walk<'a> {
 
 impl Walker {
     /// Returns to the first state from any other, even the middle of a walk.
-    #[inline(never)]
     pub(crate) fn reset(&mut self) {
-        self.context.write(Context::new_in());
         self.inputs.forget_pages();
     }
 
     /// # Safety
-    /// `reset` must have been called, and the frame that took `registers` must be live.
+    /// The frame that took `registers` must be live.
     pub(crate) unsafe fn walk(
         &mut self,
         registers: &Registers,
         rules: &mut impl RuleStore,
     ) -> Walk<'_> {
-        // SAFETY: `reset` wrote the context.
-        let context = unsafe { self.context.assume_init_mut() };
+        let rows = &mut self.rows;
         let mut frame = Frame::innermost(registers, &mut self.inputs);
         let mut depth = 0;
         let mut crossed_signal = false;
@@ -64,7 +61,7 @@ impl Walker {
             let found;
             let rule = if let Some(rule) = rules.get(position) {
                 rule
-            } else if let Some(rule) = find_rule(position, context) {
+            } else if let Some(rule) = find_rule(position, rows) {
                 rules.put(position, rule);
                 found = rule;
                 &found
@@ -86,7 +83,7 @@ impl Walker {
             let left = match rule {
                 Rule::Plain(rule) => frame.leave_plain(rule),
                 Rule::Elaborate => {
-                    let left = leave_by_table(&mut frame, context);
+                    let left = leave_by_table(&mut frame, rows);
                     crossed_signal |= !frame.position.after_call;
                     left
                 }
@@ -112,7 +109,7 @@ impl Walker {
 }
 
 #[inline(never)]
-fn leave_by_table(frame: &mut Frame, context: &mut Context) -> Option<()> {
+fn leave_by_table(frame: &mut Frame, rows: &mut Rows) -> Option<()> {
     let address = frame.position.address();
-    frame.leave_elaborate(&find_row(&find_module(address)?, address, context)?)
+    frame.leave_elaborate(&find_full_rule(&find_module(address)?, address, rows)?)
 }

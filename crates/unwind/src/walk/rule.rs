@@ -1,25 +1,13 @@
 //! Reading from `.eh_frame` how to leave the frame at an address.
 
 use gimli::{
-    BaseAddresses, CfaRule, EhFrame, EhFrameHdr, EhFrameOffset, EndianSlice, FrameDescriptionEntry,
-    NativeEndian, Register, RegisterRule, UnwindContext, UnwindContextStorage, UnwindSection,
-    UnwindTableRow,
+    BaseAddresses, EhFrame, EhFrameHdr, EhFrameOffset, FrameDescriptionEntry, NativeEndian,
+    Register, UnwindSection,
 };
 
+use super::row::{Bytes, Cfa, Row, Rows, Saved};
 use crate::arch::{self, CALLEE_SAVED, RETURN_ADDRESS, RETURN_ADDRESS_OFFSET};
 use crate::module::{LoadedModule, find_module};
-
-pub(super) type Bytes = EndianSlice<'static, NativeEndian>;
-pub(super) type Context = UnwindContext<usize, FixedStorage>;
-
-/// Room for a signal frame's 17 rules or a Windows-convention function's 19, and for two nested
-/// `DW_CFA_remember_state`. A table that needs more cuts the stack.
-pub(super) struct FixedStorage;
-
-impl UnwindContextStorage<usize> for FixedStorage {
-    type Rules = [(Register, RegisterRule<usize>); 20];
-    type Stack = [UnwindTableRow<usize, Self>; 4];
-}
 
 /// Where a frame's execution stands.
 #[derive(Clone, Copy)]
@@ -59,9 +47,9 @@ pub(crate) struct PlainRule {
     pub(super) saved_at: [i16; CALLEE_SAVED.len()],
 }
 
-/// One row of a module's unwind table.
-pub(super) struct Row<'a> {
-    pub(super) rules: &'a UnwindTableRow<usize, FixedStorage>,
+/// One row of a module's unwind table, with what is needed to apply it.
+pub(super) struct FullRule<'a> {
+    pub(super) row: &'a Row,
     /// Holds the expressions that the rules refer to.
     pub(super) section: EhFrame<Bytes>,
     pub(super) is_signal_frame: bool,
@@ -69,7 +57,7 @@ pub(super) struct Row<'a> {
 
 /// The rule at `position`, or `None` if that is not in a module's code.
 #[inline(never)]
-pub(super) fn find_rule(position: Position, context: &mut Context) -> Option<Rule> {
+pub(super) fn find_rule(position: Position, rows: &mut Rows) -> Option<Rule> {
     let address = position.address();
     let module = find_module(address).filter(|module| module.has_code_at(address))?;
     if position.after_call
@@ -79,11 +67,11 @@ pub(super) fn find_rule(position: Position, context: &mut Context) -> Option<Rul
     {
         return Some(Rule::CoroutineStart);
     }
-    Some(match find_row(&module, address, context) {
-        Some(row) => match row.rules.register(RETURN_ADDRESS) {
-            Some(RegisterRule::Undefined) => Rule::Outermost,
-            Some(_) => plain_rule(&row).map_or(Rule::Elaborate, Rule::Plain),
-            None => Rule::Unknown,
+    Some(match find_full_rule(&module, address, rows) {
+        Some(full) => match full.row.registers[usize::from(RETURN_ADDRESS.0)] {
+            Saved::Undefined => Rule::Outermost,
+            Saved::Unchanged => Rule::Unknown,
+            _ => plain_rule(&full).map_or(Rule::Elaborate, Rule::Plain),
         },
         None if module.is_loader_entry(address) => Rule::Outermost,
         None => Rule::Unknown,
@@ -91,17 +79,15 @@ pub(super) fn find_rule(position: Position, context: &mut Context) -> Option<Rul
 }
 
 #[inline(never)]
-pub(super) fn find_row<'a>(
+pub(super) fn find_full_rule<'a>(
     module: &LoadedModule,
     address: u64,
-    context: &'a mut Context,
-) -> Option<Row<'a>> {
+    rows: &'a mut Rows,
+) -> Option<FullRule<'a>> {
     let (section, bases, entry) = find_entry(module, address)?;
-    let rules = entry
-        .unwind_info_for_address(&section, &bases, context, address)
-        .ok()?;
-    Some(Row {
-        rules,
+    let row = rows.run(&section, &bases, &entry, address)?;
+    Some(FullRule {
+        row,
         section,
         is_signal_frame: entry.is_signal_trampoline(),
     })
@@ -131,27 +117,23 @@ fn find_entry(
     entry.contains(address).then_some((section, bases, entry))
 }
 
-fn plain_rule(row: &Row) -> Option<PlainRule> {
-    let &CfaRule::RegisterAndOffset {
-        register: base,
-        offset,
-    } = row.rules.cfa()
-    else {
+fn plain_rule(full: &FullRule) -> Option<PlainRule> {
+    let Cfa::Offset(base, offset) = full.row.cfa else {
         return None;
     };
     let mut saved_at = [0; CALLEE_SAVED.len()];
-    for (register, rule) in row.rules.registers() {
-        match (*register, rule) {
-            (RETURN_ADDRESS, RegisterRule::Offset(RETURN_ADDRESS_OFFSET)) => {}
-            (_, &RegisterRule::Offset(slot)) if slot != 0 => {
-                let index = CALLEE_SAVED.iter().position(|saved| saved == register)?;
+    for (register, saved) in (0..).map(Register).zip(&full.row.registers) {
+        match (register, *saved) {
+            (_, Saved::Unchanged) | (RETURN_ADDRESS, Saved::AtOffset(RETURN_ADDRESS_OFFSET)) => {}
+            (_, Saved::AtOffset(slot)) if slot != 0 => {
+                let index = CALLEE_SAVED.iter().position(|&saved| saved == register)?;
                 *saved_at.get_mut(index)? = slot.try_into().ok()?;
             }
             _ => return None,
         }
     }
     let offset = offset.try_into().ok()?;
-    (!row.is_signal_frame).then_some(PlainRule {
+    (!full.is_signal_frame).then_some(PlainRule {
         base,
         offset,
         saved_at,
