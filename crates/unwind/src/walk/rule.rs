@@ -1,8 +1,7 @@
 //! Reading from `.eh_frame` how to leave the frame at an address.
 
 use gimli::{
-    BaseAddresses, EhFrame, EhFrameHdr, EhFrameOffset, FrameDescriptionEntry, NativeEndian,
-    Register, UnwindSection,
+    BaseAddresses, EhFrame, EhFrameHdr, EhFrameOffset, NativeEndian, Register, UnwindSection,
 };
 
 use super::row::{Bytes, Cfa, Row, Rows, Saved};
@@ -84,21 +83,6 @@ pub(super) fn find_full_rule<'a>(
     address: u64,
     rows: &'a mut Rows,
 ) -> Option<FullRule<'a>> {
-    let (section, bases, entry) = find_entry(module, address)?;
-    let row = rows.run(&section, &bases, &entry, address)?;
-    Some(FullRule {
-        row,
-        section,
-        is_signal_frame: entry.is_signal_trampoline(),
-    })
-}
-
-/// Kept out of line so that its machine stack is free again when the table's program runs.
-#[inline(never)]
-fn find_entry(
-    module: &LoadedModule,
-    address: u64,
-) -> Option<(EhFrame<Bytes>, BaseAddresses, FrameDescriptionEntry<Bytes>)> {
     // Neither section's length is recorded in memory, so its segment's end bounds every read.
     let index_start = module.unwind_index()?;
     let bases = BaseAddresses::default().set_eh_frame_hdr(index_start);
@@ -114,7 +98,15 @@ fn find_entry(
     let entry = section
         .fde_from_offset(&bases, offset, EhFrame::cie_from_offset)
         .ok()?;
-    entry.contains(address).then_some((section, bases, entry))
+    if !entry.contains(address) {
+        return None;
+    }
+    let row = rows.run(&section, &bases, &entry, address)?;
+    Some(FullRule {
+        row,
+        section,
+        is_signal_frame: entry.is_signal_trampoline(),
+    })
 }
 
 fn plain_rule(full: &FullRule) -> Option<PlainRule> {

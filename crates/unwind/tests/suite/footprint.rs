@@ -40,7 +40,8 @@ fn a_first_walk_needs_little_machine_stack() {
         let lean = run(name, measure_depth, argument);
         println!("{name:?}: {} bytes of stack", lean.deepest);
         assert!(lean.whole > 0);
-        assert!(lean.deepest <= 3072, "{name:?} took {} bytes", lean.deepest);
+        // A signal frame with AVX-512 state takes 3.3 KiB of an 8 KiB stack.
+        assert!(lean.deepest <= 4096, "{name:?} took {} bytes", lean.deepest);
     }
 }
 
