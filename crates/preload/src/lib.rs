@@ -1,1 +1,55 @@
 //! The library preloaded into traced programs.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `calls`, `streams`, `processes` | The interposers, one file a family |
+//! | `trace` | Recording one call of each shape |
+//! | `files` | What each descriptor names, and where its position is |
+//! | `link` | Exporting an interposer and finding the function that it hides |
+//!
+//! An interposer passes its arguments on unchanged, returns the real result, leaves `errno` as the
+//! real function set it, and holds nothing across the real call that a cancelled thread or a
+//! `longjmp` would have to release. It shares the recorder's rules: no allocation, no lock.
+
+#![no_std]
+
+// Only builds with the `preload` profile are ever loaded; the others exist to be checked.
+#[cfg(not(panic = "abort"))]
+extern crate std;
+
+#[macro_use]
+mod link;
+
+mod calls;
+mod files;
+mod memory;
+mod processes;
+mod streams;
+mod trace;
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static CONSTRUCTOR: extern "C" fn() = start;
+
+/// Other libraries' constructors may run first, so recording itself does not depend on this.
+extern "C" fn start() {
+    wakeline_unwind::init();
+    if wakeline_recorder::active() {
+        streams::start();
+        processes::start();
+    }
+    processes::hide_injection();
+}
+
+/// AddressSanitizer refuses to run behind a preloaded library unless told that it may.
+#[unsafe(no_mangle)]
+extern "C" fn __asan_default_options() -> *const core::ffi::c_char {
+    c"verify_asan_link_order=0".as_ptr()
+}
+
+#[cfg(panic = "abort")]
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    // SAFETY: no arguments.
+    unsafe { libc::abort() }
+}

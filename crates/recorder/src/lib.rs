@@ -1,1 +1,29 @@
 //! Per-thread recording inside a traced program.
+//!
+//! The recorder attaches to the spool, gives each call in progress a lane to write in, follows
+//! forks, and counts what it has to drop. It does not know which calls exist.
+//!
+//! Everything here may run inside `malloc`, in a signal handler, before constructors or in the
+//! child of `vfork`. So nothing allocates, waits for another party, changes `errno`, keeps a
+//! descriptor, or goes through a libc function that could be interposed.
+
+#![no_std]
+
+pub mod clock;
+pub mod initial;
+mod lane;
+mod modules;
+mod process;
+mod segment;
+mod shard;
+mod spool;
+pub mod sys;
+mod tape;
+mod text;
+mod thread;
+
+pub use process::{active, after_fork, session, settings};
+pub use shard::{FileName, Intent};
+pub use tape::{PATH_BYTES, Scratch, Tape, note, with_tape};
+pub use text::Text;
+pub use thread::{enter_vfork, in_vfork_child, leave_vfork};

@@ -118,6 +118,11 @@ impl Header {
         (self.magic == MAGIC && self.geometry.is_sound(self.fixed_bytes())).then_some(self.geometry)
     }
 
+    /// See [`Settings::nonce`].
+    pub fn nonce(&self) -> u64 {
+        self.nonce
+    }
+
     /// The count of records of one kind dropped for one cause.
     pub fn drops(&self, kind: RecordKind, cause: DropCause) -> &AtomicU64 {
         &self.drops[kind as usize][cause as usize]

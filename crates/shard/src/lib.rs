@@ -14,6 +14,7 @@ mod control;
 mod decode;
 mod encode;
 mod geometry;
+mod patterns;
 mod record;
 mod segment;
 mod session;

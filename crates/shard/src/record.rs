@@ -14,6 +14,16 @@ pub struct ProcessKey {
     pub birth: u64,
 }
 
+impl ProcessKey {
+    /// The start time in the text of `/proc/PID/stat`.
+    pub fn birth_in(stat: &[u8]) -> Option<u64> {
+        // The name before the last bracket may hold anything, spaces and brackets too.
+        let after_name = stat.rsplit(|byte| *byte == b')').next()?;
+        let field = after_name.split(|byte| *byte == b' ').nth(20)?;
+        core::str::from_utf8(field).ok()?.parse().ok()
+    }
+}
+
 /// Who makes the records that follow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Context {

@@ -1,0 +1,33 @@
+//! Link options of the preloaded library.
+
+use std::path::Path;
+use std::process::Command;
+
+/// Whether the toolchain links with its own LLD, as those from rustup do. GNU ld refuses a version
+/// script beside the one that rustc writes.
+fn links_with_lld() -> Option<bool> {
+    let rustc = Command::new(std::env::var_os("RUSTC")?)
+        .args(["--print", "target-libdir"])
+        .output()
+        .ok()?;
+    let libraries = String::from_utf8(rustc.stdout).ok()?;
+    let linker = Path::new(libraries.trim()).join("../bin/gcc-ld/ld.lld");
+    Some(linker.exists())
+}
+
+fn main() {
+    println!("cargo::rerun-if-changed=versions.map");
+    println!("cargo::rustc-check-cfg=cfg(symbol_versions)");
+    // Lazy binding would run the dynamic loader inside signal handlers and `malloc`.
+    println!("cargo::rustc-cdylib-link-arg=-Wl,-z,now,-z,nodelete,-Bsymbolic");
+    println!("cargo::rustc-link-lib=c");
+    if links_with_lld() == Some(true) {
+        let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("versions.map");
+        println!("cargo::rustc-cfg=symbol_versions");
+        println!("cargo::rustc-cdylib-link-arg=-Xlinker");
+        println!(
+            "cargo::rustc-cdylib-link-arg=--version-script={}",
+            script.display()
+        );
+    }
+}

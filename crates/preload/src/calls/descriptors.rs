@@ -1,0 +1,101 @@
+//! Closing, duplicating and handing over descriptors.
+
+use core::ffi::{c_int, c_uint};
+
+use libc::{FILE, mmsghdr, msghdr};
+use wakeline_shard::Call;
+
+use crate::{files, trace};
+
+pub fn control(
+    call: Call,
+    fd: c_int,
+    command: c_int,
+    argument: usize,
+    real: impl FnOnce() -> c_int,
+) -> c_int {
+    match command {
+        libc::F_DUPFD | libc::F_DUPFD_CLOEXEC => trace::duplicate(call, fd, real),
+        libc::F_SETFL => {
+            let result = real();
+            if result == 0 {
+                files::set_append(fd, argument as c_int & libc::O_APPEND != 0);
+            }
+            result
+        }
+        _ => real(),
+    }
+}
+
+pub fn close_between(
+    first: c_uint,
+    last: c_uint,
+    flags: c_uint,
+    real: impl FnOnce() -> c_int,
+) -> c_int {
+    let result = real();
+    if result == 0 && flags & libc::CLOSE_RANGE_CLOEXEC == 0 {
+        files::forget_range(first, last);
+    }
+    result
+}
+
+/// For functions that replace the standard descriptors where no interposer sees it.
+fn replacing_standard(result: c_int) -> c_int {
+    files::forget_range(0, 2);
+    result
+}
+
+/// A message with control data may carry descriptors to another process.
+fn note_sent(message: &msghdr) {
+    if message.msg_controllen != 0 {
+        files::note_sharing();
+    }
+}
+
+record! {
+    close | __close (fd: c_int) -> c_int = |call, real| trace::close(call, fd, real);
+    dup (fd: c_int) -> c_int = |call, real| trace::duplicate(call, fd, real);
+    dup2 | __dup2 (fd: c_int, copy: c_int) -> c_int = |call, real| trace::duplicate(call, fd, real);
+    dup3 (fd: c_int, copy: c_int, flags: c_int) -> c_int = |call, real| trace::duplicate(call, fd, real);
+    fcntl | fcntl64 | __fcntl (fd: c_int, command: c_int, argument: usize) -> c_int
+        = |call, real| control(call, fd, command, argument, real);
+}
+
+interpose! {
+    close_range (first: c_uint, last: c_uint, flags: c_uint) -> c_int
+        = |next| close_between(first, last, flags, || next(first, last, flags));
+    closefrom (first: c_int) -> () = |next| {
+        next(first);
+        files::forget_range(first.max(0) as u32, u32::MAX);
+    };
+    pclose (stream: *mut FILE) -> c_int = |next| {
+        files::forget(crate::streams::descriptor_of(stream));
+        next(stream)
+    };
+    daemon (keep_folder: c_int, keep_streams: c_int) -> c_int
+        = |next| replacing_standard(next(keep_folder, keep_streams));
+    login_tty (fd: c_int) -> c_int = |next| {
+        files::forget(fd);
+        replacing_standard(next(fd))
+    };
+    forkpty (master: *mut c_int, name: usize, settings: usize, size: usize) -> c_int = |next| {
+        match next(master, name, settings, size) {
+            0 => replacing_standard(0),
+            child => child,
+        }
+    };
+    // A header is read only once the kernel has accepted it, so it is known to be readable.
+    sendmsg (socket: c_int, message: *const msghdr, flags: c_int) -> isize = |next| {
+        let sent = next(socket, message, flags);
+        if sent >= 0 {
+            note_sent(&*message);
+        }
+        sent
+    };
+    sendmmsg (socket: c_int, messages: *mut mmsghdr, count: c_uint, flags: c_int) -> c_int = |next| {
+        let sent = next(socket, messages, count, flags);
+        (0..sent).for_each(|index| note_sent(&(*messages.add(index as usize)).msg_hdr));
+        sent
+    };
+}

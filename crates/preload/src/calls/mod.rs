@@ -1,0 +1,20 @@
+//! Interposers for the calls that take paths and descriptors.
+
+mod aio;
+mod copy;
+mod descriptors;
+mod directories;
+mod io_uring;
+mod mapping;
+mod names;
+mod open;
+mod stat;
+mod storage;
+mod syscall;
+mod transfer;
+
+/// The bytes that a result of `read` or its like stands for.
+#[inline(always)]
+pub fn count(result: isize) -> u64 {
+    result.max(0) as u64
+}

@@ -1,0 +1,61 @@
+//! Opening files.
+//!
+//! The optional mode of `open` is declared as a fixed argument. It travels in the same register,
+//! and is passed on whatever the flags are.
+
+use core::ffi::{c_char, c_int, c_uint, c_void};
+
+use libc::{O_CREAT, O_EXCL, O_RDWR, O_TRUNC, O_WRONLY, mode_t};
+use wakeline_shard::Call;
+
+use crate::files::Path;
+use crate::trace::{self, Naming};
+
+pub fn open_path(call: Call, path: Path, flags: c_int, mut real: impl FnMut() -> c_int) -> c_int {
+    trace::open(call, path, flags, Naming::Given, &mut real)
+}
+
+fn temporary(
+    call: Call,
+    template: *mut c_char,
+    flags: c_int,
+    mut real: impl FnMut() -> c_int,
+) -> c_int {
+    let flags = flags | O_RDWR | O_CREAT | O_EXCL;
+    trace::open(
+        call,
+        Path::new(template),
+        flags,
+        Naming::Template,
+        &mut real,
+    )
+}
+
+record! {
+    open | open64 | __open | __open64 (path: *const c_char, flags: c_int, mode: mode_t) -> c_int
+        = |call, real| open_path(call, Path::new(path), flags, real);
+    __open_2 | __open64_2 (path: *const c_char, flags: c_int) -> c_int
+        = |call, real| open_path(call, Path::new(path), flags, real);
+    openat | openat64 (directory: c_int, path: *const c_char, flags: c_int, mode: mode_t) -> c_int
+        = |call, real| open_path(call, Path::At(directory, path), flags, real);
+    __openat_2 | __openat64_2 (directory: c_int, path: *const c_char, flags: c_int) -> c_int
+        = |call, real| open_path(call, Path::At(directory, path), flags, real);
+    creat | creat64 (path: *const c_char, mode: mode_t) -> c_int
+        = |call, real| open_path(call, Path::new(path), O_WRONLY | O_CREAT | O_TRUNC, real);
+    shm_open (name: *const c_char, flags: c_int, mode: mode_t) -> c_int
+        = |call, real| open_path(call, Path::Within(b"/dev/shm", name), flags, real);
+
+    mkstemp | mkstemp64 (template: *mut c_char) -> c_int
+        = |call, real| temporary(call, template, 0, real);
+    mkostemp | mkostemp64 (template: *mut c_char, flags: c_int) -> c_int
+        = |call, real| temporary(call, template, flags, real);
+    mkstemps | mkstemps64 (template: *mut c_char, suffix: c_int) -> c_int
+        = |call, real| temporary(call, template, 0, real);
+    mkostemps | mkostemps64 (template: *mut c_char, suffix: c_int, flags: c_int) -> c_int
+        = |call, real| temporary(call, template, flags, real);
+
+    memfd_create (name: *const c_char, flags: c_uint) -> c_int
+        = |call, real| trace::open(call, Path::Within(b"/memfd:", name), O_RDWR, Naming::Kernel, &mut { real });
+    open_by_handle_at (mount: c_int, handle: *mut c_void, flags: c_int) -> c_int
+        = |call, real| trace::open(call, Path::At(mount, c"".as_ptr()), flags, Naming::Kernel, &mut { real });
+}

@@ -1,0 +1,31 @@
+//! Syncing, truncating and allocating.
+
+use core::ffi::{c_char, c_int, c_uint};
+
+use wakeline_shard::Op;
+
+use crate::files::Path;
+use crate::trace::{Extent, on_descriptor, on_path, on_paths};
+
+record! {
+    fsync | fdatasync | syncfs (fd: c_int) -> c_int
+        = |call, real| on_descriptor((call, Op::Sync), fd, Extent::NONE, real);
+    sync_file_range (fd: c_int, offset: i64, length: i64, flags: c_uint) -> c_int
+        = |call, real| on_descriptor((call, Op::Sync), fd, Extent::new(offset, length), real);
+    sync () -> () = |call, real| on_path((call, Op::Sync), Path::new(c"/".as_ptr()), real);
+
+    truncate | truncate64 (path: *const c_char, length: i64) -> c_int
+        = |call, real| on_paths((call, Op::Truncate), Path::new(path), None, length.try_into().ok(), real);
+    ftruncate | ftruncate64 (fd: c_int, length: i64) -> c_int
+        = |call, real| on_descriptor((call, Op::Truncate), fd, Extent::new(-1, length), real);
+
+    fallocate | fallocate64 (fd: c_int, mode: c_int, offset: i64, length: i64) -> c_int
+        = |call, real| on_descriptor((call, Op::Allocate), fd, Extent::new(offset, length), real);
+    posix_fallocate | posix_fallocate64 (fd: c_int, offset: i64, length: i64) -> c_int = |call, real| {
+        let with_error = || {
+            let error = real();
+            (error, error as u32)
+        };
+        on_descriptor((call, Op::Allocate), fd, Extent::new(offset, length), with_error).0
+    };
+}

@@ -1,0 +1,163 @@
+//! What is known about one descriptor.
+
+use core::cell::UnsafeCell;
+use core::ffi::c_int;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64};
+
+use wakeline_recorder::{FileName, Text, sys};
+
+use super::position::Position;
+use super::{Kind, PathText, is_recorded, kernel_name};
+
+const UNKNOWN: u8 = 0;
+const LEFT_OUT: u8 = 1;
+const RECORDED: u8 = 2;
+
+const SHORT_PATH_BYTES: usize = 176;
+
+static LAST_KEY: AtomicU64 = AtomicU64::new(0);
+
+/// All-zero bytes are a descriptor that has not been seen yet.
+///
+/// The name is written when the number is opened. A thread that reads it at that moment is using a
+/// descriptor that another thread is replacing, and may log a garbled name, but stays in bounds.
+#[repr(C, align(64))]
+pub struct Descriptor {
+    status: AtomicU8,
+    has_long_path: AtomicBool,
+    key: AtomicU64,
+    /// Calls that the buffer of a stream or directory served since its last event.
+    pub buffered_calls: AtomicU64,
+    pub position: Position,
+    /// Mapped for the first long path, and kept for later ones.
+    long_path: AtomicPtr<PathText>,
+    short_path: UnsafeCell<Text<SHORT_PATH_BYTES>>,
+}
+
+const _: () = assert!(size_of::<Descriptor>() == 256);
+
+impl Descriptor {
+    #[inline(always)]
+    pub fn is_known(&self) -> bool {
+        self.status.load(Acquire) != UNKNOWN
+    }
+
+    #[inline(always)]
+    pub fn is_recorded(&self) -> bool {
+        self.status.load(Acquire) == RECORDED
+    }
+
+    #[inline(always)]
+    pub fn name(&self) -> FileName<'_> {
+        // SAFETY: the flag is set only after `long_path` is, and that is never unmapped while the
+        // descriptor exists. A `Text` bounds its own length.
+        let path = unsafe {
+            match self.has_long_path.load(Acquire) {
+                true => (*self.long_path.load(Relaxed)).as_bytes(),
+                false => (*self.short_path.get()).as_bytes(),
+            }
+        };
+        let key = self.key.load(Relaxed);
+        FileName { path, key }
+    }
+
+    /// The count of buffered calls, which starts again from 0.
+    #[inline(always)]
+    pub fn take_buffered_calls(&self) -> u64 {
+        match self.buffered_calls.load(Relaxed) {
+            0 => 0,
+            _ => self.buffered_calls.swap(0, Relaxed),
+        }
+    }
+
+    fn long_path(&self) -> Option<*mut PathText> {
+        if self.long_path.load(Acquire).is_null() {
+            let fresh = sys::map_zeroed(size_of::<PathText>())?.as_ptr();
+            let none = core::ptr::null_mut();
+            if (self
+                .long_path
+                .compare_exchange(none, fresh.cast(), Release, Acquire))
+            .is_err()
+            {
+                // SAFETY: mapped above, and never shared.
+                unsafe { sys::unmap(fresh, size_of::<PathText>()) };
+            }
+        }
+        Some(self.long_path.load(Acquire))
+    }
+
+    fn set_path(&self, path: &[u8]) {
+        let long = (path.len() >= SHORT_PATH_BYTES)
+            .then(|| self.long_path())
+            .flatten();
+        // SAFETY: see the type's description.
+        unsafe {
+            match long {
+                Some(long) => (*long).assign(path),
+                None => (*self.short_path.get()).assign(path),
+            }
+        }
+        self.has_long_path.store(long.is_some(), Release);
+    }
+
+    /// Names a descriptor whose position has been set up.
+    pub fn describe(&self, path: &[u8], kind: Kind) {
+        self.set_path(path);
+        self.key.store(LAST_KEY.fetch_add(1, Relaxed) + 1, Relaxed);
+        let recorded = is_recorded(path, Some(kind));
+        (self.status).store(if recorded { RECORDED } else { LEFT_OUT }, Release);
+    }
+
+    /// Takes the name of `original`, of which this is a duplicate.
+    pub fn copy_name(&self, original: &Self) {
+        let FileName { path, key } = original.name();
+        self.set_path(path);
+        self.key.store(key, Relaxed);
+        self.status.store(original.status.load(Acquire), Release);
+    }
+
+    /// Asks the kernel about a descriptor that was inherited, or opened where no interposer saw it.
+    /// Returns `false` if it is not open. Threads that do this together write the same bytes.
+    #[cold]
+    pub fn adopt(&self, fd: c_int) -> bool {
+        let Some(stat) = sys::stat_at(fd, c"") else {
+            return false;
+        };
+        let (kind, unlinked) = (Kind::of(&stat), stat.st_nlink == 0);
+        self.position.adopt(fd, kind);
+        let mut short = Text::<SHORT_PATH_BYTES>::new();
+        kernel_name(fd, false, &mut short);
+        let long = (short.room() == 0).then(|| sys::map_zeroed(size_of::<PathText>()));
+        if let Some(memory) = long.flatten() {
+            // SAFETY: zero bytes are a valid text, and the mapping is private to this block.
+            unsafe {
+                let long = memory.cast::<PathText>().as_mut();
+                kernel_name(fd, unlinked, long);
+                self.describe(long.as_bytes(), kind);
+                sys::unmap(memory.as_ptr(), size_of::<PathText>());
+            }
+        } else {
+            if unlinked {
+                kernel_name(fd, true, &mut short);
+            }
+            self.describe(short.as_bytes(), kind);
+        }
+        true
+    }
+
+    /// Makes it unknown. That is always safe: the next use adopts it.
+    pub fn forget(&self) {
+        self.status.store(UNKNOWN, Release);
+        self.take_buffered_calls();
+    }
+
+    /// Frees what a descriptor that is about to be unmapped holds.
+    pub fn release(&self) {
+        let long = self.long_path.load(Relaxed);
+        if !long.is_null() {
+            // SAFETY: it was mapped with this size, and the descriptor is not used again.
+            unsafe { sys::unmap(long.cast(), size_of::<PathText>()) };
+        }
+    }
+}

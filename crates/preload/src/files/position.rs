@@ -1,0 +1,275 @@
+//! Working out where a transfer's bytes went.
+//!
+//! A position that only one descriptor of one process can move is followed in memory. Any other is
+//! asked of the kernel before and after the call, and believed only if it moved by exactly the
+//! bytes transferred. The program's calls are never serialised, so an offset can be unknown.
+
+use core::ffi::c_int;
+use core::sync::atomic::Ordering::{AcqRel, Relaxed, SeqCst};
+use core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+
+use wakeline_recorder::sys;
+
+use super::Kind;
+
+/// Changes whenever another process may have been given this one's descriptors. Never 0.
+static SHARING_EPOCH: AtomicU32 = AtomicU32::new(1);
+
+/// To be called both before and after anything that gives descriptors to another process.
+pub fn note_sharing() {
+    SHARING_EPOCH.fetch_add(2, SeqCst);
+}
+
+/// To be read before an open, and passed to [`Position::open`].
+#[inline(always)]
+pub fn sharing_epoch() -> u32 {
+    SHARING_EPOCH.load(Relaxed)
+}
+
+/// `Position::users` holds the calls in progress, whether `offset` is right, and a count of calls
+/// begun. If the word is unchanged when a call ends, no other call overlapped it.
+const IN_PROGRESS: u64 = (1 << 24) - 1;
+const VALID: u64 = 1 << 24;
+const BEGUN: u64 = 1 << 25;
+
+/// Where a call is told to transfer.
+#[derive(Clone, Copy)]
+pub struct At {
+    /// `None` for the file position.
+    pub offset: Option<u64>,
+    /// Overrides the descriptor's `O_APPEND`; a read never appends.
+    pub append: Option<bool>,
+}
+
+impl At {
+    pub const READ: Self = Self {
+        offset: None,
+        append: Some(false),
+    };
+    pub const WRITE: Self = Self {
+        offset: None,
+        append: None,
+    };
+
+    /// At `offset`, or at the position if that is negative.
+    #[inline(always)]
+    pub fn offset(self, offset: i64) -> Self {
+        let offset = u64::try_from(offset).ok();
+        Self { offset, ..self }
+    }
+}
+
+/// The state of one descriptor's file position.
+pub struct Position {
+    exists: AtomicBool,
+    append: AtomicBool,
+    /// The sharing epoch in which it is private; 0 if it never is.
+    private_in: AtomicU32,
+    /// One more than the number of its only duplicate; 0 without one. When either of the two is
+    /// closed, as after a redirection, the other is private again.
+    twin: AtomicU32,
+    users: AtomicU64,
+    offset: AtomicU64,
+}
+
+/// What was learned before a transfer.
+#[derive(Clone, Copy)]
+pub struct Before {
+    method: Method,
+    /// Where the transfer starts, unless something interferes.
+    start: Option<u64>,
+    /// `Position::users` as this call left it, if it joined them.
+    joined: Option<u64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Method {
+    /// `start` is the answer.
+    Given,
+    /// The position is followed in memory.
+    Followed,
+    /// A private position tells where an append ended.
+    Appended,
+    /// The position afterwards must be `start` plus the bytes moved.
+    PositionChecked,
+    /// The size afterwards must be.
+    SizeChecked,
+}
+
+impl Before {
+    /// The offset to show for a call that never returns.
+    #[inline(always)]
+    pub fn offset(&self) -> Option<u64> {
+        self.start
+            .filter(|_| matches!(self.method, Method::Given | Method::Followed))
+    }
+}
+
+/// Where a transfer started.
+#[derive(Clone, Copy)]
+pub struct After {
+    pub offset: Option<u64>,
+    /// Whether `offset` is missing only because something interfered.
+    pub uncertain: bool,
+}
+
+fn ask_position(fd: c_int) -> Option<u64> {
+    // SAFETY: seeking by 0 changes nothing.
+    let position = unsafe { sys::call(libc::SYS_lseek, [fd as usize, 0, libc::SEEK_CUR as usize]) };
+    position.ok().map(|position| position as u64)
+}
+
+fn ask_size(fd: c_int) -> Option<u64> {
+    sys::stat_at(fd, c"").map(|stat| stat.st_size as u64)
+}
+
+impl Position {
+    /// Sets up a descriptor that this process has just opened.
+    pub fn open(&self, kind: Kind, flags: c_int, epoch: u32) {
+        let append = flags & libc::O_APPEND != 0;
+        self.reset(kind == Kind::Positioned, append, epoch);
+        self.offset.store(0, Relaxed);
+        // `fopen` moves an appending stream to the end.
+        self.users.store(if append { 0 } else { VALID }, Relaxed);
+    }
+
+    /// Sets up a descriptor of unknown origin.
+    pub fn adopt(&self, fd: c_int, kind: Kind) {
+        // SAFETY: the command takes no argument and changes nothing.
+        let flags = unsafe { sys::call(libc::SYS_fcntl, [fd as usize, libc::F_GETFL as usize]) };
+        let append = flags.is_ok_and(|flags| flags as c_int & libc::O_APPEND != 0);
+        self.reset(kind == Kind::Positioned, append, 0);
+    }
+
+    fn reset(&self, exists: bool, append: bool, private_in: u32) {
+        self.exists.store(exists, Relaxed);
+        self.append.store(append, Relaxed);
+        self.private_in.store(private_in, Relaxed);
+        self.twin.store(0, Relaxed);
+    }
+
+    pub fn appends(&self) -> bool {
+        self.append.load(Relaxed)
+    }
+
+    pub fn set_append(&self, append: bool) {
+        self.append.store(append, Relaxed);
+    }
+
+    /// Makes `copy` share this position. `earlier` is this one's twin, if it has one already.
+    pub fn share(&self, fd: c_int, copy: &Self, copy_fd: c_int, earlier: Option<&Self>) {
+        if let Some(earlier) = earlier {
+            earlier.private_in.store(0, SeqCst);
+            self.private_in.store(0, SeqCst);
+        }
+        self.twin.store(copy_fd as u32 + 1, SeqCst);
+        copy.reset(
+            self.exists.load(Relaxed),
+            self.appends(),
+            self.private_in.load(SeqCst),
+        );
+        copy.users.store(0, Relaxed);
+        copy.twin.store(fd as u32 + 1, SeqCst);
+    }
+
+    pub fn twin(&self) -> Option<c_int> {
+        self.twin.load(Relaxed).checked_sub(1).map(|fd| fd as c_int)
+    }
+
+    pub fn take_twin(&self) -> Option<c_int> {
+        self.private_in.store(0, Relaxed);
+        self.twin
+            .swap(0, Relaxed)
+            .checked_sub(1)
+            .map(|fd| fd as c_int)
+    }
+
+    /// Learns that the duplicate `fd` is being closed.
+    pub fn lose_twin(&self, fd: c_int) {
+        self.users.fetch_and(!VALID, AcqRel);
+        let _ = self
+            .twin
+            .compare_exchange(fd as u32 + 1, 0, SeqCst, Relaxed);
+    }
+
+    #[inline(always)]
+    fn is_private(&self) -> bool {
+        self.private_in.load(Relaxed) == sharing_epoch() && self.twin.load(Relaxed) == 0
+    }
+
+    /// Registers a call that moves the position, if that is private.
+    #[inline(always)]
+    pub fn join(&self) -> Option<u64> {
+        let step = BEGUN + 1;
+        (self.is_private()).then(|| self.users.fetch_add(step, AcqRel).wrapping_add(step))
+    }
+
+    /// Ends such a call, which left the position at `offset` unless another overlapped it. Says
+    /// whether it was alone throughout.
+    #[inline(always)]
+    pub fn leave(&self, joined: u64, offset: Option<u64>) -> bool {
+        if let (1, Some(offset), true) = (joined & IN_PROGRESS, offset, self.is_private()) {
+            self.offset.store(offset, Relaxed);
+            let left = (joined - 1) | VALID;
+            if (self.users.compare_exchange(joined, left, AcqRel, Relaxed)).is_ok() {
+                return true;
+            }
+        }
+        (self.users).update(AcqRel, Relaxed, |users| users.wrapping_sub(1) & !VALID);
+        false
+    }
+
+    /// To be called just before a transfer.
+    #[inline(always)]
+    pub fn before(&self, fd: c_int, at: At) -> Before {
+        let append = at.append.unwrap_or_else(|| self.appends());
+        let (method, start, joined) = if !self.exists.load(Relaxed) {
+            (Method::Given, None, None)
+        } else if at.offset.is_some() {
+            match append {
+                false => (Method::Given, at.offset, None),
+                // Linux appends even when it is given an offset.
+                true => (Method::SizeChecked, ask_size(fd), None),
+            }
+        } else {
+            let joined = self.join();
+            let alone = joined.filter(|users| users & IN_PROGRESS == 1);
+            let (method, start) = match (alone, append) {
+                (Some(users), false) if users & VALID != 0 => {
+                    (Method::Followed, Some(self.offset.load(Relaxed)))
+                }
+                (Some(_), false) => (Method::Followed, ask_position(fd)),
+                (Some(_), true) => (Method::Appended, None),
+                (None, false) => (Method::PositionChecked, ask_position(fd)),
+                (None, true) => (Method::PositionChecked, ask_size(fd)),
+            };
+            (method, start, joined)
+        };
+        Before {
+            method,
+            start,
+            joined,
+        }
+    }
+
+    /// To be called just after it.
+    #[inline(always)]
+    pub fn after(&self, fd: c_int, before: Before, bytes: u64) -> After {
+        let expected = before.start.map(|start| start.wrapping_add(bytes));
+        let end = match before.method {
+            Method::Given | Method::Followed => expected,
+            Method::Appended => (bytes > 0).then(|| ask_position(fd)).flatten(),
+            Method::PositionChecked => ask_position(fd).filter(|end| Some(*end) == expected),
+            Method::SizeChecked => ask_size(fd).filter(|end| Some(*end) == expected),
+        };
+        let alone = before.joined.is_some_and(|joined| self.leave(joined, end));
+        let trusted = alone || !matches!(before.method, Method::Followed | Method::Appended);
+        let offset = end
+            .filter(|_| trusted)
+            .and_then(|end| end.checked_sub(bytes));
+        After {
+            offset,
+            uncertain: offset.is_none() && bytes > 0 && self.exists.load(Relaxed),
+        }
+    }
+}

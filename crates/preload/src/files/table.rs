@@ -1,0 +1,185 @@
+//! The table of descriptors.
+
+use core::ffi::c_int;
+use core::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
+
+use wakeline_recorder::{active, in_vfork_child, sys};
+
+use super::Descriptor;
+
+/// The first chunk holds this many descriptors, and each later one twice as many as the one before.
+const FIRST_CHUNK: usize = 64;
+const CHUNKS: usize = 26;
+
+/// Covers every possible descriptor without ever moving one. All-zero bytes are an empty table.
+struct Table {
+    chunks: [AtomicPtr<Descriptor>; CHUNKS],
+    /// One more than the highest descriptor ever entered.
+    extent: AtomicU32,
+}
+
+static PROCESS_TABLE: Table = Table {
+    chunks: [const { AtomicPtr::new(core::ptr::null_mut()) }; CHUNKS],
+    extent: AtomicU32::new(0),
+};
+
+wakeline_recorder::zeroed_thread_local! {
+    /// A `vfork` child shares its parent's memory but not its descriptors.
+    fn vfork_table() -> &Table = "wakeline_vfork_table"
+}
+
+#[inline(always)]
+fn table() -> &'static Table {
+    if in_vfork_child() {
+        vfork_table()
+    } else {
+        &PROCESS_TABLE
+    }
+}
+
+/// The chunk of a descriptor, and its index there.
+#[inline(always)]
+fn locate(fd: c_int) -> Option<(usize, usize)> {
+    let shifted = usize::try_from(fd).ok()? + FIRST_CHUNK;
+    let chunk = (shifted.ilog2() - FIRST_CHUNK.ilog2()) as usize;
+    Some((chunk, shifted - (FIRST_CHUNK << chunk)))
+}
+
+fn chunk_bytes(chunk: usize) -> usize {
+    (FIRST_CHUNK << chunk) * size_of::<Descriptor>()
+}
+
+impl Table {
+    #[inline(always)]
+    fn get(&self, fd: c_int) -> Option<&'static Descriptor> {
+        let (chunk, index) = locate(fd)?;
+        let first = self.chunks.get(chunk)?.load(Ordering::Acquire);
+        // SAFETY: a chunk is mapped with room for that index, and outlives its users.
+        (!first.is_null()).then(|| unsafe { &*first.add(index) })
+    }
+
+    fn insert(&self, fd: c_int) -> Option<&'static Descriptor> {
+        let (chunk, _) = locate(fd)?;
+        if self.get(fd).is_none() {
+            let fresh = sys::map_zeroed(chunk_bytes(chunk))?.as_ptr();
+            let (none, order) = (core::ptr::null_mut(), Ordering::AcqRel);
+            let slot = self.chunks.get(chunk)?;
+            if (slot.compare_exchange(none, fresh.cast(), order, Ordering::Acquire)).is_err() {
+                // SAFETY: mapped above, and never shared.
+                unsafe { sys::unmap(fresh, chunk_bytes(chunk)) };
+            }
+        }
+        self.extent.fetch_max(fd as u32 + 1, Ordering::Relaxed);
+        self.get(fd)
+    }
+
+    fn entered(&self, first: u32, last: u32) -> impl Iterator<Item = (c_int, &'static Descriptor)> {
+        let end = self
+            .extent
+            .load(Ordering::Relaxed)
+            .min(last.saturating_add(1));
+        (first..end).filter_map(|fd| Some((fd as c_int, self.get(fd as c_int)?)))
+    }
+}
+
+/// The entry for `fd`, whatever its state, if its chunk exists.
+#[inline(always)]
+pub fn existing(fd: c_int) -> Option<&'static Descriptor> {
+    table().get(fd)
+}
+
+/// The entry for `fd`, whatever its state.
+pub fn entry(fd: c_int) -> Option<&'static Descriptor> {
+    table().insert(fd)
+}
+
+/// The entry for `fd`, if that is open.
+#[inline(always)]
+pub fn known(fd: c_int) -> Option<&'static Descriptor> {
+    match existing(fd) {
+        Some(descriptor) if descriptor.is_known() => Some(descriptor),
+        _ => adopt(fd),
+    }
+}
+
+#[cold]
+fn adopt(fd: c_int) -> Option<&'static Descriptor> {
+    // Checked first, so that a wild number does not get a chunk.
+    // SAFETY: the command takes no argument and changes nothing.
+    unsafe { sys::call(libc::SYS_fcntl, [fd as usize, libc::F_GETFD as usize]) }.ok()?;
+    entry(fd).filter(|descriptor| descriptor.adopt(fd))
+}
+
+/// The entry for `fd`, if calls on it are being recorded.
+#[inline(always)]
+pub fn recorded(fd: c_int) -> Option<&'static Descriptor> {
+    active()
+        .then(|| known(fd))?
+        .filter(|descriptor| descriptor.is_recorded())
+}
+
+/// To be called when `fd` is closed or replaced.
+pub fn forget(fd: c_int) {
+    if let Some(descriptor) = existing(fd) {
+        if let Some(twin) = descriptor.position.take_twin().and_then(existing) {
+            twin.position.lose_twin(fd);
+        }
+        descriptor.forget();
+    }
+}
+
+/// Forgets the descriptors from `first` to `last`.
+pub fn forget_range(first: u32, last: u32) {
+    let entered = table().entered(first, last);
+    (entered.filter(|(_, descriptor)| descriptor.is_known())).for_each(|(fd, _)| forget(fd));
+}
+
+/// To be called once `copy` has been made a duplicate of `original`.
+pub fn duplicate(original: c_int, copy: c_int) {
+    if original == copy {
+        return;
+    }
+    forget(copy);
+    if let (Some(from), Some(to)) = (known(original), entry(copy)) {
+        let earlier = from.position.twin().and_then(existing);
+        (from.position).share(
+            original,
+            &to.position,
+            copy,
+            earlier.map(|twin| &twin.position),
+        );
+        to.copy_name(from);
+    }
+}
+
+/// To be called once `O_APPEND` has been set or cleared on `fd`.
+pub fn set_append(fd: c_int, append: bool) {
+    let file = existing(fd);
+    let twin = file.and_then(|file| existing(file.position.twin()?));
+    for file in [file, twin].into_iter().flatten() {
+        file.position.set_append(append);
+    }
+}
+
+/// In a forked child: the calls counted so far were the parent's.
+pub fn reset_buffered_calls() {
+    for (_, descriptor) in table().entered(0, u32::MAX) {
+        descriptor.take_buffered_calls();
+    }
+}
+
+/// In the parent of a `vfork`: frees the table that the child used.
+pub fn end_vfork() {
+    let table = vfork_table();
+    for (_, descriptor) in table.entered(0, u32::MAX) {
+        descriptor.release();
+    }
+    table.extent.store(0, Ordering::Relaxed);
+    for (chunk, slot) in table.chunks.iter().enumerate() {
+        let first = slot.swap(core::ptr::null_mut(), Ordering::Relaxed);
+        if !first.is_null() {
+            // SAFETY: only the child used it, and the child has left this memory.
+            unsafe { sys::unmap(first.cast(), chunk_bytes(chunk)) };
+        }
+    }
+}

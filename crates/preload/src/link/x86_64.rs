@@ -1,0 +1,184 @@
+//! The entry points that Rust cannot express: variadic functions, `vfork` and symbol versions.
+
+use core::ffi::c_void;
+
+/// The arguments of a variadic call, laid out as the ABI's register save area.
+#[repr(C, align(16))]
+pub struct Variadic {
+    integers: [usize; 6],
+    vectors: [[u64; 2]; 8],
+    vector_count: usize,
+    return_address: usize,
+    // The caller's stack arguments follow.
+}
+
+/// What a C `va_list` points to.
+#[repr(C)]
+pub struct VaList {
+    next_integer: u32,
+    next_vector: u32,
+    stack: *const c_void,
+    registers: *const c_void,
+}
+
+impl Variadic {
+    fn stack(this: *const Self) -> *const usize {
+        this.wrapping_add(1).cast()
+    }
+
+    /// The integer or pointer argument at `index`.
+    ///
+    /// # Safety
+    ///
+    /// `this` came from [`variadic!`], and the caller's stack reaches that far.
+    #[inline(always)]
+    pub unsafe fn get(this: *const Self, index: usize) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match index.checked_sub(6) {
+                None => (*this).integers[index],
+                Some(beyond) => *Self::stack(this).add(beyond),
+            }
+        }
+    }
+
+    /// A `va_list` of what follows the first `named` arguments.
+    #[inline(always)]
+    pub fn rest(this: *const Self, named: u32) -> VaList {
+        VaList {
+            next_integer: 8 * named,
+            next_vector: 48,
+            stack: Self::stack(this).cast(),
+            registers: this.cast(),
+        }
+    }
+}
+
+/// What a handler tells its entry point to do.
+#[repr(C)]
+pub struct Reply {
+    value: usize,
+    forward_to: usize,
+}
+
+impl Reply {
+    /// Return `value` to the program.
+    #[inline(always)]
+    pub fn value(value: isize) -> Self {
+        Self {
+            value: value as usize,
+            forward_to: 0,
+        }
+    }
+
+    /// Jump to `address` with the program's registers and stack exactly as they came.
+    #[inline(always)]
+    pub fn forward(address: usize) -> Self {
+        Self {
+            value: 0,
+            forward_to: address,
+        }
+    }
+}
+
+/// Exports a variadic function. The body, an unsafe context as in `interpose!`, gets a
+/// `*const Variadic` and gives a [`Reply`].
+macro_rules! variadic {
+    ($name:ident = |$arguments:ident| $body:expr) => {
+        const _: () = {
+            unsafe extern "C" fn handle(
+                $arguments: *const $crate::link::Variadic,
+            ) -> $crate::link::Reply {
+                // SAFETY: see the macro's description.
+                unsafe { $body }
+            }
+
+            #[unsafe(no_mangle)]
+            #[unsafe(naked)]
+            unsafe extern "C" fn $name() {
+                core::arch::naked_asm!(
+                    ".cfi_startproc",
+                    "sub rsp, 184",
+                    ".cfi_adjust_cfa_offset 184",
+                    "mov [rsp], rdi", "mov [rsp + 8], rsi", "mov [rsp + 16], rdx",
+                    "mov [rsp + 24], rcx", "mov [rsp + 32], r8", "mov [rsp + 40], r9",
+                    "mov [rsp + 176], rax",
+                    "test al, al",
+                    "jz 2f",
+                    ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
+                    r"movups [rsp + 48 + 16 * \n], xmm\n",
+                    ".endr",
+                    "2: mov rdi, rsp",
+                    "call {handle}",
+                    "mov r11, rdx",
+                    "test rdx, rdx",
+                    "jnz 3f",
+                    "add rsp, 184",
+                    ".cfi_adjust_cfa_offset -184",
+                    "ret",
+                    ".cfi_adjust_cfa_offset 184",
+                    "3: mov rdi, [rsp]", "mov rsi, [rsp + 8]", "mov rdx, [rsp + 16]",
+                    "mov rcx, [rsp + 24]", "mov r8, [rsp + 32]", "mov r9, [rsp + 40]",
+                    "mov rax, [rsp + 176]",
+                    ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
+                    r"movups xmm\n, [rsp + 48 + 16 * \n]",
+                    ".endr",
+                    "add rsp, 184",
+                    ".cfi_adjust_cfa_offset -184",
+                    "jmp r11",
+                    ".cfi_endproc",
+                    handle = sym handle,
+                )
+            }
+        };
+    };
+}
+
+/// Exports a function that returns twice on one stack, so that the first return destroys its frame.
+///
+/// `$before(return_address) -> usize` keeps the address elsewhere and gives the real function.
+/// `$after(result) -> Resume` runs on each return and gives the address back.
+macro_rules! returning_twice {
+    ($name:ident = $before:ident, $after:ident) => {
+        #[unsafe(no_mangle)]
+        #[unsafe(naked)]
+        unsafe extern "C" fn $name() {
+            core::arch::naked_asm!(
+                ".cfi_startproc",
+                "pop rdi",
+                ".cfi_adjust_cfa_offset -8",
+                ".cfi_undefined rip",
+                "call {before}",
+                "call rax",
+                "mov edi, eax",
+                "call {after}",
+                "push rdx",
+                "ret",
+                ".cfi_endproc",
+                before = sym $before,
+                after = sym $after,
+            )
+        }
+    };
+}
+
+/// Exports `$function` as one version of the symbol `$name`.
+#[cfg(symbol_versions)]
+macro_rules! export_version {
+    ($function:ident as $name:ident $at:literal $version:literal) => {
+        #[unsafe(export_name = concat!("wakeline.", stringify!($name), ".", $version))]
+        #[unsafe(naked)]
+        unsafe extern "C" fn entry() {
+            core::arch::naked_asm!(
+                concat!(
+                    ".symver wakeline.", stringify!($name), ".", $version, ", ",
+                    stringify!($name), $at, $version
+                ),
+                ".cfi_startproc",
+                "jmp {function}",
+                ".cfi_endproc",
+                function = sym $function,
+            )
+        }
+    };
+}

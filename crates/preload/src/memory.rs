@@ -1,0 +1,78 @@
+//! Reading through the program's pointers, and its `errno`.
+//!
+//! A program may pass a bad pointer and expect `EFAULT`, so nothing is read before the real call
+//! unless the kernel says that it is readable.
+
+use core::ffi::{c_char, c_int};
+
+use wakeline_recorder::initial::Strings;
+use wakeline_recorder::sys::PAGE;
+use wakeline_unwind::readable;
+
+/// The calling thread's `errno`.
+#[inline]
+pub fn errno() -> u32 {
+    // SAFETY: libc gives each thread a valid location.
+    unsafe { *libc::__errno_location() as u32 }
+}
+
+/// The error of a call that returned `result`, or 0.
+#[inline(always)]
+pub fn errno_of(result: i64) -> u32 {
+    if result < 0 { errno() } else { 0 }
+}
+
+/// Sets the calling thread's `errno`.
+pub fn set_errno(error: c_int) {
+    // SAFETY: as for `errno`.
+    unsafe { *libc::__errno_location() = error };
+}
+
+/// The value at `pointer`, unless reading it would fault.
+///
+/// # Safety
+///
+/// Any bytes are a valid `T`.
+pub unsafe fn read<T>(pointer: *const T) -> Option<T> {
+    let (first, last) = (
+        pointer.addr(),
+        pointer.addr().checked_add(size_of::<T>() - 1)?,
+    );
+    let fits = first != 0 && readable(first) && (first / PAGE == last / PAGE || readable(last));
+    // SAFETY: every page of it is readable.
+    fits.then(|| unsafe { pointer.read_unaligned() })
+}
+
+/// A C string, cut after `limit` bytes, unless reading it would fault.
+pub fn string<'a>(pointer: *const c_char, limit: usize) -> Option<&'a [u8]> {
+    let mut length = 0;
+    while length < limit {
+        let next = pointer.wrapping_add(length);
+        if pointer.is_null() || !readable(next.addr()) {
+            return None;
+        }
+        let in_page = (PAGE - next.addr() % PAGE).min(limit - length);
+        // SAFETY: the bytes lie in one readable page, and reading stops at the terminator.
+        let found = (0..in_page).position(|at| unsafe { *next.add(at) } == 0);
+        length += found.unwrap_or(in_page);
+        if found.is_some() {
+            break;
+        }
+    }
+    // SAFETY: just read. The program keeps an argument alive until the call returns.
+    Some(unsafe { core::slice::from_raw_parts(pointer.cast(), length) })
+}
+
+/// Whether an `argv` or `envp` is null or can be read to its end.
+pub fn strings_are_readable(array: Strings) -> bool {
+    let mut next = array;
+    while !next.is_null() {
+        // SAFETY: any bytes are a valid raw pointer.
+        match unsafe { read(next) } {
+            Some(entry) if entry.is_null() => break,
+            Some(entry) if string(entry, usize::MAX).is_some() => next = next.wrapping_add(1),
+            _ => return false,
+        }
+    }
+    true
+}

@@ -1,0 +1,217 @@
+//! Running other programs.
+//!
+//! Each launch is noted, so that the sealer can name a program that the recorder never got into.
+
+use core::ffi::{c_char, c_int, c_void};
+
+use libc::{FILE, pid_t};
+use wakeline_recorder::initial::{Strings, variable};
+use wakeline_recorder::{active, clock, sys, with_tape};
+use wakeline_shard::{Launch, Note};
+
+use super::environment::{self, with_traced_command, with_tracing};
+use super::fork::sharing;
+use super::workspace::{Filler, with_workspace};
+use crate::files::Path;
+use crate::link::{Reply, Variadic};
+use crate::memory::{self, strings_are_readable};
+
+/// How a call names the program to run.
+#[derive(Clone, Copy)]
+pub enum Program {
+    Path(Path),
+    /// To be looked up in `PATH`, unless it has a slash.
+    Searched(*const c_char),
+}
+
+/// # Safety
+///
+/// `arguments` is readable.
+unsafe fn note_launch(ticks: u64, pid: u32, program: Program, arguments: Strings) {
+    with_tape(|tape| {
+        let Some(scratch) = tape.scratch() else {
+            return;
+        };
+        let mut search_path: &[u8] = &[];
+        match program {
+            Program::Path(path) => _ = path.resolve(&mut scratch.path),
+            Program::Searched(name) => match memory::string(name, libc::PATH_MAX as usize) {
+                Some(name) if !name.contains(&b'/') => {
+                    scratch.path.assign(name);
+                    // SAFETY: `environ` is a valid array, as the real function also requires.
+                    let path = unsafe { variable(environment::current(), "PATH") };
+                    search_path = path.unwrap_or(b"/bin:/usr/bin");
+                }
+                _ => _ = Path::new(name).resolve(&mut scratch.path),
+            },
+        }
+        // SAFETY: the caller's promise.
+        unsafe { scratch.set_arguments(arguments) };
+        let launch = Launch {
+            pid,
+            program: scratch.path.as_bytes(),
+            search_path,
+            arguments: scratch.arguments.as_bytes(),
+        };
+        tape.note(ticks, &Note::Launched(launch));
+    });
+}
+
+fn can_follow(arguments: Strings, environment: Strings) -> bool {
+    active() && strings_are_readable(arguments) && strings_are_readable(environment)
+}
+
+/// An `exec`. `real` is given the environment to use.
+pub fn exec(
+    program: Program,
+    arguments: Strings,
+    environment: Strings,
+    real: impl FnOnce(Strings) -> c_int,
+) -> c_int {
+    if !can_follow(arguments, environment) {
+        return real(environment);
+    }
+    let ticks = clock::ticks();
+    // SAFETY: both arrays were found readable.
+    let result = unsafe {
+        note_launch(ticks, sys::pid(), program, arguments);
+        with_tracing(environment, real)
+    };
+    with_tape(|tape| tape.note(ticks, &Note::LaunchFailed));
+    result
+}
+
+/// A `posix_spawn`. `real` is given where to put the pid, and the environment to use.
+///
+/// # Safety
+///
+/// `child` is null or writable.
+unsafe fn spawn(
+    child: *mut pid_t,
+    program: Program,
+    arguments: Strings,
+    environment: Strings,
+    real: impl FnOnce(*mut pid_t, Strings) -> c_int,
+) -> c_int {
+    if !can_follow(arguments, environment) {
+        return real(child, environment);
+    }
+    let mut unwanted = 0;
+    let child = if child.is_null() {
+        &raw mut unwanted
+    } else {
+        child
+    };
+    let ticks = clock::ticks();
+    // SAFETY: both arrays were found readable, and a successful call has written the pid.
+    unsafe {
+        let error = sharing(|| with_tracing(environment, |environment| real(child, environment)));
+        if error == 0 {
+            note_launch(ticks, *child as u32, program, arguments);
+        }
+        error
+    }
+}
+
+type Exec = unsafe extern "C" fn(*const c_char, Strings, Strings) -> c_int;
+
+/// An `exec` that takes no environment. `plain` serves unless variables have to be added.
+///
+/// # Safety
+///
+/// The arguments are valid for the real functions.
+unsafe fn exec_inheriting(
+    program: Program,
+    arguments: Strings,
+    plain: impl FnOnce() -> c_int,
+) -> c_int {
+    let (name, with_environment) = match program {
+        Program::Searched(name) => (name, next!(execvpe: Exec)),
+        Program::Path(Path::At(_, name) | Path::Within(_, name)) => (name, next!(execve: Exec)),
+    };
+    let inherited = environment::current();
+    exec(program, arguments, inherited, |environment| {
+        match environment == inherited {
+            true => plain(),
+            // SAFETY: the caller's promise.
+            false => unsafe { with_environment(name, arguments, environment) },
+        }
+    })
+}
+
+/// Gathers the arguments of an `execl` for `run`, which also gets the index after their terminator.
+///
+/// # Safety
+///
+/// `list` holds a name and then arguments that end with a null pointer.
+unsafe fn exec_list(
+    list: *const Variadic,
+    run: impl FnOnce(*const c_char, Strings, usize) -> c_int,
+) -> Reply {
+    // SAFETY: the caller's promise.
+    let word = |index| unsafe { Variadic::get(list, index) };
+    let count = (1..).take_while(|index| word(*index) != 0).count();
+    let result = with_workspace((count + 1) * size_of::<usize>(), |memory| {
+        let Some(memory) = memory else {
+            memory::set_errno(libc::ENOMEM);
+            return -1;
+        };
+        let mut table = Filler(memory);
+        let arguments = table.here() as Strings;
+        (1..=count).for_each(|index| _ = table.push(&word(index).to_ne_bytes()));
+        run(word(0) as *const c_char, arguments, count + 2)
+    });
+    Reply::value(result as isize)
+}
+
+variadic!(execl = |list| exec_list(list, |path, arguments, _| execv(path, arguments)));
+variadic!(execlp = |list| exec_list(list, |name, arguments, _| execvp(name, arguments)));
+variadic!(
+    execle = |list| exec_list(list, |path, arguments, after| {
+        execve(path, arguments, Variadic::get(list, after) as Strings)
+    })
+);
+
+interpose! {
+    execve (path: *const c_char, arguments: Strings, environment: Strings) -> c_int
+        = |next| exec(Program::Path(Path::new(path)), arguments, environment, |given| next(path, arguments, given));
+    execvpe (name: *const c_char, arguments: Strings, environment: Strings) -> c_int
+        = |next| exec(Program::Searched(name), arguments, environment, |given| next(name, arguments, given));
+    execveat (directory: c_int, path: *const c_char, arguments: Strings, environment: Strings, flags: c_int) -> c_int = |next| {
+        let program = Program::Path(Path::At(directory, path));
+        exec(program, arguments, environment, |given| next(directory, path, arguments, given, flags))
+    };
+    fexecve (fd: c_int, arguments: Strings, environment: Strings) -> c_int = |next| {
+        // glibc refuses a null environment here, where the other forms take it as empty.
+        if environment.is_null() {
+            return next(fd, arguments, environment);
+        }
+        let program = Program::Path(Path::At(fd, c"".as_ptr()));
+        exec(program, arguments, environment, |given| next(fd, arguments, given))
+    };
+    execv (path: *const c_char, arguments: Strings) -> c_int
+        = |next| exec_inheriting(Program::Path(Path::new(path)), arguments, || next(path, arguments));
+    execvp (name: *const c_char, arguments: Strings) -> c_int
+        = |next| exec_inheriting(Program::Searched(name), arguments, || next(name, arguments));
+
+    system (command: *const c_char) -> c_int
+        = |next| sharing(|| with_traced_command(command, |command| next(command)));
+    popen (command: *const c_char, mode: *const c_char) -> *mut FILE
+        = |next| sharing(|| with_traced_command(command, |command| next(command, mode)));
+}
+
+macro_rules! spawning {
+    ($($name:ident: |$path:ident| $program:expr;)*) => {$(
+        versioned!($name @ "GLIBC_2.15" | "GLIBC_2.2.5", (
+            child: *mut pid_t, $path: *const c_char, actions: *const c_void, attributes: *const c_void,
+            arguments: Strings, environment: Strings
+        ) -> c_int = |next| spawn(child, $program, arguments, environment, |child, given| {
+            next(child, $path, actions, attributes, arguments, given)
+        }));
+    )*};
+}
+
+spawning! {
+    posix_spawn: |path| Program::Path(Path::new(path));
+    posix_spawnp: |name| Program::Searched(name);
+}

@@ -1,0 +1,16 @@
+//! Following a process tree: how processes start, run other programs and end.
+
+mod ending;
+mod environment;
+mod exec;
+mod fork;
+mod workspace;
+
+pub use environment::hide_injection;
+pub use exec::{Program, exec};
+
+/// Called from the library's constructor.
+pub fn start() {
+    fork::watch();
+    ending::watch();
+}

@@ -1,0 +1,60 @@
+//! Temporary memory for starting a program.
+
+use core::cell::Cell;
+
+use wakeline_recorder::{in_vfork_child, sys};
+
+/// An `execl` needs one for its arguments and one for its environment.
+type Mappings = [Cell<(usize, usize)>; 2];
+
+wakeline_recorder::zeroed_thread_local! {
+    /// What a `vfork` child has mapped. If its `exec` succeeds, the parent must free that.
+    fn left_behind() -> &Mappings = "wakeline_vfork_mappings"
+}
+
+/// Runs `work` with `bytes` of zeroed, aligned memory, or with `None` if there is none to be had.
+pub fn with_workspace<T>(bytes: usize, work: impl FnOnce(Option<&mut [u8]>) -> T) -> T {
+    let Some(memory) = sys::map_zeroed(bytes) else {
+        return work(None);
+    };
+    let vacancy = left_behind().iter().find(|slot| slot.get().0 == 0);
+    let slot = vacancy.filter(|_| in_vfork_child());
+    slot.inspect(|slot| slot.set((memory.as_ptr() as usize, bytes)));
+    // SAFETY: the mapping is new, and is removed only after `work` is done with it.
+    unsafe {
+        let result = work(Some(core::slice::from_raw_parts_mut(
+            memory.as_ptr(),
+            bytes,
+        )));
+        slot.inspect(|slot| _ = slot.take());
+        sys::unmap(memory.as_ptr(), bytes);
+        result
+    }
+}
+
+/// In the parent of a `vfork`: frees what the child left.
+pub fn end_vfork() {
+    for (address, bytes) in left_behind().iter().map(Cell::take) {
+        if address != 0 {
+            // SAFETY: only the child used it, and the child has left this memory.
+            unsafe { sys::unmap(address as *mut u8, bytes) };
+        }
+    }
+}
+
+/// Appends to a workspace that was sized for everything that is appended.
+pub struct Filler<'a>(pub &'a mut [u8]);
+
+impl Filler<'_> {
+    /// Where the next bytes go.
+    pub fn here(&self) -> usize {
+        self.0.as_ptr() as usize
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) -> &mut Self {
+        if let Some(room) = self.0.split_off_mut(..bytes.len()) {
+            room.copy_from_slice(bytes);
+        }
+        self
+    }
+}

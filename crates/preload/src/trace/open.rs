@@ -1,0 +1,105 @@
+//! Calls that open a file.
+
+use core::ffi::c_int;
+
+use wakeline_recorder::{FileName, Intent, Scratch, Tape, active, clock, sys, with_tape};
+use wakeline_shard::{Call, End, Op};
+
+use super::plain;
+use crate::files::{self, Descriptor, Kind, Path, is_recorded, kernel_name};
+
+/// How the file that was opened gets its name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Naming {
+    /// From the path given.
+    Given,
+    /// From the path as the call rewrote it.
+    Template,
+    /// From the kernel.
+    Kernel,
+}
+
+/// A call that returns a new descriptor, or -1.
+#[inline(never)]
+pub fn open(
+    call: Call,
+    path: Path,
+    flags: c_int,
+    naming: Naming,
+    real: &mut dyn FnMut() -> c_int,
+) -> c_int {
+    if !active() {
+        return real();
+    }
+    with_tape(|tape| {
+        let Some(scratch) = tape.scratch() else {
+            tape.drop_call();
+            let fd = real();
+            files::forget(fd);
+            return fd;
+        };
+        let indirect = path.resolve(&mut scratch.path);
+        let begin = |tape: &mut Tape, path: &[u8], started| {
+            let mut intent = Intent::new(call, Op::Open, FileName { path, key: 0 });
+            (intent.flags, intent.started) = (Some(flags as u32), started);
+            tape.begin(&intent)
+        };
+        let announced = is_recorded(scratch.path.as_bytes(), None);
+        let started = announced.then(|| begin(tape, scratch.path.as_bytes(), None));
+        let started = started.flatten().unwrap_or_else(clock::ticks);
+        let epoch = files::sharing_epoch();
+        let fd = real();
+        let (ended, outcome) = (clock::ticks(), plain(fd));
+
+        let is_temporary = flags & libc::O_TMPFILE == libc::O_TMPFILE;
+        let naming = if indirect || is_temporary {
+            Naming::Kernel
+        } else {
+            naming
+        };
+        if let Some(file) = enter(fd, path, flags, naming, epoch, scratch) {
+            let name = file.name();
+            // Only now is it known what was opened: it may be a pipe, or have another name.
+            if !(announced && file.is_recorded() && name.path == scratch.path.as_bytes()) {
+                tape.end(&End::Withdrawn);
+                if file.is_recorded() {
+                    begin(tape, name.path, Some(started));
+                }
+            }
+            tape.name_file(name.key);
+        }
+        tape.returned(ended, &outcome);
+        fd
+    })
+}
+
+/// Enters a new descriptor in the table.
+fn enter(
+    fd: c_int,
+    path: Path,
+    flags: c_int,
+    naming: Naming,
+    epoch: u32,
+    scratch: &mut Scratch,
+) -> Option<&'static Descriptor> {
+    let file = files::entry(fd)?;
+    files::forget(fd);
+    let stat = sys::stat_at(fd, c"")?;
+    let renamed = match naming {
+        Naming::Given => false,
+        Naming::Template => {
+            path.resolve(&mut scratch.other_path);
+            true
+        }
+        Naming::Kernel => kernel_name(fd, stat.st_nlink == 0, &mut scratch.other_path),
+    };
+    let name = if renamed {
+        &scratch.other_path
+    } else {
+        &scratch.path
+    };
+    let kind = Kind::of(&stat);
+    file.position.open(kind, flags, epoch);
+    file.describe(name.as_bytes(), kind);
+    Some(file)
+}

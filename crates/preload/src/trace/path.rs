@@ -1,0 +1,67 @@
+//! Calls that take paths and open nothing.
+
+use core::ffi::{c_char, c_int};
+
+use wakeline_recorder::{FileName, Intent, active, clock, with_tape};
+use wakeline_shard::{Call, Op};
+
+use super::{Extent, Returned, on_descriptor, plain};
+use crate::files::{Path, PathText, is_recorded};
+use crate::memory;
+
+fn resolve(path: Path, out: &mut PathText) -> FileName<'_> {
+    path.resolve(out);
+    FileName {
+        path: out.as_bytes(),
+        key: 0,
+    }
+}
+
+/// A call on one path.
+pub fn on_path<T: Returned>(what: (Call, Op), path: Path, real: impl FnOnce() -> T) -> T {
+    on_paths(what, path, None, None, real)
+}
+
+/// A call on a path, perhaps with a new name for it or a length.
+pub fn on_paths<T: Returned>(
+    (call, op): (Call, Op),
+    path: Path,
+    other: Option<Path>,
+    length: Option<u64>,
+    real: impl FnOnce() -> T,
+) -> T {
+    if !active() {
+        return real();
+    }
+    with_tape(|tape| {
+        if let Some(scratch) = tape.scratch() {
+            let mut intent = Intent::new(call, op, resolve(path, &mut scratch.path));
+            intent.other_file = other.map(|other| resolve(other, &mut scratch.other_path));
+            intent.requested = length;
+            let mut files = [Some(intent.file), intent.other_file].into_iter().flatten();
+            if files.any(|file| is_recorded(file.path, None)) {
+                tape.begin(&intent);
+            }
+        } else {
+            tape.drop_call();
+        }
+        let result = real();
+        tape.returned(clock::ticks(), &plain(result));
+        result
+    })
+}
+
+/// A lookup relative to a directory, which is about the descriptor itself if the path is empty.
+pub fn stat_at<T: Returned>(
+    call: Call,
+    directory: c_int,
+    path: *const c_char,
+    flags: c_int,
+    real: impl FnOnce() -> T,
+) -> T {
+    let is_empty = || path.is_null() || memory::string(path, 1) == Some(&[]);
+    if flags & libc::AT_EMPTY_PATH != 0 && directory >= 0 && is_empty() {
+        return on_descriptor((call, Op::Stat), directory, Extent::NONE, real);
+    }
+    on_path((call, Op::Stat), Path::At(directory, path), real)
+}

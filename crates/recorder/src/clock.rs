@@ -1,0 +1,34 @@
+//! Timestamps, in the unit that the launcher chose. The sealer turns them into nanoseconds.
+
+use core::sync::atomic::{AtomicBool, Ordering};
+
+use wakeline_shard::Clock;
+
+use crate::sys;
+
+static USE_CYCLES: AtomicBool = AtomicBool::new(false);
+
+pub(crate) fn choose(clock: Clock) {
+    USE_CYCLES.store(clock == Clock::Cycles, Ordering::Relaxed);
+}
+
+/// The time now.
+#[inline(always)]
+pub fn ticks() -> u64 {
+    if USE_CYCLES.load(Ordering::Relaxed) {
+        sys::cycles()
+    } else {
+        monotonic_ns()
+    }
+}
+
+#[inline(never)]
+fn monotonic_ns() -> u64 {
+    let mut now = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    // SAFETY: the pointer is valid. With this clock the call cannot fail, so `errno` stays.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
+    now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
+}

@@ -1,0 +1,121 @@
+//! Naming the executables and libraries that a stack passes through.
+
+use wakeline_shard::{Encoder, Full, Module, Place, Stamp};
+use wakeline_unwind::{LoadedModule, MAX_FRAMES};
+
+use crate::sys;
+use crate::text::Text;
+
+type Path = Text<{ libc::PATH_MAX as usize }>;
+
+/// What the kernel appends to the name of a file that was deleted or replaced.
+const DELETED: &[u8] = b" (deleted)";
+
+struct Defined {
+    start: u64,
+    end: u64,
+    bias: u64,
+    id: u32,
+}
+
+/// The modules that the present segment has defined. All-zero bytes are an empty table.
+#[repr(C)]
+pub(crate) struct Modules {
+    next_id: u32,
+    generation: u32,
+    count: usize,
+    path: Path,
+    /// Emptied when half full, so that the modules of any one stack fit.
+    defined: [Defined; 2 * MAX_FRAMES],
+}
+
+impl Modules {
+    /// Starts the numbering of a new segment.
+    pub fn clear(&mut self) {
+        (self.next_id, self.count) = (0, 0);
+    }
+
+    /// The module and address of a frame whose module has been defined.
+    pub fn place(&self, address: u64) -> Place {
+        let mut known = self.defined.iter().take(self.count);
+        let module = known.find(|module| (module.start..module.end).contains(&address));
+        Place {
+            module: module.map(|module| module.id),
+            address: address.wrapping_sub(module.map_or(0, |module| module.bias)),
+        }
+    }
+
+    /// Defines the modules of `frames` that the segment lacks, and says whether there were any.
+    pub fn define(&mut self, frames: &[u64], encoder: &mut Encoder) -> Result<bool, Full> {
+        let generation = wakeline_unwind::code_generation();
+        if core::mem::replace(&mut self.generation, generation) != generation
+            || self.count > MAX_FRAMES
+        {
+            self.count = 0;
+        }
+        let before = self.count;
+        for address in frames {
+            if self.place(*address).module.is_some() {
+                continue;
+            }
+            let Some(loaded) = wakeline_unwind::find_module(*address) else {
+                continue;
+            };
+            encoder.module(&describe(&loaded, &mut self.path))?;
+            *self.defined.get_mut(self.count).ok_or(Full)? = Defined {
+                start: loaded.start,
+                end: loaded.end,
+                bias: loaded.bias,
+                id: self.next_id,
+            };
+            self.count += 1;
+            self.next_id += 1;
+        }
+        Ok(self.count > before)
+    }
+}
+
+/// The loader's name for a module may be empty or relative, and the file there may be a newer
+/// build, so unless a build id settles it the kernel is asked which file is mapped.
+fn describe<'a>(loaded: &'a LoadedModule, path: &'a mut Path) -> Module<'a> {
+    let build_id = loaded.build_id();
+    let mut module = Module {
+        path: loaded.name,
+        build_id,
+        stamp: None,
+    };
+    if loaded.name.starts_with(b"/") && !build_id.is_empty() {
+        return module;
+    }
+    let (start, end) = loaded.first_mapping();
+    let mut link = Text::<64>::new();
+    link.push(b"/proc/self/map_files/").push_number(start, 16);
+    link.push(b"-").push_number(end, 16);
+    let read = |link: &Text<64>, path: &mut Path| {
+        path.truncate(0)
+            .fill(|room| sys::read_link(link.as_c_str(), room))
+    };
+    if !read(&link, path) {
+        link.truncate(0).push(b"/proc/self/exe");
+        if !loaded.name.is_empty() || !read(&link, path) {
+            return module;
+        }
+    }
+    if build_id.is_empty() {
+        module.stamp = stamp(path);
+        // Read again, as the file may have been replaced just before `stat`.
+        if !read(&link, path) || path.as_bytes().ends_with(DELETED) {
+            module.stamp = None;
+        }
+    }
+    let path = path.as_bytes();
+    module.path = path.strip_suffix(DELETED).unwrap_or(path);
+    module
+}
+
+fn stamp(path: &Path) -> Option<Stamp> {
+    let stat = sys::stat_at(libc::AT_FDCWD, path.as_c_str())?;
+    let modified_ns = (stat.st_mtime as u64).wrapping_mul(1_000_000_000);
+    let modified_ns = modified_ns.wrapping_add(stat.st_mtime_nsec as u64);
+    Some([stat.st_ino, stat.st_size as u64, modified_ns])
+}

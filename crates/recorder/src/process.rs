@@ -1,0 +1,187 @@
+//! Attaching a process to the spool: at its first call, and again in each forked child.
+
+use core::cell::UnsafeCell;
+use core::sync::atomic::{AtomicU32, Ordering};
+
+use wakeline_shard::{Control, Note, ProcessKey, SESSION_VARIABLE, Settings};
+
+use crate::spool::Spool;
+use crate::sys::{self, PAGE};
+use crate::text::Text;
+use crate::{clock, initial, lane, tape, thread};
+
+const DETACHED: u32 = 0;
+const ATTACHING: u32 = 1;
+const OFF: u32 = 2;
+/// Any state from here up means attached. The number is the **epoch**, which grows at each fork.
+const FIRST_EPOCH: u32 = 3;
+
+/// A page to itself, which the kernel zeroes in the child of a fork. So even a child made by a raw
+/// `clone` notices before it writes to its parent's segments.
+#[repr(C, align(4096))]
+struct WipedOnFork(AtomicU32);
+
+static STATE: WipedOnFork = WipedOnFork(AtomicU32::new(DETACHED));
+
+pub(crate) struct Process {
+    pub key: ProcessKey,
+    pub stacks: bool,
+    forks: u32,
+    pub spool: Spool,
+}
+
+struct Shared(UnsafeCell<Process>);
+
+// SAFETY: it is written only in the `ATTACHING` state, which one thread enters while the others
+// wait.
+unsafe impl Sync for Shared {}
+
+static PROCESS: Shared = Shared(UnsafeCell::new(Process {
+    key: ProcessKey { pid: 0, birth: 0 },
+    stacks: false,
+    forks: 0,
+    spool: Spool::detached(),
+}));
+
+/// The attached process. Only meaningful once [`active`] has returned.
+#[inline(always)]
+pub(crate) fn current() -> &'static Process {
+    // SAFETY: see `Shared`.
+    unsafe { &*PROCESS.0.get() }
+}
+
+#[inline(always)]
+pub(crate) fn epoch() -> u32 {
+    STATE.0.load(Ordering::Acquire)
+}
+
+/// Whether this process is being recorded, attaching it first if need be.
+#[inline(always)]
+pub fn active() -> bool {
+    epoch() >= FIRST_EPOCH || attach()
+}
+
+/// The value of the session variable that this process was started with.
+pub fn session() -> &'static [u8] {
+    current().spool.session.as_bytes()
+}
+
+/// What the launcher decided, if the process is being recorded.
+pub fn settings() -> Option<Settings<'static>> {
+    current().spool.control_ref().map(Control::settings)
+}
+
+/// To be called in the child of a fork, so that it is logged even if it does no I/O.
+pub fn after_fork() {
+    // Kernels before 4.14 do not wipe the state.
+    if current().key.pid != sys::pid() {
+        STATE.0.store(DETACHED, Ordering::Release);
+    }
+    active();
+}
+
+/// Stops recording in this process.
+pub(crate) fn stop() {
+    STATE.0.store(OFF, Ordering::Release);
+}
+
+#[cold]
+fn attach() -> bool {
+    loop {
+        match epoch() {
+            DETACHED => sys::without_signals(try_attach),
+            // Another thread is at it, with its signals blocked and nothing to wait for.
+            ATTACHING => {
+                // SAFETY: no arguments.
+                let _ = unsafe { sys::call(libc::SYS_sched_yield, []) };
+            }
+            state => return state != OFF,
+        }
+    }
+}
+
+fn try_attach() {
+    let (order, state) = (Ordering::Acquire, &STATE.0);
+    if (state.compare_exchange(DETACHED, ATTACHING, order, order)).is_err() {
+        return;
+    }
+    // SAFETY: this thread won the `ATTACHING` state.
+    let process = unsafe { &mut *PROCESS.0.get() };
+    let forked_from = process.spool.control().map(|_| process.key.pid);
+    if forked_from.is_some() {
+        process.forks += 1;
+        wakeline_unwind::after_fork();
+        lane::leave_parents_segments();
+    } else {
+        prepare(process);
+    }
+    process.key = identify();
+    process.spool.attach();
+    let Some(control) = process.spool.control() else {
+        return stop();
+    };
+    clock::choose(control.settings().clock);
+    process.stacks = control.settings().stacks;
+    thread::reset();
+    state.store(FIRST_EPOCH + process.forks, Ordering::Release);
+    match forked_from {
+        Some(parent) => tape::note(&Note::Forked { parent }),
+        None => note_start(),
+    }
+}
+
+fn prepare(process: &mut Process) {
+    let session = [SESSION_VARIABLE, initial::INJECTED_VARIABLE]
+        .into_iter()
+        // SAFETY: the initial environment is a valid array.
+        .find_map(|name| unsafe { initial::variable(initial::environment(), name) });
+    let Some(session) = session else { return };
+    process.spool.session.truncate(0).push(session);
+    let arguments = [
+        &raw const STATE as usize,
+        PAGE,
+        libc::MADV_WIPEONFORK as usize,
+    ];
+    // SAFETY: the page holds nothing but the state, for which zero is valid.
+    let _ = unsafe { sys::call(libc::SYS_madvise, arguments) };
+    lane::watch_thread_exits();
+}
+
+fn note_start() {
+    tape::with_tape(|tape| {
+        let Some(scratch) = tape.scratch() else {
+            return;
+        };
+        let program = scratch.path.truncate(0);
+        program.fill(|room| sys::read_link(c"/proc/self/exe", room));
+        // SAFETY: the initial arguments are a valid array.
+        unsafe { scratch.set_arguments(initial::arguments()) };
+        let note = Note::Started {
+            parent: sys::parent_pid(),
+            program: scratch.path.as_bytes(),
+            arguments: scratch.arguments.as_bytes(),
+        };
+        tape.note(clock::ticks(), &note);
+    });
+}
+
+/// The key of the calling process.
+pub(crate) fn identify() -> ProcessKey {
+    let mut line = Text::<512>::new();
+    sys::with_file(c"/proc/self/stat", libc::O_RDONLY, |file| {
+        Some(line.fill(|room| {
+            // SAFETY: the buffer's length is given.
+            unsafe {
+                sys::call(
+                    libc::SYS_read,
+                    [file, room.as_mut_ptr() as usize, room.len()],
+                )
+            }
+            .ok()
+        }))
+    });
+    ProcessKey {
+        pid: sys::pid(),
+        birth: ProcessKey::birth_in(line.as_bytes()).unwrap_or(0),
+    }
+}

@@ -1,0 +1,179 @@
+//! The segment that a shard is appending to, and the move to its next one.
+
+use core::ptr::NonNull;
+use core::sync::atomic::{Ordering, compiler_fence};
+
+use wakeline_shard::{Control, DropCause, Encoder, SIZE_CLASSES, SegmentHeader, Slot, SlotState};
+
+use crate::{process, spool, sys};
+
+/// A shard moves to the largest slots after this many segments.
+const SMALLER_SEGMENTS: u32 = 4;
+
+/// A full disk gives no sign when it has room again, so it is retried after this many drops.
+const DROPS_BETWEEN_RETRIES: u32 = 4096;
+
+/// All-zero bytes are the state before the first segment.
+pub(crate) struct Segment {
+    pub encoder: Encoder,
+    header: Option<NonNull<SegmentHeader>>,
+    /// Differs for each segment of this shard, so that ids from earlier ones are seen to be stale.
+    pub serial: u32,
+    bytes: usize,
+    slot: Slot,
+    /// The epoch of the process that claimed the slot.
+    epoch: u32,
+    opened_in_epoch: u32,
+    refusal: Refusal,
+}
+
+/// Why the last attempt to get a slot failed, which spares later calls the same search.
+struct Refusal {
+    drops_left: u32,
+    releases: u32,
+    cause: DropCause,
+}
+
+impl Segment {
+    /// Makes everything encoded so far visible to the sealer.
+    #[inline(always)]
+    pub fn publish(&self) {
+        if let Some(header) = self.header() {
+            let written = self.encoder.written() as u32;
+            header.committed.store(written, Ordering::Release);
+        }
+    }
+
+    /// Publishes, and asks the sealer to look at the binaries named so far.
+    pub fn publish_binaries(&self, control: Control) {
+        self.publish();
+        if let Some(header) = self.header() {
+            let written = self.encoder.written() as u32;
+            header.binaries_end.store(written, Ordering::Release);
+            spool::ring(control);
+        }
+    }
+
+    #[inline(always)]
+    fn header(&self) -> Option<&SegmentHeader> {
+        // SAFETY: the pointer is cleared before the mapping is removed.
+        self.header.map(|header| unsafe { header.as_ref() })
+    }
+
+    /// The size of the slot, or 0 without one.
+    pub fn bytes(&self) -> usize {
+        self.header.map_or(0, |_| self.bytes)
+    }
+
+    /// Whether this process has a slot here; its parent's does not count.
+    pub fn is_open(&self) -> bool {
+        self.header.is_some() && self.epoch == process::epoch()
+    }
+
+    /// Unmaps the slot without a word to the sealer.
+    pub fn forget(&mut self) {
+        self.encoder = Encoder::EMPTY;
+        self.serial = self.serial.wrapping_add(1);
+        if let Some(header) = self.header.take() {
+            // A fork by another thread must never copy a pointer to a removed mapping.
+            compiler_fence(Ordering::SeqCst);
+            // SAFETY: the mapping is ours, and both pointers into it were just cleared.
+            unsafe { sys::unmap(header.as_ptr().cast(), self.bytes) };
+        }
+    }
+
+    /// Puts private memory where the slot was, for a call that will go on writing there.
+    pub fn divert(&self) {
+        let Some(header) = self.header else { return };
+        let protection = (libc::PROT_READ | libc::PROT_WRITE) as usize;
+        let flags = (libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED) as usize;
+        let address = header.as_ptr() as usize;
+        let arguments = [address, self.bytes, protection, flags, usize::MAX, 0];
+        // SAFETY: the range is our own mapping, and stays writable.
+        let _ = unsafe { sys::call(libc::SYS_mmap, arguments) };
+    }
+
+    /// Hands the slot to the sealer. Signals must be blocked.
+    pub fn close(&mut self, control: Control) {
+        let was_open = self.is_open();
+        self.forget();
+        if was_open {
+            control.set_state(self.slot, SlotState::Closed);
+            spool::ring(control);
+        }
+    }
+
+    /// Closes this segment and starts one in a slot larger than `too_small` bytes.
+    pub fn advance(&mut self, control: Control, too_small: usize) -> Result<(), DropCause> {
+        let releases = control.header().releases.load(Ordering::Acquire);
+        let refusal = &mut self.refusal;
+        if self.header.is_none() && refusal.drops_left > 0 && refusal.releases == releases {
+            refusal.drops_left -= 1;
+            return Err(refusal.cause);
+        }
+        let opened = sys::without_signals(|| {
+            self.close(control);
+            self.open(control, too_small)
+        });
+        self.refusal = Refusal {
+            // One oversized record says nothing about the next.
+            drops_left: match opened {
+                Err(_) if too_small == 0 => DROPS_BETWEEN_RETRIES,
+                _ => 0,
+            },
+            releases,
+            cause: opened.err().unwrap_or(DropCause::SpoolLimit),
+        };
+        opened
+    }
+
+    fn open(&mut self, control: Control, too_small: usize) -> Result<(), DropCause> {
+        if control.header().sealed.load(Ordering::Acquire) != 0 {
+            process::stop();
+            return Err(DropCause::SpoolLimit);
+        }
+        if self.epoch != process::epoch() {
+            (self.epoch, self.opened_in_epoch) = (process::epoch(), 0);
+        }
+        let class = match self.opened_in_epoch {
+            0 => 0,
+            1..SMALLER_SEGMENTS => 1,
+            _ => SIZE_CLASSES.len() - 1,
+        };
+        let spool = &process::current().spool;
+        let claim = |class| {
+            let slot = control.claim(class, too_small + 1);
+            let slot = slot.ok_or(DropCause::SpoolLimit)?;
+            let mapping = spool.map(control, slot);
+            let mapping = mapping.inspect_err(|_| control.set_state(slot, SlotState::Free))?;
+            Ok((slot, mapping))
+        };
+        // A full disk may still hold the pages of a smaller slot that was used before.
+        let (slot, (base, bytes)) = claim(class).or_else(|cause| match cause {
+            DropCause::SpoolLimit => Err(cause),
+            _ => claim(0),
+        })?;
+        // SAFETY: the slot is claimed and mapped, so it is this shard's alone. A `SegmentHeader` is
+        // all atomics, for which any bytes are valid.
+        let header = unsafe {
+            let records = base.add(SegmentHeader::BYTES).as_ptr();
+            self.encoder = Encoder::new(records, bytes - SegmentHeader::BYTES);
+            base.cast::<SegmentHeader>().as_ref()
+        };
+        let number = control
+            .header()
+            .last_segment
+            .fetch_add(1, Ordering::Relaxed)
+            + 1;
+        header.committed.store(0, Ordering::Relaxed);
+        header.binaries_end.store(0, Ordering::Relaxed);
+        header.lease.store(spool.lease, Ordering::Relaxed);
+        header.number.store(number, Ordering::Release);
+        control.set_state(slot, SlotState::Open);
+        (self.slot, self.bytes) = (slot, bytes);
+        compiler_fence(Ordering::SeqCst);
+        self.header = Some(base.cast());
+        self.opened_in_epoch = self.opened_in_epoch.saturating_add(1);
+        Ok(())
+    }
+}

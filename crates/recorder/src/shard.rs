@@ -1,0 +1,316 @@
+//! A lane's stream of records: calls, and the files and stacks that each segment must define.
+
+use core::sync::atomic::{Ordering, compiler_fence};
+
+use wakeline_shard::{Begin, Call, Control, DropCause, End, Full, MAX_CALL_BYTES, Note, Op};
+use wakeline_unwind::{Registers, Remembered, StackCache};
+
+use crate::modules::Modules;
+use crate::segment::Segment;
+use crate::thread::{self, Identity};
+use crate::{clock, process, sys};
+
+/// A lane that cycles through more files than this repeats their names in the spool.
+const REMEMBERED_FILES: usize = 1024;
+
+/// A file as a call names it.
+#[derive(Clone, Copy)]
+pub struct FileName<'a> {
+    /// The absolute path.
+    pub path: &'a [u8],
+    /// A number that always stands for this path, which saves repeating it; 0 if there is none.
+    pub key: u64,
+}
+
+/// A call about to be made.
+#[derive(Clone, Copy)]
+pub struct Intent<'a> {
+    /// The function.
+    pub call: Call,
+    /// What it does.
+    pub op: Op,
+    /// The file.
+    pub file: FileName<'a>,
+    /// The second file of a rename, link or copy.
+    pub other_file: Option<FileName<'a>>,
+    /// The offset, if it is known already.
+    pub offset: Option<u64>,
+    /// The length asked for.
+    pub requested: Option<u64>,
+    /// The flags of an open.
+    pub flags: Option<u32>,
+    /// Calls that the stream's buffer served since its previous event.
+    pub buffered_calls: u64,
+    /// When it started, for a call that is recorded afterwards.
+    pub started: Option<u64>,
+}
+
+impl<'a> Intent<'a> {
+    /// A call with none of the optional details.
+    #[inline(always)]
+    pub fn new(call: Call, op: Op, file: FileName<'a>) -> Self {
+        Self {
+            call,
+            op,
+            file,
+            other_file: None,
+            offset: None,
+            requested: None,
+            flags: None,
+            buffered_calls: 0,
+            started: None,
+        }
+    }
+}
+
+/// An id within the segment that has this serial, packed to fit a [`Remembered::tag`].
+#[derive(Clone, Copy)]
+struct Tag(u64);
+
+impl Tag {
+    fn new(segment: &Segment, id: u32) -> Self {
+        Self(u64::from(segment.serial) << 32 | u64::from(id))
+    }
+
+    #[inline(always)]
+    fn id_in(self, segment: &Segment) -> Option<u32> {
+        ((self.0 >> 32) as u32 == segment.serial).then_some(self.0 as u32)
+    }
+}
+
+/// The ids of a call's file, other file and stack.
+type Ids = (u32, Option<u32>, Option<u32>);
+
+/// All-zero bytes are a shard that has recorded nothing.
+#[repr(C)]
+pub(crate) struct Shard {
+    /// Set while the rest is being changed, so that [`Self::mend`] knows whether to trust it.
+    changing: bool,
+    stacks: StackCache,
+    output: Output,
+}
+
+#[repr(C)]
+struct Output {
+    segment: Segment,
+    /// Whom the segment's latest context names.
+    author: Identity,
+    next_file: u32,
+    next_stack: u32,
+    files: [(u64, Tag); REMEMBERED_FILES],
+    modules: Modules,
+}
+
+impl Shard {
+    #[inline(always)]
+    fn change<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        // SAFETY: a valid reference; volatile because only `mend` reads it, after a jump.
+        unsafe { (&raw mut self.changing).write_volatile(true) };
+        compiler_fence(Ordering::SeqCst);
+        let result = work(self);
+        compiler_fence(Ordering::SeqCst);
+        self.changing = false;
+        result
+    }
+
+    /// Publishes the start of a call, with its stack, and returns its time.
+    #[inline(always)]
+    pub fn begin(&mut self, intent: &Intent) -> Result<u64, DropCause> {
+        self.change(
+            #[inline(always)]
+            |Self { stacks, output, .. }| {
+                let stack = match process::current().stacks {
+                    // SAFETY: this frame, which takes the registers, outlasts the capture.
+                    true => unsafe { stacks.capture(&Registers::here()) },
+                    false => None,
+                };
+                let (file, other_file, stack) = match output.known_ids(intent, stack.as_deref()) {
+                    Some(ids) => ids,
+                    None => output.define(intent, stack)?,
+                };
+                let begin = Begin {
+                    call: intent.call,
+                    op: intent.op,
+                    ticks: intent.started.unwrap_or_else(clock::ticks),
+                    file,
+                    other_file,
+                    stack,
+                    offset: intent.offset,
+                    requested: intent.requested,
+                    flags: intent.flags,
+                    buffered_calls: intent.buffered_calls,
+                };
+                let encoded = output.segment.encoder.begin(&begin);
+                encoded.map_err(|Full| DropCause::SpoolLimit)?;
+                output.segment.publish();
+                Ok(begin.ticks)
+            },
+        )
+    }
+
+    /// Publishes the end of the call, for which `begin` left room.
+    #[inline(always)]
+    pub fn end(&mut self, end: &End) {
+        self.change(
+            #[inline(always)]
+            |Self { output, .. }| {
+                if output.segment.encoder.end(end).is_ok() {
+                    output.segment.publish();
+                }
+            },
+        );
+    }
+
+    /// Publishes a note. No call may be in progress in this shard.
+    pub fn note(&mut self, ticks: u64, note: &Note) -> Result<(), DropCause> {
+        self.change(|Self { output, .. }| {
+            output.write(|output, control| {
+                output.segment.encoder.note(ticks, note)?;
+                match note {
+                    Note::Launched(_) => output.segment.publish_binaries(control),
+                    _ => output.segment.publish(),
+                }
+                Ok(())
+            })
+        })
+    }
+
+    /// Says that `key` stands for the file that was defined last.
+    pub fn name_last_file(&mut self, key: u64) {
+        self.change(|Self { output, .. }| {
+            let tag = Tag::new(&output.segment, output.next_file.wrapping_sub(1));
+            output.files[key as usize % REMEMBERED_FILES] = (key, tag);
+        });
+    }
+
+    /// Makes the shard usable after its holder vanished, perhaps half-way through a change.
+    pub fn mend(&mut self) {
+        if let (true, Some(control)) = (self.changing, process::current().spool.control()) {
+            sys::without_signals(|| {
+                self.stacks.reset();
+                self.output.segment.close(control);
+                self.changing = false;
+            });
+        }
+    }
+
+    /// In a forked child, drops the parent's segment.
+    pub fn disinherit(&mut self) {
+        if core::mem::take(&mut self.changing) {
+            self.stacks.reset();
+        }
+        self.output.segment.forget();
+    }
+
+    /// In a forked child, lets the call in progress finish without touching the parent's segment.
+    pub fn divert(&self) {
+        self.output.segment.divert();
+    }
+}
+
+impl Output {
+    #[inline(always)]
+    fn known_file(&self, file: &FileName) -> Option<u32> {
+        let (key, tag) = self.files[file.key as usize % REMEMBERED_FILES];
+        tag.id_in(&self.segment)
+            .filter(|_| key == file.key && key != 0)
+    }
+
+    /// The ids for a call, if the segment has them all and has room.
+    #[inline(always)]
+    fn known_ids(&self, intent: &Intent, stack: Option<&Remembered>) -> Option<Ids> {
+        if self.segment.encoder.room() < MAX_CALL_BYTES
+            || !thread::current().is(self.author)
+            || intent.other_file.is_some()
+        {
+            return None;
+        }
+        let stack = match stack {
+            Some(stack) => Some(Tag(stack.tag).id_in(&self.segment)?),
+            None => None,
+        };
+        Some((self.known_file(&intent.file)?, None, stack))
+    }
+
+    /// Defines what a call refers to, in a segment with room for the call itself.
+    #[inline(never)]
+    fn define(
+        &mut self,
+        intent: &Intent,
+        mut stack: Option<&mut Remembered>,
+    ) -> Result<Ids, DropCause> {
+        self.write(|output, control| {
+            let stack = (stack.as_deref_mut()).map(|stack| output.define_stack(stack, control));
+            let stack = stack.transpose()?;
+            let other_file = intent.other_file.map(|file| output.define_file(&file));
+            let other_file = other_file.transpose()?;
+            let file = output.define_file(&intent.file)?;
+            match output.segment.encoder.room() {
+                MAX_CALL_BYTES.. => Ok((file, other_file, stack)),
+                _ => Err(Full),
+            }
+        })
+    }
+
+    fn define_file(&mut self, file: &FileName) -> Result<u32, Full> {
+        if let Some(id) = self.known_file(file) {
+            return Ok(id);
+        }
+        self.segment.encoder.file(file.path)?;
+        let id = self.next_file;
+        self.next_file += 1;
+        self.files[file.key as usize % REMEMBERED_FILES] = (file.key, Tag::new(&self.segment, id));
+        Ok(id)
+    }
+
+    fn define_stack(&mut self, stack: &mut Remembered, control: Control) -> Result<u32, Full> {
+        if let Some(id) = Tag(stack.tag).id_in(&self.segment) {
+            return Ok(id);
+        }
+        if self
+            .modules
+            .define(stack.frames(), &mut self.segment.encoder)?
+        {
+            self.segment.publish_binaries(control);
+        }
+        let places = stack.frames().iter().map(|at| self.modules.place(*at));
+        self.segment.encoder.stack(places, stack.cut())?;
+        let id = self.next_stack;
+        self.next_stack += 1;
+        stack.tag = Tag::new(&self.segment, id).0;
+        Ok(id)
+    }
+
+    /// Runs `encode` under the caller's context, again in a new segment if it does not fit.
+    fn write<T>(
+        &mut self,
+        mut encode: impl FnMut(&mut Self, Control) -> Result<T, Full>,
+    ) -> Result<T, DropCause> {
+        let control = process::current().spool.control();
+        let control = control.ok_or(DropCause::NoMemory)?;
+        let mut too_small = 0;
+        loop {
+            if self.segment.is_open() {
+                let was_empty = self.segment.encoder.written() == 0;
+                if let Ok(result) = self.introduce().and_then(|()| encode(self, control)) {
+                    return Ok(result);
+                }
+                if was_empty {
+                    too_small = self.segment.bytes();
+                }
+            }
+            self.segment.advance(control, too_small)?;
+            (self.author, self.next_file, self.next_stack) = (Identity::NONE, 0, 0);
+            self.modules.clear();
+        }
+    }
+
+    fn introduce(&mut self) -> Result<(), Full> {
+        let (identity, context) = thread::current().identify();
+        if identity != self.author {
+            self.segment.encoder.context(&context)?;
+            self.author = identity;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,133 @@
+//! System calls made directly, so that they neither re-enter an interposer nor change `errno`.
+
+mod x86_64;
+
+use core::ffi::{CStr, c_int};
+use core::mem::MaybeUninit;
+use core::ptr::NonNull;
+
+pub use x86_64::{cycles, raw_syscall};
+
+/// The size of a page.
+pub const PAGE: usize = 4096;
+
+/// Makes a system call that returns a count or an address, or else an error number.
+///
+/// # Safety
+///
+/// The arguments are valid for that call.
+#[inline(always)]
+pub unsafe fn call<const N: usize>(number: i64, given: [usize; N]) -> Result<usize, c_int> {
+    let mut arguments = [0; 6];
+    arguments[..N].copy_from_slice(&given);
+    // SAFETY: the caller's promise.
+    match unsafe { raw_syscall(number, arguments) } {
+        error @ -4095..0 => Err(-error as c_int),
+        value => Ok(value as usize),
+    }
+}
+
+fn id(number: i64) -> u32 {
+    // SAFETY: only used for calls without arguments or effects.
+    unsafe { call(number, []) }.unwrap_or(0) as u32
+}
+
+/// The process id.
+pub fn pid() -> u32 {
+    id(libc::SYS_getpid)
+}
+
+/// The parent's process id.
+pub fn parent_pid() -> u32 {
+    id(libc::SYS_getppid)
+}
+
+/// The thread id.
+pub fn tid() -> u32 {
+    id(libc::SYS_gettid)
+}
+
+/// Maps zeroed private memory, which costs nothing until it is touched.
+pub fn map_zeroed(bytes: usize) -> Option<NonNull<u8>> {
+    let protection = (libc::PROT_READ | libc::PROT_WRITE) as usize;
+    let flags = (libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE) as usize;
+    // SAFETY: the kernel chooses an unused address.
+    let address = unsafe { call(libc::SYS_mmap, [0, bytes, protection, flags, usize::MAX, 0]) };
+    NonNull::new(address.ok()? as *mut u8)
+}
+
+/// Removes a mapping.
+///
+/// # Safety
+///
+/// The range is ours, and is not used again.
+pub unsafe fn unmap(address: *mut u8, bytes: usize) {
+    // SAFETY: the caller's promise.
+    let _ = unsafe { call(libc::SYS_munmap, [address as usize, bytes]) };
+}
+
+/// The attributes of `path`, or of `directory` itself if `path` is empty.
+pub fn stat_at(directory: c_int, path: &CStr) -> Option<libc::stat> {
+    let mut stat = MaybeUninit::<libc::stat>::uninit();
+    let out = stat.as_mut_ptr() as usize;
+    // SAFETY: the path is terminated, and the kernel fills the whole structure on success.
+    unsafe {
+        match path.is_empty() {
+            true => call(libc::SYS_fstat, [directory as usize, out]),
+            false => call(
+                libc::SYS_newfstatat,
+                [directory as usize, path.as_ptr() as usize, out, 0],
+            ),
+        }
+        .ok()?;
+        Some(stat.assume_init())
+    }
+}
+
+/// Reads a symbolic link, and returns its length: that of `buffer` if it may not have fitted.
+pub fn read_link(path: &CStr, buffer: &mut [u8]) -> Option<usize> {
+    let arguments = [
+        path.as_ptr() as usize,
+        buffer.as_mut_ptr() as usize,
+        buffer.len(),
+    ];
+    // SAFETY: the path is terminated, and the buffer's length is given.
+    unsafe { call(libc::SYS_readlink, arguments) }.ok()
+}
+
+/// Opens `path` for as long as `work` takes.
+pub(crate) fn with_file<T>(
+    path: &CStr,
+    access: c_int,
+    work: impl FnOnce(usize) -> Option<T>,
+) -> Option<T> {
+    let flags = (access | libc::O_CLOEXEC) as usize;
+    let arguments = [libc::AT_FDCWD as usize, path.as_ptr() as usize, flags];
+    // SAFETY: the path is terminated.
+    let descriptor = unsafe { call(libc::SYS_openat, arguments) }.ok()?;
+    let result = work(descriptor);
+    // SAFETY: the descriptor was opened above.
+    let _ = unsafe { call(libc::SYS_close, [descriptor]) };
+    result
+}
+
+/// Runs `work` where no signal handler can interrupt it, fork inside it or jump out of it.
+pub fn without_signals<T>(work: impl FnOnce() -> T) -> T {
+    let set_mask = |mask: u64| {
+        let mut before = 0u64;
+        let (mask, out) = (&raw const mask as usize, &raw mut before as usize);
+        // SAFETY: both sets have the kernel's size, 8 bytes.
+        let _ = unsafe {
+            call(
+                libc::SYS_rt_sigprocmask,
+                [libc::SIG_SETMASK as usize, mask, out, 8],
+            )
+        };
+        before
+    };
+    // A sandbox may answer our system calls with SIGSYS, which kills if it is blocked.
+    let before = set_mask(!(1 << (libc::SIGSYS - 1)));
+    let result = work();
+    set_mask(before);
+    result
+}

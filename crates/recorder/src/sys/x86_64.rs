@@ -1,0 +1,68 @@
+//! The instructions that differ between processors.
+
+use core::arch::asm;
+
+/// Makes a system call, and returns the kernel's answer: a negated error number on failure.
+///
+/// # Safety
+///
+/// The arguments are valid for that call.
+#[inline(always)]
+pub unsafe fn raw_syscall(number: i64, arguments: [usize; 6]) -> isize {
+    let result;
+    // SAFETY: the kernel's calling convention; the caller vouches for the call's effects.
+    unsafe {
+        asm!(
+            "syscall",
+            inlateout("rax") number as isize => result,
+            in("rdi") arguments[0], in("rsi") arguments[1], in("rdx") arguments[2],
+            in("r10") arguments[3], in("r8") arguments[4], in("r9") arguments[5],
+            lateout("rcx") _, lateout("r11") _,
+            options(nostack),
+        );
+    }
+    result
+}
+
+/// The processor's cycle counter.
+#[inline(always)]
+pub fn cycles() -> u64 {
+    // SAFETY: every x86-64 processor has the instruction, and it touches no memory.
+    unsafe { core::arch::x86_64::_rdtsc() }
+}
+
+/// Defines `fn $name() -> &'static $type`, a thread-local that starts as zero bytes, which must be
+/// a valid `$type`. The reference must not leave the thread.
+///
+/// It uses the initial-exec model, as the general one can call `malloc` on first use.
+#[macro_export]
+macro_rules! zeroed_thread_local {
+    ($(#[$doc:meta])* $vis:vis fn $name:ident() -> &$type:ty = $symbol:literal) => {
+        core::arch::global_asm!(
+            ".pushsection .tbss,\"awT\",@nobits",
+            ".balign 16",
+            concat!(".globl ", $symbol),
+            concat!(".hidden ", $symbol),
+            concat!($symbol, ": .zero {size}"),
+            ".popsection",
+            size = const size_of::<$type>(),
+        );
+
+        $(#[$doc])*
+        #[inline(always)]
+        $vis fn $name() -> &'static $type {
+            let address: *const $type;
+            // SAFETY: this is the ABI's sequence for the address of an initial-exec variable,
+            // which is aligned, zeroed, and lives as long as the thread.
+            unsafe {
+                core::arch::asm!(
+                    "mov {0}, qword ptr fs:[0]",
+                    concat!("add {0}, qword ptr [rip + ", $symbol, "@GOTTPOFF]"),
+                    out(reg) address,
+                    options(pure, nomem, nostack),
+                );
+                &*address
+            }
+        }
+    };
+}

@@ -1,0 +1,155 @@
+//! The handle through which a call is recorded.
+
+use wakeline_shard::{DropCause, End, Note, Outcome, RecordKind};
+
+use crate::initial::{self, Strings};
+use crate::lane::{self, Anchor, Lane};
+use crate::shard::{Intent, Shard};
+use crate::text::Text;
+use crate::{clock, process, spool};
+
+/// Room for a folder and a relative path, each as long as the kernel allows.
+pub const PATH_BYTES: usize = 2 * libc::PATH_MAX as usize + 64;
+
+/// A longer command line is cut in the log.
+const ARGUMENT_BYTES: usize = 60_000;
+
+/// Working memory for one call, which may be running on a very small stack.
+#[repr(C)]
+pub struct Scratch {
+    /// For the call's file.
+    pub path: Text<PATH_BYTES>,
+    /// For its other file.
+    pub other_path: Text<PATH_BYTES>,
+    /// For a command line.
+    pub arguments: Text<ARGUMENT_BYTES>,
+}
+
+impl Scratch {
+    /// Fills `arguments`, with a zero byte after each.
+    ///
+    /// # Safety
+    ///
+    /// As for [`initial::strings`].
+    pub unsafe fn set_arguments(&mut self, array: Strings) {
+        self.arguments.truncate(0);
+        // SAFETY: the caller's promise.
+        for argument in unsafe { initial::strings(array) } {
+            self.arguments.push(argument).push(&[0]);
+        }
+    }
+}
+
+/// A lane, held for one call. Without a lane, everything written to it is counted as dropped.
+pub struct Tape<'a> {
+    lane: Result<&'static Lane, DropCause>,
+    anchor: &'a Anchor,
+    scratch_lent: bool,
+    in_call: bool,
+}
+
+/// Runs `work` with a tape. The process must be [`active`](crate::active).
+///
+/// `work` may be left by `longjmp` or cancellation: the call then stays unfinished in the log.
+#[inline(always)]
+pub fn with_tape<T>(work: impl FnOnce(&mut Tape) -> T) -> T {
+    let anchor = Anchor::new();
+    let mut tape = Tape {
+        lane: lane::acquire(&anchor),
+        anchor: &anchor,
+        scratch_lent: false,
+        in_call: false,
+    };
+    let result = work(&mut tape);
+    if let Ok(lane) = tape.held() {
+        lane.release();
+    }
+    result
+}
+
+/// Records something that happens now, if the process is being recorded.
+pub fn note(note: &Note) {
+    if crate::active() {
+        with_tape(|tape| tape.note(clock::ticks(), note));
+    }
+}
+
+#[cold]
+fn count_drop(kind: RecordKind, cause: DropCause) {
+    if let Some(control) = process::current().spool.control() {
+        spool::count_drop(control, kind, cause);
+    }
+}
+
+impl<'a> Tape<'a> {
+    #[inline(always)]
+    fn held(&self) -> Result<&'static Lane, DropCause> {
+        let lane = self.lane?;
+        (lane.is_held_by(self.anchor).then_some(lane)).ok_or(DropCause::Nesting)
+    }
+
+    #[inline(always)]
+    fn shard(&mut self) -> Result<&mut Shard, DropCause> {
+        // SAFETY: the lane is held by this tape, which is borrowed for as long as the shard is.
+        self.held().map(|lane| unsafe { &mut *lane.shard.get() })
+    }
+
+    /// The lane's working memory. It is lent only once.
+    pub fn scratch(&mut self) -> Option<&'a mut Scratch> {
+        let lane = self.held().ok().filter(|_| !self.scratch_lent)?;
+        self.scratch_lent = true;
+        // SAFETY: the lane is held for `'a`, and this is the only loan.
+        Some(unsafe { &mut *lane.scratch.get() })
+    }
+
+    /// Counts a call that cannot be described because [`Self::scratch`] gave nothing.
+    pub fn drop_call(&self) {
+        count_drop(
+            RecordKind::Io,
+            self.held().err().unwrap_or(DropCause::NoMemory),
+        );
+    }
+
+    /// Records that a call starts, so that it is in the log even if it never returns. Returns its
+    /// time, or `None` if it was dropped.
+    #[inline(never)]
+    pub fn begin(&mut self, intent: &Intent) -> Option<u64> {
+        let begun = match self.shard() {
+            Ok(shard) => shard.begin(intent),
+            Err(cause) => Err(cause),
+        };
+        self.in_call = begun.is_ok();
+        begun
+            .map_err(|cause| count_drop(RecordKind::Io, cause))
+            .ok()
+    }
+
+    /// Records that the call returned at `ticks`.
+    #[inline(never)]
+    pub fn returned(&mut self, ticks: u64, outcome: &Outcome) {
+        let outcome = *outcome;
+        self.end(&End::Returned { ticks, outcome });
+    }
+
+    /// Ends the call in progress, if there is one.
+    #[inline(always)]
+    pub fn end(&mut self, end: &End) {
+        if let (true, Ok(shard)) = (core::mem::take(&mut self.in_call), self.shard()) {
+            shard.end(end);
+        }
+    }
+
+    /// Gives the file of the call in progress a key, under which later calls will find it.
+    pub fn name_file(&mut self, key: u64) {
+        if let (true, Ok(shard)) = (self.in_call, self.shard()) {
+            shard.name_last_file(key);
+        }
+    }
+
+    /// Records something that happened at `ticks`. No call may be in progress on this tape.
+    pub fn note(&mut self, ticks: u64, note: &Note) {
+        if let Err(cause) = self.shard().and_then(|shard| shard.note(ticks, note)) {
+            count_drop(RecordKind::Note, cause);
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! What the recorder keeps for each thread.
+
+use core::cell::Cell;
+use core::sync::atomic::AtomicPtr;
+
+use wakeline_shard::{Context, ProcessKey};
+
+use crate::lane::Lane;
+use crate::{process, sys};
+
+/// How many calls can be in progress on one thread: one for each nested signal handler.
+pub(crate) const MAX_NESTING: usize = 32;
+
+/// The epoch and a thread id in one word: if two are equal, so are their [`Context`]s.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Identity(u64);
+
+impl Identity {
+    pub const NONE: Self = Self(0);
+
+    fn new(tid: u32) -> Self {
+        Self(u64::from(process::epoch()) << 32 | u64::from(tid))
+    }
+
+    #[inline(always)]
+    fn is_current(self) -> bool {
+        (self.0 >> 32) as u32 == process::epoch()
+    }
+}
+
+pub(crate) struct Thread {
+    /// Cached; `NONE` while a `vfork` child may be using this thread's memory.
+    identity: Cell<Identity>,
+    vforking: Cell<bool>,
+    vfork_child: Cell<ProcessKey>,
+    pub lanes: [AtomicPtr<Lane>; MAX_NESTING],
+}
+
+crate::zeroed_thread_local! {
+    /// The calling thread's state.
+    pub(crate) fn current() -> &Thread = "wakeline_recorder_thread"
+}
+
+impl Thread {
+    /// Whether this thread is still the one with that identity.
+    #[inline(always)]
+    pub fn is(&self, identity: Identity) -> bool {
+        self.identity.get() == identity && identity.is_current()
+    }
+
+    /// Who is running.
+    pub fn identify(&self) -> (Identity, Context) {
+        let mut identity = self.identity.get();
+        if !identity.is_current() {
+            identity = Identity::new(sys::tid());
+            if !self.vforking.get() {
+                self.identity.set(identity);
+            }
+        }
+        let tid = identity.0 as u32;
+        let mut process = process::current().key;
+        if in_vfork_child() {
+            if self.vfork_child.get().pid != tid {
+                self.vfork_child.set(process::identify());
+            }
+            process = self.vfork_child.get();
+        }
+        (identity, Context { process, tid })
+    }
+}
+
+/// Forgets a `vfork` that was under way in the parent of a fork.
+pub(crate) fn reset() {
+    current().vforking.set(false);
+}
+
+/// To be called before making a child that runs in this thread's memory while the thread waits.
+pub fn enter_vfork() {
+    let thread = current();
+    thread.vfork_child.take();
+    thread.vforking.set(true);
+    core::sync::atomic::compiler_fence(core::sync::atomic::Ordering::SeqCst);
+    thread.identity.set(Identity::NONE);
+}
+
+/// To be called in the parent once that child has called `exec` or ended.
+pub fn leave_vfork() {
+    reset();
+}
+
+/// Whether the caller is such a child, and so must leave the parent's state alone.
+#[inline(always)]
+pub fn in_vfork_child() -> bool {
+    current().vforking.get() && sys::pid() != process::current().key.pid
+}
