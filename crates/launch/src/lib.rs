@@ -6,6 +6,7 @@
 //! nothing here knows what a record holds.
 
 mod command;
+mod embedded;
 mod environment;
 mod inherited;
 mod library;
@@ -17,8 +18,9 @@ mod spool;
 mod supervisor;
 
 pub use command::{Command, StartError};
+pub use embedded::install_library;
 pub use environment::Environment;
-pub use library::{LibraryError, install};
+pub use library::LibraryError;
 pub use output::{Output, OutputError};
 pub use size::{SizeError, parse_size};
 pub use spool::{Spool, SpoolError};

@@ -29,7 +29,7 @@ const OVERFLOW_UID: u32 = 65534;
 pub struct LibraryError(Vec<(PathBuf, io::Error)>);
 
 /// Makes sure that a file holding `content` exists in a safe folder, and gives its path.
-pub fn install(content: &[u8]) -> Result<PathBuf, LibraryError> {
+pub(crate) fn install(content: &[u8]) -> Result<PathBuf, LibraryError> {
     let user = rustix::process::geteuid().as_raw();
     let variable = |name: &str| std::env::var_os(name).map(PathBuf::from);
     install_in_first(candidate_folders(user, variable), user, content)

@@ -1,0 +1,12 @@
+//! The preloaded library, carried inside the executable.
+
+use std::path::PathBuf;
+
+use crate::LibraryError;
+
+static LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libwakeline_preload.so"));
+
+/// Writes the library out, unless a sound copy is already there, and gives its path.
+pub fn install_library() -> Result<PathBuf, LibraryError> {
+    crate::library::install(LIBRARY)
+}
