@@ -1,1 +1,21 @@
-//! Turns a spool into a log.
+//! Turns a spool into a log, outside the traced program.
+//!
+//! A [`Sealer`] does so while the job runs: it moves each finished segment into a partial log,
+//! writes a checkpoint, and only then frees the segment's slot. So at every moment the partial log
+//! and the spool together hold each record, and [`recover`] can make a whole log of them, whether
+//! the sealer is dead or still at work.
+
+mod binaries;
+mod build;
+mod error;
+mod live;
+mod programs;
+mod recovery;
+mod spool;
+mod timeline;
+mod tree;
+
+pub use build::Sealed;
+pub use error::Error;
+pub use live::{MIN_SPOOL_LIMIT, Options, Sealer};
+pub use recovery::{SpoolStatus, recover, spool_status};

@@ -105,6 +105,22 @@ impl<'a> Decoder<'a> {
         }))
     }
 
+    /// The end of the call just begun, if that is the next record.
+    #[inline(always)]
+    pub fn end(&mut self) -> Result<Option<End>, Corrupt> {
+        Ok(match self.input.0.first() {
+            Some(tag::RETURNED..tag::BEGIN) => {
+                let fields = self.input.byte()?;
+                Some(self.returned(fields)?)
+            }
+            Some(&(tag::SUBMITTED | tag::WITHDRAWN)) => match self.record()? {
+                Some(Record::End(end)) => Some(end),
+                _ => None,
+            },
+            _ => None,
+        })
+    }
+
     #[inline(always)]
     fn offset(&mut self, fields: u8) -> Result<Option<u64>, Corrupt> {
         let step = self.input.optional(fields & tag::HAS_OFFSET)?;

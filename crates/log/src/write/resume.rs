@@ -27,6 +27,8 @@ pub struct Resumed<W> {
     pub catalog: Catalog,
     /// What the checkpoint stored; `None` if there is no checkpoint, and so nothing was copied.
     pub state: Option<Vec<u8>>,
+    /// What the intact checkpoints before that one stored, oldest first.
+    pub earlier_states: Vec<Vec<u8>>,
 }
 
 /// Copies `partial` to `out`, up to and including its last intact checkpoint.
@@ -63,6 +65,16 @@ pub fn resume<W: Write>(partial: &File, mut out: W) -> Result<Resumed<W>, Error>
         sections.pop();
     }
 
+    let mut earlier_states = Vec::new();
+    let earlier = sections.iter().rev().skip(1).rev();
+    for section in earlier.filter(|section| section.label.is(Kind::CHECKPOINT)) {
+        match fetcher.payload(partial, section) {
+            Ok(payload) => earlier_states.push(payload.to_vec()),
+            Err(Fault::Io(error)) => return Err(error.into()),
+            Err(_) => {}
+        }
+    }
+
     let catalog = load(partial, &sections, &mut Problems::default()).catalog;
     let mut index = Index::new();
     sections.iter().for_each(|section| index.push(section));
@@ -72,6 +84,7 @@ pub fn resume<W: Write>(partial: &File, mut out: W) -> Result<Resumed<W>, Error>
         writer: Writer::continuing(out, index, Lengths::of(&catalog))?,
         catalog,
         state,
+        earlier_states,
     })
 }
 

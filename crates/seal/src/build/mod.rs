@@ -1,0 +1,197 @@
+//! Building a log from segments, in any order.
+
+mod background;
+mod segment;
+pub mod status;
+mod tables;
+
+use std::io::{self, Write};
+
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+use wakeline_log::{BLOCK_EVENTS, Resumed, Writer};
+use wakeline_model::{Catalog, Event, Gap};
+use wakeline_shard::Header;
+
+use crate::binaries::Binaries;
+use crate::programs::Programs;
+use crate::spool::{Manifest, Segment};
+use crate::timeline::{Anchor, Timeline};
+use crate::tree::{Tree, TreeChanges};
+use background::Background;
+use status::Tally;
+use tables::Tables;
+
+/// A finished log.
+#[derive(Clone, Debug)]
+pub struct Sealed {
+    /// The events in it.
+    pub events: u64,
+    /// What it is known to lack.
+    pub gaps: Vec<Gap>,
+}
+
+/// What a checkpoint stores. With the log's tables, the checkpoints in order restore a [`Builder`].
+#[derive(Default, Serialize, Deserialize)]
+struct Checkpoint {
+    // Since the previous checkpoint:
+    segments: Vec<u64>,
+    anchors: Vec<Anchor>,
+    tree: TreeChanges,
+    // As of this one:
+    tally: Tally,
+    background: Background,
+}
+
+/// How a run stands when its log is finished.
+pub struct Ending {
+    /// When it ended, if that was seen.
+    pub anchor: Option<Anchor>,
+    /// Whether the spool's pids can be looked up on this machine.
+    pub same_boot: bool,
+    /// Gaps that only the caller knows of.
+    pub gaps: Vec<Gap>,
+}
+
+pub struct Builder<W> {
+    log: Writer<W>,
+    manifest: Manifest,
+    timeline: Timeline,
+    tables: Tables,
+    pub tree: Tree,
+    pub binaries: Binaries,
+    pub programs: Programs,
+    background: Background,
+    tally: Tally,
+    events: Vec<Event>,
+    /// The segments and anchors that the next checkpoint will store.
+    pending: Checkpoint,
+}
+
+impl<W: Write> Builder<W> {
+    pub fn new(out: W, manifest: Manifest, tick_ns: f64) -> io::Result<Self> {
+        let mut log = Writer::create(out)?;
+        log.write_run(&manifest.run())?;
+        Ok(Self::on(log, Catalog::default(), manifest, tick_ns))
+    }
+
+    fn on(log: Writer<W>, catalog: Catalog, manifest: Manifest, tick_ns: f64) -> Self {
+        Self {
+            log,
+            timeline: Timeline::new(manifest.origin, tick_ns),
+            tree: Tree::new(manifest.host.clone(), catalog.processes.len()),
+            manifest,
+            tables: Tables::resumed(catalog),
+            binaries: Binaries::default(),
+            programs: Programs::default(),
+            background: Background::default(),
+            tally: Tally::default(),
+            events: Vec::with_capacity(BLOCK_EVENTS),
+            pending: Checkpoint::default(),
+        }
+    }
+
+    /// Continues a partial log, and also returns the segments that it holds already.
+    pub fn resume(resumed: Resumed<W>, manifest: Manifest, tick_ns: f64) -> (Self, FxHashSet<u64>) {
+        let mut builder = Self::on(resumed.writer, resumed.catalog, manifest, tick_ns);
+        let mut sealed = FxHashSet::default();
+        for state in resumed.earlier_states.iter().chain(&resumed.state) {
+            let Ok(checkpoint) = postcard::from_bytes::<Checkpoint>(state) else {
+                builder.tally.corrupt_segments += 1;
+                continue;
+            };
+            sealed.extend(checkpoint.segments);
+            checkpoint
+                .anchors
+                .into_iter()
+                .for_each(|anchor| builder.timeline.add(anchor));
+            builder.tree.replay(checkpoint.tree);
+            (builder.tally, builder.background) = (checkpoint.tally, checkpoint.background);
+        }
+        (builder, sealed)
+    }
+
+    /// Ties the clocks together, and returns that moment's time in the log.
+    pub fn anchor(&mut self, anchor: Anchor) -> u64 {
+        self.timeline.add(anchor);
+        self.pending.anchors.push(anchor);
+        self.timeline.ns(anchor.ticks)
+    }
+
+    pub fn add_segment(&mut self, segment: &Segment) -> io::Result<()> {
+        self.pending.segments.push(segment.number);
+        self.decode(&segment.records)
+    }
+
+    #[inline(always)]
+    fn push(&mut self, event: Event) -> io::Result<()> {
+        self.events.push(event);
+        match self.events.len() {
+            BLOCK_EVENTS => self.flush(),
+            _ => Ok(()),
+        }
+    }
+
+    #[inline(never)]
+    fn flush(&mut self) -> io::Result<()> {
+        self.tables.flush(&mut self.log)?;
+        self.log.put_processes(&self.tree.unwritten())?;
+        if !self.events.is_sorted_by_key(|event| event.process) {
+            self.events.sort_by_key(|event| event.process);
+        }
+        for block in self.events.chunk_by(|a, b| a.process == b.process) {
+            self.log.write_events(block)?;
+        }
+        self.tally.events += self.events.len() as u64;
+        self.events.clear();
+        Ok(())
+    }
+
+    /// Afterwards, recovery no longer needs the segments added so far.
+    pub fn checkpoint(&mut self) -> io::Result<()> {
+        self.flush()?;
+        let checkpoint = Checkpoint {
+            tree: self.tree.take_changes(),
+            tally: self.tally.clone(),
+            background: self.background.clone(),
+            ..std::mem::take(&mut self.pending)
+        };
+        self.log
+            .checkpoint(&postcard::to_stdvec(&checkpoint).map_err(io::Error::other)?)
+    }
+
+    /// Adds symbols, the process tree and the gaps, and seals the log.
+    pub fn finish(
+        mut self,
+        spool: &Header,
+        ending: Ending,
+        progress: &dyn Fn(&str),
+    ) -> io::Result<(Sealed, W)> {
+        for event in std::mem::take(&mut self.background).into_unfinished() {
+            self.push(event)?;
+        }
+        self.flush()?;
+
+        progress("finding source lines");
+        let resolved = self.binaries.resolve(self.tables.wanted());
+        self.log.add_symbols(&resolved.symbols)?;
+
+        let mut gaps = ending.gaps;
+        let accounting = self.tally.accounting(spool, &mut gaps);
+        let family = self.tree.settle(ending.same_boot);
+        gaps.extend(family.gaps(ending.anchor.is_some()));
+        gaps.extend(
+            self.tally
+                .gaps()
+                .chain(status::symbols_gap(&resolved.unavailable)),
+        );
+        self.log.put_processes(&family.processes())?;
+
+        let mut run = self.manifest.run();
+        run.duration_ns = ending.anchor.map(|anchor| self.timeline.ns(anchor.ticks));
+        self.log.write_run(&run)?;
+        self.log.write_status(&accounting, &gaps)?;
+        let events = self.tally.events;
+        Ok((Sealed { events, gaps }, self.log.finish()?))
+    }
+}

@@ -1,0 +1,293 @@
+//! Turning one segment's records into events, table entries and facts about processes.
+
+use std::io::{self, Write};
+
+use wakeline_model::{Event, ModuleId, Op, PathId, ProcessId, Stack, StackId};
+use wakeline_shard::{self as shard, Begin, Context, Corrupt, Decoder, End, Frames, Note, Record};
+
+use super::Builder;
+use super::background::Completion;
+use crate::binaries::{is_recorder, module_of};
+use crate::programs::locate;
+use crate::tree::{Change, Fact, Image};
+
+/// How a module's frames are treated.
+#[derive(Clone, Copy)]
+enum Code {
+    Recorder,
+    Libc(ModuleId),
+    Other(ModuleId),
+}
+
+/// What the segment has defined so far.
+#[derive(Default)]
+struct Scope<'a> {
+    context: Option<Context>,
+    /// Entered in the tree at the context's first record, which gives it a time.
+    process: Option<ProcessId>,
+    /// Entered in the log at first use, so that a withdrawn call leaves no trace.
+    files: Vec<(&'a [u8], Option<PathId>)>,
+    modules: Vec<Code>,
+    stacks: Vec<StackId>,
+}
+
+enum Stop {
+    Corrupt,
+    Log(io::Error),
+}
+
+impl From<Corrupt> for Stop {
+    fn from(_: Corrupt) -> Self {
+        Self::Corrupt
+    }
+}
+
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Self {
+        Self::Log(error)
+    }
+}
+
+#[inline(always)]
+fn op_of(op: shard::Op) -> Op {
+    match op {
+        shard::Op::Open => Op::Open,
+        shard::Op::Close => Op::Close,
+        shard::Op::Read | shard::Op::Copy => Op::Read,
+        shard::Op::Write => Op::Write,
+        shard::Op::Seek => Op::Seek,
+        shard::Op::Stat => Op::Stat,
+        shard::Op::Sync => Op::Sync,
+        shard::Op::Truncate => Op::Truncate,
+        shard::Op::Allocate => Op::Allocate,
+        shard::Op::Rename => Op::Rename,
+        shard::Op::Unlink => Op::Unlink,
+        shard::Op::Link => Op::Link,
+        shard::Op::Mkdir => Op::Mkdir,
+        shard::Op::Rmdir => Op::Rmdir,
+        shard::Op::Readdir => Op::Readdir,
+        shard::Op::Dup => Op::Dup,
+        shard::Op::Map => Op::Map,
+    }
+}
+
+fn split_arguments(arguments: &[u8]) -> Vec<Vec<u8>> {
+    let arguments = arguments.split_inclusive(|byte| *byte == 0);
+    (arguments.map(|one| one.strip_suffix(b"\0").unwrap_or(one).to_vec())).collect()
+}
+
+impl<W: Write> Builder<W> {
+    /// Takes in a segment. One that is corrupt gives what precedes the fault, and is counted.
+    pub(super) fn decode(&mut self, records: &[u8]) -> io::Result<()> {
+        match self.decode_records(records) {
+            Ok(()) => {}
+            Err(Stop::Corrupt) => self.tally.corrupt_segments += 1,
+            Err(Stop::Log(error)) => return Err(error),
+        }
+        Ok(())
+    }
+
+    fn decode_records(&mut self, records: &[u8]) -> Result<(), Stop> {
+        let (mut decoder, mut scope) = (Decoder::new(records), Scope::default());
+        while let Some(record) = decoder.record()? {
+            match record {
+                Record::Begin(begin) => self.call(&mut scope, &begin, decoder.end()?)?,
+                Record::End(_) => return Err(Stop::Corrupt),
+                Record::Context(context) => (scope.context, scope.process) = (Some(context), None),
+                Record::File(path) => scope.files.push((path, None)),
+                Record::Module(module) => scope.modules.push(self.module(&scope, &module)),
+                Record::Stack { frames, cut } => {
+                    scope.stacks.push(self.stack(&scope, frames, cut)?)
+                }
+                Record::Note(ticks, note) => self.note(&mut scope, ticks, note)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn module(&mut self, scope: &Scope, module: &shard::Module) -> Code {
+        let module = module_of(module);
+        if is_recorder(&module) {
+            return Code::Recorder;
+        }
+        self.binaries
+            .pin(&module, scope.context.map(|context| context.process.pid));
+        match wakeline_symbols::is_libc(&module) {
+            true => Code::Libc(self.tables.module(&module)),
+            false => Code::Other(self.tables.module(&module)),
+        }
+    }
+
+    /// Leaves out the recorder's frames, and with them libc's frames between the function that the
+    /// program called and the hook that recorded it.
+    fn stack(&mut self, scope: &Scope, frames: Frames, cut: bool) -> Result<StackId, Corrupt> {
+        let mut places = Vec::new();
+        let mut inside_call = true;
+        for place in frames {
+            let code = place
+                .module
+                .map(|id| scope.modules.get(id as usize).ok_or(Corrupt));
+            match code.transpose()?.copied() {
+                Some(Code::Recorder) if inside_call => places.clear(),
+                Some(Code::Recorder) => {}
+                Some(Code::Libc(module)) => places.push((Some(module), place.address)),
+                Some(Code::Other(module)) => {
+                    inside_call = false;
+                    places.push((Some(module), place.address));
+                }
+                None => places.push((None, place.address)),
+            }
+        }
+        let locations = places
+            .into_iter()
+            .map(|(module, at)| self.tables.location(module, at));
+        let locations = locations.collect();
+        Ok(self.tables.stack(&Stack { locations, cut }))
+    }
+
+    #[inline(always)]
+    fn author(&mut self, scope: &mut Scope, ns: u64) -> Result<(ProcessId, u32), Corrupt> {
+        let context = scope.context.ok_or(Corrupt)?;
+        let process = scope
+            .process
+            .get_or_insert_with(|| self.tree.enter(context.process, ns));
+        Ok((*process, context.tid))
+    }
+
+    #[inline(always)]
+    fn path(&mut self, scope: &mut Scope, file: u32) -> Result<PathId, Corrupt> {
+        let (path, id) = scope.files.get_mut(file as usize).ok_or(Corrupt)?;
+        Ok(*id.get_or_insert_with(|| self.tables.path(path)))
+    }
+
+    #[inline(always)]
+    fn call(&mut self, scope: &mut Scope, begin: &Begin, end: Option<End>) -> Result<(), Stop> {
+        if end == Some(End::Withdrawn) {
+            return Ok(());
+        }
+        let (start_ns, op) = (self.timeline.ns(begin.ticks), op_of(begin.op));
+        let (process, tid) = self.author(scope, start_ns)?;
+        let stack = begin
+            .stack
+            .map(|id| scope.stacks.get(id as usize).ok_or(Corrupt));
+        let mut event = Event {
+            start_ns,
+            duration_ns: None,
+            process,
+            tid,
+            call: self.tables.call(begin.call, op),
+            stack: stack.transpose()?.copied(),
+            path: self.path(scope, begin.file)?,
+            other_path: begin
+                .other_file
+                .map(|file| self.path(scope, file))
+                .transpose()?,
+            offset: begin.offset,
+            bytes: None,
+            requested: begin.requested,
+            errno: 0,
+            flags: begin.flags,
+            buffered_calls: begin.buffered_calls,
+        };
+        let mut other_offset = None;
+        match end {
+            Some(End::Returned { ticks, outcome }) => {
+                event.duration_ns = Some(self.timeline.ns(ticks).saturating_sub(start_ns));
+                (event.offset, event.bytes, event.errno) =
+                    (outcome.offset, outcome.bytes, outcome.errno);
+                other_offset = outcome.other_offset;
+                self.tally.uncertain_offsets += u64::from(outcome.uncertain);
+                if op == Op::Map && outcome.errno == 0 {
+                    self.tally.count_mapping(self.tables.path_of(event.path));
+                }
+            }
+            Some(End::Submitted(ticket)) => {
+                match self.background.submit(ticket, &event, op != Op::Sync) {
+                    Some(whole) => event = whole,
+                    None => return Ok(()),
+                }
+            }
+            Some(End::Withdrawn) | None => {}
+        }
+        match (begin.op, event.other_path) {
+            (shard::Op::Copy, Some(target)) => {
+                self.copy(begin.call, event, target, other_offset)?
+            }
+            _ => self.push(event)?,
+        }
+        Ok(())
+    }
+
+    /// A copy is a read and a write. Each gets half of its time, so that sums count that once.
+    #[cold]
+    fn copy(
+        &mut self,
+        call: shard::Call,
+        whole: Event,
+        target: PathId,
+        offset: Option<u64>,
+    ) -> io::Result<()> {
+        let half = whole.duration_ns.unwrap_or(0) / 2;
+        self.push(Event {
+            duration_ns: whole.duration_ns.map(|_| half),
+            ..whole
+        })?;
+        let call = self.tables.call(call, Op::Write);
+        self.push(Event {
+            start_ns: whole.start_ns.saturating_add(half),
+            duration_ns: whole.duration_ns.map(|all| all - half),
+            call,
+            path: target,
+            other_path: Some(whole.path),
+            offset,
+            ..whole
+        })
+    }
+
+    #[inline(never)]
+    fn note(&mut self, scope: &mut Scope, ticks: u64, note: Note) -> Result<(), Stop> {
+        let ns = self.timeline.ns(ticks);
+        let (process, _) = self.author(scope, ns)?;
+        self.tally.notes += 1;
+        let mut image = |program, search_path, arguments| {
+            let program = locate(program, search_path);
+            Image {
+                obstacle: self.programs.obstacle(&program),
+                program: program.into_os_string().into_encoded_bytes(),
+                arguments: split_arguments(arguments),
+            }
+        };
+        let change = match note {
+            Note::Started {
+                parent,
+                program,
+                arguments,
+            } => Change::Started {
+                parent,
+                image: image(program, &[], arguments),
+            },
+            Note::Forked { parent } => Change::Forked { parent },
+            Note::Launched(launch) => Change::Launched {
+                pid: launch.pid,
+                attempt: ticks,
+                image: image(launch.program, launch.search_path, launch.arguments),
+            },
+            Note::LaunchFailed => Change::LaunchFailed { attempt: ticks },
+            Note::Exiting(code) => Change::Exiting(code),
+            Note::Reaped { pid, status } => Change::Reaped { pid, status },
+            Note::Unseen(what) => Change::Unseen(what as u8),
+            Note::Completed { ticket, result } => {
+                let whole = self
+                    .background
+                    .complete(process, ticket, Completion { ns, result });
+                return Ok(whole.map_or(Ok(()), |event| self.push(event))?);
+            }
+        };
+        self.tree.learn(Fact {
+            by: Some(process.0),
+            ns,
+            change,
+        });
+        Ok(())
+    }
+}

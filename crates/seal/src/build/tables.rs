@@ -1,0 +1,156 @@
+//! The log's tables: each distinct call, path, module, address and stack once.
+
+use std::io::{self, Write};
+
+use indexmap::{Equivalent, IndexSet};
+use rustc_hash::FxBuildHasher;
+use wakeline_log::Writer;
+use wakeline_model::{
+    Call, CallId, Catalog, Layer, Location, LocationId, Module, ModuleId, Op, PathId, Stack,
+    StackId,
+};
+
+use crate::binaries::Wanted;
+
+/// A table that knows how much of it is in the log already.
+struct Table<T> {
+    entries: IndexSet<T, FxBuildHasher>,
+    /// Entries lost to damage read back as equal placeholders, which a set holds only once.
+    shift: usize,
+    written: usize,
+}
+
+impl<T: std::hash::Hash + Eq> Table<T> {
+    fn resumed(entries: Vec<T>) -> Self {
+        let logged = entries.len();
+        let mut entries: IndexSet<T, _> = entries.into_iter().collect();
+        if entries.len() != logged {
+            entries.clear();
+        }
+        Self {
+            shift: logged - entries.len(),
+            written: entries.len(),
+            entries,
+        }
+    }
+
+    fn id<Q: std::hash::Hash + Equivalent<T> + ?Sized>(
+        &mut self,
+        key: &Q,
+        own: impl FnOnce(&Q) -> T,
+    ) -> u32 {
+        let found = self.entries.get_index_of(key);
+        (self.shift + found.unwrap_or_else(|| self.entries.insert_full(own(key)).0)) as u32
+    }
+
+    fn get(&self, id: u32) -> Option<&T> {
+        self.entries
+            .get_index((id as usize).checked_sub(self.shift)?)
+    }
+
+    fn unwritten(&mut self) -> impl Iterator<Item = &T> {
+        let first = std::mem::replace(&mut self.written, self.entries.len());
+        self.entries[first..].iter()
+    }
+}
+
+pub struct Tables {
+    calls: Table<Call>,
+    /// The ids of the spool's calls, by call and then by operation.
+    call_ids: Vec<Option<CallId>>,
+    paths: Table<Vec<u8>>,
+    modules: Table<Module>,
+    locations: Table<(Option<ModuleId>, u64)>,
+    stacks: Table<Stack>,
+}
+
+impl Tables {
+    /// Continues the tables of a partial log, which may be empty.
+    pub fn resumed(catalog: Catalog) -> Self {
+        let locations = catalog.locations.iter().map(|at| (at.module, at.address));
+        Self {
+            calls: Table::resumed(catalog.calls),
+            call_ids: vec![None; wakeline_shard::Call::ALL.len() * Op::ALL.len()],
+            paths: Table::resumed(catalog.paths),
+            modules: Table::resumed(catalog.modules),
+            locations: Table::resumed(locations.collect()),
+            stacks: Table::resumed(catalog.stacks),
+        }
+    }
+
+    #[inline(always)]
+    pub fn call(&mut self, call: wakeline_shard::Call, op: Op) -> CallId {
+        let index = call as usize * Op::ALL.len() + op as usize;
+        match self.call_ids[index] {
+            Some(id) => id,
+            None => self.new_call(call, op, index),
+        }
+    }
+
+    #[cold]
+    fn new_call(&mut self, call: wakeline_shard::Call, op: Op, index: usize) -> CallId {
+        let name = call.name().to_owned();
+        let layer = if call.is_stdio() {
+            Layer::Stdio
+        } else {
+            Layer::Posix
+        };
+        *self.call_ids[index].insert(CallId(
+            self.calls.id(&Call { name, layer, op }, Call::clone),
+        ))
+    }
+
+    pub fn path(&mut self, path: &[u8]) -> PathId {
+        PathId(self.paths.id(path, <[u8]>::to_vec))
+    }
+
+    pub fn path_of(&self, id: PathId) -> &[u8] {
+        self.paths.get(id.0).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn module(&mut self, module: &Module) -> ModuleId {
+        ModuleId(self.modules.id(module, Module::clone))
+    }
+
+    pub fn location(&mut self, module: Option<ModuleId>, address: u64) -> LocationId {
+        LocationId(self.locations.id(&(module, address), Clone::clone))
+    }
+
+    pub fn stack(&mut self, stack: &Stack) -> StackId {
+        StackId(self.stacks.id(stack, Stack::clone))
+    }
+
+    /// Every address, by module.
+    pub fn wanted(&self) -> Vec<Wanted<'_>> {
+        let mut by_module = std::collections::BTreeMap::<_, Vec<_>>::new();
+        for (id, (module, address)) in (self.locations.shift as u32..).zip(&self.locations.entries)
+        {
+            by_module
+                .entry(*module)
+                .or_default()
+                .push((LocationId(id), *address));
+        }
+        let wanted = by_module.into_iter().filter_map(|(module, addresses)| {
+            let module = self.modules.get(module?.0)?;
+            Some(Wanted { module, addresses })
+        });
+        wanted.collect()
+    }
+
+    /// Writes the entries that the log lacks.
+    pub fn flush(&mut self, log: &mut Writer<impl Write>) -> io::Result<()> {
+        log.add_calls(&self.calls.unwritten().cloned().collect::<Vec<_>>())?;
+        log.add_paths(&self.paths.unwritten().collect::<Vec<_>>())?;
+        log.add_modules(&self.modules.unwritten().cloned().collect::<Vec<_>>())?;
+        let locations = self
+            .locations
+            .unwritten()
+            .map(|&(module, address)| Location {
+                module,
+                address,
+                frames: Vec::new(),
+            });
+        log.add_locations(&locations.collect::<Vec<_>>())?;
+        log.add_stacks(&self.stacks.unwritten().cloned().collect::<Vec<_>>())
+    }
+}

@@ -1,0 +1,115 @@
+//! Making a whole log from a spool and its partial log, without changing either.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
+
+use wakeline_model::Gap;
+
+use crate::Error;
+use crate::build::{Builder, Ending, Sealed};
+use crate::spool::{Manifest, Records, Segment};
+
+/// What a spool folder belongs to.
+#[derive(Clone, Debug)]
+pub struct SpoolStatus {
+    /// The traced command.
+    pub command: Vec<Vec<u8>>,
+    /// Where its launcher put the partial log.
+    pub partial_log: PathBuf,
+    /// Whether the launcher is still alive.
+    pub launcher_alive: bool,
+    /// Whether any traced process is.
+    pub recorders_alive: bool,
+}
+
+/// Looks at a spool folder.
+///
+/// # Errors
+///
+/// It is no spool, or cannot be read.
+pub fn spool_status(folder: &Path) -> Result<SpoolStatus, Error> {
+    let records = Records::open(folder)?;
+    let manifest = Manifest::read(folder)?;
+    Ok(SpoolStatus {
+        partial_log: manifest.partial_path().to_owned(),
+        command: manifest.command,
+        launcher_alive: records.has_launcher(),
+        recorders_alive: records.has_recorders(),
+    })
+}
+
+/// Writes everything that has been recorded so far to `out`, as a whole log.
+///
+/// # Errors
+///
+/// `folder` is no spool, its partial log cannot be continued, or `out` cannot be written.
+pub fn recover<W: Write>(
+    folder: &Path,
+    out: W,
+    progress: &dyn Fn(&str),
+) -> Result<(Sealed, W), Error> {
+    let records = Records::open(folder)?;
+    let manifest = Manifest::read(folder)?;
+    let (launcher_alive, header) = (records.has_launcher(), records.header());
+    let same_boot = manifest.boot == Manifest::current_boot();
+    let tick_ns = f64::from_bits(header.tick_ns.load(Ordering::Relaxed));
+    let mut gaps = vec![ending_gap(launcher_alive, records.has_recorders())];
+
+    // A live sealer frees slots, so they are copied before its log is read: whatever has left the
+    // spool by then is in the log.
+    progress("reading the spool");
+    let infos = records.segments();
+    let copies = infos.iter().filter_map(|info| {
+        let mut segment = Segment::default();
+        records
+            .copy(info, 0..usize::MAX, &mut segment)
+            .then_some(segment)
+    });
+    let segments: Box<dyn Iterator<Item = Segment>> = match launcher_alive {
+        true => Box::new(copies.collect::<Vec<_>>().into_iter()),
+        false => Box::new(copies),
+    };
+
+    let (mut builder, sealed) = match manifest.find_partial(folder) {
+        Some(path) => {
+            let file = File::open(&path).map_err(Error::on("read", &path))?;
+            let resumed = wakeline_log::resume(&file, out);
+            let resumed = resumed.map_err(|cause| Error::PartialLog { path, cause })?;
+            Builder::resume(resumed, manifest, tick_ns)
+        }
+        None => {
+            if header.releases.load(Ordering::Relaxed) > 0 {
+                let path = manifest.partial_path().display();
+                let detail = format!(
+                    "the partial log {path} is gone, and with it the earlier part of the run"
+                );
+                gaps.push(Gap::new("damaged", detail));
+            }
+            (Builder::new(out, manifest, tick_ns)?, Default::default())
+        }
+    };
+    for segment in segments.filter(|segment| !sealed.contains(&segment.number)) {
+        builder.add_segment(&segment)?;
+    }
+    let ending = Ending {
+        anchor: None,
+        same_boot,
+        gaps,
+    };
+    Ok(builder.finish(header, ending, progress)?)
+}
+
+fn ending_gap(launcher_alive: bool, recorders_alive: bool) -> Gap {
+    match launcher_alive || recorders_alive {
+        true => Gap::new(
+            "running",
+            "the job is still running; this is what it has done so far",
+        ),
+        false => Gap::new(
+            "recovered",
+            "`wakeline run` did not finish this log, so how the command ended may be missing",
+        ),
+    }
+}

@@ -1,0 +1,91 @@
+//! What recovery needs to know about the run that made a spool.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirEntryExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use wakeline_model::{Run, Source};
+
+use crate::Error;
+use crate::timeline::Anchor;
+
+const NAME: &str = "manifest";
+
+/// Written once, before the command starts. Its layout is versioned with the records file.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Manifest {
+    pub command: Vec<Vec<u8>>,
+    pub host: String,
+    /// Tells whether the pids in the spool mean anything on this machine now.
+    pub boot: Vec<u8>,
+    pub start_unix_ns: u64,
+    pub origin: Anchor,
+    pub stacks: bool,
+    pub partial_log: Vec<u8>,
+    /// Finds the partial log again once it has been renamed.
+    pub partial_inode: u64,
+}
+
+impl Manifest {
+    pub fn current_boot() -> Vec<u8> {
+        fs::read("/proc/sys/kernel/random/boot_id").unwrap_or_default()
+    }
+
+    /// Writes it into `folder`, and returns its size.
+    pub fn write(&self, folder: &Path) -> Result<u64, Error> {
+        let path = folder.join(NAME);
+        let write = || {
+            let bytes = postcard::to_stdvec(self).map_err(std::io::Error::other)?;
+            let mut options = File::options();
+            let mut file = options
+                .write(true)
+                .create_new(true)
+                .mode(0o600)
+                .open(&path)?;
+            file.write_all(&bytes).map(|()| bytes.len() as u64)
+        };
+        write().map_err(Error::on("write", &path))
+    }
+
+    pub fn read(folder: &Path) -> Result<Self, Error> {
+        let path = folder.join(NAME);
+        let bytes = fs::read(&path).map_err(Error::on("read", &path))?;
+        postcard::from_bytes(&bytes).map_err(|_| Error::NotASpool(folder.to_owned()))
+    }
+
+    pub fn run(&self) -> Run {
+        Run {
+            command: self.command.clone(),
+            host: self.host.clone(),
+            start_unix_ns: self.start_unix_ns,
+            duration_ns: None,
+            stacks: self.stacks,
+            recorder: concat!("wakeline ", env!("CARGO_PKG_VERSION")).to_owned(),
+        }
+    }
+
+    pub fn partial_path(&self) -> &Path {
+        Path::new(OsStr::from_bytes(&self.partial_log))
+    }
+
+    /// Where the partial log is now: at its path, rescued into the spool, or renamed.
+    pub fn find_partial(&self, folder: &Path) -> Option<PathBuf> {
+        let named = [
+            self.partial_path().to_owned(),
+            folder.join(super::RESCUED_LOG),
+        ];
+        named.into_iter().find(|path| path.is_file()).or_else(|| {
+            let mut entries = fs::read_dir(self.partial_path().parent()?).ok()?.flatten();
+            let found = entries.find(|entry| entry.ino() == self.partial_inode)?;
+            let is_file = found.file_type().ok()?.is_file();
+            // Inode numbers are reused, so the log must also be of this run.
+            let log = is_file.then(|| File::open(found.path()))?.ok()?;
+            let log = wakeline_log::Reader::open(log).ok()?;
+            (log.catalog().run.start_unix_ns == self.start_unix_ns).then(|| found.path())
+        })
+    }
+}

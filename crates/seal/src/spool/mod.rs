@@ -1,0 +1,10 @@
+//! A spool folder: the file that recorders map, and a manifest that says whose it is.
+
+mod manifest;
+mod records;
+
+pub use manifest::Manifest;
+pub use records::{Records, Segment, SegmentInfo};
+
+/// The copy that is made when the partial log's own folder has vanished.
+pub const RESCUED_LOG: &str = "partial";

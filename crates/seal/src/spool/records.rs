@@ -1,0 +1,254 @@
+//! The sealer's side of the file that recorders map.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::ptr::NonNull;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::time::Duration;
+
+use memmap2::{MmapOptions, MmapRaw};
+use rustix::fs::FallocateFlags;
+use rustix::thread::futex;
+use wakeline_shard::{Control, Header, LAUNCHER_LEASE, SegmentHeader, Settings, Slot, SlotState};
+
+use crate::Error;
+
+const NAME: &str = "records";
+
+/// A segment as it is in its slot at one moment.
+#[derive(Clone, Copy)]
+pub struct SegmentInfo {
+    pub slot: Slot,
+    pub closed: bool,
+    pub number: u64,
+    pub lease: u32,
+    /// See [`SegmentHeader::binaries_end`].
+    pub binaries_end: usize,
+}
+
+/// A copy of a segment's published records.
+#[derive(Default)]
+pub struct Segment {
+    pub number: u64,
+    pub records: Vec<u8>,
+}
+
+pub struct Records {
+    path: PathBuf,
+    file: File,
+    map: MmapRaw,
+    control: Control,
+}
+
+fn lease_lock(first: u32, count: i64) -> libc::flock {
+    libc::flock {
+        l_type: libc::F_WRLCK as i16,
+        l_whence: libc::SEEK_SET as i16,
+        l_start: first.into(),
+        l_len: count,
+        l_pid: 0,
+    }
+}
+
+impl Records {
+    /// Makes a sparse file of at most `limit` bytes, and takes the launcher's lease on it.
+    pub fn create(folder: &Path, limit: u64, settings: &Settings) -> Result<Self, Error> {
+        let geometry = Control::plan(limit, settings).ok_or(Error::NoRoom(limit))?;
+        let path = folder.join(NAME);
+        let create = || -> io::Result<_> {
+            let mut options = File::options();
+            let file = options
+                .read(true)
+                .write(true)
+                .create_new(true)
+                .mode(0o600)
+                .open(&path)?;
+            let lock = lease_lock(LAUNCHER_LEASE, 1);
+            // SAFETY: the command takes a `flock`. Without locks, a live run only looks dead.
+            unsafe { libc::fcntl(file.as_raw_fd(), libc::F_OFD_SETLK, &lock) };
+            // Recorders reserve slots as they go, but store to the control area unasked.
+            let reserved = geometry.control_bytes();
+            if rustix::fs::fallocate(&file, FallocateFlags::empty(), 0, reserved as u64).is_err() {
+                io::Write::write_all(&mut &file, &vec![0; reserved])?;
+            }
+            file.set_len(geometry.file_bytes())?;
+            let map = MmapOptions::new().map_raw(&file)?;
+            Ok((file, map))
+        };
+        let (file, map) = create().map_err(Error::on("create", &path))?;
+        let base = NonNull::new(map.as_mut_ptr()).ok_or(Error::NoRoom(limit))?;
+        // SAFETY: the file is new and zero, and the mapping is kept beside the control.
+        let control = unsafe { Control::create(base, geometry, settings) };
+        Ok(Self {
+            path,
+            file,
+            map,
+            control,
+        })
+    }
+
+    /// Opens an existing spool for reading only.
+    pub fn open(folder: &Path) -> Result<Self, Error> {
+        let path = folder.join(NAME);
+        let not_a_spool = || Error::NotASpool(folder.to_owned());
+        let file = File::open(&path).map_err(Error::on("read", &path))?;
+        let map = MmapOptions::new().map_raw_read_only(&file);
+        let map = map.map_err(Error::on("map", &path))?;
+        let header = NonNull::new(map.as_mut_ptr().cast::<Header>());
+        let header = header.filter(|_| map.len() >= size_of::<Header>());
+        let header = header.ok_or_else(not_a_spool)?;
+        // SAFETY: any bytes are a valid `Header`.
+        let geometry = unsafe { header.as_ref() }.geometry();
+        if geometry.is_none_or(|geometry| geometry.file_bytes() > map.len() as u64) {
+            return Err(not_a_spool());
+        }
+        // SAFETY: the geometry was checked against the mapping, which is kept beside the control.
+        let control = unsafe { Control::at(header) };
+        Ok(Self {
+            path,
+            file,
+            map,
+            control,
+        })
+    }
+
+    pub fn header(&self) -> &Header {
+        self.control.header()
+    }
+
+    /// The value of the session variable.
+    pub fn session(&self) -> std::ffi::OsString {
+        let (nonce, pid, fd) = (
+            self.header().nonce(),
+            std::process::id(),
+            self.file.as_raw_fd(),
+        );
+        let mut session = std::ffi::OsString::from(format!("{nonce}:/proc/{pid}/fd/{fd}:"));
+        session.push(&self.path);
+        session
+    }
+
+    /// Whether one of `count` leases is held; a count of 0 means all from `first` on.
+    fn any_held(&self, first: u32, count: i64) -> Option<bool> {
+        let mut lock = lease_lock(first, count);
+        // SAFETY: the command takes a `flock`, and only fills it in.
+        let asked = unsafe { libc::fcntl(self.file.as_raw_fd(), libc::F_OFD_GETLK, &mut lock) };
+        (asked == 0).then_some(lock.l_type != libc::F_UNLCK as i16)
+    }
+
+    /// Whether a process may still write under this lease. Lease 0 stands for having none.
+    pub fn may_write(&self, lease: u32) -> bool {
+        lease == 0 || self.any_held(lease, 1) != Some(false)
+    }
+
+    pub fn has_recorders(&self) -> bool {
+        self.any_held(LAUNCHER_LEASE + 1, 0) == Some(true)
+    }
+
+    /// Only meaningful for a spool that was opened, not created.
+    pub fn has_launcher(&self) -> bool {
+        self.any_held(LAUNCHER_LEASE, 1) == Some(true)
+    }
+
+    fn slot(&self, slot: Slot) -> (&SegmentHeader, *const u8, usize) {
+        let extent = self.control.geometry().extent(slot);
+        let capacity = (extent.end - extent.start) as usize - SegmentHeader::BYTES;
+        assert!(
+            extent.end <= self.map.len() as u64,
+            "the spool's header was overwritten"
+        );
+        // SAFETY: the extent is mapped and aligned, and any bytes are a valid `SegmentHeader`.
+        unsafe {
+            let start = self.map.as_ptr().add(extent.start as usize);
+            (&*start.cast(), start.add(SegmentHeader::BYTES), capacity)
+        }
+    }
+
+    /// The segments in the spool, each process's together and in order.
+    pub fn segments(&self) -> Vec<SegmentInfo> {
+        let describe = |(slot, state)| {
+            let (header, ..) = self.slot(slot);
+            SegmentInfo {
+                slot,
+                closed: state == SlotState::Closed,
+                number: header.number.load(Acquire),
+                lease: header.lease.load(Acquire),
+                binaries_end: header.binaries_end.load(Acquire) as usize,
+            }
+        };
+        let mut segments: Vec<_> = self.control.segments().map(describe).collect();
+        segments.sort_unstable_by_key(|segment| (segment.lease, segment.number));
+        segments
+    }
+
+    /// Whether a quarter of the slots of any size are taken.
+    pub fn is_filling(&self, segments: &[SegmentInfo]) -> bool {
+        let geometry = self.control.geometry();
+        let mut taken = [0; wakeline_shard::SIZE_CLASSES.len()];
+        segments
+            .iter()
+            .for_each(|segment| taken[geometry.class_of(segment.slot)] += 1);
+        (0..taken.len()).any(|class| 4 * taken[class] > geometry.class_slots(class).len())
+    }
+
+    /// Copies the records in `range` that are published, and says whether they are still that
+    /// segment's: another process may be sealing the same spool.
+    pub fn copy(
+        &self,
+        info: &SegmentInfo,
+        range: std::ops::Range<usize>,
+        out: &mut Segment,
+    ) -> bool {
+        let (header, records, capacity) = self.slot(info.slot);
+        let end = (header.committed.load(Acquire) as usize)
+            .min(capacity)
+            .min(range.end);
+        let length = end.saturating_sub(range.start);
+        out.number = info.number;
+        out.records.clear();
+        out.records.reserve(length);
+        // SAFETY: both ranges are in bounds. The source is copied as raw bytes, which the decoder
+        // does not trust.
+        unsafe {
+            let source = records.add(range.start.min(end));
+            source.copy_to_nonoverlapping(out.records.as_mut_ptr(), length);
+            out.records.set_len(length);
+        }
+        std::sync::atomic::fence(Acquire);
+        let state = self.control.state(info.slot);
+        matches!(state, SlotState::Open | SlotState::Closed)
+            && header.number.load(Acquire) == info.number
+    }
+
+    /// Gives sealed segments' slots back to the recorders.
+    pub fn release(&self, segments: &[SegmentInfo]) {
+        for segment in segments {
+            self.control.set_state(segment.slot, SlotState::Free);
+        }
+        self.header().releases.fetch_add(1, Release);
+    }
+
+    pub fn doorbell(&self) -> u32 {
+        self.header().doorbell.load(Acquire)
+    }
+
+    pub fn ring(&self) {
+        self.header().doorbell.fetch_add(1, Release);
+        let _ = futex::wake(&self.header().doorbell, futex::Flags::empty(), 1);
+    }
+
+    /// Sleeps until the doorbell differs from `seen`, or for `timeout`.
+    pub fn wait(&self, seen: u32, timeout: Duration) {
+        let timeout = timeout.try_into().ok();
+        // Every way of failing is also a reason to look at the spool again.
+        let _ = futex::wait(
+            &self.header().doorbell,
+            futex::Flags::empty(),
+            seen,
+            timeout.as_ref(),
+        );
+    }
+}

@@ -1,0 +1,171 @@
+//! The process tree.
+//!
+//! Segments are sealed in no particular order, so what they say about processes is only collected
+//! here. It is pieced together when the log is finished.
+
+mod family;
+mod gaps;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use wakeline_model::{Process, ProcessId};
+use wakeline_shard::ProcessKey;
+
+use crate::programs::Obstacle;
+pub use family::{Family, is_alive};
+
+/// A program with its arguments.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Image {
+    pub program: Vec<u8>,
+    pub arguments: Vec<Vec<u8>>,
+    pub obstacle: Option<Obstacle>,
+}
+
+/// As the [`Note`](wakeline_shard::Note) of the same name.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Change {
+    Started {
+        parent: u32,
+        image: Image,
+    },
+    Forked {
+        parent: u32,
+    },
+    Launched {
+        pid: u32,
+        attempt: u64,
+        image: Image,
+    },
+    LaunchFailed {
+        attempt: u64,
+    },
+    Exiting(u8),
+    Reaped {
+        pid: u32,
+        status: u32,
+    },
+    Unseen(u8),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Fact {
+    /// The process that said so; `None` for the launcher.
+    pub by: Option<u32>,
+    pub ns: u64,
+    pub change: Change,
+}
+
+/// A process that has records of its own.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Member {
+    pid: u32,
+    birth: u64,
+    seen_ns: u64,
+}
+
+/// What a checkpoint stores of the tree.
+#[derive(Default, Serialize, Deserialize)]
+pub struct TreeChanges {
+    first_member: usize,
+    members: Vec<Member>,
+    facts: Vec<Fact>,
+}
+
+pub struct Tree {
+    host: String,
+    members: Vec<Member>,
+    ids: FxHashMap<ProcessKey, ProcessId>,
+    facts: Vec<Fact>,
+    members_in_log: usize,
+    /// How many members and facts checkpoints hold.
+    saved: (usize, usize),
+}
+
+impl Tree {
+    /// `logged` processes are in the log already, and [`Self::replay`] will describe them.
+    pub fn new(host: String, logged: usize) -> Self {
+        Self {
+            host,
+            members: vec![Member::default(); logged],
+            ids: FxHashMap::default(),
+            facts: Vec::new(),
+            members_in_log: logged,
+            saved: (logged, 0),
+        }
+    }
+
+    /// The id of a process that was seen at `ns`.
+    pub fn enter(&mut self, key: ProcessKey, seen_ns: u64) -> ProcessId {
+        *self.ids.entry(key).or_insert_with(|| {
+            let ProcessKey { pid, birth } = key;
+            self.members.push(Member {
+                pid,
+                birth,
+                seen_ns,
+            });
+            ProcessId(self.members.len() as u32 - 1)
+        })
+    }
+
+    pub fn learn(&mut self, fact: Fact) {
+        // A search of `PATH` fails many times for each success.
+        let unsaved = self.facts[self.saved.1..].last().map(|last| &last.change);
+        match (unsaved, &fact.change) {
+            (Some(Change::Launched { attempt, .. }), Change::LaunchFailed { attempt: failed })
+                if attempt == failed =>
+            {
+                self.facts.pop();
+            }
+            _ => self.facts.push(fact),
+        }
+    }
+
+    /// First entries for the processes that the log lacks, so that events can refer to them.
+    pub fn unwritten(&mut self) -> Vec<(ProcessId, Process)> {
+        let first = std::mem::replace(&mut self.members_in_log, self.members.len());
+        let members = (first as u32..).zip(&self.members[first..]);
+        (members.map(|(id, member)| (ProcessId(id), self.process(member.pid, member.seen_ns))))
+            .collect()
+    }
+
+    fn process(&self, pid: u32, start_ns: u64) -> Process {
+        Process {
+            pid,
+            start_ns,
+            host: self.host.clone(),
+            ..Process::default()
+        }
+    }
+
+    pub fn take_changes(&mut self) -> TreeChanges {
+        let (members, facts) =
+            std::mem::replace(&mut self.saved, (self.members.len(), self.facts.len()));
+        TreeChanges {
+            first_member: members,
+            members: self.members[members..].to_vec(),
+            facts: self.facts[facts..].to_vec(),
+        }
+    }
+
+    pub fn replay(&mut self, changes: TreeChanges) {
+        let places = self
+            .members
+            .iter_mut()
+            .enumerate()
+            .skip(changes.first_member);
+        for ((id, place), member) in places.zip(changes.members) {
+            *place = member;
+            let Member { pid, birth, .. } = member;
+            self.ids
+                .insert(ProcessKey { pid, birth }, ProcessId(id as u32));
+        }
+        self.facts.extend(changes.facts);
+        self.saved.1 = self.facts.len();
+    }
+
+    /// Pieces the tree together. With `look`, processes whose end is unknown are looked up.
+    pub fn settle(&self, look: bool) -> Family<'_> {
+        Family::new(self, look)
+    }
+}
