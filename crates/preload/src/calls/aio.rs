@@ -141,8 +141,8 @@ pub fn kernel_submit(
     length: isize,
     real: impl FnOnce() -> isize,
 ) -> isize {
-    // SAFETY: any bytes are a valid pointer, or a valid control block.
     let blocks = || {
+        // SAFETY: any bytes are a valid pointer, or a valid control block.
         (0..length).map_while(|index| unsafe {
             let block = memory::read(list.wrapping_offset(index))?;
             Some((block.addr(), memory::read(block)?))
