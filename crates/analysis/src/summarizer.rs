@@ -102,9 +102,8 @@ impl<'a> Summarizer<'a> {
         let of_stack = stacks.map(|id| self.site_row(catalog, id)).collect();
 
         let (files, sites) = (self.paths.values.len(), self.sites.values.len());
-        self.tables.files.resize_with(files, Default::default);
         self.tables.sites.resize_with(sites, Default::default);
-        self.tables.site_files.grow(sites);
+        self.tables.files.grow(files, sites);
         Rows {
             input: self.summary.runs.len(),
             of_path,
@@ -144,11 +143,10 @@ impl<'a> Summarizer<'a> {
             })
             .collect();
 
+        let (by_file, files_used) = tables.files.finish();
         let mut by_call = vec![Totals::default(); calls.len()];
         let site_sums = tables.sites.into_iter().map(into_inner);
-        for ((site, sums), files) in
-            (sites.into_iter().zip(site_sums)).zip(tables.site_files.finish())
-        {
+        for ((site, sums), files) in (sites.into_iter().zip(site_sums)).zip(files_used) {
             let mut totals = Totals::default();
             for (&call, sum) in &sums {
                 totals.add(sum);
@@ -175,12 +173,10 @@ impl<'a> Summarizer<'a> {
             .map(|(call, totals)| CallRow { call, totals })
             .collect();
         summary.operations = operations(&summary.calls);
-        summary.files = (paths
-            .into_iter()
-            .zip(tables.files.into_iter().map(into_inner)))
-        .filter(|(_, totals)| totals.calls > 0)
-        .map(|(path, totals)| FileRow { path, totals })
-        .collect();
+        summary.files = (paths.into_iter().zip(by_file))
+            .filter(|(_, totals)| totals.calls > 0)
+            .map(|(path, totals)| FileRow { path, totals })
+            .collect();
         sort(&mut summary);
         summary
     }

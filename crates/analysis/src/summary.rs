@@ -82,10 +82,10 @@ pub struct SiteRow {
     pub main_call: Call,
     /// How many of the calls were to that function.
     pub main_call_count: u64,
-    /// The file that took most of the time; `None` if not every file was counted.
+    /// The file that took most of the time; `None` if the site used more than 64.
     pub main_path: Option<Arc<[u8]>>,
-    /// How many distinct files the site used; a lower bound if `main_path` is `None`.
-    pub files: u64,
+    /// How many distinct files the site used; `None` if there was no room to count so many.
+    pub files: Option<u64>,
     /// When the earliest run that has this site began. Newer source may have other lines.
     pub run_start_unix_ns: u64,
 }

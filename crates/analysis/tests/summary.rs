@@ -111,7 +111,7 @@ fn every_table_equals_a_plain_sum() {
         let here = || all.iter().filter(|event| event.stack.is_some_and(is_here));
         assert_eq!(row.totals, sum(here()));
         let files: BTreeSet<_> = here().map(|event| event.path).collect();
-        assert_eq!(row.files, files.len() as u64);
+        assert_eq!(row.files, Some(files.len() as u64));
     }
 }
 
@@ -196,7 +196,7 @@ fn inputs_merge_by_name_and_not_by_id() {
     }
     let summary = summarizer.finish();
     assert_eq!((summary.files.len(), summary.files[0].totals.calls), (1, 2));
-    assert_eq!((summary.sites.len(), summary.sites[0].files), (1, 1));
+    assert_eq!((summary.sites.len(), summary.sites[0].files), (1, Some(1)));
     assert_eq!(summary.accounting[0].attempted(), 6);
     let gaps = summary.gaps.iter().map(|row| (&*row.gap.reason, row.input));
     assert!(gaps.eq([("dropped", 0), ("dropped", 1)]));

@@ -25,9 +25,12 @@ const ROUNDS: usize = 3;
 /// An event's file and site, from its number and from random bits.
 type Pattern = fn(u64, u64) -> (u64, u64);
 
-const PATTERNS: [(&str, Pattern); 3] = [
+const PATTERNS: [(&str, Pattern); 4] = [
     ("files in turn, 10 sites", |n, random| {
         (n / (EVENTS / FILES), random % 10)
+    }),
+    ("files round-robin, 4 sites", |n, random| {
+        (n % FILES, random % 4)
     }),
     ("files at random, 4 sites", |_, random| {
         (random % FILES, (random >> 20) % 4)

@@ -7,9 +7,9 @@ use rustc_hash::FxBuildHasher;
 use crate::Totals;
 
 /// Small enough to stay in a core's own cache.
-const SLOTS: usize = 1024;
+const SLOTS: usize = 256;
 
-/// A direct-mapped table. Programs repeat themselves, so most events end here and take no lock.
+/// A direct-mapped table. Programs repeat themselves, so most events end here.
 pub(super) struct Cache<K> {
     /// A slot with no calls is free.
     slots: Vec<(K, Totals)>,

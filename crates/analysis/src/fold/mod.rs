@@ -1,10 +1,11 @@
 //! The parallel pass over an input's events.
 //!
-//! There is one set of tables, however many threads read. Each thread sums into small caches and
-//! locks a row only when a cache gives it up. Sums commute, so the order does not matter.
+//! There is one set of tables, however many threads read. Each thread sums into small tables of
+//! its own and empties them when they fill. Sums commute, so the order does not matter.
 
 mod cache;
-mod site_files;
+mod file_set;
+mod files;
 
 use std::collections::BinaryHeap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -18,6 +19,7 @@ use crate::filter::Selection;
 use crate::gaps::LostBlocks;
 use crate::{Summary, Totals};
 use cache::Cache;
+use files::{Batches, Files};
 
 /// The row of events that have no site.
 pub(crate) const NO_SITE: u32 = 0;
@@ -26,14 +28,15 @@ pub(crate) const NO_SITE: u32 = 0;
 const MAX_THREADS: usize = 16;
 /// Below this, starting threads costs more than it saves.
 const MIN_PARALLEL_EVENTS: u64 = 100_000;
+/// The pairs of a site and a call that a thread sums before it hands them on.
+const MAX_LOCAL_SITES: usize = 7000;
 
 /// The sums of all inputs so far, by row.
 #[derive(Default)]
 pub(crate) struct Tables {
-    pub(crate) files: Vec<Mutex<Totals>>,
+    pub(crate) files: Files,
     /// For each site, its sums by call.
     pub(crate) sites: Vec<Mutex<FxHashMap<u32, Totals>>>,
-    pub(crate) site_files: site_files::SiteFiles,
     /// The earliest unfinished calls, with the latest of them on top.
     pub(crate) unfinished: Mutex<BinaryHeap<Unfinished>>,
 }
@@ -112,16 +115,21 @@ impl Fold<'_> {
     fn add_block(&self, events: &[Event], worker: &mut Worker<'_>) -> Totals {
         let rows = self.rows;
         let mut sum = Totals::default();
-        for event in events.iter().filter(|it| self.selection.keeps_event(it)) {
+        // In a loop of their own, these lookups miss the cache side by side.
+        let files = events.iter().map(|event| rows.of_path[event.path.index()]);
+        let events = events.iter().zip(files.collect::<Vec<_>>());
+        for (event, file) in events.filter(|(it, _)| self.selection.keeps_event(it)) {
             let (call, op) = rows.of_call[event.call.index()];
             let key = Key {
                 site: event.stack.map_or(NO_SITE, |id| rows.of_stack[id.index()]),
                 call,
-                file: rows.of_path[event.path.index()],
+                file,
             };
             let totals = Totals::of(event, op);
             sum.add(&totals);
-            worker.add(key, &totals);
+            worker
+                .recent
+                .add(key, &totals, |key, totals| worker.outbox.add(key, totals));
             if event.duration_ns.is_none() {
                 self.note_unfinished(event.process, event.tid, event.start_ns, key);
             }
@@ -147,54 +155,58 @@ impl Fold<'_> {
     }
 }
 
-/// One thread's caches. A site that visits many files misses the first but hits the second, so
-/// threads do not queue for its row.
+/// What one thread has summed and not yet added to the tables.
 struct Worker<'a> {
-    tables: &'a Tables,
     recent: Cache<Key>,
-    by_site_and_call: Cache<(u32, u32)>,
+    outbox: Outbox<'a>,
+}
+
+/// What has left the cache. A site that visits many files keeps leaving it, and is summed again
+/// here so that threads do not queue for its row.
+struct Outbox<'a> {
+    tables: &'a Tables,
+    files: Batches<'a>,
+    by_site_and_call: FxHashMap<(u32, u32), Totals>,
 }
 
 impl<'a> Worker<'a> {
     fn new(tables: &'a Tables) -> Self {
         Self {
-            tables,
             recent: Cache::new(),
-            by_site_and_call: Cache::new(),
+            outbox: Outbox {
+                tables,
+                files: Batches::new(&tables.files),
+                by_site_and_call: FxHashMap::default(),
+            },
         }
-    }
-
-    #[inline]
-    fn add(&mut self, key: Key, totals: &Totals) {
-        self.recent.add(key, totals, |key, totals| {
-            self.tables.add(key, totals, &mut self.by_site_and_call);
-        });
     }
 
     fn finish(mut self) {
         for (key, totals) in self.recent.into_entries() {
-            self.tables.add(key, &totals, &mut self.by_site_and_call);
+            self.outbox.add(key, &totals);
         }
-        for (key, totals) in self.by_site_and_call.into_entries() {
-            self.tables.add_to_site(key, &totals);
-        }
+        self.outbox.send_sites();
+        self.outbox.files.finish();
     }
 }
 
-impl Tables {
-    fn add(&self, key: Key, totals: &Totals, by_site_and_call: &mut Cache<(u32, u32)>) {
-        lock(&self.files[key.file as usize]).add(totals);
-        if key.site != NO_SITE {
-            self.site_files.add(key.site, key.file, totals.duration_ns);
+impl Outbox<'_> {
+    #[inline(always)]
+    fn add(&mut self, key: Key, totals: &Totals) {
+        self.files.add(key, totals);
+        let sum = self.by_site_and_call.entry((key.site, key.call));
+        sum.or_default().add(totals);
+        if self.by_site_and_call.len() == MAX_LOCAL_SITES {
+            self.send_sites();
         }
-        by_site_and_call.add((key.site, key.call), totals, |key, totals| {
-            self.add_to_site(key, totals);
-        });
     }
 
-    fn add_to_site(&self, (site, call): (u32, u32), totals: &Totals) {
-        let mut by_call = lock(&self.sites[site as usize]);
-        by_call.entry(call).or_default().add(totals);
+    #[cold]
+    fn send_sites(&mut self) {
+        for ((site, call), totals) in self.by_site_and_call.drain() {
+            let mut by_call = lock(&self.tables.sites[site as usize]);
+            by_call.entry(call).or_default().add(&totals);
+        }
     }
 }
 

@@ -148,7 +148,7 @@ impl<'a> From<&'a SiteRow> for Site<'a> {
             totals: row.totals.into(),
             main_call: Call::from(&row.main_call),
             path: row.main_path.as_deref().map(Name),
-            files: row.main_path.is_some().then_some(row.files),
+            files: row.files,
         }
     }
 }

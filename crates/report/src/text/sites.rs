@@ -113,13 +113,14 @@ fn calls(row: &SiteRow) -> String {
 
 /// `on /data/a`, or `on 3 files, led by /data/a`.
 fn files(row: &SiteRow, room: usize) -> String {
-    let count = units::counted(row.files, "file");
-    let Some(path) = &row.main_path else {
-        return format!("on more than {count}");
+    let (count, path) = match (row.files, &row.main_path) {
+        (None, _) => return "on many files".to_owned(),
+        (Some(count), None) => return format!("on {}", units::counted(count, "file")),
+        (Some(count), Some(path)) => (count, path),
     };
-    let lead = match row.files {
+    let lead = match count {
         1 => "on ".to_owned(),
-        _ => format!("on {count}, led by "),
+        _ => format!("on {count} files, led by "),
     };
     let path = keep_ends(&escape::name(path), room.saturating_sub(lead.len()));
     lead + &path
