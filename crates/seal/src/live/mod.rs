@@ -4,10 +4,10 @@ mod drain;
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, BufWriter, Seek};
+use std::io::{self, BufWriter};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
@@ -18,7 +18,7 @@ use wakeline_shard::{MIN_SPOOL_BYTES, SESSION_VARIABLE, Settings};
 
 use crate::Error;
 use crate::build::{Builder, Sealed};
-use crate::spool::{Manifest, RESCUED_LOG, Records};
+use crate::spool::{Manifest, Records};
 use crate::timeline::{Anchor, best_clock, unix_ns};
 use crate::tree::{Change, Image};
 use drain::{Drain, PASS_INTERVAL};
@@ -78,7 +78,6 @@ impl Shared {
 pub struct Sealer {
     shared: Arc<Shared>,
     thread: Option<JoinHandle<()>>,
-    spool: PathBuf,
     command: Image,
 }
 
@@ -163,7 +162,6 @@ impl Sealer {
         Ok(Self {
             shared,
             thread: Some(thread),
-            spool,
             command,
         })
     }
@@ -228,27 +226,10 @@ impl Sealer {
             .stop()
             .ok_or_else(|| io::Error::other("the sealer stopped early"))?;
         let records = &self.shared.records;
-        let finished = drain.finish(records, progress);
-        let (sealed, log) = finished?;
+        let (sealed, _) = drain.finish(records, progress)?;
         records.header().sealed.store(1, Ordering::Release);
-        let log = log.into_inner().map_err(io::IntoInnerError::into_error)?;
-        if log.metadata()?.nlink() == 0 {
-            rescue(log, &self.spool.join(RESCUED_LOG))?;
-            return Err(io::Error::other("it was deleted while the command ran").into());
-        }
         Ok(sealed)
     }
-}
-
-/// Keeps a deleted log, which holds records that the spool no longer has.
-fn rescue(mut log: File, path: &Path) -> io::Result<()> {
-    let mut copy = File::options()
-        .write(true)
-        .create_new(true)
-        .mode(0o600)
-        .open(path)?;
-    log.rewind()?;
-    io::copy(&mut log, &mut copy).map(drop)
 }
 
 impl Drop for Sealer {

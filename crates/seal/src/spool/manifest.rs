@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirEntryExt, OpenOptionsExt};
+use std::os::unix::fs::{DirEntryExt, FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -72,20 +72,26 @@ impl Manifest {
         Path::new(OsStr::from_bytes(&self.partial_log))
     }
 
-    /// Where the partial log is now: at its path, rescued into the spool, or renamed.
+    /// Where the partial log is now: at its path, moved into the spool `folder`, or renamed.
     pub fn find_partial(&self, folder: &Path) -> Option<PathBuf> {
-        let named = [
-            self.partial_path().to_owned(),
-            folder.join(super::RESCUED_LOG),
-        ];
-        named.into_iter().find(|path| path.is_file()).or_else(|| {
-            let mut entries = fs::read_dir(self.partial_path().parent()?).ok()?.flatten();
-            let found = entries.find(|entry| entry.ino() == self.partial_inode)?;
-            let is_file = found.file_type().ok()?.is_file();
-            // Inode numbers are reused, so the log must also be of this run.
-            let log = is_file.then(|| File::open(found.path()))?.ok()?;
-            let log = wakeline_log::Reader::open(log).ok()?;
-            (log.catalog().run.start_unix_ns == self.start_unix_ns).then(|| found.path())
-        })
+        let path = self.partial_path();
+        if path.is_file() {
+            return Some(path.to_owned());
+        }
+        let entries = |folder| fs::read_dir(folder).into_iter().flatten().flatten();
+        let renamed = path.parent().into_iter().flat_map(entries);
+        let renamed = renamed.filter(|entry| entry.ino() == self.partial_inode);
+        let mut candidates = entries(folder).chain(renamed).map(|entry| entry.path());
+        candidates.find(|path| self.is_own_log(path))
+    }
+
+    fn is_own_log(&self, path: &Path) -> bool {
+        let mut prefix = [0; wakeline_log::PREFIX_BYTES];
+        let file = path.is_file().then(|| File::open(path).ok()).flatten();
+        let file = file.filter(|file| {
+            (file.read_at(&mut prefix, 0)).is_ok_and(|read| wakeline_log::is_log(&prefix[..read]))
+        });
+        let log = file.and_then(|file| wakeline_log::Reader::open(file).ok());
+        log.is_some_and(|log| log.catalog().run.start_unix_ns == self.start_unix_ns)
     }
 }

@@ -5,6 +5,3 @@ mod records;
 
 pub use manifest::Manifest;
 pub use records::{Records, Segment, SegmentInfo};
-
-/// The copy that is made when the partial log's own folder has vanished.
-pub const RESCUED_LOG: &str = "partial";
