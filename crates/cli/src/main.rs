@@ -24,6 +24,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(commands::run::Args),
     Report(commands::report::Args),
     Events(commands::events::Args),
     Info(commands::info::Args),
@@ -35,6 +36,7 @@ fn main() -> ExitCode {
         Err(error) => return messages::usage(&error),
     };
     let outcome = match cli.command {
+        Command::Run(args) => commands::run::run(args),
         Command::Report(args) => commands::report::run(args),
         Command::Events(args) => commands::events::run(args),
         Command::Info(args) => commands::info::run(args),

@@ -1,0 +1,237 @@
+//! `wakeline run`.
+//!
+//! Mistakes in the command line are refused before the command starts. After that the command
+//! comes first: whatever else fails costs a warning, and `run` ends as the command did.
+
+mod args;
+mod patterns;
+mod status_line;
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+
+use wakeline_analysis::{Filter, summarize};
+use wakeline_launch::{Command, Environment, Output, Spool, StartError, Supervisor};
+use wakeline_model::{Exit, Gap};
+use wakeline_seal::{Options, Sealer};
+
+pub use args::Args;
+use status_line::StatusLine;
+
+use crate::inputs;
+use crate::messages::{self, Failure, Outcome};
+
+/// The gaps that `--quiet` does not silence, because they can hide most of a run.
+const SERIOUS_GAPS: [&str; 5] = ["dropped", "static", "go", "setuid", "outlived"];
+
+pub fn run(args: Args) -> Outcome {
+    let command = Command::find(args.command.clone()).map_err(not_started)?;
+    let include = patterns::absolute(&args.include)?;
+    let exclude = patterns::absolute(&args.exclude)?;
+    let log = args.log_path()?;
+
+    let supervisor = Supervisor::take_over();
+    let output = Output::claim(&log).map_err(Failure::new)?;
+    let spool = Spool::create(args.spool.as_deref()).map_err(Failure::new)?;
+    let mut environment = Environment::inherited();
+
+    let start_sealer = || -> Result<_, Box<dyn std::error::Error>> {
+        let library = wakeline_launch::install_library()?;
+        let sealer = Sealer::start(Options {
+            spool: spool.path().to_owned(),
+            spool_limit: args.spool_limit.unwrap_or_else(|| spool.default_limit()),
+            partial_log: output.partial().to_owned(),
+            library: library.clone(),
+            program: std::path::absolute(command.program())?,
+            command: command.arguments().to_vec(),
+            stacks: args.stacks(),
+            include,
+            exclude,
+        })?;
+        Ok((sealer, library))
+    };
+    let status = match start_sealer() {
+        Ok((sealer, library)) => {
+            let (name, value) = sealer.environment();
+            environment.preload(&library);
+            environment.set(&name, &value);
+            let recording = Recording {
+                sealer,
+                output,
+                spool,
+                log,
+            };
+            recording.trace(&supervisor, &command, &environment, &args)?
+        }
+        Err(error) => {
+            drop((output, spool));
+            messages::warn(format_args!(
+                "the command runs untraced and leaves no log: {error}"
+            ));
+            let child = supervisor
+                .spawn(&command, &environment)
+                .map_err(not_started)?;
+            supervisor.wait(child).map_err(lost)?
+        }
+    };
+    wakeline_launch::end_as(status)
+}
+
+/// A log in the making. The sealer is first, so that it stops before its files are removed.
+struct Recording {
+    sealer: Sealer,
+    output: Output,
+    spool: Spool,
+    /// The log's path as the user gave it.
+    log: PathBuf,
+}
+
+impl Recording {
+    fn trace(
+        self,
+        supervisor: &Supervisor,
+        command: &Command,
+        environment: &Environment,
+        args: &Args,
+    ) -> Result<ExitStatus, Failure> {
+        let child = supervisor
+            .spawn(command, environment)
+            .map_err(not_started)?;
+        self.sealer.command_started(child.pid());
+        let status = supervisor.wait(child);
+        self.sealer
+            .command_ended(status.as_ref().map_or(Exit::Unknown, exit_of));
+
+        let status_line = StatusLine::new(args.quiet);
+        supervisor.linger(args.linger, || {
+            let survivors = self.sealer.survivors();
+            if let Some(pid) = survivors.first() {
+                let count = survivors.len();
+                status_line.show(&format!(
+                    "Waiting for descendants ({count} left, pid {pid}); Ctrl-C ends the wait"
+                ));
+            }
+            !survivors.is_empty()
+        });
+        self.finish(
+            status.as_ref().is_ok_and(ExitStatus::success),
+            status_line,
+            args.quiet,
+        );
+        status.map_err(lost)
+    }
+
+    fn finish(self, command_succeeded: bool, status_line: StatusLine, quiet: bool) {
+        let Self {
+            sealer,
+            mut output,
+            spool,
+            log,
+        } = self;
+        let sealed = sealer.finish(&|step| status_line.show(step));
+        drop(status_line);
+        let sealed = match sealed {
+            Ok(sealed) => sealed,
+            Err(error) => return give_up(&log, output, spool, &error),
+        };
+        match output.publish(|old| command_succeeded && is_log(old)) {
+            Ok(None) => {}
+            Ok(Some(backup)) => {
+                let why = if command_succeeded {
+                    "was not a Wakeline log"
+                } else {
+                    "may be from a better run"
+                };
+                let (log, backup) = (log.display(), backup.display());
+                messages::warn(format_args!(
+                    "the earlier {log} {why}, so it is kept as {backup}"
+                ));
+            }
+            Err(error) => return give_up(&log, output, spool, &error),
+        }
+        drop(spool);
+
+        if quiet {
+            warn_of(&sealed.gaps);
+        } else if let Err(error) = print_summary(&log) {
+            messages::warn(format_args!(
+                "the log is written, but gives no summary: {error}"
+            ));
+        }
+    }
+}
+
+/// Keeps whatever was recorded for a log that cannot be finished, and says where it is.
+fn give_up(log: &Path, output: Output, spool: Spool, cause: &dyn Display) {
+    let spool = spool.keep();
+    let places = [output.salvage(&spool), spool.exists().then_some(spool)];
+    let places: Vec<_> = places
+        .iter()
+        .flatten()
+        .map(|place| place.display().to_string())
+        .collect();
+    let kept = match places.as_slice() {
+        [] => "the records are lost".to_owned(),
+        places => format!("the records are kept in {}", places.join(" and ")),
+    };
+    messages::warn(format_args!(
+        "cannot finish {}: {cause}; {kept}",
+        log.display()
+    ));
+}
+
+fn is_log(path: &Path) -> bool {
+    let mut prefix = Vec::new();
+    File::open(path)
+        .and_then(|file| {
+            file.take(wakeline_log::PREFIX_BYTES as u64)
+                .read_to_end(&mut prefix)
+        })
+        .is_ok_and(|_| wakeline_log::is_log(&prefix))
+}
+
+fn warn_of(gaps: &[Gap]) {
+    for reason in SERIOUS_GAPS {
+        let mut alike = gaps.iter().filter(|gap| gap.reason == reason);
+        let Some(first) = alike.next() else { continue };
+        let others = match alike.count() {
+            0 => String::new(),
+            count => format!(" (and {count} more; `wakeline info` lists them)"),
+        };
+        messages::warn(format_args!("{reason}: {}{others}", first.detail));
+    }
+}
+
+fn print_summary(log: &Path) -> Result<(), wakeline_input::Error> {
+    let input = wakeline_input::open(log)?;
+    let progress = inputs::reading(&input);
+    let summary = summarize(input.source(), &Filter::default(), &|events| {
+        progress.advance(events)
+    });
+    drop(progress);
+    // If standard error is gone there is nowhere left to complain.
+    let _ = wakeline_report::write_run_summary(&mut io::stderr(), &summary, log);
+    Ok(())
+}
+
+fn exit_of(status: &ExitStatus) -> Exit {
+    match (status.code(), status.signal()) {
+        (Some(code), _) => Exit::Code(code as u8),
+        (_, Some(signal)) => Exit::Signal(signal as u8),
+        _ => Exit::Unknown,
+    }
+}
+
+fn not_started(error: StartError) -> Failure {
+    Failure::with_code(error.exit_code(), error)
+}
+
+fn lost(error: io::Error) -> Failure {
+    Failure::new(format_args!(
+        "cannot learn how the command ended: {error}; check its results"
+    ))
+}

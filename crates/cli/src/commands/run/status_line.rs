@@ -1,0 +1,58 @@
+//! What `run` is doing after the command's end: on a terminal only, and only once that is long.
+
+use std::io::{self, IsTerminal};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use indicatif::ProgressBar;
+use wakeline_report::escape;
+
+const PATIENCE: Duration = Duration::from_millis(500);
+const TICK: Duration = Duration::from_millis(100);
+
+/// A spinner with the name of the current step. Dropping it clears the line.
+///
+/// It has a thread of its own, because a step is announced once, before it proves to be long.
+pub struct StatusLine(Option<(Sender<String>, JoinHandle<()>)>);
+
+impl StatusLine {
+    pub fn new(quiet: bool) -> Self {
+        if quiet || !io::stderr().is_terminal() {
+            return Self(None);
+        }
+        let (sender, steps) = mpsc::channel();
+        let drawing = thread::Builder::new().spawn(move || {
+            let started = Instant::now();
+            let spinner = ProgressBar::new_spinner();
+            let mut step = String::new();
+            loop {
+                match steps.recv_timeout(TICK) {
+                    Ok(next) => step = next,
+                    Err(RecvTimeoutError::Timeout) => {}
+                    Err(RecvTimeoutError::Disconnected) => return,
+                }
+                if started.elapsed() >= PATIENCE {
+                    spinner.set_message(step.clone());
+                    spinner.tick();
+                }
+            }
+        });
+        Self(drawing.ok().map(|drawing| (sender, drawing)))
+    }
+
+    pub fn show(&self, step: &str) {
+        if let Some((sender, _)) = &self.0 {
+            let _ = sender.send(escape::prose(step).into_owned());
+        }
+    }
+}
+
+impl Drop for StatusLine {
+    fn drop(&mut self) {
+        if let Some((sender, drawing)) = self.0.take() {
+            drop(sender);
+            let _ = drawing.join();
+        }
+    }
+}
