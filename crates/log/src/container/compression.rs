@@ -3,6 +3,7 @@
 use std::io;
 
 use zstd::bulk::{Compressor, Decompressor};
+use zstd::zstd_safe::CParameter;
 
 use crate::error::{Fault, ensure};
 
@@ -27,34 +28,48 @@ pub(crate) fn is_known(codec: u8) -> bool {
     matches!(codec, PLAIN | ZSTD)
 }
 
+/// The end of a stretch of a payload that compresses better apart from what follows.
+pub(crate) struct Seam {
+    pub end: usize,
+    /// Whether repeats in the stretch are mostly chance, and so not worth looking for.
+    pub is_noise: bool,
+}
+
 pub(crate) struct Shrinker {
-    zstd: Compressor<'static>,
+    for_patterns: Compressor<'static>,
+    for_noise: Compressor<'static>,
     stored: Vec<u8>,
 }
 
 impl Shrinker {
     pub fn new() -> io::Result<Self> {
+        // zstd's smallest table and longest minimum match leave little but its entropy coder.
+        let mut for_noise = Compressor::new(1)?;
+        for_noise.set_parameter(CParameter::HashLog(6))?;
+        for_noise.set_parameter(CParameter::MinMatch(7))?;
         Ok(Self {
-            zstd: Compressor::new(1)?,
+            for_patterns: Compressor::new(1)?,
+            for_noise,
             stored: Vec::new(),
         })
     }
 
-    /// Returns the codec and the bytes to store. `seams` are ascending positions at which the
-    /// nature of the data changes; the pieces between them compress better apart.
-    pub fn shrink<'a>(&'a mut self, raw: &'a [u8], seams: &[usize]) -> io::Result<(u8, &'a [u8])> {
+    /// Returns the codec and the bytes to store. `seams` are in ascending order.
+    pub fn shrink<'a>(&'a mut self, raw: &'a [u8], seams: &[Seam]) -> io::Result<(u8, &'a [u8])> {
         if raw.len() < MIN_COMPRESSED_BYTES {
             return Ok((PLAIN, raw));
         }
         self.stored.clear();
         let mut start = 0;
-        for &seam in seams {
-            if (seam - start).min(raw.len() - seam) >= MIN_PIECE_BYTES {
-                self.append_frame(&raw[start..seam])?;
-                start = seam;
+        for seam in seams {
+            if seam.end - start >= MIN_PIECE_BYTES {
+                self.append_frame(&raw[start..seam.end], seam.is_noise)?;
+                start = seam.end;
             }
         }
-        self.append_frame(&raw[start..])?;
+        if start < raw.len() {
+            self.append_frame(&raw[start..], false)?;
+        }
         self.pad_to(raw.len().div_ceil(MAX_RATIO));
         if self.stored.len() < raw.len() {
             Ok((ZSTD, &self.stored))
@@ -63,13 +78,16 @@ impl Shrinker {
         }
     }
 
-    fn append_frame(&mut self, piece: &[u8]) -> io::Result<()> {
+    fn append_frame(&mut self, piece: &[u8], is_noise: bool) -> io::Result<()> {
         let start = self.stored.len();
         let room = zstd::zstd_safe::compress_bound(piece.len());
         self.stored.resize(start + room, 0);
-        let written = self
-            .zstd
-            .compress_to_buffer(piece, &mut self.stored[start..])?;
+        let zstd = if is_noise {
+            &mut self.for_noise
+        } else {
+            &mut self.for_patterns
+        };
+        let written = zstd.compress_to_buffer(piece, &mut self.stored[start..])?;
         self.stored.truncate(start + written);
         Ok(())
     }

@@ -3,6 +3,8 @@
 //! Planes keep the noisy low byte of a time away from its quiet high bytes, so that each gets its
 //! own entropy code, and neither direction branches on a value.
 
+use super::row::{Row, TIME_TAGS};
+use crate::container::compression::Seam;
 use crate::error::{Fault, ensure};
 use crate::wire::{Cursor, Put};
 
@@ -16,26 +18,30 @@ pub(super) struct ColumnWriter {
 }
 
 impl ColumnWriter {
-    /// Appends one or more values.
-    pub fn extend(&mut self, values: &[u64]) {
+    /// Appends the values at `tag` of one or more rows, which differ only in the `changed` bits.
+    pub fn extend(&mut self, rows: &[Row], tag: usize, changed: u64) {
         if self.rows == 0 {
-            self.first = values[0];
+            self.first = rows[0][tag];
         }
-        let first = self.first;
-        self.varying |= values.iter().fold(0, |bits, value| bits | (value ^ first));
+        self.varying |= changed | (rows[0][tag] ^ self.first);
         for (byte, plane) in self.planes.iter_mut().enumerate() {
-            let shift = 8 * byte;
-            if (self.varying >> shift) as u8 != 0 {
-                // A plane that only now varies has held the first value's byte so far.
-                plane.resize(self.rows, (first >> shift) as u8);
-                plane.extend(values.iter().map(|value| (value >> shift) as u8));
+            let part = |value: u64| (value >> (8 * byte)) as u8;
+            if part(self.varying) == 0 {
+                continue;
+            }
+            // A plane that only now varies has held the first value's byte so far.
+            plane.resize(self.rows, part(self.first));
+            if part(changed) == 0 {
+                plane.resize(self.rows + rows.len(), part(rows[0][tag]));
+            } else {
+                plane.extend(rows.iter().map(|row| part(row[tag])));
             }
         }
-        self.rows += values.len();
+        self.rows += rows.len();
     }
 
     /// Appends the column to `out` unless it is all zeros, and becomes empty.
-    pub fn finish(&mut self, tag: usize, out: &mut Vec<u8>, seams: &mut Vec<usize>) {
+    pub fn finish(&mut self, tag: usize, out: &mut Vec<u8>, seams: &mut Vec<Seam>) {
         let (mut base, mut stored) = (self.first, 0_u8);
         for byte in (0..8).filter(|&byte| !self.planes[byte].is_empty()) {
             base &= !(0xff << (8 * byte));
@@ -49,7 +55,10 @@ impl ColumnWriter {
             out.number(base);
             for plane in self.planes.iter_mut().filter(|plane| !plane.is_empty()) {
                 out.append(plane);
-                seams.push(out.len());
+                seams.push(Seam {
+                    end: out.len(),
+                    is_noise: TIME_TAGS.contains(&tag),
+                });
             }
         }
         (self.rows, self.varying) = (0, 0);

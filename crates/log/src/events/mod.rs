@@ -7,10 +7,11 @@ mod summary;
 
 use wakeline_model::Event;
 
+use crate::container::compression::Seam;
 use crate::error::{Fault, ensure};
 use crate::wire::Cursor;
 use column::{ColumnReader, ColumnWriter};
-use row::{COLUMNS, Predictor};
+use row::{COLUMNS, Predictor, Row};
 pub(crate) use summary::Summary;
 
 /// The most events that the writer puts in one block.
@@ -22,26 +23,25 @@ const BATCH_ROWS: usize = 128;
 /// Encodes blocks, keeping its buffers from one to the next.
 #[derive(Default)]
 pub(crate) struct Encoder {
+    rows: Vec<Row>,
     columns: [ColumnWriter; COLUMNS],
     /// The payload of the latest block.
     pub payload: Vec<u8>,
     /// Where that payload's byte planes end.
-    pub seams: Vec<usize>,
+    pub seams: Vec<Seam>,
 }
 
 impl Encoder {
     /// Encodes the events that `summary` describes.
     pub fn encode(&mut self, summary: &Summary, events: &[Event]) {
         let mut predictor = Predictor::new(summary.block.first_start_ns);
-        let mut batch = [[0; BATCH_ROWS]; COLUMNS];
         for events in events.chunks(BATCH_ROWS) {
-            for (at, event) in events.iter().enumerate() {
-                for (column, value) in batch.iter_mut().zip(predictor.row_of(event)) {
-                    column[at] = value;
-                }
-            }
-            for (column, values) in self.columns.iter_mut().zip(&batch) {
-                column.extend(&values[..events.len()]);
+            self.rows.clear();
+            self.rows
+                .extend(events.iter().map(|event| predictor.row_of(event)));
+            let changed = changed_bits(&self.rows);
+            for (tag, column) in self.columns.iter_mut().enumerate() {
+                column.extend(&self.rows, tag, changed[tag]);
             }
         }
         self.payload.clear();
@@ -50,6 +50,19 @@ impl Encoder {
             column.finish(tag, &mut self.payload, &mut self.seams);
         }
     }
+}
+
+/// For each column, the bits in which some row differs from the first.
+// Inlined, the accumulators leave the vector registers, which costs several nanoseconds a row.
+#[inline(never)]
+fn changed_bits(rows: &[Row]) -> Row {
+    let (first, mut changed) = (rows[0], [0; COLUMNS]);
+    for row in rows {
+        for tag in 0..COLUMNS {
+            changed[tag] |= row[tag] ^ first[tag];
+        }
+    }
+    changed
 }
 
 /// Appends a block's events. On failure, what was appended is meaningless.

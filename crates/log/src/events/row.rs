@@ -9,6 +9,9 @@ pub(super) const COLUMNS: usize = 14;
 /// A value's position in the row is its column's tag.
 pub(super) type Row = [u64; COLUMNS];
 
+/// The columns of starts and durations, which jitter.
+pub(super) const TIME_TAGS: [usize; 2] = [2, 3];
+
 // The bits of the column that says which optional fields an event has.
 const DURATION: u64 = 1 << 0;
 const OTHER_PATH: u64 = 1 << 1;
@@ -24,8 +27,8 @@ const FILE_SLOTS: usize = 256;
 /// Where one thread's latest transfer on one file ended.
 #[derive(Clone, Copy, Default)]
 struct Position {
-    tid: u32,
-    path: u32,
+    /// The thread in the high half, and the path in the low half.
+    owner: u64,
     offset: u64,
 }
 
@@ -53,12 +56,9 @@ impl Predictor {
     fn position(&mut self, tid: u32, path: u32) -> &mut u64 {
         let slot = path.wrapping_add(tid.wrapping_mul(37)) as usize % FILE_SLOTS;
         let position = &mut self.positions[slot];
-        if (position.tid, position.path) != (tid, path) {
-            *position = Position {
-                tid,
-                path,
-                offset: 0,
-            };
+        let owner = u64::from(tid) << 32 | u64::from(path);
+        if position.owner != owner {
+            *position = Position { owner, offset: 0 };
         }
         &mut position.offset
     }

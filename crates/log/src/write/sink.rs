@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::container::compression::{MAX_RAW_BYTES, Shrinker};
+use crate::container::compression::{MAX_RAW_BYTES, Seam, Shrinker};
 use crate::container::index::Index;
 use crate::container::section::{self, Header, Kind, Label, Section};
 
@@ -33,7 +33,7 @@ impl<W: Write> Sink<W> {
         kind: Kind,
         summary: Vec<u8>,
         payload: &[u8],
-        seams: &[usize],
+        seams: &[Seam],
     ) -> io::Result<()> {
         if self.failed {
             return Err(io::Error::other("an earlier write to the log failed"));
