@@ -1,0 +1,8 @@
+//! The log format, through the public API and through bytes built from `docs/log-format.md`.
+
+mod damage;
+mod growth;
+mod hostile;
+mod resume;
+mod round_trip;
+mod support;
