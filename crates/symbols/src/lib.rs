@@ -16,6 +16,9 @@
 //! - Only 64-bit little-endian ELF is read.
 //! - Live [`Binary`] values hold at most a quarter of the descriptor limit, and then at most
 //!   256 MiB of copies of files up to 8 MiB. Any others are found again by path when loaded.
+//!   On NFS no descriptor is held.
+//! - Where the linker left a discarded function's debug information lying over real code, an
+//!   address that could be taken for either has its symbol's name and no line.
 //! - A [`Symbols`] holds no descriptor, but keeps its debug sections in memory, up to 8 GiB each.
 //!   To bound memory, load one at a time.
 

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use addr2line::{Context, LookupContinuation, LookupResult};
 use gimli::{Dwarf, LittleEndian, SectionId};
 
+use super::discarded::Discarded;
 use super::split::SplitFiles;
 use crate::binary::debug_files::DebugLink;
 use crate::elf::Elf;
@@ -25,7 +26,7 @@ pub(super) struct SourceFrame {
 /// A module's debug sections. Each unit is parsed when an address first falls in it.
 pub(super) struct DebugInfo {
     sections: Arc<Dwarf<Reader>>,
-    context: OnceCell<Option<Context<Reader>>>,
+    index: OnceCell<Option<(Context<Reader>, Discarded)>>,
 }
 
 impl DebugInfo {
@@ -41,7 +42,7 @@ impl DebugInfo {
         }
         Some(Self {
             sections: share(sections),
-            context: OnceCell::new(),
+            index: OnceCell::new(),
         })
     }
 
@@ -53,9 +54,20 @@ impl DebugInfo {
         catch_unwind(lookup).ok().flatten().unwrap_or_default()
     }
 
+    fn index_units(&self) -> Option<(Context<Reader>, Discarded)> {
+        let context = Context::from_arc_dwarf(self.sections.clone()).ok()?;
+        let discarded = match context.find_location(0) {
+            Ok(None) => Discarded::default(),
+            _ => Discarded::scan(&self.sections),
+        };
+        Some((context, discarded))
+    }
+
     fn look_up(&self, address: u64, split: &SplitFiles) -> Option<Vec<SourceFrame>> {
-        let parse = || Context::from_arc_dwarf(self.sections.clone()).ok();
-        let context = self.context.get_or_init(parse).as_ref()?;
+        let (context, discarded) = self.index.get_or_init(|| self.index_units()).as_ref()?;
+        if discarded.shadows(address) {
+            return None;
+        }
         let mut lookup = context.find_frames(address);
         let mut found = loop {
             match lookup {
@@ -100,20 +112,23 @@ fn function_name(function: &addr2line::FunctionName<Reader>) -> Option<String> {
 }
 
 fn read_sections(elf: &Elf) -> Option<Dwarf<Reader>> {
-    Dwarf::load(|id| read_section(elf, id, Some(id.name()))).ok()
+    Dwarf::load(|id| read_section(elf, Some(id.name()).filter(|_| is_needed(id)))).ok()
 }
 
-/// Reads section `id`, which this file calls `name`. Those that describe variables, macros and
-/// types are large and say nothing of lines, so they are left empty.
-pub(super) fn read_section(elf: &Elf, id: SectionId, name: Option<&str>) -> gimli::Result<Reader> {
+/// The sections that describe variables, macros and types are large and say nothing of lines.
+pub(super) fn is_needed(id: SectionId) -> bool {
     use SectionId::*;
-    let is_needed = !matches!(
+    !matches!(
         id,
         DebugLoc | DebugLocLists | DebugMacinfo | DebugMacro | DebugNames | DebugTypes
-    );
+    )
+}
+
+/// The section of that name; empty if there is no name or no such section.
+pub(super) fn read_section(elf: &Elf, name: Option<&str>) -> gimli::Result<Reader> {
     let bytes = match name {
-        Some(name) if is_needed => elf.debug_section(name).ok_or(gimli::Error::Io)?,
-        _ => Default::default(),
+        Some(name) => elf.debug_section(name).ok_or(gimli::Error::Io)?,
+        None => Default::default(),
     };
     Ok(Reader::new(bytes, LittleEndian))
 }

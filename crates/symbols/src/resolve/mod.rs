@@ -1,6 +1,7 @@
 //! From an address to its frames.
 
 mod demangle;
+mod discarded;
 mod dwarf;
 mod split;
 mod symbol_table;

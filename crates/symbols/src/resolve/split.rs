@@ -4,9 +4,9 @@ use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use addr2line::SplitDwarfLoad;
-use gimli::{Dwarf, DwarfPackage, LittleEndian};
+use gimli::{Dwarf, DwarfPackage, LittleEndian, SectionId};
 
-use super::dwarf::{Reader, read_section};
+use super::dwarf::{Reader, is_needed, read_section};
 use crate::binary::debug_files::folders_of;
 use crate::elf::{Contents, Elf};
 use crate::{Binary, paths};
@@ -42,7 +42,8 @@ impl SplitFiles {
         paths.iter().flatten().find_map(|path| {
             self.read(&path.with_added_extension("dwp"), |elf| {
                 let empty = Reader::new(Default::default(), LittleEndian);
-                DwarfPackage::load(|id| read_section(elf, id, id.dwo_name()), empty).ok()
+                // The index slices every section, so none can be left out.
+                DwarfPackage::load(|id| read_section(elf, id.dwo_name()), empty).ok()
             })
         })
     }
@@ -56,7 +57,9 @@ impl SplitFiles {
         let mut places = std::iter::once(compiled_in.join(name)).chain(beside);
         places.find_map(|path| {
             self.read(&path, |elf| {
-                let mut dwarf = Dwarf::load(|id| read_section(elf, id, id.dwo_name())).ok()?;
+                let section =
+                    |id| read_section(elf, SectionId::dwo_name(id).filter(|_| is_needed(id)));
+                let mut dwarf = Dwarf::load(section).ok()?;
                 dwarf.make_dwo(&wanted.parent);
                 let unit = dwarf.unit(dwarf.units().next().ok()??).ok()?;
                 (unit.dwo_id == Some(wanted.dwo_id)).then_some(dwarf)

@@ -1,0 +1,6 @@
+void save(void);
+
+int main(void) {
+    save(); /* @main */
+    return 0;
+}
