@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, Seek};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, AtFlags, CWD};
@@ -13,6 +13,8 @@ use tempfile::NamedTempFile;
 
 /// How much of the log's name starts the names made from it, so that they fit in `NAME_MAX`.
 const MAX_STEM_BYTES: usize = 235;
+const RANDOM_BYTES: usize = 6;
+const PARTIAL_SUFFIX: &str = ".partial";
 /// The kernel's own limit on a chain of symbolic links.
 const MAX_LINKS: usize = 40;
 
@@ -49,6 +51,25 @@ impl Output {
             path: path.to_owned(),
             cause,
         })
+    }
+
+    /// The partial logs that runs have started for `log` and not finished, oldest first.
+    pub fn partials_of(log: &Path) -> Vec<PathBuf> {
+        let Ok(log) = resolve(log) else {
+            return Vec::new();
+        };
+        let stem = stem(&log);
+        let entries = log.parent().and_then(|folder| fs::read_dir(folder).ok());
+        let is_partial = |entry: &fs::DirEntry| {
+            let name = entry.file_name();
+            let rest = name.as_bytes().strip_prefix(stem.as_bytes());
+            let random = rest.and_then(|rest| rest.strip_suffix(PARTIAL_SUFFIX.as_bytes()));
+            random.is_some_and(|random| random.len() == RANDOM_BYTES)
+        };
+        let partials = entries.into_iter().flatten().flatten().filter(is_partial);
+        let mut partials: Vec<_> = partials.map(|entry| entry.path()).collect();
+        partials.sort_by_cached_key(|path| path.metadata().and_then(|it| it.modified()).ok());
+        partials
     }
 
     /// The absolute path of the file to write the log into.
@@ -178,11 +199,17 @@ fn stem(log: &Path) -> std::ffi::OsString {
 fn create_partial(log: &Path) -> io::Result<NamedTempFile> {
     let partial = tempfile::Builder::new()
         .prefix(&stem(log))
-        .rand_bytes(6)
-        .suffix(".partial")
-        .tempfile_in(log.parent().unwrap_or(log))
-        // The library's message adds the random name, which means nothing to the user.
-        .map_err(|error| io::Error::from(error.kind()))?;
+        .rand_bytes(RANDOM_BYTES)
+        .suffix(PARTIAL_SUFFIX)
+        // `tempfile_in` would add the random name to errors, which means nothing to the user.
+        .make_in(log.parent().unwrap_or(log), |path| {
+            File::options()
+                .read(true)
+                .write(true)
+                .create_new(true)
+                .mode(0o600)
+                .open(path)
+        })?;
     // Undoes a umask that denies the owner. File systems without modes refuse, which is harmless.
     let _ = partial
         .as_file()
@@ -289,6 +316,7 @@ mod tests {
             (root.path().join("missing/a.wake"), "does not exist"),
             (root.path().join("missing/"), "no file name"),
             (root.path().join("n".repeat(256)), "too long"),
+            ("/proc/a.wake".into(), "No such file"),
             ("/dev/null".into(), "a device"),
         ] {
             let message = Output::claim(&path).unwrap_err().to_string();
