@@ -1,0 +1,13 @@
+//! `wakeline run`, tried with real processes, signals and terminals.
+
+mod run_command {
+    mod inheritance;
+    mod lookup;
+    mod options;
+    mod output;
+    mod sandbox;
+    mod session;
+    mod signals;
+    mod spool;
+    mod terminal;
+}
