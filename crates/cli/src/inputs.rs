@@ -1,5 +1,7 @@
 //! Opening inputs, and what their gaps mean for warnings and the exit code.
 
+use std::fs::File;
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::ExitCode;
@@ -10,8 +12,10 @@ use wakeline_report::{describe_gap, escape};
 
 use crate::messages::{self, Failure, Outcome};
 use crate::progress::Progress;
+use crate::spools;
 
-/// Every command opens its inputs here. `-` is standard input.
+/// Every command opens its inputs here. `-` is standard input. A job that has no finished log yet
+/// is read as far as it has got.
 pub fn open(path: &Path) -> Result<Input, Failure> {
     let is_stdin = path.as_os_str() == "-";
     let path = if is_stdin {
@@ -19,7 +23,18 @@ pub fn open(path: &Path) -> Result<Input, Failure> {
     } else {
         path
     };
-    wakeline_input::open(path).map_err(Failure::new)
+    match spools::behind(path)? {
+        Some(spool) => spools::snapshot(&spool),
+        None => wakeline_input::open(path).map_err(Failure::new),
+    }
+}
+
+/// Whether a file starts as a Wakeline log does.
+pub fn is_log(path: &Path) -> bool {
+    let mut prefix = Vec::new();
+    let length = wakeline_log::PREFIX_BYTES as u64;
+    let read = File::open(path).and_then(|file| file.take(length).read_to_end(&mut prefix));
+    read.is_ok() && wakeline_log::is_log(&prefix)
 }
 
 /// Progress through an input's events.

@@ -9,6 +9,8 @@ mod inputs;
 mod messages;
 mod output;
 mod progress;
+mod spools;
+mod status_line;
 
 use std::process::ExitCode;
 
@@ -28,6 +30,7 @@ enum Command {
     Report(commands::report::Args),
     Events(commands::events::Args),
     Info(commands::info::Args),
+    Recover(commands::recover::Args),
 }
 
 fn main() -> ExitCode {
@@ -40,6 +43,7 @@ fn main() -> ExitCode {
         Command::Report(args) => commands::report::run(args),
         Command::Events(args) => commands::events::run(args),
         Command::Info(args) => commands::info::run(args),
+        Command::Recover(args) => commands::recover::run(args),
     };
     outcome.unwrap_or_else(messages::Failure::report)
 }

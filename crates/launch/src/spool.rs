@@ -5,6 +5,7 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+const NAME_PREFIX: &str = "wakeline-spool-";
 const DEFAULT_LIMIT: u64 = 1 << 30;
 /// Lower, because what tmpfs holds counts as the job's memory.
 const DEFAULT_TMPFS_LIMIT: u64 = 256 << 20;
@@ -89,7 +90,7 @@ impl Spool {
     fn create_in(parent: &Path) -> io::Result<Self> {
         let private = Permissions::from_mode(0o700);
         let folder = tempfile::Builder::new()
-            .prefix("wakeline-spool-")
+            .prefix(NAME_PREFIX)
             .rand_bytes(6)
             .permissions(private.clone())
             .tempdir_in(parent.canonicalize()?)?;
@@ -99,6 +100,18 @@ impl Spool {
             path: folder.keep(),
             kept: false,
         })
+    }
+
+    /// The spool folders in `parent`, by name.
+    pub fn all_in(parent: &Path) -> Vec<PathBuf> {
+        let entries = fs::read_dir(parent).into_iter().flatten().flatten();
+        let is_spool = |name: &[u8]| name.starts_with(NAME_PREFIX.as_bytes());
+        let mut spools: Vec<_> = entries
+            .filter(|entry| is_spool(entry.file_name().as_encoded_bytes()))
+            .map(|entry| entry.path())
+            .collect();
+        spools.sort();
+        spools
     }
 
     /// Its absolute path.

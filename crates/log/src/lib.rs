@@ -20,4 +20,4 @@ pub use container::file_header::{FORMAT_VERSION, PREFIX_BYTES, is_log};
 pub use error::Error;
 pub use events::BLOCK_EVENTS;
 pub use read::{Reader, SectionTotal};
-pub use write::{Resumed, Writer, resume};
+pub use write::{Resumed, Writer, first_checkpoint, resume};

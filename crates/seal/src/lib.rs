@@ -15,7 +15,7 @@ mod spool;
 mod timeline;
 mod tree;
 
-pub use build::Sealed;
+pub use build::{Sealed, spool_of};
 pub use error::Error;
 pub use live::{MIN_SPOOL_LIMIT, Options, Sealer};
 pub use recovery::{SpoolStatus, recover, spool_status};

@@ -87,7 +87,7 @@ pub fn recover<W: Write>(
                 );
                 gaps.push(Gap::new("damaged", detail));
             }
-            (Builder::new(out, manifest, tick_ns)?, Default::default())
+            (Builder::new(out, folder, manifest, tick_ns)?, Default::default())
         }
     };
     for segment in segments.filter(|segment| !sealed.contains(&segment.number)) {

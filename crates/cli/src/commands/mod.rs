@@ -2,5 +2,6 @@
 
 pub mod events;
 pub mod info;
+pub mod recover;
 pub mod report;
 pub mod run;

@@ -5,11 +5,9 @@
 
 mod args;
 mod patterns;
-mod status_line;
 
 use std::fmt::Display;
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
@@ -20,10 +18,10 @@ use wakeline_model::{Exit, Gap};
 use wakeline_seal::{Options, Sealer};
 
 pub use args::Args;
-use status_line::StatusLine;
 
-use crate::inputs;
 use crate::messages::{self, Failure, Outcome};
+use crate::status_line::StatusLine;
+use crate::{inputs, spools};
 
 /// The gaps that `--quiet` does not silence, because they can hide most of a run.
 const SERIOUS_GAPS: [&str; 5] = ["dropped", "static", "go", "setuid", "outlived"];
@@ -37,6 +35,7 @@ pub fn run(args: Args) -> Outcome {
     let supervisor = Supervisor::take_over();
     let output = Output::claim(&log).map_err(Failure::new)?;
     let spool = Spool::create(args.spool.as_deref()).map_err(Failure::new)?;
+    spools::mention_leftovers(spool.path(), args.quiet);
     let mut environment = Environment::inherited();
 
     let start_sealer = || -> Result<_, Box<dyn std::error::Error>> {
@@ -108,14 +107,13 @@ impl Recording {
 
         let status_line = StatusLine::new(args.quiet);
         supervisor.linger(args.linger, || {
-            let survivors = self.sealer.survivors();
-            if let Some(pid) = survivors.first() {
-                let count = survivors.len();
+            let survivors = self.sealer.survivors().len();
+            if survivors > 0 {
                 status_line.show(&format!(
-                    "Waiting for descendants ({count} left, pid {pid}); Ctrl-C ends the wait"
+                    "Waiting for descendants ({survivors} left); Ctrl-C ends the wait"
                 ));
             }
-            !survivors.is_empty()
+            survivors > 0
         });
         self.finish(
             status.as_ref().is_ok_and(ExitStatus::success),
@@ -138,17 +136,17 @@ impl Recording {
             Ok(sealed) => sealed,
             Err(error) => return give_up(&log, output, spool, &error),
         };
-        match output.publish(|old| command_succeeded && is_log(old)) {
+        match output.publish(|old| command_succeeded && inputs::is_log(old)) {
             Ok(None) => {}
             Ok(Some(backup)) => {
                 let why = if command_succeeded {
-                    "was not a Wakeline log"
+                    "it is not a Wakeline log"
                 } else {
-                    "may be from a better run"
+                    "the command failed"
                 };
                 let (log, backup) = (log.display(), backup.display());
                 messages::warn(format_args!(
-                    "the earlier {log} {why}, so it is kept as {backup}"
+                    "the earlier {log} is kept as {backup}, because {why}"
                 ));
             }
             Err(error) => return give_up(&log, output, spool, &error),
@@ -168,6 +166,13 @@ impl Recording {
 /// Keeps whatever was recorded for a log that cannot be finished, and says where it is.
 fn give_up(log: &Path, output: Output, spool: Spool, cause: &dyn Display) {
     let spool = spool.keep();
+    let advice = match spool.exists() {
+        true => format!(
+            "; `{}` makes a log of them",
+            spools::recover_command(&spool)
+        ),
+        false => String::new(),
+    };
     let places = [output.salvage(&spool), spool.exists().then_some(spool)];
     let places: Vec<_> = places
         .iter()
@@ -179,19 +184,9 @@ fn give_up(log: &Path, output: Output, spool: Spool, cause: &dyn Display) {
         places => format!("the records are kept in {}", places.join(" and ")),
     };
     messages::warn(format_args!(
-        "cannot finish {}: {cause}; {kept}",
+        "cannot finish {}: {cause}; {kept}{advice}",
         log.display()
     ));
-}
-
-fn is_log(path: &Path) -> bool {
-    let mut prefix = Vec::new();
-    File::open(path)
-        .and_then(|file| {
-            file.take(wakeline_log::PREFIX_BYTES as u64)
-                .read_to_end(&mut prefix)
-        })
-        .is_ok_and(|_| wakeline_log::is_log(&prefix))
 }
 
 fn warn_of(gaps: &[Gap]) {

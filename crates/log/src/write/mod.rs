@@ -4,5 +4,5 @@ mod resume;
 mod sink;
 mod writer;
 
-pub use resume::{Resumed, resume};
+pub use resume::{Resumed, first_checkpoint, resume};
 pub use writer::Writer;

@@ -98,3 +98,12 @@ fn copy(file: &File, range: Range<u64>, out: &mut impl Write) -> io::Result<()> 
     }
     Ok(())
 }
+
+/// What a log's first checkpoint stored, if that lies in its first 16 KiB. Nothing later is read.
+pub fn first_checkpoint(log: &File) -> Option<Vec<u8>> {
+    let bytes = log.metadata().ok()?.len().min(16 << 10);
+    file_header::read(log, bytes).ok()?;
+    let sections = scan(log, bytes).ok()?;
+    let first = sections.iter().find(|it| it.label.is(Kind::CHECKPOINT))?;
+    Some(Fetcher::default().payload(log, first).ok()?.to_vec())
+}

@@ -5,7 +5,11 @@ mod segment;
 pub mod status;
 mod tables;
 
+use std::ffi::OsString;
+use std::fs::File;
 use std::io::{self, Write};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
@@ -34,6 +38,8 @@ pub struct Sealed {
 /// What a checkpoint stores. With the log's tables, the checkpoints in order restore a [`Builder`].
 #[derive(Default, Serialize, Deserialize)]
 struct Checkpoint {
+    /// In the first checkpoint only: the spool folder.
+    spool: Vec<u8>,
     // Since the previous checkpoint:
     segments: Vec<u64>,
     anchors: Vec<Anchor>,
@@ -41,6 +47,19 @@ struct Checkpoint {
     // As of this one:
     tally: Tally,
     background: Background,
+}
+
+impl Checkpoint {
+    fn write(&self, log: &mut Writer<impl Write>) -> io::Result<()> {
+        log.checkpoint(&postcard::to_stdvec(self).map_err(io::Error::other)?)
+    }
+}
+
+/// The spool folder that feeds a partial log, or fed it.
+pub fn spool_of(partial_log: &Path) -> Option<PathBuf> {
+    let state = wakeline_log::first_checkpoint(&File::open(partial_log).ok()?)?;
+    let first: Checkpoint = postcard::from_bytes(&state).ok()?;
+    Some(OsString::from_vec(first.spool).into())
 }
 
 /// How a run stands when its log is finished.
@@ -69,8 +88,13 @@ pub struct Builder<W> {
 }
 
 impl<W: Write> Builder<W> {
-    pub fn new(out: W, manifest: Manifest, tick_ns: f64) -> io::Result<Self> {
+    pub fn new(out: W, spool: &Path, manifest: Manifest, tick_ns: f64) -> io::Result<Self> {
         let mut log = Writer::create(out)?;
+        let first = Checkpoint {
+            spool: spool.as_os_str().as_bytes().to_vec(),
+            ..Checkpoint::default()
+        };
+        first.write(&mut log)?;
         log.write_run(&manifest.run())?;
         Ok(Self::on(log, Catalog::default(), manifest, tick_ns))
     }
@@ -156,8 +180,7 @@ impl<W: Write> Builder<W> {
             background: self.background.clone(),
             ..std::mem::take(&mut self.pending)
         };
-        self.log
-            .checkpoint(&postcard::to_stdvec(&checkpoint).map_err(io::Error::other)?)
+        checkpoint.write(&mut self.log)
     }
 
     /// Adds symbols, the process tree and the gaps, and seals the log.

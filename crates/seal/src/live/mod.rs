@@ -143,7 +143,7 @@ impl Sealer {
 
         let (origin, arguments) = (manifest.origin, manifest.command.clone());
         let tick_ns = Anchor::now(clock).rate_since(origin);
-        let mut builder = Builder::new(BufWriter::new(log), manifest, tick_ns)?;
+        let mut builder = Builder::new(BufWriter::new(log), &spool, manifest, tick_ns)?;
         let program = std::path::absolute(&options.program).unwrap_or(options.program);
         builder.binaries.expect(&program);
         let command = Image {

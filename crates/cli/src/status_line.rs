@@ -1,4 +1,4 @@
-//! What `run` is doing after the command's end: on a terminal only, and only once that is long.
+//! The step that sealing has reached: on a terminal only, and only once the work is long.
 
 use std::io::{self, IsTerminal};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
