@@ -1,0 +1,148 @@
+//! Samples, their targets, and the table that shows them.
+
+use std::fmt;
+
+/// What a figure's median must be.
+#[derive(Clone, Copy)]
+pub enum Target {
+    /// Anything: the figure is only shown.
+    Unset,
+    AtMost(f64),
+    Under(f64),
+    AtLeast(f64),
+    /// Unlike the others, this holds for every sample.
+    Exactly(f64),
+}
+
+struct Figure {
+    name: String,
+    target: Target,
+    /// Ascending, and never empty.
+    samples: Vec<f64>,
+}
+
+impl Figure {
+    fn median(&self) -> f64 {
+        let count = self.samples.len();
+        self.samples[(count - 1) / 2].midpoint(self.samples[count / 2])
+    }
+
+    fn is_met(&self) -> Option<bool> {
+        match self.target {
+            Target::Unset => None,
+            Target::AtMost(limit) => Some(self.median() <= limit),
+            Target::Under(limit) => Some(self.median() < limit),
+            Target::AtLeast(limit) => Some(self.median() >= limit),
+            Target::Exactly(value) => Some(self.samples.iter().all(|sample| *sample == value)),
+        }
+    }
+}
+
+/// A suite's figures, in the order of their first samples.
+#[derive(Default)]
+pub struct Figures(Vec<Figure>);
+
+impl Figures {
+    /// Adds one round's sample to the figure of this name, which should end with its unit.
+    pub fn sample(&mut self, name: impl Into<String>, target: Target, value: f64) {
+        let name = name.into();
+        match self.0.iter_mut().find(|figure| figure.name == name) {
+            Some(figure) => {
+                figure.samples.push(value);
+                figure.samples.sort_by(f64::total_cmp);
+            }
+            None => self.0.push(Figure {
+                name,
+                target,
+                samples: vec![value],
+            }),
+        }
+    }
+
+    pub fn any_missed(&self) -> bool {
+        self.0.iter().any(|figure| figure.is_met() == Some(false))
+    }
+}
+
+impl fmt::Display for Figures {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        for figure in &self.0 {
+            let [least, most] = [0, figure.samples.len() - 1].map(|n| rounded(figure.samples[n]));
+            let spread = match least == most {
+                true => "none".to_owned(),
+                false => format!("{least} to {most}"),
+            };
+            let target = match figure.target {
+                Target::Unset => String::new(),
+                Target::AtMost(limit) => format!("<= {limit}"),
+                Target::Under(limit) => format!("< {limit}"),
+                Target::AtLeast(limit) => format!(">= {limit}"),
+                Target::Exactly(value) => format!("= {value}"),
+            };
+            let verdict = match figure.is_met() {
+                None => "",
+                Some(true) => "met",
+                Some(false) => "MISSED",
+            };
+            let (name, median) = (format!("  {}", figure.name), rounded(figure.median()));
+            writeln!(out, "{}", row([&name, &median, &spread, &target, verdict]))?;
+        }
+        Ok(())
+    }
+}
+
+/// The table's first line.
+pub fn heading() -> String {
+    row(["figure", "median", "spread", "target", ""])
+}
+
+fn row([name, median, spread, target, verdict]: [&str; 5]) -> String {
+    let row = format!("{name:<62}{median:>9}  {spread:<16}{target:<12}{verdict}");
+    row.trim_end().to_owned()
+}
+
+fn rounded(value: f64) -> String {
+    let decimals = match value.abs() {
+        100.0.. => 0,
+        10.0.. => 1,
+        _ => 2,
+    };
+    format!("{value:.decimals$}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn figures(target: Target, samples: &[f64]) -> Figures {
+        let mut figures = Figures::default();
+        for sample in samples {
+            figures.sample("cost, ns", target, *sample);
+        }
+        figures
+    }
+
+    #[test]
+    fn a_row_shows_the_median_the_range_and_the_verdict() {
+        let table = figures(Target::AtMost(20.0), &[900.0, 1.0, 30.0, 20.0]).to_string();
+        let words = table.split_whitespace().collect::<Vec<_>>().join(" ");
+        assert_eq!(words, "cost, ns 25.0 1.00 to 900 <= 20 MISSED");
+    }
+
+    #[test]
+    fn limits_judge_the_median_and_counts_every_sample() {
+        for (target, missed) in [
+            (Target::Unset, false),
+            (Target::AtMost(5.0), false),
+            (Target::AtMost(4.9), true),
+            (Target::Under(5.1), false),
+            (Target::Under(5.0), true),
+            (Target::AtLeast(5.0), false),
+            (Target::AtLeast(5.1), true),
+            (Target::Exactly(5.0), true),
+        ] {
+            assert_eq!(figures(target, &[9.0, 1.0, 5.0]).any_missed(), missed);
+        }
+        assert!(!figures(Target::Exactly(5.0), &[5.0, 5.0]).any_missed());
+    }
+}

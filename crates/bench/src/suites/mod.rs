@@ -1,0 +1,27 @@
+//! One file a suite. To add one, name its module here and submit a [`Suite`] in it.
+
+mod calls;
+mod reading;
+mod scale;
+mod start;
+mod stdio;
+
+use crate::figure::Figures;
+use crate::harness::Harness;
+
+pub struct Suite {
+    /// What selects it on the command line.
+    pub name: &'static str,
+    pub about: &'static str,
+    /// Adds a sample to each of its figures in every round. A wrong count is an error.
+    pub run: fn(&Harness, &mut Figures) -> anyhow::Result<()>,
+}
+
+inventory::collect!(Suite);
+
+/// Every suite, by name.
+pub fn all() -> Vec<&'static Suite> {
+    let mut suites: Vec<_> = inventory::iter::<Suite>().collect();
+    suites.sort_by_key(|suite| suite.name);
+    suites
+}
