@@ -58,7 +58,7 @@ unsafe fn dispatch(number: c_long, arguments: [usize; 6]) -> Option<isize> {
         libc::SYS_pread64 => read(Call::pread64, At::READ.offset(d as i64), Some(c)),
         libc::SYS_readv => read(Call::readv, At::READ, None),
         libc::SYS_preadv => read(Call::preadv, At::READ.offset(d as i64), None),
-        libc::SYS_preadv2 => read(Call::preadv2, At::READ.offset(d as i64), None),
+        libc::SYS_preadv2 => read(Call::preadv2, At::READ.offset_or_position(d as i64), None),
         libc::SYS_write => write(Call::write, At::WRITE, Some(c)),
         libc::SYS_pwrite64 => write(Call::pwrite64, At::WRITE.offset(d as i64), Some(c)),
         libc::SYS_writev => write(Call::writev, At::WRITE, None),

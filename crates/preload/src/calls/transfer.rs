@@ -43,7 +43,7 @@ pub fn flagged_write(offset: i64, flags: c_int) -> At {
         append,
         ..At::WRITE
     }
-    .offset(offset)
+    .offset_or_position(offset)
 }
 
 record! {
@@ -60,7 +60,7 @@ record! {
     preadv | preadv64 (fd: c_int, parts: *const iovec, length: c_int, offset: i64) -> isize
         = |call, real| reading(call, fd, At::READ.offset(offset), None, real);
     preadv2 | preadv64v2 (fd: c_int, parts: *const iovec, length: c_int, offset: i64, flags: c_int) -> isize
-        = |call, real| reading(call, fd, At::READ.offset(offset), None, real);
+        = |call, real| reading(call, fd, At::READ.offset_or_position(offset), None, real);
 
     write | __write (fd: c_int, buffer: *const c_void, bytes: usize) -> isize
         = |call, real| writing(call, fd, At::WRITE, Some(bytes), real);

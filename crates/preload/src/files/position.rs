@@ -51,11 +51,20 @@ impl At {
         append: None,
     };
 
-    /// At `offset`, or at the position if that is negative.
+    /// At `offset`. The kernel refuses a negative one, and none is recorded.
     #[inline(always)]
     pub fn offset(self, offset: i64) -> Self {
-        let offset = u64::try_from(offset).ok();
+        let offset = Some(offset as u64);
         Self { offset, ..self }
+    }
+
+    /// At `offset`, or at the position if that is -1, as for `preadv2` and `pwritev2`.
+    #[inline(always)]
+    pub fn offset_or_position(self, offset: i64) -> Self {
+        match offset {
+            -1 => self,
+            _ => self.offset(offset),
+        }
     }
 }
 
@@ -225,8 +234,9 @@ impl Position {
         let append = at.append.unwrap_or_else(|| self.appends());
         let (method, start, joined) = if !self.exists.load(Relaxed) {
             (Method::Given, None, None)
-        } else if at.offset.is_some() {
+        } else if let Some(offset) = at.offset {
             match append {
+                _ if (offset as i64) < 0 => (Method::Given, None, None),
                 false => (Method::Given, at.offset, None),
                 // Linux appends even when it is given an offset.
                 true => (Method::SizeChecked, ask_size(fd), None),
