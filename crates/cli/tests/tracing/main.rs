@@ -1,0 +1,13 @@
+//! Real programs under `wakeline run`, one topic a module. `docs/testing.md` says how to add one.
+
+mod binaries;
+mod calls;
+mod languages;
+mod library;
+mod names;
+mod privacy;
+mod scale;
+mod selection;
+mod stacks;
+mod support;
+mod tools;

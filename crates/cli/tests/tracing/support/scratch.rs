@@ -1,0 +1,82 @@
+//! A test's own folder, and compiling programs into it.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use super::{Job, source};
+
+/// A folder that goes when the test ends. Commands run in its subfolder `work`; binaries, inputs
+/// and logs lie beside that, so emptying it loses none of them.
+pub struct Scratch {
+    root: PathBuf,
+    _folder: TempDir,
+}
+
+impl Scratch {
+    pub fn new() -> Self {
+        Self::within(&std::env::temp_dir())
+    }
+
+    /// In `/dev/shm`, for tests that make many files or calls.
+    pub fn in_memory() -> Self {
+        Self::within(Path::new("/dev/shm"))
+    }
+
+    fn within(parent: &Path) -> Self {
+        let folder = TempDir::with_prefix_in("wakeline-test-", parent).unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        fs::create_dir(root.join("work")).unwrap();
+        Self {
+            root,
+            _folder: folder,
+        }
+    }
+
+    /// A path beside the working folder.
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.root.join(name)
+    }
+
+    /// The folder that commands run in.
+    pub fn work(&self) -> PathBuf {
+        self.path("work")
+    }
+
+    /// The absolute path that a log gives for `name` in the working folder.
+    pub fn logged(&self, name: &str) -> String {
+        format!("{}/{name}", self.work().display())
+    }
+
+    pub fn empty_work(&self) {
+        fs::remove_dir_all(self.work()).unwrap();
+        fs::create_dir(self.work()).unwrap();
+    }
+
+    /// A command to run in the working folder.
+    pub fn job(&self, program: impl AsRef<OsStr>) -> Job<'_> {
+        Job::new(self, program.as_ref())
+    }
+
+    /// Compiles a file of `programs/` with `-O2 -g` and then `flags`, which may override those.
+    pub fn compile(&self, name: &str, flags: &[&str]) -> PathBuf {
+        self.compile_as(name.replace(['.', '/'], "_"), name, flags)
+    }
+
+    /// The same, to a chosen name beside the working folder.
+    pub fn compile_as(&self, output: impl AsRef<Path>, name: &str, flags: &[&str]) -> PathBuf {
+        let (compiler, defaults): (_, &[_]) = match name.rsplit('.').next() {
+            Some("c") => ("gcc", &["-O2", "-g", "-pthread"]),
+            Some("cpp") => ("g++", &["-O2", "-g", "-pthread"]),
+            Some("f90") => ("gfortran", &["-O2", "-g"]),
+            Some("rs") => ("rustc", &["-Copt-level=2", "-g", "--edition=2024"]),
+            _ => panic!("no compiler is known for {name}"),
+        };
+        let output = self.path(output);
+        let job = self.job(compiler).args(defaults).arg(source(name));
+        job.arg("-o").arg(&output).args(flags).succeed();
+        output
+    }
+}
