@@ -17,6 +17,21 @@ pub struct Run {
     pub stacks: bool,
     /// The program that recorded it, with its version.
     pub recorder: String,
+    /// How many ranks the job has, traced or not; `None` if it is not a parallel job.
+    pub ranks: Option<u32>,
+    /// How well times from different hosts agree; `None` if it is not a parallel job.
+    pub clock: Option<ClockAlignment>,
+}
+
+/// How a host's times are put on the job's clock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ClockAlignment {
+    /// Whether the offset was measured against rank 0. Otherwise the wall clock is trusted.
+    pub measured: bool,
+    /// What to add to the host's `start_unix_ns`. Readers apply it, and give 0 for joined hosts.
+    pub offset_ns: i64,
+    /// How far a time may be from the job's clock, either way; `None` if nothing bounds that.
+    pub uncertainty_ns: Option<u64>,
 }
 
 /// Everything in an input except its events.

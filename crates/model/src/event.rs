@@ -37,6 +37,8 @@ named! {
         /// `FILE` streams. Such an event is the system call that the stream made; it does not
         /// appear again at the POSIX layer.
         Stdio = "stdio",
+        /// MPI's file interface. The POSIX calls that carry such a call out are events too.
+        MpiIo = "mpiio",
     }
 }
 
@@ -77,6 +79,8 @@ named! {
         Dup = "dup",
         /// Maps a file into memory.
         Map = "map",
+        /// Sets an MPI file view.
+        View = "view",
         /// Anything else, including operations named by a later release.
         Other = "other",
     }
@@ -91,6 +95,15 @@ pub struct Call {
     pub layer: Layer,
     /// What it did. One name can have several entries: `fclose` may write, and then closes.
     pub op: Op,
+}
+
+/// One MPI-IO call of a process, as named by its own event and by the events that it caused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MpiCall {
+    /// The function.
+    pub call: CallId,
+    /// Counts the process's MPI-IO calls from 1.
+    pub number: u32,
 }
 
 /// One I/O call on one file. A field is `None` where it does not apply or was not measured.
@@ -124,4 +137,6 @@ pub struct Event {
     pub flags: Option<u32>,
     /// Calls on the same stream that its buffer served since the stream's previous event.
     pub buffered_calls: u64,
+    /// At the MPI-IO layer, this call itself; at another, the MPI-IO call that caused it.
+    pub mpi_call: Option<MpiCall>,
 }

@@ -13,8 +13,8 @@ mod process;
 mod source;
 mod stack;
 
-pub use catalog::{Catalog, Run};
-pub use event::{Call, Event, Layer, Op};
+pub use catalog::{Catalog, ClockAlignment, Run};
+pub use event::{Call, Event, Layer, MpiCall, Op};
 pub use gap::{Accounting, Gap};
 pub use ids::{CallId, LocationId, ModuleId, PathId, ProcessId, StackId};
 pub use process::{Exit, Process};
