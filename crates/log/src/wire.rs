@@ -98,6 +98,18 @@ impl<'a> Cursor<'a> {
         self.flag()?.then(|| get(self)).transpose()
     }
 
+    /// An optional value that the bytes may also end before.
+    pub fn trailing_option<T>(
+        &mut self,
+        get: impl FnOnce(&mut Self) -> Result<T, Fault>,
+    ) -> Result<Option<T>, Fault> {
+        if self.is_empty() {
+            Ok(None)
+        } else {
+            self.option(get)
+        }
+    }
+
     pub fn list<T>(
         &mut self,
         get: impl FnMut(&mut Self) -> Result<T, Fault>,

@@ -3,7 +3,7 @@
 //! Planes keep the noisy low byte of a time away from its quiet high bytes, so that each gets its
 //! own entropy code, and neither direction branches on a value.
 
-use super::row::{Row, TIME_TAGS};
+use super::row::TIME_TAGS;
 use crate::container::compression::Seam;
 use crate::error::{Fault, ensure};
 use crate::wire::{Cursor, Put};
@@ -19,7 +19,7 @@ pub(super) struct ColumnWriter {
 
 impl ColumnWriter {
     /// Appends the values at `tag` of one or more rows, which differ only in the `changed` bits.
-    pub fn extend(&mut self, rows: &[Row], tag: usize, changed: u64) {
+    pub fn extend<const N: usize>(&mut self, rows: &[[u64; N]], tag: usize, changed: u64) {
         if self.rows == 0 {
             self.first = rows[0][tag];
         }
@@ -92,6 +92,10 @@ impl<'a> ColumnReader<'a> {
 
     pub fn is_constant(&self) -> bool {
         self.stored == 0
+    }
+
+    pub fn is_all_zeros(&self) -> bool {
+        self.is_constant() && self.base == 0
     }
 
     /// Fills `values` from row `first` on.

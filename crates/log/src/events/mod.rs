@@ -2,6 +2,7 @@
 //! row is stored as a column (`column`).
 
 mod column;
+mod mpi;
 mod row;
 mod summary;
 
@@ -20,11 +21,14 @@ pub const BLOCK_EVENTS: usize = 8192;
 /// Rows are turned into columns, and back, this many at a time, to stay in the first-level cache.
 const BATCH_ROWS: usize = 128;
 
+/// The columns of a row, and then those of the MPI-IO call.
+const TAGS: usize = COLUMNS + mpi::COLUMNS;
+
 /// Encodes blocks, keeping its buffers from one to the next.
 #[derive(Default)]
 pub(crate) struct Encoder {
     rows: Vec<Row>,
-    columns: [ColumnWriter; COLUMNS],
+    columns: [ColumnWriter; TAGS],
     /// The payload of the latest block.
     pub payload: Vec<u8>,
     /// Where that payload's byte planes end.
@@ -35,14 +39,17 @@ impl Encoder {
     /// Encodes the events that `summary` describes.
     pub fn encode(&mut self, summary: &Summary, events: &[Event]) {
         let mut predictor = Predictor::new(summary.block.first_start_ns);
+        let mut has_mpi_calls = false;
         for events in events.chunks(BATCH_ROWS) {
             self.rows.clear();
-            self.rows
-                .extend(events.iter().map(|event| predictor.row_of(event)));
-            let changed = changed_bits(&self.rows);
-            for (tag, column) in self.columns.iter_mut().enumerate() {
-                column.extend(&self.rows, tag, changed[tag]);
-            }
+            self.rows.extend(events.iter().map(|event| {
+                has_mpi_calls |= event.mpi_call.is_some();
+                predictor.row_of(event)
+            }));
+            extend_columns(&mut self.columns[..COLUMNS], &self.rows);
+        }
+        if has_mpi_calls {
+            mpi::encode(events, &mut self.columns[COLUMNS..]);
         }
         self.payload.clear();
         self.seams.clear();
@@ -52,13 +59,19 @@ impl Encoder {
     }
 }
 
+fn extend_columns<const N: usize>(columns: &mut [ColumnWriter], rows: &[[u64; N]]) {
+    for (at, (column, changed)) in columns.iter_mut().zip(changed_bits(rows)).enumerate() {
+        column.extend(rows, at, changed);
+    }
+}
+
 /// For each column, the bits in which some row differs from the first.
 // Inlined, the accumulators leave the vector registers, which costs several nanoseconds a row.
 #[inline(never)]
-fn changed_bits(rows: &[Row]) -> Row {
-    let (first, mut changed) = (rows[0], [0; COLUMNS]);
+fn changed_bits<const N: usize>(rows: &[[u64; N]]) -> [u64; N] {
+    let (first, mut changed) = (rows[0], [0; N]);
     for row in rows {
-        for tag in 0..COLUMNS {
+        for tag in 0..N {
             changed[tag] |= row[tag] ^ first[tag];
         }
     }
@@ -91,11 +104,14 @@ pub(crate) fn decode(
             event
         }));
     }
+    let block_start = events.len() - rows;
+    let appended = &mut events[block_start..];
+    all_valid &= mpi::decode(&columns[COLUMNS..], appended, summary.needs().calls);
     ensure(all_valid, "an id or a time in it is out of range")
 }
 
-fn read_columns(payload: &[u8], rows: usize) -> Result<[ColumnReader<'_>; COLUMNS], Fault> {
-    let mut columns = [ColumnReader::default(); COLUMNS];
+fn read_columns(payload: &[u8], rows: usize) -> Result<[ColumnReader<'_>; TAGS], Fault> {
+    let mut columns = [ColumnReader::default(); TAGS];
     let mut from = Cursor::new(payload);
     while !from.is_empty() {
         let (tag, body) = (from.number::<usize>()?, from.bytes()?);

@@ -144,19 +144,20 @@ impl Predictor {
             errno: errno as u32,
             flags: has(FLAGS).then_some(flags as u32),
             buffered_calls,
+            mpi_call: None,
         }
     }
 }
 
 /// `value - expected` in zigzag form, so that a near miss on either side is a small number.
 #[inline]
-fn difference(value: u64, expected: u64) -> u64 {
+pub(super) fn difference(value: u64, expected: u64) -> u64 {
     let signed = value.wrapping_sub(expected) as i64;
     ((signed << 1) ^ (signed >> 63)) as u64
 }
 
 /// The inverse of [`difference`].
 #[inline]
-fn apply(difference: u64, expected: u64) -> u64 {
+pub(super) fn apply(difference: u64, expected: u64) -> u64 {
     expected.wrapping_add((difference >> 1) ^ (difference & 1).wrapping_neg())
 }

@@ -34,6 +34,7 @@ impl Summary {
             first_start_ns = first_start_ns.min(event.start_ns);
             last_start_ns = last_start_ns.max(event.start_ns);
             call = call.max(event.call.index());
+            call = call.max(event.mpi_call.map_or(0, |mpi| mpi.call.index()));
             path = path.max(event.path.max(event.other_path.unwrap_or_default()).index());
             stacks = stacks.max(event.stack.map_or(0, |id| id.index() + 1));
         }

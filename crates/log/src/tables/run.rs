@@ -1,6 +1,6 @@
 //! The sections that describe the run as a whole, of which the last one counts.
 
-use wakeline_model::{Accounting, Gap, Run};
+use wakeline_model::{Accounting, ClockAlignment, Gap, Run};
 
 use crate::error::{Fault, ensure};
 use crate::wire::{Cursor, Put};
@@ -15,6 +15,12 @@ pub(crate) fn encode_run(run: &Run) -> Vec<u8> {
     out.bytes(&run.host);
     out.number(run.stacks);
     out.bytes(&run.recorder);
+    out.option(run.ranks, Put::number);
+    out.option(run.clock, |out, clock| {
+        out.number(clock.measured);
+        out.number(clock.offset_ns.cast_unsigned());
+        out.option(clock.uncertainty_ns, Put::number);
+    });
     out
 }
 
@@ -27,6 +33,14 @@ pub(crate) fn decode_run(from: &mut Cursor<'_>) -> Result<Run, Fault> {
         host: from.text()?.to_owned(),
         stacks: from.flag()?,
         recorder: from.text()?.to_owned(),
+        ranks: from.trailing_option(Cursor::number)?,
+        clock: from.trailing_option(|from| {
+            Ok(ClockAlignment {
+                measured: from.flag()?,
+                offset_ns: from.number::<u64>()?.cast_signed(),
+                uncertainty_ns: from.option(Cursor::number)?,
+            })
+        })?,
     })
 }
 

@@ -30,6 +30,7 @@ prop_compose! {
         (call, path, other_path, stack) in (0..3_u32, 0..3_u32, option::of(0..3_u32), option::of(0..2_u32)),
         (offset, bytes, requested) in (option::of(number()), option::of(number()), option::of(number())),
         (tid, errno, flags, buffered_calls) in (number(), number(), any::<Option<u32>>(), number()),
+        mpi_call in option::of((0..3_u32, number())),
     ) -> Event {
         Event {
             start_ns,
@@ -43,6 +44,7 @@ prop_compose! {
             offset, bytes, requested,
             errno: errno as u32,
             flags, buffered_calls,
+            mpi_call: mpi_call.map(|(call, number)| MpiCall { call: CallId(call), number: number as u32 }),
         }
     }
 }

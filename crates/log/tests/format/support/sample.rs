@@ -43,6 +43,7 @@ pub fn catalog() -> Catalog {
             duration_ns: Some(10_000_000),
             stacks: true,
             recorder: "wakeline 0.1.0".to_owned(),
+            ..Run::default()
         },
         calls: vec![
             call("pwrite64", Layer::Posix, Op::Write),
