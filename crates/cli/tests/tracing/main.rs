@@ -9,5 +9,6 @@ mod privacy;
 mod scale;
 mod selection;
 mod stacks;
+mod stored_logs;
 mod support;
 mod tools;

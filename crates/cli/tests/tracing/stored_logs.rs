@@ -1,0 +1,57 @@
+//! Every release reads the logs of earlier ones, and says the same of them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::support::Log;
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/fixtures")
+        .join(name)
+}
+
+/// Requires all that is `stored`. An object may have gained keys; nothing else may differ.
+fn assert_holds(actual: &Value, stored: &Value, at: &str) {
+    match (actual, stored) {
+        (Value::Object(actual), Value::Object(stored)) => {
+            for (key, stored) in stored {
+                let actual = actual
+                    .get(key)
+                    .unwrap_or_else(|| panic!("{at}.{key} is gone"));
+                assert_holds(actual, stored, &format!("{at}.{key}"));
+            }
+        }
+        (Value::Array(actual), Value::Array(stored)) => {
+            assert_eq!(actual.len(), stored.len(), "the length of {at}");
+            for (index, (actual, stored)) in actual.iter().zip(stored).enumerate() {
+                assert_holds(actual, stored, &format!("{at}[{index}]"));
+            }
+        }
+        _ => assert_eq!(actual, stored, "{at}"),
+    }
+}
+
+/// The JSON values in `text`, of which there is one unless it is JSON Lines.
+fn values(text: &str) -> Value {
+    let values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+    values.map(Result::unwrap).collect()
+}
+
+#[test]
+fn format_1() {
+    let log = Log::at(&fixture("format-1.wake"));
+    for (command, stored) in [
+        (
+            &["events", "--format", "jsonl", "--stacks", "--strict"][..],
+            "format-1.events.jsonl",
+        ),
+        (&["report", "--json", "--strict"], "format-1.report.json"),
+        (&["info", "--json", "--strict"], "format-1.info.json"),
+    ] {
+        let expected = values(&fs::read_to_string(fixture(stored)).unwrap());
+        assert_holds(&values(&log.read(command)), &expected, stored);
+    }
+}
