@@ -29,6 +29,18 @@ pub(crate) enum Cause {
     Forbidden,
     #[error("it is a directory; name a log file in it")]
     Directory,
+    #[error(
+        "it holds no parts of a log; wait until the job has started, or use `wakeline recover` \
+         on its spools"
+    )]
+    NoParts,
+    #[error("cannot read its part {part:?}: {cause}")]
+    Part { part: PathBuf, cause: Box<Cause> },
+    #[error(
+        "joining its parts in a temporary file in {folder:?} failed: {error}; \
+         set TMPDIR to a writable folder with enough room"
+    )]
+    Join { folder: PathBuf, error: io::Error },
     #[error("it is a terminal; name a log file, or send one through a pipe")]
     Terminal,
     #[error("it is empty; check that the run or the copy that made it has finished")]
@@ -49,6 +61,16 @@ pub(crate) enum Cause {
     Log(wakeline_log::Error),
 }
 
+impl Cause {
+    /// Whether the input, or one of its parts, was not there.
+    pub fn is_missing(&self) -> bool {
+        match self {
+            Self::Part { cause, .. } => cause.is_missing(),
+            other => matches!(other, Self::Missing),
+        }
+    }
+}
+
 impl From<io::Error> for Cause {
     fn from(error: io::Error) -> Self {
         match error.kind() {
@@ -64,6 +86,10 @@ impl From<wakeline_log::Error> for Cause {
     fn from(error: wakeline_log::Error) -> Self {
         match error {
             wakeline_log::Error::Io(error) => error.into(),
+            wakeline_log::Error::Part { path, cause } => Self::Part {
+                part: path,
+                cause: Box::new((*cause).into()),
+            },
             other => Self::Log(other),
         }
     }

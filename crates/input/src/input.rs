@@ -2,12 +2,13 @@
 
 use std::fs::File;
 use std::io::{IsTerminal, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use wakeline_log::{Reader, SectionTotal};
 use wakeline_model::{Gap, Source};
 
 use crate::error::{Cause, Error};
+use crate::parts::Job;
 use crate::recognise::{Format, PREFIX_BYTES, recognise};
 use crate::stream;
 
@@ -16,13 +17,23 @@ use crate::stream;
 pub struct Input {
     reader: Reader,
     size_bytes: u64,
+    parts_folder: Option<PathBuf>,
+    notice: Option<String>,
 }
 
-/// Opens a file or a pipe. A damaged input opens, with gaps in its catalog.
+/// A running job renames each of its parts once, and removes them all when it has joined them.
+const ATTEMPTS: usize = 5;
+
+/// Opens a file, a pipe, or the parts of a parallel job. A damaged input opens, with gaps in its
+/// catalog.
+///
+/// Parts are named by `LOG.parts/JOB`, by `LOG.parts`, or by a `LOG` that does not exist. The last
+/// two give the job that changed last; see [`Input::notice`].
 ///
 /// # Errors
 ///
-/// The input is missing, unreadable, empty, a directory, or in no format that this release reads.
+/// The input is missing, unreadable, empty, some other directory, or in no format that this
+/// release reads.
 pub fn open(path: &Path) -> Result<Input, Error> {
     open_unnamed(path).map_err(|cause| Error {
         path: path.to_owned(),
@@ -31,6 +42,30 @@ pub fn open(path: &Path) -> Result<Input, Error> {
 }
 
 fn open_unnamed(path: &Path) -> Result<Input, Cause> {
+    let mut attempts = 1;
+    loop {
+        let result = Job::find(path).and_then(|job| match job {
+            Some(job) => open_job(job),
+            None => open_file(path),
+        });
+        match &result {
+            Err(cause) if cause.is_missing() && attempts < ATTEMPTS => attempts += 1,
+            _ => return result,
+        }
+    }
+}
+
+fn open_job(job: Job) -> Result<Input, Cause> {
+    let file = job.join()?;
+    Ok(Input {
+        size_bytes: file.metadata()?.len(),
+        reader: Reader::open(file)?,
+        notice: job.notice(),
+        parts_folder: Some(job.folder),
+    })
+}
+
+fn open_file(path: &Path) -> Result<Input, Cause> {
     let mut file = File::open(path)?;
     if file.is_terminal() {
         return Err(Cause::Terminal);
@@ -46,7 +81,12 @@ fn open_unnamed(path: &Path) -> Result<Input, Cause> {
     let reader = match format {
         Format::Wakeline => Reader::open(file)?,
     };
-    Ok(Input { reader, size_bytes })
+    Ok(Input {
+        reader,
+        size_bytes,
+        parts_folder: None,
+        notice: None,
+    })
 }
 
 impl Input {
@@ -65,7 +105,17 @@ impl Input {
         self.reader.format_version()
     }
 
-    /// Its size when it was opened.
+    /// The `LOG.parts/JOB` that it was read from, if it is a job's parts.
+    pub fn parts_folder(&self) -> Option<&Path> {
+        self.parts_folder.as_deref()
+    }
+
+    /// A line for the user, if the name fitted several jobs: which was read, and how to choose.
+    pub fn notice(&self) -> Option<&str> {
+        self.notice.as_deref()
+    }
+
+    /// Its size when it was opened; for parts, their size when joined.
     pub fn size_bytes(&self) -> u64 {
         self.size_bytes
     }

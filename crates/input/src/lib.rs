@@ -1,4 +1,4 @@
-//! Recognises a file by its content and opens it as records.
+//! Recognises a file by its content, or a job's folder of parts, and opens it as records.
 //!
 //! This is the one place that knows which formats exist. It analyses nothing and prints nothing:
 //! damage is left in the catalog's gaps for the caller to show.
@@ -7,6 +7,7 @@
 
 mod error;
 mod input;
+mod parts;
 mod recognise;
 mod stream;
 

@@ -1,6 +1,7 @@
 //! Why a log, or one section of it, cannot be read.
 
 use std::io;
+use std::path::PathBuf;
 
 use crate::FORMAT_VERSION;
 
@@ -32,6 +33,14 @@ pub enum Error {
         /// The format that the log states.
         version: u32,
     },
+    /// One of the logs to be joined cannot be read.
+    #[error("cannot read the part {path:?}: {cause}")]
+    Part {
+        /// The part, as it was given.
+        path: PathBuf,
+        /// What is wrong with it.
+        cause: Box<Error>,
+    },
 }
 
 /// Why one section cannot be used, as the end of a sentence about that section.
@@ -42,6 +51,8 @@ pub(crate) enum Fault {
     #[error("{0}")]
     Invalid(&'static str),
 }
+
+pub(crate) const TIME_OVERFLOWS: Fault = Fault::Invalid("a time in it overflows");
 
 /// Fails with `problem` unless `holds`.
 pub(crate) fn ensure(holds: bool, problem: &'static str) -> Result<(), Fault> {

@@ -1,7 +1,8 @@
 //! Writer and reader of the `.wake` log format, which `docs/log-format.md` specifies.
 //!
 //! A [`Writer`] appends sections while a job runs, [`resume`] continues a log that was never
-//! finished, and a [`Reader`] presents a log as a [`Source`](wakeline_model::Source).
+//! finished, [`join`] makes one log of those of several nodes, and a [`Reader`] presents a log as
+//! a [`Source`](wakeline_model::Source).
 //!
 //! The reader trusts nothing in the file: damage costs the sections that it touches and becomes a
 //! gap. Creating, syncing and renaming files is left to the caller.
@@ -20,4 +21,4 @@ pub use container::file_header::{FORMAT_VERSION, PREFIX_BYTES, is_log};
 pub use error::Error;
 pub use events::BLOCK_EVENTS;
 pub use read::{Reader, SectionTotal};
-pub use write::{Resumed, Writer, first_checkpoint, resume};
+pub use write::{Resumed, Writer, first_checkpoint, join, resume};

@@ -50,6 +50,7 @@ kinds! {
     CHECKPOINT = 11 "checkpoint",
     INDEX = 12 "index",
     FOOTER = 13 "footer",
+    LOSS = 14 "loss",
 }
 
 impl fmt::Display for Kind {
@@ -91,8 +92,6 @@ impl Label {
             Some(format!("{kind}, version {}", self.version))
         } else if !compression::is_known(self.codec) {
             Some(format!("{kind}, compression method {}", self.codec))
-        } else if self.part != 0 {
-            Some("parts other than 0, as in a log joined from several nodes".to_owned())
         } else {
             None
         }
@@ -183,6 +182,11 @@ impl Fetcher {
         let checksum = crc32fast::hash(&self.stored[header.label.header_bytes()..]);
         ensure(checksum == header.payload_checksum, "its checksum is wrong")?;
         Ok(header)
+    }
+
+    /// The payload, as stored, of the section for which [`Self::check`] has just given `header`.
+    pub fn stored(&self, header: &Header) -> &[u8] {
+        &self.stored[header.label.header_bytes()..]
     }
 
     /// The section's payload, checked and decompressed.

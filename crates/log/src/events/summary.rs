@@ -2,7 +2,7 @@
 
 use wakeline_model::{Block, Event, ProcessId};
 
-use crate::error::{Fault, ensure};
+use crate::error::{Fault, TIME_OVERFLOWS, ensure};
 use crate::tables::Lengths;
 use crate::wire::{Cursor, Put};
 
@@ -93,7 +93,7 @@ impl Summary {
         let first_start_ns: u64 = from.number()?;
         let last_start_ns = first_start_ns
             .checked_add(from.number()?)
-            .ok_or(Fault::Invalid("a time in it overflows"))?;
+            .ok_or(TIME_OVERFLOWS)?;
         Ok(Self {
             block: Block {
                 process,

@@ -1,4 +1,4 @@
-//! Builds the catalog and the list of blocks from a log's sections.
+//! Builds the catalog and the list of blocks of each part from its sections.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -7,82 +7,137 @@ use wakeline_model::Catalog;
 
 use super::Problems;
 use super::repair::{Entry, Placeholders, repair_references};
-use crate::container::file_header;
 use crate::container::section::{Fetcher, Kind, Section};
 use crate::error::{Fault, ensure};
 use crate::events::Summary;
-use crate::tables::{Lengths, entries, run, symbols};
+use crate::tables::{Lengths, entries, loss, run, symbols};
 use crate::wire::Cursor;
 
-pub(crate) struct Loaded {
-    /// Every id in it is in range. Its gaps are those that the log states.
+/// One part, in its own ids and times.
+#[derive(Default)]
+pub(crate) struct Part {
+    /// Every id in it is in range. Its gaps are those that the part states.
     pub catalog: Catalog,
+    /// Whether the catalog's run was read, and is not just the default.
+    pub has_run: bool,
     /// Each block's position among the sections. The catalog covers all that they need.
     pub blocks: Vec<(usize, Summary)>,
 }
 
-/// Reads and checks every section except the blocks of events, whose summaries are enough.
-pub(crate) fn load(file: &File, sections: &[Section], problems: &mut Problems) -> Loaded {
-    let mut end = file_header::LENGTH as u64;
-    let (mut defining, mut referring) = (Vec::new(), Vec::new());
-    for (position, section) in sections.iter().enumerate() {
-        problems.lost_range(end, section.offset);
-        end = section.end();
-        if let Some(what) = section.label.novelty() {
-            problems.novelty(what);
-            problems.lost_bytes += section.label.total_bytes();
-        } else if let Kind::EVENTS | Kind::SYMBOLS | Kind::CHECKPOINT = section.label.kind {
-            referring.push(position);
-        } else {
-            defining.push(position);
-        }
+impl Part {
+    /// Whether it holds anything that counts from its start. Every block has a process.
+    pub fn has_times(&self) -> bool {
+        !self.catalog.processes.is_empty()
     }
-
-    let mut loader = Loader {
-        catalog: Catalog::default(),
-        blocks: Vec::new(),
-        placeholders: Placeholders::default(),
-        problems,
-    };
-    let mut fetcher = Fetcher::default();
-    // Tables go first, so that no placeholder takes the place of an entry that is still to come.
-    for position in defining.into_iter().chain(referring) {
-        let section = &sections[position];
-        loader.placeholders.allow_for(loader.problems.lost_bytes);
-        let result = match section.label.kind {
-            Kind::EVENTS => loader.list_block(position, section),
-            Kind::CHECKPOINT => fetcher
-                .check(file, section)
-                .and_then(|_| loader.cover(&Lengths::decode(&section.label.summary)?)),
-            Kind::INDEX | Kind::FOOTER => fetcher.check(file, section).map(drop),
-            _ => fetcher
-                .payload(file, section)
-                .and_then(|payload| loader.apply(section, &mut Cursor::new(payload))),
-        };
-        if let Err(fault) = result {
-            loader.problems.lost_section(section, &fault);
-        }
-    }
-    loader.finish()
 }
 
-struct Loader<'a> {
-    catalog: Catalog,
-    blocks: Vec<(usize, Summary)>,
+/// Reads the parts of one log.
+pub(crate) struct Loader<'a> {
+    file: &'a File,
+    sections: &'a [Section],
+    fetcher: Fetcher,
     placeholders: Placeholders,
+    pub problems: &'a mut Problems,
+}
+
+impl<'a> Loader<'a> {
+    pub fn new(file: &'a File, sections: &'a [Section], problems: &'a mut Problems) -> Self {
+        for Section { label, .. } in sections {
+            if let Some(what) = label.novelty() {
+                problems.novelty(what);
+                problems.lost_bytes += label.total_bytes();
+            } else if label.kind == Kind::LOSS {
+                problems.lost_bytes += label.total_bytes();
+            }
+        }
+        Self {
+            file,
+            sections,
+            fetcher: Fetcher::default(),
+            placeholders: Placeholders::default(),
+            problems,
+        }
+    }
+
+    /// For each part in order of number, the positions of its sections that this release knows.
+    pub fn parts(&self) -> Vec<Vec<usize>> {
+        let label = |position: &usize| &self.sections[*position].label;
+        let mut known: Vec<_> = (0..self.sections.len()).collect();
+        known.retain(|position| label(position).novelty().is_none());
+        // Tables go first, so that no placeholder takes the place of an entry that is still to come.
+        known.sort_by_key(|position| {
+            let label = label(position);
+            let refers = matches!(label.kind, Kind::EVENTS | Kind::SYMBOLS | Kind::CHECKPOINT);
+            (label.part, refers)
+        });
+        let parts = known.chunk_by(|one, next| label(one).part == label(next).part);
+        parts.map(Vec::from).collect()
+    }
+
+    /// Reads and checks the sections of one of [`Self::parts`], except the blocks of events, whose
+    /// summaries are enough.
+    pub fn load(&mut self, positions: &[usize], is_one_of_several: bool) -> Part {
+        let (file, fetcher) = (self.file, &mut self.fetcher);
+        let number = positions.first().map(|at| self.sections[*at].label.part);
+        self.placeholders.part = number.filter(|_| is_one_of_several);
+        let mut builder = Builder {
+            part: Part::default(),
+            placeholders: &mut self.placeholders,
+            problems: self.problems,
+        };
+        for &position in positions {
+            let section = &self.sections[position];
+            builder.placeholders.allow_for(builder.problems.lost_bytes);
+            let result = match section.label.kind {
+                Kind::EVENTS => builder.list_block(position, section),
+                Kind::CHECKPOINT => fetcher
+                    .check(file, section)
+                    .and_then(|_| builder.cover(&Lengths::decode(&section.label.summary)?)),
+                Kind::INDEX | Kind::FOOTER => fetcher.check(file, section).map(drop),
+                _ => fetcher
+                    .payload(file, section)
+                    .and_then(|payload| builder.apply(section, &mut Cursor::new(payload))),
+            };
+            if let Err(fault) = result {
+                builder.problems.lost_section(section, &fault);
+            }
+        }
+        let mut part = builder.part;
+        self.placeholders.allow_for(self.problems.lost_bytes);
+        repair_references(&mut part.catalog, &mut self.placeholders, self.problems);
+        part
+    }
+
+    /// Reports the placeholders of all parts.
+    pub fn finish(self) {
+        // Tables that only a later release can read explain placeholders without any damage.
+        let used = self.placeholders.used();
+        if used > 0 && (self.problems.has_damage() || self.problems.lost_bytes == 0) {
+            self.problems.damage(format!(
+                "Placeholders stand in for lost paths, calls, stacks, code addresses or \
+                 processes: {used} in all."
+            ));
+        }
+    }
+}
+
+/// A part that is being read.
+struct Builder<'a> {
+    part: Part,
+    placeholders: &'a mut Placeholders,
     problems: &'a mut Problems,
 }
 
-impl Loader<'_> {
+impl Builder<'_> {
     fn list_block(&mut self, position: usize, section: &Section) -> Result<(), Fault> {
         let summary = Summary::decode(&section.label.summary)?;
         self.cover(&summary.needs())?;
-        self.blocks.push((position, summary));
+        self.part.blocks.push((position, summary));
         Ok(())
     }
 
     fn cover(&mut self, needed: &Lengths) -> Result<(), Fault> {
-        let (catalog, placeholders) = (&mut self.catalog, &mut self.placeholders);
+        let (catalog, placeholders) = (&mut self.part.catalog, &mut self.placeholders);
         placeholders.pad(&mut catalog.calls, needed.calls)?;
         placeholders.pad(&mut catalog.paths, needed.paths)?;
         placeholders.pad(&mut catalog.modules, needed.modules)?;
@@ -92,13 +147,14 @@ impl Loader<'_> {
     }
 
     fn apply(&mut self, section: &Section, payload: &mut Cursor<'_>) -> Result<(), Fault> {
-        let catalog = &mut self.catalog;
+        let catalog = &mut self.part.catalog;
         let mut increment = Increment {
             summary: Cursor::new(&section.label.summary),
-            placeholders: &mut self.placeholders,
+            placeholders: self.placeholders,
         };
         match section.label.kind {
-            Kind::RUN => catalog.run = run::decode_run(payload)?,
+            Kind::RUN => (catalog.run, self.part.has_run) = (run::decode_run(payload)?, true),
+            Kind::LOSS => self.problems.damage(loss::decode(payload)?),
             Kind::STATUS => (catalog.accounting, catalog.gaps) = run::decode_status(payload)?,
             Kind::CALLS => {
                 let mut layers = BTreeSet::new();
@@ -140,23 +196,6 @@ impl Loader<'_> {
             kind => unreachable!("`load` handles {kind} sections itself"),
         }
         Ok(())
-    }
-
-    fn finish(mut self) -> Loaded {
-        self.placeholders.allow_for(self.problems.lost_bytes);
-        repair_references(&mut self.catalog, &mut self.placeholders, self.problems);
-        // Tables that only a later release can read explain placeholders without any damage.
-        let used = self.placeholders.used();
-        if used > 0 && (self.problems.has_damage() || self.problems.lost_bytes == 0) {
-            self.problems.damage(format!(
-                "Placeholders stand in for lost paths, calls, stacks, code addresses or \
-                 processes: {used} in all."
-            ));
-        }
-        Loaded {
-            catalog: self.catalog,
-            blocks: self.blocks,
-        }
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use wakeline_model::Gap;
 
+use crate::FORMAT_VERSION;
 use crate::container::section::Section;
 use crate::error::Fault;
 
@@ -33,6 +34,12 @@ impl Problems {
         }
     }
 
+    pub fn damaged_header(&mut self) {
+        self.damage(format!(
+            "The log's header is damaged; it was read as format {FORMAT_VERSION}."
+        ));
+    }
+
     pub fn lost_section(&mut self, section: &Section, fault: &Fault) {
         self.lost_bytes += section.label.total_bytes();
         self.damage(section_gap(section, fault).detail);
@@ -58,6 +65,15 @@ impl Problems {
 
     pub fn has_damage(&self) -> bool {
         !self.damage.is_empty()
+    }
+
+    /// The first few damaged places and a count of the others, for a single gap.
+    pub fn damage_in_brief(&self) -> String {
+        let listed = &self.damage[..self.damage.len().min(3)];
+        match (self.damage.len() - listed.len()) as u64 + self.unlisted_damage {
+            0 => listed.join(" "),
+            others => format!("{} Further damaged places: {others}.", listed.join(" ")),
+        }
     }
 
     pub fn into_gaps(self) -> Vec<Gap> {

@@ -7,12 +7,12 @@ use std::fs::File;
 
 use wakeline_model::{Block, Catalog, Event, Gap, Source};
 
+use super::job::Job;
 use super::problems::section_gap;
-use super::{Problems, load};
-use crate::container::scan::scan;
-use crate::container::section::{Fetcher, Kind, Section};
-use crate::container::{file_header, index};
-use crate::events::{self, Summary};
+use super::{Loader, Problems, find_sections};
+use crate::container::file_header;
+use crate::container::section::{Fetcher, Section};
+use crate::events;
 use crate::{Error, FORMAT_VERSION};
 
 thread_local! {
@@ -33,15 +33,14 @@ pub struct SectionTotal {
 }
 
 /// An open log. Its tables are in memory; blocks of events are read and checked on demand.
+///
+/// A joined log reads as one run, with one set of ids and one clock.
 pub struct Reader {
     file: File,
     format_version: u32,
     is_whole: bool,
-    catalog: Catalog,
     sections: Vec<Section>,
-    blocks: Vec<Block>,
-    /// For each block, its position in `sections` and its summary.
-    block_sections: Vec<(usize, Summary)>,
+    job: Job,
 }
 
 impl Reader {
@@ -54,24 +53,19 @@ impl Reader {
         let file_bytes = file.metadata()?.len();
         let mut problems = Problems::default();
         let format_version = file_header::read(&file, file_bytes)?.unwrap_or_else(|| {
-            problems.damage(format!(
-                "The log's header is damaged; it was read as format {FORMAT_VERSION}."
-            ));
+            problems.damaged_header();
             FORMAT_VERSION
         });
         let sections = find_sections(&file, file_bytes, &mut problems)?;
-        let loaded = load(&file, &sections, &mut problems);
+        let mut job = Job::load(Loader::new(&file, &sections, &mut problems), &sections);
         let is_whole = !problems.has_damage();
-        let mut catalog = loaded.catalog;
-        catalog.gaps.extend(problems.into_gaps());
+        job.catalog.gaps.extend(problems.into_gaps());
         Ok(Self {
             file,
             format_version,
             is_whole,
-            catalog,
             sections,
-            blocks: loaded.blocks.iter().map(|(_, it)| it.block).collect(),
-            block_sections: loaded.blocks,
+            job,
         })
     }
 
@@ -107,9 +101,10 @@ impl Reader {
         let mut problems = Problems::default();
         let mut fetcher = Fetcher::default();
         let blocks = self
-            .block_sections
+            .job
+            .stored_blocks
             .iter()
-            .map(|(at, _)| &self.sections[*at]);
+            .map(|it| &self.sections[it.position]);
         let skipped = self
             .sections
             .iter()
@@ -123,49 +118,25 @@ impl Reader {
     }
 }
 
-/// Takes the sections from the index if it is usable, and otherwise from a scan.
-fn find_sections(
-    file: &File,
-    file_bytes: u64,
-    problems: &mut Problems,
-) -> Result<Vec<Section>, Error> {
-    if let Ok(sections) = index::read(file, file_bytes) {
-        return Ok(sections);
-    }
-    let sections = scan(file, file_bytes)?;
-    let is = |section: &Section, kind| section.label.is(kind);
-    let sealed = sections
-        .iter()
-        .any(|it| is(it, Kind::INDEX) || is(it, Kind::FOOTER));
-    problems.damage(if sealed {
-        "The log's index is unusable, so its sections were found by scanning."
-    } else {
-        "The log has no end: it was cut short, or its run was killed or is still going. Later \
-         records are missing. Copy it again, or use `wakeline recover` on the run's spool."
-    });
-    let end = sections
-        .last()
-        .map_or(file_header::LENGTH as u64, Section::end);
-    problems.lost_range(end, file_bytes);
-    Ok(sections)
-}
-
 impl Source for Reader {
     fn catalog(&self) -> &Catalog {
-        &self.catalog
+        &self.job.catalog
     }
 
     fn blocks(&self) -> &[Block] {
-        &self.blocks
+        &self.job.blocks
     }
 
     fn read_block(&self, index: usize, events: &mut Vec<Event>) -> Result<(), Gap> {
-        let (position, summary) = &self.block_sections[index];
-        let section = &self.sections[*position];
+        let block = &self.job.stored_blocks[index];
+        let section = &self.sections[block.position];
+        let translation = self.job.translations.get(block.part);
         events.clear();
         FETCHER
             .with_borrow_mut(|fetcher| {
-                events::decode(summary, fetcher.payload(&self.file, section)?, events)
+                let payload = fetcher.payload(&self.file, section)?;
+                events::decode(&block.summary, payload, events)?;
+                translation.map_or(Ok(()), |it| it.events(events))
             })
             .map_err(|fault| {
                 events.clear();
@@ -178,7 +149,7 @@ impl fmt::Debug for Reader {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.debug_struct("Reader")
             .field("is_whole", &self.is_whole)
-            .field("blocks", &self.blocks.len())
+            .field("blocks", &self.job.blocks.len())
             .finish_non_exhaustive()
     }
 }

@@ -1,5 +1,7 @@
 //! Makes a catalog keep the model's promises, whatever the log held.
 
+use std::fmt;
+
 use wakeline_model::{Call, Catalog, Layer, Location, Module, Op, Process, Stack};
 
 use super::Problems;
@@ -11,14 +13,30 @@ const FREE_PLACEHOLDERS: u64 = 1 << 16;
 const PLACEHOLDERS_PER_LOST_BYTE: u64 = 4;
 const MAX_PLACEHOLDERS: u64 = 1 << 22;
 
+/// Which entry a placeholder stands for. Lost entries of different parts must not look alike.
+#[derive(Clone, Copy)]
+pub(super) struct LostId {
+    id: usize,
+    part: Option<u32>,
+}
+
+impl fmt::Display for LostId {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.part {
+            Some(part) => write!(out, "{} of part {part}", self.id),
+            None => write!(out, "{}", self.id),
+        }
+    }
+}
+
 /// An entry of a table.
 pub(super) trait Entry {
     /// What stands in for the entry with this id when it is lost.
-    fn placeholder(id: usize) -> Self;
+    fn placeholder(id: LostId) -> Self;
 }
 
 impl Entry for Call {
-    fn placeholder(id: usize) -> Self {
+    fn placeholder(id: LostId) -> Self {
         Self {
             name: format!("(lost call {id})"),
             layer: Layer::Posix,
@@ -28,13 +46,13 @@ impl Entry for Call {
 }
 
 impl Entry for Vec<u8> {
-    fn placeholder(id: usize) -> Self {
+    fn placeholder(id: LostId) -> Self {
         format!("(lost path {id})").into_bytes()
     }
 }
 
 impl Entry for Module {
-    fn placeholder(id: usize) -> Self {
+    fn placeholder(id: LostId) -> Self {
         Self {
             path: format!("(lost module {id})").into_bytes(),
             ..Self::default()
@@ -43,13 +61,13 @@ impl Entry for Module {
 }
 
 impl Entry for Location {
-    fn placeholder(_: usize) -> Self {
+    fn placeholder(_: LostId) -> Self {
         Self::default()
     }
 }
 
 impl Entry for Stack {
-    fn placeholder(_: usize) -> Self {
+    fn placeholder(_: LostId) -> Self {
         Self {
             locations: Vec::new(),
             cut: true,
@@ -58,7 +76,7 @@ impl Entry for Stack {
 }
 
 impl Entry for Process {
-    fn placeholder(id: usize) -> Self {
+    fn placeholder(id: LostId) -> Self {
         Self {
             command: vec![format!("(lost process {id})").into_bytes()],
             ..Self::default()
@@ -66,11 +84,13 @@ impl Entry for Process {
     }
 }
 
-/// Hands out placeholders, up to a limit for all tables together.
+/// Hands out placeholders, up to a limit for all tables of all parts together.
 #[derive(Default)]
 pub(super) struct Placeholders {
     used: usize,
     limit: usize,
+    /// The part being read, if the log has several.
+    pub part: Option<u32>,
 }
 
 impl Placeholders {
@@ -90,7 +110,8 @@ impl Placeholders {
         let allowed = missing <= self.limit - self.used;
         ensure(allowed, "its ids are far beyond the log's tables")?;
         self.used += missing;
-        table.extend((table.len()..length).map(T::placeholder));
+        let part = self.part;
+        table.extend((table.len()..length).map(|id| T::placeholder(LostId { id, part })));
         Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! The payloads of the sections that make up the catalog.
 
 pub(crate) mod entries;
+pub(crate) mod loss;
 pub(crate) mod run;
 pub(crate) mod symbols;
 

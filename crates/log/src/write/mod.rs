@@ -1,8 +1,10 @@
 //! Making logs.
 
+mod join;
 mod resume;
 mod sink;
 mod writer;
 
+pub use join::join;
 pub use resume::{Resumed, first_checkpoint, resume};
 pub use writer::Writer;

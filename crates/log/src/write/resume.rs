@@ -13,7 +13,7 @@ use crate::container::index::Index;
 use crate::container::scan::scan;
 use crate::container::section::{Fetcher, Kind};
 use crate::error::Fault;
-use crate::read::{Problems, load};
+use crate::read::{Loader, Problems};
 use crate::tables::Lengths;
 use crate::{Error, FORMAT_VERSION};
 
@@ -75,7 +75,17 @@ pub fn resume<W: Write>(partial: &File, mut out: W) -> Result<Resumed<W>, Error>
         }
     }
 
-    let catalog = load(partial, &sections, &mut Problems::default()).catalog;
+    // The writer continues part 0, which is all that a log with checkpoints has.
+    let mut problems = Problems::default();
+    let section_bytes: u64 = sections.iter().map(|it| it.label.total_bytes()).sum();
+    let start = file_header::LENGTH as u64;
+    problems.lost_bytes = sections
+        .last()
+        .map_or(0, |it| it.end() - start - section_bytes);
+    let mut loader = Loader::new(partial, &sections, &mut problems);
+    let mut parts = loader.parts().into_iter();
+    let own = parts.find(|part| sections[part[0]].label.part == 0);
+    let catalog = loader.load(&own.unwrap_or_default(), false).catalog;
     let mut index = Index::new();
     sections.iter().for_each(|section| index.push(section));
     out.write_all(&file_header::encode(FORMAT_VERSION))?;

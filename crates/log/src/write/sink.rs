@@ -2,59 +2,30 @@
 
 use std::io::{self, Write};
 
-use crate::container::compression::{MAX_RAW_BYTES, Seam, Shrinker};
+use crate::container::compression::{MAX_RAW_BYTES, PLAIN, Seam, Shrinker};
 use crate::container::index::Index;
 use crate::container::section::{self, Header, Kind, Label, Section};
 
 pub(super) struct Sink<W> {
+    tail: Tail<W>,
+    shrinker: Shrinker,
+}
+
+/// The end of the output.
+struct Tail<W> {
     out: W,
     index: Index,
-    shrinker: Shrinker,
     buffer: Vec<u8>,
     /// A failed write leaves the position unknown, so that no later index could be right.
     failed: bool,
 }
 
-impl<W: Write> Sink<W> {
-    /// Continues an output that holds a file header and the sections in `index`.
-    pub fn new(out: W, index: Index) -> io::Result<Self> {
-        Ok(Self {
-            out,
-            index,
-            shrinker: Shrinker::new()?,
-            buffer: Vec::new(),
-            failed: false,
-        })
-    }
-
+impl<W: Write> Tail<W> {
     /// Appends one section with one write.
-    pub fn append(
-        &mut self,
-        kind: Kind,
-        summary: Vec<u8>,
-        payload: &[u8],
-        seams: &[Seam],
-    ) -> io::Result<()> {
+    fn write(&mut self, header: Header, stored: &[u8]) -> io::Result<()> {
         if self.failed {
             return Err(io::Error::other("an earlier write to the log failed"));
         }
-        if payload.len() > MAX_RAW_BYTES {
-            let problem = format!("a {kind} section of the log would exceed the limit of 1 GiB");
-            return Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
-        }
-        let (codec, stored) = self.shrinker.shrink(payload, seams)?;
-        let header = Header {
-            label: Label {
-                kind,
-                version: section::VERSION,
-                codec,
-                part: 0,
-                stored_bytes: stored.len() as u32,
-                summary: summary.into(),
-            },
-            raw_bytes: payload.len() as u32,
-            payload_checksum: crc32fast::hash(stored),
-        };
         self.buffer.clear();
         header.encode(&mut self.buffer);
         self.buffer.extend_from_slice(stored);
@@ -67,25 +38,84 @@ impl<W: Write> Sink<W> {
         });
         Ok(())
     }
+}
+
+/// The header of a section of part 0.
+fn header(kind: Kind, summary: Vec<u8>, codec: u8, stored: &[u8], raw_bytes: usize) -> Header {
+    Header {
+        label: Label {
+            kind,
+            version: section::VERSION,
+            codec,
+            part: 0,
+            stored_bytes: stored.len() as u32,
+            summary: summary.into(),
+        },
+        raw_bytes: raw_bytes as u32,
+        payload_checksum: crc32fast::hash(stored),
+    }
+}
+
+impl<W: Write> Sink<W> {
+    /// Continues an output that holds a file header and the sections in `index`.
+    pub fn new(out: W, index: Index) -> io::Result<Self> {
+        Ok(Self {
+            tail: Tail {
+                out,
+                index,
+                buffer: Vec::new(),
+                failed: false,
+            },
+            shrinker: Shrinker::new()?,
+        })
+    }
+
+    /// Compresses and appends one section of part 0.
+    pub fn append(
+        &mut self,
+        kind: Kind,
+        summary: Vec<u8>,
+        payload: &[u8],
+        seams: &[Seam],
+    ) -> io::Result<()> {
+        if payload.len() > MAX_RAW_BYTES {
+            let problem = format!("a {kind} section of the log would exceed the limit of 1 GiB");
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
+        }
+        let (codec, stored) = self.shrinker.shrink(payload, seams)?;
+        let header = header(kind, summary, codec, stored, payload.len());
+        self.tail.write(header, stored)
+    }
+
+    /// Appends a small section with no summary and no compression.
+    pub fn append_plain(&mut self, kind: Kind, part: u32, payload: &[u8]) -> io::Result<()> {
+        let mut header = header(kind, Vec::new(), PLAIN, payload, payload.len());
+        header.label.part = part;
+        self.tail.write(header, payload)
+    }
+
+    /// Appends a section whose payload is as another log stored it.
+    pub fn copy(&mut self, header: Header, stored: &[u8]) -> io::Result<()> {
+        self.tail.write(header, stored)
+    }
 
     pub fn flush(&mut self) -> io::Result<()> {
-        self.out.flush()
+        self.tail.out.flush()
     }
 
     pub fn output(&self) -> &W {
-        &self.out
+        &self.tail.out
     }
 
     pub fn bytes_written(&self) -> u64 {
-        self.index.end()
+        self.tail.index.end()
     }
 
     pub fn finish(mut self) -> io::Result<W> {
-        let index_offset = self.index.end();
-        self.append(Kind::INDEX, Vec::new(), &self.index.payload(), &[])?;
-        // Eight bytes are never compressed, so the footer has a fixed size.
-        self.append(Kind::FOOTER, Vec::new(), &index_offset.to_le_bytes(), &[])?;
+        let index_offset = self.tail.index.end();
+        self.append(Kind::INDEX, Vec::new(), &self.tail.index.payload(), &[])?;
+        self.append_plain(Kind::FOOTER, 0, &index_offset.to_le_bytes())?;
         self.flush()?;
-        Ok(self.out)
+        Ok(self.tail.out)
     }
 }

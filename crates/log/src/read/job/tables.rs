@@ -1,0 +1,118 @@
+//! The job's tables, which hold once whatever several parts have in common.
+
+use std::mem::take;
+
+use indexmap::{IndexMap, IndexSet};
+use wakeline_model::{
+    Call, CallId, Catalog, Frame, Location, LocationId, Module, ModuleId, PathId, Stack, StackId,
+};
+
+/// The job's id for each id that one part's events can hold.
+pub(super) struct IdMaps {
+    pub calls: Box<[CallId]>,
+    pub paths: Box<[PathId]>,
+    pub stacks: Box<[StackId]>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum ModuleKey {
+    /// Hosts may keep one build under different paths.
+    Build(Vec<u8>),
+    File(Module),
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum LocationKey {
+    InModule(ModuleId, u64),
+    /// Outside a module, an address means nothing to another process.
+    Frames(Vec<Frame>),
+    /// Nothing shows it to be the same as any other, so its key is its own id.
+    Unknown(usize),
+}
+
+#[derive(Default)]
+pub(super) struct Tables {
+    calls: IndexSet<Call>,
+    paths: IndexSet<Vec<u8>>,
+    modules: IndexMap<ModuleKey, Module>,
+    locations: IndexMap<LocationKey, Location>,
+    stacks: IndexSet<Stack>,
+}
+
+impl Tables {
+    /// Takes these tables out of `part`.
+    pub fn add(&mut self, part: &mut Catalog) -> IdMaps {
+        let modules = ids_of(&mut part.modules, ModuleId, |it| self.add_module(it));
+        let locations = ids_of(&mut part.locations, LocationId, |mut location| {
+            location.module = location.module.map(|id| modules[id.index()]);
+            self.add_location(location)
+        });
+        IdMaps {
+            calls: ids_of(&mut part.calls, CallId, |it| self.calls.insert_full(it).0),
+            paths: ids_of(&mut part.paths, PathId, |it| self.paths.insert_full(it).0),
+            stacks: ids_of(&mut part.stacks, StackId, |mut stack| {
+                for id in &mut stack.locations {
+                    *id = locations[id.index()];
+                }
+                self.stacks.insert_full(stack).0
+            }),
+        }
+    }
+
+    fn add_module(&mut self, module: Module) -> usize {
+        let entry = self.modules.entry(match module.build_id.is_empty() {
+            true => ModuleKey::File(module.clone()),
+            false => ModuleKey::Build(module.build_id.clone()),
+        });
+        let id = entry.index();
+        entry.or_insert(module);
+        id
+    }
+
+    fn add_location(&mut self, location: Location) -> usize {
+        let key = match location.module {
+            Some(module) => LocationKey::InModule(module, location.address),
+            None if location.frames.is_empty() => LocationKey::Unknown(self.locations.len()),
+            None => LocationKey::Frames(location.frames.clone()),
+        };
+        let entry = self.locations.entry(key);
+        let id = entry.index();
+        let known = entry.or_insert(Location {
+            frames: Vec::new(),
+            ..location
+        });
+        if detail(&location.frames) > detail(&known.frames) {
+            known.frames = location.frames;
+        }
+        id
+    }
+
+    /// A catalog that has these tables and nothing else.
+    pub fn finish(self) -> Catalog {
+        Catalog {
+            calls: self.calls.into_iter().collect(),
+            paths: self.paths.into_iter().collect(),
+            modules: self.modules.into_values().collect(),
+            locations: self.locations.into_values().collect(),
+            stacks: self.stacks.into_iter().collect(),
+            ..Catalog::default()
+        }
+    }
+}
+
+/// Orders the answers for one address, since only some hosts may have the debug information.
+fn detail(frames: &[Frame]) -> Option<(bool, bool)> {
+    let known = |frame: &Frame| (frame.line.is_some(), frame.function.is_some());
+    frames.iter().map(known).max()
+}
+
+/// Empties `table` into `add`, which returns each entry's position in the job's table.
+fn ids_of<T, Id>(
+    table: &mut Vec<T>,
+    id: impl Fn(u32) -> Id,
+    mut add: impl FnMut(T) -> usize,
+) -> Box<[Id]> {
+    let mut ids = Vec::with_capacity(table.len());
+    ids.extend(take(table).into_iter().map(|it| id(add(it) as u32)));
+    ids.into()
+}
