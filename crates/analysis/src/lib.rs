@@ -12,9 +12,11 @@ mod gaps;
 mod inventory;
 mod path_pattern;
 mod process_tree;
+mod ranks;
 mod site;
 mod summarizer;
 mod summary;
+mod sums;
 mod time_order;
 mod totals;
 
@@ -22,10 +24,11 @@ pub use filter::{Filter, TimeError, parse_time_ns};
 pub use gaps::GapRow;
 pub use inventory::Inventory;
 pub use path_pattern::{PathPattern, PatternError};
+pub use ranks::{FileGroup, Job, RankRow, RankSpread, Sharing, Spread};
 pub use site::Site;
 pub use summarizer::{Summarizer, summarize};
 pub use summary::{
     CallRow, FileRow, OperationRow, ProcessRow, RunRow, SiteRow, Summary, UnfinishedCall,
 };
 pub use time_order::TimeOrder;
-pub use totals::Totals;
+pub use totals::{MpiIoTotals, Totals};

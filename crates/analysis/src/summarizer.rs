@@ -6,13 +6,14 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use wakeline_model::{Accounting, Call, Catalog, Exit, Op, Source, StackId};
+use wakeline_model::{Accounting, Call, Catalog, Exit, Layer, Op, Source, StackId};
 
 use crate::filter::Selection;
-use crate::fold::{Fold, NO_SITE, Rows, Tables, count_events, into_inner};
+use crate::fold::{CallKey, Fold, Folded, NO_SITE, Rows, Tables, count_events, into_inner};
+use crate::sums::{Role, Sums};
 use crate::{
-    CallRow, FileRow, Filter, OperationRow, RunRow, Site, SiteRow, Summary, Totals, UnfinishedCall,
-    gaps, process_tree,
+    CallRow, FileRow, Filter, Job, OperationRow, RunRow, Sharing, Site, SiteRow, Summary, Totals,
+    UnfinishedCall, gaps, process_tree, ranks,
 };
 
 /// Summarises one input, in parallel.
@@ -31,6 +32,8 @@ pub struct Summarizer<'a> {
     summary: Summary,
     tables: Tables,
     paths: Numbered<Arc<[u8]>, Arc<[u8]>>,
+    /// By row of `paths`: the most ranks that used it in one input. It can be shorter.
+    ranks_by_file: Vec<u32>,
     calls: Numbered<Call, Call>,
     /// Each site with the start of its earliest run.
     sites: Numbered<Site, Option<(Arc<Site>, u64)>>,
@@ -50,6 +53,7 @@ impl<'a> Summarizer<'a> {
             },
             tables: Tables::default(),
             paths: Numbered::new(),
+            ranks_by_file: Vec::new(),
             calls: Numbered::new(),
             sites,
         }
@@ -66,7 +70,9 @@ impl<'a> Summarizer<'a> {
             rows: &rows,
             tables: &self.tables,
         };
-        let (by_process, lost) = fold.run(progress);
+        let folded = fold.run(progress);
+        self.add_ranks(catalog, &selection, &rows, &folded);
+        let (by_process, lost) = (folded.by_process, folded.lost);
 
         let needs_events = self.filter.looks_at_events();
         let processes = process_tree::rows(rows.input, &catalog.processes, &by_process, |id| {
@@ -87,7 +93,28 @@ impl<'a> Summarizer<'a> {
             run: catalog.run.clone(),
             exit: first.map_or(Exit::Unknown, |process| process.exit),
             events: count_events(source),
+            job: Job::of(catalog),
         });
+    }
+
+    fn add_ranks(&mut self, catalog: &Catalog, kept: &Selection<'_>, rows: &Rows, folded: &Folded) {
+        let (summary, by_process) = (&mut self.summary, &folded.by_process);
+        let (ranks, spread) =
+            ranks::rows(rows.input, catalog, by_process, |id| kept.keeps_process(id));
+        summary.ranks.extend(ranks);
+        summary.rank_spreads.extend(spread);
+        for (process, totals) in catalog.processes.iter().zip(by_process) {
+            if process.rank.is_none() {
+                summary.without_rank.add(totals);
+            }
+        }
+        if !folded.ranks_by_path.is_empty() {
+            self.ranks_by_file.resize(self.paths.values.len(), 0);
+        }
+        for (&file, &ranks) in rows.of_path.iter().zip(&folded.ranks_by_path) {
+            let most = &mut self.ranks_by_file[file as usize];
+            *most = ranks.max(*most);
+        }
     }
 
     fn make_rows(&mut self, catalog: &Catalog) -> Rows {
@@ -96,7 +123,10 @@ impl<'a> Summarizer<'a> {
             self.paths.number(path.clone(), path)
         };
         let of_path = catalog.paths.iter().map(path_row).collect();
-        let call_row = |call: &Call| (self.calls.number(call.clone(), call.clone()), call.op);
+        let call_row = |call: &Call| {
+            let row = self.calls.number(call.clone(), call.clone());
+            (row, call.op, call.layer)
+        };
         let of_call = catalog.calls.iter().map(call_row).collect();
         let stacks = 0..catalog.stacks.len() as u32;
         let of_stack = stacks.map(|id| self.site_row(catalog, id)).collect();
@@ -133,7 +163,7 @@ impl<'a> Summarizer<'a> {
         summary.unfinished = (unfinished.into_iter())
             .map(|found| UnfinishedCall {
                 input: found.input,
-                call: calls[found.key.call as usize].clone(),
+                call: calls[found.key.call.row()].clone(),
                 path: paths[found.key.file as usize].clone(),
                 pid: found.pid,
                 tid: found.tid,
@@ -149,21 +179,22 @@ impl<'a> Summarizer<'a> {
         for ((site, sums), files) in (sites.into_iter().zip(site_sums)).zip(files_used) {
             let mut totals = Totals::default();
             for (&call, sum) in &sums {
-                totals.add(sum);
-                by_call[call as usize].add(sum);
+                totals.add(&Totals::counted_once(call.role(), sum));
+                by_call[call.row()].add(&Totals::within_layer(call.role(), sum));
             }
             summary.totals.add(&totals);
-            let main = sums.iter().max_by_key(|(call, sum)| (sum.cost(), **call));
-            match site.zip(main) {
-                Some(((site, run_start_unix_ns), (&call, sum))) => summary.sites.push(SiteRow {
-                    site: Arc::unwrap_or_clone(site),
-                    totals,
-                    main_call: calls[call as usize].clone(),
-                    main_call_count: sum.calls,
-                    main_path: files.main.map(|file| paths[file as usize].clone()),
-                    files: files.count,
-                    run_start_unix_ns,
-                }),
+            match site.zip(main_call(&sums)) {
+                Some(((site, run_start_unix_ns), (call, main_call_count))) => {
+                    summary.sites.push(SiteRow {
+                        site: Arc::unwrap_or_clone(site),
+                        totals,
+                        main_call: calls[call].clone(),
+                        main_call_count,
+                        main_path: files.main.map(|file| paths[file as usize].clone()),
+                        files: files.count,
+                        run_start_unix_ns,
+                    })
+                }
                 None => summary.without_site.add(&totals),
             }
         }
@@ -173,13 +204,30 @@ impl<'a> Summarizer<'a> {
             .map(|(call, totals)| CallRow { call, totals })
             .collect();
         summary.operations = operations(&summary.calls);
-        summary.files = (paths.into_iter().zip(by_file))
-            .filter(|(_, totals)| totals.calls > 0)
-            .map(|(path, totals)| FileRow { path, totals })
+        let is_parallel = summary.runs.iter().any(|row| row.job.is_some());
+        let ranks = self.ranks_by_file.into_iter().chain(std::iter::repeat(0));
+        summary.files = (paths.into_iter().zip(by_file).zip(ranks))
+            .filter(|((_, totals), _)| totals.calls > 0)
+            .map(|((path, totals), ranks)| FileRow {
+                path,
+                totals,
+                ranks: is_parallel.then_some(ranks),
+            })
             .collect();
+        summary.sharing = is_parallel.then(|| Sharing::of(&summary.files));
         sort(&mut summary);
         summary
     }
+}
+
+/// The row of a site's costliest outermost call, and how often the site made that call.
+fn main_call(sums: &FxHashMap<CallKey, Sums>) -> Option<(usize, u64)> {
+    let events = || sums.iter().filter(|(key, _)| key.role() != Role::StandIn);
+    let (main, _) = events()
+        .max_by_key(|&(key, sum)| (key.role().is_outermost(), sum.duration_ns, sum.calls, key))?;
+    let alike = events().filter(|(key, _)| key.row() == main.row());
+    let count = alike.map(|(_, sum)| sum.calls).fold(0, u64::saturating_add);
+    Some((main.row(), count))
 }
 
 /// Costliest first, and by name among equals.
@@ -201,11 +249,14 @@ fn sort(summary: &mut Summary) {
 }
 
 fn operations(calls: &[CallRow]) -> Vec<OperationRow> {
-    let mut by_op = BTreeMap::<Op, Totals>::new();
+    let mut by_op = BTreeMap::<(Op, Layer), Totals>::new();
     for row in calls {
-        by_op.entry(row.call.op).or_default().add(&row.totals);
+        by_op
+            .entry((row.call.op, row.call.layer))
+            .or_default()
+            .add(&row.totals);
     }
-    let row = |(op, totals)| OperationRow { op, totals };
+    let row = |((op, layer), totals)| OperationRow { layer, op, totals };
     by_op.into_iter().map(row).collect()
 }
 

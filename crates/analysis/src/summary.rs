@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use wakeline_model::{Accounting, Call, Exit, Op, Process, Run};
+use wakeline_model::{Accounting, Call, Exit, Layer, Op, Process, Run};
 
-use crate::{GapRow, Site, Totals};
+use crate::{GapRow, Job, RankRow, RankSpread, Sharing, Site, Totals, ranks};
 
-/// The I/O of one or more inputs. Rows with totals are costliest first, except for processes.
+/// The I/O of one or more inputs. Rows with totals are costliest first, except for processes
+/// and ranks.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Summary {
     /// One entry an input. Other rows name an input by its position here.
@@ -15,7 +16,7 @@ pub struct Summary {
     pub filtered: bool,
     /// All the events that passed the filter.
     pub totals: Totals,
-    /// The same events, by what they did.
+    /// The same events, by layer and by what they did.
     pub operations: Vec<OperationRow>,
     /// The same events, by the function called.
     pub calls: Vec<CallRow>,
@@ -27,6 +28,14 @@ pub struct Summary {
     pub files: Vec<FileRow>,
     /// Processes in tree order: each is followed by its descendants.
     pub processes: Vec<ProcessRow>,
+    /// The recorded ranks of each input in order, also those without a call.
+    pub ranks: Vec<RankRow>,
+    /// The events of processes that have no rank.
+    pub without_rank: Totals,
+    /// One entry for each input with a listed rank.
+    pub rank_spreads: Vec<RankSpread>,
+    /// Shared against per-rank files; `None` if no input is of a parallel job.
+    pub sharing: Option<Sharing>,
     /// The earliest [`Self::MAX_UNFINISHED`] unfinished calls; `totals` counts them all.
     pub unfinished: Vec<UnfinishedCall>,
     /// Recorded and dropped records by kind, whatever the filter.
@@ -38,6 +47,18 @@ pub struct Summary {
 impl Summary {
     /// The limit on [`Self::unfinished`]. A thread seldom leaves more than one.
     pub const MAX_UNFINISHED: usize = 100_000;
+
+    /// All ranks, slowest first.
+    pub fn ranks_by_time(&self) -> Vec<&RankRow> {
+        ranks::by_time(&self.ranks)
+    }
+
+    /// The ranks that took longer than their job's median, slowest first.
+    pub fn slowest_ranks(&self) -> Vec<&RankRow> {
+        let mut rows = self.ranks_by_time();
+        rows.retain(|row| row.totals.measured_ns() > row.median_ns);
+        rows
+    }
 }
 
 /// One input.
@@ -51,14 +72,18 @@ pub struct RunRow {
     pub exit: Exit,
     /// Its events before filtering, by the index of its blocks.
     pub events: u64,
+    /// Its ranks and hosts, whatever the filter; `None` if it is not a parallel job.
+    pub job: Option<Job>,
 }
 
-/// The calls that did one kind of thing.
+/// The calls that did one kind of thing at one layer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct OperationRow {
+    /// The layer.
+    pub layer: Layer,
     /// What they did.
     pub op: Op,
-    /// Their sums.
+    /// Their own time and bytes, which a row of another layer may count too.
     pub totals: Totals,
 }
 
@@ -67,7 +92,7 @@ pub struct OperationRow {
 pub struct CallRow {
     /// The function.
     pub call: Call,
-    /// Their sums.
+    /// Their own time and bytes, which a row of another layer may count too.
     pub totals: Totals,
 }
 
@@ -78,7 +103,7 @@ pub struct SiteRow {
     pub site: Site,
     /// Their sums.
     pub totals: Totals,
-    /// The function that took most of the time.
+    /// The function that took most of the time; one that MPI-IO caused only if all were.
     pub main_call: Call,
     /// How many of the calls were to that function.
     pub main_call_count: u64,
@@ -97,6 +122,15 @@ pub struct FileRow {
     pub path: Arc<[u8]>,
     /// Their sums.
     pub totals: Totals,
+    /// How many ranks made them, in the input with the most; `None` without a parallel job.
+    pub ranks: Option<u32>,
+}
+
+impl FileRow {
+    /// Whether several ranks of one job used it; `None` without a parallel job.
+    pub fn is_shared(&self) -> Option<bool> {
+        self.ranks.map(|ranks| ranks > 1)
+    }
 }
 
 /// One process and its own calls.

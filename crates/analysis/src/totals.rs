@@ -1,11 +1,14 @@
 //! The counts kept for every row of a summary.
 
-use wakeline_model::{Event, Op};
+use crate::sums::{Role, Sums};
 
 /// Sums over a set of events. They saturate, so no input can make them wrap.
+///
+/// A byte and a second count once: transfers are those that reached the kernel, and time is that
+/// of the outermost call. For a file with no such transfer in its input, MPI-IO's stand in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Totals {
-    /// Events of any kind, failed and unfinished ones too.
+    /// Events of any kind and layer, failed and unfinished ones too.
     pub calls: u64,
     /// Calls that returned an error.
     pub failed: u64,
@@ -23,9 +26,32 @@ pub struct Totals {
     pub buffered_calls: u64,
     /// Time in finished calls, summed over threads.
     pub duration_ns: u64,
+    /// Time in the calls that MPI-IO calls caused.
+    pub caused_ns: u64,
+    /// The MPI-IO layer's own figures.
+    pub mpiio: MpiIoTotals,
 }
 
-impl Totals {
+/// Sums over MPI-IO calls, as the program made them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct MpiIoTotals {
+    /// Calls of any kind.
+    pub calls: u64,
+    /// Calls that never returned, or have not yet.
+    pub unfinished: u64,
+    /// Calls that tried to read.
+    pub reads: u64,
+    /// Calls that tried to write.
+    pub writes: u64,
+    /// Bytes that reads moved.
+    pub bytes_read: u64,
+    /// Bytes that writes moved.
+    pub bytes_written: u64,
+    /// Time in finished calls.
+    pub duration_ns: u64,
+}
+
+impl MpiIoTotals {
     /// Bytes read plus bytes written.
     pub fn bytes(&self) -> u64 {
         self.bytes_read.saturating_add(self.bytes_written)
@@ -36,29 +62,95 @@ impl Totals {
         (self.calls == 0 || self.unfinished < self.calls).then_some(self.duration_ns)
     }
 
+    fn add(&mut self, other: &Self) {
+        self.calls = self.calls.saturating_add(other.calls);
+        self.unfinished = self.unfinished.saturating_add(other.unfinished);
+        self.reads = self.reads.saturating_add(other.reads);
+        self.writes = self.writes.saturating_add(other.writes);
+        self.bytes_read = self.bytes_read.saturating_add(other.bytes_read);
+        self.bytes_written = self.bytes_written.saturating_add(other.bytes_written);
+        self.duration_ns = self.duration_ns.saturating_add(other.duration_ns);
+    }
+}
+
+impl Totals {
+    /// Bytes read plus bytes written.
+    pub fn bytes(&self) -> u64 {
+        self.bytes_read.saturating_add(self.bytes_written)
+    }
+
+    /// The time taken; `None` if there are calls and none whose time counts has finished.
+    pub fn measured_ns(&self) -> Option<u64> {
+        // The calls beneath a hung MPI-IO call can finish, but do not say how long it took.
+        let only_beneath = self.mpiio.measured_ns().is_none() && self.duration_ns == 0;
+        let any_finished = self.calls == 0 || self.unfinished < self.calls;
+        (any_finished && !only_beneath).then_some(self.duration_ns)
+    }
+
     /// Orders rows by time, and then by calls.
     pub(crate) fn cost(&self) -> (u64, u64) {
         (self.duration_ns, self.calls)
     }
 
-    #[inline]
-    pub(crate) fn of(event: &Event, op: Op) -> Self {
-        let bytes = event.bytes.unwrap_or(0);
-        let (reads, writes) = (u64::from(op == Op::Read), u64::from(op == Op::Write));
-        Self {
-            calls: 1,
-            failed: u64::from(event.errno != 0 && event.duration_ns.is_some()),
-            unfinished: u64::from(event.duration_ns.is_none()),
-            reads,
-            writes,
-            bytes_read: bytes * reads,
-            bytes_written: bytes * writes,
-            buffered_calls: event.buffered_calls,
-            duration_ns: event.duration_ns.unwrap_or(0),
+    /// What events of one role add to a row that mixes layers.
+    pub(crate) fn counted_once(role: Role, sums: &Sums) -> Self {
+        let own = Self::within_layer(role, sums);
+        match role {
+            Role::Direct => own,
+            Role::Caused => Self {
+                duration_ns: 0,
+                ..own
+            },
+            Role::MpiIo => Self {
+                reads: 0,
+                writes: 0,
+                bytes_read: 0,
+                bytes_written: 0,
+                ..own
+            },
+            Role::StandIn => Self {
+                reads: sums.reads,
+                writes: sums.writes,
+                bytes_read: sums.bytes_read,
+                bytes_written: sums.bytes_written,
+                ..Self::default()
+            },
         }
     }
 
-    #[inline]
+    /// What they add to a row of their own layer, where nothing overlaps.
+    pub(crate) fn within_layer(role: Role, sums: &Sums) -> Self {
+        let mut totals = Self {
+            calls: sums.calls,
+            failed: sums.failed,
+            unfinished: sums.unfinished,
+            reads: sums.reads,
+            writes: sums.writes,
+            bytes_read: sums.bytes_read,
+            bytes_written: sums.bytes_written,
+            buffered_calls: sums.buffered_calls,
+            duration_ns: sums.duration_ns,
+            ..Self::default()
+        };
+        match role {
+            Role::Direct => {}
+            Role::Caused => totals.caused_ns = sums.duration_ns,
+            Role::MpiIo => {
+                totals.mpiio = MpiIoTotals {
+                    calls: sums.calls,
+                    unfinished: sums.unfinished,
+                    reads: sums.reads,
+                    writes: sums.writes,
+                    bytes_read: sums.bytes_read,
+                    bytes_written: sums.bytes_written,
+                    duration_ns: sums.duration_ns,
+                }
+            }
+            Role::StandIn => return Self::default(),
+        }
+        totals
+    }
+
     pub(crate) fn add(&mut self, other: &Self) {
         self.calls = self.calls.saturating_add(other.calls);
         self.failed = self.failed.saturating_add(other.failed);
@@ -69,5 +161,7 @@ impl Totals {
         self.bytes_written = self.bytes_written.saturating_add(other.bytes_written);
         self.buffered_calls = self.buffered_calls.saturating_add(other.buffered_calls);
         self.duration_ns = self.duration_ns.saturating_add(other.duration_ns);
+        self.caused_ns = self.caused_ns.saturating_add(other.caused_ns);
+        self.mpiio.add(&other.mpiio);
     }
 }

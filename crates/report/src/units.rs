@@ -51,6 +51,11 @@ pub(crate) fn share(part: Option<u64>, whole: u64) -> String {
     }
 }
 
+/// `1.25×`, `340×`.
+pub(crate) fn ratio(ratio: f64) -> String {
+    format!("{ratio:.*}×", decimals(ratio))
+}
+
 /// `2025-03-01T12:00:00Z`.
 pub(crate) fn date(unix_ns: u64) -> String {
     let time = std::time::UNIX_EPOCH + std::time::Duration::from_nanos(unix_ns);
@@ -64,13 +69,17 @@ fn scaled(number: u64, step: f64, units: &[&str]) -> String {
         value /= step;
         unit += 1;
     }
-    let decimals = match value {
-        _ if unit == 0 => 0,
+    let decimals = if unit == 0 { 0 } else { decimals(value) };
+    format!("{value:.decimals$} {}", units[unit])
+}
+
+/// The decimals that give three significant digits.
+fn decimals(value: f64) -> usize {
+    match value {
         ..9.995 => 2,
         ..99.95 => 1,
         _ => 0,
-    };
-    format!("{value:.decimals$} {}", units[unit])
+    }
 }
 
 #[cfg(test)]

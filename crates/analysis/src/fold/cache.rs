@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, Hash};
 
 use rustc_hash::FxBuildHasher;
 
-use crate::Totals;
+use crate::sums::Sums;
 
 /// Small enough to stay in a core's own cache.
 const SLOTS: usize = 256;
@@ -12,7 +12,7 @@ const SLOTS: usize = 256;
 /// A direct-mapped table. Programs repeat themselves, so most events end here.
 pub(super) struct Cache<K> {
     /// A slot with no calls is free.
-    slots: Vec<(K, Totals)>,
+    slots: Vec<(K, Sums)>,
 }
 
 impl<K: Copy + Default + Eq + Hash> Cache<K> {
@@ -24,19 +24,19 @@ impl<K: Copy + Default + Eq + Hash> Cache<K> {
 
     /// Adds to the sums of `key`. Those of another key in its slot go to `evict`.
     #[inline]
-    pub(super) fn add(&mut self, key: K, totals: &Totals, evict: impl FnOnce(K, &Totals)) {
+    pub(super) fn add(&mut self, key: K, sums: &Sums, evict: impl FnOnce(K, &Sums)) {
         let slot = &mut self.slots[FxBuildHasher.hash_one(key) as usize % SLOTS];
         if slot.0 == key {
-            slot.1.add(totals);
+            slot.1.add(sums);
             return;
         }
         if slot.1.calls > 0 {
             evict(slot.0, &slot.1);
         }
-        *slot = (key, *totals);
+        *slot = (key, *sums);
     }
 
-    pub(super) fn into_entries(self) -> impl Iterator<Item = (K, Totals)> {
+    pub(super) fn into_entries(self) -> impl Iterator<Item = (K, Sums)> {
         self.slots.into_iter().filter(|slot| slot.1.calls > 0)
     }
 }

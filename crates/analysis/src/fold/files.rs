@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::file_set::FileSet;
 use super::{Key, NO_SITE, into_inner, lock};
 use crate::Totals;
+use crate::sums::{Role, Sums};
 
 const SHARDS: usize = 16;
 const BATCH: usize = 128;
@@ -31,10 +32,19 @@ pub(crate) struct Files {
 /// The files whose rows leave one remainder when divided by [`SHARDS`].
 #[derive(Default)]
 struct Shard {
-    /// By the quotient of that division.
-    totals: Vec<Totals>,
-    /// Time by site and file.
-    pairs: FxHashMap<(u32, u32), u64>,
+    /// Direct calls, by the quotient of that division.
+    sums: Vec<Sums>,
+    /// Calls of other roles, by the same quotient; only as long as they need.
+    layered: Vec<Totals>,
+    /// By site and file.
+    pairs: FxHashMap<(u32, u32), Cost>,
+}
+
+/// Among equal times, as when a call hangs, its own file comes before the library's lock file.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Cost {
+    duration_ns: u64,
+    has_outermost_call: bool,
 }
 
 #[derive(Default)]
@@ -57,7 +67,7 @@ pub(crate) struct FilesUsed {
 /// One thread's additions that are still on their way.
 pub(super) struct Batches<'a> {
     files: &'a Files,
-    by_shard: Vec<Vec<(Key, Totals)>>,
+    by_shard: Vec<Vec<(Key, Sums)>>,
 }
 
 impl<'a> Batches<'a> {
@@ -67,10 +77,10 @@ impl<'a> Batches<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn add(&mut self, key: Key, totals: &Totals) {
+    pub(super) fn add(&mut self, key: Key, sums: &Sums) {
         let shard = key.file as usize % SHARDS;
         let batch = &mut self.by_shard[shard];
-        batch.push((key, *totals));
+        batch.push((key, *sums));
         if batch.len() == BATCH {
             self.files.add(shard, batch);
             batch.clear();
@@ -81,6 +91,22 @@ impl<'a> Batches<'a> {
         for (shard, batch) in self.by_shard.iter().enumerate() {
             self.files.add(shard, batch);
         }
+    }
+}
+
+impl Shard {
+    #[inline(never)]
+    fn add_layered(&mut self, row: usize, role: Role, sums: &Sums) {
+        if self.layered.len() <= row {
+            self.layered.resize(row + 1, Totals::default());
+        }
+        self.layered[row].add(&Totals::counted_once(role, sums));
+    }
+
+    fn totals(&self, row: usize) -> Totals {
+        let mut totals = self.layered.get(row).copied().unwrap_or_default();
+        totals.add(&Totals::counted_once(Role::Direct, &self.sums[row]));
+        totals
     }
 }
 
@@ -104,52 +130,58 @@ impl Files {
         self.sites.resize_with(sites, SiteFiles::default);
         for shard in &self.shards {
             let rows = files.div_ceil(SHARDS);
-            lock(shard).totals.resize(rows, Totals::default());
+            lock(shard).sums.resize(rows, Sums::default());
         }
     }
 
-    fn add(&self, shard: usize, batch: &[(Key, Totals)]) {
+    fn add(&self, shard: usize, batch: &[(Key, Sums)]) {
         let shard = &mut *lock(&self.shards[shard]);
         // A loop this short has many cache misses in flight at once. The loops below would wait
         // for each in turn.
-        let touch = |(key, _): &(Key, Totals)| {
-            let row = &shard.totals[key.file as usize / SHARDS];
+        let touch = |(key, _): &(Key, Sums)| {
+            let row = &shard.sums[key.file as usize / SHARDS];
             row.calls ^ row.duration_ns
         };
         black_box(batch.iter().map(touch).fold(0, u64::wrapping_add));
 
-        for (key, totals) in batch {
-            shard.totals[key.file as usize / SHARDS].add(totals);
+        for (key, sums) in batch {
+            let row = key.file as usize / SHARDS;
+            match key.call.role() {
+                Role::Direct => shard.sums[row].add(sums),
+                role => shard.add_layered(row, role, sums),
+            }
         }
-        for (key, totals) in batch.iter().filter(|(key, _)| key.site != NO_SITE) {
+        for (key, sums) in batch.iter().filter(|(key, _)| key.site != NO_SITE) {
             let site = &self.sites[key.site as usize];
             if site.set.is_started() {
                 site.set.insert(key.file);
                 continue;
             }
-            let sum = shard.pairs.entry((key.site, key.file)).or_insert_with(|| {
+            let cost = shard.pairs.entry((key.site, key.file)).or_insert_with(|| {
                 if site.timed.fetch_add(1, Relaxed) >= TIMED_FILES {
                     site.set.start(self.files, &self.spare_words);
                 }
-                0
+                Cost::default()
             });
-            *sum = sum.saturating_add(totals.duration_ns);
+            if key.call.role().is_outermost() {
+                cost.duration_ns = cost.duration_ns.saturating_add(sums.duration_ns);
+                cost.has_outermost_call = true;
+            }
         }
     }
 
     /// The sums of each file, and the files of each site.
-    pub(crate) fn finish(self) -> (Vec<Totals>, Vec<FilesUsed>) {
+    pub(crate) fn finish(self) -> (impl Iterator<Item = Totals>, Vec<FilesUsed>) {
         let mut costliest = vec![None; self.sites.len()];
-        let mut totals = Vec::new();
-        for shard in self.shards.into_iter().map(into_inner) {
-            for ((site, file), duration_ns) in shard.pairs {
+        let mut shards: Vec<_> = self.shards.into_iter().map(into_inner).collect();
+        for shard in &mut shards {
+            for ((site, file), cost) in std::mem::take(&mut shard.pairs) {
                 let site = site as usize;
                 self.sites[site].set.insert(file);
-                costliest[site] = costliest[site].max(Some((duration_ns, file)));
+                costliest[site] = costliest[site].max(Some((cost, file)));
             }
-            totals.push(shard.totals);
         }
-        let used = |(site, costliest): (SiteFiles, Option<(u64, u32)>)| {
+        let used = |(site, costliest): (SiteFiles, Option<(Cost, u32)>)| {
             let (count, main) = if site.set.is_started() {
                 (site.set.count(), None)
             } else {
@@ -160,9 +192,9 @@ impl Files {
             };
             FilesUsed { count, main }
         };
-        let files = (0..self.files).map(|file| totals[file % SHARDS][file / SHARDS]);
+        let files = (0..self.files).map(move |file| shards[file % SHARDS].totals(file / SHARDS));
         let sites = self.sites.into_iter().zip(costliest).map(used);
-        (files.collect(), sites.collect())
+        (files, sites.collect())
     }
 }
 
@@ -172,18 +204,18 @@ mod tests {
 
     fn add(files: &Files, site: u32, rows: impl IntoIterator<Item = u32>) {
         let mut batches = Batches::new(files);
-        let totals = Totals {
+        let sums = Sums {
             duration_ns: 1,
-            ..Totals::default()
+            ..Sums::default()
         };
         for file in rows {
             batches.add(
                 Key {
                     site,
-                    call: 0,
+                    call: Default::default(),
                     file,
                 },
-                &totals,
+                &sums,
             );
         }
         batches.finish();
@@ -202,12 +234,10 @@ mod tests {
         files.grow(1280, 4);
         add(&files, 2, [3, 1279]);
         add(&files, 3, 0..100);
-        let (totals, used) = files.finish();
+        let (sums, used) = files.finish();
+        let sums: Vec<_> = sums.collect();
         let used = [1, 2, 3].map(|site| (used[site].count, used[site].main));
         assert_eq!(used, [(Some(64), Some(7)), (Some(66), None), (None, None)]);
-        assert_eq!(
-            [7, 99, 1279].map(|file| totals[file].duration_ns),
-            [5, 1, 1]
-        );
+        assert_eq!([7, 99, 1279].map(|file| sums[file].duration_ns), [5, 1, 1]);
     }
 }

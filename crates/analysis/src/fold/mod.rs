@@ -6,6 +6,9 @@
 mod cache;
 mod file_set;
 mod files;
+mod rank_files;
+mod stand_in;
+mod worker;
 
 use std::collections::BinaryHeap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -13,13 +16,16 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use wakeline_model::{Event, Op, ProcessId, Source};
+use wakeline_model::{Event, Layer, Op, ProcessId, Source};
 
 use crate::filter::Selection;
 use crate::gaps::LostBlocks;
+use crate::sums::{Role, Sums};
 use crate::{Summary, Totals};
-use cache::Cache;
-use files::{Batches, Files};
+use files::Files;
+use rank_files::RankFiles;
+use stand_in::StandIns;
+use worker::Worker;
 
 /// The row of events that have no site.
 pub(crate) const NO_SITE: u32 = 0;
@@ -28,15 +34,13 @@ pub(crate) const NO_SITE: u32 = 0;
 const MAX_THREADS: usize = 16;
 /// Below this, starting threads costs more than it saves.
 const MIN_PARALLEL_EVENTS: u64 = 100_000;
-/// The pairs of a site and a call that a thread sums before it hands them on.
-const MAX_LOCAL_SITES: usize = 7000;
 
 /// The sums of all inputs so far, by row.
 #[derive(Default)]
 pub(crate) struct Tables {
     pub(crate) files: Files,
     /// For each site, its sums by call.
-    pub(crate) sites: Vec<Mutex<FxHashMap<u32, Totals>>>,
+    pub(crate) sites: Vec<Mutex<FxHashMap<CallKey, Sums>>>,
     /// The earliest unfinished calls, with the latest of them on top.
     pub(crate) unfinished: Mutex<BinaryHeap<Unfinished>>,
 }
@@ -46,14 +50,36 @@ pub(crate) struct Rows {
     pub(crate) input: usize,
     pub(crate) of_path: Vec<u32>,
     pub(crate) of_stack: Vec<u32>,
-    pub(crate) of_call: Vec<(u32, Op)>,
+    pub(crate) of_call: Vec<(u32, Op, Layer)>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Key {
     pub(crate) site: u32,
-    pub(crate) call: u32,
+    pub(crate) call: CallKey,
     pub(crate) file: u32,
+}
+
+/// A call's row and a role in one word, so that keys stay quick to hash and compare.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct CallKey(u32);
+
+impl CallKey {
+    const ROLES: u32 = Role::ALL.len() as u32;
+
+    #[inline]
+    fn new(row: u32, role: Role) -> Self {
+        Self(row * Self::ROLES + role as u32)
+    }
+
+    pub(crate) fn row(self) -> usize {
+        (self.0 / Self::ROLES) as usize
+    }
+
+    #[inline]
+    pub(crate) fn role(self) -> Role {
+        Role::ALL[(self.0 % Self::ROLES) as usize]
+    }
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -74,32 +100,83 @@ pub(crate) struct Fold<'a> {
     pub(crate) tables: &'a Tables,
 }
 
+/// What a pass finds that belongs to its input alone.
+pub(crate) struct Folded {
+    pub(crate) by_process: Vec<Totals>,
+    /// How many ranks used each path; empty if none did.
+    pub(crate) ranks_by_path: Vec<u32>,
+    pub(crate) lost: LostBlocks,
+}
+
 impl Fold<'_> {
-    /// Adds the selected events to the tables; returns each process's sums and the lost blocks.
-    pub(crate) fn run(&self, progress: &(dyn Fn(u64) + Sync)) -> (Vec<Totals>, LostBlocks) {
-        let blocks = self.source.blocks();
-        let processes = &self.source.catalog().processes;
-        let processes = Mutex::new(vec![Totals::default(); processes.len()]);
-        let lost = Mutex::new(LostBlocks::default());
-        let next = AtomicUsize::new(0);
-        let take_block = || {
-            let index = next.fetch_add(1, Relaxed);
-            blocks.get(index).map(|block| (index, block))
+    /// Adds the selected events to the tables.
+    pub(crate) fn run(&self, progress: &(dyn Fn(u64) + Sync)) -> Folded {
+        let (catalog, blocks) = (self.source.catalog(), self.source.blocks());
+        let (mut kept, skipped): (Vec<_>, Vec<_>) =
+            (0..blocks.len()).partition(|&index| self.selection.keeps_block(&blocks[index]));
+        for &index in &skipped {
+            progress(blocks[index].events);
+        }
+        let rank_files = RankFiles::new(self.source, &mut kept);
+        let stand_ins = StandIns::new(catalog);
+        let has_mpiio = catalog.calls.iter().any(|call| call.layer == Layer::MpiIo);
+        let by_process = Mutex::new(vec![Totals::default(); catalog.processes.len()]);
+        let add_to_process = |block: usize, totals: Totals| {
+            lock(&by_process)[blocks[block].process.index()].add(&totals);
         };
+        let lost = Mutex::new(LostBlocks::default());
+
+        self.each_block(&kept, &|index, events, worker| {
+            if let Err(gap) = self.source.read_block(index, events) {
+                lock(&lost).add(index, blocks[index].events, gap);
+            }
+            // A constant role compiles to a faster loop.
+            let totals = if has_mpiio {
+                self.add_block(events, worker, |event, layer| Some(role(event, layer)))
+            } else {
+                self.add_block(events, worker, |_, _| Some(Role::Direct))
+            };
+            add_to_process(index, totals);
+            stand_ins.note(events, Some(self.selection));
+            if let Some(rank) = catalog.processes[blocks[index].process.index()].rank {
+                let selected = events.iter().filter(|it| self.selection.keeps_event(it));
+                rank_files.add(rank, selected.map(|event| event.path));
+            }
+            progress(blocks[index].events);
+        });
+
+        // Most jobs need neither of these passes. Damage is reported by the first one only.
+        if stand_ins.any() {
+            self.each_block(&skipped, &|index, events, _| {
+                if stand_ins.any() && self.source.read_block(index, events).is_ok() {
+                    stand_ins.note(events, None);
+                }
+            });
+        }
+        if stand_ins.any() {
+            self.each_block(&kept, &|index, events, worker| {
+                if self.source.read_block(index, events).is_ok() {
+                    let role =
+                        |event: &Event, _| stand_ins.includes(event).then_some(Role::StandIn);
+                    add_to_process(index, self.add_block(events, worker, role));
+                }
+            });
+        }
+        Folded {
+            by_process: into_inner(by_process),
+            ranks_by_path: rank_files.into_counts(),
+            lost: into_inner(lost),
+        }
+    }
+
+    /// Starts on `blocks` in order, each with its thread's buffer for events and its worker.
+    fn each_block(&self, blocks: &[usize], visit: &Visit<'_>) {
+        let next = AtomicUsize::new(0);
         let work = || {
             let mut worker = Worker::new(self.tables);
             let mut events = Vec::new();
-            while let Some((index, block)) = take_block() {
-                if self.selection.keeps_block(block) {
-                    match self.source.read_block(index, &mut events) {
-                        Ok(()) => {
-                            let totals = self.add_block(&events, &mut worker);
-                            lock(&processes)[block.process.index()].add(&totals);
-                        }
-                        Err(gap) => lock(&lost).add(index, block.events, gap),
-                    }
-                }
-                progress(block.events);
+            while let Some(&index) = blocks.get(next.fetch_add(1, Relaxed)) {
+                visit(index, &mut events, &mut worker);
             }
             worker.finish();
         };
@@ -109,32 +186,42 @@ impl Fold<'_> {
             let threads = rayon::current_num_threads().min(MAX_THREADS);
             (0..threads).into_par_iter().for_each(|_| work());
         }
-        (into_inner(processes), into_inner(lost))
     }
 
-    fn add_block(&self, events: &[Event], worker: &mut Worker<'_>) -> Totals {
+    /// Adds the selected events to which `role_of` gives a role, and returns their totals.
+    fn add_block(
+        &self,
+        events: &[Event],
+        worker: &mut Worker<'_>,
+        role_of: impl Fn(&Event, Layer) -> Option<Role>,
+    ) -> Totals {
         let rows = self.rows;
-        let mut sum = Totals::default();
+        let mut by_role = [Sums::default(); Role::ALL.len()];
         // In a loop of their own, these lookups miss the cache side by side.
         let files = events.iter().map(|event| rows.of_path[event.path.index()]);
         let events = events.iter().zip(files.collect::<Vec<_>>());
         for (event, file) in events.filter(|(it, _)| self.selection.keeps_event(it)) {
-            let (call, op) = rows.of_call[event.call.index()];
+            let (call, op, layer) = rows.of_call[event.call.index()];
+            let Some(role) = role_of(event, layer) else {
+                continue;
+            };
             let key = Key {
                 site: event.stack.map_or(NO_SITE, |id| rows.of_stack[id.index()]),
-                call,
+                call: CallKey::new(call, role),
                 file,
             };
-            let totals = Totals::of(event, op);
-            sum.add(&totals);
-            worker
-                .recent
-                .add(key, &totals, |key, totals| worker.outbox.add(key, totals));
-            if event.duration_ns.is_none() {
+            let sums = Sums::of(event, op);
+            by_role[role as usize].add(&sums);
+            worker.add(key, &sums);
+            if event.duration_ns.is_none() && role != Role::StandIn {
                 self.note_unfinished(event.process, event.tid, event.start_ns, key);
             }
         }
-        sum
+        let mut totals = Totals::default();
+        for (role, sums) in Role::ALL.into_iter().zip(by_role) {
+            totals.add(&Totals::counted_once(role, &sums));
+        }
+        totals
     }
 
     #[cold]
@@ -155,58 +242,14 @@ impl Fold<'_> {
     }
 }
 
-/// What one thread has summed and not yet added to the tables.
-struct Worker<'a> {
-    recent: Cache<Key>,
-    outbox: Outbox<'a>,
-}
+type Visit<'a> = dyn Fn(usize, &mut Vec<Event>, &mut Worker<'_>) + Sync + 'a;
 
-/// What has left the cache. A site that visits many files keeps leaving it, and is summed again
-/// here so that threads do not queue for its row.
-struct Outbox<'a> {
-    tables: &'a Tables,
-    files: Batches<'a>,
-    by_site_and_call: FxHashMap<(u32, u32), Totals>,
-}
-
-impl<'a> Worker<'a> {
-    fn new(tables: &'a Tables) -> Self {
-        Self {
-            recent: Cache::new(),
-            outbox: Outbox {
-                tables,
-                files: Batches::new(&tables.files),
-                by_site_and_call: FxHashMap::default(),
-            },
-        }
-    }
-
-    fn finish(mut self) {
-        for (key, totals) in self.recent.into_entries() {
-            self.outbox.add(key, &totals);
-        }
-        self.outbox.send_sites();
-        self.outbox.files.finish();
-    }
-}
-
-impl Outbox<'_> {
-    #[inline(always)]
-    fn add(&mut self, key: Key, totals: &Totals) {
-        self.files.add(key, totals);
-        let sum = self.by_site_and_call.entry((key.site, key.call));
-        sum.or_default().add(totals);
-        if self.by_site_and_call.len() == MAX_LOCAL_SITES {
-            self.send_sites();
-        }
-    }
-
-    #[cold]
-    fn send_sites(&mut self) {
-        for ((site, call), totals) in self.by_site_and_call.drain() {
-            let mut by_call = lock(&self.tables.sites[site as usize]);
-            by_call.entry(call).or_default().add(&totals);
-        }
+#[inline]
+fn role(event: &Event, layer: Layer) -> Role {
+    match (layer, event.mpi_call) {
+        (Layer::MpiIo, _) => Role::MpiIo,
+        (_, Some(_)) => Role::Caused,
+        (_, None) => Role::Direct,
     }
 }
 

@@ -15,9 +15,10 @@ const FRAME_SEPARATOR: &str = " <- ";
 pub(super) const SYNTAX: Syntax = Syntax {
     header: |with_stacks| {
         let more = if with_stacks { ",stack,stack_cut" } else { "" };
-        format!("{COLUMNS}{more}\n")
+        format!("{COLUMNS}{more},host,mpi_call,mpi_call_number\n")
     },
     path: field,
+    word: |word| field(word.as_bytes()),
     call: |call| {
         let name = field(call.name.as_bytes());
         format!("{},{},{name}", call.layer.name(), call.op.name())
@@ -72,5 +73,13 @@ fn event(line: &mut Line, names: &mut Names<'_>, event: &Event, with_stacks: boo
         }
         None => _ = line.text(",,"),
     }
+    line.text(",").text(names.host(event.process)).text(",");
+    match event.mpi_call {
+        Some(mpi) => line
+            .text(names.call_name(mpi.call))
+            .text(",")
+            .number(mpi.number),
+        None => line.text(","),
+    };
     line.text("\n");
 }

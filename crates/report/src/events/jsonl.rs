@@ -4,11 +4,12 @@ use wakeline_model::Event;
 
 use super::{Line, Names, Syntax, errno};
 use crate::json::encode;
-use crate::json::parts::{Frame, Name};
+use crate::json::parts::{Frame, Name, known};
 
 pub(super) const SYNTAX: Syntax = Syntax {
     header: |_| String::new(),
     path: |path| encode(&Name(path)),
+    word: |word| encode(&known(word)),
     call: |call| {
         let (layer, op, name) = (call.layer.name(), call.op.name(), encode(&call.name));
         format!(r#","layer":"{layer}","op":"{op}","call":{name}"#)
@@ -25,6 +26,7 @@ fn event(line: &mut Line, names: &mut Names<'_>, event: &Event, with_stacks: boo
     line.text(r#"{"kind":"io","pid":"#).number(process.pid);
     line.text(r#","tid":"#).number(event.tid);
     line.text(r#","rank":"#).number_or(process.rank, NULL);
+    line.text(r#","host":"#).text(names.host(event.process));
     line.text(r#","start_ns":"#).number(event.start_ns);
     line.text(r#","duration_ns":"#);
     line.number_or(event.duration_ns, NULL);
@@ -42,6 +44,13 @@ fn event(line: &mut Line, names: &mut Names<'_>, event: &Event, with_stacks: boo
     line.text(r#","flags":"#).number_or(event.flags, NULL);
     line.text(r#","buffered_calls":"#);
     line.number(event.buffered_calls);
+    match event.mpi_call {
+        Some(mpi) => {
+            line.text(r#","mpi_call":"#).text(names.call_name(mpi.call));
+            line.text(r#","mpi_call_number":"#).number(mpi.number);
+        }
+        None => _ = line.text(r#","mpi_call":null,"mpi_call_number":null"#),
+    }
     line.text(r#","site":"#).text(names.site(event.stack));
     match event.stack {
         _ if !with_stacks => {}

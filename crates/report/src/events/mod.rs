@@ -28,6 +28,8 @@ pub enum EventFormat {
 struct Syntax {
     header: fn(with_stacks: bool) -> String,
     path: fn(&[u8]) -> String,
+    /// A host or an MPI-IO function. It is empty if unknown.
+    word: fn(&str) -> String,
     call: fn(&Call) -> String,
     site: fn(Option<&Site>) -> String,
     /// One frame of a stack, followed by a separator.

@@ -1,7 +1,7 @@
-//! Renders each path, call, site and code address once, when it is first needed.
+//! Renders each path, call, host, site and code address once, when it is first needed.
 
 use wakeline_analysis::Site;
-use wakeline_model::{CallId, Catalog, PathId, StackId};
+use wakeline_model::{CallId, Catalog, PathId, ProcessId, StackId};
 
 use super::{Line, Syntax};
 
@@ -10,6 +10,8 @@ pub(super) struct Names<'a> {
     syntax: &'static Syntax,
     paths: Vec<Option<Box<str>>>,
     calls: Vec<String>,
+    call_names: Vec<String>,
+    hosts: Vec<Option<Box<str>>>,
     no_site: String,
     sites: Vec<Option<Box<str>>>,
     /// Stacks share most of their frames, so their text is kept by address and not by stack.
@@ -23,6 +25,12 @@ impl<'a> Names<'a> {
             syntax,
             paths: vec![None; catalog.paths.len()],
             calls: catalog.calls.iter().map(syntax.call).collect(),
+            call_names: catalog
+                .calls
+                .iter()
+                .map(|it| (syntax.word)(&it.name))
+                .collect(),
+            hosts: vec![None; catalog.processes.len()],
             no_site: (syntax.site)(None),
             sites: vec![None; catalog.stacks.len()],
             locations: vec![None; catalog.locations.len()],
@@ -36,6 +44,16 @@ impl<'a> Names<'a> {
 
     pub(super) fn call(&self, id: CallId) -> &str {
         &self.calls[id.index()]
+    }
+
+    /// The function's name alone.
+    pub(super) fn call_name(&self, id: CallId) -> &str {
+        &self.call_names[id.index()]
+    }
+
+    pub(super) fn host(&mut self, id: ProcessId) -> &str {
+        let render = || (self.syntax.word)(&self.catalog.processes[id.index()].host).into();
+        self.hosts[id.index()].get_or_insert_with(render)
     }
 
     pub(super) fn site(&mut self, stack: Option<StackId>) -> &str {

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::io;
 
-use wakeline_model::Event;
+use wakeline_model::{Event, Layer};
 
 use super::{Line, Names, Syntax, errno};
 use crate::escape;
@@ -12,6 +12,7 @@ use crate::text::words;
 pub(super) const SYNTAX: Syntax = Syntax {
     header: |_| "    Start (s)  Duration (s)      Pid      Tid  Call\n".to_owned(),
     path: |path| escape::name(path).into_owned(),
+    word: |word| escape::prose(word).into_owned(),
     call: |call| {
         let name = escape::prose(&call.name);
         match call.op.name() {
@@ -53,6 +54,17 @@ fn event(line: &mut Line, names: &mut Names<'_>, event: &Event, with_stacks: boo
         if let Some(value) = value {
             line.text(key).number(value);
         }
+    }
+    let is_parallel = process.rank.is_some() || names.catalog.run.ranks.is_some();
+    if is_parallel && !process.host.is_empty() {
+        line.text(" host=").text(names.host(event.process));
+    }
+    if let Some(mpi) = event.mpi_call {
+        match names.catalog.calls[event.call.index()].layer {
+            Layer::MpiIo => line.text(" mpi_call="),
+            _ => line.text(" caused_by=").text(names.call_name(mpi.call)),
+        };
+        line.text("#").number(mpi.number);
     }
     if let Some(flags) = event.flags {
         let _ = write!(line.0, " flags={flags:#x}");

@@ -2,7 +2,9 @@
 
 mod info;
 pub(crate) mod parts;
+mod ranks;
 mod report;
+mod totals;
 
 use std::io::{self, Write};
 

@@ -96,6 +96,16 @@ pub(super) struct Run<'a> {
     exit: Exit,
     has_stacks: bool,
     recorder: Option<&'a str>,
+    ranks: Option<u32>,
+    ranks_recorded: Option<usize>,
+    hosts: Option<usize>,
+    clock: Option<Clock>,
+}
+
+#[derive(Serialize)]
+struct Clock {
+    alignment: &'static str,
+    uncertainty_ns: Option<u64>,
 }
 
 impl<'a> From<&'a RunRow> for Run<'a> {
@@ -109,12 +119,23 @@ impl<'a> From<&'a RunRow> for Run<'a> {
             exit: row.exit.into(),
             has_stacks: run.stacks,
             recorder: known(&run.recorder),
+            ranks: run.ranks,
+            ranks_recorded: row.job.map(|job| job.ranks_recorded),
+            hosts: row.job.map(|job| job.hosts).filter(|&hosts| hosts > 0),
+            clock: run.clock.map(|clock| Clock {
+                alignment: if clock.measured {
+                    "measured"
+                } else {
+                    "wall_clock"
+                },
+                uncertainty_ns: clock.uncertainty_ns,
+            }),
         }
     }
 }
 
 /// The model leaves a text empty where damage took it.
-pub(super) fn known(text: &str) -> Option<&str> {
+pub(crate) fn known(text: &str) -> Option<&str> {
     Some(text).filter(|text| !text.is_empty())
 }
 

@@ -2,13 +2,14 @@
 
 use std::io::{self, Write};
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use wakeline_analysis::{
-    self as analysis, CallRow, FileRow, OperationRow, ProcessRow, RunRow, SiteRow, Summary,
-    UnfinishedCall,
+    CallRow, FileRow, OperationRow, ProcessRow, RunRow, SiteRow, Summary, UnfinishedCall,
 };
 
-use super::parts::{Accounting, Call, Exit, Frame, Gap, Name, Run, known, list, names, seconds};
+use super::parts::{Accounting, Call, Exit, Frame, Gap, Name, Run, known, list, names};
+use super::ranks::{FileGroup, Rank, RankSpread, SlowRank};
+use super::totals::Totals;
 
 /// Writes a summary as one JSON object, with every row.
 ///
@@ -25,10 +26,20 @@ pub fn write_report_json(out: &mut dyn Write, summary: &Summary) -> io::Result<(
         unfinished: list(&summary.unfinished),
         sites: list(&summary.sites),
         without_site: summary.without_site.into(),
-        files: list(&summary.files),
+        files: &summary.files,
         operations: list(&summary.operations),
         calls: list(&summary.calls),
         processes: list(&summary.processes),
+        ranks: list(&summary.ranks),
+        without_rank: summary.sharing.map(|_| summary.without_rank.into()),
+        slowest_ranks: summary
+            .slowest_ranks()
+            .into_iter()
+            .map(Into::into)
+            .collect(),
+        rank_spread: list(&summary.rank_spreads),
+        shared_files: summary.sharing.map(|it| it.shared.into()),
+        per_rank_files: summary.sharing.map(|it| it.per_rank.into()),
         accounting: list(&summary.accounting),
         gaps: list(&summary.gaps),
     };
@@ -46,10 +57,17 @@ struct Report<'a> {
     unfinished: Vec<Unfinished<'a>>,
     sites: Vec<Site<'a>>,
     without_site: Totals,
-    files: Vec<File<'a>>,
+    #[serde(serialize_with = "files")]
+    files: &'a [FileRow],
     operations: Vec<Operation>,
     calls: Vec<CallTotals<'a>>,
     processes: Vec<Process<'a>>,
+    ranks: Vec<Rank<'a>>,
+    without_rank: Option<Totals>,
+    slowest_ranks: Vec<SlowRank<'a>>,
+    rank_spread: Vec<RankSpread>,
+    shared_files: Option<FileGroup>,
+    per_rank_files: Option<FileGroup>,
     accounting: Vec<Accounting<'a>>,
     gaps: Vec<Gap<'a>>,
 }
@@ -66,37 +84,6 @@ impl<'a> From<&'a RunRow> for NamedRun<'a> {
         Self {
             input: Name(&row.name),
             run: row.into(),
-        }
-    }
-}
-
-#[derive(Serialize)]
-struct Totals {
-    calls: u64,
-    failed: u64,
-    unfinished: u64,
-    reads: u64,
-    writes: u64,
-    bytes: u64,
-    bytes_read: u64,
-    bytes_written: u64,
-    buffered_calls: u64,
-    seconds: Option<f64>,
-}
-
-impl From<analysis::Totals> for Totals {
-    fn from(totals: analysis::Totals) -> Self {
-        Self {
-            calls: totals.calls,
-            failed: totals.failed,
-            unfinished: totals.unfinished,
-            reads: totals.reads,
-            writes: totals.writes,
-            bytes: totals.bytes(),
-            bytes_read: totals.bytes_read,
-            bytes_written: totals.bytes_written,
-            buffered_calls: totals.buffered_calls,
-            seconds: totals.measured_ns().map(seconds),
         }
     }
 }
@@ -153,9 +140,16 @@ impl<'a> From<&'a SiteRow> for Site<'a> {
     }
 }
 
+/// The longest list is converted as it is written, so that it is not in memory twice.
+fn files<S: Serializer>(rows: &[FileRow], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(rows.iter().map(File::from))
+}
+
 #[derive(Serialize)]
 struct File<'a> {
     path: Name<'a>,
+    ranks: Option<u32>,
+    shared: Option<bool>,
     #[serde(flatten)]
     totals: Totals,
 }
@@ -164,6 +158,8 @@ impl<'a> From<&'a FileRow> for File<'a> {
     fn from(row: &'a FileRow) -> Self {
         Self {
             path: Name(&row.path),
+            ranks: row.ranks,
+            shared: row.is_shared(),
             totals: row.totals.into(),
         }
     }
@@ -171,6 +167,7 @@ impl<'a> From<&'a FileRow> for File<'a> {
 
 #[derive(Serialize)]
 struct Operation {
+    layer: &'static str,
     op: &'static str,
     #[serde(flatten)]
     totals: Totals,
@@ -179,6 +176,7 @@ struct Operation {
 impl From<&OperationRow> for Operation {
     fn from(row: &OperationRow) -> Self {
         Self {
+            layer: row.layer.name(),
             op: row.op.name(),
             totals: row.totals.into(),
         }

@@ -4,6 +4,7 @@ mod gaps;
 mod info;
 mod overview;
 mod page;
+mod ranks;
 mod report;
 mod run_summary;
 mod sites;

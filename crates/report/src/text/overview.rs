@@ -6,7 +6,7 @@ use wakeline_analysis::{RunRow, Summary};
 use wakeline_model::Exit;
 
 use super::page::{FAINT, LABEL_WIDTH, Page, STRONG, label};
-use super::words;
+use super::{ranks, words};
 use crate::{escape, units};
 
 pub(super) fn runs(page: &mut Page<'_>, runs: &[RunRow]) -> io::Result<()> {
@@ -20,6 +20,11 @@ pub(super) fn runs(page: &mut Page<'_>, runs: &[RunRow]) -> io::Result<()> {
 }
 
 pub(super) fn run(page: &mut Page<'_>, row: &RunRow) -> io::Result<()> {
+    command(page, row)?;
+    ranks::job(row).map_or(Ok(()), |job| page.field("Job", &job))
+}
+
+fn command(page: &mut Page<'_>, row: &RunRow) -> io::Result<()> {
     let run = &row.run;
     if run.command.is_empty() {
         return page.field("Run", "not recorded");
@@ -59,6 +64,16 @@ pub(super) fn totals(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
     if totals.buffered_calls > 0 {
         let calls = units::counted(totals.buffered_calls, "more call");
         page.field("", &format!("stdio buffers served {calls}"))?;
+    }
+    if totals.mpiio.calls > 0 {
+        let mpiio = &totals.mpiio;
+        let time = mpiio.measured_ns().map(|ns| units::duration(ns) + " in ");
+        let calls = units::counted(mpiio.calls, "call");
+        let text = format!("{}{calls}, included above", time.unwrap_or_default());
+        page.field("MPI-IO", &text)?;
+        let read = moved("read", mpiio.bytes_read, mpiio.reads);
+        let written = moved("wrote", mpiio.bytes_written, mpiio.writes);
+        page.field("", &format!("{read}; {written}"))?;
     }
     Ok(())
 }

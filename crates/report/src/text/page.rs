@@ -93,7 +93,7 @@ impl<'a> Page<'a> {
     }
 
     /// Prints the titles of right-aligned columns and of a last, free one. Returns each row's
-    /// aligned cells as the lead of its line.
+    /// aligned cells as the lead of its line. A column with an empty title is left out.
     pub(super) fn columns<const N: usize>(
         &mut self,
         titles: [&str; N],
@@ -108,7 +108,9 @@ impl<'a> Page<'a> {
         let widths: [usize; N] = std::array::from_fn(widest);
         let lead = |cells: &[String; N]| {
             let padded = |(cell, width): (&String, usize)| format!("  {cell:>width$}");
-            cells.iter().zip(widths).map(padded).collect::<String>() + "  "
+            let cells = cells.iter().zip(widths).zip(titles);
+            let shown = cells.filter(|(_, title)| !title.is_empty());
+            shown.map(|(cell, _)| padded(cell)).collect::<String>() + "  "
         };
         self.line("", FAINT, &(lead(&titles.map(str::to_owned)) + last_title))?;
         Ok(rows.iter().map(lead).collect())

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use wakeline_analysis::Summary;
 
 use super::page::{Page, TextStyle};
-use super::{gaps, overview, sites, tables};
+use super::{gaps, overview, ranks, sites, tables};
 
 /// Writes the report for people, quoting source lines where the files are at hand.
 ///
@@ -20,6 +20,8 @@ pub fn write_report(out: &mut dyn Write, summary: &Summary, style: TextStyle) ->
         sites::unfinished(page, summary)?;
         sites::by_time(page, summary)?;
         tables::files(page, summary)?;
+        ranks::sharing(page, summary)?;
+        ranks::by_time(page, summary)?;
         tables::operations(page, summary)?;
     }
     tables::processes(page, summary)?;

@@ -7,7 +7,7 @@ use std::path::Path;
 use wakeline_analysis::Summary;
 
 use super::page::{PLAIN, Page, TextStyle};
-use super::{describe_gap, words};
+use super::{describe_gap, ranks, words};
 use crate::{escape, units};
 
 const SITES: usize = 3;
@@ -17,7 +17,7 @@ const STYLE: TextStyle = TextStyle {
     top: SITES,
 };
 
-/// Writes about ten lines: totals, the top sites, gaps, and the command that shows more.
+/// Writes about ten lines: totals, ranks, the top sites, gaps, and the command that shows more.
 ///
 /// # Errors
 ///
@@ -41,11 +41,22 @@ pub fn write_run_summary(
             "wakeline: ",
             &format!("{effort}; read {read}, wrote {written}"),
         )?;
+    }
+    for job in summary.runs.iter().filter_map(ranks::job) {
+        page.prose("  ", &job)?;
+    }
+    if let Some(rank) = ranks::slowest(summary) {
+        page.prose("  slowest: ", &rank)?;
+    }
+    if totals.calls > 0 {
         top_sites(page, summary)?;
     }
     if let Some(call) = summary.unfinished.first() {
         let (name, path) = (escape::prose(&call.call.name), escape::name(&call.path));
         let mut text = format!("{name} {path} by pid {}", call.pid);
+        if let Some(rank) = call.rank {
+            text += &format!(" of rank {rank}");
+        }
         if let Some(site) = &call.site {
             text += &format!(" at {}", words::site(site, page.room(14)));
         }

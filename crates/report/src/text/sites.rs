@@ -18,9 +18,13 @@ pub(super) fn unfinished(page: &mut Page<'_>, summary: &Summary) -> io::Result<(
     page.heading(ALERT, &format!("{calls} (hung, killed or still running)"))?;
     let shown = || summary.unfinished.iter().take(page.style.top);
     let calls: Vec<_> = shown().collect();
-    let cells = shown().map(|it| [units::duration(it.start_ns), it.pid.to_string()]);
+    let cells = shown().map(|it| {
+        let rank = it.rank.map_or_else(|| "-".to_owned(), |it| it.to_string());
+        [units::duration(it.start_ns), rank, it.pid.to_string()]
+    });
     let cells: Vec<_> = cells.collect();
-    let leads = page.columns(["Start", "Pid"], "Call", cells.into_iter())?;
+    let rank = if summary.ranks.is_empty() { "" } else { "Rank" };
+    let leads = page.columns(["Start", rank, "Pid"], "Call", cells.into_iter())?;
     for (lead, call) in leads.iter().zip(calls) {
         let indent = " ".repeat(lead.width());
         let name = escape::prose(&call.call.name);
@@ -104,6 +108,10 @@ fn calls(row: &SiteRow) -> String {
     }
     if totals.reads > 0 || totals.writes > 0 {
         text += &format!(", {}", units::bytes(totals.bytes()));
+    }
+    let mpiio = &totals.mpiio;
+    if mpiio.bytes() != totals.bytes() && (mpiio.reads > 0 || mpiio.writes > 0) {
+        text += &format!(", {} through MPI-IO", units::bytes(mpiio.bytes()));
     }
     if totals.buffered_calls > 0 {
         text += &format!(", {} buffered", units::count(totals.buffered_calls));

@@ -75,6 +75,22 @@ pub(super) fn mishaps(totals: &Totals) -> String {
         .collect()
 }
 
+/// ` (3 failed, 1 unfinished)`, or nothing.
+pub(super) fn mishaps_aside(totals: &Totals) -> String {
+    match mishaps(totals).strip_prefix(", ") {
+        Some(mishaps) => format!(" ({mishaps})"),
+        None => String::new(),
+    }
+}
+
+/// `rank 7 on node2`.
+pub(super) fn rank(rank: u32, host: &str) -> String {
+    match host {
+        "" => format!("rank {rank}"),
+        host => format!("rank {rank} on {}", escape::prose(host)),
+    }
+}
+
 /// Why a summary has no events.
 pub(super) fn why_empty(summary: &Summary) -> &'static str {
     let has_events = summary.runs.iter().any(|run| run.events > 0);

@@ -1,0 +1,73 @@
+//! What the fold adds up for each event. It is smaller than `Totals`, because its size sets the
+//! fold's speed; the layers are kept apart by a [`Role`] in the key.
+
+use wakeline_model::{Event, Op};
+
+/// An event's place among the layers, which decides what of it counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Role {
+    /// A kernel-level call outside any MPI-IO call.
+    #[default]
+    Direct,
+    /// A kernel-level call that an MPI-IO call caused.
+    Caused,
+    /// An MPI-IO call.
+    MpiIo,
+    /// An MPI-IO transfer met for the second time, in place of kernel-level ones.
+    StandIn,
+}
+
+impl Role {
+    pub(crate) const ALL: [Self; 4] = [Self::Direct, Self::Caused, Self::MpiIo, Self::StandIn];
+
+    #[inline]
+    pub(crate) fn is_outermost(self) -> bool {
+        matches!(self, Self::Direct | Self::MpiIo)
+    }
+}
+
+/// Plain, saturating sums over events of one role.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Sums {
+    pub(crate) calls: u64,
+    pub(crate) failed: u64,
+    pub(crate) unfinished: u64,
+    pub(crate) reads: u64,
+    pub(crate) writes: u64,
+    pub(crate) bytes_read: u64,
+    pub(crate) bytes_written: u64,
+    pub(crate) buffered_calls: u64,
+    pub(crate) duration_ns: u64,
+}
+
+impl Sums {
+    #[inline]
+    pub(crate) fn of(event: &Event, op: Op) -> Self {
+        let bytes = event.bytes.unwrap_or(0);
+        let (reads, writes) = (u64::from(op == Op::Read), u64::from(op == Op::Write));
+        Self {
+            calls: 1,
+            failed: u64::from(event.errno != 0 && event.duration_ns.is_some()),
+            unfinished: u64::from(event.duration_ns.is_none()),
+            reads,
+            writes,
+            bytes_read: bytes * reads,
+            bytes_written: bytes * writes,
+            buffered_calls: event.buffered_calls,
+            duration_ns: event.duration_ns.unwrap_or(0),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.calls = self.calls.saturating_add(other.calls);
+        self.failed = self.failed.saturating_add(other.failed);
+        self.unfinished = self.unfinished.saturating_add(other.unfinished);
+        self.reads = self.reads.saturating_add(other.reads);
+        self.writes = self.writes.saturating_add(other.writes);
+        self.bytes_read = self.bytes_read.saturating_add(other.bytes_read);
+        self.bytes_written = self.bytes_written.saturating_add(other.bytes_written);
+        self.buffered_calls = self.buffered_calls.saturating_add(other.buffered_calls);
+        self.duration_ns = self.duration_ns.saturating_add(other.duration_ns);
+    }
+}
