@@ -18,13 +18,9 @@ fn a_newer_format_says_so() {
 }
 
 #[test]
-fn unknown_kinds_versions_codecs_and_parts_are_skipped_and_reported() {
-    let changes: [fn(&mut Section); 4] = [
-        |it| it.kind = 900,
-        |it| it.version = 2,
-        |it| it.codec = 9,
-        |it| it.part = 1,
-    ];
+fn unknown_kinds_versions_and_codecs_are_skipped_and_reported() {
+    let changes: [fn(&mut Section); 3] =
+        [|it| it.kind = 900, |it| it.version = 2, |it| it.codec = 9];
     let original = raw::body(&sample::log());
     for change in changes {
         for at in 0..original.len() {

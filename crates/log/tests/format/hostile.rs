@@ -6,7 +6,9 @@ use proptest::sample::Index;
 use wakeline_log::resume;
 
 use crate::support::raw::{self, Section, numbers};
-use crate::support::{Reading, file_of, read, sample, seeded};
+use crate::support::{Reading, file_of, job, read, sample, seeded};
+
+const JOINED: &[u8] = include_bytes!("../fixtures/format-1-joined.wake");
 
 const BIG: u64 = u32::MAX as u64;
 
@@ -116,6 +118,8 @@ fn each_impossible_claim_is_damage_and_spares_the_rest() {
         (block(5, 5, 3), "out of range"),
         (block(5, 6, 3), "out of range"),
         (block(5, 7, 3), "out of range"),
+        (block(5, 14, 2), "out of range"),
+        (block(5, 14, BIG + 2), "out of range"),
     ];
     let with = |extra| raw::seal(&[raw::body(&sample::log()), vec![extra]].concat());
     assert!(!read(&with(block(5, 3, 1))).unwrap().is_damaged());
@@ -128,6 +132,18 @@ fn each_impossible_claim_is_damage_and_spares_the_rest() {
         );
         assert_eq!(reading.events, sample::events());
     }
+}
+
+#[test]
+fn many_parts_share_one_limit_on_placeholders() {
+    let claim = |n: u32| Section {
+        part: n.wrapping_mul(0x9e37_79b9),
+        ..section(raw::EVENTS, &[60_000, 1, 0, 0, 1, 1, 0], &[])
+    };
+    let log = raw::seal(&(0..500).map(claim).collect::<Vec<_>>());
+    let reading = read_in_bounded_memory(&log);
+    assert!(reading.has_gap("damaged", "far beyond"));
+    assert!(reading.catalog.processes.len() <= 65_536 + 4 * log.len());
 }
 
 #[test]
@@ -163,16 +179,17 @@ fn overwrite(bytes: &mut Vec<u8>, at: Index, value: u64) {
 }
 
 proptest! {
-    #![proptest_config(seeded(4000))]
+    #![proptest_config(seeded(6000))]
 
     #[test]
     fn any_mutation_keeps_the_promises_of_the_model(
-        mutations in vec((any::<Index>(), 0..9, any::<Index>(), prop_oneof![
+        mutations in vec((any::<Index>(), 0..10, any::<Index>(), prop_oneof![
             0..16_u64, 0..70_000_u64, Just(BIG), Just(u64::MAX), any::<u64>(),
         ]), 1..4),
         keep_index in any::<bool>(),
+        is_joined in any::<bool>(),
     ) {
-        let log = sample::log();
+        let log = if is_joined { JOINED.to_vec() } else { sample::log() };
         let mut sections = if keep_index { raw::split(&log) } else { raw::body(&log) };
         sections.iter_mut().filter(|it| it.kind != raw::EVENTS && !keep_index).for_each(|it| it.edit(|_| {}));
         for (which, how, at, value) in mutations {
@@ -185,9 +202,14 @@ proptest! {
                 2 => sections.swap(which, other),
                 3 | 4 => overwrite(&mut section.summary, at, value),
                 5..8 if is_intact => section.edit(|payload| overwrite(payload, at, value)),
+                8 => section.part = value as u32,
                 _ => overwrite(&mut section.stored, at, value),
             }
         }
-        read_in_bounded_memory(&if keep_index { raw::join(&sections) } else { raw::seal(&sections) });
+        let log = if keep_index { raw::join(&sections) } else { raw::seal(&sections) };
+        read_in_bounded_memory(&log);
+        if is_joined {
+            read_in_bounded_memory(&job::join(&[log]));
+        }
     }
 }

@@ -3,6 +3,8 @@
 mod damage;
 mod growth;
 mod hostile;
+mod joined;
+mod joined_damage;
 mod resume;
 mod round_trip;
 mod support;

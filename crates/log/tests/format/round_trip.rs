@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use wakeline_log::{BLOCK_EVENTS, Writer};
 use wakeline_model::*;
 
-use crate::support::{Reading, raw, read, sample, seeded};
+use crate::support::{Reading, job, raw, read, sample, seeded};
 
 fn round_trip(catalog: &Catalog, events: &[Event]) -> Reading {
     let mut writer = Writer::create(Vec::new()).unwrap();
@@ -168,6 +168,20 @@ fn a_jittering_loop_over_several_files_and_threads_stays_small() {
     let totals = round_trip(&sample::catalog(), &events).reader.sections();
     let bytes: u64 = totals.iter().map(|it| it.stored_bytes).sum();
     assert!(bytes as f64 <= 2.5 * events.len() as f64, "{bytes} bytes");
+}
+
+#[test]
+fn only_blocks_with_mpi_calls_have_their_columns() {
+    let stored = |log: &[u8]| {
+        let blocks = raw::split(log)
+            .into_iter()
+            .filter(|it| it.kind == raw::EVENTS);
+        blocks.map(|it| it.raw_bytes).collect::<Vec<_>>()
+    };
+    let plain = stored(include_bytes!("../fixtures/format-1.wake"));
+    let with_mpi = stored(&job::Node::new(0, 2).log());
+    assert_eq!([with_mpi[0], with_mpi[2]], [plain[0], plain[2]]);
+    assert!(with_mpi[1] > plain[1]);
 }
 
 #[test]

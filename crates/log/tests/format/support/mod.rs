@@ -1,5 +1,6 @@
 //! Opening logs held in memory, and checking what every reading promises.
 
+pub mod job;
 pub mod raw;
 pub mod sample;
 
@@ -83,6 +84,8 @@ fn check_event(catalog: &Catalog, event: &Event) {
             .is_some()
     );
     assert!(event.call.index() < catalog.calls.len());
+    let mpi_function = event.mpi_call.map(|it| it.call.index());
+    assert!(mpi_function.is_none_or(|id| id < catalog.calls.len()));
     assert!(event.path.index() < catalog.paths.len());
     assert!(
         event
