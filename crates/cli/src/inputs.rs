@@ -23,10 +23,16 @@ pub fn open(path: &Path) -> Result<Input, Failure> {
     } else {
         path
     };
-    match spools::behind(path)? {
-        Some(spool) => spools::snapshot(&spool),
-        None => wakeline_input::open(path).map_err(Failure::new),
-    }
+    let open_file = || wakeline_input::open(path).map_err(Failure::new);
+    let input = match spools::behind(path)? {
+        // The job may finish, and remove its spool, while that is being read.
+        Some(remains) => remains
+            .snapshot()
+            .or_else(|failure| open_file().or(Err(failure))),
+        None => open_file(),
+    }?;
+    input.notice().into_iter().for_each(messages::warn);
+    Ok(input)
 }
 
 /// Whether a file starts as a Wakeline log does.

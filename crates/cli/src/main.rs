@@ -7,8 +7,10 @@ mod commands;
 mod filter_args;
 mod inputs;
 mod messages;
+mod node;
 mod output;
 mod progress;
+mod remains;
 mod spools;
 mod status_line;
 
@@ -31,6 +33,9 @@ enum Command {
     Events(commands::events::Args),
     Info(commands::info::Args),
     Recover(commands::recover::Args),
+    /// Started by `run`, once for each node of a parallel job
+    #[command(hide = true, name = node::SUBCOMMAND)]
+    SealNode,
 }
 
 fn main() -> ExitCode {
@@ -44,6 +49,7 @@ fn main() -> ExitCode {
         Command::Events(args) => commands::events::run(args),
         Command::Info(args) => commands::info::run(args),
         Command::Recover(args) => commands::recover::run(args),
+        Command::SealNode => commands::seal_node::run(),
     };
     outcome.unwrap_or_else(messages::Failure::report)
 }

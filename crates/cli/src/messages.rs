@@ -53,7 +53,7 @@ impl Failure {
     /// Prints the message and gives the exit code.
     pub fn report(self) -> ExitCode {
         if let Some(message) = self.message {
-            say("error", &message);
+            say("error: ", &message);
         }
         ExitCode::from(self.code)
     }
@@ -61,7 +61,12 @@ impl Failure {
 
 /// Prints one line on standard error and carries on.
 pub fn warn(message: impl Display) {
-    say("warning", &message.to_string());
+    say("warning: ", &message.to_string());
+}
+
+/// Prints one line on standard error that is neither a warning nor an error.
+pub fn inform(message: impl Display) {
+    say("", &message.to_string());
 }
 
 /// Prints what the argument parser has to say, which includes `--help` and `--version`.
@@ -80,7 +85,7 @@ pub fn usage(error: &clap::Error) -> ExitCode {
 }
 
 fn say(severity: &str, message: &str) {
-    let line = format!("wakeline: {severity}: {}\n", escape::prose(message));
+    let line = format!("wakeline: {severity}{}\n", escape::prose(message));
     // If standard error is gone there is nowhere left to complain.
     let _ = io::stderr().write_all(line.as_bytes());
 }

@@ -1,24 +1,22 @@
 //! Finding the spools of jobs that are still running, or whose `run` was killed.
 
 use std::fs::File;
-use std::io::BufWriter;
-use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use wakeline_input::Input;
-use wakeline_launch::{Output, Spool};
+use wakeline_launch::{Output, Parts, Spool};
 use wakeline_report::escape;
 use wakeline_seal::{spool_of, spool_status};
 
 use crate::messages::{self, Failure};
-use crate::status_line::StatusLine;
+use crate::remains::Remains;
 
 /// Made in a leftover spool once `run` has mentioned it.
 const MENTIONED: &str = "mentioned";
 
-fn shell_word(path: &Path) -> String {
+/// A path as it has to be typed.
+pub fn shell_word(path: &Path) -> String {
     escape::shell_word(path.as_os_str().as_bytes()).to_string()
 }
 
@@ -38,26 +36,39 @@ fn feeding(partial: &Path) -> Option<PathBuf> {
     (recorded == partial.canonicalize().ok()?).then_some(spool)
 }
 
+/// The parts folder that `path` is, holds, or would have beside it as a log.
+pub fn parts_of(path: &Path) -> Option<Parts> {
+    let itself = Parts::at(path).filter(|_| path.is_dir());
+    (itself.or_else(|| Parts::latest_in(path))).or_else(|| Parts::latest_in(&Parts::root_of(path)))
+}
+
 /// The spools that `path` stands for: itself, those in it, or those feeding a log of that name.
 pub fn named_by(path: &Path) -> Vec<PathBuf> {
+    if let Some(parts) = parts_of(path) {
+        let unfinished = parts.tally().unfinished;
+        let spools: Vec<_> = unfinished.iter().filter_map(|part| feeding(part)).collect();
+        if !spools.is_empty() || path.is_dir() {
+            return spools;
+        }
+    }
     if path.is_dir() {
         let mut spools = Spool::all_in(path);
         spools.push(path.to_owned());
         spools.retain(|folder| is_spool(folder));
         return spools;
     }
-    match feeding(path) {
-        Some(spool) => vec![spool],
-        None => (Output::partials_of(path)
+    let newest = || {
+        Output::partials_of(path)
             .iter()
-            .filter_map(|it| feeding(it)))
-        .collect(),
-    }
+            .rev()
+            .find_map(|it| feeding(it))
+    };
+    feeding(path).or_else(newest).into_iter().collect()
 }
 
-/// The spool to read in place of the input `path`, if there is one.
-pub fn behind(path: &Path) -> Result<Option<PathBuf>, Failure> {
-    let mut spools = named_by(path);
+/// What to read in place of the input `path`, if its job has no finished log.
+pub fn behind(path: &Path) -> Result<Option<Remains>, Failure> {
+    let spools = named_by(path);
     if path.is_file() && feeding(path).is_none() {
         let is_live = |spool: &&PathBuf| spool_status(spool).is_ok_and(|it| it.launcher_alive);
         if let Some(spool) = spools.iter().rfind(is_live) {
@@ -69,38 +80,13 @@ pub fn behind(path: &Path) -> Result<Option<PathBuf>, Failure> {
         }
         return Ok(None);
     }
-    if path.is_dir() && spools.len() > 1 {
-        return Err(several(&spools));
-    }
-    Ok(spools.pop())
+    (!spools.is_empty())
+        .then(|| Remains::of(spools, None))
+        .transpose()
 }
 
-/// The error for spools of different runs where one is needed.
-pub fn several(spools: &[PathBuf]) -> Failure {
-    let names: Vec<_> = spools.iter().map(|spool| shell_word(spool)).collect();
-    Failure::new(format_args!(
-        "these spools are from different runs; name one of them: {}",
-        names.join(" ")
-    ))
-}
-
-/// What a spool holds so far, as a log that lasts as long as the result.
-pub fn snapshot(spool: &Path) -> Result<Input, Failure> {
-    let file = tempfile::tempfile().map_err(|error| {
-        Failure::new(format_args!(
-            "cannot make a temporary log of {}: {error}; set TMPDIR to a writable folder",
-            spool.display()
-        ))
-    })?;
-    let status_line = StatusLine::new(false);
-    wakeline_seal::recover(spool, BufWriter::new(&file), &|step| status_line.show(step))
-        .map_err(Failure::new)?;
-    let path = format!("/proc/self/fd/{}", file.as_raw_fd());
-    wakeline_input::open(path.as_ref()).map_err(Failure::new)
-}
-
-/// Warns of this user's abandoned spools beside `own`. A quiet run mentions each only once.
-pub fn mention_leftovers(own: &Path, quiet: bool) {
+/// A warning of this user's abandoned spools beside `own`. A quiet run mentions each only once.
+pub fn leftovers(own: &Path, quiet: bool) -> Option<String> {
     let owner = |folder: &Path| folder.symlink_metadata().map(|it| it.uid()).ok();
     let mut leftovers = own.parent().map(Spool::all_in).unwrap_or_default();
     leftovers.retain(|spool| {
@@ -108,15 +94,14 @@ pub fn mention_leftovers(own: &Path, quiet: bool) {
             && spool_status(spool).is_ok_and(|status| !status.launcher_alive)
             && (File::create_new(spool.join(MENTIONED)).is_ok() || !quiet)
     });
-    if let Some(first) = leftovers.first() {
-        let others = match leftovers.len() - 1 {
-            0 => String::new(),
-            count => format!(" (and {count} more beside it)"),
-        };
-        messages::warn(format_args!(
-            "an earlier run left the spool {}{others}; `{} --remove` turns it into a log",
-            first.display(),
-            recover_command(first)
-        ));
-    }
+    let first = leftovers.first()?;
+    let others = match leftovers.len() - 1 {
+        0 => String::new(),
+        count => format!(" (and {count} more beside it)"),
+    };
+    Some(format!(
+        "an earlier run left the spool {}{others}; `{} --remove` turns it into a log",
+        first.display(),
+        recover_command(first)
+    ))
 }

@@ -9,6 +9,7 @@ mod command;
 mod embedded;
 mod environment;
 mod inherited;
+mod job;
 mod library;
 mod output;
 mod signals;
@@ -20,6 +21,9 @@ mod supervisor;
 pub use command::{Command, StartError};
 pub use embedded::install_library;
 pub use environment::Environment;
+pub use job::{
+    Channel, Job, Listener, Parts, PartsTally, REDUCE_VARIABLE, host_name, meet, per_rank_form,
+};
 pub use library::LibraryError;
 pub use output::{Output, OutputError};
 pub use size::{SizeError, parse_size};

@@ -2,7 +2,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `calls`, `streams`, `processes` | The interposers, one file a family |
+//! | `calls`, `streams`, `processes`, `mpi` | The interposers, one file a family |
 //! | `trace` | Recording one call of each shape |
 //! | `files` | What each descriptor names, and where its position is |
 //! | `link` | Exporting an interposer and finding the function that it hides |
@@ -22,7 +22,9 @@ mod link;
 
 mod calls;
 mod files;
+mod keyed;
 mod memory;
+mod mpi;
 mod processes;
 mod streams;
 mod trace;
@@ -38,6 +40,7 @@ extern "C" fn start() {
         streams::start();
         processes::start();
     }
+    mpi::start();
     processes::hide_injection();
 }
 

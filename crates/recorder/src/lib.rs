@@ -9,6 +9,7 @@
 
 #![no_std]
 
+pub mod addresses;
 pub mod clock;
 pub mod initial;
 mod lane;
@@ -26,4 +27,4 @@ pub use process::{active, after_fork, session, settings};
 pub use shard::{FileName, Intent};
 pub use tape::{PATH_BYTES, Scratch, Tape, note, with_tape};
 pub use text::Text;
-pub use thread::{enter_vfork, in_vfork_child, leave_vfork};
+pub use thread::{enter_vfork, in_vfork_child, leave_vfork, with_cause};

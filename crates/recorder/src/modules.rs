@@ -1,10 +1,10 @@
 //! Naming the executables and libraries that a stack passes through.
 
-use wakeline_shard::{Encoder, Full, Module, Place, Stamp};
+use wakeline_shard::{Encoder, Full, Module, Place, Stamp, address_key};
 use wakeline_unwind::{LoadedModule, MAX_FRAMES};
 
-use crate::sys;
 use crate::text::Text;
+use crate::{addresses, sys};
 
 type Path = Text<{ libc::PATH_MAX as usize }>;
 
@@ -16,6 +16,7 @@ struct Defined {
     end: u64,
     bias: u64,
     id: u32,
+    key: u64,
 }
 
 /// The modules that the present segment has defined. All-zero bytes are an empty table.
@@ -35,10 +36,14 @@ impl Modules {
         (self.next_id, self.count) = (0, 0);
     }
 
+    fn holding(&self, address: u64) -> Option<&Defined> {
+        let mut known = self.defined.iter().take(self.count);
+        known.find(|module| (module.start..module.end).contains(&address))
+    }
+
     /// The module and address of a frame whose module has been defined.
     pub fn place(&self, address: u64) -> Place {
-        let mut known = self.defined.iter().take(self.count);
-        let module = known.find(|module| (module.start..module.end).contains(&address));
+        let module = self.holding(address);
         Place {
             module: module.map(|module| module.id),
             address: address.wrapping_sub(module.map_or(0, |module| module.bias)),
@@ -55,21 +60,30 @@ impl Modules {
         }
         let before = self.count;
         for address in frames {
-            if self.place(*address).module.is_some() {
+            if self.holding(*address).is_some() {
                 continue;
             }
             let Some(loaded) = wakeline_unwind::find_module(*address) else {
                 continue;
             };
-            encoder.module(&describe(&loaded, &mut self.path))?;
+            let module = describe(&loaded, &mut self.path);
+            encoder.module(&module)?;
             *self.defined.get_mut(self.count).ok_or(Full)? = Defined {
                 start: loaded.start,
                 end: loaded.end,
                 bias: loaded.bias,
                 id: self.next_id,
+                key: module.key(),
             };
             self.count += 1;
             self.next_id += 1;
+        }
+        if addresses::are_wanted() {
+            for address in frames {
+                if let Some(module) = self.holding(*address) {
+                    addresses::add(address_key(module.key, address.wrapping_sub(module.bias)));
+                }
+            }
         }
         Ok(self.count > before)
     }

@@ -95,6 +95,8 @@ struct Output {
     segment: Segment,
     /// Whom the segment's latest context names.
     author: Identity,
+    /// The segment's latest cause, packed.
+    cause: u64,
     next_file: u32,
     next_stack: u32,
     files: [(u64, Tag); REMEMBERED_FILES],
@@ -221,6 +223,7 @@ impl Output {
     fn known_ids(&self, intent: &Intent, stack: Option<&Remembered>) -> Option<Ids> {
         if self.segment.encoder.room() < MAX_CALL_BYTES
             || !thread::current().is(self.author)
+            || thread::current().cause.get() != self.cause
             || intent.other_file.is_some()
         {
             return None;
@@ -301,6 +304,7 @@ impl Output {
             }
             self.segment.advance(control, too_small)?;
             (self.author, self.next_file, self.next_stack) = (Identity::NONE, 0, 0);
+            self.cause = 0;
             self.modules.clear();
         }
     }
@@ -310,6 +314,11 @@ impl Output {
         if identity != self.author {
             self.segment.encoder.context(&context)?;
             self.author = identity;
+        }
+        let cause = thread::current().cause.get();
+        if cause != self.cause {
+            self.segment.encoder.cause(cause)?;
+            self.cause = cause;
         }
         Ok(())
     }

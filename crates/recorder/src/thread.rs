@@ -3,7 +3,7 @@
 use core::cell::Cell;
 use core::sync::atomic::AtomicPtr;
 
-use wakeline_shard::{Context, ProcessKey};
+use wakeline_shard::{Cause, Context, ProcessKey};
 
 use crate::lane::Lane;
 use crate::{process, sys};
@@ -33,6 +33,8 @@ pub(crate) struct Thread {
     identity: Cell<Identity>,
     vforking: Cell<bool>,
     vfork_child: Cell<ProcessKey>,
+    /// A packed [`Cause`].
+    pub cause: Cell<u64>,
     pub lanes: [AtomicPtr<Lane>; MAX_NESTING],
 }
 
@@ -67,6 +69,14 @@ impl Thread {
         }
         (identity, Context { process, tid })
     }
+}
+
+/// Runs `work` with `cause` on every call that it records.
+pub fn with_cause<T>(cause: Option<Cause>, work: impl FnOnce() -> T) -> T {
+    let outer = current().cause.replace(Cause::pack(cause));
+    let result = work();
+    current().cause.set(outer);
+    result
 }
 
 /// Forgets a `vfork` that was under way in the parent of a fork.

@@ -17,5 +17,5 @@ mod tree;
 
 pub use build::{Sealed, spool_of};
 pub use error::Error;
-pub use live::{MIN_SPOOL_LIMIT, Options, Sealer};
+pub use live::{Expected, MIN_SPOOL_LIMIT, Options, Sealer};
 pub use recovery::{SpoolStatus, recover, spool_status};

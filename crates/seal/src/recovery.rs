@@ -18,6 +18,8 @@ pub struct SpoolStatus {
     pub command: Vec<Vec<u8>>,
     /// Where its launcher put the partial log.
     pub partial_log: PathBuf,
+    /// What the nodes of its job have in common, if that is a parallel one.
+    pub job: Option<String>,
     /// Whether the launcher is still alive.
     pub launcher_alive: bool,
     /// Whether any traced process is.
@@ -35,6 +37,7 @@ pub fn spool_status(folder: &Path) -> Result<SpoolStatus, Error> {
     Ok(SpoolStatus {
         partial_log: manifest.partial_path().to_owned(),
         command: manifest.command,
+        job: manifest.job,
         launcher_alive: records.has_launcher(),
         recorders_alive: records.has_recorders(),
     })
@@ -87,7 +90,10 @@ pub fn recover<W: Write>(
                 );
                 gaps.push(Gap::new("damaged", detail));
             }
-            (Builder::new(out, folder, manifest, tick_ns)?, Default::default())
+            (
+                Builder::new(out, folder, manifest, tick_ns)?,
+                Default::default(),
+            )
         }
     };
     for segment in segments.filter(|segment| !sealed.contains(&segment.number)) {

@@ -23,6 +23,18 @@ pub fn unix_ns() -> u64 {
     nanoseconds(ClockId::Realtime)
 }
 
+/// How far the wall clock may be from true time, if a time service is keeping it.
+pub fn wall_error_ns() -> Option<u64> {
+    // SAFETY: zero bytes are a valid `timex`, and with no mode bits the call only fills it in.
+    let (state, clock) = unsafe {
+        let mut clock: libc::timex = std::mem::zeroed();
+        (libc::adjtimex(&mut clock), clock)
+    };
+    (0..libc::TIME_ERROR)
+        .contains(&state)
+        .then(|| clock.maxerror as u64 * 1000)
+}
+
 /// One moment on both the recorder's clock and the monotonic one.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Anchor {

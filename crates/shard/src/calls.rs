@@ -1,7 +1,7 @@
 //! The numbers under which calls and operations travel through the spool.
 
 macro_rules! calls {
-    (posix: $($posix:ident)*; stdio: $($stdio:ident)*;) => {
+    (posix: $($posix:ident)*; stdio: $($stdio:ident)*; mpi: $($mpi:ident)*;) => {
         /// A recorded function, spelled as its symbol.
         #[allow(non_camel_case_types, missing_docs)]
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -9,23 +9,30 @@ macro_rules! calls {
         pub enum Call {
             $($posix,)*
             $($stdio,)*
+            $($mpi,)*
         }
 
         impl Call {
             /// Every call, in the order of their numbers.
-            pub const ALL: &[Self] = &[$(Self::$posix,)* $(Self::$stdio,)*];
+            pub const ALL: &[Self] = &[$(Self::$posix,)* $(Self::$stdio,)* $(Self::$mpi,)*];
 
             /// The symbol's name.
-            pub fn name(self) -> &'static str {
+            pub const fn name(self) -> &'static str {
                 match self {
                     $(Self::$posix => stringify!($posix),)*
                     $(Self::$stdio => stringify!($stdio),)*
+                    $(Self::$mpi => stringify!($mpi),)*
                 }
             }
 
             /// Whether it works on a `FILE` stream.
             pub fn is_stdio(self) -> bool {
-                self as usize >= [$(Self::$posix),*].len()
+                matches!(self, $(Self::$stdio)|*)
+            }
+
+            /// Whether it is one of MPI's.
+            pub fn is_mpi(self) -> bool {
+                matches!(self, $(Self::$mpi)|*)
             }
         }
     };
@@ -72,6 +79,24 @@ calls! {
         __isoc99_scanf __isoc99_fscanf __isoc99_vscanf __isoc99_vfscanf
         __isoc23_scanf __isoc23_fscanf __isoc23_vscanf __isoc23_vfscanf
         fseek fseeko fseeko64 ftell ftello ftello64 rewind fgetpos fgetpos64 fsetpos fsetpos64;
+    mpi:
+        MPI_File_open MPI_File_close MPI_File_delete MPI_File_sync MPI_File_set_view
+        MPI_File_set_size MPI_File_preallocate MPI_File_get_size MPI_File_seek MPI_File_seek_shared
+        MPI_File_read MPI_File_read_c MPI_File_read_at MPI_File_read_at_c MPI_File_read_all
+        MPI_File_read_all_c MPI_File_read_at_all MPI_File_read_at_all_c MPI_File_read_shared
+        MPI_File_read_shared_c MPI_File_read_ordered MPI_File_read_ordered_c MPI_File_iread
+        MPI_File_iread_c MPI_File_iread_at MPI_File_iread_at_c MPI_File_iread_all
+        MPI_File_iread_all_c MPI_File_iread_at_all MPI_File_iread_at_all_c MPI_File_iread_shared
+        MPI_File_iread_shared_c MPI_File_read_all_begin MPI_File_read_all_begin_c
+        MPI_File_read_at_all_begin MPI_File_read_at_all_begin_c MPI_File_read_ordered_begin
+        MPI_File_read_ordered_begin_c MPI_File_write MPI_File_write_c MPI_File_write_at
+        MPI_File_write_at_c MPI_File_write_all MPI_File_write_all_c MPI_File_write_at_all
+        MPI_File_write_at_all_c MPI_File_write_shared MPI_File_write_shared_c MPI_File_write_ordered
+        MPI_File_write_ordered_c MPI_File_iwrite MPI_File_iwrite_c MPI_File_iwrite_at
+        MPI_File_iwrite_at_c MPI_File_iwrite_all MPI_File_iwrite_all_c MPI_File_iwrite_at_all
+        MPI_File_iwrite_at_all_c MPI_File_iwrite_shared MPI_File_iwrite_shared_c
+        MPI_File_write_all_begin MPI_File_write_all_begin_c MPI_File_write_at_all_begin
+        MPI_File_write_at_all_begin_c MPI_File_write_ordered_begin MPI_File_write_ordered_begin_c;
 }
 
 /// What a call did. The sealer maps these to the operations of the record model.
@@ -98,6 +123,7 @@ pub enum Op {
     Readdir,
     Dup,
     Map,
+    View,
 }
 
 impl Op {
@@ -121,5 +147,6 @@ impl Op {
         Self::Readdir,
         Self::Dup,
         Self::Map,
+        Self::View,
     ];
 }

@@ -2,7 +2,8 @@
 
 use crate::record::{OP_BITS, frame_tag, tag};
 use crate::{
-    Begin, Call, Context, End, Launch, Module, Note, Op, Outcome, Place, ProcessKey, Record, Unseen,
+    Begin, Call, Cause, Context, End, Launch, Module, Note, Op, Outcome, Place, ProcessKey, Record,
+    Unseen,
 };
 
 /// The bytes are not a record.
@@ -168,6 +169,7 @@ impl<'a> Decoder<'a> {
                 },
                 tid: input.small()?,
             }),
+            tag::CAUSE => Record::Cause(Cause::unpack(input.number()?)),
             tag::FILE => Record::File(input.bytes()?),
             tag::MODULE => Record::Module(Module {
                 stamp: match input.number()? {
@@ -224,6 +226,18 @@ fn note<'a>(first: u8, input: &mut Input<'a>) -> Result<Note<'a>, Corrupt> {
             status: input.small()?,
         },
         tag::UNSEEN => Note::Unseen(*Unseen::ALL.get(input.small::<usize>()?).ok_or(Corrupt)?),
+        tag::RANKED => Note::Ranked {
+            rank: input.small()?,
+            size: input.small()?,
+        },
+        tag::ADDRESSES => Note::Addresses {
+            owned: input.number()? != 0,
+            keys: input.bytes()?,
+        },
+        tag::ROOT_CLOCK => Note::RootClock {
+            unix_ns: input.number()?,
+            since_ticks: input.number()?,
+        },
         tag::COMPLETED => Note::Completed {
             ticket: input.number()?,
             result: input.number()? as i64,

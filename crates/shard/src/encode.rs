@@ -144,6 +144,11 @@ impl Encoder {
         self.numbers(&[tag::CONTEXT.into(), pid, process.birth, tid.into()])
     }
 
+    /// Sets the cause of the calls that follow, given as [`Cause::pack`](crate::Cause::pack) makes it.
+    pub fn cause(&mut self, packed: u64) -> Result<(), Full> {
+        self.numbers(&[tag::CAUSE.into(), packed])
+    }
+
     /// Defines the next file.
     pub fn file(&mut self, path: &[u8]) -> Result<(), Full> {
         self.numbers(&[tag::FILE.into()])?;
@@ -248,6 +253,12 @@ impl Encoder {
             Note::Exiting(code) => put(tag::EXITING, &[code.into()], &[]),
             Note::Reaped { pid, status } => put(tag::REAPED, &[pid.into(), status.into()], &[]),
             Note::Unseen(what) => put(tag::UNSEEN, &[what as u64], &[]),
+            Note::Ranked { rank, size } => put(tag::RANKED, &[rank.into(), size.into()], &[]),
+            Note::Addresses { owned, keys } => put(tag::ADDRESSES, &[owned.into()], &[keys]),
+            Note::RootClock {
+                unix_ns,
+                since_ticks,
+            } => put(tag::ROOT_CLOCK, &[unix_ns, since_ticks], &[]),
             Note::Completed { ticket, result } => {
                 put(tag::COMPLETED, &[ticket, result as u64], &[])
             }

@@ -25,7 +25,9 @@ pub use decode::{Corrupt, Decoder, Frames};
 pub use encode::{Encoder, Full, MAX_CALL_BYTES};
 pub use geometry::{Geometry, MIN_SPOOL_BYTES, SIZE_CLASSES, Slot};
 pub use record::{
-    Begin, Context, End, Launch, Module, Note, Outcome, Place, ProcessKey, Record, Stamp, Unseen,
+    Begin, Cause, Context, End, Launch, Module, Note, Outcome, Place, ProcessKey, Record, Stamp,
+    Unseen,
 };
+pub use record::{address_key, digest};
 pub use segment::SegmentHeader;
 pub use session::{LAUNCHER_LEASE, SESSION_VARIABLE, Session};

@@ -33,6 +33,34 @@ pub struct Context {
     pub tid: u32,
 }
 
+/// The MPI-IO call that a thread is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cause {
+    /// The function.
+    pub call: Call,
+    /// What it does.
+    pub op: Op,
+    /// Counts the process's MPI-IO calls from 1.
+    pub number: u32,
+}
+
+impl Cause {
+    /// As one word, which is 0 for none.
+    pub fn pack(cause: Option<Self>) -> u64 {
+        cause.map_or(0, |cause| {
+            u64::from(cause.number) << 24 | (cause.op as u64) << 16 | cause.call as u64
+        })
+    }
+
+    /// The inverse of [`Self::pack`].
+    pub fn unpack(word: u64) -> Option<Self> {
+        let call = *Call::ALL.get(usize::from(word as u16))?;
+        let op = *Op::ALL.get(usize::from((word >> 16) as u8))?;
+        let number = (word >> 24) as u32;
+        (number != 0).then_some(Self { call, op, number })
+    }
+}
+
 /// Inode, size and modification time in nanoseconds of a binary that has no build id.
 pub type Stamp = [u64; 3];
 
@@ -45,6 +73,33 @@ pub struct Module<'a> {
     pub build_id: &'a [u8],
     /// The identity of the file, if it has no build id and is still the one that was loaded.
     pub stamp: Option<Stamp>,
+}
+
+impl Module<'_> {
+    /// A number that stands for this module on every host.
+    pub fn key(&self) -> u64 {
+        let identity = if self.build_id.is_empty() {
+            self.path
+        } else {
+            self.build_id
+        };
+        digest(identity)
+    }
+}
+
+/// A 64-bit hash that is the same in every process.
+pub fn digest(bytes: &[u8]) -> u64 {
+    bytes
+        .iter()
+        .fold(0, |hash, byte| address_key(hash, (*byte).into()))
+}
+
+/// A number that stands for an address in the module with that [`Module::key`]. Never 0.
+pub fn address_key(module: u64, address: u64) -> u64 {
+    let mixed = (module.rotate_left(23) ^ address)
+        .wrapping_add(1)
+        .wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (mixed ^ mixed >> 29).max(1)
 }
 
 /// One frame of a stack.
@@ -132,11 +187,13 @@ pub enum Unseen {
     IoUring,
     /// The C library's streams could not be hooked.
     Streams,
+    /// The process uses an MPI whose ABI is not known.
+    Mpi,
 }
 
 impl Unseen {
     /// Every value, in the order of their numbers.
-    pub const ALL: &[Self] = &[Self::IoUring, Self::Streams];
+    pub const ALL: &[Self] = &[Self::IoUring, Self::Streams, Self::Mpi];
 }
 
 /// Something that happened, other than an I/O call.
@@ -171,6 +228,27 @@ pub enum Note<'a> {
     },
     /// The process does I/O that will not be in the log.
     Unseen(Unseen),
+    /// The process is a rank of a job.
+    Ranked {
+        /// Its rank.
+        rank: u32,
+        /// How many the job has.
+        size: u32,
+    },
+    /// The ranks have agreed which of them resolves each address.
+    Addresses {
+        /// Whether these are this process's to resolve, or another's.
+        owned: bool,
+        /// Each an [`address_key`], in 8 little-endian bytes.
+        keys: &'a [u8],
+    },
+    /// Rank 0's wall clock showed `unix_ns` at some moment between `since_ticks` and now.
+    RootClock {
+        /// The time since the Unix epoch.
+        unix_ns: u64,
+        /// When this process began to ask.
+        since_ticks: u64,
+    },
     /// A background call finished.
     Completed {
         /// See [`End::Submitted`].
@@ -185,6 +263,8 @@ pub enum Note<'a> {
 pub enum Record<'a> {
     /// Sets who makes the records that follow.
     Context(Context),
+    /// Sets the MPI-IO call that the calls that follow are, or are part of.
+    Cause(Option<Cause>),
     /// Defines the next file.
     File(&'a [u8]),
     /// Defines the next module.
@@ -220,6 +300,10 @@ pub(crate) mod tag {
     pub const REAPED: u8 = 12;
     pub const UNSEEN: u8 = 13;
     pub const COMPLETED: u8 = 14;
+    pub const CAUSE: u8 = 32;
+    pub const RANKED: u8 = 33;
+    pub const ADDRESSES: u8 = 34;
+    pub const ROOT_CLOCK: u8 = 35;
 
     pub const BEGIN: u8 = 0x80;
     pub const RETURNED: u8 = 0x40;

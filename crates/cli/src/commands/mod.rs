@@ -5,3 +5,4 @@ pub mod info;
 pub mod recover;
 pub mod report;
 pub mod run;
+pub mod seal_node;

@@ -5,6 +5,7 @@
 
 mod args;
 mod patterns;
+mod rank;
 
 use std::fmt::Display;
 use std::io;
@@ -13,8 +14,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
 use wakeline_analysis::{Filter, summarize};
-use wakeline_launch::{Command, Environment, Output, Spool, StartError, Supervisor};
+use wakeline_launch::{Command, Environment, Job, Output, Spool, StartError, Supervisor};
+use wakeline_launch::{REDUCE_VARIABLE, per_rank_form};
 use wakeline_model::{Exit, Gap};
+use wakeline_report::escape;
 use wakeline_seal::{Options, Sealer};
 
 pub use args::Args;
@@ -24,7 +27,14 @@ use crate::status_line::StatusLine;
 use crate::{inputs, spools};
 
 /// The gaps that `--quiet` does not silence, because they can hide most of a run.
-const SERIOUS_GAPS: [&str; 5] = ["dropped", "static", "go", "setuid", "outlived"];
+const SERIOUS_GAPS: [&str; 6] = [
+    "dropped",
+    "static",
+    "go",
+    "setuid",
+    "outlived",
+    "missing_rank",
+];
 
 pub fn run(args: Args) -> Outcome {
     let command = Command::find(args.command.clone()).map_err(not_started)?;
@@ -33,9 +43,25 @@ pub fn run(args: Args) -> Outcome {
     let log = args.log_path()?;
 
     let supervisor = Supervisor::take_over();
+    if let Some(job) = Job::of_this_process() {
+        let plan = rank::plan(&args, &job, &log, include, exclude)?;
+        wakeline_launch::end_as(rank::run(&args, &supervisor, &command, plan)?);
+    }
+    let per_rank_form = per_rank_form(command.arguments(), log.as_os_str());
+    if let Some(form) = &per_rank_form {
+        let words = form
+            .iter()
+            .map(|word| escape::shell_word(word.as_encoded_bytes()));
+        messages::warn(format_args!(
+            "ranks on other nodes will not be traced; to trace them all, run: {}",
+            words.collect::<Vec<_>>().join(" ")
+        ));
+    }
     let output = Output::claim(&log).map_err(Failure::new)?;
     let spool = Spool::create(args.spool.as_deref()).map_err(Failure::new)?;
-    spools::mention_leftovers(spool.path(), args.quiet);
+    spools::leftovers(spool.path(), args.quiet)
+        .into_iter()
+        .for_each(messages::warn);
     let mut environment = Environment::inherited();
 
     let start_sealer = || -> Result<_, Box<dyn std::error::Error>> {
@@ -44,8 +70,7 @@ pub fn run(args: Args) -> Outcome {
             spool: spool.path().to_owned(),
             spool_limit: args.spool_limit.unwrap_or_else(|| spool.default_limit()),
             partial_log: output.partial().to_owned(),
-            library: library.clone(),
-            program: std::path::absolute(command.program())?,
+            job: None,
             command: command.arguments().to_vec(),
             stacks: args.stacks(),
             include,
@@ -58,6 +83,10 @@ pub fn run(args: Args) -> Outcome {
             let (name, value) = sealer.environment();
             environment.preload(&library);
             environment.set(&name, &value);
+            // Ranks that the library does not reach would leave the others waiting.
+            if args.mpi_reduce && per_rank_form.is_none() {
+                environment.set(REDUCE_VARIABLE.as_ref(), "1".as_ref());
+            }
             let recording = Recording {
                 sealer,
                 output,
@@ -97,13 +126,17 @@ impl Recording {
         environment: &Environment,
         args: &Args,
     ) -> Result<ExitStatus, Failure> {
+        let expected = self
+            .sealer
+            .expect(&program_of(command), command.arguments());
         let child = supervisor
             .spawn(command, environment)
             .map_err(not_started)?;
-        self.sealer.command_started(child.pid());
+        let pid = child.pid();
+        self.sealer.command_started(expected, pid, None);
         let status = supervisor.wait(child);
         self.sealer
-            .command_ended(status.as_ref().map_or(Exit::Unknown, exit_of));
+            .command_ended(pid, status.as_ref().map_or(Exit::Unknown, exit_of));
 
         let status_line = StatusLine::new(args.quiet);
         supervisor.linger(args.linger, || {
@@ -213,12 +246,16 @@ fn print_summary(log: &Path) -> Result<(), wakeline_input::Error> {
     Ok(())
 }
 
-fn exit_of(status: &ExitStatus) -> Exit {
+pub fn exit_of(status: &ExitStatus) -> Exit {
     match (status.code(), status.signal()) {
         (Some(code), _) => Exit::Code(code as u8),
         (_, Some(signal)) => Exit::Signal(signal as u8),
         _ => Exit::Unknown,
     }
+}
+
+fn program_of(command: &Command) -> PathBuf {
+    std::path::absolute(command.program()).unwrap_or_else(|_| command.program().to_owned())
 }
 
 fn not_started(error: StartError) -> Failure {

@@ -5,7 +5,7 @@ mod x86_64;
 mod elf;
 mod next;
 
-pub use next::{Next, own_path};
+pub use next::{Next, first_definition, own_path};
 pub use x86_64::{Reply, VaList, Variadic};
 
 /// The definition of a function that follows this library's, as a pointer of the given type.

@@ -19,14 +19,20 @@ unsafe extern "C" {
     static _DYNAMIC: Dynamic;
 }
 
-/// This library and the objects loaded after it.
-fn from_own_object() -> impl Iterator<Item = &'static LinkMap> {
+fn objects() -> impl Iterator<Item = &'static LinkMap> {
     // SAFETY: the objects loaded at start, libc among them, come first and are never removed. The
     // walk only goes further for a function of a library that is calling it.
-    unsafe {
-        core::iter::successors(_r_debug.first.as_ref(), |object| object.next.as_ref())
-            .skip_while(|object| object.dynamic != &raw const _DYNAMIC)
-    }
+    unsafe { core::iter::successors(_r_debug.first.as_ref(), |object| object.next.as_ref()) }
+}
+
+/// This library and the objects loaded after it.
+fn from_own_object() -> impl Iterator<Item = &'static LinkMap> {
+    objects().skip_while(|object| object.dynamic != &raw const _DYNAMIC)
+}
+
+/// The definition of a symbol that every object is bound to.
+pub fn first_definition(name: &str) -> Option<usize> {
+    objects().find_map(|object| object.lookup(name, ""))
 }
 
 /// The path from which this library was loaded.

@@ -8,6 +8,7 @@ mod workspace;
 
 pub use environment::hide_injection;
 pub use exec::{Program, exec};
+pub use workspace::with_workspace;
 
 /// Called from the library's constructor.
 pub fn start() {

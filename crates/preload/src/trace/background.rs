@@ -4,45 +4,32 @@
 //! records it under that ticket, and the sealer joins the two.
 
 use core::ffi::c_int;
-use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicU64, AtomicUsize};
+use core::sync::atomic::AtomicU64;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use wakeline_recorder::{Intent, clock, note, with_tape};
 use wakeline_shard::{Call, End, Note, Op};
 
 use crate::files;
+use crate::keyed::Keyed;
 
-/// With more requests than about this in flight in one process, some stay unfinished in the log.
-const CAPACITY: usize = 1 << 15;
-/// How far from its hash a request may be stored.
-const WINDOW: usize = 64;
+/// Tickets by the address of the program's control block. With more requests than about this in
+/// flight in one process, some stay unfinished in the log.
+// SAFETY: zero bytes are a valid atomic.
+static IN_FLIGHT: Keyed<AtomicU64, { 1 << 15 }> = unsafe { Keyed::zeroed() };
 
-struct InFlight {
-    /// The address of the program's control block, or 0.
-    block: AtomicUsize,
-    ticket: AtomicU64,
-}
-
-static IN_FLIGHT: [InFlight; CAPACITY] = [const {
-    InFlight {
-        block: AtomicUsize::new(0),
-        ticket: AtomicU64::new(0),
-    }
-}; CAPACITY];
-
-static LAST_TICKET: AtomicU64 = AtomicU64::new(0);
-
-fn window(block: usize) -> impl Iterator<Item = &'static InFlight> {
-    let hash = block.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
-    (0..WINDOW).map(move |step| &IN_FLIGHT[(hash + step) % CAPACITY])
+/// A ticket that no other request of this process has, even before an `exec`.
+pub fn new_ticket() -> u64 {
+    static LAST: AtomicU64 = AtomicU64::new(0);
+    let now = clock::ticks();
+    now.max(LAST.update(Relaxed, Relaxed, |last| now.max(last + 1)) + 1)
 }
 
 /// Removes a request, so that only one caller ever gets its ticket.
 fn take(block: usize) -> Option<u64> {
-    let entry = window(block).find(|entry| entry.block.load(Acquire) == block)?;
-    let ticket = entry.ticket.load(Acquire);
-    let taken = entry.block.compare_exchange(block, 0, AcqRel, Relaxed);
-    taken.ok().map(|_| ticket)
+    let entry = IN_FLIGHT.find(block).next()?;
+    let ticket = entry.load(Acquire);
+    entry.remove(block).then_some(ticket)
 }
 
 /// What a control block asks for.
@@ -65,23 +52,14 @@ pub fn submit(call: Call, block: usize, request: &Request) {
     if request.op == Op::Read || request.op == Op::Write && !file.position.appends() {
         intent.offset = request.offset.try_into().ok();
     }
-    // Starting from the time keeps tickets apart from those of the program before an `exec`.
-    let now = clock::ticks();
-    let ticket = LAST_TICKET.update(Relaxed, Relaxed, |last| now.max(last + 1));
-    let ticket = now.max(ticket + 1);
+    let ticket = new_ticket();
     let begun = with_tape(|tape| {
         let begun = tape.begin(&intent);
         tape.end(&End::Submitted(ticket));
         begun.is_some()
     });
-    let claim = |entry: &&InFlight| {
-        entry
-            .block
-            .compare_exchange(0, block, AcqRel, Relaxed)
-            .is_ok()
-    };
-    if let Some(entry) = begun.then(|| window(block).find(claim)).flatten() {
-        entry.ticket.store(ticket, Release);
+    if let Some(entry) = begun.then(|| IN_FLIGHT.insert(block)).flatten() {
+        entry.store(ticket, Release);
     }
 }
 

@@ -6,7 +6,7 @@ mod descriptor;
 mod open;
 mod path;
 
-pub use background::{Request, complete, submit};
+pub use background::{Request, complete, new_ticket, submit};
 pub use copy::{End as CopyEnd, copy};
 pub use descriptor::{Extent, close, duplicate, on_descriptor, seek, transfer};
 pub use open::{Naming, open};

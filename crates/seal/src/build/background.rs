@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use wakeline_model::{CallId, Event, PathId, ProcessId, StackId};
+use wakeline_model::{CallId, Event, MpiCall, PathId, ProcessId, StackId};
 
 /// The fields of an [`Event`] that a submission has.
 #[derive(Clone, Serialize, Deserialize)]
@@ -16,6 +16,7 @@ struct Submission {
     offset: Option<u64>,
     requested: Option<u64>,
     moves_bytes: bool,
+    mpi_call: Option<(u32, u32)>,
 }
 
 /// When a request finished, with its bytes or its negated error.
@@ -47,6 +48,10 @@ impl Submission {
             bytes: moved.filter(|_| self.moves_bytes),
             requested: self.requested,
             errno: completion.map_or(0, |done| done.result.min(0).unsigned_abs() as u32),
+            mpi_call: self.mpi_call.map(|(call, number)| MpiCall {
+                call: CallId(call),
+                number,
+            }),
             ..Event::default()
         }
     }
@@ -65,6 +70,7 @@ impl Background {
             offset: begun.offset,
             requested: begun.requested,
             moves_bytes,
+            mpi_call: begun.mpi_call.map(|it| (it.call.0, it.number)),
         };
         match self.completed.remove(&key) {
             Some(completion) => return Some(submission.event(key.0, Some(completion))),

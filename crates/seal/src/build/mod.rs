@@ -1,6 +1,7 @@
 //! Building a log from segments, in any order.
 
 mod background;
+mod job;
 mod segment;
 pub mod status;
 mod tables;
@@ -23,6 +24,7 @@ use crate::spool::{Manifest, Segment};
 use crate::timeline::{Anchor, Timeline};
 use crate::tree::{Tree, TreeChanges};
 use background::Background;
+use job::{Origin, Shares};
 use status::Tally;
 use tables::Tables;
 
@@ -47,6 +49,7 @@ struct Checkpoint {
     // As of this one:
     tally: Tally,
     background: Background,
+    origin: Origin,
 }
 
 impl Checkpoint {
@@ -82,6 +85,9 @@ pub struct Builder<W> {
     pub programs: Programs,
     background: Background,
     tally: Tally,
+    /// Not checkpointed: a recovered log resolves all of its own addresses.
+    shares: Shares,
+    origin: Origin,
     events: Vec<Event>,
     /// The segments and anchors that the next checkpoint will store.
     pending: Checkpoint,
@@ -110,6 +116,8 @@ impl<W: Write> Builder<W> {
             programs: Programs::default(),
             background: Background::default(),
             tally: Tally::default(),
+            shares: Shares::default(),
+            origin: Origin::default(),
             events: Vec::with_capacity(BLOCK_EVENTS),
             pending: Checkpoint::default(),
         }
@@ -131,6 +139,7 @@ impl<W: Write> Builder<W> {
                 .for_each(|anchor| builder.timeline.add(anchor));
             builder.tree.replay(checkpoint.tree);
             (builder.tally, builder.background) = (checkpoint.tally, checkpoint.background);
+            builder.origin = checkpoint.origin;
         }
         (builder, sealed)
     }
@@ -178,6 +187,7 @@ impl<W: Write> Builder<W> {
             tree: self.tree.take_changes(),
             tally: self.tally.clone(),
             background: self.background.clone(),
+            origin: self.origin,
             ..std::mem::take(&mut self.pending)
         };
         checkpoint.write(&mut self.log)
@@ -196,7 +206,11 @@ impl<W: Write> Builder<W> {
         self.flush()?;
 
         progress("finding source lines");
-        let resolved = self.binaries.resolve(self.tables.wanted());
+        let mut wanted = self.tables.wanted();
+        if ending.anchor.is_some() {
+            self.shares.retain_own(&mut wanted);
+        }
+        let resolved = self.binaries.resolve(wanted);
         self.log.add_symbols(&resolved.symbols)?;
 
         let mut gaps = ending.gaps;
@@ -212,6 +226,11 @@ impl<W: Write> Builder<W> {
 
         let mut run = self.manifest.run();
         run.duration_ns = ending.anchor.map(|anchor| self.timeline.ns(anchor.ticks));
+        run.ranks = family.ranks();
+        let alignment = self
+            .origin
+            .alignment(run.start_unix_ns, self.manifest.wall_error_ns);
+        run.clock = run.ranks.map(|_| alignment);
         self.log.write_run(&run)?;
         self.log.write_status(&accounting, &gaps)?;
         let events = self.tally.events;

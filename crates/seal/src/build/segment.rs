@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use wakeline_model::{Event, ModuleId, Op, PathId, ProcessId, Stack, StackId};
+use wakeline_model::{Event, ModuleId, MpiCall, Op, PathId, ProcessId, Stack, StackId};
 use wakeline_shard::{self as shard, Begin, Context, Corrupt, Decoder, End, Frames, Note, Record};
 
 use super::Builder;
@@ -25,6 +25,7 @@ struct Scope<'a> {
     context: Option<Context>,
     /// Entered in the tree at the context's first record, which gives it a time.
     process: Option<ProcessId>,
+    mpi_call: Option<MpiCall>,
     /// Entered in the log at first use, so that a withdrawn call leaves no trace.
     files: Vec<(&'a [u8], Option<PathId>)>,
     modules: Vec<Code>,
@@ -68,6 +69,7 @@ fn op_of(op: shard::Op) -> Op {
         shard::Op::Readdir => Op::Readdir,
         shard::Op::Dup => Op::Dup,
         shard::Op::Map => Op::Map,
+        shard::Op::View => Op::View,
     }
 }
 
@@ -94,6 +96,9 @@ impl<W: Write> Builder<W> {
                 Record::Begin(begin) => self.call(&mut scope, &begin, decoder.end()?)?,
                 Record::End(_) => return Err(Stop::Corrupt),
                 Record::Context(context) => (scope.context, scope.process) = (Some(context), None),
+                Record::Cause(cause) => {
+                    scope.mpi_call = cause.map(|cause| self.tables.mpi_call(cause, op_of(cause.op)))
+                }
                 Record::File(path) => scope.files.push((path, None)),
                 Record::Module(module) => scope.modules.push(self.module(&scope, &module)),
                 Record::Stack { frames, cut } => {
@@ -188,6 +193,7 @@ impl<W: Write> Builder<W> {
             errno: 0,
             flags: begin.flags,
             buffered_calls: begin.buffered_calls,
+            mpi_call: scope.mpi_call,
         };
         let mut other_offset = None;
         match end {
@@ -248,6 +254,7 @@ impl<W: Write> Builder<W> {
     fn note(&mut self, scope: &mut Scope, ticks: u64, note: Note) -> Result<(), Stop> {
         let ns = self.timeline.ns(ticks);
         let (process, _) = self.author(scope, ns)?;
+        let pid = scope.context.ok_or(Corrupt)?.process.pid;
         self.tally.notes += 1;
         let mut image = |program, search_path, arguments| {
             let program = locate(program, search_path);
@@ -276,6 +283,19 @@ impl<W: Write> Builder<W> {
             Note::Exiting(code) => Change::Exiting(code),
             Note::Reaped { pid, status } => Change::Reaped { pid, status },
             Note::Unseen(what) => Change::Unseen(what as u8),
+            Note::Ranked { rank, size } => Change::Ranked { pid, rank, size },
+            Note::Addresses { owned, keys } => {
+                self.shares.learn(owned, keys);
+                return Ok(());
+            }
+            Note::RootClock {
+                unix_ns,
+                since_ticks,
+            } => {
+                self.origin
+                    .narrow(unix_ns, self.timeline.ns(since_ticks), ns);
+                return Ok(());
+            }
             Note::Completed { ticket, result } => {
                 let whole = self
                     .background

@@ -6,9 +6,11 @@ use indexmap::{Equivalent, IndexSet};
 use rustc_hash::FxBuildHasher;
 use wakeline_log::Writer;
 use wakeline_model::{
-    Call, CallId, Catalog, Layer, Location, LocationId, Module, ModuleId, Op, PathId, Stack,
-    StackId,
+    Call, CallId, Catalog, Layer, Location, LocationId, Module, ModuleId, MpiCall, Op, PathId,
+    Stack, StackId,
 };
+
+use wakeline_shard::Cause;
 
 use crate::binaries::Wanted;
 
@@ -92,12 +94,22 @@ impl Tables {
         let name = call.name().to_owned();
         let layer = if call.is_stdio() {
             Layer::Stdio
+        } else if call.is_mpi() {
+            Layer::MpiIo
         } else {
             Layer::Posix
         };
         *self.call_ids[index].insert(CallId(
             self.calls.id(&Call { name, layer, op }, Call::clone),
         ))
+    }
+
+    /// The MPI-IO call that a cause names.
+    pub fn mpi_call(&mut self, cause: Cause, op: Op) -> MpiCall {
+        MpiCall {
+            call: self.call(cause.call, op),
+            number: cause.number,
+        }
     }
 
     pub fn path(&mut self, path: &[u8]) -> PathId {

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter};
+use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -10,7 +11,7 @@ use wakeline_shard::{Clock, Decoder, Note, Record, Slot};
 
 use crate::binaries::module_of;
 use crate::build::{Builder, Ending, Sealed};
-use crate::programs::locate;
+use crate::programs::{Obstacle, locate};
 use crate::spool::{Records, Segment, SegmentInfo};
 use crate::timeline::Anchor;
 use crate::tree::{Change, Fact, is_alive};
@@ -33,7 +34,6 @@ pub struct Drain {
     builder: Builder<BufWriter<File>>,
     clock: Clock,
     origin: Anchor,
-    command_pid: u32,
     peeked: FxHashMap<Slot, Peeked>,
     buffer: Segment,
     last_pass: Instant,
@@ -52,7 +52,6 @@ impl Drain {
             builder,
             clock,
             origin,
-            command_pid: 0,
             peeked: FxHashMap::default(),
             buffer: Segment::default(),
             last_pass: Instant::now(),
@@ -76,27 +75,26 @@ impl Drain {
         }
     }
 
-    pub fn command_started(&mut self, pid: u32, change: Change) {
-        self.command_pid = pid;
-        self.builder.tree.learn(Fact {
-            by: None,
-            ns: 0,
-            change,
-        });
-        self.attempt(|drain| drain.builder.checkpoint());
+    pub fn now_ns(&mut self) -> u64 {
+        self.builder.anchor(Anchor::now(self.clock))
     }
 
-    pub fn command_ended(&mut self, status: u32) {
-        let ns = self.builder.anchor(Anchor::now(self.clock));
-        let change = Change::Reaped {
-            pid: self.command_pid,
-            status,
-        };
-        self.builder.tree.learn(Fact {
-            by: None,
-            ns,
-            change,
-        });
+    /// Gets hold of a program that is about to run, and says what would keep the recorder out.
+    pub fn expect(&mut self, program: &Path) -> Option<Obstacle> {
+        self.builder.binaries.expect(program);
+        self.builder.programs.obstacle(program)
+    }
+
+    /// Takes the launcher's word for something, and makes that survive a crash.
+    pub fn learn(&mut self, ns: u64, changes: impl IntoIterator<Item = Change>) {
+        for change in changes {
+            self.builder.tree.learn(Fact {
+                by: None,
+                ns,
+                change,
+            });
+        }
+        self.attempt(|drain| drain.builder.checkpoint());
     }
 
     /// Does whatever is due.

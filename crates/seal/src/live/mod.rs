@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, BufWriter};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
@@ -19,7 +19,7 @@ use wakeline_shard::{MIN_SPOOL_BYTES, SESSION_VARIABLE, Settings};
 use crate::Error;
 use crate::build::{Builder, Sealed};
 use crate::spool::{Manifest, Records};
-use crate::timeline::{Anchor, best_clock, unix_ns};
+use crate::timeline::{Anchor, best_clock, unix_ns, wall_error_ns};
 use crate::tree::{Change, Image};
 use drain::{Drain, PASS_INTERVAL};
 
@@ -37,10 +37,8 @@ pub struct Options {
     pub spool_limit: u64,
     /// An existing, empty file, by its absolute path.
     pub partial_log: PathBuf,
-    /// The preloaded library.
-    pub library: PathBuf,
-    /// The file that the command runs.
-    pub program: PathBuf,
+    /// What the nodes of one parallel job have in common.
+    pub job: Option<String>,
     /// The command's arguments.
     pub command: Vec<OsString>,
     /// Whether to record call stacks.
@@ -78,7 +76,16 @@ impl Shared {
 pub struct Sealer {
     shared: Arc<Shared>,
     thread: Option<JoinHandle<()>>,
-    command: Image,
+}
+
+/// A command that is about to start.
+pub struct Expected {
+    image: Image,
+    ns: u64,
+}
+
+fn bytes_of(words: &[OsString]) -> Vec<Vec<u8>> {
+    words.iter().map(|word| word.as_bytes().to_vec()).collect()
 }
 
 fn zero_terminated(patterns: &[OsString]) -> Vec<u8> {
@@ -112,11 +119,7 @@ impl Sealer {
         let log = log.map_err(log_error())?;
         let clock = best_clock();
         let manifest = Manifest {
-            command: options
-                .command
-                .iter()
-                .map(|word| word.as_bytes().to_vec())
-                .collect(),
+            command: bytes_of(&options.command),
             host: rustix::system::uname()
                 .nodename()
                 .to_string_lossy()
@@ -124,6 +127,8 @@ impl Sealer {
             boot: Manifest::current_boot(),
             start_unix_ns: unix_ns(),
             origin: Anchor::now(clock),
+            wall_error_ns: wall_error_ns(),
+            job: options.job,
             stacks: options.stacks,
             partial_log: options.partial_log.as_os_str().as_bytes().to_vec(),
             partial_inode: log.metadata().map_err(log_error())?.ino(),
@@ -141,16 +146,9 @@ impl Sealer {
         let limit = usable(options.spool_limit.saturating_sub(taken));
         let records = Records::create(&spool, limit, &settings)?;
 
-        let (origin, arguments) = (manifest.origin, manifest.command.clone());
+        let origin = manifest.origin;
         let tick_ns = Anchor::now(clock).rate_since(origin);
-        let mut builder = Builder::new(BufWriter::new(log), &spool, manifest, tick_ns)?;
-        let program = std::path::absolute(&options.program).unwrap_or(options.program);
-        builder.binaries.expect(&program);
-        let command = Image {
-            obstacle: builder.programs.obstacle(&program),
-            program: program.into_os_string().into_encoded_bytes(),
-            arguments,
-        };
+        let builder = Builder::new(BufWriter::new(log), &spool, manifest, tick_ns)?;
         let drain = Drain::new(builder, clock, origin, &records);
         let drain = Mutex::new(Some(drain));
         let shared = Arc::new(Shared { records, drain });
@@ -162,7 +160,6 @@ impl Sealer {
         Ok(Self {
             shared,
             thread: Some(thread),
-            command,
         })
     }
 
@@ -171,30 +168,48 @@ impl Sealer {
         (SESSION_VARIABLE.into(), self.shared.records.session())
     }
 
-    /// Notes the command's process.
-    pub fn command_started(&self, pid: u32) {
+    /// To be called before a command is started. `program` is the absolute path of its file.
+    pub fn expect(&self, program: &Path, arguments: &[OsString]) -> Expected {
+        let mut image = Image {
+            program: program.as_os_str().as_bytes().to_vec(),
+            arguments: bytes_of(arguments),
+            obstacle: None,
+        };
+        let mut ns = 0;
         if let Some(drain) = self.shared.drain().as_mut() {
-            let image = self.command.clone();
-            drain.command_started(
-                pid,
-                Change::Launched {
-                    pid,
-                    attempt: 0,
-                    image,
-                },
-            );
+            (image.obstacle, ns) = (drain.expect(program), drain.now_ns());
+        }
+        Expected { image, ns }
+    }
+
+    /// Notes a command's process, with its rank and the job's size if it has them.
+    pub fn command_started(
+        &self,
+        Expected { image, ns }: Expected,
+        pid: u32,
+        rank: Option<(u32, u32)>,
+    ) {
+        let launched = Change::Launched {
+            pid,
+            attempt: 0,
+            image,
+        };
+        let ranked = rank.map(|(rank, size)| Change::Ranked { pid, rank, size });
+        if let Some(drain) = self.shared.drain().as_mut() {
+            drain.learn(ns, [launched].into_iter().chain(ranked));
         }
     }
 
-    /// Notes how the command ended.
-    pub fn command_ended(&self, exit: Exit) {
+    /// Notes how a command ended.
+    pub fn command_ended(&self, pid: u32, exit: Exit) {
         let status = match exit {
             Exit::Code(code) => u32::from(code) << 8,
             Exit::Signal(signal) => signal.into(),
             Exit::Running | Exit::Unknown => return,
         };
         if let Some(drain) = self.shared.drain().as_mut() {
-            drain.command_ended(status);
+            let ns = drain.now_ns();
+            drain.learn(ns, [Change::Reaped { pid, status }]);
         }
     }
 

@@ -23,6 +23,9 @@ pub struct Manifest {
     /// Tells whether the pids in the spool mean anything on this machine now.
     pub boot: Vec<u8>,
     pub start_unix_ns: u64,
+    pub wall_error_ns: Option<u64>,
+    /// What the nodes of one parallel job have in common.
+    pub job: Option<String>,
     pub origin: Anchor,
     pub stacks: bool,
     pub partial_log: Vec<u8>,
@@ -65,6 +68,8 @@ impl Manifest {
             duration_ns: None,
             stacks: self.stacks,
             recorder: concat!("wakeline ", env!("CARGO_PKG_VERSION")).to_owned(),
+            ranks: None,
+            clock: None,
         }
     }
 

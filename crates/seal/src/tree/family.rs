@@ -57,6 +57,7 @@ impl<'a> Node<'a> {
 pub struct Family<'a> {
     pub(super) nodes: Vec<Node<'a>>,
     by_pid: FxHashMap<u32, Vec<usize>>,
+    ranks: Option<u32>,
 }
 
 fn exit_of(status: u32) -> Exit {
@@ -71,6 +72,7 @@ impl<'a> Family<'a> {
         let mut family = Self {
             nodes: Vec::new(),
             by_pid: FxHashMap::default(),
+            ranks: None,
         };
         for member in &tree.members {
             family.add(Node::new(
@@ -84,6 +86,7 @@ impl<'a> Family<'a> {
         facts.iter().for_each(|fact| family.own_word(fact));
         family.launches(tree, &facts);
         family.endings(&facts, look);
+        facts.iter().for_each(|fact| family.rank(fact));
         family.lineage();
         family
     }
@@ -193,6 +196,31 @@ impl<'a> Family<'a> {
         }
     }
 
+    /// The last word counts, so MPI's own answer replaces the launcher's variables.
+    fn rank(&mut self, fact: &Fact) {
+        let Change::Ranked { pid, rank, size } = fact.change else {
+            return;
+        };
+        let launched = || {
+            self.holders(pid)
+                .filter(|(start, _)| *start <= fact.ns)
+                .max()
+        };
+        if let Some(index) = fact
+            .by
+            .map(|by| by as usize)
+            .or_else(|| Some(launched()?.1))
+        {
+            self.nodes[index].process.rank = Some(rank);
+            self.ranks = self.ranks.max(Some(size));
+        }
+    }
+
+    /// How many ranks the job has, if it is a parallel one.
+    pub fn ranks(&self) -> Option<u32> {
+        self.ranks
+    }
+
     /// A parent always comes before its child in the order of start and id, so there are no cycles.
     fn lineage(&mut self) {
         let starts = self.nodes.iter().map(|node| node.process.start_ns);
@@ -205,7 +233,10 @@ impl<'a> Family<'a> {
                 .flat_map(|pid| self.holders(pid));
             if let Some((_, parent)) = holders.filter(|holder| *holder < (start_ns, index)).max() {
                 self.nodes[index].inherited = self.nodes[parent].image_at(start_ns);
-                self.nodes[index].process.parent = Some(ProcessId(parent as u32));
+                let rank = self.nodes[parent].process.rank;
+                let process = &mut self.nodes[index].process;
+                (process.parent, process.rank) =
+                    (Some(ProcessId(parent as u32)), process.rank.or(rank));
             }
         }
     }

@@ -50,6 +50,10 @@ impl Blindness {
                 "stdio",
                 "the C library's streams could not be hooked, so their reads and writes are missing",
             ),
+            Self::Unseen(Unseen::Mpi) => (
+                "mpi",
+                "this MPI has neither MPICH's ABI nor Open MPI's, so its MPI-IO calls are missing; the POSIX calls beneath them are there",
+            ),
             Self::Outlived => (
                 "outlived",
                 "still running when the log was sealed, so later I/O is missing; use --linger to wait longer",

@@ -46,6 +46,11 @@ pub enum Change {
         status: u32,
     },
     Unseen(u8),
+    Ranked {
+        pid: u32,
+        rank: u32,
+        size: u32,
+    },
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -15,6 +15,7 @@ const EXAMPLES: &str = "\
 Examples:
   wakeline run -- tar cf /tmp/docs.tar /usr/share/doc
   wakeline run -o job.wake --include /scratch --exclude '*.log' -- ./simulate input.cfg
+  mpiexec -n 64 wakeline run -o job.wake -- ./app
   wakeline run --linger forever -- ./start-workers.sh";
 
 /// Trace a command and its descendants into one log
@@ -43,6 +44,10 @@ pub struct Args {
     /// Drop and count records while the spool holds this much [default: 1G, or 256M on tmpfs]
     #[arg(long, value_name = "SIZE", value_parser = parse_spool_limit)]
     pub spool_limit: Option<u64>,
+    /// At MPI_Finalize, share out symbol lookups and measure clock offsets; every rank must be
+    /// traced with this option, or the job hangs
+    #[arg(long)]
+    pub mpi_reduce: bool,
     /// How long to wait for descendants after the command ends, or `forever`
     #[arg(long, value_name = "SECONDS", default_value = "3", value_parser = parse_linger)]
     pub linger: Duration,

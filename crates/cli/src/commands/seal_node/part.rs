@@ -1,0 +1,146 @@
+//! One node's part of a job's log, and the joining of all parts by the node that finishes last.
+
+use std::error::Error;
+use std::fs::File;
+use std::io::BufWriter;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use wakeline_launch::{Output, Parts, PartsTally, Spool, Supervisor, host_name};
+use wakeline_seal::{Options, Sealer};
+
+use crate::node::{Farewell, Hello, Settings};
+use crate::{inputs, spools};
+
+/// The sealer is first, so that it stops before the spool is removed.
+pub struct Part {
+    pub sealer: Sealer,
+    pub settings: Settings,
+    spool: Spool,
+    partial: PathBuf,
+    /// Why the part is in the spool and not beside the log, if it is.
+    unwritable: Option<String>,
+}
+
+impl Part {
+    pub fn start(hello: &Hello, warnings: &mut Vec<String>) -> Option<Self> {
+        let started = Self::try_start(hello, warnings);
+        let report = |error| {
+            warnings.push(format!(
+                "the ranks on {} run untraced: {error}",
+                host_name()
+            ))
+        };
+        started.map_err(report).ok()
+    }
+
+    fn try_start(hello: &Hello, warnings: &mut Vec<String>) -> Result<Self, Box<dyn Error>> {
+        let settings = hello.settings.clone();
+        let spool = Spool::create(settings.spool.as_ref().map(Path::new))?;
+        warnings.extend(spools::leftovers(spool.path(), true));
+        let beside_log = Parts::new(settings.log.as_ref(), &settings.job).start_part();
+        let unwritable = beside_log.as_ref().err().map(ToString::to_string);
+        let partial = beside_log.or_else(|_| {
+            let path = spool.path().join("log.partial");
+            File::options()
+                .write(true)
+                .create_new(true)
+                .mode(0o600)
+                .open(&path)
+                .map(|_| path)
+        })?;
+        let sealer = Sealer::start(Options {
+            spool: spool.path().to_owned(),
+            spool_limit: settings
+                .spool_limit
+                .unwrap_or_else(|| spool.default_limit()),
+            partial_log: partial.clone(),
+            job: Some(settings.job.clone()),
+            command: hello.arguments.clone(),
+            stacks: settings.stacks,
+            include: settings.include.clone(),
+            exclude: settings.exclude.clone(),
+        });
+        // An unfinished part would keep the other nodes from joining theirs.
+        let sealer = sealer.inspect_err(|_| _ = std::fs::remove_file(&partial))?;
+        Ok(Self {
+            sealer,
+            settings,
+            spool,
+            partial,
+            unwritable,
+        })
+    }
+
+    /// Finishes the part, and joins the job's log if no other node is still at work.
+    pub fn finish(self, supervisor: &Supervisor, ranks: u32, succeeded: bool) -> Farewell {
+        let Self {
+            sealer,
+            settings,
+            spool,
+            partial,
+            unwritable,
+        } = self;
+        supervisor.linger(settings.linger, || !sealer.survivors().is_empty());
+        let log = Path::new(&settings.log);
+        let parts = Parts::new(log, &settings.job);
+        let mut farewell = Farewell::default();
+        let finish = || -> Result<bool, Box<dyn Error>> {
+            sealer.finish(&|_| ())?;
+            unwritable.map_or(Ok(()), Err)?;
+            let own_part = Parts::finish_part(&partial, ranks, succeeded)?;
+            let tally = parts.tally();
+            let is_whole = tally.ranks >= settings.size;
+            if !tally.unfinished.is_empty() || !parts.win_election(&own_part, &tally) {
+                return Ok(succeeded);
+            }
+            farewell.wrote_log = join(log, &parts, &tally, &mut farewell.warnings)?;
+            // Whoever chose the spool's place may mean to recover a job that went wrong from there.
+            let went_well = is_whole && !tally.has_failure;
+            if farewell.wrote_log && is_whole && (went_well || settings.spool.is_none()) {
+                parts.remove();
+            }
+            Ok(went_well)
+        };
+        match { finish }() {
+            Ok(went_well) if went_well || settings.spool.is_none() => {}
+            Ok(_) => _ = spool.keep(),
+            Err(error) => farewell.warnings.push(format!(
+                "cannot finish {}: {error}; the records of {} are kept, and `{}` makes a log of them",
+                log.display(),
+                host_name(),
+                spools::recover_command(&spool.keep())
+            )),
+        }
+        farewell
+    }
+}
+
+/// Says whether it wrote the log. It leaves that to a node that has finished since the tally.
+fn join(
+    log: &Path,
+    parts: &Parts,
+    tally: &PartsTally,
+    warnings: &mut Vec<String>,
+) -> Result<bool, Box<dyn Error>> {
+    let mut output = Output::claim(log)?;
+    let joined = wakeline_log::join(
+        &tally.finished,
+        BufWriter::new(File::create(output.partial())?),
+    );
+    if parts.tally().finished.len() != tally.finished.len() {
+        return Ok(false);
+    }
+    joined?
+        .into_inner()
+        .map_err(std::io::IntoInnerError::into_error)?;
+    let may_replace = |old: &Path| (tally.was_joined || !tally.has_failure) && inputs::is_log(old);
+    if let Some(backup) = output.publish(may_replace)? {
+        warnings.push(format!(
+            "the earlier {} is kept as {}",
+            log.display(),
+            backup.display()
+        ));
+    }
+    Ok(true)
+}

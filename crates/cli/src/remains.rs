@@ -1,0 +1,113 @@
+//! What there is of a job that has no finished log: spools, and the parts of other nodes.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::os::fd::AsRawFd;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use wakeline_input::Input;
+use wakeline_launch::Parts;
+use wakeline_seal::{SpoolStatus, spool_of, spool_status};
+
+use crate::messages::Failure;
+use crate::spools;
+use crate::status_line::StatusLine;
+
+pub struct Remains {
+    pub spools: Vec<(PathBuf, SpoolStatus)>,
+    /// The job's parts folder, if it is a parallel one.
+    pub folder: Option<Parts>,
+    /// The parts there that none of the spools feeds.
+    other_parts: Vec<PathBuf>,
+}
+
+impl Remains {
+    /// `spools` must all be of one job.
+    pub fn of(spools: Vec<PathBuf>, folder: Option<Parts>) -> Result<Self, Failure> {
+        let spools: BTreeSet<_> = spools
+            .into_iter()
+            .map(|it| it.canonicalize().unwrap_or(it))
+            .collect();
+        let with_status = |spool: PathBuf| spool_status(&spool).map(|status| (spool, status));
+        let spools = spools
+            .into_iter()
+            .map(with_status)
+            .collect::<Result<Vec<_>, _>>();
+        let spools = spools.map_err(Failure::new)?;
+        let same_job =
+            |pair: &[(_, SpoolStatus)]| pair[0].1.job.is_some() && pair[0].1.job == pair[1].1.job;
+        if !spools.windows(2).all(same_job) {
+            let names: Vec<_> = spools
+                .iter()
+                .map(|(spool, _)| spools::shell_word(spool))
+                .collect();
+            return Err(Failure::new(format_args!(
+                "these spools are from different runs; name those of one: {}",
+                names.join(" ")
+            )));
+        }
+        let beside_log = |(_, status): &(_, SpoolStatus)| Parts::at(status.partial_log.parent()?);
+        let folder = folder.or_else(|| spools.iter().find_map(beside_log));
+        let tally = folder.as_ref().map(Parts::tally).unwrap_or_default();
+        // By name, since a spool may have been copied from its node.
+        let names: BTreeSet<_> = spools
+            .iter()
+            .filter_map(|(spool, _)| spool.file_name())
+            .collect();
+        let mut other_parts = [tally.finished, tally.unfinished].concat();
+        other_parts.retain(|part| {
+            spool_of(part)
+                .is_none_or(|spool| spool.file_name().is_none_or(|name| !names.contains(name)))
+        });
+        Ok(Self {
+            spools,
+            folder,
+            other_parts,
+        })
+    }
+
+    /// Writes all of it as one log. Nodes are sealed in parallel.
+    pub fn write_log(&self, out: impl Write) -> Result<(), Failure> {
+        let status_line = StatusLine::new(false);
+        let progress = |step: &str| status_line.show(step);
+        if let ([(spool, _)], []) = (self.spools.as_slice(), self.other_parts.as_slice()) {
+            return wakeline_seal::recover(spool, BufWriter::new(out), &progress)
+                .map(drop)
+                .map_err(Failure::new);
+        }
+        let folder = tempfile::tempdir().map_err(no_temporary_file)?;
+        let seal = |(index, (spool, _)): (usize, &(PathBuf, _))| {
+            let part = folder.path().join(format!("{index}.wake"));
+            let file = File::create(&part).map_err(no_temporary_file)?;
+            wakeline_seal::recover(spool, BufWriter::new(file), &progress).map_err(Failure::new)?;
+            Ok(part)
+        };
+        let mut parts = self
+            .spools
+            .par_iter()
+            .enumerate()
+            .map(seal)
+            .collect::<Result<Vec<_>, Failure>>()?;
+        parts.extend(self.other_parts.iter().cloned());
+        progress("joining the nodes' parts");
+        wakeline_log::join(&parts, out)
+            .map(drop)
+            .map_err(Failure::new)
+    }
+
+    /// All of it so far, as a log that lasts as long as the result.
+    pub fn snapshot(&self) -> Result<Input, Failure> {
+        let file = tempfile::tempfile().map_err(no_temporary_file)?;
+        self.write_log(&file)?;
+        let path = format!("/proc/self/fd/{}", file.as_raw_fd());
+        wakeline_input::open(Path::new(&path)).map_err(Failure::new)
+    }
+}
+
+fn no_temporary_file(error: std::io::Error) -> Failure {
+    Failure::new(format_args!(
+        "cannot make a temporary log: {error}; set TMPDIR to a writable folder"
+    ))
+}

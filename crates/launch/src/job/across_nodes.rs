@@ -1,0 +1,117 @@
+//! Recognising `wakeline run -- srun …`, whose ranks on other nodes cannot reach the spool.
+
+use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+
+use crate::Command;
+
+const LAUNCHERS: [&str; 7] = [
+    "srun", "mpiexec", "mpirun", "orterun", "prterun", "aprun", "jsrun",
+];
+const HOST_OPTIONS: [&str; 3] = ["H", "host", "hosts"];
+const HOST_FILE_OPTIONS: [&str; 4] = ["f", "hostfile", "machinefile", "rankfile"];
+
+/// The value of an option, whichever way it is spelled: `-host a`, `--host a` or `--host=a`.
+fn option<'a>(words: &'a [String], names: &[&str]) -> Option<&'a str> {
+    words.iter().enumerate().find_map(|(index, word)| {
+        let bare = word.strip_prefix('-')?.trim_start_matches('-');
+        names
+            .iter()
+            .find_map(|name| match bare.strip_prefix(name)? {
+                "" => words.get(index + 1).map(String::as_str),
+                rest => rest.strip_prefix('='),
+            })
+    })
+}
+
+/// `allocated` is the number of nodes that the batch system has granted, if it says.
+fn may_span_nodes(launcher: &str, options: &[String], allocated: Option<&str>) -> bool {
+    if let Some(hosts) = option(options, &HOST_OPTIONS) {
+        let hosts: BTreeSet<_> = hosts
+            .split(',')
+            .filter_map(|host| host.split(':').next())
+            .collect();
+        let own = super::host_name();
+        return hosts
+            .iter()
+            .any(|host| !["localhost", "127.0.0.1", own.as_str()].contains(host));
+    }
+    if launcher.starts_with("mpi") || launcher.ends_with("terun") {
+        return option(options, &HOST_FILE_OPTIONS).is_some()
+            || allocated.is_some_and(|nodes| nodes != "1");
+    }
+    // Outside an allocation, even one node is another node.
+    allocated != Some("1")
+}
+
+/// If `command` may start ranks on other nodes, the command that would trace them all.
+pub fn per_rank_form(command: &[OsString], log: &OsStr) -> Option<Vec<OsString>> {
+    let name = Path::new(command.first()?).file_name()?.to_str()?;
+    let launcher = LAUNCHERS
+        .into_iter()
+        .find(|launcher| name.split('.').next() == Some(launcher))?;
+    let is_program = |word: &OsString| {
+        !word.as_encoded_bytes().starts_with(b"-") && Command::find(vec![word.clone()]).is_ok()
+    };
+    let program = command
+        .iter()
+        .skip(1)
+        .position(is_program)
+        .map_or(command.len(), |index| index + 1);
+    let (before, after) = command.split_at(program);
+    let options: Vec<_> = before
+        .iter()
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect();
+    let allocated = ["SLURM_JOB_NUM_NODES", "SLURM_NNODES", "PBS_NUM_NODES"];
+    let allocated = allocated
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok());
+    if after
+        .first()
+        .is_some_and(|word| Path::new(word).ends_with("wakeline"))
+        || !may_span_nodes(launcher, &options, allocated.as_deref())
+    {
+        return None;
+    }
+    let tracer = [
+        "wakeline".as_ref(),
+        "run".as_ref(),
+        "-o".as_ref(),
+        log,
+        "--".as_ref(),
+    ];
+    let program = if after.is_empty() {
+        &["PROGRAM".into()]
+    } else {
+        after
+    };
+    Some([before, &tracer.map(OsStr::to_owned), program].concat())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_launches_that_may_leave_the_node_are_flagged() {
+        for (command, allocated, expected) in [
+            ("srun -n 8", None, true),
+            ("srun -N2", Some("2"), true),
+            ("srun -n 8", Some("1"), false),
+            ("mpiexec -n 8", None, false),
+            ("mpiexec -n 8", Some("4"), true),
+            ("mpirun --host localhost:4 -n 4", Some("4"), false),
+            ("mpirun --host=far:2,localhost:2", None, true),
+            ("mpiexec -f nodes.txt", None, true),
+        ] {
+            let words: Vec<_> = command.split(' ').map(str::to_owned).collect();
+            assert_eq!(
+                may_span_nodes(&words[0], &words, allocated),
+                expected,
+                "{command}"
+            );
+        }
+    }
+}

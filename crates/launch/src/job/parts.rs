@@ -1,0 +1,195 @@
+//! The folder `LOG.parts/JOB`, in which each node leaves its part of the log.
+//!
+//! Only `rename`, `link` and listing are relied on, because network file systems honour those. A
+//! part's name says all that another node needs to know of it.
+
+use std::fs::{self, DirBuilder, File};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use super::host_name;
+
+const FOLDER_SUFFIX: &str = ".parts";
+const UNFINISHED: &str = ".partial";
+const FINISHED: &str = ".wake";
+const SUCCEEDED: &str = "ok";
+const FAILED: &str = "failed";
+const JOINER: &str = "joiner-";
+
+/// A job's parts folder.
+#[derive(Clone, Debug)]
+pub struct Parts {
+    folder: PathBuf,
+}
+
+/// What a parts folder holds at one moment.
+#[derive(Debug, Default)]
+pub struct PartsTally {
+    /// The finished parts, by name.
+    pub finished: Vec<PathBuf>,
+    /// The parts still being written, or whose sealer was killed.
+    pub unfinished: Vec<PathBuf>,
+    /// The ranks in the finished parts.
+    pub ranks: u32,
+    /// Whether one of those ranks failed.
+    pub has_failure: bool,
+    /// Whether some of the parts have been joined before.
+    pub was_joined: bool,
+}
+
+impl Parts {
+    /// The folder that holds the parts of every job that writes `log`.
+    pub fn root_of(log: &Path) -> PathBuf {
+        let mut root = log.as_os_str().to_owned();
+        root.push(FOLDER_SUFFIX);
+        root.into()
+    }
+
+    /// The folder of one job.
+    pub fn new(log: &Path, job: &str) -> Self {
+        Self {
+            folder: Self::root_of(log).join(job),
+        }
+    }
+
+    /// The parts folder that `folder` is.
+    pub fn at(folder: &Path) -> Option<Self> {
+        let folder = std::path::absolute(folder).ok()?;
+        let root = folder.parent()?.as_os_str().as_encoded_bytes();
+        root.ends_with(FOLDER_SUFFIX.as_bytes())
+            .then_some(Self { folder })
+    }
+
+    /// The folder of the job that changed last below `root`.
+    pub fn latest_in(root: &Path) -> Option<Self> {
+        root.as_os_str()
+            .as_encoded_bytes()
+            .strip_suffix(FOLDER_SUFFIX.as_bytes())?;
+        let jobs = fs::read_dir(root).ok()?.flatten();
+        let latest = jobs.max_by_key(|job| job.metadata().and_then(|it| it.modified()).ok())?;
+        Self::at(&latest.path())
+    }
+
+    /// Creates this node's part, empty and unfinished.
+    ///
+    /// # Errors
+    ///
+    /// The log's folder cannot be written.
+    pub fn start_part(&self) -> io::Result<PathBuf> {
+        let host = host_name().replace('/', "_");
+        let part = self
+            .folder
+            .join(format!("{host}.{}{UNFINISHED}", std::process::id()));
+        let create = || {
+            for folder in self
+                .folder
+                .parent()
+                .into_iter()
+                .chain([self.folder.as_path()])
+            {
+                match DirBuilder::new().mode(0o700).create(folder) {
+                    Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
+                        return Err(error);
+                    }
+                    _ => {}
+                }
+            }
+            File::options()
+                .write(true)
+                .create_new(true)
+                .mode(0o600)
+                .open(&part)
+        };
+        // Another job that has just finished may be removing the folders.
+        create().or_else(|_| create()).map(|_| part)
+    }
+
+    /// Marks a part as finished, and gives its new path.
+    ///
+    /// # Errors
+    ///
+    /// It cannot be renamed.
+    pub fn finish_part(part: &Path, ranks: u32, succeeded: bool) -> io::Result<PathBuf> {
+        let state = if succeeded { SUCCEEDED } else { FAILED };
+        let finished = part.with_extension(format!("{ranks}.{state}{FINISHED}"));
+        fs::rename(part, &finished).map(|()| finished)
+    }
+
+    /// Lists the folder.
+    pub fn tally(&self) -> PartsTally {
+        let mut tally = PartsTally::default();
+        for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if let Some(stem) = name.strip_suffix(FINISHED) {
+                let mut fields = stem.rsplit('.');
+                tally.has_failure |= fields.next() != Some(SUCCEEDED);
+                let ranks = fields.next().and_then(|ranks| ranks.parse().ok());
+                tally.ranks = tally.ranks.saturating_add(ranks.unwrap_or(0));
+                tally.finished.push(entry.path());
+            } else if name.ends_with(UNFINISHED) {
+                tally.unfinished.push(entry.path());
+            }
+            tally.was_joined |= name.starts_with(JOINER);
+        }
+        tally.finished.sort();
+        tally
+    }
+
+    /// Whether the node that wrote `own_part` is the one to join exactly these parts.
+    pub fn win_election(&self, own_part: &Path, tally: &PartsTally) -> bool {
+        let claim = self
+            .folder
+            .join(format!("{JOINER}{}", tally.finished.len()));
+        match fs::hard_link(own_part, &claim) {
+            Ok(()) => true,
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::AlreadyExists | io::ErrorKind::NotFound
+                ) =>
+            {
+                false
+            }
+            // Some file systems have no links.
+            Err(_) => fs::create_dir(&claim).is_ok(),
+        }
+    }
+
+    /// Removes the job's folder, and the one above it unless another job is using that.
+    pub fn remove(&self) {
+        let _ = fs::remove_dir_all(&self.folder);
+        let _ = self.folder.parent().map(fs::remove_dir);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_carry_the_tally_and_one_node_wins() {
+        let root = tempfile::tempdir().unwrap();
+        let parts = Parts::new(&root.path().join("a.wake"), "job");
+        let first = Parts::finish_part(&parts.start_part().unwrap(), 3, true).unwrap();
+        let second = parts.start_part().unwrap();
+        assert_eq!(
+            (parts.tally().ranks, parts.tally().unfinished),
+            (3, vec![second.clone()])
+        );
+
+        let second = Parts::finish_part(&second, 5, false).unwrap();
+        let tally = parts.tally();
+        assert_eq!(
+            (tally.ranks, tally.has_failure, tally.was_joined),
+            (8, true, false)
+        );
+        assert_eq!(
+            [&second, &first].map(|part| parts.win_election(part, &tally)),
+            [true, false]
+        );
+        assert!(parts.tally().was_joined);
+        parts.remove();
+        assert_eq!(fs::read_dir(&root).unwrap().count(), 0);
+    }
+}

@@ -1,0 +1,17 @@
+//! Talking to whichever MPI a program has loaded, with none needed to build.
+//!
+//! MPICH and its derivatives use integers for handles, and Open MPI uses pointers. Both pass them in
+//! the same registers, so here every handle is a word. Only `PMPI_` functions are called, which
+//! other tools do not see. This crate does not allocate, and knows nothing of records.
+
+#![no_std]
+
+mod abi;
+mod library;
+mod placement;
+mod reduce;
+
+pub use abi::{Handle, Status};
+pub use library::{Mpi, Symbols};
+pub use placement::{Placement, REDUCE_VARIABLE};
+pub use reduce::{Owners, Team};
