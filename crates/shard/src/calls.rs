@@ -80,6 +80,8 @@ calls! {
         __isoc23_scanf __isoc23_fscanf __isoc23_vscanf __isoc23_vfscanf
         fseek fseeko fseeko64 ftell ftello ftello64 rewind fgetpos fgetpos64 fsetpos fsetpos64;
     mpi:
+        // These are never events, only the cause of I/O done while waiting for several requests.
+        MPI_Waitany MPI_Testany MPI_Waitall MPI_Testall MPI_Waitsome MPI_Testsome
         MPI_File_open MPI_File_close MPI_File_delete MPI_File_sync MPI_File_set_view
         MPI_File_set_size MPI_File_preallocate MPI_File_get_size MPI_File_seek MPI_File_seek_shared
         MPI_File_read MPI_File_read_c MPI_File_read_at MPI_File_read_at_c MPI_File_read_all

@@ -9,9 +9,9 @@ use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use wakeline_mpi::{Handle, Status};
 use wakeline_recorder::{note, with_cause};
-use wakeline_shard::{Cause, Note, Op};
+use wakeline_shard::{Call, Cause, Note, Op};
 
-use super::Invocation;
+use super::{Invocation, new_cause};
 use crate::keyed::{Entry, Keyed};
 use crate::processes::with_workspace;
 
@@ -91,14 +91,15 @@ enum Statuses {
     Listed(usize),
 }
 
-fn waiting(invocation: &Invocation, takes_array: bool, statuses: Statuses) -> c_int {
+/// `of_many` is the function, if it takes an array of requests.
+fn waiting(invocation: &Invocation, of_many: Option<Call>, statuses: Statuses) -> c_int {
     if OUTSTANDING.load(Relaxed) == 0 {
         return invocation.proceed();
     }
     let (mpi, mut arguments) = (invocation.mpi, invocation.arguments);
-    let (count, array) = match takes_array {
-        true => ((arguments[0] as c_int).max(0) as usize, arguments[1]),
-        false => (1, arguments[0]),
+    let (count, array) = match of_many {
+        Some(_) => ((arguments[0] as c_int).max(0) as usize, arguments[1]),
+        None => (1, arguments[0]),
     };
     // SAFETY: the array has `count` entries, which the library also takes for granted.
     let handle_at = |index| unsafe { mpi.request(array, index) };
@@ -123,10 +124,12 @@ fn waiting(invocation: &Invocation, takes_array: bool, statuses: Statuses) -> c_
             arguments[at] = room;
         }
         // Any I/O that the library does now is for one of these requests. With several there is no
-        // telling which, so it goes to the first.
-        let code = with_cause(first.pending.get().cause(), || {
-            invocation.proceed_with(arguments)
-        });
+        // telling which, so it goes to the waiting function.
+        let cause = match (of_many, first.next.get()) {
+            (Some(call), Some(_)) => Some(new_cause(call, Op::Sync)),
+            _ => first.pending.get().cause(),
+        };
+        let code = with_cause(cause, || invocation.proceed_with(arguments));
         let mut next = Some(first);
         while let Some(request) = next {
             next = request.next.take();
@@ -188,11 +191,12 @@ unsafe fn bytes_of(
     }
 }
 
-mpi!(MPI_Request_free = |call| waiting(call, false, Statuses::Absent));
-mpi!(MPI_Wait = |call| waiting(call, false, Statuses::One(1)));
-mpi!(MPI_Test = |call| waiting(call, false, Statuses::One(2)));
-mpi!(MPI_Waitany = |call| waiting(call, true, Statuses::One(3)));
-mpi!(MPI_Testany = |call| waiting(call, true, Statuses::One(4)));
-mpi!(MPI_Waitall = |call| waiting(call, true, Statuses::Each(2)));
-mpi!(MPI_Testall = |call| waiting(call, true, Statuses::Each(3)));
-mpi!(MPI_Waitsome MPI_Testsome = |call| waiting(call, true, Statuses::Listed(4)));
+mpi!(MPI_Request_free = |call| waiting(call, None, Statuses::Absent));
+mpi!(MPI_Wait = |call| waiting(call, None, Statuses::One(1)));
+mpi!(MPI_Test = |call| waiting(call, None, Statuses::One(2)));
+mpi!(MPI_Waitany = |call| waiting(call, Some(Call::MPI_Waitany), Statuses::One(3)));
+mpi!(MPI_Testany = |call| waiting(call, Some(Call::MPI_Testany), Statuses::One(4)));
+mpi!(MPI_Waitall = |call| waiting(call, Some(Call::MPI_Waitall), Statuses::Each(2)));
+mpi!(MPI_Testall = |call| waiting(call, Some(Call::MPI_Testall), Statuses::Each(3)));
+mpi!(MPI_Waitsome = |call| waiting(call, Some(Call::MPI_Waitsome), Statuses::Listed(4)));
+mpi!(MPI_Testsome = |call| waiting(call, Some(Call::MPI_Testsome), Statuses::Listed(4)));
