@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::io::Write;
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
@@ -69,11 +69,11 @@ impl Remains {
     }
 
     /// Writes all of it as one log. Nodes are sealed in parallel.
-    pub fn write_log(&self, out: impl Write) -> Result<(), Failure> {
+    pub fn write_log(&self, out: &mut dyn Write) -> Result<(), Failure> {
         let status_line = StatusLine::new(false);
         let progress = |step: &str| status_line.show(step);
         if let ([(spool, _)], []) = (self.spools.as_slice(), self.other_parts.as_slice()) {
-            return wakeline_seal::recover(spool, BufWriter::new(out), &progress)
+            return wakeline_seal::recover(spool, out, &progress)
                 .map(drop)
                 .map_err(Failure::new);
         }
@@ -81,7 +81,7 @@ impl Remains {
         let seal = |(index, (spool, _)): (usize, &(PathBuf, _))| {
             let part = folder.path().join(format!("{index}.wake"));
             let file = File::create(&part).map_err(no_temporary_file)?;
-            wakeline_seal::recover(spool, BufWriter::new(file), &progress).map_err(Failure::new)?;
+            wakeline_seal::recover(spool, &mut &file, &progress).map_err(Failure::new)?;
             Ok(part)
         };
         let mut parts = self
@@ -100,7 +100,7 @@ impl Remains {
     /// All of it so far, as a log that lasts as long as the result.
     pub fn snapshot(&self) -> Result<Input, Failure> {
         let file = tempfile::tempfile().map_err(no_temporary_file)?;
-        self.write_log(&file)?;
+        self.write_log(&mut &file)?;
         let path = format!("/proc/self/fd/{}", file.as_raw_fd());
         wakeline_input::open(Path::new(&path)).map_err(Failure::new)
     }

@@ -1,7 +1,7 @@
 //! Making a whole log from a spool and its partial log, without changing either.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
@@ -48,11 +48,12 @@ pub fn spool_status(folder: &Path) -> Result<SpoolStatus, Error> {
 /// # Errors
 ///
 /// `folder` is no spool, its partial log cannot be continued, or `out` cannot be written.
-pub fn recover<W: Write>(
+pub fn recover(
     folder: &Path,
-    out: W,
+    out: &mut dyn Write,
     progress: &dyn Fn(&str),
-) -> Result<(Sealed, W), Error> {
+) -> Result<Sealed, Error> {
+    let out = BufWriter::new(out);
     let records = Records::open(folder)?;
     let manifest = Manifest::read(folder)?;
     let (launcher_alive, header) = (records.has_launcher(), records.header());
@@ -104,7 +105,7 @@ pub fn recover<W: Write>(
         same_boot,
         gaps,
     };
-    Ok(builder.finish(header, ending, progress)?)
+    Ok(builder.finish(header, ending, progress)?.0)
 }
 
 fn ending_gap(launcher_alive: bool, recorders_alive: bool) -> Gap {

@@ -42,7 +42,7 @@ pub fn run(args: Args) -> Outcome {
         ))
     };
     let file = File::create(output.partial()).map_err(cannot_write)?;
-    remains.write_log(&file)?;
+    remains.write_log(&mut &file)?;
     if args.remove {
         file.sync_all().map_err(cannot_write)?;
     }
