@@ -22,8 +22,9 @@ pub struct Stamp {
     pub inode: u64,
     /// Size in bytes.
     pub size: u64,
-    /// Modification time since the Unix epoch.
-    pub modified_ns: u64,
+    /// When its content or attributes last changed, since the Unix epoch. Unlike the modification
+    /// time, a copying tool cannot set this back.
+    pub changed_ns: u64,
 }
 
 /// Whose code a frame is in, best candidate for a site first.
@@ -51,12 +52,13 @@ pub struct Frame {
     pub origin: Origin,
 }
 
-/// One distinct code address.
+/// One distinct code address, or one distinct Python frame.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Location {
-    /// The module that holds it; `None` for generated code.
+    /// The module that holds it; `None` for generated code and for Python.
     pub module: Option<ModuleId>,
     /// An address inside the calling instruction, as the module's own headers number addresses.
+    /// 0 for Python.
     pub address: u64,
     /// The functions at that address, innermost inlined call first; empty until resolved.
     pub frames: Vec<Frame>,

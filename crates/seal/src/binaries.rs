@@ -21,10 +21,10 @@ pub fn module_of(module: &wakeline_shard::Module) -> Module {
     Module {
         path: module.path.to_vec(),
         build_id: module.build_id.to_vec(),
-        stamp: module.stamp.map(|[inode, size, modified_ns]| Stamp {
+        stamp: module.stamp.map(|[inode, size, changed_ns]| Stamp {
             inode,
             size,
-            modified_ns,
+            changed_ns,
         }),
     }
 }

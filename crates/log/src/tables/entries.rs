@@ -43,7 +43,7 @@ pub(crate) fn encode_module(out: &mut Vec<u8>, module: &Module) {
     out.option(module.stamp, |out, stamp| {
         out.number(stamp.inode);
         out.number(stamp.size);
-        out.number(stamp.modified_ns);
+        out.number(stamp.changed_ns);
     });
 }
 
@@ -55,7 +55,7 @@ pub(crate) fn decode_module(from: &mut Cursor<'_>) -> Result<Module, Fault> {
             Ok(Stamp {
                 inode: from.number()?,
                 size: from.number()?,
-                modified_ns: from.number()?,
+                changed_ns: from.number()?,
             })
         })?,
     })

@@ -45,7 +45,8 @@ impl Binary {
             Ok(Binary {
                 module: module.clone(),
                 candidates: candidates.to_vec(),
-                pin: Pin::new(contents).map(|pin| (path.to_owned(), pin)),
+                pin: Pin::new(contents, module.build_id.is_empty())
+                    .map(|pin| (path.to_owned(), pin)),
                 built_by_ns,
             })
         })
@@ -105,7 +106,7 @@ fn read_checked<T>(
         reason => reason,
     })?;
     let is_module = || match module.build_id.as_slice() {
-        [] => module.stamp == Some(elf.stamp),
+        [] => module.stamp.is_some_and(|stamp| elf.stamp.has(&stamp)),
         build_id => elf.build_id().is_some_and(|found| found == build_id),
     };
     (is_module().then(|| read(&elf)))

@@ -22,7 +22,12 @@ pub(super) struct Pin {
 
 impl Pin {
     /// Keeps the descriptor if the budget allows, or else a copy; `None` if neither fits.
-    pub fn new(contents: Contents) -> Option<Self> {
+    ///
+    /// `prefer_copy` is for a file known only by its attributes, which a mere rename changes.
+    pub fn new(contents: Contents, prefer_copy: bool) -> Option<Self> {
+        if prefer_copy && let Some(copy) = Self::copy(&contents) {
+            return Some(copy);
+        }
         // Raising the limit instead would show in the traced command, which inherits it.
         let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX) / 4;
         if matches!(&contents, Contents::File(file) if !is_on_nfs(file))
@@ -30,11 +35,15 @@ impl Pin {
         {
             return Some(Self { contents, _share });
         }
+        Self::copy(&contents)
+    }
+
+    fn copy(contents: &Contents) -> Option<Self> {
         let stamp = contents.stamp().ok().filter(|s| s.size <= MAX_COPY_BYTES)?;
         let _share = Share::take(&BYTES_HELD, stamp.size, MAX_TOTAL_COPY_BYTES)?;
         let mut bytes = vec![0; stamp.size as usize];
         contents.read_exact_at(&mut bytes, 0).ok()?;
-        (contents.stamp().ok()? == stamp).then_some(Self {
+        contents.stamp().ok()?.continues(&stamp).then_some(Self {
             contents: Contents::Copy { bytes, stamp },
             _share,
         })

@@ -2,17 +2,17 @@
 
 use std::fs::{self, File, Metadata};
 use std::io;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use super::Attributes;
 use rustix::fs::{Mode, OFlags};
-use wakeline_model::Stamp;
 
 /// An open regular file, or a copy of one.
 #[derive(Debug)]
 pub(crate) enum Contents {
     File(File),
-    Copy { bytes: Vec<u8>, stamp: Stamp },
+    Copy { bytes: Vec<u8>, stamp: Attributes },
 }
 
 impl Contents {
@@ -28,16 +28,10 @@ impl Contents {
     }
 
     /// The file's attributes now; a copy keeps those of its original.
-    pub fn stamp(&self) -> io::Result<Stamp> {
+    pub fn stamp(&self) -> io::Result<Attributes> {
         match self {
             Self::Copy { stamp, .. } => Ok(*stamp),
-            Self::File(file) => file.metadata().map(|metadata| Stamp {
-                inode: metadata.ino(),
-                size: metadata.size(),
-                modified_ns: (metadata.mtime() as u64)
-                    .wrapping_mul(1_000_000_000)
-                    .wrapping_add(metadata.mtime_nsec() as u64),
-            }),
+            Self::File(file) => file.metadata().map(|metadata| Attributes::of(&metadata)),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Reading chosen parts of an ELF file that may be damaged or changing.
 
+mod attributes;
 mod compression;
 mod contents;
 
@@ -10,8 +11,8 @@ use std::rc::Rc;
 use object::elf::{self, FileHeader64, ProgramHeader64, SectionHeader64};
 use object::read::elf::{FileHeader, NoteIterator};
 use object::{LittleEndian as Le, ReadCache};
-use wakeline_model::Stamp;
 
+pub(crate) use attributes::Attributes;
 pub(crate) use contents::Contents;
 
 use crate::Unavailable;
@@ -25,7 +26,7 @@ const MAX_SECTION_BYTES: u64 = 8 << 30;
 pub(crate) struct Elf<'a> {
     contents: &'a Contents,
     /// The file's attributes before anything was read.
-    pub stamp: Stamp,
+    pub stamp: Attributes,
     pub header: FileHeader64<Le>,
     pub segments: Vec<Segment>,
     pub sections: Vec<Section>,
@@ -42,7 +43,11 @@ impl<'a> Elf<'a> {
         .ok_or(Unavailable::NotElf)
     }
 
-    fn parse_from(reader: impl Read + Seek, contents: &'a Contents, stamp: Stamp) -> Option<Self> {
+    fn parse_from(
+        reader: impl Read + Seek,
+        contents: &'a Contents,
+        stamp: Attributes,
+    ) -> Option<Self> {
         let data = &ReadCache::new(reader);
         let header = FileHeader64::<Le>::parse(data).ok()?;
         header.endian().ok()?;
@@ -64,7 +69,9 @@ impl<'a> Elf<'a> {
 
     /// Whether the file has gone unwritten since its headers were read.
     pub fn is_unchanged(&self) -> bool {
-        self.contents.stamp().is_ok_and(|now| now == self.stamp)
+        self.contents
+            .stamp()
+            .is_ok_and(|now| now.continues(&self.stamp))
     }
 
     /// `size` bytes at `offset`, if the file has them.

@@ -1,6 +1,7 @@
 //! Binaries that are deleted, replaced or rewritten.
 
 use std::fs::{self, File};
+use std::os::fd::AsRawFd;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 
@@ -50,8 +51,10 @@ fn an_open_binary_outlives_its_path_and_its_thread() {
 fn candidates_are_held_to_the_same_identity() {
     for flags in IDENTITIES {
         let (project, call, frames) = two_builds(flags);
-        project.sh("mv app moved");
-        let candidates = ["absent", "new", "moved"].map(|name| project.path(name));
+        let held = fs::File::open(project.path("app")).unwrap();
+        project.sh("rm app");
+        let held = format!("/proc/self/fd/{}", held.as_raw_fd());
+        let candidates = [project.path("absent"), project.path("new"), held.into()];
         let without_it = Binary::open(&call.module, &candidates[..2]);
         assert_eq!(without_it.err(), Some(Unavailable::Missing));
         let binary = Binary::open(&call.module, &candidates).unwrap();
@@ -76,7 +79,12 @@ fn a_rewrite_in_place_is_noticed_before_loading_and_harmless_after() {
             let (project, call, frames) = two_builds(flags);
             let (opened, loaded) = (call.open(), Symbols::load(call.open()).unwrap());
             project.sh(change);
-            assert_eq!(resolve(opened, &call), Err(Unavailable::Replaced));
+            // A small file without a build id is pinned as a copy.
+            let expected = match call.module.build_id.is_empty() {
+                true => Ok(frames.clone()),
+                false => Err(Unavailable::Replaced),
+            };
+            assert_eq!(resolve(opened, &call), expected);
             assert_eq!(loaded.resolve(call.address), frames, "{flags}: {change}");
         }
     }

@@ -114,7 +114,7 @@ pub fn module(path: &Path) -> Module {
         stamp: Some(Stamp {
             inode: metadata.ino(),
             size: metadata.size(),
-            modified_ns: (metadata.mtime() * 1_000_000_000 + metadata.mtime_nsec()) as u64,
+            changed_ns: (metadata.ctime() * 1_000_000_000 + metadata.ctime_nsec()) as u64,
         }),
     }
 }

@@ -66,7 +66,7 @@ pub fn catalog() -> Catalog {
                 stamp: Some(Stamp {
                     inode: 7,
                     size: 1 << 21,
-                    modified_ns: 1 << 60,
+                    changed_ns: 1 << 60,
                 }),
             },
         ],
