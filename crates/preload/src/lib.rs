@@ -5,6 +5,7 @@
 //! | `calls`, `streams`, `processes` | The interposers, one file a family |
 //! | `trace` | Recording one call of each shape |
 //! | `files` | What each descriptor names, and where its position is |
+//! | `sandbox` | Stepping aside before a seccomp filter could kill the program |
 //! | `link` | Exporting an interposer and finding the function that it hides |
 //!
 //! An interposer passes its arguments on unchanged, returns the real result, leaves `errno` as the
@@ -24,6 +25,7 @@ mod calls;
 mod files;
 mod memory;
 mod processes;
+mod sandbox;
 mod streams;
 mod trace;
 
@@ -33,18 +35,13 @@ static CONSTRUCTOR: extern "C" fn() = start;
 
 /// Other libraries' constructors may run first, so recording itself does not depend on this.
 extern "C" fn start() {
+    link::start();
     wakeline_unwind::init();
     if wakeline_recorder::active() {
         streams::start();
         processes::start();
     }
     processes::hide_injection();
-}
-
-/// AddressSanitizer refuses to run behind a preloaded library unless told that it may.
-#[unsafe(no_mangle)]
-extern "C" fn __asan_default_options() -> *const core::ffi::c_char {
-    c"verify_asan_link_order=0".as_ptr()
 }
 
 #[cfg(panic = "abort")]

@@ -6,8 +6,12 @@
 use core::ffi::{c_char, c_int};
 
 use wakeline_recorder::initial::Strings;
-use wakeline_recorder::sys::PAGE;
-use wakeline_unwind::readable;
+use wakeline_recorder::sys::{self, PAGE};
+
+/// In a sandbox the kernel cannot be asked, so nothing counts as readable.
+fn readable(address: usize) -> bool {
+    sys::allowed() && wakeline_unwind::readable(address)
+}
 
 /// The calling thread's `errno`.
 #[inline]
@@ -41,6 +45,14 @@ pub unsafe fn read<T>(pointer: *const T) -> Option<T> {
     let fits = first != 0 && readable(first) && (first / PAGE == last / PAGE || readable(last));
     // SAFETY: every page of it is readable.
     fits.then(|| unsafe { pointer.read_unaligned() })
+}
+
+/// The bytes at `address`, unless reading them would fault.
+pub fn bytes<'a>(address: usize, length: usize) -> Option<&'a [u8]> {
+    let mut pages = address / PAGE..address.checked_add(length)?.div_ceil(PAGE);
+    let fits = address != 0 && pages.all(|page| readable(page * PAGE));
+    // SAFETY: every page is readable. The program keeps an argument alive until the call returns.
+    fits.then(|| unsafe { core::slice::from_raw_parts(address as *const u8, length) })
 }
 
 /// A C string, cut after `limit` bytes, unless reading it would fault.

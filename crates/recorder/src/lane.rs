@@ -78,7 +78,7 @@ impl Lane {
     }
 
     /// Whether the call with this anchor still has the lane. It loses it only if its stack was
-    /// moved away in mid-call, as some coroutine libraries do.
+    /// moved away in mid-call, as some coroutine libraries do, or by [`evict`].
     #[inline(always)]
     pub fn is_held_by(&self, anchor: &Anchor) -> bool {
         self.holder.load(Ordering::Relaxed) == anchor.address()
@@ -130,8 +130,9 @@ fn acquire_another(thread: &Thread, anchor: &Anchor) -> Result<&'static Lane, Dr
         return Ok(lane);
     }
     sys::without_signals(|| {
-        let vacancy = thread.lanes.iter().find(|slot| follow(slot).is_none());
-        let vacancy = vacancy.ok_or(DropCause::Nesting)?;
+        let Some(vacancy) = thread.lanes.iter().find(|slot| follow(slot).is_none()) else {
+            return evict(thread, anchor).ok_or(DropCause::Nesting);
+        };
         let lane = adopt_spare(thread, anchor).or_else(|| create(thread, anchor));
         let lane = lane.ok_or(DropCause::NoMemory)?;
         vacancy.store(ptr::from_ref(lane).cast_mut(), Ordering::Release);
@@ -140,6 +141,20 @@ fn acquire_another(thread: &Thread, anchor: &Anchor) -> Result<&'static Lane, Dr
             unsafe { libc::pthread_setspecific(key, ptr::from_ref(thread).cast()) };
         }
         Ok(lane)
+    })
+}
+
+/// Takes a lane from its holder, whose call stays unfinished in the log. The anchor of a call that
+/// vanished may never be overwritten, and enough of those would end the thread's recording.
+fn evict(thread: &Thread, anchor: &Anchor) -> Option<&'static Lane> {
+    (0..thread.lanes.len()).find_map(|_| {
+        let turn = thread.next_eviction.get() % thread.lanes.len();
+        thread.next_eviction.set(turn + 1);
+        let lane = follow(&thread.lanes[turn])?;
+        // SAFETY: the holder was on this thread, so it is suspended or gone.
+        let is_at_rest = unsafe { (*lane.shard.get()).is_at_rest() };
+        let holder = lane.holder.load(Ordering::Acquire);
+        (is_at_rest && lane.seize(holder, anchor)).then_some(lane)
     })
 }
 

@@ -22,7 +22,7 @@ mod tape;
 mod text;
 mod thread;
 
-pub use process::{active, after_fork, session, settings};
+pub use process::{active, after_fork, retreat, session, settings};
 pub use shard::{FileName, Intent};
 pub use tape::{PATH_BYTES, Scratch, Tape, note, with_tape};
 pub use text::Text;

@@ -3,7 +3,7 @@
 use core::cell::UnsafeCell;
 use core::sync::atomic::{AtomicU32, Ordering};
 
-use wakeline_shard::{Control, Note, ProcessKey, SESSION_VARIABLE, Settings};
+use wakeline_shard::{Control, Note, ProcessKey, SESSION_VARIABLE, Settings, Unseen};
 
 use crate::spool::Spool;
 use crate::sys::{self, PAGE};
@@ -85,10 +85,25 @@ pub(crate) fn stop() {
     STATE.0.store(OFF, Ordering::Release);
 }
 
+/// Stops recording, and every system call of our own, in this process and its forks, before it
+/// enters a sandbox.
+pub fn retreat() {
+    let gap = Note::Unseen(Unseen::Seccomp);
+    tape::note(&gap);
+    if thread::in_vfork_child() {
+        // The parent shares this memory, and so stops too.
+        thread::speak_for_parent();
+        tape::note(&gap);
+    }
+    stop();
+    sys::forbid();
+}
+
 #[cold]
 fn attach() -> bool {
     loop {
         match epoch() {
+            DETACHED | ATTACHING if !sys::allowed() => stop(),
             DETACHED => sys::without_signals(try_attach),
             // Another thread is at it, with its signals blocked and nothing to wait for.
             ATTACHING => {

@@ -2,7 +2,9 @@
 
 use core::sync::atomic::{Ordering, compiler_fence};
 
-use wakeline_shard::{Begin, Call, Control, DropCause, End, Full, MAX_CALL_BYTES, Note, Op};
+use wakeline_shard::{
+    Begin, Call, Context, Control, DropCause, End, Full, MAX_CALL_BYTES, Note, Op,
+};
 use wakeline_unwind::{Registers, Remembered, StackCache};
 
 use crate::modules::Modules;
@@ -183,6 +185,11 @@ impl Shard {
         });
     }
 
+    /// Whether its holder is outside every change.
+    pub fn is_at_rest(&self) -> bool {
+        !self.changing
+    }
+
     /// Makes the shard usable after its holder vanished, perhaps half-way through a change.
     pub fn mend(&mut self) {
         if let (true, Some(control)) = (self.changing, process::current().spool.control()) {
@@ -290,9 +297,11 @@ impl Output {
         let control = control.ok_or(DropCause::NoMemory)?;
         let mut too_small = 0;
         loop {
+            // First, or a handler that forks in between would make the parent's segment seem ours.
+            let author = thread::current().identify();
             if self.segment.is_open() {
                 let was_empty = self.segment.encoder.written() == 0;
-                if let Ok(result) = self.introduce().and_then(|()| encode(self, control)) {
+                if let Ok(result) = self.introduce(author).and_then(|()| encode(self, control)) {
                     return Ok(result);
                 }
                 if was_empty {
@@ -305,8 +314,7 @@ impl Output {
         }
     }
 
-    fn introduce(&mut self) -> Result<(), Full> {
-        let (identity, context) = thread::current().identify();
+    fn introduce(&mut self, (identity, context): (Identity, Context)) -> Result<(), Full> {
         if identity != self.author {
             self.segment.encoder.context(&context)?;
             self.author = identity;

@@ -128,14 +128,10 @@ impl Spool {
     pub fn map(&self, control: Control, slot: Slot) -> Result<(NonNull<u8>, usize), DropCause> {
         let extent = control.geometry().extent(slot);
         let bytes = (extent.end - extent.start) as usize;
-        let duplicate = || map_by_duplication(control, extent.start as usize, bytes);
-        let reopen = || self.map_by_name(extent.start, bytes);
-        // Duplication briefly takes address space up to the slot's end. Under a limit, that could
-        // make an allocation fail in another thread.
-        let address = match address_space_is_limited() {
-            true => reopen().or_else(duplicate),
-            false => duplicate().or_else(reopen),
-        };
+        // Opening the file takes a descriptor that another thread could notice, so it is only for
+        // emulators that cannot duplicate a mapping.
+        let address = map_by_duplication(control, extent.start as usize, bytes)
+            .or_else(|| self.map_by_name(extent.start, bytes));
         let address = address.and_then(NonNull::new).ok_or(DropCause::NoMemory)?;
         if !populate(address.as_ptr(), bytes) {
             // SAFETY: mapped above, and not yet used.
@@ -153,26 +149,40 @@ impl Spool {
     }
 }
 
-fn address_space_is_limited() -> bool {
+/// How much address space may be taken for a moment without making the program's allocations fail.
+fn spare_address_space() -> usize {
+    const AT_LEAST: usize = 1 << 20;
     let mut limit = [libc::RLIM_INFINITY; 2];
     let arguments = [0, libc::RLIMIT_AS as usize, 0, limit.as_mut_ptr() as usize];
     // SAFETY: an `rlimit` is two such numbers, and no limit is set.
     let _ = unsafe { call(libc::SYS_prlimit64, arguments) };
-    limit[0] != libc::RLIM_INFINITY
+    (limit[0] as usize / 256 / PAGE * PAGE).max(AT_LEAST)
 }
 
+/// A duplicate starts where its original does, so a slot is reached by mapping what lies before it
+/// and cutting that off: in several strides, if address space is limited.
 fn map_by_duplication(control: Control, offset: usize, bytes: usize) -> Option<*mut u8> {
     let base = core::ptr::from_ref(control.header()).addr();
-    let flags = libc::MREMAP_MAYMOVE as usize;
+    let (flags, longest_stride) = (libc::MREMAP_MAYMOVE as usize, spare_address_space());
+    let (mut reached, mut held, mut remaining) = (base, 0, offset);
     // SAFETY: with an old size of 0, `mremap` leaves the control mapping alone and makes a second
-    // one of the same file, whose unwanted front is then ours to unmap.
+    // one of the same file, which is then ours to grow and to cut.
     unsafe {
         // After `mlockall`, the duplicate would be locked too, and so fill the whole spool.
         let _ = call(libc::SYS_munlock, [base, PAGE]);
-        let start = call(libc::SYS_mremap, [base, 0, offset + bytes, flags]).ok()? as *mut u8;
-        sys::unmap(start, offset);
-        Some(start.add(offset))
+        while remaining > 0 {
+            let stride = remaining.min(longest_stride);
+            let Ok(start) = call(libc::SYS_mremap, [reached, held, stride + bytes, flags]) else {
+                if held > 0 {
+                    sys::unmap(reached as *mut u8, held);
+                }
+                return None;
+            };
+            sys::unmap(start as *mut u8, stride);
+            (reached, held, remaining) = (start + stride, bytes, remaining - stride);
+        }
     }
+    Some(reached as *mut u8)
 }
 
 /// Has the kernel fault the pages in for writing. Where a store would get `SIGBUS`, it gets an

@@ -102,6 +102,11 @@ impl<'a> Tape<'a> {
         Some(unsafe { &mut *lane.scratch.get() })
     }
 
+    /// Whether the lane, and so its working memory, is still this call's.
+    pub fn is_intact(&self) -> bool {
+        self.held().is_ok()
+    }
+
     /// Counts a call that cannot be described because [`Self::scratch`] gave nothing.
     pub fn drop_call(&self) {
         count_drop(

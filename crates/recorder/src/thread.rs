@@ -34,6 +34,8 @@ pub(crate) struct Thread {
     vforking: Cell<bool>,
     vfork_child: Cell<ProcessKey>,
     pub lanes: [AtomicPtr<Lane>; MAX_NESTING],
+    /// The lane that is taken from its holder next, when all seem to be held.
+    pub next_eviction: Cell<usize>,
 }
 
 crate::zeroed_thread_local! {
@@ -72,6 +74,13 @@ impl Thread {
 /// Forgets a `vfork` that was under way in the parent of a fork.
 pub(crate) fn reset() {
     current().vforking.set(false);
+}
+
+/// In a `vfork` child that is about to stop recording: makes its last records the parent's.
+pub(crate) fn speak_for_parent() {
+    reset();
+    let parent = Identity::new(process::current().key.pid);
+    current().identity.set(parent);
 }
 
 /// To be called before making a child that runs in this thread's memory while the thread waits.

@@ -132,11 +132,13 @@ pub enum Unseen {
     IoUring,
     /// The C library's streams could not be hooked.
     Streams,
+    /// The process installed a seccomp filter under which recording could kill it.
+    Seccomp,
 }
 
 impl Unseen {
     /// Every value, in the order of their numbers.
-    pub const ALL: &[Self] = &[Self::IoUring, Self::Streams];
+    pub const ALL: &[Self] = &[Self::IoUring, Self::Streams, Self::Seccomp];
 }
 
 /// Something that happened, other than an I/O call.

@@ -7,6 +7,7 @@ use wakeline_shard::{Call, Op};
 
 use super::copy::copying;
 use super::descriptors::{close_between, control};
+use super::mapping::{is_mapping, mapping};
 use super::names::{removal, renaming};
 use super::open::open_path;
 use super::transfer::{flagged_write, reading, writing};
@@ -14,7 +15,7 @@ use super::{aio, io_uring};
 use crate::files::{self, At, Path};
 use crate::link::{Next, Reply, Variadic};
 use crate::trace::{self, Extent, on_descriptor, on_path, stat_at};
-use crate::{memory, processes};
+use crate::{memory, processes, sandbox};
 
 static NEXT: Next = Next::new("syscall", "");
 
@@ -117,6 +118,11 @@ unsafe fn dispatch(number: c_long, arguments: [usize; 6]) -> Option<isize> {
             real,
         ),
 
+        // tcmalloc defines `mmap` this way, and may be ahead of this library.
+        libc::SYS_mmap if !is_mapping(e as c_int) => {
+            mapping(Call::mmap, d as c_int, e as c_int, (f as i64, b), real)
+        }
+
         libc::SYS_io_submit => aio::kernel_submit(c as _, b as isize, real),
         // SAFETY: the result is the number of events written there.
         libc::SYS_io_getevents | SYS_IO_PGETEVENTS => unsafe { aio::kernel_events(d as _, real()) },
@@ -127,6 +133,14 @@ unsafe fn dispatch(number: c_long, arguments: [usize; 6]) -> Option<isize> {
             processes::exec(program, b as _, c as _, |envp| {
                 with([a, b, envp as usize, 0, 0, 0]) as c_int
             }) as isize
+        }
+        libc::SYS_prctl => {
+            sandbox::before_prctl(a as c_int, b, c);
+            return None;
+        }
+        libc::SYS_seccomp => {
+            sandbox::before_seccomp(a as u32, b as u32, c);
+            return None;
         }
         libc::SYS_fork | libc::SYS_vfork | libc::SYS_clone | libc::SYS_clone3 => {
             // These may return on another stack, so they cannot be wrapped.

@@ -60,6 +60,15 @@ impl LinkMap {
         Some((value + if value < self.bias { self.bias } else { 0 }) as *const T)
     }
 
+    pub fn is_libc(&self) -> bool {
+        self.name().ends_with(b"/libc.so.6")
+    }
+
+    /// Whether a shared library has this function. Linkers put code before the dynamic section.
+    pub fn has_function(&self, address: usize) -> bool {
+        (self.bias..self.dynamic.addr()).contains(&address)
+    }
+
     /// The address of `name`: of that version, or of the default one if `version` is empty.
     pub fn lookup(&self, name: &str, version: &str) -> Option<usize> {
         let symbols = self.table::<Elf64_Sym>(DT_SYMTAB)?;

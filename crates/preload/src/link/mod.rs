@@ -4,9 +4,16 @@
 mod x86_64;
 mod elf;
 mod next;
+mod private;
 
 pub use next::{Next, own_path};
 pub use x86_64::{Reply, VaList, Variadic};
+
+/// Called from the library's constructor.
+pub fn start() {
+    private::use_libc();
+    sanitizer::stop_hiding();
+}
 
 /// The definition of a function that follows this library's, as a pointer of the given type.
 macro_rules! next {
@@ -16,6 +23,18 @@ macro_rules! next {
         #[allow(unused_unsafe)]
         unsafe {
             core::mem::transmute::<usize, $type>(NEXT.address())
+        }
+    }};
+}
+
+/// libc's own definition, for a call that libc would have made where no interposer sees it.
+macro_rules! libc_own {
+    ($name:ident: $type:ty) => {{
+        static OWN: $crate::link::Next = $crate::link::Next::libc_own(stringify!($name));
+        // SAFETY: the symbol is a function, and the caller gives its C signature.
+        #[allow(unused_unsafe)]
+        unsafe {
+            core::mem::transmute::<usize, $type>(OWN.address())
         }
     }};
 }
@@ -83,3 +102,6 @@ macro_rules! versioned {
         };
     };
 }
+
+// Last, because it uses the macros above.
+mod sanitizer;

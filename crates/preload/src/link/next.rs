@@ -20,7 +20,7 @@ unsafe extern "C" {
 }
 
 /// This library and the objects loaded after it.
-fn from_own_object() -> impl Iterator<Item = &'static LinkMap> {
+pub(super) fn from_own_object() -> impl Iterator<Item = &'static LinkMap> {
     // SAFETY: the objects loaded at start, libc among them, come first and are never removed. The
     // walk only goes further for a function of a library that is calling it.
     unsafe {
@@ -46,6 +46,7 @@ pub struct Next {
     in_libc: AtomicBool,
     name: &'static str,
     version: &'static str,
+    only_libc: bool,
 }
 
 impl Next {
@@ -56,6 +57,15 @@ impl Next {
             in_libc: AtomicBool::new(false),
             name,
             version,
+            only_libc: false,
+        }
+    }
+
+    /// Passes over other interposers.
+    pub const fn libc_own(name: &'static str) -> Self {
+        Self {
+            only_libc: true,
+            ..Self::new(name, "")
         }
     }
 
@@ -79,7 +89,9 @@ impl Next {
         // Every interposer comes here first, which makes it the one place that precedes all stream
         // I/O, even that in other libraries' constructors.
         crate::streams::install_hooks();
-        let Some((address, in_libc)) = Self::find(self.name, self.version) else {
+        let own = self.only_libc.then(|| Self::find_in_libc(self.name));
+        let own = own.flatten().map(|address| (address, true));
+        let Some((address, in_libc)) = own.or_else(|| Self::find(self.name, self.version)) else {
             return missing as *const () as usize;
         };
         self.in_libc.store(in_libc, Ordering::Relaxed);
@@ -91,7 +103,14 @@ impl Next {
     pub fn find(name: &str, version: &str) -> Option<(usize, bool)> {
         from_own_object().skip(1).find_map(|object| {
             let address = object.lookup(name, version)?;
-            Some((address, object.name().ends_with(b"/libc.so.6")))
+            Some((address, object.is_libc()))
         })
+    }
+
+    /// Looks a symbol up in libc alone.
+    pub fn find_in_libc(name: &str) -> Option<usize> {
+        from_own_object()
+            .find(|object| object.is_libc())?
+            .lookup(name, "")
     }
 }

@@ -8,10 +8,11 @@ use core::ffi::c_char;
 use wakeline_recorder::initial::{INJECTED_VARIABLE, Strings, strings, value_of, variable};
 use wakeline_shard::SESSION_VARIABLE;
 
+use super::withdrawal::{can_be_loaded, withdraw_from_environ, without_tracing};
 use super::workspace::{Filler, with_workspace};
 use crate::link::own_path;
 
-const PRELOAD: &str = "LD_PRELOAD";
+pub const PRELOAD: &str = "LD_PRELOAD";
 
 unsafe extern "C" {
     static environ: Strings;
@@ -61,6 +62,10 @@ unsafe fn is_traced(environment: Strings) -> bool {
 ///
 /// As for [`strings`].
 pub unsafe fn with_tracing<T>(environment: Strings, start: impl FnOnce(Strings) -> T) -> T {
+    if !can_be_loaded() {
+        // SAFETY: the caller's promise.
+        return unsafe { without_tracing(environment, start) };
+    }
     // SAFETY: the caller's promise.
     let (traced, entries, old) = unsafe {
         (
@@ -119,6 +124,10 @@ pub unsafe fn with_tracing<T>(environment: Strings, start: impl FnOnce(Strings) 
 /// Runs `start` with a shell command, or with one that first restores what tracing needs.
 /// `system` and `popen` pass on `environ`, which other threads may be reading.
 pub fn with_traced_command<T>(command: *const c_char, start: impl FnOnce(*const c_char) -> T) -> T {
+    if !can_be_loaded() {
+        withdraw_from_environ();
+        return start(command);
+    }
     // SAFETY: `environ` is a valid array, as the real function also requires.
     let (traced, old) = unsafe { (is_traced(current()), preloads(current())) };
     let text = crate::memory::string(command, usize::MAX);

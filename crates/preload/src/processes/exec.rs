@@ -11,9 +11,10 @@ use wakeline_shard::{Launch, Note};
 
 use super::environment::{self, with_traced_command, with_tracing};
 use super::fork::sharing;
+use super::withdrawal::without_tracing;
 use super::workspace::{Filler, with_workspace};
 use crate::files::Path;
-use crate::link::{Reply, Variadic};
+use crate::link::{Next, Reply, Variadic};
 use crate::memory::{self, strings_are_readable};
 
 /// How a call names the program to run.
@@ -68,6 +69,10 @@ pub fn exec(
     environment: Strings,
     real: impl FnOnce(Strings) -> c_int,
 ) -> c_int {
+    if !sys::allowed() {
+        // SAFETY: the kernel cannot be asked here, so the program's array is trusted.
+        return unsafe { without_tracing(environment, real) };
+    }
     if !can_follow(arguments, environment) {
         return real(environment);
     }
@@ -93,6 +98,10 @@ unsafe fn spawn(
     environment: Strings,
     real: impl FnOnce(*mut pid_t, Strings) -> c_int,
 ) -> c_int {
+    if !sys::allowed() {
+        // SAFETY: as in `exec`.
+        return unsafe { without_tracing(environment, |environment| real(child, environment)) };
+    }
     if !can_follow(arguments, environment) {
         return real(child, environment);
     }
@@ -164,13 +173,30 @@ unsafe fn exec_list(
     Reply::value(result as isize)
 }
 
-variadic!(execl = |list| exec_list(list, |path, arguments, _| execv(path, arguments)));
-variadic!(execlp = |list| exec_list(list, |name, arguments, _| execvp(name, arguments)));
-variadic!(
-    execle = |list| exec_list(list, |path, arguments, after| {
-        execve(path, arguments, Variadic::get(list, after) as Strings)
-    })
-);
+/// Exports a form of `execl`, served by libc's own `$real`. If another library interposes it too,
+/// the call is passed on as it came.
+macro_rules! listed {
+    ($name:ident = $real:ident(|$path:ident| $program:expr, |$list:ident, $after:tt| $environment:expr)) => {
+        variadic!(
+            $name = |$list| {
+                static NEXT: Next = Next::new(stringify!($name), "");
+                if let Some(interposer) = NEXT.foreign() {
+                    return Reply::forward(interposer);
+                }
+                exec_list($list, |$path, arguments, $after| {
+                    let real = |given| libc_own!($real: Exec)($path, arguments, given);
+                    exec($program, arguments, $environment, real)
+                })
+            }
+        );
+    };
+}
+
+listed! { execl = execve(|path| Program::Path(Path::new(path)), |list, _| environment::current()) }
+listed! { execlp = execvpe(|name| Program::Searched(name), |list, _| environment::current()) }
+listed! {
+    execle = execve(|path| Program::Path(Path::new(path)), |list, after| Variadic::get(list, after) as Strings)
+}
 
 interpose! {
     execve (path: *const c_char, arguments: Strings, environment: Strings) -> c_int

@@ -4,10 +4,12 @@ mod ending;
 mod environment;
 mod exec;
 mod fork;
+mod withdrawal;
 mod workspace;
 
 pub use environment::hide_injection;
 pub use exec::{Program, exec};
+pub use withdrawal::withdraw_from_environ;
 
 /// Called from the library's constructor.
 pub fn start() {

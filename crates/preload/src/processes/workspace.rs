@@ -15,7 +15,13 @@ wakeline_recorder::zeroed_thread_local! {
 /// Runs `work` with `bytes` of zeroed, aligned memory, or with `None` if there is none to be had.
 pub fn with_workspace<T>(bytes: usize, work: impl FnOnce(Option<&mut [u8]>) -> T) -> T {
     let Some(memory) = sys::map_zeroed(bytes) else {
-        return work(None);
+        return match bytes {
+            ..=0x400 => on_stack::<0x400, _>(bytes, work),
+            0x401..=0x1000 => on_stack::<0x1000, _>(bytes, work),
+            0x1001..=0x4000 => on_stack::<0x4000, _>(bytes, work),
+            0x4001..=0x20000 => on_stack::<0x20000, _>(bytes, work),
+            _ => work(None),
+        };
     };
     let vacancy = left_behind().iter().find(|slot| slot.get().0 == 0);
     let slot = vacancy.filter(|_| in_vfork_child());
@@ -30,6 +36,14 @@ pub fn with_workspace<T>(bytes: usize, work: impl FnOnce(Option<&mut [u8]>) -> T
         sys::unmap(memory.as_ptr(), bytes);
         result
     }
+}
+
+/// For when nothing can be mapped, as in a sandbox. libc's `execl` uses the stack too.
+#[inline(never)]
+fn on_stack<const ROOM: usize, T>(bytes: usize, work: impl FnOnce(Option<&mut [u8]>) -> T) -> T {
+    #[repr(align(8))]
+    struct Aligned<const ROOM: usize>([u8; ROOM]);
+    work(Aligned([0; ROOM]).0.get_mut(..bytes))
 }
 
 /// In the parent of a `vfork`: frees what the child left.

@@ -1,7 +1,7 @@
 //! The `printf` and `scanf` families.
 //!
-//! A variadic function is served by its `va_list` twin. If another library interposes it too, the
-//! call is passed on as it came instead; the hooks still see its system calls.
+//! A variadic function is served by libc's own `va_list` twin. If another library interposes it
+//! too, the call is passed on as it came instead; the hooks still see its system calls.
 
 use core::ffi::{c_char, c_int};
 
@@ -34,7 +34,7 @@ macro_rules! formatted {
             if let Some(interposer) = NEXT.foreign() {
                 return Reply::forward(interposer);
             }
-            let twin = next!($twin: unsafe extern "C" fn($($type,)* *mut VaList) -> c_int);
+            let twin = libc_own!($twin: unsafe extern "C" fn($($type,)* *mut VaList) -> c_int);
             let mut named = 0;
             $(
                 let $argument = Variadic::get(arguments, named) as $type;

@@ -50,6 +50,10 @@ pub fn open(
         let epoch = files::sharing_epoch();
         let fd = real();
         let (ended, outcome) = (clock::ticks(), plain(fd));
+        if !tape.is_intact() {
+            files::forget(fd);
+            return fd;
+        }
 
         let is_temporary = flags & libc::O_TMPFILE == libc::O_TMPFILE;
         let naming = if indirect || is_temporary {

@@ -1,23 +1,30 @@
 //! System calls made directly, so that they neither re-enter an interposer nor change `errno`.
 
+mod permission;
 mod x86_64;
 
 use core::ffi::{CStr, c_int};
 use core::mem::MaybeUninit;
 use core::ptr::NonNull;
 
+pub(crate) use permission::forbid;
+pub use permission::{OWN_CALLS, allowed};
 pub use x86_64::{cycles, raw_syscall};
 
 /// The size of a page.
 pub const PAGE: usize = 4096;
 
-/// Makes a system call that returns a count or an address, or else an error number.
+/// Makes a system call that returns a count or an address, or else an error number. Unless it is
+/// [`allowed`], it fails without being made.
 ///
 /// # Safety
 ///
 /// The arguments are valid for that call.
 #[inline(always)]
 pub unsafe fn call<const N: usize>(number: i64, given: [usize; N]) -> Result<usize, c_int> {
+    if !allowed() {
+        return Err(libc::EPERM);
+    }
     let mut arguments = [0; 6];
     arguments[..N].copy_from_slice(&given);
     // SAFETY: the caller's promise.
@@ -113,21 +120,20 @@ pub(crate) fn with_file<T>(
 
 /// Runs `work` where no signal handler can interrupt it, fork inside it or jump out of it.
 pub fn without_signals<T>(work: impl FnOnce() -> T) -> T {
-    let set_mask = |mask: u64| {
+    if !allowed() {
+        return work();
+    }
+    let change_mask = |how: c_int, mask: u64| {
         let mut before = 0u64;
         let (mask, out) = (&raw const mask as usize, &raw mut before as usize);
+        // Made directly, because the mask must be restored even if calls are forbidden meanwhile.
         // SAFETY: both sets have the kernel's size, 8 bytes.
-        let _ = unsafe {
-            call(
-                libc::SYS_rt_sigprocmask,
-                [libc::SIG_SETMASK as usize, mask, out, 8],
-            )
-        };
+        unsafe { raw_syscall(libc::SYS_rt_sigprocmask, [how as usize, mask, out, 8, 0, 0]) };
         before
     };
     // A sandbox may answer our system calls with SIGSYS, which kills if it is blocked.
-    let before = set_mask(!(1 << (libc::SIGSYS - 1)));
+    let before = change_mask(libc::SIG_BLOCK, !(1 << (libc::SIGSYS - 1)));
     let result = work();
-    set_mask(before);
+    change_mask(libc::SIG_SETMASK, before);
     result
 }

@@ -50,6 +50,10 @@ impl Blindness {
                 "stdio",
                 "the C library's streams could not be hooked, so their reads and writes are missing",
             ),
+            Self::Unseen(Unseen::Seccomp) => (
+                "seccomp",
+                "a seccomp filter forbids system calls that recording needs, so later I/O is missing there and in descendants; turn the program's sandbox off to see it",
+            ),
             Self::Outlived => (
                 "outlived",
                 "still running when the log was sealed, so later I/O is missing; use --linger to wait longer",

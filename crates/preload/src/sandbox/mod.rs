@@ -1,0 +1,69 @@
+//! Programs that confine themselves with seccomp.
+//!
+//! A filter may kill the program for a system call that only the recorder makes. Each filter is
+//! read before it is installed, and recording stops unless it allows all of those.
+
+mod filter;
+
+use core::ffi::{c_int, c_uint};
+
+use wakeline_recorder::{retreat, sys};
+
+use crate::{memory, processes};
+
+/// To be called with the arguments of a `prctl`.
+pub fn before_prctl(option: c_int, mode: usize, program: usize) {
+    match (option, mode as c_uint) {
+        (libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_STRICT) => step_aside(),
+        (libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER) => before_filter(0, program),
+        _ => {}
+    }
+}
+
+/// To be called with the arguments of a `seccomp`. libseccomp probes the kernel with invalid ones,
+/// which install nothing.
+pub fn before_seccomp(operation: c_uint, flags: c_uint, program: usize) {
+    match operation {
+        libc::SECCOMP_SET_MODE_STRICT if flags == 0 && program == 0 => step_aside(),
+        libc::SECCOMP_SET_MODE_FILTER => before_filter(flags, program),
+        _ => {}
+    }
+}
+
+fn before_filter(flags: c_uint, program: usize) {
+    // SAFETY: any bytes are a valid length and raw pointer.
+    let program = unsafe { memory::read(program as *const libc::sock_fprog) };
+    let code = program.and_then(|program| {
+        let length = usize::from(program.len) * filter::INSTRUCTION_BYTES;
+        memory::bytes(program.filter.addr(), length)
+    });
+    let Some(code) = code.filter(|code| !code.is_empty()) else {
+        return;
+    };
+    if (sys::OWN_CALLS.iter()).all(|call| filter::always_allows(code, *call as u32)) {
+        return;
+    }
+    step_aside();
+    if flags & libc::SECCOMP_FILTER_FLAG_TSYNC as c_uint != 0 {
+        // The filter will bind other threads too, and one may be just past its check.
+        let pause = libc::timespec {
+            tv_sec: 0,
+            tv_nsec: 10_000_000,
+        };
+        let arguments = [&raw const pause as usize, 0, 0, 0, 0, 0];
+        // SAFETY: the pointer is valid, and any earlier filter was found to allow the call.
+        unsafe { sys::raw_syscall(libc::SYS_nanosleep, arguments) };
+    }
+}
+
+fn step_aside() {
+    processes::withdraw_from_environ();
+    retreat();
+}
+
+interpose! {
+    prctl (option: c_int, a: usize, b: usize, c: usize, d: usize) -> c_int = |next| {
+        before_prctl(option, a, b);
+        next(option, a, b, c, d)
+    };
+}
