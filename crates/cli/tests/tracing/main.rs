@@ -2,6 +2,7 @@
 
 mod binaries;
 mod calls;
+mod harmless;
 mod languages;
 mod library;
 mod names;

@@ -1,0 +1,36 @@
+//! Each interposer is the function that the program was linked with, for any arguments.
+
+use super::unchanged;
+use crate::support::Scratch;
+
+#[test]
+fn old_and_new_symbol_versions_keep_their_behaviour() {
+    let scratch = Scratch::new();
+    let trace = unchanged(&scratch.job(scratch.compile("harmless/versions.c", &[])));
+    assert_eq!(trace.report().file(&scratch.logged("ran")).writes, 2);
+    let lookups = trace.events_on(&scratch.logged("file"), "stat");
+    let lookups = lookups.iter().map(|at| (&*at.call, at.errno.unwrap()));
+    let expected = [
+        ("realpath", 0),
+        ("realpath", libc::EINVAL),
+        ("__xstat", 0),
+        ("__lxstat", 0),
+        ("__fxstat", 0),
+        ("__fxstatat", 0),
+        ("__xstat", libc::EINVAL),
+    ];
+    assert_eq!(Vec::from_iter(lookups), expected);
+}
+
+#[test]
+fn bad_pointers_give_efault() {
+    let scratch = Scratch::new();
+    let trace = unchanged(&scratch.job(scratch.compile("harmless/bad_pointers.c", &[])));
+    let mut faults = trace.events();
+    faults.retain(|event| event.errno == Some(libc::EFAULT));
+    // A copy is a read and a write.
+    let recorded = Vec::from_iter("open stat fstatat rename writev sendfile sendfile".split(' '));
+    let calls = Vec::from_iter(faults.iter().map(|event| &event.call));
+    assert_eq!(calls, recorded.repeat(4));
+    assert_eq!(trace.report().file(&scratch.logged("after")).writes, 1);
+}
