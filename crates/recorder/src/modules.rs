@@ -1,7 +1,7 @@
 //! Naming the executables and libraries that a stack passes through.
 
-use wakeline_shard::{Encoder, Full, Module, Place, Stamp};
-use wakeline_unwind::{LoadedModule, MAX_FRAMES};
+use wakeline_shard::{CodePoints, Encoder, Full, Module, Place, PythonCode, Stamp};
+use wakeline_unwind::{LoadedModule, MAX_FRAMES, PythonText};
 
 use crate::sys;
 use crate::text::Text;
@@ -45,8 +45,27 @@ impl Modules {
         }
     }
 
+    /// Defines Python code, which is numbered as a module, and returns its id.
+    pub fn define_python(
+        &mut self,
+        code: &wakeline_unwind::PythonCode,
+        encoder: &mut Encoder,
+    ) -> Result<u32, Full> {
+        let points = |PythonText { width, bytes }| CodePoints { width, bytes };
+        encoder.python_code(&PythonCode {
+            file: points(code.file()),
+            function: points(code.function()),
+        })?;
+        self.next_id += 1;
+        Ok(self.next_id - 1)
+    }
+
     /// Defines the modules of `frames` that the segment lacks, and says whether there were any.
-    pub fn define(&mut self, frames: &[u64], encoder: &mut Encoder) -> Result<bool, Full> {
+    pub fn define(
+        &mut self,
+        frames: impl Iterator<Item = u64>,
+        encoder: &mut Encoder,
+    ) -> Result<bool, Full> {
         let generation = wakeline_unwind::code_generation();
         if core::mem::replace(&mut self.generation, generation) != generation
             || self.count > MAX_FRAMES
@@ -55,10 +74,10 @@ impl Modules {
         }
         let before = self.count;
         for address in frames {
-            if self.place(*address).module.is_some() {
+            if self.place(address).module.is_some() {
                 continue;
             }
-            let Some(loaded) = wakeline_unwind::find_module(*address) else {
+            let Some(loaded) = wakeline_unwind::find_module(address) else {
                 continue;
             };
             encoder.module(&describe(&loaded, &mut self.path))?;
@@ -115,7 +134,7 @@ fn describe<'a>(loaded: &'a LoadedModule, path: &'a mut Path) -> Module<'a> {
 
 fn stamp(path: &Path) -> Option<Stamp> {
     let stat = sys::stat_at(libc::AT_FDCWD, path.as_c_str())?;
-    let modified_ns = (stat.st_mtime as u64).wrapping_mul(1_000_000_000);
-    let modified_ns = modified_ns.wrapping_add(stat.st_mtime_nsec as u64);
-    Some([stat.st_ino, stat.st_size as u64, modified_ns])
+    let changed_ns = (stat.st_ctime as u64).wrapping_mul(1_000_000_000);
+    let changed_ns = changed_ns.wrapping_add(stat.st_ctime_nsec as u64);
+    Some([stat.st_ino, stat.st_size as u64, changed_ns])
 }

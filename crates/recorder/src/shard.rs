@@ -3,9 +3,9 @@
 use core::sync::atomic::{Ordering, compiler_fence};
 
 use wakeline_shard::{
-    Begin, Call, Context, Control, DropCause, End, Full, MAX_CALL_BYTES, Note, Op,
+    Begin, Call, Context, Control, DropCause, End, Full, MAX_CALL_BYTES, Note, Op, Place, Unseen,
 };
-use wakeline_unwind::{Registers, Remembered, StackCache};
+use wakeline_unwind::{Caller, Registers, Remembered, StackCache};
 
 use crate::modules::Modules;
 use crate::segment::Segment;
@@ -99,6 +99,8 @@ struct Output {
     author: Identity,
     next_file: u32,
     next_stack: u32,
+    /// The epoch of the process that was last said to run an unrecognised Python.
+    python_noted: u32,
     files: [(u64, Tag); REMEMBERED_FILES],
     modules: Modules,
 }
@@ -274,18 +276,48 @@ impl Output {
         if let Some(id) = Tag(stack.tag).id_in(&self.segment) {
             return Ok(id);
         }
-        if self
-            .modules
-            .define(stack.frames(), &mut self.segment.encoder)?
-        {
+        let addresses = stack.callers().filter_map(|caller| match caller {
+            Caller::Native(address) => Some(address),
+            Caller::Python(_) => None,
+        });
+        if self.modules.define(addresses, &mut self.segment.encoder)? {
             self.segment.publish_binaries(control);
         }
-        let places = stack.frames().iter().map(|at| self.modules.place(*at));
+        self.define_python(stack)?;
+        let places = stack.callers().map(|caller| match caller {
+            Caller::Native(address) => self.modules.place(address),
+            Caller::Python(line) => Place {
+                module: Some(line.code().tag.get() as u32),
+                address: line.number().unwrap_or(0).into(),
+            },
+        });
         self.segment.encoder.stack(places, stack.cut())?;
         let id = self.next_stack;
         self.next_stack += 1;
         stack.tag = Tag::new(&self.segment, id).0;
         Ok(id)
+    }
+
+    /// Defines the Python code in `stack` that the segment lacks, or says that it cannot be read.
+    fn define_python(&mut self, stack: &Remembered) -> Result<(), Full> {
+        if stack.has_unrecognised_python()
+            && self.python_noted != process::epoch()
+            && !thread::in_vfork_child()
+        {
+            let note = Note::Unseen(Unseen::Python);
+            self.segment.encoder.note(clock::ticks(), &note)?;
+            self.segment.publish();
+            self.python_noted = process::epoch();
+        }
+        for caller in stack.callers() {
+            if let Caller::Python(line) = caller
+                && Tag(line.code().tag.get()).id_in(&self.segment).is_none()
+            {
+                let id = (self.modules).define_python(line.code(), &mut self.segment.encoder)?;
+                line.code().tag.set(Tag::new(&self.segment, id).0);
+            }
+        }
+        Ok(())
     }
 
     /// Runs `encode` under the caller's context, again in a new segment if it does not fit.

@@ -54,7 +54,14 @@ calls! {
         readdir readdir64 readdir_r readdir64_r getdents64 scandir scandir64 scandirat scandirat64
         copy_file_range sendfile sendfile64 splice ioctl mmap mmap64
         aio_read aio_read64 aio_write aio_write64 aio_fsync aio_fsync64 lio_listio lio_listio64
-        io_submit;
+        io_submit
+        chmod lchmod fchmod fchmodat chown lchown fchown fchownat
+        utime utimes lutimes futimes futimens futimesat utimensat
+        setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr
+        getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr
+        flock lockf lockf64 posix_fadvise posix_fadvise64 readahead
+        ftw ftw64 nftw nftw64 fts_read fts64_read fts_children fts64_children glob glob64
+        getdirentries getdirentries64;
     stdio:
         // `stdio` stands for any function of libc that uses a stream on the program's behalf.
         stdio exit
@@ -98,6 +105,9 @@ pub enum Op {
     Readdir,
     Dup,
     Map,
+    Setattr,
+    Lock,
+    Advise,
 }
 
 impl Op {
@@ -121,5 +131,8 @@ impl Op {
         Self::Readdir,
         Self::Dup,
         Self::Map,
+        Self::Setattr,
+        Self::Lock,
+        Self::Advise,
     ];
 }

@@ -95,7 +95,8 @@ pub struct Header {
     pub sealed: AtomicU32,
     /// A futex that recorders bump and wake when the sealer has something to do.
     pub doorbell: AtomicU32,
-    /// Counts the sealer's releases, so that a recorder knows when a full spool is worth retrying.
+    /// Counts the segments that the sealer has freed. A recorder learns from it when a full spool
+    /// is worth retrying, and recovery how many the partial log must hold.
     pub releases: AtomicU32,
     /// The last lease handed to a process.
     pub last_lease: AtomicU32,

@@ -2,7 +2,8 @@
 
 use crate::record::{OP_BITS, frame_tag, tag};
 use crate::{
-    Begin, Call, Context, End, Launch, Module, Note, Op, Outcome, Place, ProcessKey, Record, Unseen,
+    Begin, Call, CodePoints, Context, End, Launch, Module, Note, Op, Outcome, Place, ProcessKey,
+    PythonCode, Record, Unseen,
 };
 
 /// The bytes are not a record.
@@ -48,6 +49,13 @@ impl<'a> Input<'a> {
     fn bytes(&mut self) -> Result<&'a [u8], Corrupt> {
         let length: usize = self.small()?;
         self.0.split_off(..length).ok_or(Corrupt)
+    }
+
+    fn code_points(&mut self) -> Result<CodePoints<'a>, Corrupt> {
+        match (self.small()?, self.bytes()?) {
+            (width @ (1 | 2 | 4), bytes) => Ok(CodePoints { width, bytes }),
+            _ => Err(Corrupt),
+        }
     }
 }
 
@@ -176,6 +184,10 @@ impl<'a> Decoder<'a> {
                 },
                 path: input.bytes()?,
                 build_id: input.bytes()?,
+            }),
+            tag::PYTHON_CODE => Record::PythonCode(PythonCode {
+                file: input.code_points()?,
+                function: input.code_points()?,
             }),
             tag::STACK => stack(input)?,
             tag::SUBMITTED => Record::End(End::Submitted(input.number()?)),

@@ -3,7 +3,7 @@
 //! Numbers are LEB128. Times and offsets are signed differences from the previous one.
 
 use crate::record::{OP_BITS, frame_tag, tag};
-use crate::{Begin, Context, End, Module, Note, Place};
+use crate::{Begin, Context, End, Module, Note, Place, PythonCode};
 
 const MAX_NUMBER_BYTES: usize = 10;
 const MAX_BEGIN_BYTES: usize = 1 + 9 * MAX_NUMBER_BYTES;
@@ -158,6 +158,15 @@ impl Encoder {
         }
         self.bytes(module.path)?;
         self.bytes(module.build_id)
+    }
+
+    /// Defines the next module as Python code.
+    pub fn python_code(&mut self, code: &PythonCode) -> Result<(), Full> {
+        self.numbers(&[tag::PYTHON_CODE.into()])?;
+        [code.file, code.function].iter().try_for_each(|text| {
+            self.numbers(&[text.width.into()])?;
+            self.bytes(text.bytes)
+        })
     }
 
     /// Defines the next stack.

@@ -25,7 +25,8 @@ pub use decode::{Corrupt, Decoder, Frames};
 pub use encode::{Encoder, Full, MAX_CALL_BYTES};
 pub use geometry::{Geometry, MIN_SPOOL_BYTES, SIZE_CLASSES, Slot};
 pub use record::{
-    Begin, Context, End, Launch, Module, Note, Outcome, Place, ProcessKey, Record, Stamp, Unseen,
+    Begin, CodePoints, Context, End, Launch, Module, Note, Outcome, Place, ProcessKey, PythonCode,
+    Record, Stamp, UNKNOWN_SHELL, Unseen,
 };
 pub use segment::SegmentHeader;
 pub use session::{LAUNCHER_LEASE, SESSION_VARIABLE, Session};

@@ -33,7 +33,7 @@ pub struct Context {
     pub tid: u32,
 }
 
-/// Inode, size and modification time in nanoseconds of a binary that has no build id.
+/// Inode, size and change time in nanoseconds of a binary that has no build id.
 pub type Stamp = [u64; 3];
 
 /// A loaded executable or library.
@@ -45,6 +45,33 @@ pub struct Module<'a> {
     pub build_id: &'a [u8],
     /// The identity of the file, if it has no build id and is still the one that was loaded.
     pub stamp: Option<Stamp>,
+}
+
+/// A string as Python stores it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CodePoints<'a> {
+    /// The bytes in each code point: 1, 2 or 4.
+    pub width: u8,
+    /// The code points, little-endian.
+    pub bytes: &'a [u8],
+}
+
+impl CodePoints<'_> {
+    /// Each code point. Some may be surrogates.
+    pub fn iter(&self) -> impl Iterator<Item = u32> {
+        let points = self.bytes.chunks_exact(usize::from(self.width.max(1)));
+        points.map(|point| (point.iter().rev()).fold(0, |all, byte| all << 8 | u32::from(*byte)))
+    }
+}
+
+/// A Python function, class body or module. It is numbered among the segment's modules, and the
+/// address of a frame in it is the line, or 0 for none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PythonCode<'a> {
+    /// The file name that it was compiled with.
+    pub file: CodePoints<'a>,
+    /// Its name.
+    pub function: CodePoints<'a>,
 }
 
 /// One frame of a stack.
@@ -132,14 +159,19 @@ pub enum Unseen {
     IoUring,
     /// The C library's streams could not be hooked.
     Streams,
+    /// A Python interpreter was not recognised, so stacks lack its frames.
+    Python,
     /// The process installed a seccomp filter under which recording could kill it.
     Seccomp,
 }
 
 impl Unseen {
     /// Every value, in the order of their numbers.
-    pub const ALL: &[Self] = &[Self::IoUring, Self::Streams, Self::Seccomp];
+    pub const ALL: &[Self] = &[Self::IoUring, Self::Streams, Self::Python, Self::Seccomp];
 }
+
+/// Stands for the pid of a shell from `system` or `popen`, which libc keeps to itself.
+pub const UNKNOWN_SHELL: u32 = 0;
 
 /// Something that happened, other than an I/O call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -166,7 +198,7 @@ pub enum Note<'a> {
     Exiting(u8),
     /// The process learned how a child ended.
     Reaped {
-        /// The child.
+        /// The child, or [`UNKNOWN_SHELL`].
         pid: u32,
         /// The status as `wait` gives it.
         status: u32,
@@ -191,6 +223,8 @@ pub enum Record<'a> {
     File(&'a [u8]),
     /// Defines the next module.
     Module(Module<'a>),
+    /// Defines the next module as Python code.
+    PythonCode(PythonCode<'a>),
     /// Defines the next stack.
     Stack {
         /// Innermost first.
@@ -222,6 +256,7 @@ pub(crate) mod tag {
     pub const REAPED: u8 = 12;
     pub const UNSEEN: u8 = 13;
     pub const COMPLETED: u8 = 14;
+    pub const PYTHON_CODE: u8 = 15;
 
     pub const BEGIN: u8 = 0x80;
     pub const RETURNED: u8 = 0x40;

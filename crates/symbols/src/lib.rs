@@ -32,6 +32,8 @@ mod program;
 mod resolve;
 
 pub use binary::{Binary, Unavailable};
-pub use origin::{is_libc, source_origin, unresolved_frame};
+pub use origin::{
+    PythonSource, is_libc, is_python_interpreter, python_source, source_origin, unresolved_frame,
+};
 pub use program::{Program, inspect_program};
 pub use resolve::Symbols;

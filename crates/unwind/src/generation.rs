@@ -7,6 +7,8 @@
 
 use core::sync::atomic::{AtomicU64, Ordering};
 
+use crate::python::loan;
+
 const ONE_GENERATION: u64 = 1 << 32;
 const ONE_UNLOAD: u64 = 2;
 const UNLOADS: u64 = ONE_GENERATION - ONE_UNLOAD;
@@ -44,6 +46,7 @@ pub fn begin_unload() {
     STATE
         .0
         .fetch_add(ONE_GENERATION + ONE_UNLOAD, Ordering::SeqCst);
+    loan::await_borrowers();
 }
 
 /// Call after the real `dlclose`.
@@ -54,6 +57,7 @@ pub fn end_unload() {
 
 /// Call in a forked child: unloads that other threads had begun will never end there.
 pub fn after_fork() {
+    loan::write_off();
     if CodeState::current().is_unloading() {
         advance(|_| 0);
     }

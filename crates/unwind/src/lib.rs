@@ -9,6 +9,9 @@
 //! handler. A stack that cannot be finished is marked as cut and holds only the frames that lie in
 //! the code of a loaded module.
 //!
+//! Where CPython is on the stack, its frames are read at every call and placed among the native
+//! ones.
+//!
 //! # What the caller does
 //!
 //! - Gives each thread a [`StackCache`], and keeps a signal handler from re-entering it.
@@ -31,14 +34,21 @@ compile_error!("stack capture supports only x86-64 Linux");
 #[path = "x86_64.rs"]
 mod arch;
 mod cache;
+mod exports;
 mod generation;
 mod module;
+mod python;
 mod walk;
 
 pub use arch::{Registers, readable};
-pub use cache::{Remembered, StackCache};
+pub use cache::{Caller, PythonCode, PythonLine, Remembered, StackCache};
+pub use exports::Exports;
 pub use generation::{after_fork, begin_unload, code_generation, end_unload, forget_code};
 pub use module::{LoadedModule, find_module, init};
+pub use python::PythonText;
 
-/// The most frames in one stack. A deeper one keeps its innermost frames and is cut.
+/// The most native frames in one stack. A deeper one keeps its innermost frames and is cut.
 pub const MAX_FRAMES: usize = 256;
+
+/// The same for Python frames. It is above Python's default recursion limit.
+pub const MAX_PYTHON_FRAMES: usize = 1024;

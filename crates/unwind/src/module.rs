@@ -8,6 +8,8 @@ use core::{ptr, slice};
 use libc::{Elf64_Ehdr, Elf64_Phdr, PF_R, PF_X, PT_DYNAMIC, PT_GNU_EH_FRAME, PT_LOAD, PT_NOTE};
 
 use crate::arch::{LOADER_ENTRY_BYTES, PAGE_SIZE};
+use crate::exports::Exports;
+use crate::python::{Probe, loan};
 
 const NT_GNU_BUILD_ID: u32 = 3;
 
@@ -70,6 +72,12 @@ impl LoadedModule {
             self.start,
             end.wrapping_add(PAGE_SIZE - 1) & !(PAGE_SIZE - 1),
         )
+    }
+
+    pub(crate) fn exports(&self) -> Option<Exports> {
+        let dynamic = self.address_of(self.headers_of(PT_DYNAMIC).next()?);
+        // SAFETY: both are this object's, and the result is used only while `self` is valid.
+        Some(unsafe { Exports::new(self.bias as usize, dynamic as *const c_void) })
     }
 
     /// The address of `.eh_frame_hdr`.
@@ -155,24 +163,23 @@ type FindObject = unsafe extern "C" fn(u64, *mut FoundObject) -> c_int;
 
 static FIND_OBJECT: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
 
-/// Switches to glibc's lock-free `_dl_find_object`, if it has one. Not for a signal handler.
+/// Switches to glibc's lock-free `_dl_find_object`, if it has one, and notes a Python interpreter
+/// that is loaded already. Not for a signal handler.
 ///
 /// The function is looked up here because even a weak reference would make the linker demand the
 /// symbol version `GLIBC_2.35`.
 pub fn init() {
-    // A `dlsym` that fails calls `malloc` and leaves a message for the program's next `dlerror`.
-    if glibc_version().is_some_and(|version| version >= (2, 35)) {
-        // SAFETY: the name is a terminated string.
-        let function = unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"_dl_find_object".as_ptr()) };
-        FIND_OBJECT.store(function, Ordering::Relaxed);
+    // Any `dlsym` would discard the message that the program's next `dlerror` is to return.
+    let exported =
+        |module: &LoadedModule| module.exports()?.lookup("_dl_find_object", "GLIBC_2.35");
+    let owner = first_module_where(&|module| exported(module).is_some());
+    if let Some(function) = owner.as_ref().and_then(exported) {
+        FIND_OBJECT.store(function as *mut c_void, Ordering::Relaxed);
     }
-}
-
-fn glibc_version() -> Option<(u32, u32)> {
-    // SAFETY: glibc returns a static terminated string.
-    let version = unsafe { CStr::from_ptr(libc::gnu_get_libc_version()) };
-    let mut numbers = version.to_str().ok()?.split('.').map(str::parse);
-    Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
+    let is_python = |module: &LoadedModule| matches!(Probe::of(module), Probe::Recognised(_));
+    if let Some(interpreter) = first_module_where(&is_python) {
+        loan::offer(interpreter.start);
+    }
 }
 
 /// The module that holds `address`, if the loader knows one. The vdso counts as a module.
@@ -246,7 +253,13 @@ fn headers_in_first_page(found: &FoundObject) -> Option<&'static [Elf64_Phdr]> {
 }
 
 fn search_with_lock(address: u64) -> Option<LoadedModule> {
-    type Search = (u64, Option<LoadedModule>);
+    // Another object may be mapped in a hole between one's segments.
+    first_module_where(&|module| module.rest_of_segment(address, u32::MAX).is_some())
+}
+
+/// Takes the loader's lock.
+fn first_module_where(is_wanted: &dyn Fn(&LoadedModule) -> bool) -> Option<LoadedModule> {
+    type Search<'a> = (&'a dyn Fn(&LoadedModule) -> bool, Option<LoadedModule>);
 
     unsafe extern "C" fn visit(
         info: *mut libc::dl_phdr_info,
@@ -254,7 +267,7 @@ fn search_with_lock(address: u64) -> Option<LoadedModule> {
         data: *mut c_void,
     ) -> c_int {
         // SAFETY: `data` is the `Search` below, and `info` describes a loaded object.
-        let ((address, found), info) = unsafe { (&mut *data.cast::<Search>(), &*info) };
+        let ((is_wanted, found), info) = unsafe { (&mut *data.cast::<Search>(), &*info) };
         if info.dlpi_phdr.is_null() {
             return 0;
         }
@@ -263,12 +276,11 @@ fn search_with_lock(address: u64) -> Option<LoadedModule> {
             let headers = slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into());
             LoadedModule::new(info.dlpi_addr, info.dlpi_name, headers)
         };
-        // Another object may be mapped in a hole between this one's segments.
-        *found = module.filter(|module| module.rest_of_segment(*address, u32::MAX).is_some());
+        *found = module.filter(is_wanted);
         found.is_some().into()
     }
 
-    let mut search: Search = (address, None);
+    let mut search: Search = (is_wanted, None);
     // SAFETY: `visit` matches the data that it is given.
     unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
     search.1

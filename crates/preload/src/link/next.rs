@@ -3,9 +3,10 @@
 //! `dlsym` will not do: it takes a lock, may allocate, frees the text that `dlerror` returned, and
 //! does not see libraries opened with `RTLD_LOCAL`. This walks the loader's list itself.
 
+use core::ffi::c_void;
 use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use super::elf::{Dynamic, LinkMap};
+use super::elf::LinkMap;
 
 /// The start of the loader's `struct r_debug`.
 #[repr(C)]
@@ -16,7 +17,7 @@ struct Rendezvous {
 
 unsafe extern "C" {
     static _r_debug: Rendezvous;
-    static _DYNAMIC: Dynamic;
+    static _DYNAMIC: c_void;
 }
 
 /// This library and the objects loaded after it.

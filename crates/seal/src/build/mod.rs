@@ -1,6 +1,7 @@
 //! Building a log from segments, in any order.
 
 mod background;
+mod python;
 mod segment;
 pub mod status;
 mod tables;
@@ -23,6 +24,7 @@ use crate::spool::{Manifest, Segment};
 use crate::timeline::{Anchor, Timeline};
 use crate::tree::{Tree, TreeChanges};
 use background::Background;
+use python::PythonFiles;
 use status::Tally;
 use tables::Tables;
 
@@ -77,6 +79,7 @@ pub struct Builder<W> {
     manifest: Manifest,
     timeline: Timeline,
     tables: Tables,
+    python_files: PythonFiles,
     pub tree: Tree,
     pub binaries: Binaries,
     pub programs: Programs,
@@ -106,6 +109,7 @@ impl<W: Write> Builder<W> {
             tree: Tree::new(manifest.host.clone(), catalog.processes.len()),
             manifest,
             tables: Tables::resumed(catalog),
+            python_files: PythonFiles::default(),
             binaries: Binaries::default(),
             programs: Programs::default(),
             background: Background::default(),

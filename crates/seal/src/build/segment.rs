@@ -7,16 +7,18 @@ use wakeline_shard::{self as shard, Begin, Context, Corrupt, Decoder, End, Frame
 
 use super::Builder;
 use super::background::Completion;
+use super::python::{PythonCode, PythonStack};
 use crate::binaries::{is_recorder, module_of};
 use crate::programs::locate;
 use crate::tree::{Change, Fact, Image};
 
 /// How a module's frames are treated.
-#[derive(Clone, Copy)]
 enum Code {
     Recorder,
     Libc(ModuleId),
+    Interpreter(ModuleId),
     Other(ModuleId),
+    Python(PythonCode),
 }
 
 /// What the segment has defined so far.
@@ -68,6 +70,9 @@ fn op_of(op: shard::Op) -> Op {
         shard::Op::Readdir => Op::Readdir,
         shard::Op::Dup => Op::Dup,
         shard::Op::Map => Op::Map,
+        shard::Op::Setattr => Op::Setattr,
+        shard::Op::Lock => Op::Lock,
+        shard::Op::Advise => Op::Advise,
     }
 }
 
@@ -96,6 +101,10 @@ impl<W: Write> Builder<W> {
                 Record::Context(context) => (scope.context, scope.process) = (Some(context), None),
                 Record::File(path) => scope.files.push((path, None)),
                 Record::Module(module) => scope.modules.push(self.module(&scope, &module)),
+                Record::PythonCode(code) => {
+                    let code = self.python_files.code(&code);
+                    scope.modules.push(Code::Python(code));
+                }
                 Record::Stack { frames, cut } => {
                     scope.stacks.push(self.stack(&scope, frames, cut)?)
                 }
@@ -112,36 +121,47 @@ impl<W: Write> Builder<W> {
         }
         self.binaries
             .pin(&module, scope.context.map(|context| context.process.pid));
-        match wakeline_symbols::is_libc(&module) {
-            true => Code::Libc(self.tables.module(&module)),
-            false => Code::Other(self.tables.module(&module)),
+        let id = self.tables.module(&module);
+        if wakeline_symbols::is_libc(&module) {
+            Code::Libc(id)
+        } else if wakeline_symbols::is_python_interpreter(&module) {
+            Code::Interpreter(id)
+        } else {
+            Code::Other(id)
         }
     }
 
     /// Leaves out the recorder's frames, and with them libc's frames between the function that the
-    /// program called and the hook that recorded it.
+    /// program called and the hook that recorded it. Python frames stand in for the
+    /// interpreter's own, of which only those that the innermost one called are kept.
     fn stack(&mut self, scope: &Scope, frames: Frames, cut: bool) -> Result<StackId, Corrupt> {
         let mut places = Vec::new();
-        let mut inside_call = true;
+        let (mut inside_call, mut past_python) = (true, false);
         for place in frames {
             let code = place
                 .module
                 .map(|id| scope.modules.get(id as usize).ok_or(Corrupt));
-            match code.transpose()?.copied() {
+            match code.transpose()? {
                 Some(Code::Recorder) if inside_call => places.clear(),
                 Some(Code::Recorder) => {}
-                Some(Code::Libc(module)) => places.push((Some(module), place.address)),
-                Some(Code::Other(module)) => {
-                    inside_call = false;
-                    places.push((Some(module), place.address));
+                Some(Code::Interpreter(_)) if past_python => {}
+                code => {
+                    inside_call &= matches!(code, None | Some(Code::Libc(_)));
+                    past_python |= matches!(code, Some(Code::Python(_)));
+                    places.push((code, place.address));
                 }
-                None => places.push((None, place.address)),
             }
         }
-        let locations = places
-            .into_iter()
-            .map(|(module, at)| self.tables.location(module, at));
-        let locations = locations.collect();
+        let mut python = PythonStack::default();
+        let inwards = places.into_iter().rev().map(|(code, at)| match code {
+            Some(Code::Python(code)) => self.tables.python_location(python.enter(code, at)),
+            Some(Code::Libc(id) | Code::Interpreter(id) | Code::Other(id)) => {
+                self.tables.location(Some(*id), at)
+            }
+            Some(Code::Recorder) | None => self.tables.location(None, at),
+        });
+        let mut locations: Vec<_> = inwards.collect();
+        locations.reverse();
         Ok(self.tables.stack(&Stack { locations, cut }))
     }
 

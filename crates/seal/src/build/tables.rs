@@ -6,7 +6,7 @@ use indexmap::{Equivalent, IndexSet};
 use rustc_hash::FxBuildHasher;
 use wakeline_log::Writer;
 use wakeline_model::{
-    Call, CallId, Catalog, Layer, Location, LocationId, Module, ModuleId, Op, PathId, Stack,
+    Call, CallId, Catalog, Frame, Layer, Location, LocationId, Module, ModuleId, Op, PathId, Stack,
     StackId,
 };
 
@@ -54,20 +54,39 @@ impl<T: std::hash::Hash + Eq> Table<T> {
     }
 }
 
+/// What makes a location distinct.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Spot {
+    Native(Option<ModuleId>, u64),
+    /// In the log it has no module and the address 0, and its frame is written with it.
+    Python(Frame),
+    /// An entry with this id that damage took from the partial log.
+    Lost(usize),
+}
+
+impl Spot {
+    fn of((id, mut location): (usize, Location)) -> Self {
+        match (location.module, location.address) {
+            (None, 0) => location.frames.pop().map_or(Self::Lost(id), Self::Python),
+            (module, address) => Self::Native(module, address),
+        }
+    }
+}
+
 pub struct Tables {
     calls: Table<Call>,
     /// The ids of the spool's calls, by call and then by operation.
     call_ids: Vec<Option<CallId>>,
     paths: Table<Vec<u8>>,
     modules: Table<Module>,
-    locations: Table<(Option<ModuleId>, u64)>,
+    locations: Table<Spot>,
     stacks: Table<Stack>,
 }
 
 impl Tables {
     /// Continues the tables of a partial log, which may be empty.
     pub fn resumed(catalog: Catalog) -> Self {
-        let locations = catalog.locations.iter().map(|at| (at.module, at.address));
+        let locations = catalog.locations.into_iter().enumerate().map(Spot::of);
         Self {
             calls: Table::resumed(catalog.calls),
             call_ids: vec![None; wakeline_shard::Call::ALL.len() * Op::ALL.len()],
@@ -113,7 +132,11 @@ impl Tables {
     }
 
     pub fn location(&mut self, module: Option<ModuleId>, address: u64) -> LocationId {
-        LocationId(self.locations.id(&(module, address), Clone::clone))
+        LocationId((self.locations).id(&Spot::Native(module, address), Spot::clone))
+    }
+
+    pub fn python_location(&mut self, frame: Frame) -> LocationId {
+        LocationId(self.locations.id(&Spot::Python(frame), Spot::clone))
     }
 
     pub fn stack(&mut self, stack: &Stack) -> StackId {
@@ -123,15 +146,14 @@ impl Tables {
     /// Every address, by module.
     pub fn wanted(&self) -> Vec<Wanted<'_>> {
         let mut by_module = std::collections::BTreeMap::<_, Vec<_>>::new();
-        for (id, (module, address)) in (self.locations.shift as u32..).zip(&self.locations.entries)
-        {
-            by_module
-                .entry(*module)
-                .or_default()
-                .push((LocationId(id), *address));
+        for (id, spot) in (self.locations.shift as u32..).zip(&self.locations.entries) {
+            if let Spot::Native(Some(module), address) = spot {
+                let addresses = by_module.entry(*module).or_default();
+                addresses.push((LocationId(id), *address));
+            }
         }
         let wanted = by_module.into_iter().filter_map(|(module, addresses)| {
-            let module = self.modules.get(module?.0)?;
+            let module = self.modules.get(module.0)?;
             Some(Wanted { module, addresses })
         });
         wanted.collect()
@@ -142,15 +164,19 @@ impl Tables {
         log.add_calls(&self.calls.unwritten().cloned().collect::<Vec<_>>())?;
         log.add_paths(&self.paths.unwritten().collect::<Vec<_>>())?;
         log.add_modules(&self.modules.unwritten().cloned().collect::<Vec<_>>())?;
-        let locations = self
-            .locations
-            .unwritten()
-            .map(|&(module, address)| Location {
-                module,
-                address,
-                frames: Vec::new(),
-            });
-        log.add_locations(&locations.collect::<Vec<_>>())?;
+        let (mut locations, mut symbols) = (Vec::new(), Vec::new());
+        let first = (self.locations.shift + self.locations.written) as u32;
+        for (id, spot) in (first..).zip(self.locations.unwritten()) {
+            let mut location = Location::default();
+            match spot {
+                Spot::Native(module, at) => (location.module, location.address) = (*module, *at),
+                Spot::Python(frame) => symbols.push((LocationId(id), vec![frame.clone()])),
+                Spot::Lost(_) => {}
+            }
+            locations.push(location);
+        }
+        log.add_locations(&locations)?;
+        log.add_symbols(&symbols)?;
         log.add_stacks(&self.stacks.unwritten().cloned().collect::<Vec<_>>())
     }
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wakeline_model::{Exit, Process, ProcessId};
-use wakeline_shard::ProcessKey;
+use wakeline_shard::{ProcessKey, UNKNOWN_SHELL};
 
 use super::{Change, Fact, Image, Tree};
 
@@ -28,11 +28,13 @@ pub(super) struct Node<'a> {
     pub process: Process,
     birth: u64,
     parent_pid: Option<u32>,
+    forked: bool,
     /// In time order.
     pub ran: Vec<Ran<'a>>,
     /// What it ran before its first `exec`.
     inherited: Option<&'a Image>,
-    pub unseen: Vec<u8>,
+    /// What it could not follow, and when.
+    pub unseen: Vec<(u8, u64)>,
 }
 
 impl<'a> Node<'a> {
@@ -41,6 +43,7 @@ impl<'a> Node<'a> {
             process,
             birth,
             parent_pid: None,
+            forked: false,
             ran: Vec::new(),
             inherited: None,
             unseen: Vec::new(),
@@ -84,6 +87,7 @@ impl<'a> Family<'a> {
         facts.iter().for_each(|fact| family.own_word(fact));
         family.launches(tree, &facts);
         family.endings(&facts, look);
+        facts.iter().for_each(|fact| _ = family.shell_ending(fact));
         family.lineage();
         family
     }
@@ -118,11 +122,11 @@ impl<'a> Family<'a> {
                     traced: true,
                 });
             }
-            Change::Forked { parent } => node.parent_pid = Some(*parent),
+            Change::Forked { parent } => (node.parent_pid, node.forked) = (Some(*parent), true),
             Change::Exiting(code) => {
                 (node.process.exit, node.process.end_ns) = (Exit::Code(*code), Some(fact.ns));
             }
-            Change::Unseen(what) => node.unseen.push(*what),
+            Change::Unseen(what) => node.unseen.push((*what, fact.ns)),
             _ => {}
         }
     }
@@ -177,7 +181,10 @@ impl<'a> Family<'a> {
                     .filter(|(start, _)| *start <= fact.ns)
                     .max()
             {
-                let process = &mut self.nodes[index].process;
+                // A child that shares its parent's memory may have said nothing of itself.
+                let reaper = fact.by.map(|by| self.nodes[by as usize].process.pid);
+                let Node { process, parent_pid, .. } = &mut self.nodes[index];
+                *parent_pid = parent_pid.or(reaper);
                 process.exit = exit_of(status);
                 process.end_ns.get_or_insert(fact.ns);
             }
@@ -191,6 +198,24 @@ impl<'a> Family<'a> {
                 process.exit = Exit::Running;
             }
         }
+    }
+
+    /// Gives the status from `system` or `pclose` to its shell, if only one process can be meant.
+    fn shell_ending(&mut self, fact: &Fact) -> Option<()> {
+        let Change::Reaped { pid: UNKNOWN_SHELL, status } = fact.change else {
+            return None;
+        };
+        let parent = self.nodes[fact.by? as usize].process.pid;
+        let mut shells = self.nodes.iter_mut().filter(|node| {
+            let started_by_libc = !node.forked && node.ran.first().is_some_and(|ran| ran.traced);
+            started_by_libc
+                && node.parent_pid == Some(parent)
+                && node.process.start_ns <= fact.ns
+                && node.process.exit == Exit::Unknown
+        });
+        let shell = shells.next().filter(|_| shells.next().is_none())?;
+        (shell.process.exit, shell.process.end_ns) = (exit_of(status), Some(fact.ns));
+        Some(())
     }
 
     /// A parent always comes before its child in the order of start and id, so there are no cycles.

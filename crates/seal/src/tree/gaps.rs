@@ -50,6 +50,10 @@ impl Blindness {
                 "stdio",
                 "the C library's streams could not be hooked, so their reads and writes are missing",
             ),
+            Self::Unseen(Unseen::Python) => (
+                "python",
+                "the Python interpreter was not recognised, so stacks lack Python lines; use a release build of CPython 3.10 to 3.14 with the GIL",
+            ),
             Self::Unseen(Unseen::Seccomp) => (
                 "seccomp",
                 "a seccomp filter forbids system calls that recording needs, so later I/O is missing there and in descendants; turn the program's sandbox off to see it",
@@ -89,13 +93,13 @@ impl Family<'_> {
                     None => note(Blindness::Silent, Some(ran.image)),
                 }
             }
-            let unseen = node
-                .unseen
-                .iter()
-                .filter_map(|what| Unseen::ALL.get(usize::from(*what)));
-            let outlived = (is_running && ended).then_some(Blindness::Outlived);
-            for blindness in unseen.map(|what| Blindness::Unseen(*what)).chain(outlived) {
-                note(blindness, node.image_at(u64::MAX));
+            for &(what, ns) in &node.unseen {
+                if let Some(what) = Unseen::ALL.get(usize::from(what)) {
+                    note(Blindness::Unseen(*what), node.image_at(ns));
+                }
+            }
+            if is_running && ended {
+                note(Blindness::Outlived, node.image_at(u64::MAX));
             }
         }
         let gap = |(blindness, Affected { programs, pids }): (Blindness, _)| {

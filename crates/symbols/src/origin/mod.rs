@@ -1,6 +1,7 @@
 //! Whose code a module, a source file or a function is.
 
 mod pattern;
+mod python;
 #[rustfmt::skip]
 mod rules;
 
@@ -10,6 +11,7 @@ use wakeline_model::{Frame, Module, Origin};
 
 use crate::paths;
 use pattern::matches_any;
+pub use python::{PythonSource, is_python_interpreter, python_source};
 
 /// Whether the module is libc, the loader, libpthread, librt, libdl or the vdso.
 pub fn is_libc(module: &Module) -> bool {
@@ -25,7 +27,7 @@ pub fn unresolved_frame(module: &Module) -> Frame {
     }
 }
 
-/// Whose code a source file is, in any language. This is also the origin of a Python frame.
+/// Whose code a source file is, in any language.
 pub fn source_origin(file: &str) -> Origin {
     let file = paths::normalise(file);
     library_if(

@@ -57,6 +57,16 @@ pub(super) const PYTHON_FOLDERS: &[&str] = &[
     "<frozen *>",
 ];
 
+/// File names of CPython, as a program and as a library.
+pub(super) const PYTHON_INTERPRETERS: &[&str] = &[
+    "python", "python#", "python#.#*", "platform-python*", "libpython#*",
+];
+
+/// What Python calls the source of a script on standard input, or of a line typed at a prompt.
+pub(super) const PYTHON_PROMPTS: &[&str] = &[
+    "<stdin*>", "<console>", "<python-input-*>", "<ipython-input-*>",
+];
+
 /// Other source files that are not the user's.
 pub(super) const LIBRARY_SOURCES: &[&str] = &[
     // System and compiler headers.

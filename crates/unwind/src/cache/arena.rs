@@ -57,6 +57,15 @@ impl Arena {
         NonNull::new(chunk.wrapping_add(offset))
     }
 
+    /// Moves `value` into the arena, where it is never dropped.
+    pub(super) fn store<T>(&mut self, value: T) -> Option<NonNull<T>> {
+        const { assert!(align_of::<T>() <= 16) };
+        let place = self.allocate(size_of::<T>())?.cast();
+        // SAFETY: the allocation has the size and the alignment.
+        unsafe { place.write(value) };
+        Some(place)
+    }
+
     /// Takes back everything handed out, and keeps the mappings.
     pub(super) fn rewind(&mut self) {
         (self.current, self.used) = (0, 0);

@@ -1,19 +1,25 @@
 //! What one thread remembers: unwind rules, call paths, and the stacks that they lead to.
 
 mod arena;
+mod interpreters;
+mod lines;
+mod mixed;
 mod paths;
 mod stacks;
 mod table;
 
 use core::ptr::NonNull;
 
-pub use stacks::Remembered;
+pub use lines::{PythonCode, PythonLine};
+pub use stacks::{Caller, Remembered};
 
 use crate::MAX_FRAMES;
 use crate::arch::Registers;
 use crate::generation::{CodeState, forget_code};
 use crate::walk::{Position, Rule, RuleStore, Walk, Walker};
 use arena::{Arena, FIRST_CHUNK_BYTES};
+use interpreters::{Interpreters, Python};
+use mixed::Mixer;
 use paths::{MAX_RUN_BYTES, Paths};
 use stacks::{Stacks, code_fingerprint};
 use table::Table;
@@ -34,6 +40,8 @@ pub struct StackCache {
     stacks: Stacks,
     rules: Table,
     walker: Option<NonNull<Walker>>,
+    interpreters: Interpreters,
+    mixer: Option<NonNull<Mixer>>,
     walks: u64,
     arena: Arena,
 }
@@ -57,6 +65,8 @@ impl StackCache {
             stacks: Stacks(Table::ABSENT),
             rules: Table::ABSENT,
             walker: None,
+            interpreters: Interpreters::EMPTY,
+            mixer: None,
             walks: 0,
             arena: Arena::new(),
         }
@@ -73,12 +83,17 @@ impl StackCache {
         // SAFETY: the tables are valid for the current code, the caller vouches for the frame, and
         // the entry stays in the arena for as long as `self` is borrowed.
         unsafe {
-            if self.valid_for == CodeState::current()
-                && let Some(mut stack) = self.paths.find(registers)
+            let mut stack = if self.valid_for == CodeState::current()
+                && let Some(stack) = self.paths.find(registers)
             {
-                return Some(stack.as_mut());
+                stack
+            } else {
+                self.unwind(registers)?
+            };
+            if !matches!(stack.as_ref().python, Python::Absent) {
+                stack = self.add_python(stack, registers)?;
             }
-            Some(self.unwind(registers)?.as_mut())
+            Some(stack.as_mut())
         }
     }
 
@@ -141,6 +156,7 @@ impl StackCache {
         self.paths = Paths(Table::new(&mut self.arena)?);
         self.stacks = Stacks(Table::new(&mut self.arena)?);
         self.rules = Table::new(&mut self.arena)?;
+        (self.interpreters, self.mixer) = (Interpreters::EMPTY, None);
         Some(())
     }
 
@@ -159,9 +175,17 @@ impl StackCache {
         } else {
             code_fingerprint(walk.frames)
         };
-        let (stack, is_new) = self
-            .stacks
-            .intern(&mut self.arena, walk.frames, walk.cut, code)?;
+        let (mut stack, is_new) =
+            self.stacks
+                .intern(&mut self.arena, walk.frames, walk.cut, code)?;
+        if is_new {
+            if !settled {
+                self.interpreters = Interpreters::EMPTY;
+            }
+            let python = self.interpreters.classify(&mut self.arena, walk).ok()?;
+            // SAFETY: the entry was just made, and nothing else refers to it.
+            unsafe { stack.as_mut() }.python = python;
+        }
         if !settled {
             if is_new {
                 // The caller's own knowledge of the modules may be just as stale.

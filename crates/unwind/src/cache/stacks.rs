@@ -6,13 +6,32 @@ use core::ptr::NonNull;
 use core::slice;
 
 use super::arena::Arena;
+use super::interpreters::Python;
+use super::lines::PythonLine;
 use super::table::{MULTIPLIER, Table};
 use crate::module::find_module;
+
+/// Marks a frame that is a pointer to a [`PythonLine`]. No code has such an address.
+const PYTHON: u64 = 1 << 63;
+
+pub(super) fn python_frame(line: NonNull<PythonLine>) -> u64 {
+    line.as_ptr() as u64 | PYTHON
+}
+
+/// One frame of a stack.
+#[derive(Clone, Copy)]
+pub enum Caller<'a> {
+    /// An address, as in [`Remembered::frames`].
+    Native(u64),
+    /// A Python frame.
+    Python(&'a PythonLine),
+}
 
 /// One distinct call stack in a [`StackCache`](super::StackCache).
 pub struct Remembered {
     /// The caller's to use. It is 0 on a new entry, and is kept until the cache forgets.
     pub tag: u64,
+    pub(super) python: Python,
     frames: NonNull<u64>,
     depth: u32,
     cut: bool,
@@ -21,11 +40,25 @@ pub struct Remembered {
 impl Remembered {
     /// The frames, innermost first. Each is an address inside the calling instruction: the return
     /// address minus one, but the exact address for the first frame and for one that a signal
-    /// interrupted.
+    /// interrupted. A Python frame is a number that is in no module.
     #[inline]
     pub fn frames(&self) -> &[u64] {
         // SAFETY: the frames follow the entry in the arena, and live as long as it does.
         unsafe { slice::from_raw_parts(self.frames.as_ptr(), self.depth as usize) }
+    }
+
+    /// The same frames, told apart by kind.
+    pub fn callers(&self) -> impl Iterator<Item = Caller<'_>> {
+        self.frames().iter().map(|&frame| match frame & PYTHON {
+            0 => Caller::Native(frame),
+            // SAFETY: `python_frame` made the word from a line in the same arena.
+            _ => Caller::Python(unsafe { &*((frame & !PYTHON) as *const PythonLine) }),
+        })
+    }
+
+    /// Whether it runs through a Python interpreter whose frames cannot be read.
+    pub fn has_unrecognised_python(&self) -> bool {
+        matches!(self.python, Python::Unrecognised)
     }
 
     /// Whether outer frames are missing.
@@ -64,6 +97,7 @@ impl Stacks {
                 .copy_from_nonoverlapping(frames.as_ptr(), frames.len());
             entry.write(Remembered {
                 tag: 0,
+                python: Python::Absent,
                 frames: copy,
                 depth: frames.len() as u32,
                 cut,

@@ -23,11 +23,12 @@ pub(crate) trait RuleStore {
 }
 
 /// A walk's working memory, which is too large for a signal stack. All-zero bytes are a valid
-/// value, and most walks touch only its first two pages.
+/// value, and most walks touch only its first three pages.
 #[repr(C)]
 pub(crate) struct Walker {
     rows: Rows,
     frames: [u64; MAX_FRAMES],
+    stack_pointers: [u64; MAX_FRAMES],
     inputs: Inputs,
 }
 
@@ -35,7 +36,18 @@ pub(crate) struct Walker {
 pub(crate) struct Walk<'a> {
     pub(crate) frames: &'a [u64],
     pub(crate) cut: bool,
+    /// Whether it left a signal handler.
+    pub(crate) crossed_signal: bool,
     pub(crate) inputs: &'a Inputs,
+    stack_pointers: &'a [u64],
+}
+
+impl Walk<'_> {
+    /// Whether `address` is in the machine stack frame of the function with this index.
+    pub(crate) fn frame_holds(&self, index: usize, address: u64) -> bool {
+        let bounds = self.stack_pointers.get(index..index + 2);
+        bounds.is_some_and(|bounds| (bounds[0]..bounds[1]).contains(&address))
+    }
 }
 
 impl Walker {
@@ -78,6 +90,7 @@ impl Walker {
                 break true;
             };
             *place = address;
+            self.stack_pointers[depth] = frame.sp;
             depth += 1;
 
             let left = match rule {
@@ -103,7 +116,9 @@ impl Walker {
         Walk {
             frames: self.frames.get(..depth).unwrap_or_default(),
             cut,
+            crossed_signal,
             inputs: &self.inputs,
+            stack_pointers: self.stack_pointers.get(..depth).unwrap_or_default(),
         }
     }
 }

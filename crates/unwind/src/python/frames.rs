@@ -1,0 +1,195 @@
+//! Following the calling thread's chain of frames.
+
+use core::ops::Range;
+
+use super::interpreter::Interpreter;
+use super::layout::{Chain, FIRST_ENTRY_OWNER, Layout, Loops, OBJECT_LENGTH, OWNED_BY_GENERATOR};
+use super::memory::Memory;
+use super::objects::Code;
+use crate::arch::thread_pointer;
+
+/// From 3.14, the low bits of a frame's reference to its code are flags.
+const REFERENCE_FLAGS: u64 = 3;
+
+/// Ends a walk along doubted pointers that form a circle.
+const MAX_LINKS: usize = 4 * crate::MAX_PYTHON_FRAMES;
+
+/// No thread state that holds a `CFrame` is larger.
+const MAX_THREAD_STATE_BYTES: u64 = 512;
+
+/// What a walk meets, innermost first.
+pub(crate) enum Step {
+    /// A frame that runs the code object at `code`, at the instruction with this index.
+    Frame { code: u64, instruction: i32 },
+    /// The frames since the previous `Loop` were run by the native function whose machine stack
+    /// frame holds this address.
+    Loop(u64),
+}
+
+/// Shows `visit` each step. Returns `None` if `visit` did, or if the chain makes no sense.
+/// `code_type` is the type of code objects, or 0 until that has been learnt.
+///
+/// # Safety
+/// The interpreter must be loaded. Unless the memory is doubted, the thread must be within a call
+/// that the interpreter made.
+#[inline(always)]
+pub(crate) unsafe fn walk<M: Memory>(
+    interpreter: &Interpreter,
+    memory: &mut M,
+    code_type: &mut u64,
+    mut visit: impl FnMut(&mut M, Step) -> Option<()>,
+) -> Option<()> {
+    let layout = interpreter.layout;
+    // SAFETY: each read is of a field that the layout gives, in a structure that the interpreter
+    // linked for this thread.
+    unsafe {
+        let mut at = Position::innermost(interpreter, memory)?;
+        let mut is_between_loops = true;
+        for _ in 0..MAX_LINKS {
+            let frame = at.frame;
+            if frame == 0 {
+                // A generator that yields drops its link to its caller while it is still current.
+                let is_whole = is_between_loops || matches!(layout.chain, Chain::Objects { .. });
+                return (is_whole || !M::IS_DOUBTED).then_some(());
+            }
+            // Where a link is published before it is filled in, a signal can find an old pointer.
+            if M::IS_DOUBTED && at.unused_frames.contains(&frame) {
+                return None;
+            }
+            at.frame = memory.field(frame, layout.frame.previous)?;
+            let owner = match layout.chain {
+                Chain::Objects { .. } => 0,
+                _ => memory.field(frame, layout.frame.owner)?,
+            };
+            if owner < FIRST_ENTRY_OWNER {
+                let code = memory.field::<u64>(frame, layout.frame.code)? & !REFERENCE_FLAGS;
+                if *code_type == 0 {
+                    *code_type = Code::type_at(memory, code)?;
+                }
+                Code::has_type(memory, code, *code_type).then_some(())?;
+                if let Some(instruction) = instruction(memory, layout, frame, code, owner)? {
+                    visit(memory, Step::Frame { code, instruction })?;
+                }
+            }
+
+            let record = match layout.chain {
+                Chain::Objects { .. } => at.c_frame(),
+                Chain::Flagged { flag, .. } if memory.field::<u8>(frame, flag)? == 0 => None,
+                Chain::Flagged { .. } => at.c_frame(),
+                Chain::EntryFrames { .. } => (owner >= FIRST_ENTRY_OWNER).then_some(frame),
+            };
+            is_between_loops = record.is_some();
+            if let Some(record) = record {
+                at.leave_loop(memory)?;
+                visit(memory, Step::Loop(record))?;
+            }
+        }
+    }
+    None
+}
+
+/// A place in the chain of frames, and in the list of `CFrame` records where there is one.
+struct Position {
+    /// 0 past the outermost.
+    frame: u64,
+    c_frame: u64,
+    loops: Option<Loops>,
+    /// Where a `CFrame` names its loop's innermost frame, if it does.
+    top_in_loop: Option<u64>,
+    thread_state: u64,
+    /// The memory of frames that have been popped.
+    unused_frames: Range<u64>,
+}
+
+impl Position {
+    /// # Safety
+    /// As for [`walk`].
+    #[inline(always)]
+    unsafe fn innermost<M: Memory>(interpreter: &Interpreter, memory: &mut M) -> Option<Self> {
+        let (layout, state) = (interpreter.layout, interpreter.thread_state()?);
+        let (top, loops, top_in_loop) = match layout.chain {
+            Chain::Objects { top, loops } => (top, Some(loops), None),
+            Chain::Flagged { top, loops, .. } => (top, Some(loops), Some(top)),
+            Chain::EntryFrames { top, loops } => (top, loops, loops.and(Some(top))),
+        };
+        // Finalisation frees a daemon thread's state at any moment, though it leaks the thread's
+        // frames and their code. So the fields are believed only if the state is alive afterwards.
+        // SAFETY: the state was alive just now, and is a small block within the allocator's heap.
+        let mut field = |offset| unsafe { memory.field::<u64>(state, offset) };
+        let mut position = Self {
+            frame: field(top)?,
+            c_frame: loops.map_or(Some(0), |loops| field(loops.first))?,
+            loops,
+            top_in_loop,
+            thread_state: state,
+            unused_frames: match layout.unused_frames.filter(|_| M::IS_DOUBTED) {
+                Some(at) => field(at)?..field(at + 8)?,
+                None => 0..0,
+            },
+        };
+        // glibc's `pthread_self` is the thread pointer.
+        let is_ours = field(layout.thread_id)? == thread_pointer();
+        (is_ours && interpreter.thread_state() == Some(state)).then_some(())?;
+        if let Some(top) = top_in_loop {
+            // SAFETY: the `CFrame` belongs to a loop that this thread is running.
+            position.frame = unsafe { memory.field(position.c_frame()?, top)? };
+        }
+        Some(position)
+    }
+
+    /// The list ends within the thread state, which must not be read again.
+    #[inline(always)]
+    fn c_frame(&self) -> Option<u64> {
+        let is_root = self.c_frame.wrapping_sub(self.thread_state) < MAX_THREAD_STATE_BYTES;
+        (self.c_frame != 0 && !is_root).then_some(self.c_frame)
+    }
+
+    /// Moves to the enclosing loop, in which `frame` must be the innermost.
+    ///
+    /// # Safety
+    /// As for [`walk`].
+    #[inline(always)]
+    unsafe fn leave_loop<M: Memory>(&mut self, memory: &mut M) -> Option<()> {
+        let Some((loops, c_frame)) = self.loops.zip(self.c_frame()) else {
+            return Some(());
+        };
+        // SAFETY: both records belong to loops that this thread is running.
+        unsafe {
+            self.c_frame = memory.field(c_frame, loops.previous)?;
+            match self.top_in_loop.zip(self.c_frame()) {
+                Some((top, outer)) if M::IS_DOUBTED => {
+                    (memory.field(outer, top) == Some(self.frame)).then_some(())
+                }
+                _ => Some(()),
+            }
+        }
+    }
+}
+
+/// The index of a frame's instruction; `Some(None)` for a frame that Python's own tracebacks hide,
+/// because it has not started or is a trampoline.
+///
+/// # Safety
+/// As for [`walk`], which must have found `frame` and its `code`.
+#[inline(always)]
+unsafe fn instruction<M: Memory>(
+    memory: &mut M,
+    layout: &Layout,
+    frame: u64,
+    code: u64,
+    owner: u8,
+) -> Option<Option<i32>> {
+    // SAFETY: the fields are the layout's.
+    unsafe {
+        if let Chain::Objects { .. } = layout.chain {
+            return memory.field(frame, layout.frame.instruction).map(Some);
+        }
+        let pointer: u64 = memory.field(frame, layout.frame.instruction)?;
+        let index = pointer.wrapping_sub(code.wrapping_add(layout.code.size)) as i64 >> 1;
+        if M::IS_DOUBTED && !(-1..memory.field(code, OBJECT_LENGTH)?).contains(&index) {
+            return None;
+        }
+        let first: i32 = memory.field(code, layout.code.first_traceable)?;
+        Some((index >= i64::from(first) || owner == OWNED_BY_GENERATOR).then_some(index as i32))
+    }
+}

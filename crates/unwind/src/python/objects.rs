@@ -1,0 +1,129 @@
+//! Code objects and strings.
+
+use super::layout::{
+    BYTES_DATA, Chain, Layout, OBJECT_LENGTH, OBJECT_REFERENCES, OBJECT_TYPE, STRING_STATE,
+    TYPE_NAME,
+};
+use super::memory::Memory;
+
+/// A longer name is cut. No path is longer.
+const MAX_CHARACTERS: usize = 4096;
+
+// Bits of `PyASCIIObject.state`.
+const WIDTH_SHIFT: u8 = 2;
+const WIDTH_MASK: u8 = 7;
+const COMPACT: u8 = 1 << 5;
+const ASCII: u8 = 1 << 6;
+
+/// A string as CPython stores it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct PythonText<'a> {
+    /// The bytes in each code point: 1, 2 or 4.
+    pub width: u8,
+    /// The code points, in the machine's byte order.
+    pub bytes: &'a [u8],
+}
+
+/// Everything in a code object that a frame's file, function and line depend on.
+#[derive(Clone, Copy)]
+pub(crate) struct Code {
+    pub(crate) first_line: i32,
+    pub(crate) file: PythonText<'static>,
+    pub(crate) function: PythonText<'static>,
+    pub(crate) line_table: &'static [u8],
+}
+
+impl Code {
+    /// The type of the object at `address`, if that is a live code object.
+    ///
+    /// # Safety
+    /// Unless the memory is doubted, an object must be at `address`.
+    pub(crate) unsafe fn type_at(memory: &mut impl Memory, address: u64) -> Option<u64> {
+        // By name: a program that embeds Python may hold its own copy of `PyCode_Type`.
+        // SAFETY: every object has a type, and every type has a terminated name, which is
+        // compared no further than its first difference.
+        unsafe {
+            let class = memory.field(address, OBJECT_TYPE)?;
+            let name: u64 = memory.field(class, TYPE_NAME)?;
+            let mut letters = (0..).zip(b"code\0");
+            let is_code = letters.all(|(at, letter)| memory.field(name, at) == Some(*letter));
+            is_code.then_some(class)
+        }
+    }
+
+    /// Whether the object at `address` has this type and has not been freed.
+    ///
+    /// # Safety
+    /// As for [`type_at`](Self::type_at).
+    #[inline(always)]
+    pub(crate) unsafe fn has_type<M: Memory>(memory: &mut M, address: u64, class: u64) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe {
+            memory.field(address, OBJECT_TYPE) == Some(class)
+                // The allocator leaves zero or a pointer there, and a count has 32 bits.
+                && (!M::IS_DOUBTED
+                    || (memory.field::<u64>(address, OBJECT_REFERENCES))
+                        .is_some_and(|count| count != 0 && count >> 32 & 0xffff == 0))
+        }
+    }
+
+    /// # Safety
+    /// Unless the memory is doubted, a code object of this layout must be at `address`.
+    #[inline(always)]
+    pub(crate) unsafe fn read(
+        memory: &mut impl Memory,
+        layout: &Layout,
+        address: u64,
+    ) -> Option<Self> {
+        // SAFETY: these fields of a code object hold two strings and a bytes object.
+        unsafe {
+            let file = memory.field(address, layout.code.file)?;
+            let function = memory.field(address, layout.code.function)?;
+            let table: u64 = memory.field(address, layout.code.line_table)?;
+            let table_bytes = memory.field(table, OBJECT_LENGTH)?;
+            Some(Self {
+                first_line: memory.field(address, layout.code.first_line)?,
+                file: text(memory, layout, file)?,
+                function: text(memory, layout, function)?,
+                line_table: memory.bytes(table.wrapping_add(BYTES_DATA), table_bytes)?,
+            })
+        }
+    }
+
+    /// The line of the instruction with this index, and how much of the table decided it.
+    pub(crate) fn line(&self, layout: &Layout, instruction: i32) -> (Option<u32>, usize) {
+        let find = match layout.chain {
+            Chain::Objects { .. } => super::line_table::in_pairs,
+            _ => super::line_table::in_locations,
+        };
+        find(self.line_table, self.first_line, instruction)
+    }
+}
+
+/// # Safety
+/// Unless the memory is doubted, a string must be at `address`.
+#[inline(always)]
+unsafe fn text<M: Memory>(
+    memory: &mut M,
+    layout: &Layout,
+    address: u64,
+) -> Option<PythonText<'static>> {
+    // SAFETY: the state says which header the string has, and how wide its characters are.
+    unsafe {
+        let state: u8 = memory.field(address, STRING_STATE)?;
+        let characters = memory.field::<usize>(address, OBJECT_LENGTH)?;
+        let width = state >> WIDTH_SHIFT & WIDTH_MASK;
+        let data = if state & (COMPACT | ASCII) == COMPACT | ASCII {
+            address.wrapping_add(layout.string.ascii)
+        } else if !matches!(width, 1 | 2 | 4) {
+            return None;
+        } else if state & COMPACT != 0 {
+            address.wrapping_add(layout.string.compact)
+        } else {
+            // An instance of a subclass points to its characters.
+            memory.field(address, layout.string.compact)?
+        };
+        let bytes = memory.bytes(data, characters.min(MAX_CHARACTERS) * usize::from(width))?;
+        Some(PythonText { width, bytes })
+    }
+}
