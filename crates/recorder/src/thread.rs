@@ -36,6 +36,8 @@ pub(crate) struct Thread {
     /// A packed [`Cause`].
     pub cause: Cell<u64>,
     pub lanes: [AtomicPtr<Lane>; MAX_NESTING],
+    /// The lane that is taken from its holder next, when all seem to be held.
+    pub next_eviction: Cell<usize>,
 }
 
 crate::zeroed_thread_local! {
@@ -82,6 +84,13 @@ pub fn with_cause<T>(cause: Option<Cause>, work: impl FnOnce() -> T) -> T {
 /// Forgets a `vfork` that was under way in the parent of a fork.
 pub(crate) fn reset() {
     current().vforking.set(false);
+}
+
+/// In a `vfork` child that is about to stop recording: makes its last records the parent's.
+pub(crate) fn speak_for_parent() {
+    reset();
+    let parent = Identity::new(process::current().key.pid);
+    current().identity.set(parent);
 }
 
 /// To be called before making a child that runs in this thread's memory while the thread waits.

@@ -3,9 +3,10 @@
 //! `dlsym` will not do: it takes a lock, may allocate, frees the text that `dlerror` returned, and
 //! does not see libraries opened with `RTLD_LOCAL`. This walks the loader's list itself.
 
+use core::ffi::c_void;
 use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use super::elf::{Dynamic, LinkMap};
+use super::elf::LinkMap;
 
 /// The start of the loader's `struct r_debug`.
 #[repr(C)]
@@ -16,7 +17,7 @@ struct Rendezvous {
 
 unsafe extern "C" {
     static _r_debug: Rendezvous;
-    static _DYNAMIC: Dynamic;
+    static _DYNAMIC: c_void;
 }
 
 fn objects() -> impl Iterator<Item = &'static LinkMap> {
@@ -26,7 +27,7 @@ fn objects() -> impl Iterator<Item = &'static LinkMap> {
 }
 
 /// This library and the objects loaded after it.
-fn from_own_object() -> impl Iterator<Item = &'static LinkMap> {
+pub(super) fn from_own_object() -> impl Iterator<Item = &'static LinkMap> {
     objects().skip_while(|object| object.dynamic != &raw const _DYNAMIC)
 }
 
@@ -52,6 +53,7 @@ pub struct Next {
     in_libc: AtomicBool,
     name: &'static str,
     version: &'static str,
+    only_libc: bool,
 }
 
 impl Next {
@@ -62,6 +64,15 @@ impl Next {
             in_libc: AtomicBool::new(false),
             name,
             version,
+            only_libc: false,
+        }
+    }
+
+    /// Passes over other interposers.
+    pub const fn libc_own(name: &'static str) -> Self {
+        Self {
+            only_libc: true,
+            ..Self::new(name, "")
         }
     }
 
@@ -85,7 +96,9 @@ impl Next {
         // Every interposer comes here first, which makes it the one place that precedes all stream
         // I/O, even that in other libraries' constructors.
         crate::streams::install_hooks();
-        let Some((address, in_libc)) = Self::find(self.name, self.version) else {
+        let own = self.only_libc.then(|| Self::find_in_libc(self.name));
+        let own = own.flatten().map(|address| (address, true));
+        let Some((address, in_libc)) = own.or_else(|| Self::find(self.name, self.version)) else {
             return missing as *const () as usize;
         };
         self.in_libc.store(in_libc, Ordering::Relaxed);
@@ -97,7 +110,14 @@ impl Next {
     pub fn find(name: &str, version: &str) -> Option<(usize, bool)> {
         from_own_object().skip(1).find_map(|object| {
             let address = object.lookup(name, version)?;
-            Some((address, object.name().ends_with(b"/libc.so.6")))
+            Some((address, object.is_libc()))
         })
+    }
+
+    /// Looks a symbol up in libc alone.
+    pub fn find_in_libc(name: &str) -> Option<usize> {
+        from_own_object()
+            .find(|object| object.is_libc())?
+            .lookup(name, "")
     }
 }

@@ -2,6 +2,7 @@
 
 mod background;
 mod job;
+mod python;
 mod segment;
 pub mod status;
 mod tables;
@@ -25,6 +26,7 @@ use crate::timeline::{Anchor, Timeline};
 use crate::tree::{Tree, TreeChanges};
 use background::Background;
 use job::{Origin, Shares};
+use python::PythonFiles;
 use status::Tally;
 use tables::Tables;
 
@@ -80,6 +82,7 @@ pub struct Builder<W> {
     manifest: Manifest,
     timeline: Timeline,
     tables: Tables,
+    python_files: PythonFiles,
     pub tree: Tree,
     pub binaries: Binaries,
     pub programs: Programs,
@@ -112,6 +115,7 @@ impl<W: Write> Builder<W> {
             tree: Tree::new(manifest.host.clone(), catalog.processes.len()),
             manifest,
             tables: Tables::resumed(catalog),
+            python_files: PythonFiles::default(),
             binaries: Binaries::default(),
             programs: Programs::default(),
             background: Background::default(),
