@@ -23,10 +23,14 @@ pub fn open(path: &Path) -> Result<Input, Failure> {
     } else {
         path
     };
-    match spools::behind(path)? {
-        Some(spool) => spools::snapshot(&spool),
-        None => wakeline_input::open(path).map_err(Failure::new),
+    if let Some(spool) = spools::behind(path)? {
+        let snapshot = spools::snapshot(&spool);
+        // A job that ends meanwhile takes its spool away, and leaves its log.
+        if snapshot.is_ok() || spools::behind(path)?.is_some() {
+            return snapshot;
+        }
     }
+    wakeline_input::open(path).map_err(Failure::new)
 }
 
 /// Whether a file starts as a Wakeline log does.

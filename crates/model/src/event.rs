@@ -77,6 +77,12 @@ named! {
         Dup = "dup",
         /// Maps a file into memory.
         Map = "map",
+        /// Changes a file's permissions, owner, times or extended attributes.
+        Setattr = "setattr",
+        /// Takes, tests or releases a lock on a file.
+        Lock = "lock",
+        /// Tells the kernel how a file will be used.
+        Advise = "advise",
         /// Anything else, including operations named by a later release.
         Other = "other",
     }

@@ -1,6 +1,6 @@
 //! The handle through which a call is recorded.
 
-use wakeline_shard::{DropCause, End, Note, Outcome, RecordKind};
+use wakeline_shard::{DropCause, End, Note, Op, Outcome, RecordKind};
 
 use crate::initial::{self, Strings};
 use crate::lane::{self, Anchor, Lane};
@@ -46,6 +46,8 @@ pub struct Tape<'a> {
     anchor: &'a Anchor,
     scratch_lent: bool,
     in_call: bool,
+    /// Why the latest call was dropped.
+    dropped: Option<DropCause>,
 }
 
 /// Runs `work` with a tape. The process must be [`active`](crate::active).
@@ -59,6 +61,7 @@ pub fn with_tape<T>(work: impl FnOnce(&mut Tape) -> T) -> T {
         anchor: &anchor,
         scratch_lent: false,
         in_call: false,
+        dropped: None,
     };
     let result = work(&mut tape);
     if let Ok(lane) = tape.held() {
@@ -125,8 +128,29 @@ impl<'a> Tape<'a> {
         };
         self.in_call = begun.is_ok();
         begun
-            .map_err(|cause| count_drop(RecordKind::Io, cause))
+            .map_err(|cause| self.drop_begun(intent.op, cause))
             .ok()
+    }
+
+    #[cold]
+    fn drop_begun(&mut self, op: Op, cause: DropCause) {
+        self.dropped = Some(cause);
+        count_drop(RecordKind::Io, cause);
+        // A copy would have been two events: a read and a write.
+        if op == Op::Copy {
+            count_drop(RecordKind::Io, cause);
+        }
+    }
+
+    /// Takes back an open that was begun, whether it was recorded or counted as dropped.
+    pub fn withdraw(&mut self) {
+        self.end(&End::Withdrawn);
+        if let (Some(cause), Some(control)) =
+            (self.dropped.take(), process::current().spool.control())
+        {
+            let drops = control.header().drops(RecordKind::Io, cause);
+            drops.fetch_sub(1, core::sync::atomic::Ordering::Relaxed);
+        }
     }
 
     /// Records that the call returned at `ticks`.

@@ -72,6 +72,8 @@ pub fn recover<W: Write>(
         false => Box::new(copies),
     };
 
+    let freed = header.releases.load(Ordering::Acquire);
+    let partial = manifest.partial_path().to_owned();
     let (mut builder, sealed) = match manifest.find_partial(folder) {
         Some(path) => {
             let file = File::open(&path).map_err(Error::on("read", &path))?;
@@ -79,17 +81,18 @@ pub fn recover<W: Write>(
             let resumed = resumed.map_err(|cause| Error::PartialLog { path, cause })?;
             Builder::resume(resumed, manifest, tick_ns)
         }
-        None => {
-            if header.releases.load(Ordering::Relaxed) > 0 {
-                let path = manifest.partial_path().display();
-                let detail = format!(
-                    "the partial log {path} is gone, and with it the earlier part of the run"
-                );
-                gaps.push(Gap::new("damaged", detail));
-            }
-            (Builder::new(out, folder, manifest, tick_ns)?, Default::default())
-        }
+        None => (
+            Builder::new(out, folder, manifest, tick_ns)?,
+            Default::default(),
+        ),
     };
+    if sealed.len() < freed as usize {
+        let detail = format!(
+            "the partial log {} is gone or cut short, and with it an earlier part of the run",
+            partial.display()
+        );
+        gaps.push(Gap::new("damaged", detail));
+    }
     for segment in segments.filter(|segment| !sealed.contains(&segment.number)) {
         builder.add_segment(&segment)?;
     }

@@ -158,7 +158,11 @@ pub fn kernel_submit(
             8 => (Op::Write, None),
             _ => continue,
         };
-        let (fd, offset) = (block.aio_fildes as c_int, block.aio_offset);
+        let appends = op == Op::Write && block.aio_rw_flags & libc::RWF_APPEND != 0;
+        let (fd, offset) = (
+            block.aio_fildes as c_int,
+            if appends { -1 } else { block.aio_offset },
+        );
         submit(
             Call::io_submit,
             address,

@@ -43,6 +43,31 @@ fn reflink(
     })
 }
 
+/// An `ioctl`, which is recorded only if it makes a reflink.
+pub fn device_control(
+    call: Call,
+    fd: c_int,
+    request: c_ulong,
+    argument: usize,
+    real: impl FnOnce() -> c_int,
+) -> c_int {
+    let range = match c_ulong::from(request as u32) {
+        libc::FICLONE => Some(libc::file_clone_range {
+            src_fd: (argument as c_int).into(),
+            src_offset: 0,
+            src_length: 0,
+            dest_offset: 0,
+        }),
+        // SAFETY: the structure is all integers.
+        libc::FICLONERANGE => unsafe { memory::read(argument as *const libc::file_clone_range) },
+        _ => None,
+    };
+    match range {
+        Some(range) => reflink(call, fd, range, real),
+        None => real(),
+    }
+}
+
 record! {
     copy_file_range | splice
         (from: c_int, from_offset: *const i64, to: c_int, to_offset: *const i64, bytes: usize, flags: c_uint) -> isize
@@ -50,20 +75,6 @@ record! {
     sendfile | sendfile64 (to: c_int, from: c_int, offset: *const i64, bytes: usize) -> isize
         = |call, real| copying(call, [(from, offset), (to, null())], bytes, real);
 
-    ioctl (fd: c_int, request: c_ulong, argument: usize) -> c_int = |call, real| {
-        let range = match c_ulong::from(request as u32) {
-            libc::FICLONE => Some(libc::file_clone_range {
-                src_fd: (argument as c_int).into(),
-                src_offset: 0,
-                src_length: 0,
-                dest_offset: 0,
-            }),
-            libc::FICLONERANGE => memory::read(argument as *const libc::file_clone_range),
-            _ => None,
-        };
-        match range {
-            Some(range) => reflink(call, fd, range, real),
-            None => real(),
-        }
-    };
+    ioctl (fd: c_int, request: c_ulong, argument: usize) -> c_int
+        = |call, real| device_control(call, fd, request, argument, real);
 }

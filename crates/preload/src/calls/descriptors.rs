@@ -3,7 +3,7 @@
 use core::ffi::{c_int, c_uint};
 
 use libc::{FILE, mmsghdr, msghdr};
-use wakeline_shard::Call;
+use wakeline_shard::{Call, Op};
 
 use crate::{files, trace};
 
@@ -16,6 +16,9 @@ pub fn control(
 ) -> c_int {
     match command {
         libc::F_DUPFD | libc::F_DUPFD_CLOEXEC => trace::duplicate(call, fd, real),
+        libc::F_GETLK..=libc::F_SETLKW | libc::F_OFD_GETLK..=libc::F_OFD_SETLKW => {
+            trace::on_descriptor((call, Op::Lock), fd, trace::Extent::NONE, real)
+        }
         libc::F_SETFL => {
             let result = real();
             if result == 0 {
@@ -71,7 +74,12 @@ interpose! {
     };
     pclose (stream: *mut FILE) -> c_int = |next| {
         files::forget(crate::streams::descriptor_of(stream));
-        next(stream)
+        crate::processes::shell_ended(next(stream))
+    };
+    // It writes where no interposer sees it.
+    backtrace_symbols_fd (addresses: usize, count: c_int, fd: c_int) -> () = |next| {
+        files::note_sharing();
+        next(addresses, count, fd);
     };
     daemon (keep_folder: c_int, keep_streams: c_int) -> c_int
         = |next| replacing_standard(next(keep_folder, keep_streams));

@@ -95,6 +95,8 @@ record! {
         });
     getdents64 (fd: c_int, buffer: *mut c_void, bytes: usize) -> isize
         = |call, real| on_descriptor((call, Op::Readdir), fd, Extent::NONE, real);
+    getdirentries | getdirentries64 (fd: c_int, buffer: *mut c_void, bytes: usize, position: *mut i64) -> isize
+        = |call, real| on_descriptor((call, Op::Readdir), fd, Extent::NONE, real);
     scandir | scandir64 (path: *const c_char, found: *mut c_void, keep: usize, order: usize) -> c_int
         = |call, real| on_path((call, Op::Readdir), Path::new(path), real);
     scandirat | scandirat64 (directory: c_int, path: *const c_char, found: *mut c_void, keep: usize, order: usize) -> c_int

@@ -11,6 +11,8 @@ use crate::link::Next;
 /// To be called with the result of setting up a ring.
 pub fn notice(result: c_int) -> c_int {
     if result >= 0 {
+        // A request without an offset moves the file's position.
+        files::note_unseen_moves();
         note(&Note::Unseen(Unseen::IoUring));
     }
     result

@@ -1,6 +1,7 @@
 //! Interposers for the calls that take paths and descriptors.
 
 mod aio;
+mod attributes;
 mod copy;
 mod descriptors;
 mod directories;
@@ -12,6 +13,7 @@ mod stat;
 mod storage;
 mod syscall;
 mod transfer;
+mod walks;
 
 /// The bytes that a result of `read` or its like stands for.
 #[inline(always)]

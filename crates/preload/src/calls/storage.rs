@@ -1,11 +1,25 @@
-//! Syncing, truncating and allocating.
+//! Syncing, truncating, allocating, locking and advising.
 
 use core::ffi::{c_char, c_int, c_uint};
 
-use wakeline_shard::Op;
+use wakeline_shard::{Call, Op};
 
 use crate::files::Path;
 use crate::trace::{Extent, on_descriptor, on_path, on_paths};
+
+/// For functions that return their error instead of setting `errno`.
+fn returning_error(
+    what: (Call, Op),
+    fd: c_int,
+    extent: Extent,
+    real: impl FnOnce() -> c_int,
+) -> c_int {
+    let with_error = || {
+        let error = real();
+        (error, error as u32)
+    };
+    on_descriptor(what, fd, extent, with_error).0
+}
 
 record! {
     fsync | fdatasync | syncfs (fd: c_int) -> c_int
@@ -21,11 +35,15 @@ record! {
 
     fallocate | fallocate64 (fd: c_int, mode: c_int, offset: i64, length: i64) -> c_int
         = |call, real| on_descriptor((call, Op::Allocate), fd, Extent::new(offset, length), real);
-    posix_fallocate | posix_fallocate64 (fd: c_int, offset: i64, length: i64) -> c_int = |call, real| {
-        let with_error = || {
-            let error = real();
-            (error, error as u32)
-        };
-        on_descriptor((call, Op::Allocate), fd, Extent::new(offset, length), with_error).0
-    };
+    posix_fallocate | posix_fallocate64 (fd: c_int, offset: i64, length: i64) -> c_int
+        = |call, real| returning_error((call, Op::Allocate), fd, Extent::new(offset, length), real);
+
+    flock (fd: c_int, operation: c_int) -> c_int = |call, real| on_descriptor((call, Op::Lock), fd, Extent::NONE, real);
+    lockf | lockf64 (fd: c_int, operation: c_int, length: i64) -> c_int
+        = |call, real| on_descriptor((call, Op::Lock), fd, Extent::NONE, real);
+
+    posix_fadvise | posix_fadvise64 (fd: c_int, offset: i64, length: i64, advice: c_int) -> c_int
+        = |call, real| returning_error((call, Op::Advise), fd, Extent::new(offset, length), real);
+    readahead (fd: c_int, offset: i64, length: i64) -> isize
+        = |call, real| on_descriptor((call, Op::Advise), fd, Extent::new(offset, length), real);
 }

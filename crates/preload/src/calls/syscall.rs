@@ -5,7 +5,7 @@ use core::ptr::null;
 
 use wakeline_shard::{Call, Op};
 
-use super::copy::copying;
+use super::copy::{copying, device_control};
 use super::descriptors::{close_between, control};
 use super::mapping::{is_mapping, mapping};
 use super::names::{removal, renaming};
@@ -14,7 +14,7 @@ use super::transfer::{flagged_write, reading, writing};
 use super::{aio, io_uring};
 use crate::files::{self, At, Path};
 use crate::link::{Next, Reply, Variadic};
-use crate::trace::{self, Extent, on_descriptor, on_path, stat_at};
+use crate::trace::{self, Extent, on_descriptor, on_path, on_paths, stat_at};
 use crate::{memory, processes, sandbox};
 
 static NEXT: Next = Next::new("syscall", "");
@@ -68,6 +68,10 @@ unsafe fn dispatch(number: c_long, arguments: [usize; 6]) -> Option<isize> {
         libc::SYS_lseek => trace::seek(Call::lseek, fd, || real() as i64) as isize,
 
         libc::SYS_open => open_path(Call::open, path, b as c_int, real_int) as isize,
+        libc::SYS_creat => {
+            let flags = libc::O_WRONLY | libc::O_CREAT | libc::O_TRUNC;
+            open_path(Call::creat, path, flags, real_int) as isize
+        }
         libc::SYS_openat => open_path(Call::openat, path_at, c as c_int, real_int) as isize,
         libc::SYS_openat2 => {
             // SAFETY: the flags come first in `struct open_how`, and any bytes are an integer.
@@ -96,6 +100,26 @@ unsafe fn dispatch(number: c_long, arguments: [usize; 6]) -> Option<isize> {
             Op::Allocate,
             Extent::new(c as i64, d as i64),
         ),
+        libc::SYS_sync_file_range => on_fd(
+            Call::sync_file_range,
+            Op::Sync,
+            Extent::new(b as i64, c as i64),
+        ),
+        libc::SYS_truncate => on_paths(
+            (Call::truncate, Op::Truncate),
+            path,
+            None,
+            Some(b as u64),
+            real,
+        ),
+        libc::SYS_mkdir => on_path((Call::mkdir, Op::Mkdir), path, real),
+        libc::SYS_mkdirat => on_path((Call::mkdirat, Op::Mkdir), path_at, real),
+        libc::SYS_rmdir => on_path((Call::rmdir, Op::Rmdir), path, real),
+        libc::SYS_rename => renaming((Call::rename, Op::Rename), path, Path::new(text(b)), real),
+        libc::SYS_renameat => {
+            let new = Path::At(c as c_int, text(d));
+            renaming((Call::renameat, Op::Rename), path_at, new, real)
+        }
         libc::SYS_unlink => on_path((Call::unlink, Op::Unlink), path, real),
         libc::SYS_unlinkat => on_path((Call::unlinkat, removal(c as c_int)), path_at, real),
         libc::SYS_renameat2 => {
@@ -110,6 +134,9 @@ unsafe fn dispatch(number: c_long, arguments: [usize; 6]) -> Option<isize> {
                 Call::copy_file_range
             };
             copying(call, [(fd, b as _), (c as c_int, d as _)], e, real)
+        }
+        libc::SYS_ioctl if matches!(u64::from(b as u32), libc::FICLONE | libc::FICLONERANGE) => {
+            device_control(Call::ioctl, fd, b as u64, c, real_int) as isize
         }
         libc::SYS_sendfile => copying(
             Call::sendfile,
@@ -128,6 +155,12 @@ unsafe fn dispatch(number: c_long, arguments: [usize; 6]) -> Option<isize> {
         libc::SYS_io_getevents | SYS_IO_PGETEVENTS => unsafe { aio::kernel_events(d as _, real()) },
         libc::SYS_io_uring_setup => io_uring::notice(real_int()) as isize,
 
+        libc::SYS_execveat => {
+            let program = processes::Program::Path(path_at);
+            processes::exec(program, c as _, d as _, |envp| {
+                with([a, b, c, envp as usize, e, 0]) as c_int
+            }) as isize
+        }
         libc::SYS_execve => {
             let program = processes::Program::Path(path);
             processes::exec(program, b as _, c as _, |envp| {

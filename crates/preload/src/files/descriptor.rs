@@ -125,7 +125,7 @@ impl Descriptor {
             return false;
         };
         let (kind, unlinked) = (Kind::of(&stat), stat.st_nlink == 0);
-        self.position.adopt(fd, kind);
+        self.position.adopt(fd, &stat);
         let mut short = Text::<SHORT_PATH_BYTES>::new();
         kernel_name(fd, false, &mut short);
         let long = (short.room() == 0).then(|| sys::map_zeroed(size_of::<PathText>()));

@@ -4,12 +4,13 @@ mod descriptor;
 mod filter;
 mod path;
 mod position;
+mod seeks;
 mod table;
 
 pub use descriptor::Descriptor;
 pub use filter::{Kind, is_recorded};
 pub use path::{Path, PathText, kernel_name};
-pub use position::{At, note_sharing, sharing_epoch};
+pub use position::{At, note_sharing, note_unseen_moves, sharing_epoch};
 pub use table::{
     duplicate, end_vfork, entry, existing, forget, forget_range, known, recorded,
     reset_buffered_calls, set_append,

@@ -2,22 +2,37 @@
 //!
 //! A position that only one descriptor of one process can move is followed in memory. Any other is
 //! asked of the kernel before and after the call, and believed only if it moved by exactly the
-//! bytes transferred. The program's calls are never serialised, so an offset can be unknown.
+//! bytes transferred, with no seek meanwhile. The program's calls are never serialised, so an offset
+//! can be unknown.
 
 use core::ffi::c_int;
 use core::sync::atomic::Ordering::{AcqRel, Relaxed, SeqCst};
-use core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use core::sync::atomic::{AtomicBool, AtomicU16, AtomicU32, AtomicU64};
 
-use wakeline_recorder::sys;
+use wakeline_recorder::{clock, sys};
 
-use super::Kind;
+use super::{Kind, seeks};
 
 /// Changes whenever another process may have been given this one's descriptors. Never 0.
 static SHARING_EPOCH: AtomicU32 = AtomicU32::new(1);
 
 /// To be called both before and after anything that gives descriptors to another process.
 pub fn note_sharing() {
+    seeks::counters();
     SHARING_EPOCH.fetch_add(2, SeqCst);
+}
+
+static HAS_UNSEEN_MOVES: AtomicBool = AtomicBool::new(false);
+
+/// To be called when the process gains a way to move any position unseen, now or later.
+pub fn note_unseen_moves() {
+    HAS_UNSEEN_MOVES.store(true, SeqCst);
+    note_sharing();
+}
+
+/// libc's own messages, such as `perror`'s, move the position of standard error unseen.
+fn can_be_private(fd: c_int) -> bool {
+    fd != libc::STDERR_FILENO && !HAS_UNSEEN_MOVES.load(Relaxed)
 }
 
 /// To be read before an open, and passed to [`Position::open`].
@@ -72,6 +87,8 @@ impl At {
 pub struct Position {
     exists: AtomicBool,
     append: AtomicBool,
+    /// The same for descriptors that may share the position. See [`seeks`].
+    id: AtomicU16,
     /// The sharing epoch in which it is private; 0 if it never is.
     private_in: AtomicU32,
     /// One more than the number of its only duplicate; 0 without one. When either of the two is
@@ -89,6 +106,8 @@ pub struct Before {
     start: Option<u64>,
     /// `Position::users` as this call left it, if it joined them.
     joined: Option<u64>,
+    /// For [`Method::PositionChecked`]: see [`seeks::so_far`].
+    seeks: Option<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -134,20 +153,24 @@ fn ask_size(fd: c_int) -> Option<u64> {
 
 impl Position {
     /// Sets up a descriptor that this process has just opened.
-    pub fn open(&self, kind: Kind, flags: c_int, epoch: u32) {
+    pub fn open(&self, fd: c_int, stat: &libc::stat, flags: c_int, epoch: u32) {
         let append = flags & libc::O_APPEND != 0;
-        self.reset(kind == Kind::Positioned, append, epoch);
+        let private_in = if can_be_private(fd) { epoch } else { 0 };
+        self.reset(Kind::of(stat) == Kind::Positioned, append, private_in);
+        // Workers that each open the same file have positions of their own.
+        self.id.store(clock::ticks() as u16, Relaxed);
         self.offset.store(0, Relaxed);
         // `fopen` moves an appending stream to the end.
         self.users.store(if append { 0 } else { VALID }, Relaxed);
     }
 
     /// Sets up a descriptor of unknown origin.
-    pub fn adopt(&self, fd: c_int, kind: Kind) {
+    pub fn adopt(&self, fd: c_int, stat: &libc::stat) {
         // SAFETY: the command takes no argument and changes nothing.
         let flags = unsafe { sys::call(libc::SYS_fcntl, [fd as usize, libc::F_GETFL as usize]) };
         let append = flags.is_ok_and(|flags| flags as c_int & libc::O_APPEND != 0);
-        self.reset(kind == Kind::Positioned, append, 0);
+        self.reset(Kind::of(stat) == Kind::Positioned, append, 0);
+        self.id.store(stat.st_ino as u16, Relaxed);
     }
 
     fn reset(&self, exists: bool, append: bool, private_in: u32) {
@@ -175,8 +198,12 @@ impl Position {
         copy.reset(
             self.exists.load(Relaxed),
             self.appends(),
-            self.private_in.load(SeqCst),
+            match can_be_private(copy_fd) {
+                true => self.private_in.load(SeqCst),
+                false => 0,
+            },
         );
+        copy.id.store(self.id.load(Relaxed), Relaxed);
         copy.users.store(0, Relaxed);
         copy.twin.store(fd as u32 + 1, SeqCst);
     }
@@ -228,10 +255,28 @@ impl Position {
         false
     }
 
+    /// Runs a call that sets the position without having joined.
+    pub fn seek_shared<T>(&self, seek: impl FnOnce() -> T) -> T {
+        seeks::counting(self.id.load(Relaxed), seek)
+    }
+
+    /// Whether no seeks can have hidden where a transfer went. Those on a private position are not
+    /// told from other calls, but it takes two calls to move the position away and back.
+    #[inline(never)]
+    fn was_undisturbed(&self, joined: Option<u64>, seeks: Option<u32>) -> bool {
+        let met_at_most_one = |joined: u64| {
+            joined & IN_PROGRESS <= 2 && self.users.load(SeqCst) / BEGUN == joined / BEGUN
+        };
+        joined.is_none_or(met_at_most_one)
+            && seeks.is_some()
+            && seeks == seeks::so_far(self.id.load(Relaxed))
+    }
+
     /// To be called just before a transfer.
     #[inline(always)]
     pub fn before(&self, fd: c_int, at: At) -> Before {
         let append = at.append.unwrap_or_else(|| self.appends());
+        let mut seeks = None;
         let (method, start, joined) = if !self.exists.load(Relaxed) {
             (Method::Given, None, None)
         } else if let Some(offset) = at.offset {
@@ -250,8 +295,11 @@ impl Position {
                 }
                 (Some(_), false) => (Method::Followed, ask_position(fd)),
                 (Some(_), true) => (Method::Appended, None),
-                (None, false) => (Method::PositionChecked, ask_position(fd)),
-                (None, true) => (Method::PositionChecked, ask_size(fd)),
+                (None, _) => {
+                    seeks = seeks::so_far(self.id.load(Relaxed));
+                    let ask = if append { ask_size } else { ask_position };
+                    (Method::PositionChecked, ask(fd))
+                }
             };
             (method, start, joined)
         };
@@ -259,6 +307,7 @@ impl Position {
             method,
             start,
             joined,
+            seeks,
         }
     }
 
@@ -269,7 +318,9 @@ impl Position {
         let end = match before.method {
             Method::Given | Method::Followed => expected,
             Method::Appended => (bytes > 0).then(|| ask_position(fd)).flatten(),
-            Method::PositionChecked => ask_position(fd).filter(|end| Some(*end) == expected),
+            Method::PositionChecked => ask_position(fd).filter(|end| {
+                Some(*end) == expected && self.was_undisturbed(before.joined, before.seeks)
+            }),
             Method::SizeChecked => ask_size(fd).filter(|end| Some(*end) == expected),
         };
         let alone = before.joined.is_some_and(|joined| self.leave(joined, end));

@@ -4,7 +4,7 @@ use core::ffi::{c_int, c_void};
 
 use libc::{pid_t, siginfo_t};
 use wakeline_recorder::note;
-use wakeline_shard::Note;
+use wakeline_shard::{Note, UNKNOWN_SHELL};
 
 unsafe extern "C" {
     fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
@@ -25,6 +25,15 @@ fn reaped(child: pid_t, status: c_int) {
         let (pid, status) = (child as u32, status as u32);
         note(&Note::Reaped { pid, status });
     }
+}
+
+/// Passes on the status of a shell that libc waited for. The shell notes an ordinary exit itself.
+pub fn shell_ended(status: c_int) -> c_int {
+    if libc::WIFSIGNALED(status) {
+        let (pid, status) = (UNKNOWN_SHELL, status as u32);
+        note(&Note::Reaped { pid, status });
+    }
+    status
 }
 
 /// `real` is given where to put the status, even if the program does not want it.

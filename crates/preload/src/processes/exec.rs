@@ -220,8 +220,13 @@ interpose! {
     execvp (name: *const c_char, arguments: Strings) -> c_int
         = |next| exec_inheriting(Program::Searched(name), arguments, || next(name, arguments));
 
-    system (command: *const c_char) -> c_int
-        = |next| sharing(|| with_traced_command(command, |command| next(command)));
+    system (command: *const c_char) -> c_int = |next| {
+        let status = sharing(|| with_traced_command(command, |command| next(command)));
+        // Without a command, the result only says whether there is a shell.
+        if command.is_null() { status } else { super::shell_ended(status) }
+    };
+    wordexp (text: *const c_char, words: *mut c_void, flags: c_int) -> c_int
+        = |next| sharing(|| next(text, words, flags));
     popen (command: *const c_char, mode: *const c_char) -> *mut FILE
         = |next| sharing(|| with_traced_command(command, |command| next(command, mode)));
 }

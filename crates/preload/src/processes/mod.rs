@@ -7,6 +7,7 @@ mod fork;
 mod withdrawal;
 mod workspace;
 
+pub use ending::shell_ended;
 pub use environment::hide_injection;
 pub use exec::{Program, exec};
 pub use withdrawal::withdraw_from_environ;

@@ -116,6 +116,10 @@ pub fn transfer<T: Returned>(
 pub fn seek(call: Call, fd: c_int, real: impl FnOnce() -> i64) -> i64 {
     if_recorded((call, Op::Seek), fd, real, |file, real| {
         let joined = file.position.join();
+        let real = || match joined {
+            Some(_) => real(),
+            None => file.position.seek_shared(real),
+        };
         timed(&intent(call, Op::Seek, file), real, |result| {
             let offset = u64::try_from(result).ok();
             if let Some(joined) = joined {

@@ -10,7 +10,7 @@ pub use background::{Request, complete, submit};
 pub use copy::{End as CopyEnd, copy};
 pub use descriptor::{Extent, close, duplicate, on_descriptor, seek, transfer};
 pub use open::{Naming, open};
-pub use path::{on_path, on_paths, stat_at};
+pub use path::{looked_up, on_path, on_path_at, on_paths, stat_at};
 
 use wakeline_recorder::{Intent, clock, with_tape};
 use wakeline_shard::Outcome;

@@ -3,7 +3,7 @@
 use core::ffi::c_int;
 
 use wakeline_recorder::{FileName, Intent, Scratch, Tape, active, clock, sys, with_tape};
-use wakeline_shard::{Call, End, Op};
+use wakeline_shard::{Call, Op};
 
 use super::plain;
 use crate::files::{self, Descriptor, Kind, Path, is_recorded, kernel_name};
@@ -65,7 +65,7 @@ pub fn open(
             let name = file.name();
             // Only now is it known what was opened: it may be a pipe, or have another name.
             if !(announced && file.is_recorded() && name.path == scratch.path.as_bytes()) {
-                tape.end(&End::Withdrawn);
+                tape.withdraw();
                 if file.is_recorded() {
                     begin(tape, name.path, Some(started));
                 }
@@ -102,8 +102,7 @@ fn enter(
     } else {
         &scratch.path
     };
-    let kind = Kind::of(&stat);
-    file.position.open(kind, flags, epoch);
-    file.describe(name.as_bytes(), kind);
+    file.position.open(fd, &stat, flags, epoch);
+    file.describe(name.as_bytes(), Kind::of(&stat));
     Some(file)
 }

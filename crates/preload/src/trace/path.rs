@@ -51,7 +51,26 @@ pub fn on_paths<T: Returned>(
     })
 }
 
-/// A lookup relative to a directory, which is about the descriptor itself if the path is empty.
+/// A lookup that began at `started` and has just ended.
+pub fn looked_up(call: Call, path: Path, started: u64, errno: u32) {
+    if !active() {
+        return;
+    }
+    let ended = clock::ticks();
+    with_tape(|tape| {
+        let Some(scratch) = tape.scratch() else {
+            return tape.drop_call();
+        };
+        let mut intent = Intent::new(call, Op::Stat, resolve(path, &mut scratch.path));
+        intent.started = Some(started);
+        if is_recorded(intent.file.path, None) {
+            tape.begin(&intent);
+            tape.returned(ended, &plain(((), errno)));
+        }
+    });
+}
+
+/// A lookup by [`on_path_at`].
 pub fn stat_at<T: Returned>(
     call: Call,
     directory: c_int,
@@ -59,9 +78,20 @@ pub fn stat_at<T: Returned>(
     flags: c_int,
     real: impl FnOnce() -> T,
 ) -> T {
+    on_path_at((call, Op::Stat), directory, path, flags, real)
+}
+
+/// A call relative to a directory, which is about the descriptor itself if the path is empty.
+pub fn on_path_at<T: Returned>(
+    what: (Call, Op),
+    directory: c_int,
+    path: *const c_char,
+    flags: c_int,
+    real: impl FnOnce() -> T,
+) -> T {
     let is_empty = || path.is_null() || memory::string(path, 1) == Some(&[]);
     if flags & libc::AT_EMPTY_PATH != 0 && directory >= 0 && is_empty() {
-        return on_descriptor((call, Op::Stat), directory, Extent::NONE, real);
+        return on_descriptor(what, directory, Extent::NONE, real);
     }
-    on_path((call, Op::Stat), Path::At(directory, path), real)
+    on_path(what, Path::At(directory, path), real)
 }

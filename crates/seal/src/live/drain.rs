@@ -6,8 +6,9 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
-use wakeline_shard::{Clock, Decoder, Note, Record, Slot};
+use wakeline_shard::{Clock, Decoder, Note, ProcessKey, Record, Slot, Unseen};
 
+use super::rings::Rings;
 use crate::binaries::module_of;
 use crate::build::{Builder, Ending, Sealed};
 use crate::programs::locate;
@@ -37,6 +38,7 @@ pub struct Drain {
     peeked: FxHashMap<Slot, Peeked>,
     buffer: Segment,
     last_pass: Instant,
+    rings: Rings,
     /// After a failure to write, everything stays in the spool for recovery.
     failure: Option<io::Error>,
 }
@@ -56,6 +58,7 @@ impl Drain {
             peeked: FxHashMap::default(),
             buffer: Segment::default(),
             last_pass: Instant::now(),
+            rings: Rings::new(),
             failure: None,
         };
         drain.publish_rate(records);
@@ -105,6 +108,36 @@ impl Drain {
         segments.iter().for_each(|info| self.peek(records, info));
         if self.last_pass.elapsed() >= PASS_INTERVAL || records.is_filling(&segments) {
             self.pass(records, segments);
+        }
+        if self.rings.is_due() {
+            self.note_rings(records);
+        }
+    }
+
+    /// The processes that have a segment in the spool.
+    fn writers(&mut self, records: &Records) -> Vec<ProcessKey> {
+        let mut writers = Vec::new();
+        for info in records.segments() {
+            // Every segment starts with its context.
+            records.copy(&info, 0..64, &mut self.buffer);
+            if let Ok(Some(Record::Context(context))) = Decoder::new(&self.buffer.records).record()
+            {
+                writers.push(context.process);
+            }
+        }
+        writers.sort_unstable();
+        writers.dedup();
+        writers
+    }
+
+    fn note_rings(&mut self, records: &Records) {
+        let writers = self.writers(records);
+        for process in self.rings.search(writers) {
+            let ns = self.builder.anchor(Anchor::now(self.clock));
+            let by = Some(self.builder.tree.enter(process, ns).0);
+            let change = Change::Unseen(Unseen::IoUring as u8);
+            self.builder.tree.learn(Fact { by, ns, change });
+            self.attempt(|drain| drain.builder.checkpoint());
         }
     }
 
@@ -182,15 +215,8 @@ impl Drain {
         let (leases_before, had_recorders) = (leases(), records.has_recorders());
         self.pass(records, records.segments());
         let mut pids: Vec<u32> = self.builder.tree.settle(true).running().collect();
-        for info in records.segments() {
-            // Every segment starts with its context.
-            records.copy(&info, 0..64, &mut self.buffer);
-            if let Ok(Some(Record::Context(context))) = Decoder::new(&self.buffer.records).record()
-            {
-                let process = context.process;
-                pids.extend(is_alive(process).then_some(process.pid));
-            }
-        }
+        let writers = self.writers(records).into_iter();
+        pids.extend(writers.filter(|key| is_alive(*key)).map(|key| key.pid));
         pids.sort_unstable();
         pids.dedup();
         if pids.is_empty() && (had_recorders || leases() != leases_before) {

@@ -1,6 +1,7 @@
 //! Sealing while the job runs.
 
 mod drain;
+mod rings;
 
 use std::ffi::OsString;
 use std::fs::File;

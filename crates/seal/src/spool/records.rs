@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::Duration;
 
 use memmap2::{MmapOptions, MmapRaw};
-use rustix::fs::FallocateFlags;
+use rustix::fs::{FallocateFlags, IFlags};
 use rustix::thread::futex;
 use wakeline_shard::{Control, Header, LAUNCHER_LEASE, SegmentHeader, Settings, Slot, SlotState};
 
@@ -69,6 +69,10 @@ impl Records {
             let lock = lease_lock(LAUNCHER_LEASE, 1);
             // SAFETY: the command takes a `flock`. Without locks, a live run only looks dead.
             unsafe { libc::fcntl(file.as_raw_fd(), libc::F_OFD_SETLK, &lock) };
+            // Btrfs would need a new block whenever a written-back page is stored to again, and
+            // answer with SIGBUS once it has none. Other file systems refuse the flag.
+            let _ = rustix::fs::ioctl_getflags(&file)
+                .and_then(|flags| rustix::fs::ioctl_setflags(&file, flags | IFlags::NOCOW));
             // Recorders reserve slots as they go, but store to the control area unasked.
             let reserved = geometry.control_bytes();
             if rustix::fs::fallocate(&file, FallocateFlags::empty(), 0, reserved as u64).is_err() {
@@ -228,7 +232,7 @@ impl Records {
         for segment in segments {
             self.control.set_state(segment.slot, SlotState::Free);
         }
-        self.header().releases.fetch_add(1, Release);
+        (self.header().releases).fetch_add(segments.len() as u32, Release);
     }
 
     pub fn doorbell(&self) -> u32 {

@@ -183,7 +183,11 @@ impl<'a> Family<'a> {
             {
                 // A child that shares its parent's memory may have said nothing of itself.
                 let reaper = fact.by.map(|by| self.nodes[by as usize].process.pid);
-                let Node { process, parent_pid, .. } = &mut self.nodes[index];
+                let Node {
+                    process,
+                    parent_pid,
+                    ..
+                } = &mut self.nodes[index];
                 *parent_pid = parent_pid.or(reaper);
                 process.exit = exit_of(status);
                 process.end_ns.get_or_insert(fact.ns);
@@ -202,7 +206,11 @@ impl<'a> Family<'a> {
 
     /// Gives the status from `system` or `pclose` to its shell, if only one process can be meant.
     fn shell_ending(&mut self, fact: &Fact) -> Option<()> {
-        let Change::Reaped { pid: UNKNOWN_SHELL, status } = fact.change else {
+        let Change::Reaped {
+            pid: UNKNOWN_SHELL,
+            status,
+        } = fact.change
+        else {
             return None;
         };
         let parent = self.nodes[fact.by? as usize].process.pid;
