@@ -23,14 +23,14 @@ pub fn open(path: &Path) -> Result<Input, Failure> {
     } else {
         path
     };
-    let open_file = || wakeline_input::open(path).map_err(Failure::new);
-    let input = match spools::behind(path)? {
-        // The job may finish, and remove its spool, while that is being read.
-        Some(remains) => remains
-            .snapshot()
-            .or_else(|failure| open_file().or(Err(failure))),
-        None => open_file(),
-    }?;
+    if let Some(remains) = spools::behind(path)? {
+        let snapshot = remains.snapshot();
+        // A job that ends meanwhile takes its spool away, and leaves its log.
+        if snapshot.is_ok() || spools::behind(path)?.is_some() {
+            return snapshot;
+        }
+    }
+    let input = wakeline_input::open(path).map_err(Failure::new)?;
     input.notice().into_iter().for_each(messages::warn);
     Ok(input)
 }

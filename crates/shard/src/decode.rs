@@ -2,8 +2,8 @@
 
 use crate::record::{OP_BITS, frame_tag, tag};
 use crate::{
-    Begin, Call, Cause, CodePoints, Context, End, Launch, Module, Note, Op, Outcome, Place, ProcessKey,
-    PythonCode, Record, Unseen,
+    Begin, Call, Cause, CodePoints, Context, End, Launch, Module, Note, Op, Outcome, Place,
+    ProcessKey, PythonCode, Record, Unseen,
 };
 
 /// The bytes are not a record.

@@ -25,8 +25,8 @@ pub use decode::{Corrupt, Decoder, Frames};
 pub use encode::{Encoder, Full, MAX_CALL_BYTES};
 pub use geometry::{Geometry, MIN_SPOOL_BYTES, SIZE_CLASSES, Slot};
 pub use record::{
-    Begin, Cause, CodePoints, Context, End, Launch, Module, Note, Outcome, Place, ProcessKey, PythonCode,
-    Record, Stamp, UNKNOWN_SHELL, Unseen,
+    Begin, Cause, CodePoints, Context, End, Launch, Module, Note, Outcome, Place, ProcessKey,
+    PythonCode, Record, Stamp, UNKNOWN_SHELL, Unseen,
 };
 pub use record::{address_key, digest};
 pub use segment::SegmentHeader;

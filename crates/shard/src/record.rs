@@ -224,7 +224,13 @@ pub enum Unseen {
 
 impl Unseen {
     /// Every value, in the order of their numbers.
-    pub const ALL: &[Self] = &[Self::IoUring, Self::Streams, Self::Python, Self::Seccomp, Self::Mpi];
+    pub const ALL: &[Self] = &[
+        Self::IoUring,
+        Self::Streams,
+        Self::Python,
+        Self::Seccomp,
+        Self::Mpi,
+    ];
 }
 
 /// Stands for the pid of a shell from `system` or `popen`, which libc keeps to itself.

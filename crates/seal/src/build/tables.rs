@@ -6,8 +6,8 @@ use indexmap::{Equivalent, IndexSet};
 use rustc_hash::FxBuildHasher;
 use wakeline_log::Writer;
 use wakeline_model::{
-    Call, CallId, Catalog, Frame, Layer, Location, LocationId, Module, ModuleId, MpiCall, Op, PathId, Stack,
-    StackId,
+    Call, CallId, Catalog, Frame, Layer, Location, LocationId, Module, ModuleId, MpiCall, Op,
+    PathId, Stack, StackId,
 };
 
 use wakeline_shard::Cause;
