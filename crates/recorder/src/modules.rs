@@ -41,9 +41,13 @@ impl Modules {
         known.find(|module| (module.start..module.end).contains(&address))
     }
 
-    /// The module and address of a frame whose module has been defined.
+    /// The module and address of a frame whose module has been defined. Every frame that is
+    /// recorded passes here, so this is also where addresses are collected.
     pub fn place(&self, address: u64) -> Place {
         let module = self.holding(address);
+        if let Some(module) = module.filter(|_| addresses::are_wanted()) {
+            addresses::add(address_key(module.key, address.wrapping_sub(module.bias)));
+        }
         Place {
             module: module.map(|module| module.id),
             address: address.wrapping_sub(module.map_or(0, |module| module.bias)),
@@ -68,7 +72,7 @@ impl Modules {
     /// Defines the modules of `frames` that the segment lacks, and says whether there were any.
     pub fn define(
         &mut self,
-        frames: impl Iterator<Item = u64> + Clone,
+        frames: impl Iterator<Item = u64>,
         encoder: &mut Encoder,
     ) -> Result<bool, Full> {
         let generation = wakeline_unwind::code_generation();
@@ -78,7 +82,7 @@ impl Modules {
             self.count = 0;
         }
         let before = self.count;
-        for address in frames.clone() {
+        for address in frames {
             if self.holding(address).is_some() {
                 continue;
             }
@@ -96,13 +100,6 @@ impl Modules {
             };
             self.count += 1;
             self.next_id += 1;
-        }
-        if addresses::are_wanted() {
-            for address in frames {
-                if let Some(module) = self.holding(address) {
-                    addresses::add(address_key(module.key, address.wrapping_sub(module.bias)));
-                }
-            }
         }
         Ok(self.count > before)
     }
