@@ -1,21 +1,13 @@
 //! Timestamps, in the unit that the launcher chose. The sealer turns them into nanoseconds.
 
-use core::sync::atomic::{AtomicBool, Ordering};
+use core::sync::atomic::Ordering;
 
-use wakeline_shard::Clock;
-
-use crate::sys;
-
-static USE_CYCLES: AtomicBool = AtomicBool::new(false);
-
-pub(crate) fn choose(clock: Clock) {
-    USE_CYCLES.store(clock == Clock::Cycles, Ordering::Relaxed);
-}
+use crate::{process, sys};
 
 /// The time now.
 #[inline(always)]
 pub fn ticks() -> u64 {
-    if USE_CYCLES.load(Ordering::Relaxed) {
+    if process::switches().cycles.load(Ordering::Relaxed) {
         sys::cycles()
     } else {
         monotonic_ns()

@@ -7,7 +7,7 @@
 use core::cell::UnsafeCell;
 use core::ffi::c_void;
 use core::ptr::{self, null_mut};
-use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize, Ordering};
+use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize, Ordering, compiler_fence};
 
 use wakeline_shard::DropCause;
 
@@ -70,11 +70,15 @@ impl Lane {
         anchor
             .0
             .store(ptr::from_ref(self).addr(), Ordering::Relaxed);
-        let (holder, order) = (anchor.address(), Ordering::AcqRel);
-        (self
-            .holder
-            .compare_exchange(from, holder, order, Ordering::Relaxed))
-        .is_ok()
+        compiler_fence(Ordering::SeqCst);
+        // Only this thread and its signal handlers compete, and a handler that runs between the
+        // test and the store has either released the lane again or never returns.
+        let is_free = self.holder.load(Ordering::Relaxed) == from;
+        if is_free {
+            self.holder.store(anchor.address(), Ordering::Relaxed);
+        }
+        compiler_fence(Ordering::SeqCst);
+        is_free
     }
 
     /// Whether the call with this anchor still has the lane. It loses it only if its stack was

@@ -24,7 +24,7 @@ mod text;
 mod thread;
 
 pub use process::{active, after_fork, retreat, session, settings};
-pub use shard::{FileName, Intent};
+pub use shard::{FileName, Intent, Named};
 pub use tape::{PATH_BYTES, Scratch, Tape, note, with_tape};
 pub use text::Text;
 pub use thread::{enter_vfork, in_vfork_child, leave_vfork, with_cause};

@@ -1,9 +1,9 @@
 //! Attaching a process to the spool: at its first call, and again in each forked child.
 
 use core::cell::UnsafeCell;
-use core::sync::atomic::{AtomicU32, Ordering};
+use core::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
-use wakeline_shard::{Control, Note, ProcessKey, SESSION_VARIABLE, Settings, Unseen};
+use wakeline_shard::{Clock, Control, Note, ProcessKey, SESSION_VARIABLE, Settings, Unseen};
 
 use crate::spool::Spool;
 use crate::sys::{self, PAGE};
@@ -19,13 +19,29 @@ const FIRST_EPOCH: u32 = 3;
 /// A page to itself, which the kernel zeroes in the child of a fork. So even a child made by a raw
 /// `clone` notices before it writes to its parent's segments.
 #[repr(C, align(4096))]
-struct WipedOnFork(AtomicU32);
+struct WipedOnFork(AtomicU32, Switches);
 
-static STATE: WipedOnFork = WipedOnFork(AtomicU32::new(DETACHED));
+/// The settings that every call reads, in the cache line that it reads anyway.
+pub(crate) struct Switches {
+    pub stacks: AtomicBool,
+    pub cycles: AtomicBool,
+}
+
+#[inline(always)]
+pub(crate) fn switches() -> &'static Switches {
+    &STATE.1
+}
+
+static STATE: WipedOnFork = WipedOnFork(
+    AtomicU32::new(DETACHED),
+    Switches {
+        stacks: AtomicBool::new(false),
+        cycles: AtomicBool::new(false),
+    },
+);
 
 pub(crate) struct Process {
     pub key: ProcessKey,
-    pub stacks: bool,
     forks: u32,
     pub spool: Spool,
 }
@@ -38,7 +54,6 @@ unsafe impl Sync for Shared {}
 
 static PROCESS: Shared = Shared(UnsafeCell::new(Process {
     key: ProcessKey { pid: 0, birth: 0 },
-    stacks: false,
     forks: 0,
     spool: Spool::detached(),
 }));
@@ -135,8 +150,11 @@ fn try_attach() {
     let Some(control) = process.spool.control() else {
         return stop();
     };
-    clock::choose(control.settings().clock);
-    process.stacks = control.settings().stacks;
+    let settings = control.settings();
+    switches().stacks.store(settings.stacks, Ordering::Relaxed);
+    switches()
+        .cycles
+        .store(settings.clock == Clock::Cycles, Ordering::Relaxed);
     thread::reset();
     state.store(FIRST_EPOCH + process.forks, Ordering::Release);
     match forked_from {
@@ -157,7 +175,7 @@ fn prepare(process: &mut Process) {
         PAGE,
         libc::MADV_WIPEONFORK as usize,
     ];
-    // SAFETY: the page holds nothing but the state, for which zero is valid.
+    // SAFETY: the page holds nothing but the state and switches, for which zero is valid.
     let _ = unsafe { sys::call(libc::SYS_madvise, arguments) };
     lane::watch_thread_exits();
 }
@@ -183,7 +201,7 @@ fn note_start() {
 /// The key of the calling process.
 pub(crate) fn identify() -> ProcessKey {
     let mut line = Text::<512>::new();
-    sys::with_file(c"/proc/self/stat", libc::O_RDONLY, |file| {
+    sys::with_file(libc::AT_FDCWD, c"/proc/self/stat", libc::O_RDONLY, |file| {
         Some(line.fill(|room| {
             // SAFETY: the buffer's length is given.
             unsafe {

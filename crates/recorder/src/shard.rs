@@ -1,9 +1,11 @@
 //! A lane's stream of records: calls, and the files and stacks that each segment must define.
 
+use core::mem::MaybeUninit;
 use core::sync::atomic::{Ordering, compiler_fence};
 
 use wakeline_shard::{
-    Begin, Call, Context, Control, DropCause, End, Full, MAX_CALL_BYTES, Note, Op, Place, Unseen,
+    Begin, Call, Context, Control, DropCause, End, Full, MAX_CALL_BYTES, Note, Op, Outcome, Place,
+    Transfer, Unseen,
 };
 use wakeline_unwind::{Caller, Registers, Remembered, StackCache};
 
@@ -22,6 +24,12 @@ pub struct FileName<'a> {
     pub path: &'a [u8],
     /// A number that always stands for this path, which saves repeating it; 0 if there is none.
     pub key: u64,
+}
+
+/// Something that can give its file's name when that has to be recorded.
+pub trait Named {
+    /// The name.
+    fn name(&self) -> FileName<'_>;
 }
 
 /// A call about to be made.
@@ -122,36 +130,67 @@ impl Shard {
     /// Publishes the start of a call, with its stack, and returns its time.
     #[inline(always)]
     pub fn begin(&mut self, intent: &Intent) -> Result<u64, DropCause> {
+        self.with_stack(
+            #[inline(always)]
+            |output, stack| output.begin(intent, stack),
+        )
+    }
+
+    /// The same for a plain transfer on the file with this key. `name` is rarely needed.
+    #[inline(never)]
+    pub fn begin_transfer(
+        &mut self,
+        transfer: &Transfer,
+        key: u64,
+        name: &dyn Named,
+    ) -> Result<(), DropCause> {
+        self.with_stack(
+            #[inline(always)]
+            |output, stack| {
+                if let Some((file, _, stack)) = output.known_ids(key, stack.as_deref())
+                    && (output.segment.encoder).begin_transfer(
+                        *transfer,
+                        file,
+                        stack,
+                        clock::ticks(),
+                    )
+                {
+                    output.segment.publish();
+                    return Ok(());
+                }
+                output.begin_transfer_slowly(transfer, name, stack)
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn with_stack<T>(&mut self, work: impl FnOnce(&mut Output, Option<&mut Remembered>) -> T) -> T {
         self.change(
             #[inline(always)]
             |Self { stacks, output, .. }| {
-                let stack = match process::current().stacks {
+                let stack = match process::switches().stacks.load(Ordering::Relaxed) {
                     // SAFETY: this frame, which takes the registers, outlasts the capture.
-                    true => unsafe { stacks.capture(&Registers::here()) },
+                    true => unsafe {
+                        stacks.capture(Registers::here_in(&mut MaybeUninit::uninit()))
+                    },
                     false => None,
                 };
-                let (file, other_file, stack) = match output.known_ids(intent, stack.as_deref()) {
-                    Some(ids) => ids,
-                    None => output.define(intent, stack)?,
-                };
-                let begin = Begin {
-                    call: intent.call,
-                    op: intent.op,
-                    ticks: intent.started.unwrap_or_else(clock::ticks),
-                    file,
-                    other_file,
-                    stack,
-                    offset: intent.offset,
-                    requested: intent.requested,
-                    flags: intent.flags,
-                    buffered_calls: intent.buffered_calls,
-                };
-                let encoded = output.segment.encoder.begin(&begin);
-                encoded.map_err(|Full| DropCause::SpoolLimit)?;
-                output.segment.publish();
-                Ok(begin.ticks)
+                work(output, stack)
             },
         )
+    }
+
+    /// Publishes the end of a transfer that moved all its bytes, at the offset it began with.
+    #[inline(always)]
+    pub fn end_in_full(&mut self, ticks: u64) {
+        self.change(
+            #[inline(always)]
+            |Self { output, .. }| {
+                if output.segment.encoder.end_in_full(ticks).is_ok() {
+                    output.segment.publish();
+                }
+            },
+        );
     }
 
     /// Publishes the end of the call, for which `begin` left room.
@@ -165,6 +204,13 @@ impl Shard {
                 }
             },
         );
+    }
+
+    /// Publishes the end of a call that returned.
+    #[inline(never)]
+    pub fn returned(&mut self, ticks: u64, outcome: &Outcome) {
+        let outcome = *outcome;
+        self.end(&End::Returned { ticks, outcome });
     }
 
     /// Publishes a note. No call may be in progress in this shard.
@@ -221,19 +267,57 @@ impl Shard {
 
 impl Output {
     #[inline(always)]
-    fn known_file(&self, file: &FileName) -> Option<u32> {
-        let (key, tag) = self.files[file.key as usize % REMEMBERED_FILES];
+    fn begin(&mut self, intent: &Intent, stack: Option<&mut Remembered>) -> Result<u64, DropCause> {
+        let known = self.known_ids(intent.file.key, stack.as_deref());
+        let (file, other_file, stack) = match known.filter(|_| intent.other_file.is_none()) {
+            Some(ids) => ids,
+            None => self.define(intent, stack)?,
+        };
+        let begin = Begin {
+            call: intent.call,
+            op: intent.op,
+            ticks: intent.started.unwrap_or_else(clock::ticks),
+            file,
+            other_file,
+            stack,
+            offset: intent.offset,
+            requested: intent.requested,
+            flags: intent.flags,
+            buffered_calls: intent.buffered_calls,
+        };
+        let encoded = self.segment.encoder.begin(&begin);
+        encoded.map_err(|Full| DropCause::SpoolLimit)?;
+        self.segment.publish();
+        Ok(begin.ticks)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn begin_transfer_slowly(
+        &mut self,
+        transfer: &Transfer,
+        name: &dyn Named,
+        stack: Option<&mut Remembered>,
+    ) -> Result<(), DropCause> {
+        let mut intent = Intent::new(transfer.call, transfer.op, name.name());
+        (intent.offset, intent.requested) =
+            (Some(transfer.offset), Some(transfer.requested.into()));
+        self.begin(&intent, stack).map(drop)
+    }
+
+    #[inline(always)]
+    fn known_file(&self, wanted: u64) -> Option<u32> {
+        let (key, tag) = self.files[wanted as usize % REMEMBERED_FILES];
         tag.id_in(&self.segment)
-            .filter(|_| key == file.key && key != 0)
+            .filter(|_| key == wanted && key != 0)
     }
 
     /// The ids for a call, if the segment has them all and has room.
     #[inline(always)]
-    fn known_ids(&self, intent: &Intent, stack: Option<&Remembered>) -> Option<Ids> {
+    fn known_ids(&self, file: u64, stack: Option<&Remembered>) -> Option<Ids> {
         if self.segment.encoder.room() < MAX_CALL_BYTES
             || !thread::current().is(self.author)
             || thread::current().cause.get() != self.cause
-            || intent.other_file.is_some()
         {
             return None;
         }
@@ -241,7 +325,7 @@ impl Output {
             Some(stack) => Some(Tag(stack.tag).id_in(&self.segment)?),
             None => None,
         };
-        Some((self.known_file(&intent.file)?, None, stack))
+        Some((self.known_file(file)?, None, stack))
     }
 
     /// Defines what a call refers to, in a segment with room for the call itself.
@@ -265,7 +349,7 @@ impl Output {
     }
 
     fn define_file(&mut self, file: &FileName) -> Result<u32, Full> {
-        if let Some(id) = self.known_file(file) {
+        if let Some(id) = self.known_file(file.key) {
             return Ok(id);
         }
         self.segment.encoder.file(file.path)?;

@@ -100,7 +100,7 @@ impl Spool {
         [path, copy.push(link).as_c_str()]
             .into_iter()
             .find_map(|name| {
-                sys::with_file(name, libc::O_RDWR, |file| {
+                sys::with_file(libc::AT_FDCWD, name, libc::O_RDWR, |file| {
                     work(file, control_bytes(file, nonce)?)
                 })
             })

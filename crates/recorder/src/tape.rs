@@ -1,10 +1,10 @@
 //! The handle through which a call is recorded.
 
-use wakeline_shard::{DropCause, End, Note, Op, Outcome, RecordKind};
+use wakeline_shard::{DropCause, End, Note, Op, Outcome, RecordKind, Transfer};
 
 use crate::initial::{self, Strings};
 use crate::lane::{self, Anchor, Lane};
-use crate::shard::{Intent, Shard};
+use crate::shard::{Intent, Named, Shard};
 use crate::text::Text;
 use crate::{clock, process, spool};
 
@@ -132,6 +132,26 @@ impl<'a> Tape<'a> {
             .ok()
     }
 
+    /// As [`Self::begin`], faster, for a plain transfer on the file with this key.
+    #[inline(always)]
+    pub fn begin_transfer(&mut self, transfer: &Transfer, key: u64, file: &dyn Named) {
+        let begun = self
+            .shard()
+            .and_then(|shard| shard.begin_transfer(transfer, key, file));
+        self.in_call = begun.is_ok();
+        if let Err(cause) = begun {
+            count_drop(RecordKind::Io, cause);
+        }
+    }
+
+    /// Records that such a transfer returned at `ticks`, having done just what it began with.
+    #[inline(always)]
+    pub fn returned_in_full(&mut self, ticks: u64) {
+        if let (true, Ok(shard)) = (core::mem::take(&mut self.in_call), self.shard()) {
+            shard.end_in_full(ticks);
+        }
+    }
+
     #[cold]
     fn drop_begun(&mut self, op: Op, cause: DropCause) {
         self.dropped = Some(cause);
@@ -154,10 +174,11 @@ impl<'a> Tape<'a> {
     }
 
     /// Records that the call returned at `ticks`.
-    #[inline(never)]
+    #[inline(always)]
     pub fn returned(&mut self, ticks: u64, outcome: &Outcome) {
-        let outcome = *outcome;
-        self.end(&End::Returned { ticks, outcome });
+        if let (true, Ok(shard)) = (core::mem::take(&mut self.in_call), self.shard()) {
+            shard.returned(ticks, outcome);
+        }
     }
 
     /// Ends the call in progress, if there is one.

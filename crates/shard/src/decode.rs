@@ -1,6 +1,6 @@
 //! Reading a segment's records. The bytes are untrusted: a traced program can scribble on them.
 
-use crate::record::{OP_BITS, frame_tag, tag};
+use crate::record::{NO_STACK, OP_BITS, frame_tag, tag};
 use crate::{
     Begin, Call, Cause, CodePoints, Context, End, Launch, Module, Note, Op, Outcome, Place,
     ProcessKey, PythonCode, Record, Unseen,
@@ -46,6 +46,14 @@ impl<'a> Input<'a> {
         self.small().map(Some)
     }
 
+    #[inline(always)]
+    fn words<const N: usize>(&mut self) -> Result<[u64; N], Corrupt> {
+        let (words, _) = self.0.split_off(..8 * N).ok_or(Corrupt)?.as_chunks();
+        Ok(core::array::from_fn(|index| {
+            u64::from_le_bytes(words[index])
+        }))
+    }
+
     fn bytes(&mut self) -> Result<&'a [u8], Corrupt> {
         let length: usize = self.small()?;
         self.0.split_off(..length).ok_or(Corrupt)
@@ -75,6 +83,15 @@ impl Iterator for Frames<'_> {
     }
 }
 
+#[inline(always)]
+fn call_of(code: usize) -> Result<(Call, Op), Corrupt> {
+    let (call, op) = (
+        Call::ALL.get(code >> OP_BITS),
+        Op::ALL.get(code & ((1 << OP_BITS) - 1)),
+    );
+    call.copied().zip(op.copied()).ok_or(Corrupt)
+}
+
 /// Undoes the encoder's step from `last`.
 #[inline(always)]
 fn follow(last: &mut u64, step: u64) -> u64 {
@@ -87,6 +104,8 @@ pub struct Decoder<'a> {
     input: Input<'a>,
     last_ticks: u64,
     last_offset: u64,
+    /// The offset and length of the call begun last.
+    intended: (Option<u64>, Option<u64>),
 }
 
 impl<'a> Decoder<'a> {
@@ -97,17 +116,25 @@ impl<'a> Decoder<'a> {
             input: Input(bytes),
             last_ticks: 0,
             last_offset: 0,
+            intended: (None, None),
         }
     }
 
     /// The next record, or `None` at the end.
     #[inline(always)]
     pub fn record(&mut self) -> Result<Option<Record<'a>>, Corrupt> {
-        let Ok(first) = self.input.byte() else {
-            return Ok(None);
+        let first = match self.input.0.first() {
+            None => return Ok(None),
+            Some(&tag::TRANSFER) => return Ok(Some(Record::Begin(self.transfer()?))),
+            Some(&tag::TRANSFERRED) => return Ok(Some(Record::End(self.transferred()?))),
+            Some(_) => self.input.byte()?,
         };
         Ok(Some(match first {
-            tag::BEGIN.. => Record::Begin(self.begin(first)?),
+            tag::BEGIN.. => {
+                let begin = self.begin(first)?;
+                self.intended = (begin.offset, begin.requested);
+                Record::Begin(begin)
+            }
             tag::RETURNED.. => Record::End(self.returned(first)?),
             _ => self.rare(first)?,
         }))
@@ -117,6 +144,7 @@ impl<'a> Decoder<'a> {
     #[inline(always)]
     pub fn end(&mut self) -> Result<Option<End>, Corrupt> {
         Ok(match self.input.0.first() {
+            Some(&tag::TRANSFERRED) => Some(self.transferred()?),
             Some(tag::RETURNED..tag::BEGIN) => {
                 let fields = self.input.byte()?;
                 Some(self.returned(fields)?)
@@ -130,6 +158,42 @@ impl<'a> Decoder<'a> {
     }
 
     #[inline(always)]
+    fn transfer(&mut self) -> Result<Begin, Corrupt> {
+        let [head, timing, offset] = self.input.words()?;
+        let (call, op) = call_of(usize::from((head >> 8) as u16))?;
+        let stack = (head >> 44) as u32;
+        self.last_ticks = self.last_ticks.wrapping_add(u64::from(timing as u32));
+        self.intended = (Some(offset), Some(timing >> 32));
+        Ok(Begin {
+            call,
+            op,
+            ticks: self.last_ticks,
+            file: (head >> 24) as u32 & NO_STACK,
+            other_file: None,
+            stack: (stack != NO_STACK).then_some(stack),
+            offset: self.intended.0,
+            requested: self.intended.1,
+            flags: None,
+            buffered_calls: 0,
+        })
+    }
+
+    #[inline(always)]
+    fn transferred(&mut self) -> Result<End, Corrupt> {
+        let [word] = self.input.words()?;
+        self.last_ticks = self.last_ticks.wrapping_add_signed(word as i64 >> 8);
+        let (offset, bytes) = self.intended;
+        Ok(End::Returned {
+            ticks: self.last_ticks,
+            outcome: Outcome {
+                offset,
+                bytes,
+                ..Outcome::default()
+            },
+        })
+    }
+
+    #[inline(always)]
     fn offset(&mut self, fields: u8) -> Result<Option<u64>, Corrupt> {
         let step = self.input.optional(fields & tag::HAS_OFFSET)?;
         Ok(step.map(|step| follow(&mut self.last_offset, step)))
@@ -137,10 +201,10 @@ impl<'a> Decoder<'a> {
 
     #[inline(always)]
     fn begin(&mut self, fields: u8) -> Result<Begin, Corrupt> {
-        let code: usize = self.input.small()?;
+        let (call, op) = call_of(self.input.small()?)?;
         Ok(Begin {
-            call: *Call::ALL.get(code >> OP_BITS).ok_or(Corrupt)?,
-            op: *Op::ALL.get(code & ((1 << OP_BITS) - 1)).ok_or(Corrupt)?,
+            call,
+            op,
             ticks: follow(&mut self.last_ticks, self.input.number()?),
             file: self.input.small()?,
             offset: self.offset(fields)?,

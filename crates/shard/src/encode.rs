@@ -2,8 +2,8 @@
 //!
 //! Numbers are LEB128. Times and offsets are signed differences from the previous one.
 
-use crate::record::{OP_BITS, frame_tag, tag};
-use crate::{Begin, Context, End, Module, Note, Place, PythonCode};
+use crate::record::{NO_STACK, OP_BITS, frame_tag, tag};
+use crate::{Begin, Context, End, Module, Note, Place, PythonCode, Transfer};
 
 const MAX_NUMBER_BYTES: usize = 10;
 const MAX_BEGIN_BYTES: usize = 1 + 9 * MAX_NUMBER_BYTES;
@@ -211,6 +211,50 @@ impl Encoder {
             first.write(tag::BEGIN | fields);
             self.advance(cursor);
         }
+        Ok(())
+    }
+
+    /// Starts a transfer, unless a value is too large for the fixed layout or there is no room.
+    #[inline(always)]
+    pub fn begin_transfer(
+        &mut self,
+        transfer: Transfer,
+        file: u32,
+        stack: Option<u32>,
+        ticks: u64,
+    ) -> bool {
+        let step = ticks.wrapping_sub(self.last_ticks);
+        if step > u32::MAX.into() || (file | stack.unwrap_or(0)) >= NO_STACK {
+            return false;
+        }
+        let Ok(Cursor(first)) = self.reserve(MAX_CALL_BYTES) else {
+            return false;
+        };
+        let code = (transfer.call as u64) << OP_BITS | transfer.op as u64;
+        let ids = u64::from(stack.unwrap_or(NO_STACK)) << 20 | u64::from(file);
+        let words = [
+            ids << 24 | code << 8 | u64::from(tag::TRANSFER),
+            u64::from(transfer.requested) << 32 | step,
+            transfer.offset,
+        ];
+        for (index, word) in words.into_iter().enumerate() {
+            // SAFETY: reserved above.
+            unsafe { first.cast::<u64>().add(index).write_unaligned(word.to_le()) };
+        }
+        self.length += size_of_val(&words);
+        self.last_ticks = ticks;
+        true
+    }
+
+    /// Ends a call whose offset and length were given at its start, and that did just that.
+    #[inline(always)]
+    pub fn end_in_full(&mut self, ticks: u64) -> Result<(), Full> {
+        let first = self.reserve(size_of::<u64>())?.0;
+        let step = ticks.wrapping_sub(core::mem::replace(&mut self.last_ticks, ticks));
+        let word = step << 8 | u64::from(tag::TRANSFERRED);
+        // SAFETY: reserved above.
+        unsafe { first.cast::<u64>().write_unaligned(word.to_le()) };
+        self.length += size_of::<u64>();
         Ok(())
     }
 

@@ -26,7 +26,7 @@ pub use encode::{Encoder, Full, MAX_CALL_BYTES};
 pub use geometry::{Geometry, MIN_SPOOL_BYTES, SIZE_CLASSES, Slot};
 pub use record::{
     Begin, Cause, CodePoints, Context, End, Launch, Module, Note, Outcome, Place, ProcessKey,
-    PythonCode, Record, Stamp, UNKNOWN_SHELL, Unseen,
+    PythonCode, Record, Stamp, Transfer, UNKNOWN_SHELL, Unseen,
 };
 pub use record::{address_key, digest};
 pub use segment::SegmentHeader;

@@ -163,6 +163,23 @@ pub struct Begin {
     pub buffered_calls: u64,
 }
 
+/// The [`Begin`] of a read or write whose offset and length are known, and that has no other
+/// details. Most calls are such, so it has a fixed layout that takes three stores to write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Transfer {
+    /// The function.
+    pub call: Call,
+    /// What it does.
+    pub op: Op,
+    /// The offset.
+    pub offset: u64,
+    /// The length asked for.
+    pub requested: u32,
+}
+
+/// In a [`Transfer`], the stack of a call that has none.
+pub(crate) const NO_STACK: u32 = (1 << 20) - 1;
+
 /// How a call turned out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Outcome {
@@ -347,6 +364,12 @@ pub(crate) mod tag {
     pub const RANKED: u8 = 33;
     pub const ADDRESSES: u8 = 34;
     pub const ROOT_CLOCK: u8 = 35;
+
+    /// The first byte of three words: with the call's code and its file and stack, its time and
+    /// length, and its offset.
+    pub const TRANSFER: u8 = 48;
+    /// The first byte of one word, with the duration of a transfer that moved all its bytes.
+    pub const TRANSFERRED: u8 = 49;
 
     pub const BEGIN: u8 = 0x80;
     pub const RETURNED: u8 = 0x40;

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use wakeline_shard::{
     Begin, Call, Decoder, Encoder, End, Full, Launch, MAX_CALL_BYTES, Note, Op, Outcome, Place,
-    Record,
+    Record, Transfer,
 };
 
 fn encode(capacity: usize, write: impl FnOnce(&mut Encoder)) -> Vec<u8> {
@@ -52,6 +52,33 @@ proptest! {
         for (begin, end) in calls {
             assert!(matches!(decoder.record(), Ok(Some(Record::Begin(found))) if found == begin));
             assert!(matches!(decoder.record(), Ok(Some(Record::End(found))) if found == end));
+        }
+        assert!(matches!(decoder.record(), Ok(None)));
+    }
+
+    #[test]
+    fn a_transfer_that_fits_the_fixed_layout_round_trips(
+        (general, _) in call(), offset: u64, requested: u32, duration: i32,
+        file in 0..1u32 << 21, stack in proptest::option::of(0..1u32 << 21), ticks in 0..1u64 << 33,
+    ) {
+        let Begin { call, op, .. } = general;
+        let ended = ticks.wrapping_add_signed(duration.into());
+        let bytes = encode(MAX_CALL_BYTES, |encoder| {
+            if encoder.begin_transfer(Transfer { call, op, offset, requested }, file, stack, ticks) {
+                encoder.end_in_full(ended).unwrap();
+            }
+        });
+        let fits = file.max(stack.unwrap_or(0)) < 1 << 19 && ticks < 1 << 32;
+        assert!(!(fits && bytes.is_empty()));
+        let mut decoder = Decoder::new(&bytes);
+        if let Some(Record::Begin(begin)) = decoder.record().unwrap() {
+            let (offset, requested) = (Some(offset), Some(requested.into()));
+            assert_eq!(begin, Begin {
+                call, op, ticks, file, stack, offset, requested,
+                other_file: None, flags: None, buffered_calls: 0,
+            });
+            let outcome = Outcome { offset, bytes: requested, ..Outcome::default() };
+            assert_eq!(decoder.end(), Ok(Some(End::Returned { ticks: ended, outcome })));
         }
         assert!(matches!(decoder.record(), Ok(None)));
     }

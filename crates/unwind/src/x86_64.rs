@@ -37,7 +37,12 @@ impl Registers {
     /// The registers at this point of the calling function, which becomes the first frame.
     #[inline(always)]
     pub fn here() -> Self {
-        let mut registers = MaybeUninit::<Self>::uninit();
+        *Self::here_in(&mut MaybeUninit::uninit())
+    }
+
+    /// The same, in place. Copying them just after they are stored stalls the processor.
+    #[inline(always)]
+    pub fn here_in(registers: &mut MaybeUninit<Self>) -> &Self {
         // SAFETY: the block writes all eight words of `registers` and nothing else. It is one
         // block so that a single row of the unwind table describes all of them.
         unsafe {
@@ -55,7 +60,7 @@ impl Registers {
                 out("rax") _,
                 options(nostack, preserves_flags),
             );
-            registers.assume_init()
+            registers.assume_init_ref()
         }
     }
 }

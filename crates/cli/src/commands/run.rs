@@ -129,6 +129,8 @@ impl Recording {
         let expected = self
             .sealer
             .expect(&program_of(command), command.arguments());
+        let inherited = expected.is_foreign().then(Environment::inherited);
+        let environment = inherited.as_ref().unwrap_or(environment);
         let child = supervisor
             .spawn(command, environment)
             .map_err(not_started)?;

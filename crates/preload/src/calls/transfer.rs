@@ -17,7 +17,10 @@ pub fn reading(
     bytes: Option<usize>,
     real: impl FnOnce() -> isize,
 ) -> isize {
-    trace::transfer((call, Op::Read), fd, at, bytes, real, count)
+    match bytes {
+        Some(bytes) => trace::plain_transfer((call, Op::Read), fd, at, bytes, real),
+        None => trace::transfer((call, Op::Read), fd, at, None, real, count),
+    }
 }
 
 #[inline(always)]
@@ -28,7 +31,10 @@ pub fn writing(
     bytes: Option<usize>,
     real: impl FnOnce() -> isize,
 ) -> isize {
-    trace::transfer((call, Op::Write), fd, at, bytes, real, count)
+    match bytes {
+        Some(bytes) => trace::plain_transfer((call, Op::Write), fd, at, bytes, real),
+        None => trace::transfer((call, Op::Write), fd, at, None, real, count),
+    }
 }
 
 /// `at` with an offset, of which an enclosing MPI-IO call is told too.

@@ -5,7 +5,7 @@ use core::ffi::c_int;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64};
 
-use wakeline_recorder::{FileName, Text, sys};
+use wakeline_recorder::{FileName, Named, Text, sys};
 
 use super::position::Position;
 use super::{Kind, PathText, is_recorded, kernel_name};
@@ -37,6 +37,12 @@ pub struct Descriptor {
 
 const _: () = assert!(size_of::<Descriptor>() == 256);
 
+impl Named for Descriptor {
+    fn name(&self) -> FileName<'_> {
+        self.name()
+    }
+}
+
 impl Descriptor {
     #[inline(always)]
     pub fn is_known(&self) -> bool {
@@ -60,6 +66,12 @@ impl Descriptor {
         };
         let key = self.key.load(Relaxed);
         FileName { path, key }
+    }
+
+    /// See [`FileName::key`].
+    #[inline(always)]
+    pub fn key(&self) -> u64 {
+        self.key.load(Relaxed)
     }
 
     /// The count of buffered calls, which starts again from 0.

@@ -272,6 +272,27 @@ impl Position {
             && seeks == seeks::so_far(self.id.load(Relaxed))
     }
 
+    /// Where a transfer will start, if that is certain without asking the kernel. For one at the
+    /// position, the second value is as from [`Self::join`], and must be passed to [`Self::leave`].
+    #[inline(always)]
+    pub fn plain_start(&self, at: At) -> Option<(u64, Option<u64>)> {
+        if !self.exists.load(Relaxed) || at.append.unwrap_or_else(|| self.appends()) {
+            return None;
+        }
+        if let Some(offset) = at.offset {
+            return u64::try_from(offset).ok().map(|offset| (offset, None));
+        }
+        let users = self.users.load(Relaxed);
+        let joined = users.wrapping_add(BEGUN + 1);
+        (users & (VALID | IN_PROGRESS) == VALID
+            && self.is_private()
+            && self
+                .users
+                .compare_exchange(users, joined, AcqRel, Relaxed)
+                .is_ok())
+        .then(|| (self.offset.load(Relaxed), Some(joined)))
+    }
+
     /// To be called just before a transfer.
     #[inline(always)]
     pub fn before(&self, fd: c_int, at: At) -> Before {

@@ -18,9 +18,22 @@ struct Table {
     extent: AtomicU32,
 }
 
-static PROCESS_TABLE: Table = Table {
-    chunks: [const { AtomicPtr::new(core::ptr::null_mut()) }; CHUNKS],
-    extent: AtomicU32::new(0),
+struct FirstChunk([Descriptor; FIRST_CHUNK]);
+
+// SAFETY: descriptors are made to be shared; see `Descriptor`.
+unsafe impl Sync for FirstChunk {}
+
+/// At a fixed address, so that most calls find their descriptor with no load.
+// SAFETY: zero bytes are descriptors that have not been seen.
+static FIRST: FirstChunk = unsafe { core::mem::zeroed() };
+
+static PROCESS_TABLE: Table = {
+    let mut chunks = [const { AtomicPtr::new(core::ptr::null_mut()) }; CHUNKS];
+    chunks[0] = AtomicPtr::new(FIRST.0.as_ptr().cast_mut());
+    Table {
+        chunks,
+        extent: AtomicU32::new(FIRST_CHUNK as u32),
+    }
 };
 
 wakeline_recorder::zeroed_thread_local! {
@@ -85,7 +98,10 @@ impl Table {
 /// The entry for `fd`, whatever its state, if its chunk exists.
 #[inline(always)]
 pub fn existing(fd: c_int) -> Option<&'static Descriptor> {
-    table().get(fd)
+    match FIRST.0.get(fd as usize) {
+        Some(descriptor) if !in_vfork_child() => Some(descriptor),
+        _ => table().get(fd),
+    }
 }
 
 /// The entry for `fd`, whatever its state.

@@ -10,6 +10,7 @@ use wakeline_recorder::{active, clock, sys, with_tape};
 use wakeline_shard::{Launch, Note};
 
 use super::environment::{self, with_traced_command, with_tracing};
+use super::foreign::is_foreign;
 use super::fork::sharing;
 use super::withdrawal::without_tracing;
 use super::workspace::{Filler, with_workspace};
@@ -58,6 +59,25 @@ unsafe fn note_launch(ticks: u64, pid: u32, program: Program, arguments: Strings
     });
 }
 
+/// Runs `start` with an environment that traces `program`, if that can load this library.
+///
+/// # Safety
+///
+/// `environment` is readable.
+unsafe fn suiting<T>(
+    program: Program,
+    environment: Strings,
+    start: impl FnOnce(Strings) -> T,
+) -> T {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match is_foreign(program) {
+            true => without_tracing(environment, start),
+            false => with_tracing(environment, start),
+        }
+    }
+}
+
 fn can_follow(arguments: Strings, environment: Strings) -> bool {
     active() && strings_are_readable(arguments) && strings_are_readable(environment)
 }
@@ -80,7 +100,7 @@ pub fn exec(
     // SAFETY: both arrays were found readable.
     let result = unsafe {
         note_launch(ticks, sys::pid(), program, arguments);
-        with_tracing(environment, real)
+        suiting(program, environment, real)
     };
     with_tape(|tape| tape.note(ticks, &Note::LaunchFailed));
     result
@@ -114,7 +134,8 @@ unsafe fn spawn(
     let ticks = clock::ticks();
     // SAFETY: both arrays were found readable, and a successful call has written the pid.
     unsafe {
-        let error = sharing(|| with_tracing(environment, |environment| real(child, environment)));
+        let error =
+            sharing(|| suiting(program, environment, |environment| real(child, environment)));
         if error == 0 {
             note_launch(ticks, *child as u32, program, arguments);
         }

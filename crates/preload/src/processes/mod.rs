@@ -3,6 +3,7 @@
 mod ending;
 mod environment;
 mod exec;
+mod foreign;
 mod fork;
 mod withdrawal;
 mod workspace;

@@ -2,10 +2,11 @@
 
 use core::ffi::c_int;
 
-use wakeline_recorder::{FileName, Intent, Text, active};
-use wakeline_shard::{Call, Op, Outcome};
+use wakeline_recorder::{FileName, Intent, Text, active, clock, with_tape};
+use wakeline_shard::{Call, Op, Outcome, Transfer};
 
 use super::{Returned, plain, timed};
+use crate::calls::count;
 use crate::files::{self, At, Descriptor};
 
 /// The part of a file that a call concerns.
@@ -72,8 +73,61 @@ fn on_closed_descriptor<T: Returned>(call: Call, op: Op, fd: c_int, real: impl F
     })
 }
 
-/// A read or a write. `moved` gives the bytes that a result stands for.
+/// A POSIX read or write of `bytes`. The usual case, a known offset on a known file, is the
+/// recorder's hot path.
 #[inline(always)]
+pub fn plain_transfer(
+    (call, op): (Call, Op),
+    fd: c_int,
+    at: At,
+    bytes: usize,
+    real: impl FnOnce() -> isize,
+) -> isize {
+    let file = active()
+        .then(|| files::existing(fd))
+        .flatten()
+        .filter(|file| file.is_recorded());
+    let usual = file.zip(u32::try_from(bytes).ok());
+    let usual =
+        usual.and_then(|(file, requested)| Some((file, requested, file.position.plain_start(at)?)));
+    let Some((file, requested, (offset, joined))) = usual else {
+        return transfer((call, op), fd, at, Some(bytes), real, count);
+    };
+    with_tape(
+        #[inline(always)]
+        |tape| {
+            tape.begin_transfer(
+                &Transfer {
+                    call,
+                    op,
+                    offset,
+                    requested,
+                },
+                file.key(),
+                file,
+            );
+            let result = real();
+            let ticks = clock::ticks();
+            let end = offset.wrapping_add(count(result));
+            let is_certain = joined.is_none_or(|joined| file.position.leave(joined, Some(end)));
+            if is_certain && result == bytes as isize {
+                tape.returned_in_full(ticks);
+            } else {
+                let outcome = Outcome {
+                    bytes: Some(count(result)),
+                    offset: is_certain.then_some(offset),
+                    uncertain: !is_certain && result > 0,
+                    ..plain(result)
+                };
+                tape.returned(ticks, &outcome);
+            }
+            result
+        },
+    )
+}
+
+/// Any read or write. `moved` gives the bytes that a result stands for.
+#[inline(never)]
 pub fn transfer<T: Returned>(
     (call, op): (Call, Op),
     fd: c_int,

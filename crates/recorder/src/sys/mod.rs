@@ -103,13 +103,14 @@ pub fn read_link(path: &CStr, buffer: &mut [u8]) -> Option<usize> {
 }
 
 /// Opens `path` for as long as `work` takes.
-pub(crate) fn with_file<T>(
+pub fn with_file<T>(
+    directory: c_int,
     path: &CStr,
     access: c_int,
     work: impl FnOnce(usize) -> Option<T>,
 ) -> Option<T> {
     let flags = (access | libc::O_CLOEXEC) as usize;
-    let arguments = [libc::AT_FDCWD as usize, path.as_ptr() as usize, flags];
+    let arguments = [directory as usize, path.as_ptr() as usize, flags];
     // SAFETY: the path is terminated.
     let descriptor = unsafe { call(libc::SYS_openat, arguments) }.ok()?;
     let result = work(descriptor);

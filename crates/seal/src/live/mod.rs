@@ -19,6 +19,7 @@ use wakeline_shard::{MIN_SPOOL_BYTES, SESSION_VARIABLE, Settings};
 
 use crate::Error;
 use crate::build::{Builder, Sealed};
+use crate::programs::Obstacle;
 use crate::spool::{Manifest, Records};
 use crate::timeline::{Anchor, best_clock, unix_ns, wall_error_ns};
 use crate::tree::{Change, Image};
@@ -83,6 +84,13 @@ pub struct Sealer {
 pub struct Expected {
     image: Image,
     ns: u64,
+}
+
+impl Expected {
+    /// Whether its loader cannot use the preloaded library, and would complain or give up.
+    pub fn is_foreign(&self) -> bool {
+        self.image.obstacle == Some(Obstacle::Foreign)
+    }
 }
 
 fn bytes_of(words: &[OsString]) -> Vec<Vec<u8>> {

@@ -61,7 +61,7 @@ impl StackCache {
     pub const fn new() -> Self {
         Self {
             valid_for: CodeState::NEVER,
-            paths: Paths(Table::ABSENT),
+            paths: Paths::new(Table::ABSENT),
             stacks: Stacks(Table::ABSENT),
             rules: Table::ABSENT,
             walker: None,
@@ -78,7 +78,7 @@ impl StackCache {
     /// # Safety
     /// That frame must still be live on this thread. If an earlier call never returned,
     /// [`reset`](Self::reset) must have been called since.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn capture(&mut self, registers: &Registers) -> Option<&mut Remembered> {
         // SAFETY: the tables are valid for the current code, the caller vouches for the frame, and
         // the entry stays in the arena for as long as `self` is borrowed.
@@ -153,7 +153,7 @@ impl StackCache {
     fn empty(&mut self) -> Option<()> {
         self.arena.rewind();
         self.walker = Some(self.arena.allocate(size_of::<Walker>())?.cast());
-        self.paths = Paths(Table::new(&mut self.arena)?);
+        self.paths = Paths::new(Table::new(&mut self.arena)?);
         self.stacks = Stacks(Table::new(&mut self.arena)?);
         self.rules = Table::new(&mut self.arena)?;
         (self.interpreters, self.mixer) = (Interpreters::EMPTY, None);

@@ -51,16 +51,32 @@ impl Check {
     }
 }
 
-pub(super) struct Paths(pub(super) Table);
+pub(super) struct Paths {
+    /// The run that was entered last, which saves a loop two dependent loads. No frame has the key
+    /// of all zeros.
+    last: (Key, *mut Check),
+    runs: Table,
+}
 
 impl Paths {
+    pub(super) const fn new(runs: Table) -> Self {
+        Self {
+            last: ((0, 0), core::ptr::null_mut()),
+            runs,
+        }
+    }
+
     /// The stack of the remembered walk whose inputs all still hold.
     ///
     /// # Safety
     /// The frame that took `registers` must be live on this thread.
-    #[inline]
-    pub(super) unsafe fn find(&self, registers: &Registers) -> Option<NonNull<Remembered>> {
-        let mut check = self.0.get::<Check>((registers.sp, registers.ip))?;
+    #[inline(always)]
+    pub(super) unsafe fn find(&mut self, registers: &Registers) -> Option<NonNull<Remembered>> {
+        let root = (registers.sp, registers.ip);
+        if self.last.0 != root {
+            self.last = (root, self.runs.get::<Check>(root)?.as_ptr());
+        }
+        let mut check = NonNull::new(self.last.1)?;
         // SAFETY: every run ends in an escape, which fails, so `check` stays within its run. All
         // the answers before a slot's check have matched, so the slot is in a live frame.
         unsafe {
@@ -82,7 +98,7 @@ impl Paths {
                         continue;
                     }
                 }
-                check = self.0.get((check.as_ptr() as u64, answer))?;
+                check = self.runs.get((check.as_ptr() as u64, answer))?;
             }
         }
     }
@@ -126,7 +142,7 @@ impl Paths {
             .map(|(code, _)| 1 + usize::from(code.is_some()))
             .sum();
         let mut next = self
-            .0
+            .runs
             .insert::<Check>(arena, key, (checks + 1) * size_of::<Check>())?;
         // SAFETY: the payload has room for exactly the checks that are appended.
         let mut append = |check| unsafe {
@@ -147,7 +163,7 @@ impl Paths {
     /// do or contradict it, which takes memory that changed during the capture.
     fn branch_point(&self, registers: &Registers, inputs: &[Input]) -> Option<(Key, usize)> {
         let root = (registers.sp, registers.ip);
-        let Some(mut check) = self.0.get::<Check>(root) else {
+        let Some(mut check) = self.runs.get::<Check>(root) else {
             return Some((root, 0));
         };
         for (index, input) in inputs.iter().enumerate() {
@@ -174,7 +190,7 @@ impl Paths {
                 }
             }
             let key = (check.as_ptr() as u64, input.answer);
-            match self.0.get(key) {
+            match self.runs.get(key) {
                 Some(run) => check = run,
                 None => return Some((key, index + 1)),
             }

@@ -2,6 +2,7 @@
 
 mod allocators;
 mod confinement;
+mod foreign;
 mod forks;
 mod interfaces;
 mod lifetime;
