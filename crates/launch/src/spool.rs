@@ -33,6 +33,14 @@ const NETWORK_FILE_SYSTEMS: [u32; 16] = [
     0xff53_4d42, // CIFS
 ];
 
+/// Types on which a store to a mapped page needs a new block, so that a full disk stalls or kills
+/// the program.
+const COPY_ON_WRITE_FILE_SYSTEMS: [u32; 3] = [
+    0x2fc1_2fc1, // ZFS
+    0x9123_683e, // Btrfs
+    0xca45_1a4e, // bcachefs
+];
+
 /// The spool folder could not be made.
 #[derive(Debug, thiserror::Error)]
 #[error(
@@ -73,7 +81,7 @@ impl Spool {
                 .map_err(|cause| failure(&parent, cause));
         }
         let preferred = [
-            variable("TMPDIR").filter(|folder| is_local(folder)),
+            variable("TMPDIR").filter(|folder| suits_mappings(folder)),
             Some(PathBuf::from("/dev/shm")).filter(|shm| free_bytes(shm) >= MIN_FREE_SHARED_MEMORY),
         ];
         let last_resort = Path::new("/tmp");
@@ -155,8 +163,10 @@ fn file_system(folder: &Path) -> Option<u32> {
         .map(|info| info.f_type as u32)
 }
 
-fn is_local(folder: &Path) -> bool {
-    file_system(folder).is_some_and(|kind| !NETWORK_FILE_SYSTEMS.contains(&kind))
+fn suits_mappings(folder: &Path) -> bool {
+    file_system(folder).is_some_and(|kind| {
+        !NETWORK_FILE_SYSTEMS.contains(&kind) && !COPY_ON_WRITE_FILE_SYSTEMS.contains(&kind)
+    })
 }
 
 fn free_bytes(folder: &Path) -> u64 {
