@@ -13,3 +13,4 @@ mod stacks;
 mod stored_logs;
 mod support;
 mod tools;
+mod whole;

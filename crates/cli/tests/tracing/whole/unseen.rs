@@ -1,0 +1,154 @@
+//! What cannot be seen is a named gap, never a silent zero.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, chown};
+use std::path::Path;
+
+use super::{eventually, gap_detail, gap_reasons, own_spool, processes};
+use crate::support::{Scratch, source};
+
+/// `program` writes `hidden`, and then runs the rest of its arguments.
+fn is_named_wherever_it_runs(scratch: &Scratch, program: &Path, reason: &str) {
+    let name = program.to_str().unwrap();
+    let script = scratch.path("script");
+    fs::write(&script, format!("#!{name} true\n")).unwrap();
+    fs::set_permissions(&script, PermissionsExt::from_mode(0o755)).unwrap();
+    let path = format!("PATH={}", scratch.path("").display());
+    let base = program.file_name().unwrap().to_str().unwrap();
+    let spawn = r#"exec make -f /dev/null --eval="all: ; $0""#;
+    for words in [
+        &[name][..],
+        &["sh", "-c", "\"$0\"; true", name],
+        &["sh", "-c", spawn, name],
+        &["env", "-i", &path, base],
+        &["sh", "-c", "../script; true"],
+    ] {
+        scratch.empty_work();
+        fs::set_permissions(scratch.work(), PermissionsExt::from_mode(0o777)).unwrap();
+        let trace = scratch.job(words[0]).args(&words[1..]).trace();
+        assert!(Path::new(&scratch.logged("hidden")).exists());
+        assert_eq!(gap_reasons(&trace), [reason], "{words:?}");
+        let named = if words.concat().contains("../script") {
+            "script"
+        } else {
+            base
+        };
+        assert!(gap_detail(&trace, reason).contains(named), "{words:?}");
+        assert!(trace.outcome.stderr.contains(reason), "-q still warns");
+        assert!(processes(&trace).iter().all(|it| it.ending() == "exited 0"));
+    }
+}
+
+fn its_children_are_traced(scratch: &Scratch, program: &Path, reason: &str) {
+    let trace = (scratch.job(program).args(["sh", "-c", "printf abc > seen"])).trace();
+    assert_eq!(
+        trace.report().file(&scratch.logged("seen")).bytes_written,
+        3
+    );
+    assert_eq!(gap_reasons(&trace), [reason]);
+}
+
+#[test]
+fn static_programs() {
+    let scratch = Scratch::new();
+    for flag in ["-static", "-static-pie"] {
+        let program = scratch.compile("whole/writer.c", &[flag]);
+        is_named_wherever_it_runs(&scratch, &program, "static");
+        its_children_are_traced(&scratch, &program, "static");
+    }
+}
+
+#[test]
+fn go_programs() {
+    let scratch = Scratch::new();
+    let program = scratch.path("writer");
+    // The second is loaded dynamically, so the recorder starts in it and sees nothing.
+    for flags in ["-ldflags=-s", "-ldflags=-linkmode=external"] {
+        let build = scratch.job("go").args(["build", flags, "-o"]).arg(&program);
+        let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("go");
+        build
+            .arg(source("whole/writer.go"))
+            .env("GOCACHE", cache)
+            .succeed();
+        is_named_wherever_it_runs(&scratch, &program, "go");
+        its_children_are_traced(&scratch, &program, "go");
+    }
+}
+
+#[test]
+fn setuid_programs() {
+    const NOBODY: u32 = 65534;
+    let scratch = Scratch::new();
+    let program = scratch.compile("whole/writer.c", &[]);
+    let probe = scratch.path("id");
+    fs::copy("/usr/bin/id", &probe).unwrap();
+    let privileged = [&program, &probe].into_iter().all(|file| {
+        chown(file, Some(NOBODY), None).is_ok()
+            && fs::set_permissions(file, PermissionsExt::from_mode(0o4755)).is_ok()
+    });
+    if !privileged || scratch.job(probe).arg("-u").succeed().trim() != NOBODY.to_string() {
+        return eprintln!("skipped: this user cannot make a setuid program here");
+    }
+    is_named_wherever_it_runs(&scratch, &program, "setuid");
+}
+
+#[test]
+fn a_child_that_cannot_reach_the_spool() {
+    let scratch = Scratch::new();
+    let words = ["--reuid=65534", "sh", "-c", "cat /etc/passwd"];
+    let job = scratch.job("setpriv").args(words);
+    if !job.untraced().status.success() {
+        return eprintln!("skipped: this user cannot become another");
+    }
+    assert!(gap_detail(&job.trace(), "untraced").contains("another user"));
+}
+
+fn has_io_uring(scratch: &Scratch) -> Option<std::path::PathBuf> {
+    let program = scratch.compile("whole/ring.c", &["-luring"]);
+    if scratch
+        .job(&program)
+        .arg("syscall")
+        .untraced()
+        .status
+        .code()
+        == Some(77)
+    {
+        eprintln!("skipped: this system has no io_uring");
+        return None;
+    }
+    Some(program)
+}
+
+#[test]
+fn io_uring_through_liburing_syscall_and_fio() {
+    let scratch = Scratch::new();
+    let Some(program) = has_io_uring(&scratch) else {
+        return;
+    };
+    for way in ["liburing", "syscall"] {
+        let trace = scratch.job(&program).arg(way).trace_unchanged();
+        assert!(gap_detail(&trace, "io_uring").contains(program.to_str().unwrap()));
+    }
+    let flags = "--name=job --rw=write --size=64k --ioengine=io_uring";
+    let trace = scratch.job("fio").args(flags.split(' ')).trace();
+    assert!(gap_detail(&trace, "io_uring").contains("fio"));
+}
+
+/// Linked in, liburing reaches the kernel without a single call to libc.
+#[test]
+fn io_uring_that_passes_no_interposer() {
+    let scratch = Scratch::new();
+    if has_io_uring(&scratch).is_none() {
+        return;
+    }
+    let job = scratch.job(scratch.compile("whole/ring.c", &["-l:liburing.a"]));
+    let (mut running, log) = job
+        .arg("hold")
+        .run_flags(own_spool(&scratch))
+        .start_traced();
+    running.wait_for(&scratch.path("ring"));
+    eventually(|| gap_reasons(&log).contains(&"io_uring".into()).then_some(()));
+    fs::write(scratch.path("go"), "").unwrap();
+    running.wait().success();
+    assert_eq!(gap_reasons(&log), ["io_uring"]);
+}
