@@ -1,19 +1,17 @@
 //! The Python lines that a thread has met.
 //!
 //! A code object's address says nothing: once it is freed, the next `compile` gets the same one,
-//! and its strings get their predecessors' too. So a line keeps a copy of all that it was worked out
-//! from, and is used only after comparing that with the live object.
+//! and its strings get their predecessors' too. So a line is used only while the object there has
+//! the fingerprint that it had when the line was worked out.
 
 use core::cell::Cell;
 use core::ptr::NonNull;
 use core::slice;
 
 use super::arena::Arena;
-use super::table::Table;
-use crate::python::{Code, Interpreter, PythonText};
-
-/// Only this much of a line table is copied. A line that lies beyond is worked out at every call.
-const MAX_TABLE_BYTES: usize = 1 << 20;
+use super::interpreters::Full;
+use super::table::{Key, Table};
+use crate::python::{Code, Fingerprint, Interpreter, Memory, PythonText};
 
 /// The instruction in the key of a code object itself.
 const WHOLE_CODE: u64 = u64::MAX;
@@ -22,37 +20,26 @@ const WHOLE_CODE: u64 = u64::MAX;
 pub struct PythonCode {
     /// The caller's to use. It is 0 on a new entry, and is kept until the cache forgets.
     pub tag: Cell<u64>,
-    copy: Code,
+    file: PythonText<'static>,
+    function: PythonText<'static>,
 }
 
 impl PythonCode {
     /// The file name that it was compiled with.
     pub fn file(&self) -> PythonText<'_> {
-        self.copy.file
+        self.file
     }
 
     /// Its name, qualified from Python 3.11.
     pub fn function(&self) -> PythonText<'_> {
-        self.copy.function
-    }
-
-    /// Whether `live` has the same names and first line, and starts its table with the same bytes.
-    #[inline(always)]
-    fn matches(&self, live: &Code, table_bytes: usize) -> bool {
-        let copy = &self.copy;
-        let tables = (copy.line_table.get(..table_bytes)).zip(live.line_table.get(..table_bytes));
-        copy.first_line == live.first_line
-            && copy.function == live.function
-            && copy.file == live.file
-            && tables.is_some_and(|(copy, live)| copy == live)
+        self.function
     }
 }
 
-/// One instruction in some Python code.
+/// A place in some Python code.
+#[derive(PartialEq, Eq)]
 pub struct PythonLine {
     code: NonNull<PythonCode>,
-    /// How much of the line table decided `number`.
-    table_bytes: usize,
     number: Option<u32>,
 }
 
@@ -69,55 +56,66 @@ impl PythonLine {
     }
 }
 
-/// From a code object's address and an instruction to what was last found there. Payloads are
-/// pointers, so that an entry can be replaced while stacks still refer to the old one.
+/// What was last found at an instruction. It can be replaced while stacks still use the old line.
+#[derive(Clone, Copy)]
+struct Sighting {
+    fingerprint: Option<Fingerprint>,
+    line: NonNull<PythonLine>,
+}
+
+/// By instruction and address, a [`Sighting`]; by address alone, a pointer to a [`PythonCode`].
 pub(super) struct Lines(pub(super) Table);
 
+fn key(address: u64, instruction: i32) -> Key {
+    (u64::from(instruction as u32), address)
+}
+
 impl Lines {
-    /// The line of an instruction in `live`, which is at `address`. `None` if the arena is full.
+    /// The line of an instruction in the code object at `address`, if it is known.
     #[inline(always)]
     pub(super) fn find(
+        &self,
+        address: u64,
+        instruction: i32,
+        fingerprint: Fingerprint,
+    ) -> Option<NonNull<PythonLine>> {
+        // SAFETY: such a key leads to a sighting.
+        let sighting = unsafe { self.0.get::<Sighting>(key(address, instruction))?.as_ref() };
+        (sighting.fingerprint == Some(fingerprint)).then_some(sighting.line)
+    }
+
+    /// Works that line out. `None` if the object makes no sense.
+    ///
+    /// # Safety
+    /// As for [`Code::read`].
+    #[cold]
+    #[inline(never)]
+    pub(super) unsafe fn learn(
         &mut self,
         arena: &mut Arena,
         interpreter: &Interpreter,
-        (address, instruction): (u64, i32),
-        live: &Code,
-    ) -> Option<NonNull<PythonLine>> {
-        let key = (u64::from(instruction as u32), address);
-        match self.get::<PythonLine>(key) {
-            Some(line) if line.code().matches(live, line.table_bytes) => Some(line.into()),
-            _ => self.learn(
-                arena,
-                key,
-                *live,
-                live.line(interpreter.layout, instruction),
-            ),
-        }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn learn(
-        &mut self,
-        arena: &mut Arena,
-        key: (u64, u64),
-        live: Code,
-        (number, table_bytes): (Option<u32>, usize),
-    ) -> Option<NonNull<PythonLine>> {
-        let code = self.code(arena, key.1, &live)?;
-        if let Some(known) = self.get::<PythonLine>(key)
-            && (known.code, known.number) == (code, number)
-        {
-            return Some(known.into());
-        }
-        let line = PythonLine {
-            code,
-            // An instruction without a line may lie past the table's end, where another table
-            // that starts alike goes on.
-            table_bytes: number.map_or(usize::MAX, |_| table_bytes),
-            number,
+        memory: &mut impl Memory,
+        address: u64,
+        instruction: i32,
+    ) -> Result<Option<NonNull<PythonLine>>, Full> {
+        // SAFETY: the caller's promise.
+        let Some(live) = (unsafe { Code::read(interpreter, memory, address) }) else {
+            return Ok(None);
         };
-        self.put(arena, key, line)
+        let line = PythonLine {
+            code: self.code(arena, address, &live).ok_or(Full)?,
+            number: live.line(interpreter.layout, instruction),
+        };
+        let key = key(address, instruction);
+        // SAFETY: such a key leads to a sighting, whose line is in the arena.
+        let line = match (self.0.get::<Sighting>(key)).map(|known| unsafe { known.read().line }) {
+            // SAFETY: as above.
+            Some(known) if unsafe { *known.as_ref() == line } => known,
+            _ => arena.store(line).ok_or(Full)?,
+        };
+        let fingerprint = live.fingerprint;
+        (self.put(arena, key, Sighting { fingerprint, line })).ok_or(Full)?;
+        Ok(Some(line))
     }
 
     fn code(
@@ -127,52 +125,38 @@ impl Lines {
         live: &Code,
     ) -> Option<NonNull<PythonCode>> {
         let key = (WHOLE_CODE, address);
-        let table = live.line_table.get(..MAX_TABLE_BYTES);
-        let table = table.unwrap_or(live.line_table);
-        if let Some(known) = self.get::<PythonCode>(key)
-            && known.matches(live, table.len())
+        let known = self.0.get::<NonNull<PythonCode>>(key);
+        // SAFETY: such a key leads to a pointer to code in the arena.
+        if let Some(known) = known.map(|pointer| unsafe { pointer.read().as_ref() })
+            && (known.file, known.function) == (live.file, live.function)
         {
             return Some(known.into());
         }
-        let mut keep = |text: PythonText| {
-            let bytes = keep_bytes(arena, text.bytes)?;
-            Some(PythonText {
-                bytes,
-                width: text.width,
-            })
+        let code = PythonCode {
+            tag: Cell::new(0),
+            file: copy(arena, live.file)?,
+            function: copy(arena, live.function)?,
         };
-        let copy = Code {
-            first_line: live.first_line,
-            file: keep(live.file)?,
-            function: keep(live.function)?,
-            line_table: keep_bytes(arena, table)?,
-        };
-        let tag = Cell::new(0);
-        self.put(arena, key, PythonCode { tag, copy })
+        let code = arena.store(code)?;
+        self.put(arena, key, code).map(|()| code)
     }
 
-    #[inline(always)]
-    fn get<T>(&self, key: (u64, u64)) -> Option<&T> {
-        // SAFETY: `put` wrote the payload, and the key's instruction decides the type.
-        Some(unsafe { self.0.get::<NonNull<T>>(key)?.read().as_ref() })
-    }
-
-    fn put<T>(&mut self, arena: &mut Arena, key: (u64, u64), value: T) -> Option<NonNull<T>> {
-        let value = arena.store(value)?;
-        let payload =
-            (self.0.get(key)).or_else(|| self.0.insert(arena, key, size_of::<NonNull<T>>()))?;
-        // SAFETY: the payload has room for a pointer.
+    fn put<T: Copy>(&mut self, arena: &mut Arena, key: Key, value: T) -> Option<()> {
+        let payload = (self.0.get(key)).or_else(|| self.0.insert(arena, key, size_of::<T>()))?;
+        // SAFETY: a key always has a payload of the same type.
         unsafe { payload.write(value) };
-        Some(value)
+        Some(())
     }
 }
 
-/// A copy that lives until the arena is rewound.
-fn keep_bytes(arena: &mut Arena, bytes: &[u8]) -> Option<&'static [u8]> {
+/// The copy lives until the arena is rewound.
+fn copy(arena: &mut Arena, text: PythonText) -> Option<PythonText<'static>> {
+    let PythonText { width, bytes } = text;
     let copy = arena.allocate(bytes.len())?.as_ptr();
     // SAFETY: that many bytes were just allocated.
-    unsafe {
+    let bytes = unsafe {
         copy.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-        Some(slice::from_raw_parts(copy, bytes.len()))
-    }
+        slice::from_raw_parts(copy, bytes.len())
+    };
+    Some(PythonText { width, bytes })
 }

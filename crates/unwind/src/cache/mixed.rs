@@ -9,13 +9,15 @@ use core::ptr::NonNull;
 use super::arena::Arena;
 use super::interpreters::{Full, Probed, Python};
 use super::lines::Lines;
-use super::stacks::{Remembered, Stacks, python_frame};
+use super::stacks::{Remembered, Stacks, mix, python_frame};
 use super::table::Table;
 use super::{Rules, StackCache};
 use crate::arch::Registers;
 use crate::generation::CodeState;
 use crate::python::loan::{self, Loan};
-use crate::python::{self, Code, Doubted, Interpreter, Memory, Probe, Step, Trusted};
+use crate::python::{
+    self, Doubted, Fingerprint, Interpreter, LAYOUTS, Layout, Memory, Probe, Step, Trusted,
+};
 use crate::walk::Walk;
 use crate::{MAX_FRAMES, MAX_PYTHON_FRAMES};
 
@@ -46,6 +48,7 @@ struct Work {
 /// How much of the key a walk filled.
 struct Filled {
     words: usize,
+    hash: u64,
     cut: bool,
 }
 
@@ -133,7 +136,8 @@ impl StackCache {
             let work = mixer.work.as_mut();
             work.key[0].write(native.as_ptr() as u64);
             let key = work.key[..filled.words].assume_init_ref();
-            let entry = mixer.keys.intern(&mut self.arena, key, filled.cut, 0);
+            let hashed = (native.as_ptr() as u64 | u64::from(filled.cut), filled.hash);
+            let entry = (mixer.keys).intern_under(&mut self.arena, hashed, key, filled.cut);
             let entry = entry.ok_or(Full)?.0.as_mut();
             if entry.tag == 0 {
                 let mixed = self.new_mixed(registers, module.as_ref(), work, &filled);
@@ -196,40 +200,82 @@ impl Mixer {
         interpreter: &Interpreter,
         memory: &mut M,
     ) -> Result<Option<Filled>, Full> {
+        let layout = interpreter.layout;
+        // Each version gets a loop of its own, in which the offsets are constants.
+        macro_rules! specialised {
+            ($($index:literal)*) => {
+                $(if !M::IS_DOUBTED && layout.minor == LAYOUTS[$index].minor {
+                    // SAFETY: the caller's promise.
+                    return unsafe { self.fill_for(arena, interpreter, &LAYOUTS[$index], memory) };
+                })*
+            };
+        }
+        specialised!(0 1 2 3 4);
+        // SAFETY: the caller's promise.
+        unsafe { self.fill_for(arena, interpreter, layout, memory) }
+    }
+
+    /// # Safety
+    /// As for [`python::walk`].
+    #[inline(always)]
+    unsafe fn fill_for<M: Memory>(
+        &mut self,
+        arena: &mut Arena,
+        interpreter: &Interpreter,
+        layout: &Layout,
+        memory: &mut M,
+    ) -> Result<Option<Filled>, Full> {
         // SAFETY: the entry is in the arena, and nothing else refers to it now.
         let work = unsafe { self.work.as_mut() };
-        let (mut words, mut frames) = (1, 0);
+        let (mut words, mut frames, mut hash) = (1, 0, 0);
         let (mut cut, mut is_full) = (false, false);
-        let visit = |memory: &mut M, step| {
-            cut |= words == MAX_KEY_WORDS;
-            let word = match step {
-                Step::Loop(address) => {
-                    work.loops.get_mut(words)?.write(address);
-                    LOOP
-                }
-                // The frames that are kept still need their loop, to be placed.
-                Step::Frame { .. } if frames == MAX_PYTHON_FRAMES => {
-                    cut = true;
-                    return Some(());
-                }
-                Step::Frame { code, instruction } => {
-                    // SAFETY: the walk has checked that this is a code object.
-                    let live = unsafe { Code::read(memory, interpreter.layout, code) }?;
-                    let line = (self.lines).find(arena, interpreter, (code, instruction), &live);
-                    is_full = line.is_none();
-                    frames += 1;
-                    python_frame(line?)
-                }
-            };
-            work.key.get_mut(words)?.write(word);
-            words += 1;
-            (!cut).then_some(())
+        let (lines, code_type) = (&mut self.lines, &mut self.code_type);
+        // SAFETY: the caller's promise. The walk has checked that each `code` is a code object.
+        let walked = unsafe {
+            python::walk(
+                interpreter,
+                layout,
+                memory,
+                code_type,
+                #[inline(always)]
+                |memory, step| {
+                    if words >= MAX_KEY_WORDS {
+                        cut = true;
+                        return None;
+                    }
+                    let word = match step {
+                        Step::Loop(address) => {
+                            work.loops[words].write(address);
+                            LOOP
+                        }
+                        // The frames that are kept still need their loop, to be placed.
+                        Step::Frame { .. } if frames == MAX_PYTHON_FRAMES => {
+                            cut = true;
+                            return Some(());
+                        }
+                        Step::Frame { code, instruction } => {
+                            let fingerprint = Fingerprint::of(memory, layout, code)?;
+                            let mut line = lines.find(code, instruction, fingerprint);
+                            if line.is_none() {
+                                let learnt =
+                                    lines.learn(arena, interpreter, memory, code, instruction);
+                                is_full = learnt.is_err();
+                                line = learnt.ok()?;
+                            }
+                            frames += 1;
+                            python_frame(line?)
+                        }
+                    };
+                    work.key[words].write(word);
+                    (words, hash) = (words + 1, mix(hash, word));
+                    (!cut).then_some(())
+                },
+            )
         };
-        // SAFETY: the caller's promise.
-        let walked = unsafe { python::walk(interpreter, memory, &mut self.code_type, visit) };
+        let is_usable = frames > 0 && (walked.is_some() || cut);
         match is_full {
             true => Err(Full),
-            false => Ok((frames > 0 && (walked.is_some() || cut)).then_some(Filled { words, cut })),
+            false => Ok(is_usable.then_some(Filled { words, hash, cut })),
         }
     }
 }

@@ -8,7 +8,7 @@ use core::slice;
 use super::arena::Arena;
 use super::interpreters::Python;
 use super::lines::PythonLine;
-use super::table::{MULTIPLIER, Table};
+use super::table::{Key, MULTIPLIER, Table};
 use crate::module::find_module;
 
 /// Marks a frame that is a pointer to a [`PythonLine`]. No code has such an address.
@@ -80,7 +80,18 @@ impl Stacks {
         cut: bool,
         code: u64,
     ) -> Option<(NonNull<Remembered>, bool)> {
-        let key = (code, frames.iter().copied().fold(cut.into(), mix));
+        let hash = frames.iter().copied().fold(cut.into(), mix);
+        self.intern_under(arena, (code, hash), frames, cut)
+    }
+
+    /// The same, under a key that includes a hash of the stack.
+    pub(super) fn intern_under(
+        &mut self,
+        arena: &mut Arena,
+        key: Key,
+        frames: &[u64],
+        cut: bool,
+    ) -> Option<(NonNull<Remembered>, bool)> {
         if let Some(entry) = self.0.get::<Remembered>(key) {
             // SAFETY: this table holds only the entries that are written below.
             let known = unsafe { entry.as_ref() };
@@ -123,6 +134,7 @@ pub(super) fn code_fingerprint(frames: &[u64]) -> u64 {
         })
 }
 
-fn mix(hash: u64, word: u64) -> u64 {
+#[inline(always)]
+pub(super) fn mix(hash: u64, word: u64) -> u64 {
     (hash.rotate_left(23) ^ word).wrapping_mul(MULTIPLIER)
 }

@@ -27,7 +27,8 @@ pub(crate) enum Step {
 }
 
 /// Shows `visit` each step. Returns `None` if `visit` did, or if the chain makes no sense.
-/// `code_type` is the type of code objects, or 0 until that has been learnt.
+/// `code_type` is the type of code objects, or 0 until that has been learnt. `layout` is the
+/// interpreter's, given apart so that it can be a constant.
 ///
 /// # Safety
 /// The interpreter must be loaded. Unless the memory is doubted, the thread must be within a call
@@ -35,15 +36,15 @@ pub(crate) enum Step {
 #[inline(always)]
 pub(crate) unsafe fn walk<M: Memory>(
     interpreter: &Interpreter,
+    layout: &Layout,
     memory: &mut M,
     code_type: &mut u64,
     mut visit: impl FnMut(&mut M, Step) -> Option<()>,
 ) -> Option<()> {
-    let layout = interpreter.layout;
     // SAFETY: each read is of a field that the layout gives, in a structure that the interpreter
     // linked for this thread.
     unsafe {
-        let mut at = Position::innermost(interpreter, memory)?;
+        let mut at = Position::innermost(interpreter, layout, memory)?;
         let mut is_between_loops = true;
         for _ in 0..MAX_LINKS {
             let frame = at.frame;
@@ -105,8 +106,12 @@ impl Position {
     /// # Safety
     /// As for [`walk`].
     #[inline(always)]
-    unsafe fn innermost<M: Memory>(interpreter: &Interpreter, memory: &mut M) -> Option<Self> {
-        let (layout, state) = (interpreter.layout, interpreter.thread_state()?);
+    unsafe fn innermost<M: Memory>(
+        interpreter: &Interpreter,
+        layout: &Layout,
+        memory: &mut M,
+    ) -> Option<Self> {
+        let state = interpreter.thread_state()?;
         let (top, loops, top_in_loop) = match layout.chain {
             Chain::Objects { top, loops } => (top, Some(loops), None),
             Chain::Flagged { top, loops, .. } => (top, Some(loops), Some(top)),

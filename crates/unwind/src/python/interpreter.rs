@@ -2,12 +2,16 @@
 
 use core::mem::transmute;
 
-use super::layout::{LAYOUTS, Layout, TYPE_BASIC_SIZE};
+use super::layout::{LAYOUTS, Layout, TYPE_BASIC_SIZE, TYPE_HASH};
 use crate::exports::Exports;
 use crate::module::LoadedModule;
 
 /// The release level in `Py_Version` from which a version's layout is frozen.
 const RELEASE_CANDIDATE: u8 = 0xc;
+
+/// The hash function of strings or of bytes. It reads the object and stores the result in it, and
+/// does nothing else. Every thread would store the same word, so it needs no GIL.
+type Hash = unsafe extern "C" fn(u64) -> i64;
 
 /// A CPython of known layout. It is valid while its module stays loaded.
 #[derive(Clone, Copy)]
@@ -17,6 +21,8 @@ pub(crate) struct Interpreter {
     /// Both functions only read a flag or a `pthread` key, at any stage of the interpreter's life.
     this_thread: extern "C" fn() -> u64,
     is_finalizing: extern "C" fn() -> i32,
+    pub(super) hash_string: Hash,
+    pub(super) hash_bytes: Hash,
 }
 
 /// What a module turns out to be.
@@ -70,11 +76,14 @@ impl Interpreter {
         let is_finalizing = find("Py_IsFinalizing").or_else(|| find("_Py_IsFinalizing"))?;
         // SAFETY: these are the functions' signatures.
         unsafe {
+            let hash_of = |class| *((find(class)? as u64 + TYPE_HASH) as *const Option<Hash>);
             Some(Self {
                 layout,
                 runtime: find("_PyRuntime")? as u64,
                 this_thread: transmute::<usize, extern "C" fn() -> u64>(this_thread),
                 is_finalizing: transmute::<usize, extern "C" fn() -> i32>(is_finalizing),
+                hash_string: hash_of("PyUnicode_Type")?,
+                hash_bytes: hash_of("PyBytes_Type")?,
             })
         }
     }

@@ -9,10 +9,14 @@ pub const OBJECT_REFERENCES: u64 = 0;
 pub const OBJECT_TYPE: u64 = 8;
 /// `PyVarObject.ob_size`, and `PyASCIIObject.length`.
 pub const OBJECT_LENGTH: u64 = 16;
+/// `PyASCIIObject.hash`, and `PyBytesObject.ob_shash`.
+pub const OBJECT_HASH: u64 = 24;
 /// `PyTypeObject.tp_name`.
 pub const TYPE_NAME: u64 = 24;
 /// `PyTypeObject.tp_basicsize`.
 pub const TYPE_BASIC_SIZE: u64 = 32;
+/// `PyTypeObject.tp_hash`.
+pub const TYPE_HASH: u64 = 120;
 /// `PyBytesObject.ob_sval`.
 pub const BYTES_DATA: u64 = 32;
 /// `PyASCIIObject.state`.
@@ -230,4 +234,4 @@ const V3_14: Layout = Layout {
 };
 
 /// Every version that is recognised.
-pub static LAYOUTS: [Layout; 5] = [V3_10, V3_11, V3_12, V3_13, V3_14];
+pub const LAYOUTS: [Layout; 5] = [V3_10, V3_11, V3_12, V3_13, V3_14];

@@ -1,37 +1,32 @@
 //! The two formats of `co_linetable`.
 //!
-//! Both functions take the index of a two-byte instruction. They return its line, if it has one,
-//! and the number of leading bytes of the table that the answer depends on.
+//! Both functions take the index of a two-byte instruction, and return its line if it has one.
 
 /// Before 3.11: pairs of a length in bytes and a signed step in lines.
-pub(super) fn in_pairs(table: &[u8], first_line: i32, instruction: i32) -> (Option<u32>, usize) {
+pub(super) fn in_pairs(table: &[u8], first_line: i32, instruction: i32) -> Option<u32> {
     const NO_LINE: i8 = i8::MIN;
     let (mut line, mut end) = (first_line, 0);
     if instruction < 0 {
-        return (positive(line), 0);
+        return positive(line);
     }
-    for (index, &[length, step]) in table.as_chunks().0.iter().enumerate() {
+    for &[length, step] in table.as_chunks().0 {
         let step = Some(step as i8).filter(|step| *step != NO_LINE);
         line = line.wrapping_add(step.unwrap_or(0).into());
         end += i64::from(length);
         if end > 2 * i64::from(instruction) {
-            return (step.and(positive(line)), 2 * (index + 1));
+            return step.and(positive(line));
         }
     }
-    (None, table.len())
+    None
 }
 
 /// From 3.11: entries of varying length, of which only the first byte has its top bit set. That
 /// byte holds the entry's form and how many instructions it covers.
-pub(super) fn in_locations(
-    table: &[u8],
-    first_line: i32,
-    instruction: i32,
-) -> (Option<u32>, usize) {
+pub(super) fn in_locations(table: &[u8], first_line: i32, instruction: i32) -> Option<u32> {
     const NO_LINE: u8 = 15;
-    let (mut line, mut end, mut used) = (first_line, 0, 0);
+    let (mut line, mut end) = (first_line, 0);
     if instruction < 0 {
-        return (positive(line), 0);
+        return positive(line);
     }
     for entry in table.chunk_by(|_, next| next & 0x80 == 0) {
         let [first, rest @ ..] = entry else { break };
@@ -42,12 +37,11 @@ pub(super) fn in_locations(
             _ => 0,
         });
         end += i64::from(first & 7) + 1;
-        used += entry.len();
         if end > i64::from(instruction) {
-            return (positive(line).filter(|_| form != NO_LINE), used);
+            return positive(line).filter(|_| form != NO_LINE);
         }
     }
-    (None, table.len())
+    None
 }
 
 /// Six bits a byte, low ones first; the lowest of all is the sign.

@@ -1,8 +1,9 @@
 //! Code objects and strings.
 
+use super::interpreter::Interpreter;
 use super::layout::{
-    BYTES_DATA, Chain, Layout, OBJECT_LENGTH, OBJECT_REFERENCES, OBJECT_TYPE, STRING_STATE,
-    TYPE_NAME,
+    BYTES_DATA, Chain, Layout, OBJECT_HASH, OBJECT_LENGTH, OBJECT_REFERENCES, OBJECT_TYPE,
+    STRING_STATE, TYPE_NAME,
 };
 use super::memory::Memory;
 
@@ -24,13 +25,53 @@ pub struct PythonText<'a> {
     pub bytes: &'a [u8],
 }
 
+/// The hash of an object whose hash has not been needed yet.
+const NOT_HASHED: u64 = u64::MAX;
+
+/// Stands for a [`Code`] in a few words: the 64-bit hashes that CPython keeps in the two names and
+/// the line table. Comparing the contents at every call would cost several times as much.
+#[derive(Clone, Copy, Eq)]
+pub(crate) struct Fingerprint([u64; 4]);
+
+impl PartialEq for Fingerprint {
+    /// Word by word, as a comparison of arrays would go through memory.
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        let ([a, b, c, d], [e, f, g, h]) = (self.0, other.0);
+        a == e && b == f && c == g && d == h
+    }
+}
+
+impl Fingerprint {
+    /// # Safety
+    /// As for [`Code::read`].
+    #[inline(always)]
+    pub(crate) unsafe fn of(memory: &mut impl Memory, layout: &Layout, code: u64) -> Option<Self> {
+        // SAFETY: these fields hold strings and bytes, which keep their hashes at one offset.
+        unsafe {
+            let first_line: u32 = memory.field(code, layout.code.first_line)?;
+            let mut hash = |offset| {
+                let object = memory.field(code, offset)?;
+                memory.field(object, OBJECT_HASH)
+            };
+            Some(Self([
+                hash(layout.code.file)?,
+                hash(layout.code.function)?,
+                hash(layout.code.line_table)?,
+                first_line.into(),
+            ]))
+        }
+    }
+}
+
 /// Everything in a code object that a frame's file, function and line depend on.
-#[derive(Clone, Copy)]
 pub(crate) struct Code {
-    pub(crate) first_line: i32,
+    /// `None` while a hash is missing.
+    pub(crate) fingerprint: Option<Fingerprint>,
+    first_line: i32,
     pub(crate) file: PythonText<'static>,
     pub(crate) function: PythonText<'static>,
-    pub(crate) line_table: &'static [u8],
+    line_table: &'static [u8],
 }
 
 impl Code {
@@ -67,31 +108,42 @@ impl Code {
         }
     }
 
+    /// Also has the interpreter fill in missing hashes, unless the memory is doubted.
+    ///
     /// # Safety
-    /// Unless the memory is doubted, a code object of this layout must be at `address`.
-    #[inline(always)]
-    pub(crate) unsafe fn read(
-        memory: &mut impl Memory,
-        layout: &Layout,
+    /// Unless the memory is doubted, one of the interpreter's code objects must be at `address`.
+    pub(crate) unsafe fn read<M: Memory>(
+        interpreter: &Interpreter,
+        memory: &mut M,
         address: u64,
     ) -> Option<Self> {
+        let layout = interpreter.layout;
         // SAFETY: these fields of a code object hold two strings and a bytes object.
         unsafe {
             let file = memory.field(address, layout.code.file)?;
             let function = memory.field(address, layout.code.function)?;
             let table: u64 = memory.field(address, layout.code.line_table)?;
             let table_bytes = memory.field(table, OBJECT_LENGTH)?;
-            Some(Self {
+            let mut code = Self {
+                fingerprint: None,
                 first_line: memory.field(address, layout.code.first_line)?,
                 file: text(memory, layout, file)?,
                 function: text(memory, layout, function)?,
                 line_table: memory.bytes(table.wrapping_add(BYTES_DATA), table_bytes)?,
-            })
+            };
+            if !M::IS_DOUBTED {
+                (interpreter.hash_string)(file);
+                (interpreter.hash_string)(function);
+                (interpreter.hash_bytes)(table);
+            }
+            let fingerprint = Fingerprint::of(memory, layout, address);
+            code.fingerprint = fingerprint.filter(|words| !words.0.contains(&NOT_HASHED));
+            Some(code)
         }
     }
 
-    /// The line of the instruction with this index, and how much of the table decided it.
-    pub(crate) fn line(&self, layout: &Layout, instruction: i32) -> (Option<u32>, usize) {
+    /// The line of the instruction with this index.
+    pub(crate) fn line(&self, layout: &Layout, instruction: i32) -> Option<u32> {
         let find = match layout.chain {
             Chain::Objects { .. } => super::line_table::in_pairs,
             _ => super::line_table::in_locations,
@@ -102,7 +154,6 @@ impl Code {
 
 /// # Safety
 /// Unless the memory is doubted, a string must be at `address`.
-#[inline(always)]
 unsafe fn text<M: Memory>(
     memory: &mut M,
     layout: &Layout,
