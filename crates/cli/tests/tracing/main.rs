@@ -7,6 +7,7 @@ mod languages;
 mod library;
 mod names;
 mod privacy;
+mod python;
 mod scale;
 mod selection;
 mod stacks;

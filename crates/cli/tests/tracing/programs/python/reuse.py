@@ -1,0 +1,29 @@
+"""Code objects that take each other's addresses, and differ in one respect at a time."""
+
+import types
+
+from witness import testify
+
+addresses = set()
+
+
+def run(file="/a.py", name="f", first=1, gap=0):
+    source = "\n" * first + f"def {name}():\n pass\n" + "\n" * gap + " testify()"
+    code = compile(source, file, "exec").co_consts[0]
+    addresses.add(id(code))
+    types.FunctionType(code, {"testify": testify})()
+
+
+for turn in range(200):
+    run(file=f"/{turn % 7}.py")
+for turn in range(200):
+    run(name=f"f{turn % 7}")
+for turn in range(200):
+    run(first=turn % 7)
+for turn in range(200):
+    run(gap=3 + turn % 7)
+assert len(addresses) < 200, "addresses were not reused"
+
+# More code than a thread's cache holds.
+for turn in range(2500):
+    run(file=f"/{turn}/{'x' * 4000}.py")
