@@ -29,6 +29,13 @@ impl FileSet {
         }
     }
 
+    /// The word that holds a file's bit, or 0. Reading it ahead brings it into the cache.
+    #[inline]
+    pub(super) fn word_of(&self, file: u32) -> u64 {
+        let words = self.words.get().and_then(Option::as_ref);
+        words.map_or(0, |words| words[file as usize / 64].load(Relaxed))
+    }
+
     #[inline]
     pub(super) fn insert(&self, file: u32) {
         if let Some(Some(words)) = self.words.get() {

@@ -140,7 +140,7 @@ impl Files {
         // for each in turn.
         let touch = |(key, _): &(Key, Sums)| {
             let row = &shard.sums[key.file as usize / SHARDS];
-            row.calls ^ row.duration_ns
+            row.calls ^ row.duration_ns ^ self.sites[key.site as usize].set.word_of(key.file)
         };
         black_box(batch.iter().map(touch).fold(0, u64::wrapping_add));
 
