@@ -1,7 +1,8 @@
 //! The speed and memory of `report` and `events`: `cargo bench -p wakeline --bench reading`.
 //!
 //! It writes logs of 100 million events on 100,000 files to the temporary folder (up to 1 GiB),
-//! and runs the real binary on them. Rates are per second of CPU time, so they are per core.
+//! and of MPI jobs, and runs the real binary on them. Rates are per second of CPU time, so they
+//! are per core.
 
 use std::fs::File;
 use std::io::BufWriter;
@@ -10,7 +11,7 @@ use std::process::{Command, Stdio};
 
 use wakeline_log::Writer;
 use wakeline_model::{
-    Call, CallId, Catalog, Event, Frame, Layer, Location, LocationId, Op, PathId, Process,
+    Call, CallId, Catalog, Event, Frame, Layer, Location, LocationId, MpiCall, Op, PathId, Process,
     ProcessId, Stack, StackId,
 };
 
@@ -59,13 +60,28 @@ fn main() {
             ("events --format csv", "--until 10", EVENTS / 10),
         ];
         for (command, filter, events) in &commands[..if index == 0 { 5 } else { 1 }] {
-            let mut runs = [(); ROUNDS].map(|()| measure(&format!("{command} {filter}"), &log));
-            runs.sort_by(|a, b| a.0.total_cmp(&b.0));
-            let rate = *events as f64 / runs[ROUNDS / 2].0 / 1e6;
-            let peak = runs.iter().map(|run| run.1).max().unwrap() / 1024;
-            println!("{name:34}{command:24}{rate:12.1}{peak:10}");
+            print_row(name, command, filter, &log, *events);
         }
     }
+    for ranks in [1000, 10_000] {
+        let events = write_mpi_log(&log, ranks);
+        assert_eq!(count_calls(&log), events);
+        print_row(
+            &format!("MPI-IO, {ranks} ranks"),
+            "report",
+            "",
+            &log,
+            events,
+        );
+    }
+}
+
+fn print_row(name: &str, command: &str, filter: &str, log: &Path, events: u64) {
+    let mut runs = [(); ROUNDS].map(|()| measure(&format!("{command} {filter}"), log));
+    runs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let rate = events as f64 / runs[ROUNDS / 2].0 / 1e6;
+    let peak = runs.iter().map(|run| run.1).max().unwrap() / 1024;
+    println!("{name:34}{command:24}{rate:12.1}{peak:10}");
 }
 
 fn wakeline(arguments: &str, log: &Path) -> Command {
@@ -133,6 +149,56 @@ fn write_log(path: &Path, pattern: Pattern) {
             .unwrap();
     }
     writer.finish().unwrap().into_inner().unwrap();
+}
+
+/// Each rank writes to 100 shared files and one of its own, by MPI-IO calls that each cause one
+/// POSIX call. Returns the number of events.
+fn write_mpi_log(path: &Path, ranks: u32) -> u64 {
+    const SHARED: u32 = 100;
+    const EVENTS_A_RANK: u32 = (SHARED + 1) * 20;
+    let mut catalog = catalog();
+    catalog.run.ranks = Some(ranks);
+    catalog.paths.truncate((SHARED + ranks) as usize);
+    catalog.calls[0] = Call {
+        name: "MPI_File_write_at".into(),
+        layer: Layer::MpiIo,
+        op: Op::Write,
+    };
+    let process = |rank| Process {
+        rank: Some(rank),
+        host: format!("node{}", rank / 100),
+        ..Process::default()
+    };
+    catalog.processes = (0..ranks).map(process).collect();
+    let mut writer = Writer::create(BufWriter::new(File::create(path).unwrap())).unwrap();
+    writer.write_catalog(&catalog).unwrap();
+    for rank in 0..ranks {
+        let event = |position: u32| Event {
+            start_ns: u64::from(position) * 1000,
+            duration_ns: Some(if position.is_multiple_of(2) {
+                1900
+            } else {
+                500
+            }),
+            process: ProcessId(rank),
+            call: CallId(position % 2),
+            path: PathId(match position / 20 {
+                SHARED => SHARED + rank,
+                shared => shared,
+            }),
+            stack: Some(StackId(position / 2 % 10)),
+            bytes: Some(4096),
+            mpi_call: Some(MpiCall {
+                call: CallId(0),
+                number: position / 2 + 1,
+            }),
+            ..Event::default()
+        };
+        let events: Vec<_> = (0..EVENTS_A_RANK).map(event).collect();
+        writer.write_events(&events).unwrap();
+    }
+    writer.finish().unwrap().into_inner().unwrap();
+    u64::from(ranks * EVENTS_A_RANK)
 }
 
 fn catalog() -> Catalog {

@@ -3,6 +3,7 @@
 mod damage;
 mod events;
 mod info;
+mod mpi;
 mod report;
 mod sample;
 mod terminal;

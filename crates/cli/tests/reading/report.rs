@@ -30,15 +30,18 @@ fn cut_to_the_top_rows_with_every_kind_of_gap() {
     insta::assert_snapshot!(with_gaps().text("report job.wake --top 1"));
 }
 
-#[test]
-fn run_summary() {
-    let sample = with_gaps();
+pub fn run_summary_of(sample: &Sample) -> String {
     fs::write(sample.path(LOG), sample.bytes()).unwrap();
     let input = wakeline_input::open(&sample.path(LOG)).unwrap();
     let summary = summarize(input.source(), &Filter::default(), &|_| ());
     let mut out = Vec::new();
     wakeline_report::write_run_summary(&mut out, &summary, "my job.wake".as_ref()).unwrap();
-    insta::assert_snapshot!(String::from_utf8(out).unwrap());
+    String::from_utf8(out).unwrap()
+}
+
+#[test]
+fn run_summary() {
+    insta::assert_snapshot!(run_summary_of(&with_gaps()));
 }
 
 #[test]

@@ -41,6 +41,9 @@ impl Sample {
             frame.function = Some(text.as_str().into());
             frame.file = Some(text.as_str().into());
         }
+        for process in &mut catalog.processes {
+            process.host = text.clone();
+        }
         for call in &mut catalog.calls {
             call.name = text.clone();
         }
@@ -56,12 +59,18 @@ impl Sample {
     }
 
     pub fn bytes(&self) -> Vec<u8> {
-        let mut writer = Writer::create(Vec::new()).unwrap();
-        writer.write_catalog(&self.catalog).unwrap();
-        for block in self.events.chunk_by(|a, b| a.process == b.process) {
-            writer.write_events(block).unwrap();
+        let log = write_log(&self.catalog, &self.events);
+        if self.catalog.run.clock.is_none() {
+            return log;
         }
-        writer.finish().unwrap()
+        // A log keeps its clock's uncertainty only if it has parts from several hosts.
+        let mut other = Catalog::default();
+        other.run.clone_from(&self.catalog.run);
+        other.run.host = "other".into();
+        let parts = ["first.part", "other.part"].map(|name| self.path(name));
+        fs::write(&parts[0], log).unwrap();
+        fs::write(&parts[1], write_log(&other, &[])).unwrap();
+        wakeline_log::join(&parts, Vec::new()).unwrap()
     }
 
     /// `wakeline` with these arguments, in a folder that holds `log` as [`LOG`].
@@ -111,6 +120,15 @@ impl From<Output> for Ran {
     }
 }
 
+fn write_log(catalog: &Catalog, events: &[Event]) -> Vec<u8> {
+    let mut writer = Writer::create(Vec::new()).unwrap();
+    writer.write_catalog(catalog).unwrap();
+    for block in events.chunk_by(|a, b| a.process == b.process) {
+        writer.write_events(block).unwrap();
+    }
+    writer.finish().unwrap()
+}
+
 fn words(text: &str) -> Vec<Vec<u8>> {
     text.split('|').map(Vec::from).collect()
 }
@@ -157,6 +175,7 @@ fn catalog() -> Catalog {
             duration_ns: Some(2_500_000_000),
             stacks: true,
             recorder: "wakeline 0.1.0".into(),
+            ..Run::default()
         },
         calls: vec![
             call("open", Layer::Posix, Op::Open),

@@ -2,9 +2,10 @@
 
 use std::io;
 
+use unicode_width::UnicodeWidthStr;
 use wakeline_analysis::{RankSpread, RunRow, Spread, Summary};
 
-use super::page::{PLAIN, Page, STRONG};
+use super::page::{PLAIN, Page, STRONG, keep_ends};
 use super::tables::{mpiio_moved, mpiio_title, read, written};
 use super::words;
 use crate::{escape, units};
@@ -91,8 +92,7 @@ pub(super) fn by_time(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> 
         if has_many_runs {
             text += &format!(", in {}", in_run(row.input));
         }
-        text += &words::mishaps_aside(&row.totals);
-        page.line(lead, PLAIN, &text)?;
+        page.line(lead, PLAIN, &keep_ends(&text, page.room(lead.width())))?;
     }
     page.left_out(rows.len(), summary.ranks.len(), "rank")?;
     let spreads = summary.rank_spreads.iter().filter(|row| row.ranks > 1);

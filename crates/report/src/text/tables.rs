@@ -69,10 +69,18 @@ pub(super) fn files(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
     ];
     let leads = page.columns(titles, "File", cells)?;
     for (lead, row) in leads.iter().zip(rows) {
-        let note = words::mishaps_aside(&row.totals);
+        let note = match words::mishaps(&row.totals).strip_prefix(", ") {
+            Some(mishaps) => format!(" ({mishaps})"),
+            None => String::new(),
+        };
         let room = page.room(lead.width() + note.len());
         let path = keep_ends(&escape::name(&row.path), room);
-        page.line(lead, PLAIN, &(path + &note))?;
+        if note.is_empty() || path.width() + note.len() <= page.room(lead.width()) {
+            page.line(lead, PLAIN, &(path + &note))?;
+        } else {
+            page.line(lead, PLAIN, &path)?;
+            page.line(&" ".repeat(lead.width()), PLAIN, note.trim_start())?;
+        }
     }
     page.left_out(rows.len(), summary.files.len(), "file")
 }

@@ -75,14 +75,6 @@ pub(super) fn mishaps(totals: &Totals) -> String {
         .collect()
 }
 
-/// ` (3 failed, 1 unfinished)`, or nothing.
-pub(super) fn mishaps_aside(totals: &Totals) -> String {
-    match mishaps(totals).strip_prefix(", ") {
-        Some(mishaps) => format!(" ({mishaps})"),
-        None => String::new(),
-    }
-}
-
 /// `rank 7 on node2`.
 pub(super) fn rank(rank: u32, host: &str) -> String {
     match host {
