@@ -70,6 +70,9 @@ pub(crate) struct Channels(Vec<RawFd>);
 impl Channels {
     /// Finds them. Descriptors that this process opened are told apart by close-on-exec.
     pub fn find() -> Self {
+        // MPICH's launcher kills a rank as soon as this socket closes early. Were it left to the
+        // command, this process would die before it could pass on how the command ended.
+        let launcher = std::env::var("PMI_FD").ok().and_then(|fd| fd.parse().ok());
         let entries = fs::read_dir("/proc/self/fd")
             .into_iter()
             .flatten()
@@ -79,7 +82,8 @@ impl Channels {
             let kind = fs::metadata(entry.path()).ok()?.file_type();
             let inherited = descriptor_flags(fd)? & libc::FD_CLOEXEC == 0;
             let is_channel = kind.is_fifo() || kind.is_socket();
-            (inherited && is_channel && fd != libc::STDERR_FILENO).then_some(fd)
+            let is_kept = fd == libc::STDERR_FILENO || Some(fd) == launcher;
+            (inherited && is_channel && !is_kept).then_some(fd)
         });
         Self(channels.collect())
     }

@@ -47,7 +47,9 @@ pub fn run(args: Args) -> Outcome {
         let plan = rank::plan(&args, &job, &log, include, exclude)?;
         wakeline_launch::end_as(rank::run(&args, &supervisor, &command, plan)?);
     }
-    let per_rank_form = per_rank_form(command.arguments(), log.as_os_str());
+    let mut run_words: Vec<_> = std::env::args_os().skip(1).collect();
+    run_words.truncate(run_words.len().saturating_sub(args.command.len()));
+    let per_rank_form = per_rank_form(command.arguments(), &run_words);
     if let Some(form) = &per_rank_form {
         let words = form
             .iter()
@@ -187,7 +189,10 @@ impl Recording {
         drop(spool);
 
         if quiet {
-            warn_of(&sealed.gaps);
+            match sealed.has_ranks.then(|| wakeline_input::open(&log)) {
+                Some(Ok(input)) => warn_of(&input.source().catalog().gaps),
+                _ => warn_of(&sealed.gaps),
+            }
         } else if let Err(error) = print_summary(&log) {
             messages::warn(format_args!(
                 "the log is written, but gives no summary: {error}"

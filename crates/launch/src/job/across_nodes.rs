@@ -1,7 +1,7 @@
 //! Recognising `wakeline run -- srun …`, whose ranks on other nodes cannot reach the spool.
 
 use std::collections::BTreeSet;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::Path;
 
 use crate::Command;
@@ -11,6 +11,40 @@ const LAUNCHERS: [&str; 7] = [
 ];
 const HOST_OPTIONS: [&str; 3] = ["H", "host", "hosts"];
 const HOST_FILE_OPTIONS: [&str; 4] = ["f", "hostfile", "machinefile", "rankfile"];
+/// Options whose value is a free name, which may also be a program's, as in `srun -J test`.
+const NAME_OPTIONS: [&str; 16] = [
+    "A",
+    "account",
+    "C",
+    "constraint",
+    "J",
+    "job-name",
+    "p",
+    "partition",
+    "q",
+    "qos",
+    "reservation",
+    "w",
+    "nodelist",
+    "x",
+    "prolog",
+    "epilog",
+];
+
+/// Where the launcher's own words end.
+fn program_position(command: &[OsString]) -> usize {
+    let takes_name = |word: &OsString| {
+        let option = word.to_str().and_then(|word| word.strip_prefix('-'));
+        option.is_some_and(|option| NAME_OPTIONS.contains(&option.trim_start_matches('-')))
+    };
+    let is_program = |word: &OsString| {
+        !word.as_encoded_bytes().starts_with(b"-") && Command::find(vec![word.clone()]).is_ok()
+    };
+    command
+        .windows(2)
+        .position(|pair| !takes_name(&pair[0]) && is_program(&pair[1]))
+        .map_or(command.len(), |index| index + 1)
+}
 
 /// The value of an option, whichever way it is spelled: `-host a`, `--host a` or `--host=a`.
 fn option<'a>(words: &'a [String], names: &[&str]) -> Option<&'a str> {
@@ -46,20 +80,13 @@ fn may_span_nodes(launcher: &str, options: &[String], allocated: Option<&str>) -
 }
 
 /// If `command` may start ranks on other nodes, the command that would trace them all.
-pub fn per_rank_form(command: &[OsString], log: &OsStr) -> Option<Vec<OsString>> {
+/// `run_words` stood between `wakeline` and `command`.
+pub fn per_rank_form(command: &[OsString], run_words: &[OsString]) -> Option<Vec<OsString>> {
     let name = Path::new(command.first()?).file_name()?.to_str()?;
     let launcher = LAUNCHERS
         .into_iter()
         .find(|launcher| name.split('.').next() == Some(launcher))?;
-    let is_program = |word: &OsString| {
-        !word.as_encoded_bytes().starts_with(b"-") && Command::find(vec![word.clone()]).is_ok()
-    };
-    let program = command
-        .iter()
-        .skip(1)
-        .position(is_program)
-        .map_or(command.len(), |index| index + 1);
-    let (before, after) = command.split_at(program);
+    let (before, after) = command.split_at(program_position(command));
     let options: Vec<_> = before
         .iter()
         .map(|word| word.to_string_lossy().into_owned())
@@ -75,24 +102,30 @@ pub fn per_rank_form(command: &[OsString], log: &OsStr) -> Option<Vec<OsString>>
     {
         return None;
     }
-    let tracer = [
-        "wakeline".as_ref(),
-        "run".as_ref(),
-        "-o".as_ref(),
-        log,
-        "--".as_ref(),
-    ];
     let program = if after.is_empty() {
         &["PROGRAM".into()]
     } else {
         after
     };
-    Some([before, &tracer.map(OsStr::to_owned), program].concat())
+    Some([before, &["wakeline".into()], run_words, program].concat())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_options_value_is_not_taken_for_the_program() {
+        for (command, expected) in [
+            ("srun -n 8 sh -c true", 3),
+            ("srun -J test --partition true sh", 5),
+            ("srun --job-name=test sh", 2),
+            ("srun -n 8 no-such-program", 4),
+        ] {
+            let words: Vec<_> = command.split(' ').map(OsString::from).collect();
+            assert_eq!(program_position(&words), expected, "{command}");
+        }
+    }
 
     #[test]
     fn only_launches_that_may_leave_the_node_are_flagged() {

@@ -158,7 +158,10 @@ impl Parts {
 
     /// Removes the job's folder, and the one above it unless another job is using that.
     pub fn remove(&self) {
-        let _ = fs::remove_dir_all(&self.folder);
+        // A node that listed a half-removed folder could win an election and join too few parts.
+        let aside = self.folder.with_extension("joined");
+        let moved = fs::rename(&self.folder, &aside);
+        let _ = fs::remove_dir_all(moved.map_or(&self.folder, |()| &aside));
         let _ = self.folder.parent().map(fs::remove_dir);
     }
 }

@@ -16,6 +16,7 @@ use crate::trace::{Request, complete, submit};
 unsafe fn announce(call: Call, op: Op, block: *mut aiocb) {
     // SAFETY: the caller's promise.
     let fields = unsafe { &*block };
+    crate::mpi::notice_buffer(|| fields.aio_buf.addr(), fields.aio_offset);
     let request = Request {
         op,
         fd: fields.aio_fildes,

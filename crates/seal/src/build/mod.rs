@@ -35,8 +35,10 @@ use tables::Tables;
 pub struct Sealed {
     /// The events in it.
     pub events: u64,
-    /// What it is known to lack.
+    /// What it is known to lack, but for missing ranks, which readers work out.
     pub gaps: Vec<Gap>,
+    /// Whether any process in it is a rank.
+    pub has_ranks: bool,
 }
 
 /// What a checkpoint stores. With the log's tables, the checkpoints in order restore a [`Builder`].
@@ -237,7 +239,11 @@ impl<W: Write> Builder<W> {
         run.clock = run.ranks.map(|_| alignment);
         self.log.write_run(&run)?;
         self.log.write_status(&accounting, &gaps)?;
-        let events = self.tally.events;
-        Ok((Sealed { events, gaps }, self.log.finish()?))
+        let sealed = Sealed {
+            events: self.tally.events,
+            gaps,
+            has_ranks: run.ranks.is_some(),
+        };
+        Ok((sealed, self.log.finish()?))
     }
 }

@@ -2,8 +2,8 @@
 
 use std::error::Error;
 use std::fs::File;
-use std::io::BufWriter;
-use std::os::unix::fs::OpenOptionsExt;
+use std::io::{self, BufWriter};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use wakeline_launch::{Output, Parts, PartsTally, Spool, Supervisor, host_name};
@@ -18,6 +18,8 @@ pub struct Part {
     pub settings: Settings,
     spool: Spool,
     partial: PathBuf,
+    /// The part, which stays readable through this if its folder is deleted.
+    held: File,
     /// Why the part is in the spool and not beside the log, if it is.
     unwritable: Option<String>,
 }
@@ -40,15 +42,8 @@ impl Part {
         warnings.extend(spools::leftovers(spool.path(), true));
         let beside_log = Parts::new(settings.log.as_ref(), &settings.job).start_part();
         let unwritable = beside_log.as_ref().err().map(ToString::to_string);
-        let partial = beside_log.or_else(|_| {
-            let path = spool.path().join("log.partial");
-            File::options()
-                .write(true)
-                .create_new(true)
-                .mode(0o600)
-                .open(&path)
-                .map(|_| path)
-        })?;
+        let partial = beside_log.or_else(|_| part_in(&spool).map(|(path, _)| path))?;
+        let held = File::open(&partial)?;
         let sealer = Sealer::start(Options {
             spool: spool.path().to_owned(),
             spool_limit: settings
@@ -68,6 +63,7 @@ impl Part {
             settings,
             spool,
             partial,
+            held,
             unwritable,
         })
     }
@@ -79,6 +75,7 @@ impl Part {
             settings,
             spool,
             partial,
+            held,
             unwritable,
         } = self;
         supervisor.linger(settings.linger, || !sealer.survivors().is_empty());
@@ -102,7 +99,12 @@ impl Part {
             }
             Ok(went_well)
         };
-        match { finish }() {
+        let finished = { finish }();
+        if finished.is_err() && held.metadata().is_ok_and(|part| part.nlink() == 0) {
+            // If this fails too, recovery reports the loss as a gap.
+            let _ = part_in(&spool).and_then(|(_, mut copy)| io::copy(&mut &held, &mut copy));
+        }
+        match finished {
             Ok(went_well) if went_well || settings.spool.is_none() => {}
             Ok(_) => _ = spool.keep(),
             Err(error) => farewell.warnings.push(format!(
@@ -114,6 +116,18 @@ impl Part {
         }
         farewell
     }
+}
+
+/// A place for a part that cannot be beside the log. Recovery looks for it there.
+fn part_in(spool: &Spool) -> io::Result<(PathBuf, File)> {
+    let path = spool.path().join("log.partial");
+    let mut options = File::options();
+    let file = options
+        .write(true)
+        .create_new(true)
+        .mode(0o600)
+        .open(&path)?;
+    Ok((path, file))
 }
 
 /// Says whether it wrote the log. It leaves that to a node that has finished since the tally.
@@ -133,7 +147,7 @@ fn join(
     }
     joined?
         .into_inner()
-        .map_err(std::io::IntoInnerError::into_error)?;
+        .map_err(io::IntoInnerError::into_error)?;
     let may_replace = |old: &Path| (tally.was_joined || !tally.has_failure) && inputs::is_log(old);
     if let Some(backup) = output.publish(may_replace)? {
         warnings.push(format!(
