@@ -91,7 +91,9 @@ fn every_recorded_name_is_in_a_script() {
     let scripts = fs::read_dir(source("calls")).unwrap();
     let scripts = scripts.map(|entry| format!("calls/{}", entry.unwrap().file_name().display()));
     let scripted = BTreeSet::from_iter(scripts.flat_map(|name| scripted_calls(&name)));
-    let mut missing = Vec::from_iter(Call::ALL.iter().map(|call| call.name()));
+    // `mpi::forms` does the same for MPI's names.
+    let calls = Call::ALL.iter().filter(|call| !call.is_mpi());
+    let mut missing = Vec::from_iter(calls.map(|call| call.name()));
     missing.retain(|name| !scripted.contains(*name));
     // `sync` waits for every disk of the machine, and the others need glibc 2.38.
     missing.retain(|name| *name != "sync" && !name.starts_with("__isoc23_"));

@@ -3,8 +3,10 @@
 mod binaries;
 mod calls;
 mod harmless;
+mod ior;
 mod languages;
 mod library;
+mod mpi;
 mod names;
 mod privacy;
 mod scale;

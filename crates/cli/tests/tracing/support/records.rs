@@ -26,6 +26,8 @@ impl Frame {
 pub struct Event {
     pub pid: u32,
     pub tid: u32,
+    pub rank: Option<u32>,
+    pub host: Option<String>,
     pub start_ns: u64,
     pub duration_ns: Option<u64>,
     pub layer: String,
@@ -39,6 +41,8 @@ pub struct Event {
     pub errno: Option<i32>,
     pub flags: Option<i32>,
     pub buffered_calls: Option<u64>,
+    pub mpi_call: Option<String>,
+    pub mpi_call_number: Option<u32>,
     pub site: Option<Frame>,
     pub stack: Option<Vec<Frame>>,
     pub stack_cut: Option<bool>,

@@ -1,0 +1,81 @@
+//! Every recorded MPI function, and every way of waiting.
+
+use std::collections::BTreeSet;
+
+use wakeline_shard::Call;
+
+use super::launch::{BOTH, Cluster, Mpi};
+use crate::support::{Event, source};
+
+/// Gives the names that the log holds.
+fn check(mpi: Mpi, arguments: &[&str]) -> BTreeSet<String> {
+    let cluster = Cluster::new(mpi);
+    let program = cluster.compile("forms.c", &["-Wno-stringop-overflow"]);
+    let trace = cluster
+        .mpiexec(1)
+        .arg(program)
+        .args(arguments)
+        .trace_unchanged();
+    trace.assert_complete();
+    let mut events = trace.events_with(&[]);
+    events.retain(|event| event.layer == "mpiio");
+
+    let expected = Vec::from_iter(trace.outcome.stdout.lines());
+    let wrong =
+        (events.iter().map(describe).zip(&expected)).filter(|(it, expected)| it != *expected);
+    assert_eq!(Vec::from_iter(wrong.take(20)), []);
+    assert_eq!(events.len(), expected.len());
+    events.into_iter().map(|event| event.call).collect()
+}
+
+/// An event as `forms.c` prints it.
+fn describe(event: &Event) -> String {
+    let is_transfer = ["read", "write"].contains(&event.op.as_str());
+    let number = |value: Option<u64>| value.filter(|_| is_transfer).map_or(-1, |it| it as i64);
+    format!(
+        "{} {} {} {} {} {}",
+        event.place().map_or(0, |place| place.number),
+        event.call,
+        event.op,
+        number(event.offset),
+        number(event.bytes),
+        event.errno.unwrap_or(-1)
+    )
+}
+
+#[test]
+fn mpich_gives_an_event_for_every_recorded_name() {
+    let recorded = check(Mpi::Mpich, &["past-the-end"]);
+    let program = std::fs::read_to_string(source("mpi/forms.c")).unwrap();
+    let names = Call::ALL.iter().filter(|call| call.is_mpi());
+    let mut missing = Vec::from_iter(names.map(|call| call.name()));
+    // A waiting function is no event: it ends the reads that the program hands to it.
+    missing.retain(|name| {
+        !recorded.contains(*name) && !program.contains(&format!("WAIT_WITH({name}("))
+    });
+    assert_eq!(missing, [""; 0]);
+}
+
+/// Open MPI 4.1 has no large counts, and never finishes a non-blocking read past a file's end.
+#[test]
+fn open_mpi_gives_an_event_for_every_form_that_it_has() {
+    assert!(check(Mpi::OpenMpi, &[]).len() >= 38);
+}
+
+#[test]
+fn threads_keep_their_own_offsets_and_causes() {
+    for mpi in BOTH {
+        let cluster = Cluster::new(mpi);
+        let program = cluster.compile("threads.c", &["-pthread"]);
+        let trace = cluster.mpiexec(1).arg(program).trace();
+        for name in ["0", "1", "2", "3"] {
+            let writes = trace.events_on(&cluster.scratch.logged(name), "write");
+            let of_layer = |layer: &str| {
+                let writes = writes.iter().filter(|event| event.layer == layer);
+                Vec::from_iter(writes.map(|it| (it.offset.unwrap(), it.mpi_call_number.unwrap())))
+            };
+            assert!(of_layer("mpiio").iter().map(|write| write.0).eq(0..200));
+            assert!(of_layer("mpiio") == of_layer("posix"));
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! Real MPI jobs, under MPICH and Open MPI.
+
+mod bindings;
+mod failures;
+mod forms;
+mod hosts;
+mod launch;
+mod ranks;
+mod running;
+mod slurm;
+mod views;
