@@ -1,6 +1,8 @@
 //! One file a suite. To add one, name its module here and submit a [`Suite`] in it.
 
 mod calls;
+mod finalize;
+mod ranks;
 mod reading;
 mod scale;
 mod start;
