@@ -280,7 +280,7 @@ impl Position {
             return None;
         }
         if let Some(offset) = at.offset {
-            return u64::try_from(offset).ok().map(|offset| (offset, None));
+            return (offset.cast_signed() >= 0).then_some((offset, None));
         }
         let users = self.users.load(Relaxed);
         let joined = users.wrapping_add(BEGUN + 1);
