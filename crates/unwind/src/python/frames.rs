@@ -35,7 +35,7 @@ pub(crate) enum Step {
 /// that the interpreter made.
 #[inline(always)]
 pub(crate) unsafe fn walk<M: Memory>(
-    interpreter: &Interpreter,
+    mut at: Position,
     layout: &Layout,
     memory: &mut M,
     code_type: &mut u64,
@@ -44,7 +44,6 @@ pub(crate) unsafe fn walk<M: Memory>(
     // SAFETY: each read is of a field that the layout gives, in a structure that the interpreter
     // linked for this thread.
     unsafe {
-        let mut at = Position::innermost(interpreter, layout, memory)?;
         let mut is_between_loops = true;
         for _ in 0..MAX_LINKS {
             let frame = at.frame;
@@ -60,7 +59,8 @@ pub(crate) unsafe fn walk<M: Memory>(
             at.frame = memory.field(frame, layout.frame.previous)?;
             let owner = match layout.chain {
                 Chain::Objects { .. } => 0,
-                _ => memory.field(frame, layout.frame.owner)?,
+                // Entry frames are the only ones on the machine stack.
+                _ => memory.implied_field(frame, layout.frame.owner)?,
             };
             if owner < FIRST_ENTRY_OWNER {
                 let code = memory.field::<u64>(frame, layout.frame.code)? & !REFERENCE_FLAGS;
@@ -90,10 +90,11 @@ pub(crate) unsafe fn walk<M: Memory>(
 }
 
 /// A place in the chain of frames, and in the list of `CFrame` records where there is one.
-struct Position {
+#[derive(Clone)]
+pub(crate) struct Position {
     /// 0 past the outermost.
-    frame: u64,
-    c_frame: u64,
+    pub(crate) frame: u64,
+    pub(crate) c_frame: u64,
     loops: Option<Loops>,
     /// Where a `CFrame` names its loop's innermost frame, if it does.
     top_in_loop: Option<u64>,
@@ -103,10 +104,12 @@ struct Position {
 }
 
 impl Position {
+    /// Where the calling thread is now, if it has a state that is safe to read.
+    ///
     /// # Safety
     /// As for [`walk`].
     #[inline(always)]
-    unsafe fn innermost<M: Memory>(
+    pub(crate) unsafe fn innermost<M: Memory>(
         interpreter: &Interpreter,
         layout: &Layout,
         memory: &mut M,
@@ -194,7 +197,8 @@ unsafe fn instruction<M: Memory>(
         if M::IS_DOUBTED && !(-1..memory.field(code, OBJECT_LENGTH)?).contains(&index) {
             return None;
         }
-        let first: i32 = memory.field(code, layout.code.first_traceable)?;
+        // It follows from the line table.
+        let first: i32 = memory.implied_field(code, layout.code.first_traceable)?;
         Some((index >= i64::from(first) || owner == OWNED_BY_GENERATOR).then_some(index as i32))
     }
 }

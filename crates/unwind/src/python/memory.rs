@@ -1,8 +1,10 @@
 //! Reading the interpreter's memory, with or without believing its pointers.
 
+use core::mem::MaybeUninit;
 use core::slice;
 
 use crate::arch::{PAGE_SIZE, readable};
+use crate::walk::{Input, Question};
 
 /// A way of reading. What it returns is valid while the frames that were walked stay suspended.
 pub(crate) trait Memory {
@@ -32,6 +34,16 @@ pub(crate) trait Memory {
         unsafe { self.read(base.wrapping_add(offset)) }
     }
 
+    /// A field that a remembered walk need not check, because what it does check decides the value.
+    ///
+    /// # Safety
+    /// As for [`read`](Self::read).
+    #[inline(always)]
+    unsafe fn implied_field<T: Copy>(&mut self, base: u64, offset: u64) -> Option<T> {
+        // SAFETY: the caller's promise.
+        unsafe { self.field(base, offset) }
+    }
+
     /// # Safety
     /// Unless the memory is doubted, that many bytes must be at `address`.
     #[inline(always)]
@@ -51,6 +63,55 @@ impl Memory for Trusted {
     #[inline(always)]
     fn has(&mut self, _: u64, _: usize) -> bool {
         true
+    }
+}
+
+/// Trusted memory that lists every word read, for a walk that is to be remembered.
+pub(crate) struct Watched<'a> {
+    list: &'a mut [MaybeUninit<Input>],
+    /// Past the end of the list once that is incomplete.
+    count: usize,
+}
+
+impl<'a> Watched<'a> {
+    pub(crate) fn new(list: &'a mut [MaybeUninit<Input>], first: Input) -> Self {
+        list[0].write(first);
+        Self { list, count: 1 }
+    }
+
+    /// Everything that was read, in order, if it could all be listed.
+    pub(crate) fn inputs(&self) -> Option<&[Input]> {
+        // SAFETY: the first `count` items have been written.
+        Some(unsafe { self.list.get(..self.count)?.assume_init_ref() })
+    }
+}
+
+impl Memory for Watched<'_> {
+    const IS_DOUBTED: bool = false;
+
+    /// Only a walk that had to work out a line reads a range, and it may have seen missing hashes.
+    fn has(&mut self, _: u64, _: usize) -> bool {
+        self.count = usize::MAX;
+        true
+    }
+
+    unsafe fn implied_field<T: Copy>(&mut self, base: u64, offset: u64) -> Option<T> {
+        // SAFETY: the caller's promise.
+        unsafe { Trusted.field(base, offset) }
+    }
+
+    unsafe fn read<T: Copy>(&mut self, address: u64) -> Option<T> {
+        let word = address & !7;
+        // SAFETY: a field is aligned, so it lies within one word, which is in the same page.
+        let answer = unsafe { (word as *const u64).read_volatile() };
+        if let Some(item) = self.list.get_mut(self.count) {
+            let question = Question::Slot(word);
+            item.write(Input { question, answer });
+        }
+        self.count = self.count.saturating_add(1);
+        let field = (&raw const answer).wrapping_byte_add((address - word) as usize);
+        // SAFETY: as above, and any bytes are a valid `T`.
+        Some(unsafe { field.cast::<T>().read() })
     }
 }
 

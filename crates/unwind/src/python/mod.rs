@@ -12,9 +12,9 @@ pub(crate) mod loan;
 mod memory;
 mod objects;
 
-pub(crate) use frames::{Step, walk};
+pub(crate) use frames::{Position, Step, walk};
 pub(crate) use interpreter::{Interpreter, Probe};
 pub(crate) use layout::{LAYOUTS, Layout};
-pub(crate) use memory::{Doubted, Memory, Trusted};
+pub(crate) use memory::{Doubted, Memory, Trusted, Watched};
 pub use objects::PythonText;
 pub(crate) use objects::{Code, Fingerprint};

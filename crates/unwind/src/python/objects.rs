@@ -100,7 +100,7 @@ impl Code {
     pub(crate) unsafe fn has_type<M: Memory>(memory: &mut M, address: u64, class: u64) -> bool {
         // SAFETY: the caller's promise.
         unsafe {
-            memory.field(address, OBJECT_TYPE) == Some(class)
+            memory.implied_field(address, OBJECT_TYPE) == Some(class)
                 // The allocator leaves zero or a pointer there, and a count has 32 bits.
                 && (!M::IS_DOUBTED
                     || (memory.field::<u64>(address, OBJECT_REFERENCES))

@@ -32,7 +32,7 @@ fn code_at_a_reused_address_has_its_own_lines() {
     {
         let scratch = Scratch::in_memory();
         let trace = python.job(&scratch, "reuse.py").trace();
-        assert_eq!(witness::check(&trace, &scratch), 3300);
+        assert_eq!(witness::check(&trace, &scratch), 3900);
     }
 }
 

@@ -24,6 +24,26 @@ for turn in range(200):
     run(gap=3 + turn % 7)
 assert len(addresses) < 200, "addresses were not reused"
 
+
+def first():
+    testify()
+
+
+def second():
+    # The same instructions, a line further on.
+    testify()
+
+
+# Here only one object is made anew, and each value lasts until its walk has been remembered.
+tables = [bytearray(function.__code__.co_linetable) for function in (first, second)]
+for change in [
+    lambda step: {"co_filename": f"/{step}.py"},
+    lambda step: {"co_firstlineno": step + 1},
+    lambda step: {"co_linetable": bytes(tables[step % 2])},
+]:
+    for turn in range(200):
+        types.FunctionType(first.__code__.replace(**change(turn // 50)), globals())()
+
 # More code than a thread's cache holds.
 for turn in range(2500):
     run(file=f"/{turn}/{'x' * 4000}.py")

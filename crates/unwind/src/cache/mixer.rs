@@ -1,0 +1,327 @@
+//! What a cache remembers of Python's frames, and the walk that turns them into a key.
+
+use core::mem::MaybeUninit;
+use core::ptr::NonNull;
+
+use super::arena::Arena;
+use super::interpreters::{Full, Probed};
+use super::lines::Lines;
+use super::paths::Paths;
+use super::stacks::{Remembered, Stacks, mix, python_frame};
+use super::table::Table;
+use crate::arch::Registers;
+use crate::python::{
+    self, Fingerprint, Interpreter, LAYOUTS, Layout, Memory, Position, Step, Watched,
+};
+use crate::walk::{Input, Question, Walk};
+use crate::{MAX_FRAMES, MAX_PYTHON_FRAMES};
+
+/// Room for the native stack, and for a loop around every Python frame.
+const MAX_KEY_WORDS: usize = 1 + 2 * MAX_PYTHON_FRAMES;
+/// Stands in a key for a [`Step::Loop`].
+const LOOP: u64 = 0;
+/// Enough to remember a walk of about 180 frames. A deeper one is repeated at every call.
+const MAX_INPUTS: usize = 2048;
+/// How often a key must have been walked to before a walk is remembered.
+const FIRST_REMEMBERED_WALK: u64 = 16;
+
+/// The Python part of a cache. It is put in the arena on first use.
+pub(super) struct Mixer {
+    lines: Lines,
+    /// The entries here are keys, and their tags point to [`KeyEntry`] values.
+    keys: Stacks,
+    walks: Paths,
+    /// The module that `code_type` belongs to.
+    interpreter: Option<NonNull<Probed>>,
+    code_type: u64,
+    work: NonNull<Work>,
+}
+
+/// Too large for a signal stack. Most calls touch only the start of each array.
+pub(super) struct Work {
+    key: [MaybeUninit<u64>; MAX_KEY_WORDS],
+    /// For each [`LOOP`] in the key, at the same index, its place on the machine stack.
+    loops: [MaybeUninit<u64>; MAX_KEY_WORDS],
+    frames: [MaybeUninit<u64>; MAX_FRAMES + MAX_PYTHON_FRAMES],
+    inputs: [MaybeUninit<Input>; MAX_INPUTS],
+}
+
+/// How much of the key a walk filled.
+pub(super) struct Filled {
+    pub(super) words: usize,
+    hash: u64,
+    pub(super) cut: bool,
+}
+
+/// What is known of one key.
+pub(super) struct KeyEntry {
+    pub(super) mixed: Option<NonNull<Remembered>>,
+    walks: u64,
+}
+
+impl KeyEntry {
+    /// Says whether this walk is worth remembering. That gets ever rarer, so that frames which keep
+    /// changing their addresses, as those of many tasks do, cannot fill the cache.
+    pub(super) fn count_walk(&mut self) -> bool {
+        self.walks += 1;
+        self.walks >= FIRST_REMEMBERED_WALK && self.walks.is_power_of_two()
+    }
+}
+
+/// What a Python walk depends on besides memory, in the form that [`Paths`] takes.
+#[inline(always)]
+fn origin(native: NonNull<Remembered>, start: &Position) -> Registers {
+    Registers {
+        ip: native.as_ptr() as u64,
+        sp: start.frame,
+        callee_saved: core::array::from_fn(|_| start.c_frame),
+    }
+}
+
+impl Mixer {
+    #[cold]
+    pub(super) fn new(arena: &mut Arena) -> Option<NonNull<Self>> {
+        let mixer = Self {
+            lines: Lines(Table::new(arena)?),
+            keys: Stacks(Table::new(arena)?),
+            walks: Paths(Table::new(arena)?),
+            interpreter: None,
+            code_type: 0,
+            work: arena.allocate(size_of::<Work>())?.cast(),
+        };
+        arena.store(mixer)
+    }
+
+    /// The mixed stack of a remembered walk from `start` whose inputs all still hold.
+    ///
+    /// # Safety
+    /// As for [`python::walk`] on trusted memory.
+    #[inline(always)]
+    pub(super) unsafe fn recall(
+        &self,
+        native: NonNull<Remembered>,
+        start: &Position,
+    ) -> Option<NonNull<Remembered>> {
+        // SAFETY: a word is read only if all before it matched, so the walk would read it too.
+        unsafe { self.walks.find(&origin(native, start)) }
+    }
+
+    /// Repeats the walk that has just led to `mixed`, so that [`Self::recall`] will find it.
+    ///
+    /// # Safety
+    /// As for `recall`.
+    #[cold]
+    #[inline(never)]
+    pub(super) unsafe fn remember(
+        &mut self,
+        arena: &mut Arena,
+        interpreter: &Interpreter,
+        native: NonNull<Remembered>,
+        start: &Position,
+        mixed: NonNull<Remembered>,
+    ) -> Result<(), Full> {
+        let c_frame = Input {
+            question: Question::Register(0),
+            answer: start.c_frame,
+        };
+        // SAFETY: the walk leaves this part of the work area alone; the rest is the caller's promise.
+        unsafe {
+            let mut memory = Watched::new(&mut (*self.work.as_ptr()).inputs, c_frame);
+            let filled =
+                self.fill_for(arena, interpreter, interpreter.layout, start, &mut memory)?;
+            let Some(inputs) = filled.and(memory.inputs()) else {
+                return Ok(());
+            };
+            let origin = origin(native, start);
+            (self
+                .walks
+                .insert(arena, &origin, inputs, inputs.len(), mixed))
+            .ok_or(Full)
+        }
+    }
+
+    pub(super) fn use_module(&mut self, module: NonNull<Probed>) {
+        if self.interpreter.replace(module) != Some(module) {
+            self.code_type = 0;
+        }
+    }
+
+    pub(super) fn work(&mut self) -> &mut Work {
+        // SAFETY: the entry is in the arena, and is reached only through this mixer.
+        unsafe { self.work.as_mut() }
+    }
+
+    /// Completes the key with `native`, and finds its entry, which lives as long as the mixer.
+    ///
+    /// # Safety
+    /// `filled` must describe the key.
+    pub(super) unsafe fn key_entry<'a>(
+        &mut self,
+        arena: &mut Arena,
+        native: NonNull<Remembered>,
+        filled: &Filled,
+    ) -> Result<&'a mut KeyEntry, Full> {
+        let native = native.as_ptr() as u64;
+        // SAFETY: the caller's promise, and every pointer leads to a separate entry in the arena.
+        unsafe {
+            let work = self.work.as_mut();
+            work.key[0].write(native);
+            let key = work.key[..filled.words].assume_init_ref();
+            let hashed = (native | u64::from(filled.cut), filled.hash);
+            let stored = self.keys.intern_under(arena, hashed, key, filled.cut);
+            let stored = stored.ok_or(Full)?.0.as_mut();
+            if stored.tag == 0 {
+                let entry = KeyEntry {
+                    mixed: None,
+                    walks: 0,
+                };
+                stored.tag = arena.store(entry).ok_or(Full)?.as_ptr() as u64;
+            }
+            Ok(&mut *(stored.tag as *mut KeyEntry))
+        }
+    }
+
+    /// Fills the key from its second word. `None` if the thread has no frames that make sense.
+    ///
+    /// # Safety
+    /// As for [`python::walk`].
+    #[inline(never)]
+    pub(super) unsafe fn fill_key<M: Memory>(
+        &mut self,
+        arena: &mut Arena,
+        interpreter: &Interpreter,
+        start: &Position,
+        memory: &mut M,
+    ) -> Result<Option<Filled>, Full> {
+        let layout = interpreter.layout;
+        // Each version gets a loop of its own, in which the offsets are constants.
+        macro_rules! specialised {
+            ($($index:literal)*) => {
+                $(if !M::IS_DOUBTED && layout.minor == LAYOUTS[$index].minor {
+                    // SAFETY: the caller's promise.
+                    return unsafe { self.fill_for(arena, interpreter, &LAYOUTS[$index], start, memory) };
+                })*
+            };
+        }
+        specialised!(0 1 2 3 4);
+        // SAFETY: the caller's promise.
+        unsafe { self.fill_for(arena, interpreter, layout, start, memory) }
+    }
+
+    /// # Safety
+    /// As for [`python::walk`].
+    #[inline(always)]
+    unsafe fn fill_for<M: Memory>(
+        &mut self,
+        arena: &mut Arena,
+        interpreter: &Interpreter,
+        layout: &Layout,
+        start: &Position,
+        memory: &mut M,
+    ) -> Result<Option<Filled>, Full> {
+        let work = self.work.as_ptr();
+        // SAFETY: the entry is in the arena, and nothing else refers to these parts of it now.
+        let (key, loops) = unsafe { (&mut (*work).key, &mut (*work).loops) };
+        let (mut words, mut frames, mut hash) = (1, 0, 0);
+        let (mut cut, mut is_full) = (false, false);
+        let (lines, code_type) = (&mut self.lines, &mut self.code_type);
+        // SAFETY: the caller's promise. The walk has checked that each `code` is a code object.
+        let walked = unsafe {
+            python::walk(
+                start.clone(),
+                layout,
+                memory,
+                code_type,
+                #[inline(always)]
+                |memory, step| {
+                    if words >= MAX_KEY_WORDS {
+                        cut = true;
+                        return None;
+                    }
+                    let word = match step {
+                        Step::Loop(address) => {
+                            loops[words].write(address);
+                            LOOP
+                        }
+                        // The frames that are kept still need their loop, to be placed.
+                        Step::Frame { .. } if frames == MAX_PYTHON_FRAMES => {
+                            cut = true;
+                            return Some(());
+                        }
+                        Step::Frame { code, instruction } => {
+                            let fingerprint = Fingerprint::of(memory, layout, code)?;
+                            let mut line = lines.find(code, instruction, fingerprint);
+                            if line.is_none() {
+                                let learnt =
+                                    lines.learn(arena, interpreter, memory, code, instruction);
+                                is_full = learnt.is_err();
+                                line = learnt.ok()?;
+                            }
+                            frames += 1;
+                            python_frame(line?)
+                        }
+                    };
+                    key[words].write(word);
+                    (words, hash) = (words + 1, mix(hash, word));
+                    (!cut).then_some(())
+                },
+            )
+        };
+        let is_usable = frames > 0 && (walked.is_some() || cut);
+        match is_full {
+            true => Err(Full),
+            false => Ok(is_usable.then_some(Filled { words, hash, cut })),
+        }
+    }
+}
+
+impl Work {
+    /// The key's first word.
+    ///
+    /// # Safety
+    /// The key must be complete.
+    pub(super) unsafe fn native(&self) -> u64 {
+        // SAFETY: the caller's promise.
+        unsafe { self.key[0].assume_init() }
+    }
+
+    /// Puts the frames of each loop just inside the native frame that holds the loop's record. Those
+    /// of loops that the native walk did not reach go last.
+    ///
+    /// # Safety
+    /// The key must have been filled up to `words`.
+    pub(super) unsafe fn interleave(
+        &mut self,
+        words: usize,
+        walk: &Walk,
+        interpreter: &Probed,
+    ) -> &[u64] {
+        // SAFETY: the caller's promise.
+        let key = unsafe { self.key[..words].assume_init_ref() };
+        let mut depth = 0;
+        let mut append = |frames: &[u64]| {
+            for (place, frame) in self.frames[depth..].iter_mut().zip(frames) {
+                place.write(*frame);
+                depth += 1;
+            }
+        };
+        let (mut next_native, mut next_word) = (0, 1);
+        for group in key[1..].split(|word| *word == LOOP) {
+            next_word += group.len() + 1;
+            // SAFETY: a `LOOP` was written together with its address.
+            let record =
+                (next_word <= words).then(|| unsafe { self.loops[next_word - 1].assume_init() });
+            let runner = (next_native..walk.frames.len()).find(|&index| {
+                interpreter.holds(walk.frames[index])
+                    && record.is_some_and(|record| walk.frame_holds(index, record))
+            });
+            let runner = runner.unwrap_or(walk.frames.len());
+            append(&walk.frames[next_native..runner]);
+            append(group);
+            next_native = runner;
+        }
+        append(&walk.frames[next_native..]);
+        // SAFETY: `append` has written that many.
+        unsafe { self.frames[..depth].assume_init_ref() }
+    }
+}
