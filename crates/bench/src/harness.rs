@@ -108,10 +108,20 @@ impl Harness {
 
     /// Compiles `programs/NAME.c`, once.
     pub fn program(&self, name: &str) -> Result<PathBuf> {
+        self.compile(name, &[])
+    }
+
+    /// The same, as a shared library.
+    pub fn library(&self, name: &str) -> Result<PathBuf> {
+        self.compile(name, &["-shared", "-fPIC"])
+    }
+
+    fn compile(&self, name: &str, flags: &[&str]) -> Result<PathBuf> {
         let program = self.scratch.path().join(name);
         if !program.exists() {
             let status = Command::new("cc")
                 .args(C_FLAGS.split(' '))
+                .args(flags)
                 .arg(format!("{PROGRAMS}/{name}.c"))
                 .arg("-o")
                 .arg(&program)
