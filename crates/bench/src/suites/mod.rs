@@ -2,6 +2,7 @@
 
 mod calls;
 mod finalize;
+mod python;
 mod ranks;
 mod reading;
 mod scale;
