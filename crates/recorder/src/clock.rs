@@ -7,10 +7,19 @@ use crate::{process, sys};
 /// The time now.
 #[inline(always)]
 pub fn ticks() -> u64 {
-    if process::switches().cycles.load(Ordering::Relaxed) {
-        sys::cycles()
-    } else {
-        monotonic_ns()
+    reader()()
+}
+
+/// A way to read the time later without a load, which after a system call would miss the cache.
+#[inline(always)]
+pub fn reader() -> impl Fn() -> u64 {
+    let cycles = process::switches().cycles.load(Ordering::Relaxed);
+    move || {
+        if cycles {
+            sys::cycles()
+        } else {
+            monotonic_ns()
+        }
     }
 }
 

@@ -13,6 +13,9 @@ const SMALLER_SEGMENTS: u32 = 4;
 /// A full disk gives no sign when it has room again, so it is retried after this many drops.
 const DROPS_BETWEEN_RETRIES: u32 = 4096;
 
+/// A few records ahead.
+const PREFETCH_BYTES: usize = 192;
+
 /// All-zero bytes are the state before the first segment.
 pub(crate) struct Segment {
     pub encoder: Encoder,
@@ -42,6 +45,8 @@ impl Segment {
             let written = self.encoder.written() as u32;
             header.committed.store(written, Ordering::Release);
         }
+        // The program's system call would wait for a store that missed the cache.
+        sys::prefetch_for_write(self.encoder.next_address().wrapping_add(PREFETCH_BYTES));
     }
 
     /// Publishes, and asks the sealer to look at the binaries named so far.

@@ -97,6 +97,12 @@ impl Encoder {
         self.length
     }
 
+    /// Where the next record goes.
+    #[inline]
+    pub fn next_address(&self) -> *const u8 {
+        self.start.wrapping_add(self.length)
+    }
+
     /// The bytes left.
     #[inline]
     pub fn room(&self) -> usize {

@@ -106,8 +106,9 @@ pub fn plain_transfer(
                 file.key(),
                 file,
             );
+            let now = clock::reader();
             let result = real();
-            let ticks = clock::ticks();
+            let ticks = now();
             let end = offset.wrapping_add(count(result));
             let is_certain = joined.is_none_or(|joined| file.position.leave(joined, Some(end)));
             if is_certain && result == bytes as isize {

@@ -9,7 +9,7 @@ use core::ptr::NonNull;
 
 pub(crate) use permission::forbid;
 pub use permission::{OWN_CALLS, allowed};
-pub use x86_64::{cycles, raw_syscall};
+pub use x86_64::{cycles, prefetch_for_write, raw_syscall};
 
 /// The size of a page.
 pub const PAGE: usize = 4096;

@@ -31,6 +31,13 @@ pub fn cycles() -> u64 {
     unsafe { core::arch::x86_64::_rdtsc() }
 }
 
+/// Starts fetching a cache line that will be written. Any address is harmless.
+#[inline(always)]
+pub fn prefetch_for_write(address: *const u8) {
+    // SAFETY: a prefetch never faults, and older processors take it as doing nothing.
+    unsafe { asm!("prefetchw [{}]", in(reg) address, options(nostack, readonly, preserves_flags)) };
+}
+
 /// Defines `fn $name() -> &'static $type`, a thread-local that starts as zero bytes, which must be
 /// a valid `$type`. The reference must not leave the thread.
 ///
