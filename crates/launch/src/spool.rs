@@ -51,6 +51,14 @@ pub struct Spool {
 }
 
 impl Spool {
+    /// Where the user wants spools: in `parent`, else in `WAKELINE_SPOOL`.
+    pub fn chosen_place(parent: Option<&Path>) -> Option<PathBuf> {
+        let variable = || std::env::var_os("WAKELINE_SPOOL").filter(|value| !value.is_empty());
+        parent
+            .map(Path::to_owned)
+            .or_else(|| variable().map(PathBuf::from))
+    }
+
     /// Makes a spool inside `parent`, else inside `WAKELINE_SPOOL`, else in the best local
     /// temporary folder. Only the first two are created if they are missing.
     pub fn create(parent: Option<&Path>) -> Result<Self, SpoolError> {
@@ -64,10 +72,7 @@ impl Spool {
             cause,
         };
 
-        if let Some(parent) = parent
-            .map(Path::to_owned)
-            .or_else(|| variable("WAKELINE_SPOOL"))
-        {
+        if let Some(parent) = Self::chosen_place(parent) {
             return fs::create_dir_all(&parent)
                 .and_then(|()| Self::create_in(&parent))
                 .map_err(|cause| failure(&parent, cause));

@@ -30,6 +30,26 @@ pub fn is_within(path: &[u8], folder: &[u8]) -> bool {
     matches!(path.strip_prefix(folder), Some([] | [b'/', ..]))
 }
 
+/// Whether an MPI library keeps this file to pass messages. Recording those would give every job
+/// megabytes that its program never wrote, and an `mmap` gap.
+fn carries_mpi_messages(path: &[u8]) -> bool {
+    const SEGMENTS: [&[u8]; 5] = [
+        b"mpich_shar_tmp",
+        b"open_mpi.",
+        b"sm_segment.",
+        b"ucx_shm_posix_",
+        b"vader_segment.",
+    ];
+    let is_segment = |name: &[u8]| SEGMENTS.iter().any(|start| name.starts_with(start));
+    // Open MPI's session folder is `ompi.HOST.USER/pid.N`, or `jf.N` on further nodes.
+    let names = path.split(|byte| *byte == b'/');
+    let is_session = |(outer, inner): (&[u8], &[u8])| {
+        outer.starts_with(b"ompi.") && (inner.starts_with(b"pid.") || inner.starts_with(b"jf."))
+    };
+    path.strip_prefix(b"/dev/shm/").is_some_and(is_segment)
+        || names.clone().zip(names.skip(1)).any(is_session)
+}
+
 /// Whether calls on this file go in the log. `kind` is unknown for a call that takes a path.
 pub fn is_recorded(path: &[u8], kind: Option<Kind>) -> bool {
     const LEFT_OUT: [&[u8]; 6] = [
@@ -45,5 +65,6 @@ pub fn is_recorded(path: &[u8], kind: Option<Kind>) -> bool {
         kind != Some(Kind::Channel)
             && !path.starts_with(b"/anon_inode:")
             && !LEFT_OUT.iter().any(|folder| is_within(path, folder))
+            && !carries_mpi_messages(path)
     })
 }

@@ -8,7 +8,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitStatus;
 
-use wakeline_launch::{Channel, Command, Environment, Job, REDUCE_VARIABLE, Supervisor};
+use wakeline_launch::{Channel, Command, Environment, Job, REDUCE_VARIABLE, Spool, Supervisor};
 
 use super::{Args, lost, not_started, print_summary, program_of, warn_of};
 use crate::messages::{self, Failure};
@@ -43,7 +43,10 @@ pub fn plan(
         job: job.id.clone(),
         size: job.size,
         log: absolute(log)?,
-        spool: args.spool.as_deref().map(absolute).transpose()?,
+        spool: Spool::chosen_place(args.spool.as_deref())
+            .as_deref()
+            .map(absolute)
+            .transpose()?,
         spool_limit: args.spool_limit,
         stacks: args.stacks(),
         include,

@@ -68,7 +68,7 @@ fn threads_keep_their_own_offsets_and_causes() {
         let cluster = Cluster::new(mpi);
         let program = cluster.compile("threads.c", &["-pthread"]);
         let trace = cluster.mpiexec(1).arg(program).trace();
-        for name in ["0", "1", "2", "3"] {
+        for name in ["t0", "t1", "t2", "t3"] {
             let writes = trace.events_on(&cluster.scratch.logged(name), "write");
             let of_layer = |layer: &str| {
                 let writes = writes.iter().filter(|event| event.layer == layer);
@@ -78,4 +78,17 @@ fn threads_keep_their_own_offsets_and_causes() {
             assert!(of_layer("mpiio") == of_layer("posix"));
         }
     }
+}
+
+#[test]
+fn work_done_while_waiting_for_several_requests_is_caused_by_the_wait() {
+    let cluster = Cluster::new(Mpi::Mpich);
+    let program = cluster.compile("wait_all.c", &["-Wno-stringop-overflow"]);
+    let trace = cluster.mpiexec(2).arg(program).trace();
+    let path = cluster.scratch.logged("first");
+    let mut writes = trace.events_on(&path, "write");
+    writes.retain(|event| event.layer == "posix");
+    let found = writes.iter().map(|it| (it.mpi_call.as_deref(), it.bytes));
+    assert_eq!(Vec::from_iter(found), [(Some("MPI_Waitall"), Some(16))]);
+    assert_eq!(trace.report().file(&path).bytes_written, 16);
 }

@@ -15,7 +15,7 @@ int main(int argc, char **argv) {
     MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
     if (provided != MPI_THREAD_MULTIPLE) return 1;
     for (int n = 0; n < 4; n++)
-        OK(MPI_File_open(MPI_COMM_SELF, (char[]){'0' + n, 0}, CREATE, MPI_INFO_NULL, &files[n]));
+        OK(MPI_File_open(MPI_COMM_SELF, (char[]){'t', '0' + n, 0}, CREATE, MPI_INFO_NULL, &files[n]));
     for (int n = 0; n < 4; n++) pthread_create(&threads[n], NULL, work, &files[n]);
     for (int n = 0; n < 4; n++) pthread_join(threads[n], NULL);
     for (int n = 0; n < 4; n++) OK(MPI_File_close(&files[n]));
