@@ -45,11 +45,17 @@ fn on_two_hosts<'a>(cluster: &'a Cluster, way: &[&str]) -> Job<'a> {
         job.arg(cluster.tool("mpiexec")),
         source("mpi/remote_shell.sh"),
     );
+    // Over UCX's TCP, MPICH 4.0 often hangs at its end after collectives such as those of
+    // `--mpi-reduce`, also when an untraced program makes them. The hosts can share memory instead.
+    let transports = match way {
+        [] => "self,tcp",
+        _ => "self,sysv",
+    };
     let job = match cluster.mpi {
         Mpi::Mpich => (job
             .args(["-iface", "wire", "-launcher", "ssh", "-launcher-exec"])
             .arg(shell))
-        .env("UCX_TLS", "self,tcp")
+        .env("UCX_TLS", transports)
         .env("UCX_NET_DEVICES", "wire"),
         Mpi::OpenMpi => job
             .env("OMPI_MCA_plm_rsh_agent", shell)

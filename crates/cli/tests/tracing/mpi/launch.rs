@@ -123,7 +123,7 @@ impl Cluster {
     /// Requires that neither a spool nor a parts folder is left.
     #[track_caller]
     pub fn assert_tidy(&self) {
-        assert_eq!(spools_in(&self.spools()), [Path::new(""); 0]);
+        assert_eq!(spools_in(&self.spools()), Vec::<PathBuf>::new());
         assert!(!self.scratch.path("job.wake.parts").exists());
     }
 }
