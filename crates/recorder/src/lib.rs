@@ -11,7 +11,9 @@
 
 pub mod addresses;
 pub mod clock;
+mod definitions;
 pub mod initial;
+mod intent;
 mod lane;
 mod modules;
 mod process;
@@ -23,8 +25,8 @@ mod tape;
 mod text;
 mod thread;
 
+pub use intent::{FileName, Intent, Named};
 pub use process::{active, after_fork, retreat, session, settings};
-pub use shard::{FileName, Intent, Named};
 pub use tape::{PATH_BYTES, Scratch, Tape, note, with_tape};
 pub use text::Text;
 pub use thread::{enter_vfork, in_vfork_child, leave_vfork, with_cause};

@@ -3,8 +3,9 @@
 use wakeline_shard::{DropCause, End, Note, Op, Outcome, RecordKind, Transfer};
 
 use crate::initial::{self, Strings};
+use crate::intent::{Intent, Named};
 use crate::lane::{self, Anchor, Lane};
-use crate::shard::{Intent, Named, Shard};
+use crate::shard::Shard;
 use crate::text::Text;
 use crate::{clock, process, spool};
 

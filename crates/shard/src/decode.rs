@@ -1,6 +1,6 @@
 //! Reading a segment's records. The bytes are untrusted: a traced program can scribble on them.
 
-use crate::record::{NO_STACK, OP_BITS, frame_tag, tag};
+use crate::record::wire::{NO_STACK, OP_BITS, frame_tag, tag};
 use crate::{
     Begin, Call, Cause, CodePoints, Context, End, Launch, Module, Note, Op, Outcome, Place,
     ProcessKey, PythonCode, Record, Unseen,

@@ -2,7 +2,7 @@
 //!
 //! Numbers are LEB128. Times and offsets are signed differences from the previous one.
 
-use crate::record::{NO_STACK, OP_BITS, frame_tag, tag};
+use crate::record::wire::{NO_STACK, OP_BITS, frame_tag, tag};
 use crate::{Begin, Context, End, Module, Note, Place, PythonCode, Transfer};
 
 const MAX_NUMBER_BYTES: usize = 10;

@@ -1,0 +1,167 @@
+//! The records in a segment.
+//!
+//! Files, modules and stacks are numbered from 0 in the order in which the segment defines them.
+//! A segment has at most one call in progress: a [`Begin`] without an [`End`] never returned.
+
+mod code;
+mod note;
+pub(crate) mod wire;
+
+pub use code::{CodePoints, Module, Place, PythonCode, Stamp, address_key, digest};
+pub use note::{Launch, Note, UNKNOWN_SHELL, Unseen};
+
+use crate::{Call, Frames, Op};
+
+/// Tells a process from a later one with the same pid, and stays the same across `exec`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ProcessKey {
+    /// The process id.
+    pub pid: u32,
+    /// The start time in `/proc/PID/stat`; 0 where that cannot be read.
+    pub birth: u64,
+}
+
+impl ProcessKey {
+    /// The start time in the text of `/proc/PID/stat`.
+    pub fn birth_in(stat: &[u8]) -> Option<u64> {
+        // The name before the last bracket may hold anything, spaces and brackets too.
+        let after_name = stat.rsplit(|byte| *byte == b')').next()?;
+        let field = after_name.split(|byte| *byte == b' ').nth(20)?;
+        core::str::from_utf8(field).ok()?.parse().ok()
+    }
+}
+
+/// Who makes the records that follow.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Context {
+    /// The process.
+    pub process: ProcessKey,
+    /// The thread.
+    pub tid: u32,
+}
+
+/// The MPI-IO call that a thread is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cause {
+    /// The function.
+    pub call: Call,
+    /// What it does.
+    pub op: Op,
+    /// Counts the process's MPI-IO calls from 1.
+    pub number: u32,
+}
+
+impl Cause {
+    /// As one word, which is 0 for none.
+    pub fn pack(cause: Option<Self>) -> u64 {
+        cause.map_or(0, |cause| {
+            u64::from(cause.number) << 24 | (cause.op as u64) << 16 | cause.call as u64
+        })
+    }
+
+    /// The inverse of [`Self::pack`].
+    pub fn unpack(word: u64) -> Option<Self> {
+        let call = *Call::ALL.get(usize::from(word as u16))?;
+        let op = *Op::ALL.get(usize::from((word >> 16) as u8))?;
+        let number = (word >> 24) as u32;
+        (number != 0).then_some(Self { call, op, number })
+    }
+}
+
+/// What is known before a call is made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Begin {
+    /// The function.
+    pub call: Call,
+    /// What it does.
+    pub op: Op,
+    /// When it starts.
+    pub ticks: u64,
+    /// The file.
+    pub file: u32,
+    /// The second file of a rename, link or copy.
+    pub other_file: Option<u32>,
+    /// The callers.
+    pub stack: Option<u32>,
+    /// The offset, if it is known already.
+    pub offset: Option<u64>,
+    /// The length asked for.
+    pub requested: Option<u64>,
+    /// The flags of an open.
+    pub flags: Option<u32>,
+    /// Calls that the stream's buffer served since its previous event.
+    pub buffered_calls: u64,
+}
+
+/// The [`Begin`] of a read or write whose offset and length are known, and that has no other
+/// details. Most calls are such, so it has a fixed layout that takes three stores to write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Transfer {
+    /// The function.
+    pub call: Call,
+    /// What it does.
+    pub op: Op,
+    /// The offset.
+    pub offset: u64,
+    /// The length asked for.
+    pub requested: u32,
+}
+
+/// How a call turned out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Outcome {
+    /// The error, or 0.
+    pub errno: u32,
+    /// The bytes moved.
+    pub bytes: Option<u64>,
+    /// The offset in the file. It replaces the one in [`Begin`].
+    pub offset: Option<u64>,
+    /// The offset in the other file of a copy.
+    pub other_offset: Option<u64>,
+    /// Whether an offset is missing because another user of the file position interfered.
+    pub uncertain: bool,
+}
+
+/// What ends the call in progress.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    /// It returned.
+    Returned {
+        /// When.
+        ticks: u64,
+        /// With what.
+        outcome: Outcome,
+    },
+    /// It goes on in the background until a [`Note::Completed`] with this ticket.
+    Submitted(u64),
+    /// It is not to be logged after all, as when the file opened turns out to be a pipe.
+    Withdrawn,
+}
+
+/// One decoded record.
+#[derive(Clone, Debug)]
+pub enum Record<'a> {
+    /// Sets who makes the records that follow.
+    Context(Context),
+    /// Sets the MPI-IO call that the calls that follow are, or are part of.
+    Cause(Option<Cause>),
+    /// Defines the next file.
+    File(&'a [u8]),
+    /// Defines the next module.
+    Module(Module<'a>),
+    /// Defines the next module as Python code.
+    PythonCode(PythonCode<'a>),
+    /// Defines the next stack.
+    Stack {
+        /// Innermost first.
+        frames: Frames<'a>,
+        /// Whether outer frames are missing.
+        cut: bool,
+    },
+    /// Starts a call.
+    Begin(Begin),
+    /// Ends the call.
+    End(End),
+    /// Something that happened, and when.
+    Note(u64, Note<'a>),
+}

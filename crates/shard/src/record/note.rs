@@ -1,0 +1,105 @@
+//! Records of what happens besides I/O calls.
+
+/// A program about to be run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Launch<'a> {
+    /// The process that runs it: the caller's own for an `exec`.
+    pub pid: u32,
+    /// An absolute path, or a name to look up in `search_path`.
+    pub program: &'a [u8],
+    /// The value of `PATH`, if it is needed.
+    pub search_path: &'a [u8],
+    /// Its arguments, each followed by a zero byte.
+    pub arguments: &'a [u8],
+}
+
+/// A way of doing I/O that the recorder can notice but not follow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unseen {
+    /// The process set up an io_uring.
+    IoUring,
+    /// The C library's streams could not be hooked.
+    Streams,
+    /// A Python interpreter was not recognised, so stacks lack its frames.
+    Python,
+    /// The process installed a seccomp filter under which recording could kill it.
+    Seccomp,
+    /// The process uses an MPI whose ABI is not known.
+    Mpi,
+}
+
+impl Unseen {
+    /// Every value, in the order of their numbers.
+    pub const ALL: &[Self] = &[
+        Self::IoUring,
+        Self::Streams,
+        Self::Python,
+        Self::Seccomp,
+        Self::Mpi,
+    ];
+}
+
+/// Stands for the pid of a shell from `system` or `popen`, which libc keeps to itself.
+pub const UNKNOWN_SHELL: u32 = 0;
+
+/// Something that happened, other than an I/O call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Note<'a> {
+    /// A program started with the recorder in it.
+    Started {
+        /// The parent's pid.
+        parent: u32,
+        /// The executable.
+        program: &'a [u8],
+        /// Its arguments, each followed by a zero byte.
+        arguments: &'a [u8],
+    },
+    /// The process is a new copy of its parent.
+    Forked {
+        /// The parent's pid.
+        parent: u32,
+    },
+    /// The process runs another program, or has a child run one.
+    Launched(Launch<'a>),
+    /// The [`Note::Launched`] with the same time failed.
+    LaunchFailed,
+    /// The process is about to exit with this code.
+    Exiting(u8),
+    /// The process learned how a child ended.
+    Reaped {
+        /// The child, or [`UNKNOWN_SHELL`].
+        pid: u32,
+        /// The status as `wait` gives it.
+        status: u32,
+    },
+    /// The process does I/O that will not be in the log.
+    Unseen(Unseen),
+    /// The process is a rank of a job.
+    Ranked {
+        /// Its rank.
+        rank: u32,
+        /// How many the job has.
+        size: u32,
+    },
+    /// The ranks have agreed which of them resolves each address.
+    Addresses {
+        /// Whether these are this process's to resolve, or another's.
+        owned: bool,
+        /// Each an [`address_key`](crate::address_key), in 8 little-endian bytes.
+        keys: &'a [u8],
+    },
+    /// Rank 0's wall clock showed `unix_ns` at some moment between `since_ticks` and now.
+    RootClock {
+        /// The time since the Unix epoch.
+        unix_ns: u64,
+        /// When this process began to ask.
+        since_ticks: u64,
+    },
+    /// A background call finished.
+    Completed {
+        /// See [`End::Submitted`](crate::End::Submitted).
+        ticket: u64,
+        /// The bytes moved, or the negated error.
+        result: i64,
+    },
+}
