@@ -217,9 +217,12 @@ fn describe(found: &FoundObject) -> Option<LoadedModule> {
             header.p_type == PT_DYNAMIC && map.bias.wrapping_add(header.p_vaddr) == map.dynamic
         })
     };
-    // For a main program with holes, `map_start` is the start of one segment only.
+    // For a main program with holes, `map_start` is the start of one segment only. Its name, which
+    // is empty, must decide: small objects often have their dynamic sections at equal addresses.
+    // SAFETY: a link map's name is null or a C string.
+    let is_main_program = unsafe { map.name.as_ref() }.is_none_or(|first| *first == 0);
     let headers = main_program_headers()
-        .filter(belongs)
+        .filter(|headers| is_main_program && belongs(headers))
         .or_else(|| headers_in_first_page(found).filter(belongs))?;
     // SAFETY: all three describe the object that the loader found.
     unsafe { LoadedModule::new(map.bias, map.name, headers) }

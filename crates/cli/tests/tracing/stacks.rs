@@ -103,6 +103,20 @@ fn through_a_shared_library() {
     assert_eq!(event.frames()[0].module.as_deref(), library.to_str());
 }
 
+/// Nothing but the loader's list tells such objects apart, though their code is elsewhere.
+#[test]
+fn through_a_library_laid_out_like_the_program() {
+    const SAME_PLACE: &str = "-Wl,--section-start=.dynamic=0x40000";
+    let scratch = Scratch::new();
+    let flags = ["-shared", "-fPIC", SAME_PLACE, "-Wl,-z,norelro"];
+    scratch.compile_as("libsave.so", PLUGIN, &flags);
+    let flags = ["-L..", "-lsave", SAME_PLACE, "-Wl,-z,norelro"];
+    let program = scratch.compile("stacks/linked.c", &flags);
+    let trace = scratch.job(program).env("LD_LIBRARY_PATH", "..").trace();
+    let expected = [line(PLUGIN, "first"), line("stacks/linked.c", "call")];
+    assert_eq!(marks(&scratch, &trace)[0].own_lines(), expected);
+}
+
 fn check_plugins(link_flag: &str, name: impl Fn(&Scratch, &str) -> String) {
     let scratch = Scratch::new();
     scratch.compile_as("first.so", PLUGIN, &["-shared", "-fPIC", link_flag]);
