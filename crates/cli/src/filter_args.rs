@@ -35,7 +35,11 @@ impl FilterArgs {
         {
             return Err(Failure::usage("--since is after --until; swap them"));
         }
-        let patterns = self.path.iter().map(|text| pattern(text.as_bytes()));
+        let spellings = self
+            .path
+            .iter()
+            .flat_map(|text| crate::globs::spellings(text.as_bytes()));
+        let patterns = spellings.map(|text| pattern(&text));
         Ok(Filter {
             paths: patterns.collect::<Result<_, _>>()?,
             pids: self.pid,

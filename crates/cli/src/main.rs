@@ -5,6 +5,7 @@
 
 mod commands;
 mod filter_args;
+mod globs;
 mod inputs;
 mod messages;
 mod node;

@@ -38,6 +38,25 @@ fn include_keeps_only_what_matches() {
 }
 
 #[test]
+fn braces_are_alternatives() {
+    check(&["--include", "*.{dat,log}"], &["a.dat", "b.log"]);
+}
+
+#[test]
+fn a_pattern_through_a_link_matches_relative_names() {
+    let scratch = Scratch::new();
+    let link = scratch.path("link");
+    std::os::unix::fs::symlink(scratch.work(), &link).unwrap();
+    let job = scratch.job("sh").args(["-c", "echo a > x"]);
+    let trace = job
+        .run_flags(["--include".as_ref(), link.as_os_str()])
+        .trace();
+    assert_eq!(trace.events_on(&scratch.logged("x"), "write").len(), 1);
+    let filtered = trace.events_with(&["--path", link.to_str().unwrap()]);
+    assert_eq!(filtered.len(), trace.events().len());
+}
+
+#[test]
 fn include_brings_in_kernel_files() {
     check(
         &["--include", "/proc", "--include", "/sys/*/online"],

@@ -5,6 +5,7 @@ use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Component, Path, PathBuf};
 
+use crate::globs::{literal, spellings};
 use crate::messages::Failure;
 
 const WILDCARDS: &[u8] = b"*?[";
@@ -12,14 +13,32 @@ const WILDCARDS: &[u8] = b"*?[";
 /// The patterns as the recorder takes them: relative ones start at the current folder, unless they
 /// start with a wildcard.
 pub fn absolute(patterns: &[PathBuf]) -> Result<Vec<OsString>, Failure> {
-    let anchored = patterns.iter().map(|pattern| {
-        anchor(pattern, std::env::current_dir).map_err(|error| {
+    let patterns = patterns
+        .iter()
+        .flat_map(|pattern| alternatives(pattern.as_os_str().as_bytes()));
+    let patterns = patterns.flat_map(|pattern| spellings(&pattern));
+    let anchored = patterns.map(|pattern| {
+        let pattern = PathBuf::from(OsString::from_vec(pattern));
+        anchor(&pattern, std::env::current_dir).map_err(|error| {
             Failure::new(format_args!(
                 "cannot find the current folder for the pattern {pattern:?}: {error}; give an absolute path"
             ))
         })
     });
     anchored.collect()
+}
+
+/// Expands `{a,b}`, which the recorder does not know.
+fn alternatives(pattern: &[u8]) -> Vec<Vec<u8>> {
+    let is = |at: usize, byte: u8| pattern[at] == byte && !pattern[..at].ends_with(b"\\");
+    let close = (0..pattern.len()).find(|at| is(*at, b'}'));
+    let open = close.and_then(|close| (0..close).rfind(|at| is(*at, b'{')));
+    let Some((open, close)) = open.zip(close) else {
+        return vec![pattern.to_vec()];
+    };
+    let choices = pattern[open + 1..close].split(|byte| *byte == b',');
+    let expand = |choice| alternatives(&[&pattern[..open], choice, &pattern[close + 1..]].concat());
+    choices.flat_map(expand).collect()
 }
 
 /// Also takes out `.`, `..` and extra slashes, which no recorded path holds.
@@ -29,7 +48,7 @@ fn anchor(
 ) -> io::Result<OsString> {
     let mut anchored = match pattern.as_os_str().as_bytes().first() {
         Some(first) if *first == b'/' || WILDCARDS.contains(first) => PathBuf::new(),
-        _ => literal(&current_folder()?),
+        _ => PathBuf::from(OsString::from_vec(literal(&current_folder()?))),
     };
     for component in pattern.components() {
         match component {
@@ -41,22 +60,16 @@ fn anchor(
     Ok(anchored.into())
 }
 
-/// A pattern that matches `path` even if that holds wildcard characters.
-fn literal(path: &Path) -> PathBuf {
-    let mut pattern = Vec::new();
-    for &byte in path.as_os_str().as_bytes() {
-        if WILDCARDS.contains(&byte) {
-            pattern.extend([b'[', byte, b']']);
-        } else {
-            pattern.push(byte);
-        }
-    }
-    OsString::from_vec(pattern).into()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn braces_are_expanded_unless_escaped() {
+        let expanded = |pattern: &str| alternatives(pattern.as_bytes()).join(&b' ');
+        assert_eq!(expanded("/{a,b}/*.{c,h}"), b"/a/*.c /a/*.h /b/*.c /b/*.h");
+        assert_eq!(expanded(r"/\{a,b\}"), br"/\{a,b\}");
+    }
 
     #[test]
     fn relative_patterns_start_at_the_current_folder() {
@@ -64,8 +77,8 @@ mod tests {
             ("/data//a/", "/data/a"),
             ("*.h5", "*.h5"),
             ("**/cache/", "**/cache"),
-            ("out/*.h5", "/home/r[[]1][*]/out/*.h5"),
-            (".", "/home/r[[]1][*]"),
+            ("out/*.h5", r"/home/r\[1]\*/out/*.h5"),
+            (".", r"/home/r\[1]\*"),
             ("../other", "/home/other"),
             ("../../..", "/"),
         ] {
