@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use wakeline_model::StackFrame;
+use wakeline_model::{Origin, StackFrame};
 
 /// The frame that a stack's cost is charged to.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,12 +17,19 @@ pub struct Site {
     pub module: Option<Vec<u8>>,
     /// The address in the module. A line has many; this is one of them.
     pub address: u64,
+    /// Whose code it is.
+    pub origin: Origin,
 }
 
 impl Site {
     /// The source file and line, if both are known.
     pub fn source_line(&self) -> Option<(&str, u32)> {
         self.file.as_deref().zip(self.line)
+    }
+
+    /// Whether it is the user's own code, built without debug information.
+    pub fn lacks_debug_information(&self) -> bool {
+        self.origin == Origin::User && self.source_line().is_none()
     }
 
     /// Equal for sites that share a row: one line, or one address where there is no line.
@@ -46,6 +53,7 @@ impl From<StackFrame<'_>> for Site {
             function: found.frame.function.clone(),
             module: found.module.map(|module| module.path.clone()),
             address: found.address,
+            origin: found.frame.origin,
         }
     }
 }

@@ -59,6 +59,8 @@ pub enum News {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Farewell {
     pub warnings: Vec<String>,
+    /// Left out by `--quiet`.
+    pub remarks: Vec<String>,
     /// Whether this node wrote the job's log.
     pub wrote_log: bool,
 }

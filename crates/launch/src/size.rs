@@ -2,7 +2,7 @@
 
 /// Text that is not a size.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("expected a whole number of bytes below 2^64, such as 4096, 64K, 10M, 10MiB or 1G")]
+#[error("expected a whole number of bytes below 2^64, such as 65536, 64K, 10M, 10MiB or 1G")]
 pub struct SizeError;
 
 /// Parses a number of bytes with an optional unit. `K`, `KB` and `KiB` all mean 1024, in any case.

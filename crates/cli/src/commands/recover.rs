@@ -74,6 +74,12 @@ fn find(paths: &[PathBuf]) -> Result<Remains, Failure> {
     for path in paths {
         let (spools, parts) = (spools::named_by(path), spools::parts_of(path));
         if spools.is_empty() && parts.is_none() {
+            if path.is_file() && crate::inputs::is_log(path) {
+                return Err(Failure::new(format_args!(
+                    "{0} is a log, and its spool is gone; `wakeline report {0}` reads what it holds",
+                    path.display()
+                )));
+            }
             let cause = spool_status(path).err().map(|error| error.to_string());
             return Err(Failure::new(format_args!(
                 "{} holds no spool ({}); name a wakeline-spool-… folder, or the folder that has one",

@@ -96,7 +96,11 @@ fn top_sites(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
             units::measured(ns),
             units::share(ns, summary.totals.duration_ns),
             units::count(row.totals.calls),
-            row.main_call.op.name().to_owned(),
+            // The count is of all the site's calls.
+            match row.main_call_count == row.totals.calls {
+                true => row.main_call.op.name().to_owned(),
+                false => format!("{} etc.", row.main_call.op.name()),
+            },
         ]
     });
     let leads = page.columns(["Time", "Share", "Calls", "Op"], "Site", cells)?;
@@ -104,7 +108,7 @@ fn top_sites(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
         let room = page.room(lead.chars().count());
         page.line(lead, PLAIN, &words::site(&row.site, room))?;
     }
-    if rows.iter().any(|row| row.site.source_line().is_none()) {
+    if rows.iter().any(|row| row.site.lacks_debug_information()) {
         page.prose("  ", words::COMPILE_WITH_G)?;
     }
     Ok(())

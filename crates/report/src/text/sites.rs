@@ -73,7 +73,7 @@ pub(super) fn by_time(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> 
         let time = units::duration(summary.without_site.duration_ns);
         page.prose("  ", &format!("Without a stack: {calls}, {time}."))?;
     }
-    if rows.iter().any(|row| row.site.source_line().is_none()) {
+    if rows.iter().any(|row| row.site.lacks_debug_information()) {
         page.prose("  ", words::COMPILE_WITH_G)?;
     }
     Ok(())

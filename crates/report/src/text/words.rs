@@ -90,7 +90,7 @@ pub(super) fn why_empty(summary: &Summary) -> &'static str {
         "No event matches the filter. Loosen it, or leave it out to see what was recorded."
     } else if summary.gaps.is_empty() {
         "No file I/O was recorded. Pipes, sockets, terminals, /proc and /sys are left out by \
-         default."
+         default, and so is whatever --include does not match."
     } else {
         "No file I/O to show. The gaps below say what is missing."
     }

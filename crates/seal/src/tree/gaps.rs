@@ -40,7 +40,7 @@ impl Blindness {
             ),
             Self::Silent => (
                 "untraced",
-                "the recorder never started there, so any I/O is missing; the program may have ended at once, or run as another user or without access to the spool",
+                "the recorder never started there, so any I/O is missing; the program may have ended at once, or run as another user, without access to the spool, or under a nested `wakeline run`",
             ),
             Self::Unseen(Unseen::IoUring) => (
                 "io_uring",

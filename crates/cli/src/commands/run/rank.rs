@@ -121,6 +121,9 @@ fn prepare(
 
 fn show(args: &Args, farewell: Farewell) {
     farewell.warnings.iter().for_each(messages::warn);
+    if !args.quiet {
+        farewell.remarks.iter().for_each(messages::inform);
+    }
     let (true, Ok(log)) = (farewell.wrote_log, args.log_path()) else {
         return;
     };

@@ -1,6 +1,7 @@
 //! One node's part of a job's log, and the joining of all parts by the node that finishes last.
 
 use std::error::Error;
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufWriter};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
@@ -20,8 +21,8 @@ pub struct Part {
     partial: PathBuf,
     /// The part, which stays readable through this if its folder is deleted.
     held: File,
-    /// Why the part is in the spool and not beside the log, if it is.
-    unwritable: Option<String>,
+    /// Otherwise it is in the spool, and the user has been told so.
+    is_beside_log: bool,
 }
 
 impl Part {
@@ -41,7 +42,10 @@ impl Part {
         let spool = Spool::create(settings.spool.as_ref().map(Path::new))?;
         warnings.extend(spools::leftovers(spool.path(), true));
         let beside_log = Parts::new(settings.log.as_ref(), &settings.job).start_part();
-        let unwritable = beside_log.as_ref().err().map(ToString::to_string);
+        let is_beside_log = beside_log.is_ok();
+        if let Err(error) = &beside_log {
+            warnings.push(not_finished(settings.log.as_ref(), error, spool.path()));
+        }
         let partial = beside_log.or_else(|_| part_in(&spool).map(|(path, _)| path))?;
         let held = File::open(&partial)?;
         let sealer = Sealer::start(Options {
@@ -64,7 +68,7 @@ impl Part {
             spool,
             partial,
             held,
-            unwritable,
+            is_beside_log,
         })
     }
 
@@ -76,15 +80,20 @@ impl Part {
             spool,
             partial,
             held,
-            unwritable,
+            is_beside_log,
         } = self;
         supervisor.linger(settings.linger, || !sealer.survivors().is_empty());
         let log = Path::new(&settings.log);
         let parts = Parts::new(log, &settings.job);
         let mut farewell = Farewell::default();
+        if !is_beside_log {
+            // Recovery seals whatever this leaves undone.
+            let _ = sealer.finish(&|_| ());
+            spool.keep();
+            return farewell;
+        }
         let finish = || -> Result<bool, Box<dyn Error>> {
             sealer.finish(&|_| ())?;
-            unwritable.map_or(Ok(()), Err)?;
             let own_part = Parts::finish_part(&partial, ranks, succeeded)?;
             let tally = parts.tally();
             let is_whole = tally.ranks >= settings.size;
@@ -106,16 +115,23 @@ impl Part {
         }
         match finished {
             Ok(went_well) if went_well || settings.spool.is_none() => {}
-            Ok(_) => _ = spool.keep(),
-            Err(error) => farewell.warnings.push(format!(
-                "cannot finish {}: {error}; the records of {} are kept, and `{}` makes a log of them",
-                log.display(),
-                host_name(),
-                spools::recover_command(&spool.keep())
+            Ok(_) => farewell.remarks.push(format!(
+                "the job failed or lacks ranks, so the spool {} is kept; delete it once you have the log",
+                spool.keep().display()
             )),
+            Err(error) => farewell.warnings.push(not_finished(log, &error, &spool.keep())),
         }
         farewell
     }
+}
+
+fn not_finished(log: &Path, cause: &dyn Display, spool: &Path) -> String {
+    format!(
+        "cannot finish {}: {cause}; the records of {} are kept, and `{}` makes a log of them",
+        log.display(),
+        host_name(),
+        spools::recover_command(spool)
+    )
 }
 
 /// A place for a part that cannot be beside the log. Recovery looks for it there.
