@@ -210,10 +210,8 @@ impl Job<'_> {
 
         let command = self.harness.reading(&["report", "--json"]);
         let report: Value = self.harness.measure(&command)?.json()?;
-        // MPI maps files of its own, and what moves through a mapping is always a gap.
-        for gap in report["gaps"].as_array().into_iter().flatten() {
-            ensure!(gap["reason"] == "mmap", "the log has a gap: {gap}");
-        }
+        let gap = &report["gaps"][0];
+        ensure!(gap.is_null(), "the log has a gap: {gap}");
         let has_stacks = report["without_site"]["calls"] == 0;
         ensure!(has_stacks, "the log has events without a stack");
         let report: Report = serde_json::from_value(report)?;
