@@ -14,8 +14,6 @@ use crate::spool::{Manifest, Records, Segment};
 /// What a spool folder belongs to.
 #[derive(Clone, Debug)]
 pub struct SpoolStatus {
-    /// The traced command.
-    pub command: Vec<Vec<u8>>,
     /// Where its launcher put the partial log.
     pub partial_log: PathBuf,
     /// What the nodes of its job have in common, if that is a parallel one.
@@ -36,7 +34,6 @@ pub fn spool_status(folder: &Path) -> Result<SpoolStatus, Error> {
     let manifest = Manifest::read(folder)?;
     Ok(SpoolStatus {
         partial_log: manifest.partial_path().to_owned(),
-        command: manifest.command,
         job: manifest.job,
         launcher_alive: records.has_launcher(),
         recorders_alive: records.has_recorders(),

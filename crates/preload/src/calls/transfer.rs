@@ -9,6 +9,21 @@ use super::count;
 use crate::files::At;
 use crate::trace;
 
+/// A vectored call's length is not known beforehand, so it cannot take the fast path.
+#[inline(always)]
+fn moving(
+    what: (Call, Op),
+    fd: c_int,
+    at: At,
+    bytes: Option<usize>,
+    real: impl FnOnce() -> isize,
+) -> isize {
+    match bytes {
+        Some(bytes) => trace::plain_transfer(what, fd, at, bytes, real),
+        None => trace::transfer(what, fd, at, None, real, count),
+    }
+}
+
 #[inline(always)]
 pub fn reading(
     call: Call,
@@ -17,10 +32,7 @@ pub fn reading(
     bytes: Option<usize>,
     real: impl FnOnce() -> isize,
 ) -> isize {
-    match bytes {
-        Some(bytes) => trace::plain_transfer((call, Op::Read), fd, at, bytes, real),
-        None => trace::transfer((call, Op::Read), fd, at, None, real, count),
-    }
+    moving((call, Op::Read), fd, at, bytes, real)
 }
 
 #[inline(always)]
@@ -31,10 +43,7 @@ pub fn writing(
     bytes: Option<usize>,
     real: impl FnOnce() -> isize,
 ) -> isize {
-    match bytes {
-        Some(bytes) => trace::plain_transfer((call, Op::Write), fd, at, bytes, real),
-        None => trace::transfer((call, Op::Write), fd, at, None, real, count),
-    }
+    moving((call, Op::Write), fd, at, bytes, real)
 }
 
 /// `at` with an offset, of which an enclosing MPI-IO call is told too.
