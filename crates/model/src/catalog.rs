@@ -52,6 +52,8 @@ pub struct Catalog {
     pub locations: Vec<Location>,
     /// Distinct stacks.
     pub stacks: Vec<Stack>,
+    /// Distinct names of spans, attributes, clocks, and what the collectors record.
+    pub names: Vec<String>,
     /// Processes. Following `parent` always ends at a process without one.
     pub processes: Vec<Process>,
     /// Recorded and dropped counts, one entry for each kind of record.

@@ -1,6 +1,6 @@
 //! One I/O call.
 
-use crate::{CallId, PathId, ProcessId, StackId};
+use crate::{CallId, NameId, PathId, ProcessId, StackId};
 
 macro_rules! named {
     ($(#[$doc:meta])* $type:ident { $($(#[$about:meta])* $variant:ident = $name:literal,)* }) => {
@@ -145,4 +145,6 @@ pub struct Event {
     pub buffered_calls: u64,
     /// At the MPI-IO layer, this call itself; at another, the MPI-IO call that caused it.
     pub mpi_call: Option<MpiCall>,
+    /// The name of the innermost span that the thread was in.
+    pub span: Option<NameId>,
 }

@@ -26,6 +26,8 @@ ids! {
     LocationId;
     /// An entry of `Catalog::stacks`.
     StackId;
+    /// An entry of `Catalog::names`.
+    NameId;
     /// An entry of `Catalog::processes`. Unlike a pid, it is never reused.
     ProcessId;
 }

@@ -1,22 +1,28 @@
 //! The records that every Wakeline input is read as.
 //!
 //! An input is a [`Source`]: a [`Catalog`] of everything that events refer to, held in memory, and
-//! blocks of [`Event`]s that are read on demand. This crate knows no file format.
+//! blocks of [`Event`]s and of [`Record`]s that are read on demand. This crate knows no file format.
 
 #![forbid(unsafe_code)]
 
 mod catalog;
+mod collected;
 mod event;
 mod gap;
 mod ids;
 mod process;
+mod record;
 mod source;
+mod span;
 mod stack;
 
 pub use catalog::{Catalog, ClockAlignment, Run};
+pub use collected::{Access, CounterReading, GaugePeak, ScopeVisit, Task, TaskRun};
 pub use event::{Call, Event, Layer, MpiCall, Op};
 pub use gap::{Accounting, Gap};
-pub use ids::{CallId, LocationId, ModuleId, PathId, ProcessId, StackId};
+pub use ids::{CallId, LocationId, ModuleId, NameId, PathId, ProcessId, StackId};
 pub use process::{Exit, Process};
+pub use record::{Record, RecordBlock, RecordKind};
 pub use source::{Block, Source};
+pub use span::{Attribute, Span, SpanId, Value};
 pub use stack::{Frame, Location, Module, Origin, Stack, StackFrame, Stamp};

@@ -1,6 +1,6 @@
 //! The trait that inputs implement.
 
-use crate::{Catalog, Event, Gap, ProcessId};
+use crate::{Catalog, Event, Gap, ProcessId, Record, RecordBlock};
 
 /// What is known of a block of events without reading it, so that filters can skip it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,4 +29,19 @@ pub trait Source: Sync {
     ///
     /// A damaged block leaves `events` empty and is described by the returned gap.
     fn read_block(&self, index: usize, events: &mut Vec<Event>) -> Result<(), Gap>;
+
+    /// The blocks of spans and of the collectors' records. Their time ranges may overlap.
+    fn record_blocks(&self) -> &[RecordBlock] {
+        &[]
+    }
+
+    /// Replaces the contents of `records` with record block `index`, in no particular order.
+    ///
+    /// # Errors
+    ///
+    /// A damaged block leaves `records` empty and is described by the returned gap.
+    fn read_records(&self, _index: usize, records: &mut Vec<Record>) -> Result<(), Gap> {
+        records.clear();
+        Ok(())
+    }
 }

@@ -168,6 +168,7 @@ fn catalog() -> Catalog {
         ..Process::default()
     };
     Catalog {
+        names: Vec::new(),
         run: Run {
             command: words("./solver|--title|two words"),
             host: "node1".into(),

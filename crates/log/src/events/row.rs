@@ -145,6 +145,7 @@ impl Predictor {
             flags: has(FLAGS).then_some(flags as u32),
             buffered_calls,
             mpi_call: None,
+            span: None,
         }
     }
 }

@@ -45,6 +45,7 @@ prop_compose! {
             errno: errno as u32,
             flags, buffered_calls,
             mpi_call: mpi_call.map(|(call, number)| MpiCall { call: CallId(call), number: number as u32 }),
+            span: None,
         }
     }
 }

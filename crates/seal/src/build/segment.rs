@@ -214,6 +214,7 @@ impl<W: Write> Builder<W> {
             flags: begin.flags,
             buffered_calls: begin.buffered_calls,
             mpi_call: scope.mpi_call,
+            span: None,
         };
         let mut other_offset = None;
         match end {

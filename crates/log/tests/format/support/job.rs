@@ -214,6 +214,7 @@ pub fn spelled_out(reading: &super::Reading) -> Vec<String> {
             other_path: None,
             stack: None,
             mpi_call: None,
+            span: None,
             ..*event
         };
         let mpi_call = event.mpi_call.map(|it| (call(it.call), it.number));

@@ -36,6 +36,7 @@ pub fn catalog() -> Catalog {
         exit,
     };
     Catalog {
+        names: Vec::new(),
         run: Run {
             command: vec![b"app".to_vec(), Vec::new()],
             host: "node1".to_owned(),

@@ -1,0 +1,50 @@
+//! The records that a program makes on purpose, as against the I/O that is recorded for it.
+
+use crate::{CounterReading, ProcessId, ScopeVisit, Span, Task, TaskRun};
+
+/// One record from a program's own instrumentation.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Record {
+    /// Of [`RecordKind::Span`].
+    Span(Span),
+    /// Of [`RecordKind::Counters`].
+    Counters(CounterReading),
+    /// Of [`RecordKind::Task`].
+    Task(Task),
+    /// Of [`RecordKind::Task`].
+    TaskRun(TaskRun),
+    /// Of [`RecordKind::Scope`].
+    Scope(ScopeVisit),
+}
+
+/// What a block of records holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum RecordKind {
+    /// Spans.
+    Span,
+    /// Readings of performance counters.
+    Counters,
+    /// Tasks and their executions.
+    Task,
+    /// Tensors.
+    Tensor,
+    /// Visits to scopes.
+    Scope,
+}
+
+/// What is known of a block of records without reading it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RecordBlock {
+    /// What all its records are.
+    pub kind: RecordKind,
+    /// The process that they all belong to.
+    pub process: ProcessId,
+    /// How many it holds.
+    pub records: u64,
+    /// The earliest start in it, on the run's clock.
+    pub first_start_ns: u64,
+    /// The latest.
+    pub last_start_ns: u64,
+}
