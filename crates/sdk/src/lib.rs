@@ -1,0 +1,1 @@
+//! Lets a program say what it is doing, in the same log as its I/O.
