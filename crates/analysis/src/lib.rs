@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod filter;
+mod findings;
 mod fold;
 mod gaps;
 mod inventory;
@@ -21,6 +22,7 @@ mod time_order;
 mod totals;
 
 pub use filter::{Filter, TimeError, parse_time_ns};
+pub use findings::{Amount, Finding, Rule};
 pub use gaps::GapRow;
 pub use inventory::Inventory;
 pub use path_pattern::{PathPattern, PatternError};

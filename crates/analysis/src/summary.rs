@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use wakeline_model::{Accounting, Call, Exit, Layer, Op, Process, Run};
 
-use crate::{GapRow, Job, RankRow, RankSpread, Sharing, Site, Totals, ranks};
+use crate::{Finding, GapRow, Job, RankRow, RankSpread, Sharing, Site, Totals, ranks};
 
 /// The I/O of one or more inputs. Rows with totals are costliest first, except for processes
 /// and ranks.
@@ -16,6 +16,8 @@ pub struct Summary {
     pub filtered: bool,
     /// All the events that passed the filter.
     pub totals: Totals,
+    /// What to change, the greatest saving first.
+    pub findings: Vec<Finding>,
     /// The same events, by layer and by what they did.
     pub operations: Vec<OperationRow>,
     /// The same events, by the function called.
