@@ -1,0 +1,201 @@
+//! Which configurations can be simulated. Each one that passes makes progress.
+
+use std::ops::RangeInclusive;
+
+use super::{BackEnd, Cache, Config, ConfigError, LINE_BYTES};
+use crate::OpClass;
+
+type Checked = Result<(), ConfigError>;
+
+const WIDTH: RangeInclusive<u64> = 1..=256;
+const QUEUE: RangeInclusive<u64> = 1..=16_384;
+const CYCLES: RangeInclusive<u64> = 1..=100_000;
+const WAYS: RangeInclusive<u64> = 1..=1024;
+const TABLE: RangeInclusive<u64> = 0..=1 << 24;
+const MHZ: RangeInclusive<u64> = 1..=100_000;
+const INSTRUCTIONS: RangeInclusive<u64> = 0..=1 << 60;
+const MAX_CACHE_BYTES: u64 = 4 << 30;
+const MAX_PORTS: usize = 64;
+
+/// Checks fields against ranges, naming each by its path.
+macro_rules! check_ranges {
+    ($config:ident: $($section:ident . $key:ident in $range:expr),+ $(,)?) => {
+        $(in_range(concat!(stringify!($section), ".", stringify!($key)), $config.$section.$key, $range)?;)+
+    };
+}
+
+impl Config {
+    /// Checks every number. The names of policies are checked when a simulation is built.
+    pub fn validate(&self) -> Result<(), ConfigError> {
+        check_ranges!(self:
+            run.clock_mhz in MHZ,
+            run.warm_up in INSTRUCTIONS,
+            run.timed_warm_up in INSTRUCTIONS,
+            run.lookahead in TABLE,
+            run.watchdog_cycles in 1..=1 << 60,
+            front_end.ftq_entries in QUEUE,
+            front_end.targets_per_cycle in WIDTH,
+            front_end.uop_cache_width in WIDTH,
+            front_end.decode_width in WIDTH,
+            front_end.decode_cycles in 1..=256,
+            front_end.idq_entries in QUEUE,
+            branch.predictor_cycles in CYCLES,
+            branch.return_stack_entries in QUEUE,
+            back_end.rename_width in WIDTH,
+            back_end.rename_cycles in 1..=256,
+            back_end.integer_registers in 1..=1 << 20,
+            back_end.vector_registers in 1..=1 << 20,
+            back_end.rob_entries in QUEUE,
+            back_end.retire_width in WIDTH,
+            back_end.load_queue_entries in QUEUE,
+            back_end.store_queue_entries in QUEUE,
+            latency.integer in CYCLES,
+            latency.shift in CYCLES,
+            latency.multiply in CYCLES,
+            latency.divide in CYCLES,
+            latency.branch in CYCLES,
+            latency.vector in CYCLES,
+            latency.float_add in CYCLES,
+            latency.float_multiply in CYCLES,
+            latency.float_divide in CYCLES,
+            stream_prefetcher.streams in QUEUE,
+            stream_prefetcher.training_misses in WIDTH,
+            stream_prefetcher.distance in QUEUE,
+            stream_prefetcher.degree in WIDTH,
+            dram.clock_mhz in MHZ,
+            dram.channels in WIDTH,
+            dram.banks in WAYS,
+            dram.row_bytes in LINE_BYTES..=1 << 24,
+            dram.read_queue_entries in QUEUE,
+            dram.write_queue_entries in QUEUE,
+            dram.row_hit_cap in 0..=1024,
+            dram.cl in CYCLES,
+            dram.cwl in CYCLES,
+            dram.rcd in CYCLES,
+            dram.rp in CYCLES,
+            dram.ras in CYCLES,
+            dram.wtr in CYCLES,
+            dram.burst in CYCLES,
+        );
+        let (front_end, branch) = (&self.front_end, &self.branch);
+        table(
+            ("front_end.uop_cache_lines", front_end.uop_cache_lines),
+            ("front_end.uop_cache_ways", front_end.uop_cache_ways),
+        )?;
+        table(
+            ("branch.indirect_entries", branch.indirect_entries),
+            ("branch.indirect_ways", branch.indirect_ways),
+        )?;
+        for (name, btb) in [
+            ("btb_l0", &self.btb_l0),
+            ("btb_l1", &self.btb_l1),
+            ("btb_l2", &self.btb_l2),
+        ] {
+            table(
+                (&format!("{name}.entries"), btb.entries),
+                (&format!("{name}.ways"), btb.ways),
+            )?;
+            in_range(&format!("{name}.cycles"), btb.cycles, CYCLES)?;
+        }
+        for (name, level) in [
+            ("l1i", &self.l1i),
+            ("l1d", &self.l1d),
+            ("l2", &self.l2),
+            ("llc", &self.llc),
+        ] {
+            cache(name, level)?;
+        }
+        ports(&self.back_end)
+    }
+}
+
+fn in_range(parameter: &str, value: impl Into<u64>, range: RangeInclusive<u64>) -> Checked {
+    let value = value.into();
+    if range.contains(&value) {
+        return Ok(());
+    }
+    let (least, most) = range.into_inner();
+    Err(ConfigError::new(
+        parameter,
+        format!("{value} is out of range; choose from {least} to {most}"),
+    ))
+}
+
+fn table((entries_name, entries): (&str, u32), (ways_name, ways): (&str, u32)) -> Checked {
+    in_range(entries_name, entries, TABLE)?;
+    in_range(ways_name, ways, WAYS)?;
+    if entries != 0 && entries < ways {
+        return Err(ConfigError::new(
+            entries_name,
+            format!("{entries} is less than one set of {ways}; raise it, or lower {ways_name}"),
+        ));
+    }
+    Ok(())
+}
+
+fn cache(name: &str, cache: &Cache) -> Checked {
+    in_range(&format!("{name}.ways"), cache.ways, WAYS)?;
+    in_range(&format!("{name}.cycles"), cache.cycles, CYCLES)?;
+    in_range(&format!("{name}.banks"), cache.banks, WAYS)?;
+    in_range(&format!("{name}.miss_buffers"), cache.miss_buffers, QUEUE)?;
+    let set_bytes = u64::from(cache.ways) * LINE_BYTES;
+    if cache.bytes < set_bytes {
+        return Err(ConfigError::new(
+            format!("{name}.bytes"),
+            format!(
+                "{} is less than one set of {} lines; raise it to {set_bytes} or more, or lower {name}.ways",
+                cache.bytes, cache.ways
+            ),
+        ));
+    }
+    in_range(
+        &format!("{name}.bytes"),
+        cache.bytes,
+        set_bytes..=MAX_CACHE_BYTES,
+    )
+}
+
+fn ports(back_end: &BackEnd) -> Checked {
+    let fail = |problem: String| Err(ConfigError::new("back_end.ports", problem));
+    let schedulers = back_end.scheduler_entries.len();
+    if !(1..=MAX_PORTS).contains(&schedulers) {
+        return Err(ConfigError::new(
+            "back_end.scheduler_entries",
+            format!("lists {schedulers} schedulers; give from 1 to {MAX_PORTS} sizes"),
+        ));
+    }
+    for &entries in &back_end.scheduler_entries {
+        in_range("back_end.scheduler_entries", entries, QUEUE)?;
+    }
+    if back_end.ports.len() > MAX_PORTS {
+        return fail(format!(
+            "lists {} ports; give at most {MAX_PORTS}",
+            back_end.ports.len()
+        ));
+    }
+    if let Some(port) = back_end
+        .ports
+        .iter()
+        .find(|port| port.scheduler as usize >= schedulers)
+    {
+        return fail(format!(
+            "a port is fed by scheduler {}, but back_end.scheduler_entries has only 0 to {}; change one of them",
+            port.scheduler,
+            schedulers - 1
+        ));
+    }
+    for class in OpClass::ALL
+        .into_iter()
+        .filter(|&class| class != OpClass::Nop)
+    {
+        if !back_end
+            .ports
+            .iter()
+            .any(|port| port.executes.contains(&class))
+        {
+            let name = toml::Value::try_from(class).expect("a class is a name");
+            return fail(format!("no port executes {name}; add it to one"));
+        }
+    }
+    Ok(())
+}
