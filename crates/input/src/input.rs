@@ -8,6 +8,7 @@ use wakeline_log::{Reader, SectionTotal};
 use wakeline_model::{Gap, Source};
 
 use crate::error::{Cause, Error};
+use crate::format::Opened;
 use crate::parts::Job;
 use crate::recognise::{Format, PREFIX_BYTES, recognise};
 use crate::stream;
@@ -15,7 +16,7 @@ use crate::stream;
 /// An opened input.
 #[derive(Debug)]
 pub struct Input {
-    reader: Reader,
+    reader: Box<dyn Opened>,
     size_bytes: u64,
     parts_folder: Option<PathBuf>,
     notice: Option<String>,
@@ -59,7 +60,7 @@ fn open_job(job: Job) -> Result<Input, Cause> {
     let file = job.join()?;
     Ok(Input {
         size_bytes: file.metadata()?.len(),
-        reader: Reader::open(file)?,
+        reader: Box::new(Reader::open(file)?),
         notice: job.notice(),
         parts_folder: Some(job.folder),
     })
@@ -78,8 +79,8 @@ fn open_file(path: &Path) -> Result<Input, Cause> {
         file = stream::to_temporary_file(&prefix, file)?;
     }
     let size_bytes = file.metadata()?.len();
-    let reader = match format {
-        Format::Wakeline => Reader::open(file)?,
+    let reader: Box<dyn Opened> = match format {
+        Format::Wakeline => Box::new(Reader::open(file)?),
     };
     Ok(Input {
         reader,
@@ -92,12 +93,12 @@ fn open_file(path: &Path) -> Result<Input, Cause> {
 impl Input {
     /// Its records.
     pub fn source(&self) -> &dyn Source {
-        &self.reader
+        self.reader.source()
     }
 
-    /// The name of its format: `wakeline`.
+    /// The name of its format, such as `wakeline`.
     pub fn format(&self) -> &str {
-        "wakeline"
+        self.reader.format()
     }
 
     /// The version of that format.

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod error;
+mod format;
 mod input;
 mod parts;
 mod recognise;

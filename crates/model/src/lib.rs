@@ -7,6 +7,7 @@
 
 mod catalog;
 mod collected;
+mod counters;
 mod event;
 mod gap;
 mod ids;
@@ -18,6 +19,7 @@ mod stack;
 
 pub use catalog::{Catalog, ClockAlignment, Run};
 pub use collected::{Access, CounterReading, GaugePeak, ScopeVisit, Task, TaskRun};
+pub use counters::{Activity, FileCounters, RankBalance, RankShare, Tally, Transfers, View};
 pub use event::{Call, Event, Layer, MpiCall, Op};
 pub use gap::{Accounting, Gap};
 pub use ids::{CallId, LocationId, ModuleId, NameId, PathId, ProcessId, StackId};

@@ -1,6 +1,6 @@
 //! The trait that inputs implement.
 
-use crate::{Catalog, Event, Gap, ProcessId, Record, RecordBlock};
+use crate::{Activity, Catalog, Event, FileCounters, Gap, ProcessId, Record, RecordBlock, View};
 
 /// What is known of a block of events without reading it, so that filters can skip it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +29,22 @@ pub trait Source: Sync {
     ///
     /// A damaged block leaves `events` empty and is described by the returned gap.
     fn read_block(&self, index: usize, events: &mut Vec<Event>) -> Result<(), Gap>;
+
+    /// Counts for each file, if the input keeps those instead of a complete list of events.
+    fn counters(&self) -> &[FileCounters] {
+        &[]
+    }
+
+    /// Bytes over time, if the input keeps those instead of a complete list of events.
+    fn activity(&self) -> &[Activity] {
+        &[]
+    }
+
+    /// Why the input's format, or the way it was made, cannot supply `view`, and what to do: one
+    /// or two whole sentences.
+    fn lacks(&self, _view: View) -> Option<&str> {
+        None
+    }
 
     /// The blocks of spans and of the collectors' records. Their time ranges may overlap.
     fn record_blocks(&self) -> &[RecordBlock] {
