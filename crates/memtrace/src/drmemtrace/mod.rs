@@ -1,0 +1,11 @@
+//! DynamoRIO's final trace format.
+
+mod code;
+mod entry;
+mod reader;
+mod writer;
+
+pub(crate) use code::CodeMap;
+pub(crate) use entry::starts;
+pub(crate) use reader::{EntryReader, Tally};
+pub use writer::Writer;

@@ -1,0 +1,72 @@
+//! One executed instruction, whatever the format.
+
+/// How an instruction affects the flow of control.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Kind {
+    /// Not a branch.
+    #[default]
+    Plain,
+    /// A further iteration of the string instruction before it. It is not fetched.
+    Repeat,
+    /// A jump to a fixed target.
+    Jump,
+    /// A jump through a register or memory.
+    IndirectJump,
+    /// A branch that may or may not be taken.
+    Conditional,
+    /// A call of a fixed target.
+    Call,
+    /// A call through a register or memory.
+    IndirectCall,
+    /// A return from a call.
+    Return,
+}
+
+/// What an instruction does with memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AccessKind {
+    /// Reads it.
+    Load,
+    /// Writes it.
+    Store,
+    /// Asks for it to be brought into a data cache.
+    Prefetch,
+    /// Asks for it to be brought into an instruction cache.
+    CodePrefetch,
+}
+
+/// One access to data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    /// The virtual address.
+    pub address: u64,
+    /// Bytes. ChampSim does not say, so its accesses have 1.
+    pub size: u16,
+    /// Load, store or prefetch.
+    pub kind: AccessKind,
+}
+
+/// An executed instruction. A reader reuses one for its whole stream.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Instruction {
+    /// Its address.
+    pub pc: u64,
+    /// Its bytes in memory. ChampSim does not say, so there it is inferred from the flow of control.
+    pub length: u8,
+    /// Branch, repeat or neither.
+    pub kind: Kind,
+    /// Whether it is a branch that went to its target.
+    pub taken: bool,
+    /// Where it sent control. The next instruction is elsewhere after a signal or a switch of
+    /// threads. `None` for a taken branch whose target the trace does not show.
+    pub successor: Option<u64>,
+    /// Its accesses to data, in the trace's order.
+    pub accesses: Vec<Access>,
+}
+
+impl Instruction {
+    /// The address that follows it in memory.
+    pub fn end(&self) -> u64 {
+        self.pc.wrapping_add(self.length.into())
+    }
+}

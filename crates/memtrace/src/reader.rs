@@ -1,0 +1,143 @@
+//! One stream's instructions, in order.
+
+use crate::champsim::{RecordReader, Registers};
+use crate::container::{self, Container};
+use crate::drmemtrace::{CodeMap, EntryReader, Tally};
+use crate::error::{Cause, Error};
+use crate::header::{Format, Header};
+use crate::instruction::{Instruction, Kind};
+use crate::recognise;
+use crate::records::Records;
+use crate::trace::Stream;
+
+#[allow(clippy::large_enum_variant, reason = "there is one for a whole stream")]
+enum Parser {
+    Drmemtrace(EntryReader),
+    ChampSim(RecordReader),
+}
+
+/// Reads a [`Stream`], holding one instruction at a time.
+pub struct Reader {
+    stream: Stream,
+    header: Header,
+    parser: Parser,
+    current: Instruction,
+}
+
+impl Reader {
+    pub(crate) fn open(stream: &Stream) -> Result<Self, Error> {
+        let fail = |cause| Error::new(stream.path(), cause);
+        let (mut header, records) = recognise::open(stream.path()).map_err(fail)?;
+        let mut current = Instruction::default();
+        let parser = if header.format == Format::Drmemtrace {
+            let only_thread = stream.thread.filter(|_| stream.shares_file);
+            let entries = EntryReader::new(header, records, only_thread, &mut current);
+            let entries = entries.map_err(fail)?;
+            header = entries.header;
+            Parser::Drmemtrace(entries)
+        } else {
+            Parser::ChampSim(RecordReader::new(header.format, records))
+        };
+        Ok(Self {
+            stream: stream.clone(),
+            header,
+            parser,
+            current,
+        })
+    }
+
+    /// Opens a stream after its first `fetched` instructions and their repeats. Whole zip chunks are
+    /// stepped over without being unpacked.
+    pub(crate) fn open_after(stream: &Stream, mut fetched: u64) -> Result<Self, Error> {
+        let mut reader = Self::open(stream)?;
+        let jumped = reader.jump_towards(fetched);
+        fetched -= jumped.map_err(|cause| Error::new(stream.path(), cause))?;
+        while (fetched > 0 || reader.is_before_repeat()) && reader.advance()? {
+            fetched -= u64::from(reader.current.kind != Kind::Repeat);
+        }
+        Ok(reader)
+    }
+
+    /// Gives the number of fetched instructions passed.
+    fn jump_towards(&mut self, fetched: u64) -> Result<u64, Cause> {
+        let can_jump = self.header.container == Container::Zip && !self.stream.shares_file;
+        let size = (self.header.chunk_instructions).filter(|&size| can_jump && size <= fetched);
+        let (Some(size), Parser::Drmemtrace(entries)) = (size, &mut self.parser) else {
+            return Ok(0);
+        };
+        let (chunk, offset) = container::member_offset(self.stream.path(), fetched / size)?;
+        if chunk > 0 {
+            let bytes = container::open_zip_at(self.stream.path(), offset)?;
+            entries.resume(Records::new(bytes), &mut self.current)?;
+        }
+        Ok(chunk * size)
+    }
+
+    fn is_before_repeat(&self) -> bool {
+        self.entries().is_some_and(EntryReader::is_before_repeat)
+    }
+
+    /// The facts at the start of the file.
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    /// Moves to the next instruction, and says whether there is one. Damage is reported once the
+    /// instructions before it have been given out; do not go on after that.
+    #[inline]
+    pub fn advance(&mut self) -> Result<bool, Error> {
+        let moved = match &mut self.parser {
+            Parser::Drmemtrace(entries) => entries.advance(&mut self.current),
+            Parser::ChampSim(records) => records.advance(&mut self.current),
+        };
+        moved.map_err(|cause| Error::new(self.stream.path(), cause))
+    }
+
+    /// The instruction that [`Self::advance`] moved to.
+    #[inline]
+    pub fn instruction(&self) -> &Instruction {
+        &self.current
+    }
+
+    /// That instruction's bytes, of the kind that [`Header::encodings`] names; empty if it names
+    /// none. The bytes at an address change when a program generates code.
+    ///
+    /// # Errors
+    ///
+    /// If the trace should have shown them and has not.
+    pub fn code(&self) -> Result<&[u8], Error> {
+        let Some(entries) = self.entries().filter(|_| self.header.encodings.is_some()) else {
+            return Ok(&[]);
+        };
+        let pc = self.current.pc;
+        let code = (entries.code.get(&pc)).or_else(|| self.stream.code_of_all_cores()?.get(&pc));
+        code.map(|code| code.bytes()).ok_or_else(|| {
+            let cause = Cause::Corrupt(format!("the instruction at {pc:#x} has no bytes"));
+            Error::new(self.stream.path(), cause)
+        })
+    }
+
+    /// That instruction's registers, in a ChampSim trace.
+    pub fn registers(&self) -> Option<&Registers> {
+        match &self.parser {
+            Parser::ChampSim(records) => Some(&records.registers),
+            Parser::Drmemtrace(_) => None,
+        }
+    }
+
+    pub(crate) fn entries(&self) -> Option<&EntryReader> {
+        match &self.parser {
+            Parser::Drmemtrace(entries) => Some(entries),
+            Parser::ChampSim(_) => None,
+        }
+    }
+
+    /// Reads to the end, or to any damage, for what the entries say along the way.
+    pub(crate) fn drain(mut self) -> (Tally, CodeMap) {
+        while let Ok(true) = self.advance() {}
+        match self.parser {
+            Parser::Drmemtrace(entries) => (entries.tally, entries.code),
+            Parser::ChampSim(_) => Default::default(),
+        }
+    }
+}
