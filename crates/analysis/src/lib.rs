@@ -6,6 +6,8 @@
 
 #![forbid(unsafe_code)]
 
+mod collected;
+mod counters;
 mod filter;
 mod findings;
 mod fold;
@@ -14,23 +16,34 @@ mod inventory;
 mod path_pattern;
 mod process_tree;
 mod ranks;
+mod scopes;
 mod site;
 mod summarizer;
 mod summary;
 mod sums;
+mod tasks;
+mod tensors;
 mod time_order;
 mod totals;
 
+pub use collected::{Balance, Completeness};
+pub use counters::{COUNTER_RATIOS, CounterRatio, CounterRow, CounterTable, EventCount, NoticeRow};
 pub use filter::{Filter, TimeError, parse_time_ns};
 pub use findings::{Amount, Finding, Rule};
 pub use gaps::GapRow;
 pub use inventory::Inventory;
 pub use path_pattern::{PathPattern, PatternError};
 pub use ranks::{FileGroup, Job, RankRow, RankSpread, Sharing, Spread};
+pub use scopes::{GaugeRow, ScopeRow, ScopeTable};
 pub use site::Site;
 pub use summarizer::{Summarizer, summarize};
 pub use summary::{
     CallRow, FileRow, OperationRow, ProcessRow, RunRow, SiteRow, Summary, UnfinishedCall,
+};
+pub use tasks::{Dependence, Execution, OrderViolation, TaskEdge, TaskGraph, TaskGraphs, TaskNode};
+pub use tensors::{
+    ElementDifference, Mismatch, TensorComparison, TensorData, TensorDifference, TensorList,
+    TensorRow, Tolerance,
 };
 pub use time_order::TimeOrder;
 pub use totals::{MpiIoTotals, Totals};

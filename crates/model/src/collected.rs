@@ -1,4 +1,4 @@
-//! What the four collectors record.
+//! What the collectors of counters, tasks and scopes record.
 
 use crate::{NameId, ProcessId, SpanId};
 
@@ -17,6 +17,27 @@ pub struct CounterReading {
     pub duration_ns: u64,
     /// Each event, such as `cycles`, with its count, scaled up where it was multiplexed.
     pub counts: Vec<(NameId, u64)>,
+    /// The events among them that were multiplexed, whose counts are therefore estimates.
+    pub scaled: Vec<NameId>,
+    /// The events that never had their turn on the hardware, and so have no count.
+    pub unscheduled: Vec<NameId>,
+}
+
+/// An event that a thread was asked to count and could not, or not in the usual way.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CounterNotice {
+    /// The process.
+    pub process: ProcessId,
+    /// The thread.
+    pub tid: u32,
+    /// When that was found, from the start of the run.
+    pub time_ns: u64,
+    /// The event.
+    pub event: NameId,
+    /// Whether it is not counted at all.
+    pub absent: bool,
+    /// Why, and what to do about it.
+    pub reason: String,
 }
 
 /// The submission of a task, with what it declared.
@@ -26,7 +47,9 @@ pub struct Task {
     pub process: ProcessId,
     /// The submitting thread.
     pub tid: u32,
-    /// Its identity within the process. A task submitted later has a higher number.
+    /// Tells apart the programs that one process ran, whose numbers and addresses are unrelated.
+    pub series: u64,
+    /// Its identity within the series. A task submitted later has a higher number.
     pub number: u64,
     /// What the program called it.
     pub name: NameId,
@@ -62,6 +85,8 @@ pub struct TaskRun {
     pub process: ProcessId,
     /// The thread that ran it.
     pub tid: u32,
+    /// The task's series.
+    pub series: u64,
     /// The task's number.
     pub number: u64,
     /// The span that covers it, if there is one.

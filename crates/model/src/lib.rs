@@ -8,6 +8,7 @@
 mod catalog;
 mod collected;
 mod counters;
+mod element;
 mod event;
 mod gap;
 mod ids;
@@ -16,10 +17,13 @@ mod record;
 mod source;
 mod span;
 mod stack;
+mod tensor;
 
 pub use catalog::{Catalog, ClockAlignment, Run};
 pub use collected::{Access, CounterReading, GaugePeak, ScopeVisit, Task, TaskRun};
 pub use counters::{Activity, FileCounters, RankBalance, RankShare, Tally, Transfers, View};
+pub use collected::{Access, CounterNotice, CounterReading, GaugePeak, ScopeVisit, Task, TaskRun};
+pub use element::{ElementType, Number};
 pub use event::{Call, Event, Layer, MpiCall, Op};
 pub use gap::{Accounting, Gap};
 pub use ids::{CallId, LocationId, ModuleId, NameId, PathId, ProcessId, StackId};
@@ -28,3 +32,4 @@ pub use record::{Record, RecordBlock, RecordKind};
 pub use source::{Block, Source};
 pub use span::{Attribute, Span, SpanId, Value};
 pub use stack::{Frame, Location, Module, Origin, Stack, StackFrame, Stamp};
+pub use tensor::{Content, Stage, Tensor, TensorPiece, TensorStatistics};

@@ -1,6 +1,8 @@
 //! The records that a program makes on purpose, as against the I/O that is recorded for it.
 
-use crate::{CounterReading, ProcessId, ScopeVisit, Span, Task, TaskRun};
+use crate::{
+    CounterNotice, CounterReading, ProcessId, ScopeVisit, Span, Task, TaskRun, Tensor, TensorPiece,
+};
 
 /// One record from a program's own instrumentation.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,6 +18,12 @@ pub enum Record {
     TaskRun(TaskRun),
     /// Of [`RecordKind::Scope`].
     Scope(ScopeVisit),
+    /// Of [`RecordKind::Counters`].
+    CounterNotice(CounterNotice),
+    /// Of [`RecordKind::Tensor`].
+    Tensor(Box<Tensor>),
+    /// Of [`RecordKind::TensorData`].
+    TensorPiece(TensorPiece),
 }
 
 /// What a block of records holds.
@@ -32,6 +40,8 @@ pub enum RecordKind {
     Tensor,
     /// Visits to scopes.
     Scope,
+    /// The elements of tensors.
+    TensorData,
 }
 
 /// What is known of a block of records without reading it.
