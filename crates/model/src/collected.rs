@@ -40,7 +40,7 @@ pub struct CounterNotice {
     pub reason: String,
 }
 
-/// The submission of a task, with what it declared.
+/// The submission of a task, with what it declared. A long declaration is several of these.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Task {
     /// The process, whose addresses its accesses are.

@@ -24,6 +24,10 @@ pub enum Record {
     Tensor(Box<Tensor>),
     /// Of [`RecordKind::TensorData`].
     TensorPiece(TensorPiece),
+    /// Of [`RecordKind::Task`]: a run has begun. If it ends there is a [`Self::TaskRun`] as well.
+    TaskStart(TaskRun),
+    /// Of [`RecordKind::Scope`]: a visit has begun. If it ends there is a [`Self::Scope`] as well.
+    ScopeEntry(ScopeVisit),
 }
 
 /// What a block of records holds.

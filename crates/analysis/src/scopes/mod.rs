@@ -105,16 +105,22 @@ impl ScopeTable {
     pub fn of(source: &dyn Source, filter: &Filter) -> Self {
         let names = &source.catalog().names;
         let mut rows = BTreeMap::<Vec<&str>, ScopeRow>::new();
+        let mut begun = BTreeMap::<Vec<&str>, u64>::new();
+        let is_wanted = |it: &ScopeVisit| in_window(filter, it.start_ns) && !it.path.is_empty();
+        let path = |it: &ScopeVisit| it.path.iter().map(|id| &*names[id.index()]).collect();
         let mut scan = Scan::new(source, filter);
-        scan.read(RecordKind::Scope, "scope", |_, record| {
-            if let Record::Scope(visit) = record
-                && in_window(filter, visit.start_ns)
-                && !visit.path.is_empty()
-            {
-                let path = visit.path.iter().map(|id| names[id.index()].as_str());
-                rows.entry(path.collect()).or_default().add(&visit, names);
+        scan.read(RecordKind::Scope, "scope", |_, record| match record {
+            Record::Scope(it) if is_wanted(&it) => {
+                rows.entry(path(&it)).or_default().add(&it, names)
             }
+            Record::ScopeEntry(it) if is_wanted(&it) => *begun.entry(path(&it)).or_default() += 1,
+            _ => {}
         });
+        for (path, begun) in begun {
+            let row = rows.entry(path).or_default();
+            row.unfinished += begun.saturating_sub(row.entries);
+            row.entries = row.entries.max(begun);
+        }
 
         let mut inner_ns = BTreeMap::<Vec<&str>, u64>::new();
         for (path, row) in &rows {

@@ -7,6 +7,7 @@ mod timing;
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
 use wakeline_model::{Access, Gap, NameId, ProcessId, Record, RecordKind, Source, Task, TaskRun};
 
 pub use edges::{Dependence, TaskEdge};
@@ -96,9 +97,8 @@ impl TaskGraph {
         self.edges.iter().filter(|edge| !edge.redundant)
     }
 
-    /// `tasks` is not empty.
-    fn build(mut tasks: Vec<Task>, runs: &[TaskRun], scan: &mut Scan<'_>) -> Self {
-        tasks.sort_by_key(|task| task.number);
+    /// The program has a task.
+    fn build(Program { tasks, runs, .. }: Program, scan: &mut Scan<'_>) -> Self {
         let (process, series) = (tasks[0].process, tasks[0].series);
         let edges::Derived { mut edges, widened } = edges::derive(&tasks);
         if widened > 0 {
@@ -120,7 +120,7 @@ impl TaskGraph {
             execution: None,
         };
         let mut tasks: Vec<_> = tasks.into_iter().map(node).collect();
-        for run in runs {
+        for run in &runs {
             if let Ok(position) = tasks.binary_search_by_key(&run.number, |task| task.number) {
                 let execution = &mut tasks[position].execution;
                 *execution = Some(Execution::with(*execution, run));
@@ -149,26 +149,72 @@ impl TaskGraph {
 impl TaskGraphs {
     /// The graphs of the tasks that were submitted within the filter's times.
     pub fn of(source: &dyn Source, filter: &Filter) -> Self {
-        let mut programs = BTreeMap::<_, (Vec<Task>, Vec<TaskRun>)>::new();
+        let mut programs = BTreeMap::<_, Program>::new();
         let mut scan = Scan::new(source, filter);
         scan.read(RecordKind::Task, "task", |_, record| match record {
-            Record::Task(task) if in_window(filter, task.submit_ns) => {
-                let key = (task.process, task.series);
-                programs.entry(key).or_default().0.push(task);
+            Record::Task(it) if in_window(filter, it.submit_ns) => {
+                programs
+                    .entry((it.process, it.series))
+                    .or_default()
+                    .tasks
+                    .push(it);
             }
-            Record::TaskRun(run) => {
-                let key = (run.process, run.series);
-                programs.entry(key).or_default().1.push(run);
+            Record::TaskRun(it) => programs
+                .entry((it.process, it.series))
+                .or_default()
+                .runs
+                .push(it),
+            Record::TaskStart(it) => {
+                programs
+                    .entry((it.process, it.series))
+                    .or_default()
+                    .starts
+                    .push(it);
             }
             _ => {}
         });
         let graphs = (programs.into_values())
-            .filter(|(tasks, _)| !tasks.is_empty())
-            .map(|(tasks, runs)| TaskGraph::build(tasks, &runs, &mut scan))
+            .filter(|program| !program.tasks.is_empty())
+            .map(|program| TaskGraph::build(program.tidied(), &mut scan))
             .collect();
         Self {
             graphs,
             completeness: scan.finish(),
         }
+    }
+}
+
+/// The records of one series.
+#[derive(Default)]
+struct Program {
+    tasks: Vec<Task>,
+    runs: Vec<TaskRun>,
+    starts: Vec<TaskRun>,
+}
+
+impl Program {
+    /// Leaves one record for each task, in order of number, and one for each run.
+    fn tidied(mut self) -> Self {
+        self.tasks.sort_by_key(|task| task.number);
+        self.tasks.dedup_by(|more, task| {
+            let is_same = more.number == task.number;
+            if is_same {
+                task.accesses.append(&mut more.accesses);
+                task.after.append(&mut more.after);
+            }
+            is_same
+        });
+        let mut ended = FxHashMap::<_, u64>::default();
+        for run in &self.runs {
+            *ended.entry((run.number, run.tid)).or_default() += 1;
+        }
+        self.starts.sort_by_key(|start| start.start_ns);
+        for start in std::mem::take(&mut self.starts) {
+            match ended.get_mut(&(start.number, start.tid)) {
+                Some(count @ 1..) => *count -= 1,
+                _ => self.runs.push(start),
+            }
+        }
+        self
     }
 }

@@ -155,6 +155,7 @@ fn name_tasks<'a>(
         }
     });
     tasks.sort_unstable();
+    tasks.dedup();
     let mut counts = FxHashMap::<_, u64>::default();
     let numbered = |(identity, name): (Identity, &'a str)| {
         let count = counts.entry((identity.0, identity.1, name)).or_default();
