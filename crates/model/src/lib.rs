@@ -21,7 +21,6 @@ mod tensor;
 
 pub use catalog::{Catalog, ClockAlignment, Run};
 pub use collected::{Access, CounterNotice, CounterReading, GaugePeak, ScopeVisit, Task, TaskRun};
-pub use collected::{Access, CounterReading, GaugePeak, ScopeVisit, Task, TaskRun};
 pub use counters::{Activity, FileCounters, RankBalance, RankShare, Tally, Transfers, View};
 pub use element::{ElementType, Number};
 pub use event::{Call, Event, Layer, MpiCall, Op};
