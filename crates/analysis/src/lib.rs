@@ -8,6 +8,7 @@
 
 mod collected;
 mod counters;
+mod diff;
 mod filter;
 mod findings;
 mod fold;
@@ -28,6 +29,7 @@ mod totals;
 
 pub use collected::{Balance, Completeness};
 pub use counters::{COUNTER_RATIOS, CounterRatio, CounterRow, CounterTable, EventCount, NoticeRow};
+pub use diff::{Change, Compared, Diff, Measure, Verdict};
 pub use filter::{Filter, TimeError, parse_time_ns};
 pub use findings::{Amount, Finding, Rule};
 pub use gaps::GapRow;

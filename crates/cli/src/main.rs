@@ -31,6 +31,7 @@ struct Cli {
 enum Command {
     Run(commands::run::Args),
     Report(commands::report::Args),
+    Diff(commands::diff::Args),
     Events(commands::events::Args),
     Info(commands::info::Args),
     Recover(commands::recover::Args),
@@ -47,6 +48,7 @@ fn main() -> ExitCode {
     let outcome = match cli.command {
         Command::Run(args) => commands::run::run(args),
         Command::Report(args) => commands::report::run(args),
+        Command::Diff(args) => commands::diff::run(args),
         Command::Events(args) => commands::events::run(args),
         Command::Info(args) => commands::info::run(args),
         Command::Recover(args) => commands::recover::run(args),

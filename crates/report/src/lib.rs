@@ -18,3 +18,4 @@ pub use events::{EventFormat, EventWriter};
 pub use file_facts::{FileFacts, SectionFacts};
 pub use json::{write_info_json, write_report_json};
 pub use text::{TextStyle, describe_gap, write_info, write_report, write_run_summary};
+pub use {json::write_diff_json, text::describe_change, text::write_diff};

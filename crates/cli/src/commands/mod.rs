@@ -1,5 +1,6 @@
 //! One file a command. Each has a clap `Args` and `fn run(args: Args) -> messages::Outcome`.
 
+pub mod diff;
 pub mod events;
 pub mod info;
 pub mod recover;

@@ -36,7 +36,7 @@ pub struct Args {
     filter: FilterArgs,
 }
 
-fn parse_top(text: &str) -> Result<usize, &'static str> {
+pub fn parse_top(text: &str) -> Result<usize, &'static str> {
     let top = text.parse().ok().filter(|&top| top > 0);
     top.ok_or("expected a number of rows, 1 or more")
 }

@@ -2,6 +2,7 @@
 
 mod binaries;
 mod calls;
+mod diff;
 mod harmless;
 mod ior;
 mod languages;

@@ -1,5 +1,6 @@
 //! JSON output. The types here are the format: a key, once released, keeps its name and meaning.
 
+mod diff;
 mod info;
 pub(crate) mod parts;
 mod ranks;
@@ -10,6 +11,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
+pub use diff::write_diff_json;
 pub use info::write_info_json;
 pub use report::write_report_json;
 

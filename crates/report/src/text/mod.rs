@@ -1,5 +1,6 @@
 //! Reports for a terminal.
 
+mod diff;
 mod gaps;
 mod info;
 mod overview;
@@ -11,6 +12,7 @@ mod sites;
 mod tables;
 pub(crate) mod words;
 
+pub use diff::{describe_change, write_diff};
 pub use gaps::describe_gap;
 pub use info::write_info;
 pub use page::TextStyle;

@@ -31,6 +31,12 @@ fn command(page: &mut Page<'_>, row: &RunRow) -> io::Result<()> {
     }
     let command = page.excerpt(&escape::command(&run.command), LABEL_WIDTH);
     page.line(&label("Run"), STRONG, &command)?;
+    page.field("", &course(row))
+}
+
+/// How it ended, and when and where it started.
+pub(crate) fn course(row: &RunRow) -> String {
+    let run = &row.run;
     let ending = match (row.exit, run.duration_ns) {
         (Exit::Running, _) => "still running".to_owned(),
         (Exit::Unknown, None) => "its end was not seen".to_owned(),
@@ -41,7 +47,7 @@ fn command(page: &mut Page<'_>, row: &RunRow) -> io::Result<()> {
     if !run.host.is_empty() {
         text += &format!(" on {}", escape::prose(&run.host));
     }
-    page.field("", &text)
+    text
 }
 
 pub(super) fn totals(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
