@@ -1,20 +1,11 @@
 //! ChampSim's records, which have registers and addresses but no lengths, sizes or targets.
 
-use std::collections::VecDeque;
 use std::ops::Range;
-
-use rustc_hash::FxHashMap;
 
 use crate::error::Cause;
 use crate::header::Format;
 use crate::instruction::{Access, AccessKind, Instruction, Kind};
 use crate::records::Records;
-
-const LONGEST_RECORD: usize = 96;
-const LONGEST_INSTRUCTION: u64 = 15;
-/// For an instruction whose end the trace has not shown.
-const GUESSED_LENGTH: u8 = 2;
-const REMEMBERED_CALLS: usize = 256;
 
 /// The registers of a ChampSim instruction. Zero is an empty slot.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -63,7 +54,7 @@ struct Layout {
 fn layout(format: Format) -> Layout {
     match format {
         Format::ChampSimCloudSuite => Layout {
-            bytes: LONGEST_RECORD,
+            bytes: 96,
             destinations: 10..14,
             sources: 14..18,
             stores: 24..56,
@@ -104,9 +95,6 @@ pub(crate) struct RecordReader {
     records: Records,
     layout: Layout,
     pub registers: Registers,
-    /// Of the branches that have been seen to fall through or be returned to.
-    lengths: FxHashMap<u64, u8>,
-    open_calls: VecDeque<u64>,
 }
 
 impl RecordReader {
@@ -115,8 +103,6 @@ impl RecordReader {
             records,
             layout: layout(format),
             registers: Registers::default(),
-            lengths: FxHashMap::default(),
-            open_calls: VecDeque::with_capacity(REMEMBERED_CALLS),
         }
     }
 
@@ -156,44 +142,7 @@ impl RecordReader {
             }));
         }
 
-        let next_pc = pc_of(self.records.peek(8));
-        current.length = self.infer_length(current, next_pc);
-        current.successor = if current.taken {
-            next_pc
-        } else {
-            Some(current.end())
-        };
+        current.successor = pc_of(self.records.peek(8));
         Ok(true)
-    }
-
-    fn infer_length(&mut self, current: &Instruction, next_pc: Option<u64>) -> u8 {
-        let length_from = |pc: u64| {
-            let distance = next_pc?.wrapping_sub(pc);
-            (1..=LONGEST_INSTRUCTION)
-                .contains(&distance)
-                .then_some(distance as u8)
-        };
-        let shown = match current.kind {
-            Kind::Plain => return length_from(current.pc).unwrap_or(GUESSED_LENGTH),
-            Kind::Conditional if !current.taken => Some(current.pc),
-            Kind::Return => self.open_calls.pop_back(),
-            Kind::Call | Kind::IndirectCall => {
-                if self.open_calls.len() == REMEMBERED_CALLS {
-                    self.open_calls.pop_front();
-                }
-                self.open_calls.push_back(current.pc);
-                None
-            }
-            _ => None,
-        };
-        if let Some(pc) = shown
-            && let Some(length) = length_from(pc)
-        {
-            self.lengths.insert(pc, length);
-        }
-        self.lengths
-            .get(&current.pc)
-            .copied()
-            .unwrap_or(GUESSED_LENGTH)
     }
 }

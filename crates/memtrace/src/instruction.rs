@@ -51,7 +51,7 @@ pub struct Access {
 pub struct Instruction {
     /// Its address.
     pub pc: u64,
-    /// Its bytes in memory. ChampSim does not say, so there it is inferred from the flow of control.
+    /// Its bytes in memory. ChampSim does not say, so there it is 0.
     pub length: u8,
     /// Branch, repeat or neither.
     pub kind: Kind,
@@ -60,6 +60,8 @@ pub struct Instruction {
     /// Where it sent control. The next instruction is elsewhere after a signal or a switch of
     /// threads. `None` for a taken branch whose target the trace does not show.
     pub successor: Option<u64>,
+    /// Whether the trace gave its bytes anew, as it does when they change.
+    pub new_code: bool,
     /// Its accesses to data, in the trace's order.
     pub accesses: Vec<Access>,
 }

@@ -5,7 +5,9 @@
 
 #![forbid(unsafe_code)]
 
+pub mod cache_only;
 pub mod config;
+pub mod decode;
 mod instruction;
 pub mod results;
 mod stream;

@@ -121,7 +121,8 @@ impl EntryReader {
         let Some(this) = self.upcoming.take() else {
             return self.failure.take().map_or(Ok(false), Err);
         };
-        if !self.upcoming_code.is_empty() {
+        current.new_code = !self.upcoming_code.is_empty();
+        if current.new_code {
             self.learn_code(this)?;
         }
         (current.pc, current.length) = (this.pc, this.length);

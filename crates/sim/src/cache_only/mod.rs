@@ -1,0 +1,221 @@
+//! Counts cache misses without timing, and so without decoding.
+//!
+//! Each core has an L1I and an L1D, and all share the last level. Replacement is LRU on virtual addresses, with no
+//! prefetcher, write-backs, inclusion or coherence. That is the model of DynamoRIO's cache simulator, whose misses
+//! this one matches on one thread. Cores take turns of [`TURN`] instructions.
+
+mod lru;
+
+use crate::config::{LINE_BYTES, MAX_CORES};
+use crate::results::{CacheCounts, Cause};
+use crate::{AccessKind, Config, ConfigError, Step, StreamError, Workload};
+use lru::Lru;
+
+/// How many instructions a core runs before the next one does.
+pub const TURN: u64 = 256;
+const PROGRESS_ROUNDS: u64 = 1024;
+/// Line numbers leave this many top bits free, which is enough to tell every core's address space apart.
+const SPACE_BITS: u32 = LINE_BYTES.ilog2();
+const _: () = assert!(MAX_CORES <= 1 << SPACE_BITS);
+
+/// Gives `config` the sizes that DynamoRIO's cache simulator is usually compared at: first levels of 32 KiB and 8
+/// ways, and a last level of 2 MiB and 16 ways.
+pub fn use_reference_sizes(config: &mut Config) {
+    for (cache, bytes, ways) in [
+        (&mut config.l1i, 32 << 10, 8),
+        (&mut config.l1d, 32 << 10, 8),
+        (&mut config.llc, 2 << 20, 16),
+    ] {
+        (cache.bytes, cache.ways) = (bytes, ways);
+    }
+}
+
+/// What one core did after its warm-up. Accesses count once for each line touched.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CoreCounts {
+    /// Instructions, as the limit counts them.
+    pub instructions: u64,
+    /// String repeats, whether or not `instructions` includes them.
+    pub repeats: u64,
+    /// Instructions that warmed the caches up.
+    pub warm_up_instructions: u64,
+    /// Whether it reached its limit or the end of its stream.
+    pub finished: bool,
+    /// Fetches.
+    pub l1i: CacheCounts,
+    /// Loads and stores. Software prefetches count as `prefetches` only.
+    pub l1d: CacheCounts,
+    /// This core's first-level misses.
+    pub llc: CacheCounts,
+}
+
+struct Core {
+    workload: Workload,
+    /// The address space, in the top bits of a tag.
+    space: u64,
+    l1i: Lru,
+    l1d: Lru,
+    /// Instructions of warm-up still to run.
+    warm_up: u64,
+    counts: CoreCounts,
+}
+
+/// A run of the caches alone. It uses the sizes and ways of `l1i`, `l1d` and `llc`, both kinds of warm-up, and
+/// `run.count_repeats`.
+pub struct CacheOnly {
+    cores: Vec<Core>,
+    llc: Lru,
+    count_repeats: bool,
+}
+
+impl CacheOnly {
+    /// Checks the configuration, and gives each workload a core.
+    pub fn new(config: &Config, workloads: Vec<Workload>) -> Result<Self, ConfigError> {
+        config.validate()?;
+        if !(1..=MAX_CORES).contains(&workloads.len()) {
+            return Err(ConfigError::new(
+                "cores",
+                format!("must be from 1 to {MAX_CORES}"),
+            ));
+        }
+        let spaces: Vec<_> = workloads.iter().map(|it| it.address_space).collect();
+        let core = |workload: Workload| {
+            let first_user = spaces
+                .iter()
+                .take_while(|&&it| it != workload.address_space)
+                .count();
+            Core {
+                workload,
+                space: (first_user as u64) << (u64::BITS - SPACE_BITS),
+                l1i: Lru::new(&config.l1i),
+                l1d: Lru::new(&config.l1d),
+                warm_up: config.run.warm_up.saturating_add(config.run.timed_warm_up),
+                counts: CoreCounts::default(),
+            }
+        };
+        Ok(Self {
+            cores: workloads.into_iter().map(core).collect(),
+            llc: Lru::new(&config.llc),
+            count_repeats: config.run.count_repeats,
+        })
+    }
+
+    /// Runs until every core has finished or a stream fails, and gives the counts either way. `progress` is told now
+    /// and then how many instructions all cores have done.
+    pub fn run(mut self, mut progress: impl FnMut(u64)) -> (Vec<CoreCounts>, Option<Cause>) {
+        let cause = self.take_turns(&mut progress).err();
+        (
+            self.cores.into_iter().map(|core| core.counts).collect(),
+            cause,
+        )
+    }
+
+    fn take_turns(&mut self, progress: &mut dyn FnMut(u64)) -> Result<(), Cause> {
+        let mut step = Step::default();
+        let mut rounds = 0_u64;
+        while self.cores.iter().any(|core| !core.counts.finished) {
+            for (number, core) in self
+                .cores
+                .iter_mut()
+                .enumerate()
+                .filter(|(_, core)| !core.counts.finished)
+            {
+                (core.take_turn(&mut step, &mut self.llc, self.count_repeats)).map_err(
+                    |error| Cause::Stream {
+                        core: number,
+                        error,
+                    },
+                )?;
+            }
+            rounds += 1;
+            if rounds.is_multiple_of(PROGRESS_ROUNDS) {
+                let counts = self.cores.iter().map(|core| &core.counts);
+                progress(
+                    counts
+                        .map(|it| it.instructions + it.warm_up_instructions)
+                        .sum(),
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Core {
+    fn take_turn(
+        &mut self,
+        step: &mut Step,
+        llc: &mut Lru,
+        count_repeats: bool,
+    ) -> Result<(), StreamError> {
+        let limit = self.workload.limit.unwrap_or(u64::MAX);
+        for _ in 0..TURN {
+            if self.counts.instructions >= limit || !self.workload.stream.advance(step)? {
+                self.counts.finished = true;
+                break;
+            }
+            self.touch_lines(step, llc);
+            let counted = u64::from(count_repeats || !step.repeat);
+            if self.warm_up > 0 {
+                self.warm_up -= counted;
+                self.counts = CoreCounts {
+                    warm_up_instructions: self.counts.warm_up_instructions + counted,
+                    ..CoreCounts::default()
+                };
+            } else {
+                self.counts.instructions += counted;
+                self.counts.repeats += u64::from(step.repeat);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn touch_lines(&mut self, step: &Step, llc: &mut Lru) {
+        let (space, counts) = (self.space, &mut self.counts);
+        let mut demand = |l1: &mut Lru, l1_counts: &mut CacheCounts, line| {
+            l1_counts.accesses += 1;
+            if !l1.touch(line, 0) {
+                l1_counts.misses += 1;
+                counts.llc.accesses += 1;
+                counts.llc.misses += u64::from(!llc.touch(line, space));
+            }
+        };
+        if !step.repeat {
+            lines(step.pc, step.length.into())
+                .for_each(|line| demand(&mut self.l1i, &mut counts.l1i, line));
+        }
+        let mut has_prefetch = false;
+        for access in &step.accesses {
+            match access.kind {
+                AccessKind::Prefetch => has_prefetch = true,
+                _ => lines(access.address, access.bytes)
+                    .for_each(|line| demand(&mut self.l1d, &mut counts.l1d, line)),
+            }
+        }
+        if has_prefetch {
+            self.prefetch(step, llc);
+        }
+    }
+
+    #[cold]
+    fn prefetch(&mut self, step: &Step, llc: &mut Lru) {
+        let prefetches = step
+            .accesses
+            .iter()
+            .filter(|access| access.kind == AccessKind::Prefetch);
+        for line in prefetches.flat_map(|access| lines(access.address, access.bytes)) {
+            if !self.l1d.touch(line, 0) {
+                self.counts.l1d.prefetches += 1;
+                self.counts.llc.prefetches += u64::from(!llc.touch(line, self.space));
+            }
+        }
+    }
+}
+
+#[inline]
+fn lines(address: u64, bytes: u16) -> std::ops::Range<u64> {
+    let last = address.saturating_add(u64::from(bytes.max(1)) - 1);
+    address / LINE_BYTES..last / LINE_BYTES + 1
+}
