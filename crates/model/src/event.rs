@@ -1,6 +1,6 @@
 //! One I/O call.
 
-use crate::{CallId, NameId, PathId, ProcessId, StackId};
+use crate::{CallId, Detail, NameId, PathId, ProcessId, StackId};
 
 macro_rules! named {
     ($(#[$doc:meta])* $type:ident { $($(#[$about:meta])* $variant:ident = $name:literal,)* }) => {
@@ -148,4 +148,6 @@ pub struct Event {
     pub mpi_call: Option<MpiCall>,
     /// The name of the innermost span that the thread was in.
     pub span: Option<NameId>,
+    /// What only some kinds of call have to say.
+    pub detail: Option<Detail>,
 }

@@ -8,6 +8,7 @@
 mod catalog;
 mod collected;
 mod counters;
+mod detail;
 mod element;
 mod event;
 mod gap;
@@ -22,6 +23,7 @@ mod tensor;
 pub use catalog::{Catalog, ClockAlignment, Run};
 pub use collected::{Access, CounterNotice, CounterReading, GaugePeak, ScopeVisit, Task, TaskRun};
 pub use counters::{Activity, FileCounters, RankBalance, RankShare, Tally, Transfers, View};
+pub use detail::{Detail, StreamUse};
 pub use element::{ElementType, Number};
 pub use event::{Call, Event, Layer, MpiCall, Op};
 pub use gap::{Accounting, Gap};

@@ -17,6 +17,7 @@ pub(crate) enum Abi {
 }
 
 pub(crate) const MPICH_COMM_WORLD: Handle = 0x4400_0000;
+pub(crate) const MPICH_INFO_NULL: u32 = 0x1c00_0000;
 pub(crate) const MPICH_BYTE: Handle = 0x4c00_010d;
 
 impl Abi {

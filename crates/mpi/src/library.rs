@@ -6,7 +6,7 @@
 use core::ffi::c_int;
 use core::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::abi::{Abi, Handle, MPICH_BYTE, MPICH_COMM_WORLD};
+use crate::abi::{Abi, Handle, MPICH_BYTE, MPICH_COMM_WORLD, MPICH_INFO_NULL};
 
 /// How symbols are found.
 #[derive(Clone, Copy)]
@@ -99,6 +99,31 @@ impl Mpi {
             pmpi!(self, PMPI_Comm_size(self.world, &raw mut size))?;
         }
         Some((rank, size))
+    }
+
+    /// How many ranks a communicator has.
+    ///
+    /// # Safety
+    ///
+    /// `communicator` is valid.
+    pub unsafe fn size(&self, communicator: Handle) -> Option<u32> {
+        let mut size = 0u32;
+        // SAFETY: the caller's promise; the result is a C integer.
+        unsafe { pmpi!(self, PMPI_Comm_size(communicator, &raw mut size)) }?;
+        Some(size)
+    }
+
+    /// Whether an info argument is anything but `MPI_INFO_NULL`.
+    pub fn is_info(&self, info: Handle) -> bool {
+        static NULL: AtomicUsize = AtomicUsize::new(0);
+        if self.abi == Abi::Mpich {
+            return info as u32 != MPICH_INFO_NULL;
+        }
+        if NULL.load(Ordering::Relaxed) == 0 {
+            let null = (self.symbols.variable)("ompi_mpi_info_null");
+            NULL.store(null.unwrap_or(0), Ordering::Relaxed);
+        }
+        info != NULL.load(Ordering::Relaxed)
     }
 
     /// The bytes of data in one element of a datatype.

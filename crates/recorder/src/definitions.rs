@@ -76,6 +76,7 @@ impl Output {
             requested: intent.requested,
             flags: intent.flags,
             buffered_calls: intent.buffered_calls,
+            detail: intent.detail,
         };
         let encoded = self.segment.encoder.begin(&begin);
         encoded.map_err(|Full| DropCause::SpoolLimit)?;

@@ -1,6 +1,6 @@
 //! What the recorder is told of a call before it is made.
 
-use wakeline_shard::{Call, Op};
+use wakeline_shard::{Call, Detail, Op};
 
 /// A file as a call names it.
 #[derive(Clone, Copy)]
@@ -36,6 +36,8 @@ pub struct Intent<'a> {
     pub flags: Option<u32>,
     /// Calls that the stream's buffer served since its previous event.
     pub buffered_calls: u64,
+    /// What only some kinds of call have to say.
+    pub detail: Option<Detail>,
     /// When it started, for a call that is recorded afterwards.
     pub started: Option<u64>,
 }
@@ -53,6 +55,7 @@ impl<'a> Intent<'a> {
             requested: None,
             flags: None,
             buffered_calls: 0,
+            detail: None,
             started: None,
         }
     }

@@ -136,6 +136,8 @@ pub enum Op {
     Lock,
     Advise,
     View,
+    /// Makes no system call, and is recorded only for its detail.
+    Other,
 }
 
 impl Op {
@@ -163,5 +165,6 @@ impl Op {
         Self::Lock,
         Self::Advise,
         Self::View,
+        Self::Other,
     ];
 }

@@ -1,6 +1,7 @@
 //! Reading a segment's records. The bytes are untrusted: a traced program can scribble on them.
 
 use crate::record::wire::{NO_STACK, OP_BITS, frame_tag, tag};
+use crate::record::{DETAIL_NUMBERS, Detail};
 use crate::{
     Begin, Call, Cause, CodePoints, Context, End, Launch, Module, Note, Op, Outcome, Place,
     ProcessKey, PythonCode, Record, Unseen,
@@ -57,6 +58,14 @@ impl<'a> Input<'a> {
     fn bytes(&mut self) -> Result<&'a [u8], Corrupt> {
         let length: usize = self.small()?;
         self.0.split_off(..length).ok_or(Corrupt)
+    }
+
+    fn detail(&mut self) -> Result<Detail, Corrupt> {
+        let mut numbers = [0; DETAIL_NUMBERS];
+        for number in &mut numbers {
+            *number = self.number()?;
+        }
+        Detail::from_numbers(numbers).ok_or(Corrupt)
     }
 
     fn code_points(&mut self) -> Result<CodePoints<'a>, Corrupt> {
@@ -175,6 +184,7 @@ impl<'a> Decoder<'a> {
             requested: self.intended.1,
             flags: None,
             buffered_calls: 0,
+            detail: None,
         })
     }
 
@@ -213,6 +223,10 @@ impl<'a> Decoder<'a> {
             stack: self.input.optional(fields & tag::HAS_STACK)?,
             flags: self.input.optional(fields & tag::HAS_FLAGS)?,
             buffered_calls: (self.input.optional(fields & tag::HAS_BUFFERED)?).unwrap_or(0),
+            detail: match fields & tag::HAS_DETAIL {
+                0 => None,
+                _ => Some(self.input.detail()?),
+            },
         })
     }
 

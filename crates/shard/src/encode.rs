@@ -2,11 +2,12 @@
 //!
 //! Numbers are LEB128. Times and offsets are signed differences from the previous one.
 
+use crate::record::DETAIL_NUMBERS;
 use crate::record::wire::{NO_STACK, OP_BITS, frame_tag, tag};
 use crate::{Begin, Context, End, Module, Note, Place, PythonCode, Transfer};
 
 const MAX_NUMBER_BYTES: usize = 10;
-const MAX_BEGIN_BYTES: usize = 1 + 9 * MAX_NUMBER_BYTES;
+const MAX_BEGIN_BYTES: usize = 1 + (9 + DETAIL_NUMBERS) * MAX_NUMBER_BYTES;
 const MAX_END_BYTES: usize = 1 + 5 * MAX_NUMBER_BYTES;
 
 /// The room that [`Encoder::begin`] insists on, so that the call's end always fits too.
@@ -202,18 +203,24 @@ impl Encoder {
         let first = self.reserve(MAX_CALL_BYTES)?.0;
         let offset = begin.offset.map(|at| step(&mut self.last_offset, at));
         let buffered = Some(begin.buffered_calls).filter(|calls| *calls != 0);
-        // SAFETY: the tag and at most nine numbers, for which `MAX_BEGIN_BYTES` were reserved.
+        // SAFETY: the tag and at most nine numbers and a detail, which is `MAX_BEGIN_BYTES`.
         unsafe {
             let mut cursor = Cursor(first.add(1));
             cursor.number((begin.call as u64) << OP_BITS | begin.op as u64);
             cursor.number(step(&mut self.last_ticks, begin.ticks));
             cursor.number(begin.file.into());
-            let fields = cursor.optional(tag::HAS_OFFSET, offset)
+            let mut fields = cursor.optional(tag::HAS_OFFSET, offset)
                 | cursor.optional(tag::HAS_LENGTH, begin.requested)
                 | cursor.optional(tag::HAS_OTHER, begin.other_file.map(u64::from))
                 | cursor.optional(tag::HAS_STACK, begin.stack.map(u64::from))
                 | cursor.optional(tag::HAS_FLAGS, begin.flags.map(u64::from))
                 | cursor.optional(tag::HAS_BUFFERED, buffered);
+            if let Some(detail) = &begin.detail {
+                fields |= tag::HAS_DETAIL;
+                for number in detail.numbers() {
+                    cursor.number(number);
+                }
+            }
             first.write(tag::BEGIN | fields);
             self.advance(cursor);
         }

@@ -28,6 +28,7 @@ pub use record::{
     Begin, Cause, CodePoints, Context, End, Launch, Module, Note, Outcome, Place, ProcessKey,
     PythonCode, Record, Stamp, Transfer, UNKNOWN_SHELL, Unseen,
 };
+pub use record::{Detail, StreamUse};
 pub use record::{address_key, digest};
 pub use segment::SegmentHeader;
 pub use session::{LAUNCHER_LEASE, SESSION_VARIABLE, Session};

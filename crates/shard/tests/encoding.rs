@@ -3,8 +3,8 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use wakeline_shard::{
-    Begin, Call, Decoder, Encoder, End, Full, Launch, MAX_CALL_BYTES, Note, Op, Outcome, Place,
-    Record, Transfer,
+    Begin, Call, Decoder, Detail, Encoder, End, Full, Launch, MAX_CALL_BYTES, Note, Op, Outcome,
+    Place, Record, StreamUse, Transfer,
 };
 
 fn encode(capacity: usize, write: impl FnOnce(&mut Encoder)) -> Vec<u8> {
@@ -17,15 +17,42 @@ fn encode(capacity: usize, write: impl FnOnce(&mut Encoder)) -> Vec<u8> {
     buffer
 }
 
+fn detail() -> impl Strategy<Value = Detail> {
+    any::<(u8, [u32; 5], [u64; 3], bool)>().prop_map(|(kind, small, large, has_hints)| {
+        let ([reads, writes, flushes, seeks, filenos], [ranks, mode, ..]) = (small, small);
+        let [bytes_read, bytes_written, read_end] = large;
+        match kind % 4 {
+            0 => Detail::Create(mode),
+            1 => Detail::MpiView(has_hints),
+            2 => Detail::MpiOpen {
+                ranks,
+                mode,
+                has_hints,
+            },
+            _ => Detail::Stream(StreamUse {
+                reads,
+                writes,
+                flushes,
+                seeks,
+                filenos,
+                bytes_read,
+                bytes_written,
+                read_end,
+            }),
+        }
+    })
+}
+
 prop_compose! {
     fn call()(
         call in proptest::sample::select(Call::ALL), op in proptest::sample::select(Op::ALL),
         begin in any::<(u64, u32, [Option<u32>; 3], [Option<u64>; 2], u64)>(),
+        detail in proptest::option::of(detail()),
         end in any::<(u64, u32, [Option<u64>; 3], bool)>(),
     ) -> (Begin, End) {
         let (ticks, file, [other_file, stack, flags], [offset, requested], buffered_calls) = begin;
         let begin = Begin {
-            call, op, ticks, file, other_file, stack, offset, requested, flags, buffered_calls,
+            call, op, ticks, file, other_file, stack, offset, requested, flags, buffered_calls, detail,
         };
         let (ticks, errno, [bytes, offset, other_offset], uncertain) = end;
         let outcome = Outcome { errno, bytes, offset, other_offset, uncertain };
@@ -75,7 +102,7 @@ proptest! {
             let (offset, requested) = (Some(offset), Some(requested.into()));
             assert_eq!(begin, Begin {
                 call, op, ticks, file, stack, offset, requested,
-                other_file: None, flags: None, buffered_calls: 0,
+                other_file: None, flags: None, buffered_calls: 0, detail: None,
             });
             let outcome = Outcome { offset, bytes: requested, ..Outcome::default() };
             assert_eq!(decoder.end(), Ok(Some(End::Returned { ticks: ended, outcome })));

@@ -2,6 +2,7 @@
 //! row is stored as a column (`column`).
 
 mod column;
+mod detail;
 mod mpi;
 mod row;
 mod summary;
@@ -38,12 +39,14 @@ pub(crate) struct Encoder {
 impl Encoder {
     /// Encodes the events that `summary` describes.
     pub fn encode(&mut self, summary: &Summary, events: &[Event]) {
+        let mut has_details = false;
         let mut predictor = Predictor::new(summary.block.first_start_ns);
         let mut has_mpi_calls = false;
         for events in events.chunks(BATCH_ROWS) {
             self.rows.clear();
             self.rows.extend(events.iter().map(|event| {
                 has_mpi_calls |= event.mpi_call.is_some();
+                has_details |= event.detail.is_some();
                 predictor.row_of(event)
             }));
             extend_columns(&mut self.columns[..COLUMNS], &self.rows);
@@ -55,6 +58,9 @@ impl Encoder {
         self.seams.clear();
         for (tag, column) in self.columns.iter_mut().enumerate() {
             column.finish(tag, &mut self.payload, &mut self.seams);
+        }
+        if has_details {
+            detail::encode(events, &mut self.payload, &mut self.seams);
         }
     }
 }
@@ -107,6 +113,7 @@ pub(crate) fn decode(
     let block_start = events.len() - rows;
     let appended = &mut events[block_start..];
     all_valid &= mpi::decode(&columns[COLUMNS..], appended, summary.needs().calls);
+    detail::decode(payload, appended)?;
     ensure(all_valid, "an id or a time in it is out of range")
 }
 

@@ -144,6 +144,7 @@ impl Predictor {
             errno: errno as u32,
             flags: has(FLAGS).then_some(flags as u32),
             buffered_calls,
+            detail: None,
             mpi_call: None,
             span: None,
         }

@@ -24,12 +24,40 @@ fn number() -> impl Strategy<Value = u64> {
     prop_oneof![0..3_u64, 0..70_000_u64, any::<u64>(), u64::MAX - 2..]
 }
 
+fn detail() -> impl Strategy<Value = Detail> {
+    let stream = any::<([u32; 5], [u64; 3])>().prop_map(|(calls, bytes)| {
+        let [reads, writes, flushes, seeks, filenos] = calls;
+        let [bytes_read, bytes_written, read_end] = bytes;
+        Detail::Stream(StreamUse {
+            reads,
+            writes,
+            flushes,
+            seeks,
+            filenos,
+            bytes_read,
+            bytes_written,
+            read_end,
+        })
+    });
+    prop_oneof![
+        stream,
+        any::<u32>().prop_map(|mode| Detail::Create { mode }),
+        any::<(u32, u32, bool)>().prop_map(|(ranks, mode, has_hints)| Detail::MpiOpen {
+            ranks,
+            mode,
+            has_hints
+        }),
+        any::<bool>().prop_map(|has_hints| Detail::MpiView { has_hints }),
+    ]
+}
+
 prop_compose! {
     fn event()(
         (start_ns, duration_ns) in (number(), option::of(number())),
         (call, path, other_path, stack) in (0..3_u32, 0..3_u32, option::of(0..3_u32), option::of(0..2_u32)),
         (offset, bytes, requested) in (option::of(number()), option::of(number()), option::of(number())),
         (tid, errno, flags, buffered_calls) in (number(), number(), any::<Option<u32>>(), number()),
+        detail in option::weighted(0.2, detail()),
         mpi_call in option::of((0..3_u32, number())),
     ) -> Event {
         Event {
@@ -43,7 +71,7 @@ prop_compose! {
             stack: stack.map(StackId),
             offset, bytes, requested,
             errno: errno as u32,
-            flags, buffered_calls,
+            flags, buffered_calls, detail,
             mpi_call: mpi_call.map(|(call, number)| MpiCall { call: CallId(call), number: number as u32 }),
             span: None,
         }

@@ -12,7 +12,18 @@ use crate::files::Path;
 use crate::trace::{self, Naming};
 
 pub fn open_path(call: Call, path: Path, flags: c_int, mut real: impl FnMut() -> c_int) -> c_int {
-    trace::open(call, path, flags, Naming::Given, &mut real)
+    trace::open(call, path, (flags, None), Naming::Given, &mut real)
+}
+
+/// For a function that takes the permissions of a new file.
+pub fn open_or_create(
+    call: Call,
+    path: Path,
+    flags: c_int,
+    mode: mode_t,
+    mut real: impl FnMut() -> c_int,
+) -> c_int {
+    trace::open(call, path, (flags, Some(mode)), Naming::Given, &mut real)
 }
 
 fn temporary(
@@ -25,7 +36,7 @@ fn temporary(
     trace::open(
         call,
         Path::new(template),
-        flags,
+        (flags, None),
         Naming::Template,
         &mut real,
     )
@@ -33,17 +44,17 @@ fn temporary(
 
 record! {
     open | open64 | __open | __open64 (path: *const c_char, flags: c_int, mode: mode_t) -> c_int
-        = |call, real| open_path(call, Path::new(path), flags, real);
+        = |call, real| open_or_create(call, Path::new(path), flags, mode, real);
     __open_2 | __open64_2 (path: *const c_char, flags: c_int) -> c_int
         = |call, real| open_path(call, Path::new(path), flags, real);
     openat | openat64 (directory: c_int, path: *const c_char, flags: c_int, mode: mode_t) -> c_int
-        = |call, real| open_path(call, Path::At(directory, path), flags, real);
+        = |call, real| open_or_create(call, Path::At(directory, path), flags, mode, real);
     __openat_2 | __openat64_2 (directory: c_int, path: *const c_char, flags: c_int) -> c_int
         = |call, real| open_path(call, Path::At(directory, path), flags, real);
     creat | creat64 (path: *const c_char, mode: mode_t) -> c_int
-        = |call, real| open_path(call, Path::new(path), O_WRONLY | O_CREAT | O_TRUNC, real);
+        = |call, real| open_or_create(call, Path::new(path), O_WRONLY | O_CREAT | O_TRUNC, mode, real);
     shm_open (name: *const c_char, flags: c_int, mode: mode_t) -> c_int
-        = |call, real| open_path(call, Path::Within(b"/dev/shm", name), flags, real);
+        = |call, real| open_or_create(call, Path::Within(b"/dev/shm", name), flags, mode, real);
 
     mkstemp | mkstemp64 (template: *mut c_char) -> c_int
         = |call, real| temporary(call, template, 0, real);
@@ -55,7 +66,7 @@ record! {
         = |call, real| temporary(call, template, flags, real);
 
     memfd_create (name: *const c_char, flags: c_uint) -> c_int
-        = |call, real| trace::open(call, Path::Within(b"/memfd:", name), O_RDWR, Naming::Kernel, &mut { real });
+        = |call, real| trace::open(call, Path::Within(b"/memfd:", name), (O_RDWR, None), Naming::Kernel, &mut { real });
     open_by_handle_at (mount: c_int, handle: *mut c_void, flags: c_int) -> c_int
-        = |call, real| trace::open(call, Path::At(mount, c"".as_ptr()), flags, Naming::Kernel, &mut { real });
+        = |call, real| trace::open(call, Path::At(mount, c"".as_ptr()), (flags, None), Naming::Kernel, &mut { real });
 }

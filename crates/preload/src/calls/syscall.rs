@@ -9,7 +9,7 @@ use super::copy::{copying, device_control};
 use super::descriptors::{close_between, control};
 use super::mapping::{is_mapping, mapping};
 use super::names::{removal, renaming};
-use super::open::open_path;
+use super::open::{open_or_create, open_path};
 use super::transfer::{flagged_write, reading, writing};
 use super::{aio, io_uring};
 use crate::files::{self, At, Path};
@@ -67,12 +67,14 @@ unsafe fn dispatch(number: c_long, arguments: [usize; 6]) -> Option<isize> {
         libc::SYS_pwritev2 => write(Call::pwritev2, flagged_write(d as i64, f as c_int), None),
         libc::SYS_lseek => trace::seek(Call::lseek, fd, || real() as i64) as isize,
 
-        libc::SYS_open => open_path(Call::open, path, b as c_int, real_int) as isize,
+        libc::SYS_open => open_or_create(Call::open, path, b as c_int, c as u32, real_int) as isize,
         libc::SYS_creat => {
             let flags = libc::O_WRONLY | libc::O_CREAT | libc::O_TRUNC;
-            open_path(Call::creat, path, flags, real_int) as isize
+            open_or_create(Call::creat, path, flags, b as u32, real_int) as isize
         }
-        libc::SYS_openat => open_path(Call::openat, path_at, c as c_int, real_int) as isize,
+        libc::SYS_openat => {
+            open_or_create(Call::openat, path_at, c as c_int, d as u32, real_int) as isize
+        }
         libc::SYS_openat2 => {
             // SAFETY: the flags come first in `struct open_how`, and any bytes are an integer.
             let flags = unsafe { memory::read(c as *const u64) }.unwrap_or(0);

@@ -6,15 +6,17 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64};
 
 use wakeline_recorder::{FileName, Named, Text, sys};
+use wakeline_shard::StreamUse;
 
 use super::position::Position;
+use super::stream_tally::StreamTally;
 use super::{Kind, PathText, is_recorded, kernel_name};
 
 const UNKNOWN: u8 = 0;
 const LEFT_OUT: u8 = 1;
 const RECORDED: u8 = 2;
 
-const SHORT_PATH_BYTES: usize = 176;
+const SHORT_PATH_BYTES: usize = 168;
 
 static LAST_KEY: AtomicU64 = AtomicU64::new(0);
 
@@ -27,15 +29,17 @@ pub struct Descriptor {
     status: AtomicU8,
     has_long_path: AtomicBool,
     key: AtomicU64,
-    /// Calls that the buffer of a stream or directory served since its last event.
+    /// Calls that the buffer of a stream or directory served since its last event, but for those
+    /// that `stream` holds packed.
     pub buffered_calls: AtomicU64,
     pub position: Position,
     /// Mapped for the first long path, and kept for later ones.
     long_path: AtomicPtr<PathText>,
     short_path: UnsafeCell<Text<SHORT_PATH_BYTES>>,
+    pub stream: StreamTally,
 }
 
-const _: () = assert!(size_of::<Descriptor>() == 256);
+const _: () = assert!(size_of::<Descriptor>() == 320);
 
 impl Named for Descriptor {
     fn name(&self) -> FileName<'_> {
@@ -74,13 +78,24 @@ impl Descriptor {
         self.key.load(Relaxed)
     }
 
-    /// The count of buffered calls, which starts again from 0.
-    #[inline(always)]
-    pub fn take_buffered_calls(&self) -> u64 {
-        match self.buffered_calls.load(Relaxed) {
+    /// Empties the stream's packed counts into the wide ones.
+    #[inline(never)]
+    pub fn unpack_stream(&self) {
+        match self.stream.unpack() {
+            0 => {}
+            calls => _ = self.buffered_calls.fetch_add(calls, Relaxed),
+        }
+    }
+
+    /// The buffered calls and the use of the stream, which both start again from 0.
+    #[inline(never)]
+    pub fn take_counts(&self) -> (u64, Option<StreamUse>) {
+        self.unpack_stream();
+        let buffered_calls = match self.buffered_calls.load(Relaxed) {
             0 => 0,
             _ => self.buffered_calls.swap(0, Relaxed),
-        }
+        };
+        (buffered_calls, self.stream.take())
     }
 
     fn long_path(&self) -> Option<*mut PathText> {
@@ -161,7 +176,8 @@ impl Descriptor {
     /// Makes it unknown. That is always safe: the next use adopts it.
     pub fn forget(&self) {
         self.status.store(UNKNOWN, Release);
-        self.take_buffered_calls();
+        self.take_counts();
+        self.stream.rewind();
     }
 
     /// Frees what a descriptor that is about to be unmapped holds.

@@ -180,8 +180,14 @@ pub fn set_append(fd: c_int, append: bool) {
 /// In a forked child: the calls counted so far were the parent's.
 pub fn reset_buffered_calls() {
     for (_, descriptor) in table().entered(0, u32::MAX) {
-        descriptor.take_buffered_calls();
+        descriptor.take_counts();
     }
+}
+
+/// The descriptors whose streams have calls that no later event is sure to report.
+pub fn with_stranded_calls() -> impl Iterator<Item = c_int> {
+    let entered = table().entered(0, u32::MAX);
+    entered.filter_map(|(fd, descriptor)| descriptor.stream.is_stranded().then_some(fd))
 }
 
 /// In the parent of a `vfork`: frees the table that the child used.

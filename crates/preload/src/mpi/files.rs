@@ -5,7 +5,7 @@ use core::ffi::{c_char, c_int};
 
 use wakeline_mpi::Handle;
 use wakeline_recorder::{FileName, Intent, Tape, active, clock, with_cause, with_tape};
-use wakeline_shard::{Call, Op, Outcome};
+use wakeline_shard::{Call, Detail, End, Op, Outcome};
 
 use super::requests::Pending;
 use super::{Invocation, new_cause};
@@ -51,9 +51,19 @@ impl File {
 /// Makes the call, and records it with no more than its result.
 fn record(tape: &mut Tape, intent: &Intent, invocation: &Invocation) -> c_int {
     with_cause(Some(new_cause(intent.call, intent.op)), || {
-        tape.begin(intent);
+        let started = tape.begin(intent);
         let code = invocation.proceed();
         let ended = clock::ticks();
+        if intent.op == Op::Open && code == 0 && started.is_some() {
+            // The communicator could not be asked about until now.
+            let detail = open_detail(invocation);
+            tape.end(&End::Withdrawn);
+            tape.begin(&Intent {
+                started,
+                detail,
+                ..*intent
+            });
+        }
         let errno = invocation.mpi.errno(code);
         tape.returned(
             ended,
@@ -63,6 +73,17 @@ fn record(tape: &mut Tape, intent: &Intent, invocation: &Invocation) -> c_int {
             },
         );
         code
+    })
+}
+
+/// For an `MPI_File_open` that has succeeded.
+fn open_detail(invocation: &Invocation) -> Option<Detail> {
+    let [communicator, _, mode, info, ..] = invocation.arguments;
+    Some(Detail::MpiOpen {
+        // SAFETY: the library has just accepted the communicator.
+        ranks: unsafe { invocation.mpi.size(communicator) }?,
+        mode: mode as u32,
+        has_hints: invocation.mpi.is_info(info),
     })
 }
 
@@ -178,7 +199,7 @@ fn close(call: Call, invocation: &Invocation) -> c_int {
 }
 
 fn on_file(call: Call, invocation: &Invocation) -> c_int {
-    let [handle, second, _, file_type, ..] = invocation.arguments;
+    let [handle, second, _, file_type, _, info] = invocation.arguments;
     let Some(file) = File::find(handle) else {
         return invocation.proceed();
     };
@@ -192,6 +213,7 @@ fn on_file(call: Call, invocation: &Invocation) -> c_int {
     };
     let mut intent = Intent::new(call, op, file.name());
     intent.requested = requested;
+    intent.detail = (op == Op::View).then(|| Detail::MpiView(invocation.mpi.is_info(info)));
     let code = with_tape(|tape| record(tape, &intent, invocation));
     if op == Op::View && code == 0 {
         // SAFETY: the library has just accepted the type.

@@ -163,6 +163,12 @@ fn transfer(form: Form, invocation: &Invocation) -> c_int {
                     outcome.offset = position
                         .and_then(|position| mpi.byte_offset(handle, position))
                         .or(seen);
+                    if outcome.bytes != asked && intent.started.is_some() {
+                        // Only here do the bytes moved not give the length asked for.
+                        intent.requested = asked;
+                        tape.end(&End::Withdrawn);
+                        tape.begin(&intent);
+                    }
                 }
             }
             if code != 0 || form.finish == Finish::Return || intent.started.is_none() {

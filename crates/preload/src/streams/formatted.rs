@@ -8,8 +8,8 @@ use core::ffi::{c_char, c_int};
 use libc::FILE;
 use wakeline_shard::{Call, Op};
 
-use super::{on_stream, stdin, stdout, within};
-use crate::files::At;
+use super::{Effect, Stream, on_stream, received, stdin, stdout, within};
+use crate::files::{At, Direction};
 use crate::link::{Next, Reply, VaList, Variadic};
 use crate::trace;
 
@@ -22,6 +22,36 @@ fn on_bare_descriptor(call: Call, fd: c_int, real: impl FnOnce() -> c_int) -> c_
     }
     let moved = |written: c_int| written.max(0) as u64;
     trace::transfer((call, Op::Write), fd, At::WRITE, None, real, moved)
+}
+
+/// # Safety
+///
+/// As for [`on_stream`].
+#[inline(always)]
+unsafe fn printing(call: Call, stream: *mut FILE, real: impl FnOnce() -> c_int) -> c_int {
+    let effect = |bytes| Effect::counted(Direction::Write, bytes as isize);
+    // SAFETY: the caller's promise.
+    unsafe { on_stream(call, stream, real, effect) }
+}
+
+/// The result does not say how many bytes were taken, so they are worked out from the buffer. That
+/// is exact unless another thread reads the same stream meanwhile.
+///
+/// # Safety
+///
+/// As for [`on_stream`].
+#[inline(always)]
+unsafe fn scanning(call: Call, stream: *mut FILE, real: impl FnOnce() -> c_int) -> c_int {
+    // SAFETY: the caller's promise.
+    let taken = || {
+        received()
+            .get()
+            .wrapping_sub(unsafe { Stream::unread(stream) })
+    };
+    let before = taken();
+    let effect = |_| Effect::counted(Direction::Read, taken().wrapping_sub(before) as isize);
+    // SAFETY: the caller's promise.
+    unsafe { on_stream(call, stream, real, effect) }
 }
 
 /// Exports both forms of a function.
@@ -47,17 +77,17 @@ macro_rules! formatted {
 }
 
 formatted! {
-    printf | vprintf (format: *const c_char) = on_stream(stdout);
-    fprintf | vfprintf (stream: *mut FILE, format: *const c_char) = on_stream(stream);
-    __printf_chk | __vprintf_chk (level: c_int, format: *const c_char) = on_stream(stdout);
-    __fprintf_chk | __vfprintf_chk (stream: *mut FILE, level: c_int, format: *const c_char) = on_stream(stream);
+    printf | vprintf (format: *const c_char) = printing(stdout);
+    fprintf | vfprintf (stream: *mut FILE, format: *const c_char) = printing(stream);
+    __printf_chk | __vprintf_chk (level: c_int, format: *const c_char) = printing(stdout);
+    __fprintf_chk | __vfprintf_chk (stream: *mut FILE, level: c_int, format: *const c_char) = printing(stream);
     dprintf | vdprintf (fd: c_int, format: *const c_char) = on_bare_descriptor(fd);
     __dprintf_chk | __vdprintf_chk (fd: c_int, level: c_int, format: *const c_char) = on_bare_descriptor(fd);
 
-    scanf | vscanf (format: *const c_char) = on_stream(stdin);
-    fscanf | vfscanf (stream: *mut FILE, format: *const c_char) = on_stream(stream);
-    __isoc99_scanf | __isoc99_vscanf (format: *const c_char) = on_stream(stdin);
-    __isoc99_fscanf | __isoc99_vfscanf (stream: *mut FILE, format: *const c_char) = on_stream(stream);
-    __isoc23_scanf | __isoc23_vscanf (format: *const c_char) = on_stream(stdin);
-    __isoc23_fscanf | __isoc23_vfscanf (stream: *mut FILE, format: *const c_char) = on_stream(stream);
+    scanf | vscanf (format: *const c_char) = scanning(stdin);
+    fscanf | vfscanf (stream: *mut FILE, format: *const c_char) = scanning(stream);
+    __isoc99_scanf | __isoc99_vscanf (format: *const c_char) = scanning(stdin);
+    __isoc99_fscanf | __isoc99_vfscanf (stream: *mut FILE, format: *const c_char) = scanning(stream);
+    __isoc23_scanf | __isoc23_vscanf (format: *const c_char) = scanning(stdin);
+    __isoc23_fscanf | __isoc23_vfscanf (stream: *mut FILE, format: *const c_char) = scanning(stream);
 }

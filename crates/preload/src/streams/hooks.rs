@@ -9,7 +9,7 @@ use libc::FILE;
 use wakeline_recorder::sys::{self, PAGE};
 use wakeline_shard::Op;
 
-use super::{cause, descriptor_of};
+use super::{cause, descriptor_of, received};
 use crate::calls::count;
 use crate::files::At;
 use crate::link::Next;
@@ -123,7 +123,9 @@ unsafe extern "C" fn read(stream: *mut FILE, buffer: *mut c_void, bytes: isize) 
     unsafe {
         let real = || original::<Transfer>(0)(stream, buffer, bytes);
         let (what, fd) = ((cause(), Op::Read), descriptor_of(stream));
-        trace::transfer(what, fd, At::READ, Some(bytes as usize), real, count)
+        let result = trace::transfer(what, fd, At::READ, Some(bytes as usize), real, count);
+        received().set(received().get().wrapping_add(count(result)));
+        result
     }
 }
 

@@ -3,29 +3,64 @@
 //! glibc's streams reach the kernel without passing the interposed `read` and `write`. They do
 //! pass through its tables of stream methods, and [`hooks`] records them there: exactly the system
 //! calls that are made, whichever function or inline macro caused them. The interposers only tell
-//! the hooks which function that is, and count the calls that the buffer served.
+//! the hooks which function that is, and count what the program asked of the stream.
 
 mod buffered;
+mod effect;
 mod formatted;
 mod hooks;
 mod open;
 
 use core::cell::Cell;
 use core::ffi::c_int;
-use core::sync::atomic::Ordering;
 
 use libc::FILE;
-use wakeline_shard::{Call, Note, Unseen};
+use wakeline_shard::{Call, Note, Op, Unseen};
 
 use crate::files;
+use crate::trace::{self, Extent};
+use effect::Effect;
 pub use hooks::install as install_hooks;
 
 /// The start of glibc's `struct _IO_FILE`, which is part of its ABI.
 #[repr(C)]
 struct Stream {
     flags: c_int,
-    buffer_pointers: [usize; 13],
+    read_next: usize,
+    read_end: usize,
+    other_pointers: [usize; 11],
     fd: c_int,
+    other_fields: [usize; 3],
+    /// The kernel's position, or -1 if the stream does not know it.
+    offset: i64,
+}
+
+const _: () = assert!(core::mem::offset_of!(Stream, offset) == 144);
+
+impl Stream {
+    /// The bytes in the buffer that the program has yet to read.
+    ///
+    /// # Safety
+    ///
+    /// `stream` is null or open.
+    unsafe fn unread(stream: *mut FILE) -> u64 {
+        // SAFETY: the caller's promise.
+        let stream = unsafe { stream.cast::<Self>().as_ref() };
+        stream.map_or(0, |stream| {
+            stream.read_end.saturating_sub(stream.read_next) as u64
+        })
+    }
+
+    /// The position of a stream that has just been given one.
+    ///
+    /// # Safety
+    ///
+    /// `stream` is open.
+    unsafe fn position(stream: *mut FILE) -> Option<u64> {
+        // SAFETY: the caller's promise.
+        let (offset, unread) = unsafe { ((*stream.cast::<Self>()).offset, Self::unread(stream)) };
+        u64::try_from(offset).ok()?.checked_sub(unread)
+    }
 }
 
 /// Set in the flags of a stream that is not one in memory.
@@ -77,6 +112,11 @@ wakeline_recorder::zeroed_thread_local! {
     fn current() -> &Cell<Current> = "wakeline_stream_call"
 }
 
+wakeline_recorder::zeroed_thread_local! {
+    /// The bytes that this thread's streams have had from the kernel.
+    fn received() -> &Cell<u64> = "wakeline_stream_received"
+}
+
 /// For a hook: the function that caused its system call.
 #[inline(always)]
 fn cause() -> Call {
@@ -97,28 +137,38 @@ fn within<T>(call: Call, real: impl FnOnce() -> T) -> (T, bool) {
     )
 }
 
-/// Runs a function that uses a stream's buffer.
+/// Runs a function that uses a stream's buffer. `effect` says what its result stands for.
 ///
 /// # Safety
 ///
 /// `stream` is null or open, also after `real`.
 #[inline(always)]
-unsafe fn on_stream<T>(call: Call, stream: *mut FILE, real: impl FnOnce() -> T) -> T {
+unsafe fn on_stream<T: Copy>(
+    call: Call,
+    stream: *mut FILE,
+    real: impl FnOnce() -> T,
+    effect: impl FnOnce(T) -> Effect,
+) -> T {
     // SAFETY: the caller's promise.
     let flags = || unsafe { stream.cast::<Stream>().as_ref() }.map_or(0, |stream| stream.flags);
     let before = flags();
     let (result, reached_kernel) = within(call, real);
-    if !reached_kernel {
-        // SAFETY: the caller's promise.
-        let fd = unsafe { descriptor_of(stream) };
-        match files::existing(fd) {
-            Some(file) if flags() & !before & HAS_FAILED == 0 => {
-                file.buffered_calls.fetch_add(1, Ordering::Relaxed);
-            }
-            _ => buffered::count_slowly(call, fd, flags() & !before),
-        }
+    // SAFETY: the caller's promise.
+    let (fd, effect) = (unsafe { descriptor_of(stream) }, effect(result));
+    match files::existing(fd) {
+        Some(file) if reached_kernel => effect.count(file),
+        Some(file) if flags() & !before & HAS_FAILED == 0 => effect.count_buffered(file),
+        None if reached_kernel => {}
+        _ => buffered::count_slowly(call, fd, flags() & !before, effect),
     }
     result
+}
+
+/// Makes an event for no other purpose than to carry the counts of the stream on `fd`.
+fn report_calls(call: Call, fd: c_int) {
+    if files::recorded(fd).is_some() {
+        trace::on_descriptor((call, Op::Other), fd, Extent::NONE, || ());
+    }
 }
 
 /// Called from the library's constructor.
@@ -130,5 +180,6 @@ pub fn start() {
 
 /// Called when the process exits, just before libc flushes every stream.
 pub fn exiting() {
+    files::with_stranded_calls().for_each(|fd| report_calls(Call::exit, fd));
     current().set(Current::new(Call::exit));
 }

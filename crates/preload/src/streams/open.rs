@@ -36,7 +36,7 @@ fn flags_of(letters: &[u8]) -> c_int {
 
 fn opening(call: Call, path: Path, flags: c_int, real: impl Fn() -> *mut FILE) -> *mut FILE {
     let mut stream = core::ptr::null_mut();
-    trace::open(call, path, flags, Naming::Given, &mut || {
+    trace::open(call, path, (flags, None), Naming::Given, &mut || {
         stream = within(call, &real).0;
         // SAFETY: libc returned it.
         unsafe { descriptor_of(stream) }
@@ -70,6 +70,9 @@ record! {
         = |call, real| opening_with_mode(call, Path::new(path), mode, real);
     freopen | freopen64 (path: *const c_char, mode: *const c_char, stream: *mut FILE) -> *mut FILE = |call, real| {
         let old = descriptor_of(stream);
+        if files::existing(old).is_some_and(|file| file.stream.is_stranded()) {
+            super::report_calls(call, old);
+        }
         let path = if path.is_null() { Path::At(old, c"".as_ptr()) } else { Path::new(path) };
         let reopened = opening_with_mode(call, path, mode, real);
         if descriptor_of(reopened) != old {

@@ -3,7 +3,7 @@
 use core::ffi::c_int;
 
 use wakeline_recorder::{FileName, Intent, Text, active, clock, with_tape};
-use wakeline_shard::{Call, Op, Outcome, Transfer};
+use wakeline_shard::{Call, Detail, Op, Outcome, Transfer};
 
 use super::{Returned, plain, timed};
 use crate::calls::count;
@@ -34,7 +34,8 @@ impl Extent {
 fn intent(call: Call, op: Op, file: &Descriptor) -> Intent<'_> {
     let mut intent = Intent::new(call, op, file.name());
     if call.is_stdio() || matches!(op, Op::Readdir | Op::Close) {
-        intent.buffered_calls = file.take_buffered_calls();
+        let (buffered_calls, used) = file.take_counts();
+        (intent.buffered_calls, intent.detail) = (buffered_calls, used.map(Detail::Stream));
     }
     intent
 }

@@ -3,7 +3,7 @@
 use core::ffi::c_int;
 
 use wakeline_recorder::{FileName, Intent, Scratch, Tape, active, clock, sys, with_tape};
-use wakeline_shard::{Call, Op};
+use wakeline_shard::{Call, Detail, Op};
 
 use super::plain;
 use crate::files::{self, Descriptor, Kind, Path, is_recorded, kernel_name};
@@ -19,18 +19,20 @@ pub enum Naming {
     Kernel,
 }
 
-/// A call that returns a new descriptor, or -1.
+/// A call that returns a new descriptor, or -1. `mode` counts only if the flags make use of it.
 #[inline(never)]
 pub fn open(
     call: Call,
     path: Path,
-    flags: c_int,
+    (flags, mode): (c_int, Option<u32>),
     naming: Naming,
     real: &mut dyn FnMut() -> c_int,
 ) -> c_int {
     if !active() {
         return real();
     }
+    let is_temporary = flags & libc::O_TMPFILE == libc::O_TMPFILE;
+    let mode = mode.filter(|_| is_temporary || flags & libc::O_CREAT != 0);
     with_tape(|tape| {
         let Some(scratch) = tape.scratch() else {
             tape.drop_call();
@@ -42,6 +44,7 @@ pub fn open(
         let begin = |tape: &mut Tape, path: &[u8], started| {
             let mut intent = Intent::new(call, Op::Open, FileName { path, key: 0 });
             (intent.flags, intent.started) = (Some(flags as u32), started);
+            intent.detail = mode.map(Detail::Create);
             tape.begin(&intent)
         };
         let announced = is_recorded(scratch.path.as_bytes(), None);
@@ -55,7 +58,6 @@ pub fn open(
             return fd;
         }
 
-        let is_temporary = flags & libc::O_TMPFILE == libc::O_TMPFILE;
         let naming = if indirect || is_temporary {
             Naming::Kernel
         } else {

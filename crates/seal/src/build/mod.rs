@@ -1,6 +1,7 @@
 //! Building a log from segments, in any order.
 
 mod background;
+mod detail;
 mod job;
 mod python;
 mod segment;

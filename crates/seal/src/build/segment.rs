@@ -7,6 +7,7 @@ use wakeline_shard::{self as shard, Begin, Context, Corrupt, Decoder, End, Frame
 
 use super::Builder;
 use super::background::Completion;
+use super::detail::detail_of;
 use super::python::{PythonCode, PythonStack};
 use crate::binaries::{is_recorder, module_of};
 use crate::programs::locate;
@@ -75,6 +76,7 @@ fn op_of(op: shard::Op) -> Op {
         shard::Op::Lock => Op::Lock,
         shard::Op::Advise => Op::Advise,
         shard::Op::View => Op::View,
+        shard::Op::Other => Op::Other,
     }
 }
 
@@ -213,6 +215,7 @@ impl<W: Write> Builder<W> {
             errno: 0,
             flags: begin.flags,
             buffered_calls: begin.buffered_calls,
+            detail: begin.detail.map(detail_of),
             mpi_call: scope.mpi_call,
             span: None,
         };

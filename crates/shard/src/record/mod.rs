@@ -4,10 +4,13 @@
 //! A segment has at most one call in progress: a [`Begin`] without an [`End`] never returned.
 
 mod code;
+mod detail;
 mod note;
 pub(crate) mod wire;
 
 pub use code::{CodePoints, Module, Place, PythonCode, Stamp, address_key, digest};
+pub(crate) use detail::DETAIL_NUMBERS;
+pub use detail::{Detail, StreamUse};
 pub use note::{Launch, Note, UNKNOWN_SHELL, Unseen};
 
 use crate::{Call, Frames, Op};
@@ -91,6 +94,8 @@ pub struct Begin {
     pub flags: Option<u32>,
     /// Calls that the stream's buffer served since its previous event.
     pub buffered_calls: u64,
+    /// What only some kinds of call have to say.
+    pub detail: Option<Detail>,
 }
 
 /// The [`Begin`] of a read or write whose offset and length are known, and that has no other

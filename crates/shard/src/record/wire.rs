@@ -39,6 +39,7 @@ pub(crate) mod tag {
     pub const HAS_STACK: u8 = 8;
     pub const HAS_FLAGS: u8 = 16;
     pub const HAS_BUFFERED: u8 = 32;
+    pub const HAS_DETAIL: u8 = 64;
     pub const HAS_ERRNO: u8 = 8;
     pub const IS_UNCERTAIN: u8 = 16;
 }

@@ -139,5 +139,6 @@ int main(void) {
     positioning();
     T(fputs("all", P(fopen("last", "w"))));       //= fopen open last
     T(fcloseall());                               //= fcloseall write last at=0 bytes=3 asked=3 buffered=1
-    return 0;
+    // The last call on each of these streams has had no later event to be counted on.
+    exit(0);                                      //= exit other in; exit other out; exit other moved
 }

@@ -1,0 +1,110 @@
+//! What the program has done with a descriptor's stream since its last event.
+
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicU32, AtomicU64};
+
+use wakeline_shard::StreamUse;
+
+/// Which way a stream call moves bytes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    Read,
+    Write,
+}
+
+/// A larger transfer is not packed.
+pub const PACKED_BYTES: u64 = 1 << 20;
+/// Either half of a packed word is half full. The rest is room for the threads that add to it
+/// before one of them has emptied it.
+const NEARLY_FULL: u64 = 1 << 63 | 1 << 31;
+
+/// All-zero bytes are a stream that has not been used.
+#[repr(C)]
+pub struct StreamTally {
+    /// By direction, the transfers that the buffer served: their bytes in the high half and their
+    /// number in the low half, so that one atomic addition counts both.
+    packed: [AtomicU64; 2],
+    bytes: [AtomicU64; 2],
+    /// The position as the program sees it, but for what is still packed.
+    position: AtomicU64,
+    read_end: AtomicU64,
+    calls: [AtomicU32; 2],
+    pub flushes: AtomicU32,
+    seeks: AtomicU32,
+    pub filenos: AtomicU32,
+}
+
+/// The value, leaving 0. Most are 0 already, and a load is far cheaper than a swap.
+macro_rules! take {
+    ($atomic:expr) => {
+        match $atomic.load(Relaxed) {
+            0 => 0,
+            _ => $atomic.swap(0, Relaxed),
+        }
+    };
+}
+
+impl StreamTally {
+    /// Counts a transfer of at most [`PACKED_BYTES`]. Says whether it is time to [`Self::unpack`].
+    #[inline(always)]
+    pub fn pack(&self, direction: Direction, bytes: u64) -> bool {
+        self.packed[direction as usize].fetch_add(bytes << 32 | 1, Relaxed) & NEARLY_FULL != 0
+    }
+
+    /// Moves the packed transfers to the wide counts, and returns how many they were.
+    pub fn unpack(&self) -> u64 {
+        let one = |direction| {
+            let word = take!(self.packed[direction as usize]);
+            if word != 0 {
+                self.add(direction, word as u32, word >> 32);
+            }
+            u64::from(word as u32)
+        };
+        one(Direction::Read) + one(Direction::Write)
+    }
+
+    /// Counts transfers. What is packed came before them, and must have been unpacked.
+    pub fn add(&self, direction: Direction, calls: u32, bytes: u64) {
+        self.calls[direction as usize].fetch_add(calls, Relaxed);
+        self.bytes[direction as usize].fetch_add(bytes, Relaxed);
+        let end = self.position.fetch_add(bytes, Relaxed).wrapping_add(bytes);
+        if direction == Direction::Read {
+            self.read_end.fetch_max(end, Relaxed);
+        }
+    }
+
+    /// Counts a seek, with the same condition as [`Self::add`].
+    pub fn seek(&self, position: Option<u64>) {
+        self.seeks.fetch_add(1, Relaxed);
+        if let Some(position) = position {
+            self.position.store(position, Relaxed);
+        }
+    }
+
+    /// Whether it holds calls that no flush of the stream's buffer is going to report.
+    pub fn is_stranded(&self) -> bool {
+        let [reads, writes] = self.packed.each_ref().map(|word| word.load(Relaxed));
+        let counts = [&self.calls[0], &self.calls[1], &self.flushes, &self.seeks];
+        writes == 0 && (reads != 0 || counts.iter().any(|count| count.load(Relaxed) != 0))
+    }
+
+    /// The wide counts, if there are any. They start again from 0.
+    pub fn take(&self) -> Option<StreamUse> {
+        let used = StreamUse {
+            reads: take!(self.calls[Direction::Read as usize]),
+            writes: take!(self.calls[Direction::Write as usize]),
+            flushes: take!(self.flushes),
+            seeks: take!(self.seeks),
+            filenos: take!(self.filenos),
+            bytes_read: take!(self.bytes[Direction::Read as usize]),
+            bytes_written: take!(self.bytes[Direction::Write as usize]),
+            read_end: take!(self.read_end),
+        };
+        (used != StreamUse::default()).then_some(used)
+    }
+
+    /// For a descriptor that is about to name another file.
+    pub fn rewind(&self) {
+        take!(self.position);
+    }
+}

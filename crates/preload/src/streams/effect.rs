@@ -1,0 +1,112 @@
+//! What a stream function did for the program, and counting it.
+
+use core::ffi::{c_char, c_int};
+use core::sync::atomic::Ordering::Relaxed;
+
+use libc::{EOF, FILE};
+
+use super::Stream;
+use crate::files::{Descriptor, Direction, PACKED_BYTES};
+
+/// What a call did, whether or not it reached the kernel.
+#[derive(Clone, Copy)]
+pub enum Effect {
+    /// It failed, moved nothing, or only asked.
+    Nothing,
+    Moved(Direction, u64),
+    Flushed,
+    /// It set the position: to this, if the stream knows it.
+    Positioned(Option<u64>),
+}
+
+impl Effect {
+    #[inline(always)]
+    pub fn moved(direction: Direction, bytes: usize) -> Self {
+        match bytes {
+            0 => Self::Nothing,
+            _ => Self::Moved(direction, bytes as u64),
+        }
+    }
+
+    /// For a function that returns its byte, or `EOF`.
+    #[inline(always)]
+    pub fn byte(direction: Direction, result: c_int) -> Self {
+        Self::moved(direction, (result != EOF).into())
+    }
+
+    /// For a function that returns how many bytes it moved, or a negative number.
+    #[inline(always)]
+    pub fn counted(direction: Direction, result: isize) -> Self {
+        Self::moved(direction, result.max(0) as usize)
+    }
+
+    /// For a function that moves a string and `extra` more bytes.
+    ///
+    /// # Safety
+    ///
+    /// If the call `succeeded`, `text` is a string.
+    #[inline(always)]
+    pub unsafe fn text(
+        direction: Direction,
+        succeeded: bool,
+        text: *const c_char,
+        extra: usize,
+    ) -> Self {
+        match succeeded {
+            // SAFETY: the caller's promise.
+            true => Self::moved(direction, unsafe { libc::strlen(text) } + extra),
+            false => Self::Nothing,
+        }
+    }
+
+    /// For a function that returns 0 once it has flushed.
+    #[inline(always)]
+    pub fn flush(result: c_int) -> Self {
+        match result {
+            0 => Self::Flushed,
+            _ => Self::Nothing,
+        }
+    }
+
+    /// For a function that returns 0 once it has set the position.
+    ///
+    /// # Safety
+    ///
+    /// `stream` is null or open.
+    pub unsafe fn seek(stream: *mut FILE, result: c_int) -> Self {
+        // SAFETY: the caller's promise.
+        match unsafe { super::descriptor_of(stream) } >= 0 && result == 0 {
+            // SAFETY: a stream with a descriptor is open, and has the whole structure.
+            true => Self::Positioned(unsafe { Stream::position(stream) }),
+            false => Self::Nothing,
+        }
+    }
+
+    /// Counts a call that the buffer served.
+    #[inline(always)]
+    pub fn count_buffered(self, file: &Descriptor) {
+        match self {
+            Self::Moved(direction, bytes) if bytes <= PACKED_BYTES => {
+                if file.stream.pack(direction, bytes) {
+                    file.unpack_stream();
+                }
+            }
+            _ => {
+                file.buffered_calls.fetch_add(1, Relaxed);
+                self.count(file);
+            }
+        }
+    }
+
+    /// Counts the effect alone, as for a call that has events of its own.
+    #[inline(never)]
+    pub fn count(self, file: &Descriptor) {
+        file.unpack_stream();
+        match self {
+            Self::Nothing => {}
+            Self::Moved(direction, bytes) => file.stream.add(direction, 1, bytes),
+            Self::Flushed => _ = file.stream.flushes.fetch_add(1, Relaxed),
+            Self::Positioned(position) => file.stream.seek(position),
+        }
+    }
+}
