@@ -75,6 +75,11 @@ impl Module {
         self as usize + 1
     }
 
+    /// Whether it lists single reads and writes.
+    pub fn is_dxt(self) -> bool {
+        matches!(self, Self::DxtPosix | Self::DxtMpiIo)
+    }
+
     /// The names of its counters, if its records are [`CounterRecord`](crate::CounterRecord)s.
     pub fn counter_names(self) -> Option<Names> {
         Some(match self {
