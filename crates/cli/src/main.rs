@@ -33,6 +33,7 @@ enum Command {
     Report(commands::report::Args),
     Diff(commands::diff::Args),
     Events(commands::events::Args),
+    Export(commands::export::Args),
     Info(commands::info::Args),
     Recover(commands::recover::Args),
     /// Started by `run`, once for each node of a parallel job
@@ -50,6 +51,7 @@ fn main() -> ExitCode {
         Command::Report(args) => commands::report::run(args),
         Command::Diff(args) => commands::diff::run(args),
         Command::Events(args) => commands::events::run(args),
+        Command::Export(args) => commands::export::run(args),
         Command::Info(args) => commands::info::run(args),
         Command::Recover(args) => commands::recover::run(args),
         Command::SealNode => commands::seal_node::run(),

@@ -28,6 +28,8 @@ mod module;
 mod read;
 mod record;
 pub mod text;
+pub mod trailer;
+mod write;
 
 pub use error::{Damage, Error, Fault, Region};
 pub use job::{Job, Mount, Timestamp};
@@ -38,3 +40,4 @@ pub use read::{
     old_version,
 };
 pub use record::{ALL_RANKS, CounterRecord, Direction, DxtHead, Extra, Heatmap, Segment};
+pub use write::{Writer, record_id};

@@ -2,6 +2,7 @@
 
 pub mod diff;
 pub mod events;
+pub mod export;
 pub mod info;
 pub mod recover;
 pub mod report;

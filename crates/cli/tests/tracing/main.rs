@@ -2,6 +2,7 @@
 
 mod binaries;
 mod calls;
+mod darshan_export;
 mod diff;
 mod harmless;
 mod ior;

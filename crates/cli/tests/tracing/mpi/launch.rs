@@ -52,6 +52,11 @@ impl Cluster {
         }
     }
 
+    /// Lets the next test run its job.
+    pub fn into_scratch(self) -> Scratch {
+        self.scratch
+    }
+
     /// Debian's name for this MPI's own version of a command.
     pub fn tool(&self, name: &str) -> String {
         match self.mpi {

@@ -4,7 +4,7 @@ mod bindings;
 mod failures;
 mod forms;
 mod hosts;
-mod launch;
+pub mod launch;
 mod ranks;
 mod running;
 mod slurm;
