@@ -17,11 +17,17 @@ mod status_line;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+
+const EXAMPLES: &str = "\
+Examples:
+  wakeline run -- ./app input.dat
+  wakeline report app.wake --html app.html
+  wakeline diff before.wake app.wake";
 
 /// Finds the source lines that cost a program its I/O time
 #[derive(Parser)]
-#[command(name = "wakeline", version, max_term_width = 100)]
+#[command(name = "wakeline", version, max_term_width = 100, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -36,6 +42,9 @@ enum Command {
     Export(commands::export::Args),
     Info(commands::info::Args),
     Recover(commands::recover::Args),
+    Doctor(commands::doctor::Args),
+    Completions(commands::completions::Args),
+    Man(commands::man::Args),
     /// Started by `run`, once for each node of a parallel job
     #[command(hide = true, name = node::SUBCOMMAND)]
     SealNode,
@@ -54,6 +63,9 @@ fn main() -> ExitCode {
         Command::Export(args) => commands::export::run(args),
         Command::Info(args) => commands::info::run(args),
         Command::Recover(args) => commands::recover::run(args),
+        Command::Doctor(args) => commands::doctor::run(args),
+        Command::Completions(args) => commands::completions::run(args, Cli::command()),
+        Command::Man(args) => commands::man::run(args, Cli::command()),
         Command::SealNode => commands::seal_node::run(),
     };
     outcome.unwrap_or_else(messages::Failure::report)

@@ -1,6 +1,8 @@
 //! `wakeline run`, tried with real processes, signals and terminals.
 
 mod run_command {
+    mod doctor;
+    mod help;
     mod inheritance;
     mod lookup;
     mod options;

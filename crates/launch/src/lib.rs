@@ -6,6 +6,7 @@
 //! nothing here knows what a record holds.
 
 mod command;
+mod counter_access;
 mod embedded;
 mod environment;
 mod inherited;
@@ -19,13 +20,14 @@ mod spool;
 mod supervisor;
 
 pub use command::{Command, StartError};
-pub use embedded::install_library;
+pub use counter_access::{CounterSource, try_counter};
+pub use embedded::{install_library, library_place};
 pub use environment::Environment;
 pub use job::{
     Channel, Job, Listener, Parts, PartsTally, REDUCE_VARIABLE, host_name, meet, per_rank_form,
 };
-pub use library::LibraryError;
+pub use library::{LibraryError, PassedOver};
 pub use output::{Output, OutputError};
 pub use size::{SizeError, parse_size};
-pub use spool::{Spool, SpoolError};
+pub use spool::{Spool, SpoolError, SpoolMedium};
 pub use supervisor::{Child, Supervisor, end_as};

@@ -26,10 +26,13 @@ const OVERFLOW_UID: u32 = 65534;
     "cannot write out the recording library ({}); set XDG_CACHE_HOME to a folder that only you can write",
     .0.iter().map(|(folder, error)| format!("{folder:?}: {error}")).collect::<Vec<_>>().join("; ")
 )]
-pub struct LibraryError(Vec<(PathBuf, io::Error)>);
+pub struct LibraryError(PassedOver);
+
+/// Folders that would not take the library, each with the reason.
+pub type PassedOver = Vec<(PathBuf, io::Error)>;
 
 /// Makes sure that a file holding `content` exists in a safe folder, and gives its path.
-pub(crate) fn install(content: &[u8]) -> Result<PathBuf, LibraryError> {
+pub(crate) fn install(content: &[u8]) -> Result<(PathBuf, PassedOver), LibraryError> {
     let user = rustix::process::geteuid().as_raw();
     let variable = |name: &str| std::env::var_os(name).map(PathBuf::from);
     install_in_first(candidate_folders(user, variable), user, content)
@@ -62,11 +65,11 @@ fn install_in_first(
     folders: Vec<PathBuf>,
     user: u32,
     content: &[u8],
-) -> Result<PathBuf, LibraryError> {
+) -> Result<(PathBuf, PassedOver), LibraryError> {
     let mut failures = Vec::new();
     for folder in folders {
         match prepare_folder(&folder, user).and_then(|folder| write_once(&folder, user, content)) {
-            Ok(library) => return Ok(library),
+            Ok(library) => return Ok((library, failures)),
             Err(error) => failures.push((folder, error)),
         }
     }
@@ -181,8 +184,11 @@ mod tests {
     #[test]
     fn a_sound_copy_is_reused_and_any_other_is_replaced() {
         let root = private_folder();
-        let install =
-            |content| install_in_first(vec![root.path().join("a/b")], me(), content).unwrap();
+        let install = |content| {
+            install_in_first(vec![root.path().join("a/b")], me(), content)
+                .unwrap()
+                .0
+        };
         let library = install(b"one");
         let inode = library.metadata().unwrap().ino();
         assert_eq!(install(b"one").metadata().unwrap().ino(), inode);
@@ -215,7 +221,8 @@ mod tests {
             "hidden/inner",
             "good",
         ];
-        let library = install_in_first(names.map(at).into(), me(), b"x").unwrap();
+        let (library, passed_over) = install_in_first(names.map(at).into(), me(), b"x").unwrap();
+        assert_eq!(passed_over.len(), names.len() - 1);
         assert!(library.parent().unwrap().ends_with("good"), "{library:?}");
     }
 

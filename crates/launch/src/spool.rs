@@ -51,6 +51,30 @@ pub struct SpoolError {
     cause: io::Error,
 }
 
+/// What a spool is on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SpoolMedium {
+    /// A local disk, or something unknown.
+    Disk,
+    /// tmpfs.
+    Memory,
+    /// A network or FUSE file system.
+    Network,
+    /// A copy-on-write file system.
+    CopyOnWrite,
+}
+
+impl SpoolMedium {
+    fn of(file_system: u32) -> Self {
+        match file_system {
+            TMPFS => Self::Memory,
+            kind if NETWORK_FILE_SYSTEMS.contains(&kind) => Self::Network,
+            kind if COPY_ON_WRITE_FILE_SYSTEMS.contains(&kind) => Self::CopyOnWrite,
+            _ => Self::Disk,
+        }
+    }
+}
+
 /// A fresh private folder. Dropping it removes it, unless it was [kept](Self::keep).
 #[derive(Debug)]
 pub struct Spool {
@@ -134,10 +158,26 @@ impl Spool {
 
     /// The bytes it may hold when the user names no limit.
     pub fn default_limit(&self) -> u64 {
-        match file_system(&self.path) {
-            Some(TMPFS) => DEFAULT_TMPFS_LIMIT,
+        match self.medium() {
+            SpoolMedium::Memory => DEFAULT_TMPFS_LIMIT,
             _ => DEFAULT_LIMIT,
         }
+    }
+
+    /// What it is on.
+    pub fn medium(&self) -> SpoolMedium {
+        file_system(&self.path).map_or(SpoolMedium::Disk, SpoolMedium::of)
+    }
+
+    /// The room that is left there.
+    pub fn free_bytes(&self) -> u64 {
+        free_bytes(&self.path)
+    }
+
+    /// Whether programs are forbidden to run from there.
+    pub fn is_noexec(&self) -> bool {
+        rustix::fs::statvfs(&self.path)
+            .is_ok_and(|info| info.f_flag.contains(rustix::fs::StatVfsMountFlags::NOEXEC))
     }
 
     /// Leaves the folder in place, and gives its path.
@@ -169,9 +209,10 @@ fn file_system(folder: &Path) -> Option<u32> {
 }
 
 fn suits_mappings(folder: &Path) -> bool {
-    file_system(folder).is_some_and(|kind| {
-        !NETWORK_FILE_SYSTEMS.contains(&kind) && !COPY_ON_WRITE_FILE_SYSTEMS.contains(&kind)
-    })
+    matches!(
+        file_system(folder).map(SpoolMedium::of),
+        Some(SpoolMedium::Disk | SpoolMedium::Memory)
+    )
 }
 
 fn free_bytes(folder: &Path) -> u64 {

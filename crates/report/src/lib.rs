@@ -6,6 +6,7 @@
 
 #![forbid(unsafe_code)]
 
+mod checks;
 pub mod escape;
 mod events;
 mod file_facts;
@@ -14,8 +15,10 @@ mod source_text;
 mod text;
 mod units;
 
+pub use checks::{Check, Health};
 pub use events::{EventFormat, EventWriter};
 pub use file_facts::{FileFacts, SectionFacts};
 pub use json::{write_info_json, write_report_json};
 pub use text::{TextStyle, describe_gap, write_info, write_report, write_run_summary};
+pub use {json::write_checks_json, text::write_checks};
 pub use {json::write_diff_json, text::describe_change, text::write_diff};

@@ -1,5 +1,6 @@
 //! JSON output. The types here are the format: a key, once released, keeps its name and meaning.
 
+mod checks;
 mod diff;
 mod info;
 pub(crate) mod parts;
@@ -11,6 +12,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
+pub use checks::write_checks_json;
 pub use diff::write_diff_json;
 pub use info::write_info_json;
 pub use report::write_report_json;

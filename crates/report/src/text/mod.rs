@@ -1,5 +1,6 @@
 //! Reports for a terminal.
 
+mod checks;
 mod diff;
 mod gaps;
 mod info;
@@ -12,6 +13,7 @@ mod sites;
 mod tables;
 pub(crate) mod words;
 
+pub use checks::write_checks;
 pub use diff::{describe_change, write_diff};
 pub use gaps::describe_gap;
 pub use info::write_info;
