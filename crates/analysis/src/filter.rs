@@ -1,6 +1,6 @@
 //! The choice of events, the same for every command.
 
-use wakeline_model::{Block, Catalog, Event, Op, Process, ProcessId};
+use wakeline_model::{Block, Catalog, Event, FileCounters, Op, Process, ProcessId};
 
 use crate::PathPattern;
 
@@ -48,6 +48,7 @@ pub(crate) struct Selection<'a> {
     since_ns: u64,
     until_ns: Option<u64>,
     looks_at_events: bool,
+    keeps_every_process: bool,
 }
 
 impl<'a> Selection<'a> {
@@ -60,6 +61,7 @@ impl<'a> Selection<'a> {
             since_ns: filter.since_ns.unwrap_or(0),
             until_ns: filter.until_ns,
             looks_at_events: filter.looks_at_events(),
+            keeps_every_process: filter.pids.is_empty() && filter.ranks.is_empty(),
         }
     }
 
@@ -79,6 +81,20 @@ impl<'a> Selection<'a> {
         !self.looks_at_events
             || self.overlaps(event.start_ns, event.start_ns)
                 && (self.paths[event.path.index()] || self.keeps_new_name(event))
+    }
+
+    /// Whether all of a file's counted calls are wanted, or none; `None` if that is not known.
+    pub(crate) fn keeps_counters(&self, file: &FileCounters) -> Option<bool> {
+        let by_process = match file.process {
+            Some(process) => Some(self.keeps_process(process)),
+            None => self.keeps_every_process.then_some(true),
+        };
+        let (first_ns, last_ns) = file.period_ns.unwrap_or((0, u64::MAX));
+        let is_outside = !self.overlaps(first_ns, last_ns);
+        if is_outside || !self.paths[file.path.index()] || by_process == Some(false) {
+            return Some(false);
+        }
+        by_process.filter(|_| self.overlaps(first_ns, first_ns) && self.overlaps(last_ns, last_ns))
     }
 
     fn keeps_new_name(&self, event: &Event) -> bool {

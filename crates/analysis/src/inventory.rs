@@ -12,13 +12,15 @@ pub struct Inventory {
     pub run: RunRow,
     /// Events that can be read.
     pub events: u64,
-    /// Those among them that never returned.
+    /// Calls in its counters, be they events too or not; `None` if it has no counters.
+    pub counted_calls: Option<u64>,
+    /// Events that never returned.
     pub unfinished: u64,
     /// Blocks of events, readable or not.
     pub blocks: usize,
     /// Processes.
     pub processes: usize,
-    /// Paths with at least one event.
+    /// Paths with at least one call.
     pub files: usize,
     /// Distinct stacks.
     pub stacks: usize,
@@ -37,9 +39,15 @@ impl Inventory {
     pub fn take(source: &dyn Source, progress: &(dyn Fn(u64) + Sync)) -> Self {
         let mut summary = summarize(source, &Filter::default(), progress);
         let catalog = source.catalog();
+        let run = summary.runs.remove(0);
         Self {
-            run: summary.runs.remove(0),
-            events: summary.totals.calls,
+            events: if run.is_counted {
+                run.events
+            } else {
+                summary.totals.calls
+            },
+            counted_calls: run.is_counted.then_some(summary.totals.calls),
+            run,
             unfinished: summary.totals.unfinished,
             blocks: source.blocks().len(),
             processes: catalog.processes.len(),

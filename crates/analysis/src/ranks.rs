@@ -110,8 +110,8 @@ impl Sharing {
 }
 
 impl Job {
-    /// `None` if the input is not of a parallel job.
-    pub(crate) fn of(catalog: &Catalog) -> Option<Self> {
+    /// `None` if the input is not of a parallel job. Counters cover every rank, listed or not.
+    pub(crate) fn of(catalog: &Catalog, is_counted: bool) -> Option<Self> {
         let (mut ranks, mut hosts) = (BTreeSet::new(), BTreeSet::new());
         for process in &catalog.processes {
             if let Some(rank) = process.rank {
@@ -120,7 +120,8 @@ impl Job {
             }
         }
         (catalog.run.ranks.is_some() || !ranks.is_empty()).then_some(Self {
-            ranks_recorded: ranks.len(),
+            ranks_recorded: (catalog.run.ranks.filter(|_| is_counted))
+                .map_or(ranks.len(), |all| all as usize),
             hosts: hosts.len(),
         })
     }

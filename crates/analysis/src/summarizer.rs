@@ -6,14 +6,16 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use wakeline_model::{Accounting, Call, Catalog, Exit, Layer, Op, Source, StackId};
+use wakeline_model::{Accounting, Call, Catalog, Exit, Layer, Op, Source, StackId, View};
 
 use crate::filter::Selection;
-use crate::fold::{CallKey, Fold, Folded, NO_SITE, Rows, Tables, count_events, into_inner};
+use crate::fold::{
+    CallKey, Fold, Folded, NO_SITE, Rows, Tables, count_events, counted_calls, into_inner,
+};
 use crate::sums::{Role, Sums};
 use crate::{
-    CallRow, FileRow, Filter, Job, OperationRow, RunRow, Sharing, Site, SiteRow, Summary, Totals,
-    UnfinishedCall, gaps, process_tree, ranks,
+    CallRow, FileRow, Filter, GapRow, Job, OperationRow, RunRow, Sharing, Site, SiteRow, Summary,
+    Totals, UnfinishedCall, gaps, process_tree, ranks,
 };
 
 /// Summarises one input, in parallel.
@@ -62,7 +64,8 @@ impl<'a> Summarizer<'a> {
     /// Adds an input under a name. `progress` is called as by [`summarize`].
     pub fn add(&mut self, name: &[u8], source: &dyn Source, progress: &(dyn Fn(u64) + Sync)) {
         let catalog = source.catalog();
-        let rows = self.make_rows(catalog);
+        let is_counted = !source.counters().is_empty();
+        let rows = self.make_rows(catalog, is_counted);
         let selection = Selection::new(self.filter, catalog);
         let fold = Fold {
             source,
@@ -73,8 +76,11 @@ impl<'a> Summarizer<'a> {
         let folded = fold.run(progress);
         self.add_ranks(catalog, &selection, &rows, &folded);
         let (by_process, lost) = (folded.by_process, folded.lost);
+        let (input, count) = (rows.input, 1);
+        let undecided = folded.undecided.map(|gap| GapRow { gap, input, count });
+        self.summary.gaps.extend(undecided);
 
-        let needs_events = self.filter.looks_at_events();
+        let needs_events = self.filter.looks_at_events() || is_counted;
         let processes = process_tree::rows(rows.input, &catalog.processes, &by_process, |id| {
             selection.keeps_process(id) && (!needs_events || by_process[id.index()].calls > 0)
         });
@@ -93,14 +99,21 @@ impl<'a> Summarizer<'a> {
             run: catalog.run.clone(),
             exit: first.map_or(Exit::Unknown, |process| process.exit),
             events: count_events(source),
-            job: Job::of(catalog),
+            job: Job::of(catalog, is_counted),
+            is_counted,
+            lacks_sites: source.lacks(View::Sites).map(str::to_owned),
+            lacks_events: source.lacks(View::Events).map(str::to_owned),
         });
     }
 
     fn add_ranks(&mut self, catalog: &Catalog, kept: &Selection<'_>, rows: &Rows, folded: &Folded) {
         let (summary, by_process) = (&mut self.summary, &folded.by_process);
-        let (ranks, spread) =
-            ranks::rows(rows.input, catalog, by_process, |id| kept.keeps_process(id));
+        // With counters, a rank that has no call of its own may have a part in those of all ranks.
+        let lists_idle = rows.of_counted.is_empty();
+        let (ranks, spread) = ranks::rows(rows.input, catalog, by_process, |id| {
+            kept.keeps_process(id) && (lists_idle || by_process[id.index()].calls > 0)
+        });
+        summary.without_rank.add(&folded.of_all_ranks);
         summary.ranks.extend(ranks);
         summary.rank_spreads.extend(spread);
         for (process, totals) in catalog.processes.iter().zip(by_process) {
@@ -117,7 +130,7 @@ impl<'a> Summarizer<'a> {
         }
     }
 
-    fn make_rows(&mut self, catalog: &Catalog) -> Rows {
+    fn make_rows(&mut self, catalog: &Catalog, is_counted: bool) -> Rows {
         let path_row = |path: &Vec<u8>| {
             let path = Arc::<[u8]>::from(&path[..]);
             self.paths.number(path.clone(), path)
@@ -128,6 +141,10 @@ impl<'a> Summarizer<'a> {
             (row, call.op, call.layer)
         };
         let of_call = catalog.calls.iter().map(call_row).collect();
+        let counted = counted_calls().filter(|_| is_counted);
+        let of_counted = counted
+            .map(|it| self.calls.number(it.clone(), it))
+            .collect();
         let stacks = 0..catalog.stacks.len() as u32;
         let of_stack = stacks.map(|id| self.site_row(catalog, id)).collect();
 
@@ -139,6 +156,7 @@ impl<'a> Summarizer<'a> {
             of_path,
             of_stack,
             of_call,
+            of_counted,
         }
     }
 

@@ -32,7 +32,7 @@ pub struct Summary {
     pub processes: Vec<ProcessRow>,
     /// The recorded ranks of each input in order, also those without a call.
     pub ranks: Vec<RankRow>,
-    /// The events of processes that have no rank.
+    /// The events of processes that have no rank, and calls counted over all ranks together.
     pub without_rank: Totals,
     /// One entry for each input with a listed rank.
     pub rank_spreads: Vec<RankSpread>,
@@ -76,6 +76,12 @@ pub struct RunRow {
     pub events: u64,
     /// Its ranks and hosts, whatever the filter; `None` if it is not a parallel job.
     pub job: Option<Job>,
+    /// Whether its totals are from counters, and so can cover more calls than its events.
+    pub is_counted: bool,
+    /// Why it cannot have sites, if its format says so.
+    pub lacks_sites: Option<String>,
+    /// Why it cannot have events, if its format says so.
+    pub lacks_events: Option<String>,
 }
 
 /// The calls that did one kind of thing at one layer.

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use wakeline_analysis::GapRow;
@@ -17,12 +17,7 @@ use crate::spools;
 /// Every command opens its inputs here. `-` is standard input. A job that has no finished log yet
 /// is read as far as it has got.
 pub fn open(path: &Path) -> Result<Input, Failure> {
-    let is_stdin = path.as_os_str() == "-";
-    let path = if is_stdin {
-        "/dev/stdin".as_ref()
-    } else {
-        path
-    };
+    let path = file_named(path);
     if let Some(remains) = spools::behind(path)? {
         let snapshot = remains.snapshot();
         // A job that ends meanwhile takes its spool away, and leaves its log.
@@ -33,6 +28,59 @@ pub fn open(path: &Path) -> Result<Input, Failure> {
     let input = wakeline_input::open(path).map_err(Failure::new)?;
     input.notice().into_iter().for_each(messages::warn);
     Ok(input)
+}
+
+/// The file that an argument names.
+pub fn file_named(argument: &Path) -> &Path {
+    match argument.as_os_str() == "-" {
+        true => "/dev/stdin".as_ref(),
+        false => argument,
+    }
+}
+
+/// One of several inputs that are read as one workflow.
+pub struct Member {
+    pub path: PathBuf,
+    is_from_folder: bool,
+}
+
+impl Member {
+    /// A log that the user did not name is a gap if it cannot be read, and spoils no other.
+    pub fn open(&self) -> Result<Input, Failure> {
+        if !self.is_from_folder {
+            return open(&self.path);
+        }
+        Ok(wakeline_input::open(&self.path).unwrap_or_else(|error| Input::unreadable(&error)))
+    }
+}
+
+impl AsRef<Path> for Member {
+    fn as_ref(&self) -> &Path {
+        &self.path
+    }
+}
+
+/// The inputs that arguments name, with each folder of logs replaced by its logs.
+pub fn members(arguments: &[PathBuf]) -> Result<Vec<Member>, Failure> {
+    let mut members = Vec::new();
+    for path in arguments {
+        let is_folder = file_named(path).is_dir() && spools::named_by(path).is_empty();
+        let found = is_folder.then(|| wakeline_input::logs_in(path)).transpose();
+        let folder = found.map_err(Failure::new)?.flatten();
+        if let Some(count @ 1..) = folder.as_ref().map(|folder| folder.left_out) {
+            messages::warn(format_args!(
+                "reading the Darshan logs in {path:?}, and not its Wakeline logs ({count}), \
+                 which may be of the same runs; name those to add them"
+            ));
+        }
+        let is_from_folder = folder.is_some();
+        let paths = folder.map_or_else(|| vec![path.clone()], |folder| folder.logs);
+        members.extend(paths.into_iter().map(|path| Member {
+            path,
+            is_from_folder,
+        }));
+    }
+    Ok(members)
 }
 
 /// Whether a file starts as a Wakeline log does.

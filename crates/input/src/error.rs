@@ -59,6 +59,15 @@ pub(crate) enum Cause {
     Io(io::Error),
     #[error(transparent)]
     Log(wakeline_log::Error),
+    #[error(transparent)]
+    Darshan(#[from] wakeline_darshan::Error),
+    #[error("it is {0}, not a Darshan log; {1}")]
+    NotDarshan(&'static str, &'static str),
+    #[error(
+        "unpacking its trace to a temporary file in {folder:?} failed: {error}; \
+         set TMPDIR to a writable folder with enough room"
+    )]
+    Unpack { folder: PathBuf, error: io::Error },
 }
 
 impl Cause {

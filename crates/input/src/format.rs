@@ -13,6 +13,10 @@ pub(crate) trait Opened: Debug + Send + Sync {
 
     fn format_version(&self) -> u32;
 
+    fn version_name(&self) -> String {
+        self.format_version().to_string()
+    }
+
     fn is_whole(&self) -> bool;
 
     fn sections(&self) -> Vec<SectionTotal> {

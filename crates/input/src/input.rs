@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use wakeline_log::{Reader, SectionTotal};
 use wakeline_model::{Gap, Source};
 
+use crate::darshan::Darshan;
 use crate::error::{Cause, Error};
+use crate::folder::Unreadable;
 use crate::format::Opened;
 use crate::parts::Job;
 use crate::recognise::{Format, PREFIX_BYTES, recognise};
@@ -66,7 +68,32 @@ fn open_job(job: Job) -> Result<Input, Cause> {
     })
 }
 
-fn open_file(path: &Path) -> Result<Input, Cause> {
+/// Opens a file or a pipe that has to be a Darshan log, for what the records leave out.
+///
+/// # Errors
+///
+/// It is missing, unreadable, in another format, or damaged in its header or job region.
+pub fn open_darshan(path: &Path) -> Result<wakeline_darshan::Log, Error> {
+    let log = match recognised_file(path) {
+        Ok((Format::Darshan, file)) => wakeline_darshan::Log::open(file).map_err(Cause::from),
+        Ok((Format::Wakeline, _)) => Err(Cause::NotDarshan(
+            "a Wakeline log",
+            "convert it with `wakeline export --to darshan`",
+        )),
+        Err(Cause::Unrecognised { what, .. }) => Err(Cause::NotDarshan(
+            what,
+            "name a log as Darshan wrote it, which usually ends in .darshan",
+        )),
+        Err(cause) => Err(cause),
+    };
+    log.map_err(|cause| Error {
+        path: path.to_owned(),
+        cause,
+    })
+}
+
+/// The format of a file, and its content as a regular file.
+fn recognised_file(path: &Path) -> Result<(Format, File), Cause> {
     let mut file = File::open(path)?;
     if file.is_terminal() {
         return Err(Cause::Terminal);
@@ -74,13 +101,24 @@ fn open_file(path: &Path) -> Result<Input, Cause> {
     let mut prefix = Vec::new();
     (&file).take(PREFIX_BYTES as u64).read_to_end(&mut prefix)?;
     // Before any copying, so that an endless stream of something else cannot fill the disk.
-    let format = recognise(&prefix)?;
+    let format = recognise(&prefix).map_err(|cause| {
+        let old = wakeline_darshan::old_version(prefix.chain(&file));
+        old.map_or(cause, |version| {
+            wakeline_darshan::Error::Old(version).into()
+        })
+    })?;
     if !file.metadata()?.is_file() {
         file = stream::to_temporary_file(&prefix, file)?;
     }
+    Ok((format, file))
+}
+
+fn open_file(path: &Path) -> Result<Input, Cause> {
+    let (format, file) = recognised_file(path)?;
     let size_bytes = file.metadata()?.len();
     let reader: Box<dyn Opened> = match format {
         Format::Wakeline => Box::new(Reader::open(file)?),
+        Format::Darshan => Box::new(Darshan::open(&wakeline_darshan::Log::open(file)?)?),
     };
     Ok(Input {
         reader,
@@ -91,6 +129,16 @@ fn open_file(path: &Path) -> Result<Input, Cause> {
 }
 
 impl Input {
+    /// Stands for an input that cannot be opened, among others that can. It has one gap.
+    pub fn unreadable(error: &Error) -> Self {
+        Self {
+            reader: Box::new(Unreadable::new(error)),
+            size_bytes: 0,
+            parts_folder: None,
+            notice: None,
+        }
+    }
+
     /// Its records.
     pub fn source(&self) -> &dyn Source {
         self.reader.source()
@@ -104,6 +152,11 @@ impl Input {
     /// The version of that format.
     pub fn format_version(&self) -> u32 {
         self.reader.format_version()
+    }
+
+    /// That version as people write it, such as `3.41` for Darshan's 341.
+    pub fn version_name(&self) -> String {
+        self.reader.version_name()
     }
 
     /// The `LOG.parts/JOB` that it was read from, if it is a job's parts.

@@ -5,13 +5,17 @@
 
 #![forbid(unsafe_code)]
 
+mod darshan;
 mod error;
+mod folder;
 mod format;
 mod input;
 mod parts;
 mod recognise;
 mod stream;
 
+pub use darshan::darshan_gaps;
 pub use error::Error;
-pub use input::{Input, open};
+pub use folder::{Folder, logs_in};
+pub use input::{Input, open, open_darshan};
 pub use wakeline_log::SectionTotal;

@@ -8,6 +8,7 @@ pub(crate) const PREFIX_BYTES: usize = wakeline_log::PREFIX_BYTES;
 /// The formats that can be opened.
 pub(crate) enum Format {
     Wakeline,
+    Darshan,
 }
 
 const MAKE_ONE: &str = "name a log made by `wakeline run -o LOG -- COMMAND`";
@@ -52,6 +53,9 @@ pub(crate) fn recognise(prefix: &[u8]) -> Result<Format, Cause> {
     }
     if wakeline_log::is_log(prefix) {
         return Ok(Format::Wakeline);
+    }
+    if wakeline_darshan::is_log(prefix) {
+        return Ok(Format::Darshan);
     }
     let mistake = MISTAKES
         .iter()

@@ -9,6 +9,8 @@ pub struct FileFacts {
     pub format: String,
     /// The version of that format.
     pub format_version: u32,
+    /// That version as people write it.
+    pub version_name: String,
     /// Its size.
     pub size_bytes: u64,
     /// Whether it is complete and every checksum holds.

@@ -4,6 +4,7 @@
 //! its own and empties them when they fill. Sums commute, so the order does not matter.
 
 mod cache;
+mod counted;
 mod file_set;
 mod files;
 mod rank_files;
@@ -16,12 +17,13 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use wakeline_model::{Event, Layer, Op, ProcessId, Source};
+use wakeline_model::{Event, Gap, Layer, Op, ProcessId, Source};
 
 use crate::filter::Selection;
 use crate::gaps::LostBlocks;
 use crate::sums::{Role, Sums};
 use crate::{Summary, Totals};
+pub(crate) use counted::counted_calls;
 use files::Files;
 use rank_files::RankFiles;
 use stand_in::StandIns;
@@ -51,6 +53,8 @@ pub(crate) struct Rows {
     pub(crate) of_path: Vec<u32>,
     pub(crate) of_stack: Vec<u32>,
     pub(crate) of_call: Vec<(u32, Op, Layer)>,
+    /// By [`counted_calls`]; empty if the input has no counters.
+    pub(crate) of_counted: Vec<u32>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -106,6 +110,10 @@ pub(crate) struct Folded {
     /// How many ranks used each path; empty if none did.
     pub(crate) ranks_by_path: Vec<u32>,
     pub(crate) lost: LostBlocks,
+    /// Counted calls that the input does not divide among its ranks.
+    pub(crate) of_all_ranks: Totals,
+    /// Counted calls that the filter could not judge.
+    pub(crate) undecided: Option<Gap>,
 }
 
 impl Fold<'_> {
@@ -118,7 +126,7 @@ impl Fold<'_> {
             progress(blocks[index].events);
         }
         let rank_files = RankFiles::new(self.source, &mut kept);
-        let stand_ins = StandIns::new(catalog);
+        let stand_ins = StandIns::new(catalog, counted::reach_the_kernel(self.source.counters()));
         let has_mpiio = catalog.calls.iter().any(|call| call.layer == Layer::MpiIo);
         let by_process = Mutex::new(vec![Totals::default(); catalog.processes.len()]);
         let add_to_process = |block: usize, totals: Totals| {
@@ -162,11 +170,15 @@ impl Fold<'_> {
                 }
             });
         }
-        Folded {
+        let mut folded = Folded {
             by_process: into_inner(by_process),
             ranks_by_path: rank_files.into_counts(),
             lost: into_inner(lost),
-        }
+            of_all_ranks: Totals::default(),
+            undecided: None,
+        };
+        self.add_counted(&mut folded);
+        folded
     }
 
     /// Starts on `blocks` in order, each with its thread's buffer for events and its worker.

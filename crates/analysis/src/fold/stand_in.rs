@@ -5,7 +5,7 @@
 
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering::Relaxed};
 
-use wakeline_model::{Call, Catalog, Event, Layer, Op};
+use wakeline_model::{Call, Catalog, Event, Layer, Op, PathId};
 
 use crate::filter::Selection;
 
@@ -22,7 +22,8 @@ pub(super) struct StandIns {
 }
 
 impl StandIns {
-    pub(super) fn new(catalog: &Catalog) -> Self {
+    /// `counted` are the files that reached the kernel by the input's counters.
+    pub(super) fn new(catalog: &Catalog, counted: impl Iterator<Item = PathId>) -> Self {
         let level = |call: &Call| match (call.op, call.layer) {
             (Op::Read | Op::Write, Layer::MpiIo) => MPI_IO,
             (Op::Read | Op::Write, Layer::Posix | Layer::Stdio) => KERNEL,
@@ -32,6 +33,7 @@ impl StandIns {
         let mut seen = Vec::new();
         if levels.contains(&MPI_IO) {
             seen.resize_with(catalog.paths.len(), AtomicU8::default);
+            counted.for_each(|path| seen[path.index()].store(KERNEL, Relaxed));
         }
         let count = AtomicUsize::new(0);
         Self {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use wakeline_analysis::TimeOrder;
+use wakeline_model::View;
 use wakeline_report::{EventFormat, EventWriter};
 
 use crate::filter_args::FilterArgs;
@@ -65,12 +66,15 @@ pub fn run(args: Args) -> Outcome {
     let gaps = events.gaps();
     drop(progress);
 
-    if is_empty && filter.is_set() && !source.blocks().is_empty() {
+    if let Some(why) = source.lacks(View::Events) {
+        messages::warn(why);
+    } else if is_empty && filter.is_set() && !source.blocks().is_empty() {
         messages::warn("no event matches the filter; loosen it to see what was recorded");
     } else if is_empty {
         messages::warn("the log holds no events that can be read");
     } else if args.stacks && !source.catalog().run.stacks {
-        messages::warn("stacks were not recorded; trace again without --no-stacks");
+        let why = "stacks were not recorded; trace again without --no-stacks";
+        messages::warn(source.lacks(View::Sites).unwrap_or(why));
     }
     // A list of events has no place for gaps, so all of them are warnings.
     inputs::warn_of(&gaps, &[args.input]);

@@ -41,6 +41,7 @@ pub fn run(args: Args) -> Outcome {
         path: args.input.as_os_str().as_bytes().to_vec(),
         format: input.format().to_owned(),
         format_version: input.format_version(),
+        version_name: input.version_name(),
         size_bytes: input.size_bytes(),
         whole: input.is_whole() && damage().next().is_none(),
         sections: input.sections().into_iter().map(section_facts).collect(),

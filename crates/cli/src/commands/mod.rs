@@ -1,6 +1,7 @@
 //! One file a command. Each has a clap `Args` and `fn run(args: Args) -> messages::Outcome`.
 
 pub mod completions;
+pub mod darshan;
 pub mod diff;
 pub mod doctor;
 pub mod events;

@@ -15,13 +15,14 @@ const EXAMPLES: &str = "\
 Examples:
   wakeline report job.wake
   wakeline report job.wake --path '*.h5' --since 1.5s --top 30
+  wakeline report darshan-logs/
   wakeline report a.wake b.wake --json | jq '.sites[0]'";
 
 /// Show the source lines, files and processes that took the I/O time
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Logs to read, merged into one report; - is standard input
+    /// Wakeline or Darshan logs, or folders of them, merged into one report; - is standard input
     #[arg(value_name = "INPUT", required = true)]
     inputs: Vec<PathBuf>,
     /// Print one JSON object, with every row
@@ -44,8 +45,9 @@ pub fn parse_top(text: &str) -> Result<usize, &'static str> {
 pub fn run(args: Args) -> Outcome {
     let filter = args.filter.into_filter()?;
     let mut summarizer = Summarizer::new(&filter);
-    for path in &args.inputs {
-        let input = inputs::open(path)?;
+    let members = inputs::members(&args.inputs)?;
+    for member in &members {
+        let (path, input) = (&member.path, member.open()?);
         let progress = inputs::reading(&input);
         let name = path.as_os_str().as_bytes();
         summarizer.add(name, input.source(), &|events| progress.advance(events));
@@ -60,6 +62,6 @@ pub fn run(args: Args) -> Outcome {
         }
     });
     let damage = summary.gaps.iter().filter(|row| inputs::is_damage(row));
-    inputs::warn_of(damage, &args.inputs);
+    inputs::warn_of(damage, &members);
     args.strictness.outcome(written, &summary.gaps)
 }

@@ -1,6 +1,6 @@
 //! Telling a log from its first bytes.
 
-use std::io::Read;
+use std::io::{BufRead, BufReader, Read};
 
 use super::fields::{ByteOrder, Fields, before_nul};
 
@@ -29,15 +29,15 @@ pub fn is_log(prefix: &[u8]) -> bool {
 
 /// The version of a log of Darshan 1.x or 2.x, which is one gzip or bzip2 file.
 ///
-/// At most a mebibyte of `file` is read: the most that one bzip2 block takes.
+/// No more of `file` is read than it takes to decode its first bytes.
 pub fn old_version(file: impl Read) -> Option<String> {
-    let mut start = Vec::new();
-    file.take(1 << 20).read_to_end(&mut start).ok()?;
+    // That is at most one bzip2 block.
+    let mut file = BufReader::new(file.take(1 << 20));
     let mut inner = [0; 8];
-    match start[..] {
-        [0x1f, 0x8b, ..] => flate2::bufread::GzDecoder::new(&start[..]).read_exact(&mut inner),
-        [b'B', b'Z', b'h', ..] => bzip2::bufread::BzDecoder::new(&start[..]).read_exact(&mut inner),
-        _ => (&start[..]).read_exact(&mut inner),
+    match file.fill_buf().ok()? {
+        [0x1f, 0x8b, ..] => flate2::bufread::GzDecoder::new(file).read_exact(&mut inner),
+        [b'B', b'Z', b'h', ..] => bzip2::bufread::BzDecoder::new(file).read_exact(&mut inner),
+        _ => file.read_exact(&mut inner),
     }
     .ok()?;
     let old = version(&inner).filter(|version| version.starts_with(['1', '2']));

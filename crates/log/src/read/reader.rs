@@ -32,6 +32,17 @@ pub struct SectionTotal {
     pub stored_bytes: u64,
 }
 
+impl SectionTotal {
+    /// A total for the parts of another format.
+    pub fn new(kind: String, count: u64, stored_bytes: u64) -> Self {
+        Self {
+            kind,
+            count,
+            stored_bytes,
+        }
+    }
+}
+
 /// An open log. Its tables are in memory; blocks of events are read and checked on demand.
 ///
 /// A joined log reads as one run, with one set of ids and one clock.

@@ -18,6 +18,8 @@ struct Info<'a> {
     whole: bool,
     run: Run<'a>,
     events: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    counted_calls: Option<u64>,
     unfinished: u64,
     blocks: usize,
     processes: usize,
@@ -49,6 +51,7 @@ pub fn write_info_json(
         whole: file.whole,
         run: Run::from(&inventory.run),
         events: inventory.events,
+        counted_calls: inventory.counted_calls,
         unfinished: inventory.unfinished,
         blocks: inventory.blocks,
         processes: inventory.processes,

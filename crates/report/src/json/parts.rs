@@ -100,6 +100,10 @@ pub(super) struct Run<'a> {
     ranks_recorded: Option<usize>,
     hosts: Option<usize>,
     clock: Option<Clock>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lacks_sites: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lacks_events: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -118,6 +122,8 @@ impl<'a> From<&'a RunRow> for Run<'a> {
             duration_ns: run.duration_ns,
             exit: row.exit.into(),
             has_stacks: run.stacks,
+            lacks_sites: row.lacks_sites.as_deref(),
+            lacks_events: row.lacks_events.as_deref(),
             recorder: known(&run.recorder),
             ranks: run.ranks,
             ranks_recorded: row.job.map(|job| job.ranks_recorded),

@@ -23,7 +23,7 @@ pub fn write_info(
     let run = &inventory.run.run;
     page.line(&label("File"), STRONG, &escape::name(&file.path))?;
     let size = units::bytes(file.size_bytes);
-    let mut format = format!("{} {}, {size}", file.format, file.format_version);
+    let mut format = format!("{} {}, {size}", file.format, file.version_name);
     if !run.recorder.is_empty() {
         format += &format!(", recorded by {}", escape::prose(&run.recorder));
     }
@@ -45,8 +45,16 @@ pub fn write_info(
     if inventory.unfinished > 0 {
         events += &format!(", {} unfinished", units::count(inventory.unfinished));
     }
-    page.field("Events", &events)?;
-    let processes = counted(inventory.processes, "process");
+    match &inventory.run.lacks_events {
+        Some(why) => page.field("Events", why)?,
+        None => page.field("Events", &events)?,
+    }
+    if let Some(calls) = inventory.counted_calls {
+        page.field("Calls", &format!("{} counted", units::count(calls)))?;
+    }
+    let ranks = inventory.run.job.filter(|_| inventory.run.is_counted);
+    let processes = ranks.map_or(inventory.processes, |job| job.ranks_recorded);
+    let processes = counted(processes, "process");
     let files = counted(inventory.files, "file");
     page.field("", &format!("from {processes}, on {files}"))?;
     let stacks = format!(
@@ -56,7 +64,12 @@ pub fn write_info(
         counted(inventory.modules, "module")
     );
     let has_stacks = run.stacks || inventory.stacks > 0;
-    page.field("Stacks", if has_stacks { &stacks } else { "not recorded" })?;
+    let why = inventory
+        .run
+        .lacks_sites
+        .as_deref()
+        .unwrap_or("not recorded");
+    page.field("Stacks", if has_stacks { &stacks } else { why })?;
 
     page.heading(STRONG, "Sections")?;
     let sections = file.sections.iter();

@@ -40,6 +40,7 @@ pub(crate) fn course(row: &RunRow) -> String {
     let ending = match (row.exit, run.duration_ns) {
         (Exit::Running, _) => "still running".to_owned(),
         (Exit::Unknown, None) => "its end was not seen".to_owned(),
+        (Exit::Unknown, Some(ns)) if row.is_counted => format!("ran for {}", units::duration(ns)),
         (exit, None) => words::exit(exit),
         (exit, Some(ns)) => format!("{} after {}", words::exit(exit), units::duration(ns)),
     };

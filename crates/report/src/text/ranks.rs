@@ -53,10 +53,16 @@ pub(super) fn slowest(summary: &Summary) -> Option<String> {
 }
 
 pub(super) fn by_time(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
-    if summary.ranks.is_empty() {
+    if summary.ranks.is_empty() && !summary.runs.iter().any(|run| run.is_counted) {
         return Ok(());
     }
     page.heading(STRONG, "Ranks by time")?;
+    if summary.ranks.is_empty() {
+        return page.prose(
+            "  ",
+            "The log has only the sum of these calls over all ranks.",
+        );
+    }
     let in_run = |input: usize| escape::name(&summary.runs[input].name);
     let has_many_runs = summary.runs.len() > 1;
     let mut rows = summary.ranks_by_time();
@@ -106,7 +112,11 @@ pub(super) fn by_time(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> 
     if summary.without_rank.calls > 0 {
         let calls = units::counted(summary.without_rank.calls, "call");
         let time = units::measured(summary.without_rank.measured_ns());
-        page.prose("  ", &format!("Without a rank: {calls}, {time}."))?;
+        let whose = match summary.runs.iter().any(|run| run.is_counted) {
+            true => "Not in these, since the log has only their sum over all ranks",
+            false => "Without a rank",
+        };
+        page.prose("  ", &format!("{whose}: {calls}, {time}."))?;
     }
     Ok(())
 }

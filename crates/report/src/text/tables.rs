@@ -105,6 +105,11 @@ pub(super) fn operations(page: &mut Page<'_>, summary: &Summary) -> io::Result<(
         page.line(lead, PLAIN, row.op.name())?;
     }
     page.left_out(rows.len(), summary.operations.len(), "operation")?;
+    if summary.runs.iter().any(|run| run.is_counted) {
+        let text = "Counters leave out failed calls. Their opens, seeks, stats and syncs are \
+            `other`, but a sync's time is under `write`.";
+        page.prose("  ", text)?;
+    }
     if summary.totals.caused_ns > 0 {
         let time = units::duration(summary.totals.caused_ns);
         let text =

@@ -85,9 +85,14 @@ pub(super) fn rank(rank: u32, host: &str) -> String {
 
 /// Why a summary has no events.
 pub(super) fn why_empty(summary: &Summary) -> &'static str {
-    let has_events = summary.runs.iter().any(|run| run.events > 0);
+    let has_events = summary
+        .runs
+        .iter()
+        .any(|run| run.events > 0 || run.is_counted);
     if summary.filtered && has_events {
         "No event matches the filter. Loosen it, or leave it out to see what was recorded."
+    } else if summary.gaps.is_empty() && summary.runs.iter().any(|it| it.lacks_sites.is_some()) {
+        "The log records no file I/O."
     } else if summary.gaps.is_empty() {
         "No file I/O was recorded. Pipes, sockets, terminals, /proc and /sys are left out by \
          default, and so is whatever --include does not match."
@@ -97,9 +102,11 @@ pub(super) fn why_empty(summary: &Summary) -> &'static str {
 }
 
 /// Why a summary with events has no sites.
-pub(super) fn why_no_sites(summary: &Summary) -> &'static str {
+pub(super) fn why_no_sites(summary: &Summary) -> &str {
     if summary.runs.iter().any(|row| row.run.stacks) {
         "These calls have no stacks, so there are no source lines."
+    } else if let Some(why) = summary.runs.iter().find_map(|it| it.lacks_sites.as_deref()) {
+        why
     } else {
         "Stacks were not recorded, so there are no source lines. Trace again without --no-stacks \
          or DXT_ENABLE_STACK_TRACE=0."

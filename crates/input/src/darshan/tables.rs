@@ -1,0 +1,115 @@
+//! The catalog of a Darshan log. Files and ranks get their ids as records name them.
+
+use std::collections::HashMap;
+
+use wakeline_darshan::{Direction, Log};
+use wakeline_model::{Call, CallId, Catalog, Gap, Layer, Op, PathId, Process, ProcessId, Run};
+
+/// DXT does not say which function made a segment, so each is named for its kind.
+const CALLS: [(&str, Layer, Op); 4] = [
+    ("write", Layer::Posix, Op::Write),
+    ("read", Layer::Posix, Op::Read),
+    ("MPI_File_write", Layer::MpiIo, Op::Write),
+    ("MPI_File_read", Layer::MpiIo, Op::Read),
+];
+
+pub(super) fn call(layer: Layer, direction: Direction) -> CallId {
+    CallId(2 * u32::from(layer == Layer::MpiIo) + u32::from(direction == Direction::Read))
+}
+
+/// What is negative or no number becomes 0.
+#[inline]
+pub(super) fn nanoseconds(seconds: f64) -> u64 {
+    ((seconds * 1e9 + 0.5) as i64).max(0).cast_unsigned()
+}
+
+pub(super) struct Tables<'a> {
+    log: &'a Log,
+    catalog: Catalog,
+    path_of_id: HashMap<u64, PathId>,
+    /// Anonymising can give two records one name.
+    path_of_name: HashMap<&'a [u8], PathId>,
+    process_of_rank: HashMap<u32, ProcessId>,
+}
+
+impl<'a> Tables<'a> {
+    pub fn new(log: &'a Log) -> Self {
+        let call = |(name, layer, op): (&str, _, _)| Call {
+            name: name.to_owned(),
+            layer,
+            op,
+        };
+        Self {
+            log,
+            catalog: Catalog {
+                run: run(log),
+                calls: CALLS.map(call).into(),
+                ..Catalog::default()
+            },
+            path_of_id: HashMap::new(),
+            path_of_name: HashMap::new(),
+            process_of_rank: HashMap::new(),
+        }
+    }
+
+    pub fn path(&mut self, id: u64) -> PathId {
+        *self.path_of_id.entry(id).or_insert_with(|| {
+            let paths = &mut self.catalog.paths;
+            let mut add = |name| {
+                paths.push(name);
+                PathId(paths.len() as u32 - 1)
+            };
+            match self.log.names().get(id).filter(|name| !name.is_empty()) {
+                Some(name) => *(self.path_of_name.entry(name)).or_insert_with(|| add(name.into())),
+                None => add(format!("<record {id}>").into_bytes()),
+            }
+        })
+    }
+
+    /// `None` for a record of all ranks. Darshan keeps no pid, so the rank stands in for it.
+    pub fn process(&mut self, rank: i64) -> Option<ProcessId> {
+        let rank = u32::try_from(rank).ok()?;
+        Some(*self.process_of_rank.entry(rank).or_insert_with(|| {
+            let Catalog { run, processes, .. } = &mut self.catalog;
+            processes.push(Process {
+                pid: rank,
+                rank: Some(rank),
+                // The run has the arguments, which would be the same for every rank.
+                command: run.command.iter().take(1).cloned().collect(),
+                end_ns: run.duration_ns,
+                ..Process::default()
+            });
+            ProcessId(processes.len() as u32 - 1)
+        }))
+    }
+
+    pub fn set_host(&mut self, rank: i64, host: &[u8]) {
+        if let Some(process) = self.process(rank) {
+            self.catalog.processes[process.index()].host = String::from_utf8_lossy(host).into();
+        }
+    }
+
+    pub fn into_catalog(self, gaps: Vec<Gap>) -> Catalog {
+        Catalog {
+            gaps,
+            ..self.catalog
+        }
+    }
+}
+
+fn run(log: &Log) -> Run {
+    let job = log.job();
+    let words = job.command.split(|&byte| byte == b' ');
+    let start = i128::from(job.start.seconds) * 1_000_000_000 + i128::from(job.start.nanoseconds);
+    Run {
+        command: words.filter(|it| !it.is_empty()).map(Vec::from).collect(),
+        start_unix_ns: start.try_into().unwrap_or(0),
+        duration_ns: log.run_seconds().map(nanoseconds),
+        recorder: match job.metadata_value("lib_ver") {
+            Some(release) => format!("Darshan {}", String::from_utf8_lossy(release)),
+            None => "Darshan".to_owned(),
+        },
+        ranks: job.nprocs.try_into().ok().filter(|&ranks| ranks > 0),
+        ..Run::default()
+    }
+}
