@@ -7,6 +7,7 @@ use flate2::read::ZlibDecoder;
 use flate2::write::ZlibEncoder;
 
 use super::Trailer;
+use crate::Log;
 
 const MAGIC: &[u8; 8] = b"WAKESTAK";
 const VERSION: u32 = 1;
@@ -75,17 +76,22 @@ impl Trailer {
         out.write_all(&crc32fast::hash(&head).to_le_bytes())?;
         out.write_all(&stored)
     }
+}
 
-    /// Reads `rest`, the bytes of a log from the end of its regions at `offset`. Gives `None` if
-    /// there are none, or if they are something else.
+impl Log {
+    /// The trailer; `None` if nothing follows the regions, or something else does.
     ///
     /// # Errors
     ///
     /// There is a trailer, but it is damaged, too new or unreadable.
-    pub fn read(mut rest: impl Read, offset: u64) -> Result<Option<Self>, TrailerError> {
+    pub fn trailer(&self) -> Result<Option<Trailer>, TrailerError> {
+        let mut offset = self.end_of_regions();
         let mut take = |bytes: u64| -> io::Result<Vec<u8>> {
-            let mut taken = Vec::new();
-            rest.by_ref().take(bytes).read_to_end(&mut taken)?;
+            let mut taken = vec![0; bytes.min(self.size_bytes().saturating_sub(offset)) as usize];
+            if !taken.is_empty() {
+                self.read_at(offset, &mut taken)?;
+                offset += bytes;
+            }
             Ok(taken)
         };
         let head = take(HEAD_BYTES as u64)?;
@@ -101,7 +107,7 @@ impl Trailer {
             crc32fast::hash(&stored) == checksum,
             "its checksum is wrong",
         )?;
-        let allowed = allowance(offset.saturating_add(stored_bytes.into()));
+        let allowed = allowance(self.size_bytes());
         let is_allowed = u64::from(raw_bytes) <= allowed;
         ensure(
             is_allowed,
@@ -113,8 +119,8 @@ impl Trailer {
         let length = decoder.read_to_end(&mut raw).ok();
         ensure(length == Some(raw_bytes as usize), "it does not decompress")?;
         // Later releases may append fields.
-        let trailer = postcard::from_bytes::<Self>(&raw).ok();
-        let trailer = trailer.filter(Self::is_consistent);
+        let trailer = postcard::from_bytes::<Trailer>(&raw).ok();
+        let trailer = trailer.filter(Trailer::is_consistent);
         ensure(trailer.is_some(), "its content is impossible")?;
         Ok(trailer)
     }

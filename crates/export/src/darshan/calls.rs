@@ -103,7 +103,8 @@ fn posix(call: &Call) -> Kind {
         Op::Sync if has(&["fdatasync"]) => Posix::Fdatasync,
         Op::Rename => Posix::Rename,
         _ => {
-            return direction(call).map_or(Kind::Uncounted, |way| Kind::Posix(Posix::Transfer(way)));
+            return direction(call)
+                .map_or(Kind::Uncounted, |way| Kind::Posix(Posix::Transfer(way)));
         }
     })
 }

@@ -95,7 +95,7 @@ impl PosixFile {
         let plain = &mut self.plain;
         plain[calls] += 1;
         plain[sequential] += i64::from(offset > previous);
-        plain[consecutive] += i64::from(offset == previous + 1);
+        plain[consecutive] += i64::from(offset - 1 == previous);
         plain[highest] = plain[highest].max(last_byte);
         let block = plain[FILE_ALIGNMENT];
         plain[FILE_NOT_ALIGNED] += i64::from(block > 0 && offset % block != 0);

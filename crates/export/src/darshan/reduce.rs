@@ -13,8 +13,10 @@ enum Rule {
     Highest,
     /// The lowest that is not 0.
     Earliest,
-    /// The first record's stays, unless a later step replaces it.
-    First,
+    /// The last record's.
+    Last,
+    /// It depends on other counters, and takes a step of its own.
+    Apart,
 }
 
 fn rule_of(name: &str) -> Rule {
@@ -23,16 +25,10 @@ fn rule_of(name: &str) -> Rule {
         Rule::Earliest
     } else if has(&["END_TIMESTAMP", "MAX_BYTE"]) {
         Rule::Highest
-    } else if has(&[
-        "MODE",
-        "ALIGNMENT",
-        "RENAMED_FROM",
-        "MAX_",
-        "ACCESS",
-        "STRIDE",
-        "RANK",
-    ]) {
-        Rule::First
+    } else if has(&["MODE", "ALIGNMENT", "RENAMED_FROM"]) {
+        Rule::Last
+    } else if has(&["MAX_", "ACCESS", "STRIDE", "RANK"]) {
+        Rule::Apart
     } else {
         Rule::Sum
     }
@@ -107,7 +103,8 @@ impl Reducer {
                 Rule::Sum if next.min(*all) < 0 => UNMEASURED,
                 Rule::Sum => all.saturating_add(next),
                 Rule::Highest => next.max(*all),
-                Rule::Earliest | Rule::First => *all,
+                Rule::Last => next,
+                Rule::Earliest | Rule::Apart => *all,
             };
         }
         let floats = all.floats.iter_mut().zip(&next.floats);
@@ -116,7 +113,8 @@ impl Reducer {
                 Rule::Sum => *all + next,
                 Rule::Highest => all.max(next),
                 Rule::Earliest if next != 0.0 && (*all == 0.0 || next < *all) => next,
-                Rule::Earliest | Rule::First => *all,
+                Rule::Last => next,
+                Rule::Earliest | Rule::Apart => *all,
             };
         }
         for (time, size) in [

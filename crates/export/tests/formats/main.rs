@@ -1,0 +1,4 @@
+//! Each format, on runs that the tests make up.
+
+mod darshan;
+mod run;
