@@ -12,11 +12,9 @@ mod environment;
 mod inherited;
 mod job;
 mod library;
-mod output;
 mod signals;
 mod size;
 mod spawn;
-mod spool;
 mod supervisor;
 
 pub use command::{Command, StartError};
@@ -27,7 +25,6 @@ pub use job::{
     Channel, Job, Listener, Parts, PartsTally, REDUCE_VARIABLE, host_name, meet, per_rank_form,
 };
 pub use library::{LibraryError, PassedOver};
-pub use output::{Output, OutputError};
 pub use size::{SizeError, parse_size};
-pub use spool::{Spool, SpoolError, SpoolMedium};
 pub use supervisor::{Child, Supervisor, end_as};
+pub use wakeline_places::{Output, OutputError, Spool, SpoolError, SpoolMedium};

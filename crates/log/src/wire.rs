@@ -6,6 +6,8 @@ use crate::error::{Fault, ensure};
 pub(crate) trait Put {
     fn number(&mut self, value: impl Into<u64>);
     fn count(&mut self, count: usize);
+    /// A last field, which is left out if it is 0.
+    fn trailing_count(&mut self, count: usize);
     fn bytes(&mut self, bytes: impl AsRef<[u8]>);
     fn option<T>(&mut self, value: Option<T>, put: impl FnOnce(&mut Self, T));
     fn list<T>(&mut self, items: &[T], put: impl FnMut(&mut Self, &T));
@@ -23,6 +25,12 @@ impl Put for Vec<u8> {
 
     fn count(&mut self, count: usize) {
         self.number(count as u64);
+    }
+
+    fn trailing_count(&mut self, count: usize) {
+        if count > 0 {
+            self.count(count);
+        }
     }
 
     fn bytes(&mut self, bytes: impl AsRef<[u8]>) {
@@ -96,6 +104,15 @@ impl<'a> Cursor<'a> {
         get: impl FnOnce(&mut Self) -> Result<T, Fault>,
     ) -> Result<Option<T>, Fault> {
         self.flag()?.then(|| get(self)).transpose()
+    }
+
+    /// A count that the bytes may also end before, which makes it 0.
+    pub fn trailing_count(&mut self) -> Result<usize, Fault> {
+        if self.is_empty() {
+            Ok(0)
+        } else {
+            self.number()
+        }
     }
 
     /// An optional value that the bytes may also end before.

@@ -31,6 +31,12 @@ mod sandbox;
 mod streams;
 mod trace;
 
+use wakeline_recorder::table;
+
+/// How an SDK in the program finds this recorder. See [`table::SYMBOL`].
+#[unsafe(export_name = "wakeline_recorder_table")]
+static TABLE: table::Table = table::TABLE;
+
 #[used]
 #[unsafe(link_section = ".init_array")]
 static CONSTRUCTOR: extern "C" fn() = start;

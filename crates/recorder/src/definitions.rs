@@ -1,5 +1,7 @@
 //! What a segment has defined, and defining the files, stacks and context that a record lacks.
 
+mod marks;
+
 use wakeline_shard::{
     Begin, Context, Control, DropCause, Full, MAX_CALL_BYTES, Note, Place, Transfer, Unseen,
 };
@@ -13,6 +15,9 @@ use crate::{clock, process};
 
 /// A lane that cycles through more files than this repeats their names in the spool.
 const REMEMBERED_FILES: usize = 1024;
+
+/// The same for the names of spans and attributes.
+const REMEMBERED_NAMES: usize = 1024;
 
 /// An id within the segment that has this serial, packed to fit a [`Remembered::tag`].
 #[derive(Clone, Copy)]
@@ -40,11 +45,15 @@ pub(crate) struct Output {
     author: Identity,
     /// The segment's latest cause, packed.
     cause: u64,
+    /// The token of the span that the segment's position is in, or 0.
+    position: u64,
+    next_name: u32,
     next_file: u32,
     next_stack: u32,
     /// The epoch of the process that was last said to run an unrecognised Python.
     python_noted: u32,
     files: [(u64, Tag); REMEMBERED_FILES],
+    names: [(u64, Tag); REMEMBERED_NAMES],
     modules: Modules,
 }
 
@@ -111,6 +120,7 @@ impl Output {
         if self.segment.encoder.room() < MAX_CALL_BYTES
             || !thread::current().is(self.author)
             || thread::current().cause.get() != self.cause
+            || thread::current().spans.position() != self.position
         {
             return None;
         }
@@ -222,7 +232,7 @@ impl Output {
             }
             self.segment.advance(control, too_small)?;
             (self.author, self.next_file, self.next_stack) = (Identity::NONE, 0, 0);
-            self.cause = 0;
+            (self.cause, self.next_name) = (0, 0);
             self.modules.clear();
         }
     }
@@ -230,13 +240,13 @@ impl Output {
     fn introduce(&mut self, (identity, context): (Identity, Context)) -> Result<(), Full> {
         if identity != self.author {
             self.segment.encoder.context(&context)?;
-            self.author = identity;
+            (self.author, self.position) = (identity, 0);
         }
         let cause = thread::current().cause.get();
         if cause != self.cause {
             self.segment.encoder.cause(cause)?;
             self.cause = cause;
         }
-        Ok(())
+        self.follow_thread()
     }
 }

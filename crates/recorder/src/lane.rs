@@ -140,10 +140,7 @@ fn acquire_another(thread: &Thread, anchor: &Anchor) -> Result<&'static Lane, Dr
         let lane = adopt_spare(thread, anchor).or_else(|| create(thread, anchor));
         let lane = lane.ok_or(DropCause::NoMemory)?;
         vacancy.store(ptr::from_ref(lane).cast_mut(), Ordering::Release);
-        if let Some(key) = EXIT_KEY.load(Ordering::Relaxed).checked_sub(1) {
-            // SAFETY: the key exists, and is low enough that glibc does not allocate for it.
-            unsafe { libc::pthread_setspecific(key, ptr::from_ref(thread).cast()) };
-        }
+        tidy_at_exit(thread);
         Ok(lane)
     })
 }
@@ -194,8 +191,17 @@ pub(crate) fn watch_thread_exits() {
     const INLINE_KEYS: libc::pthread_key_t = 32;
     let mut key = 0;
     // SAFETY: the pointer is valid, and the destructor is never unloaded.
-    if unsafe { libc::pthread_key_create(&mut key, Some(thread_ends)) } == 0 && key < INLINE_KEYS {
+    let created = unsafe { libc::pthread_key_create(&mut key, Some(thread_ends)) } == 0;
+    if created && (key < INLINE_KEYS || cfg!(feature = "hosted")) {
         EXIT_KEY.store(key + 1, Ordering::Relaxed);
+    }
+}
+
+/// Has `thread`, the caller's, give back what it holds when it ends.
+pub(crate) fn tidy_at_exit(thread: &Thread) {
+    if let Some(key) = EXIT_KEY.load(Ordering::Relaxed).checked_sub(1) {
+        // SAFETY: the key exists, and where glibc must not allocate for it, it is low enough.
+        unsafe { libc::pthread_setspecific(key, ptr::from_ref(thread).cast()) };
     }
 }
 
@@ -204,6 +210,7 @@ unsafe extern "C" fn thread_ends(_: *mut c_void) {
     // A child of a raw `clone` must first let go of its parent's lanes.
     crate::active();
     sys::without_signals(|| {
+        thread::current().spans.release();
         for slot in &thread::current().lanes {
             let Some(lane) = follow(slot) else { break };
             slot.store(null_mut(), Ordering::Relaxed);
@@ -212,6 +219,24 @@ unsafe extern "C" fn thread_ends(_: *mut c_void) {
             lane.give_up();
         }
     });
+}
+
+/// Unmaps the segments of the caller's idle lanes and of the spare ones, after their spool's end.
+#[cfg(feature = "hosted")]
+pub(crate) fn let_go_of_segments() {
+    let (anchor, caller) = (Anchor::new(), address_of(thread::current()));
+    for lane in all_lanes() {
+        let order = Ordering::Acquire;
+        let borrowed = lane.owner.compare_exchange(0, caller, order, order);
+        if borrowed.err().is_none_or(|owner| owner == caller) && lane.seize(0, &anchor) {
+            // SAFETY: the lane is held by this call.
+            unsafe { (*lane.shard.get()).disinherit() };
+            lane.release();
+        }
+        if borrowed.is_ok() {
+            lane.owner.store(0, Ordering::Release);
+        }
+    }
 }
 
 /// In a forked child, cuts every lane off from the segment that it shares with the parent.

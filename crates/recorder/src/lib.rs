@@ -9,9 +9,14 @@
 
 #![no_std]
 
+#[cfg(feature = "hosted")]
+extern crate std;
+
 pub mod addresses;
 pub mod clock;
 mod definitions;
+#[cfg(feature = "hosted")]
+pub mod hosted;
 pub mod initial;
 mod intent;
 mod lane;
@@ -19,8 +24,11 @@ mod modules;
 mod process;
 mod segment;
 mod shard;
+mod span_stack;
+mod spans;
 mod spool;
 pub mod sys;
+pub mod table;
 mod tape;
 mod text;
 mod thread;

@@ -1,7 +1,7 @@
 //! Attaching a process to the spool: at its first call, and again in each forked child.
 
 use core::cell::UnsafeCell;
-use core::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 
 use wakeline_shard::{Clock, Control, Note, ProcessKey, SESSION_VARIABLE, Settings, Unseen};
 
@@ -13,7 +13,8 @@ use crate::{clock, initial, lane, tape, thread};
 const DETACHED: u32 = 0;
 const ATTACHING: u32 = 1;
 const OFF: u32 = 2;
-/// Any state from here up means attached. The number is the **epoch**, which grows at each fork.
+/// Any state from here up means attached. The number is the **epoch**, which grows at each fork
+/// and with each spool.
 const FIRST_EPOCH: u32 = 3;
 
 /// A page to itself, which the kernel zeroes in the child of a fork. So even a child made by a raw
@@ -42,7 +43,6 @@ static STATE: WipedOnFork = WipedOnFork(
 
 pub(crate) struct Process {
     pub key: ProcessKey,
-    forks: u32,
     pub spool: Spool,
 }
 
@@ -52,17 +52,26 @@ struct Shared(UnsafeCell<Process>);
 // wait.
 unsafe impl Sync for Shared {}
 
-static PROCESS: Shared = Shared(UnsafeCell::new(Process {
-    key: ProcessKey { pid: 0, birth: 0 },
-    forks: 0,
-    spool: Spool::detached(),
-}));
+static FIRST: Shared = Shared(UnsafeCell::new(Process::DETACHED));
+
+/// [`FIRST`], unless a hosted recorder has a spool. What it points to is never freed.
+static PROCESS: AtomicPtr<Process> = AtomicPtr::new(FIRST.0.get());
+
+/// How often this process and its ancestors have attached.
+static ATTACHMENTS: AtomicU32 = AtomicU32::new(0);
+
+impl Process {
+    pub const DETACHED: Self = Self {
+        key: ProcessKey { pid: 0, birth: 0 },
+        spool: Spool::detached(),
+    };
+}
 
 /// The attached process. Only meaningful once [`active`] has returned.
 #[inline(always)]
 pub(crate) fn current() -> &'static Process {
     // SAFETY: see `Shared`.
-    unsafe { &*PROCESS.0.get() }
+    unsafe { &*PROCESS.load(Ordering::Acquire) }
 }
 
 #[inline(always)]
@@ -98,6 +107,34 @@ pub fn after_fork() {
 /// Stops recording in this process.
 pub(crate) fn stop() {
     STATE.0.store(OFF, Ordering::Release);
+}
+
+/// The same, unless the process has moved on from this epoch.
+pub(crate) fn stop_epoch(epoch: u32) {
+    let _ = (STATE.0).compare_exchange(epoch, OFF, Ordering::Release, Ordering::Relaxed);
+}
+
+/// Makes `next` the process that records, or with `None` stops, and returns the one before.
+#[cfg(feature = "hosted")]
+pub(crate) fn replace(next: Option<&'static mut Process>) -> &'static Process {
+    sys::without_signals(|| {
+        let order = Ordering::Acquire;
+        // Attaching first lets the child of a fork leave its parent's segments.
+        while {
+            let state = if active() { epoch() } else { OFF };
+            state == ATTACHING
+                || (STATE.0.compare_exchange(state, ATTACHING, order, order)).is_err()
+        } {}
+        let before = current();
+        match next {
+            Some(next) => connect(next, None),
+            None => {
+                PROCESS.store(FIRST.0.get(), Ordering::Release);
+                stop();
+            }
+        }
+        before
+    })
 }
 
 /// Stops recording, and every system call of our own, in this process and its forks, before it
@@ -136,17 +173,25 @@ fn try_attach() {
         return;
     }
     // SAFETY: this thread won the `ATTACHING` state.
-    let process = unsafe { &mut *PROCESS.0.get() };
+    let process = unsafe { &mut *PROCESS.load(order) };
     let forked_from = process.spool.control().map(|_| process.key.pid);
     if forked_from.is_some() {
-        process.forks += 1;
         wakeline_unwind::after_fork();
         lane::leave_parents_segments();
+    } else if cfg!(feature = "hosted") {
+        // Only the preloaded recorder may answer to the environment.
+        return stop();
     } else {
         prepare(process);
     }
+    connect(process, forked_from);
+}
+
+/// Maps the spool, and leaves the `ATTACHING` state.
+fn connect(process: &'static mut Process, forked_from: Option<u32>) {
     process.key = identify();
     process.spool.attach();
+    PROCESS.store(process, Ordering::Release);
     let Some(control) = process.spool.control() else {
         return stop();
     };
@@ -156,7 +201,8 @@ fn try_attach() {
         .cycles
         .store(settings.clock == Clock::Cycles, Ordering::Relaxed);
     thread::reset();
-    state.store(FIRST_EPOCH + process.forks, Ordering::Release);
+    let epoch = FIRST_EPOCH + ATTACHMENTS.fetch_add(1, Ordering::Relaxed);
+    STATE.0.store(epoch, Ordering::Release);
     match forked_from {
         Some(parent) => tape::note(&Note::Forked { parent }),
         None => note_start(),
@@ -170,6 +216,11 @@ fn prepare(process: &mut Process) {
         .find_map(|name| unsafe { initial::variable(initial::environment(), name) });
     let Some(session) = session else { return };
     process.spool.session.truncate(0).push(session);
+    watch();
+}
+
+/// Arranges to notice forks and the ends of threads. Once is enough for a process and its forks.
+pub(crate) fn watch() {
     let arguments = [
         &raw const STATE as usize,
         PAGE,

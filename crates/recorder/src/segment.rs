@@ -1,9 +1,12 @@
 //! The segment that a shard is appending to, and the move to its next one.
 
+use core::ops::Range;
 use core::ptr::NonNull;
 use core::sync::atomic::{Ordering, compiler_fence};
 
-use wakeline_shard::{Control, DropCause, Encoder, SIZE_CLASSES, SegmentHeader, Slot, SlotState};
+use wakeline_shard::{
+    Control, DropCause, Encoder, SIZE_CLASSES, SegmentHeader, Slot, SlotState, first_span_id,
+};
 
 use crate::{process, spool, sys};
 
@@ -22,6 +25,8 @@ pub(crate) struct Segment {
     header: Option<NonNull<SegmentHeader>>,
     /// Differs for each segment of this shard, so that ids from earlier ones are seen to be stale.
     pub serial: u32,
+    /// The ids of the first span that it begins, and of the next.
+    pub spans: Range<u64>,
     bytes: usize,
     slot: Slot,
     /// The epoch of the process that claimed the slot.
@@ -112,7 +117,11 @@ impl Segment {
     pub fn advance(&mut self, control: Control, too_small: usize) -> Result<(), DropCause> {
         let releases = control.header().releases.load(Ordering::Acquire);
         let refusal = &mut self.refusal;
-        if self.header.is_none() && refusal.drops_left > 0 && refusal.releases == releases {
+        if self.header.is_none()
+            && self.epoch == process::epoch()
+            && refusal.drops_left > 0
+            && refusal.releases == releases
+        {
             refusal.drops_left -= 1;
             return Err(refusal.cause);
         }
@@ -133,12 +142,13 @@ impl Segment {
     }
 
     fn open(&mut self, control: Control, too_small: usize) -> Result<(), DropCause> {
+        let epoch = process::epoch();
         if control.header().sealed.load(Ordering::Acquire) != 0 {
-            process::stop();
+            process::stop_epoch(epoch);
             return Err(DropCause::SpoolLimit);
         }
-        if self.epoch != process::epoch() {
-            (self.epoch, self.opened_in_epoch) = (process::epoch(), 0);
+        if self.epoch != epoch {
+            (self.epoch, self.opened_in_epoch) = (epoch, 0);
         }
         let class = match self.opened_in_epoch {
             0 => 0,
@@ -176,6 +186,7 @@ impl Segment {
         header.number.store(number, Ordering::Release);
         control.set_state(slot, SlotState::Open);
         (self.slot, self.bytes) = (slot, bytes);
+        self.spans = first_span_id(number)..first_span_id(number);
         compiler_fence(Ordering::SeqCst);
         self.header = Some(base.cast());
         self.opened_in_epoch = self.opened_in_epoch.saturating_add(1);

@@ -131,6 +131,15 @@ impl Shard {
         })
     }
 
+    /// Lets `write` append records that have no stack. No call may be in progress in this shard.
+    #[inline(always)]
+    pub fn mark<T>(&mut self, write: impl FnOnce(&mut Output) -> T) -> T {
+        self.change(
+            #[inline(always)]
+            |Self { output, .. }| write(output),
+        )
+    }
+
     /// Says that `key` stands for the file that was defined last.
     pub fn name_last_file(&mut self, key: u64) {
         self.change(|Self { output, .. }| output.name_last_file(key));

@@ -141,6 +141,22 @@ impl Spool {
         Ok((address, bytes))
     }
 
+    /// Puts zeros where the control area was. A thread that still looks there finds no slot.
+    #[cfg(feature = "hosted")]
+    pub fn retire(&self) {
+        let Some(control) = self.control else { return };
+        let address = core::ptr::from_ref(control.header()).addr();
+        let flags = (libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED) as usize;
+        let bytes = control.geometry().control_bytes();
+        // SAFETY: the range is our own mapping and stays writable, and zeros are a valid header.
+        let _ = unsafe {
+            call(
+                libc::SYS_mmap,
+                [address, bytes, READ_WRITE, flags, usize::MAX, 0],
+            )
+        };
+    }
+
     fn map_by_name(&self, offset: u64, bytes: usize) -> Option<*mut u8> {
         // SAFETY: the kernel chooses the address.
         Self::with_file(&self.session, |file, _| unsafe {

@@ -79,7 +79,7 @@ pub fn note(note: &Note) {
 }
 
 #[cold]
-fn count_drop(kind: RecordKind, cause: DropCause) {
+pub(crate) fn count_drop(kind: RecordKind, cause: DropCause) {
     if let Some(control) = process::current().spool.control() {
         spool::count_drop(control, kind, cause);
     }
@@ -93,7 +93,7 @@ impl<'a> Tape<'a> {
     }
 
     #[inline(always)]
-    fn shard(&mut self) -> Result<&mut Shard, DropCause> {
+    pub(crate) fn shard(&mut self) -> Result<&mut Shard, DropCause> {
         // SAFETY: the lane is held by this tape, which is borrowed for as long as the shard is.
         self.held().map(|lane| unsafe { &mut *lane.shard.get() })
     }

@@ -6,6 +6,7 @@ use core::sync::atomic::AtomicPtr;
 use wakeline_shard::{Cause, Context, ProcessKey};
 
 use crate::lane::Lane;
+use crate::span_stack::SpanStack;
 use crate::{process, sys};
 
 /// How many calls can be in progress on one thread: one for each nested signal handler.
@@ -23,11 +24,17 @@ impl Identity {
     }
 
     #[inline(always)]
+    pub fn epoch(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+
+    #[inline(always)]
     fn is_current(self) -> bool {
-        (self.0 >> 32) as u32 == process::epoch()
+        self.epoch() == process::epoch()
     }
 }
 
+#[repr(C)]
 pub(crate) struct Thread {
     /// Cached; `NONE` while a `vfork` child may be using this thread's memory.
     identity: Cell<Identity>,
@@ -35,11 +42,27 @@ pub(crate) struct Thread {
     vfork_child: Cell<ProcessKey>,
     /// A packed [`Cause`].
     pub cause: Cell<u64>,
+    pub spans: SpanStack,
     pub lanes: [AtomicPtr<Lane>; MAX_NESTING],
     /// The lane that is taken from its holder next, when all seem to be held.
     pub next_eviction: Cell<usize>,
 }
 
+/// The calling thread's state. A library that is loaded late, such as a Python extension, may find
+/// no room for an initial-exec variable, and a hosted recorder never runs inside `malloc`.
+#[cfg(feature = "hosted")]
+#[inline(always)]
+pub(crate) fn current() -> &'static Thread {
+    std::thread_local! {
+        // SAFETY: zero bytes are a valid `Thread`.
+        static THREAD: Thread = const { unsafe { core::mem::zeroed() } };
+    }
+    // SAFETY: having no destructor, it lives as long as the thread, which the reference cannot
+    // leave because `Thread` is not `Sync`.
+    THREAD.with(|thread| unsafe { &*core::ptr::from_ref(thread) })
+}
+
+#[cfg(not(feature = "hosted"))]
 crate::zeroed_thread_local! {
     /// The calling thread's state.
     pub(crate) fn current() -> &Thread = "wakeline_recorder_thread"

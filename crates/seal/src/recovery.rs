@@ -100,6 +100,7 @@ pub fn recover(
     let ending = Ending {
         anchor: None,
         same_boot,
+        from_within: false,
         gaps,
     };
     Ok(builder.finish(header, ending, progress)?.0)

@@ -105,6 +105,11 @@ impl Timeline {
         }
     }
 
+    /// The time of the last anchor.
+    pub fn latest_ns(&self) -> u64 {
+        self.anchors[self.anchors.len() - 1].monotonic_ns - self.anchors[0].monotonic_ns
+    }
+
     #[inline(always)]
     pub fn ns(&mut self, ticks: u64) -> u64 {
         if ticks.wrapping_sub(self.last_used.first_tick) >= self.last_used.ticks {

@@ -9,7 +9,7 @@ use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
 use crate::{Geometry, SIZE_CLASSES, Slot};
 
 /// The last byte is the version of everything in this crate, call numbers included.
-const MAGIC: [u8; 8] = *b"WAKESPL\x01";
+const MAGIC: [u8; 8] = *b"WAKESPL\x02";
 
 /// What timestamps in the spool count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,16 +20,45 @@ pub enum Clock {
     Monotonic,
 }
 
-/// What a dropped record would have described.
+/// What a record describes. SDKs pass these numbers to the recorder, so they never change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RecordKind {
     /// An I/O call.
     Io,
     /// A [`Note`](crate::Note).
     Note,
+    /// A span.
+    Span,
+    /// The end or an attribute of a span that was recorded.
+    SpanDetail,
+    /// A reading of performance counters.
+    Counters,
+    /// A task, or its execution.
+    Task,
+    /// A tensor.
+    Tensor,
+    /// A visit to a scope.
+    Scope,
+    /// Some of a tensor's elements.
+    TensorData,
 }
 
-/// Why a record was dropped.
+impl RecordKind {
+    /// Every kind, in the order of their numbers.
+    pub const ALL: [Self; 9] = [
+        Self::Io,
+        Self::Note,
+        Self::Span,
+        Self::SpanDetail,
+        Self::Counters,
+        Self::Task,
+        Self::Tensor,
+        Self::Scope,
+        Self::TensorData,
+    ];
+}
+
+/// Why a record was dropped. SDKs pass these numbers to the recorder, so they never change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DropCause {
     /// Every slot was in use.
@@ -40,15 +69,27 @@ pub enum DropCause {
     NoMemory,
     /// Too many calls were in progress on one thread at once.
     Nesting,
+    /// The program described something impossible.
+    Invalid,
+    /// It would have exceeded a budget that the program set.
+    Budget,
+    /// Its thread was already ending.
+    Teardown,
+    /// It ended something that had not begun.
+    Unbalanced,
 }
 
 impl DropCause {
     /// Every cause.
-    pub const ALL: [Self; 4] = [
+    pub const ALL: [Self; 8] = [
         Self::SpoolLimit,
         Self::DiskFull,
         Self::NoMemory,
         Self::Nesting,
+        Self::Invalid,
+        Self::Budget,
+        Self::Teardown,
+        Self::Unbalanced,
     ];
 }
 
@@ -106,7 +147,7 @@ pub struct Header {
     pub tick_ns: AtomicU64,
     /// For each size class, how many of its slots have ever been claimed.
     reached: [AtomicU32; 3],
-    drops: [[AtomicU64; DropCause::ALL.len()]; 2],
+    drops: [[AtomicU64; DropCause::ALL.len()]; RecordKind::ALL.len()],
 }
 
 impl Header {

@@ -1,5 +1,9 @@
 //! Reading a segment's records. The bytes are untrusted: a traced program can scribble on them.
 
+mod marks;
+
+pub use marks::Names;
+
 use crate::record::wire::{NO_STACK, OP_BITS, frame_tag, tag};
 use crate::record::{DETAIL_NUMBERS, Detail};
 use crate::{
@@ -145,6 +149,7 @@ impl<'a> Decoder<'a> {
                 Record::Begin(begin)
             }
             tag::RETURNED.. => Record::End(self.returned(first)?),
+            tag::WITHIN..=tag::PACKET => Record::Mark(self.mark(first)?),
             _ => self.rare(first)?,
         }))
     }

@@ -2,6 +2,8 @@
 //!
 //! Numbers are LEB128. Times and offsets are signed differences from the previous one.
 
+mod marks;
+
 use crate::record::DETAIL_NUMBERS;
 use crate::record::wire::{NO_STACK, OP_BITS, frame_tag, tag};
 use crate::{Begin, Context, End, Module, Note, Place, PythonCode, Transfer};

@@ -21,7 +21,7 @@ mod session;
 
 pub use calls::{Call, Op};
 pub use control::{Clock, Control, DropCause, Header, RecordKind, Settings, SlotState};
-pub use decode::{Corrupt, Decoder, Frames};
+pub use decode::{Corrupt, Decoder, Frames, Names};
 pub use encode::{Encoder, Full, MAX_CALL_BYTES};
 pub use geometry::{Geometry, MIN_SPOOL_BYTES, SIZE_CLASSES, Slot};
 pub use record::{
@@ -29,6 +29,7 @@ pub use record::{
     PythonCode, Record, Stamp, Transfer, UNKNOWN_SHELL, Unseen,
 };
 pub use record::{Detail, StreamUse};
+pub use record::{Mark, NameRef, Nesting, SPAN_ID_BITS, Scalar, first_span_id};
 pub use record::{address_key, digest};
 pub use segment::SegmentHeader;
 pub use session::{LAUNCHER_LEASE, SESSION_VARIABLE, Session};

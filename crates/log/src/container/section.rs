@@ -51,6 +51,13 @@ kinds! {
     INDEX = 12 "index",
     FOOTER = 13 "footer",
     LOSS = 14 "loss",
+    NAMES = 15 "names",
+    SPANS = 16 "spans",
+    COUNTERS = 17 "counters",
+    TASKS = 18 "tasks",
+    TENSORS = 19 "tensors",
+    SCOPES = 20 "scopes",
+    TENSOR_DATA = 21 "tensor_data",
 }
 
 impl fmt::Display for Kind {

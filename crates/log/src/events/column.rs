@@ -9,7 +9,7 @@ use crate::error::{Fault, ensure};
 use crate::wire::{Cursor, Put};
 
 #[derive(Default)]
-pub(super) struct ColumnWriter {
+pub(crate) struct ColumnWriter {
     rows: usize,
     first: u64,
     /// The bits in which some value differs from the first.
@@ -67,7 +67,7 @@ impl ColumnWriter {
 
 /// By default, a column of zeros.
 #[derive(Clone, Copy, Default)]
-pub(super) struct ColumnReader<'a> {
+pub(crate) struct ColumnReader<'a> {
     base: u64,
     /// Bit `n` says that byte `n` has a plane.
     stored: u8,

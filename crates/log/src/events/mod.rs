@@ -1,10 +1,11 @@
 //! Blocks of events. Each event becomes a row of small numbers (`row`), and each position of the
 //! row is stored as a column (`column`).
 
-mod column;
 mod detail;
+pub(crate) mod column;
 mod mpi;
 mod row;
+mod span;
 mod summary;
 
 use wakeline_model::Event;
@@ -14,16 +15,19 @@ use crate::error::{Fault, ensure};
 use crate::wire::Cursor;
 use column::{ColumnReader, ColumnWriter};
 use row::{COLUMNS, Predictor, Row};
+pub(crate) use row::{apply, difference};
 pub(crate) use summary::Summary;
 
 /// The most events that the writer puts in one block.
 pub const BLOCK_EVENTS: usize = 8192;
 
 /// Rows are turned into columns, and back, this many at a time, to stay in the first-level cache.
-const BATCH_ROWS: usize = 128;
+pub(crate) const BATCH_ROWS: usize = 128;
 
-/// The columns of a row, and then those of the MPI-IO call.
-const TAGS: usize = COLUMNS + mpi::COLUMNS;
+/// The columns of a row, then those of the MPI-IO call, and then the span's.
+const TAGS: usize = span::TAG + 1;
+
+const _: () = assert!(span::TAG == COLUMNS + mpi::COLUMNS);
 
 /// Encodes blocks, keeping its buffers from one to the next.
 #[derive(Default)]
@@ -54,6 +58,9 @@ impl Encoder {
         if has_mpi_calls {
             mpi::encode(events, &mut self.columns[COLUMNS..]);
         }
+        if summary.needs().names > 0 {
+            span::encode(events, &mut self.columns[span::TAG]);
+        }
         self.payload.clear();
         self.seams.clear();
         for (tag, column) in self.columns.iter_mut().enumerate() {
@@ -65,7 +72,7 @@ impl Encoder {
     }
 }
 
-fn extend_columns<const N: usize>(columns: &mut [ColumnWriter], rows: &[[u64; N]]) {
+pub(crate) fn extend_columns<const N: usize>(columns: &mut [ColumnWriter], rows: &[[u64; N]]) {
     for (at, (column, changed)) in columns.iter_mut().zip(changed_bits(rows)).enumerate() {
         column.extend(rows, at, changed);
     }
@@ -114,6 +121,7 @@ pub(crate) fn decode(
     let appended = &mut events[block_start..];
     all_valid &= mpi::decode(&columns[COLUMNS..], appended, summary.needs().calls);
     detail::decode(payload, appended)?;
+    all_valid &= span::decode(&columns[span::TAG], appended, summary.needs().names);
     ensure(all_valid, "an id or a time in it is out of range")
 }
 

@@ -153,13 +153,13 @@ impl Predictor {
 
 /// `value - expected` in zigzag form, so that a near miss on either side is a small number.
 #[inline]
-pub(super) fn difference(value: u64, expected: u64) -> u64 {
+pub(crate) fn difference(value: u64, expected: u64) -> u64 {
     let signed = value.wrapping_sub(expected) as i64;
     ((signed << 1) ^ (signed >> 63)) as u64
 }
 
 /// The inverse of [`difference`].
 #[inline]
-pub(super) fn apply(difference: u64, expected: u64) -> u64 {
+pub(crate) fn apply(difference: u64, expected: u64) -> u64 {
     expected.wrapping_add((difference >> 1) ^ (difference & 1).wrapping_neg())
 }

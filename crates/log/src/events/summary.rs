@@ -19,6 +19,7 @@ pub(crate) struct Summary {
     calls: usize,
     paths: usize,
     stacks: usize,
+    names: usize,
 }
 
 impl Summary {
@@ -26,7 +27,7 @@ impl Summary {
     pub fn of(events: &[Event]) -> Option<Self> {
         let process = events.first()?.process;
         let (mut first_start_ns, mut last_start_ns) = (u64::MAX, 0);
-        let (mut call, mut path, mut stacks) = (0, 0, 0);
+        let (mut call, mut path, mut stacks, mut names) = (0, 0, 0, 0);
         for event in events {
             if event.process != process {
                 return None;
@@ -37,6 +38,7 @@ impl Summary {
             call = call.max(event.mpi_call.map_or(0, |mpi| mpi.call.index()));
             path = path.max(event.path.max(event.other_path.unwrap_or_default()).index());
             stacks = stacks.max(event.stack.map_or(0, |id| id.index() + 1));
+            names = names.max(event.span.map_or(0, |id| id.index() + 1));
         }
         Some(Self {
             block: Block {
@@ -48,6 +50,7 @@ impl Summary {
             calls: call + 1,
             paths: path + 1,
             stacks,
+            names,
         })
     }
 
@@ -56,6 +59,7 @@ impl Summary {
             calls: self.calls,
             paths: self.paths,
             stacks: self.stacks,
+            names: self.names,
             processes: self.block.process.index() + 1,
             ..Lengths::default()
         }
@@ -81,6 +85,7 @@ impl Summary {
         out.count(self.calls);
         out.count(self.paths);
         out.count(self.stacks);
+        out.trailing_count(self.names);
         out
     }
 
@@ -104,6 +109,7 @@ impl Summary {
             calls: from.number()?,
             paths: from.number()?,
             stacks: from.number()?,
+            names: from.trailing_count()?,
         })
     }
 }

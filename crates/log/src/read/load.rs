@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 
-use wakeline_model::Catalog;
+use wakeline_model::{Catalog, RecordKind};
 
 use super::Problems;
 use super::repair::{Entry, Placeholders, repair_references};
 use crate::container::section::{Fetcher, Kind, Section};
 use crate::error::{Fault, ensure};
 use crate::events::Summary;
+use crate::records::{self, RecordSummary};
 use crate::tables::{Lengths, entries, loss, run, symbols};
 use crate::wire::Cursor;
 
@@ -22,6 +23,8 @@ pub(crate) struct Part {
     pub has_run: bool,
     /// Each block's position among the sections. The catalog covers all that they need.
     pub blocks: Vec<(usize, Summary)>,
+    /// The same for the blocks of records.
+    pub record_blocks: Vec<(usize, RecordSummary)>,
 }
 
 impl Part {
@@ -68,14 +71,14 @@ impl<'a> Loader<'a> {
         known.sort_by_key(|position| {
             let label = label(position);
             let refers = matches!(label.kind, Kind::EVENTS | Kind::SYMBOLS | Kind::CHECKPOINT);
-            (label.part, refers)
+            (label.part, refers || records::kind_in(label.kind).is_some())
         });
         let parts = known.chunk_by(|one, next| label(one).part == label(next).part);
         parts.map(Vec::from).collect()
     }
 
-    /// Reads and checks the sections of one of [`Self::parts`], except the blocks of events, whose
-    /// summaries are enough.
+    /// Reads and checks the sections of one of [`Self::parts`], except the blocks of events and of
+    /// records, whose summaries are enough.
     pub fn load(&mut self, positions: &[usize], is_one_of_several: bool) -> Part {
         let (file, fetcher) = (self.file, &mut self.fetcher);
         let number = positions.first().map(|at| self.sections[*at].label.part);
@@ -90,6 +93,9 @@ impl<'a> Loader<'a> {
             builder.placeholders.allow_for(builder.problems.lost_bytes);
             let result = match section.label.kind {
                 Kind::EVENTS => builder.list_block(position, section),
+                kind if let Some(kind) = records::kind_in(kind) => {
+                    builder.list_records(kind, position, section)
+                }
                 Kind::CHECKPOINT => fetcher
                     .check(file, section)
                     .and_then(|_| builder.cover(&Lengths::decode(&section.label.summary)?)),
@@ -136,6 +142,18 @@ impl Builder<'_> {
         Ok(())
     }
 
+    fn list_records(
+        &mut self,
+        kind: RecordKind,
+        position: usize,
+        section: &Section,
+    ) -> Result<(), Fault> {
+        let summary = RecordSummary::decode(kind, &section.label.summary)?;
+        self.cover(&summary.needs())?;
+        self.part.record_blocks.push((position, summary));
+        Ok(())
+    }
+
     fn cover(&mut self, needed: &Lengths) -> Result<(), Fault> {
         let (catalog, placeholders) = (&mut self.part.catalog, &mut self.placeholders);
         placeholders.pad(&mut catalog.calls, needed.calls)?;
@@ -143,6 +161,7 @@ impl Builder<'_> {
         placeholders.pad(&mut catalog.modules, needed.modules)?;
         placeholders.pad(&mut catalog.locations, needed.locations)?;
         placeholders.pad(&mut catalog.stacks, needed.stacks)?;
+        placeholders.pad(&mut catalog.names, needed.names)?;
         placeholders.pad(&mut catalog.processes, needed.processes)
     }
 
@@ -167,6 +186,7 @@ impl Builder<'_> {
                 }
             }
             Kind::PATHS => increment.extend(&mut catalog.paths, payload, entries::decode_path)?,
+            Kind::NAMES => increment.extend(&mut catalog.names, payload, entries::decode_name)?,
             Kind::MODULES => {
                 increment.extend(&mut catalog.modules, payload, entries::decode_module)?;
             }

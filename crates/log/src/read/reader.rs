@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::fs::File;
 
-use wakeline_model::{Block, Catalog, Event, Gap, Source};
+use wakeline_model::{Block, Catalog, Event, Gap, Record, RecordBlock, Source};
 
 use super::job::Job;
 use super::problems::section_gap;
@@ -43,7 +43,7 @@ impl SectionTotal {
     }
 }
 
-/// An open log. Its tables are in memory; blocks of events are read and checked on demand.
+/// An open log. Its tables are in memory; blocks are read and checked on demand.
 ///
 /// A joined log reads as one run, with one set of ids and one clock.
 pub struct Reader {
@@ -86,7 +86,8 @@ impl Reader {
     }
 
     /// Whether the log is sealed and opening it met no damage. Opening checks everything except
-    /// the blocks of events and sections that are not understood; see [`Self::verify`].
+    /// the blocks of events and of records, and sections
+    /// that are not understood; see [`Self::verify`].
     pub fn is_whole(&self) -> bool {
         self.is_whole
     }
@@ -116,6 +117,8 @@ impl Reader {
             .stored_blocks
             .iter()
             .map(|it| &self.sections[it.position]);
+        let records = self.job.stored_records.iter();
+        let blocks = blocks.chain(records.map(|it| &self.sections[it.position]));
         let skipped = self
             .sections
             .iter()
@@ -151,6 +154,24 @@ impl Source for Reader {
             })
             .map_err(|fault| {
                 events.clear();
+                section_gap(section, &fault)
+            })
+    }
+
+    fn record_blocks(&self) -> &[RecordBlock] {
+        &self.job.record_blocks
+    }
+
+    fn read_records(&self, index: usize, records: &mut Vec<Record>) -> Result<(), Gap> {
+        let section = &self.sections[self.job.stored_records[index].position];
+        records.clear();
+        FETCHER
+            .with_borrow_mut(|fetcher| {
+                let payload = fetcher.payload(&self.file, section)?;
+                self.job.placement(index).decode(payload, records)
+            })
+            .map_err(|fault| {
+                records.clear();
                 section_gap(section, &fault)
             })
     }

@@ -51,6 +51,12 @@ impl Entry for Vec<u8> {
     }
 }
 
+impl Entry for String {
+    fn placeholder(id: LostId) -> Self {
+        format!("(lost name {id})")
+    }
+}
+
 impl Entry for Module {
     fn placeholder(id: LostId) -> Self {
         Self {

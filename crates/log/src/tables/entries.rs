@@ -37,6 +37,10 @@ pub(crate) fn decode_path(from: &mut Cursor<'_>) -> Result<Vec<u8>, Fault> {
     from.bytes().map(Vec::from)
 }
 
+pub(crate) fn decode_name(from: &mut Cursor<'_>) -> Result<String, Fault> {
+    from.text().map(String::from)
+}
+
 pub(crate) fn encode_module(out: &mut Vec<u8>, module: &Module) {
     out.bytes(&module.path);
     out.bytes(&module.build_id);

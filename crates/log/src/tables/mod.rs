@@ -19,6 +19,7 @@ pub(crate) struct Lengths {
     pub locations: usize,
     pub stacks: usize,
     pub processes: usize,
+    pub names: usize,
 }
 
 impl Lengths {
@@ -30,6 +31,7 @@ impl Lengths {
             locations: catalog.locations.len(),
             stacks: catalog.stacks.len(),
             processes: catalog.processes.len(),
+            names: catalog.names.len(),
         }
     }
 
@@ -46,11 +48,13 @@ impl Lengths {
 
     pub fn covers(&self, needed: &Self) -> bool {
         std::iter::zip(self.all(), needed.all()).all(|(has, needs)| has >= needs)
+            && self.names >= needed.names
     }
 
     pub fn encode(&self) -> Vec<u8> {
         let mut out = Vec::new();
         self.all().into_iter().for_each(|length| out.count(length));
+        out.trailing_count(self.names);
         out
     }
 
@@ -63,6 +67,7 @@ impl Lengths {
             locations: from.number()?,
             stacks: from.number()?,
             processes: from.number()?,
+            names: from.trailing_count()?,
         })
     }
 }

@@ -4,13 +4,14 @@ use std::io::{self, Write};
 
 use wakeline_model::{
     Accounting, Call, Catalog, Event, Frame, Gap, Location, LocationId, Module, Process, ProcessId,
-    Run, Stack,
+    RecordKind, Run, Span, Stack,
 };
 
 use super::sink::Sink;
 use crate::container::index::Index;
 use crate::container::{file_header, section::Kind};
 use crate::events::{BLOCK_EVENTS, Encoder, Summary};
+use crate::records::{self, Packet, RecordSummary, packets::Backlog, spans};
 use crate::tables::{Lengths, entries, run, symbols};
 use crate::wire::Put;
 
@@ -30,6 +31,7 @@ pub struct Writer<W> {
     sink: Sink<W>,
     lengths: Lengths,
     encoder: Encoder,
+    packets: Backlog,
 }
 
 impl<W: Write> Writer<W> {
@@ -44,6 +46,7 @@ impl<W: Write> Writer<W> {
             sink: Sink::new(out, index)?,
             lengths,
             encoder: Encoder::default(),
+            packets: Backlog::default(),
         })
     }
 
@@ -74,6 +77,14 @@ impl<W: Write> Writer<W> {
         let length = &mut self.lengths.paths;
         extend(&mut self.sink, Kind::PATHS, length, paths, |out, path| {
             out.bytes(path)
+        })
+    }
+
+    /// Extends the table of names.
+    pub fn add_names(&mut self, names: &[impl AsRef<str>]) -> io::Result<()> {
+        let length = &mut self.lengths.names;
+        extend(&mut self.sink, Kind::NAMES, length, names, |out, name| {
+            out.bytes(name.as_ref())
         })
     }
 
@@ -151,7 +162,7 @@ impl<W: Write> Writer<W> {
             let known = self.lengths.covers(&summary.needs());
             require(
                 known,
-                "an event's process, call, path or stack is not in the log yet",
+                "an event's process, call, path, stack or span is not in the log yet",
             )?;
             summaries.push(summary);
         }
@@ -162,6 +173,55 @@ impl<W: Write> Writer<W> {
                 .append(Kind::EVENTS, summary.encode(), payload, seams)?;
         }
         Ok(())
+    }
+
+    /// Writes spans of one process, in blocks of at most [`BLOCK_RECORDS`](crate::BLOCK_RECORDS).
+    ///
+    /// Any order is kept; they are smallest in the order of their ids. A duration that would end
+    /// after `u64::MAX` is stored as ending there.
+    pub fn write_spans(&mut self, mut spans: &[Span]) -> io::Result<()> {
+        let sound = |span: &Span| span.process == spans[0].process && span.id.0 != 0;
+        let problem = "spans written together must be of one process, and have ids";
+        require(spans.iter().all(sound), problem)?;
+        let mut blocks = Vec::new();
+        while !spans.is_empty() {
+            blocks.push(spans::encode(&mut spans));
+        }
+        self.require_tables(blocks.iter().map(|block| &block.summary))?;
+        blocks.iter().try_for_each(|block| {
+            let summary = block.summary.encode();
+            (self.sink).append(Kind::SPANS, summary, &block.payload, &block.seams)
+        })
+    }
+
+    /// Keeps a packet for [`Self::flush_packets`], by when its process and names must be in the log.
+    pub fn add_packet(&mut self, packet: &Packet<'_>) {
+        self.packets.add(packet);
+    }
+
+    /// How much memory the packets that are not yet written take.
+    pub fn waiting_packet_bytes(&self) -> usize {
+        self.packets.bytes
+    }
+
+    /// Writes the packets added so far. A checkpoint and the end of the log do so too.
+    pub fn flush_packets(&mut self) -> io::Result<()> {
+        self.require_tables(self.packets.blocks().map(|block| &block.summary))?;
+        for block in std::mem::take(&mut self.packets).blocks() {
+            let kind = Some(block.summary.block.kind).filter(|kind| *kind != RecordKind::Span);
+            let kind = kind.and_then(records::section_of);
+            let kind = kind.ok_or_else(|| invalid("records of that kind are not packets"))?;
+            (self.sink).append(kind, block.summary.encode(), &block.payload, &[])?;
+        }
+        Ok(())
+    }
+
+    fn require_tables<'a>(
+        &self,
+        mut blocks: impl Iterator<Item = &'a RecordSummary>,
+    ) -> io::Result<()> {
+        let known = blocks.all(|summary| self.lengths.covers(&summary.needs()));
+        require(known, "a record's process or name is not in the log yet")
     }
 
     /// Writes a whole catalog, symbols included, to a log that has no tables yet.
@@ -180,6 +240,7 @@ impl<W: Write> Writer<W> {
         self.write_run(&catalog.run)?;
         self.add_calls(&catalog.calls)?;
         self.add_paths(&catalog.paths)?;
+        self.add_names(&catalog.names)?;
         self.add_modules(&catalog.modules)?;
         self.add_locations(&catalog.locations)?;
         self.add_symbols(&symbols)?;
@@ -191,6 +252,7 @@ impl<W: Write> Writer<W> {
     /// Marks a point that [`resume`](crate::resume) can continue from, stores `state` for it to
     /// return, and flushes the output.
     pub fn checkpoint(&mut self, state: &[u8]) -> io::Result<()> {
+        self.flush_packets()?;
         self.sink
             .append(Kind::CHECKPOINT, self.lengths.encode(), state, &[])?;
         self.sink.flush()
@@ -207,7 +269,8 @@ impl<W: Write> Writer<W> {
     }
 
     /// Seals the log with its index and footer, and flushes the output.
-    pub fn finish(self) -> io::Result<W> {
+    pub fn finish(mut self) -> io::Result<W> {
+        self.flush_packets()?;
         self.sink.finish()
     }
 

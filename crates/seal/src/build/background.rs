@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use wakeline_model::{CallId, Event, MpiCall, PathId, ProcessId, StackId};
+use wakeline_model::{CallId, Event, MpiCall, NameId, PathId, ProcessId, StackId};
 
 /// The fields of an [`Event`] that a submission has.
 #[derive(Clone, Serialize, Deserialize)]
@@ -17,6 +17,7 @@ struct Submission {
     requested: Option<u64>,
     moves_bytes: bool,
     mpi_call: Option<(u32, u32)>,
+    span: Option<u32>,
 }
 
 /// When a request finished, with its bytes or its negated error.
@@ -52,6 +53,7 @@ impl Submission {
                 call: CallId(call),
                 number,
             }),
+            span: self.span.map(NameId),
             ..Event::default()
         }
     }
@@ -71,6 +73,7 @@ impl Background {
             requested: begun.requested,
             moves_bytes,
             mpi_call: begun.mpi_call.map(|it| (it.call.0, it.number)),
+            span: begun.span.map(|name| name.0),
         };
         match self.completed.remove(&key) {
             Some(completion) => return Some(submission.event(key.0, Some(completion))),

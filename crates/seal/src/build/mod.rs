@@ -4,7 +4,9 @@ mod background;
 mod detail;
 mod job;
 mod python;
+mod records;
 mod segment;
+mod spans;
 pub mod status;
 mod tables;
 
@@ -17,7 +19,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use wakeline_log::{BLOCK_EVENTS, Resumed, Writer};
-use wakeline_model::{Catalog, Event, Gap};
+use wakeline_model::{Catalog, Event, Gap, Span};
 use wakeline_shard::Header;
 
 use crate::binaries::Binaries;
@@ -28,6 +30,7 @@ use crate::tree::{Tree, TreeChanges};
 use background::Background;
 use job::{Origin, Shares};
 use python::PythonFiles;
+use spans::OpenSpans;
 use status::Tally;
 use tables::Tables;
 
@@ -55,6 +58,7 @@ struct Checkpoint {
     tally: Tally,
     background: Background,
     origin: Origin,
+    open_spans: OpenSpans,
 }
 
 impl Checkpoint {
@@ -76,6 +80,8 @@ pub struct Ending {
     pub anchor: Option<Anchor>,
     /// Whether the spool's pids can be looked up on this machine.
     pub same_boot: bool,
+    /// Whether this process is one of those recorded, and so is bound to be running still.
+    pub from_within: bool,
     /// Gaps that only the caller knows of.
     pub gaps: Vec<Gap>,
 }
@@ -95,6 +101,8 @@ pub struct Builder<W> {
     shares: Shares,
     origin: Origin,
     events: Vec<Event>,
+    open_spans: OpenSpans,
+    spans: Vec<Span>,
     /// The segments and anchors that the next checkpoint will store.
     pending: Checkpoint,
 }
@@ -126,6 +134,8 @@ impl<W: Write> Builder<W> {
             shares: Shares::default(),
             origin: Origin::default(),
             events: Vec::with_capacity(BLOCK_EVENTS),
+            open_spans: OpenSpans::default(),
+            spans: Vec::new(),
             pending: Checkpoint::default(),
         }
     }
@@ -146,7 +156,7 @@ impl<W: Write> Builder<W> {
                 .for_each(|anchor| builder.timeline.add(anchor));
             builder.tree.replay(checkpoint.tree);
             (builder.tally, builder.background) = (checkpoint.tally, checkpoint.background);
-            builder.origin = checkpoint.origin;
+            (builder.origin, builder.open_spans) = (checkpoint.origin, checkpoint.open_spans);
         }
         (builder, sealed)
     }
@@ -160,7 +170,7 @@ impl<W: Write> Builder<W> {
 
     pub fn add_segment(&mut self, segment: &Segment) -> io::Result<()> {
         self.pending.segments.push(segment.number);
-        self.decode(&segment.records)
+        self.decode(segment)
     }
 
     #[inline(always)]
@@ -184,7 +194,7 @@ impl<W: Write> Builder<W> {
         }
         self.tally.events += self.events.len() as u64;
         self.events.clear();
-        Ok(())
+        self.flush_records()
     }
 
     /// Afterwards, recovery no longer needs the segments added so far.
@@ -195,6 +205,7 @@ impl<W: Write> Builder<W> {
             tally: self.tally.clone(),
             background: self.background.clone(),
             origin: self.origin,
+            open_spans: self.open_spans.clone(),
             ..std::mem::take(&mut self.pending)
         };
         checkpoint.write(&mut self.log)
@@ -210,6 +221,9 @@ impl<W: Write> Builder<W> {
         for event in std::mem::take(&mut self.background).into_unfinished() {
             self.push(event)?;
         }
+        for span in std::mem::take(&mut self.open_spans).into_unfinished() {
+            self.push_span(span)?;
+        }
         self.flush()?;
 
         progress("finding source lines");
@@ -223,7 +237,8 @@ impl<W: Write> Builder<W> {
         let mut gaps = ending.gaps;
         let accounting = self.tally.accounting(spool, &mut gaps);
         let family = self.tree.settle(ending.same_boot);
-        gaps.extend(family.gaps(ending.anchor.is_some()));
+        let own_pid = ending.from_within.then(std::process::id);
+        gaps.extend(family.gaps(ending.anchor.is_some(), own_pid));
         gaps.extend(
             self.tally
                 .gaps()

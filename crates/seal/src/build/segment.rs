@@ -9,8 +9,10 @@ use super::Builder;
 use super::background::Completion;
 use super::detail::detail_of;
 use super::python::{PythonCode, PythonStack};
+use super::records::{Marks, Position};
 use crate::binaries::{is_recorder, module_of};
 use crate::programs::locate;
+use crate::spool::Segment;
 use crate::tree::{Change, Fact, Image};
 
 /// How a module's frames are treated.
@@ -24,7 +26,7 @@ enum Code {
 
 /// What the segment has defined so far.
 #[derive(Default)]
-struct Scope<'a> {
+pub(super) struct Scope<'a> {
     context: Option<Context>,
     /// Entered in the tree at the context's first record, which gives it a time.
     process: Option<ProcessId>,
@@ -33,9 +35,10 @@ struct Scope<'a> {
     files: Vec<(&'a [u8], Option<PathId>)>,
     modules: Vec<Code>,
     stacks: Vec<StackId>,
+    pub marks: Marks,
 }
 
-enum Stop {
+pub(super) enum Stop {
     Corrupt,
     Log(io::Error),
 }
@@ -87,35 +90,41 @@ fn split_arguments(arguments: &[u8]) -> Vec<Vec<u8>> {
 
 impl<W: Write> Builder<W> {
     /// Takes in a segment. One that is corrupt gives what precedes the fault, and is counted.
-    pub(super) fn decode(&mut self, records: &[u8]) -> io::Result<()> {
-        match self.decode_records(records) {
+    pub(super) fn decode(&mut self, segment: &Segment) -> io::Result<()> {
+        let mut scope = Scope {
+            marks: Marks::of_segment(segment.number),
+            ..Scope::default()
+        };
+        match self.decode_records(&segment.records, &mut scope) {
             Ok(()) => {}
             Err(Stop::Corrupt) => self.tally.corrupt_segments += 1,
             Err(Stop::Log(error)) => return Err(error),
         }
-        Ok(())
+        self.settle(scope.marks)
     }
 
-    fn decode_records(&mut self, records: &[u8]) -> Result<(), Stop> {
-        let (mut decoder, mut scope) = (Decoder::new(records), Scope::default());
+    fn decode_records<'a>(&mut self, records: &'a [u8], scope: &mut Scope<'a>) -> Result<(), Stop> {
+        let mut decoder = Decoder::new(records);
         while let Some(record) = decoder.record()? {
             match record {
-                Record::Begin(begin) => self.call(&mut scope, &begin, decoder.end()?)?,
+                Record::Begin(begin) => self.call(scope, &begin, decoder.end()?)?,
                 Record::End(_) => return Err(Stop::Corrupt),
-                Record::Context(context) => (scope.context, scope.process) = (Some(context), None),
+                Record::Context(context) => {
+                    (scope.context, scope.process) = (Some(context), None);
+                    scope.marks.position = Position::default();
+                }
                 Record::Cause(cause) => {
                     scope.mpi_call = cause.map(|cause| self.tables.mpi_call(cause, op_of(cause.op)))
                 }
                 Record::File(path) => scope.files.push((path, None)),
-                Record::Module(module) => scope.modules.push(self.module(&scope, &module)),
+                Record::Module(module) => scope.modules.push(self.module(scope, &module)),
                 Record::PythonCode(code) => {
                     let code = self.python_files.code(&code);
                     scope.modules.push(Code::Python(code));
                 }
-                Record::Stack { frames, cut } => {
-                    scope.stacks.push(self.stack(&scope, frames, cut)?)
-                }
-                Record::Note(ticks, note) => self.note(&mut scope, ticks, note)?,
+                Record::Stack { frames, cut } => scope.stacks.push(self.stack(scope, frames, cut)?),
+                Record::Note(ticks, note) => self.note(scope, ticks, note)?,
+                Record::Mark(mark) => self.mark(scope, mark)?,
             }
         }
         Ok(())
@@ -173,7 +182,11 @@ impl<W: Write> Builder<W> {
     }
 
     #[inline(always)]
-    fn author(&mut self, scope: &mut Scope, ns: u64) -> Result<(ProcessId, u32), Corrupt> {
+    pub(super) fn author(
+        &mut self,
+        scope: &mut Scope,
+        ns: u64,
+    ) -> Result<(ProcessId, u32), Corrupt> {
         let context = scope.context.ok_or(Corrupt)?;
         let process = scope
             .process
@@ -217,7 +230,7 @@ impl<W: Write> Builder<W> {
             buffered_calls: begin.buffered_calls,
             detail: begin.detail.map(detail_of),
             mpi_call: scope.mpi_call,
-            span: None,
+            span: scope.marks.position.name,
         };
         let mut other_offset = None;
         match end {

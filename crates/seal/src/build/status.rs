@@ -17,6 +17,8 @@ pub struct Tally {
     pub notes: u64,
     pub uncertain_offsets: u64,
     pub corrupt_segments: u64,
+    /// By kind, for those that an SDK makes.
+    marks: [u64; RecordKind::ALL.len()],
     mappings: u64,
     mapped_files: Vec<String>,
 }
@@ -53,10 +55,33 @@ fn describe(cause: DropCause) -> (&'static str, &'static str) {
             "nesting",
             "too many calls were in progress at once on one thread",
         ),
+        DropCause::Invalid => ("invalid", "the program described something impossible"),
+        DropCause::Budget => ("budget", "a limit on their size or number was reached"),
+        DropCause::Teardown => ("teardown", "their thread was already ending"),
+        DropCause::Unbalanced => ("unbalanced", "the program ended what it had not begun"),
+    }
+}
+
+/// A kind's name in the accounting, a noun for one such record, and what follows the noun.
+fn describe_kind(kind: RecordKind) -> (&'static str, &'static str, &'static str) {
+    match kind {
+        RecordKind::Io => ("io", "I/O call", ""),
+        RecordKind::Note => ("note", "note", " on processes and background requests"),
+        RecordKind::Span => ("span", "span", ""),
+        RecordKind::SpanDetail => ("span_detail", "attribute", " or ends of spans"),
+        RecordKind::Counters => ("counters", "reading", " of counters"),
+        RecordKind::Task => ("task", "task record", ""),
+        RecordKind::Tensor => ("tensor", "tensor", ""),
+        RecordKind::TensorData => ("tensor_data", "piece", " of tensors"),
+        RecordKind::Scope => ("scope", "visit", " to scopes"),
     }
 }
 
 impl Tally {
+    pub fn count(&mut self, kind: RecordKind, records: u64) {
+        self.marks[kind as usize] += records;
+    }
+
     pub fn count_mapping(&mut self, path: &[u8]) {
         self.mappings += 1;
         let path = String::from_utf8_lossy(path);
@@ -69,21 +94,19 @@ impl Tally {
 
     /// The accounting, and a gap for each cause of drops.
     pub fn accounting(&self, spool: &Header, gaps: &mut Vec<Gap>) -> Vec<Accounting> {
-        let kinds = [
-            (RecordKind::Io, "io", self.events, "I/O call"),
-            (RecordKind::Note, "note", self.notes, "note"),
-        ];
-        let account = |(kind, name, recorded, noun): (_, &str, _, _)| {
+        let account = |kind| {
+            let (name, noun, about) = describe_kind(kind);
+            let recorded = match kind {
+                RecordKind::Io => self.events,
+                RecordKind::Note => self.notes,
+                _ => self.marks[kind as usize],
+            };
             let mut dropped = std::collections::BTreeMap::new();
             for cause in DropCause::ALL {
                 let count = spool.drops(kind, cause).load(Ordering::Relaxed);
                 if count > 0 {
                     let (cause, why) = describe(cause);
                     dropped.insert(cause.to_owned(), count);
-                    let about = match kind {
-                        RecordKind::Io => "",
-                        RecordKind::Note => " on processes and background requests",
-                    };
                     let detail = format!(
                         "{}{about} could not be recorded: {why}",
                         counted(count, noun)
@@ -97,7 +120,14 @@ impl Tally {
                 dropped,
             }
         };
-        kinds.into_iter().map(account).collect()
+        // A run that used no SDK lists none of its kinds.
+        let is_listed = |(kind, account): &(_, Accounting)| {
+            matches!(kind, RecordKind::Io | RecordKind::Note) || account.attempted() > 0
+        };
+        let accounts = RecordKind::ALL
+            .into_iter()
+            .zip(RecordKind::ALL.map(account));
+        accounts.filter(is_listed).map(|(_, it)| it).collect()
     }
 
     pub fn gaps(&self) -> impl Iterator<Item = Gap> {

@@ -6,8 +6,8 @@ use indexmap::{Equivalent, IndexSet};
 use rustc_hash::FxBuildHasher;
 use wakeline_log::Writer;
 use wakeline_model::{
-    Call, CallId, Catalog, Frame, Layer, Location, LocationId, Module, ModuleId, MpiCall, Op,
-    PathId, Stack, StackId,
+    Call, CallId, Catalog, Frame, Layer, Location, LocationId, Module, ModuleId, MpiCall, NameId,
+    Op, PathId, Stack, StackId,
 };
 
 use wakeline_shard::Cause;
@@ -83,6 +83,7 @@ pub struct Tables {
     modules: Table<Module>,
     locations: Table<Spot>,
     stacks: Table<Stack>,
+    names: Table<String>,
 }
 
 impl Tables {
@@ -96,6 +97,7 @@ impl Tables {
             modules: Table::resumed(catalog.modules),
             locations: Table::resumed(locations.collect()),
             stacks: Table::resumed(catalog.stacks),
+            names: Table::resumed(catalog.names),
         }
     }
 
@@ -133,6 +135,10 @@ impl Tables {
 
     pub fn path(&mut self, path: &[u8]) -> PathId {
         PathId(self.paths.id(path, <[u8]>::to_vec))
+    }
+
+    pub fn name(&mut self, name: &str) -> NameId {
+        NameId(self.names.id(name, str::to_owned))
     }
 
     pub fn path_of(&self, id: PathId) -> &[u8] {
@@ -175,6 +181,7 @@ impl Tables {
     pub fn flush(&mut self, log: &mut Writer<impl Write>) -> io::Result<()> {
         log.add_calls(&self.calls.unwritten().cloned().collect::<Vec<_>>())?;
         log.add_paths(&self.paths.unwritten().collect::<Vec<_>>())?;
+        log.add_names(&self.names.unwritten().collect::<Vec<_>>())?;
         log.add_modules(&self.modules.unwritten().cloned().collect::<Vec<_>>())?;
         let (mut locations, mut symbols) = (Vec::new(), Vec::new());
         let first = (self.locations.shift + self.locations.written) as u32;

@@ -226,6 +226,7 @@ impl Drain {
     pub fn finish(
         mut self,
         records: &Records,
+        from_within: bool,
         progress: &dyn Fn(&str),
     ) -> io::Result<(Sealed, BufWriter<File>)> {
         if let Some(failure) = self.failure {
@@ -240,6 +241,7 @@ impl Drain {
         let ending = Ending {
             anchor: Some(anchor),
             same_boot: true,
+            from_within,
             gaps: Vec::new(),
         };
         self.builder.finish(records.header(), ending, progress)

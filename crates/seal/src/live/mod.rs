@@ -245,12 +245,25 @@ impl Sealer {
     /// # Errors
     ///
     /// The log could not be written, now or earlier. The spool can still be recovered.
-    pub fn finish(mut self, progress: &dyn Fn(&str)) -> Result<Sealed, Error> {
+    pub fn finish(self, progress: &dyn Fn(&str)) -> Result<Sealed, Error> {
+        self.seal_rest(false, progress)
+    }
+
+    /// As [`Self::finish`], for a program that has been recording itself.
+    ///
+    /// # Errors
+    ///
+    /// The same.
+    pub fn finish_from_within(self) -> Result<Sealed, Error> {
+        self.seal_rest(true, &|_| {})
+    }
+
+    fn seal_rest(mut self, from_within: bool, progress: &dyn Fn(&str)) -> Result<Sealed, Error> {
         let drain = self
             .stop()
             .ok_or_else(|| io::Error::other("the sealer stopped early"))?;
         let records = &self.shared.records;
-        let (sealed, _) = drain.finish(records, progress)?;
+        let (sealed, _) = drain.finish(records, from_within, progress)?;
         records.header().sealed.store(1, Ordering::Release);
         Ok(sealed)
     }

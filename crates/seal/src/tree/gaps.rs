@@ -77,8 +77,9 @@ struct Affected {
 }
 
 impl Family<'_> {
-    /// One gap for each kind of blindness. `ended` says whether the command has ended.
-    pub fn gaps(&self, ended: bool) -> Vec<Gap> {
+    /// One gap for each kind of blindness. `ended` says whether the command has ended, and
+    /// `sealing_pid` is a recorded process that seals its own log.
+    pub fn gaps(&self, ended: bool, sealing_pid: Option<u32>) -> Vec<Gap> {
         let mut found = BTreeMap::<Blindness, Affected>::new();
         for node in &self.nodes {
             let mut note = |blindness, image: Option<&Image>| {
@@ -102,7 +103,7 @@ impl Family<'_> {
                     note(Blindness::Unseen(*what), node.image_at(ns));
                 }
             }
-            if is_running && ended {
+            if is_running && ended && Some(node.process.pid) != sealing_pid {
                 note(Blindness::Outlived, node.image_at(u64::MAX));
             }
         }

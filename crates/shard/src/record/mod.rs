@@ -5,12 +5,14 @@
 
 mod code;
 mod detail;
+mod mark;
 mod note;
 pub(crate) mod wire;
 
 pub use code::{CodePoints, Module, Place, PythonCode, Stamp, address_key, digest};
 pub(crate) use detail::DETAIL_NUMBERS;
 pub use detail::{Detail, StreamUse};
+pub use mark::{Mark, NameRef, Nesting, SPAN_ID_BITS, Scalar, first_span_id};
 pub use note::{Launch, Note, UNKNOWN_SHELL, Unseen};
 
 use crate::{Call, Frames, Op};
@@ -169,4 +171,6 @@ pub enum Record<'a> {
     End(End),
     /// Something that happened, and when.
     Note(u64, Note<'a>),
+    /// Part of a span, or a collector's record.
+    Mark(Mark<'a>),
 }

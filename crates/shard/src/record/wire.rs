@@ -17,6 +17,13 @@ pub(crate) mod tag {
     pub const UNSEEN: u8 = 13;
     pub const COMPLETED: u8 = 14;
     pub const PYTHON_CODE: u8 = 15;
+    pub const WITHIN: u8 = 16;
+    pub const ENTER: u8 = 17;
+    pub const LEAVE: u8 = 18;
+    pub const OPEN: u8 = 19;
+    pub const CLOSE: u8 = 20;
+    pub const ATTRIBUTE: u8 = 21;
+    pub const PACKET: u8 = 22;
     pub const CAUSE: u8 = 32;
     pub const RANKED: u8 = 33;
     pub const ADDRESSES: u8 = 34;
@@ -42,6 +49,14 @@ pub(crate) mod tag {
     pub const HAS_DETAIL: u8 = 64;
     pub const HAS_ERRNO: u8 = 8;
     pub const IS_UNCERTAIN: u8 = 16;
+}
+
+/// What comes before an attribute's value.
+pub(crate) mod scalar_tag {
+    pub const BOOL: u64 = 0;
+    pub const INTEGER: u64 = 1;
+    pub const FLOAT: u64 = 2;
+    pub const TEXT: u64 = 3;
 }
 
 /// In a stack, the module numbers are shifted past these.

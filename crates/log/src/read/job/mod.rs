@@ -5,13 +5,14 @@ mod status;
 mod tables;
 mod timeline;
 
-use wakeline_model::{Block, Catalog, Event, Process, ProcessId};
+use wakeline_model::{Block, Catalog, Event, Process, ProcessId, RecordBlock};
 
 use super::Problems;
 use super::load::{Loader, Part};
 use crate::container::section::Section;
 use crate::error::{Fault, TIME_OVERFLOWS};
 use crate::events::Summary;
+use crate::records::{Placement, RecordSummary};
 use status::Status;
 use tables::{IdMaps, Tables};
 use timeline::Timeline;
@@ -23,17 +24,20 @@ pub(super) struct Job {
     pub blocks: Vec<Block>,
     /// Where each of `blocks` comes from.
     pub stored_blocks: Vec<StoredBlock>,
+    /// The same two for the blocks of records.
+    pub record_blocks: Vec<RecordBlock>,
+    pub stored_records: Vec<StoredBlock<RecordSummary>>,
     /// One for each part; none if there is a single part, whose ids and times are the job's.
     pub translations: Vec<Translation>,
 }
 
 /// A block in its part's own ids and times.
-pub(super) struct StoredBlock {
+pub(super) struct StoredBlock<S = Summary> {
     /// Its position among the log's sections.
     pub position: usize,
     /// Its part's position in [`Job::translations`].
     pub part: usize,
-    pub summary: Summary,
+    pub summary: S,
 }
 
 /// From one part's ids and times to the job's.
@@ -57,6 +61,18 @@ impl Job {
         job
     }
 
+    /// How to read one of the blocks of records in the job's ids and times.
+    pub fn placement(&self, index: usize) -> Placement<'_> {
+        let stored = &self.stored_records[index];
+        let translation = self.translations.get(stored.part);
+        Placement {
+            summary: &stored.summary,
+            process: self.record_blocks[index].process,
+            names: translation.map(|it| &*it.ids.names),
+            shift_ns: translation.map_or(0, |it| it.shift_ns),
+        }
+    }
+
     fn of_one(mut part: Part) -> Self {
         let mut timeline = Timeline::default();
         timeline.add(&part);
@@ -65,6 +81,8 @@ impl Job {
             catalog: part.catalog,
             blocks: part.blocks.iter().map(|(_, it)| it.block).collect(),
             stored_blocks: stored(part.blocks, 0).collect(),
+            record_blocks: part.record_blocks.iter().map(|(_, it)| it.block).collect(),
+            stored_records: stored(part.record_blocks, 0).collect(),
             translations: Vec::new(),
         }
     }
@@ -73,6 +91,7 @@ impl Job {
         let (mut tables, mut status) = (Tables::default(), Status::default());
         let mut timeline = Timeline::default();
         let (mut processes, mut stored_blocks) = (Vec::new(), Vec::new());
+        let mut stored_records = Vec::new();
         let mut translations = Vec::with_capacity(parts.len());
         for positions in parts {
             let mut part = loader.load(positions, true);
@@ -86,6 +105,7 @@ impl Job {
             timeline.add(&part);
             status.add(&mut part);
             stored_blocks.extend(stored(part.blocks, translations.len()));
+            stored_records.extend(stored(part.record_blocks, translations.len()));
             translations.push(Translation {
                 ids: tables.add(&mut part.catalog),
                 first_process: processes.len() as u32,
@@ -102,7 +122,13 @@ impl Job {
             own.iter_mut().for_each(|it| translation.process(it));
             rest = earlier;
         }
-        let blocks = translate_blocks(&mut stored_blocks, &translations, sections, loader.problems);
+        let blocks = translate_blocks(&mut stored_blocks, sections, loader.problems, |it| {
+            translations[it.part].block(it.summary.block)
+        });
+        let record_blocks =
+            translate_blocks(&mut stored_records, sections, loader.problems, |it| {
+                translations[it.part].record_block(it.summary.block)
+            });
         let (accounting, gaps) = status.finish();
         Self {
             catalog: Catalog {
@@ -114,12 +140,14 @@ impl Job {
             },
             blocks,
             stored_blocks,
+            record_blocks,
+            stored_records,
             translations,
         }
     }
 }
 
-fn stored(blocks: Vec<(usize, Summary)>, part: usize) -> impl Iterator<Item = StoredBlock> {
+fn stored<S>(blocks: Vec<(usize, S)>, part: usize) -> impl Iterator<Item = StoredBlock<S>> {
     blocks
         .into_iter()
         .map(move |(position, summary)| StoredBlock {
@@ -130,16 +158,15 @@ fn stored(blocks: Vec<(usize, Summary)>, part: usize) -> impl Iterator<Item = St
 }
 
 /// Also removes from `stored` the blocks that have no place on the job's clock.
-fn translate_blocks(
-    stored: &mut Vec<StoredBlock>,
-    translations: &[Translation],
+fn translate_blocks<S, B>(
+    stored: &mut Vec<StoredBlock<S>>,
     sections: &[Section],
     problems: &mut Problems,
-) -> Vec<Block> {
+    translate: impl Fn(&StoredBlock<S>) -> Result<B, Fault>,
+) -> Vec<B> {
     let mut blocks = Vec::with_capacity(stored.len());
     stored.retain(|it| {
-        translations[it.part]
-            .block(it.summary.block)
+        translate(it)
             .map(|block| blocks.push(block))
             .inspect_err(|fault| problems.lost_section(&sections[it.position], fault))
             .is_ok()
@@ -169,12 +196,23 @@ impl Translation {
         })
     }
 
+    fn record_block(&self, block: RecordBlock) -> Result<RecordBlock, Fault> {
+        let shifted = |time_ns: u64| time_ns.checked_add(self.shift_ns).ok_or(TIME_OVERFLOWS);
+        Ok(RecordBlock {
+            process: self.process_id(block.process),
+            first_start_ns: shifted(block.first_start_ns)?,
+            last_start_ns: shifted(block.last_start_ns)?,
+            ..block
+        })
+    }
+
     /// Translates the events of one of the job's blocks, which its summary has admitted.
     pub fn events(&self, events: &mut [Event]) -> Result<(), Fault> {
         let IdMaps {
             calls,
             paths,
             stacks,
+            names,
         } = &self.ids;
         for event in events {
             event.start_ns += self.shift_ns;
@@ -186,6 +224,7 @@ impl Translation {
             event.path = paths[event.path.index()];
             event.other_path = event.other_path.map(|id| paths[id.index()]);
             event.stack = event.stack.map(|id| stacks[id.index()]);
+            event.span = event.span.map(|id| names[id.index()]);
             if let Some(mpi) = &mut event.mpi_call {
                 mpi.call = calls[mpi.call.index()];
             }

@@ -4,7 +4,8 @@ use std::mem::take;
 
 use indexmap::{IndexMap, IndexSet};
 use wakeline_model::{
-    Call, CallId, Catalog, Frame, Location, LocationId, Module, ModuleId, PathId, Stack, StackId,
+    Call, CallId, Catalog, Frame, Location, LocationId, Module, ModuleId, NameId, PathId, Stack,
+    StackId,
 };
 
 /// The job's id for each id that one part's events can hold.
@@ -12,6 +13,7 @@ pub(super) struct IdMaps {
     pub calls: Box<[CallId]>,
     pub paths: Box<[PathId]>,
     pub stacks: Box<[StackId]>,
+    pub names: Box<[NameId]>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -37,6 +39,7 @@ pub(super) struct Tables {
     modules: IndexMap<ModuleKey, Module>,
     locations: IndexMap<LocationKey, Location>,
     stacks: IndexSet<Stack>,
+    names: IndexSet<String>,
 }
 
 impl Tables {
@@ -50,6 +53,7 @@ impl Tables {
         IdMaps {
             calls: ids_of(&mut part.calls, CallId, |it| self.calls.insert_full(it).0),
             paths: ids_of(&mut part.paths, PathId, |it| self.paths.insert_full(it).0),
+            names: ids_of(&mut part.names, NameId, |it| self.names.insert_full(it).0),
             stacks: ids_of(&mut part.stacks, StackId, |mut stack| {
                 for id in &mut stack.locations {
                     *id = locations[id.index()];
@@ -95,6 +99,7 @@ impl Tables {
             modules: self.modules.into_values().collect(),
             locations: self.locations.into_values().collect(),
             stacks: self.stacks.into_iter().collect(),
+            names: self.names.into_iter().collect(),
             ..Catalog::default()
         }
     }

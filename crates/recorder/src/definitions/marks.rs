@@ -1,0 +1,167 @@
+//! Writing spans and packets, with the names and the position that they need.
+
+use wakeline_shard::{DropCause, Full, NameRef, Nesting, RecordKind, Scalar};
+
+use super::{Output, REMEMBERED_NAMES, Tag};
+use crate::table::{Name, token};
+use crate::{clock, thread};
+
+impl Output {
+    #[inline(always)]
+    fn known_name(&self, name: Name) -> Option<u32> {
+        let (key, tag) = self.names[name.key() as usize % REMEMBERED_NAMES];
+        tag.id_in(&self.segment).filter(|_| key == name.key())
+    }
+
+    /// The result must be encoded next, or the segment closed.
+    fn name<'a>(&mut self, name: Name<'a>) -> NameRef<'a> {
+        if let Some(id) = self.known_name(name) {
+            return NameRef::Known(id);
+        }
+        let tag = Tag::new(&self.segment, self.next_name);
+        self.names[name.key() as usize % REMEMBERED_NAMES] = (name.key(), tag);
+        self.next_name += 1;
+        NameRef::New(name.bytes())
+    }
+
+    /// Moves the segment's position to the thread's.
+    pub(super) fn follow_thread(&mut self) -> Result<(), Full> {
+        let spans = &thread::current().spans;
+        spans.refresh();
+        let frame = spans.innermost();
+        let link = frame.map(|frame| frame.link.get()).unwrap_or_default();
+        if link.token != self.position {
+            let name = frame.map(|frame| self.name(frame.name()));
+            self.segment.encoder.within(link.inside(), name)?;
+            self.position = link.token;
+        }
+        Ok(())
+    }
+
+    /// Whether the segment is the calling thread's, and its position the thread's.
+    #[inline(always)]
+    fn is_in_step(&self) -> bool {
+        let thread = thread::current();
+        thread.is(self.author) && thread.spans.position() == self.position
+    }
+
+    /// Publishes the span that was just encoded, and returns its token.
+    #[inline(always)]
+    fn begun(&mut self, entered: bool) -> u64 {
+        let token = token::new(self.author.epoch(), self.segment.spans.end);
+        self.segment.spans.end += 1;
+        if entered {
+            self.position = token;
+        }
+        self.segment.publish();
+        token
+    }
+
+    /// Begins a span inside the thread's innermost, and returns its token.
+    #[inline(always)]
+    pub fn enter(&mut self, name: Name) -> Result<u64, DropCause> {
+        if self.is_in_step()
+            && let Some(id) = self.known_name(name)
+            && (self
+                .segment
+                .encoder
+                .enter(NameRef::Known(id), clock::ticks()))
+            .is_ok()
+        {
+            return Ok(self.begun(true));
+        }
+        self.enter_slowly(name)
+    }
+
+    #[cold]
+    fn enter_slowly(&mut self, name: Name) -> Result<u64, DropCause> {
+        self.write(|output, _| {
+            let name = output.name(name);
+            output.segment.encoder.enter(name, clock::ticks())?;
+            Ok(output.begun(true))
+        })
+    }
+
+    /// Begins a span now, or at a time on another clock, and returns its token.
+    pub fn open(
+        &mut self,
+        nesting: Nesting,
+        entered: bool,
+        name: Name,
+        start: Option<(Name, u64)>,
+    ) -> Result<u64, DropCause> {
+        self.write(|output, _| {
+            let name = output.name(name);
+            let other_clock = start.map(|(clock, _)| output.name(clock));
+            let time = start.map_or_else(clock::ticks, |(_, ns)| ns);
+            (output.segment.encoder).open(nesting, entered, name, other_clock, time)?;
+            Ok(output.begun(entered))
+        })
+    }
+
+    /// Ends a span that the thread entered from the position `outer`.
+    #[inline(always)]
+    pub fn leave(
+        &mut self,
+        token: u64,
+        outer: u64,
+        attributes: u32,
+        ticks: u64,
+    ) -> Result<(), DropCause> {
+        let (id, spans) = (token::id(token), &self.segment.spans);
+        if thread::current().is(self.author)
+            && spans.contains(&id)
+            && (self
+                .segment
+                .encoder
+                .leave((spans.end - 1 - id) as u32, ticks))
+            .is_ok()
+        {
+            self.position = outer;
+            self.segment.publish();
+            return Ok(());
+        }
+        self.close(token, attributes, ticks)
+    }
+
+    #[cold]
+    pub fn close(&mut self, token: u64, attributes: u32, time: u64) -> Result<(), DropCause> {
+        self.publishing(|output| (output.segment.encoder).close(token::id(token), attributes, time))
+    }
+
+    pub fn attribute(
+        &mut self,
+        token: u64,
+        index: u32,
+        key: Name,
+        value: Scalar,
+    ) -> Result<(), DropCause> {
+        self.publishing(|output| {
+            let key = output.name(key);
+            (output.segment.encoder).attribute(token::id(token), index, key, value)
+        })
+    }
+
+    pub fn packet(
+        &mut self,
+        kind: RecordKind,
+        ticks: [u64; 2],
+        names: &[Name],
+        payload: &[u8],
+    ) -> Result<(), DropCause> {
+        self.publishing(|output| {
+            (output.segment.encoder).packet(kind, ticks, payload, names.len())?;
+            names.iter().try_for_each(|name| {
+                let name = output.name(*name);
+                output.segment.encoder.name(name)
+            })
+        })
+    }
+
+    fn publishing(
+        &mut self,
+        encode: impl Fn(&mut Self) -> Result<(), Full>,
+    ) -> Result<(), DropCause> {
+        self.write(|output, _| encode(output).map(|()| output.segment.publish()))
+    }
+}

@@ -1,0 +1,105 @@
+//! Reading each kind of [`Mark`].
+
+use super::{Corrupt, Decoder, Input, follow};
+use crate::record::wire::{scalar_tag, tag};
+use crate::{Mark, NameRef, Nesting, RecordKind, Scalar};
+
+/// The names of a packet.
+#[derive(Clone, Debug)]
+pub struct Names<'a>(Input<'a>);
+
+impl<'a> Iterator for Names<'a> {
+    type Item = NameRef<'a>;
+
+    fn next(&mut self) -> Option<NameRef<'a>> {
+        self.0.name().ok()
+    }
+}
+
+impl<'a> Input<'a> {
+    #[inline(always)]
+    fn name(&mut self) -> Result<NameRef<'a>, Corrupt> {
+        Ok(match self.small::<u32>()?.checked_sub(1) {
+            Some(id) => NameRef::Known(id),
+            None => NameRef::New(self.bytes()?),
+        })
+    }
+
+    fn optional_name(&mut self) -> Result<Option<NameRef<'a>>, Corrupt> {
+        (self.number()? != 0).then(|| self.name()).transpose()
+    }
+
+    fn names(&mut self) -> Result<Names<'a>, Corrupt> {
+        let count = self.number()?;
+        let all = self.0;
+        (0..count).try_for_each(|_| self.name().map(drop))?;
+        Ok(Names(Input(&all[..all.len() - self.0.len()])))
+    }
+
+    fn nesting(&mut self) -> Result<Nesting, Corrupt> {
+        let (parent, depth, has_round) = (self.number()?, self.small()?, self.small()?);
+        Ok(Nesting {
+            parent,
+            depth,
+            round: self.optional(has_round)?,
+        })
+    }
+
+    fn scalar(&mut self) -> Result<Scalar<'a>, Corrupt> {
+        Ok(match self.number()? {
+            scalar_tag::BOOL => Scalar::Bool(self.number()? != 0),
+            scalar_tag::INTEGER => Scalar::Integer(follow(&mut 0, self.number()?) as i64),
+            scalar_tag::FLOAT => Scalar::Float(f64::from_bits(self.number()?)),
+            scalar_tag::TEXT => Scalar::Text(self.bytes()?),
+            _ => return Err(Corrupt),
+        })
+    }
+}
+
+impl<'a> Decoder<'a> {
+    pub(super) fn mark(&mut self, first: u8) -> Result<Mark<'a>, Corrupt> {
+        let (input, last_ticks) = (&mut self.input, &mut self.last_ticks);
+        let mut ticks = |input: &mut Input| Ok(follow(last_ticks, input.number()?));
+        Ok(match first {
+            tag::WITHIN => Mark::Within {
+                nesting: input.nesting()?,
+                name: input.optional_name()?,
+            },
+            tag::ENTER => Mark::Enter {
+                name: input.name()?,
+                ticks: ticks(input)?,
+            },
+            tag::LEAVE => Mark::Leave {
+                later_spans: input.small()?,
+                ticks: ticks(input)?,
+            },
+            tag::OPEN => Mark::Open {
+                nesting: input.nesting()?,
+                entered: input.number()? != 0,
+                time: input.number()?,
+                name: input.name()?,
+                clock: input.optional_name()?,
+            },
+            tag::CLOSE => Mark::Close {
+                span: input.number()?,
+                attributes: input.small()?,
+                time: input.number()?,
+            },
+            tag::ATTRIBUTE => Mark::Attribute {
+                span: input.number()?,
+                index: input.small()?,
+                key: input.name()?,
+                value: input.scalar()?,
+            },
+            tag::PACKET => Mark::Packet {
+                kind: *RecordKind::ALL
+                    .get(input.small::<usize>()?)
+                    .ok_or(Corrupt)?,
+                ticks: [ticks(input)?, ticks(input)?],
+                payload: input.bytes()?,
+                names: input.names()?,
+            },
+            _ => return Err(Corrupt),
+        })
+    }
+}
