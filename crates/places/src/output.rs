@@ -26,6 +26,13 @@ pub struct OutputError {
     cause: io::Error,
 }
 
+impl OutputError {
+    /// What the system said.
+    pub fn cause(&self) -> &io::Error {
+        &self.cause
+    }
+}
+
 /// A log being written, as `LOG.XXXXXX.partial`. Dropping it removes that file and leaves `LOG`
 /// untouched.
 #[derive(Debug)]

@@ -51,6 +51,13 @@ pub struct SpoolError {
     cause: io::Error,
 }
 
+impl SpoolError {
+    /// What the system said.
+    pub fn cause(&self) -> &io::Error {
+        &self.cause
+    }
+}
+
 /// What a spool is on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SpoolMedium {

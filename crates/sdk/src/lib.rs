@@ -1,1 +1,31 @@
 //! Lets a program say what it is doing, in the same log as its I/O.
+//!
+//! ```
+//! for epoch in 0..3 {
+//!     let _epoch = wakeline_sdk::span!("epoch", round = epoch);
+//!     let _load = wakeline_sdk::span!("load", files = 12);
+//!     // I/O here belongs to `load`.
+//! }
+//! ```
+//!
+//! Under `wakeline run` this needs no set-up. Alone, a program can open a [`Session`] that writes a
+//! log. With neither, nothing is recorded. No call panics, or waits for another thread.
+
+#[cfg(feature = "tracing")]
+mod layer;
+mod mode;
+mod name;
+mod observers;
+mod session;
+mod span;
+mod transport;
+mod value;
+
+#[cfg(feature = "tracing")]
+pub use layer::Layer;
+pub use name::{Name, OwnedName};
+pub use session::{Session, SessionError};
+pub use span::{Builder, Entered, Error, Guard, Link, Span, Token};
+pub use span::{begin, current, end, enter, is_enabled, set_attribute};
+pub use value::Value;
+#[path = "shim.rs"] mod logger;

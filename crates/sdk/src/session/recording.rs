@@ -1,0 +1,100 @@
+//! What `wakeline run` does around a command, done by a program around itself.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::Read;
+use std::mem::MaybeUninit;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use wakeline_places::{Output, Spool};
+use wakeline_recorder::hosted;
+use wakeline_seal::{Options, Sealer};
+
+use super::SessionError;
+
+pub(super) struct Recording {
+    sealer: Sealer,
+    spool: Spool,
+    output: Output,
+    log: PathBuf,
+}
+
+/// Threads that `work` starts inherit its mask, and so never run one of the program's handlers.
+fn without_signals<T>(work: impl FnOnce() -> T) -> T {
+    let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: each set is filled in before it is read.
+    unsafe {
+        libc::sigfillset(all.as_mut_ptr());
+        libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
+    }
+    let result = work();
+    // SAFETY: filled in above.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), std::ptr::null_mut()) };
+    result
+}
+
+fn is_log(path: &Path) -> bool {
+    let mut prefix = [0; wakeline_log::PREFIX_BYTES];
+    let read = File::open(path).and_then(|mut file| file.read(&mut prefix));
+    read.is_ok_and(|length| wakeline_log::is_log(&prefix[..length]))
+}
+
+fn no_spool(cause: impl Display) -> SessionError {
+    SessionError::Open(format!(
+        "cannot make the session's spool: {cause}; set WAKELINE_SPOOL to a writable local folder"
+    ))
+}
+
+impl Recording {
+    pub fn start(log: &Path) -> Result<Self, SessionError> {
+        let no_log = |cause: &dyn Display| {
+            SessionError::Open(format!(
+                "cannot write the log to {log:?}: {cause}; name a file in a writable folder"
+            ))
+        };
+        let output = Output::claim(log).map_err(|error| no_log(error.cause()))?;
+        let log = std::path::absolute(log).map_err(|error| no_log(&error))?;
+        let spool = Spool::create(None).map_err(|error| no_spool(error.cause()))?;
+        let options = Options {
+            spool: spool.path().to_owned(),
+            spool_limit: spool.default_limit(),
+            partial_log: output.partial().to_owned(),
+            job: None,
+            command: std::env::args_os().collect(),
+            stacks: false,
+            include: Vec::new(),
+            exclude: Vec::new(),
+        };
+        let sealer = without_signals(|| Sealer::start(options)).map_err(no_spool)?;
+        if !hosted::attach(sealer.environment().1.as_bytes()) {
+            return Err(no_spool("it cannot be mapped"));
+        }
+        Ok(Self {
+            sealer,
+            spool,
+            output,
+            log,
+        })
+    }
+
+    pub fn finish(self) -> Result<PathBuf, SessionError> {
+        let (mut output, detached) = (self.output, hosted::detach());
+        let sealed = without_signals(|| self.sealer.finish_from_within());
+        let published = (sealed.map_err(|error| error.to_string()))
+            .and_then(|_| output.publish(is_log).map_err(|error| error.to_string()));
+        if let Err(cause) = published {
+            let spool = self.spool.keep();
+            output.salvage(&spool);
+            return Err(SessionError::Close(format!(
+                "cannot finish the log {:?}: {cause}; nothing is lost, so run `wakeline recover {} \
+                 -o LOG`",
+                self.log,
+                spool.display()
+            )));
+        }
+        drop(self.spool);
+        detached.retire();
+        Ok(self.log)
+    }
+}
