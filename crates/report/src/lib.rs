@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod checks;
+mod collected;
 pub mod escape;
 mod events;
 mod file_facts;
@@ -16,9 +17,18 @@ mod text;
 mod units;
 
 pub use checks::{Check, Health};
+pub use collected::{NpyWriter, npy_file_name, write_counters_csv, write_tasks_dot};
 pub use events::{EventFormat, EventWriter};
 pub use file_facts::{FileFacts, SectionFacts};
+pub use json::collected::{
+    write_counters_json, write_first_nan_json, write_scopes_json, write_tasks_json,
+    write_tensor_comparison_json, write_tensors_json,
+};
 pub use json::{write_info_json, write_report_json};
+pub use text::collected::{
+    describe_counter_notice, write_counters, write_first_nan, write_scopes, write_tasks,
+    write_tensor_comparison, write_tensors,
+};
 pub use text::{TextStyle, describe_gap, write_info, write_report, write_run_summary};
 pub use {json::write_checks_json, text::write_checks};
 pub use {json::write_diff_json, text::describe_change, text::write_diff};

@@ -41,6 +41,23 @@ pub struct CounterRow {
     pub ratios: Vec<Option<f64>>,
 }
 
+impl CounterRow {
+    /// The events whose sums are estimates.
+    pub fn scaled_events(&self) -> impl Iterator<Item = &str> {
+        let scaled = self.counts.iter().filter(|(_, sum)| sum.scaled > 0);
+        scaled.map(|(event, _)| event.as_str())
+    }
+
+    /// The events that only some of the readings have.
+    pub fn partial_events(&self) -> impl Iterator<Item = &str> {
+        let partial = self
+            .counts
+            .iter()
+            .filter(|(_, sum)| sum.readings < self.readings);
+        partial.map(|(event, _)| event.as_str())
+    }
+}
+
 /// One event's sum over a row's readings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct EventCount {

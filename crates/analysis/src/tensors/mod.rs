@@ -103,6 +103,16 @@ impl TensorList {
         }
     }
 
+    /// Only the tensors with one of these names, or all if there is no name.
+    #[must_use]
+    pub fn named(mut self, names: &[String]) -> Self {
+        if !names.is_empty() {
+            self.rows.retain(|row| names.contains(&row.name));
+            self.completeness.filtered = true;
+        }
+        self
+    }
+
     /// The earliest tensor that holds a NaN.
     pub fn first_nan(&self) -> Option<&TensorRow> {
         self.rows.iter().find(|row| row.tensor.statistics.nans > 0)

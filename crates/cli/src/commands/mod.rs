@@ -8,6 +8,7 @@ pub mod events;
 pub mod export;
 pub mod info;
 pub mod man;
+pub mod inspect;
 pub mod recover;
 pub mod report;
 pub mod run;

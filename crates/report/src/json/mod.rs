@@ -1,6 +1,7 @@
 //! JSON output. The types here are the format: a key, once released, keeps its name and meaning.
 
 mod checks;
+pub(crate) mod collected;
 mod diff;
 mod info;
 pub(crate) mod parts;

@@ -1,6 +1,7 @@
 //! Reports for a terminal.
 
 mod checks;
+pub(crate) mod collected;
 mod diff;
 mod gaps;
 mod info;
