@@ -97,6 +97,13 @@ impl<'a> Selection<'a> {
         by_process.filter(|_| self.overlaps(first_ns, first_ns) && self.overlaps(last_ns, last_ns))
     }
 
+    /// How much of the run the filter looks at; `None` if the run's end was not seen.
+    pub(crate) fn duration_ns(&self) -> Option<u64> {
+        let end_ns = self.catalog.run.duration_ns?;
+        let end_ns = end_ns.min(self.until_ns.unwrap_or(u64::MAX));
+        Some(end_ns.saturating_sub(self.since_ns))
+    }
+
     fn keeps_new_name(&self, event: &Event) -> bool {
         event.other_path.is_some_and(|name| {
             let op = self.catalog.calls[event.call.index()].op;

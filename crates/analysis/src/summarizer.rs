@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use wakeline_model::{Accounting, Call, Catalog, Exit, Layer, Op, Source, StackId, View};
 
 use crate::filter::Selection;
+use crate::findings::{self, FileFacts, Gatherer};
 use crate::fold::{
     CallKey, Fold, Folded, NO_SITE, Rows, Tables, count_events, counted_calls, into_inner,
 };
@@ -67,14 +68,29 @@ impl<'a> Summarizer<'a> {
         let is_counted = !source.counters().is_empty();
         let rows = self.make_rows(catalog, is_counted);
         let selection = Selection::new(self.filter, catalog);
+        let gatherer = Gatherer::new(source, &selection, &rows.of_stack);
+        // Findings are of one input, and the tables are of all.
+        let earlier_files = rows.of_path.iter().filter(|_| rows.input > 0);
+        let moved_before: Vec<_> = earlier_files.map(|&file| self.bytes_moved(file)).collect();
         let fold = Fold {
             source,
             selection: &selection,
             rows: &rows,
             tables: &self.tables,
+            gatherer: &gatherer,
         };
         let folded = fold.run(progress);
         self.add_ranks(catalog, &selection, &rows, &folded);
+        let found = findings::find(gatherer, rows.input, &|path| {
+            let [read, written] = self.bytes_moved(rows.of_path[path.index()]);
+            let before = moved_before.get(path.index()).unwrap_or(&[0; 2]);
+            FileFacts {
+                bytes_read: read - before[0],
+                bytes_written: written - before[1],
+                ranks: *folded.ranks_by_path.get(path.index()).unwrap_or(&0),
+            }
+        });
+        self.summary.findings.extend(found);
         let (by_process, lost) = (folded.by_process, folded.lost);
         let (input, count) = (rows.input, 1);
         let undecided = folded.undecided.map(|gap| GapRow { gap, input, count });
@@ -104,6 +120,12 @@ impl<'a> Summarizer<'a> {
             lacks_sites: source.lacks(View::Sites).map(str::to_owned),
             lacks_events: source.lacks(View::Events).map(str::to_owned),
         });
+    }
+
+    /// The bytes read from a file so far, and those written to it.
+    fn bytes_moved(&self, file: u32) -> [u64; 2] {
+        let totals = self.tables.files.totals(file);
+        [totals.bytes_read, totals.bytes_written]
     }
 
     fn add_ranks(&mut self, catalog: &Catalog, kept: &Selection<'_>, rows: &Rows, folded: &Folded) {
@@ -250,6 +272,7 @@ fn main_call(sums: &FxHashMap<CallKey, Sums>) -> Option<(usize, u64)> {
 
 /// Costliest first, and by name among equals.
 fn sort(summary: &mut Summary) {
+    findings::rank(&mut summary.findings);
     let rank = |totals: &Totals| Reverse(totals.cost());
     let Summary {
         sites,

@@ -1,5 +1,7 @@
 //! Numbers for people.
 
+use wakeline_analysis::Amount;
+
 /// `1,234,567`.
 pub(crate) fn count(number: u64) -> String {
     let digits = number.to_string();
@@ -48,6 +50,23 @@ pub(crate) fn share(part: Option<u64>, whole: u64) -> String {
         0.0 if part > 0 => "<1%".to_owned(),
         100.0 if part < whole => ">99%".to_owned(),
         percent => format!("{percent}%"),
+    }
+}
+
+/// A finding's figure. An estimate keeps two significant digits.
+pub(crate) fn amount(amount: Amount) -> String {
+    match amount {
+        Amount::Count(number) => count(number),
+        Amount::Estimate(number) => {
+            let step = 10u64.pow(number.max(10).ilog10() - 1);
+            format!(
+                "about {}",
+                count(number.saturating_add(step / 2) / step * step)
+            )
+        }
+        Amount::Bytes(size) => bytes(size),
+        Amount::Nanoseconds(ns) => duration(ns),
+        Amount::Rank(rank) => rank.to_string(),
     }
 }
 

@@ -1,5 +1,117 @@
 //! Findings: what to change, and about how much time that would save.
+//!
+//! `gather` sorts an input's calls into the classes of an activity. Each rule in turn may then
+//! claim some of an activity's time, which no later rule sees.
 
+mod activity;
+mod caller;
 mod finding;
+mod gather;
+mod rules;
 
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use wakeline_model::{Catalog, PathId};
+
+use crate::Site;
+use activity::Activity;
 pub use finding::{Amount, Finding, Rule};
+pub(crate) use gather::{FileFacts, Gatherer};
+use rules::Verdict;
+
+/// A saving below this share of the run is not worth a change, even if it passes the minimum.
+const MIN_SHARE_OF_RUN: f64 = 0.001;
+/// The same for an installed program, whose code the user would not change.
+const MIN_SHARE_FOR_INSTALLED: f64 = 0.25;
+
+/// The findings of one input.
+pub(crate) fn find(
+    gatherer: Gatherer<'_>,
+    input: usize,
+    facts: &dyn Fn(PathId) -> FileFacts,
+) -> Vec<Finding> {
+    let catalog = gatherer.catalog;
+    let run_ns = gatherer.selection.duration_ns().unwrap_or(0) as f64;
+    let gathered = gatherer.finish(facts);
+    let mut findings = Vec::new();
+    for mut activity in gathered.activities {
+        for (rule, judge) in rules::IN_ORDER_OF_CLAIM {
+            let Some(mut verdict) = judge(&activity) else {
+                continue;
+            };
+            let mut least_share = verdict.least_share_of_run.max(MIN_SHARE_OF_RUN);
+            if activity.caller.is_installed {
+                least_share = MIN_SHARE_FOR_INSTALLED;
+                match rules::advice_for_installed(rule, &activity) {
+                    Some(advice) => verdict.advice = advice,
+                    None => continue,
+                }
+            }
+            let overlap = if verdict.is_of_one_rank {
+                1.0
+            } else {
+                activity.elapsed_share
+            };
+            let saving_ns = verdict.saving_ns * overlap;
+            if saving_ns >= (run_ns * least_share).max(Finding::MIN_SAVING_NS as f64) {
+                for &(class, share) in &verdict.claims {
+                    activity.claim(class, share);
+                }
+                findings.push(Finding {
+                    input,
+                    saving_ns: saving_ns as u64,
+                    ..describe(catalog, rule, &activity, verdict)
+                });
+            }
+        }
+    }
+
+    // Threads that are slow at different lines at the same time cannot each save that time.
+    let available_ns = match catalog.run.duration_ns {
+        Some(ns @ 1..) => gathered.elapsed_ns.min(ns as f64),
+        _ => gathered.elapsed_ns,
+    };
+    let claimed_ns: f64 = findings.iter().map(|it| it.saving_ns as f64).sum();
+    if claimed_ns > available_ns {
+        for finding in &mut findings {
+            finding.saving_ns = (finding.saving_ns as f64 * available_ns / claimed_ns) as u64;
+        }
+        findings.retain(|finding| finding.saving_ns >= Finding::MIN_SAVING_NS);
+    }
+    findings
+}
+
+/// The greatest saving first.
+pub(crate) fn rank(findings: &mut [Finding]) {
+    findings.sort_by_key(|finding| (Reverse(finding.saving_ns), finding.input, finding.rule));
+}
+
+fn describe(catalog: &Catalog, rule: Rule, activity: &Activity, verdict: Verdict) -> Finding {
+    let frames = activity.stack.into_iter().flat_map(|id| catalog.frames(id));
+    let first = verdict.path;
+    let others = activity.files.paths.iter().copied();
+    let paths = first
+        .into_iter()
+        .chain(others.filter(|it| Some(*it) != first));
+    Finding {
+        rule,
+        input: 0,
+        saving_ns: 0,
+        duration_ns: verdict.load.ns as u64,
+        calls: verdict.load.calls.round() as u64,
+        call: activity.call.clone(),
+        site: (activity.stack.and_then(|id| catalog.site(id))).map(Site::from),
+        stack: frames.map(Site::from).collect(),
+        paths: (paths.take(Finding::MAX_PATHS))
+            .map(|path| Arc::from(&catalog.paths[path.index()][..]))
+            .collect(),
+        files: match activity.files.count {
+            Amount::Estimate(files) => Amount::Estimate(files.min(activity.total.calls as u64)),
+            exact => exact,
+        },
+        reason: verdict.reason,
+        evidence: [verdict.load.evidence(), verdict.evidence].concat(),
+        advice: verdict.advice,
+    }
+}

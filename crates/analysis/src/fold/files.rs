@@ -170,6 +170,11 @@ impl Files {
         }
     }
 
+    /// The sums of one file so far.
+    pub(crate) fn totals(&self, file: u32) -> Totals {
+        lock(&self.shards[file as usize % SHARDS]).totals(file as usize / SHARDS)
+    }
+
     /// The sums of each file, and the files of each site.
     pub(crate) fn finish(self) -> (impl Iterator<Item = Totals>, Vec<FilesUsed>) {
         let mut costliest = vec![None; self.sites.len()];

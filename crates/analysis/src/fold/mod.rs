@@ -20,6 +20,7 @@ use rustc_hash::FxHashMap;
 use wakeline_model::{Event, Gap, Layer, Op, ProcessId, Source};
 
 use crate::filter::Selection;
+use crate::findings::Gatherer;
 use crate::gaps::LostBlocks;
 use crate::sums::{Role, Sums};
 use crate::{Summary, Totals};
@@ -102,6 +103,7 @@ pub(crate) struct Fold<'a> {
     pub(crate) selection: &'a Selection<'a>,
     pub(crate) rows: &'a Rows,
     pub(crate) tables: &'a Tables,
+    pub(crate) gatherer: &'a Gatherer<'a>,
 }
 
 /// What a pass finds that belongs to its input alone.
@@ -145,6 +147,7 @@ impl Fold<'_> {
                 self.add_block(events, worker, |_, _| Some(Role::Direct))
             };
             add_to_process(index, totals);
+            self.gatherer.observe(events);
             stand_ins.note(events, Some(self.selection));
             if let Some(rank) = catalog.processes[blocks[index].process.index()].rank {
                 let selected = events.iter().filter(|it| self.selection.keeps_event(it));
@@ -271,7 +274,7 @@ pub(crate) fn count_events(source: &dyn Source) -> u64 {
 }
 
 /// A panic in a worker already ends the fold, so poisoning adds nothing.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

@@ -4,6 +4,7 @@ mod binaries;
 mod calls;
 mod darshan_export;
 mod diff;
+mod findings;
 mod harmless;
 mod ior;
 mod languages;

@@ -3,6 +3,7 @@
 mod checks;
 pub(crate) mod collected;
 mod diff;
+mod findings;
 mod info;
 pub(crate) mod parts;
 mod ranks;

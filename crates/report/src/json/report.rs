@@ -7,6 +7,7 @@ use wakeline_analysis::{
     CallRow, FileRow, OperationRow, ProcessRow, RunRow, SiteRow, Summary, UnfinishedCall,
 };
 
+use super::findings::Finding;
 use super::parts::{Accounting, Call, Exit, Frame, Gap, Name, Run, known, list, names};
 use super::ranks::{FileGroup, Rank, RankSpread, SlowRank};
 use super::totals::Totals;
@@ -22,7 +23,7 @@ pub fn write_report_json(out: &mut dyn Write, summary: &Summary) -> io::Result<(
         runs: list(&summary.runs),
         filtered: summary.filtered,
         totals: summary.totals.into(),
-        findings: [],
+        findings: list(&summary.findings),
         unfinished: list(&summary.unfinished),
         sites: list(&summary.sites),
         without_site: summary.without_site.into(),
@@ -52,8 +53,7 @@ struct Report<'a> {
     runs: Vec<NamedRun<'a>>,
     filtered: bool,
     totals: Totals,
-    /// There are no rules to find anything.
-    findings: [(); 0],
+    findings: Vec<Finding<'a>>,
     unfinished: Vec<Unfinished<'a>>,
     sites: Vec<Site<'a>>,
     without_site: Totals,

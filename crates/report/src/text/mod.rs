@@ -3,6 +3,7 @@
 mod checks;
 pub(crate) mod collected;
 mod diff;
+pub(crate) mod findings;
 mod gaps;
 mod info;
 mod overview;

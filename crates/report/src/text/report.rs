@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use wakeline_analysis::Summary;
 
 use super::page::{Page, TextStyle};
-use super::{gaps, overview, ranks, sites, tables};
+use super::{findings, gaps, overview, ranks, sites, tables};
 
 /// Writes the report for people, quoting source lines where the files are at hand.
 ///
@@ -14,6 +14,7 @@ use super::{gaps, overview, ranks, sites, tables};
 /// Writing to `out` failed.
 pub fn write_report(out: &mut dyn Write, summary: &Summary, style: TextStyle) -> io::Result<()> {
     let page = &mut Page::new(out, style);
+    findings::section(page, summary)?;
     overview::runs(page, &summary.runs)?;
     overview::totals(page, summary)?;
     if summary.totals.calls > 0 {

@@ -7,7 +7,7 @@ use std::path::Path;
 use wakeline_analysis::Summary;
 
 use super::page::{PLAIN, Page, TextStyle};
-use super::{describe_gap, ranks, words};
+use super::{describe_gap, findings, ranks, words};
 use crate::{escape, units};
 
 const SITES: usize = 3;
@@ -17,7 +17,7 @@ const STYLE: TextStyle = TextStyle {
     top: SITES,
 };
 
-/// Writes about ten lines: totals, ranks, the top sites, gaps, and the command that shows more.
+/// Writes a few lines: totals, findings, ranks, the top sites, gaps, and the command that shows more.
 ///
 /// # Errors
 ///
@@ -42,6 +42,7 @@ pub fn write_run_summary(
             &format!("{effort}; read {read}, wrote {written}"),
         )?;
     }
+    findings::brief(page, summary)?;
     for job in summary.runs.iter().filter_map(ranks::job) {
         page.prose("  ", &job)?;
     }

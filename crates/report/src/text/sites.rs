@@ -79,7 +79,12 @@ pub(super) fn by_time(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> 
     Ok(())
 }
 
-fn quote(page: &mut Page<'_>, indent: &str, site: &Site, start_unix_ns: u64) -> io::Result<()> {
+pub(super) fn quote(
+    page: &mut Page<'_>,
+    indent: &str,
+    site: &Site,
+    start_unix_ns: u64,
+) -> io::Result<()> {
     let read = |(file, line)| source_text::read(file, line, start_unix_ns);
     let lead = format!("{indent}│ ");
     match site.source_line().and_then(read) {

@@ -1,0 +1,6 @@
+//! Findings on made-up runs, whose times are exact.
+
+mod counters;
+mod estimates;
+mod patterns;
+mod run;

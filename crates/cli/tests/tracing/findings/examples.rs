@@ -1,0 +1,142 @@
+//! Each rule names the marked line of its example, and is silent on the example's twin.
+
+use super::{Finding, at_some_scale, findings};
+use crate::mpi::launch::{BOTH, Cluster, Mpi};
+use crate::support::{Log, Scratch, line};
+
+fn example(rule: &str) -> String {
+    format!(
+        "{}/../../examples/findings/{rule}.c",
+        env!("CARGO_MANIFEST_DIR")
+    )
+}
+
+#[track_caller]
+fn check(rule: &str, file: &str, trace: impl Fn(&str, &str) -> Log) -> Finding {
+    let (finding, log, scale) = at_some_scale(|scale| trace("fault", scale), |it| it.rule == rule);
+    let (place, marked) = (finding.place().unwrap(), line(&example(rule), "fault"));
+    assert_eq!(
+        place.file.canonicalize().unwrap(),
+        marked.file.canonicalize().unwrap()
+    );
+    assert_eq!(place.number, marked.number);
+    assert!(finding.path.contains(file), "{finding:#?}");
+    let mut functions = finding.stack.iter().map(|frame| frame.function.as_deref());
+    assert!(functions.any(|name| name == Some("main")), "{finding:#?}");
+    let text = log.read(&["report"]);
+    assert!(
+        text.contains(&format!("{rule}.c:{} in ", marked.number)),
+        "{text}"
+    );
+
+    let twin = trace("twin", scale);
+    assert!(findings(&twin).is_empty(), "{:#?}", findings(&twin));
+    let text = twin.read(&["report"]);
+    assert!(text.lines().next().unwrap().contains("healthy"), "{text}");
+    finding
+}
+
+#[track_caller]
+fn check_serial(rule: &str, file: &str) -> Finding {
+    let scratch = Scratch::new();
+    let program = scratch.compile_as(rule, &example(rule), &[]);
+    check(rule, file, |variant, scale| {
+        scratch.empty_work();
+        scratch.job(&program).args([variant, scale]).trace().log
+    })
+}
+
+#[track_caller]
+fn check_parallel(mpi: Mpi, rule: &str, file: &str) -> Finding {
+    let cluster = Cluster::new(mpi);
+    let program = cluster.scratch.path(rule);
+    let compiler = cluster.scratch.job(cluster.tool("mpicc"));
+    (compiler
+        .args(["-O2", "-g", &example(rule), "-o"])
+        .arg(&program))
+    .succeed();
+    check(rule, file, |variant, scale| {
+        cluster.reset();
+        let job = cluster.mpiexec(2).args(cluster.tracer(&["-q"]));
+        job.arg(&program).args([variant, scale]).succeed();
+        cluster.log()
+    })
+}
+
+#[test]
+fn small_transfers() {
+    let finding = check_serial("small_transfers", "values.bin");
+    assert_eq!(finding.evidence["mean_bytes"], 8);
+    assert!(finding.advice.contains("setvbuf"));
+}
+
+#[test]
+fn random_access() {
+    assert_eq!(
+        check_serial("random_access", "table.bin").evidence["mean_bytes"],
+        64
+    );
+}
+
+#[test]
+fn repeated_reads() {
+    let evidence = check_serial("repeated_reads", "mesh.bin").evidence;
+    let needed = evidence["bytes"] - evidence["repeated_bytes"];
+    assert!(needed.abs_diff(8 << 20) < 10, "{evidence:?}");
+}
+
+#[test]
+fn repeated_opens() {
+    check_serial("repeated_opens", "steps.log");
+}
+
+#[test]
+fn lookup_storm() {
+    let evidence = check_serial("lookup_storm", "overrides.conf").evidence;
+    assert_eq!(evidence["failed"], evidence["calls"]);
+}
+
+#[test]
+fn tiny_files() {
+    assert_eq!(
+        check_serial("tiny_files", "sample-").evidence["mean_bytes"],
+        200
+    );
+}
+
+#[test]
+fn frequent_syncs() {
+    let finding = check_serial("frequent_syncs", "journal.bin");
+    assert_eq!(finding.evidence["bytes_between"], 128);
+}
+
+#[test]
+fn misaligned() {
+    assert_eq!(
+        check_serial("misaligned", "tiles.bin").evidence["mean_bytes"],
+        64 << 10
+    );
+}
+
+#[test]
+fn overlapping_writes() {
+    let evidence = check_parallel(Mpi::Mpich, "overlapping_writes", "state.bin").evidence;
+    assert!(
+        evidence["overlapping_bytes"] * 2 >= evidence["bytes"],
+        "{evidence:?}"
+    );
+}
+
+#[test]
+fn straggler() {
+    let evidence = check_parallel(Mpi::Mpich, "straggler", "part-").evidence;
+    assert_eq!((evidence["rank"], evidence["ranks"]), (0, 2));
+}
+
+#[test]
+fn independent_mpiio() {
+    for mpi in BOTH {
+        let finding = check_parallel(mpi, "independent_mpiio", "grid.bin");
+        assert!(finding.advice.contains("MPI_File_write_all"));
+    }
+}

@@ -1,0 +1,38 @@
+//! Ordinary tools doing their ordinary jobs get no advice.
+
+use std::fs;
+
+use super::findings;
+use crate::support::{Scratch, source};
+
+#[test]
+fn archivers_copiers_and_compilers_are_healthy() {
+    let scratch = Scratch::new();
+    let tree = scratch.work().join("tree");
+    fs::create_dir(&tree).unwrap();
+    for number in 0..2000 {
+        fs::write(tree.join(format!("note-{number}")), [b'x'; 300]).unwrap();
+    }
+    fs::write(tree.join("large"), vec![b'x'; 32 << 20]).unwrap();
+    fs::copy(
+        source("findings/lines.cpp"),
+        scratch.work().join("lines.cpp"),
+    )
+    .unwrap();
+    for command in [
+        "tar cf tree.tar tree",
+        "cp -r tree copy",
+        "tar xf tree.tar -C copy",
+        "dd if=tree/large of=large bs=1M",
+        "sha256sum tree/large",
+        "find copy -size +1M",
+        "rm -r copy",
+        "g++ -g lines.cpp",
+    ] {
+        let mut words = command.split(' ');
+        let trace = scratch.job(words.next().unwrap()).args(words).trace();
+        assert!(trace.report().totals.calls > 0, "{command}");
+        let found = findings(&trace);
+        assert!(found.is_empty(), "{command}: {found:#?}");
+    }
+}
