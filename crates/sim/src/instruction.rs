@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-/// An architectural register. Each constructor has 256 names of its own, which the decoder assigns as it likes.
+/// An architectural register. Each constructor has 256 names of its own, which the decoder assigns
+/// as it likes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Register(u16);
 
@@ -26,13 +27,25 @@ impl Register {
     pub const fn temporary(number: u8) -> Self {
         Self(0x300 | number as u16)
     }
+
+    pub(crate) const COUNT: usize = 0x400;
+
+    pub(crate) fn index(self) -> usize {
+        usize::from(self.0) % Self::COUNT
+    }
+
+    /// The physical register file that it takes from: 0 for integers, and 1 for vectors.
+    pub(crate) fn file(self) -> Option<usize> {
+        Some(usize::from(self.0 >> 8)).filter(|&file| file < 2)
+    }
 }
 
 /// What a micro-op does, which decides its ports and its latency.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum OpClass {
-    /// Takes a slot in the reorder buffer and no port. Its destinations are ready at once, as a zeroing idiom's are.
+    /// Takes a slot in the reorder buffer and no port. Its destinations are ready at once, as a
+    /// zeroing idiom's are.
     Nop,
     /// Add, logic, move, compare, conditional move and address arithmetic.
     Integer,
@@ -100,6 +113,8 @@ pub enum BranchKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MicroOp {
     pub(crate) class: OpClass,
+    /// How many it takes from each [`Register::file`].
+    pub(crate) physical_registers: [u8; 2],
     sources: Registers<{ Self::MAX_SOURCES }>,
     destinations: Registers<{ Self::MAX_DESTINATIONS }>,
 }
@@ -114,12 +129,22 @@ impl MicroOp {
     ///
     /// # Panics
     ///
-    /// If a list has too many distinct registers. A decoder splits such work into several micro-ops.
+    /// If a list has too many distinct registers. A decoder splits such work into several
+    /// micro-ops.
     pub fn new(class: OpClass, sources: &[Register], destinations: &[Register]) -> Self {
+        let destinations = Registers::distinct(destinations);
+        let in_file = |file| {
+            destinations
+                .as_slice()
+                .iter()
+                .filter(|name| name.file() == Some(file))
+                .count() as u8
+        };
         Self {
             class,
+            physical_registers: [in_file(0), in_file(1)],
             sources: Registers::distinct(sources),
-            destinations: Registers::distinct(destinations),
+            destinations,
         }
     }
 
@@ -171,12 +196,13 @@ impl<const MAX: usize> Registers<MAX> {
 
 /// A decoded instruction.
 ///
-/// A step's loads go to the `Load` micro-ops in order, and the last of those takes all that remain, as a gather's
-/// does; stores and prefetches likewise. A memory micro-op that is left without an access behaves as a hit. An
-/// access with no micro-op of its kind gets one without registers.
+/// A step's loads go to the `Load` micro-ops in order, and the last of those takes all that remain,
+/// as a gather's does; stores and prefetches likewise. A memory micro-op that is left without an
+/// access behaves as a hit. An access with no micro-op of its kind gets one without registers.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Instruction {
-    /// In program order. None at all means one `Nop`. A branch without a `Branch` micro-op gets one at the end.
+    /// In program order. None at all means one `Nop`. A branch without a `Branch` micro-op gets one
+    /// at the end.
     pub micro_ops: Vec<MicroOp>,
     /// `None` unless it is a branch. A repeated string instruction is not one.
     pub branch: Option<BranchKind>,

@@ -20,7 +20,8 @@ pub struct Results {
 /// What one core did between the end of its warm-up and its finish.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct CoreResults {
-    /// Retired instructions, as the limit counts them: with string repeats if `run.count_repeats` is set.
+    /// Retired instructions, as the limit counts them: with string repeats if `run.count_repeats`
+    /// is set.
     pub instructions: u64,
     /// Retired string repeats, whether or not `instructions` includes them.
     pub repeats: u64,
@@ -79,7 +80,8 @@ pub struct TopDown {
     pub bad_speculation: u64,
     /// Slots for which the front end had nothing.
     pub front_end: u64,
-    /// Slots that the back end refused while a load missed, or while the load or store queue was full.
+    /// Slots that the back end refused while a load missed, or while the load or store queue was
+    /// full.
     pub back_end_memory: u64,
     /// Other slots that the back end refused.
     pub back_end_core: u64,
@@ -172,7 +174,8 @@ pub struct InstructionCost {
     pub pc: u64,
     /// How often it retired, repeats included.
     pub executions: u64,
-    /// Cycles in which it was the next to retire. The refill after a misprediction is charged to the branch.
+    /// Cycles in which it was the next to retire. The refill after a misprediction is charged to
+    /// the branch.
     pub cycles: u64,
     /// Its loads that missed the first level.
     pub load_misses: u64,
@@ -241,8 +244,8 @@ pub struct Stall {
     pub core: usize,
     /// For how long it retired nothing.
     pub idle_cycles: u64,
-    /// The stage that holds its oldest instruction: `predict`, `fetch`, `decode`, `rename`, `issue`, `execute` or
-    /// `memory`.
+    /// The stage that holds its oldest instruction: `predict`, `fetch`, `decode`, `rename`,
+    /// `issue`, `execute` or `memory`.
     pub stage: &'static str,
     /// What that instruction waits for.
     pub waits_for: &'static str,

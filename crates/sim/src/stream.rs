@@ -1,6 +1,6 @@
 //! What differs each time that an instruction runs, and the trait through which a core pulls it.
 
-use crate::Instruction;
+use crate::{Instruction, OpClass};
 
 /// Why a stream could not go on. It should name the file, and say what to do.
 pub type StreamError = Box<dyn std::error::Error + Send + Sync>;
@@ -16,6 +16,23 @@ pub enum AccessKind {
     Prefetch,
 }
 
+impl AccessKind {
+    pub(crate) const ALL: [Self; 3] = [Self::Load, Self::Store, Self::Prefetch];
+
+    /// The class of the micro-ops that make such accesses.
+    pub(crate) fn class(self) -> OpClass {
+        match self {
+            Self::Load => OpClass::Load,
+            Self::Store => OpClass::Store,
+            Self::Prefetch => OpClass::Prefetch,
+        }
+    }
+
+    pub(crate) fn of(class: OpClass) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.class() == class)
+    }
+}
+
 /// One data access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Access {
@@ -29,13 +46,14 @@ pub struct Access {
 
 /// One execution of an instruction.
 ///
-/// A branch's target is the next step's `pc`. Any other jump in `pc` is a redirect, which costs a refill of the front
-/// end.
+/// A branch's target is the next step's `pc`. Any other jump in `pc` is a redirect, which costs a
+/// refill of the front end.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Step {
     /// The instruction's address.
     pub pc: u64,
-    /// Its length in bytes. Where the trace has no lengths this is 0, and the core infers them from later steps.
+    /// Its length in bytes. Where the trace has no lengths this is 0, and the core infers them from
+    /// later steps.
     pub length: u8,
     /// Whether a conditional branch was taken. Ignored for other instructions.
     pub taken: bool,
@@ -51,17 +69,20 @@ pub struct Step {
 pub trait InstructionStream {
     /// Overwrites every field of `step` with the next instruction, or returns `false` at the end.
     ///
-    /// The core passes the same `step` each time, so clearing and refilling `accesses` allocates nothing.
+    /// The core passes the same `step` each time, so clearing and refilling `accesses` allocates
+    /// nothing.
     fn advance(&mut self, step: &mut Step) -> Result<bool, StreamError>;
 
     /// Decodes the instruction that `advance` last gave.
     ///
-    /// The core keeps the result by address. It asks only at an address's first step, and at one with `new_code`.
+    /// The core keeps the result by address. It asks only at an address's first step, and at one
+    /// with `new_code`.
     fn decode(&mut self) -> Result<Instruction, StreamError>;
 
     /// Goes back to the first instruction, or returns `false` if it cannot.
     ///
-    /// Called only for a finished core that is to [keep running](crate::config::WhenFinished::KeepRunning).
+    /// Called only for a finished core that is to [keep
+    /// running](crate::config::WhenFinished::KeepRunning).
     fn rewind(&mut self) -> Result<bool, StreamError> {
         Ok(false)
     }

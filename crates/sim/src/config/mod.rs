@@ -115,7 +115,8 @@ pub struct Run {
     pub count_repeats: bool,
     /// What a core does once it has reached its limit or the end of its stream.
     pub when_finished: WhenFinished,
-    /// How many fetch targets of the correct path are read ahead of the predictor, for oracle policies.
+    /// How many fetch targets of the correct path are read ahead of the predictor, for oracle
+    /// policies.
     pub lookahead: u32,
     /// For how long a running core may retire nothing.
     pub watchdog_cycles: u64,
@@ -211,8 +212,11 @@ pub struct BackEnd {
     pub retire_width: u32,
     /// Loads in flight.
     pub load_queue_entries: u32,
-    /// Stores in flight, those that have retired and wait for the cache included.
+    /// Stores in flight.
     pub store_queue_entries: u32,
+    /// Whether a store that misses keeps its entry until its line comes. Otherwise it leaves its
+    /// data in the miss buffer.
+    pub stores_wait_for_line: bool,
     /// The size of each scheduler.
     pub scheduler_entries: Vec<u32>,
     /// The execution ports.
@@ -229,7 +233,7 @@ pub struct Port {
     pub executes: Vec<OpClass>,
 }
 
-/// Cycles from issue to result, for each [`OpClass`] that does not go to memory.
+/// Cycles from issue to result, for each [`OpClass`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
@@ -244,6 +248,8 @@ pub struct Latency {
     pub float_add: u32,
     pub float_multiply: u32,
     pub float_divide: u32,
+    /// Forming the address of a load or a store, before the data cache's own time.
+    pub address: u32,
 }
 
 /// One cache.
@@ -293,6 +299,8 @@ pub struct Dram {
     pub channels: u32,
     /// Banks in a channel.
     pub banks: u32,
+    /// The groups that they form.
+    pub bank_groups: u32,
     /// The size of a bank's row.
     pub row_bytes: u32,
     /// Reads among which a channel chooses.
@@ -313,6 +321,20 @@ pub struct Dram {
     pub ras: u32,
     /// From a write's data to a read command.
     pub wtr: u32,
+    /// From a write's data to closing its row.
+    pub wr: u32,
+    /// From a read command to closing its row.
+    pub rtp: u32,
+    /// Between commands to one bank group.
+    pub ccd: u32,
+    /// Between the openings of two rows.
+    pub rrd: u32,
+    /// The time in which at most four rows are opened.
+    pub faw: u32,
+    /// Between refreshes; 0 for none.
+    pub refi: u32,
+    /// The time of a refresh.
+    pub rfc: u32,
     /// The time of one line on the data bus.
     pub burst: u32,
     /// Whether pages are scattered over physical memory, as by an operating system.

@@ -25,7 +25,8 @@ impl Config {
         Ok(())
     }
 
-    /// Overrides one parameter, such as `l1d.ways`, with a value in TOML's notation. A name needs no quotes.
+    /// Overrides one parameter, such as `l1d.ways`, with a value in TOML's notation. A name needs
+    /// no quotes.
     pub fn set(&mut self, parameter: &str, value: &str) -> Result<(), ConfigError> {
         let value = value.trim();
         self.replace(

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{BackEnd, Cache, Config, ConfigError, LINE_BYTES};
+use super::{BackEnd, Cache, Config, ConfigError, Dram, LINE_BYTES};
 use crate::OpClass;
 
 type Checked = Result<(), ConfigError>;
@@ -58,6 +58,7 @@ impl Config {
             latency.float_add in CYCLES,
             latency.float_multiply in CYCLES,
             latency.float_divide in CYCLES,
+            latency.address in CYCLES,
             stream_prefetcher.streams in QUEUE,
             stream_prefetcher.training_misses in WIDTH,
             stream_prefetcher.distance in QUEUE,
@@ -65,6 +66,7 @@ impl Config {
             dram.clock_mhz in MHZ,
             dram.channels in WIDTH,
             dram.banks in WAYS,
+            dram.bank_groups in WAYS,
             dram.row_bytes in LINE_BYTES..=1 << 24,
             dram.read_queue_entries in QUEUE,
             dram.write_queue_entries in QUEUE,
@@ -75,6 +77,12 @@ impl Config {
             dram.rp in CYCLES,
             dram.ras in CYCLES,
             dram.wtr in CYCLES,
+            dram.wr in CYCLES,
+            dram.rtp in CYCLES,
+            dram.ccd in CYCLES,
+            dram.rrd in CYCLES,
+            dram.faw in CYCLES,
+            dram.rfc in CYCLES,
             dram.burst in CYCLES,
         );
         let (front_end, branch) = (&self.front_end, &self.branch);
@@ -105,6 +113,7 @@ impl Config {
         ] {
             cache(name, level)?;
         }
+        refresh(&self.dram)?;
         ports(&self.back_end)
     }
 }
@@ -153,6 +162,23 @@ fn cache(name: &str, cache: &Cache) -> Checked {
         cache.bytes,
         set_bytes..=MAX_CACHE_BYTES,
     )
+}
+
+/// A request that cannot finish between two refreshes would never finish.
+fn refresh(dram: &Dram) -> Checked {
+    let closing = dram.ras + dram.rtp + dram.cwl + dram.burst + dram.wr + dram.rp;
+    let opening = dram.rfc + dram.faw + dram.rrd + dram.rcd;
+    let least = 2 * (closing + opening);
+    if dram.refi != 0 && dram.refi < least {
+        return Err(ConfigError::new(
+            "dram.refi",
+            format!(
+                "{} leaves too little time between refreshes; raise it to {least} or more, or set 0 for none",
+                dram.refi
+            ),
+        ));
+    }
+    Ok(())
 }
 
 fn ports(back_end: &BackEnd) -> Checked {

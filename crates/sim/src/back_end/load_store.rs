@@ -1,0 +1,204 @@
+//! Loads and stores, from their ports to the data cache.
+//!
+//! Only the correct path has addresses, so nothing that the memory system holds is ever squashed.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use super::store_queue::StoreQueue;
+use super::{BackEnd, Context};
+use crate::memory::{Lookup, Outcome, Side, Waiter};
+use crate::ring::Ring;
+use crate::{Config, Cycle, OpClass};
+
+/// A memory micro-op's progress through its lines.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Touches {
+    next: u64,
+    end: u64,
+    /// Lines that missed and have not come.
+    pub awaited: u32,
+}
+
+impl Touches {
+    pub fn new(positions: Range<u64>) -> Self {
+        Self {
+            next: positions.start,
+            end: positions.end,
+            awaited: 0,
+        }
+    }
+
+    /// Those that the cache has not accepted yet.
+    pub fn unsent(&self) -> Range<u64> {
+        self.next..self.end
+    }
+}
+
+/// A load or a software prefetch.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Load {
+    pub touches: Touches,
+    /// Its position in the reorder buffer.
+    pub micro_op: u64,
+    /// While this store is in its queue, the queue has all the load's bytes.
+    pub forwarded_by: Option<u64>,
+    /// When the lines that have not missed are there.
+    pub done: Cycle,
+    pub missed: bool,
+}
+
+pub(super) struct LoadStore {
+    pub loads: Ring<Load>,
+    pub stores: StoreQueue,
+    load_capacity: usize,
+    store_capacity: usize,
+    /// Micro-ops that wait for a miss buffer, in the order that they were refused.
+    refused: VecDeque<u64>,
+    hit_cycles: Cycle,
+    stores_wait_for_line: bool,
+    /// Loads that wait for a line.
+    missing_loads: u32,
+}
+
+impl LoadStore {
+    pub fn new(config: &Config) -> Self {
+        Self {
+            loads: Ring::new(),
+            stores: StoreQueue::new(),
+            load_capacity: config.back_end.load_queue_entries as usize,
+            store_capacity: config.back_end.store_queue_entries as usize,
+            refused: VecDeque::new(),
+            hit_cycles: config.l1d.cycles.into(),
+            stores_wait_for_line: config.back_end.stores_wait_for_line,
+            missing_loads: 0,
+        }
+    }
+
+    #[inline]
+    pub fn has_room(&self, class: OpClass) -> bool {
+        match class {
+            OpClass::Load | OpClass::Prefetch => self.loads.len() < self.load_capacity,
+            OpClass::Store => self.stores.stores.len() < self.store_capacity,
+            _ => true,
+        }
+    }
+
+    pub fn waits_for_memory(&self) -> bool {
+        self.missing_loads > 0 || !self.refused.is_empty()
+    }
+
+    pub fn was_refused(&self, micro_op: u64) -> bool {
+        self.refused.contains(&micro_op)
+    }
+}
+
+impl BackEnd {
+    /// Starts a memory micro-op whose address is known at `addressed`.
+    #[inline]
+    pub(super) fn access_memory(&mut self, position: u64, addressed: Cycle, context: &mut Context) {
+        if !self.send(position, addressed, context) {
+            self.load_store.refused.push_back(position);
+        }
+    }
+
+    /// Returns `false` if the cache refused a line.
+    #[inline]
+    fn send(&mut self, position: u64, addressed: Cycle, context: &mut Context) -> bool {
+        let entry = &self.rob[position];
+        let (class, place) = (entry.class, entry.queue_position);
+        let pc = context.path.code().get(entry.code).pc;
+        let unit = &mut self.load_store;
+        let (memory, path) = (&mut *context.memory, context.path);
+        let lookup = |touch, waiter| Lookup {
+            line: path.touch(touch).line,
+            pc,
+            waiter,
+            wrong_path: false,
+        };
+
+        if class == OpClass::Store {
+            let touches = &mut unit.stores.stores[place].touches;
+            for touch in touches.unsent() {
+                match memory.access(
+                    self.core,
+                    lookup(touch, Waiter::Store(place)),
+                    addressed,
+                    path,
+                ) {
+                    Outcome::Hit(_) => {}
+                    Outcome::Miss => touches.awaited += u32::from(unit.stores_wait_for_line),
+                    Outcome::Refused => return false,
+                }
+                touches.next += 1;
+            }
+            self.wake_up
+                .complete(&mut self.rob, position, addressed, context.now);
+            return true;
+        }
+
+        let load = &mut unit.loads[place];
+        load.done = load.done.max(addressed + unit.hit_cycles);
+        let forwarded = load
+            .forwarded_by
+            .is_some_and(|store| store >= unit.stores.stores.head());
+        self.forwarded_loads += u64::from(forwarded);
+        for touch in load.touches.unsent() {
+            if class == OpClass::Prefetch {
+                // A hint is dropped if no buffer can be spared.
+                memory.prefetch(self.core, Side::Data, path.touch(touch).line, pc, addressed);
+            } else if forwarded {
+                memory.count_forwarded(self.core);
+            } else {
+                match memory.access(
+                    self.core,
+                    lookup(touch, Waiter::Load(place)),
+                    addressed,
+                    path,
+                ) {
+                    Outcome::Hit(done) => load.done = load.done.max(done),
+                    Outcome::Miss => {
+                        load.touches.awaited += 1;
+                        load.missed = true;
+                        unit.missing_loads += 1;
+                    }
+                    Outcome::Refused => return false,
+                }
+            }
+            load.touches.next += 1;
+        }
+        if load.touches.awaited == 0 {
+            self.wake_up
+                .complete(&mut self.rob, position, load.done, context.now);
+        }
+        true
+    }
+
+    /// Takes in the lines that have come, and tries the refused micro-ops again.
+    pub fn receive(&mut self, context: &mut Context) {
+        let unit = &mut self.load_store;
+        for waiter in context.memory.arrivals(self.core, Side::Data).drain(..) {
+            match waiter {
+                Waiter::Load(place) => {
+                    let load = &mut unit.loads[place];
+                    load.touches.awaited -= 1;
+                    load.done = load.done.max(context.now);
+                    unit.missing_loads -= 1;
+                    if load.touches.awaited == 0 && load.touches.unsent().is_empty() {
+                        self.wake_up
+                            .complete(&mut self.rob, load.micro_op, load.done, context.now);
+                    }
+                }
+                Waiter::Store(place) if unit.stores_wait_for_line => {
+                    unit.stores.stores[place].touches.awaited -= 1;
+                }
+                Waiter::Store(_) | Waiter::Fetch(_) => {}
+            }
+        }
+        while let Some(&position) = self.load_store.refused.front()
+            && self.send(position, context.now, context)
+        {
+            self.load_store.refused.pop_front();
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Which micro-op wrote each register last, and how many physical registers are taken.
+
+use crate::config::BackEnd;
+use crate::{MicroOp, Register};
+
+const UNWRITTEN: u64 = u64::MAX;
+
+pub(super) struct Renamer {
+    writers: Box<[u64; Register::COUNT]>,
+    /// For each [`Register::file`].
+    used: [u32; 2],
+    capacity: [u32; 2],
+    /// What the wrong path has overwritten.
+    undo: Vec<(Register, u64)>,
+}
+
+impl Renamer {
+    pub fn new(parameters: &BackEnd) -> Self {
+        Self {
+            writers: Box::new([UNWRITTEN; _]),
+            used: [0; 2],
+            capacity: [parameters.integer_registers, parameters.vector_registers],
+            undo: Vec::new(),
+        }
+    }
+
+    /// The position of the register's last writer, which may have retired.
+    #[inline]
+    pub fn writer(&self, register: Register) -> Option<u64> {
+        Some(self.writers[register.index()]).filter(|&writer| writer != UNWRITTEN)
+    }
+
+    #[inline]
+    pub fn has_room(&self, micro_op: &MicroOp) -> bool {
+        let fits = |file: usize| {
+            let needed = u32::from(micro_op.physical_registers[file]);
+            needed == 0 || self.used[file] + needed <= self.capacity[file]
+        };
+        fits(0) && fits(1)
+    }
+
+    /// Returns how many registers of each file the micro-op's retirement will free.
+    #[inline]
+    pub fn write(&mut self, micro_op: &MicroOp, position: u64, wrong_path: bool) -> [u8; 2] {
+        let mut frees = [0; 2];
+        for &register in micro_op.destinations() {
+            let previous = std::mem::replace(&mut self.writers[register.index()], position);
+            if let Some(file) = register.file() {
+                self.used[file] += 1;
+                frees[file] += u8::from(previous != UNWRITTEN);
+            }
+            if wrong_path {
+                self.undo.push((register, previous));
+            }
+        }
+        frees
+    }
+
+    #[inline]
+    pub fn free(&mut self, registers: [u8; 2]) {
+        self.used[0] -= u32::from(registers[0]);
+        self.used[1] -= u32::from(registers[1]);
+    }
+
+    pub fn undo_wrong_path(&mut self) {
+        while let Some((register, writer)) = self.undo.pop() {
+            self.writers[register.index()] = writer;
+            if let Some(file) = register.file() {
+                self.used[file] -= 1;
+            }
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! The reorder buffer. A micro-op's position in it is its sequence number.
+
+use super::links::List;
+use crate::front_end::Fate;
+use crate::path::CodeId;
+use crate::ring::Ring;
+use crate::{Cycle, NEVER, OpClass};
+
+pub(super) type Rob = Ring<Entry>;
+
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    /// Differs between micro-ops that get the same position, one after the other was squashed.
+    pub stamp: u32,
+    pub class: OpClass,
+    pub scheduler: u8,
+    /// Its instruction's.
+    pub fate: Fate,
+    pub ends_instruction: bool,
+    pub issued: bool,
+    /// The integer and vector registers that its retirement frees.
+    pub frees: [u8; 2],
+    pub code: CodeId,
+    /// Producers whose time is not yet known.
+    pub unknown_sources: u32,
+    /// The latest time of the others.
+    pub ready: Cycle,
+    /// When its result is there.
+    pub done: Cycle,
+    pub consumers: List,
+    /// Its place in the load or the store queue.
+    pub queue_position: u64,
+}
+
+impl Default for Entry {
+    fn default() -> Self {
+        Self {
+            stamp: 0,
+            class: OpClass::Nop,
+            scheduler: 0,
+            fate: Fate::Predicted,
+            ends_instruction: false,
+            issued: false,
+            frees: [0; 2],
+            code: CodeId::UNKNOWN,
+            unknown_sources: 0,
+            ready: 0,
+            done: NEVER,
+            consumers: List::EMPTY,
+            queue_position: 0,
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Combines the predictors into one guess for each branch.
+//!
+//! They learn a branch's outcome as soon as they have predicted it, and only on the correct path.
+
+use super::Fate;
+use super::btb::{Btb, Found};
+use super::indirect::IndirectPredictor;
+use super::return_stack::ReturnStack;
+use crate::config::Perfect;
+use crate::path::Record;
+use crate::policy::{Bimodal, Branch, DirectionPredictor, Lookahead, Policies};
+use crate::{BranchKind, Config, ConfigError, Cycle};
+
+pub(super) struct Guess {
+    pub fate: Fate,
+    /// Where fetch goes next.
+    pub next_pc: u64,
+    /// When the predictors have settled on that.
+    pub cycles: Cycle,
+}
+
+pub(super) struct Predictors {
+    direction: Box<dyn DirectionPredictor>,
+    direction_cycles: Cycle,
+    /// Steers fetch until `direction` has answered.
+    quick: Bimodal,
+    btb: Btb,
+    returns: ReturnStack,
+    indirect: IndirectPredictor,
+    perfect: Perfect,
+}
+
+impl Predictors {
+    pub fn new(config: &Config, policies: &Policies) -> Result<Self, ConfigError> {
+        Ok(Self {
+            direction: policies.predictor(config)?,
+            direction_cycles: config.branch.predictor_cycles.into(),
+            quick: Bimodal::new(),
+            btb: Btb::new(config),
+            returns: ReturnStack::new(config.branch.return_stack_entries),
+            indirect: IndirectPredictor::new(&config.branch),
+            perfect: config.perfect.clone(),
+        })
+    }
+
+    /// Predicts a branch of the correct path, and learns from it.
+    pub fn predict(&mut self, record: &Record, kind: BranchKind, path: &Lookahead) -> Guess {
+        let branch = Branch {
+            pc: record.pc,
+            kind,
+            taken: record.taken,
+            next_pc: record.next_pc,
+        };
+        let (taken, overridden) = self.direction(branch, path);
+        let found = if self.perfect.btb {
+            Some(Found {
+                target: record.next_pc,
+                cycles: 1,
+            })
+        } else if taken || overridden || record.taken {
+            self.btb.look_up(record.pc)
+        } else {
+            None
+        };
+        let buffered = found.map(|found| found.target);
+        let (target, if_wrong) = self.target(record, kind, buffered);
+
+        // Until decode, only the target buffer says that there is a branch at all.
+        let steered = taken && found.is_some();
+        let right_target = target == Some(record.next_pc);
+        let fate = match (record.taken, taken) {
+            (false, _) if !steered => Fate::Predicted,
+            (false, _) | (true, false) => Fate::WrongDirection,
+            (true, true) if !right_target => if_wrong,
+            (true, true) if !steered => Fate::DecodeRedirect,
+            (true, true) => Fate::Predicted,
+        };
+        let cycles = match found {
+            Some(found) if overridden => found.cycles.max(self.direction_cycles),
+            Some(found) if taken => found.cycles,
+            _ => 1,
+        };
+
+        if record.taken && buffered != Some(record.next_pc) {
+            self.btb.learn(record.pc, record.next_pc);
+        }
+        self.indirect.update(branch, right_target);
+        if matches!(kind, BranchKind::Call | BranchKind::IndirectCall) {
+            self.returns.push(record.fall_through());
+        }
+        Guess {
+            fate,
+            next_pc: target.filter(|_| steered).unwrap_or(record.fall_through()),
+            cycles,
+        }
+    }
+
+    /// The predicted direction, and whether the quick predictor said otherwise.
+    fn direction(&mut self, branch: Branch, path: &Lookahead) -> (bool, bool) {
+        if self.perfect.direction {
+            return (branch.taken, false);
+        }
+        let mut answer = (true, false);
+        if branch.kind == BranchKind::Conditional {
+            let taken = self.direction.predict(branch.pc, path);
+            answer = (taken, taken != self.quick.taken(branch.pc));
+            self.quick.train(branch.pc, branch.taken);
+        }
+        self.direction.update(branch);
+        answer
+    }
+
+    /// The predicted target, and what comes of it if it is wrong.
+    fn target(
+        &mut self,
+        record: &Record,
+        kind: BranchKind,
+        buffered: Option<u64>,
+    ) -> (Option<u64>, Fate) {
+        let truth = Some(record.next_pc);
+        match kind {
+            BranchKind::Conditional | BranchKind::Jump | BranchKind::Call => {
+                (buffered, Fate::DecodeRedirect)
+            }
+            BranchKind::Return => {
+                let stacked = self.returns.pop();
+                (
+                    if self.perfect.returns { truth } else { stacked },
+                    Fate::WrongReturn,
+                )
+            }
+            BranchKind::IndirectJump | BranchKind::IndirectCall if self.perfect.indirect => {
+                (truth, Fate::WrongIndirect)
+            }
+            BranchKind::IndirectJump | BranchKind::IndirectCall => {
+                // A perfect buffer knows where branches are, but not where an indirect one goes.
+                let last_target = if self.perfect.btb {
+                    self.last_target(record)
+                } else {
+                    buffered
+                };
+                (
+                    self.indirect.predict(record.pc).or(last_target),
+                    Fate::WrongIndirect,
+                )
+            }
+        }
+    }
+
+    fn last_target(&mut self, record: &Record) -> Option<u64> {
+        let found = self.btb.look_up(record.pc);
+        self.btb.learn(record.pc, record.next_pc);
+        found.map(|found| found.target)
+    }
+
+    /// Where a branch of the wrong path leads, unless it falls through.
+    pub fn predict_on_wrong_path(
+        &mut self,
+        pc: u64,
+        fall_through: u64,
+        kind: BranchKind,
+    ) -> Option<Found> {
+        if kind == BranchKind::Conditional && !self.quick.taken(pc) {
+            return None;
+        }
+        let mut found = self.btb.look_up(pc)?;
+        match kind {
+            BranchKind::Call | BranchKind::IndirectCall => {
+                self.returns.push_on_wrong_path(fall_through)
+            }
+            BranchKind::Return => found.target = self.returns.pop_on_wrong_path()?,
+            _ => {}
+        }
+        Some(found)
+    }
+
+    pub fn recover(&mut self) {
+        self.returns.recover();
+    }
+}

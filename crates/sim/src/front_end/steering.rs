@@ -1,0 +1,139 @@
+//! The first stage: turns predictions into fetch targets.
+
+use super::ftq::Target;
+use super::{Fate, Fetched, FrontEnd};
+use crate::Cycle;
+use crate::path::{CodeId, Lookahead, Record, ends_line};
+
+/// Where the next fetch target comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Course {
+    Correct,
+    Wrong {
+        pc: u64,
+    },
+    /// Until a recovery, or until a barrier retires.
+    Halted,
+}
+
+impl FrontEnd {
+    /// Returns whether a target was added.
+    #[inline]
+    pub fn steer(&mut self, now: Cycle, path: &mut Lookahead) -> bool {
+        let mut added = 0;
+        while added < self.targets_per_cycle && now >= self.resumes && !self.ftq.is_full() {
+            let formed = match self.course {
+                Course::Correct => self.follow_correct_path(path),
+                Course::Wrong { pc } => Some(self.follow_wrong_path(pc, path)),
+                Course::Halted => None,
+            };
+            let Some((target, cycles)) = formed else {
+                break;
+            };
+            self.ftq.targets.push(target);
+            added += 1;
+            if cycles > 1 {
+                self.resumes = now + cycles;
+            }
+        }
+        added > 0
+    }
+
+    /// A target, and how long the predictors took over it.
+    #[inline]
+    fn follow_correct_path(&mut self, path: &mut Lookahead) -> Option<(Target, Cycle)> {
+        let mut record = path.peek()?;
+        let mut target = Target::starting_at(record.pc, false);
+        let mut slowest = 1;
+        loop {
+            let (fate, cycles) = self.pass(&record, path);
+            slowest = cycles.max(slowest);
+            target.append(
+                record.length,
+                self.enqueue(record.code, record.touches_end, fate, path),
+            );
+            if fate != Fate::Predicted || record.ends_target {
+                target.redirects_at_decode = fate == Fate::DecodeRedirect;
+                return Some((target, slowest));
+            }
+            record = path.peek().expect("a stream's last record ends its target");
+        }
+    }
+
+    /// Predicts one instruction of the correct path, and sets the course after it.
+    #[inline]
+    fn pass(&mut self, record: &Record, path: &mut Lookahead) -> (Fate, Cycle) {
+        self.seen.note(record);
+        let mut outcome = (Fate::Predicted, 1);
+        if let Some(kind) = record.branch.filter(|_| !record.last) {
+            let guess = self.predictors.predict(record, kind, path);
+            outcome = (guess.fate, guess.cycles);
+            if guess.fate != Fate::Predicted {
+                self.course = if self.wrong_path {
+                    Course::Wrong { pc: guess.next_pc }
+                } else {
+                    Course::Halted
+                };
+            }
+        }
+        if record.barrier {
+            outcome.0 = Fate::Barrier;
+            self.course = Course::Halted;
+        }
+        path.consume();
+        outcome
+    }
+
+    fn follow_wrong_path(&mut self, start: u64, path: &Lookahead) -> (Target, Cycle) {
+        let mut target = Target::starting_at(start, true);
+        loop {
+            let pc = target.end;
+            let (id, length) = self.seen.at(pc);
+            target.append(length, self.enqueue(id, 0, Fate::WrongPath, path));
+            let code = path.code().get(id);
+            if code.serializing {
+                self.course = Course::Halted;
+                return (target, 1);
+            }
+            if let Some(kind) = code.branch
+                && let Some(found) = self.predictors.predict_on_wrong_path(pc, target.end, kind)
+            {
+                self.course = Course::Wrong { pc: found.target };
+                return (target, found.cycles);
+            }
+            if ends_line(pc, length) {
+                self.course = Course::Wrong { pc: target.end };
+                return (target, 1);
+            }
+        }
+    }
+
+    /// Returns the instruction's number of micro-ops.
+    #[inline]
+    fn enqueue(&mut self, id: CodeId, touches_end: u64, fate: Fate, path: &Lookahead) -> u32 {
+        let code = path.code().get(id);
+        self.fetched.push(Fetched {
+            code: id,
+            first_micro_op: code.first_micro_op,
+            micro_ops: code.micro_ops,
+            touches_end,
+            fate,
+        });
+        code.micro_ops
+    }
+
+    /// Trains the predictors and the micro-op cache on the next instruction, in no time.
+    pub fn warm(&mut self, record: &Record, path: &mut Lookahead) {
+        self.pass(record, path);
+        self.course = Course::Correct;
+        let target = self
+            .warming
+            .get_or_insert(Target::starting_at(record.pc, false));
+        target.append(record.length, path.code().get(record.code).micro_ops);
+        if let Some(target) = self.warming.take_if(|_| record.ends_target)
+            && !self.uop_cache.holds(&target)
+        {
+            self.uop_cache.fill(&target);
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! The micro-op cache, which holds decoded fetch targets.
+
+use super::ftq::Target;
+use super::table::Table;
+use crate::config::FrontEnd;
+use crate::line::scramble;
+
+pub(super) struct UopCache {
+    lines: Table<()>,
+    pub width: u32,
+}
+
+impl UopCache {
+    pub fn new(parameters: &FrontEnd) -> Self {
+        Self {
+            lines: Table::new(parameters.uop_cache_lines, parameters.uop_cache_ways),
+            width: parameters.uop_cache_width,
+        }
+    }
+
+    /// Whether every line of the target is here.
+    #[inline]
+    pub fn holds(&mut self, target: &Target) -> bool {
+        keys(target, self.width).all(|key| self.lines.get(key).is_some())
+    }
+
+    pub fn fill(&mut self, target: &Target) {
+        keys(target, self.width).for_each(|key| self.lines.insert(key, ()));
+    }
+}
+
+/// Targets that start alike and end differently are kept apart.
+#[inline]
+fn keys(target: &Target, width: u32) -> impl Iterator<Item = u64> {
+    let shape = target.end.wrapping_sub(target.start) << 32 | u64::from(target.micro_ops);
+    let first = target.start ^ scramble(shape);
+    (0..target.micro_ops.div_ceil(width)).map(move |line| first ^ u64::from(line) << 48)
+}

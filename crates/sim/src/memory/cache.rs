@@ -1,0 +1,154 @@
+//! The tags and banks of one cache.
+
+use crate::config::{self, LINE_BYTES};
+use crate::line::{Line, reduce};
+use crate::policy::{Geometry, Lookahead, Policies, Replacement};
+use crate::{Config, ConfigError, Cycle};
+
+/// A MESI state. An invalid line is simply absent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum State {
+    #[default]
+    Shared,
+    Exclusive,
+    Modified,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Block {
+    pub state: State,
+    /// Whether a prefetch brought it, and no demand has used it yet.
+    pub prefetched: bool,
+}
+
+impl Block {
+    pub fn demanded(state: State) -> Self {
+        Self {
+            state,
+            prefetched: false,
+        }
+    }
+
+    pub fn permits(&self, write: bool) -> bool {
+        !write || self.state != State::Shared
+    }
+}
+
+pub(super) struct Cache {
+    geometry: Geometry,
+    scatter_pages: bool,
+    lines: Vec<Line>,
+    blocks: Vec<Block>,
+    replacement: Box<dyn Replacement>,
+    bank_free: Vec<Cycle>,
+    pub cycles: Cycle,
+}
+
+impl Cache {
+    /// `scatter_pages` is for the levels that are indexed by physical address.
+    pub fn new(
+        config: &Config,
+        policies: &Policies,
+        (section, cache): (&str, &config::Cache),
+        scatter_pages: bool,
+    ) -> Result<Self, ConfigError> {
+        let ways = cache.ways as usize;
+        let geometry = Geometry {
+            sets: (cache.bytes / LINE_BYTES) as usize / ways,
+            ways,
+        };
+        Ok(Self {
+            geometry,
+            scatter_pages,
+            replacement: policies.replacement(config, section, cache, geometry)?,
+            lines: vec![Line::NONE; geometry.sets * ways],
+            blocks: vec![Block::default(); geometry.sets * ways],
+            bank_free: vec![0; cache.banks as usize],
+            cycles: cache.cycles.into(),
+        })
+    }
+
+    /// Takes the line's bank for a cycle, and returns when the lookup is done.
+    #[inline]
+    pub fn occupy_bank(&mut self, line: Line, now: Cycle) -> Cycle {
+        let bank = reduce(line.place(false), self.bank_free.len());
+        let start = self.bank_free[bank].max(now);
+        self.bank_free[bank] = start + 1;
+        start + self.cycles
+    }
+
+    /// Finds a line, as a use of it.
+    #[inline]
+    pub fn access(&mut self, line: Line) -> Option<&mut Block> {
+        let set = self.set_of(line);
+        let way = self.way_of(set, line)?;
+        self.replacement.hit(set, way);
+        Some(&mut self.blocks[set * self.geometry.ways + way])
+    }
+
+    /// Finds a line, unseen by the replacement policy.
+    #[inline]
+    pub fn peek(&mut self, line: Line) -> Option<&mut Block> {
+        let place = self.place_of(line)?;
+        Some(&mut self.blocks[place])
+    }
+
+    #[inline]
+    pub fn holds(&self, line: Line) -> bool {
+        self.place_of(line).is_some()
+    }
+
+    /// Puts a line in, or changes the one that is there. Returns the line that had to leave.
+    pub fn insert(
+        &mut self,
+        line: Line,
+        block: Block,
+        lookaheads: &[Lookahead],
+    ) -> Option<(Line, State)> {
+        let set = self.set_of(line);
+        let first = set * self.geometry.ways;
+        if let Some(way) = self.way_of(set, line) {
+            self.blocks[first + way] = block;
+            return None;
+        }
+        let way = self.way_of(set, Line::NONE).unwrap_or_else(|| {
+            let lines = &self.lines[first..][..self.geometry.ways];
+            let way = self.replacement.victim(set, lines, lookaheads);
+            assert!(
+                way < lines.len(),
+                "the replacement policy chose way {way} of {}",
+                lines.len()
+            );
+            way
+        });
+        self.replacement.fill(set, way);
+        let old_line = std::mem::replace(&mut self.lines[first + way], line);
+        let old_block = std::mem::replace(&mut self.blocks[first + way], block);
+        (old_line != Line::NONE).then_some((old_line, old_block.state))
+    }
+
+    pub fn remove(&mut self, line: Line) {
+        if let Some(place) = self.place_of(line) {
+            self.lines[place] = Line::NONE;
+        }
+    }
+
+    #[inline]
+    fn place_of(&self, line: Line) -> Option<usize> {
+        let set = self.set_of(line);
+        Some(set * self.geometry.ways + self.way_of(set, line)?)
+    }
+
+    #[inline]
+    fn set_of(&self, line: Line) -> usize {
+        reduce(line.place(self.scatter_pages), self.geometry.sets)
+    }
+
+    #[inline]
+    fn way_of(&self, set: usize, line: Line) -> Option<usize> {
+        let ways = self.geometry.ways;
+        self.lines[set * ways..][..ways]
+            .iter()
+            .position(|&held| held == line)
+    }
+}

@@ -1,0 +1,167 @@
+//! MESI between cores that share an address space.
+//!
+//! A directory beside the last level lists who holds each line. A request's time is settled when
+//! it gets there, and all states change together when it is filled, so no transient state exists.
+
+use std::cmp::Reverse;
+use std::collections::hash_map::Entry;
+
+use rustc_hash::FxHashMap;
+
+use super::cache::{Block, State};
+use super::{Memory, Request};
+use crate::line::Line;
+use crate::policy::Lookahead;
+use crate::results::BouncingLine;
+use crate::{Cycle, set_bits};
+
+/// When this many lines have bounced, the quieter half is forgotten.
+const MOST_BOUNCING_LINES: usize = 1 << 18;
+
+#[derive(Default)]
+struct Holders {
+    cores: u64,
+    /// Whether the only holder may write.
+    exclusive: bool,
+    /// When the last transfer that was begun ends. Transfers of one line take turns.
+    busy_until: Cycle,
+}
+
+#[derive(Default)]
+struct Bounces {
+    transfers: u64,
+    cores: u64,
+    pc: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Directory {
+    lines: FxHashMap<Line, Holders>,
+    bounces: FxHashMap<Line, Bounces>,
+}
+
+impl Directory {
+    pub fn release(&mut self, core: usize, line: Line) {
+        if let Entry::Occupied(mut holders) = self.lines.entry(line) {
+            holders.get_mut().cores &= !(1 << core);
+            if holders.get().cores == 0 {
+                holders.remove();
+            }
+        }
+    }
+
+    fn count_bounce(&mut self, request: Request, losers: u64) {
+        if self.bounces.len() == MOST_BOUNCING_LINES {
+            let mut ranks: Vec<_> = self
+                .bounces
+                .iter()
+                .map(|(&line, seen)| (seen.transfers, line))
+                .collect();
+            let median = *ranks.select_nth_unstable(MOST_BOUNCING_LINES / 2).1;
+            self.bounces
+                .retain(|&line, seen| (seen.transfers, line) >= median);
+        }
+        let bounces = self.bounces.entry(request.line).or_default();
+        bounces.transfers += 1;
+        bounces.cores |= losers | 1 << request.core;
+        bounces.pc = request.pc;
+    }
+}
+
+impl Memory {
+    /// When a request is answered, if the cores' own caches decide that. `looked_up` is when the
+    /// last level has been searched, and `in_llc` what was found.
+    pub(super) fn time_from_cores(
+        &mut self,
+        request: Request,
+        in_llc: bool,
+        looked_up: Cycle,
+    ) -> Option<Cycle> {
+        let private = &self.cores[request.core];
+        if !private.shares_memory {
+            return None;
+        }
+        let holders = self.directory.lines.get_mut(&request.line)?;
+        if holders.cores == 1 << request.core {
+            // It has the data, and needs only permission.
+            return Some(looked_up);
+        }
+        if in_llc && !request.write && !holders.exclusive {
+            return None;
+        }
+        // Out to the holder's second level, and back across the chip.
+        let snoop = private.l2.cache.cycles + self.llc.cache.cycles;
+        holders.busy_until = holders.busy_until.max(looked_up) + snoop;
+        Some(holders.busy_until)
+    }
+
+    /// Takes what the request needs from the other cores, and returns its core's new state.
+    pub(super) fn acquire(
+        &mut self,
+        request: Request,
+        now: Option<Cycle>,
+        paths: &[Lookahead],
+    ) -> State {
+        let Request {
+            core, line, write, ..
+        } = request;
+        let alone = if write {
+            State::Modified
+        } else {
+            State::Exclusive
+        };
+        if !self.cores[core].shares_memory {
+            return alone;
+        }
+        let holders = self.directory.lines.entry(line).or_default();
+        let others = holders.cores & !(1 << core);
+        let must_yield = if write || holders.exclusive {
+            others
+        } else {
+            0
+        };
+        holders.exclusive = write || others == 0;
+        holders.cores = if write { 0 } else { others } | 1 << core;
+        let state = if holders.exclusive {
+            alone
+        } else {
+            State::Shared
+        };
+
+        let mut was_modified = false;
+        for other in set_bits(must_yield) {
+            let private = &mut self.cores[other];
+            let [code, data] = &mut private.l1;
+            for cache in [&mut code.cache, &mut data.cache, &mut private.l2.cache] {
+                if write {
+                    cache.remove(line);
+                } else if let Some(block) = cache.peek(line) {
+                    was_modified |= std::mem::take(&mut block.state) == State::Modified;
+                }
+            }
+        }
+        if was_modified {
+            self.install_llc(line, Block::demanded(State::Modified), now, paths);
+        }
+        // Readers of a clean line do not bounce it.
+        if (was_modified || write && others != 0) && self.cores[core].measuring {
+            self.cores[core].counts.coherence_transfers += 1;
+            self.directory.count_bounce(request, others);
+        }
+        state
+    }
+
+    /// `address_spaces` has the caller's number for each space.
+    pub fn bouncing_lines(&self, address_spaces: &[u64], most: usize) -> Vec<BouncingLine> {
+        let mut lines: Vec<_> = self.directory.bounces.iter().collect();
+        lines.sort_unstable_by_key(|&(&line, bounces)| (Reverse(bounces.transfers), line));
+        let describe = |(line, bounces): (&Line, &Bounces)| BouncingLine {
+            address_space: address_spaces[usize::from(line.space().0)],
+            address: line.address(),
+            transfers: bounces.transfers,
+            cores: set_bits(bounces.cores).collect(),
+            pc: bounces.pc,
+        };
+        lines.into_iter().take(most).map(describe).collect()
+    }
+}

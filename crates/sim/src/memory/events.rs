@@ -1,0 +1,89 @@
+//! What the memory system will do, in time order.
+
+use std::cmp::{Ordering, Reverse};
+use std::collections::BinaryHeap;
+
+use super::{Request, Side};
+use crate::line::Line;
+use crate::{Cycle, NEVER};
+
+#[derive(Clone, Copy)]
+pub(super) enum Event {
+    ReachL2(Side, Request),
+    ReachLlc(Request),
+    ReachDram {
+        core: usize,
+        line: Line,
+    },
+    /// A DRAM channel may be able to start a request.
+    Arbitrate {
+        channel: usize,
+    },
+    FillLlc(Line),
+    FillL2 {
+        core: usize,
+        line: Line,
+        write: bool,
+    },
+    FillL1 {
+        core: usize,
+        side: Side,
+        line: Line,
+        write: bool,
+    },
+}
+
+struct Scheduled {
+    /// The second number keeps events of one cycle in the order of their making.
+    order: Reverse<(Cycle, u64)>,
+    event: Event,
+}
+
+impl Ord for Scheduled {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.order.cmp(&other.order)
+    }
+}
+
+impl PartialOrd for Scheduled {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Scheduled {
+    fn eq(&self, other: &Self) -> bool {
+        self.order == other.order
+    }
+}
+
+impl Eq for Scheduled {}
+
+#[derive(Default)]
+pub(super) struct Events {
+    heap: BinaryHeap<Scheduled>,
+    made: u64,
+}
+
+impl Events {
+    pub fn schedule(&mut self, cycle: Cycle, event: Event) {
+        self.made += 1;
+        self.heap.push(Scheduled {
+            order: Reverse((cycle, self.made)),
+            event,
+        });
+    }
+
+    #[inline]
+    pub fn next_cycle(&self) -> Cycle {
+        self.heap.peek().map_or(NEVER, |next| next.order.0.0)
+    }
+
+    #[inline]
+    pub fn take_due(&mut self, now: Cycle) -> Option<Event> {
+        if self.next_cycle() > now {
+            return None;
+        }
+        self.heap.pop().map(|due| due.event)
+    }
+}

@@ -1,0 +1,273 @@
+//! The instruction and data caches, which are all that a core sees of memory.
+
+use super::cache::{Block, Cache, State};
+use super::events::Event;
+use super::miss_buffers::MissBuffers;
+use super::{Memory, Request, Side};
+use crate::line::Line;
+use crate::policy::{Demand, Lookahead, Policies, Prefetcher};
+use crate::results::CacheCounts;
+use crate::{Config, ConfigError, Cycle, config};
+
+/// What waits for a line. The core chooses the numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Waiter {
+    Fetch(u64),
+    Load(u64),
+    Store(u64),
+}
+
+/// A demand access.
+#[derive(Clone, Copy)]
+pub(crate) struct Lookup {
+    pub line: Line,
+    pub pc: u64,
+    pub waiter: Waiter,
+    /// Such an access is not counted, and trains no prefetcher.
+    pub wrong_path: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Outcome {
+    /// The data is there at this cycle.
+    Hit(Cycle),
+    /// The waiter will be among the arrivals.
+    Miss,
+    /// No miss buffer is free. The core is woken when one is.
+    Refused,
+}
+
+struct Miss {
+    pc: u64,
+    write: bool,
+    prefetched: bool,
+    waiters: Vec<Waiter>,
+}
+
+pub(super) struct FirstLevel {
+    pub cache: Cache,
+    pub perfect: bool,
+    misses: MissBuffers<Miss>,
+    prefetcher: Option<Box<dyn Prefetcher>>,
+    arrivals: Vec<Waiter>,
+    /// Emptied lists of waiters, kept for their memory.
+    spare_lists: Vec<Vec<Waiter>>,
+}
+
+impl FirstLevel {
+    pub fn new(
+        config: &Config,
+        policies: &Policies,
+        (section, cache): (&str, &config::Cache),
+        perfect: bool,
+    ) -> Result<Self, ConfigError> {
+        Ok(Self {
+            cache: Cache::new(config, policies, (section, cache), false)?,
+            perfect,
+            misses: MissBuffers::new(cache.miss_buffers),
+            prefetcher: policies.prefetcher(config, section, cache)?,
+            arrivals: Vec::new(),
+            spare_lists: Vec::new(),
+        })
+    }
+
+    fn open(&mut self, request: Request, waiter: Option<Waiter>) {
+        let mut waiters = self.spare_lists.pop().unwrap_or_default();
+        waiters.extend(waiter);
+        let miss = Miss {
+            pc: request.pc,
+            write: request.write,
+            prefetched: waiter.is_none(),
+            waiters,
+        };
+        self.misses.open(request.line, miss);
+    }
+}
+
+impl Memory {
+    #[inline]
+    pub fn access(&mut self, core: usize, lookup: Lookup, now: Cycle, path: &Lookahead) -> Outcome {
+        let Lookup {
+            line,
+            pc,
+            waiter,
+            wrong_path,
+        } = lookup;
+        let side = if matches!(waiter, Waiter::Fetch(_)) {
+            Side::Code
+        } else {
+            Side::Data
+        };
+        let write = matches!(waiter, Waiter::Store(_));
+        let private = &mut self.cores[core];
+        let l1 = &mut private.l1[side as usize];
+        let uncounted = &mut CacheCounts::default();
+        let counts = if wrong_path {
+            uncounted
+        } else {
+            &mut private.counts.l1[side as usize]
+        };
+        // Each bank has a port of its own for writing.
+        let finish = |cache: &mut Cache| {
+            if write {
+                now + cache.cycles
+            } else {
+                cache.occupy_bank(line, now)
+            }
+        };
+        if l1.perfect {
+            counts.count_demand(true);
+            return Outcome::Hit(now + l1.cache.cycles);
+        }
+
+        let outcome =
+            if let Some(block) = l1.cache.access(line).filter(|block| block.permits(write)) {
+                counts.count_use(&mut block.prefetched);
+                if write && block.state != State::Modified {
+                    block.state = State::Modified;
+                    private.l2.mark_modified(line);
+                }
+                Outcome::Hit(finish(&mut l1.cache))
+            } else if let Some(miss) = l1.misses.find(line) {
+                counts.count_use(&mut miss.prefetched);
+                miss.write |= write;
+                miss.waiters.push(waiter);
+                Outcome::Miss
+            } else if l1.misses.is_full() {
+                return Outcome::Refused;
+            } else {
+                let request = Request {
+                    core,
+                    line,
+                    pc,
+                    write,
+                    demand: !wrong_path,
+                };
+                l1.open(request, Some(waiter));
+                self.events
+                    .schedule(finish(&mut l1.cache), Event::ReachL2(side, request));
+                Outcome::Miss
+            };
+        let hit = outcome != Outcome::Miss;
+        counts.count_demand(hit);
+
+        if let Some(prefetcher) = l1.prefetcher.as_mut().filter(|_| !wrong_path) {
+            let (room, demand) = (l1.misses.prefetch_room(), Demand { line, pc, hit });
+            let prefetches = Self::consult(
+                prefetcher.as_mut(),
+                &mut self.prefetches,
+                room,
+                demand,
+                path,
+            );
+            for &line in &prefetches.lines {
+                self.prefetch(core, side, line, pc, now);
+            }
+            self.prefetches = prefetches;
+        }
+        outcome
+    }
+
+    /// Starts to fetch a line that is neither present nor on its way. Returns `false` if that
+    /// needs a miss buffer and none can be spared.
+    #[inline]
+    pub fn prefetch(&mut self, core: usize, side: Side, line: Line, pc: u64, now: Cycle) -> bool {
+        let private = &mut self.cores[core];
+        let l1 = &mut private.l1[side as usize];
+        if l1.perfect || l1.cache.holds(line) || l1.misses.find(line).is_some() {
+            return true;
+        }
+        if l1.misses.prefetch_room() == 0 {
+            return false;
+        }
+        let request = Request::prefetch(core, line, pc);
+        l1.open(request, None);
+        private.counts.l1[side as usize].prefetches += 1;
+        self.events
+            .schedule(now + l1.cache.cycles, Event::ReachL2(side, request));
+        true
+    }
+
+    /// Counts a load that the store queue served.
+    pub fn count_forwarded(&mut self, core: usize) {
+        self.cores[core].counts.l1[Side::Data as usize].count_demand(true);
+    }
+
+    /// The waiters whose lines have come. The core empties the list.
+    #[inline]
+    pub fn arrivals(&mut self, core: usize, side: Side) -> &mut Vec<Waiter> {
+        &mut self.cores[core].l1[side as usize].arrivals
+    }
+
+    /// How many lines the data cache is waiting for.
+    #[inline]
+    pub fn data_misses(&self, core: usize) -> usize {
+        self.cores[core].l1[Side::Data as usize].misses.len()
+    }
+
+    /// `granted` says that the second level allowed a write when it answered. The line may have
+    /// been taken away since; the waiters then count as served just before that.
+    pub(super) fn fill_l1(
+        &mut self,
+        core: usize,
+        side: Side,
+        line: Line,
+        granted: bool,
+        now: Cycle,
+        paths: &[Lookahead],
+    ) {
+        let private = &mut self.cores[core];
+        let mut miss = private.l1[side as usize].misses.close(line);
+        let held = self.install_l1(core, side, line, miss.write, miss.prefetched, paths);
+        let l1 = &mut self.cores[core].l1[side as usize];
+        self.woken |= 1 << core;
+
+        if miss.write && !granted && held != Some(State::Modified) {
+            // A store joined a read, and the line came shared.
+            let served = |waiter: &mut Waiter| !matches!(waiter, Waiter::Store(_));
+            l1.arrivals.extend(miss.waiters.extract_if(.., served));
+            let request = Request {
+                core,
+                line,
+                pc: miss.pc,
+                write: true,
+                demand: true,
+            };
+            l1.misses.open(line, miss);
+            self.events
+                .schedule(now + l1.cache.cycles, Event::ReachL2(side, request));
+        } else {
+            l1.arrivals.append(&mut miss.waiters);
+            l1.spare_lists.push(miss.waiters);
+        }
+    }
+
+    /// Copies a line from the second level if it is there, and writes it if that is allowed.
+    pub(super) fn install_l1(
+        &mut self,
+        core: usize,
+        side: Side,
+        line: Line,
+        write: bool,
+        prefetched: bool,
+        paths: &[Lookahead],
+    ) -> Option<State> {
+        let private = &mut self.cores[core];
+        let mut state = if self.perfect.l2 {
+            State::Exclusive
+        } else {
+            private.l2.cache.peek(line)?.state
+        };
+        if write && state == State::Exclusive {
+            state = State::Modified;
+            private.l2.mark_modified(line);
+        }
+        // The second level knows what is modified, so the victim leaves in silence.
+        private.l1[side as usize].cache.insert(
+            line,
+            Block { state, prefetched },
+            &paths[core..=core],
+        );
+        Some(state)
+    }
+}

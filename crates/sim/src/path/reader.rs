@@ -1,0 +1,168 @@
+//! Turns a stream's steps into records.
+
+use super::lengths::Lengths;
+use super::{CodeId, CodeTable, Record, Touch, ends_line};
+use crate::config::LINE_BYTES;
+use crate::line::{Line, Space};
+use crate::ring::Ring;
+use crate::{Access, AccessKind, BranchKind, InstructionStream, Step, StreamError};
+
+enum State {
+    Unread,
+    /// `step` holds an instruction, whose record waits for the address of the next.
+    Holding(CodeId),
+    Ended,
+}
+
+pub(super) struct Reader {
+    stream: Box<dyn InstructionStream>,
+    space: Space,
+    step: Step,
+    state: State,
+    lengths: Lengths,
+    /// Kept until the core gets there, which it may not if it has a limit.
+    pub error: Option<StreamError>,
+    pub code: CodeTable,
+    pub touches: Ring<Touch>,
+}
+
+impl Reader {
+    pub fn new(stream: Box<dyn InstructionStream>, space: Space) -> Self {
+        Self {
+            stream,
+            space,
+            step: Step::default(),
+            state: State::Unread,
+            lengths: Lengths::default(),
+            error: None,
+            code: CodeTable::new(),
+            touches: Ring::new(),
+        }
+    }
+
+    pub fn rewind(&mut self) -> Result<bool, StreamError> {
+        let rewound = self.stream.rewind()?;
+        if rewound {
+            self.state = State::Unread;
+        }
+        Ok(rewound)
+    }
+
+    #[inline]
+    pub fn read(&mut self) -> Option<Record> {
+        if matches!(self.state, State::Unread) {
+            self.advance();
+        }
+        let State::Holding(id) = self.state else {
+            return None;
+        };
+        let id = self.bind_accesses(id);
+        let code = self.code.get(id);
+        let serializing = code.serializing;
+        let mut record = Record {
+            pc: self.step.pc,
+            touches_end: self.touches.tail(),
+            code: id,
+            length: self.step.length,
+            branch: code.branch,
+            taken: code
+                .branch
+                .is_some_and(|kind| kind != BranchKind::Conditional || self.step.taken),
+            repeat: self.step.repeat,
+            ..Record::default()
+        };
+
+        self.advance();
+        record.last = matches!(self.state, State::Ended);
+        record.next_pc = if record.last {
+            record.fall_through()
+        } else {
+            self.step.pc
+        };
+        if record.length == 0 {
+            record.length = self.lengths.infer(&record);
+        }
+        let repeats = record.branch.is_none() && record.next_pc == record.pc;
+        let leaves = record.next_pc != record.fall_through();
+        record.redirects = leaves && !(record.taken || repeats || record.last);
+        record.barrier = serializing || record.redirects;
+        record.ends_target = leaves
+            || record.taken
+            || record.barrier
+            || record.last
+            || ends_line(record.pc, record.length);
+        Some(record)
+    }
+
+    #[inline]
+    fn advance(&mut self) {
+        self.state = self.try_advance().unwrap_or_else(|error| {
+            self.error = Some(error);
+            State::Ended
+        });
+    }
+
+    #[inline]
+    fn try_advance(&mut self) -> Result<State, StreamError> {
+        if !self.stream.advance(&mut self.step)? {
+            return Ok(State::Ended);
+        }
+        Ok(State::Holding(match self.code.current(self.step.pc) {
+            Some(id) if !self.step.new_code => id,
+            _ => self.code.define(self.step.pc, self.stream.decode()?),
+        }))
+    }
+
+    /// Queues the step's touches in the order of their micro-ops, and returns a version of the
+    /// instruction that has a micro-op for each.
+    #[inline]
+    fn bind_accesses(&mut self, mut id: CodeId) -> CodeId {
+        if self.step.accesses.is_empty() {
+            return id;
+        }
+        for access in &self.step.accesses {
+            if self.code.get(id).memory_ops[access.kind as usize] == 0 {
+                id = self.code.extend(id, access.kind);
+            }
+        }
+        let code = self.code.get(id);
+        let mut earlier = [0; 3];
+        for (index, micro_op) in self.code.micro_ops(code).iter().enumerate() {
+            let Some(kind) = AccessKind::of(micro_op.class) else {
+                continue;
+            };
+            let nth = earlier[kind as usize];
+            earlier[kind as usize] += 1;
+            let takes_the_rest = nth + 1 == code.memory_ops[kind as usize];
+            let of_kind = self
+                .step
+                .accesses
+                .iter()
+                .filter(|access| access.kind == kind);
+            for access in of_kind.skip(nth as usize) {
+                split(access, self.space, index as u32, &mut self.touches);
+                if !takes_the_rest {
+                    break;
+                }
+            }
+        }
+        id
+    }
+}
+
+#[inline]
+fn split(access: &Access, space: Space, micro_op: u32, touches: &mut Ring<Touch>) {
+    let mut address = access.address;
+    let mut left = u64::from(access.bytes.max(1));
+    while left > 0 {
+        let offset = address % LINE_BYTES;
+        let count = left.min(LINE_BYTES - offset);
+        touches.push(Touch {
+            line: Line::containing(space, address),
+            bytes: u64::MAX >> (LINE_BYTES - count) << offset,
+            micro_op,
+        });
+        address = address.wrapping_add(count);
+        left -= count;
+    }
+}

@@ -1,0 +1,345 @@
+//! One core: its stages in order, and its way from warm-up to finish.
+
+use crate::back_end::{BackEnd, Context, Dispatched};
+use crate::config::WhenFinished;
+use crate::front_end::{Fate, FrontEnd};
+use crate::memory::{Memory, Side};
+use crate::path::{CodeId, Lookahead, Record};
+use crate::policy::Policies;
+use crate::results::{CacheCounts, Cause, CoreResults};
+use crate::statistics::Statistics;
+use crate::watchdog::Watchdog;
+use crate::{Config, ConfigError, Cycle, NEVER, OpClass};
+
+/// A stage that a test can jam.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stage {
+    Predict,
+    Fetch,
+    Decode,
+    Dispatch,
+    Issue,
+    Receive,
+}
+
+pub(crate) struct Core {
+    number: usize,
+    front_end: FrontEnd,
+    back_end: BackEnd,
+    retire_width: u32,
+    watchdog: Watchdog,
+    statistics: Statistics,
+    count_repeats: bool,
+    keeps_running: bool,
+    /// Instructions done, as limits count them, and the numbers at which measuring starts and ends.
+    done: u64,
+    measure_from: u64,
+    measure_until: u64,
+    measuring: bool,
+    /// Set when the core finishes.
+    results: Option<CoreResults>,
+    /// The last cycle that was simulated, what it dispatched, and the data misses that it left.
+    last_cycle: Cycle,
+    dispatched: Dispatched,
+    data_misses: u32,
+    /// The instruction that left the back end empty, until the next is dispatched.
+    refilling_after: Option<CodeId>,
+    #[cfg(test)]
+    pub jammed: Option<(Stage, Cycle)>,
+}
+
+impl Core {
+    pub fn new(
+        number: usize,
+        config: &Config,
+        policies: &Policies,
+        limit: Option<u64>,
+    ) -> Result<Self, ConfigError> {
+        let run = &config.run;
+        let measure_from = run.warm_up + run.timed_warm_up;
+        Ok(Self {
+            number,
+            front_end: FrontEnd::new(number, config, policies)?,
+            back_end: BackEnd::new(number, config),
+            retire_width: config.back_end.retire_width,
+            watchdog: Watchdog::new(run.watchdog_cycles),
+            statistics: Statistics::new(config),
+            count_repeats: run.count_repeats,
+            keeps_running: run.when_finished == WhenFinished::KeepRunning,
+            done: 0,
+            measure_from,
+            measure_until: measure_from.saturating_add(limit.unwrap_or(u64::MAX)),
+            measuring: false,
+            results: None,
+            last_cycle: 0,
+            dispatched: Dispatched::default(),
+            data_misses: 0,
+            refilling_after: None,
+            #[cfg(test)]
+            jammed: None,
+        })
+    }
+
+    /// Instructions done before the finish.
+    pub fn done(&self) -> u64 {
+        self.done
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.results.is_some()
+    }
+
+    /// Runs the next instruction in no time. Returns `false` at the end of the stream.
+    pub fn warm(&mut self, memory: &mut Memory, paths: &mut [Lookahead]) -> bool {
+        let path = &mut paths[self.number];
+        let Some(record) = path.peek() else {
+            return false;
+        };
+        self.front_end.warm(&record, path);
+        let path = &paths[self.number];
+        let [first, last] =
+            [record.pc, record.fall_through().wrapping_sub(1)].map(|byte| path.line(byte));
+        memory.warm(self.number, Side::Code, first, false, paths);
+        if last != first {
+            memory.warm(self.number, Side::Code, last, false, paths);
+        }
+        let micro_ops = path.code().micro_ops(path.code().get(record.code));
+        for touch in (path.first_touch()..record.touches_end).map(|position| path.touch(position)) {
+            let write = micro_ops[touch.micro_op as usize].class == OpClass::Store;
+            memory.warm(self.number, Side::Data, touch.line, write, paths);
+        }
+        paths[self.number].release();
+        self.done += self.weight(&record);
+        true
+    }
+
+    /// Ends the untimed warm-up.
+    pub fn start(&mut self, memory: &mut Memory, path: &Lookahead) {
+        self.back_end.start(path);
+        self.pass_milestones(0, memory, path);
+    }
+
+    /// Simulates cycle `now`, and returns the next in which the core has something to do unless a
+    /// line comes first. `woken` says that one has.
+    #[inline]
+    pub fn tick(
+        &mut self,
+        now: Cycle,
+        woken: bool,
+        memory: &mut Memory,
+        path: &mut Lookahead,
+    ) -> Result<Cycle, Cause> {
+        self.count_cycles(now);
+        if woken && self.works(Stage::Receive, now) {
+            self.back_end.receive(&mut Context { now, memory, path });
+        }
+        let mut busy = self.back_end.recover(now);
+        if busy {
+            self.front_end.recover(now);
+        }
+        busy |= self.retire(now, memory, path);
+        if path.oldest().is_none() && !self.continues(now, memory, path)? {
+            return Ok(NEVER);
+        }
+        if self.is_finished() && !self.keeps_running {
+            return Ok(NEVER);
+        }
+        if now >= self.watchdog.deadline() {
+            let blockage = self
+                .back_end
+                .blockage()
+                .unwrap_or_else(|| self.front_end.blockage());
+            return Err(Cause::Stalled(self.watchdog.report(
+                self.number,
+                blockage,
+                path,
+            )));
+        }
+
+        // Back to front, so that an instruction moves one stage in a cycle.
+        busy |= self.works(Stage::Issue, now)
+            && self.back_end.issue(&mut Context { now, memory, path });
+        busy |= self.works(Stage::Dispatch, now) && self.dispatch(now, path);
+        busy |= self.works(Stage::Decode, now) && self.front_end.decode(now);
+        busy |= self.works(Stage::Fetch, now) && self.front_end.fetch(now, memory, path);
+        self.front_end.prefetch(now, memory, path);
+        busy |= self.works(Stage::Predict, now) && self.front_end.steer(now, path);
+        self.data_misses = memory.data_misses(self.number) as u32;
+
+        if busy {
+            return Ok(now + 1);
+        }
+        let next = self
+            .back_end
+            .next_cycle(now)
+            .min(self.front_end.next_cycle(now));
+        Ok(next.min(self.watchdog.deadline()).max(now + 1))
+    }
+
+    /// The final statistics, or those up to `now`.
+    pub fn into_results(
+        mut self,
+        now: Cycle,
+        memory: &mut Memory,
+        path: &Lookahead,
+    ) -> CoreResults {
+        self.results.take().unwrap_or_else(|| {
+            self.count_cycles(now);
+            self.measurements(now, memory, path)
+        })
+    }
+
+    #[cfg(not(test))]
+    fn works(&self, _: Stage, _: Cycle) -> bool {
+        true
+    }
+
+    #[cfg(test)]
+    fn works(&self, stage: Stage, now: Cycle) -> bool {
+        !self
+            .jammed
+            .is_some_and(|(jammed, from)| jammed == stage && now >= from)
+    }
+
+    /// Counts the last cycle, and the idle ones since.
+    #[inline]
+    fn count_cycles(&mut self, now: Cycle) {
+        let cycles = now - std::mem::replace(&mut self.last_cycle, now);
+        if cycles > 0 {
+            let ([ftq, idq], [rob, loads, stores]) =
+                (self.front_end.occupancy(), self.back_end.occupancy());
+            let queues = [ftq, idq, rob, loads, stores, self.data_misses];
+            self.statistics.count_cycles(
+                cycles,
+                self.dispatched,
+                queues,
+                self.back_end.scheduler_occupancy(),
+            );
+            (self.dispatched.correct, self.dispatched.wrong) = (0, 0);
+        }
+    }
+
+    #[inline]
+    fn dispatch(&mut self, now: Cycle, path: &Lookahead) -> bool {
+        self.dispatched = self.back_end.dispatch(&mut self.front_end, now, path);
+        if let Some(code) = self
+            .refilling_after
+            .take_if(|_| self.dispatched.correct > 0)
+        {
+            self.statistics.charge(code, now);
+        }
+        self.dispatched.correct + self.dispatched.wrong > 0
+    }
+
+    #[inline]
+    fn retire(&mut self, now: Cycle, memory: &mut Memory, path: &mut Lookahead) -> bool {
+        let mut count = 0;
+        while count < self.retire_width
+            && let Some(retired) = self.back_end.retire(now)
+        {
+            count += 1;
+            self.statistics.counts.micro_ops += 1;
+            self.statistics.charge(retired.code, now).load_misses += u64::from(retired.load_missed);
+            let Some(fate) = retired.ends else {
+                continue;
+            };
+            let record = path.release();
+            self.statistics.count_instruction(&record, fate);
+            if fate != Fate::Predicted && !self.back_end.has_work() {
+                self.refilling_after = Some(record.code);
+            }
+            if fate == Fate::Barrier {
+                self.front_end.recover(now + 1);
+            }
+            if !self.is_finished() {
+                self.done += self.weight(&record);
+                self.pass_milestones(now, memory, path);
+            }
+        }
+        self.back_end.drain_stores();
+        if count > 0 {
+            self.watchdog.feed(now);
+        }
+        count > 0
+    }
+
+    fn weight(&self, record: &Record) -> u64 {
+        u64::from(self.count_repeats || !record.repeat)
+    }
+
+    #[inline]
+    fn pass_milestones(&mut self, now: Cycle, memory: &mut Memory, path: &Lookahead) {
+        if !self.measuring && self.done == self.measure_from {
+            self.start_measuring(now, memory);
+        }
+        if self.done == self.measure_until {
+            self.finish(now, memory, path);
+        }
+    }
+
+    #[cold]
+    fn start_measuring(&mut self, now: Cycle, memory: &mut Memory) {
+        self.measuring = true;
+        self.statistics.restart(now);
+        self.front_end.uop_cache_counts = CacheCounts::default();
+        self.back_end.forwarded_loads = 0;
+        memory.start_measuring(self.number);
+    }
+
+    #[cold]
+    fn finish(&mut self, now: Cycle, memory: &mut Memory, path: &Lookahead) {
+        self.results = Some(CoreResults {
+            finished: true,
+            ..self.measurements(now, memory, path)
+        });
+    }
+
+    /// With nothing in flight: whether there is more to run.
+    fn continues(
+        &mut self,
+        now: Cycle,
+        memory: &mut Memory,
+        path: &mut Lookahead,
+    ) -> Result<bool, Cause> {
+        if self.is_finished() && !self.keeps_running {
+            return Ok(false);
+        }
+        let core = self.number;
+        let has_more = |path: &mut Lookahead| match path.peek() {
+            Some(_) => Ok(true),
+            None => path
+                .take_error()
+                .map_or(Ok(false), |error| Err(Cause::Stream { core, error })),
+        };
+        if has_more(path)? {
+            return Ok(true);
+        }
+        if !self.is_finished() {
+            self.finish(now, memory, path);
+        }
+        Ok(self.keeps_running
+            && path
+                .rewind()
+                .map_err(|error| Cause::Stream { core, error })?
+            && has_more(path)?)
+    }
+
+    fn measurements(&mut self, now: Cycle, memory: &mut Memory, path: &Lookahead) -> CoreResults {
+        if !self.measuring {
+            self.start_measuring(now, memory);
+        }
+        let counts = memory.stop_measuring(self.number);
+        CoreResults {
+            instructions: self.done.saturating_sub(self.measure_from),
+            warm_up_instructions: self.done.min(self.measure_from),
+            uop_cache: self.front_end.uop_cache_counts,
+            l1i: counts.l1[Side::Code as usize],
+            l1d: counts.l1[Side::Data as usize],
+            l2: counts.l2,
+            llc: counts.llc,
+            forwarded_loads: self.back_end.forwarded_loads,
+            coherence_transfers: counts.coherence_transfers,
+            ..self.statistics.results(now, path.code())
+        }
+    }
+}

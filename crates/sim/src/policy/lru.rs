@@ -1,0 +1,40 @@
+//! Evicts the line that was used longest ago.
+
+use super::{Geometry, Line, Lookahead, Replacement};
+
+pub(super) struct Lru {
+    ways: usize,
+    last_use: Vec<u64>,
+    clock: u64,
+}
+
+impl Lru {
+    pub fn new(Geometry { sets, ways }: Geometry) -> Self {
+        Self {
+            ways,
+            last_use: vec![0; sets * ways],
+            clock: 0,
+        }
+    }
+
+    pub fn last_use(&self, set: usize, way: usize) -> u64 {
+        self.last_use[set * self.ways + way]
+    }
+}
+
+impl Replacement for Lru {
+    fn hit(&mut self, set: usize, way: usize) {
+        self.clock += 1;
+        self.last_use[set * self.ways + way] = self.clock;
+    }
+
+    fn fill(&mut self, set: usize, way: usize) {
+        self.hit(set, way);
+    }
+
+    fn victim(&mut self, set: usize, _: &[Line], _: &[Lookahead]) -> usize {
+        (0..self.ways)
+            .min_by_key(|&way| self.last_use(set, way))
+            .unwrap_or(0)
+    }
+}

@@ -1,0 +1,179 @@
+//! Runs the cores and their memory on one clock, which jumps over cycles in which nothing happens.
+
+use crate::config::{MAX_CORES, Run, WhenFinished};
+use crate::line::Space;
+use crate::memory::Memory;
+use crate::path::Lookahead;
+use crate::pipeline::Core;
+use crate::policy::Policies;
+use crate::results::{Cause, Failure, Progress, Results};
+use crate::{Config, ConfigError, Cycle, NEVER, Workload};
+
+/// In the untimed warm-up the cores take turns of this many instructions.
+const WARM_UP_TURN: u32 = 256;
+/// How much work lies between two reports of progress: instructions in the untimed warm-up, and
+/// cycles of single cores after it.
+const WORK_BETWEEN_REPORTS: u32 = 1 << 16;
+
+/// Cores, ready to run. Equal configurations and streams give equal results.
+pub struct Simulation {
+    run: Run,
+    pub(crate) cores: Vec<Core>,
+    /// Apart from the cores, because the shared cache's policy may consult them all.
+    paths: Vec<Lookahead>,
+    pub(crate) memory: Memory,
+    /// The workloads' numbers for the address spaces.
+    address_spaces: Vec<u64>,
+    now: Cycle,
+    work_since_report: u32,
+    /// Tests turn this off to show that it changes nothing.
+    pub(crate) skips_idle_cycles: bool,
+}
+
+impl Simulation {
+    /// A core for each workload, with the policies that ship.
+    pub fn new(config: &Config, workloads: Vec<Workload>) -> Result<Self, ConfigError> {
+        Self::with_policies(config, workloads, &Policies::default())
+    }
+
+    /// A core for each workload. The configuration's policies are looked up in `policies`.
+    pub fn with_policies(
+        config: &Config,
+        workloads: Vec<Workload>,
+        policies: &Policies,
+    ) -> Result<Self, ConfigError> {
+        config.validate()?;
+        if !(1..=MAX_CORES).contains(&workloads.len()) {
+            let problem = format!(
+                "{} is out of range; choose from 1 to {MAX_CORES}",
+                workloads.len()
+            );
+            return Err(ConfigError::new("cores", problem));
+        }
+        let (mut cores, mut paths, mut spaces, mut address_spaces) =
+            (vec![], vec![], vec![], vec![]);
+        for (number, workload) in workloads.into_iter().enumerate() {
+            let known = address_spaces
+                .iter()
+                .position(|&space| space == workload.address_space);
+            let space = Space(known.unwrap_or(address_spaces.len()) as u8);
+            if known.is_none() {
+                address_spaces.push(workload.address_space);
+            }
+            spaces.push(space);
+            cores.push(Core::new(number, config, policies, workload.limit)?);
+            paths.push(Lookahead::new(workload.stream, space, config.run.lookahead));
+        }
+        Ok(Self {
+            run: config.run.clone(),
+            cores,
+            paths,
+            memory: Memory::new(config, policies, &spaces)?,
+            address_spaces,
+            now: 0,
+            work_since_report: 0,
+            skips_idle_cycles: true,
+        })
+    }
+
+    /// Runs to the end. `progress` is called many times a second, and once more at the end.
+    pub fn run(self, mut progress: impl FnMut(Progress)) -> Result<Results, Box<Failure>> {
+        // Not generic, so that the model is compiled with this crate's optimisation.
+        self.run_reporting(&mut progress)
+    }
+
+    fn run_reporting(
+        mut self,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<Results, Box<Failure>> {
+        self.warm_up(progress);
+        let outcome = self.clock(progress);
+        self.report(progress);
+        let results = self.into_results();
+        match outcome {
+            Ok(()) => Ok(results),
+            Err(cause) => Err(Box::new(Failure { cause, results })),
+        }
+    }
+
+    fn warm_up(&mut self, progress: &mut dyn FnMut(Progress)) {
+        let mut any = true;
+        while std::mem::take(&mut any) {
+            for core in &mut self.cores {
+                for _ in 0..WARM_UP_TURN {
+                    if core.done() == self.run.warm_up
+                        || !core.warm(&mut self.memory, &mut self.paths)
+                    {
+                        break;
+                    }
+                    any = true;
+                    self.work_since_report += 1;
+                }
+            }
+            if self.work_since_report >= WORK_BETWEEN_REPORTS {
+                self.report(progress);
+            }
+        }
+        for (core, path) in self.cores.iter_mut().zip(&self.paths) {
+            core.start(&mut self.memory, path);
+        }
+    }
+
+    pub(crate) fn clock(&mut self, progress: &mut dyn FnMut(Progress)) -> Result<(), Cause> {
+        let finishes_needed = match self.run.when_finished {
+            WhenFinished::Stop | WhenFinished::KeepRunning => self.cores.len(),
+            WhenFinished::EndRun => 1,
+        };
+        let mut finished = 0u64;
+        // A running core always has a next cycle, if only its watchdog's.
+        let mut next_cycles = vec![0; self.cores.len()];
+        loop {
+            let now = self.now;
+            let woken = self.memory.advance(now, &self.paths);
+            let mut soonest = NEVER;
+            for (number, next) in next_cycles.iter_mut().enumerate() {
+                let woken = woken >> number & 1 == 1;
+                if *next == now || *next != NEVER && (woken || !self.skips_idle_cycles) {
+                    let core = &mut self.cores[number];
+                    *next = core.tick(now, woken, &mut self.memory, &mut self.paths[number])?;
+                    finished |= u64::from(core.is_finished()) << number;
+                    self.work_since_report += 1;
+                }
+                soonest = soonest.min(*next);
+            }
+            if finished.count_ones() as usize >= finishes_needed {
+                return Ok(());
+            }
+            self.now = if self.skips_idle_cycles {
+                soonest.min(self.memory.next_cycle())
+            } else {
+                now + 1
+            };
+            if self.work_since_report >= WORK_BETWEEN_REPORTS {
+                self.report(progress);
+            }
+        }
+    }
+
+    fn report(&mut self, progress: &mut dyn FnMut(Progress)) {
+        self.work_since_report = 0;
+        progress(Progress {
+            instructions: self.cores.iter().map(Core::done).sum(),
+            cycles: self.now,
+        });
+    }
+
+    fn into_results(mut self) -> Results {
+        let cores = self.cores.into_iter().zip(&self.paths);
+        Results {
+            cycles: self.now,
+            cores: cores
+                .map(|(core, path)| core.into_results(self.now, &mut self.memory, path))
+                .collect(),
+            dram: self.memory.dram_counts(),
+            bouncing_lines: self
+                .memory
+                .bouncing_lines(&self.address_spaces, self.run.top as usize),
+        }
+    }
+}

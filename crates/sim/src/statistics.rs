@@ -1,0 +1,198 @@
+//! What one core counts while it runs.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use crate::back_end::{Dispatched, Limit};
+use crate::front_end::Fate;
+use crate::path::{CodeId, CodeTable, Record};
+use crate::results::{CoreResults, InstructionCost, QueueOccupancy};
+use crate::{Config, Cycle};
+
+#[derive(Clone, Copy)]
+struct Gauge {
+    capacity: u32,
+    entry_cycles: u64,
+    full_cycles: u64,
+}
+
+/// The queues that every configuration has, in the order of their gauges.
+pub(crate) const QUEUES: [&str; 6] = [
+    "fetch_target_queue",
+    "decoded_queue",
+    "reorder_buffer",
+    "load_queue",
+    "store_queue",
+    "l1d_miss_buffers",
+];
+
+#[derive(Clone)]
+pub(crate) struct Statistics {
+    /// The counts that need no more work.
+    pub counts: CoreResults,
+    start: Cycle,
+    width: u32,
+    top: usize,
+    queues: [Gauge; QUEUES.len()],
+    schedulers: Vec<Gauge>,
+    /// By code.
+    costs: Vec<InstructionCost>,
+    /// Each cycle before this has been charged to an instruction.
+    charged_until: Cycle,
+}
+
+impl Statistics {
+    pub fn new(config: &Config) -> Self {
+        let (front_end, back_end) = (&config.front_end, &config.back_end);
+        let gauge = |capacity| Gauge {
+            capacity,
+            entry_cycles: 0,
+            full_cycles: 0,
+        };
+        Self {
+            counts: CoreResults::default(),
+            start: 0,
+            width: back_end.rename_width,
+            top: config.run.top as usize,
+            queues: [
+                front_end.ftq_entries,
+                front_end.idq_entries,
+                back_end.rob_entries,
+                back_end.load_queue_entries,
+                back_end.store_queue_entries,
+                config.l1d.miss_buffers,
+            ]
+            .map(gauge),
+            schedulers: back_end
+                .scheduler_entries
+                .iter()
+                .copied()
+                .map(gauge)
+                .collect(),
+            costs: Vec::new(),
+            charged_until: 0,
+        }
+    }
+
+    /// Forgets all that came before `now`.
+    pub fn restart(&mut self, now: Cycle) {
+        self.counts = CoreResults::default();
+        for gauge in self.queues.iter_mut().chain(&mut self.schedulers) {
+            (gauge.entry_cycles, gauge.full_cycles) = (0, 0);
+        }
+        self.costs.clear();
+        (self.start, self.charged_until) = (now, now);
+    }
+
+    /// Counts `cycles` that began with this dispatch, and in which the queues stayed as they are.
+    #[inline]
+    pub fn count_cycles(
+        &mut self,
+        cycles: Cycle,
+        dispatched: Dispatched,
+        queues: [u32; 6],
+        schedulers: &[u32],
+    ) {
+        let slots = &mut self.counts.top_down;
+        slots.retiring += u64::from(dispatched.correct);
+        slots.bad_speculation += u64::from(dispatched.wrong);
+        *match dispatched.limit {
+            Limit::Supply => &mut slots.front_end,
+            Limit::Recovery => &mut slots.bad_speculation,
+            Limit::Memory => &mut slots.back_end_memory,
+            Limit::Core => &mut slots.back_end_core,
+        } += cycles * u64::from(self.width) - u64::from(dispatched.correct + dispatched.wrong);
+
+        let measure = |(gauge, &entries): (&mut Gauge, &u32)| {
+            gauge.entry_cycles += cycles * u64::from(entries);
+            gauge.full_cycles += cycles * u64::from(entries == gauge.capacity);
+        };
+        self.queues.iter_mut().zip(&queues).for_each(measure);
+        self.schedulers.iter_mut().zip(schedulers).for_each(measure);
+    }
+
+    /// Charges an instruction with the cycles that no other has been charged with.
+    #[inline]
+    pub fn charge(&mut self, code: CodeId, now: Cycle) -> &mut InstructionCost {
+        if code.index() >= self.costs.len() {
+            self.costs
+                .resize(code.index() + 1, InstructionCost::default());
+        }
+        let cost = &mut self.costs[code.index()];
+        cost.cycles += now - std::mem::replace(&mut self.charged_until, now);
+        cost
+    }
+
+    /// Counts an instruction whose micro-ops have been charged.
+    #[inline]
+    pub fn count_instruction(&mut self, record: &Record, fate: Fate) {
+        let cost = &mut self.costs[record.code.index()];
+        cost.executions += 1;
+        cost.mispredictions += u64::from(fate.recovers_at_execute());
+        self.counts.repeats += u64::from(record.repeat);
+        let branches = &mut self.counts.branches;
+        branches.retired += u64::from(record.branch.is_some());
+        match fate {
+            Fate::Predicted | Fate::WrongPath => {}
+            Fate::DecodeRedirect => branches.decode_redirects += 1,
+            Fate::WrongDirection => branches.wrong_direction += 1,
+            Fate::WrongIndirect => branches.wrong_indirect += 1,
+            Fate::WrongReturn => branches.wrong_return += 1,
+            Fate::Barrier => branches.trace_redirects += u64::from(record.redirects),
+        }
+    }
+
+    pub fn results(&self, now: Cycle, code: &CodeTable) -> CoreResults {
+        let cycles = now - self.start;
+        let names = QUEUES
+            .map(str::to_owned)
+            .into_iter()
+            .chain((0..).map(|number| format!("scheduler_{number}")));
+        let describe = |(gauge, name): (&Gauge, String)| QueueOccupancy {
+            name,
+            capacity: gauge.capacity.into(),
+            entry_cycles: gauge.entry_cycles,
+            full_cycles: gauge.full_cycles,
+            cycles,
+        };
+        let by_code = || self.costs.iter().zip(code.all());
+        CoreResults {
+            cycles,
+            fallbacks: by_code()
+                .filter(|(_, code)| code.fallback)
+                .map(|(cost, _)| cost.executions)
+                .sum(),
+            queues: self
+                .queues
+                .iter()
+                .chain(&self.schedulers)
+                .zip(names)
+                .map(describe)
+                .collect(),
+            costliest: self.costliest(by_code().map(|(cost, code)| (code.pc, cost))),
+            ..self.counts.clone()
+        }
+    }
+
+    /// Adds up the versions of each address.
+    fn costliest<'a>(
+        &self,
+        costs: impl Iterator<Item = (u64, &'a InstructionCost)>,
+    ) -> Vec<InstructionCost> {
+        let mut by_address = BTreeMap::new();
+        for (pc, cost) in costs.filter(|(_, cost)| **cost != InstructionCost::default()) {
+            let sum = by_address.entry(pc).or_insert(InstructionCost {
+                pc,
+                ..InstructionCost::default()
+            });
+            sum.executions += cost.executions;
+            sum.cycles += cost.cycles;
+            sum.load_misses += cost.load_misses;
+            sum.mispredictions += cost.mispredictions;
+        }
+        let mut costliest: Vec<_> = by_address.into_values().collect();
+        costliest.sort_by_key(|cost| Reverse(cost.cycles));
+        costliest.truncate(self.top);
+        costliest
+    }
+}
