@@ -70,10 +70,12 @@ pub(crate) fn gather(input: usize, catalog: &Catalog, lost: &LostBlocks) -> Vec<
 
 /// A drop is a gap even if the input only counted it.
 fn unreported_drops(catalog: &Catalog) -> impl Iterator<Item = Gap> {
-    let is_reported = catalog.gaps.iter().any(|gap| gap.reason == "dropped");
+    let has_gap = |reason: &str| catalog.gaps.iter().any(|gap| gap.reason == reason);
+    let is_reported = has_gap("dropped");
     let kinds = catalog.accounting.iter();
     kinds
         .filter(move |kind| !is_reported && kind.total_dropped() > 0)
+        .filter(move |kind| !kind.dropped.keys().all(|cause| has_gap(cause)))
         .map(|kind| {
             let (dropped, attempted) = (kind.total_dropped(), kind.attempted());
             let name = &kind.kind;

@@ -19,6 +19,7 @@ mod process_tree;
 mod ranks;
 mod scopes;
 mod site;
+mod spans;
 mod summarizer;
 mod summary;
 mod sums;
@@ -38,6 +39,10 @@ pub use path_pattern::{PathPattern, PatternError};
 pub use ranks::{FileGroup, Job, RankRow, RankSpread, Sharing, Spread};
 pub use scopes::{GaugeRow, ScopeRow, ScopeTable};
 pub use site::Site;
+pub use spans::{
+    RoundCell, RoundRow, Rounds, SpanNode, SpanOptions, SpanRow, SpanSummarizer, SpanSummary,
+    SpanTimes, span_table,
+};
 pub use summarizer::{Summarizer, summarize};
 pub use summary::{
     CallRow, FileRow, OperationRow, ProcessRow, RunRow, SiteRow, Summary, UnfinishedCall,

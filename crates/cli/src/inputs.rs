@@ -17,6 +17,14 @@ use crate::spools;
 /// Every command opens its inputs here. `-` is standard input. A job that has no finished log yet
 /// is read as far as it has got.
 pub fn open(path: &Path) -> Result<Input, Failure> {
+    open_by(path, wakeline_input::open)
+}
+
+/// The same, with another way to open a finished input.
+pub fn open_by(
+    path: &Path,
+    open: impl FnOnce(&Path) -> Result<Input, wakeline_input::Error>,
+) -> Result<Input, Failure> {
     let path = file_named(path);
     if let Some(remains) = spools::behind(path)? {
         let snapshot = remains.snapshot();
@@ -25,7 +33,7 @@ pub fn open(path: &Path) -> Result<Input, Failure> {
             return snapshot;
         }
     }
-    let input = wakeline_input::open(path).map_err(Failure::new)?;
+    let input = open(path).map_err(Failure::new)?;
     input.notice().into_iter().for_each(messages::warn);
     Ok(input)
 }

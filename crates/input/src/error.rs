@@ -17,6 +17,14 @@ impl Error {
     pub fn path(&self) -> &Path {
         &self.path
     }
+
+    /// Whether the input could be read, but is empty or is text without span markers.
+    pub fn is_blank(&self) -> bool {
+        matches!(
+            self.cause,
+            Cause::Empty | Cause::NoMarkers | Cause::GzipWithoutMarkers
+        )
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -55,6 +63,23 @@ pub(crate) enum Cause {
          set TMPDIR to a writable folder with enough room"
     )]
     Copy { folder: PathBuf, error: io::Error },
+    #[error(
+        "it is text with no [STRACE] span markers; keep the standard error of a run with \
+         WAKELINE_LOG=timing, or name a log made by `wakeline run -o LOG -- COMMAND`"
+    )]
+    NoMarkers,
+    #[error(
+        "it is gzip data with no [STRACE] span markers; if it holds a Wakeline log, pass \
+         `<(zcat FILE)`"
+    )]
+    GzipWithoutMarkers,
+    #[error("it is gzip data that cannot be unpacked ({0}); check it with zcat, and copy it again")]
+    BrokenGzip(io::Error),
+    #[error(
+        "keeping its spans in a temporary file in {folder:?} failed: {error}; \
+         set TMPDIR to a writable folder with enough room"
+    )]
+    Store { folder: PathBuf, error: io::Error },
     #[error("{0}; check the name and the file system that holds it")]
     Io(io::Error),
     #[error(transparent)]

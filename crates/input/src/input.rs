@@ -14,6 +14,7 @@ use crate::format::Opened;
 use crate::parts::Job;
 use crate::recognise::{Format, PREFIX_BYTES, recognise};
 use crate::stream;
+use crate::text::{self, TextOptions};
 
 /// An opened input.
 #[derive(Debug)]
@@ -26,6 +27,8 @@ pub struct Input {
 
 /// A running job renames each of its parts once, and removes them all when it has joined them.
 const ATTEMPTS: usize = 5;
+/// Enough to see into the compression of an old Darshan log.
+const LOOK_AHEAD_BYTES: u64 = 1 << 20;
 
 /// Opens a file, a pipe, or the parts of a parallel job. A damaged input opens, with gaps in its
 /// catalog.
@@ -38,18 +41,27 @@ const ATTEMPTS: usize = 5;
 /// The input is missing, unreadable, empty, some other directory, or in no format that this
 /// release reads.
 pub fn open(path: &Path) -> Result<Input, Error> {
-    open_unnamed(path).map_err(|cause| Error {
+    open_with(path, TextOptions::default())
+}
+
+/// As [`open`], with options for a text log.
+///
+/// # Errors
+///
+/// As for [`open`].
+pub fn open_with(path: &Path, mut text: TextOptions<'_>) -> Result<Input, Error> {
+    open_unnamed(path, &mut text).map_err(|cause| Error {
         path: path.to_owned(),
         cause,
     })
 }
 
-fn open_unnamed(path: &Path) -> Result<Input, Cause> {
+fn open_unnamed(path: &Path, text: &mut TextOptions<'_>) -> Result<Input, Cause> {
     let mut attempts = 1;
     loop {
         let result = Job::find(path).and_then(|job| match job {
             Some(job) => open_job(job),
-            None => open_file(path),
+            None => open_file(path, text),
         });
         match &result {
             Err(cause) if cause.is_missing() && attempts < ATTEMPTS => attempts += 1,
@@ -74,16 +86,15 @@ fn open_job(job: Job) -> Result<Input, Cause> {
 ///
 /// It is missing, unreadable, in another format, or damaged in its header or job region.
 pub fn open_darshan(path: &Path) -> Result<wakeline_darshan::Log, Error> {
+    const AS_WRITTEN: &str = "name a log as Darshan wrote it, which usually ends in .darshan";
     let log = match recognised_file(path) {
         Ok((Format::Darshan, file)) => wakeline_darshan::Log::open(file).map_err(Cause::from),
         Ok((Format::Wakeline, _)) => Err(Cause::NotDarshan(
             "a Wakeline log",
             "convert it with `wakeline export --to darshan`",
         )),
-        Err(Cause::Unrecognised { what, .. }) => Err(Cause::NotDarshan(
-            what,
-            "name a log as Darshan wrote it, which usually ends in .darshan",
-        )),
+        Ok((Format::Text { start }, _)) => Err(Cause::NotDarshan(text::kind(&start), AS_WRITTEN)),
+        Err(Cause::Unrecognised { what, .. }) => Err(Cause::NotDarshan(what, AS_WRITTEN)),
         Err(cause) => Err(cause),
     };
     log.map_err(|cause| Error {
@@ -92,7 +103,7 @@ pub fn open_darshan(path: &Path) -> Result<wakeline_darshan::Log, Error> {
     })
 }
 
-/// The format of a file, and its content as a regular file.
+/// The format of a file, and its content as a regular file. Text is left a stream.
 fn recognised_file(path: &Path) -> Result<(Format, File), Cause> {
     let mut file = File::open(path)?;
     if file.is_terminal() {
@@ -101,22 +112,33 @@ fn recognised_file(path: &Path) -> Result<(Format, File), Cause> {
     let mut prefix = Vec::new();
     (&file).take(PREFIX_BYTES as u64).read_to_end(&mut prefix)?;
     // Before any copying, so that an endless stream of something else cannot fill the disk.
-    let format = recognise(&prefix).map_err(|cause| {
-        let old = wakeline_darshan::old_version(prefix.chain(&file));
-        old.map_or(cause, |version| {
-            wakeline_darshan::Error::Old(version).into()
-        })
-    })?;
+    let format = match recognise(&prefix) {
+        Ok(format) => format,
+        Err(cause) => {
+            let may_be_text = text::may_be_log(&prefix, file.metadata()?.is_file());
+            (&file).take(LOOK_AHEAD_BYTES).read_to_end(&mut prefix)?;
+            return match wakeline_darshan::old_version(&prefix[..]) {
+                Some(version) => Err(wakeline_darshan::Error::Old(version).into()),
+                None if may_be_text => Ok((Format::Text { start: prefix }, file)),
+                None => Err(cause),
+            };
+        }
+    };
     if !file.metadata()?.is_file() {
         file = stream::to_temporary_file(&prefix, file)?;
     }
     Ok((format, file))
 }
 
-fn open_file(path: &Path) -> Result<Input, Cause> {
+fn open_file(path: &Path, text: &mut TextOptions<'_>) -> Result<Input, Cause> {
     let (format, file) = recognised_file(path)?;
-    let size_bytes = file.metadata()?.len();
+    let mut size_bytes = file.metadata()?.len();
     let reader: Box<dyn Opened> = match format {
+        Format::Text { start } => {
+            let log = text::open(&start, file, text)?;
+            size_bytes = log.size_bytes;
+            Box::new(log)
+        }
         Format::Wakeline => Box::new(Reader::open(file)?),
         Format::Darshan => Box::new(Darshan::open(&wakeline_darshan::Log::open(file)?)?),
     };

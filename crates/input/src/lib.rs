@@ -13,9 +13,11 @@ mod input;
 mod parts;
 mod recognise;
 mod stream;
+mod text;
 
 pub use darshan::darshan_gaps;
 pub use error::Error;
 pub use folder::{Folder, logs_in};
-pub use input::{Input, open, open_darshan};
+pub use input::{Input, open, open_darshan, open_with};
+pub use text::{TextOptions, VisitSpan};
 pub use wakeline_log::SectionTotal;

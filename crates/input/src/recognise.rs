@@ -9,17 +9,16 @@ pub(crate) const PREFIX_BYTES: usize = wakeline_log::PREFIX_BYTES;
 pub(crate) enum Format {
     Wakeline,
     Darshan,
+    /// Perhaps with markers. `start` has already been read from it.
+    Text {
+        start: Vec<u8>,
+    },
 }
 
 const MAKE_ONE: &str = "name a log made by `wakeline run -o LOG -- COMMAND`";
 
 /// What people pass by mistake: its first bytes, what it is, and what to do.
 const MISTAKES: &[(&[u8], &str, &str)] = &[
-    (
-        b"\x1f\x8b",
-        "gzip data",
-        "if it holds one, pass `<(zcat FILE)`",
-    ),
     (
         b"\x28\xb5\x2f\xfd",
         "zstd data",
@@ -62,16 +61,11 @@ pub(crate) fn recognise(prefix: &[u8]) -> Result<Format, Cause> {
         .find(|(magic, ..)| prefix.starts_with(magic));
     let (what, advice) = match mistake {
         Some(&(_, what, advice)) => (what, advice),
-        None if is_text(prefix) => ("text", MAKE_ONE),
         None => ("data of an unknown format", MAKE_ONE),
     };
     Err(Cause::Unrecognised { what, advice })
 }
 
-fn is_text(prefix: &[u8]) -> bool {
-    // The prefix may end inside a character.
-    let is_utf8 = str::from_utf8(prefix)
-        .err()
-        .is_none_or(|error| error.error_len().is_none());
-    is_utf8 && !prefix.contains(&0)
+pub(crate) fn is_known_mistake(prefix: &[u8]) -> bool {
+    MISTAKES.iter().any(|(magic, ..)| prefix.starts_with(magic))
 }

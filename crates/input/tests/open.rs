@@ -8,6 +8,7 @@ use std::path::Path;
 
 use wakeline_input::{Input, open};
 use wakeline_log::Writer;
+use wakeline_model::{Record, Span, Value};
 
 const PATHS: usize = 40_000;
 
@@ -102,4 +103,70 @@ fn paths_that_cannot_be_read_are_named_as_text() {
         Err(_) => assert_says(open(&private), &["private.wake", "permission denied"]),
         Ok(_) => eprintln!("skipped the unreadable file: this user can read everything"),
     }
+}
+
+/// Every span, checked against its block's summary.
+fn spans(input: &Input) -> Vec<Span> {
+    let (source, mut records, mut spans) = (input.source(), Vec::new(), Vec::new());
+    for (index, block) in source.record_blocks().iter().enumerate() {
+        source.read_records(index, &mut records).unwrap();
+        assert_eq!(records.len() as u64, block.records);
+        for record in records.drain(..) {
+            let Record::Span(span) = record else {
+                panic!("{record:?}");
+            };
+            let starts = block.first_start_ns..=block.last_start_ns;
+            assert!(span.clock.is_some() || starts.contains(&span.start_ns));
+            assert_eq!(span.process, block.process);
+            spans.push(span);
+        }
+    }
+    spans
+}
+
+#[test]
+fn a_text_logs_markers_are_spans_timed_from_the_earliest() {
+    let text = "\0\0\0\0\
+        [STRACE] v=1 pid=7 tid=8 inv=2 hid=ab depth=1 name=a ts=900 dur=5 rank=3 n=-4 x=0.5 y=true z=007\n\
+        [STRACE] v=1 pid=7 tid=8 inv=0 hid=0 depth=0 name=%61 ts=800 dur=300 rank=3\n\
+        [STRACE] v=1 pid=9 tid=9 inv=0 hid=0 depth=0 name=b ts=12 dur=1 clk=gpu\n";
+    let input = open_bytes(text.as_bytes()).unwrap();
+    assert_eq!(
+        (input.format(), input.size_bytes()),
+        ("markers", text.len() as u64)
+    );
+    let (catalog, spans) = (input.source().catalog(), spans(&input));
+    let facts = Vec::from_iter(spans.iter().map(|it| (it.start_ns, it.round, it.tid)));
+    assert_eq!(facts, [(100, Some(2), 8), (0, None, 8), (12, None, 9)]);
+    assert_eq!(spans[0].name, spans[1].name);
+    assert_eq!(
+        (catalog.processes[0].rank, catalog.run.duration_ns),
+        (Some(3), Some(300))
+    );
+    let attributes = spans[0].attributes.iter();
+    let attributes =
+        attributes.map(|it| (catalog.names[it.key.index()].as_str(), it.value.clone()));
+    let expected = [
+        ("hid", Value::Text("ab".into())),
+        ("n", Value::Integer(-4)),
+        ("x", Value::Float(0.5)),
+        ("y", Value::Bool(true)),
+        ("z", Value::Text("007".into())),
+    ];
+    assert_eq!(Vec::from_iter(attributes), expected);
+}
+
+#[test]
+fn a_text_log_that_outgrows_memory_keeps_every_span() {
+    let note = "x".repeat(4000);
+    let line = |n: u64| {
+        let pid = n % 400;
+        format!(
+            "[STRACE] v=1 pid={pid} tid=1 inv=0 hid=0 depth=0 name=a ts={n} dur=1 note={note}\n"
+        )
+    };
+    let input = open_bytes(String::from_iter((0..4500).map(line)).as_bytes()).unwrap();
+    let mut starts = Vec::from_iter(spans(&input).iter().map(|span| span.start_ns));
+    starts.sort_unstable();
+    assert!(starts.into_iter().eq(0..4500));
 }

@@ -32,3 +32,4 @@ pub use text::collected::{
 pub use text::{TextStyle, describe_gap, write_info, write_report, write_run_summary};
 pub use {json::write_checks_json, text::write_checks};
 pub use {json::write_diff_json, text::describe_change, text::write_diff};
+pub use {json::write_spans_json, text::write_spans};

@@ -13,6 +13,7 @@
 
 #[cfg(feature = "tracing")]
 mod layer;
+pub mod logger;
 mod mode;
 mod name;
 mod observers;
@@ -28,4 +29,3 @@ pub use session::{Session, SessionError};
 pub use span::{Builder, Entered, Error, Guard, Link, Span, Token};
 pub use span::{begin, current, end, enter, is_enabled, set_attribute};
 pub use value::Value;
-#[path = "shim.rs"] mod logger;

@@ -13,3 +13,4 @@ pub mod recover;
 pub mod report;
 pub mod run;
 pub mod seal_node;
+pub mod spans;

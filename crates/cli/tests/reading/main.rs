@@ -6,5 +6,6 @@ mod info;
 mod mpi;
 mod report;
 mod sample;
+mod spans;
 mod terminal;
 mod usage;

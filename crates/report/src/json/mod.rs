@@ -8,6 +8,7 @@ mod info;
 pub(crate) mod parts;
 mod ranks;
 mod report;
+mod spans;
 mod totals;
 
 use std::io::{self, Write};
@@ -18,6 +19,7 @@ pub use checks::write_checks_json;
 pub use diff::write_diff_json;
 pub use info::write_info_json;
 pub use report::write_report_json;
+pub use spans::write_spans_json;
 
 use crate::escape;
 

@@ -24,6 +24,17 @@ pub(super) fn section(
     runs: &[RunRow],
     accounting: &[Accounting],
 ) -> io::Result<()> {
+    let inputs: Vec<_> = runs.iter().map(|run| run.name.clone()).collect();
+    named_section(page, gaps, &inputs, accounting)
+}
+
+/// The same, given only the inputs' names.
+pub(super) fn named_section(
+    page: &mut Page<'_>,
+    gaps: &[GapRow],
+    inputs: &[Vec<u8>],
+    accounting: &[Accounting],
+) -> io::Result<()> {
     page.heading(if gaps.is_empty() { STRONG } else { ALERT }, "Gaps")?;
     if gaps.is_empty() {
         page.prose("  ", "None known.")?;
@@ -32,8 +43,8 @@ pub(super) fn section(
         let lead = format!("  {}: ", escape::prose(&alike[0].gap.reason));
         for row in alike.iter().take(page.style.top) {
             let mut text = describe_gap(row);
-            if runs.len() > 1 {
-                text = format!("in {}: {text}", escape::name(&runs[row.input].name));
+            if inputs.len() > 1 {
+                text = format!("in {}: {text}", escape::name(&inputs[row.input]));
             }
             page.prose(&lead, &text)?;
         }

@@ -12,6 +12,7 @@ mod ranks;
 mod report;
 mod run_summary;
 mod sites;
+mod spans;
 mod tables;
 pub(crate) mod words;
 
@@ -22,3 +23,4 @@ pub use info::write_info;
 pub use page::TextStyle;
 pub use report::write_report;
 pub use run_summary::write_run_summary;
+pub use spans::write_spans;

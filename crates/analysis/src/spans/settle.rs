@@ -1,0 +1,171 @@
+//! Counting a span once its children are known.
+//!
+//! Children may be met before their parent, so the tree is built from the leaves up: a settled
+//! span carries its subtree, merged by name, to its parent.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use super::SpanNode;
+use super::durations::{Durations, mean};
+use super::keys::Key;
+
+/// Spans below this depth are left out of the tree, which bounds every recursion over it.
+const MAX_TREE_DEPTH: u32 = 1000;
+
+/// What nesting needs of a span.
+#[derive(Clone, Copy)]
+pub(super) struct Visit {
+    pub key: Key,
+    pub start_ns: u64,
+    pub duration_ns: Option<u64>,
+    pub depth: u32,
+    /// A span that is not kept still takes its time out of its parent's own.
+    pub is_kept: bool,
+}
+
+impl Visit {
+    pub fn end_ns(&self) -> u64 {
+        (self.duration_ns).map_or(u64::MAX, |ns| self.start_ns.saturating_add(ns))
+    }
+}
+
+/// Settled spans that have the same parent.
+#[derive(Default)]
+pub(super) struct Children {
+    /// What they take from the parent's own time.
+    pub covered_ns: u64,
+    nodes: BTreeMap<Key, Node>,
+    /// The levels in `nodes`.
+    height: u32,
+}
+
+struct Node {
+    count: u64,
+    unfinished: u64,
+    total_ns: u64,
+    self_ns: u64,
+    max_ns: u64,
+    children: BTreeMap<Key, Node>,
+}
+
+impl Children {
+    #[inline]
+    pub fn absorb(&mut self, other: Self) {
+        self.covered_ns = self.covered_ns.saturating_add(other.covered_ns);
+        if other.height > 0 {
+            self.height = self.height.max(other.height);
+            merge(&mut self.nodes, other.nodes);
+        }
+    }
+}
+
+fn merge(into: &mut BTreeMap<Key, Node>, mut from: BTreeMap<Key, Node>) {
+    if into.len() < from.len() {
+        std::mem::swap(into, &mut from);
+    }
+    for (key, node) in from {
+        match into.entry(key) {
+            Entry::Vacant(place) => drop(place.insert(node)),
+            Entry::Occupied(known) => {
+                let known = known.into_mut();
+                known.count += node.count;
+                known.unfinished += node.unfinished;
+                known.total_ns = known.total_ns.saturating_add(node.total_ns);
+                known.self_ns = known.self_ns.saturating_add(node.self_ns);
+                known.max_ns = known.max_ns.max(node.max_ns);
+                merge(&mut known.children, node.children);
+            }
+        }
+    }
+}
+
+/// All that has been counted.
+#[derive(Default)]
+pub(super) struct Ledger {
+    pub wants_tree: bool,
+    pub durations: Durations,
+    /// Outermost spans, and those whose parent is not in the input.
+    pub roots: Children,
+}
+
+impl Ledger {
+    /// Counts a span, and gives what its parent is to absorb.
+    #[inline]
+    pub fn settle(&mut self, visit: &Visit, children: Children) -> Children {
+        let duration_ns = visit.duration_ns.unwrap_or(0);
+        let self_ns = duration_ns.saturating_sub(children.covered_ns);
+        if visit.is_kept {
+            self.durations.add(visit.key, visit.duration_ns, self_ns);
+        }
+        let mut settled = Children {
+            covered_ns: duration_ns,
+            ..Children::default()
+        };
+        let is_shown = visit.is_kept || children.height > 0;
+        if !self.wants_tree || !is_shown || visit.depth >= MAX_TREE_DEPTH {
+            return settled;
+        }
+        let kept = |amount: u64| if visit.is_kept { amount } else { 0 };
+        let mut node = Node {
+            count: kept(visit.duration_ns.is_some().into()),
+            unfinished: kept(visit.duration_ns.is_none().into()),
+            total_ns: kept(duration_ns),
+            self_ns: kept(self_ns),
+            max_ns: kept(duration_ns),
+            children: BTreeMap::new(),
+        };
+        settled.height = 1;
+        // An input's depths need not agree with its parents.
+        if children.height < MAX_TREE_DEPTH {
+            (node.children, settled.height) = (children.nodes, children.height + 1);
+        } else {
+            self.roots.absorb(children);
+        }
+        settled.nodes.insert(visit.key, node);
+        settled
+    }
+
+    /// The keys that the tree has, whether or not a span of theirs was kept.
+    pub fn mark_tree_keys(&self, is_used: &mut [bool]) {
+        let mut levels = vec![&self.roots.nodes];
+        while let Some(level) = levels.pop() {
+            level.keys().for_each(|key| is_used[key.index()] = true);
+            levels.extend(level.values().map(|node| &node.children));
+        }
+    }
+
+    /// `place` gives a key's row, and a number by which its clock is ordered.
+    pub fn tree(&self, place: &dyn Fn(Key) -> (usize, usize)) -> Vec<SpanNode> {
+        let mut nodes = Vec::new();
+        flatten(&self.roots.nodes, 0, place, &mut nodes);
+        nodes
+    }
+}
+
+fn flatten(
+    level: &BTreeMap<Key, Node>,
+    depth: usize,
+    place: &dyn Fn(Key) -> (usize, usize),
+    out: &mut Vec<SpanNode>,
+) {
+    let mut level: Vec<_> = level
+        .iter()
+        .map(|(key, node)| (place(*key), node))
+        .collect();
+    level.sort_by_key(|&((row, clock), node)| (clock, u64::MAX - node.total_ns, row));
+    for ((row, _), node) in level {
+        let measured = |ns| (node.count > 0).then_some(ns);
+        out.push(SpanNode {
+            row,
+            depth,
+            count: node.count,
+            unfinished: node.unfinished,
+            total_ns: measured(node.total_ns),
+            self_ns: measured(node.self_ns),
+            mean_ns: mean(node.total_ns.into(), node.count),
+            max_ns: measured(node.max_ns),
+        });
+        flatten(&node.children, depth + 1, place, out);
+    }
+}
