@@ -54,7 +54,7 @@ struct Piece {
 }
 
 impl Piece {
-    #[inline]
+    #[inline(always)]
     fn settle(visit: &Visit, children: Children, ledger: &mut Ledger) -> Self {
         Self {
             start_ns: visit.start_ns,

@@ -23,12 +23,19 @@ impl Keys {
     /// Keys count up from 0 in the order that they are first asked for.
     #[inline]
     pub fn of(&mut self, catalog: &Catalog, span: &Span) -> Key {
-        let by_text = &mut self.by_text;
-        *(self.by_id.entry((span.name, span.clock))).or_insert_with(|| {
-            let text = |id: NameId| catalog.names[id.index()].clone();
-            let next = Key(by_text.len() as u32);
-            *(by_text.entry((text(span.name), span.clock.map(text)))).or_insert(next)
-        })
+        match self.by_id.get(&(span.name, span.clock)) {
+            Some(key) => *key,
+            None => self.learn(catalog, span),
+        }
+    }
+
+    #[cold]
+    fn learn(&mut self, catalog: &Catalog, span: &Span) -> Key {
+        let text = |id: NameId| catalog.names[id.index()].clone();
+        let (texts, next) = ((text(span.name), span.clock.map(text)), self.by_text.len());
+        let key = *self.by_text.entry(texts).or_insert(Key(next as u32));
+        self.by_id.insert((span.name, span.clock), key);
+        key
     }
 
     pub fn end_input(&mut self) {

@@ -35,6 +35,12 @@ impl Visit {
 pub(super) struct Children {
     /// What they take from the parent's own time.
     pub covered_ns: u64,
+    /// Boxed, so that spans are cheap to move and drop when no tree is wanted.
+    forest: Option<Box<Forest>>,
+}
+
+#[derive(Default)]
+struct Forest {
     nodes: BTreeMap<Key, Node>,
     /// The levels in `nodes`.
     height: u32,
@@ -53,9 +59,19 @@ impl Children {
     #[inline]
     pub fn absorb(&mut self, other: Self) {
         self.covered_ns = self.covered_ns.saturating_add(other.covered_ns);
-        if other.height > 0 {
-            self.height = self.height.max(other.height);
-            merge(&mut self.nodes, other.nodes);
+        if let Some(forest) = other.forest {
+            self.absorb_forest(forest);
+        }
+    }
+
+    #[inline(never)]
+    fn absorb_forest(&mut self, other: Box<Forest>) {
+        match &mut self.forest {
+            None => self.forest = Some(other),
+            Some(forest) => {
+                forest.height = forest.height.max(other.height);
+                merge(&mut forest.nodes, other.nodes);
+            }
         }
     }
 }
@@ -91,44 +107,51 @@ pub(super) struct Ledger {
 
 impl Ledger {
     /// Counts a span, and gives what its parent is to absorb.
-    #[inline]
+    #[inline(always)]
     pub fn settle(&mut self, visit: &Visit, children: Children) -> Children {
         let duration_ns = visit.duration_ns.unwrap_or(0);
         let self_ns = duration_ns.saturating_sub(children.covered_ns);
         if visit.is_kept {
             self.durations.add(visit.key, visit.duration_ns, self_ns);
         }
-        let mut settled = Children {
+        let is_shown = self.wants_tree && (visit.is_kept || children.forest.is_some());
+        let is_in_tree = is_shown && visit.depth < MAX_TREE_DEPTH;
+        Children {
             covered_ns: duration_ns,
-            ..Children::default()
-        };
-        let is_shown = visit.is_kept || children.height > 0;
-        if !self.wants_tree || !is_shown || visit.depth >= MAX_TREE_DEPTH {
-            return settled;
+            forest: is_in_tree.then(|| self.grow(visit, self_ns, children.forest)),
         }
+    }
+
+    /// The span's node, with its children's beneath it.
+    #[inline(never)]
+    fn grow(&mut self, visit: &Visit, self_ns: u64, below: Option<Box<Forest>>) -> Box<Forest> {
+        let mut forest = below.unwrap_or_default();
+        // An input's depths need not agree with its parents.
+        if forest.height == MAX_TREE_DEPTH {
+            self.roots.absorb_forest(std::mem::take(&mut forest));
+        }
+        let duration_ns = visit.duration_ns.unwrap_or(0);
         let kept = |amount: u64| if visit.is_kept { amount } else { 0 };
-        let mut node = Node {
+        let node = Node {
             count: kept(visit.duration_ns.is_some().into()),
             unfinished: kept(visit.duration_ns.is_none().into()),
             total_ns: kept(duration_ns),
             self_ns: kept(self_ns),
             max_ns: kept(duration_ns),
-            children: BTreeMap::new(),
+            children: std::mem::take(&mut forest.nodes),
         };
-        settled.height = 1;
-        // An input's depths need not agree with its parents.
-        if children.height < MAX_TREE_DEPTH {
-            (node.children, settled.height) = (children.nodes, children.height + 1);
-        } else {
-            self.roots.absorb(children);
-        }
-        settled.nodes.insert(visit.key, node);
-        settled
+        forest.nodes.insert(visit.key, node);
+        forest.height += 1;
+        forest
+    }
+
+    fn top_level(&self) -> Option<&BTreeMap<Key, Node>> {
+        self.roots.forest.as_ref().map(|forest| &forest.nodes)
     }
 
     /// The keys that the tree has, whether or not a span of theirs was kept.
     pub fn mark_tree_keys(&self, is_used: &mut [bool]) {
-        let mut levels = vec![&self.roots.nodes];
+        let mut levels = Vec::from_iter(self.top_level());
         while let Some(level) = levels.pop() {
             level.keys().for_each(|key| is_used[key.index()] = true);
             levels.extend(level.values().map(|node| &node.children));
@@ -138,7 +161,9 @@ impl Ledger {
     /// `place` gives a key's row, and a number by which its clock is ordered.
     pub fn tree(&self, place: &dyn Fn(Key) -> (usize, usize)) -> Vec<SpanNode> {
         let mut nodes = Vec::new();
-        flatten(&self.roots.nodes, 0, place, &mut nodes);
+        if let Some(level) = self.top_level() {
+            flatten(level, 0, place, &mut nodes);
+        }
         nodes
     }
 }

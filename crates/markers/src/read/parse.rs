@@ -16,6 +16,26 @@ pub(super) enum Parsed<'a> {
 #[inline]
 pub(super) fn after_tag(text: &[u8], may_be_cut: bool) -> Parsed<'_> {
     let mut words = Words::new(text);
+    if let Some(marker) = usual_record(&mut words) {
+        return Parsed::Whole(marker, text.len() - words.rest.len());
+    }
+    any_record(text, may_be_cut)
+}
+
+/// A line that ends with the fixed fields or with the rank, as most do.
+#[inline(always)]
+fn usual_record<'a>(words: &mut Words<'a>) -> Option<Marker<'a>> {
+    let mut marker = usual_fields(words)?;
+    if words.rest.first() == Some(&b' ') {
+        marker.rank = Some(words.number_after(b" rank=")?.try_into().ok()?);
+    }
+    marker.round = Some(marker.numbers.inv).filter(|inv| *inv != 0);
+    matches!(words.rest.first(), Some(b'\n' | b'\r')).then_some(marker)
+}
+
+#[inline(never)]
+fn any_record(text: &[u8], may_be_cut: bool) -> Parsed<'_> {
+    let mut words = Words::new(text);
     let usual = usual_fields(&mut words);
     if usual.is_none() {
         words = Words::new(text);
@@ -39,7 +59,7 @@ pub(super) fn after_tag(text: &[u8], may_be_cut: bool) -> Parsed<'_> {
 }
 
 /// The fixed fields in their usual order and spacing, which needs no search for keys.
-#[inline]
+#[inline(always)]
 fn usual_fields<'a>(words: &mut Words<'a>) -> Option<Marker<'a>> {
     let pid = words.number_after(b" v=1 pid=")?.try_into().ok()?;
     let tid = words.number_after(b" tid=")?;

@@ -135,3 +135,22 @@ fn logging_works_while_formatting_and_while_a_thread_ends() {
     });
     assert_eq!(messages(&text), ["inner", "outer", "ending"]);
 }
+
+#[test]
+fn spans_become_markers_while_timing_is_enabled() {
+    let text = logged(&[], || {
+        drop(wakeline_sdk::span!("before"));
+        logger::set_level(Some(Level::Timing));
+        {
+            let _outer = wakeline_sdk::span!("outer", round = 7);
+            let _inner = wakeline_sdk::span!("inner", rows = 3);
+        }
+        logger::set_level(Some(Level::Info));
+        drop(wakeline_sdk::span!("after"));
+    });
+    let [inner, outer] = messages(&text)[..] else {
+        panic!("{text}");
+    };
+    assert!(inner.contains(" inv=7 hid=0 depth=1 name=inner ") && inner.ends_with(" rows=3"));
+    assert!(outer.contains(" inv=7 hid=0 depth=0 name=outer "), "{outer}");
+}
