@@ -11,6 +11,7 @@
 //! Under `wakeline run` this needs no set-up. Alone, a program can open a [`Session`] that writes a
 //! log. With neither, nothing is recorded. No call panics, or waits for another thread.
 
+mod collectors;
 #[cfg(feature = "tracing")]
 mod layer;
 pub mod logger;
@@ -22,6 +23,7 @@ mod span;
 mod transport;
 mod value;
 
+pub use collectors::{CollectorError, counters, scopes, tasks, tensors};
 #[cfg(feature = "tracing")]
 pub use layer::Layer;
 pub use name::{Name, OwnedName};

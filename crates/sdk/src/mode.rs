@@ -68,6 +68,9 @@ fn init() -> u32 {
     if crate::observers::wants_markers() {
         found |= MARKERS;
     }
+    if crate::counters::wants_spans() {
+        found |= COUNTERS;
+    }
     let set = MODE.compare_exchange(UNKNOWN, found, Ordering::Release, Ordering::Acquire);
     set.err().unwrap_or(found)
 }

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use wakeline_recorder::table::{self, MAX_ATTRIBUTES};
 
 use crate::logger::{self, EndedSpan, Level};
-use crate::{Name, Value, mode};
+use crate::{Name, Value, counters, mode};
 
 /// The bit of a token that says it is on this module's stack.
 pub(crate) const OBSERVED: u64 = 1 << 63;
@@ -81,10 +81,13 @@ pub(crate) fn wants_markers() -> bool {
 }
 
 /// A thread has begun a span and entered it.
-fn span_began(_span: &Opened) {}
+fn span_began(span: &Opened, token: u64) {
+    counters::span_began(&span.name, token | OBSERVED);
+}
 
 /// The thread is about to end that span.
-fn span_ending(span: &Opened) {
+fn span_ending(span: &Opened, token: u64) {
+    counters::span_ending(&span.name, token | OBSERVED);
     span.write_marker_now();
 }
 
@@ -142,7 +145,7 @@ pub(crate) fn stand_in(parent: Option<table::Link>, round: Option<u64>) -> table
 pub(crate) fn enter(link: table::Link, name: Option<Name>) -> u64 {
     let opened = name.map(|name| Opened::new(name, link));
     let entered = with_frames(|frames| {
-        opened.as_ref().inspect(|span| span_began(span));
+        opened.as_ref().inspect(|span| span_began(span, link.token));
         frames.push(Frame {
             link,
             opened,
@@ -185,7 +188,7 @@ pub(crate) fn leave(token: u64, otherwise: bool) -> bool {
         ..
     }) = &frame
     {
-        span_ending(span);
+        span_ending(span, token);
     }
     frame.is_some()
 }

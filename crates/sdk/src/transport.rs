@@ -4,9 +4,6 @@ pub(crate) use wakeline_shard::{DropCause, RecordKind as Kind};
 
 use crate::{Name, mode};
 
-/// A packet with more may not fit the slots of a small spool.
-pub(crate) const MAX_PAYLOAD_BYTES: usize = 60_000;
-
 /// A packet with more names than this allocates.
 const FEW_NAMES: usize = 16;
 

@@ -1,0 +1,96 @@
+//! What one thread has begun and not yet ended.
+
+use std::cell::RefCell;
+use std::thread::LocalKey;
+
+use super::{CollectorError, tally};
+use crate::transport::{self, DropCause, Kind};
+
+/// Bounds the memory of a program that never ends what it begins.
+const MAX_OPEN: usize = 1024;
+
+pub(super) struct Open<T> {
+    generation: u32,
+    last_serial: u64,
+    /// With their tokens, oldest first.
+    pub items: Vec<(u64, T)>,
+}
+
+pub(super) type Key<T> = &'static LocalKey<RefCell<Open<T>>>;
+
+impl<T> Open<T> {
+    pub const fn new() -> RefCell<Self> {
+        RefCell::new(Self {
+            generation: 0,
+            last_serial: 0,
+            items: Vec::new(),
+        })
+    }
+
+    /// Adds an item and returns its token.
+    pub fn push(&mut self, item: T) -> u64 {
+        // From the clock, so that another thread's token matches none of this thread's.
+        self.last_serial = transport::ticks().max(self.last_serial + 1);
+        let token = tally::tagged(self.generation, self.last_serial);
+        self.items.push((token, item));
+        token
+    }
+}
+
+/// Runs `work` on this generation's items, or counts a drop if they are out of reach.
+pub(super) fn with<T, R>(
+    key: Key<T>,
+    kind: Kind,
+    work: impl FnOnce(&mut Open<T>) -> R,
+) -> Option<R> {
+    let generation = transport::generation();
+    if generation == 0 {
+        return None;
+    }
+    let result = key.try_with(|open| {
+        let mut open = open.try_borrow_mut().map_err(|_| DropCause::Nesting)?;
+        if open.generation != generation {
+            open.generation = generation;
+            open.items.clear();
+        }
+        Ok(work(&mut open))
+    });
+    let result = result.unwrap_or(Err(DropCause::Teardown));
+    result
+        .map_err(|cause| transport::count_drop(kind, cause))
+        .ok()
+}
+
+/// Runs `work`, which pushes one item, if there is room. Returns the token, or 0.
+pub(super) fn begin<T>(key: Key<T>, kind: Kind, work: impl FnOnce(&mut Open<T>) -> u64) -> u64 {
+    let token = with(key, kind, |open| {
+        if open.items.len() < MAX_OPEN {
+            return work(open);
+        }
+        transport::count_drop(kind, DropCause::Nesting);
+        0
+    });
+    token.unwrap_or(0)
+}
+
+/// Runs `work` with the position of the token's item. A token from another generation is left
+/// alone: guards outlive sessions, and a forked child drops its parent's.
+pub(super) fn end<T>(
+    key: Key<T>,
+    kind: Kind,
+    token: u64,
+    work: impl FnOnce(&mut Open<T>, usize),
+) -> Result<(), CollectorError> {
+    if token == 0 || !tally::is_of(transport::generation(), token) {
+        return Ok(());
+    }
+    let ended = with(key, kind, |open| {
+        let Some(position) = open.items.iter().rposition(|item| item.0 == token) else {
+            transport::count_drop(kind, DropCause::Unbalanced);
+            return Err(CollectorError::Unbalanced);
+        };
+        work(open, position);
+        Ok(())
+    });
+    ended.unwrap_or(Ok(()))
+}
