@@ -8,6 +8,7 @@ mod reading;
 mod scale;
 mod start;
 mod stdio;
+mod text;
 
 use crate::figure::Figures;
 use crate::harness::Harness;
