@@ -29,8 +29,10 @@ fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
 /// Few enough records that a pipe holds them all, so no write waits for a reader.
 const BATCH: u64 = 200;
 
-/// Each writes records of one length for numbers of six digits.
-const RECORDS: [(&str, fn(u64)); 2] = [("marker", marker), ("message", message)];
+/// Writes a record whose length is the same for all numbers of six digits.
+type WriteRecord = fn(u64);
+
+const RECORDS: [(&str, WriteRecord); 2] = [("marker", marker), ("message", message)];
 
 fn marker(number: u64) {
     let _ = logger::write_span(&EndedSpan {
@@ -73,7 +75,7 @@ fn writing(harness: &Harness, figures: &mut Figures) -> Result<()> {
 /// `from` reads what is written to `to`.
 fn compare(
     harness: &Harness,
-    record: fn(u64),
+    record: WriteRecord,
     to: BorrowedFd<'_>,
     mut from: impl Read,
 ) -> Result<(f64, f64)> {

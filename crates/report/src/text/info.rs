@@ -28,7 +28,11 @@ pub fn write_info(
         format += &format!(", recorded by {}", escape::prose(&run.recorder));
     }
     page.field("Format", &format)?;
-    if file.whole {
+    // Text has no sections, and so no checksums.
+    let has_sections = !file.sections.is_empty();
+    if file.whole && !has_sections {
+        page.field("Whole", "yes, as far as can be told without checksums")?;
+    } else if file.whole {
         page.field("Whole", "yes; every checksum holds")?;
     } else {
         page.line(
@@ -71,12 +75,14 @@ pub fn write_info(
         .unwrap_or("not recorded");
     page.field("Stacks", if has_stacks { &stacks } else { why })?;
 
-    page.heading(STRONG, "Sections")?;
-    let sections = file.sections.iter();
-    let cells = sections.map(|it| [units::count(it.count), units::bytes(it.size_bytes)]);
-    let leads = page.columns(["Count", "Size"], "Kind", cells)?;
-    for (lead, section) in leads.iter().zip(&file.sections) {
-        page.line(lead, PLAIN, &escape::prose(&section.kind))?;
+    if has_sections {
+        page.heading(STRONG, "Sections")?;
+        let sections = file.sections.iter();
+        let cells = sections.map(|it| [units::count(it.count), units::bytes(it.size_bytes)]);
+        let leads = page.columns(["Count", "Size"], "Kind", cells)?;
+        for (lead, section) in leads.iter().zip(&file.sections) {
+            page.line(lead, PLAIN, &escape::prose(&section.kind))?;
+        }
     }
     gaps::section(page, &inventory.gaps, &[], &inventory.accounting)
 }
