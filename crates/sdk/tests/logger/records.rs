@@ -152,5 +152,8 @@ fn spans_become_markers_while_timing_is_enabled() {
         panic!("{text}");
     };
     assert!(inner.contains(" inv=7 hid=0 depth=1 name=inner ") && inner.ends_with(" rows=3"));
-    assert!(outer.contains(" inv=7 hid=0 depth=0 name=outer "), "{outer}");
+    assert!(
+        outer.contains(" inv=7 hid=0 depth=0 name=outer "),
+        "{outer}"
+    );
 }
