@@ -1,6 +1,6 @@
 //! The choice of events, the same for every command.
 
-use wakeline_model::{Block, Catalog, Event, FileCounters, Op, Process, ProcessId};
+use wakeline_model::{Block, CallTally, Catalog, Event, FileCounters, Op, Process, ProcessId};
 
 use crate::PathPattern;
 
@@ -102,6 +102,15 @@ impl<'a> Selection<'a> {
         let end_ns = self.catalog.run.duration_ns?;
         let end_ns = end_ns.min(self.until_ns.unwrap_or(u64::MAX));
         Some(end_ns.saturating_sub(self.since_ns))
+    }
+
+    pub(crate) fn looks_at_times(&self) -> bool {
+        self.since_ns > 0 || self.until_ns.is_some()
+    }
+
+    /// Whether a tally is wanted, if times do not matter.
+    pub(crate) fn keeps_tally(&self, tally: &CallTally) -> bool {
+        self.keeps_process(tally.process) && self.paths[tally.path.index()]
     }
 
     fn keeps_new_name(&self, event: &Event) -> bool {

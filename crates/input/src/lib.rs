@@ -15,7 +15,7 @@ mod recognise;
 mod stream;
 mod text;
 
-pub use darshan::darshan_gaps;
+pub use darshan::{darshan_gaps, darshan_trailer};
 pub use error::Error;
 pub use folder::{Folder, logs_in};
 pub use input::{Input, open, open_darshan, open_with};

@@ -1,6 +1,6 @@
 //! What inputs that count calls, rather than list them, know of each file.
 
-use crate::{Layer, PathId, ProcessId};
+use crate::{CallId, Layer, PathId, ProcessId, StackId};
 
 /// The calls on one file at one layer, by one process or by all ranks together.
 ///
@@ -198,6 +198,33 @@ pub struct Activity {
     pub bytes_read: Vec<u64>,
     /// Bytes written in each interval.
     pub bytes_written: Vec<u64>,
+}
+
+/// One process's calls of one function on one file from one stack: the sums of such events.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CallTally {
+    /// The process.
+    pub process: ProcessId,
+    /// The file.
+    pub path: PathId,
+    /// The function.
+    pub call: CallId,
+    /// The callers.
+    pub stack: Option<StackId>,
+    /// Whether MPI-IO calls caused these.
+    pub beneath_mpiio: bool,
+    /// How many they were.
+    pub calls: u64,
+    /// How many of them failed.
+    pub failed: u64,
+    /// How many never returned.
+    pub unfinished: u64,
+    /// Further calls, which a buffer served.
+    pub buffered_calls: u64,
+    /// The bytes that they moved.
+    pub bytes: u64,
+    /// The time that they took.
+    pub duration_ns: u64,
 }
 
 /// A way of looking at a run that some formats cannot supply.

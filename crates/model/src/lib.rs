@@ -22,7 +22,9 @@ mod tensor;
 
 pub use catalog::{Catalog, ClockAlignment, Run};
 pub use collected::{Access, CounterNotice, CounterReading, GaugePeak, ScopeVisit, Task, TaskRun};
-pub use counters::{Activity, FileCounters, RankBalance, RankShare, Tally, Transfers, View};
+pub use counters::{
+    Activity, CallTally, FileCounters, RankBalance, RankShare, Tally, Transfers, View,
+};
 pub use detail::{Detail, StreamUse};
 pub use element::{ElementType, Number};
 pub use event::{Call, Event, Layer, MpiCall, Op};

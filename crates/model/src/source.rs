@@ -1,6 +1,8 @@
 //! The trait that inputs implement.
 
-use crate::{Activity, Catalog, Event, FileCounters, Gap, ProcessId, Record, RecordBlock, View};
+use crate::{
+    Activity, CallTally, Catalog, Event, FileCounters, Gap, ProcessId, Record, RecordBlock, View,
+};
 
 /// What is known of a block of events without reading it, so that filters can skip it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +34,12 @@ pub trait Source: Sync {
 
     /// Counts for each file, if the input keeps those instead of a complete list of events.
     fn counters(&self) -> &[FileCounters] {
+        &[]
+    }
+
+    /// Every call by its stack, if the input keeps that beside its counters. These are the same
+    /// calls as the counters and the events stand for, so a sum takes only one of them.
+    fn call_tallies(&self) -> &[CallTally] {
         &[]
     }
 

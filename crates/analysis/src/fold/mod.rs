@@ -9,6 +9,7 @@ mod file_set;
 mod files;
 mod rank_files;
 mod stand_in;
+mod tallied;
 mod worker;
 
 use std::collections::BinaryHeap;
@@ -107,6 +108,7 @@ pub(crate) struct Fold<'a> {
 }
 
 /// What a pass finds that belongs to its input alone.
+#[derive(Default)]
 pub(crate) struct Folded {
     pub(crate) by_process: Vec<Totals>,
     /// How many ranks used each path; empty if none did.
@@ -121,6 +123,10 @@ pub(crate) struct Folded {
 impl Fold<'_> {
     /// Adds the selected events to the tables.
     pub(crate) fn run(&self, progress: &(dyn Fn(u64) + Sync)) -> Folded {
+        if let Some(folded) = self.add_tallied() {
+            progress(count_events(self.source));
+            return folded;
+        }
         let (catalog, blocks) = (self.source.catalog(), self.source.blocks());
         let (mut kept, skipped): (Vec<_>, Vec<_>) =
             (0..blocks.len()).partition(|&index| self.selection.keeps_block(&blocks[index]));

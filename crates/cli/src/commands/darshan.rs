@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use wakeline_analysis::GapRow;
 use wakeline_darshan::text::{CounterOptions, PrintError, Printer};
+use wakeline_darshan::trailer::Trailer;
 use wakeline_report::escape;
 
 use crate::inputs::{self, Strictness};
-use crate::messages::{Failure, Outcome};
+use crate::messages::{self, Failure, Outcome};
 use crate::output;
 
 const EXAMPLES: &str = "\
@@ -23,7 +24,8 @@ Examples:
 const DXT_EXAMPLES: &str = "\
 Examples:
   wakeline darshan dxt job.darshan | awk '$1 == \"X_POSIX\" && $6 < 4096'
-  wakeline darshan dxt --show-incomplete job.darshan > job.dxt";
+  wakeline darshan dxt --show-incomplete job.darshan > job.dxt
+  wakeline darshan dxt --stacks exported.darshan";
 
 /// Print a Darshan log as Darshan's own parsers do
 #[derive(clap::Args)]
@@ -46,6 +48,9 @@ enum Text {
     /// Print each traced read and write, as darshan-dxt-parser does
     #[command(after_help = DXT_EXAMPLES)]
     Dxt {
+        /// Print each call's stack below it, as comments; only logs from `wakeline export` have them
+        #[arg(long)]
+        stacks: bool,
         #[command(flatten)]
         common: Common,
     },
@@ -101,23 +106,35 @@ pub fn run(args: Args) -> Outcome {
     match args.text {
         Text::Counters { parts, mut common } => {
             common.show_incomplete |= parts.all;
-            print(&common, |printer| printer.counters(parts.options()))
+            print(&common, false, |printer, _| {
+                printer.counters(parts.options())
+            })
         }
-        Text::Dxt { common } => print(&common, |printer| printer.dxt()),
+        Text::Dxt { stacks, common } => print(&common, stacks, |printer, trailer| {
+            printer.dxt_with_stacks(trailer)
+        }),
     }
 }
 
 fn print(
     common: &Common,
-    text: impl FnOnce(&mut Printer<'_>) -> Result<(), PrintError>,
+    wants_stacks: bool,
+    text: impl FnOnce(&mut Printer<'_>, Option<&Trailer>) -> Result<(), PrintError>,
 ) -> Outcome {
     let path: &Path = &common.log;
     let log = wakeline_input::open_darshan(inputs::file_named(path)).map_err(Failure::new)?;
+    let trailer = match wants_stacks {
+        true => wakeline_input::darshan_trailer(&log),
+        false => Ok(None),
+    };
+    if wants_stacks && trailer == Ok(None) {
+        messages::warn("the log has no stacks; trace with `wakeline run`, and export that log");
+    }
     let (mut damage, mut stopped) = (Vec::new(), None);
     let written = output::print(|out| {
         let printer = Printer::new(&log, out, |name| escape::prose(name));
         let mut printer = printer.show_incomplete(common.show_incomplete);
-        let printed = text(&mut printer);
+        let printed = text(&mut printer, trailer.as_ref().ok().and_then(Option::as_ref));
         damage = printer.damage().to_vec();
         match printed {
             Err(PrintError::Output(error)) => return Err(error),
@@ -126,6 +143,7 @@ fn print(
         Ok(())
     });
     let gaps = wakeline_input::darshan_gaps(&log, &damage).into_iter();
+    let gaps = gaps.chain(trailer.err());
     let (input, count) = (0, 1);
     let mut gaps: Vec<_> = gaps.map(|gap| GapRow { gap, input, count }).collect();
     gaps.sort();

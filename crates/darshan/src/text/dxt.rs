@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 
 use super::number::{Fixed, eight_wide, seconds, sixteen_wide};
+use super::stacks::StackLines;
 use super::{PrintError, Printer};
+use crate::trailer::Trailer;
 use crate::{Damage, Direction, Dxt, DxtHead, Module, Record, Segment, Striping};
 
 const TITLES: &str =
@@ -24,13 +26,23 @@ impl Printer<'_> {
     ///
     /// The output failed, or a DXT module is incomplete. What comes before it has been printed.
     pub fn dxt(&mut self) -> Result<(), PrintError> {
+        self.dxt_with_stacks(None)
+    }
+
+    /// The same, with each row's stack below it as comments. `trailer` is the log's own.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::dxt`].
+    pub fn dxt_with_stacks(&mut self, trailer: Option<&Trailer>) -> Result<(), PrintError> {
         self.preamble()?;
         for module in [Module::DxtPosix, Module::DxtMpiIo] {
             let Some(slot) = self.log.header().slot(module) else {
                 continue;
             };
             self.start_module(module, slot, 51)?;
-            match self.traces(module) {
+            let stacks = trailer.and_then(|it| StackLines::new(it, module, self.escape));
+            match self.traces(module, stacks) {
                 Ok(()) => {}
                 Err(Stop::Damage(damage)) => self.damage.push(damage),
                 Err(Stop::Output(error)) => return Err(error.into()),
@@ -51,7 +63,7 @@ impl Printer<'_> {
         files
     }
 
-    fn traces(&mut self, module: Module) -> Result<(), Stop> {
+    fn traces(&mut self, module: Module, mut stacks: Option<StackLines<'_>>) -> Result<(), Stop> {
         let is_posix = module == Module::DxtPosix;
         let stripings = if is_posix {
             self.stripings()
@@ -83,7 +95,13 @@ impl Printer<'_> {
                 let rows = &mut rows[usize::from(direction == Direction::Read)];
                 for chunk in segments.chunks(ROWS_AT_ONCE) {
                     text.clear();
-                    let made = chunk.iter().try_for_each(|it| rows.push(&mut text, it));
+                    let made = chunk.iter().try_for_each(|segment| {
+                        rows.push(&mut text, segment)?;
+                        if let Some(stacks) = &mut stacks {
+                            stacks.push_next(&mut text);
+                        }
+                        Ok(())
+                    });
                     made.and_then(|()| self.out.write_all(&text))
                         .map_err(Stop::Output)?;
                 }

@@ -8,6 +8,7 @@ mod dxt;
 mod number;
 mod preamble;
 mod rows;
+mod stacks;
 mod totals;
 mod usage;
 

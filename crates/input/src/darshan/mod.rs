@@ -3,16 +3,21 @@
 mod counters;
 mod gaps;
 mod packing;
+mod stacks;
 mod store;
 mod tables;
 mod traces;
 
 use wakeline_darshan::{Damage, Dxt, Header, Heatmap, Log, Module, Record};
-use wakeline_model::{Activity, Block, Catalog, Event, FileCounters, Gap, Layer, Source, View};
+use wakeline_model::{
+    Activity, Block, CallTally, Catalog, Event, FileCounters, Gap, Layer, Source, View,
+};
 
 use crate::SectionTotal;
 use crate::error::Cause;
 use crate::format::Opened;
+use stacks::Stacks;
+pub use stacks::darshan_trailer;
 use tables::{Tables, nanoseconds};
 use traces::Traces;
 
@@ -34,6 +39,7 @@ pub(crate) struct Darshan {
     counters: Vec<FileCounters>,
     activity: Vec<Activity>,
     traces: Traces,
+    stacks: Stacks,
     has_damaged_trace: bool,
 }
 
@@ -78,7 +84,13 @@ impl Darshan {
         counters::mark_layers(&mut counters);
         traces.link_layers(&counters);
         gaps.extend(gaps::untraced(log, &counters));
+        let trailer = darshan_trailer(log).unwrap_or_else(|gap| {
+            gaps.push(gap);
+            None
+        });
+        let stacks = trailer.map(|it| Stacks::new(it, traces.pieces(), &mut tables));
         Ok(Self {
+            stacks: stacks.unwrap_or_default(),
             header: log.header().clone(),
             catalog: tables.into_catalog(gaps),
             counters,
@@ -120,7 +132,13 @@ impl Source for Darshan {
             events.clear();
             let detail = format!("A temporary file of DXT segments cannot be read: {error}.");
             Gap::new("damaged", detail)
-        })
+        })?;
+        self.stacks.attach(index, events);
+        Ok(())
+    }
+
+    fn call_tallies(&self) -> &[CallTally] {
+        &self.stacks.tallies
     }
 
     fn counters(&self) -> &[FileCounters] {

@@ -89,6 +89,10 @@ impl<'a> Tables<'a> {
         }
     }
 
+    pub fn catalog(&mut self) -> &mut Catalog {
+        &mut self.catalog
+    }
+
     pub fn into_catalog(self, gaps: Vec<Gap>) -> Catalog {
         Catalog {
             gaps,
@@ -105,9 +109,10 @@ fn run(log: &Log) -> Run {
         command: words.filter(|it| !it.is_empty()).map(Vec::from).collect(),
         start_unix_ns: start.try_into().unwrap_or(0),
         duration_ns: log.run_seconds().map(nanoseconds),
-        recorder: match job.metadata_value("lib_ver") {
-            Some(release) => format!("Darshan {}", String::from_utf8_lossy(release)),
-            None => "Darshan".to_owned(),
+        recorder: match ["exporter", "lib_ver"].map(|key| job.metadata_value(key)) {
+            [Some(exporter), _] => String::from_utf8_lossy(exporter).into(),
+            [_, Some(release)] => format!("Darshan {}", String::from_utf8_lossy(release)),
+            _ => "Darshan".to_owned(),
         },
         ranks: job.nprocs.try_into().ok().filter(|&ranks| ranks > 0),
         ..Run::default()

@@ -1,7 +1,10 @@
 //! `wakeline export --to darshan`, on real programs and with Darshan's own tools.
 
 mod agreement;
+mod command;
 mod python_tools;
+mod round_trip;
+mod streams;
 
 use std::path::{Path, PathBuf};
 
