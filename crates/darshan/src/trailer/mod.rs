@@ -26,6 +26,9 @@ pub struct Trailer {
     pub frames: Vec<Frame>,
     /// Distinct stacks.
     pub stacks: Vec<Stack>,
+    /// Files that only the tallies know, by id. Darshan's tools would count them among the job's
+    /// files if they were in the log's own names.
+    pub names: Vec<(u64, Vec<u8>)>,
     /// Every call of the job, whether or not a segment stands for it too.
     pub tallies: Vec<CallTally>,
     /// The stacks of DXT_POSIX's segments.
@@ -84,7 +87,7 @@ pub struct Stack {
 /// One rank's calls of one function on one file from one stack.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CallTally {
-    /// The id of the file's name in the log.
+    /// The id of the file's name, in the log or in the trailer.
     pub id: u64,
     /// The rank.
     pub rank: u32,

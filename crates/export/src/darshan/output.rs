@@ -9,7 +9,6 @@ use super::job;
 use super::names::legible;
 use super::ranks::Ranks;
 use super::reduce::Reducer;
-use super::stacks::Stacks;
 use super::state::{Files, State};
 
 pub fn write(
@@ -25,9 +24,6 @@ pub fn write(
         is_named[path.index()] = true;
         // Also enters the mounts of the files that have no POSIX record.
         state.mounts.block_bytes(&catalog.paths[path.index()]);
-    }
-    for path in state.stacks.iter().flat_map(Stacks::paths) {
-        is_named[path.index()] = true;
     }
     let ids = Vec::from_iter(catalog.paths.iter().map(|path| record_id(path)));
     let named = (0..ids.len()).filter(|at| is_named[*at]);
@@ -69,7 +65,7 @@ pub fn write(
     }
     drop(state.segments);
     (state.heatmaps.into_records()).try_for_each(|map| log.writer.heatmap(&map))?;
-    let trailer = state.stacks.map(Stacks::finish);
+    let trailer = state.stacks.map(|stacks| stacks.finish(is_named));
     log.writer.finish(trailer.as_ref()).map(drop)
 }
 

@@ -5,6 +5,8 @@ use wakeline_darshan::trailer::{self, Binary, CallTally, Trailer};
 use wakeline_darshan::{Module, record_id};
 use wakeline_model::{CallId, Catalog, Event, Layer, Origin, PathId, StackFrame, StackId};
 
+use super::names::legible;
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct TallyKey {
     rank: u32,
@@ -64,11 +66,6 @@ impl<'a> Stacks<'a> {
         tally.duration_ns = (tally.duration_ns).saturating_add(event.duration_ns.unwrap_or(0));
     }
 
-    /// The files that the tallies name, with repeats.
-    pub fn paths(&self) -> impl Iterator<Item = PathId> {
-        self.tallies.keys().map(|key| key.path)
-    }
-
     /// To be called for each segment, as it is written.
     #[inline]
     pub fn add_segment(&mut self, module: Module, stack: Option<StackId>) {
@@ -79,14 +76,20 @@ impl<'a> Stacks<'a> {
         }
     }
 
-    pub fn finish(mut self) -> Trailer {
+    /// `is_named` says which paths the log itself has names for.
+    pub fn finish(mut self, mut is_named: Vec<bool>) -> Trailer {
         let mut tallies = Vec::from_iter(std::mem::take(&mut self.tallies));
         tallies.sort_unstable_by_key(|(key, _)| *key);
         let catalog = self.catalog;
         for (key, sums) in tallies {
             let call = &catalog.calls[key.call.index()];
+            let path = &catalog.paths[key.path.index()];
+            let id = record_id(path);
+            if !std::mem::replace(&mut is_named[key.path.index()], true) {
+                self.trailer.names.push((id, legible(path).into()));
+            }
             let tally = CallTally {
-                id: record_id(&catalog.paths[key.path.index()]),
+                id,
                 rank: key.rank,
                 call: self.text(&call.name),
                 layer: self.text(call.layer.name()),

@@ -41,6 +41,9 @@ impl Stacks {
     /// Enters the trailer's stacks and calls in `tables`, which must have no stack yet.
     pub fn new(trailer: Trailer, pieces: &[Piece], tables: &mut Tables<'_>) -> Self {
         add_stacks(&trailer, tables.catalog());
+        for (id, name) in &trailer.names {
+            tables.add_path(*id, name);
+        }
         let mut calls = HashMap::new();
         let tally = |stored: &trailer::CallTally| {
             let names = [stored.call, stored.layer, stored.op];

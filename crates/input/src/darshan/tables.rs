@@ -66,6 +66,14 @@ impl<'a> Tables<'a> {
         })
     }
 
+    /// Enters a file that the log's own names lack.
+    pub fn add_path(&mut self, id: u64, name: &[u8]) {
+        self.path_of_id.entry(id).or_insert_with(|| {
+            self.catalog.paths.push(name.into());
+            PathId(self.catalog.paths.len() as u32 - 1)
+        });
+    }
+
     /// `None` for a record of all ranks. Darshan keeps no pid, so the rank stands in for it.
     pub fn process(&mut self, rank: i64) -> Option<ProcessId> {
         let rank = u32::try_from(rank).ok()?;

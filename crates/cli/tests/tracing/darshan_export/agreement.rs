@@ -77,8 +77,15 @@ fn segments(darshan: &Path, scratch: &Scratch, log: &Path, file: &str) -> Vec<St
     let rows = traces
         .flat_map(str::lines)
         .filter(|line| line.trim_start().starts_with("X_"));
-    let mut rows =
-        Vec::from_iter(rows.map(|row| Vec::from_iter(row.split_whitespace().take(6)).join(" ")));
+    let shown = |row: &str| {
+        let mut fields = Vec::from_iter(row.split_whitespace().take(6));
+        if fields[0] == "X_MPIIO" {
+            // Under Open MPI, Darshan does not ask for offsets.
+            fields.remove(4);
+        }
+        fields.join(" ")
+    };
+    let mut rows = Vec::from_iter(rows.map(shown));
     rows.sort();
     rows
 }

@@ -1,0 +1,3 @@
+//! Whole logs, read and written.
+
+mod written;
