@@ -12,7 +12,7 @@ pub use descriptor::Descriptor;
 pub use filter::{Kind, is_recorded};
 pub use path::{Path, PathText, kernel_name};
 pub use position::{At, note_sharing, note_unseen_moves, sharing_epoch};
-pub use stream_tally::{Direction, PACKED_BYTES};
+pub use stream_tally::{Direction, watch_threads};
 pub use table::{
     duplicate, end_vfork, entry, existing, forget, forget_range, known, recorded,
     reset_buffered_calls, set_append, with_stranded_calls,

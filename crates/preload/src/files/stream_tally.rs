@@ -1,9 +1,11 @@
 //! What the program has done with a descriptor's stream since its last event.
 
 use core::sync::atomic::Ordering::Relaxed;
-use core::sync::atomic::{AtomicU32, AtomicU64};
+use core::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32, AtomicU64};
 
 use wakeline_shard::StreamUse;
+
+use crate::link::first_definition;
 
 /// Which way a stream call moves bytes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -13,16 +15,27 @@ pub enum Direction {
 }
 
 /// A larger transfer is not packed.
-pub const PACKED_BYTES: u64 = 1 << 20;
+const PACKED_BYTES: u64 = 1 << 20;
 /// Either half of a packed word is half full. The rest is room for the threads that add to it
 /// before one of them has emptied it.
 const NEARLY_FULL: u64 = 1 << 63 | 1 << 31;
+
+static NEVER: AtomicU8 = AtomicU8::new(0);
+/// Points at a byte that is 0 unless the process is known to have one thread.
+static IS_ALONE: AtomicPtr<AtomicU8> = AtomicPtr::new((&raw const NEVER).cast_mut());
+
+/// Finds glibc's own flag, which it has from release 2.32 and clears before a thread starts.
+pub fn watch_threads() {
+    if let Some(flag) = first_definition("__libc_single_threaded") {
+        IS_ALONE.store(flag as *mut AtomicU8, Relaxed);
+    }
+}
 
 /// All-zero bytes are a stream that has not been used.
 #[repr(C)]
 pub struct StreamTally {
     /// By direction, the transfers that the buffer served: their bytes in the high half and their
-    /// number in the low half, so that one atomic addition counts both.
+    /// number in the low half, so that one addition counts both.
     packed: [AtomicU64; 2],
     bytes: [AtomicU64; 2],
     /// The position as the program sees it, but for what is still packed.
@@ -45,10 +58,21 @@ macro_rules! take {
 }
 
 impl StreamTally {
-    /// Counts a transfer of at most [`PACKED_BYTES`]. Says whether it is time to [`Self::unpack`].
+    /// Counts a transfer, unless it is too large or it is time to [`Self::unpack`].
     #[inline(always)]
     pub fn pack(&self, direction: Direction, bytes: u64) -> bool {
-        self.packed[direction as usize].fetch_add(bytes << 32 | 1, Relaxed) & NEARLY_FULL != 0
+        let (word, step) = (&self.packed[direction as usize], bytes << 32 | 1);
+        let before = word.load(Relaxed);
+        if bytes > PACKED_BYTES || before & NEARLY_FULL != 0 {
+            return false;
+        }
+        // A locked addition costs more than all the rest of the interposer.
+        // SAFETY: the byte is a static of this library, of libc or of the executable.
+        match unsafe { &*IS_ALONE.load(Relaxed) }.load(Relaxed) {
+            0 => _ = word.fetch_add(step, Relaxed),
+            _ => word.store(before + step, Relaxed),
+        }
+        true
     }
 
     /// Moves the packed transfers to the wide counts, and returns how many they were.

@@ -6,25 +6,28 @@ use core::sync::atomic::Ordering::Relaxed;
 use libc::{EOF, FILE};
 
 use super::Stream;
-use crate::files::{Descriptor, Direction, PACKED_BYTES};
+use crate::files::{Descriptor, Direction};
 
-/// What a call did, whether or not it reached the kernel.
+/// What a call did, whether or not it reached the kernel. Its fields are plain words, so that it
+/// travels in registers.
 #[derive(Clone, Copy)]
 pub enum Effect {
     /// It failed, moved nothing, or only asked.
     Nothing,
-    Moved(Direction, u64),
+    Read(u64),
+    Wrote(u64),
     Flushed,
-    /// It set the position: to this, if the stream knows it.
-    Positioned(Option<u64>),
+    /// It set the position: to this, or to somewhere unknown if this is negative.
+    Positioned(i64),
 }
 
 impl Effect {
     #[inline(always)]
     pub fn moved(direction: Direction, bytes: usize) -> Self {
-        match bytes {
-            0 => Self::Nothing,
-            _ => Self::Moved(direction, bytes as u64),
+        match (bytes as u64, direction) {
+            (0, _) => Self::Nothing,
+            (bytes, Direction::Read) => Self::Read(bytes),
+            (bytes, Direction::Write) => Self::Wrote(bytes),
         }
     }
 
@@ -85,28 +88,32 @@ impl Effect {
     /// Counts a call that the buffer served.
     #[inline(always)]
     pub fn count_buffered(self, file: &Descriptor) {
-        match self {
-            Self::Moved(direction, bytes) if bytes <= PACKED_BYTES => {
-                if file.stream.pack(direction, bytes) {
-                    file.unpack_stream();
-                }
-            }
-            _ => {
-                file.buffered_calls.fetch_add(1, Relaxed);
-                self.count(file);
-            }
+        let is_packed = match self {
+            Self::Read(bytes) => file.stream.pack(Direction::Read, bytes),
+            Self::Wrote(bytes) => file.stream.pack(Direction::Write, bytes),
+            _ => false,
+        };
+        if !is_packed {
+            self.count_unpacked(file);
         }
     }
 
+    #[cold]
+    fn count_unpacked(self, file: &Descriptor) {
+        file.buffered_calls.fetch_add(1, Relaxed);
+        self.count(file);
+    }
+
     /// Counts the effect alone, as for a call that has events of its own.
-    #[inline(never)]
+    #[cold]
     pub fn count(self, file: &Descriptor) {
         file.unpack_stream();
         match self {
             Self::Nothing => {}
-            Self::Moved(direction, bytes) => file.stream.add(direction, 1, bytes),
+            Self::Read(bytes) => file.stream.add(Direction::Read, 1, bytes),
+            Self::Wrote(bytes) => file.stream.add(Direction::Write, 1, bytes),
             Self::Flushed => _ = file.stream.flushes.fetch_add(1, Relaxed),
-            Self::Positioned(position) => file.stream.seek(position),
+            Self::Positioned(position) => file.stream.seek(position.try_into().ok()),
         }
     }
 }

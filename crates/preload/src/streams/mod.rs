@@ -51,15 +51,15 @@ impl Stream {
         })
     }
 
-    /// The position of a stream that has just been given one.
+    /// The position of a stream that has just been given one; negative if it is unknown.
     ///
     /// # Safety
     ///
     /// `stream` is open.
-    unsafe fn position(stream: *mut FILE) -> Option<u64> {
+    unsafe fn position(stream: *mut FILE) -> i64 {
         // SAFETY: the caller's promise.
         let (offset, unread) = unsafe { ((*stream.cast::<Self>()).offset, Self::unread(stream)) };
-        u64::try_from(offset).ok()?.checked_sub(unread)
+        offset.saturating_sub_unsigned(unread)
     }
 }
 
@@ -173,6 +173,7 @@ fn report_calls(call: Call, fd: c_int) {
 
 /// Called from the library's constructor.
 pub fn start() {
+    files::watch_threads();
     if !hooks::install() {
         wakeline_recorder::note(&Note::Unseen(Unseen::Streams));
     }
