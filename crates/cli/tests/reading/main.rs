@@ -1,6 +1,7 @@
 //! `report`, `events` and `info`, run as a user runs them, on logs that the tests write.
 
 mod damage;
+mod darshan;
 mod events;
 mod info;
 mod mpi;
