@@ -8,6 +8,7 @@ use std::process::ExitCode;
 
 use wakeline_analysis::GapRow;
 use wakeline_input::Input;
+use wakeline_model::View;
 use wakeline_report::{describe_gap, escape};
 
 use crate::messages::{self, Failure, Outcome};
@@ -97,6 +98,13 @@ pub fn is_log(path: &Path) -> bool {
     let length = wakeline_log::PREFIX_BYTES as u64;
     let read = File::open(path).and_then(|file| file.take(length).read_to_end(&mut prefix));
     read.is_ok() && wakeline_log::is_log(&prefix)
+}
+
+/// Says why an input cannot supply `view`, if it cannot.
+pub fn warn_if_lacking(input: &Input, view: View) {
+    if let Some(why) = input.source().lacks(view) {
+        messages::warn(why);
+    }
 }
 
 /// Progress through an input's events.

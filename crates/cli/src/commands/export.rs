@@ -68,6 +68,7 @@ pub fn run(args: Args) -> Outcome {
     let filter = args.filter.into_filter()?;
     let destination = Destination::new(&args.output, &args.input)?;
     let input = inputs::open(&args.input)?;
+    inputs::warn_if_lacking(&input, wakeline_model::View::Events);
 
     let progress = inputs::reading(&input);
     let request = Request {

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 
 use wakeline_analysis::{Completeness, Filter};
 use wakeline_input::Input;
+use wakeline_model::View;
 use wakeline_report::TextStyle;
 
 use crate::filter_args::FilterArgs;
@@ -83,8 +84,10 @@ impl Common {
                 "--path chooses among files, and the collectors record none; leave it out",
             ));
         }
+        let input = inputs::open(&self.input)?;
+        inputs::warn_if_lacking(&input, View::Spans);
         Ok(Inspection {
-            input: inputs::open(&self.input)?,
+            input,
             path: self.input,
             filter,
             json: self.json,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use wakeline_analysis::{GapRow, SpanOptions, SpanSummarizer, SpanSummary};
 use wakeline_input::{TextOptions, VisitSpan};
-use wakeline_model::{Catalog, Gap, RecordKind, Span};
+use wakeline_model::{Catalog, Gap, RecordKind, Span, View};
 use wakeline_report::{describe_gap, write_spans, write_spans_json};
 
 use crate::filter_args::FilterArgs;
@@ -117,6 +117,7 @@ fn add(summarizer: &mut SpanSummarizer<'_>, path: &Path) -> Result<Option<Failur
         }
         Err(failure) => return Err(failure),
     };
+    inputs::warn_if_lacking(&input, View::Spans);
     let blocks = input.source().record_blocks().iter();
     let blocks = blocks.filter(|block| block.kind == RecordKind::Span);
     let spans = blocks.fold(0, |sum, block| block.records.saturating_add(sum));

@@ -135,6 +135,12 @@ fn views_that_a_log_cannot_supply_say_why() {
             .contains("Darshan records no stacks")
     );
 
+    for command in ["spans", "inspect scopes"] {
+        assert!(run(STORED, command).err.contains("holds no spans, tasks"));
+    }
+    let export = run(&counted, "export --to darshan -o again.darshan");
+    assert!(export.err.contains("no DXT trace"), "{export:?}");
+
     let facts = |log: &[u8]| {
         let info = json(run(log, "info --json --strict"));
         let keys = [
