@@ -44,8 +44,7 @@ impl Register {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum OpClass {
-    /// Takes a slot in the reorder buffer and no port. Its destinations are ready at once, as a
-    /// zeroing idiom's are.
+    /// Takes a slot in the reorder buffer and no port. Its destinations are ready at once.
     Nop,
     /// Add, logic, move, compare, conditional move and address arithmetic.
     Integer,
@@ -115,6 +114,7 @@ pub struct MicroOp {
     pub(crate) class: OpClass,
     /// How many it takes from each [`Register::file`].
     pub(crate) physical_registers: [u8; 2],
+    pub(crate) zeroing: bool,
     sources: Registers<{ Self::MAX_SOURCES }>,
     destinations: Registers<{ Self::MAX_DESTINATIONS }>,
 }
@@ -142,9 +142,20 @@ impl MicroOp {
         };
         Self {
             class,
+            zeroing: false,
             physical_registers: [in_file(0), in_file(1)],
             sources: Registers::distinct(sources),
             destinations,
+        }
+    }
+
+    /// Marks a zeroing idiom, such as `xor eax, eax`, whose result does not depend on its sources.
+    /// It becomes a `Nop` where `back_end.zeroing_idioms` is set.
+    #[must_use]
+    pub fn zeroing(self) -> Self {
+        Self {
+            zeroing: true,
+            ..self
         }
     }
 

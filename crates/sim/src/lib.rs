@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod address_map;
 mod back_end;
 pub mod cache_only;
 pub mod config;
@@ -21,6 +22,8 @@ mod ring;
 mod simulation;
 mod statistics;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod watchdog;
 
 pub use config::{Config, ConfigError};

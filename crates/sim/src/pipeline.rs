@@ -92,10 +92,12 @@ impl Core {
     /// Runs the next instruction in no time. Returns `false` at the end of the stream.
     pub fn warm(&mut self, memory: &mut Memory, paths: &mut [Lookahead]) -> bool {
         let path = &mut paths[self.number];
-        let Some(record) = path.peek() else {
+        if !path.fill() {
             return false;
-        };
+        }
+        let record = *path.upcoming();
         self.front_end.warm(&record, path);
+        path.consume();
         let path = &paths[self.number];
         let [first, last] =
             [record.pc, record.fall_through().wrapping_sub(1)].map(|byte| path.line(byte));
@@ -160,6 +162,7 @@ impl Core {
         busy |= self.works(Stage::Issue, now)
             && self.back_end.issue(&mut Context { now, memory, path });
         busy |= self.works(Stage::Dispatch, now) && self.dispatch(now, path);
+        busy |= self.front_end.rename(now);
         busy |= self.works(Stage::Decode, now) && self.front_end.decode(now);
         busy |= self.works(Stage::Fetch, now) && self.front_end.fetch(now, memory, path);
         self.front_end.prefetch(now, memory, path);
@@ -305,11 +308,12 @@ impl Core {
             return Ok(false);
         }
         let core = self.number;
-        let has_more = |path: &mut Lookahead| match path.peek() {
-            Some(_) => Ok(true),
-            None => path
-                .take_error()
-                .map_or(Ok(false), |error| Err(Cause::Stream { core, error })),
+        let has_more = |path: &mut Lookahead| {
+            if path.fill() {
+                return Ok(true);
+            }
+            path.take_error()
+                .map_or(Ok(false), |error| Err(Cause::Stream { core, error }))
         };
         if has_more(path)? {
             return Ok(true);

@@ -33,6 +33,11 @@ impl<T: Copy + Default> Ring<T> {
         (self.tail - self.head) as usize
     }
 
+    #[inline]
+    pub fn holds(&self, position: u64) -> bool {
+        position.wrapping_sub(self.head) < self.tail - self.head
+    }
+
     pub fn front(&self) -> Option<&T> {
         (self.head != self.tail).then(|| &self[self.head])
     }

@@ -1,6 +1,6 @@
 //! Runs the cores and their memory on one clock, which jumps over cycles in which nothing happens.
 
-use crate::config::{MAX_CORES, Run, WhenFinished};
+use crate::config::{Run, WhenFinished};
 use crate::line::Space;
 use crate::memory::Memory;
 use crate::path::Lookahead;
@@ -43,13 +43,7 @@ impl Simulation {
         policies: &Policies,
     ) -> Result<Self, ConfigError> {
         config.validate()?;
-        if !(1..=MAX_CORES).contains(&workloads.len()) {
-            let problem = format!(
-                "{} is out of range; choose from 1 to {MAX_CORES}",
-                workloads.len()
-            );
-            return Err(ConfigError::new("cores", problem));
-        }
+        config.validate_for(workloads.len())?;
         let (mut cores, mut paths, mut spaces, mut address_spaces) =
             (vec![], vec![], vec![], vec![]);
         for (number, workload) in workloads.into_iter().enumerate() {
@@ -62,7 +56,7 @@ impl Simulation {
             }
             spaces.push(space);
             cores.push(Core::new(number, config, policies, workload.limit)?);
-            paths.push(Lookahead::new(workload.stream, space, config.run.lookahead));
+            paths.push(Lookahead::new(workload.stream, space, config));
         }
         Ok(Self {
             run: config.run.clone(),
@@ -96,7 +90,7 @@ impl Simulation {
         }
     }
 
-    fn warm_up(&mut self, progress: &mut dyn FnMut(Progress)) {
+    pub(crate) fn warm_up(&mut self, progress: &mut dyn FnMut(Progress)) {
         let mut any = true;
         while std::mem::take(&mut any) {
             for core in &mut self.cores {

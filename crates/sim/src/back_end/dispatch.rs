@@ -1,12 +1,13 @@
 //! Moves renamed micro-ops into the back end, in order, while every structure has room.
 
 use super::BackEnd;
-use super::links::Handle;
+use super::links::{Handle, List};
 use super::load_store::{Load, Touches};
 use super::rob::Entry;
+use super::wake_up::Sources;
 use crate::front_end::{Fate, Fetched, FrontEnd};
 use crate::path::Lookahead;
-use crate::{Cycle, MicroOp, OpClass};
+use crate::{Cycle, MicroOp, NEVER, OpClass};
 
 /// One to write the scheduler's entry, and one to select it.
 const CYCLES_TO_ISSUE: Cycle = 2;
@@ -51,28 +52,28 @@ impl BackEnd {
     ) -> Dispatched {
         let mut dispatched = Dispatched::default();
         for _ in 0..front_end.renamed(now) {
-            let fetched = front_end.fetched[front_end.fetched.head()];
+            let fetched = &front_end.fetched[front_end.fetched.head()];
             let micro_op = path
                 .code()
                 .micro_op(fetched.first_micro_op + self.cursor.micro_op);
             match self.admit(micro_op) {
-                Ok(scheduler) => self.enter(&fetched, micro_op, scheduler, now, path),
+                Ok(scheduler) => self.enter(fetched, micro_op, scheduler, now, path),
                 Err(limit) => {
                     dispatched.limit = limit;
                     break;
                 }
             }
             self.cursor.micro_op += 1;
-            if self.cursor.micro_op == fetched.micro_ops {
-                self.cursor.micro_op = 0;
-                front_end.fetched.drop_front();
-            }
+            let ends = self.cursor.micro_op == fetched.micro_ops;
             if fetched.fate == Fate::WrongPath {
                 dispatched.wrong += 1;
             } else {
                 dispatched.correct += 1;
-                self.cursor.recovering =
-                    fetched.fate.recovers_at_execute() && self.cursor.micro_op == 0;
+                self.cursor.recovering = ends & fetched.fate.recovers_at_execute();
+            }
+            if ends {
+                self.cursor.micro_op = 0;
+                front_end.fetched.drop_front();
             }
         }
         front_end.dispatched(dispatched.correct + dispatched.wrong);
@@ -110,53 +111,61 @@ impl BackEnd {
         now: Cycle,
         path: &Lookahead,
     ) {
-        let position = self.rob.tail();
+        let (position, class) = (self.rob.tail(), micro_op.class);
         self.cursor.stamp = self.cursor.stamp.wrapping_add(1);
-        let mut entry = Entry {
+        let consumer = Handle {
+            position,
             stamp: self.cursor.stamp,
-            class: micro_op.class,
+        };
+        let mut sources = Sources {
+            consumer,
+            unknown: 0,
+            ready: now + CYCLES_TO_ISSUE,
+        };
+        let mut queue_position = 0;
+        let executes = class != OpClass::Nop;
+        if executes {
+            for &source in micro_op.sources() {
+                self.wake_up
+                    .depend(&mut self.rob, &mut sources, self.renamer.writer(source));
+            }
+            if matches!(class, OpClass::Load | OpClass::Store | OpClass::Prefetch) {
+                queue_position = self.enter_queue(class, &mut sources, fetched.touches_end, path);
+            }
+            self.schedulers.used[usize::from(scheduler)] += 1;
+            if sources.unknown == 0 {
+                self.wake_up.wake_at(consumer, sources.ready, now);
+            }
+        }
+        let frees = self
+            .renamer
+            .write(micro_op, position, fetched.fate == Fate::WrongPath);
+        self.rob.push(Entry {
+            stamp: consumer.stamp,
+            class,
             scheduler,
             fate: fetched.fate,
             ends_instruction: self.cursor.micro_op + 1 == fetched.micro_ops,
+            issued: !executes,
+            frees,
             code: fetched.code,
-            ready: now + CYCLES_TO_ISSUE,
-            ..Entry::default()
-        };
-        if micro_op.class == OpClass::Nop {
-            entry.issued = true;
-            entry.done = now + 1;
-        } else {
-            for &source in micro_op.sources() {
-                if let Some(writer) = self.renamer.writer(source) {
-                    self.wake_up.depend(&mut self.rob, &mut entry, writer);
-                }
-            }
-            if matches!(
-                micro_op.class,
-                OpClass::Load | OpClass::Store | OpClass::Prefetch
-            ) {
-                self.enter_queue(&mut entry, fetched.touches_end, path);
-            }
-            self.schedulers.used[usize::from(scheduler)] += 1;
-            if entry.unknown_sources == 0 {
-                self.wake_up.wake_at(
-                    Handle {
-                        position,
-                        stamp: entry.stamp,
-                    },
-                    entry.ready,
-                    now,
-                );
-            }
-        }
-        entry.frees = self
-            .renamer
-            .write(micro_op, position, fetched.fate == Fate::WrongPath);
-        self.rob.push(entry);
+            unknown_sources: sources.unknown,
+            ready: sources.ready,
+            done: if executes { NEVER } else { now + 1 },
+            consumers: List::EMPTY,
+            queue_position,
+        });
     }
 
+    /// Returns the micro-op's place in the load or the store queue.
     #[inline]
-    fn enter_queue(&mut self, entry: &mut Entry, touches_end: u64, path: &Lookahead) {
+    fn enter_queue(
+        &mut self,
+        class: OpClass,
+        sources: &mut Sources,
+        touches_end: u64,
+        path: &Lookahead,
+    ) -> u64 {
         let cursor = &mut self.cursor;
         let first = cursor.touch;
         while cursor.touch < touches_end && path.touch(cursor.touch).micro_op == cursor.micro_op {
@@ -165,21 +174,21 @@ impl BackEnd {
         let touches = Touches::new(first..cursor.touch);
         let micro_op = self.rob.tail();
         let unit = &mut self.load_store;
-        if entry.class == OpClass::Store {
-            entry.queue_position = unit.stores.stores.tail();
+        if class == OpClass::Store {
             unit.stores.push(touches, micro_op, path);
-            return;
+            return unit.stores.stores.tail() - 1;
         }
-        let mut load = Load {
+        let wait_for = |store| self.wake_up.depend(&mut self.rob, sources, store);
+        let forwarded_by = match class {
+            OpClass::Load => unit.stores.find_sources(&touches, path, wait_for),
+            _ => None,
+        };
+        unit.loads.push(Load {
             touches,
             micro_op,
+            forwarded_by,
             ..Load::default()
-        };
-        if entry.class == OpClass::Load {
-            let wait_for = |store| self.wake_up.depend(&mut self.rob, entry, store);
-            load.forwarded_by = unit.stores.find_sources(&touches, path, wait_for);
-        }
-        entry.queue_position = unit.loads.tail();
-        unit.loads.push(load);
+        });
+        unit.loads.tail() - 1
     }
 }

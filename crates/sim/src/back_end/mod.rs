@@ -153,7 +153,7 @@ impl BackEnd {
             .back()
             .filter(|entry| entry.fate == Fate::WrongPath)
         {
-            self.wake_up.squash(self.rob.tail() - 1, entry.consumers);
+            self.wake_up.squash(self.rob.tail() - 1, entry);
             self.schedulers.used[usize::from(entry.scheduler)] -= u32::from(!entry.issued);
             match entry.class {
                 OpClass::Load | OpClass::Prefetch => self.load_store.loads.drop_back(),

@@ -24,19 +24,20 @@ impl Renamer {
         }
     }
 
-    /// The position of the register's last writer, which may have retired.
+    /// The position of the register's last writer. If the reorder buffer does not hold that, the
+    /// register is ready.
     #[inline]
-    pub fn writer(&self, register: Register) -> Option<u64> {
-        Some(self.writers[register.index()]).filter(|&writer| writer != UNWRITTEN)
+    pub fn writer(&self, register: Register) -> u64 {
+        self.writers[register.index()]
     }
 
     #[inline]
     pub fn has_room(&self, micro_op: &MicroOp) -> bool {
         let fits = |file: usize| {
             let needed = u32::from(micro_op.physical_registers[file]);
-            needed == 0 || self.used[file] + needed <= self.capacity[file]
+            needed <= self.capacity[file].saturating_sub(self.used[file])
         };
-        fits(0) && fits(1)
+        fits(0) & fits(1)
     }
 
     /// Returns how many registers of each file the micro-op's retirement will free.

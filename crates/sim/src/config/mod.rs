@@ -206,6 +206,8 @@ pub struct BackEnd {
     pub integer_registers: u32,
     /// Vector physical registers, the architectural ones included.
     pub vector_registers: u32,
+    /// Whether rename knows that `xor eax, eax` and its like need no source and no port.
+    pub zeroing_idioms: bool,
     /// Micro-ops in the reorder buffer.
     pub rob_entries: u32,
     /// Micro-ops retired in a cycle.

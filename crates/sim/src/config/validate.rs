@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{BackEnd, Cache, Config, ConfigError, Dram, LINE_BYTES};
+use super::{BackEnd, Cache, Config, ConfigError, Dram, LINE_BYTES, MAX_CORES};
 use crate::OpClass;
 
 type Checked = Result<(), ConfigError>;
@@ -11,10 +11,12 @@ const WIDTH: RangeInclusive<u64> = 1..=256;
 const QUEUE: RangeInclusive<u64> = 1..=16_384;
 const CYCLES: RangeInclusive<u64> = 1..=100_000;
 const WAYS: RangeInclusive<u64> = 1..=1024;
-const TABLE: RangeInclusive<u64> = 0..=1 << 24;
+const TABLE: RangeInclusive<u64> = 0..=1 << 20;
 const MHZ: RangeInclusive<u64> = 1..=100_000;
 const INSTRUCTIONS: RangeInclusive<u64> = 0..=1 << 60;
 const MAX_CACHE_BYTES: u64 = 4 << 30;
+/// Modelling a cache takes about a quarter of its size.
+const MAX_BYTES_OF_ALL_CACHES: u64 = 16 << 30;
 const MAX_PORTS: usize = 64;
 
 /// Checks fields against ranges, naming each by its path.
@@ -31,7 +33,7 @@ impl Config {
             run.clock_mhz in MHZ,
             run.warm_up in INSTRUCTIONS,
             run.timed_warm_up in INSTRUCTIONS,
-            run.lookahead in TABLE,
+            run.lookahead in 0..=1 << 24,
             run.watchdog_cycles in 1..=1 << 60,
             front_end.ftq_entries in QUEUE,
             front_end.targets_per_cycle in WIDTH,
@@ -115,6 +117,28 @@ impl Config {
         }
         refresh(&self.dram)?;
         ports(&self.back_end)
+    }
+
+    /// Checks a valid configuration for this many cores.
+    pub(crate) fn validate_for(&self, cores: usize) -> Checked {
+        in_range("cores", cores as u64, 1..=MAX_CORES as u64)?;
+        let private = [
+            ("l1i", self.l1i.bytes),
+            ("l1d", self.l1d.bytes),
+            ("l2", self.l2.bytes),
+        ];
+        let total =
+            self.llc.bytes + cores as u64 * private.iter().map(|(_, bytes)| bytes).sum::<u64>();
+        match private.into_iter().max_by_key(|&(_, bytes)| bytes) {
+            Some((largest, _)) if total > MAX_BYTES_OF_ALL_CACHES => Err(ConfigError::new(
+                format!("{largest}.bytes"),
+                format!(
+                    "the caches of {cores} cores come to {total} bytes, and the limit is \
+                     {MAX_BYTES_OF_ALL_CACHES}; lower it, or use fewer cores"
+                ),
+            )),
+            _ => Ok(()),
+        }
     }
 }
 

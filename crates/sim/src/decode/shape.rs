@@ -36,6 +36,7 @@ pub(super) struct Shape {
     pub stores: Vec<Vec<Register>>,
     pub updates: Vec<Update>,
     pub serializing: bool,
+    pub zeroing: bool,
 }
 
 impl Shape {
@@ -84,6 +85,9 @@ impl Shape {
                 ops.push(OpClass::Branch, &data, &self.destinations);
                 return ops.finish(branch, self.serializing);
             }
+            Some(class) if self.zeroing => ops
+                .0
+                .push(MicroOp::new(class, &data, &self.destinations).zeroing()),
             Some(class) if self.stores.is_empty() => ops.push(class, &data, &self.destinations),
             Some(class) => {
                 let is_address = |it: &Register| self.stores.iter().any(|store| store.contains(it));

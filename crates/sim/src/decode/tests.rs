@@ -21,10 +21,11 @@ fn describe(instruction: &Instruction) -> String {
     let ops = instruction.micro_ops.iter();
     let ops = ops.map(|op| {
         format!(
-            "{:?} {}>{}",
+            "{:?} {}>{}{}",
             op.class(),
             list(op.sources()),
-            list(op.destinations())
+            list(op.destinations()),
+            if op.zeroing { " zeroing" } else { "" }
         )
     });
     ops.collect::<Vec<_>>().join("; ")
@@ -59,7 +60,8 @@ fn x86_64_has_its_real_dependences() {
         ("add rax, [rax]", b"\x48\x03\x00", None, "Load r0>t; Integer r0,t>r0,f0,f1"),
         ("add [rbx], rax", b"\x48\x01\x03", None, "Load r3>t; Integer r0,t>f0,f1,t; Store r3,t>"),
         ("lea rax, [rbx+rcx]", b"\x48\x8d\x04\x0b", None, "Integer r1,r3>r0"),
-        ("xor eax, eax", b"\x31\xc0", None, "Nop >r0,f0,f1"),
+        ("xor eax, eax", b"\x31\xc0", None, "Integer r0>r0,f0,f1 zeroing"),
+        ("vpxor xmm0, xmm1, xmm1", b"\xc5\xf1\xef\xc1", None, "Vector v1>v0 zeroing"),
         ("xor eax, ebx", b"\x31\xd8", None, "Integer r0,r3>r0,f0,f1"),
         ("inc rax", b"\x48\xff\xc0", None, "Integer r0>r0,f1"),
         ("cmovb rax, rbx", b"\x48\x0f\x42\xc3", None, "Integer r0,r3,f0>r0"),

@@ -33,6 +33,7 @@ pub(super) fn shape(bitness: u32, bytes: &[u8]) -> Option<Shape> {
     let mut shape = operands(&instruction, info);
     separate_updates(&instruction, &mut shape);
     shape.work = work(&name, info, &shape);
+    mark_zeroing(&name, &instruction, &mut shape);
     shape.serializing = matches!(
         name.as_str(),
         "syscall"
@@ -149,14 +150,20 @@ fn work(name: &str, info: &InstructionInfo, shape: &Shape) -> Option<OpClass> {
     if has_memory && only_moves(name) {
         return None;
     }
-    // `xor eax, eax` and its like: iced-x86 lists no source for them.
-    let is_zeroing = contains_any(name, &["xor", "sub"]) && !has_memory && shape.sources.is_empty();
     Some(match () {
         _ if name.starts_with("prefetch") => OpClass::Prefetch,
-        _ if is_zeroing => OpClass::Nop,
         _ if is_vector => vector_work(name),
         _ => integer_work(name),
     })
+}
+
+/// `xor eax, eax` and its like. iced-x86 lists no source for them, but a core that does not know
+/// the idiom waits for one.
+fn mark_zeroing(name: &str, instruction: &Instruction, shape: &mut Shape) {
+    if contains_any(name, &["xor", "sub"]) && shape.loads.is_empty() && shape.sources.is_empty() {
+        shape.zeroing = true;
+        shape.sources.extend(register(instruction.op1_register()));
+    }
 }
 
 fn only_moves(name: &str) -> bool {

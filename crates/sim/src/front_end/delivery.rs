@@ -118,9 +118,9 @@ impl Delivery {
         });
     }
 
-    /// Moves micro-ops on by a stage. Returns whether any moved.
+    /// Moves micro-ops from the queue into rename. Returns whether any moved.
     #[inline]
-    pub fn advance(&mut self, now: Cycle) -> bool {
+    pub fn rename(&mut self, now: Cycle) -> bool {
         let renamed = self.queued.min(self.rename_width).min(self.rename.room());
         if renamed > 0 {
             self.queued -= renamed;
@@ -130,10 +130,16 @@ impl Delivery {
                 wrong_path: false,
             });
         }
+        renamed > 0
+    }
+
+    /// Moves micro-ops from the decoder into the queue. Returns whether any moved.
+    #[inline]
+    pub fn decode(&mut self, now: Cycle) -> bool {
         let decoded = self.decode.ready(now, self.queue_capacity - self.queued);
         self.decode.leave(decoded);
         self.queued += decoded;
-        renamed + decoded > 0
+        decoded > 0
     }
 
     /// How many micro-ops may be dispatched in this cycle.

@@ -2,6 +2,7 @@
 
 use crate::Cycle;
 use crate::config::FrontEnd;
+use crate::line::Line;
 use crate::memory::{Memory, Side};
 use crate::path::Lookahead;
 use crate::ring::Ring;
@@ -45,6 +46,7 @@ pub(super) struct Ftq {
     prefetches: bool,
     /// The position of the first target that the prefetcher has not seen.
     prefetched: u64,
+    last_line: Line,
 }
 
 impl Ftq {
@@ -54,6 +56,7 @@ impl Ftq {
             capacity: parameters.ftq_entries as usize,
             prefetches: parameters.prefetch,
             prefetched: 0,
+            last_line: Line::NONE,
         }
     }
 
@@ -70,10 +73,13 @@ impl Ftq {
         self.prefetched = self.prefetched.max(self.targets.head());
         while self.prefetched < self.targets.tail() {
             let target = &self.targets[self.prefetched];
-            let [first, last] = target.first_and_last_byte().map(|byte| path.line(byte));
-            let mut request = |line| memory.prefetch(core, Side::Code, line, target.start, now);
-            if !(request(first) && (last == first || request(last))) {
-                return;
+            for line in target.first_and_last_byte().map(|byte| path.line(byte)) {
+                if line != self.last_line
+                    && !memory.prefetch(core, Side::Code, line, target.start, now)
+                {
+                    return;
+                }
+                self.last_line = line;
             }
             self.prefetched += 1;
         }

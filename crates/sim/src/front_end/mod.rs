@@ -93,7 +93,7 @@ impl FrontEnd {
         Ok(Self {
             core,
             predictors: Predictors::new(config, policies)?,
-            seen: SeenCode::default(),
+            seen: SeenCode::new(),
             course: Course::Correct,
             targets_per_cycle: parameters.targets_per_cycle,
             wrong_path: parameters.wrong_path,
@@ -109,6 +109,12 @@ impl FrontEnd {
         })
     }
 
+    /// Returns whether any micro-op left the decoded queue.
+    #[inline]
+    pub fn rename(&mut self, now: Cycle) -> bool {
+        self.delivery.rename(now)
+    }
+
     /// Moves decoded micro-ops on. Returns whether anything changed.
     #[inline]
     pub fn decode(&mut self, now: Cycle) -> bool {
@@ -117,7 +123,7 @@ impl FrontEnd {
             self.delivery.drop_wrong_path();
             self.restart(now + 1);
         }
-        self.delivery.advance(now) || redirects
+        self.delivery.decode(now) || redirects
     }
 
     #[inline]

@@ -52,18 +52,17 @@ impl Predictors {
             next_pc: record.next_pc,
         };
         let (taken, overridden) = self.direction(branch, path);
+        let buffered = (taken || overridden || record.taken)
+            .then(|| self.btb.look_up(record.pc))
+            .flatten();
+        let last_target = buffered.map(|found| found.target);
+        let (target, if_wrong) = self.target(record, kind, last_target);
+        // The real buffer is kept up even so, for the wrong path and for indirect branches.
         let found = if self.perfect.btb {
-            Some(Found {
-                target: record.next_pc,
-                cycles: 1,
-            })
-        } else if taken || overridden || record.taken {
-            self.btb.look_up(record.pc)
+            Some(1)
         } else {
-            None
+            buffered.map(|found| found.cycles)
         };
-        let buffered = found.map(|found| found.target);
-        let (target, if_wrong) = self.target(record, kind, buffered);
 
         // Until decode, only the target buffer says that there is a branch at all.
         let steered = taken && found.is_some();
@@ -76,12 +75,12 @@ impl Predictors {
             (true, true) => Fate::Predicted,
         };
         let cycles = match found {
-            Some(found) if overridden => found.cycles.max(self.direction_cycles),
-            Some(found) if taken => found.cycles,
+            Some(cycles) if overridden => cycles.max(self.direction_cycles),
+            Some(cycles) if taken => cycles,
             _ => 1,
         };
 
-        if record.taken && buffered != Some(record.next_pc) {
+        if record.taken && last_target != Some(record.next_pc) {
             self.btb.learn(record.pc, record.next_pc);
         }
         self.indirect.update(branch, right_target);
@@ -115,42 +114,22 @@ impl Predictors {
         &mut self,
         record: &Record,
         kind: BranchKind,
-        buffered: Option<u64>,
+        last_target: Option<u64>,
     ) -> (Option<u64>, Fate) {
-        let truth = Some(record.next_pc);
-        match kind {
-            BranchKind::Conditional | BranchKind::Jump | BranchKind::Call => {
-                (buffered, Fate::DecodeRedirect)
-            }
-            BranchKind::Return => {
-                let stacked = self.returns.pop();
-                (
-                    if self.perfect.returns { truth } else { stacked },
-                    Fate::WrongReturn,
-                )
-            }
-            BranchKind::IndirectJump | BranchKind::IndirectCall if self.perfect.indirect => {
-                (truth, Fate::WrongIndirect)
-            }
-            BranchKind::IndirectJump | BranchKind::IndirectCall => {
-                // A perfect buffer knows where branches are, but not where an indirect one goes.
-                let last_target = if self.perfect.btb {
-                    self.last_target(record)
-                } else {
-                    buffered
-                };
-                (
-                    self.indirect.predict(record.pc).or(last_target),
-                    Fate::WrongIndirect,
-                )
-            }
-        }
-    }
-
-    fn last_target(&mut self, record: &Record) -> Option<u64> {
-        let found = self.btb.look_up(record.pc);
-        self.btb.learn(record.pc, record.next_pc);
-        found.map(|found| found.target)
+        let (guess, perfect, if_wrong) = match kind {
+            BranchKind::Conditional | BranchKind::Jump | BranchKind::Call => (
+                last_target,
+                self.perfect.btb && record.taken,
+                Fate::DecodeRedirect,
+            ),
+            BranchKind::Return => (self.returns.pop(), self.perfect.returns, Fate::WrongReturn),
+            BranchKind::IndirectJump | BranchKind::IndirectCall => (
+                self.indirect.predict(record.pc).or(last_target),
+                self.perfect.indirect,
+                Fate::WrongIndirect,
+            ),
+        };
+        (if perfect { Some(record.next_pc) } else { guess }, if_wrong)
     }
 
     /// Where a branch of the wrong path leads, unless it falls through.

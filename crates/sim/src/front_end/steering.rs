@@ -42,27 +42,30 @@ impl FrontEnd {
     /// A target, and how long the predictors took over it.
     #[inline]
     fn follow_correct_path(&mut self, path: &mut Lookahead) -> Option<(Target, Cycle)> {
-        let mut record = path.peek()?;
-        let mut target = Target::starting_at(record.pc, false);
+        let mut target = path
+            .fill()
+            .then(|| Target::starting_at(path.upcoming().pc, false))?;
         let mut slowest = 1;
         loop {
-            let (fate, cycles) = self.pass(&record, path);
+            let record = path.upcoming();
+            let (fate, cycles) = self.pass(record, path);
             slowest = cycles.max(slowest);
             target.append(
                 record.length,
                 self.enqueue(record.code, record.touches_end, fate, path),
             );
-            if fate != Fate::Predicted || record.ends_target {
+            let ends = fate != Fate::Predicted || record.ends_target;
+            path.consume();
+            if ends || !path.fill() {
                 target.redirects_at_decode = fate == Fate::DecodeRedirect;
                 return Some((target, slowest));
             }
-            record = path.peek().expect("a stream's last record ends its target");
         }
     }
 
     /// Predicts one instruction of the correct path, and sets the course after it.
     #[inline]
-    fn pass(&mut self, record: &Record, path: &mut Lookahead) -> (Fate, Cycle) {
+    fn pass(&mut self, record: &Record, path: &Lookahead) -> (Fate, Cycle) {
         self.seen.note(record);
         let mut outcome = (Fate::Predicted, 1);
         if let Some(kind) = record.branch.filter(|_| !record.last) {
@@ -80,7 +83,6 @@ impl FrontEnd {
             outcome.0 = Fate::Barrier;
             self.course = Course::Halted;
         }
-        path.consume();
         outcome
     }
 
@@ -123,7 +125,7 @@ impl FrontEnd {
     }
 
     /// Trains the predictors and the micro-op cache on the next instruction, in no time.
-    pub fn warm(&mut self, record: &Record, path: &mut Lookahead) {
+    pub fn warm(&mut self, record: &Record, path: &Lookahead) {
         self.pass(record, path);
         self.course = Course::Correct;
         let target = self

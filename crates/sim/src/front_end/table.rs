@@ -4,19 +4,20 @@ use crate::line::scramble;
 
 /// A map of bounded size, which forgets the entry of a set that was used longest ago.
 pub(super) struct Table<T> {
-    /// In each set, the entry that was used last comes first.
-    entries: Vec<Option<(u64, T)>>,
+    /// In each set, the entry that was used last comes first. Keys are kept inverted, so that an
+    /// empty entry stands only for the key that has every bit set.
+    entries: Vec<(u64, T)>,
     sets: u64,
     ways: usize,
 }
 
-impl<T: Copy> Table<T> {
+impl<T: Copy + Default> Table<T> {
     /// With no entries it holds nothing.
     pub fn new(entries: u32, ways: u32) -> Self {
         let sets = entries / ways;
         let ways = if sets == 0 { 0 } else { ways as usize };
         Self {
-            entries: vec![None; sets as usize * ways],
+            entries: vec![(0, T::default()); sets as usize * ways],
             sets: sets.into(),
             ways,
         }
@@ -27,28 +28,27 @@ impl<T: Copy> Table<T> {
         let set = self.set(key);
         let way = find(set, key)?;
         promote(set, way);
-        set[0].map(|(_, value)| value)
+        Some(set[0].1)
     }
 
     pub fn insert(&mut self, key: u64, value: T) {
         let set = self.set(key);
         if let Some(way) = find(set, key).or(set.len().checked_sub(1)) {
-            set[way] = Some((key, value));
+            set[way] = (!key, value);
             promote(set, way);
         }
     }
 
     #[inline]
-    fn set(&mut self, key: u64) -> &mut [Option<(u64, T)>] {
+    fn set(&mut self, key: u64) -> &mut [(u64, T)] {
         let set = ((scramble(key) >> 32) * self.sets) >> 32;
         &mut self.entries[set as usize * self.ways..][..self.ways]
     }
 }
 
 #[inline]
-fn find<T>(set: &[Option<(u64, T)>], key: u64) -> Option<usize> {
-    set.iter()
-        .position(|entry| matches!(entry, Some((held, _)) if *held == key))
+fn find<T>(set: &[(u64, T)], key: u64) -> Option<usize> {
+    set.iter().position(|entry| entry.0 == !key)
 }
 
 #[inline]

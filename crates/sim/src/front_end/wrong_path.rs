@@ -3,47 +3,48 @@
 //! It holds only instructions that the predictor has passed, however far the trace has been read,
 //! and no data addresses. So the wrong path knows nothing of the future.
 
-use rustc_hash::FxHashMap;
-
+use crate::address_map::AddressMap;
 use crate::path::{CodeId, Record};
 
 /// The length given to instructions that have never run.
 const UNKNOWN_LENGTH: u8 = 4;
 
-#[derive(Default)]
 pub(super) struct SeenCode {
-    by_address: FxHashMap<u64, (CodeId, u8)>,
-    /// By code, the length that it has in the map, or 0. This saves a lookup an instruction.
-    listed: Vec<u8>,
+    by_address: AddressMap<CodeId>,
+    /// By code, its length, or 0 if it is not in the map.
+    lengths: Vec<u8>,
 }
 
 impl SeenCode {
+    pub fn new() -> Self {
+        Self {
+            by_address: AddressMap::new(),
+            lengths: vec![UNKNOWN_LENGTH],
+        }
+    }
+
     #[inline]
     pub fn note(&mut self, record: &Record) {
-        if self.listed.get(record.code.index()) != Some(&record.length) {
+        if self.lengths.get(record.code.index()) != Some(&record.length) {
             self.list(record);
         }
     }
 
     #[cold]
     fn list(&mut self, record: &Record) {
-        if let Some((replaced, _)) = self
-            .by_address
-            .insert(record.pc, (record.code, record.length))
-        {
-            self.listed[replaced.index()] = 0;
+        let replaced = self.by_address.replace(record.pc, record.code);
+        if replaced != CodeId::UNKNOWN {
+            self.lengths[replaced.index()] = 0;
         }
-        self.listed
-            .resize(self.listed.len().max(record.code.index() + 1), 0);
-        self.listed[record.code.index()] = record.length;
+        self.lengths
+            .resize(self.lengths.len().max(record.code.index() + 1), 0);
+        self.lengths[record.code.index()] = record.length;
     }
 
     /// The instruction at `pc`, and its length.
     #[inline]
-    pub fn at(&self, pc: u64) -> (CodeId, u8) {
-        self.by_address
-            .get(&pc)
-            .copied()
-            .unwrap_or((CodeId::UNKNOWN, UNKNOWN_LENGTH))
+    pub fn at(&mut self, pc: u64) -> (CodeId, u8) {
+        let code = self.by_address.get(pc);
+        (code, self.lengths[code.index()])
     }
 }

@@ -127,6 +127,16 @@ impl Cache {
         (old_line != Line::NONE).then_some((old_line, old_block.state))
     }
 
+    #[cfg(test)]
+    pub fn contents(&self) -> impl Iterator<Item = (Line, State)> {
+        let states = self.blocks.iter().map(|block| block.state);
+        self.lines
+            .iter()
+            .copied()
+            .zip(states)
+            .filter(|&(line, _)| line != Line::NONE)
+    }
+
     pub fn remove(&mut self, line: Line) {
         if let Some(place) = self.place_of(line) {
             self.lines[place] = Line::NONE;

@@ -165,3 +165,58 @@ impl Memory {
         lines.into_iter().take(most).map(describe).collect()
     }
 }
+
+#[cfg(test)]
+impl Memory {
+    /// Asserts inclusion, a single writer and an exact directory. Returns how many lines have
+    /// several holders.
+    pub fn check_coherence(&self) -> usize {
+        let mut copies = FxHashMap::<Line, (u64, bool)>::default();
+        for (core, private) in self.cores.iter().enumerate() {
+            let second: FxHashMap<_, _> = private.l2.cache.contents().collect();
+            for (line, state) in private.l1.iter().flat_map(|l1| l1.cache.contents()) {
+                assert!(
+                    state as u8 <= second[&line] as u8,
+                    "{line:?} on core {core}"
+                );
+            }
+            for (line, state) in second.into_iter().filter(|_| private.shares_memory) {
+                let (cores, writable) = copies.entry(line).or_default();
+                *cores |= 1 << core;
+                *writable |= state != State::Shared;
+                assert!(
+                    !*writable || cores.count_ones() == 1,
+                    "{line:?} on core {core}"
+                );
+            }
+        }
+        let listed = self.directory.lines.iter();
+        assert_eq!(
+            copies,
+            listed
+                .map(|(&line, holders)| (line, (holders.cores, holders.exclusive)))
+                .collect()
+        );
+        copies
+            .values()
+            .filter(|(cores, _)| cores.count_ones() > 1)
+            .count()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::line::Space;
+
+    #[test]
+    fn the_list_of_bouncing_lines_is_bounded_and_keeps_the_busiest() {
+        let line = |number: usize| Line::containing(Space(0), number as u64 * 64);
+        let mut directory = Directory::default();
+        for number in [7, 7].into_iter().chain(0..=MOST_BOUNCING_LINES) {
+            directory.count_bounce(Request::prefetch(0, line(number), 0), 2);
+        }
+        assert_eq!(directory.bounces.len(), MOST_BOUNCING_LINES / 2 + 1);
+        assert_eq!(directory.bounces[&line(7)].transfers, 3);
+    }
+}

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::address_map::AddressMap;
 use crate::{AccessKind, BranchKind, Instruction, MicroOp, OpClass};
 
 /// How many earlier versions of an address are searched for one to use again.
@@ -37,21 +38,20 @@ pub(crate) struct Code {
 pub(crate) struct CodeTable {
     codes: Vec<Code>,
     micro_ops: Vec<MicroOp>,
-    versions: FxHashMap<u64, Versions>,
-}
-
-#[derive(Clone, Copy)]
-struct Versions {
-    current: CodeId,
-    newest: CodeId,
+    current: AddressMap<CodeId>,
+    /// The version that was made last, at each address that has several.
+    newest: FxHashMap<u64, CodeId>,
+    zeroing_idioms: bool,
 }
 
 impl CodeTable {
-    pub fn new() -> Self {
+    pub fn new(zeroing_idioms: bool) -> Self {
         let mut table = Self {
             codes: Vec::new(),
             micro_ops: Vec::new(),
-            versions: FxHashMap::default(),
+            current: AddressMap::new(),
+            newest: FxHashMap::default(),
+            zeroing_idioms,
         };
         table.append(0, &completed(Instruction::default()), None);
         table
@@ -77,29 +77,28 @@ impl CodeTable {
     }
 
     #[inline]
-    pub fn current(&self, pc: u64) -> Option<CodeId> {
-        self.versions.get(&pc).map(|versions| versions.current)
+    pub fn current(&mut self, pc: u64) -> Option<CodeId> {
+        Some(self.current.get(pc)).filter(|&id| id != CodeId::UNKNOWN)
     }
 
     /// Makes `instruction` the current version at `pc`.
     pub fn define(&mut self, pc: u64, instruction: Instruction) -> CodeId {
-        let instruction = completed(instruction);
-        let newest = self.versions.get(&pc).map(|versions| versions.newest);
+        let mut instruction = completed(instruction);
+        for micro_op in &mut instruction.micro_ops {
+            if micro_op.zeroing && self.zeroing_idioms {
+                *micro_op = MicroOp::new(OpClass::Nop, &[], micro_op.destinations());
+            }
+        }
+        let newest = self.newest.get(&pc).copied().or(self.current(pc));
         let known = std::iter::successors(newest, |&id| self.get(id).earlier_version)
             .take(VERSIONS_SEARCHED)
             .find(|&id| self.instruction(id) == instruction);
-        let versions = match known.zip(newest) {
-            Some((current, newest)) => Versions { current, newest },
-            None => {
-                let id = self.append(pc, &instruction, newest);
-                Versions {
-                    current: id,
-                    newest: id,
-                }
-            }
-        };
-        self.versions.insert(pc, versions);
-        versions.current
+        let id = known.unwrap_or_else(|| self.append(pc, &instruction, newest));
+        if known.is_none() && newest.is_some() {
+            self.newest.insert(pc, id);
+        }
+        self.current.replace(pc, id);
+        id
     }
 
     /// A version of `id` that has a micro-op for accesses of `kind`.

@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
-use super::Record;
 use crate::BranchKind;
 
 const LONGEST: u64 = 15;
@@ -19,27 +18,27 @@ pub(super) struct Lengths {
 }
 
 impl Lengths {
-    /// The length of `record`, judged by where it and earlier instructions went.
-    pub fn infer(&mut self, record: &Record) -> u8 {
-        let Some(kind) = record.branch else {
-            return gap(record.pc, record.next_pc).unwrap_or(GUESS);
+    /// The length of the instruction at `pc`, judged by where it and earlier instructions went.
+    pub fn infer(&mut self, pc: u64, next_pc: u64, branch: Option<BranchKind>, taken: bool) -> u8 {
+        let Some(kind) = branch else {
+            return gap(pc, next_pc).unwrap_or(GUESS);
         };
         match kind {
-            BranchKind::Conditional if !record.taken => self.learn(record.pc, record.next_pc),
+            BranchKind::Conditional if !taken => self.learn(pc, next_pc),
             BranchKind::Call | BranchKind::IndirectCall => {
                 if self.open_calls.len() == DEEPEST_CALLS {
                     self.open_calls.pop_front();
                 }
-                self.open_calls.push_back(record.pc);
+                self.open_calls.push_back(pc);
             }
             BranchKind::Return => {
                 if let Some(call) = self.open_calls.pop_back() {
-                    self.learn(call, record.next_pc);
+                    self.learn(call, next_pc);
                 }
             }
             _ => {}
         }
-        self.known.get(&record.pc).copied().unwrap_or(GUESS)
+        self.known.get(&pc).copied().unwrap_or(GUESS)
     }
 
     fn learn(&mut self, pc: u64, following: u64) {

@@ -9,7 +9,7 @@ use super::reader::Reader;
 use super::{CodeTable, Record, Touch};
 use crate::line::{Line, Space};
 use crate::ring::Ring;
-use crate::{InstructionStream, StreamError};
+use crate::{Config, InstructionStream, StreamError};
 
 /// A straight run of instructions of the correct path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -123,13 +123,17 @@ impl Lookahead {
 
 /// The pipeline's side.
 impl Lookahead {
-    pub(crate) fn new(stream: Box<dyn InstructionStream>, space: Space, depth: u32) -> Self {
+    pub(crate) fn new(stream: Box<dyn InstructionStream>, space: Space, config: &Config) -> Self {
         Self {
-            reader: Reader::new(stream, space),
+            reader: Reader::new(
+                stream,
+                space,
+                CodeTable::new(config.back_end.zeroing_idioms),
+            ),
             space,
             records: Ring::new(),
             predicted: 0,
-            depth,
+            depth: config.run.lookahead,
             targets_ahead: 0,
             oldest_starts_target: true,
             index: RefCell::new(Index {
@@ -155,20 +159,25 @@ impl Lookahead {
         self.reader.touches.head()
     }
 
-    /// The predictor's next record, or `None` at the end of the stream.
+    /// Reads as far as the depth asks. Returns whether the predictor has a next record.
     #[inline]
-    pub(crate) fn peek(&mut self) -> Option<Record> {
+    pub(crate) fn fill(&mut self) -> bool {
         while self.predicted == self.records.tail() || self.targets_ahead < self.depth {
-            let Some(record) = self.reader.read() else {
+            let Some(ends_target) = self.reader.read(&mut self.records) else {
                 break;
             };
-            self.targets_ahead += u32::from(record.ends_target);
-            self.records.push(record);
+            self.targets_ahead += u32::from(ends_target);
         }
-        (self.predicted != self.records.tail()).then(|| self.records[self.predicted])
+        self.predicted != self.records.tail()
     }
 
-    /// Moves the predictor past the record that `peek` gave.
+    /// The predictor's next record, which `fill` has said that there is.
+    #[inline]
+    pub(crate) fn upcoming(&self) -> &Record {
+        &self.records[self.predicted]
+    }
+
+    /// Moves the predictor past its next record.
     #[inline]
     pub(crate) fn consume(&mut self) {
         self.targets_ahead -= u32::from(self.records[self.predicted].ends_target);

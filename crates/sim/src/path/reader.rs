@@ -1,5 +1,6 @@
 //! Turns a stream's steps into records.
 
+use super::code::Code;
 use super::lengths::Lengths;
 use super::{CodeId, CodeTable, Record, Touch, ends_line};
 use crate::config::LINE_BYTES;
@@ -27,7 +28,7 @@ pub(super) struct Reader {
 }
 
 impl Reader {
-    pub fn new(stream: Box<dyn InstructionStream>, space: Space) -> Self {
+    pub fn new(stream: Box<dyn InstructionStream>, space: Space, code: CodeTable) -> Self {
         Self {
             stream,
             space,
@@ -35,7 +36,7 @@ impl Reader {
             state: State::Unread,
             lengths: Lengths::default(),
             error: None,
-            code: CodeTable::new(),
+            code,
             touches: Ring::new(),
         }
     }
@@ -48,50 +49,60 @@ impl Reader {
         Ok(rewound)
     }
 
+    /// Adds the next record to `records`. Returns whether it ends a fetch target, or `None` at the
+    /// end of the stream.
     #[inline]
-    pub fn read(&mut self) -> Option<Record> {
+    pub fn read(&mut self, records: &mut Ring<Record>) -> Option<bool> {
         if matches!(self.state, State::Unread) {
             self.advance();
         }
         let State::Holding(id) = self.state else {
             return None;
         };
-        let id = self.bind_accesses(id);
-        let code = self.code.get(id);
-        let serializing = code.serializing;
-        let mut record = Record {
-            pc: self.step.pc,
-            touches_end: self.touches.tail(),
-            code: id,
-            length: self.step.length,
-            branch: code.branch,
-            taken: code
-                .branch
-                .is_some_and(|kind| kind != BranchKind::Conditional || self.step.taken),
-            repeat: self.step.repeat,
-            ..Record::default()
-        };
+        let code = self.bind_accesses(id);
+        let Code {
+            branch,
+            serializing,
+            ..
+        } = *self.code.get(code);
+        let Step {
+            pc,
+            mut length,
+            taken,
+            repeat,
+            ..
+        } = self.step;
+        let taken = branch.is_some() & (taken | (branch != Some(BranchKind::Conditional)));
 
         self.advance();
-        record.last = matches!(self.state, State::Ended);
-        record.next_pc = if record.last {
-            record.fall_through()
+        let last = matches!(self.state, State::Ended);
+        let next_pc = if last {
+            pc.wrapping_add(length.into())
         } else {
             self.step.pc
         };
-        if record.length == 0 {
-            record.length = self.lengths.infer(&record);
+        if length == 0 {
+            length = self.lengths.infer(pc, next_pc, branch, taken);
         }
-        let repeats = record.branch.is_none() && record.next_pc == record.pc;
-        let leaves = record.next_pc != record.fall_through();
-        record.redirects = leaves && !(record.taken || repeats || record.last);
-        record.barrier = serializing || record.redirects;
-        record.ends_target = leaves
-            || record.taken
-            || record.barrier
-            || record.last
-            || ends_line(record.pc, record.length);
-        Some(record)
+        let repeats = branch.is_none() & (next_pc == pc);
+        let leaves = next_pc != pc.wrapping_add(length.into());
+        let redirects = leaves & !(taken | repeats | last);
+        let ends_target = leaves | taken | serializing | last | ends_line(pc, length);
+        records.push(Record {
+            pc,
+            next_pc,
+            touches_end: self.touches.tail(),
+            code,
+            length,
+            branch,
+            taken,
+            repeat,
+            redirects,
+            barrier: serializing | redirects,
+            ends_target,
+            last,
+        });
+        Some(ends_target)
     }
 
     #[inline]

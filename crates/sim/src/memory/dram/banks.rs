@@ -61,13 +61,14 @@ impl Banks {
         }
     }
 
-    /// Closes every row for the last refresh that fell due by `now`.
-    pub fn refresh(&mut self, now: u64) {
+    /// Closes every row for the last refresh that is due before `command`. Returns whether there
+    /// was one, which makes all plans stale.
+    pub fn refresh(&mut self, command: u64) -> bool {
         let interval = u64::from(self.timing.refi);
-        if interval == 0 || now < self.next_refresh {
-            return;
+        if interval == 0 || command < self.next_refresh {
+            return false;
         }
-        let due = now - now % interval;
+        let due = command - command % interval;
         self.next_refresh = due + interval;
         let idle = self
             .banks
@@ -78,6 +79,7 @@ impl Banks {
             .may_activate
             .max(idle + u64::from(self.timing.rp + self.timing.rfc));
         self.banks.iter_mut().for_each(|bank| bank.open_row = None);
+        true
     }
 
     /// No command of this kind can go out before this.

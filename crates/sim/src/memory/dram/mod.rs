@@ -114,7 +114,6 @@ impl Dram {
         let dram_mhz = u64::from(self.parameters.clock_mhz);
         let to_core = |cycle: u64| (cycle * self.core_mhz).div_ceil(dram_mhz);
         let channel = &mut self.channels[number];
-        channel.banks.refresh(dram_now);
         loop {
             let write = channel.turn_of_writes(&self.parameters, dram_now);
             let queue = if write {
@@ -134,6 +133,9 @@ impl Dram {
                     events.schedule(due, Event::Arbitrate { channel: number });
                 }
                 return;
+            }
+            if channel.banks.refresh(plan.command) {
+                continue;
             }
             let request = queue.take(index);
             let end = to_core(channel.banks.perform(&request.column, write, plan)).max(now + 1);
