@@ -35,6 +35,8 @@ pub struct Trailer {
     pub posix: SegmentStacks,
     /// The stacks of DXT_MPIIO's segments.
     pub mpiio: SegmentStacks,
+    /// What the exported run is known to lack, each as a word and a sentence.
+    pub gaps: Vec<(String, String)>,
 }
 
 /// An executable or library.

@@ -199,12 +199,13 @@ prop_compose! {
         binaries in vec(any::<(Vec<u8>, Vec<u8>)>(), 3),
         frames in vec(frame(), 3..9),
         stacks in vec((vec(0..3_u32, 0..9), any::<bool>()), 3..6),
+        gaps in vec(any::<(String, String)>(), 0..2),
         names in vec(any::<(u64, Vec<u8>)>(), 0..3),
         tallies in vec(tally(), 0..6),
         segments in vec(vec(option::of(0..3_u32), 0..40), 2),
     ) -> Trailer {
         Trailer {
-            texts, frames, names, tallies,
+            texts, frames, names, tallies, gaps,
             binaries: binaries.into_iter().map(|(path, build_id)| Binary { path, build_id }).collect(),
             stacks: stacks.into_iter().map(|(frames, cut)| Stack { frames, cut }).collect(),
             posix: runs(&segments[0]),
@@ -335,6 +336,7 @@ fn the_trailer_of_version_1_reads_as_it_always_has() {
         b"\x01\x07\x04\x00\x01\x00\x01\x00\x01\x09\x08\x07\x06\x05\x04",
         b"\x02\x02\x01\x01\x00",
         b"\x00",
+        b"\x01\x02go\x03No.",
         b"a later release's field",
     ]
     .concat();
@@ -374,6 +376,7 @@ fn the_trailer_of_version_1_reads_as_it_always_has() {
         }],
         posix: runs(&[Some(0), Some(0), None]),
         mpiio: runs(&[]),
+        gaps: vec![("go".into(), "No.".into())],
     };
     let found = trailer_of(&envelope(1, &raw, raw.len() as u32));
     assert_eq!(found.unwrap(), Some(expected));

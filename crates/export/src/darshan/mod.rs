@@ -70,7 +70,7 @@ pub fn export(request: &Request<'_>, uid: u32, out: impl Write + Seek) -> io::Re
     let is_partial = is_recount
         || accounts.any(|account| account.kind == "io" && account.total_dropped() > 0)
         || exported.gaps.iter().any(|row| row.gap.reason == "damaged");
-    output::write(state, uid, is_partial, out)?;
+    output::write(state, uid, is_partial, &exported.gaps, out)?;
     Ok(exported)
 }
 

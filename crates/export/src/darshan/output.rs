@@ -2,6 +2,7 @@
 
 use std::io::{self, Seek, Write};
 
+use wakeline_analysis::GapRow;
 use wakeline_darshan::{CounterRecord, DxtHead, Module, Writer, record_id};
 use wakeline_model::PathId;
 
@@ -15,6 +16,7 @@ pub fn write(
     mut state: State,
     uid: u32,
     is_partial: bool,
+    gaps: &[GapRow],
     out: impl Write + Seek,
 ) -> io::Result<()> {
     let (catalog, ranks) = (state.catalog, state.ranks);
@@ -65,7 +67,7 @@ pub fn write(
     }
     drop(state.segments);
     (state.heatmaps.into_records()).try_for_each(|map| log.writer.heatmap(&map))?;
-    let trailer = state.stacks.map(|stacks| stacks.finish(is_named));
+    let trailer = state.stacks.map(|stacks| stacks.finish(is_named, gaps));
     log.writer.finish(trailer.as_ref()).map(drop)
 }
 

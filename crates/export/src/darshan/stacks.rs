@@ -1,6 +1,7 @@
 //! The trailer: the stacks that exported calls have, and what was called from each.
 
 use rustc_hash::FxHashMap;
+use wakeline_analysis::GapRow;
 use wakeline_darshan::trailer::{self, Binary, CallTally, Trailer};
 use wakeline_darshan::{Module, record_id};
 use wakeline_model::{CallId, Catalog, Event, Layer, Origin, PathId, StackFrame, StackId};
@@ -77,7 +78,7 @@ impl<'a> Stacks<'a> {
     }
 
     /// `is_named` says which paths the log itself has names for.
-    pub fn finish(mut self, mut is_named: Vec<bool>) -> Trailer {
+    pub fn finish(mut self, mut is_named: Vec<bool>, gaps: &[GapRow]) -> Trailer {
         let mut tallies = Vec::from_iter(std::mem::take(&mut self.tallies));
         tallies.sort_unstable_by_key(|(key, _)| *key);
         let catalog = self.catalog;
@@ -100,6 +101,8 @@ impl<'a> Stacks<'a> {
             };
             self.trailer.tallies.push(tally);
         }
+        let gap = |row: &GapRow| (row.gap.reason.clone(), row.gap.detail.clone());
+        self.trailer.gaps = gaps.iter().map(gap).collect();
         self.trailer
     }
 

@@ -30,7 +30,10 @@ pub(super) fn of_header(log: &Log) -> Vec<Gap> {
             gaps.push(Gap::new("unknown_section", detail));
             continue;
         };
-        if slot.partial {
+        if slot.partial && log.job().metadata_value("exporter").is_some() {
+            let detail = format!("{module} may lack calls, which the exported log did not hold.");
+            gaps.push(Gap::new("dropped", detail));
+        } else if slot.partial {
             let (lost, setting) = match module.is_dxt() {
                 true => ("Some reads and writes are counted and not listed", "MODMEM"),
                 false => ("Some of its records are missing", "MAX_RECORDS and MODMEM"),

@@ -88,6 +88,8 @@ impl Darshan {
             gaps.push(gap);
             None
         });
+        let inherited = trailer.iter().flat_map(|trailer| &trailer.gaps);
+        gaps.extend(inherited.map(|(reason, detail)| stacks::inherited_gap(reason, detail)));
         let stacks = trailer.map(|it| Stacks::new(it, traces.pieces(), &mut tables));
         Ok(Self {
             stacks: stacks.unwrap_or_default(),
@@ -155,6 +157,10 @@ impl Source for Darshan {
             View::Sites if !self.catalog.run.stacks => Some(
                 "Darshan records no stacks, so there are no source lines. \
                  Trace the program with `wakeline run` to get them.",
+            ),
+            View::Events if !has_dxt() && self.catalog.run.stacks => Some(
+                "A Darshan log lists only POSIX and MPI-IO reads and writes, and this run has none. \
+                 Read the log that it was exported from.",
             ),
             View::Events if !has_dxt() => Some(
                 "This Darshan log has no DXT trace, so it counts calls and does not list them. \

@@ -27,6 +27,16 @@ pub fn darshan_trailer(log: &Log) -> Result<Option<Trailer>, Gap> {
     })
 }
 
+/// A gap of the run that was exported. Damage there is only a loss here: this file is whole.
+pub(super) fn inherited_gap(reason: &str, detail: &str) -> Gap {
+    let reason = if reason == "damaged" {
+        "dropped"
+    } else {
+        reason
+    };
+    Gap::new(reason, format!("In the original log: {detail}"))
+}
+
 /// Without a trailer it is empty, and changes no event.
 #[derive(Default)]
 pub(super) struct Stacks {

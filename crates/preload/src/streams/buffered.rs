@@ -7,21 +7,25 @@ use libc::{EOF, FILE};
 use wakeline_recorder::active;
 use wakeline_shard::{Call, Op};
 
-use super::{Effect, HAS_FAILED, on_stream, stdin, stdout};
+use super::{Effect, on_stream, stdin, stdout};
 use crate::files::Direction::{Read, Write};
 use crate::files::{self, At};
 use crate::{memory, trace};
 
-/// Accounts for a call that made no system call, where the stream is new to the table or the call
-/// failed. `new_flags` are the stream flags that it set.
+/// Accounts for any call but the usual one, a small transfer that the buffer served.
 #[cold]
-pub fn count_slowly(call: Call, fd: c_int, new_flags: c_int, effect: Effect) {
-    if fd < 0 || !active() {
+#[inline(never)]
+pub fn count_slowly(call: Call, fd: c_int, effect: Effect, reached_kernel: bool, has_failed: bool) {
+    if fd < 0 {
         return;
     }
-    if new_flags & HAS_FAILED == 0 {
-        if let Some(file) = files::entry(fd) {
-            effect.count_buffered(file);
+    if reached_kernel || !has_failed {
+        let entered = || active().then(|| files::entry(fd))?;
+        if let Some(file) = files::existing(fd).or_else(entered) {
+            if !reached_kernel {
+                file.buffered_calls.fetch_add(1, Ordering::Relaxed);
+            }
+            effect.count(file);
         }
         return;
     }

@@ -85,27 +85,18 @@ impl Effect {
         }
     }
 
-    /// Counts a call that the buffer served.
+    /// Counts a transfer that the buffer served, both as that and as a buffered call. Returns
+    /// `false` if it is something else, or does not fit.
     #[inline(always)]
-    pub fn count_buffered(self, file: &Descriptor) {
-        let is_packed = match self {
+    pub fn pack(self, file: &Descriptor) -> bool {
+        match self {
             Self::Read(bytes) => file.stream.pack(Direction::Read, bytes),
             Self::Wrote(bytes) => file.stream.pack(Direction::Write, bytes),
             _ => false,
-        };
-        if !is_packed {
-            self.count_unpacked(file);
         }
     }
 
-    #[cold]
-    fn count_unpacked(self, file: &Descriptor) {
-        file.buffered_calls.fetch_add(1, Relaxed);
-        self.count(file);
-    }
-
-    /// Counts the effect alone, as for a call that has events of its own.
-    #[cold]
+    /// Counts any effect, but not its call as a buffered one.
     pub fn count(self, file: &Descriptor) {
         file.unpack_stream();
         match self {

@@ -155,11 +155,10 @@ unsafe fn on_stream<T: Copy>(
     let (result, reached_kernel) = within(call, real);
     // SAFETY: the caller's promise.
     let (fd, effect) = (unsafe { descriptor_of(stream) }, effect(result));
-    match files::existing(fd) {
-        Some(file) if reached_kernel => effect.count(file),
-        Some(file) if flags() & !before & HAS_FAILED == 0 => effect.count_buffered(file),
-        None if reached_kernel => {}
-        _ => buffered::count_slowly(call, fd, flags() & !before, effect),
+    let has_failed = flags() & !before & HAS_FAILED != 0;
+    let is_plain = !(reached_kernel | has_failed);
+    if !(is_plain && files::existing(fd).is_some_and(|file| effect.pack(file))) {
+        buffered::count_slowly(call, fd, effect, reached_kernel, has_failed);
     }
     result
 }
