@@ -1,3 +1,0 @@
-//! Whole logs, read and written.
-
-mod written;
