@@ -13,15 +13,11 @@ use loom::thread;
 fn a_budget_is_never_overspent_and_a_refusal_spends_nothing() {
     loom::model(|| {
         let spent = Arc::new(AtomicU64::new(tally::tagged(1, 99)));
-        let spend = |bytes| {
-            let spent = spent.clone();
-            thread::spawn(move || tally::add(&spent, || 2, bytes, 10).map_or(0, |_| bytes))
-        };
-        let granted: u64 = [6, 7, 3]
-            .map(spend)
-            .map(|it| it.join().unwrap())
-            .iter()
-            .sum();
+        let spend =
+            |spent: &AtomicU64, bytes| tally::add(spent, || 2, bytes, 10).map_or(0, |_| bytes);
+        let other = spent.clone();
+        let rival = thread::spawn(move || spend(&other, 6));
+        let granted = spend(&spent, 7) + spend(&spent, 3) + rival.join().unwrap();
         assert!(granted == 9 || granted == 10);
         let spent = spent.load(Relaxed);
         assert_eq!((tally::tag_of(spent), tally::count_of(spent)), (2, granted));

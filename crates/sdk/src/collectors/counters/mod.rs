@@ -18,7 +18,7 @@ mod set;
 mod usage;
 mod x86_64;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::open::{self, Open};
@@ -41,6 +41,8 @@ struct Started {
 thread_local! {
     /// Each with the token of its span.
     static STARTED: RefCell<Open<Started>> = const { Open::new() };
+    /// Outlives them, so that in a thread's teardown only a reading that began counts as lost.
+    static ANY_STARTED: Cell<bool> = const { Cell::new(false) };
     /// With the generation that opened it.
     static SET: RefCell<Option<(u32, Rc<Set>)>> = const { RefCell::new(None) };
 }
@@ -55,6 +57,10 @@ pub fn measure<'a>(name: impl Into<Name<'a>>) -> Guard {
 /// Begins a span and counts this thread's events in it, until [`end`].
 pub fn begin<'a>(name: impl Into<Name<'a>>) -> Token {
     let name = name.into();
+    if transport::is_recording() {
+        // Opening the events can take milliseconds, which should not be the span's.
+        keeping_errno(current_set);
+    }
     let span = crate::begin(name).to_bits();
     // A chosen span has started its reading already.
     if transport::is_recording() && !choice::is_chosen(name.as_str()) {
@@ -116,12 +122,13 @@ fn start(name: Name<'_>, span: u64) {
         let name = name.into();
         let sampled = || {
             let set = current_set().ok_or(DropCause::Teardown)?;
+            let ticks = transport::ticks();
             let samples = sample(&set).ok_or(DropCause::Invalid)?;
-            Ok((set, samples))
+            Ok((set, ticks, samples))
         };
         match keeping_errno(|| sampled().or_else(|_| sampled())) {
-            Ok((set, samples)) => {
-                let ticks = transport::ticks();
+            Ok((set, ticks, samples)) => {
+                ANY_STARTED.set(true);
                 started.items.push((
                     span,
                     Started {
@@ -139,20 +146,24 @@ fn start(name: Name<'_>, span: u64) {
 }
 
 fn stop(span: u64) {
+    if !ANY_STARTED.get() {
+        return;
+    }
     keeping_errno(|| {
         open::with(&STARTED, Kind::Counters, |started| {
             if let Some(position) = started.items.iter().rposition(|item| item.0 == span) {
                 record(&started.items.remove(position).1);
             }
+            ANY_STARTED.set(!started.items.is_empty());
         })
     });
 }
 
 fn record(started: &Started) {
-    let ticks = [started.ticks, transport::ticks()];
     let Some(samples) = sample(&started.set) else {
         return transport::count_drop(Kind::Counters, DropCause::Invalid);
     };
+    let ticks = [started.ticks, transport::ticks()];
     let pairs = samples.into_iter().zip(&started.samples);
     let counts = pairs.map(|(end, start)| end.since(*start));
     let counts: Vec<_> = counts.map(|(basis, count)| (basis as u8, count)).collect();
