@@ -1,6 +1,8 @@
 //! The choice of events, the same for every command.
 
-use wakeline_model::{Block, CallTally, Catalog, Event, FileCounters, Op, Process, ProcessId};
+use wakeline_model::{
+    Block, CallTally, Catalog, Event, FileCounters, Op, Process, ProcessId, Span,
+};
 
 use crate::PathPattern;
 
@@ -111,6 +113,14 @@ impl<'a> Selection<'a> {
     /// Whether a tally is wanted, if times do not matter.
     pub(crate) fn keeps_tally(&self, tally: &CallTally) -> bool {
         self.keeps_process(tally.process) && self.paths[tally.path.index()]
+    }
+
+    /// Whether a span of a kept block is within the times. One on another clock has no such time.
+    pub(crate) fn keeps_span(&self, span: &Span) -> bool {
+        match span.clock {
+            None => self.overlaps(span.start_ns, span.start_ns),
+            Some(_) => self.since_ns == 0 && self.until_ns.is_none(),
+        }
     }
 
     fn keeps_new_name(&self, event: &Event) -> bool {

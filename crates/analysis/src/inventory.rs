@@ -3,7 +3,7 @@
 use wakeline_model::{Accounting, Gap, Source};
 
 use crate::gaps::shape;
-use crate::{Filter, GapRow, RunRow, summarize};
+use crate::{Filter, GapRow, RunRow, SpanIoRow, summarize};
 
 /// The counts of an input.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,6 +16,8 @@ pub struct Inventory {
     pub counted_calls: Option<u64>,
     /// Events that never returned.
     pub unfinished: u64,
+    /// Spans that can be read, by name.
+    pub spans: Vec<SpanIoRow>,
     /// Blocks of events, readable or not.
     pub blocks: usize,
     /// Processes.
@@ -49,6 +51,7 @@ impl Inventory {
             counted_calls: run.is_counted.then_some(summary.totals.calls),
             run,
             unfinished: summary.totals.unfinished,
+            spans: summary.spans,
             blocks: source.blocks().len(),
             processes: catalog.processes.len(),
             files: summary.files.len(),

@@ -19,6 +19,7 @@ mod process_tree;
 mod ranks;
 mod scopes;
 mod site;
+mod span_io;
 mod spans;
 mod summarizer;
 mod summary;
@@ -39,6 +40,7 @@ pub use path_pattern::{PathPattern, PatternError};
 pub use ranks::{FileGroup, Job, RankRow, RankSpread, Sharing, Spread};
 pub use scopes::{GaugeRow, ScopeRow, ScopeTable};
 pub use site::Site;
+pub use span_io::SpanIoRow;
 pub use spans::{
     RoundCell, RoundRow, Rounds, SpanNode, SpanOptions, SpanRow, SpanSummarizer, SpanSummary,
     SpanTimes, span_table,
@@ -52,5 +54,5 @@ pub use tensors::{
     ElementDifference, Mismatch, TensorComparison, TensorData, TensorDifference, TensorList,
     TensorRow, Tolerance,
 };
-pub use time_order::TimeOrder;
+pub use time_order::{SpanOrder, TimeOrder};
 pub use totals::{MpiIoTotals, Totals};

@@ -13,6 +13,7 @@ use crate::findings::{self, FileFacts, Gatherer};
 use crate::fold::{
     CallKey, Fold, Folded, NO_SITE, Rows, Tables, count_events, counted_calls, into_inner,
 };
+use crate::span_io::SpanIo;
 use crate::sums::{Role, Sums};
 use crate::{
     CallRow, FileRow, Filter, GapRow, Job, OperationRow, RunRow, Sharing, Site, SiteRow, Summary,
@@ -34,6 +35,7 @@ pub struct Summarizer<'a> {
     filter: &'a Filter,
     summary: Summary,
     tables: Tables,
+    spans: SpanIo,
     paths: Numbered<Arc<[u8]>, Arc<[u8]>>,
     /// By row of `paths`: the most ranks that used it in one input. It can be shorter.
     ranks_by_file: Vec<u32>,
@@ -55,6 +57,7 @@ impl<'a> Summarizer<'a> {
                 ..Summary::default()
             },
             tables: Tables::default(),
+            spans: SpanIo::default(),
             paths: Numbered::new(),
             ranks_by_file: Vec::new(),
             calls: Numbered::new(),
@@ -91,7 +94,8 @@ impl<'a> Summarizer<'a> {
             }
         });
         self.summary.findings.extend(found);
-        let (by_process, lost) = (folded.by_process, folded.lost);
+        let (by_process, mut lost) = (folded.by_process, folded.lost);
+        (self.spans).add(source, &selection, folded.by_span, &mut lost);
         let (input, count) = (rows.input, 1);
         let undecided = folded.undecided.map(|gap| GapRow { gap, input, count });
         self.summary.gaps.extend(undecided);
@@ -255,6 +259,8 @@ impl<'a> Summarizer<'a> {
             })
             .collect();
         summary.sharing = is_parallel.then(|| Sharing::of(&summary.files));
+        summary.without_span = self.spans.outside;
+        summary.spans = self.spans.into_rows();
         sort(&mut summary);
         summary
     }

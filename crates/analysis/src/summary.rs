@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use wakeline_model::{Accounting, Call, Exit, Layer, Op, Process, Run};
 
-use crate::{Finding, GapRow, Job, RankRow, RankSpread, Sharing, Site, Totals, ranks};
+use crate::{Finding, GapRow, Job, RankRow, RankSpread, Sharing, Site, SpanIoRow, Totals, ranks};
 
 /// The I/O of one or more inputs. Rows with totals are costliest first, except for processes
 /// and ranks.
@@ -28,6 +28,10 @@ pub struct Summary {
     pub without_site: Totals,
     /// The events by file.
     pub files: Vec<FileRow>,
+    /// The spans by name, with the events inside them; empty if no input has spans.
+    pub spans: Vec<SpanIoRow>,
+    /// The events outside all spans.
+    pub without_span: Totals,
     /// Processes in tree order: each is followed by its descendants.
     pub processes: Vec<ProcessRow>,
     /// The recorded ranks of each input in order, also those without a call.

@@ -1,10 +1,10 @@
-//! Merges blocks into one stream of events in time order.
+//! Merges blocks into one stream of events, or of spans, in time order.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 
-use wakeline_model::{Block, Event, Source};
+use wakeline_model::{Block, Catalog, Event, Gap, Record, RecordKind, Source, Span};
 
 use crate::filter::Selection;
 use crate::gaps::{self, LostBlocks};
@@ -19,80 +19,99 @@ const MIN_SHARE: usize = 256;
 ///
 /// A block is read when its first start is reached. If so many overlap that they would not fit
 /// in memory, each keeps only a share of its events and is read again for the next share.
-pub struct TimeOrder<'a> {
-    source: &'a dyn Source,
-    selection: Selection<'a>,
-    progress: &'a dyn Fn(u64),
-    /// For each block with events to come, a time no later than the next of them.
-    queue: BinaryHeap<Reverse<(u64, usize)>>,
-    cursors: Vec<Cursor>,
-    share: usize,
-    decoded: Vec<Event>,
-    lost: LostBlocks,
+pub struct TimeOrder<'a>(Merge<'a, Event>);
+
+/// The selected spans of an input in the same way, and after them those on other clocks. A filter
+/// that names paths selects none.
+pub struct SpanOrder<'a>(Merge<'a, Span>);
+
+/// The time by which whatever is on another clock is ordered.
+const LAST: u64 = u64::MAX;
+
+/// What blocks hold.
+trait Item: Sized {
+    fn read(source: &dyn Source, index: usize, items: &mut Vec<Self>) -> Result<(), Gap>;
+    fn is_kept_by(&self, selection: &Selection<'_>) -> bool;
+    fn time_ns(&self) -> u64;
 }
 
-#[derive(Default)]
-struct Cursor {
-    loaded: std::vec::IntoIter<Event>,
-    /// How many of the block's selected events have been loaded so far.
-    taken: usize,
-    /// The start of the first that has not.
-    resume_ns: Option<u64>,
+impl Item for Event {
+    fn read(source: &dyn Source, index: usize, events: &mut Vec<Self>) -> Result<(), Gap> {
+        source.read_block(index, events)
+    }
+
+    #[inline]
+    fn is_kept_by(&self, selection: &Selection<'_>) -> bool {
+        selection.keeps_event(self)
+    }
+
+    #[inline]
+    fn time_ns(&self) -> u64 {
+        self.start_ns
+    }
+}
+
+impl Item for Span {
+    fn read(source: &dyn Source, index: usize, spans: &mut Vec<Self>) -> Result<(), Gap> {
+        let mut records = Vec::new();
+        source.read_records(index, &mut records)?;
+        spans.clear();
+        spans.extend(records.into_iter().filter_map(|record| match record {
+            Record::Span(span) => Some(span),
+            _ => None,
+        }));
+        Ok(())
+    }
+
+    fn is_kept_by(&self, selection: &Selection<'_>) -> bool {
+        selection.keeps_span(self)
+    }
+
+    fn time_ns(&self) -> u64 {
+        self.clock.map_or(self.start_ns, |_| LAST)
+    }
+}
+
+/// The blocks of spans, each with its index among the blocks of records.
+pub(crate) fn span_blocks(source: &dyn Source) -> impl Iterator<Item = (usize, Block)> {
+    let blocks = source.record_blocks().iter().enumerate();
+    (blocks.filter(|(_, block)| block.kind == RecordKind::Span)).map(|(index, block)| {
+        let block = Block {
+            process: block.process,
+            events: block.records,
+            first_start_ns: block.first_start_ns,
+            last_start_ns: block.last_start_ns,
+        };
+        (index, block)
+    })
 }
 
 impl<'a> TimeOrder<'a> {
     /// `progress` is called with the number of events in each block that is reached or skipped.
     pub fn new(source: &'a dyn Source, filter: &Filter, progress: &'a dyn Fn(u64)) -> Self {
-        let selection = Selection::new(filter, source.catalog());
-        let blocks = source.blocks();
-        let mut kept = Vec::new();
-        for (index, block) in blocks.iter().enumerate() {
-            if selection.keeps_block(block) {
-                kept.push((block.first_start_ns, index));
-            } else {
-                progress(block.events);
-            }
-        }
-        kept.sort_unstable();
-        Self {
-            source,
-            selection,
-            progress,
-            share: share(kept.iter().map(|&(_, index)| &blocks[index])),
-            queue: kept.into_iter().map(Reverse).collect(),
-            cursors: blocks.iter().map(|_| Cursor::default()).collect(),
-            decoded: Vec::new(),
-            lost: LostBlocks::default(),
-        }
+        let blocks = source.blocks().iter().copied().enumerate();
+        Self(Merge::new(source, blocks, filter, progress))
     }
 
     /// The input's gaps, with the blocks that have failed to read so far.
     pub fn gaps(&self) -> Vec<GapRow> {
-        gaps::gather(0, self.source.catalog(), &self.lost)
+        gaps::gather(0, self.0.source.catalog(), &self.0.lost)
     }
 
-    /// Loads a block's next share, and queues the block again unless that is empty.
-    fn load(&mut self, index: usize) {
-        let taken = self.cursors[index].taken;
-        let count = self.source.blocks()[index].events;
-        if taken == 0 {
-            (self.progress)(count);
-        }
-        if let Err(gap) = self.source.read_block(index, &mut self.decoded) {
-            return self.lost.add(index, count, gap);
-        }
-        self.decoded.retain(|it| self.selection.keeps_event(it));
-        self.decoded.sort_by_key(|event| event.start_ns);
-        let rest = self.decoded.get(taken..).unwrap_or_default();
-        let (now, later) = rest.split_at(rest.len().min(self.share));
-        if let Some(first) = now.first() {
-            self.queue.push(Reverse((first.start_ns, index)));
-            self.cursors[index] = Cursor {
-                loaded: Vec::from(now).into_iter(),
-                taken: taken + now.len(),
-                resume_ns: later.first().map(|event| event.start_ns),
-            };
-        }
+    /// The same, and also those of the same input's `spans`.
+    pub fn gaps_with(&self, spans: &SpanOrder<'_>) -> Vec<GapRow> {
+        let mut gaps = self.gaps();
+        gaps.extend(gaps::gather(0, &Catalog::default(), &spans.0.lost));
+        gaps.sort();
+        gaps
+    }
+}
+
+impl<'a> SpanOrder<'a> {
+    /// Reads nothing yet.
+    pub fn new(source: &'a dyn Source, filter: &Filter) -> Self {
+        let blocks = span_blocks(source).filter(|_| filter.paths.is_empty());
+        Self(Merge::new(source, blocks, filter, &|_| {}))
     }
 }
 
@@ -100,25 +119,116 @@ impl Iterator for TimeOrder<'_> {
     type Item = Event;
 
     fn next(&mut self) -> Option<Event> {
+        self.0.next()
+    }
+}
+
+impl Iterator for SpanOrder<'_> {
+    type Item = Span;
+
+    fn next(&mut self) -> Option<Span> {
+        self.0.next()
+    }
+}
+
+struct Merge<'a, T> {
+    source: &'a dyn Source,
+    selection: Selection<'a>,
+    progress: &'a dyn Fn(u64),
+    /// For each cursor with items to come, a time no later than the next of them.
+    queue: BinaryHeap<Reverse<(u64, usize)>>,
+    cursors: Vec<Cursor<T>>,
+    share: usize,
+    decoded: Vec<T>,
+    lost: LostBlocks,
+}
+
+struct Cursor<T> {
+    block: usize,
+    /// How many items the block has.
+    count: u64,
+    is_reached: bool,
+    loaded: std::vec::IntoIter<T>,
+    /// How many of the block's selected items have been loaded so far.
+    taken: usize,
+    /// The time of the first that has not.
+    resume_ns: Option<u64>,
+}
+
+impl<'a, T: Item> Merge<'a, T> {
+    fn new(
+        source: &'a dyn Source,
+        blocks: impl Iterator<Item = (usize, Block)>,
+        filter: &Filter,
+        progress: &'a dyn Fn(u64),
+    ) -> Self {
+        let selection = Selection::new(filter, source.catalog());
+        let (kept, skipped): (Vec<_>, Vec<_>) = blocks.partition(|it| selection.keeps_block(&it.1));
+        skipped.iter().for_each(|(_, block)| progress(block.events));
+        let starts = kept.iter().map(|(_, block)| block.first_start_ns);
+        let mut starts: Vec<_> = starts.zip(0..kept.len()).collect();
+        starts.sort_unstable();
+        let cursor = |&(block, Block { events, .. })| Cursor {
+            block,
+            count: events,
+            is_reached: false,
+            loaded: Default::default(),
+            taken: 0,
+            resume_ns: None,
+        };
+        Self {
+            source,
+            selection,
+            progress,
+            share: share(starts.iter().map(|&(_, index)| &kept[index].1)),
+            queue: starts.into_iter().map(Reverse).collect(),
+            cursors: kept.iter().map(cursor).collect(),
+            decoded: Vec::new(),
+            lost: LostBlocks::default(),
+        }
+    }
+
+    /// Loads the next share of a block that is due at `due_ns`, and queues it again if it has more.
+    fn load(&mut self, due_ns: u64, index: usize) {
+        let (cursor, items) = (&mut self.cursors[index], &mut self.decoded);
+        if !std::mem::replace(&mut cursor.is_reached, true) {
+            (self.progress)(cursor.count);
+        }
+        if let Err(gap) = T::read(self.source, cursor.block, items) {
+            return self.lost.add(cursor.block, cursor.count, gap);
+        }
+        items.retain(|it| it.is_kept_by(&self.selection));
+        items.sort_by_key(T::time_ns);
+        let rest = items.get(cursor.taken..).unwrap_or_default();
+        let Some(first) = rest.first() else { return };
+        self.queue.push(Reverse((first.time_ns(), index)));
+        // What comes last of all is not held in memory until then.
+        let timely = rest.partition_point(|it| it.time_ns() < LAST || due_ns == LAST);
+        let now = cursor.taken..cursor.taken + timely.min(self.share);
+        (cursor.taken, cursor.resume_ns) = (now.end, items.get(now.end).map(T::time_ns));
+        cursor.loaded = items.drain(now).collect::<Vec<_>>().into_iter();
+    }
+
+    fn next(&mut self) -> Option<T> {
         loop {
             let mut head = self.queue.peek_mut()?;
-            let Reverse((_, index)) = *head;
+            let Reverse((due_ns, index)) = *head;
             let cursor = &mut self.cursors[index];
-            let Some(event) = cursor.loaded.next() else {
+            let Some(item) = cursor.loaded.next() else {
                 PeekMut::pop(head);
-                self.load(index);
+                self.load(due_ns, index);
                 continue;
             };
-            let upcoming = cursor.loaded.as_slice().first().map(|it| it.start_ns);
+            let upcoming = cursor.loaded.as_slice().first().map(T::time_ns);
             if upcoming.is_none() {
                 // Frees the buffer.
                 cursor.loaded = Default::default();
             }
             match upcoming.or(cursor.resume_ns) {
-                Some(start_ns) => *head = Reverse((start_ns, index)),
+                Some(time_ns) => *head = Reverse((time_ns, index)),
                 None => _ = PeekMut::pop(head),
             }
-            return Some(event);
+            return Some(item);
         }
     }
 }

@@ -8,7 +8,7 @@ use core::sync::atomic::{Ordering, compiler_fence};
 
 use wakeline_shard::DropCause;
 
-use crate::table::{Link, MAX_NAME_BYTES, Name};
+use crate::table::{Link, MAX_NAME_BYTES, Name, token};
 use crate::{lane, process, sys, thread};
 
 const FIRST_CAPACITY: usize = 8;
@@ -180,6 +180,10 @@ impl Room<'_> {
     #[inline(always)]
     pub fn push(self, link: Link, name: Name, role: Role) {
         let (stack, count) = (self.0, self.0.count.get());
+        // Another thread changed the spool meanwhile, so nothing would ever end this frame.
+        if !token::is_of(link.token, stack.epoch.get()) {
+            return;
+        }
         // SAFETY: `reserve` found the capacity to be larger than the count.
         let frame = unsafe { &*stack.frames.get().add(count) };
         // In a loop, the frame still has the name.

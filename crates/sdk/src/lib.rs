@@ -9,7 +9,7 @@
 //! ```
 //!
 //! Under `wakeline run` this needs no set-up. Alone, a program can open a [`Session`] that writes a
-//! log. With neither, nothing is recorded. No call panics, or waits for another thread.
+//! log. With neither, nothing is recorded. No span call panics or takes a lock.
 
 mod collectors;
 #[cfg(feature = "tracing")]

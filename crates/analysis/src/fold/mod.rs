@@ -3,6 +3,7 @@
 //! There is one set of tables, however many threads read. Each thread sums into small tables of
 //! its own and empties them when they fill. Sums commute, so the order does not matter.
 
+mod by_span;
 mod cache;
 mod counted;
 mod file_set;
@@ -25,6 +26,7 @@ use crate::findings::Gatherer;
 use crate::gaps::LostBlocks;
 use crate::sums::{Role, Sums};
 use crate::{Summary, Totals};
+pub(crate) use by_span::BySpan;
 pub(crate) use counted::counted_calls;
 use files::Files;
 use rank_files::RankFiles;
@@ -114,6 +116,7 @@ pub(crate) struct Folded {
     /// How many ranks used each path; empty if none did.
     pub(crate) ranks_by_path: Vec<u32>,
     pub(crate) lost: LostBlocks,
+    pub(crate) by_span: BySpan,
     /// Counted calls that the input does not divide among its ranks.
     pub(crate) of_all_ranks: Totals,
     /// Counted calls that the filter could not judge.
@@ -141,6 +144,20 @@ impl Fold<'_> {
             lock(&by_process)[blocks[block].process.index()].add(&totals);
         };
         let lost = Mutex::new(LostBlocks::default());
+        let by_span = Mutex::new(BySpan::default());
+        let add_to_spans = |events: &[Event], totals, role_of: &RoleOf<'_>| {
+            if catalog.names.is_empty() {
+                return lock(&by_span).entry(None).or_default().add(&totals);
+            }
+            let selected = events.iter().filter(|it| self.selection.keeps_event(it));
+            by_span::add(
+                &by_span,
+                selected.filter_map(|event| {
+                    let (_, op, layer) = self.rows.of_call[event.call.index()];
+                    Some((event, role_of(event, layer)?, Sums::of(event, op)))
+                }),
+            );
+        };
 
         self.each_block(&kept, &|index, events, worker| {
             if let Err(gap) = self.source.read_block(index, events) {
@@ -154,6 +171,7 @@ impl Fold<'_> {
             };
             add_to_process(index, totals);
             self.gatherer.observe(events);
+            add_to_spans(events, totals, &|event, layer| Some(role(event, layer)));
             stand_ins.note(events, Some(self.selection));
             if let Some(rank) = catalog.processes[blocks[index].process.index()].rank {
                 let selected = events.iter().filter(|it| self.selection.keeps_event(it));
@@ -175,7 +193,9 @@ impl Fold<'_> {
                 if self.source.read_block(index, events).is_ok() {
                     let role =
                         |event: &Event, _| stand_ins.includes(event).then_some(Role::StandIn);
-                    add_to_process(index, self.add_block(events, worker, role));
+                    let totals = self.add_block(events, worker, role);
+                    add_to_process(index, totals);
+                    add_to_spans(events, totals, &role);
                 }
             });
         }
@@ -183,6 +203,7 @@ impl Fold<'_> {
             by_process: into_inner(by_process),
             ranks_by_path: rank_files.into_counts(),
             lost: into_inner(lost),
+            by_span: into_inner(by_span),
             of_all_ranks: Totals::default(),
             undecided: None,
         };
@@ -263,6 +284,7 @@ impl Fold<'_> {
     }
 }
 
+type RoleOf<'a> = dyn Fn(&Event, Layer) -> Option<Role> + 'a;
 type Visit<'a> = dyn Fn(usize, &mut Vec<Event>, &mut Worker<'_>) + Sync + 'a;
 
 #[inline]

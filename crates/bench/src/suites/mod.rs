@@ -7,6 +7,7 @@ mod python;
 mod ranks;
 mod reading;
 mod scale;
+mod span_costs;
 mod start;
 mod stdio;
 mod text;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use wakeline_analysis::TimeOrder;
+use wakeline_analysis::{SpanOrder, TimeOrder};
 use wakeline_model::View;
 use wakeline_report::{EventFormat, EventWriter};
 
@@ -17,7 +17,7 @@ Examples:
   wakeline events job.wake --format jsonl | jq 'select(.errno > 0)'
   wakeline events job.wake --format csv --until 200ms > start.csv";
 
-/// List every recorded call, in time order
+/// List every recorded call and span, in time order
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -55,20 +55,30 @@ pub fn run(args: Args) -> Outcome {
     let progress = inputs::reading(&input).only_if(output::is_file());
     let advance = |events| progress.advance(events);
     let mut events = TimeOrder::new(source, &filter, &advance);
+    let mut spans = SpanOrder::new(source, &filter);
     let mut is_empty = true;
     let written = output::print(|out| {
         let mut writer = EventWriter::new(out, source.catalog(), format, args.stacks)?;
-        events.try_for_each(|event| {
+        let mut spans = spans.by_ref().peekable();
+        is_empty = spans.peek().is_none();
+        for event in &mut events {
             is_empty = false;
-            writer.write(&event)
-        })
+            while let Some(span) =
+                spans.next_if(|it| it.clock.is_none() && it.start_ns <= event.start_ns)
+            {
+                writer.write_span(&span)?;
+            }
+            writer.write(&event)?;
+        }
+        spans.try_for_each(|span| writer.write_span(&span))
     });
-    let gaps = events.gaps();
+    let gaps = events.gaps_with(&spans);
     drop(progress);
 
+    let has_records = !source.blocks().is_empty() || !source.record_blocks().is_empty();
     if let Some(why) = source.lacks(View::Events) {
         messages::warn(why);
-    } else if is_empty && filter.is_set() && !source.blocks().is_empty() {
+    } else if is_empty && filter.is_set() && has_records {
         messages::warn("no event matches the filter; loosen it to see what was recorded");
     } else if is_empty {
         messages::warn("the log holds no events that can be read");

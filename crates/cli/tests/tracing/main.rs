@@ -15,6 +15,7 @@ mod privacy;
 mod python;
 mod scale;
 mod selection;
+mod spans;
 mod stacks;
 mod stored_logs;
 mod support;

@@ -126,7 +126,9 @@ impl Output {
 
     #[cold]
     pub fn close(&mut self, token: u64, attributes: u32, time: u64) -> Result<(), DropCause> {
-        self.publishing(|output| (output.segment.encoder).close(token::id(token), attributes, time))
+        self.amending(token, |output| {
+            (output.segment.encoder).close(token::id(token), attributes, time)
+        })
     }
 
     pub fn attribute(
@@ -136,7 +138,7 @@ impl Output {
         key: Name,
         value: Scalar,
     ) -> Result<(), DropCause> {
-        self.publishing(|output| {
+        self.amending(token, |output| {
             let key = output.name(key);
             (output.segment.encoder).attribute(token::id(token), index, key, value)
         })
@@ -155,6 +157,18 @@ impl Output {
                 let name = output.name(*name);
                 output.segment.encoder.name(name)
             })
+        })
+    }
+
+    /// Writes nothing if another thread changed the spool meanwhile: ids mean other spans there.
+    fn amending(
+        &mut self,
+        token: u64,
+        encode: impl Fn(&mut Self) -> Result<(), Full>,
+    ) -> Result<(), DropCause> {
+        self.publishing(|output| match token::is_of(token, output.author.epoch()) {
+            true => encode(output),
+            false => Ok(()),
         })
     }
 

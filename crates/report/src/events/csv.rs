@@ -1,21 +1,25 @@
 //! `--format csv`. New columns go at the end of a row.
 
 use wakeline_analysis::Site;
-use wakeline_model::Event;
+use wakeline_model::{Event, Span};
 
 use super::{Line, Names, Syntax, errno};
 use crate::escape;
+use crate::json::{encode, span_io::Attributes};
 use crate::text::words;
 
 const COLUMNS: &str = "kind,pid,tid,rank,start_ns,duration_ns,unfinished,layer,op,call,path,\
     other_path,offset,bytes,requested,errno,flags,buffered_calls,function,file,line,module,address";
+
+/// A call has only the first: the name of the span around it.
+const SPAN_COLUMNS: &str = "span,span_id,parent_id,depth,round,clock,attributes";
 
 const FRAME_SEPARATOR: &str = " <- ";
 
 pub(super) const SYNTAX: Syntax = Syntax {
     header: |with_stacks| {
         let more = if with_stacks { ",stack,stack_cut" } else { "" };
-        format!("{COLUMNS}{more},host,mpi_call,mpi_call_number\n")
+        format!("{COLUMNS}{more},host,mpi_call,mpi_call_number,{SPAN_COLUMNS}\n")
     },
     path: field,
     word: |word| field(word.as_bytes()),
@@ -26,6 +30,7 @@ pub(super) const SYNTAX: Syntax = Syntax {
     site: |site| site.map_or_else(|| ",,,,".to_owned(), site_fields),
     frame: |frame| words::site(frame, usize::MAX).replace('"', "\"\"") + FRAME_SEPARATOR,
     event,
+    span,
 };
 
 fn field(name: &[u8]) -> String {
@@ -81,5 +86,34 @@ fn event(line: &mut Line, names: &mut Names<'_>, event: &Event, with_stacks: boo
             .number(mpi.number),
         None => line.text(","),
     };
-    line.text("\n");
+    line.text(",")
+        .text(event.span.map_or("", |id| names.name(id)));
+    line.text(",,,,,,\n");
+}
+
+fn span(line: &mut Line, names: &mut Names<'_>, span: &Span, with_stacks: bool) {
+    let catalog = names.catalog;
+    let process = &catalog.processes[span.process.index()];
+    line.text("span,").number(process.pid);
+    line.text(",").number(span.tid);
+    line.text(",").number_or(process.rank, "");
+    line.text(",").number(span.start_ns);
+    line.text(",").number_or(span.duration_ns, "");
+    line.text(",").boolean(span.duration_ns.is_none());
+    // From `layer` to `address`.
+    line.text(",,,,,,,,,,,,,,,,")
+        .text(if with_stacks { ",," } else { "" });
+    line.text(",").text(names.host(span.process));
+    line.text(",,,").text(names.name(span.name));
+    line.text(",").number(span.id.0);
+    line.text(",").number_or(span.parent.map(|id| id.0), "");
+    line.text(",").number(span.depth);
+    line.text(",").number_or(span.round, "");
+    line.text(",")
+        .text(span.clock.map_or("", |id| names.name(id)));
+    let attributes = encode(&Attributes {
+        attributes: &span.attributes,
+        names: &catalog.names,
+    });
+    line.text(",").text(&escape::csv(&attributes)).text("\n");
 }

@@ -1,10 +1,11 @@
 //! `--format jsonl`.
 
-use wakeline_model::Event;
+use wakeline_model::{Event, Span};
 
 use super::{Line, Names, Syntax, errno};
 use crate::json::encode;
 use crate::json::parts::{Frame, Name, known};
+use crate::json::span_io::Attributes;
 
 pub(super) const SYNTAX: Syntax = Syntax {
     header: |_| String::new(),
@@ -17,6 +18,7 @@ pub(super) const SYNTAX: Syntax = Syntax {
     site: |site| encode(&site.map(Frame::from)),
     frame: |frame| encode(&Frame::from(frame)) + ",",
     event,
+    span,
 };
 
 const NULL: &str = "null";
@@ -51,6 +53,8 @@ fn event(line: &mut Line, names: &mut Names<'_>, event: &Event, with_stacks: boo
         }
         None => _ = line.text(r#","mpi_call":null,"mpi_call_number":null"#),
     }
+    line.text(r#","span":"#)
+        .text(event.span.map_or(NULL, |id| names.name(id)));
     line.text(r#","site":"#).text(names.site(event.stack));
     match event.stack {
         _ if !with_stacks => {}
@@ -61,4 +65,31 @@ fn event(line: &mut Line, names: &mut Names<'_>, event: &Event, with_stacks: boo
         None => _ = line.text(r#","stack":null,"stack_cut":null"#),
     }
     line.text("}\n");
+}
+
+fn span(line: &mut Line, names: &mut Names<'_>, span: &Span, _with_stacks: bool) {
+    let catalog = names.catalog;
+    let process = &catalog.processes[span.process.index()];
+    line.text(r#"{"kind":"span","pid":"#).number(process.pid);
+    line.text(r#","tid":"#).number(span.tid);
+    line.text(r#","rank":"#).number_or(process.rank, NULL);
+    line.text(r#","host":"#).text(names.host(span.process));
+    line.text(r#","start_ns":"#).number(span.start_ns);
+    line.text(r#","duration_ns":"#)
+        .number_or(span.duration_ns, NULL);
+    line.text(r#","unfinished":"#)
+        .boolean(span.duration_ns.is_none());
+    line.text(r#","name":"#).text(names.name(span.name));
+    line.text(r#","id":"#).number(span.id.0);
+    line.text(r#","parent":"#)
+        .number_or(span.parent.map(|id| id.0), NULL);
+    line.text(r#","depth":"#).number(span.depth);
+    line.text(r#","round":"#).number_or(span.round, NULL);
+    line.text(r#","clock":"#)
+        .text(span.clock.map_or(NULL, |id| names.name(id)));
+    let attributes = encode(&Attributes {
+        attributes: &span.attributes,
+        names: &catalog.names,
+    });
+    line.text(r#","attributes":"#).text(&attributes).text("}\n");
 }

@@ -1,4 +1,4 @@
-//! Events, one at a time, as text, JSON lines or CSV.
+//! Events and spans, one at a time, as text, JSON lines or CSV.
 
 mod csv;
 mod jsonl;
@@ -8,7 +8,7 @@ mod text;
 use std::io::{self, Write};
 
 use wakeline_analysis::Site;
-use wakeline_model::{Call, Catalog, Event};
+use wakeline_model::{Call, Catalog, Event, Span};
 
 use names::Names;
 
@@ -24,7 +24,7 @@ pub enum EventFormat {
     Csv,
 }
 
-/// What a format has to say. Only `event` runs for every event; the rest is rendered once.
+/// What a format has to say. Only `event` and `span` run for every record; the rest is rendered once.
 struct Syntax {
     header: fn(with_stacks: bool) -> String,
     path: fn(&[u8]) -> String,
@@ -35,6 +35,7 @@ struct Syntax {
     /// One frame of a stack, followed by a separator.
     frame: fn(&Site) -> String,
     event: fn(&mut Line, &mut Names<'_>, &Event, with_stacks: bool),
+    span: fn(&mut Line, &mut Names<'_>, &Span, with_stacks: bool),
 }
 
 /// Writes the events of one catalog.
@@ -81,6 +82,17 @@ impl<'a, W: Write> EventWriter<'a, W> {
     pub fn write(&mut self, event: &Event) -> io::Result<()> {
         self.line.0.clear();
         (self.syntax.event)(&mut self.line, &mut self.names, event, self.with_stacks);
+        self.out.write_all(self.line.0.as_bytes())
+    }
+
+    /// Writes one span.
+    ///
+    /// # Errors
+    ///
+    /// Writing failed.
+    pub fn write_span(&mut self, span: &Span) -> io::Result<()> {
+        self.line.0.clear();
+        (self.syntax.span)(&mut self.line, &mut self.names, span, self.with_stacks);
         self.out.write_all(self.line.0.as_bytes())
     }
 }

@@ -1,7 +1,7 @@
 //! Renders each path, call, host, site and code address once, when it is first needed.
 
 use wakeline_analysis::Site;
-use wakeline_model::{CallId, Catalog, PathId, ProcessId, StackId};
+use wakeline_model::{CallId, Catalog, NameId, PathId, ProcessId, StackId};
 
 use super::{Line, Syntax};
 
@@ -9,6 +9,7 @@ pub(super) struct Names<'a> {
     pub(super) catalog: &'a Catalog,
     syntax: &'static Syntax,
     paths: Vec<Option<Box<str>>>,
+    names: Vec<Option<Box<str>>>,
     calls: Vec<String>,
     call_names: Vec<String>,
     hosts: Vec<Option<Box<str>>>,
@@ -24,6 +25,7 @@ impl<'a> Names<'a> {
             catalog,
             syntax,
             paths: vec![None; catalog.paths.len()],
+            names: vec![None; catalog.names.len()],
             calls: catalog.calls.iter().map(syntax.call).collect(),
             call_names: catalog
                 .calls
@@ -40,6 +42,12 @@ impl<'a> Names<'a> {
     pub(super) fn path(&mut self, id: PathId) -> &str {
         let render = || (self.syntax.path)(&self.catalog.paths[id.index()]).into();
         self.paths[id.index()].get_or_insert_with(render)
+    }
+
+    /// The name of a span, an attribute or a clock.
+    pub(super) fn name(&mut self, id: NameId) -> &str {
+        let render = || (self.syntax.path)(self.catalog.names[id.index()].as_bytes()).into();
+        self.names[id.index()].get_or_insert_with(render)
     }
 
     pub(super) fn call(&self, id: CallId) -> &str {

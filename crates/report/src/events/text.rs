@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::io;
 
-use wakeline_model::{Event, Layer};
+use wakeline_model::{Event, Layer, Span, Value};
 
 use super::{Line, Names, Syntax, errno};
 use crate::escape;
@@ -27,17 +27,18 @@ pub(super) const SYNTAX: Syntax = Syntax {
     },
     frame: |frame| format!("        {}\n", words::site(frame, usize::MAX)),
     event,
+    span,
 };
 
 fn event(line: &mut Line, names: &mut Names<'_>, event: &Event, with_stacks: bool) {
     let process = &names.catalog.processes[event.process.index()];
-    seconds(line, event.start_ns, 3);
-    match event.duration_ns {
-        Some(ns) => seconds(line.text(" "), ns, 3),
-        None => _ = line.text("    unfinished"),
-    }
-    padded(line.text(" "), process.pid.into(), 8, ' ');
-    padded(line.text(" "), event.tid.into(), 8, ' ');
+    columns(
+        line,
+        event.start_ns,
+        event.duration_ns,
+        process.pid,
+        event.tid,
+    );
     line.text("  ").text(names.call(event.call));
     line.text(" ").text(names.path(event.path));
     if let Some(other) = event.other_path {
@@ -69,6 +70,9 @@ fn event(line: &mut Line, names: &mut Names<'_>, event: &Event, with_stacks: boo
     if let Some(flags) = event.flags {
         let _ = write!(line.0, " flags={flags:#x}");
     }
+    if let Some(span) = event.span {
+        line.text(" span=").text(names.name(span));
+    }
     if let Some(errno @ 1..) = errno(event) {
         let error = io::Error::from_raw_os_error(errno.cast_signed());
         let _ = write!(line.0, " failed: {error}");
@@ -79,6 +83,45 @@ fn event(line: &mut Line, names: &mut Names<'_>, event: &Event, with_stacks: boo
     {
         line.text("        (cut: the outer callers are unknown)\n");
     }
+}
+
+fn span(line: &mut Line, names: &mut Names<'_>, span: &Span, _with_stacks: bool) {
+    let process = &names.catalog.processes[span.process.index()];
+    columns(line, span.start_ns, span.duration_ns, process.pid, span.tid);
+    line.text("  span ").text(names.name(span.name));
+    line.text(" depth=").number(span.depth);
+    for (key, value) in [
+        (" round=", span.round),
+        (" rank=", process.rank.map(u64::from)),
+    ] {
+        if let Some(value) = value {
+            line.text(key).number(value);
+        }
+    }
+    if let Some(clock) = span.clock {
+        line.text(" clock=").text(names.name(clock));
+    }
+    for attribute in &span.attributes {
+        line.text(" ").text(names.name(attribute.key)).text("=");
+        match &attribute.value {
+            Value::Bool(value) => _ = line.boolean(*value),
+            Value::Integer(value) => _ = line.number(*value),
+            Value::Float(value) => _ = write!(line.0, "{value:?}"),
+            Value::Text(text) => _ = line.text(&escape::shell_word(text.as_bytes())),
+        }
+    }
+    line.text("\n");
+}
+
+/// What every line starts with.
+fn columns(line: &mut Line, start_ns: u64, duration_ns: Option<u64>, pid: u32, tid: u32) {
+    seconds(line, start_ns, 3);
+    match duration_ns {
+        Some(ns) => seconds(line.text(" "), ns, 3),
+        None => _ = line.text("    unfinished"),
+    }
+    padded(line.text(" "), pid.into(), 8, ' ');
+    padded(line.text(" "), tid.into(), 8, ' ');
 }
 
 fn seconds(line: &mut Line, ns: u64, whole_digits: usize) {

@@ -21,6 +21,8 @@ struct Info<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     counted_calls: Option<u64>,
     unfinished: u64,
+    spans: u64,
+    unfinished_spans: u64,
     blocks: usize,
     processes: usize,
     files: usize,
@@ -53,6 +55,8 @@ pub fn write_info_json(
         events: inventory.events,
         counted_calls: inventory.counted_calls,
         unfinished: inventory.unfinished,
+        spans: inventory.spans.iter().map(|row| row.count).sum(),
+        unfinished_spans: inventory.spans.iter().map(|row| row.unfinished).sum(),
         blocks: inventory.blocks,
         processes: inventory.processes,
         files: inventory.files,

@@ -8,6 +8,7 @@ mod info;
 pub(crate) mod parts;
 mod ranks;
 mod report;
+pub(crate) mod span_io;
 mod spans;
 mod totals;
 

@@ -10,6 +10,7 @@ use wakeline_analysis::{
 use super::findings::Finding;
 use super::parts::{Accounting, Call, Exit, Frame, Gap, Name, Run, known, list, names};
 use super::ranks::{FileGroup, Rank, RankSpread, SlowRank};
+use super::span_io::SpanIo;
 use super::totals::Totals;
 
 /// Writes a summary as one JSON object, with every row.
@@ -28,6 +29,8 @@ pub fn write_report_json(out: &mut dyn Write, summary: &Summary) -> io::Result<(
         sites: list(&summary.sites),
         without_site: summary.without_site.into(),
         files: &summary.files,
+        spans: list(&summary.spans),
+        without_span: summary.without_span.into(),
         operations: list(&summary.operations),
         calls: list(&summary.calls),
         processes: list(&summary.processes),
@@ -59,6 +62,8 @@ struct Report<'a> {
     without_site: Totals,
     #[serde(serialize_with = "files")]
     files: &'a [FileRow],
+    spans: Vec<SpanIo<'a>>,
+    without_span: Totals,
     operations: Vec<Operation>,
     calls: Vec<CallTotals<'a>>,
     processes: Vec<Process<'a>>,

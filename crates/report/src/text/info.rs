@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use wakeline_analysis::Inventory;
 
 use super::page::{ALERT, PLAIN, Page, STRONG, TextStyle, label};
-use super::{gaps, overview};
+use super::{gaps, overview, span_io};
 use crate::{FileFacts, escape, units};
 
 /// Writes what an input is, what it holds and whether it is whole.
@@ -61,6 +61,9 @@ pub fn write_info(
     let processes = counted(processes, "process");
     let files = counted(inventory.files, "file");
     page.field("", &format!("from {processes}, on {files}"))?;
+    if let Some(spans) = span_io::census(&inventory.spans) {
+        page.field("Spans", &spans)?;
+    }
     let stacks = format!(
         "{}, with {} and {}",
         units::count(inventory.stacks as u64),

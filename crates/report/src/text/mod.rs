@@ -12,6 +12,7 @@ mod ranks;
 mod report;
 mod run_summary;
 mod sites;
+mod span_io;
 mod spans;
 mod tables;
 pub(crate) mod words;

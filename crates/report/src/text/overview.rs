@@ -6,7 +6,7 @@ use wakeline_analysis::{RunRow, Summary};
 use wakeline_model::Exit;
 
 use super::page::{FAINT, LABEL_WIDTH, Page, STRONG, label};
-use super::{ranks, words};
+use super::{ranks, span_io, words};
 use crate::{escape, units};
 
 pub(super) fn runs(page: &mut Page<'_>, runs: &[RunRow]) -> io::Result<()> {
@@ -38,7 +38,8 @@ fn command(page: &mut Page<'_>, row: &RunRow) -> io::Result<()> {
 pub(crate) fn course(row: &RunRow) -> String {
     let run = &row.run;
     let ending = match (row.exit, run.duration_ns) {
-        (Exit::Running, _) => "still running".to_owned(),
+        (Exit::Running, Some(ns)) => format!("recorded for {}", units::duration(ns)),
+        (Exit::Running, None) => "still running".to_owned(),
         (Exit::Unknown, None) => "its end was not seen".to_owned(),
         (Exit::Unknown, Some(ns)) if row.is_counted => format!("ran for {}", units::duration(ns)),
         (exit, None) => words::exit(exit),
@@ -52,6 +53,9 @@ pub(crate) fn course(row: &RunRow) -> String {
 }
 
 pub(super) fn totals(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
+    if let Some(spans) = span_io::census(&summary.spans) {
+        page.field("Spans", &spans)?;
+    }
     let totals = &summary.totals;
     if totals.calls == 0 {
         return page.field("I/O", words::why_empty(summary));

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use wakeline_analysis::Summary;
 
 use super::page::{Page, TextStyle};
-use super::{findings, gaps, overview, ranks, sites, tables};
+use super::{findings, gaps, overview, ranks, sites, span_io, tables};
 
 /// Writes the report for people, quoting source lines where the files are at hand.
 ///
@@ -20,10 +20,13 @@ pub fn write_report(out: &mut dyn Write, summary: &Summary, style: TextStyle) ->
     if summary.totals.calls > 0 {
         sites::unfinished(page, summary)?;
         sites::by_time(page, summary)?;
+        span_io::table(page, summary)?;
         tables::files(page, summary)?;
         ranks::sharing(page, summary)?;
         ranks::by_time(page, summary)?;
         tables::operations(page, summary)?;
+    } else {
+        span_io::table(page, summary)?;
     }
     tables::processes(page, summary)?;
     gaps::section(page, &summary.gaps, &summary.runs, &summary.accounting)

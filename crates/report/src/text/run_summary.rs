@@ -7,7 +7,7 @@ use std::path::Path;
 use wakeline_analysis::Summary;
 
 use super::page::{PLAIN, Page, TextStyle};
-use super::{describe_gap, findings, ranks, words};
+use super::{describe_gap, findings, ranks, span_io, words};
 use crate::{escape, units};
 
 const SITES: usize = 3;
@@ -43,6 +43,9 @@ pub fn write_run_summary(
         )?;
     }
     findings::brief(page, summary)?;
+    if let Some(spans) = span_io::census(&summary.spans) {
+        page.prose("  spans: ", &spans)?;
+    }
     for job in summary.runs.iter().filter_map(ranks::job) {
         page.prose("  ", &job)?;
     }

@@ -93,6 +93,9 @@ pub(super) fn why_empty(summary: &Summary) -> &'static str {
         "No event matches the filter. Loosen it, or leave it out to see what was recorded."
     } else if summary.gaps.is_empty() && summary.runs.iter().any(|it| it.lacks_sites.is_some()) {
         "The log records no file I/O."
+    } else if summary.gaps.is_empty() && !summary.spans.is_empty() {
+        "No file I/O was recorded, only spans. A program's own session never has any; \
+         `wakeline run` records both."
     } else if summary.gaps.is_empty() {
         "No file I/O was recorded. Pipes, sockets, terminals, /proc and /sys are left out by \
          default, and so is whatever --include does not match."

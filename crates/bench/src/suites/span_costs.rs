@@ -1,0 +1,88 @@
+//! What a span costs the thread that makes it.
+
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use serde::Deserialize;
+
+use super::Suite;
+use crate::figure::{Figures, Target};
+use crate::harness::Harness;
+use crate::recorded::expect;
+
+inventory::submit!(Suite {
+    name: "sdk",
+    about: "a span from Rust, recorded and not, beside fastrace",
+    run,
+});
+
+#[derive(Deserialize)]
+struct Timed {
+    span_ns: f64,
+    /// The spans that reached fastrace's reporter.
+    reported: u64,
+}
+
+#[derive(Deserialize)]
+struct Info {
+    spans: u64,
+    unfinished_spans: u64,
+    gaps: Vec<serde_json::Value>,
+}
+
+fn workload(tracer: &str, threads: u64, spans: u64) -> Result<Command> {
+    let mut command = Command::new(std::env::current_exe()?.with_file_name("span-costs"));
+    command.args([tracer, &threads.to_string(), &spans.to_string()]);
+    Ok(command)
+}
+
+fn check_log(harness: &Harness, spans: u64) -> Result<()> {
+    let command = harness.reading(&["info", "--json"]);
+    let info: Info = harness.measure(&command)?.json()?;
+    ensure!(info.gaps.is_empty(), "the log has gaps: {:?}", info.gaps);
+    expect("unfinished spans", info.unfinished_spans, 0)?;
+    expect("spans", info.spans, spans)
+}
+
+fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+    let spans = harness.size(2_000_000, 100_000);
+    for _ in 0..harness.size(9, 3) {
+        let traced = |threads| -> Result<f64> {
+            let finished = harness.measure_traced(&workload("wakeline", threads, spans)?)?;
+            check_log(harness, threads * spans)?;
+            Ok(finished.json::<Timed>()?.span_ns)
+        };
+        let (one, two) = (traced(1)?, traced(2)?);
+
+        let peer: Timed = harness.measure(&workload("fastrace", 1, spans)?)?.json()?;
+        ensure!(peer.reported == spans, "fastrace lost spans");
+
+        let mut alone = workload("wakeline", 1, spans)?;
+        let alone: Timed = harness.measure(alone.arg(harness.log()))?.json()?;
+        check_log(harness, spans)?;
+
+        let disabled = workload("wakeline", 1, 50 * spans)?;
+        let disabled: Timed = harness.measure(&disabled)?.json()?;
+
+        for (name, target, value) in [
+            ("under wakeline run, ns", Target::AtMost(40.0), one),
+            ("in a session, ns", Target::AtMost(40.0), alone.span_ns),
+            ("fastrace, ns", Target::Unset, peer.span_ns),
+            (
+                "over fastrace, ratio",
+                Target::Under(1.0),
+                one / peer.span_ns,
+            ),
+            ("two threads, ns", Target::Unset, two),
+            (
+                "two threads over one, ratio",
+                Target::AtMost(1.1),
+                two / one,
+            ),
+            ("disabled, ns", Target::AtMost(2.0), disabled.span_ns),
+        ] {
+            figures.sample(name, target, value);
+        }
+    }
+    Ok(())
+}
