@@ -7,4 +7,5 @@ mod joined;
 mod joined_damage;
 mod resume;
 mod round_trip;
+mod spans;
 mod support;
