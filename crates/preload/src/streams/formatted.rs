@@ -43,11 +43,8 @@ unsafe fn printing(call: Call, stream: *mut FILE, real: impl FnOnce() -> c_int) 
 #[inline(always)]
 unsafe fn scanning(call: Call, stream: *mut FILE, real: impl FnOnce() -> c_int) -> c_int {
     // SAFETY: the caller's promise.
-    let taken = || {
-        received()
-            .get()
-            .wrapping_sub(unsafe { Stream::unread(stream) })
-    };
+    let unread = || unsafe { Stream::unread(stream) };
+    let taken = || received().get().wrapping_sub(unread());
     let before = taken();
     let effect = |_| Effect::counted(Direction::Read, taken().wrapping_sub(before) as isize);
     // SAFETY: the caller's promise.
