@@ -164,8 +164,6 @@ pub fn in_fork(child: impl FnOnce()) {
     }
     let mut status = 0;
     // SAFETY: the pointer is valid.
-    assert_eq!(
-        (unsafe { libc::waitpid(pid, &mut status, 0) }, status),
-        (pid, 0)
-    );
+    let ended = unsafe { libc::waitpid(pid, &mut status, 0) };
+    assert_eq!((ended, status), (pid, 0));
 }

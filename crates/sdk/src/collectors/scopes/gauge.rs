@@ -136,20 +136,12 @@ impl Gauge {
     }
 
     /// Raises it, to at most `u64::MAX`.
-    #[expect(
-        clippy::should_implement_trait,
-        reason = "it changes the gauge and returns nothing"
-    )]
     pub fn add(self, amount: u64) {
         let sum = |old: u64| old.saturating_add(amount);
         self.change(|level| sum(level.value.update(Relaxed, Relaxed, sum)));
     }
 
     /// Lowers it, to at least 0.
-    #[expect(
-        clippy::should_implement_trait,
-        reason = "it changes the gauge and returns nothing"
-    )]
     pub fn sub(self, amount: u64) {
         // The old value is announced, because whoever wrote it may not have done so yet.
         self.change(|level| {
