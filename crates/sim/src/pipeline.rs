@@ -179,7 +179,7 @@ impl Core {
         Ok(next.min(self.watchdog.deadline()).max(now + 1))
     }
 
-    /// The final statistics, or those up to `now`.
+    /// The final statistics, or those up to `now`, or as far as the core has run beyond it.
     pub fn into_results(
         mut self,
         now: Cycle,
@@ -187,6 +187,7 @@ impl Core {
         path: &Lookahead,
     ) -> CoreResults {
         self.results.take().unwrap_or_else(|| {
+            let now = now.max(self.last_cycle);
             self.count_cycles(now);
             self.measurements(now, memory, path)
         })

@@ -1,4 +1,10 @@
-//! Runs the cores and their memory on one clock, which jumps over cycles in which nothing happens.
+//! Runs the cores and their memory, and jumps over cycles in which nothing happens.
+//!
+//! Until the shared levels next act, no core can affect another. So each runs through such a
+//! stretch in one turn, which gives the same results as going cycle by cycle, and keeps its state
+//! in the host's caches meanwhile.
+
+use std::ops::Range;
 
 use crate::config::{Run, WhenFinished};
 use crate::line::Space;
@@ -7,7 +13,7 @@ use crate::path::Lookahead;
 use crate::pipeline::Core;
 use crate::policy::Policies;
 use crate::results::{Cause, Failure, Progress, Results};
-use crate::{Config, ConfigError, Cycle, NEVER, Workload};
+use crate::{Config, ConfigError, Cycle, NEVER, Workload, set_bits};
 
 /// In the untimed warm-up the cores take turns of this many instructions.
 const WARM_UP_TURN: u32 = 256;
@@ -25,9 +31,15 @@ pub struct Simulation {
     /// The workloads' numbers for the address spaces.
     address_spaces: Vec<u64>,
     now: Cycle,
+    /// The least time in which a core's action reaches the shared levels.
+    longest_turn: Cycle,
+    /// When each core next has something to do. For a running core that is at the latest its
+    /// watchdog's deadline.
+    next_ticks: Vec<Cycle>,
+    finished: usize,
     work_since_report: u32,
-    /// Tests turn this off to show that it changes nothing.
-    pub(crate) skips_idle_cycles: bool,
+    /// Tests set this, to show that neither jumps nor turns change anything.
+    pub(crate) cycle_by_cycle: bool,
 }
 
 impl Simulation {
@@ -60,13 +72,20 @@ impl Simulation {
         }
         Ok(Self {
             run: config.run.clone(),
+            longest_turn: match config.run.when_finished {
+                WhenFinished::Stop | WhenFinished::KeepRunning => config.l2.cycles.into(),
+                // A finish ends the others' measurements at once.
+                WhenFinished::EndRun => 1,
+            },
+            next_ticks: vec![0; cores.len()],
+            finished: 0,
             cores,
             paths,
             memory: Memory::new(config, policies, &spaces)?,
             address_spaces,
             now: 0,
             work_since_report: 0,
-            skips_idle_cycles: true,
+            cycle_by_cycle: false,
         })
     }
 
@@ -118,35 +137,60 @@ impl Simulation {
             WhenFinished::Stop | WhenFinished::KeepRunning => self.cores.len(),
             WhenFinished::EndRun => 1,
         };
-        let mut finished = 0u64;
-        // A running core always has a next cycle, if only its watchdog's.
+        // When each core or its caches next have something to do.
         let mut next_cycles = vec![0; self.cores.len()];
         loop {
-            let now = self.now;
-            let woken = self.memory.advance(now, &self.paths);
+            let start = self.now;
+            let woken = self.memory.advance_shared(start, &self.paths);
+            set_bits(woken).for_each(|number| next_cycles[number] = start);
+            let length = if self.cycle_by_cycle {
+                1
+            } else {
+                self.longest_turn
+            };
+            let end = self.memory.next_shared_cycle().min(start + length);
             let mut soonest = NEVER;
             for (number, next) in next_cycles.iter_mut().enumerate() {
-                let woken = woken >> number & 1 == 1;
-                if *next == now || *next != NEVER && (woken || !self.skips_idle_cycles) {
-                    let core = &mut self.cores[number];
-                    *next = core.tick(now, woken, &mut self.memory, &mut self.paths[number])?;
-                    finished |= u64::from(core.is_finished()) << number;
-                    self.work_since_report += 1;
+                if *next < end {
+                    *next = self.take_turn(number, *next..end)?;
                 }
                 soonest = soonest.min(*next);
             }
-            if finished.count_ones() as usize >= finishes_needed {
+            if self.finished >= finishes_needed {
                 return Ok(());
             }
-            self.now = if self.skips_idle_cycles {
-                soonest.min(self.memory.next_cycle())
-            } else {
-                now + 1
-            };
+            self.now = soonest.min(self.memory.next_shared_cycle());
             if self.work_since_report >= WORK_BETWEEN_REPORTS {
                 self.report(progress);
             }
         }
+    }
+
+    /// Runs a core and its own caches, and returns when they next have something to do. A finish
+    /// or a failure moves the clock on to its cycle, where the run may end.
+    fn take_turn(&mut self, number: usize, cycles: Range<Cycle>) -> Result<Cycle, Cause> {
+        let (core, next_tick) = (&mut self.cores[number], &mut self.next_ticks[number]);
+        let mut now = cycles.start;
+        while now < cycles.end {
+            let woken = self.memory.advance_private(number, now, &self.paths);
+            if *next_tick == now || *next_tick != NEVER && (woken || self.cycle_by_cycle) {
+                // One with a limit of 0 has finished before its first cycle.
+                let was_counted = core.is_finished() && now > 0;
+                let outcome = core.tick(now, woken, &mut self.memory, &mut self.paths[number]);
+                *next_tick = outcome.inspect_err(|_| self.now = now)?;
+                if core.is_finished() && !was_counted {
+                    self.finished += 1;
+                    self.now = self.now.max(now);
+                }
+                self.work_since_report += 1;
+            }
+            now = if self.cycle_by_cycle {
+                now + 1
+            } else {
+                self.memory.next_private_cycle(number).min(*next_tick)
+            };
+        }
+        Ok(now)
     }
 
     fn report(&mut self, progress: &mut dyn FnMut(Progress)) {

@@ -7,6 +7,7 @@ use super::{Request, Side};
 use crate::line::Line;
 use crate::{Cycle, NEVER};
 
+/// `ReachL2` and `FillL1` concern one core alone, and go in its own queue.
 #[derive(Clone, Copy)]
 pub(super) enum Event {
     ReachL2(Side, Request),
@@ -34,8 +35,9 @@ pub(super) enum Event {
 }
 
 struct Scheduled {
-    /// The second number keeps events of one cycle in the order of their making.
-    order: Reverse<(Cycle, u64)>,
+    /// The cycle, the source, and the order of making. One source's events are always made in the
+    /// same order, however the cores' turns are cut.
+    order: Reverse<(Cycle, usize, u64)>,
     event: Event,
 }
 
@@ -68,8 +70,12 @@ pub(super) struct Events {
 impl Events {
     pub fn schedule(&mut self, cycle: Cycle, event: Event) {
         self.made += 1;
+        let source = match event {
+            Event::ReachLlc(request) => 1 + request.core,
+            _ => 0,
+        };
         self.heap.push(Scheduled {
-            order: Reverse((cycle, self.made)),
+            order: Reverse((cycle, source, self.made)),
             event,
         });
     }

@@ -144,7 +144,8 @@ impl Memory {
                     demand: !wrong_path,
                 };
                 l1.open(request, Some(waiter));
-                self.events
+                private
+                    .events
                     .schedule(finish(&mut l1.cache), Event::ReachL2(side, request));
                 Outcome::Miss
             };
@@ -183,7 +184,8 @@ impl Memory {
         let request = Request::prefetch(core, line, pc);
         l1.open(request, None);
         private.counts.l1[side as usize].prefetches += 1;
-        self.events
+        private
+            .events
             .schedule(now + l1.cache.cycles, Event::ReachL2(side, request));
         true
     }
@@ -219,7 +221,8 @@ impl Memory {
         let private = &mut self.cores[core];
         let mut miss = private.l1[side as usize].misses.close(line);
         let held = self.install_l1(core, side, line, miss.write, miss.prefetched, paths);
-        let l1 = &mut self.cores[core].l1[side as usize];
+        let private = &mut self.cores[core];
+        let l1 = &mut private.l1[side as usize];
         self.woken |= 1 << core;
 
         if miss.write && !granted && held != Some(State::Modified) {
@@ -234,7 +237,8 @@ impl Memory {
                 demand: true,
             };
             l1.misses.open(line, miss);
-            self.events
+            private
+                .events
                 .schedule(now + l1.cache.cycles, Event::ReachL2(side, request));
         } else {
             l1.arrivals.append(&mut miss.waiters);

@@ -74,6 +74,7 @@ pub(crate) struct MemoryCounts {
 struct Private {
     l1: [FirstLevel; 2],
     l2: SecondLevel,
+    events: Events,
     /// Whether another core is in the same address space.
     shares_memory: bool,
     /// Whether the core is between its warm-up and its finish.
@@ -106,6 +107,7 @@ impl Memory {
                     FirstLevel::new(config, policies, ("l1d", &config.l1d), config.perfect.l1d)?,
                 ],
                 l2: SecondLevel::new(config, policies)?,
+                events: Events::default(),
                 shares_memory: spaces.iter().filter(|other| *other == space).count() > 1,
                 measuring: false,
                 counts: MemoryCounts::default(),
@@ -126,18 +128,38 @@ impl Memory {
         })
     }
 
+    /// When the shared levels next do something.
     #[inline]
-    pub fn next_cycle(&self) -> Cycle {
+    pub fn next_shared_cycle(&self) -> Cycle {
         self.events.next_cycle()
     }
 
-    /// Does all that is due, and returns a bit for each core that received a line.
+    /// When a core's own caches next do something.
     #[inline]
-    pub fn advance(&mut self, now: Cycle, paths: &[Lookahead]) -> u64 {
+    pub fn next_private_cycle(&self, core: usize) -> Cycle {
+        self.cores[core].events.next_cycle()
+    }
+
+    /// Does what is due in the shared levels, and returns a bit for each core that received a
+    /// line. No core may have simulated `now` yet.
+    #[inline]
+    pub fn advance_shared(&mut self, now: Cycle, paths: &[Lookahead]) -> u64 {
         while let Some(event) = self.events.take_due(now) {
             self.handle(event, now, paths);
         }
-        std::mem::take(&mut self.woken)
+        self.woken
+    }
+
+    /// Does what is due in a core's own caches, which no other core sees before the second level's
+    /// latency has passed. Returns whether the core has received a line, from here or from below.
+    #[inline]
+    pub fn advance_private(&mut self, core: usize, now: Cycle, paths: &[Lookahead]) -> bool {
+        while let Some(event) = self.cores[core].events.take_due(now) {
+            self.handle(event, now, paths);
+        }
+        let woken = self.woken & 1 << core;
+        self.woken ^= woken;
+        woken != 0
     }
 
     fn handle(&mut self, event: Event, now: Cycle, paths: &[Lookahead]) {

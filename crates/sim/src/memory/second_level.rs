@@ -114,7 +114,7 @@ impl Memory {
                     block.state = State::Modified;
                 }
             }
-            self.events.schedule(
+            private.events.schedule(
                 done,
                 Event::FillL1 {
                     core,

@@ -139,11 +139,11 @@ fn neither_a_second_run_nor_the_depth_of_the_lookahead_changes_a_statistic() {
 }
 
 #[test]
-fn skipping_idle_cycles_changes_no_statistic() {
+fn jumping_over_cycles_and_taking_turns_change_no_statistic() {
     for seed in seeds(8) {
-        let case = Case::new(seed, 2);
+        let case = Case::new(seed, 3);
         let mut every_cycle = Simulation::new(&case.config, case.workloads()).unwrap();
-        every_cycle.skips_idle_cycles = false;
+        every_cycle.cycle_by_cycle = true;
         assert_eq!(every_cycle.run(|_| {}).unwrap(), case.run(), "seed {seed}");
     }
 }
