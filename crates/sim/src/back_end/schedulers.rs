@@ -52,14 +52,15 @@ impl Schedulers {
     /// The scheduler with the most room among those that can take the class.
     #[inline]
     pub fn choose(&self, class: OpClass) -> Option<u8> {
-        let mut best = (0, None);
-        for scheduler in set_bits(self.takers[class as usize]) {
-            let room = self.capacity[scheduler] - self.used[scheduler];
-            if room > best.0 {
-                best = (room, Some(scheduler as u8));
+        let room = |scheduler: usize| self.capacity[scheduler] - self.used[scheduler];
+        let takers = self.takers[class as usize];
+        let mut best = takers.trailing_zeros() as usize;
+        for other in set_bits(takers & (takers - 1)) {
+            if room(other) > room(best) {
+                best = other;
             }
         }
-        best.1
+        (room(best) > 0).then_some(best as u8)
     }
 
     pub fn begin_cycle(&mut self) {

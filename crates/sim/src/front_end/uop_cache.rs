@@ -34,5 +34,9 @@ impl UopCache {
 fn keys(target: &Target, width: u32) -> impl Iterator<Item = u64> {
     let shape = target.end.wrapping_sub(target.start) << 32 | u64::from(target.micro_ops);
     let first = target.start ^ scramble(shape);
-    (0..target.micro_ops.div_ceil(width)).map(move |line| first ^ u64::from(line) << 48)
+    let micro_ops = target.micro_ops;
+    // Without a division, which would cost more than the lookup.
+    (0..)
+        .take_while(move |line| line * width < micro_ops)
+        .map(move |line| first ^ u64::from(line) << 48)
 }
