@@ -83,6 +83,11 @@ impl Load {
         self.calls >= Self::MANY_CALLS
     }
 
+    /// Whether their time can be believed: a few small calls that took long have only stalled.
+    pub(super) fn are_substantial(self) -> bool {
+        self.are_many() || self.bytes >= (1 << 20) as f64
+    }
+
     pub(super) fn times(self, share: f64) -> Self {
         Self {
             calls: self.calls * share,

@@ -1,6 +1,6 @@
 //! What a stack says about the code that made a call, so that advice can fit it.
 
-use wakeline_model::{Catalog, Origin, ProcessId, StackFrame, StackId};
+use wakeline_model::{Catalog, Layer, Origin, ProcessId, StackFrame, StackId};
 
 /// The language of the line to change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,7 +31,8 @@ pub(super) struct Caller {
     pub(super) library: Option<Library>,
     /// The call came from a function that empties a buffer on demand.
     pub(super) flushes: bool,
-    /// No source of the user's is involved: only its options and its input can be changed.
+    /// The calls are the own business of an installed program, of MPI's runtime or of Python's
+    /// importer: only settings can change them.
     pub(super) is_installed: bool,
     pub(super) is_dd: bool,
 }
@@ -57,6 +58,7 @@ impl Caller {
         catalog: &Catalog,
         stack: Option<StackId>,
         process: Option<ProcessId>,
+        layer: Layer,
     ) -> Self {
         let command = process.and_then(|id| catalog.processes[id.index()].command.first());
         let program = command.or(catalog.run.command.first());
@@ -83,6 +85,8 @@ impl Caller {
                 (Origin::User, None) => is_tool || is_in_package(site),
                 _ => true,
             };
+            caller.is_installed |= caller.library == Some(Library::PythonImport)
+                || layer != Layer::MpiIo && inner.iter().copied().any(is_in_mpi);
         }
         caller.is_dd = caller.is_installed && program == b"dd";
         caller
@@ -100,6 +104,11 @@ fn is_in_package(site: StackFrame<'_>) -> bool {
 
 fn is_in_module(found: StackFrame<'_>, prefix: &str) -> bool {
     (found.module).is_some_and(|it| file_name(&it.path).starts_with(prefix.as_bytes()))
+}
+
+fn is_in_mpi(found: StackFrame<'_>) -> bool {
+    let function = found.frame.function.as_deref().unwrap_or("");
+    is_in_module(found, "libmpi") || function.starts_with("MPI_") || function.starts_with("PMPI_")
 }
 
 fn language(found: StackFrame<'_>) -> Option<Language> {
@@ -127,7 +136,7 @@ fn library(found: StackFrame<'_>) -> Option<Library> {
     let file = found.frame.file.as_deref().unwrap_or("");
     let function = found.frame.function.as_deref().unwrap_or("");
     Some(match () {
-        () if file.contains("importlib") => Library::PythonImport,
+        () if file.contains("importlib") && file.contains("_bootstrap") => Library::PythonImport,
         () if file.ends_with("/logging/__init__.py") => Library::PythonLogging,
         () if is_in_module(found, "libnetcdf") || is_in_module(found, "libpnetcdf") => {
             Library::NetCdf

@@ -89,11 +89,16 @@ pub(crate) fn rank(findings: &mut [Finding]) {
 
 fn describe(catalog: &Catalog, rule: Rule, activity: &Activity, verdict: Verdict) -> Finding {
     let frames = activity.stack.into_iter().flat_map(|id| catalog.frames(id));
-    let first = verdict.path;
-    let others = activity.files.paths.iter().copied();
-    let paths = first
-        .into_iter()
-        .chain(others.filter(|it| Some(*it) != first));
+    let calls = activity.total.calls as u64;
+    let (paths, files) = match (&verdict.path, activity.files.count) {
+        (Some(path), _) => (std::slice::from_ref(path), Amount::Count(1)),
+        (None, Amount::Estimate(files)) => (
+            &activity.files.paths[..],
+            Amount::Estimate(files.min(calls)),
+        ),
+        (None, exact) => (&activity.files.paths[..], exact),
+    };
+    let name = |path: &PathId| Arc::from(&catalog.paths[path.index()][..]);
     Finding {
         rule,
         input: 0,
@@ -103,13 +108,8 @@ fn describe(catalog: &Catalog, rule: Rule, activity: &Activity, verdict: Verdict
         call: activity.call.clone(),
         site: (activity.stack.and_then(|id| catalog.site(id))).map(Site::from),
         stack: frames.map(Site::from).collect(),
-        paths: (paths.take(Finding::MAX_PATHS))
-            .map(|path| Arc::from(&catalog.paths[path.index()][..]))
-            .collect(),
-        files: match activity.files.count {
-            Amount::Estimate(files) => Amount::Estimate(files.min(activity.total.calls as u64)),
-            exact => exact,
-        },
+        paths: paths.iter().map(name).collect(),
+        files,
         reason: verdict.reason,
         evidence: [verdict.load.evidence(), verdict.evidence].concat(),
         advice: verdict.advice,

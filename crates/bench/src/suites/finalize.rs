@@ -30,7 +30,7 @@ const DARSHAN_VARIABLE: &str = "WAKELINE_DARSHAN_DIR";
 const DXT_EVENT_BYTES: u64 = 40;
 
 /// Open MPI stays on this machine, and shares its cores among any number of ranks.
-const MPI_SETTINGS: [&str; 8] = [
+pub(super) const MPI_SETTINGS: [&str; 8] = [
     "OMPI_MCA_oob_tcp_if_include=lo",
     "OMPI_MCA_btl=self,vader",
     "OMPI_MCA_pml=ob1",
@@ -42,7 +42,7 @@ const MPI_SETTINGS: [&str; 8] = [
 ];
 
 /// Only a hang reaches it. In the foreground, an interrupt still reaches the job.
-const TIMEOUT: [&str; 4] = ["timeout", "--foreground", "--kill-after=10", "120"];
+pub(super) const TIMEOUT: [&str; 4] = ["timeout", "--foreground", "--kill-after=10", "120"];
 
 const WAYS: [(&str, &[&str]); 2] = [("default", &[]), ("--mpi-reduce", &["--mpi-reduce"])];
 

@@ -3,6 +3,7 @@
 mod calls;
 mod darshan;
 mod finalize;
+mod findings;
 mod python;
 mod ranks;
 mod reading;

@@ -3,7 +3,7 @@
 use std::io;
 
 use unicode_width::UnicodeWidthStr;
-use wakeline_analysis::{Amount, Finding, Summary};
+use wakeline_analysis::{Amount, Finding, RunRow, Summary};
 use wakeline_model::Origin;
 
 use super::page::{ALERT, FAINT, PLAIN, Page, STRONG, keep_ends};
@@ -24,6 +24,15 @@ pub(crate) fn verdict(summary: &Summary) -> Option<String> {
         0 if summary.totals.unfinished > 0 => {
             format!("Some calls never finished; otherwise {nothing}")
         }
+        0 if summary
+            .runs
+            .iter()
+            .any(|row| is_mostly_in_mpiio(summary, row)) =>
+        {
+            format!(
+                "MPI-IO takes most of the run, and collective calls are not judged; otherwise {nothing}"
+            )
+        }
         0 if summary.filtered => format!("What passes the filter looks healthy: {nothing}"),
         0 if !summary.gaps.is_empty() => format!("What was recorded looks healthy: {nothing}"),
         0 => format!("The I/O looks healthy: {nothing}"),
@@ -41,6 +50,13 @@ pub(crate) fn verdict(summary: &Summary) -> Option<String> {
             )
         }
     })
+}
+
+/// Whether a rank spent over half of the run, and over a second, in MPI-IO on average.
+fn is_mostly_in_mpiio(summary: &Summary, row: &RunRow) -> bool {
+    let ranks = u64::from(row.run.ranks.unwrap_or(1).max(1)) * summary.runs.len() as u64;
+    let limit_ns = row.run.duration_ns.map(|ns| (ns / 2).max(1_000_000_000));
+    limit_ns.is_some_and(|ns| summary.totals.mpiio.duration_ns / ranks > ns)
 }
 
 pub(super) fn section(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {

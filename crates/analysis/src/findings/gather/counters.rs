@@ -202,7 +202,7 @@ impl<'a> Counted<'a> {
 
         let mut sums: Vec<_> = sums.into_iter().collect();
         sums.sort_by_key(|(_, (position, _))| *position);
-        let caller = Caller::of(self.catalog, None, None);
+        let caller = Caller::of(self.catalog, None, None, Layer::Posix);
         let activity = |(key, (_, sum))| activity(key, sum, caller, facts);
         activities.extend(sums.into_iter().map(activity));
         clock.elapsed_ns()

@@ -6,6 +6,7 @@ mod observer;
 mod pace;
 mod places;
 mod ranges;
+mod row;
 mod sample;
 mod tally;
 mod timeline;
@@ -162,7 +163,7 @@ impl<'a> Gatherer<'a> {
             activities.push(Activity {
                 is_collective: self.calls[key.call.index()].is_collective,
                 stack,
-                caller: Caller::of(catalog, stack, tally.processes.map(|it| it.0)),
+                caller: Caller::of(catalog, stack, tally.processes.map(|it| it.0), call.layer),
                 has_several_processes: tally.processes.is_some_and(|(low, high)| low != high),
                 beneath: tally.beneath.load(),
                 subjects: tally.subjects.count().value() as f64,

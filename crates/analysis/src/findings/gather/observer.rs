@@ -8,7 +8,8 @@ use wakeline_model::{CallId, Event, Layer, Op, PathId, ProcessId, StackId};
 
 use super::cursor::{Cursor, HeldTransfer, Transfer, Visit};
 use super::ranges::{Batch, Range};
-use super::tally::{Key, Tally};
+use super::row::Row;
+use super::tally::Key;
 use super::timeline::{Stint, Timeline};
 use super::{Gatherer, Pace};
 use crate::findings::activity::{Class, TINY_FILE_BYTES};
@@ -24,18 +25,6 @@ const ENOENT: u32 = 2;
 const ENOTDIR: u32 = 20;
 const O_CREAT: u32 = 0o100;
 const O_TRUNC: u32 = 0o1000;
-
-/// A tally, and what the current thread of the current block has yet to add to it.
-#[derive(Default)]
-struct Row {
-    key: Key,
-    is_active: bool,
-    stint: Stint,
-    range: Range,
-    path: PathId,
-    path_ns: u64,
-    tally: Tally,
-}
 
 /// The row that a stack last led to.
 #[derive(Clone, Copy)]
@@ -366,10 +355,7 @@ impl Observer {
         };
         let key = Key { place, call };
         let row = *self.row_numbers.entry(key).or_insert_with(|| {
-            self.rows.push(Row {
-                key,
-                ..Row::default()
-            });
+            self.rows.push(Row::new(key));
             self.rows.len() as u32 - 1
         });
         let shortcut = Shortcut {
@@ -410,36 +396,6 @@ impl Observer {
         let pace = std::mem::take(&mut thread.pace);
         if let Some(rank) = thread.rank.take() {
             shared.add_pace(rank, &pace);
-        }
-    }
-}
-
-impl Row {
-    #[inline(always)]
-    fn charge(&mut self, event: &Event, class: Class, bytes: u64, duration_ns: u64) {
-        self.tally.cells[class as usize].add(bytes, duration_ns);
-        self.note(event, duration_ns);
-        // A call too short to measure still names its file.
-        self.path_ns = self.path_ns.max(1);
-    }
-
-    #[inline(always)]
-    fn note(&mut self, event: &Event, charged_ns: u64) {
-        let end_ns = event
-            .start_ns
-            .saturating_add(event.duration_ns.unwrap_or(0));
-        self.stint.add(end_ns, charged_ns);
-        if self.path != event.path {
-            self.end_path();
-            self.path = event.path;
-        }
-        self.path_ns = self.path_ns.saturating_add(charged_ns);
-    }
-
-    #[inline(always)]
-    fn end_path(&mut self) {
-        if self.path_ns > 0 {
-            (self.tally.files).add(self.path, std::mem::take(&mut self.path_ns));
         }
     }
 }

@@ -43,15 +43,18 @@ pub(super) fn judge(activity: &Activity) -> Option<Verdict> {
     })
 }
 
+pub(super) fn advice_for_installed(activity: &Activity) -> Option<&'static str> {
+    let is_import = activity.caller.library == Some(Library::PythonImport);
+    is_import
+        .then_some("Shorten sys.path and PYTHONPATH, and move imports that can fail out of loops.")
+}
+
 fn advice(activity: &Activity, mostly_fail: bool) -> &'static str {
     match (
         activity.caller.library,
         activity.caller.language,
         mostly_fail,
     ) {
-        (Some(Library::PythonImport), ..) => {
-            "Shorten sys.path and PYTHONPATH, and move imports that can fail out of loops."
-        }
         (Some(Library::Sqlite), ..) => {
             "Put many statements in one transaction, or use PRAGMA locking_mode=EXCLUSIVE."
         }

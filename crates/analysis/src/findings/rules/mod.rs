@@ -48,7 +48,7 @@ pub(super) struct Verdict {
     pub(super) is_of_one_rank: bool,
     /// The share of the run below which the fault is normal.
     pub(super) least_share_of_run: f64,
-    /// The file to name first, if not the activity's costliest.
+    /// The one file to name, in place of the activity's.
     pub(super) path: Option<PathId>,
     pub(super) reason: &'static str,
     /// Beyond that of `load`.
@@ -67,6 +67,7 @@ pub(super) fn advice_for_installed(rule: Rule, activity: &Activity) -> Option<&'
         Rule::SmallTransfers => Some(small_transfers::advice_for_installed(activity)),
         Rule::FrequentSyncs => Some(frequent_syncs::advice_for_installed(activity)),
         Rule::IndependentMpiIo => Some(independent_mpiio::ADVICE_FOR_INSTALLED),
+        Rule::LookupStorm => lookup_storm::advice_for_installed(activity),
         Rule::Straggler => Some(straggler::ADVICE_FOR_INSTALLED),
         _ => None,
     }

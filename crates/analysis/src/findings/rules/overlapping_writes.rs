@@ -14,7 +14,7 @@ pub(super) fn judge(activity: &Activity) -> Option<Verdict> {
     let is_sieved = activity.beneath.bytes > activity.total.bytes * SIEVING;
     let is_own_write = activity.is_write() && !activity.is_collective && !is_sieved;
     let overlapping_bytes = (load.bytes * overlap).round() as u64;
-    (is_own_write && overlap >= MIN_OVERLAP).then(|| Verdict {
+    (is_own_write && load.are_substantial() && overlap >= MIN_OVERLAP).then(|| Verdict {
         claims: shares(Class::TRANSFERS, overlap),
         load,
         saving_ns: load.ns * overlap,

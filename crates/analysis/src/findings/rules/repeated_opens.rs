@@ -31,7 +31,7 @@ fn advice(activity: &Activity) -> &'static str {
             "Keep one connection, put many statements in one transaction, and use PRAGMA \
              journal_mode=WAL."
         }
-        (Some(Library::PythonImport), _) => "Import the module once, and do not reload it.",
+
         _ if activity.is_mpiio() => {
             "Call MPI_File_open once, before the loop, and keep the handle."
         }

@@ -31,7 +31,7 @@ pub(super) fn judge(activity: &Activity) -> Option<Verdict> {
 
     let mut claims = shares(Class::TRANSFERS, of_rest);
     claims.push((Class::Again, believed));
-    (load.bytes > 0.0 && repeated_bytes >= load.bytes * MIN_REPEATED).then(|| Verdict {
+    (load.are_substantial() && repeated_bytes >= load.bytes * MIN_REPEATED).then(|| Verdict {
         claims,
         load,
         saving_ns: again.ns * believed + rest.ns * of_rest,

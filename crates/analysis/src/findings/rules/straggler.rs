@@ -19,7 +19,9 @@ pub(super) const ADVICE_FOR_INSTALLED: &str =
 pub(super) fn judge(activity: &Activity) -> Option<Verdict> {
     let imbalance = activity.imbalance?;
     let (slowest, other, ranks) = (imbalance.slowest, imbalance.other, imbalance.ranks);
-    let is_overloaded = slowest.bytes > other.bytes * OVERLOAD && slowest.ns > other.ns * OVERLOAD;
+    let is_overloaded = slowest.are_substantial()
+        && slowest.bytes > other.bytes * OVERLOAD
+        && slowest.ns > other.ns * OVERLOAD;
     let is_slow = ranks >= RANKS_TO_COMPARE
         && slowest.are_many()
         && slowest.ns > other.ns * SLOWDOWN

@@ -16,9 +16,8 @@ pub(super) fn judge(activity: &Activity) -> Option<Verdict> {
     // Another thread or a child may have moved much more through the same descriptors.
     let moved = activity.files.bytes_read + activity.files.bytes_written;
     let are_mostly_tiny = are_mostly_tiny && moved <= visits.calls * 4.0 * TINY_FILE_BYTES as f64;
-    // Modules are files by the language's design.
-    let is_import = activity.caller.library == Some(Library::PythonImport);
-    (files.min(visits.calls) >= MIN_FILES && are_mostly_tiny && !is_import).then(|| Verdict {
+
+    (files.min(visits.calls) >= MIN_FILES && are_mostly_tiny).then(|| Verdict {
         claims: shares(&[Class::TinyVisit, Class::TinyTransfer], 1.0),
         load: Load {
             ns: visits.ns + transfers.ns,

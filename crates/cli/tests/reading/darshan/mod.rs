@@ -1,6 +1,7 @@
 //! Darshan logs as inputs, and `wakeline darshan`.
 
 mod bad_input;
+mod findings;
 mod inputs;
 mod job;
 mod peer;

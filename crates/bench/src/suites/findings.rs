@@ -1,0 +1,167 @@
+//! What each finding says that a change would save, against what its example's twin does save.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use tempfile::TempDir;
+
+use super::Suite;
+use super::finalize::{MPI_SETTINGS, TIMEOUT};
+use crate::figure::{Figures, Target};
+use crate::harness::{Finished, Harness};
+
+inventory::submit!(Suite {
+    name: "findings",
+    about: "estimated savings against those of the examples' twins",
+    run,
+});
+
+const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/findings");
+
+#[derive(Clone, Copy, PartialEq)]
+enum Needs {
+    /// The fault costs little or nothing on a file system in memory.
+    Disk,
+    Mpi,
+}
+
+/// Each with the scale at which its fault takes a tenth of a second or more.
+const RULES: [(&str, &[Needs], u64); 11] = [
+    ("small_transfers", &[], 2),
+    ("random_access", &[], 2),
+    ("repeated_reads", &[], 2),
+    ("repeated_opens", &[], 2),
+    ("lookup_storm", &[], 2),
+    ("tiny_files", &[], 4),
+    ("frequent_syncs", &[Needs::Disk], 2),
+    ("misaligned", &[Needs::Disk], 4),
+    ("overlapping_writes", &[Needs::Mpi], 4),
+    ("straggler", &[Needs::Mpi], 2),
+    ("independent_mpiio", &[Needs::Mpi, Needs::Disk], 2),
+];
+
+#[derive(Deserialize)]
+struct Timed {
+    seconds: f64,
+}
+
+#[derive(Deserialize)]
+struct Report {
+    findings: Vec<Finding>,
+}
+
+#[derive(Deserialize)]
+struct Finding {
+    rule: String,
+    seconds: f64,
+}
+
+fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+    let mut close_enough = 0;
+    for (rule, needs, scale) in RULES {
+        let Some(program) = compile(harness, rule, needs)? else {
+            println!("  {rule} is left out: install Open MPI, with its mpicc");
+            continue;
+        };
+        let example = Example {
+            harness,
+            program,
+            needs,
+            scale: harness.size(scale, scale / 2),
+        };
+        let mut ratios = Vec::new();
+        for _ in 0..harness.size(3, 1) {
+            let estimate = example.estimate(rule)?;
+            let saved = example.seconds("fault")? - example.seconds("twin")?;
+            ratios.push(estimate / saved);
+            for (figure, value) in [
+                ("estimate, ms", estimate * 1e3),
+                ("saved by the twin, ms", saved * 1e3),
+                ("estimate over saving", estimate / saved),
+            ] {
+                figures.sample(format!("{rule}: {figure}"), Target::Unset, value);
+            }
+        }
+        ratios.sort_by(f64::total_cmp);
+        close_enough += u32::from((0.5..=2.0).contains(&ratios[ratios.len() / 2]));
+    }
+    let figure = "rules whose median is within a factor of two";
+    figures.sample(figure, Target::AtLeast(8.0), close_enough.into());
+    Ok(())
+}
+
+/// `None` if it needs an MPI compiler and there is none.
+fn compile(harness: &Harness, rule: &str, needs: &[Needs]) -> Result<Option<PathBuf>> {
+    let program = harness.log().with_file_name(rule);
+    let compiler = if needs.contains(&Needs::Mpi) {
+        "mpicc.openmpi"
+    } else {
+        "cc"
+    };
+    let mut command = Command::new(compiler);
+    command.args([
+        "-O2",
+        "-g",
+        "-Wall",
+        "-Wextra",
+        &format!("{EXAMPLES}/{rule}.c"),
+        "-o",
+    ]);
+    match command.arg(&program).status() {
+        Err(_) if needs.contains(&Needs::Mpi) => Ok(None),
+        status => {
+            let status = status.context("cannot run cc; install a C compiler")?;
+            ensure!(status.success(), "{rule}.c did not compile");
+            Ok(Some(program))
+        }
+    }
+}
+
+struct Example<'a> {
+    harness: &'a Harness,
+    program: PathBuf,
+    needs: &'a [Needs],
+    scale: u64,
+}
+
+impl Example<'_> {
+    /// Of a traced run of the fault. A rule that stays silent estimates 0.
+    fn estimate(&self, rule: &str) -> Result<f64> {
+        self.run("fault", Harness::measure_traced)?;
+        let command = self.harness.reading(&["report", "--json"]);
+        let report: Report = self.harness.measure(&command)?.json()?;
+        let finding = report.findings.iter().find(|it| it.rule == rule);
+        Ok(finding.map_or(0.0, |finding| finding.seconds))
+    }
+
+    /// The elapsed time of an untraced run's work, by its own clock.
+    fn seconds(&self, variant: &str) -> Result<f64> {
+        Ok(self
+            .run(variant, Harness::measure)?
+            .json::<Timed>()?
+            .seconds)
+    }
+
+    fn run(
+        &self,
+        variant: &str,
+        measure: fn(&Harness, &Command) -> Result<Finished>,
+    ) -> Result<Finished> {
+        let folder = match self.needs.contains(&Needs::Disk) {
+            true => TempDir::new_in(self.program.parent().unwrap_or(Path::new(".")))?,
+            false => self.harness.data_folder()?,
+        };
+        let mut in_folder = OsString::from("--chdir=");
+        in_folder.push(folder.path());
+        let mut command = Command::new("env");
+        command.arg(in_folder).args(MPI_SETTINGS).args(TIMEOUT);
+        if self.needs.contains(&Needs::Mpi) {
+            command.args(["mpiexec.openmpi", "-n", "2"]);
+        }
+        command.arg(&self.program).arg(variant);
+        measure(self.harness, command.arg(self.scale.to_string()))
+    }
+}
