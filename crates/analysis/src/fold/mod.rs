@@ -170,7 +170,7 @@ impl Fold<'_> {
                 self.add_block(events, worker, |_, _| Some(Role::Direct))
             };
             add_to_process(index, totals);
-            self.gatherer.observe(events);
+            self.gatherer.observe(index, events);
             add_to_spans(events, totals, &|event, layer| Some(role(event, layer)));
             stand_ins.note(events, Some(self.selection));
             if let Some(rank) = catalog.processes[blocks[index].process.index()].rank {

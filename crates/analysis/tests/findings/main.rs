@@ -2,5 +2,6 @@
 
 mod counters;
 mod estimates;
+mod huge;
 mod patterns;
 mod run;

@@ -9,6 +9,7 @@ mod ranges;
 mod row;
 mod sample;
 mod tally;
+mod thinning;
 mod timeline;
 
 use std::collections::BTreeMap;
@@ -20,6 +21,7 @@ use wakeline_model::{Call, Catalog, Event, Layer, Op, PathId, ProcessId, Source}
 
 use super::activity::{Activity, BLOCK_BYTES, Baseline, Class, Files, Load};
 use super::caller::Caller;
+use crate::Amount;
 use crate::filter::Selection;
 use crate::fold::{into_inner, lock};
 use counters::Counted;
@@ -78,6 +80,8 @@ pub(crate) struct Gatherer<'a> {
     calls: Vec<Function>,
     places: Places<'a>,
     scale: Scale,
+    /// By block.
+    weights: Vec<u8>,
     counted: Counted<'a>,
     /// Those that no thread is using. There are as many as threads ever read at once.
     observers: Mutex<Vec<Observer>>,
@@ -104,6 +108,7 @@ impl<'a> Gatherer<'a> {
             calls: catalog.calls.iter().map(function).collect(),
             places: Places::new(catalog, site_rows, has_counters || !catalog.run.stacks),
             scale: Scale::new(first_ns.unwrap_or(0), last_ns.unwrap_or(0)),
+            weights: thinning::weights(blocks),
             counted: Counted::new(source, selection),
             observers: Mutex::default(),
             tallies: Mutex::default(),
@@ -113,18 +118,27 @@ impl<'a> Gatherer<'a> {
     }
 
     /// Takes the events of one block.
-    pub(crate) fn observe(&self, events: &[Event]) {
+    pub(crate) fn observe(&self, block: usize, events: &[Event]) {
+        let is_transfer =
+            |it: &Event| matches!(self.calls[it.call.index()].op, Op::Read | Op::Write);
+        let weight = match self.weights[block] {
+            weight if weight != 1 && events.iter().all(is_transfer) => u64::from(weight),
+            _ => 1,
+        };
+        if weight == 0 {
+            return;
+        }
         let idle = lock(&self.observers).pop();
         let mut observer = idle.unwrap_or_else(|| Observer::new(self.catalog.stacks.len()));
         let order = |event: &Event| (event.tid, event.start_ns);
         let is_wanted =
             |it: &&Event| self.selection.keeps_event(it) && self.counted.leaves_to_events(it.path);
         if events.is_sorted_by_key(order) {
-            observer.observe(self, events.iter().filter(is_wanted));
+            observer.observe(self, weight, events.iter().filter(is_wanted));
         } else {
             let mut sorted: Vec<_> = events.iter().filter(is_wanted).collect();
             sorted.sort_by_key(|event| order(event));
-            observer.observe(self, sorted.into_iter());
+            observer.observe(self, weight, sorted.into_iter());
         }
         lock(&self.observers).push(observer);
     }
@@ -160,6 +174,10 @@ impl<'a> Gatherer<'a> {
             let call = catalog.calls[key.call.index()].clone();
             let loads = tally.cells.map(|cell| cell.load());
             let stack = tally.costliest_stack();
+            let mut files = files(&tally.files, facts);
+            if tally.is_thinned && files.count.value() > 1 {
+                files.count = Amount::Estimate(files.count.value());
+            }
             activities.push(Activity {
                 is_collective: self.calls[key.call.index()].is_collective,
                 stack,
@@ -169,7 +187,7 @@ impl<'a> Gatherer<'a> {
                 subjects: tally.subjects.count().value() as f64,
                 repeats: repeats.get(&key).copied().unwrap_or_default(),
                 elapsed_share: tally.timeline.elapsed_share(),
-                ..plain_activity(call, loads, files(&tally.files, facts))
+                ..plain_activity(call, loads, files)
             });
         }
 

@@ -10,6 +10,7 @@ use super::cursor::{Cursor, HeldTransfer, Transfer, Visit};
 use super::ranges::{Batch, Range};
 use super::row::Row;
 use super::tally::Key;
+use super::thinning::LONGEST_CALL_NS;
 use super::timeline::{Stint, Timeline};
 use super::{Gatherer, Pace};
 use crate::findings::activity::{Class, TINY_FILE_BYTES};
@@ -54,6 +55,8 @@ pub(super) struct Observer {
     /// Beside the cursors.
     visits: Vec<Option<Visit>>,
     thread: Thread,
+    /// How many calls each event of the current block stands for.
+    weight: u64,
     timeline: Timeline,
     ranges: Batch,
 }
@@ -67,6 +70,7 @@ impl Observer {
             cursors: vec![None; CURSORS],
             visits: vec![None; CURSORS],
             thread: Thread::default(),
+            weight: 1,
             timeline: Timeline::default(),
             ranges: Batch::default(),
         }
@@ -76,8 +80,11 @@ impl Observer {
     pub(super) fn observe<'e>(
         &mut self,
         shared: &Gatherer<'_>,
+        weight: u64,
         events: impl Iterator<Item = &'e Event>,
     ) {
+        self.weight = weight;
+        let longest_ns = if weight > 1 { LONGEST_CALL_NS } else { u64::MAX };
         let mut tid = None;
         for event in events {
             if tid != Some(event.tid) {
@@ -88,7 +95,7 @@ impl Observer {
                 self.thread.stint = Stint::at(event.start_ns);
             }
             if let Some(duration_ns) = event.duration_ns {
-                self.add(shared, event, duration_ns);
+                self.add(shared, event, duration_ns.min(longest_ns));
             }
         }
         self.end_thread(shared);
@@ -172,16 +179,13 @@ impl Observer {
                 return;
             }
         }
-        row.charge(event, class, bytes, duration_ns);
+        row.charge(event, class, self.weight, bytes, duration_ns);
         if self.thread.rank.is_some() && !call.is_collective {
-            self.thread.pace.add_calls(1, bytes, duration_ns);
+            let [bytes, ns] = [bytes, duration_ns].map(|it| it.saturating_mul(self.weight));
+            self.thread.pace.add_calls(self.weight, bytes, ns);
         }
         // A view can spread an MPI-IO write, so its range comes from the calls beneath it.
-        let is_compared = match is_write {
-            true => self.thread.rank.is_some() && call.layer != Layer::MpiIo,
-            false => class != Class::Again && call.layer != Layer::MpiIo,
-        };
-        if is_compared {
+        if class != Class::Again && call.layer != Layer::MpiIo {
             self.add_range(shared, event, number, is_write, duration_ns);
         }
     }
@@ -190,7 +194,9 @@ impl Observer {
     fn add_beneath(&mut self, shared: &Gatherer<'_>, event: &Event, cause: CallId, ns: u64) {
         let number = self.row(shared, event, cause, 0);
         let tally = &mut self.rows[number].tally;
-        tally.beneath.add(event.bytes.unwrap_or(0), ns);
+        tally
+            .beneath
+            .add_alike(self.weight, event.bytes.unwrap_or(0), ns);
         let is_write = shared.calls[event.call.index()].op == Op::Write;
         self.add_range(shared, event, number, is_write, ns);
     }
@@ -218,9 +224,10 @@ impl Observer {
             start,
             end,
             is_write,
-            owner: match is_write {
-                true => self.thread.rank.unwrap_or(0),
-                false => event.process.0,
+            owner: if is_write {
+                self.thread.rank
+            } else {
+                Some(event.process.0)
             },
             start_ns: event.start_ns,
             duration_ns,
@@ -273,7 +280,7 @@ impl Observer {
                 if succeeded {
                     row.tally.subjects.add_for(event.process, event.path, 0);
                 }
-                row.charge(event, class, 0, ns);
+                row.charge(event, class, 1, 0, ns);
             }
             _ => {}
         }
@@ -383,7 +390,10 @@ impl Observer {
             row.is_active = false;
             row.end_path();
             row.tally.add_process(thread.process);
-            row.tally.timeline.add(shared.scale, row.stint);
+            row.tally.is_thinned |= self.weight > 1;
+            row.tally
+                .timeline
+                .add(shared.scale, row.stint.repeated(self.weight));
             (shared.ranges).offer(&std::mem::take(&mut row.range), &mut self.ranges);
             let call = shared.calls[row.key.call.index()];
             if matches!(call.op, Op::Read | Op::Write) && !call.is_collective {
@@ -391,7 +401,10 @@ impl Observer {
             }
         }
         if thread.stint.busy_ns > 0 {
-            (self.timeline).add(shared.scale, std::mem::take(&mut thread.stint));
+            (self.timeline).add(
+                shared.scale,
+                std::mem::take(&mut thread.stint).repeated(self.weight),
+            );
         }
         let pace = std::mem::take(&mut thread.pace);
         if let Some(rank) = thread.rank.take() {

@@ -24,8 +24,8 @@ pub(super) struct Range {
     pub(super) start: u64,
     pub(super) end: u64,
     pub(super) is_write: bool,
-    /// The process that read, or the rank that wrote.
-    pub(super) owner: u32,
+    /// The process that read, or the rank that wrote. Without one, it is compared with nothing.
+    pub(super) owner: Option<u32>,
     pub(super) start_ns: u64,
     pub(super) duration_ns: u64,
     pub(super) key: Key,
@@ -65,7 +65,7 @@ impl Ranges {
     pub(super) fn offer(&self, range: &Range, batch: &mut Batch) {
         if range.start < range.end {
             let priority = range.priority();
-            if priority <= self.limit.load(Relaxed) {
+            if (priority <= self.limit.load(Relaxed)) & range.owner.is_some() {
                 batch.0.push((priority, *range));
             }
         }
@@ -133,7 +133,7 @@ fn overwritten(ranges: &[&Range]) -> Vec<f64> {
     let edges = |it: &&Range| [(it.start, true, it.owner), (it.end, false, it.owner)];
     let mut edges: Vec<_> = ranges.iter().flat_map(edges).collect();
     edges.sort_unstable();
-    let mut writes_by_rank = FxHashMap::<u32, usize>::default();
+    let mut writes_by_rank = FxHashMap::<Option<u32>, usize>::default();
     // Entry n counts the ranks with more than n writes of the current byte, and is never 0.
     let mut ranks_above = Vec::<usize>::new();
     let (mut writes, mut position, mut needless) = (0, 0, 0.0);

@@ -28,8 +28,15 @@ impl Row {
     }
 
     #[inline(always)]
-    pub(super) fn charge(&mut self, event: &Event, class: Class, bytes: u64, duration_ns: u64) {
-        self.tally.cells[class as usize].add(bytes, duration_ns);
+    pub(super) fn charge(
+        &mut self,
+        event: &Event,
+        class: Class,
+        weight: u64,
+        bytes: u64,
+        duration_ns: u64,
+    ) {
+        self.tally.cells[class as usize].add_alike(weight, bytes, duration_ns);
         self.note(event, duration_ns);
         // A call too short to measure still names its file.
         self.path_ns = self.path_ns.max(1);

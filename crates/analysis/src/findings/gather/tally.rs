@@ -27,9 +27,16 @@ pub(super) struct Cell {
 impl Cell {
     #[inline]
     pub(super) fn add(&mut self, bytes: u64, duration_ns: u64) {
+        self.add_alike(1, bytes, duration_ns);
+    }
+
+    /// Adds one call that stands for `calls`.
+    #[inline]
+    pub(super) fn add_alike(&mut self, calls: u64, bytes: u64, duration_ns: u64) {
+        let duration_ns = duration_ns.saturating_mul(calls);
         self.merge(&Self {
-            calls: 1,
-            bytes,
+            calls,
+            bytes: bytes.saturating_mul(calls),
             duration_ns,
             longest_ns: duration_ns,
         });
@@ -61,6 +68,8 @@ pub(super) struct Tally {
     /// The kernel-level transfers that MPI-IO calls caused.
     pub(super) beneath: Cell,
     pub(super) files: Sample,
+    /// Some of its calls stand for others, whose files were not seen.
+    pub(super) is_thinned: bool,
     /// The pairs of a process and a file that it opened or looked up with success.
     pub(super) subjects: Sample,
     pub(super) timeline: Timeline,
@@ -75,6 +84,7 @@ impl Tally {
             cell.merge(more);
         }
         self.beneath.merge(&other.beneath);
+        self.is_thinned |= other.is_thinned;
         self.files.merge(&other.files);
         self.subjects.merge(&other.subjects);
         self.timeline.merge(&other.timeline);

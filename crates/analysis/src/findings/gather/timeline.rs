@@ -24,6 +24,19 @@ impl Stint {
         self.end_ns = self.end_ns.max(end_ns);
         self.busy_ns = self.busy_ns.saturating_add(busy_ns);
     }
+
+    /// As busy, for so many times as long.
+    pub(super) fn repeated(self, times: u64) -> Self {
+        let length_ns = self
+            .end_ns
+            .saturating_sub(self.start_ns)
+            .saturating_mul(times);
+        Self {
+            start_ns: self.start_ns,
+            end_ns: self.start_ns.saturating_add(length_ns),
+            busy_ns: self.busy_ns.saturating_mul(times),
+        }
+    }
 }
 
 /// Divides a run into equal slices.
