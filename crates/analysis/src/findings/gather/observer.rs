@@ -84,7 +84,11 @@ impl Observer {
         events: impl Iterator<Item = &'e Event>,
     ) {
         self.weight = weight;
-        let longest_ns = if weight > 1 { LONGEST_CALL_NS } else { u64::MAX };
+        let longest_ns = if weight > 1 {
+            LONGEST_CALL_NS
+        } else {
+            u64::MAX
+        };
         let mut tid = None;
         for event in events {
             if tid != Some(event.tid) {
