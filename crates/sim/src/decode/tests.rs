@@ -4,7 +4,7 @@ use crate::Register;
 /// Micro-ops as `Class sources>destinations`, with registers as `r0`, `v0`, `f0` and `t`.
 fn describe(instruction: &Instruction) -> String {
     let name = |register: &Register| {
-        let kinds: [(&str, fn(u8) -> Register); 3] = [
+        let kinds: [(_, fn(_) -> _); 3] = [
             ("r", Register::integer),
             ("v", Register::vector),
             ("f", Register::flags),
