@@ -133,6 +133,11 @@ impl Harness {
         Ok(program)
     }
 
+    /// The executable that is measured, with no arguments yet.
+    pub fn wakeline(&self) -> Command {
+        Command::new(&self.wakeline)
+    }
+
     /// `wakeline ARGUMENTS… LOG`, on the latest log.
     pub fn reading(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(&self.wakeline);

@@ -34,7 +34,8 @@ pub fn open_by(
             return snapshot;
         }
     }
-    let input = open(path).map_err(Failure::new)?;
+    let input = open(path)
+        .map_err(|error| crate::memory_traces::misplaced(path).unwrap_or(Failure::new(error)))?;
     input.notice().into_iter().for_each(messages::warn);
     Ok(input)
 }

@@ -7,6 +7,7 @@ mod commands;
 mod filter_args;
 mod globs;
 mod inputs;
+mod memory_traces;
 mod messages;
 mod node;
 mod output;
@@ -48,13 +49,14 @@ enum Command {
     Doctor(commands::doctor::Args),
     Completions(commands::completions::Args),
     Man(commands::man::Args),
+    Sim(Box<commands::sim::Args>),
     /// Started by `run`, once for each node of a parallel job
     #[command(hide = true, name = node::SUBCOMMAND)]
     SealNode,
 }
 
 fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let cli = match Cli::try_parse_from(commands::sim::respell(std::env::args_os())) {
         Ok(cli) => cli,
         Err(error) => return messages::usage(&error),
     };
@@ -72,6 +74,7 @@ fn main() -> ExitCode {
         Command::Doctor(args) => commands::doctor::run(args),
         Command::Completions(args) => commands::completions::run(args, Cli::command()),
         Command::Man(args) => commands::man::run(args, Cli::command()),
+        Command::Sim(args) => commands::sim::run(*args),
         Command::SealNode => commands::seal_node::run(),
     };
     outcome.unwrap_or_else(messages::Failure::report)

@@ -20,7 +20,8 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// Work of `total` units, described by a word or two such as `Reading`.
+    /// Work of `total` units, described by a word or two such as `Reading`. With a total of 0
+    /// the units done are shown in place of a bar.
     pub fn new(label: &'static str, total: u64) -> Self {
         Self {
             label,
@@ -48,8 +49,12 @@ impl Progress {
     }
 
     fn new_bar(&self) -> ProgressBar {
-        let style = ProgressStyle::with_template("{msg} {bar:30} {percent}%, {eta} left")
-            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        let template = match self.total {
+            0 => "{msg}: {human_pos} so far",
+            _ => "{msg} {bar:30} {percent}%, {eta} left",
+        };
+        let style =
+            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
         ProgressBar::new(self.total)
             .with_style(style)
             .with_message(self.label)

@@ -157,6 +157,11 @@ impl Trace {
         &self.streams
     }
 
+    /// Forgets every stream but the first.
+    pub fn keep_first_stream(&mut self) {
+        self.streams.truncate(1);
+    }
+
     /// The files of a folder that are damaged before their first instruction, and so have no stream.
     pub fn unreadable(&self) -> &[Error] {
         &self.unreadable

@@ -1,14 +1,13 @@
 //! One core's instructions, from the streams that were placed on it.
 
-use std::cell::RefCell;
-use std::rc::Rc;
-
 use wakeline_memtrace as memtrace;
 use wakeline_memtrace::{Architecture, Encodings, Format, Header, Kind, Reader, Stream};
 use wakeline_sim::decode::{self, ChampSimRecord, InstructionSet};
 use wakeline_sim::{
     Access, AccessKind, BranchKind, Instruction, InstructionStream, Step, StreamError,
 };
+
+use crate::journal::Journal;
 
 /// Which of each stream's instructions are used. Both counts are of fetched instructions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,29 +18,6 @@ pub struct Selection {
     pub take: Option<u64>,
     /// Whether a core starts again when it has used them all. It then needs a limit.
     pub looped: bool,
-}
-
-/// The cut and corrupt files that a run has met. Each ended its stream early, and the run went on.
-#[derive(Clone, Default)]
-pub struct Damage(Rc<RefCell<Vec<memtrace::Error>>>);
-
-impl Damage {
-    /// One error a file, in the order met.
-    pub fn take(&self) -> Vec<memtrace::Error> {
-        self.0.take()
-    }
-
-    /// Keeps damage, and gives any other error back.
-    fn absorb(&self, error: memtrace::Error) -> Result<(), StreamError> {
-        if !error.is_damage() {
-            return Err(error.into());
-        }
-        let mut known = self.0.borrow_mut();
-        if known.iter().all(|other| other.path() != error.path()) {
-            known.push(error);
-        }
-        Ok(())
-    }
 }
 
 fn instruction_set(header: &Header) -> Option<InstructionSet> {
@@ -66,7 +42,8 @@ pub fn why_cache_only(header: &Header) -> Option<&'static str> {
 pub(crate) struct Feed {
     streams: Vec<Stream>,
     selection: Selection,
-    damage: Damage,
+    journal: Journal,
+    address_space: u64,
     /// How many of the streams have been opened in this pass.
     opened: usize,
     reader: Option<Reader>,
@@ -77,11 +54,17 @@ pub(crate) struct Feed {
 }
 
 impl Feed {
-    pub fn new(streams: Vec<Stream>, selection: Selection, damage: Damage) -> Self {
+    pub fn new(
+        streams: Vec<Stream>,
+        selection: Selection,
+        journal: Journal,
+        address_space: u64,
+    ) -> Self {
         Self {
             streams,
             selection,
-            damage,
+            journal,
+            address_space,
             opened: 0,
             reader: None,
             allowance: 0,
@@ -100,7 +83,7 @@ impl Feed {
         self.opened += 1;
         match self.streams[self.opened - 1].read_after(self.selection.skip) {
             Ok(reader) => self.reader = Some(reader),
-            Err(error) => self.damage.absorb(error)?,
+            Err(error) => self.journal.absorb(error)?,
         }
         Ok(true)
     }
@@ -121,7 +104,7 @@ impl InstructionStream for Feed {
                         }
                     }
                     Ok(false) => {}
-                    Err(error) => self.damage.absorb(error)?,
+                    Err(error) => self.journal.absorb(error)?,
                 }
             }
             if !self.open_next()? {
@@ -153,11 +136,17 @@ impl InstructionStream for Feed {
         let set = instruction_set(reader.header())
             .ok_or("the trace can only be run through the caches")?;
         match reader.code() {
-            Ok(bytes) => Ok(set.decode(bytes, branch)),
+            Ok(bytes) => {
+                if set != InstructionSet::RegisterDependences {
+                    self.journal
+                        .witness(self.address_space, instruction.pc, bytes);
+                }
+                Ok(set.decode(bytes, branch))
+            }
             Err(error) => {
                 // The step has been given out, so it becomes a fallback, and the last of its stream.
                 self.reader = None;
-                self.damage.absorb(error)?;
+                self.journal.absorb(error)?;
                 Ok(set.decode(&[], branch))
             }
         }

@@ -6,7 +6,8 @@ use wakeline_memtrace::{Format, Stream, Trace};
 use wakeline_sim::Workload;
 use wakeline_sim::config::MAX_CORES;
 
-use crate::feed::{Damage, Feed, Selection};
+use crate::feed::{Feed, Selection};
+use crate::journal::Journal;
 
 /// Traces that cannot be put on the cores.
 #[derive(Debug, thiserror::Error)]
@@ -116,10 +117,15 @@ impl Placement {
         &self,
         selection: Selection,
         limit: impl Fn(usize) -> Option<u64>,
-        damage: &Damage,
+        journal: &Journal,
     ) -> Vec<Workload> {
         let workload = |(core, seat): (usize, &Seat)| Workload {
-            stream: Box::new(Feed::new(seat.streams.clone(), selection, damage.clone())),
+            stream: Box::new(Feed::new(
+                seat.streams.clone(),
+                selection,
+                journal.clone(),
+                seat.address_space,
+            )),
             address_space: seat.address_space,
             limit: limit(core),
         };

@@ -12,6 +12,7 @@ pub mod escape;
 mod events;
 mod file_facts;
 mod json;
+pub mod simulation;
 mod source_text;
 mod text;
 mod units;

@@ -9,6 +9,7 @@ mod ranks;
 mod reading;
 mod scale;
 mod span_costs;
+mod sim;
 mod start;
 mod stdio;
 mod text;

@@ -8,19 +8,21 @@ use wakeline_input::SectionTotal;
 use wakeline_report::{FileFacts, SectionFacts, write_info, write_info_json};
 
 use crate::inputs::{self, Strictness};
+use crate::memory_traces;
 use crate::messages::Outcome;
 use crate::output;
 
 const EXAMPLES: &str = "\
 Examples:
   wakeline info job.wake
-  wakeline info job.wake --json | jq .whole";
+  wakeline info job.wake --json | jq .whole
+  wakeline info drmemtrace.app.1234.0001.dir";
 
-/// Say what a log is, what it holds, and whether it is whole
+/// Say what a log or a memory trace is, what it holds, and whether it is whole
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The log to check; - is standard input
+    /// The log or memory trace to check; - is standard input
     input: PathBuf,
     /// Print one JSON object
     #[arg(long)]
@@ -30,6 +32,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
+    if wakeline_memtrace::is_trace(&args.input) {
+        return memory_traces::info(&args.input, args.json, &args.strictness);
+    }
     let input = inputs::open(&args.input)?;
     let progress = inputs::reading(&input);
     let mut inventory = Inventory::take(input.source(), &|events| progress.advance(events));

@@ -13,4 +13,5 @@ pub mod recover;
 pub mod report;
 pub mod run;
 pub mod seal_node;
+pub mod sim;
 pub mod spans;

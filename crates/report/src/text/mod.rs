@@ -7,7 +7,7 @@ pub(crate) mod findings;
 mod gaps;
 mod info;
 mod overview;
-mod page;
+pub(crate) mod page;
 mod ranks;
 mod report;
 mod run_summary;

@@ -7,11 +7,11 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::units;
 
-pub(super) const PLAIN: Style = Style::new();
-pub(super) const STRONG: Style = Style::new().bold();
-pub(super) const FAINT: Style = Style::new().dimmed();
-pub(super) const CODE: Style = AnsiColor::Cyan.on_default();
-pub(super) const ALERT: Style = AnsiColor::Yellow.on_default().bold();
+pub(crate) const PLAIN: Style = Style::new();
+pub(crate) const STRONG: Style = Style::new().bold();
+pub(crate) const FAINT: Style = Style::new().dimmed();
+pub(crate) const CODE: Style = AnsiColor::Cyan.on_default();
+pub(crate) const ALERT: Style = AnsiColor::Yellow.on_default().bold();
 
 /// Sentences are wrapped here even on a wider screen.
 const PROSE_WIDTH: usize = 100;
@@ -19,7 +19,7 @@ const PROSE_WIDTH: usize = 100;
 const EXCERPT_WIDTH: usize = 200;
 /// No name is shortened to less, however narrow the screen.
 const MIN_ROOM: usize = 20;
-pub(super) const LABEL_WIDTH: usize = 10;
+pub(crate) const LABEL_WIDTH: usize = 10;
 
 /// How to lay out text.
 #[derive(Clone, Copy, Debug)]
@@ -32,39 +32,39 @@ pub struct TextStyle {
     pub top: usize,
 }
 
-pub(super) struct Page<'a> {
+pub(crate) struct Page<'a> {
     out: &'a mut dyn Write,
-    pub(super) style: TextStyle,
+    pub(crate) style: TextStyle,
 }
 
 impl<'a> Page<'a> {
-    pub(super) fn new(out: &'a mut dyn Write, style: TextStyle) -> Self {
+    pub(crate) fn new(out: &'a mut dyn Write, style: TextStyle) -> Self {
         Self { out, style }
     }
 
     /// The columns left for a name after `used`.
-    pub(super) fn room(&self, used: usize) -> usize {
+    pub(crate) fn room(&self, used: usize) -> usize {
         let left = |width: usize| width.saturating_sub(used).max(MIN_ROOM);
         self.style.width.map_or(usize::MAX, left)
     }
 
     /// The start of a text that can be of any length.
-    pub(super) fn excerpt(&self, text: &str, used: usize) -> String {
+    pub(crate) fn excerpt(&self, text: &str, used: usize) -> String {
         keep_start(text, self.room(used).min(EXCERPT_WIDTH))
     }
 
-    pub(super) fn line(&mut self, lead: &str, style: Style, text: &str) -> io::Result<()> {
+    pub(crate) fn line(&mut self, lead: &str, style: Style, text: &str) -> io::Result<()> {
         let style = if self.style.color { style } else { PLAIN };
         writeln!(self.out, "{lead}{style}{text}{style:#}")
     }
 
-    pub(super) fn heading(&mut self, style: Style, title: &str) -> io::Result<()> {
+    pub(crate) fn heading(&mut self, style: Style, title: &str) -> io::Result<()> {
         writeln!(self.out)?;
         self.line("", style, title)
     }
 
     /// A sentence that wraps to stay on the right of `lead`. Paths in it are never broken.
-    pub(super) fn prose(&mut self, lead: &str, text: &str) -> io::Result<()> {
+    pub(crate) fn prose(&mut self, lead: &str, text: &str) -> io::Result<()> {
         let indent = " ".repeat(lead.width());
         let options = textwrap::Options::new(self.room(0).min(PROSE_WIDTH))
             .initial_indent(lead)
@@ -75,12 +75,12 @@ impl<'a> Page<'a> {
     }
 
     /// A sentence after a label, which may be empty.
-    pub(super) fn field(&mut self, name: &str, text: &str) -> io::Result<()> {
+    pub(crate) fn field(&mut self, name: &str, text: &str) -> io::Result<()> {
         self.prose(&label(name), text)
     }
 
     /// Says how many of a table's rows were left out, if any.
-    pub(super) fn left_out(&mut self, shown: usize, all: usize, noun: &str) -> io::Result<()> {
+    pub(crate) fn left_out(&mut self, shown: usize, all: usize, noun: &str) -> io::Result<()> {
         if shown >= all {
             return Ok(());
         }
@@ -94,7 +94,7 @@ impl<'a> Page<'a> {
 
     /// Prints the titles of right-aligned columns and of a last, free one. Returns each row's
     /// aligned cells as the lead of its line. A column with an empty title is left out.
-    pub(super) fn columns<const N: usize>(
+    pub(crate) fn columns<const N: usize>(
         &mut self,
         titles: [&str; N],
         last_title: &str,
@@ -117,12 +117,12 @@ impl<'a> Page<'a> {
     }
 }
 
-pub(super) fn label(name: &str) -> String {
+pub(crate) fn label(name: &str) -> String {
     format!("{name:LABEL_WIDTH$}")
 }
 
 /// `text` in at most `room` columns, losing its end.
-pub(super) fn keep_start(text: &str, room: usize) -> String {
+pub(crate) fn keep_start(text: &str, room: usize) -> String {
     if text.width() <= room {
         return text.to_owned();
     }
@@ -133,7 +133,7 @@ pub(super) fn keep_start(text: &str, room: usize) -> String {
 }
 
 /// `text` in at most `room` columns, losing its middle: a path's end says the most.
-pub(super) fn keep_ends(text: &str, room: usize) -> String {
+pub(crate) fn keep_ends(text: &str, room: usize) -> String {
     if text.width() <= room {
         return text.to_owned();
     }

@@ -116,5 +116,5 @@ pub(super) fn why_no_sites(summary: &Summary) -> &str {
     }
 }
 
-pub(super) const COMPILE_WITH_G: &str =
+pub(crate) const COMPILE_WITH_G: &str =
     "Some sites have no debug information; compile with -g to see their source lines.";

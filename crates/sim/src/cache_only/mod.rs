@@ -7,7 +7,7 @@
 mod lru;
 
 use crate::config::{LINE_BYTES, MAX_CORES};
-use crate::results::{CacheCounts, Cause};
+use crate::results::{CacheCounts, Cause, CoreResults, Failure, Progress, Results};
 use crate::{AccessKind, Config, ConfigError, Step, StreamError, Workload};
 use lru::Lru;
 
@@ -30,26 +30,6 @@ pub fn use_reference_sizes(config: &mut Config) {
     }
 }
 
-/// What one core did after its warm-up. Accesses count once for each line touched.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct CoreCounts {
-    /// Instructions, as the limit counts them.
-    pub instructions: u64,
-    /// String repeats, whether or not `instructions` includes them.
-    pub repeats: u64,
-    /// Instructions that warmed the caches up.
-    pub warm_up_instructions: u64,
-    /// Whether it reached its limit or the end of its stream.
-    pub finished: bool,
-    /// Fetches.
-    pub l1i: CacheCounts,
-    /// Loads and stores. Software prefetches count as `prefetches` only.
-    pub l1d: CacheCounts,
-    /// This core's first-level misses.
-    pub llc: CacheCounts,
-}
-
 struct Core {
     workload: Workload,
     /// The address space, in the top bits of a tag.
@@ -58,7 +38,7 @@ struct Core {
     l1d: Lru,
     /// Instructions of warm-up still to run.
     warm_up: u64,
-    counts: CoreCounts,
+    counts: CoreResults,
 }
 
 /// A run of the caches alone. It uses the sizes and ways of `l1i`, `l1d` and `llc`, both kinds of warm-up, and
@@ -91,7 +71,7 @@ impl CacheOnly {
                 l1i: Lru::new(&config.l1i),
                 l1d: Lru::new(&config.l1d),
                 warm_up: config.run.warm_up.saturating_add(config.run.timed_warm_up),
-                counts: CoreCounts::default(),
+                counts: CoreResults::default(),
             }
         };
         Ok(Self {
@@ -101,17 +81,21 @@ impl CacheOnly {
         })
     }
 
-    /// Runs until every core has finished or a stream fails, and gives the counts either way. `progress` is told now
-    /// and then how many instructions all cores have done.
-    pub fn run(mut self, mut progress: impl FnMut(u64)) -> (Vec<CoreCounts>, Option<Cause>) {
-        let cause = self.take_turns(&mut progress).err();
-        (
-            self.cores.into_iter().map(|core| core.counts).collect(),
-            cause,
-        )
+    /// Runs until every core has finished or a stream fails. Of the results, only the instructions and the counts of
+    /// `l1i`, `l1d` and `llc` are measured. Software prefetches count as `prefetches`, not as accesses.
+    pub fn run(mut self, mut progress: impl FnMut(Progress)) -> Result<Results, Box<Failure>> {
+        let outcome = self.take_turns(&mut progress);
+        let results = Results {
+            cores: self.cores.into_iter().map(|core| core.counts).collect(),
+            ..Results::default()
+        };
+        match outcome {
+            Ok(()) => Ok(results),
+            Err(cause) => Err(Box::new(Failure { cause, results })),
+        }
     }
 
-    fn take_turns(&mut self, progress: &mut dyn FnMut(u64)) -> Result<(), Cause> {
+    fn take_turns(&mut self, progress: &mut dyn FnMut(Progress)) -> Result<(), Cause> {
         let mut step = Step::default();
         let mut rounds = 0_u64;
         while self.cores.iter().any(|core| !core.counts.finished) {
@@ -131,11 +115,13 @@ impl CacheOnly {
             rounds += 1;
             if rounds.is_multiple_of(PROGRESS_ROUNDS) {
                 let counts = self.cores.iter().map(|core| &core.counts);
-                progress(
-                    counts
-                        .map(|it| it.instructions + it.warm_up_instructions)
-                        .sum(),
-                );
+                let instructions = counts
+                    .map(|it| it.instructions + it.warm_up_instructions)
+                    .sum();
+                progress(Progress {
+                    instructions,
+                    cycles: 0,
+                });
             }
         }
         Ok(())
@@ -159,10 +145,9 @@ impl Core {
             let counted = u64::from(count_repeats || !step.repeat);
             if self.warm_up > 0 {
                 self.warm_up -= counted;
-                self.counts = CoreCounts {
-                    warm_up_instructions: self.counts.warm_up_instructions + counted,
-                    ..CoreCounts::default()
-                };
+                let counts = &mut self.counts;
+                counts.warm_up_instructions += counted;
+                (counts.l1i, counts.l1d, counts.llc) = Default::default();
             } else {
                 self.counts.instructions += counted;
                 self.counts.repeats += u64::from(step.repeat);

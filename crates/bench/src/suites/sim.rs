@@ -1,0 +1,314 @@
+//! The simulator's speed, its agreement with Scarab, and its memory.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+
+use super::Suite;
+use crate::figure::{Figures, Target};
+use crate::harness::{Harness, Usage};
+
+inventory::submit!(Suite {
+    name: "sim",
+    about: "simulating memory traces",
+    run,
+});
+
+inventory::submit!(Suite {
+    name: "sim-long",
+    about: "the simulator's memory on a long run",
+    run: long_run,
+});
+
+/// What Scarab gave with its Golden Cove parameters, from a cold start.
+struct Reference {
+    name: &'static str,
+    trace: &'static str,
+    ipc: f64,
+    thousands_a_second: f64,
+}
+
+#[rustfmt::skip]
+const REFERENCES: [Reference; 4] = [
+    Reference { name: "gzip", trace: "gzip/drmemtrace.gzip.12507.8733.trace.zip", ipc: 1.12, thousands_a_second: 84.0 },
+    Reference { name: "python", trace: "python/drmemtrace.python3.11.13432.4768.trace.zip", ipc: 1.07, thousands_a_second: 53.0 },
+    Reference { name: "matmul", trace: "matmul4/drmemtrace.matmul4.13285.1776.trace.zip", ipc: 2.50, thousands_a_second: 171.0 },
+    Reference { name: "chase", trace: "chase/drmemtrace.chase.13215.2994.trace.zip", ipc: 0.21, thousands_a_second: 53.0 },
+];
+
+/// The references are of this many fetched instructions, or of the whole trace if that is shorter.
+const REFERENCE_INSTRUCTIONS: u64 = 2_000_000;
+const TIMES_SCARAB: f64 = 20.0;
+
+#[derive(Deserialize)]
+struct Results {
+    cores: Vec<Core>,
+}
+
+#[derive(Deserialize)]
+struct Core {
+    instructions: u64,
+    ipc: Option<f64>,
+    l1i_misses: u64,
+    l1d_misses: u64,
+    llc_misses: u64,
+}
+
+#[derive(Deserialize)]
+struct Info {
+    instructions: u64,
+}
+
+fn samples() -> Result<PathBuf> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let data = env::var_os("WAKELINE_TEST_DATA").unwrap_or("../shared/data".into());
+    let samples = root.join(data).join("memtrace").canonicalize();
+    samples.context("the sample traces are missing; see docs/testing.md")
+}
+
+/// Runs a trace, and requires `instructions` fetched ones of every core.
+fn simulate(
+    harness: &Harness,
+    trace: &Path,
+    options: &str,
+    instructions: u64,
+) -> Result<(Vec<Core>, Usage)> {
+    let mut command = harness.wakeline();
+    command
+        .args(["sim", "--json", "--strict", "--use_fetched_count=1"])
+        .arg(trace);
+    let finished = harness.measure(command.args(options.split_whitespace()))?;
+    let cores = finished.json::<Results>()?.cores;
+    ensure!(
+        !cores.is_empty() && cores.iter().all(|core| core.instructions == instructions),
+        "{command:?} did not run {instructions} instructions on each core"
+    );
+    Ok((cores, finished.usage))
+}
+
+fn millions_a_second(instructions: u64, usage: &Usage) -> f64 {
+    instructions as f64 / usage.cpu_ns * 1e3
+}
+
+fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+    let samples = samples()?;
+    for _ in 0..harness.size(3, 1) {
+        cache_only(harness, figures, &samples)?;
+    }
+    for reference in &REFERENCES {
+        against_scarab(harness, figures, &samples, reference)?;
+    }
+    many_cores(harness, figures, &samples.join(REFERENCES[0].trace))?;
+    if let Some((champsim, trace)) =
+        env::var_os("WAKELINE_CHAMPSIM").zip(env::var_os("WAKELINE_CHAMPSIM_TRACE"))
+    {
+        beside_champsim(harness, figures, champsim.as_ref(), trace.as_ref())?;
+    }
+    Ok(())
+}
+
+/// Every trace for which the index has misses. Only the long ones are timed.
+fn cache_only(harness: &Harness, figures: &mut Figures, samples: &Path) -> Result<()> {
+    let index = std::fs::read_to_string(samples.join("index.tsv"))?;
+    let mut rows = index
+        .lines()
+        .map(|line| line.split('\t').collect::<Vec<_>>());
+    let names = rows.next().context("the index is empty")?;
+    for row in rows {
+        let number = |name| {
+            row.get(names.iter().position(|it| *it == name)?)?
+                .parse::<u64>()
+                .ok()
+        };
+        let columns = ["instructions", "l1i_misses", "l1d_misses", "ll_misses"];
+        let [Some(instructions), Some(l1i), Some(l1d), Some(llc)] = columns.map(number) else {
+            continue;
+        };
+        let (cores, usage) =
+            simulate(harness, &samples.join(row[0]), "--cache-only", instructions)?;
+        let core = &cores[0];
+        let wrong = core.l1i_misses.abs_diff(l1i)
+            + core.l1d_misses.abs_diff(l1d)
+            + core.llc_misses.abs_diff(llc);
+        figures.sample(
+            "cache-only: misses that differ from DynamoRIO's",
+            Target::Exactly(0.0),
+            wrong as f64,
+        );
+        if instructions >= REFERENCE_INSTRUCTIONS {
+            let name = format!("cache-only, {}: million instructions a second", row[0]);
+            figures.sample(
+                name,
+                Target::AtLeast(30.0),
+                millions_a_second(instructions, &usage),
+            );
+        }
+    }
+    Ok(())
+}
+
+fn against_scarab(
+    harness: &Harness,
+    figures: &mut Figures,
+    samples: &Path,
+    reference: &Reference,
+) -> Result<()> {
+    let (name, trace) = (reference.name, samples.join(reference.trace));
+    let length = harness
+        .measure(harness.wakeline().args(["info", "--json"]).arg(&trace))?
+        .json::<Info>()?;
+    let limit = harness.size(REFERENCE_INSTRUCTIONS, 200_000);
+    let instructions = limit.min(length.instructions);
+    let mut speed = 0.0;
+    for _ in 0..harness.size(3, 1) {
+        let (cores, usage) = simulate(
+            harness,
+            &trace,
+            &format!("--inst-limit {limit}"),
+            instructions,
+        )?;
+        let ipc = cores[0].ipc.context("a timed run has no IPC")?;
+        let distance = (ipc / reference.ipc - 1.0).abs() * 100.0;
+        speed = millions_a_second(instructions, &usage);
+        let wanted = TIMES_SCARAB * reference.thousands_a_second / 1000.0;
+        figures.sample(format!("{name}: IPC"), Target::Unset, ipc);
+        figures.sample(
+            format!("{name}: IPC's distance from Scarab's, %"),
+            Target::AtMost(15.0),
+            distance,
+        );
+        figures.sample(
+            format!("{name}: million instructions a second"),
+            Target::AtLeast(wanted),
+            speed,
+        );
+    }
+    if let Some(scarab) = env::var_os("WAKELINE_SCARAB") {
+        let usage = run_scarab(
+            harness,
+            &Path::new(&scarab).canonicalize()?,
+            samples,
+            &trace,
+            limit,
+        )?;
+        let ratio = speed / millions_a_second(instructions, &usage);
+        figures.sample(
+            format!("{name}: times Scarab's speed here"),
+            Target::AtLeast(TIMES_SCARAB),
+            ratio,
+        );
+    }
+    Ok(())
+}
+
+/// Scarab reads its parameters from its current folder, and writes its statistics there.
+fn run_scarab(
+    harness: &Harness,
+    scarab: &Path,
+    samples: &Path,
+    trace: &Path,
+    limit: u64,
+) -> Result<Usage> {
+    let folder = harness.data_folder()?;
+    std::fs::copy(
+        samples.join("PARAMS.golden_cove"),
+        folder.path().join("PARAMS.in"),
+    )?;
+    let mut command = Command::new("env");
+    command.arg("-C").arg(folder.path()).arg(scarab);
+    command.args([
+        "--frontend",
+        "memtrace",
+        "--use_fetched_count",
+        "1",
+        "--inst_limit",
+        &limit.to_string(),
+    ]);
+    Ok(harness
+        .measure(command.arg("--cbp_trace_r0").arg(trace))?
+        .usage)
+}
+
+fn beside_champsim(
+    harness: &Harness,
+    figures: &mut Figures,
+    champsim: &Path,
+    trace: &Path,
+) -> Result<()> {
+    let limit = harness.size(1_000_000, 100_000);
+    let (_, ours) = simulate(
+        harness,
+        trace,
+        &format!("--loop --inst-limit {limit}"),
+        limit,
+    )?;
+    let mut command = Command::new(champsim);
+    command.args([
+        "--warmup-instructions",
+        "0",
+        "--simulation-instructions",
+        &limit.to_string(),
+    ]);
+    let theirs = harness.measure(command.arg(trace))?.usage;
+    figures.sample(
+        "times ChampSim's speed, on its trace",
+        Target::Unset,
+        theirs.cpu_ns / ours.cpu_ns,
+    );
+    Ok(())
+}
+
+/// Every core runs the same instructions as the lone one.
+fn many_cores(harness: &Harness, figures: &mut Figures, trace: &Path) -> Result<()> {
+    let limit = harness.size(1_000_000, 50_000);
+    let cost = |count: usize| {
+        let (cores, usage) = simulate(
+            harness,
+            trace,
+            &format!("--cores {count} --inst-limit {limit}"),
+            limit,
+        )?;
+        ensure!(
+            cores.len() == count,
+            "{count} cores were asked for, and {} ran",
+            cores.len()
+        );
+        Ok(usage.cpu_ns / count as f64)
+    };
+    let (before, many, after) = (cost(1)?, cost(16)?, cost(1)?);
+    figures.sample(
+        "an instruction's cost at 16 cores, over that at 1",
+        Target::AtMost(2.0),
+        many / before.midpoint(after),
+    );
+    Ok(())
+}
+
+/// The short run is long enough to have seen all of the trace's code.
+fn long_run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+    let trace = samples()?.join(REFERENCES[2].trace);
+    let peak = |limit: u64| {
+        let (_, usage) = simulate(
+            harness,
+            &trace,
+            &format!("--cores 2 --loop --inst-limit {limit}"),
+            limit,
+        )?;
+        anyhow::Ok(usage.peak_kib / 1024.0)
+    };
+    let (short, long) = (
+        peak(harness.size(5_000_000, 1_000_000))?,
+        peak(harness.size(100_000_000, 3_000_000))?,
+    );
+    figures.sample("peak memory of the short run, MiB", Target::Unset, short);
+    figures.sample("peak memory of the long run, MiB", Target::Unset, long);
+    figures.sample(
+        "the long run's over the short run's",
+        Target::AtMost(1.1),
+        long / short,
+    );
+    Ok(())
+}

@@ -1,0 +1,146 @@
+//! What to run: the traces, their cores, and each core's part of them.
+
+use std::path::{Path, PathBuf};
+
+use wakeline_memtrace::Trace;
+use wakeline_replay::scarab::Parameters;
+use wakeline_replay::{Journal, Placement, PlacementError, Selection, Sharing, why_cache_only};
+use wakeline_sim::Workload;
+
+use super::args::Args;
+use crate::inputs;
+use crate::messages::{self, Failure};
+
+/// What the arguments ask for, checked as far as that is possible before there is a trace.
+pub struct Order {
+    pub traces: Vec<PathBuf>,
+    /// Whether the traces were given as Scarab's, one thread to a core.
+    is_scarab: bool,
+    cores: Option<usize>,
+    sharing: Sharing,
+    limits: Vec<Option<u64>>,
+    selection: Selection,
+}
+
+impl Order {
+    pub fn new(args: &Args, scarab: &Parameters) -> Result<Self, Failure> {
+        let run = scarab.run().map_err(Failure::new)?;
+        let is_scarab = args.traces.is_empty() && args.command.is_empty();
+        if is_scarab && run.traces.is_empty() {
+            return Err(Failure::usage(
+                "name a trace, or capture one with `wakeline sim -- COMMAND`",
+            ));
+        }
+        if !is_scarab
+            && args
+                .scarab
+                .iter()
+                .any(|(name, _)| name.starts_with("cbp_trace_r"))
+        {
+            return Err(Failure::usage(
+                "name the traces in one way: as arguments, or with --cbp_trace_rN",
+            ));
+        }
+        let limits: Vec<_> = match args.inst_limit.is_empty() {
+            true => run.limits,
+            false => args.inst_limit.iter().copied().map(Some).collect(),
+        };
+        if args.looped && (limits.is_empty() || limits.contains(&None)) {
+            return Err(Failure::usage("--loop would never end; add --inst-limit"));
+        }
+        Ok(Self {
+            traces: if is_scarab {
+                run.traces
+            } else {
+                args.traces.clone()
+            },
+            is_scarab,
+            cores: args.cores.or(run.cores),
+            sharing: if is_scarab || args.separate {
+                Sharing::Never
+            } else {
+                Sharing::ByProcess
+            },
+            limits,
+            selection: Selection {
+                looped: args.looped,
+                ..args.region.unwrap_or(run.selection)
+            },
+        })
+    }
+
+    pub fn plan(self) -> Result<Plan, Failure> {
+        let traces: Vec<_> = self
+            .traces
+            .iter()
+            .map(|path| self.open(path))
+            .collect::<Result<_, _>>()?;
+        let placement =
+            Placement::new(&traces, self.cores, self.sharing).map_err(|error| match error {
+                PlacementError::Filtered(_) => Failure::new(error),
+                _ => Failure::usage(error),
+            })?;
+        let cores = placement.seats().len();
+        let limits = match self.limits[..] {
+            [] => vec![None; cores],
+            [limit] => vec![limit; cores],
+            _ if self.limits.len() == cores => self.limits,
+            ref limits => {
+                return Err(Failure::usage(format_args!(
+                    "there are {} instruction limits and the number of cores is {cores}; give one limit, or one a core",
+                    limits.len()
+                )));
+            }
+        };
+        Ok(Plan {
+            traces,
+            placement,
+            limits,
+            selection: self.selection,
+        })
+    }
+
+    fn open(&self, path: &Path) -> Result<Trace, Failure> {
+        if path.is_file() && inputs::is_log(path) {
+            return Err(Failure::new(format_args!(
+                "{path:?} is a log of I/O, not a memory trace; read it with `wakeline report`, \
+                 or capture a trace with `wakeline sim -- COMMAND`"
+            )));
+        }
+        let mut trace = Trace::open(path).map_err(Failure::new)?;
+        if self.is_scarab && trace.streams().len() > 1 {
+            messages::warn(format_args!(
+                "only the first thread of {path:?} is simulated, as in Scarab; to run them all, name it as an argument"
+            ));
+            trace.keep_first_stream();
+        }
+        Ok(trace)
+    }
+}
+
+pub struct Plan {
+    pub traces: Vec<Trace>,
+    pub placement: Placement,
+    /// One a core.
+    pub limits: Vec<Option<u64>>,
+    pub selection: Selection,
+}
+
+impl Plan {
+    /// Why the traces cannot drive the core model, if they cannot.
+    pub fn why_cache_only(&self) -> Option<String> {
+        let reason = |trace: &Trace| {
+            Some(format!(
+                "{:?} {}",
+                trace.path(),
+                why_cache_only(trace.header())?
+            ))
+        };
+        self.traces.iter().find_map(reason)
+    }
+
+    pub fn workloads(&self, journal: &Journal) -> Vec<Workload> {
+        self.placement
+            .workloads(self.selection, |core| self.limits[core], journal)
+    }
+}

@@ -1,0 +1,88 @@
+//! A core's figures by name. JSON and CSV both use these names, which are released.
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde_json::Value;
+use wakeline_sim::results::{CacheCounts, CoreResults};
+
+/// In the order of their columns. What was not measured is null.
+pub(super) struct Measures(pub Vec<(String, Value)>);
+
+impl Measures {
+    pub fn of(core: &CoreResults, is_timed: bool) -> Self {
+        let mut measures = Self(Vec::new());
+        let (top_down, branches) = (&core.top_down, &core.branches);
+        let share = |slots| Value::from(top_down.share(slots));
+        let timed = |value: Value| if is_timed { value } else { Value::Null };
+        measures.add("instructions", core.instructions.into());
+        measures.add("cycles", timed(core.cycles.into()));
+        measures.add("ipc", timed(core.ipc().into()));
+        measures.add("finished", core.finished.into());
+        measures.add("repeats", core.repeats.into());
+        measures.add("warm_up_instructions", core.warm_up_instructions.into());
+        for (name, value) in [
+            ("micro_ops", core.micro_ops.into()),
+            ("fallbacks", core.fallbacks.into()),
+            ("retiring_share", share(top_down.retiring)),
+            ("bad_speculation_share", share(top_down.bad_speculation)),
+            ("front_end_share", share(top_down.front_end)),
+            ("back_end_memory_share", share(top_down.back_end_memory)),
+            ("back_end_core_share", share(top_down.back_end_core)),
+            ("branches", branches.retired.into()),
+            ("mispredictions", branches.mispredictions().into()),
+            (
+                "branch_mpki",
+                core.per_thousand(branches.mispredictions()).into(),
+            ),
+            ("wrong_directions", branches.wrong_direction.into()),
+            ("wrong_indirect_targets", branches.wrong_indirect.into()),
+            ("wrong_returns", branches.wrong_return.into()),
+            ("decode_redirects", branches.decode_redirects.into()),
+            ("trace_redirects", branches.trace_redirects.into()),
+            ("forwarded_loads", core.forwarded_loads.into()),
+            ("coherence_transfers", core.coherence_transfers.into()),
+        ] {
+            measures.add(name, timed(value));
+        }
+        for (name, counts, is_modelled) in [
+            ("uop_cache", &core.uop_cache, is_timed),
+            ("l1i", &core.l1i, true),
+            ("l1d", &core.l1d, true),
+            ("l2", &core.l2, is_timed),
+            ("llc", &core.llc, true),
+        ] {
+            let &CacheCounts {
+                accesses,
+                misses,
+                prefetches,
+                useful_prefetches,
+            } = counts;
+            for (figure, value) in [
+                ("accesses", accesses.into()),
+                ("misses", misses.into()),
+                ("mpki", core.per_thousand(misses).into()),
+                ("prefetches", prefetches.into()),
+                ("useful_prefetches", timed(useful_prefetches.into())),
+            ] {
+                measures.add(
+                    &format!("{name}_{figure}"),
+                    if is_modelled { value } else { Value::Null },
+                );
+            }
+        }
+        measures
+    }
+
+    pub fn add(&mut self, name: &str, value: Value) {
+        self.0.push((name.to_owned(), value));
+    }
+}
+
+impl Serialize for Measures {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(Some(self.0.len()))?;
+        self.0
+            .iter()
+            .try_for_each(|(name, value)| map.serialize_entry(name, value))?;
+        map.end()
+    }
+}
