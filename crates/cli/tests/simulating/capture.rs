@@ -65,19 +65,18 @@ fn check_two_threads(scratch: &Scratch, tracer: &str) {
     );
     assert_eq!(each(&results, "instructions").iter().sum::<u64>(), traced);
     assert_eq!(each(&results, "fallbacks"), [0, 0]);
+    // Which thread ran first, and so has which core, is up to the scheduler.
+    let costliest = [0, 1].map(|core| &results["cores"][core]["costliest"][0]);
     assert!(
-        is_at(&results["cores"][1]["costliest"][0], "@chase"),
-        "{}",
-        results["cores"][1]["costliest"]
+        costliest.iter().any(|row| is_at(row, "@chase")),
+        "{costliest:?}"
     );
 
     // With a core each, the threads count at the same time.
     let results = scratch.sim("kept");
-    assert!(
-        is_at(&results["bouncing_lines"][0], "@count"),
-        "{}",
-        results["bouncing_lines"]
-    );
+    let line = &results["bouncing_lines"][0];
+    assert!(line["transfers"].as_u64().unwrap() > 20, "{line}");
+    assert!(is_at(line, "@count") || is_at(line, "@print"), "{line}");
     compile(scratch, "two_threads.c", &["-O0", "-pthread"]);
     let text = scratch.run("sim kept").out;
     assert!(

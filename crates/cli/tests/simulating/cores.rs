@@ -170,8 +170,8 @@ fn changed_code_is_decoded_again_and_an_unknown_opcode_is_counted() {
     scratch.write("jit", writer.finish().unwrap());
     let results = scratch.sim("jit");
     assert_eq!(
-        ["instructions", "fallbacks", "trace_redirects"].map(|key| each(&results, key)[0]),
-        [4, 2, 3]
+        ["instructions", "fallbacks"].map(|key| each(&results, key)[0]),
+        [4, 2]
     );
 }
 

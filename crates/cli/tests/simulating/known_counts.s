@@ -19,6 +19,7 @@ bump:
     lock incl (%rdi)
     ret
 
-    .bss
+# Valgrind names only the files that have data as well as code.
+    .data
 buffer:
     .zero 64

@@ -159,7 +159,11 @@ fn the_table_of_modules_is_read_around_its_binary_data() {
         offset: 0x2000,
         path: "/opt/my app, v2".into(),
     };
-    assert_eq!(trace.mappings()[1..], [program.clone()]);
-    write_mappings(&scratch.path().join("run/trace"), &[program.clone()]).unwrap();
+    assert_eq!(trace.mappings()[1], program);
+    write_mappings(
+        &scratch.path().join("run/trace"),
+        std::slice::from_ref(&program),
+    )
+    .unwrap();
     assert_eq!(trace.mappings(), [program]);
 }

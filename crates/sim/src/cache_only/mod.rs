@@ -168,7 +168,7 @@ impl Core {
             }
         };
         if !step.repeat {
-            lines(step.pc, step.length.into())
+            lines(step.pc, step.length.max(1).into())
                 .for_each(|line| demand(&mut self.l1i, &mut counts.l1i, line));
         }
         let mut has_prefetch = false;
@@ -199,8 +199,8 @@ impl Core {
     }
 }
 
+/// DynamoRIO gives `xsave` and its like no size. At the start of a line, as they always are, they touch nothing.
 #[inline]
 fn lines(address: u64, bytes: u16) -> std::ops::Range<u64> {
-    let last = address.saturating_add(u64::from(bytes.max(1)) - 1);
-    address / LINE_BYTES..last / LINE_BYTES + 1
+    address / LINE_BYTES..address.saturating_add(bytes.into()).div_ceil(LINE_BYTES)
 }
