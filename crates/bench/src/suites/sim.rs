@@ -276,7 +276,7 @@ fn many_cores(harness: &Harness, figures: &mut Figures, trace: &Path) -> Result<
             "{count} cores were asked for, and {} ran",
             cores.len()
         );
-        Ok(usage.cpu_ns / count as f64)
+        anyhow::Ok(usage.cpu_ns / count as f64)
     };
     let (before, many, after) = (cost(1)?, cost(16)?, cost(1)?);
     figures.sample(
