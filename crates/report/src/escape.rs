@@ -90,7 +90,7 @@ pub(crate) fn command(arguments: &[Vec<u8>]) -> String {
 
 /// A name as Unicode. Valid UTF-8 is unchanged; any other byte becomes NUL and two hex digits.
 /// No path or argument holds a NUL, so distinct names stay distinct.
-pub(crate) fn unicode(bytes: &[u8]) -> Cow<'_, str> {
+pub fn unicode(bytes: &[u8]) -> Cow<'_, str> {
     if let Ok(text) = str::from_utf8(bytes) {
         return Cow::Borrowed(text);
     }

@@ -5,6 +5,7 @@ mod darshan;
 mod finalize;
 mod findings;
 mod python;
+mod python_spans;
 mod ranks;
 mod reading;
 mod scale;

@@ -36,7 +36,7 @@ fn workload(tracer: &str, threads: u64, spans: u64) -> Result<Command> {
     Ok(command)
 }
 
-fn check_log(harness: &Harness, spans: u64) -> Result<()> {
+pub(super) fn check_log(harness: &Harness, spans: u64) -> Result<()> {
     let command = harness.reading(&["info", "--json"]);
     let info: Info = harness.measure(&command)?.json()?;
     ensure!(info.gaps.is_empty(), "the log has gaps: {:?}", info.gaps);

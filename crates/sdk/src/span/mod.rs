@@ -73,6 +73,23 @@ impl Link {
     pub fn round(self) -> Option<u64> {
         self.0.round()
     }
+
+    /// As numbers, for another language to hold. All are 0 for the default.
+    pub fn to_bits(self) -> [u64; 3] {
+        let Self(link) = self;
+        let rest = u64::from(link.has_round) << 32 | u64::from(link.inner_depth);
+        [link.token, link.round, rest]
+    }
+
+    /// The inverse of [`Self::to_bits`].
+    pub fn from_bits([token, round, rest]: [u64; 3]) -> Self {
+        Self(table::Link {
+            token,
+            round,
+            inner_depth: rest as u32,
+            has_round: u32::from(rest >> 32 != 0),
+        })
+    }
 }
 
 /// Whether spans go anywhere: to a recorder, to the logger, or to the counters.

@@ -1,0 +1,91 @@
+//! The context manager of everything but spans that a thread begins and ends.
+
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+use wakeline_sdk::{OwnedName, counters, scopes, tasks};
+
+use crate::portable::PortableSpan;
+use crate::value::text;
+
+enum Kind {
+    Measurement(OwnedName),
+    Scope(OwnedName),
+    Run(tasks::Task),
+    Visit(Py<PortableSpan>),
+}
+
+/// A context manager, for one thread.
+#[pyclass(module = "wakeline")]
+pub(crate) struct Region {
+    kind: Kind,
+    token: Option<u64>,
+}
+
+impl Region {
+    fn new(kind: Kind) -> Self {
+        Self { kind, token: None }
+    }
+
+    pub fn run(task: tasks::Task) -> Self {
+        Self::new(Kind::Run(task))
+    }
+
+    pub fn visit(span: Py<PortableSpan>) -> Self {
+        Self::new(Kind::Visit(span))
+    }
+}
+
+#[pymethods]
+impl Region {
+    fn __enter__(&mut self, py: Python<'_>) -> PyResult<()> {
+        if self.token.is_some() {
+            let message = "it is open already; make another for each `with`";
+            return Err(PyRuntimeError::new_err(message));
+        }
+        self.token = Some(match &self.kind {
+            Kind::Measurement(name) => counters::begin(name).to_bits(),
+            Kind::Scope(name) => scopes::begin(name).to_bits(),
+            Kind::Run(task) => task.begin().to_bits(),
+            Kind::Visit(span) => span.try_borrow_mut(py)?.open()?.attach().to_bits(),
+        });
+        Ok(())
+    }
+
+    #[pyo3(signature = (_kind, _error, _traceback, /))]
+    fn __exit__(
+        &mut self,
+        _kind: &Bound<'_, PyAny>,
+        _error: &Bound<'_, PyAny>,
+        _traceback: &Bound<'_, PyAny>,
+    ) -> PyResult<()> {
+        let closed = || PyRuntimeError::new_err("it is not open; use it in a `with` statement");
+        let bits = self.token.take().ok_or_else(closed)?;
+        // An end on another thread is a counted drop. No exception may replace the program's own.
+        match self.kind {
+            Kind::Measurement(_) => _ = counters::end(counters::Token::from_bits(bits)),
+            Kind::Scope(_) => _ = scopes::end(scopes::Token::from_bits(bits)),
+            Kind::Run(_) => _ = tasks::end(tasks::Token::from_bits(bits)),
+            Kind::Visit(_) => _ = wakeline_sdk::end(wakeline_sdk::Token::from_bits(bits)),
+        }
+        Ok(())
+    }
+}
+
+/// A span with this thread's counters read at both ends.
+#[pyfunction]
+fn measure(name: &Bound<'_, PyString>) -> Region {
+    Region::new(Kind::Measurement(OwnedName::new(&text(name))))
+}
+
+/// A scope, which keeps its time and the high-water marks of the gauges.
+#[pyfunction]
+fn scope(name: &Bound<'_, PyString>) -> Region {
+    Region::new(Kind::Scope(OwnedName::new(&text(name))))
+}
+
+pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Region>()?;
+    module.add_function(wrap_pyfunction!(measure, module)?)?;
+    module.add_function(wrap_pyfunction!(scope, module)?)
+}

@@ -1,0 +1,99 @@
+//! Python objects as names and as the values of attributes.
+
+use std::borrow::Cow;
+
+use pyo3::exceptions::PyException;
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyDict, PyFloat, PyString};
+use wakeline_sdk::{Name, Value};
+
+/// Lone surrogates, as in the name of a file that is not UTF-8, are replaced.
+#[inline]
+pub(crate) fn text<'a>(string: &'a Bound<'_, PyString>) -> Cow<'a, str> {
+    match string.to_str() {
+        Ok(text) => Cow::Borrowed(text),
+        Err(_) => string.to_string_lossy(),
+    }
+}
+
+/// An attribute for which no more Python code has to run.
+pub(crate) struct Attribute<'py> {
+    key: Bound<'py, PyString>,
+    value: Plain<'py>,
+}
+
+enum Plain<'py> {
+    Number(Value<'static>),
+    Text(Bound<'py, PyString>),
+}
+
+/// `None` if the object has no such form. An interrupt is passed on.
+#[inline]
+fn attempt<T>(py: Python<'_>, result: PyResult<T>) -> PyResult<Option<T>> {
+    match result {
+        Err(error) if error.is_instance_of::<PyException>(py) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+impl<'py> Attribute<'py> {
+    #[inline]
+    pub fn new(key: &Bound<'py, PyString>, object: &Bound<'py, PyAny>) -> PyResult<Self> {
+        let py = object.py();
+        let value = if let Ok(truth) = object.cast_exact::<PyBool>() {
+            Plain::Number(Value::Bool(truth.is_true()))
+        } else if let Ok(real) = object.cast_exact::<PyFloat>() {
+            Plain::Number(Value::Float(real.value()))
+        } else if let Ok(string) = object.cast_exact::<PyString>() {
+            Plain::Text(string.clone())
+        } else if let Some(integer) = attempt(py, object.extract())? {
+            Plain::Number(Value::Integer(integer))
+        } else if let Some(real) = attempt(py, object.extract())? {
+            Plain::Number(Value::Float(real))
+        } else {
+            let shown = attempt(py, object.str())?;
+            Plain::Text(shown.unwrap_or_else(|| PyString::new(py, "<unprintable>")))
+        };
+        let key = key.clone();
+        Ok(Self { key, value })
+    }
+
+    #[inline]
+    pub fn lend<T>(&self, take: impl FnOnce(Name<'_>, Value<'_>) -> T) -> T {
+        let (key, value) = self.parts();
+        take(Name::new(&key), value.get())
+    }
+
+    #[inline]
+    pub fn parts(&self) -> (Cow<'_, str>, Lent<'_>) {
+        let value = match &self.value {
+            Plain::Number(number) => Lent::Number(*number),
+            Plain::Text(string) => Lent::Text(text(string)),
+        };
+        (text(&self.key), value)
+    }
+}
+
+/// A value with its text as UTF-8.
+pub(crate) enum Lent<'a> {
+    Number(Value<'static>),
+    Text(Cow<'a, str>),
+}
+
+impl Lent<'_> {
+    #[inline]
+    pub fn get(&self) -> Value<'_> {
+        match self {
+            Self::Number(number) => *number,
+            Self::Text(text) => Value::Text(text),
+        }
+    }
+}
+
+/// Keyword arguments as attributes.
+pub(crate) fn attributes<'py>(
+    keywords: Option<&Bound<'py, PyDict>>,
+) -> PyResult<Vec<Attribute<'py>>> {
+    let pairs = keywords.into_iter().flatten();
+    (pairs.map(|(key, value)| Attribute::new(key.cast::<PyString>()?, &value))).collect()
+}
