@@ -65,7 +65,11 @@ pub(crate) fn insert(start: impl FnOnce() -> Span) -> Outcome<u64> {
 fn claim(handle: u64) -> Outcome<&'static Slot> {
     let slot = &SLOTS[(handle % MAX_SLOTS) as usize];
     let mut waiting_since = None;
-    while handle & IN_USE == 0 {
+    loop {
+        // No handle has that bit, and one that did would match a slot in use.
+        if handle & IN_USE != 0 {
+            break;
+        }
         match (slot.state).compare_exchange(handle, handle | IN_USE, Acquire, Relaxed) {
             Ok(_) => return Ok(slot),
             Err(state) if state != handle | IN_USE => break,

@@ -33,7 +33,8 @@ class Flow:
         """Calls `resume` with the thread inside the flow's spans."""
         before = _innermost.set(self._link())
         caller = swap_flow(self)
-        self._visits = visits = {}
+        visits: dict[Span, Region] = {}
+        self._visits = visits
         try:
             for span in tuple(self.held):
                 self._visit(span)
