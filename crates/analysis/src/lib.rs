@@ -6,14 +6,18 @@
 
 #![forbid(unsafe_code)]
 
+mod attribution;
 mod collected;
 mod counters;
+mod detail;
 mod diff;
 mod filter;
 mod findings;
 mod fold;
 mod gaps;
+mod instrumented;
 mod inventory;
+mod levels;
 mod path_pattern;
 mod process_tree;
 mod ranks;
@@ -29,13 +33,20 @@ mod tensors;
 mod time_order;
 mod totals;
 
+pub use attribution::Attribution;
 pub use collected::{Balance, Completeness};
 pub use counters::{COUNTER_RATIOS, CounterRatio, CounterRow, CounterTable, EventCount, NoticeRow};
+pub use detail::{
+    CallLeaf, CallNode, CallTree, Cost, Detail, Detailer, Facet, HeatCell, HeatMap, Lane, LaneKind,
+    Pair, Sizes, Transfer, TransferSample,
+};
 pub use diff::{Change, Compared, Diff, Measure, Verdict};
 pub use filter::{Filter, TimeError, parse_time_ns};
 pub use findings::{Amount, Finding, Rule};
 pub use gaps::GapRow;
+pub use instrumented::Instrumented;
 pub use inventory::Inventory;
+pub use levels::{Level, each_level};
 pub use path_pattern::{PathPattern, PatternError};
 pub use ranks::{FileGroup, Job, RankRow, RankSpread, Sharing, Spread};
 pub use scopes::{GaugeRow, ScopeRow, ScopeTable};

@@ -32,6 +32,11 @@ impl Site {
         self.origin == Origin::User && self.source_line().is_none()
     }
 
+    /// Whether the two share a row of a summary.
+    pub fn is_same_place(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+
     /// Equal for sites that share a row: one line, or one address where there is no line.
     pub(crate) fn identity(&self) -> Self {
         match self.source_line() {

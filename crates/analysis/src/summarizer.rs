@@ -119,6 +119,7 @@ impl<'a> Summarizer<'a> {
             run: catalog.run.clone(),
             exit: first.map_or(Exit::Unknown, |process| process.exit),
             events: count_events(source),
+            last_start_ns: (source.blocks().iter()).fold(0, |last, it| it.last_start_ns.max(last)),
             job: Job::of(catalog, is_counted),
             is_counted,
             lacks_sites: source.lacks(View::Sites).map(str::to_owned),

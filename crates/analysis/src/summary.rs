@@ -78,6 +78,8 @@ pub struct RunRow {
     pub exit: Exit,
     /// Its events before filtering, by the index of its blocks.
     pub events: u64,
+    /// When the last of those began.
+    pub last_start_ns: u64,
     /// Its ranks and hosts, whatever the filter; `None` if it is not a parallel job.
     pub job: Option<Job>,
     /// Whether its totals are from counters, and so can cover more calls than its events.

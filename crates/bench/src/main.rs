@@ -10,6 +10,7 @@ mod figure;
 mod harness;
 mod recorded;
 mod suites;
+mod synthetic;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

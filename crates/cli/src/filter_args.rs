@@ -8,7 +8,7 @@ use wakeline_report::escape;
 
 use crate::messages::Failure;
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(next_help_heading = "Filters")]
 pub struct FilterArgs {
     /// Keep this file, this folder, or what this glob matches (* also crosses /); can be repeated

@@ -7,6 +7,10 @@
 #![forbid(unsafe_code)]
 
 pub mod darshan;
+mod labels;
+pub mod parquet;
+pub mod profile;
+pub mod timeline;
 
 use std::path::Path;
 
@@ -45,4 +49,18 @@ pub struct Exported {
     pub gaps: Vec<GapRow>,
     /// What the output lacks besides, each with what to do about it.
     pub notices: Vec<String>,
+}
+
+impl Exported {
+    /// Each pass over an input names all of its gaps again.
+    fn add_gaps(&mut self, gaps: Vec<GapRow>) {
+        self.gaps.extend(gaps);
+        self.gaps.sort();
+        self.gaps.dedup();
+    }
+}
+
+/// A count, for formats whose numbers have a sign.
+fn signed(count: u64) -> i64 {
+    count.try_into().unwrap_or(i64::MAX)
 }

@@ -1,4 +1,4 @@
-//! Terminal, JSON and CSV presentation.
+//! Terminal, HTML, JSON and CSV presentation.
 //!
 //! Every figure comes from `wakeline_analysis`; this crate chooses words and layout. The caller
 //! supplies a buffered writer and says whether it is a terminal. The only files opened here are
@@ -11,6 +11,7 @@ mod collected;
 pub mod escape;
 mod events;
 mod file_facts;
+mod html;
 mod json;
 pub mod simulation;
 mod source_text;
@@ -21,6 +22,7 @@ pub use checks::{Check, Health};
 pub use collected::{NpyWriter, npy_file_name, write_counters_csv, write_tasks_dot};
 pub use events::{EventFormat, EventWriter};
 pub use file_facts::{FileFacts, SectionFacts};
+pub use html::{PAGE_START, write_report_html};
 pub use json::collected::{
     write_counters_json, write_first_nan_json, write_scopes_json, write_tasks_json,
     write_tensor_comparison_json, write_tensors_json,

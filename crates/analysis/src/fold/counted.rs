@@ -28,7 +28,7 @@ pub(crate) fn counted_calls() -> impl Iterator<Item = Call> {
 }
 
 /// The files whose counters show a transfer below MPI-IO.
-pub(super) fn reach_the_kernel(counters: &[FileCounters]) -> impl Iterator<Item = PathId> {
+pub(crate) fn reach_the_kernel(counters: &[FileCounters]) -> impl Iterator<Item = PathId> {
     let moves = |file: &FileCounters| file.reads.all.calls > 0 || file.writes.all.calls > 0;
     let files = counters
         .iter()

@@ -28,9 +28,10 @@ use crate::sums::{Role, Sums};
 use crate::{Summary, Totals};
 pub(crate) use by_span::BySpan;
 pub(crate) use counted::counted_calls;
+pub(crate) use counted::reach_the_kernel;
 use files::Files;
 use rank_files::RankFiles;
-use stand_in::StandIns;
+pub(crate) use stand_in::StandIns;
 use worker::Worker;
 
 /// The row of events that have no site.
@@ -288,7 +289,7 @@ type RoleOf<'a> = dyn Fn(&Event, Layer) -> Option<Role> + 'a;
 type Visit<'a> = dyn Fn(usize, &mut Vec<Event>, &mut Worker<'_>) + Sync + 'a;
 
 #[inline]
-fn role(event: &Event, layer: Layer) -> Role {
+pub(crate) fn role(event: &Event, layer: Layer) -> Role {
     match (layer, event.mpi_call) {
         (Layer::MpiIo, _) => Role::MpiIo,
         (_, Some(_)) => Role::Caused,

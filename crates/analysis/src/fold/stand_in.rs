@@ -5,14 +5,14 @@
 
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering::Relaxed};
 
-use wakeline_model::{Call, Catalog, Event, Layer, Op, PathId};
+use wakeline_model::{Call, Catalog, Event, Layer, Op, PathId, Source};
 
-use crate::filter::Selection;
+use crate::filter::{Filter, Selection};
 
 const MPI_IO: u8 = 1;
 const KERNEL: u8 = 2;
 
-pub(super) struct StandIns {
+pub(crate) struct StandIns {
     /// By call: the level at which it transfers, or 0.
     levels: Vec<u8>,
     /// By path: the levels seen. Empty if the input has no call that could stand in.
@@ -43,6 +43,19 @@ impl StandIns {
         }
     }
 
+    /// Those of a whole input, which is read only if it has MPI-IO transfers.
+    pub(crate) fn find(source: &dyn Source) -> Self {
+        let stand_ins = Self::new(source.catalog(), super::reach_the_kernel(source.counters()));
+        let mut events = Vec::new();
+        let everything = Selection::new(&Filter::default(), source.catalog());
+        for index in (0..source.blocks().len()).filter(|_| !stand_ins.seen.is_empty()) {
+            if source.read_block(index, &mut events).is_ok() {
+                stand_ins.note(&events, Some(&everything));
+            }
+        }
+        stand_ins
+    }
+
     /// Notes all kernel-level transfers, and the MPI-IO ones that `selection` keeps.
     pub(super) fn note(&self, events: &[Event], selection: Option<&Selection<'_>>) {
         if self.seen.is_empty() {
@@ -62,12 +75,12 @@ impl StandIns {
     }
 
     /// Whether, by the events noted so far, any transfer stands in.
-    pub(super) fn any(&self) -> bool {
+    pub(crate) fn any(&self) -> bool {
         self.count.load(Relaxed) > 0
     }
 
     /// Whether this event does. Only to be asked if `any` does.
-    pub(super) fn includes(&self, event: &Event) -> bool {
+    pub(crate) fn includes(&self, event: &Event) -> bool {
         self.level(event) == MPI_IO && self.seen[event.path.index()].load(Relaxed) == MPI_IO
     }
 

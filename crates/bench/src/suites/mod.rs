@@ -4,6 +4,7 @@ mod calls;
 mod darshan;
 mod finalize;
 mod findings;
+mod page;
 mod python;
 mod python_spans;
 mod ranks;

@@ -132,7 +132,7 @@ fn print(
     }
     let (mut damage, mut stopped) = (Vec::new(), None);
     let written = output::print(|out| {
-        let printer = Printer::new(&log, out, |name| escape::prose(name));
+        let printer = Printer::new(&log, out, escape::prose);
         let mut printer = printer.show_incomplete(common.show_incomplete);
         let printed = text(&mut printer, trailer.as_ref().ok().and_then(Option::as_ref));
         damage = printer.damage().to_vec();

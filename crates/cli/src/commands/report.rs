@@ -1,5 +1,7 @@
 //! `wakeline report`.
 
+mod page;
+
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
@@ -15,6 +17,7 @@ const EXAMPLES: &str = "\
 Examples:
   wakeline report job.wake
   wakeline report job.wake --path '*.h5' --since 1.5s --top 30
+  wakeline report job.wake --html job.html
   wakeline report darshan-logs/
   wakeline report a.wake b.wake --json | jq '.sites[0]'";
 
@@ -28,6 +31,9 @@ pub struct Args {
     /// Print one JSON object, with every row
     #[arg(long)]
     json: bool,
+    /// Write a page to explore, in one file that works offline, in place of the text
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// Show at most N rows of each table in the text
     #[arg(long, value_name = "N", default_value = "10", value_parser = parse_top)]
     top: usize,
@@ -46,17 +52,31 @@ pub fn run(args: Args) -> Outcome {
     let filter = args.filter.into_filter()?;
     let mut summarizer = Summarizer::new(&filter);
     let members = inputs::members(&args.inputs)?;
+    let page = args
+        .html
+        .as_deref()
+        .map(|path| page::claim(path, &members).map(|output| (output, path)))
+        .transpose()?;
+    let mut kept = Vec::new();
     for member in &members {
         let (path, input) = (&member.path, member.open()?);
         let progress = inputs::reading(&input);
         let name = path.as_os_str().as_bytes();
         summarizer.add(name, input.source(), &|events| progress.advance(events));
+        kept.push(
+            Some(input).filter(|input| page.is_some() && page::must_stay_open(member, input)),
+        );
     }
     let summary = summarizer.finish();
+    if let Some((output, path)) = page {
+        page::write(output, path, &summary, &filter, members.iter().zip(kept))?;
+    }
 
     let written = output::print(|out| {
         if args.json {
             write_report_json(out, &summary)
+        } else if args.html.is_some() {
+            Ok(())
         } else {
             write_report(out, &summary, output::text_style(args.top))
         }

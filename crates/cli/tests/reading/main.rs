@@ -3,8 +3,10 @@
 mod damage;
 mod darshan;
 mod events;
+mod exports;
 mod info;
 mod mpi;
+mod page;
 mod report;
 mod sample;
 mod spans;

@@ -15,7 +15,7 @@ const WRITE_ALL: CallId = CallId(5);
 
 /// Each rank but the last writes 1 MiB to a shared file through rank 0, and 100 bytes to a file of
 /// its own. Rank 2 is slow, and the last is killed before its first call.
-fn job(ranks: u32) -> Sample {
+pub fn job(ranks: u32) -> Sample {
     let mut sample = Sample::new();
     let catalog = &mut sample.catalog;
     catalog.run.ranks = Some(ranks);

@@ -12,6 +12,12 @@ use wakeline_model::{
 };
 
 pub const LOG: &str = "job.wake";
+pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+/// A log of the SDK's example of all four collectors.
+pub const COLLECTED: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/tests/fixtures/collectors-1.wake"
+);
 
 pub struct Sample {
     pub catalog: Catalog,
@@ -118,6 +124,17 @@ impl From<Output> for Ran {
             err: String::from_utf8(output.stderr).unwrap(),
         }
     }
+}
+
+/// Standard output of another program, which must succeed.
+pub fn succeed(command: &mut Command) -> String {
+    let ran = Ran::from(
+        command
+            .output()
+            .expect("scripts/test installs the tests' programs"),
+    );
+    assert_eq!(ran.code, 0, "{command:?}\n{}\n{}", ran.out, ran.err);
+    ran.out
 }
 
 fn write_log(catalog: &Catalog, events: &[Event]) -> Vec<u8> {

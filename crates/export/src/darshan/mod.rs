@@ -23,7 +23,7 @@ mod top_four;
 
 use std::io::{self, Seek, Write};
 
-use crate::{Exported, Request};
+use crate::{Exported, Request, signed};
 use completion::ByCompletion;
 use ranks::Ranks;
 use state::State;
@@ -76,9 +76,4 @@ pub fn export(request: &Request<'_>, uid: u32, out: impl Write + Seek) -> io::Re
 
 fn seconds(ns: u64) -> f64 {
     ns as f64 / 1e9
-}
-
-/// A count as Darshan stores it.
-fn signed(count: u64) -> i64 {
-    count.try_into().unwrap_or(i64::MAX)
 }

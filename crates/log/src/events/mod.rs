@@ -1,8 +1,8 @@
 //! Blocks of events. Each event becomes a row of small numbers (`row`), and each position of the
 //! row is stored as a column (`column`).
 
-mod detail;
 pub(crate) mod column;
+mod detail;
 mod mpi;
 mod row;
 mod span;

@@ -57,7 +57,7 @@ pub(super) fn named_section(
 }
 
 /// `Records (io): 12 attempted = 10 recorded + 2 dropped (spool_full 2)`.
-fn balance(kind: &Accounting) -> String {
+pub(crate) fn balance(kind: &Accounting) -> String {
     let mut text = format!(
         "Records ({}): {} attempted = {} recorded + {} dropped",
         escape::prose(&kind.kind),

@@ -25,3 +25,12 @@ pub use page::TextStyle;
 pub use report::write_report;
 pub use run_summary::write_run_summary;
 pub use spans::write_spans;
+
+/// The wording that the page shares with the terminal.
+pub(crate) mod phrases {
+    pub(crate) use super::findings::verdict;
+    pub(crate) use super::gaps::balance;
+    pub(crate) use super::overview::course;
+    pub(crate) use super::ranks::job;
+    pub(crate) use super::words::{COMPILE_WITH_G, site, why_empty, why_no_sites};
+}

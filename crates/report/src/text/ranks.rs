@@ -11,7 +11,7 @@ use super::words;
 use crate::{escape, units};
 
 /// `64 ranks on 2 hosts; clocks measured against rank 0's, to within 12.0 µs`.
-pub(super) fn job(row: &RunRow) -> Option<String> {
+pub(crate) fn job(row: &RunRow) -> Option<String> {
     let job = row.job?;
     let recorded = job.ranks_recorded as u64;
     let mut text = match row.run.ranks.map(u64::from) {

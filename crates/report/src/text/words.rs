@@ -84,7 +84,7 @@ pub(super) fn rank(rank: u32, host: &str) -> String {
 }
 
 /// Why a summary has no events.
-pub(super) fn why_empty(summary: &Summary) -> &'static str {
+pub(crate) fn why_empty(summary: &Summary) -> &'static str {
     let has_events = summary
         .runs
         .iter()
@@ -105,7 +105,7 @@ pub(super) fn why_empty(summary: &Summary) -> &'static str {
 }
 
 /// Why a summary with events has no sites.
-pub(super) fn why_no_sites(summary: &Summary) -> &str {
+pub(crate) fn why_no_sites(summary: &Summary) -> &str {
     if summary.runs.iter().any(|row| row.run.stacks) {
         "These calls have no stacks, so there are no source lines."
     } else if let Some(why) = summary.runs.iter().find_map(|it| it.lacks_sites.as_deref()) {

@@ -1,0 +1,47 @@
+//! What of an event counts, where one transfer or one wait appears at two layers.
+
+use wakeline_model::{Call, Event, Op, Source};
+
+use crate::Cost;
+use crate::fold::{StandIns, role};
+use crate::sums::Role;
+
+/// Gives single events the costs that add up to a summary's [`Totals`](crate::Totals).
+pub struct Attribution<'a> {
+    calls: &'a [Call],
+    stand_ins: StandIns,
+}
+
+impl<'a> Attribution<'a> {
+    /// Reads the input once if it has MPI-IO transfers, and otherwise not at all.
+    pub fn of(source: &'a dyn Source) -> Self {
+        Self {
+            calls: &source.catalog().calls,
+            stand_ins: StandIns::find(source),
+        }
+    }
+
+    /// Whether the event is a read or a write whose bytes count.
+    pub fn is_counted_transfer(&self, event: &Event) -> bool {
+        let call = &self.calls[event.call.index()];
+        let stands_in = || self.stand_ins.any() && self.stand_ins.includes(event);
+        matches!(call.op, Op::Read | Op::Write)
+            && (role(event, call.layer) != Role::MpiIo || stands_in())
+    }
+
+    /// Its share of the totals.
+    pub fn cost(&self, event: &Event) -> Cost {
+        let call = &self.calls[event.call.index()];
+        let bytes = event
+            .bytes
+            .filter(|_| self.is_counted_transfer(event))
+            .unwrap_or(0);
+        let is_outermost = role(event, call.layer).is_outermost();
+        Cost {
+            calls: 1,
+            duration_ns: event.duration_ns.filter(|_| is_outermost).unwrap_or(0),
+            bytes_read: if call.op == Op::Read { bytes } else { 0 },
+            bytes_written: if call.op == Op::Write { bytes } else { 0 },
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Shares a fixed number of cells or points among the listed sites or files.
+
+/// An allowance for each of `needs`, which come most important first. The allowances add up to at
+/// most `total`, none exceeds its need, and what one does not need goes to the others.
+pub(super) fn share(total: usize, needs: &[u64]) -> Vec<usize> {
+    let at = |level: usize| {
+        let allowance = move |(rank, &need): (usize, &u64)| {
+            ((level / (rank + 1).isqrt()) as u64).min(need) as usize
+        };
+        needs.iter().enumerate().map(allowance)
+    };
+    let (mut fits, mut too_high) = (0, total * (needs.len() + 1).isqrt() + 1);
+    while too_high - fits > 1 {
+        let level = fits.midpoint(too_high);
+        if at(level).sum::<usize>() <= total {
+            fits = level;
+        } else {
+            too_high = level;
+        }
+    }
+    at(fits).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::share;
+
+    #[test]
+    fn needs_that_fit_are_met() {
+        assert_eq!(share(100, &[3, 0, 90, 7]), [3, 0, 90, 7]);
+        assert_eq!(share(100, &[1, 1, 1, 1, 96]), [1, 1, 1, 1, 96]);
+    }
+
+    #[test]
+    fn the_rest_is_shared_in_favour_of_the_first() {
+        assert_eq!(share(100, &[u64::MAX, 5, 5, u64::MAX]), [60, 5, 5, 30]);
+    }
+}

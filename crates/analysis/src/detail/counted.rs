@@ -1,0 +1,54 @@
+//! What an input of counters adds to the views.
+
+use rustc_hash::FxHashSet;
+use wakeline_model::{Activity, FileCounters, Layer, ProcessId};
+
+use super::heat::Stroke;
+use super::tally::Tally;
+use crate::fold::reach_the_kernel;
+
+/// Adds the sizes of the kept counters, each with its listed file's position.
+pub(super) fn add_sizes(tally: &mut Tally, all: &[FileCounters], kept: &[(&FileCounters, u16)]) {
+    let reached_kernel: FxHashSet<_> = reach_the_kernel(all).collect();
+    for &(counted, file) in kept {
+        if counted.layer == Layer::MpiIo && reached_kernel.contains(&counted.path) {
+            continue;
+        }
+        for (is_write, transfers) in [(false, &counted.reads), (true, &counted.writes)] {
+            for (bucket, &count) in transfers.sizes.iter().flatten().enumerate() {
+                let facets = tally.files.get_mut(usize::from(file)).into_iter();
+                for facet in facets.chain([&mut tally.all]) {
+                    facet.sizes.add(is_write, bucket, count);
+                }
+            }
+        }
+    }
+}
+
+/// Adds bytes over time, for an input with no events. They belong to no file.
+pub(super) fn add_activity(
+    tally: &mut Tally,
+    activity: &[Activity],
+    lane_of: impl Fn(ProcessId) -> Option<u32>,
+) {
+    let only_mpiio = activity.iter().all(|it| it.layer == Layer::MpiIo);
+    for series in activity
+        .iter()
+        .filter(|it| only_mpiio || it.layer != Layer::MpiIo)
+    {
+        let Some(lane) = lane_of(series.process) else {
+            continue;
+        };
+        for amounts in [&series.bytes_read, &series.bytes_written] {
+            for (interval, &bytes) in (0..).zip(amounts).filter(|&(_, &bytes)| bytes > 0) {
+                tally.all.grid.add(&Stroke {
+                    lane,
+                    start_ns: series.interval_ns.saturating_mul(interval),
+                    length_ns: series.interval_ns,
+                    duration_ns: 0,
+                    bytes,
+                });
+            }
+        }
+    }
+}

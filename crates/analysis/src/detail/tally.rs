@@ -1,0 +1,138 @@
+//! What one thread sums during the pass.
+
+use rustc_hash::FxHashMap;
+
+use super::heat::{Axes, Grid, HeatMap, Stroke};
+use super::listing::Listing;
+use super::sample::{Sampler, Transfer};
+use super::{Cost, Facet, Sizes, allowance};
+use crate::Totals;
+
+const CELLS_OF_ALL: usize = 32_768;
+const CELLS_OF_SITES: usize = 20_000;
+const CELLS_OF_FILES: usize = 24_000;
+const SAMPLED_TRANSFERS: usize = 20_000;
+
+/// One event, with its ids turned into positions.
+pub(super) struct Entry {
+    pub(super) site: u16,
+    pub(super) file: u16,
+    /// The input's own stack, if any, and call.
+    pub(super) path: (Option<u32>, u32),
+    pub(super) cost: Cost,
+    pub(super) stroke: Stroke,
+    /// Whether it is a write, and its bucket, if it is a transfer whose size counts.
+    pub(super) size: Option<(bool, usize)>,
+    pub(super) transfer: Option<Transfer>,
+}
+
+#[derive(Clone)]
+pub(super) struct FacetTally {
+    pub(super) grid: Grid,
+    pub(super) sizes: Sizes,
+}
+
+impl FacetTally {
+    fn new(axes: Axes, cells: usize) -> Self {
+        Self {
+            grid: Grid::new(axes, cells),
+            sizes: Sizes::default(),
+        }
+    }
+
+    fn add(&mut self, entry: &Entry) {
+        self.grid.add(&entry.stroke);
+        if let Some((is_write, bucket)) = entry.size {
+            self.sizes.add(is_write, bucket, 1);
+        }
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.grid.merge(other.grid);
+        self.sizes.merge(&other.sizes);
+    }
+
+    pub(super) fn finish(self) -> Facet {
+        Facet {
+            heat: self.grid.finish(),
+            sizes: self.sizes,
+        }
+    }
+}
+
+/// A stack, a call and a listed file's position.
+pub(super) type PathKey = (Option<u32>, u32, u16);
+
+#[derive(Clone)]
+pub(super) struct Tally {
+    pub(super) all: FacetTally,
+    pub(super) sites: Vec<FacetTally>,
+    pub(super) files: Vec<FacetTally>,
+    pub(super) samplers: Vec<Sampler>,
+    /// Of the current input only.
+    pub(super) paths: FxHashMap<PathKey, Cost>,
+}
+
+impl Tally {
+    pub(super) fn new(axes: Axes, listing: &Listing<'_>) -> Self {
+        let facets = |rows: &[(usize, &Totals)], cells| {
+            let needs: Vec<_> = rows
+                .iter()
+                .map(|(_, totals)| most_cells(totals, axes))
+                .collect();
+            let allowances = allowance::share(cells, &needs).into_iter();
+            allowances
+                .map(|cells| FacetTally::new(axes, cells))
+                .collect()
+        };
+        let transfers = |(_, totals): &(usize, &Totals)| totals.reads.saturating_add(totals.writes);
+        let needs: Vec<_> = listing.files.iter().map(transfers).collect();
+        let allowances = allowance::share(SAMPLED_TRANSFERS, &needs).into_iter();
+        Self {
+            all: FacetTally::new(axes, CELLS_OF_ALL),
+            sites: facets(&listing.sites, CELLS_OF_SITES),
+            files: facets(&listing.files, CELLS_OF_FILES),
+            samplers: allowances.map(Sampler::new).collect(),
+            paths: FxHashMap::default(),
+        }
+    }
+
+    pub(super) fn add(&mut self, entry: &Entry) {
+        self.all.add(entry);
+        if let Some(site) = self.sites.get_mut(usize::from(entry.site)) {
+            site.add(entry);
+        }
+        if let Some(file) = self.files.get_mut(usize::from(entry.file)) {
+            file.add(entry);
+            if let Some(transfer) = entry.transfer {
+                self.samplers[usize::from(entry.file)].add(transfer);
+            }
+        }
+        let (stack, call) = entry.path;
+        self.paths
+            .entry((stack, call, entry.file))
+            .or_default()
+            .add(&entry.cost);
+    }
+
+    pub(super) fn merge(&mut self, other: Self) {
+        self.all.merge(other.all);
+        let facets = self.sites.iter_mut().chain(&mut self.files);
+        for (facet, more) in facets.zip(other.sites.into_iter().chain(other.files)) {
+            facet.merge(more);
+        }
+        for (sampler, more) in self.samplers.iter_mut().zip(other.samplers) {
+            sampler.merge(more);
+        }
+        for (key, cost) in other.paths {
+            self.paths.entry(key).or_default().add(&cost);
+        }
+    }
+}
+
+/// A call touches its first and last cell, and those that it covers.
+fn most_cells(totals: &Totals, axes: Axes) -> u64 {
+    let touched =
+        (totals.calls.saturating_mul(2)).saturating_add(totals.duration_ns / axes.column_ns);
+    touched.min(u64::from(HeatMap::COLUMNS) * u64::from(axes.lanes))
+}

@@ -1,0 +1,60 @@
+// Numbers for people, as the terminal report writes them.
+
+/**
+ * Three significant digits in the largest unit that fits; the first unit is exact.
+ * @param {number} number
+ * @param {number} step
+ * @param {string[]} units
+ */
+function scaled(number, step, units) {
+  let [value, unit] = [number, 0];
+  while (Math.round(value) >= step && unit + 1 < units.length) {
+    value /= step;
+    unit += 1;
+  }
+  const decimals = unit === 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+  return `${value.toFixed(decimals)} ${units[unit]}`;
+}
+
+/** @param {number} number */
+export const count = (number) => number.toLocaleString("en");
+
+/** @param {number | null} ns */
+export const duration = (ns) => (ns === null ? "–" : scaled(ns, 1000, ["ns", "µs", "ms", "s"]));
+
+/** @param {number} number */
+export const bytes = (number) => scaled(number, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"]);
+
+/**
+ * A part is never rounded to nothing or to everything.
+ * @param {number} part
+ */
+export function share(part) {
+  const percent = Math.round(part * 100);
+  if (percent === 0 && part > 0) return "<1%";
+  return percent === 100 && part < 1 ? ">99%" : `${percent}%`;
+}
+
+/**
+ * Round values within a range, about `wanted` of them, each with a label that tells it from the next.
+ * @param {number} low
+ * @param {number} high
+ * @param {number} wanted
+ * @param {"ns" | "bytes"} unit
+ * @returns {[value: number, label: string][]}
+ */
+export function ticks(low, high, wanted, unit) {
+  const [base, names] = unit === "ns" ? [1000, ["ns", "µs", "ms", "s"]] : [1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"]];
+  const power = Math.min(names.length - 1, Math.floor(Math.log(Math.max(1, high)) / Math.log(base)));
+  const size = base ** power;
+  const rough = Math.max(1, (high - low) / Math.max(1, wanted)) / size;
+  const decade = 10 ** Math.floor(Math.log10(rough));
+  const step = decade * ([1, 2, 5].find((factor) => factor * decade >= rough) ?? 10);
+  const decimals = Math.max(0, Math.ceil(-Math.log10(step) - 1e-9));
+  const first = Math.ceil(low / size / step);
+  const length = Math.max(0, Math.floor(high / size / step) - first + 1);
+  return Array.from({ length }, (_, index) => {
+    const value = (first + index) * step;
+    return [value * size, `${value.toFixed(decimals)} ${names[power]}`];
+  });
+}

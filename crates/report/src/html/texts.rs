@@ -1,0 +1,63 @@
+//! The page's table of names, which has a fixed allowance of bytes.
+
+use std::collections::HashMap;
+
+use serde::{Serialize, Serializer};
+
+use crate::escape;
+
+const MAX_BYTES: usize = 900_000;
+const MAX_CHARACTERS: usize = 1024;
+
+/// A position in the table.
+#[derive(Clone, Copy, Serialize)]
+pub(super) struct Text(pub(super) u32);
+
+#[derive(Default)]
+pub(super) struct Texts {
+    positions: HashMap<String, u32>,
+}
+
+impl Texts {
+    /// Adds text that is already escaped.
+    pub(super) fn add(&mut self, text: impl Into<String>) -> Text {
+        let next = self.positions.len() as u32;
+        Text(*self.positions.entry(text.into()).or_insert(next))
+    }
+
+    pub(super) fn name(&mut self, bytes: &[u8]) -> Text {
+        self.add(escape::name(bytes))
+    }
+
+    pub(super) fn prose(&mut self, text: &str) -> Text {
+        self.add(escape::prose(text))
+    }
+}
+
+impl Serialize for Texts {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut texts: Vec<_> = self.positions.iter().collect();
+        texts.sort_unstable_by_key(|&(_, position)| position);
+        let mut room = MAX_CHARACTERS;
+        loop {
+            let clipped: Vec<_> = texts.iter().map(|(text, _)| clip(text, room)).collect();
+            if room == 1 || super::embeddable(&clipped).len() <= MAX_BYTES {
+                return clipped.serialize(serializer);
+            }
+            room = room * 3 / 4;
+        }
+    }
+}
+
+/// At most `room` characters. The end of a path says more than its start.
+pub(super) fn clip(text: &str, room: usize) -> String {
+    let length = text.chars().count();
+    if length <= room {
+        return text.to_owned();
+    }
+    let (start, end) = (
+        text.chars().take(room / 3),
+        text.chars().skip(length + 1 + room / 3 - room),
+    );
+    start.chain(['…']).chain(end).collect()
+}
