@@ -86,7 +86,8 @@ impl Log {
             true => (end.nanoseconds as f64 - start.nanoseconds as f64) / 1e9,
             false => 1.0,
         };
-        (end >= start && end.seconds > 0).then_some(end.seconds as f64 - start.seconds as f64 + rest)
+        (end >= start && end.seconds > 0)
+            .then_some(end.seconds as f64 - start.seconds as f64 + rest)
     }
 
     /// The records of a module other than DXT's; none if the log lacks it.
