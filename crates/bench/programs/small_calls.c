@@ -8,7 +8,7 @@
 #include <pthread.h>
 #include <sys/syscall.h>
 
-enum { BATCH = 200, MAX_THREADS = 64, MAX_DEPTH = 64, MAX_STACKS = 10000, BACKTRACES = 20000 };
+enum { BATCH = 200, MAX_THREADS = 64, MAX_DEPTH = 64, MAX_STACKS = 1000000, BACKTRACES = 20000 };
 enum { FIRST_INHERITED_FD = 100 };
 
 struct worker {
@@ -78,7 +78,8 @@ __attribute__((noipa)) static void *work(void *worker) {
     struct worker *w = worker;
     time_batch(w, take_backtrace, 0, 0, 1);
     int below = depth - w->frames;
-    REQUIRE(below >= 4);
+    /* Each digit of the last route needs a frame, or two routes would make one stack. */
+    REQUIRE(below >= 8 || routes[stacks - 1] >> 4 * below == 0);
     pthread_barrier_wait(&ready);
 
     void (*const leaves[2])(struct worker *) = {positioned ? libc_pwrite : libc_write,
@@ -120,7 +121,8 @@ int main(int argc, char **argv) {
     int inherited = strcmp(argv[3], "already-open") == 0;
 
     for (int n = 0; n < stacks; n++)
-        routes[n] = n % 10 | n / 10 % 10 << 4 | n / 100 % 10 << 8 | n / 1000 << 12;
+        for (int rest = n, shift = 0; rest > 0; rest /= 10, shift += 4)
+            routes[n] |= rest % 10 << shift;
     static struct worker workers[MAX_THREADS];
     for (int n = 0; n < threads; n++) {
         workers[n].fd = inherited ? FIRST_INHERITED_FD + n : open_file(folder, n);

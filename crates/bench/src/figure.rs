@@ -23,8 +23,7 @@ struct Figure {
 
 impl Figure {
     fn median(&self) -> f64 {
-        let count = self.samples.len();
-        self.samples[(count - 1) / 2].midpoint(self.samples[count / 2])
+        median(&self.samples)
     }
 
     fn is_met(&self) -> Option<bool> {
@@ -91,6 +90,13 @@ impl fmt::Display for Figures {
     }
 }
 
+/// The middle of some samples, of which there must be one at least.
+pub fn median(samples: &[f64]) -> f64 {
+    let (mut sorted, count) = (samples.to_vec(), samples.len());
+    sorted.sort_by(f64::total_cmp);
+    sorted[(count - 1) / 2].midpoint(sorted[count / 2])
+}
+
 /// The table's first line.
 pub fn heading() -> String {
     row(["figure", "median", "spread", "target", ""])
@@ -101,7 +107,8 @@ fn row([name, median, spread, target, verdict]: [&str; 5]) -> String {
     row.trim_end().to_owned()
 }
 
-fn rounded(value: f64) -> String {
+/// With about three digits.
+pub fn rounded(value: f64) -> String {
     let decimals = match value.abs() {
         100.0.. => 0,
         10.0.. => 1,

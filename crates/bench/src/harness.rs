@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tempfile::TempDir;
 
-const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/programs");
+pub const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/programs");
 
 /// The last two keep the compiler from replacing the very calls that are measured.
 const C_FLAGS: &str =
@@ -178,7 +178,8 @@ impl Harness {
     }
 }
 
-fn words(command: &Command) -> impl Iterator<Item = &OsStr> {
+/// A command's program and arguments.
+pub fn words(command: &Command) -> impl Iterator<Item = &OsStr> {
     std::iter::once(command.get_program()).chain(command.get_args())
 }
 

@@ -8,6 +8,7 @@
 
 mod figure;
 mod harness;
+mod peers;
 mod recorded;
 mod suites;
 mod synthetic;

@@ -23,6 +23,8 @@ pub struct Report {
 #[derive(Deserialize)]
 pub struct Totals {
     pub calls: u64,
+    pub reads: u64,
+    pub bytes_read: u64,
     pub writes: u64,
     pub bytes_written: u64,
     pub buffered_calls: u64,

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::BufWriter;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
@@ -13,6 +13,7 @@ use wakeline_darshan::{CounterRecord, DxtHead, Job, Module, Mount, Segment, Time
 use super::Suite;
 use crate::figure::{Figures, Target};
 use crate::harness::{Harness, Usage};
+use crate::peers::{DARSHAN_VARIABLE, Darshan};
 use crate::recorded::{Report, expect};
 
 inventory::submit!(Suite {
@@ -50,7 +51,7 @@ fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
         )?)
     };
     expect("rows", rows(&dxt, "wc -l")?.trim().parse()?, segments)?;
-    let parser = dxt_parser(&harness.log());
+    let parser = dxt_parser(&harness.log())?;
     if let Some(parser) = &parser {
         let are_equal = rows(&dxt, "cksum")? == rows(parser, "cksum")?;
         ensure!(are_equal, "the rows differ from darshan-dxt-parser's");
@@ -101,14 +102,14 @@ fn shell(script: &str, command: &Command) -> Command {
     shell
 }
 
-fn dxt_parser(log: &Path) -> Option<Command> {
-    let Some(folder) = std::env::var_os("WAKELINE_DARSHAN_DIR") else {
-        eprintln!("skipped darshan-dxt-parser: set WAKELINE_DARSHAN_DIR to Darshan's installation");
-        return None;
+fn dxt_parser(log: &Path) -> Result<Option<Command>> {
+    let Some(darshan) = Darshan::find()? else {
+        eprintln!("skipped darshan-dxt-parser: set {DARSHAN_VARIABLE} to Darshan's installation");
+        return Ok(None);
     };
-    let mut command = Command::new(PathBuf::from(folder).join("bin/darshan-dxt-parser"));
+    let mut command = Command::new(darshan.dxt_parser);
     command.arg(log);
-    Some(command)
+    Ok(Some(command))
 }
 
 /// Never with `--enable_dxt_heatmap`, which takes tens of gigabytes on a log of this size.

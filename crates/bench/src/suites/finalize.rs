@@ -15,6 +15,7 @@ use serde_json::Value;
 use super::Suite;
 use crate::figure::{Figures, Target};
 use crate::harness::Harness;
+use crate::peers::{DARSHAN_VARIABLE, Darshan, MPI_SETTINGS, darshan_settings};
 use crate::recorded::{Report, expect};
 
 inventory::submit!(Suite {
@@ -22,24 +23,6 @@ inventory::submit!(Suite {
     about: "from the start of MPI_Finalize to a finished log",
     run,
 });
-
-/// Names the prefix of a Darshan that was built with the same MPI.
-const DARSHAN_VARIABLE: &str = "WAKELINE_DARSHAN_DIR";
-
-/// What DXT keeps of one event.
-const DXT_EVENT_BYTES: u64 = 40;
-
-/// Open MPI stays on this machine, and shares its cores among any number of ranks.
-pub(super) const MPI_SETTINGS: [&str; 8] = [
-    "OMPI_MCA_oob_tcp_if_include=lo",
-    "OMPI_MCA_btl=self,vader",
-    "OMPI_MCA_pml=ob1",
-    "OMPI_MCA_rmaps_base_oversubscribe=1",
-    "OMPI_MCA_hwloc_base_binding_policy=none",
-    "OMPI_MCA_mpi_yield_when_idle=1",
-    "OMPI_ALLOW_RUN_AS_ROOT=1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
-];
 
 /// Only a hang reaches it. In the foreground, an interrupt still reaches the job.
 pub(super) const TIMEOUT: [&str; 4] = ["timeout", "--foreground", "--kill-after=10", "120"];
@@ -223,34 +206,16 @@ impl Job<'_> {
     }
 }
 
-struct Darshan {
-    library: PathBuf,
-    parser: PathBuf,
-}
-
 impl Darshan {
-    fn find() -> Result<Option<Self>> {
-        let Some(prefix) = std::env::var_os(DARSHAN_VARIABLE) else {
-            return Ok(None);
-        };
-        let file = |name| {
-            let path = Path::new(&prefix).join(name);
-            path.canonicalize().with_context(|| {
-                format!("cannot find {path:?}; set {DARSHAN_VARIABLE} to Darshan's install prefix")
-            })
-        };
-        Ok(Some(Self {
-            library: file("lib/libdarshan.so")?,
-            parser: file("bin/darshan-dxt-parser")?,
-        }))
-    }
-
     /// Runs the job with DXT on, and also gives the time to the log, which goes beside Wakeline's.
     fn trace(&self, job: &Job) -> Result<(Ending, f64)> {
         let folder = job.harness.data_folder()?;
         let log = job.harness.log().with_extension("darshan");
         let settings = log.with_extension("conf");
-        fs::write(&settings, darshan_settings(job.rank_writes, folder.path()))?;
+        fs::write(
+            &settings,
+            darshan_settings(folder.path(), 1, Some(job.rank_writes)),
+        )?;
         let mut wrapper = vec![OsString::from("env")];
         for (name, path) in [
             ("LD_PRELOAD=", &self.library),
@@ -270,7 +235,7 @@ impl Darshan {
 
     /// Counts the write segments that Darshan's own parser lists for the files in `folder`.
     fn writes_in(&self, log: &Path, folder: &Path) -> Result<u64> {
-        let mut command = Command::new(&self.parser);
+        let mut command = Command::new(&self.dxt_parser);
         let mut parser = command.arg(log).stdout(Stdio::piped()).spawn()?;
         let output = parser.stdout.take().context("the parser has no pipe")?;
         let (mut is_inside, mut writes) = (false, 0);
@@ -284,17 +249,4 @@ impl Darshan {
         ensure!(parser.wait()?.success(), "{command:?} failed");
         Ok(writes)
     }
-}
-
-/// By default DXT stops at 52,426 events a rank, and leaves out `/dev/shm`. It gets little more
-/// room than it needs, because every rank clears all of its room inside `MPI_Finalize`.
-fn darshan_settings(rank_writes: u64, folder: &Path) -> String {
-    let trace_kib = rank_writes * DXT_EVENT_BYTES / 1024 + 256;
-    // The compressed trace must fit in the module memory, which is 4 MiB by default.
-    let module_mib = (trace_kib / 1024 / 2).max(4);
-    format!(
-        "MOD_ENABLE DXT_POSIX\nMAX_RECORDS {trace_kib} DXT_POSIX\nMODMEM {module_mib}\n\
-         NAME_INCLUDE ^{}/ *\n",
-        folder.display()
-    )
 }

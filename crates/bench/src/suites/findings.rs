@@ -9,7 +9,8 @@ use serde::Deserialize;
 use tempfile::TempDir;
 
 use super::Suite;
-use super::finalize::{MPI_SETTINGS, TIMEOUT};
+use super::finalize::TIMEOUT;
+use crate::peers::MPI_SETTINGS;
 use crate::figure::{Figures, Target};
 use crate::harness::{Finished, Harness};
 

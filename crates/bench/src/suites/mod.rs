@@ -7,6 +7,7 @@ mod findings;
 mod page;
 mod python;
 mod python_spans;
+mod race;
 mod ranks;
 mod reading;
 mod scale;
