@@ -60,12 +60,12 @@ impl Plan {
                 (1, f64::INFINITY, HANG_SECONDS)
             }
             (Tool::DarshanCounters | Tool::DarshanDxt, _) => (1, 4.5, 30),
-            (Tool::DfTracer, true) => (20, 2.5, 15),
-            (Tool::DfTracer, false) => (4, 3.0, 15),
-            (Tool::Strace, true) => (100, 2.5, 15),
-            (Tool::Strace, false) => (16, 3.0, 15),
-            (Tool::StraceStacks, true) => (2500, 2.5, 10),
-            (Tool::StraceStacks, false) => (256, 3.0, 10),
+            (Tool::DfTracer, true) => (20, 2.0, 15),
+            (Tool::DfTracer, false) => (4, 2.5, 15),
+            (Tool::Strace, true) => (100, 2.0, 15),
+            (Tool::Strace, false) => (16, 2.5, 15),
+            (Tool::StraceStacks, true) => (2500, 2.0, 10),
+            (Tool::StraceStacks, false) => (256, 2.5, 10),
         };
         Self {
             divisor,
@@ -114,7 +114,7 @@ pub fn run(harness: &Harness, tools: &Tools, workload: &Workload) -> Result<Vec<
         contest.time(Tool::Untraced, &jobs[&1], HANG_SECONDS)?;
     }
 
-    for _ in 0..harness.size(if contest.is_loop { 3 } else { 7 }, 1) {
+    for _ in 0..harness.size(if contest.is_loop { 3 } else { 5 }, 2) {
         let mut baselines = HashMap::new();
         for entry in entries.iter_mut().filter(|entry| entry.wants_a_round()) {
             let began = Instant::now();

@@ -91,7 +91,7 @@ impl Job {
         let job = Self {
             checked: folder.path().to_owned(),
             folder,
-            size: format!("{size} {unit}"),
+            size: format!("{unit}: {size}"),
             launcher: Vec::new(),
             command: Vec::new(),
             expected: Tally::default(),

@@ -51,7 +51,7 @@ pub static ALL: [Workload; 5] = [
     Workload {
         name: "make",
         kind: Kind::Program { most_percent: 5.0 },
-        sizes: (10, 2),
+        sizes: (16, 2),
         lacks: || lacks_programs(&["make", "gcc"]),
         prepare: make,
     },
@@ -194,7 +194,7 @@ fn make(harness: &Harness, units: u64) -> Result<Job> {
     fs::write(job.input().join("table.h"), HEADER)?;
     for unit in 0..units {
         let mut source = String::from("#include \"table.h\"\n");
-        for n in 1..=30 {
+        for n in 1..=8 {
             writeln!(
                 source,
                 "double smooth_{unit}_{n}(struct table *t, FILE *log) {{
@@ -235,7 +235,7 @@ fn ior(harness: &Harness, rank_transfers: u64) -> Result<Job> {
     const REPEATS: u64 = 4;
 
     let (ior, launcher) = ior_and_launcher().context("IOR is absent")?;
-    let mut job = Job::new(harness, rank_transfers * TRANSFER / 1024, "KiB a file")?;
+    let mut job = Job::new(harness, rank_transfers * TRANSFER / 1024, "file KiB")?;
     job.launcher
         .extend(["env", "HYDRA_IFACE=lo"].map(OsString::from));
     job.launcher.extend(MPI_SETTINGS.map(OsString::from));
