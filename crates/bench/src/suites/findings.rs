@@ -10,9 +10,9 @@ use tempfile::TempDir;
 
 use super::Suite;
 use super::finalize::TIMEOUT;
-use crate::peers::MPI_SETTINGS;
 use crate::figure::{Figures, Target};
 use crate::harness::{Finished, Harness};
+use crate::peers::MPI_SETTINGS;
 
 inventory::submit!(Suite {
     name: "findings",
