@@ -113,8 +113,11 @@ pub extern "C" fn visit(link: &Link, name: &Name) -> u64 {
         return 0;
     }
     let stack = &thread::current().spans;
-    let entered = stack.change(|| Some(stack.reserve().ok()?.push(*link, *name, Role::Visitor)));
-    entered.flatten().map_or(0, |()| link.token)
+    let entered = stack.change(|| {
+        stack.reserve().ok()?.push(*link, *name, Role::Visitor);
+        Some(link.token)
+    });
+    entered.flatten().unwrap_or(0)
 }
 
 pub extern "C" fn end(token: u64) -> bool {

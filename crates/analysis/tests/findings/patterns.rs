@@ -18,6 +18,19 @@ fn appends_that_interleave_are_small_and_not_scattered() {
 }
 
 #[test]
+fn the_starts_of_long_runs_are_not_scattered_even_if_they_stall() {
+    let run = Run::of_one_thread(|thread| {
+        for call in 0..5000_u64 {
+            let (run, step) = (call / 100, call % 100);
+            let ns = if step == 0 { 20 * MS } else { 100_000 };
+            thread.transfer("pwrite", run * run * MIB + step * 8, 8, ns);
+        }
+    });
+    let rules = Vec::from_iter(run.findings().iter().map(|it| it.rule));
+    assert_eq!(rules, [SmallTransfers]);
+}
+
+#[test]
 fn large_requests_may_jump() {
     let run = Run::of_one_thread(|thread| {
         (0..100).for_each(|n| _ = thread.transfer("pread", n * n * MIB, MIB, 5 * MS));

@@ -6,6 +6,8 @@ use crate::findings::caller::{Language, Library};
 
 /// Where less of the time is overhead, the requests are large enough to be worth their jumps.
 const MIN_OVERHEAD: f64 = 1.0 / 3.0;
+/// Rarer jumps are only the starts of consecutive runs, however long they happened to stall.
+const MIN_SHARE_OF_CALLS: f64 = 0.05;
 
 pub(super) fn judge(activity: &Activity) -> Option<Verdict> {
     if !activity.is_own_transfer() {
@@ -18,7 +20,8 @@ pub(super) fn judge(activity: &Activity) -> Option<Verdict> {
     let load = activity.load(&classes);
     let saving_ns = activity.overhead_ns(load);
     let is_strided = activity.load(&[Class::Stride]).calls * 2.0 > load.calls;
-    (load.are_many() && saving_ns >= load.ns * MIN_OVERHEAD).then(|| Verdict {
+    let is_a_habit = load.are_many() && load.calls >= activity.total.calls * MIN_SHARE_OF_CALLS;
+    (is_a_habit && saving_ns >= load.ns * MIN_OVERHEAD).then(|| Verdict {
         claims: shares(&classes, 1.0),
         load,
         saving_ns,
