@@ -11,8 +11,14 @@ const SLOTS: usize = 256;
 
 /// A direct-mapped table. Programs repeat themselves, so most events end here.
 pub(super) struct Cache<K> {
-    /// A slot with no calls is free.
+    /// A slot whose sums are all 0 is free.
     slots: Vec<(K, Sums)>,
+}
+
+/// Counters can give time or bytes with no calls, as for syncs when every write is an event.
+#[inline]
+fn is_used(sums: &Sums) -> bool {
+    sums.calls > 0 || *sums != Sums::default()
 }
 
 impl<K: Copy + Default + Eq + Hash> Cache<K> {
@@ -30,13 +36,13 @@ impl<K: Copy + Default + Eq + Hash> Cache<K> {
             slot.1.add(sums);
             return;
         }
-        if slot.1.calls > 0 {
+        if is_used(&slot.1) {
             evict(slot.0, &slot.1);
         }
         *slot = (key, *sums);
     }
 
     pub(super) fn into_entries(self) -> impl Iterator<Item = (K, Sums)> {
-        self.slots.into_iter().filter(|slot| slot.1.calls > 0)
+        self.slots.into_iter().filter(|slot| is_used(&slot.1))
     }
 }

@@ -152,6 +152,8 @@ impl<'a> Counted<'a> {
             let mut parts = upkeep_parts(record);
             if !self.leaves_to_events(record.path) {
                 parts.extend(transfer_parts(record, kernel, ranks));
+            } else if record.layer == Layer::Posix {
+                parts.push(syncs_beside_events(record));
             }
             for Part { op, kind, loads } in parts {
                 let load: Load = loads.into_iter().sum();
@@ -311,6 +313,16 @@ fn upkeep_parts(record: &FileCounters) -> Vec<Part> {
         part(Op::Open, Kind::Plain, class, visits),
         part(Op::Stat, Kind::Plain, Class::Plain, lookups),
     ]
+}
+
+/// Syncs are never events. They took the part of the writes' time that no event accounts for.
+fn syncs_beside_events(record: &FileCounters) -> Part {
+    let syncs = Load {
+        calls: record.syncs.unwrap_or(0) as f64,
+        bytes: 0.0,
+        ns: record.writes.untraced().duration_ns as f64,
+    };
+    part(Op::Sync, Kind::Plain, Class::Plain, syncs)
 }
 
 fn transfer_parts(record: &FileCounters, kernel: &FileCounters, ranks: f64) -> Vec<Part> {

@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 use wakeline_darshan::Module;
+use wakeline_darshan::counters::{mpiio, posix};
 
 use super::job::{self, Traced};
 use super::{STORED, json, reasons, run, run_at};
@@ -47,6 +48,30 @@ fn every_byte_and_second_counts_once_however_much_is_traced() {
                 .sum::<u64>(),
             4050
         );
+    }
+}
+
+#[test]
+fn time_that_no_segment_accounts_for_is_in_every_table_and_in_findings() {
+    let mut records = job::records();
+    records[1].integers[posix::FSYNCS] = 400;
+    records[1].floats[posix::F_WRITE_TIME] = 4.0;
+    records[2].integers[mpiio::SYNCS] = 2;
+    records[2].floats[mpiio::F_WRITE_TIME] += 1.0;
+    let seconds = |row: &Value| row["seconds"].as_f64().unwrap();
+    for traced in [Traced::All, Traced::Half, Traced::Nothing] {
+        let log = job::finish(job::begin(b"/data/shared"), &records, traced);
+        let report = json(run(&log, "report --json"));
+        let sum = |table: &str| -> f64 {
+            let rows = report[table].as_array().unwrap();
+            rows.iter().map(seconds).sum()
+        };
+        let by_rank = sum("ranks") + seconds(&report["without_rank"]);
+        let found = [seconds(&report["totals"]), sum("files"), by_rank];
+        assert_eq!(found, [7.875; 3], "{traced:?}");
+        let findings = report["findings"].as_array().unwrap();
+        let is_of_syncs = |it: &Value| it["rule"] == "frequent_syncs";
+        assert!(findings.iter().any(is_of_syncs), "{traced:?}");
     }
 }
 
