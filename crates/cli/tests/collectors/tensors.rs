@@ -198,6 +198,18 @@ fn impossible_arrays_are_errors_and_counted_drops() {
             assert_eq!(raw(page, &[1024], None), Ok(()));
             assert_eq!(raw(page, &[1025], None), Err(Unreadable));
             assert_eq!(raw(page, &[2], Some(&[1 << 50])), Err(Unreadable));
+
+            const STEP: usize = 1 << 20;
+            for hole in 0..3 {
+                // SAFETY: only the new mapping is changed.
+                let rows = unsafe {
+                    let anywhere = std::ptr::null_mut();
+                    let rows = libc::mmap(anywhere, 3 * STEP, libc::PROT_READ, flags, -1, 0);
+                    libc::mprotect(rows.byte_add(hole * STEP), 4096, libc::PROT_NONE);
+                    rows.cast::<u8>().cast_const()
+                };
+                assert_eq!(raw(rows, &[3], Some(&[STEP as i64])), Err(Unreadable));
+            }
         }
     });
     program.alone("");
@@ -208,6 +220,6 @@ fn impossible_arrays_are_errors_and_counted_drops() {
             &account["recorded"],
             &account["dropped"]
         ],
-        [16, 3, 13]
+        [19, 3, 16]
     );
 }

@@ -6,8 +6,12 @@ use std::ptr::without_provenance_mut;
 
 use rustix::mm::{Advice, MsyncFlags, madvise, msync};
 
-/// `bytes` of the addresses are going to be read.
-pub(super) fn is_readable(addresses: Range<usize>, bytes: u64) -> bool {
+/// `bytes` of the addresses are going to be read, in these `runs`.
+pub(super) fn is_readable(
+    addresses: Range<usize>,
+    bytes: u64,
+    mut runs: impl Iterator<Item = Range<usize>>,
+) -> bool {
     let page = rustix::param::page_size();
     let pages = |range: Range<usize>| {
         let start = range.start / page * page;
@@ -20,18 +24,22 @@ pub(super) fn is_readable(addresses: Range<usize>, bytes: u64) -> bool {
     };
     // Faulting in the gaps of a sparse view could read a whole mapped file.
     let is_sparse = addresses.len() as u64 / 64 > bytes.max(page as u64);
-    let (first, last) = (addresses.start, addresses.end - 1);
+    // Neighbouring runs often share a page, which one call then serves.
+    let mut last_pages = None;
+    let run_passes = |run: Range<usize>| {
+        let own_pages = (run.start / page, (run.end - 1) / page);
+        last_pages.replace(own_pages) == Some(own_pages) || populates(run)
+    };
     let passes = match is_sparse {
-        true => populates(first..first + 1) && populates(last..last + 1),
+        true => runs.all(run_passes),
         false => populates(addresses.clone()),
     };
-    if passes && !is_sparse {
+    if passes {
         return true;
     }
     // Before Linux 5.14 the advice fails for all memory, and only mappings can be checked.
     let known = (&raw const page).addr();
     let (start, length) = pages(addresses);
     // SAFETY: with this flag the call only checks that the pages are mapped.
-    (passes || !populates(known..known + 1))
-        && unsafe { msync(start, length, MsyncFlags::ASYNC) }.is_ok()
+    !populates(known..known + 1) && unsafe { msync(start, length, MsyncFlags::ASYNC) }.is_ok()
 }

@@ -136,7 +136,11 @@ impl<'a> View<'a> {
     pub(super) fn elements(&'a self, layout: &'a Layout) -> Result<Elements<'a>, CollectorError> {
         let addresses = self.at(layout.extent.start).addr()..self.at(layout.extent.end).addr();
         let is_certain = self.memory_bytes.is_some() || layout.bytes == 0;
-        match is_certain || is_readable(addresses, layout.bytes) {
+        let runs = layout.runs().map(|offset| {
+            let start = self.at(offset).addr();
+            start..start + layout.run_bytes as usize
+        });
+        match is_certain || is_readable(addresses, layout.bytes, runs) {
             true => Ok(Elements(self, layout)),
             false => Err(CollectorError::Unreadable),
         }
