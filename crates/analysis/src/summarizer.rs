@@ -245,7 +245,7 @@ impl<'a> Summarizer<'a> {
         }
 
         summary.calls = (calls.into_iter().zip(by_call))
-            .filter(|(_, totals)| totals.calls > 0)
+            .filter(|(_, totals)| totals.calls > 0 || totals.duration_ns > 0)
             .map(|(call, totals)| CallRow { call, totals })
             .collect();
         summary.operations = operations(&summary.calls);

@@ -140,6 +140,21 @@ fn the_static_library_works_traced_in_a_session_and_with_neither() {
 }
 
 #[test]
+fn a_session_survives_and_spares_a_program_that_knows_nothing_of_it() {
+    let scratch = Scratch::new();
+    let program = scratch.compile("tests/c/programs/careless.c", "wakeline");
+    for how in ["closefrom", "pthread_exit"] {
+        let mut command = scratch.command("timeout");
+        command
+            .args(["-sKILL", "60"])
+            .arg(&program)
+            .args([how, how]);
+        assert_eq!(succeed(&mut command).0, "buffered");
+        scratch.events(how).span("late");
+    }
+}
+
+#[test]
 fn misuse_is_an_error_value_or_a_counted_drop() {
     let scratch = Scratch::new();
     let program = scratch.compile("tests/c/programs/misuse.c", "wakeline");

@@ -105,7 +105,8 @@ pub(super) fn operations(page: &mut Page<'_>, summary: &Summary) -> io::Result<(
         page.line(lead, PLAIN, row.op.name())?;
     }
     page.left_out(rows.len(), summary.operations.len(), "operation")?;
-    if summary.runs.iter().any(|run| run.is_counted) {
+    // An exported log's trailer can list every call, failed ones too.
+    if summary.runs.iter().any(|run| run.is_counted) && summary.totals.failed == 0 {
         let text = "Counters leave out failed calls. Their opens, seeks, stats and syncs are \
             `other`, but a sync's time is under `write`.";
         page.prose("  ", text)?;

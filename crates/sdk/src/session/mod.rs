@@ -1,5 +1,6 @@
 //! A program that writes its own log.
 
+mod keeper;
 mod recording;
 mod seat;
 
@@ -7,10 +8,10 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 
 use crate::mode;
-use recording::Recording;
+use keeper::Keeper;
 use seat::Seat;
 
-static SEAT: Seat<Recording> = Seat {
+static SEAT: Seat<Keeper> = Seat {
     holder: AtomicU32::new(0),
     occupant: AtomicPtr::new(std::ptr::null_mut()),
 };
@@ -57,7 +58,8 @@ impl Session {
         }
         SEAT.fill(
             pid,
-            Recording::start(path.as_ref()).inspect_err(|_| SEAT.vacate())?,
+            Keeper::start(path.as_ref(), || report(finish_open_session()))
+                .inspect_err(|_| SEAT.vacate())?,
         );
         mode::set(mode::RECORDING, true);
         close_at_exit();

@@ -3,12 +3,10 @@
 use std::fmt::Display;
 use std::fs::File;
 use std::io::Read;
-use std::mem::MaybeUninit;
-use std::os::unix::ffi::OsStrExt;
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use wakeline_places::{Output, Spool};
-use wakeline_recorder::hosted;
 use wakeline_seal::{Options, Sealer};
 
 use super::SessionError;
@@ -20,27 +18,13 @@ pub(super) struct Recording {
     log: PathBuf,
 }
 
-/// Threads that `work` starts inherit its mask, and so never run one of the program's handlers.
-fn without_signals<T>(work: impl FnOnce() -> T) -> T {
-    let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    // SAFETY: each set is filled in before it is read.
-    unsafe {
-        libc::sigfillset(all.as_mut_ptr());
-        libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
-    }
-    let result = work();
-    // SAFETY: filled in above.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), std::ptr::null_mut()) };
-    result
-}
-
 fn is_log(path: &Path) -> bool {
     let mut prefix = [0; wakeline_log::PREFIX_BYTES];
     let read = File::open(path).and_then(|mut file| file.read(&mut prefix));
     read.is_ok_and(|length| wakeline_log::is_log(&prefix[..length]))
 }
 
-fn no_spool(cause: impl Display) -> SessionError {
+pub(super) fn no_spool(cause: impl Display) -> SessionError {
     SessionError::Open(format!(
         "cannot make the session's spool: {cause}; set WAKELINE_SPOOL to a writable local folder"
     ))
@@ -66,10 +50,7 @@ impl Recording {
             include: Vec::new(),
             exclude: Vec::new(),
         };
-        let sealer = without_signals(|| Sealer::start(options)).map_err(no_spool)?;
-        if !hosted::attach(sealer.environment().1.as_bytes()) {
-            return Err(no_spool("it cannot be mapped"));
-        }
+        let sealer = Sealer::start(options).map_err(no_spool)?;
         Ok(Self {
             sealer,
             spool,
@@ -78,9 +59,14 @@ impl Recording {
         })
     }
 
+    /// What the recorder attaches to.
+    pub fn spool_address(&self) -> Vec<u8> {
+        self.sealer.environment().1.into_vec()
+    }
+
     pub fn finish(self) -> Result<PathBuf, SessionError> {
-        let (mut output, detached) = (self.output, hosted::detach());
-        let sealed = without_signals(|| self.sealer.finish_from_within());
+        let mut output = self.output;
+        let sealed = self.sealer.finish_from_within();
         let published = (sealed.map_err(|error| error.to_string()))
             .and_then(|_| output.publish(is_log).map_err(|error| error.to_string()));
         if let Err(cause) = published {
@@ -94,7 +80,6 @@ impl Recording {
             )));
         }
         drop(self.spool);
-        detached.retire();
         Ok(self.log)
     }
 }

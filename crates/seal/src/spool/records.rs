@@ -127,7 +127,8 @@ impl Records {
     pub fn session(&self) -> std::ffi::OsString {
         let (nonce, pid, fd) = (
             self.header().nonce(),
-            std::process::id(),
+            // A session's thread has a table of descriptors to itself.
+            rustix::thread::gettid().as_raw_nonzero(),
             self.file.as_raw_fd(),
         );
         let mut session = std::ffi::OsString::from(format!("{nonce}:/proc/{pid}/fd/{fd}:"));
