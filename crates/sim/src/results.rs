@@ -207,7 +207,7 @@ pub struct BouncingLine {
     pub transfers: u64,
     /// The cores that took or lost it.
     pub cores: Vec<usize>,
-    /// The last instruction that took it.
+    /// The instruction that took it most often; an estimate if more than four did.
     pub pc: u64,
 }
 

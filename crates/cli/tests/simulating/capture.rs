@@ -76,7 +76,7 @@ fn check_two_threads(scratch: &Scratch, tracer: &str) {
     let results = scratch.sim("kept");
     let line = &results["bouncing_lines"][0];
     assert!(line["transfers"].as_u64().unwrap() > 20, "{line}");
-    assert!(is_at(line, "@count") || is_at(line, "@print"), "{line}");
+    assert!(is_at(line, "@count"), "{line}");
     compile(scratch, "two_threads.c", &["-O0", "-pthread"]);
     let text = scratch.run("sim kept").out;
     assert!(

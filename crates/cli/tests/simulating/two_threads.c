@@ -30,6 +30,6 @@ int main(int argc, char **argv) {
     pthread_create(&second, NULL, count, NULL);
     pthread_join(first, NULL);
     pthread_join(second, NULL);
-    printf("counted %ld\n", shared); // @print
+    printf("counted %ld\n", shared);
     return argc > 1 ? atoi(argv[1]) : 0;
 }

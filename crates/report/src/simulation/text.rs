@@ -406,7 +406,7 @@ fn bouncing_lines(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
             pc,
         ]
     });
-    let titles = ["Transfers", "Line", "Cores", "Last taken by"];
+    let titles = ["Transfers", "Line", "Cores", "Most taken by"];
     for (lead, line) in page
         .columns(titles, source_title(facts), cells)?
         .iter()

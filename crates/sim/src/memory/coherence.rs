@@ -17,6 +17,8 @@ use crate::{Cycle, set_bits};
 
 /// When this many lines have bounced, the quieter half is forgotten.
 const MOST_BOUNCING_LINES: usize = 1 << 18;
+/// How many of the instructions that take a line are counted at once.
+const TAKERS: usize = 4;
 
 #[derive(Default)]
 struct Holders {
@@ -31,7 +33,30 @@ struct Holders {
 struct Bounces {
     transfers: u64,
     cores: u64,
+    takers: [Taker; TAKERS],
+}
+
+#[derive(Clone, Copy, Default)]
+struct Taker {
     pc: u64,
+    transfers: u64,
+}
+
+impl Bounces {
+    /// A newcomer takes over the lowest count, so an instruction that causes more than one in
+    /// [`TAKERS`] of the transfers is always among them.
+    fn count_taker(&mut self, pc: u64) {
+        let takers = self.takers.iter_mut();
+        if let Some(taker) = takers.min_by_key(|taker| (taker.pc != pc, taker.transfers)) {
+            taker.pc = pc;
+            taker.transfers += 1;
+        }
+    }
+
+    fn usual_taker(&self) -> u64 {
+        let usual = self.takers.iter().max_by_key(|taker| taker.transfers);
+        usual.map_or(0, |taker| taker.pc)
+    }
 }
 
 #[derive(Default)]
@@ -64,7 +89,7 @@ impl Directory {
         let bounces = self.bounces.entry(request.line).or_default();
         bounces.transfers += 1;
         bounces.cores |= losers | 1 << request.core;
-        bounces.pc = request.pc;
+        bounces.count_taker(request.pc);
     }
 }
 
@@ -160,7 +185,7 @@ impl Memory {
             address: line.address(),
             transfers: bounces.transfers,
             cores: set_bits(bounces.cores).collect(),
-            pc: bounces.pc,
+            pc: bounces.usual_taker(),
         };
         lines.into_iter().take(most).map(describe).collect()
     }
@@ -218,5 +243,18 @@ mod tests {
         }
         assert_eq!(directory.bounces.len(), MOST_BOUNCING_LINES / 2 + 1);
         assert_eq!(directory.bounces[&line(7)].transfers, 3);
+    }
+
+    #[test]
+    fn a_line_is_blamed_on_its_usual_taker_wherever_the_rare_ones_come() {
+        let usual: Vec<u64> = [0x10, 0x20, 0x10].repeat(20);
+        let rare: Vec<u64> = (0x100..0x108).collect();
+        for cut in 0..=usual.len() {
+            let mut bounces = Bounces::default();
+            for &pc in usual[..cut].iter().chain(&rare).chain(&usual[cut..]) {
+                bounces.count_taker(pc);
+            }
+            assert_eq!(bounces.usual_taker(), 0x10, "{cut}");
+        }
     }
 }
