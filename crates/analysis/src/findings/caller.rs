@@ -158,5 +158,6 @@ fn flushes(found: StackFrame<'_>) -> bool {
     let name = function.split('(').next().unwrap_or(function);
     let is_endl = name.starts_with("endl<") || name.contains("std::endl");
     let is_fortran = name.starts_with("_gfortran_") && name.contains("flush");
-    is_endl || is_fortran || name == "flush" || name.ends_with("::flush")
+    // From 3.11, Python names a method with its class.
+    is_endl || is_fortran || name.rsplit([':', '.']).next() == Some("flush")
 }

@@ -75,8 +75,8 @@ fn sync_advice(activity: &Activity, syncs: f64) -> &'static str {
 fn flush_advice(activity: &Activity) -> &'static str {
     match (activity.caller.library, activity.caller.language) {
         (Some(Library::PythonLogging), _) => {
-            "logging flushes every record: log less, or put a logging.handlers.MemoryHandler with \
-             a target that does not flush in front."
+            "logging flushes every record: log less, or, if a crash may lose the latest records, \
+             use a subclass of the handler whose flush does nothing."
         }
         (_, Language::Python) => "Drop flush() and flush=True from the loop; closing flushes.",
         (_, Language::Rust) => "Call flush() once, after the loop.",

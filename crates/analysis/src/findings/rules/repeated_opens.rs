@@ -31,7 +31,9 @@ fn advice(activity: &Activity) -> &'static str {
             "Keep one connection, put many statements in one transaction, and use PRAGMA \
              journal_mode=WAL."
         }
-
+        _ if activity.call.name.contains("opendir") => {
+            "List the folder once, before the loop, and keep the names."
+        }
         _ if activity.is_mpiio() => {
             "Call MPI_File_open once, before the loop, and keep the handle."
         }

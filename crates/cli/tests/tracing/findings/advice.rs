@@ -52,6 +52,8 @@ fn python() {
         "small_transfers",
         "buffering",
     );
+    check(program.clone(), name, "logged", "frequent_syncs", "logging");
+    check(program.clone(), name, "listed", "repeated_opens", "folder");
     check(program, name, "reopened", "repeated_opens", "with open");
 }
 
