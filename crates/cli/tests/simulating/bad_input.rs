@@ -104,6 +104,9 @@ fn mistakes_are_named() {
         ),
         ("sim good --inst-limit 5,6", 2, &["2 instruction limits"]),
         ("sim good --loop", 2, &["add --inst-limit"]),
+        ("sim good --tracer lackey", 2, &["--tracer", "TRACE"]),
+        ("sim good --save-trace kept", 2, &["--save-trace", "TRACE"]),
+        ("sim good --end-after 5", 2, &["--end-after", "TRACE"]),
         ("sim good --region 9:3", 2, &["--region"]),
         ("sim good --cache_only", 2, &["hyphens"]),
     ];

@@ -81,13 +81,13 @@ pub struct Args {
     pub print_config: bool,
 
     /// The tracer to use [default: DynamoRIO if it is installed]
-    #[arg(long, value_name = "NAME", requires = "command", help_heading = CAPTURE)]
+    #[arg(long, value_name = "NAME", requires = "command", conflicts_with = "traces", help_heading = CAPTURE)]
     pub tracer: Option<Tracer>,
     /// Keep the trace in this new or empty folder
-    #[arg(long, value_name = "DIR", requires = "command", help_heading = CAPTURE)]
+    #[arg(long, value_name = "DIR", requires = "command", conflicts_with = "traces", help_heading = CAPTURE)]
     pub save_trace: Option<PathBuf>,
     /// Kill the command once about N instructions are recorded
-    #[arg(long, value_name = "N", value_parser = parse_limit, requires = "command", help_heading = CAPTURE)]
+    #[arg(long, value_name = "N", value_parser = parse_limit, requires = "command", conflicts_with = "traces", help_heading = CAPTURE)]
     pub end_after: Option<u64>,
 
     /// Print one JSON object
