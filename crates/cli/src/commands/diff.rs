@@ -4,6 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use wakeline_analysis::{Diff, Filter, Measure, Summarizer, Summary};
+use wakeline_model::Exit;
 use wakeline_report::{describe_change, write_diff, write_diff_json};
 
 use crate::filter_args::FilterArgs;
@@ -115,6 +116,12 @@ pub fn run(args: Args) -> Outcome {
                 "over the limit of {percent}%: {}",
                 changes.join("; ")
             )));
+        }
+        let has_failed = |exit: Exit| matches!(exit, Exit::Code(1..) | Exit::Signal(_));
+        if after.runs.iter().any(|row| has_failed(row.exit)) {
+            messages::warn(
+                "the later run's command failed, and an early end could hide growth; check its exit code",
+            );
         }
         if !after.gaps.is_empty() {
             messages::warn(

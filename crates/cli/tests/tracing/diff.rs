@@ -136,3 +136,28 @@ fn the_limit_fails_only_on_growth_of_what_it_watches() {
         );
     }
 }
+
+#[test]
+fn the_limit_warns_of_a_later_run_that_failed() {
+    let scratch = Scratch::in_memory();
+    for (name, ending, has_failed) in [
+        ("good.wake", "exit 0", false),
+        ("failed.wake", "exit 3", true),
+        ("killed.wake", "kill -KILL $$", true),
+    ] {
+        let log = scratch.path(name);
+        let run = scratch.job(WAKELINE).args(["run", "-q", "-o"]).arg(&log);
+        let ran = run.args(["--", "sh", "-c", ending]).untraced();
+        assert_eq!(ran.status.success(), !has_failed, "{ran:?}");
+        let diff = scratch.job(WAKELINE).args(["diff", "--fail-over", "5"]);
+        let outcome = diff.args([&log, &log]).untraced();
+        assert_eq!(
+            (
+                outcome.status.code(),
+                outcome.stderr.contains("command failed")
+            ),
+            (Some(0), has_failed),
+            "{outcome:?}"
+        );
+    }
+}
