@@ -14,6 +14,7 @@ use std::process::ExitCode;
 use wakeline_replay::{Journal, Seat};
 use wakeline_report::simulation::{CoreFacts, SimulationFacts, write_csv, write_json, write_text};
 use wakeline_sim::cache_only::CacheOnly;
+use wakeline_sim::policy::Policies;
 use wakeline_sim::results::{self, Results};
 use wakeline_sim::{Config, Simulation};
 
@@ -36,6 +37,9 @@ pub fn run(args: Args) -> Outcome {
         let text = config.to_toml().map_err(Failure::new)?;
         output::print(|out| out.write_all(text.as_bytes())).map_err(Failure::writing)?;
         return Ok(ExitCode::SUCCESS);
+    }
+    if !args.cache_only {
+        Policies::default().check(&config).map_err(Failure::new)?;
     }
     let mut order = Order::new(&args, &settings.scarab)?;
     let capture = (!args.command.is_empty())

@@ -118,6 +118,22 @@ fn mistakes_are_named() {
 }
 
 #[test]
+fn a_wrong_policy_is_refused_before_the_command_runs() {
+    let scratch = Scratch::new();
+    for (name, value) in [
+        ("branch.predictor", "dice"),
+        ("l1i.prefetcher", "dice"),
+        ("l1d.replacement", "oracle"),
+        ("l2.replacement", "dice"),
+        ("llc.prefetcher", "dice"),
+    ] {
+        let ran = scratch.run(&format!("sim --set {name}={value} -- touch ran"));
+        ran.assert_says(1, &[name, value]);
+        assert!(!scratch.path("ran").exists(), "{name}");
+    }
+}
+
+#[test]
 fn a_damaged_trace_gives_its_intact_part_and_the_other_cores_run_on() {
     let scratch = Scratch::new();
     scratch.thread("good", 1, 100, 64);

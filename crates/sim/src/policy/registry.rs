@@ -74,6 +74,21 @@ impl Policies {
         self.replacements.insert(name.to_owned(), Box::new(make));
     }
 
+    /// Checks that the policies which `config` names exist and can be used, before there is a trace.
+    pub fn check(&self, config: &Config) -> Result<(), ConfigError> {
+        self.predictor(config)?;
+        for (section, cache) in [
+            ("l1i", &config.l1i),
+            ("l1d", &config.l1d),
+            ("l2", &config.l2),
+            ("llc", &config.llc),
+        ] {
+            self.prefetcher(config, section, cache)?;
+            self.replacement(config, section, cache, Geometry { sets: 1, ways: 1 })?;
+        }
+        Ok(())
+    }
+
     pub(crate) fn predictor(
         &self,
         config: &Config,
