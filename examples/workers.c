@@ -1,4 +1,4 @@
-// Eight workers read a table, compute, keep a diary and save checkpoints: one of each the slow way.
+// Eight workers read a table, compute, save checkpoints and keep a diary, all the slow way.
 //
 //     cc -O2 -g -o workers workers.c && wakeline run -- ./workers && wakeline report workers.wake --html workers.html
 

@@ -35,6 +35,7 @@ pub(super) struct Caller {
     /// importer: only settings can change them.
     pub(super) is_installed: bool,
     pub(super) is_dd: bool,
+    pub(super) is_shell: bool,
 }
 
 /// Where programs and libraries that came from a package are.
@@ -52,6 +53,8 @@ const TOOLS: [&str; 22] = [
     "ar", "as", "cat", "cc", "cc1", "cc1plus", "clang", "cp", "dd", "du", "f951", "find", "gcc",
     "git", "grep", "ld", "make", "mv", "rm", "rsync", "rustc", "tar",
 ];
+
+const SHELLS: [&str; 5] = ["bash", "dash", "ksh", "sh", "zsh"];
 
 impl Caller {
     pub(super) fn of(
@@ -89,6 +92,7 @@ impl Caller {
                 || layer != Layer::MpiIo && inner.iter().copied().any(is_in_mpi);
         }
         caller.is_dd = caller.is_installed && program == b"dd";
+        caller.is_shell = caller.is_installed && SHELLS.iter().any(|it| it.as_bytes() == program);
         caller
     }
 }

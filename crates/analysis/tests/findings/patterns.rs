@@ -203,6 +203,24 @@ fn mpi_calls_are_judged_in_place_of_the_calls_beneath_them() {
 }
 
 #[test]
+fn only_a_shell_among_installed_programs_is_told_about_its_opens() {
+    let mut run = Run::of_one_thread(|thread| (0..1000).for_each(|n| visit(thread, n, 1)));
+    run.catalog.modules[0].path = "/usr/bin/program".into();
+    for location in &mut run.catalog.locations {
+        location.frames[0].line = None;
+    }
+    run.catalog.run.duration_ns = Some(200 * MS);
+    for (program, is_told) in [("/bin/bash", true), ("sh", true), ("tar", false)] {
+        run.catalog.processes[0].command = vec![program.into()];
+        let findings = run.findings();
+        assert_eq!(
+            findings.iter().any(|it| it.advice.contains("whole loop")),
+            is_told
+        );
+    }
+}
+
+#[test]
 fn an_installed_program_gets_advice_only_on_what_dominates_its_run() {
     let mut run = Run::of_one_thread(|thread| thread.in_order("write", 2000, 1, 100_000));
     run.catalog.modules[0].path = "/usr/bin/dd".into();

@@ -30,7 +30,7 @@ pub(crate) fn verdict(summary: &Summary) -> Option<String> {
             .any(|row| is_mostly_in_mpiio(summary, row)) =>
         {
             format!(
-                "MPI-IO takes most of the run, and collective calls are not judged; otherwise {nothing}"
+                "MPI-IO takes most of the run, and any collective calls in it are not judged; otherwise {nothing}"
             )
         }
         0 if summary.filtered => format!("What passes the filter looks healthy: {nothing}"),

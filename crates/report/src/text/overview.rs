@@ -45,7 +45,10 @@ pub(crate) fn course(row: &RunRow) -> String {
         (exit, None) => words::exit(exit),
         (exit, Some(ns)) => format!("{} after {}", words::exit(exit), units::duration(ns)),
     };
-    let mut text = format!("{ending}; started {}", units::date(run.start_unix_ns));
+    let mut text = ending;
+    if run.start_unix_ns > 0 {
+        text += &format!("; started {}", units::date(run.start_unix_ns));
+    }
     if !run.host.is_empty() {
         text += &format!(" on {}", escape::prose(&run.host));
     }

@@ -68,6 +68,7 @@ pub(super) fn advice_for_installed(rule: Rule, activity: &Activity) -> Option<&'
         Rule::FrequentSyncs => Some(frequent_syncs::advice_for_installed(activity)),
         Rule::IndependentMpiIo => Some(independent_mpiio::ADVICE_FOR_INSTALLED),
         Rule::LookupStorm => lookup_storm::advice_for_installed(activity),
+        Rule::RepeatedOpens if activity.caller.is_shell => Some(repeated_opens::ADVICE_FOR_SHELLS),
         Rule::Straggler => Some(straggler::ADVICE_FOR_INSTALLED),
         _ => None,
     }

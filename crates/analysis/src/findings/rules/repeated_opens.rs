@@ -7,6 +7,9 @@ use crate::findings::caller::{Language, Library};
 const MIN_OPENS_A_FILE: f64 = 4.0;
 const CLASSES: &[Class] = &[Class::TinyVisit, Class::Visit];
 
+pub(super) const ADVICE_FOR_SHELLS: &str =
+    "Redirect the whole loop (done >> FILE) in place of each command in it.";
+
 pub(super) fn judge(activity: &Activity) -> Option<Verdict> {
     let load = activity.load(CLASSES);
     let is_repeated = load.are_many() && load.calls >= activity.subjects * MIN_OPENS_A_FILE;

@@ -23,7 +23,12 @@ fn cannot_write(path: &Path, error: &std::io::Error) -> Failure {
 pub fn claim(path: &Path, members: &[Member]) -> Result<Output, Failure> {
     let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
     let is_page = |member: &Member| identity(inputs::file_named(&member.path)) == identity(path);
-    if path.exists() && members.iter().any(is_page) || path.as_os_str() == "-" {
+    if path.as_os_str() == "-" {
+        return Err(Failure::usage(
+            "a page goes to a file, not to standard output; give --html a name",
+        ));
+    }
+    if path.exists() && members.iter().any(is_page) {
         return Err(Failure::usage(format_args!(
             "{path:?} cannot be the page, as it names an input; give --html a new name"
         )));
