@@ -13,6 +13,7 @@ mod region;
 mod session;
 mod span;
 mod span_function;
+mod spares;
 mod value;
 
 use pyo3::prelude::*;

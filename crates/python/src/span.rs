@@ -1,6 +1,6 @@
 //! What `wakeline.span(…)` returns.
 
-use std::cell::RefCell;
+use std::cell::{RefCell, UnsafeCell};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
@@ -59,8 +59,15 @@ impl Description {
             _ => self.builder(&name).begin(),
         };
         for (key, value) in &self.attributes {
-            let attribute = Attribute::new(key.bind(py), value.bind(py));
-            set(token, &attribute.inspect_err(|_| end(token))?);
+            let (key, value) = (key.bind(py), value.bind(py));
+            if let Some(integer) = value::small_integer(value) {
+                let _ = wakeline_sdk::set_attribute(token, Name::new(&text(key)), integer.into());
+            } else {
+                set(
+                    token,
+                    &Attribute::new(key, value).inspect_err(|_| end(token))?,
+                );
+            }
         }
         Ok(token)
     }
@@ -81,18 +88,49 @@ fn set(token: Token, attribute: &Attribute<'_>) {
 // The GIL orders the atomics. They stand in for a borrow flag, whose locked instructions cost more.
 #[pyclass(frozen, module = "wakeline")]
 pub(crate) struct Span {
-    description: Description,
+    description: UnsafeCell<Description>,
     is_open: AtomicBool,
     token: AtomicU64,
     /// Whether it is open in a flow, which then holds it, so that it has no token.
     is_in_flow: AtomicBool,
 }
 
+// SAFETY: the description changes only in `describe`, while no other thread can reach the span.
+unsafe impl Sync for Span {}
+
 impl Span {
+    pub fn named(name: &Bound<'_, PyString>) -> Self {
+        Self::new(Description {
+            name: name.clone().unbind(),
+            round: None,
+            parent: None,
+            attributes: Vec::new(),
+        })
+    }
+
+    /// # Safety
+    ///
+    /// Nothing else can reach the span until `change` returns.
     #[inline]
-    pub fn new(description: Description) -> Self {
+    pub unsafe fn describe<T>(&self, change: impl FnOnce(&mut Description) -> T) -> T {
+        // SAFETY: as the caller promises.
+        change(unsafe { &mut *self.description.get() })
+    }
+
+    #[inline]
+    fn description(&self) -> &Description {
+        // SAFETY: a span that can be reached is not being described.
+        unsafe { &*self.description.get() }
+    }
+
+    #[inline]
+    pub fn is_open(&self) -> bool {
+        self.is_open.load(Relaxed)
+    }
+
+    fn new(description: Description) -> Self {
         Self {
-            description,
+            description: UnsafeCell::new(description),
             is_open: AtomicBool::new(false),
             token: AtomicU64::new(0),
             is_in_flow: AtomicBool::new(false),
@@ -132,7 +170,7 @@ impl Span {
                 flow.call_method1("begin", (this,))?;
                 span.is_in_flow.store(true, Relaxed);
             } else {
-                let token = span.description.begin(this.py())?;
+                let token = span.description().begin(this.py())?;
                 span.token.store(token.to_bits(), Relaxed);
             }
         }
@@ -199,7 +237,7 @@ impl Span {
 
     /// As `start`, inside `around` unless it has a parent of its own.
     fn _start_in(&self, py: Python<'_>, around: Option<Bound<'_, Link>>) -> PyResult<PortableSpan> {
-        let description = &self.description;
+        let description = self.description();
         let (name, attributes) = (text(description.name.bind(py)), description.attributes(py)?);
         let builder = description.builder(&name);
         let builder = match (description.parent, around) {
@@ -211,7 +249,7 @@ impl Span {
 
     /// Records it whole, with times in nanoseconds of another clock, such as a device's.
     fn record_on(&self, clock: &Bound<'_, PyString>, start_ns: u64, end_ns: u64) -> PyResult<()> {
-        let (py, description) = (clock.py(), &self.description);
+        let (py, description) = (clock.py(), self.description());
         let attributes = description.attributes(py)?;
         let parts: Vec<_> = attributes.iter().map(Attribute::parts).collect();
         let lent: Vec<_> = (parts.iter())
@@ -224,12 +262,12 @@ impl Span {
 
     /// The same description, not yet open.
     fn _copy(&self, py: Python<'_>) -> Self {
-        let pairs = self.description.attributes.iter();
+        let pairs = self.description().attributes.iter();
         Self::new(Description {
-            name: self.description.name.clone_ref(py),
+            name: self.description().name.clone_ref(py),
             attributes: (pairs.map(|(key, value)| (key.clone_ref(py), value.clone_ref(py))))
                 .collect(),
-            ..self.description
+            ..*self.description()
         })
     }
 }

@@ -11,7 +11,8 @@ use pyo3::types::PyString;
 
 use crate::portable::Link;
 use crate::span::{Description, Span};
-use crate::value::text;
+use crate::spares;
+use crate::value::{is_inert, text};
 
 const DOCUMENTATION: &std::ffi::CStr = c"span(name, /, *, round=None, parent=None, **attributes)
 --
@@ -23,24 +24,27 @@ fn misused() -> PyErr {
     PyTypeError::new_err("span() takes a name and then keywords, as in span(\"load\", epoch=3)")
 }
 
+type Keyword<'a, 'py> = (Borrowed<'a, 'py, PyAny>, Borrowed<'a, 'py, PyAny>);
+
+/// Replaces all of a description. PyO3 does not know that the GIL is held here, and would put off
+/// a plain drop.
 #[inline]
-fn make<'a, 'py: 'a>(
-    first: &Bound<'py, PyAny>,
-    keywords: impl Iterator<Item = (Borrowed<'a, 'py, PyAny>, Borrowed<'a, 'py, PyAny>)>,
-) -> PyResult<Bound<'py, PyAny>> {
-    let (name, is_decorating) = match first.cast::<PyString>() {
-        Ok(name) => (name.clone(), false),
-        Err(_) => {
-            let name = first.getattr("__qualname__").map_err(|_| misused())?;
-            (name.cast_into().map_err(|_| misused())?, true)
-        }
-    };
-    let mut description = Description {
-        name: name.unbind(),
-        round: None,
-        parent: None,
-        attributes: Vec::new(),
-    };
+fn fill<'a, 'py: 'a>(
+    description: &mut Description,
+    span: &Bound<'py, Span>,
+    name: Bound<'py, PyString>,
+    keywords: impl Iterator<Item = Keyword<'a, 'py>>,
+) -> PyResult<()> {
+    let py = span.py();
+    if !name.is_exact_instance_of::<PyString>() {
+        spares::disown(span);
+    }
+    std::mem::replace(&mut description.name, name.unbind()).drop_ref(py);
+    (description.round, description.parent) = (None, None);
+    while let Some((key, value)) = description.attributes.pop() {
+        key.drop_ref(py);
+        value.drop_ref(py);
+    }
     for (key, value) in keywords {
         let key = key.cast::<PyString>()?;
         match &*text(&key) {
@@ -54,14 +58,34 @@ fn make<'a, 'py: 'a>(
                 description.parent = Some(value.cast::<Link>().map_err(wrong)?.get().0);
             }
             _ => {
-                (description.attributes).push((key.to_owned().unbind(), value.to_owned().unbind()))
+                if !(key.is_exact_instance_of::<PyString>() && is_inert(&value)) {
+                    spares::disown(span);
+                }
+                (description.attributes).push((key.to_owned().unbind(), value.to_owned().unbind()));
             }
         }
     }
-    let span = Bound::new(first.py(), Span::new(description))?.into_any();
+    Ok(())
+}
+
+#[inline]
+fn make<'a, 'py: 'a>(
+    first: &Bound<'py, PyAny>,
+    keywords: impl Iterator<Item = Keyword<'a, 'py>>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (name, is_decorating) = match first.cast_exact::<PyString>().or_else(|_| first.cast()) {
+        Ok(name) => (name.clone(), false),
+        Err(_) => {
+            let name = first.getattr("__qualname__").map_err(|_| misused())?;
+            (name.cast_into().map_err(|_| misused())?, true)
+        }
+    };
+    let span = spares::take(&name)?;
+    // SAFETY: no Python code can reach it, and our reference keeps `take` from giving it again.
+    unsafe { span.get().describe(|it| fill(it, &span, name, keywords)) }?;
     match is_decorating {
-        true => span.call1((first,)),
-        false => Ok(span),
+        true => span.into_any().call1((first,)),
+        false => Ok(span.into_any()),
     }
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyString};
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyString};
 use wakeline_sdk::{Name, Value};
 
 /// Lone surrogates, as in the name of a file that is not UTF-8, are replaced.
@@ -14,6 +14,21 @@ pub(crate) fn text<'a>(string: &'a Bound<'_, PyString>) -> Cow<'a, str> {
         Ok(text) => Cow::Borrowed(text),
         Err(_) => string.to_string_lossy(),
     }
+}
+
+/// The commonest value, without the cost of trying other types.
+#[inline]
+pub(crate) fn small_integer(object: &Bound<'_, PyAny>) -> Option<i64> {
+    object.cast_exact::<PyInt>().ok()?.extract().ok()
+}
+
+/// Whether keeping it for longer goes unnoticed: it has no finaliser, and is small.
+#[inline]
+pub(crate) fn is_inert(object: &Bound<'_, PyAny>) -> bool {
+    object.is_exact_instance_of::<PyInt>()
+        || object.is_exact_instance_of::<PyFloat>()
+        || object.is_exact_instance_of::<PyBool>()
+        || object.is_exact_instance_of::<PyString>() && object.len().is_ok_and(|it| it <= 4096)
 }
 
 /// An attribute for which no more Python code has to run.

@@ -1,5 +1,6 @@
 """Spans and sessions."""
 
+import weakref
 from fractions import Fraction
 from pathlib import Path
 from threading import Thread
@@ -89,6 +90,24 @@ class Spans(Recorded):
         with wakeline.span("name", value=Shown(SystemExit)) as span:
             span.set(other=Shown(SystemExit))
             self.assertIsNone(wakeline.current())
+
+    def test_reused_objects_keep_nothing_and_hold_nothing_alive(self) -> None:
+        kept = [wakeline.span(f"kept {number}", number=number) for number in range(20)]
+        with kept[0], kept[19]:
+            pass
+        del kept
+        with wakeline.span("first", round=1, size=2):
+            pass
+        with wakeline.span("second"):
+            pass
+        value = Shown(ValueError)
+        reference = weakref.ref(value)
+        with wakeline.span("third", value=value):
+            del value
+        self.assertIsNone(reference())
+        spans = self.spans()
+        self.assertEqual([spans[f"kept {it}"]["attributes"]["number"] for it in (0, 19)], [0, 19])
+        self.assertEqual((spans["second"]["round"], spans["second"]["attributes"]), (None, {}))
 
     def test_sessions_say_what_is_wrong(self) -> None:
         self.assertRaisesRegex(RuntimeError, "open already", wakeline.Session, self.log)
