@@ -54,6 +54,16 @@ pub struct Binaries {
     recent_programs: VecDeque<(PathBuf, File)>,
 }
 
+/// Waits for a pool's threads, once the pool is dropped. In a session, one that outlived the sealing
+/// could be the program's last, and would run `exit` without the program's descriptors.
+struct Joined(Vec<std::thread::JoinHandle<()>>);
+
+impl Drop for Joined {
+    fn drop(&mut self) {
+        self.0.drain(..).for_each(|thread| _ = thread.join());
+    }
+}
+
 impl Binaries {
     /// Keeps a program open before anything is known of it but its path.
     pub fn expect(&mut self, program: &Path) {
@@ -98,7 +108,13 @@ impl Binaries {
             })
             .collect();
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(cores.min(MOST_THREADS));
+        let mut threads = Joined(Vec::new());
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(cores.min(MOST_THREADS))
+            .spawn_handler(|worker| {
+                (threads.0).push(std::thread::Builder::new().spawn(|| worker.run())?);
+                Ok(())
+            });
         let resolve = |(binary, wanted)| resolve_module(binary, wanted);
         let parts: Vec<Resolved> = match pool.build() {
             Ok(pool) => {
