@@ -1,6 +1,7 @@
 //! Gives each slice a track on which it nests.
 
 use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
 use std::io;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -166,12 +167,12 @@ impl<'a, S: Sink> Tracks<'a, S> {
     pub(super) fn level(&mut self, level: &Level) -> io::Result<()> {
         let registry = &mut self.registry;
         let key = (level.process, level.tid, level.name, level.within);
-        if !self.counters.contains_key(&key) {
+        if let Entry::Vacant(vacant) = self.counters.entry(key) {
             let [name, within] =
                 [level.name, level.within].map(|id| &registry.catalog.names[id.index()]);
             let name = format!("{name} in {within}, thread {}", level.tid);
             let track = registry.add(level.process, level.tid, TrackKind::Counter, &name)?;
-            self.counters.insert(key, (track, name));
+            vacant.insert((track, name));
         }
         let (track, name) = &self.counters[&key];
         registry

@@ -61,7 +61,8 @@ fn unknown_sections_are_listed_verified_and_kept_by_resume() {
 fn added_columns_and_trailing_fields_are_passed_over() {
     let mut sections = raw::body(&sample::log());
     for section in &mut sections {
-        section.summary.push(77);
+        // The 0 is for a field that these sections leave off: how many names the events use.
+        section.summary.extend([0, 77]);
         section.edit(|payload| payload.extend(numbers(&[500, 3, 1, 2, 3])));
     }
     let reading = read(&raw::seal(&sections)).unwrap();

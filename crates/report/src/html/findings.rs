@@ -32,7 +32,7 @@ pub(super) fn verdict(summary: &Summary) -> String {
     let verdict = phrases::verdict(summary).unwrap_or_default();
     match summary.findings.len() {
         0 => verdict,
-        ..=MAX_FINDINGS => verdict + ".",
+        1..=MAX_FINDINGS => verdict + ".",
         _ => format!("{verdict}. These are the {MAX_FINDINGS} that save most."),
     }
 }

@@ -63,10 +63,10 @@ pub(super) fn list(summary: &Summary, inputs: &[Instrumented], texts: &mut Texts
 }
 
 /// The rows of all inputs, each with what tells its input from the others.
-fn gathered<'a, Row>(
-    inputs: &'a [Instrumented],
+fn gathered<Row>(
+    inputs: &[Instrumented],
     rows: fn(&Instrumented) -> &[Row],
-) -> Vec<(String, &'a Row)> {
+) -> Vec<(String, &Row)> {
     let label = |number: usize| {
         if inputs.len() > 1 {
             format!("log {number}: ")
