@@ -4,6 +4,7 @@
 //! is therefore always one instruction entry ahead of the one that it has given out.
 
 use std::collections::BTreeSet;
+use std::num::NonZeroU64;
 
 use super::code::{Code, CodeMap};
 use super::entry::{self, Entry, NARROW_BYTES, NEWEST_VERSION, WIDE_BYTES, code, marker};
@@ -33,7 +34,8 @@ struct Upcoming {
     pc: u64,
     length: u8,
     code: u16,
-    target: Option<u64>,
+    /// One word, because copying two just after storing one stalls the processor.
+    target: Option<NonZeroU64>,
 }
 
 /// What lies between two instructions, as far as it tells where the first one went.
@@ -174,7 +176,7 @@ impl EntryReader {
             _ => (Kind::Plain, false),
         };
         current.successor = match current.taken {
-            true => this.target.or_else(next_pc),
+            true => this.target.map(NonZeroU64::get).or_else(next_pc),
             false => Some(current.end()),
         };
     }
@@ -236,7 +238,7 @@ impl EntryReader {
     }
 
     #[inline(always)]
-    fn expect(&mut self, entry: Entry, code: u16, target: Option<u64>) {
+    fn expect(&mut self, entry: Entry, code: u16, target: Option<NonZeroU64>) {
         self.upcoming = Some(Upcoming {
             pc: entry.value,
             length: entry.size as u8,
@@ -271,7 +273,7 @@ impl EntryReader {
         &mut self,
         entry: Entry,
         current: &mut Instruction,
-        target: &mut Option<u64>,
+        target: &mut Option<NonZeroU64>,
     ) -> Result<bool, Cause> {
         match entry.code {
             code::THREAD => self.switch_thread(entry.value),
@@ -301,7 +303,7 @@ impl EntryReader {
         &mut self,
         entry: Entry,
         current: &Instruction,
-        target: Option<u64>,
+        target: Option<NonZeroU64>,
     ) -> Result<bool, Cause> {
         // A filtered trace uses an empty instruction to name the source of the data that follows.
         if entry.size == 0 && self.header.filtered {
@@ -346,10 +348,10 @@ impl EntryReader {
         }
     }
 
-    fn note_marker(&mut self, entry: Entry, target: &mut Option<u64>) {
+    fn note_marker(&mut self, entry: Entry, target: &mut Option<NonZeroU64>) {
         let has_pc = self.header.version >= Some(FIRST_VERSION_WITH_INTERRUPTED_PC);
         match entry.size {
-            marker::BRANCH_TARGET => *target = Some(entry.value).filter(|&pc| pc != 0),
+            marker::BRANCH_TARGET => *target = NonZeroU64::new(entry.value),
             marker::HANDLER_ENTERED if has_pc && entry.value != 0 => {
                 self.interrupt(Interlude::Interrupted(entry.value));
             }

@@ -35,6 +35,7 @@ struct Core {
     /// The address space, in the top bits of a tag.
     space: u64,
     l1i: Lru,
+    fetched_line: u64,
     l1d: Lru,
     /// Instructions of warm-up still to run.
     warm_up: u64,
@@ -69,6 +70,7 @@ impl CacheOnly {
                 workload,
                 space: (first_user as u64) << (u64::BITS - SPACE_BITS),
                 l1i: Lru::new(&config.l1i),
+                fetched_line: u64::MAX,
                 l1d: Lru::new(&config.l1d),
                 warm_up: config.run.warm_up.saturating_add(config.run.timed_warm_up),
                 counts: CoreResults::default(),
@@ -168,8 +170,14 @@ impl Core {
             }
         };
         if !step.repeat {
-            lines(step.pc, step.length.max(1).into())
-                .for_each(|line| demand(&mut self.l1i, &mut counts.l1i, line));
+            for line in lines(step.pc, step.length.max(1).into()) {
+                // Most fetches are from the line before, which is already the newest of its set.
+                if std::mem::replace(&mut self.fetched_line, line) == line {
+                    counts.l1i.accesses += 1;
+                } else {
+                    demand(&mut self.l1i, &mut counts.l1i, line);
+                }
+            }
         }
         let mut has_prefetch = false;
         for access in &step.accesses {
