@@ -17,7 +17,7 @@ function scaled(number, step, units) {
 }
 
 /** @param {number} number */
-export const count = (number) => number.toLocaleString("en");
+export const count = (number) => String(number).replace(/\B(?=(\d{3})+$)/g, ",");
 
 /** @param {number | null} ns */
 export const duration = (ns) => (ns === null ? "–" : scaled(ns, 1000, ["ns", "µs", "ms", "s"]));
