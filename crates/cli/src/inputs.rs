@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -91,6 +92,12 @@ pub fn members(arguments: &[PathBuf]) -> Result<Vec<Member>, Failure> {
         }));
     }
     Ok(members)
+}
+
+/// Whether writing to `output` would replace what the argument `input` names.
+pub fn is_same_file(input: &Path, output: &Path) -> bool {
+    let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
+    identity(output).is_some_and(|output| identity(file_named(input)) == Some(output))
 }
 
 /// Whether a file starts as a Wakeline log does.

@@ -3,28 +3,18 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Seek};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use wakeline_launch::Output;
 
 use crate::messages::{self, Failure};
-use crate::output;
+use crate::{inputs, output};
 
 pub struct Destination<'a> {
     /// `None` for standard output.
     path: Option<&'a Path>,
     folder: PathBuf,
     draft: File,
-}
-
-fn is_same_file(input: &Path, output: &Path) -> bool {
-    let input = match input.as_os_str() == "-" {
-        true => Path::new("/dev/stdin"),
-        false => input,
-    };
-    let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
-    identity(output).is_some_and(|output| identity(input) == Some(output))
 }
 
 fn failure(folder: &Path, error: &io::Error) -> Failure {
@@ -39,7 +29,7 @@ impl<'a> Destination<'a> {
     pub fn new(path: &'a Path, input: &Path) -> Result<Self, Failure> {
         let path = Some(path).filter(|path| path.as_os_str() != "-");
         let folder = match path {
-            Some(path) if is_same_file(input, path) => {
+            Some(path) if inputs::is_same_file(input, path) => {
                 return Err(Failure::usage(format_args!(
                     "{path:?} is the input; name another file with -o"
                 )));

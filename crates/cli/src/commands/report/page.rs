@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Read};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use wakeline_analysis::{Detailer, Filter, Instrumented, Summary};
@@ -21,14 +20,13 @@ fn cannot_write(path: &Path, error: &std::io::Error) -> Failure {
 
 /// Claims the page's name, before any work is done.
 pub fn claim(path: &Path, members: &[Member]) -> Result<Output, Failure> {
-    let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
-    let is_page = |member: &Member| identity(inputs::file_named(&member.path)) == identity(path);
+    let is_page = |member: &Member| inputs::is_same_file(&member.path, path);
     if path.as_os_str() == "-" {
         return Err(Failure::usage(
             "a page goes to a file, not to standard output; give --html a name",
         ));
     }
-    if path.exists() && members.iter().any(is_page) {
+    if members.iter().any(is_page) {
         return Err(Failure::usage(format_args!(
             "{path:?} cannot be the page, as it names an input; give --html a new name"
         )));
