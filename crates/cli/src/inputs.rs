@@ -28,12 +28,10 @@ pub fn open_by(
     open: impl FnOnce(&Path) -> Result<Input, wakeline_input::Error>,
 ) -> Result<Input, Failure> {
     let path = file_named(path);
-    if let Some(remains) = spools::behind(path)? {
-        let snapshot = remains.snapshot();
-        // A job that ends meanwhile takes its spool away, and leaves its log.
-        if snapshot.is_ok() || spools::behind(path)?.is_some() {
-            return snapshot;
-        }
+    let snapshot = || spools::behind(path)?.map(|it| it.snapshot()).transpose();
+    // A job that ends meanwhile renames its log and then removes its spool. Each can spoil a try.
+    if let Some(input) = snapshot().or_else(|_| snapshot()).or_else(|_| snapshot())? {
+        return Ok(input);
     }
     let input = open(path)
         .map_err(|error| crate::memory_traces::misplaced(path).unwrap_or(Failure::new(error)))?;

@@ -209,6 +209,14 @@ impl Running {
         }
     }
 
+    /// Lets its stopped processes go on.
+    pub fn resume(&self) {
+        if let Some(group) = self.group {
+            // SAFETY: the call takes no pointer.
+            unsafe { libc::killpg(group, libc::SIGCONT) };
+        }
+    }
+
     pub fn wait(mut self) -> Outcome {
         let output = (self.output.recv_timeout(TIMEOUT))
             .unwrap_or_else(|_| panic!("{} hangs", self.description));

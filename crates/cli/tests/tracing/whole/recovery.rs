@@ -144,6 +144,52 @@ fn a_job_can_be_read_at_any_moment_until_its_log_is_there() {
     }
 }
 
+/// The job ends while the reader is stopped after each of its looks at the file system in turn.
+#[test]
+fn a_job_may_end_between_any_two_steps_of_its_reader() {
+    let scratch = Scratch::in_memory();
+    let script = "printf abc > data; : > ../started; until rm ../go; do sleep 0.01; done 2>&-";
+    let plain = scratch.job("sh").args(["-c", script]);
+    let plain = plain.run_flags(own_spool(&scratch));
+    let rank = plain.clone().env("PMI_RANK", "0").env("PMI_SIZE", "1");
+    let notes = scratch.path("strace");
+    for (job, call) in [&plain, &rank]
+        .into_iter()
+        .flat_map(|job| ["openat", "statx", "readlink"].map(|call| (job, call)))
+    {
+        for step in 1.. {
+            let (running, log) = job.start_traced();
+            eventually(|| fs::remove_file(scratch.path("started")).ok());
+            fs::write(&notes, "").unwrap();
+            let stop = format!("inject={call}:signal=STOP:when={step}");
+            let reader = scratch.job("strace").args(["-e", call, "-e", &stop, "-o"]);
+            let reader = reader.arg(&notes).args([WAKELINE, "events"]).arg(&log.path);
+            // The loader's searches are steps too.
+            let reader = reader.env("LD_LIBRARY_PATH", "").start();
+            let stopped = eventually(|| {
+                let notes = fs::read_to_string(&notes).unwrap();
+                let stopped = notes.contains("stopped by SIGSTOP");
+                (stopped || notes.contains("+++")).then_some(stopped)
+            });
+            fs::write(scratch.path("go"), "").unwrap();
+            running.wait().success();
+            reader.resume();
+            let read = reader.wait();
+            assert!(
+                read.status.success() && !read.stderr.contains("damaged"),
+                "{call} {step}: {read:?}"
+            );
+            let is_the_write = |line: &&str| line.contains("write") && line.contains("work/data");
+            assert_eq!(read.stdout.lines().filter(is_the_write).count(), 1);
+            fs::remove_file(log.path).unwrap();
+            if !stopped {
+                assert!(step > 1, "the reader made no {call}");
+                break;
+            }
+        }
+    }
+}
+
 #[test]
 fn what_is_no_spool_is_refused() {
     let scratch = Scratch::new();
