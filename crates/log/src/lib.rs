@@ -20,7 +20,7 @@ mod write;
 
 pub use container::file_header::{FORMAT_VERSION, PREFIX_BYTES, is_log};
 pub use error::Error;
-pub use events::BLOCK_EVENTS;
+pub use events::{BLOCK_EVENTS, EventBlock};
 pub use read::{Reader, SectionTotal};
 pub use records::{BLOCK_RECORDS, Packet};
 pub use write::{Resumed, Writer, first_checkpoint, join, resume};

@@ -75,8 +75,12 @@ struct Piece {
     first_tick: u64,
     ticks: u64,
     first_ns: u64,
-    tick_ns: f64,
+    /// Nanoseconds a tick, with [`RATE_BITS`] bits after the point.
+    rate: u64,
 }
+
+/// Enough to be exact to a nanosecond over a day.
+const RATE_BITS: u32 = 48;
 
 /// Interpolates between anchors, so that a tick has the same time whenever it is sealed.
 pub struct Timeline {
@@ -116,8 +120,8 @@ impl Timeline {
             self.last_used = self.piece_at(ticks);
         }
         let piece = &self.last_used;
-        let since = ticks.saturating_sub(piece.first_tick) as i64 as f64 * piece.tick_ns;
-        piece.first_ns.saturating_add(since as u64)
+        let since = u128::from(ticks.saturating_sub(piece.first_tick)) * u128::from(piece.rate);
+        piece.first_ns.saturating_add((since >> RATE_BITS) as u64)
     }
 
     #[cold]
@@ -127,11 +131,12 @@ impl Timeline {
             .partition_point(|anchor| anchor.ticks <= ticks)
             .max(1);
         let (first, next) = (self.anchors[next - 1], self.anchors.get(next));
+        let tick_ns = next.map_or(self.tick_ns, |next| next.rate_since(first));
         Piece {
             first_tick: first.ticks,
             ticks: next.map_or(u64::MAX, |next| next.ticks) - first.ticks,
             first_ns: first.monotonic_ns - self.anchors[0].monotonic_ns,
-            tick_ns: next.map_or(self.tick_ns, |next| next.rate_since(first)),
+            rate: (tick_ns * (1_u64 << RATE_BITS) as f64) as u64,
         }
     }
 }

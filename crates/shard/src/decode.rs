@@ -64,6 +64,7 @@ impl<'a> Input<'a> {
         self.0.split_off(..length).ok_or(Corrupt)
     }
 
+    #[inline(always)]
     fn detail(&mut self) -> Result<Detail, Corrupt> {
         let mut numbers = [0; DETAIL_NUMBERS];
         for number in &mut numbers {
@@ -113,6 +114,7 @@ fn follow(last: &mut u64, step: u64) -> u64 {
 }
 
 /// The read position in a segment.
+#[derive(Clone)]
 pub struct Decoder<'a> {
     input: Input<'a>,
     last_ticks: u64,
@@ -130,6 +132,48 @@ impl<'a> Decoder<'a> {
             last_ticks: 0,
             last_offset: 0,
             intended: (None, None),
+        }
+    }
+
+    /// The bytes that have not been read.
+    pub fn rest(&self) -> &'a [u8] {
+        self.input.0
+    }
+
+    /// The next call with the time and outcome of its end, if it is a read or a write in the fixed
+    /// layout that did just what it began with. Otherwise nothing is read.
+    #[inline(always)]
+    pub fn whole_transfer(&mut self) -> Option<(Begin, u64, Outcome)> {
+        let [tag::TRANSFER, .., tag::TRANSFERRED] = *self.input.0.first_chunk::<25>()? else {
+            return None;
+        };
+        let mut ahead = self.clone();
+        let begin = ahead.transfer().ok()?;
+        let end = ahead.transferred().ok()?;
+        self.catch_up(ahead, begin, end)
+    }
+
+    /// The same for a call in the general layout that returned, and is neither a copy nor a mapping.
+    #[inline(always)]
+    pub fn plain_call(&mut self) -> Option<(Begin, u64, Outcome)> {
+        let mut ahead = self.clone();
+        let fields = ahead.input.byte().ok().filter(|it| *it >= tag::BEGIN)?;
+        let begin = ahead.begin(fields).ok()?;
+        let fields = ahead.input.byte().ok();
+        let fields = fields.filter(|it| (tag::RETURNED..tag::BEGIN).contains(it))?;
+        let end = ahead.returned(fields).ok()?;
+        self.catch_up(ahead, begin, end)
+    }
+
+    #[inline(always)]
+    fn catch_up(&mut self, ahead: Self, begin: Begin, end: End) -> Option<(Begin, u64, Outcome)> {
+        match (begin.op, end) {
+            (Op::Copy | Op::Map, _) | (_, End::Submitted(_) | End::Withdrawn) => None,
+            (_, End::Returned { ticks, outcome }) => {
+                (self.input, self.last_ticks) = (ahead.input, ahead.last_ticks);
+                self.last_offset = ahead.last_offset;
+                Some((begin, ticks, outcome))
+            }
         }
     }
 

@@ -126,6 +126,7 @@ impl Encoder {
         self.length = cursor.0.addr() - self.start.addr();
     }
 
+    #[inline]
     fn numbers(&mut self, values: &[u64]) -> Result<(), Full> {
         let mut cursor = self.reserve(values.len() * MAX_NUMBER_BYTES)?;
         for value in values {

@@ -4,21 +4,21 @@
 use wakeline_model::{Detail, Event, StreamUse};
 
 use super::BATCH_ROWS;
-use super::column::{ColumnReader, ColumnWriter};
-use crate::container::compression::Seam;
+use super::column::ColumnReader;
 use crate::error::Fault;
 use crate::wire::Cursor;
 
-const FIRST_TAG: usize = 20;
+pub(super) const FIRST_TAG: usize = 20;
 /// The kind, or 0 for none, and then its fields.
-const COLUMNS: usize = 9;
+pub(super) const COLUMNS: usize = 9;
 
 const STREAM: u64 = 1;
 const CREATE: u64 = 2;
 const MPI_OPEN: u64 = 3;
 const MPI_VIEW: u64 = 4;
 
-fn row_of(detail: Detail) -> [u64; COLUMNS] {
+#[inline]
+pub(super) fn row_of(detail: Detail) -> [u64; COLUMNS] {
     let short = |kind, [a, b, c]: [u32; 3]| [kind, a.into(), b.into(), c.into(), 0, 0, 0, 0, 0];
     match detail {
         Detail::Stream(used) => [
@@ -66,20 +66,6 @@ fn detail_of(row: [u64; COLUMNS]) -> Option<Detail> {
         },
         _ => return None,
     })
-}
-
-/// Appends the columns to a block's payload.
-pub(super) fn encode(events: &[Event], payload: &mut Vec<u8>, seams: &mut Vec<Seam>) {
-    let mut columns: [ColumnWriter; COLUMNS] = Default::default();
-    let mut rows = Vec::with_capacity(BATCH_ROWS);
-    for events in events.chunks(BATCH_ROWS) {
-        rows.clear();
-        rows.extend((events.iter()).map(|event| event.detail.map_or([0; COLUMNS], row_of)));
-        super::extend_columns(&mut columns, &rows);
-    }
-    for (at, column) in columns.iter_mut().enumerate() {
-        column.finish(FIRST_TAG + at, payload, seams);
-    }
 }
 
 /// Gives a block's `events` their details.

@@ -1,20 +1,22 @@
 //! Blocks of events. Each event becomes a row of small numbers (`row`), and each position of the
 //! row is stored as a column (`column`).
 
+mod block;
 pub(crate) mod column;
 mod detail;
 mod mpi;
 mod row;
 mod span;
+mod sparse;
 mod summary;
 
 use wakeline_model::Event;
 
-use crate::container::compression::Seam;
 use crate::error::{Fault, ensure};
 use crate::wire::Cursor;
+pub use block::EventBlock;
 use column::{ColumnReader, ColumnWriter};
-use row::{COLUMNS, Predictor, Row};
+use row::{COLUMNS, Predictor};
 pub(crate) use row::{apply, difference};
 pub(crate) use summary::Summary;
 
@@ -28,49 +30,6 @@ pub(crate) const BATCH_ROWS: usize = 128;
 const TAGS: usize = span::TAG + 1;
 
 const _: () = assert!(span::TAG == COLUMNS + mpi::COLUMNS);
-
-/// Encodes blocks, keeping its buffers from one to the next.
-#[derive(Default)]
-pub(crate) struct Encoder {
-    rows: Vec<Row>,
-    columns: [ColumnWriter; TAGS],
-    /// The payload of the latest block.
-    pub payload: Vec<u8>,
-    /// Where that payload's byte planes end.
-    pub seams: Vec<Seam>,
-}
-
-impl Encoder {
-    /// Encodes the events that `summary` describes.
-    pub fn encode(&mut self, summary: &Summary, events: &[Event]) {
-        let mut has_details = false;
-        let mut predictor = Predictor::new(summary.block.first_start_ns);
-        let mut has_mpi_calls = false;
-        for events in events.chunks(BATCH_ROWS) {
-            self.rows.clear();
-            self.rows.extend(events.iter().map(|event| {
-                has_mpi_calls |= event.mpi_call.is_some();
-                has_details |= event.detail.is_some();
-                predictor.row_of(event)
-            }));
-            extend_columns(&mut self.columns[..COLUMNS], &self.rows);
-        }
-        if has_mpi_calls {
-            mpi::encode(events, &mut self.columns[COLUMNS..]);
-        }
-        if summary.needs().names > 0 {
-            span::encode(events, &mut self.columns[span::TAG]);
-        }
-        self.payload.clear();
-        self.seams.clear();
-        for (tag, column) in self.columns.iter_mut().enumerate() {
-            column.finish(tag, &mut self.payload, &mut self.seams);
-        }
-        if has_details {
-            detail::encode(events, &mut self.payload, &mut self.seams);
-        }
-    }
-}
 
 pub(crate) fn extend_columns<const N: usize>(columns: &mut [ColumnWriter], rows: &[[u64; N]]) {
     for (at, (column, changed)) in columns.iter_mut().zip(changed_bits(rows)).enumerate() {

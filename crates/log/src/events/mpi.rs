@@ -4,23 +4,24 @@
 use wakeline_model::{CallId, Event, MpiCall};
 
 use super::BATCH_ROWS;
-use super::column::{ColumnReader, ColumnWriter};
+use super::column::ColumnReader;
 use super::row::{apply, difference};
+use super::sparse::Sparse;
 
 /// The function's id plus 1, or 0 for none; and the call's number, as a difference from the last.
 pub(super) const COLUMNS: usize = 2;
 
-pub(super) fn encode(events: &[Event], columns: &mut [ColumnWriter]) {
-    let (mut rows, mut last_number) = (Vec::with_capacity(BATCH_ROWS), 0);
-    for events in events.chunks(BATCH_ROWS) {
-        rows.clear();
-        rows.extend(events.iter().map(|event| {
-            event.mpi_call.map_or([0; COLUMNS], |mpi| {
-                let expected = std::mem::replace(&mut last_number, mpi.number.into());
-                [u64::from(mpi.call.0) + 1, difference(last_number, expected)]
-            })
-        }));
-        super::extend_columns(columns, &rows);
+#[derive(Default)]
+pub(super) struct Encoder {
+    pub rows: Sparse<COLUMNS>,
+    last_number: u64,
+}
+
+impl Encoder {
+    pub fn push(&mut self, index: usize, mpi: MpiCall) {
+        let expected = std::mem::replace(&mut self.last_number, mpi.number.into());
+        let number = difference(self.last_number, expected);
+        self.rows.push(index, [u64::from(mpi.call.0) + 1, number]);
     }
 }
 

@@ -9,8 +9,10 @@ pub(super) const COLUMNS: usize = 14;
 /// A value's position in the row is its column's tag.
 pub(super) type Row = [u64; COLUMNS];
 
+pub(super) const START_TAG: usize = 2;
+
 /// The columns of starts and durations, which jitter.
-pub(super) const TIME_TAGS: [usize; 2] = [2, 3];
+pub(super) const TIME_TAGS: [usize; 2] = [START_TAG, 3];
 
 // The bits of the column that says which optional fields an event has.
 const DURATION: u64 = 1 << 0;
@@ -21,7 +23,7 @@ const BYTES: u64 = 1 << 4;
 const REQUESTED: u64 = 1 << 5;
 const FLAGS: u64 = 1 << 6;
 
-const THREAD_SLOTS: usize = 256;
+pub(super) const THREAD_SLOTS: usize = 256;
 const FILE_SLOTS: usize = 256;
 
 /// Where one thread's latest transfer on one file ended.
@@ -63,7 +65,7 @@ impl Predictor {
         &mut position.offset
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn row_of(&mut self, event: &Event) -> Row {
         let duration_ns = event.duration_ns.unwrap_or(0);
         let duration_ns = duration_ns.min(u64::MAX - event.start_ns);

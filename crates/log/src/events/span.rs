@@ -4,15 +4,14 @@
 use wakeline_model::{Event, NameId};
 
 use super::BATCH_ROWS;
-use super::column::{ColumnReader, ColumnWriter};
+use super::column::ColumnReader;
 
 /// The column of the name's id plus 1, or 0 for none.
 pub(super) const TAG: usize = 16;
 
-pub(super) fn encode(events: &[Event], column: &mut ColumnWriter) {
-    let row = |event: &Event| [event.span.map_or(0, |name| u64::from(name.0) + 1)];
-    let rows: Vec<_> = events.iter().map(row).collect();
-    super::extend_columns(std::slice::from_mut(column), &rows);
+#[inline]
+pub(super) fn row_of(name: NameId) -> [u64; 1] {
+    [u64::from(name.0) + 1]
 }
 
 /// Gives `events` their spans. Returns whether every id is below `names`.

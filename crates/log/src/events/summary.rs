@@ -23,35 +23,36 @@ pub(crate) struct Summary {
 }
 
 impl Summary {
-    /// Describes one or more events; `None` if they are of several processes.
-    pub fn of(events: &[Event]) -> Option<Self> {
-        let process = events.first()?.process;
-        let (mut first_start_ns, mut last_start_ns) = (u64::MAX, 0);
-        let (mut call, mut path, mut stacks, mut names) = (0, 0, 0, 0);
-        for event in events {
-            if event.process != process {
-                return None;
-            }
-            first_start_ns = first_start_ns.min(event.start_ns);
-            last_start_ns = last_start_ns.max(event.start_ns);
-            call = call.max(event.call.index());
-            call = call.max(event.mpi_call.map_or(0, |mpi| mpi.call.index()));
-            path = path.max(event.path.max(event.other_path.unwrap_or_default()).index());
-            stacks = stacks.max(event.stack.map_or(0, |id| id.index() + 1));
-            names = names.max(event.span.map_or(0, |id| id.index() + 1));
-        }
-        Some(Self {
+    /// Describes no events yet.
+    pub fn empty(process: ProcessId) -> Self {
+        Self {
             block: Block {
                 process,
-                events: events.len() as u64,
-                first_start_ns,
-                last_start_ns,
+                events: 0,
+                first_start_ns: u64::MAX,
+                last_start_ns: 0,
             },
-            calls: call + 1,
-            paths: path + 1,
-            stacks,
-            names,
-        })
+            calls: 0,
+            paths: 0,
+            stacks: 0,
+            names: 0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, event: &Event) {
+        let reach = |length: &mut usize, index: Option<usize>| {
+            *length = index.map_or(*length, |index| (index + 1).max(*length));
+        };
+        self.block.events += 1;
+        self.block.first_start_ns = self.block.first_start_ns.min(event.start_ns);
+        self.block.last_start_ns = self.block.last_start_ns.max(event.start_ns);
+        reach(&mut self.calls, Some(event.call.index()));
+        reach(&mut self.calls, event.mpi_call.map(|mpi| mpi.call.index()));
+        reach(&mut self.paths, Some(event.path.index()));
+        reach(&mut self.paths, event.other_path.map(|id| id.index()));
+        reach(&mut self.stacks, event.stack.map(|id| id.index()));
+        reach(&mut self.names, event.span.map(|id| id.index()));
     }
 
     pub fn needs(&self) -> Lengths {

@@ -10,7 +10,7 @@ use wakeline_model::{
 use super::sink::Sink;
 use crate::container::index::Index;
 use crate::container::{file_header, section::Kind};
-use crate::events::{BLOCK_EVENTS, Encoder, Summary};
+use crate::events::{BLOCK_EVENTS, EventBlock};
 use crate::records::{self, Packet, RecordSummary, packets::Backlog, spans};
 use crate::tables::{Lengths, entries, run, symbols};
 use crate::wire::Put;
@@ -30,7 +30,8 @@ const SECTION_BYTES: usize = 1 << 20;
 pub struct Writer<W> {
     sink: Sink<W>,
     lengths: Lengths,
-    encoder: Encoder,
+    /// Kept from one block of events to the next.
+    payload: Vec<u8>,
     packets: Backlog,
 }
 
@@ -45,7 +46,7 @@ impl<W: Write> Writer<W> {
         Ok(Self {
             sink: Sink::new(out, index)?,
             lengths,
-            encoder: Encoder::default(),
+            payload: Vec::new(),
             packets: Backlog::default(),
         })
     }
@@ -154,25 +155,39 @@ impl<W: Write> Writer<W> {
     /// Any order is kept; they are smallest when each thread's events are in time order. A
     /// duration that would end after `u64::MAX` is stored as ending there.
     pub fn write_events(&mut self, events: &[Event]) -> io::Result<()> {
-        let mut summaries = Vec::new();
-        for block in events.chunks(BLOCK_EVENTS) {
-            let summary = Summary::of(block)
-                .filter(|summary| summary.block.process == events[0].process)
-                .ok_or_else(|| invalid("events written together must be of one process"))?;
-            let known = self.lengths.covers(&summary.needs());
-            require(
-                known,
-                "an event's process, call, path, stack or span is not in the log yet",
-            )?;
-            summaries.push(summary);
+        let of_one_process = events.iter().all(|it| it.process == events[0].process);
+        require(
+            of_one_process,
+            "events written together must be of one process",
+        )?;
+        let blocks = Vec::from_iter(events.chunks(BLOCK_EVENTS).map(|events| {
+            let mut block = EventBlock::new(events[0].process);
+            events.iter().for_each(|event| block.push(event));
+            block
+        }));
+        blocks.iter().try_for_each(|block| self.admit(block))?;
+        (blocks.into_iter()).try_for_each(|block| self.write_block(block))
+    }
+
+    /// Writes events that were gathered one by one, which is faster than keeping them in a slice.
+    pub fn write_block(&mut self, block: EventBlock) -> io::Result<()> {
+        if block.summary.block.events == 0 {
+            return Ok(());
         }
-        for (block, summary) in events.chunks(BLOCK_EVENTS).zip(summaries) {
-            self.encoder.encode(&summary, block);
-            let Encoder { payload, seams, .. } = &self.encoder;
-            self.sink
-                .append(Kind::EVENTS, summary.encode(), payload, seams)?;
-        }
-        Ok(())
+        self.admit(&block)?;
+        let (summary, mut seams) = (block.summary.encode(), Vec::new());
+        self.payload.clear();
+        block.encode(&mut self.payload, &mut seams);
+        (self.sink).append(Kind::EVENTS, summary, &self.payload, &seams)
+    }
+
+    fn admit(&self, block: &EventBlock) -> io::Result<()> {
+        let fits = block.summary.block.events <= BLOCK_EVENTS as u64;
+        require(fits, "a block was given too many events")?;
+        require(
+            self.lengths.covers(&block.summary.needs()),
+            "an event's process, call, path, stack or span is not in the log yet",
+        )
     }
 
     /// Writes spans of one process, in blocks of at most [`BLOCK_RECORDS`](crate::BLOCK_RECORDS).

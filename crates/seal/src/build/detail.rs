@@ -3,6 +3,7 @@
 use wakeline_model::{Detail, StreamUse};
 use wakeline_shard as shard;
 
+#[inline]
 pub fn detail_of(detail: shard::Detail) -> Detail {
     match detail {
         shard::Detail::Stream(used) => Detail::Stream(StreamUse {

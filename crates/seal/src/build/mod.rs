@@ -2,7 +2,9 @@
 
 mod background;
 mod detail;
+mod events;
 mod job;
+mod known_stacks;
 mod python;
 mod records;
 mod segment;
@@ -18,7 +20,7 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
-use wakeline_log::{BLOCK_EVENTS, Resumed, Writer};
+use wakeline_log::{Resumed, Writer};
 use wakeline_model::{Catalog, Event, Gap, Span};
 use wakeline_shard::Header;
 
@@ -28,8 +30,11 @@ use crate::spool::{Manifest, Segment};
 use crate::timeline::{Anchor, Timeline};
 use crate::tree::{Tree, TreeChanges};
 use background::Background;
+use events::WaitingEvents;
 use job::{Origin, Shares};
+use known_stacks::KnownStacks;
 use python::PythonFiles;
+use records::Marks;
 use spans::OpenSpans;
 use status::Tally;
 use tables::Tables;
@@ -91,6 +96,7 @@ pub struct Builder<W> {
     manifest: Manifest,
     timeline: Timeline,
     tables: Tables,
+    known_stacks: KnownStacks,
     python_files: PythonFiles,
     pub tree: Tree,
     pub binaries: Binaries,
@@ -100,9 +106,11 @@ pub struct Builder<W> {
     /// Not checkpointed: a recovered log resolves all of its own addresses.
     shares: Shares,
     origin: Origin,
-    events: Vec<Event>,
+    events: WaitingEvents,
     open_spans: OpenSpans,
     spans: Vec<Span>,
+    /// Kept from one segment to the next for its memory.
+    spare_marks: Marks,
     /// The segments and anchors that the next checkpoint will store.
     pending: Checkpoint,
 }
@@ -126,6 +134,7 @@ impl<W: Write> Builder<W> {
             tree: Tree::new(manifest.host.clone(), catalog.processes.len()),
             manifest,
             tables: Tables::resumed(catalog),
+            known_stacks: KnownStacks::default(),
             python_files: PythonFiles::default(),
             binaries: Binaries::default(),
             programs: Programs::default(),
@@ -133,9 +142,10 @@ impl<W: Write> Builder<W> {
             tally: Tally::default(),
             shares: Shares::default(),
             origin: Origin::default(),
-            events: Vec::with_capacity(BLOCK_EVENTS),
+            events: WaitingEvents::default(),
             open_spans: OpenSpans::default(),
             spans: Vec::new(),
+            spare_marks: Marks::default(),
             pending: Checkpoint::default(),
         }
     }
@@ -173,12 +183,17 @@ impl<W: Write> Builder<W> {
         self.decode(segment)
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn push(&mut self, event: Event) -> io::Result<()> {
-        self.events.push(event);
-        match self.events.len() {
-            BLOCK_EVENTS => self.flush(),
-            _ => Ok(()),
+        self.push_in_place(&event)
+    }
+
+    /// For the usual calls. Once this is inlined, the event never leaves the registers.
+    #[inline(always)]
+    fn push_in_place(&mut self, event: &Event) -> io::Result<()> {
+        match self.events.push(event) {
+            true => self.flush(),
+            false => Ok(()),
         }
     }
 
@@ -186,14 +201,7 @@ impl<W: Write> Builder<W> {
     fn flush(&mut self) -> io::Result<()> {
         self.tables.flush(&mut self.log)?;
         self.log.put_processes(&self.tree.unwritten())?;
-        if !self.events.is_sorted_by_key(|event| event.process) {
-            self.events.sort_by_key(|event| event.process);
-        }
-        for block in self.events.chunk_by(|a, b| a.process == b.process) {
-            self.log.write_events(block)?;
-        }
-        self.tally.events += self.events.len() as u64;
-        self.events.clear();
+        self.tally.events += self.events.write(&mut self.log)?;
         self.flush_records()
     }
 

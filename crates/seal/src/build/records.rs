@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use wakeline_log::{BLOCK_RECORDS, Packet};
 use wakeline_model::{NameId, RecordKind, Span, Value};
-use wakeline_shard::{self as shard, Corrupt, Mark, NameRef, Names, Nesting, Scalar};
+use wakeline_shard::{self as shard, Corrupt, Decoder, Mark, NameRef, Names, Nesting, Scalar};
 
 use super::Builder;
 use super::segment::{Scope, Stop};
@@ -32,9 +32,11 @@ pub struct Marks {
 }
 
 impl Marks {
-    pub fn of_segment(number: u64) -> Self {
+    /// Starts afresh, once the spans that were begun have been settled.
+    pub fn for_segment(self, number: u64) -> Self {
         Self {
             first_id: shard::first_span_id(number),
+            begun: self.begun,
             ..Self::default()
         }
     }
@@ -68,8 +70,17 @@ fn value_of(scalar: Scalar) -> Value {
 }
 
 impl<W: Write> Builder<W> {
+    /// Takes in records for as long as they are marks.
     #[inline(never)]
-    pub(super) fn mark(&mut self, scope: &mut Scope, mark: Mark) -> Result<(), Stop> {
+    pub(super) fn marks(&mut self, decoder: &mut Decoder, scope: &mut Scope) -> Result<(), Stop> {
+        while let Some(mark) = decoder.next_mark()? {
+            self.mark(scope, mark)?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn mark(&mut self, scope: &mut Scope, mark: Mark) -> Result<(), Stop> {
         match mark {
             Mark::Within { nesting, name } => {
                 let name = name.map(|name| self.name(scope, name)).transpose()?;
@@ -126,6 +137,7 @@ impl<W: Write> Builder<W> {
         Ok(())
     }
 
+    #[inline(always)]
     fn name(&mut self, scope: &mut Scope, name: NameRef) -> Result<NameId, Corrupt> {
         let names = &mut scope.marks.names;
         match name {
@@ -139,6 +151,7 @@ impl<W: Write> Builder<W> {
     }
 
     /// Begins the segment's next span, and returns the position inside it.
+    #[inline(always)]
     fn begin(
         &mut self,
         scope: &mut Scope,
@@ -182,6 +195,7 @@ impl<W: Write> Builder<W> {
         })
     }
 
+    #[inline(always)]
     fn ending(&mut self, time: u64, attributes: u32) -> Ending {
         self.tally.count(shard::RecordKind::SpanDetail, 1);
         Ending {
@@ -209,8 +223,8 @@ impl<W: Write> Builder<W> {
     }
 
     /// Takes in the spans that a segment began, once it has no more to say of them.
-    pub(super) fn settle(&mut self, marks: Marks) -> io::Result<()> {
-        for (id, (pieces, _)) in (marks.first_id..).zip(marks.begun) {
+    pub(super) fn settle(&mut self, marks: &mut Marks) -> io::Result<()> {
+        for (id, (pieces, _)) in (marks.first_id..).zip(marks.begun.drain(..)) {
             if let Some(span) = self.open_spans.add(id, pieces) {
                 self.push_span(span)?;
             }
@@ -218,6 +232,7 @@ impl<W: Write> Builder<W> {
         Ok(())
     }
 
+    #[inline(always)]
     pub(super) fn push_span(&mut self, span: Span) -> io::Result<()> {
         self.spans.push(span);
         match self.spans.len() {
@@ -239,6 +254,7 @@ impl<W: Write> Builder<W> {
         self.log.flush_packets()
     }
 
+    #[inline(never)]
     fn packet(
         &mut self,
         scope: &mut Scope,

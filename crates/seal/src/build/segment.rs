@@ -3,11 +3,14 @@
 use std::io::{self, Write};
 
 use wakeline_model::{Event, ModuleId, MpiCall, Op, PathId, ProcessId, Stack, StackId};
-use wakeline_shard::{self as shard, Begin, Context, Corrupt, Decoder, End, Frames, Note, Record};
+use wakeline_shard::{
+    self as shard, Begin, Context, Corrupt, Decoder, End, Frames, Note, Outcome, Record,
+};
 
 use super::Builder;
 use super::background::Completion;
 use super::detail::detail_of;
+use super::known_stacks::ModuleList;
 use super::python::{PythonCode, PythonStack};
 use super::records::{Marks, Position};
 use crate::binaries::{is_recorder, module_of};
@@ -34,6 +37,7 @@ pub(super) struct Scope<'a> {
     /// Entered in the log at first use, so that a withdrawn call leaves no trace.
     files: Vec<(&'a [u8], Option<PathId>)>,
     modules: Vec<Code>,
+    module_list: ModuleList,
     stacks: Vec<StackId>,
     pub marks: Marks,
 }
@@ -92,7 +96,7 @@ impl<W: Write> Builder<W> {
     /// Takes in a segment. One that is corrupt gives what precedes the fault, and is counted.
     pub(super) fn decode(&mut self, segment: &Segment) -> io::Result<()> {
         let mut scope = Scope {
-            marks: Marks::of_segment(segment.number),
+            marks: std::mem::take(&mut self.spare_marks).for_segment(segment.number),
             ..Scope::default()
         };
         match self.decode_records(&segment.records, &mut scope) {
@@ -100,15 +104,27 @@ impl<W: Write> Builder<W> {
             Err(Stop::Corrupt) => self.tally.corrupt_segments += 1,
             Err(Stop::Log(error)) => return Err(error),
         }
-        self.settle(scope.marks)
+        self.settle(&mut scope.marks)?;
+        self.spare_marks = scope.marks;
+        Ok(())
     }
 
     fn decode_records<'a>(&mut self, records: &'a [u8], scope: &mut Scope<'a>) -> Result<(), Stop> {
         let mut decoder = Decoder::new(records);
-        while let Some(record) = decoder.record()? {
+        loop {
+            self.usual_calls(&mut decoder, scope)?;
+            if decoder.is_at_mark() {
+                self.marks(&mut decoder, scope)?;
+                continue;
+            }
+            let before = decoder.rest();
+            let Some(record) = decoder.record()? else {
+                return Ok(());
+            };
+            let bytes = &before[..before.len() - decoder.rest().len()];
             match record {
                 Record::Begin(begin) => self.call(scope, &begin, decoder.end()?)?,
-                Record::End(_) => return Err(Stop::Corrupt),
+                Record::End(_) | Record::Mark(_) => return Err(Stop::Corrupt),
                 Record::Context(context) => {
                     (scope.context, scope.process) = (Some(context), None);
                     scope.marks.position = Position::default();
@@ -117,17 +133,45 @@ impl<W: Write> Builder<W> {
                     scope.mpi_call = cause.map(|cause| self.tables.mpi_call(cause, op_of(cause.op)))
                 }
                 Record::File(path) => scope.files.push((path, None)),
-                Record::Module(module) => scope.modules.push(self.module(scope, &module)),
+                Record::Module(module) => {
+                    scope.modules.push(self.module(scope, &module));
+                    scope.module_list = self.known_stacks.extended(scope.module_list, bytes);
+                }
                 Record::PythonCode(code) => {
                     let code = self.python_files.code(&code);
                     scope.modules.push(Code::Python(code));
+                    scope.module_list = self.known_stacks.extended(scope.module_list, bytes);
                 }
-                Record::Stack { frames, cut } => scope.stacks.push(self.stack(scope, frames, cut)?),
+                Record::Stack { frames, cut } => {
+                    let known = self.known_stacks.get(scope.module_list, bytes);
+                    let stack = known.map_or_else(|| self.stack(scope, frames, cut), Ok)?;
+                    if known.is_none() {
+                        self.known_stacks.insert(scope.module_list, bytes, stack);
+                    }
+                    scope.stacks.push(stack);
+                }
                 Record::Note(ticks, note) => self.note(scope, ticks, note)?,
-                Record::Mark(mark) => self.mark(scope, mark)?,
             }
         }
-        Ok(())
+    }
+
+    /// Takes in calls for as long as they are of the kinds that [`Self::call`] only passes on.
+    #[inline(never)]
+    fn usual_calls(&mut self, decoder: &mut Decoder, scope: &mut Scope) -> Result<(), Stop> {
+        loop {
+            // Each kind has its own copy of the code, in which its absent fields cost nothing.
+            if let Some((begin, ticks, outcome)) = decoder.whole_transfer() {
+                let event = self.event(scope, &begin)?;
+                let event = self.returned(event, ticks, &outcome);
+                self.push_in_place(&event)?;
+            } else if let Some((begin, ticks, outcome)) = decoder.plain_call() {
+                let event = self.event(scope, &begin)?;
+                let event = self.returned(event, ticks, &outcome);
+                self.push_in_place(&event)?;
+            } else {
+                return Ok(());
+            }
+        }
     }
 
     fn module(&mut self, scope: &Scope, module: &shard::Module) -> Code {
@@ -200,17 +244,15 @@ impl<W: Write> Builder<W> {
         Ok(*id.get_or_insert_with(|| self.tables.path(path)))
     }
 
+    /// The event of a call that has not returned.
     #[inline(always)]
-    fn call(&mut self, scope: &mut Scope, begin: &Begin, end: Option<End>) -> Result<(), Stop> {
-        if end == Some(End::Withdrawn) {
-            return Ok(());
-        }
+    fn event(&mut self, scope: &mut Scope, begin: &Begin) -> Result<Event, Corrupt> {
         let (start_ns, op) = (self.timeline.ns(begin.ticks), op_of(begin.op));
         let (process, tid) = self.author(scope, start_ns)?;
         let stack = begin
             .stack
             .map(|id| scope.stacks.get(id as usize).ok_or(Corrupt));
-        let mut event = Event {
+        Ok(Event {
             start_ns,
             duration_ns: None,
             process,
@@ -231,15 +273,32 @@ impl<W: Write> Builder<W> {
             detail: begin.detail.map(detail_of),
             mpi_call: scope.mpi_call,
             span: scope.marks.position.name,
-        };
+        })
+    }
+
+    #[inline(always)]
+    fn returned(&mut self, begun: Event, ticks: u64, outcome: &Outcome) -> Event {
+        self.tally.uncertain_offsets += u64::from(outcome.uncertain);
+        Event {
+            duration_ns: Some(self.timeline.ns(ticks).saturating_sub(begun.start_ns)),
+            offset: outcome.offset,
+            bytes: outcome.bytes,
+            errno: outcome.errno,
+            ..begun
+        }
+    }
+
+    #[inline(never)]
+    fn call(&mut self, scope: &mut Scope, begin: &Begin, end: Option<End>) -> Result<(), Stop> {
+        if end == Some(End::Withdrawn) {
+            return Ok(());
+        }
+        let (mut event, op) = (self.event(scope, begin)?, op_of(begin.op));
         let mut other_offset = None;
         match end {
             Some(End::Returned { ticks, outcome }) => {
-                event.duration_ns = Some(self.timeline.ns(ticks).saturating_sub(start_ns));
-                (event.offset, event.bytes, event.errno) =
-                    (outcome.offset, outcome.bytes, outcome.errno);
+                event = self.returned(event, ticks, &outcome);
                 other_offset = outcome.other_offset;
-                self.tally.uncertain_offsets += u64::from(outcome.uncertain);
                 if op == Op::Map && outcome.errno == 0 {
                     self.tally.count_mapping(self.tables.path_of(event.path));
                 }

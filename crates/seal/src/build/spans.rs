@@ -57,11 +57,13 @@ pub struct Pieces {
 }
 
 impl Pieces {
+    #[inline(always)]
     fn is_whole(&self) -> bool {
         let has_all = |ending: Ending| self.attributes.len() >= ending.attributes as usize;
         self.beginning.is_some() && self.ending.is_some_and(has_all)
     }
 
+    #[inline(always)]
     fn into_span(mut self, id: u64) -> Option<Span> {
         let beginning = self.beginning?;
         let end_ns = |ending: Ending| beginning.clock.map_or(ending.ns, |_| ending.time);
@@ -92,10 +94,17 @@ pub struct OpenSpans(BTreeMap<u64, Pieces>);
 
 impl OpenSpans {
     /// Returns the span if it is whole now.
-    pub fn add(&mut self, id: u64, mut pieces: Pieces) -> Option<Span> {
-        if !pieces.is_whole()
-            && let Some(mut earlier) = self.0.remove(&id)
-        {
+    #[inline(always)]
+    pub fn add(&mut self, id: u64, pieces: Pieces) -> Option<Span> {
+        match pieces.is_whole() {
+            true => pieces.into_span(id),
+            false => self.add_part(id, pieces),
+        }
+    }
+
+    #[cold]
+    fn add_part(&mut self, id: u64, mut pieces: Pieces) -> Option<Span> {
+        if let Some(mut earlier) = self.0.remove(&id) {
             earlier.attributes.append(&mut pieces.attributes);
             pieces = Pieces {
                 beginning: earlier.beginning.or(pieces.beginning),

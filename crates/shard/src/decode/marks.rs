@@ -45,6 +45,7 @@ impl<'a> Input<'a> {
         })
     }
 
+    #[inline(always)]
     fn scalar(&mut self) -> Result<Scalar<'a>, Corrupt> {
         Ok(match self.number()? {
             scalar_tag::BOOL => Scalar::Bool(self.number()? != 0),
@@ -57,6 +58,23 @@ impl<'a> Input<'a> {
 }
 
 impl<'a> Decoder<'a> {
+    /// The next record, if it is a mark. Otherwise nothing is read.
+    #[inline(always)]
+    pub fn next_mark(&mut self) -> Result<Option<Mark<'a>>, Corrupt> {
+        if !self.is_at_mark() {
+            return Ok(None);
+        }
+        let first = self.input.byte()?;
+        self.mark(first).map(Some)
+    }
+
+    /// Whether the next record is a mark.
+    #[inline(always)]
+    pub fn is_at_mark(&self) -> bool {
+        matches!(self.input.0.first(), Some(tag::WITHIN..=tag::PACKET))
+    }
+
+    #[inline(always)]
     pub(super) fn mark(&mut self, first: u8) -> Result<Mark<'a>, Corrupt> {
         let (input, last_ticks) = (&mut self.input, &mut self.last_ticks);
         let mut ticks = |input: &mut Input| Ok(follow(last_ticks, input.number()?));

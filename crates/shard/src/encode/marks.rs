@@ -108,6 +108,20 @@ impl Encoder {
         }
     }
 
+    /// The same, faster, for an integer under a known key. If it does not fit, nothing is written.
+    #[inline(always)]
+    pub fn integer_attribute(
+        &mut self,
+        span: u64,
+        index: u32,
+        key: u32,
+        value: i64,
+    ) -> Result<(), Full> {
+        let (key, value) = (u64::from(key) + 1, step(&mut 0, value as u64));
+        let tag = tag::ATTRIBUTE.into();
+        self.numbers(&[tag, span, index.into(), key, scalar_tag::INTEGER, value])
+    }
+
     /// Begins a [`Mark::Packet`](crate::Mark::Packet). [`Self::name`] must follow `names` times.
     pub fn packet(
         &mut self,

@@ -1,0 +1,102 @@
+//! Turning events into a block's columns as they arrive, so that no event is stored whole.
+
+use wakeline_model::{Event, ProcessId};
+
+use super::column::ColumnWriter;
+use super::row::{COLUMNS, Predictor, Row, START_TAG, THREAD_SLOTS, apply, difference};
+use super::sparse::Sparse;
+use super::{BATCH_ROWS, Summary, changed_bits, detail, extend_columns, mpi, span};
+use crate::container::compression::Seam;
+
+/// The events of one process that will make one block, for [`Writer::write_block`].
+///
+/// [`Writer::write_block`]: crate::Writer::write_block
+pub struct EventBlock {
+    pub(crate) summary: Summary,
+    predictor: Box<Predictor>,
+    /// Starts with the rows that are not in the columns yet.
+    batch: Box<[Row; BATCH_ROWS]>,
+    columns: [ColumnWriter; COLUMNS],
+    /// The column of starts. The first in each thread slot is counted from the block's earliest
+    /// start, which is known only at the end. Until then it is counted from 0.
+    starts: Vec<[u64; 1]>,
+    first_in_slot: [Option<u16>; THREAD_SLOTS],
+    mpi_calls: mpi::Encoder,
+    spans: Sparse<1>,
+    details: Sparse<{ detail::COLUMNS }>,
+}
+
+impl EventBlock {
+    /// An empty block.
+    pub fn new(process: ProcessId) -> Self {
+        Self {
+            summary: Summary::empty(process),
+            predictor: Box::new(Predictor::new(0)),
+            batch: Box::new([[0; COLUMNS]; BATCH_ROWS]),
+            columns: Default::default(),
+            starts: Vec::new(),
+            first_in_slot: [None; THREAD_SLOTS],
+            mpi_calls: mpi::Encoder::default(),
+            spans: Sparse::default(),
+            details: Sparse::default(),
+        }
+    }
+
+    /// Whose events it holds.
+    #[inline]
+    pub fn process(&self) -> ProcessId {
+        self.summary.block.process
+    }
+
+    /// Adds an event, which is taken to be of that process. A block that is given more than
+    /// [`BLOCK_EVENTS`](super::BLOCK_EVENTS) cannot be written.
+    #[inline(always)]
+    pub fn push(&mut self, event: &Event) {
+        let index = self.summary.block.events as usize;
+        self.summary.add(event);
+        self.first_in_slot[event.tid as usize % THREAD_SLOTS].get_or_insert(index as u16);
+        self.batch[index % BATCH_ROWS] = self.predictor.row_of(event);
+        if let Some(call) = event.mpi_call {
+            self.mpi_calls.push(index, call);
+        }
+        if let Some(name) = event.span {
+            self.spans.push(index, span::row_of(name));
+        }
+        if let Some(detail) = event.detail {
+            self.details.push(index, detail::row_of(detail));
+        }
+        if (index + 1).is_multiple_of(BATCH_ROWS) {
+            self.empty_batch();
+        }
+    }
+
+    #[inline(never)]
+    fn empty_batch(&mut self) {
+        let rows = &self.batch[..self.summary.block.events as usize - self.starts.len()];
+        if rows.is_empty() {
+            return;
+        }
+        let columns = self.columns.iter_mut().zip(changed_bits(rows));
+        for (tag, (column, changed)) in columns.enumerate().filter(|(tag, _)| *tag != START_TAG) {
+            column.extend(rows, tag, changed);
+        }
+        self.starts.extend(rows.iter().map(|row| [row[START_TAG]]));
+    }
+
+    /// Appends the payload of a block that is not empty, and the ends of its byte planes.
+    pub(crate) fn encode(mut self, payload: &mut Vec<u8>, seams: &mut Vec<Seam>) {
+        self.empty_batch();
+        for index in self.first_in_slot.into_iter().flatten() {
+            let [start] = &mut self.starts[usize::from(index)];
+            *start = difference(apply(*start, 0), self.summary.block.first_start_ns);
+        }
+        extend_columns(&mut self.columns[START_TAG..=START_TAG], &self.starts);
+        for (tag, column) in self.columns.iter_mut().enumerate() {
+            column.finish(tag, payload, seams);
+        }
+        let rows = self.starts.len();
+        self.mpi_calls.rows.encode(COLUMNS, rows, payload, seams);
+        self.spans.encode(span::TAG, rows, payload, seams);
+        (self.details).encode(detail::FIRST_TAG, rows, payload, seams);
+    }
+}
