@@ -5,6 +5,7 @@
 //! | `calls`, `streams`, `processes`, `mpi` | The interposers, one file a family |
 //! | `trace` | Recording one call of each shape |
 //! | `files` | What each descriptor names, and where its position is |
+//! | `memory` | Reading through the program's pointers without a fault |
 //! | `sandbox` | Stepping aside before a seccomp filter could kill the program |
 //! | `link` | Exporting an interposer and finding the function that it hides |
 //!
@@ -45,6 +46,7 @@ static CONSTRUCTOR: extern "C" fn() = start;
 extern "C" fn start() {
     link::start();
     wakeline_unwind::init();
+    memory::lasting::start();
     if wakeline_recorder::active() {
         streams::start();
         processes::start();

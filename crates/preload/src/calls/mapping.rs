@@ -1,10 +1,11 @@
-//! Mapping files, and unloading code.
+//! Mapping files, protecting memory, and unloading code.
 
 use core::cell::Cell;
 use core::ffi::{c_int, c_void};
 
 use wakeline_shard::{Call, Op};
 
+use crate::memory::lasting;
 use crate::trace::{Extent, on_descriptor};
 
 wakeline_recorder::zeroed_thread_local! {
@@ -26,6 +27,11 @@ pub fn mapping(
     (offset, bytes): (i64, usize),
     real: impl FnOnce() -> isize,
 ) -> isize {
+    let real = || {
+        let address = real();
+        lasting::note_change(address as usize, bytes);
+        address
+    };
     // Allocators come this way, often before anything else is set up.
     if flags & libc::MAP_ANONYMOUS != 0 {
         return real();
@@ -40,12 +46,28 @@ pub fn mapping(
     })
 }
 
+/// To be called before memory is given this protection.
+pub fn protecting(address: usize, bytes: usize, protection: c_int) {
+    if protection & libc::PROT_READ == 0 {
+        lasting::note_change(address, bytes);
+    }
+}
+
 record! {
     mmap | mmap64 (address: *mut c_void, bytes: usize, protection: c_int, flags: c_int, fd: c_int, offset: i64) -> isize
         = |call, real| mapping(call, flags, fd, (offset, bytes), real);
 }
 
 interpose! {
+    mprotect (address: *mut c_void, bytes: usize, protection: c_int) -> c_int = |next| {
+        protecting(address.addr(), bytes, protection);
+        next(address, bytes, protection)
+    };
+    // A key's rights can change at any time.
+    pkey_mprotect (address: *mut c_void, bytes: usize, protection: c_int, key: c_int) -> c_int = |next| {
+        protecting(address.addr(), bytes, libc::PROT_NONE);
+        next(address, bytes, protection, key)
+    };
     dlclose (handle: *mut c_void) -> c_int = |next| {
         wakeline_unwind::begin_unload();
         let result = next(handle);

@@ -7,7 +7,7 @@ use wakeline_shard::{Call, Op};
 
 use super::copy::{copying, device_control};
 use super::descriptors::{close_between, control};
-use super::mapping::{is_mapping, mapping};
+use super::mapping::{is_mapping, mapping, protecting};
 use super::names::{removal, renaming};
 use super::open::{open_or_create, open_path};
 use super::transfer::{flagged_write, reading, writing};
@@ -150,6 +150,15 @@ unsafe fn dispatch(number: c_long, arguments: [usize; 6]) -> Option<isize> {
         // tcmalloc defines `mmap` this way, and may be ahead of this library.
         libc::SYS_mmap if !is_mapping(e as c_int) => {
             mapping(Call::mmap, d as c_int, e as c_int, (f as i64, b), real)
+        }
+
+        libc::SYS_mprotect => {
+            protecting(a, b, c as c_int);
+            return None;
+        }
+        libc::SYS_pkey_mprotect | libc::SYS_munmap => {
+            protecting(a, b, libc::PROT_NONE);
+            return None;
         }
 
         libc::SYS_io_submit => aio::kernel_submit(c as _, b as isize, real),

@@ -26,6 +26,7 @@ impl Kind {
 }
 
 /// Whether `path` is `folder` or lies below it.
+#[inline(always)]
 pub fn is_within(path: &[u8], folder: &[u8]) -> bool {
     matches!(path.strip_prefix(folder), Some([] | [b'/', ..]))
 }
@@ -46,25 +47,29 @@ fn carries_mpi_messages(path: &[u8]) -> bool {
     let is_session = |(outer, inner): (&[u8], &[u8])| {
         outer.starts_with(b"ompi.") && (inner.starts_with(b"pid.") || inner.starts_with(b"jf."))
     };
+    // Splitting a path mispredicts a branch at every slash, and this search hardly any.
+    let may_be_session = path.array_windows().any(|part| part == b"ompi");
     path.strip_prefix(b"/dev/shm/").is_some_and(is_segment)
-        || names.clone().zip(names.skip(1)).any(is_session)
+        || may_be_session && names.clone().zip(names.skip(1)).any(is_session)
+}
+
+fn is_of_the_kernel_or_a_terminal(path: &[u8]) -> bool {
+    // Written out, each is a comparison of a word or two. A loop would call `memcmp`.
+    is_within(path, b"/proc")
+        || is_within(path, b"/sys")
+        || is_within(path, b"/dev/pts")
+        || is_within(path, b"/dev/ptmx")
+        || is_within(path, b"/dev/tty")
+        || is_within(path, b"/dev/console")
 }
 
 /// Whether calls on this file go in the log. `kind` is unknown for a call that takes a path.
 pub fn is_recorded(path: &[u8], kind: Option<Kind>) -> bool {
-    const LEFT_OUT: [&[u8]; 6] = [
-        b"/proc",
-        b"/sys",
-        b"/dev/pts",
-        b"/dev/ptmx",
-        b"/dev/tty",
-        b"/dev/console",
-    ];
     let chosen = wakeline_recorder::settings().and_then(|settings| settings.selects(path));
     chosen.unwrap_or_else(|| {
         kind != Some(Kind::Channel)
             && !path.starts_with(b"/anon_inode:")
-            && !LEFT_OUT.iter().any(|folder| is_within(path, folder))
+            && !is_of_the_kernel_or_a_terminal(path)
             && !carries_mpi_messages(path)
     })
 }

@@ -2,6 +2,7 @@
 
 mod descriptor;
 mod filter;
+pub mod last_lookup;
 mod path;
 mod position;
 mod seeks;

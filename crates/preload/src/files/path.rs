@@ -76,6 +76,15 @@ fn write_folder(directory: c_int, out: &mut PathText) {
 
 /// Appends the components of `relative`, and says whether any was `..`.
 fn append(relative: &[u8], out: &mut PathText) -> bool {
+    let names = relative.strip_prefix(b"/").unwrap_or(relative);
+    let is_odd = |pair: &[u8; 2]| (pair[0] == b'/') & matches!(pair[1], b'/' | b'.');
+    // Most paths have no empty component and none that starts with a dot, and are copied whole.
+    if !matches!(names, [] | [b'/' | b'.', ..] | [.., b'/'])
+        && !(names.array_windows()).fold(false, |any, pair| any | is_odd(pair))
+    {
+        out.push(b"/").push(names);
+        return false;
+    }
     let mut climbed = false;
     for component in relative.split(|byte| *byte == b'/') {
         match component {

@@ -153,10 +153,10 @@ fn ask_size(fd: c_int) -> Option<u64> {
 
 impl Position {
     /// Sets up a descriptor that this process has just opened.
-    pub fn open(&self, fd: c_int, stat: &libc::stat, flags: c_int, epoch: u32) {
+    pub fn open(&self, fd: c_int, kind: Kind, flags: c_int, epoch: u32) {
         let append = flags & libc::O_APPEND != 0;
         let private_in = if can_be_private(fd) { epoch } else { 0 };
-        self.reset(Kind::of(stat) == Kind::Positioned, append, private_in);
+        self.reset(kind == Kind::Positioned, append, private_in);
         // Workers that each open the same file have positions of their own.
         self.id.store(clock::ticks() as u16, Relaxed);
         self.offset.store(0, Relaxed);

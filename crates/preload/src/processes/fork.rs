@@ -31,6 +31,7 @@ pub fn watch() {
 extern "C" fn in_child() {
     note_sharing();
     files::reset_buffered_calls();
+    crate::memory::lasting::forget_pages();
     after_fork();
 }
 

@@ -24,9 +24,12 @@ fn letters<'a>(mode: *const c_char) -> &'a [u8] {
 }
 
 fn flags_of(letters: &[u8]) -> c_int {
-    letters.iter().fold(O_RDONLY, |flags, letter| match letter {
-        b'w' => O_WRONLY | O_CREAT | O_TRUNC,
-        b'a' => O_WRONLY | O_CREAT | O_APPEND,
+    let access = match letters.first() {
+        Some(b'w') => O_WRONLY | O_CREAT | O_TRUNC,
+        Some(b'a') => O_WRONLY | O_CREAT | O_APPEND,
+        _ => O_RDONLY,
+    };
+    letters.iter().fold(access, |flags, letter| match letter {
         b'+' => flags & !O_WRONLY | O_RDWR,
         b'x' => flags | libc::O_EXCL,
         b'e' => flags | libc::O_CLOEXEC,

@@ -6,7 +6,7 @@ use wakeline_recorder::{FileName, Intent, Scratch, Tape, active, clock, sys, wit
 use wakeline_shard::{Call, Detail, Op};
 
 use super::plain;
-use crate::files::{self, Descriptor, Kind, Path, is_recorded, kernel_name};
+use crate::files::{self, Descriptor, Kind, Path, is_recorded, kernel_name, last_lookup};
 
 /// How the file that was opened gets its name.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -90,21 +90,32 @@ fn enter(
 ) -> Option<&'static Descriptor> {
     let file = files::entry(fd)?;
     files::forget(fd);
-    let stat = sys::stat_at(fd, c"")?;
+    let looked_up = last_lookup::take_kind(scratch.path.as_bytes());
+    let (kind, unlinked) = match looked_up.or(kind_implied_by(flags)) {
+        Some(kind) if naming != Naming::Kernel => (kind, false),
+        _ => sys::stat_at(fd, c"").map(|stat| (Kind::of(&stat), stat.st_nlink == 0))?,
+    };
     let renamed = match naming {
         Naming::Given => false,
         Naming::Template => {
             path.resolve(&mut scratch.other_path);
             true
         }
-        Naming::Kernel => kernel_name(fd, stat.st_nlink == 0, &mut scratch.other_path),
+        Naming::Kernel => kernel_name(fd, unlinked, &mut scratch.other_path),
     };
     let name = if renamed {
         &scratch.other_path
     } else {
         &scratch.path
     };
-    file.position.open(fd, &stat, flags, epoch);
-    file.describe(name.as_bytes(), Kind::of(&stat));
+    file.position.open(fd, kind, flags, epoch);
+    file.describe(name.as_bytes(), kind);
     Some(file)
+}
+
+/// The kind of file that an open with these flags must have found or made.
+fn kind_implied_by(flags: c_int) -> Option<Kind> {
+    let creates = libc::O_CREAT | libc::O_EXCL;
+    let is_new = flags & (creates | libc::O_PATH) == creates;
+    (is_new || flags & libc::O_DIRECTORY != 0).then_some(Kind::Positioned)
 }

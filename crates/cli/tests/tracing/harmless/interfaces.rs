@@ -1,7 +1,7 @@
 //! Each interposer is the function that the program was linked with, for any arguments.
 
 use super::unchanged;
-use crate::support::Scratch;
+use crate::support::{Scratch, WAKELINE};
 
 #[test]
 fn old_and_new_symbol_versions_keep_their_behaviour() {
@@ -33,4 +33,47 @@ fn bad_pointers_give_efault() {
     let calls = Vec::from_iter(faults.iter().map(|event| &event.call));
     assert_eq!(calls, recorded.repeat(4));
     assert_eq!(trace.report().file(&scratch.logged("after")).writes, 1);
+}
+
+/// The recorder remembers which pages of the executable, the heap and the stack it can read.
+#[test]
+fn a_page_that_was_readable_and_is_lost_gives_efault() {
+    let scratch = Scratch::new();
+    let program = scratch.compile("harmless/lost_pages.c", &[]);
+    let anywhere = ["executable", "heap", "stack", "mapping"].into_iter();
+    let anywhere = anywhere.flat_map(|at| ["mprotect", "syscall", "mmap"].map(|how| [at, how]));
+    let others = [["heap", "brk"], ["heap", "fork"], ["mapping", "munmap"]];
+    for case in anywhere.chain(others) {
+        let mut faults = unchanged(&scratch.job(&program).args(case)).events();
+        faults.retain(|event| event.errno == Some(libc::EFAULT));
+        assert_eq!(faults.len(), 1, "{case:?}");
+    }
+}
+
+#[test]
+fn a_lasting_page_is_asked_about_once() {
+    let scratch = Scratch::new();
+    let program = scratch.compile("harmless/lost_pages.c", &[]);
+    let questions = |at: &str| {
+        let job = scratch.job("strace").args(["-fe", "rt_sigprocmask"]);
+        let job = job.args([WAKELINE, "run", "-qo", "log.wake", "--"]);
+        let outcome = job.arg(&program).args([at, "mprotect"]).untraced();
+        assert!(outcome.status.success(), "{outcome:?}");
+        outcome.stderr.matches("EINVAL").count()
+    };
+    let of_a_mapping = questions("mapping");
+    for at in ["executable", "heap", "stack"] {
+        assert!(questions(at) + 400 < of_a_mapping, "{at}");
+    }
+}
+
+/// The recorder takes a file's kind from an open's flags, or from the lookup before it.
+#[test]
+fn a_fifo_is_never_taken_for_a_file() {
+    let scratch = Scratch::new();
+    let trace = unchanged(&scratch.job(scratch.compile("harmless/changing_kinds.c", &[])));
+    let mut writes = trace.events();
+    writes.retain(|event| event.op == "write");
+    let writes = Vec::from_iter(writes.into_iter().map(|it| (it.path, it.offset)));
+    assert_eq!(writes, vec![(scratch.logged("file"), Some(0)); 50]);
 }

@@ -3,6 +3,8 @@
 //! A program may pass a bad pointer and expect `EFAULT`, so nothing is read before the real call
 //! unless the kernel says that it is readable.
 
+pub mod lasting;
+
 use core::ffi::{c_char, c_int};
 
 use wakeline_recorder::initial::Strings;
@@ -10,7 +12,7 @@ use wakeline_recorder::sys::{self, PAGE};
 
 /// In a sandbox the kernel cannot be asked, so nothing counts as readable.
 fn readable(address: usize) -> bool {
-    sys::allowed() && wakeline_unwind::readable(address)
+    sys::allowed() && lasting::readable(address, || wakeline_unwind::readable(address))
 }
 
 /// The calling thread's `errno`.

@@ -1,0 +1,33 @@
+// lost_pages WHERE HOW: names a file from a page, loses the page, and names it from there again.
+#include "check.h"
+
+static char in_executable[3 * 4096];
+
+static char *page_in(char *room) { return (char *)(((unsigned long)room + 4095) & -4096UL); }
+
+int main(int count, char **arguments) {
+    CHECK(count == 3);
+    char on_stack[3 * 4096];
+    const char *where = arguments[1], *how = arguments[2];
+    int anonymous = MAP_PRIVATE | MAP_ANONYMOUS, both = PROT_READ | PROT_WRITE;
+    char *page = page_in(!strcmp(where, "stack")        ? on_stack
+                         : !strcmp(where, "executable") ? in_executable
+                         : !strcmp(where, "heap")       ? sbrk(3 * 4096)
+                                                        : mmap(NULL, 4096, both, anonymous, -1, 0));
+    append("file", 1);
+    strcpy(page, "file");
+    for (int i = 0; i < 500; i++) CHECK(access(page, F_OK) == 0);
+
+    if (!strcmp(how, "mprotect")) CHECK(mprotect(page, 4096, PROT_NONE) == 0);
+    if (!strcmp(how, "syscall")) CHECK(syscall(SYS_mprotect, page, 4096, PROT_NONE) == 0);
+    if (!strcmp(how, "mmap")) CHECK(mmap(page, 4096, PROT_NONE, anonymous | MAP_FIXED, -1, 0) == page);
+    if (!strcmp(how, "munmap")) CHECK(munmap(page, 4096) == 0);
+    if (!strcmp(how, "brk")) CHECK(brk(page) == 0);
+    if (!strcmp(how, "fork")) {
+        CHECK(madvise(page, 4096, MADV_DONTFORK) == 0);
+        pid_t child = fork();
+        if (child != 0) return reap(child), 0;
+    }
+    CHECK(access(page, F_OK) == -1 && errno == EFAULT);
+    _exit(0);
+}
