@@ -14,6 +14,21 @@ pub struct Line {
 /// More than the stack holds, so that the fast path needs only its bounds check.
 const SPILLED: usize = Line::STACK_BYTES + 1;
 
+const MOST_DIGITS: usize = u64::MAX.ilog10() as usize + 1;
+
+#[inline(always)]
+fn put_digits(field: &mut [u8], mut number: u64) {
+    let (odd, pairs) = field.as_rchunks_mut();
+    for pair in pairs.iter_mut().rev() {
+        let last_two = (number % 100) as u8;
+        *pair = [b'0' + last_two / 10, b'0' + last_two % 10];
+        number /= 100;
+    }
+    if let [digit] = odd {
+        *digit = b'0' + (number % 10) as u8;
+    }
+}
+
 impl Line {
     /// The longest record that allocates nothing.
     pub const STACK_BYTES: usize = 512;
@@ -53,7 +68,25 @@ impl Line {
     pub fn push_number(&mut self, number: u64) {
         match number {
             0..10 => self.push(&[b'0' + number as u8]),
-            _ => self.push(itoa::Buffer::new().format(number).as_bytes()),
+            _ => self.push_digits(number, number.ilog10() as usize + 1),
+        }
+    }
+
+    /// Appends the last `count` decimal digits of a number, with leading zeros; at most 20.
+    #[inline]
+    pub fn push_digits(&mut self, number: u64, count: usize) {
+        let count = count.min(MOST_DIGITS);
+        // They are written in place: copying bytes just after storing them stalls the processor.
+        match (self.stack).get_mut(self.stack_used..self.stack_used + count) {
+            Some(room) => {
+                put_digits(room, number);
+                self.stack_used += count;
+            }
+            None => {
+                let digits = &mut [0; MOST_DIGITS][..count];
+                put_digits(digits, number);
+                self.push_to_heap(digits);
+            }
         }
     }
 

@@ -156,6 +156,14 @@ impl SpanStack {
     pub fn leave(&self, frame: &Frame) {
         frame.role.set(Role::Left);
         let frames = self.frames();
+        if let [.., outer, last] = frames
+            && core::ptr::eq(last, frame)
+            && outer.role.get() != Role::Left
+        {
+            self.count.set(frames.len() - 1);
+            self.position.set(outer.link.get().token);
+            return;
+        }
         let open = (frames.iter()).rposition(|frame| frame.role.get() != Role::Left);
         self.count.set(open.map_or(0, |at| at + 1));
         (self.position).set(open.map_or(0, |at| frames[at].link.get().token));
@@ -178,7 +186,7 @@ pub(crate) struct Room<'a>(&'a SpanStack);
 
 impl Room<'_> {
     #[inline(always)]
-    pub fn push(self, link: Link, name: Name, role: Role) {
+    pub fn push(self, link: Link, name: &Name, role: Role) {
         let (stack, count) = (self.0, self.0.count.get());
         // Another thread changed the spool meanwhile, so nothing would ever end this frame.
         if !token::is_of(link.token, stack.epoch.get()) {

@@ -77,10 +77,10 @@ pub extern "C" fn begin(name: &Name) -> u64 {
             let token = write(
                 RecordKind::Span,
                 #[inline(always)]
-                |output| output.enter(*name),
+                |output| output.enter(name),
             );
             let link = innermost(stack).child(token.unwrap_or_else(|| dropped_token(stack)));
-            room.push(link, *name, Role::Owner);
+            room.push(link, name, Role::Owner);
             Ok(link)
         },
     );
@@ -102,7 +102,7 @@ pub extern "C" fn open(opening: &Opening) -> Link {
         });
         let link = around.child(token.unwrap_or_else(|| dropped_token(stack)));
         if let Some(room) = room {
-            room.push(link, opening.name, Role::Owner);
+            room.push(link, &opening.name, Role::Owner);
         }
         Ok(link)
     })
@@ -114,7 +114,7 @@ pub extern "C" fn visit(link: &Link, name: &Name) -> u64 {
     }
     let stack = &thread::current().spans;
     let entered = stack.change(|| {
-        stack.reserve().ok()?.push(*link, *name, Role::Visitor);
+        stack.reserve().ok()?.push(*link, name, Role::Visitor);
         Some(link.token)
     });
     entered.flatten().unwrap_or(0)
@@ -157,10 +157,14 @@ pub extern "C" fn attribute(token: u64, index: u32, key: &Name, value: &Value) -
         return 0;
     }
     let record = |index| {
-        let written = write(RecordKind::SpanDetail, |output| match index {
-            ..MAX_ATTRIBUTES => output.attribute(token, index, *key, value.scalar()),
-            _ => Err(DropCause::Budget),
-        });
+        let written = write(
+            RecordKind::SpanDetail,
+            #[inline(always)]
+            |output| match index {
+                ..MAX_ATTRIBUTES => output.attribute(token, index, key, value.scalar()),
+                _ => Err(DropCause::Budget),
+            },
+        );
         written.is_some()
     };
     if index != ON_THIS_THREAD {

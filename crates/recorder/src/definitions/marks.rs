@@ -8,14 +8,14 @@ use crate::{clock, thread};
 
 impl Output {
     #[inline(always)]
-    fn known_name(&self, name: Name) -> Option<u32> {
-        let (key, tag) = self.names[name.key() as usize % REMEMBERED_NAMES];
-        tag.id_in(&self.segment).filter(|_| key == name.key())
+    fn known_name(&self, wanted: u64) -> Option<u32> {
+        let (key, tag) = self.names[wanted as usize % REMEMBERED_NAMES];
+        tag.id_in(&self.segment).filter(|_| key == wanted)
     }
 
     /// The result must be encoded next, or the segment closed.
     fn name<'a>(&mut self, name: Name<'a>) -> NameRef<'a> {
-        if let Some(id) = self.known_name(name) {
+        if let Some(id) = self.known_name(name.key()) {
             return NameRef::Known(id);
         }
         let tag = Tag::new(&self.segment, self.next_name);
@@ -59,9 +59,9 @@ impl Output {
 
     /// Begins a span inside the thread's innermost, and returns its token.
     #[inline(always)]
-    pub fn enter(&mut self, name: Name) -> Result<u64, DropCause> {
+    pub fn enter(&mut self, name: &Name) -> Result<u64, DropCause> {
         if self.is_in_step()
-            && let Some(id) = self.known_name(name)
+            && let Some(id) = self.known_name(name.key())
             && (self
                 .segment
                 .encoder
@@ -74,9 +74,9 @@ impl Output {
     }
 
     #[cold]
-    fn enter_slowly(&mut self, name: Name) -> Result<u64, DropCause> {
+    fn enter_slowly(&mut self, name: &Name) -> Result<u64, DropCause> {
         self.write(|output, _| {
-            let name = output.name(name);
+            let name = output.name(*name);
             output.segment.encoder.enter(name, clock::ticks())?;
             Ok(output.begun(true))
         })
@@ -131,15 +131,27 @@ impl Output {
         })
     }
 
+    #[inline(always)]
     pub fn attribute(
         &mut self,
         token: u64,
         index: u32,
-        key: Name,
+        key: &Name,
         value: Scalar,
     ) -> Result<(), DropCause> {
+        if let Scalar::Integer(value) = value
+            && thread::current().is(self.author)
+            && token::is_of(token, self.author.epoch())
+            && let Some(key) = self.known_name(key.key())
+            && (self.segment.encoder)
+                .integer_attribute(token::id(token), index, key, value)
+                .is_ok()
+        {
+            self.segment.publish();
+            return Ok(());
+        }
         self.amending(token, |output| {
-            let key = output.name(key);
+            let key = output.name(*key);
             (output.segment.encoder).attribute(token::id(token), index, key, value)
         })
     }

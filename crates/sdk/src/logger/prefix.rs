@@ -8,12 +8,11 @@ use wakeline_markers::Line;
 
 use super::Level;
 
-const TEMPLATE: [u8; 30] = *b"[0000-00-00 00:00:00.000000][T";
-const MICROSECONDS: std::ops::Range<usize> = 21..27;
+const TEMPLATE: [u8; 21] = *b"[0000-00-00 00:00:00.";
 
 thread_local! {
     /// The text for the second of this thread's last record.
-    static LAST: Cell<(i64, [u8; 30])> = const { Cell::new((i64::MIN, TEMPLATE)) };
+    static LAST: Cell<(i64, [u8; 21])> = const { Cell::new((i64::MIN, TEMPLATE)) };
 }
 
 #[inline]
@@ -35,8 +34,9 @@ pub(super) fn push(line: &mut Line, tid: u32, level: Level) {
         text = text_of(time.tv_sec);
         LAST.set((time.tv_sec, text));
     }
-    put_digits(&mut text[MICROSECONDS], time.tv_nsec as u32 / 1000);
     line.push(&text);
+    line.push_digits(time.tv_nsec as u64 / 1000, 6);
+    line.push(b"][T");
     line.push_number(tid.into());
     line.push(b"][");
     line.push(level.name().as_bytes());
@@ -44,7 +44,7 @@ pub(super) fn push(line: &mut Line, tid: u32, level: Level) {
 }
 
 #[cold]
-fn text_of(unix_seconds: i64) -> [u8; 30] {
+fn text_of(unix_seconds: i64) -> [u8; 21] {
     use std::io::Write;
 
     // The formatter takes the years 1970 to 9999.
@@ -57,22 +57,14 @@ fn text_of(unix_seconds: i64) -> [u8; 30] {
     text
 }
 
-#[inline]
-fn put_digits(field: &mut [u8], mut number: u32) {
-    for digit in field.iter_mut().rev() {
-        *digit = b'0' + (number % 10) as u8;
-        number /= 10;
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn any_time_fills_the_template() {
-        assert_eq!(&text_of(1_709_251_199), b"[2024-02-29 23:59:59.000000][T");
-        assert_eq!(&text_of(-1), b"[1970-01-01 00:00:00.000000][T");
-        assert_eq!(&text_of(i64::MAX), b"[9999-12-31 23:59:59.000000][T");
+        assert_eq!(&text_of(1_709_251_199), b"[2024-02-29 23:59:59.");
+        assert_eq!(&text_of(-1), b"[1970-01-01 00:00:00.");
+        assert_eq!(&text_of(i64::MAX), b"[9999-12-31 23:59:59.");
     }
 }

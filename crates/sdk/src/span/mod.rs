@@ -142,6 +142,7 @@ fn end_observed(token: u64) -> bool {
 /// # Errors
 ///
 /// [`Error::Unbalanced`] if it has ended already, or belongs to another thread.
+#[inline]
 pub fn set_attribute(token: Token, key: Name<'_>, value: Value<'_>) -> Result<(), Error> {
     if token.bare() == 0 {
         return Ok(());
