@@ -58,16 +58,66 @@ impl Sums {
         }
     }
 
-    #[inline]
-    pub(crate) fn add(&mut self, other: &Self) {
-        self.calls = self.calls.saturating_add(other.calls);
-        self.failed = self.failed.saturating_add(other.failed);
-        self.unfinished = self.unfinished.saturating_add(other.unfinished);
-        self.reads = self.reads.saturating_add(other.reads);
-        self.writes = self.writes.saturating_add(other.writes);
-        self.bytes_read = self.bytes_read.saturating_add(other.bytes_read);
-        self.bytes_written = self.bytes_written.saturating_add(other.bytes_written);
-        self.buffered_calls = self.buffered_calls.saturating_add(other.buffered_calls);
-        self.duration_ns = self.duration_ns.saturating_add(other.duration_ns);
+    /// The same as adding [`Self::of`] it, for sums that hold only events, whose counts cannot
+    /// overflow.
+    #[inline(always)]
+    pub(crate) fn add_event(&mut self, event: &Event, op: Op) {
+        let grow = |sum: &mut u64, more: u64| *sum = sum.saturating_add(more);
+        let bytes = event.bytes.unwrap_or(0);
+        let (reads, writes) = (u64::from(op == Op::Read), u64::from(op == Op::Write));
+        self.calls += 1;
+        self.reads += reads;
+        self.writes += writes;
+        grow(&mut self.bytes_read, bytes * reads);
+        grow(&mut self.bytes_written, bytes * writes);
+        grow(&mut self.duration_ns, event.duration_ns.unwrap_or(0));
+        if event.errno != 0 || event.duration_ns.is_none() || event.buffered_calls != 0 {
+            let rare = Self::of(event, op);
+            grow(&mut self.failed, rare.failed);
+            grow(&mut self.unfinished, rare.unfinished);
+            grow(&mut self.buffered_calls, rare.buffered_calls);
+        }
     }
+
+    #[inline(always)]
+    pub(crate) fn add(&mut self, other: &Self) {
+        let (ours, theirs) = (self.numbers(), other.numbers());
+        // Without a top bit nothing can overflow, and plain additions are vectorised.
+        let bits = ours.iter().chain(&theirs).fold(0, |bits, it| bits | it);
+        [
+            self.calls,
+            self.failed,
+            self.unfinished,
+            self.reads,
+            self.writes,
+            self.bytes_read,
+            self.bytes_written,
+            self.buffered_calls,
+            self.duration_ns,
+        ] = match bits.cast_signed() {
+            0.. => std::array::from_fn(|at| ours[at] + theirs[at]),
+            _ => saturating_sums(self, other),
+        };
+    }
+
+    #[inline(always)]
+    fn numbers(&self) -> [u64; 9] {
+        [
+            self.calls,
+            self.failed,
+            self.unfinished,
+            self.reads,
+            self.writes,
+            self.bytes_read,
+            self.bytes_written,
+            self.buffered_calls,
+            self.duration_ns,
+        ]
+    }
+}
+
+#[cold]
+fn saturating_sums(ours: &Sums, theirs: &Sums) -> [u64; 9] {
+    let (ours, theirs) = (ours.numbers(), theirs.numbers());
+    std::array::from_fn(|at| ours[at].saturating_add(theirs[at]))
 }

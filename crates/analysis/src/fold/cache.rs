@@ -12,7 +12,7 @@ const SLOTS: usize = 256;
 /// A direct-mapped table. Programs repeat themselves, so most events end here.
 pub(super) struct Cache<K> {
     /// A slot whose sums are all 0 is free.
-    slots: Vec<(K, Sums)>,
+    slots: Box<[(K, Sums); SLOTS]>,
 }
 
 /// Counters can give time or bytes with no calls, as for syncs when every write is an event.
@@ -24,25 +24,28 @@ fn is_used(sums: &Sums) -> bool {
 impl<K: Copy + Default + Eq + Hash> Cache<K> {
     pub(super) fn new() -> Self {
         Self {
-            slots: vec![Default::default(); SLOTS],
+            slots: Box::new([Default::default(); SLOTS]),
         }
     }
 
-    /// Adds to the sums of `key`. Those of another key in its slot go to `evict`.
-    #[inline]
-    pub(super) fn add(&mut self, key: K, sums: &Sums, evict: impl FnOnce(K, &Sums)) {
+    /// The sums of `key`. Those of another key in its slot go to `evict` first.
+    #[inline(always)]
+    pub(super) fn sums_of(&mut self, key: K, evict: impl FnOnce(K, &Sums)) -> &mut Sums {
         let slot = &mut self.slots[FxBuildHasher.hash_one(key) as usize % SLOTS];
-        if slot.0 == key {
-            slot.1.add(sums);
-            return;
+        if slot.0 != key {
+            if is_used(&slot.1) {
+                evict(slot.0, &slot.1);
+            }
+            *slot = (key, Sums::default());
         }
-        if is_used(&slot.1) {
-            evict(slot.0, &slot.1);
-        }
-        *slot = (key, *sums);
+        &mut slot.1
     }
 
-    pub(super) fn into_entries(self) -> impl Iterator<Item = (K, Sums)> {
-        self.slots.into_iter().filter(|slot| is_used(&slot.1))
+    pub(super) fn drain(&mut self, mut evict: impl FnMut(K, &Sums)) {
+        for (key, sums) in self.slots.iter_mut() {
+            if is_used(sums) {
+                evict(*key, &std::mem::take(sums));
+            }
+        }
     }
 }

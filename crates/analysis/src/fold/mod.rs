@@ -239,7 +239,6 @@ impl Fold<'_> {
         role_of: impl Fn(&Event, Layer) -> Option<Role>,
     ) -> Totals {
         let rows = self.rows;
-        let mut by_role = [Sums::default(); Role::ALL.len()];
         // In a loop of their own, these lookups miss the cache side by side.
         let files = events.iter().map(|event| rows.of_path[event.path.index()]);
         let events = events.iter().zip(files.collect::<Vec<_>>());
@@ -253,15 +252,13 @@ impl Fold<'_> {
                 call: CallKey::new(call, role),
                 file,
             };
-            let sums = Sums::of(event, op);
-            by_role[role as usize].add(&sums);
-            worker.add(key, &sums);
+            worker.sums_of(key).add_event(event, op);
             if event.duration_ns.is_none() && role != Role::StandIn {
                 self.note_unfinished(event.process, event.tid, event.start_ns, key);
             }
         }
         let mut totals = Totals::default();
-        for (role, sums) in Role::ALL.into_iter().zip(by_role) {
+        for (role, sums) in Role::ALL.into_iter().zip(worker.end_block()) {
             totals.add(&Totals::counted_once(role, &sums));
         }
         totals

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::cache::Cache;
 use super::files::Batches;
 use super::{CallKey, Key, Tables, lock};
-use crate::sums::Sums;
+use crate::sums::{Role, Sums};
 
 /// The pairs of a site and a call that a thread sums before it hands them on.
 const MAX_LOCAL_SITES: usize = 7000;
@@ -22,6 +22,7 @@ struct Outbox<'a> {
     tables: &'a Tables,
     files: Batches<'a>,
     by_site_and_call: FxHashMap<(u32, CallKey), Sums>,
+    by_role: [Sums; Role::ALL.len()],
 }
 
 impl<'a> Worker<'a> {
@@ -32,30 +33,40 @@ impl<'a> Worker<'a> {
                 tables,
                 files: Batches::new(&tables.files),
                 by_site_and_call: FxHashMap::default(),
+                by_role: Default::default(),
             },
         }
     }
 
-    #[inline(always)]
     pub(super) fn add(&mut self, key: Key, sums: &Sums) {
+        self.sums_of(key).add(sums);
+    }
+
+    /// Where to add what belongs to `key`.
+    #[inline(always)]
+    pub(super) fn sums_of(&mut self, key: Key) -> &mut Sums {
         let outbox = &mut self.outbox;
-        self.recent
-            .add(key, sums, |key, sums| outbox.add(key, sums));
+        self.recent.sums_of(key, |key, sums| outbox.add(key, sums))
+    }
+
+    /// The sums of what was added since the last time, by role.
+    pub(super) fn end_block(&mut self) -> [Sums; Role::ALL.len()] {
+        self.recent.drain(|key, sums| self.outbox.add(key, sums));
+        std::mem::take(&mut self.outbox.by_role)
     }
 
     pub(super) fn finish(mut self) {
-        for (key, sums) in self.recent.into_entries() {
-            self.outbox.add(key, &sums);
-        }
+        self.end_block();
         self.outbox.send_sites();
         self.outbox.files.finish();
     }
 }
 
 impl Outbox<'_> {
-    #[inline(always)]
+    #[inline(never)]
     fn add(&mut self, key: Key, sums: &Sums) {
         self.files.add(key, sums);
+        self.by_role[key.call.role() as usize].add(sums);
         let sum = self.by_site_and_call.entry((key.site, key.call));
         sum.or_default().add(sums);
         if self.by_site_and_call.len() == MAX_LOCAL_SITES {

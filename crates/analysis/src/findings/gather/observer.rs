@@ -51,6 +51,8 @@ pub(super) struct Observer {
     row_numbers: FxHashMap<Key, u32>,
     /// By stack.
     shortcuts: Vec<Option<Shortcut>>,
+    /// The row of the last event without a stack, by its file and call.
+    last_stackless: Option<(PathId, CallId, usize)>,
     cursors: Vec<Option<Cursor>>,
     /// Beside the cursors.
     visits: Vec<Option<Visit>>,
@@ -67,6 +69,7 @@ impl Observer {
             rows: Vec::new(),
             row_numbers: FxHashMap::default(),
             shortcuts: vec![None; stacks],
+            last_stackless: None,
             cursors: vec![None; CURSORS],
             visits: vec![None; CURSORS],
             thread: Thread::default(),
@@ -117,6 +120,7 @@ impl Observer {
             }
         }
         self.row_numbers.clear();
+        self.last_stackless = None;
         let tallies = self.rows.drain(..).map(|row| (row.key, row.tally));
         shared.add_tallies(tallies, &std::mem::take(&mut self.timeline));
     }
@@ -349,7 +353,10 @@ impl Observer {
                 shortcut.duration_ns = shortcut.duration_ns.saturating_add(duration_ns);
                 shortcut.row as usize
             }
-            _ => self.find_row(shared, event, call, duration_ns),
+            _ => match (event.stack, self.last_stackless) {
+                (None, Some((path, last, row))) if (path, last) == (event.path, call) => row,
+                _ => self.find_row(shared, event, call, duration_ns),
+            },
         };
         let row = &mut self.rows[number];
         if !row.is_active {
@@ -369,6 +376,9 @@ impl Observer {
             self.rows.push(Row::new(key));
             self.rows.len() as u32 - 1
         });
+        if event.stack.is_none() {
+            self.last_stackless = Some((event.path, call, row as usize));
+        }
         let shortcut = Shortcut {
             call,
             row,

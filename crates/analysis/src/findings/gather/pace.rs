@@ -33,7 +33,12 @@ impl<K> Default for Pace<K> {
 impl<K: Copy + Ord> Pace<K> {
     #[inline]
     pub(super) fn add_calls(&mut self, calls: u64, bytes: u64, duration_ns: u64) {
-        let log_ns = u64::from((duration_ns / calls.max(1)).max(1).ilog2());
+        let each_ns = if calls > 1 {
+            duration_ns / calls
+        } else {
+            duration_ns
+        };
+        let log_ns = u64::from(each_ns.max(1).ilog2());
         self.add_sums(calls, bytes, duration_ns, log_ns.saturating_mul(calls));
     }
 
