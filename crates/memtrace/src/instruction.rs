@@ -46,6 +46,17 @@ pub struct Access {
     pub kind: AccessKind,
 }
 
+/// A fetch, a load or a store, as [`Reader::skim`](crate::Reader::skim) gives it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Touch {
+    /// The virtual address.
+    pub address: u64,
+    /// Bytes.
+    pub size: u16,
+    /// Whether it is the fetch that begins an instruction.
+    pub is_fetch: bool,
+}
+
 /// An executed instruction. A reader reuses one for its whole stream.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Instruction {

@@ -40,7 +40,7 @@ pub use container::Container;
 pub use drmemtrace::Writer;
 pub use error::Error;
 pub use header::{Architecture, Encodings, Format, Header};
-pub use instruction::{Access, AccessKind, Instruction, Kind};
+pub use instruction::{Access, AccessKind, Instruction, Kind, Touch};
 pub use modules::{Mapping, write_mappings};
 pub use reader::Reader;
 pub use trace::{Stream, Trace, is_trace};

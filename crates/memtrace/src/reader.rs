@@ -5,7 +5,7 @@ use crate::container::{self, Container};
 use crate::drmemtrace::{CodeMap, EntryReader, Tally};
 use crate::error::{Cause, Error};
 use crate::header::{Format, Header};
-use crate::instruction::{Instruction, Kind};
+use crate::instruction::{Instruction, Kind, Touch};
 use crate::recognise;
 use crate::records::Records;
 use crate::trace::Stream;
@@ -91,6 +91,21 @@ impl Reader {
             Parser::ChampSim(records) => records.advance(&mut self.current),
         };
         moved.map_err(|cause| Error::new(self.stream.path(), cause))
+    }
+
+    /// A faster way through plain stretches, for a caller that needs only addresses. It passes over
+    /// at most `most` instructions, none a repeat, fills `out` with their fetches, loads and stores
+    /// in order, and returns their number. Where that is 0, [`Self::advance`] gives the next one.
+    /// [`Self::instruction`] is left as it was.
+    #[inline]
+    pub fn skim<T>(&mut self, most: u64, out: &mut Vec<T>, make: impl Fn(Touch) -> T) -> u64 {
+        match &mut self.parser {
+            Parser::Drmemtrace(entries) => entries.skim(most, out, make),
+            Parser::ChampSim(_) => {
+                out.clear();
+                0
+            }
+        }
     }
 
     /// The instruction that [`Self::advance`] moved to.

@@ -36,6 +36,18 @@ impl Records {
         Some(record)
     }
 
+    /// All the records that are already unpacked.
+    #[inline(always)]
+    pub fn unread<const N: usize>(&self) -> &[[u8; N]] {
+        self.buffer[self.start..self.end].as_chunks().0
+    }
+
+    /// Passes over some of those.
+    #[inline(always)]
+    pub fn skip<const N: usize>(&mut self, records: usize) {
+        self.start += N * records;
+    }
+
     /// The next record, or `None` at the end.
     pub fn next(&mut self, size: usize) -> Result<Option<&[u8]>, Cause> {
         let available = self.peek(size).len();

@@ -4,7 +4,7 @@ use wakeline_memtrace as memtrace;
 use wakeline_memtrace::{Architecture, Encodings, Format, Header, Kind, Reader, Stream};
 use wakeline_sim::decode::{self, ChampSimRecord, InstructionSet};
 use wakeline_sim::{
-    Access, AccessKind, BranchKind, Instruction, InstructionStream, Step, StreamError,
+    Access, AccessKind, BranchKind, Instruction, InstructionStream, Step, StreamError, Touch,
 };
 
 use crate::journal::Journal;
@@ -111,6 +111,20 @@ impl InstructionStream for Feed {
                 return Ok(false);
             }
         }
+    }
+
+    fn skim(&mut self, most: u64, touches: &mut Vec<Touch>) -> u64 {
+        let Some(reader) = &mut self.reader else {
+            return 0;
+        };
+        let skimmed = reader.skim(most.min(self.allowance), touches, |touch| Touch {
+            address: touch.address,
+            bytes: touch.size,
+            is_fetch: touch.is_fetch,
+        });
+        self.allowance -= skimmed;
+        self.has_given |= skimmed > 0;
+        skimmed
     }
 
     fn decode(&mut self) -> Result<Instruction, StreamError> {

@@ -29,7 +29,7 @@ mod watchdog;
 pub use config::{Config, ConfigError};
 pub use instruction::{BranchKind, Instruction, MicroOp, OpClass, Register};
 pub use simulation::Simulation;
-pub use stream::{Access, AccessKind, InstructionStream, Step, StreamError, Workload};
+pub use stream::{Access, AccessKind, InstructionStream, Step, StreamError, Touch, Workload};
 
 /// A time or a duration, in cycles of the cores' clock.
 type Cycle = u64;

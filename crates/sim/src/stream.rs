@@ -65,6 +65,17 @@ pub struct Step {
     pub accesses: Vec<Access>,
 }
 
+/// A fetch, a load or a store, as [`InstructionStream::skim`] gives it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Touch {
+    /// The virtual address.
+    pub address: u64,
+    /// At least 1 for a fetch.
+    pub bytes: u16,
+    /// Whether it is the fetch that begins an instruction.
+    pub is_fetch: bool,
+}
+
 /// The instructions of one thread, in the order that they ran.
 pub trait InstructionStream {
     /// Overwrites every field of `step` with the next instruction, or returns `false` at the end.
@@ -72,6 +83,14 @@ pub trait InstructionStream {
     /// The core passes the same `step` each time, so clearing and refilling `accesses` allocates
     /// nothing.
     fn advance(&mut self, step: &mut Step) -> Result<bool, StreamError>;
+
+    /// A faster way through plain stretches, which only cache-only runs use.
+    ///
+    /// It passes over at most `most` steps, none a repeat or with a prefetch, replaces `touches`
+    /// with theirs in order, and returns their number. That may always be 0.
+    fn skim(&mut self, _most: u64, _touches: &mut Vec<Touch>) -> u64 {
+        0
+    }
 
     /// Decodes the instruction that `advance` last gave.
     ///

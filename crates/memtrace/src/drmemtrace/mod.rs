@@ -2,6 +2,7 @@
 
 mod code;
 mod entry;
+mod flow;
 mod reader;
 mod writer;
 

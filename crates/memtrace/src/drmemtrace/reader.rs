@@ -4,18 +4,19 @@
 //! is therefore always one instruction entry ahead of the one that it has given out.
 
 use std::collections::BTreeSet;
+use std::hint::select_unpredictable;
 use std::num::NonZeroU64;
 
 use super::code::{Code, CodeMap};
 use super::entry::{self, Entry, NARROW_BYTES, NEWEST_VERSION, WIDE_BYTES, code, marker};
+use super::flow::{MAX_INSTRUCTION_BYTES, Upcoming, is_instruction, resolve_flow};
 use crate::error::Cause;
 use crate::header::{Encodings, Header};
-use crate::instruction::{Access, AccessKind, Instruction, Kind};
+use crate::instruction::{Access, AccessKind, Instruction, Touch};
 use crate::records::Records;
 
 /// Four times what the widest vector instruction makes. Corrupt input must not fill memory.
 const MAX_ACCESSES: usize = 4096;
-const MAX_INSTRUCTION_BYTES: u16 = 32;
 /// Before this version, the marker of a signal holds no absolute address.
 const FIRST_VERSION_WITH_INTERRUPTED_PC: u32 = 3;
 
@@ -26,16 +27,6 @@ pub(crate) struct Tally {
     pub stores: u64,
     pub prefetches: u64,
     pub threads: BTreeSet<u64>,
-}
-
-/// An instruction entry, and what came before it.
-#[derive(Clone, Copy)]
-struct Upcoming {
-    pc: u64,
-    length: u8,
-    code: u16,
-    /// One word, because copying two just after storing one stalls the processor.
-    target: Option<NonZeroU64>,
 }
 
 /// What lies between two instructions, as far as it tells where the first one went.
@@ -118,6 +109,49 @@ impl EntryReader {
         self.upcoming.is_some_and(|next| next.code == code::REPEAT)
     }
 
+    /// See [`Reader::skim`](crate::Reader::skim). The tally leaves out what is skimmed.
+    #[inline]
+    pub fn skim<T>(&mut self, most: u64, out: &mut Vec<T>, make: impl Fn(Touch) -> T) -> u64 {
+        out.clear();
+        let is_usual = self.entry_bytes == WIDE_BYTES
+            && !(self.is_other_thread || self.is_closed)
+            && self.bundle == 0
+            && self.upcoming_code.is_empty();
+        let Some(first) = self
+            .upcoming
+            .filter(|it| is_usual && it.code != code::REPEAT)
+        else {
+            return 0;
+        };
+        let touch = |is_fetch, address, size| {
+            make(Touch {
+                address,
+                size,
+                is_fetch,
+            })
+        };
+        out.push(touch(true, first.pc, first.length.into()));
+        let entries = self.records.unread();
+        // An instruction is whole once the entry of the next has been seen.
+        let (mut whole, mut used) = (0, 0);
+        for entry in entries.iter().take(MAX_ACCESSES).map(Entry::from_bytes) {
+            let is_fetch = is_instruction(entry) & (entry.code != code::REPEAT);
+            if (whole == most) | !(is_fetch | (entry.code <= code::STORE)) {
+                break;
+            }
+            used = select_unpredictable(is_fetch, out.len(), used);
+            whole += u64::from(is_fetch);
+            out.push(touch(is_fetch, entry.value, entry.size));
+        }
+        out.truncate(used);
+        if whole > 0 {
+            let next = Entry::from_bytes(&entries[used - 1]);
+            self.records.skip::<WIDE_BYTES>(used);
+            self.expect(next, next.code, None);
+        }
+        whole
+    }
+
     #[inline]
     pub fn advance(&mut self, current: &mut Instruction) -> Result<bool, Cause> {
         let Some(this) = self.upcoming.take() else {
@@ -135,7 +169,12 @@ impl EntryReader {
         } else if let Err(cause) = self.gather(current) {
             self.failure = Some(cause);
         }
-        self.resolve_flow(this, current);
+        let next_pc = match self.interlude {
+            Interlude::Nothing => self.upcoming.map(|next| next.pc),
+            Interlude::Interrupted(pc) => Some(pc),
+            Interlude::Break => None,
+        };
+        resolve_flow(this, next_pc, current);
         Ok(true)
     }
 
@@ -151,34 +190,6 @@ impl EntryReader {
         }
         self.code.insert(this.pc, code);
         Ok(())
-    }
-
-    #[inline(always)]
-    fn resolve_flow(&self, this: Upcoming, current: &mut Instruction) {
-        let next_pc = || match self.interlude {
-            Interlude::Nothing => self.upcoming.map(|next| next.pc),
-            Interlude::Interrupted(pc) => Some(pc),
-            Interlude::Break => None,
-        };
-        (current.kind, current.taken) = match this.code {
-            code::REPEAT => (Kind::Repeat, false),
-            code::JUMP => (Kind::Jump, true),
-            code::INDIRECT_JUMP => (Kind::IndirectJump, true),
-            code::CALL => (Kind::Call, true),
-            code::INDIRECT_CALL => (Kind::IndirectCall, true),
-            code::RETURN => (Kind::Return, true),
-            code::TAKEN => (Kind::Conditional, true),
-            code::NOT_TAKEN => (Kind::Conditional, false),
-            code::CONDITIONAL => {
-                let taken = next_pc().is_some_and(|pc| pc != current.end());
-                (Kind::Conditional, taken)
-            }
-            _ => (Kind::Plain, false),
-        };
-        current.successor = match current.taken {
-            true => this.target.map(NonZeroU64::get).or_else(next_pc),
-            false => Some(current.end()),
-        };
     }
 
     #[inline(always)]
@@ -212,9 +223,7 @@ impl EntryReader {
                         return Ok(());
                     }
                 }
-                code::PLAIN..=code::RETURN | code::TAKEN | code::NOT_TAKEN | code::REPEAT
-                    if (1..=MAX_INSTRUCTION_BYTES).contains(&entry.size) =>
-                {
+                _ if is_instruction(entry) => {
                     self.expect(entry, entry.code, target);
                     return Ok(());
                 }

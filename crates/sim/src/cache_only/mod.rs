@@ -8,7 +8,7 @@ mod lru;
 
 use crate::config::{LINE_BYTES, MAX_CORES};
 use crate::results::{CacheCounts, Cause, CoreResults, Failure, Progress, Results};
-use crate::{AccessKind, Config, ConfigError, Step, StreamError, Workload};
+use crate::{AccessKind, Config, ConfigError, Step, StreamError, Touch, Workload};
 use lru::Lru;
 
 /// How many instructions a core runs before the next one does.
@@ -37,6 +37,7 @@ struct Core {
     l1i: Lru,
     fetched_line: u64,
     l1d: Lru,
+    touches: Vec<Touch>,
     /// Instructions of warm-up still to run.
     warm_up: u64,
     counts: CoreResults,
@@ -72,6 +73,7 @@ impl CacheOnly {
                 l1i: Lru::new(&config.l1i),
                 fetched_line: u64::MAX,
                 l1d: Lru::new(&config.l1d),
+                touches: Vec::new(),
                 warm_up: config.run.warm_up.saturating_add(config.run.timed_warm_up),
                 counts: CoreResults::default(),
             }
@@ -130,6 +132,19 @@ impl CacheOnly {
     }
 }
 
+/// A cache, and one core's counts for it.
+type Level<'a> = (&'a mut Lru, &'a mut CacheCounts);
+
+#[inline(always)]
+fn demand((l1, l1_counts): Level<'_>, (llc, llc_counts): Level<'_>, line: u64, space: u64) {
+    l1_counts.accesses += 1;
+    if !l1.touch(line, 0) {
+        l1_counts.misses += 1;
+        llc_counts.accesses += 1;
+        llc_counts.misses += u64::from(!llc.touch(line, space));
+    }
+}
+
 impl Core {
     fn take_turn(
         &mut self,
@@ -138,7 +153,23 @@ impl Core {
         count_repeats: bool,
     ) -> Result<(), StreamError> {
         let limit = self.workload.limit.unwrap_or(u64::MAX);
-        for _ in 0..TURN {
+        let mut turn = TURN;
+        while turn > 0 {
+            let most = match self.warm_up {
+                0 => turn.min(limit.saturating_sub(self.counts.instructions)),
+                _ => 0,
+            };
+            let skimmed = self.workload.stream.skim(most, &mut self.touches);
+            if skimmed > 0 {
+                self.touch_skimmed(llc);
+                self.counts.instructions += skimmed;
+                turn -= skimmed;
+            }
+            // Skimming stops before a step that it cannot give.
+            let Some(left) = turn.checked_sub(1) else {
+                break;
+            };
+            turn = left;
             if self.counts.instructions >= limit || !self.workload.stream.advance(step)? {
                 self.counts.finished = true;
                 break;
@@ -158,24 +189,37 @@ impl Core {
         Ok(())
     }
 
+    /// The kind of a touch is as hard to predict as the program, so nothing branches on it.
+    fn touch_skimmed(&mut self, llc: &mut Lru) {
+        let counts = &mut self.counts;
+        let mut levels = [
+            (&mut self.l1d, &mut counts.l1d),
+            (&mut self.l1i, &mut counts.l1i),
+        ];
+        for touch in &self.touches {
+            let (l1, l1_counts) = &mut levels[usize::from(touch.is_fetch)];
+            for line in lines(touch.address, touch.bytes) {
+                demand((l1, l1_counts), (llc, &mut counts.llc), line, self.space);
+            }
+        }
+        self.fetched_line = u64::MAX;
+    }
+
     #[inline]
     fn touch_lines(&mut self, step: &Step, llc: &mut Lru) {
         let (space, counts) = (self.space, &mut self.counts);
-        let mut demand = |l1: &mut Lru, l1_counts: &mut CacheCounts, line| {
-            l1_counts.accesses += 1;
-            if !l1.touch(line, 0) {
-                l1_counts.misses += 1;
-                counts.llc.accesses += 1;
-                counts.llc.misses += u64::from(!llc.touch(line, space));
-            }
-        };
         if !step.repeat {
             for line in lines(step.pc, step.length.max(1).into()) {
                 // Most fetches are from the line before, which is already the newest of its set.
                 if std::mem::replace(&mut self.fetched_line, line) == line {
                     counts.l1i.accesses += 1;
                 } else {
-                    demand(&mut self.l1i, &mut counts.l1i, line);
+                    demand(
+                        (&mut self.l1i, &mut counts.l1i),
+                        (llc, &mut counts.llc),
+                        line,
+                        space,
+                    );
                 }
             }
         }
@@ -183,8 +227,14 @@ impl Core {
         for access in &step.accesses {
             match access.kind {
                 AccessKind::Prefetch => has_prefetch = true,
-                _ => lines(access.address, access.bytes)
-                    .for_each(|line| demand(&mut self.l1d, &mut counts.l1d, line)),
+                _ => lines(access.address, access.bytes).for_each(|line| {
+                    demand(
+                        (&mut self.l1d, &mut counts.l1d),
+                        (llc, &mut counts.llc),
+                        line,
+                        space,
+                    )
+                }),
             }
         }
         if has_prefetch {
