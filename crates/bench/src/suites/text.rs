@@ -11,7 +11,7 @@ use serde::Deserialize;
 use wakeline_sdk::logger::{self, EndedSpan, Level};
 
 use super::Suite;
-use crate::figure::{Figures, Target};
+use crate::figure::{Figures, Target, median};
 use crate::harness::Harness;
 use crate::recorded::expect;
 
@@ -60,49 +60,52 @@ fn writing(harness: &Harness, figures: &mut Figures) -> Result<()> {
             let pipe = compare(harness, record, to.as_fd(), from)?;
             let to = File::create(&path)?;
             let file = compare(harness, record, to.as_fd(), File::open(&path)?)?;
-            for (sink, (logged_ns, bare_ns)) in [("pipe", pipe), ("file", file)] {
+            for (sink, [logged_ns, bare_ns, inlined_ns]) in [("pipe", pipe), ("file", file)] {
                 let name = |figure| format!("{kind} to a {sink}: {figure}");
                 let ratio = logged_ns / bare_ns;
                 figures.sample(name("times a bare write"), Target::AtMost(1.3), ratio);
                 figures.sample(name("bare write, ns"), Target::Unset, bare_ns);
+                let ratio = logged_ns / inlined_ns;
+                figures.sample(name("times an inlined syscall"), Target::Unset, ratio);
             }
         }
     }
     Ok(())
 }
 
-/// The median cost of a logged record and of a bare write of its bytes, over alternating batches.
-/// `from` reads what is written to `to`.
+/// The median cost of a logged record, of libc's `write` of its bytes, and of the instruction alone,
+/// over alternating batches. `from` reads what is written to `to`.
 fn compare(
     harness: &Harness,
     record: WriteRecord,
     to: BorrowedFd<'_>,
     mut from: impl Read,
-) -> Result<(f64, f64)> {
+) -> Result<[f64; 3]> {
     let _redirection = Redirection::to(to)?;
     record(100_000);
     let mut bytes = vec![0; 4096];
     let length = from.read(&mut bytes)?;
     bytes.truncate(length);
-    let bare = |_| {
-        let _ = rustix::io::write(rustix::stdio::stderr(), &bytes);
-    };
+    let mut stderr = File::from(rustix::io::dup(rustix::stdio::stderr())?);
+    let mut bare = |_| _ = stderr.write(&bytes);
+    // With no function around the instruction, the loop is spared a return after the system call.
+    let mut inlined = |_| _ = rustix::io::write(rustix::stdio::stderr(), &bytes);
     let mut received = vec![0; 2 * length * BATCH as usize];
-    let mut costs = [Vec::new(), Vec::new()];
+    let mut costs = [const { Vec::new() }; 3];
     for _ in 0..harness.size(500, 100) {
-        for (costs, write) in costs.iter_mut().zip([&record as &dyn Fn(u64), &bare]) {
-            let start_ns = thread_cpu_ns();
-            (100_000..100_000 + BATCH).for_each(write);
+        for (way, costs) in costs.iter_mut().enumerate() {
+            let (start_ns, numbers) = (thread_cpu_ns(), 100_000..100_000 + BATCH);
+            match way {
+                0 => numbers.for_each(record),
+                1 => numbers.for_each(&mut bare),
+                _ => numbers.for_each(&mut inlined),
+            }
             costs.push((thread_cpu_ns() - start_ns) / BATCH as f64);
             let count = from.read(&mut received)?;
             expect("bytes in a batch", count as u64, length as u64 * BATCH)?;
         }
     }
-    let [logged_ns, bare_ns] = costs.map(|mut costs| {
-        costs.sort_by(f64::total_cmp);
-        costs[costs.len() / 2]
-    });
-    Ok((logged_ns, bare_ns))
+    Ok(costs.map(|costs| median(&costs)))
 }
 
 fn thread_cpu_ns() -> f64 {

@@ -114,7 +114,7 @@ pub fn run(harness: &Harness, tools: &Tools, workload: &Workload) -> Result<Vec<
         contest.time(Tool::Untraced, &jobs[&1], HANG_SECONDS)?;
     }
 
-    for _ in 0..harness.size(if contest.is_loop { 3 } else { 5 }, 2) {
+    for _ in 0..harness.size(if contest.is_loop { 5 } else { 15 }, 2) {
         let mut baselines = HashMap::new();
         for entry in entries.iter_mut().filter(|entry| entry.wants_a_round()) {
             let began = Instant::now();
