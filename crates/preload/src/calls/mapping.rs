@@ -1,4 +1,4 @@
-//! Mapping files, protecting memory, and unloading code.
+//! Mapping files, and unloading code.
 
 use core::cell::Cell;
 use core::ffi::{c_int, c_void};
@@ -46,28 +46,12 @@ pub fn mapping(
     })
 }
 
-/// To be called before memory is given this protection.
-pub fn protecting(address: usize, bytes: usize, protection: c_int) {
-    if protection & libc::PROT_READ == 0 {
-        lasting::note_change(address, bytes);
-    }
-}
-
 record! {
     mmap | mmap64 (address: *mut c_void, bytes: usize, protection: c_int, flags: c_int, fd: c_int, offset: i64) -> isize
         = |call, real| mapping(call, flags, fd, (offset, bytes), real);
 }
 
 interpose! {
-    mprotect (address: *mut c_void, bytes: usize, protection: c_int) -> c_int = |next| {
-        protecting(address.addr(), bytes, protection);
-        next(address, bytes, protection)
-    };
-    // A key's rights can change at any time.
-    pkey_mprotect (address: *mut c_void, bytes: usize, protection: c_int, key: c_int) -> c_int = |next| {
-        protecting(address.addr(), bytes, libc::PROT_NONE);
-        next(address, bytes, protection, key)
-    };
     dlclose (handle: *mut c_void) -> c_int = |next| {
         wakeline_unwind::begin_unload();
         let result = next(handle);

@@ -9,6 +9,7 @@ mod io_uring;
 mod mapping;
 mod names;
 mod open;
+mod protection;
 mod stat;
 mod storage;
 mod syscall;

@@ -7,11 +7,11 @@ use wakeline_shard::{Call, Op};
 
 use super::copy::{copying, device_control};
 use super::descriptors::{close_between, control};
-use super::mapping::{is_mapping, mapping, protecting};
+use super::mapping::{is_mapping, mapping};
 use super::names::{removal, renaming};
 use super::open::{open_or_create, open_path};
 use super::transfer::{flagged_write, reading, writing};
-use super::{aio, io_uring};
+use super::{aio, io_uring, protection};
 use crate::files::{self, At, Path};
 use crate::link::{Next, Reply, Variadic};
 use crate::trace::{self, Extent, on_descriptor, on_path, on_paths, stat_at};
@@ -152,15 +152,6 @@ unsafe fn dispatch(number: c_long, arguments: [usize; 6]) -> Option<isize> {
             mapping(Call::mmap, d as c_int, e as c_int, (f as i64, b), real)
         }
 
-        libc::SYS_mprotect => {
-            protecting(a, b, c as c_int);
-            return None;
-        }
-        libc::SYS_pkey_mprotect | libc::SYS_munmap => {
-            protecting(a, b, libc::PROT_NONE);
-            return None;
-        }
-
         libc::SYS_io_submit => aio::kernel_submit(c as _, b as isize, real),
         // SAFETY: the result is the number of events written there.
         libc::SYS_io_getevents | SYS_IO_PGETEVENTS => unsafe { aio::kernel_events(d as _, real()) },
@@ -191,6 +182,9 @@ unsafe fn dispatch(number: c_long, arguments: [usize; 6]) -> Option<isize> {
             files::note_sharing();
             return None;
         }
-        _ => return None,
+        _ => {
+            protection::before(number, [a, b, c, d, e]);
+            return None;
+        }
     })
 }

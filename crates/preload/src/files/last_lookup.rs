@@ -35,7 +35,7 @@ pub fn found(digest: u64, mode: u32, ticks: u64) {
     }
 }
 
-/// To be called before any call on a path, which may give that name to another file.
+/// To be called before any call that may give that name to another file.
 pub fn forget() {
     last().take();
 }

@@ -136,6 +136,8 @@ pub fn recorded(fd: c_int) -> Option<&'static Descriptor> {
 
 /// To be called when `fd` is closed or replaced.
 pub fn forget(fd: c_int) {
+    // A name can be a link to the descriptor.
+    super::last_lookup::forget();
     if let Some(descriptor) = existing(fd) {
         if let Some(twin) = descriptor.position.take_twin().and_then(existing) {
             twin.position.lose_twin(fd);

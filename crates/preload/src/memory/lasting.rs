@@ -1,8 +1,8 @@
 //! Pages that stay readable once they are, and so need to be asked about only once.
 //!
 //! Those are the pages of the executable, of the heap below the break, and of the top of the first
-//! thread's stack: nothing in libc unmaps them. A program that changes their mapping or protection
-//! itself loses the shortcut.
+//! thread's stack: nothing in libc unmaps them. The interposers in `calls::protection` end the
+//! shortcut for a program that could take one away itself.
 
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicUsize};
@@ -75,9 +75,4 @@ pub fn note_change(address: usize, bytes: usize) {
     if regions().iter().any(|it| address < it.1 && it.0 < end) {
         IS_DOUBTED.store(true, SeqCst);
     }
-}
-
-/// In a forked child, which lacks the pages that were marked `MADV_DONTFORK`.
-pub fn forget_pages() {
-    READABLE.iter().for_each(|page| page.store(0, Relaxed));
 }

@@ -31,7 +31,6 @@ pub fn watch() {
 extern "C" fn in_child() {
     note_sharing();
     files::reset_buffered_calls();
-    crate::memory::lasting::forget_pages();
     after_fork();
 }
 

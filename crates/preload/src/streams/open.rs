@@ -17,9 +17,9 @@ pub fn opens_by_name(call: Call) -> bool {
     )
 }
 
-/// The letters of a mode, without any character set.
+/// The letters of a mode that glibc reads, without any character set.
 fn letters<'a>(mode: *const c_char) -> &'a [u8] {
-    let mode = memory::string(mode, 8).unwrap_or_default();
+    let mode = memory::string(mode, 7).unwrap_or_default();
     mode.split(|byte| *byte == b',').next().unwrap_or_default()
 }
 

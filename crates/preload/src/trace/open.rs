@@ -88,9 +88,9 @@ fn enter(
     epoch: u32,
     scratch: &mut Scratch,
 ) -> Option<&'static Descriptor> {
+    let looked_up = last_lookup::take_kind(scratch.path.as_bytes());
     let file = files::entry(fd)?;
     files::forget(fd);
-    let looked_up = last_lookup::take_kind(scratch.path.as_bytes());
     let (kind, unlinked) = match looked_up.or(kind_implied_by(flags)) {
         Some(kind) if naming != Naming::Kernel => (kind, false),
         _ => sys::stat_at(fd, c"").map(|stat| (Kind::of(&stat), stat.st_nlink == 0))?,

@@ -40,9 +40,23 @@ fn bad_pointers_give_efault() {
 fn a_page_that_was_readable_and_is_lost_gives_efault() {
     let scratch = Scratch::new();
     let program = scratch.compile("harmless/lost_pages.c", &[]);
-    let anywhere = ["executable", "heap", "stack", "mapping"].into_iter();
-    let anywhere = anywhere.flat_map(|at| ["mprotect", "syscall", "mmap"].map(|how| [at, how]));
-    let others = [["heap", "brk"], ["heap", "fork"], ["mapping", "munmap"]];
+    let hows = [
+        "mprotect",
+        "syscall",
+        "mmap",
+        "munmap",
+        "mremap",
+        "mremap_onto",
+        "guard",
+        "fork",
+    ];
+    let anywhere = ["executable", "heap", "mapping"].into_iter();
+    let anywhere = anywhere.flat_map(|at| hows.map(|how| [at, how]));
+    // A hole in the stack is filled again when it is touched, so fewer ways apply there.
+    let others = ["mprotect", "syscall", "mmap", "mremap_onto"].map(|how| ["stack", how]);
+    let others = others
+        .into_iter()
+        .chain([["heap", "brk"], ["heap", "syscall_brk"]]);
     for case in anywhere.chain(others) {
         let mut faults = unchanged(&scratch.job(&program).args(case)).events();
         faults.retain(|event| event.errno == Some(libc::EFAULT));

@@ -7,6 +7,8 @@ static char *page_in(char *room) { return (char *)(((unsigned long)room + 4095) 
 
 int main(int count, char **arguments) {
     CHECK(count == 3);
+    // As in any program that has called `malloc`, libc then knows where the break is.
+    CHECK(sbrk(4096) != (void *)-1);
     char on_stack[3 * 4096];
     const char *where = arguments[1], *how = arguments[2];
     int anonymous = MAP_PRIVATE | MAP_ANONYMOUS, both = PROT_READ | PROT_WRITE;
@@ -22,10 +24,21 @@ int main(int count, char **arguments) {
     if (!strcmp(how, "syscall")) CHECK(syscall(SYS_mprotect, page, 4096, PROT_NONE) == 0);
     if (!strcmp(how, "mmap")) CHECK(mmap(page, 4096, PROT_NONE, anonymous | MAP_FIXED, -1, 0) == page);
     if (!strcmp(how, "munmap")) CHECK(munmap(page, 4096) == 0);
+    if (!strcmp(how, "mremap")) {
+        void *elsewhere = mmap(NULL, 4096, both, anonymous, -1, 0);
+        CHECK(mremap(page, 4096, 4096, MREMAP_MAYMOVE | MREMAP_FIXED, elsewhere) == elsewhere);
+    }
+    if (!strcmp(how, "mremap_onto")) {
+        void *closed = mmap(NULL, 4096, PROT_NONE, anonymous, -1, 0);
+        CHECK(mremap(closed, 4096, 4096, MREMAP_MAYMOVE | MREMAP_FIXED, page) == page);
+    }
+    // Before Linux 6.13 there are no guard pages.
+    if (!strcmp(how, "guard") && madvise(page, 4096, 102) != 0) CHECK(munmap(page, 4096) == 0);
     if (!strcmp(how, "brk")) CHECK(brk(page) == 0);
+    if (!strcmp(how, "syscall_brk")) CHECK(syscall(SYS_brk, page) == (long)page);
     if (!strcmp(how, "fork")) {
         CHECK(madvise(page, 4096, MADV_DONTFORK) == 0);
-        pid_t child = fork();
+        pid_t child = syscall(SYS_fork);
         if (child != 0) return reap(child), 0;
     }
     CHECK(access(page, F_OK) == -1 && errno == EFAULT);
