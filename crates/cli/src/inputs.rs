@@ -28,15 +28,37 @@ pub fn open_by(
     open: impl FnOnce(&Path) -> Result<Input, wakeline_input::Error>,
 ) -> Result<Input, Failure> {
     let path = file_named(path);
-    let snapshot = || spools::behind(path)?.map(|it| it.snapshot()).transpose();
-    // A job that ends meanwhile renames its log and then removes its spool. Each can spoil a try.
-    if let Some(input) = snapshot().or_else(|_| snapshot()).or_else(|_| snapshot())? {
-        return Ok(input);
+    if let Some(snapshot) = unfinished(path) {
+        return snapshot;
     }
     let input = open(path)
         .map_err(|error| crate::memory_traces::misplaced(path).unwrap_or(Failure::new(error)))?;
     input.notice().into_iter().for_each(messages::warn);
     Ok(input)
+}
+
+/// What there is so far of the job that `path` stands for, if that has no finished log.
+fn unfinished(path: &Path) -> Option<Result<Input, Failure>> {
+    let attempt = || {
+        let Some(remains) = spools::behind(path)? else {
+            return Ok(None);
+        };
+        let was_live = remains.spools.iter().any(|(_, it)| it.launcher_alive);
+        let snapshot = remains.snapshot()?;
+        let mut gaps = snapshot.source().catalog().gaps.iter();
+        let is_doubtful = was_live && gaps.any(|gap| gap.reason == "damaged");
+        Ok(Some((snapshot, is_doubtful)))
+    };
+    // A job that ends meanwhile renames its log or part, removes the parts, and removes its spool.
+    // Each of those can spoil one attempt.
+    for _ in 0..3 {
+        match attempt() {
+            Ok(None) => return None,
+            Ok(Some((snapshot, false))) => return Some(Ok(snapshot)),
+            Ok(Some((_, true))) | Err(_) => {}
+        }
+    }
+    attempt().map(|found| Some(found?.0)).transpose()
 }
 
 /// The file that an argument names.

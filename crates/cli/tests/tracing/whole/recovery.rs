@@ -14,6 +14,11 @@ fn kill_a_run(scratch: &Scratch, afterwards: &str) -> PathBuf {
         until cat ../*.partial | {WAKELINE} events - 2>&1 | grep -q 'write.*work/data'; do
             sleep 0.05
         done
+        # A later pass shows that the first segment's slot was freed.
+        sh -c 'test -e data'
+        until cat ../*.partial | {WAKELINE} events - 2>&1 | grep -q 'stat.*work/data'; do
+            sleep 0.05
+        done
         printf de >> data; kill -9 $PPID; {afterwards}"
     );
     let job = scratch.job("sh").args(["-c", &script]);
