@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Write;
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use wakeline_input::Input;
 use wakeline_launch::Parts;
-use wakeline_seal::{SpoolStatus, spool_of, spool_status};
+use wakeline_seal::{SpoolStatus, log_of, spool_of, spool_status};
 
 use crate::messages::Failure;
 use crate::spools;
@@ -35,7 +36,11 @@ impl Remains {
             .into_iter()
             .map(with_status)
             .collect::<Result<Vec<_>, _>>();
-        let spools = spools.map_err(Failure::new)?;
+        let mut spools = spools.map_err(Failure::new)?;
+        // Of a spool and its copies, one counts: the live one, if there is one.
+        let origin = |it: &SpoolStatus| (it.partial_log.clone(), it.start_unix_ns);
+        spools.sort_by_key(|(_, status)| (origin(status), !status.launcher_alive));
+        spools.dedup_by_key(|(_, status)| origin(status));
         let same_job =
             |pair: &[(_, SpoolStatus)]| pair[0].1.job.is_some() && pair[0].1.job == pair[1].1.job;
         if !spools.windows(2).all(same_job) {
@@ -51,16 +56,21 @@ impl Remains {
         let beside_log = |(_, status): &(_, SpoolStatus)| Parts::at(status.partial_log.parent()?);
         let folder = folder.or_else(|| spools.iter().find_map(beside_log));
         let tally = folder.as_ref().map(Parts::tally).unwrap_or_default();
-        // By name, since a spool may have been copied from its node.
+        // A spool may be a copy, under any name, so it is asked which part is its own.
+        let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
+        let fed = |(spool, _): &(PathBuf, _)| identity(&log_of(spool)?);
+        let fed: BTreeSet<_> = spools.iter().filter_map(fed).collect();
         let names: BTreeSet<_> = spools
             .iter()
             .filter_map(|(spool, _)| spool.file_name())
             .collect();
+        let is_fed = |part: &Path| {
+            identity(part).is_some_and(|it| fed.contains(&it))
+                // The part may have been renamed while its spool was being asked.
+                || spool_of(part).is_some_and(|it| it.file_name().is_some_and(|it| names.contains(it)))
+        };
         let mut other_parts = [tally.finished, tally.unfinished].concat();
-        other_parts.retain(|part| {
-            spool_of(part)
-                .is_none_or(|spool| spool.file_name().is_none_or(|name| !names.contains(name)))
-        });
+        other_parts.retain(|part| !is_fed(part));
         Ok(Self {
             spools,
             folder,

@@ -16,6 +16,8 @@ use crate::spool::{Manifest, Records, Segment};
 pub struct SpoolStatus {
     /// Where its launcher put the partial log.
     pub partial_log: PathBuf,
+    /// When its run began, in nanoseconds since the Unix epoch.
+    pub start_unix_ns: u64,
     /// What the nodes of its job have in common, if that is a parallel one.
     pub job: Option<String>,
     /// Whether the launcher is still alive.
@@ -34,10 +36,16 @@ pub fn spool_status(folder: &Path) -> Result<SpoolStatus, Error> {
     let manifest = Manifest::read(folder)?;
     Ok(SpoolStatus {
         partial_log: manifest.partial_path().to_owned(),
+        start_unix_ns: manifest.start_unix_ns,
         job: manifest.job,
         launcher_alive: records.has_launcher(),
         recorders_alive: records.has_recorders(),
     })
+}
+
+/// The log that a spool, or a copy of one, has been feeding, wherever it is now.
+pub fn log_of(folder: &Path) -> Option<PathBuf> {
+    Manifest::read(folder).ok()?.find_partial(folder)
 }
 
 /// Writes everything that has been recorded so far to `out`, as a whole log.

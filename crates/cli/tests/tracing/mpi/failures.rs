@@ -41,6 +41,18 @@ fn ends_as_untraced(ending: &str, hydra_codes: &[i32]) {
         eventually("the log", || cluster.log().path.exists());
         assert_writers(&cluster.log(), &[0, 1]);
         assert_writers(&cluster.recover(&[&spool]).0, &[0, 1]);
+
+        // A copy counts once, under any name, alone or beside its original.
+        let original = spool.read_dir().unwrap().next().unwrap().unwrap().path();
+        let copy = cluster.scratch.path("node1");
+        cluster
+            .scratch
+            .job("cp")
+            .arg("-rT")
+            .args([&original, &copy])
+            .succeed();
+        assert_writers(&cluster.recover(&[&copy]).0, &[0, 1]);
+        assert_writers(&cluster.recover(&[&copy, &original]).0, &[0, 1]);
     }
 }
 
