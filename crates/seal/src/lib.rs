@@ -5,6 +5,8 @@
 //! and the spool together hold each record, and [`recover`] can make a whole log of them, whether
 //! the sealer is dead or still at work.
 
+#[path = "x86_64.rs"]
+mod arch;
 mod binaries;
 mod build;
 mod error;
@@ -18,4 +20,4 @@ mod tree;
 pub use build::{Sealed, spool_of};
 pub use error::Error;
 pub use live::{Expected, MIN_SPOOL_LIMIT, Options, Sealer};
-pub use recovery::{SpoolStatus, recover, spool_status};
+pub use recovery::{SpoolStatus, log_of, recover, spool_status};

@@ -4,11 +4,13 @@ use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 use wakeline_shard::Clock;
 
+use crate::arch;
+
 /// The cycle counter is only trusted where the kernel trusts it too.
 pub fn best_clock() -> Clock {
     let source = "/sys/devices/system/clocksource/clocksource0/current_clocksource";
     match std::fs::read(source).as_deref() {
-        Ok(b"tsc\n") => Clock::Cycles,
+        Ok(arch::CYCLES_SOURCE) => Clock::Cycles,
         _ => Clock::Monotonic,
     }
 }
@@ -45,8 +47,7 @@ pub struct Anchor {
 impl Anchor {
     pub fn now(clock: Clock) -> Self {
         let ticks = || match clock {
-            // SAFETY: every x86-64 processor has the instruction, and it touches no memory.
-            Clock::Cycles => unsafe { std::arch::x86_64::_rdtsc() },
+            Clock::Cycles => arch::cycles(),
             Clock::Monotonic => nanoseconds(ClockId::Monotonic),
         };
         // The tightest of a few tries, in case one was interrupted.

@@ -1,14 +1,14 @@
 //! Reading a segment's records. The bytes are untrusted: a traced program can scribble on them.
 
+mod calls;
 mod marks;
 
 pub use marks::Names;
 
-use crate::record::wire::{NO_STACK, OP_BITS, frame_tag, tag};
-use crate::record::{DETAIL_NUMBERS, Detail};
+use crate::record::wire::{frame_tag, tag};
 use crate::{
-    Begin, Call, Cause, CodePoints, Context, End, Launch, Module, Note, Op, Outcome, Place,
-    ProcessKey, PythonCode, Record, Unseen,
+    Cause, CodePoints, Context, End, Launch, Module, Note, Place, ProcessKey, PythonCode, Record,
+    Unseen,
 };
 
 /// The bytes are not a record.
@@ -64,15 +64,6 @@ impl<'a> Input<'a> {
         self.0.split_off(..length).ok_or(Corrupt)
     }
 
-    #[inline(always)]
-    fn detail(&mut self) -> Result<Detail, Corrupt> {
-        let mut numbers = [0; DETAIL_NUMBERS];
-        for number in &mut numbers {
-            *number = self.number()?;
-        }
-        Detail::from_numbers(numbers).ok_or(Corrupt)
-    }
-
     fn code_points(&mut self) -> Result<CodePoints<'a>, Corrupt> {
         match (self.small()?, self.bytes()?) {
             (width @ (1 | 2 | 4), bytes) => Ok(CodePoints { width, bytes }),
@@ -95,15 +86,6 @@ impl Iterator for Frames<'_> {
             address: self.0.number().ok()?,
         })
     }
-}
-
-#[inline(always)]
-fn call_of(code: usize) -> Result<(Call, Op), Corrupt> {
-    let (call, op) = (
-        Call::ALL.get(code >> OP_BITS),
-        Op::ALL.get(code & ((1 << OP_BITS) - 1)),
-    );
-    call.copied().zip(op.copied()).ok_or(Corrupt)
 }
 
 /// Undoes the encoder's step from `last`.
@@ -140,43 +122,6 @@ impl<'a> Decoder<'a> {
         self.input.0
     }
 
-    /// The next call with the time and outcome of its end, if it is a read or a write in the fixed
-    /// layout that did just what it began with. Otherwise nothing is read.
-    #[inline(always)]
-    pub fn whole_transfer(&mut self) -> Option<(Begin, u64, Outcome)> {
-        let [tag::TRANSFER, .., tag::TRANSFERRED] = *self.input.0.first_chunk::<25>()? else {
-            return None;
-        };
-        let mut ahead = self.clone();
-        let begin = ahead.transfer().ok()?;
-        let end = ahead.transferred().ok()?;
-        self.catch_up(ahead, begin, end)
-    }
-
-    /// The same for a call in the general layout that returned, and is neither a copy nor a mapping.
-    #[inline(always)]
-    pub fn plain_call(&mut self) -> Option<(Begin, u64, Outcome)> {
-        let mut ahead = self.clone();
-        let fields = ahead.input.byte().ok().filter(|it| *it >= tag::BEGIN)?;
-        let begin = ahead.begin(fields).ok()?;
-        let fields = ahead.input.byte().ok();
-        let fields = fields.filter(|it| (tag::RETURNED..tag::BEGIN).contains(it))?;
-        let end = ahead.returned(fields).ok()?;
-        self.catch_up(ahead, begin, end)
-    }
-
-    #[inline(always)]
-    fn catch_up(&mut self, ahead: Self, begin: Begin, end: End) -> Option<(Begin, u64, Outcome)> {
-        match (begin.op, end) {
-            (Op::Copy | Op::Map, _) | (_, End::Submitted(_) | End::Withdrawn) => None,
-            (_, End::Returned { ticks, outcome }) => {
-                (self.input, self.last_ticks) = (ahead.input, ahead.last_ticks);
-                self.last_offset = ahead.last_offset;
-                Some((begin, ticks, outcome))
-            }
-        }
-    }
-
     /// The next record, or `None` at the end.
     #[inline(always)]
     pub fn record(&mut self) -> Result<Option<Record<'a>>, Corrupt> {
@@ -196,101 +141,6 @@ impl<'a> Decoder<'a> {
             tag::WITHIN..=tag::PACKET => Record::Mark(self.mark(first)?),
             _ => self.rare(first)?,
         }))
-    }
-
-    /// The end of the call just begun, if that is the next record.
-    #[inline(always)]
-    pub fn end(&mut self) -> Result<Option<End>, Corrupt> {
-        Ok(match self.input.0.first() {
-            Some(&tag::TRANSFERRED) => Some(self.transferred()?),
-            Some(tag::RETURNED..tag::BEGIN) => {
-                let fields = self.input.byte()?;
-                Some(self.returned(fields)?)
-            }
-            Some(&(tag::SUBMITTED | tag::WITHDRAWN)) => match self.record()? {
-                Some(Record::End(end)) => Some(end),
-                _ => None,
-            },
-            _ => None,
-        })
-    }
-
-    #[inline(always)]
-    fn transfer(&mut self) -> Result<Begin, Corrupt> {
-        let [head, timing, offset] = self.input.words()?;
-        let (call, op) = call_of(usize::from((head >> 8) as u16))?;
-        let stack = (head >> 44) as u32;
-        self.last_ticks = self.last_ticks.wrapping_add(u64::from(timing as u32));
-        self.intended = (Some(offset), Some(timing >> 32));
-        Ok(Begin {
-            call,
-            op,
-            ticks: self.last_ticks,
-            file: (head >> 24) as u32 & NO_STACK,
-            other_file: None,
-            stack: (stack != NO_STACK).then_some(stack),
-            offset: self.intended.0,
-            requested: self.intended.1,
-            flags: None,
-            buffered_calls: 0,
-            detail: None,
-        })
-    }
-
-    #[inline(always)]
-    fn transferred(&mut self) -> Result<End, Corrupt> {
-        let [word] = self.input.words()?;
-        self.last_ticks = self.last_ticks.wrapping_add_signed(word as i64 >> 8);
-        let (offset, bytes) = self.intended;
-        Ok(End::Returned {
-            ticks: self.last_ticks,
-            outcome: Outcome {
-                offset,
-                bytes,
-                ..Outcome::default()
-            },
-        })
-    }
-
-    #[inline(always)]
-    fn offset(&mut self, fields: u8) -> Result<Option<u64>, Corrupt> {
-        let step = self.input.optional(fields & tag::HAS_OFFSET)?;
-        Ok(step.map(|step| follow(&mut self.last_offset, step)))
-    }
-
-    #[inline(always)]
-    fn begin(&mut self, fields: u8) -> Result<Begin, Corrupt> {
-        let (call, op) = call_of(self.input.small()?)?;
-        Ok(Begin {
-            call,
-            op,
-            ticks: follow(&mut self.last_ticks, self.input.number()?),
-            file: self.input.small()?,
-            offset: self.offset(fields)?,
-            requested: self.input.optional(fields & tag::HAS_LENGTH)?,
-            other_file: self.input.optional(fields & tag::HAS_OTHER)?,
-            stack: self.input.optional(fields & tag::HAS_STACK)?,
-            flags: self.input.optional(fields & tag::HAS_FLAGS)?,
-            buffered_calls: (self.input.optional(fields & tag::HAS_BUFFERED)?).unwrap_or(0),
-            detail: match fields & tag::HAS_DETAIL {
-                0 => None,
-                _ => Some(self.input.detail()?),
-            },
-        })
-    }
-
-    #[inline(always)]
-    fn returned(&mut self, fields: u8) -> Result<End, Corrupt> {
-        Ok(End::Returned {
-            ticks: follow(&mut self.last_ticks, self.input.number()?),
-            outcome: Outcome {
-                offset: self.offset(fields)?,
-                bytes: self.input.optional(fields & tag::HAS_LENGTH)?,
-                other_offset: self.input.optional(fields & tag::HAS_OTHER)?,
-                errno: self.input.optional(fields & tag::HAS_ERRNO)?.unwrap_or(0),
-                uncertain: fields & tag::IS_UNCERTAIN != 0,
-            },
-        })
     }
 
     fn rare(&mut self, first: u8) -> Result<Record<'a>, Corrupt> {

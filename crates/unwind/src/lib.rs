@@ -28,8 +28,10 @@
 
 #![no_std]
 
-#[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
-compile_error!("stack capture supports only x86-64 Linux");
+#[cfg(not(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu")))]
+compile_error!(
+    "Wakeline supports only x86-64 Linux with glibc; build for x86_64-unknown-linux-gnu"
+);
 
 #[path = "x86_64.rs"]
 mod arch;

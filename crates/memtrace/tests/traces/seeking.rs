@@ -1,6 +1,6 @@
 //! Starting part of the way into a trace.
 
-use wakeline_memtrace::Kind;
+use wakeline_memtrace::{Instruction, Kind};
 
 use crate::fixture::*;
 
@@ -67,4 +67,42 @@ fn a_seek_does_not_unpack_the_chunks_that_it_passes() {
     assert!(reader.advance().unwrap());
     assert_eq!(reader.instruction().accesses[0].address, 0x10_0000 + 5 * 72);
     assert_eq!(reader.code().unwrap(), [0x48, 0x8b, 0x03]);
+}
+
+#[test]
+fn skimming_in_any_steps_gives_the_addresses_of_a_linear_read() {
+    let scratch = Scratch::new();
+    // Longer than the reader's buffer.
+    let bytes = looping(2000);
+    let touches_of = |instruction: &Instruction| {
+        let fetch = (
+            instruction.kind != Kind::Repeat,
+            instruction.pc,
+            instruction.length.into(),
+        );
+        let data = instruction
+            .accesses
+            .iter()
+            .map(|it| (false, it.address, it.size));
+        Vec::from_iter([fetch].into_iter().chain(data))
+    };
+    let whole = scratch.instructions(&bytes);
+    let expected = Vec::from_iter(whole.iter().flat_map(touches_of));
+    for most in [1, 2, 3, 1000] {
+        let mut reader = scratch.open(&bytes).unwrap().streams()[0].read().unwrap();
+        let (mut all, mut some, mut position, mut skimmed) = (Vec::new(), Vec::new(), 0, 0);
+        loop {
+            let count = reader.skim(most, &mut some, |it| (it.is_fetch, it.address, it.size));
+            assert!(count <= most);
+            all.append(&mut some);
+            (position, skimmed) = (position + count as usize, skimmed + count);
+            if !reader.advance().unwrap() {
+                break;
+            }
+            assert_eq!(*reader.instruction(), whole[position]);
+            all.extend(touches_of(&whole[position]));
+            position += 1;
+        }
+        assert!(all == expected && skimmed > 1000, "{most}: {skimmed}");
+    }
 }

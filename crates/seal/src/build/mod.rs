@@ -1,14 +1,17 @@
 //! Building a log from segments, in any order.
 
 mod background;
+mod calls;
 mod detail;
 mod events;
 mod job;
 mod known_stacks;
+mod notes;
 mod python;
 mod records;
 mod segment;
 mod spans;
+mod stacks;
 pub mod status;
 mod tables;
 

@@ -1,0 +1,79 @@
+//! Turning a segment's notes into facts about processes and the job.
+
+use std::io::Write;
+
+use wakeline_shard::{Corrupt, Note};
+
+use super::Builder;
+use super::background::Completion;
+use super::segment::{Scope, Stop};
+use crate::programs::locate;
+use crate::tree::{Change, Fact, Image};
+
+fn split_arguments(arguments: &[u8]) -> Vec<Vec<u8>> {
+    let arguments = arguments.split_inclusive(|byte| *byte == 0);
+    (arguments.map(|one| one.strip_suffix(b"\0").unwrap_or(one).to_vec())).collect()
+}
+
+impl<W: Write> Builder<W> {
+    #[inline(never)]
+    pub(super) fn note(&mut self, scope: &mut Scope, ticks: u64, note: Note) -> Result<(), Stop> {
+        let ns = self.timeline.ns(ticks);
+        let (process, _) = self.author(scope, ns)?;
+        let pid = scope.context.ok_or(Corrupt)?.process.pid;
+        self.tally.notes += 1;
+        let mut image = |program, search_path, arguments| {
+            let program = locate(program, search_path);
+            Image {
+                obstacle: self.programs.obstacle(&program),
+                program: program.into_os_string().into_encoded_bytes(),
+                arguments: split_arguments(arguments),
+            }
+        };
+        let change = match note {
+            Note::Started {
+                parent,
+                program,
+                arguments,
+            } => Change::Started {
+                parent,
+                image: image(program, &[], arguments),
+            },
+            Note::Forked { parent } => Change::Forked { parent },
+            Note::Launched(launch) => Change::Launched {
+                pid: launch.pid,
+                attempt: ticks,
+                image: image(launch.program, launch.search_path, launch.arguments),
+            },
+            Note::LaunchFailed => Change::LaunchFailed { attempt: ticks },
+            Note::Exiting(code) => Change::Exiting(code),
+            Note::Reaped { pid, status } => Change::Reaped { pid, status },
+            Note::Unseen(what) => Change::Unseen(what as u8),
+            Note::Ranked { rank, size } => Change::Ranked { pid, rank, size },
+            Note::Addresses { owned, keys } => {
+                self.shares.learn(owned, keys);
+                return Ok(());
+            }
+            Note::RootClock {
+                unix_ns,
+                since_ticks,
+            } => {
+                self.origin
+                    .narrow(unix_ns, self.timeline.ns(since_ticks), ns);
+                return Ok(());
+            }
+            Note::Completed { ticket, result } => {
+                let whole = self
+                    .background
+                    .complete(process, ticket, Completion { ns, result });
+                return Ok(whole.map_or(Ok(()), |event| self.push(event))?);
+            }
+        };
+        self.tree.learn(Fact {
+            by: Some(process.0),
+            ns,
+            change,
+        });
+        Ok(())
+    }
+}
