@@ -127,15 +127,15 @@ pub(crate) struct Folded {
 impl Fold<'_> {
     /// Adds the selected events to the tables.
     pub(crate) fn run(&self, progress: &(dyn Fn(u64) + Sync)) -> Folded {
-        if let Some(folded) = self.add_tallied() {
-            progress(count_events(self.source));
-            return folded;
-        }
         let (catalog, blocks) = (self.source.catalog(), self.source.blocks());
         let (mut kept, skipped): (Vec<_>, Vec<_>) =
             (0..blocks.len()).partition(|&index| self.selection.keeps_block(&blocks[index]));
         for &index in &skipped {
             progress(blocks[index].events);
+        }
+        if let Some(folded) = self.add_tallied() {
+            let lost = self.observe(&kept, progress);
+            return Folded { lost, ..folded };
         }
         let rank_files = RankFiles::new(self.source, &mut kept);
         let stand_ins = StandIns::new(catalog, counted::reach_the_kernel(self.source.counters()));
@@ -210,6 +210,20 @@ impl Fold<'_> {
         };
         self.add_counted(&mut folded);
         folded
+    }
+
+    /// Shows `blocks` to the findings alone, for an input whose sums come from its tallies.
+    fn observe(&self, blocks: &[usize], progress: &(dyn Fn(u64) + Sync)) -> LostBlocks {
+        let lost = Mutex::new(LostBlocks::default());
+        self.each_block(blocks, &|index, events, _| {
+            let count = self.source.blocks()[index].events;
+            if let Err(gap) = self.source.read_block(index, events) {
+                lock(&lost).add(index, count, gap);
+            }
+            self.gatherer.observe(index, events);
+            progress(count);
+        });
+        into_inner(lost)
     }
 
     /// Starts on `blocks` in order, each with its thread's buffer for events and its worker.

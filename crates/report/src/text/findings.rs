@@ -88,7 +88,11 @@ fn in_full(page: &mut Page<'_>, summary: &Summary, finding: &Finding) -> io::Res
     let run = &summary.runs[finding.input];
     let call = escape::prose(&finding.call.name);
     let Some(site) = &finding.site else {
-        return page.line(&indent, FAINT, &format!("through {call}"));
+        return page.line(
+            &indent,
+            FAINT,
+            &format!("in {call} calls; the input has no source line for them"),
+        );
     };
     sites::quote(page, &indent, site, run.run.start_unix_ns)?;
     let files = files(finding, room.saturating_sub(call.width() + 4));

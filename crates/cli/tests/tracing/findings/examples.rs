@@ -70,6 +70,32 @@ fn small_transfers() {
     assert!(finding.advice.contains("setvbuf"));
 }
 
+/// An export's sums come from its trailer, and its findings from its segments.
+#[test]
+fn findings_on_transfers_survive_an_export_to_darshan() {
+    for rule in ["small_transfers", "random_access", "repeated_reads"] {
+        let scratch = Scratch::new();
+        let program = scratch.compile_as(rule, &example(rule), &[]);
+        let exported = scratch.path("exported.darshan");
+        let export = |scale: &str| {
+            scratch.empty_work();
+            let trace = scratch.job(&program).args(["fault", scale]).trace();
+            let _ = std::fs::remove_file(&exported);
+            trace.read(&[
+                "export",
+                "--to",
+                "darshan",
+                "-o",
+                exported.to_str().unwrap(),
+            ]);
+            Log::at(&exported)
+        };
+        let (finding, ..) = at_some_scale(export, |it| it.rule == rule);
+        let marked = line(&example(rule), "fault");
+        assert_eq!(finding.place().unwrap().number, marked.number);
+    }
+}
+
 #[test]
 fn random_access() {
     assert_eq!(
