@@ -48,6 +48,34 @@ pub fn run(args: Args) -> Outcome {
     if let Some(capture) = &capture {
         order.traces.clone_from(&capture.traces);
     }
+    let facts = match (measure(&args, &settings, order, capture.as_ref()), capture) {
+        (Err(failure), Some(capture)) => {
+            capture.keep();
+            return Err(failure);
+        }
+        (facts, _) => facts?,
+    };
+    let written = output::print(|out| match (args.json, args.csv) {
+        (true, _) => write_json(out, &facts),
+        (_, true) => write_csv(out, &facts),
+        _ => write_text(
+            out,
+            &facts,
+            output::text_style(args.top.unwrap_or(DEFAULT_TEXT_ROWS)),
+        ),
+    });
+    let outcome = memory_traces::conclude(written, facts.gaps, &args.strictness);
+    facts
+        .failure
+        .map_or(outcome, |message| Err(Failure::new(message)))
+}
+
+fn measure(
+    args: &Args,
+    settings: &Settings,
+    order: Order,
+    capture: Option<&Capture>,
+) -> Result<SimulationFacts, Failure> {
     let plan = order.plan()?;
 
     let mut cache_only = args.cache_only.then(|| "--cache-only was given".to_owned());
@@ -59,13 +87,7 @@ pub fn run(args: Args) -> Outcome {
     }
     let config = settings.config(cache_only.is_some())?;
     let journal = Journal::default();
-    let (results, failure) = simulate(
-        &plan,
-        &config,
-        cache_only.is_some(),
-        &journal,
-        capture.as_ref(),
-    )?;
+    let (results, failure) = simulate(&plan, &config, cache_only.is_some(), &journal, capture)?;
 
     let damage = journal.take_damage();
     let damage = plan
@@ -82,7 +104,7 @@ pub fn run(args: Args) -> Outcome {
             .placement
             .seats()
             .iter()
-            .map(|seat| core_facts(&args, &plan, seat))
+            .map(|seat| core_facts(args, &plan, seat))
             .collect(),
         results,
         sites: BTreeMap::new(),
@@ -97,19 +119,7 @@ pub fn run(args: Args) -> Outcome {
     if !args.csv {
         sites::add(&mut facts, &plan, &journal);
     }
-    let written = output::print(|out| match (args.json, args.csv) {
-        (true, _) => write_json(out, &facts),
-        (_, true) => write_csv(out, &facts),
-        _ => write_text(
-            out,
-            &facts,
-            output::text_style(args.top.unwrap_or(DEFAULT_TEXT_ROWS)),
-        ),
-    });
-    let outcome = memory_traces::conclude(written, facts.gaps, &args.strictness);
-    facts
-        .failure
-        .map_or(outcome, |message| Err(Failure::new(message)))
+    Ok(facts)
 }
 
 /// The results, and why they are only those so far, if they are.

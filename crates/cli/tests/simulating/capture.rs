@@ -149,6 +149,28 @@ fn an_exec_is_a_gap_and_nothing_is_left_behind() {
 }
 
 #[test]
+fn a_mistake_that_shows_only_after_the_capture_keeps_the_trace() {
+    let Some(scratch) = with_valgrind() else {
+        return;
+    };
+    compile(&scratch, "known_counts.s", &["-nostdlib", "-static"]);
+    let temporary = scratch.path("temporary");
+    std::fs::create_dir(&temporary).unwrap();
+    let mut command = scratch.command("sim --tracer lackey --warm-up 1M -- ./program");
+    let ran = Ran::from(command.env("TMPDIR", &temporary).output().unwrap());
+    let kept = temporary
+        .read_dir()
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
+    let kept = kept.to_str().unwrap();
+    ran.assert_says(1, &["within the warm-up", kept]);
+    assert_eq!(each(&scratch.sim(kept), "instructions"), [5016]);
+}
+
+#[test]
 fn an_endless_command_is_ended_by_a_count_or_by_an_interrupt() {
     let Some(scratch) = with_valgrind() else {
         return;

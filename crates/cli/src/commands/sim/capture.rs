@@ -74,6 +74,16 @@ impl Capture {
         })
     }
 
+    /// Leaves the trace in its folder, and says where that is. The program may have run for long.
+    pub fn keep(self) {
+        if let Some(folder) = self.temporary.map(TempDir::keep) {
+            messages::inform(format_args!(
+                "the trace is kept; `wakeline sim {}` replays it",
+                crate::spools::shell_word(&folder)
+            ));
+        }
+    }
+
     /// Ends this process if Ctrl-C has been pressed since the command ended, leaving no trace behind.
     pub fn obey_interrupt(&self) {
         if self.interrupted.load(Ordering::Relaxed) {
