@@ -45,7 +45,12 @@ fn keys_reach_the_command_once() {
         run.read_until(&format!("got {name}"));
         send(run.pid(), Signal::CONT);
         send(run.pid(), Signal::USR2);
-        assert_eq!(run.read_until("got USR2").trim(), "");
+        // The terminal's echo of the key may come late.
+        let between = run
+            .read_until("got USR2")
+            .replace("^C", "")
+            .replace("^\\", "");
+        assert_eq!(between.trim(), "");
         assert_eq!(run.wait().code(), Some(7));
         assert_eq!(sandbox.bytes_written(LOG, "mark"), 5);
     }

@@ -32,8 +32,9 @@ fn tar_packs_and_unpacks() {
 #[test]
 fn sort_merges_temporary_files_on_threads() {
     let scratch = Scratch::in_memory();
-    // `sort` starts a thread only for a buffer of at least 131,072 lines.
-    fs::write(scratch.path("lines"), shuffled_lines(500_000)).unwrap();
+    // `sort` starts a thread only for a buffer of at least 131,072 lines. Either thread may write
+    // the whole of one, so there are several.
+    fs::write(scratch.path("lines"), shuffled_lines(1_300_000)).unwrap();
     let flags = ["--parallel=2", "-S16M", "-T.", "-o", "ordered", "../lines"];
     let temporary = scratch.logged("sort");
     let trace = (scratch.job("sort").args(flags)).trace_against_strace(|path| {

@@ -81,7 +81,8 @@ fn setuid_programs() {
     let scratch = Scratch::new();
     let program = scratch.compile("whole/writer.c", &[]);
     let probe = scratch.path("id");
-    fs::copy("/usr/bin/id", &probe).unwrap();
+    // A copy made here could still be open for writing in another test's child when it is run.
+    scratch.job("cp").arg("/usr/bin/id").arg(&probe).succeed();
     let privileged = [&program, &probe].into_iter().all(|file| {
         chown(file, Some(NOBODY), None).is_ok()
             && fs::set_permissions(file, PermissionsExt::from_mode(0o4755)).is_ok()
