@@ -8,15 +8,20 @@ import tempfile
 from array import array
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import wakeline
 
 
 @wakeline.span("load")
+def load(file: BinaryIO) -> "array[float]":
+    return array("f", file.read(64))
+
+
 def batches(path: Path) -> Iterator["array[float]"]:
     with path.open("rb", buffering=0) as file:
-        while chunk := file.read(64):
-            yield array("f", chunk)
+        while batch := load(file):
+            yield batch
 
 
 def train(path: Path) -> None:

@@ -8,6 +8,7 @@ use crate::output;
 
 const EXAMPLES: &str = "\
 Examples:
+  mkdir -p ~/.local/share/bash-completion/completions ~/.zfunc ~/.config/fish/completions
   wakeline completions bash > ~/.local/share/bash-completion/completions/wakeline
   wakeline completions zsh > ~/.zfunc/_wakeline
   wakeline completions fish > ~/.config/fish/completions/wakeline.fish";

@@ -12,6 +12,7 @@ use crate::output;
 const EXAMPLES: &str = "\
 Examples:
   wakeline man | man -l -
+  mkdir -p ~/.local/share/man/man1
   wakeline man > ~/.local/share/man/man1/wakeline.1";
 
 const EXIT_STATUS: &str = "run ends as its command did. Every other command gives 0 for success, \

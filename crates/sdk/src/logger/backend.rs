@@ -11,6 +11,11 @@ static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
 
 /// Sends the records of the `log` crate's macros here, with their target as the function.
 ///
+/// ```
+/// wakeline_sdk::logger::install()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
 /// # Errors
 ///
 /// The program already has a backend.
