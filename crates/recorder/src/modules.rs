@@ -36,6 +36,7 @@ impl Modules {
         (self.next_id, self.count) = (0, 0);
     }
 
+    #[inline]
     fn holding(&self, address: u64) -> Option<&Defined> {
         let mut known = self.defined.iter().take(self.count);
         known.find(|module| (module.start..module.end).contains(&address))

@@ -1,5 +1,6 @@
 //! Turns tables and events into sections.
 
+use std::borrow::Borrow;
 use std::io::{self, Write};
 
 use wakeline_model::{
@@ -115,12 +116,14 @@ impl<W: Write> Writer<W> {
     }
 
     /// Extends the table of stacks.
-    pub fn add_stacks(&mut self, stacks: &[Stack]) -> io::Result<()> {
-        let mut locations = stacks.iter().flat_map(|stack| &stack.locations);
+    pub fn add_stacks(&mut self, stacks: &[impl Borrow<Stack>]) -> io::Result<()> {
+        let mut locations = stacks.iter().flat_map(|stack| &stack.borrow().locations);
         let known = locations.all(|id| id.index() < self.lengths.locations);
         require(known, "a stack's location is not in the log yet")?;
-        let (length, encode) = (&mut self.lengths.stacks, entries::encode_stack);
-        extend(&mut self.sink, Kind::STACKS, length, stacks, encode)
+        let length = &mut self.lengths.stacks;
+        extend(&mut self.sink, Kind::STACKS, length, stacks, |out, it| {
+            entries::encode_stack(out, it.borrow())
+        })
     }
 
     /// Inserts or replaces processes, given in any order. Afterwards no id below the highest may

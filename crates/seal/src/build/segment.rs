@@ -22,7 +22,7 @@ pub(super) struct Scope<'a> {
     /// Entered in the log at first use, so that a withdrawn call leaves no trace.
     pub files: Vec<(&'a [u8], Option<PathId>)>,
     pub modules: Vec<Code>,
-    module_list: ModuleList,
+    pub module_list: ModuleList,
     pub stacks: Vec<StackId>,
     pub marks: Marks,
 }
@@ -95,11 +95,7 @@ impl<W: Write> Builder<W> {
                     scope.module_list = self.known_stacks.extended(scope.module_list, bytes);
                 }
                 Record::Stack { frames, cut } => {
-                    let known = self.known_stacks.get(scope.module_list, bytes);
-                    let stack = known.map_or_else(|| self.stack(scope, frames, cut), Ok)?;
-                    if known.is_none() {
-                        self.known_stacks.insert(scope.module_list, bytes, stack);
-                    }
+                    let stack = self.stack(scope, bytes, frames, cut)?;
                     scope.stacks.push(stack);
                 }
                 Record::Note(ticks, note) => self.note(scope, ticks, note)?,

@@ -2,13 +2,15 @@
 
 use std::io::Write;
 
-use wakeline_model::{ModuleId, Stack, StackId};
+use wakeline_model::{LocationId, ModuleId, Stack, StackId};
 use wakeline_shard::{self as shard, Corrupt, Frames};
 
 use super::Builder;
 use super::python::{PythonCode, PythonStack};
 use super::segment::Scope;
 use crate::binaries::{is_recorder, module_of};
+
+const USUAL_FRAMES: usize = 48;
 
 /// How a module's frames are treated.
 pub(super) enum Code {
@@ -37,16 +39,31 @@ impl<W: Write> Builder<W> {
         }
     }
 
-    /// Leaves out the recorder's frames, and with them libc's frames between the function that the
-    /// program called and the hook that recorded it. Python frames stand in for the
-    /// interpreter's own, of which only those that the innermost one called are kept.
+    /// The id of the stack that `record` defines.
     pub(super) fn stack(
         &mut self,
         scope: &Scope,
+        record: &[u8],
         frames: Frames,
         cut: bool,
     ) -> Result<StackId, Corrupt> {
-        let mut places = Vec::new();
+        if let Some(id) = self.known_stacks.get(scope.module_list, record) {
+            return Ok(id);
+        }
+        let locations = self.locations(scope, frames)?;
+        let (id, is_new) = self.tables.stack(Stack { locations, cut });
+        // One that has come only once may never come again.
+        if !is_new {
+            self.known_stacks.insert(scope.module_list, record, id);
+        }
+        Ok(id)
+    }
+
+    /// Leaves out the recorder's frames, and with them libc's frames between the function that the
+    /// program called and the hook that recorded it. Python frames stand in for the
+    /// interpreter's own, of which only those that the innermost one called are kept.
+    fn locations(&mut self, scope: &Scope, frames: Frames) -> Result<Vec<LocationId>, Corrupt> {
+        let mut places = Vec::with_capacity(USUAL_FRAMES);
         let (mut inside_call, mut past_python) = (true, false);
         for place in frames {
             let code = place
@@ -71,8 +88,10 @@ impl<W: Write> Builder<W> {
             }
             Some(Code::Recorder) | None => self.tables.location(None, at),
         });
-        let mut locations: Vec<_> = inwards.collect();
+        // The table keeps it, so it must not take over the larger memory of `places`.
+        let mut locations = Vec::with_capacity(inwards.len());
+        locations.extend(inwards);
         locations.reverse();
-        Ok(self.tables.stack(&Stack { locations, cut }))
+        Ok(locations)
     }
 }

@@ -14,6 +14,10 @@ use wakeline_shard::Cause;
 
 use crate::binaries::Wanted;
 
+const RECENT_LOCATIONS: usize = 1024;
+
+type Address = (Option<ModuleId>, u64);
+
 /// A table that knows how much of it is in the log already.
 struct Table<T> {
     entries: IndexSet<T, FxBuildHasher>,
@@ -82,6 +86,8 @@ pub struct Tables {
     paths: Table<Vec<u8>>,
     modules: Table<Module>,
     locations: Table<Spot>,
+    /// By the low bits of the address. New stacks are mostly made of old locations.
+    recent_locations: Vec<Option<(Address, LocationId)>>,
     stacks: Table<Stack>,
     names: Table<String>,
 }
@@ -96,6 +102,7 @@ impl Tables {
             paths: Table::resumed(catalog.paths),
             modules: Table::resumed(catalog.modules),
             locations: Table::resumed(locations.collect()),
+            recent_locations: vec![None; RECENT_LOCATIONS],
             stacks: Table::resumed(catalog.stacks),
             names: Table::resumed(catalog.names),
         }
@@ -150,15 +157,24 @@ impl Tables {
     }
 
     pub fn location(&mut self, module: Option<ModuleId>, address: u64) -> LocationId {
-        LocationId((self.locations).id(&Spot::Native(module, address), Spot::clone))
+        let recent = &mut self.recent_locations[address as usize % RECENT_LOCATIONS];
+        match *recent {
+            Some((known, id)) if known == (module, address) => id,
+            _ => {
+                let id = (self.locations).id(&Spot::Native(module, address), Spot::clone);
+                recent.insert(((module, address), LocationId(id))).1
+            }
+        }
     }
 
     pub fn python_location(&mut self, frame: Frame) -> LocationId {
         LocationId(self.locations.id(&Spot::Python(frame), Spot::clone))
     }
 
-    pub fn stack(&mut self, stack: &Stack) -> StackId {
-        StackId(self.stacks.id(stack, Stack::clone))
+    /// The stack's id, and whether it is new.
+    pub fn stack(&mut self, stack: Stack) -> (StackId, bool) {
+        let (index, is_new) = self.stacks.entries.insert_full(stack);
+        (StackId((self.stacks.shift + index) as u32), is_new)
     }
 
     /// Every address, by module.
@@ -196,6 +212,6 @@ impl Tables {
         }
         log.add_locations(&locations)?;
         log.add_symbols(&symbols)?;
-        log.add_stacks(&self.stacks.unwritten().cloned().collect::<Vec<_>>())
+        log.add_stacks(&self.stacks.unwritten().collect::<Vec<_>>())
     }
 }
