@@ -37,4 +37,4 @@ pub use intent::{FileName, Intent, Named};
 pub use process::{active, after_fork, retreat, session, settings};
 pub use tape::{PATH_BYTES, Scratch, Tape, note, with_tape};
 pub use text::Text;
-pub use thread::{enter_vfork, in_vfork_child, leave_vfork, with_cause};
+pub use thread::{enter_vfork, has_cause, in_vfork_child, leave_vfork, with_cause};

@@ -104,6 +104,12 @@ pub fn with_cause<T>(cause: Option<Cause>, work: impl FnOnce() -> T) -> T {
     result
 }
 
+/// Whether the thread is inside [`with_cause`] with a cause.
+#[inline(always)]
+pub fn has_cause() -> bool {
+    current().cause.get() != Cause::pack(None)
+}
+
 /// Forgets a `vfork` that was under way in the parent of a fork.
 pub(crate) fn reset() {
     current().vforking.set(false);

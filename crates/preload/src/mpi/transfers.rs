@@ -4,7 +4,7 @@ use core::cell::Cell;
 use core::ffi::c_int;
 
 use wakeline_mpi::Status;
-use wakeline_recorder::{Intent, clock, with_cause, with_tape};
+use wakeline_recorder::{Intent, clock, has_cause, with_cause, with_tape};
 use wakeline_shard::{Call, End, Op, Outcome};
 
 use super::files::File;
@@ -94,7 +94,8 @@ wakeline_recorder::zeroed_thread_local! {
 #[inline(always)]
 pub fn notice_buffer(buffer: impl FnOnce() -> usize, offset: i64) {
     let watch = watch();
-    if watch.buffer.get() != 0 && watch.buffer.get() == buffer() {
+    // The cause is in a cache line that every call reads anyway, and the watch is not.
+    if has_cause() && watch.buffer.get() != 0 && watch.buffer.get() == buffer() {
         watch.buffer.set(0);
         watch.seen.set((offset as u64).wrapping_add(1));
     }

@@ -114,9 +114,14 @@ pub fn run(harness: &Harness, tools: &Tools, workload: &Workload) -> Result<Vec<
         contest.time(Tool::Untraced, &jobs[&1], HANG_SECONDS)?;
     }
 
-    for _ in 0..harness.size(if contest.is_loop { 5 } else { 15 }, 2) {
+    for round in 0..harness.size(if contest.is_loop { 5 } else { 15 }, 2) {
         let mut baselines = HashMap::new();
-        for entry in entries.iter_mut().filter(|entry| entry.wants_a_round()) {
+        let mut order = Vec::from_iter(entries.iter_mut().filter(|entry| entry.wants_a_round()));
+        // A place in the round can be lucky, as when a hypervisor takes back free memory on a timer.
+        if round % 2 == 1 {
+            order.reverse();
+        }
+        for entry in order {
             let began = Instant::now();
             let job = &jobs[&entry.plan.divisor];
             if let Err(error) = contest.add_sample(entry, job, &mut baselines) {
@@ -169,26 +174,27 @@ impl Contest<'_> {
     ) -> Result<()> {
         let tool = entry.tool;
         entry.size.clone_from(&job.size);
-        let untraced = match baselines.entry(entry.plan.divisor) {
-            Occupied(slot) => &*slot.into_mut(),
-            Vacant(slot) => slot.insert(self.time(Tool::Untraced, job, HANG_SECONDS)?),
-        };
         let traced =
             (tool != Tool::Untraced).then(|| self.time(tool, job, entry.plan.limit_seconds));
         let traced = traced.transpose()?;
-        let run = traced.as_ref().unwrap_or(untraced);
-
         entry.expected = job.expected;
-        let added_ns = match self.is_loop {
-            true => loops::steady_cpu_ns(run, tool)? - loops::steady_cpu_ns(untraced, tool)?,
-            false => run.usage.cpu_ns - untraced.usage.cpu_ns,
-        };
         if self.is_loop && tool.sees_bare_calls() {
             let paired = job.expected.writes;
             entry.expected.writes.add(paired.calls, paired.bytes);
         }
+        // Before any other run, which removes the recordings.
         let (harness, recordings) = (self.harness, self.recordings());
         entry.fault = recordings::shortfall(harness, tool, job, entry.expected, &recordings)?;
+
+        let untraced = match baselines.entry(entry.plan.divisor) {
+            Occupied(slot) => &*slot.into_mut(),
+            Vacant(slot) => slot.insert(self.time(Tool::Untraced, job, HANG_SECONDS)?),
+        };
+        let run = traced.as_ref().unwrap_or(untraced);
+        let added_ns = match self.is_loop {
+            true => loops::steady_cpu_ns(run, tool)? - loops::steady_cpu_ns(untraced, tool)?,
+            false => run.usage.cpu_ns - untraced.usage.cpu_ns,
+        };
         entry.samples.push(Sample {
             elapsed_ms: run.usage.wall_ns / 1e6,
             slower_percent: 100.0 * (run.usage.wall_ns / untraced.usage.wall_ns - 1.0),

@@ -13,7 +13,7 @@ use anyhow::{Result, bail, ensure};
 use super::Suite;
 use crate::figure::{Figures, Target, median};
 use crate::harness::Harness;
-use contest::Entry;
+use contest::{Entry, Sample};
 use job::{Kind, Workload};
 use tools::{Tool, Tools};
 
@@ -85,10 +85,9 @@ impl Judge {
                 .find(|it| it.tool == tool && it.fault.is_none());
             entry.map(|entry| &entry.samples)
         };
-        ensure!(
-            counted(Tool::Untraced).is_some(),
-            "it does not run untraced"
-        );
+        let Some(untraced) = counted(Tool::Untraced) else {
+            bail!("it does not run untraced");
+        };
         let Some(ours) = counted(Tool::Wakeline) else {
             bail!("Wakeline did not record it whole");
         };
@@ -131,6 +130,16 @@ impl Judge {
                         round.slower_percent,
                     );
                 }
+                // Noise only ever adds time, and can be larger than the target in every round.
+                let fastest = |runs: &[Sample]| {
+                    (runs.iter().map(|it| it.elapsed_ms)).fold(f64::INFINITY, f64::min)
+                };
+                let percent = 100.0 * (fastest(ours) / fastest(untraced) - 1.0);
+                sample(
+                    "fastest run slower, %",
+                    Target::AtMost(most_percent),
+                    percent,
+                );
             }
         }
         Ok(())
