@@ -184,7 +184,9 @@ impl Contest<'_> {
         }
         // Before any other run, which removes the recordings.
         let (harness, recordings) = (self.harness, self.recordings());
-        entry.fault = recordings::shortfall(harness, tool, job, entry.expected, &recordings)?;
+        if traced.is_some() {
+            entry.fault = recordings::shortfall(harness, tool, job, entry.expected, &recordings)?;
+        }
 
         let untraced = match baselines.entry(entry.plan.divisor) {
             Occupied(slot) => &*slot.into_mut(),
