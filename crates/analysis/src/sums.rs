@@ -84,6 +84,7 @@ impl Sums {
         let (ours, theirs) = (self.numbers(), other.numbers());
         // Without a top bit nothing can overflow, and plain additions are vectorised.
         let bits = ours.iter().chain(&theirs).fold(0, |bits, it| bits | it);
+        // In the order of `numbers`.
         [
             self.calls,
             self.failed,
