@@ -184,9 +184,11 @@ fn an_endless_command_is_ended_by_a_count_or_by_an_interrupt() {
     )[0];
     assert!((19_900..=20_000).contains(&counted), "{counted}");
 
-    // Not under `timeout`, which would send the signal a second time.
-    let mut command = Command::new(env!("CARGO_BIN_EXE_wakeline"));
+    // Not under `timeout`, which would send the signal a second time. Tests that were started in
+    // the background inherit it as ignored.
+    let mut command = Command::new("env");
     command
+        .args(["--default-signal=INT", env!("CARGO_BIN_EXE_wakeline")])
         .args("sim --tracer lackey --json --cache-only --end-after 20M -- sh -c".split(' '))
         .arg(endless);
     let mut child = command
