@@ -3,6 +3,7 @@
 use std::os::unix::process::CommandExt;
 use std::thread;
 
+use rustix::process::{Signal, kill_process};
 use serde_json::{Value, json};
 use wakeline_sdk::scopes::{self, Gauge};
 use wakeline_sdk::tasks::{self, Range};
@@ -185,8 +186,12 @@ fn what_is_open_at_a_crash_shows_as_unfinished() {
 #[test]
 fn a_full_spool_drops_records_and_counts_every_one() {
     let program = Program::new(|_| {
+        // While `run` is stopped, nothing empties the spool. Otherwise it can keep up.
+        let run = rustix::process::getppid().unwrap();
+        kill_process(run, Signal::STOP).unwrap();
         tensors::dump("large", &View::new(&vec![1u64; 1 << 20], &[1 << 20])).unwrap();
         (0..20_000).for_each(|_| drop(scopes::enter("flood")));
+        kill_process(run, Signal::CONT).unwrap();
     });
     let (log, output) = program.trace_with(&["--spool-limit", "64K"], "");
     assert!(output.status.success(), "{}", stderr(&output));

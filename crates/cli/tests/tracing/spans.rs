@@ -5,6 +5,7 @@ use std::io::Write;
 use std::process::Command;
 use std::thread;
 
+use rustix::process::{Signal, kill_process};
 use serde_json::{Value, json};
 use wakeline_sdk::{Builder, Name, Session, span};
 
@@ -42,6 +43,14 @@ fn phases() {
     write("after", 4);
 }
 
+fn flood() {
+    // While `run` is stopped, nothing empties the spool. Otherwise it can keep up.
+    let run = rustix::process::getppid().unwrap();
+    kill_process(run, Signal::STOP).unwrap();
+    (0..200_000).for_each(|_| drop((span!("outer"), span!("inner"))));
+    kill_process(run, Signal::CONT).unwrap();
+}
+
 fn workers() {
     let _parent = span!("parent");
     // SAFETY: the child uses only the allocator, which glibc keeps usable, and then ends.
@@ -72,7 +81,7 @@ fn program() {
             session.close().unwrap();
             drop(span!("after the session"));
         }
-        Ok("flood") => (0..200_000).for_each(|_| drop((span!("outer"), span!("inner")))),
+        Ok("flood") => flood(),
         Ok("hang") => {
             let _hung = span!("hung", step = 1);
             (0..100_000).for_each(|_| drop(span!("done")));
