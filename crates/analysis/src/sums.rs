@@ -81,44 +81,14 @@ impl Sums {
 
     #[inline(always)]
     pub(crate) fn add(&mut self, other: &Self) {
-        let (ours, theirs) = (self.numbers(), other.numbers());
-        // Without a top bit nothing can overflow, and plain additions are vectorised.
-        let bits = ours.iter().chain(&theirs).fold(0, |bits, it| bits | it);
-        // In the order of `numbers`.
-        [
-            self.calls,
-            self.failed,
-            self.unfinished,
-            self.reads,
-            self.writes,
-            self.bytes_read,
-            self.bytes_written,
-            self.buffered_calls,
-            self.duration_ns,
-        ] = match bits.cast_signed() {
-            0.. => std::array::from_fn(|at| ours[at] + theirs[at]),
-            _ => saturating_sums(self, other),
-        };
+        self.calls = self.calls.saturating_add(other.calls);
+        self.failed = self.failed.saturating_add(other.failed);
+        self.unfinished = self.unfinished.saturating_add(other.unfinished);
+        self.reads = self.reads.saturating_add(other.reads);
+        self.writes = self.writes.saturating_add(other.writes);
+        self.bytes_read = self.bytes_read.saturating_add(other.bytes_read);
+        self.bytes_written = self.bytes_written.saturating_add(other.bytes_written);
+        self.buffered_calls = self.buffered_calls.saturating_add(other.buffered_calls);
+        self.duration_ns = self.duration_ns.saturating_add(other.duration_ns);
     }
-
-    #[inline(always)]
-    fn numbers(&self) -> [u64; 9] {
-        [
-            self.calls,
-            self.failed,
-            self.unfinished,
-            self.reads,
-            self.writes,
-            self.bytes_read,
-            self.bytes_written,
-            self.buffered_calls,
-            self.duration_ns,
-        ]
-    }
-}
-
-#[cold]
-fn saturating_sums(ours: &Sums, theirs: &Sums) -> [u64; 9] {
-    let (ours, theirs) = (ours.numbers(), theirs.numbers());
-    std::array::from_fn(|at| ours[at].saturating_add(theirs[at]))
 }

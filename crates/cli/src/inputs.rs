@@ -114,9 +114,13 @@ pub fn members(arguments: &[PathBuf]) -> Result<Vec<Member>, Failure> {
     Ok(members)
 }
 
+/// What all the names of one file have in common.
+pub fn identity(path: &Path) -> Option<(u64, u64)> {
+    path.metadata().ok().map(|it| (it.dev(), it.ino()))
+}
+
 /// Whether writing to `output` would replace what the argument `input` names.
 pub fn is_same_file(input: &Path, output: &Path) -> bool {
-    let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
     identity(output).is_some_and(|output| identity(file_named(input)) == Some(output))
 }
 

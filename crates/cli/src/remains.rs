@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Write;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -12,6 +11,7 @@ use wakeline_input::Input;
 use wakeline_launch::Parts;
 use wakeline_seal::{SpoolStatus, log_of, spool_of, spool_status};
 
+use crate::inputs::identity;
 use crate::messages::Failure;
 use crate::spools;
 use crate::status_line::StatusLine;
@@ -57,7 +57,6 @@ impl Remains {
         let folder = folder.or_else(|| spools.iter().find_map(beside_log));
         let tally = folder.as_ref().map(Parts::tally).unwrap_or_default();
         // A spool may be a copy, under any name, so it is asked which part is its own.
-        let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
         let fed = |(spool, _): &(PathBuf, _)| identity(&log_of(spool)?);
         let fed: BTreeSet<_> = spools.iter().filter_map(fed).collect();
         let names: BTreeSet<_> = spools
