@@ -3,7 +3,8 @@
 mod marks;
 
 use wakeline_shard::{
-    Begin, Context, Control, DropCause, Full, MAX_CALL_BYTES, Note, Place, Transfer, Unseen,
+    Begin, Context, Control, DropCause, Full, MAX_CALL_BYTES, Note, Place, RecordKind, Transfer,
+    Unseen,
 };
 use wakeline_unwind::{Caller, Remembered};
 
@@ -90,6 +91,7 @@ impl Output {
         let encoded = self.segment.encoder.begin(&begin);
         encoded.map_err(|Full| DropCause::SpoolLimit)?;
         self.segment.publish();
+        (self.segment).count(RecordKind::Io, intent.op.events());
         Ok(begin.ticks)
     }
 
@@ -196,7 +198,7 @@ impl Output {
         {
             let note = Note::Unseen(Unseen::Python);
             self.segment.encoder.note(clock::ticks(), &note)?;
-            self.segment.publish();
+            self.segment.publish_one(RecordKind::Note);
             self.python_noted = process::epoch();
         }
         for caller in stack.callers() {

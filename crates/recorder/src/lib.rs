@@ -34,7 +34,7 @@ mod text;
 mod thread;
 
 pub use intent::{FileName, Intent, Named};
-pub use process::{active, after_fork, retreat, session, settings};
+pub use process::{active, after_fork, note_vfork, retreat, session, settings};
 pub use tape::{PATH_BYTES, Scratch, Tape, note, with_tape};
 pub use text::Text;
 pub use thread::{enter_vfork, has_cause, in_vfork_child, leave_vfork, with_cause};

@@ -3,7 +3,9 @@
 use core::cell::UnsafeCell;
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 
-use wakeline_shard::{Clock, Control, Note, ProcessKey, SESSION_VARIABLE, Settings, Unseen};
+use wakeline_shard::{
+    Clock, Control, Note, ProcStat, ProcessKey, SESSION_VARIABLE, Settings, Unseen,
+};
 
 use crate::spool::Spool;
 use crate::sys::{self, PAGE};
@@ -62,7 +64,11 @@ static ATTACHMENTS: AtomicU32 = AtomicU32::new(0);
 
 impl Process {
     pub const DETACHED: Self = Self {
-        key: ProcessKey { pid: 0, birth: 0 },
+        key: ProcessKey {
+            pid: 0,
+            namespace: 0,
+            birth: 0,
+        },
         spool: Spool::detached(),
     };
 }
@@ -174,7 +180,7 @@ fn try_attach() {
     }
     // SAFETY: this thread won the `ATTACHING` state.
     let process = unsafe { &mut *PROCESS.load(order) };
-    let forked_from = process.spool.control().map(|_| process.key.pid);
+    let forked_from = process.spool.control().map(|_| process.key);
     if forked_from.is_some() {
         wakeline_unwind::after_fork();
         lane::leave_parents_segments();
@@ -188,8 +194,9 @@ fn try_attach() {
 }
 
 /// Maps the spool, and leaves the `ATTACHING` state.
-fn connect(process: &'static mut Process, forked_from: Option<u32>) {
-    process.key = identify();
+fn connect(process: &'static mut Process, forked_from: Option<ProcessKey>) {
+    let (key, stat) = identify();
+    process.key = key;
     process.spool.attach();
     PROCESS.store(process, Ordering::Release);
     let Some(control) = process.spool.control() else {
@@ -204,9 +211,41 @@ fn connect(process: &'static mut Process, forked_from: Option<u32>) {
     let epoch = FIRST_EPOCH + ATTACHMENTS.fetch_add(1, Ordering::Relaxed);
     STATE.0.store(epoch, Ordering::Release);
     match forked_from {
-        Some(parent) => tape::note(&Note::Forked { parent }),
+        Some(parent) => note_fork(parent, key, stat),
         None => note_start(),
     }
+    if forked_from.is_none() && sys::parent_pid() == 0 {
+        let parent = ProcessKey {
+            pid: stat.parent,
+            ..ProcessKey::default()
+        };
+        note_crossing(parent, key, stat);
+    }
+}
+
+fn note_fork(parent: ProcessKey, own: ProcessKey, stat: ProcStat) {
+    tape::note(&Note::Forked { parent: parent.pid });
+    if own.namespace != parent.namespace && sys::parent_pid() == 0 {
+        note_crossing(parent, own, stat);
+    }
+}
+
+/// To be called in the child of a `vfork`.
+pub fn note_vfork() {
+    if active() {
+        let (own, stat) = identify();
+        thread::current().vfork_child.set(own);
+        note_fork(current().key, own, stat);
+    }
+}
+
+/// A process that has just entered a namespace still has its parent's `/proc`, as a rule.
+fn note_crossing(parent: ProcessKey, own: ProcessKey, stat: ProcStat) {
+    tape::note(&Note::Crossed {
+        outer_pid: if stat.pid == own.pid { 0 } else { stat.pid },
+        parent: parent.pid,
+        parent_namespace: parent.namespace,
+    });
 }
 
 fn prepare(process: &mut Process) {
@@ -249,8 +288,8 @@ fn note_start() {
     });
 }
 
-/// The key of the calling process.
-pub(crate) fn identify() -> ProcessKey {
+/// The key of the calling process, and what `/proc` says of it.
+pub(crate) fn identify() -> (ProcessKey, ProcStat) {
     let mut line = Text::<512>::new();
     sys::with_file(libc::AT_FDCWD, c"/proc/self/stat", libc::O_RDONLY, |file| {
         Some(line.fill(|room| {
@@ -264,8 +303,12 @@ pub(crate) fn identify() -> ProcessKey {
             .ok()
         }))
     });
-    ProcessKey {
+    let stat = ProcStat::parse(line.as_bytes()).unwrap_or_default();
+    let namespace = sys::stat_at(libc::AT_FDCWD, c"/proc/self/ns/pid");
+    let key = ProcessKey {
         pid: sys::pid(),
-        birth: ProcessKey::birth_in(line.as_bytes()).unwrap_or(0),
-    }
+        namespace: namespace.map_or(0, |file| file.st_ino as u32),
+        birth: stat.birth,
+    };
+    (key, stat)
 }

@@ -5,7 +5,8 @@ use core::ptr::NonNull;
 use core::sync::atomic::{Ordering, compiler_fence};
 
 use wakeline_shard::{
-    Control, DropCause, Encoder, SIZE_CLASSES, SegmentHeader, Slot, SlotState, first_span_id,
+    Control, DropCause, Encoder, RecordKind, SIZE_CLASSES, SegmentHeader, Slot, SlotState,
+    first_span_id,
 };
 
 use crate::{process, spool, sys};
@@ -52,6 +53,24 @@ impl Segment {
         }
         // The program's system call would wait for a store that missed the cache.
         sys::prefetch_for_write(self.encoder.next_address().wrapping_add(PREFETCH_BYTES));
+    }
+
+    /// Publishes a record, and counts it.
+    #[inline(always)]
+    pub fn publish_one(&self, kind: RecordKind) {
+        self.publish();
+        self.count(kind, 1);
+    }
+
+    /// Changes the count of records written. It rises after they are published and falls before
+    /// they are withdrawn, so a writer that is killed never leaves it too high.
+    #[inline(always)]
+    pub fn count(&self, kind: RecordKind, change: i64) {
+        if let Some(header) = self.header() {
+            let written = &header.written[kind as usize];
+            let count = written.load(Ordering::Relaxed).wrapping_add_signed(change);
+            written.store(count, Ordering::Release);
+        }
     }
 
     /// Publishes, and asks the sealer to look at the binaries named so far.

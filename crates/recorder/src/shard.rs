@@ -3,7 +3,7 @@
 use core::mem::MaybeUninit;
 use core::sync::atomic::{Ordering, compiler_fence};
 
-use wakeline_shard::{DropCause, End, Note, Outcome, Transfer};
+use wakeline_shard::{DropCause, End, Note, Outcome, RecordKind, Transfer, Unseen};
 use wakeline_unwind::{Registers, Remembered, StackCache};
 
 use crate::definitions::Output;
@@ -59,7 +59,7 @@ impl Shard {
                         clock::ticks(),
                     )
                 {
-                    output.segment.publish();
+                    output.segment.publish_one(RecordKind::Io);
                     return Ok(());
                 }
                 output.begin_transfer_slowly(transfer, name, stack)
@@ -104,6 +104,9 @@ impl Shard {
             #[inline(always)]
             |Self { output, .. }| {
                 if output.segment.encoder.end(end).is_ok() {
+                    if let End::Withdrawn = end {
+                        output.segment.count(RecordKind::Io, -1);
+                    }
                     output.segment.publish();
                 }
             },
@@ -122,9 +125,9 @@ impl Shard {
         self.change(|Self { output, .. }| {
             output.write(|output, control| {
                 output.segment.encoder.note(ticks, note)?;
-                match note {
-                    Note::Launched(_) => output.segment.publish_binaries(control),
-                    _ => output.segment.publish(),
+                output.segment.publish_one(RecordKind::Note);
+                if let Note::Launched(_) | Note::Unseen(Unseen::SharedMemory) = note {
+                    output.segment.publish_binaries(control);
                 }
                 Ok(())
             })

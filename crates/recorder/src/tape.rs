@@ -7,7 +7,7 @@ use crate::intent::{Intent, Named};
 use crate::lane::{self, Anchor, Lane};
 use crate::shard::Shard;
 use crate::text::Text;
-use crate::{clock, process, spool};
+use crate::{clock, process, spool, thread};
 
 /// Room for a folder and a relative path, each as long as the kernel allows.
 pub const PATH_BYTES: usize = 2 * libc::PATH_MAX as usize + 64;
@@ -49,6 +49,8 @@ pub struct Tape<'a> {
     in_call: bool,
     /// Why the latest call was dropped.
     dropped: Option<DropCause>,
+    /// [`Thread::waited`](crate::thread::Thread::waited) when it began; `None` for a plain transfer.
+    waited: Option<u64>,
 }
 
 /// Runs `work` with a tape. The process must be [`active`](crate::active).
@@ -63,6 +65,7 @@ pub fn with_tape<T>(work: impl FnOnce(&mut Tape) -> T) -> T {
         scratch_lent: false,
         in_call: false,
         dropped: None,
+        waited: None,
     };
     let result = work(&mut tape);
     if let Ok(lane) = tape.held() {
@@ -128,6 +131,7 @@ impl<'a> Tape<'a> {
             Err(cause) => Err(cause),
         };
         self.in_call = begun.is_ok();
+        self.waited = Some(thread::current().waited.get());
         begun
             .map_err(|cause| self.drop_begun(intent.op, cause))
             .ok()
@@ -156,11 +160,7 @@ impl<'a> Tape<'a> {
     #[cold]
     fn drop_begun(&mut self, op: Op, cause: DropCause) {
         self.dropped = Some(cause);
-        count_drop(RecordKind::Io, cause);
-        // A copy would have been two events: a read and a write.
-        if op == Op::Copy {
-            count_drop(RecordKind::Io, cause);
-        }
+        (0..op.events()).for_each(|_| count_drop(RecordKind::Io, cause));
     }
 
     /// Takes back an open that was begun, whether it was recorded or counted as dropped.
@@ -174,9 +174,11 @@ impl<'a> Tape<'a> {
         }
     }
 
-    /// Records that the call returned at `ticks`.
+    /// Records that the call returned at `ticks`, less what the calls within it waited for a slot.
     #[inline(always)]
     pub fn returned(&mut self, ticks: u64, outcome: &Outcome) {
+        let waited = |before| thread::current().waited.get() - before;
+        let ticks = ticks.wrapping_sub(self.waited.map_or(0, waited));
         if let (true, Ok(shard)) = (core::mem::take(&mut self.in_call), self.shard()) {
             shard.returned(ticks, outcome);
         }

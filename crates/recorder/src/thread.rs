@@ -39,10 +39,12 @@ pub(crate) struct Thread {
     /// Cached; `NONE` while a `vfork` child may be using this thread's memory.
     identity: Cell<Identity>,
     vforking: Cell<bool>,
-    vfork_child: Cell<ProcessKey>,
+    pub vfork_child: Cell<ProcessKey>,
     /// A packed [`Cause`].
     pub cause: Cell<u64>,
     pub spans: SpanStack,
+    /// The ticks that it has spent waiting for a slot.
+    pub waited: Cell<u64>,
     pub lanes: [AtomicPtr<Lane>; MAX_NESTING],
     /// The lane that is taken from its holder next, when all seem to be held.
     pub next_eviction: Cell<usize>,
@@ -88,7 +90,7 @@ impl Thread {
         let mut process = process::current().key;
         if in_vfork_child() {
             if self.vfork_child.get().pid != tid {
-                self.vfork_child.set(process::identify());
+                self.vfork_child.set(process::identify().0);
             }
             process = self.vfork_child.get();
         }

@@ -167,4 +167,10 @@ impl Op {
         Self::View,
         Self::Other,
     ];
+
+    /// How many events such a call becomes in the log.
+    #[inline(always)]
+    pub fn events(self) -> i64 {
+        1 + i64::from(self == Self::Copy)
+    }
 }

@@ -149,6 +149,7 @@ impl<'a> Decoder<'a> {
             tag::CONTEXT => Record::Context(Context {
                 process: ProcessKey {
                     pid: input.small()?,
+                    namespace: input.small()?,
                     birth: input.number()?,
                 },
                 tid: input.small()?,
@@ -200,6 +201,14 @@ fn note<'a>(first: u8, input: &mut Input<'a>) -> Result<Note<'a>, Corrupt> {
         },
         tag::FORKED => Note::Forked {
             parent: input.small()?,
+        },
+        tag::SPAWNED => Note::Spawned {
+            pid: input.small()?,
+        },
+        tag::CROSSED => Note::Crossed {
+            outer_pid: input.small()?,
+            parent: input.small()?,
+            parent_namespace: input.small()?,
         },
         tag::LAUNCHED => Note::Launched(Launch {
             pid: input.small()?,

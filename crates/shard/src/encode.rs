@@ -150,8 +150,14 @@ impl Encoder {
     /// Says who makes the records that follow.
     pub fn context(&mut self, context: &Context) -> Result<(), Full> {
         let Context { process, tid } = *context;
-        let pid = process.pid.into();
-        self.numbers(&[tag::CONTEXT.into(), pid, process.birth, tid.into()])
+        let (pid, namespace) = (process.pid.into(), process.namespace.into());
+        self.numbers(&[
+            tag::CONTEXT.into(),
+            pid,
+            namespace,
+            process.birth,
+            tid.into(),
+        ])
     }
 
     /// Sets the cause of the calls that follow, given as [`Cause::pack`](crate::Cause::pack) makes it.
@@ -314,6 +320,15 @@ impl Encoder {
                 arguments,
             } => put(tag::STARTED, &[parent.into()], &[program, arguments]),
             Note::Forked { parent } => put(tag::FORKED, &[parent.into()], &[]),
+            Note::Spawned { pid } => put(tag::SPAWNED, &[pid.into()], &[]),
+            Note::Crossed {
+                outer_pid,
+                parent,
+                parent_namespace,
+            } => {
+                let numbers = [outer_pid, parent, parent_namespace].map(u64::from);
+                put(tag::CROSSED, &numbers, &[])
+            }
             Note::Launched(launch) => {
                 let texts = [launch.program, launch.search_path, launch.arguments];
                 put(tag::LAUNCHED, &[launch.pid.into()], &texts)

@@ -21,6 +21,7 @@ mod decode;
 mod encode;
 mod geometry;
 mod patterns;
+mod proc_stat;
 mod record;
 mod segment;
 mod session;
@@ -30,6 +31,7 @@ pub use control::{Clock, Control, DropCause, Header, RecordKind, Settings, SlotS
 pub use decode::{Corrupt, Decoder, Frames, Names};
 pub use encode::{Encoder, Full, MAX_CALL_BYTES};
 pub use geometry::{Geometry, MIN_SPOOL_BYTES, SIZE_CLASSES, Slot};
+pub use proc_stat::ProcStat;
 pub use record::{
     Begin, Cause, CodePoints, Context, End, Launch, Module, Note, Outcome, Place, ProcessKey,
     PythonCode, Record, Stamp, Transfer, UNKNOWN_SHELL, Unseen,

@@ -2,6 +2,8 @@
 
 use core::sync::atomic::{AtomicU32, AtomicU64};
 
+use crate::RecordKind;
+
 /// The first bytes of a slot that is open or closed. Encoded records follow.
 #[repr(C)]
 pub struct SegmentHeader {
@@ -14,6 +16,9 @@ pub struct SegmentHeader {
     /// The end of the last record that names a binary. The sealer reads this far at once, to get
     /// hold of the file before the job replaces or deletes it.
     pub binaries_end: AtomicU32,
+    /// By kind, the records that have been published in this slot, in all its segments. They are
+    /// counted apart from the records, so that the sealer's own count can be held against them.
+    pub written: [AtomicU64; RecordKind::ALL.len()],
 }
 
 impl SegmentHeader {

@@ -4,8 +4,7 @@ use core::cell::Cell;
 use core::ffi::{c_int, c_void};
 
 use libc::pid_t;
-use wakeline_recorder::{active, after_fork, enter_vfork, leave_vfork, note, sys};
-use wakeline_shard::Note;
+use wakeline_recorder::{active, after_fork, enter_vfork, leave_vfork, note_vfork};
 
 use super::workspace;
 use crate::files::{self, note_sharing};
@@ -77,8 +76,7 @@ extern "C" fn vfork_returned(result: pid_t) -> Resume {
     let level = depth.get() - 1;
     let address = addresses[level % addresses.len()].get();
     if result == 0 {
-        let parent = sys::parent_pid();
-        note(&Note::Forked { parent });
+        note_vfork();
     } else {
         depth.set(level);
         if level == 0 {

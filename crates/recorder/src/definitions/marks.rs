@@ -53,7 +53,7 @@ impl Output {
         if entered {
             self.position = token;
         }
-        self.segment.publish();
+        self.segment.publish_one(RecordKind::Span);
         token
     }
 
@@ -118,7 +118,7 @@ impl Output {
             .is_ok()
         {
             self.position = outer;
-            self.segment.publish();
+            self.segment.publish_one(RecordKind::SpanDetail);
             return Ok(());
         }
         self.close(token, attributes, ticks)
@@ -147,7 +147,7 @@ impl Output {
                 .integer_attribute(token::id(token), index, key, value)
                 .is_ok()
         {
-            self.segment.publish();
+            self.segment.publish_one(RecordKind::SpanDetail);
             return Ok(());
         }
         self.amending(token, |output| {
@@ -163,12 +163,14 @@ impl Output {
         names: &[Name],
         payload: &[u8],
     ) -> Result<(), DropCause> {
-        self.publishing(|output| {
+        self.write(|output, _| {
             (output.segment.encoder).packet(kind, ticks, payload, names.len())?;
             names.iter().try_for_each(|name| {
                 let name = output.name(*name);
                 output.segment.encoder.name(name)
-            })
+            })?;
+            output.segment.publish_one(kind);
+            Ok(())
         })
     }
 
@@ -178,16 +180,12 @@ impl Output {
         token: u64,
         encode: impl Fn(&mut Self) -> Result<(), Full>,
     ) -> Result<(), DropCause> {
-        self.publishing(|output| match token::is_of(token, output.author.epoch()) {
-            true => encode(output),
-            false => Ok(()),
+        self.write(|output, _| {
+            if token::is_of(token, output.author.epoch()) {
+                encode(output)?;
+                output.segment.publish_one(RecordKind::SpanDetail);
+            }
+            Ok(())
         })
-    }
-
-    fn publishing(
-        &mut self,
-        encode: impl Fn(&mut Self) -> Result<(), Full>,
-    ) -> Result<(), DropCause> {
-        self.write(|output, _| encode(output).map(|()| output.segment.publish()))
     }
 }

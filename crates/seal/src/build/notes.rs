@@ -40,6 +40,7 @@ impl<W: Write> Builder<W> {
                 image: image(program, &[], arguments),
             },
             Note::Forked { parent } => Change::Forked { parent },
+            Note::Spawned { .. } | Note::Crossed { .. } => return Ok(()),
             Note::Launched(launch) => Change::Launched {
                 pid: launch.pid,
                 attempt: ticks,

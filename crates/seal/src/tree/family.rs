@@ -11,7 +11,8 @@ pub fn is_alive(key: ProcessKey) -> bool {
     std::fs::read(format!("/proc/{}/stat", key.pid)).is_ok_and(|stat| {
         let after_name = stat.rsplit(|byte| *byte == b')').next().unwrap_or_default();
         !matches!(after_name, [_, b'Z' | b'X', ..])
-            && (key.birth == 0 || ProcessKey::birth_in(&stat) == Some(key.birth))
+            && (key.birth == 0
+                || wakeline_shard::ProcStat::parse(&stat).map(|it| it.birth) == Some(key.birth))
     })
 }
 
@@ -199,6 +200,7 @@ impl<'a> Family<'a> {
         for Node { process, birth, .. } in &mut self.nodes {
             let key = ProcessKey {
                 pid: process.pid,
+                namespace: 0,
                 birth: *birth,
             };
             if look && process.exit == Exit::Unknown && is_alive(key) {

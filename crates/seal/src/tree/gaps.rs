@@ -62,6 +62,10 @@ impl Blindness {
                 "mpi",
                 "this MPI has neither MPICH's ABI nor Open MPI's, so its MPI-IO calls are missing; the POSIX calls beneath them are there",
             ),
+            Self::Unseen(Unseen::SharedMemory) => (
+                "shared_memory",
+                "a child ran beside it in the same memory without being a thread, so any I/O of that child counts as this process's",
+            ),
             Self::Outlived => (
                 "outlived",
                 "still running when the log was sealed, so later I/O is missing; use --linger to wait longer",

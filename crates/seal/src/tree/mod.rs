@@ -102,8 +102,12 @@ impl Tree {
 
     /// The id of a process that was seen at `ns`.
     pub fn enter(&mut self, key: ProcessKey, seen_ns: u64) -> ProcessId {
+        let key = ProcessKey {
+            namespace: 0,
+            ..key
+        };
         *self.ids.entry(key).or_insert_with(|| {
-            let ProcessKey { pid, birth } = key;
+            let ProcessKey { pid, birth, .. } = key;
             self.members.push(Member {
                 pid,
                 birth,
@@ -162,8 +166,14 @@ impl Tree {
         for ((id, place), member) in places.zip(changes.members) {
             *place = member;
             let Member { pid, birth, .. } = member;
-            self.ids
-                .insert(ProcessKey { pid, birth }, ProcessId(id as u32));
+            self.ids.insert(
+                ProcessKey {
+                    pid,
+                    namespace: 0,
+                    birth,
+                },
+                ProcessId(id as u32),
+            );
         }
         self.facts.extend(changes.facts);
         self.saved.1 = self.facts.len();

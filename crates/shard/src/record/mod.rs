@@ -17,23 +17,15 @@ pub use note::{Launch, Note, UNKNOWN_SHELL, Unseen};
 
 use crate::{Call, Frames, Op};
 
-/// Tells a process from a later one with the same pid, and stays the same across `exec`.
+/// Tells a process from any other with the same pid, and stays the same across `exec`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ProcessKey {
-    /// The process id.
+    /// The process id, as the process itself sees it.
     pub pid: u32,
+    /// The inode of its pid namespace; 0 where that cannot be read.
+    pub namespace: u32,
     /// The start time in `/proc/PID/stat`; 0 where that cannot be read.
     pub birth: u64,
-}
-
-impl ProcessKey {
-    /// The start time in the text of `/proc/PID/stat`.
-    pub fn birth_in(stat: &[u8]) -> Option<u64> {
-        // The name before the last bracket may hold anything, spaces and brackets too.
-        let after_name = stat.rsplit(|byte| *byte == b')').next()?;
-        let field = after_name.split(|byte| *byte == b' ').nth(20)?;
-        core::str::from_utf8(field).ok()?.parse().ok()
-    }
 }
 
 /// Who makes the records that follow.

@@ -26,6 +26,8 @@ pub enum Unseen {
     Seccomp,
     /// The process uses an MPI whose ABI is not known.
     Mpi,
+    /// The process has a child that runs beside it in its memory, and so records in its name.
+    SharedMemory,
 }
 
 impl Unseen {
@@ -36,10 +38,12 @@ impl Unseen {
         Self::Python,
         Self::Seccomp,
         Self::Mpi,
+        Self::SharedMemory,
     ];
 }
 
-/// Stands for the pid of a shell from `system` or `popen`, which libc keeps to itself.
+/// Stands for a pid that libc keeps to itself: that of a shell from `system` or `popen`, or of the
+/// child of `daemon`.
 pub const UNKNOWN_SHELL: u32 = 0;
 
 /// Something that happened, other than an I/O call.
@@ -59,9 +63,23 @@ pub enum Note<'a> {
         /// The parent's pid.
         parent: u32,
     },
+    /// The process has made a copy of itself, which may not have run yet. The time is from before.
+    Spawned {
+        /// The child, or [`UNKNOWN_SHELL`].
+        pid: u32,
+    },
+    /// The process is in another pid namespace than its parent. What is not known is 0.
+    Crossed {
+        /// Its pid as its parent sees it.
+        outer_pid: u32,
+        /// The parent's pid.
+        parent: u32,
+        /// See [`ProcessKey::namespace`](crate::ProcessKey::namespace).
+        parent_namespace: u32,
+    },
     /// The process runs another program, or has a child run one.
     Launched(Launch<'a>),
-    /// The [`Note::Launched`] with the same time failed.
+    /// The [`Note::Launched`] or [`Note::Spawned`] with the same time failed.
     LaunchFailed,
     /// The process is about to exit with this code.
     Exiting(u8),

@@ -28,6 +28,8 @@ pub(crate) mod tag {
     pub const RANKED: u8 = 33;
     pub const ADDRESSES: u8 = 34;
     pub const ROOT_CLOCK: u8 = 35;
+    pub const SPAWNED: u8 = 36;
+    pub const CROSSED: u8 = 37;
 
     /// The first byte of three words: with the call's code and its file and stack, its time and
     /// length, and its offset.
