@@ -12,7 +12,10 @@ pub const SUBCOMMAND: &str = "seal-node";
 #[derive(Clone, Hash, Serialize, Deserialize)]
 pub struct Settings {
     pub job: String,
-    pub size: u32,
+    /// `None` if the launcher does not say.
+    pub size: Option<u32>,
+    /// Whether an earlier log is kept even if the job succeeds.
+    pub may_be_restart: bool,
     /// Absolute.
     pub log: OsString,
     pub spool: Option<OsString>,

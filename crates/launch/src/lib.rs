@@ -22,7 +22,8 @@ pub use counter_access::{CounterSource, try_counter};
 pub use embedded::{install_library, library_place};
 pub use environment::Environment;
 pub use job::{
-    Channel, Job, Listener, Parts, PartsTally, REDUCE_VARIABLE, host_name, meet, per_rank_form,
+    Channel, Job, LAUNCHERS, Listener, Parts, PartsTally, REDUCE_VARIABLE, host_name, meet,
+    outer_launch, per_rank_form, under_batch_system,
 };
 pub use library::{LibraryError, PassedOver};
 pub use size::{SizeError, parse_size};

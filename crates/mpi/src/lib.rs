@@ -7,11 +7,13 @@
 #![no_std]
 
 mod abi;
+mod launchers;
 mod library;
 mod placement;
 mod reduce;
 
 pub use abi::{Handle, Status};
+pub use launchers::{ALLOCATIONS, LAUNCHERS, Launcher, Nodes, is_batch_job};
 pub use library::{Mpi, Symbols};
-pub use placement::{Placement, REDUCE_VARIABLE};
+pub use placement::{OUTER_LAUNCH_VARIABLE, Placement, REDUCE_VARIABLE};
 pub use reduce::{Owners, Team};

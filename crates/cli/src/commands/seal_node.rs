@@ -53,7 +53,7 @@ pub fn run() -> Outcome {
     node.serve(&listener);
     drop(listener);
     let farewell = match node.part.flatten() {
-        Some(part) => part.finish(&supervisor, node.seen.len() as u32, !node.has_failure),
+        Some(part) => part.finish(&supervisor, &node.seen, !node.has_failure),
         None => Farewell::default(),
     };
     if let Some(mut last) = node.last {
@@ -112,8 +112,9 @@ impl Node {
         let part = self.part.as_ref()?.as_ref()?;
         match (stage, channel.receive()) {
             (Stage::Welcomed { rank, command }, Ok(News::Started { pid })) => {
+                let size = part.settings.size.unwrap_or(rank.saturating_add(1));
                 part.sealer
-                    .command_started(command, pid, Some((rank, part.settings.size)));
+                    .command_started(command, pid, Some((rank, size)));
                 return Some(Rank {
                     channel,
                     stage: Stage::Running { pid },
@@ -137,7 +138,7 @@ impl Node {
             .part
             .get_or_insert_with(|| Part::start(&hello, &mut welcome.warnings));
         self.seen.insert(hello.rank);
-        self.announced = hello.ranks_on_node.unwrap_or(hello.settings.size);
+        self.announced = hello.ranks_on_node.or(hello.settings.size).unwrap_or(0);
         let command = part
             .as_ref()
             .map(|part| part.sealer.expect(hello.program.as_ref(), &hello.arguments));

@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::Path;
 
+use wakeline_mpi::{ALLOCATIONS, LAUNCHERS, Nodes};
+
 use crate::Command;
 
-const LAUNCHERS: [&str; 7] = [
-    "srun", "mpiexec", "mpirun", "orterun", "prterun", "aprun", "jsrun",
-];
 const HOST_OPTIONS: [&str; 3] = ["H", "host", "hosts"];
 const HOST_FILE_OPTIONS: [&str; 4] = ["f", "hostfile", "machinefile", "rankfile"];
 /// Options whose value is a free name, which may also be a program's, as in `srun -J test`.
@@ -59,8 +58,19 @@ fn option<'a>(words: &'a [String], names: &[&str]) -> Option<&'a str> {
     })
 }
 
+/// How many nodes the batch system has granted, if it says.
+fn allocated_nodes() -> Option<usize> {
+    ALLOCATIONS.into_iter().find_map(|nodes| match nodes {
+        Nodes::Count(name) => std::env::var(name).ok()?.parse().ok(),
+        Nodes::File(name) => {
+            let hosts = std::fs::read_to_string(std::env::var_os(name)?).ok()?;
+            Some(BTreeSet::from_iter(hosts.split_whitespace()).len())
+        }
+    })
+}
+
 /// `allocated` is the number of nodes that the batch system has granted, if it says.
-fn may_span_nodes(launcher: &str, options: &[String], allocated: Option<&str>) -> bool {
+fn may_span_nodes(launcher: &str, options: &[String], allocated: Option<usize>) -> bool {
     if let Some(hosts) = option(options, &HOST_OPTIONS) {
         let hosts: BTreeSet<_> = hosts
             .split(',')
@@ -73,32 +83,30 @@ fn may_span_nodes(launcher: &str, options: &[String], allocated: Option<&str>) -
     }
     if launcher.starts_with("mpi") || launcher.ends_with("terun") {
         return option(options, &HOST_FILE_OPTIONS).is_some()
-            || allocated.is_some_and(|nodes| nodes != "1");
+            || allocated.is_some_and(|nodes| nodes > 1);
     }
     // Outside an allocation, even one node is another node.
-    allocated != Some("1")
+    allocated != Some(1)
 }
 
 /// If `command` may start ranks on other nodes, the command that would trace them all.
 /// `run_words` stood between `wakeline` and `command`.
 pub fn per_rank_form(command: &[OsString], run_words: &[OsString]) -> Option<Vec<OsString>> {
     let name = Path::new(command.first()?).file_name()?.to_str()?;
-    let launcher = LAUNCHERS
-        .into_iter()
-        .find(|launcher| name.split('.').next() == Some(launcher))?;
+    let mut programs = LAUNCHERS.iter().flat_map(|launcher| launcher.programs);
+    let launcher = programs.find(|program| {
+        let mut words = program.split(' ');
+        words.next() == name.split('.').next() && words.zip(&command[1..]).all(|(a, b)| a == b)
+    })?;
     let (before, after) = command.split_at(program_position(command));
     let options: Vec<_> = before
         .iter()
         .map(|word| word.to_string_lossy().into_owned())
         .collect();
-    let allocated = ["SLURM_JOB_NUM_NODES", "SLURM_NNODES", "PBS_NUM_NODES"];
-    let allocated = allocated
-        .into_iter()
-        .find_map(|name| std::env::var(name).ok());
     if after
         .first()
         .is_some_and(|word| Path::new(word).ends_with("wakeline"))
-        || !may_span_nodes(launcher, &options, allocated.as_deref())
+        || !may_span_nodes(launcher, &options, allocated_nodes())
     {
         return None;
     }
@@ -131,11 +139,11 @@ mod tests {
     fn only_launches_that_may_leave_the_node_are_flagged() {
         for (command, allocated, expected) in [
             ("srun -n 8", None, true),
-            ("srun -N2", Some("2"), true),
-            ("srun -n 8", Some("1"), false),
+            ("srun -N2", Some(2), true),
+            ("srun -n 8", Some(1), false),
             ("mpiexec -n 8", None, false),
-            ("mpiexec -n 8", Some("4"), true),
-            ("mpirun --host localhost:4 -n 4", Some("4"), false),
+            ("mpiexec -n 8", Some(4), true),
+            ("mpirun --host localhost:4 -n 4", Some(4), false),
             ("mpirun --host=far:2,localhost:2", None, true),
             ("mpiexec -f nodes.txt", None, true),
         ] {

@@ -1,40 +1,28 @@
 //! Which job this process is a rank of.
 
+use std::ffi::OsString;
 use std::hash::{Hash, Hasher};
 use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
 
-use wakeline_mpi::Placement;
+use wakeline_mpi::{OUTER_LAUNCH_VARIABLE, Placement};
+
+use super::{Parts, ancestors};
 
 /// Names the job where the launcher gives nothing that does.
 const JOB_VARIABLE: &str = "WAKELINE_JOB";
 
-/// Variables that are the same for all ranks of one launch, and differ for the next.
-const LAUNCH_VARIABLES: [&str; 9] = [
-    "OMPI_MCA_orte_precondition_transports",
-    "PMIX_NAMESPACE",
-    "PMI_JOBID",
-    "PMI_KVSNAME",
-    "PALS_APID",
-    "FLUX_JOB_ID",
-    "SLURM_JOB_ID",
-    "SLURM_STEP_ID",
-    "SLURM_RESTART_COUNT",
-];
-
-/// How many wrapper scripts may stand between Hydra's proxy and this process.
-const MAX_ANCESTORS: usize = 16;
-
 /// This process's place in a parallel job.
 #[derive(Clone, Debug)]
 pub struct Job {
-    /// The same on every node, and different for a rerun. It is safe in a file name.
-    pub id: String,
-    /// This rank.
-    pub rank: u32,
-    /// How many ranks the job has.
-    pub size: u32,
-    /// How many are on this node, if the launcher says.
-    pub on_node: Option<u32>,
+    /// What the launcher says.
+    pub placement: Placement,
+    /// The same on every node. It is safe in a file name.
+    name: String,
+    /// Whether a later launch may have that name too.
+    name_repeats: bool,
+    /// Whether a log that is there already may be that of an earlier attempt at this job.
+    pub may_be_restart: bool,
 }
 
 /// A digest that every node of a job computes alike, since they run the same build.
@@ -56,55 +44,50 @@ fn variable(name: &str) -> Option<Vec<u8>> {
     std::env::var_os(name).map(OsStringExt::into_vec)
 }
 
-/// MPICH's launcher gives no job id, but its proxies on all nodes report to one address.
-fn hydra_address() -> Option<Vec<u8>> {
-    let parent = |pid: &u32| {
-        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-        status
-            .lines()
-            .find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok())
-    };
-    let ancestors = std::iter::successors(Some(std::os::unix::process::parent_id()), parent);
-    ancestors.take(MAX_ANCESTORS).find_map(|pid| {
-        let command = std::fs::read(format!("/proc/{pid}/cmdline")).ok()?;
-        let words: Vec<_> = command.split(|byte| *byte == 0).collect();
-        let after = |flags: &[&[u8]]| {
-            words
-                .windows(2)
-                .find(|pair| flags.contains(&pair[0]))
-                .map(|pair| pair[1])
-        };
-        let address = after(&[b"--control-port"]).filter(|_| words[0].ends_with(b"pmi_proxy"))?;
-        Some([address, after(&[b"--pgid"]).unwrap_or_default()].concat())
-    })
+/// Whether a batch system runs this process, and so may kill it and empty `TMPDIR`.
+pub fn under_batch_system() -> bool {
+    wakeline_mpi::is_batch_job(variable)
+}
+
+/// For a `run` that is no rank: the variable that keeps its command from passing for one.
+pub fn outer_launch() -> Option<(OsString, OsString)> {
+    let launch = Placement::find(variable)?.launch;
+    Some((OUTER_LAUNCH_VARIABLE.into(), launch.to_string().into()))
 }
 
 impl Job {
-    /// The job that the environment describes, if it describes one.
+    /// The job that this process is a rank of, if any.
     pub fn of_this_process() -> Option<Self> {
-        let Placement {
-            rank,
-            size,
-            on_node,
-        } = Placement::find(variable)?;
-        // Slurm's variables differ between nodes when another launcher starts its daemons with it.
-        let from_slurm = ["OMPI_COMM_WORLD_RANK", "MPI_LOCALNRANKS"].map(variable) == [None, None];
-        let names = LAUNCH_VARIABLES
-            .iter()
-            .filter(|name| from_slurm || !name.starts_with("SLURM"));
-        let launch: Vec<_> = match variable(JOB_VARIABLE) {
-            Some(chosen) => vec![Some(chosen)],
-            None => match variable("PMI_RANK").and_then(|_| hydra_address()) {
-                Some(address) => vec![Some(address)],
-                None => names.map(|name| variable(name)).collect(),
-            },
+        let placement = Placement::find(variable).filter(|it| !ancestors::only_inherits(it))?;
+        let launcher = placement.launcher;
+        let given = variable(JOB_VARIABLE).map(|name| vec![name]);
+        let (name, name_repeats) = match given.or_else(|| ancestors::proxy_values(&placement)) {
+            Some(values) => (digest(&(values, placement.size)), false),
+            None if !launcher.launch_repeats
+                && launcher.launch.iter().any(|name| variable(name).is_some()) =>
+            {
+                (digest(&placement.launch), false)
+            }
+            None => {
+                // Jobs of one node each, as in an array, may all meet at `localhost`.
+                let is_local = placement.size.is_some() && placement.on_node == placement.size;
+                (digest(&(placement.launch, is_local.then(host_name))), true)
+            }
         };
-        let id = format!("{:016x}", digest(&(launch, size)));
+        let mut restarts = launcher.restarts.iter().filter_map(|name| variable(name));
         Some(Self {
-            id,
-            rank,
-            size,
-            on_node,
+            placement,
+            name: format!("{name:016x}"),
+            name_repeats,
+            may_be_restart: restarts.any(|count| count != b"0"),
         })
+    }
+
+    /// Enters the launch that writes `log`, and gives an id that no other launch there has.
+    pub fn enter(&self, log: &Path) -> String {
+        match self.name_repeats {
+            true => Parts::enter(log, &self.name, self.placement.rank),
+            false => self.name.clone(),
+        }
     }
 }

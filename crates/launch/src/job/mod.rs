@@ -4,12 +4,13 @@
 //! [`Parts`] beside the log.
 
 mod across_nodes;
+mod ancestors;
 mod identity;
 mod meeting;
 mod parts;
 
 pub use across_nodes::per_rank_form;
-pub use identity::{Job, host_name};
+pub use identity::{Job, host_name, outer_launch, under_batch_system};
 pub use meeting::{Channel, Listener, meet};
 pub use parts::{Parts, PartsTally};
-pub use wakeline_mpi::REDUCE_VARIABLE;
+pub use wakeline_mpi::{LAUNCHERS, REDUCE_VARIABLE};

@@ -1,7 +1,7 @@
 //! The folder `LOG.parts/JOB`, in which each node leaves its part of the log.
 //!
-//! Only `rename`, `link` and listing are relied on, because network file systems honour those. A
-//! part's name says all that another node needs to know of it.
+//! Only `rename`, `link`, exclusive creation and listing are relied on, because network file systems
+//! honour those. A part's name says all that another node needs to know of it.
 
 use std::fs::{self, DirBuilder, File};
 use std::io;
@@ -16,6 +16,7 @@ const FINISHED: &str = ".wake";
 const SUCCEEDED: &str = "ok";
 const FAILED: &str = "failed";
 const JOINER: &str = "joiner-";
+const ENTERED: &str = "rank-";
 
 /// A job's parts folder.
 #[derive(Clone, Debug)]
@@ -71,6 +72,31 @@ impl Parts {
         Self::at(&latest.path())
     }
 
+    /// Tells apart launches that all have the id `name`, and gives one for this rank's launch alone.
+    ///
+    /// Each rank leaves its number in the newest of their folders. One that finds it there already
+    /// belongs to a later launch, and opens the next folder.
+    pub(super) fn enter(log: &Path, name: &str, rank: u32) -> String {
+        let jobs = fs::read_dir(Self::root_of(log)).into_iter().flatten();
+        let numbers = jobs.flatten().filter_map(|job| {
+            let job = job.file_name();
+            job.to_str()?
+                .strip_prefix(name)?
+                .strip_prefix('-')?
+                .parse()
+                .ok()
+        });
+        let mut number: u64 = numbers.max().unwrap_or(1);
+        loop {
+            let id = format!("{name}-{number}");
+            match Self::new(log, &id).create(&format!("{ENTERED}{rank}")) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
+                // A folder that cannot be written is the sealer's to report.
+                _ => return id,
+            }
+        }
+    }
+
     /// Creates this node's part, empty and unfinished.
     ///
     /// # Errors
@@ -78,16 +104,14 @@ impl Parts {
     /// The log's folder cannot be written.
     pub fn start_part(&self) -> io::Result<PathBuf> {
         let host = host_name().replace('/', "_");
-        let part = self
-            .folder
-            .join(format!("{host}.{}{UNFINISHED}", std::process::id()));
+        self.create(&format!("{host}.{}{UNFINISHED}", std::process::id()))
+    }
+
+    /// Makes an empty file that must be new, and the folders for it.
+    fn create(&self, name: &str) -> io::Result<PathBuf> {
+        let file = self.folder.join(name);
         let create = || {
-            for folder in self
-                .folder
-                .parent()
-                .into_iter()
-                .chain([self.folder.as_path()])
-            {
+            for folder in self.folder.parent().into_iter().chain([&*self.folder]) {
                 match DirBuilder::new().mode(0o700).create(folder) {
                     Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
                         return Err(error);
@@ -99,10 +123,10 @@ impl Parts {
                 .write(true)
                 .create_new(true)
                 .mode(0o600)
-                .open(&part)
+                .open(&file)
         };
         // Another job that has just finished may be removing the folders.
-        create().or_else(|_| create()).map(|_| part)
+        create().or_else(|_| create()).map(|_| file)
     }
 
     /// Marks a part as finished, and gives its new path.
@@ -169,6 +193,16 @@ impl Parts {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_rank_that_comes_again_begins_another_launch() {
+        let root = tempfile::tempdir().unwrap();
+        let enter = |rank| Parts::enter(&root.path().join("a.wake"), "job", rank);
+        assert_eq!(
+            [0, 1, 1, 2, 0, 0].map(enter),
+            ["job-1", "job-1", "job-2", "job-2", "job-2", "job-3"]
+        );
+    }
 
     #[test]
     fn names_carry_the_tally_and_one_node_wins() {

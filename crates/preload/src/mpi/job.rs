@@ -21,7 +21,8 @@ const KEYS_PER_NOTE: usize = 256;
 pub fn start() {
     // SAFETY: the initial environment is a valid array.
     let variable = |name: &str| unsafe { variable(environment(), name) };
-    if let Some(Placement { rank, size, .. }) = Placement::find(variable) {
+    if let Some(placement) = Placement::find(variable) {
+        let (rank, size) = (placement.rank, placement.least_size());
         note(&Note::Ranked { rank, size });
     }
     // Even a rank that records nothing must take part, or the others would wait for it.

@@ -2,29 +2,19 @@
 
 use std::process::{Command, Stdio};
 
+use wakeline_launch::LAUNCHERS;
 use wakeline_report::{Check, Health};
 
 use super::{amiss, find_program, fine};
 
-/// A word of `--version`, and whose it is.
-const KNOWN: [(&str, &str); 6] = [
-    ("Open MPI", "Open MPI"),
-    ("OpenRTE", "Open MPI"),
-    ("HYDRA", "MPICH or a relative"),
-    ("Intel(R) MPI", "Intel MPI, which has MPICH's ABI"),
-    ("slurm", "Slurm"),
-    ("PALS", "PALS"),
-];
-
 pub(super) fn check() -> Check {
-    let Some(launcher) = ["mpiexec", "mpirun", "srun"]
-        .into_iter()
-        .find_map(find_program)
-    else {
+    let mut names = LAUNCHERS.iter().flat_map(|it| it.programs);
+    let found = |name: &&'static str| Some((*name, find_program(name.split(' ').next()?)?));
+    let Some((name, launcher)) = names.find_map(found) else {
         return amiss(
             "mpi",
             Health::Note,
-            "No mpiexec, mpirun or srun is on PATH.",
+            "No mpiexec, mpirun, srun or other launcher is on PATH.",
             "Nothing, unless you trace MPI jobs: then load your MPI first.",
         );
     };
@@ -37,8 +27,13 @@ pub(super) fn check() -> Check {
         |ended| [ended.stdout, ended.stderr].concat(),
     );
     let (version, launcher) = (String::from_utf8_lossy(&version), launcher.display());
-    match KNOWN.into_iter().find(|(word, _)| version.contains(word)) {
-        Some((_, maker)) => fine(
+    let known = LAUNCHERS.iter().find(|it| {
+        let mut words = it.version_words.iter();
+        words.any(|word| version.contains(word))
+            || it.version_words.is_empty() && it.programs.contains(&name)
+    });
+    match known.map(|it| it.name) {
+        Some(maker) => fine(
             "mpi",
             format!(
                 "{launcher} is {maker}. Put `wakeline run --` after its options, before the program."
@@ -48,9 +43,9 @@ pub(super) fn check() -> Check {
             "mpi",
             Health::Warning,
             format!(
-                "{launcher} is not a launcher that Wakeline knows, so its ranks may write over each other's logs."
+                "{launcher} is not a launcher that Wakeline knows, so each of its ranks may write a log of its own."
             ),
-            "If it does not set PMI_RANK and PMI_SIZE, set them and WAKELINE_JOB in a wrapper script.",
+            "If it does not set PMI_RANK and PMI_SIZE, set them in a wrapper script.",
         ),
     }
 }

@@ -39,10 +39,12 @@ pub fn plan(
                 ))
             })
     };
+    let log = absolute(log)?;
     let settings = Settings {
-        job: job.id.clone(),
-        size: job.size,
-        log: absolute(log)?,
+        job: job.enter(log.as_ref()),
+        size: job.placement.size,
+        may_be_restart: job.may_be_restart,
+        log,
         spool: Spool::chosen_place(args.spool.as_deref())
             .as_deref()
             .map(absolute)
@@ -66,7 +68,7 @@ pub fn run(
     plan: Plan,
 ) -> Result<ExitStatus, Failure> {
     let mut environment = Environment::inherited();
-    let rank = plan.job.rank;
+    let rank = plan.job.placement.rank;
     let mut channel = prepare(args, command, plan, &mut environment).unwrap_or_else(|error| {
         messages::warn(format_args!("rank {rank} runs untraced: {error}"));
         None
@@ -105,8 +107,8 @@ fn prepare(
     }
     let hello = Hello {
         settings,
-        rank: job.rank,
-        ranks_on_node: job.on_node,
+        rank: job.placement.rank,
+        ranks_on_node: job.placement.on_node,
         program: program_of(command).into(),
         arguments: command.arguments().to_vec(),
     };

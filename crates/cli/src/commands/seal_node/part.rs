@@ -1,5 +1,6 @@
 //! One node's part of a job's log, and the joining of all parts by the node that finishes last.
 
+use std::collections::BTreeSet;
 use std::error::Error;
 use std::fmt::Display;
 use std::fs::File;
@@ -73,7 +74,12 @@ impl Part {
     }
 
     /// Finishes the part, and joins the job's log if no other node is still at work.
-    pub fn finish(self, supervisor: &Supervisor, ranks: u32, succeeded: bool) -> Farewell {
+    pub fn finish(
+        self,
+        supervisor: &Supervisor,
+        ranks: &BTreeSet<u32>,
+        succeeded: bool,
+    ) -> Farewell {
         let Self {
             sealer,
             settings,
@@ -92,24 +98,35 @@ impl Part {
             spool.keep();
             return farewell;
         }
+        let mut still_held = Some(held);
         let finish = || -> Result<bool, Box<dyn Error>> {
             sealer.finish(&|_| ())?;
-            let own_part = Parts::finish_part(&partial, ranks, succeeded)?;
+            // On NFS, a full quota may show only now.
+            still_held.iter().try_for_each(File::sync_all)?;
+            let own_part = Parts::finish_part(&partial, ranks.len() as u32, succeeded)?;
+            // An open file cannot be removed there either.
+            still_held = None;
             let tally = parts.tally();
-            let is_whole = tally.ranks >= settings.size;
+            let is_whole = match settings.size {
+                Some(size) => tally.ranks >= size,
+                None => Some(&tally.ranks) > ranks.last(),
+            };
             if !tally.unfinished.is_empty() || !parts.win_election(&own_part, &tally) {
                 return Ok(succeeded);
             }
-            farewell.wrote_log = join(log, &parts, &tally, &mut farewell.warnings)?;
-            // Whoever chose the spool's place may mean to recover a job that went wrong from there.
             let went_well = is_whole && !tally.has_failure;
+            let supersedes = tally.was_joined || went_well && !settings.may_be_restart;
+            farewell.wrote_log = join(log, &parts, &tally, supersedes, &mut farewell.warnings)?;
+            // Whoever chose the spool's place may mean to recover a job that went wrong from there.
             if farewell.wrote_log && is_whole && (went_well || settings.spool.is_none()) {
                 parts.remove();
             }
             Ok(went_well)
         };
         let finished = { finish }();
-        if finished.is_err() && held.metadata().is_ok_and(|part| part.nlink() == 0) {
+        if let Some(held) = still_held
+            && held.metadata().is_ok_and(|part| part.nlink() == 0)
+        {
             // If this fails too, recovery reports the loss as a gap.
             let _ = part_in(&spool).and_then(|(_, mut copy)| io::copy(&mut &held, &mut copy));
         }
@@ -151,6 +168,7 @@ fn join(
     log: &Path,
     parts: &Parts,
     tally: &PartsTally,
+    supersedes: bool,
     warnings: &mut Vec<String>,
 ) -> Result<bool, Box<dyn Error>> {
     let mut output = Output::claim(log)?;
@@ -163,8 +181,9 @@ fn join(
     }
     joined?
         .into_inner()
-        .map_err(io::IntoInnerError::into_error)?;
-    let may_replace = |old: &Path| (tally.was_joined || !tally.has_failure) && inputs::is_log(old);
+        .map_err(io::IntoInnerError::into_error)?
+        .sync_all()?;
+    let may_replace = |old: &Path| supersedes && inputs::is_log(old);
     if let Some(backup) = output.publish(may_replace)? {
         warnings.push(format!(
             "the earlier {} is kept as {}",
