@@ -10,9 +10,10 @@ use std::process::{Command, ExitCode};
 const LIBRARY: &str = "libwakeline_preload.so";
 
 /// What the library is made from, relative to the workspace.
-const SOURCES: [&str; 7] = [
+const SOURCES: [&str; 8] = [
     "Cargo.lock",
     "Cargo.toml",
+    "crates/glob",
     "crates/mpi",
     "crates/preload",
     "crates/recorder",

@@ -229,7 +229,7 @@ prop_compose! {
         since_ns in prop::option::weighted(0.3, 0..10u64),
     ) -> Filter {
         Filter {
-            paths: Vec::from_iter(path.map(|it| PathPattern::new(it, b"/").unwrap())),
+            paths: Vec::from_iter(path.map(|it| PathPattern::new(it).unwrap())),
             pids: Vec::from_iter(pid),
             ranks: Vec::from_iter(rank),
             since_ns,

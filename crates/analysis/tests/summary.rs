@@ -134,7 +134,7 @@ fn a_sites_main_call_and_file_are_its_costliest() {
 fn filters_combine_and_skip_blocks_unread() {
     let source = varied();
     let filter = Filter {
-        paths: vec![PathPattern::new(b"*7", b"/").unwrap()],
+        paths: vec![PathPattern::new(b"*7").unwrap()],
         pids: vec![100, 101],
         ranks: vec![1, 2],
         since_ns: Some(4000),
@@ -163,7 +163,7 @@ fn a_path_filter_follows_a_rename_but_not_a_copy() {
     };
     let source = Memory::new(2, vec![vec![to_other(0), to_other(4)]]);
     let filter = Filter {
-        paths: vec![PathPattern::new(b"1", b"/d").unwrap()],
+        paths: vec![PathPattern::new(b"/d/1").unwrap()],
         ..Filter::default()
     };
     let operations = summarize(&source, &filter, &|_| ()).operations;

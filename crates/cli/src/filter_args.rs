@@ -1,9 +1,9 @@
 //! The filter flags, which mean the same wherever they apply.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 
-use wakeline_analysis::{Filter, PathPattern, parse_time_ns};
+use wakeline_analysis::{Filter, PathPattern, PatternError, parse_time_ns};
 use wakeline_report::escape;
 
 use crate::messages::Failure;
@@ -35,13 +35,8 @@ impl FilterArgs {
         {
             return Err(Failure::usage("--since is after --until; swap them"));
         }
-        let spellings = self
-            .path
-            .iter()
-            .flat_map(|text| crate::globs::spellings(text.as_bytes()));
-        let patterns = spellings.map(|text| pattern(&text));
         Ok(Filter {
-            paths: patterns.collect::<Result<_, _>>()?,
+            paths: patterns("--path", &self.path)?,
             pids: self.pid,
             ranks: self.rank,
             since_ns: self.since,
@@ -50,17 +45,16 @@ impl FilterArgs {
     }
 }
 
-fn pattern(text: &[u8]) -> Result<PathPattern, Failure> {
-    let shown = escape::shell_word(text);
-    let folder = match std::env::current_dir() {
-        Ok(folder) => folder.into_os_string().into_vec(),
-        Err(_) if matches!(text, [b'/' | b'*', ..]) => Vec::new(),
-        Err(error) => {
-            return Err(Failure::new(format_args!(
-                "--path {shown}: cannot find the current folder: {error}; give an absolute path"
-            )));
-        }
+/// `what` names the option in an error.
+pub fn patterns(what: &str, texts: &[impl AsRef<OsStr>]) -> Result<Vec<PathPattern>, Failure> {
+    let pattern = |text: &[u8]| {
+        PathPattern::new(text).map_err(|error| {
+            let message = format!("{what} {}: {error}", escape::shell_word(text));
+            match error {
+                PatternError::NoFolder(_) => Failure::new(message),
+                _ => Failure::usage(message),
+            }
+        })
     };
-    PathPattern::new(text, &folder)
-        .map_err(|error| Failure::usage(format_args!("--path {shown}: {error}")))
+    (texts.iter().map(|text| pattern(text.as_ref().as_bytes()))).collect()
 }

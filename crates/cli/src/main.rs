@@ -5,7 +5,6 @@
 
 mod commands;
 mod filter_args;
-mod globs;
 mod inputs;
 mod memory_traces;
 mod messages;

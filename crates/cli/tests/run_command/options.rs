@@ -67,6 +67,21 @@ fn stacks_follow_the_flag_and_then_the_variable() {
 }
 
 #[test]
+fn a_pattern_means_the_same_when_recording_and_when_reading() {
+    let sandbox = Sandbox::new();
+    let script = r#"mkdir d1 dé 'a[1]'; ln -s d1 link
+        write='for file in d1/f dé/g "a[1]/h" x.c; do printf x > "$file"; done'
+        wakeline run -q -o all.wake -- sh -c "$write"
+        files() { wakeline events "$@" | grep -oE ' write .*/(f|g|h|x.c) ' | sed 's|.*/||' | xargs; }
+        for pattern in '*/d?' 'd[è-ê]' 'a[1]' '[wx].{c,h}' '{link,dé}/../x.c' link './**/?.c'; do
+            wakeline run -q -o some.wake --include "$pattern" -- sh -c "$write"
+            echo "$(files some.wake) = $(files all.wake --path "$pattern")"
+        done"#;
+    let expected = ["f g", "g", "h", "x.c", "x.c", "f", "x.c"].map(|it| format!("{it} = {it}\n"));
+    assert_eq!(sandbox.shell(script).quiet_output(), expected.concat());
+}
+
+#[test]
 fn patterns_choose_the_paths() {
     // The folder's name must not be read as a pattern.
     let files = ["w[1]*/a.dat", "w[1]*/b.txt", "w[1]*/sub/c.dat", "w1/d.dat"];

@@ -80,8 +80,7 @@ impl Reader {
         until_ns: Option<u64>,
     ) -> PyResult<Self> {
         let pattern = |text: &OsString| {
-            let folder = std::env::current_dir()?;
-            PathPattern::new(text.as_bytes(), folder.as_os_str().as_bytes())
+            PathPattern::new(text.as_bytes())
                 .map_err(|error| PyValueError::new_err(error.to_string()))
         };
         let filter = Filter {

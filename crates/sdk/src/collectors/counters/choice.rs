@@ -8,12 +8,12 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 /// Lists are leaked, so that readers need no lock and a list's address is its identity.
 pub(super) struct Choice {
     variable: &'static str,
-    default: &'static str,
+    parse: fn(&str) -> Vec<String>,
     words: AtomicPtr<Vec<String>>,
 }
 
-pub(super) static SPANS: Choice = Choice::new("WAKELINE_COUNTER_SPANS", "");
-pub(super) static EVENTS: Choice = Choice::new("WAKELINE_COUNTERS", super::event::DEFAULT_EVENTS);
+pub(super) static SPANS: Choice = Choice::new("WAKELINE_COUNTER_SPANS", globs);
+pub(super) static EVENTS: Choice = Choice::new("WAKELINE_COUNTERS", events);
 
 pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(',')
@@ -22,33 +22,18 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Choice {
-    const fn new(variable: &'static str, default: &'static str) -> Self {
+    const fn new(variable: &'static str, parse: fn(&str) -> Vec<String>) -> Self {
         Self {
             variable,
-            default,
+            parse,
             words: AtomicPtr::new(null_mut()),
         }
-    }
-
-    fn parse(&self, text: &str) -> Vec<String> {
-        let text = if words(text).next().is_some() {
-            text
-        } else {
-            self.default
-        };
-        let mut distinct = Vec::<String>::new();
-        for word in words(text) {
-            if !distinct.iter().any(|known| known == word) {
-                distinct.push(word.to_owned());
-            }
-        }
-        distinct
     }
 
     pub fn get(&self) -> &'static Vec<String> {
         if self.words.load(Ordering::Acquire).is_null() {
             let text = std::env::var_os(self.variable).unwrap_or_default();
-            let words = Box::into_raw(Box::new(self.parse(&text.to_string_lossy())));
+            let words = Box::into_raw(Box::new((self.parse)(&text.to_string_lossy())));
             let _ = (self.words).compare_exchange(
                 null_mut(),
                 words,
@@ -61,7 +46,7 @@ impl Choice {
     }
 
     pub fn set(&self, text: &str) {
-        let words = self.parse(text);
+        let words = (self.parse)(text);
         if words != *self.get() {
             self.words
                 .store(Box::into_raw(Box::new(words)), Ordering::Release);
@@ -69,43 +54,51 @@ impl Choice {
     }
 }
 
-/// Whether a span's name matches one of the chosen patterns.
-pub(super) fn is_chosen(name: &str) -> bool {
-    SPANS.get().iter().any(|pattern| matches(pattern, name))
+/// The globs of a list of patterns. No caller can be told of a bad one, which is taken as it is.
+fn globs(list: &str) -> Vec<String> {
+    let patterns = wakeline_glob::split_list(list.as_bytes()).map(<[u8]>::trim_ascii);
+    let globs = (patterns.filter(|pattern| !pattern.is_empty())).flat_map(|pattern| {
+        wakeline_glob::expand(pattern).unwrap_or_else(|_| vec![pattern.into()])
+    });
+    globs
+        .map(|glob| String::from_utf8_lossy(&glob).into())
+        .collect()
 }
 
-/// `*` stands for any text, and all else for itself.
-fn matches(pattern: &str, name: &str) -> bool {
-    let Some((first, rest)) = pattern.split_once('*') else {
-        return pattern == name;
+fn events(list: &str) -> Vec<String> {
+    let list = match words(list).next() {
+        Some(_) => list,
+        None => super::event::DEFAULT_EVENTS,
     };
-    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = name
-        .strip_prefix(first)
-        .and_then(|rest| rest.strip_suffix(last));
-    let mut parts = middle.split('*');
-    let left =
-        inner.and_then(|inner| parts.try_fold(inner, |left, part| Some(left.split_once(part)?.1)));
-    left.is_some()
+    let mut distinct = Vec::<String>::new();
+    for word in words(list) {
+        if !distinct.iter().any(|known| known == word) {
+            distinct.push(word.to_owned());
+        }
+    }
+    distinct
+}
+
+/// Whether a span's name matches one of the chosen patterns.
+pub(super) fn is_chosen(name: &str) -> bool {
+    (SPANS.get().iter()).any(|glob| wakeline_glob::matches(glob.as_bytes(), name.as_bytes()))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::matches;
+    use super::globs;
 
     #[test]
-    fn a_star_stands_for_any_text() {
-        for (pattern, name) in [
-            ("a", "a"),
-            ("*", ""),
-            ("a*", "ab"),
-            ("*b*d*", "abcde"),
-            ("a*a", "aa"),
-        ] {
-            assert!(matches(pattern, name), "{pattern} {name}");
-        }
-        for (pattern, name) in [("a", "ab"), ("a*a", "a"), ("*d*b*", "abcde"), ("*a", "ab")] {
-            assert!(!matches(pattern, name), "{pattern} {name}");
-        }
+    fn a_list_of_spans_has_the_syntax_of_every_other_glob() {
+        let globs = globs("solve*, {load,save}.?,, op[0]");
+        let is_chosen = |name: &str| {
+            (globs.iter()).any(|glob| wakeline_glob::matches(glob.as_bytes(), name.as_bytes()))
+        };
+        assert!(
+            ["solve/x", "load.a", "save.é", "op0", "op[0]"]
+                .into_iter()
+                .all(is_chosen)
+        );
+        assert!(!["", "load", "save.a/b", "op1"].into_iter().any(is_chosen));
     }
 }

@@ -80,7 +80,7 @@ pub fn end(token: Token) -> Result<(), CollectorError> {
 }
 
 /// Also measures the ordinary spans whose names match, in place of `WAKELINE_COUNTER_SPANS`.
-/// Patterns are separated by commas, and `*` stands for any text.
+/// Patterns are globs, separated by commas.
 pub fn choose_spans(patterns: &str) {
     choice::SPANS.set(patterns);
     mode::set(mode::COUNTERS, wants_spans());
