@@ -115,7 +115,7 @@ fn recognised_file(path: &Path) -> Result<(Format, File), Cause> {
     let format = match recognise(&prefix) {
         Ok(format) => format,
         Err(cause) => {
-            let may_be_text = text::may_be_log(&prefix, file.metadata()?.is_file());
+            let may_be_text = text::may_be_log(&prefix, file.metadata()?.file_type());
             (&file).take(LOOK_AHEAD_BYTES).read_to_end(&mut prefix)?;
             return match wakeline_darshan::old_version(&prefix[..]) {
                 Some(version) => Err(wakeline_darshan::Error::Old(version).into()),

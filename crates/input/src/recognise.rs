@@ -15,7 +15,8 @@ pub(crate) enum Format {
     },
 }
 
-const MAKE_ONE: &str = "name a log made by `wakeline run -o LOG -- COMMAND`";
+pub(crate) const UNKNOWN: &str = "data of an unknown format";
+pub(crate) const MAKE_ONE: &str = "name a log made by `wakeline run -o LOG -- COMMAND`";
 
 /// What people pass by mistake: its first bytes, what it is, and what to do.
 const MISTAKES: &[(&[u8], &str, &str)] = &[
@@ -61,7 +62,7 @@ pub(crate) fn recognise(prefix: &[u8]) -> Result<Format, Cause> {
         .find(|(magic, ..)| prefix.starts_with(magic));
     let (what, advice) = match mistake {
         Some(&(_, what, advice)) => (what, advice),
-        None => ("data of an unknown format", MAKE_ONE),
+        None => (UNKNOWN, MAKE_ONE),
     };
     Err(Cause::Unrecognised { what, advice })
 }

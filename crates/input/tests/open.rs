@@ -88,6 +88,35 @@ fn other_content_is_named_with_a_next_step() {
 }
 
 #[test]
+fn binary_data_is_not_called_text() {
+    let noise: Vec<_> = (1..5000_u32)
+        .map(|it| (it.pow(2) % 251) as u8 | 1)
+        .collect();
+    let numbers: Vec<_> = (1..100_u16).flat_map(u16::to_le_bytes).collect();
+    let behind = |start: &str| [start.as_bytes(), &noise].concat();
+    let headed = behind(&"%PDF-1.4\n".repeat(20));
+    let archive = behind("!<arch>\n[STRACE] v=1 pid=");
+    for data in [
+        &noise,
+        &numbers,
+        &headed,
+        &archive,
+        &vec![0; 999],
+        &vec![0xff; 999],
+    ] {
+        assert_says(open_bytes(data), &["unknown format", "wakeline run"]);
+    }
+    assert_says(open(Path::new("/dev/urandom")), &["not a Wakeline log"]);
+    let utf16: Vec<_> = "plain\n"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    for text in [&b"caf\xe9 \x1b[1m\r\n"[..], b"\0\0\0plain\n\0\0", &utf16] {
+        assert_says(open_bytes(text), &["is text"]);
+    }
+}
+
+#[test]
 fn paths_that_cannot_be_read_are_named_as_text() {
     let folder = tempfile::tempdir().unwrap();
     assert_says(open(folder.path()), &["is a directory", "name a log"]);

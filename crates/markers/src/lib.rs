@@ -16,7 +16,7 @@ mod write;
 
 pub use line::Line;
 #[cfg(feature = "read")]
-pub use read::{Marker, Tally, Text, looks_like_text, read};
+pub use read::{Marker, Tally, Text, is_text, looks_like_text, read};
 pub use write::{MAX_MARKER_BYTES, NewMarker};
 
 /// The version of the grammar that this crate writes and reads.

@@ -3,8 +3,9 @@
 mod spans;
 mod store;
 
-use std::fs::File;
+use std::fs::{File, FileType};
 use std::io::{self, Read};
+use std::os::unix::fs::FileTypeExt;
 
 use wakeline_markers::Tally;
 use wakeline_model::{Accounting, Block, Catalog, Event, Gap, Record, RecordBlock, Source, Span};
@@ -36,22 +37,27 @@ pub(crate) struct TextLog {
 }
 
 /// Whether something that is in no other format is worth searching for markers.
-pub(crate) fn may_be_log(prefix: &[u8], is_file: bool) -> bool {
-    // A log that was truncated under its writer starts with zeroes. So does an endless device.
+pub(crate) fn may_be_log(prefix: &[u8], file: FileType) -> bool {
+    // A log that was truncated under its writer starts with zeroes. So may an endless pipe.
     let has_holes = || {
-        is_file
+        file.is_file()
             && prefix
                 .iter()
                 .all(|it| *it >= b' ' || b"\0\t\n\r".contains(it))
     };
     !prefix.is_empty()
+        && !file.is_char_device()
         && !recognise::is_known_mistake(prefix)
         && (wakeline_markers::looks_like_text(prefix) || has_holes())
 }
 
 /// What to call something that [`may_be_log`] accepted.
 pub(crate) fn kind(prefix: &[u8]) -> &'static str {
-    if is_gzip(prefix) { "gzip data" } else { "text" }
+    match prefix {
+        _ if is_gzip(prefix) => "gzip data",
+        _ if wakeline_markers::is_text(prefix) => "text",
+        _ => recognise::UNKNOWN,
+    }
 }
 
 fn is_gzip(prefix: &[u8]) -> bool {
@@ -80,6 +86,13 @@ pub(crate) fn open(
             }
         }
     });
+    // A torn record does not make a log, since a library that writes markers holds one.
+    if tally.markers == 0 && tally.error.is_none() && kind(prefix) == recognise::UNKNOWN {
+        return Err(Cause::Unrecognised {
+            what: recognise::UNKNOWN,
+            advice: recognise::MAKE_ONE,
+        });
+    }
     if tally.markers + tally.torn + tally.other_versions == 0 {
         return Err(match tally.error {
             Some(error) if error.raw_os_error().is_some() => error.into(),
@@ -114,9 +127,12 @@ fn account(catalog: &mut Catalog, tally: &Tally) {
         catalog.gaps.push(Gap::new(cause, detail));
     };
     if let Some(line) = tally.first_torn_line {
+        let advice = match tally.torn_in_json {
+            0 => "each record is written in one call",
+            _ => "the JSON around its records is valid; `jq -r` unwraps a string of over 256 KiB",
+        };
         let rest = format!(
-            ", starting at line {line}; check that the log is complete, and that each record is \
-             written in one call."
+            ", starting at line {line}; check that the log is complete, and that {advice}."
         );
         drop("torn", tally.torn, "torn", &rest);
     }

@@ -16,6 +16,19 @@ pub fn looks_like_text(start: &[u8]) -> bool {
     start.starts_with(GZIP) || utf16_order(start).is_some() || !start.contains(&0)
 }
 
+/// Whether the start of a file, once decoded, is what a person would call text: apart from zeroes at
+/// its ends, it has characters in it, and hardly any control character that terminals do not use.
+pub fn is_text(start: &[u8]) -> bool {
+    let mut text = Vec::new();
+    // What comes before an error is judged.
+    let _ = to_utf8(Box::new(start)).and_then(|it| it.take(1 << 20).read_to_end(&mut text));
+    let text = String::from_utf8_lossy(&text);
+    let text = text.trim_matches('\0');
+    let is_odd = |it: &char| it.is_ascii_control() && !matches!(it, '\x07'..='\r' | '\x1b');
+    text.contains(|it| it != char::REPLACEMENT_CHARACTER)
+        && text.chars().filter(is_odd).count() <= text.len() / 200
+}
+
 /// Reads until `buffer` is full or the input ends. `filled` is right after an error too.
 pub(super) fn fill(input: &mut dyn Read, buffer: &mut [u8], filled: &mut usize) -> io::Result<()> {
     while *filled < buffer.len() {

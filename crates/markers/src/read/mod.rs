@@ -2,20 +2,24 @@
 
 mod colour;
 mod decode;
+mod json;
 mod marker;
 mod parse;
 
 use std::io::{self, Read};
 
-use memchr::{memchr_iter, memmem, memrchr_iter, memrchr2};
+use memchr::{memchr, memchr_iter, memmem, memrchr_iter, memrchr2};
 
-pub use decode::looks_like_text;
+pub use decode::{is_text, looks_like_text};
+use json::Wrapped;
 pub use marker::{Marker, Text};
 use parse::Parsed;
 
 const TAG: &[u8] = b"[STRACE]";
 /// Small enough to stay in the processor's cache. It is also the longest record that is read whole.
 const BUFFER_BYTES: usize = 256 << 10;
+/// Docker splits a line of this length among JSON lines, and the journal a longer one.
+const SPLIT_LINE_BYTES: usize = 16 << 10;
 
 /// What [`read`] found.
 #[derive(Debug, Default)]
@@ -23,10 +27,12 @@ const BUFFER_BYTES: usize = 256 << 10;
 pub struct Tally {
     /// Whole markers.
     pub markers: u64,
-    /// Heads that lack a valid fixed field.
+    /// Heads that lack a valid fixed field, or break off.
     pub torn: u64,
     /// The line of the first of them, counted from 1.
     pub first_torn_line: Option<u64>,
+    /// How many of them are in a JSON value that is cut short, invalid or too long.
+    pub torn_in_json: u64,
     /// Records of a version that this crate does not read.
     pub other_versions: u64,
     /// Why reading stopped before the end, as in a gzip file that is cut short.
@@ -35,7 +41,7 @@ pub struct Tally {
 
 /// Calls `visit` with each whole marker of a text, in order and in constant memory.
 ///
-/// The text may be gzipped, in UTF-16, coloured, or not valid in any encoding. After an error, all
+/// The text may be gzipped, in UTF-16, coloured, wrapped in JSON, or not valid in any encoding. After an error, all
 /// that came before it has been visited.
 ///
 /// ```
@@ -49,6 +55,7 @@ pub struct Tally {
 pub fn read(input: impl Read, mut visit: impl FnMut(&Marker<'_>)) -> Tally {
     let mut scanner = Scanner {
         tag: memmem::Finder::new(TAG),
+        tag_in_array: memmem::Finder::new(json::TAG_IN_ARRAY),
         lines_before: 0,
         tally: Tally::default(),
     };
@@ -64,6 +71,7 @@ pub fn read(input: impl Read, mut visit: impl FnMut(&Marker<'_>)) -> Tally {
 
 struct Scanner {
     tag: memmem::Finder<'static>,
+    tag_in_array: memmem::Finder<'static>,
     /// Kept only until the first torn record.
     lines_before: u64,
     tally: Tally,
@@ -83,7 +91,12 @@ impl Scanner {
             let boundary = (!is_last).then(|| boundary(&buffer)).flatten();
             let end = boundary.unwrap_or(filled);
             let length = colour::strip(&mut buffer[..end]);
-            self.scan(&buffer[..length], boundary.is_none(), visit);
+            let first_torn = self.scan(&buffer[..length], boundary.is_none(), visit);
+            if self.tally.first_torn_line.is_none() {
+                let before = &buffer[..first_torn.unwrap_or(length)];
+                self.lines_before += memchr_iter(b'\n', before).count() as u64;
+                self.tally.first_torn_line = first_torn.map(|_| self.lines_before + 1);
+            }
             if is_last {
                 return error;
             }
@@ -92,37 +105,84 @@ impl Scanner {
         }
     }
 
-    /// `may_be_cut` says that the end of `text` need not be the end of a record.
-    fn scan(&mut self, text: &[u8], may_be_cut: bool, visit: &mut impl FnMut(&Marker<'_>)) {
-        let tally = &mut self.tally;
-        let lines = |text| memchr_iter(b'\n', text).count() as u64;
-        let mut at = 0;
-        while let Some(found) = self.tag.find(&text[at..]) {
-            at += found + TAG.len();
-            match parse::after_tag(&text[at..], may_be_cut) {
-                Parsed::Whole(marker, length) => {
-                    tally.markers += 1;
-                    at += length;
-                    visit(&marker);
+    /// Gives the position of the first torn record. `may_be_cut` says that the end of `text` need
+    /// not be the end of a record.
+    fn scan(
+        &mut self,
+        text: &[u8],
+        may_be_cut: bool,
+        visit: &mut impl FnMut(&Marker<'_>),
+    ) -> Option<usize> {
+        let has_quotes = memchr(b'"', text).is_some();
+        let (mut at, mut first_torn) = (0, None);
+        let find = |tag: &memmem::Finder<'_>, at: usize| tag.find(&text[at..]).map(|it| at + it);
+        let (mut tag, mut array) = (find(&self.tag, 0), find(&self.tag_in_array, 0));
+        while let Some(found) = tag.into_iter().chain(array).min() {
+            // What is before `at` belongs to another record, whose quotes mean nothing.
+            let (unread, offset, torn) = (&text[at..], found - at, self.tally.torn);
+            let wrapped = if Some(found) == array {
+                Some(json::array_around(unread, offset))
+            } else {
+                has_quotes
+                    .then(|| json::string_around(unread, offset))
+                    .flatten()
+            };
+            let after_tag = found + TAG.len();
+            at = match wrapped {
+                None => after_tag + self.record(&text[after_tag..], may_be_cut, visit),
+                Some(Wrapped::Whole(mut value, end)) => {
+                    let may_be_cut = value.len() >= SPLIT_LINE_BYTES;
+                    let length = colour::strip(&mut value);
+                    self.scan(&value[..length], may_be_cut, visit);
+                    at + end
                 }
-                Parsed::Torn => {
-                    tally.torn += 1;
-                    let line = || self.lines_before + lines(&text[..at]) + 1;
-                    tally.first_torn_line.get_or_insert_with(line);
+                Some(Wrapped::Broken) => {
+                    let parsed = parse::after_tag(&text[after_tag..], true);
+                    let is_record = Some(found) == array || !matches!(parsed, Parsed::Prose);
+                    self.tally.torn += u64::from(is_record);
+                    self.tally.torn_in_json += u64::from(is_record);
+                    after_tag
                 }
-                Parsed::OtherVersion => tally.other_versions += 1,
-                Parsed::Prose => {}
+            };
+            if self.tally.torn > torn {
+                first_torn.get_or_insert(found);
             }
+            let next = |last: Option<usize>, tag| if last? < at { find(tag, at) } else { last };
+            (tag, array) = (next(tag, &self.tag), next(array, &self.tag_in_array));
         }
-        if tally.first_torn_line.is_none() {
-            self.lines_before += lines(text);
+        first_torn
+    }
+
+    /// Reads what follows a tag, and gives the length that it took.
+    #[inline]
+    fn record(
+        &mut self,
+        text: &[u8],
+        may_be_cut: bool,
+        visit: &mut impl FnMut(&Marker<'_>),
+    ) -> usize {
+        match parse::after_tag(text, may_be_cut) {
+            Parsed::Whole(marker, length) => {
+                self.tally.markers += 1;
+                visit(&marker);
+                return length;
+            }
+            Parsed::Torn => self.tally.torn += 1,
+            Parsed::OtherVersion => self.tally.other_versions += 1,
+            Parsed::Prose => {}
         }
+        0
     }
 }
 
-/// The last place where no record is under way: a line end or, in an endless line, a bracket.
+/// The last place where no record is under way: a line end or, in an endless line, a bracket or the
+/// start of the JSON string around it.
 fn boundary(buffer: &[u8]) -> Option<usize> {
     let is_outside_escape = |&at: &usize| at > 0 && buffer[at - 1] != colour::ESCAPE;
     let line_end = memrchr2(b'\n', b'\r', buffer).map(|at| at + 1);
-    line_end.or_else(|| memrchr_iter(b'[', buffer).find(is_outside_escape))
+    line_end.or_else(|| {
+        let bracket = memrchr_iter(b'[', buffer).find(is_outside_escape)?;
+        let quote = json::opening_quote(&buffer[..bracket]);
+        Some(quote.filter(|at| *at > 0).unwrap_or(bracket))
+    })
 }

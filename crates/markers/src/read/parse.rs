@@ -40,6 +40,7 @@ fn any_record(text: &[u8], may_be_cut: bool) -> Parsed<'_> {
     if usual.is_none() {
         words = Words::new(text);
         match words.next().filter(|(key, _)| *key == b"v") {
+            None if breaks_off_in_zeroes(text) => return Parsed::Torn,
             None => return Parsed::Prose,
             Some((_, version)) if !version.first().is_some_and(u8::is_ascii_digit) => {
                 return Parsed::Torn;
@@ -51,11 +52,24 @@ fn any_record(text: &[u8], may_be_cut: bool) -> Parsed<'_> {
     let (marker, found) = usual.map_or((Marker::default(), 0), |marker| (marker, ALL_FIXED));
     let ends_in_usual_field = usual.is_some() && words.rest.is_empty();
     match other_fields(&mut words, marker, found, may_be_cut) {
-        Some(marker) if !(may_be_cut && ends_in_usual_field) => {
+        Some(marker)
+            if !(may_be_cut && ends_in_usual_field || breaks_off_in_zeroes(words.rest)) =>
+        {
             Parsed::Whole(marker, text.len() - words.rest.len())
         }
         _ => Parsed::Torn,
     }
+}
+
+/// Whether the next word, or the last, ends in the zeroes that stand for data lost in a crash. A
+/// few before a line end are only the terminator of a C string.
+fn breaks_off_in_zeroes(rest: &[u8]) -> bool {
+    const MOST_TERMINATORS: usize = 3;
+    let (_, word) = split_at_first(rest, |byte| byte != b' ' && byte != b'\t');
+    let (_, after) = split_at_first(word, ends_value);
+    let (zeroes, next) = split_at_first(after, |byte| byte != 0);
+    let is_terminator = zeroes.len() <= MOST_TERMINATORS && matches!(next, [b'\n' | b'\r', ..]);
+    !zeroes.is_empty() && !is_terminator
 }
 
 /// The fixed fields in their usual order and spacing, which needs no search for keys.

@@ -101,6 +101,72 @@ fn a_record_that_is_cut_anywhere_is_torn() {
 }
 
 #[test]
+fn a_record_that_breaks_off_in_zeroes_is_torn() {
+    let record = format!("{RECORD} rank=12 key=value");
+    for end in "[STRACE]".len()..=record.len() {
+        for (zeroes, after, whole) in [(1, "", 0), (4096, "", 0), (512, "\n", 0), (2, RECORD, 1)] {
+            let line_end = "\n".repeat(whole as usize);
+            let text = [&record[..end], &"\0".repeat(zeroes), after, &line_end].concat();
+            assert_eq!(counts(&text), [whole, 1, 0], "{end} {zeroes}");
+        }
+    }
+    assert_eq!(counts(&format!("\0\0{RECORD}\n\0\0\0\0")), [1, 0, 0]);
+}
+
+#[test]
+fn markers_in_json_are_those_of_the_plain_text() {
+    let odd = format!("say \"hi\" {RECORD} rank=1 path=C:\\new\\<é> quoted=\"x\"\n{RECORD}\n");
+    let plain = [CLEAN, &odd].concat().repeat(200);
+    let (expected, _) = read_all(plain.as_bytes());
+    assert_eq!(expected.len(), 4000);
+    let string = |text: &str| serde_json::to_string(text).unwrap().replace('<', "\\u003c");
+    let docker = |line: &str| {
+        format!(
+            r#"{{"log":{},"stream":"stderr"}}"#,
+            string(&format!("{line}\n"))
+        )
+    };
+    let coloured = |line: &str| format!("\x1b[1m{line}\x1b[0m");
+    let forms: [&dyn Fn(&str) -> String; 9] = [
+        &|line| docker(line) + "\n",
+        &|line| docker(line) + ",",
+        &|line| format!("web-1  | {}\r\n", docker(&coloured(line))),
+        &|line| docker(&docker(line)) + "\n",
+        &|line| format!("\x1e{{\"_PID\":\"7\",\"MESSAGE\":{}}}\n", string(line)),
+        &|line| format!("{{\n\t\"MESSAGE\" : {}\n}}\n", string(line)),
+        &|line| format!("{{\"MESSAGE\":{:?}}}\n", coloured(line).as_bytes()).replace(' ', ""),
+        &|line| format!("    {},\n", string(&format!("{line}\n"))),
+        &|line| format!("level=info msg={} app=x\n", string(line)),
+    ];
+    for (number, form) in forms.iter().enumerate() {
+        let (markers, tally) = read_all(plain.lines().map(form).collect::<String>().as_bytes());
+        assert!(markers == expected && tally.torn == 0, "form {number}");
+    }
+}
+
+#[test]
+fn a_record_in_json_that_is_cut_is_torn() {
+    let line = format!(r#"{{"log":"{RECORD} rank=12\n"}}"#);
+    for end in line.find("v=1").unwrap() + 3..line.len() - 1 {
+        let (markers, tally) = read_all(format!("{line}\n{}\n{line}\n", &line[..end]).as_bytes());
+        let found = (markers.len(), tally.torn_in_json, tally.first_torn_line);
+        assert_eq!(found, (2, 1, Some(2)), "{end}");
+    }
+    let split = format!(r#"{{"log":"{:>16384}"}}"#, RECORD.trim_end_matches('7'));
+    assert_eq!(counts(&split), [0, 1, 0]);
+    let too_long = serde_json::json!({ "log": format!("{RECORD} rank=1\n").repeat(9000) });
+    assert!(read_all(too_long.to_string().as_bytes()).1.torn_in_json > 0);
+}
+
+#[test]
+fn quotes_in_plain_text_are_not_json() {
+    for prefix in [r#"a 5" disk"#, r#"said "hi"#, r#"{"a":"b"}"#, r#"x="""#] {
+        let (markers, _) = read_all(format!(r#"{prefix} {RECORD} a="b\n""#).as_bytes());
+        assert_eq!(markers[0].attributes[0].1, r#""b\n""#, "{prefix}");
+    }
+}
+
+#[test]
 fn invalid_fields_are_torn_and_other_versions_are_counted() {
     for (from, to, expected) in [
         ("dur=67", "dur=-1", [0, 1, 0]),
