@@ -8,7 +8,9 @@ use proptest::prelude::*;
 use wakeline_analysis::{
     Cost, Detail, Detailer, Facet, Filter, HeatMap, Summary, Totals, summarize,
 };
-use wakeline_model::{Call, CallId, Event, Layer, MpiCall, Op, PathId, ProcessId, StackId};
+use wakeline_model::{
+    Call, CallId, Event, Layer, LocationId, MpiCall, Op, PathId, ProcessId, Stack, StackId,
+};
 
 const MPI_WRITE: CallId = CallId(5);
 
@@ -144,4 +146,38 @@ fn a_sample_covers_the_whole_file_whatever_the_order_of_blocks() {
             .filter(|it| it.offset / 4096 / 1000 == stretch);
         assert!((180..320).contains(&within.count()), "{stretch}");
     }
+}
+
+#[test]
+fn the_costliest_of_very_many_paths_keeps_the_cost_of_all_its_stacks() {
+    const STACKS: u32 = 40_000;
+    // Each of the first stacks is a path of its own. The others differ only in an address on one
+    // line, so together they are the costliest path, though each costs least.
+    let event = |stack| Event {
+        stack: Some(StackId(stack)),
+        duration_ns: Some(if stack < STACKS { 10 } else { 1 }),
+        ..memory::at(0)
+    };
+    let mut source = Memory::new(1, vec![(0..STACKS + 1000).map(event).collect()]);
+    source.catalog.locations[3].frames[0].function = None;
+    let stack = |number: u32| {
+        let choice = |bit: u32| (number >> bit & 1) * if number < STACKS { 3 } else { 1 };
+        let callers = (0..16).map(choice);
+        Stack {
+            locations: [2].into_iter().chain(callers).map(LocationId).collect(),
+            cut: number >= STACKS,
+        }
+    };
+    source.catalog.stacks = (0..STACKS + 1000).map(stack).collect();
+    let filter = Filter::default();
+    let summary = summarize(&source, &filter, &|_| {});
+    let mut detailer = Detailer::new(&summary, &filter);
+    detailer.add(0, &source, &|_| {});
+    let tree = detailer.finish().tree;
+    let costliest = tree.leaves.iter().max_by_key(|it| it.cost.calls).unwrap();
+    assert_eq!(costliest.cost.duration_ns, 1000);
+    let nodes = std::iter::successors(Some(costliest.node), |&it| tree.nodes[it as usize].parent);
+    let root = &tree.nodes[nodes.last().unwrap() as usize].frame;
+    assert_eq!(root.function.as_deref(), Some(Stack::CUT));
+    assert!((9000..=10_000).contains(&tree.nodes.len()));
 }

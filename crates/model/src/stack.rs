@@ -1,6 +1,6 @@
 //! Call stacks, the code they point into, and the choice of a stack's site.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use crate::{Catalog, LocationId, ModuleId, StackId};
 
@@ -73,6 +73,11 @@ pub struct Stack {
     pub cut: bool,
 }
 
+impl Stack {
+    /// What outputs show in place of the callers that a cut stack lacks.
+    pub const CUT: &str = "(cut: the outer callers are unknown)";
+}
+
 /// A frame together with the place it was found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StackFrame<'a> {
@@ -92,6 +97,11 @@ static UNRESOLVED: Frame = Frame {
     origin: Origin::Library,
 };
 
+static CUT: LazyLock<Frame> = LazyLock::new(|| Frame {
+    function: Some(Stack::CUT.into()),
+    ..UNRESOLVED.clone()
+});
+
 impl Catalog {
     /// A stack's frames, innermost first, with inlined calls expanded.
     pub fn frames(&self, stack: StackId) -> impl Iterator<Item = StackFrame<'_>> {
@@ -109,6 +119,17 @@ impl Catalog {
                 address: location.address,
             })
         })
+    }
+
+    /// As [`Self::frames`], and then a frame named [`Stack::CUT`] if the stack is cut: for outputs
+    /// that have no field to say so.
+    pub fn frames_with_cut(&self, stack: StackId) -> impl Iterator<Item = StackFrame<'_>> {
+        let cut = self.stacks[stack.index()].cut.then(|| StackFrame {
+            frame: &CUT,
+            module: None,
+            address: 0,
+        });
+        self.frames(stack).chain(cut)
     }
 
     /// The innermost frame that the user can change; failing that, the innermost outside libc;

@@ -1,16 +1,20 @@
 //! The call paths of the events, as a tree of bounded size.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use wakeline_model::{Call, Catalog, Origin, StackId};
+use wakeline_model::{Catalog, Origin, StackFrame};
 
 use super::listing::Listing;
+use super::tally::PathKey;
 use super::{Cost, UNLISTED, listed};
 use crate::{Site, Totals};
 
 const MAX_NODES: usize = 10_000;
+/// More than the tree can take, since a path may matter only in the sum of several inputs.
+const MAX_NODES_OF_AN_INPUT: usize = 3 * MAX_NODES;
 const MAX_LEAVES: usize = 8_000;
 /// Deeper paths lose their middle.
 const MAX_DEPTH: usize = 120;
@@ -49,14 +53,16 @@ pub struct CallLeaf {
     pub cost: Cost,
 }
 
-/// Holds every distinct path until the pass is over.
+/// Holds the weightiest paths of each input until the pass is over.
 #[derive(Default)]
 pub(super) struct TreeBuilder {
     nodes: Vec<CallNode>,
     positions: FxHashMap<CallNode, u32>,
     /// By last node: its site, and its cost on each file.
-    paths: BTreeMap<u32, (u16, BTreeMap<u16, Cost>)>,
+    paths: BTreeMap<u32, (u16, CostByFile)>,
 }
+
+type CostByFile = BTreeMap<u16, Cost>;
 
 impl TreeBuilder {
     fn child(&mut self, parent: Option<u32>, frame: Site, site: Option<u16>) -> u32 {
@@ -71,59 +77,62 @@ impl TreeBuilder {
         })
     }
 
-    /// The last node of a stack's path to a call.
-    pub(super) fn path(
+    /// Adds one input's costs. `sites` has the position of each stack's site.
+    ///
+    /// Recursion can give every call a path of its own. So paths are first told apart by a hash and
+    /// weighed, and only those that have a chance of a place in the tree get nodes.
+    pub(super) fn add(
         &mut self,
         catalog: &Catalog,
-        stack: StackId,
-        site: u16,
-        call: &Call,
-    ) -> u32 {
-        let mut frames: Vec<_> = catalog.frames(stack).map(Site::from).collect();
-        let site_depth = (0..frames.len()).min_by_key(|&depth| frames[depth].origin);
-        // Start-up code is the same on every path.
-        let outermost = frames
-            .iter()
-            .rposition(|frame| frame.origin != Origin::Libc);
-        frames.truncate(outermost.map_or(frames.len(), |depth| depth + 1));
-        let hidden = MAX_DEPTH / 2..frames.len().saturating_sub(MAX_DEPTH / 2);
-        let mut node = None;
-        for (depth, frame) in frames.into_iter().enumerate().rev() {
-            if Some(depth) == site_depth {
-                node = Some(self.child(node, frame.identity(), listed(site)));
-            } else if !hidden.contains(&depth) {
-                node = Some(self.child(node, function_of(frame), None));
-            } else if depth == hidden.start {
-                node = Some(self.child(node, named("…", Origin::Library), None));
-            }
+        sites: &[u16],
+        costs: &[(PathKey, Cost)],
+        listing: &Listing<'_>,
+    ) {
+        let site_of = |row: usize| sites[costs[row].0.stack.index()];
+        let path_of = |row: usize| path(catalog, &costs[row].0, site_of(row));
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        let mut rows = Vec::with_capacity(costs.len());
+        for alike in costs.chunk_by(|(a, _), (b, _)| (a.stack, a.call) == (b.stack, b.call)) {
+            let (first, hash) = (rows.len(), hasher.hash_one(path_of(rows.len())));
+            rows.extend((first..first + alike.len()).map(|row| (hash, row)));
         }
-        self.child(node, named(&call.name, Origin::Libc), None)
-    }
-
-    pub(super) fn add(&mut self, node: u32, site: u16, file: u16, cost: &Cost) {
-        let (_, by_file) = self.paths.entry(node).or_insert((site, BTreeMap::new()));
-        by_file.entry(file).or_default().add(cost);
-    }
-
-    pub(super) fn finish(self, listing: &Listing<'_>, whole: &Totals) -> CallTree {
-        let share = |cost: &Cost, rows: &[(usize, &Totals)], position: u16| {
-            let row = rows.get(usize::from(position));
-            // All of a minor site or file weighs less than a twentieth of the whole.
-            row.map_or(0.0, |(_, totals)| {
-                cost.share_of(totals) / (20.0 + f64::from(position))
-            })
+        rows.sort_unstable();
+        let add_up = |rows: &[(u64, usize)], by_file: &mut CostByFile| {
+            for (key, cost) in rows.iter().map(|&(_, row)| &costs[row]) {
+                by_file.entry(key.file).or_default().add(cost);
+            }
         };
-        // A path's entry for `UNLISTED` stands for the path itself.
+        let weighed = rows.chunk_by(|a, b| a.0 == b.0).map(|rows| {
+            let mut by_file = CostByFile::new();
+            add_up(rows, &mut by_file);
+            let weights = weights(site_of(rows[0].1), &by_file, listing);
+            (weights.map(|(weight, _)| weight).fold(0.0, f64::max), rows)
+        });
+        let mut weighed: Vec<_> = weighed.collect();
+        weighed.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1[0].1.cmp(&b.1[0].1)));
+
+        let most_nodes = self.nodes.len() + MAX_NODES_OF_AN_INPUT;
+        for (_, rows) in weighed {
+            if self.nodes.len() >= most_nodes {
+                break;
+            }
+            let steps = path_of(rows[0].1).into_iter();
+            let last = steps.fold(None, |node, (frame, site)| {
+                Some(self.child(node, frame, site))
+            });
+            let entry = self.paths.entry(last.expect("a path ends in its call"));
+            add_up(
+                rows,
+                &mut entry.or_insert((site_of(rows[0].1), CostByFile::new())).1,
+            );
+        }
+    }
+
+    pub(super) fn finish(self, listing: &Listing<'_>) -> CallTree {
         let mut candidates = Vec::new();
         for (&node, (site, by_file)) in &self.paths {
-            let mut sum = Cost::default();
-            for (&file, cost) in by_file {
-                sum.add(cost);
-                candidates
-                    .extend(listed(file).map(|_| (share(cost, &listing.files, file), node, file)));
-            }
-            let weight = sum.share_of(whole).max(share(&sum, &listing.sites, *site));
-            candidates.push((weight, node, UNLISTED));
+            let weights = weights(*site, by_file, listing);
+            candidates.extend(weights.map(|(weight, file)| (weight, node, file)));
         }
         candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
 
@@ -179,16 +188,63 @@ impl TreeBuilder {
     }
 }
 
+/// From the outermost frame to the call, each with its position if it is a listed site.
+fn path(catalog: &Catalog, key: &PathKey, site: u16) -> Vec<(Site, Option<u16>)> {
+    let mut frames: Vec<_> = catalog.frames_with_cut(key.stack).collect();
+    let site_frame = catalog.site(key.stack);
+    let site_depth = frames.iter().position(|found| Some(*found) == site_frame);
+    // Start-up code is the same on every path.
+    let outermost = (frames.iter()).rposition(|found| found.frame.origin != Origin::Libc);
+    frames.truncate(outermost.map_or(frames.len(), |depth| depth + 1));
+    let hidden = MAX_DEPTH / 2..frames.len().saturating_sub(MAX_DEPTH / 2);
+    let mut path = Vec::new();
+    for (depth, found) in frames.into_iter().enumerate().rev() {
+        if Some(depth) == site_depth {
+            path.push((Site::from(found).identity(), listed(site)));
+        } else if !hidden.contains(&depth) {
+            path.push((function_of(found), None));
+        } else if depth == hidden.start {
+            path.push((named("…", Origin::Library), None));
+        }
+    }
+    path.push((
+        named(&catalog.calls[key.call.index()].name, Origin::Libc),
+        None,
+    ));
+    path
+}
+
+/// How much a path matters to each listed file, and then, with `UNLISTED`, to its site or the whole.
+fn weights(
+    site: u16,
+    by_file: &CostByFile,
+    listing: &Listing<'_>,
+) -> impl Iterator<Item = (f64, u16)> {
+    let share = |cost: &Cost, rows: &[(usize, &Totals)], position: u16| {
+        let row = rows.get(usize::from(position));
+        // All of a minor site or file weighs less than a twentieth of the whole.
+        row.map_or(0.0, |(_, totals)| {
+            cost.share_of(totals) / (20.0 + f64::from(position))
+        })
+    };
+    let mut sum = Cost::default();
+    by_file.values().for_each(|cost| sum.add(cost));
+    let own = (sum.share_of(listing.whole)).max(share(&sum, &listing.sites, site));
+    let files = by_file.iter().filter(|(file, _)| **file != UNLISTED);
+    (files.map(move |(&file, cost)| (share(cost, &listing.files, file), file)))
+        .chain([(own, UNLISTED)])
+}
+
 /// What all frames of one function have in common.
-fn function_of(frame: Site) -> Site {
-    match frame.function {
+fn function_of(found: StackFrame<'_>) -> Site {
+    match found.frame.function {
         Some(_) => Site {
-            line: None,
-            module: None,
-            address: 0,
-            ..frame
+            file: found.frame.file.clone(),
+            function: found.frame.function.clone(),
+            origin: found.frame.origin,
+            ..Site::default()
         },
-        None => frame,
+        None => found.into(),
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use wakeline_model::{Catalog, Event, Op, ProcessId, Source, StackId};
+use wakeline_model::{Catalog, Event, Op, ProcessId, Source};
 
 use super::call_tree::TreeBuilder;
 use super::heat::{Axes, HeatMap, Stroke};
@@ -105,10 +105,11 @@ impl<'a> Detailer<'a> {
             .min(MAX_THREADS)
             .min(blocks.len());
         let tallies: Vec<_> = (0..threads).into_par_iter().map(work).collect();
-        tallies
-            .into_iter()
-            .for_each(|tally| self.tally.merge(tally));
-        let paths = self.tally.paths.drain().collect();
+        let mut paths = Vec::with_capacity(tallies.iter().map(|it| it.paths.len()).sum());
+        for mut tally in tallies {
+            paths.extend(std::mem::take(&mut tally.paths));
+            self.tally.merge(tally);
+        }
         self.add_paths(&positions, paths);
 
         if counts_sizes {
@@ -128,21 +129,11 @@ impl<'a> Detailer<'a> {
     }
 
     fn add_paths(&mut self, positions: &Positions<'_>, mut paths: Vec<(PathKey, Cost)>) {
-        let catalog = positions.catalog;
         paths.sort_unstable_by_key(|&(key, _)| key);
-        for alike in paths.chunk_by(|(a, _), (b, _)| (a.0, a.1) == (b.0, b.1)) {
-            let ((Some(stack), call, _), _) = alike[0] else {
-                continue;
-            };
-            let site = positions.sites[stack as usize];
-            let node = self
-                .tree
-                .path(catalog, StackId(stack), site, &catalog.calls[call as usize]);
-            for &((.., file), cost) in alike {
-                self.tree.add(node, site, file, &cost);
-                if site != UNLISTED && file != UNLISTED {
-                    self.pairs.entry((site, file)).or_default().add(&cost);
-                }
+        (self.tree).add(positions.catalog, &positions.sites, &paths, &self.listing);
+        for (key, cost) in paths {
+            if let Some(pair) = listed(positions.sites[key.stack.index()]).zip(listed(key.file)) {
+                self.pairs.entry(pair).or_default().add(&cost);
             }
         }
     }
@@ -165,7 +156,7 @@ impl<'a> Detailer<'a> {
                 .map(Sampler::finish)
                 .collect(),
             pairs: leading_pairs(self.pairs, &self.listing),
-            tree: self.tree.finish(&self.listing, &self.summary.totals),
+            tree: self.tree.finish(&self.listing),
             size_limits: sizes::limits(self.summary).to_vec(),
             lanes: self.lanes.into_keys().collect(),
             start_ns: self.axes.start_ns,
@@ -224,10 +215,15 @@ impl Positions<'_> {
             lane,
             site: listed(site),
         };
+        let file = self.files[event.path.index()];
         Some(Entry {
             site,
-            file: self.files[event.path.index()],
-            path: (event.stack.map(|stack| stack.0), event.call.0),
+            file,
+            path: event.stack.map(|stack| PathKey {
+                stack,
+                call: event.call,
+                file,
+            }),
             cost,
             stroke: Stroke {
                 lane,

@@ -15,6 +15,7 @@ pub(super) struct Listing<'a> {
     /// Positions in the summary's tables, with their totals.
     pub(super) sites: Vec<(usize, &'a Totals)>,
     pub(super) files: Vec<(usize, &'a Totals)>,
+    pub(super) whole: &'a Totals,
     site_positions: FxHashMap<Site, u16>,
     file_positions: FxHashMap<&'a [u8], u16>,
 }
@@ -38,6 +39,7 @@ impl<'a> Listing<'a> {
             file_positions: file_keys.zip(0..).collect(),
             sites,
             files,
+            whole: &summary.totals,
         }
     }
 

@@ -1,6 +1,7 @@
 //! What one thread sums during the pass.
 
 use rustc_hash::FxHashMap;
+use wakeline_model::{CallId, StackId};
 
 use super::heat::{Axes, Grid, HeatMap, Stroke};
 use super::listing::Listing;
@@ -17,8 +18,8 @@ const SAMPLED_TRANSFERS: usize = 20_000;
 pub(super) struct Entry {
     pub(super) site: u16,
     pub(super) file: u16,
-    /// The input's own stack, if any, and call.
-    pub(super) path: (Option<u32>, u32),
+    /// `None` without a stack.
+    pub(super) path: Option<PathKey>,
     pub(super) cost: Cost,
     pub(super) stroke: Stroke,
     /// Whether it is a write, and its bucket, if it is a transfer whose size counts.
@@ -60,8 +61,13 @@ impl FacetTally {
     }
 }
 
-/// A stack, a call and a listed file's position.
-pub(super) type PathKey = (Option<u32>, u32, u16);
+/// An input's own stack and call, and a listed file's position.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct PathKey {
+    pub(super) stack: StackId,
+    pub(super) call: CallId,
+    pub(super) file: u16,
+}
 
 #[derive(Clone)]
 pub(super) struct Tally {
@@ -69,7 +75,7 @@ pub(super) struct Tally {
     pub(super) sites: Vec<FacetTally>,
     pub(super) files: Vec<FacetTally>,
     pub(super) samplers: Vec<Sampler>,
-    /// Of the current input only.
+    /// Not merged, since they are in the terms of one input.
     pub(super) paths: FxHashMap<PathKey, Cost>,
 }
 
@@ -108,11 +114,9 @@ impl Tally {
                 self.samplers[usize::from(entry.file)].add(transfer);
             }
         }
-        let (stack, call) = entry.path;
-        self.paths
-            .entry((stack, call, entry.file))
-            .or_default()
-            .add(&entry.cost);
+        if let Some(key) = entry.path {
+            self.paths.entry(key).or_default().add(&entry.cost);
+        }
     }
 
     pub(super) fn merge(&mut self, other: Self) {
@@ -123,9 +127,6 @@ impl Tally {
         }
         for (sampler, more) in self.samplers.iter_mut().zip(other.samplers) {
             sampler.merge(more);
-        }
-        for (key, cost) in other.paths {
-            self.paths.entry(key).or_default().add(&cost);
         }
     }
 }
