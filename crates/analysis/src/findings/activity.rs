@@ -139,6 +139,8 @@ impl Sum for Load {
 pub(super) struct Repeats {
     pub(super) of_bytes: f64,
     pub(super) of_time: f64,
+    /// Whether the run had too many ranges to compare them all.
+    pub(super) is_sampled: bool,
 }
 
 /// The rank that spent longest on its own transfers, against the rest.
@@ -195,6 +197,8 @@ pub(super) struct Activity {
     pub(super) subjects: f64,
     /// Of reads, what their process had read; of writes, what another rank had written.
     pub(super) repeats: Repeats,
+    /// Whether its loads were judged from a sample of the calls.
+    pub(super) is_thinned: bool,
     /// The size that its alignment is judged by.
     pub(super) block_bytes: f64,
     /// Elapsed time over summed time: 1 for one thread, and 1/4 for four side by side.

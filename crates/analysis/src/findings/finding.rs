@@ -25,6 +25,10 @@ pub struct Finding {
     pub site: Option<Site>,
     /// The site's costliest call path, innermost first. It includes the site.
     pub stack: Vec<Site>,
+    /// Whether that path lacks its outer callers.
+    pub stack_cut: bool,
+    /// Whether its figures are estimates from a sample of the calls.
+    pub is_sampled: bool,
     /// Up to [`Self::MAX_PATHS`] of the files, costliest first.
     pub paths: Vec<Arc<[u8]>>,
     /// How many files there are: a [`Amount::Count`] or an [`Amount::Estimate`].
@@ -48,7 +52,11 @@ impl Finding {
         let fill = |text: String, (name, amount): &(&str, Amount)| {
             text.replace(&format!("{{{name}}}"), &show(*amount))
         };
-        self.evidence.iter().fold(self.reason.to_owned(), fill)
+        let text = self.evidence.iter().fold(self.reason.to_owned(), fill);
+        match self.is_sampled {
+            true => text + " These figures are estimated from a sample.",
+            false => text,
+        }
     }
 }
 

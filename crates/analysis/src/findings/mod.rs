@@ -98,6 +98,7 @@ fn describe(catalog: &Catalog, rule: Rule, activity: &Activity, verdict: Verdict
         ),
         (None, exact) => (&activity.files.paths[..], exact),
     };
+    let is_of_repeats = matches!(rule, Rule::RepeatedReads | Rule::OverlappingWrites);
     let name = |path: &PathId| Arc::from(&catalog.paths[path.index()][..]);
     Finding {
         rule,
@@ -108,8 +109,10 @@ fn describe(catalog: &Catalog, rule: Rule, activity: &Activity, verdict: Verdict
         call: activity.call.clone(),
         site: (activity.stack.and_then(|id| catalog.site(id))).map(Site::from),
         stack: frames.map(Site::from).collect(),
+        stack_cut: (activity.stack).is_some_and(|id| catalog.stacks[id.index()].cut),
         paths: paths.iter().map(name).collect(),
         files,
+        is_sampled: activity.is_thinned || (is_of_repeats && activity.repeats.is_sampled),
         reason: verdict.reason,
         evidence: [verdict.load.evidence(), verdict.evidence].concat(),
         advice: verdict.advice,

@@ -1,6 +1,6 @@
 //! A log so large that only a sample of its quick transfers is judged.
 
-use wakeline_analysis::{Filter, Rule, summarize};
+use wakeline_analysis::{Filter, Finding, Rule, summarize};
 use wakeline_model::{Block, Catalog, Event, Gap, ProcessId, Source};
 
 use crate::run::{MS, Run, Thread};
@@ -69,6 +69,8 @@ fn a_sample_stands_for_the_transfers_and_other_calls_are_all_seen() {
         panic!("{findings:#?}");
     };
     assert_eq!((small.rule, syncs.calls), (Rule::SmallTransfers, 40));
+    let says_so = |it: &Finding| it.explain(|_| String::new()).contains("from a sample");
+    assert!(says_so(small) && !says_so(syncs));
     let calls = small.calls as f64 / (2 * BLOCKS * EVENTS) as f64;
     assert!((0.94..1.06).contains(&calls) && calls != 1.0, "{calls}");
     let saving = small.saving_ns as f64 / (BLOCKS * EVENTS * CALL_NS) as f64;

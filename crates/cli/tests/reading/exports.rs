@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 use wakeline_log::Writer;
-use wakeline_model::{NameId, Span, SpanId};
+use wakeline_model::{NameId, Span, SpanId, Stack};
 
 use crate::sample::{COLLECTED, LOG, ROOT, Ran, Sample, succeed};
 
@@ -383,4 +383,29 @@ fn a_failed_export_leaves_nothing() {
             .err
             .contains("there already")
     );
+}
+
+#[test]
+fn a_cut_stack_says_so_in_every_export() {
+    for cut in [true, false] {
+        let mut sample = Sample::new();
+        sample.catalog.stacks[3].cut = cut;
+        let log = sample.bytes();
+        for format in ["pprof", "folded", "parquet"] {
+            export(&sample, &log, format, "");
+        }
+        assert_eq!(sample.run("report job.wake --html page").code, 0);
+        let read = |name| fs::read_to_string(sample.path(name)).unwrap();
+        for (format, text) in [
+            ("perfetto", perfetto(&sample, &log, "").to_string()),
+            ("chrome", chrome(&sample, &log)["stackFrames"].to_string()),
+            ("pprof", pprof(&sample, &["-raw"])),
+            ("folded", read("folded")),
+            ("page", read("page")),
+        ] {
+            assert_eq!(text.contains(Stack::CUT), cut, "{format}");
+        }
+        let query = "SELECT DISTINCT stack_id FROM 'parquet/stacks/*.parquet' WHERE stack_cut";
+        assert_eq!(list(&duckdb(&sample, &[query])[0]).len(), usize::from(cut));
+    }
 }

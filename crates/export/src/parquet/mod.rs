@@ -82,6 +82,7 @@ pub fn export(request: &Request<'_>, folder: &Path) -> io::Result<Exported> {
                 depth,
                 found,
                 Some(depth) == site_depth,
+                catalog.stacks[stack.index()].cut,
             ))))?;
         }
     }

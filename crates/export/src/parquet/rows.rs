@@ -117,8 +117,8 @@ impl<'a> Rows<'a> {
     }
 }
 
-/// A stack, a depth in it, the frame there, and whether that is its site.
-pub(super) fn frame(row: Option<(StackId, usize, StackFrame<'_>, bool)>) -> Row<8> {
+/// A stack, a depth in it, the frame there, whether that is its site, and whether the stack is cut.
+pub(super) fn frame(row: Option<(StackId, usize, StackFrame<'_>, bool, bool)>) -> Row<9> {
     let found = row.map(|row| row.2);
     let module = found
         .and_then(|it| it.module)
@@ -138,5 +138,6 @@ pub(super) fn frame(row: Option<(StackId, usize, StackFrame<'_>, bool)>) -> Row<
         ("module", Cell::text(module.as_deref())),
         ("address", Cell::maybe(found.map(|it| it.address))),
         ("is_site", Cell::Flag(row.is_some_and(|row| row.3))),
+        ("stack_cut", Cell::Flag(row.is_some_and(|row| row.4))),
     ]
 }

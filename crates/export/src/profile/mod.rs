@@ -49,11 +49,13 @@ impl CallPath {
         let mut steps = vec![named(catalog.calls[self.call.index()].name.as_str().into())];
         match self.callers {
             Callers::File(path) => steps.push(named(labels::text(&catalog.paths[path.index()]))),
-            Callers::Stack(stack) => steps.extend(catalog.frames(stack).map(|found| Step {
-                function: labels::function(&found),
-                file: found.frame.file.as_deref(),
-                line: found.frame.line,
-            })),
+            Callers::Stack(stack) => {
+                steps.extend(catalog.frames_with_cut(stack).map(|found| Step {
+                    function: labels::function(&found),
+                    file: found.frame.file.as_deref(),
+                    line: found.frame.line,
+                }))
+            }
         }
         steps
     }

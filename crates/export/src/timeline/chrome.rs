@@ -43,7 +43,7 @@ impl<'a, W: Write> Chrome<'a, W> {
 
     fn innermost_frame(&mut self, stack: StackId) -> Option<usize> {
         *self.innermost.entry(stack).or_insert_with(|| {
-            let frames: Vec<_> = self.catalog.frames(stack).collect();
+            let frames: Vec<_> = self.catalog.frames_with_cut(stack).collect();
             frames.iter().rev().fold(None, |caller, frame| {
                 let next = self.frames.len() + 1;
                 Some(

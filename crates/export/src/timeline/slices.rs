@@ -43,7 +43,7 @@ impl<'a> Slices<'a> {
         self.stacks[stack.index()].get_or_insert_with(|| {
             let frames: Vec<_> = self
                 .catalog
-                .frames(stack)
+                .frames_with_cut(stack)
                 .map(|it| labels::frame(&it))
                 .collect();
             let site = self.catalog.site(stack).map(|it| labels::frame(&it));

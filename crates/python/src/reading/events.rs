@@ -97,5 +97,6 @@ pub(super) fn columns() -> Vec<Column<Row>> {
         (c"line", Integer(|row| row.site?.frame.line.map(u64::from))),
         (c"module", Text(|row| Some(&row.site?.module?.path))),
         (c"address", Integer(|row| Some(row.site?.address))),
+        (c"stack_cut", Bool(|row| Some(row.catalog.stacks[row.event.stack?.index()].cut))),
     ]
 }

@@ -22,8 +22,8 @@ def run(*command: str | Path, **options: Any) -> subprocess.CompletedProcess[str
     return ended
 
 
-def events(log: Path) -> list[Row]:
-    lines = run(PROGRAM, "events", "--format", "jsonl", log).stdout.splitlines()
+def events(log: Path, *flags: str) -> list[Row]:
+    lines = run(PROGRAM, "events", "--format", "jsonl", *flags, log).stdout.splitlines()
     return [json.loads(line) for line in lines]
 
 

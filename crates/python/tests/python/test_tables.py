@@ -18,7 +18,8 @@ class Tables(Case):
 
     def check_against_json(self) -> None:
         log, report = wakeline.open(self.log), self.json("report")
-        calls = [row | (row["site"] or NO_SITE) for row in events(self.log) if row["kind"] == "io"]
+        records = events(self.log, "--stacks")
+        calls = [row | (row["site"] or NO_SITE) for row in records if row["kind"] == "io"]
         self.assertTrue(report["files"])
         for name in "events", "sites", "files", "gaps":
             table = getattr(log, name)

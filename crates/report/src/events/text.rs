@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::io;
 
-use wakeline_model::{Event, Layer, Span, Value};
+use wakeline_model::{Event, Layer, Span, Stack, Value};
 
 use super::{Line, Names, Syntax, errno};
 use crate::escape;
@@ -81,7 +81,7 @@ fn event(line: &mut Line, names: &mut Names<'_>, event: &Event, with_stacks: boo
     if let Some(stack) = event.stack.filter(|_| with_stacks)
         && names.frames(line, stack)
     {
-        line.text("        (cut: the outer callers are unknown)\n");
+        line.text("        ").text(Stack::CUT).text("\n");
     }
 }
 

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use wakeline_analysis::{self as analysis, Detail, Summary};
+use wakeline_model::Stack;
 
 use super::document::source_line;
 use super::packing::short_place;
@@ -58,6 +59,10 @@ fn pack(
         |path| (detail.files.iter()).position(|&(row, _)| &summary.files[row].path == path);
     let start_unix_ns = summary.runs[finding.input].run.start_unix_ns;
     let frames = finding.stack.iter().take(MAX_FRAMES);
+    let more = finding.stack.len().saturating_sub(MAX_FRAMES) as u64;
+    let call_path = (frames.map(|frame| phrases::site(frame, usize::MAX)))
+        .chain((more > 0).then(|| format!("… {}", units::counted(more, "more caller"))))
+        .chain(finding.stack_cut.then(|| Stack::CUT.into()));
     Finding {
         title: finding.rule.title(),
         ns: finding.saving_ns,
@@ -73,9 +78,7 @@ fn pack(
         files: finding.paths.iter().filter_map(listed_file).collect(),
         evidence: finding.explain(units::amount),
         advice: finding.advice,
-        call_path: frames
-            .map(|frame| texts.add(phrases::site(frame, usize::MAX)))
-            .collect(),
+        call_path: call_path.map(|frame| texts.add(frame)).collect(),
         paths: finding.paths.iter().map(|path| texts.name(path)).collect(),
     }
 }

@@ -26,6 +26,8 @@ pub(super) struct Finding<'a> {
     files_exact: bool,
     paths: Vec<Name<'a>>,
     stack: Vec<Frame<'a>>,
+    stack_cut: bool,
+    sampled: bool,
     run: usize,
 }
 
@@ -48,6 +50,8 @@ impl<'a> From<&'a analysis::Finding> for Finding<'a> {
             files_exact: matches!(finding.files, Amount::Count(_)),
             paths: finding.paths.iter().map(|path| Name(path)).collect(),
             stack: list(&finding.stack),
+            stack_cut: finding.stack_cut,
+            sampled: finding.is_sampled,
             run: finding.input,
         }
     }

@@ -4,7 +4,7 @@ use std::io;
 
 use unicode_width::UnicodeWidthStr;
 use wakeline_analysis::{Amount, Finding, RunRow, Summary};
-use wakeline_model::Origin;
+use wakeline_model::{Origin, Stack};
 
 use super::page::{ALERT, FAINT, PLAIN, Page, STRONG, keep_ends};
 use super::{sites, words};
@@ -101,6 +101,9 @@ fn in_full(page: &mut Page<'_>, summary: &Summary, finding: &Finding) -> io::Res
     for caller in outer.filter(|it| it.origin == Origin::User).take(CALLERS) {
         let caller = words::site(caller, room.saturating_sub(5));
         page.line(&indent, FAINT, &format!("from {caller}"))?;
+    }
+    if finding.stack_cut {
+        page.line(&indent, FAINT, Stack::CUT)?;
     }
     if summary.runs.len() > 1 {
         page.line(&indent, FAINT, &format!("in {}", escape::name(&run.name)))?;

@@ -262,6 +262,7 @@ fn activity(key: Key, sum: Sum, caller: Caller, facts: &dyn Fn(PathId) -> FileFa
         beneath: sum.beneath,
         subjects: sum.subjects,
         repeats: Repeats {
+            is_sampled: false,
             of_bytes: repeated,
             of_time: repeated,
         },

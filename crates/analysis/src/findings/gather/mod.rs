@@ -186,6 +186,7 @@ impl<'a> Gatherer<'a> {
                 beneath: tally.beneath.load(),
                 subjects: tally.subjects.count().value() as f64,
                 repeats: repeats.get(&key).copied().unwrap_or_default(),
+                is_thinned: tally.is_thinned,
                 elapsed_share: tally.timeline.elapsed_share(),
                 ..plain_activity(call, loads, files)
             });
@@ -232,6 +233,7 @@ fn plain_activity(call: Call, loads: [Load; Class::COUNT], files: Files) -> Acti
         files,
         subjects: 0.0,
         repeats: Default::default(),
+        is_thinned: false,
         block_bytes: BLOCK_BYTES as f64,
         elapsed_share: 1.0,
         baseline: Baseline::default(),

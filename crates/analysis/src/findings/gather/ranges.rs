@@ -82,7 +82,7 @@ impl Ranges {
     /// For each place, how much of its ranges other ranges made needless.
     pub(super) fn repeats(self) -> FxHashMap<Key, Repeats> {
         let mut kept = into_inner(self.kept);
-        keep_lowest(&mut kept);
+        let is_sampled = keep_lowest(&mut kept).min(self.limit.into_inner()) < u64::MAX;
         let compared = |it: &Range| (it.path, it.is_write, (!it.is_write).then_some(it.owner));
         kept.sort_unstable_by_key(|(_, range)| (compared(range), range.start_ns, *range));
 
@@ -103,6 +103,7 @@ impl Ranges {
         let shares = |[again, bytes, again_ns, ns]: [f64; 4]| Repeats {
             of_bytes: again / bytes,
             of_time: again_ns / ns.max(1.0),
+            is_sampled,
         };
         (sums.into_iter().map(|(key, sum)| (key, shares(sum)))).collect()
     }
