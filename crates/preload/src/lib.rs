@@ -46,7 +46,6 @@ static CONSTRUCTOR: extern "C" fn() = start;
 extern "C" fn start() {
     link::start();
     wakeline_unwind::init();
-    memory::lasting::start();
     if wakeline_recorder::active() {
         streams::start();
         processes::start();

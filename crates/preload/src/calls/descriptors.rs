@@ -36,11 +36,26 @@ pub fn close_between(
     flags: c_uint,
     real: impl FnOnce() -> c_int,
 ) -> c_int {
-    let result = real();
-    if result == 0 && flags & libc::CLOSE_RANGE_CLOEXEC == 0 {
+    if flags & libc::CLOSE_RANGE_UNSHARE != 0 {
+        files::before_unshare();
+    }
+    // First, because another thread can be given a number before the call returns.
+    if flags & libc::CLOSE_RANGE_CLOEXEC == 0 {
         files::forget_range(first, last);
     }
+    let result = real();
+    if result != 0 {
+        // They are still open, and may share positions with descriptors that were not forgotten.
+        files::note_sharing();
+    }
     result
+}
+
+/// To be called with the flags of an `unshare`.
+pub fn before_unshare(flags: c_int) {
+    if flags & libc::CLONE_FILES != 0 {
+        files::before_unshare();
+    }
 }
 
 /// For functions that replace the standard descriptors where no interposer sees it.
@@ -69,8 +84,12 @@ interpose! {
     close_range (first: c_uint, last: c_uint, flags: c_uint) -> c_int
         = |next| close_between(first, last, flags, || next(first, last, flags));
     closefrom (first: c_int) -> () = |next| {
-        next(first);
         files::forget_range(first.max(0) as u32, u32::MAX);
+        next(first);
+    };
+    unshare (flags: c_int) -> c_int = |next| {
+        before_unshare(flags);
+        next(flags)
     };
     pclose (stream: *mut FILE) -> c_int = |next| {
         files::forget(crate::streams::descriptor_of(stream));

@@ -5,7 +5,6 @@ use core::ffi::{c_int, c_void};
 
 use wakeline_shard::{Call, Op};
 
-use crate::memory::lasting;
 use crate::trace::{Extent, on_descriptor};
 
 wakeline_recorder::zeroed_thread_local! {
@@ -27,11 +26,6 @@ pub fn mapping(
     (offset, bytes): (i64, usize),
     real: impl FnOnce() -> isize,
 ) -> isize {
-    let real = || {
-        let address = real();
-        lasting::note_change(address as usize, bytes);
-        address
-    };
     // Allocators come this way, often before anything else is set up.
     if flags & libc::MAP_ANONYMOUS != 0 {
         return real();

@@ -9,7 +9,6 @@ mod io_uring;
 mod mapping;
 mod names;
 mod open;
-mod protection;
 mod stat;
 mod storage;
 mod syscall;

@@ -9,6 +9,7 @@ use libc::{O_CREAT, O_EXCL, O_RDWR, O_TRUNC, O_WRONLY, mode_t};
 use wakeline_shard::Call;
 
 use crate::files::Path;
+use crate::memory;
 use crate::trace::{self, Naming};
 
 pub fn open_path(call: Call, path: Path, flags: c_int, mut real: impl FnMut() -> c_int) -> c_int {
@@ -24,6 +25,29 @@ pub fn open_or_create(
     mut real: impl FnMut() -> c_int,
 ) -> c_int {
     trace::open(call, path, (flags, Some(mode)), Naming::Given, &mut real)
+}
+
+/// An `openat2`. `how` points to its flags, mode and rules of resolution.
+pub fn open_with_rules(
+    directory: c_int,
+    mut path: *const c_char,
+    how: *const [u64; 3],
+    mut real: impl FnMut() -> c_int,
+) -> c_int {
+    // SAFETY: any bytes are valid integers.
+    let [flags, mode, rules] = unsafe { memory::read(how) }.unwrap_or_default();
+    let mut naming = Naming::Given;
+    // The folder is then the root, for the path and for the symbolic links on it.
+    if rules & libc::RESOLVE_IN_ROOT != 0 {
+        let given = memory::string(path, libc::PATH_MAX as usize).unwrap_or_default();
+        path = path.wrapping_add(given.iter().take_while(|byte| **byte == b'/').count());
+        naming = Naming::Kernel;
+    }
+    let (path, asked) = (
+        Path::At(directory, path),
+        (flags as c_int, Some(mode as u32)),
+    );
+    trace::open(Call::openat2, path, asked, naming, &mut real)
 }
 
 fn temporary(
@@ -69,4 +93,9 @@ record! {
         = |call, real| trace::open(call, Path::Within(b"/memfd:", name), (O_RDWR, None), Naming::Kernel, &mut { real });
     open_by_handle_at (mount: c_int, handle: *mut c_void, flags: c_int) -> c_int
         = |call, real| trace::open(call, Path::At(mount, c"".as_ptr()), (flags, None), Naming::Kernel, &mut { real });
+}
+
+interpose! {
+    openat2 (directory: c_int, path: *const c_char, how: *const [u64; 3], bytes: usize) -> c_int
+        = |next| open_with_rules(directory, path, how, || next(directory, path, how, bytes));
 }

@@ -2,11 +2,10 @@
 
 use core::ffi::{c_char, c_int, c_uint, c_void};
 
-use libc::AT_FDCWD;
 use wakeline_shard::{Call, Op};
 
 use crate::files::Path;
-use crate::trace::{Extent, Returned, describe_at, on_descriptor, on_path, stat_at};
+use crate::trace::{Extent, Returned, on_descriptor, on_path, stat_at};
 
 fn by_path<T: Returned>(call: Call, path: *const c_char, real: impl FnOnce() -> T) -> T {
     on_path((call, Op::Stat), Path::new(path), real)
@@ -16,30 +15,20 @@ fn by_descriptor(call: Call, fd: c_int, real: impl FnOnce() -> c_int) -> c_int {
     on_descriptor((call, Op::Stat), fd, Extent::NONE, real)
 }
 
-/// # Safety
-///
-/// A call has just filled the `struct stat` at `out`.
-unsafe fn mode_in(out: *mut c_void) -> u32 {
-    // SAFETY: the caller's promise. The kernel does not require it to be aligned.
-    unsafe { (&raw const (*out.cast::<libc::stat>()).st_mode).read_unaligned() }
-}
-
 record! {
-    stat | stat64 | lstat | lstat64 (path: *const c_char, out: *mut c_void) -> c_int
-        = |call, real| describe_at(call, (AT_FDCWD, path, 0), real, || mode_in(out));
     __xstat | __xstat64 | __lxstat | __lxstat64 (version: c_int, path: *const c_char, out: *mut c_void) -> c_int
-        = |call, real| describe_at(call, (AT_FDCWD, path, 0), real, || mode_in(out));
-    statfs | statfs64 | statvfs | statvfs64
+        = |call, real| by_path(call, path, real);
+    stat | stat64 | lstat | lstat64 | statfs | statfs64 | statvfs | statvfs64
         (path: *const c_char, out: *mut c_void) -> c_int = |call, real| by_path(call, path, real);
     fstat | fstat64 | fstatfs | fstatfs64 | fstatvfs | fstatvfs64
         (fd: c_int, out: *mut c_void) -> c_int = |call, real| by_descriptor(call, fd, real);
     __fxstat | __fxstat64 (version: c_int, fd: c_int, out: *mut c_void) -> c_int
         = |call, real| by_descriptor(call, fd, real);
     fstatat | fstatat64 (directory: c_int, path: *const c_char, out: *mut c_void, flags: c_int) -> c_int
-        = |call, real| describe_at(call, (directory, path, flags), real, || mode_in(out));
+        = |call, real| stat_at(call, directory, path, flags, real);
     __fxstatat | __fxstatat64
         (version: c_int, directory: c_int, path: *const c_char, out: *mut c_void, flags: c_int) -> c_int
-        = |call, real| describe_at(call, (directory, path, flags), real, || mode_in(out));
+        = |call, real| stat_at(call, directory, path, flags, real);
     statx (directory: c_int, path: *const c_char, flags: c_int, mask: c_uint, out: *mut c_void) -> c_int
         = |call, real| stat_at(call, directory, path, flags, real);
 

@@ -6,12 +6,12 @@ use core::ptr::null;
 use wakeline_shard::{Call, Op};
 
 use super::copy::{copying, device_control};
-use super::descriptors::{close_between, control};
+use super::descriptors::{before_unshare, close_between, control};
 use super::mapping::{is_mapping, mapping};
 use super::names::{removal, renaming};
-use super::open::{open_or_create, open_path};
+use super::open::{open_or_create, open_with_rules};
 use super::transfer::{flagged_write, reading, writing};
-use super::{aio, io_uring, protection};
+use super::{aio, io_uring};
 use crate::files::{self, At, Path};
 use crate::link::{Next, Reply, Variadic};
 use crate::trace::{self, Extent, on_descriptor, on_path, on_paths, stat_at};
@@ -75,11 +75,7 @@ unsafe fn dispatch(number: c_long, arguments: [usize; 6]) -> Option<isize> {
         libc::SYS_openat => {
             open_or_create(Call::openat, path_at, c as c_int, d as u32, real_int) as isize
         }
-        libc::SYS_openat2 => {
-            // SAFETY: the flags come first in `struct open_how`, and any bytes are an integer.
-            let flags = unsafe { memory::read(c as *const u64) }.unwrap_or(0);
-            open_path(Call::openat2, path_at, flags as c_int, real_int) as isize
-        }
+        libc::SYS_openat2 => open_with_rules(fd, text(b), c as _, real_int) as isize,
         libc::SYS_close => trace::close(Call::close, fd, real_int) as isize,
         libc::SYS_close_range => close_between(a as u32, b as u32, c as u32, real_int) as isize,
         libc::SYS_dup => trace::duplicate(Call::dup, fd, real_int) as isize,
@@ -180,11 +176,19 @@ unsafe fn dispatch(number: c_long, arguments: [usize; 6]) -> Option<isize> {
         libc::SYS_fork | libc::SYS_vfork | libc::SYS_clone | libc::SYS_clone3 => {
             // These may return on another stack, so they cannot be wrapped.
             files::note_sharing();
+            files::before_clone(match number {
+                libc::SYS_fork => 0,
+                libc::SYS_vfork => libc::CLONE_VM as u64,
+                libc::SYS_clone => a as u64,
+                // SAFETY: the flags come first in `struct clone_args`, and any bytes are an integer.
+                _ => unsafe { memory::read(a as *const u64) }.unwrap_or(0),
+            });
             return None;
         }
-        _ => {
-            protection::before(number, [a, b, c, d, e]);
+        libc::SYS_unshare => {
+            before_unshare(a as c_int);
             return None;
         }
+        _ => return None,
     })
 }

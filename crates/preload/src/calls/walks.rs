@@ -98,7 +98,7 @@ record! {
     fts_read | fts64_read (tree: *mut c_void) -> *const Entry = |call, real| {
         let since = wakeline_recorder::active().then(clock::ticks);
         let found = real();
-        if let (Some(since), Some(entry)) = (since, memory::read(found)) {
+        if let (Some(since), Some(entry)) = (since, found.as_ref()) {
             looked_up(call, Path::new(entry.from_here), since, entry.errno);
         }
         found

@@ -10,13 +10,13 @@ use wakeline_shard::StreamUse;
 
 use super::position::Position;
 use super::stream_tally::StreamTally;
-use super::{Kind, PathText, is_recorded, kernel_name};
+use super::{Attributes, Kind, PathText, is_recorded, kernel_name};
 
 const UNKNOWN: u8 = 0;
 const LEFT_OUT: u8 = 1;
 const RECORDED: u8 = 2;
 
-const SHORT_PATH_BYTES: usize = 168;
+const SHORT_PATH_BYTES: usize = 160;
 
 static LAST_KEY: AtomicU64 = AtomicU64::new(0);
 
@@ -37,6 +37,8 @@ pub struct Descriptor {
     long_path: AtomicPtr<PathText>,
     short_path: UnsafeCell<Text<SHORT_PATH_BYTES>>,
     pub stream: StreamTally,
+    /// See [`Attributes::identity`]; 0 if the kernel has not been asked.
+    pub identity: AtomicU64,
 }
 
 const _: () = assert!(size_of::<Descriptor>() == 320);
@@ -130,8 +132,10 @@ impl Descriptor {
 
     /// Names a descriptor whose position has been set up.
     pub fn describe(&self, path: &[u8], kind: Kind) {
-        self.set_path(path);
-        self.key.store(LAST_KEY.fetch_add(1, Relaxed) + 1, Relaxed);
+        if self.key() == 0 || self.name().path != path {
+            self.set_path(path);
+            self.key.store(LAST_KEY.fetch_add(1, Relaxed) + 1, Relaxed);
+        }
         let recorded = is_recorded(path, Some(kind));
         (self.status).store(if recorded { RECORDED } else { LEFT_OUT }, Release);
     }
@@ -141,6 +145,7 @@ impl Descriptor {
         let FileName { path, key } = original.name();
         self.set_path(path);
         self.key.store(key, Relaxed);
+        (self.identity).store(original.identity.load(Relaxed), Relaxed);
         self.status.store(original.status.load(Acquire), Release);
     }
 
@@ -148,11 +153,12 @@ impl Descriptor {
     /// Returns `false` if it is not open. Threads that do this together write the same bytes.
     #[cold]
     pub fn adopt(&self, fd: c_int) -> bool {
-        let Some(stat) = sys::stat_at(fd, c"") else {
+        let Some(attributes) = Attributes::of(fd) else {
             return false;
         };
-        let (kind, unlinked) = (Kind::of(&stat), stat.st_nlink == 0);
-        self.position.adopt(fd, &stat);
+        let (kind, unlinked) = (attributes.kind, attributes.is_unlinked);
+        self.identity.store(attributes.identity, Relaxed);
+        self.position.adopt(fd, &attributes);
         let mut short = Text::<SHORT_PATH_BYTES>::new();
         kernel_name(fd, false, &mut short);
         let long = (short.room() == 0).then(|| sys::map_zeroed(size_of::<PathText>()));

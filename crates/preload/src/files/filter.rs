@@ -12,10 +12,11 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub fn of(stat: &libc::stat) -> Self {
-        match stat.st_mode & libc::S_IFMT {
+    /// `major` is the major number of a device.
+    pub fn of(mode: u32, major: u32) -> Self {
+        match mode & libc::S_IFMT {
             libc::S_IFREG | libc::S_IFDIR | libc::S_IFBLK | libc::S_IFLNK => Self::Positioned,
-            libc::S_IFCHR => match libc::major(stat.st_rdev) {
+            libc::S_IFCHR => match major {
                 // Consoles, pseudo-terminals and serial lines, in the kernel's list of devices.
                 2..=5 | 128..=143 | 166 | 188 | 204 | 229 => Self::Channel,
                 _ => Self::Device,

@@ -4,10 +4,12 @@
 //! name its owner knows. `.` and `..` are removed by reading the text alone.
 
 use core::ffi::{c_char, c_int};
+use core::sync::atomic::Ordering::Relaxed;
 
 use wakeline_recorder::{PATH_BYTES, Text, sys};
 
 use super::filter::is_within;
+use super::{Attributes, Descriptor};
 use crate::memory;
 
 /// Holds any absolute path that is recorded.
@@ -65,12 +67,30 @@ fn write_folder(directory: c_int, out: &mut PathText) {
             length.ok()?.checked_sub(1)
         });
     } else if let Some(folder) = super::known(directory) {
-        out.push(folder.name().path);
+        write_open_folder(directory, folder, out);
     }
     match out.as_bytes() {
         [b'/'] => _ = out.truncate(0),
         [b'/', ..] if out.room() > LONGEST => {}
         _ => _ = out.truncate(0).push(UNKNOWN_FOLDER),
+    }
+}
+
+/// Writes the name by which a folder was opened if that still leads to it, or else the one that it
+/// has now. Any process can rename it, or a folder above it, so only the kernel can tell.
+fn write_open_folder(fd: c_int, folder: &Descriptor, out: &mut PathText) {
+    let opened_as = folder.name().path;
+    if folder.identity.load(Relaxed) == 0 {
+        let identity = Attributes::of(fd).map_or(0, |it| it.identity);
+        folder.identity.store(identity, Relaxed);
+    }
+    let found = Attributes::at(out.push(opened_as).as_c_str());
+    if found.is_some_and(|it| it.identity == folder.identity.load(Relaxed)) {
+        return;
+    }
+    let is_unlinked = Attributes::of(fd).is_some_and(|it| it.is_unlinked);
+    if !kernel_name(fd, is_unlinked, out) {
+        out.assign(opened_as);
     }
 }
 
@@ -108,10 +128,14 @@ fn append(relative: &[u8], out: &mut PathText) -> bool {
 /// Things without a path get a leading slash, as in `/pipe:[4711]`. Without `/proc`, and for a
 /// descriptor that is not open, the name is `/dev/fd/N`.
 pub fn kernel_name<const N: usize>(fd: c_int, unlinked: bool, out: &mut Text<N>) -> bool {
-    let mut link = Text::<32>::new();
-    link.push(b"/proc/self/fd/").push_number(fd as u64, 10);
     let found = out.truncate(0).fill(|room| {
-        let length = sys::read_link(link.as_c_str(), room)?;
+        // A thread can have descriptors of its own. Linux has the first folder from release 3.17.
+        let folders = ["/proc/thread-self/fd/", "/proc/self/fd/"];
+        let length = folders.into_iter().find_map(|folder| {
+            let mut link = Text::<32>::new();
+            link.push(folder.as_bytes()).push_number(fd as u64, 10);
+            sys::read_link(link.as_c_str(), room)
+        })?;
         if room.starts_with(b"/") || length == room.len() {
             return Some(length);
         }

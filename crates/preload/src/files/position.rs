@@ -11,7 +11,7 @@ use core::sync::atomic::{AtomicBool, AtomicU16, AtomicU32, AtomicU64};
 
 use wakeline_recorder::{clock, sys};
 
-use super::{Kind, seeks};
+use super::{Attributes, Kind, seeks};
 
 /// Changes whenever another process may have been given this one's descriptors. Never 0.
 static SHARING_EPOCH: AtomicU32 = AtomicU32::new(1);
@@ -165,12 +165,12 @@ impl Position {
     }
 
     /// Sets up a descriptor of unknown origin.
-    pub fn adopt(&self, fd: c_int, stat: &libc::stat) {
+    pub fn adopt(&self, fd: c_int, file: &Attributes) {
         // SAFETY: the command takes no argument and changes nothing.
         let flags = unsafe { sys::call(libc::SYS_fcntl, [fd as usize, libc::F_GETFL as usize]) };
         let append = flags.is_ok_and(|flags| flags as c_int & libc::O_APPEND != 0);
-        self.reset(Kind::of(stat) == Kind::Positioned, append, 0);
-        self.id.store(stat.st_ino as u16, Relaxed);
+        self.reset(file.kind == Kind::Positioned, append, 0);
+        self.id.store(file.identity as u16, Relaxed);
     }
 
     fn reset(&self, exists: bool, append: bool, private_in: u32) {

@@ -31,6 +31,13 @@ pub fn watch_threads() {
     }
 }
 
+/// Whether libc is sure that it has never started a thread.
+#[inline(always)]
+pub fn has_one_thread() -> bool {
+    // SAFETY: the byte is a static of this library, of libc or of the executable.
+    unsafe { &*IS_ALONE.load(Relaxed) }.load(Relaxed) != 0
+}
+
 /// All-zero bytes are a stream that has not been used.
 #[repr(C)]
 pub struct StreamTally {
@@ -67,10 +74,9 @@ impl StreamTally {
             return false;
         }
         // A locked addition costs more than all the rest of the interposer.
-        // SAFETY: the byte is a static of this library, of libc or of the executable.
-        match unsafe { &*IS_ALONE.load(Relaxed) }.load(Relaxed) {
-            0 => _ = word.fetch_add(step, Relaxed),
-            _ => word.store(before + step, Relaxed),
+        match has_one_thread() {
+            false => _ = word.fetch_add(step, Relaxed),
+            true => word.store(before + step, Relaxed),
         }
         true
     }

@@ -5,14 +5,15 @@ use core::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
 
 use wakeline_recorder::{active, in_vfork_child, sys};
 
-use super::Descriptor;
+use super::unshared::thread_table;
+use super::{Descriptor, is_unshared};
 
 /// The first chunk holds this many descriptors, and each later one twice as many as the one before.
 const FIRST_CHUNK: usize = 64;
 const CHUNKS: usize = 26;
 
 /// Covers every possible descriptor without ever moving one. All-zero bytes are an empty table.
-struct Table {
+pub(super) struct Table {
     chunks: [AtomicPtr<Descriptor>; CHUNKS],
     /// One more than the highest descriptor ever entered.
     extent: AtomicU32,
@@ -45,6 +46,8 @@ wakeline_recorder::zeroed_thread_local! {
 fn table() -> &'static Table {
     if in_vfork_child() {
         vfork_table()
+    } else if let Some(table) = is_unshared().then(thread_table).flatten() {
+        table
     } else {
         &PROCESS_TABLE
     }
@@ -99,7 +102,7 @@ impl Table {
 #[inline(always)]
 pub fn existing(fd: c_int) -> Option<&'static Descriptor> {
     match FIRST.0.get(fd as usize) {
-        Some(descriptor) if !in_vfork_child() => Some(descriptor),
+        Some(descriptor) if !in_vfork_child() && !is_unshared() => Some(descriptor),
         _ => table().get(fd),
     }
 }
@@ -113,7 +116,7 @@ pub fn entry(fd: c_int) -> Option<&'static Descriptor> {
 #[inline(always)]
 pub fn known(fd: c_int) -> Option<&'static Descriptor> {
     match existing(fd) {
-        Some(descriptor) if descriptor.is_known() => Some(descriptor),
+        Some(descriptor) if descriptor.is_known() && !is_unshared() => Some(descriptor),
         _ => adopt(fd),
     }
 }
@@ -136,8 +139,6 @@ pub fn recorded(fd: c_int) -> Option<&'static Descriptor> {
 
 /// To be called when `fd` is closed or replaced.
 pub fn forget(fd: c_int) {
-    // A name can be a link to the descriptor.
-    super::last_lookup::forget();
     if let Some(descriptor) = existing(fd) {
         if let Some(twin) = descriptor.position.take_twin().and_then(existing) {
             twin.position.lose_twin(fd);

@@ -3,8 +3,6 @@
 //! A program may pass a bad pointer and expect `EFAULT`, so nothing is read before the real call
 //! unless the kernel says that it is readable.
 
-pub mod lasting;
-
 use core::ffi::{c_char, c_int};
 
 use wakeline_recorder::initial::Strings;
@@ -12,7 +10,10 @@ use wakeline_recorder::sys::{self, PAGE};
 
 /// In a sandbox the kernel cannot be asked, so nothing counts as readable.
 fn readable(address: usize) -> bool {
-    sys::allowed() && lasting::readable(address, || wakeline_unwind::readable(address))
+    // Paths are often built in the caller's frame. The page that this one is in needs no asking.
+    let here = 0u8;
+    let own_page = core::ptr::from_ref(core::hint::black_box(&here)).addr() / PAGE;
+    sys::allowed() && (address / PAGE == own_page || wakeline_unwind::readable(address))
 }
 
 /// The calling thread's `errno`.

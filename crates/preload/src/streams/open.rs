@@ -7,7 +7,6 @@ use wakeline_shard::{Call, Op};
 
 use super::{descriptor_of, within};
 use crate::files::{self, Path};
-use crate::memory;
 use crate::trace::{self, Extent, Naming, on_descriptor};
 
 pub fn opens_by_name(call: Call) -> bool {
@@ -18,9 +17,16 @@ pub fn opens_by_name(call: Call) -> bool {
 }
 
 /// The letters of a mode that glibc reads, without any character set.
-fn letters<'a>(mode: *const c_char) -> &'a [u8] {
-    let mode = memory::string(mode, 7).unwrap_or_default();
-    mode.split(|byte| *byte == b',').next().unwrap_or_default()
+///
+/// # Safety
+///
+/// `mode` is a string, which glibc also takes for granted.
+unsafe fn letters<'a>(mode: *const c_char) -> &'a [u8] {
+    // SAFETY: the caller's promise; reading stops at the terminator.
+    unsafe {
+        let length = (0..7).take_while(|at| !matches!(*mode.add(*at) as u8, 0 | b','));
+        core::slice::from_raw_parts(mode.cast(), length.count())
+    }
 }
 
 fn flags_of(letters: &[u8]) -> c_int {
@@ -50,10 +56,9 @@ fn opening(call: Call, path: Path, flags: c_int, real: impl Fn() -> *mut FILE) -
 fn opening_with_mode(
     call: Call,
     path: Path,
-    mode: *const c_char,
+    letters: &[u8],
     real: impl Fn() -> *mut FILE,
 ) -> *mut FILE {
-    let letters = letters(mode);
     let stream = opening(call, path, flags_of(letters), real);
     // With `m`, glibc reads the file through a mapping, by methods that are not hooked.
     if letters.contains(&b'm') && flags_of(letters) & libc::O_ACCMODE == O_RDONLY {
@@ -70,14 +75,14 @@ fn opening_with_mode(
 
 record! {
     fopen | fopen64 (path: *const c_char, mode: *const c_char) -> *mut FILE
-        = |call, real| opening_with_mode(call, Path::new(path), mode, real);
+        = |call, real| opening_with_mode(call, Path::new(path), letters(mode), real);
     freopen | freopen64 (path: *const c_char, mode: *const c_char, stream: *mut FILE) -> *mut FILE = |call, real| {
         let old = descriptor_of(stream);
         if files::existing(old).is_some_and(|file| file.stream.is_stranded()) {
             super::report_calls(call, old);
         }
         let path = if path.is_null() { Path::At(old, c"".as_ptr()) } else { Path::new(path) };
-        let reopened = opening_with_mode(call, path, mode, real);
+        let reopened = opening_with_mode(call, path, letters(mode), real);
         if descriptor_of(reopened) != old {
             files::forget(old);
         }

@@ -84,10 +84,7 @@ pub fn plain_transfer(
     bytes: usize,
     real: impl FnOnce() -> isize,
 ) -> isize {
-    let file = active()
-        .then(|| files::existing(fd))
-        .flatten()
-        .filter(|file| file.is_recorded());
+    let file = files::recorded(fd);
     let usual = file.zip(u32::try_from(bytes).ok());
     let usual =
         usual.and_then(|(file, requested)| Some((file, requested, file.position.plain_start(at)?)));

@@ -10,7 +10,7 @@ pub use background::{Request, complete, new_ticket, submit};
 pub use copy::{End as CopyEnd, copy};
 pub use descriptor::{Extent, close, duplicate, on_descriptor, plain_transfer, seek, transfer};
 pub use open::{Naming, open};
-pub use path::{describe_at, looked_up, on_path, on_path_at, on_paths, stat_at};
+pub use path::{looked_up, on_path, on_path_at, on_paths, stat_at};
 
 use wakeline_recorder::{Intent, clock, with_tape};
 use wakeline_shard::Outcome;

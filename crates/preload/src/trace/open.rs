@@ -1,12 +1,13 @@
 //! Calls that open a file.
 
 use core::ffi::c_int;
+use core::sync::atomic::Ordering::Relaxed;
 
-use wakeline_recorder::{FileName, Intent, Scratch, Tape, active, clock, sys, with_tape};
+use wakeline_recorder::{FileName, Intent, Scratch, Tape, active, clock, with_tape};
 use wakeline_shard::{Call, Detail, Op};
 
 use super::plain;
-use crate::files::{self, Descriptor, Kind, Path, is_recorded, kernel_name, last_lookup};
+use crate::files::{self, Attributes, Descriptor, Kind, Path, is_recorded, kernel_name};
 
 /// How the file that was opened gets its name.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,7 +59,7 @@ pub fn open(
             return fd;
         }
 
-        let naming = if indirect || is_temporary {
+        let naming = if indirect || is_temporary || files::is_unshared() {
             Naming::Kernel
         } else {
             naming
@@ -88,13 +89,16 @@ fn enter(
     epoch: u32,
     scratch: &mut Scratch,
 ) -> Option<&'static Descriptor> {
-    let looked_up = last_lookup::take_kind(scratch.path.as_bytes());
     let file = files::entry(fd)?;
     files::forget(fd);
-    let (kind, unlinked) = match looked_up.or(kind_implied_by(flags)) {
-        Some(kind) if naming != Naming::Kernel => (kind, false),
-        _ => sys::stat_at(fd, c"").map(|stat| (Kind::of(&stat), stat.st_nlink == 0))?,
+    // The flags prove a folder, whose identity is needed only if a path is relative to it.
+    let attributes = match flags & libc::O_DIRECTORY != 0 && naming != Naming::Kernel {
+        true => None,
+        false => Some(Attributes::of(fd)?),
     };
+    let (kind, identity, unlinked) = attributes.map_or((Kind::Positioned, 0, false), |it| {
+        (it.kind, it.identity, it.is_unlinked)
+    });
     let renamed = match naming {
         Naming::Given => false,
         Naming::Template => {
@@ -109,13 +113,7 @@ fn enter(
         &scratch.path
     };
     file.position.open(fd, kind, flags, epoch);
+    file.identity.store(identity, Relaxed);
     file.describe(name.as_bytes(), kind);
     Some(file)
-}
-
-/// The kind of file that an open with these flags must have found or made.
-fn kind_implied_by(flags: c_int) -> Option<Kind> {
-    let creates = libc::O_CREAT | libc::O_EXCL;
-    let is_new = flags & (creates | libc::O_PATH) == creates;
-    (is_new || flags & libc::O_DIRECTORY != 0).then_some(Kind::Positioned)
 }

@@ -6,7 +6,7 @@ use wakeline_recorder::{FileName, Intent, active, clock, with_tape};
 use wakeline_shard::{Call, Op};
 
 use super::{Extent, Returned, on_descriptor, plain};
-use crate::files::{Path, PathText, is_recorded, last_lookup};
+use crate::files::{Path, PathText, is_recorded};
 use crate::memory;
 
 fn resolve(path: Path, out: &mut PathText) -> FileName<'_> {
@@ -24,44 +24,28 @@ pub fn on_path<T: Returned>(what: (Call, Op), path: Path, real: impl FnOnce() ->
 
 /// A call on a path, perhaps with a new name for it or a length.
 pub fn on_paths<T: Returned>(
-    what: (Call, Op),
+    (call, op): (Call, Op),
     path: Path,
     other: Option<Path>,
     length: Option<u64>,
     real: impl FnOnce() -> T,
 ) -> T {
-    recording(what, path, other, length, |_| real())
-}
-
-/// `real` is given the absolute path and the call's time, if the kernel finds the same file there.
-#[inline(always)]
-fn recording<T: Returned>(
-    (call, op): (Call, Op),
-    path: Path,
-    other: Option<Path>,
-    length: Option<u64>,
-    real: impl FnOnce(Option<(&[u8], u64)>) -> T,
-) -> T {
     if !active() {
-        return real(None);
+        return real();
     }
-    last_lookup::forget();
     with_tape(|tape| {
-        let mut begun = None;
         if let Some(scratch) = tape.scratch() {
-            let indirect = path.resolve(&mut scratch.path);
-            let path = scratch.path.as_bytes();
-            let mut intent = Intent::new(call, op, FileName { path, key: 0 });
+            let mut intent = Intent::new(call, op, resolve(path, &mut scratch.path));
             intent.other_file = other.map(|other| resolve(other, &mut scratch.other_path));
             intent.requested = length;
             let mut files = [Some(intent.file), intent.other_file].into_iter().flatten();
             if files.any(|file| is_recorded(file.path, None)) {
-                begun = Some(path).filter(|_| !indirect).zip(tape.begin(&intent));
+                tape.begin(&intent);
             }
         } else {
             tape.drop_call();
         }
-        let result = real(begun);
+        let result = real();
         tape.returned(clock::ticks(), &plain(result));
         result
     })
@@ -95,27 +79,6 @@ pub fn stat_at<T: Returned>(
     real: impl FnOnce() -> T,
 ) -> T {
     on_path_at((call, Op::Stat), directory, path, flags, real)
-}
-
-/// The same for a function that describes the file. If it succeeds, `mode` gives the file's.
-pub fn describe_at(
-    call: Call,
-    (directory, path, flags): (c_int, *const c_char, c_int),
-    real: impl FnOnce() -> c_int,
-    mode: impl FnOnce() -> u32,
-) -> c_int {
-    let what = (call, Op::Stat);
-    if names_descriptor(directory, path, flags) {
-        return on_descriptor(what, directory, Extent::NONE, real);
-    }
-    recording(what, Path::At(directory, path), None, None, |begun| {
-        let begun = begun.map(|(path, ticks)| (last_lookup::digest(path), ticks));
-        let result = real();
-        if let (0, Some((digest, ticks))) = (result, begun) {
-            last_lookup::found(digest, mode(), ticks);
-        }
-        result
-    })
 }
 
 fn names_descriptor(directory: c_int, path: *const c_char, flags: c_int) -> bool {

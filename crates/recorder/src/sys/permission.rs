@@ -31,6 +31,7 @@ pub const OWN_CALLS: &[i64] = &[
     libc::SYS_readlink,
     libc::SYS_rt_sigprocmask,
     libc::SYS_sched_yield,
+    libc::SYS_statx,
     libc::SYS_uname,
 ];
 

@@ -1,7 +1,7 @@
 //! Each interposer is the function that the program was linked with, for any arguments.
 
 use super::unchanged;
-use crate::support::{Scratch, WAKELINE};
+use crate::support::Scratch;
 
 #[test]
 fn old_and_new_symbol_versions_keep_their_behaviour() {
@@ -35,7 +35,6 @@ fn bad_pointers_give_efault() {
     assert_eq!(trace.report().file(&scratch.logged("after")).writes, 1);
 }
 
-/// The recorder remembers which pages of the executable, the heap and the stack it can read.
 #[test]
 fn a_page_that_was_readable_and_is_lost_gives_efault() {
     let scratch = Scratch::new();
@@ -43,6 +42,7 @@ fn a_page_that_was_readable_and_is_lost_gives_efault() {
     let hows = [
         "mprotect",
         "syscall",
+        "inline",
         "mmap",
         "munmap",
         "mremap",
@@ -53,7 +53,7 @@ fn a_page_that_was_readable_and_is_lost_gives_efault() {
     let anywhere = ["executable", "heap", "mapping"].into_iter();
     let anywhere = anywhere.flat_map(|at| hows.map(|how| [at, how]));
     // A hole in the stack is filled again when it is touched, so fewer ways apply there.
-    let others = ["mprotect", "syscall", "mmap", "mremap_onto"].map(|how| ["stack", how]);
+    let others = ["mprotect", "inline", "mmap", "mremap_onto"].map(|how| ["stack", how]);
     let others = others
         .into_iter()
         .chain([["heap", "brk"], ["heap", "syscall_brk"]]);
@@ -64,24 +64,6 @@ fn a_page_that_was_readable_and_is_lost_gives_efault() {
     }
 }
 
-#[test]
-fn a_lasting_page_is_asked_about_once() {
-    let scratch = Scratch::new();
-    let program = scratch.compile("harmless/lost_pages.c", &[]);
-    let questions = |at: &str| {
-        let job = scratch.job("strace").args(["-fe", "rt_sigprocmask"]);
-        let job = job.args([WAKELINE, "run", "-qo", "log.wake", "--"]);
-        let outcome = job.arg(&program).args([at, "mprotect"]).untraced();
-        assert!(outcome.status.success(), "{outcome:?}");
-        outcome.stderr.matches("EINVAL").count()
-    };
-    let of_a_mapping = questions("mapping");
-    for at in ["executable", "heap", "stack"] {
-        assert!(questions(at) + 400 < of_a_mapping, "{at}");
-    }
-}
-
-/// The recorder takes a file's kind from an open's flags, or from the lookup before it.
 #[test]
 fn a_fifo_is_never_taken_for_a_file() {
     let scratch = Scratch::new();

@@ -59,8 +59,7 @@ fn every_system_call_of_the_recorder_is_on_its_list() {
     sources.extend(files_in(&crates.join("unwind/src")));
     let mut take = |name| sources.remove(&crates.join(name)).unwrap();
     let listed = named_in(&take("recorder/src/sys/permission.rs"));
-    // These files name the program's system calls.
-    take("preload/src/calls/protection.rs");
+    // This file names the program's system calls.
     take("preload/src/calls/syscall.rs");
     let used = BTreeSet::from_iter(sources.values().flat_map(|text| named_in(text)));
     assert!(used.contains("SYS_mremap"));

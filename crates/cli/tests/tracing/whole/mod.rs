@@ -5,6 +5,7 @@ mod copies;
 mod endings;
 mod exports;
 mod kills;
+mod naming;
 mod offsets;
 mod recovery;
 mod runtimes;

@@ -39,6 +39,10 @@ int main(void) {
     T(write(memory, "xy", 2));                            //= write write /memfd:scratch at=0 bytes=2 asked=2
     struct open_how how = {.flags = O_RDONLY};
     T(syscall(SYS_openat2, AT_FDCWD, "a", &how, sizeof how)); //= openat2 open a
+    int root = T(open(".", O_PATH));                      //= open open .
+    how.resolve = RESOLVE_IN_ROOT;
+    T(syscall(SYS_openat2, root, "/../a", &how, sizeof how)); //= openat2 open a
+    T(syscall(SYS_openat2, root, "/none", &how, sizeof how)); //= openat2 open none ENOENT
 
     char shared[64];
     snprintf(shared, sizeof shared, "/wakeline-test-%d", getpid());

@@ -7,6 +7,13 @@ static void use(int fd) {
     CHECK(close(fd) == 0);
 }
 
+// Puts a FIFO in the file's place, where no interposer sees it.
+static void swap(void) {
+    long result = SYS_rename;
+    __asm__ volatile("syscall" : "+a"(result) : "D"("spare"), "S"("file") : "rcx", "r11", "memory");
+    CHECK(result == 0);
+}
+
 int main(void) {
     struct stat attributes;
     CHECK(mkfifo("fifo", 0666) == 0 && symlink("fifo", "link") == 0);
@@ -23,6 +30,11 @@ int main(void) {
         CHECK(stat("file", &attributes) == 0);
         use(open("file", O_RDWR));
         CHECK(stat("file", &attributes) == 0 && unlink("file") == 0 && mkfifo("file", 0666) == 0);
+        use(open("file", O_RDWR));
+        CHECK(unlink("file") == 0 && mkfifo("spare", 0666) == 0);
+        append("file", 0);
+        CHECK(stat("file", &attributes) == 0);
+        swap();
         use(open("file", O_RDWR));
         CHECK(unlink("file") == 0);
 

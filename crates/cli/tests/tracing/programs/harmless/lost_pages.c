@@ -22,6 +22,11 @@ int main(int count, char **arguments) {
 
     if (!strcmp(how, "mprotect")) CHECK(mprotect(page, 4096, PROT_NONE) == 0);
     if (!strcmp(how, "syscall")) CHECK(syscall(SYS_mprotect, page, 4096, PROT_NONE) == 0);
+    if (!strcmp(how, "inline")) {
+        long result = SYS_mprotect;
+        __asm__ volatile("syscall" : "+a"(result) : "D"(page), "S"(4096L), "d"(0L) : "rcx", "r11", "memory");
+        CHECK(result == 0);
+    }
     if (!strcmp(how, "mmap")) CHECK(mmap(page, 4096, PROT_NONE, anonymous | MAP_FIXED, -1, 0) == page);
     if (!strcmp(how, "munmap")) CHECK(munmap(page, 4096) == 0);
     if (!strcmp(how, "mremap")) {
