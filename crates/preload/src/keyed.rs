@@ -4,6 +4,8 @@ use core::ops::Deref;
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
+use wakeline_unwind::heap::Lazy;
+
 /// How far from its hash an entry may be stored.
 const WINDOW: usize = 64;
 
@@ -28,8 +30,8 @@ impl<T> Entry<T> {
     }
 }
 
-/// Only the pages that are used cost memory. A key may be entered more than once.
-pub struct Keyed<T, const N: usize>([Entry<T>; N]);
+/// It takes memory at its first entry. A key may be entered more than once.
+pub struct Keyed<T, const N: usize>(Lazy<[Entry<T>; N]>);
 
 // SAFETY: a value belongs to the thread that has the handle or control block it is entered under,
 // and the program itself must order any handover of that.
@@ -41,24 +43,23 @@ impl<T, const N: usize> Keyed<T, N> {
     /// Zero bytes are a valid `T`.
     pub const unsafe fn zeroed() -> Self {
         // SAFETY: the caller's promise.
-        unsafe { core::mem::zeroed() }
+        Self(unsafe { Lazy::zeroed() })
     }
 
-    fn window(&self, key: usize) -> impl Iterator<Item = &Entry<T>> {
+    fn window(entries: Option<&[Entry<T>; N]>, key: usize) -> impl Iterator<Item = &Entry<T>> {
         let hash = key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
         let length = if key == 0 { 0 } else { WINDOW };
-        (0..length).map(move |step| &self.0[(hash + step) % N])
+        (0..length).map_while(move |step| Some(&entries?[(hash + step) % N]))
     }
 
     /// The entries under `key`.
     pub fn find(&self, key: usize) -> impl Iterator<Item = &Entry<T>> {
-        self.window(key)
-            .filter(move |entry| entry.key.load(Acquire) == key)
+        Self::window(self.0.existing(), key).filter(move |entry| entry.key.load(Acquire) == key)
     }
 
     /// A new entry, which still holds the value of its last use; `None` if there is no room.
     pub fn insert(&self, key: usize) -> Option<&Entry<T>> {
-        self.window(key)
+        Self::window(self.0.get(), key)
             .find(|entry| entry.key.compare_exchange(0, key, AcqRel, Relaxed).is_ok())
     }
 }

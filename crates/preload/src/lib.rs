@@ -44,6 +44,8 @@ static CONSTRUCTOR: extern "C" fn() = start;
 
 /// Other libraries' constructors may run first, so recording itself does not depend on this.
 extern "C" fn start() {
+    let image = wakeline_recorder::mappings::own_image();
+    wakeline_unwind::valgrind::ignore_races(image.start, image.len());
     link::start();
     wakeline_unwind::init();
     if wakeline_recorder::active() {

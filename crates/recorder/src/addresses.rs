@@ -2,12 +2,15 @@
 
 use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
+use wakeline_unwind::heap::Lazy;
+
 /// An address that finds no place here is simply resolved on its own node.
 const CAPACITY: usize = 1 << 15;
 const WINDOW: usize = 32;
 
 static WANTED: AtomicBool = AtomicBool::new(false);
-static KEYS: [AtomicU64; CAPACITY] = [const { AtomicU64::new(0) }; CAPACITY];
+// SAFETY: zero bytes are valid atomics.
+static KEYS: Lazy<[AtomicU64; CAPACITY]> = unsafe { Lazy::zeroed() };
 
 /// Starts collecting.
 pub fn want() {
@@ -20,8 +23,9 @@ pub fn are_wanted() -> bool {
 }
 
 pub(crate) fn add(key: u64) {
+    let Some(keys) = KEYS.get() else { return };
     for step in 0..WINDOW {
-        let slot = &KEYS[(key as usize).wrapping_add(step) % CAPACITY];
+        let slot = &keys[(key as usize).wrapping_add(step) % CAPACITY];
         if slot
             .compare_exchange(0, key, Relaxed, Relaxed)
             .err()
@@ -34,7 +38,9 @@ pub(crate) fn add(key: u64) {
 
 /// Each address so far, as its [`address_key`](wakeline_shard::address_key).
 pub fn keys() -> impl Iterator<Item = u64> {
-    KEYS.iter()
+    KEYS.existing()
+        .into_iter()
+        .flatten()
         .map(|key| key.load(Relaxed))
         .filter(|key| *key != 0)
 }

@@ -1,42 +1,32 @@
 //! What a segment has defined, and defining the files, stacks and context that a record lacks.
 
+mod ids;
 mod marks;
 
-use wakeline_shard::{
-    Begin, Context, Control, DropCause, Full, MAX_CALL_BYTES, Note, Place, RecordKind, Transfer,
-    Unseen,
-};
-use wakeline_unwind::{Caller, Remembered};
+use core::mem::MaybeUninit;
 
-use crate::intent::{FileName, Intent, Named};
+use wakeline_shard::{
+    Begin, Control, DropCause, Full, MAX_CALL_BYTES, Note, Place, RecordKind, Unseen,
+};
+use wakeline_unwind::{Caller, Registers, Remembered, StackCache};
+
+use crate::intent::{FileName, Intent};
 use crate::modules::Modules;
 use crate::segment::Segment;
 use crate::thread::{self, Identity};
-use crate::{clock, process};
-
-/// A lane that cycles through more files than this repeats their names in the spool.
-const REMEMBERED_FILES: usize = 1024;
-
-/// The same for the names of spans and attributes.
-const REMEMBERED_NAMES: usize = 1024;
-
-/// An id within the segment that has this serial, packed to fit a [`Remembered::tag`].
-#[derive(Clone, Copy)]
-struct Tag(u64);
-
-impl Tag {
-    fn new(segment: &Segment, id: u32) -> Self {
-        Self(u64::from(segment.serial) << 32 | u64::from(id))
-    }
-
-    #[inline(always)]
-    fn id_in(self, segment: &Segment) -> Option<u32> {
-        ((self.0 >> 32) as u32 == segment.serial).then_some(self.0 as u32)
-    }
-}
+use crate::{clock, process, sys};
+use ids::Ids;
+pub(crate) use ids::Tag;
 
 /// The ids of a call's file, other file and stack.
-type Ids = (u32, Option<u32>, Option<u32>);
+pub(crate) type CallIds = (u32, Option<u32>, Option<u32>);
+
+/// The stacks that a lane has seen, and where that of its call begins.
+#[repr(C)]
+pub(crate) struct Stacks {
+    pub registers: MaybeUninit<Registers>,
+    pub cache: StackCache,
+}
 
 /// A shard's segment, with the ids that it has given out.
 #[repr(C)]
@@ -48,33 +38,48 @@ pub(crate) struct Output {
     cause: u64,
     /// The token of the span that the segment's position is in, or 0.
     position: u64,
+    files: Ids,
+    names: Ids,
+    /// Whether the segment had nothing before the latest attempt to write.
+    was_empty: bool,
     next_name: u32,
     next_file: u32,
     next_stack: u32,
     /// The epoch of the process that was last said to run an unrecognised Python.
     python_noted: u32,
-    files: [(u64, Tag); REMEMBERED_FILES],
-    names: [(u64, Tag); REMEMBERED_NAMES],
     modules: Modules,
 }
 
 impl Output {
-    pub fn name_last_file(&mut self, key: u64) {
-        let tag = Tag::new(&self.segment, self.next_file.wrapping_sub(1));
-        self.files[key as usize % REMEMBERED_FILES] = (key, tag);
+    /// Makes a valid one of zero bytes. `None` if there is no memory.
+    ///
+    /// # Safety
+    ///
+    /// `output` is writable.
+    pub unsafe fn prepare(output: *mut Self) -> Option<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            (&raw mut (*output).files).write(Ids::new()?);
+            (&raw mut (*output).names).write(Ids::new()?);
+        }
+        Some(())
     }
 
+    /// The key 0 is never entered, and so never found.
+    #[inline(always)]
+    pub fn name_last_file(&mut self, key: u64) {
+        if key != 0 {
+            (self.files).set(key, self.next_file.wrapping_sub(1), &self.segment);
+        }
+    }
+
+    /// Publishes the start of a call, for which the segment has room, and returns its time.
     #[inline(always)]
     pub fn begin(
         &mut self,
         intent: &Intent,
-        stack: Option<&mut Remembered>,
+        (file, other_file, stack): CallIds,
     ) -> Result<u64, DropCause> {
-        let known = self.known_ids(intent.file.key, stack.as_deref());
-        let (file, other_file, stack) = match known.filter(|_| intent.other_file.is_none()) {
-            Some(ids) => ids,
-            None => self.define(intent, stack)?,
-        };
         let begin = Begin {
             call: intent.call,
             op: intent.op,
@@ -95,30 +100,9 @@ impl Output {
         Ok(begin.ticks)
     }
 
-    #[cold]
-    #[inline(never)]
-    pub fn begin_transfer_slowly(
-        &mut self,
-        transfer: &Transfer,
-        name: &dyn Named,
-        stack: Option<&mut Remembered>,
-    ) -> Result<(), DropCause> {
-        let mut intent = Intent::new(transfer.call, transfer.op, name.name());
-        (intent.offset, intent.requested) =
-            (Some(transfer.offset), Some(transfer.requested.into()));
-        self.begin(&intent, stack).map(drop)
-    }
-
-    #[inline(always)]
-    fn known_file(&self, wanted: u64) -> Option<u32> {
-        let (key, tag) = self.files[wanted as usize % REMEMBERED_FILES];
-        tag.id_in(&self.segment)
-            .filter(|_| key == wanted && key != 0)
-    }
-
     /// The ids for a call, if the segment has them all and has room.
     #[inline(always)]
-    pub fn known_ids(&self, file: u64, stack: Option<&Remembered>) -> Option<Ids> {
+    pub fn known_ids(&self, file: u64, stack: Option<Tag>) -> Option<CallIds> {
         if self.segment.encoder.room() < MAX_CALL_BYTES
             || !thread::current().is(self.author)
             || thread::current().cause.get() != self.cause
@@ -127,41 +111,71 @@ impl Output {
             return None;
         }
         let stack = match stack {
-            Some(stack) => Some(Tag(stack.tag).id_in(&self.segment)?),
+            Some(stack) => Some(stack.id_in(&self.segment)?),
             None => None,
         };
-        Some((self.known_file(file)?, None, stack))
+        Some((self.files.get(file, &self.segment)?, None, stack))
     }
 
-    /// Defines what a call refers to, in a segment with room for the call itself.
-    #[inline(never)]
-    fn define(
+    /// Defines what a call refers to, if that leaves room for the call itself. `stack` is the
+    /// tag of its stack, if it is to have one.
+    ///
+    /// # Safety
+    ///
+    /// If it is, a frame that is still live has taken the registers.
+    #[inline(always)]
+    pub unsafe fn define(
         &mut self,
         intent: &Intent,
-        mut stack: Option<&mut Remembered>,
-    ) -> Result<Ids, DropCause> {
-        self.write(|output, control| {
-            let stack = (stack.as_deref_mut()).map(|stack| output.define_stack(stack, control));
-            let stack = stack.transpose()?;
-            let other_file = intent.other_file.map(|file| output.define_file(&file));
-            let other_file = other_file.transpose()?;
-            let file = output.define_file(&intent.file)?;
-            match output.segment.encoder.room() {
-                MAX_CALL_BYTES.. => Ok((file, other_file, stack)),
-                _ => Err(Full),
-            }
-        })
+        stack: &Option<Tag>,
+        stacks: &mut Stacks,
+    ) -> Result<CallIds, Full> {
+        self.try_write(
+            #[inline(always)]
+            move |output| {
+                let stack = match stack.map(|tag| tag.id_in(&output.segment)) {
+                    // SAFETY: the caller's promise.
+                    Some(None) => unsafe { output.capture(stacks) }?,
+                    known => known.flatten(),
+                };
+                let other_file = intent
+                    .other_file
+                    .as_ref()
+                    .map(|file| output.define_file(file));
+                let other_file = other_file.transpose()?;
+                let file = output.define_file(&intent.file)?;
+                match output.segment.encoder.room() {
+                    MAX_CALL_BYTES.. => Ok((file, other_file, stack)),
+                    _ => Err(Full),
+                }
+            },
+        )
     }
 
+    #[inline(never)]
     fn define_file(&mut self, file: &FileName) -> Result<u32, Full> {
-        if let Some(id) = self.known_file(file.key) {
+        if let Some(id) = self.files.get(file.key, &self.segment) {
             return Ok(id);
         }
         self.segment.encoder.file(file.path)?;
-        let id = self.next_file;
         self.next_file += 1;
-        self.files[file.key as usize % REMEMBERED_FILES] = (file.key, Tag::new(&self.segment, id));
-        Ok(id)
+        self.name_last_file(file.key);
+        Ok(self.next_file - 1)
+    }
+
+    /// Unwinds and defines the call's stack, and gives its id; none if there is no memory for it.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::define`].
+    #[inline(always)]
+    unsafe fn capture(&mut self, stacks: &mut Stacks) -> Result<Option<u32>, Full> {
+        sys::without_signals(move || {
+            // SAFETY: the caller's promise.
+            let stack = unsafe { stacks.cache.capture(stacks.registers.assume_init_ref()) };
+            let stack = stack.zip(process::current().spool.control());
+            (stack.map(|(stack, control)| self.define_stack(stack, control))).transpose()
+        })
     }
 
     fn define_stack(&mut self, stack: &mut Remembered, control: Control) -> Result<u32, Full> {
@@ -213,37 +227,73 @@ impl Output {
     }
 
     /// Runs `encode` under the caller's context, again in a new segment if it does not fit.
+    #[inline(always)]
     pub fn write<T>(
         &mut self,
-        mut encode: impl FnMut(&mut Self, Control) -> Result<T, Full>,
+        mut encode: impl FnMut(&mut Self) -> Result<T, Full>,
     ) -> Result<T, DropCause> {
-        let control = process::current().spool.control();
-        let control = control.ok_or(DropCause::NoMemory)?;
-        let mut too_small = 0;
         loop {
-            // First, or a handler that forks in between would make the parent's segment seem ours.
-            let author = thread::current().identify();
-            if self.segment.is_open() {
-                let was_empty = self.segment.encoder.written() == 0;
-                if let Ok(result) = self.introduce(author).and_then(|()| encode(self, control)) {
-                    return Ok(result);
-                }
-                if was_empty {
-                    too_small = self.segment.bytes();
-                }
+            match self.try_write(&mut encode) {
+                Ok(result) => return Ok(result),
+                Err(Full) => self.advance()?,
             }
-            self.segment.advance(control, too_small)?;
-            (self.author, self.next_file, self.next_stack) = (Identity::NONE, 0, 0);
-            (self.cause, self.next_name) = (0, 0);
-            self.modules.clear();
         }
     }
 
-    fn introduce(&mut self, (identity, context): (Identity, Context)) -> Result<(), Full> {
+    /// Runs `encode` under the caller's context. If that fails, [`Self::advance`] must follow.
+    #[inline(always)]
+    fn try_write<T>(
+        &mut self,
+        encode: impl FnOnce(&mut Self) -> Result<T, Full>,
+    ) -> Result<T, Full> {
+        self.was_empty = self.segment.encoder.written() == 0;
+        self.introduce()?;
+        encode(self)
+    }
+
+    /// Moves to a new segment: a larger one, if this one was too small for the record alone.
+    #[cold]
+    #[inline(never)]
+    pub fn advance(&mut self) -> Result<(), DropCause> {
+        let control = process::current().spool.control();
+        let too_small = match self.was_empty && self.segment.is_open() {
+            true => self.segment.bytes(),
+            false => 0,
+        };
+        (self.segment).advance(control.ok_or(DropCause::NoMemory)?, too_small)?;
+        (self.author, self.next_file, self.next_stack) = (Identity::NONE, 0, 0);
+        (self.cause, self.next_name) = (0, 0);
+        self.modules.clear();
+        Ok(())
+    }
+
+    /// Says whose the next records are. `Full` also if this process has no segment here.
+    #[inline(always)]
+    fn introduce(&mut self) -> Result<(), Full> {
+        if !(thread::current().is(self.author) && self.segment.is_open()) {
+            sys::without_signals(|| self.name_author())?;
+        }
+        self.name_cause_and_span()
+    }
+
+    fn name_author(&mut self) -> Result<(), Full> {
+        let (identity, context) = thread::current().identify();
+        if !self.segment.is_open() {
+            return Err(Full);
+        }
+        if self.segment.encoder.written() == 0 {
+            self.files.fit();
+            self.names.fit();
+        }
         if identity != self.author {
             self.segment.encoder.context(&context)?;
             (self.author, self.position) = (identity, 0);
         }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn name_cause_and_span(&mut self) -> Result<(), Full> {
         let cause = thread::current().cause.get();
         if cause != self.cause {
             self.segment.encoder.cause(cause)?;

@@ -10,13 +10,14 @@ use core::ptr::{self, null_mut};
 use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize, Ordering, compiler_fence};
 
 use wakeline_shard::DropCause;
+use wakeline_unwind::heap::{self, Lazy};
 
 use crate::shard::Shard;
 use crate::sys;
 use crate::tape::Scratch;
 use crate::thread::{self, Thread};
 
-/// All-zero bytes are an idle lane.
+/// It starts as zero bytes, with its shard prepared.
 #[repr(C)]
 pub(crate) struct Lane {
     /// The address of the holding call's [`Anchor`], or 0.
@@ -25,7 +26,8 @@ pub(crate) struct Lane {
     owner: AtomicUsize,
     next: AtomicPtr<Lane>,
     pub shard: UnsafeCell<Shard>,
-    pub scratch: UnsafeCell<Scratch>,
+    /// Only calls on paths need it.
+    pub scratch: Lazy<UnsafeCell<Scratch>>,
 }
 
 /// A word in the holding call's stack frame that names its lane. A call can vanish without
@@ -173,9 +175,12 @@ fn adopt_spare(thread: &Thread, anchor: &Anchor) -> Option<&'static Lane> {
 }
 
 fn create(thread: &Thread, anchor: &Anchor) -> Option<&'static Lane> {
-    let pointer = sys::map_zeroed(size_of::<Lane>())?.cast::<Lane>();
-    // SAFETY: zero bytes are a valid lane, and the mapping is never removed.
-    let lane = unsafe { pointer.as_ref() };
+    let pointer = heap::allocate::<Lane>(1)?;
+    // SAFETY: with its shard prepared, zero bytes are a valid lane. The block is never freed.
+    let lane = unsafe {
+        Shard::prepare(UnsafeCell::raw_get(&raw const (*pointer.as_ptr()).shard))?;
+        pointer.as_ref()
+    };
     lane.owner.store(address_of(thread), Ordering::Relaxed);
     lane.seize(0, anchor);
     ALL_LANES.update(Ordering::Release, Ordering::Relaxed, |first| {

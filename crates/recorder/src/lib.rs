@@ -13,6 +13,7 @@
 extern crate std;
 
 pub mod addresses;
+mod arguments;
 pub mod clock;
 mod definitions;
 #[cfg(feature = "hosted")]
@@ -20,6 +21,7 @@ pub mod hosted;
 pub mod initial;
 mod intent;
 mod lane;
+pub mod mappings;
 mod modules;
 mod process;
 mod segment;

@@ -1,7 +1,9 @@
 //! Naming the executables and libraries that a stack passes through.
 
+use core::ptr::NonNull;
+
 use wakeline_shard::{CodePoints, Encoder, Full, Module, Place, PythonCode, Stamp, address_key};
-use wakeline_unwind::{LoadedModule, MAX_FRAMES, PythonText};
+use wakeline_unwind::{LoadedModule, PythonText, heap};
 
 use crate::text::Text;
 use crate::{addresses, sys};
@@ -11,6 +13,10 @@ type Path = Text<{ libc::PATH_MAX as usize }>;
 /// What the kernel appends to the name of a file that was deleted or replaced.
 const DELETED: &[u8] = b" (deleted)";
 
+/// With more modules than this, the search would cost more than defining them again.
+const MAX_REMEMBERED: usize = 256;
+
+#[derive(Clone, Copy)]
 struct Defined {
     start: u64,
     end: u64,
@@ -25,9 +31,8 @@ pub(crate) struct Modules {
     next_id: u32,
     generation: u32,
     count: usize,
-    path: Path,
-    /// Emptied when half full, so that the modules of any one stack fit.
-    defined: [Defined; 2 * MAX_FRAMES],
+    capacity: usize,
+    defined: Option<NonNull<Defined>>,
 }
 
 impl Modules {
@@ -36,9 +41,31 @@ impl Modules {
         (self.next_id, self.count) = (0, 0);
     }
 
+    fn defined(&self) -> &[Defined] {
+        // SAFETY: `add` has written that many.
+        (self.defined).map_or(&[], |first| unsafe {
+            core::slice::from_raw_parts(first.as_ptr(), self.count)
+        })
+    }
+
+    /// `None` if there is no memory.
+    fn add(&mut self, module: Defined) -> Option<()> {
+        if self.count == self.capacity {
+            let capacity = (4 * self.capacity).max(6);
+            let larger = heap::allocate::<Defined>(capacity)?;
+            // SAFETY: the block is new, and has room for more than that.
+            unsafe { (larger.as_ptr()).copy_from(self.defined().as_ptr(), self.count) };
+            (self.defined, self.capacity) = (Some(larger), capacity);
+        }
+        // SAFETY: the count is below the capacity.
+        unsafe { self.defined?.add(self.count).write(module) };
+        self.count += 1;
+        Some(())
+    }
+
     #[inline]
     fn holding(&self, address: u64) -> Option<&Defined> {
-        let mut known = self.defined.iter().take(self.count);
+        let mut known = self.defined().iter();
         known.find(|module| (module.start..module.end).contains(&address))
     }
 
@@ -78,7 +105,7 @@ impl Modules {
     ) -> Result<bool, Full> {
         let generation = wakeline_unwind::code_generation();
         if core::mem::replace(&mut self.generation, generation) != generation
-            || self.count > MAX_FRAMES
+            || self.count > MAX_REMEMBERED
         {
             self.count = 0;
         }
@@ -90,16 +117,17 @@ impl Modules {
             let Some(loaded) = wakeline_unwind::find_module(address) else {
                 continue;
             };
-            let module = describe(&loaded, &mut self.path);
+            let mut path = Path::new();
+            let module = describe(&loaded, &mut path);
             encoder.module(&module)?;
-            *self.defined.get_mut(self.count).ok_or(Full)? = Defined {
+            let defined = Defined {
                 start: loaded.start,
                 end: loaded.end,
                 bias: loaded.bias,
                 id: self.next_id,
                 key: module.key(),
             };
-            self.count += 1;
+            self.add(defined).ok_or(Full)?;
             self.next_id += 1;
         }
         Ok(self.count > before)

@@ -3,23 +3,38 @@
 use core::mem::MaybeUninit;
 use core::sync::atomic::{Ordering, compiler_fence};
 
-use wakeline_shard::{DropCause, End, Note, Outcome, RecordKind, Transfer, Unseen};
-use wakeline_unwind::{Registers, Remembered, StackCache};
+use wakeline_shard::{DropCause, End, Full, Note, Outcome, RecordKind, Transfer, Unseen};
+use wakeline_unwind::Registers;
 
-use crate::definitions::Output;
+use crate::definitions::{CallIds, Output, Stacks, Tag};
 use crate::intent::{Intent, Named};
 use crate::{clock, process, sys};
 
-/// All-zero bytes are a shard that has recorded nothing.
+/// The program's stack may have little room. So a call is recorded in steps that its interposer
+/// takes one after another, and what they hand on is kept here.
 #[repr(C)]
 pub(crate) struct Shard {
     /// Set while the rest is being changed, so that [`Self::mend`] knows whether to trust it.
     changing: bool,
-    stacks: StackCache,
+    stacks: Stacks,
     output: Output,
+    intent: MaybeUninit<Intent<'static>>,
+    tag: Option<Tag>,
+    ids: CallIds,
+    outcome: Outcome,
 }
 
 impl Shard {
+    /// Makes a shard that has recorded nothing out of zero bytes. `None` if there is no memory.
+    ///
+    /// # Safety
+    ///
+    /// `shard` is writable.
+    pub unsafe fn prepare(shard: *mut Self) -> Option<()> {
+        // SAFETY: the caller's promise.
+        unsafe { Output::prepare(&raw mut (*shard).output) }
+    }
+
     #[inline(always)]
     fn change<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         // SAFETY: a valid reference; volatile because only `mend` reads it, after a jump.
@@ -34,54 +49,149 @@ impl Shard {
     /// Publishes the start of a call, with its stack, and returns its time.
     #[inline(always)]
     pub fn begin(&mut self, intent: &Intent) -> Result<u64, DropCause> {
-        self.with_stack(
+        self.change(
             #[inline(always)]
-            |output, stack| output.begin(intent, stack),
+            |shard| {
+                Registers::here_in(&mut shard.stacks.registers);
+                // SAFETY: this frame and the intent outlast the call.
+                unsafe {
+                    shard.intent.as_mut_ptr().cast::<Intent>().write(*intent);
+                    shard.begin_intent()
+                }
+            },
         )
     }
 
-    /// The same for a plain transfer on the file with this key. `name` is rarely needed.
+    /// # Safety
+    ///
+    /// As for [`Self::recall`], and the intent has been written and is still valid.
+    #[inline(always)]
+    unsafe fn begin_intent(&mut self) -> Result<u64, DropCause> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if !self.find_ids() {
+                self.define_ids()?;
+            }
+            self.publish_intent()
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::begin_intent`].
     #[inline(never)]
+    unsafe fn find_ids(&mut self) -> bool {
+        // SAFETY: the caller's promise.
+        let intent = unsafe {
+            self.tag = self.recall();
+            self.intent.assume_init_ref()
+        };
+        let known = self.output.known_ids(intent.file.key, self.tag);
+        let known = known.filter(|_| intent.other_file.is_none());
+        known.map(|ids| self.ids = ids).is_some()
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::begin_intent`], and the tag is the call's.
+    #[inline(always)]
+    unsafe fn define_ids(&mut self) -> Result<(), DropCause> {
+        // SAFETY: the caller's promise.
+        while unsafe { self.try_defining() }.is_err() {
+            self.output.advance()?;
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::define_ids`].
+    #[inline(never)]
+    unsafe fn try_defining(&mut self) -> Result<(), Full> {
+        // SAFETY: the caller's promise.
+        self.ids = unsafe {
+            (self.output).define(self.intent.assume_init_ref(), &self.tag, &mut self.stacks)
+        }?;
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::begin_intent`], and the ids are the call's.
+    #[inline(never)]
+    unsafe fn publish_intent(&mut self) -> Result<u64, DropCause> {
+        // SAFETY: the caller's promise.
+        (self.output).begin(unsafe { self.intent.assume_init_ref() }, self.ids)
+    }
+
+    /// The same for a plain transfer on the file with this key. `name` is rarely needed.
+    #[inline(always)]
     pub fn begin_transfer(
         &mut self,
         transfer: &Transfer,
         key: u64,
         name: &dyn Named,
     ) -> Result<(), DropCause> {
-        self.with_stack(
+        self.change(
             #[inline(always)]
-            |output, stack| {
-                if let Some((file, _, stack)) = output.known_ids(key, stack.as_deref())
-                    && (output.segment.encoder).begin_transfer(
-                        *transfer,
-                        file,
-                        stack,
-                        clock::ticks(),
-                    )
-                {
-                    output.segment.publish_one(RecordKind::Io);
-                    return Ok(());
+            |shard| {
+                Registers::here_in(&mut shard.stacks.registers);
+                // SAFETY: this frame outlasts the calls, and `name` the intent.
+                unsafe {
+                    if shard.begin_known_transfer(transfer, key) {
+                        return Ok(());
+                    }
+                    shard.intend_transfer(transfer, name);
+                    shard.define_ids()?;
+                    shard.publish_intent().map(drop)
                 }
-                output.begin_transfer_slowly(transfer, name, stack)
             },
         )
     }
 
+    /// If the segment lacks something, this only finds the tag.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::recall`].
+    #[inline(never)]
+    unsafe fn begin_known_transfer(&mut self, transfer: &Transfer, key: u64) -> bool {
+        // SAFETY: the caller's promise.
+        let (tag, output) = (unsafe { self.recall() }, &mut self.output);
+        if let Some((file, _, stack)) = output.known_ids(key, tag)
+            && (output.segment.encoder).begin_transfer(*transfer, file, stack, clock::ticks())
+        {
+            output.segment.publish_one(RecordKind::Io);
+            return true;
+        }
+        self.tag = tag;
+        false
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn intend_transfer(&mut self, transfer: &Transfer, name: &dyn Named) {
+        let mut intent = Intent::new(transfer.call, transfer.op, name.name());
+        intent.offset = Some(transfer.offset);
+        intent.requested = Some(transfer.requested.into());
+        // SAFETY: only the lifetime differs, which whoever reads the intent answers for.
+        unsafe { self.intent.as_mut_ptr().cast::<Intent>().write(intent) };
+    }
+
+    /// The tag of the call's stack, which is 0 if that is not remembered. `None` without stacks.
+    ///
+    /// # Safety
+    ///
+    /// A frame that is still live has taken the registers.
     #[inline(always)]
-    fn with_stack<T>(&mut self, work: impl FnOnce(&mut Output, Option<&mut Remembered>) -> T) -> T {
-        self.change(
-            #[inline(always)]
-            |Self { stacks, output, .. }| {
-                let stack = match process::switches().stacks.load(Ordering::Relaxed) {
-                    // SAFETY: this frame, which takes the registers, outlasts the capture.
-                    true => unsafe {
-                        stacks.capture(Registers::here_in(&mut MaybeUninit::uninit()))
-                    },
-                    false => None,
-                };
-                work(output, stack)
-            },
-        )
+    unsafe fn recall(&mut self) -> Option<Tag> {
+        if !process::switches().stacks.load(Ordering::Relaxed) {
+            return None;
+        }
+        let Stacks { registers, cache } = &mut self.stacks;
+        // SAFETY: the caller's promise.
+        let stack = unsafe { cache.recall(registers.assume_init_ref()) };
+        Some(Tag(stack.map_or(0, |stack| stack.tag)))
     }
 
     /// Publishes the end of a transfer that moved all its bytes, at the offset it began with.
@@ -114,19 +224,34 @@ impl Shard {
     }
 
     /// Publishes the end of a call that returned.
-    #[inline(never)]
+    #[inline(always)]
     pub fn returned(&mut self, ticks: u64, outcome: &Outcome) {
-        let outcome = *outcome;
-        self.end(&End::Returned { ticks, outcome });
+        self.change(
+            #[inline(always)]
+            |shard| {
+                shard.outcome = *outcome;
+                shard.end_with_outcome(ticks);
+            },
+        );
+    }
+
+    #[inline(never)]
+    fn end_with_outcome(&mut self, ticks: u64) {
+        let (segment, outcome) = (&mut self.output.segment, self.outcome);
+        if (segment.encoder.end(&End::Returned { ticks, outcome })).is_ok() {
+            segment.publish();
+        }
     }
 
     /// Publishes a note. No call may be in progress in this shard.
     pub fn note(&mut self, ticks: u64, note: &Note) -> Result<(), DropCause> {
         self.change(|Self { output, .. }| {
-            output.write(|output, control| {
+            output.write(|output| {
                 output.segment.encoder.note(ticks, note)?;
                 output.segment.publish_one(RecordKind::Note);
-                if let Note::Launched(_) | Note::Unseen(Unseen::SharedMemory) = note {
+                if let Note::Launched(_) | Note::Unseen(Unseen::SharedMemory) = note
+                    && let Some(control) = process::current().spool.control()
+                {
                     output.segment.publish_binaries(control);
                 }
                 Ok(())
@@ -144,6 +269,7 @@ impl Shard {
     }
 
     /// Says that `key` stands for the file that was defined last.
+    #[inline(never)]
     pub fn name_last_file(&mut self, key: u64) {
         self.change(|Self { output, .. }| output.name_last_file(key));
     }
@@ -157,7 +283,7 @@ impl Shard {
     pub fn mend(&mut self) {
         if let (true, Some(control)) = (self.changing, process::current().spool.control()) {
             sys::without_signals(|| {
-                self.stacks.reset();
+                self.stacks.cache.reset();
                 self.output.segment.close(control);
                 self.changing = false;
             });
@@ -167,7 +293,7 @@ impl Shard {
     /// In a forked child, drops the parent's segment.
     pub fn disinherit(&mut self) {
         if core::mem::take(&mut self.changing) {
-            self.stacks.reset();
+            self.stacks.cache.reset();
         }
         self.output.segment.forget();
     }

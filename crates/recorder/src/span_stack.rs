@@ -4,9 +4,11 @@
 //! So a frame is complete before it is counted, and the memory moves only with signals blocked.
 
 use core::cell::Cell;
+use core::ptr::NonNull;
 use core::sync::atomic::{Ordering, compiler_fence};
 
 use wakeline_shard::DropCause;
+use wakeline_unwind::heap::Pool;
 
 use crate::table::{Link, MAX_NAME_BYTES, Name, token};
 use crate::{lane, process, sys, thread};
@@ -15,6 +17,19 @@ const FIRST_CAPACITY: usize = 8;
 
 /// How many spans can be open on one thread.
 const MAX_FRAMES: usize = 1 << 16;
+
+/// Spare arrays of frames, by the logarithm of their length.
+static SPARE: [Pool<Frame>; MAX_FRAMES.ilog2() as usize + 1] = [const { Pool::new() }; _];
+
+/// # Safety
+///
+/// `frames` is null, or an array of that capacity which nothing refers to any longer.
+unsafe fn give_back(frames: *mut Frame, capacity: usize) {
+    if let Some(frames) = NonNull::new(frames) {
+        // SAFETY: the caller's promise; `grow` kept it from this pool.
+        unsafe { SPARE[capacity.ilog2() as usize].give_back(frames) };
+    }
+}
 
 /// Why a thread is in a span.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -134,21 +149,19 @@ impl SpanStack {
         if capacity > MAX_FRAMES {
             return Err(DropCause::Nesting);
         }
-        let new = sys::map_zeroed(capacity * size_of::<Frame>()).ok_or(DropCause::NoMemory)?;
-        let new = new.cast::<Frame>().as_ptr();
         sys::without_signals(|| {
-            if !old.is_null() {
-                // SAFETY: the new mapping is the larger, and nothing refers to the old one.
-                unsafe {
-                    new.copy_from_nonoverlapping(old, old_capacity);
-                    sys::unmap(old.cast(), old_capacity * size_of::<Frame>());
-                }
+            let new = SPARE[capacity.ilog2() as usize].take(capacity);
+            let new = new.ok_or(DropCause::NoMemory)?.keep().as_ptr();
+            // SAFETY: the new array is the larger, and nothing refers to the old one.
+            unsafe {
+                new.copy_from_nonoverlapping(self.frames().as_ptr(), self.count.get());
+                give_back(old, old_capacity);
             }
             self.frames.set(new);
             self.capacity.set(capacity);
-        });
-        lane::tidy_at_exit(thread::current());
-        Ok(())
+            lane::tidy_at_exit(thread::current());
+            Ok(())
+        })
     }
 
     /// Takes the thread out of `frame`, which need not be the innermost.
@@ -174,10 +187,8 @@ impl SpanStack {
         let (frames, capacity) = (self.frames.take(), self.capacity.take());
         self.count.set(0);
         self.position.set(0);
-        if !frames.is_null() {
-            // SAFETY: the mapping is ours, and the pointer to it was just cleared.
-            unsafe { sys::unmap(frames.cast(), capacity * size_of::<Frame>()) };
-        }
+        // SAFETY: the pointer to it was just cleared.
+        unsafe { give_back(frames, capacity) };
     }
 }
 

@@ -1,19 +1,17 @@
 //! The handle through which a call is recorded.
 
-use wakeline_shard::{DropCause, End, Note, Op, Outcome, RecordKind, Transfer};
+use wakeline_shard::{DropCause, End, Note, Outcome, RecordKind, Transfer};
 
+use crate::arguments::Arguments;
 use crate::initial::{self, Strings};
 use crate::intent::{Intent, Named};
 use crate::lane::{self, Anchor, Lane};
 use crate::shard::Shard;
 use crate::text::Text;
-use crate::{clock, process, spool, thread};
+use crate::{clock, process, spool, sys, thread};
 
 /// Room for a folder and a relative path, each as long as the kernel allows.
 pub const PATH_BYTES: usize = 2 * libc::PATH_MAX as usize + 64;
-
-/// A longer command line is cut in the log.
-const ARGUMENT_BYTES: usize = 60_000;
 
 /// Working memory for one call, which may be running on a very small stack.
 #[repr(C)]
@@ -23,7 +21,7 @@ pub struct Scratch {
     /// For its other file.
     pub other_path: Text<PATH_BYTES>,
     /// For a command line.
-    pub arguments: Text<ARGUMENT_BYTES>,
+    pub arguments: Arguments,
 }
 
 impl Scratch {
@@ -33,7 +31,7 @@ impl Scratch {
     ///
     /// As for [`initial::strings`].
     pub unsafe fn set_arguments(&mut self, array: Strings) {
-        self.arguments.truncate(0);
+        self.arguments.clear();
         // SAFETY: the caller's promise.
         for argument in unsafe { initial::strings(array) } {
             self.arguments.push(argument).push(&[0]);
@@ -102,19 +100,24 @@ impl<'a> Tape<'a> {
     }
 
     /// The lane's working memory. It is lent only once.
+    #[inline(always)]
     pub fn scratch(&mut self) -> Option<&'a mut Scratch> {
         let lane = self.held().ok().filter(|_| !self.scratch_lent)?;
         self.scratch_lent = true;
+        let create = || sys::without_signals(|| lane.scratch.get());
+        let scratch = lane.scratch.existing().or_else(create)?;
         // SAFETY: the lane is held for `'a`, and this is the only loan.
-        Some(unsafe { &mut *lane.scratch.get() })
+        Some(unsafe { &mut *scratch.get() })
     }
 
     /// Whether the lane, and so its working memory, is still this call's.
+    #[inline(always)]
     pub fn is_intact(&self) -> bool {
         self.held().is_ok()
     }
 
     /// Counts a call that cannot be described because [`Self::scratch`] gave nothing.
+    #[inline(always)]
     pub fn drop_call(&self) {
         count_drop(
             RecordKind::Io,
@@ -124,7 +127,7 @@ impl<'a> Tape<'a> {
 
     /// Records that a call starts, so that it is in the log even if it never returns. Returns its
     /// time, or `None` if it was dropped.
-    #[inline(never)]
+    #[inline(always)]
     pub fn begin(&mut self, intent: &Intent) -> Option<u64> {
         let begun = match self.shard() {
             Ok(shard) => shard.begin(intent),
@@ -132,17 +135,20 @@ impl<'a> Tape<'a> {
         };
         self.in_call = begun.is_ok();
         self.waited = Some(thread::current().waited.get());
-        begun
-            .map_err(|cause| self.drop_begun(intent.op, cause))
-            .ok()
+        if let Err(cause) = begun {
+            self.dropped = Some(cause);
+            (0..intent.op.events()).for_each(|_| count_drop(RecordKind::Io, cause));
+        }
+        begun.ok()
     }
 
     /// As [`Self::begin`], faster, for a plain transfer on the file with this key.
     #[inline(always)]
     pub fn begin_transfer(&mut self, transfer: &Transfer, key: u64, file: &dyn Named) {
-        let begun = self
-            .shard()
-            .and_then(|shard| shard.begin_transfer(transfer, key, file));
+        let begun = match self.shard() {
+            Ok(shard) => shard.begin_transfer(transfer, key, file),
+            Err(cause) => Err(cause),
+        };
         self.in_call = begun.is_ok();
         if let Err(cause) = begun {
             count_drop(RecordKind::Io, cause);
@@ -157,13 +163,8 @@ impl<'a> Tape<'a> {
         }
     }
 
-    #[cold]
-    fn drop_begun(&mut self, op: Op, cause: DropCause) {
-        self.dropped = Some(cause);
-        (0..op.events()).for_each(|_| count_drop(RecordKind::Io, cause));
-    }
-
     /// Takes back an open that was begun, whether it was recorded or counted as dropped.
+    #[inline(always)]
     pub fn withdraw(&mut self) {
         self.end(&End::Withdrawn);
         if let (Some(cause), Some(control)) =
@@ -193,6 +194,7 @@ impl<'a> Tape<'a> {
     }
 
     /// Gives the file of the call in progress a key, under which later calls will find it.
+    #[inline(always)]
     pub fn name_file(&mut self, key: u64) {
         if let (true, Ok(shard)) = (self.in_call, self.shard()) {
             shard.name_last_file(key);
@@ -200,6 +202,7 @@ impl<'a> Tape<'a> {
     }
 
     /// Records something that happened at `ticks`. No call may be in progress on this tape.
+    #[inline(always)]
     pub fn note(&mut self, ticks: u64, note: &Note) {
         if let Err(cause) = self.shard().and_then(|shard| shard.note(ticks, note)) {
             count_drop(RecordKind::Note, cause);

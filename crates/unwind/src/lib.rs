@@ -15,6 +15,7 @@
 //! # What the caller does
 //!
 //! - Gives each thread a [`StackCache`], and keeps a signal handler from re-entering it.
+//! - Tries [`StackCache::recall`] first if the machine stack is short: a full capture needs 4 KiB.
 //! - Brackets `dlclose` with [`begin_unload`] and [`end_unload`], and calls [`after_fork`] in a
 //!   forked child.
 //! - Calls [`init`] early. Until then, before glibc 2.35, and for a module whose program headers
@@ -38,8 +39,10 @@ mod arch;
 mod cache;
 mod exports;
 mod generation;
+pub mod heap;
 mod module;
 mod python;
+pub mod valgrind;
 mod walk;
 
 pub use arch::{Registers, readable};
@@ -50,7 +53,8 @@ pub use module::{LoadedModule, find_module, init};
 pub use python::PythonText;
 
 /// The most native frames in one stack. A deeper one keeps its innermost frames and is cut.
-pub const MAX_FRAMES: usize = 256;
+/// Those above 1,024 are for the recorder's own.
+pub const MAX_FRAMES: usize = 1024 + 32;
 
 /// The same for Python frames. It is above Python's default recursion limit.
 pub const MAX_PYTHON_FRAMES: usize = 1024;

@@ -88,6 +88,22 @@ pub fn readable(address: usize) -> bool {
     result == -i64::from(libc::EINVAL)
 }
 
+/// Hands Valgrind a request that has two arguments.
+#[inline(always)]
+pub(crate) fn client_request(request: usize, first: usize, second: usize) {
+    let words = [request, first, second];
+    // SAFETY: the rotations add up to none, and the exchange changes nothing. Valgrind knows the
+    // sequence, reads those words that the request has, and answers in `rdx`.
+    unsafe {
+        asm!(
+            "rol rdi, 3", "rol rdi, 13", "rol rdi, 61", "rol rdi, 51", "xchg rbx, rbx",
+            in("rax") &words,
+            inout("rdx") 0usize => _,
+            options(nostack),
+        );
+    }
+}
+
 /// A value that differs between any two live threads.
 pub(crate) fn thread_pointer() -> u64 {
     let pointer;

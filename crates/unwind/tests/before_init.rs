@@ -16,7 +16,6 @@ extern "C" fn capture_at_start<const INDEX: usize>() {
     // SAFETY: this frame outlives the capture.
     let stack = unsafe { cache.capture(&registers) }.unwrap();
     AT_START[INDEX].get_or_init(|| (*stack.frames().last().unwrap(), stack.cut()));
-    cache.release();
 }
 
 /// The loader calls this just as it calls a library's constructor.

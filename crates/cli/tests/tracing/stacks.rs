@@ -79,15 +79,19 @@ fn fortified_and_bound_without_a_linkage_table() {
 }
 
 #[test]
-fn a_stack_too_deep_keeps_its_inner_frames_and_says_so() {
+fn a_stack_keeps_1024_frames_and_a_deeper_one_says_that_it_is_cut() {
     const DEEP: &str = "stacks/deep.c";
     let scratch = Scratch::new();
     let trace = scratch.job(scratch.compile(DEEP, &[])).trace();
-    let event = &marks(&scratch, &trace)[0];
-    assert_eq!(event.stack_cut, Some(true));
-    let lines = event.own_lines();
+    let [cut, whole] = &marks(&scratch, &trace)[..] else {
+        panic!("the program makes two marks");
+    };
+    assert_eq!((whole.stack_cut, whole.frames().len()), (Some(false), 1024));
+    assert_eq!(whole.own_lines().last(), Some(&line(DEEP, "whole")));
+    assert_eq!(cut.stack_cut, Some(true));
+    let lines = cut.own_lines();
     assert_eq!(lines[0], line(DEEP, "bottom"));
-    assert_eq!(lines[1..100], vec![line(DEEP, "descend"); 99]);
+    assert_eq!(lines[1..1024], vec![line(DEEP, "descend"); 1023]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod copy;
 mod descriptors;
 mod directories;
 mod io_uring;
+mod locking;
 mod mapping;
 mod names;
 mod open;

@@ -11,7 +11,7 @@ use super::mapping::{is_mapping, mapping};
 use super::names::{removal, renaming};
 use super::open::{open_or_create, open_with_rules};
 use super::transfer::{flagged_write, reading, writing};
-use super::{aio, io_uring};
+use super::{aio, io_uring, locking};
 use crate::files::{self, At, Path};
 use crate::link::{Next, Reply, Variadic};
 use crate::trace::{self, Extent, on_descriptor, on_path, on_paths, stat_at};
@@ -165,6 +165,7 @@ unsafe fn dispatch(number: c_long, arguments: [usize; 6]) -> Option<isize> {
                 with([a, b, envp as usize, 0, 0, 0]) as c_int
             }) as isize
         }
+        libc::SYS_mlockall => locking::lock_all(a as c_int, real_int) as isize,
         libc::SYS_prctl => {
             sandbox::before_prctl(a as c_int, b, c);
             return None;

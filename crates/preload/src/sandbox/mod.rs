@@ -7,7 +7,7 @@ mod filter;
 
 use core::ffi::{c_int, c_uint};
 
-use wakeline_recorder::{retreat, sys};
+use wakeline_recorder::{clock, retreat, sys};
 
 use crate::{memory, processes};
 
@@ -16,6 +16,7 @@ pub fn before_prctl(option: c_int, mode: usize, program: usize) {
     match (option, mode as c_uint) {
         (libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_STRICT) => step_aside(),
         (libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER) => before_filter(0, program),
+        (libc::PR_SET_TSC, mode) if mode == libc::PR_TSC_SIGSEGV as c_uint => clock::guard(),
         _ => {}
     }
 }
@@ -40,7 +41,7 @@ fn before_filter(flags: c_uint, program: usize) {
     let Some(code) = code.filter(|code| !code.is_empty()) else {
         return;
     };
-    if (sys::OWN_CALLS.iter()).all(|call| filter::always_allows(code, *call as u32)) {
+    if sys::own_calls().all(|call| filter::always_allows(code, call as u32)) {
         return;
     }
     step_aside();

@@ -2,15 +2,14 @@
 
 use wakeline_shard::{DropCause, Full, NameRef, Nesting, RecordKind, Scalar};
 
-use super::{Output, REMEMBERED_NAMES, Tag};
+use super::Output;
 use crate::table::{Name, token};
 use crate::{clock, thread};
 
 impl Output {
     #[inline(always)]
     fn known_name(&self, wanted: u64) -> Option<u32> {
-        let (key, tag) = self.names[wanted as usize % REMEMBERED_NAMES];
-        tag.id_in(&self.segment).filter(|_| key == wanted)
+        self.names.get(wanted, &self.segment)
     }
 
     /// The result must be encoded next, or the segment closed.
@@ -18,13 +17,13 @@ impl Output {
         if let Some(id) = self.known_name(name.key()) {
             return NameRef::Known(id);
         }
-        let tag = Tag::new(&self.segment, self.next_name);
-        self.names[name.key() as usize % REMEMBERED_NAMES] = (name.key(), tag);
+        (self.names).set(name.key(), self.next_name, &self.segment);
         self.next_name += 1;
         NameRef::New(name.bytes())
     }
 
     /// Moves the segment's position to the thread's.
+    #[inline(always)]
     pub(super) fn follow_thread(&mut self) -> Result<(), Full> {
         let spans = &thread::current().spans;
         spans.refresh();
@@ -75,7 +74,7 @@ impl Output {
 
     #[cold]
     fn enter_slowly(&mut self, name: &Name) -> Result<u64, DropCause> {
-        self.write(|output, _| {
+        self.write(|output| {
             let name = output.name(*name);
             output.segment.encoder.enter(name, clock::ticks())?;
             Ok(output.begun(true))
@@ -90,7 +89,7 @@ impl Output {
         name: Name,
         start: Option<(Name, u64)>,
     ) -> Result<u64, DropCause> {
-        self.write(|output, _| {
+        self.write(|output| {
             let name = output.name(name);
             let other_clock = start.map(|(clock, _)| output.name(clock));
             let time = start.map_or_else(clock::ticks, |(_, ns)| ns);
@@ -163,7 +162,7 @@ impl Output {
         names: &[Name],
         payload: &[u8],
     ) -> Result<(), DropCause> {
-        self.write(|output, _| {
+        self.write(|output| {
             (output.segment.encoder).packet(kind, ticks, payload, names.len())?;
             names.iter().try_for_each(|name| {
                 let name = output.name(*name);
@@ -180,7 +179,7 @@ impl Output {
         token: u64,
         encode: impl Fn(&mut Self) -> Result<(), Full>,
     ) -> Result<(), DropCause> {
-        self.write(|output, _| {
+        self.write(|output| {
             if token::is_of(token, output.author.epoch()) {
                 encode(output)?;
                 output.segment.publish_one(RecordKind::SpanDetail);

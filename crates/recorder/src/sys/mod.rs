@@ -1,6 +1,7 @@
 //! System calls made directly, so that they neither re-enter an interposer nor change `errno`.
 
 mod permission;
+mod side_stack;
 mod x86_64;
 
 use core::ffi::{CStr, c_int};
@@ -8,7 +9,8 @@ use core::mem::MaybeUninit;
 use core::ptr::NonNull;
 
 pub(crate) use permission::forbid;
-pub use permission::{OWN_CALLS, allowed};
+pub use permission::{allowed, own_calls};
+pub use side_stack::without_signals;
 pub use x86_64::{cycles, prefetch_for_write, raw_syscall};
 
 /// The size of a page.
@@ -56,11 +58,7 @@ pub fn tid() -> u32 {
 
 /// Maps zeroed private memory, which costs nothing until it is touched.
 pub fn map_zeroed(bytes: usize) -> Option<NonNull<u8>> {
-    let protection = (libc::PROT_READ | libc::PROT_WRITE) as usize;
-    let flags = (libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE) as usize;
-    // SAFETY: the kernel chooses an unused address.
-    let address = unsafe { call(libc::SYS_mmap, [0, bytes, protection, flags, usize::MAX, 0]) };
-    NonNull::new(address.ok()? as *mut u8)
+    allowed().then(|| wakeline_unwind::heap::map(bytes))?
 }
 
 /// Removes a mapping.
@@ -116,25 +114,5 @@ pub fn with_file<T>(
     let result = work(descriptor);
     // SAFETY: the descriptor was opened above.
     let _ = unsafe { call(libc::SYS_close, [descriptor]) };
-    result
-}
-
-/// Runs `work` where no signal handler can interrupt it, fork inside it or jump out of it.
-pub fn without_signals<T>(work: impl FnOnce() -> T) -> T {
-    if !allowed() {
-        return work();
-    }
-    let change_mask = |how: c_int, mask: u64| {
-        let mut before = 0u64;
-        let (mask, out) = (&raw const mask as usize, &raw mut before as usize);
-        // Made directly, because the mask must be restored even if calls are forbidden meanwhile.
-        // SAFETY: both sets have the kernel's size, 8 bytes.
-        unsafe { raw_syscall(libc::SYS_rt_sigprocmask, [how as usize, mask, out, 8, 0, 0]) };
-        before
-    };
-    // A sandbox may answer our system calls with SIGSYS, which kills if it is blocked.
-    let before = change_mask(libc::SIG_BLOCK, !(1 << (libc::SIGSYS - 1)));
-    let result = work();
-    change_mask(libc::SIG_SETMASK, before);
     result
 }

@@ -1,6 +1,6 @@
 //! The instructions that differ between processors.
 
-use core::arch::asm;
+use core::arch::{asm, naked_asm};
 
 /// Makes a system call, and returns the kernel's answer: a negated error number on failure.
 ///
@@ -22,6 +22,34 @@ pub unsafe fn raw_syscall(number: i64, arguments: [usize; 6]) -> isize {
         );
     }
     result
+}
+
+/// Calls `work(data)` on the stack that ends at `top`.
+///
+/// # Safety
+///
+/// That stack is unused and large enough, `top` is aligned to 16, and `work` accepts `data`.
+#[unsafe(naked)]
+pub(super) unsafe extern "C" fn call_on_stack(
+    data: *mut (),
+    work: unsafe extern "C" fn(*mut ()),
+    top: *mut u8,
+) {
+    naked_asm!(
+        ".cfi_startproc",
+        "push rbp",
+        ".cfi_adjust_cfa_offset 8",
+        ".cfi_offset rbp, -16",
+        "mov rbp, rsp",
+        ".cfi_def_cfa_register rbp",
+        "mov rsp, rdx",
+        "call rsi",
+        "mov rsp, rbp",
+        "pop rbp",
+        ".cfi_def_cfa rsp, 8",
+        "ret",
+        ".cfi_endproc",
+    )
 }
 
 /// The processor's cycle counter.

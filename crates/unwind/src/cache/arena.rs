@@ -1,12 +1,14 @@
-//! The cache's memory: anonymous mappings that never move, handed out in order.
+//! The cache's memory: chunks of the heap that never move, handed out in order.
 
 use core::ptr::{self, NonNull};
 
-use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous, munmap};
+use crate::heap;
 
-pub(super) const FIRST_CHUNK_BYTES: usize = 64 << 10;
+/// Enough for a thread that makes its calls from one or two places.
+const FIRST_CHUNK_BYTES: usize = 4 << 10;
 /// Each further chunk doubles the total, up to 8 MiB.
-const CHUNKS: usize = 8;
+const CHUNKS: usize = 12;
+pub(super) const LAST_CHUNK_BYTES: usize = chunk_bytes(CHUNKS - 1);
 
 /// All-zero bytes are an empty arena.
 ///
@@ -18,7 +20,7 @@ pub(super) struct Arena {
     used: usize,
 }
 
-fn chunk_bytes(index: usize) -> usize {
+const fn chunk_bytes(index: usize) -> usize {
     FIRST_CHUNK_BYTES << index.saturating_sub(1)
 }
 
@@ -41,17 +43,7 @@ impl Arena {
         }
         let chunk = self.chunks.get_mut(index)?;
         if chunk.is_null() {
-            let access = ProtFlags::READ | ProtFlags::WRITE;
-            // SAFETY: the kernel chooses the address, so no mapping is replaced.
-            let mapped = unsafe {
-                mmap_anonymous(
-                    ptr::null_mut(),
-                    chunk_bytes(index),
-                    access,
-                    MapFlags::PRIVATE,
-                )
-            };
-            *chunk = mapped.ok()?.cast();
+            *chunk = heap::allocate(chunk_bytes(index))?.as_ptr();
         }
         (self.current, self.used) = (index, offset + bytes);
         NonNull::new(chunk.wrapping_add(offset))
@@ -66,24 +58,12 @@ impl Arena {
         Some(place)
     }
 
-    /// Takes back everything handed out, and keeps the mappings.
+    /// Takes back everything handed out, and keeps the chunks.
     pub(super) fn rewind(&mut self) {
         (self.current, self.used) = (0, 0);
     }
 
-    /// Takes back everything handed out, and unmaps it.
-    pub(super) fn release(&mut self) {
-        self.rewind();
-        for (index, chunk) in self.chunks.iter_mut().enumerate() {
-            let start = core::mem::replace(chunk, ptr::null_mut());
-            if !start.is_null() {
-                // SAFETY: the arena mapped this range. Failure would only leak it.
-                let _ = unsafe { munmap(start.cast(), chunk_bytes(index)) };
-            }
-        }
-    }
-
-    pub(super) fn mapped_bytes(&self) -> usize {
+    pub(super) fn held_bytes(&self) -> usize {
         (0..CHUNKS)
             .filter(|&index| !self.chunks[index].is_null())
             .map(chunk_bytes)

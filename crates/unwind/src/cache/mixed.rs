@@ -10,13 +10,44 @@ use core::ptr::NonNull;
 use super::interpreters::{Full, Probed, Python};
 use super::mixer::{Filled, Mixer, Work};
 use super::stacks::Remembered;
-use super::{Rules, StackCache};
+use super::{Rules, StackCache, WALKERS};
 use crate::arch::Registers;
 use crate::generation::CodeState;
+use crate::heap::Pool;
 use crate::python::loan::{self, Loan};
 use crate::python::{Doubted, Memory, Position, Probe, Trusted};
 
+static WORK: Pool<Work> = Pool::new();
+
 impl StackCache {
+    /// What [`Self::add_python`] would give, if that takes no walk.
+    ///
+    /// # Safety
+    /// As for `add_python`.
+    #[inline(never)]
+    pub(super) unsafe fn recall_python(
+        &mut self,
+        native: NonNull<Remembered>,
+    ) -> Option<NonNull<Remembered>> {
+        // SAFETY: every pointer leads to an entry in the arena. The interpreter made the call, so it
+        // is loaded and can be trusted.
+        unsafe {
+            let module = match native.as_ref().python {
+                Python::Absent | Python::Unrecognised => return Some(native),
+                Python::OutOfSight => return (!loan::is_offered()).then_some(native),
+                Python::Interrupted(_) => return None,
+                Python::Calling(module) => module,
+            };
+            let Probe::Recognised(interpreter) = &module.as_ref().probe else {
+                return Some(native);
+            };
+            match Position::innermost(interpreter, interpreter.layout, &mut Trusted) {
+                Some(start) if start.frame != 0 => self.mixer?.as_mut().recall(native, &start),
+                _ => Some(native),
+            }
+        }
+    }
+
     /// `native` with this thread's Python frames, if it has any. `None` if no memory can be mapped.
     ///
     /// # Safety
@@ -101,7 +132,8 @@ impl StackCache {
                 return Ok(mixed);
             }
 
-            mixer.use_module(module);
+            let work = WORK.take(1).ok_or(Full)?;
+            mixer.prepare(module, work.block());
             let arena = &mut self.arena;
             let Some(filled) = mixer.fill_key(arena, interpreter, &start, &mut memory)? else {
                 return Ok(native);
@@ -138,10 +170,11 @@ impl StackCache {
             arena: &mut self.arena,
             keep: self.valid_for != CodeState::UNSETTLED,
         };
+        let walker = WALKERS.take(1)?;
         // A remembered stack does not say where on the machine stack its frames are.
         // SAFETY: the walker is valid, and the rest is the caller's promise.
         let (frames, cut, code) = unsafe {
-            let walk = self.walker?.as_mut().walk(registers, &mut rules);
+            let walk = walker.block().as_mut().walk(registers, &mut rules);
             // During an unload, only the native stack's entry says which code its addresses are.
             let code = work.native();
             let frames = work.interleave(filled.words, &walk, interpreter);

@@ -34,10 +34,11 @@ pub(super) struct Mixer {
     /// The module that `code_type` belongs to.
     interpreter: Option<NonNull<Probed>>,
     code_type: u64,
+    /// Lent by [`Self::prepare`] for one capture.
     work: NonNull<Work>,
 }
 
-/// Too large for a signal stack. Most calls touch only the start of each array.
+/// Working memory, which threads take in turn. Most calls touch only the start of each array.
 pub(super) struct Work {
     key: [MaybeUninit<u64>; MAX_KEY_WORDS],
     /// For each [`LOOP`] in the key, at the same index, its place on the machine stack.
@@ -87,7 +88,7 @@ impl Mixer {
             walks: Paths::new(Table::new(arena)?),
             interpreter: None,
             code_type: 0,
-            work: arena.allocate(size_of::<Work>())?.cast(),
+            work: NonNull::dangling(),
         };
         arena.store(mixer)
     }
@@ -140,14 +141,16 @@ impl Mixer {
         }
     }
 
-    pub(super) fn use_module(&mut self, module: NonNull<Probed>) {
+    /// Must come before any method but `recall`, and `work` must be the caller's until it is done.
+    pub(super) fn prepare(&mut self, module: NonNull<Probed>, work: NonNull<Work>) {
+        self.work = work;
         if self.interpreter.replace(module) != Some(module) {
             self.code_type = 0;
         }
     }
 
     pub(super) fn work(&mut self) -> &mut Work {
-        // SAFETY: the entry is in the arena, and is reached only through this mixer.
+        // SAFETY: it was lent to this mixer.
         unsafe { self.work.as_mut() }
     }
 
@@ -220,7 +223,7 @@ impl Mixer {
         memory: &mut M,
     ) -> Result<Option<Filled>, Full> {
         let work = self.work.as_ptr();
-        // SAFETY: the entry is in the arena, and nothing else refers to these parts of it now.
+        // SAFETY: it was lent to this mixer, and nothing else refers to these parts of it now.
         let (key, loops) = unsafe { (&mut (*work).key, &mut (*work).loops) };
         let (mut words, mut frames, mut hash) = (1, 0, 0);
         let (mut cut, mut is_full) = (false, false);

@@ -17,37 +17,38 @@ pub use stacks::{Caller, Remembered};
 use crate::MAX_FRAMES;
 use crate::arch::Registers;
 use crate::generation::{CodeState, forget_code};
+use crate::heap::Pool;
 use crate::walk::{Position, Rule, RuleStore, Walk, Walker};
-use arena::{Arena, FIRST_CHUNK_BYTES};
+use arena::{Arena, LAST_CHUNK_BYTES};
 use interpreters::{Interpreters, Python};
 use mixer::Mixer;
 use paths::{MAX_RUN_BYTES, Paths};
 use stacks::{Stacks, code_fingerprint};
 use table::Table;
 
-// An emptied cache can hold any one walk without mapping more. The last term covers the tables.
-const _: () =
-    assert!(size_of::<Walker>() + MAX_RUN_BYTES + 8 * MAX_FRAMES + 4096 <= FIRST_CHUNK_BYTES);
+// An emptied cache can hold any one walk. The last term covers the tables.
+const _: () = assert!(MAX_RUN_BYTES + 8 * MAX_FRAMES + 4096 <= LAST_CHUNK_BYTES);
+
+static WALKERS: Pool<Walker> = Pool::new();
 
 /// The call paths that one thread has seen. It may be handed to another when that thread ends.
 ///
-/// All-zero bytes are an empty cache. It maps 64 KiB on first use, grows to 8 MiB, and then forgets
-/// everything and starts again. Dropping it unmaps nothing: call [`release`](Self::release).
+/// All-zero bytes are an empty cache. It takes 4 KiB on first use, grows to 8 MiB, and then forgets
+/// everything and starts again. It never gives memory back.
 #[repr(C)]
 pub struct StackCache {
-    /// The tables and the walker may be used only when this is not `NEVER`.
+    /// The tables may be used only when this is not `NEVER`.
     valid_for: CodeState,
     paths: Paths,
     stacks: Stacks,
     rules: Table,
-    walker: Option<NonNull<Walker>>,
     interpreters: Interpreters,
     mixer: Option<NonNull<Mixer>>,
     walks: u64,
     arena: Arena,
 }
 
-// SAFETY: the pointers lead only into mappings that the cache owns. A remembered stack address is
+// SAFETY: the pointers lead only into chunks that the cache owns. A remembered stack address is
 // read only by a thread whose own stack leads there.
 unsafe impl Send for StackCache {}
 
@@ -58,19 +59,43 @@ impl Default for StackCache {
 }
 
 impl StackCache {
-    /// An empty cache that has mapped nothing.
+    /// An empty cache that holds no memory.
     pub const fn new() -> Self {
         Self {
             valid_for: CodeState::NEVER,
             paths: Paths::new(Table::ABSENT),
             stacks: Stacks(Table::ABSENT),
             rules: Table::ABSENT,
-            walker: None,
             interpreters: Interpreters::EMPTY,
             mixer: None,
             walks: 0,
             arena: Arena::new(),
         }
+    }
+
+    /// What [`capture`](Self::capture) would give, if that is remembered. This takes no memory,
+    /// and little of the machine stack.
+    ///
+    /// # Safety
+    /// As for `capture`.
+    #[inline(always)]
+    pub unsafe fn recall(&mut self, registers: &Registers) -> Option<&Remembered> {
+        // SAFETY: the caller's promise, and the entry stays in the arena while `self` is borrowed.
+        unsafe {
+            let mut stack = self.recall_native(registers)?;
+            if !matches!(stack.as_ref().python, Python::Absent) {
+                stack = self.recall_python(stack)?;
+            }
+            Some(stack.as_ref())
+        }
+    }
+
+    /// # Safety
+    /// As for `capture`.
+    #[inline(always)]
+    unsafe fn recall_native(&mut self, registers: &Registers) -> Option<NonNull<Remembered>> {
+        // SAFETY: the tables are valid for the current code, and the caller vouches for the frame.
+        (self.valid_for == CodeState::current()).then(|| unsafe { self.paths.find(registers) })?
     }
 
     /// The call stack from the frame that took `registers` outwards, or `None` if no memory could
@@ -81,15 +106,11 @@ impl StackCache {
     /// [`reset`](Self::reset) must have been called since.
     #[inline(always)]
     pub unsafe fn capture(&mut self, registers: &Registers) -> Option<&mut Remembered> {
-        // SAFETY: the tables are valid for the current code, the caller vouches for the frame, and
-        // the entry stays in the arena for as long as `self` is borrowed.
+        // SAFETY: the caller's promise, and the entry stays in the arena while `self` is borrowed.
         unsafe {
-            let mut stack = if self.valid_for == CodeState::current()
-                && let Some(stack) = self.paths.find(registers)
-            {
-                stack
-            } else {
-                self.unwind(registers)?
+            let mut stack = match self.recall_native(registers) {
+                Some(stack) => stack,
+                None => self.unwind(registers)?,
             };
             if !matches!(stack.as_ref().python, Python::Absent) {
                 stack = self.add_python(stack, registers)?;
@@ -104,20 +125,14 @@ impl StackCache {
         self.valid_for = CodeState::NEVER;
     }
 
-    /// Forgets everything and unmaps the memory. The cache can be used again.
-    pub fn release(&mut self) {
-        self.reset();
-        self.arena.release();
-    }
-
     /// How many captures had to unwind because no remembered path matched.
     pub fn walks(&self) -> u64 {
         self.walks
     }
 
     /// How much address space the cache holds.
-    pub fn mapped_bytes(&self) -> usize {
-        self.arena.mapped_bytes()
+    pub fn held_bytes(&self) -> usize {
+        self.arena.held_bytes()
     }
 
     /// # Safety
@@ -131,8 +146,6 @@ impl StackCache {
         if self.valid_for != wanted {
             self.valid_for = CodeState::NEVER;
             self.empty()?;
-            // SAFETY: the walker is the arena's first allocation, so it is zero or an old walker.
-            unsafe { self.walker?.as_mut() }.reset();
             self.valid_for = wanted;
         }
         self.walks = self.walks.wrapping_add(1);
@@ -142,18 +155,18 @@ impl StackCache {
             arena: &mut self.arena,
             keep: settled,
         };
-        // SAFETY: the walker is valid, and the caller vouches for the frame.
-        let walk = unsafe { self.walker?.as_mut().walk(registers, &mut rules) };
+        let walker = WALKERS.take(1)?;
+        // SAFETY: a new or used walker is valid, and the caller vouches for the frame.
+        let walk = unsafe { walker.block().as_mut().walk(registers, &mut rules) };
         self.remember(registers, &walk, settled).or_else(|| {
             self.empty()?;
             self.remember(registers, &walk, settled)
         })
     }
 
-    /// Makes new tables. The walker keeps its place and its contents.
+    /// Makes new tables.
     fn empty(&mut self) -> Option<()> {
         self.arena.rewind();
-        self.walker = Some(self.arena.allocate(size_of::<Walker>())?.cast());
         self.paths = Paths::new(Table::new(&mut self.arena)?);
         self.stacks = Stacks(Table::new(&mut self.arena)?);
         self.rules = Table::new(&mut self.arena)?;

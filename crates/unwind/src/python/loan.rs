@@ -25,6 +25,12 @@ pub(crate) fn withdraw(address: u64) {
     let _ = INTERPRETER.compare_exchange(address, 0, Ordering::Relaxed, Ordering::Relaxed);
 }
 
+/// Whether there may be an interpreter to borrow.
+#[inline]
+pub(crate) fn is_offered() -> bool {
+    INTERPRETER.load(Ordering::Relaxed) != 0
+}
+
 /// While it lives, no module is unloaded.
 pub(crate) struct Loan {
     /// Where the interpreter was last seen.

@@ -22,8 +22,8 @@ pub(crate) trait RuleStore {
     fn put(&mut self, position: Position, rule: Rule);
 }
 
-/// A walk's working memory, which is too large for a signal stack. All-zero bytes are a valid
-/// value, and most walks touch only its first three pages.
+/// A walk's working memory, which threads take in turn. All-zero bytes are a valid
+/// value, and most walks touch only a few of its pages.
 #[repr(C)]
 pub(crate) struct Walker {
     rows: Rows,
@@ -51,11 +51,6 @@ impl Walk<'_> {
 }
 
 impl Walker {
-    /// Returns to the first state from any other, even the middle of a walk.
-    pub(crate) fn reset(&mut self) {
-        self.inputs.forget_pages();
-    }
-
     /// # Safety
     /// The frame that took `registers` must be live.
     pub(crate) unsafe fn walk(

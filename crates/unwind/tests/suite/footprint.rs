@@ -2,6 +2,8 @@
 
 use std::ffi::{CStr, c_void};
 
+use wakeline_unwind::StackCache;
+
 use crate::support::Checker;
 use crate::support::library::{Entry, Probe, build};
 use crate::{Lean, capture_only, shape, take_turn};
@@ -53,17 +55,14 @@ fn the_smallest_stacks_survive() {
 }
 
 #[test]
-fn zero_bytes_are_a_cache_that_starts_small_and_gives_its_memory_back() {
+fn zero_bytes_are_a_cache_that_starts_small() {
     let _turn = take_turn();
     let mut checker = Checker::default();
     // SAFETY: the type promises it.
     checker.cache = unsafe { std::mem::zeroed() };
-    for _ in 0..2 {
-        assert_eq!(checker.cache.mapped_bytes(), 0);
-        checker.run(shape(c"recurse"), [16]);
-        assert_eq!(checker.cache.mapped_bytes(), 64 << 10);
-        checker.cache.release();
-    }
+    assert_eq!(checker.cache.held_bytes(), 0);
+    checker.run(shape(c"recurse"), [16]);
+    assert!((1..=8 << 10).contains(&checker.cache.held_bytes()));
 }
 
 #[test]
@@ -76,7 +75,7 @@ fn reset_repairs_a_capture_abandoned_at_any_instruction() {
     let mut lean = Lean::default();
     let mut steps = 1;
     while lean.whole == 0 {
-        lean.cache.release();
+        lean.cache = StackCache::new();
         abandon(capture_only, (&raw mut lean).cast(), steps);
         lean.cache.reset();
         std::mem::swap(&mut lean.cache, &mut checker.cache);

@@ -19,8 +19,9 @@ fn distinct_tags(samples: &[Sample]) -> usize {
 fn recursion_is_whole_up_to_the_limit_and_cut_past_it() {
     let _turn = take_turn();
     let mut checker = Checker::default();
-    let samples = checker.run(shape(c"recurse"), (0..300).chain(0..300));
-    assert_eq!(checker.cache.walks(), 300);
+    let depths = (0..10).chain(MAX_FRAMES as i64 - 60..MAX_FRAMES as i64 + 10);
+    let samples = checker.run(shape(c"recurse"), depths.clone().chain(depths));
+    assert_eq!(checker.cache.walks(), 80);
     for cut in [false, true] {
         assert!(
             samples
@@ -160,5 +161,5 @@ fn a_full_cache_starts_again() {
     assert_eq!(start.cached, again.cached);
     assert_ne!(start.tag, again.tag, "the cache never filled");
     assert_eq!(again.tag, last.tag);
-    assert_eq!(checker.cache.mapped_bytes(), 8 << 20);
+    assert_eq!(checker.cache.held_bytes(), 8 << 20);
 }

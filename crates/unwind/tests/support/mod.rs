@@ -105,13 +105,6 @@ impl Checker {
     }
 }
 
-impl Drop for Checker {
-    fn drop(&mut self) {
-        self.cache.release();
-        self.fresh.release();
-    }
-}
-
 impl Sample {
     fn check(&self) {
         assert!(self.errno_kept);

@@ -6,6 +6,7 @@ mod foreign;
 mod forks;
 mod interfaces;
 mod lifetime;
+mod limits;
 mod other_preloads;
 mod sanitizers;
 mod seccomp;

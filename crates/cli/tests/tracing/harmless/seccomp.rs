@@ -60,6 +60,7 @@ fn every_system_call_of_the_recorder_is_on_its_list() {
     let mut take = |name| sources.remove(&crates.join(name)).unwrap();
     let listed = named_in(&take("recorder/src/sys/permission.rs"));
     // This file names the program's system calls.
+    take("preload/src/calls/locking.rs");
     take("preload/src/calls/syscall.rs");
     let used = BTreeSet::from_iter(sources.values().flat_map(|text| named_in(text)));
     assert!(used.contains("SYS_mremap"));

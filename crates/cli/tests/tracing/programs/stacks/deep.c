@@ -9,6 +9,9 @@ FRAME static void descend(int fd, int depth) {
 }
 
 int main(void) {
-    descend(creat("marks", 0600), 10000);
+    int fd = creat("marks", 0600);
+    descend(fd, 10000);
+    // With `main` and libc's three frames below it, this makes 1,024.
+    descend(fd, 1019); RETURN_HERE; // @whole
     return 0;
 }

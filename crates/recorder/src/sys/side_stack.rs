@@ -1,0 +1,82 @@
+//! Slow work, kept off the program's stack, which may have little room left.
+//!
+//! No handler may run on a side stack: it might need more room, a garbage collector would scan from
+//! there, and the kernel would take an alternate signal stack that the thread has left for unused.
+//! So signals are blocked first, and the work must never wait for another party.
+
+use core::mem::{ManuallyDrop, MaybeUninit};
+
+use wakeline_unwind::heap::{Lease, Pool};
+use wakeline_unwind::valgrind;
+
+use super::x86_64::call_on_stack;
+use super::{allowed, raw_syscall};
+
+/// Our deepest work takes under a third of this. The rest is for a sandbox's handler of `SIGSYS`.
+const STACK_BYTES: usize = 32 << 10;
+
+/// A sandbox may answer our system calls with `SIGSYS`, which kills if it is blocked.
+static BLOCKED: u64 = !(1 << (libc::SIGSYS - 1));
+
+static STACKS: Pool<u8> = Pool::new();
+
+/// Runs `work` on a side stack, where no signal handler can interrupt it, fork inside it or jump
+/// out of it. With no memory for one, it runs on the caller's.
+#[inline(always)]
+pub fn without_signals<T, F: FnOnce() -> T>(work: F) -> T {
+    /// The two share their room, as this is on the program's stack.
+    union Exchange<F, T> {
+        work: ManuallyDrop<F>,
+        result: ManuallyDrop<T>,
+    }
+    #[inline(never)]
+    unsafe extern "C" fn run<T, F: FnOnce() -> T>(data: *mut ()) {
+        // SAFETY: it is called once, with the exchange below.
+        unsafe {
+            let exchange = &mut *data.cast::<Exchange<F, T>>();
+            exchange.result = ManuallyDrop::new(ManuallyDrop::take(&mut exchange.work)());
+        }
+    }
+    let work = ManuallyDrop::new(work);
+    let mut exchange = Exchange::<F, T> { work };
+    // SAFETY: `run` replaces the work with its result.
+    unsafe {
+        switch((&raw mut exchange).cast(), run::<T, F>);
+        ManuallyDrop::into_inner(exchange.result)
+    }
+}
+
+/// # Safety
+///
+/// `work` accepts `data`.
+#[inline(never)]
+unsafe fn switch(data: *mut (), work: unsafe extern "C" fn(*mut ())) {
+    // Made directly, because the mask must be restored even if calls are forbidden meanwhile.
+    let change_mask = |how: i32, mask: *const u64, before: *mut u64| {
+        let arguments = [how as usize, mask as usize, before as usize, 8, 0, 0];
+        // SAFETY: both sets have the kernel's size, 8 bytes.
+        unsafe { raw_syscall(libc::SYS_rt_sigprocmask, arguments) };
+    };
+    // SAFETY: the caller's promise. A leased stack is unused, and aligned at both ends.
+    unsafe {
+        if !allowed() {
+            return work(data);
+        }
+        let mut before = MaybeUninit::uninit();
+        change_mask(libc::SIG_BLOCK, &BLOCKED, before.as_mut_ptr());
+        match STACKS.spare().or_else(add_stack) {
+            Some(stack) => call_on_stack(data, work, stack.block().as_ptr().add(STACK_BYTES)),
+            None => work(data),
+        }
+        change_mask(libc::SIG_SETMASK, before.as_ptr(), core::ptr::null_mut());
+    }
+}
+
+#[inline(always)]
+fn add_stack() -> Option<Lease<'static, u8>> {
+    #[inline(never)]
+    fn register(address: usize) {
+        valgrind::register_stack(address, STACK_BYTES);
+    }
+    (STACKS.add(STACK_BYTES)).inspect(|stack| register(stack.block().addr().get()))
+}
