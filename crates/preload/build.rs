@@ -20,6 +20,10 @@ fn main() {
     println!("cargo::rustc-check-cfg=cfg(symbol_versions)");
     // Lazy binding would run the dynamic loader inside signal handlers and `malloc`.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,now,-z,nodelete,-Bsymbolic");
+    // Where packed relocations are the linker's default, they would demand glibc 2.36.
+    println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nopack-relative-relocs");
+    // `link::offers` works on this kind of table.
+    println!("cargo::rustc-cdylib-link-arg=-Wl,--hash-style=gnu");
     println!("cargo::rustc-link-lib=c");
     if links_with_lld() == Some(true) {
         let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("versions.map");

@@ -4,14 +4,15 @@
 //! only ask about handles that the library has just accepted.
 
 use core::ffi::c_int;
-use core::sync::atomic::{AtomicUsize, Ordering};
+use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use crate::abi::{Abi, Handle, MPICH_BYTE, MPICH_COMM_WORLD, MPICH_INFO_NULL};
+use crate::abi::{Abi, AccessMode, Constant, Handle, MPICH, OPEN_MPI, STANDARD};
 
 /// How symbols are found.
 #[derive(Clone, Copy)]
 pub struct Symbols {
-    /// A function, passing over the caller's own interposers.
+    /// A function of the library's, passing over the caller's own interposers.
     pub function: fn(&str) -> Option<usize>,
     /// A variable, as the library itself sees it: the executable may hold the only live copy.
     pub variable: fn(&str) -> Option<usize>,
@@ -20,83 +21,125 @@ pub struct Symbols {
 /// A loaded MPI.
 #[derive(Clone, Copy)]
 pub struct Mpi {
-    pub(crate) abi: Abi,
-    pub(crate) world: Handle,
-    pub(crate) byte: Handle,
-    pub(crate) symbols: Symbols,
+    abi: &'static Abi,
+    symbols: Symbols,
+}
+
+/// Changes whenever the library may be another one, or at another address.
+static GENERATION: AtomicUsize = AtomicUsize::new(1);
+
+/// A fact about the library, found once in each generation.
+pub(crate) struct Cached {
+    generation: AtomicUsize,
+    value: AtomicUsize,
+}
+
+impl Cached {
+    pub const fn new() -> Self {
+        Self {
+            generation: AtomicUsize::new(0),
+            value: AtomicUsize::new(0),
+        }
+    }
+
+    /// `find` never gives 0.
+    #[inline]
+    fn get(&self, find: impl FnOnce() -> Option<usize>) -> Option<usize> {
+        let generation = GENERATION.load(Acquire);
+        if self.generation.load(Acquire) != generation {
+            self.value.store(find().unwrap_or(0), Relaxed);
+            self.generation.store(generation, Release);
+        }
+        Some(self.value.load(Relaxed)).filter(|value| *value != 0)
+    }
 }
 
 /// Calls a function with word-sized arguments, and gives `Some(())` if it exists and succeeds.
 macro_rules! pmpi {
     ($mpi:expr, $name:ident($($argument:expr),*)) => {{
-        static ADDRESS: core::sync::atomic::AtomicUsize = core::sync::atomic::AtomicUsize::new(0);
+        static ADDRESS: $crate::library::Cached = $crate::library::Cached::new();
         $mpi.invoke(&ADDRESS, stringify!($name), &[$($argument as usize),*])
     }};
 }
 pub(crate) use pmpi;
 
 impl Mpi {
-    /// The loaded MPI, if its ABI is one of the two.
+    /// The loaded MPI, if its ABI is known.
     pub fn find(symbols: Symbols) -> Option<Self> {
-        static WORLD: AtomicUsize = AtomicUsize::new(0);
-        static BYTE: AtomicUsize = AtomicUsize::new(0);
-        if WORLD.load(Ordering::Acquire) == 0 {
-            let open_mpi = ["ompi_mpi_comm_world", "ompi_mpi_byte"].map(symbols.variable);
-            let (world, byte) = match open_mpi {
-                [Some(world), Some(byte)] => (world, byte),
-                // `MPI_DUP_FN` is this function in every library with MPICH's ABI.
-                _ => (symbols.function)("MPIR_Dup_fn").map(|_| (MPICH_COMM_WORLD, MPICH_BYTE))?,
-            };
-            BYTE.store(byte, Ordering::Relaxed);
-            WORLD.store(world, Ordering::Release);
-        }
-        let (world, byte) = (WORLD.load(Ordering::Acquire), BYTE.load(Ordering::Relaxed));
-        let abi = if byte == MPICH_BYTE {
-            Abi::Mpich
-        } else {
-            Abi::OpenMpi
+        static ABI: Cached = Cached::new();
+        let abi = ABI.get(|| Some(&raw const *Self::recognise(symbols)? as usize))?;
+        // SAFETY: it is the address of a static.
+        let abi = unsafe { &*(abi as *const Abi) };
+        Some(Self { abi, symbols })
+    }
+
+    fn recognise(symbols: Symbols) -> Option<&'static Abi> {
+        let (abi, mut major, mut minor): (_, c_int, c_int) = (&STANDARD, -1, -1);
+        // A library with an ABI of its own lacks this function, or answers -1.
+        // SAFETY: it may be called at any time, and its results are C integers.
+        unsafe {
+            pmpi!(
+                Self { abi, symbols },
+                PMPI_Abi_get_version(&raw mut major, &raw mut minor)
+            )
         };
-        Some(Self {
-            abi,
-            world,
-            byte,
-            symbols,
-        })
+        match major {
+            1 => Some(&STANDARD),
+            2.. => None,
+            _ if (symbols.variable)("ompi_mpi_comm_world").is_some() => Some(&OPEN_MPI),
+            // `MPI_DUP_FN` is this function in every library with MPICH's ABI.
+            _ => (symbols.function)("MPIR_Dup_fn").map(|_| &MPICH),
+        }
+    }
+
+    /// To be called when a library with MPI's functions has been loaded or unloaded.
+    pub fn forget() {
+        GENERATION.fetch_add(1, Release);
+    }
+
+    fn constant(&self, cache: &Cached, constant: Constant) -> Handle {
+        match constant {
+            Constant::Value(value) => value,
+            Constant::AddressOf(name) => cache.get(|| (self.symbols.variable)(name)).unwrap_or(0),
+        }
+    }
+
+    pub(crate) fn world(&self) -> Handle {
+        static WORLD: Cached = Cached::new();
+        self.constant(&WORLD, self.abi.comm_world)
+    }
+
+    pub(crate) fn byte(&self) -> Handle {
+        static BYTE: Cached = Cached::new();
+        self.constant(&BYTE, self.abi.byte)
     }
 
     /// # Safety
     ///
     /// The arguments suit the function, which takes at most six, all integers or pointers.
-    pub(crate) unsafe fn invoke(
-        &self,
-        cache: &AtomicUsize,
-        name: &str,
-        given: &[usize],
-    ) -> Option<()> {
+    pub(crate) unsafe fn invoke(&self, cache: &Cached, name: &str, given: &[usize]) -> Option<()> {
         type Function = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize) -> c_int;
-        if cache.load(Ordering::Relaxed) == 0 {
-            cache.store((self.symbols.function)(name)?, Ordering::Relaxed);
-        }
+        let address = cache.get(|| (self.symbols.function)(name))?;
         let [a, b, c, d, e, f] =
             core::array::from_fn(|index| given.get(index).copied().unwrap_or(0));
         // SAFETY: the caller's promise; a function ignores registers that it has no parameter for.
-        let code = unsafe {
-            core::mem::transmute::<usize, Function>(cache.load(Ordering::Relaxed))(a, b, c, d, e, f)
-        };
+        let code = unsafe { core::mem::transmute::<usize, Function>(address)(a, b, c, d, e, f) };
         (code == 0).then_some(())
     }
 
-    /// The rank and size in `MPI_COMM_WORLD`.
+    /// The rank and size in `MPI_COMM_WORLD`, if this is the library that was initialised.
     ///
     /// # Safety
     ///
-    /// MPI is initialised.
+    /// MPI has not been finalised.
     pub unsafe fn rank_and_size(&self) -> Option<(u32, u32)> {
-        let (mut rank, mut size) = (0u32, 0u32);
-        // SAFETY: the caller's promise; both results are C integers.
+        let (mut is_initialised, mut rank, mut size) = (0u32, 0u32, 0u32);
+        // SAFETY: the caller's promise; the results are C integers.
         unsafe {
-            pmpi!(self, PMPI_Comm_rank(self.world, &raw mut rank))?;
-            pmpi!(self, PMPI_Comm_size(self.world, &raw mut size))?;
+            pmpi!(self, PMPI_Initialized(&raw mut is_initialised))?;
+            (is_initialised != 0).then_some(())?;
+            pmpi!(self, PMPI_Comm_rank(self.world(), &raw mut rank))?;
+            pmpi!(self, PMPI_Comm_size(self.world(), &raw mut size))?;
         }
         Some((rank, size))
     }
@@ -115,15 +158,17 @@ impl Mpi {
 
     /// Whether an info argument is anything but `MPI_INFO_NULL`.
     pub fn is_info(&self, info: Handle) -> bool {
-        static NULL: AtomicUsize = AtomicUsize::new(0);
-        if self.abi == Abi::Mpich {
-            return info as u32 != MPICH_INFO_NULL;
+        static NULL: Cached = Cached::new();
+        let null = self.constant(&NULL, self.abi.info_null);
+        match self.abi.has_integer_handles {
+            true => info as u32 != null as u32,
+            false => info != null,
         }
-        if NULL.load(Ordering::Relaxed) == 0 {
-            let null = (self.symbols.variable)("ompi_mpi_info_null");
-            NULL.store(null.unwrap_or(0), Ordering::Relaxed);
-        }
-        info != NULL.load(Ordering::Relaxed)
+    }
+
+    /// The access mode that an argument of `MPI_File_open` stands for.
+    pub fn access_mode(&self, mode: usize) -> AccessMode {
+        self.abi.access_mode(mode as u32)
     }
 
     /// The bytes of data in one element of a datatype.
@@ -169,7 +214,7 @@ impl Mpi {
 
     /// Whether a status argument is the constant for wanting none.
     pub fn is_ignored(&self, status: usize) -> bool {
-        status == self.abi.status_ignore()
+        status == self.abi.status_ignore
     }
 
     /// The bytes that entry `index` of an array of statuses reports.
@@ -178,9 +223,14 @@ impl Mpi {
     ///
     /// The library has filled that entry in.
     pub unsafe fn status_bytes(&self, statuses: usize, index: usize) -> Option<u64> {
-        let (status, mut bytes) = (statuses + index * self.abi.status_bytes(), -1i64);
+        let (status, mut bytes) = (statuses + index * self.abi.status_bytes, -1i64);
         // SAFETY: the caller's promise; the result is an `MPI_Count`.
-        unsafe { pmpi!(self, PMPI_Get_elements_x(status, self.byte, &raw mut bytes)) }?;
+        unsafe {
+            pmpi!(
+                self,
+                PMPI_Get_elements_x(status, self.byte(), &raw mut bytes)
+            )
+        }?;
         bytes.try_into().ok()
     }
 
@@ -192,9 +242,9 @@ impl Mpi {
     pub unsafe fn request(&self, requests: usize, index: usize) -> Handle {
         // SAFETY: the caller's promise.
         unsafe {
-            match self.abi {
-                Abi::Mpich => *(requests as *const u32).add(index) as usize,
-                Abi::OpenMpi => *(requests as *const usize).add(index),
+            match self.abi.has_integer_handles {
+                true => *(requests as *const u32).add(index) as usize,
+                false => *(requests as *const usize).add(index),
             }
         }
     }

@@ -127,8 +127,8 @@ impl Team {
     /// MPI is initialised, stays so while the team exists, and every rank does this.
     pub unsafe fn gather(mpi: Mpi) -> Option<Self> {
         let mut communicator: Handle = 0;
-        // SAFETY: the caller's promise; either ABI's handle fits in the zeroed word.
-        unsafe { pmpi!(mpi, PMPI_Comm_dup(mpi.world, &raw mut communicator)) }?;
+        // SAFETY: the caller's promise; any ABI's handle fits in the zeroed word.
+        unsafe { pmpi!(mpi, PMPI_Comm_dup(mpi.world(), &raw mut communicator)) }?;
         Some(Self { mpi, communicator })
     }
 
@@ -141,7 +141,7 @@ impl Team {
         unsafe {
             pmpi!(
                 mpi,
-                PMPI_Type_contiguous(size_of::<Owners>(), mpi.byte, &raw mut datatype)
+                PMPI_Type_contiguous(size_of::<Owners>(), mpi.byte(), &raw mut datatype)
             )?;
             pmpi!(mpi, PMPI_Type_commit(&raw mut datatype))?;
             pmpi!(
@@ -168,7 +168,7 @@ impl Team {
             let mut now = clock();
             pmpi!(
                 mpi,
-                PMPI_Bcast(&raw mut now, size_of::<u64>(), mpi.byte, 0, communicator)
+                PMPI_Bcast(&raw mut now, size_of::<u64>(), mpi.byte(), 0, communicator)
             )?;
             Some(now)
         }

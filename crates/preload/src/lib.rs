@@ -47,7 +47,6 @@ extern "C" fn start() {
     let image = wakeline_recorder::mappings::own_image();
     wakeline_unwind::valgrind::ignore_races(image.start, image.len());
     link::start();
-    wakeline_unwind::init();
     if wakeline_recorder::active() {
         streams::start();
         processes::start();

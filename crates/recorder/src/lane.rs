@@ -191,7 +191,7 @@ fn create(thread: &Thread, anchor: &Anchor) -> Option<&'static Lane> {
 }
 
 /// Arranges for each thread's lanes to become spare when it ends.
-pub(crate) fn watch_thread_exits() {
+pub fn watch_thread_exits() {
     /// glibc keeps the values of later keys in memory from `calloc`.
     const INLINE_KEYS: libc::pthread_key_t = 32;
     let mut key = 0;

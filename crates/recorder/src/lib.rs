@@ -36,6 +36,7 @@ mod text;
 mod thread;
 
 pub use intent::{FileName, Intent, Named};
+pub use lane::watch_thread_exits;
 pub use process::{active, after_fork, note_vfork, retreat, session, settings};
 pub use tape::{PATH_BYTES, Scratch, Tape, note, with_tape};
 pub use text::Text;

@@ -1,18 +1,22 @@
-//! Looking a symbol up in one loaded object, without the lock and the allocations of `dlsym`.
+//! Reading one loaded object's dynamic symbols, without the lock and the allocations of `dlsym`.
 
 use core::ffi::{CStr, c_char, c_void};
+use core::{iter, ptr, slice};
 
 use libc::Elf64_Sym;
 
+const DT_PLTRELSZ: i64 = 2;
 const DT_HASH: i64 = 4;
 const DT_STRTAB: i64 = 5;
 const DT_SYMTAB: i64 = 6;
+const DT_RELA: i64 = 7;
+const DT_RELASZ: i64 = 8;
+const DT_JMPREL: i64 = 23;
 const DT_GNU_HASH: i64 = 0x6fff_fef5;
 const DT_VERSYM: i64 = 0x6fff_fff0;
+const DT_RELACOUNT: i64 = 0x6fff_fff9;
 const DT_VERDEF: i64 = 0x6fff_fffc;
 const STT_GNU_IFUNC: u8 = 10;
-/// Marks a version other than the default.
-const HIDDEN: u16 = 0x8000;
 /// Version indexes up to this one mean that the symbol has none.
 const UNVERSIONED: u16 = 1;
 
@@ -21,12 +25,6 @@ const UNVERSIONED: u16 = 1;
 struct Dynamic {
     tag: i64,
     value: usize,
-}
-
-/// The symbols that one loaded object defines for others.
-pub struct Exports {
-    bias: usize,
-    dynamic: *const Dynamic,
 }
 
 #[repr(C)]
@@ -40,103 +38,286 @@ struct VersionDefinition {
     next: u32,
 }
 
+/// The start of a GNU hash table. A Bloom filter, the buckets and each symbol's hash follow.
+#[repr(C)]
+struct GnuHash {
+    buckets: u32,
+    first_symbol: u32,
+    filter_words: u32,
+    filter_shift: u32,
+}
+
+/// The dynamic symbols of one loaded object.
+pub struct Exports {
+    bias: usize,
+    dynamic: *const Dynamic,
+    symbols: *const Elf64_Sym,
+    strings: *const c_char,
+    versions: *const u16,
+    definitions: *const VersionDefinition,
+    gnu_hash: *const GnuHash,
+    sysv_hash: *const u32,
+}
+
+/// An entry of an object's dynamic symbol table.
+#[derive(Clone, Copy)]
+pub struct Symbol<'a> {
+    table: &'a Exports,
+    index: usize,
+}
+
 impl Exports {
     /// # Safety
     /// `dynamic` must be null or the dynamic section of an object with this load bias, which must
     /// stay loaded while the result is used.
     pub unsafe fn new(bias: usize, dynamic: *const c_void) -> Self {
-        Self {
+        let mut this = Self {
             bias,
             dynamic: dynamic.cast(),
+            symbols: ptr::null(),
+            strings: ptr::null(),
+            versions: ptr::null(),
+            definitions: ptr::null(),
+            gnu_hash: ptr::null(),
+            sysv_hash: ptr::null(),
+        };
+        for &Dynamic { tag, value } in this.entries() {
+            match tag {
+                DT_SYMTAB => this.symbols = this.pointer(value),
+                DT_STRTAB => this.strings = this.pointer(value),
+                DT_VERSYM => this.versions = this.pointer(value),
+                DT_VERDEF => this.definitions = this.pointer(value),
+                DT_GNU_HASH => this.gnu_hash = this.pointer(value),
+                DT_HASH => this.sysv_hash = this.pointer(value),
+                _ => {}
+            }
         }
+        this
     }
 
-    fn table<T>(&self, tag: i64) -> Option<*const T> {
-        // SAFETY: a dynamic section ends with a zero tag.
-        let entries = (0..).map_while(|index| unsafe {
-            let entry = self.dynamic.as_ref().map(|_| &*self.dynamic.add(index));
-            entry.filter(|entry| entry.tag != 0)
-        });
-        let value = { entries }.find(|entry| entry.tag == tag)?.value;
-        // The loader adds the bias to some entries in place, and not to others.
-        Some((value + if value < self.bias { self.bias } else { 0 }) as *const T)
+    fn entries(&self) -> impl Iterator<Item = &'static Dynamic> + use<> {
+        let first = Some(self.dynamic).filter(|first| !first.is_null());
+        iter::successors(first, |entry| Some(entry.wrapping_add(1)))
+            // SAFETY: a dynamic section ends with a zero tag.
+            .map(|entry| unsafe { &*entry })
+            .take_while(|entry| entry.tag != 0)
+    }
+
+    /// The loader adds the bias to some entries in place, and not to others. An object may have been
+    /// linked for any address, so the right reading is the one that lies beside its dynamic section.
+    fn pointer<T>(&self, value: usize) -> *const T {
+        let biased = value.wrapping_add(self.bias);
+        let distance = |address: usize| address.abs_diff(self.dynamic.addr());
+        match distance(biased) < distance(value) {
+            true => biased as *const T,
+            false => value as *const T,
+        }
     }
 
     /// The address of `name`: of that version, or of the default one if `version` is empty.
     pub fn lookup(&self, name: &str, version: &str) -> Option<usize> {
-        let symbols = self.table::<Elf64_Sym>(DT_SYMTAB)?;
-        let strings = self.table::<c_char>(DT_STRTAB)?;
-        let versions = self.table::<u16>(DT_VERSYM);
-        // SAFETY: the loader relies on these tables in the same way.
-        unsafe {
-            let text = |offset: u32| CStr::from_ptr(strings.add(offset as usize)).to_bytes();
-            let mut best: Option<&Elf64_Sym> = None;
-            self.candidates(name.as_bytes(), &mut |index| {
-                let symbol = &*symbols.add(index);
-                if symbol.st_shndx == 0 || text(symbol.st_name) != name.as_bytes() {
-                    return;
-                }
-                let found = versions.map_or(UNVERSIONED, |versions| *versions.add(index));
-                let wanted = match version {
-                    // A function kept only for old programs has no default.
-                    "" => found & HIDDEN == 0 || best.is_none(),
-                    _ if found <= UNVERSIONED => true,
-                    _ => self.version_name(found & !HIDDEN).map(text) == Some(version.as_bytes()),
-                };
-                if wanted {
-                    best = Some(symbol);
-                }
-            });
-            let address = self.bias.wrapping_add(best?.st_value as usize);
-            Some(match best?.st_info & 0xf {
-                STT_GNU_IFUNC => core::mem::transmute::<usize, extern "C" fn() -> usize>(address)(),
-                _ => address,
-            })
+        let symbol = self.find(name.as_bytes(), version.as_bytes())?;
+        Some(match symbol.entry().st_info & 0xf {
+            // SAFETY: such a symbol is a function that chooses the address.
+            STT_GNU_IFUNC => unsafe {
+                core::mem::transmute::<usize, extern "C" fn() -> usize>(symbol.address())()
+            },
+            _ => symbol.address(),
+        })
+    }
+
+    /// The symbol whose address [`Self::lookup`] gives.
+    pub fn find(&self, name: &[u8], version: &[u8]) -> Option<Symbol<'_>> {
+        let mut named = self.named(name);
+        match version {
+            // A function kept only for old programs has no default.
+            [] => named.min_by_key(Symbol::is_old_version),
+            _ => named.find(|symbol| [version, &[]].contains(&symbol.version())),
         }
     }
 
-    /// Where in the string table the version with this index is named.
-    fn version_name(&self, index: u16) -> Option<u32> {
-        let mut definition = self.table::<VersionDefinition>(DT_VERDEF)?;
-        // SAFETY: definitions are chained by byte offsets, and the last has a zero one.
-        unsafe {
-            while (*definition).index != index {
-                let next = (*definition).next as usize;
-                definition = (next != 0).then(|| definition.byte_add(next))?;
-            }
-            Some(*definition.byte_add((*definition).names as usize).cast())
-        }
+    /// Every version of `name` that the object defines.
+    pub fn named(&self, name: &[u8]) -> impl Iterator<Item = Symbol<'_>> {
+        let symbols = self.bucket(name).map(|index| Symbol { table: self, index });
+        symbols.filter(move |symbol| symbol.entry().st_shndx != 0 && symbol.is_named(name))
     }
 
-    /// Visits the index of each symbol in the hash bucket of `name`.
-    fn candidates(&self, name: &[u8], visit: &mut dyn FnMut(usize)) {
+    /// The indexes of the symbols whose hashes are like that of `name`.
+    fn bucket(&self, name: &[u8]) -> impl Iterator<Item = usize> {
         let bytes = name.iter().map(|byte| u32::from(*byte));
-        // SAFETY: both walks follow the table's own counts and end marks.
-        unsafe {
-            if let Some(table) = self.table::<u32>(DT_GNU_HASH) {
-                let word = |index: usize| *table.add(index) as usize;
-                let (buckets, first_symbol, first_bucket) = (word(0), word(1), 4 + 2 * word(2));
+        let (gnu, sysv) = (self.gnu_hash, self.sysv_hash);
+        // SAFETY: the buckets follow each table's own counts.
+        let first = unsafe {
+            if let Some(table) = gnu.as_ref().filter(|table| table.buckets != 0) {
                 let hash = bytes.fold(5381u32, |hash, byte| {
                     hash.wrapping_mul(33).wrapping_add(byte)
                 });
-                let mut index = word(first_bucket + hash as usize % buckets.max(1));
-                while buckets != 0 && index != 0 && index >= first_symbol {
-                    visit(index);
-                    let is_last = word(first_bucket + buckets + index - first_symbol) & 1 != 0;
-                    index = if is_last { 0 } else { index + 1 };
-                }
-            } else if let Some(table) = self.table::<u32>(DT_HASH) {
-                let word = |index: usize| *table.add(index) as usize;
+                *self.gnu_buckets().add((hash % table.buckets) as usize)
+            } else if gnu.is_null() && sysv.as_ref().is_some_and(|buckets| *buckets != 0) {
                 let hash = bytes.fold(0u32, |hash, byte| {
                     let hash = (hash << 4).wrapping_add(byte);
                     (hash ^ (hash & 0xf000_0000) >> 24) & 0x0fff_ffff
                 });
-                let mut index = word(2 + hash as usize % word(0).max(1));
-                while index != 0 {
-                    visit(index);
-                    index = word(2 + word(0) + index);
-                }
+                *sysv.add(2 + (hash % *sysv) as usize)
+            } else {
+                0
             }
+        };
+        // SAFETY: a chain is followed to its end mark, from an index that the table gave.
+        let next = move |&index: &usize| unsafe {
+            Some(match gnu.is_null() {
+                true => *sysv.add(2 + *sysv as usize + index) as usize,
+                false if *self.hash_of(index) & 1 == 0 => index + 1,
+                false => 0,
+            })
+            .filter(|next| *next != 0)
+        };
+        iter::successors(Some(first as usize).filter(|first| *first != 0), next)
+    }
+
+    /// # Safety
+    /// The object has a GNU hash table.
+    unsafe fn gnu_buckets(&self) -> *const u32 {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let filter = self.gnu_hash.add(1).cast::<u64>();
+            filter.add((*self.gnu_hash).filter_words as usize).cast()
         }
+    }
+
+    /// # Safety
+    /// The object has a GNU hash table, which lists this symbol.
+    unsafe fn hash_of(&self, index: usize) -> *const u32 {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let table = &*self.gnu_hash;
+            (self.gnu_buckets()).add(table.buckets as usize + index - table.first_symbol as usize)
+        }
+    }
+
+    /// Each symbol in the GNU hash table, with its word there: its hash, but for the lowest bit.
+    pub fn hashed(&self) -> impl ExactSizeIterator<Item = (Symbol<'_>, *const u32)> + Clone {
+        // SAFETY: the last bucket in use starts the last chain, which has an end mark.
+        let indexes = unsafe {
+            self.gnu_hash.as_ref().and_then(|table| {
+                let buckets = slice::from_raw_parts(self.gnu_buckets(), table.buckets as usize);
+                let start = *buckets.iter().rfind(|start| **start != 0)? as usize;
+                let last = (start..).find(|index| *self.hash_of(*index) & 1 != 0)?;
+                Some(table.first_symbol as usize..last + 1)
+            })
+        };
+        // SAFETY: these are the symbols that the table lists.
+        let entry = |index| {
+            (Symbol { table: self, index }, unsafe {
+                self.hash_of(index)
+            })
+        };
+        indexes.unwrap_or(0..0).map(entry)
+    }
+
+    /// False if the object's Bloom filter rules out a symbol with this word from [`Self::hashed`].
+    #[inline]
+    pub fn may_define(&self, hash: u32) -> bool {
+        // SAFETY: the filter follows the header, and its length is a power of two.
+        unsafe {
+            self.gnu_hash.as_ref().is_none_or(|table| {
+                let index = (hash / 64) & table.filter_words.saturating_sub(1);
+                let word = *self.gnu_hash.add(1).cast::<u64>().add(index as usize);
+                (word >> (hash & 62)) & 3 != 0
+                    && (word >> (hash.wrapping_shr(table.filter_shift) % 64)) & 1 != 0
+            })
+        }
+    }
+
+    /// Each relocation that names a symbol: the symbol, the relocation's type, and its place.
+    pub fn references(&self) -> impl Iterator<Item = (Symbol<'_>, u32, usize)> {
+        let value = |tag| Some(self.entries().find(|entry| entry.tag == tag)?.value);
+        let table = |start, bytes| {
+            let (start, bytes) = (self.pointer::<[usize; 3]>(value(start)?), value(bytes)?);
+            // SAFETY: the loader has read this table, of an offset, a type and an addend each.
+            Some(unsafe { slice::from_raw_parts(start, bytes / size_of::<[usize; 3]>()) })
+        };
+        let relative = value(DT_RELACOUNT).unwrap_or(0);
+        let of_data = table(DT_RELA, DT_RELASZ).and_then(|all| all.get(relative..));
+        let tables = [of_data, table(DT_JMPREL, DT_PLTRELSZ)];
+        (tables.into_iter().flatten().flatten()).filter_map(|&[offset, info, _]| {
+            let (index, place) = (info >> 32, self.bias.wrapping_add(offset));
+            (index != 0).then_some((Symbol { table: self, index }, info as u32, place))
+        })
+    }
+
+    /// The versions that the object defines, with their indexes.
+    pub fn versions(&self) -> impl Iterator<Item = (u16, &[u8])> {
+        // SAFETY: definitions are chained by byte offsets, and the last has a zero one.
+        unsafe {
+            let all = iter::successors(Some(self.definitions).filter(|it| !it.is_null()), |it| {
+                ((**it).next != 0).then(|| it.byte_add((**it).next as usize))
+            });
+            all.map(|it| {
+                let name = *it.byte_add((*it).names as usize).cast::<u32>();
+                ((*it).index, self.text(name))
+            })
+        }
+    }
+
+    /// # Safety
+    /// `offset` is from one of the object's tables.
+    unsafe fn text(&self, offset: u32) -> &[u8] {
+        // SAFETY: the caller's promise.
+        unsafe { CStr::from_ptr(self.strings.add(offset as usize)) }.to_bytes()
+    }
+}
+
+impl<'a> Symbol<'a> {
+    /// In a version index, marks a version other than the default.
+    pub const OLD_VERSION: u16 = 0x8000;
+
+    /// Its place in the table.
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    /// Its entry in the table.
+    pub fn entry(&self) -> &'a Elf64_Sym {
+        // SAFETY: the index came from one of the object's own tables.
+        unsafe { &*self.table.symbols.add(self.index) }
+    }
+
+    /// Where it is in memory, if the object defines it.
+    pub fn address(&self) -> usize {
+        self.table.bias.wrapping_add(self.entry().st_value as usize)
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &'a [u8] {
+        // SAFETY: the offset is the entry's own.
+        unsafe { self.table.text(self.entry().st_name) }
+    }
+
+    fn is_named(&self, name: &[u8]) -> bool {
+        let own = (self.table.strings).wrapping_add(self.entry().st_name as usize);
+        // SAFETY: a name has no zero byte, so the comparison stops at the string's end or before.
+        let has = |(at, byte): (usize, &u8)| unsafe { *own.add(at) } as u8 == *byte;
+        name.iter().enumerate().all(has) && has((name.len(), &0))
+    }
+
+    /// Its version index, if the object has such a table.
+    pub fn version_entry(&self) -> Option<&'a u16> {
+        let versions = self.table.versions;
+        // SAFETY: the table has an entry for each symbol.
+        (!versions.is_null()).then(|| unsafe { &*versions.add(self.index) })
+    }
+
+    /// Whether only programs that were linked with this very version get it.
+    pub fn is_old_version(&self) -> bool {
+        (self.version_entry()).is_some_and(|index| index & Self::OLD_VERSION != 0)
+    }
+
+    /// The name of the version that it is defined with; empty if there is none.
+    pub fn version(&self) -> &'a [u8] {
+        let own = self.version_entry().map(|index| index & !Self::OLD_VERSION);
+        own.filter(|own| *own > UNVERSIONED)
+            .and_then(|own| self.table.versions().find(|(index, _)| *index == own))
+            .map_or(&[], |(_, name)| name)
     }
 }

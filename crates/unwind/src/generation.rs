@@ -58,6 +58,7 @@ pub fn end_unload() {
 /// Call in a forked child: unloads that other threads had begun will never end there.
 pub fn after_fork() {
     loan::write_off();
+    crate::listed::after_fork();
     if CodeState::current().is_unloading() {
         advance(|_| 0);
     }

@@ -18,9 +18,9 @@
 //! - Tries [`StackCache::recall`] first if the machine stack is short: a full capture needs 4 KiB.
 //! - Brackets `dlclose` with [`begin_unload`] and [`end_unload`], and calls [`after_fork`] in a
 //!   forked child.
-//! - Calls [`init`] early. Until then, before glibc 2.35, and for a module whose program headers
-//!   are not in its first page, modules are found by `dl_iterate_phdr`, which takes the loader's
-//!   recursive lock. Nothing else here takes a lock.
+//! - Calls [`init`] early, and for a glibc older than 2.35 keeps [`list_modules`] current. Until
+//!   then, and for a module whose program headers are not in its first page, modules are found by
+//!   `dl_iterate_phdr`, which takes the loader's recursive lock. Nothing else here takes a lock.
 //!
 //! # What it will not do
 //!
@@ -40,6 +40,7 @@ mod cache;
 mod exports;
 mod generation;
 pub mod heap;
+mod listed;
 mod module;
 mod python;
 pub mod valgrind;
@@ -47,8 +48,9 @@ mod walk;
 
 pub use arch::{Registers, readable};
 pub use cache::{Caller, PythonCode, PythonLine, Remembered, StackCache};
-pub use exports::Exports;
+pub use exports::{Exports, Symbol};
 pub use generation::{after_fork, begin_unload, code_generation, end_unload, forget_code};
+pub use listed::{forget_unloaded, list_modules};
 pub use module::{LoadedModule, find_module, init};
 pub use python::PythonText;
 

@@ -9,6 +9,7 @@ use libc::{Elf64_Ehdr, Elf64_Phdr, PF_R, PF_X, PT_DYNAMIC, PT_GNU_EH_FRAME, PT_L
 
 use crate::arch::{LOADER_ENTRY_BYTES, PAGE_SIZE};
 use crate::exports::Exports;
+use crate::listed;
 use crate::python::{Probe, loan};
 
 const NT_GNU_BUILD_ID: u32 = 3;
@@ -74,7 +75,8 @@ impl LoadedModule {
         )
     }
 
-    pub(crate) fn exports(&self) -> Option<Exports> {
+    /// Its dynamic symbols.
+    pub fn exports(&self) -> Option<Exports> {
         let dynamic = self.address_of(self.headers_of(PT_DYNAMIC).next()?);
         // SAFETY: both are this object's, and the result is used only while `self` is valid.
         Some(unsafe { Exports::new(self.bias as usize, dynamic as *const c_void) })
@@ -85,7 +87,20 @@ impl LoadedModule {
         Some(self.address_of(self.headers_of(PT_GNU_EH_FRAME).next()?))
     }
 
-    pub(crate) fn has_code_at(&self, address: u64) -> bool {
+    /// Another object may be mapped in a hole between this one's segments.
+    pub(crate) fn holds(&self, address: u64) -> bool {
+        self.rest_of_segment(address, u32::MAX).is_some()
+    }
+
+    /// Whether `other` has the same description, in the same memory.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        (self.start, self.end, self.bias) == (other.start, other.end, other.bias)
+            && ptr::eq(self.name, other.name)
+            && ptr::eq(self.headers, other.headers)
+    }
+
+    /// Whether `address` is in one of its executable segments.
+    pub fn has_code_at(&self, address: u64) -> bool {
         self.rest_of_segment(address, PF_X).is_some()
     }
 
@@ -186,13 +201,17 @@ pub fn init() {
 pub fn find_module(address: u64) -> Option<LoadedModule> {
     match find_object() {
         Some(find) => describe(&call(find, address)?).or_else(|| search_with_lock(address)),
-        None => search_with_lock(address),
+        None => listed::find(address).or_else(|| search_with_lock(address)),
     }
 }
 
 /// Whether a module holds `address`; false also when finding out would take a lock.
 pub(crate) fn is_known_loaded(address: u64) -> bool {
     find_object().is_some_and(|find| call(find, address).is_some())
+}
+
+pub(crate) fn has_find_object() -> bool {
+    find_object().is_some()
 }
 
 fn find_object() -> Option<FindObject> {
@@ -256,12 +275,13 @@ fn headers_in_first_page(found: &FoundObject) -> Option<&'static [Elf64_Phdr]> {
 }
 
 fn search_with_lock(address: u64) -> Option<LoadedModule> {
-    // Another object may be mapped in a hole between one's segments.
-    first_module_where(&|module| module.rest_of_segment(address, u32::MAX).is_some())
+    listed::may_lock().then(|| first_module_where(&|module| module.holds(address)))?
 }
 
 /// Takes the loader's lock.
-fn first_module_where(is_wanted: &dyn Fn(&LoadedModule) -> bool) -> Option<LoadedModule> {
+pub(crate) fn first_module_where(
+    is_wanted: &dyn Fn(&LoadedModule) -> bool,
+) -> Option<LoadedModule> {
     type Search<'a> = (&'a dyn Fn(&LoadedModule) -> bool, Option<LoadedModule>);
 
     unsafe extern "C" fn visit(

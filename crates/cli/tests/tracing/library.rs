@@ -5,14 +5,7 @@ use crate::support::{Scratch, line};
 #[test]
 fn it_imports_no_allocator_and_needs_only_libc() {
     let scratch = Scratch::new();
-    let maps = scratch
-        .job("cat")
-        .arg("/proc/self/maps")
-        .trace()
-        .outcome
-        .stdout;
-    let mut mapped = maps.split_whitespace();
-    let library = mapped.find(|word| word.contains("/libwakeline-")).unwrap();
+    let library = &crate::linking::library(&scratch);
 
     let imports = scratch.job("nm").args(["-Duj", library]).succeed();
     let imports = Vec::from_iter(imports.lines().filter_map(|name| name.split('@').next()));

@@ -9,6 +9,7 @@ mod harmless;
 mod ior;
 mod languages;
 mod library;
+mod linking;
 mod mpi;
 mod names;
 mod privacy;

@@ -6,7 +6,6 @@ use wakeline_recorder::{active, note};
 use wakeline_shard::{Note, Unseen};
 
 use crate::files;
-use crate::link::Next;
 
 /// To be called with the result of setting up a ring.
 pub fn notice(result: c_int) -> c_int {
@@ -26,19 +25,9 @@ pub fn notice_mapping(fd: c_int) {
     }
 }
 
-/// liburing makes its system calls without libc. It may be unloaded, so it is looked up each time.
-macro_rules! set_up {
-    ($($name:ident)*) => {$(
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name(entries: c_uint, a: usize, b: usize, c: usize, d: usize) -> c_int {
-            type SetUp = unsafe extern "C" fn(c_uint, usize, usize, usize, usize) -> c_int;
-            let Some((next, _)) = Next::find(stringify!($name), "") else {
-                return -libc::ENOSYS;
-            };
-            // SAFETY: each takes at most these arguments, all in registers, and gets them unchanged.
-            notice(unsafe { core::mem::transmute::<usize, SetUp>(next)(entries, a, b, c, d) })
-        }
-    )*};
+// liburing makes its system calls without libc. Each takes at most these arguments, all in registers.
+interpose! {
+    io_uring_queue_init | io_uring_queue_init_params | io_uring_queue_init_mem | io_uring_setup
+        (entries: c_uint, a: usize, b: usize, c: usize, d: usize) -> c_int
+        = |next| notice(next(entries, a, b, c, d));
 }
-
-set_up!(io_uring_queue_init io_uring_queue_init_params io_uring_queue_init_mem io_uring_setup);

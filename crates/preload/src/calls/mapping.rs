@@ -1,4 +1,4 @@
-//! Mapping files, and unloading code.
+//! Mapping files.
 
 use core::cell::Cell;
 use core::ffi::{c_int, c_void};
@@ -43,13 +43,4 @@ pub fn mapping(
 record! {
     mmap | mmap64 (address: *mut c_void, bytes: usize, protection: c_int, flags: c_int, fd: c_int, offset: i64) -> isize
         = |call, real| mapping(call, flags, fd, (offset, bytes), real);
-}
-
-interpose! {
-    dlclose (handle: *mut c_void) -> c_int = |next| {
-        wakeline_unwind::begin_unload();
-        let result = next(handle);
-        wakeline_unwind::end_unload();
-        result
-    };
 }

@@ -56,7 +56,8 @@ impl Attributes {
                         it.stx_nlink.into(),
                     )
                 }
-                Err(libc::ENOSYS | libc::EPERM) => {
+                // Some releases of gVisor refuse the flags.
+                Err(libc::ENOSYS | libc::EPERM | libc::EINVAL) => {
                     let it = sys::stat_at(directory, path)?;
                     (
                         it.st_mode,

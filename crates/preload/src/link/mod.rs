@@ -2,17 +2,21 @@
 
 #[macro_use]
 mod x86_64;
-mod elf;
 mod next;
+mod offers;
+mod patch;
 mod private;
 
-pub use next::{Next, first_definition, own_path};
+pub use next::{Next, find_beside, first_definition, own_path};
+pub use patch::overwrite;
 pub use x86_64::{Reply, VaList, Variadic};
 
 /// Called from the library's constructor.
 pub fn start() {
     private::use_libc();
     sanitizer::stop_hiding();
+    wakeline_unwind::init();
+    wakeline_unwind::list_modules();
 }
 
 /// The definition of a function that follows this library's, as a pointer of the given type.
@@ -103,5 +107,7 @@ macro_rules! versioned {
     };
 }
 
-// Last, because it uses the macros above.
+// Last, because they use the macros above.
+mod elf;
+mod loads;
 mod sanitizer;

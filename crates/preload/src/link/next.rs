@@ -3,37 +3,26 @@
 //! `dlsym` will not do: it takes a lock, may allocate, frees the text that `dlerror` returned, and
 //! does not see libraries opened with `RTLD_LOCAL`. This walks the loader's list itself.
 
-use core::ffi::c_void;
-use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use core::ptr;
+use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
 
-use super::elf::LinkMap;
+use super::elf::{LinkMap, from_own_object, initial, locked};
+use super::offers;
 
-/// The start of the loader's `struct r_debug`.
-#[repr(C)]
-struct Rendezvous {
-    version: i32,
-    first: *const LinkMap,
-}
-
-unsafe extern "C" {
-    static _r_debug: Rendezvous;
-    static _DYNAMIC: c_void;
-}
-
-fn objects() -> impl Iterator<Item = &'static LinkMap> {
-    // SAFETY: the objects loaded at start, libc among them, come first and are never removed. The
-    // walk only goes further for a function of a library that is calling it.
-    unsafe { core::iter::successors(_r_debug.first.as_ref(), |object| object.next.as_ref()) }
-}
-
-/// This library and the objects loaded after it.
-pub(super) fn from_own_object() -> impl Iterator<Item = &'static LinkMap> {
-    objects().skip_while(|object| object.dynamic != &raw const _DYNAMIC)
-}
-
-/// The definition of a symbol that every object is bound to.
+/// The definition of a symbol that every object is bound to, if the program started with one.
 pub fn first_definition(name: &str) -> Option<usize> {
-    objects().find_map(|object| object.lookup(name, ""))
+    initial().find_map(|object| object.lookup(name, ""))
+}
+
+/// Looks a symbol up in the first library that defines `landmark`. Takes the loader's lock.
+pub fn find_beside(landmark: &str, name: &str) -> Option<usize> {
+    let mut found = None;
+    locked(&mut |list| {
+        let mut libraries = list.objects().skip_while(|object| !object.is_own()).skip(1);
+        let library = libraries.find(|object| object.lookup(landmark, "").is_some());
+        found = library.and_then(|library| library.lookup(name, ""));
+    });
+    found
 }
 
 /// The path from which this library was loaded.
@@ -41,7 +30,7 @@ pub fn own_path() -> &'static [u8] {
     from_own_object().next().map_or(&[], LinkMap::name)
 }
 
-/// Stands in where nothing else defines the function, for a program that looked for it at run time.
+/// Stands in for a function that nothing defines, in a program that was bound to it all the same.
 extern "C" fn missing() -> isize {
     crate::memory::set_errno(libc::ENOSYS);
     -1
@@ -50,6 +39,8 @@ extern "C" fn missing() -> isize {
 /// The next definition of one symbol, found on first use.
 pub struct Next {
     address: AtomicUsize,
+    /// Used instead for a function that `dlopen` brings, and that `dlclose` may take away again.
+    late: AtomicPtr<AtomicUsize>,
     in_libc: AtomicBool,
     name: &'static str,
     version: &'static str,
@@ -61,6 +52,7 @@ impl Next {
     pub const fn new(name: &'static str, version: &'static str) -> Self {
         Self {
             address: AtomicUsize::new(0),
+            late: AtomicPtr::new(ptr::null_mut()),
             in_libc: AtomicBool::new(false),
             name,
             version,
@@ -93,20 +85,30 @@ impl Next {
 
     #[cold]
     fn resolve(&self) -> usize {
-        // Every interposer comes here first, which makes it the one place that precedes all stream
-        // I/O, even that in other libraries' constructors.
-        crate::streams::install_hooks();
-        let own = self.only_libc.then(|| Self::find_in_libc(self.name));
-        let own = own.flatten().map(|address| (address, true));
-        let Some((address, in_libc)) = own.or_else(|| Self::find(self.name, self.version)) else {
-            return missing as *const () as usize;
-        };
-        self.in_libc.store(in_libc, Ordering::Relaxed);
-        self.address.store(address, Ordering::Release);
-        address
+        if self.late.load(Ordering::Relaxed).is_null() {
+            // Every interposer comes here first, which makes it the one place that precedes all
+            // stream I/O, even that in other libraries' constructors.
+            crate::streams::install_hooks();
+            let own = self.only_libc.then(|| Self::find_in_libc(self.name));
+            let own = own.flatten().map(|address| (address, true));
+            if let Some((address, in_libc)) = own.or_else(|| Self::find(self.name, self.version)) {
+                self.in_libc.store(in_libc, Ordering::Relaxed);
+                self.address.store(address, Ordering::Release);
+                return address;
+            }
+            let late = offers::replaced(self.name, self.version);
+            let late = late.map_or(ptr::null(), ptr::from_ref);
+            self.late.store(late.cast_mut(), Ordering::Relaxed);
+        }
+        // SAFETY: the pointer is null or to a static.
+        let late = unsafe { self.late.load(Ordering::Relaxed).as_ref() };
+        match late.map_or(0, |late| late.load(Ordering::Acquire)) {
+            0 => missing as *const () as usize,
+            address => address,
+        }
     }
 
-    /// Looks a symbol up afresh, and also says whether it is libc's.
+    /// Looks a symbol up in the initial objects after this one, and also says whether it is libc's.
     pub fn find(name: &str, version: &str) -> Option<(usize, bool)> {
         from_own_object().skip(1).find_map(|object| {
             let address = object.lookup(name, version)?;

@@ -9,7 +9,8 @@ use core::sync::atomic::{AtomicBool, Ordering};
 
 use libc::dl_phdr_info;
 
-use super::next::{from_own_object, own_path};
+use super::elf::from_own_object;
+use super::next::own_path;
 
 type Visitor = unsafe extern "C" fn(*mut dl_phdr_info, usize, *mut c_void) -> c_int;
 

@@ -2,6 +2,18 @@
 
 use core::ffi::c_void;
 
+/// glibc's oldest version, and the first in `versions.map`. A reference that names no version is
+/// bound to this one, even where `dlsym` passes it over.
+pub const BASE_VERSION: &[u8] = b"GLIBC_2.2.5";
+
+/// Whether a relocation of this type stores a symbol's address in a word.
+pub fn holds_address(relocation: u32) -> bool {
+    const R_X86_64_64: u32 = 1;
+    const R_X86_64_GLOB_DAT: u32 = 6;
+    const R_X86_64_JUMP_SLOT: u32 = 7;
+    [R_X86_64_64, R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT].contains(&relocation)
+}
+
 /// The arguments of a variadic call, laid out as the ABI's register save area.
 #[repr(C, align(16))]
 pub struct Variadic {

@@ -13,8 +13,6 @@ use crate::files::{Descriptor, Kind, Path, is_recorded};
 use crate::keyed::Keyed;
 use crate::memory;
 
-const MODE_SEQUENTIAL: c_int = 256;
-
 /// An open file that is being recorded.
 pub struct File {
     descriptor: Descriptor,
@@ -82,7 +80,7 @@ fn open_detail(invocation: &Invocation) -> Option<Detail> {
     Some(Detail::MpiOpen {
         // SAFETY: the library has just accepted the communicator.
         ranks: unsafe { invocation.mpi.size(communicator) }?,
-        mode: mode as u32,
+        mode: invocation.mpi.access_mode(mode).0,
         has_hints: invocation.mpi.is_info(info),
     })
 }
@@ -134,35 +132,22 @@ fn by_name(
     })
 }
 
-/// The `O_*` flags for an access mode, whose bits are the same in both ABIs.
-fn open_flags(mode: c_int) -> u32 {
-    let meanings = [
-        (1, libc::O_CREAT),
-        (4, libc::O_WRONLY),
-        (8, libc::O_RDWR),
-        (64, libc::O_EXCL),
-        (128, libc::O_APPEND),
-    ];
-    let set = meanings.into_iter().filter(|(bit, _)| mode & bit != 0);
-    set.fold(0, |flags, (_, flag)| flags | flag as u32)
-}
-
 fn open(call: Call, invocation: &Invocation) -> c_int {
     let [_, name, mode, _, handle, _] = invocation.arguments;
-    let mode = mode as c_int;
+    let mode = invocation.mpi.access_mode(mode);
     by_name(
         (call, Op::Open),
         name,
-        Some(open_flags(mode)),
+        Some(mode.open_flags()),
         invocation,
         |tape, path| {
-            // SAFETY: the library has just stored the handle there, and in both ABIs it is a pointer.
+            // SAFETY: the library has just stored the handle there, and in every ABI it is a pointer.
             let handle = unsafe { *(handle as *const Handle) };
             let Some(file) = FILES.insert(handle) else {
                 return tape.drop_call();
             };
             file.descriptor.describe(path, Kind::Positioned);
-            file.is_sequential.set(mode & MODE_SEQUENTIAL != 0);
+            file.is_sequential.set(mode.is_sequential());
             file.has_empty_view.set(false);
             file.split.take();
         },

@@ -34,9 +34,6 @@ pub fn start() {
 /// The loaded MPI. One that is not known is left alone, and named as a gap.
 pub fn library() -> Option<Mpi> {
     static UNKNOWN: AtomicBool = AtomicBool::new(false);
-    if UNKNOWN.load(Ordering::Relaxed) {
-        return None;
-    }
     let mpi = Mpi::find(SYMBOLS);
     if mpi.is_none() && !UNKNOWN.swap(true, Ordering::Relaxed) {
         note(&Note::Unseen(Unseen::Mpi));

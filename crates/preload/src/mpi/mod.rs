@@ -41,7 +41,7 @@ use core::sync::atomic::{AtomicU32, Ordering};
 use wakeline_mpi::{Mpi, Symbols};
 use wakeline_shard::{Call, Cause, Op};
 
-use crate::link::{Next, first_definition};
+use crate::link::{Next, find_beside, first_definition};
 use crate::memory::{errno, set_errno};
 pub use job::start;
 pub use transfers::notice_buffer;
@@ -78,9 +78,12 @@ wakeline_recorder::zeroed_thread_local! {
     fn outermost() -> &Cell<usize> = "wakeline_mpi_frame"
 }
 
+/// A function that every MPI defines, and that tools and serial stand-ins do not.
+const LANDMARK: &str = "PMPI_Comm_rank";
+
 const SYMBOLS: Symbols = Symbols {
-    function: |name| Next::find(name, "").map(|(address, _)| address),
-    variable: first_definition,
+    function: |name| find_beside(LANDMARK, name).or_else(|| Some(Next::find(name, "")?.0)),
+    variable: |name| first_definition(name).or_else(|| find_beside(LANDMARK, name)),
 };
 
 /// # Safety

@@ -6,7 +6,7 @@ use core::ffi::{c_char, c_int, c_void};
 
 use libc::{FILE, pid_t};
 use wakeline_recorder::initial::{Strings, variable};
-use wakeline_recorder::{active, clock, sys, with_tape};
+use wakeline_recorder::{Text, active, clock, sys, with_tape};
 use wakeline_shard::{Launch, Note};
 
 use super::environment::{self, with_traced_command, with_tracing};
@@ -106,41 +106,60 @@ pub fn exec(
     result
 }
 
-/// A `posix_spawn`. `real` is given where to put the pid, and the environment to use.
+/// A `posix_spawn` or a `pidfd_spawn`. `real` is given the environment to use, and names the child
+/// by a number that `pid_of` turns into its pid.
 ///
 /// # Safety
 ///
-/// `child` is null or writable.
+/// `child` is null, or the place to which `real` writes.
 unsafe fn spawn(
-    child: *mut pid_t,
+    (child, pid_of): (*mut c_int, fn(c_int) -> Option<u32>),
     program: Program,
     arguments: Strings,
     environment: Strings,
-    real: impl FnOnce(*mut pid_t, Strings) -> c_int,
+    real: impl FnOnce(Strings) -> c_int,
 ) -> c_int {
     if !sys::allowed() {
         // SAFETY: as in `exec`.
-        return unsafe { without_tracing(environment, |environment| real(child, environment)) };
+        return unsafe { without_tracing(environment, real) };
     }
     if !can_follow(arguments, environment) {
-        return real(child, environment);
+        return real(environment);
     }
-    let mut unwanted = 0;
-    let child = if child.is_null() {
-        &raw mut unwanted
-    } else {
-        child
-    };
     let ticks = clock::ticks();
-    // SAFETY: both arrays were found readable, and a successful call has written the pid.
+    // SAFETY: both arrays were found readable, and a successful call has written the number.
     unsafe {
-        let error =
-            sharing(|| suiting(program, environment, |environment| real(child, environment)));
-        if error == 0 {
-            note_launch(ticks, *child as u32, program, arguments);
+        let error = sharing(|| suiting(program, environment, real));
+        if let (0, Some(child)) = (error, child.as_ref())
+            && let Some(pid) = pid_of(*child)
+        {
+            note_launch(ticks, pid, program, arguments);
         }
         error
     }
+}
+
+/// The process that a pidfd refers to, which is known until it has been waited for.
+fn pid_behind(pidfd: c_int) -> Option<u32> {
+    let mut path = Text::<48>::new();
+    path.push(b"/proc/thread-self/fdinfo/")
+        .push_number(pidfd as u64, 10);
+    let mut text = [0u8; 128];
+    let length = sys::with_file(libc::AT_FDCWD, path.as_c_str(), libc::O_RDONLY, |file| {
+        // SAFETY: the buffer's length is given.
+        unsafe {
+            sys::call(
+                libc::SYS_read,
+                [file, text.as_mut_ptr() as usize, text.len()],
+            )
+        }
+        .ok()
+    })?;
+    let mut lines = str::from_utf8(text.get(..length)?).ok()?.lines();
+    lines
+        .find_map(|line| line.strip_prefix("Pid:\t"))?
+        .parse()
+        .ok()
 }
 
 type Exec = unsafe extern "C" fn(*const c_char, Strings, Strings) -> c_int;
@@ -253,17 +272,29 @@ interpose! {
 }
 
 macro_rules! spawning {
-    ($($name:ident: |$path:ident| $program:expr;)*) => {$(
-        versioned!($name @ "GLIBC_2.15" | "GLIBC_2.2.5", (
+    ($($by_pid:ident, $by_pidfd:ident: |$path:ident| $program:expr;)*) => {$(
+        versioned!($by_pid @ "GLIBC_2.15" | "GLIBC_2.2.5", (
             child: *mut pid_t, $path: *const c_char, actions: *const c_void, attributes: *const c_void,
             arguments: Strings, environment: Strings
-        ) -> c_int = |next| spawn(child, $program, arguments, environment, |child, given| {
-            next(child, $path, actions, attributes, arguments, given)
-        }));
+        ) -> c_int = |next| {
+            let mut unwanted = 0;
+            let child = if child.is_null() { &raw mut unwanted } else { child };
+            spawn((child, |pid| Some(pid as u32)), $program, arguments, environment, |given| {
+                next(child, $path, actions, attributes, arguments, given)
+            })
+        });
+        interpose! {
+            $by_pidfd (
+                pidfd: *mut c_int, $path: *const c_char, actions: *const c_void, attributes: *const c_void,
+                arguments: Strings, environment: Strings
+            ) -> c_int = |next| spawn((pidfd, pid_behind), $program, arguments, environment, |given| {
+                next(pidfd, $path, actions, attributes, arguments, given)
+            });
+        }
     )*};
 }
 
 spawning! {
-    posix_spawn: |path| Program::Path(Path::new(path));
-    posix_spawnp: |name| Program::Searched(name);
+    posix_spawn, pidfd_spawn: |path| Program::Path(Path::new(path));
+    posix_spawnp, pidfd_spawnp: |name| Program::Searched(name);
 }

@@ -6,13 +6,12 @@ use core::ffi::{c_int, c_void};
 use core::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 
 use libc::FILE;
-use wakeline_recorder::sys::{self, PAGE};
 use wakeline_shard::Op;
 
 use super::{cause, descriptor_of, received};
 use crate::calls::count;
 use crate::files::At;
-use crate::link::Next;
+use crate::link::{Next, overwrite};
 use crate::{memory, trace};
 
 /// The tables for byte streams and for wide ones.
@@ -59,52 +58,12 @@ fn patch_tables() -> Option<()> {
             if memory::read(entries.cast::<[usize; 4]>())? != expected {
                 return None;
             }
-            while_writable(entries, hooks.len(), || {
-                for (index, hook) in hooks.into_iter().enumerate() {
-                    AtomicUsize::from_ptr(entries.add(index)).store(hook, Ordering::Release);
-                }
-            })?;
+            for (index, hook) in hooks.into_iter().enumerate() {
+                overwrite(entries.add(index), hook)?;
+            }
         }
     }
     Some(())
-}
-
-/// Runs `change` with the words writable, and leaves their pages as they were.
-///
-/// # Safety
-///
-/// The words are mapped data.
-unsafe fn while_writable(first: *mut usize, words: usize, change: impl FnOnce()) -> Option<()> {
-    let protect = |page: usize, protection: c_int| {
-        // SAFETY: the page stays readable, and goes back to what it was.
-        unsafe { sys::call(libc::SYS_mprotect, [page, PAGE, protection as usize]) }.ok()
-    };
-    let ends = [first.addr(), first.wrapping_add(words - 1).addr()];
-    let read_only = ends.map(|address| (!is_writable(address)).then_some(address / PAGE * PAGE));
-    let mut pages = read_only.iter().flatten();
-    let unlocked = pages.all(|page| protect(*page, libc::PROT_READ | libc::PROT_WRITE).is_some());
-    let changed = unlocked.then(change);
-    for page in read_only.into_iter().flatten() {
-        protect(page, libc::PROT_READ);
-    }
-    changed
-}
-
-/// Has the kernel add zero to a word, which fails harmlessly if that is read-only.
-fn is_writable(address: usize) -> bool {
-    const ADD_ZERO: usize = (libc::FUTEX_OP_ADD as usize) << 28;
-    let unused = 0u32;
-    let operation = (libc::FUTEX_WAKE_OP | libc::FUTEX_PRIVATE_FLAG) as usize;
-    let arguments = [
-        &raw const unused as usize,
-        operation,
-        0,
-        0,
-        address,
-        ADD_ZERO,
-    ];
-    // SAFETY: the value is unchanged, and nobody waits on either word.
-    unsafe { sys::call(libc::SYS_futex, arguments) }.is_ok()
 }
 
 /// # Safety

@@ -26,7 +26,7 @@ fn ends_as_untraced(ending: &str, hydra_codes: &[i32]) {
             Mpi::Mpich => status
                 .code()
                 .is_some_and(|code| hydra_codes.contains(&code)),
-            Mpi::OpenMpi => status == expected,
+            _ => status == expected,
         };
         assert!(is_expected(expected), "{expected}");
 

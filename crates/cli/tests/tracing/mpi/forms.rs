@@ -63,6 +63,14 @@ fn open_mpi_gives_an_event_for_every_form_that_it_has() {
 }
 
 #[test]
+#[ignore = "slow: needs current MPIs"]
+fn current_mpis_and_the_standard_abi_give_the_same_events() {
+    let own = check(Mpi::Mpich5, &["past-the-end"]);
+    assert_eq!(check(Mpi::StandardAbi, &["past-the-end"]), own);
+    assert!(check(Mpi::OpenMpi5, &[]).len() >= 38);
+}
+
+#[test]
 fn threads_keep_their_own_offsets_and_causes() {
     for mpi in BOTH {
         let cluster = Cluster::new(mpi);

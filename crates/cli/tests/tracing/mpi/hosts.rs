@@ -57,7 +57,7 @@ fn on_two_hosts<'a>(cluster: &'a Cluster, way: &[&str]) -> Job<'a> {
             .arg(shell))
         .env("UCX_TLS", transports)
         .env("UCX_NET_DEVICES", "wire"),
-        Mpi::OpenMpi => job
+        _ => job
             .env("OMPI_MCA_plm_rsh_agent", shell)
             .env("OMPI_MCA_oob_tcp_if_include", "wire")
             .env("OMPI_MCA_btl_tcp_if_include", "wire")

@@ -5,12 +5,36 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use crate::linking::installed;
 use crate::support::{Event, Job, Log, Scratch, WAKELINE, line, source};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mpi {
     Mpich,
     OpenMpi,
+    // The rest are installed by `scripts/test-slow`.
+    Mpich5,
+    /// MPICH 5's library with the ABI of the MPI 5 standard.
+    StandardAbi,
+    OpenMpi5,
+    #[expect(dead_code)]
+    Intel,
+}
+
+impl Mpi {
+    pub fn is_open_mpi(self) -> bool {
+        matches!(self, Self::OpenMpi | Self::OpenMpi5)
+    }
+
+    /// Where it is installed, unless it is Debian's.
+    fn prefix(self) -> Option<PathBuf> {
+        Some(installed(match self {
+            Self::Mpich | Self::OpenMpi => return None,
+            Self::Mpich5 | Self::StandardAbi => "mpich5",
+            Self::OpenMpi5 => "openmpi5",
+            Self::Intel => "intel-mpi",
+        }))
+    }
 }
 
 pub const BOTH: [Mpi; 2] = [Mpi::Mpich, Mpi::OpenMpi];
@@ -19,7 +43,7 @@ pub const BOTH: [Mpi; 2] = [Mpi::Mpich, Mpi::OpenMpi];
 pub const WAYS: [&[&str]; 2] = [&[], &["--mpi-reduce"]];
 
 /// These keep all traffic on this machine, and let jobs run as root and on few cores.
-const VARIABLES: [(&str, &str); 10] = [
+const VARIABLES: [(&str, &str); 13] = [
     // Only the launcher can end a hung job whole: its ranks leave the test's process group.
     ("MPIEXEC_TIMEOUT", "120"),
     ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
@@ -30,6 +54,9 @@ const VARIABLES: [(&str, &str); 10] = [
     ("OMPI_MCA_oob_tcp_if_include", "lo"),
     ("OMPI_MCA_pml", "ob1"),
     ("OMPI_MCA_btl", "self,vader"),
+    ("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"),
+    ("PRTE_MCA_if_include", "lo"),
+    ("I_MPI_FABRICS", "shm"),
     ("UCX_TLS", "self,sm"),
 ];
 
@@ -57,16 +84,20 @@ impl Cluster {
         self.scratch
     }
 
-    /// Debian's name for this MPI's own version of a command.
+    /// This MPI's own version of a command.
     pub fn tool(&self, name: &str) -> String {
-        match self.mpi {
-            Mpi::Mpich => format!("{name}.mpich"),
-            Mpi::OpenMpi => format!("{name}.openmpi"),
+        match self.mpi.prefix() {
+            Some(prefix) => format!("{}/bin/{name}", prefix.display()),
+            None if self.mpi.is_open_mpi() => format!("{name}.openmpi"),
+            None => format!("{name}.mpich"),
         }
     }
 
     /// Compiles a file of `programs/mpi` with `-O2 -g`.
     pub fn compile(&self, name: &str, flags: &[&str]) -> PathBuf {
+        if let Some(prefix) = self.mpi.prefix() {
+            return self.compile_against(&prefix, name, flags);
+        }
         let compiler = if name.ends_with(".c") {
             "mpicc"
         } else {
@@ -79,6 +110,23 @@ impl Cluster {
         output
     }
 
+    /// These packages' own wrappers want a compiler that is not installed.
+    fn compile_against(&self, prefix: &Path, name: &str, flags: &[&str]) -> PathBuf {
+        let (headers, library): (_, &[_]) = match self.mpi {
+            Mpi::StandardAbi => (prefix.into(), &["-DMPI_ABI", "-lmpi_abi"]),
+            // It comes without headers, and has MPICH's ABI.
+            Mpi::Intel => (installed("mpich5"), &["-l:libmpi.so.12"]),
+            _ => (prefix.into(), &["-lmpi"]),
+        };
+        let places = [
+            format!("-I{}/include", headers.display()),
+            format!("-L{}/lib", prefix.display()),
+            format!("-Wl,-rpath={}/lib", prefix.display()),
+        ];
+        let flags = [&places.each_ref().map(String::as_str), library, flags].concat();
+        self.scratch.compile(&format!("mpi/{name}"), &flags)
+    }
+
     /// A command with the variables for MPI, and with spools and session folders in the scratch.
     pub fn job(&self, program: &str) -> Job<'_> {
         let job = self.scratch.job(program).env("TMPDIR", self.spools());
@@ -88,9 +136,9 @@ impl Cluster {
 
     /// The launcher, ready for the words of the ranks' command.
     pub fn mpiexec(&self, ranks: u32) -> Job<'_> {
-        let options: &[_] = match self.mpi {
-            Mpi::Mpich => &["-iface", "lo"],
-            Mpi::OpenMpi => &[],
+        let options: &[_] = match self.mpi.is_open_mpi() {
+            true => &[],
+            false => &["-iface", "lo"],
         };
         let job = self.job(&self.tool("mpiexec")).args(options);
         job.args(["-n", &ranks.to_string()])

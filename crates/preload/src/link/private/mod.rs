@@ -4,11 +4,13 @@
 //! in `clock_gettime`. So each name is defined here, hidden, as a jump through a pointer: to a plain
 //! version at first, and to libc's own once the constructor has run.
 
+mod threads;
 mod x86_64;
 
 use core::sync::atomic::Ordering;
 
 use super::Next;
+pub use threads::look_again;
 
 pub fn use_libc() {
     for (name, target) in x86_64::TARGETS {

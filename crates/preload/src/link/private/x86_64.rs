@@ -4,6 +4,25 @@
 use core::arch::{global_asm, naked_asm};
 use core::sync::atomic::AtomicPtr;
 
+/// Defines a function that only this library sees, as one instruction with one operand.
+macro_rules! hidden {
+    ($name:ident = $instruction:literal, $operand:path) => {
+        global_asm!(
+            concat!(".globl ", stringify!($name)),
+            concat!(".hidden ", stringify!($name)),
+            concat!(".type ", stringify!($name), ", @function"),
+            concat!(stringify!($name), ":"),
+            ".cfi_startproc",
+            $instruction,
+            ".cfi_endproc",
+            sym $operand,
+        );
+    };
+}
+
+hidden!(pthread_key_create = "jmp {}", super::threads::key_create);
+hidden!(pthread_setspecific = "jmp {}", super::threads::set_specific);
+
 macro_rules! private {
     ($($($name:ident)|+ = [$($instruction:literal),+ $(,)?] $(with $constant:expr)?;)*) => {
         pub static TARGETS: &[(&str, &AtomicPtr<()>)] =
@@ -22,16 +41,7 @@ macro_rules! private {
                 naked_asm!(".cfi_startproc", $($instruction,)+ "ret", ".cfi_endproc", $(const $constant)?)
             }
 
-            global_asm!(
-                concat!(".globl ", stringify!($name)),
-                concat!(".hidden ", stringify!($name)),
-                concat!(".type ", stringify!($name), ", @function"),
-                concat!(stringify!($name), ":"),
-                ".cfi_startproc",
-                "jmp qword ptr [rip + {target}]",
-                ".cfi_endproc",
-                target = sym TARGET,
-            );
+            hidden!($name = "jmp qword ptr [rip + {}]", TARGET);
         }
     };
 }

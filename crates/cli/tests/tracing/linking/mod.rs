@@ -1,0 +1,38 @@
+//! The recording library in the loader's hands: what it offers, and what it needs.
+
+mod glibcs;
+mod lookups;
+
+use std::path::{Path, PathBuf};
+
+use crate::support::Scratch;
+
+/// What `scripts/test-slow` has installed under this name.
+pub fn installed(name: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/slow");
+    let found = folder.join(name).canonicalize();
+    found.unwrap_or_else(|_| panic!("{name} is missing; `scripts/test-slow` installs it"))
+}
+
+/// The path of the recording library.
+pub fn library(scratch: &Scratch) -> String {
+    let maps = scratch.job("cat").arg("/proc/self/maps").trace();
+    let mut mapped = maps.outcome.stdout.split_whitespace();
+    let library = mapped.find(|word| word.contains("/libwakeline-"));
+    library.unwrap().to_owned()
+}
+
+/// Writes the name of every function that the library exports, and gives the word that has
+/// `lookups.c` look for them.
+fn find_every_export(scratch: &Scratch) -> String {
+    let list = scratch
+        .job("nm")
+        .args(["-Dj", "--defined-only", &library(scratch)]);
+    let list = list.succeed();
+    let names = list.lines().filter_map(|name| name.split('@').next());
+    let names = Vec::from_iter(names.filter(|name| *name != "wakeline_recorder_table"));
+    assert!(names.contains(&"PMPI_File_write_at_c"), "{names:?}");
+    let path = scratch.path("names");
+    std::fs::write(&path, names.join("\n")).unwrap();
+    format!("find:{}", path.display())
+}

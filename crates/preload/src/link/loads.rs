@@ -1,0 +1,55 @@
+//! Noticing that objects have been loaded or unloaded.
+//!
+//! `dlopen` cannot be interposed, because it searches by its caller's run path. But the C start
+//! files have every object call `__gmon_start__`, if anything defines that, before its constructors.
+//! By then all the objects that were loaded with it are relocated.
+
+use core::ffi::{c_int, c_void};
+use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::elf::{Locked, initial, locked};
+use super::{offers, private};
+
+pub const HOOK: &[u8] = b"__gmon_start__";
+
+#[unsafe(no_mangle)]
+extern "C" fn __gmon_start__() {
+    locked(&mut notice);
+}
+
+fn notice(list: &Locked) {
+    static LOADS: AtomicU64 = AtomicU64::new(0);
+    static UNLOADS: AtomicU64 = AtomicU64::new(0);
+    let earlier = LOADS.swap(list.loads, Relaxed);
+    if earlier == list.loads {
+        return;
+    }
+    let has_unloaded = UNLOADS.swap(list.unloads, Relaxed) != list.unloads;
+    let known = match has_unloaded {
+        true => 0,
+        false => (list.objects().count()).saturating_sub((list.loads - earlier) as usize),
+    };
+    if earlier == 0 {
+        list.count_initial();
+        offers::withdraw_undefined();
+        return;
+    }
+    wakeline_unwind::list_modules();
+    private::look_again();
+    let later = list.objects().skip(known.max(initial().count()));
+    if offers::redirect_definitions(later, has_unloaded) {
+        wakeline_mpi::Mpi::forget();
+    }
+}
+
+interpose! {
+    dlclose (handle: *mut c_void) -> c_int = |next| {
+        wakeline_unwind::begin_unload();
+        let result = next(handle);
+        if wakeline_recorder::sys::allowed() {
+            wakeline_unwind::forget_unloaded();
+        }
+        wakeline_unwind::end_unload();
+        result
+    };
+}

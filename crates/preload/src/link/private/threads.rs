@@ -1,0 +1,56 @@
+//! Thread-specific data, found at run time.
+//!
+//! Before glibc 2.34 it is in libpthread, which a program may load late or never. From then on,
+//! linking to it would demand that version.
+
+use core::ffi::{c_int, c_void};
+use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use libc::pthread_key_t;
+
+use super::super::{Next, find_beside};
+
+const NAMES: [&str; 2] = ["pthread_key_create", "pthread_setspecific"];
+
+static ADDRESSES: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; _];
+static WAS_MISSED: AtomicBool = AtomicBool::new(false);
+
+/// # Safety
+///
+/// The arguments suit the function that `NAMES[index]` names.
+unsafe fn call(index: usize, first: usize, second: usize) -> c_int {
+    type Function = unsafe extern "C" fn(usize, usize) -> c_int;
+    if ADDRESSES[index].load(Relaxed) == 0 {
+        let Some((address, _)) = Next::find(NAMES[index], "") else {
+            WAS_MISSED.store(true, Relaxed);
+            return libc::EAGAIN;
+        };
+        ADDRESSES[index].store(address, Relaxed);
+    }
+    // SAFETY: the caller's promise; libpthread is never unloaded.
+    unsafe {
+        core::mem::transmute::<usize, Function>(ADDRESSES[index].load(Relaxed))(first, second)
+    }
+}
+
+pub unsafe extern "C" fn key_create(key: *mut pthread_key_t, destructor: usize) -> c_int {
+    // SAFETY: the caller's own arguments.
+    unsafe { call(0, key as usize, destructor) }
+}
+
+pub unsafe extern "C" fn set_specific(key: pthread_key_t, value: *const c_void) -> c_int {
+    // SAFETY: the caller's own arguments.
+    unsafe { call(1, key as usize, value as usize) }
+}
+
+/// Called after a `dlopen`, which may have brought libpthread.
+pub fn look_again() {
+    if WAS_MISSED.load(Relaxed)
+        && let [Some(create), Some(set)] = NAMES.map(|name| find_beside(NAMES[0], name))
+    {
+        WAS_MISSED.store(false, Relaxed);
+        ADDRESSES[0].store(create, Relaxed);
+        ADDRESSES[1].store(set, Relaxed);
+        wakeline_recorder::watch_thread_exits();
+    }
+}
