@@ -5,10 +5,10 @@ use core::ptr::NonNull;
 use core::sync::atomic::{Ordering, compiler_fence};
 
 use wakeline_shard::{
-    Control, DropCause, Encoder, RecordKind, SIZE_CLASSES, SegmentHeader, Slot, SlotState,
-    first_span_id,
+    Control, DropCause, Encoder, RecordKind, SIZE_CLASSES, SegmentHeader, SlotState, first_span_id,
 };
 
+use crate::spool::slots::{self, Mapping};
 use crate::{process, spool, sys};
 
 /// A shard moves to the largest slots after this many segments.
@@ -28,8 +28,7 @@ pub(crate) struct Segment {
     pub serial: u32,
     /// The ids of the first span that it begins, and of the next.
     pub spans: Range<u64>,
-    bytes: usize,
-    slot: Slot,
+    mapping: Mapping,
     /// The epoch of the process that claimed the slot.
     epoch: u32,
     opened_in_epoch: u32,
@@ -91,7 +90,7 @@ impl Segment {
 
     /// The size of the slot, or 0 without one.
     pub fn bytes(&self) -> usize {
-        self.header.map_or(0, |_| self.bytes)
+        self.header.map_or(0, |_| self.mapping.bytes())
     }
 
     /// Whether this process has a slot here; its parent's does not count.
@@ -107,19 +106,16 @@ impl Segment {
             // A fork by another thread must never copy a pointer to a removed mapping.
             compiler_fence(Ordering::SeqCst);
             // SAFETY: the mapping is ours, and both pointers into it were just cleared.
-            unsafe { sys::unmap(header.as_ptr().cast(), self.bytes) };
+            unsafe { self.mapping.unmap(header.cast()) };
         }
     }
 
     /// Puts private memory where the slot was, for a call that will go on writing there.
     pub fn divert(&self) {
-        let Some(header) = self.header else { return };
-        let protection = (libc::PROT_READ | libc::PROT_WRITE) as usize;
-        let flags = (libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED) as usize;
-        let address = header.as_ptr() as usize;
-        let arguments = [address, self.bytes, protection, flags, usize::MAX, 0];
-        // SAFETY: the range is our own mapping, and stays writable.
-        let _ = unsafe { sys::call(libc::SYS_mmap, arguments) };
+        if let Some(header) = self.header {
+            // SAFETY: the two belong together.
+            unsafe { self.mapping.divert(header.cast()) };
+        }
     }
 
     /// Hands the slot to the sealer. Signals must be blocked.
@@ -127,14 +123,15 @@ impl Segment {
         let was_open = self.is_open();
         self.forget();
         if was_open {
-            control.set_state(self.slot, SlotState::Closed);
+            control.set_state(self.mapping.slot, SlotState::Closed);
             spool::ring(control);
         }
     }
 
-    /// Closes this segment and starts one in a slot larger than `too_small` bytes.
+    /// Closes this segment and starts one in a slot larger than `too_small` bytes, for which it
+    /// waits as long as the sealer keeps freeing slots.
     pub fn advance(&mut self, control: Control, too_small: usize) -> Result<(), DropCause> {
-        let releases = control.header().releases.load(Ordering::Acquire);
+        let mut releases = control.header().releases.load(Ordering::Acquire);
         let refusal = &mut self.refusal;
         if self.header.is_none()
             && self.epoch == process::epoch()
@@ -144,10 +141,18 @@ impl Segment {
             refusal.drops_left -= 1;
             return Err(refusal.cause);
         }
-        let opened = sys::without_signals(|| {
-            self.close(control);
-            self.open(control, too_small)
-        });
+        let opened = loop {
+            let opened = sys::without_signals(|| {
+                self.close(control);
+                self.open(control, too_small)
+            });
+            let may_come = matches!(opened, Err(DropCause::SpoolLimit | DropCause::DiskFull))
+                && control.geometry().has_slot_above(too_small);
+            if !may_come || !slots::wait_for_release(control, releases) {
+                break opened;
+            }
+            releases = control.header().releases.load(Ordering::Acquire);
+        };
         self.refusal = Refusal {
             // One oversized record says nothing about the next.
             drops_left: match opened {
@@ -174,24 +179,12 @@ impl Segment {
             1..SMALLER_SEGMENTS => 1,
             _ => SIZE_CLASSES.len() - 1,
         };
-        let spool = &process::current().spool;
-        let claim = |class| {
-            let slot = control.claim(class, too_small + 1);
-            let slot = slot.ok_or(DropCause::SpoolLimit)?;
-            let mapping = spool.map(control, slot);
-            let mapping = mapping.inspect_err(|_| control.set_state(slot, SlotState::Free))?;
-            Ok((slot, mapping))
-        };
-        // A full disk may still hold the pages of a smaller slot that was used before.
-        let (slot, (base, bytes)) = claim(class).or_else(|cause| match cause {
-            DropCause::SpoolLimit => Err(cause),
-            _ => claim(0),
-        })?;
+        let (mapping, base) = Mapping::claim(control, class, too_small)?;
         // SAFETY: the slot is claimed and mapped, so it is this shard's alone. A `SegmentHeader` is
         // all atomics, for which any bytes are valid.
         let header = unsafe {
             let records = base.add(SegmentHeader::BYTES).as_ptr();
-            self.encoder = Encoder::new(records, bytes - SegmentHeader::BYTES);
+            self.encoder = Encoder::new(records, mapping.bytes() - SegmentHeader::BYTES);
             base.cast::<SegmentHeader>().as_ref()
         };
         let number = control
@@ -201,10 +194,12 @@ impl Segment {
             + 1;
         header.committed.store(0, Ordering::Relaxed);
         header.binaries_end.store(0, Ordering::Relaxed);
-        header.lease.store(spool.lease, Ordering::Relaxed);
+        let process = process::current();
+        header.image.store(process.spool.image, Ordering::Relaxed);
+        header.set_writer(process.key);
         header.number.store(number, Ordering::Release);
-        control.set_state(slot, SlotState::Open);
-        (self.slot, self.bytes) = (slot, bytes);
+        control.set_state(mapping.slot, SlotState::Open);
+        self.mapping = mapping;
         self.spans = first_span_id(number)..first_span_id(number);
         compiler_fence(Ordering::SeqCst);
         self.header = Some(base.cast());

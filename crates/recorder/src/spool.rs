@@ -4,13 +4,17 @@
 //! duplicating the control mapping. So a program never finds a descriptor taken, and recording
 //! survives `chroot`, a change of user, a full descriptor table and deletion of the spool.
 
+pub(crate) mod slots;
+
+use core::ops::Range;
 use core::ptr::NonNull;
 use core::sync::atomic::Ordering;
 
-use wakeline_shard::{Control, DropCause, Header, RecordKind, Session, Slot};
+use wakeline_shard::{Control, DropCause, Header, RecordKind, Session};
 
 use crate::sys::{self, PAGE, call};
 use crate::text::Text;
+use slots::Windows;
 
 const READ_WRITE: usize = (libc::PROT_READ | libc::PROT_WRITE) as usize;
 
@@ -19,27 +23,34 @@ const SESSION_BYTES: usize = libc::PATH_MAX as usize + 64;
 
 pub(crate) struct Spool {
     control: Option<Control>,
-    /// 0 if the file system has no locks: the sealer then keeps open segments until the end.
-    pub lease: u32,
+    /// See [`SegmentHeader::image`](wakeline_shard::SegmentHeader::image).
+    pub image: u32,
+    windows: Windows,
     /// A copy, as programs that set their title overwrite the environment.
     pub session: Text<SESSION_BYTES>,
 }
 
+fn map_shared(file: usize, bytes: usize, offset: u64) -> Option<*mut u8> {
+    let flags = libc::MAP_SHARED as usize;
+    let arguments = [0, bytes, READ_WRITE, flags, file, offset as usize];
+    // SAFETY: the kernel chooses the address.
+    Some(unsafe { call(libc::SYS_mmap, arguments) }.ok()? as *mut u8)
+}
+
+/// Puts private zeros in the place of a part of the spool.
+///
 /// # Safety
 ///
-/// If `address` is not 0, the range there is ours to replace.
-unsafe fn map_shared(file: usize, address: usize, bytes: usize, offset: u64) -> Option<*mut u8> {
-    let flags = libc::MAP_SHARED | if address == 0 { 0 } else { libc::MAP_FIXED };
-    let arguments = [
-        address,
-        bytes,
-        READ_WRITE,
-        flags as usize,
-        file,
-        offset as usize,
-    ];
-    // SAFETY: the caller's promise.
-    Some(unsafe { call(libc::SYS_mmap, arguments) }.ok()? as *mut u8)
+/// The range is our own mapping, and whoever still uses it can do with zeros.
+unsafe fn blank(address: usize, bytes: usize) {
+    let flags = (libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED) as usize;
+    // SAFETY: the caller's promise; the range stays writable.
+    let _ = unsafe {
+        call(
+            libc::SYS_mmap,
+            [address, bytes, READ_WRITE, flags, usize::MAX, 0],
+        )
+    };
 }
 
 /// The size of the control area, if `file` is the spool with this nonce.
@@ -55,25 +66,12 @@ fn control_bytes(file: usize, nonce: u64) -> Option<usize> {
     Some(geometry.control_bytes())
 }
 
-fn take_lease(file: usize, control: Control) -> u32 {
-    let lease = control.header().last_lease.fetch_add(1, Ordering::Relaxed) + 1;
-    let lock = libc::flock {
-        l_type: libc::F_WRLCK as i16,
-        l_whence: libc::SEEK_SET as i16,
-        l_start: lease.into(),
-        l_len: 1,
-        l_pid: 0,
-    };
-    let arguments = [file, libc::F_OFD_SETLK as usize, &raw const lock as usize];
-    // SAFETY: the command takes a `flock`, and never waits.
-    unsafe { call(libc::SYS_fcntl, arguments) }.map_or(0, |_| lease)
-}
-
 impl Spool {
     pub const fn detached() -> Self {
         Self {
             control: None,
-            lease: 0,
+            image: 0,
+            windows: Windows::new(),
             session: Text::new(),
         }
     }
@@ -106,66 +104,42 @@ impl Spool {
             })
     }
 
-    /// Maps the control area and takes a lease. In a forked child the new mapping replaces the
-    /// parent's at the same address; a child that cannot open the file shares the parent's lease.
+    /// Maps the control area, unless this is a forked child, which has its parent's mapping.
     pub fn attach(&mut self) {
-        let inherited = self.control;
-        let attached = Self::with_file(&self.session, |file, bytes| {
-            let address = inherited.map_or(0, |old| core::ptr::from_ref(old.header()).addr());
-            // SAFETY: a nonzero address is our own mapping of the same bytes. The header was
-            // checked, and the area is never unmapped.
-            let control =
-                unsafe { Control::at(NonNull::new(map_shared(file, address, bytes, 0)?)?.cast()) };
-            Some((control, take_lease(file, control)))
-        });
-        if let Some((control, lease)) = attached {
-            self.control = Some(control);
-            self.lease = lease;
+        let map = |file, bytes| {
+            let header = NonNull::new(map_shared(file, bytes, 0)?)?;
+            // SAFETY: the header was checked, and the area is never unmapped.
+            Some(unsafe { Control::at(header.cast()) })
+        };
+        self.control = self.control.or_else(|| Self::with_file(&self.session, map));
+        if let Some(control) = self.control {
+            self.image = control.header().last_image.fetch_add(1, Ordering::Relaxed) + 1;
         }
     }
 
-    /// Maps a slot and makes sure that storing to it cannot raise `SIGBUS`.
-    pub fn map(&self, control: Control, slot: Slot) -> Result<(NonNull<u8>, usize), DropCause> {
-        let extent = control.geometry().extent(slot);
+    /// Maps a part of the file.
+    fn map(&self, control: Control, extent: Range<u64>) -> Option<NonNull<u8>> {
         let bytes = (extent.end - extent.start) as usize;
         // Opening the file takes a descriptor that another thread could notice, so it is only for
         // emulators that cannot duplicate a mapping.
-        let address = map_by_duplication(control, extent.start as usize, bytes)
-            .or_else(|| self.map_by_name(extent.start, bytes));
-        let address = address.and_then(NonNull::new).ok_or(DropCause::NoMemory)?;
-        if !populate(address.as_ptr(), bytes) {
-            // SAFETY: mapped above, and not yet used.
-            unsafe { sys::unmap(address.as_ptr(), bytes) };
-            return Err(DropCause::DiskFull);
-        }
-        Ok((address, bytes))
+        let by_name = |file, _| map_shared(file, bytes, extent.start);
+        map_by_duplication(control, extent.start as usize, bytes)
+            .or_else(|| Self::with_file(&self.session, by_name))
+            .and_then(NonNull::new)
     }
 
-    /// Puts zeros where the control area was. A thread that still looks there finds no slot.
+    /// Puts zeros where the spool was. A thread that still looks there finds no slot.
     #[cfg(feature = "hosted")]
     pub fn retire(&self) {
         let Some(control) = self.control else { return };
+        self.windows.retire(control);
         let address = core::ptr::from_ref(control.header()).addr();
-        let flags = (libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED) as usize;
-        let bytes = control.geometry().control_bytes();
-        // SAFETY: the range is our own mapping and stays writable, and zeros are a valid header.
-        let _ = unsafe {
-            call(
-                libc::SYS_mmap,
-                [address, bytes, READ_WRITE, flags, usize::MAX, 0],
-            )
-        };
-    }
-
-    fn map_by_name(&self, offset: u64, bytes: usize) -> Option<*mut u8> {
-        // SAFETY: the kernel chooses the address.
-        Self::with_file(&self.session, |file, _| unsafe {
-            map_shared(file, 0, bytes, offset)
-        })
+        // SAFETY: it is our mapping, and zeros are a valid header.
+        unsafe { blank(address, control.geometry().control_bytes()) };
     }
 }
 
-/// How much address space may be taken for a moment without making the program's allocations fail.
+/// How much address space may be taken without making the program's allocations fail.
 fn spare_address_space() -> usize {
     const AT_LEAST: usize = 1 << 20;
     let mut limit = [libc::RLIM_INFINITY; 2];
@@ -199,22 +173,6 @@ fn map_by_duplication(control: Control, offset: usize, bytes: usize) -> Option<*
         }
     }
     Some(reached as *mut u8)
-}
-
-/// Has the kernel fault the pages in for writing. Where a store would get `SIGBUS`, it gets an
-/// error instead.
-fn populate(address: *mut u8, bytes: usize) -> bool {
-    let arguments = [address as usize, bytes, libc::MADV_POPULATE_WRITE as usize];
-    // SAFETY: the range is a claimed slot, whose contents do not matter yet.
-    match unsafe { call(libc::SYS_madvise, arguments) } {
-        Ok(_) => true,
-        // Before Linux 5.14, any call that stores to each page serves.
-        Err(libc::EINVAL) => (0..bytes).step_by(PAGE).all(|page| {
-            // SAFETY: as above; it stores one integer.
-            unsafe { call(libc::SYS_getcpu, [address as usize + page]) }.is_ok()
-        }),
-        Err(_) => false,
-    }
 }
 
 /// Wakes the sealer, without waiting for it.

@@ -2,7 +2,7 @@
 //!
 //! A [`Sealer`] does so while the job runs: it moves each finished segment into a partial log,
 //! writes a checkpoint, and only then frees the segment's slot. So at every moment the partial log
-//! and the spool together hold each record, and [`recover`] can make a whole log of them, whether
+//! and the spool, with its overflow, together hold each record, and [`recover`] can make a whole log of them, whether
 //! the sealer is dead or still at work.
 
 #[path = "x86_64.rs"]
@@ -11,6 +11,7 @@ mod binaries;
 mod build;
 mod error;
 mod live;
+mod processes;
 mod programs;
 mod recovery;
 mod spool;
@@ -21,3 +22,8 @@ pub use build::{Sealed, spool_of};
 pub use error::Error;
 pub use live::{Expected, MIN_SPOOL_LIMIT, Options, Sealer};
 pub use recovery::{SpoolStatus, log_of, recover, spool_status};
+
+/// A session tells the sealer's threads from the program's by their name.
+fn sealing_thread() -> std::thread::Builder {
+    std::thread::Builder::new().name("sealer".into())
+}

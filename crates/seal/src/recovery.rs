@@ -8,8 +8,9 @@ use std::sync::atomic::Ordering;
 use wakeline_model::Gap;
 
 use crate::Error;
-use crate::build::{Builder, Ending, Sealed};
-use crate::spool::{Manifest, Records, Segment};
+use crate::build::{Builder, Ending, Sealed, in_rounds};
+use crate::processes::Processes;
+use crate::spool::{Manifest, Overflow, Records, Segment, SegmentInfo};
 
 /// What a spool folder belongs to.
 #[derive(Clone, Debug)]
@@ -37,10 +38,16 @@ pub fn spool_status(folder: &Path) -> Result<SpoolStatus, Error> {
     Ok(SpoolStatus {
         partial_log: manifest.partial_path().to_owned(),
         start_unix_ns: manifest.start_unix_ns,
-        job: manifest.job,
         launcher_alive: records.has_launcher(),
-        recorders_alive: records.has_recorders(),
+        recorders_alive: has_recorders(&records, &manifest),
+        job: manifest.job,
     })
+}
+
+fn has_recorders(records: &Records, manifest: &Manifest) -> bool {
+    let processes = Processes::new();
+    manifest.boot == Manifest::current_boot()
+        && (records.segments().iter()).any(|info| processes.find(info.writer).is_some())
 }
 
 /// The log that a spool, or a copy of one, has been feeding, wherever it is now.
@@ -64,26 +71,26 @@ pub fn recover(
     let (launcher_alive, header) = (records.has_launcher(), records.header());
     let same_boot = manifest.boot == Manifest::current_boot();
     let tick_ns = f64::from_bits(header.tick_ns.load(Ordering::Relaxed));
-    let mut gaps = vec![ending_gap(launcher_alive, records.has_recorders())];
+    let mut gaps = vec![ending_gap(
+        launcher_alive,
+        has_recorders(&records, &manifest),
+    )];
 
     // A live sealer frees slots, so they are copied before its log is read: whatever has left the
-    // spool by then is in the log.
+    // spool by then is in the overflow or the log.
     progress("reading the spool");
-    let infos = records.segments();
-    let copies = infos.iter().filter_map(|info| {
-        let mut segment = Segment::default();
-        records
-            .copy(info, 0..usize::MAX, &mut segment)
-            .then_some(segment)
-    });
+    let (written, overflown) = (records.written(), Overflow::read(folder));
+    let mut infos = records.segments();
+    infos.sort_unstable_by_key(SegmentInfo::order);
+    let copies = (infos.iter()).filter_map(|info| records.copy(info, 0..usize::MAX, Vec::new()));
     let segments: Box<dyn Iterator<Item = Segment>> = match launcher_alive {
         true => Box::new(copies.collect::<Vec<_>>().into_iter()),
         false => Box::new(copies),
     };
 
-    let freed = header.releases.load(Ordering::Acquire);
+    let freed = header.releases.load(Ordering::Acquire) as usize;
     let partial = manifest.partial_path().to_owned();
-    let (mut builder, sealed) = match manifest.find_partial(folder) {
+    let (mut builder, mut sealed) = match manifest.find_partial(folder) {
         Some(path) => {
             let file = File::open(&path).map_err(Error::on("read", &path))?;
             let resumed = wakeline_log::resume(&file, out);
@@ -95,23 +102,26 @@ pub fn recover(
             Default::default(),
         ),
     };
-    if sealed.len() < freed as usize {
+    // The overflow comes first, because a segment that is there too was copied there whole.
+    let overflown = overflown.filter(|it| sealed.insert(it.number));
+    in_rounds(overflown).try_for_each(|round| builder.add_segments(&round))?;
+    let rest = segments.filter(|it| !sealed.contains(&it.number));
+    in_rounds(rest).try_for_each(|round| builder.add_segments(&round))?;
+    if sealed.len() < freed {
         let detail = format!(
             "the partial log {} is gone or cut short, and with it an earlier part of the run",
             partial.display()
         );
         gaps.push(Gap::new("damaged", detail));
     }
-    for segment in segments.filter(|segment| !sealed.contains(&segment.number)) {
-        builder.add_segment(&segment)?;
-    }
     let ending = Ending {
         anchor: None,
         same_boot,
         from_within: false,
+        written,
         gaps,
     };
-    Ok(builder.finish(header, ending, progress)?.0)
+    Ok(builder.finish(&records, ending, progress)?.0)
 }
 
 fn ending_gap(launcher_alive: bool, recorders_alive: bool) -> Gap {

@@ -1,5 +1,7 @@
 //! Turning the recorder's ticks into nanoseconds since the start of the run.
 
+use std::sync::Arc;
+
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 use wakeline_shard::Clock;
@@ -84,9 +86,10 @@ struct Piece {
 const RATE_BITS: u32 = 48;
 
 /// Interpolates between anchors, so that a tick has the same time whenever it is sealed.
+#[derive(Clone)]
 pub struct Timeline {
     /// Never empty; increasing on both clocks.
-    anchors: Vec<Anchor>,
+    anchors: Arc<Vec<Anchor>>,
     /// The rate after the last anchor.
     tick_ns: f64,
     last_used: Piece,
@@ -95,7 +98,7 @@ pub struct Timeline {
 impl Timeline {
     pub fn new(origin: Anchor, tick_ns: f64) -> Self {
         Self {
-            anchors: vec![origin],
+            anchors: Arc::new(vec![origin]),
             tick_ns,
             last_used: Piece::default(),
         }
@@ -105,7 +108,7 @@ impl Timeline {
     pub fn add(&mut self, anchor: Anchor) {
         let last = self.anchors[self.anchors.len() - 1];
         if anchor.ticks > last.ticks && anchor.monotonic_ns > last.monotonic_ns {
-            self.anchors.push(anchor);
+            Arc::make_mut(&mut self.anchors).push(anchor);
             self.last_used = Piece::default();
         }
     }

@@ -136,11 +136,16 @@ pub struct Header {
     pub sealed: AtomicU32,
     /// A futex that recorders bump and wake when the sealer has something to do.
     pub doorbell: AtomicU32,
-    /// Counts the segments that the sealer has freed. A recorder learns from it when a full spool
-    /// is worth retrying, and recovery how many the partial log must hold.
+    /// Counts the slots that the sealer has freed. A recorder that finds none waits on this futex.
     pub releases: AtomicU32,
-    /// The last lease handed to a process.
-    pub last_lease: AtomicU32,
+    /// Set by such recorders, again and again, and cleared by the sealer.
+    pub is_wanted: AtomicU32,
+    /// The last [`SegmentHeader::image`](crate::SegmentHeader::image) handed out.
+    pub last_image: AtomicU32,
+    /// One more than `releases` was when waiting was last found to be in vain.
+    given_up_at: AtomicU64,
+    /// How long recorders have waited for slots, summed over their threads.
+    pub waited_ns: AtomicU64,
     /// The last number handed to a segment.
     pub last_segment: AtomicU64,
     /// The sealer's latest estimate of nanoseconds a tick, as the bits of an `f64`, for recovery.
@@ -163,6 +168,16 @@ impl Header {
     /// See [`Settings::nonce`].
     pub fn nonce(&self) -> u64 {
         self.nonce
+    }
+
+    /// Tells recorders to drop what finds no slot, until the sealer frees more than `releases`.
+    pub fn give_up_waiting(&self, releases: u32) {
+        (self.given_up_at).store(u64::from(releases) + 1, Ordering::Release);
+    }
+
+    /// Whether they have been told so.
+    pub fn has_given_up(&self, releases: u32) -> bool {
+        self.given_up_at.load(Ordering::Acquire) == u64::from(releases) + 1
     }
 
     /// The count of records of one kind dropped for one cause.
@@ -308,14 +323,18 @@ impl Control {
         }
     }
 
-    /// The slots that hold a segment, with their states.
-    pub fn segments(&self) -> impl Iterator<Item = (Slot, SlotState)> {
-        (0..SIZE_CLASSES.len())
-            .flat_map(|class| {
-                let reached = self.header().reached[class].load(Ordering::Acquire);
-                self.geometry().class_slots(class).take(reached as usize)
-            })
-            .map(|slot| (Slot(slot), self.state(Slot(slot))))
-            .filter(|(_, state)| matches!(state, SlotState::Open | SlotState::Closed))
+    /// The slots that have ever been claimed.
+    pub fn used_slots(&self) -> impl Iterator<Item = Slot> {
+        let of_class = |class: usize| {
+            let reached = self.header().reached[class].load(Ordering::Acquire);
+            self.geometry().class_slots(class).take(reached as usize)
+        };
+        (0..SIZE_CLASSES.len()).flat_map(of_class).map(Slot)
+    }
+
+    /// The slots that hold a segment.
+    pub fn segments(&self) -> impl Iterator<Item = Slot> {
+        self.used_slots()
+            .filter(|slot| matches!(self.state(*slot), SlotState::Open | SlotState::Closed))
     }
 }

@@ -12,10 +12,14 @@ pub const MIN_SPOOL_BYTES: u64 = (PAGE + SIZE_CLASSES[0]) as u64;
 const PAGE: usize = 4096;
 
 /// Bounds the table of slot states, which every traced process maps.
-const MAX_SLOTS_IN_CLASS: u64 = 1 << 16;
+pub const MAX_SLOTS_IN_CLASS: u64 = 1 << 16;
 
 /// With fewer slots than this in a class, smaller slots recycle better.
 const MIN_SLOTS_IN_CLASS: u64 = 6;
+
+/// Each class takes one part in so many of the room that the larger ones leave. Most goes to small
+/// slots, as every thread that has recorded anything holds one for as long as it lives.
+const SHARES: [u64; 3] = [1, 6, 4];
 
 /// A slot's position in the table of slot states.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -39,8 +43,7 @@ impl Geometry {
         let mut slots = [0; 3];
         for class in (0..3).rev() {
             let size = SIZE_CLASSES[class] as u64;
-            let share = if class == 0 { room } else { room / 2 };
-            let count = (share / size).min(MAX_SLOTS_IN_CLASS);
+            let count = (room / SHARES[class] / size).min(MAX_SLOTS_IN_CLASS);
             if class == 0 || count >= MIN_SLOTS_IN_CLASS {
                 slots[class] = count as u32;
                 room -= count * size;
@@ -81,6 +84,11 @@ impl Geometry {
     pub fn class_slots(&self, class: usize) -> Range<u32> {
         let first = self.slots[..class].iter().sum();
         first..first + self.slots[class]
+    }
+
+    /// Whether any slot is larger than `bytes`.
+    pub fn has_slot_above(&self, bytes: usize) -> bool {
+        core::iter::zip(self.slots, SIZE_CLASSES).any(|(count, size)| count > 0 && size > bytes)
     }
 
     /// The size class of a slot.

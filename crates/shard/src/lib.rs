@@ -30,7 +30,7 @@ pub use calls::{Call, Op};
 pub use control::{Clock, Control, DropCause, Header, RecordKind, Settings, SlotState};
 pub use decode::{Corrupt, Decoder, Frames, Names};
 pub use encode::{Encoder, Full, MAX_CALL_BYTES};
-pub use geometry::{Geometry, MIN_SPOOL_BYTES, SIZE_CLASSES, Slot};
+pub use geometry::{Geometry, MAX_SLOTS_IN_CLASS, MIN_SPOOL_BYTES, SIZE_CLASSES, Slot};
 pub use proc_stat::ProcStat;
 pub use record::{
     Begin, Cause, CodePoints, Context, End, Launch, Module, Note, Outcome, Place, ProcessKey,
@@ -40,4 +40,4 @@ pub use record::{Detail, StreamUse};
 pub use record::{Mark, NameRef, Nesting, SPAN_ID_BITS, Scalar, first_span_id};
 pub use record::{address_key, digest};
 pub use segment::SegmentHeader;
-pub use session::{LAUNCHER_LEASE, SESSION_VARIABLE, Session};
+pub use session::{SESSION_VARIABLE, Session};

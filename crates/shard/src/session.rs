@@ -3,14 +3,6 @@
 /// The environment variable that holds a [`Session`].
 pub const SESSION_VARIABLE: &str = "WAKELINE_SESSION";
 
-/// The lease that the launcher holds.
-///
-/// A lease is an open-file-description lock on the spool's byte of that number. The lock lasts as
-/// long as any mapping made through the description, so it needs no descriptor, and the kernel
-/// drops it exactly when the holder can no longer write: at its death or `exec`. Unlike a pid, it
-/// means the same in every namespace.
-pub const LAUNCHER_LEASE: u32 = 0;
-
 /// The value of [`SESSION_VARIABLE`]: `NONCE:LINK:PATH`, the nonce in decimal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Session<'a> {

@@ -8,9 +8,7 @@ use super::sparse::Sparse;
 use super::{BATCH_ROWS, Summary, changed_bits, detail, extend_columns, mpi, span};
 use crate::container::compression::Seam;
 
-/// The events of one process that will make one block, for [`Writer::write_block`].
-///
-/// [`Writer::write_block`]: crate::Writer::write_block
+/// The events of one process that will make one block, for a [`Packer`](crate::Packer).
 pub struct EventBlock {
     pub(crate) summary: Summary,
     predictor: Box<Predictor>,

@@ -1,10 +1,12 @@
 //! Making logs.
 
 mod join;
+mod packer;
 mod resume;
 mod sink;
 mod writer;
 
 pub use join::join;
+pub use packer::Packer;
 pub use resume::{Resumed, first_checkpoint, resume};
 pub use writer::Writer;

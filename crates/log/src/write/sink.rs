@@ -41,8 +41,18 @@ impl<W: Write> Tail<W> {
 }
 
 /// The header of a section of part 0.
-fn header(kind: Kind, summary: Vec<u8>, codec: u8, stored: &[u8], raw_bytes: usize) -> Header {
-    Header {
+pub(super) fn header(
+    kind: Kind,
+    summary: Vec<u8>,
+    codec: u8,
+    stored: &[u8],
+    raw_bytes: usize,
+) -> io::Result<Header> {
+    if raw_bytes > MAX_RAW_BYTES {
+        let problem = format!("a {kind} section of the log would exceed the limit of 1 GiB");
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
+    }
+    Ok(Header {
         label: Label {
             kind,
             version: section::VERSION,
@@ -53,7 +63,7 @@ fn header(kind: Kind, summary: Vec<u8>, codec: u8, stored: &[u8], raw_bytes: usi
         },
         raw_bytes: raw_bytes as u32,
         payload_checksum: crc32fast::hash(stored),
-    }
+    })
 }
 
 impl<W: Write> Sink<W> {
@@ -78,23 +88,19 @@ impl<W: Write> Sink<W> {
         payload: &[u8],
         seams: &[Seam],
     ) -> io::Result<()> {
-        if payload.len() > MAX_RAW_BYTES {
-            let problem = format!("a {kind} section of the log would exceed the limit of 1 GiB");
-            return Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
-        }
         let (codec, stored) = self.shrinker.shrink(payload, seams)?;
-        let header = header(kind, summary, codec, stored, payload.len());
+        let header = header(kind, summary, codec, stored, payload.len())?;
         self.tail.write(header, stored)
     }
 
     /// Appends a small section with no summary and no compression.
     pub fn append_plain(&mut self, kind: Kind, part: u32, payload: &[u8]) -> io::Result<()> {
-        let mut header = header(kind, Vec::new(), PLAIN, payload, payload.len());
+        let mut header = header(kind, Vec::new(), PLAIN, payload, payload.len())?;
         header.label.part = part;
         self.tail.write(header, payload)
     }
 
-    /// Appends a section whose payload is as another log stored it.
+    /// Appends a section whose payload is compressed already.
     pub fn copy(&mut self, header: Header, stored: &[u8]) -> io::Result<()> {
         self.tail.write(header, stored)
     }
@@ -103,8 +109,8 @@ impl<W: Write> Sink<W> {
         self.tail.out.flush()
     }
 
-    pub fn output(&self) -> &W {
-        &self.tail.out
+    pub fn output(&mut self) -> &mut W {
+        &mut self.tail.out
     }
 
     pub fn bytes_written(&self) -> u64 {

@@ -5,14 +5,14 @@ use std::io::{self, Write};
 
 use wakeline_model::{
     Accounting, Call, Catalog, Event, Frame, Gap, Location, LocationId, Module, Process, ProcessId,
-    RecordKind, Run, Span, Stack,
+    Run, Span, Stack,
 };
 
+use super::Packer;
 use super::sink::Sink;
 use crate::container::index::Index;
 use crate::container::{file_header, section::Kind};
 use crate::events::{BLOCK_EVENTS, EventBlock};
-use crate::records::{self, Packet, RecordSummary, packets::Backlog, spans};
 use crate::tables::{Lengths, entries, run, symbols};
 use crate::wire::Put;
 
@@ -31,9 +31,6 @@ const SECTION_BYTES: usize = 1 << 20;
 pub struct Writer<W> {
     sink: Sink<W>,
     lengths: Lengths,
-    /// Kept from one block of events to the next.
-    payload: Vec<u8>,
-    packets: Backlog,
 }
 
 impl<W: Write> Writer<W> {
@@ -47,8 +44,6 @@ impl<W: Write> Writer<W> {
         Ok(Self {
             sink: Sink::new(out, index)?,
             lengths,
-            payload: Vec::new(),
-            packets: Backlog::default(),
         })
     }
 
@@ -163,83 +158,30 @@ impl<W: Write> Writer<W> {
             of_one_process,
             "events written together must be of one process",
         )?;
-        let blocks = Vec::from_iter(events.chunks(BLOCK_EVENTS).map(|events| {
+        let mut packer = Packer::new()?;
+        for events in events.chunks(BLOCK_EVENTS) {
             let mut block = EventBlock::new(events[0].process);
             events.iter().for_each(|event| block.push(event));
-            block
-        }));
-        blocks.iter().try_for_each(|block| self.admit(block))?;
-        (blocks.into_iter()).try_for_each(|block| self.write_block(block))
-    }
-
-    /// Writes events that were gathered one by one, which is faster than keeping them in a slice.
-    pub fn write_block(&mut self, block: EventBlock) -> io::Result<()> {
-        if block.summary.block.events == 0 {
-            return Ok(());
+            packer.add_events(block)?;
         }
-        self.admit(&block)?;
-        let (summary, mut seams) = (block.summary.encode(), Vec::new());
-        self.payload.clear();
-        block.encode(&mut self.payload, &mut seams);
-        (self.sink).append(Kind::EVENTS, summary, &self.payload, &seams)
+        self.write_packed(&mut packer)
     }
 
-    fn admit(&self, block: &EventBlock) -> io::Result<()> {
-        let fits = block.summary.block.events <= BLOCK_EVENTS as u64;
-        require(fits, "a block was given too many events")?;
+    /// Writes spans of one process. See [`Packer::add_spans`].
+    pub fn write_spans(&mut self, spans: &[Span]) -> io::Result<()> {
+        let mut packer = Packer::new()?;
+        packer.add_spans(spans)?;
+        self.write_packed(&mut packer)
+    }
+
+    /// Writes the blocks that `packer` holds, and empties it.
+    pub fn write_packed(&mut self, packer: &mut Packer) -> io::Result<()> {
+        packer.close_packets()?;
         require(
-            self.lengths.covers(&block.summary.needs()),
-            "an event's process, call, path, stack or span is not in the log yet",
-        )
-    }
-
-    /// Writes spans of one process, in blocks of at most [`BLOCK_RECORDS`](crate::BLOCK_RECORDS).
-    ///
-    /// Any order is kept; they are smallest in the order of their ids. A duration that would end
-    /// after `u64::MAX` is stored as ending there.
-    pub fn write_spans(&mut self, mut spans: &[Span]) -> io::Result<()> {
-        let sound = |span: &Span| span.process == spans[0].process && span.id.0 != 0;
-        let problem = "spans written together must be of one process, and have ids";
-        require(spans.iter().all(sound), problem)?;
-        let mut blocks = Vec::new();
-        while !spans.is_empty() {
-            blocks.push(spans::encode(&mut spans));
-        }
-        self.require_tables(blocks.iter().map(|block| &block.summary))?;
-        blocks.iter().try_for_each(|block| {
-            let summary = block.summary.encode();
-            (self.sink).append(Kind::SPANS, summary, &block.payload, &block.seams)
-        })
-    }
-
-    /// Keeps a packet for [`Self::flush_packets`], by when its process and names must be in the log.
-    pub fn add_packet(&mut self, packet: &Packet<'_>) {
-        self.packets.add(packet);
-    }
-
-    /// How much memory the packets that are not yet written take.
-    pub fn waiting_packet_bytes(&self) -> usize {
-        self.packets.bytes
-    }
-
-    /// Writes the packets added so far. A checkpoint and the end of the log do so too.
-    pub fn flush_packets(&mut self) -> io::Result<()> {
-        self.require_tables(self.packets.blocks().map(|block| &block.summary))?;
-        for block in std::mem::take(&mut self.packets).blocks() {
-            let kind = Some(block.summary.block.kind).filter(|kind| *kind != RecordKind::Span);
-            let kind = kind.and_then(records::section_of);
-            let kind = kind.ok_or_else(|| invalid("records of that kind are not packets"))?;
-            (self.sink).append(kind, block.summary.encode(), &block.payload, &[])?;
-        }
-        Ok(())
-    }
-
-    fn require_tables<'a>(
-        &self,
-        mut blocks: impl Iterator<Item = &'a RecordSummary>,
-    ) -> io::Result<()> {
-        let known = blocks.all(|summary| self.lengths.covers(&summary.needs()));
-        require(known, "a record's process or name is not in the log yet")
+            (packer.packed.iter()).all(|block| self.lengths.covers(&block.needs)),
+            "a block's process, call, path, stack or name is not in the log yet",
+        )?;
+        (packer.packed.drain(..)).try_for_each(|block| self.sink.copy(block.header, &block.stored))
     }
 
     /// Writes a whole catalog, symbols included, to a log that has no tables yet.
@@ -270,14 +212,13 @@ impl<W: Write> Writer<W> {
     /// Marks a point that [`resume`](crate::resume) can continue from, stores `state` for it to
     /// return, and flushes the output.
     pub fn checkpoint(&mut self, state: &[u8]) -> io::Result<()> {
-        self.flush_packets()?;
         self.sink
             .append(Kind::CHECKPOINT, self.lengths.encode(), state, &[])?;
         self.sink.flush()
     }
 
     /// The output, so that the caller can sync it after a checkpoint.
-    pub fn get_ref(&self) -> &W {
+    pub fn get_mut(&mut self) -> &mut W {
         self.sink.output()
     }
 
@@ -287,8 +228,7 @@ impl<W: Write> Writer<W> {
     }
 
     /// Seals the log with its index and footer, and flushes the output.
-    pub fn finish(mut self) -> io::Result<W> {
-        self.flush_packets()?;
+    pub fn finish(self) -> io::Result<W> {
         self.sink.finish()
     }
 
@@ -334,10 +274,10 @@ fn fill_section<T>(entries: &mut &[T], encode: impl Fn(&mut Vec<u8>, &T)) -> (us
     (count, payload)
 }
 
-fn require(holds: bool, problem: &'static str) -> io::Result<()> {
+pub(super) fn require(holds: bool, problem: &'static str) -> io::Result<()> {
     if holds { Ok(()) } else { Err(invalid(problem)) }
 }
 
-fn invalid(problem: &'static str) -> io::Error {
+pub(super) fn invalid(problem: &'static str) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidInput, problem)
 }

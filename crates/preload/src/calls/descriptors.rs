@@ -5,6 +5,7 @@ use core::ffi::{c_int, c_uint};
 use libc::{FILE, mmsghdr, msghdr};
 use wakeline_shard::{Call, Op};
 
+use crate::processes::{daemonising, forking};
 use crate::{files, trace};
 
 pub fn control(
@@ -101,13 +102,13 @@ interpose! {
         next(addresses, count, fd);
     };
     daemon (keep_folder: c_int, keep_streams: c_int) -> c_int
-        = |next| replacing_standard(next(keep_folder, keep_streams));
+        = |next| replacing_standard(daemonising(|| next(keep_folder, keep_streams)));
     login_tty (fd: c_int) -> c_int = |next| {
         files::forget(fd);
         replacing_standard(next(fd))
     };
     forkpty (master: *mut c_int, name: usize, settings: usize, size: usize) -> c_int = |next| {
-        match next(master, name, settings, size) {
+        match forking(|| next(master, name, settings, size)) {
             0 => replacing_standard(0),
             child => child,
         }

@@ -175,16 +175,21 @@ unsafe fn dispatch(number: c_long, arguments: [usize; 6]) -> Option<isize> {
             return None;
         }
         libc::SYS_fork | libc::SYS_vfork | libc::SYS_clone | libc::SYS_clone3 => {
-            // These may return on another stack, so they cannot be wrapped.
-            files::note_sharing();
-            files::before_clone(match number {
-                libc::SYS_fork => 0,
-                libc::SYS_vfork => libc::CLONE_VM as u64,
-                libc::SYS_clone => a as u64,
-                // SAFETY: the flags come first in `struct clone_args`, and any bytes are an integer.
-                _ => unsafe { memory::read(a as *const u64) }.unwrap_or(0),
-            });
-            return None;
+            let (flags, stack) = match number {
+                libc::SYS_fork => (0, 0),
+                libc::SYS_vfork => (libc::CLONE_VM as u64, 0),
+                libc::SYS_clone => (a as u64, b as u64),
+                // SAFETY: that is how `struct clone_args` begins, and any bytes are integers.
+                _ => unsafe { memory::read(a as *const [u64; 6]) }
+                    .map_or((0, 0), |it| (it[0], it[5])),
+            };
+            files::before_clone(flags);
+            if stack != 0 || flags & (libc::CLONE_VM | libc::CLONE_SETTLS) as u64 != 0 {
+                // The child could not return through this library's frames.
+                files::note_sharing();
+                return None;
+            }
+            processes::forking(real_int) as isize
         }
         libc::SYS_unshare => {
             before_unshare(a as c_int);

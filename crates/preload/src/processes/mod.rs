@@ -11,6 +11,7 @@ mod workspace;
 pub use ending::shell_ended;
 pub use environment::hide_injection;
 pub use exec::{Program, exec};
+pub use fork::{daemonising, forking};
 pub use withdrawal::withdraw_from_environ;
 pub use workspace::with_workspace;
 

@@ -1,13 +1,13 @@
 //! Turning a segment's calls into events.
 
-use std::io::{self, Write};
+use std::io;
 
 use wakeline_model::{Event, Op, PathId};
 use wakeline_shard::{self as shard, Begin, Corrupt, Decoder, End, Outcome};
 
-use super::Builder;
 use super::detail::detail_of;
 use super::segment::{Scope, Stop};
+use super::worker::Worker;
 
 #[inline(always)]
 pub(super) fn op_of(op: shard::Op) -> Op {
@@ -37,7 +37,7 @@ pub(super) fn op_of(op: shard::Op) -> Op {
     }
 }
 
-impl<W: Write> Builder<W> {
+impl Worker<'_> {
     /// Takes in calls for as long as they are of the kinds that [`Self::call`] only passes on.
     #[inline(never)]
     pub(super) fn usual_calls(
@@ -64,7 +64,7 @@ impl<W: Write> Builder<W> {
     #[inline(always)]
     fn path(&mut self, scope: &mut Scope, file: u32) -> Result<PathId, Corrupt> {
         let (path, id) = scope.files.get_mut(file as usize).ok_or(Corrupt)?;
-        Ok(*id.get_or_insert_with(|| self.tables.path(path)))
+        Ok(*id.get_or_insert_with(|| self.shared().tables.path(path)))
     }
 
     /// The event of a call that has not returned.
@@ -80,7 +80,7 @@ impl<W: Write> Builder<W> {
             duration_ns: None,
             process,
             tid,
-            call: self.tables.call(begin.call, op),
+            call: self.call_id(begin.call, op),
             stack: stack.transpose()?.copied(),
             path: self.path(scope, begin.file)?,
             other_path: begin
@@ -128,11 +128,12 @@ impl<W: Write> Builder<W> {
                 event = self.returned(event, ticks, &outcome);
                 other_offset = outcome.other_offset;
                 if op == Op::Map && outcome.errno == 0 {
-                    self.tally.count_mapping(self.tables.path_of(event.path));
+                    self.tally.count_mapping(scope.files[begin.file as usize].0);
                 }
             }
             Some(End::Submitted(ticket)) => {
-                match self.background.submit(ticket, &event, op != Op::Sync) {
+                let whole = (self.shared().background).submit(ticket, &event, op != Op::Sync);
+                match whole {
                     Some(whole) => event = whole,
                     None => return Ok(()),
                 }
@@ -162,7 +163,7 @@ impl<W: Write> Builder<W> {
             duration_ns: whole.duration_ns.map(|_| half),
             ..whole
         })?;
-        let call = self.tables.call(call, Op::Write);
+        let call = self.call_id(call, Op::Write);
         self.push(Event {
             start_ns: whole.start_ns.saturating_add(half),
             duration_ns: whole.duration_ns.map(|all| all - half),

@@ -1,8 +1,8 @@
 //! The events that wait for the log, in a block for each process.
 
-use std::io::{self, Write};
+use std::io;
 
-use wakeline_log::{BLOCK_EVENTS, EventBlock, Writer};
+use wakeline_log::{BLOCK_EVENTS, EventBlock, Packer};
 use wakeline_model::{Event, ProcessId};
 
 /// Bounds the memory of blocks that hold few events each.
@@ -17,7 +17,7 @@ pub struct WaitingEvents {
 }
 
 impl WaitingEvents {
-    /// Adds an event, and says whether it is time to [`Self::write`].
+    /// Adds an event, and says whether it is time to [`Self::pack`].
     #[inline(always)]
     pub fn push(&mut self, event: &Event) -> bool {
         match &mut self.current {
@@ -38,11 +38,11 @@ impl WaitingEvents {
         self.current.insert(block)
     }
 
-    /// Writes them all, and returns how many they were.
-    pub fn write(&mut self, log: &mut Writer<impl Write>) -> io::Result<u64> {
+    /// Packs them all, and returns how many they were.
+    pub fn pack(&mut self, packer: &mut Packer) -> io::Result<u64> {
         self.others.extend(self.current.take());
         self.others.sort_by_cached_key(EventBlock::process);
-        (self.others.drain(..)).try_for_each(|block| log.write_block(block))?;
+        (self.others.drain(..)).try_for_each(|block| packer.add_events(block))?;
         Ok(std::mem::take(&mut self.count) as u64)
     }
 }

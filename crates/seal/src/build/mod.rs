@@ -1,6 +1,7 @@
 //! Building a log from segments, in any order.
 
 mod background;
+mod books;
 mod calls;
 mod detail;
 mod events;
@@ -14,33 +15,68 @@ mod spans;
 mod stacks;
 pub mod status;
 mod tables;
+mod worker;
 
+use std::borrow::Borrow;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use wakeline_log::{Resumed, Writer};
-use wakeline_model::{Catalog, Event, Gap, Span};
-use wakeline_shard::Header;
+use wakeline_model::{Catalog, Gap};
+use wakeline_shard::RecordKind;
 
 use crate::binaries::Binaries;
+use crate::processes::Processes;
 use crate::programs::Programs;
-use crate::spool::{Manifest, Segment};
+use crate::spool::{Counts, Manifest, Records, Segment};
 use crate::timeline::{Anchor, Timeline};
 use crate::tree::{Tree, TreeChanges};
 use background::Background;
-use events::WaitingEvents;
 use job::{Origin, Shares};
 use known_stacks::KnownStacks;
 use python::PythonFiles;
-use records::Marks;
 use spans::OpenSpans;
 use status::Tally;
 use tables::Tables;
+use worker::{Worker, Workspace};
+
+/// A thread is given about this much of the spool at a time.
+pub const BYTES_PER_THREAD: usize = 4 << 20;
+
+/// How many threads may seal at once. Past a few, they wait for each other's definitions.
+pub fn most_threads() -> usize {
+    static MOST: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, |it| it.get().min(16)));
+    *MOST
+}
+
+/// Groups segments so that each group but the last has at least `bytes` of records.
+fn grouped<T: Borrow<Segment>>(
+    mut segments: impl Iterator<Item = T>,
+    bytes: usize,
+) -> impl Iterator<Item = Vec<T>> {
+    std::iter::from_fn(move || {
+        let (mut group, mut sum) = (Vec::new(), 0);
+        while sum < bytes
+            && let Some(segment) = segments.next()
+        {
+            sum += segment.borrow().records.len();
+            group.push(segment);
+        }
+        (!group.is_empty()).then_some(group)
+    })
+}
+
+/// Groups segments into as much as [`Builder::add_segments`] should be given at once.
+pub fn in_rounds(segments: impl Iterator<Item = Segment>) -> impl Iterator<Item = Vec<Segment>> {
+    grouped(segments, most_threads() * BYTES_PER_THREAD)
+}
 
 /// A finished log.
 #[derive(Clone, Debug)]
@@ -60,6 +96,8 @@ struct Checkpoint {
     spool: Vec<u8>,
     // Since the previous checkpoint:
     segments: Vec<u64>,
+    /// Segments that are still open, with how many of their bytes are sealed.
+    prefixes: Vec<(u64, usize)>,
     anchors: Vec<Anchor>,
     tree: TreeChanges,
     // As of this one:
@@ -90,14 +128,14 @@ pub struct Ending {
     pub same_boot: bool,
     /// Whether this process is one of those recorded, and so is bound to be running still.
     pub from_within: bool,
+    /// What the recorders had counted before the last segments were read.
+    pub written: Counts,
     /// Gaps that only the caller knows of.
     pub gaps: Vec<Gap>,
 }
 
-pub struct Builder<W> {
-    log: Writer<W>,
-    manifest: Manifest,
-    timeline: Timeline,
+/// What all the segments of a log have in common.
+pub struct Shared {
     tables: Tables,
     known_stacks: KnownStacks,
     python_files: PythonFiles,
@@ -105,17 +143,28 @@ pub struct Builder<W> {
     pub binaries: Binaries,
     pub programs: Programs,
     background: Background,
-    tally: Tally,
     /// Not checkpointed: a recovered log resolves all of its own addresses.
     shares: Shares,
     origin: Origin,
-    events: WaitingEvents,
     open_spans: OpenSpans,
-    spans: Vec<Span>,
-    /// Kept from one segment to the next for its memory.
-    spare_marks: Marks,
+}
+
+pub struct Builder<W> {
+    log: Writer<W>,
+    manifest: Manifest,
+    timeline: Timeline,
+    shared: Mutex<Shared>,
+    /// One for each thread that the load has needed so far.
+    workspaces: Vec<Workspace>,
+    tally: Tally,
+    /// How many bytes are sealed of each segment that is sealed in part.
+    prefixes: FxHashMap<u64, usize>,
     /// The segments and anchors that the next checkpoint will store.
     pending: Checkpoint,
+}
+
+fn unshared(shared: &mut Mutex<Shared>) -> &mut Shared {
+    shared.get_mut().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl<W: Write> Builder<W> {
@@ -131,29 +180,31 @@ impl<W: Write> Builder<W> {
     }
 
     fn on(log: Writer<W>, catalog: Catalog, manifest: Manifest, tick_ns: f64) -> Self {
-        Self {
-            log,
-            timeline: Timeline::new(manifest.origin, tick_ns),
-            tree: Tree::new(manifest.host.clone(), catalog.processes.len()),
-            manifest,
+        let shared = Shared {
+            tree: Tree::new(&manifest, catalog.processes.len()),
             tables: Tables::resumed(catalog),
             known_stacks: KnownStacks::default(),
             python_files: PythonFiles::default(),
             binaries: Binaries::default(),
             programs: Programs::default(),
             background: Background::default(),
-            tally: Tally::default(),
             shares: Shares::default(),
             origin: Origin::default(),
-            events: WaitingEvents::default(),
             open_spans: OpenSpans::default(),
-            spans: Vec::new(),
-            spare_marks: Marks::default(),
+        };
+        Self {
+            log,
+            timeline: Timeline::new(manifest.origin, tick_ns),
+            manifest,
+            shared: Mutex::new(shared),
+            workspaces: Vec::new(),
+            tally: Tally::default(),
+            prefixes: FxHashMap::default(),
             pending: Checkpoint::default(),
         }
     }
 
-    /// Continues a partial log, and also returns the segments that it holds already.
+    /// Continues a partial log, and also returns the segments that it holds whole already.
     pub fn resume(resumed: Resumed<W>, manifest: Manifest, tick_ns: f64) -> (Self, FxHashSet<u64>) {
         let mut builder = Self::on(resumed.writer, resumed.catalog, manifest, tick_ns);
         let mut sealed = FxHashSet::default();
@@ -163,15 +214,23 @@ impl<W: Write> Builder<W> {
                 continue;
             };
             sealed.extend(checkpoint.segments);
-            checkpoint
-                .anchors
-                .into_iter()
-                .for_each(|anchor| builder.timeline.add(anchor));
-            builder.tree.replay(checkpoint.tree);
-            (builder.tally, builder.background) = (checkpoint.tally, checkpoint.background);
-            (builder.origin, builder.open_spans) = (checkpoint.origin, checkpoint.open_spans);
+            builder.prefixes.extend(checkpoint.prefixes);
+            (checkpoint.anchors.into_iter()).for_each(|anchor| builder.timeline.add(anchor));
+            builder.tally = checkpoint.tally;
+            let shared = builder.shared();
+            shared.tree.replay(checkpoint.tree);
+            shared.background = checkpoint.background;
+            (shared.origin, shared.open_spans) = (checkpoint.origin, checkpoint.open_spans);
         }
         (builder, sealed)
+    }
+
+    pub fn shared(&mut self) -> &mut Shared {
+        unshared(&mut self.shared)
+    }
+
+    pub fn output(&mut self) -> &mut W {
+        self.log.get_mut()
     }
 
     /// Ties the clocks together, and returns that moment's time in the log.
@@ -181,93 +240,136 @@ impl<W: Write> Builder<W> {
         self.timeline.ns(anchor.ticks)
     }
 
-    pub fn add_segment(&mut self, segment: &Segment) -> io::Result<()> {
-        self.pending.segments.push(segment.number);
-        self.decode(segment)
-    }
-
-    #[inline(never)]
-    fn push(&mut self, event: Event) -> io::Result<()> {
-        self.push_in_place(&event)
-    }
-
-    /// For the usual calls. Once this is inlined, the event never leaves the registers.
-    #[inline(always)]
-    fn push_in_place(&mut self, event: &Event) -> io::Result<()> {
-        match self.events.push(event) {
-            true => self.flush(),
-            false => Ok(()),
+    fn provide_workspaces(&mut self, count: usize) -> io::Result<()> {
+        while self.workspaces.len() < count {
+            self.workspaces.push(Workspace::new()?);
         }
+        Ok(())
     }
 
-    #[inline(never)]
+    /// Seals segments on as many threads as their size calls for and can be had, the caller's among
+    /// them.
+    pub fn add_segments(&mut self, segments: &[Segment]) -> io::Result<()> {
+        let batches = Vec::from_iter(grouped(segments.iter(), BYTES_PER_THREAD));
+        self.provide_workspaces(batches.len())?;
+        let (shared, timeline, prefixes) = (&self.shared, &self.timeline, &self.prefixes);
+        let queue = Mutex::new(batches.iter().zip(&mut self.workspaces));
+        let work = || -> io::Result<_> {
+            let (mut tally, mut reached) = (Tally::default(), Vec::new());
+            while let Some((batch, workspace)) = queue.lock().ok().and_then(|mut it| it.next()) {
+                let mut worker = Worker::new(shared, timeline, workspace);
+                for &segment in batch {
+                    let sealed = prefixes.get(&segment.number).copied().unwrap_or(0);
+                    reached.push((segment, worker.decode(segment, sealed)?));
+                }
+                tally.add(worker.finish()?);
+            }
+            Ok((tally, reached))
+        };
+        let results = std::thread::scope(|scope| {
+            let start = |_| crate::sealing_thread().spawn_scoped(scope, work).ok();
+            let threads: Vec<_> = (1..batches.len().min(most_threads()))
+                .map_while(start)
+                .collect();
+            let mut results = vec![work()];
+            let failed = |_| Err(io::Error::other("a thread of the sealer failed"));
+            results.extend((threads.into_iter()).map(|it| it.join().unwrap_or_else(failed)));
+            results
+        });
+        for result in results {
+            let (tally, reached) = result?;
+            self.tally.add(tally);
+            for (segment, bytes) in reached {
+                if segment.is_whole {
+                    self.tally.segments += 1;
+                    self.prefixes.remove(&segment.number);
+                    self.pending.segments.push(segment.number);
+                } else {
+                    self.prefixes.insert(segment.number, bytes);
+                    self.pending.prefixes.push((segment.number, bytes));
+                }
+            }
+        }
+        self.flush()
+    }
+
+    /// Writes the workers' blocks, after the entries that they point at.
     fn flush(&mut self) -> io::Result<()> {
-        self.tables.flush(&mut self.log)?;
-        self.log.put_processes(&self.tree.unwritten())?;
-        self.tally.events += self.events.write(&mut self.log)?;
-        self.flush_records()
+        let shared = unshared(&mut self.shared);
+        shared.tables.flush(&mut self.log)?;
+        self.log.put_processes(&shared.tree.unwritten())?;
+        (self.workspaces.iter_mut()).try_for_each(|it| self.log.write_packed(&mut it.packer))
     }
 
     /// Afterwards, recovery no longer needs the segments added so far.
     pub fn checkpoint(&mut self) -> io::Result<()> {
         self.flush()?;
+        let shared = unshared(&mut self.shared);
         let checkpoint = Checkpoint {
-            tree: self.tree.take_changes(),
+            tree: shared.tree.take_changes(),
             tally: self.tally.clone(),
-            background: self.background.clone(),
-            origin: self.origin,
-            open_spans: self.open_spans.clone(),
+            background: shared.background.clone(),
+            origin: shared.origin,
+            open_spans: shared.open_spans.clone(),
             ..std::mem::take(&mut self.pending)
         };
         checkpoint.write(&mut self.log)
     }
 
+    /// Adds the requests and spans whose ends never came.
+    fn add_unfinished(&mut self) -> io::Result<()> {
+        self.provide_workspaces(1)?;
+        let background = std::mem::take(&mut self.shared().background);
+        let spans = std::mem::take(&mut self.shared().open_spans);
+        let mut worker = Worker::new(&self.shared, &self.timeline, &mut self.workspaces[0]);
+        (background.into_unfinished()).try_for_each(|event| worker.push(event))?;
+        (spans.into_unfinished()).try_for_each(|span| worker.push_span(span))?;
+        self.tally.add(worker.finish()?);
+        self.flush()
+    }
+
     /// Adds symbols, the process tree and the gaps, and seals the log.
     pub fn finish(
         mut self,
-        spool: &Header,
+        spool: &Records,
         ending: Ending,
         progress: &dyn Fn(&str),
     ) -> io::Result<(Sealed, W)> {
-        for event in std::mem::take(&mut self.background).into_unfinished() {
-            self.push(event)?;
-        }
-        for span in std::mem::take(&mut self.open_spans).into_unfinished() {
-            self.push_span(span)?;
-        }
-        self.flush()?;
+        self.add_unfinished()?;
+        self.workspaces.clear();
+        let shared = unshared(&mut self.shared);
 
         progress("finding source lines");
-        let mut wanted = self.tables.wanted();
+        let mut wanted = shared.tables.wanted();
         if ending.anchor.is_some() {
-            self.shares.retain_own(&mut wanted);
+            shared.shares.retain_own(&mut wanted);
         }
-        let resolved = self.binaries.resolve(wanted);
+        let resolved = shared.binaries.resolve(wanted);
         self.log.add_symbols(&resolved.symbols)?;
 
         let mut gaps = ending.gaps;
-        let accounting = self.tally.accounting(spool, &mut gaps);
-        let family = self.tree.settle(ending.same_boot);
+        let family = (shared.tree).settle(ending.same_boot.then(Processes::new).as_ref());
+        // Counted after the look, so it shows whatever those that were gone by then did last.
+        let written = [ending.written, spool.written()];
+        let has_gone_on = written[0] != written[1];
+        let is_live = has_gone_on || family.running().next().is_some();
+        let accounting = books::balance(&self.tally, spool.header(), written, is_live, &mut gaps);
         let own_pid = ending.from_within.then(std::process::id);
-        gaps.extend(family.gaps(ending.anchor.is_some(), own_pid));
-        gaps.extend(
-            self.tally
-                .gaps()
-                .chain(status::symbols_gap(&resolved.unavailable)),
-        );
+        let has_strangers = has_gone_on && !ending.from_within;
+        gaps.extend(family.gaps(ending.anchor.is_some(), own_pid, has_strangers));
+        gaps.extend(self.tally.gaps());
+        gaps.extend(status::symbols_gap(&resolved.unavailable));
         self.log.put_processes(&family.processes())?;
 
         let mut run = self.manifest.run();
         run.duration_ns = ending.anchor.map(|anchor| self.timeline.ns(anchor.ticks));
         run.ranks = family.ranks();
-        let alignment = self
-            .origin
-            .alignment(run.start_unix_ns, self.manifest.wall_error_ns);
+        let alignment = (shared.origin).alignment(run.start_unix_ns, self.manifest.wall_error_ns);
         run.clock = run.ranks.map(|_| alignment);
         self.log.write_run(&run)?;
         self.log.write_status(&accounting, &gaps)?;
         let sealed = Sealed {
-            events: self.tally.events,
+            events: self.tally.recorded(RecordKind::Io),
             gaps,
             has_ranks: run.ranks.is_some(),
         };

@@ -1,12 +1,10 @@
 //! Turning a segment's notes into facts about processes and the job.
 
-use std::io::Write;
+use wakeline_shard::{Corrupt, Note, RecordKind};
 
-use wakeline_shard::{Corrupt, Note};
-
-use super::Builder;
 use super::background::Completion;
 use super::segment::{Scope, Stop};
+use super::worker::Worker;
 use crate::programs::locate;
 use crate::tree::{Change, Fact, Image};
 
@@ -15,17 +13,18 @@ fn split_arguments(arguments: &[u8]) -> Vec<Vec<u8>> {
     (arguments.map(|one| one.strip_suffix(b"\0").unwrap_or(one).to_vec())).collect()
 }
 
-impl<W: Write> Builder<W> {
+impl Worker<'_> {
     #[inline(never)]
     pub(super) fn note(&mut self, scope: &mut Scope, ticks: u64, note: Note) -> Result<(), Stop> {
         let ns = self.timeline.ns(ticks);
         let (process, _) = self.author(scope, ns)?;
         let pid = scope.context.ok_or(Corrupt)?.process.pid;
-        self.tally.notes += 1;
+        self.tally.count(RecordKind::Note, 1);
+        let mut shared = self.shared();
         let mut image = |program, search_path, arguments| {
             let program = locate(program, search_path);
             Image {
-                obstacle: self.programs.obstacle(&program),
+                obstacle: shared.programs.obstacle(&program),
                 program: program.into_os_string().into_encoded_bytes(),
                 arguments: split_arguments(arguments),
             }
@@ -40,7 +39,19 @@ impl<W: Write> Builder<W> {
                 image: image(program, &[], arguments),
             },
             Note::Forked { parent } => Change::Forked { parent },
-            Note::Spawned { .. } | Note::Crossed { .. } => return Ok(()),
+            Note::Spawned { pid } => Change::Spawned {
+                pid,
+                attempt: ticks,
+            },
+            Note::Crossed {
+                outer_pid,
+                parent,
+                parent_namespace,
+            } => Change::Crossed {
+                outer_pid,
+                parent,
+                parent_namespace,
+            },
             Note::Launched(launch) => Change::Launched {
                 pid: launch.pid,
                 attempt: ticks,
@@ -52,25 +63,27 @@ impl<W: Write> Builder<W> {
             Note::Unseen(what) => Change::Unseen(what as u8),
             Note::Ranked { rank, size } => Change::Ranked { pid, rank, size },
             Note::Addresses { owned, keys } => {
-                self.shares.learn(owned, keys);
+                shared.shares.learn(owned, keys);
                 return Ok(());
             }
             Note::RootClock {
                 unix_ns,
                 since_ticks,
             } => {
-                self.origin
+                shared
+                    .origin
                     .narrow(unix_ns, self.timeline.ns(since_ticks), ns);
                 return Ok(());
             }
             Note::Completed { ticket, result } => {
-                let whole = self
+                let whole = shared
                     .background
                     .complete(process, ticket, Completion { ns, result });
+                drop(shared);
                 return Ok(whole.map_or(Ok(()), |event| self.push(event))?);
             }
         };
-        self.tree.learn(Fact {
+        shared.tree.learn(Fact {
             by: Some(process.0),
             ns,
             change,

@@ -1,17 +1,14 @@
 //! Turning one segment's marks into spans and packets.
 
-use std::io::{self, Write};
+use std::io;
 
 use wakeline_log::{BLOCK_RECORDS, Packet};
 use wakeline_model::{NameId, RecordKind, Span, Value};
 use wakeline_shard::{self as shard, Corrupt, Decoder, Mark, NameRef, Names, Nesting, Scalar};
 
-use super::Builder;
 use super::segment::{Scope, Stop};
 use super::spans::{Beginning, Ending, NumberedAttribute, Pieces};
-
-/// Packets are written once this much waits.
-const PACKET_BYTES: usize = 4 << 20;
+use super::worker::Worker;
 
 /// The span that a segment's thread is in.
 #[derive(Clone, Copy, Default)]
@@ -69,12 +66,33 @@ fn value_of(scalar: Scalar) -> Value {
     }
 }
 
-impl<W: Write> Builder<W> {
+impl Worker<'_> {
     /// Takes in records for as long as they are marks.
     #[inline(never)]
     pub(super) fn marks(&mut self, decoder: &mut Decoder, scope: &mut Scope) -> Result<(), Stop> {
         while let Some(mark) = decoder.next_mark()? {
             self.mark(scope, mark)?;
+        }
+        Ok(())
+    }
+
+    /// Follows a mark that has been sealed already, for the names and the position that it sets.
+    pub(super) fn recall(&mut self, scope: &mut Scope, mark: Mark) -> Result<(), Stop> {
+        match mark {
+            Mark::Within { .. } => self.mark(scope, mark)?,
+            Mark::Enter { .. } | Mark::Open { .. } => {
+                self.mark(scope, mark)?;
+                (scope.marks.begun.last_mut()).map(|(pieces, _)| pieces.beginning.take());
+            }
+            Mark::Leave { later_spans, .. } => {
+                let begun = scope.marks.begun.iter().nth_back(later_spans as usize);
+                scope.marks.position = begun.ok_or(Corrupt)?.1;
+            }
+            Mark::Close { .. } => {}
+            Mark::Attribute { key, .. } => _ = self.name(scope, key)?,
+            Mark::Packet { mut names, .. } => {
+                names.try_for_each(|name| self.name(scope, name).map(drop))?;
+            }
         }
         Ok(())
     }
@@ -143,7 +161,7 @@ impl<W: Write> Builder<W> {
         match name {
             NameRef::Known(id) => names.get(id as usize).copied().ok_or(Corrupt),
             NameRef::New(text) => {
-                let id = self.tables.name(&String::from_utf8_lossy(text));
+                let id = self.shared().tables.name(&String::from_utf8_lossy(text));
                 names.push(id);
                 Ok(id)
             }
@@ -218,14 +236,18 @@ impl<W: Write> Builder<W> {
         }
         let mut pieces = Pieces::default();
         add(&mut pieces);
-        let whole = self.open_spans.add(id, pieces);
+        let whole = self.shared().open_spans.add(id, pieces);
         whole.map_or(Ok(()), |span| self.push_span(span))
     }
 
     /// Takes in the spans that a segment began, once it has no more to say of them.
     pub(super) fn settle(&mut self, marks: &mut Marks) -> io::Result<()> {
         for (id, (pieces, _)) in (marks.first_id..).zip(marks.begun.drain(..)) {
-            if let Some(span) = self.open_spans.add(id, pieces) {
+            let whole = match pieces.is_whole() {
+                true => pieces.into_span(id),
+                false => self.shared().open_spans.add(id, pieces),
+            };
+            if let Some(span) = whole {
                 self.push_span(span)?;
             }
         }
@@ -234,24 +256,24 @@ impl<W: Write> Builder<W> {
 
     #[inline(always)]
     pub(super) fn push_span(&mut self, span: Span) -> io::Result<()> {
-        self.spans.push(span);
-        match self.spans.len() {
-            BLOCK_RECORDS => self.flush(),
+        self.own.spans.push(span);
+        match self.own.spans.len() {
+            BLOCK_RECORDS => self.pack_spans(),
             _ => Ok(()),
         }
     }
 
-    /// Writes the spans and packets that wait. Their names and processes must be in the log.
-    pub(super) fn flush_records(&mut self) -> io::Result<()> {
-        if !self.spans.is_sorted_by_key(|span| span.process) {
-            self.spans.sort_by_key(|span| span.process);
+    pub(super) fn pack_spans(&mut self) -> io::Result<()> {
+        let spans = &mut self.own.spans;
+        if !spans.is_sorted_by_key(|span| span.process) {
+            spans.sort_by_key(|span| span.process);
         }
-        for block in self.spans.chunk_by(|a, b| a.process == b.process) {
-            self.log.write_spans(block)?;
+        for block in spans.chunk_by(|a, b| a.process == b.process) {
+            self.own.packer.add_spans(block)?;
         }
-        (self.tally).count(shard::RecordKind::Span, self.spans.len() as u64);
-        self.spans.clear();
-        self.log.flush_packets()
+        (self.tally).count(shard::RecordKind::Span, spans.len() as u64);
+        spans.clear();
+        Ok(())
     }
 
     #[inline(never)]
@@ -266,7 +288,7 @@ impl<W: Write> Builder<W> {
         let [start_ns, end_ns] = ticks.map(|ticks| self.timeline.ns(ticks));
         let (process, tid) = self.author(scope, start_ns)?;
         let names: Result<Vec<_>, _> = names.map(|name| self.name(scope, name)).collect();
-        self.log.add_packet(&Packet {
+        self.own.packer.add_packet(&Packet {
             kind: packet_kind(kind)?,
             process,
             tid,
@@ -274,11 +296,8 @@ impl<W: Write> Builder<W> {
             end_ns,
             names: &names?,
             payload,
-        });
+        })?;
         self.tally.count(kind, 1);
-        if self.log.waiting_packet_bytes() >= PACKET_BYTES {
-            self.flush()?;
-        }
         Ok(())
     }
 }

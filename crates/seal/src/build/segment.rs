@@ -1,15 +1,15 @@
 //! Going through one segment's records, and keeping what they define for the later ones.
 
-use std::io::{self, Write};
+use std::io;
 
 use wakeline_model::{MpiCall, PathId, ProcessId, StackId};
 use wakeline_shard::{Context, Corrupt, Decoder, Record};
 
-use super::Builder;
 use super::calls::op_of;
 use super::known_stacks::ModuleList;
 use super::records::{Marks, Position};
 use super::stacks::Code;
+use super::worker::Worker;
 use crate::spool::Segment;
 
 /// What the segment has defined so far.
@@ -44,58 +44,82 @@ impl From<io::Error> for Stop {
     }
 }
 
-impl<W: Write> Builder<W> {
-    /// Takes in a segment. One that is corrupt gives what precedes the fault, and is counted.
-    pub(super) fn decode(&mut self, segment: &Segment) -> io::Result<()> {
+impl Worker<'_> {
+    /// Takes in a segment's records after the first `sealed` bytes, and gives how many bytes are
+    /// sealed then. One that is corrupt gives what precedes the fault, and is counted.
+    pub(super) fn decode(&mut self, segment: &Segment, sealed: usize) -> io::Result<usize> {
         let mut scope = Scope {
-            marks: std::mem::take(&mut self.spare_marks).for_segment(segment.number),
+            marks: std::mem::take(&mut self.own.marks).for_segment(segment.number),
             ..Scope::default()
         };
-        match self.decode_records(&segment.records, &mut scope) {
-            Ok(()) => {}
-            Err(Stop::Corrupt) => self.tally.corrupt_segments += 1,
+        let left = match self.decode_records(segment, sealed, &mut scope) {
+            Ok(left) => left,
+            Err(Stop::Corrupt) => {
+                self.tally.corrupt_segments += u64::from(segment.is_whole);
+                0
+            }
             Err(Stop::Log(error)) => return Err(error),
-        }
+        };
         self.settle(&mut scope.marks)?;
-        self.spare_marks = scope.marks;
-        Ok(())
+        self.own.marks = scope.marks;
+        Ok(segment.records.len() - left)
     }
 
-    fn decode_records<'a>(&mut self, records: &'a [u8], scope: &mut Scope<'a>) -> Result<(), Stop> {
-        let mut decoder = Decoder::new(records);
+    /// Gives how many bytes it has left for later.
+    fn decode_records<'a>(
+        &mut self,
+        segment: &'a Segment,
+        sealed: usize,
+        scope: &mut Scope<'a>,
+    ) -> Result<usize, Stop> {
+        let mut decoder = Decoder::new(&segment.records);
         loop {
-            self.usual_calls(&mut decoder, scope)?;
-            if decoder.is_at_mark() {
-                self.marks(&mut decoder, scope)?;
-                continue;
+            let is_new = segment.records.len() - decoder.rest().len() >= sealed;
+            if is_new {
+                self.usual_calls(&mut decoder, scope)?;
+                if decoder.is_at_mark() {
+                    self.marks(&mut decoder, scope)?;
+                    continue;
+                }
             }
             let before = decoder.rest();
             let Some(record) = decoder.record()? else {
-                return Ok(());
+                return Ok(0);
             };
             let bytes = &before[..before.len() - decoder.rest().len()];
             match record {
+                Record::Begin(_) | Record::End(_) | Record::Note(..) if !is_new => {}
+                // The call is in progress.
+                Record::Begin(_) if decoder.rest().is_empty() && !segment.is_whole => {
+                    return Ok(bytes.len());
+                }
                 Record::Begin(begin) => self.call(scope, &begin, decoder.end()?)?,
-                Record::End(_) | Record::Mark(_) => return Err(Stop::Corrupt),
+                Record::End(_) => return Err(Stop::Corrupt),
+                Record::Mark(mark) => self.recall(scope, mark)?,
                 Record::Context(context) => {
                     (scope.context, scope.process) = (Some(context), None);
                     scope.marks.position = Position::default();
                 }
                 Record::Cause(cause) => {
-                    scope.mpi_call = cause.map(|cause| self.tables.mpi_call(cause, op_of(cause.op)))
+                    scope.mpi_call = cause.map(|cause| MpiCall {
+                        call: self.call_id(cause.call, op_of(cause.op)),
+                        number: cause.number,
+                    });
                 }
                 Record::File(path) => scope.files.push((path, None)),
                 Record::Module(module) => {
-                    scope.modules.push(self.module(scope, &module));
-                    scope.module_list = self.known_stacks.extended(scope.module_list, bytes);
+                    let mut shared = self.shared();
+                    scope.modules.push(shared.module(scope, &module));
+                    scope.module_list = shared.known_stacks.extended(scope.module_list, bytes);
                 }
                 Record::PythonCode(code) => {
-                    let code = self.python_files.code(&code);
+                    let mut shared = self.shared();
+                    let code = shared.python_files.code(&code);
                     scope.modules.push(Code::Python(code));
-                    scope.module_list = self.known_stacks.extended(scope.module_list, bytes);
+                    scope.module_list = shared.known_stacks.extended(scope.module_list, bytes);
                 }
                 Record::Stack { frames, cut } => {
-                    let stack = self.stack(scope, bytes, frames, cut)?;
+                    let stack = self.shared().stack(scope, bytes, frames, cut)?;
                     scope.stacks.push(stack);
                 }
                 Record::Note(ticks, note) => self.note(scope, ticks, note)?,
@@ -112,7 +136,7 @@ impl<W: Write> Builder<W> {
         let context = scope.context.ok_or(Corrupt)?;
         let process = scope
             .process
-            .get_or_insert_with(|| self.tree.enter(context.process, ns));
+            .get_or_insert_with(|| self.shared().tree.enter(context.process, ns));
         Ok((*process, context.tid))
     }
 }

@@ -58,13 +58,13 @@ pub struct Pieces {
 
 impl Pieces {
     #[inline(always)]
-    fn is_whole(&self) -> bool {
+    pub fn is_whole(&self) -> bool {
         let has_all = |ending: Ending| self.attributes.len() >= ending.attributes as usize;
         self.beginning.is_some() && self.ending.is_some_and(has_all)
     }
 
     #[inline(always)]
-    fn into_span(mut self, id: u64) -> Option<Span> {
+    pub fn into_span(mut self, id: u64) -> Option<Span> {
         let beginning = self.beginning?;
         let end_ns = |ending: Ending| beginning.clock.map_or(ending.ns, |_| ending.time);
         self.attributes.sort_by_key(|attribute| attribute.index);
@@ -94,16 +94,10 @@ pub struct OpenSpans(BTreeMap<u64, Pieces>);
 
 impl OpenSpans {
     /// Returns the span if it is whole now.
-    #[inline(always)]
-    pub fn add(&mut self, id: u64, pieces: Pieces) -> Option<Span> {
-        match pieces.is_whole() {
-            true => pieces.into_span(id),
-            false => self.add_part(id, pieces),
+    pub fn add(&mut self, id: u64, mut pieces: Pieces) -> Option<Span> {
+        if pieces.beginning.is_none() && pieces.ending.is_none() && pieces.attributes.is_empty() {
+            return None;
         }
-    }
-
-    #[cold]
-    fn add_part(&mut self, id: u64, mut pieces: Pieces) -> Option<Span> {
         if let Some(mut earlier) = self.0.remove(&id) {
             earlier.attributes.append(&mut pieces.attributes);
             pieces = Pieces {

@@ -1,11 +1,9 @@
 //! Turning a segment's modules and stacks into the log's.
 
-use std::io::Write;
-
 use wakeline_model::{LocationId, ModuleId, Stack, StackId};
 use wakeline_shard::{self as shard, Corrupt, Frames};
 
-use super::Builder;
+use super::Shared;
 use super::python::{PythonCode, PythonStack};
 use super::segment::Scope;
 use crate::binaries::{is_recorder, module_of};
@@ -21,7 +19,7 @@ pub(super) enum Code {
     Python(PythonCode),
 }
 
-impl<W: Write> Builder<W> {
+impl Shared {
     pub(super) fn module(&mut self, scope: &Scope, module: &shard::Module) -> Code {
         let module = module_of(module);
         if is_recorder(&module) {

@@ -1,11 +1,11 @@
-//! The log's accounting and gaps.
-
-use std::sync::atomic::Ordering;
+//! Counts of what has been sealed, and the gaps that they show.
 
 use serde::{Deserialize, Serialize};
-use wakeline_model::{Accounting, Gap};
-use wakeline_shard::{DropCause, Header, RecordKind};
+use wakeline_model::Gap;
+use wakeline_shard::RecordKind;
 use wakeline_symbols::Unavailable;
+
+use crate::spool::Counts;
 
 /// How many files or programs a gap names.
 pub const MOST_NAMED: usize = 5;
@@ -13,12 +13,10 @@ pub const MOST_NAMED: usize = 5;
 /// What has been sealed so far.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Tally {
-    pub events: u64,
-    pub notes: u64,
+    pub segments: u64,
     pub uncertain_offsets: u64,
     pub corrupt_segments: u64,
-    /// By kind, for those that an SDK makes.
-    marks: [u64; RecordKind::ALL.len()],
+    records: Counts,
     mappings: u64,
     mapped_files: Vec<String>,
 }
@@ -39,95 +37,34 @@ pub fn some_of(names: &[String]) -> String {
     format!("{}{more}", names[..names.len().min(MOST_NAMED)].join(", "))
 }
 
-/// A cause's name in the accounting, and its explanation.
-fn describe(cause: DropCause) -> (&'static str, &'static str) {
-    match cause {
-        DropCause::SpoolLimit => ("spool_limit", "the spool was full; raise --spool-limit"),
-        DropCause::DiskFull => (
-            "disk_full",
-            "the spool's file system had no room; free some, or choose another with --spool",
-        ),
-        DropCause::NoMemory => (
-            "no_memory",
-            "the program could not map more memory; check `ulimit -v` and vm.max_map_count",
-        ),
-        DropCause::Nesting => (
-            "nesting",
-            "too many calls were in progress at once on one thread",
-        ),
-        DropCause::Invalid => ("invalid", "the program described something impossible"),
-        DropCause::Budget => ("budget", "a limit on their size or number was reached"),
-        DropCause::Teardown => ("teardown", "their thread was already ending"),
-        DropCause::Unbalanced => ("unbalanced", "the program ended what it had not begun"),
-    }
-}
-
-/// A kind's name in the accounting, a noun for one such record, and what follows the noun.
-fn describe_kind(kind: RecordKind) -> (&'static str, &'static str, &'static str) {
-    match kind {
-        RecordKind::Io => ("io", "I/O call", ""),
-        RecordKind::Note => ("note", "note", " on processes and background requests"),
-        RecordKind::Span => ("span", "span", ""),
-        RecordKind::SpanDetail => ("span_detail", "attribute", " or ends of spans"),
-        RecordKind::Counters => ("counters", "reading", " of counters"),
-        RecordKind::Task => ("task", "task record", ""),
-        RecordKind::Tensor => ("tensor", "tensor", ""),
-        RecordKind::TensorData => ("tensor_data", "piece", " of tensors"),
-        RecordKind::Scope => ("scope", "visit", " to scopes"),
-    }
-}
-
 impl Tally {
+    #[inline(always)]
     pub fn count(&mut self, kind: RecordKind, records: u64) {
-        self.marks[kind as usize] += records;
+        self.records[kind as usize] += records;
+    }
+
+    pub fn recorded(&self, kind: RecordKind) -> u64 {
+        self.records[kind as usize]
     }
 
     pub fn count_mapping(&mut self, path: &[u8]) {
         self.mappings += 1;
-        let path = String::from_utf8_lossy(path);
-        if self.mapped_files.len() <= MOST_NAMED
-            && !self.mapped_files.iter().any(|seen| *seen == path)
-        {
-            self.mapped_files.push(path.into_owned());
+        self.name_mapped(&String::from_utf8_lossy(path));
+    }
+
+    fn name_mapped(&mut self, path: &str) {
+        if self.mapped_files.len() <= MOST_NAMED && !self.mapped_files.iter().any(|it| it == path) {
+            self.mapped_files.push(path.to_owned());
         }
     }
 
-    /// The accounting, and a gap for each cause of drops.
-    pub fn accounting(&self, spool: &Header, gaps: &mut Vec<Gap>) -> Vec<Accounting> {
-        let account = |kind| {
-            let (name, noun, about) = describe_kind(kind);
-            let recorded = match kind {
-                RecordKind::Io => self.events,
-                RecordKind::Note => self.notes,
-                _ => self.marks[kind as usize],
-            };
-            let mut dropped = std::collections::BTreeMap::new();
-            for cause in DropCause::ALL {
-                let count = spool.drops(kind, cause).load(Ordering::Relaxed);
-                if count > 0 {
-                    let (cause, why) = describe(cause);
-                    dropped.insert(cause.to_owned(), count);
-                    let detail = format!(
-                        "{}{about} could not be recorded: {why}",
-                        counted(count, noun)
-                    );
-                    gaps.push(Gap::new("dropped", detail));
-                }
-            }
-            Accounting {
-                kind: name.to_owned(),
-                recorded,
-                dropped,
-            }
-        };
-        // A run that used no SDK lists none of its kinds.
-        let is_listed = |(kind, account): &(_, Accounting)| {
-            matches!(kind, RecordKind::Io | RecordKind::Note) || account.attempted() > 0
-        };
-        let accounts = RecordKind::ALL
-            .into_iter()
-            .zip(RecordKind::ALL.map(account));
-        accounts.filter(is_listed).map(|(_, it)| it).collect()
+    pub fn add(&mut self, other: Self) {
+        (RecordKind::ALL.into_iter()).for_each(|kind| self.count(kind, other.recorded(kind)));
+        self.segments += other.segments;
+        self.uncertain_offsets += other.uncertain_offsets;
+        self.corrupt_segments += other.corrupt_segments;
+        self.mappings += other.mappings;
+        (other.mapped_files.iter()).for_each(|path| self.name_mapped(path));
     }
 
     pub fn gaps(&self) -> impl Iterator<Item = Gap> {

@@ -6,11 +6,9 @@ use indexmap::{Equivalent, IndexSet};
 use rustc_hash::FxBuildHasher;
 use wakeline_log::Writer;
 use wakeline_model::{
-    Call, CallId, Catalog, Frame, Layer, Location, LocationId, Module, ModuleId, MpiCall, NameId,
-    Op, PathId, Stack, StackId,
+    Call, CallId, Catalog, Frame, Layer, Location, LocationId, Module, ModuleId, NameId, Op,
+    PathId, Stack, StackId,
 };
-
-use wakeline_shard::Cause;
 
 use crate::binaries::Wanted;
 
@@ -81,8 +79,6 @@ impl Spot {
 
 pub struct Tables {
     calls: Table<Call>,
-    /// The ids of the spool's calls, by call and then by operation.
-    call_ids: Vec<Option<CallId>>,
     paths: Table<Vec<u8>>,
     modules: Table<Module>,
     locations: Table<Spot>,
@@ -98,7 +94,6 @@ impl Tables {
         let locations = catalog.locations.into_iter().enumerate().map(Spot::of);
         Self {
             calls: Table::resumed(catalog.calls),
-            call_ids: vec![None; wakeline_shard::Call::ALL.len() * Op::ALL.len()],
             paths: Table::resumed(catalog.paths),
             modules: Table::resumed(catalog.modules),
             locations: Table::resumed(locations.collect()),
@@ -108,17 +103,7 @@ impl Tables {
         }
     }
 
-    #[inline(always)]
     pub fn call(&mut self, call: wakeline_shard::Call, op: Op) -> CallId {
-        let index = call as usize * Op::ALL.len() + op as usize;
-        match self.call_ids[index] {
-            Some(id) => id,
-            None => self.new_call(call, op, index),
-        }
-    }
-
-    #[cold]
-    fn new_call(&mut self, call: wakeline_shard::Call, op: Op, index: usize) -> CallId {
         let name = call.name().to_owned();
         let layer = if call.is_stdio() {
             Layer::Stdio
@@ -127,17 +112,7 @@ impl Tables {
         } else {
             Layer::Posix
         };
-        *self.call_ids[index].insert(CallId(
-            self.calls.id(&Call { name, layer, op }, Call::clone),
-        ))
-    }
-
-    /// The MPI-IO call that a cause names.
-    pub fn mpi_call(&mut self, cause: Cause, op: Op) -> MpiCall {
-        MpiCall {
-            call: self.call(cause.call, op),
-            number: cause.number,
-        }
+        CallId(self.calls.id(&Call { name, layer, op }, Call::clone))
     }
 
     pub fn path(&mut self, path: &[u8]) -> PathId {
@@ -146,10 +121,6 @@ impl Tables {
 
     pub fn name(&mut self, name: &str) -> NameId {
         NameId(self.names.id(name, str::to_owned))
-    }
-
-    pub fn path_of(&self, id: PathId) -> &[u8] {
-        self.paths.get(id.0).map_or(&[], Vec::as_slice)
     }
 
     pub fn module(&mut self, module: &Module) -> ModuleId {

@@ -1,17 +1,20 @@
 //! Sealing while the job runs.
 
 mod drain;
+mod log_file;
 mod rings;
+mod watch;
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, BufWriter};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use rustix::process::{Resource, getrlimit};
 use wakeline_model::Exit;
@@ -19,11 +22,13 @@ use wakeline_shard::{MIN_SPOOL_BYTES, SESSION_VARIABLE, Settings};
 
 use crate::Error;
 use crate::build::{Builder, Sealed};
+use crate::processes::Processes;
 use crate::programs::Obstacle;
-use crate::spool::{Manifest, Records};
+use crate::spool::{Manifest, Overflow, Records};
 use crate::timeline::{Anchor, best_clock, unix_ns, wall_error_ns};
 use crate::tree::{Change, Image};
 use drain::{Drain, PASS_INTERVAL};
+use log_file::LogFile;
 
 /// What a small file takes on disk.
 const BLOCK_BYTES: u64 = 4096;
@@ -33,9 +38,10 @@ pub const MIN_SPOOL_LIMIT: u64 = MIN_SPOOL_BYTES + BLOCK_BYTES;
 
 /// What to record, and where.
 pub struct Options {
-    /// An existing, empty, private folder.
+    /// An existing, private folder. If it has a subfolder `overflow`, which should be on a disk,
+    /// segments wait there when they come faster than they can be sealed.
     pub spool: PathBuf,
-    /// The most that the folder's files may take.
+    /// The most that the folder's files may take, but for the overflow.
     pub spool_limit: u64,
     /// An existing, empty file, by its absolute path.
     pub partial_log: PathBuf,
@@ -55,21 +61,31 @@ struct Shared {
     records: Records,
     /// Taken when sealing ends, which also stops the thread.
     drain: Mutex<Option<Drain>>,
+    /// Held while waiting for `drain`, which a busy sealer would otherwise never give up.
+    turn: Mutex<()>,
 }
 
 impl Shared {
     fn drain(&self) -> MutexGuard<'_, Option<Drain>> {
+        let _turn = self.turn.lock();
         self.drain.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn work(&self) {
         loop {
             let seen = self.records.doorbell();
-            match self.drain().as_mut() {
-                Some(drain) => drain.tend(&self.records),
+            let pause = self.drain().as_mut().map(|it| it.poll(&self.records));
+            match pause {
+                Some(Some(pause)) => {
+                    self.records.wait(seen, PASS_INTERVAL - pause);
+                    // A shorter sleep is not worth its system call.
+                    if pause >= Duration::from_micros(200) {
+                        std::thread::sleep(pause);
+                    }
+                }
+                Some(None) => {}
                 None => return,
             }
-            self.records.wait(seen, PASS_INTERVAL);
         }
     }
 }
@@ -113,6 +129,11 @@ fn usable(limit: u64) -> u64 {
         .min(allowed(Resource::As) / 8)
 }
 
+fn is_local(file: &File) -> bool {
+    rustix::fs::fstatfs(file)
+        .is_ok_and(|it| [0xef53, 0x0102_1994, 0x5846_5342, 0x794c_7630].contains(&it.f_type))
+}
+
 impl Sealer {
     /// Makes the spool and starts sealing. The thread inherits the caller's signal mask.
     ///
@@ -134,6 +155,7 @@ impl Sealer {
                 .to_string_lossy()
                 .into_owned(),
             boot: Manifest::current_boot(),
+            namespace: Processes::new().namespace,
             start_unix_ns: unix_ns(),
             origin: Anchor::now(clock),
             wall_error_ns: wall_error_ns(),
@@ -157,14 +179,17 @@ impl Sealer {
 
         let origin = manifest.origin;
         let tick_ns = Anchor::now(clock).rate_since(origin);
-        let builder = Builder::new(BufWriter::new(log), &spool, manifest, tick_ns)?;
-        let drain = Drain::new(builder, clock, origin, &records);
-        let drain = Mutex::new(Some(drain));
-        let shared = Arc::new(Shared { records, drain });
+        let flushes = manifest.job.is_some();
+        let fails_late = !is_local(&log);
+        let builder = Builder::new(LogFile::new(log, fails_late), &spool, manifest, tick_ns)?;
+        let drain = Drain::new(builder, origin, &records, Overflow::create(&spool), flushes);
+        let shared = Arc::new(Shared {
+            records,
+            drain: Mutex::new(Some(drain)),
+            turn: Mutex::new(()),
+        });
         let worker = Arc::clone(&shared);
-        let thread = std::thread::Builder::new()
-            .name("sealer".into())
-            .spawn(move || worker.work());
+        let thread = crate::sealing_thread().spawn(move || worker.work());
         let thread = thread.map_err(Error::on("start a thread to seal", &spool))?;
         Ok(Self {
             shared,
@@ -232,6 +257,14 @@ impl Sealer {
         survivors.unwrap_or_default()
     }
 
+    /// Puts everything that has been recorded so far into the partial log, but for calls in progress.
+    /// For a parallel job, that is also done twice a second.
+    pub fn flush(&self) {
+        if let Some(drain) = self.shared.drain().as_mut() {
+            drain.flush(&self.shared.records);
+        }
+    }
+
     fn stop(&mut self) -> Option<Drain> {
         let drain = self.shared.drain().take();
         self.shared.records.ring();
@@ -263,7 +296,7 @@ impl Sealer {
             .stop()
             .ok_or_else(|| io::Error::other("the sealer stopped early"))?;
         let records = &self.shared.records;
-        let (sealed, _) = drain.finish(records, from_within, progress)?;
+        let sealed = drain.finish(records, from_within, progress)?;
         records.header().sealed.store(1, Ordering::Release);
         Ok(sealed)
     }

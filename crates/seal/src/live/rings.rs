@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use rustc_hash::FxHashSet;
 use wakeline_shard::ProcessKey;
 
-use crate::tree::is_alive;
+use crate::processes::Processes;
 
 const LEAST_INTERVAL: Duration = Duration::from_millis(250);
 /// A search is followed by a pause this many times as long.
@@ -44,9 +44,9 @@ impl Rings {
     }
 
     /// Those of `processes` that have a ring, and had none before.
-    pub fn search(&mut self, mut processes: Vec<ProcessKey>) -> Vec<ProcessKey> {
+    pub fn search(&mut self, mut processes: Vec<ProcessKey>, all: &Processes) -> Vec<ProcessKey> {
         let start = Instant::now();
-        processes.retain(|key| !self.found.contains(key) && has_ring(key.pid) && is_alive(*key));
+        processes.retain(|key| !self.found.contains(key) && all.find(*key).is_some_and(has_ring));
         self.found.extend(&processes);
         self.next_search = Instant::now() + LEAST_INTERVAL.max(PAUSE_FACTOR * start.elapsed());
         processes

@@ -22,6 +22,8 @@ pub struct Manifest {
     pub host: String,
     /// Tells whether the pids in the spool mean anything on this machine now.
     pub boot: Vec<u8>,
+    /// The pid namespace of the launcher.
+    pub namespace: u32,
     pub start_unix_ns: u64,
     pub wall_error_ns: Option<u64>,
     /// What the nodes of one parallel job have in common.

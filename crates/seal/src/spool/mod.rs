@@ -1,7 +1,9 @@
-//! A spool folder: the file that recorders map, and a manifest that says whose it is.
+//! A spool folder: the file that recorders map, its overflow, and a manifest that says whose it is.
 
 mod manifest;
+mod overflow;
 mod records;
 
 pub use manifest::Manifest;
-pub use records::{Records, Segment, SegmentInfo};
+pub use overflow::Overflow;
+pub use records::{Counts, Records, Segment, SegmentInfo};

@@ -2,8 +2,10 @@
 
 use std::fs::File;
 use std::io;
+use std::mem::offset_of;
+use std::ops::Range;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -12,7 +14,8 @@ use std::time::Duration;
 use memmap2::{MmapOptions, MmapRaw};
 use rustix::fs::{FallocateFlags, IFlags};
 use rustix::thread::futex;
-use wakeline_shard::{Control, Header, LAUNCHER_LEASE, SegmentHeader, Settings, Slot, SlotState};
+use wakeline_shard::{Clock, Settings, Slot, SlotState};
+use wakeline_shard::{Control, Geometry, Header, ProcessKey, RecordKind, SegmentHeader};
 
 use crate::Error;
 
@@ -24,17 +27,32 @@ pub struct SegmentInfo {
     pub slot: Slot,
     pub closed: bool,
     pub number: u64,
-    pub lease: u32,
+    pub writer: ProcessKey,
+    /// See [`SegmentHeader::image`].
+    pub image: u32,
+    /// See [`SegmentHeader::committed`].
+    pub bytes: usize,
     /// See [`SegmentHeader::binaries_end`].
     pub binaries_end: usize,
 }
 
+impl SegmentInfo {
+    /// Each process's segments together and in order, which makes the largest blocks.
+    pub fn order(&self) -> (u32, u64) {
+        (self.image, self.number)
+    }
+}
+
 /// A copy of a segment's published records.
-#[derive(Default)]
 pub struct Segment {
     pub number: u64,
     pub records: Vec<u8>,
+    /// Whether no more of it will be sealed later.
+    pub is_whole: bool,
 }
+
+/// A number for each kind of record.
+pub type Counts = [u64; RecordKind::ALL.len()];
 
 pub struct Records {
     path: PathBuf,
@@ -43,18 +61,19 @@ pub struct Records {
     control: Control,
 }
 
-fn lease_lock(first: u32, count: i64) -> libc::flock {
+/// The launcher holds this lock for as long as it lives.
+fn launcher_lock() -> libc::flock {
     libc::flock {
         l_type: libc::F_WRLCK as i16,
         l_whence: libc::SEEK_SET as i16,
-        l_start: first.into(),
-        l_len: count,
+        l_start: 0,
+        l_len: 1,
         l_pid: 0,
     }
 }
 
 impl Records {
-    /// Makes a sparse file of at most `limit` bytes, and takes the launcher's lease on it.
+    /// Makes a sparse file of at most `limit` bytes, and takes the launcher's lock on it.
     pub fn create(folder: &Path, limit: u64, settings: &Settings) -> Result<Self, Error> {
         let geometry = Control::plan(limit, settings).ok_or(Error::NoRoom(limit))?;
         let path = folder.join(NAME);
@@ -66,7 +85,7 @@ impl Records {
                 .create_new(true)
                 .mode(0o600)
                 .open(&path)?;
-            let lock = lease_lock(LAUNCHER_LEASE, 1);
+            let lock = launcher_lock();
             // SAFETY: the command takes a `flock`. Without locks, a live run only looks dead.
             unsafe { libc::fcntl(file.as_raw_fd(), libc::F_OFD_SETLK, &lock) };
             // Btrfs would need a new block whenever a written-back page is stored to again, and
@@ -123,6 +142,14 @@ impl Records {
         self.control.header()
     }
 
+    pub fn clock(&self) -> Clock {
+        self.control.settings().clock
+    }
+
+    pub fn geometry(&self) -> Geometry {
+        self.control.geometry()
+    }
+
     /// The value of the session variable.
     pub fn session(&self) -> std::ffi::OsString {
         let (nonce, pid, fd) = (
@@ -136,26 +163,27 @@ impl Records {
         session
     }
 
-    /// Whether one of `count` leases is held; a count of 0 means all from `first` on.
-    fn any_held(&self, first: u32, count: i64) -> Option<bool> {
-        let mut lock = lease_lock(first, count);
-        // SAFETY: the command takes a `flock`, and only fills it in.
-        let asked = unsafe { libc::fcntl(self.file.as_raw_fd(), libc::F_OFD_GETLK, &mut lock) };
-        (asked == 0).then_some(lock.l_type != libc::F_UNLCK as i16)
-    }
-
-    /// Whether a process may still write under this lease. Lease 0 stands for having none.
-    pub fn may_write(&self, lease: u32) -> bool {
-        lease == 0 || self.any_held(lease, 1) != Some(false)
-    }
-
-    pub fn has_recorders(&self) -> bool {
-        self.any_held(LAUNCHER_LEASE + 1, 0) == Some(true)
-    }
-
     /// Only meaningful for a spool that was opened, not created.
     pub fn has_launcher(&self) -> bool {
-        self.any_held(LAUNCHER_LEASE, 1) == Some(true)
+        let mut lock = launcher_lock();
+        // SAFETY: the command takes a `flock`, and only fills it in.
+        let asked = unsafe { libc::fcntl(self.file.as_raw_fd(), libc::F_OFD_GETLK, &mut lock) };
+        asked == 0 && lock.l_type != libc::F_UNLCK as i16
+    }
+
+    /// How many records the recorders have counted so far.
+    pub fn written(&self) -> Counts {
+        let (mut sums, mut bytes) = (Counts::default(), [0; size_of::<Counts>()]);
+        for slot in self.control.used_slots() {
+            let at = self.geometry().extent(slot).start + offset_of!(SegmentHeader, written) as u64;
+            // Not through the mapping, since a full disk may have refused the slot its pages.
+            if self.file.read_exact_at(&mut bytes, at).is_ok() {
+                for (sum, count) in sums.iter_mut().zip(bytes.as_chunks().0) {
+                    *sum = sum.wrapping_add(u64::from_ne_bytes(*count));
+                }
+            }
+        }
+        sums
     }
 
     fn slot(&self, slot: Slot) -> (&SegmentHeader, *const u8, usize) {
@@ -172,60 +200,58 @@ impl Records {
         }
     }
 
-    /// The segments in the spool, each process's together and in order.
+    /// The segment in a slot that holds one.
+    pub fn describe(&self, slot: Slot) -> SegmentInfo {
+        let closed = self.control.state(slot) == SlotState::Closed;
+        let (header, _, capacity) = self.slot(slot);
+        SegmentInfo {
+            slot,
+            closed,
+            number: header.number.load(Acquire),
+            writer: header.writer(),
+            image: header.image.load(Acquire),
+            bytes: (header.committed.load(Acquire) as usize).min(capacity),
+            binaries_end: header.binaries_end.load(Acquire) as usize,
+        }
+    }
+
+    /// The segments in the spool.
     pub fn segments(&self) -> Vec<SegmentInfo> {
-        let describe = |(slot, state)| {
-            let (header, ..) = self.slot(slot);
-            SegmentInfo {
-                slot,
-                closed: state == SlotState::Closed,
-                number: header.number.load(Acquire),
-                lease: header.lease.load(Acquire),
-                binaries_end: header.binaries_end.load(Acquire) as usize,
-            }
-        };
-        let mut segments: Vec<_> = self.control.segments().map(describe).collect();
-        segments.sort_unstable_by_key(|segment| (segment.lease, segment.number));
-        segments
+        let slots = self.control.segments();
+        slots.map(|slot| self.describe(slot)).collect()
     }
 
-    /// Whether a quarter of the slots of any size are taken.
-    pub fn is_filling(&self, segments: &[SegmentInfo]) -> bool {
-        let geometry = self.control.geometry();
-        let mut taken = [0; wakeline_shard::SIZE_CLASSES.len()];
-        segments
-            .iter()
-            .for_each(|segment| taken[geometry.class_of(segment.slot)] += 1);
-        (0..taken.len()).any(|class| 4 * taken[class] > geometry.class_slots(class).len())
-    }
-
-    /// Copies the records in `range` that are published, and says whether they are still that
-    /// segment's: another process may be sealing the same spool.
+    /// Copies the records in `range` that are published, if they are still that segment's: another
+    /// process may be sealing the same spool.
     pub fn copy(
         &self,
         info: &SegmentInfo,
-        range: std::ops::Range<usize>,
-        out: &mut Segment,
-    ) -> bool {
+        range: Range<usize>,
+        mut out: Vec<u8>,
+    ) -> Option<Segment> {
         let (header, records, capacity) = self.slot(info.slot);
         let end = (header.committed.load(Acquire) as usize)
             .min(capacity)
             .min(range.end);
         let length = end.saturating_sub(range.start);
-        out.number = info.number;
-        out.records.clear();
-        out.records.reserve(length);
+        out.clear();
+        out.reserve(length);
         // SAFETY: both ranges are in bounds. The source is copied as raw bytes, which the decoder
         // does not trust.
         unsafe {
             let source = records.add(range.start.min(end));
-            source.copy_to_nonoverlapping(out.records.as_mut_ptr(), length);
-            out.records.set_len(length);
+            source.copy_to_nonoverlapping(out.as_mut_ptr(), length);
+            out.set_len(length);
         }
         std::sync::atomic::fence(Acquire);
         let state = self.control.state(info.slot);
-        matches!(state, SlotState::Open | SlotState::Closed)
-            && header.number.load(Acquire) == info.number
+        let is_same = matches!(state, SlotState::Open | SlotState::Closed)
+            && header.number.load(Acquire) == info.number;
+        is_same.then_some(Segment {
+            number: info.number,
+            records: out,
+            is_whole: true,
+        })
     }
 
     /// Gives sealed segments' slots back to the recorders.
@@ -234,6 +260,18 @@ impl Records {
             self.control.set_state(segment.slot, SlotState::Free);
         }
         (self.header().releases).fetch_add(segments.len() as u32, Release);
+        self.wake_writers();
+    }
+
+    /// Tells recorders that wait for a slot that none is coming.
+    pub fn turn_away(&self) {
+        (self.header()).give_up_waiting(self.header().releases.load(Acquire));
+        self.wake_writers();
+    }
+
+    fn wake_writers(&self) {
+        let all = i32::MAX as u32;
+        let _ = futex::wake(&self.header().releases, futex::Flags::empty(), all);
     }
 
     pub fn doorbell(&self) -> u32 {

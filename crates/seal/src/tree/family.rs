@@ -5,16 +5,10 @@ use wakeline_model::{Exit, Process, ProcessId};
 use wakeline_shard::{ProcessKey, UNKNOWN_SHELL};
 
 use super::{Change, Fact, Image, Tree};
+use crate::processes::Processes;
 
-/// Whether a process exists and has not ended. A birth of 0 matches any.
-pub fn is_alive(key: ProcessKey) -> bool {
-    std::fs::read(format!("/proc/{}/stat", key.pid)).is_ok_and(|stat| {
-        let after_name = stat.rsplit(|byte| *byte == b')').next().unwrap_or_default();
-        !matches!(after_name, [_, b'Z' | b'X', ..])
-            && (key.birth == 0
-                || wakeline_shard::ProcStat::parse(&stat).map(|it| it.birth) == Some(key.birth))
-    })
-}
+/// A pid, and the namespace in which it is one; 0 if that is not known.
+type Name = (u32, u32);
 
 /// A program that a process ran.
 #[derive(Clone, Copy)]
@@ -27,8 +21,8 @@ pub(super) struct Ran<'a> {
 
 pub(super) struct Node<'a> {
     pub process: Process,
-    birth: u64,
-    parent_pid: Option<u32>,
+    key: ProcessKey,
+    parent: Option<Name>,
     forked: bool,
     /// In time order.
     pub ran: Vec<Ran<'a>>,
@@ -39,16 +33,20 @@ pub(super) struct Node<'a> {
 }
 
 impl<'a> Node<'a> {
-    fn new(process: Process, birth: u64) -> Self {
+    fn new(tree: &Tree, key: ProcessKey, seen_ns: u64) -> Self {
         Self {
-            process,
-            birth,
-            parent_pid: None,
+            process: tree.process(key.pid, seen_ns),
+            key,
+            parent: None,
             forked: false,
             ran: Vec::new(),
             inherited: None,
             unseen: Vec::new(),
         }
+    }
+
+    fn name(&self) -> Name {
+        (self.key.pid, self.key.namespace)
     }
 
     pub fn image_at(&self, ns: u64) -> Option<&'a Image> {
@@ -60,7 +58,12 @@ impl<'a> Node<'a> {
 /// Every process of a run. Those with records come first, under the ids that their events use.
 pub struct Family<'a> {
     pub(super) nodes: Vec<Node<'a>>,
-    by_pid: FxHashMap<u32, Vec<usize>>,
+    /// The processes that have had each pid, with the namespace in which they had it.
+    by_pid: FxHashMap<u32, Vec<(u32, usize)>>,
+    /// The commands that the launcher started, by the pids that it knows.
+    commands: FxHashMap<u32, usize>,
+    /// Whether a child was announced, without its pid, and has not been heard of yet.
+    awaits_child: bool,
     ranks: Option<u32>,
 }
 
@@ -72,23 +75,23 @@ fn exit_of(status: u32) -> Exit {
 }
 
 impl<'a> Family<'a> {
-    pub(super) fn new(tree: &'a Tree, look: bool) -> Self {
+    pub(super) fn new(tree: &'a Tree, look: Option<&Processes>) -> Self {
         let mut family = Self {
             nodes: Vec::new(),
             by_pid: FxHashMap::default(),
+            commands: FxHashMap::default(),
+            awaits_child: false,
             ranks: None,
         };
         for member in &tree.members {
-            family.add(Node::new(
-                tree.process(member.pid, member.seen_ns),
-                member.birth,
-            ));
+            family.add(Node::new(tree, member.key, member.seen_ns));
         }
         let known = |fact: &&Fact| fact.by.is_none_or(|by| (by as usize) < tree.members.len());
         let mut facts: Vec<_> = tree.facts.iter().filter(known).collect();
         facts.sort_by_key(|fact| fact.ns);
         facts.iter().for_each(|fact| family.own_word(fact));
         family.launches(tree, &facts);
+        family.awaits_child &= look.is_some();
         family.endings(&facts, look);
         facts.iter().for_each(|fact| _ = family.shell_ending(fact));
         facts.iter().for_each(|fact| family.rank(fact));
@@ -97,42 +100,88 @@ impl<'a> Family<'a> {
     }
 
     fn add(&mut self, node: Node<'a>) -> usize {
-        self.by_pid
-            .entry(node.process.pid)
-            .or_default()
-            .push(self.nodes.len());
+        self.give_name(node.name(), self.nodes.len());
         self.nodes.push(node);
         self.nodes.len() - 1
     }
 
-    /// The processes that had this pid, with their start times.
-    fn holders(&self, pid: u32) -> impl Iterator<Item = (u64, usize)> {
-        let indexes = self.by_pid.get(&pid).into_iter().flatten();
-        indexes.map(|index| (self.nodes[*index].process.start_ns, *index))
+    fn give_name(&mut self, (pid, namespace): Name, index: usize) {
+        self.by_pid.entry(pid).or_default().push((namespace, index));
+    }
+
+    /// The processes that had this name, with their start times.
+    fn holders(&self, (pid, namespace): Name) -> impl Iterator<Item = (u64, usize)> {
+        let holders = self.by_pid.get(&pid).into_iter().flatten();
+        holders
+            .filter(move |(its, _)| namespace == 0 || [0, namespace].contains(its))
+            .map(|(_, index)| (self.nodes[*index].process.start_ns, *index))
+    }
+
+    /// The process that a fact's author means by a pid.
+    fn meant(&self, fact: &Fact, pid: u32) -> Option<usize> {
+        let Some(by) = fact.by else {
+            return self.commands.get(&pid).copied();
+        };
+        let holders = self.holders((pid, self.nodes[by as usize].key.namespace));
+        Some(holders.filter(|(start, _)| *start <= fact.ns).max()?.1)
     }
 
     /// What a process said of itself.
     fn own_word(&mut self, fact: &'a Fact) {
         let Some(by) = fact.by else { return };
         let node = &mut self.nodes[by as usize];
+        let namespace = node.key.namespace;
         node.process.start_ns = node.process.start_ns.min(fact.ns);
-        match &fact.change {
-            Change::Started { parent, image } => {
+        match fact.change {
+            Change::Started { parent, ref image } => {
                 // By the time of an `exec`, an orphan may have a new parent.
-                node.parent_pid.get_or_insert(*parent);
+                node.parent.get_or_insert((parent, namespace));
                 node.ran.push(Ran {
                     ns: fact.ns,
                     image,
                     traced: true,
                 });
             }
-            Change::Forked { parent } => (node.parent_pid, node.forked) = (Some(*parent), true),
-            Change::Exiting(code) => {
-                (node.process.exit, node.process.end_ns) = (Exit::Code(*code), Some(fact.ns));
+            Change::Forked { parent } => {
+                (node.parent, node.forked) = (Some((parent, namespace)), true)
             }
-            Change::Unseen(what) => node.unseen.push((*what, fact.ns)),
+            // It is said again after each `exec`, by when `/proc` may be the namespace's own.
+            Change::Crossed {
+                outer_pid,
+                parent,
+                parent_namespace,
+            } if node.parent.is_none_or(|(_, its)| its == namespace) => {
+                node.parent = Some((parent, parent_namespace));
+                if outer_pid != 0 {
+                    self.give_name((outer_pid, parent_namespace), by as usize);
+                }
+            }
+            Change::Exiting(code) => {
+                (node.process.exit, node.process.end_ns) = (Exit::Code(code), Some(fact.ns));
+            }
+            Change::Unseen(what) => node.unseen.push((what, fact.ns)),
             _ => {}
         }
+    }
+
+    /// The child that was given `pid` just after `ns`. One that has said nothing is added.
+    fn child(&mut self, tree: &Tree, parent: Option<usize>, pid: u32, ns: u64) -> usize {
+        let parent = parent.map(|parent| self.nodes[parent].name());
+        let namespace = parent.map_or(tree.namespace, |(_, namespace)| namespace);
+        let first_in = |namespace| {
+            let holders = self.holders((pid, namespace));
+            holders.filter(|(start, _)| *start >= ns).min()
+        };
+        // A rank's `run` may be in a container of its own, where the node's sealer is not.
+        let later = first_in(namespace).or_else(|| first_in(0).filter(|_| parent.is_none()));
+        let key = ProcessKey {
+            pid,
+            namespace,
+            birth: 0,
+        };
+        let index = later.map_or_else(|| self.add(Node::new(tree, key, ns)), |(_, index)| index);
+        (self.nodes[index].process.start_ns, self.nodes[index].parent) = (ns, parent);
+        index
     }
 
     fn launches(&mut self, tree: &Tree, facts: &[&'a Fact]) {
@@ -143,67 +192,57 @@ impl<'a> Family<'a> {
             })
             .collect();
         for &&Fact { by, ns, ref change } in facts {
-            let Change::Launched {
-                pid,
-                attempt,
-                image,
-            } = change
-            else {
-                continue;
-            };
-            if failed.contains(&(by, *attempt)) {
-                continue;
-            }
-            let launcher = by.map(|by| (by as usize, self.nodes[by as usize].process.pid));
-            let index = match launcher {
-                Some((index, own_pid)) if own_pid == *pid => index,
-                _ => {
-                    let later = self.holders(*pid).filter(|(start, _)| *start >= ns).min();
-                    let unknown = || Node::new(tree.process(*pid, ns), 0);
-                    let index = later.map_or_else(|| self.add(unknown()), |(_, index)| index);
-                    self.nodes[index].process.start_ns = ns;
-                    self.nodes[index].parent_pid = launcher.map(|(_, pid)| pid);
-                    index
+            let parent = by.map(|by| by as usize);
+            match *change {
+                Change::Launched { attempt, .. } | Change::Spawned { attempt, .. }
+                    if failed.contains(&(by, attempt)) => {}
+                Change::Launched { pid, ref image, .. } => {
+                    let itself = parent.filter(|parent| self.nodes[*parent].key.pid == pid);
+                    let index = itself.unwrap_or_else(|| self.child(tree, parent, pid, ns));
+                    if parent.is_none() {
+                        self.commands.insert(pid, index);
+                    }
+                    self.nodes[index].ran.push(Ran {
+                        ns,
+                        image,
+                        traced: false,
+                    });
                 }
-            };
-            self.nodes[index].ran.push(Ran {
-                ns,
-                image,
-                traced: false,
-            });
+                Change::Spawned {
+                    pid: UNKNOWN_SHELL, ..
+                } => {
+                    let parent = parent.map(|parent| self.nodes[parent].name());
+                    let is_child =
+                        |node: &Node| node.parent == parent && node.process.start_ns >= ns;
+                    self.awaits_child |= !self.nodes.iter().any(is_child);
+                }
+                Change::Spawned { pid, .. } => {
+                    let index = self.child(tree, parent, pid, ns);
+                    self.nodes[index].forked = true;
+                }
+                _ => {}
+            }
         }
         for node in &mut self.nodes {
             node.ran.sort_by_key(|ran| (ran.ns, ran.traced));
         }
     }
 
-    fn endings(&mut self, facts: &[&Fact], look: bool) {
+    fn endings(&mut self, facts: &[&Fact], look: Option<&Processes>) {
         for fact in facts {
             if let Change::Reaped { pid, status } = fact.change
-                && let Some((_, index)) = self
-                    .holders(pid)
-                    .filter(|(start, _)| *start <= fact.ns)
-                    .max()
+                && let Some(index) = self.meant(fact, pid)
             {
                 // A child that shares its parent's memory may have said nothing of itself.
-                let reaper = fact.by.map(|by| self.nodes[by as usize].process.pid);
-                let Node {
-                    process,
-                    parent_pid,
-                    ..
-                } = &mut self.nodes[index];
-                *parent_pid = parent_pid.or(reaper);
-                process.exit = exit_of(status);
-                process.end_ns.get_or_insert(fact.ns);
+                let reaper = fact.by.map(|by| self.nodes[by as usize].name());
+                let node = &mut self.nodes[index];
+                node.parent = node.parent.or(reaper);
+                node.process.exit = exit_of(status);
+                node.process.end_ns.get_or_insert(fact.ns);
             }
         }
-        for Node { process, birth, .. } in &mut self.nodes {
-            let key = ProcessKey {
-                pid: process.pid,
-                namespace: 0,
-                birth: *birth,
-            };
-            if look && process.exit == Exit::Unknown && is_alive(key) {
+        for Node { process, key, .. } in &mut self.nodes {
+            if process.exit == Exit::Unknown && look.is_some_and(|all| all.find(*key).is_some()) {
                 process.exit = Exit::Running;
             }
         }
@@ -218,11 +257,11 @@ impl<'a> Family<'a> {
         else {
             return None;
         };
-        let parent = self.nodes[fact.by? as usize].process.pid;
+        let parent = self.nodes[fact.by? as usize].name();
         let mut shells = self.nodes.iter_mut().filter(|node| {
             let started_by_libc = !node.forked && node.ran.first().is_some_and(|ran| ran.traced);
             started_by_libc
-                && node.parent_pid == Some(parent)
+                && node.parent == Some(parent)
                 && node.process.start_ns <= fact.ns
                 && node.process.exit == Exit::Unknown
         });
@@ -236,16 +275,8 @@ impl<'a> Family<'a> {
         let Change::Ranked { pid, rank, size } = fact.change else {
             return;
         };
-        let launched = || {
-            self.holders(pid)
-                .filter(|(start, _)| *start <= fact.ns)
-                .max()
-        };
-        if let Some(index) = fact
-            .by
-            .map(|by| by as usize)
-            .or_else(|| Some(launched()?.1))
-        {
+        let itself = fact.by.map(|by| by as usize);
+        if let Some(index) = itself.or_else(|| self.meant(fact, pid)) {
             self.nodes[index].process.rank = Some(rank);
             self.ranks = self.ranks.max(Some(size));
         }
@@ -263,9 +294,9 @@ impl<'a> Family<'a> {
         order.sort_unstable();
         for (start_ns, index) in order {
             let holders = self.nodes[index]
-                .parent_pid
+                .parent
                 .into_iter()
-                .flat_map(|pid| self.holders(pid));
+                .flat_map(|name| self.holders(name));
             if let Some((_, parent)) = holders.filter(|holder| *holder < (start_ns, index)).max() {
                 self.nodes[index].inherited = self.nodes[parent].image_at(start_ns);
                 let rank = self.nodes[parent].process.rank;
@@ -276,12 +307,13 @@ impl<'a> Family<'a> {
         }
     }
 
-    /// The pids of the processes that are still running.
+    /// The pids of the processes that are still running, with 0 for one whose pid is not known.
     pub fn running(&self) -> impl Iterator<Item = u32> {
         let processes = self.nodes.iter().map(|node| &node.process);
         processes
             .filter(|process| process.exit == Exit::Running)
             .map(|process| process.pid)
+            .chain(self.awaits_child.then_some(0))
     }
 
     pub fn processes(&self) -> Vec<(ProcessId, Process)> {

@@ -82,8 +82,9 @@ struct Affected {
 
 impl Family<'_> {
     /// One gap for each kind of blindness. `ended` says whether the command has ended, and
-    /// `sealing_pid` is a recorded process that seals its own log.
-    pub fn gaps(&self, ended: bool, sealing_pid: Option<u32>) -> Vec<Gap> {
+    /// `sealing_pid` is a recorded process that seals its own log. `has_gone_on` says that records
+    /// were written after the last were sealed.
+    pub fn gaps(&self, ended: bool, sealing_pid: Option<u32>, has_gone_on: bool) -> Vec<Gap> {
         let mut found = BTreeMap::<Blindness, Affected>::new();
         for node in &self.nodes {
             let mut note = |blindness, image: Option<&Image>| {
@@ -111,14 +112,21 @@ impl Family<'_> {
                 note(Blindness::Outlived, node.image_at(u64::MAX));
             }
         }
+        if ended && (has_gone_on || self.running().any(|pid| pid == 0)) {
+            found.entry(Blindness::Outlived).or_default();
+        }
         let gap = |(blindness, Affected { programs, pids }): (Blindness, _)| {
             let who = match pids.first() {
                 Some(pid) if pids.len() == 1 => format!("pid {pid}"),
                 _ => counted(pids.len() as u64, "process"),
             };
             let (reason, consequence) = blindness.words();
-            let programs = some_of(&Vec::from_iter(programs));
-            Gap::new(reason, format!("{programs} ({who}): {consequence}"))
+            let subject = match (some_of(&Vec::from_iter(programs)), pids.len()) {
+                (_, 0) => "a process too young to be named".to_owned(),
+                (programs, _) if programs.is_empty() => who,
+                (programs, _) => format!("{programs} ({who})"),
+            };
+            Gap::new(reason, format!("{subject}: {consequence}"))
         };
         found.into_iter().map(gap).collect()
     }

@@ -11,8 +11,10 @@ use serde::{Deserialize, Serialize};
 use wakeline_model::{Process, ProcessId};
 use wakeline_shard::ProcessKey;
 
+use crate::processes::Processes;
 use crate::programs::Obstacle;
-pub use family::{Family, is_alive};
+use crate::spool::Manifest;
+pub use family::Family;
 
 /// A program with its arguments.
 #[derive(Clone, Serialize, Deserialize)]
@@ -31,6 +33,15 @@ pub enum Change {
     },
     Forked {
         parent: u32,
+    },
+    Spawned {
+        pid: u32,
+        attempt: u64,
+    },
+    Crossed {
+        outer_pid: u32,
+        parent: u32,
+        parent_namespace: u32,
     },
     Launched {
         pid: u32,
@@ -64,9 +75,17 @@ pub struct Fact {
 /// A process that has records of its own.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Member {
-    pid: u32,
-    birth: u64,
+    #[serde(with = "StoredKey")]
+    key: ProcessKey,
     seen_ns: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "ProcessKey")]
+struct StoredKey {
+    pid: u32,
+    namespace: u32,
+    birth: u64,
 }
 
 /// What a checkpoint stores of the tree.
@@ -79,6 +98,8 @@ pub struct TreeChanges {
 
 pub struct Tree {
     host: String,
+    /// The launcher's pid namespace.
+    namespace: u32,
     members: Vec<Member>,
     ids: FxHashMap<ProcessKey, ProcessId>,
     facts: Vec<Fact>,
@@ -89,9 +110,10 @@ pub struct Tree {
 
 impl Tree {
     /// `logged` processes are in the log already, and [`Self::replay`] will describe them.
-    pub fn new(host: String, logged: usize) -> Self {
+    pub fn new(manifest: &Manifest, logged: usize) -> Self {
         Self {
-            host,
+            host: manifest.host.clone(),
+            namespace: manifest.namespace,
             members: vec![Member::default(); logged],
             ids: FxHashMap::default(),
             facts: Vec::new(),
@@ -102,17 +124,8 @@ impl Tree {
 
     /// The id of a process that was seen at `ns`.
     pub fn enter(&mut self, key: ProcessKey, seen_ns: u64) -> ProcessId {
-        let key = ProcessKey {
-            namespace: 0,
-            ..key
-        };
         *self.ids.entry(key).or_insert_with(|| {
-            let ProcessKey { pid, birth, .. } = key;
-            self.members.push(Member {
-                pid,
-                birth,
-                seen_ns,
-            });
+            self.members.push(Member { key, seen_ns });
             ProcessId(self.members.len() as u32 - 1)
         })
     }
@@ -134,7 +147,7 @@ impl Tree {
     pub fn unwritten(&mut self) -> Vec<(ProcessId, Process)> {
         let first = std::mem::replace(&mut self.members_in_log, self.members.len());
         let members = (first as u32..).zip(&self.members[first..]);
-        (members.map(|(id, member)| (ProcessId(id), self.process(member.pid, member.seen_ns))))
+        (members.map(|(id, member)| (ProcessId(id), self.process(member.key.pid, member.seen_ns))))
             .collect()
     }
 
@@ -165,22 +178,14 @@ impl Tree {
             .skip(changes.first_member);
         for ((id, place), member) in places.zip(changes.members) {
             *place = member;
-            let Member { pid, birth, .. } = member;
-            self.ids.insert(
-                ProcessKey {
-                    pid,
-                    namespace: 0,
-                    birth,
-                },
-                ProcessId(id as u32),
-            );
+            self.ids.insert(member.key, ProcessId(id as u32));
         }
         self.facts.extend(changes.facts);
         self.saved.1 = self.facts.len();
     }
 
-    /// Pieces the tree together. With `look`, processes whose end is unknown are looked up.
-    pub fn settle(&self, look: bool) -> Family<'_> {
+    /// Pieces the tree together. Processes whose end is unknown are looked up in `look`.
+    pub fn settle(&self, look: Option<&Processes>) -> Family<'_> {
         Family::new(self, look)
     }
 }

@@ -1,0 +1,117 @@
+//! Encoding and compressing blocks apart from the log, so that several threads can do it.
+
+use std::io;
+
+use wakeline_model::{RecordKind, Span};
+
+use super::sink::header;
+use super::writer::{invalid, require};
+use crate::container::compression::{Seam, Shrinker};
+use crate::container::section::{Header, Kind};
+use crate::events::{BLOCK_EVENTS, EventBlock};
+use crate::records::{self, Packet, packets::Backlog, spans};
+use crate::tables::Lengths;
+
+/// Packets are packed once this much waits.
+const PACKET_BYTES: usize = 4 << 20;
+
+/// A section that is ready to be appended.
+pub(super) struct Packed {
+    pub header: Header,
+    pub stored: Vec<u8>,
+    pub needs: Lengths,
+}
+
+/// Holds blocks until [`Writer::write_packed`](crate::Writer::write_packed), by when the entries
+/// that they point at must be in the log.
+pub struct Packer {
+    shrinker: Shrinker,
+    /// Kept from one block of events to the next.
+    payload: Vec<u8>,
+    packets: Backlog,
+    pub(super) packed: Vec<Packed>,
+}
+
+impl Packer {
+    /// An empty one.
+    pub fn new() -> io::Result<Self> {
+        Ok(Self {
+            shrinker: Shrinker::new()?,
+            payload: Vec::new(),
+            packets: Backlog::default(),
+            packed: Vec::new(),
+        })
+    }
+
+    fn pack(
+        &mut self,
+        kind: Kind,
+        (summary, needs): (Vec<u8>, Lengths),
+        payload: &[u8],
+        seams: &[Seam],
+    ) -> io::Result<()> {
+        let (codec, stored) = self.shrinker.shrink(payload, seams)?;
+        self.packed.push(Packed {
+            header: header(kind, summary, codec, stored, payload.len())?,
+            stored: stored.to_vec(),
+            needs,
+        });
+        Ok(())
+    }
+
+    /// Adds events that were gathered one by one, which is faster than keeping them in a slice.
+    pub fn add_events(&mut self, block: EventBlock) -> io::Result<()> {
+        let events = block.summary.block.events;
+        require(
+            events <= BLOCK_EVENTS as u64,
+            "a block was given too many events",
+        )?;
+        if events == 0 {
+            return Ok(());
+        }
+        let summary = (block.summary.encode(), block.summary.needs());
+        let (mut payload, mut seams) = (std::mem::take(&mut self.payload), Vec::new());
+        payload.clear();
+        block.encode(&mut payload, &mut seams);
+        let packed = self.pack(Kind::EVENTS, summary, &payload, &seams);
+        self.payload = payload;
+        packed
+    }
+
+    /// Adds spans of one process, in blocks of at most [`BLOCK_RECORDS`](crate::BLOCK_RECORDS).
+    ///
+    /// Any order is kept; they are smallest in the order of their ids. A duration that would end
+    /// after `u64::MAX` is stored as ending there.
+    pub fn add_spans(&mut self, mut spans: &[Span]) -> io::Result<()> {
+        let sound = |span: &Span| span.process == spans[0].process && span.id.0 != 0;
+        let problem = "spans written together must be of one process, and have ids";
+        require(spans.iter().all(sound), problem)?;
+        while !spans.is_empty() {
+            let block = spans::encode(&mut spans);
+            let summary = (block.summary.encode(), block.summary.needs());
+            self.pack(Kind::SPANS, summary, &block.payload, &block.seams)?;
+        }
+        Ok(())
+    }
+
+    /// Adds a packet to the open block of its kind and process.
+    pub fn add_packet(&mut self, packet: &Packet<'_>) -> io::Result<()> {
+        self.packets.add(packet);
+        match self.packets.bytes {
+            PACKET_BYTES.. => self.close_packets(),
+            _ => Ok(()),
+        }
+    }
+
+    /// Ends the open blocks of packets. Writing does so too.
+    pub fn close_packets(&mut self) -> io::Result<()> {
+        for block in std::mem::take(&mut self.packets).blocks() {
+            let kind = Some(block.summary.block.kind).filter(|kind| *kind != RecordKind::Span);
+            let kind = kind.and_then(records::section_of);
+            let kind = kind.ok_or_else(|| invalid("records of that kind are not packets"))?;
+            let summary = (block.summary.encode(), block.summary.needs());
+            self.pack(kind, summary, &block.payload, &[])?;
+        }
+        Ok(())
+    }
+}
