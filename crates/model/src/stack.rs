@@ -133,8 +133,27 @@ impl Catalog {
     }
 
     /// The innermost frame that the user can change; failing that, the innermost outside libc;
-    /// failing that, the innermost.
+    /// failing that, the innermost. `None` if Python code that was not read made the call, for
+    /// which the interpreter's own source must not stand.
     pub fn site(&self, stack: StackId) -> Option<StackFrame<'_>> {
-        self.frames(stack).min_by_key(|found| found.frame.origin)
+        let site = self.frames(stack).min_by_key(|found| found.frame.origin)?;
+        (site.frame.origin == Origin::User || !self.lacks_python_frames(stack)).then_some(site)
+    }
+
+    fn lacks_python_frames(&self, stack: StackId) -> bool {
+        let (mut is_in_loop, mut is_in_interpreter) = (false, false);
+        for found in self.frames(stack) {
+            if found.module.is_none() && found.frame.file.is_some() {
+                return false;
+            }
+            // The interpreter exports these names, so even a stripped one has them.
+            let function = found.frame.function.as_deref().unwrap_or_default();
+            let function = function.trim_start_matches('_');
+            is_in_loop |= function.starts_with("PyEval_EvalFrame");
+            is_in_interpreter |= ["Py_", "PyEval_", "pypy_"]
+                .iter()
+                .any(|it| function.starts_with(it));
+        }
+        is_in_loop || is_in_interpreter && self.gaps.iter().any(|gap| gap.reason == "python")
     }
 }

@@ -71,7 +71,7 @@ pub(super) fn by_time(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> 
     if summary.without_site.calls > 0 {
         let calls = units::counted(summary.without_site.calls, "call");
         let time = units::duration(summary.without_site.duration_ns);
-        page.prose("  ", &format!("Without a stack: {calls}, {time}."))?;
+        page.prose("  ", &format!("Without a site: {calls}, {time}."))?;
     }
     if rows.iter().any(|row| row.site.lacks_debug_information()) {
         page.prose("  ", words::COMPILE_WITH_G)?;

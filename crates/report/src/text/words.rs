@@ -107,7 +107,7 @@ pub(crate) fn why_empty(summary: &Summary) -> &'static str {
 /// Why a summary with events has no sites.
 pub(crate) fn why_no_sites(summary: &Summary) -> &str {
     if summary.runs.iter().any(|row| row.run.stacks) {
-        "These calls have no stacks, so there are no source lines."
+        "These calls have no stacks, or come from code that was not read, so there are no source lines."
     } else if let Some(why) = summary.runs.iter().find_map(|it| it.lacks_sites.as_deref()) {
         why
     } else {

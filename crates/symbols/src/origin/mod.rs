@@ -11,6 +11,7 @@ use wakeline_model::{Frame, Module, Origin};
 
 use crate::paths;
 use pattern::matches_any;
+pub(crate) use python::is_in_python_tree;
 pub use python::{PythonSource, is_python_interpreter, python_source};
 
 /// Whether the module is libc, the loader, libpthread, librt, libdl or the vdso.

@@ -33,3 +33,8 @@ pub fn is_python_interpreter(module: &Module) -> bool {
     let path = String::from_utf8_lossy(&module.path);
     matches_any(rules::PYTHON_INTERPRETERS, file_name(&path))
 }
+
+/// Whether `file` is CPython's own, if its sources were in `folder`.
+pub(crate) fn is_in_python_tree(folder: &str, file: &str) -> bool {
+    (file.strip_prefix(folder)).is_some_and(|rest| matches_any(rules::PYTHON_SOURCES, rest))
+}

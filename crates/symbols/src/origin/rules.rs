@@ -62,6 +62,11 @@ pub(super) const PYTHON_INTERPRETERS: &[&str] = &[
     "python", "python#", "python#.#*", "platform-python*", "libpython#*",
 ];
 
+/// The folders of CPython's own sources.
+pub(super) const PYTHON_SOURCES: &[&str] = &[
+    "Include/**", "Modules/**", "Objects/**", "Parser/**", "Python/**",
+];
+
 /// What Python calls the source of a script on standard input, or of a line typed at a prompt.
 pub(super) const PYTHON_PROMPTS: &[&str] = &[
     "<stdin*>", "<console>", "<python-input-*>", "<ipython-input-*>",

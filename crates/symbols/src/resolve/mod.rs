@@ -27,6 +27,8 @@ pub struct Symbols {
     tables: Tables,
     split: SplitFiles,
     module_origin: Origin,
+    /// Set if CPython is linked into the module: the folder of its sources, if they are named.
+    python_sources: Option<Option<String>>,
     /// By the debug information's spelling: the normalised path and whose file it is.
     files: RefCell<HashMap<String, (Arc<str>, Origin)>>,
 }
@@ -42,12 +44,22 @@ impl Symbols {
     /// other has its identity.
     pub fn load(binary: Binary) -> Result<Symbols, Unavailable> {
         let module = binary.module();
-        Ok(Symbols {
+        let mut symbols = Symbols {
             tables: binary.read(|path, elf| Tables::read(module, path, elf))?,
             split: SplitFiles::new(&binary),
             module_origin: origin::of_module(module),
+            python_sources: None,
             files: RefCell::default(),
-        })
+        };
+        symbols.python_sources = symbols.find_python();
+        Ok(symbols)
+    }
+
+    fn find_python(&self) -> Option<Option<String>> {
+        let table = self.tables.symbols.as_ref()?;
+        let table = (self.module_origin == Origin::User).then_some(table)?;
+        let file = self.resolve(table.start_of("Py_GetVersion")?).pop()?.file;
+        Some(file.and_then(|file| Some(file.strip_suffix("Python/getversion.c")?.to_owned())))
     }
 
     /// The functions at `address`, innermost inlined call first; never empty. The address lies
@@ -77,8 +89,16 @@ impl Symbols {
             None => without_clone_suffix(&name).into(),
         });
         let (file, file_origin) = frame.file.map(|file| self.file(file)).unzip();
+        // Code without a source file cannot be told from the interpreter's, which is most of it.
+        let module_origin = match (&self.python_sources, &file) {
+            (Some(_), None) => Origin::Library,
+            (Some(Some(folder)), Some(file)) if origin::is_in_python_tree(folder, file) => {
+                Origin::Library
+            }
+            _ => self.module_origin,
+        };
         Frame {
-            origin: origin::of_frame(self.module_origin, file_origin, function.as_deref()),
+            origin: origin::of_frame(module_origin, file_origin, function.as_deref()),
             function,
             file,
             line: frame.line,

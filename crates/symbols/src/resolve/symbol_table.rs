@@ -39,6 +39,12 @@ impl SymbolTable {
         Some(Self { functions, names })
     }
 
+    /// Where the function of that name starts.
+    pub fn start_of(&self, name: &str) -> Option<u64> {
+        let is_named = |it: &&Function| string_at(&self.names, it.name) == Some(name.as_bytes());
+        Some(self.functions.iter().find(is_named)?.start)
+    }
+
     /// The name of the function that contains `address`, without its version. Of several aliases
     /// it is the one that a programmer would write: `write`, not `__libc_write`.
     pub fn find(&self, address: u64) -> Option<Cow<'_, str>> {

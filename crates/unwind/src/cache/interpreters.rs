@@ -21,6 +21,13 @@ impl Probed {
     pub(super) fn holds(&self, address: u64) -> bool {
         (self.start..self.end).contains(&address)
     }
+
+    /// Whether the native frame at `index` is this interpreter's loop with that record.
+    pub(super) fn runs_loop(&self, walk: &Walk, index: usize, record: u64) -> bool {
+        let address = walk.frames[index];
+        (self.holds(address) && walk.frame_holds(index, record))
+            || matches!(&self.probe, Probe::Recognised(it) if it.is_unrecorded_loop(address))
+    }
 }
 
 /// What a native stack says about Python frames.

@@ -200,13 +200,13 @@ impl Mixer {
         // Each version gets a loop of its own, in which the offsets are constants.
         macro_rules! specialised {
             ($($index:literal)*) => {
-                $(if !M::IS_DOUBTED && layout.minor == LAYOUTS[$index].minor {
+                $(if !M::IS_DOUBTED && layout.build() == LAYOUTS[$index].build() {
                     // SAFETY: the caller's promise.
                     return unsafe { self.fill_for(arena, interpreter, &LAYOUTS[$index], start, memory) };
                 })*
             };
         }
-        specialised!(0 1 2 3 4);
+        specialised!(0 1 2 3 4 5 6 7 8 9);
         // SAFETY: the caller's promise.
         unsafe { self.fill_for(arena, interpreter, layout, start, memory) }
     }
@@ -308,20 +308,19 @@ impl Work {
                 depth += 1;
             }
         };
-        let (mut next_native, mut next_word) = (0, 1);
+        let (mut next_native, mut next_runner, mut next_word) = (0, 0, 1);
         for group in key[1..].split(|word| *word == LOOP) {
             next_word += group.len() + 1;
             // SAFETY: a `LOOP` was written together with its address.
             let record =
                 (next_word <= words).then(|| unsafe { self.loops[next_word - 1].assume_init() });
-            let runner = (next_native..walk.frames.len()).find(|&index| {
-                interpreter.holds(walk.frames[index])
-                    && record.is_some_and(|record| walk.frame_holds(index, record))
+            let runner = (next_runner..walk.frames.len()).find(|&index| {
+                record.is_some_and(|record| interpreter.runs_loop(walk, index, record))
             });
             let runner = runner.unwrap_or(walk.frames.len());
             append(&walk.frames[next_native..runner]);
             append(group);
-            next_native = runner;
+            (next_native, next_runner) = (runner, runner + 1);
         }
         append(&walk.frames[next_native..]);
         // SAFETY: `append` has written that many.

@@ -3,7 +3,9 @@
 use core::ops::Range;
 
 use super::interpreter::Interpreter;
-use super::layout::{Chain, FIRST_ENTRY_OWNER, Layout, Loops, OBJECT_LENGTH, OWNED_BY_GENERATOR};
+use super::layout::{
+    CODE_COPIES, Chain, FIRST_ENTRY_OWNER, Layout, Loops, OBJECT_LENGTH, OWNED_BY_GENERATOR,
+};
 use super::memory::Memory;
 use super::objects::Code;
 use crate::arch::thread_pointer;
@@ -22,7 +24,7 @@ pub(crate) enum Step {
     /// A frame that runs the code object at `code`, at the instruction with this index.
     Frame { code: u64, instruction: i32 },
     /// The frames since the previous `Loop` were run by the native function whose machine stack
-    /// frame holds this address.
+    /// frame holds this address, or by the next call of the loop if that is 0.
     Loop(u64),
 }
 
@@ -47,9 +49,9 @@ pub(crate) unsafe fn walk<M: Memory>(
         let mut is_between_loops = true;
         for _ in 0..MAX_LINKS {
             let frame = at.frame;
-            if frame == 0 {
+            if frame == 0 || frame == at.base_frame {
                 // A generator that yields drops its link to its caller while it is still current.
-                let is_whole = is_between_loops || matches!(layout.chain, Chain::Objects { .. });
+                let is_whole = is_between_loops || matches!(layout.chain, Chain::Objects);
                 return (is_whole || !M::IS_DOUBTED).then_some(());
             }
             // Where a link is published before it is filled in, a signal can find an old pointer.
@@ -58,26 +60,27 @@ pub(crate) unsafe fn walk<M: Memory>(
             }
             at.frame = memory.field(frame, layout.frame.previous)?;
             let owner = match layout.chain {
-                Chain::Objects { .. } => 0,
+                Chain::Objects => 0,
                 // Entry frames are the only ones on the machine stack.
                 _ => memory.implied_field(frame, layout.frame.owner)?,
             };
             if owner < FIRST_ENTRY_OWNER {
                 let code = memory.field::<u64>(frame, layout.frame.code)? & !REFERENCE_FLAGS;
                 if *code_type == 0 {
-                    *code_type = Code::type_at(memory, code)?;
+                    *code_type = Code::type_at(memory, layout, code)?;
                 }
-                Code::has_type(memory, code, *code_type).then_some(())?;
+                Code::has_type(memory, layout, code, *code_type).then_some(())?;
                 if let Some(instruction) = instruction(memory, layout, frame, code, owner)? {
                     visit(memory, Step::Frame { code, instruction })?;
                 }
             }
 
             let record = match layout.chain {
-                Chain::Objects { .. } => at.c_frame(),
-                Chain::Flagged { flag, .. } if memory.field::<u8>(frame, flag)? == 0 => None,
+                Chain::Objects if layout.loops.is_none() => Some(0),
+                Chain::Objects => at.c_frame(),
+                Chain::Flagged { flag } if memory.field::<u8>(frame, flag)? == 0 => None,
                 Chain::Flagged { .. } => at.c_frame(),
-                Chain::EntryFrames { .. } => (owner >= FIRST_ENTRY_OWNER).then_some(frame),
+                Chain::EntryFrames => (owner >= FIRST_ENTRY_OWNER).then_some(frame),
             };
             is_between_loops = record.is_some();
             if let Some(record) = record {
@@ -96,8 +99,8 @@ pub(crate) struct Position {
     pub(crate) frame: u64,
     pub(crate) c_frame: u64,
     loops: Option<Loops>,
-    /// Where a `CFrame` names its loop's innermost frame, if it does.
-    top_in_loop: Option<u64>,
+    /// Ends the chain, if it is not 0. It is within the thread state, which must not be read again.
+    base_frame: u64,
     thread_state: u64,
     /// The memory of frames that have been popped.
     unused_frames: Range<u64>,
@@ -115,30 +118,26 @@ impl Position {
         memory: &mut M,
     ) -> Option<Self> {
         let state = interpreter.thread_state()?;
-        let (top, loops, top_in_loop) = match layout.chain {
-            Chain::Objects { top, loops } => (top, Some(loops), None),
-            Chain::Flagged { top, loops, .. } => (top, Some(loops), Some(top)),
-            Chain::EntryFrames { top, loops } => (top, loops, loops.and(Some(top))),
-        };
+        let (thread, loops) = (&interpreter.thread, layout.loops);
         // Finalisation frees a daemon thread's state at any moment, though it leaks the thread's
         // frames and their code. So the fields are believed only if the state is alive afterwards.
         // SAFETY: the state was alive just now, and is a small block within the allocator's heap.
         let mut field = |offset| unsafe { memory.field::<u64>(state, offset) };
         let mut position = Self {
-            frame: field(top)?,
+            frame: field(thread.top)?,
             c_frame: loops.map_or(Some(0), |loops| field(loops.first))?,
             loops,
-            top_in_loop,
+            base_frame: thread.base_frame.map_or(Some(0), &mut field)?,
             thread_state: state,
-            unused_frames: match layout.unused_frames.filter(|_| M::IS_DOUBTED) {
+            unused_frames: match thread.unused_frames.filter(|_| M::IS_DOUBTED) {
                 Some(at) => field(at)?..field(at + 8)?,
                 None => 0..0,
             },
         };
         // glibc's `pthread_self` is the thread pointer.
-        let is_ours = field(layout.thread_id)? == thread_pointer();
+        let is_ours = field(thread.id)? == thread_pointer();
         (is_ours && interpreter.thread_state() == Some(state)).then_some(())?;
-        if let Some(top) = top_in_loop {
+        if let Some(top) = loops.and_then(|loops| loops.top) {
             // SAFETY: the `CFrame` belongs to a loop that this thread is running.
             position.frame = unsafe { memory.field(position.c_frame()?, top)? };
         }
@@ -164,7 +163,7 @@ impl Position {
         // SAFETY: both records belong to loops that this thread is running.
         unsafe {
             self.c_frame = memory.field(c_frame, loops.previous)?;
-            match self.top_in_loop.zip(self.c_frame()) {
+            match loops.top.zip(self.c_frame()) {
                 Some((top, outer)) if M::IS_DOUBTED => {
                     (memory.field(outer, top) == Some(self.frame)).then_some(())
                 }
@@ -189,16 +188,51 @@ unsafe fn instruction<M: Memory>(
 ) -> Option<Option<i32>> {
     // SAFETY: the fields are the layout's.
     unsafe {
-        if let Chain::Objects { .. } = layout.chain {
-            return memory.field(frame, layout.frame.instruction).map(Some);
+        if let Chain::Objects = layout.chain {
+            let last: i32 = memory.field(frame, layout.frame.instruction)?;
+            // 3.9 counts bytes.
+            return Some(Some(last >> u8::from(layout.minor == 9)));
         }
         let pointer: u64 = memory.field(frame, layout.frame.instruction)?;
-        let index = pointer.wrapping_sub(code.wrapping_add(layout.code.size)) as i64 >> 1;
-        if M::IS_DOUBTED && !(-1..memory.field(code, OBJECT_LENGTH)?).contains(&index) {
+        let index = pointer.wrapping_sub(instructions(memory, layout, frame, code)?) as i64 >> 1;
+        if M::IS_DOUBTED && !(-1..memory.field(code, layout.at(OBJECT_LENGTH))?).contains(&index) {
             return None;
         }
         // It follows from the line table.
         let first: i32 = memory.implied_field(code, layout.code.first_traceable)?;
         Some((index >= i64::from(first) || owner == OWNED_BY_GENERATOR).then_some(index as i32))
+    }
+}
+
+/// Where the instructions start that a frame runs.
+///
+/// # Safety
+/// As for [`instruction`].
+#[inline(always)]
+unsafe fn instructions<M: Memory>(
+    memory: &mut M,
+    layout: &Layout,
+    frame: u64,
+    code: u64,
+) -> Option<u64> {
+    let own = code.wrapping_add(layout.code.size);
+    let Some((index, copies)) = layout.frame.copy else {
+        return Some(own);
+    };
+    // SAFETY: the fields are the layout's. Another thread may replace and free the array of copies
+    // at any moment, but it is a small block within the allocator's heap.
+    unsafe {
+        let index = u64::from(memory.field::<u32>(frame, index)?);
+        if index == 0 {
+            return Some(own);
+        }
+        loop {
+            let array: u64 = memory.field(code, copies)?;
+            let start = memory.field(array, CODE_COPIES + 8 * index)?;
+            if memory.implied_field(code, copies) == Some(array) {
+                return Some(start);
+            }
+            M::MAY_READ_AGAIN.then_some(())?;
+        }
     }
 }

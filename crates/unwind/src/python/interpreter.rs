@@ -2,7 +2,9 @@
 
 use core::mem::transmute;
 
-use super::layout::{LAYOUTS, Layout, TYPE_BASIC_SIZE, TYPE_HASH};
+use super::layout::{
+    Chain, DebugOffsets, LAYOUTS, Layout, TYPE_BASIC_SIZE, TYPE_HASH, Thread, ThreadLayout,
+};
 use crate::exports::Exports;
 use crate::module::LoadedModule;
 
@@ -17,6 +19,9 @@ type Hash = unsafe extern "C" fn(u64) -> i64;
 #[derive(Clone, Copy)]
 pub(crate) struct Interpreter {
     pub(crate) layout: &'static Layout,
+    pub(super) thread: ThreadLayout,
+    /// The start and end of the loop's function, where loops keep no record on the machine stack.
+    loop_function: (u64, u64),
     runtime: u64,
     /// Both functions only read a flag or a `pthread` key, at any stage of the interpreter's life.
     this_thread: extern "C" fn() -> u64,
@@ -60,26 +65,45 @@ impl Interpreter {
                 let [major, minor, _, level] = version.to_be_bytes();
                 (major == 3 && level >> 4 >= RELEASE_CANDIDATE).then_some(minor)?
             }
-            // `Py_GetVersion` calls `snprintf`. This function came one version before `Py_Version`.
-            None => find("PyGC_Enable").map(|_| 10)?,
+            // `Py_GetVersion` calls `snprintf`. Each of these functions was new in its version.
+            None if find("PyGC_Enable").is_some() => 10,
+            None => find("PyFrame_GetBack").map(|_| 9)?,
         };
-        let layout = LAYOUTS.iter().find(|layout| layout.minor == minor)?;
-        // Builds that are free-threaded or trace references have a longer object header, which
-        // puts another field here.
-        // SAFETY: a type object is longer than this in every build.
-        let code_size = unsafe { *((find("PyCode_Type")? as u64 + TYPE_BASIC_SIZE) as *const u64) };
+        let (code_type, runtime) = (find("PyCode_Type")? as u64, find("_PyRuntime")? as u64);
+        // In a build with another object header, another field is in the size's place.
+        let layout = LAYOUTS.iter().find(|layout| {
+            // SAFETY: a type object is longer than this in every build.
+            let code_size = unsafe { *((code_type + layout.at(TYPE_BASIC_SIZE)) as *const u64) };
+            layout.minor == minor && code_size == layout.code.size
+        })?;
         let is_debug_build = find("_Py_NegativeRefcount").is_some();
-        if code_size != layout.code.size || is_debug_build {
+        if is_debug_build {
             return None;
         }
+        let thread = match &layout.thread {
+            Thread::Fixed(thread) => *thread,
+            // SAFETY: this version's `_PyRuntime` starts with them.
+            Thread::Published(places) => unsafe { published(runtime, places, layout)? },
+        };
+        let loop_function = match (layout.chain, layout.loops) {
+            (Chain::Objects, None) => {
+                let symbol = exports.find(b"_PyEval_EvalFrameDefault", b"")?;
+                let start = symbol.address() as u64;
+                (start, start + symbol.entry().st_size)
+            }
+            _ => (0, 0),
+        };
         let this_thread = find("PyGILState_GetThisThreadState")?;
         let is_finalizing = find("Py_IsFinalizing").or_else(|| find("_Py_IsFinalizing"))?;
         // SAFETY: these are the functions' signatures.
         unsafe {
-            let hash_of = |class| *((find(class)? as u64 + TYPE_HASH) as *const Option<Hash>);
+            let hash_of =
+                |class| *((find(class)? as u64 + layout.at(TYPE_HASH)) as *const Option<Hash>);
             Some(Self {
                 layout,
-                runtime: find("_PyRuntime")? as u64,
+                thread,
+                loop_function,
+                runtime,
                 this_thread: transmute::<usize, extern "C" fn() -> u64>(this_thread),
                 is_finalizing: transmute::<usize, extern "C" fn() -> i32>(is_finalizing),
                 hash_string: hash_of("PyUnicode_Type")?,
@@ -88,13 +112,44 @@ impl Interpreter {
         }
     }
 
+    /// Whether a return address is that of a loop which keeps no record.
+    pub(crate) fn is_unrecorded_loop(&self, address: u64) -> bool {
+        (self.loop_function.0..self.loop_function.1).contains(&address)
+    }
+
     /// The calling thread's state, unless it has none or finalisation may have freed it.
     #[inline]
     pub(super) fn thread_state(&self) -> Option<u64> {
         let state = (self.this_thread)();
-        let finalizing_thread = (self.runtime + self.layout.finalizing_thread) as *const u64;
+        let finalizing_thread = (self.runtime + self.thread.finalizing) as *const u64;
         // SAFETY: the field is within `_PyRuntime`.
         let is_ours = || unsafe { finalizing_thread.read_volatile() } == state;
         (state != 0 && ((self.is_finalizing)() == 0 || is_ours())).then_some(state)
     }
+}
+
+/// A thread's layout as the interpreter gives it. `None` if it gives frames or code objects other
+/// offsets than `layout`, which the walk has as constants, along with some that are not published.
+///
+/// # Safety
+/// A `_Py_DebugOffsets` that has these places must be at `runtime`.
+unsafe fn published(runtime: u64, places: &DebugOffsets, layout: &Layout) -> Option<ThreadLayout> {
+    // SAFETY: the caller's promise.
+    let offset = |place: u64| unsafe { *((runtime + place) as *const u64) };
+    let Layout { frame, code, .. } = layout;
+    let agrees = offset(places.frame) == frame.previous
+        && offset(places.frame + 8) == frame.code
+        && offset(places.frame + 16) == frame.instruction
+        && offset(places.frame + 32) == frame.owner
+        && offset(places.code) == code.file
+        && offset(places.code + 16) == code.function
+        && offset(places.code + 24) == code.line_table
+        && offset(places.code + 32) == code.first_line;
+    agrees.then(|| ThreadLayout {
+        finalizing: offset(places.finalizing),
+        id: offset(places.thread_id),
+        top: offset(places.current_frame),
+        base_frame: places.base_frame.map(offset),
+        unused_frames: Some(offset(places.datastack_chunk) + 8),
+    })
 }

@@ -1,8 +1,21 @@
-//! The two formats of `co_linetable`.
+//! The formats of `co_lnotab` and `co_linetable`.
 //!
-//! Both functions take the index of a two-byte instruction, and return its line if it has one.
+//! Each function takes the index of a two-byte instruction, and returns its line if it has one.
 
-/// Before 3.11: pairs of a length in bytes and a signed step in lines.
+/// In 3.9: pairs of a distance in bytes and the signed step in lines that is taken there.
+pub(super) fn in_steps(table: &[u8], first_line: i32, instruction: i32) -> Option<u32> {
+    let (mut line, mut start) = (first_line, 0);
+    for &[distance, step] in table.as_chunks().0 {
+        start += i64::from(distance);
+        if start > 2 * i64::from(instruction) {
+            break;
+        }
+        line = line.wrapping_add((step as i8).into());
+    }
+    positive(line)
+}
+
+/// In 3.10: pairs of a length in bytes and a signed step in lines.
 pub(super) fn in_pairs(table: &[u8], first_line: i32, instruction: i32) -> Option<u32> {
     const NO_LINE: i8 = i8::MIN;
     let (mut line, mut end) = (first_line, 0);

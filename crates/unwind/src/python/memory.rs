@@ -10,6 +10,8 @@ use crate::walk::{Input, Question};
 pub(crate) trait Memory {
     /// Whether the pointers that are followed may be stale or uninitialised.
     const IS_DOUBTED: bool;
+    /// Whether a walk may start part of its reading again, when another thread has got in its way.
+    const MAY_READ_AGAIN: bool = true;
 
     /// Whether these bytes can be read.
     fn has(&mut self, address: u64, length: usize) -> bool;
@@ -88,6 +90,8 @@ impl<'a> Watched<'a> {
 
 impl Memory for Watched<'_> {
     const IS_DOUBTED: bool = false;
+    /// Each word on the list must follow from those before it.
+    const MAY_READ_AGAIN: bool = false;
 
     /// Only a walk that had to work out a line reads a range, and it may have seen missing hashes.
     fn has(&mut self, _: u64, _: usize) -> bool {

@@ -2,19 +2,18 @@
 
 use super::interpreter::Interpreter;
 use super::layout::{
-    BYTES_DATA, Chain, Layout, OBJECT_HASH, OBJECT_LENGTH, OBJECT_REFERENCES, OBJECT_TYPE,
-    STRING_STATE, TYPE_NAME,
+    BYTES_DATA, LOCAL_REFERENCES, Layout, OBJECT_HASH, OBJECT_LENGTH, OBJECT_REFERENCES,
+    OBJECT_TYPE, SHARED_REFERENCES, SHARED_SHIFT, STRING_STATE, TYPE_NAME,
 };
 use super::memory::Memory;
 
 /// A longer name is cut. No path is longer.
 const MAX_CHARACTERS: usize = 4096;
 
-// Bits of `PyASCIIObject.state`.
-const WIDTH_SHIFT: u8 = 2;
+// Bits of `PyASCIIObject.state`, from `kind` on.
 const WIDTH_MASK: u8 = 7;
-const COMPACT: u8 = 1 << 5;
-const ASCII: u8 = 1 << 6;
+const COMPACT: u8 = 1 << 3;
+const ASCII: u8 = 1 << 4;
 
 /// A string as CPython stores it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,7 +51,7 @@ impl Fingerprint {
             let first_line: u32 = memory.field(code, layout.code.first_line)?;
             let mut hash = |offset| {
                 let object = memory.field(code, offset)?;
-                memory.field(object, OBJECT_HASH)
+                memory.field(object, layout.at(OBJECT_HASH))
             };
             Some(Self([
                 hash(layout.code.file)?,
@@ -79,13 +78,17 @@ impl Code {
     ///
     /// # Safety
     /// Unless the memory is doubted, an object must be at `address`.
-    pub(crate) unsafe fn type_at(memory: &mut impl Memory, address: u64) -> Option<u64> {
+    pub(crate) unsafe fn type_at(
+        memory: &mut impl Memory,
+        layout: &Layout,
+        address: u64,
+    ) -> Option<u64> {
         // By name: a program that embeds Python may hold its own copy of `PyCode_Type`.
         // SAFETY: every object has a type, and every type has a terminated name, which is
         // compared no further than its first difference.
         unsafe {
-            let class = memory.field(address, OBJECT_TYPE)?;
-            let name: u64 = memory.field(class, TYPE_NAME)?;
+            let class = memory.field(address, layout.at(OBJECT_TYPE))?;
+            let name: u64 = memory.field(class, layout.at(TYPE_NAME))?;
             let mut letters = (0..).zip(b"code\0");
             let is_code = letters.all(|(at, letter)| memory.field(name, at) == Some(*letter));
             is_code.then_some(class)
@@ -97,14 +100,16 @@ impl Code {
     /// # Safety
     /// As for [`type_at`](Self::type_at).
     #[inline(always)]
-    pub(crate) unsafe fn has_type<M: Memory>(memory: &mut M, address: u64, class: u64) -> bool {
+    pub(crate) unsafe fn has_type<M: Memory>(
+        memory: &mut M,
+        layout: &Layout,
+        address: u64,
+        class: u64,
+    ) -> bool {
         // SAFETY: the caller's promise.
         unsafe {
-            memory.implied_field(address, OBJECT_TYPE) == Some(class)
-                // The allocator leaves zero or a pointer there, and a count has 32 bits.
-                && (!M::IS_DOUBTED
-                    || (memory.field::<u64>(address, OBJECT_REFERENCES))
-                        .is_some_and(|count| count != 0 && count >> 32 & 0xffff == 0))
+            memory.implied_field(address, layout.at(OBJECT_TYPE)) == Some(class)
+                && (!M::IS_DOUBTED || is_referenced(memory, layout, address) == Some(true))
         }
     }
 
@@ -123,13 +128,13 @@ impl Code {
             let file = memory.field(address, layout.code.file)?;
             let function = memory.field(address, layout.code.function)?;
             let table: u64 = memory.field(address, layout.code.line_table)?;
-            let table_bytes = memory.field(table, OBJECT_LENGTH)?;
+            let table_bytes = memory.field(table, layout.at(OBJECT_LENGTH))?;
             let mut code = Self {
                 fingerprint: None,
                 first_line: memory.field(address, layout.code.first_line)?,
                 file: text(memory, layout, file)?,
                 function: text(memory, layout, function)?,
-                line_table: memory.bytes(table.wrapping_add(BYTES_DATA), table_bytes)?,
+                line_table: memory.bytes(table.wrapping_add(layout.at(BYTES_DATA)), table_bytes)?,
             };
             if !M::IS_DOUBTED {
                 (interpreter.hash_string)(file);
@@ -144,11 +149,28 @@ impl Code {
 
     /// The line of the instruction with this index.
     pub(crate) fn line(&self, layout: &Layout, instruction: i32) -> Option<u32> {
-        let find = match layout.chain {
-            Chain::Objects { .. } => super::line_table::in_pairs,
+        let find = match layout.minor {
+            9 => super::line_table::in_steps,
+            10 => super::line_table::in_pairs,
             _ => super::line_table::in_locations,
         };
         find(self.line_table, self.first_line, instruction)
+    }
+}
+
+/// # Safety
+/// Unless the memory is doubted, an object must be at `address`.
+unsafe fn is_referenced(memory: &mut impl Memory, layout: &Layout, address: u64) -> Option<bool> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if layout.is_free_threaded {
+            let local: u32 = memory.field(address, LOCAL_REFERENCES)?;
+            let shared: i64 = memory.field(address, SHARED_REFERENCES)?;
+            return Some(local != 0 || shared >> SHARED_SHIFT != 0);
+        }
+        // The allocator leaves zero or a pointer there, and a count has 32 bits.
+        let count: u64 = memory.field(address, OBJECT_REFERENCES)?;
+        Some(count != 0 && count >> 32 & 0xffff == 0)
     }
 }
 
@@ -161,9 +183,10 @@ unsafe fn text<M: Memory>(
 ) -> Option<PythonText<'static>> {
     // SAFETY: the state says which header the string has, and how wide its characters are.
     unsafe {
-        let state: u8 = memory.field(address, STRING_STATE)?;
-        let characters = memory.field::<usize>(address, OBJECT_LENGTH)?;
-        let width = state >> WIDTH_SHIFT & WIDTH_MASK;
+        let (byte, shift) = layout.string.kind;
+        let state = memory.field::<u8>(address, layout.at(STRING_STATE) + byte)? >> shift;
+        let characters = memory.field::<usize>(address, layout.at(OBJECT_LENGTH))?;
+        let width = state & WIDTH_MASK;
         let data = if state & (COMPACT | ASCII) == COMPACT | ASCII {
             address.wrapping_add(layout.string.ascii)
         } else if !matches!(width, 1 | 2 | 4) {

@@ -6,7 +6,7 @@ use crate::support::{Line, Scratch};
 
 #[test]
 fn a_program_linked_with_libpython_has_python_frames() {
-    for python in Python::versions() {
+    for python in Python::with_libraries() {
         let (scratch, library) = (Scratch::in_memory(), python.library());
         let search = format!("-Wl,-rpath,{}", library.parent().unwrap().display());
         let flags = [library.to_str().unwrap(), &search];
@@ -22,7 +22,7 @@ fn a_program_linked_with_libpython_has_python_frames() {
 
 #[test]
 fn interpreters_come_and_go_while_another_thread_writes() {
-    let (scratch, pythons) = (Scratch::in_memory(), Python::versions());
+    let (scratch, pythons) = (Scratch::in_memory(), Python::with_libraries());
     if pythons.is_empty() {
         return;
     }
@@ -48,4 +48,24 @@ fn interpreters_come_and_go_while_another_thread_writes() {
     let meanwhile = events(&trace, &scratch, "meanwhile", "write");
     assert!(meanwhile.iter().all(|write| write.stack_cut == Some(true)));
     assert!((host.iter().chain(&meanwhile)).all(|write| python_frames(write).is_empty()));
+}
+
+#[test]
+fn an_interpreter_linked_into_a_program_is_not_the_users_code() {
+    // Debian's python3-dev has the static library.
+    const FLAGS: &str = "-no-pie -rdynamic -l:libpython3.11.a -lexpat -lz -lm";
+    let scratch = Scratch::new();
+    let program = scratch.compile("python/launcher.c", &Vec::from_iter(FLAGS.split(' ')));
+    let job = scratch.job(program).env("PYTHONHOME", "/usr");
+    let trace = job
+        .args(["-c", "\nopen('saved', 'wb', 0).write(b'x')"])
+        .trace();
+    let site = Line {
+        file: "<string>".into(),
+        number: 2,
+    };
+    assert_eq!(
+        events(&trace, &scratch, "saved", "write")[0].place(),
+        Some(site)
+    );
 }

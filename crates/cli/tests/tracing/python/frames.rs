@@ -26,13 +26,22 @@ fn every_kind_of_frame_is_as_python_itself_sees_it() {
 #[test]
 fn code_at_a_reused_address_has_its_own_lines() {
     // One version for each way of linking frames.
-    for python in ["3.10", "3.11", "3.13"]
+    for python in ["3.9", "3.10", "3.11", "3.13", "3.14t"]
         .into_iter()
         .filter_map(Python::conda)
     {
         let scratch = Scratch::in_memory();
         let trace = python.job(&scratch, "reuse.py").trace();
         assert_eq!(witness::check(&trace, &scratch), 3900);
+    }
+}
+
+#[test]
+fn threads_without_a_gil_have_the_lines_of_their_own_copies_of_the_code() {
+    for python in Python::all().filter(|python| python.is_free_threaded) {
+        let scratch = Scratch::in_memory();
+        let trace = python.job(&scratch, "crowd.py").trace();
+        assert_eq!(witness::check(&trace, &scratch), 40 * 5 * 21);
     }
 }
 

@@ -13,6 +13,7 @@ pub struct Python {
     pub program: PathBuf,
     pub prefix: PathBuf,
     pub minor: u8,
+    pub is_free_threaded: bool,
 }
 
 impl Python {
@@ -26,6 +27,7 @@ impl Python {
         let name = program.file_name().unwrap().to_str().unwrap();
         let minor = name.trim_start_matches("python3.").trim_end_matches('t');
         Some(Self {
+            is_free_threaded: program.with_file_name(format!("python3.{minor}t")).exists(),
             minor: minor.parse().unwrap(),
             prefix: program.ancestors().nth(2).unwrap().into(),
             program,
@@ -44,11 +46,18 @@ impl Python {
 
     /// conda-forge's build of each recognised version.
     pub fn versions() -> Vec<Self> {
-        let names = ["3.10", "3.11", "3.12", "3.13", "3.14"];
+        let names = [
+            "3.9", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15",
+        ];
         names.into_iter().filter_map(Self::conda).collect()
     }
 
-    /// Those, and the system's own. A failing test's output ends with the one that failed.
+    /// Those that come with a shared libpython. From 3.15 it is a package of its own.
+    pub fn with_libraries() -> Vec<Self> {
+        Vec::from_iter(Self::versions().into_iter().filter(|it| it.minor < 15))
+    }
+
+    /// Every version, and the system's own. A failing test's output ends with the one that failed.
     pub fn all() -> impl Iterator<Item = Self> {
         let mut all = Self::versions();
         all.extend(Self::at(SYSTEM.into()));
@@ -56,13 +65,19 @@ impl Python {
         (all.into_iter()).inspect(|python| eprintln!("testing {:?}", python.program))
     }
 
+    /// As in `python3.14t`.
+    pub fn name(&self) -> String {
+        let suffix = if self.is_free_threaded { "t" } else { "" };
+        format!("python3.{}{suffix}", self.minor)
+    }
+
     pub fn headers(&self) -> String {
-        format!("{}/include/python3.{}", self.prefix.display(), self.minor)
+        format!("{}/include/{}", self.prefix.display(), self.name())
     }
 
     /// A conda environment's shared libpython, which its own program does not use.
     pub fn library(&self) -> PathBuf {
-        (self.prefix).join(format!("lib/libpython3.{}.so.1.0", self.minor))
+        (self.prefix).join(format!("lib/lib{}.so.1.0", self.name()))
     }
 
     /// The interpreter with no arguments yet.
@@ -82,8 +97,22 @@ impl Python {
 
 /// Builds `extension.c` where every interpreter's jobs can import it.
 pub fn build_extension(scratch: &Scratch, flags: &[&str]) {
-    let headers = Python::all().next().unwrap().headers();
     std::fs::create_dir_all(scratch.path("modules")).unwrap();
-    let flags = [&["-shared", "-fPIC", "-I", &headers], flags].concat();
-    scratch.compile_as("modules/extension.abi3.so", "python/extension.c", &flags);
+    let build = |python: &Python, tag: &str| {
+        let headers = python.headers();
+        let flags = [&["-shared", "-fPIC", "-I", &headers], flags].concat();
+        scratch.compile_as(
+            &format!("modules/extension.{tag}.so"),
+            "python/extension.c",
+            &flags,
+        );
+    };
+    build(&Python::all().next().unwrap(), "abi3");
+    // These have no stable ABI, and prefer a file with their own tag.
+    for python in Python::versions().iter().filter(|it| it.is_free_threaded) {
+        build(
+            python,
+            &format!("cpython-3{}t-x86_64-linux-gnu", python.minor),
+        );
+    }
 }

@@ -89,7 +89,7 @@ fn a_virtual_environment_inside_the_project_is_passed_over() {
         let scratch = Scratch::new();
         let venv = ["-m", "venv", "--without-pip", "--copies", ".venv"];
         python.command(&scratch).args(venv).succeed();
-        let packages = format!(".venv/lib/python3.{}/site-packages", python.minor);
+        let packages = format!(".venv/lib/{}/site-packages", python.name());
         let save = "def save(name):\n with open(name, 'w') as file: file.write('x')";
         let work = scratch.work();
         fs::write(work.join(packages).join("installed.py"), save).unwrap();
@@ -108,8 +108,8 @@ fn a_virtual_environment_inside_the_project_is_passed_over() {
 }
 
 #[test]
-fn an_unrecognised_interpreter_gives_native_stacks_and_a_gap() {
-    for python in ["3.9", "3.13t"].into_iter().filter_map(Python::conda) {
+fn an_unrecognised_interpreter_gives_native_stacks_no_sites_and_a_gap() {
+    if let Some(python) = Python::conda("3.8") {
         let scratch = Scratch::new();
         let script = "import os; open('saved', 'w').close(); os.execvp('true', ['true'])";
         let trace = python
@@ -118,6 +118,17 @@ fn an_unrecognised_interpreter_gives_native_stacks_and_a_gap() {
             .trace_unchanged();
         let open = &events(&trace, &scratch, "saved", "open")[0];
         assert!(open.frames().len() > 5 && python_frames(open).is_empty());
+        let mut events = trace.events_with(&["--stacks"]);
+        events.retain(|event| {
+            event
+                .frames()
+                .iter()
+                .any(|it| it.module.as_deref() == python.program.to_str())
+        });
+        assert!(
+            events.len() > 20 && events.iter().all(|event| event.site.is_none()),
+            "{events:#?}"
+        );
         let gaps = trace.report().gaps;
         assert_eq!(
             Vec::from_iter(gaps.iter().map(|gap| &gap.reason)),

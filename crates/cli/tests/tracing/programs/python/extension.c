@@ -1,5 +1,8 @@
 // A user's extension module.
-#define Py_LIMITED_API 0x030a0000
+#include <pyconfig.h>
+#ifndef Py_GIL_DISABLED
+#define Py_LIMITED_API 0x03090000
+#endif
 #include <Python.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -17,7 +20,7 @@ static PyObject *save(PyObject *module, PyObject *nothing) {
 }
 
 static PyObject *call(PyObject *module, PyObject *function) {
-    Py_XDECREF(PyObject_CallNoArgs(function)); // @call
+    Py_XDECREF(PyObject_CallObject(function, NULL)); // @call
     return PyErr_Occurred() ? NULL : PyLong_FromLong(0);
 }
 
@@ -59,5 +62,9 @@ static PyMethodDef functions[] = {
 
 PyMODINIT_FUNC PyInit_extension(void) {
     static PyModuleDef module = {PyModuleDef_HEAD_INIT, "extension", NULL, -1, functions};
-    return PyModule_Create(&module);
+    PyObject *created = PyModule_Create(&module);
+#ifdef Py_GIL_DISABLED
+    PyUnstable_Module_SetGIL(created, Py_MOD_GIL_NOT_USED);
+#endif
+    return created;
 }

@@ -1,5 +1,6 @@
 """Code objects that take each other's addresses, and differ in one respect at a time."""
 
+import gc
 import types
 
 from witness import testify
@@ -12,6 +13,9 @@ def run(file="/a.py", name="f", first=1, gap=0):
     code = compile(source, file, "exec").co_consts[0]
     addresses.add(id(code))
     types.FunctionType(code, {"testify": testify})()
+    # Without a GIL, only the collector frees code.
+    if len(addresses) < 200:
+        gc.collect(0)
 
 
 for turn in range(200):
@@ -35,11 +39,12 @@ def second():
 
 
 # Here only one object is made anew, and each value lasts until its walk has been remembered.
-tables = [bytearray(function.__code__.co_linetable) for function in (first, second)]
+TABLE = "co_linetable" if hasattr(first.__code__, "co_linetable") else "co_lnotab"
+tables = [bytearray(getattr(function.__code__, TABLE)) for function in (first, second)]
 for change in [
     lambda step: {"co_filename": f"/{step}.py"},
     lambda step: {"co_firstlineno": step + 1},
-    lambda step: {"co_linetable": bytes(tables[step % 2])},
+    lambda step: {TABLE: bytes(tables[step % 2])},
 ]:
     for turn in range(200):
         types.FunctionType(first.__code__.replace(**change(turn // 50)), globals())()
