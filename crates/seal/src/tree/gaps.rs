@@ -52,7 +52,7 @@ impl Blindness {
             ),
             Self::Unseen(Unseen::Python) => (
                 "python",
-                "the Python interpreter was not recognised, so stacks lack Python lines; use a release build of CPython 3.10 to 3.14 with the GIL",
+                "the Python interpreter was not recognised, so stacks lack Python lines; use a release build of CPython 3.9 to 3.15",
             ),
             Self::Unseen(Unseen::Seccomp) => (
                 "seccomp",
