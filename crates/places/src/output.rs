@@ -1,20 +1,17 @@
 //! The log's place on disk: claimed before the command starts, and filled by rename at the end.
 
-use std::ffi::OsStr;
-use std::fs::{self, File, Metadata, Permissions};
-use std::io::{self, Seek};
+use std::fs::{self, File};
+use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Access, AtFlags, CWD};
+use rustix::fs::{Access, AtFlags, CWD, RenameFlags};
 use rustix::io::Errno;
-use tempfile::NamedTempFile;
 
-/// How much of the log's name starts the names made from it, so that they fit in `NAME_MAX`.
-const MAX_STEM_BYTES: usize = 235;
-const RANDOM_BYTES: usize = 6;
-const PARTIAL_SUFFIX: &str = ".partial";
+use crate::partial::{self, PartialLog, stem};
+use crate::{Spool, pointer};
+
 /// The kernel's own limit on a chain of symbolic links.
 const MAX_LINKS: usize = 40;
 
@@ -33,24 +30,43 @@ impl OutputError {
     }
 }
 
-/// A log being written, as `LOG.XXXXXX.partial`. Dropping it removes that file and leaves `LOG`
-/// untouched.
+/// Tells a file from any that takes its name later, even with its inode number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FileVersion([u64; 4]);
+
+impl FileVersion {
+    /// That of the file at `path`, if there is one.
+    pub fn of(path: &Path) -> Option<Self> {
+        let file = path.metadata().ok()?;
+        let (seconds, nanoseconds) = (file.mtime() as u64, file.mtime_nsec() as u64);
+        Some(Self([file.ino(), file.len(), seconds, nanoseconds]))
+    }
+}
+
+/// A log being written. Dropping it removes what was written, and leaves `LOG` untouched.
 #[derive(Debug)]
 pub struct Output {
     destination: PathBuf,
-    /// Held open, so that the content survives a command that deletes the file.
-    partial: NamedTempFile,
+    partial: PartialLog,
+    partial_path: PathBuf,
+    /// The file that was at the destination before the work began. No other is ever replaced.
+    earlier: Option<FileVersion>,
+    keeps_old: bool,
 }
 
 impl Output {
-    /// Checks that a log can be put at `path`, and creates the empty partial log beside it.
-    /// A symbolic link is written through.
+    /// Checks that a log can be put at `path`, and creates the empty partial log beside it, as
+    /// `LOG.XXXXXX.partial`. A symbolic link is written through.
     pub fn claim(path: &Path) -> Result<Self, OutputError> {
         let claim = || {
             let destination = resolve(path)?;
             check_replaceable(&destination)?;
+            let (partial, partial_path) = PartialLog::beside(&destination)?;
             Ok(Self {
-                partial: create_partial(&destination)?,
+                partial,
+                partial_path,
+                earlier: FileVersion::of(&destination),
+                keeps_old: false,
                 destination,
             })
         };
@@ -60,91 +76,105 @@ impl Output {
         })
     }
 
+    /// Puts the partial log, which is still empty, with the spool, where a command that lists the
+    /// log's folder does not see it. If that cannot be done it stays where it is.
+    pub fn hide_in(&mut self, spool: &Spool) {
+        let folder = spool.overflow().unwrap_or(spool.path());
+        if let Ok(hidden) = PartialLog::hidden(&self.destination, folder) {
+            (self.partial, self.partial_path) = hidden;
+        }
+    }
+
+    /// Keeps the file that this one replaces, as `LOG.old`.
+    pub fn keep_old(&mut self) {
+        self.keeps_old = true;
+    }
+
     /// The partial logs that runs have started for `log` and not finished, oldest first.
     pub fn partials_of(log: &Path) -> Vec<PathBuf> {
         let Ok(log) = resolve(log) else {
             return Vec::new();
         };
-        let stem = stem(&log);
-        let entries = log.parent().and_then(|folder| fs::read_dir(folder).ok());
-        let is_partial = |entry: &fs::DirEntry| {
-            let name = entry.file_name();
-            let rest = name.as_bytes().strip_prefix(stem.as_bytes());
-            let random = rest.and_then(|rest| rest.strip_suffix(PARTIAL_SUFFIX.as_bytes()));
-            random.is_some_and(|random| random.len() == RANDOM_BYTES)
-        };
-        let partials = entries.into_iter().flatten().flatten().filter(is_partial);
-        let mut partials: Vec<_> = partials.map(|entry| entry.path()).collect();
+        let mut partials = [partial::all_beside(&log), pointer::targets(&log)].concat();
         partials.sort_by_cached_key(|path| path.metadata().and_then(|it| it.modified()).ok());
         partials
     }
 
-    /// The absolute path of the file to write the log into.
+    /// The absolute path at which the log can be read while it is written.
     pub fn partial(&self) -> &Path {
-        self.partial.path()
+        &self.partial_path
     }
 
-    /// Gives the finished log its name.
+    /// What to write the log through. A file system may report a lost write only to its writer.
+    pub fn writer(&self) -> PartialLog {
+        self.partial.clone()
+    }
+
+    /// Makes sure that the finished log is on disk, and gives it its name.
     ///
-    /// A file already there is overwritten if it is empty or `may_replace` says so. Otherwise it
-    /// moves to the first free `LOG.backup-N`, whose path is returned. On failure it stays put.
-    pub fn publish(
-        &mut self,
-        may_replace: impl FnOnce(&Path) -> bool,
-    ) -> io::Result<Option<PathBuf>> {
-        if !self.partial_is_in_place() {
-            self.partial = self.copy_beside(&self.destination)?;
-        }
-        let precious = match self.destination.symlink_metadata() {
-            Ok(old) => !old.is_file() || (old.len() > 0 && !may_replace(&self.destination)),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => false,
-            Err(error) => return Err(error),
-        };
-        let backup = precious
-            .then(|| move_to_backup(&self.destination))
-            .transpose()?;
-        if let Err(error) = fs::rename(self.partial.path(), &self.destination) {
-            if let Some(backup) = backup {
-                fs::rename(backup, &self.destination)?;
+    /// The file that was there at the claim is replaced if it is empty or `may_replace` says so.
+    /// Any other moves to the first free `LOG.backup-N`, whose path is returned. On failure it
+    /// stays put.
+    pub fn publish(&mut self, may_replace: impl Fn(&Path) -> bool) -> io::Result<Option<PathBuf>> {
+        let mut staged = self.partial.stage()?;
+        // Each file is judged only once it has a name that no other run uses.
+        let mut displaced = Vec::<PathBuf>::new();
+        while let Err(error) = rename_to_free_name(&staged, &self.destination) {
+            if error.kind() != io::ErrorKind::AlreadyExists {
+                if let Some(backup) = displaced.last() {
+                    let _ = rename_to_free_name(backup, &self.destination);
+                }
+                return Err(error);
             }
-            return Err(error);
+            displaced.extend(move_to_backup(&self.destination)?);
         }
-        self.partial.disable_cleanup(true);
-        Ok(backup)
+        staged.disable_cleanup(true);
+        // Some file systems cannot sync a folder.
+        let _ = File::open(self.destination.with_file_name("")).and_then(|it| it.sync_all());
+        displaced.retain(|backup| !self.retire(backup, &may_replace));
+        Ok(displaced.pop())
+    }
+
+    /// Whether `file` is the one that had the log's name at the claim.
+    pub fn is_earlier(&self, file: &Path) -> bool {
+        FileVersion::of(file) == self.earlier
+    }
+
+    /// What has been written, whatever has become of its names.
+    pub fn content(&self) -> io::Result<File> {
+        self.partial.content()
+    }
+
+    /// Deletes a displaced file, or makes it `LOG.old`. Says whether it did.
+    fn retire(&self, file: &Path, may_replace: impl Fn(&Path) -> bool) -> bool {
+        let is_empty = |file: &Path| {
+            file.metadata()
+                .is_ok_and(|it| it.is_file() && it.len() == 0)
+        };
+        if is_empty(file) {
+            return fs::remove_file(file).is_ok();
+        }
+        if !self.is_earlier(file) || !file.is_file() || !may_replace(file) {
+            return false;
+        }
+        if !self.keeps_old {
+            return fs::remove_file(file).is_ok();
+        }
+        let old = with_suffix(&self.destination, "old");
+        let is_free = !old.exists() || (old.is_file() && is_alike(&old, file));
+        is_free && fs::rename(file, old).is_ok()
+    }
+
+    /// Moves the file at `log` to the first free `LOG.backup-N`, so that it cannot pass for the log
+    /// of a run that has none. Gives that path, if there was a file.
+    pub fn set_aside(log: &Path) -> io::Result<Option<PathBuf>> {
+        move_to_backup(&resolve(log)?)
     }
 
     /// Keeps what was written of a log that cannot be published, and gives its path. If the partial
     /// log is no longer in its place, it is copied into the folder `refuge`.
-    pub fn salvage(mut self, refuge: &Path) -> Option<PathBuf> {
-        if self
-            .partial
-            .as_file()
-            .metadata()
-            .is_ok_and(|file| file.len() == 0)
-        {
-            return None;
-        }
-        if !self.partial_is_in_place() {
-            self.partial = self
-                .copy_beside(&refuge.join(self.destination.file_name()?))
-                .ok()?;
-        }
-        self.partial.disable_cleanup(true);
-        Some(self.partial.path().to_owned())
-    }
-
-    fn partial_is_in_place(&self) -> bool {
-        let identity = |file: io::Result<Metadata>| file.ok().map(|file| (file.dev(), file.ino()));
-        let named = identity(self.partial.path().symlink_metadata());
-        named.is_some() && named == identity(self.partial.as_file().metadata())
-    }
-
-    fn copy_beside(&self, log: &Path) -> io::Result<NamedTempFile> {
-        let mut copy = create_partial(log)?;
-        let mut content = self.partial.as_file();
-        content.rewind()?;
-        io::copy(&mut content, copy.as_file_mut())?;
-        Ok(copy)
+    pub fn salvage(self, refuge: &Path) -> Option<PathBuf> {
+        self.partial.keep(refuge)
     }
 }
 
@@ -195,63 +225,70 @@ fn check_replaceable(destination: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// The log's name and a dot, to which a suffix can be added.
-fn stem(log: &Path) -> std::ffi::OsString {
-    let name = log.file_name().unwrap_or_default().as_bytes();
-    let mut stem = OsStr::from_bytes(&name[..name.len().min(MAX_STEM_BYTES)]).to_owned();
-    stem.push(".");
-    stem
+/// Whether two files start with the same magic number.
+fn is_alike(a: &Path, b: &Path) -> bool {
+    let start = |path| {
+        let mut start = [0; 8];
+        File::open(path)
+            .ok()?
+            .read_exact(&mut start)
+            .ok()
+            .map(|()| start)
+    };
+    start(a).is_some() && start(a) == start(b)
 }
 
-fn create_partial(log: &Path) -> io::Result<NamedTempFile> {
-    let partial = tempfile::Builder::new()
-        .prefix(&stem(log))
-        .rand_bytes(RANDOM_BYTES)
-        .suffix(PARTIAL_SUFFIX)
-        // `tempfile_in` would add the random name to errors, which means nothing to the user.
-        .make_in(log.parent().unwrap_or(log), |path| {
-            File::options()
-                .read(true)
-                .write(true)
-                .create_new(true)
-                .mode(0o600)
-                .open(path)
-        })?;
-    // Undoes a umask that denies the owner. File systems without modes refuse, which is harmless.
-    let _ = partial
-        .as_file()
-        .set_permissions(Permissions::from_mode(0o600));
-    Ok(partial)
+fn with_suffix(log: &Path, suffix: &str) -> PathBuf {
+    let mut name = stem(log);
+    name.push(suffix);
+    log.with_file_name(name)
 }
 
-fn move_to_backup(log: &Path) -> io::Result<PathBuf> {
+/// Fails with `AlreadyExists` where a plain rename would replace a file.
+fn rename_to_free_name(from: &Path, to: &Path) -> io::Result<()> {
+    match rustix::fs::renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
+        // NFS has links instead. A file system with neither leaves a race.
+        Err(Errno::INVAL | Errno::NOSYS | Errno::PERM) => match fs::hard_link(from, to) {
+            Ok(()) => fs::remove_file(from),
+            Err(_) if to.symlink_metadata().is_ok() => Err(Errno::EXIST.into()),
+            Err(_) => fs::rename(from, to),
+        },
+        outcome => Ok(outcome?),
+    }
+}
+
+fn move_to_backup(log: &Path) -> io::Result<Option<PathBuf>> {
     let mut number = 0u64;
     let backup = loop {
         number += 1;
-        let mut name = stem(log);
-        name.push(format!("backup-{number}"));
-        let backup = log.with_file_name(name);
-        // Exclusive creation claims a name even where `link` and `RENAME_NOREPLACE` are missing.
-        match File::create_new(&backup) {
-            Ok(_) => break backup,
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-            Err(error) => return Err(error),
+        let backup = with_suffix(log, &format!("backup-{number}"));
+        // Exclusive creation claims a name on every file system. With no room for even an empty
+        // file, the rename may still work.
+        if File::create_new(&backup).is_ok() || backup.symlink_metadata().is_err() {
+            break backup;
         }
     };
-    if let Err(error) = fs::rename(log, &backup) {
-        let _ = fs::remove_file(&backup);
-        return Err(error);
+    match fs::rename(log, &backup) {
+        Ok(()) => Ok(Some(backup)),
+        Err(error) => {
+            let _ = fs::remove_file(&backup);
+            match error.kind() {
+                io::ErrorKind::NotFound => Ok(None),
+                _ => Err(error),
+            }
+        }
     }
-    Ok(backup)
 }
 
 #[cfg(test)]
 mod tests {
+    use std::io::Write;
+
     use super::*;
 
     fn written(path: &Path, content: &str) -> Output {
         let output = Output::claim(path).unwrap();
-        fs::write(output.partial(), content).unwrap();
+        output.writer().write_all(content.as_bytes()).unwrap();
         output
     }
 
@@ -272,6 +309,24 @@ mod tests {
         assert!(second.ends_with("a.wake.backup-2"));
         assert_eq!([first, second, log].map(read), ["1", "2", "4"]);
         assert_eq!(fs::read_dir(&root).unwrap().count(), 3);
+    }
+
+    #[test]
+    fn logs_that_are_published_at_once_all_survive() {
+        let root = tempfile::tempdir().unwrap();
+        let log = root.path().join("a.wake");
+        fs::write(&log, "earlier").unwrap();
+        let expected: Vec<_> = (10..42).map(|run| run.to_string()).collect();
+        let outputs: Vec<_> = expected.iter().map(|run| written(&log, run)).collect();
+        std::thread::scope(|scope| {
+            for mut output in outputs {
+                scope.spawn(move || output.publish(|_| true).unwrap());
+            }
+        });
+        let files = fs::read_dir(&root).unwrap();
+        let mut found: Vec<_> = files.map(|file| read(file.unwrap().path())).collect();
+        found.sort();
+        assert_eq!(found, expected);
     }
 
     #[test]

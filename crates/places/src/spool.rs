@@ -1,45 +1,24 @@
 //! The folder that traced processes write their records to.
 
-use std::fs::{self, Permissions};
-use std::io;
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use crate::medium::{SpoolMedium, free_bytes};
+
 const NAME_PREFIX: &str = "wakeline-spool-";
+/// The link from a spool in memory to its folder on a disk, and the extension of that folder.
+const OVERFLOW_LINK: &str = "overflow";
+
 const DEFAULT_LIMIT: u64 = 1 << 30;
 /// Lower, because what tmpfs holds counts as the job's memory.
 const DEFAULT_TMPFS_LIMIT: u64 = 256 << 20;
+const LEAST_DEFAULT_LIMIT: u64 = 1 << 20;
 /// Containers often have a tiny `/dev/shm` that the program needs for itself.
 const MIN_FREE_SHARED_MEMORY: u64 = 2 << 30;
-
-const TMPFS: u32 = 0x0102_1994;
-/// `statfs` types on which shared mappings are slow or incoherent.
-const NETWORK_FILE_SYSTEMS: [u32; 16] = [
-    0x0000_517b, // SMB
-    0x0000_6969, // NFS
-    0x00c3_6400, // Ceph
-    0x0102_1997, // 9P
-    0x0116_1970, // GFS2
-    0x0bd0_0bd0, // Lustre
-    0x1983_0326, // BeeGFS
-    0x2003_0528, // OrangeFS
-    0x4750_4653, // GPFS
-    0x5346_414f, // OpenAFS
-    0x6573_5546, // FUSE, which does not say what is behind it
-    0x6b41_4653, // kAFS
-    0x7461_636f, // OCFS2
-    0xaad7_aaea, // PanFS
-    0xfe53_4d42, // SMB2
-    0xff53_4d42, // CIFS
-];
-
-/// Types on which a store to a mapped page needs a new block, so that a full disk stalls or kills
-/// the program.
-const COPY_ON_WRITE_FILE_SYSTEMS: [u32; 3] = [
-    0x2fc1_2fc1, // ZFS
-    0x9123_683e, // Btrfs
-    0xca45_1a4e, // bcachefs
-];
+/// A temporary folder with less room is as good as full.
+const MIN_FREE: u64 = 4 << 20;
 
 /// The spool folder could not be made.
 #[derive(Debug, thiserror::Error)]
@@ -58,90 +37,54 @@ impl SpoolError {
     }
 }
 
-/// What a spool is on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SpoolMedium {
-    /// A local disk, or something unknown.
-    Disk,
-    /// tmpfs.
-    Memory,
-    /// A network or FUSE file system.
-    Network,
-    /// A copy-on-write file system.
-    CopyOnWrite,
-}
-
-impl SpoolMedium {
-    fn of(file_system: u32) -> Self {
-        match file_system {
-            TMPFS => Self::Memory,
-            kind if NETWORK_FILE_SYSTEMS.contains(&kind) => Self::Network,
-            kind if COPY_ON_WRITE_FILE_SYSTEMS.contains(&kind) => Self::CopyOnWrite,
-            _ => Self::Disk,
-        }
-    }
-}
-
 /// A fresh private folder. Dropping it removes it, unless it was [kept](Self::keep).
 #[derive(Debug)]
 pub struct Spool {
     path: PathBuf,
+    overflow: Option<PathBuf>,
     kept: bool,
+    /// Locked until the folder is removed or kept. Some file systems have no locks.
+    _lock: Option<File>,
 }
 
 impl Spool {
     /// Where the user wants spools: in `parent`, else in `WAKELINE_SPOOL`.
     pub fn chosen_place(parent: Option<&Path>) -> Option<PathBuf> {
-        let variable = || std::env::var_os("WAKELINE_SPOOL").filter(|value| !value.is_empty());
-        parent
-            .map(Path::to_owned)
-            .or_else(|| variable().map(PathBuf::from))
+        (parent.map(Path::to_owned)).or_else(|| variable("WAKELINE_SPOOL"))
     }
 
     /// Makes a spool inside `parent`, else inside `WAKELINE_SPOOL`, else in the best local
     /// temporary folder. Only the first two are created if they are missing.
     pub fn create(parent: Option<&Path>) -> Result<Self, SpoolError> {
-        let variable = |name| {
-            std::env::var_os(name)
-                .filter(|value| !value.is_empty())
-                .map(PathBuf::from)
+        let parent = match Self::chosen_place(parent) {
+            Some(parent) => parent,
+            None => match default_places().find_map(|parent| Self::create_in(&parent).ok()) {
+                Some(spool) => return Ok(spool),
+                None => "/tmp".into(),
+            },
         };
-        let failure = |parent: &Path, cause| SpoolError {
-            parent: parent.to_owned(),
-            cause,
-        };
-
-        if let Some(parent) = Self::chosen_place(parent) {
-            return fs::create_dir_all(&parent)
-                .and_then(|()| Self::create_in(&parent))
-                .map_err(|cause| failure(&parent, cause));
-        }
-        let preferred = [
-            variable("TMPDIR").filter(|folder| suits_mappings(folder)),
-            Some(PathBuf::from("/dev/shm")).filter(|shm| free_bytes(shm) >= MIN_FREE_SHARED_MEMORY),
-        ];
-        let last_resort = Path::new("/tmp");
-        match preferred
-            .iter()
-            .flatten()
-            .find_map(|parent| Self::create_in(parent).ok())
-        {
-            Some(spool) => Ok(spool),
-            None => Self::create_in(last_resort).map_err(|cause| failure(last_resort, cause)),
-        }
+        fs::create_dir_all(&parent)
+            .and_then(|()| Self::create_in(&parent))
+            .map_err(|cause| SpoolError { parent, cause })
     }
 
     fn create_in(parent: &Path) -> io::Result<Self> {
-        let private = Permissions::from_mode(0o700);
         let folder = tempfile::Builder::new()
             .prefix(NAME_PREFIX)
             .rand_bytes(6)
-            .permissions(private.clone())
-            .tempdir_in(parent.canonicalize()?)?;
-        // Again, since the umask applied the first time.
-        fs::set_permissions(folder.path(), private)?;
+            .disable_cleanup(true)
+            .make_in(parent.canonicalize()?, create_private)?;
+        let path = folder.path().to_owned();
+        let overflow = match SpoolMedium::of(&path) {
+            SpoolMedium::Memory => disks().find_map(|disk| create_overflow(&path, &disk).ok()),
+            _ => Some(path.clone()),
+        };
         Ok(Self {
-            path: folder.keep(),
+            _lock: File::open(&path)
+                .ok()
+                .filter(|folder| folder.try_lock().is_ok()),
+            path,
+            overflow,
             kept: false,
         })
     }
@@ -158,22 +101,36 @@ impl Spool {
         spools
     }
 
+    /// Whether the process that made the spool at `path` still means to remove it.
+    pub fn is_in_use(path: &Path) -> bool {
+        let is_locked =
+            |folder: File| matches!(folder.try_lock_shared(), Err(TryLockError::WouldBlock));
+        File::open(path).is_ok_and(is_locked)
+    }
+
     /// Its absolute path.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// The bytes it may hold when the user names no limit.
+    /// A private folder for what must not fill memory, which lasts as long as the spool: the spool
+    /// itself, unless that is in memory. `None` if no disk can be written.
+    pub fn overflow(&self) -> Option<&Path> {
+        self.overflow.as_deref()
+    }
+
+    /// The bytes it may hold when the user names no limit. Most of the room is left to the program.
     pub fn default_limit(&self) -> u64 {
-        match self.medium() {
+        let most = match self.medium() {
             SpoolMedium::Memory => DEFAULT_TMPFS_LIMIT,
             _ => DEFAULT_LIMIT,
-        }
+        };
+        (self.free_bytes() / 4).clamp(LEAST_DEFAULT_LIMIT, most)
     }
 
     /// What it is on.
     pub fn medium(&self) -> SpoolMedium {
-        file_system(&self.path).map_or(SpoolMedium::Disk, SpoolMedium::of)
+        SpoolMedium::of(&self.path)
     }
 
     /// The room that is left there.
@@ -181,53 +138,123 @@ impl Spool {
         free_bytes(&self.path)
     }
 
-    /// Whether programs are forbidden to run from there.
-    pub fn is_noexec(&self) -> bool {
-        rustix::fs::statvfs(&self.path)
-            .is_ok_and(|info| info.f_flag.contains(rustix::fs::StatVfsMountFlags::NOEXEC))
-    }
-
     /// Leaves the folder in place, and gives its path.
     pub fn keep(mut self) -> PathBuf {
         self.kept = true;
         self.path.clone()
     }
+
+    /// Removes the spool at `path`, with its folder on a disk.
+    pub fn remove(path: &Path) -> io::Result<()> {
+        let overflow = path.join(OVERFLOW_LINK).read_link().ok();
+        let overflow = overflow.filter(|it| it.file_name() == overflow_name(path).file_name());
+        remove_folder(path).and(overflow.map_or(Ok(()), |it| remove_folder(&it)))
+    }
 }
 
 impl Drop for Spool {
     fn drop(&mut self) {
-        if self.kept {
-            return;
-        }
-        // A descendant that outlives the run can add a file between the listing and the removal.
-        for _ in 0..10 {
-            match fs::remove_dir_all(&self.path) {
-                Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty => {}
-                _ => return,
-            }
+        if !self.kept {
+            let _ = Self::remove(&self.path);
+            // The command may have deleted the spool, and the link with it.
+            let _ = self.overflow.as_deref().map(remove_folder);
         }
     }
 }
 
-fn file_system(folder: &Path) -> Option<u32> {
-    rustix::fs::statfs(folder)
-        .ok()
-        .map(|info| info.f_type as u32)
+fn variable(name: &str) -> Option<PathBuf> {
+    let value = std::env::var_os(name).filter(|value| !value.is_empty());
+    value.map(PathBuf::from)
 }
 
-fn suits_mappings(folder: &Path) -> bool {
-    matches!(
-        file_system(folder).map(SpoolMedium::of),
-        Some(SpoolMedium::Disk | SpoolMedium::Memory)
-    )
+/// Where a spool may go, best first.
+fn default_places() -> impl Iterator<Item = PathBuf> {
+    let here = std::env::current_dir().ok();
+    let places = [
+        (variable("TMPDIR"), MIN_FREE),
+        (Some("/dev/shm".into()), MIN_FREE_SHARED_MEMORY),
+        (Some("/tmp".into()), MIN_FREE),
+        (Some("/var/tmp".into()), MIN_FREE),
+        (Some("/dev/shm".into()), 0),
+    ];
+    places.into_iter().filter_map(move |(place, room)| {
+        let place = place?.canonicalize().ok()?;
+        let suits_mappings = matches!(
+            SpoolMedium::of(&place),
+            SpoolMedium::Disk | SpoolMedium::Memory
+        );
+        // The command may well archive the current folder.
+        let is_elsewhere = Some(&place) != here.as_ref();
+        (suits_mappings && is_elsewhere && free_bytes(&place) >= room).then_some(place)
+    })
 }
 
-fn free_bytes(folder: &Path) -> u64 {
-    rustix::fs::statvfs(folder).map_or(0, |info| info.f_bavail.saturating_mul(info.f_frsize))
+/// Where a spool in memory may overflow to, best first.
+fn disks() -> impl Iterator<Item = PathBuf> {
+    let here = std::env::current_dir().unwrap_or_default();
+    let is_disk = |place: &PathBuf| SpoolMedium::of(place) != SpoolMedium::Memory;
+    let places = [
+        variable("TMPDIR"),
+        Some("/var/tmp".into()),
+        Some("/tmp".into()),
+    ];
+    let places = (places.into_iter().flatten()).filter_map(|place| place.canonicalize().ok());
+    let mut places: Vec<_> = places.filter(is_disk).collect();
+    places.sort_by_cached_key(|place| {
+        (
+            free_bytes(place) < MIN_FREE,
+            place.starts_with(&here),
+            SpoolMedium::of(place) == SpoolMedium::Network,
+        )
+    });
+    // A node with no disk of its own still has a home.
+    let cache = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
+    let cache = cache.into_iter().filter(|cache| cache.is_absolute());
+    places.into_iter().chain(cache.filter(is_disk))
+}
+
+fn overflow_name(spool: &Path) -> PathBuf {
+    let spool = spool.file_name().unwrap_or_default().to_string_lossy();
+    let random = spool.trim_start_matches(NAME_PREFIX);
+    format!("wakeline-{OVERFLOW_LINK}-{random}").into()
+}
+
+fn create_overflow(spool: &Path, disk: &Path) -> io::Result<PathBuf> {
+    let folder = disk.join(overflow_name(spool));
+    create_private(&folder)?;
+    symlink(&folder, spool.join(OVERFLOW_LINK)).inspect_err(|_| _ = remove_folder(&folder))?;
+    Ok(folder)
+}
+
+fn create_private(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().mode(0o700).create(folder)?;
+    // Again, since the umask applied the first time.
+    fs::set_permissions(folder, Permissions::from_mode(0o700))?;
+    // TMPDIR and --spool can be inside a repository.
+    let mut options = File::options();
+    let ignore = options.write(true).create_new(true).mode(0o600);
+    let _ = (ignore.open(folder.join(".gitignore"))).and_then(|mut file| file.write_all(b"*\n"));
+    Ok(())
+}
+
+fn remove_folder(folder: &Path) -> io::Result<()> {
+    // A descendant that outlives the run can add a file between the listing and the removal.
+    let mut attempts = 0..10;
+    loop {
+        match fs::remove_dir_all(folder) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+            Err(error)
+                if error.kind() == io::ErrorKind::DirectoryNotEmpty
+                    && attempts.next().is_some() => {}
+            outcome => return outcome,
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::fs::MetadataExt;
+
     use super::*;
 
     #[test]
@@ -239,6 +266,7 @@ mod tests {
 
         let spool = Spool::create(Some(&parent)).unwrap();
         fs::write(spool.path().join("shard"), "x").unwrap();
+        assert!(Spool::is_in_use(spool.path()) && !Spool::is_in_use(&kept));
         drop(spool);
         let left = fs::read_dir(&parent)
             .unwrap()
@@ -247,9 +275,26 @@ mod tests {
     }
 
     #[test]
-    fn the_limit_is_lower_in_memory() {
+    fn a_spool_in_memory_has_a_lower_limit_and_a_folder_on_a_disk_that_goes_with_it() {
         let spool = Spool::create(Some(Path::new("/dev/shm"))).unwrap();
-        assert_eq!(spool.default_limit(), 256 << 20);
+        assert!(spool.default_limit() <= 256 << 20);
+        let overflow = spool.overflow().unwrap().to_owned();
+        assert_ne!(SpoolMedium::of(&overflow), SpoolMedium::Memory);
+        assert_eq!(overflow.metadata().unwrap().mode() & 0o777, 0o700);
+
+        let kept = spool.keep();
+        fs::write(overflow.join("segment"), "x").unwrap();
+        Spool::remove(&kept).unwrap();
+        assert!(!kept.exists() && !overflow.exists());
+    }
+
+    #[test]
+    fn a_copy_of_a_spool_does_not_take_the_originals_overflow_with_it() {
+        let spool = Spool::create(Some(Path::new("/dev/shm"))).unwrap();
+        let (overflow, copy) = (spool.overflow().unwrap(), tempfile::tempdir().unwrap());
+        symlink(overflow, copy.path().join(OVERFLOW_LINK)).unwrap();
+        Spool::remove(copy.path()).unwrap();
+        assert!(overflow.exists());
     }
 
     #[test]
