@@ -40,13 +40,15 @@ pub fn open_by(
 /// What there is so far of the job that `path` stands for, if that has no finished log.
 fn unfinished(path: &Path) -> Option<Result<Input, Failure>> {
     let attempt = || {
+        let before = identity(path);
         let Some(remains) = spools::behind(path)? else {
             return Ok(None);
         };
         let was_live = remains.spools.iter().any(|(_, it)| it.launcher_alive);
         let snapshot = remains.snapshot()?;
         let mut gaps = snapshot.source().catalog().gaps.iter();
-        let is_doubtful = was_live && gaps.any(|gap| gap.reason == "damaged");
+        let may_have_ended = was_live || identity(path) != before;
+        let is_doubtful = may_have_ended && gaps.any(|gap| gap.reason == "damaged");
         Ok(Some((snapshot, is_doubtful)))
     };
     // A job that ends meanwhile renames its log or part, removes the parts, and removes its spool.

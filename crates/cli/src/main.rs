@@ -52,9 +52,16 @@ enum Command {
     /// Started by `run`, once for each node of a parallel job
     #[command(hide = true, name = node::SUBCOMMAND)]
     SealNode,
+    /// Started by `run`, to read the log that it has written
+    #[command(hide = true, name = commands::run::summary::SUBCOMMAND)]
+    SummarizeRun(commands::run::summary::Args),
 }
 
 fn main() -> ExitCode {
+    wakeline_launch::enter(dispatch)
+}
+
+fn dispatch() -> ExitCode {
     let cli = match Cli::try_parse_from(commands::sim::respell(std::env::args_os())) {
         Ok(cli) => cli,
         Err(error) => return messages::usage(&error),
@@ -75,6 +82,7 @@ fn main() -> ExitCode {
         Command::Man(args) => commands::man::run(args, Cli::command()),
         Command::Sim(args) => commands::sim::run(*args),
         Command::SealNode => commands::seal_node::run(),
+        Command::SummarizeRun(args) => commands::run::summary::run(args),
     };
     outcome.unwrap_or_else(messages::Failure::report)
 }

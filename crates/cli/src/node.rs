@@ -18,6 +18,8 @@ pub struct Settings {
     pub may_be_restart: bool,
     /// Absolute.
     pub log: OsString,
+    /// Whether the log that it replaces is kept as `LOG.old`.
+    pub keeps_old: bool,
     pub spool: Option<OsString>,
     pub spool_limit: Option<u64>,
     pub stacks: bool,

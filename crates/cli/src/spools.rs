@@ -4,10 +4,11 @@ use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
 use wakeline_launch::{Output, Parts, Spool};
 use wakeline_report::escape;
-use wakeline_seal::{spool_of, spool_status};
+use wakeline_seal::{SpoolStatus, spool_of, spool_status};
 
 use crate::messages::{self, Failure};
 use crate::remains::Remains;
@@ -33,7 +34,7 @@ fn is_spool(folder: &Path) -> bool {
 fn feeding(partial: &Path) -> Option<PathBuf> {
     let spool = partial.is_file().then(|| spool_of(partial))??;
     let recorded = spool_status(&spool).ok()?.partial_log;
-    (recorded == partial.canonicalize().ok()?).then_some(spool)
+    (recorded.canonicalize().ok()? == partial.canonicalize().ok()?).then_some(spool)
 }
 
 /// The parts folder that `path` is, holds, or would have beside it as a log.
@@ -70,10 +71,14 @@ pub fn named_by(path: &Path) -> Vec<PathBuf> {
 pub fn behind(path: &Path) -> Result<Option<Remains>, Failure> {
     let spools = named_by(path);
     if path.is_file() && feeding(path).is_none() {
-        let is_live = |spool: &&PathBuf| spool_status(spool).is_ok_and(|it| it.launcher_alive);
-        if let Some(spool) = spools.iter().rfind(is_live) {
+        let written = path.metadata().and_then(|it| it.modified()).ok();
+        let is_later = |status: SpoolStatus| {
+            let start = UNIX_EPOCH + Duration::from_nanos(status.start_unix_ns);
+            status.launcher_alive || Some(start) > written
+        };
+        if let Some(spool) = (spools.iter()).rfind(|it| spool_status(it).is_ok_and(is_later)) {
             messages::warn(format_args!(
-                "{} is from an earlier run; for the one that is still running, read {}",
+                "{} is from an earlier run; for the one that is still running or was killed, read {}",
                 path.display(),
                 shell_word(spool)
             ));
@@ -91,6 +96,7 @@ pub fn leftovers(own: &Path, quiet: bool) -> Option<String> {
     let mut leftovers = own.parent().map(Spool::all_in).unwrap_or_default();
     leftovers.retain(|spool| {
         owner(spool) == owner(own)
+            && !Spool::is_in_use(spool)
             && spool_status(spool).is_ok_and(|status| !status.launcher_alive)
             && (File::create_new(spool.join(MENTIONED)).is_ok() || !quiet)
     });

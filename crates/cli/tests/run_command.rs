@@ -4,6 +4,7 @@ mod run_command {
     mod doctor;
     mod help;
     mod inheritance;
+    mod limits;
     mod lookup;
     mod options;
     mod output;

@@ -7,25 +7,35 @@
 
 mod command;
 mod counter_access;
+mod descriptors;
 mod embedded;
+mod entry;
 mod environment;
 mod inherited;
 mod job;
 mod library;
+mod relay;
+mod restart;
 mod signals;
 mod size;
 mod spawn;
 mod supervisor;
+mod witness;
 
 pub use command::{Command, StartError};
 pub use counter_access::{CounterSource, try_counter};
 pub use embedded::{install_library, library_place};
+pub use entry::enter;
 pub use environment::Environment;
 pub use job::{
     Channel, Job, LAUNCHERS, Listener, Parts, PartsTally, REDUCE_VARIABLE, host_name, meet,
     outer_launch, per_rank_form, under_batch_system,
 };
 pub use library::{LibraryError, PassedOver};
+pub use restart::Restart;
 pub use size::{SizeError, parse_size};
+pub use spawn::exec_untraced;
 pub use supervisor::{Child, Supervisor, end_as};
-pub use wakeline_places::{Output, OutputError, Spool, SpoolError, SpoolMedium};
+pub use wakeline_places::{
+    FileVersion, Output, OutputError, Spool, SpoolError, SpoolMedium, is_shortage,
+};

@@ -20,10 +20,38 @@ pub(crate) struct SignalSet(u64);
 
 /// A signal taken from the queue.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Received {
-    pub signal: c_int,
+pub(crate) struct Received(libc::siginfo_t);
+
+impl Received {
+    pub fn signal(&self) -> c_int {
+        self.0.si_signo
+    }
+
     /// The process that sent it, or `None` if the kernel did.
-    pub sender: Option<libc::pid_t>,
+    pub fn sender(&self) -> Option<libc::pid_t> {
+        let is_sent = [libc::SI_USER, libc::SI_QUEUE, libc::SI_TKILL].contains(&self.0.si_code);
+        // SAFETY: these three codes select the union member that holds a pid.
+        is_sent.then(|| unsafe { self.0.si_pid() })
+    }
+
+    /// Whether it came from `kill`, the one call that can signal many processes.
+    pub fn is_from_kill(&self) -> bool {
+        self.0.si_code == libc::SI_USER
+    }
+
+    /// Whether a POSIX timer sent it. Those do not survive `exec`, so it is this process's own.
+    pub fn is_from_timer(&self) -> bool {
+        self.0.si_code == libc::SI_TIMER
+    }
+
+    /// Sends it to `pid`, with its value and its sender if it came from `sigqueue`.
+    pub fn forward(&self, pid: libc::pid_t) {
+        if self.0.si_code != libc::SI_QUEUE {
+            return send(pid, self.signal());
+        }
+        // SAFETY: the pointer is to a live `siginfo_t`, which the kernel only reads.
+        unsafe { libc::syscall(libc::SYS_rt_sigqueueinfo, pid, self.signal(), &self.0) };
+    }
 }
 
 impl FromIterator<c_int> for SignalSet {
@@ -35,6 +63,12 @@ impl FromIterator<c_int> for SignalSet {
 impl SignalSet {
     pub fn contains(self, signal: c_int) -> bool {
         self.0 >> (signal - 1) & 1 == 1
+    }
+
+    /// Every signal for which a program can have a handler. glibc keeps 32 and 33 for itself.
+    pub fn catchable() -> Self {
+        ALL.filter(|signal| ![libc::SIGKILL, libc::SIGSTOP, 32, 33].contains(signal))
+            .collect()
     }
 
     /// The calling thread's mask.
@@ -95,15 +129,12 @@ impl SignalSet {
                 SET_BYTES,
             )
         };
-        let from_process = matches!(
-            info.si_code,
-            libc::SI_USER | libc::SI_QUEUE | libc::SI_TKILL
-        );
-        (taken > 0).then(|| Received {
-            signal: info.si_signo,
-            // SAFETY: these three codes select the union member that holds a pid.
-            sender: from_process.then(|| unsafe { info.si_pid() }),
-        })
+        (taken > 0).then_some(Received(info))
+    }
+
+    /// Takes those of these signals that are waiting.
+    pub fn take_waiting(self) -> impl Iterator<Item = Received> {
+        std::iter::from_fn(move || self.take(Some(Duration::ZERO)))
     }
 }
 

@@ -6,24 +6,88 @@ use std::ffi::{CString, c_char};
 use std::io::{self, Read};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 use crate::inherited::Inherited;
-use crate::{Command, Environment, StartError};
+use crate::{Command, Environment, StartError, restart};
 
 /// A null-terminated array of C strings.
-struct StringArray {
-    pointers: Vec<*const c_char>,
+pub(crate) struct StringArray {
+    pointers: Vec<AtomicPtr<c_char>>,
     _strings: Vec<CString>,
 }
 
 impl StringArray {
-    fn new(items: impl Iterator<Item = impl Into<Vec<u8>>>) -> io::Result<Self> {
+    pub fn new(items: impl Iterator<Item = impl Into<Vec<u8>>>) -> io::Result<Self> {
         let strings = items.map(CString::new).collect::<Result<Vec<_>, _>>()?;
-        let pointers = strings.iter().map(|string| string.as_ptr());
+        let pointers = strings.iter().map(|string| string.as_ptr().cast_mut());
+        let pointers = pointers.chain([std::ptr::null_mut()]).map(AtomicPtr::new);
         Ok(Self {
-            pointers: pointers.chain([std::ptr::null()]).collect(),
+            pointers: pointers.collect(),
             _strings: strings,
         })
+    }
+
+    pub fn as_ptr(&self) -> *const *const c_char {
+        self.pointers.as_ptr().cast()
+    }
+
+    /// Replaces the first string without allocating.
+    pub fn set_first(&self, string: *const c_char) {
+        self.pointers[0].store(string.cast_mut(), Ordering::SeqCst);
+    }
+}
+
+/// A command in the form that `exec` takes.
+struct Prepared {
+    program: CString,
+    arguments: StringArray,
+    variables: StringArray,
+}
+
+impl Prepared {
+    fn new(command: &Command, environment: &Environment) -> io::Result<Self> {
+        Ok(Self {
+            program: CString::new(command.program().as_os_str().as_bytes())?,
+            arguments: StringArray::new(command.arguments().iter().map(|word| word.as_bytes()))?,
+            variables: StringArray::new(environment.entries())?,
+        })
+    }
+
+    /// Executes it in the state that this process inherited, or gives `errno`. Async-signal-safe.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Inherited::restore`].
+    unsafe fn exec(&self) -> i32 {
+        let (arguments, variables) = (self.arguments.as_ptr(), self.variables.as_ptr());
+        // SAFETY: the caller's promise, and every pointer is to live strings. Given a path with a
+        // slash, `execvpe` neither searches nor allocates; it is used because it hands a script
+        // without `#!` to the shell.
+        unsafe {
+            Inherited::get().restore();
+            libc::execvpe(self.program.as_ptr(), arguments, variables);
+            *libc::__errno_location()
+        }
+    }
+}
+
+fn not_executed(command: &Command, errno: i32) -> StartError {
+    let program = command.program().to_owned();
+    match errno {
+        libc::ENOENT => StartError::NoInterpreter(program),
+        _ => StartError::NotExecutable(program, io::Error::from_raw_os_error(errno)),
+    }
+}
+
+/// Turns this process into `command`, as if Wakeline had never been there. Returns only on failure,
+/// after which the process must end.
+pub fn exec_untraced(command: &Command) -> StartError {
+    match Prepared::new(command, &Environment::inherited()) {
+        // SAFETY: a standard descriptor that this closes is used again only for the error, and std
+        // treats a closed one as a sink.
+        Ok(prepared) => not_executed(command, unsafe { prepared.exec() }),
+        Err(error) => StartError::NoProcess(error),
     }
 }
 
@@ -32,45 +96,21 @@ pub(crate) fn spawn(
     command: &Command,
     environment: &Environment,
 ) -> Result<libc::pid_t, StartError> {
-    let program = command.program().to_owned();
-    match fork_and_exec(command, environment).map_err(StartError::NoProcess)? {
-        Ok(pid) => Ok(pid),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            Err(StartError::NoInterpreter(program))
-        }
-        Err(error) => Err(StartError::NotExecutable(program, error)),
-    }
-}
-
-/// The outer error is this process's, and the inner one is that of the child's `exec`.
-fn fork_and_exec(
-    command: &Command,
-    environment: &Environment,
-) -> io::Result<io::Result<libc::pid_t>> {
-    let program = CString::new(command.program().as_os_str().as_bytes())?;
-    let arguments = StringArray::new(command.arguments().iter().map(|word| word.as_bytes()))?;
-    let variables = StringArray::new(environment.entries())?;
-    let inherited = Inherited::get();
+    let prepared = Prepared::new(command, environment).map_err(StartError::NoProcess)?;
     // Close-on-exec, so a successful `exec` reads as the end of the pipe.
-    let (mut failure_reader, failure_writer) = io::pipe()?;
+    let (mut failure_reader, failure_writer) = io::pipe().map_err(StartError::NoProcess)?;
 
+    restart::PID.store(restart::STARTING, Ordering::SeqCst);
     // SAFETY: other threads may hold locks, so the child makes only async-signal-safe calls.
     let pid = unsafe { libc::fork() };
+    restart::PID.store(pid.max(0), Ordering::SeqCst);
     if pid < 0 {
-        return Err(io::Error::last_os_error());
+        return Err(StartError::NoProcess(io::Error::last_os_error()));
     }
     if pid == 0 {
-        // SAFETY: this branch ends in `exec` or `_exit`, and every pointer is to memory prepared
-        // before the fork. Given a path with a slash, `execvpe` neither searches nor allocates; it
-        // is used because it hands a script without `#!` to the shell.
+        // SAFETY: this branch ends in `exec` or `_exit`, and `errno` is a live array.
         unsafe {
-            inherited.restore();
-            libc::execvpe(
-                program.as_ptr(),
-                arguments.pointers.as_ptr(),
-                variables.pointers.as_ptr(),
-            );
-            let errno = (*libc::__errno_location()).to_ne_bytes();
+            let errno = prepared.exec().to_ne_bytes();
             libc::write(
                 failure_writer.as_raw_fd(),
                 errno.as_ptr().cast(),
@@ -83,9 +123,9 @@ fn fork_and_exec(
     drop(failure_writer);
     let mut errno = [0; size_of::<i32>()];
     if failure_reader.read_exact(&mut errno).is_err() {
-        return Ok(Ok(pid));
+        return Ok(pid);
     }
     // SAFETY: a null status pointer is allowed.
     unsafe { libc::waitpid(pid, std::ptr::null_mut(), 0) };
-    Ok(Err(io::Error::from_raw_os_error(i32::from_ne_bytes(errno))))
+    Err(not_executed(command, i32::from_ne_bytes(errno)))
 }

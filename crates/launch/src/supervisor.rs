@@ -1,37 +1,39 @@
 //! Standing between a command and whoever started it, without either noticing.
 //!
-//! The command shares this process's group, so the terminal signals both. No handler is installed:
-//! signals stay blocked in every thread and are taken from the queue, where each shows its sender.
+//! The command shares this process's group, so the terminal signals both. Signals stay blocked in
+//! every thread and are taken from the queue, where each shows its sender.
 
+use std::cell::Cell;
 use std::ffi::c_int;
 use std::fs::File;
 use std::io;
+use std::os::fd::AsRawFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use libc::{SIGALRM, SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-use libc::{SIGTSTP, SIGTTIN, SIGTTOU, SIGUSR1, SIGUSR2, SIGXFSZ};
-use rustix::process::{self, DumpableBehavior, Pid};
+use libc::{SIGABRT, SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
+use rustix::process::{self, DumpableBehavior, Resource};
 
-use crate::inherited::{Channels, Inherited};
+use crate::descriptors::Descriptors;
+use crate::inherited::Inherited;
+use crate::relay::{Relay, STOPS};
 use crate::signals::{self, Received, SignalSet};
-use crate::{Command, Environment, StartError};
+use crate::{Command, Environment, StartError, restart};
 
 /// Requests to end.
 const INTERRUPTS: [c_int; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
-/// Signals whose meaning is up to the command.
-const MESSAGES: [c_int; 3] = [SIGUSR1, SIGUSR2, SIGALRM];
-/// Requests to stop until continued.
-const STOPS: [c_int; 3] = [SIGTSTP, SIGTTIN, SIGTTOU];
+
+/// How many signals are taken before any is forwarded.
+const BATCH: usize = 1000;
 
 const LINGER_POLL: Duration = Duration::from_millis(20);
 
 /// This process in its role as the command's parent.
-#[derive(Debug)]
 pub struct Supervisor {
-    watched: SignalSet,
-    channels: Channels,
+    /// Until there is a command.
+    descriptors: Cell<Descriptors>,
 }
 
 /// A command that has started and has not been waited for.
@@ -39,6 +41,8 @@ pub struct Supervisor {
 #[must_use]
 pub struct Child {
     pid: libc::pid_t,
+    relay: Relay,
+    descriptors: Descriptors,
     /// The signal that stopped it, while it is stopped.
     stopped_by: Option<c_int>,
     /// A request to stop, which this process obeys only once the command has.
@@ -46,57 +50,78 @@ pub struct Child {
 }
 
 impl Supervisor {
-    /// Takes over this process's signals for good: from here on none of the usual ones ends it, and
-    /// a file size limit is an ordinary error.
+    /// Takes over this process's signals for good: from here on only `SIGKILL` ends it from outside,
+    /// and a file size limit is an ordinary error.
     ///
     /// Call it before any thread starts, so that all inherit the mask.
     pub fn take_over() -> Self {
-        let requests = INTERRUPTS.into_iter().chain(MESSAGES).chain(STOPS);
-        let watched: SignalSet = requests.chain([SIGCHLD, SIGCONT]).collect();
-        watched.block();
+        SignalSet::catchable().block();
         // While `SIGCHLD` is ignored, the kernel discards exit statuses.
         signals::use_default(SIGCHLD);
-        signals::ignore(SIGXFSZ);
+        // The spool is sized by the address space that the command will have.
+        Inherited::get().raise_limits(|resource| resource != Resource::As);
         Self {
-            watched,
-            channels: Channels::find(),
+            descriptors: Cell::new(Descriptors::find()),
         }
     }
 
-    /// Starts the command, and leaves to it the inherited pipes and sockets, standard input and
-    /// output among them.
+    /// From here on, this process does not die of its own failures, but starts afresh with the same
+    /// arguments and a [`Restart`](crate::Restart).
+    pub fn restart_on_failure(&self) {
+        restart::arm();
+    }
+
+    /// Starts the command, and leaves the inherited descriptors to it, all but standard error.
     pub fn spawn(&self, command: &Command, environment: &Environment) -> Result<Child, StartError> {
-        // Even the terminal's signals need forwarding if they came before there was a command.
-        let requests: SignalSet = INTERRUPTS.into_iter().chain(MESSAGES).collect();
-        let early: Vec<_> = std::iter::from_fn(|| requests.take(Some(Duration::ZERO))).collect();
+        // Even a group's signals need forwarding if they came before there was a command.
+        let mut early: Vec<_> = SignalSet::catchable().take_waiting().collect();
+        early.iter().for_each(abort_if_out_of_time);
+        early.retain(|it| {
+            let is_own = it.sender() == Some(process::getpid().as_raw_pid());
+            !is_own && it.signal() != SIGCHLD && !STOPS.contains(&it.signal())
+        });
         let pid = crate::spawn::spawn(command, environment)?;
-        for received in early {
-            signals::send(pid, received.signal);
-        }
-        self.channels.release();
-        Ok(Child {
+        early.iter().for_each(|received| received.forward(pid));
+        Ok(self.adopt(pid.cast_unsigned()))
+    }
+
+    /// Takes charge of a command that is already this process's child.
+    pub fn adopt(&self, pid: u32) -> Child {
+        let (pid, mut descriptors) = (pid.cast_signed(), self.descriptors.take());
+        descriptors.release(pid);
+        Inherited::get().raise_limits(|_| true);
+        Child {
             pid,
+            relay: Relay::new(pid),
+            descriptors,
             stopped_by: None,
             stop_request: None,
-        })
+        }
     }
 
     /// Passes signals on to the command, and stops when it stops, until it ends.
     pub fn wait(&self, mut child: Child) -> io::Result<ExitStatus> {
-        loop {
-            let Some(received) = self.watched.take(None) else {
-                continue;
-            };
-            if matches!(received.signal, SIGCHLD | SIGCONT)
-                && let Some(status) = child.poll()?
-            {
-                // With no command to follow, Ctrl-Z stops this process in the ordinary way.
-                SignalSet::from_iter(STOPS).unblock();
-                return Ok(status);
+        let signals = SignalSet::catchable();
+        let status = loop {
+            let first = signals.take(Some(child.relay.timeout()));
+            let taken: Vec<_> =
+                (first.into_iter().chain(signals.take_waiting().take(BATCH))).collect();
+            // After the signals, so that a stop which one of them has ended is not believed.
+            if let Some(status) = child.poll()? {
+                break status;
             }
-            child.relay(received);
+            taken
+                .into_iter()
+                .for_each(|received| child.receive(received));
+            child.relay.flush();
+            child.descriptors.release(child.pid);
             child.follow_stop();
-        }
+        };
+        restart::STATUS.store(status.into_raw(), Ordering::SeqCst);
+        child.descriptors.release_all();
+        // With no command to follow, Ctrl-Z stops this process in the ordinary way.
+        SignalSet::from_iter(STOPS.into_iter().chain([SIGABRT])).unblock();
+        Ok(status)
     }
 
     /// Waits while `busy` holds, until `limit` has passed or this process is interrupted.
@@ -108,10 +133,31 @@ impl Supervisor {
         let interrupts: SignalSet = heeded.collect();
         let start = Instant::now();
         while let Some(left) = limit.checked_sub(start.elapsed()) {
+            while let Ok(Some(_)) = next_change() {}
             if !busy() || interrupts.take(Some(left.min(LINGER_POLL))).is_some() {
                 return;
             }
         }
+    }
+}
+
+/// The only timer is the one that goes off just before the limit on CPU time.
+fn abort_if_out_of_time(received: &Received) {
+    if received.is_from_timer() {
+        std::process::abort();
+    }
+}
+
+/// The next child that has ended, stopped or gone on. Any child, because a container's first
+/// process has to reap every orphan.
+fn next_change() -> io::Result<Option<(libc::pid_t, ExitStatus)>> {
+    let mut raw = 0;
+    let options = libc::WNOHANG | libc::WUNTRACED | libc::WCONTINUED;
+    // SAFETY: `raw` is a live integer.
+    match unsafe { libc::waitpid(-1, &mut raw, options) } {
+        -1 => Err(io::Error::last_os_error()),
+        0 => Ok(None),
+        pid => Ok(Some((pid, ExitStatus::from_raw(raw)))),
     }
 }
 
@@ -123,44 +169,29 @@ impl Child {
 
     /// Catches up with the command's state, and gives its status if it has ended.
     fn poll(&mut self) -> io::Result<Option<ExitStatus>> {
-        loop {
-            let mut raw = 0;
-            let options = libc::WNOHANG | libc::WUNTRACED | libc::WCONTINUED;
-            // SAFETY: `raw` is a live integer.
-            let status = match unsafe { libc::waitpid(self.pid, &mut raw, options) } {
-                -1 => return Err(io::Error::last_os_error()),
-                0 => return Ok(None),
-                _ => ExitStatus::from_raw(raw),
-            };
-            self.stopped_by = status.stopped_signal();
-            if self.stopped_by.is_none() && !status.continued() {
-                return Ok(Some(status));
+        while let Some((pid, status)) = next_change()? {
+            let has_ended = status.stopped_signal().is_none() && !status.continued();
+            match (pid == self.pid, has_ended) {
+                (true, true) => return Ok(Some(status)),
+                (true, false) => self.stopped_by = status.stopped_signal(),
+                (false, true) => self.relay.forget(pid),
+                (false, false) => {}
             }
         }
+        Ok(None)
     }
 
-    /// Sends the command a signal that it would have had without Wakeline, and has not had.
-    fn relay(&mut self, Received { signal, sender }: Received) {
+    fn receive(&mut self, received: Received) {
+        abort_if_out_of_time(&received);
+        let signal = received.signal();
         if STOPS.contains(&signal) {
             self.stop_request = Some(signal);
+        } else if signal == SIGCONT {
+            self.stop_request = None;
         }
-        let missed = match (signal, sender) {
-            (SIGCHLD, _) => false,
-            (SIGCONT, _) => {
-                self.stop_request = None;
-                self.stopped_by.take().is_some()
-            }
-            // The command signalled its own group, or meant the signal for its parent.
-            (_, Some(sender)) => sender != self.pid,
-            // A timer set before `exec` stays with this process.
-            (SIGALRM, None) => true,
-            // A hangup goes to the session's leader alone.
-            (SIGHUP, None) if process::getsid(None) == Ok(process::getpid()) => true,
-            // The terminal signals our whole group, which the command may have left.
-            (_, None) => process::getpgid(Pid::from_raw(self.pid)) != Ok(process::getpgrp()),
-        };
-        if missed {
-            signals::send(self.pid, signal);
+        self.relay.add(received);
+        if signal == SIGCONT && self.stopped_by.take().is_some() {
+            self.relay.wake_command();
         }
     }
 
@@ -183,8 +214,9 @@ impl Child {
 }
 
 fn in_foreground() -> bool {
+    // SAFETY: neither call touches memory.
     File::open("/dev/tty")
-        .is_ok_and(|tty| rustix::termios::tcgetpgrp(tty) == Ok(process::getpgrp()))
+        .is_ok_and(|tty| unsafe { libc::tcgetpgrp(tty.as_raw_fd()) == libc::getpgrp() })
 }
 
 /// Ends this process as the command ended: with its exit code, or killed by its signal.

@@ -1,11 +1,11 @@
 //! `wakeline recover`.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use wakeline_input::Input;
-use wakeline_launch::Output;
+use wakeline_launch::{Output, Spool};
 use wakeline_seal::spool_status;
 
 use crate::messages::{self, Failure, Outcome};
@@ -41,11 +41,7 @@ pub fn run(args: Args) -> Outcome {
             "cannot write {log}: {error}; the spool is unchanged, so try again with another -o"
         ))
     };
-    let file = File::create(output.partial()).map_err(cannot_write)?;
-    remains.write_log(&mut &file)?;
-    if args.remove {
-        file.sync_all().map_err(cannot_write)?;
-    }
+    remains.write_log(&mut output.writer())?;
 
     let new = wakeline_input::open(output.partial()).map_err(Failure::new)?;
     let (run, events) = extent(&new);
@@ -80,6 +76,13 @@ fn find(paths: &[PathBuf]) -> Result<Remains, Failure> {
                     path.display()
                 )));
             }
+            if let Some(partial) = Output::partials_of(path).pop() {
+                return Err(Failure::new(format_args!(
+                    "the spool of {} is gone; `wakeline report {}` reads the earlier records",
+                    path.display(),
+                    spools::shell_word(&partial)
+                )));
+            }
             let cause = spool_status(path).err().map(|error| error.to_string());
             return Err(Failure::new(format_args!(
                 "{} holds no spool ({}); name a wakeline-spool-… folder, or the folder that has one",
@@ -102,18 +105,17 @@ fn extent(log: &Input) -> (u64, u64) {
 
 /// The statuses are from before the recovery: a job that was running then has done more since.
 fn remove(remains: &Remains) -> Result<(), Failure> {
-    let mut statuses = remains.spools.iter().map(|(_, status)| status);
-    if statuses.any(|status| status.launcher_alive || status.recorders_alive) {
+    let mut spools = remains.spools.iter();
+    if spools.any(|(spool, it)| it.launcher_alive || it.recorders_alive || Spool::is_in_use(spool))
+    {
         messages::warn("the job is still running, so its spool is kept");
         return Ok(());
     }
     for (spool, status) in &remains.spools {
-        let partial = fs::remove_file(&status.partial_log).or_else(|error| match error.kind() {
-            io::ErrorKind::NotFound => Ok(()),
-            _ => Err(error),
-        });
-        partial
-            .and_then(|()| fs::remove_dir_all(spool))
+        // One that has moved beside the log is behind a link.
+        let partial = status.partial_log.canonicalize();
+        (partial.map_or(Ok(()), fs::remove_file))
+            .and_then(|()| Spool::remove(spool))
             .map_err(|error| {
                 Failure::new(format_args!(
                     "the log is written, but {} cannot be removed: {error}; delete it by hand",

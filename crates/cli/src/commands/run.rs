@@ -6,43 +6,41 @@
 mod args;
 mod patterns;
 mod rank;
+pub mod summary;
+mod unrecorded;
 
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
-use wakeline_analysis::{Filter, summarize};
 use wakeline_launch::{Command, Environment, Job, Output, Spool, StartError, Supervisor};
-use wakeline_launch::{REDUCE_VARIABLE, per_rank_form};
-use wakeline_model::{Exit, Gap};
+use wakeline_launch::{REDUCE_VARIABLE, Restart, per_rank_form, under_batch_system};
+use wakeline_model::Exit;
 use wakeline_report::escape;
 use wakeline_seal::{Options, Sealer};
 
 pub use args::Args;
+pub use unrecorded::set_aside;
+use unrecorded::{give_up, run_untraced};
 
 use crate::messages::{self, Failure, Outcome};
 use crate::status_line::StatusLine;
 use crate::{inputs, spools};
 
-/// The gaps that `--quiet` does not silence, because they can hide most of a run.
-const SERIOUS_GAPS: [&str; 6] = [
-    "dropped",
-    "static",
-    "go",
-    "setuid",
-    "outlived",
-    "missing_rank",
-];
-
 pub fn run(args: Args) -> Outcome {
+    if let Some(restart) = Restart::of_this_process() {
+        return unrecorded::resume(&args, restart);
+    }
     let command = Command::find(args.command.clone()).map_err(not_started)?;
     let include = patterns::absolute(&args.include)?;
     let exclude = patterns::absolute(&args.exclude)?;
     let log = args.log_path()?;
 
     let supervisor = Supervisor::take_over();
+    supervisor.restart_on_failure();
     if let Some(job) = Job::of_this_process() {
         let plan = rank::plan(&args, &job, &log, include, exclude)?;
         wakeline_launch::end_as(rank::run(&args, &supervisor, &command, plan)?);
@@ -59,15 +57,80 @@ pub fn run(args: Args) -> Outcome {
             words.collect::<Vec<_>>().join(" ")
         ));
     }
-    let output = Output::claim(&log).map_err(Failure::new)?;
-    let spool = Spool::create(args.spool.as_deref()).map_err(Failure::new)?;
-    spools::leftovers(spool.path(), args.quiet)
-        .into_iter()
-        .for_each(messages::warn);
+    let recording = match Recording::start(&args, &command, &log, include, exclude) {
+        Ok(recording) => recording,
+        Err(NoRecording::Refused(failure)) => return Err(failure),
+        Err(NoRecording::Impossible(cause)) => return run_untraced(&command, &log, &cause),
+    };
     let mut environment = Environment::inherited();
+    let (name, value) = recording.sealer.environment();
+    environment.preload(&recording.library);
+    environment.set(&name, &value);
+    // Ranks that the library does not reach would leave the others waiting.
+    if args.mpi_reduce && per_rank_form.is_none() {
+        environment.set(REDUCE_VARIABLE.as_ref(), "1".as_ref());
+    }
+    match recording.trace(&supervisor, &command, &environment, &args) {
+        Ok(status) => wakeline_launch::end_as(status.map_err(lost)?),
+        // The command may need no process but this one.
+        Err(error @ StartError::NoProcess(_)) => run_untraced(&command, &log, &error),
+        Err(error) => Err(not_started(error)),
+    }
+}
 
-    let start_sealer = || -> Result<_, Box<dyn std::error::Error>> {
-        let library = wakeline_launch::install_library()?;
+enum NoRecording {
+    /// The user named a place that cannot be used.
+    Refused(Failure),
+    Impossible(String),
+}
+
+impl NoRecording {
+    fn of(cause: &io::Error, error: &dyn Display) -> Self {
+        match wakeline_launch::is_shortage(cause) {
+            true => Self::Impossible(error.to_string()),
+            false => Self::Refused(Failure::new(error)),
+        }
+    }
+}
+
+/// A log in the making. The sealer is first, so that it stops before its files are removed.
+struct Recording {
+    sealer: Sealer,
+    output: Output,
+    spool: Spool,
+    library: PathBuf,
+    /// The log's path as the user gave it.
+    log: PathBuf,
+}
+
+impl Recording {
+    fn start(
+        args: &Args,
+        command: &Command,
+        log: &Path,
+        include: Vec<OsString>,
+        exclude: Vec<OsString>,
+    ) -> Result<Self, NoRecording> {
+        let impossible = |error: &dyn Display| NoRecording::Impossible(error.to_string());
+        let mut output = Output::claim(log).map_err(|it| NoRecording::of(it.cause(), &it))?;
+        let spool =
+            Spool::create(args.spool.as_deref()).map_err(|error| {
+                match Spool::chosen_place(args.spool.as_deref()) {
+                    Some(_) => NoRecording::of(error.cause(), &error),
+                    None => impossible(&error),
+                }
+            })?;
+        // A batch system may kill this process, and then empty the temporary folders.
+        if !under_batch_system() || Spool::chosen_place(args.spool.as_deref()).is_some() {
+            output.hide_in(&spool);
+        }
+        if args.output.is_none() {
+            output.keep_old();
+        }
+        spools::leftovers(spool.path(), args.quiet)
+            .into_iter()
+            .for_each(messages::warn);
+        let library = wakeline_launch::install_library().map_err(|it| impossible(&it))?;
         let sealer = Sealer::start(Options {
             spool: spool.path().to_owned(),
             spool_limit: args.spool_limit.unwrap_or_else(|| spool.default_limit()),
@@ -77,65 +140,29 @@ pub fn run(args: Args) -> Outcome {
             stacks: args.stacks(),
             include,
             exclude,
-        })?;
-        Ok((sealer, library))
-    };
-    let status = match start_sealer() {
-        Ok((sealer, library)) => {
-            let (name, value) = sealer.environment();
-            environment.preload(&library);
-            environment.set(&name, &value);
-            // Ranks that the library does not reach would leave the others waiting.
-            if args.mpi_reduce && per_rank_form.is_none() {
-                environment.set(REDUCE_VARIABLE.as_ref(), "1".as_ref());
-            }
-            let recording = Recording {
-                sealer,
-                output,
-                spool,
-                log,
-            };
-            recording.trace(&supervisor, &command, &environment, &args)?
-        }
-        Err(error) => {
-            drop((output, spool));
-            messages::warn(format_args!(
-                "the command runs untraced and leaves no log: {error}"
-            ));
-            let child = supervisor
-                .spawn(&command, &environment)
-                .map_err(not_started)?;
-            supervisor.wait(child).map_err(lost)?
-        }
-    };
-    wakeline_launch::end_as(status)
-}
+        });
+        Ok(Self {
+            sealer: sealer.map_err(|it| impossible(&it))?,
+            output,
+            spool,
+            library,
+            log: log.to_owned(),
+        })
+    }
 
-/// A log in the making. The sealer is first, so that it stops before its files are removed.
-struct Recording {
-    sealer: Sealer,
-    output: Output,
-    spool: Spool,
-    /// The log's path as the user gave it.
-    log: PathBuf,
-}
-
-impl Recording {
     fn trace(
         self,
         supervisor: &Supervisor,
         command: &Command,
         environment: &Environment,
         args: &Args,
-    ) -> Result<ExitStatus, Failure> {
+    ) -> Result<io::Result<ExitStatus>, StartError> {
         let expected = self
             .sealer
             .expect(&program_of(command), command.arguments());
         let inherited = expected.is_foreign().then(Environment::inherited);
         let environment = inherited.as_ref().unwrap_or(environment);
-        let child = supervisor
-            .spawn(command, environment)
-            .map_err(not_started)?;
+        let child = supervisor.spawn(command, environment)?;
         let pid = child.pid();
         self.sealer.command_started(expected, pid, None);
         let status = supervisor.wait(child);
@@ -157,7 +184,7 @@ impl Recording {
             status_line,
             args.quiet,
         );
-        status.map_err(lost)
+        Ok(status)
     }
 
     fn finish(self, command_succeeded: bool, status_line: StatusLine, quiet: bool) {
@@ -166,6 +193,7 @@ impl Recording {
             mut output,
             spool,
             log,
+            ..
         } = self;
         let sealed = sealer.finish(&|step| status_line.show(step));
         drop(status_line);
@@ -176,10 +204,11 @@ impl Recording {
         match output.publish(|old| command_succeeded && inputs::is_log(old)) {
             Ok(None) => {}
             Ok(Some(backup)) => {
-                let why = if command_succeeded {
-                    "it is not a Wakeline log"
-                } else {
-                    "the command failed"
+                let why = match (inputs::is_log(&backup), command_succeeded) {
+                    (false, _) => "it is not a Wakeline log",
+                    (true, false) => "the command failed",
+                    (true, true) if output.is_earlier(&backup) => "its .old name is taken",
+                    (true, true) => "another run wrote it meanwhile",
                 };
                 let (log, backup) = (log.display(), backup.display());
                 messages::warn(format_args!(
@@ -188,69 +217,15 @@ impl Recording {
             }
             Err(error) => return give_up(&log, output, spool, &error),
         }
-        drop(spool);
-
-        if quiet {
-            match sealed.has_ranks.then(|| wakeline_input::open(&log)) {
-                Some(Ok(input)) => warn_of(&input.source().catalog().gaps),
-                _ => warn_of(&sealed.gaps),
-            }
-        } else if let Err(error) = print_summary(&log) {
-            messages::warn(format_args!(
-                "the log is written, but gives no summary: {error}"
-            ));
+        // Its name may be another run's by now.
+        let content = output.content();
+        drop((output, spool));
+        let most_events = (!quiet).then_some(u64::MAX);
+        // Only a reader finds the gaps in a job's ranks.
+        if (quiet && !sealed.has_ranks) || !summary::show(&log, content, most_events) {
+            summary::warn_of(&sealed.gaps);
         }
     }
-}
-
-/// Keeps whatever was recorded for a log that cannot be finished, and says where it is.
-fn give_up(log: &Path, output: Output, spool: Spool, cause: &dyn Display) {
-    let spool = spool.keep();
-    let advice = match spool.exists() {
-        true => format!(
-            "; `{}` makes a log of them",
-            spools::recover_command(&spool)
-        ),
-        false => String::new(),
-    };
-    let places = [output.salvage(&spool), spool.exists().then_some(spool)];
-    let places: Vec<_> = places
-        .iter()
-        .flatten()
-        .map(|place| place.display().to_string())
-        .collect();
-    let kept = match places.as_slice() {
-        [] => "the records are lost".to_owned(),
-        places => format!("the records are kept in {}", places.join(" and ")),
-    };
-    messages::warn(format_args!(
-        "cannot finish {}: {cause}; {kept}{advice}",
-        log.display()
-    ));
-}
-
-fn warn_of(gaps: &[Gap]) {
-    for reason in SERIOUS_GAPS {
-        let mut alike = gaps.iter().filter(|gap| gap.reason == reason);
-        let Some(first) = alike.next() else { continue };
-        let others = match alike.count() {
-            0 => String::new(),
-            count => format!(" (and {count} more; `wakeline info` lists them)"),
-        };
-        messages::warn(format_args!("{reason}: {}{others}", first.detail));
-    }
-}
-
-fn print_summary(log: &Path) -> Result<(), wakeline_input::Error> {
-    let input = wakeline_input::open(log)?;
-    let progress = inputs::reading(&input);
-    let summary = summarize(input.source(), &Filter::default(), &|events| {
-        progress.advance(events)
-    });
-    drop(progress);
-    // If standard error is gone there is nowhere left to complain.
-    let _ = wakeline_report::write_run_summary(&mut io::stderr(), &summary, log);
-    Ok(())
 }
 
 pub fn exit_of(status: &ExitStatus) -> Exit {

@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use super::sandbox::{LOG, Sandbox, finish};
-use super::session::Session;
+use super::session::{Session, eventually};
 
 /// Runs `script`, whose `$RUN` is first nothing and then Wakeline, and gives the output of both.
 #[track_caller]
@@ -115,7 +115,7 @@ fn the_environment_gains_only_the_library_and_one_variable() {
 fn a_nested_run_preloads_one_recorder() {
     let sandbox = Sandbox::new();
     let script = "$RUN wakeline run -q -o inner.wake -- sh -c 'printf abc > out; echo $LD_PRELOAD'";
-    let preload = sandbox.shell(script).quiet_output();
+    let preload = sandbox.shell(script).stdout;
     assert_eq!(preload.matches("libwakeline-").count(), 1, "{preload}");
     assert_eq!(sandbox.bytes_written("inner.wake", "out"), 3);
 }
@@ -133,4 +133,31 @@ fn a_child_that_becomes_another_user_can_load_the_library() {
         run.status.success() && !run.stderr.contains("ld.so"),
         "{run:?}"
     );
+}
+
+#[test]
+fn a_lock_lasts_until_the_command_closes_its_file() {
+    // A record lock belongs to the process that took it, which becomes `run`.
+    let take = "import fcntl, os, sys
+fd = os.open('lock', os.O_RDWR | os.O_CREAT); os.dup2(fd, 9, inheritable=True); os.close(fd)
+getattr(fcntl, sys.argv[1])(9, fcntl.LOCK_EX); os.execvp(sys.argv[2], sys.argv[2:])";
+    let probe = "import fcntl, sys
+getattr(fcntl, sys.argv[1])(open('lock', 'w'), fcntl.LOCK_EX | fcntl.LOCK_NB)";
+    for kind in ["flock", "lockf"] {
+        let sandbox = Sandbox::new();
+        let is_free = || {
+            let probe = finish(sandbox.command("python3").args(["-c", probe, kind]));
+            probe.status.success()
+        };
+        let mut command = sandbox.command("python3");
+        command.args(["-c", take, kind, "wakeline", "run", "-q", "--", "sh", "-c"]);
+        command.arg("echo held; read line; exec 9>&-; read line");
+        let mut run = Session::piped(command);
+        run.read_until("held");
+        assert!(!is_free(), "{kind}");
+        run.type_in("\n");
+        eventually("the lock is free", is_free);
+        run.type_in("\n");
+        assert!(run.wait().success());
+    }
 }

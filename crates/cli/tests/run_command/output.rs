@@ -7,13 +7,9 @@ use super::sandbox::{LOG, Sandbox, names};
 #[test]
 fn the_log_is_named_after_the_command_and_is_private() {
     let sandbox = Sandbox::new();
-    let during = sandbox
-        .shell("umask 0; wakeline run -q -- /bin/sh -c 'stat -c \"%a %n\" *'")
-        .quiet_output();
-    let random = during
-        .strip_prefix("600 sh.wake.")
-        .and_then(|rest| rest.strip_suffix(".partial\n"));
-    assert_eq!(random.map(str::len), Some(6), "{during}");
+    let probe = "stat -c %a $WAKELINE_SPOOL/*/sh.wake.*.partial";
+    let during = sandbox.shell(&format!("umask 0; wakeline run -q -- /bin/sh -c '{probe}'"));
+    assert_eq!(during.quiet_output(), "600\n");
     assert_eq!(names(&sandbox.folder), ["sh.wake"]);
     assert_eq!(
         sandbox.path("sh.wake").metadata().unwrap().mode() & 0o777,
@@ -82,10 +78,10 @@ fn a_file_that_is_not_a_log_is_kept() {
 }
 
 #[test]
-fn a_command_that_cleans_its_folder_still_gets_a_log() {
+fn a_command_that_deletes_the_partial_log_still_gets_a_log() {
     let sandbox = Sandbox::new();
     sandbox
-        .shell("$RUN sh -c 'rm *; printf abc > out'")
+        .shell("$RUN sh -c 'rm $WAKELINE_SPOOL/*/*.partial; printf abc > out'")
         .quiet_output();
     assert_eq!(sandbox.bytes_written(LOG, "out"), 3);
     assert_eq!(names(&sandbox.folder), [LOG, "out"]);
@@ -98,10 +94,8 @@ fn a_deleted_folder_costs_one_warning_and_no_records() {
         "mkdir gone; wakeline run -o gone/log.wake -- sh -c 'rm -r gone; printf abc > out; exit 3'",
     );
     let spool = sandbox.spools.join(&names(&sandbox.spools)[0]);
-    let rescued = names(&spool).into_iter().find(|name| name.starts_with(LOG));
-    let rescued = spool.join(rescued.unwrap()).display().to_string();
-    run.expect(3, &rescued);
-    assert_eq!(sandbox.bytes_written(&rescued, "out"), 3);
+    run.expect(3, &format!("wakeline recover {}", spool.display()));
+    assert_eq!(sandbox.bytes_written(spool.to_str().unwrap(), "out"), 3);
 }
 
 #[test]
@@ -141,4 +135,102 @@ fn a_full_disk_costs_one_warning_and_keeps_the_spool() {
     run.expect(3, "No space left");
     assert_eq!(run.stdout, "old\n");
     assert!(run.stderr.contains(&names(&sandbox.spools)[0]), "{run:?}");
+}
+
+#[test]
+fn the_command_sees_nothing_of_the_log_wherever_the_spool_is() {
+    for spool in ["$WAKELINE_SPOOL", "/dev/shm", "'' TMPDIR=$PWD"] {
+        let sandbox = Sandbox::new();
+        let script = format!("touch a; WAKELINE_SPOOL={spool} $RUN sh -c 'tar c . | tar t'");
+        assert_eq!(sandbox.shell(&script).quiet_output(), "./\n./a\n");
+        assert_eq!(names(&sandbox.folder), ["a", LOG]);
+    }
+}
+
+#[test]
+fn git_passes_over_a_spool_in_its_repository() {
+    let script = "git init -q; touch a; wakeline run -q --spool s -- git add -A 2>&-; git ls-files";
+    assert_eq!(Sandbox::new().shell(script).stdout, "a\n");
+}
+
+#[test]
+fn a_killed_run_is_found_by_its_logs_name_and_an_earlier_log_does_not_pass_for_it() {
+    let sandbox = Sandbox::new();
+    let script = "$RUN true; s=$(mktemp -dp /dev/shm); trap 'rm -r $s' EXIT
+        wakeline run -q --spool $s -o log.wake -- sh -c 'printf abc > out; kill -9 $PPID $$'
+        unset WAKELINE_SPOOL; overflow=$(readlink $s/*/overflow); test -d $overflow || exit
+        wakeline info log.wake 2>&1 | grep -o 'from an earlier run'
+        until wakeline recover log.wake -o found.wake --remove && ! test -e $overflow; do
+            sleep 0.01
+        done
+        ls $s";
+    assert_eq!(sandbox.shell(script).stdout, "from an earlier run\n");
+    assert_eq!(sandbox.bytes_written("found.wake", "out"), 3);
+}
+
+#[test]
+fn overlapping_runs_each_keep_their_log() {
+    for output in ["", "-o sh.wake"] {
+        let sandbox = Sandbox::new();
+        let job = "head -c $0 /dev/zero > out; : > ../started.$0
+            until [ $(ls ../started.* | wc -l) = 4 ]; do sleep 0.01; done";
+        sandbox.shell(&format!(
+            "for n in 1 2 3 4; do wakeline run -q {output} -- sh -c '{job}' $n & done; wait"
+        ));
+        let mut logs = names(&sandbox.folder);
+        logs.retain(|name| name != "out");
+        let mut sizes: Vec<_> =
+            (logs.iter().map(|log| sandbox.bytes_written(log, "out"))).collect();
+        sizes.sort_unstable();
+        assert_eq!(sizes, [1, 2, 3, 4]);
+    }
+}
+
+#[test]
+fn the_log_of_a_default_name_is_kept_once() {
+    let sandbox = Sandbox::new();
+    let run = |text| sandbox.shell(&format!("wakeline run -q -- sh -c 'printf {text} > out'"));
+    for text in ["1", "22", "333"] {
+        run(text).quiet_output();
+    }
+    assert_eq!(names(&sandbox.folder), ["out", "sh.wake", "sh.wake.old"]);
+    assert_eq!(sandbox.bytes_written("sh.wake.old", "out"), 2);
+
+    sandbox.write("sh.wake.old", "a thesis", "644");
+    run("4444").expect(0, "sh.wake.backup-1");
+    assert_eq!(sandbox.read("sh.wake.old"), b"a thesis");
+    assert_eq!(sandbox.bytes_written("sh.wake.backup-1", "out"), 3);
+}
+
+#[test]
+fn an_earlier_log_moves_aside_when_a_run_has_none() {
+    for script in [
+        "ulimit -f 0; $RUN sh -c 'exit 3'",
+        "$RUN sh -c 'prlimit --pid $PPID --fsize=1; exit 3'",
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox
+            .shell("$RUN sh -c 'printf abc > out'")
+            .quiet_output();
+        sandbox.shell(script).expect(3, "log.wake.backup-1");
+        assert!(!sandbox.path(LOG).exists());
+        assert_eq!(sandbox.bytes_written("log.wake.backup-1", "out"), 3);
+    }
+}
+
+#[test]
+fn an_error_that_only_a_sync_reports_loses_nothing() {
+    for failure in ["fsync:error=EDQUOT", "fsync:error=EIO"] {
+        let sandbox = Sandbox::new();
+        let script = "sh -c 'printf 1 > out'";
+        sandbox.shell(&format!("$RUN {script}")).quiet_output();
+        let script = script.replace('1', "22");
+        let run = sandbox.shell(&format!(
+            "strace -o /dev/null -e inject={failure} $RUN {script}"
+        ));
+        assert!(run.stderr.contains("cannot finish"), "{run:?}");
+        let spool = sandbox.spools.to_str().unwrap();
+        let logs = ["log.wake.backup-1", spool];
+        assert_eq!(logs.map(|log| sandbox.bytes_written(log, "out")), [1, 2]);
+    }
 }

@@ -1,6 +1,6 @@
 //! Signals sent by processes, and how `run` ends.
 
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 
 use rustix::process::Signal;
 
@@ -155,4 +155,106 @@ fn an_interrupt_ends_the_lingering() {
         assert_eq!(run.wait().code(), Some(5));
         assert!(warned_of_survivors(&sandbox));
     }
+}
+
+/// Prints the number and value of each signal. The last real-time one ends it.
+const SIGNAL_PRINTER: &str = r#"
+    #include <signal.h>
+    #include <stdio.h>
+    #include <unistd.h>
+    int main(int count, char **words) {
+        sigset_t all;
+        siginfo_t info = {0};
+        sigfillset(&all);
+        sigprocmask(SIG_BLOCK, &all, 0);
+        if (count > 1) setpgid(0, 0);
+        dprintf(1, "pid=%d;", getpid());
+        while (info.si_signo != SIGRTMAX)
+            if (sigwaitinfo(&all, &info) > 0)
+                dprintf(1, "%d:%d ", info.si_signo, info.si_code == SI_QUEUE ? info.si_int : 0);
+    }"#;
+
+/// `run` leads a group.
+fn start_printer(sandbox: &Sandbox, arguments: &[&str]) -> Session {
+    sandbox.write("printer.c", SIGNAL_PRINTER, "644");
+    sandbox.shell("cc -o printer printer.c").quiet_output();
+    let mut command = sandbox.run(&["./printer"]);
+    command.args(arguments).process_group(0);
+    let mut run = Session::piped(command);
+    run.read_pid();
+    run
+}
+
+/// The children of `run`, once the one that watches for signals is ready.
+fn children(run: &Session) -> Vec<i32> {
+    let read = |path: String| std::fs::read_to_string(path).unwrap_or_default();
+    let list = || read(format!("/proc/{0}/task/{0}/children", run.pid()));
+    let is_witness = |pid: &str| read(format!("/proc/{pid}/comm")) == "signal-witness\n";
+    eventually("there is a witness", || list().split(' ').any(is_witness));
+    (list().split_whitespace().map(|pid| pid.parse().unwrap())).collect()
+}
+
+fn kill(target: i32, signal: i32) {
+    // SAFETY: the call takes no pointer.
+    assert_eq!(unsafe { libc::kill(target, signal) }, 0);
+}
+
+#[test]
+fn every_catchable_signal_is_forwarded_with_its_value() {
+    let sandbox = Sandbox::new();
+    let mut run = start_printer(&sandbox, &[]);
+    let pid = run.pid().cast_signed();
+    for signal in (1..=64).filter(|it| ![libc::SIGKILL, libc::SIGSTOP, 32, 33].contains(it)) {
+        let value = libc::sigval {
+            sival_ptr: (1000 + signal as usize) as *mut _,
+        };
+        // SAFETY: the value is only a number.
+        unsafe { libc::sigqueue(pid, signal, value) };
+        assert_eq!(run.read_until(" "), format!("{signal}:{}", 1000 + signal));
+    }
+    assert!(run.wait().success() && sandbox.path(LOG).exists());
+}
+
+#[test]
+fn a_signal_reaches_the_command_once_however_it_is_addressed() {
+    let sandbox = Sandbox::new();
+    let mut run = start_printer(&sandbox, &[]);
+    let (pid, children) = (run.pid().cast_signed(), children(&run));
+    // The group; each process in turn, as under Slurm; and `run` alone.
+    let addresses = [vec![-pid], [children, vec![pid]].concat(), vec![pid]];
+    for (index, targets) in addresses.iter().enumerate() {
+        let signals = [[libc::SIGUSR1, libc::SIGTERM, libc::SIGPWR][index], 40];
+        for signal in signals {
+            targets.iter().for_each(|&target| kill(target, signal));
+            assert_eq!(run.read_until(" "), format!("{signal}:0"));
+        }
+    }
+    // Signals are forwarded in order, so a copy would come before this one.
+    kill(pid, 64);
+    assert_eq!(run.read_rest(), "64:0 ");
+}
+
+#[test]
+fn a_signal_for_the_group_reaches_a_command_that_has_left_it() {
+    let sandbox = Sandbox::new();
+    let mut run = start_printer(&sandbox, &["leave"]);
+    for signal in [40, 41, 64] {
+        kill(-run.pid().cast_signed(), signal);
+        assert_eq!(run.read_until(" "), format!("{signal}:0"));
+    }
+    assert!(run.wait().success());
+}
+
+#[test]
+fn orphans_are_reaped_when_run_is_the_first_process() {
+    let sandbox = Sandbox::new();
+    let unshare = "unshare -rpf --mount-proc";
+    if !sandbox.shell(&format!("{unshare} true")).status.success() {
+        return eprintln!("skipped: pid namespaces are not allowed here");
+    }
+    let job = "(sleep 0.01 & echo $! > pid); while kill -0 $(cat pid) 2>&-; do sleep 0.01; done";
+    let run = sandbox.shell(&format!(
+        "timeout -s KILL 60 {unshare} --kill-child $RUN sh -c '{job}; exit 3'"
+    ));
+    assert_eq!(run.status.code(), Some(3), "{run:?}");
 }

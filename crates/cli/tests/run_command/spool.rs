@@ -54,3 +54,11 @@ fn dropped_records_are_a_warning_even_when_quiet() {
     ));
     run.expect(0, "dropped");
 }
+
+#[test]
+fn a_gap_that_hides_io_is_a_warning_even_when_quiet() {
+    let program =
+        "import mmap; f = open('data', 'w+b'); f.truncate(9); mmap.mmap(f.fileno(), 9)[0] = 1";
+    let run = Sandbox::new().shell(&format!("$RUN python3 -c \"{program}\""));
+    assert!(run.stderr.contains("warning: mmap: "), "{run:?}");
+}

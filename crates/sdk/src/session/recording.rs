@@ -13,8 +13,8 @@ use super::SessionError;
 
 pub(super) struct Recording {
     sealer: Sealer,
-    spool: Spool,
     output: Output,
+    spool: Spool,
     log: PathBuf,
 }
 
@@ -37,9 +37,10 @@ impl Recording {
                 "cannot write the log to {log:?}: {cause}; name a file in a writable folder"
             ))
         };
-        let output = Output::claim(log).map_err(|error| no_log(error.cause()))?;
+        let mut output = Output::claim(log).map_err(|error| no_log(error.cause()))?;
         let log = std::path::absolute(log).map_err(|error| no_log(&error))?;
         let spool = Spool::create(None).map_err(|error| no_spool(error.cause()))?;
+        output.hide_in(&spool);
         let options = Options {
             spool: spool.path().to_owned(),
             spool_limit: spool.default_limit(),
@@ -72,6 +73,10 @@ impl Recording {
         if let Err(cause) = published {
             let spool = self.spool.keep();
             output.salvage(&spool);
+            // An earlier log must not pass for this one.
+            if self.log.is_file() && is_log(&self.log) {
+                let _ = Output::set_aside(&self.log);
+            }
             return Err(SessionError::Close(format!(
                 "cannot finish the log {:?}: {cause}; nothing is lost, so run `wakeline recover {} \
                  -o LOG`",
@@ -79,7 +84,7 @@ impl Recording {
                 spool.display()
             )));
         }
-        drop(self.spool);
+        drop((output, self.spool));
         Ok(self.log)
     }
 }

@@ -14,6 +14,8 @@ use crate::spools;
 const ELSEWHERE: &str =
     "Give --spool or WAKELINE_SPOOL a folder on a local ext4, XFS or tmpfs file system.";
 
+const COMFORTABLE_MIB: u64 = 64;
+
 pub(super) fn checks(spool_parent: Option<&Path>) -> Vec<Check> {
     let mut checks = vec![library()];
     match Spool::create(spool_parent) {
@@ -97,11 +99,10 @@ fn spool_place(spool: &Spool) -> Check {
     let trouble = match spool.medium() {
         SpoolMedium::Network => "is on a network or FUSE file system, where shared mappings are slow and may lose records".to_owned(),
         SpoolMedium::CopyOnWrite => "is on a copy-on-write file system, where a full disk can stall or kill the traced program".to_owned(),
-        _ if free_mib < limit_mib => format!("has {free_mib} MiB free, and a spool may want {limit_mib} MiB; records that do not fit are dropped and counted"),
+        _ if limit_mib < COMFORTABLE_MIB => format!("has {free_mib} MiB free, so a busy program may have to wait for the sealer"),
         medium => {
             let place = if medium == SpoolMedium::Memory { "in memory, which counts as the job's" } else { "on a local disk" };
-            let noexec = if spool.is_noexec() { " It is mounted noexec, which a spool does not mind." } else { "" };
-            return fine("spool", format!("Up to {limit_mib} MiB in {parent}, {place}.{noexec}"));
+            return fine("spool", format!("Up to {limit_mib} MiB in {parent}, {place}."));
         }
     };
     amiss(

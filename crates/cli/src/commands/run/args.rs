@@ -24,7 +24,7 @@ Examples:
 pub struct Args {
     /// The log to write [default: the command's name and .wake, in the current folder]
     #[arg(short, long, value_name = "LOG")]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
     /// Print only warnings, and no summary
     #[arg(short, long)]
     pub quiet: bool,

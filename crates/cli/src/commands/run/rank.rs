@@ -10,7 +10,7 @@ use std::process::ExitStatus;
 
 use wakeline_launch::{Channel, Command, Environment, Job, REDUCE_VARIABLE, Spool, Supervisor};
 
-use super::{Args, lost, not_started, print_summary, program_of, warn_of};
+use super::{Args, lost, not_started, program_of, set_aside, summary};
 use crate::messages::{self, Failure};
 use crate::node::{Farewell, Hello, News, SUBCOMMAND, Settings, Welcome};
 
@@ -45,6 +45,7 @@ pub fn plan(
         size: job.placement.size,
         may_be_restart: job.may_be_restart,
         log,
+        keeps_old: args.output.is_none(),
         spool: Spool::chosen_place(args.spool.as_deref())
             .as_deref()
             .map(absolute)
@@ -68,9 +69,10 @@ pub fn run(
     plan: Plan,
 ) -> Result<ExitStatus, Failure> {
     let mut environment = Environment::inherited();
-    let rank = plan.job.placement.rank;
+    let (rank, log) = (plan.job.placement.rank, plan.settings.log.clone());
     let mut channel = prepare(args, command, plan, &mut environment).unwrap_or_else(|error| {
-        messages::warn(format_args!("rank {rank} runs untraced: {error}"));
+        let earlier = set_aside(log.as_ref());
+        messages::warn(format_args!("rank {rank} runs untraced: {error}{earlier}"));
         None
     });
     let child = supervisor
@@ -129,28 +131,6 @@ fn show(args: &Args, farewell: Farewell) {
     let (true, Ok(log)) = (farewell.wrote_log, args.log_path()) else {
         return;
     };
-    let shown = wakeline_input::open(&log).and_then(|input| {
-        let events: u64 = input
-            .source()
-            .blocks()
-            .iter()
-            .map(|block| block.events)
-            .sum();
-        if !args.quiet && events <= MOST_EVENTS_SUMMARISED {
-            return print_summary(&log);
-        }
-        warn_of(&input.source().catalog().gaps);
-        if !args.quiet {
-            messages::inform(format_args!(
-                "{events} events; see them with `wakeline report {}`",
-                log.display()
-            ));
-        }
-        Ok(())
-    });
-    if let Err(error) = shown {
-        messages::warn(format_args!(
-            "the log is written, but gives no summary: {error}"
-        ));
-    }
+    let most_events = (!args.quiet).then_some(MOST_EVENTS_SUMMARISED);
+    summary::show(&log, std::fs::File::open(&log), most_events);
 }

@@ -8,9 +8,10 @@ use std::io::{self, BufWriter};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use wakeline_launch::{Output, Parts, PartsTally, Spool, Supervisor, host_name};
+use wakeline_launch::{FileVersion, Output, Parts, PartsTally, Spool, Supervisor, host_name};
 use wakeline_seal::{Options, Sealer};
 
+use crate::commands::run::set_aside;
 use crate::node::{Farewell, Hello, Settings};
 use crate::{inputs, spools};
 
@@ -24,6 +25,8 @@ pub struct Part {
     held: File,
     /// Otherwise it is in the spool, and the user has been told so.
     is_beside_log: bool,
+    /// The file that had the log's name when this node began.
+    earlier: Option<FileVersion>,
 }
 
 impl Part {
@@ -31,8 +34,9 @@ impl Part {
         let started = Self::try_start(hello, warnings);
         let report = |error| {
             warnings.push(format!(
-                "the ranks on {} run untraced: {error}",
-                host_name()
+                "the ranks on {} run untraced: {error}{}",
+                host_name(),
+                set_aside(hello.settings.log.as_ref())
             ))
         };
         started.map_err(report).ok()
@@ -64,6 +68,7 @@ impl Part {
         // An unfinished part would keep the other nodes from joining theirs.
         let sealer = sealer.inspect_err(|_| _ = std::fs::remove_file(&partial))?;
         Ok(Self {
+            earlier: FileVersion::of(settings.log.as_ref()),
             sealer,
             settings,
             spool,
@@ -87,6 +92,7 @@ impl Part {
             partial,
             held,
             is_beside_log,
+            earlier,
         } = self;
         supervisor.linger(settings.linger, || !sealer.survivors().is_empty());
         let log = Path::new(&settings.log);
@@ -115,8 +121,16 @@ impl Part {
                 return Ok(succeeded);
             }
             let went_well = is_whole && !tally.has_failure;
-            let supersedes = tally.was_joined || went_well && !settings.may_be_restart;
-            farewell.wrote_log = join(log, &parts, &tally, supersedes, &mut farewell.warnings)?;
+            let is_rerun = went_well && !settings.may_be_restart;
+            let supersedes =
+                |old: &Path| tally.was_joined || is_rerun && FileVersion::of(old) == earlier;
+            farewell.wrote_log = join(
+                &settings,
+                &parts,
+                &tally,
+                supersedes,
+                &mut farewell.warnings,
+            )?;
             // Whoever chose the spool's place may mean to recover a job that went wrong from there.
             if farewell.wrote_log && is_whole && (went_well || settings.spool.is_none()) {
                 parts.remove();
@@ -136,7 +150,11 @@ impl Part {
                 "the job failed or lacks ranks, so the spool {} is kept; delete it once you have the log",
                 spool.keep().display()
             )),
-            Err(error) => farewell.warnings.push(not_finished(log, &error, &spool.keep())),
+            Err(error) => {
+                let moved = (FileVersion::of(log) == earlier).then(|| set_aside(log));
+                let warning = not_finished(log, &error, &spool.keep());
+                farewell.warnings.push(warning + &moved.unwrap_or_default());
+            }
         }
         farewell
     }
@@ -165,25 +183,25 @@ fn part_in(spool: &Spool) -> io::Result<(PathBuf, File)> {
 
 /// Says whether it wrote the log. It leaves that to a node that has finished since the tally.
 fn join(
-    log: &Path,
+    settings: &Settings,
     parts: &Parts,
     tally: &PartsTally,
-    supersedes: bool,
+    supersedes: impl Fn(&Path) -> bool,
     warnings: &mut Vec<String>,
 ) -> Result<bool, Box<dyn Error>> {
+    let log = Path::new(&settings.log);
     let mut output = Output::claim(log)?;
-    let joined = wakeline_log::join(
-        &tally.finished,
-        BufWriter::new(File::create(output.partial())?),
-    );
+    if settings.keeps_old && !tally.was_joined {
+        output.keep_old();
+    }
+    let joined = wakeline_log::join(&tally.finished, BufWriter::new(output.writer()));
     if parts.tally().finished.len() != tally.finished.len() {
         return Ok(false);
     }
     joined?
         .into_inner()
-        .map_err(io::IntoInnerError::into_error)?
-        .sync_all()?;
-    let may_replace = |old: &Path| supersedes && inputs::is_log(old);
+        .map_err(io::IntoInnerError::into_error)?;
+    let may_replace = |old: &Path| supersedes(old) && inputs::is_log(old);
     if let Some(backup) = output.publish(may_replace)? {
         warnings.push(format!(
             "the earlier {} is kept as {}",

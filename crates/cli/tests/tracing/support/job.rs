@@ -102,10 +102,10 @@ impl<'a> Job<'a> {
     /// Runs it under `wakeline run`, however it ends.
     pub fn trace_any_ending(&self) -> Trace {
         let (running, log) = self.start_traced();
-        Trace {
-            outcome: running.wait(),
-            log,
-        }
+        let mut outcome = running.wait();
+        // Allocators, interpreters and MPIs map files of their own.
+        outcome.drop_gap_warnings(|reason| reason == "mmap");
+        Trace { outcome, log }
     }
 
     /// Runs it under `wakeline run`, and requires success.
@@ -124,7 +124,11 @@ impl<'a> Job<'a> {
         let expected = self.untraced();
         let expected_files = files_in(&self.scratch.work());
         self.scratch.empty_work();
-        let trace = self.trace_any_ending();
+        let mut trace = self.trace_any_ending();
+        // The tests of each gap look for it in the log.
+        trace
+            .outcome
+            .drop_gap_warnings(|reason| reason != "dropped");
 
         let printed = |run: &Outcome| [run.stdout.as_str(), &run.stderr].join("\n");
         for (traced, untraced) in printed(&trace.outcome)
@@ -161,6 +165,16 @@ pub fn files_in(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 }
 
 impl Outcome {
+    fn drop_gap_warnings(&mut self, chosen: impl Fn(&str) -> bool) {
+        let is_chosen = |line: &str| {
+            let warning = line.strip_prefix("wakeline: warning: ");
+            let reason = warning.and_then(|warning| warning.split_once(": "));
+            reason.is_some_and(|(reason, _)| !reason.contains(' ') && chosen(reason))
+        };
+        let lines = self.stderr.split_inclusive('\n');
+        self.stderr = lines.filter(|line| !is_chosen(line)).collect();
+    }
+
     /// Requires success, and gives the standard output.
     #[track_caller]
     pub fn success(self) -> String {

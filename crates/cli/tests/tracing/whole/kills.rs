@@ -8,6 +8,7 @@ use std::path::Path;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
+use wakeline_launch::{Output, Spool};
 use wakeline_model::{Op, Source};
 
 use super::{entries, own_spool, recover, signal};
@@ -170,9 +171,7 @@ fn kill_at_random(victim: Victim, trials: usize, mut seed: u64) {
             let writes = writes_in(&recover(&scratch, "work/first.wake").path);
             check(&writes, &acknowledged);
             assert!(writes == writes_in(&recover(&scratch, "work/second.wake").path));
-            let mut partials = entries(&scratch.work());
-            partials.retain(|path| path.extension().is_some_and(|it| it == "partial"));
-            after_checkpoints += partials
+            after_checkpoints += Output::partials_of(&finished)
                 .iter()
                 .filter(|it| !open(it).blocks().is_empty())
                 .count();
@@ -180,6 +179,7 @@ fn kill_at_random(victim: Victim, trials: usize, mut seed: u64) {
             assert!(finished.exists(), "there is neither a log nor a spool");
         }
         cut_short += usize::from(acknowledged.len() < CALLS);
+        spools.iter().for_each(|it| Spool::remove(it).unwrap());
         fs::remove_dir_all(scratch.path("spools")).unwrap();
     }
     eprintln!("{cut_short} cut short, {after_checkpoints} recovered after checkpoints");

@@ -11,12 +11,12 @@ fn kill_a_run(scratch: &Scratch, afterwards: &str) -> PathBuf {
     // Read from a pipe, the partial log gives only what it holds itself.
     let script = format!(
         "sh -c 'printf abc > data'
-        until cat ../*.partial | {WAKELINE} events - 2>&1 | grep -q 'write.*work/data'; do
+        until cat ../spools/*/*.partial | {WAKELINE} events - 2>&1 | grep -q 'write.*work/data'; do
             sleep 0.05
         done
         # A later pass shows that the first segment's slot was freed.
         sh -c 'test -e data'
-        until cat ../*.partial | {WAKELINE} events - 2>&1 | grep -q 'stat.*work/data'; do
+        until cat ../spools/*/*.partial | {WAKELINE} events - 2>&1 | grep -q 'stat.*work/data'; do
             sleep 0.05
         done
         printf de >> data; kill -9 $PPID; {afterwards}"
@@ -25,7 +25,7 @@ fn kill_a_run(scratch: &Scratch, afterwards: &str) -> PathBuf {
     let job = job.run_flags(["--include", "data"]);
     let trace = job.run_flags(own_spool(scratch)).trace_any_ending();
     assert!(!trace.log.path.exists());
-    let mut partials = entries(&scratch.path("")).into_iter();
+    let mut partials = entries(&entries(&scratch.path("spools"))[0]).into_iter();
     (partials.find(|path| path.extension().is_some_and(|it| it == "partial"))).unwrap()
 }
 
@@ -65,7 +65,14 @@ fn a_leftover_goes_by_any_of_its_names_and_can_be_recovered_again() {
     let partial = kill_a_run(&scratch, "");
     let (spools, log) = (
         scratch.path("spools"),
-        partial.with_extension("").with_extension(""),
+        scratch.path(
+            partial
+                .with_extension("")
+                .file_stem()
+                .unwrap()
+                .to_str()
+                .unwrap(),
+        ),
     );
     for name in [entries(&spools).remove(0), spools, partial, log] {
         assert_eq!(bytes_written(&scratch, &Log::at(&name)), 5, "{name:?}");

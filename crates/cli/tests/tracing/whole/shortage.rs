@@ -203,7 +203,8 @@ fn the_spool_stays_under_its_limit_on_a_long_job() {
     };
     for _ in 0..30 {
         running.wait_for(&scratch.path("paused"));
-        assert!(bytes(entries(&entries(&scratch.path("spools"))[0])) <= LIMIT);
+        let spool = entries(&scratch.path("spools")).remove(0);
+        assert!(bytes(vec![spool.join("manifest"), spool.join("records")]) <= LIMIT);
         fs::remove_file(scratch.path("paused")).unwrap();
     }
     account(&running.wait(), &log);
