@@ -22,6 +22,7 @@ pub struct Settings {
     pub keeps_old: bool,
     pub spool: Option<OsString>,
     pub spool_limit: Option<u64>,
+    pub keeps_arguments: bool,
     pub stacks: bool,
     pub include: Vec<OsString>,
     pub exclude: Vec<OsString>,

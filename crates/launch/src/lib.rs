@@ -37,5 +37,5 @@ pub use size::{SizeError, parse_size};
 pub use spawn::exec_untraced;
 pub use supervisor::{Child, Supervisor, end_as};
 pub use wakeline_places::{
-    FileVersion, Output, OutputError, Spool, SpoolError, SpoolMedium, is_shortage,
+    FileVersion, Output, OutputError, PartialLog, Spool, SpoolError, SpoolMedium, is_shortage,
 };

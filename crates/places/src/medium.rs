@@ -1,9 +1,12 @@
 //! What kind of file system a folder is on, and how much room it has.
 
+use std::fs::File;
 use std::path::Path;
 
 const TMPFS: u32 = 0x0102_1994;
 const RAMFS: u32 = 0x8584_58f6;
+/// Types that find room for a write when it is made: ext4, XFS, overlayfs and tmpfs.
+const RESERVING_FILE_SYSTEMS: [u32; 4] = [0xef53, 0x5846_5342, 0x794c_7630, TMPFS];
 /// `statfs` types on which shared mappings are slow or incoherent.
 const NETWORK_FILE_SYSTEMS: [u32; 16] = [
     0x0000_517b, // SMB
@@ -63,4 +66,9 @@ pub(crate) fn free_bytes(folder: &Path) -> u64 {
         0 => u64::MAX,
         _ => info.f_bavail.saturating_mul(info.f_frsize),
     })
+}
+
+/// Whether a write to `file` that finds no room is known to fail then, and not at a later sync.
+pub(crate) fn fails_at_once(file: &File) -> bool {
+    rustix::fs::fstatfs(file).is_ok_and(|it| RESERVING_FILE_SYSTEMS.contains(&(it.f_type as u32)))
 }

@@ -48,7 +48,6 @@ impl FileVersion {
 pub struct Output {
     destination: PathBuf,
     partial: PartialLog,
-    partial_path: PathBuf,
     /// The file that was at the destination before the work began. No other is ever replaced.
     earlier: Option<FileVersion>,
     keeps_old: bool,
@@ -61,10 +60,8 @@ impl Output {
         let claim = || {
             let destination = resolve(path)?;
             check_replaceable(&destination)?;
-            let (partial, partial_path) = PartialLog::beside(&destination)?;
             Ok(Self {
-                partial,
-                partial_path,
+                partial: PartialLog::beside(&destination)?,
                 earlier: FileVersion::of(&destination),
                 keeps_old: false,
                 destination,
@@ -81,7 +78,7 @@ impl Output {
     pub fn hide_in(&mut self, spool: &Spool) {
         let folder = spool.overflow().unwrap_or(spool.path());
         if let Ok(hidden) = PartialLog::hidden(&self.destination, folder) {
-            (self.partial, self.partial_path) = hidden;
+            self.partial = hidden;
         }
     }
 
@@ -102,7 +99,7 @@ impl Output {
 
     /// The absolute path at which the log can be read while it is written.
     pub fn partial(&self) -> &Path {
-        &self.partial_path
+        self.partial.path()
     }
 
     /// What to write the log through. A file system may report a lost write only to its writer.

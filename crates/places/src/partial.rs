@@ -8,13 +8,13 @@ use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, Seek, Write};
 use std::os::fd::IntoRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tempfile::{NamedTempFile, TempPath};
 
-use crate::medium::{SpoolMedium, free_bytes};
+use crate::medium::{SpoolMedium, fails_at_once, free_bytes};
 use crate::pointer;
 
 /// How much of the log's name starts the names made from it, so that they fit in `NAME_MAX`.
@@ -26,16 +26,19 @@ const MOST_IN_MEMORY: u64 = 16 << 20;
 /// Bounds the pause in sealing that the move takes, and the copy at the end.
 const MOST_ON_ANOTHER_DISK: u64 = 1 << 30;
 
-/// Appends to a partial log. Its files are removed with the last clone.
+/// A partial log, open for writing. The files made for it are removed with the last clone.
 #[derive(Clone, Debug)]
-pub struct PartialLog(Arc<Mutex<State>>);
+pub struct PartialLog {
+    path: PathBuf,
+    state: Arc<Mutex<State>>,
+}
 
 #[derive(Debug)]
 struct State {
     log: PathBuf,
     /// Held open, so that the content survives a command that deletes the file.
     file: NamedTempFile,
-    written: u64,
+    length: u64,
     /// The size at which it moves to the log's file system. `None` if it is there.
     allowance: Option<u64>,
     /// The links that lead to it.
@@ -43,13 +46,22 @@ struct State {
 }
 
 impl PartialLog {
-    /// An empty one in the log's folder, and its path.
-    pub(crate) fn beside(log: &Path) -> io::Result<(Self, PathBuf)> {
+    /// The empty file at the absolute `path`, which stays there.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let file = File::options().read(true).write(true).open(path)?;
+        let mut name = TempPath::try_from_path(path)?;
+        name.disable_cleanup(true);
+        let file = NamedTempFile::from_parts(file, name);
+        Ok(Self::new(path, file, None, Vec::new()))
+    }
+
+    /// An empty one in the log's folder.
+    pub(crate) fn beside(log: &Path) -> io::Result<Self> {
         Ok(Self::new(log, create_beside(log)?, None, Vec::new()))
     }
 
-    /// An empty one in `folder`, and its path.
-    pub(crate) fn hidden(log: &Path, folder: &Path) -> io::Result<(Self, PathBuf)> {
+    /// An empty one in `folder`.
+    pub(crate) fn hidden(log: &Path, folder: &Path) -> io::Result<Self> {
         let file = create_beside(&folder.join(log.file_name().unwrap_or_default()))?;
         let most = match SpoolMedium::of(folder) {
             SpoolMedium::Memory => MOST_IN_MEMORY,
@@ -61,25 +73,54 @@ impl PartialLog {
         Ok(Self::new(log, file, allowance, vec![pointer]))
     }
 
-    fn new(
-        log: &Path,
-        file: NamedTempFile,
-        allowance: Option<u64>,
-        links: Vec<TempPath>,
-    ) -> (Self, PathBuf) {
+    fn new(log: &Path, file: NamedTempFile, allowance: Option<u64>, links: Vec<TempPath>) -> Self {
         let path = file.path().to_owned();
         let state = State {
             log: log.to_owned(),
             file,
-            written: 0,
+            length: 0,
             allowance,
             links,
         };
-        (Self(Arc::new(Mutex::new(state))), path)
+        let state = Arc::new(Mutex::new(state));
+        Self { path, state }
+    }
+
+    /// The absolute path at which it can be read.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Writes all of `bytes`. After a failure it can be called again.
+    pub fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
+        let mut state = self.state();
+        let end = offset + bytes.len() as u64;
+        if state.allowance.is_some_and(|allowance| end > allowance)
+            && let Err(error) = state.move_beside_log()
+        {
+            if SpoolMedium::of(state.file.path()) == SpoolMedium::Memory {
+                return Err(error);
+            }
+            state.allowance = Some(end * 2);
+        }
+        let mut outcome = state.file.as_file().write_all_at(bytes, offset);
+        if outcome.is_err() && state.allowance.is_some() && state.move_beside_log().is_ok() {
+            outcome = state.file.as_file().write_all_at(bytes, offset);
+        }
+        outcome.map(|()| state.length = state.length.max(end))
+    }
+
+    /// Finds out whether the writes so far have really succeeded. On NFS that takes a sync.
+    pub fn confirm(&self) -> io::Result<()> {
+        let state = self.state();
+        match fails_at_once(state.file.as_file()) {
+            true => Ok(()),
+            false => state.file.as_file().sync_data(),
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn content(&self) -> io::Result<File> {
@@ -116,21 +157,8 @@ impl PartialLog {
 
 impl Write for PartialLog {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let mut state = self.state();
-        if let Some(allowance) = state.allowance
-            && state.written > allowance
-            && let Err(error) = state.move_beside_log()
-        {
-            if SpoolMedium::of(state.file.path()) == SpoolMedium::Memory {
-                return Err(error);
-            }
-            state.allowance = Some(state.written * 2);
-        }
-        let mut outcome = state.file.as_file().write(bytes);
-        if outcome.is_err() && state.allowance.is_some() && state.move_beside_log().is_ok() {
-            outcome = state.file.as_file().write(bytes);
-        }
-        outcome.inspect(|&count| state.written += count as u64)
+        let end = self.state().length;
+        self.write_at(bytes, end).map(|()| bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -155,9 +183,8 @@ impl State {
         }
         let mut copy = create_beside(log)?;
         content.rewind()?;
-        let copied = io::copy(&mut content, copy.as_file_mut());
-        content.seek(io::SeekFrom::End(0))?;
-        copied.and_then(|_| sync(copy.as_file())).map(|()| copy)
+        io::copy(&mut content, copy.as_file_mut())?;
+        sync(copy.as_file()).map(|()| copy)
     }
 
     fn move_beside_log(&mut self) -> io::Result<()> {
@@ -243,7 +270,8 @@ mod tests {
         let memory = tempfile::tempdir_in("/dev/shm").unwrap();
         let disk = tempfile::tempdir_in("/var/tmp").unwrap();
         let log = disk.path().join("a.wake");
-        let (mut partial, path) = PartialLog::hidden(&log, memory.path()).unwrap();
+        let mut partial = PartialLog::hidden(&log, memory.path()).unwrap();
+        let path = partial.path().to_owned();
         partial.write_all(b"start").unwrap();
         assert!(all_beside(&log).is_empty());
 

@@ -116,6 +116,8 @@ pub struct Settings<'a> {
     pub clock: Clock,
     /// Whether to record call stacks.
     pub stacks: bool,
+    /// Whether to leave the secrets on command lines unmasked.
+    pub keeps_arguments: bool,
     /// The `--include` patterns, each followed by a zero byte.
     pub include: &'a [u8],
     /// The `--exclude` patterns, likewise.
@@ -129,7 +131,8 @@ pub struct Header {
     nonce: u64,
     geometry: Geometry,
     cycles: u32,
-    stacks: u32,
+    stacks: u16,
+    keeps_arguments: u16,
     include_bytes: u32,
     exclude_bytes: u32,
     /// Nonzero once the log is sealed: recorders that are still alive then stop.
@@ -218,7 +221,8 @@ impl Control {
             fields.nonce = settings.nonce;
             fields.geometry = geometry;
             fields.cycles = u32::from(settings.clock == Clock::Cycles);
-            fields.stacks = u32::from(settings.stacks);
+            fields.stacks = settings.stacks.into();
+            fields.keeps_arguments = settings.keeps_arguments.into();
             fields.include_bytes = settings.include.len() as u32;
             fields.exclude_bytes = settings.exclude.len() as u32;
             fields.magic = MAGIC;
@@ -268,6 +272,7 @@ impl Control {
                 _ => Clock::Cycles,
             },
             stacks: header.stacks != 0,
+            keeps_arguments: header.keeps_arguments != 0,
             include,
             exclude,
         }

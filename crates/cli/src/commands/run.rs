@@ -134,9 +134,10 @@ impl Recording {
         let sealer = Sealer::start(Options {
             spool: spool.path().to_owned(),
             spool_limit: args.spool_limit.unwrap_or_else(|| spool.default_limit()),
-            partial_log: output.partial().to_owned(),
+            partial_log: output.writer(),
             job: None,
             command: command.arguments().to_vec(),
+            keeps_arguments: args.keep_arguments,
             stacks: args.stacks(),
             include,
             exclude,

@@ -44,9 +44,10 @@ impl Recording {
         let options = Options {
             spool: spool.path().to_owned(),
             spool_limit: spool.default_limit(),
-            partial_log: output.partial().to_owned(),
+            partial_log: output.writer(),
             job: None,
             command: std::env::args_os().collect(),
+            keeps_arguments: false,
             stacks: false,
             include: Vec::new(),
             exclude: Vec::new(),

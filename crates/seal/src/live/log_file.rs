@@ -1,14 +1,12 @@
 //! The partial log, written so that a full disk delays it and does not spoil it.
 
-use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::FileExt;
+
+use wakeline_places::PartialLog;
 
 /// Takes every write into memory, where it stays until the file is known to have it.
 pub struct LogFile {
-    file: File,
-    /// Whether a write that succeeds can still fail, as on NFS, until the file is synced.
-    fails_late: bool,
+    file: PartialLog,
     /// What follows the file's first `safe_bytes`, and how much of that has been written.
     pending: Vec<u8>,
     safe_bytes: u64,
@@ -16,10 +14,9 @@ pub struct LogFile {
 }
 
 impl LogFile {
-    pub fn new(file: File, fails_late: bool) -> Self {
+    pub fn new(file: PartialLog) -> Self {
         Self {
             file,
-            fails_late,
             pending: Vec::new(),
             safe_bytes: 0,
             written: 0,
@@ -28,7 +25,7 @@ impl LogFile {
 
     fn write_pending(&mut self) -> io::Result<()> {
         let offset = self.safe_bytes + self.written as u64;
-        (self.file).write_all_at(&self.pending[self.written..], offset)?;
+        self.file.write_at(&self.pending[self.written..], offset)?;
         self.written = self.pending.len();
         Ok(())
     }
@@ -36,9 +33,9 @@ impl LogFile {
     /// Makes sure that the file has everything so far. After a failure it can be called again.
     pub fn commit(&mut self) -> io::Result<()> {
         self.write_pending()?;
-        if self.fails_late && !self.pending.is_empty() {
+        if !self.pending.is_empty() {
             // The kernel forgets the pages that it could not write.
-            self.file.sync_data().inspect_err(|_| self.written = 0)?;
+            self.file.confirm().inspect_err(|_| self.written = 0)?;
         }
         self.safe_bytes += self.pending.len() as u64;
         self.pending.clear();

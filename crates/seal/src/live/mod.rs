@@ -6,7 +6,6 @@ mod rings;
 mod watch;
 
 use std::ffi::OsString;
-use std::fs::File;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -18,7 +17,8 @@ use std::time::Duration;
 
 use rustix::process::{Resource, getrlimit};
 use wakeline_model::Exit;
-use wakeline_shard::{MIN_SPOOL_BYTES, SESSION_VARIABLE, Settings};
+use wakeline_places::PartialLog;
+use wakeline_shard::{MIN_SPOOL_BYTES, SESSION_VARIABLE, Settings, mask_secrets};
 
 use crate::Error;
 use crate::build::{Builder, Sealed};
@@ -43,12 +43,14 @@ pub struct Options {
     pub spool: PathBuf,
     /// The most that the folder's files may take, but for the overflow.
     pub spool_limit: u64,
-    /// An existing, empty file, by its absolute path.
-    pub partial_log: PathBuf,
+    /// It must be empty.
+    pub partial_log: PartialLog,
     /// What the nodes of one parallel job have in common.
     pub job: Option<String>,
     /// The command's arguments.
     pub command: Vec<OsString>,
+    /// Whether to leave the secrets on command lines unmasked.
+    pub keeps_arguments: bool,
     /// Whether to record call stacks.
     pub stacks: bool,
     /// If there are any, only paths that match one are recorded.
@@ -94,6 +96,7 @@ impl Shared {
 pub struct Sealer {
     shared: Arc<Shared>,
     thread: Option<JoinHandle<()>>,
+    keeps_arguments: bool,
 }
 
 /// A command that is about to start.
@@ -109,8 +112,16 @@ impl Expected {
     }
 }
 
-fn bytes_of(words: &[OsString]) -> Vec<Vec<u8>> {
-    words.iter().map(|word| word.as_bytes().to_vec()).collect()
+/// A command line as it is recorded.
+fn recorded(arguments: &[OsString], is_kept: bool) -> Vec<Vec<u8>> {
+    let mut line = zero_terminated(arguments);
+    let length = if is_kept {
+        line.len()
+    } else {
+        mask_secrets(&mut line)
+    };
+    let words = line[..length].split(|&byte| byte == 0);
+    words.take(arguments.len()).map(Vec::from).collect()
 }
 
 fn zero_terminated(patterns: &[OsString]) -> Vec<u8> {
@@ -129,11 +140,6 @@ fn usable(limit: u64) -> u64 {
         .min(allowed(Resource::As) / 8)
 }
 
-fn is_local(file: &File) -> bool {
-    rustix::fs::fstatfs(file)
-        .is_ok_and(|it| [0xef53, 0x0102_1994, 0x5846_5342, 0x794c_7630].contains(&it.f_type))
-}
-
 impl Sealer {
     /// Makes the spool and starts sealing. The thread inherits the caller's signal mask.
     ///
@@ -141,15 +147,14 @@ impl Sealer {
     ///
     /// The spool or the partial log cannot be written.
     pub fn start(options: Options) -> Result<Self, Error> {
-        let log_error = || Error::on("open", &options.partial_log);
-        let log = File::options()
-            .read(true)
-            .write(true)
-            .open(&options.partial_log);
-        let log = log.map_err(log_error())?;
+        let log = options.partial_log;
+        let file = log
+            .path()
+            .metadata()
+            .map_err(Error::on("find", log.path()))?;
         let clock = best_clock();
         let manifest = Manifest {
-            command: bytes_of(&options.command),
+            command: recorded(&options.command, options.keeps_arguments),
             host: rustix::system::uname()
                 .nodename()
                 .to_string_lossy()
@@ -161,8 +166,8 @@ impl Sealer {
             wall_error_ns: wall_error_ns(),
             job: options.job,
             stacks: options.stacks,
-            partial_log: options.partial_log.as_os_str().as_bytes().to_vec(),
-            partial_inode: log.metadata().map_err(log_error())?.ino(),
+            partial_log: log.path().as_os_str().as_bytes().to_vec(),
+            partial_inode: file.ino(),
         };
         let spool =
             std::path::absolute(&options.spool).map_err(Error::on("find", &options.spool))?;
@@ -171,6 +176,7 @@ impl Sealer {
             nonce: manifest.start_unix_ns ^ u64::from(std::process::id()) << 40,
             clock,
             stacks: options.stacks,
+            keeps_arguments: options.keeps_arguments,
             include: &zero_terminated(&options.include),
             exclude: &zero_terminated(&options.exclude),
         };
@@ -180,8 +186,7 @@ impl Sealer {
         let origin = manifest.origin;
         let tick_ns = Anchor::now(clock).rate_since(origin);
         let flushes = manifest.job.is_some();
-        let fails_late = !is_local(&log);
-        let builder = Builder::new(LogFile::new(log, fails_late), &spool, manifest, tick_ns)?;
+        let builder = Builder::new(LogFile::new(log), &spool, manifest, tick_ns)?;
         let drain = Drain::new(builder, origin, &records, Overflow::create(&spool), flushes);
         let shared = Arc::new(Shared {
             records,
@@ -194,6 +199,7 @@ impl Sealer {
         Ok(Self {
             shared,
             thread: Some(thread),
+            keeps_arguments: options.keeps_arguments,
         })
     }
 
@@ -206,7 +212,7 @@ impl Sealer {
     pub fn expect(&self, program: &Path, arguments: &[OsString]) -> Expected {
         let mut image = Image {
             program: program.as_os_str().as_bytes().to_vec(),
-            arguments: bytes_of(arguments),
+            arguments: recorded(arguments, self.keeps_arguments),
             obstacle: None,
         };
         let mut ns = 0;

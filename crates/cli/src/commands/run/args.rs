@@ -31,6 +31,9 @@ pub struct Args {
     /// Record no call stacks, and so no source lines
     #[arg(long)]
     no_stacks: bool,
+    /// Record command lines as they are, with their tokens and passwords
+    #[arg(long)]
+    pub keep_arguments: bool,
     /// Record only matching paths, even those left out by default; may be repeated
     #[arg(long, value_name = "GLOB")]
     pub include: Vec<PathBuf>,
@@ -41,7 +44,7 @@ pub struct Args {
     /// folder]
     #[arg(long, value_name = "DIR")]
     pub spool: Option<PathBuf>,
-    /// Drop and count records while the spool holds this much [default: 1G, or 256M on tmpfs]
+    /// The most that the spool may hold [default: 1G, or 256M on tmpfs]
     #[arg(long, value_name = "SIZE", value_parser = parse_spool_limit)]
     pub spool_limit: Option<u64>,
     /// At MPI_Finalize, share out symbol lookups and measure clock offsets; every rank must be

@@ -51,6 +51,7 @@ pub fn plan(
             .map(absolute)
             .transpose()?,
         spool_limit: args.spool_limit,
+        keeps_arguments: args.keep_arguments,
         stacks: args.stacks(),
         include,
         exclude,

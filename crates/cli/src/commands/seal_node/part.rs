@@ -8,7 +8,9 @@ use std::io::{self, BufWriter};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use wakeline_launch::{FileVersion, Output, Parts, PartsTally, Spool, Supervisor, host_name};
+use wakeline_launch::{
+    FileVersion, Output, PartialLog, Parts, PartsTally, Spool, Supervisor, host_name,
+};
 use wakeline_seal::{Options, Sealer};
 
 use crate::commands::run::set_aside;
@@ -58,9 +60,10 @@ impl Part {
             spool_limit: settings
                 .spool_limit
                 .unwrap_or_else(|| spool.default_limit()),
-            partial_log: partial.clone(),
+            partial_log: PartialLog::open(&partial)?,
             job: Some(settings.job.clone()),
             command: hello.arguments.clone(),
+            keeps_arguments: settings.keeps_arguments,
             stacks: settings.stacks,
             include: settings.include.clone(),
             exclude: settings.exclude.clone(),
