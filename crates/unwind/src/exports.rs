@@ -67,6 +67,10 @@ pub struct Symbol<'a> {
 }
 
 impl Exports {
+    /// With this bit of its word in [`Self::hashed`] flipped, a symbol is lost to the loader, which
+    /// compares hashes before names. It is still found here.
+    pub const SPOILT: u32 = 1 << 31;
+
     /// # Safety
     /// `dynamic` must be null or the dynamic section of an object with this load bias, which must
     /// stay loaded while the result is used.
@@ -86,7 +90,8 @@ impl Exports {
                 DT_SYMTAB => this.symbols = this.pointer(value),
                 DT_STRTAB => this.strings = this.pointer(value),
                 DT_VERSYM => this.versions = this.pointer(value),
-                DT_VERDEF => this.definitions = this.pointer(value),
+                // The loader never adds the bias to this one.
+                DT_VERDEF => this.definitions = value.wrapping_add(bias) as _,
                 DT_GNU_HASH => this.gnu_hash = this.pointer(value),
                 DT_HASH => this.sysv_hash = this.pointer(value),
                 _ => {}
@@ -103,13 +108,11 @@ impl Exports {
             .take_while(|entry| entry.tag != 0)
     }
 
-    /// The loader adds the bias to some entries in place, and not to others. An object may have been
-    /// linked for any address, so the right reading is the one that lies beside its dynamic section.
+    /// The loader adds the bias to these entries in place, unless the section is read-only, as the
+    /// vDSO's is. That may have been linked for the kernel's half of memory, so the test is signed.
     fn pointer<T>(&self, value: usize) -> *const T {
-        let biased = value.wrapping_add(self.bias);
-        let distance = |address: usize| address.abs_diff(self.dynamic.addr());
-        match distance(biased) < distance(value) {
-            true => biased as *const T,
+        match (value as isize) < self.bias as isize {
+            true => value.wrapping_add(self.bias) as *const T,
             false => value as *const T,
         }
     }
@@ -128,51 +131,60 @@ impl Exports {
 
     /// The symbol whose address [`Self::lookup`] gives.
     pub fn find(&self, name: &[u8], version: &[u8]) -> Option<Symbol<'_>> {
-        let mut named = self.named(name);
-        match version {
-            // A function kept only for old programs has no default.
-            [] => named.min_by_key(Symbol::is_old_version),
-            _ => named.find(|symbol| [version, &[]].contains(&symbol.version())),
-        }
+        // A function kept only for old programs has no default.
+        let mut old = None;
+        let found = self.find_where(name, |symbol| match version {
+            [] if symbol.is_old_version() => {
+                old = Some(*symbol);
+                false
+            }
+            [] => true,
+            _ => [version, &[]].contains(&symbol.version()),
+        });
+        found.or(old)
     }
 
-    /// Every version of `name` that the object defines.
-    pub fn named(&self, name: &[u8]) -> impl Iterator<Item = Symbol<'_>> {
-        let symbols = self.bucket(name).map(|index| Symbol { table: self, index });
-        symbols.filter(move |symbol| symbol.entry().st_shndx != 0 && symbol.is_named(name))
-    }
-
-    /// The indexes of the symbols whose hashes are like that of `name`.
-    fn bucket(&self, name: &[u8]) -> impl Iterator<Item = usize> {
+    /// The first definition of `name`, of any version, that `is_wanted`.
+    #[inline]
+    pub fn find_where<'a>(
+        &'a self,
+        name: &[u8],
+        mut is_wanted: impl FnMut(&Symbol<'a>) -> bool,
+    ) -> Option<Symbol<'a>> {
         let bytes = name.iter().map(|byte| u32::from(*byte));
-        let (gnu, sysv) = (self.gnu_hash, self.sysv_hash);
-        // SAFETY: the buckets follow each table's own counts.
-        let first = unsafe {
-            if let Some(table) = gnu.as_ref().filter(|table| table.buckets != 0) {
+        let mut wanted = |index| {
+            Some(Symbol { table: self, index })
+                .filter(|it| it.entry().st_shndx != 0 && it.is_named(name) && is_wanted(it))
+        };
+        // SAFETY: both walks follow the table's own counts and end marks.
+        unsafe {
+            if let Some(table) = self.gnu_hash.as_ref() {
                 let hash = bytes.fold(5381u32, |hash, byte| {
                     hash.wrapping_mul(33).wrapping_add(byte)
                 });
-                *self.gnu_buckets().add((hash % table.buckets) as usize)
-            } else if gnu.is_null() && sysv.as_ref().is_some_and(|buckets| *buckets != 0) {
-                let hash = bytes.fold(0u32, |hash, byte| {
-                    let hash = (hash << 4).wrapping_add(byte);
-                    (hash ^ (hash & 0xf000_0000) >> 24) & 0x0fff_ffff
-                });
-                *sysv.add(2 + (hash % *sysv) as usize)
-            } else {
-                0
+                let bucket = hash.checked_rem(table.buckets)? as usize;
+                let mut index =
+                    Some(*self.gnu_buckets().add(bucket) as usize).filter(|it| *it != 0)?;
+                loop {
+                    let word = *self.hash_of(index);
+                    if (word ^ hash) & !(Self::SPOILT | 1) == 0
+                        && let Some(symbol) = wanted(index)
+                    {
+                        return Some(symbol);
+                    }
+                    index = (word & 1 == 0).then_some(index + 1)?;
+                }
             }
-        };
-        // SAFETY: a chain is followed to its end mark, from an index that the table gave.
-        let next = move |&index: &usize| unsafe {
-            Some(match gnu.is_null() {
-                true => *sysv.add(2 + *sysv as usize + index) as usize,
-                false if *self.hash_of(index) & 1 == 0 => index + 1,
-                false => 0,
-            })
-            .filter(|next| *next != 0)
-        };
-        iter::successors(Some(first as usize).filter(|first| *first != 0), next)
+            let buckets = *self.sysv_hash.as_ref()? as usize;
+            let word =
+                |index: usize| Some(*self.sysv_hash.add(2 + index) as usize).filter(|it| *it != 0);
+            let hash = bytes.fold(0u32, |hash, byte| {
+                let hash = (hash << 4).wrapping_add(byte);
+                (hash ^ (hash & 0xf000_0000) >> 24) & 0x0fff_ffff
+            });
+            let first = word((hash as usize).checked_rem(buckets)?);
+            iter::successors(first, |index| word(buckets + index)).find_map(wanted)
+        }
     }
 
     /// # Safety

@@ -25,9 +25,6 @@ const STB_WEAK: u8 = 2;
 /// More than this library has symbols. A test looks each of them up, so it fails past this.
 const CAPACITY: usize = 1024;
 
-/// The loader compares a symbol's hash before its name, so with this bit flipped it never matches.
-const SPOILT: u32 = 1 << 31;
-
 /// A set of this library's symbols.
 struct Set([AtomicUsize; CAPACITY / 64]);
 
@@ -153,7 +150,7 @@ pub fn withdraw_undefined() -> Option<()> {
         });
         for (_, hash) in interposers.filter(|(symbol, _)| WITHDRAWN.has(symbol)) {
             // SAFETY: the table is writable now, and keeps its structure.
-            unsafe { *hash.cast_mut() ^= SPOILT };
+            unsafe { *hash.cast_mut() ^= Exports::SPOILT };
         }
     };
     // SAFETY: both tables are mapped.
@@ -162,9 +159,9 @@ pub fn withdraw_undefined() -> Option<()> {
     }
 
     rebind(initial(), |symbol, target| {
-        let is_meant = |own: Symbol| own.address() == target && WITHDRAWN.has(&own);
+        let is_meant = |own: &Symbol| own.address() == target && WITHDRAWN.has(own);
         let is_weak = symbol.entry().st_info >> 4 == STB_WEAK && symbol.entry().st_shndx == 0;
-        (is_weak && target != 0 && own.named(symbol.name()).any(is_meant)).then_some(0)
+        (is_weak && target != 0 && own.find_where(symbol.name(), is_meant).is_some()).then_some(0)
     });
 
     // A program built for `gprof` has a hook of its own, which it has been bound to already.
@@ -200,11 +197,16 @@ pub fn redirect_definitions<'a>(
             has_changed = true;
         }
     };
-    find_definitions((&own, SPOILT), &undefined, objects.clone(), replace);
+    find_definitions(
+        (&own, Exports::SPOILT),
+        &undefined,
+        objects.clone(),
+        replace,
+    );
     if has_changed {
         rebind(objects, |symbol, target| {
             let is_meant = |own: &Symbol| target != 0 && replaced(own).load(Acquire) == target;
-            Some(own.named(symbol.name()).find(is_meant)?.address())
+            Some(own.find_where(symbol.name(), is_meant)?.address())
         });
     }
     for symbol in withdrawn().filter(|symbol| are_all && undefined.has(symbol)) {

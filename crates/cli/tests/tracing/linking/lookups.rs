@@ -78,6 +78,18 @@ fn a_weak_reference_is_null_unless_the_function_is_in_its_scope() {
     }
 }
 
+/// Valgrind loads a program at an address that is smaller than a large one's size.
+#[test]
+fn a_program_at_a_low_address_has_its_symbols_read() {
+    let scratch = Scratch::new();
+    let spread = ["-Wl,-z,max-page-size=0x200000"];
+    let job = scratch
+        .job("valgrind")
+        .args(["--tool=none", "--log-file=/dev/null"]);
+    let trace = job.arg(scratch.compile("linking/weak.c", &spread)).trace();
+    assert!(trace.outcome.stdout.starts_with("MPI_Init=00 "));
+}
+
 #[test]
 fn each_plugin_reaches_its_own_library_as_they_come_and_go() {
     let scratch = Scratch::new();
