@@ -180,7 +180,11 @@ pub(crate) fn send(pid: libc::pid_t, signal: c_int) {
 pub(crate) fn suffer(signal: c_int) {
     use_default(signal);
     // SAFETY: none of these calls touches memory.
-    unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), libc::gettid(), signal) };
+    unsafe {
+        // glibc has had a function for this only since 2.30.
+        let thread = libc::syscall(libc::SYS_gettid);
+        libc::syscall(libc::SYS_tgkill, libc::getpid(), thread, signal)
+    };
     // Unblocked only now: a copy that was already waiting would otherwise stop the process twice.
     let mask = SignalSet::from_iter([signal]).change_mask(libc::SIG_UNBLOCK);
     mask.block_exactly();
