@@ -309,14 +309,9 @@ fn operations(calls: &[CallRow]) -> Vec<OperationRow> {
 }
 
 fn add_accounting(kinds: &mut Vec<Accounting>, more: &Accounting) {
-    let Some(sum) = kinds.iter_mut().find(|sum| sum.kind == more.kind) else {
-        kinds.push(more.clone());
-        return;
-    };
-    sum.recorded = sum.recorded.saturating_add(more.recorded);
-    for (cause, count) in &more.dropped {
-        let dropped = sum.dropped.entry(cause.clone()).or_default();
-        *dropped = dropped.saturating_add(*count);
+    match kinds.iter_mut().find(|sum| sum.kind == more.kind) {
+        Some(sum) => sum.add(more),
+        None => kinds.push(more.clone()),
     }
 }
 

@@ -189,6 +189,7 @@ fn inputs_merge_by_name_and_not_by_id() {
     for source in [&mut first, &mut second] {
         source.catalog.accounting = vec![Accounting {
             kind: "io".into(),
+            counted: None,
             recorded: 1,
             dropped: [("full".into(), 2)].into(),
         }];

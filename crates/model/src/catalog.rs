@@ -21,6 +21,8 @@ pub struct Run {
     pub ranks: Option<u32>,
     /// How well times from different hosts agree; `None` if it is not a parallel job.
     pub clock: Option<ClockAlignment>,
+    /// How long its threads waited for room in the spool, added up; `None` if that is not known.
+    pub waited_ns: Option<u64>,
 }
 
 /// How a host's times are put on the job's clock.

@@ -26,6 +26,8 @@ impl Gap {
 pub struct Accounting {
     /// The kind of record, such as `io`.
     pub kind: String,
+    /// How many the program tried to make, by the recorder's own count; `None` if there is none.
+    pub counted: Option<u64>,
     /// How many were written to the log.
     pub recorded: u64,
     /// How many were lost, by cause.
@@ -40,8 +42,24 @@ impl Accounting {
             .fold(0, |sum, n| sum.saturating_add(*n))
     }
 
+    /// The records that are known to have been recorded or dropped.
+    pub fn accounted(&self) -> u64 {
+        self.recorded.saturating_add(self.total_dropped())
+    }
+
     /// The records that the program tried to make.
     pub fn attempted(&self) -> u64 {
-        self.recorded.saturating_add(self.total_dropped())
+        self.counted.unwrap_or_else(|| self.accounted())
+    }
+
+    /// Adds the counts of another input or node.
+    pub fn add(&mut self, more: &Self) {
+        let attempted = self.attempted().saturating_add(more.attempted());
+        self.counted = self.counted.or(more.counted).map(|_| attempted);
+        self.recorded = self.recorded.saturating_add(more.recorded);
+        for (cause, count) in &more.dropped {
+            let sum = self.dropped.entry(cause.clone()).or_default();
+            *sum = sum.saturating_add(*count);
+        }
     }
 }

@@ -206,12 +206,7 @@ impl<'a> SpanSummarizer<'a> {
         summary.inputs.push(name.to_vec());
         summary.gaps.extend(gaps::gather(input, catalog, lost));
         for counts in catalog.accounting.iter().filter(|it| it.kind == KIND) {
-            let all = &mut summary.accounting;
-            all.recorded = all.recorded.saturating_add(counts.recorded);
-            for (cause, count) in &counts.dropped {
-                let sum = all.dropped.entry(cause.clone()).or_default();
-                *sum = sum.saturating_add(*count);
-            }
+            summary.accounting.add(counts);
         }
         let with_spans = catalog.processes.iter().zip(self.has_span.drain(..));
         (self.ranks).extend(with_spans.filter_map(|(it, has)| it.rank.filter(|_| has)));

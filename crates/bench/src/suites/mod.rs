@@ -1,6 +1,7 @@
 //! One file a suite. To add one, name its module here and submit a [`Suite`] in it.
 
 mod calls;
+mod crowd;
 mod darshan;
 mod finalize;
 mod findings;

@@ -30,7 +30,7 @@ struct Info {
     gaps: Vec<serde_json::Value>,
 }
 
-fn workload(tracer: &str, threads: u64, spans: u64) -> Result<Command> {
+pub(super) fn workload(tracer: &str, threads: u64, spans: u64) -> Result<Command> {
     let mut command = Command::new(std::env::current_exe()?.with_file_name("span-costs"));
     command.args([tracer, &threads.to_string(), &spans.to_string()]);
     Ok(command)

@@ -270,6 +270,7 @@ fn only_lost_calls_make_modules_partial() {
         let dropped = [("spool_limit".into(), 3)].into();
         run.catalog.accounting = vec![Accounting {
             kind: kind.into(),
+            counted: None,
             recorded: 1,
             dropped,
         }];

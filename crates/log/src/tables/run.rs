@@ -21,6 +21,9 @@ pub(crate) fn encode_run(run: &Run) -> Vec<u8> {
         out.number(clock.offset_ns.cast_unsigned());
         out.option(clock.uncertainty_ns, Put::number);
     });
+    if run.waited_ns.is_some() {
+        out.option(run.waited_ns, Put::number);
+    }
     out
 }
 
@@ -41,6 +44,7 @@ pub(crate) fn decode_run(from: &mut Cursor<'_>) -> Result<Run, Fault> {
                 uncertainty_ns: from.option(Cursor::number)?,
             })
         })?,
+        waited_ns: from.trailing_option(Cursor::number)?,
     })
 }
 
@@ -59,13 +63,17 @@ pub(crate) fn encode_status(accounting: &[Accounting], gaps: &[Gap]) -> Vec<u8> 
         out.bytes(&gap.reason);
         out.bytes(&gap.detail);
     });
+    if accounting.iter().any(|account| account.counted.is_some()) {
+        (accounting.iter()).for_each(|account| out.option(account.counted, Put::number));
+    }
     out
 }
 
 pub(crate) fn decode_status(from: &mut Cursor<'_>) -> Result<(Vec<Accounting>, Vec<Gap>), Fault> {
-    let accounting = from.list(|from| {
+    let mut accounting = from.list(|from| {
         Ok(Accounting {
             kind: from.text()?.to_owned(),
+            counted: None,
             recorded: from.number()?,
             dropped: from
                 .list(|from| Ok((from.text()?.to_owned(), from.number()?)))?
@@ -74,6 +82,9 @@ pub(crate) fn decode_status(from: &mut Cursor<'_>) -> Result<(Vec<Accounting>, V
         })
     })?;
     let gaps = from.list(|from| Ok(Gap::new(from.text()?, from.text()?)))?;
+    for account in &mut accounting {
+        account.counted = from.trailing_option(Cursor::number)?;
+    }
     Ok((accounting, gaps))
 }
 

@@ -92,6 +92,7 @@ pub(super) struct Run<'a> {
     host: Option<&'a str>,
     start_unix_ns: Option<u64>,
     duration_ns: Option<u64>,
+    waited_ns: Option<u64>,
     #[serde(flatten)]
     exit: Exit,
     has_stacks: bool,
@@ -120,6 +121,7 @@ impl<'a> From<&'a RunRow> for Run<'a> {
             host: known(&run.host),
             start_unix_ns: Some(run.start_unix_ns).filter(|&ns| ns > 0),
             duration_ns: run.duration_ns,
+            waited_ns: run.waited_ns,
             exit: row.exit.into(),
             has_stacks: run.stacks,
             lacks_sites: row.lacks_sites.as_deref(),

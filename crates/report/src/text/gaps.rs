@@ -56,10 +56,22 @@ pub(super) fn named_section(
     Ok(())
 }
 
+/// How long the program was made to wait, if it was.
+pub(super) fn waiting(row: &RunRow) -> Option<String> {
+    let waited = units::duration(row.run.waited_ns.filter(|ns| *ns > 0)?);
+    Some(format!(
+        "{waited}, over all threads, for room in the spool; no call is charged with it"
+    ))
+}
+
 /// `Records (io): 12 attempted = 10 recorded + 2 dropped (spool_full 2)`.
 pub(crate) fn balance(kind: &Accounting) -> String {
+    let relation = match kind.attempted() == kind.accounted() {
+        true => " =",
+        false => ", but",
+    };
     let mut text = format!(
-        "Records ({}): {} attempted = {} recorded + {} dropped",
+        "Records ({}): {} attempted{relation} {} recorded + {} dropped",
         escape::prose(&kind.kind),
         units::count(kind.attempted()),
         units::count(kind.recorded),

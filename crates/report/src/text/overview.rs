@@ -21,6 +21,7 @@ pub(super) fn runs(page: &mut Page<'_>, runs: &[RunRow]) -> io::Result<()> {
 
 pub(super) fn run(page: &mut Page<'_>, row: &RunRow) -> io::Result<()> {
     command(page, row)?;
+    super::gaps::waiting(row).map_or(Ok(()), |waited| page.field("Waited", &waited))?;
     ranks::job(row).map_or(Ok(()), |job| page.field("Job", &job))
 }
 

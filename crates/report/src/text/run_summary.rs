@@ -49,6 +49,9 @@ pub fn write_run_summary(
     for job in summary.runs.iter().filter_map(ranks::job) {
         page.prose("  ", &job)?;
     }
+    for waited in summary.runs.iter().filter_map(super::gaps::waiting) {
+        page.prose("  waited: ", &waited)?;
+    }
     if let Some(rank) = ranks::slowest(summary) {
         page.prose("  slowest: ", &rank)?;
     }

@@ -104,6 +104,7 @@ pub fn balance(
         if matches!(kind, RecordKind::Io | RecordKind::Note) || attempted > 0 {
             accounts.push(Accounting {
                 kind: name.to_owned(),
+                counted: Some(attempted),
                 recorded,
                 dropped,
             });

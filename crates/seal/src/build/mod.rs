@@ -23,6 +23,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -364,6 +365,7 @@ impl<W: Write> Builder<W> {
         let mut run = self.manifest.run();
         run.duration_ns = ending.anchor.map(|anchor| self.timeline.ns(anchor.ticks));
         run.ranks = family.ranks();
+        run.waited_ns = Some(spool.header().waited_ns.load(Ordering::Relaxed));
         let alignment = (shared.origin).alignment(run.start_unix_ns, self.manifest.wall_error_ns);
         run.clock = run.ranks.map(|_| alignment);
         self.log.write_run(&run)?;

@@ -72,6 +72,7 @@ impl Manifest {
             recorder: concat!("wakeline ", env!("CARGO_PKG_VERSION")).to_owned(),
             ranks: None,
             clock: None,
+            waited_ns: None,
         }
     }
 

@@ -1,6 +1,8 @@
 //! Nothing is lost: what happened is in the log once, or else the log names what is missing.
 
 mod asynchronous;
+mod books;
+mod containers;
 mod copies;
 mod endings;
 mod exports;

@@ -30,12 +30,8 @@ impl Status {
         let catalog = &mut part.catalog;
         for account in catalog.accounting.drain(..) {
             let total = self.accounting.entry(account.kind.clone()).or_default();
+            total.add(&account);
             total.kind = account.kind;
-            total.recorded = total.recorded.saturating_add(account.recorded);
-            for (cause, count) in account.dropped {
-                let sum = total.dropped.entry(cause).or_default();
-                *sum = sum.saturating_add(count);
-            }
         }
         if !part.has_run && catalog.gaps.is_empty() {
             return;

@@ -13,6 +13,7 @@ pub(super) struct Timeline {
     /// The run of the part with the lowest rank, and that rank; `u64::MAX` for none.
     leader: Option<(u64, Run)>,
     ranks: Option<u32>,
+    waited_ns: Option<u64>,
     has_clock: bool,
     is_one_host: bool,
     /// The worst of the parts.
@@ -27,6 +28,7 @@ impl Default for Timeline {
             end_unix_ns: Some(0),
             leader: None,
             ranks: None,
+            waited_ns: None,
             has_clock: false,
             is_one_host: true,
             clock: ClockAlignment {
@@ -57,6 +59,8 @@ impl Timeline {
         self.start_unix_ns = Some(self.start_unix_ns.map_or(start, |it| it.min(start)));
         self.end_unix_ns = larger_if_known(self.end_unix_ns, end);
         self.ranks = self.ranks.max(run.ranks);
+        let waits = [self.waited_ns, run.waited_ns].into_iter().flatten();
+        self.waited_ns = waits.reduce(u64::saturating_add);
         self.has_clock |= run.clock.is_some();
         self.clock.measured &= clock.measured;
         self.clock.uncertainty_ns =
@@ -89,6 +93,7 @@ impl Timeline {
             start_unix_ns,
             duration_ns: self.end_unix_ns.map(|end| end - start_unix_ns),
             ranks: self.ranks,
+            waited_ns: self.waited_ns,
             clock: self.has_clock.then_some(clock),
             ..leader
         }

@@ -97,6 +97,7 @@ pub fn catalog() -> Catalog {
         ],
         accounting: vec![Accounting {
             kind: "io".to_owned(),
+            counted: None,
             recorded: 90,
             dropped: [("spool_full".to_owned(), 5)].into(),
         }],
