@@ -108,7 +108,15 @@ impl Remains {
 
     /// All of it so far, as a log that lasts as long as the result.
     pub fn snapshot(&self) -> Result<Input, Failure> {
-        let file = tempfile::tempfile().map_err(no_temporary_file)?;
+        // In a container with a read-only root, nothing else may be writable.
+        let in_spool = |error| {
+            self.spools
+                .first()
+                .map_or(Err(error), |it| tempfile::tempfile_in(&it.0))
+        };
+        let file = tempfile::tempfile()
+            .or_else(in_spool)
+            .map_err(no_temporary_file)?;
         self.write_log(&mut &file)?;
         let path = format!("/proc/self/fd/{}", file.as_raw_fd());
         wakeline_input::open(Path::new(&path)).map_err(Failure::new)

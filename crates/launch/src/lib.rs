@@ -11,6 +11,7 @@ mod descriptors;
 mod embedded;
 mod entry;
 mod environment;
+mod glibc;
 mod inherited;
 mod job;
 mod library;
@@ -27,6 +28,7 @@ pub use counter_access::{CounterSource, try_counter};
 pub use embedded::{install_library, library_place};
 pub use entry::enter;
 pub use environment::Environment;
+pub use glibc::glibc_version;
 pub use job::{
     Channel, Job, LAUNCHERS, Listener, Parts, PartsTally, REDUCE_VARIABLE, host_name, meet,
     outer_launch, per_rank_form, under_batch_system,

@@ -40,6 +40,6 @@ pub use record::{
 pub use record::{Detail, StreamUse};
 pub use record::{Mark, NameRef, Nesting, SPAN_ID_BITS, Scalar, first_span_id};
 pub use record::{address_key, digest};
-pub use secrets::mask_secrets;
+pub use secrets::{mask_secrets, mask_url_in_path};
 pub use segment::SegmentHeader;
 pub use session::{SESSION_VARIABLE, Session};

@@ -45,7 +45,27 @@ enum Takes {
 /// Masks the secrets in `line`, whose arguments each end with a zero byte, though the last may be
 /// cut short. Gives the new length.
 pub fn mask_secrets(line: &mut [u8]) -> usize {
-    let mut scanner = Scanner::default();
+    mask(line, Scanner::default())
+}
+
+/// Masks a URL that a program has tried as a file's name, as `git clone` does. Its `//` has become
+/// one slash. Gives the new length.
+pub fn mask_url_in_path(path: &mut [u8]) -> usize {
+    let Some(colon) = path.windows(2).position(|pair| pair == b":/") else {
+        return path.len();
+    };
+    let scanner = Scanner {
+        at: path[..colon]
+            .iter()
+            .rposition(|&byte| byte == b'/')
+            .unwrap_or(0),
+        is_path: true,
+        ..Scanner::default()
+    };
+    mask(path, scanner)
+}
+
+fn mask(line: &mut [u8], mut scanner: Scanner) -> usize {
     let (mut read, mut written) = (0, 0);
     // The scanner looks only ahead, so the text behind it can be rewritten.
     while let Some(secret) = scanner.next_secret(line) {
@@ -62,6 +82,7 @@ pub fn mask_secrets(line: &mut [u8]) -> usize {
 #[derive(Default)]
 struct Scanner {
     at: usize,
+    is_path: bool,
     /// Whether `at` is past the start of its argument.
     is_inside: bool,
     /// Whether the last name was an argument such as `-c` or `-lc`.
@@ -116,8 +137,12 @@ impl Scanner {
         starts_argument: bool,
     ) -> Option<Range<usize>> {
         let (name, end) = (&line[span.clone()], span.end);
-        if line[end..].starts_with(b"://") {
-            return url_credentials(line, end + 3, name);
+        if line[end..].starts_with(if self.is_path { b":/" } else { b"://" }) {
+            return url_credentials(
+                line,
+                run_end(line, end + 1, |byte| byte == b'/').min(end + 3),
+                name,
+            );
         }
         let is_option = name[0] == b'-';
         for (index, (programs, options, takes)) in OPTIONS.iter().enumerate() {

@@ -1,6 +1,6 @@
 //! Masking of secrets. In these lines `¦` parts the arguments, and `«…»` is what must be masked.
 
-use wakeline_shard::mask_secrets;
+use wakeline_shard::{mask_secrets, mask_url_in_path};
 
 fn masked(line: &[u8]) -> Vec<u8> {
     let mut line = line.to_vec();
@@ -89,5 +89,24 @@ fn a_secret_that_is_cut_short_is_still_masked() {
         ("a\0{\"token\": \"abcdef", "a\0{\"token\": \"***"),
     ] {
         assert_eq!(masked(line.as_bytes()), expected.as_bytes());
+    }
+}
+
+#[test]
+fn a_path_loses_only_the_secrets_of_a_url() {
+    for (path, expected) in [
+        (
+            "/w/https:/me:abcdef@host/a.git/.git",
+            "/w/https:/me:***@host/a.git/.git",
+        ),
+        (
+            "/w/https:/host/a?sig=abcdef&n=1",
+            "/w/https:/host/a?sig=***&n=1",
+        ),
+        ("/data/token=cat/me:you@host", "/data/token=cat/me:you@host"),
+    ] {
+        let mut path = Vec::from(path);
+        let length = mask_url_in_path(&mut path);
+        assert_eq!(&path[..length], expected.as_bytes());
     }
 }

@@ -3,6 +3,7 @@
 mod machine;
 mod mpi;
 mod recording;
+mod system;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -30,13 +31,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let mut checks = recording::checks(args.spool.as_deref());
-    checks.extend([
-        machine::clock(),
-        machine::counters(),
-        mpi::check(),
-        machine::capture(),
-    ]);
+    let mut checks = system::checks();
+    checks.extend(recording::checks(args.spool.as_deref()));
+    checks.extend([machine::clock(), machine::counters()]);
+    checks.extend(mpi::checks());
+    checks.push(machine::capture());
     let written = output::print(|out| {
         if args.json {
             write_checks_json(out, &checks)

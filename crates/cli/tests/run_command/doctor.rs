@@ -77,3 +77,50 @@ fn small_and_noexec_mounts_are_named() {
         );
     }
 }
+
+#[test]
+fn a_new_spool_folder_is_tried_and_not_left() {
+    let sandbox = Sandbox::new();
+    let finished = sandbox.shell("mkdir old; wakeline doctor --json --spool old/new/newer");
+    assert_eq!(check(&finished, "trial")["health"], "fine", "{finished:?}");
+    assert_eq!(sandbox.path("old").read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn python_is_judged_by_a_trial() {
+    let sandbox = Sandbox::new();
+    let health = |path| {
+        let finished = sandbox.shell(&format!("PATH={path}:$PATH wakeline doctor --json"));
+        check(&finished, "python")["health"].clone()
+    };
+    assert_eq!(health("/usr/bin"), "fine");
+    sandbox.write("python3", "#!/bin/sh\necho x > \"$3\"\n", "755");
+    assert_eq!(health("$PWD"), "note");
+}
+
+#[test]
+fn an_mpis_abi_is_known_by_its_library() {
+    let sandbox = Sandbox::new();
+    let script = "mkdir -p bin lib; cp /bin/true bin/mpiexec
+        PATH=$PWD/bin:$PATH LD_LIBRARY_PATH= wakeline doctor --json";
+    assert_eq!(check(&sandbox.shell(script), "mpi-io")["health"], "note");
+    sandbox.write("lib/libmpi_abi.so.1", "", "644");
+    assert_eq!(check(&sandbox.shell(script), "mpi-io")["health"], "fine");
+}
+
+#[test]
+fn a_container_with_no_disk_is_described() {
+    let sandbox = Sandbox::new();
+    let unshare = "unshare -rmpf --mount-proc";
+    if !sandbox.shell(&format!("{unshare} true")).status.success() {
+        return eprintln!("skipped: namespaces are not allowed here");
+    }
+    let script = "exec 9< $(command -v wakeline); mount -t tmpfs -o size=64m none /dev/shm
+        for hidden in /tmp /var/tmp; do mount -t tmpfs -o ro none $hidden; done
+        unset TMPDIR XDG_CACHE_HOME WAKELINE_SPOOL; HOME=/tmp exec /proc/self/fd/9 doctor --json";
+    sandbox.write("script", script, "644");
+    let finished = sandbox.shell(&format!("{unshare} sh script"));
+    let found = |topic| check(&finished, topic)["found"].to_string();
+    assert!(found("container").contains("first process"), "{finished:?}");
+    assert!(found("spool").contains("/dev/shm") && found("overflow").contains("No temporary"));
+}

@@ -4,11 +4,11 @@ use std::error::Error;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use wakeline_analysis::{Filter, summarize};
+use wakeline_analysis::{Filter, Site, summarize};
 use wakeline_launch::{Spool, SpoolMedium};
 use wakeline_report::{Check, Health};
 
-use super::{amiss, fine};
+use super::{amiss, find_program, fine};
 use crate::spools;
 
 const ELSEWHERE: &str =
@@ -17,10 +17,12 @@ const ELSEWHERE: &str =
 const COMFORTABLE_MIB: u64 = 64;
 
 pub(super) fn checks(spool_parent: Option<&Path>) -> Vec<Check> {
+    let chosen = Spool::chosen_place(spool_parent).unwrap_or_default();
+    let missing: Vec<_> = chosen.ancestors().take_while(|it| !it.exists()).collect();
     let mut checks = vec![library()];
     match Spool::create(spool_parent) {
         Ok(spool) => {
-            checks.push(spool_place(&spool));
+            checks.extend([spool_place(&spool), overflow(&spool)]);
             let leftovers = spools::leftovers(spool.path(), false);
             checks.extend(leftovers.map(|found| {
                 amiss(
@@ -39,18 +41,24 @@ pub(super) fn checks(spool_parent: Option<&Path>) -> Vec<Check> {
         )),
     }
     if checks.iter().all(|check| check.health != Health::Problem) {
-        checks.push(match trial(spool_parent) {
-            Ok(()) => fine(
-                "trial",
-                "A traced shell's write was recorded, with its stack.",
-            ),
-            Err(error) => amiss(
-                "trial",
-                Health::Problem,
-                format!("Tracing a shell failed: {error}"),
-                "Run `wakeline run -- sh -c 'echo x > file'`, and read the gaps in its report.",
-            ),
-        });
+        checks.push(
+            match trial(spool_parent, "/bin/sh".as_ref(), "echo x > \"$0\"") {
+                Ok(_) => fine(
+                    "trial",
+                    "A traced shell's write was recorded, with its stack.",
+                ),
+                Err(error) => amiss(
+                    "trial",
+                    Health::Problem,
+                    format!("Tracing a shell failed: {error}"),
+                    "Run `wakeline run -- sh -c 'echo x > file'`, and read the gaps in its report.",
+                ),
+            },
+        );
+        checks.extend(find_program("python3").map(|it| python(spool_parent, &it)));
+    }
+    for folder in missing {
+        let _ = std::fs::remove_dir(folder);
     }
     checks.push(match tempfile::tempfile_in(".") {
         Ok(_) => fine("log", "The current folder can take a log."),
@@ -113,13 +121,58 @@ fn spool_place(spool: &Spool) -> Check {
     )
 }
 
-fn trial(spool_parent: Option<&Path>) -> Result<(), Box<dyn Error>> {
+fn overflow(spool: &Spool) -> Check {
+    match spool.overflow().and_then(Path::parent) {
+        Some(disk) => fine(
+            "overflow",
+            format!(
+                "The partial log, and records that the spool has no room for, go in {}.",
+                disk.display()
+            ),
+        ),
+        None => amiss(
+            "overflow",
+            Health::Note,
+            "No temporary folder is on a disk. A program waits while the spool is full, and a large partial log goes beside the log.",
+            "Set TMPDIR to a writable folder on a disk.",
+        ),
+    }
+}
+
+fn python(spool_parent: Option<&Path>, python: &Path) -> Check {
+    let script = "import sys; open(sys.argv[1], 'wb', 0).write(b'xx')";
+    let (outcome, python) = (trial(spool_parent, python, script), python.display());
+    let cause = match outcome {
+        Ok(site) if site.file.as_deref() == Some("<string>") => {
+            return fine(
+                "python",
+                format!("Stacks in {python} have their Python lines."),
+            );
+        }
+        Ok(_) => "its stacks have no Python lines".to_owned(),
+        Err(error) => error.to_string(),
+    };
+    amiss(
+        "python",
+        Health::Note,
+        format!("Tracing {python}: {cause}."),
+        "For Python lines, use a release build of CPython 3.9 to 3.15.",
+    )
+}
+
+/// Traces a script that writes two bytes to the file named after it, and gives that call's site.
+fn trial(
+    spool_parent: Option<&Path>,
+    interpreter: &Path,
+    script: &str,
+) -> Result<Site, Box<dyn Error>> {
     let folder = tempfile::tempdir().or_else(|_| tempfile::tempdir_in("."))?;
     let (log, file) = (folder.path().join("trial.wake"), folder.path().join("file"));
     let mut run = Command::new(std::env::current_exe()?);
     // Under a launcher, `run` would wait for the other ranks' trials.
     let places = [
         "HOME",
+        "PATH",
         "TMPDIR",
         "XDG_CACHE_HOME",
         "WAKELINE_SPOOL",
@@ -134,7 +187,9 @@ fn trial(spool_parent: Option<&Path>) -> Result<(), Box<dyn Error>> {
     run.envs(spool_parent.map(|parent| ("WAKELINE_SPOOL", parent)));
     run.args(["run", "-q", "-o"])
         .arg(&log)
-        .args(["--", "/bin/sh", "-c", "echo x > \"$0\""])
+        .arg("--")
+        .arg(interpreter)
+        .args(["-c", script])
         .arg(file);
     let ended = run.stdin(Stdio::null()).output()?;
     if !ended.status.success() || !log.exists() {
@@ -150,12 +205,8 @@ fn trial(spool_parent: Option<&Path>) -> Result<(), Box<dyn Error>> {
         &Filter::default(),
         &|_| {},
     );
-    if summary
-        .sites
-        .iter()
-        .any(|row| row.totals.bytes_written == 2)
-    {
-        return Ok(());
+    if let Some(row) = summary.sites.iter().find(|it| it.totals.bytes_written == 2) {
+        return Ok(row.site.clone());
     }
     let gaps = summary
         .gaps
