@@ -9,6 +9,7 @@
 //! So the loader's own rules of scope decide every lookup, and nothing is added to a call. All of
 //! this runs under the loader's lock.
 
+use core::ptr;
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -17,10 +18,13 @@ use wakeline_unwind::{Exports, Symbol};
 use super::elf::{LinkMap, from_own_object, initial};
 use super::loads::HOOK;
 use super::patch::{overwrite, while_writable};
-use super::x86_64::{BASE_VERSION, holds_address};
+use super::x86_64::holds_address;
 
 const STT_FUNC: u8 = 2;
 const STB_WEAK: u8 = 2;
+
+/// A reference that names no version is bound to the one with this index, even if that is old.
+const FIRST_VERSION: u16 = 2;
 
 /// More than this library has symbols. A test looks each of them up, so it fails past this.
 const CAPACITY: usize = 1024;
@@ -130,22 +134,22 @@ pub fn withdraw_undefined() -> Option<()> {
     });
     let tables = places.clone().min()?..places.max()? + size_of::<u32>();
 
-    // `dlsym` passes over an old version, which only the programs that were linked with it get.
-    let set_version = |symbol: &Symbol, version: &[u8], is_old: bool| {
-        let (index, _) = own.versions().find(|(_, name)| *name == version)?;
-        let entry = &raw const *symbol.version_entry()?;
-        // SAFETY: the table is writable now, and the loader knows this index.
-        unsafe {
-            (entry.cast_mut()).write_volatile(index | (u16::from(is_old) * Symbol::OLD_VERSION))
-        };
-        Some(())
+    let set_version = |symbol: &Symbol, index: u16, is_old: bool| {
+        if let Some(entry) = symbol.version_entry().map(ptr::from_ref) {
+            let index = index | (u16::from(is_old) * Symbol::OLD_VERSION);
+            // SAFETY: the table is writable now, and the loader knows this index.
+            unsafe { entry.cast_mut().write_volatile(index) };
+        }
     };
+    // `dlsym` passes over an old version, which only the programs that were linked with it get.
     let withdraw = || {
-        set_version(&hook, BASE_VERSION, true);
+        set_version(&hook, FIRST_VERSION, true);
         let after_own = from_own_object().skip(1);
         find_definitions((&own, 0), &WITHDRAWN, after_own, |interposer, _, real| {
-            if interposer.is_old_version() != real.is_old_version() {
-                set_version(interposer, real.version(), real.is_old_version());
+            if interposer.is_old_version() != real.is_old_version()
+                && let Some((index, _)) = own.versions().find(|it| it.1 == real.version())
+            {
+                set_version(interposer, index, real.is_old_version());
             }
         });
         for (_, hash) in interposers.filter(|(symbol, _)| WITHDRAWN.has(symbol)) {

@@ -2,10 +2,6 @@
 
 use core::ffi::c_void;
 
-/// glibc's oldest version, and the first in `versions.map`. A reference that names no version is
-/// bound to this one, even where `dlsym` passes it over.
-pub const BASE_VERSION: &[u8] = b"GLIBC_2.2.5";
-
 /// Whether a relocation of this type stores a symbol's address in a word.
 pub fn holds_address(relocation: u32) -> bool {
     const R_X86_64_64: u32 = 1;

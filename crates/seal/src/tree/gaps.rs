@@ -60,7 +60,7 @@ impl Blindness {
             ),
             Self::Unseen(Unseen::Mpi) => (
                 "mpi",
-                "this MPI has neither MPICH's ABI nor Open MPI's, so its MPI-IO calls are missing; the POSIX calls beneath them are there",
+                "this MPI's ABI is not MPICH's, Open MPI's or the standard one, so its MPI-IO calls are missing; the POSIX calls beneath them are there",
             ),
             Self::Unseen(Unseen::SharedMemory) => (
                 "shared_memory",

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{find_every_export, installed, library};
+use super::{find_every_export, installed, library, sysroot};
 use crate::support::{Log, Scratch, WAKELINE, line};
 
 #[test]
@@ -37,8 +37,7 @@ impl Glibc {
     }
 
     fn others() -> impl Iterator<Item = Self> {
-        let sysroot = |name| installed(name).join("x86_64-conda-linux-gnu/sysroot");
-        let against = move |name, libraries: PathBuf| {
+        let against = |name, libraries: PathBuf| {
             // A root has no headers, so its programs are built for the oldest glibc.
             let root = sysroot(if libraries.ends_with("lib64") {
                 name

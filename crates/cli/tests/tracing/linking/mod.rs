@@ -14,6 +14,11 @@ pub fn installed(name: &str) -> PathBuf {
     found.unwrap_or_else(|_| panic!("{name} is missing; `scripts/test-slow` installs it"))
 }
 
+/// The root of one of conda-forge's builds of glibc.
+pub fn sysroot(name: &str) -> PathBuf {
+    installed(name).join("x86_64-conda-linux-gnu/sysroot")
+}
+
 /// The path of the recording library.
 pub fn library(scratch: &Scratch) -> String {
     let maps = scratch.job("cat").arg("/proc/self/maps").trace();

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::PathBuf;
 
 use super::gap_detail;
 use crate::support::{Scratch, Trace, source};
@@ -81,10 +80,9 @@ fn scanf_agrees_under_each_standard() {
 
 /// `__isoc23_` names came with glibc 2.38, whose `dprintf` also uses no stream.
 #[test]
+#[ignore = "slow: needs another glibc"]
 fn a_newer_glibc_agrees() {
-    let Some(root) = std::env::var_os("WAKELINE_TEST_SYSROOT").map(PathBuf::from) else {
-        return eprintln!("skipped: WAKELINE_TEST_SYSROOT names no sysroot of glibc 2.38 or later");
-    };
+    let root = crate::linking::sysroot("glibc-2.39");
     let root = root.display();
     let flags = [
         format!("--sysroot={root}"),
