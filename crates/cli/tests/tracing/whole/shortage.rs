@@ -3,8 +3,10 @@
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use super::{can_mount, entries, gap_detail, own_spool, recover, report_json, with_own_mounts};
+use super::{can_mount, entries, eventually, gap_detail, number_in, own_spool, recover};
+use super::{report_json, with_own_mounts};
 use crate::support::{Job, Log, Outcome, Scratch, WAKELINE};
 
 const ROUNDS: &str = "3000";
@@ -49,6 +51,49 @@ fn account(outcome: &Outcome, log: &Log) -> Vec<String> {
 }
 
 const NO_DROPS: [&str; 0] = [];
+
+#[test]
+fn a_program_waits_for_a_slow_sealer_and_no_call_is_charged() {
+    let scratch = Scratch::in_memory();
+    let script = "$RUN -o ../run.wake --spool-limit 100K -- sh -c \
+        'kill -STOP $PPID; echo $$ > ../started; ln ../started ../pid; exec $STEADY'";
+    let mut running = prepare(&scratch, scratch.job("sh").args(["-efc", script])).start();
+    running.wait_for(&scratch.path("pid"));
+    let state = format!("/proc/{}/syscall", number_in(&scratch.path("pid")));
+    let futex = format!("{} ", libc::SYS_futex);
+    eventually(|| fs::read_to_string(&state).ok().filter(|it| it.starts_with(&futex)));
+    // Long enough that the wait, were it counted twice, could not fit in the run.
+    std::thread::sleep(Duration::from_secs(1));
+    running.resume();
+    let (outcome, log) = (running.wait(), log(&scratch));
+    assert_eq!(account(&outcome, &log), NO_DROPS);
+
+    let run = report_json(&log)["runs"][0].take();
+    let [waited, elapsed] = ["waited_ns", "duration_ns"].map(|key| run[key].as_u64().unwrap());
+    let in_calls: u64 = (log.events_with(&[]).iter().filter_map(|it| it.duration_ns)).sum();
+    assert!(waited > 0 && waited + in_calls < elapsed, "{run} {in_calls}");
+    assert!(log.read(&["info"]).contains("for room in the spool"));
+}
+
+#[test]
+fn many_busy_processes_lose_nothing_in_a_small_spool() {
+    let scratch = Scratch::in_memory();
+    let script = "$RUN -o ../run.wake --spool-limit 400K -- sh -c \
+        'for n in $(seq 24); do mkdir $n; (cd $n; exec $STEADY > made) & done; wait'";
+    shell(&scratch, script).success();
+    let made: u64 = fs::read_to_string(scratch.logged("1/made")).unwrap().parse().unwrap();
+    log(&scratch).assert_complete();
+    assert_eq!(log(&scratch).info().events, 24 * made);
+}
+
+#[test]
+fn sealing_resumes_when_the_log_can_grow_again() {
+    let scratch = Scratch::in_memory();
+    let script = "$RUN -o ../run.wake --spool-limit 1M -- sh -c '$STEADY \
+        \"prlimit --pid $PPID --fsize=3000:\" \"sleep 0.3; prlimit --pid $PPID --fsize=unlimited:\" \
+        true true true true'";
+    assert_eq!(account(&shell(&scratch, script), &log(&scratch)), NO_DROPS);
+}
 
 #[test]
 fn a_full_spool_counts_its_drops() {
