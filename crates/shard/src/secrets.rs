@@ -21,7 +21,13 @@ const TRAILERS: &str = "base value string id b64 base64";
 const OTHER_KINDS: &str = "sort cache partition primary foreign group join row column label text \
     input output index public host eos bos pad unk sep cls mask stop start end special max min \
     per first last num";
-/// A name that starts so is a switch, and the next word is not its value.
+/// Anywhere in a name, these may name a secret, as in `TOKEN_STAGING`.
+const HINTS: &str = "password passwords passwd secret secrets token tokens key keys apikey";
+/// But not if the name ends in one of these.
+const PLACES: &str = "file files path dir folder name type url column field";
+/// How some issuers' tokens start.
+const PREFIXES: &str = "ghp_ gho_ ghs_ github_pat_ glpat- hf_ sk- sk_live_ xoxb- xoxp- eyJ";
+/// A name that starts so is often a switch, with no value.
 const SWITCHES: &str = "no ask use with without skip disable enable prompt show";
 
 /// Options whose meaning depends on the program: its names, its options, and what they take.
@@ -144,6 +150,11 @@ impl Scanner {
                 name,
             );
         }
+        let has_prefix = |prefix: &str| name.starts_with(prefix.as_bytes());
+        let is_random = name.len() >= 32 && name.iter().any(u8::is_ascii_uppercase);
+        if is_random && !self.is_path && PREFIXES.split(' ').any(has_prefix) {
+            return Some(span);
+        }
         let is_option = name[0] == b'-';
         for (index, (programs, options, takes)) in OPTIONS.iter().enumerate() {
             if !is_option && is_among(name, programs) {
@@ -180,7 +191,7 @@ impl Scanner {
             // `aws configure set aws_secret_access_key VALUE` has no dashes.
             _ if is_option || (name.contains(&b'_') && starts_argument) => {
                 let is_switch = words(name).next().is_some_and(|it| is_among(it, SWITCHES));
-                Kind::of(name).filter(|_| !is_switch)?
+                Kind::of(name).map(|kind| if is_switch { Kind::Doubtful } else { kind })?
             }
             _ => return None,
         };
@@ -253,8 +264,8 @@ enum Kind {
     Secret,
     /// An HTTP header whose whole value is one.
     Header,
-    /// A bare `key`, which is as often a column, a field or a file.
-    Key,
+    /// One that the value has to decide, as for a bare `key`, which is as often a field or a file.
+    Doubtful,
     /// `PWD`, a password in a connection string and a folder in a shell.
     Pwd,
 }
@@ -269,11 +280,11 @@ impl Kind {
             let start = last.len().checked_sub(ending.len());
             start.is_some_and(|start| last[start..].eq_ignore_ascii_case(ending.as_bytes()))
         };
-        if is_among(last, "key token") && is_among(before, OTHER_KINDS) {
+        if is_among(last, "key keys token tokens") && is_among(before, OTHER_KINDS) {
             None
         } else if is_among(last, "key") {
             Some(if before.is_empty() {
-                Self::Key
+                Self::Doubtful
             } else {
                 Self::Secret
             })
@@ -283,7 +294,9 @@ impl Kind {
             Some(Self::Header)
         } else {
             let is_secret = is_among(last, LAST_WORDS) || ENDINGS.split(' ').any(has_ending);
-            is_secret.then_some(Self::Secret)
+            let has_hint = words(name).any(|word| is_among(word, HINTS));
+            (is_secret.then_some(Self::Secret))
+                .or((has_hint && !is_among(last, PLACES)).then_some(Self::Doubtful))
         }
     }
 
@@ -293,9 +306,9 @@ impl Kind {
             // An object's own names say which of its values are secrets.
             _ if matches!(value, [b'{'] | [b'{', b'"' | b'\'' | b'\\', ..]) => false,
             // No secret is as short as a key of `sort`, or as plain as a field's name.
-            Self::Key => {
-                let is_position = |byte: &u8| b"0123456789.,bdfghiMnRrV".contains(byte);
-                let is_field = |byte: &u8| byte.is_ascii_lowercase() || *byte == b'_';
+            Self::Doubtful => {
+                let is_position = |byte: &u8| b"0123456789.,_bdfghiMnRrV".contains(byte);
+                let is_field = |byte: &u8| byte.is_ascii_lowercase() || b"_,".contains(byte);
                 let is_plain = value.iter().all(is_position) || value.iter().all(is_field);
                 !is_path && (value.len() >= 16 || (value.len() >= 6 && !is_plain))
             }

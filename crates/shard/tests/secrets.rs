@@ -16,6 +16,9 @@ train¦--password¦«two words; & more»¦--passwd=«with space»¦-pass¦«-das
 env¦PGPASSWORD=«1234»¦AWS_SECRET_ACCESS_KEY=«a/b+c»¦WANDB_API_KEY=«abc»¦MYSQL_PWD=«abc»¦GH_TOKEN2=«abc»¦psql
 env¦SECRET_KEY_BASE=«abc»¦DB_PASS=«abc»¦AWS_ACCESS_KEY_ID=«abc»¦OPENAI_KEY=«abc»¦PWD=/home/me
 java¦-Djavax.net.ssl.keyStorePassword=«abc»¦--clientSecret¦«abc»¦--apiKey=«abc»¦--APIKey=«abc»
+env¦GITHUB_TOKEN_RO=«Ab3dE6»¦API_KEY_PROD=«Ab3dE6»¦tool¦--use_auth_token¦«hf_Ab3dE6»¦--api-keys=«Ab3,dE6»
+sh¦-c¦echo «ghp_0123456789abcdefghijABCDEFGHIJ012345» | login; python hf_prepare_the_whole_dataset_again.py
+az¦--connection-string¦AccountName=me;AccountKey=«a/b==»;Suffix=net
 docker¦run¦--env=API_TOKEN=«abc»¦-e¦X_SECRET=«abc»¦image
 aws¦configure¦set¦aws_secret_access_key¦«abc»
 tool¦--key¦«sk-Ab3dE6»¦--key=«0123456789abcdef»
@@ -43,6 +46,7 @@ sort¦--key=2¦--key¦2,2n¦--key=1.3,1.5nr¦--sort-key=name¦--key=user_id¦--k
 tool¦--token-file¦a.txt¦--password-stdin¦x¦--no-password¦db¦--password¦--verbose¦--keyboard=us¦--bypass=1
 tool¦--monkey=1¦--author=me¦--passes¦3¦grep¦password¦notes.txt¦mkdir¦-p¦a
 get¦ssh://git@example.org/a¦https://example.org:8080/a@b¦https://example.org/@me¦me@host:path
+llm¦--train-tokens¦300_000_000¦--token-budget=8192¦--key-file¦Keys2.pem¦--input-keys¦text,label¦--tokens¦4096
 mysql¦-p¦db
 "#;
 

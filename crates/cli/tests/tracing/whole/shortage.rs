@@ -61,7 +61,11 @@ fn a_program_waits_for_a_slow_sealer_and_no_call_is_charged() {
     running.wait_for(&scratch.path("pid"));
     let state = format!("/proc/{}/syscall", number_in(&scratch.path("pid")));
     let futex = format!("{} ", libc::SYS_futex);
-    eventually(|| fs::read_to_string(&state).ok().filter(|it| it.starts_with(&futex)));
+    eventually(|| {
+        fs::read_to_string(&state)
+            .ok()
+            .filter(|it| it.starts_with(&futex))
+    });
     // Long enough that the wait, were it counted twice, could not fit in the run.
     std::thread::sleep(Duration::from_secs(1));
     running.resume();
@@ -71,7 +75,10 @@ fn a_program_waits_for_a_slow_sealer_and_no_call_is_charged() {
     let run = report_json(&log)["runs"][0].take();
     let [waited, elapsed] = ["waited_ns", "duration_ns"].map(|key| run[key].as_u64().unwrap());
     let in_calls: u64 = (log.events_with(&[]).iter().filter_map(|it| it.duration_ns)).sum();
-    assert!(waited > 0 && waited + in_calls < elapsed, "{run} {in_calls}");
+    assert!(
+        waited > 0 && waited + in_calls < elapsed,
+        "{run} {in_calls}"
+    );
     assert!(log.read(&["info"]).contains("for room in the spool"));
 }
 
@@ -81,7 +88,10 @@ fn many_busy_processes_lose_nothing_in_a_small_spool() {
     let script = "$RUN -o ../run.wake --spool-limit 400K -- sh -c \
         'for n in $(seq 24); do mkdir $n; (cd $n; exec $STEADY > made) & done; wait'";
     shell(&scratch, script).success();
-    let made: u64 = fs::read_to_string(scratch.logged("1/made")).unwrap().parse().unwrap();
+    let made: u64 = fs::read_to_string(scratch.logged("1/made"))
+        .unwrap()
+        .parse()
+        .unwrap();
     log(&scratch).assert_complete();
     assert_eq!(log(&scratch).info().events, 24 * made);
 }
