@@ -73,17 +73,18 @@ impl Output {
         }
     }
 
-    /// Publishes the start of a call, for which the segment has room, and returns its time.
+    /// Publishes the start of a call, for which the segment has room.
     #[inline(always)]
     pub fn begin(
         &mut self,
         intent: &Intent,
         (file, other_file, stack): CallIds,
-    ) -> Result<u64, DropCause> {
+        ticks: u64,
+    ) -> Result<(), DropCause> {
         let begin = Begin {
             call: intent.call,
             op: intent.op,
-            ticks: intent.started.unwrap_or_else(clock::ticks),
+            ticks,
             file,
             other_file,
             stack,
@@ -97,7 +98,7 @@ impl Output {
         encoded.map_err(|Full| DropCause::SpoolLimit)?;
         self.segment.publish();
         (self.segment).count(RecordKind::Io, intent.op.events());
-        Ok(begin.ticks)
+        Ok(())
     }
 
     /// The ids for a call, if the segment has them all and has room.
@@ -242,7 +243,7 @@ impl Output {
 
     /// Runs `encode` under the caller's context. If that fails, [`Self::advance`] must follow.
     #[inline(always)]
-    fn try_write<T>(
+    pub fn try_write<T>(
         &mut self,
         encode: impl FnOnce(&mut Self) -> Result<T, Full>,
     ) -> Result<T, Full> {

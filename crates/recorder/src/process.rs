@@ -204,9 +204,8 @@ fn connect(process: &'static mut Process, forked_from: Option<ProcessKey>) {
     };
     let settings = control.settings();
     switches().stacks.store(settings.stacks, Ordering::Relaxed);
-    switches()
-        .cycles
-        .store(settings.clock == Clock::Cycles, Ordering::Relaxed);
+    let cycles = settings.clock == Clock::Cycles && !clock::is_guarded();
+    switches().cycles.store(cycles, Ordering::Relaxed);
     thread::reset();
     let epoch = FIRST_EPOCH + ATTACHMENTS.fetch_add(1, Ordering::Relaxed);
     STATE.0.store(epoch, Ordering::Release);
@@ -233,7 +232,7 @@ fn note_fork(parent: ProcessKey, own: ProcessKey, stat: ProcStat) {
 /// To be called in the child of a `vfork`.
 pub fn note_vfork() {
     if active() {
-        let (own, stat) = identify();
+        let (own, stat) = sys::without_signals(identify);
         thread::current().vfork_child.set(own);
         note_fork(current().key, own, stat);
     }

@@ -46,16 +46,23 @@ impl Shard {
         result
     }
 
-    /// Publishes the start of a call, with its stack, and returns its time.
+    /// Publishes the start of a call, with its stack, and returns its time. `amend` completes the
+    /// copy of `intent` that is kept here.
     #[inline(always)]
-    pub fn begin(&mut self, intent: &Intent) -> Result<u64, DropCause> {
+    pub fn begin<'i>(
+        &mut self,
+        intent: &Intent<'i>,
+        amend: impl FnOnce(&mut Intent<'i>),
+    ) -> Result<u64, DropCause> {
         self.change(
             #[inline(always)]
             |shard| {
                 Registers::here_in(&mut shard.stacks.registers);
                 // SAFETY: this frame and the intent outlast the call.
                 unsafe {
-                    shard.intent.as_mut_ptr().cast::<Intent>().write(*intent);
+                    let kept = shard.intent.as_mut_ptr().cast::<Intent>();
+                    kept.write(*intent);
+                    amend(&mut *kept);
                     shard.begin_intent()
                 }
             },
@@ -72,7 +79,9 @@ impl Shard {
             if !self.find_ids() {
                 self.define_ids()?;
             }
-            self.publish_intent()
+            let started = self.intent.assume_init_ref().started;
+            let ticks = started.unwrap_or_else(clock::ticks);
+            self.publish_intent(ticks).map(|()| ticks)
         }
     }
 
@@ -119,9 +128,9 @@ impl Shard {
     ///
     /// As for [`Self::begin_intent`], and the ids are the call's.
     #[inline(never)]
-    unsafe fn publish_intent(&mut self) -> Result<u64, DropCause> {
+    unsafe fn publish_intent(&mut self, ticks: u64) -> Result<(), DropCause> {
         // SAFETY: the caller's promise.
-        (self.output).begin(unsafe { self.intent.assume_init_ref() }, self.ids)
+        (self.output).begin(unsafe { self.intent.assume_init_ref() }, self.ids, ticks)
     }
 
     /// The same for a plain transfer on the file with this key. `name` is rarely needed.
@@ -143,7 +152,7 @@ impl Shard {
                     }
                     shard.intend_transfer(transfer, name);
                     shard.define_ids()?;
-                    shard.publish_intent().map(drop)
+                    shard.publish_intent(clock::ticks())
                 }
             },
         )
@@ -244,18 +253,30 @@ impl Shard {
     }
 
     /// Publishes a note. No call may be in progress in this shard.
+    #[inline(always)]
     pub fn note(&mut self, ticks: u64, note: &Note) -> Result<(), DropCause> {
-        self.change(|Self { output, .. }| {
-            output.write(|output| {
-                output.segment.encoder.note(ticks, note)?;
-                output.segment.publish_one(RecordKind::Note);
-                if let Note::Launched(_) | Note::Unseen(Unseen::SharedMemory) = note
-                    && let Some(control) = process::current().spool.control()
-                {
-                    output.segment.publish_binaries(control);
+        self.change(
+            #[inline(always)]
+            |shard| {
+                while shard.try_noting(ticks, note).is_err() {
+                    shard.output.advance()?;
                 }
                 Ok(())
-            })
+            },
+        )
+    }
+
+    #[inline(never)]
+    fn try_noting(&mut self, ticks: u64, note: &Note) -> Result<(), Full> {
+        self.output.try_write(|output| {
+            output.segment.encoder.note(ticks, note)?;
+            output.segment.publish_one(RecordKind::Note);
+            if let Note::Launched(_) | Note::Unseen(Unseen::SharedMemory) = note
+                && let Some(control) = process::current().spool.control()
+            {
+                output.segment.publish_binaries(control);
+            }
+            Ok(())
         })
     }
 

@@ -34,7 +34,10 @@ fn map_shared(file: usize, bytes: usize, offset: u64) -> Option<*mut u8> {
     let flags = libc::MAP_SHARED as usize;
     let arguments = [0, bytes, READ_WRITE, flags, file, offset as usize];
     // SAFETY: the kernel chooses the address.
-    Some(unsafe { call(libc::SYS_mmap, arguments) }.ok()? as *mut u8)
+    let address = unsafe { call(libc::SYS_mmap, arguments) }.ok()?;
+    // Valgrind cannot duplicate a mapping, so under it all are made here.
+    wakeline_unwind::valgrind::ignore_races(address, bytes);
+    Some(address as *mut u8)
 }
 
 /// Puts private zeros in the place of a part of the spool.

@@ -129,8 +129,18 @@ impl<'a> Tape<'a> {
     /// time, or `None` if it was dropped.
     #[inline(always)]
     pub fn begin(&mut self, intent: &Intent) -> Option<u64> {
+        self.begin_amended(intent, |_| {})
+    }
+
+    /// The same, with more details from `amend`, which writes them straight to the lane.
+    #[inline(always)]
+    pub fn begin_amended<'i>(
+        &mut self,
+        intent: &Intent<'i>,
+        amend: impl FnOnce(&mut Intent<'i>),
+    ) -> Option<u64> {
         let begun = match self.shard() {
-            Ok(shard) => shard.begin(intent),
+            Ok(shard) => shard.begin(intent, amend),
             Err(cause) => Err(cause),
         };
         self.in_call = begun.is_ok();

@@ -10,17 +10,20 @@ use super::count;
 use crate::memory;
 use crate::trace::{self, CopyEnd};
 
+#[inline(always)]
 pub fn copying(
     call: Call,
     ends: [(c_int, *const i64); 2],
     bytes: usize,
     real: impl FnOnce() -> isize,
 ) -> isize {
-    let ends = ends.map(|(fd, offset)| CopyEnd::new(fd, offset));
+    let [(from, from_offset), (to, to_offset)] = ends;
+    let ends = [CopyEnd::new(from, from_offset), CopyEnd::new(to, to_offset)];
     trace::copy(call, ends, Some(bytes as u64), real, count)
 }
 
 /// A reflink shares blocks instead of moving them, but it is how `cp` copies where it can.
+#[inline(always)]
 fn reflink(
     call: Call,
     fd: c_int,
@@ -34,8 +37,8 @@ fn reflink(
     });
     let requested = Some(range.src_length).filter(|bytes| *bytes != 0);
     trace::copy(call, ends, requested, real, |result| {
-        let to_end =
-            || Some((sys::stat_at(source, c"")?.st_size as u64).saturating_sub(range.src_offset));
+        let size = || sys::without_signals(move || Some(sys::stat_at(source, c"")?.st_size as u64));
+        let to_end = || Some(size()?.saturating_sub(range.src_offset));
         requested
             .or_else(to_end)
             .filter(|_| result == 0)
@@ -44,6 +47,7 @@ fn reflink(
 }
 
 /// An `ioctl`, which is recorded only if it makes a reflink.
+#[inline(always)]
 pub fn device_control(
     call: Call,
     fd: c_int,

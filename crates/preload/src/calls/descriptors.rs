@@ -8,6 +8,7 @@ use wakeline_shard::{Call, Op};
 use crate::processes::{daemonising, forking};
 use crate::{files, trace};
 
+#[inline(always)]
 pub fn control(
     call: Call,
     fd: c_int,

@@ -34,6 +34,7 @@ unsafe fn descriptor_of(directory: *mut Directory) -> c_int {
 /// # Safety
 ///
 /// `directory` is open.
+#[inline(always)]
 unsafe fn list<T: Copy>(
     call: Call,
     directory: *mut Directory,

@@ -7,6 +7,7 @@ use wakeline_shard::{Call, Op};
 use crate::files::Path;
 use crate::trace::{Returned, on_path, on_paths};
 
+#[inline(always)]
 pub fn renaming<T: Returned>(
     what: (Call, Op),
     old: Path,

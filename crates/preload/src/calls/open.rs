@@ -12,27 +12,30 @@ use crate::files::Path;
 use crate::memory;
 use crate::trace::{self, Naming};
 
-pub fn open_path(call: Call, path: Path, flags: c_int, mut real: impl FnMut() -> c_int) -> c_int {
-    trace::open(call, path, (flags, None), Naming::Given, &mut real)
+#[inline(always)]
+pub fn open_path(call: Call, path: Path, flags: c_int, real: impl FnOnce() -> c_int) -> c_int {
+    trace::open(call, path, (flags, None), Naming::Given, real)
 }
 
 /// For a function that takes the permissions of a new file.
+#[inline(always)]
 pub fn open_or_create(
     call: Call,
     path: Path,
     flags: c_int,
     mode: mode_t,
-    mut real: impl FnMut() -> c_int,
+    real: impl FnOnce() -> c_int,
 ) -> c_int {
-    trace::open(call, path, (flags, Some(mode)), Naming::Given, &mut real)
+    trace::open(call, path, (flags, Some(mode)), Naming::Given, real)
 }
 
 /// An `openat2`. `how` points to its flags, mode and rules of resolution.
+#[inline(always)]
 pub fn open_with_rules(
     directory: c_int,
     mut path: *const c_char,
     how: *const [u64; 3],
-    mut real: impl FnMut() -> c_int,
+    real: impl FnOnce() -> c_int,
 ) -> c_int {
     // SAFETY: any bytes are valid integers.
     let [flags, mode, rules] = unsafe { memory::read(how) }.unwrap_or_default();
@@ -47,14 +50,15 @@ pub fn open_with_rules(
         Path::At(directory, path),
         (flags as c_int, Some(mode as u32)),
     );
-    trace::open(Call::openat2, path, asked, naming, &mut real)
+    trace::open(Call::openat2, path, asked, naming, real)
 }
 
+#[inline(always)]
 fn temporary(
     call: Call,
     template: *mut c_char,
     flags: c_int,
-    mut real: impl FnMut() -> c_int,
+    real: impl FnOnce() -> c_int,
 ) -> c_int {
     let flags = flags | O_RDWR | O_CREAT | O_EXCL;
     trace::open(
@@ -62,7 +66,7 @@ fn temporary(
         Path::new(template),
         (flags, None),
         Naming::Template,
-        &mut real,
+        real,
     )
 }
 
@@ -90,9 +94,9 @@ record! {
         = |call, real| temporary(call, template, flags, real);
 
     memfd_create (name: *const c_char, flags: c_uint) -> c_int
-        = |call, real| trace::open(call, Path::Within(b"/memfd:", name), (O_RDWR, None), Naming::Kernel, &mut { real });
+        = |call, real| trace::open(call, Path::Within(b"/memfd:", name), (O_RDWR, None), Naming::Kernel, real);
     open_by_handle_at (mount: c_int, handle: *mut c_void, flags: c_int) -> c_int
-        = |call, real| trace::open(call, Path::At(mount, c"".as_ptr()), (flags, None), Naming::Kernel, &mut { real });
+        = |call, real| trace::open(call, Path::At(mount, c"".as_ptr()), (flags, None), Naming::Kernel, real);
 }
 
 interpose! {

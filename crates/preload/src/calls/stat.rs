@@ -7,10 +7,12 @@ use wakeline_shard::{Call, Op};
 use crate::files::Path;
 use crate::trace::{Extent, Returned, on_descriptor, on_path, stat_at};
 
+#[inline(always)]
 fn by_path<T: Returned>(call: Call, path: *const c_char, real: impl FnOnce() -> T) -> T {
     on_path((call, Op::Stat), Path::new(path), real)
 }
 
+#[inline(always)]
 fn by_descriptor(call: Call, fd: c_int, real: impl FnOnce() -> c_int) -> c_int {
     on_descriptor((call, Op::Stat), fd, Extent::NONE, real)
 }

@@ -1,9 +1,9 @@
 //! Asking the kernel which file a descriptor or a path leads to.
 
 use core::ffi::{CStr, c_int};
-use core::mem::MaybeUninit;
 
 use wakeline_recorder::sys;
+use wakeline_unwind::heap::Pool;
 
 use super::Kind;
 
@@ -33,46 +33,46 @@ impl Attributes {
     fn ask(directory: c_int, path: &CStr) -> Option<Self> {
         let flags = libc::AT_EMPTY_PATH | libc::AT_NO_AUTOMOUNT | libc::AT_STATX_DONT_SYNC;
         let wanted = libc::STATX_TYPE | libc::STATX_NLINK | libc::STATX_INO;
-        let mut found = MaybeUninit::<libc::statx>::uninit();
+        // An answer is too large for the program's stack.
+        static ANSWERS: Pool<libc::statx> = Pool::new();
+        let answer = ANSWERS.take(1)?;
         let arguments = [
             directory as usize,
             path.as_ptr() as usize,
             flags as usize,
             wanted as usize,
-            found.as_mut_ptr() as usize,
+            answer.block().as_ptr() as usize,
         ];
         // SAFETY: the path is terminated, and the buffer has the kernel's layout.
-        let (mode, major, device, inode, links) =
-            match unsafe { sys::call(libc::SYS_statx, arguments) } {
-                Ok(_) => {
-                    // SAFETY: the kernel fills the whole structure on success.
-                    let it = unsafe { found.assume_init_ref() };
-                    let device = libc::makedev(it.stx_dev_major, it.stx_dev_minor);
-                    (
-                        it.stx_mode.into(),
-                        it.stx_rdev_major,
-                        device,
-                        it.stx_ino,
-                        it.stx_nlink.into(),
-                    )
-                }
-                // Some releases of gVisor refuse the flags.
-                Err(libc::ENOSYS | libc::EPERM | libc::EINVAL) => {
-                    let it = sys::stat_at(directory, path)?;
-                    (
-                        it.st_mode,
-                        libc::major(it.st_rdev),
-                        it.st_dev,
-                        it.st_ino,
-                        it.st_nlink,
-                    )
-                }
-                Err(_) => return None,
-            };
-        Some(Self {
-            kind: Kind::of(mode, major),
+        match unsafe { sys::call(libc::SYS_statx, arguments) } {
+            Ok(_) => {
+                // SAFETY: the kernel fills the whole structure on success.
+                let it = unsafe { answer.block().as_ref() };
+                let file = (
+                    libc::makedev(it.stx_dev_major, it.stx_dev_minor),
+                    it.stx_ino,
+                );
+                Some(Self::new(
+                    Kind::of(it.stx_mode.into(), it.stx_rdev_major),
+                    file,
+                    it.stx_nlink.into(),
+                ))
+            }
+            // Some releases of gVisor refuse the flags.
+            Err(libc::ENOSYS | libc::EPERM | libc::EINVAL) => sys::without_signals(move || {
+                let it = sys::stat_at(directory, path)?;
+                let kind = Kind::of(it.st_mode, libc::major(it.st_rdev));
+                Some(Self::new(kind, (it.st_dev, it.st_ino), it.st_nlink))
+            }),
+            Err(_) => None,
+        }
+    }
+
+    fn new(kind: Kind, (device, inode): (u64, u64), links: u64) -> Self {
+        Self {
+            kind,
             identity: wakeline_shard::address_key(device.rotate_left(20), inode),
             is_unlinked: links == 0,
-        })
+        }
     }
 }

@@ -90,7 +90,7 @@ impl Descriptor {
     }
 
     /// The buffered calls and the use of the stream, which both start again from 0.
-    #[inline(never)]
+    #[inline(always)]
     pub fn take_counts(&self) -> (u64, Option<StreamUse>) {
         self.unpack_stream();
         let buffered_calls = match self.buffered_calls.load(Relaxed) {
@@ -131,6 +131,7 @@ impl Descriptor {
     }
 
     /// Names a descriptor whose position has been set up.
+    #[inline(always)]
     pub fn describe(&self, path: &[u8], kind: Kind) {
         if self.key() == 0 || self.name().path != path {
             self.set_path(path);
@@ -180,6 +181,7 @@ impl Descriptor {
     }
 
     /// Makes it unknown. That is always safe: the next use adopts it.
+    #[inline(never)]
     pub fn forget(&self) {
         self.status.store(UNKNOWN, Release);
         self.take_counts();

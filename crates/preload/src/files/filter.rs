@@ -1,5 +1,7 @@
 //! Which files are recorded.
 
+use wakeline_recorder::{settings, sys};
+
 /// The kinds of file that are treated differently.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -44,14 +46,14 @@ fn carries_mpi_messages(path: &[u8]) -> bool {
     ];
     let is_segment = |name: &[u8]| SEGMENTS.iter().any(|start| name.starts_with(start));
     // Open MPI's session folder is `ompi.HOST.USER/pid.N`, or `jf.N` on further nodes.
-    let names = path.split(|byte| *byte == b'/');
+    let names = || path.split(|byte| *byte == b'/');
     let is_session = |(outer, inner): (&[u8], &[u8])| {
         outer.starts_with(b"ompi.") && (inner.starts_with(b"pid.") || inner.starts_with(b"jf."))
     };
     // Splitting a path mispredicts a branch at every slash, and this search hardly any.
     let may_be_session = path.array_windows().any(|part| part == b"ompi");
     path.strip_prefix(b"/dev/shm/").is_some_and(is_segment)
-        || may_be_session && names.clone().zip(names.skip(1)).any(is_session)
+        || may_be_session && sys::without_signals(|| names().zip(names().skip(1)).any(is_session))
 }
 
 fn is_of_the_kernel_or_a_terminal(path: &[u8]) -> bool {
@@ -65,8 +67,13 @@ fn is_of_the_kernel_or_a_terminal(path: &[u8]) -> bool {
 }
 
 /// Whether calls on this file go in the log. `kind` is unknown for a call that takes a path.
+#[inline(never)]
 pub fn is_recorded(path: &[u8], kind: Option<Kind>) -> bool {
-    let chosen = wakeline_recorder::settings().and_then(|settings| settings.selects(path));
+    let has_patterns =
+        settings().is_some_and(|it| !(it.include.is_empty() && it.exclude.is_empty()));
+    let chosen = has_patterns
+        .then(|| sys::without_signals(|| settings()?.selects(path)))
+        .flatten();
     chosen.unwrap_or_else(|| {
         kind != Some(Kind::Channel)
             && !path.starts_with(b"/anon_inode:")

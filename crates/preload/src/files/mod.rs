@@ -14,7 +14,7 @@ pub use attributes::Attributes;
 pub use descriptor::Descriptor;
 pub use filter::{Kind, is_recorded};
 pub use path::{Path, PathText, kernel_name};
-pub use position::{At, note_sharing, note_unseen_moves, sharing_epoch};
+pub use position::{After, At, Before, note_sharing, note_unseen_moves, sharing_epoch};
 pub use stream_tally::{Direction, has_one_thread, watch_threads};
 pub use table::{
     duplicate, end_vfork, entry, existing, forget, forget_range, known, recorded,

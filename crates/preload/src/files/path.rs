@@ -36,14 +36,15 @@ impl Path {
     }
 
     /// Writes the absolute path, and says whether it might not name the file that the kernel finds.
-    pub fn resolve(self, out: &mut PathText) -> bool {
-        let (Self::At(_, pointer) | Self::Within(_, pointer)) = self;
+    #[inline(never)]
+    pub fn resolve(&self, out: &mut PathText) -> bool {
+        let (Self::At(_, pointer) | Self::Within(_, pointer)) = *self;
         out.truncate(0);
         let Some(given) = memory::string(pointer, LONGEST) else {
             out.push(b"/(unreadable)");
             return false;
         };
-        match self {
+        match *self {
             Self::Within(folder, _) => _ = out.push(folder),
             Self::At(..) if given.starts_with(b"/") => {}
             Self::At(directory, _) => write_folder(directory, out),
@@ -88,10 +89,12 @@ fn write_open_folder(fd: c_int, folder: &Descriptor, out: &mut PathText) {
     if found.is_some_and(|it| it.identity == folder.identity.load(Relaxed)) {
         return;
     }
-    let is_unlinked = Attributes::of(fd).is_some_and(|it| it.is_unlinked);
-    if !kernel_name(fd, is_unlinked, out) {
-        out.assign(opened_as);
-    }
+    sys::without_signals(|| {
+        let is_unlinked = Attributes::of(fd).is_some_and(|it| it.is_unlinked);
+        if !kernel_name(fd, is_unlinked, out) {
+            out.assign(folder.name().path);
+        }
+    });
 }
 
 /// Appends the components of `relative`, and says whether any was `..`.

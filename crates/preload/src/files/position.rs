@@ -6,6 +6,7 @@
 //! can be unknown.
 
 use core::ffi::c_int;
+use core::num::NonZeroU64;
 use core::sync::atomic::Ordering::{AcqRel, Relaxed, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicU16, AtomicU32, AtomicU64};
 
@@ -105,7 +106,7 @@ pub struct Before {
     /// Where the transfer starts, unless something interferes.
     start: Option<u64>,
     /// `Position::users` as this call left it, if it joined them.
-    joined: Option<u64>,
+    joined: Option<NonZeroU64>,
     /// For [`Method::PositionChecked`]: see [`seeks::so_far`].
     seeks: Option<u32>,
 }
@@ -147,6 +148,7 @@ fn ask_position(fd: c_int) -> Option<u64> {
     position.ok().map(|position| position as u64)
 }
 
+#[inline(never)]
 fn ask_size(fd: c_int) -> Option<u64> {
     sys::stat_at(fd, c"").map(|stat| stat.st_size as u64)
 }
@@ -256,6 +258,7 @@ impl Position {
     }
 
     /// Runs a call that sets the position without having joined.
+    #[inline(always)]
     pub fn seek_shared<T>(&self, seek: impl FnOnce() -> T) -> T {
         seeks::counting(self.id.load(Relaxed), seek)
     }
@@ -327,7 +330,7 @@ impl Position {
         Before {
             method,
             start,
-            joined,
+            joined: joined.and_then(NonZeroU64::new),
             seeks,
         }
     }
@@ -335,16 +338,16 @@ impl Position {
     /// To be called just after it.
     #[inline(always)]
     pub fn after(&self, fd: c_int, before: Before, bytes: u64) -> After {
+        let joined = before.joined.map(NonZeroU64::get);
         let expected = before.start.map(|start| start.wrapping_add(bytes));
         let end = match before.method {
             Method::Given | Method::Followed => expected,
             Method::Appended => (bytes > 0).then(|| ask_position(fd)).flatten(),
-            Method::PositionChecked => ask_position(fd).filter(|end| {
-                Some(*end) == expected && self.was_undisturbed(before.joined, before.seeks)
-            }),
+            Method::PositionChecked => ask_position(fd)
+                .filter(|end| Some(*end) == expected && self.was_undisturbed(joined, before.seeks)),
             Method::SizeChecked => ask_size(fd).filter(|end| Some(*end) == expected),
         };
-        let alone = before.joined.is_some_and(|joined| self.leave(joined, end));
+        let alone = joined.is_some_and(|joined| self.leave(joined, end));
         let trusted = alone || !matches!(before.method, Method::Followed | Method::Appended);
         let offset = end
             .filter(|_| trusted)

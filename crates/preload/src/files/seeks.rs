@@ -27,6 +27,7 @@ pub fn counters() -> Option<&'static Counters> {
         unsafe {
             let fresh = sys::call(libc::SYS_mmap, [0, bytes, protection, flags, usize::MAX, 0]);
             let fresh = fresh.ok()? as *mut Counters;
+            wakeline_unwind::valgrind::ignore_races(fresh.addr(), bytes);
             if (COUNTERS.compare_exchange(none, fresh, SeqCst, Acquire)).is_err() {
                 sys::unmap(fresh.cast(), bytes);
             }

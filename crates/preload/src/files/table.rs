@@ -126,7 +126,7 @@ fn adopt(fd: c_int) -> Option<&'static Descriptor> {
     // Checked first, so that a wild number does not get a chunk.
     // SAFETY: the command takes no argument and changes nothing.
     unsafe { sys::call(libc::SYS_fcntl, [fd as usize, libc::F_GETFD as usize]) }.ok()?;
-    entry(fd).filter(|descriptor| descriptor.adopt(fd))
+    sys::without_signals(|| entry(fd).filter(|descriptor| descriptor.adopt(fd)))
 }
 
 /// The entry for `fd`, if calls on it are being recorded.

@@ -6,6 +6,8 @@
 use core::ptr;
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
 
+use wakeline_recorder::sys;
+
 use super::elf::{LinkMap, from_own_object, initial, locked};
 use super::offers;
 
@@ -85,20 +87,10 @@ impl Next {
 
     #[cold]
     fn resolve(&self) -> usize {
-        if self.late.load(Ordering::Relaxed).is_null() {
-            // Every interposer comes here first, which makes it the one place that precedes all
-            // stream I/O, even that in other libraries' constructors.
-            crate::streams::install_hooks();
-            let own = self.only_libc.then(|| Self::find_in_libc(self.name));
-            let own = own.flatten().map(|address| (address, true));
-            if let Some((address, in_libc)) = own.or_else(|| Self::find(self.name, self.version)) {
-                self.in_libc.store(in_libc, Ordering::Relaxed);
-                self.address.store(address, Ordering::Release);
-                return address;
-            }
-            let late = offers::replaced(self.name, self.version);
-            let late = late.map_or(ptr::null(), ptr::from_ref);
-            self.late.store(late.cast_mut(), Ordering::Relaxed);
+        if self.late.load(Ordering::Relaxed).is_null()
+            && let Some(address) = sys::without_signals(|| self.look_up())
+        {
+            return address;
         }
         // SAFETY: the pointer is null or to a static.
         let late = unsafe { self.late.load(Ordering::Relaxed).as_ref() };
@@ -106,6 +98,24 @@ impl Next {
             0 => missing as *const () as usize,
             address => address,
         }
+    }
+
+    /// Sets `address` and gives it, or else sets `late`.
+    fn look_up(&self) -> Option<usize> {
+        // Every interposer comes here first, which makes it the one place that precedes all stream
+        // I/O, even that in other libraries' constructors.
+        crate::streams::install_hooks();
+        let own = self.only_libc.then(|| Self::find_in_libc(self.name));
+        let own = own.flatten().map(|address| (address, true));
+        if let Some((address, in_libc)) = own.or_else(|| Self::find(self.name, self.version)) {
+            self.in_libc.store(in_libc, Ordering::Relaxed);
+            self.address.store(address, Ordering::Release);
+            return Some(address);
+        }
+        let late = offers::replaced(self.name, self.version);
+        let late = late.map_or(ptr::null(), ptr::from_ref);
+        self.late.store(late.cast_mut(), Ordering::Relaxed);
+        None
     }
 
     /// Looks a symbol up in the initial objects after this one, and also says whether it is libc's.

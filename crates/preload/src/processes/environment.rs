@@ -6,10 +6,11 @@
 use core::ffi::c_char;
 
 use wakeline_recorder::initial::{INJECTED_VARIABLE, Strings, strings, value_of, variable};
+use wakeline_recorder::sys;
 use wakeline_shard::SESSION_VARIABLE;
 
 use super::withdrawal::{can_be_loaded, withdraw_from_environ, without_tracing};
-use super::workspace::{Filler, with_workspace};
+use super::workspace::{Filler, with_copy, with_workspace};
 use crate::link::own_path;
 
 pub const PRELOAD: &str = "LD_PRELOAD";
@@ -67,44 +68,34 @@ pub unsafe fn with_tracing<T>(environment: Strings, start: impl FnOnce(Strings) 
         return unsafe { without_tracing(environment, start) };
     }
     // SAFETY: the caller's promise.
-    let (traced, entries, old) = unsafe {
-        (
-            is_traced(environment),
-            strings(environment),
-            preloads(environment),
-        )
-    };
-    if traced {
+    if unsafe { is_traced(environment) } {
         return start(environment);
     }
-    let session = wakeline_recorder::session();
-    let separator = if old.is_some() { b":".as_slice() } else { b"" };
-    let preload = [
-        PRELOAD.as_bytes(),
-        b"=",
-        own_path(),
-        separator,
-        old.unwrap_or_default(),
-        b"\0",
-    ];
-    let injected = [INJECTED_VARIABLE.as_bytes(), b"=", session, b"\0"];
-    let table_bytes = (entries.clone().count() + 3) * size_of::<usize>();
-    let text_bytes: usize = preload.iter().chain(&injected).map(|part| part.len()).sum();
-    with_workspace(table_bytes + text_bytes, |memory| {
-        let Some(memory) = memory else {
-            return start(environment);
-        };
-        let (table, text) = memory.split_at_mut(table_bytes);
-        let (mut table, mut text) = (Filler(table), Filler(text));
-        let copy = table.here() as Strings;
-        let mut add = |parts: &[&[u8]]| {
+    // SAFETY: the caller's promise.
+    let (entries, old) = (
+        move || unsafe { strings(environment) },
+        move || unsafe { preloads(environment) },
+    );
+    let table_bytes = move || (entries().count() + 3) * size_of::<usize>();
+    let bytes = sys::without_signals(move || {
+        let parts = added_entries(old());
+        table_bytes()
+            + parts
+                .as_flattened()
+                .iter()
+                .map(|part| part.len())
+                .sum::<usize>()
+    });
+    let copy = move |memory: &mut [u8]| {
+        let (table, text) = memory.split_at_mut(table_bytes());
+        let (mut table, mut text, old) = (Filler(table), Filler(text), old());
+        let [preload, injected] = added_entries(old).map(|parts| {
             let address = text.here();
             parts.iter().for_each(|part| _ = text.push(part));
             address
-        };
-        let (preload, injected) = (add(&preload), add(&injected));
+        });
         // Entries keep their order, so that the child can restore it exactly.
-        for entry in entries {
+        for entry in entries() {
             let replaced = value_of(entry, PRELOAD).map(<[u8]>::as_ptr) == old.map(<[u8]>::as_ptr);
             let address = if old.is_some() && replaced {
                 preload
@@ -117,8 +108,18 @@ pub unsafe fn with_tracing<T>(environment: Strings, start: impl FnOnce(Strings) 
             table.push(&preload.to_ne_bytes());
         }
         table.push(&injected.to_ne_bytes());
-        start(copy)
-    })
+    };
+    with_copy(environment, bytes, copy, start)
+}
+
+/// The parts of the two entries that tracing needs, given what is preloaded already.
+fn added_entries(old: Option<&[u8]>) -> [[&[u8]; 6]; 2] {
+    let (separator, old) = old.map_or((&b""[..], &b""[..]), |old| (b":", old));
+    let session = wakeline_recorder::session();
+    [
+        [PRELOAD.as_bytes(), b"=", own_path(), separator, old, b"\0"],
+        [INJECTED_VARIABLE.as_bytes(), b"=", session, b"", b"", b"\0"],
+    ]
 }
 
 /// Runs `start` with a shell command, or with one that first restores what tracing needs.

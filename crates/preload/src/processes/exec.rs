@@ -6,7 +6,7 @@ use core::ffi::{c_char, c_int, c_void};
 
 use libc::{FILE, pid_t};
 use wakeline_recorder::initial::{Strings, variable};
-use wakeline_recorder::{Text, active, clock, sys, with_tape};
+use wakeline_recorder::{Scratch, Text, active, clock, sys, with_tape};
 use wakeline_shard::{Launch, Note};
 
 use super::environment::{self, with_traced_command, with_tracing};
@@ -29,34 +29,49 @@ pub enum Program {
 /// # Safety
 ///
 /// `arguments` is readable.
-unsafe fn note_launch(ticks: u64, pid: u32, program: Program, arguments: Strings) {
-    with_tape(|tape| {
-        let Some(scratch) = tape.scratch() else {
-            return;
-        };
-        let mut search_path: &[u8] = &[];
-        match program {
-            Program::Path(path) => _ = path.resolve(&mut scratch.path),
-            Program::Searched(name) => match memory::string(name, libc::PATH_MAX as usize) {
-                Some(name) if !name.contains(&b'/') => {
-                    scratch.path.assign(name);
-                    // SAFETY: `environ` is a valid array, as the real function also requires.
-                    let path = unsafe { variable(environment::current(), "PATH") };
-                    search_path = path.unwrap_or(b"/bin:/usr/bin");
-                }
-                _ => _ = Path::new(name).resolve(&mut scratch.path),
-            },
-        }
-        // SAFETY: the caller's promise.
-        unsafe { scratch.set_arguments(arguments) };
-        let launch = Launch {
-            pid,
-            program: scratch.path.as_bytes(),
-            search_path,
-            arguments: scratch.arguments.as_bytes(),
-        };
-        tape.note(ticks, &Note::Launched(launch));
-    });
+#[inline(always)]
+unsafe fn note_launch(ticks: u64, pid: u32, program: &Program, arguments: Strings) {
+    with_tape(
+        #[inline(always)]
+        |tape| {
+            let Some(scratch) = tape.scratch() else {
+                return;
+            };
+            // SAFETY: the caller's promise.
+            let search_path =
+                sys::without_signals(|| unsafe { describe(*program, arguments, scratch) });
+            let launch = Launch {
+                pid,
+                program: scratch.path.as_bytes(),
+                search_path,
+                arguments: scratch.arguments.as_bytes(),
+            };
+            tape.note(ticks, &Note::Launched(launch));
+        },
+    );
+}
+
+/// Writes a program's name and arguments to `scratch`, and gives the folders that it is sought in.
+///
+/// # Safety
+///
+/// `arguments` is readable.
+unsafe fn describe<'a>(program: Program, arguments: Strings, scratch: &mut Scratch) -> &'a [u8] {
+    // SAFETY: the caller's promise.
+    unsafe { scratch.set_arguments(arguments) };
+    match program {
+        Program::Path(path) => _ = path.resolve(&mut scratch.path),
+        Program::Searched(name) => match memory::string(name, libc::PATH_MAX as usize) {
+            Some(name) if !name.contains(&b'/') => {
+                scratch.path.assign(name);
+                // SAFETY: `environ` is a valid array, as the real function also requires.
+                let path = unsafe { variable(environment::current(), "PATH") };
+                return path.unwrap_or(b"/bin:/usr/bin");
+            }
+            _ => _ = Path::new(name).resolve(&mut scratch.path),
+        },
+    }
+    &[]
 }
 
 /// Runs `start` with an environment that traces `program`, if that can load this library.
@@ -65,13 +80,13 @@ unsafe fn note_launch(ticks: u64, pid: u32, program: Program, arguments: Strings
 ///
 /// `environment` is readable.
 unsafe fn suiting<T>(
-    program: Program,
+    program: &Program,
     environment: Strings,
     start: impl FnOnce(Strings) -> T,
 ) -> T {
     // SAFETY: the caller's promise.
     unsafe {
-        match is_foreign(program) {
+        match sys::without_signals(|| is_foreign(*program)) {
             true => without_tracing(environment, start),
             false => with_tracing(environment, start),
         }
@@ -83,6 +98,7 @@ fn can_follow(arguments: Strings, environment: Strings) -> bool {
 }
 
 /// An `exec`. `real` is given the environment to use.
+#[inline(always)]
 pub fn exec(
     program: Program,
     arguments: Strings,
@@ -99,11 +115,16 @@ pub fn exec(
     let ticks = clock::ticks();
     // SAFETY: both arrays were found readable.
     let result = unsafe {
-        note_launch(ticks, sys::pid(), program, arguments);
-        suiting(program, environment, real)
+        note_launch(ticks, sys::pid(), &program, arguments);
+        suiting(&program, environment, real)
     };
-    with_tape(|tape| tape.note(ticks, &Note::LaunchFailed));
+    note_failure(ticks);
     result
+}
+
+#[inline(never)]
+fn note_failure(ticks: u64) {
+    with_tape(|tape| tape.note(ticks, &Note::LaunchFailed));
 }
 
 /// A `posix_spawn` or a `pidfd_spawn`. `real` is given the environment to use, and names the child
@@ -129,11 +150,11 @@ unsafe fn spawn(
     let ticks = clock::ticks();
     // SAFETY: both arrays were found readable, and a successful call has written the number.
     unsafe {
-        let error = sharing(|| suiting(program, environment, real));
+        let error = sharing(|| suiting(&program, environment, real));
         if let (0, Some(child)) = (error, child.as_ref())
-            && let Some(pid) = pid_of(*child)
+            && let Some(pid) = sys::without_signals(|| pid_of(*child))
         {
-            note_launch(ticks, pid, program, arguments);
+            note_launch(ticks, pid, &program, arguments);
         }
         error
     }
@@ -169,17 +190,20 @@ type Exec = unsafe extern "C" fn(*const c_char, Strings, Strings) -> c_int;
 /// # Safety
 ///
 /// The arguments are valid for the real functions.
+#[inline(always)]
 unsafe fn exec_inheriting(
     program: Program,
     arguments: Strings,
     plain: impl FnOnce() -> c_int,
 ) -> c_int {
-    let (name, with_environment) = match program {
-        Program::Searched(name) => (name, next!(execvpe: Exec)),
-        Program::Path(Path::At(_, name) | Path::Within(_, name)) => (name, next!(execve: Exec)),
+    let (Program::Searched(name) | Program::Path(Path::At(_, name) | Path::Within(_, name))) =
+        program;
+    let with_environment = match program {
+        Program::Searched(_) => next!(execvpe: Exec),
+        Program::Path(_) => next!(execve: Exec),
     };
     let inherited = environment::current();
-    exec(program, arguments, inherited, |environment| {
+    exec(program, arguments, inherited, move |environment| {
         match environment == inherited {
             true => plain(),
             // SAFETY: the caller's promise.

@@ -8,7 +8,7 @@ use wakeline_recorder::initial::{Strings, strings, value_of};
 use wakeline_recorder::sys;
 
 use super::environment::{self, PRELOAD};
-use super::workspace::{Filler, with_workspace};
+use super::workspace::{Filler, with_copy};
 use crate::link::own_path;
 
 /// Whether a program that is started now should load this library.
@@ -44,31 +44,30 @@ fn rewrite(entry: &[u8], out: &mut Filler) -> usize {
 /// # Safety
 ///
 /// As for [`strings`].
+#[inline(never)]
 pub unsafe fn without_tracing<T>(environment: Strings, start: impl FnOnce(Strings) -> T) -> T {
     // SAFETY: the caller's promise.
-    let entries = unsafe { strings(environment) };
-    let changed = entries.clone().filter(|entry| names_this_library(entry));
-    let text_bytes: usize = changed.map(<[u8]>::len).sum();
+    let entries = move || unsafe { strings(environment) };
+    let table_bytes = move || (entries().count() + 1) * size_of::<usize>();
+    let text_bytes: usize = sys::without_signals(move || {
+        let changed = entries().filter(|entry| names_this_library(entry));
+        changed.map(<[u8]>::len).sum()
+    });
     if text_bytes == 0 {
         return start(environment);
     }
-    let table_bytes = (entries.clone().count() + 1) * size_of::<usize>();
-    with_workspace(table_bytes + text_bytes, |memory| {
-        let Some(memory) = memory else {
-            return start(environment);
-        };
-        let (table, text) = memory.split_at_mut(table_bytes);
+    let copy = move |memory: &mut [u8]| {
+        let (table, text) = memory.split_at_mut(table_bytes());
         let (mut table, mut text) = (Filler(table), Filler(text));
-        let copy = table.here() as Strings;
-        for entry in entries {
+        for entry in entries() {
             let address = match names_this_library(entry) {
                 true => rewrite(entry, &mut text),
                 false => entry.as_ptr() as usize,
             };
             table.push(&address.to_ne_bytes());
         }
-        start(copy)
-    })
+    };
+    with_copy(environment, table_bytes() + text_bytes, copy, start)
 }
 
 /// The same for the program's own environment, which `system` and `popen` pass on.

@@ -2,6 +2,7 @@
 
 use core::cell::Cell;
 
+use wakeline_recorder::initial::Strings;
 use wakeline_recorder::{in_vfork_child, sys};
 
 /// An `execl` needs one for its arguments and one for its environment.
@@ -12,7 +13,25 @@ wakeline_recorder::zeroed_thread_local! {
     fn left_behind() -> &Mappings = "wakeline_vfork_mappings"
 }
 
+/// Runs `start` with the environment that `copy` writes, given `bytes` of memory. Without those,
+/// it gets `original`.
+#[inline(always)]
+pub fn with_copy<T>(
+    original: Strings,
+    bytes: usize,
+    copy: impl FnOnce(&mut [u8]),
+    start: impl FnOnce(Strings) -> T,
+) -> T {
+    with_workspace(bytes, |memory| {
+        start(memory.map_or(original, |memory| {
+            sys::without_signals(|| copy(memory));
+            memory.as_ptr().cast()
+        }))
+    })
+}
+
 /// Runs `work` with `bytes` of zeroed, aligned memory, or with `None` if there is none to be had.
+#[inline(never)]
 pub fn with_workspace<T>(bytes: usize, work: impl FnOnce(Option<&mut [u8]>) -> T) -> T {
     let Some(memory) = sys::map_zeroed(bytes) else {
         return match bytes {

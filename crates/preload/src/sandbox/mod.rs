@@ -41,7 +41,8 @@ fn before_filter(flags: c_uint, program: usize) {
     let Some(code) = code.filter(|code| !code.is_empty()) else {
         return;
     };
-    if sys::own_calls().all(|call| filter::always_allows(code, call as u32)) {
+    let allows = |call| filter::always_allows(code, call as u32);
+    if sys::without_signals(|| sys::own_calls().all(allows)) {
         return;
     }
     step_aside();

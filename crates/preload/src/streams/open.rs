@@ -43,21 +43,23 @@ fn flags_of(letters: &[u8]) -> c_int {
     })
 }
 
-fn opening(call: Call, path: Path, flags: c_int, real: impl Fn() -> *mut FILE) -> *mut FILE {
+#[inline(always)]
+fn opening(call: Call, path: Path, flags: c_int, real: impl FnOnce() -> *mut FILE) -> *mut FILE {
     let mut stream = core::ptr::null_mut();
-    trace::open(call, path, (flags, None), Naming::Given, &mut || {
-        stream = within(call, &real).0;
+    trace::open(call, path, (flags, None), Naming::Given, || {
+        stream = within(call, real).0;
         // SAFETY: libc returned it.
         unsafe { descriptor_of(stream) }
     });
     stream
 }
 
+#[inline(always)]
 fn opening_with_mode(
     call: Call,
     path: Path,
     letters: &[u8],
-    real: impl Fn() -> *mut FILE,
+    real: impl FnOnce() -> *mut FILE,
 ) -> *mut FILE {
     let stream = opening(call, path, flags_of(letters), real);
     // With `m`, glibc reads the file through a mapping, by methods that are not hooked.

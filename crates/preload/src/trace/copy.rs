@@ -6,7 +6,7 @@ use wakeline_recorder::Intent;
 use wakeline_shard::{Call, Op, Outcome};
 
 use super::{Returned, timed};
-use crate::files::{self, At};
+use crate::files::{self, After, At, Before, Descriptor};
 
 /// One end of a copy.
 #[derive(Clone, Copy)]
@@ -18,6 +18,7 @@ pub struct End {
 
 impl End {
     /// An end given as a descriptor and a pointer to an offset, which may be null.
+    #[inline(always)]
     pub fn new(fd: c_int, offset: *const i64) -> Self {
         // SAFETY: any bytes are a valid integer.
         let offset = unsafe { crate::memory::read(offset) }.map(|offset| offset as u64);
@@ -26,6 +27,7 @@ impl End {
 }
 
 /// A copy. `moved` gives the bytes that a result stands for.
+#[inline(always)]
 pub fn copy<T: Returned>(
     call: Call,
     ends: [End; 2],
@@ -33,37 +35,62 @@ pub fn copy<T: Returned>(
     real: impl FnOnce() -> T,
     moved: impl FnOnce(T) -> u64,
 ) -> T {
-    let [from, to] = ends.map(|end| {
-        let file = files::recorded(end.fd)?;
-        // The kernel refuses to copy to a descriptor that appends.
-        let at = At {
-            offset: end.offset,
-            ..At::READ
-        };
-        Some((file, end.fd, file.position.before(end.fd, at)))
-    });
-    let (op, first, second) = match (from, to) {
+    let (mut from, mut to) = (None, None);
+    Side::join(&mut from, ends[0].fd, ends[0].offset);
+    Side::join(&mut to, ends[1].fd, ends[1].offset);
+    let (op, first, second) = match (&from, &to) {
         (Some(from), Some(to)) => (Op::Copy, from, Some(to)),
         (Some(from), None) => (Op::Read, from, None),
         (None, Some(to)) => (Op::Write, to, None),
         (None, None) => return real(),
     };
-    let mut intent = Intent::new(call, op, first.0.name());
-    intent.other_file = second.map(|(file, ..)| file.name());
-    intent.requested = requested;
-    timed(&intent, real, |result| {
-        let (errno, bytes) = (result.error(), moved(result));
-        let [first, second] = [Some(first), second]
-            .map(|end| end.map(|(file, fd, before)| file.position.after(fd, before, bytes)));
-        Outcome {
-            errno,
-            bytes: Some(bytes),
-            uncertain: [first, second]
-                .into_iter()
-                .flatten()
-                .any(|end| end.uncertain),
-            offset: first.and_then(|end| end.offset),
-            other_offset: second.and_then(|end| end.offset),
-        }
-    })
+    timed(
+        #[inline(always)]
+        |tape| {
+            let mut intent = Intent::new(call, op, first.file.name());
+            intent.other_file = second.map(|side| side.file.name());
+            intent.requested = requested;
+            tape.begin(&intent);
+        },
+        real,
+        #[inline(always)]
+        |result| {
+            let (errno, bytes) = (result.error(), moved(result));
+            let (first, second) = (first.leave(bytes), second.map(|side| side.leave(bytes)));
+            Outcome {
+                errno,
+                bytes: Some(bytes),
+                uncertain: first.uncertain || second.is_some_and(|end| end.uncertain),
+                offset: first.offset,
+                other_offset: second.and_then(|end| end.offset),
+            }
+        },
+    )
+}
+
+/// An end that is recorded, during the copy.
+#[derive(Clone, Copy)]
+struct Side {
+    file: &'static Descriptor,
+    fd: c_int,
+    before: Before,
+}
+
+impl Side {
+    /// Writes in place, since the compiler would keep a second copy of a result.
+    #[inline(never)]
+    fn join(side: &mut Option<Self>, fd: c_int, offset: Option<u64>) {
+        // The kernel refuses to copy to a descriptor that appends.
+        let at = At { offset, ..At::READ };
+        *side = files::recorded(fd).map(|file| Self {
+            file,
+            fd,
+            before: file.position.before(fd, at),
+        });
+    }
+
+    #[inline(never)]
+    fn leave(&self, bytes: u64) -> After {
+        self.file.position.after(self.fd, self.before, bytes)
+    }
 }

@@ -2,7 +2,7 @@
 
 use core::ffi::c_int;
 
-use wakeline_recorder::{FileName, Intent, Text, active, clock, with_tape};
+use wakeline_recorder::{FileName, Intent, Scratch, Tape, active, clock, with_tape};
 use wakeline_shard::{Call, Detail, Op, Outcome, Transfer};
 
 use super::{Returned, plain, timed};
@@ -31,13 +31,26 @@ impl Extent {
 }
 
 #[inline(always)]
-fn intent(call: Call, op: Op, file: &Descriptor) -> Intent<'_> {
-    let mut intent = Intent::new(call, op, file.name());
-    if call.is_stdio() || matches!(op, Op::Readdir | Op::Close) {
+fn begin(tape: &mut Tape, (call, op): (Call, Op), file: &Descriptor, extent: Extent) {
+    #[inline(never)]
+    fn add_counts(intent: &mut Intent, file: &Descriptor) {
         let (buffered_calls, used) = file.take_counts();
-        (intent.buffered_calls, intent.detail) = (buffered_calls, used.map(Detail::Stream));
+        intent.buffered_calls = buffered_calls;
+        if let Some(used) = used {
+            intent.detail = Some(Detail::Stream(used));
+        }
     }
-    intent
+    let mut intent = Intent::new(call, op, file.name());
+    (intent.offset, intent.requested) = (extent.offset, extent.length);
+    tape.begin_amended(
+        &intent,
+        #[inline(always)]
+        |intent| {
+            if call.is_stdio() || matches!(op, Op::Readdir | Op::Close) {
+                add_counts(intent, file);
+            }
+        },
+    );
 }
 
 /// Records the call if `fd` is recorded. Otherwise just makes it.
@@ -59,19 +72,30 @@ fn if_recorded<T: Returned, F: FnOnce() -> T>(
     }
 }
 
-#[cold]
-#[inline(never)]
+#[inline(always)]
 fn on_closed_descriptor<T: Returned>(call: Call, op: Op, fd: c_int, real: impl FnOnce() -> T) -> T {
-    let mut name = Text::<32>::new();
-    let path = name.push(b"/dev/fd/").push_number(fd as u64, 10).as_bytes();
-    if !files::is_recorded(path, None) {
-        return real();
+    #[cold]
+    #[inline(never)]
+    fn name(fd: c_int, scratch: &mut Scratch) -> &[u8] {
+        let name = scratch.path.truncate(0).push(b"/dev/fd/");
+        name.push_number(fd as u64, 10).as_bytes()
     }
-    let intent = Intent::new(call, op, FileName { path, key: 0 });
-    timed(&intent, real, |result| Outcome {
-        bytes: matches!(op, Op::Read | Op::Write).then_some(0),
-        ..plain(result)
-    })
+    timed(
+        #[inline(always)]
+        |tape| match tape.scratch().map(|scratch| name(fd, scratch)) {
+            Some(path) if files::is_recorded(path, None) => {
+                tape.begin(&Intent::new(call, op, FileName { path, key: 0 }));
+            }
+            Some(_) => {}
+            None => tape.drop_call(),
+        },
+        real,
+        #[inline(always)]
+        |result| Outcome {
+            bytes: matches!(op, Op::Read | Op::Write).then_some(0),
+            ..plain(result)
+        },
+    )
 }
 
 /// A POSIX read or write of `bytes`. The usual case, a known offset on a known file, is the
@@ -126,7 +150,7 @@ pub fn plain_transfer(
 }
 
 /// Any read or write. `moved` gives the bytes that a result stands for.
-#[inline(never)]
+#[inline(always)]
 pub fn transfer<T: Returned>(
     (call, op): (Call, Op),
     fd: c_int,
@@ -142,11 +166,13 @@ pub fn transfer<T: Returned>(
         #[inline(always)]
         |file, real| {
             let before = file.position.before(fd, at);
-            let mut intent = intent(call, op, file);
-            intent.offset = before.offset();
-            intent.requested = requested.map(|bytes| bytes as u64);
+            let extent = Extent {
+                offset: before.offset(),
+                length: requested.map(|bytes| bytes as u64),
+            };
             timed(
-                &intent,
+                #[inline(always)]
+                |tape| begin(tape, (call, op), file, extent),
                 real,
                 #[inline(always)]
                 |result| {
@@ -166,44 +192,69 @@ pub fn transfer<T: Returned>(
 }
 
 /// A call that returns the new position.
+#[inline(always)]
 pub fn seek(call: Call, fd: c_int, real: impl FnOnce() -> i64) -> i64 {
-    if_recorded((call, Op::Seek), fd, real, |file, real| {
-        let joined = file.position.join();
-        let real = || match joined {
-            Some(_) => real(),
-            None => file.position.seek_shared(real),
-        };
-        timed(&intent(call, Op::Seek, file), real, |result| {
-            let offset = u64::try_from(result).ok();
-            if let Some(joined) = joined {
-                file.position.leave(joined, offset);
-            }
-            Outcome {
-                offset,
-                ..plain(result)
-            }
-        })
-    })
+    if_recorded(
+        (call, Op::Seek),
+        fd,
+        real,
+        #[inline(always)]
+        |file, real| {
+            let joined = file.position.join();
+            let real = || match joined {
+                Some(_) => real(),
+                None => file.position.seek_shared(real),
+            };
+            timed(
+                #[inline(always)]
+                |tape| begin(tape, (call, Op::Seek), file, Extent::NONE),
+                real,
+                #[inline(always)]
+                |result| {
+                    let offset = u64::try_from(result).ok();
+                    if let Some(joined) = joined {
+                        file.position.leave(joined, offset);
+                    }
+                    Outcome {
+                        offset,
+                        ..plain(result)
+                    }
+                },
+            )
+        },
+    )
 }
 
 /// Any call that leaves the descriptor and its position as they are.
+#[inline(always)]
 pub fn on_descriptor<T: Returned>(
     (call, op): (Call, Op),
     fd: c_int,
     extent: Extent,
     real: impl FnOnce() -> T,
 ) -> T {
-    if_recorded((call, op), fd, real, |file, real| {
-        let mut intent = intent(call, op, file);
-        (intent.offset, intent.requested) = (extent.offset, extent.length);
-        timed(&intent, real, |result| Outcome {
-            offset: extent.offset,
-            ..plain(result)
-        })
-    })
+    if_recorded(
+        (call, op),
+        fd,
+        real,
+        #[inline(always)]
+        |file, real| {
+            timed(
+                #[inline(always)]
+                |tape| begin(tape, (call, op), file, extent),
+                real,
+                #[inline(always)]
+                |result| Outcome {
+                    offset: extent.offset,
+                    ..plain(result)
+                },
+            )
+        },
+    )
 }
 
 /// A call that closes `fd`.
+#[inline(always)]
 pub fn close(call: Call, fd: c_int, real: impl FnOnce() -> c_int) -> c_int {
     on_descriptor((call, Op::Close), fd, Extent::NONE, || {
         // First, because another thread can be given the number before the call returns.
@@ -213,6 +264,7 @@ pub fn close(call: Call, fd: c_int, real: impl FnOnce() -> c_int) -> c_int {
 }
 
 /// A call that returns a duplicate of `fd`.
+#[inline(always)]
 pub fn duplicate(call: Call, fd: c_int, real: impl FnOnce() -> c_int) -> c_int {
     let copy = on_descriptor((call, Op::Dup), fd, Extent::NONE, real);
     if copy >= 0 && active() {

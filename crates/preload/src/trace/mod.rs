@@ -1,4 +1,8 @@
 //! Recording one call. Each function here wraps `real`, the real call, for one shape of call.
+//!
+//! A recorded call may take 512 bytes of the program's stack. So each interposer is one frame, into
+//! which all that surrounds `real` is inlined, and it takes the other steps one after another. A
+//! rare step that needs more room runs on a side stack, through `sys::without_signals`.
 
 mod background;
 mod copy;
@@ -12,7 +16,7 @@ pub use descriptor::{Extent, close, duplicate, on_descriptor, plain_transfer, se
 pub use open::{Naming, open};
 pub use path::{looked_up, on_path, on_path_at, on_paths, stat_at};
 
-use wakeline_recorder::{Intent, clock, with_tape};
+use wakeline_recorder::{Tape, clock, with_tape};
 use wakeline_shard::Outcome;
 
 use crate::memory::errno_of;
@@ -60,17 +64,17 @@ impl<T: Copy> Returned for (T, u32) {
     }
 }
 
-/// Records `real` as `intent`, with the outcome that `judge` makes of its result.
+/// Records `real` as `begin` announces it, with the outcome that `judge` makes of its result.
 #[inline(always)]
 fn timed<T: Copy>(
-    intent: &Intent,
+    begin: impl FnOnce(&mut Tape),
     real: impl FnOnce() -> T,
     judge: impl FnOnce(T) -> Outcome,
 ) -> T {
     with_tape(
         #[inline(always)]
         |tape| {
-            tape.begin(intent);
+            begin(tape);
             let result = real();
             let ticks = clock::ticks();
             tape.returned(ticks, &judge(result));
@@ -80,6 +84,7 @@ fn timed<T: Copy>(
 }
 
 /// The outcome of a call that moves no bytes.
+#[inline(always)]
 fn plain(result: impl Returned) -> Outcome {
     Outcome {
         errno: result.error(),

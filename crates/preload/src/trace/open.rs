@@ -3,7 +3,7 @@
 use core::ffi::c_int;
 use core::sync::atomic::Ordering::Relaxed;
 
-use wakeline_recorder::{FileName, Intent, Scratch, Tape, active, clock, with_tape};
+use wakeline_recorder::{FileName, Intent, Scratch, Tape, active, clock, sys, with_tape};
 use wakeline_shard::{Call, Detail, Op};
 
 use super::plain;
@@ -21,69 +21,84 @@ pub enum Naming {
 }
 
 /// A call that returns a new descriptor, or -1. `mode` counts only if the flags make use of it.
-#[inline(never)]
+#[inline(always)]
 pub fn open(
     call: Call,
     path: Path,
     (flags, mode): (c_int, Option<u32>),
     naming: Naming,
-    real: &mut dyn FnMut() -> c_int,
+    real: impl FnOnce() -> c_int,
 ) -> c_int {
     if !active() {
         return real();
     }
     let is_temporary = flags & libc::O_TMPFILE == libc::O_TMPFILE;
     let mode = mode.filter(|_| is_temporary || flags & libc::O_CREAT != 0);
-    with_tape(|tape| {
-        let Some(scratch) = tape.scratch() else {
-            tape.drop_call();
+    with_tape(
+        #[inline(always)]
+        |tape| {
+            let Some(scratch) = tape.scratch() else {
+                tape.drop_call();
+                let fd = real();
+                files::forget(fd);
+                return fd;
+            };
+            let indirect = path.resolve(&mut scratch.path);
+            let announced = is_recorded(scratch.path.as_bytes(), None);
+            let started = match announced {
+                true => begin(tape, call, (flags, mode), scratch.path.as_bytes(), None),
+                false => None,
+            };
+            let started = started.unwrap_or_else(clock::ticks);
+            let epoch = files::sharing_epoch();
             let fd = real();
-            files::forget(fd);
-            return fd;
-        };
-        let indirect = path.resolve(&mut scratch.path);
-        let begin = |tape: &mut Tape, path: &[u8], started| {
-            let mut intent = Intent::new(call, Op::Open, FileName { path, key: 0 });
-            (intent.flags, intent.started) = (Some(flags as u32), started);
-            intent.detail = mode.map(Detail::Create);
-            tape.begin(&intent)
-        };
-        let announced = is_recorded(scratch.path.as_bytes(), None);
-        let started = announced.then(|| begin(tape, scratch.path.as_bytes(), None));
-        let started = started.flatten().unwrap_or_else(clock::ticks);
-        let epoch = files::sharing_epoch();
-        let fd = real();
-        let (ended, outcome) = (clock::ticks(), plain(fd));
-        if !tape.is_intact() {
-            files::forget(fd);
-            return fd;
-        }
-
-        let naming = if indirect || is_temporary || files::is_unshared() {
-            Naming::Kernel
-        } else {
-            naming
-        };
-        if let Some(file) = enter(fd, path, flags, naming, epoch, scratch) {
-            let name = file.name();
-            // Only now is it known what was opened: it may be a pipe, or have another name.
-            if !(announced && file.is_recorded() && name.path == scratch.path.as_bytes()) {
-                tape.withdraw();
-                if file.is_recorded() {
-                    begin(tape, name.path, Some(started));
-                }
+            let (ended, outcome) = (clock::ticks(), plain(fd));
+            if !tape.is_intact() {
+                files::forget(fd);
+                return fd;
             }
-            tape.name_file(name.key);
-        }
-        tape.returned(ended, &outcome);
-        fd
-    })
+
+            let naming = if indirect || is_temporary || files::is_unshared() {
+                Naming::Kernel
+            } else {
+                naming
+            };
+            if let Some(file) = enter(fd, &path, flags, naming, epoch, scratch) {
+                let name = file.name();
+                // Only now is it known what was opened: it may be a pipe, or have another name.
+                if !(announced && file.is_recorded() && name.path == scratch.path.as_bytes()) {
+                    tape.withdraw();
+                    if file.is_recorded() {
+                        begin(tape, call, (flags, mode), name.path, Some(started));
+                    }
+                }
+                tape.name_file(name.key);
+            }
+            tape.returned(ended, &outcome);
+            fd
+        },
+    )
+}
+
+#[inline(always)]
+fn begin(
+    tape: &mut Tape,
+    call: Call,
+    (flags, mode): (c_int, Option<u32>),
+    path: &[u8],
+    started: Option<u64>,
+) -> Option<u64> {
+    let mut intent = Intent::new(call, Op::Open, FileName { path, key: 0 });
+    (intent.flags, intent.started) = (Some(flags as u32), started);
+    intent.detail = mode.map(Detail::Create);
+    tape.begin(&intent)
 }
 
 /// Enters a new descriptor in the table.
+#[inline(never)]
 fn enter(
     fd: c_int,
-    path: Path,
+    path: &Path,
     flags: c_int,
     naming: Naming,
     epoch: u32,
@@ -102,10 +117,12 @@ fn enter(
     let renamed = match naming {
         Naming::Given => false,
         Naming::Template => {
-            path.resolve(&mut scratch.other_path);
+            sys::without_signals(|| path.resolve(&mut scratch.other_path));
             true
         }
-        Naming::Kernel => kernel_name(fd, unlinked, &mut scratch.other_path),
+        Naming::Kernel => {
+            sys::without_signals(|| kernel_name(fd, unlinked, &mut scratch.other_path))
+        }
     };
     let name = if renamed {
         &scratch.other_path

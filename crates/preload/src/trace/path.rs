@@ -9,6 +9,7 @@ use super::{Extent, Returned, on_descriptor, plain};
 use crate::files::{Path, PathText, is_recorded};
 use crate::memory;
 
+#[inline(always)]
 fn resolve(path: Path, out: &mut PathText) -> FileName<'_> {
     path.resolve(out);
     FileName {
@@ -18,11 +19,13 @@ fn resolve(path: Path, out: &mut PathText) -> FileName<'_> {
 }
 
 /// A call on one path.
+#[inline(always)]
 pub fn on_path<T: Returned>(what: (Call, Op), path: Path, real: impl FnOnce() -> T) -> T {
     on_paths(what, path, None, None, real)
 }
 
 /// A call on a path, perhaps with a new name for it or a length.
+#[inline(always)]
 pub fn on_paths<T: Returned>(
     (call, op): (Call, Op),
     path: Path,
@@ -33,22 +36,25 @@ pub fn on_paths<T: Returned>(
     if !active() {
         return real();
     }
-    with_tape(|tape| {
-        if let Some(scratch) = tape.scratch() {
-            let mut intent = Intent::new(call, op, resolve(path, &mut scratch.path));
-            intent.other_file = other.map(|other| resolve(other, &mut scratch.other_path));
-            intent.requested = length;
-            let mut files = [Some(intent.file), intent.other_file].into_iter().flatten();
-            if files.any(|file| is_recorded(file.path, None)) {
-                tape.begin(&intent);
+    with_tape(
+        #[inline(always)]
+        |tape| {
+            if let Some(scratch) = tape.scratch() {
+                let mut intent = Intent::new(call, op, resolve(path, &mut scratch.path));
+                intent.other_file = other.map(|other| resolve(other, &mut scratch.other_path));
+                intent.requested = length;
+                let is_chosen = |file: FileName| is_recorded(file.path, None);
+                if is_chosen(intent.file) || intent.other_file.is_some_and(is_chosen) {
+                    tape.begin(&intent);
+                }
+            } else {
+                tape.drop_call();
             }
-        } else {
-            tape.drop_call();
-        }
-        let result = real();
-        tape.returned(clock::ticks(), &plain(result));
-        result
-    })
+            let result = real();
+            tape.returned(clock::ticks(), &plain(result));
+            result
+        },
+    )
 }
 
 /// A lookup that began at `started` and has just ended.
@@ -71,6 +77,7 @@ pub fn looked_up(call: Call, path: Path, started: u64, errno: u32) {
 }
 
 /// A lookup by [`on_path_at`].
+#[inline(always)]
 pub fn stat_at<T: Returned>(
     call: Call,
     directory: c_int,
@@ -87,6 +94,7 @@ fn names_descriptor(directory: c_int, path: *const c_char, flags: c_int) -> bool
 }
 
 /// A call relative to a directory, which is about the descriptor itself if the path is empty.
+#[inline(always)]
 pub fn on_path_at<T: Returned>(
     what: (Call, Op),
     directory: c_int,

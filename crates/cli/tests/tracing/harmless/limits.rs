@@ -32,6 +32,16 @@ fn a_thousand_threads_under_limits_on_address_space_and_data() {
 }
 
 #[test]
+fn threads_get_no_mappings_of_their_own() {
+    let scratch = Scratch::in_memory();
+    let [untraced, traced] = printed(&scratch, &job(&scratch, "mappings"));
+    assert!(
+        traced[0] - untraced[0] < 500,
+        "{untraced:?} and {traced:?} for 2,000 threads"
+    );
+}
+
+#[test]
 fn a_program_with_one_thread_gains_under_2_mib() {
     let scratch = Scratch::in_memory();
     let [untraced, traced] = printed(&scratch, &job(&scratch, "size"));

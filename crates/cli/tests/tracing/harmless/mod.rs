@@ -1,6 +1,7 @@
 //! Programs that are hard on a tracer behave as they do without one, and are still recorded.
 
 mod allocators;
+mod clock;
 mod confinement;
 mod foreign;
 mod forks;

@@ -1,7 +1,9 @@
 //! Stacks that are small, switched, or run through generated code.
 
 use super::{assert_every_byte_is_a_write, unchanged};
-use crate::support::{Scratch, line};
+use crate::support::{Job, Scratch, line};
+
+const STACK_USE: &str = "harmless/stack_use.c";
 
 /// Lazy binding would need more stack than the calls themselves.
 const BIND_NOW: &[&str] = &["-Wl,-z,now"];
@@ -15,15 +17,44 @@ fn the_smallest_thread_stack_and_an_8_kib_signal_stack() {
     }
 }
 
-/// With AVX-512 the kernel takes 3.5 KiB of a signal stack, so this is what 8 KiB can spare.
+/// Requires that tracing adds at most 512 bytes to each call that `stack_use.c` measures.
+fn check_stack_use(scratch: &Scratch, job: &Job) {
+    let untraced = job.succeed();
+    scratch.empty_work();
+    let trace = job.trace();
+    trace.assert_complete();
+    let measured = |text: &str| {
+        let lines = text.lines().map(|line| line.split_once(' ').unwrap());
+        Vec::from_iter(lines.map(|(bytes, call)| (bytes.parse::<i64>().unwrap(), call.to_owned())))
+    };
+    let (untraced, traced) = (measured(&untraced), measured(&trace.outcome.stdout));
+    assert!(traced.len() > 90 && traced.len() == untraced.len());
+    let extra =
+        (traced.into_iter().zip(untraced)).map(|(with, without)| (with.0 - without.0, with.1));
+    let extra = Vec::from_iter(extra);
+    assert!(extra.iter().any(|(bytes, _)| *bytes > 0));
+    assert_eq!(
+        Vec::from_iter(extra.iter().filter(|(bytes, _)| *bytes > 512)),
+        [&(0, String::new()); 0]
+    );
+}
+
 #[test]
-fn recording_takes_at_most_4_kib_of_stack() {
+fn a_call_takes_at_most_512_bytes_of_stack() {
     let scratch = Scratch::in_memory();
-    let job = scratch.job(scratch.compile("harmless/small_stacks.c", BIND_NOW));
-    let job = job.arg("measure");
-    let used = |stdout: String| stdout.trim().parse::<u64>().unwrap();
-    let extra = used(job.trace().outcome.stdout) - used(job.succeed());
-    assert!(extra <= 4096, "{extra} bytes");
+    let job = scratch.job(scratch.compile(STACK_USE, BIND_NOW));
+    check_stack_use(&scratch, &job);
+    scratch.empty_work();
+    check_stack_use(&scratch, &job.run_flags(["--exclude", "*.[a-c]?"]));
+}
+
+#[test]
+fn so_does_a_call_from_python() {
+    let scratch = Scratch::in_memory();
+    let library = scratch.compile(STACK_USE, &[BIND_NOW, &["-shared", "-fPIC"]].concat());
+    let script = "import ctypes, sys; ctypes.CDLL(sys.argv[1]).main()";
+    let job = scratch.job("/usr/bin/python3").args(["-c", script]);
+    check_stack_use(&scratch, &job.arg(library));
 }
 
 #[test]

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <limits.h>
 #include <sys/sendfile.h>
-#include <ucontext.h>
 
 static void work(void) {
     struct stat attributes;
@@ -36,20 +35,10 @@ int main(int argc, char **argv) {
         CHECK(pthread_attr_setstacksize(&small, 16384) == 0);
         CHECK(pthread_create(&thread, &small, thread_work, NULL) == 0);
         CHECK(pthread_join(thread, NULL) == 0);
-    } else if (strcmp(argv[1], "signal") == 0) {
+    } else {
         use_signal_stack(8192);
         on_signal(SIGUSR1, handler, SA_ONSTACK);
         raise(SIGUSR1);
-    } else {
-        // Prints how much of a painted stack the calls used.
-        static ucontext_t caller, callee;
-        char *stack = memset(guarded_stack(65536), 0x5a, 65536);
-        getcontext(&callee);
-        callee.uc_stack = (stack_t){stack, 0, 65536};
-        callee.uc_link = &caller;
-        makecontext(&callee, work, 0);
-        swapcontext(&caller, &callee);
-        printf("%zu\n", 65536 - strspn(stack, "\x5a"));
     }
     return 0;
 }
