@@ -33,7 +33,7 @@ pub struct Settings {
 #[derive(Serialize, Deserialize)]
 pub struct Hello {
     pub settings: Settings,
-    pub rank: u32,
+    pub rank: wakeline_seal::Rank,
     pub ranks_on_node: Option<u32>,
     pub program: OsString,
     pub arguments: Vec<OsString>,

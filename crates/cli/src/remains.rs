@@ -1,10 +1,11 @@
-//! What there is of a job that has no finished log: spools, and the parts of other nodes.
+//! What there is of a job that has no finished log: spools, and parts whose spools are elsewhere.
 
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Write;
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rayon::prelude::*;
 use wakeline_input::Input;
@@ -20,7 +21,7 @@ pub struct Remains {
     pub spools: Vec<(PathBuf, SpoolStatus)>,
     /// The job's parts folder, if it is a parallel one.
     pub folder: Option<Parts>,
-    /// The parts there that none of the spools feeds.
+    /// The parts and partial logs that none of the spools feeds.
     other_parts: Vec<PathBuf>,
 }
 
@@ -77,6 +78,26 @@ impl Remains {
         })
     }
 
+    /// A partial log whose spool is gone, or on another machine.
+    pub fn of_partial(partial: PathBuf) -> Self {
+        Self {
+            spools: Vec::new(),
+            folder: None,
+            other_parts: vec![partial],
+        }
+    }
+
+    /// When one of its nodes began, by that node's clock.
+    pub fn start(&self) -> Option<SystemTime> {
+        let of_part = |part: &PathBuf| {
+            let part = wakeline_input::open(part).ok()?;
+            Some(part.source().catalog().run.start_unix_ns).filter(|start| *start > 0)
+        };
+        let of_spool = self.spools.first().map(|(_, it)| it.start_unix_ns);
+        let start = of_spool.or_else(|| self.other_parts.iter().find_map(of_part))?;
+        Some(UNIX_EPOCH + Duration::from_nanos(start))
+    }
+
     /// Writes all of it as one log. Nodes are sealed in parallel.
     pub fn write_log(&self, out: &mut dyn Write) -> Result<(), Failure> {
         let status_line = StatusLine::new(false);
@@ -87,19 +108,20 @@ impl Remains {
                 .map_err(Failure::new);
         }
         let folder = tempfile::tempdir().map_err(no_temporary_file)?;
-        let seal = |(index, (spool, _)): (usize, &(PathBuf, _))| {
+        let seal = |(index, source): (usize, &PathBuf)| {
             let part = folder.path().join(format!("{index}.wake"));
-            let file = File::create(&part).map_err(no_temporary_file)?;
-            wakeline_seal::recover(spool, &mut &file, &progress).map_err(Failure::new)?;
-            Ok(part)
+            let out = &mut File::create(&part).map_err(no_temporary_file)?;
+            let is_written = match index < self.spools.len() {
+                true => wakeline_seal::recover(source, out, &progress).map(|_| true),
+                false => wakeline_seal::recover_without_spool(source, out, &progress),
+            };
+            let is_written = is_written.map_err(Failure::new)?;
+            Ok(if is_written { part } else { source.clone() })
         };
-        let mut parts = self
-            .spools
-            .par_iter()
-            .enumerate()
-            .map(seal)
-            .collect::<Result<Vec<_>, Failure>>()?;
-        parts.extend(self.other_parts.iter().cloned());
+        let spools = self.spools.iter().map(|(spool, _)| spool);
+        let sources = Vec::from_iter(spools.chain(&self.other_parts));
+        let parts = sources.into_par_iter().enumerate().map(seal);
+        let parts = parts.collect::<Result<Vec<_>, Failure>>()?;
         progress("joining the nodes' parts");
         wakeline_log::join(&parts, out)
             .map(drop)

@@ -4,11 +4,10 @@ use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, UNIX_EPOCH};
 
 use wakeline_launch::{Output, Parts, Spool};
 use wakeline_report::escape;
-use wakeline_seal::{SpoolStatus, spool_of, spool_status};
+use wakeline_seal::{spool_of, spool_status};
 
 use crate::messages::{self, Failure};
 use crate::remains::Remains;
@@ -67,27 +66,63 @@ pub fn named_by(path: &Path) -> Vec<PathBuf> {
     feeding(path).or_else(newest).into_iter().collect()
 }
 
+/// The newest partial log that `path` is, or has beside it as a log.
+fn partial_of(path: &Path) -> Option<PathBuf> {
+    let itself = path.extension().filter(|it| *it == "partial");
+    let mut partials = Output::partials_of(path);
+    partials.extend(itself.map(|_| path.to_owned()));
+    (partials.into_iter()).rfind(|it| it.is_file() && spool_of(it).is_some())
+}
+
+/// What the newest unfinished run of `path` has put in the log's folder, for when it has no spool
+/// on this machine.
+pub fn without_spool(path: &Path) -> Result<Option<Remains>, Failure> {
+    let parts = parts_of(path).map(|parts| Remains::of(Vec::new(), Some(parts)));
+    let candidates = parts.transpose()?.into_iter();
+    let candidates = candidates.chain(partial_of(path).map(Remains::of_partial));
+    let dated = candidates.filter_map(|it| Some((it.start()?, it)));
+    Ok(dated.max_by_key(|(start, _)| *start).map(|(_, it)| it))
+}
+
 /// What to read in place of the input `path`, if its job has no finished log.
 pub fn behind(path: &Path) -> Result<Option<Remains>, Failure> {
     let spools = named_by(path);
-    if path.is_file() && feeding(path).is_none() {
-        let written = path.metadata().and_then(|it| it.modified()).ok();
-        let is_later = |status: SpoolStatus| {
-            let start = UNIX_EPOCH + Duration::from_nanos(status.start_unix_ns);
-            status.launcher_alive || Some(start) > written
-        };
-        if let Some(spool) = (spools.iter()).rfind(|it| spool_status(it).is_ok_and(is_later)) {
-            messages::warn(format_args!(
-                "{} is from an earlier run; for the one that is still running or was killed, read {}",
-                path.display(),
-                shell_word(spool)
-            ));
-        }
+    let is_partial = feeding(path).is_some() || partial_of(path).as_deref() == Some(path);
+    let log = path
+        .metadata()
+        .ok()
+        .filter(|it| it.is_file() && !is_partial);
+    let written = log.and_then(|it| it.modified().ok());
+    let remains = match spools.is_empty() {
+        true => without_spool(path),
+        false => Remains::of(spools, None).map(Some),
+    };
+    let Some(written) = written else {
+        return remains;
+    };
+    let Ok(Some(remains)) = remains else {
+        return Ok(None);
+    };
+    let is_live = remains.spools.iter().any(|(_, it)| it.launcher_alive);
+    if !is_live && remains.start() <= Some(written) {
         return Ok(None);
     }
-    (!spools.is_empty())
-        .then(|| Remains::of(spools, None))
-        .transpose()
+    let log = shell_word(path);
+    match remains.spools.last() {
+        Some((spool, _)) if is_live || remains.folder.is_none() => {
+            messages::warn(format_args!(
+                "{log} is from an earlier run; for the one that is still running or was killed, read {}",
+                shell_word(spool)
+            ));
+            Ok(None)
+        }
+        _ => {
+            messages::warn(format_args!(
+                "reading a run that has not finished, since {log} is from an earlier one; for that one, give `- < {log}`"
+            ));
+            Ok(Some(remains))
+        }
+    }
 }
 
 /// A warning of this user's abandoned spools beside `own`. A quiet run mentions each only once.

@@ -166,11 +166,13 @@ pub enum Nodes {
     Count(&'static str),
     /// The variable names a file with a host on each line, perhaps repeated.
     File(&'static str),
+    /// The variable only shows that there is a job.
+    Unsaid(&'static str),
 }
 
 /// The variables that show a job of Slurm, PBS, LSF, Grid Engine or Flux. These kill all of a job's
 /// processes at its end, and many sites then empty its temporary folders.
-pub const ALLOCATIONS: [Nodes; 7] = [
+pub const ALLOCATIONS: [Nodes; 8] = [
     Nodes::Count("SLURM_JOB_NUM_NODES"),
     Nodes::Count("SLURM_NNODES"),
     Nodes::Count("PBS_NUM_NODES"),
@@ -178,10 +180,12 @@ pub const ALLOCATIONS: [Nodes; 7] = [
     Nodes::File("LSB_DJOB_HOSTFILE"),
     Nodes::Count("NHOSTS"),
     Nodes::Count("FLUX_JOB_NNODES"),
+    Nodes::Unsaid("FLUX_URI"),
 ];
 
 /// Whether the environment, read through `variable`, is that of a batch system's job.
 pub fn is_batch_job<T>(variable: impl Fn(&str) -> Option<T>) -> bool {
-    let is_set = |(Nodes::Count(name) | Nodes::File(name))| variable(name).is_some();
+    let is_set =
+        |(Nodes::Count(name) | Nodes::File(name) | Nodes::Unsaid(name))| variable(name).is_some();
     ALLOCATIONS.into_iter().any(is_set)
 }

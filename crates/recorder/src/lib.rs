@@ -16,6 +16,7 @@ pub mod addresses;
 mod arguments;
 pub mod clock;
 mod definitions;
+mod flush;
 #[cfg(feature = "hosted")]
 pub mod hosted;
 pub mod initial;
@@ -35,6 +36,7 @@ mod tape;
 mod text;
 mod thread;
 
+pub use flush::await_flush;
 pub use intent::{FileName, Intent, Named};
 pub use lane::watch_thread_exits;
 pub use process::{active, after_fork, note_vfork, retreat, session, settings};

@@ -21,7 +21,8 @@ mod tree;
 pub use build::{Sealed, spool_of};
 pub use error::Error;
 pub use live::{Expected, MIN_SPOOL_LIMIT, Options, Sealer};
-pub use recovery::{SpoolStatus, log_of, recover, spool_status};
+pub use recovery::{SpoolStatus, log_of, recover, recover_without_spool, spool_status};
+pub use tree::Rank;
 
 /// A session tells the sealer's threads from the program's by their name.
 fn sealing_thread() -> std::thread::Builder {

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering;
 use wakeline_model::Gap;
 
 use crate::Error;
-use crate::build::{Builder, Ending, Sealed, in_rounds};
+use crate::build::{Builder, Ending, Sealed, in_rounds, manifest_in};
 use crate::processes::Processes;
 use crate::spool::{Manifest, Overflow, Records, Segment, SegmentInfo};
 
@@ -121,7 +121,46 @@ pub fn recover(
         written,
         gaps,
     };
-    Ok(builder.finish(&records, ending, progress)?.0)
+    Ok(builder.finish(Some(&records), ending, progress)?.0)
+}
+
+/// Writes what a partial log holds by itself to `out`, as a whole log. Says whether it did: one that
+/// is whole already, or holds nothing of a run yet, is best read as it is.
+///
+/// # Errors
+///
+/// It cannot be read, or `out` cannot be written.
+pub fn recover_without_spool(
+    path: &Path,
+    out: &mut dyn Write,
+    progress: &dyn Fn(&str),
+) -> Result<bool, Error> {
+    let open = || File::open(path).map_err(Error::on("read", path));
+    if !wakeline_log::Reader::open(open()?).is_ok_and(|log| !log.is_whole()) {
+        return Ok(false);
+    }
+    let resumed = wakeline_log::resume(&open()?, BufWriter::new(out));
+    let path = path.to_owned();
+    let resumed = resumed.map_err(|cause| Error::PartialLog { path, cause })?;
+    let Some(manifest) = manifest_in(&resumed) else {
+        return Ok(false);
+    };
+    let lost = match manifest.flushes {
+        true => "the calls of its last second, and those in progress, may be missing",
+        false => "its later calls are in a spool that is gone or out of reach",
+    };
+    let detail = format!("the run was killed, or is still going on elsewhere; {lost}");
+    let ending = Ending {
+        anchor: None,
+        same_boot: false,
+        from_within: false,
+        written: Default::default(),
+        gaps: vec![Gap::new("unfinished", detail)],
+    };
+    // No segment is left whose ticks would need the clock's rate.
+    let (builder, _) = Builder::resume(resumed, manifest, 1.0);
+    builder.finish(None, ending, progress)?;
+    Ok(true)
 }
 
 fn ending_gap(launcher_alive: bool, recorders_alive: bool) -> Gap {

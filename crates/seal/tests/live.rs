@@ -38,6 +38,7 @@ impl Run {
             spool_limit,
             partial_log: partial_log.map_or_else(|| folder.path().join("log"), PathBuf::from),
             job: None,
+            flushes: false,
             command: Vec::new(),
             stacks: false,
             include: Vec::new(),

@@ -143,6 +143,10 @@ pub struct Header {
     pub releases: AtomicU32,
     /// Set by such recorders, again and again, and cleared by the sealer.
     pub is_wanted: AtomicU32,
+    /// Counts the recorders' requests to put everything into the log at once.
+    pub flushes_asked: AtomicU32,
+    /// How many of those the sealer has met.
+    pub flushes_done: AtomicU32,
     /// The last [`SegmentHeader::image`](crate::SegmentHeader::image) handed out.
     pub last_image: AtomicU32,
     /// One more than `releases` was when waiting was last found to be in vain.
@@ -159,6 +163,9 @@ pub struct Header {
 }
 
 impl Header {
+    /// How long the records of a job that may be killed without warning stay in open segments.
+    pub const FLUSH_INTERVAL: core::time::Duration = core::time::Duration::from_millis(500);
+
     fn fixed_bytes(&self) -> usize {
         size_of::<Self>() + self.include_bytes as usize + self.exclude_bytes as usize
     }

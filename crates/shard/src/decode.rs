@@ -224,6 +224,7 @@ fn note<'a>(first: u8, input: &mut Input<'a>) -> Result<Note<'a>, Corrupt> {
         },
         tag::UNSEEN => Note::Unseen(*Unseen::ALL.get(input.small::<usize>()?).ok_or(Corrupt)?),
         tag::RANKED => Note::Ranked {
+            launch: input.number()?,
             rank: input.small()?,
             size: input.small()?,
         },

@@ -337,7 +337,9 @@ impl Encoder {
             Note::Exiting(code) => put(tag::EXITING, &[code.into()], &[]),
             Note::Reaped { pid, status } => put(tag::REAPED, &[pid.into(), status.into()], &[]),
             Note::Unseen(what) => put(tag::UNSEEN, &[what as u64], &[]),
-            Note::Ranked { rank, size } => put(tag::RANKED, &[rank.into(), size.into()], &[]),
+            Note::Ranked { launch, rank, size } => {
+                put(tag::RANKED, &[launch, rank.into(), size.into()], &[])
+            }
             Note::Addresses { owned, keys } => put(tag::ADDRESSES, &[owned.into()], &[keys]),
             Note::RootClock {
                 unix_ns,

@@ -69,18 +69,17 @@ fn find(paths: &[PathBuf]) -> Result<Remains, Failure> {
     let (mut found, mut folder) = (Vec::new(), None);
     for path in paths {
         let (spools, parts) = (spools::named_by(path), spools::parts_of(path));
+        if spools.is_empty()
+            && paths.len() == 1
+            && let Some(remains) = spools::without_spool(path)?
+        {
+            return Ok(remains);
+        }
         if spools.is_empty() && parts.is_none() {
             if path.is_file() && crate::inputs::is_log(path) {
                 return Err(Failure::new(format_args!(
                     "{0} is a log, and its spool is gone; `wakeline report {0}` reads what it holds",
                     path.display()
-                )));
-            }
-            if let Some(partial) = Output::partials_of(path).pop() {
-                return Err(Failure::new(format_args!(
-                    "the spool of {} is gone; `wakeline report {}` reads the earlier records",
-                    path.display(),
-                    spools::shell_word(&partial)
                 )));
             }
             let cause = spool_status(path).err().map(|error| error.to_string());

@@ -66,6 +66,9 @@ pub fn run(args: Args) -> Outcome {
     let (name, value) = recording.sealer.environment();
     environment.preload(&recording.library);
     environment.set(&name, &value);
+    if let Some((name, value)) = wakeline_launch::outer_launch() {
+        environment.set(&name, &value);
+    }
     // Ranks that the library does not reach would leave the others waiting.
     if args.mpi_reduce && per_rank_form.is_none() {
         environment.set(REDUCE_VARIABLE.as_ref(), "1".as_ref());
@@ -121,7 +124,7 @@ impl Recording {
                 }
             })?;
         // A batch system may kill this process, and then empty the temporary folders.
-        if !under_batch_system() || Spool::chosen_place(args.spool.as_deref()).is_some() {
+        if !under_batch_system() {
             output.hide_in(&spool);
         }
         if args.output.is_none() {
@@ -136,6 +139,7 @@ impl Recording {
             spool_limit: args.spool_limit.unwrap_or_else(|| spool.default_limit()),
             partial_log: output.writer(),
             job: None,
+            flushes: under_batch_system(),
             command: command.arguments().to_vec(),
             keeps_arguments: args.keep_arguments,
             stacks: args.stacks(),

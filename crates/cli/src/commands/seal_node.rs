@@ -23,8 +23,13 @@ const GRACE: Duration = Duration::from_secs(1);
 
 enum Stage {
     Connected,
-    Welcomed { rank: u32, command: Expected },
-    Running { pid: u32 },
+    Welcomed {
+        rank: wakeline_seal::Rank,
+        command: Expected,
+    },
+    Running {
+        pid: u32,
+    },
 }
 
 struct Rank {
@@ -112,9 +117,7 @@ impl Node {
         let part = self.part.as_ref()?.as_ref()?;
         match (stage, channel.receive()) {
             (Stage::Welcomed { rank, command }, Ok(News::Started { pid })) => {
-                let size = part.settings.size.unwrap_or(rank.saturating_add(1));
-                part.sealer
-                    .command_started(command, pid, Some((rank, size)));
+                part.sealer.command_started(command, pid, Some(rank));
                 return Some(Rank {
                     channel,
                     stage: Stage::Running { pid },
@@ -123,7 +126,11 @@ impl Node {
             (Stage::Running { pid }, Ok(News::Ended { status })) => {
                 let status = ExitStatus::from_raw(status);
                 part.sealer.command_ended(pid, exit_of(&status));
-                self.has_failure |= !status.success();
+                if !status.success() {
+                    self.has_failure = true;
+                    // The launcher may answer this rank's end by killing everything.
+                    part.sealer.flush();
+                }
                 self.dismiss_last();
                 self.last = Some(channel);
             }
@@ -137,7 +144,7 @@ impl Node {
         let part = self
             .part
             .get_or_insert_with(|| Part::start(&hello, &mut welcome.warnings));
-        self.seen.insert(hello.rank);
+        self.seen.insert(hello.rank.rank);
         self.announced = hello.ranks_on_node.or(hello.settings.size).unwrap_or(0);
         let command = part
             .as_ref()

@@ -62,6 +62,7 @@ fn option<'a>(words: &'a [String], names: &[&str]) -> Option<&'a str> {
 fn allocated_nodes() -> Option<usize> {
     ALLOCATIONS.into_iter().find_map(|nodes| match nodes {
         Nodes::Count(name) => std::env::var(name).ok()?.parse().ok(),
+        Nodes::Unsaid(_) => None,
         Nodes::File(name) => {
             let hosts = std::fs::read_to_string(std::env::var_os(name)?).ok()?;
             Some(BTreeSet::from_iter(hosts.split_whitespace()).len())

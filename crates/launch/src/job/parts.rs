@@ -8,6 +8,8 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use wakeline_places::FileVersion;
+
 use super::host_name;
 
 const FOLDER_SUFFIX: &str = ".parts";
@@ -16,6 +18,7 @@ const FINISHED: &str = ".wake";
 const SUCCEEDED: &str = "ok";
 const FAILED: &str = "failed";
 const JOINER: &str = "joiner-";
+const JOINED: &str = "joined";
 const ENTERED: &str = "rank-";
 
 /// A job's parts folder.
@@ -178,6 +181,18 @@ impl Parts {
             // Some file systems have no links.
             Err(_) => fs::create_dir(&claim).is_ok(),
         }
+    }
+
+    /// Remembers the log that the parts so far have been joined into.
+    pub fn note_log(&self, log: &Path) {
+        let version = format!("{:?}", FileVersion::of(log));
+        let _ = fs::write(self.folder.join(JOINED), version);
+    }
+
+    /// Whether `file` is that log, and not one that another job has written since.
+    pub fn gave(&self, file: &Path) -> bool {
+        let noted = fs::read_to_string(self.folder.join(JOINED));
+        noted.is_ok_and(|noted| noted == format!("{:?}", FileVersion::of(file)))
     }
 
     /// Removes the job's folder, and the one above it unless another job is using that.

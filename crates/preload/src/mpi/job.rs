@@ -4,10 +4,9 @@ use core::cell::UnsafeCell;
 use core::ffi::c_int;
 use core::sync::atomic::{AtomicBool, Ordering};
 
-use wakeline_mpi::{Mpi, Owners, Placement, REDUCE_VARIABLE, Team};
-use wakeline_recorder::initial::{environment, variable};
-use wakeline_recorder::{addresses, clock, note, sys};
-use wakeline_shard::{Note, Unseen, digest};
+use wakeline_mpi::{Mpi, Owners, Placement, REDUCE_VARIABLE, Team, is_batch_job};
+use wakeline_recorder::{addresses, await_flush, clock, initial, note, sys};
+use wakeline_shard::{Note, Unseen, address_key, digest};
 
 use super::{Invocation, SYMBOLS};
 
@@ -17,13 +16,16 @@ const CLOCK_ROUNDS: usize = 8;
 /// Small enough for a note to fit any segment.
 const KEYS_PER_NOTE: usize = 256;
 
+fn variable(name: &str) -> Option<&'static [u8]> {
+    // SAFETY: the initial environment is a valid array.
+    unsafe { initial::variable(initial::environment(), name) }
+}
+
 /// Called from the library's constructor.
 pub fn start() {
-    // SAFETY: the initial environment is a valid array.
-    let variable = |name: &str| unsafe { variable(environment(), name) };
     if let Some(placement) = Placement::find(variable) {
-        let (rank, size) = (placement.rank, placement.least_size());
-        note(&Note::Ranked { rank, size });
+        let (launch, rank, size) = (placement.launch, placement.rank, placement.least_size());
+        note(&Note::Ranked { launch, rank, size });
     }
     // Even a rank that records nothing must take part, or the others would wait for it.
     if variable(REDUCE_VARIABLE).is_some() {
@@ -52,9 +54,24 @@ fn initialise(invocation: &Invocation) -> c_int {
     // SAFETY: the library has just been initialised.
     if let Some((rank, size)) = unsafe { invocation.mpi.rank_and_size() } {
         INITIALISED.store(true, Ordering::Release);
-        note(&Note::Ranked { rank, size });
+        let launch = match Placement::find(variable) {
+            Some(placement) if placement.size.is_none_or(|its| its == size) => placement.launch,
+            // A process that no launcher has told of others is a world of its own.
+            _ if size == 1 => address_key(1, sys::pid().into()),
+            _ => size.into(),
+        };
+        note(&Note::Ranked { launch, rank, size });
     }
     code
+}
+
+/// A batch system answers by killing the job on all nodes, sealers too, so they go first.
+fn abort(invocation: &Invocation) -> c_int {
+    if is_batch_job(variable) {
+        let is_local = |it: Placement| it.size.is_some() && it.on_node == it.size;
+        await_flush(!Placement::find(variable).is_none_or(is_local));
+    }
+    invocation.proceed()
 }
 
 fn finalise(invocation: &Invocation) -> c_int {
@@ -68,6 +85,7 @@ fn finalise(invocation: &Invocation) -> c_int {
 
 mpi!(MPI_Init MPI_Init_thread = initialise);
 mpi!(MPI_Finalize = finalise);
+mpi!(MPI_Abort = abort);
 
 struct Sets(UnsafeCell<[Owners; 2]>);
 

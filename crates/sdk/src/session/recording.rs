@@ -46,6 +46,7 @@ impl Recording {
             spool_limit: spool.default_limit(),
             partial_log: output.writer(),
             job: None,
+            flushes: false,
             command: std::env::args_os().collect(),
             keeps_arguments: false,
             stacks: false,

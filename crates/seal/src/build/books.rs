@@ -1,10 +1,9 @@
 //! Holding what was sealed against what the recorders counted as they wrote.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::Ordering;
 
 use wakeline_model::{Accounting, Gap};
-use wakeline_shard::{DropCause, Header, RecordKind};
+use wakeline_shard::{DropCause, RecordKind};
 
 use super::status::{Tally, counted};
 use crate::spool::Counts;
@@ -56,7 +55,6 @@ fn describe_kind(kind: RecordKind) -> (&'static str, &'static str, &'static str)
 /// that some of them may have been at work meanwhile.
 pub fn balance(
     tally: &Tally,
-    spool: &Header,
     written: [Counts; 2],
     is_live: bool,
     gaps: &mut Vec<Gap>,
@@ -67,7 +65,7 @@ pub fn balance(
         let some = |count| format!("{}{about}", counted(count, noun));
         let mut dropped = BTreeMap::new();
         for cause in DropCause::ALL {
-            let count = spool.drops(kind, cause).load(Ordering::Relaxed);
+            let count = tally.drops[kind as usize][cause as usize];
             if count > 0 {
                 let (cause, why) = describe(cause);
                 dropped.insert(cause.to_owned(), count);

@@ -30,7 +30,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use wakeline_log::{Resumed, Writer};
 use wakeline_model::{Catalog, Gap};
-use wakeline_shard::RecordKind;
+use wakeline_shard::{DropCause, Header, RecordKind};
 
 use crate::binaries::Binaries;
 use crate::processes::Processes;
@@ -95,6 +95,8 @@ pub struct Sealed {
 struct Checkpoint {
     /// In the first checkpoint only: the spool folder.
     spool: Vec<u8>,
+    /// In the second only, since it can be long. With it the log is of use without its spool.
+    manifest: Option<Manifest>,
     // Since the previous checkpoint:
     segments: Vec<u64>,
     /// Segments that are still open, with how many of their bytes are sealed.
@@ -119,6 +121,12 @@ pub fn spool_of(partial_log: &Path) -> Option<PathBuf> {
     let state = wakeline_log::first_checkpoint(&File::open(partial_log).ok()?)?;
     let first: Checkpoint = postcard::from_bytes(&state).ok()?;
     Some(OsString::from_vec(first.spool).into())
+}
+
+/// The manifest that a partial log has kept.
+pub fn manifest_in<W>(resumed: &Resumed<W>) -> Option<Manifest> {
+    let second = resumed.earlier_states.iter().chain(&resumed.state).nth(1)?;
+    postcard::from_bytes::<Checkpoint>(second).ok()?.manifest
 }
 
 /// How a run stands when its log is finished.
@@ -177,7 +185,9 @@ impl<W: Write> Builder<W> {
         };
         first.write(&mut log)?;
         log.write_run(&manifest.run())?;
-        Ok(Self::on(log, Catalog::default(), manifest, tick_ns))
+        let mut builder = Self::on(log, Catalog::default(), manifest.clone(), tick_ns);
+        builder.pending.manifest = Some(manifest);
+        builder.checkpoint().map(|()| builder)
     }
 
     fn on(log: Writer<W>, catalog: Catalog, manifest: Manifest, tick_ns: f64) -> Self {
@@ -239,6 +249,13 @@ impl<W: Write> Builder<W> {
         self.timeline.add(anchor);
         self.pending.anchors.push(anchor);
         self.timeline.ns(anchor.ticks)
+    }
+
+    /// Copies what the recorders have dropped and waited, for the next checkpoint.
+    pub fn note_shortages(&mut self, spool: &Header) {
+        let of_kind = |kind| DropCause::ALL.map(|it| spool.drops(kind, it).load(Ordering::Relaxed));
+        self.tally.drops = RecordKind::ALL.map(of_kind);
+        self.tally.waited_ns = spool.waited_ns.load(Ordering::Relaxed);
     }
 
     fn provide_workspaces(&mut self, count: usize) -> io::Result<()> {
@@ -332,12 +349,13 @@ impl<W: Write> Builder<W> {
     /// Adds symbols, the process tree and the gaps, and seals the log.
     pub fn finish(
         mut self,
-        spool: &Records,
+        spool: Option<&Records>,
         ending: Ending,
         progress: &dyn Fn(&str),
     ) -> io::Result<(Sealed, W)> {
         self.add_unfinished()?;
         self.workspaces.clear();
+        spool.inspect(|spool| self.note_shortages(spool.header()));
         let shared = unshared(&mut self.shared);
 
         progress("finding source lines");
@@ -351,10 +369,10 @@ impl<W: Write> Builder<W> {
         let mut gaps = ending.gaps;
         let family = (shared.tree).settle(ending.same_boot.then(Processes::new).as_ref());
         // Counted after the look, so it shows whatever those that were gone by then did last.
-        let written = [ending.written, spool.written()];
+        let written = spool.map_or([self.tally.records; 2], |it| [ending.written, it.written()]);
         let has_gone_on = written[0] != written[1];
         let is_live = has_gone_on || family.running().next().is_some();
-        let accounting = books::balance(&self.tally, spool.header(), written, is_live, &mut gaps);
+        let accounting = books::balance(&self.tally, written, is_live, &mut gaps);
         let own_pid = ending.from_within.then(std::process::id);
         let has_strangers = has_gone_on && !ending.from_within;
         gaps.extend(family.gaps(ending.anchor.is_some(), own_pid, has_strangers));
@@ -365,7 +383,7 @@ impl<W: Write> Builder<W> {
         let mut run = self.manifest.run();
         run.duration_ns = ending.anchor.map(|anchor| self.timeline.ns(anchor.ticks));
         run.ranks = family.ranks();
-        run.waited_ns = Some(spool.header().waited_ns.load(Ordering::Relaxed));
+        run.waited_ns = Some(self.tally.waited_ns);
         let alignment = (shared.origin).alignment(run.start_unix_ns, self.manifest.wall_error_ns);
         run.clock = run.ranks.map(|_| alignment);
         self.log.write_run(&run)?;

@@ -6,7 +6,7 @@ use super::background::Completion;
 use super::segment::{Scope, Stop};
 use super::worker::Worker;
 use crate::programs::locate;
-use crate::tree::{Change, Fact, Image};
+use crate::tree::{Change, Fact, Image, Rank};
 
 fn split_arguments(arguments: &[u8]) -> Vec<Vec<u8>> {
     let arguments = arguments.split_inclusive(|byte| *byte == 0);
@@ -61,7 +61,10 @@ impl Worker<'_> {
             Note::Exiting(code) => Change::Exiting(code),
             Note::Reaped { pid, status } => Change::Reaped { pid, status },
             Note::Unseen(what) => Change::Unseen(what as u8),
-            Note::Ranked { rank, size } => Change::Ranked { pid, rank, size },
+            Note::Ranked { launch, rank, size } => Change::Ranked {
+                pid,
+                rank: Rank { launch, rank, size },
+            },
             Note::Addresses { owned, keys } => {
                 shared.shares.learn(owned, keys);
                 return Ok(());

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use wakeline_model::Gap;
-use wakeline_shard::RecordKind;
+use wakeline_shard::{DropCause, RecordKind};
 use wakeline_symbols::Unavailable;
 
 use crate::spool::Counts;
@@ -16,7 +16,10 @@ pub struct Tally {
     pub segments: u64,
     pub uncertain_offsets: u64,
     pub corrupt_segments: u64,
-    records: Counts,
+    pub records: Counts,
+    /// The spool's own counts, as they were last seen.
+    pub drops: [[u64; DropCause::ALL.len()]; RecordKind::ALL.len()],
+    pub waited_ns: u64,
     mappings: u64,
     mapped_files: Vec<String>,
 }

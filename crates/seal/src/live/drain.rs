@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use wakeline_shard::{Clock, ProcessKey, SIZE_CLASSES, Unseen};
+use wakeline_shard::{Clock, Header, ProcessKey, SIZE_CLASSES, Unseen};
 
 use super::log_file::LogFile;
 use super::rings::Rings;
@@ -18,9 +18,6 @@ use crate::tree::{Change, Fact};
 
 /// How long finished segments may wait while the spool has room. Waiting makes larger blocks.
 pub const PASS_INTERVAL: Duration = Duration::from_millis(100);
-
-/// How long the records of a job that may be killed without warning stay in open segments.
-const FLUSH_INTERVAL: Duration = Duration::from_millis(500);
 
 /// For each segment in the spool, so much time passes between looks at them all, and between
 /// searches for writers that are gone. That keeps the cost linear in the number of processes.
@@ -156,8 +153,14 @@ impl Drain {
         let has_overflown = self.overflow.as_ref().is_some_and(|it| !it.is_empty());
         let is_behind = (is_due || is_wanted || has_overflown || fill(records, &finished, 4))
             && self.pass(records, finished, is_wanted);
-        if (self.last_flush).is_some_and(|last| last.elapsed() >= FLUSH_INTERVAL) {
+        if (self.last_flush).is_some_and(|last| last.elapsed() >= Header::FLUSH_INTERVAL) {
             self.flush_open(records);
+        }
+        let header = records.header();
+        let asked = header.flushes_asked.load(Ordering::Acquire);
+        if asked != header.flushes_done.load(Ordering::Relaxed) {
+            self.flush(records);
+            header.flushes_done.store(asked, Ordering::Release);
         }
         if self.rings.is_due() {
             self.note_rings(&segments);
@@ -305,6 +308,7 @@ impl Drain {
     /// Seals what open segments have gained, and leaves them open.
     fn flush_open(&mut self, records: &Records) {
         self.last_flush = self.last_flush.map(|_| Instant::now());
+        self.builder.note_shortages(records.header());
         if !self.commit(records) {
             return;
         }
@@ -391,7 +395,7 @@ impl Drain {
             written,
             gaps: Vec::new(),
         };
-        let (sealed, mut log) = self.builder.finish(records, ending, progress)?;
+        let (sealed, mut log) = self.builder.finish(Some(records), ending, progress)?;
         log.commit().map(|()| sealed)
     }
 }

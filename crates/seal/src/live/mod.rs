@@ -26,7 +26,7 @@ use crate::processes::Processes;
 use crate::programs::Obstacle;
 use crate::spool::{Manifest, Overflow, Records};
 use crate::timeline::{Anchor, best_clock, unix_ns, wall_error_ns};
-use crate::tree::{Change, Image};
+use crate::tree::{Change, Image, Rank};
 use drain::{Drain, PASS_INTERVAL};
 use log_file::LogFile;
 
@@ -47,6 +47,8 @@ pub struct Options {
     pub partial_log: PartialLog,
     /// What the nodes of one parallel job have in common.
     pub job: Option<String>,
+    /// Whether to [flush](Sealer::flush) twice a second, for a run that may be killed with its spool.
+    pub flushes: bool,
     /// The command's arguments.
     pub command: Vec<OsString>,
     /// Whether to leave the secrets on command lines unmasked.
@@ -165,6 +167,7 @@ impl Sealer {
             origin: Anchor::now(clock),
             wall_error_ns: wall_error_ns(),
             job: options.job,
+            flushes: options.flushes,
             stacks: options.stacks,
             partial_log: log.path().as_os_str().as_bytes().to_vec(),
             partial_inode: file.ino(),
@@ -185,7 +188,7 @@ impl Sealer {
 
         let origin = manifest.origin;
         let tick_ns = Anchor::now(clock).rate_since(origin);
-        let flushes = manifest.job.is_some();
+        let flushes = options.flushes;
         let builder = Builder::new(LogFile::new(log), &spool, manifest, tick_ns)?;
         let drain = Drain::new(builder, origin, &records, Overflow::create(&spool), flushes);
         let shared = Arc::new(Shared {
@@ -222,19 +225,14 @@ impl Sealer {
         Expected { image, ns }
     }
 
-    /// Notes a command's process, with its rank and the job's size if it has them.
-    pub fn command_started(
-        &self,
-        Expected { image, ns }: Expected,
-        pid: u32,
-        rank: Option<(u32, u32)>,
-    ) {
+    /// Notes a command's process, with its rank if it has one.
+    pub fn command_started(&self, Expected { image, ns }: Expected, pid: u32, rank: Option<Rank>) {
         let launched = Change::Launched {
             pid,
             attempt: 0,
             image,
         };
-        let ranked = rank.map(|(rank, size)| Change::Ranked { pid, rank, size });
+        let ranked = rank.map(|rank| Change::Ranked { pid, rank });
         if let Some(drain) = self.shared.drain().as_mut() {
             drain.learn(ns, [launched].into_iter().chain(ranked));
         }
@@ -264,7 +262,6 @@ impl Sealer {
     }
 
     /// Puts everything that has been recorded so far into the partial log, but for calls in progress.
-    /// For a parallel job, that is also done twice a second.
     pub fn flush(&self) {
         if let Some(drain) = self.shared.drain().as_mut() {
             drain.flush(&self.shared.records);

@@ -28,6 +28,8 @@ pub struct Manifest {
     pub wall_error_ns: Option<u64>,
     /// What the nodes of one parallel job have in common.
     pub job: Option<String>,
+    /// Whether open segments are sealed twice a second.
+    pub flushes: bool,
     pub origin: Anchor,
     pub stacks: bool,
     pub partial_log: Vec<u8>,

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use wakeline_model::{Exit, Process, ProcessId};
 use wakeline_shard::{ProcessKey, UNKNOWN_SHELL};
 
-use super::{Change, Fact, Image, Tree};
+use super::{Change, Fact, Image, Rank, Tree, ranks};
 use crate::processes::Processes;
 
 /// A pid, and the namespace in which it is one; 0 if that is not known.
@@ -30,6 +30,8 @@ pub(super) struct Node<'a> {
     inherited: Option<&'a Image>,
     /// What it could not follow, and when.
     pub unseen: Vec<(u8, u64)>,
+    /// What launchers and MPI said of it, in time order.
+    ranked: Vec<Rank>,
 }
 
 impl<'a> Node<'a> {
@@ -42,6 +44,7 @@ impl<'a> Node<'a> {
             ran: Vec::new(),
             inherited: None,
             unseen: Vec::new(),
+            ranked: Vec::new(),
         }
     }
 
@@ -270,15 +273,13 @@ impl<'a> Family<'a> {
         Some(())
     }
 
-    /// The last word counts, so MPI's own answer replaces the launcher's variables.
     fn rank(&mut self, fact: &Fact) {
-        let Change::Ranked { pid, rank, size } = fact.change else {
+        let Change::Ranked { pid, rank } = fact.change else {
             return;
         };
         let itself = fact.by.map(|by| by as usize);
         if let Some(index) = itself.or_else(|| self.meant(fact, pid)) {
-            self.nodes[index].process.rank = Some(rank);
-            self.ranks = self.ranks.max(Some(size));
+            self.nodes[index].ranked.push(rank);
         }
     }
 
@@ -292,18 +293,26 @@ impl<'a> Family<'a> {
         let starts = self.nodes.iter().map(|node| node.process.start_ns);
         let mut order: Vec<_> = starts.zip(0..).collect();
         order.sort_unstable();
-        for (start_ns, index) in order {
+        for &(start_ns, index) in &order {
             let holders = self.nodes[index]
                 .parent
                 .into_iter()
                 .flat_map(|name| self.holders(name));
             if let Some((_, parent)) = holders.filter(|holder| *holder < (start_ns, index)).max() {
                 self.nodes[index].inherited = self.nodes[parent].image_at(start_ns);
-                let rank = self.nodes[parent].process.rank;
-                let process = &mut self.nodes[index].process;
-                (process.parent, process.rank) =
-                    (Some(ProcessId(parent as u32)), process.rank.or(rank));
+                self.nodes[index].process.parent = Some(ProcessId(parent as u32));
             }
+        }
+        let processes = order.iter().map(|&(_, index)| {
+            let Node {
+                process, ranked, ..
+            } = &self.nodes[index];
+            (index, process.parent.map(ProcessId::index), &ranked[..])
+        });
+        let numbers;
+        (numbers, self.ranks) = ranks::number(order.len(), processes);
+        for (node, rank) in self.nodes.iter_mut().zip(numbers) {
+            node.process.rank = rank;
         }
     }
 

@@ -5,6 +5,7 @@
 
 mod family;
 mod gaps;
+mod ranks;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -15,6 +16,7 @@ use crate::processes::Processes;
 use crate::programs::Obstacle;
 use crate::spool::Manifest;
 pub use family::Family;
+pub use ranks::Rank;
 
 /// A program with its arguments.
 #[derive(Clone, Serialize, Deserialize)]
@@ -59,8 +61,7 @@ pub enum Change {
     Unseen(u8),
     Ranked {
         pid: u32,
-        rank: u32,
-        size: u32,
+        rank: Rank,
     },
 }
 

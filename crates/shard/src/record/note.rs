@@ -94,9 +94,11 @@ pub enum Note<'a> {
     Unseen(Unseen),
     /// The process is a rank of a job.
     Ranked {
+        /// The same for all ranks of one launch.
+        launch: u64,
         /// Its rank.
         rank: u32,
-        /// How many the job has.
+        /// The fewest that the job can have.
         size: u32,
     },
     /// The ranks have agreed which of them resolves each address.

@@ -110,7 +110,11 @@ fn prepare(
     }
     let hello = Hello {
         settings,
-        rank: job.placement.rank,
+        rank: wakeline_seal::Rank {
+            launch: job.placement.launch,
+            rank: job.placement.rank,
+            size: job.placement.least_size(),
+        },
         ranks_on_node: job.placement.on_node,
         program: program_of(command).into(),
         arguments: command.arguments().to_vec(),

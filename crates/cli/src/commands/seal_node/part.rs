@@ -13,6 +13,7 @@ use wakeline_launch::{
 };
 use wakeline_seal::{Options, Sealer};
 
+use super::GRACE;
 use crate::commands::run::set_aside;
 use crate::node::{Farewell, Hello, Settings};
 use crate::{inputs, spools};
@@ -62,6 +63,7 @@ impl Part {
                 .unwrap_or_else(|| spool.default_limit()),
             partial_log: PartialLog::open(&partial)?,
             job: Some(settings.job.clone()),
+            flushes: true,
             command: hello.arguments.clone(),
             keeps_arguments: settings.keeps_arguments,
             stacks: settings.stacks,
@@ -115,18 +117,27 @@ impl Part {
             let own_part = Parts::finish_part(&partial, ranks.len() as u32, succeeded)?;
             // An open file cannot be removed there either.
             still_held = None;
-            let tally = parts.tally();
-            let is_whole = match settings.size {
-                Some(size) => tally.ranks >= size,
-                None => Some(&tally.ranks) > ranks.last(),
-            };
+            // With no size from the launcher, only the ranks below this node's are known of.
+            let least_size = ranks.last().map_or(0, |rank| rank.saturating_add(1));
+            let size = settings.size.unwrap_or(least_size);
+            let mut tally = parts.tally();
+            // In a short job, another node may not even have begun.
+            supervisor.linger(GRACE, || {
+                let is_early =
+                    tally.ranks < size && tally.unfinished.is_empty() && !tally.has_failure;
+                if is_early {
+                    tally = parts.tally();
+                }
+                is_early
+            });
+            let is_whole = tally.ranks >= size;
             if !tally.unfinished.is_empty() || !parts.win_election(&own_part, &tally) {
                 return Ok(succeeded);
             }
             let went_well = is_whole && !tally.has_failure;
             let is_rerun = went_well && !settings.may_be_restart;
             let supersedes =
-                |old: &Path| tally.was_joined || is_rerun && FileVersion::of(old) == earlier;
+                |old: &Path| parts.gave(old) || is_rerun && FileVersion::of(old) == earlier;
             farewell.wrote_log = join(
                 &settings,
                 &parts,
@@ -205,7 +216,9 @@ fn join(
         .into_inner()
         .map_err(io::IntoInnerError::into_error)?;
     let may_replace = |old: &Path| supersedes(old) && inputs::is_log(old);
-    if let Some(backup) = output.publish(may_replace)? {
+    let backup = output.publish(may_replace)?;
+    parts.note_log(log);
+    if let Some(backup) = backup {
         warnings.push(format!(
             "the earlier {} is kept as {}",
             log.display(),
