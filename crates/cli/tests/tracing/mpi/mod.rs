@@ -8,4 +8,7 @@ pub mod launch;
 mod ranks;
 mod running;
 mod slurm;
+mod tasks;
+mod variables;
 mod views;
+mod worlds;

@@ -3,7 +3,7 @@
 # and runs until it is killed. PACKAGES is what scripts/install-slurm unpacks.
 #
 # Start it as the first process of new pid, network, UTS and mount namespaces, so that nothing
-# outlives it. A node's TMPDIR is FOLDER/tmp, which the epilog empties.
+# outlives it. Each node has a FOLDER/tmp of its own for TMPDIR, which the epilog empties.
 set -eu
 sbin=$1/usr/sbin
 cd "$2"
@@ -35,6 +35,7 @@ SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 ReturnToService=2
+TmpFS=$PWD/tmp
 MailProg=/bin/true
 Epilog=$PWD/epilog
 NodeName=alpha Port=6818 CPUs=16
@@ -48,7 +49,7 @@ END
 "$sbin/slurmctld-wlm" -D -c 2>slurmctld.log &
 until scontrol ping >/dev/null 2>&1; do sleep 0.05; done
 for node in alpha beta; do
-    unshare --uts sh -c 'hostname "$0" && exec "$@"' $node \
+    unshare --uts --pid --fork --mount-proc sh -ec 'hostname "$0"; mount -t tmpfs tmp tmp; "$@"' $node \
         "$sbin/slurmd-wlm" -D -c -d "$sbin/slurmstepd-wlm" 2>$node.log &
 done
 until [ "$(sinfo --noheader --states=idle --format=%D)" = 2 ]; do sleep 0.05; done
