@@ -6,8 +6,12 @@ use std::ops::Range;
 
 use memchr::{memchr, memchr2_iter, memrchr, memrchr2_iter};
 
-/// The tag as `journalctl` writes a message with colour or invalid UTF-8: in an array of bytes.
-pub(super) const TAG_IN_ARRAY: &[u8] = b"91,83,84,82,65,67,69,93";
+/// `journalctl` writes a message with colour or invalid UTF-8 as an array of bytes. This is the tag
+/// there, with `-o json` and with `-o json-pretty`.
+pub(super) const TAGS_IN_ARRAYS: [&[u8]; 2] = [
+    b"91,83,84,82,65,67,69,93",
+    b"91,\n\t\t83,\n\t\t84,\n\t\t82,\n\t\t65,\n\t\t67,\n\t\t69,\n\t\t93",
+];
 
 pub(super) enum Wrapped {
     /// The decoded value, and where it ends.

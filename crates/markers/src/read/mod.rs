@@ -8,7 +8,7 @@ mod parse;
 
 use std::io::{self, Read};
 
-use memchr::{memchr, memchr_iter, memmem, memrchr_iter, memrchr2};
+use memchr::{memchr, memchr_iter, memmem, memrchr_iter, memrchr2_iter};
 
 pub use decode::{is_text, looks_like_text};
 use json::Wrapped;
@@ -55,7 +55,7 @@ pub struct Tally {
 pub fn read(input: impl Read, mut visit: impl FnMut(&Marker<'_>)) -> Tally {
     let mut scanner = Scanner {
         tag: memmem::Finder::new(TAG),
-        tag_in_array: memmem::Finder::new(json::TAG_IN_ARRAY),
+        tags_in_arrays: json::TAGS_IN_ARRAYS.map(memmem::Finder::new),
         lines_before: 0,
         tally: Tally::default(),
     };
@@ -71,7 +71,7 @@ pub fn read(input: impl Read, mut visit: impl FnMut(&Marker<'_>)) -> Tally {
 
 struct Scanner {
     tag: memmem::Finder<'static>,
-    tag_in_array: memmem::Finder<'static>,
+    tags_in_arrays: [memmem::Finder<'static>; 2],
     /// Kept only until the first torn record.
     lines_before: u64,
     tally: Tally,
@@ -116,16 +116,22 @@ impl Scanner {
         let has_quotes = memchr(b'"', text).is_some();
         let (mut at, mut first_torn) = (0, None);
         let find = |tag: &memmem::Finder<'_>, at: usize| tag.find(&text[at..]).map(|it| at + it);
-        let (mut tag, mut array) = (find(&self.tag, 0), find(&self.tag_in_array, 0));
-        while let Some(found) = tag.into_iter().chain(array).min() {
+        let mut tag = find(&self.tag, 0);
+        let mut arrays = self
+            .tags_in_arrays
+            .each_ref()
+            .map(|tag| has_quotes.then(|| find(tag, 0))?);
+        let first = |a: Option<usize>, b: Option<usize>| a.min(b).or(a).or(b);
+        while let Some(found) = first(tag, first(arrays[0], arrays[1])) {
+            let is_in_array = Some(found) != tag;
             // What is before `at` belongs to another record, whose quotes mean nothing.
             let (unread, offset, torn) = (&text[at..], found - at, self.tally.torn);
-            let wrapped = if Some(found) == array {
+            let wrapped = if is_in_array {
                 Some(json::array_around(unread, offset))
+            } else if has_quotes {
+                json::string_around(unread, offset)
             } else {
-                has_quotes
-                    .then(|| json::string_around(unread, offset))
-                    .flatten()
+                None
             };
             let after_tag = found + TAG.len();
             at = match wrapped {
@@ -138,7 +144,7 @@ impl Scanner {
                 }
                 Some(Wrapped::Broken) => {
                     let parsed = parse::after_tag(&text[after_tag..], true);
-                    let is_record = Some(found) == array || !matches!(parsed, Parsed::Prose);
+                    let is_record = is_in_array || !matches!(parsed, Parsed::Prose);
                     self.tally.torn += u64::from(is_record);
                     self.tally.torn_in_json += u64::from(is_record);
                     after_tag
@@ -148,7 +154,10 @@ impl Scanner {
                 first_torn.get_or_insert(found);
             }
             let next = |last: Option<usize>, tag| if last? < at { find(tag, at) } else { last };
-            (tag, array) = (next(tag, &self.tag), next(array, &self.tag_in_array));
+            tag = next(tag, &self.tag);
+            if arrays != [None; 2] {
+                arrays = [0, 1].map(|index| next(arrays[index], &self.tags_in_arrays[index]));
+            }
         }
         first_torn
     }
@@ -179,7 +188,9 @@ impl Scanner {
 /// start of the JSON string around it.
 fn boundary(buffer: &[u8]) -> Option<usize> {
     let is_outside_escape = |&at: &usize| at > 0 && buffer[at - 1] != colour::ESCAPE;
-    let line_end = memrchr2(b'\n', b'\r', buffer).map(|at| at + 1);
+    let mut line_ends = memrchr2_iter(b'\n', b'\r', buffer).map(|at| at + 1);
+    // An indented line may go on with an array.
+    let line_end = line_ends.find(|at| buffer.get(*at).is_some_and(|next| *next != b'\t'));
     line_end.or_else(|| {
         let bracket = memrchr_iter(b'[', buffer).find(is_outside_escape)?;
         let quote = json::opening_quote(&buffer[..bracket]);

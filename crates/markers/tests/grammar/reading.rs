@@ -127,7 +127,7 @@ fn markers_in_json_are_those_of_the_plain_text() {
         )
     };
     let coloured = |line: &str| format!("\x1b[1m{line}\x1b[0m");
-    let forms: [&dyn Fn(&str) -> String; 9] = [
+    let forms: [&dyn Fn(&str) -> String; 10] = [
         &|line| docker(line) + "\n",
         &|line| docker(line) + ",",
         &|line| format!("web-1  | {}\r\n", docker(&coloured(line))),
@@ -136,6 +136,10 @@ fn markers_in_json_are_those_of_the_plain_text() {
         &|line| format!("{{\n\t\"MESSAGE\" : {}\n}}\n", string(line)),
         &|line| format!("{{\"MESSAGE\":{:?}}}\n", coloured(line).as_bytes()).replace(' ', ""),
         &|line| format!("    {},\n", string(&format!("{line}\n"))),
+        &|line| {
+            let bytes = format!("{:?}", coloured(line).as_bytes()).replace(' ', "\n\t\t");
+            format!("{{\n\t\"MESSAGE\" : {bytes}\n}}\n")
+        },
         &|line| format!("level=info msg={} app=x\n", string(line)),
     ];
     for (number, form) in forms.iter().enumerate() {
