@@ -3,7 +3,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use serde_json::json;
 use wakeline_analysis::{Filter, summarize};
-use wakeline_model::Gap;
+use wakeline_model::{CallId, Event, Gap, Stack, StackId};
 
 use crate::sample::{LOG, Sample};
 
@@ -133,5 +133,26 @@ fn filters_mean_the_same_as_in_events() {
         assert_eq!(report["totals"]["calls"], calls, "{filter}");
         let events = sample.text(&format!("events job.wake --format jsonl {filter}"));
         assert_eq!(events.lines().count(), calls, "{filter}");
+    }
+}
+
+#[test]
+fn a_finding_says_that_its_stack_is_cut() {
+    for cut in [true, false] {
+        let mut sample = Sample::new();
+        sample.catalog.stacks[0].cut = cut;
+        let small_write = |number: u64| Event {
+            start_ns: number * 200_000,
+            duration_ns: Some(100_000),
+            call: CallId(1),
+            stack: Some(StackId(0)),
+            offset: Some(number),
+            bytes: Some(1),
+            ..Event::default()
+        };
+        sample.events = (0..2000).map(small_write).collect();
+        let report = sample.json("report job.wake --json");
+        assert_eq!(report["findings"][0]["stack_cut"], cut);
+        assert_eq!(sample.text("report job.wake").contains(Stack::CUT), cut);
     }
 }
