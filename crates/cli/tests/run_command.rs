@@ -9,6 +9,7 @@ mod run_command {
     mod options;
     mod output;
     mod sandbox;
+    mod secrets;
     mod session;
     mod signals;
     mod spool;

@@ -44,6 +44,14 @@ impl Arguments {
         self
     }
 
+    pub(crate) fn mask_secrets(&mut self) {
+        if let Some(first) = self.first {
+            // SAFETY: `push` has written that many, and the buffer is this value's alone.
+            let line = unsafe { core::slice::from_raw_parts_mut(first.as_ptr(), self.length) };
+            self.length = sys::without_signals(|| wakeline_shard::mask_secrets(line));
+        }
+    }
+
     fn grow(&mut self, capacity: usize) {
         if let Some(larger) = heap::allocate::<u8>(capacity) {
             // SAFETY: the block is new, and larger.

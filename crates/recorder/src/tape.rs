@@ -25,7 +25,7 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    /// Fills `arguments`, with a zero byte after each.
+    /// Fills `arguments`, with a zero byte after each, and masks their secrets.
     ///
     /// # Safety
     ///
@@ -35,6 +35,9 @@ impl Scratch {
         // SAFETY: the caller's promise.
         for argument in unsafe { initial::strings(array) } {
             self.arguments.push(argument).push(&[0]);
+        }
+        if !process::settings().is_some_and(|it| it.keeps_arguments) {
+            self.arguments.mask_secrets();
         }
     }
 }
