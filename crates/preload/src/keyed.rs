@@ -1,13 +1,21 @@
-//! A fixed table, without locks, of values found by a handle or an address.
+//! A growing table, without locks, of values found by a handle or an address.
 
 use core::ops::Deref;
-use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use core::sync::atomic::{AtomicPtr, AtomicUsize};
+use core::{ptr, slice};
 
-use wakeline_unwind::heap::Lazy;
+use wakeline_unwind::heap;
 
-/// How far from its hash an entry may be stored.
-const WINDOW: usize = 64;
+/// How far from its hash an entry may be stored in one level, before the next is tried.
+const WINDOW: usize = 32;
+
+/// The last has room for more entries than memory has for what they stand for.
+const LEVELS: usize = 8;
+
+const fn length_of(level: usize) -> usize {
+    256 << (3 * level)
+}
 
 pub struct Entry<T> {
     /// 0 while the entry is free.
@@ -30,36 +38,55 @@ impl<T> Entry<T> {
     }
 }
 
-/// It takes memory at its first entry. A key may be entered more than once.
-pub struct Keyed<T, const N: usize>(Lazy<[Entry<T>; N]>);
+/// Each level takes memory at its first entry, and entries never move. A key may be entered more
+/// than once.
+pub struct Keyed<T>([AtomicPtr<Entry<T>>; LEVELS]);
 
-// SAFETY: a value belongs to the thread that has the handle or control block it is entered under,
-// and the program itself must order any handover of that.
-unsafe impl<T, const N: usize> Sync for Keyed<T, N> {}
-
-impl<T, const N: usize> Keyed<T, N> {
+impl<T> Keyed<T> {
     /// # Safety
     ///
-    /// Zero bytes are a valid `T`.
+    /// Zero bytes are a valid `T`. A value belongs to the thread that has the handle or control block
+    /// that it is entered under; the program itself must order any handover of that.
     pub const unsafe fn zeroed() -> Self {
-        // SAFETY: the caller's promise.
-        Self(unsafe { Lazy::zeroed() })
+        Self([const { AtomicPtr::new(ptr::null_mut()) }; _])
     }
 
-    fn window(entries: Option<&[Entry<T>; N]>, key: usize) -> impl Iterator<Item = &Entry<T>> {
+    fn level(&self, level: usize) -> Option<&[Entry<T>]> {
+        let first = self.0[level].load(Acquire);
+        // SAFETY: the level was allocated with this length, and is never freed.
+        (!first.is_null()).then(|| unsafe { slice::from_raw_parts(first, length_of(level)) })
+    }
+
+    /// Where `key` may be in a level, if that exists.
+    fn window(&self, level: usize, key: usize) -> Option<impl Iterator<Item = &Entry<T>>> {
+        let entries = self.level(level).filter(|_| key != 0)?;
         let hash = key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
-        let length = if key == 0 { 0 } else { WINDOW };
-        (0..length).map_while(move |step| Some(&entries?[(hash + step) % N]))
+        Some((hash..hash + WINDOW).map(|index| &entries[index & (entries.len() - 1)]))
+    }
+
+    /// Every value that is entered. Other threads may be changing theirs.
+    pub fn values(&self) -> impl Iterator<Item = &T> {
+        let entries = (0..LEVELS).map_while(|level| self.level(level)).flatten();
+        entries.filter_map(|entry| (entry.key.load(Acquire) != 0).then_some(&entry.value))
     }
 
     /// The entries under `key`.
     pub fn find(&self, key: usize) -> impl Iterator<Item = &Entry<T>> {
-        Self::window(self.0.existing(), key).filter(move |entry| entry.key.load(Acquire) == key)
+        let windows = (0..LEVELS).map_while(move |level| self.window(level, key));
+        (windows.flatten()).filter(move |entry| entry.key.load(Acquire) == key)
     }
 
-    /// A new entry, which still holds the value of its last use; `None` if there is no room.
+    /// A new entry, which still holds the value of its last use; `None` if there is no memory.
     pub fn insert(&self, key: usize) -> Option<&Entry<T>> {
-        Self::window(self.0.get(), key)
+        let windows = (0..LEVELS).map_while(|level| {
+            if self.0[level].load(Acquire).is_null() {
+                let fresh = heap::allocate(length_of(level))?.as_ptr();
+                // A thread that loses this race leaves its block unused.
+                let _ = self.0[level].compare_exchange(ptr::null_mut(), fresh, AcqRel, Acquire);
+            }
+            self.window(level, key)
+        });
+        (windows.flatten())
             .find(|entry| entry.key.compare_exchange(0, key, AcqRel, Relaxed).is_ok())
     }
 }

@@ -303,10 +303,11 @@ pub(crate) fn identify() -> (ProcessKey, ProcStat) {
         }))
     });
     let stat = ProcStat::parse(line.as_bytes()).unwrap_or_default();
-    let namespace = sys::stat_at(libc::AT_FDCWD, c"/proc/self/ns/pid");
+    let namespace = sys::stat_at(libc::AT_FDCWD, c"/proc/self/ns/pid")
+        .and_then(|file| ProcessKey::namespace_at(file.st_ino));
     let key = ProcessKey {
         pid: sys::pid(),
-        namespace: namespace.map_or(0, |file| file.st_ino as u32),
+        namespace: namespace.unwrap_or(0),
         birth: stat.birth,
     };
     (key, stat)

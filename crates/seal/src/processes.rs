@@ -34,7 +34,7 @@ fn stat_of(process: impl std::fmt::Display) -> Option<ProcStat> {
 
 fn namespace_of(process: impl std::fmt::Display) -> Option<u32> {
     let link = fs::metadata(format!("/proc/{process}/ns/pid"));
-    link.ok().map(|link| link.ino() as u32)
+    ProcessKey::namespace_at(link.ok()?.ino())
 }
 
 /// A process's pids, from the namespace of `/proc` inwards. Linux gives them from 4.1.

@@ -5,6 +5,7 @@ use core::ffi::{c_int, c_void};
 
 use wakeline_shard::{Call, Op};
 
+use crate::mpi::message_files;
 use crate::trace::{Extent, on_descriptor};
 
 wakeline_recorder::zeroed_thread_local! {
@@ -31,6 +32,7 @@ pub fn mapping(
         return real();
     }
     super::io_uring::notice_mapping(fd);
+    message_files::notice_mapping(fd, flags);
     let extent = Extent::new(offset, bytes as i64);
     on_descriptor((call, Op::Map), fd, extent, || {
         let outer = being_mapped().replace(fd.wrapping_add(1));

@@ -141,6 +141,13 @@ impl Descriptor {
         (self.status).store(if recorded { RECORDED } else { LEFT_OUT }, Release);
     }
 
+    /// Leaves a recorded file out, if what has been learnt of it since calls for that.
+    pub fn reconsider(&self) {
+        if !is_recorded(self.name().path, Some(Kind::Positioned)) {
+            self.status.store(LEFT_OUT, Release);
+        }
+    }
+
     /// Takes the name of `original`, of which this is a duplicate.
     pub fn copy_name(&self, original: &Self) {
         let FileName { path, key } = original.name();

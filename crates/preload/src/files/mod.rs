@@ -12,7 +12,7 @@ mod unshared;
 
 pub use attributes::Attributes;
 pub use descriptor::Descriptor;
-pub use filter::{Kind, is_recorded};
+pub use filter::{Kind, is_recorded, is_within};
 pub use path::{Path, PathText, kernel_name};
 pub use position::{After, At, Before, note_sharing, note_unseen_moves, sharing_epoch};
 pub use stream_tally::{Direction, has_one_thread, watch_threads};

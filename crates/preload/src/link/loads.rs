@@ -9,6 +9,7 @@ use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::elf::{Locked, initial, locked};
 use super::{offers, private};
+use crate::mpi::message_files;
 
 pub const HOOK: &[u8] = b"__gmon_start__";
 
@@ -29,6 +30,9 @@ fn notice(list: &Locked) {
         true => 0,
         false => (list.objects().count()).saturating_sub((list.loads - earlier) as usize),
     };
+    for object in list.objects().skip(known) {
+        message_files::notice_object(&object.exports());
+    }
     if earlier == 0 {
         list.count_initial();
         offers::withdraw_undefined();

@@ -8,7 +8,7 @@ mod patch;
 mod private;
 
 pub use next::{Next, find_beside, first_definition, own_path};
-pub use patch::overwrite;
+pub use patch::while_writable;
 pub use x86_64::{Reply, VaList, Variadic};
 
 /// Called from the library's constructor.

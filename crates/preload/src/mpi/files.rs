@@ -7,6 +7,7 @@ use wakeline_mpi::Handle;
 use wakeline_recorder::{FileName, Intent, Tape, active, clock, with_cause, with_tape};
 use wakeline_shard::{Call, Detail, End, Op, Outcome};
 
+use super::message_files::concerning;
 use super::requests::Pending;
 use super::{Invocation, new_cause};
 use crate::files::{Descriptor, Kind, Path, is_recorded};
@@ -22,10 +23,8 @@ pub struct File {
     pub split: Cell<Pending>,
 }
 
-/// With more files than about this open at once in one rank, calls on the rest are recorded only at
-/// the POSIX layer, and a drop is counted.
 // SAFETY: zero bytes are a valid `File`.
-static FILES: Keyed<File, 4096> = unsafe { Keyed::zeroed() };
+static FILES: Keyed<File> = unsafe { Keyed::zeroed() };
 
 impl File {
     pub fn find(handle: Handle) -> Option<&'static Self> {
@@ -34,6 +33,10 @@ impl File {
             .next()
             .filter(|_| active())
             .map(|entry| &**entry)
+    }
+
+    pub fn open_ones() -> impl Iterator<Item = &'static Self> {
+        FILES.values()
     }
 
     pub fn name(&self) -> FileName<'_> {
@@ -119,12 +122,13 @@ fn by_name(
         };
         Path::new(without_prefix(name as *const c_char)).resolve(&mut scratch.path);
         let path = scratch.path.as_bytes();
-        if !is_recorded(path, None) {
-            return invocation.proceed();
+        if !concerning(path, || is_recorded(path, None)) {
+            // The kernel may know the file by any name.
+            return concerning(b"", || invocation.proceed());
         }
         let mut intent = Intent::new(call, op, FileName { path, key: 0 });
         intent.flags = flags;
-        let code = record(tape, &intent, invocation);
+        let code = concerning(path, || record(tape, &intent, invocation));
         if code == 0 {
             opened(tape, path);
         }

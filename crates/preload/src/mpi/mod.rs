@@ -31,6 +31,7 @@ macro_rules! mpi_io {
 
 mod files;
 mod job;
+pub mod message_files;
 mod requests;
 mod transfers;
 
@@ -106,12 +107,16 @@ unsafe fn enter(next: &Next, arguments: [usize; 6], handle: fn(&Invocation) -> c
         arguments,
         errno,
     };
+    message_files::notice_call();
     outermost().set(frame);
     let code = handle(&invocation);
     outermost().set(0);
     set_errno(invocation.errno.get() as c_int);
     code
 }
+
+// It makes the same message files as `MPI_Init`.
+mpi!(MPI_Session_init = Invocation::proceed);
 
 /// Numbers a new MPI-IO call.
 fn new_cause(call: Call, op: Op) -> Cause {

@@ -64,9 +64,8 @@ struct Request {
     next: Cell<Option<&'static Entry<Request>>>,
 }
 
-/// With more file requests than about this outstanding, some stay unfinished in the log.
 // SAFETY: zero bytes are a valid `Request`.
-static REQUESTS: Keyed<Request, { 1 << 14 }> = unsafe { Keyed::zeroed() };
+static REQUESTS: Keyed<Request> = unsafe { Keyed::zeroed() };
 static OUTSTANDING: AtomicUsize = AtomicUsize::new(0);
 
 /// Remembers a request until a waiting function is seen to finish it.

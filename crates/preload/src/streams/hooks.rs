@@ -11,7 +11,7 @@ use wakeline_shard::Op;
 use super::{cause, descriptor_of, received};
 use crate::calls::count;
 use crate::files::At;
-use crate::link::{Next, overwrite};
+use crate::link::{Next, while_writable};
 use crate::{memory, trace};
 
 /// The tables for byte streams and for wide ones.
@@ -58,9 +58,11 @@ fn patch_tables() -> Option<()> {
             if memory::read(entries.cast::<[usize; 4]>())? != expected {
                 return None;
             }
-            for (index, hook) in hooks.into_iter().enumerate() {
-                overwrite(entries.add(index), hook)?;
-            }
+            while_writable(entries.addr()..entries.addr() + size_of_val(&hooks), || {
+                for (index, hook) in hooks.into_iter().enumerate() {
+                    AtomicUsize::from_ptr(entries.add(index)).store(hook, Ordering::Release);
+                }
+            })?;
         }
     }
     Some(())

@@ -13,10 +13,9 @@ use wakeline_shard::{Call, End, Note, Op};
 use crate::files;
 use crate::keyed::Keyed;
 
-/// Tickets by the address of the program's control block. With more requests than about this in
-/// flight in one process, some stay unfinished in the log.
+/// Tickets by the address of the program's control block.
 // SAFETY: zero bytes are a valid atomic.
-static IN_FLIGHT: Keyed<AtomicU64, { 1 << 15 }> = unsafe { Keyed::zeroed() };
+static IN_FLIGHT: Keyed<AtomicU64> = unsafe { Keyed::zeroed() };
 
 /// A ticket that no other request of this process has, even before an `exec`.
 pub fn new_ticket() -> u64 {

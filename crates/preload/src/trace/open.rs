@@ -8,6 +8,7 @@ use wakeline_shard::{Call, Detail, Op};
 
 use super::plain;
 use crate::files::{self, Attributes, Descriptor, Kind, Path, is_recorded, kernel_name};
+use crate::mpi::message_files;
 
 /// How the file that was opened gets its name.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -131,6 +132,7 @@ fn enter(
     };
     file.position.open(fd, kind, flags, epoch);
     file.identity.store(identity, Relaxed);
+    message_files::notice_open(name.as_bytes(), flags);
     file.describe(name.as_bytes(), kind);
     Some(file)
 }

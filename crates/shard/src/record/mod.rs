@@ -28,6 +28,14 @@ pub struct ProcessKey {
     pub birth: u64,
 }
 
+impl ProcessKey {
+    /// The namespace with this inode. Linux takes them from the top of the 32-bit range; gVisor makes
+    /// up a small number each time that it is asked, which says nothing.
+    pub fn namespace_at(inode: u64) -> Option<u32> {
+        (inode >= 0xe000_0000).then_some(inode as u32)
+    }
+}
+
 /// Who makes the records that follow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Context {

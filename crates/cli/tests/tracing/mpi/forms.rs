@@ -71,6 +71,19 @@ fn current_mpis_and_the_standard_abi_give_the_same_events() {
 }
 
 #[test]
+fn any_number_of_files_and_requests_may_be_open_at_once() {
+    let cluster = Cluster::new(Mpi::Mpich);
+    let program = cluster.compile("many_open.c", &["-Wno-stringop-overflow"]);
+    let trace = cluster.mpiexec(1).arg(program).trace();
+    trace.assert_complete();
+    let mut writes = trace.events_with(&[]);
+    writes.retain(|event| event.layer == "mpiio" && event.op == "write");
+    let finished = writes.iter().filter(|event| event.bytes == Some(1));
+    let places = BTreeSet::from_iter(finished.map(|event| (&event.path, event.offset)));
+    assert_eq!((writes.len(), places.len()), (800 * 25, 800 * 25));
+}
+
+#[test]
 fn threads_keep_their_own_offsets_and_causes() {
     for mpi in BOTH {
         let cluster = Cluster::new(mpi);

@@ -17,7 +17,6 @@ pub enum Mpi {
     /// MPICH 5's library with the ABI of the MPI 5 standard.
     StandardAbi,
     OpenMpi5,
-    #[expect(dead_code)]
     Intel,
 }
 

@@ -5,6 +5,7 @@ mod failures;
 mod forms;
 mod hosts;
 pub mod launch;
+mod libraries;
 mod ranks;
 mod running;
 mod slurm;

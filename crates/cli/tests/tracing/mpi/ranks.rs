@@ -77,12 +77,6 @@ fn check(cluster: &Cluster, log: &Log, size: u32) {
     log.assert_complete();
     let mut events = log.events_with(&[]);
     check_causes(&events);
-    // MPI's own shared memory is not the program's I/O.
-    let mapped = events
-        .iter()
-        .find(|event| event.op == "map" && event.path.starts_with("/dev/shm/"));
-    assert_eq!(mapped, None);
-    assert!(!events.iter().any(|event| event.path.contains("pmix_dstor")));
     events.retain(|event| event.path.starts_with(&cluster.scratch.logged("")));
     check_transfers(&events, size);
     check_plain_writes(cluster, &events, size);
