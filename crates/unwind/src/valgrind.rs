@@ -1,14 +1,31 @@
 //! What Valgrind's tools must be told, so that they report nothing of ours. Without Valgrind a
 //! request does nothing.
 
-use crate::arch::client_request;
+use crate::arch::{client_request, compare_futex};
 
-const REGISTER_STACK: usize = 0x1501;
+const IS_RUNNING: usize = 0x1001;
+const CHANGE_SILENCE: usize = 0x1801;
 const HELGRIND_STOP_TRACKING: usize = tool(*b"HG") + 295;
 const DRD_START_SUPPRESSION: usize = tool(*b"DR") + 2;
 
 const fn tool(letters: [u8; 2]) -> usize {
     (u16::from_be_bytes(letters) as usize) << 16
+}
+
+/// Whether the program runs under Valgrind.
+#[inline(always)]
+pub fn is_running() -> bool {
+    client_request(IS_RUNNING, 0, 0) != 0
+}
+
+/// As [`crate::readable`], whose system call Valgrind would complain of each time.
+#[cold]
+pub(crate) fn readable(address: usize) -> bool {
+    let word = address & !(align_of::<u32>() - 1);
+    client_request(CHANGE_SILENCE, 1, 0);
+    let result = compare_futex(word);
+    client_request(CHANGE_SILENCE, usize::MAX, 0);
+    result != -i64::from(libc::EFAULT)
 }
 
 /// Keeps Helgrind and DRD from checking these bytes. They know only the ordering that comes from
@@ -17,10 +34,4 @@ const fn tool(letters: [u8; 2]) -> usize {
 pub fn ignore_races(address: usize, bytes: usize) {
     client_request(HELGRIND_STOP_TRACKING, address, bytes);
     client_request(DRD_START_SUPPRESSION, address, bytes);
-}
-
-/// Says that these bytes are a stack, so that a switch to it is not taken for one huge frame.
-#[inline(always)]
-pub fn register_stack(address: usize, bytes: usize) {
-    client_request(REGISTER_STACK, address, address + bytes);
 }

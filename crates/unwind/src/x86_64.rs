@@ -69,6 +69,9 @@ impl Registers {
 pub fn readable(address: usize) -> bool {
     const INVALID_HOW: i64 = -1;
     const SIGNAL_SET_BYTES: usize = 8;
+    if crate::valgrind::is_running() {
+        return crate::valgrind::readable(address);
+    }
     let result: i64;
     // SAFETY: `rt_sigprocmask` copies the new set in before it looks at `how`, so it fails with
     // EFAULT or EINVAL and never changes the mask. Aligning keeps the set within one page.
@@ -88,20 +91,40 @@ pub fn readable(address: usize) -> bool {
     result == -i64::from(libc::EINVAL)
 }
 
-/// Hands Valgrind a request that has two arguments.
+/// Has the kernel compare the word at `address` with zero, and gives the call's result.
+pub(crate) fn compare_futex(address: usize) -> i64 {
+    let result;
+    // SAFETY: the kernel only reads the word, and is told to wake and to move no waiter.
+    unsafe {
+        asm!(
+            "syscall",
+            inlateout("rax") libc::SYS_futex => result,
+            in("rdi") address,
+            in("rsi") i64::from(libc::FUTEX_CMP_REQUEUE | libc::FUTEX_PRIVATE_FLAG),
+            in("rdx") 0usize, in("r10") 0usize, in("r8") address, in("r9") 0usize,
+            lateout("rcx") _, lateout("r11") _,
+            options(nostack, readonly),
+        );
+    }
+    result
+}
+
+/// Hands Valgrind a request that has two arguments. Without Valgrind, the answer is 0.
 #[inline(always)]
-pub(crate) fn client_request(request: usize, first: usize, second: usize) {
+pub(crate) fn client_request(request: usize, first: usize, second: usize) -> usize {
     let words = [request, first, second];
+    let answer;
     // SAFETY: the rotations add up to none, and the exchange changes nothing. Valgrind knows the
     // sequence, reads those words that the request has, and answers in `rdx`.
     unsafe {
         asm!(
             "rol rdi, 3", "rol rdi, 13", "rol rdi, 61", "rol rdi, 51", "xchg rbx, rbx",
             in("rax") &words,
-            inout("rdx") 0usize => _,
+            inout("rdx") 0usize => answer,
             options(nostack),
         );
     }
+    answer
 }
 
 /// A value that differs between any two live threads.

@@ -17,6 +17,7 @@ use super::workspace::{Filler, with_workspace};
 use crate::files::Path;
 use crate::link::{Next, Reply, Variadic};
 use crate::memory::{self, strings_are_readable};
+use crate::streams;
 
 /// How a call names the program to run.
 #[derive(Clone, Copy)]
@@ -292,7 +293,7 @@ interpose! {
     wordexp (text: *const c_char, words: *mut c_void, flags: c_int) -> c_int
         = |next| sharing(|| next(text, words, flags));
     popen (command: *const c_char, mode: *const c_char) -> *mut FILE
-        = |next| sharing(|| with_traced_command(command, |command| next(command, mode)));
+        = |next| streams::watch(sharing(|| with_traced_command(command, |command| next(command, mode))));
 }
 
 macro_rules! spawning {

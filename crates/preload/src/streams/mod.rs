@@ -13,9 +13,11 @@ mod open;
 
 use core::cell::Cell;
 use core::ffi::c_int;
+use core::mem::offset_of;
 
 use libc::FILE;
 use wakeline_shard::{Call, Note, Op, Unseen};
+use wakeline_unwind::valgrind::ignore_races;
 
 use crate::files;
 use crate::trace::{self, Extent};
@@ -35,7 +37,7 @@ struct Stream {
     offset: i64,
 }
 
-const _: () = assert!(core::mem::offset_of!(Stream, offset) == 144);
+const _: () = assert!(offset_of!(Stream, offset) == 144);
 
 impl Stream {
     /// The bytes in the buffer that the program has yet to read.
@@ -71,6 +73,17 @@ const HAS_FAILED: c_int = 0x20;
 unsafe extern "C" {
     static stdin: *mut FILE;
     static stdout: *mut FILE;
+    static stderr: *mut FILE;
+}
+
+/// To be called with each new stream, or null. Its flags and read pointers are read here without
+/// its lock, which Valgrind must not report as the program's race.
+pub fn watch(stream: *mut FILE) -> *mut FILE {
+    if !stream.is_null() {
+        ignore_races(stream.addr(), offset_of!(Stream, other_pointers));
+        ignore_races(stream.addr() + offset_of!(Stream, offset), size_of::<i64>());
+    }
+    stream
 }
 
 /// The descriptor under a stream; negative if it has none.
@@ -172,6 +185,10 @@ fn report_calls(call: Call, fd: c_int) {
 
 /// Called from the library's constructor.
 pub fn start() {
+    // SAFETY: libc defines them, and only their values are copied.
+    for stream in unsafe { [stdin, stdout, stderr] } {
+        watch(stream);
+    }
     files::watch_threads();
     if !hooks::install() {
         wakeline_recorder::note(&Note::Unseen(Unseen::Streams));

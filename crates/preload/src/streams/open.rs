@@ -5,7 +5,7 @@ use core::ffi::{c_char, c_int};
 use libc::{FILE, O_APPEND, O_CREAT, O_RDONLY, O_RDWR, O_TRUNC, O_WRONLY};
 use wakeline_shard::{Call, Op};
 
-use super::{descriptor_of, within};
+use super::{descriptor_of, watch, within};
 use crate::files::{self, Path};
 use crate::trace::{self, Extent, Naming, on_descriptor};
 
@@ -51,7 +51,7 @@ fn opening(call: Call, path: Path, flags: c_int, real: impl FnOnce() -> *mut FIL
         // SAFETY: libc returned it.
         unsafe { descriptor_of(stream) }
     });
-    stream
+    watch(stream)
 }
 
 #[inline(always)]
@@ -97,7 +97,7 @@ record! {
         if !stream.is_null() && letters(mode).starts_with(b"a") {
             files::set_append(fd, true);
         }
-        stream
+        watch(stream)
     };
 
     fclose (stream: *mut FILE) -> c_int = |call, real| {

@@ -72,11 +72,13 @@ unsafe fn switch(data: *mut (), work: unsafe extern "C" fn(*mut ())) {
     }
 }
 
+/// Valgrind gets none. It would take a switch for one huge frame, and DRD aborts if it is told of a
+/// second stack.
 #[inline(always)]
 fn add_stack() -> Option<Lease<'static, u8>> {
     #[inline(never)]
-    fn register(address: usize) {
-        valgrind::register_stack(address, STACK_BYTES);
+    fn is_under_valgrind() -> bool {
+        valgrind::is_running()
     }
-    (STACKS.add(STACK_BYTES)).inspect(|stack| register(stack.block().addr().get()))
+    (!is_under_valgrind()).then(|| STACKS.add(STACK_BYTES))?
 }

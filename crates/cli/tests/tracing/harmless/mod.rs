@@ -14,6 +14,7 @@ mod seccomp;
 mod signals;
 mod stacks;
 mod suites;
+mod valgrind;
 
 use std::path::Path;
 
