@@ -67,6 +67,7 @@ impl Process {
         key: ProcessKey {
             pid: 0,
             namespace: 0,
+            generation: 0,
             birth: 0,
         },
         spool: Spool::detached(),
@@ -195,9 +196,9 @@ fn try_attach() {
 
 /// Maps the spool, and leaves the `ATTACHING` state.
 fn connect(process: &'static mut Process, forked_from: Option<ProcessKey>) {
-    let (key, stat) = identify();
-    process.key = key;
     process.spool.attach();
+    let (key, stat) = identify(process.spool.control(), forked_from.is_some());
+    process.key = key;
     PROCESS.store(process, Ordering::Release);
     let Some(control) = process.spool.control() else {
         return stop();
@@ -232,7 +233,7 @@ fn note_fork(parent: ProcessKey, own: ProcessKey, stat: ProcStat) {
 /// To be called in the child of a `vfork`.
 pub fn note_vfork() {
     if active() {
-        let (own, stat) = sys::without_signals(identify);
+        let (own, stat) = sys::without_signals(|| identify(current().spool.control(), true));
         thread::current().vfork_child.set(own);
         note_fork(current().key, own, stat);
     }
@@ -287,8 +288,9 @@ fn note_start() {
     });
 }
 
-/// The key of the calling process, and what `/proc` says of it.
-pub(crate) fn identify() -> (ProcessKey, ProcStat) {
+/// The key of the calling process, and what `/proc` says of it. `is_new` is for the first
+/// call after its fork.
+pub(crate) fn identify(control: Option<Control>, is_new: bool) -> (ProcessKey, ProcStat) {
     let mut line = Text::<512>::new();
     sys::with_file(libc::AT_FDCWD, c"/proc/self/stat", libc::O_RDONLY, |file| {
         Some(line.fill(|room| {
@@ -305,9 +307,19 @@ pub(crate) fn identify() -> (ProcessKey, ProcStat) {
     let stat = ProcStat::parse(line.as_bytes()).unwrap_or_default();
     let namespace = sys::stat_at(libc::AT_FDCWD, c"/proc/self/ns/pid")
         .and_then(|file| ProcessKey::namespace_at(file.st_ino));
+    let namespace = namespace.unwrap_or(0);
+    let pid = sys::pid();
+    let generation = control.filter(|_| namespace != 0).map_or(0, |control| {
+        let namespaces = &control.header().namespaces;
+        if is_new && pid == 1 {
+            namespaces.begin(namespace);
+        }
+        namespaces.generation(namespace)
+    });
     let key = ProcessKey {
-        pid: sys::pid(),
-        namespace: namespace.unwrap_or(0),
+        pid,
+        namespace,
+        generation,
         birth: stat.birth,
     };
     (key, stat)

@@ -90,7 +90,8 @@ impl Thread {
         let mut process = process::current().key;
         if in_vfork_child() {
             if self.vfork_child.get().pid != tid {
-                self.vfork_child.set(process::identify().0);
+                let control = process::current().spool.control();
+                self.vfork_child.set(process::identify(control, false).0);
             }
             process = self.vfork_child.get();
         }

@@ -6,7 +6,7 @@
 use core::ptr::NonNull;
 use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
 
-use crate::{Geometry, SIZE_CLASSES, Slot};
+use crate::{Geometry, Namespaces, SIZE_CLASSES, Slot};
 
 /// The last byte is the version of everything in this crate, call numbers included.
 const MAGIC: [u8; 8] = *b"WAKESPL\x03";
@@ -157,6 +157,8 @@ pub struct Header {
     pub last_segment: AtomicU64,
     /// The sealer's latest estimate of nanoseconds a tick, as the bits of an `f64`, for recovery.
     pub tick_ns: AtomicU64,
+    /// The pid namespaces that traced processes have made.
+    pub namespaces: Namespaces,
     /// For each size class, how many of its slots have ever been claimed.
     reached: [AtomicU32; 3],
     drops: [[AtomicU64; DropCause::ALL.len()]; RecordKind::ALL.len()],

@@ -150,6 +150,7 @@ impl<'a> Decoder<'a> {
                 process: ProcessKey {
                     pid: input.small()?,
                     namespace: input.small()?,
+                    generation: input.small()?,
                     birth: input.number()?,
                 },
                 tid: input.small()?,

@@ -155,6 +155,7 @@ impl Encoder {
             tag::CONTEXT.into(),
             pid,
             namespace,
+            process.generation.into(),
             process.birth,
             tid.into(),
         ])

@@ -20,6 +20,7 @@ mod control;
 mod decode;
 mod encode;
 mod geometry;
+mod namespaces;
 mod patterns;
 mod proc_stat;
 mod record;
@@ -32,6 +33,7 @@ pub use control::{Clock, Control, DropCause, Header, RecordKind, Settings, SlotS
 pub use decode::{Corrupt, Decoder, Frames, Names};
 pub use encode::{Encoder, Full, MAX_CALL_BYTES};
 pub use geometry::{Geometry, MAX_SLOTS_IN_CLASS, MIN_SPOOL_BYTES, SIZE_CLASSES, Slot};
+pub use namespaces::Namespaces;
 pub use proc_stat::ProcStat;
 pub use record::{
     Begin, Cause, CodePoints, Context, End, Launch, Module, Note, Outcome, Place, ProcessKey,

@@ -21,6 +21,7 @@ pub struct SegmentHeader {
     pub image: AtomicU32,
     pid: AtomicU32,
     namespace: AtomicU32,
+    generation: AtomicU32,
     birth: AtomicU64,
 }
 
@@ -33,6 +34,7 @@ impl SegmentHeader {
         ProcessKey {
             pid: self.pid.load(Relaxed),
             namespace: self.namespace.load(Relaxed),
+            generation: self.generation.load(Relaxed),
             birth: self.birth.load(Relaxed),
         }
     }
@@ -41,6 +43,7 @@ impl SegmentHeader {
     pub fn set_writer(&self, key: ProcessKey) {
         self.pid.store(key.pid, Relaxed);
         self.namespace.store(key.namespace, Relaxed);
+        self.generation.store(key.generation, Relaxed);
         self.birth.store(key.birth, Relaxed);
     }
 }

@@ -12,8 +12,8 @@ fn shown(start: &str, options: &str) -> (String, String) {
         "HIDDEN=FAKE1 {start} wakeline run -q --spool-limit 4M {options} -- \
             bash job --token FAKE2 https://me:FAKE3@host --name=VISIBLE"
     ));
-    let log =
-        sandbox.shell("wakeline report bash.wake --json | grep -oE 'FAKE[1-3]|VISIBL[E]' | sort -u");
+    let log = sandbox
+        .shell("wakeline report bash.wake --json | grep -oE 'FAKE[1-3]|VISIBL[E]' | sort -u");
     (run.stdout, log.stdout)
 }
 

@@ -180,7 +180,7 @@ impl<'a> Family<'a> {
         let key = ProcessKey {
             pid,
             namespace,
-            birth: 0,
+            ..ProcessKey::default()
         };
         let index = later.map_or_else(|| self.add(Node::new(tree, key, ns)), |(_, index)| index);
         (self.nodes[index].process.start_ns, self.nodes[index].parent) = (ns, parent);

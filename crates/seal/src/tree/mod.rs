@@ -86,6 +86,7 @@ struct Member {
 struct StoredKey {
     pid: u32,
     namespace: u32,
+    generation: u32,
     birth: u64,
 }
 

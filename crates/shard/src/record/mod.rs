@@ -24,6 +24,8 @@ pub struct ProcessKey {
     pub pid: u32,
     /// The inode of its pid namespace; 0 where that cannot be read.
     pub namespace: u32,
+    /// See [`Namespaces::generation`](crate::Namespaces::generation).
+    pub generation: u32,
     /// The start time in `/proc/PID/stat`; 0 where that cannot be read.
     pub birth: u64,
 }

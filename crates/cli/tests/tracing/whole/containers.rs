@@ -1,5 +1,6 @@
 //! Whether a writer is gone is known on any file system, in any pid namespace, and for orphans.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use super::{can_mount, eventually, gap_reasons, processes, with_own_mounts};
@@ -101,6 +102,20 @@ fn processes_with_one_pid_in_several_namespaces_stay_apart() {
         }
         assert!(tree.iter().all(|it| !it.command.is_empty()), "{tree:#?}");
     }
+}
+
+/// The kernel gives them the same pid, often the same namespace's inode, and the same start time.
+#[test]
+fn containers_in_quick_succession_stay_apart() {
+    let scratch = Scratch::new();
+    if !can_mount(&scratch, "-t tmpfs none") {
+        return;
+    }
+    let script = "for n in $(seq 300); do unshare -pf true; done";
+    let tree = processes(&scratch.job("sh").args(["-c", script]).trace());
+    let firsts = tree.iter().filter(|it| it.pid == 1);
+    let parents = BTreeSet::from_iter(firsts.map(|it| it.parent_pid.unwrap()));
+    assert_eq!((parents.len(), tree.len()), (300, 602));
 }
 
 #[test]
