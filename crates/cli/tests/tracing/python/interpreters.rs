@@ -102,7 +102,7 @@ pub fn build_extension(scratch: &Scratch, flags: &[&str]) {
         let headers = python.headers();
         let flags = [&["-shared", "-fPIC", "-I", &headers], flags].concat();
         scratch.compile_as(
-            &format!("modules/extension.{tag}.so"),
+            format!("modules/extension.{tag}.so"),
             "python/extension.c",
             &flags,
         );
