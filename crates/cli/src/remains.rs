@@ -87,6 +87,11 @@ impl Remains {
         }
     }
 
+    /// Whether an unfinished part or partial log is among it without its spool.
+    pub fn has_orphans(&self) -> bool {
+        self.other_parts.iter().any(|part| spools::is_partial(part))
+    }
+
     /// When one of its nodes began, by that node's clock.
     pub fn start(&self) -> Option<SystemTime> {
         let of_part = |part: &PathBuf| {

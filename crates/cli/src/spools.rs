@@ -66,11 +66,14 @@ pub fn named_by(path: &Path) -> Vec<PathBuf> {
     feeding(path).or_else(newest).into_iter().collect()
 }
 
+pub fn is_partial(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it == "partial")
+}
+
 /// The newest partial log that `path` is, or has beside it as a log.
 fn partial_of(path: &Path) -> Option<PathBuf> {
-    let itself = path.extension().filter(|it| *it == "partial");
     let mut partials = Output::partials_of(path);
-    partials.extend(itself.map(|_| path.to_owned()));
+    partials.extend(is_partial(path).then(|| path.to_owned()));
     (partials.into_iter()).rfind(|it| it.is_file() && spool_of(it).is_some())
 }
 
@@ -87,18 +90,20 @@ pub fn without_spool(path: &Path) -> Result<Option<Remains>, Failure> {
 /// What to read in place of the input `path`, if its job has no finished log.
 pub fn behind(path: &Path) -> Result<Option<Remains>, Failure> {
     let spools = named_by(path);
-    let is_partial = feeding(path).is_some() || partial_of(path).as_deref() == Some(path);
+    let is_unfinished = feeding(path).is_some() || partial_of(path).as_deref() == Some(path);
     let log = path
         .metadata()
         .ok()
-        .filter(|it| it.is_file() && !is_partial);
+        .filter(|it| it.is_file() && !is_unfinished);
     let written = log.and_then(|it| it.modified().ok());
     let remains = match spools.is_empty() {
         true => without_spool(path),
         false => Remains::of(spools, None).map(Some),
     };
     let Some(written) = written else {
-        return remains;
+        // Finished parts are read where they are.
+        return remains
+            .map(|remains| remains.filter(|it| !it.spools.is_empty() || it.has_orphans()));
     };
     let Ok(Some(remains)) = remains else {
         return Ok(None);

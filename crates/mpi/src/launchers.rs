@@ -28,6 +28,8 @@ pub struct Launcher {
     pub proxy: Option<(&'static str, &'static [&'static str])>,
     /// Numbers the steps of an allocation, where shells and scripts get a rank's variables too.
     pub step: Option<&'static str>,
+    /// 2 where a lone task, such as a shell, may go on to launch the real job.
+    pub least_size: u32,
 }
 
 const PLAIN: Launcher = Launcher {
@@ -43,6 +45,7 @@ const PLAIN: Launcher = Launcher {
     restarts: &["SLURM_RESTART_COUNT"],
     proxy: None,
     step: None,
+    least_size: 0,
 };
 
 /// A rank inherits the variables of the launchers around its own, so each comes before those that
@@ -59,6 +62,17 @@ pub const LAUNCHERS: &[Launcher] = &[
         launch: &["TORCHELASTIC_RUN_ID", "MASTER_ADDR", "MASTER_PORT"],
         launch_repeats: true,
         restarts: &["TORCHELASTIC_MAX_RESTARTS", "SLURM_RESTART_COUNT"],
+        ..PLAIN
+    },
+    // Any of the others may have started its instance.
+    Launcher {
+        name: "Flux",
+        programs: &["flux run"],
+        rank: &["FLUX_TASK_RANK"],
+        size: &["FLUX_JOB_SIZE"],
+        // Each nested instance numbers its own jobs.
+        launch: &["FLUX_JOB_ID", "FLUX_JOB_ID_PATH"],
+        least_size: 2,
         ..PLAIN
     },
     // It also sets Open MPI's variables, but its namespace only counts the steps of one job.
@@ -104,7 +118,7 @@ pub const LAUNCHERS: &[Launcher] = &[
         proxy: Some(("pmi_proxy", &["--control-port", "--pgid"])),
         ..PLAIN
     },
-    // The three below set these too, with some of their plugins, and so may a wrapper script.
+    // Flux and the two below set these too, with some of their plugins, and so may a wrapper script.
     Launcher {
         name: "a PMI launcher",
         rank: &["PMI_RANK"],
@@ -128,15 +142,6 @@ pub const LAUNCHERS: &[Launcher] = &[
         ..PLAIN
     },
     Launcher {
-        name: "Flux",
-        programs: &["flux run"],
-        rank: &["FLUX_TASK_RANK"],
-        size: &["FLUX_JOB_SIZE"],
-        // Each nested instance numbers its own jobs.
-        launch: &["FLUX_JOB_ID", "FLUX_JOB_ID_PATH"],
-        ..PLAIN
-    },
-    Launcher {
         name: "Slurm",
         programs: &["srun"],
         rank: &["SLURM_PROCID"],
@@ -145,6 +150,7 @@ pub const LAUNCHERS: &[Launcher] = &[
         // Each task of an array has a job id of its own.
         launch: &["SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT"],
         step: Some("SLURM_STEP_ID"),
+        least_size: 2,
         ..PLAIN
     },
     // With PMIx it does not give the job's size.

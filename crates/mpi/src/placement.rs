@@ -62,13 +62,14 @@ impl Placement {
         let first = |names: &[&str]| names.iter().find_map(|name| variable(name));
         let rank = number(first(launcher.rank)?)?;
         let size = first(launcher.size).and_then(number);
-        // A batch script or a lone task, such as a shell, may go on to launch the real job.
         let is_task = |step| {
-            first(&[step]).and_then(number).unwrap_or(SPECIAL_STEPS) < SPECIAL_STEPS
-                && size > Some(1)
+            first(&[step])
+                .and_then(number)
+                .is_some_and(|step: u32| step < SPECIAL_STEPS)
         };
         if !launcher.marks.iter().all(|name| variable(name).is_some())
             || size.is_some_and(|size| rank >= size)
+            || size.unwrap_or(0) < launcher.least_size
             || !launcher.step.is_none_or(is_task)
         {
             return None;
@@ -163,7 +164,10 @@ mod tests {
             (SLURM, (9, Some(11), Some(3))),
             ("PALS_RANKID=5 PALS_LOCAL_SIZE=4", (5, None, Some(4))),
             ("PMI_ID=1 MPI_LOCALNRANKS=2", (1, None, Some(2))),
-            ("FLUX_TASK_RANK=1 FLUX_JOB_SIZE=3", (1, Some(3), None)),
+            (
+                "FLUX_TASK_RANK=1 FLUX_JOB_SIZE=3 JSM_NAMESPACE_RANK=0",
+                (1, Some(3), None),
+            ),
         ] {
             let found = find(variables).unwrap();
             assert_eq!((found.rank, found.size, found.on_node), expected);

@@ -123,7 +123,13 @@ impl PartialLog {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(crate) fn content(&self) -> io::Result<File> {
+    /// Makes sure that the content is on disk.
+    pub fn sync(&self) -> io::Result<()> {
+        sync(self.state().file.as_file())
+    }
+
+    /// The file, which stays readable through this if it is deleted.
+    pub fn content(&self) -> io::Result<File> {
         self.state().file.as_file().try_clone()
     }
 

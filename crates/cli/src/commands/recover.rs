@@ -122,9 +122,11 @@ fn remove(remains: &Remains) -> Result<(), Failure> {
                 ))
             })?;
     }
-    // An unfinished part is needed to recover its own node's spool.
-    let folder = remains.folder.as_ref();
-    if let Some(folder) = folder.filter(|folder| folder.tally().unfinished.is_empty()) {
+    if remains.has_orphans() {
+        messages::warn(
+            "partial logs whose spools are not here are kept; delete them once the job has ended",
+        );
+    } else if let Some(folder) = &remains.folder {
         folder.remove();
     }
     Ok(())

@@ -24,8 +24,7 @@ pub struct Part {
     pub settings: Settings,
     spool: Spool,
     partial: PathBuf,
-    /// The part, which stays readable through this if its folder is deleted.
-    held: File,
+    held: PartialLog,
     /// Otherwise it is in the spool, and the user has been told so.
     is_beside_log: bool,
     /// The file that had the log's name when this node began.
@@ -55,13 +54,13 @@ impl Part {
             warnings.push(not_finished(settings.log.as_ref(), error, spool.path()));
         }
         let partial = beside_log.or_else(|_| part_in(&spool).map(|(path, _)| path))?;
-        let held = File::open(&partial)?;
+        let held = PartialLog::open(&partial)?;
         let sealer = Sealer::start(Options {
             spool: spool.path().to_owned(),
             spool_limit: settings
                 .spool_limit
                 .unwrap_or_else(|| spool.default_limit()),
-            partial_log: PartialLog::open(&partial)?,
+            partial_log: held.clone(),
             job: Some(settings.job.clone()),
             flushes: true,
             command: hello.arguments.clone(),
@@ -112,10 +111,9 @@ impl Part {
         let mut still_held = Some(held);
         let finish = || -> Result<bool, Box<dyn Error>> {
             sealer.finish(&|_| ())?;
-            // On NFS, a full quota may show only now.
-            still_held.iter().try_for_each(File::sync_all)?;
+            still_held.iter().try_for_each(PartialLog::sync)?;
             let own_part = Parts::finish_part(&partial, ranks.len() as u32, succeeded)?;
-            // An open file cannot be removed there either.
+            // On NFS, an open file cannot be removed.
             still_held = None;
             // With no size from the launcher, only the ranks below this node's are known of.
             let least_size = ranks.last().map_or(0, |rank| rank.saturating_add(1));
@@ -152,7 +150,7 @@ impl Part {
             Ok(went_well)
         };
         let finished = { finish }();
-        if let Some(held) = still_held
+        if let Some(Ok(held)) = still_held.map(|held| held.content())
             && held.metadata().is_ok_and(|part| part.nlink() == 0)
         {
             // If this fails too, recovery reports the loss as a gap.

@@ -37,8 +37,8 @@ fn a_step_that_is_killed_is_read_in_place_of_an_earlier_log() {
     assert_eq!(writers(&slurm.log()), ranks("t", 3));
     assert_eq!(gaps(&slurm.log()), ["unfinished"]);
 
-    let recover = "../wakeline recover ../job.wake -o ../job.wake";
-    slurm.shell(recover).succeed();
+    let recover = slurm.shell("../wakeline recover ../job.wake -o ../job.wake --remove");
+    assert!(recover.untraced().stderr.contains("are not here are kept"));
     let earlier = vec![(None, "earlier".into())];
     fs::remove_dir_all(slurm.scratch.path("job.wake.parts")).unwrap();
     assert_eq!(slurm.writers_by_log(), [earlier, ranks("t", 3)]);
