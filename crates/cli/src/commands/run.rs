@@ -60,7 +60,7 @@ pub fn run(args: Args) -> Outcome {
     let recording = match Recording::start(&args, &command, &log, include, exclude) {
         Ok(recording) => recording,
         Err(NoRecording::Refused(failure)) => return Err(failure),
-        Err(NoRecording::Impossible(cause)) => return run_untraced(&command, &log, &cause),
+        Err(NoRecording::Impossible(cause)) => return Err(run_untraced(&command, &log, &cause)),
     };
     let mut environment = Environment::inherited();
     let (name, value) = recording.sealer.environment();
@@ -76,7 +76,7 @@ pub fn run(args: Args) -> Outcome {
     match recording.trace(&supervisor, &command, &environment, &args) {
         Ok(status) => wakeline_launch::end_as(status.map_err(lost)?),
         // The command may need no process but this one.
-        Err(error @ StartError::NoProcess(_)) => run_untraced(&command, &log, &error),
+        Err(error @ StartError::NoProcess(_)) => Err(run_untraced(&command, &log, &error)),
         Err(error) => Err(not_started(error)),
     }
 }

@@ -53,11 +53,12 @@ fn the_command_runs_however_few_processes_are_allowed() {
     if !rustix::process::geteuid().is_root() {
         return eprintln!("skipped: only root can become a user who has no other process");
     }
-    let user = 2_000_000 + std::process::id();
-    for count in 1..8 {
+    let user = 2_000_000;
+    let rank = (1, "PMI_RANK=0 PMI_SIZE=1");
+    for (count, variables) in (1..8).map(|count| (count, "")).chain([rank]) {
         let run = Sandbox::new().shell(&format!(
             "cp $(command -v wakeline) .; chmod -R a+rwX ..
-            XDG_CACHE_HOME=$PWD setpriv --reuid {user} --regid {user} --clear-groups \
+            XDG_CACHE_HOME=$PWD {variables} setpriv --reuid {user} --regid {user} --clear-groups \
                 prlimit --nproc={count} ./wakeline run -- {JOB}"
         ));
         assert_eq!(run.status.code(), Some(3), "{count}: {run:?}");

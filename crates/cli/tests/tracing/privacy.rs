@@ -45,7 +45,7 @@ fn the_spool_and_the_log_are_private_and_hold_no_secret() {
     // The secret is in the environment of several programs, and in a file.
     let script = "printenv TOKEN >token; cat token >copy; : >ready
         until [ -e go ]; do sleep 0.02; done";
-    let run = r#"umask 0; exec "$0" run -q --spool ../spools -o ../logs/job.wake -- sh -c "$@""#;
+    let run = r#"umask 0; exec "$0" run -q --spool ../spools --spool-limit 4M -o ../logs/job.wake -- sh -c "$@""#;
     let job = scratch.job("sh").args(["-c", run, WAKELINE, script]);
     let mut running = job.arg(argument()).env("TOKEN", SECRET).start();
 

@@ -8,9 +8,11 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitStatus;
 
-use wakeline_launch::{Channel, Command, Environment, Job, REDUCE_VARIABLE, Spool, Supervisor};
+use wakeline_launch::{
+    Channel, Command, Environment, Job, REDUCE_VARIABLE, Spool, StartError, Supervisor,
+};
 
-use super::{Args, lost, not_started, program_of, set_aside, summary};
+use super::{Args, lost, not_started, program_of, run_untraced, set_aside, summary};
 use crate::messages::{self, Failure};
 use crate::node::{Farewell, Hello, News, SUBCOMMAND, Settings, Welcome};
 
@@ -76,9 +78,14 @@ pub fn run(
         messages::warn(format_args!("rank {rank} runs untraced: {error}{earlier}"));
         None
     });
-    let child = supervisor
-        .spawn(command, &environment)
-        .map_err(not_started)?;
+    let child = match supervisor.spawn(command, &environment) {
+        // Without the library, it would leave the other ranks waiting in the reduction.
+        Err(error @ StartError::NoProcess(_)) if !args.mpi_reduce => {
+            drop(channel);
+            return Err(run_untraced(command, log.as_ref(), &error));
+        }
+        started => started.map_err(not_started)?,
+    };
     // If the sealer has died, the spool is still there to be recovered.
     let mut tell = |news| channel.as_mut().map(|channel| channel.send(&news));
     tell(News::Started { pid: child.pid() });

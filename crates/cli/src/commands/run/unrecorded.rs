@@ -6,16 +6,16 @@ use std::path::Path;
 use wakeline_launch::{Command, Job, Output, Restart, Spool, Supervisor};
 
 use super::{Args, lost, not_started};
-use crate::messages::{self, Outcome};
+use crate::messages::{self, Failure, Outcome};
 use crate::{inputs, spools};
 
-/// Becomes the command.
-pub fn run_untraced(command: &Command, log: &Path, cause: &dyn Display) -> Outcome {
+/// Becomes the command, and so returns only if that cannot start.
+pub fn run_untraced(command: &Command, log: &Path, cause: &dyn Display) -> Failure {
     messages::warn(format_args!(
         "the command runs untraced and leaves no log: {cause}{}",
         set_aside(log)
     ));
-    Err(not_started(wakeline_launch::exec_untraced(command)))
+    not_started(wakeline_launch::exec_untraced(command))
 }
 
 /// Keeps whatever was recorded for a log that cannot be finished, and says where it is.
@@ -44,7 +44,7 @@ pub fn resume(args: &Args, restart: Restart) -> Outcome {
     wakeline_launch::end_as(match restart {
         Restart::Before => {
             let command = Command::find(args.command.clone()).map_err(not_started)?;
-            return run_untraced(&command, &log, &CAUSE);
+            return Err(run_untraced(&command, &log, &CAUSE));
         }
         Restart::During(pid) => {
             let supervisor = Supervisor::take_over();
