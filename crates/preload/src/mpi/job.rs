@@ -7,6 +7,7 @@ use core::sync::atomic::{AtomicBool, Ordering};
 use wakeline_mpi::{Mpi, Owners, Placement, REDUCE_VARIABLE, Team, is_batch_job};
 use wakeline_recorder::{addresses, await_flush, clock, initial, note, sys};
 use wakeline_shard::{Note, Unseen, address_key, digest};
+use wakeline_unwind::heap::Lazy;
 
 use super::{Invocation, SYMBOLS};
 
@@ -30,6 +31,8 @@ pub fn start() {
     // Even a rank that records nothing must take part, or the others would wait for it.
     if variable(REDUCE_VARIABLE).is_some() {
         addresses::want();
+        // Now, while there is memory: a rank without them would keep the others waiting.
+        SETS.get();
     }
 }
 
@@ -87,12 +90,8 @@ mpi!(MPI_Init MPI_Init_thread = initialise);
 mpi!(MPI_Finalize = finalise);
 mpi!(MPI_Abort = abort);
 
-struct Sets(UnsafeCell<[Owners; 2]>);
-
-// SAFETY: only `confer` uses them, and it runs once.
-unsafe impl Sync for Sets {}
-
-static SETS: Sets = Sets(UnsafeCell::new([Owners::EMPTY; 2]));
+// SAFETY: zero bytes are empty sets. Only `confer` uses them, and it runs once.
+static SETS: Lazy<UnsafeCell<[Owners; 2]>> = unsafe { Lazy::zeroed() };
 
 /// Shares out the addresses to resolve, and compares clocks.
 ///
@@ -101,8 +100,13 @@ static SETS: Sets = Sets(UnsafeCell::new([Owners::EMPTY; 2]));
 /// As for [`Team::gather`], and it is called once.
 unsafe fn confer(mpi: Mpi) -> Option<()> {
     // SAFETY: the caller's promise.
-    let ((rank, _), team, [own, all]) =
-        unsafe { (mpi.rank_and_size()?, Team::gather(mpi)?, &mut *SETS.0.get()) };
+    let ((rank, _), team, [own, all]) = unsafe {
+        (
+            mpi.rank_and_size()?,
+            Team::gather(mpi)?,
+            &mut *SETS.get()?.get(),
+        )
+    };
     own.fill(rank, host_key(), addresses::keys());
     if team.reduce(own, all).is_some() {
         for owned in [true, false] {

@@ -48,6 +48,25 @@ impl StackCache {
         }
     }
 
+    /// The same, if a walk finds only lines and a stack that are known. Frames that keep changing
+    /// their addresses, as those of many tasks do, come this way at every call.
+    ///
+    /// # Safety
+    /// As for `add_python`.
+    #[inline(never)]
+    pub(super) unsafe fn recognise_python(
+        &mut self,
+        native: NonNull<Remembered>,
+    ) -> Option<NonNull<Remembered>> {
+        // SAFETY: as in `recall_python`.
+        unsafe {
+            let Python::Calling(module) = native.as_ref().python else {
+                return None;
+            };
+            self.mixer?.as_mut().recognise(native, module)
+        }
+    }
+
     /// `native` with this thread's Python frames, if it has any. `None` if no memory can be mapped.
     ///
     /// # Safety

@@ -11,13 +11,16 @@ use super::stacks::{Remembered, Stacks, mix, python_frame};
 use super::table::Table;
 use crate::arch::Registers;
 use crate::python::{
-    self, Fingerprint, Interpreter, LAYOUTS, Layout, Memory, Position, Step, Watched,
+    self, Fingerprint, Interpreter, LAYOUTS, Layout, Memory, Position, Probe, Step, Trusted,
+    Watched,
 };
 use crate::walk::{Input, Question, Walk};
 use crate::{MAX_FRAMES, MAX_PYTHON_FRAMES};
 
 /// Room for the native stack, and for a loop around every Python frame.
 const MAX_KEY_WORDS: usize = 1 + 2 * MAX_PYTHON_FRAMES;
+/// A longer key is made only in the shared [`Work`]. One this long is never cut.
+const SHORT_KEY_WORDS: usize = MAX_PYTHON_FRAMES / 2;
 /// Stands in a key for a [`Step::Loop`].
 const LOOP: u64 = 0;
 /// Enough to remember a walk of about 180 frames. A deeper one is repeated at every call.
@@ -34,6 +37,7 @@ pub(super) struct Mixer {
     /// The module that `code_type` belongs to.
     interpreter: Option<NonNull<Probed>>,
     code_type: u64,
+    short_key: NonNull<[u64; SHORT_KEY_WORDS]>,
     /// Lent by [`Self::prepare`] for one capture.
     work: NonNull<Work>,
 }
@@ -64,8 +68,13 @@ impl KeyEntry {
     /// Says whether this walk is worth remembering. That gets ever rarer, so that frames which keep
     /// changing their addresses, as those of many tasks do, cannot fill the cache.
     pub(super) fn count_walk(&mut self) -> bool {
+        let is_due = self.is_due();
         self.walks += 1;
-        self.walks >= FIRST_REMEMBERED_WALK && self.walks.is_power_of_two()
+        is_due
+    }
+
+    fn is_due(&self) -> bool {
+        self.walks + 1 >= FIRST_REMEMBERED_WALK && (self.walks + 1).is_power_of_two()
     }
 }
 
@@ -88,6 +97,7 @@ impl Mixer {
             walks: Paths::new(Table::new(arena)?),
             interpreter: None,
             code_type: 0,
+            short_key: arena.allocate(8 * SHORT_KEY_WORDS)?.cast(),
             work: NonNull::dangling(),
         };
         arena.store(mixer)
@@ -105,6 +115,54 @@ impl Mixer {
     ) -> Option<NonNull<Remembered>> {
         // SAFETY: a word is read only if all before it matched, so the walk would read it too.
         unsafe { self.walks.find(&origin(native, start)) }
+    }
+
+    /// The mixed stack that a walk leads to, unless there is something to learn or to remember.
+    ///
+    /// # Safety
+    /// As for [`python::walk`] on trusted memory, and `module` is in the arena.
+    #[inline(always)]
+    pub(super) unsafe fn recognise(
+        &mut self,
+        native: NonNull<Remembered>,
+        module: NonNull<Probed>,
+    ) -> Option<NonNull<Remembered>> {
+        // SAFETY: the caller's promise, and every pointer leads to a separate entry in the arena.
+        unsafe {
+            let Probe::Recognised(interpreter) =
+                &self.interpreter.filter(|it| *it == module)?.as_ref().probe
+            else {
+                return None;
+            };
+            let (layout, key) = (interpreter.layout, self.short_key.as_mut());
+            let start = Position::innermost(interpreter, layout, &mut Trusted)?;
+            let (mut words, mut hash) = (1, 0);
+            python::walk(
+                start,
+                layout,
+                &mut Trusted,
+                &mut self.code_type,
+                #[inline(always)]
+                |memory, step| {
+                    let word = match step {
+                        Step::Loop(_) => LOOP,
+                        Step::Frame { code, instruction } => {
+                            let fingerprint = Fingerprint::of(memory, layout, code)?;
+                            python_frame(self.lines.find(code, instruction, fingerprint)?)
+                        }
+                    };
+                    *key.get_mut(words)? = word;
+                    (words, hash) = (words + 1, mix(hash, word));
+                    Some(())
+                },
+            )?;
+            key[0] = native.as_ptr() as u64;
+            let stored = self.keys.find((key[0], hash), key.get(..words)?, false)?;
+            let entry = (stored.as_ref().tag as *mut KeyEntry).as_mut();
+            let entry = entry.filter(|entry| !entry.is_due())?;
+            entry.count_walk();
+            entry.mixed
+        }
     }
 
     /// Repeats the walk that has just led to `mixed`, so that [`Self::recall`] will find it.
@@ -141,7 +199,7 @@ impl Mixer {
         }
     }
 
-    /// Must come before any method but `recall`, and `work` must be the caller's until it is done.
+    /// Must come before any method but `recall` and `recognise`, and `work` must be the caller's until it is done.
     pub(super) fn prepare(&mut self, module: NonNull<Probed>, work: NonNull<Work>) {
         self.work = work;
         if self.interpreter.replace(module) != Some(module) {

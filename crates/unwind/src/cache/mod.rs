@@ -84,7 +84,7 @@ impl StackCache {
         unsafe {
             let mut stack = self.recall_native(registers)?;
             if !matches!(stack.as_ref().python, Python::Absent) {
-                stack = self.recall_python(stack)?;
+                stack = (self.recall_python(stack)).or_else(|| self.recognise_python(stack))?;
             }
             Some(stack.as_ref())
         }

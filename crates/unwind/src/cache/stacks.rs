@@ -84,7 +84,17 @@ impl Stacks {
         self.intern_under(arena, (code, hash), frames, cut)
     }
 
-    /// The same, under a key that includes a hash of the stack.
+    /// The entry that [`Self::intern_under`] made for these arguments.
+    #[inline(always)]
+    pub(super) fn find(&self, key: Key, frames: &[u64], cut: bool) -> Option<NonNull<Remembered>> {
+        self.0.get::<Remembered>(key).filter(|entry| {
+            // SAFETY: this table holds only the entries that `intern_under` wrote.
+            let known = unsafe { entry.as_ref() };
+            known.cut == cut && known.frames() == frames
+        })
+    }
+
+    /// As [`Self::intern`], under a key that includes a hash of the stack.
     pub(super) fn intern_under(
         &mut self,
         arena: &mut Arena,
@@ -92,12 +102,8 @@ impl Stacks {
         frames: &[u64],
         cut: bool,
     ) -> Option<(NonNull<Remembered>, bool)> {
-        if let Some(entry) = self.0.get::<Remembered>(key) {
-            // SAFETY: this table holds only the entries that are written below.
-            let known = unsafe { entry.as_ref() };
-            if known.cut == cut && known.frames() == frames {
-                return Some((entry, false));
-            }
+        if let Some(entry) = self.find(key, frames, cut) {
+            return Some((entry, false));
         }
         let bytes = size_of::<Remembered>() + size_of_val(frames);
         let entry = self.0.insert::<Remembered>(arena, key, bytes)?;
