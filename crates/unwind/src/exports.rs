@@ -153,8 +153,8 @@ impl Exports {
     ) -> Option<Symbol<'a>> {
         let bytes = name.iter().map(|byte| u32::from(*byte));
         let mut wanted = |index| {
-            Some(Symbol { table: self, index })
-                .filter(|it| it.entry().st_shndx != 0 && it.is_named(name) && is_wanted(it))
+            let it = Symbol { table: self, index };
+            (it.entry().st_shndx != 0 && it.is_named(name) && is_wanted(&it)).then_some(it)
         };
         // SAFETY: both walks follow the table's own counts and end marks.
         unsafe {
@@ -218,11 +218,10 @@ impl Exports {
                 Some(table.first_symbol as usize..last + 1)
             })
         };
-        // SAFETY: these are the symbols that the table lists.
         let entry = |index| {
-            (Symbol { table: self, index }, unsafe {
-                self.hash_of(index)
-            })
+            // SAFETY: these are the symbols that the table lists.
+            let hash = unsafe { self.hash_of(index) };
+            (Symbol { table: self, index }, hash)
         };
         indexes.unwrap_or(0..0).map(entry)
     }

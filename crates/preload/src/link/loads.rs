@@ -15,6 +15,11 @@ pub const HOOK: &[u8] = b"__gmon_start__";
 
 #[unsafe(no_mangle)]
 extern "C" fn __gmon_start__() {
+    look();
+}
+
+/// Deals with the objects that have been loaded since the last time.
+pub fn look() {
     locked(&mut notice);
 }
 
@@ -24,6 +29,9 @@ fn notice(list: &Locked) {
     let earlier = LOADS.swap(list.loads, Relaxed);
     if earlier == list.loads {
         return;
+    }
+    if earlier == 0 {
+        private::use_libc();
     }
     let has_unloaded = UNLOADS.swap(list.unloads, Relaxed) != list.unloads;
     let known = match has_unloaded {

@@ -13,7 +13,8 @@ pub use x86_64::{Reply, VaList, Variadic};
 
 /// Called from the library's constructor.
 pub fn start() {
-    private::use_libc();
+    // In case no object has the start files' call of the hook.
+    loads::look();
     sanitizer::stop_hiding();
     wakeline_unwind::init();
     wakeline_unwind::list_modules();

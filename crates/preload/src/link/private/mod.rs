@@ -2,7 +2,7 @@
 //!
 //! ThreadSanitizer would report races in our `memcpy`, and a library that fakes the time may do I/O
 //! in `clock_gettime`. So each name is defined here, hidden, as a jump through a pointer: to a plain
-//! version at first, and to libc's own once the constructor has run.
+//! version at first, and to libc's own once the program's objects are loaded.
 
 mod threads;
 mod x86_64;
