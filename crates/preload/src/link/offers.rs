@@ -83,8 +83,9 @@ fn find_definitions<'a>(
         let exports = object.exports();
         for (interposer, hash) in interposers.clone() {
             // SAFETY: the word is in this library's own hash table.
+            let hash = unsafe { *hash } ^ spoilt;
             if wanted.has(&interposer)
-                && exports.may_define(unsafe { *hash } ^ spoilt)
+                && exports.may_define(hash)
                 && let Some(definition) = exports.find(interposer.name(), interposer.version())
             {
                 wanted.set(&interposer, false);

@@ -9,6 +9,7 @@ use crate::linking::installed;
 use crate::support::{Event, Job, Log, Scratch, WAKELINE, line, source};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(clippy::enum_variant_names, reason = "Open MPI is its name")]
 pub enum Mpi {
     Mpich,
     OpenMpi,
