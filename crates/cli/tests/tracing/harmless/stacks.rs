@@ -1,6 +1,6 @@
 //! Stacks that are small, switched, or run through generated code.
 
-use super::{assert_every_byte_is_a_write, unchanged};
+use super::{assert_every_byte_is_a_write, survives, unchanged};
 use crate::support::{Job, Scratch, line};
 
 const STACK_USE: &str = "harmless/stack_use.c";
@@ -55,6 +55,13 @@ fn so_does_a_call_from_python() {
     let script = "import ctypes, sys; ctypes.CDLL(sys.argv[1]).main()";
     let job = scratch.job("/usr/bin/python3").args(["-c", script]);
     check_stack_use(&scratch, &job.arg(library));
+}
+
+#[test]
+fn handlers_run_on_the_programs_own_stacks() {
+    let scratch = Scratch::in_memory();
+    let job = scratch.job(scratch.compile("harmless/handler_stacks.c", BIND_NOW));
+    assert_every_byte_is_a_write(&scratch, &survives(&scratch, &job));
 }
 
 #[test]
