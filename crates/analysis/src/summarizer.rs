@@ -17,7 +17,7 @@ use crate::span_io::SpanIo;
 use crate::sums::{Role, Sums};
 use crate::{
     CallRow, FileRow, Filter, GapRow, Job, OperationRow, RunRow, Sharing, Site, SiteRow, Summary,
-    Totals, UnfinishedCall, gaps, process_tree, ranks,
+    Totals, UnfinishedCall, gaps, left_out, process_tree, ranks,
 };
 
 /// Summarises one input, in parallel.
@@ -109,6 +109,7 @@ impl<'a> Summarizer<'a> {
         summary
             .gaps
             .extend(gaps::gather(rows.input, catalog, &lost));
+        left_out::add(&mut summary.left_out, catalog);
         for kind in &catalog.accounting {
             add_accounting(&mut summary.accounting, kind);
         }

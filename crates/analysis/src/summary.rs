@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use wakeline_model::{Accounting, Call, Exit, Layer, Op, Process, Run};
 
-use crate::{Finding, GapRow, Job, RankRow, RankSpread, Sharing, Site, SpanIoRow, Totals, ranks};
+use crate::{
+    Finding, GapRow, Job, LeftOutRow, RankRow, RankSpread, Sharing, Site, SpanIoRow, Totals, ranks,
+};
 
 /// The I/O of one or more inputs. Rows with totals are costliest first, except for processes
 /// and ranks.
@@ -44,6 +46,8 @@ pub struct Summary {
     pub sharing: Option<Sharing>,
     /// The earliest [`Self::MAX_UNFINISHED`] unfinished calls; `totals` counts them all.
     pub unfinished: Vec<UnfinishedCall>,
+    /// The calls that are no events, whatever the filter; `None` if no input counts them.
+    pub left_out: Option<Vec<LeftOutRow>>,
     /// Recorded and dropped records by kind, whatever the filter.
     pub accounting: Vec<Accounting>,
     /// What is missing, ordered by reason.

@@ -45,8 +45,18 @@ pub struct Process {
 impl Report {
     /// Fails if the log has a gap, or an event without a stack.
     pub fn of_whole_log(harness: &Harness) -> Result<Self> {
+        Self::allowing(harness, None)
+    }
+
+    /// The same for a workload that also times bare system calls, which no interposer sees.
+    pub fn beside_bare_calls(harness: &Harness) -> Result<Self> {
+        Self::allowing(harness, Some("unseen"))
+    }
+
+    fn allowing(harness: &Harness, reason: Option<&str>) -> Result<Self> {
         let command = harness.reading(&["report", "--json"]);
-        let report: Self = harness.measure(&command)?.json()?;
+        let mut report: Self = harness.measure(&command)?.json()?;
+        report.gaps.retain(|gap| gap["reason"].as_str() != reason);
         let gaps = &report.gaps;
         ensure!(
             gaps.is_empty(),

@@ -22,6 +22,7 @@ mod size;
 mod spawn;
 mod supervisor;
 mod witness;
+mod written;
 
 pub use command::{Command, StartError};
 pub use counter_access::{CounterSource, try_counter};

@@ -20,6 +20,7 @@ use crate::descriptors::Descriptors;
 use crate::inherited::Inherited;
 use crate::relay::{Relay, STOPS};
 use crate::signals::{self, Received, SignalSet};
+use crate::written::Written;
 use crate::{Command, Environment, StartError, restart};
 
 /// Requests to end.
@@ -34,6 +35,7 @@ const LINGER_POLL: Duration = Duration::from_millis(20);
 pub struct Supervisor {
     /// Until there is a command.
     descriptors: Cell<Descriptors>,
+    bytes_written: Cell<Option<u64>>,
 }
 
 /// A command that has started and has not been waited for.
@@ -43,6 +45,9 @@ pub struct Child {
     pid: libc::pid_t,
     relay: Relay,
     descriptors: Descriptors,
+    written: Option<Written>,
+    /// The count of `written` at its last change of state.
+    bytes_written: Option<u64>,
     /// The signal that stopped it, while it is stopped.
     stopped_by: Option<c_int>,
     /// A request to stop, which this process obeys only once the command has.
@@ -62,6 +67,7 @@ impl Supervisor {
         Inherited::get().raise_limits(|resource| resource != Resource::As);
         Self {
             descriptors: Cell::new(Descriptors::find()),
+            bytes_written: Cell::new(None),
         }
     }
 
@@ -94,6 +100,8 @@ impl Supervisor {
             pid,
             relay: Relay::new(pid),
             descriptors,
+            written: Written::open(pid),
+            bytes_written: None,
             stopped_by: None,
             stop_request: None,
         }
@@ -119,9 +127,15 @@ impl Supervisor {
         };
         restart::STATUS.store(status.into_raw(), Ordering::SeqCst);
         child.descriptors.release_all();
+        self.bytes_written.set(child.bytes_written);
         // With no command to follow, Ctrl-Z stops this process in the ordinary way.
         SignalSet::from_iter(STOPS.into_iter().chain([SIGABRT])).unblock();
         Ok(status)
+    }
+
+    /// What the kernel counted as written by the command that has ended, and by those it reaped.
+    pub fn bytes_written(&self) -> Option<u64> {
+        self.bytes_written.get()
     }
 
     /// Waits while `busy` holds, until `limit` has passed or this process is interrupted.
@@ -133,7 +147,7 @@ impl Supervisor {
         let interrupts: SignalSet = heeded.collect();
         let start = Instant::now();
         while let Some(left) = limit.checked_sub(start.elapsed()) {
-            while let Ok(Some(_)) = next_change() {}
+            while let Ok(Some(_)) = next_change(drop) {}
             if !busy() || interrupts.take(Some(left.min(LINGER_POLL))).is_some() {
                 return;
             }
@@ -150,11 +164,28 @@ fn abort_if_out_of_time(received: &Received) {
 
 /// The next child that has ended, stopped or gone on. Any child, because a container's first
 /// process has to reap every orphan.
-fn next_change() -> io::Result<Option<(libc::pid_t, ExitStatus)>> {
-    let mut raw = 0;
+///
+/// `look` is given the child's pid while it still exists.
+fn next_change(look: impl FnOnce(libc::pid_t)) -> io::Result<Option<(libc::pid_t, ExitStatus)>> {
     let options = libc::WNOHANG | libc::WUNTRACED | libc::WCONTINUED;
+    // SAFETY: zero bytes are a valid `siginfo_t`, whose pid stays 0 unless a child has changed.
+    let changed = unsafe {
+        let mut info: libc::siginfo_t = std::mem::zeroed();
+        match libc::waitid(
+            libc::P_ALL,
+            0,
+            &mut info,
+            options | libc::WEXITED | libc::WNOWAIT,
+        ) {
+            -1 => return Err(io::Error::last_os_error()),
+            _ if info.si_pid() == 0 => return Ok(None),
+            _ => info.si_pid(),
+        }
+    };
+    look(changed);
+    let mut raw = 0;
     // SAFETY: `raw` is a live integer.
-    match unsafe { libc::waitpid(-1, &mut raw, options) } {
+    match unsafe { libc::waitpid(changed, &mut raw, options) } {
         -1 => Err(io::Error::last_os_error()),
         0 => Ok(None),
         pid => Ok(Some((pid, ExitStatus::from_raw(raw)))),
@@ -169,7 +200,11 @@ impl Child {
 
     /// Catches up with the command's state, and gives its status if it has ended.
     fn poll(&mut self) -> io::Result<Option<ExitStatus>> {
-        while let Some((pid, status)) = next_change()? {
+        while let Some((pid, status)) = next_change(|pid| {
+            if pid == self.pid {
+                self.bytes_written = self.written.as_ref().and_then(Written::read);
+            }
+        })? {
             let has_ended = status.stopped_signal().is_none() && !status.continued();
             match (pid == self.pid, has_ended) {
                 (true, true) => return Ok(Some(status)),

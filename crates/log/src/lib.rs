@@ -23,4 +23,5 @@ pub use error::Error;
 pub use events::{BLOCK_EVENTS, EventBlock};
 pub use read::{Reader, SectionTotal};
 pub use records::{BLOCK_RECORDS, Packet};
+pub use tables::retractions::Retractions;
 pub use write::{Packer, Resumed, Writer, first_checkpoint, join, resume};

@@ -1,6 +1,6 @@
 //! The tables that events point into.
 
-use crate::{Accounting, Call, Gap, Location, Module, Process, Stack};
+use crate::{Accounting, Call, Gap, LeftOut, Location, Module, Process, Stack};
 
 /// What was run, and how it was recorded.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -60,6 +60,8 @@ pub struct Catalog {
     pub processes: Vec<Process>,
     /// Recorded and dropped counts, one entry for each kind of record.
     pub accounting: Vec<Accounting>,
+    /// The calls that were counted but are no events; `None` if the input does not count them.
+    pub left_out: Option<Vec<LeftOut>>,
     /// What is known to be missing, including damage found while opening the input.
     pub gaps: Vec<Gap>,
 }

@@ -5,6 +5,7 @@
 //! | `calls`, `streams`, `processes`, `mpi` | The interposers, one file a family |
 //! | `trace` | Recording one call of each shape |
 //! | `files` | What each descriptor names, and where its position is |
+//! | `kernel_counts` | Noting what the kernel counted, so that missed calls are found out |
 //! | `memory` | Reading through the program's pointers without a fault |
 //! | `sandbox` | Stepping aside before a seccomp filter could kill the program |
 //! | `link` | Exporting an interposer and finding the function that it hides |
@@ -24,6 +25,7 @@ mod link;
 
 mod calls;
 mod files;
+mod kernel_counts;
 mod keyed;
 mod memory;
 mod mpi;
@@ -50,6 +52,7 @@ extern "C" fn start() {
     if wakeline_recorder::active() {
         streams::start();
         processes::start();
+        kernel_counts::note_start();
     }
     mpi::start();
     processes::hide_injection();

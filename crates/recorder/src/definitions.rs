@@ -42,6 +42,8 @@ pub(crate) struct Output {
     names: Ids,
     /// Whether the segment had nothing before the latest attempt to write.
     was_empty: bool,
+    /// What the call that [`Self::begin`] began last was counted as.
+    pub begun: RecordKind,
     next_name: u32,
     next_file: u32,
     next_stack: u32,
@@ -97,7 +99,8 @@ impl Output {
         let encoded = self.segment.encoder.begin(&begin);
         encoded.map_err(|Full| DropCause::SpoolLimit)?;
         self.segment.publish();
-        (self.segment).count(RecordKind::Io, intent.op.events());
+        self.begun = intent.kind();
+        self.segment.count(self.begun, intent.op.events());
         Ok(())
     }
 

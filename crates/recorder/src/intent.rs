@@ -1,11 +1,11 @@
 //! What the recorder is told of a call before it is made.
 
-use wakeline_shard::{Call, Detail, Op};
+use wakeline_shard::{Call, Detail, Op, RecordKind};
 
 /// A file as a call names it.
 #[derive(Clone, Copy)]
 pub struct FileName<'a> {
-    /// The absolute path.
+    /// The absolute path, or for a call that is only counted, the kind of file.
     pub path: &'a [u8],
     /// A number that always stands for this path, which saves repeating it; 0 if there is none.
     pub key: u64,
@@ -43,6 +43,15 @@ pub struct Intent<'a> {
 }
 
 impl<'a> Intent<'a> {
+    /// What its record counts as. Only calls that become events are [`RecordKind::Io`].
+    #[inline(always)]
+    pub(crate) fn kind(&self) -> RecordKind {
+        match self.file.path {
+            [b'/', ..] => RecordKind::Io,
+            _ => RecordKind::Note,
+        }
+    }
+
     /// A call with none of the optional details.
     #[inline(always)]
     pub fn new(call: Call, op: Op, file: FileName<'a>) -> Self {

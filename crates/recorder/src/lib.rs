@@ -39,7 +39,7 @@ mod thread;
 pub use flush::await_flush;
 pub use intent::{FileName, Intent, Named};
 pub use lane::watch_thread_exits;
-pub use process::{active, after_fork, note_vfork, retreat, session, settings};
+pub use process::{active, after_fork, note_vfork, retreat, seek_counters, session, settings};
 pub use tape::{PATH_BYTES, Scratch, Tape, note, with_tape};
 pub use text::Text;
 pub use thread::{enter_vfork, has_cause, in_vfork_child, leave_vfork, with_cause};

@@ -102,6 +102,11 @@ pub fn settings() -> Option<Settings<'static>> {
     current().spool.control_ref().map(Control::settings)
 }
 
+/// See [`Control::seek_counters`]. There are none unless the process is being recorded.
+pub fn seek_counters() -> &'static [AtomicU32] {
+    (current().spool.control_ref()).map_or(&[], Control::seek_counters)
+}
+
 /// To be called in the child of a fork, so that it is logged even if it does no I/O.
 pub fn after_fork() {
     // Kernels before 4.14 do not wipe the state.
@@ -184,6 +189,7 @@ fn try_attach() {
     let forked_from = process.spool.control().map(|_| process.key);
     if forked_from.is_some() {
         wakeline_unwind::after_fork();
+        sys::EXCUSED_READS.store(0, Ordering::Relaxed);
         lane::leave_parents_segments();
     } else if cfg!(feature = "hosted") {
         // Only the preloaded recorder may answer to the environment.

@@ -224,7 +224,7 @@ impl Shard {
             |Self { output, .. }| {
                 if output.segment.encoder.end(end).is_ok() {
                     if let End::Withdrawn = end {
-                        output.segment.count(RecordKind::Io, -1);
+                        output.segment.count(output.begun, -1);
                     }
                     output.segment.publish();
                 }

@@ -48,8 +48,8 @@ pub struct Tape<'a> {
     anchor: &'a Anchor,
     scratch_lent: bool,
     in_call: bool,
-    /// Why the latest call was dropped.
-    dropped: Option<DropCause>,
+    /// What the latest call was dropped as, and why.
+    dropped: Option<(RecordKind, DropCause)>,
     /// [`Thread::waited`](crate::thread::Thread::waited) when it began; `None` for a plain transfer.
     waited: Option<u64>,
 }
@@ -149,8 +149,8 @@ impl<'a> Tape<'a> {
         self.in_call = begun.is_ok();
         self.waited = Some(thread::current().waited.get());
         if let Err(cause) = begun {
-            self.dropped = Some(cause);
-            (0..intent.op.events()).for_each(|_| count_drop(RecordKind::Io, cause));
+            self.dropped = Some((intent.kind(), cause));
+            (0..intent.op.events()).for_each(|_| count_drop(intent.kind(), cause));
         }
         begun.ok()
     }
@@ -180,10 +180,10 @@ impl<'a> Tape<'a> {
     #[inline(always)]
     pub fn withdraw(&mut self) {
         self.end(&End::Withdrawn);
-        if let (Some(cause), Some(control)) =
+        if let (Some((kind, cause)), Some(control)) =
             (self.dropped.take(), process::current().spool.control())
         {
-            let drops = control.header().drops(RecordKind::Io, cause);
+            let drops = control.header().drops(kind, cause);
             drops.fetch_sub(1, core::sync::atomic::Ordering::Relaxed);
         }
     }

@@ -68,7 +68,9 @@ calls! {
         getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr
         flock lockf lockf64 posix_fadvise posix_fadvise64 readahead
         ftw ftw64 nftw nftw64 fts_read fts64_read fts_children fts64_children glob glob64
-        getdirentries getdirentries64;
+        getdirentries getdirentries64
+        send __send sendto sendmsg sendmmsg recv __recv_chk recvfrom __recvfrom_chk recvmsg recvmmsg
+        eventfd_read eventfd_write backtrace_symbols_fd psiginfo herror;
     stdio:
         // `stdio` stands for any function of libc that uses a stream on the program's behalf.
         stdio exit

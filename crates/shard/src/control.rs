@@ -25,7 +25,7 @@ pub enum Clock {
 pub enum RecordKind {
     /// An I/O call.
     Io,
-    /// A [`Note`](crate::Note).
+    /// A [`Note`](crate::Note), or a call that is only counted.
     Note,
     /// A span.
     Span,
@@ -213,7 +213,9 @@ impl Control {
     /// The layout of a spool of at most `limit` bytes; `None` if that is too little.
     pub fn plan(limit: u64, settings: &Settings) -> Option<Geometry> {
         let patterns = settings.include.len() + settings.exclude.len();
-        Geometry::within(limit, size_of::<Header>() + patterns)
+        // They also get the states of the slots that are not made, which grow with the limit.
+        let seek_counters = 256;
+        Geometry::within(limit, size_of::<Header>() + patterns + seek_counters)
     }
 
     /// Writes a new control area.
@@ -294,6 +296,15 @@ impl Control {
             let first = self.header.cast::<AtomicU8>().add(header.fixed_bytes());
             core::slice::from_raw_parts(first.as_ptr(), header.geometry.slot_count())
         }
+    }
+
+    /// The rest of the control area, in which recorders count seeks on descriptors that they share.
+    pub fn seek_counters(&self) -> &[AtomicU32] {
+        let (header, size) = (self.header(), size_of::<AtomicU32>());
+        let first = (header.fixed_bytes() + header.geometry.slot_count()).div_ceil(size);
+        let count = (header.geometry.control_bytes() / size).saturating_sub(first);
+        // SAFETY: the words are aligned, lie within the area, and have no other use.
+        unsafe { core::slice::from_raw_parts(self.header.cast().add(first).as_ptr(), count) }
     }
 
     /// Claims a free slot of at least `bytes`, of the class `preferred` or else the nearest to it.

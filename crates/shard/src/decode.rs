@@ -7,8 +7,8 @@ pub use marks::Names;
 
 use crate::record::wire::{frame_tag, tag};
 use crate::{
-    Cause, CodePoints, Context, End, Launch, Module, Note, Place, ProcessKey, PythonCode, Record,
-    Unseen,
+    Cause, CodePoints, Context, End, KernelCounts, Launch, Module, Moved, Note, Place, ProcessKey,
+    PythonCode, Record, Unseen,
 };
 
 /// The bytes are not a record.
@@ -62,6 +62,11 @@ impl<'a> Input<'a> {
     fn bytes(&mut self) -> Result<&'a [u8], Corrupt> {
         let length: usize = self.small()?;
         self.0.split_off(..length).ok_or(Corrupt)
+    }
+
+    fn moved(&mut self) -> Result<Moved, Corrupt> {
+        let (read, written) = (self.number()?, self.number()?);
+        Ok(Moved { read, written })
     }
 
     fn code_points(&mut self) -> Result<CodePoints<'a>, Corrupt> {
@@ -236,6 +241,20 @@ fn note<'a>(first: u8, input: &mut Input<'a>) -> Result<Note<'a>, Corrupt> {
         tag::ROOT_CLOCK => Note::RootClock {
             unix_ns: input.number()?,
             since_ticks: input.number()?,
+        },
+        tag::LOADED => Note::Loaded {
+            read: input.number()?,
+        },
+        tag::COUNTED => Note::Counted(KernelCounts {
+            thread: input.moved()?,
+            process: input.moved()?,
+            includes_children: input.number()? != 0,
+            excused_reads: input.number()?,
+        }),
+        tag::EXCUSED_WRITES => Note::ExcusedWrites(input.number()?),
+        tag::BYPASSED => Note::Bypassed {
+            moved: input.number()?,
+            path: input.bytes()?,
         },
         tag::COMPLETED => Note::Completed {
             ticket: input.number()?,

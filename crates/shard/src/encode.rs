@@ -346,6 +346,20 @@ impl Encoder {
                 unix_ns,
                 since_ticks,
             } => put(tag::ROOT_CLOCK, &[unix_ns, since_ticks], &[]),
+            Note::Loaded { read } => put(tag::LOADED, &[read], &[]),
+            Note::Counted(it) => {
+                let numbers = [
+                    it.thread.read,
+                    it.thread.written,
+                    it.process.read,
+                    it.process.written,
+                    it.includes_children.into(),
+                    it.excused_reads,
+                ];
+                put(tag::COUNTED, &numbers, &[])
+            }
+            Note::ExcusedWrites(bytes) => put(tag::EXCUSED_WRITES, &[bytes], &[]),
+            Note::Bypassed { path, moved } => put(tag::BYPASSED, &[moved], &[path]),
             Note::Completed { ticket, result } => {
                 put(tag::COMPLETED, &[ticket, result as u64], &[])
             }

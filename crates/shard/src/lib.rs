@@ -39,7 +39,7 @@ pub use record::{
     Begin, Cause, CodePoints, Context, End, Launch, Module, Note, Outcome, Place, ProcessKey,
     PythonCode, Record, Stamp, Transfer, UNKNOWN_SHELL, Unseen,
 };
-pub use record::{Detail, StreamUse};
+pub use record::{Detail, KernelCounts, Moved, StreamUse};
 pub use record::{Mark, NameRef, Nesting, SPAN_ID_BITS, Scalar, first_span_id};
 pub use record::{address_key, digest};
 pub use secrets::{mask_secrets, mask_url_in_path};

@@ -155,7 +155,7 @@ fn measure(harness: &Harness, case: &Case, figures: &mut Figures) -> Result<()> 
 }
 
 fn check(harness: &Harness, case: &Case, folder: &Path, thread_calls: u64) -> Result<()> {
-    for file in Report::of_whole_log(harness)?.files_in(folder, case.threads)? {
+    for file in Report::beside_bare_calls(harness)?.files_in(folder, case.threads)? {
         expect("writes to a file", file.writes, thread_calls)?;
         expect("bytes for a file", file.bytes_written, thread_calls)?;
     }

@@ -69,7 +69,7 @@ fn measure(harness: &Harness, python: &Path) -> Result<f64> {
     let folder = harness.data_folder()?;
     let traced = harness.measure_traced(&workload(folder.path()))?;
 
-    let report = Report::of_whole_log(harness)?;
+    let report = Report::beside_bare_calls(harness)?;
     let files = report.files_in(folder.path(), 2)?;
     expect("writes", files.iter().map(|file| file.writes).sum(), calls)?;
     for stack in recorded::first_write_stacks(harness, folder.path(), 2)? {

@@ -173,6 +173,9 @@ impl Recording {
         let status = supervisor.wait(child);
         self.sealer
             .command_ended(pid, status.as_ref().map_or(Exit::Unknown, exit_of));
+        if let Some(bytes) = supervisor.bytes_written() {
+            self.sealer.command_wrote(bytes);
+        }
 
         let status_line = StatusLine::new(args.quiet);
         supervisor.linger(args.linger, || {

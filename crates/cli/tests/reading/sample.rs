@@ -229,6 +229,7 @@ fn catalog() -> Catalog {
                 ..process(102, Some(1), "pack|out.bin", Exit::Signal(9))
             },
         ],
+        left_out: None,
         accounting: vec![Accounting {
             kind: "io".into(),
             recorded: 8,

@@ -95,6 +95,9 @@ fn every_recorded_name_is_in_a_script() {
     let calls = Call::ALL.iter().filter(|call| !call.is_mpi());
     let mut missing = Vec::from_iter(calls.map(|call| call.name()));
     missing.retain(|name| !scripted.contains(*name));
+    // These are seldom events, and `whole::kernel_counts` has them counted.
+    let counted = fs::read_to_string(source("whole/left_out.c")).unwrap();
+    missing.retain(|name| !counted.contains(&format!("{name}(")));
     // `sync` waits for every disk of the machine, and the others need glibc 2.38.
     missing.retain(|name| *name != "sync" && !name.starts_with("__isoc23_"));
     assert_eq!(missing, [""; 0]);

@@ -58,6 +58,7 @@ kinds! {
     TENSORS = 19 "tensors",
     SCOPES = 20 "scopes",
     TENSOR_DATA = 21 "tensor_data",
+    RETRACTIONS = 22 "retractions",
 }
 
 impl fmt::Display for Kind {

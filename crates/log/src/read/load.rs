@@ -7,11 +7,12 @@ use wakeline_model::{Catalog, RecordKind};
 
 use super::Problems;
 use super::repair::{Entry, Placeholders, repair_references};
+use crate::Retractions;
 use crate::container::section::{Fetcher, Kind, Section};
 use crate::error::{Fault, ensure};
 use crate::events::Summary;
 use crate::records::{self, RecordSummary};
-use crate::tables::{Lengths, entries, loss, run, symbols};
+use crate::tables::{Lengths, entries, left_out, loss, run, symbols};
 use crate::wire::Cursor;
 
 /// One part, in its own ids and times.
@@ -25,6 +26,7 @@ pub(crate) struct Part {
     pub blocks: Vec<(usize, Summary)>,
     /// The same for the blocks of records.
     pub record_blocks: Vec<(usize, RecordSummary)>,
+    pub retractions: Retractions,
 }
 
 impl Part {
@@ -174,7 +176,11 @@ impl Builder<'_> {
         match section.label.kind {
             Kind::RUN => (catalog.run, self.part.has_run) = (run::decode_run(payload)?, true),
             Kind::LOSS => self.problems.damage(loss::decode(payload)?),
-            Kind::STATUS => (catalog.accounting, catalog.gaps) = run::decode_status(payload)?,
+            Kind::STATUS => {
+                (catalog.accounting, catalog.gaps) = run::decode_status(payload)?;
+                catalog.left_out = left_out::decode(payload, catalog.stacks.len())?;
+            }
+            Kind::RETRACTIONS => self.part.retractions.decode(payload)?,
             Kind::CALLS => {
                 let mut layers = BTreeSet::new();
                 increment.extend(&mut catalog.calls, payload, |from| {

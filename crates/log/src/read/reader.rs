@@ -150,6 +150,7 @@ impl Source for Reader {
             .with_borrow_mut(|fetcher| {
                 let payload = fetcher.payload(&self.file, section)?;
                 events::decode(&block.summary, payload, events)?;
+                self.job.retractions[block.part].apply(block.summary.block.process, events);
                 translation.map_or(Ok(()), |it| it.events(events))
             })
             .map_err(|fault| {

@@ -1,7 +1,9 @@
 //! The payloads of the sections that make up the catalog.
 
 pub(crate) mod entries;
+pub(crate) mod left_out;
 pub(crate) mod loss;
+pub(crate) mod retractions;
 pub(crate) mod run;
 pub(crate) mod symbols;
 

@@ -1,6 +1,6 @@
 //! The sections that describe the run as a whole, of which the last one counts.
 
-use wakeline_model::{Accounting, ClockAlignment, Gap, Run};
+use wakeline_model::{Accounting, ClockAlignment, Gap, LeftOut, Run};
 
 use crate::error::{Fault, ensure};
 use crate::wire::{Cursor, Put};
@@ -48,7 +48,11 @@ pub(crate) fn decode_run(from: &mut Cursor<'_>) -> Result<Run, Fault> {
     })
 }
 
-pub(crate) fn encode_status(accounting: &[Accounting], gaps: &[Gap]) -> Vec<u8> {
+pub(crate) fn encode_status(
+    accounting: &[Accounting],
+    gaps: &[Gap],
+    left_out: Option<&[LeftOut]>,
+) -> Vec<u8> {
     let mut out = Vec::new();
     out.list(accounting, |out, account| {
         out.bytes(&account.kind);
@@ -63,8 +67,11 @@ pub(crate) fn encode_status(accounting: &[Accounting], gaps: &[Gap]) -> Vec<u8> 
         out.bytes(&gap.reason);
         out.bytes(&gap.detail);
     });
-    if accounting.iter().any(|account| account.counted.is_some()) {
+    if left_out.is_some() || accounting.iter().any(|account| account.counted.is_some()) {
         (accounting.iter()).for_each(|account| out.option(account.counted, Put::number));
+    }
+    if let Some(rows) = left_out {
+        super::left_out::encode(&mut out, rows);
     }
     out
 }

@@ -4,12 +4,13 @@ use std::borrow::Borrow;
 use std::io::{self, Write};
 
 use wakeline_model::{
-    Accounting, Call, Catalog, Event, Frame, Gap, Location, LocationId, Module, Process, ProcessId,
-    Run, Span, Stack,
+    Accounting, Call, Catalog, Event, Frame, Gap, LeftOut, Location, LocationId, Module, Process,
+    ProcessId, Run, Span, Stack,
 };
 
 use super::Packer;
 use super::sink::Sink;
+use crate::Retractions;
 use crate::container::index::Index;
 use crate::container::{file_header, section::Kind};
 use crate::events::{BLOCK_EVENTS, EventBlock};
@@ -53,8 +54,24 @@ impl<W: Write> Writer<W> {
     }
 
     /// States what was recorded and what is missing, replacing any earlier statement.
-    pub fn write_status(&mut self, accounting: &[Accounting], gaps: &[Gap]) -> io::Result<()> {
-        self.append(Kind::STATUS, &run::encode_status(accounting, gaps))
+    pub fn write_status(
+        &mut self,
+        accounting: &[Accounting],
+        gaps: &[Gap],
+        left_out: Option<&[LeftOut]>,
+    ) -> io::Result<()> {
+        self.append(
+            Kind::STATUS,
+            &run::encode_status(accounting, gaps, left_out),
+        )
+    }
+
+    /// Takes back the offsets of some events, wherever in the log they are.
+    pub fn retract_offsets(&mut self, retractions: &Retractions) -> io::Result<()> {
+        match retractions.files.is_empty() {
+            true => Ok(()),
+            false => self.append(Kind::RETRACTIONS, &retractions.encode()),
+        }
     }
 
     /// Extends the table of calls.
@@ -206,7 +223,11 @@ impl<W: Write> Writer<W> {
         self.add_symbols(&symbols)?;
         self.add_stacks(&catalog.stacks)?;
         self.put_processes(&processes)?;
-        self.write_status(&catalog.accounting, &catalog.gaps)
+        self.write_status(
+            &catalog.accounting,
+            &catalog.gaps,
+            catalog.left_out.as_deref(),
+        )
     }
 
     /// Marks a point that [`resume`](crate::resume) can continue from, stores `state` for it to

@@ -63,9 +63,15 @@ fn added_columns_and_trailing_fields_are_passed_over() {
     for section in &mut sections {
         // The 0 is for a field that these sections leave off: how many names the events use.
         section.summary.extend([0, 77]);
+        if section.kind == raw::STATUS {
+            // The same for each account's count, and for the list of calls that were left out.
+            let fields = sample::catalog().accounting.len() + 1;
+            section.edit(|payload| payload.extend(vec![0; fields]));
+        }
         section.edit(|payload| payload.extend(numbers(&[500, 3, 1, 2, 3])));
     }
-    let reading = read(&raw::seal(&sections)).unwrap();
+    let mut reading = read(&raw::seal(&sections)).unwrap();
+    assert_eq!(reading.catalog.left_out.take(), Some(Vec::new()));
     assert_eq!(reading.catalog, sample::catalog());
     assert_eq!(reading.events, sample::events());
 }

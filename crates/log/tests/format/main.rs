@@ -6,6 +6,7 @@ mod hostile;
 mod joined;
 mod joined_damage;
 mod resume;
+mod retractions;
 mod round_trip;
 mod spans;
 mod support;

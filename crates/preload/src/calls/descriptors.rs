@@ -2,7 +2,7 @@
 
 use core::ffi::{c_int, c_uint};
 
-use libc::{FILE, mmsghdr, msghdr};
+use libc::FILE;
 use wakeline_shard::{Call, Op};
 
 use crate::processes::{daemonising, forking};
@@ -43,6 +43,7 @@ pub fn close_between(
     }
     // First, because another thread can be given a number before the call returns.
     if flags & libc::CLOSE_RANGE_CLOEXEC == 0 {
+        files::audit_range(first, last);
         files::forget_range(first, last);
     }
     let result = real();
@@ -66,18 +67,18 @@ fn replacing_standard(result: c_int) -> c_int {
     result
 }
 
-/// A message with control data may carry descriptors to another process.
-fn note_sent(message: &msghdr) {
-    if message.msg_controllen != 0 {
-        files::note_sharing();
-    }
+/// A call that makes `copy` a duplicate of `fd`.
+#[inline(always)]
+pub fn replacing(call: Call, fd: c_int, copy: c_int, real: impl FnOnce() -> c_int) -> c_int {
+    files::audit(copy);
+    trace::duplicate(call, fd, real)
 }
 
 record! {
     close | __close (fd: c_int) -> c_int = |call, real| trace::close(call, fd, real);
     dup (fd: c_int) -> c_int = |call, real| trace::duplicate(call, fd, real);
-    dup2 | __dup2 (fd: c_int, copy: c_int) -> c_int = |call, real| trace::duplicate(call, fd, real);
-    dup3 (fd: c_int, copy: c_int, flags: c_int) -> c_int = |call, real| trace::duplicate(call, fd, real);
+    dup2 | __dup2 (fd: c_int, copy: c_int) -> c_int = |call, real| replacing(call, fd, copy, real);
+    dup3 (fd: c_int, copy: c_int, flags: c_int) -> c_int = |call, real| replacing(call, fd, copy, real);
     fcntl | fcntl64 | __fcntl (fd: c_int, command: c_int, argument: usize) -> c_int
         = |call, real| control(call, fd, command, argument, real);
 }
@@ -86,8 +87,10 @@ interpose! {
     close_range (first: c_uint, last: c_uint, flags: c_uint) -> c_int
         = |next| close_between(first, last, flags, || next(first, last, flags));
     closefrom (first: c_int) -> () = |next| {
-        files::forget_range(first.max(0) as u32, u32::MAX);
-        next(first);
+        close_between(first.max(0) as u32, u32::MAX, 0, || {
+            next(first);
+            0
+        });
     };
     unshare (flags: c_int) -> c_int = |next| {
         before_unshare(flags);
@@ -96,11 +99,6 @@ interpose! {
     pclose (stream: *mut FILE) -> c_int = |next| {
         files::forget(crate::streams::descriptor_of(stream));
         crate::processes::shell_ended(next(stream))
-    };
-    // It writes where no interposer sees it.
-    backtrace_symbols_fd (addresses: usize, count: c_int, fd: c_int) -> () = |next| {
-        files::note_sharing();
-        next(addresses, count, fd);
     };
     daemon (keep_folder: c_int, keep_streams: c_int) -> c_int
         = |next| replacing_standard(daemonising(|| next(keep_folder, keep_streams)));
@@ -113,18 +111,5 @@ interpose! {
             0 => replacing_standard(0),
             child => child,
         }
-    };
-    // A header is read only once the kernel has accepted it, so it is known to be readable.
-    sendmsg (socket: c_int, message: *const msghdr, flags: c_int) -> isize = |next| {
-        let sent = next(socket, message, flags);
-        if sent >= 0 {
-            note_sent(&*message);
-        }
-        sent
-    };
-    sendmmsg (socket: c_int, messages: *mut mmsghdr, count: c_uint, flags: c_int) -> c_int = |next| {
-        let sent = next(socket, messages, count, flags);
-        (0..sent).for_each(|index| note_sent(&(*messages.add(index as usize)).msg_hdr));
-        sent
     };
 }

@@ -2,7 +2,7 @@
 
 use core::ffi::{c_int, c_uint};
 
-use wakeline_recorder::{active, note};
+use wakeline_recorder::{active, note, sys};
 use wakeline_shard::{Note, Unseen};
 
 use crate::files;
@@ -30,4 +30,19 @@ interpose! {
     io_uring_queue_init | io_uring_queue_init_params | io_uring_queue_init_mem | io_uring_setup
         (entries: c_uint, a: usize, b: usize, c: usize, d: usize) -> c_int
         = |next| notice(next(entries, a, b, c, d));
+}
+
+/// Asks whether the thread has ever had a ring, which a linked-in liburing may have closed long ago.
+///
+/// Told to enter a registered ring that does not exist, Linux from release 5.18 answers `EBADF` to
+/// such a thread and `EINVAL` to any other. Sandboxes often kill for the call, so none is asked.
+pub fn notice_earlier_use() {
+    const LAST_REGISTERED: usize = 15;
+    const ENTER_REGISTERED_RING: usize = 1 << 4;
+    let nothing = [LAST_REGISTERED, 0, 0, ENTER_REGISTERED_RING];
+    // SAFETY: the call is given no pointer, and submits and awaits nothing.
+    let enter = || unsafe { sys::call(libc::SYS_io_uring_enter, nothing) };
+    if crate::sandbox::is_unconfined() && matches!(enter(), Ok(_) | Err(libc::EBADF)) {
+        notice(0);
+    }
 }

@@ -5,16 +5,21 @@ mod attributes;
 mod copy;
 mod descriptors;
 mod directories;
-mod io_uring;
+mod internal;
+pub mod io_uring;
 mod locking;
 mod mapping;
+mod messages;
 mod names;
 mod open;
+mod sockets;
 mod stat;
 mod storage;
 mod syscall;
 mod transfer;
 mod walks;
+
+pub use internal::BYTES_PER_OBJECT;
 
 /// The bytes that a result of `read` or its like stands for.
 #[inline(always)]

@@ -5,6 +5,7 @@ use core::ffi::{c_char, c_int, c_uint};
 use wakeline_shard::{Call, Op};
 
 use crate::files::Path;
+use crate::kernel_counts::{excuse_reads, excuse_writes};
 use crate::trace::{Extent, on_descriptor, on_path, on_paths};
 
 /// For functions that return their error instead of setting `errno`.
@@ -36,7 +37,14 @@ record! {
     fallocate | fallocate64 (fd: c_int, mode: c_int, offset: i64, length: i64) -> c_int
         = |call, real| on_descriptor((call, Op::Allocate), fd, Extent::new(offset, length), real);
     posix_fallocate | posix_fallocate64 (fd: c_int, offset: i64, length: i64) -> c_int
-        = |call, real| returning_error((call, Op::Allocate), fd, Extent::new(offset, length), real);
+        = |call, real| {
+            let error = returning_error((call, Op::Allocate), fd, Extent::new(offset, length), real);
+            // Where the file system cannot allocate, libc reads and writes a byte of each block.
+            let blocks = length.max(0) as u64 / 512 + 1;
+            excuse_reads(blocks);
+            excuse_writes(blocks);
+            error
+        };
 
     flock (fd: c_int, operation: c_int) -> c_int = |call, real| on_descriptor((call, Op::Lock), fd, Extent::NONE, real);
     lockf | lockf64 (fd: c_int, operation: c_int, length: i64) -> c_int

@@ -6,7 +6,7 @@ use core::ptr::null;
 use wakeline_shard::{Call, Op};
 
 use super::copy::{copying, device_control};
-use super::descriptors::{before_unshare, close_between, control};
+use super::descriptors::{before_unshare, close_between, control, replacing};
 use super::mapping::{is_mapping, mapping};
 use super::names::{removal, renaming};
 use super::open::{open_or_create, open_with_rules};
@@ -15,7 +15,7 @@ use super::{aio, io_uring, locking};
 use crate::files::{self, At, Path};
 use crate::link::{Next, Reply, Variadic};
 use crate::trace::{self, Extent, on_descriptor, on_path, on_paths, stat_at};
-use crate::{memory, processes, sandbox};
+use crate::{kernel_counts, memory, processes, sandbox};
 
 static NEXT: Next = Next::new("syscall", "");
 
@@ -111,8 +111,8 @@ handlers! {
     libc::SYS_close => trace::close(Call::close, fd, || real() as c_int),
     libc::SYS_close_range => close_between(a as u32, b as u32, c as u32, || real() as c_int),
     libc::SYS_dup => trace::duplicate(Call::dup, fd, || real() as c_int),
-    libc::SYS_dup2 => trace::duplicate(Call::dup2, fd, || real() as c_int),
-    libc::SYS_dup3 => trace::duplicate(Call::dup3, fd, || real() as c_int),
+    libc::SYS_dup2 => replacing(Call::dup2, fd, b as c_int, || real() as c_int),
+    libc::SYS_dup3 => replacing(Call::dup3, fd, b as c_int, || real() as c_int),
     libc::SYS_fcntl => control(Call::fcntl, fd, b as c_int, c, || real() as c_int),
 
     libc::SYS_stat => on_path((Call::stat, Op::Stat), Path::new(text(a)), real),
@@ -188,6 +188,7 @@ fn notice(number: c_long, [a, b, c]: [usize; 3]) -> Option<Handler> {
     match number {
         libc::SYS_prctl => sandbox::before_prctl(a as c_int, b, c),
         libc::SYS_seccomp => sandbox::before_seccomp(a as u32, b as u32, c),
+        libc::SYS_exit_group => kernel_counts::note_end(),
         libc::SYS_unshare => before_unshare(a as c_int),
         libc::SYS_fork | libc::SYS_vfork | libc::SYS_clone | libc::SYS_clone3 => {
             let (flags, stack) = match number {

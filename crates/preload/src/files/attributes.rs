@@ -5,7 +5,7 @@ use core::ffi::{CStr, c_int};
 use wakeline_recorder::sys;
 use wakeline_unwind::heap::Pool;
 
-use super::Kind;
+use super::{Kind, LeftOut};
 
 /// What the recorder needs to know of a file.
 #[derive(Clone, Copy)]
@@ -13,6 +13,8 @@ pub struct Attributes {
     pub kind: Kind,
     /// Differs between any two files that are open at once. Never 0.
     pub identity: u64,
+    pub counts_as: LeftOut,
+    pub is_folder: bool,
     pub is_unlinked: bool,
 }
 
@@ -53,7 +55,7 @@ impl Attributes {
                     it.stx_ino,
                 );
                 Some(Self::new(
-                    Kind::of(it.stx_mode.into(), it.stx_rdev_major),
+                    (it.stx_mode.into(), it.stx_rdev_major),
                     file,
                     it.stx_nlink.into(),
                 ))
@@ -61,16 +63,24 @@ impl Attributes {
             // Some releases of gVisor refuse the flags.
             Err(libc::ENOSYS | libc::EPERM | libc::EINVAL) => sys::without_signals(move || {
                 let it = sys::stat_at(directory, path)?;
-                let kind = Kind::of(it.st_mode, libc::major(it.st_rdev));
+                let kind = (it.st_mode, libc::major(it.st_rdev));
                 Some(Self::new(kind, (it.st_dev, it.st_ino), it.st_nlink))
             }),
             Err(_) => None,
         }
     }
 
-    fn new(kind: Kind, (device, inode): (u64, u64), links: u64) -> Self {
+    fn new((mode, major): (u32, u32), (device, inode): (u64, u64), links: u64) -> Self {
+        let kind = Kind::of(mode, major);
         Self {
             kind,
+            counts_as: match mode & libc::S_IFMT {
+                libc::S_IFIFO => LeftOut::Pipe,
+                libc::S_IFSOCK => LeftOut::Socket,
+                libc::S_IFCHR if kind == Kind::Channel => LeftOut::Terminal,
+                _ => LeftOut::Other,
+            },
+            is_folder: mode & libc::S_IFMT == libc::S_IFDIR,
             identity: wakeline_shard::address_key(device.rotate_left(20), inode),
             is_unlinked: links == 0,
         }

@@ -10,7 +10,7 @@ use wakeline_shard::StreamUse;
 
 use super::position::Position;
 use super::stream_tally::StreamTally;
-use super::{Attributes, Kind, PathText, is_recorded, kernel_name};
+use super::{Attributes, Kind, LeftOut, PathText, is_recorded, kernel_name};
 
 const UNKNOWN: u8 = 0;
 const LEFT_OUT: u8 = 1;
@@ -28,6 +28,10 @@ static LAST_KEY: AtomicU64 = AtomicU64::new(0);
 pub struct Descriptor {
     status: AtomicU8,
     has_long_path: AtomicBool,
+    /// Whether no interposer saw it opened, or libc is about to replace it.
+    may_close_unseen: AtomicBool,
+    /// A [`LeftOut`].
+    counts_as: AtomicU8,
     key: AtomicU64,
     /// Calls that the buffer of a stream or directory served since its last event, but for those
     /// that `stream` holds packed.
@@ -37,8 +41,7 @@ pub struct Descriptor {
     long_path: AtomicPtr<PathText>,
     short_path: UnsafeCell<Text<SHORT_PATH_BYTES>>,
     pub stream: StreamTally,
-    /// See [`Attributes::identity`]; 0 if the kernel has not been asked.
-    pub identity: AtomicU64,
+    identity: AtomicU64,
 }
 
 const _: () = assert!(size_of::<Descriptor>() == 320);
@@ -72,6 +75,35 @@ impl Descriptor {
         };
         let key = self.key.load(Relaxed);
         FileName { path, key }
+    }
+
+    /// The name under which its calls are recorded.
+    #[inline(always)]
+    pub fn logged_name(&self) -> FileName<'_> {
+        match self.status.load(Acquire) {
+            LEFT_OUT => LeftOut::name(self.counts_as.load(Relaxed)),
+            _ => self.name(),
+        }
+    }
+
+    /// See [`Attributes::identity`].
+    pub fn identity(&self) -> u64 {
+        self.identity.load(Relaxed)
+    }
+
+    pub fn may_close_unseen(&self) -> bool {
+        self.may_close_unseen.load(Relaxed)
+    }
+
+    pub fn expect_unseen_close(&self) {
+        self.may_close_unseen.store(true, Relaxed);
+    }
+
+    /// Says which file it is open on, before it is named.
+    pub fn identify(&self, file: &Attributes, may_close_unseen: bool) {
+        self.identity.store(file.identity, Relaxed);
+        self.counts_as.store(file.counts_as as u8, Relaxed);
+        self.may_close_unseen.store(may_close_unseen, Relaxed);
     }
 
     /// See [`FileName::key`].
@@ -138,6 +170,9 @@ impl Descriptor {
             self.key.store(LAST_KEY.fetch_add(1, Relaxed) + 1, Relaxed);
         }
         let recorded = is_recorded(path, Some(kind));
+        if !recorded {
+            self.position.ignore();
+        }
         (self.status).store(if recorded { RECORDED } else { LEFT_OUT }, Release);
     }
 
@@ -153,7 +188,9 @@ impl Descriptor {
         let FileName { path, key } = original.name();
         self.set_path(path);
         self.key.store(key, Relaxed);
-        (self.identity).store(original.identity.load(Relaxed), Relaxed);
+        self.identity.store(original.identity(), Relaxed);
+        (self.counts_as).store(original.counts_as.load(Relaxed), Relaxed);
+        self.may_close_unseen.store(false, Relaxed);
         self.status.store(original.status.load(Acquire), Release);
     }
 
@@ -165,7 +202,7 @@ impl Descriptor {
             return false;
         };
         let (kind, unlinked) = (attributes.kind, attributes.is_unlinked);
-        self.identity.store(attributes.identity, Relaxed);
+        self.identify(&attributes, true);
         self.position.adopt(fd, &attributes);
         let mut short = Text::<SHORT_PATH_BYTES>::new();
         kernel_name(fd, false, &mut short);

@@ -4,7 +4,6 @@
 //! name its owner knows. `.` and `..` are removed by reading the text alone.
 
 use core::ffi::{c_char, c_int};
-use core::sync::atomic::Ordering::Relaxed;
 
 use wakeline_recorder::{PATH_BYTES, Text, sys};
 
@@ -81,12 +80,8 @@ fn write_folder(directory: c_int, out: &mut PathText) {
 /// has now. Any process can rename it, or a folder above it, so only the kernel can tell.
 fn write_open_folder(fd: c_int, folder: &Descriptor, out: &mut PathText) {
     let opened_as = folder.name().path;
-    if folder.identity.load(Relaxed) == 0 {
-        let identity = Attributes::of(fd).map_or(0, |it| it.identity);
-        folder.identity.store(identity, Relaxed);
-    }
     let found = Attributes::at(out.push(opened_as).as_c_str());
-    if found.is_some_and(|it| it.identity == folder.identity.load(Relaxed)) {
+    if found.is_some_and(|it| it.identity == folder.identity()) {
         return;
     }
     sys::without_signals(|| {

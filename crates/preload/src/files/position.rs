@@ -12,7 +12,8 @@ use core::sync::atomic::{AtomicBool, AtomicU16, AtomicU32, AtomicU64};
 
 use wakeline_recorder::{clock, sys};
 
-use super::{Attributes, Kind, seeks};
+use super::seeks::{self, Sharers};
+use super::{Attributes, Kind};
 
 /// Changes whenever another process may have been given this one's descriptors. Never 0.
 static SHARING_EPOCH: AtomicU32 = AtomicU32::new(1);
@@ -67,6 +68,12 @@ impl At {
         append: None,
     };
 
+    /// For a call that has nothing to do with the position.
+    pub const NOWHERE: Self = Self {
+        offset: Some(u64::MAX),
+        append: Some(false),
+    };
+
     /// At `offset`. The kernel refuses a negative one, and none is recorded.
     #[inline(always)]
     pub fn offset(self, offset: i64) -> Self {
@@ -88,8 +95,9 @@ impl At {
 pub struct Position {
     exists: AtomicBool,
     append: AtomicBool,
-    /// The same for descriptors that may share the position. See [`seeks`].
-    id: AtomicU16,
+    /// The fields of [`Sharers`], with 0 for no open.
+    open_id: AtomicU16,
+    file_id: AtomicU16,
     /// The sharing epoch in which it is private; 0 if it never is.
     private_in: AtomicU32,
     /// One more than the number of its only duplicate; 0 without one. When either of the two is
@@ -107,7 +115,7 @@ pub struct Before {
     start: Option<u64>,
     /// `Position::users` as this call left it, if it joined them.
     joined: Option<NonZeroU64>,
-    /// For [`Method::PositionChecked`]: see [`seeks::so_far`].
+    /// For [`Method::PositionChecked`]: see [`Sharers::seeks_so_far`].
     seeks: Option<u32>,
 }
 
@@ -155,12 +163,14 @@ fn ask_size(fd: c_int) -> Option<u64> {
 
 impl Position {
     /// Sets up a descriptor that this process has just opened.
-    pub fn open(&self, fd: c_int, kind: Kind, flags: c_int, epoch: u32) {
+    #[inline(always)]
+    pub fn open(&self, fd: c_int, file: &Attributes, flags: c_int, epoch: u32) {
         let append = flags & libc::O_APPEND != 0;
         let private_in = if can_be_private(fd) { epoch } else { 0 };
-        self.reset(kind == Kind::Positioned, append, private_in);
+        self.reset(file.kind == Kind::Positioned, append, private_in);
         // Workers that each open the same file have positions of their own.
-        self.id.store(clock::ticks() as u16, Relaxed);
+        self.open_id.store((clock::ticks() as u16).max(1), Relaxed);
+        self.file_id.store(file.identity as u16, Relaxed);
         self.offset.store(0, Relaxed);
         // `fopen` moves an appending stream to the end.
         self.users.store(if append { 0 } else { VALID }, Relaxed);
@@ -172,7 +182,15 @@ impl Position {
         let flags = unsafe { sys::call(libc::SYS_fcntl, [fd as usize, libc::F_GETFL as usize]) };
         let append = flags.is_ok_and(|flags| flags as c_int & libc::O_APPEND != 0);
         self.reset(file.kind == Kind::Positioned, append, 0);
-        self.id.store(file.identity as u16, Relaxed);
+        self.open_id.store(0, Relaxed);
+        self.file_id.store(file.identity as u16, Relaxed);
+    }
+
+    fn sharers(&self) -> Sharers {
+        Sharers {
+            open: Some(self.open_id.load(Relaxed)).filter(|id| *id != 0),
+            file: self.file_id.load(Relaxed),
+        }
     }
 
     fn reset(&self, exists: bool, append: bool, private_in: u32) {
@@ -180,6 +198,20 @@ impl Position {
         self.append.store(append, Relaxed);
         self.private_in.store(private_in, Relaxed);
         self.twin.store(0, Relaxed);
+    }
+
+    /// Spares the calls on a file that is left out the work of finding their offsets.
+    pub fn ignore(&self) {
+        self.exists.store(false, Relaxed);
+    }
+
+    /// How far the kernel's position is from the one followed in memory, if that is not 0.
+    pub fn unexplained_move(&self, fd: c_int) -> Option<u64> {
+        let users = self.users.load(SeqCst);
+        let is_followed = || users & (VALID | IN_PROGRESS) == VALID && self.is_private();
+        (self.exists.load(Relaxed) && is_followed()).then_some(())?;
+        let moved = self.offset.load(SeqCst).abs_diff(ask_position(fd)?);
+        (moved != 0 && self.users.load(SeqCst) == users && is_followed()).then_some(moved)
     }
 
     pub fn appends(&self) -> bool {
@@ -205,7 +237,8 @@ impl Position {
                 false => 0,
             },
         );
-        copy.id.store(self.id.load(Relaxed), Relaxed);
+        copy.open_id.store(self.open_id.load(Relaxed), Relaxed);
+        copy.file_id.store(self.file_id.load(Relaxed), Relaxed);
         copy.users.store(0, Relaxed);
         copy.twin.store(fd as u32 + 1, SeqCst);
     }
@@ -260,7 +293,7 @@ impl Position {
     /// Runs a call that sets the position without having joined.
     #[inline(always)]
     pub fn seek_shared<T>(&self, seek: impl FnOnce() -> T) -> T {
-        seeks::counting(self.id.load(Relaxed), seek)
+        self.sharers().counting(seek)
     }
 
     /// Whether no seeks can have hidden where a transfer went. Those on a private position are not
@@ -272,7 +305,7 @@ impl Position {
         };
         joined.is_none_or(met_at_most_one)
             && seeks.is_some()
-            && seeks == seeks::so_far(self.id.load(Relaxed))
+            && seeks == self.sharers().seeks_so_far()
     }
 
     /// Where a transfer will start, if that is certain without asking the kernel. For one at the
@@ -320,7 +353,7 @@ impl Position {
                 (Some(_), false) => (Method::Followed, ask_position(fd)),
                 (Some(_), true) => (Method::Appended, None),
                 (None, _) => {
-                    seeks = seeks::so_far(self.id.load(Relaxed));
+                    seeks = self.sharers().seeks_so_far();
                     let ask = if append { ask_size } else { ask_position };
                     (Method::PositionChecked, ask(fd))
                 }

@@ -1,12 +1,13 @@
 //! Noticing that a shared position was set during a transfer.
 //!
 //! Two seeks can leave a position just where the transfer would have left it. So seeks on shared
-//! positions are counted, in memory that forked children share.
+//! positions are counted. A process that opened a file, and its forks, know that open by a number
+//! of its own. Any other process that has the descriptor knows only the file.
 
 use core::sync::atomic::Ordering::{Acquire, SeqCst};
 use core::sync::atomic::{AtomicPtr, AtomicU32};
 
-use wakeline_recorder::sys;
+use wakeline_recorder::{seek_counters, sys};
 
 /// Positions that get the same counter only make each other's offsets null more often.
 type Counters = [AtomicU32; 1 << 14];
@@ -37,22 +38,49 @@ pub fn counters() -> Option<&'static Counters> {
     unsafe { COUNTERS.load(Acquire).as_ref() }
 }
 
-fn counter(id: u16) -> Option<&'static AtomicU32> {
-    counters().map(|counters| &counters[usize::from(id) % counters.len()])
+/// What is known of who else may have a position.
+#[derive(Clone, Copy)]
+pub struct Sharers {
+    /// The number of the open; `None` for a descriptor of unknown origin.
+    pub open: Option<u16>,
+    /// Stands for the file.
+    pub file: u16,
 }
 
-/// Runs a seek on the shared position with this id.
-pub fn counting<T>(id: u16, seek: impl FnOnce() -> T) -> T {
-    let counter = counter(id);
-    counter.map(|counter| counter.fetch_add(BEGUN + 1, SeqCst));
-    let result = seek();
-    counter.map(|counter| counter.fetch_sub(1, SeqCst));
-    result
-}
+type Counter = Option<&'static AtomicU32>;
 
-/// A value that changes with each seek; `None` while one is in progress.
-#[inline(never)]
-pub fn so_far(id: u16) -> Option<u32> {
-    let count = counter(id).map_or(0, |counter| counter.load(SeqCst));
-    (count & IN_PROGRESS == 0).then_some(count)
+impl Sharers {
+    fn of_open(self) -> Counter {
+        let (id, all) = (usize::from(self.open?), counters()?);
+        Some(&all[id % all.len()])
+    }
+
+    /// In the spool, a file has one counter for those who opened it and one for those who did not.
+    fn of_file(self, by_openers: bool) -> Counter {
+        let (pairs, _) = seek_counters().as_chunks::<2>();
+        let pair = pairs.get(usize::from(self.file).checked_rem(pairs.len())?)?;
+        Some(&pair[usize::from(by_openers)])
+    }
+
+    /// Runs a seek on the position.
+    #[inline(always)]
+    pub fn counting<T>(self, seek: impl FnOnce() -> T) -> T {
+        let counters = [self.of_open(), self.of_file(self.open.is_some())];
+        (counters.iter().flatten()).for_each(|it| _ = it.fetch_add(BEGUN + 1, SeqCst));
+        let result = seek();
+        (counters.iter().flatten()).for_each(|it| _ = it.fetch_sub(1, SeqCst));
+        result
+    }
+
+    /// A value that changes with each seek that may be on the position; `None` while one is in
+    /// progress. Those who opened the same file apart never disturb each other.
+    #[inline(never)]
+    pub fn seeks_so_far(self) -> Option<u32> {
+        let by_openers = self.of_open().or_else(|| self.of_file(true));
+        let mut counters = [by_openers, self.of_file(false)].into_iter().flatten();
+        counters.try_fold(0u32, |sum, counter| {
+            let count = counter.load(SeqCst);
+            (count & IN_PROGRESS == 0).then_some(sum.wrapping_add(count))
+        })
+    }
 }

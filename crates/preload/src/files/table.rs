@@ -147,6 +147,11 @@ pub fn forget(fd: c_int) {
     }
 }
 
+/// Audits the descriptors from `first` to `last`.
+pub fn audit_range(first: u32, last: u32) {
+    (table().entered(first, last)).for_each(|(fd, _)| super::audit(fd));
+}
+
 /// Forgets the descriptors from `first` to `last`.
 pub fn forget_range(first: u32, last: u32) {
     let entered = table().entered(first, last);

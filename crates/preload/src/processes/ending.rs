@@ -6,6 +6,8 @@ use libc::{pid_t, siginfo_t};
 use wakeline_recorder::note;
 use wakeline_shard::{Note, UNKNOWN_SHELL};
 
+use crate::kernel_counts;
+
 unsafe extern "C" {
     fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
 }
@@ -13,6 +15,7 @@ unsafe extern "C" {
 /// Registered before `main`, the handler runs after the program's own.
 pub fn watch() {
     extern "C" fn exiting(code: c_int, _: *mut c_void) {
+        kernel_counts::note_end();
         note(&Note::Exiting(code as u8));
         crate::streams::exiting();
     }
@@ -58,6 +61,7 @@ unsafe fn waiting(status: *mut c_int, real: impl FnOnce(*mut c_int) -> pid_t) ->
 
 interpose! {
     _exit | _Exit (code: c_int) -> () = |next| {
+        kernel_counts::note_end();
         note(&Note::Exiting(code as u8));
         next(code);
     };

@@ -221,3 +221,17 @@ unsafe fn restore(entry: *mut c_char) -> bool {
         _ => value_of(text, INJECTED_VARIABLE).is_none(),
     }
 }
+
+/// To be called with the text of a `wordexp`, whose shell gets the environment as it is.
+pub fn before_substitution(text: *const c_char) {
+    let text = crate::memory::string(text, usize::MAX).unwrap_or_default();
+    let is_command = |[dollar, open, next]: &[u8; 3]| [*dollar, *open] == *b"$(" && *next != b'(';
+    // SAFETY: `environ` is a valid array, as the real function also requires.
+    if (text.contains(&b'`') || text.array_windows().any(is_command))
+        && !unsafe { is_traced(current()) }
+    {
+        wakeline_recorder::note(&wakeline_shard::Note::Unseen(
+            wakeline_shard::Unseen::Substitution,
+        ));
+    }
+}

@@ -19,6 +19,8 @@ use crate::link::{Next, Reply, Variadic};
 use crate::memory::{self, strings_are_readable};
 use crate::streams;
 
+const WRDE_NOCMD: c_int = 1 << 2;
+
 /// How a call names the program to run.
 #[derive(Clone, Copy)]
 pub enum Program {
@@ -113,6 +115,7 @@ pub fn exec(
     if !can_follow(arguments, environment) {
         return real(environment);
     }
+    crate::kernel_counts::note_end();
     let ticks = clock::ticks();
     // SAFETY: both arrays were found readable.
     let result = unsafe {
@@ -291,7 +294,12 @@ interpose! {
         if command.is_null() { status } else { super::shell_ended(status) }
     };
     wordexp (text: *const c_char, words: *mut c_void, flags: c_int) -> c_int
-        = |next| sharing(|| next(text, words, flags));
+        = |next| {
+            if flags & WRDE_NOCMD == 0 {
+                environment::before_substitution(text);
+            }
+            sharing(|| next(text, words, flags))
+        };
     popen (command: *const c_char, mode: *const c_char) -> *mut FILE
         = |next| streams::watch(sharing(|| with_traced_command(command, |command| next(command, mode))));
 }

@@ -7,7 +7,7 @@ mod filter;
 
 use core::ffi::{c_int, c_uint};
 
-use wakeline_recorder::{clock, retreat, sys};
+use wakeline_recorder::{clock, retreat, sys, with_tape};
 
 use crate::{memory, processes};
 
@@ -56,6 +56,34 @@ fn before_filter(flags: c_uint, program: usize) {
         // SAFETY: the pointer is valid, and any earlier filter was found to allow the call.
         unsafe { sys::raw_syscall(libc::SYS_nanosleep, arguments) };
     }
+}
+
+/// Whether the kernel says that no filter binds this thread, not even an inherited one.
+pub fn is_unconfined() -> bool {
+    with_tape(|tape| {
+        let status = tape.scratch()?.path.truncate(0);
+        sys::with_file(
+            libc::AT_FDCWD,
+            c"/proc/thread-self/status",
+            libc::O_RDONLY,
+            |file| {
+                Some(status.fill(|room| {
+                    // SAFETY: the buffer's length is given.
+                    unsafe {
+                        sys::call(
+                            libc::SYS_read,
+                            [file, room.as_mut_ptr() as usize, room.len()],
+                        )
+                    }
+                    .ok()
+                }))
+            },
+        );
+        (status.as_bytes().array_windows())
+            .find(|line| *line == b"\nSeccomp:\t0")
+            .map(drop)
+    })
+    .is_some()
 }
 
 fn step_aside() {

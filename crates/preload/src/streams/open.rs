@@ -64,6 +64,8 @@ fn opening_with_mode(
     let stream = opening(call, path, flags_of(letters), real);
     // With `m`, glibc reads the file through a mapping, by methods that are not hooked.
     if letters.contains(&b'm') && flags_of(letters) & libc::O_ACCMODE == O_RDONLY {
+        // Those methods also move the position.
+        files::note_sharing();
         // SAFETY: libc returned it.
         on_descriptor(
             (call, Op::Map),
@@ -80,6 +82,8 @@ record! {
         = |call, real| opening_with_mode(call, Path::new(path), letters(mode), real);
     freopen | freopen64 (path: *const c_char, mode: *const c_char, stream: *mut FILE) -> *mut FILE = |call, real| {
         let old = descriptor_of(stream);
+        files::audit(old);
+        files::existing(old).inspect(|file| file.expect_unseen_close());
         if files::existing(old).is_some_and(|file| file.stream.is_stranded()) {
             super::report_calls(call, old);
         }

@@ -7,7 +7,7 @@ use core::ffi::c_int;
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use wakeline_recorder::{Intent, clock, note, with_tape};
+use wakeline_recorder::{Intent, active, clock, note, with_tape};
 use wakeline_shard::{Call, End, Note, Op};
 
 use crate::files;
@@ -43,10 +43,10 @@ pub struct Request {
 pub fn submit(call: Call, block: usize, request: &Request) {
     // The program may reuse a block without ever asking for the result.
     take(block);
-    let Some(file) = files::recorded(request.fd) else {
+    let Some(file) = active().then(|| files::known(request.fd)).flatten() else {
         return;
     };
-    let mut intent = Intent::new(call, request.op, file.name());
+    let mut intent = Intent::new(call, request.op, file.logged_name());
     intent.requested = request.bytes;
     if request.op == Op::Read || request.op == Op::Write && !file.position.appends() {
         intent.offset = request.offset.try_into().ok();
@@ -55,7 +55,7 @@ pub fn submit(call: Call, block: usize, request: &Request) {
     let begun = with_tape(|tape| {
         let begun = tape.begin(&intent);
         tape.end(&End::Submitted(ticket));
-        begun.is_some()
+        begun.is_some() && file.is_recorded()
     });
     if let Some(entry) = begun.then(|| IN_FLIGHT.insert(block)).flatten() {
         entry.store(ticket, Release);

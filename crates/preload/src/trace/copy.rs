@@ -2,7 +2,7 @@
 
 use core::ffi::c_int;
 
-use wakeline_recorder::Intent;
+use wakeline_recorder::{Intent, active};
 use wakeline_shard::{Call, Op, Outcome};
 
 use super::{Returned, timed};
@@ -36,8 +36,9 @@ pub fn copy<T: Returned>(
     moved: impl FnOnce(T) -> u64,
 ) -> T {
     let (mut from, mut to) = (None, None);
-    Side::join(&mut from, ends[0].fd, ends[0].offset);
-    Side::join(&mut to, ends[1].fd, ends[1].offset);
+    Side::join(&mut from, ends[0].fd, ends[0].offset, false);
+    // With both ends left out, it is counted as a write.
+    Side::join(&mut to, ends[1].fd, ends[1].offset, from.is_none());
     let (op, first, second) = match (&from, &to) {
         (Some(from), Some(to)) => (Op::Copy, from, Some(to)),
         (Some(from), None) => (Op::Read, from, None),
@@ -47,7 +48,7 @@ pub fn copy<T: Returned>(
     timed(
         #[inline(always)]
         |tape| {
-            let mut intent = Intent::new(call, op, first.file.name());
+            let mut intent = Intent::new(call, op, first.file.logged_name());
             intent.other_file = second.map(|side| side.file.name());
             intent.requested = requested;
             tape.begin(&intent);
@@ -68,7 +69,7 @@ pub fn copy<T: Returned>(
     )
 }
 
-/// An end that is recorded, during the copy.
+/// An end that is recorded or counted, during the copy.
 #[derive(Clone, Copy)]
 struct Side {
     file: &'static Descriptor,
@@ -79,10 +80,11 @@ struct Side {
 impl Side {
     /// Writes in place, since the compiler would keep a second copy of a result.
     #[inline(never)]
-    fn join(side: &mut Option<Self>, fd: c_int, offset: Option<u64>) {
+    fn join(side: &mut Option<Self>, fd: c_int, offset: Option<u64>, even_if_left_out: bool) {
         // The kernel refuses to copy to a descriptor that appends.
         let at = At { offset, ..At::READ };
-        *side = files::recorded(fd).map(|file| Self {
+        let file = active().then(|| files::known(fd)).flatten();
+        *side = (file.filter(|file| even_if_left_out || file.is_recorded())).map(|file| Self {
             file,
             fd,
             before: file.position.before(fd, at),

@@ -40,7 +40,7 @@ fn begin(tape: &mut Tape, (call, op): (Call, Op), file: &Descriptor, extent: Ext
             intent.detail = Some(Detail::Stream(used));
         }
     }
-    let mut intent = Intent::new(call, op, file.name());
+    let mut intent = Intent::new(call, op, file.logged_name());
     (intent.offset, intent.requested) = (extent.offset, extent.length);
     tape.begin_amended(
         &intent,
@@ -53,9 +53,9 @@ fn begin(tape: &mut Tape, (call, op): (Call, Op), file: &Descriptor, extent: Ext
     );
 }
 
-/// Records the call if `fd` is recorded. Otherwise just makes it.
+/// Records the call, or has it counted if `fd` is left out.
 #[inline(always)]
-fn if_recorded<T: Returned, F: FnOnce() -> T>(
+fn if_traced<T: Returned, F: FnOnce() -> T>(
     (call, op): (Call, Op),
     fd: c_int,
     real: F,
@@ -65,10 +65,10 @@ fn if_recorded<T: Returned, F: FnOnce() -> T>(
         return real();
     }
     match files::known(fd) {
-        Some(file) if file.is_recorded() => record(file, real),
+        Some(file) => record(file, real),
         // Closing every number in turn is a common idiom, and no fault of the program's.
         None if op != Op::Close && fd >= 0 => on_closed_descriptor(call, op, fd, real),
-        _ => real(),
+        None => real(),
     }
 }
 
@@ -78,15 +78,12 @@ fn on_closed_descriptor<T: Returned>(call: Call, op: Op, fd: c_int, real: impl F
     #[inline(never)]
     fn name(fd: c_int, scratch: &mut Scratch) -> &[u8] {
         let name = scratch.path.truncate(0).push(b"/dev/fd/");
-        name.push_number(fd as u64, 10).as_bytes()
+        files::logged_name(name.push_number(fd as u64, 10).as_bytes())
     }
     timed(
         #[inline(always)]
         |tape| match tape.scratch().map(|scratch| name(fd, scratch)) {
-            Some(path) if files::is_recorded(path, None) => {
-                tape.begin(&Intent::new(call, op, FileName { path, key: 0 }));
-            }
-            Some(_) => {}
+            Some(path) => _ = tape.begin(&Intent::new(call, op, FileName { path, key: 0 })),
             None => tape.drop_call(),
         },
         real,
@@ -159,7 +156,7 @@ pub fn transfer<T: Returned>(
     real: impl FnOnce() -> T,
     moved: impl FnOnce(T) -> u64,
 ) -> T {
-    if_recorded(
+    if_traced(
         (call, op),
         fd,
         real,
@@ -194,7 +191,7 @@ pub fn transfer<T: Returned>(
 /// A call that returns the new position.
 #[inline(always)]
 pub fn seek(call: Call, fd: c_int, real: impl FnOnce() -> i64) -> i64 {
-    if_recorded(
+    if_traced(
         (call, Op::Seek),
         fd,
         real,
@@ -233,7 +230,7 @@ pub fn on_descriptor<T: Returned>(
     extent: Extent,
     real: impl FnOnce() -> T,
 ) -> T {
-    if_recorded(
+    if_traced(
         (call, op),
         fd,
         real,
@@ -256,6 +253,7 @@ pub fn on_descriptor<T: Returned>(
 /// A call that closes `fd`.
 #[inline(always)]
 pub fn close(call: Call, fd: c_int, real: impl FnOnce() -> c_int) -> c_int {
+    files::audit(fd);
     on_descriptor((call, Op::Close), fd, Extent::NONE, || {
         // First, because another thread can be given the number before the call returns.
         files::forget(fd);

@@ -1,13 +1,12 @@
 //! Calls that open a file.
 
 use core::ffi::c_int;
-use core::sync::atomic::Ordering::Relaxed;
 
 use wakeline_recorder::{FileName, Intent, Scratch, Tape, active, clock, sys, with_tape};
 use wakeline_shard::{Call, Detail, Op};
 
 use super::plain;
-use crate::files::{self, Attributes, Descriptor, Kind, Path, is_recorded, kernel_name};
+use crate::files::{self, Attributes, Descriptor, Path, kernel_name, logged_name};
 use crate::mpi::message_files;
 
 /// How the file that was opened gets its name.
@@ -45,11 +44,9 @@ pub fn open(
                 return fd;
             };
             let indirect = path.resolve(&mut scratch.path);
-            let announced = is_recorded(scratch.path.as_bytes(), None);
-            let started = match announced {
-                true => begin(tape, call, (flags, mode), scratch.path.as_bytes(), None),
-                false => None,
-            };
+            let name = logged_name(scratch.path.as_bytes());
+            let announced = name.starts_with(b"/");
+            let started = begin(tape, call, (flags, mode), name, None);
             let started = started.unwrap_or_else(clock::ticks);
             let epoch = files::sharing_epoch();
             let fd = real();
@@ -65,13 +62,11 @@ pub fn open(
                 naming
             };
             if let Some(file) = enter(fd, &path, flags, naming, epoch, scratch) {
-                let name = file.name();
+                let name = file.logged_name();
                 // Only now is it known what was opened: it may be a pipe, or have another name.
-                if !(announced && file.is_recorded() && name.path == scratch.path.as_bytes()) {
+                if !(announced && name.path == scratch.path.as_bytes()) {
                     tape.withdraw();
-                    if file.is_recorded() {
-                        begin(tape, call, (flags, mode), name.path, Some(started));
-                    }
+                    begin(tape, call, (flags, mode), name.path, Some(started));
                 }
                 tape.name_file(name.key);
             }
@@ -105,33 +100,27 @@ fn enter(
     epoch: u32,
     scratch: &mut Scratch,
 ) -> Option<&'static Descriptor> {
+    files::audit_closed(fd);
     let file = files::entry(fd)?;
     files::forget(fd);
-    // The flags prove a folder, whose identity is needed only if a path is relative to it.
-    let attributes = match flags & libc::O_DIRECTORY != 0 && naming != Naming::Kernel {
-        true => None,
-        false => Some(Attributes::of(fd)?),
-    };
-    let (kind, identity, unlinked) = attributes.map_or((Kind::Positioned, 0, false), |it| {
-        (it.kind, it.identity, it.is_unlinked)
-    });
-    let renamed = match naming {
-        Naming::Given => false,
-        Naming::Template => {
-            sys::without_signals(|| path.resolve(&mut scratch.other_path));
-            true
-        }
-        Naming::Kernel => {
-            sys::without_signals(|| kernel_name(fd, unlinked, &mut scratch.other_path))
-        }
-    };
+    let attributes = Attributes::of(fd)?;
+    file.position.open(fd, &attributes, flags, epoch);
+    file.identify(&attributes, false);
+    let (kind, is_unlinked) = (attributes.kind, attributes.is_unlinked);
+    let other = &mut scratch.other_path;
+    let renamed = naming != Naming::Given
+        && sys::without_signals(move || match naming {
+            Naming::Kernel => kernel_name(fd, is_unlinked, other),
+            _ => {
+                path.resolve(other);
+                true
+            }
+        });
     let name = if renamed {
         &scratch.other_path
     } else {
         &scratch.path
     };
-    file.position.open(fd, kind, flags, epoch);
-    file.identity.store(identity, Relaxed);
     message_files::notice_open(name.as_bytes(), flags);
     file.describe(name.as_bytes(), kind);
     Some(file)

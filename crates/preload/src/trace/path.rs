@@ -6,7 +6,7 @@ use wakeline_recorder::{FileName, Intent, active, clock, with_tape};
 use wakeline_shard::{Call, Op};
 
 use super::{Extent, Returned, on_descriptor, plain};
-use crate::files::{Path, PathText, is_recorded};
+use crate::files::{Path, PathText, is_recorded, logged_name};
 use crate::memory;
 
 #[inline(always)]
@@ -43,10 +43,13 @@ pub fn on_paths<T: Returned>(
                 let mut intent = Intent::new(call, op, resolve(path, &mut scratch.path));
                 intent.other_file = other.map(|other| resolve(other, &mut scratch.other_path));
                 intent.requested = length;
-                let is_chosen = |file: FileName| is_recorded(file.path, None);
-                if is_chosen(intent.file) || intent.other_file.is_some_and(is_chosen) {
-                    tape.begin(&intent);
+                if !(intent.other_file).is_some_and(|other| is_recorded(other.path, None)) {
+                    intent.file.path = logged_name(intent.file.path);
+                    if !intent.file.path.starts_with(b"/") {
+                        intent.other_file = None;
+                    }
                 }
+                tape.begin(&intent);
             } else {
                 tape.drop_call();
             }
@@ -68,11 +71,10 @@ pub fn looked_up(call: Call, path: Path, started: u64, errno: u32) {
             return tape.drop_call();
         };
         let mut intent = Intent::new(call, Op::Stat, resolve(path, &mut scratch.path));
+        intent.file.path = logged_name(intent.file.path);
         intent.started = Some(started);
-        if is_recorded(intent.file.path, None) {
-            tape.begin(&intent);
-            tape.returned(ended, &plain(((), errno)));
-        }
+        tape.begin(&intent);
+        tape.returned(ended, &plain(((), errno)));
     });
 }
 

@@ -7,6 +7,7 @@ mod x86_64;
 use core::ffi::{CStr, c_int};
 use core::mem::MaybeUninit;
 use core::ptr::NonNull;
+use core::sync::atomic::{AtomicU64, Ordering};
 
 pub(crate) use permission::forbid;
 pub use permission::{allowed, own_calls};
@@ -15,6 +16,10 @@ pub use x86_64::{cycles, prefetch_for_write, raw_syscall};
 
 /// The size of a page.
 pub const PAGE: usize = 4096;
+
+/// Bytes that the kernel counts as read although the program did not ask for them. The recorder's
+/// own are added here.
+pub static EXCUSED_READS: AtomicU64 = AtomicU64::new(0);
 
 /// Makes a system call that returns a count or an address, or else an error number. Unless it is
 /// [`allowed`], it fails without being made.
@@ -32,7 +37,12 @@ pub unsafe fn call<const N: usize>(number: i64, given: [usize; N]) -> Result<usi
     // SAFETY: the caller's promise.
     match unsafe { raw_syscall(number, arguments) } {
         error @ -4095..0 => Err(-error as c_int),
-        value => Ok(value as usize),
+        value => {
+            if matches!(number, libc::SYS_read | libc::SYS_pread64) {
+                EXCUSED_READS.fetch_add(value as u64, Ordering::Relaxed);
+            }
+            Ok(value as usize)
+        }
     }
 }
 

@@ -19,6 +19,7 @@ const USUAL_CALLS: &[i64] = &[
     libc::SYS_getcwd,
     libc::SYS_getpid,
     libc::SYS_getppid,
+    libc::SYS_getrusage,
     libc::SYS_gettid,
     libc::SYS_lseek,
     libc::SYS_madvise,

@@ -8,6 +8,7 @@ use wakeline_analysis::{
 };
 
 use super::findings::Finding;
+use super::left_out::LeftOut;
 use super::parts::{Accounting, Call, Exit, Frame, Gap, Name, Run, known, list, names};
 use super::ranks::{FileGroup, Rank, RankSpread, SlowRank};
 use super::span_io::SpanIo;
@@ -44,6 +45,7 @@ pub fn write_report_json(out: &mut dyn Write, summary: &Summary) -> io::Result<(
         rank_spread: list(&summary.rank_spreads),
         shared_files: summary.sharing.map(|it| it.shared.into()),
         per_rank_files: summary.sharing.map(|it| it.per_rank.into()),
+        left_out: summary.left_out.as_ref().map(|rows| list(rows)),
         accounting: list(&summary.accounting),
         gaps: list(&summary.gaps),
     };
@@ -73,6 +75,7 @@ struct Report<'a> {
     rank_spread: Vec<RankSpread>,
     shared_files: Option<FileGroup>,
     per_rank_files: Option<FileGroup>,
+    left_out: Option<Vec<LeftOut<'a>>>,
     accounting: Vec<Accounting<'a>>,
     gaps: Vec<Gap<'a>>,
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use wakeline_analysis::Summary;
 
 use super::page::{Page, TextStyle};
-use super::{findings, gaps, overview, ranks, sites, span_io, tables};
+use super::{findings, gaps, left_out, overview, ranks, sites, span_io, tables};
 
 /// Writes the report for people, quoting source lines where the files are at hand.
 ///
@@ -28,6 +28,7 @@ pub fn write_report(out: &mut dyn Write, summary: &Summary, style: TextStyle) ->
     } else {
         span_io::table(page, summary)?;
     }
+    left_out::table(page, summary)?;
     tables::processes(page, summary)?;
     gaps::section(page, &summary.gaps, &summary.runs, &summary.accounting)
 }

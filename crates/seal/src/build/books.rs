@@ -38,7 +38,11 @@ fn describe(cause: DropCause) -> (&'static str, &'static str) {
 fn describe_kind(kind: RecordKind) -> (&'static str, &'static str, &'static str) {
     match kind {
         RecordKind::Io => ("io", "I/O call", ""),
-        RecordKind::Note => ("note", "note", " on processes and background requests"),
+        RecordKind::Note => (
+            "note",
+            "note",
+            " on processes, background requests and calls that are left out",
+        ),
         RecordKind::Span => ("span", "span", ""),
         RecordKind::SpanDetail => ("span_detail", "attribute", " or ends of spans"),
         RecordKind::Counters => ("counters", "reading", " of counters"),

@@ -6,6 +6,7 @@ use wakeline_model::{Event, Op, PathId};
 use wakeline_shard::{self as shard, Begin, Corrupt, Decoder, End, Outcome};
 
 use super::detail::detail_of;
+use super::left_out;
 use super::segment::{Scope, Stop};
 use super::worker::Worker;
 
@@ -48,10 +49,16 @@ impl Worker<'_> {
         loop {
             // Each kind has its own copy of the code, in which its absent fields cost nothing.
             if let Some((begin, ticks, outcome)) = decoder.whole_transfer() {
+                scope
+                    .moved
+                    .count_transfer(begin.op, outcome.bytes.unwrap_or(0));
                 let event = self.event(scope, &begin)?;
                 let event = self.returned(event, ticks, &outcome);
                 self.push_in_place(&event)?;
             } else if let Some((begin, ticks, outcome)) = decoder.plain_call() {
+                if self.only_counts(scope, &begin, Some(&End::Returned { ticks, outcome }))? {
+                    continue;
+                }
                 let event = self.event(scope, &begin)?;
                 let event = self.returned(event, ticks, &outcome);
                 self.push_in_place(&event)?;
@@ -59,6 +66,36 @@ impl Worker<'_> {
                 return Ok(());
             }
         }
+    }
+
+    /// Counts a call's bytes. If it is to be no event, also counts the call itself, and says so.
+    #[inline(always)]
+    fn only_counts(
+        &mut self,
+        scope: &mut Scope,
+        begin: &Begin,
+        end: Option<&End>,
+    ) -> Result<bool, Corrupt> {
+        scope.moved.count(begin, end);
+        let (name, _) = scope.files.get(begin.file as usize).ok_or(Corrupt)?;
+        let Some(kind) = left_out::kind_of(name) else {
+            return Ok(false);
+        };
+        let start_ns = self.timeline.ns(begin.ticks);
+        self.author(scope, start_ns)?;
+        let (bytes, ns) = match end {
+            Some(End::Returned { ticks, outcome }) => (
+                outcome.bytes.unwrap_or(0),
+                self.timeline.ns(*ticks).saturating_sub(start_ns),
+            ),
+            _ => (0, 0),
+        };
+        let stack = begin
+            .stack
+            .and_then(|id| scope.stacks.get(id as usize).copied());
+        (self.tally.left_out).count(kind, op_of(begin.op), stack, bytes, ns);
+        self.tally.count(shard::RecordKind::Note, 1);
+        Ok(true)
     }
 
     #[inline(always)]
@@ -118,7 +155,7 @@ impl Worker<'_> {
         begin: &Begin,
         end: Option<End>,
     ) -> Result<(), Stop> {
-        if end == Some(End::Withdrawn) {
+        if end == Some(End::Withdrawn) || self.only_counts(scope, begin, end.as_ref())? {
             return Ok(());
         }
         let (mut event, op) = (self.event(scope, begin)?, op_of(begin.op));

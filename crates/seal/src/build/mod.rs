@@ -7,6 +7,7 @@ mod detail;
 mod events;
 mod job;
 mod known_stacks;
+mod left_out;
 mod notes;
 mod python;
 mod records;
@@ -15,6 +16,7 @@ mod spans;
 mod stacks;
 pub mod status;
 mod tables;
+mod unseen;
 mod worker;
 
 use std::borrow::Borrow;
@@ -45,6 +47,7 @@ use python::PythonFiles;
 use spans::OpenSpans;
 use status::Tally;
 use tables::Tables;
+use unseen::Ledger;
 use worker::{Worker, Workspace};
 
 /// A thread is given about this much of the spool at a time.
@@ -103,6 +106,7 @@ struct Checkpoint {
     prefixes: Vec<(u64, usize)>,
     anchors: Vec<Anchor>,
     tree: TreeChanges,
+    ledger: Ledger,
     // As of this one:
     tally: Tally,
     background: Background,
@@ -156,6 +160,8 @@ pub struct Shared {
     shares: Shares,
     origin: Origin,
     open_spans: OpenSpans,
+    /// Since the previous checkpoint.
+    pub ledger: Ledger,
 }
 
 pub struct Builder<W> {
@@ -166,6 +172,8 @@ pub struct Builder<W> {
     /// One for each thread that the load has needed so far.
     workspaces: Vec<Workspace>,
     tally: Tally,
+    /// Up to the previous checkpoint.
+    ledger: Ledger,
     /// How many bytes are sealed of each segment that is sealed in part.
     prefixes: FxHashMap<u64, usize>,
     /// The segments and anchors that the next checkpoint will store.
@@ -202,6 +210,7 @@ impl<W: Write> Builder<W> {
             shares: Shares::default(),
             origin: Origin::default(),
             open_spans: OpenSpans::default(),
+            ledger: Ledger::default(),
         };
         Self {
             log,
@@ -210,6 +219,7 @@ impl<W: Write> Builder<W> {
             shared: Mutex::new(shared),
             workspaces: Vec::new(),
             tally: Tally::default(),
+            ledger: Ledger::default(),
             prefixes: FxHashMap::default(),
             pending: Checkpoint::default(),
         }
@@ -228,6 +238,7 @@ impl<W: Write> Builder<W> {
             builder.prefixes.extend(checkpoint.prefixes);
             (checkpoint.anchors.into_iter()).for_each(|anchor| builder.timeline.add(anchor));
             builder.tally = checkpoint.tally;
+            builder.ledger.add(checkpoint.ledger);
             let shared = builder.shared();
             shared.tree.replay(checkpoint.tree);
             shared.background = checkpoint.background;
@@ -325,13 +336,16 @@ impl<W: Write> Builder<W> {
         let shared = unshared(&mut self.shared);
         let checkpoint = Checkpoint {
             tree: shared.tree.take_changes(),
+            ledger: std::mem::take(&mut shared.ledger),
             tally: self.tally.clone(),
             background: shared.background.clone(),
             origin: shared.origin,
             open_spans: shared.open_spans.clone(),
             ..std::mem::take(&mut self.pending)
         };
-        checkpoint.write(&mut self.log)
+        let written = checkpoint.write(&mut self.log);
+        self.ledger.add(checkpoint.ledger);
+        written
     }
 
     /// Adds the requests and spans whose ends never came.
@@ -376,6 +390,20 @@ impl<W: Write> Builder<W> {
         let own_pid = ending.from_within.then(std::process::id);
         let has_strangers = has_gone_on && !ending.from_within;
         gaps.extend(family.gaps(ending.anchor.is_some(), own_pid, has_strangers));
+        self.ledger.add(std::mem::take(&mut shared.ledger));
+        // The first two kinds are calls and notes.
+        let is_whole = spool.is_some()
+            && self.tally.corrupt_segments == 0
+            && (accounting.iter().take(2)).all(|kind| kind.recorded == kind.attempted());
+        let complete_ns = match ending.anchor {
+            Some(anchor) if is_whole => self.timeline.ns(anchor.ticks),
+            None if is_whole && !has_gone_on => u64::MAX,
+            _ => 0,
+        };
+        let (unseen, retractions) = self.ledger.settle(&family, complete_ns, &mut shared.tables);
+        shared.tables.flush(&mut self.log)?;
+        self.log.retract_offsets(&retractions)?;
+        gaps.extend(unseen);
         gaps.extend(self.tally.gaps());
         gaps.extend(status::symbols_gap(&resolved.unavailable));
         self.log.put_processes(&family.processes())?;
@@ -387,7 +415,8 @@ impl<W: Write> Builder<W> {
         let alignment = (shared.origin).alignment(run.start_unix_ns, self.manifest.wall_error_ns);
         run.clock = run.ranks.map(|_| alignment);
         self.log.write_run(&run)?;
-        self.log.write_status(&accounting, &gaps)?;
+        let left_out = self.tally.left_out.rows();
+        self.log.write_status(&accounting, &gaps, Some(&left_out))?;
         let sealed = Sealed {
             events: self.tally.recorded(RecordKind::Io),
             gaps,

@@ -17,7 +17,7 @@ impl Worker<'_> {
     #[inline(never)]
     pub(super) fn note(&mut self, scope: &mut Scope, ticks: u64, note: Note) -> Result<(), Stop> {
         let ns = self.timeline.ns(ticks);
-        let (process, _) = self.author(scope, ns)?;
+        let (process, tid) = self.author(scope, ns)?;
         let pid = scope.context.ok_or(Corrupt)?.process.pid;
         self.tally.count(RecordKind::Note, 1);
         let mut shared = self.shared();
@@ -65,6 +65,13 @@ impl Worker<'_> {
                 pid,
                 rank: Rank { launch, rank, size },
             },
+            Note::Loaded { .. }
+            | Note::Counted(_)
+            | Note::ExcusedWrites(_)
+            | Note::Bypassed { .. } => {
+                shared.ledger.note((process, tid), ns, &note);
+                return Ok(());
+            }
             Note::Addresses { owned, keys } => {
                 shared.shares.learn(owned, keys);
                 return Ok(());

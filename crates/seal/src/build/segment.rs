@@ -9,6 +9,7 @@ use super::calls::op_of;
 use super::known_stacks::ModuleList;
 use super::records::{Marks, Position};
 use super::stacks::Code;
+use super::unseen::Bytes;
 use super::worker::Worker;
 use crate::spool::Segment;
 
@@ -25,6 +26,8 @@ pub(super) struct Scope<'a> {
     pub module_list: ModuleList,
     pub stacks: Vec<StackId>,
     pub marks: Marks,
+    /// What the context's calls have moved, and the ledger lacks.
+    pub moved: Bytes,
 }
 
 pub(super) enum Stop {
@@ -60,6 +63,7 @@ impl Worker<'_> {
             }
             Err(Stop::Log(error)) => return Err(error),
         };
+        self.enter_moved(&mut scope);
         self.settle(&mut scope.marks)?;
         self.own.marks = scope.marks;
         Ok(segment.records.len() - left)
@@ -97,6 +101,7 @@ impl Worker<'_> {
                 Record::End(_) => return Err(Stop::Corrupt),
                 Record::Mark(mark) => self.recall(scope, mark)?,
                 Record::Context(context) => {
+                    self.enter_moved(scope);
                     (scope.context, scope.process) = (Some(context), None);
                     scope.marks.position = Position::default();
                 }
@@ -124,6 +129,13 @@ impl Worker<'_> {
                 }
                 Record::Note(ticks, note) => self.note(scope, ticks, note)?,
             }
+        }
+    }
+
+    fn enter_moved(&mut self, scope: &mut Scope) {
+        let moved = std::mem::take(&mut scope.moved);
+        if let (Some(process), Some(context)) = (scope.process, scope.context) {
+            self.shared().ledger.explain((process, context.tid), moved);
         }
     }
 

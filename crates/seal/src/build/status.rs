@@ -5,6 +5,7 @@ use wakeline_model::Gap;
 use wakeline_shard::{DropCause, RecordKind};
 use wakeline_symbols::Unavailable;
 
+use super::left_out::LeftOutCalls;
 use crate::spool::Counts;
 
 /// How many files or programs a gap names.
@@ -16,6 +17,7 @@ pub struct Tally {
     pub segments: u64,
     pub uncertain_offsets: u64,
     pub corrupt_segments: u64,
+    pub left_out: LeftOutCalls,
     pub records: Counts,
     /// The spool's own counts, as they were last seen.
     pub drops: [[u64; DropCause::ALL.len()]; RecordKind::ALL.len()],
@@ -66,6 +68,7 @@ impl Tally {
         self.segments += other.segments;
         self.uncertain_offsets += other.uncertain_offsets;
         self.corrupt_segments += other.corrupt_segments;
+        self.left_out.add(other.left_out);
         self.mappings += other.mappings;
         (other.mapped_files.iter()).for_each(|path| self.name_mapped(path));
     }

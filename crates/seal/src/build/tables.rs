@@ -103,6 +103,13 @@ impl Tables {
         }
     }
 
+    /// Every call so far.
+    pub fn calls(&self) -> impl Iterator<Item = (CallId, &Call)> {
+        (self.calls.shift as u32..)
+            .map(CallId)
+            .zip(&self.calls.entries)
+    }
+
     pub fn call(&mut self, call: wakeline_shard::Call, op: Op) -> CallId {
         let name = call.name().to_owned();
         let layer = if call.is_stdio() {

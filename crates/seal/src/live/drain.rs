@@ -124,6 +124,10 @@ impl Drain {
         self.attempt(|drain| drain.builder.checkpoint());
     }
 
+    pub fn command_wrote(&mut self, bytes: u64) {
+        self.builder.shared().ledger.written_by_command = bytes;
+    }
+
     /// Does whatever is due. Gives the least time to leave before the next look, or `None` if
     /// there is more to do at once.
     pub fn poll(&mut self, records: &Records) -> Option<Duration> {

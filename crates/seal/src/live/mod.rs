@@ -251,6 +251,13 @@ impl Sealer {
         }
     }
 
+    /// Notes the bytes that the kernel counted as written by a command and those that it reaped.
+    pub fn command_wrote(&self, bytes: u64) {
+        if let Some(drain) = self.shared.drain().as_mut() {
+            drain.command_wrote(bytes);
+        }
+    }
+
     /// The command's descendants that are still alive. One too young to have been named is given
     /// as 0.
     pub fn survivors(&self) -> Vec<u32> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use wakeline_model::{Exit, Gap};
+use wakeline_model::{Exit, Gap, Process, ProcessId};
 use wakeline_shard::Unseen;
 
 use super::{Family, Image};
@@ -66,6 +66,10 @@ impl Blindness {
                 "shared_memory",
                 "a child ran beside it in the same memory without being a thread, so any I/O of that child counts as this process's",
             ),
+            Self::Unseen(Unseen::Substitution) => (
+                "untraced",
+                "`wordexp` ran a command with a cleared environment, so that command's I/O is missing",
+            ),
             Self::Outlived => (
                 "outlived",
                 "still running when the log was sealed, so later I/O is missing; use --linger to wait longer",
@@ -80,6 +84,26 @@ struct Affected {
     pids: BTreeSet<u32>,
 }
 
+impl Affected {
+    fn add(&mut self, pid: u32, image: Option<&Image>) {
+        let program = |image: &Image| String::from_utf8_lossy(&image.program).into_owned();
+        self.programs.extend(image.map(program));
+        self.pids.insert(pid);
+    }
+
+    fn words(self) -> String {
+        let who = match self.pids.first() {
+            Some(pid) if self.pids.len() == 1 => format!("pid {pid}"),
+            _ => counted(self.pids.len() as u64, "process"),
+        };
+        match (some_of(&Vec::from_iter(self.programs)), self.pids.len()) {
+            (_, 0) => "a process too young to be named".to_owned(),
+            (programs, _) if programs.is_empty() => who,
+            (programs, _) => format!("{programs} ({who})"),
+        }
+    }
+}
+
 impl Family<'_> {
     /// One gap for each kind of blindness. `ended` says whether the command has ended, and
     /// `sealing_pid` is a recorded process that seals its own log. `has_gone_on` says that records
@@ -88,11 +112,10 @@ impl Family<'_> {
         let mut found = BTreeMap::<Blindness, Affected>::new();
         for node in &self.nodes {
             let mut note = |blindness, image: Option<&Image>| {
-                let Affected { programs, pids } = found.entry(blindness).or_default();
-                programs.extend(
-                    image.map(|image| String::from_utf8_lossy(&image.program).into_owned()),
-                );
-                pids.insert(node.process.pid);
+                found
+                    .entry(blindness)
+                    .or_default()
+                    .add(node.process.pid, image);
             };
             let is_running = node.process.exit == Exit::Running;
             for (position, ran) in node.ran.iter().enumerate() {
@@ -115,19 +138,49 @@ impl Family<'_> {
         if ended && (has_gone_on || self.running().any(|pid| pid == 0)) {
             found.entry(Blindness::Outlived).or_default();
         }
-        let gap = |(blindness, Affected { programs, pids }): (Blindness, _)| {
-            let who = match pids.first() {
-                Some(pid) if pids.len() == 1 => format!("pid {pid}"),
-                _ => counted(pids.len() as u64, "process"),
-            };
+        let gap = |(blindness, affected): (Blindness, Affected)| {
             let (reason, consequence) = blindness.words();
-            let subject = match (some_of(&Vec::from_iter(programs)), pids.len()) {
-                (_, 0) => "a process too young to be named".to_owned(),
-                (programs, _) if programs.is_empty() => who,
-                (programs, _) => format!("{programs} ({who})"),
-            };
-            Gap::new(reason, format!("{subject}: {consequence}"))
+            Gap::new(reason, format!("{}: {consequence}", affected.words()))
         };
         found.into_iter().map(gap).collect()
+    }
+
+    /// Every process.
+    pub fn ids(&self) -> impl Iterator<Item = ProcessId> + use<> {
+        (0..self.nodes.len() as u32).map(ProcessId)
+    }
+
+    /// The process, unless one of [`Self::gaps`] already says that calls of it are missing.
+    pub fn followed(&self, id: ProcessId) -> Option<&Process> {
+        let node = self.nodes.get(id.index())?;
+        let hides_calls = [
+            Unseen::Streams,
+            Unseen::Seccomp,
+            Unseen::SharedMemory,
+            Unseen::Substitution,
+        ];
+        let is_hidden = |(what, _): &(u8, u64)| hides_calls.iter().any(|it| *it as u8 == *what);
+        let has_obstacle = |image: &Image| image.obstacle.is_some();
+        let is_followed = !node.unseen.iter().any(is_hidden)
+            && !node.image_at(0).is_some_and(has_obstacle)
+            && !node.ran.iter().any(|ran| has_obstacle(ran.image))
+            && node.ran.last().is_none_or(|ran| ran.traced);
+        is_followed.then_some(&node.process)
+    }
+
+    /// Names processes as a gap does, by all the programs that they ran.
+    pub fn describe(&self, ids: &BTreeSet<ProcessId>) -> String {
+        let mut affected = Affected::default();
+        for node in ids.iter().filter_map(|id| self.nodes.get(id.index())) {
+            let ran = node
+                .ran
+                .iter()
+                .filter(|ran| ran.traced)
+                .map(|ran| ran.image);
+            for image in ran.chain(node.image_at(u64::MAX)) {
+                affected.add(node.process.pid, Some(image));
+            }
+        }
+        affected.words()
     }
 }

@@ -13,7 +13,7 @@ pub use code::{CodePoints, Module, Place, PythonCode, Stamp, address_key, digest
 pub(crate) use detail::DETAIL_NUMBERS;
 pub use detail::{Detail, StreamUse};
 pub use mark::{Mark, NameRef, Nesting, SPAN_ID_BITS, Scalar, first_span_id};
-pub use note::{Launch, Note, UNKNOWN_SHELL, Unseen};
+pub use note::{KernelCounts, Launch, Moved, Note, UNKNOWN_SHELL, Unseen};
 
 use crate::{Call, Frames, Op};
 

@@ -28,6 +28,8 @@ pub enum Unseen {
     Mpi,
     /// The process has a child that runs beside it in its memory, and so records in its name.
     SharedMemory,
+    /// `wordexp` may start a shell with an environment that does not trace it.
+    Substitution,
 }
 
 impl Unseen {
@@ -39,12 +41,34 @@ impl Unseen {
         Self::Seccomp,
         Self::Mpi,
         Self::SharedMemory,
+        Self::Substitution,
     ];
 }
 
 /// Stands for a pid that libc keeps to itself: that of a shell from `system` or `popen`, or of the
 /// child of `daemon`.
 pub const UNKNOWN_SHELL: u32 = 0;
+
+/// The bytes that the kernel has counted as `rchar` and `wchar`.
+#[allow(missing_docs)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Moved {
+    pub read: u64,
+    pub written: u64,
+}
+
+/// What the kernel had counted when a program was about to exit or be replaced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct KernelCounts {
+    /// For the calling thread.
+    pub thread: Moved,
+    /// For all the threads that the process has had.
+    pub process: Moved,
+    /// Whether `process` may also count children that were waited for.
+    pub includes_children: bool,
+    /// What the recorder, libc and the loader may have read since the program started.
+    pub excused_reads: u64,
+}
 
 /// Something that happened, other than an I/O call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,6 +138,22 @@ pub enum Note<'a> {
         unix_ns: u64,
         /// When this process began to ask.
         since_ticks: u64,
+    },
+    /// The loader has done its work.
+    Loaded {
+        /// The bytes that the kernel has counted as read by this thread.
+        read: u64,
+    },
+    /// The program is at its end, unless an `exec` fails.
+    Counted(KernelCounts),
+    /// libc may write this many bytes where no interposer sees it.
+    ExcusedWrites(u64),
+    /// A descriptor is not as the recorded calls left it.
+    Bypassed {
+        /// Its file.
+        path: &'a [u8],
+        /// How far its position is from theirs; 0 if it has been closed or replaced.
+        moved: u64,
     },
     /// A background call finished.
     Completed {

@@ -30,6 +30,10 @@ pub(crate) mod tag {
     pub const ROOT_CLOCK: u8 = 35;
     pub const SPAWNED: u8 = 36;
     pub const CROSSED: u8 = 37;
+    pub const LOADED: u8 = 44;
+    pub const COUNTED: u8 = 45;
+    pub const EXCUSED_WRITES: u8 = 46;
+    pub const BYPASSED: u8 = 47;
 
     /// The first byte of three words: with the call's code and its file and stack, its time and
     /// length, and its offset.

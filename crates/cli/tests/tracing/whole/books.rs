@@ -39,7 +39,7 @@ fn remove_last_call(records: &Path) {
 #[test]
 fn a_record_that_goes_missing_is_found_out() {
     let scratch = Scratch::in_memory();
-    let script = "kill -KILL $PPID; echo 1 > a; echo 2 > b";
+    let script = "exec > out; kill -KILL $PPID; echo 1 > a; echo 2 > b";
     let job = scratch.job("sh").args(["-c", script]);
     let job = job.run_flags(own_spool(&scratch));
     job.run_flags(["--spool-limit", "1M"]).trace_any_ending();

@@ -6,6 +6,7 @@ mod containers;
 mod copies;
 mod endings;
 mod exports;
+mod kernel_counts;
 mod kills;
 mod naming;
 mod offsets;

@@ -31,7 +31,7 @@ fn paths_follow_a_renamed_folder() {
 fn descriptors_follow_the_table_that_a_thread_or_child_has() {
     let scratch = Scratch::new();
     let program = scratch.compile("whole/unshared.c", &[]);
-    let hows = "unshare syscall close_range close_on_exec raw_files";
+    let hows = "unshare syscall close_range close_on_exec files vfork_files raw_files";
     for how in hows.split(' ') {
         let trace = scratch.job(&program).arg(how).trace_unchanged();
         assert!(trace.outcome.status.success(), "{:#?}", trace.outcome);

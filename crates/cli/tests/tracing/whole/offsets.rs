@@ -117,7 +117,11 @@ fn racing_writers_get_null_and_never_a_wrong_offset() {
 fn racing_seeks_give_null_and_never_a_wrong_offset() {
     let scratch = Scratch::in_memory();
     let job = scratch.job(compile(&scratch));
-    for way in ["seeking_thread", "seeking_process"] {
+    for way in [
+        "seeking_thread",
+        "seeking_process",
+        "seeking_process_program",
+    ] {
         scratch.empty_work();
         let trace = job.clone().arg(way).trace();
         let found = Vec::from_iter(trace.outcome.stdout.lines().map(|at| at.parse().ok()));
@@ -127,4 +131,12 @@ fn racing_seeks_give_null_and_never_a_wrong_offset() {
         let wrong = pairs.filter(|(write, at)| write.offset.is_some() && write.offset != *at);
         assert_eq!(wrong.count(), 0, "{way}");
     }
+}
+
+#[test]
+fn a_substitution_that_cannot_be_traced_is_a_gap() {
+    let scratch = Scratch::new();
+    let job = scratch.job(compile(&scratch));
+    assert_eq!(gap_reasons(&job.clone().arg("wordexp").trace()), [""; 0]);
+    assert!(gap_detail(&job.arg("cleared_wordexp").trace(), "untraced").contains("wordexp"));
 }

@@ -143,6 +143,12 @@ fn io_uring_that_passes_no_interposer() {
         return;
     }
     let job = scratch.job(scratch.compile("whole/ring.c", &["-l:liburing.a"]));
+    // A ring that is gone at once can only be asked about, which is not done in a sandbox.
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    if status.contains("Seccomp:\t0") {
+        assert_eq!(gap_reasons(&job.clone().arg("brief").trace()), ["io_uring"]);
+        fs::remove_file(scratch.path("ring")).unwrap();
+    }
     let (mut running, log) = job
         .arg("hold")
         .run_flags(own_spool(&scratch))

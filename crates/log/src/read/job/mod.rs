@@ -5,10 +5,11 @@ mod status;
 mod tables;
 mod timeline;
 
-use wakeline_model::{Block, Catalog, Event, Process, ProcessId, RecordBlock};
+use wakeline_model::{Block, Catalog, Event, LeftOut, Process, ProcessId, RecordBlock};
 
 use super::Problems;
 use super::load::{Loader, Part};
+use crate::Retractions;
 use crate::container::section::Section;
 use crate::error::{Fault, TIME_OVERFLOWS};
 use crate::events::Summary;
@@ -29,6 +30,8 @@ pub(super) struct Job {
     pub stored_records: Vec<StoredBlock<RecordSummary>>,
     /// One for each part; none if there is a single part, whose ids and times are the job's.
     pub translations: Vec<Translation>,
+    /// One for each part, in its own ids.
+    pub retractions: Vec<Retractions>,
 }
 
 /// A block in its part's own ids and times.
@@ -84,6 +87,7 @@ impl Job {
             record_blocks: part.record_blocks.iter().map(|(_, it)| it.block).collect(),
             stored_records: stored(part.record_blocks, 0).collect(),
             translations: Vec::new(),
+            retractions: vec![part.retractions],
         }
     }
 
@@ -91,7 +95,8 @@ impl Job {
         let (mut tables, mut status) = (Tables::default(), Status::default());
         let mut timeline = Timeline::default();
         let (mut processes, mut stored_blocks) = (Vec::new(), Vec::new());
-        let mut stored_records = Vec::new();
+        let (mut stored_records, mut retractions) = (Vec::new(), Vec::new());
+        let mut left_out: Option<Vec<_>> = None;
         let mut translations = Vec::with_capacity(parts.len());
         for positions in parts {
             let mut part = loader.load(positions, true);
@@ -106,8 +111,18 @@ impl Job {
             status.add(&mut part);
             stored_blocks.extend(stored(part.blocks, translations.len()));
             stored_records.extend(stored(part.record_blocks, translations.len()));
+            retractions.push(part.retractions);
+            let ids = tables.add(&mut part.catalog);
+            if let Some(rows) = part.catalog.left_out.take() {
+                left_out
+                    .get_or_insert_default()
+                    .extend(rows.into_iter().map(|row| LeftOut {
+                        stack: row.stack.map(|id| ids.stacks[id.index()]),
+                        ..row
+                    }));
+            }
             translations.push(Translation {
-                ids: tables.add(&mut part.catalog),
+                ids,
                 first_process: processes.len() as u32,
                 shift_ns: 0,
             });
@@ -135,6 +150,7 @@ impl Job {
                 run: timeline.run(),
                 processes,
                 accounting,
+                left_out,
                 gaps,
                 ..tables.finish()
             },
@@ -143,6 +159,7 @@ impl Job {
             record_blocks,
             stored_records,
             translations,
+            retractions,
         }
     }
 }

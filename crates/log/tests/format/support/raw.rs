@@ -11,6 +11,7 @@ pub const LOCATIONS: u16 = 5;
 pub const SYMBOLS: u16 = 6;
 pub const STACKS: u16 = 7;
 pub const PROCESSES: u16 = 8;
+pub const STATUS: u16 = 9;
 pub const EVENTS: u16 = 10;
 pub const CHECKPOINT: u16 = 11;
 pub const INDEX: u16 = 12;

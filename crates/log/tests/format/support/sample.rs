@@ -95,6 +95,7 @@ pub fn catalog() -> Catalog {
             process(102, Some(1), Exit::Signal(9)),
             process(103, Some(0), Exit::Unknown),
         ],
+        left_out: None,
         accounting: vec![Accounting {
             kind: "io".to_owned(),
             counted: None,
@@ -167,7 +168,7 @@ fn write() -> std::io::Result<Vec<u8>> {
     writer.add_locations(&catalog.locations)?;
     writer.add_stacks(&catalog.stacks)?;
     writer.put_processes(&[(ProcessId(0), Process::default())])?;
-    writer.write_status(&[], &[])?;
+    writer.write_status(&[], &[], None)?;
     writer.write_events(&blocks[0])?;
     writer.checkpoint(b"one")?;
     writer.put_processes(&processes)?;
@@ -176,6 +177,6 @@ fn write() -> std::io::Result<Vec<u8>> {
     writer.write_events(&blocks[2])?;
     writer.add_symbols(&symbols)?;
     writer.write_run(&catalog.run)?;
-    writer.write_status(&catalog.accounting, &catalog.gaps)?;
+    writer.write_status(&catalog.accounting, &catalog.gaps, None)?;
     writer.finish()
 }

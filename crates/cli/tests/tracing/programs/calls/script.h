@@ -28,12 +28,16 @@
 
 static char buffer[8192];
 
-// Makes a file of newlines where no interposer sees it.
+static inline long unseen(long number, long a, long b, long c, long d, long e) {
+    register long fourth __asm__("r10") = d, fifth __asm__("r8") = e, sixth __asm__("r9") = 0;
+    __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(fourth), "r"(fifth), "r"(sixth) : "rcx", "r11", "memory");
+    return number;
+}
+
+// Makes a file of newlines where no interposer sees it, and with no write for the kernel to count.
 static inline void make_file(const char *path, size_t bytes) {
-    static char newlines[8192];
-    memset(newlines, '\n', sizeof newlines);
-    long fd, ignored;
-    __asm__ volatile("syscall" : "=a"(fd) : "a"(SYS_creat), "D"(path), "S"(0600) : "rcx", "r11", "memory");
-    __asm__ volatile("syscall" : "=a"(ignored) : "a"(SYS_write), "D"(fd), "S"(newlines), "d"(bytes) : "rcx", "r11", "memory");
-    __asm__ volatile("syscall" : "=a"(ignored) : "a"(SYS_close), "D"(fd) : "rcx", "r11", "memory");
+    long fd = unseen(SYS_open, (long)path, O_RDWR | O_CREAT | O_TRUNC, 0600, 0, 0);
+    unseen(SYS_ftruncate, fd, bytes, 0, 0, 0);
+    memset((void *)unseen(SYS_mmap, 0, bytes + 1, PROT_READ | PROT_WRITE, MAP_SHARED, fd), '\n', bytes);
+    unseen(SYS_close, fd, 0, 0, 0, 0);
 }

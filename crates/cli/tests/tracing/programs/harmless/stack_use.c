@@ -9,6 +9,7 @@
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/sendfile.h>
+#include <sys/socket.h>
 #include <sys/statvfs.h>
 #include <sys/uio.h>
 #include <sys/xattr.h>
@@ -80,6 +81,10 @@ static void descriptors(void) {
     MEASURE(close(memfd_create("memory", 0)));
     MEASURE(close(open(".", O_TMPFILE | O_RDWR, 0600)));
     MEASURE(close(mkstemp(strcpy(buffer, "XXXXXX"))));
+    static int ends[2];
+    CHECK(socketpair(AF_UNIX, SOCK_DGRAM, 0, ends) == 0);
+    MEASURE(send(ends[0], buffer, 1, 0));
+    MEASURE(recv(ends[1], buffer, 1, 0));
     // Inherited, not open, and with a long name.
     MEASURE(read(0, buffer, 0));
     MEASURE(write(999, buffer, 1));

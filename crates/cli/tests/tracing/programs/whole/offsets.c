@@ -41,7 +41,11 @@ static void write_while_disturbed(int by_process) {
     char *file = mmap(NULL, 1 << 20, PROT_READ, MAP_SHARED, shared, 0);
     pthread_t thread;
     if (!by_process) pthread_create(&thread, NULL, disturb, stop);
-    else if (!fork()) _exit(disturb(stop) != NULL);
+    else if (!fork()) {
+        if (strstr(way, "program")) execl("/proc/self/exe", "offsets", "disturber", NULL);
+        _exit(disturb(stop) != NULL);
+    }
+    while (strstr(way, "program") && access("disturbing", F_OK)) usleep(1000);
     for (int index = 0; index < 20000; index++) {
         stamp(shared);
         long offset = 0;
@@ -55,6 +59,7 @@ static void write_while_disturbed(int by_process) {
 
 int main(int, char **words) {
     way = words[1];
+    if (is(way, "disturber")) return shared = 3, create("disturbing", 0), disturb(&(char){0}) != NULL;
     if (is(way, "stdout")) return stamp(1), stamp(2), stamp(1), 0;
     int fd = shared = create("data", strstr(way, "append") ? O_APPEND : 0);
     stamp(fd);
@@ -87,8 +92,9 @@ int main(int, char **words) {
     } else if (is(way, "fork")) {
         if (!fork()) stamp(fd), stamp(fd), _exit(0);
         wait(NULL);
-    } else if (is(way, "wordexp")) {
+    } else if (strstr(way, "wordexp")) {
         wordexp_t result;
+        if (strstr(way, "cleared")) clearenv();
         CHECK(fd == 3 && wordexp("$(printf noise >&3)", &result, 0) == 0);
     } else if (is(way, "sent")) {
         int ends[2];
