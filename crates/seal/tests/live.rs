@@ -33,13 +33,15 @@ impl Run {
         let spool = folder.path().join("spool");
         fs::create_dir_all(spool.join("overflow")).unwrap();
         File::create(folder.path().join("log")).unwrap();
+        let partial_log = partial_log.map_or_else(|| folder.path().join("log"), PathBuf::from);
         let sealer = Sealer::start(Options {
             spool: spool.clone(),
             spool_limit,
-            partial_log: partial_log.map_or_else(|| folder.path().join("log"), PathBuf::from),
+            partial_log: wakeline_places::PartialLog::open(&partial_log).unwrap(),
             job: None,
             flushes: false,
             command: Vec::new(),
+            keeps_arguments: false,
             stacks: false,
             include: Vec::new(),
             exclude: Vec::new(),

@@ -78,8 +78,8 @@ impl Slurm {
     /// A shell command on the login node.
     pub fn shell(&self, script: &str) -> Job<'_> {
         let job = with_variables(self, "nsenter").args(["--target", &self.pid]);
-        let job = job.args(NAMESPACES).arg("--wd=.");
-        job.args(["sh", "-c", script])
+        let job = job.args(NAMESPACES).args(["env", "--chdir"]);
+        job.arg(self.scratch.work()).args(["sh", "-c", script])
     }
 
     /// Waits until every job has ended, and the epilog has run.
