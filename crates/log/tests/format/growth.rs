@@ -63,11 +63,13 @@ fn added_columns_and_trailing_fields_are_passed_over() {
     for section in &mut sections {
         // The 0 is for a field that these sections leave off: how many names the events use.
         section.summary.extend([0, 77]);
-        if section.kind == raw::STATUS {
-            // The same for each account's count, and for the list of calls that were left out.
-            let fields = sample::catalog().accounting.len() + 1;
-            section.edit(|payload| payload.extend(vec![0; fields]));
-        }
+        // The same for the run's waits, each account's count and the list of calls left out.
+        let absent = match section.kind {
+            raw::RUN => 1,
+            raw::STATUS => sample::catalog().accounting.len() + 1,
+            _ => 0,
+        };
+        section.edit(|payload| payload.extend(vec![0; absent]));
         section.edit(|payload| payload.extend(numbers(&[500, 3, 1, 2, 3])));
     }
     let mut reading = read(&raw::seal(&sections)).unwrap();

@@ -226,10 +226,9 @@ unsafe fn restore(entry: *mut c_char) -> bool {
 pub fn before_substitution(text: *const c_char) {
     let text = crate::memory::string(text, usize::MAX).unwrap_or_default();
     let is_command = |[dollar, open, next]: &[u8; 3]| [*dollar, *open] == *b"$(" && *next != b'(';
+    let runs_command = text.contains(&b'`') || text.array_windows().any(is_command);
     // SAFETY: `environ` is a valid array, as the real function also requires.
-    if (text.contains(&b'`') || text.array_windows().any(is_command))
-        && !unsafe { is_traced(current()) }
-    {
+    if runs_command && !unsafe { is_traced(current()) } {
         wakeline_recorder::note(&wakeline_shard::Note::Unseen(
             wakeline_shard::Unseen::Substitution,
         ));

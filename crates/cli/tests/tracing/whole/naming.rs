@@ -31,11 +31,16 @@ fn paths_follow_a_renamed_folder() {
 fn descriptors_follow_the_table_that_a_thread_or_child_has() {
     let scratch = Scratch::new();
     let program = scratch.compile("whole/unshared.c", &[]);
-    let hows = "unshare syscall close_range close_on_exec files vfork_files raw_files";
+    let hows = "unshare syscall close_range close_on_exec memory files vfork_files raw_files";
     for how in hows.split(' ') {
         let trace = scratch.job(&program).arg(how).trace_unchanged();
         assert!(trace.outcome.status.success(), "{:#?}", trace.outcome);
-        assert_eq!(gap_reasons(&trace), [""; 0], "{how}");
+        // A child that runs beside its parent in the same memory has a gap of its own.
+        assert_eq!(
+            gap_reasons(&trace).len(),
+            usize::from(how == "memory"),
+            "{how}"
+        );
         let files = files_in(&scratch.work());
         assert_eq!(files.len(), 2);
         for (path, content) in files {
