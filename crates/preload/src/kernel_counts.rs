@@ -33,16 +33,7 @@ pub fn excuse_writes(bytes: u64) {
 fn read_counts(path: &CStr) -> Option<Moved> {
     // The first two lines, each with a number of up to 20 digits.
     let mut text = [0u8; 64];
-    let length = sys::with_file(libc::AT_FDCWD, path, libc::O_RDONLY, |file| {
-        // SAFETY: the buffer's length is given.
-        unsafe {
-            sys::call(
-                libc::SYS_read,
-                [file, text.as_mut_ptr() as usize, text.len()],
-            )
-        }
-        .ok()
-    })?;
+    let length = sys::read_file(path, &mut text)?;
     let mut lines = str::from_utf8(text.get(..length)?).ok()?.lines();
     let mut number = |name: &str| lines.next()?.strip_prefix(name)?.parse().ok();
     Some(Moved {

@@ -298,18 +298,7 @@ fn note_start() {
 /// call after its fork.
 pub(crate) fn identify(control: Option<Control>, is_new: bool) -> (ProcessKey, ProcStat) {
     let mut line = Text::<512>::new();
-    sys::with_file(libc::AT_FDCWD, c"/proc/self/stat", libc::O_RDONLY, |file| {
-        Some(line.fill(|room| {
-            // SAFETY: the buffer's length is given.
-            unsafe {
-                sys::call(
-                    libc::SYS_read,
-                    [file, room.as_mut_ptr() as usize, room.len()],
-                )
-            }
-            .ok()
-        }))
-    });
+    line.fill(|room| sys::read_file(c"/proc/self/stat", room));
     let stat = ProcStat::parse(line.as_bytes()).unwrap_or_default();
     let namespace = sys::stat_at(libc::AT_FDCWD, c"/proc/self/ns/pid")
         .and_then(|file| ProcessKey::namespace_at(file.st_ino));

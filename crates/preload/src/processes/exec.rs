@@ -170,16 +170,7 @@ fn pid_behind(pidfd: c_int) -> Option<u32> {
     path.push(b"/proc/thread-self/fdinfo/")
         .push_number(pidfd as u64, 10);
     let mut text = [0u8; 128];
-    let length = sys::with_file(libc::AT_FDCWD, path.as_c_str(), libc::O_RDONLY, |file| {
-        // SAFETY: the buffer's length is given.
-        unsafe {
-            sys::call(
-                libc::SYS_read,
-                [file, text.as_mut_ptr() as usize, text.len()],
-            )
-        }
-        .ok()
-    })?;
+    let length = sys::read_file(path.as_c_str(), &mut text)?;
     let mut lines = str::from_utf8(text.get(..length)?).ok()?.lines();
     lines
         .find_map(|line| line.strip_prefix("Pid:\t"))?

@@ -62,23 +62,7 @@ fn before_filter(flags: c_uint, program: usize) {
 pub fn is_unconfined() -> bool {
     with_tape(|tape| {
         let status = tape.scratch()?.path.truncate(0);
-        sys::with_file(
-            libc::AT_FDCWD,
-            c"/proc/thread-self/status",
-            libc::O_RDONLY,
-            |file| {
-                Some(status.fill(|room| {
-                    // SAFETY: the buffer's length is given.
-                    unsafe {
-                        sys::call(
-                            libc::SYS_read,
-                            [file, room.as_mut_ptr() as usize, room.len()],
-                        )
-                    }
-                    .ok()
-                }))
-            },
-        );
+        status.fill(|room| sys::read_file(c"/proc/thread-self/status", room));
         (status.as_bytes().array_windows())
             .find(|line| *line == b"\nSeccomp:\t0")
             .map(drop)

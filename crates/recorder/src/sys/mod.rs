@@ -110,6 +110,15 @@ pub fn read_link(path: &CStr, buffer: &mut [u8]) -> Option<usize> {
     unsafe { call(libc::SYS_readlink, arguments) }.ok()
 }
 
+/// Reads the start of a file, and returns how many bytes that was.
+pub fn read_file(path: &CStr, buffer: &mut [u8]) -> Option<usize> {
+    let (address, length) = (buffer.as_mut_ptr() as usize, buffer.len());
+    with_file(libc::AT_FDCWD, path, libc::O_RDONLY, |file| {
+        // SAFETY: the buffer's length is given.
+        unsafe { call(libc::SYS_read, [file, address, length]) }.ok()
+    })
+}
+
 /// Opens `path` for as long as `work` takes.
 pub fn with_file<T>(
     directory: c_int,
