@@ -29,6 +29,12 @@ pub fn excuse_writes(bytes: u64) {
     }
 }
 
+/// Both at once.
+pub extern "C" fn excuse(read: u64, written: u64) {
+    excuse_reads(read);
+    excuse_writes(written);
+}
+
 #[inline(never)]
 fn read_counts(path: &CStr) -> Option<Moved> {
     // The first two lines, each with a number of up to 20 digits.

@@ -40,6 +40,10 @@ use wakeline_recorder::table;
 #[unsafe(export_name = "wakeline_recorder_table")]
 static TABLE: table::Table = table::TABLE;
 
+/// See [`table::EXCUSE_SYMBOL`].
+#[unsafe(export_name = "wakeline_recorder_excuse")]
+static EXCUSE: table::Excuse = kernel_counts::excuse;
+
 #[used]
 #[unsafe(link_section = ".init_array")]
 static CONSTRUCTOR: extern "C" fn() = start;

@@ -13,6 +13,12 @@ use crate::spans;
 /// The name under which the preloaded library exports its [`Table`].
 pub const SYMBOL: &CStr = c"wakeline_recorder_table";
 
+/// The symbol of an [`Excuse`]. It is apart from the table, so that an SDK can do without it.
+pub const EXCUSE_SYMBOL: &core::ffi::CStr = c"wakeline_recorder_excuse";
+
+/// Announces bytes that an SDK is about to read, and to write, by system calls of its own.
+pub type Excuse = extern "C" fn(u64, u64);
+
 /// The version of [`TABLE`].
 pub const VERSION: u32 = 1;
 

@@ -272,3 +272,18 @@ fn a_log_without_records_says_so_and_bad_usage_is_refused() {
         );
     }
 }
+
+#[test]
+fn the_loggers_own_writes_are_no_gap() {
+    let program = Program::new(|_| {
+        wakeline_sdk::log!(wakeline_sdk::logger::Level::Warn, "said directly");
+        work("once", 1);
+    });
+    let (log, output) = program.trace_with(&[], "");
+    let printed = stderr(&output);
+    assert!(
+        printed.contains("said directly") && !printed.contains("unseen"),
+        "{printed}"
+    );
+    assert_eq!(counts(&log, "once"), [1; 4]);
+}

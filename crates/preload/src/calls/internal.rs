@@ -5,7 +5,7 @@
 
 use core::ffi::{c_char, c_int};
 
-use crate::kernel_counts::{excuse_reads, excuse_writes};
+use crate::kernel_counts::excuse;
 use crate::link::{Next, Reply, Variadic};
 
 /// The loader reads 832 bytes of an object, and its program headers if they lie beyond those.
@@ -13,8 +13,7 @@ pub const BYTES_PER_OBJECT: u64 = 2 * 832;
 
 #[inline(never)]
 fn forward(next: &Next, (read, written): (u64, u64)) -> Reply {
-    excuse_reads(read);
-    excuse_writes(written);
+    excuse(read, written);
     Reply::forward(next.address())
 }
 

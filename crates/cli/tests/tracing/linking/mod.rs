@@ -35,7 +35,7 @@ fn find_every_export(scratch: &Scratch) -> String {
         .args(["-Dj", "--defined-only", &library(scratch)]);
     let list = list.succeed();
     let names = list.lines().filter_map(|name| name.split('@').next());
-    let names = Vec::from_iter(names.filter(|name| *name != "wakeline_recorder_table"));
+    let names = Vec::from_iter(names.filter(|name| !name.starts_with("wakeline_recorder_")));
     assert!(names.contains(&"PMPI_File_write_at_c"), "{names:?}");
     let path = scratch.path("names");
     std::fs::write(&path, names.join("\n")).unwrap();
