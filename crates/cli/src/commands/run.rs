@@ -227,7 +227,8 @@ impl Recording {
         }
         // Its name may be another run's by now.
         let content = output.content();
-        drop((output, spool));
+        // In this order, or a kill could leave a spool that lacks its partial log.
+        drop((spool, output));
         let most_events = (!quiet).then_some(u64::MAX);
         // Only a reader finds the gaps in a job's ranks.
         if (quiet && !sealed.has_ranks) || !summary::show(&log, content, most_events) {

@@ -39,10 +39,10 @@ fn reflink(
     trace::copy(call, ends, requested, real, |result| {
         let size = || sys::without_signals(move || Some(sys::stat_at(source, c"")?.st_size as u64));
         let to_end = || Some(size()?.saturating_sub(range.src_offset));
-        requested
-            .or_else(to_end)
-            .filter(|_| result == 0)
-            .unwrap_or(0)
+        match result {
+            0 => requested.or_else(to_end).unwrap_or(0),
+            _ => 0,
+        }
     })
 }
 

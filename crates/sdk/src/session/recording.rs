@@ -86,7 +86,7 @@ impl Recording {
                 spool.display()
             )));
         }
-        drop((output, self.spool));
+        drop((self.spool, output));
         Ok(self.log)
     }
 }
