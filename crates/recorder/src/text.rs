@@ -83,6 +83,12 @@ impl<const N: usize> Text<N> {
         written.is_some()
     }
 
+    /// Has `change` rewrite the text in place, and give its new length.
+    pub fn rewrite(&mut self, change: fn(&mut [u8]) -> usize) {
+        let length = change(&mut self.bytes[..self.length.min(N - 1)]);
+        self.set_length(length);
+    }
+
     fn set_length(&mut self, length: usize) {
         let length = length.min(N - 1);
         self.bytes[length] = 0;

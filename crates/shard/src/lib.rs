@@ -42,6 +42,6 @@ pub use record::{
 pub use record::{Detail, KernelCounts, Moved, StreamUse};
 pub use record::{Mark, NameRef, Nesting, SPAN_ID_BITS, Scalar, first_span_id};
 pub use record::{address_key, digest};
-pub use secrets::{mask_secrets, mask_url_in_path};
+pub use secrets::{mask_secrets, mask_url_in_path, url_sign};
 pub use segment::SegmentHeader;
 pub use session::{SESSION_VARIABLE, Session};

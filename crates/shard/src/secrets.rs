@@ -18,11 +18,14 @@ const LAST_WORDS: &str = "pass pwd pw auth pat sig jwt bearer creds passin passo
 /// These words may follow, as in `SECRET_KEY_BASE`.
 const TRAILERS: &str = "base value string id b64 base64";
 /// After one of these, `key` or `token` means something else.
-const OTHER_KINDS: &str = "sort cache partition primary foreign group join row column label text \
-    input output index public host eos bos pad unk sep cls mask stop start end special max min \
-    per first last num";
+const OTHER_KINDS: &str = "sort partition foreign row column label text public eos bos pad unk sep \
+    cls mask stop start end special max min per first last num";
+/// After one of these it may.
+const OPEN_KINDS: &str = "cache primary group join input output index host";
 /// Anywhere in a name, these may name a secret, as in `TOKEN_STAGING`.
 const HINTS: &str = "password passwords passwd secret secrets token tokens key keys apikey";
+/// So may these at the end of a longer word, as in `DBPASS`.
+const WEAK_ENDINGS: &str = "pass key pwd";
 /// But not if the name ends in one of these.
 const PLACES: &str = "file files path dir folder name type url column field";
 /// How some issuers' tokens start.
@@ -34,7 +37,11 @@ const SWITCHES: &str = "no ask use with without skip disable enable prompt show"
 const OPTIONS: [(&str, &str, Takes); 5] = [
     ("curl", "-u -U --user --proxy-user", Takes::Login),
     ("curl", "-b", Takes::Value),
-    ("mysql mysqldump mysqladmin mariadb 7z", "-p", Takes::Joined),
+    (
+        "mysql mysqldump mysqladmin mariadb mariadb-dump 7z",
+        "-p",
+        Takes::Joined,
+    ),
     ("sshpass login mongo mongosh", "-p", Takes::Value),
     ("redis-cli", "-a", Takes::Value),
 ];
@@ -57,11 +64,11 @@ pub fn mask_secrets(line: &mut [u8]) -> usize {
 /// Masks a URL that a program has tried as a file's name, as `git clone` does. Its `//` has become
 /// one slash. Gives the new length.
 pub fn mask_url_in_path(path: &mut [u8]) -> usize {
-    let Some(colon) = path.windows(2).position(|pair| pair == b":/") else {
+    let Some(sign) = url_sign(path) else {
         return path.len();
     };
     let scanner = Scanner {
-        at: path[..colon]
+        at: path[..sign]
             .iter()
             .rposition(|&byte| byte == b'/')
             .unwrap_or(0),
@@ -69,6 +76,15 @@ pub fn mask_url_in_path(path: &mut [u8]) -> usize {
         ..Scanner::default()
     };
     mask(path, scanner)
+}
+
+/// Where a path has what only a URL has: the end of a scheme, or the start of a query.
+#[inline]
+pub fn url_sign(path: &[u8]) -> Option<usize> {
+    // This form is vectorised, and nearly every path ends here.
+    let has_sign = (path.iter()).fold(false, |any, byte| any | matches!(byte, b':' | b'?'));
+    let is_sign = |at: &usize| matches!(path[*at..], [b':', b'/', ..] | [b'?', ..]);
+    has_sign.then(|| (0..path.len()).find(is_sign))?
 }
 
 fn mask(line: &mut [u8], mut scanner: Scanner) -> usize {
@@ -93,6 +109,10 @@ struct Scanner {
     is_inside: bool,
     /// Whether the last name was an argument such as `-c` or `-lc`.
     follows_c: bool,
+    /// Whether this argument follows one, and so may hold several commands.
+    is_script: bool,
+    /// Whether `at` follows a backslash.
+    is_escaped: bool,
     /// The quotation mark that is open at `at`, or zero.
     quote: u8,
     /// The entries of [`OPTIONS`] whose program has been named, a bit each.
@@ -103,10 +123,14 @@ impl Scanner {
     fn next_secret(&mut self, line: &[u8]) -> Option<Range<usize>> {
         while let Some(&byte) = line.get(self.at) {
             let is_first = !core::mem::replace(&mut self.is_inside, byte != 0);
+            if is_first {
+                self.is_script = self.follows_c;
+            }
             if !is_name(byte) {
                 self.pass(byte);
                 continue;
             }
+            self.is_escaped = false;
             let name = self.at..run_end(line, self.at, is_name);
             self.at = name.end;
             // In a script, as after `sh -c`, a value ends with its word.
@@ -115,8 +139,16 @@ impl Scanner {
                 is_first && matches!(&line[name.clone()], [b'-', b'c'] | [b'-', _, b'c']);
             let secret = self.secret_after(line, name, starts_argument);
             if let Some(secret) = secret.filter(|secret| !secret.is_empty()) {
+                let was_quoted = self.quote != 0;
                 while self.at < secret.start {
                     self.pass(line[self.at]);
+                }
+                // A value of several pieces may end in other quotes than it began in, or in none.
+                match line.get(secret.end) {
+                    _ if was_quoted || self.quote == 0 => {}
+                    Some(b'\\') => {}
+                    Some(&mark @ (b'"' | b'\'')) => self.quote = mark,
+                    _ => self.quote = 0,
                 }
                 (self.at, self.follows_c) = (secret.end, false);
                 return Some(secret);
@@ -126,12 +158,15 @@ impl Scanner {
     }
 
     fn pass(&mut self, byte: u8) {
+        let is_escaped = core::mem::replace(&mut self.is_escaped, byte == b'\\');
         self.at += 1;
         match byte {
             0 => self.quote = 0,
             b'"' | b'\'' if self.quote == 0 => self.quote = byte,
             _ if byte == self.quote => self.quote = 0,
-            b';' | b'|' | b'\n' => self.programs = 0,
+            b';' | b'|' | b'&' | b'\n' if self.is_script && self.quote == 0 && !is_escaped => {
+                self.programs = 0;
+            }
             _ => {}
         }
     }
@@ -150,6 +185,14 @@ impl Scanner {
                 name,
             );
         }
+        // A proxy's URL needs no scheme.
+        let host = end + 1..run_end(line, end + 1, is_name);
+        if words(name).last().is_some_and(|it| is_among(it, "proxy"))
+            && !line[host.end..].starts_with(b"://")
+            && line.get(end).is_some_and(|byte| b"=\0 ".contains(byte))
+        {
+            return url_credentials(line, host.start, name);
+        }
         let has_prefix = |prefix: &str| name.starts_with(prefix.as_bytes());
         let is_random = name.len() >= 32 && name.iter().any(u8::is_ascii_uppercase);
         if is_random && !self.is_path && PREFIXES.split(' ').any(has_prefix) {
@@ -160,17 +203,21 @@ impl Scanner {
             if !is_option && is_among(name, programs) {
                 self.programs |= 1 << index;
             }
-            let is_this = |option: &&str| match option.len() {
-                2 => name.starts_with(option.as_bytes()),
-                _ => name == option.as_bytes(),
+            // How much of the name is the option. A letter may have its value or other flags joined.
+            let length_of = |option: &str| match (option.as_bytes(), name) {
+                (option @ [_, _], _) if name.starts_with(option) => Some(2),
+                ([_, letter], [b'-', next, .., last]) if *takes == Takes::Login => {
+                    (*next != b'-' && last == letter).then_some(name.len())
+                }
+                (option, _) => (name == option).then_some(name.len()),
             };
             if self.programs >> index & 1 == 1
-                && let Some(option) = options.split(' ').find(is_this)
+                && let Some(length) = options.split(' ').find_map(length_of)
             {
-                let value = match line.get(span.start + option.len())? {
+                let value = match line.get(span.start + length)? {
                     0 | b' ' if *takes == Takes::Joined => return None,
                     0 | b' ' => self.next_word(line, end)?,
-                    _ => self.value(line, span.start + option.len(), starts_argument),
+                    _ => self.value(line, span.start + length, starts_argument),
                 };
                 let colon = line[value.clone()].iter().position(|&byte| byte == b':');
                 return match takes {
@@ -182,27 +229,32 @@ impl Scanner {
             }
         }
 
-        // In JSON the name's closing quote comes first.
-        let after_quote = run_end(line, end, |byte| b"\\\"'".contains(&byte));
+        // In JSON and in code, the name's closing quote or bracket comes first.
+        let after_quote = run_end(line, end, |byte| b"\\\"']}".contains(&byte));
         let separator = run_end(line, after_quote, |byte| byte == b' ');
         let kind = match line.get(separator) {
             Some(b'=' | b':') => Kind::of(name)?,
             _ if name == b"Bearer" => Kind::Secret,
-            // `aws configure set aws_secret_access_key VALUE` has no dashes.
-            _ if is_option || (name.contains(&b'_') && starts_argument) => {
+            // `aws configure set aws_secret_access_key VALUE` has no dashes. A shorter name is as
+            // often that of a file.
+            _ if !is_option && name.contains(&b'_') && words(name).count() == 2 => {
+                Kind::of(name).and(starts_argument.then_some(Kind::Doubtful))?
+            }
+            _ if is_option || name.contains(&b'_') => {
                 let is_switch = words(name).next().is_some_and(|it| is_among(it, SWITCHES));
                 Kind::of(name).map(|kind| if is_switch { Kind::Doubtful } else { kind })?
             }
             _ => return None,
         };
         let value = match line.get(separator)? {
-            b'=' if separator == end => self.value(line, end + 1, starts_argument),
+            b'=' if separator == end && line.get(end + 1) != Some(&b'>') => {
+                self.value(line, end + 1, starts_argument)
+            }
             sign @ (b'=' | b':') => {
-                let start = run_end(line, separator + 1, |byte| byte == b' ');
+                let start = run_end(line, separator + 1, |byte| b"> ".contains(&byte));
                 let is_header = *sign == b':' && separator == end;
                 if is_header && (starts_argument || self.quote != 0 || kind == Kind::Header) {
-                    // Its value may have several words.
-                    start..run_end(line, start, |byte| !b"\0\"'\\\r\n".contains(&byte))
+                    self.header_value(line, start)
                 } else {
                     self.value(line, start, false)
                 }
@@ -210,6 +262,16 @@ impl Scanner {
             _ => self.next_word(line, end)?,
         };
         kind.admits(&line[value.clone()]).then_some(value)
+    }
+
+    /// A header's value may have several words, and quoted ones.
+    fn header_value(&self, line: &[u8], start: usize) -> Range<usize> {
+        let mut before = 0;
+        let end = run_end(line, start, |byte| {
+            let is_escaped = core::mem::replace(&mut before, byte) == b'\\';
+            !b"\0\r\n".contains(&byte) && (byte != self.quote || is_escaped)
+        });
+        start..end
     }
 
     /// The argument or word after the one that ends at `end`, unless it is another option.
@@ -234,19 +296,23 @@ impl Scanner {
 
     /// The value that starts at `start`, without its quotes.
     fn value(&self, line: &[u8], start: usize, fills_argument: bool) -> Range<usize> {
-        let argument_end = || run_end(line, start, |byte| byte != 0);
-        let mark = run_end(line, start, |byte| byte == b'\\');
-        if let Some(&quote @ (b'"' | b'\'')) = line.get(mark) {
-            // The closing mark is escaped as the opening one is.
-            let (opening, mut at) = (&line[start..=mark], mark + 1);
-            while line.get(at).is_some_and(|&byte| byte != 0) && !line[at..].starts_with(opening) {
-                let escapes = line[at] == b'\\' && quote == b'"';
-                at += 1 + usize::from(escapes && line.get(at + 1).is_some_and(|&next| next != 0));
+        if let Some((mut value, mut after)) = quoted(line, start) {
+            // A shell joins what follows the closing mark to it.
+            while let Some(&byte) = line.get(after).filter(|&&byte| byte != self.quote) {
+                let word_end = run_end(line, after, is_name);
+                (value.end, after) = match quoted(line, after) {
+                    Some((inside, after)) if byte != b'\\' => (inside.end, after),
+                    _ if word_end > after => (word_end, word_end),
+                    _ => break,
+                };
             }
-            return mark + 1..at;
+            return value;
         }
         if fills_argument {
-            return start..argument_end();
+            return start..run_end(line, start, |byte| byte != 0);
+        }
+        if let [b'[', b'"' | b'\'' | b'\\', ..] = line.get(start..).unwrap_or_default() {
+            return start + 1..run_end(line, start, |byte| !b"\0]".contains(&byte));
         }
         let mut is_escaped = false;
         start..run_end(line, start, |byte| {
@@ -282,6 +348,8 @@ impl Kind {
         };
         if is_among(last, "key keys token tokens") && is_among(before, OTHER_KINDS) {
             None
+        } else if is_among(last, "key token") && is_among(before, OPEN_KINDS) {
+            Some(Self::Doubtful)
         } else if is_among(last, "key") {
             Some(if before.is_empty() {
                 Self::Doubtful
@@ -294,7 +362,8 @@ impl Kind {
             Some(Self::Header)
         } else {
             let is_secret = is_among(last, LAST_WORDS) || ENDINGS.split(' ').any(has_ending);
-            let has_hint = words(name).any(|word| is_among(word, HINTS));
+            let has_hint = words(name).any(|word| is_among(word, HINTS))
+                || WEAK_ENDINGS.split(' ').any(has_ending);
             (is_secret.then_some(Self::Secret))
                 .or((has_hint && !is_among(last, PLACES)).then_some(Self::Doubtful))
         }
@@ -318,7 +387,24 @@ impl Kind {
     }
 }
 
-/// The password in the URL whose authority starts at `start`. On the web, a lone user is a token.
+/// If a quotation starts at `start`: what is inside it, and where it is over.
+fn quoted(line: &[u8], start: usize) -> Option<(Range<usize>, usize)> {
+    let mark = run_end(line, start, |byte| byte == b'\\');
+    let quote = *line.get(mark).filter(|byte| b"\"'".contains(byte))?;
+    // The closing mark is escaped as the opening one is.
+    let (opening, mut at) = (&line[start..=mark], mark + 1);
+    while line.get(at).is_some_and(|&byte| byte != 0) {
+        if line[at..].starts_with(opening) {
+            return Some((mark + 1..at, at + opening.len()));
+        }
+        let escapes = line[at] == b'\\' && quote == b'"';
+        at += 1 + usize::from(escapes && line.get(at + 1).is_some_and(|&next| next != 0));
+    }
+    Some((mark + 1..at, at))
+}
+
+/// The password in the URL whose authority starts at `start`. On the web and for Redis, a lone
+/// user is a token.
 fn url_credentials(line: &[u8], start: usize, scheme: &[u8]) -> Option<Range<usize>> {
     let is_in_url = |byte: u8| byte > b' ' && !b"\"'".contains(&byte);
     let first = run_end(line, start, |byte| {
@@ -336,7 +422,9 @@ fn url_credentials(line: &[u8], start: usize, scheme: &[u8]) -> Option<Range<usi
         is_in_url(byte) && !b"/?#".contains(&byte)
     });
     let at = start + line[start..end].iter().rposition(|&byte| byte == b'@')?;
-    let is_web = scheme.ends_with(b"http") || scheme.ends_with(b"https");
+    let is_web = ["http", "https", "redis", "rediss"]
+        .iter()
+        .any(|it| scheme.ends_with(it.as_bytes()));
     match has_colon && first < at {
         // So is a user with a password that only fills the place.
         true if matches!(&line[first + 1..at], b"" | b"x-oauth-basic") => Some(start..first),

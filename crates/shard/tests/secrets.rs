@@ -29,6 +29,17 @@ sh¦-c¦job --token \⏎  «abc» --n 1
 sh¦-c¦ssh host "job --token «abc»" && job --token \"«a b»\" next
 curl¦-H¦Authorization: «Basic abc==»¦--header=Proxy-Authorization: «Digest a=b»¦-H¦Cookie: «a=b; c=d»
 curl¦-H¦PRIVATE-TOKEN: «abc»¦-u¦me:«abc»¦-ume:«abc»¦--user¦«sk_abc»:¦--oauth2-bearer¦«abc»
+curl¦-H¦Authorization: «Digest username="me", response="abc"»¦-H¦Cookie: «a="abc"»¦url
+sh¦-c¦curl -H 'Cookie: «a="abc"; b=c»' -H "Cookie: «a=\"abc\"»" url
+env¦PIP_INDEX_TOKEN=«Ab3dE6»¦AZURE_PRIMARY_KEY=«Ab3dE6»¦node¦--join-token¦«Ab3dE6»¦--primary-key¦user_id
+tool¦{"api_keys": [«"Ab3dE6", "Fg7hI8"»], "stop_tokens": ["</s>"]}
+curl¦-H¦Content-Type: a; charset=utf-8¦-u¦me:«abc»¦-sSu¦me:«abc»¦--proxy¦me:«abc»@host:1
+mysql¦-e¦select 1;¦-p«abc»
+sh¦-c¦curl -H 'A: a; b' \⏎ -u me:«abc» url && sort -b file; mariadb-dump -p«abc»
+python¦-c¦os.environ['HF_TOKEN'] = '«abc»'; $ENV{API_TOKEN}="«abc»"; f(password => "«abc»", token=>'«abc»')
+sh¦-c¦job --password="«ab"cd» --token '«ab'"'"'cd»' --secret «abc»; aws configure set aws_secret_access_key «abc»
+env¦DBPASS=«Ab3dE6»¦http_proxy=me:«abc»@host:1¦https_proxy=http://me:«abc»@host¦no_proxy=a,b¦tool¦--authkey=«Ab3dE6»¦redis://«abc»@host
+pytest¦test_auth¦tests¦--lowpass¦300¦--proxy¦host:8080
 tool¦--header¦X-Custom: Bearer «abc»
 tool¦{"user": "me", "password": "«a\"b»", "apiKey":"«abc»", "max_tokens": 5}
 tool¦{"auth": {"user": "me", "token": "«abc»"}, "headers": {"Authorization": "«Bearer abc»"}}
@@ -107,6 +118,7 @@ fn a_path_loses_only_the_secrets_of_a_url() {
             "/w/https:/host/a?sig=abcdef&n=1",
             "/w/https:/host/a?sig=***&n=1",
         ),
+        ("/w/file:a.db?key=Ab3dE6", "/w/file:a.db?key=***"),
         ("/data/token=cat/me:you@host", "/data/token=cat/me:you@host"),
     ] {
         let mut path = Vec::from(path);

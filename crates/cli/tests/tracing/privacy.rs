@@ -42,8 +42,9 @@ fn the_spool_and_the_log_are_private_and_hold_no_secret() {
     for folder in ["spools", "logs"] {
         fs::create_dir(scratch.path(folder)).unwrap();
     }
-    // The secret is in the environment of several programs, and in a file.
-    let script = "printenv TOKEN >token; cat token >copy; : >ready
+    // The secret is in the environment of several programs, in a file, and in URLs tried as paths.
+    let script = "printenv TOKEN >token; cat token >copy
+        test -e https://me:$TOKEN@host/a; test -e file:a.db?key=$TOKEN; : >ready
         until [ -e go ]; do sleep 0.02; done";
     let run = r#"umask 0; exec "$0" run -q --spool ../spools --spool-limit 4M -o ../logs/job.wake -- sh -c "$@""#;
     let job = scratch.job("sh").args(["-c", run, WAKELINE, script]);

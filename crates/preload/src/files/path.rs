@@ -49,12 +49,20 @@ impl Path {
             Self::At(directory, _) => write_folder(directory, out),
         }
         let climbed = append(given, out);
+        mask_secrets(out);
         // These folders hold links to the process's own descriptors and directories.
         let path = out.as_bytes();
         climbed
             || is_within(path, b"/proc")
             || is_within(path, b"/dev/fd")
             || path.starts_with(b"/dev/std")
+    }
+}
+
+#[inline(always)]
+fn mask_secrets<const N: usize>(path: &mut Text<N>) {
+    if wakeline_shard::url_sign(path.as_bytes()).is_some() {
+        sys::without_signals(|| path.rewrite(wakeline_shard::mask_url_in_path));
     }
 }
 
@@ -146,5 +154,6 @@ pub fn kernel_name<const N: usize>(fd: c_int, unlinked: bool, out: &mut Text<N>)
     } else if let (true, Some(name)) = (unlinked, out.as_bytes().strip_suffix(b" (deleted)")) {
         out.truncate(name.len());
     }
+    mask_secrets(out);
     found && !is_within(out.as_bytes(), b"/proc")
 }

@@ -123,11 +123,6 @@ impl Tables {
     }
 
     pub fn path(&mut self, path: &[u8]) -> PathId {
-        if path.contains(&b':') {
-            let mut masked = path.to_vec();
-            let length = wakeline_shard::mask_url_in_path(&mut masked);
-            return PathId(self.paths.id(&masked[..length], <[u8]>::to_vec));
-        }
         PathId(self.paths.id(path, <[u8]>::to_vec))
     }
 
