@@ -12,7 +12,6 @@ use wakeline_shard::{KernelCounts, Moved, Note};
 
 use crate::calls::io_uring;
 use crate::files;
-use crate::link::first_definition;
 
 const OF_THREAD: &CStr = c"/proc/thread-self/io";
 
@@ -67,16 +66,12 @@ fn has_reaped_nobody() -> bool {
     }
 }
 
-/// Called from the library's constructor. What has been read so far was the loader's.
+/// Called from the library's constructor. What has been read and written so far was the loader's,
+/// or a sanitizer's.
 pub fn note_start() {
     sys::EXCUSED_READS.store(0, Relaxed);
-    let Some(Moved { read, written }) = read_counts(OF_THREAD) else {
-        return;
-    };
-    note(&Note::Loaded { read });
-    // ThreadSanitizer's runtime has started by now, and writes a file of its own as it does.
-    if first_definition("__tsan_init").is_some() {
-        excuse_writes(written);
+    if let Some(counts) = read_counts(OF_THREAD) {
+        note(&Note::Loaded(counts));
     }
 }
 

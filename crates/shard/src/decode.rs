@@ -242,9 +242,7 @@ fn note<'a>(first: u8, input: &mut Input<'a>) -> Result<Note<'a>, Corrupt> {
             unix_ns: input.number()?,
             since_ticks: input.number()?,
         },
-        tag::LOADED => Note::Loaded {
-            read: input.number()?,
-        },
+        tag::LOADED => Note::Loaded(input.moved()?),
         tag::COUNTED => Note::Counted(KernelCounts {
             thread: input.moved()?,
             process: input.moved()?,

@@ -346,7 +346,7 @@ impl Encoder {
                 unix_ns,
                 since_ticks,
             } => put(tag::ROOT_CLOCK, &[unix_ns, since_ticks], &[]),
-            Note::Loaded { read } => put(tag::LOADED, &[read], &[]),
+            Note::Loaded(it) => put(tag::LOADED, &[it.read, it.written], &[]),
             Note::Counted(it) => {
                 let numbers = [
                     it.thread.read,

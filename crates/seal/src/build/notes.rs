@@ -65,10 +65,7 @@ impl Worker<'_> {
                 pid,
                 rank: Rank { launch, rank, size },
             },
-            Note::Loaded { .. }
-            | Note::Counted(_)
-            | Note::ExcusedWrites(_)
-            | Note::Bypassed { .. } => {
+            Note::Loaded(_) | Note::Counted(_) | Note::ExcusedWrites(_) | Note::Bypassed { .. } => {
                 shared.ledger.note((process, tid), ns, &note);
                 return Ok(());
             }

@@ -79,7 +79,7 @@ impl Bytes {
 #[derive(Clone, Serialize, Deserialize)]
 enum Entry {
     /// As [`Note::Loaded`].
-    Loaded { ns: u64, read: u64 },
+    Loaded { ns: u64, thread: Bytes },
     /// As [`Note::Counted`].
     Counted {
         ns: u64,
@@ -110,6 +110,8 @@ struct Balance {
     is_whole: bool,
     /// What the kernel counted for it and the descendants that were reaped.
     written_below: u64,
+    /// What the loader wrote, such as its warnings.
+    written_by_loader: u64,
 }
 
 impl Ledger {
@@ -124,7 +126,10 @@ impl Ledger {
     pub fn note(&mut self, author: (ProcessId, u32), ns: u64, note: &Note) {
         let entry = match *note {
             Note::ExcusedWrites(bytes) => return self.explain(author, Bytes::new(0, bytes)),
-            Note::Loaded { read } => Entry::Loaded { ns, read },
+            Note::Loaded(counts) => Entry::Loaded {
+                ns,
+                thread: Bytes::new(counts.read, counts.written),
+            },
             Note::Counted(counts) => Entry::Counted {
                 ns,
                 thread: Bytes::new(counts.thread.read, counts.thread.written),
@@ -256,7 +261,11 @@ impl Ledger {
             let readings = readings.iter().map(|&(_, _, tid, entry)| (tid, entry));
             Some((id, balance(process.pid, readings, of_process, of_thread)))
         });
-        (balances.collect(), all)
+        let balances: BTreeMap<_, _> = balances.collect();
+        for balance in balances.values() {
+            all.add(Bytes::new(0, balance.written_by_loader));
+        }
+        (balances, all)
     }
 
     /// The gap for descriptors that were not as the recorder remembered them.
@@ -300,12 +309,14 @@ fn balance<'a>(
     of_thread: impl Fn(u32) -> Bytes,
 ) -> Balance {
     let mut balance = Balance::default();
-    let (mut excused, mut read_by_exec) = (UNANNOUNCED_READS, 0);
+    let (mut excused, mut at_exec) = (UNANNOUNCED_READS, Bytes::default());
     let (mut last_tid, mut has_changed_tid) = (pid, false);
     for (tid, entry) in readings {
         match *entry {
-            Entry::Loaded { read, .. } => {
-                excused = excused.saturating_add(read.saturating_sub(read_by_exec));
+            Entry::Loaded { thread, .. } => {
+                excused = excused.saturating_add(thread.read.saturating_sub(at_exec.read));
+                let written = thread.written.saturating_sub(at_exec.written);
+                balance.written_by_loader = balance.written_by_loader.saturating_add(written);
                 // A thread that calls `exec` takes the process's number, and keeps its own counts.
                 has_changed_tid |= last_tid != pid;
                 balance.is_whole = false;
@@ -317,7 +328,7 @@ fn balance<'a>(
                 excused_reads,
                 ..
             } => {
-                (read_by_exec, last_tid) = (thread.read, tid);
+                (at_exec, last_tid) = (thread, tid);
                 excused = excused.saturating_add(excused_reads);
                 let (kernel, explained) = match (includes_children, has_changed_tid) {
                     (false, _) => (process, of_process),
@@ -327,10 +338,12 @@ fn balance<'a>(
                 let read = kernel
                     .read
                     .saturating_sub(explained.read.saturating_add(excused));
+                let written = explained.written.saturating_add(balance.written_by_loader);
                 balance = Balance {
-                    missed: Bytes::new(read, kernel.written.saturating_sub(explained.written)),
+                    missed: Bytes::new(read, kernel.written.saturating_sub(written)),
                     is_whole: !includes_children,
                     written_below: process.written,
+                    ..balance
                 };
             }
             _ => {}

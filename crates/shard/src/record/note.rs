@@ -139,11 +139,8 @@ pub enum Note<'a> {
         /// When this process began to ask.
         since_ticks: u64,
     },
-    /// The loader has done its work.
-    Loaded {
-        /// The bytes that the kernel has counted as read by this thread.
-        read: u64,
-    },
+    /// The loader has done its work, and the kernel has counted these bytes for this thread.
+    Loaded(Moved),
     /// The program is at its end, unless an `exec` fails.
     Counted(KernelCounts),
     /// libc may write this many bytes where no interposer sees it.

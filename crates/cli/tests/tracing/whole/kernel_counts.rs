@@ -101,6 +101,13 @@ fn what_libc_and_the_loader_do_for_themselves_is_no_gap() {
 }
 
 #[test]
+fn what_the_loader_writes_is_no_gap() {
+    let scratch = Scratch::new();
+    let script = "echo a; export LD_PRELOAD=/absent.so; /bin/echo b; exec /bin/echo c";
+    assert_eq!(unseen(&scratch.job("sh").args(["-c", script]).trace()), "");
+}
+
+#[test]
 fn ordinary_programs_have_no_such_gap() {
     let script = r#"
         echo 'int main(void) { return 0; }' > a.c; printf 'a: a.c\n\tgcc a.c -o a\n' > Makefile
