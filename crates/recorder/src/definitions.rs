@@ -271,6 +271,17 @@ impl Output {
         Ok(())
     }
 
+    /// Moves on from a slot that was kept for large records, now that it holds one.
+    #[inline(never)]
+    pub fn leave_reserve(&mut self) {
+        let control = process::current().spool.control();
+        if control.is_some_and(|control| self.segment.is_in_reserve(control)) {
+            self.was_empty = false;
+            // If that fails, the next record tries again.
+            _ = self.advance();
+        }
+    }
+
     /// Says whose the next records are. `Full` also if this process has no segment here.
     #[inline(always)]
     fn introduce(&mut self) -> Result<(), Full> {

@@ -27,7 +27,7 @@ pub fn attach(session: &[u8]) -> bool {
         // SAFETY: glibc removes the handler if its library is unloaded.
         unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
     }
-    let next = Box::leak(Box::new(Process::DETACHED));
+    let next = Box::leak(Box::new(Process::detached()));
     next.spool.session.push(session);
     process::replace(Some(next));
     process::active()

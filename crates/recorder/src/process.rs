@@ -54,7 +54,7 @@ struct Shared(UnsafeCell<Process>);
 // wait.
 unsafe impl Sync for Shared {}
 
-static FIRST: Shared = Shared(UnsafeCell::new(Process::DETACHED));
+static FIRST: Shared = Shared(UnsafeCell::new(Process::detached()));
 
 /// [`FIRST`], unless a hosted recorder has a spool. What it points to is never freed.
 static PROCESS: AtomicPtr<Process> = AtomicPtr::new(FIRST.0.get());
@@ -63,15 +63,17 @@ static PROCESS: AtomicPtr<Process> = AtomicPtr::new(FIRST.0.get());
 static ATTACHMENTS: AtomicU32 = AtomicU32::new(0);
 
 impl Process {
-    pub const DETACHED: Self = Self {
-        key: ProcessKey {
-            pid: 0,
-            namespace: 0,
-            generation: 0,
-            birth: 0,
-        },
-        spool: Spool::detached(),
-    };
+    pub const fn detached() -> Self {
+        Self {
+            key: ProcessKey {
+                pid: 0,
+                namespace: 0,
+                generation: 0,
+                birth: 0,
+            },
+            spool: Spool::detached(),
+        }
+    }
 }
 
 /// The attached process. Only meaningful once [`active`] has returned.

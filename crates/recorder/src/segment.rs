@@ -93,6 +93,12 @@ impl Segment {
         self.header.map_or(0, |_| self.mapping.bytes())
     }
 
+    /// Whether its slot is one of those kept for large records.
+    pub fn is_in_reserve(&self, control: Control) -> bool {
+        let (geometry, slot) = (control.geometry(), self.mapping.slot);
+        geometry.reserve(geometry.class_of(slot)).contains(&slot.0)
+    }
+
     /// Whether this process has a slot here; its parent's does not count.
     pub fn is_open(&self) -> bool {
         self.header.is_some() && self.epoch == process::epoch()
@@ -141,14 +147,17 @@ impl Segment {
             refusal.drops_left -= 1;
             return Err(refusal.cause);
         }
+        let mut waited_ns = 0;
         let opened = loop {
             let opened = sys::without_signals(|| {
                 self.close(control);
                 self.open(control, too_small)
             });
             let may_come = matches!(opened, Err(DropCause::SpoolLimit | DropCause::DiskFull))
-                && control.geometry().has_slot_above(too_small);
-            if !may_come || !slots::wait_for_release(control, releases) {
+                && control.geometry().has_slot_above(too_small)
+                // The slots that are being freed may all be too small.
+                && (too_small == 0 || waited_ns < slots::PATIENCE_NS);
+            if !may_come || !slots::wait_for_release(control, releases, &mut waited_ns) {
                 break opened;
             }
             releases = control.header().releases.load(Ordering::Acquire);

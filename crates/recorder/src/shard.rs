@@ -261,6 +261,7 @@ impl Shard {
                 while shard.try_noting(ticks, note).is_err() {
                     shard.output.advance()?;
                 }
+                shard.output.leave_reserve();
                 Ok(())
             },
         )

@@ -313,12 +313,15 @@ impl Control {
         let classes = (preferred..SIZE_CLASSES.len()).chain((0..preferred).rev());
         classes
             .filter(|class| SIZE_CLASSES[*class] >= bytes)
-            .find_map(|class| self.claim_in(class))
+            .find_map(|class| self.claim_in(class, bytes > SIZE_CLASSES[0]))
     }
 
-    fn claim_in(&self, class: usize) -> Option<Slot> {
+    fn claim_in(&self, class: usize, may_use_reserve: bool) -> Option<Slot> {
         let (free, claimed) = (SlotState::Free as u8, SlotState::Claimed as u8);
-        let slots = self.geometry().class_slots(class);
+        let mut slots = self.geometry().class_slots(class);
+        if !may_use_reserve {
+            slots.end = self.geometry().reserve(class).start;
+        }
         let states = self
             .states()
             .get(slots.start as usize..slots.end as usize)?;

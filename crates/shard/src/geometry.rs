@@ -86,6 +86,13 @@ impl Geometry {
         first..first + self.slots[class]
     }
 
+    /// The last slots of a large class, which are kept for records that fit no smaller one. Idle
+    /// threads could otherwise hold them all.
+    pub fn reserve(&self, class: usize) -> Range<u32> {
+        let end = self.class_slots(class).end;
+        end - self.slots[class].div_ceil(8) * u32::from(class > 0)..end
+    }
+
     /// Whether any slot is larger than `bytes`.
     pub fn has_slot_above(&self, bytes: usize) -> bool {
         core::iter::zip(self.slots, SIZE_CLASSES).any(|(count, size)| count > 0 && size > bytes)

@@ -20,7 +20,7 @@ static MAPPED: [AtomicUsize; 3] = [const { AtomicUsize::new(0) }; 3];
 const SLOTS_IN_WINDOW: u32 = 64;
 
 /// A sealer that frees no slot for this long is dead or stuck.
-const PATIENCE_NS: u64 = 10_000_000_000;
+pub(crate) const PATIENCE_NS: u64 = 10_000_000_000;
 const NAP_NS: u64 = 100_000_000;
 
 /// Mappings of runs of small slots, made on first use and never removed.
@@ -181,7 +181,7 @@ fn monotonic_ns() -> Option<u64> {
 
 /// Waits until the sealer has freed more than `releases` slots, and says whether it has.
 #[cold]
-pub(crate) fn wait_for_release(control: Control, releases: u32) -> bool {
+pub(crate) fn wait_for_release(control: Control, releases: u32, total_ns: &mut u64) -> bool {
     let (header, began) = (control.header(), clock::ticks());
     let (mut waited_ns, mut last) = (0, monotonic_ns());
     while header.releases.load(Acquire) == releases
@@ -206,6 +206,7 @@ pub(crate) fn wait_for_release(control: Control, releases: u32) -> bool {
             header.give_up_waiting(releases);
         }
     }
+    *total_ns += waited_ns;
     (thread::current().waited).update(|ticks| ticks + clock::ticks().saturating_sub(began));
     header.releases.load(Acquire) != releases
 }

@@ -35,7 +35,7 @@ fn check_stack_use(scratch: &Scratch, job: &Job) {
     assert!(extra.iter().any(|(bytes, _)| *bytes > 0));
     assert_eq!(
         Vec::from_iter(extra.iter().filter(|(bytes, _)| *bytes > 512)),
-        [&(0, String::new()); 0]
+        Vec::<&(i64, String)>::new()
     );
 }
 

@@ -19,7 +19,7 @@ const EACH: usize = 1800;
 const CALLS: usize = WRITERS * EACH;
 /// The sealer starts to free slots at a quarter of this. All the calls fit in it, so that none is
 /// dropped when the sealer is slow or dead.
-const SPOOL_LIMIT: &str = "256K";
+const SPOOL_LIMIT: &str = "384K";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Victim {

@@ -96,6 +96,19 @@ fn many_busy_processes_lose_nothing_in_a_small_spool() {
     assert_eq!(log(&scratch).info().events, 24 * made);
 }
 
+/// There are more of them than large slots, and each holds one as long as it can.
+#[test]
+fn idle_processes_leave_room_for_large_records() {
+    let script = r#"mkfifo gate; exec 3<> gate; long=$(printf %20000s)
+        for n in $(seq 40); do
+            sh -c 'for n in $(seq 300); do : > file$n; done; echo; read x <&3' "$long" &
+        done | { for n in $(seq 40); do read x; done; /bin/true "$long"; seq 40 >&3; }"#;
+    let scratch = Scratch::in_memory();
+    let job = scratch.job("sh").args(["-c", script]);
+    let trace = job.run_flags(["--spool-limit", "4M"]).trace();
+    trace.assert_complete();
+}
+
 #[test]
 fn sealing_resumes_when_the_log_can_grow_again() {
     let scratch = Scratch::in_memory();
