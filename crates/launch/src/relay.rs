@@ -11,6 +11,9 @@ use rustix::process;
 use crate::signals::{self, Received, SignalSet};
 use crate::witness::{Sighting, Witness};
 
+/// Under a lower limit on processes, the command may need the witness's place.
+const FEW_PROCESSES: u64 = 64;
+
 /// Requests to stop until continued.
 pub(crate) const STOPS: [c_int; 3] = [SIGTSTP, SIGTTIN, SIGTTOU];
 /// What else a terminal sends to a whole group.
@@ -38,9 +41,11 @@ pub(crate) struct Relay {
 impl Relay {
     /// With no witness, every signal is taken to be for this process alone.
     pub fn new(command: libc::pid_t) -> Self {
+        let limit = rustix::process::getrlimit(rustix::process::Resource::Nproc).current;
+        let has_room = limit.is_none_or(|limit| limit >= FEW_PROCESSES);
         Self {
             command,
-            witness: Witness::start().ok(),
+            witness: has_room.then(Witness::start).and_then(Result::ok),
             is_apart: false,
             held: VecDeque::new(),
             sightings: Vec::new(),

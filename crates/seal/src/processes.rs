@@ -11,6 +11,9 @@ use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
 use wakeline_shard::{ProcStat, ProcessKey};
 
+/// The kernel's `PROC_PID_INIT_INO`.
+const OUTERMOST_NAMESPACE: u32 = 0xefff_fffc;
+
 /// A process that is not simply found by its pid. What cannot be read of it is `None`.
 struct Listed {
     /// Its number in `/proc`.
@@ -113,7 +116,16 @@ impl Processes {
             return key.namespace == 0 && !exists(key.pid);
         }
         let has_ended = |number| is_thorough && stat_of(number).is_some_and(|it| it.has_ended);
-        self.candidates(key).all(has_ended)
+        self.candidates(key).all(has_ended) && self.sees_namespace(key)
+    }
+
+    /// Whether the process would be listed. One in an outer or a sibling namespace never is.
+    fn sees_namespace(&self, key: ProcessKey) -> bool {
+        let listed = || self.listed.get_or_init(|| self.list()).iter();
+        [0, self.namespace].contains(&key.namespace)
+            || self.namespace == OUTERMOST_NAMESPACE
+            || key.generation > 0
+            || listed().any(|it| it.namespace == Some(key.namespace))
     }
 
     /// The process's number in `/proc`, if it has not ended. A birth of 0 matches any.

@@ -8,6 +8,7 @@ use std::hash::Hash;
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::linux::net::SocketAddrExt;
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
@@ -18,6 +19,7 @@ use rustix::net::sockopt::socket_peercred;
 use rustix::process::geteuid;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use wakeline_shard::ProcessKey;
 
 use super::identity::{digest, host_name};
 
@@ -72,8 +74,11 @@ pub fn meet<T: DeserializeOwned>(
     subcommand: &str,
     hello: &impl Serialize,
 ) -> io::Result<(Channel, T)> {
+    // A sealer knows its ranks by their pids, so each pid namespace has its own.
+    let namespace = std::fs::metadata("/proc/self/ns/pid").ok();
     let key = digest(&(
         key,
+        namespace.and_then(|it| ProcessKey::namespace_at(it.ino())),
         host_name(),
         geteuid().as_raw(),
         env!("CARGO_PKG_VERSION"),

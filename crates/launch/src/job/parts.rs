@@ -7,6 +7,7 @@ use std::fs::{self, DirBuilder, File};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use wakeline_places::FileVersion;
 
@@ -107,7 +108,24 @@ impl Parts {
     /// The log's folder cannot be written.
     pub fn start_part(&self) -> io::Result<PathBuf> {
         let host = host_name().replace('/', "_");
-        self.create(&format!("{host}.{}{UNFINISHED}", std::process::id()))
+        // Containers on one host can repeat a pid.
+        let mut repeats = String::new();
+        let part = loop {
+            let stem = format!("{host}{repeats}.{}", std::process::id());
+            let has_stem = |part: &PathBuf| part.to_string_lossy().contains(&format!("/{stem}."));
+            match self.create(&format!("{stem}{UNFINISHED}")) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                Ok(part) if self.tally().finished.iter().any(has_stem) => fs::remove_file(part)?,
+                part => break part?,
+            }
+            repeats = format!(
+                "+{}",
+                UNIX_EPOCH.elapsed().unwrap_or_default().subsec_nanos()
+            );
+        };
+        // The command may add the log's folder to a repository.
+        let _ = fs::write(self.folder.join(".gitignore"), "*\n");
+        Ok(part)
     }
 
     /// Makes an empty file that must be new, and the folders for it.

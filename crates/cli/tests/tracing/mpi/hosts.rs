@@ -12,7 +12,7 @@ use crate::support::{Event, Job, Log, Running, source};
 const NAMESPACES: [&str; 5] = ["--user", "--map-root-user", "--net", "--uts", "--mount"];
 const HOSTS: [&str; 2] = ["alpha", "beta"];
 
-fn namespaces_are_allowed(cluster: &Cluster) -> bool {
+pub fn namespaces_are_allowed(cluster: &Cluster) -> bool {
     let probe = cluster.job("unshare").args(NAMESPACES);
     let steps = "ip link add name near type veth peer name far && mount -t sysfs sysfs /sys";
     let outcome = probe.args(["sh", "-c", steps]).untraced();

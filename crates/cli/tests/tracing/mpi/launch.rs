@@ -190,6 +190,7 @@ pub fn tracer_to(log: &Path, flags: &[&str]) -> Vec<OsString> {
 pub fn entries_of(folder: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).unwrap();
     let mut entries = Vec::from_iter(entries.map(|entry| entry.unwrap().path()));
+    entries.retain(|entry| !entry.ends_with(".gitignore"));
     entries.sort();
     entries
 }

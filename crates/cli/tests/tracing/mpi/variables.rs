@@ -41,6 +41,29 @@ fn each_launchers_ranks_make_one_log() {
 }
 
 #[test]
+fn ranks_in_pid_namespaces_of_their_own_make_one_log() {
+    let cluster = Cluster::new(Mpi::Mpich).with_task();
+    if !super::hosts::namespaces_are_allowed(&cluster) {
+        return;
+    }
+    let command = format!("unshare -rpf --mount-proc {TRACED} ../task t$rank");
+    shell(&cluster, &launch(TORCHRUN, &command));
+    assert_eq!(cluster.writers_by_log(), [ranks("t", 2)]);
+    assert_eq!(gaps(&cluster.log()), [""; 0]);
+}
+
+#[test]
+fn git_passes_over_the_parts() {
+    let cluster = Cluster::new(Mpi::Mpich).with_task();
+    let add = "sh -c 'git init -q ..; git add -An .. >&2; echo listed >&2'";
+    let said = shell(&cluster, &format!("PMI_RANK=0 PMI_SIZE=1 {TRACED} {add}"));
+    assert!(
+        said.contains("listed") && !said.contains(".parts"),
+        "{said}"
+    );
+}
+
+#[test]
 fn a_rerun_does_not_take_up_the_parts_of_a_failed_launch() {
     for variables in [
         TORCHRUN,

@@ -73,6 +73,26 @@ fn slots_are_freed_for_the_dead_alone() {
 }
 
 #[test]
+fn a_writer_in_an_outer_namespace_keeps_its_slot() {
+    let scratch = Scratch::new();
+    if !can_mount(&scratch, "-t tmpfs none") {
+        return;
+    }
+    let script = r#"mkfifo variables ended
+        unshare -pf --mount-proc "$WAKELINE" run -q -o "$LOG" -- sh -c \
+            'tr "\0" "\n" < /proc/$$/environ | grep -E "^(WAKELINE_|LD_PRELOAD)" > variables
+            for n in $(seq 30); do sleep 0.02; done; read x < ended' &
+        env $(cat variables) sh -c \
+            'exec 3> slow; for n in 1 2 3 4 5 6; do printf x >&3; sleep 0.1; done'
+        echo > ended; wait"#;
+    let log = Log::at(&scratch.path("run.wake"));
+    with_own_mounts(&scratch, script)
+        .env("LOG", &log.path)
+        .succeed();
+    assert_eq!(log.report().file(&scratch.logged("slow")).bytes_written, 6);
+}
+
+#[test]
 fn processes_with_one_pid_in_several_namespaces_stay_apart() {
     for flags in ["-pf", "-pf --mount-proc"] {
         let scratch = Scratch::new();
