@@ -60,6 +60,15 @@ pub fn bytes<'a>(address: usize, length: usize) -> Option<&'a [u8]> {
 
 /// A C string, cut after `limit` bytes, unless reading it would fault.
 pub fn string<'a>(pointer: *const c_char, limit: usize) -> Option<&'a [u8]> {
+    string_by(pointer, limit, readable)
+}
+
+#[inline(always)]
+fn string_by<'a>(
+    pointer: *const c_char,
+    limit: usize,
+    mut readable: impl FnMut(usize) -> bool,
+) -> Option<&'a [u8]> {
     let mut length = 0;
     while length < limit {
         let next = pointer.wrapping_add(length);
@@ -80,14 +89,28 @@ pub fn string<'a>(pointer: *const c_char, limit: usize) -> Option<&'a [u8]> {
 
 /// Whether an `argv` or `envp` is null or can be read to its end.
 pub fn strings_are_readable(array: Strings) -> bool {
+    // Neighbouring entries mostly lie in one page, and so do their strings.
+    let (mut array_page, mut string_page) = (0, 0);
+    let ask_once = |known: &mut usize, address: usize| {
+        let is_readable = address >= PAGE && (address / PAGE == *known || readable(address));
+        *known = address / PAGE;
+        is_readable
+    };
     let mut next = array;
     while !next.is_null() {
-        // SAFETY: any bytes are a valid raw pointer.
-        match unsafe { read(next) } {
-            Some(entry) if entry.is_null() => break,
-            Some(entry) if string(entry, usize::MAX).is_some() => next = next.wrapping_add(1),
-            _ => return false,
+        let ends = [0, size_of::<usize>() - 1].map(|byte| next.addr().wrapping_add(byte));
+        if !ends.iter().all(|end| ask_once(&mut array_page, *end)) {
+            return false;
         }
+        // SAFETY: both its ends are readable, and any bytes are a valid raw pointer.
+        let entry = unsafe { next.read_unaligned() };
+        if entry.is_null() {
+            break;
+        }
+        if string_by(entry, usize::MAX, |at| ask_once(&mut string_page, at)).is_none() {
+            return false;
+        }
+        next = next.wrapping_add(1);
     }
     true
 }
