@@ -40,18 +40,32 @@ fn values(text: &str) -> Value {
     values.map(Result::unwrap).collect()
 }
 
+/// `snapshots` are the commands, each with the ending of the file that holds its output.
+fn assert_unchanged(name: &str, snapshots: &[(&str, &str)]) {
+    let log = Log::at(&fixture(&format!("{name}.wake")));
+    for (command, ending) in snapshots {
+        let stored = format!("{name}.{ending}");
+        let expected = values(&fs::read_to_string(fixture(&stored)).unwrap());
+        let actual = log.read(&Vec::from_iter(command.split(' ')));
+        assert_holds(&values(&actual), &expected, &stored);
+    }
+}
+
 #[test]
 fn format_1() {
-    let log = Log::at(&fixture("format-1.wake"));
-    for (command, stored) in [
-        (
-            &["events", "--format", "jsonl", "--stacks", "--strict"][..],
-            "format-1.events.jsonl",
-        ),
-        (&["report", "--json", "--strict"], "format-1.report.json"),
-        (&["info", "--json", "--strict"], "format-1.info.json"),
-    ] {
-        let expected = values(&fs::read_to_string(fixture(stored)).unwrap());
-        assert_holds(&values(&log.read(command)), &expected, stored);
-    }
+    let snapshots = [
+        ("events --format jsonl --stacks --strict", "events.jsonl"),
+        ("report --json --strict", "report.json"),
+        ("info --json --strict", "info.json"),
+    ];
+    assert_unchanged("format-1", &snapshots);
+}
+
+#[test]
+fn retracted_offsets_and_calls_that_were_left_out() {
+    let snapshots = [
+        ("events --format jsonl --stacks", "events.jsonl"),
+        ("report --json", "report.json"),
+    ];
+    assert_unchanged("unseen-1", &snapshots);
 }
