@@ -178,11 +178,17 @@ impl Position {
 
     /// Sets up a descriptor of unknown origin.
     pub fn adopt(&self, fd: c_int, file: &Attributes) {
-        // SAFETY: the command takes no argument and changes nothing.
-        let flags = unsafe { sys::call(libc::SYS_fcntl, [fd as usize, libc::F_GETFL as usize]) };
-        let append = flags.is_ok_and(|flags| flags as c_int & libc::O_APPEND != 0);
-        self.reset(file.kind == Kind::Positioned, append, 0);
-        self.open_id.store(0, Relaxed);
+        let has = |command: c_int, flag: c_int| {
+            // SAFETY: both commands take no argument and change nothing.
+            let flags = unsafe { sys::call(libc::SYS_fcntl, [fd as usize, command as usize]) };
+            flags.is_ok_and(|flags| flags as c_int & flag != 0)
+        };
+        let exists = file.kind == Kind::Positioned;
+        self.reset(exists, has(libc::F_GETFL, libc::O_APPEND), 0);
+        // What closes on `exec` was opened in this program, as libc opens `/etc/hosts` in every rank.
+        let is_own = exists && has(libc::F_GETFD, libc::FD_CLOEXEC);
+        let open_id = if is_own { file.identity as u16 | 1 } else { 0 };
+        self.open_id.store(open_id, Relaxed);
         self.file_id.store(file.identity as u16, Relaxed);
     }
 
@@ -293,7 +299,11 @@ impl Position {
     /// Runs a call that sets the position without having joined.
     #[inline(always)]
     pub fn seek_shared<T>(&self, seek: impl FnOnce() -> T) -> T {
-        self.sharers().counting(seek)
+        // A failed seek on a pipe would disturb the files that share its counter.
+        match self.exists.load(Relaxed) {
+            true => self.sharers().counting(seek),
+            false => seek(),
+        }
     }
 
     /// Whether no seeks can have hidden where a transfer went. Those on a private position are not

@@ -108,6 +108,17 @@ fn what_the_loader_writes_is_no_gap() {
 }
 
 #[test]
+fn files_that_libc_opens_in_several_programs_at_once_keep_their_offsets() {
+    let script = "for n in 1 2 3 4 5 6 7 8; do
+        getent passwd $(yes root | head -500) >/dev/null &
+        getent -s files hosts $(yes localhost | head -500) >/dev/null &
+    done; wait";
+    let scratch = Scratch::new();
+    let trace = scratch.job("sh").args(["-c", script]).trace();
+    assert_eq!(super::gap_reasons(&trace), [""; 0]);
+}
+
+#[test]
 fn ordinary_programs_have_no_such_gap() {
     let script = r#"
         echo 'int main(void) { return 0; }' > a.c; printf 'a: a.c\n\tgcc a.c -o a\n' > Makefile
