@@ -120,6 +120,9 @@ fn link_parts(log: &Path, folder: &Path) -> Result<Vec<PathBuf>> {
     for job in log.with_added_extension("parts").read_dir()? {
         for part in job?.path().read_dir()? {
             let part = part?;
+            if part.file_name() == ".gitignore" {
+                continue;
+            }
             let link = folder.join(part.file_name());
             fs::hard_link(part.path(), &link)?;
             links.push(link);
