@@ -173,7 +173,9 @@ fn kill_at_random(victim: Victim, trials: usize, mut seed: u64) {
             assert!(writes == writes_in(&recover(&scratch, "work/second.wake").path));
             after_checkpoints += Output::partials_of(&finished)
                 .iter()
-                .filter(|it| !open(it).blocks().is_empty())
+                // The kill may have cut short the copy that was to become the log.
+                .filter_map(|it| wakeline_log::Reader::open(File::open(it).unwrap()).ok())
+                .filter(|it| !it.blocks().is_empty())
                 .count();
         } else {
             assert!(finished.exists(), "there is neither a log nor a spool");
