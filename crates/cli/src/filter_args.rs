@@ -3,8 +3,8 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
-use wakeline_analysis::{Filter, PathPattern, PatternError, parse_time_ns};
 use wakeline_report::escape;
+use wakeline_summary::{Filter, PathPattern, PatternError, parse_time_ns};
 
 use crate::messages::Failure;
 

@@ -7,10 +7,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use wakeline_analysis::GapRow;
 use wakeline_input::Input;
 use wakeline_model::View;
 use wakeline_report::{describe_gap, escape};
+use wakeline_summary::GapRow;
 
 use crate::messages::{self, Failure, Outcome};
 use crate::progress::Progress;
@@ -129,9 +129,9 @@ pub fn is_same_file(input: &Path, output: &Path) -> bool {
 /// Whether a file starts as a Wakeline log does.
 pub fn is_log(path: &Path) -> bool {
     let mut prefix = Vec::new();
-    let length = wakeline_log::PREFIX_BYTES as u64;
+    let length = wakeline_wake::PREFIX_BYTES as u64;
     let read = File::open(path).and_then(|file| file.take(length).read_to_end(&mut prefix));
-    read.is_ok() && wakeline_log::is_log(&prefix)
+    read.is_ok() && wakeline_wake::is_log(&prefix)
 }
 
 /// Says why an input cannot supply `view`, if it cannot.

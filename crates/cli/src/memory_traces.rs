@@ -5,12 +5,12 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use wakeline_analysis::GapRow;
-use wakeline_memtrace::{Census, Counts, Error, Trace};
 use wakeline_model::Gap;
 use wakeline_report::simulation::{
     StreamFacts, TraceCounts, TraceFacts, write_trace_info, write_trace_info_json,
 };
+use wakeline_sim_trace::{Census, Counts, Error, Trace};
+use wakeline_summary::GapRow;
 
 use crate::inputs::Strictness;
 use crate::messages::{self, Failure, Outcome};
@@ -19,7 +19,7 @@ use crate::progress::Progress;
 
 /// What to say if an input that could not be opened as a log is a memory trace.
 pub fn misplaced(path: &Path) -> Option<Failure> {
-    wakeline_memtrace::is_trace(path).then(|| {
+    wakeline_sim_trace::is_trace(path).then(|| {
         Failure::new(format_args!(
             "{path:?} is a memory trace, not a log of I/O; name it to `wakeline sim` or `wakeline info`"
         ))
@@ -87,7 +87,7 @@ fn facts(trace: &Trace, census: &Census) -> TraceFacts {
         encodings: header.encodings.map(|it| it.name()),
         filtered: header.filtered,
         core_sharded: header.core_sharded,
-        cache_only_reason: wakeline_replay::why_cache_only(header),
+        cache_only_reason: wakeline_sim_driver::why_cache_only(header),
         threads: census.threads,
         counts: counts(&census.total),
         streams: streams.collect(),

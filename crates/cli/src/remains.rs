@@ -128,7 +128,7 @@ impl Remains {
         let parts = sources.into_par_iter().enumerate().map(seal);
         let parts = parts.collect::<Result<Vec<_>, Failure>>()?;
         progress("joining the nodes' parts");
-        wakeline_log::join(&parts, out)
+        wakeline_wake::join(&parts, out)
             .map(drop)
             .map_err(Failure::new)
     }

@@ -16,7 +16,7 @@ use crate::{Name, Value, counters, mode};
 pub(crate) const OBSERVED: u64 = 1 << 63;
 
 /// Stand-ins for tokens count up from here. Its bits are those of a span that was dropped.
-const FIRST_STAND_IN: u64 = 1 << wakeline_shard::SPAN_ID_BITS;
+const FIRST_STAND_IN: u64 = 1 << wakeline_spool_format::SPAN_ID_BITS;
 
 /// Differs in the child of a fork, which must not report its parent's spans as its own.
 static FORKS: AtomicU32 = AtomicU32::new(0);

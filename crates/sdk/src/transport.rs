@@ -1,6 +1,6 @@
 //! The collectors' way into the calling thread's shard.
 
-pub(crate) use wakeline_shard::{DropCause, RecordKind as Kind};
+pub(crate) use wakeline_spool_format::{DropCause, RecordKind as Kind};
 
 use crate::{Name, mode};
 

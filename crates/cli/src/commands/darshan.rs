@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use wakeline_analysis::GapRow;
 use wakeline_darshan::text::{CounterOptions, PrintError, Printer};
 use wakeline_darshan::trailer::Trailer;
 use wakeline_report::escape;
+use wakeline_summary::GapRow;
 
 use crate::inputs::{self, Strictness};
 use crate::messages::{self, Failure, Outcome};

@@ -3,9 +3,9 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use wakeline_analysis::{Diff, Filter, Measure, Summarizer, Summary};
 use wakeline_model::Exit;
 use wakeline_report::{describe_change, write_diff, write_diff_json};
+use wakeline_summary::{Diff, Filter, Measure, Summarizer, Summary};
 
 use crate::filter_args::FilterArgs;
 use crate::inputs::{self, Strictness};

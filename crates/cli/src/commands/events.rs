@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use wakeline_analysis::{SpanOrder, TimeOrder};
 use wakeline_model::View;
 use wakeline_report::{EventFormat, EventWriter};
+use wakeline_summary::{SpanOrder, TimeOrder};
 
 use crate::filter_args::FilterArgs;
 use crate::inputs::{self, Strictness};

@@ -8,8 +8,8 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use wakeline_analysis::Measure;
 use wakeline_export::{Exported, Request, darshan, parquet, profile, timeline};
+use wakeline_summary::Measure;
 
 use crate::filter_args::FilterArgs;
 use crate::inputs::{self, Strictness};

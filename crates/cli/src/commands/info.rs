@@ -3,9 +3,9 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use wakeline_analysis::Inventory;
 use wakeline_input::SectionTotal;
 use wakeline_report::{FileFacts, SectionFacts, write_info, write_info_json};
+use wakeline_summary::Inventory;
 
 use crate::inputs::{self, Strictness};
 use crate::memory_traces;
@@ -32,7 +32,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    if wakeline_memtrace::is_trace(&args.input) {
+    if wakeline_sim_trace::is_trace(&args.input) {
         return memory_traces::info(&args.input, args.json, &args.strictness);
     }
     let input = inputs::open(&args.input)?;

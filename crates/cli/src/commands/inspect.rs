@@ -8,10 +8,10 @@ mod tensors;
 use std::io;
 use std::path::PathBuf;
 
-use wakeline_analysis::{Completeness, Filter};
 use wakeline_input::Input;
 use wakeline_model::View;
 use wakeline_report::TextStyle;
+use wakeline_summary::{Completeness, Filter};
 
 use crate::filter_args::FilterArgs;
 use crate::inputs::{self, Strictness};

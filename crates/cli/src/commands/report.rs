@@ -5,8 +5,8 @@ mod page;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use wakeline_analysis::Summarizer;
 use wakeline_report::{write_report, write_report_json};
+use wakeline_summary::Summarizer;
 
 use crate::filter_args::FilterArgs;
 use crate::inputs::{self, Strictness};

@@ -11,12 +11,12 @@ use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::process::ExitCode;
 
-use wakeline_replay::{Journal, Seat};
 use wakeline_report::simulation::{CoreFacts, SimulationFacts, write_csv, write_json, write_text};
 use wakeline_sim::cache_only::CacheOnly;
 use wakeline_sim::policy::Policies;
 use wakeline_sim::results::{self, Results};
 use wakeline_sim::{Config, Simulation};
+use wakeline_sim_driver::{Journal, Seat};
 
 pub use args::{Args, respell};
 

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicPtr, AtomicU64};
 
 use rustix::mm::{self, Advice, MapFlags, ProtFlags};
-use wakeline_mpi::Placement;
+use wakeline_mpi_abi::Placement;
 
 #[derive(Clone, Copy)]
 pub(super) struct Identity {

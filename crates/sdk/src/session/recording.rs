@@ -19,9 +19,9 @@ pub(super) struct Recording {
 }
 
 fn is_log(path: &Path) -> bool {
-    let mut prefix = [0; wakeline_log::PREFIX_BYTES];
+    let mut prefix = [0; wakeline_wake::PREFIX_BYTES];
     let read = File::open(path).and_then(|mut file| file.read(&mut prefix));
-    read.is_ok_and(|length| wakeline_log::is_log(&prefix[..length]))
+    read.is_ok_and(|length| wakeline_wake::is_log(&prefix[..length]))
 }
 
 pub(super) fn no_spool(cause: impl Display) -> SessionError {

@@ -60,7 +60,7 @@ pub fn wait(child: i32) -> i32 {
 impl Log {
     /// Also checks that the log is whole, and that its accounting agrees with what it holds.
     pub fn read(path: &Path) -> Self {
-        let log = wakeline_log::Reader::open(File::open(path).unwrap()).unwrap();
+        let log = wakeline_wake::Reader::open(File::open(path).unwrap()).unwrap();
         assert!(log.is_whole());
         let (mut spans, mut block) = (Vec::new(), Vec::new());
         for index in 0..log.record_blocks().len() {

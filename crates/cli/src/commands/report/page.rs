@@ -4,10 +4,10 @@ use std::fs::{self, File};
 use std::io::{BufWriter, Read};
 use std::path::Path;
 
-use wakeline_analysis::{Detailer, Filter, Instrumented, Summary};
 use wakeline_input::Input;
 use wakeline_launch::Output;
 use wakeline_report::{PAGE_START, write_report_html};
+use wakeline_summary::{Detailer, Filter, Instrumented, Summary};
 
 use crate::inputs::{self, Member};
 use crate::messages::{self, Failure};

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
-use wakeline_analysis::PathPattern;
+use wakeline_summary::PathPattern;
 
 use crate::filter_args::patterns;
 use crate::messages::Failure;

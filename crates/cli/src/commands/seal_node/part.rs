@@ -206,7 +206,7 @@ fn join(
     if settings.keeps_old && !tally.was_joined {
         output.keep_old();
     }
-    let joined = wakeline_log::join(&tally.finished, BufWriter::new(output.writer()));
+    let joined = wakeline_wake::join(&tally.finished, BufWriter::new(output.writer()));
     if parts.tally().finished.len() != tally.finished.len() {
         return Ok(false);
     }

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use signal_hook::consts::SIGINT;
 use tempfile::TempDir;
-use wakeline_capture::{Request, Tracer};
 use wakeline_model::Gap;
+use wakeline_sim_capture::{Request, Tracer};
 
 use super::args::Args;
 use crate::messages::{self, Failure};

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use wakeline_memtrace::Trace;
-use wakeline_replay::scarab::Parameters;
-use wakeline_replay::{Journal, Placement, PlacementError, Selection, Sharing, why_cache_only};
 use wakeline_sim::Workload;
+use wakeline_sim_driver::scarab::Parameters;
+use wakeline_sim_driver::{Journal, Placement, PlacementError, Selection, Sharing, why_cache_only};
+use wakeline_sim_trace::Trace;
 
 use super::args::Args;
 use crate::inputs;

@@ -5,8 +5,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use wakeline_replay::scarab::Parameters;
 use wakeline_sim::{Config, cache_only};
+use wakeline_sim_driver::scarab::Parameters;
 
 use super::args::Args;
 use crate::messages::{self, Failure};

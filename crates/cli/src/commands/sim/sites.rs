@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStringExt;
 
-use wakeline_analysis::Site;
-use wakeline_replay::{Journal, Location, locate};
 use wakeline_report::simulation::SimulationFacts;
+use wakeline_sim_driver::{Journal, Location, locate};
+use wakeline_summary::Site;
 
 use super::plan::Plan;
 

@@ -1,0 +1,162 @@
+//! `diff --json`.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use wakeline_summary::{self as analysis, Compared, Diff, Measure, Summary, Verdict};
+
+use super::parts::{Frame, Gap, Name, Run, list, seconds};
+use super::totals::Totals;
+
+/// Writes a comparison as one JSON object, with every row. `exceeded` is what `--fail-over` found.
+///
+/// # Errors
+///
+/// Writing to `out` failed.
+pub fn write_diff_json(
+    out: &mut dyn Write,
+    diff: &Diff<'_>,
+    exceeded: Option<&[Measure]>,
+) -> io::Result<()> {
+    let gaps = diff.gaps();
+    let document = Document {
+        schema: super::SCHEMA,
+        before: diff.before.into(),
+        after: diff.after.into(),
+        change: diff.totals().into(),
+        exceeded: exceeded.map(|measures| measures.iter().map(|it| it.name()).collect()),
+        resolved_findings: diff.resolved.iter().map(|&it| it.into()).collect(),
+        new_findings: diff.introduced.iter().map(|&it| it.into()).collect(),
+        sites: diff
+            .sites
+            .iter()
+            .map(|row| Row::new(row, |it| Place::Site(Frame::from(&it.site))))
+            .collect(),
+        files: (diff.files.iter())
+            .map(|row| {
+                Row::new(row, |it| Place::File {
+                    path: Name(&it.path),
+                })
+            })
+            .collect(),
+        gaps: list(&gaps),
+    };
+    super::write_document(out, &document)
+}
+
+#[derive(Serialize)]
+struct Document<'a> {
+    schema: u32,
+    before: Side<'a>,
+    after: Side<'a>,
+    #[serde(flatten)]
+    change: Change,
+    exceeded: Option<Vec<&'static str>>,
+    resolved_findings: Vec<Finding<'a>>,
+    new_findings: Vec<Finding<'a>>,
+    sites: Vec<Row<'a>>,
+    files: Vec<Row<'a>>,
+    gaps: Vec<Gap<'a>>,
+}
+
+#[derive(Serialize)]
+struct Side<'a> {
+    input: Option<Name<'a>>,
+    run: Option<Run<'a>>,
+    #[serde(flatten)]
+    totals: Totals,
+}
+
+impl<'a> From<&'a Summary> for Side<'a> {
+    fn from(summary: &'a Summary) -> Self {
+        let run = summary.runs.first();
+        Self {
+            input: run.map(|row| Name(&row.name)),
+            run: run.map(Run::from),
+            totals: summary.totals.into(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Change {
+    verdict: &'static str,
+    seconds_percent: Option<f64>,
+    calls_percent: Option<f64>,
+    bytes_percent: Option<f64>,
+}
+
+impl From<analysis::Change> for Change {
+    fn from(change: analysis::Change) -> Self {
+        Self {
+            verdict: match change.verdict() {
+                Verdict::Better => "better",
+                Verdict::Worse => "worse",
+                Verdict::Same => "same",
+            },
+            seconds_percent: change.percent(Measure::Time),
+            calls_percent: change.percent(Measure::Calls),
+            bytes_percent: change.percent(Measure::Bytes),
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Place<'a> {
+    Site(Frame<'a>),
+    File { path: Name<'a> },
+}
+
+#[derive(Serialize)]
+struct PlaceTotals<'a> {
+    #[serde(flatten)]
+    place: Place<'a>,
+    #[serde(flatten)]
+    totals: Totals,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    before: Option<PlaceTotals<'a>>,
+    after: Option<PlaceTotals<'a>>,
+    #[serde(flatten)]
+    change: Change,
+}
+
+impl<'a> Row<'a> {
+    fn new<T>(row: &Compared<'a, T>, place: impl Fn(&'a T) -> Place<'a>) -> Self {
+        let side = |found: Option<&'a T>, totals: analysis::Totals| {
+            Some(PlaceTotals {
+                place: place(found?),
+                totals: totals.into(),
+            })
+        };
+        Self {
+            before: side(row.before, row.change.before),
+            after: side(row.after, row.change.after),
+            change: row.change.into(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Finding<'a> {
+    rule: &'static str,
+    seconds: f64,
+    site: Option<Frame<'a>>,
+    path: Option<Name<'a>>,
+    advice: &'a str,
+}
+
+impl<'a> From<&'a analysis::Finding> for Finding<'a> {
+    fn from(finding: &'a analysis::Finding) -> Self {
+        Self {
+            rule: finding.rule.name(),
+            seconds: seconds(finding.saving_ns),
+            site: finding.site.as_ref().map(Frame::from),
+            path: finding.paths.first().map(|path| Name(path)),
+            advice: finding.advice,
+        }
+    }
+}

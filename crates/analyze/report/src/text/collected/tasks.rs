@@ -1,0 +1,146 @@
+//! `inspect tasks`.
+
+use std::io::{self, Write};
+
+use wakeline_model::Catalog;
+use wakeline_summary::{TaskEdge, TaskGraph, TaskGraphs};
+
+use crate::text::page::{ALERT, PLAIN, Page, STRONG, TextStyle};
+use crate::{escape, units};
+
+/// Writes each graph's size, parallelism, critical path and edges, and where its order was broken.
+/// With `reduced`, the edges are those of the transitive reduction.
+///
+/// # Errors
+///
+/// Writing to `out` failed.
+pub fn write_tasks(
+    out: &mut dyn Write,
+    catalog: &Catalog,
+    tasks: &TaskGraphs,
+    reduced: bool,
+    style: TextStyle,
+) -> io::Result<()> {
+    let page = &mut Page::new(out, style);
+    if tasks.graphs.is_empty() {
+        let remedy = "A program declares them with tasks::Builder.";
+        super::nothing(page, &tasks.completeness, "tasks", remedy)?;
+    }
+    for (position, graph) in tasks.graphs.iter().take(style.top).enumerate() {
+        if position > 0 {
+            page.line("", PLAIN, "")?;
+        }
+        let view = View { catalog, graph };
+        view.overview(page)?;
+        view.violations(page)?;
+        view.critical_path(page)?;
+        view.edges(page, reduced)?;
+    }
+    page.left_out(style.top, tasks.graphs.len(), "graph")?;
+    super::completeness(page, &tasks.completeness)
+}
+
+struct View<'a> {
+    catalog: &'a Catalog,
+    graph: &'a TaskGraph,
+}
+
+impl View<'_> {
+    /// `gemm #12`.
+    fn task(&self, position: u32) -> String {
+        let task = &self.graph.tasks[position as usize];
+        let name = &self.catalog.names[task.name.index()];
+        format!("{} #{}", escape::name(name.as_bytes()), task.number)
+    }
+
+    fn overview(&self, page: &mut Page<'_>) -> io::Result<()> {
+        let graph = self.graph;
+        let title = format!("Tasks of {}", super::process(self.catalog, graph.process));
+        page.line("", STRONG, &title)?;
+        let size = format!(
+            "{} and {}, {} after transitive reduction",
+            units::counted(graph.tasks.len() as u64, "task"),
+            units::counted(graph.edges.len() as u64, "edge"),
+            units::count(graph.reduced_edges().count() as u64),
+        );
+        page.field("Graph", &size)?;
+        if graph.work_ns.is_none() {
+            return page.field("Time", "not measured: no task was run to its end");
+        }
+        let [work, path, elapsed] =
+            [graph.work_ns, graph.critical_path_ns, graph.elapsed_ns].map(units::measured);
+        let time = format!("{work} of work, {path} on the critical path, {elapsed} elapsed");
+        page.field("Time", &time)?;
+        let [available, achieved] = [graph.available_parallelism(), graph.achieved_parallelism()]
+            .map(|ratio| ratio.map_or_else(|| "-".to_owned(), units::ratio));
+        page.field(
+            "Parallel",
+            &format!("{available} available, {achieved} achieved"),
+        )?;
+        match graph.unmeasured() as u64 {
+            0 => Ok(()),
+            count => {
+                let tasks = units::counted(count, "task");
+                page.field(
+                    "",
+                    &format!("leaving out {tasks} that never ran or never ended"),
+                )
+            }
+        }
+    }
+
+    fn violations(&self, page: &mut Page<'_>) -> io::Result<()> {
+        let violations = &self.graph.violations;
+        if violations.is_empty() {
+            return Ok(());
+        }
+        page.heading(ALERT, "Dependent tasks that did not wait")?;
+        for it in violations.iter().take(page.style.top) {
+            let (first, second) = (self.task(it.from), self.task(it.to));
+            let text = match it.overlap_ns {
+                0 => format!("{second} ran before {first} had ended"),
+                ns => format!("{second} overlapped {first} for {}", units::duration(ns)),
+            };
+            page.line("  ", PLAIN, &text)?;
+        }
+        page.left_out(page.style.top, violations.len(), "pair")
+    }
+
+    fn critical_path(&self, page: &mut Page<'_>) -> io::Result<()> {
+        let path = &self.graph.critical_path;
+        let title = match self.graph.work_ns {
+            Some(_) => "Critical path",
+            None => "Longest chain",
+        };
+        page.heading(STRONG, title)?;
+        let cells = path.iter().take(page.style.top).map(|&position| {
+            let task = &self.graph.tasks[position as usize];
+            [task.execution.map(|ran| ran.start_ns), task.duration_ns()].map(units::measured)
+        });
+        for (lead, &position) in page
+            .columns(["Start", "Time"], "Task", cells)?
+            .iter()
+            .zip(path)
+        {
+            page.line(lead, PLAIN, &page.excerpt(&self.task(position), lead.len()))?;
+        }
+        page.left_out(page.style.top, path.len(), "task")
+    }
+
+    fn edges(&self, page: &mut Page<'_>, reduced: bool) -> io::Result<()> {
+        let is_wanted = |edge: &&TaskEdge| !(reduced && edge.redundant);
+        let edges = || self.graph.edges.iter().filter(is_wanted);
+        if edges().next().is_none() {
+            return Ok(());
+        }
+        page.heading(STRONG, if reduced { "Edges, reduced" } else { "Edges" })?;
+        let cells = edges()
+            .take(page.style.top)
+            .map(|edge| [edge.dependence.names().join("+")]);
+        for (lead, edge) in page.columns(["Kind"], "Tasks", cells)?.iter().zip(edges()) {
+            let text = format!("{} → {}", self.task(edge.from), self.task(edge.to));
+            page.line(lead, PLAIN, &page.excerpt(&text, lead.len()))?;
+        }
+        page.left_out(page.style.top, edges().count(), "edge")
+    }
+}

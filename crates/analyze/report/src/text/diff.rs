@@ -1,0 +1,178 @@
+//! `diff`, for people.
+
+use std::io::{self, Write};
+
+use unicode_width::UnicodeWidthStr;
+use wakeline_summary::{Change, Compared, Diff, FileRow, Finding, Measure, SiteRow, Verdict};
+
+use super::page::{ALERT, FAINT, PLAIN, Page, STRONG, TextStyle, keep_ends, label};
+use super::{gaps, overview, words};
+use crate::{escape, units};
+
+/// Writes what got better and worse.
+///
+/// # Errors
+///
+/// Writing to `out` failed.
+pub fn write_diff(out: &mut dyn Write, diff: &Diff<'_>, style: TextStyle) -> io::Result<()> {
+    let page = &mut Page::new(out, style);
+    for (name, summary) in [("Before", diff.before), ("After", diff.after)] {
+        for row in &summary.runs {
+            page.field(
+                name,
+                &format!("{}: {}", escape::name(&row.name), overview::course(row)),
+            )?;
+        }
+    }
+    for (name, measure) in ["I/O time", "Calls", "Bytes"].into_iter().zip(Measure::ALL) {
+        page.line(
+            &label(name),
+            STRONG,
+            &describe_change(&diff.totals(), measure),
+        )?;
+    }
+    findings(page, "Findings that are gone", &diff.resolved)?;
+    findings(page, "New findings", &diff.introduced)?;
+    if let Some(summary) = [diff.before, diff.after]
+        .into_iter()
+        .find(|it| it.sites.is_empty() && it.totals.calls > 0)
+    {
+        page.heading(STRONG, "Sites")?;
+        page.prose("  ", words::why_no_sites(summary))?;
+    } else {
+        changes(page, "Site", &diff.sites, site)?;
+    }
+    changes(
+        page,
+        "File",
+        &diff.files,
+        |row: &Compared<'_, FileRow>, room| keep_ends(&escape::name(&row.latest().path), room),
+    )?;
+
+    let runs = [&diff.before.runs[..], &diff.after.runs].concat();
+    gaps::section(page, &diff.gaps(), &runs, &[])
+}
+
+/// `340 ms → 3.00 ms (-99.1%)`.
+pub fn describe_change(change: &Change, measure: Measure) -> String {
+    let (before, after) = change.of(measure);
+    let percent = match change.percent(measure) {
+        _ if before == after => "no change".to_owned(),
+        Some(percent) if percent < -99.95 && after > 0 => "-99.9% or more".to_owned(),
+        Some(percent) if percent.abs() < 0.05 => "under 0.1%".to_owned(),
+        Some(percent) => format!("{percent:+.1}%"),
+        None => "new".to_owned(),
+    };
+    format!(
+        "{} → {} ({percent})",
+        amount(measure, before),
+        amount(measure, after)
+    )
+}
+
+fn amount(measure: Measure, value: u64) -> String {
+    match measure {
+        Measure::Time => units::duration(value),
+        Measure::Calls => units::count(value),
+        Measure::Bytes => units::bytes(value),
+    }
+}
+
+fn findings(page: &mut Page<'_>, title: &str, findings: &[&Finding]) -> io::Result<()> {
+    if findings.is_empty() {
+        return Ok(());
+    }
+    page.heading(STRONG, title)?;
+    let shown = &findings[..findings.len().min(page.style.top)];
+    let leads = page.columns(
+        ["To save"],
+        "Finding",
+        shown.iter().map(|it| [units::duration(it.saving_ns)]),
+    )?;
+    for (lead, finding) in leads.iter().zip(shown) {
+        let rule = finding.rule.title();
+        let room = page.room(lead.width() + rule.len() + 2);
+        let place = match (&finding.site, finding.paths.first()) {
+            (Some(site), _) => format!(": {}", words::site(site, room)),
+            (None, Some(path)) => format!(": {}", keep_ends(&escape::name(path), room)),
+            (None, None) => String::new(),
+        };
+        page.line(lead, PLAIN, &format!("{rule}{place}"))?;
+    }
+    page.left_out(shown.len(), findings.len(), "finding")
+}
+
+fn site(row: &Compared<'_, SiteRow>, room: usize) -> String {
+    let earlier_line = row.before.and_then(|it| it.site.line);
+    match earlier_line.filter(|&line| Some(line) != row.latest().site.line) {
+        Some(line) => {
+            let note = format!(", was line {line}");
+            words::site(&row.latest().site, room.saturating_sub(note.len())) + &note
+        }
+        None => words::site(&row.latest().site, room),
+    }
+}
+
+fn changes<Row>(
+    page: &mut Page<'_>,
+    noun: &str,
+    rows: &[Compared<'_, Row>],
+    name: impl Fn(&Compared<'_, Row>, usize) -> String,
+) -> io::Result<()> {
+    let with = |verdict| {
+        rows.iter()
+            .filter(move |row| row.change.verdict() == verdict)
+    };
+    for (verdict, style, word) in [
+        (Verdict::Worse, ALERT, "worse"),
+        (Verdict::Better, STRONG, "better"),
+    ] {
+        let shown: Vec<_> = with(verdict).take(page.style.top).collect();
+        if shown.is_empty() {
+            continue;
+        }
+        page.heading(style, &format!("{noun}s that got {word}"))?;
+        let time = |row: &&Compared<'_, Row>| {
+            let (before, after) = row.change.of(Measure::Time);
+            [format!(
+                "{}{}",
+                if after < before { '-' } else { '+' },
+                units::duration(before.abs_diff(after))
+            )]
+        };
+        let leads = page.columns(["Time"], noun, shown.iter().map(time))?;
+        for (lead, row) in leads.iter().zip(&shown) {
+            page.line(lead, PLAIN, &name(row, page.room(lead.width())))?;
+            page.line(&" ".repeat(lead.width()), FAINT, &figures(row))?;
+        }
+        page.left_out(shown.len(), with(verdict).count(), &noun.to_lowercase())?;
+    }
+    match with(Verdict::Same).count() as u64 {
+        0 => Ok(()),
+        same => page.heading(
+            FAINT,
+            &format!(
+                "{} stayed the same.",
+                units::counted(same, &noun.to_lowercase())
+            ),
+        ),
+    }
+}
+
+/// `340 ms → 3.00 ms; 250,000 → 62 calls; 1.91 MiB`.
+fn figures<Row>(row: &Compared<'_, Row>) -> String {
+    let figure = |measure| match row.change.of(measure) {
+        (only, _) if row.after.is_none() => amount(measure, only),
+        (before, after) if row.before.is_none() || before == after => amount(measure, after),
+        (before, after) => format!("{} → {}", amount(measure, before), amount(measure, after)),
+    };
+    let state = match (row.before, row.after) {
+        (None, _) => "new: ",
+        (_, None) => "gone: ",
+        _ => "",
+    };
+    let [time, calls, bytes] = Measure::ALL.map(figure);
+    let noun = if calls == "1" { "call" } else { "calls" };
+    let bytes = (row.change.of(Measure::Bytes) != (0, 0)).then(|| format!("; {bytes}"));
+    format!("{state}{time}; {calls} {noun}{}", bytes.unwrap_or_default())
+}

@@ -1,0 +1,165 @@
+//! What to change. The first five lines give the costliest finding's place, reason and advice.
+
+use std::io;
+
+use unicode_width::UnicodeWidthStr;
+use wakeline_model::{Origin, Stack};
+use wakeline_summary::{Amount, Finding, RunRow, Summary};
+
+use super::page::{ALERT, FAINT, PLAIN, Page, STRONG, keep_ends};
+use super::{sites, words};
+use crate::{escape, units};
+
+/// The callers shown above a site.
+const CALLERS: usize = 3;
+
+/// The findings in one sentence; `None` if there was no I/O to judge.
+pub(crate) fn verdict(summary: &Summary) -> Option<String> {
+    if summary.totals.calls == 0 {
+        return None;
+    }
+    let least = Finding::MIN_SAVING_NS / 1_000_000;
+    let nothing = format!("no rule finds a change worth making (at least {least} ms).");
+    Some(match summary.findings.len() as u64 {
+        0 if summary.totals.unfinished > 0 => {
+            format!("Some calls never finished; otherwise {nothing}")
+        }
+        0 if summary
+            .runs
+            .iter()
+            .any(|row| is_mostly_in_mpiio(summary, row)) =>
+        {
+            format!(
+                "MPI-IO takes most of the run, and any collective calls in it are not judged; otherwise {nothing}"
+            )
+        }
+        0 if summary.filtered => format!("What passes the filter looks healthy: {nothing}"),
+        0 if !summary.gaps.is_empty() => format!("What was recorded looks healthy: {nothing}"),
+        0 => format!("The I/O looks healthy: {nothing}"),
+        count => {
+            let savings = summary.findings.iter().map(|finding| finding.saving_ns);
+            let saving = units::duration(savings.fold(0, u64::saturating_add));
+            let whole = match &summary.runs[..] {
+                [row] => row.run.duration_ns.map(units::duration),
+                _ => None,
+            };
+            let whole = whole.map_or_else(String::new, |it| format!(" of the run's {it}"));
+            format!(
+                "{} could save about {saving}{whole}",
+                units::counted(count, "change")
+            )
+        }
+    })
+}
+
+/// Whether a rank spent over half of the run, and over a second, in MPI-IO on average.
+fn is_mostly_in_mpiio(summary: &Summary, row: &RunRow) -> bool {
+    let ranks = u64::from(row.run.ranks.unwrap_or(1).max(1)) * summary.runs.len() as u64;
+    let limit_ns = row.run.duration_ns.map(|ns| (ns / 2).max(1_000_000_000));
+    limit_ns.is_some_and(|ns| summary.totals.mpiio.duration_ns / ranks > ns)
+}
+
+pub(super) fn section(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
+    let Some(verdict) = verdict(summary) else {
+        return Ok(());
+    };
+    if summary.findings.is_empty() {
+        return page.field("Findings", &verdict);
+    }
+    page.line("", ALERT, &format!("Findings: {verdict}"))?;
+    let shown = &summary.findings[..summary.findings.len().min(page.style.top)];
+    for (position, finding) in shown.iter().enumerate() {
+        if position > 0 {
+            page.line("", PLAIN, "")?;
+        }
+        in_full(page, summary, finding)?;
+    }
+    page.left_out(shown.len(), summary.findings.len(), "finding")?;
+    page.line("", PLAIN, "")
+}
+
+fn in_full(page: &mut Page<'_>, summary: &Summary, finding: &Finding) -> io::Result<()> {
+    let lead = format!("{:>9}  ", units::duration(finding.saving_ns));
+    let indent = " ".repeat(lead.width());
+    let room = page.room(indent.len());
+    page.line(&lead, STRONG, &place(finding, room))?;
+    page.prose(&indent, &reason(finding))?;
+    page.prose(&format!("{indent}Fix: "), finding.advice)?;
+    let run = &summary.runs[finding.input];
+    let call = escape::prose(&finding.call.name);
+    let Some(site) = &finding.site else {
+        return page.line(
+            &indent,
+            FAINT,
+            &format!("in {call} calls; the input has no source line for them"),
+        );
+    };
+    sites::quote(page, &indent, site, run.run.start_unix_ns)?;
+    let files = files(finding, room.saturating_sub(call.width() + 4));
+    page.line(&indent, PLAIN, &format!("{call} on {files}"))?;
+    let outer = finding.stack.iter().skip_while(|it| *it != site).skip(1);
+    for caller in outer.filter(|it| it.origin == Origin::User).take(CALLERS) {
+        let caller = words::site(caller, room.saturating_sub(5));
+        page.line(&indent, FAINT, &format!("from {caller}"))?;
+    }
+    if finding.stack_cut {
+        page.line(&indent, FAINT, Stack::CUT)?;
+    }
+    if summary.runs.len() > 1 {
+        page.line(&indent, FAINT, &format!("in {}", escape::name(&run.name)))?;
+    }
+    Ok(())
+}
+
+/// The costliest finding with its reason and advice, and a line for each of the next two.
+pub(super) fn brief(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
+    if summary.findings.is_empty() {
+        return verdict(summary).map_or(Ok(()), |verdict| page.prose("  ", &verdict));
+    }
+    for (position, finding) in summary.findings.iter().take(page.style.top).enumerate() {
+        let saving = units::duration(finding.saving_ns);
+        let joint = if finding.site.is_some() { "at" } else { "on" };
+        let lead = match position {
+            0 => format!("  Save about {saving} {joint} "),
+            _ => format!("  Also {saving} ({}) {joint} ", finding.rule.name()),
+        };
+        page.line(&lead, PLAIN, &place(finding, page.room(lead.width())))?;
+        if position == 0 {
+            page.prose("    ", &reason(finding))?;
+            page.prose("    Fix: ", finding.advice)?;
+        }
+    }
+    match summary.findings.len().saturating_sub(page.style.top) {
+        0 => Ok(()),
+        more => page.prose("  and ", &units::counted(more as u64, "more finding")),
+    }
+}
+
+fn reason(finding: &Finding) -> String {
+    format!(
+        "{}: {}",
+        finding.rule.title(),
+        finding.explain(units::amount)
+    )
+}
+
+/// The site, or without one, the files.
+fn place(finding: &Finding, room: usize) -> String {
+    match &finding.site {
+        Some(site) => words::site(site, room),
+        None => files(finding, room),
+    }
+}
+
+/// `/data/a`, `3 files, led by /data/a`, or `about 4,000 files, such as /data/a`.
+fn files(finding: &Finding, room: usize) -> String {
+    let count = units::amount(finding.files);
+    let lead = match finding.files {
+        Amount::Count(..=1) => String::new(),
+        Amount::Count(_) => format!("{count} files, led by "),
+        _ => format!("{count} files, such as "),
+    };
+    let path = finding.paths.first().map_or(&[][..], |path| path);
+    let path = keep_ends(&escape::name(path), room.saturating_sub(lead.len()));
+    lead + &path
+}

@@ -1,0 +1,126 @@
+//! Numbers for people.
+
+use wakeline_summary::Amount;
+
+/// `1,234,567`.
+pub(crate) fn count(number: u64) -> String {
+    let digits = number.to_string();
+    let mut out = String::new();
+    for (position, digit) in digits.chars().enumerate() {
+        if position > 0 && (digits.len() - position).is_multiple_of(3) {
+            out.push(',');
+        }
+        out.push(digit);
+    }
+    out
+}
+
+/// `1 file`, `2 files`, `3 processes`.
+pub(crate) fn counted(number: u64, noun: &str) -> String {
+    let ending = match number {
+        1 => "",
+        _ if noun.ends_with('s') => "es",
+        _ => "s",
+    };
+    format!("{} {noun}{ending}", count(number))
+}
+
+/// `512 B`, `1.50 KiB`.
+pub(crate) fn bytes(bytes: u64) -> String {
+    let units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+    scaled(bytes, 1024.0, &units)
+}
+
+/// `850 ns`, `12.3 ms`, `4000 s`.
+pub(crate) fn duration(ns: u64) -> String {
+    scaled(ns, 1000.0, &["ns", "µs", "ms", "s"])
+}
+
+/// As [`duration`], or a dash for what was not measured.
+pub(crate) fn measured(ns: Option<u64>) -> String {
+    ns.map_or_else(|| "-".to_owned(), duration)
+}
+
+/// `68%`. A part is never rounded to nothing or to everything.
+pub(crate) fn share(part: Option<u64>, whole: u64) -> String {
+    let Some(part) = part.filter(|_| whole > 0) else {
+        return "-".to_owned();
+    };
+    match (part as f64 / whole as f64 * 100.0).round() {
+        0.0 if part > 0 => "<1%".to_owned(),
+        100.0 if part < whole => ">99%".to_owned(),
+        percent => format!("{percent}%"),
+    }
+}
+
+/// A finding's figure. An estimate keeps two significant digits.
+pub(crate) fn amount(amount: Amount) -> String {
+    match amount {
+        Amount::Count(number) => count(number),
+        Amount::Estimate(number) => {
+            let step = 10u64.pow(number.max(10).ilog10() - 1);
+            format!(
+                "about {}",
+                count(number.saturating_add(step / 2) / step * step)
+            )
+        }
+        Amount::Bytes(size) => bytes(size),
+        Amount::Nanoseconds(ns) => duration(ns),
+        Amount::Rank(rank) => rank.to_string(),
+    }
+}
+
+/// `1.25×`, `340×`.
+pub(crate) fn ratio(ratio: f64) -> String {
+    format!("{ratio:.*}×", decimals(ratio))
+}
+
+/// `2025-03-01T12:00:00Z`.
+pub(crate) fn date(unix_ns: u64) -> String {
+    let time = std::time::UNIX_EPOCH + std::time::Duration::from_nanos(unix_ns);
+    humantime::format_rfc3339_seconds(time).to_string()
+}
+
+/// Three significant digits in the largest unit that fits; the first unit is exact.
+fn scaled(number: u64, step: f64, units: &[&str]) -> String {
+    let (mut value, mut unit) = (number as f64, 0);
+    while value.round() >= step && unit + 1 < units.len() {
+        value /= step;
+        unit += 1;
+    }
+    let decimals = if unit == 0 { 0 } else { decimals(value) };
+    format!("{value:.decimals$} {}", units[unit])
+}
+
+/// The decimals that give three significant digits.
+fn decimals(value: f64) -> usize {
+    match value {
+        ..9.995 => 2,
+        ..99.95 => 1,
+        _ => 0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounding_carries_into_the_next_unit() {
+        assert_eq!(duration(999), "999 ns");
+        assert_eq!(duration(9_996), "10.0 µs");
+        assert_eq!(duration(999_600), "1.00 ms");
+        assert_eq!(duration(4_000_000_000_000), "4000 s");
+        assert_eq!(bytes(1023), "1023 B");
+        assert_eq!(bytes((1 << 20) - 1), "1.00 MiB");
+        assert_eq!(bytes(u64::MAX), "16.0 EiB");
+        assert_eq!(count(1_234_567), "1,234,567");
+    }
+
+    #[test]
+    fn shares_keep_small_parts_visible() {
+        let shares = [Some(0), Some(1), Some(999), Some(1000), None].map(|it| share(it, 1000));
+        assert_eq!(shares, ["0%", "<1%", ">99%", "100%", "-"]);
+        assert_eq!(share(Some(0), 0), "-");
+    }
+}

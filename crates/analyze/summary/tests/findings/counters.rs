@@ -1,0 +1,152 @@
+//! The rules on inputs that count calls.
+
+use wakeline_model::{
+    FileCounters, Layer, PathId, ProcessId, RankBalance, RankShare, Tally, Transfers,
+};
+use wakeline_summary::Rule::*;
+
+use crate::run::{MIB, MS, Run};
+
+/// Transfers of one size, in order.
+fn transfers(calls: u64, size: u64, duration_ms: u64) -> Transfers {
+    let mut sizes = [0; 10];
+    sizes[Transfers::SIZE_LIMITS.partition_point(|limit| *limit < size)] = calls;
+    Transfers {
+        all: Tally {
+            calls,
+            bytes: calls * size,
+            duration_ns: duration_ms * MS,
+        },
+        sizes: Some(sizes),
+        sequential: Some(calls - 1),
+        consecutive: Some(calls - 1),
+        extent: Some(calls * size),
+        ..Transfers::default()
+    }
+}
+
+/// A job of four ranks that all used one file.
+fn shared(describe: impl FnOnce(&mut FileCounters)) -> Run {
+    let mut record = FileCounters::new(PathId(0), None, Layer::Posix);
+    record.opens = 4;
+    describe(&mut record);
+    let mut run = Run::of_ranks(4);
+    run.counters.push(record);
+    run
+}
+
+#[test]
+fn small_writes_name_their_file_and_allow_for_the_ranks() {
+    let findings =
+        shared(|it| it.writes = transfers(4000, 8, 800)).expect(&[(SmallTransfers, 200)]);
+    assert_eq!(
+        (&findings[0].site, &*findings[0].paths[0]),
+        (&None, &b"/d/0"[..])
+    );
+    shared(|it| it.writes = transfers(4000, MIB, 800)).expect(&[]);
+}
+
+#[test]
+fn buffered_calls_are_not_small_unless_flushed() {
+    let of = |flushes| {
+        shared(|record| {
+            (record.layer, record.syncs) = (Layer::Stdio, Some(flushes));
+            record.writes = transfers(4000, 8, 800);
+        })
+    };
+    of(0).expect(&[]);
+    of(4000).expect(&[(FrequentSyncs, 200)]);
+}
+
+#[test]
+fn order_extent_and_alignment_show_four_more_faults() {
+    let random = shared(|record| {
+        record.reads = transfers(4000, 8, 800);
+        record.reads.consecutive = Some(0);
+    });
+    random.expect(&[(RandomAccess, 200)]);
+    let reread = shared(|record| {
+        record.reads = transfers(4000, MIB, 800);
+        record.reads.extent = Some(100 * MIB);
+    });
+    reread.expect(&[(RepeatedReads, 180)]);
+    let overlap = shared(|record| {
+        record.writes = transfers(4000, MIB, 800);
+        record.writes.extent = Some(1000 * MIB);
+    });
+    overlap.expect(&[(OverlappingWrites, 150)]);
+    let misaligned = shared(|record| {
+        record.writes = transfers(4000, 7 * MIB, 800);
+        record.writes.consecutive = Some(0);
+        (record.misaligned, record.alignment_bytes) = (Some(4000), Some(MIB));
+    });
+    misaligned.expect(&[(Misaligned, 50)]);
+}
+
+#[test]
+fn the_time_of_other_calls_is_shared_out() {
+    let run = shared(|record| {
+        (record.opens, record.stats) = (1000, Some(7000));
+        record.metadata_ns = 3600 * MS;
+    });
+    run.expect(&[(LookupStorm, 600), (RepeatedOpens, 300)]);
+}
+
+#[test]
+fn files_of_one_name_pattern_make_one_finding() {
+    let mut run = Run::of_ranks(4);
+    for file in 0..2000 {
+        let mut record = FileCounters::new(PathId(file), Some(ProcessId(file % 4)), Layer::Posix);
+        (record.opens, record.metadata_ns) = (1, MS);
+        record.writes = transfers(1, 100, 0);
+        run.counters.push(record);
+    }
+    run.expect(&[(TinyFiles, 500)]);
+}
+
+#[test]
+fn a_shared_record_shows_its_slowest_rank() {
+    let run = shared(|record| {
+        record.writes = transfers(4000, MIB, 1100);
+        let slowest = RankShare {
+            rank: 3,
+            bytes: 1000 * MIB,
+            duration_ns: 800 * MS,
+        };
+        record.balance = Some(RankBalance {
+            slowest,
+            ..RankBalance::default()
+        });
+    });
+    run.expect(&[(Straggler, 700)]);
+}
+
+#[test]
+fn only_independent_mpi_calls_are_judged_and_only_once() {
+    let of = |collective| {
+        let mut run = shared(|record| {
+            record.beneath_mpiio = true;
+            record.writes = transfers(4000, 8, 700);
+            record.writes.consecutive = Some(0);
+        });
+        let mut outer = FileCounters::new(PathId(0), None, Layer::MpiIo);
+        outer.writes = transfers(4000, 8, 800);
+        outer.writes.collective = Some(collective);
+        run.counters.push(outer);
+        run
+    };
+    of(0).expect(&[(IndependentMpiIo, 200)]);
+    of(4000).expect(&[]);
+}
+
+#[test]
+fn calls_that_are_both_counted_and_traced_are_judged_once() {
+    for traced in [500, 1000] {
+        let mut run = Run::of_one_thread(|thread| thread.in_order("pwrite", traced, 8, 100_000));
+        let mut record = FileCounters::new(PathId(0), Some(ProcessId(0)), Layer::Posix);
+        record.writes = transfers(1000, 8, 100);
+        record.writes.traced = transfers(traced, 8, traced / 10).all;
+        run.counters.push(record);
+        run.expect(&[(SmallTransfers, 100)]);
+    }
+}

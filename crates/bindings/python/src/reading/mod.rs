@@ -1,0 +1,173 @@
+//! An opened input, whose tables `_reading.py` presents.
+
+mod arrow;
+mod column;
+mod events;
+mod summary;
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use pyo3::exceptions::{PyKeyError, PyOSError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+use wakeline_input::Input;
+use wakeline_model::View;
+use wakeline_report::escape::prose;
+use wakeline_summary::{Filter, PathPattern, Summary, summarize};
+
+use column::{Batches, Column, Rows};
+use events::Events;
+
+#[pyclass(frozen, module = "wakeline._native")]
+struct Reader {
+    input: Arc<Input>,
+    filter: Filter,
+    summary: OnceLock<Summary>,
+}
+
+fn names<R>(columns: &[Column<R>]) -> Vec<String> {
+    (columns
+        .iter()
+        .map(|(name, _)| name.to_string_lossy().into_owned()))
+    .collect()
+}
+
+/// The rows, with the columns that are `chosen` and in that order.
+fn batches<R: 'static>(
+    mut all: Vec<Column<R>>,
+    chosen: &[String],
+    rows: impl Iterator<Item = R> + 'static,
+) -> PyResult<Box<dyn Batches>> {
+    let take = |name: &String| {
+        let position = all.iter().position(|it| it.0.to_bytes() == name.as_bytes());
+        (position.map(|position| all.remove(position)))
+            .ok_or_else(|| PyKeyError::new_err(name.clone()))
+    };
+    let columns = chosen.iter().map(take).collect::<PyResult<_>>()?;
+    Ok(Box::new(Rows { columns, rows }))
+}
+
+impl Reader {
+    fn summary(&self, py: Python<'_>) -> PyResult<&Summary> {
+        if let Some(summary) = self.summary.get() {
+            return Ok(summary);
+        }
+        // Not the global pool, whose threads a forked worker would wait for in vain.
+        let pool = rayon::ThreadPoolBuilder::new().build().map_err(|cause| {
+            PyOSError::new_err(format!(
+                "cannot start threads: {cause}; set RAYON_NUM_THREADS=1"
+            ))
+        })?;
+        let work = || summarize(self.input.source(), &self.filter, &|_| {});
+        let summary = py.detach(|| pool.install(work));
+        Ok(self.summary.get_or_init(|| summary))
+    }
+}
+
+#[pymethods]
+impl Reader {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        path: PathBuf,
+        paths: Vec<OsString>,
+        pids: Vec<u32>,
+        ranks: Vec<u32>,
+        since_ns: Option<u64>,
+        until_ns: Option<u64>,
+    ) -> PyResult<Self> {
+        let pattern = |text: &OsString| {
+            PathPattern::new(text.as_bytes())
+                .map_err(|error| PyValueError::new_err(error.to_string()))
+        };
+        let filter = Filter {
+            paths: paths.iter().map(pattern).collect::<PyResult<_>>()?,
+            pids,
+            ranks,
+            since_ns,
+            until_ns,
+        };
+        let opened = py.detach(|| wakeline_input::open(&path).map_err(|error| error.to_string()));
+        Ok(Self {
+            input: Arc::new(opened.map_err(PyOSError::new_err)?),
+            filter,
+            summary: OnceLock::new(),
+        })
+    }
+
+    /// Damage, and the choice among several jobs. It checks every checksum, since a stream has no
+    /// way to warn of a block that it skips.
+    fn warnings(&self, py: Python<'_>) -> Vec<String> {
+        let found = py.detach(|| self.input.verify());
+        let gaps = self.input.source().catalog().gaps.iter().chain(&found);
+        let mut damage = gaps.filter(|gap| gap.reason == "damaged");
+        let damage = damage.next().map(|gap| {
+            format!(
+                "{} Only the intact part is read; see the table `gaps`.",
+                prose(&gap.detail)
+            )
+        });
+        (self
+            .input
+            .notice()
+            .map(str::to_owned)
+            .into_iter()
+            .chain(damage))
+        .collect()
+    }
+
+    /// Why the input cannot supply a table.
+    fn lacks(&self, table: &str) -> Option<&str> {
+        self.input.source().lacks(match table {
+            "events" => View::Events,
+            "sites" => View::Sites,
+            _ => return None,
+        })
+    }
+
+    fn columns(&self, table: &str) -> Vec<String> {
+        match table {
+            "events" => names(&events::columns()),
+            "sites" => names(&summary::site_columns()),
+            "files" => names(&summary::file_columns()),
+            _ => names(&summary::gap_columns()),
+        }
+    }
+
+    fn stream<'py>(
+        &self,
+        py: Python<'py>,
+        table: &str,
+        columns: Vec<String>,
+    ) -> PyResult<Bound<'py, PyCapsule>> {
+        let batches = match table {
+            "events" => {
+                // SAFETY: `Rows` keeps rows only while it makes one batch.
+                let rows = unsafe { Events::new(Arc::clone(&self.input), &self.filter) };
+                batches(events::columns(), &columns, rows)
+            }
+            "sites" => {
+                let rows = self.summary(py)?.sites.clone().into_iter();
+                batches(summary::site_columns(), &columns, rows)
+            }
+            "files" => {
+                let rows = self.summary(py)?.files.clone().into_iter();
+                batches(summary::file_columns(), &columns, rows)
+            }
+            _ => {
+                let rows = self.summary(py)?.gaps.clone().into_iter();
+                batches(summary::gap_columns(), &columns, rows)
+            }
+        }?;
+        // SAFETY: all the rows are `Send`, but for the events' callback, which holds nothing.
+        let stream = unsafe { arrow::Stream::new(batches) };
+        PyCapsule::new_with_value(py, stream, c"arrow_array_stream")
+    }
+}
+
+pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Reader>()
+}

@@ -1,0 +1,214 @@
+//! Turning a segment's calls into events.
+
+use std::io;
+
+use wakeline_model::{Event, Op, PathId};
+use wakeline_spool_format::{self as shard, Begin, Corrupt, Decoder, End, Outcome};
+
+use super::detail::detail_of;
+use super::left_out;
+use super::segment::{Scope, Stop};
+use super::worker::Worker;
+
+#[inline(always)]
+pub(super) fn op_of(op: shard::Op) -> Op {
+    match op {
+        shard::Op::Open => Op::Open,
+        shard::Op::Close => Op::Close,
+        shard::Op::Read | shard::Op::Copy => Op::Read,
+        shard::Op::Write => Op::Write,
+        shard::Op::Seek => Op::Seek,
+        shard::Op::Stat => Op::Stat,
+        shard::Op::Sync => Op::Sync,
+        shard::Op::Truncate => Op::Truncate,
+        shard::Op::Allocate => Op::Allocate,
+        shard::Op::Rename => Op::Rename,
+        shard::Op::Unlink => Op::Unlink,
+        shard::Op::Link => Op::Link,
+        shard::Op::Mkdir => Op::Mkdir,
+        shard::Op::Rmdir => Op::Rmdir,
+        shard::Op::Readdir => Op::Readdir,
+        shard::Op::Dup => Op::Dup,
+        shard::Op::Map => Op::Map,
+        shard::Op::Setattr => Op::Setattr,
+        shard::Op::Lock => Op::Lock,
+        shard::Op::Advise => Op::Advise,
+        shard::Op::View => Op::View,
+        shard::Op::Other => Op::Other,
+    }
+}
+
+impl Worker<'_> {
+    /// Takes in calls for as long as they are of the kinds that [`Self::call`] only passes on.
+    #[inline(never)]
+    pub(super) fn usual_calls(
+        &mut self,
+        decoder: &mut Decoder,
+        scope: &mut Scope,
+    ) -> Result<(), Stop> {
+        loop {
+            // Each kind has its own copy of the code, in which its absent fields cost nothing.
+            if let Some((begin, ticks, outcome)) = decoder.whole_transfer() {
+                scope
+                    .moved
+                    .count_transfer(begin.op, outcome.bytes.unwrap_or(0));
+                let event = self.event(scope, &begin)?;
+                let event = self.returned(event, ticks, &outcome);
+                self.push_in_place(&event)?;
+            } else if let Some((begin, ticks, outcome)) = decoder.plain_call() {
+                if self.only_counts(scope, &begin, Some(&End::Returned { ticks, outcome }))? {
+                    continue;
+                }
+                let event = self.event(scope, &begin)?;
+                let event = self.returned(event, ticks, &outcome);
+                self.push_in_place(&event)?;
+            } else {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Counts a call's bytes. If it is to be no event, also counts the call itself, and says so.
+    #[inline(always)]
+    fn only_counts(
+        &mut self,
+        scope: &mut Scope,
+        begin: &Begin,
+        end: Option<&End>,
+    ) -> Result<bool, Corrupt> {
+        scope.moved.count(begin, end);
+        let (name, _) = scope.files.get(begin.file as usize).ok_or(Corrupt)?;
+        let Some(kind) = left_out::kind_of(name) else {
+            return Ok(false);
+        };
+        let start_ns = self.timeline.ns(begin.ticks);
+        self.author(scope, start_ns)?;
+        let (bytes, ns) = match end {
+            Some(End::Returned { ticks, outcome }) => (
+                outcome.bytes.unwrap_or(0),
+                self.timeline.ns(*ticks).saturating_sub(start_ns),
+            ),
+            _ => (0, 0),
+        };
+        let stack = begin
+            .stack
+            .and_then(|id| scope.stacks.get(id as usize).copied());
+        (self.tally.left_out).count(kind, op_of(begin.op), stack, bytes, ns);
+        self.tally.count(shard::RecordKind::Note, 1);
+        Ok(true)
+    }
+
+    #[inline(always)]
+    fn path(&mut self, scope: &mut Scope, file: u32) -> Result<PathId, Corrupt> {
+        let (path, id) = scope.files.get_mut(file as usize).ok_or(Corrupt)?;
+        Ok(*id.get_or_insert_with(|| self.shared().tables.path(path)))
+    }
+
+    /// The event of a call that has not returned.
+    #[inline(always)]
+    fn event(&mut self, scope: &mut Scope, begin: &Begin) -> Result<Event, Corrupt> {
+        let (start_ns, op) = (self.timeline.ns(begin.ticks), op_of(begin.op));
+        let (process, tid) = self.author(scope, start_ns)?;
+        let stack = begin
+            .stack
+            .map(|id| scope.stacks.get(id as usize).ok_or(Corrupt));
+        Ok(Event {
+            start_ns,
+            duration_ns: None,
+            process,
+            tid,
+            call: self.call_id(begin.call, op),
+            stack: stack.transpose()?.copied(),
+            path: self.path(scope, begin.file)?,
+            other_path: begin
+                .other_file
+                .map(|file| self.path(scope, file))
+                .transpose()?,
+            offset: begin.offset,
+            bytes: None,
+            requested: begin.requested,
+            errno: 0,
+            flags: begin.flags,
+            buffered_calls: begin.buffered_calls,
+            detail: begin.detail.map(detail_of),
+            mpi_call: scope.mpi_call,
+            span: scope.marks.position.name,
+        })
+    }
+
+    #[inline(always)]
+    fn returned(&mut self, begun: Event, ticks: u64, outcome: &Outcome) -> Event {
+        self.tally.uncertain_offsets += u64::from(outcome.uncertain);
+        Event {
+            duration_ns: Some(self.timeline.ns(ticks).saturating_sub(begun.start_ns)),
+            offset: outcome.offset,
+            bytes: outcome.bytes,
+            errno: outcome.errno,
+            ..begun
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn call(
+        &mut self,
+        scope: &mut Scope,
+        begin: &Begin,
+        end: Option<End>,
+    ) -> Result<(), Stop> {
+        if end == Some(End::Withdrawn) || self.only_counts(scope, begin, end.as_ref())? {
+            return Ok(());
+        }
+        let (mut event, op) = (self.event(scope, begin)?, op_of(begin.op));
+        let mut other_offset = None;
+        match end {
+            Some(End::Returned { ticks, outcome }) => {
+                event = self.returned(event, ticks, &outcome);
+                other_offset = outcome.other_offset;
+                if op == Op::Map && outcome.errno == 0 {
+                    self.tally.count_mapping(scope.files[begin.file as usize].0);
+                }
+            }
+            Some(End::Submitted(ticket)) => {
+                let whole = (self.shared().background).submit(ticket, &event, op != Op::Sync);
+                match whole {
+                    Some(whole) => event = whole,
+                    None => return Ok(()),
+                }
+            }
+            Some(End::Withdrawn) | None => {}
+        }
+        match (begin.op, event.other_path) {
+            (shard::Op::Copy, Some(target)) => {
+                self.copy(begin.call, event, target, other_offset)?
+            }
+            _ => self.push(event)?,
+        }
+        Ok(())
+    }
+
+    /// A copy is a read and a write. Each gets half of its time, so that sums count that once.
+    #[cold]
+    fn copy(
+        &mut self,
+        call: shard::Call,
+        whole: Event,
+        target: PathId,
+        offset: Option<u64>,
+    ) -> io::Result<()> {
+        let half = whole.duration_ns.unwrap_or(0) / 2;
+        self.push(Event {
+            duration_ns: whole.duration_ns.map(|_| half),
+            ..whole
+        })?;
+        let call = self.call_id(call, Op::Write);
+        self.push(Event {
+            start_ns: whole.start_ns.saturating_add(half),
+            duration_ns: whole.duration_ns.map(|all| all - half),
+            call,
+            path: target,
+            other_path: Some(whole.path),
+            offset,
+            ..whole
+        })
+    }
+}

@@ -1,0 +1,195 @@
+//! The log's tables: each distinct call, path, module, address and stack once.
+
+use std::io::{self, Write};
+
+use indexmap::{Equivalent, IndexSet};
+use rustc_hash::FxBuildHasher;
+use wakeline_model::{
+    Call, CallId, Catalog, Frame, Layer, Location, LocationId, Module, ModuleId, NameId, Op,
+    PathId, Stack, StackId,
+};
+use wakeline_wake::Writer;
+
+use crate::binaries::Wanted;
+
+const RECENT_LOCATIONS: usize = 1024;
+
+type Address = (Option<ModuleId>, u64);
+
+/// A table that knows how much of it is in the log already.
+struct Table<T> {
+    entries: IndexSet<T, FxBuildHasher>,
+    /// Entries lost to damage read back as equal placeholders, which a set holds only once.
+    shift: usize,
+    written: usize,
+}
+
+impl<T: std::hash::Hash + Eq> Table<T> {
+    fn resumed(entries: Vec<T>) -> Self {
+        let logged = entries.len();
+        let mut entries: IndexSet<T, _> = entries.into_iter().collect();
+        if entries.len() != logged {
+            entries.clear();
+        }
+        Self {
+            shift: logged - entries.len(),
+            written: entries.len(),
+            entries,
+        }
+    }
+
+    fn id<Q: std::hash::Hash + Equivalent<T> + ?Sized>(
+        &mut self,
+        key: &Q,
+        own: impl FnOnce(&Q) -> T,
+    ) -> u32 {
+        let found = self.entries.get_index_of(key);
+        (self.shift + found.unwrap_or_else(|| self.entries.insert_full(own(key)).0)) as u32
+    }
+
+    fn get(&self, id: u32) -> Option<&T> {
+        self.entries
+            .get_index((id as usize).checked_sub(self.shift)?)
+    }
+
+    fn unwritten(&mut self) -> impl Iterator<Item = &T> {
+        let first = std::mem::replace(&mut self.written, self.entries.len());
+        self.entries[first..].iter()
+    }
+}
+
+/// What makes a location distinct.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Spot {
+    Native(Option<ModuleId>, u64),
+    /// In the log it has no module and the address 0, and its frame is written with it.
+    Python(Frame),
+    /// An entry with this id that damage took from the partial log.
+    Lost(usize),
+}
+
+impl Spot {
+    fn of((id, mut location): (usize, Location)) -> Self {
+        match (location.module, location.address) {
+            (None, 0) => location.frames.pop().map_or(Self::Lost(id), Self::Python),
+            (module, address) => Self::Native(module, address),
+        }
+    }
+}
+
+pub struct Tables {
+    calls: Table<Call>,
+    paths: Table<Vec<u8>>,
+    modules: Table<Module>,
+    locations: Table<Spot>,
+    /// By the low bits of the address. New stacks are mostly made of old locations.
+    recent_locations: Vec<Option<(Address, LocationId)>>,
+    stacks: Table<Stack>,
+    names: Table<String>,
+}
+
+impl Tables {
+    /// Continues the tables of a partial log, which may be empty.
+    pub fn resumed(catalog: Catalog) -> Self {
+        let locations = catalog.locations.into_iter().enumerate().map(Spot::of);
+        Self {
+            calls: Table::resumed(catalog.calls),
+            paths: Table::resumed(catalog.paths),
+            modules: Table::resumed(catalog.modules),
+            locations: Table::resumed(locations.collect()),
+            recent_locations: vec![None; RECENT_LOCATIONS],
+            stacks: Table::resumed(catalog.stacks),
+            names: Table::resumed(catalog.names),
+        }
+    }
+
+    /// Every call so far.
+    pub fn calls(&self) -> impl Iterator<Item = (CallId, &Call)> {
+        (self.calls.shift as u32..)
+            .map(CallId)
+            .zip(&self.calls.entries)
+    }
+
+    pub fn call(&mut self, call: wakeline_spool_format::Call, op: Op) -> CallId {
+        let name = call.name().to_owned();
+        let layer = if call.is_stdio() {
+            Layer::Stdio
+        } else if call.is_mpi() {
+            Layer::MpiIo
+        } else {
+            Layer::Posix
+        };
+        CallId(self.calls.id(&Call { name, layer, op }, Call::clone))
+    }
+
+    pub fn path(&mut self, path: &[u8]) -> PathId {
+        PathId(self.paths.id(path, <[u8]>::to_vec))
+    }
+
+    pub fn name(&mut self, name: &str) -> NameId {
+        NameId(self.names.id(name, str::to_owned))
+    }
+
+    pub fn module(&mut self, module: &Module) -> ModuleId {
+        ModuleId(self.modules.id(module, Module::clone))
+    }
+
+    pub fn location(&mut self, module: Option<ModuleId>, address: u64) -> LocationId {
+        let recent = &mut self.recent_locations[address as usize % RECENT_LOCATIONS];
+        match *recent {
+            Some((known, id)) if known == (module, address) => id,
+            _ => {
+                let id = (self.locations).id(&Spot::Native(module, address), Spot::clone);
+                recent.insert(((module, address), LocationId(id))).1
+            }
+        }
+    }
+
+    pub fn python_location(&mut self, frame: Frame) -> LocationId {
+        LocationId(self.locations.id(&Spot::Python(frame), Spot::clone))
+    }
+
+    /// The stack's id, and whether it is new.
+    pub fn stack(&mut self, stack: Stack) -> (StackId, bool) {
+        let (index, is_new) = self.stacks.entries.insert_full(stack);
+        (StackId((self.stacks.shift + index) as u32), is_new)
+    }
+
+    /// Every address, by module.
+    pub fn wanted(&self) -> Vec<Wanted<'_>> {
+        let mut by_module = std::collections::BTreeMap::<_, Vec<_>>::new();
+        for (id, spot) in (self.locations.shift as u32..).zip(&self.locations.entries) {
+            if let Spot::Native(Some(module), address) = spot {
+                let addresses = by_module.entry(*module).or_default();
+                addresses.push((LocationId(id), *address));
+            }
+        }
+        let wanted = by_module.into_iter().filter_map(|(module, addresses)| {
+            let module = self.modules.get(module.0)?;
+            Some(Wanted { module, addresses })
+        });
+        wanted.collect()
+    }
+
+    /// Writes the entries that the log lacks.
+    pub fn flush(&mut self, log: &mut Writer<impl Write>) -> io::Result<()> {
+        log.add_calls(&self.calls.unwritten().cloned().collect::<Vec<_>>())?;
+        log.add_paths(&self.paths.unwritten().collect::<Vec<_>>())?;
+        log.add_names(&self.names.unwritten().collect::<Vec<_>>())?;
+        log.add_modules(&self.modules.unwritten().cloned().collect::<Vec<_>>())?;
+        let (mut locations, mut symbols) = (Vec::new(), Vec::new());
+        let first = (self.locations.shift + self.locations.written) as u32;
+        for (id, spot) in (first..).zip(self.locations.unwritten()) {
+            let mut location = Location::default();
+            match spot {
+                Spot::Native(module, at) => (location.module, location.address) = (*module, *at),
+                Spot::Python(frame) => symbols.push((LocationId(id), vec![frame.clone()])),
+                Spot::Lost(_) => {}
+            }
+            locations.push(location);
+        }
+        log.add_locations(&locations)?;
+        log.add_symbols(&symbols)?;
+        log.add_stacks(&self.stacks.unwritten().collect::<Vec<_>>())
+    }
+}

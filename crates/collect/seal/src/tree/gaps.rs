@@ -1,0 +1,186 @@
+//! The programs in a tree whose I/O is missing from the log.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use wakeline_model::{Exit, Gap, Process, ProcessId};
+use wakeline_spool_format::Unseen;
+
+use super::{Family, Image};
+use crate::assemble::status::{counted, some_of};
+use crate::programs::Obstacle;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Blindness {
+    Obstacle(Obstacle),
+    /// The program was launched, and the recorder never started in it.
+    Silent,
+    Unseen(Unseen),
+    Outlived,
+}
+
+impl Blindness {
+    /// The gap's reason, and what to say after naming the programs.
+    fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Obstacle(Obstacle::Static) => (
+                "static",
+                "a statically linked program cannot load the recorder, so its I/O is missing; link it dynamically",
+            ),
+            Self::Obstacle(Obstacle::Go) => (
+                "go",
+                "Go makes its own system calls, so its I/O is missing; strace can see it",
+            ),
+            Self::Obstacle(Obstacle::Setuid) => (
+                "setuid",
+                "the loader keeps the recorder out of privileged programs, so their I/O is missing",
+            ),
+            Self::Obstacle(Obstacle::Foreign) => (
+                "untraced",
+                "only x86-64 programs that use glibc can be traced, so this I/O is missing",
+            ),
+            Self::Silent => (
+                "untraced",
+                "the recorder never started there, so any I/O is missing; the program may have ended at once, or run as another user, without access to the spool, or under a nested `wakeline run`",
+            ),
+            Self::Unseen(Unseen::IoUring) => (
+                "io_uring",
+                "requests sent through io_uring are missing; use another I/O engine to see them",
+            ),
+            Self::Unseen(Unseen::Streams) => (
+                "stdio",
+                "the C library's streams could not be hooked, so their reads and writes are missing",
+            ),
+            Self::Unseen(Unseen::Python) => (
+                "python",
+                "the Python interpreter was not recognised, so stacks lack Python lines; use a release build of CPython 3.9 to 3.15",
+            ),
+            Self::Unseen(Unseen::Seccomp) => (
+                "seccomp",
+                "a seccomp filter forbids system calls that recording needs, so later I/O is missing there and in descendants; turn the program's sandbox off to see it",
+            ),
+            Self::Unseen(Unseen::Mpi) => (
+                "mpi",
+                "this MPI's ABI is not MPICH's, Open MPI's or the standard one, so its MPI-IO calls are missing; the POSIX calls beneath them are there",
+            ),
+            Self::Unseen(Unseen::SharedMemory) => (
+                "shared_memory",
+                "a child ran beside it in the same memory without being a thread, so any I/O of that child counts as this process's",
+            ),
+            Self::Unseen(Unseen::Substitution) => (
+                "untraced",
+                "`wordexp` ran a command with a cleared environment, so that command's I/O is missing",
+            ),
+            Self::Outlived => (
+                "outlived",
+                "still running when the log was sealed, so later I/O is missing; use --linger to wait longer",
+            ),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Affected {
+    programs: BTreeSet<String>,
+    pids: BTreeSet<u32>,
+}
+
+impl Affected {
+    fn add(&mut self, pid: u32, image: Option<&Image>) {
+        let program = |image: &Image| String::from_utf8_lossy(&image.program).into_owned();
+        self.programs.extend(image.map(program));
+        self.pids.insert(pid);
+    }
+
+    fn words(self) -> String {
+        let who = match self.pids.first() {
+            Some(pid) if self.pids.len() == 1 => format!("pid {pid}"),
+            _ => counted(self.pids.len() as u64, "process"),
+        };
+        match (some_of(&Vec::from_iter(self.programs)), self.pids.len()) {
+            (_, 0) => "a process too young to be named".to_owned(),
+            (programs, _) if programs.is_empty() => who,
+            (programs, _) => format!("{programs} ({who})"),
+        }
+    }
+}
+
+impl Family<'_> {
+    /// One gap for each kind of blindness. `ended` says whether the command has ended, and
+    /// `sealing_pid` is a recorded process that seals its own log. `has_gone_on` says that records
+    /// were written after the last were sealed.
+    pub fn gaps(&self, ended: bool, sealing_pid: Option<u32>, has_gone_on: bool) -> Vec<Gap> {
+        let mut found = BTreeMap::<Blindness, Affected>::new();
+        for node in &self.nodes {
+            let mut note = |blindness, image: Option<&Image>| {
+                found
+                    .entry(blindness)
+                    .or_default()
+                    .add(node.process.pid, image);
+            };
+            let is_running = node.process.exit == Exit::Running;
+            for (position, ran) in node.ran.iter().enumerate() {
+                let next = node.ran.get(position + 1);
+                match ran.image.obstacle {
+                    Some(obstacle) => note(Blindness::Obstacle(obstacle), Some(ran.image)),
+                    None if ran.traced || next.is_some() || is_running && !ended => {}
+                    None => note(Blindness::Silent, Some(ran.image)),
+                }
+            }
+            for &(what, ns) in &node.unseen {
+                if let Some(what) = Unseen::ALL.get(usize::from(what)) {
+                    note(Blindness::Unseen(*what), node.image_at(ns));
+                }
+            }
+            if is_running && ended && Some(node.process.pid) != sealing_pid {
+                note(Blindness::Outlived, node.image_at(u64::MAX));
+            }
+        }
+        if ended && (has_gone_on || self.running().any(|pid| pid == 0)) {
+            found.entry(Blindness::Outlived).or_default();
+        }
+        let gap = |(blindness, affected): (Blindness, Affected)| {
+            let (reason, consequence) = blindness.words();
+            Gap::new(reason, format!("{}: {consequence}", affected.words()))
+        };
+        found.into_iter().map(gap).collect()
+    }
+
+    /// Every process.
+    pub fn ids(&self) -> impl Iterator<Item = ProcessId> + use<> {
+        (0..self.nodes.len() as u32).map(ProcessId)
+    }
+
+    /// The process, unless one of [`Self::gaps`] already says that calls of it are missing.
+    pub fn followed(&self, id: ProcessId) -> Option<&Process> {
+        let node = self.nodes.get(id.index())?;
+        let hides_calls = [
+            Unseen::Streams,
+            Unseen::Seccomp,
+            Unseen::SharedMemory,
+            Unseen::Substitution,
+        ];
+        let is_hidden = |(what, _): &(u8, u64)| hides_calls.iter().any(|it| *it as u8 == *what);
+        let has_obstacle = |image: &Image| image.obstacle.is_some();
+        let is_followed = !node.unseen.iter().any(is_hidden)
+            && !node.image_at(0).is_some_and(has_obstacle)
+            && !node.ran.iter().any(|ran| has_obstacle(ran.image))
+            && node.ran.last().is_none_or(|ran| ran.traced);
+        is_followed.then_some(&node.process)
+    }
+
+    /// Names processes as a gap does, by all the programs that they ran.
+    pub fn describe(&self, ids: &BTreeSet<ProcessId>) -> String {
+        let mut affected = Affected::default();
+        for node in ids.iter().filter_map(|id| self.nodes.get(id.index())) {
+            let ran = node
+                .ran
+                .iter()
+                .filter(|ran| ran.traced)
+                .map(|ran| ran.image);
+            for image in ran.chain(node.image_at(u64::MAX)) {
+                affected.add(node.process.pid, Some(image));
+            }
+        }
+        affected.words()
+    }
+}

@@ -1,0 +1,23 @@
+//! Recognises a file by its content, or a job's folder of parts, and opens it as records.
+//!
+//! This is the one place that knows which formats exist. It analyses nothing and prints nothing:
+//! damage is left in the catalog's gaps for the caller to show.
+
+#![forbid(unsafe_code)]
+
+mod darshan;
+mod error;
+mod folder;
+mod format;
+mod input;
+mod parts;
+mod recognise;
+mod stream;
+mod text;
+
+pub use darshan::{darshan_gaps, darshan_trailer};
+pub use error::Error;
+pub use folder::{Folder, logs_in};
+pub use input::{Input, open, open_darshan, open_with};
+pub use text::{TextOptions, VisitSpan};
+pub use wakeline_wake::SectionTotal;

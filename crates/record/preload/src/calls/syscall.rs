@@ -1,0 +1,214 @@
+//! libc's `syscall`, through which libaio, Rust's standard library and others reach the kernel.
+
+use core::ffi::{c_char, c_int, c_long};
+use core::ptr::null;
+
+use wakeline_spool_format::{Call, Op};
+
+use super::copy::{copying, device_control};
+use super::descriptors::{before_unshare, close_between, control, replacing};
+use super::mapping::{is_mapping, mapping};
+use super::names::{removal, renaming};
+use super::open::{open_or_create, open_with_rules};
+use super::transfer::{flagged_write, reading, writing};
+use super::{aio, io_uring, locking};
+use crate::files::{self, At, Path};
+use crate::link::{Next, Reply, Variadic};
+use crate::trace::{self, Extent, on_descriptor, on_path, on_paths, stat_at};
+use crate::{kernel_counts, memory, processes, sandbox};
+
+static NEXT: Next = Next::new("syscall", "");
+
+const SYS_IO_PGETEVENTS: c_long = 333;
+
+variadic!(
+    syscall = |arguments| {
+        let number = Variadic::get(arguments, 0) as c_long;
+        let handler = match number {
+            // By far the commonest.
+            libc::SYS_futex => None,
+            _ => handler_of(number).or_else(|| {
+                notice(
+                    number,
+                    [1, 2, 3].map(|index| Variadic::get(arguments, index)),
+                )
+            }),
+        };
+        Reply::forward(handler.map_or_else(|| NEXT.address(), |handler| handler as usize))
+    }
+);
+
+/// Takes the place of `syscall`, with the program's arguments where they are.
+type Handler = unsafe extern "C" fn(c_long, usize, usize, usize, usize, usize, usize) -> isize;
+
+/// Makes a [`Handler`] of a body, which is an unsafe context as in `interpose!`. Each has a frame of
+/// its own, since one that served all calls would be too large for the program's stack.
+macro_rules! handler {
+    (|$number:ident, [$($word:ident),+], $fd:ident, $real:ident| $body:expr) => {{
+        #[allow(unused_variables, unused_unsafe, clippy::unnecessary_cast)]
+        unsafe extern "C" fn handle($number: c_long, $($word: usize),+) -> isize {
+            // SAFETY: see the macro's description.
+            unsafe {
+                let words = [$($word),+];
+                let $real = || proceed($number, &words);
+                let $fd = words[0] as c_int;
+                ($body) as isize
+            }
+        }
+        handle as Handler
+    }};
+}
+
+/// Defines `handler_of` from the arms of a `match` on the number.
+macro_rules! handlers {
+    (|$number:ident, $words:tt, $fd:ident, $real:ident| $($calls:pat => $body:expr,)*) => {
+        fn handler_of(number: c_long) -> Option<Handler> {
+            match number {
+                $($calls => Some(handler!(|$number, $words, $fd, $real| $body)),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+/// # Safety
+///
+/// The arguments are valid for that system call.
+#[inline(never)]
+unsafe fn proceed(number: c_long, &[a, b, c, d, e, f]: &[usize; 6]) -> isize {
+    type Syscall = unsafe extern "C" fn(c_long, ...) -> isize;
+    // SAFETY: that is the function's signature, and the caller vouches for the arguments.
+    unsafe { core::mem::transmute::<usize, Syscall>(NEXT.address())(number, a, b, c, d, e, f) }
+}
+
+fn text(word: usize) -> *const c_char {
+    word as *const c_char
+}
+
+handlers! {
+    |number, [a, b, c, d, e, f], fd, real|
+    libc::SYS_read => reading(Call::read, fd, At::READ, Some(c), real),
+    libc::SYS_pread64 => reading(Call::pread64, fd, At::READ.offset(d as i64), Some(c), real),
+    libc::SYS_readv => reading(Call::readv, fd, At::READ, None, real),
+    libc::SYS_preadv => reading(Call::preadv, fd, At::READ.offset(d as i64), None, real),
+    libc::SYS_preadv2 => reading(Call::preadv2, fd, At::READ.offset_or_position(d as i64), None, real),
+    libc::SYS_write => writing(Call::write, fd, At::WRITE, Some(c), real),
+    libc::SYS_pwrite64 => writing(Call::pwrite64, fd, At::WRITE.offset(d as i64), Some(c), real),
+    libc::SYS_writev => writing(Call::writev, fd, At::WRITE, None, real),
+    libc::SYS_pwritev => writing(Call::pwritev, fd, At::WRITE.offset(d as i64), None, real),
+    libc::SYS_pwritev2 => writing(Call::pwritev2, fd, flagged_write(d as i64, f as c_int), None, real),
+    libc::SYS_lseek => trace::seek(Call::lseek, fd, || real() as i64),
+
+    libc::SYS_open => open_or_create(Call::open, Path::new(text(a)), b as c_int, c as u32, || real() as c_int),
+    libc::SYS_creat => {
+        let flags = libc::O_WRONLY | libc::O_CREAT | libc::O_TRUNC;
+        open_or_create(Call::creat, Path::new(text(a)), flags, b as u32, || real() as c_int)
+    },
+    libc::SYS_openat => {
+        open_or_create(Call::openat, Path::At(fd, text(b)), c as c_int, d as u32, || real() as c_int)
+    },
+    libc::SYS_openat2 => open_with_rules(fd, text(b), c as _, || real() as c_int),
+    libc::SYS_close => trace::close(Call::close, fd, || real() as c_int),
+    libc::SYS_close_range => close_between(a as u32, b as u32, c as u32, || real() as c_int),
+    libc::SYS_dup => trace::duplicate(Call::dup, fd, || real() as c_int),
+    libc::SYS_dup2 => replacing(Call::dup2, fd, b as c_int, || real() as c_int),
+    libc::SYS_dup3 => replacing(Call::dup3, fd, b as c_int, || real() as c_int),
+    libc::SYS_fcntl => control(Call::fcntl, fd, b as c_int, c, || real() as c_int),
+
+    libc::SYS_stat => on_path((Call::stat, Op::Stat), Path::new(text(a)), real),
+    libc::SYS_lstat => on_path((Call::lstat, Op::Stat), Path::new(text(a)), real),
+    libc::SYS_fstat => on_descriptor((Call::fstat, Op::Stat), fd, Extent::NONE, real),
+    libc::SYS_newfstatat => stat_at(Call::fstatat, fd, text(b), d as c_int, real),
+    libc::SYS_statx => stat_at(Call::statx, fd, text(b), c as c_int, real),
+    libc::SYS_getdents64 => on_descriptor((Call::getdents64, Op::Readdir), fd, Extent::NONE, real),
+    libc::SYS_fsync => on_descriptor((Call::fsync, Op::Sync), fd, Extent::NONE, real),
+    libc::SYS_fdatasync => on_descriptor((Call::fdatasync, Op::Sync), fd, Extent::NONE, real),
+    libc::SYS_syncfs => on_descriptor((Call::syncfs, Op::Sync), fd, Extent::NONE, real),
+    libc::SYS_ftruncate => on_descriptor((Call::ftruncate, Op::Truncate), fd, Extent::new(-1, b as i64), real),
+    libc::SYS_fallocate => on_descriptor((Call::fallocate, Op::Allocate), fd, Extent::new(c as i64, d as i64), real),
+    libc::SYS_sync_file_range => on_descriptor((Call::sync_file_range, Op::Sync), fd, Extent::new(b as i64, c as i64), real),
+    libc::SYS_truncate => on_paths((Call::truncate, Op::Truncate), Path::new(text(a)), None, Some(b as u64), real),
+    libc::SYS_mkdir => on_path((Call::mkdir, Op::Mkdir), Path::new(text(a)), real),
+    libc::SYS_mkdirat => on_path((Call::mkdirat, Op::Mkdir), Path::At(fd, text(b)), real),
+    libc::SYS_rmdir => on_path((Call::rmdir, Op::Rmdir), Path::new(text(a)), real),
+    libc::SYS_rename => renaming((Call::rename, Op::Rename), Path::new(text(a)), Path::new(text(b)), real),
+    libc::SYS_renameat => {
+        let new = Path::At(c as c_int, text(d));
+        renaming((Call::renameat, Op::Rename), Path::At(fd, text(b)), new, real)
+    },
+    libc::SYS_unlink => on_path((Call::unlink, Op::Unlink), Path::new(text(a)), real),
+    libc::SYS_unlinkat => on_path((Call::unlinkat, removal(c as c_int)), Path::At(fd, text(b)), real),
+    libc::SYS_renameat2 => {
+        let new = Path::At(c as c_int, text(d));
+        renaming((Call::renameat2, Op::Rename), Path::At(fd, text(b)), new, real)
+    },
+
+    libc::SYS_copy_file_range | libc::SYS_splice => {
+        let call = if number == libc::SYS_splice {
+            Call::splice
+        } else {
+            Call::copy_file_range
+        };
+        copying(call, [(fd, b as _), (c as c_int, d as _)], e, real)
+    },
+    libc::SYS_ioctl => match u64::from(b as u32) {
+        libc::FICLONE | libc::FICLONERANGE => device_control(Call::ioctl, fd, b as u64, c, || real() as c_int) as isize,
+        _ => real(),
+    },
+    libc::SYS_sendfile => copying(Call::sendfile, [(b as c_int, c as _), (fd, null())], d, real),
+
+    // tcmalloc defines `mmap` this way, and may be ahead of this library.
+    libc::SYS_mmap => match is_mapping(e as c_int) {
+        true => real(),
+        false => mapping(Call::mmap, d as c_int, e as c_int, (f as i64, b), real),
+    },
+
+    libc::SYS_io_submit => aio::kernel_submit(c as _, b as isize, real),
+    libc::SYS_io_getevents | SYS_IO_PGETEVENTS => aio::kernel_events(d as _, real()),
+    libc::SYS_io_uring_setup => io_uring::notice(real() as c_int),
+
+    libc::SYS_execveat => {
+        let program = processes::Program::Path(Path::At(fd, text(b)));
+        processes::exec(program, c as _, d as _, |envp| {
+            proceed(number, &[a, b, c, envp as usize, e, 0]) as c_int
+        })
+    },
+    libc::SYS_execve => {
+        let program = processes::Program::Path(Path::new(text(a)));
+        processes::exec(program, b as _, c as _, |envp| {
+            proceed(number, &[a, b, envp as usize, 0, 0, 0]) as c_int
+        })
+    },
+    libc::SYS_mlockall => locking::lock_all(a as c_int, || real() as c_int),
+}
+
+/// Prepares for a call that is not recorded. Without a handler, it is passed on untouched.
+#[inline(never)]
+fn notice(number: c_long, [a, b, c]: [usize; 3]) -> Option<Handler> {
+    match number {
+        libc::SYS_prctl => sandbox::before_prctl(a as c_int, b, c),
+        libc::SYS_seccomp => sandbox::before_seccomp(a as u32, b as u32, c),
+        libc::SYS_exit_group => kernel_counts::note_end(),
+        libc::SYS_unshare => before_unshare(a as c_int),
+        libc::SYS_fork | libc::SYS_vfork | libc::SYS_clone | libc::SYS_clone3 => {
+            let (flags, stack) = match number {
+                libc::SYS_fork => (0, 0),
+                libc::SYS_vfork => (libc::CLONE_VM as u64, 0),
+                libc::SYS_clone => (a as u64, b as u64),
+                // SAFETY: that is how `struct clone_args` begins, and any bytes are integers.
+                _ => unsafe { memory::read(a as *const [u64; 6]) }
+                    .map_or((0, 0), |it| (it[0], it[5])),
+            };
+            files::before_clone(flags);
+            if stack == 0 && flags & (libc::CLONE_VM | libc::CLONE_SETTLS) as u64 == 0 {
+                return Some(handler!(|number, [a, b, c, d, e, f], fd, real| {
+                    processes::forking(|| real() as c_int)
+                }));
+            }
+            // The child could not return through this library's frames.
+            files::note_sharing();
+        }
+        _ => {}
+    }
+    None
+}

@@ -1,0 +1,88 @@
+//! Asking the kernel which file a descriptor or a path leads to.
+
+use core::ffi::{CStr, c_int};
+
+use wakeline_recorder::sys;
+use wakeline_unwind::heap::Pool;
+
+use super::{Kind, LeftOut};
+
+/// What the recorder needs to know of a file.
+#[derive(Clone, Copy)]
+pub struct Attributes {
+    pub kind: Kind,
+    /// Differs between any two files that are open at once. Never 0.
+    pub identity: u64,
+    pub counts_as: LeftOut,
+    pub is_folder: bool,
+    pub is_unlinked: bool,
+}
+
+impl Attributes {
+    /// Those of the file that `fd` is open on.
+    pub fn of(fd: c_int) -> Option<Self> {
+        (fd >= 0).then(|| Self::ask(fd, c""))?
+    }
+
+    /// Those of the file at an absolute path.
+    pub fn at(path: &CStr) -> Option<Self> {
+        Self::ask(libc::AT_FDCWD, path)
+    }
+
+    /// `fstat` would make NFS write the file's pages back, and Lustre ask its servers for the size.
+    /// It serves only where the kernel or a sandbox refuses `statx`.
+    #[inline(never)]
+    fn ask(directory: c_int, path: &CStr) -> Option<Self> {
+        let flags = libc::AT_EMPTY_PATH | libc::AT_NO_AUTOMOUNT | libc::AT_STATX_DONT_SYNC;
+        let wanted = libc::STATX_TYPE | libc::STATX_NLINK | libc::STATX_INO;
+        // An answer is too large for the program's stack.
+        static ANSWERS: Pool<libc::statx> = Pool::new();
+        let answer = ANSWERS.take(1)?;
+        let arguments = [
+            directory as usize,
+            path.as_ptr() as usize,
+            flags as usize,
+            wanted as usize,
+            answer.block().as_ptr() as usize,
+        ];
+        // SAFETY: the path is terminated, and the buffer has the kernel's layout.
+        match unsafe { sys::call(libc::SYS_statx, arguments) } {
+            Ok(_) => {
+                // SAFETY: the kernel fills the whole structure on success.
+                let it = unsafe { answer.block().as_ref() };
+                let file = (
+                    libc::makedev(it.stx_dev_major, it.stx_dev_minor),
+                    it.stx_ino,
+                );
+                Some(Self::new(
+                    (it.stx_mode.into(), it.stx_rdev_major),
+                    file,
+                    it.stx_nlink.into(),
+                ))
+            }
+            // Some releases of gVisor refuse the flags.
+            Err(libc::ENOSYS | libc::EPERM | libc::EINVAL) => sys::without_signals(move || {
+                let it = sys::stat_at(directory, path)?;
+                let kind = (it.st_mode, libc::major(it.st_rdev));
+                Some(Self::new(kind, (it.st_dev, it.st_ino), it.st_nlink))
+            }),
+            Err(_) => None,
+        }
+    }
+
+    fn new((mode, major): (u32, u32), (device, inode): (u64, u64), links: u64) -> Self {
+        let kind = Kind::of(mode, major);
+        Self {
+            kind,
+            counts_as: match mode & libc::S_IFMT {
+                libc::S_IFIFO => LeftOut::Pipe,
+                libc::S_IFSOCK => LeftOut::Socket,
+                libc::S_IFCHR if kind == Kind::Channel => LeftOut::Terminal,
+                _ => LeftOut::Other,
+            },
+            is_folder: mode & libc::S_IFMT == libc::S_IFDIR,
+            identity: wakeline_spool_format::address_key(device.rotate_left(20), inode),
+            is_unlinked: links == 0,
+        }
+    }
+}

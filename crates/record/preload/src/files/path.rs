@@ -1,0 +1,159 @@
+//! Turning the paths that programs pass into absolute ones.
+//!
+//! A path keeps the spelling that the program gave it, symbolic links included, because that is the
+//! name its owner knows. `.` and `..` are removed by reading the text alone.
+
+use core::ffi::{c_char, c_int};
+
+use wakeline_recorder::{PATH_BYTES, Text, sys};
+
+use super::filter::is_within;
+use super::{Attributes, Descriptor};
+use crate::memory;
+
+/// Holds any absolute path that is recorded.
+pub type PathText = Text<PATH_BYTES>;
+
+const LONGEST: usize = libc::PATH_MAX as usize;
+
+/// Stands for a folder whose name cannot be found, or is longer than the kernel can give.
+const UNKNOWN_FOLDER: &[u8] = b"/(unknown)";
+
+/// A path argument.
+#[derive(Clone, Copy)]
+pub enum Path {
+    /// Relative to a directory descriptor or `AT_FDCWD`, unless it is absolute.
+    At(c_int, *const c_char),
+    /// A name inside this folder, even if it starts with a slash.
+    Within(&'static [u8], *const c_char),
+}
+
+impl Path {
+    /// Relative to the working directory.
+    pub fn new(path: *const c_char) -> Self {
+        Self::At(libc::AT_FDCWD, path)
+    }
+
+    /// Writes the absolute path, and says whether it might not name the file that the kernel finds.
+    #[inline(never)]
+    pub fn resolve(&self, out: &mut PathText) -> bool {
+        let (Self::At(_, pointer) | Self::Within(_, pointer)) = *self;
+        out.truncate(0);
+        let Some(given) = memory::string(pointer, LONGEST) else {
+            out.push(b"/(unreadable)");
+            return false;
+        };
+        match *self {
+            Self::Within(folder, _) => _ = out.push(folder),
+            Self::At(..) if given.starts_with(b"/") => {}
+            Self::At(directory, _) => write_folder(directory, out),
+        }
+        let climbed = append(given, out);
+        mask_secrets(out);
+        // These folders hold links to the process's own descriptors and directories.
+        let path = out.as_bytes();
+        climbed
+            || is_within(path, b"/proc")
+            || is_within(path, b"/dev/fd")
+            || path.starts_with(b"/dev/std")
+    }
+}
+
+#[inline(always)]
+fn mask_secrets<const N: usize>(path: &mut Text<N>) {
+    if wakeline_spool_format::url_sign(path.as_bytes()).is_some() {
+        sys::without_signals(|| path.rewrite(wakeline_spool_format::mask_url_in_path));
+    }
+}
+
+fn write_folder(directory: c_int, out: &mut PathText) {
+    if directory == libc::AT_FDCWD {
+        out.fill(|room| {
+            // SAFETY: the buffer's length is given.
+            let length =
+                unsafe { sys::call(libc::SYS_getcwd, [room.as_mut_ptr() as usize, room.len()]) };
+            length.ok()?.checked_sub(1)
+        });
+    } else if let Some(folder) = super::known(directory) {
+        write_open_folder(directory, folder, out);
+    }
+    match out.as_bytes() {
+        [b'/'] => _ = out.truncate(0),
+        [b'/', ..] if out.room() > LONGEST => {}
+        _ => _ = out.truncate(0).push(UNKNOWN_FOLDER),
+    }
+}
+
+/// Writes the name by which a folder was opened if that still leads to it, or else the one that it
+/// has now. Any process can rename it, or a folder above it, so only the kernel can tell.
+fn write_open_folder(fd: c_int, folder: &Descriptor, out: &mut PathText) {
+    let opened_as = folder.name().path;
+    let found = Attributes::at(out.push(opened_as).as_c_str());
+    if found.is_some_and(|it| it.identity == folder.identity()) {
+        return;
+    }
+    sys::without_signals(|| {
+        let is_unlinked = Attributes::of(fd).is_some_and(|it| it.is_unlinked);
+        if !kernel_name(fd, is_unlinked, out) {
+            out.assign(folder.name().path);
+        }
+    });
+}
+
+/// Appends the components of `relative`, and says whether any was `..`.
+fn append(relative: &[u8], out: &mut PathText) -> bool {
+    let names = relative.strip_prefix(b"/").unwrap_or(relative);
+    let is_odd = |pair: &[u8; 2]| (pair[0] == b'/') & matches!(pair[1], b'/' | b'.');
+    // Most paths have no empty component and none that starts with a dot, and are copied whole.
+    if !matches!(names, [] | [b'/' | b'.', ..] | [.., b'/'])
+        && !(names.array_windows()).fold(false, |any, pair| any | is_odd(pair))
+    {
+        out.push(b"/").push(names);
+        return false;
+    }
+    let mut climbed = false;
+    for component in relative.split(|byte| *byte == b'/') {
+        match component {
+            b"" | b"." => {}
+            b".." => {
+                let parent = out.as_bytes().iter().rposition(|byte| *byte == b'/');
+                out.truncate(parent.unwrap_or(0));
+                climbed = true;
+            }
+            _ => _ = out.push(b"/").push(component),
+        }
+    }
+    if out.as_bytes().is_empty() {
+        out.push(b"/");
+    }
+    climbed
+}
+
+/// Writes the kernel's name for a descriptor, and says whether it is one outside `/proc`.
+///
+/// Things without a path get a leading slash, as in `/pipe:[4711]`. Without `/proc`, and for a
+/// descriptor that is not open, the name is `/dev/fd/N`.
+pub fn kernel_name<const N: usize>(fd: c_int, unlinked: bool, out: &mut Text<N>) -> bool {
+    let found = out.truncate(0).fill(|room| {
+        // A thread can have descriptors of its own. Linux has the first folder from release 3.17.
+        let folders = ["/proc/thread-self/fd/", "/proc/self/fd/"];
+        let length = folders.into_iter().find_map(|folder| {
+            let mut link = Text::<32>::new();
+            link.push(folder.as_bytes()).push_number(fd as u64, 10);
+            sys::read_link(link.as_c_str(), room)
+        })?;
+        if room.starts_with(b"/") || length == room.len() {
+            return Some(length);
+        }
+        room.copy_within(..length, 1);
+        room[0] = b'/';
+        Some(length + 1)
+    });
+    if !found {
+        out.push(b"/dev/fd/").push_number(fd as u64, 10);
+    } else if let (true, Some(name)) = (unlinked, out.as_bytes().strip_suffix(b" (deleted)")) {
+        out.truncate(name.len());
+    }
+    mask_secrets(out);
+    found && !is_within(out.as_bytes(), b"/proc")
+}

@@ -1,0 +1,70 @@
+//! Noticing that objects have been loaded or unloaded.
+//!
+//! `dlopen` cannot be wrapped, because it searches by its caller's run path. But the C start
+//! files have every object call `__gmon_start__`, if anything defines that, before its constructors.
+//! By then all the objects that were loaded with it are relocated.
+
+use core::ffi::{c_int, c_void};
+use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::elf::{Locked, initial, locked};
+use super::{offers, private};
+use crate::calls::BYTES_PER_OBJECT;
+use crate::kernel_counts::excuse_reads;
+use crate::mpi::message_files;
+
+pub const HOOK: &[u8] = b"__gmon_start__";
+
+#[unsafe(no_mangle)]
+extern "C" fn __gmon_start__() {
+    look();
+}
+
+/// Deals with the objects that have been loaded since the last time.
+pub fn look() {
+    locked(&mut notice);
+}
+
+fn notice(list: &Locked) {
+    static LOADS: AtomicU64 = AtomicU64::new(0);
+    static UNLOADS: AtomicU64 = AtomicU64::new(0);
+    let earlier = LOADS.swap(list.loads, Relaxed);
+    if earlier == list.loads {
+        return;
+    }
+    if earlier == 0 {
+        private::use_libc();
+    }
+    let has_unloaded = UNLOADS.swap(list.unloads, Relaxed) != list.unloads;
+    let known = match has_unloaded {
+        true => 0,
+        false => (list.objects().count()).saturating_sub((list.loads - earlier) as usize),
+    };
+    for object in list.objects().skip(known) {
+        message_files::notice_object(&object.exports());
+    }
+    if earlier == 0 {
+        list.count_initial();
+        offers::withdraw_undefined();
+        return;
+    }
+    excuse_reads((list.loads - earlier) * BYTES_PER_OBJECT);
+    wakeline_unwind::list_modules();
+    private::look_again();
+    let later = list.objects().skip(known.max(initial().count()));
+    if offers::redirect_definitions(later, has_unloaded) {
+        wakeline_mpi_abi::Mpi::forget();
+    }
+}
+
+interpose! {
+    dlclose (handle: *mut c_void) -> c_int = |next| {
+        wakeline_unwind::begin_unload();
+        let result = next(handle);
+        if wakeline_recorder::sys::allowed() {
+            wakeline_unwind::forget_unloaded();
+        }
+        wakeline_unwind::end_unload();
+        result
+    };
+}

@@ -1,0 +1,114 @@
+//! Exporting interposers, and finding the functions that they hide.
+
+#[macro_use]
+mod x86_64;
+mod next;
+mod offers;
+mod patch;
+mod private;
+
+pub use next::{Next, find_beside, first_definition, own_path};
+pub use patch::while_writable;
+pub use x86_64::{Reply, VaList, Variadic};
+
+/// Called from the library's constructor.
+pub fn start() {
+    // In case no object has the start files' call of the hook.
+    loads::look();
+    sanitizer::stop_hiding();
+    wakeline_unwind::init();
+    wakeline_unwind::list_modules();
+}
+
+/// The definition of a function that follows this library's, as a pointer of the given type.
+macro_rules! next {
+    ($name:ident $(@ $version:literal)?: $type:ty) => {{
+        static NEXT: $crate::link::Next = $crate::link::Next::new(stringify!($name), concat!($($version)?));
+        // SAFETY: the symbol is a function, and the caller gives its C signature.
+        #[allow(unused_unsafe)]
+        unsafe {
+            core::mem::transmute::<usize, $type>(NEXT.address())
+        }
+    }};
+}
+
+/// libc's own definition, for a call that libc would have made where no interposer sees it.
+macro_rules! libc_own {
+    ($name:ident: $type:ty) => {{
+        static OWN: $crate::link::Next = $crate::link::Next::libc_own(stringify!($name));
+        // SAFETY: the symbol is a function, and the caller gives its C signature.
+        #[allow(unused_unsafe)]
+        unsafe {
+            core::mem::transmute::<usize, $type>(OWN.address())
+        }
+    }};
+}
+
+/// Exports functions, several names to a body. In the body, `$next` is the hidden function.
+///
+/// The body is an unsafe context: the arguments are the program's own, and are as valid as the
+/// real function needs them to be.
+macro_rules! interpose {
+    ($($($name:ident)|+ ($($parameters:tt)*) -> $result:ty = |$next:ident| $body:expr;)*) => {
+        $(interpose!(@each [$($name)+] ($($parameters)*) -> $result = |$next| $body);)*
+    };
+    (@each [$($name:ident)+] $parameters:tt -> $result:ty = |$next:ident| $body:expr) => {
+        $(interpose!(@one $name $parameters -> $result = |$next| $body);)+
+    };
+    (@one $name:ident ($($argument:ident: $type:ty),*) -> $result:ty = |$next:ident| $body:expr) => {
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name($($argument: $type),*) -> $result {
+            let $next = next!($name: unsafe extern "C" fn($($type),*) -> $result);
+            // SAFETY: see the macro's description.
+            #[allow(unused_unsafe)]
+            unsafe { $body }
+        }
+    };
+}
+
+/// Like [`interpose!`], for recorded functions: `$call` is the function's [`wakeline_spool_format::Call`],
+/// and `$real` calls the hidden function with the same arguments.
+macro_rules! record {
+    ($($($name:ident)|+ ($($parameters:tt)*) -> $result:ty = |$call:ident, $real:ident| $body:expr;)*) => {
+        $(record!(@each [$($name)+] ($($parameters)*) -> $result = |$call, $real| $body);)*
+    };
+    (@each [$($name:ident)+] $parameters:tt -> $result:ty = |$call:ident, $real:ident| $body:expr) => {
+        $(record!(@one $name $parameters -> $result = |$call, $real| $body);)+
+    };
+    (@one $name:ident ($($argument:ident: $type:ty),*) -> $result:ty = |$call:ident, $real:ident| $body:expr) => {
+        interpose!(@one $name ($($argument: $type),*) -> $result = |next| {
+            let $call = wakeline_spool_format::Call::$name;
+            let $real = move || next($($argument),*);
+            $body
+        });
+    };
+}
+
+/// Like [`interpose!`], for a function that behaves differently in each of its glibc versions. A
+/// program gets the one that it was linked with. The current version comes first, and each is also
+/// listed in `versions.map`.
+macro_rules! versioned {
+    ($name:ident @ $current:literal $(| $old:literal)*, $parameters:tt -> $result:ty = |$next:ident| $body:expr) => {
+        #[cfg(not(symbol_versions))]
+        interpose!(@one $name $parameters -> $result = |$next| $body);
+        versioned!(@one $name "@@" $current $parameters -> $result = |$next| $body);
+        $(versioned!(@one $name "@" $old $parameters -> $result = |$next| $body);)*
+    };
+    (@one $name:ident $at:literal $version:literal ($($argument:ident: $type:ty),*) -> $result:ty = |$next:ident| $body:expr) => {
+        #[cfg(symbol_versions)]
+        const _: () = {
+            unsafe extern "C" fn body($($argument: $type),*) -> $result {
+                let $next = next!($name @ $version: unsafe extern "C" fn($($type),*) -> $result);
+                // SAFETY: see `interpose!`.
+                #[allow(unused_unsafe)]
+                unsafe { $body }
+            }
+            export_version!(body as $name $at $version);
+        };
+    };
+}
+
+// Last, because they use the macros above.
+mod elf;
+mod loads;
+mod sanitizer;

@@ -1,0 +1,221 @@
+//! MPI files, and the calls on them that move no data.
+
+use core::cell::Cell;
+use core::ffi::{c_char, c_int};
+
+use wakeline_mpi_abi::Handle;
+use wakeline_recorder::{FileName, Intent, Tape, active, clock, with_cause, with_tape};
+use wakeline_spool_format::{Call, Detail, End, Op, Outcome};
+
+use super::message_files::concerning;
+use super::requests::Pending;
+use super::{Invocation, new_cause};
+use crate::files::{Descriptor, Kind, Path, is_recorded};
+use crate::keyed::Keyed;
+use crate::memory;
+
+/// An open file that is being recorded.
+pub struct File {
+    descriptor: Descriptor,
+    is_sequential: Cell<bool>,
+    has_empty_view: Cell<bool>,
+    /// The split collective in progress, if its ticket is not 0.
+    pub split: Cell<Pending>,
+}
+
+// SAFETY: zero bytes are a valid `File`.
+static FILES: Keyed<File> = unsafe { Keyed::zeroed() };
+
+impl File {
+    pub fn find(handle: Handle) -> Option<&'static Self> {
+        FILES
+            .find(handle)
+            .next()
+            .filter(|_| active())
+            .map(|entry| &**entry)
+    }
+
+    pub fn open_ones() -> impl Iterator<Item = &'static Self> {
+        FILES.values()
+    }
+
+    pub fn name(&self) -> FileName<'_> {
+        self.descriptor.name()
+    }
+
+    /// Whether the library may be asked about positions. ROMIO divides by the view's size.
+    pub fn has_positions(&self) -> bool {
+        !self.is_sequential.get() && !self.has_empty_view.get()
+    }
+}
+
+/// Makes the call, and records it with no more than its result.
+fn record(tape: &mut Tape, intent: &Intent, invocation: &Invocation) -> c_int {
+    with_cause(Some(new_cause(intent.call, intent.op)), || {
+        let started = tape.begin(intent);
+        let code = invocation.proceed();
+        let ended = clock::ticks();
+        if intent.op == Op::Open && code == 0 && started.is_some() {
+            // The communicator could not be asked about until now.
+            let detail = open_detail(invocation);
+            tape.end(&End::Withdrawn);
+            tape.begin(&Intent {
+                started,
+                detail,
+                ..*intent
+            });
+        }
+        let errno = invocation.mpi.errno(code);
+        tape.returned(
+            ended,
+            &Outcome {
+                errno,
+                ..Outcome::default()
+            },
+        );
+        code
+    })
+}
+
+/// For an `MPI_File_open` that has succeeded.
+fn open_detail(invocation: &Invocation) -> Option<Detail> {
+    let [communicator, _, mode, info, ..] = invocation.arguments;
+    Some(Detail::MpiOpen {
+        // SAFETY: the library has just accepted the communicator.
+        ranks: unsafe { invocation.mpi.size(communicator) }?,
+        mode: invocation.mpi.access_mode(mode).0,
+        has_hints: invocation.mpi.is_info(info),
+    })
+}
+
+/// A name without a prefix such as `lustre:`, by which ROMIO is told the file system.
+fn without_prefix(name: *const c_char) -> *const c_char {
+    const SYSTEMS: [&[u8]; 12] = [
+        b"ufs", b"nfs", b"lustre", b"gpfs", b"pvfs2", b"panfs", b"xfs", b"daos", b"ime",
+        b"quobyte", b"beegfs", b"testfs",
+    ];
+    let text = memory::string(name, 16).unwrap_or_default();
+    let colon = text.iter().position(|byte| *byte == b':');
+    let known = colon.filter(|colon| {
+        SYSTEMS
+            .iter()
+            .any(|system| text[..*colon].eq_ignore_ascii_case(system))
+    });
+    name.wrapping_add(known.map_or(0, |colon| colon + 1))
+}
+
+/// Records a call that takes a name. `opened` gets its path if it succeeds.
+fn by_name(
+    (call, op): (Call, Op),
+    name: usize,
+    flags: Option<u32>,
+    invocation: &Invocation,
+    opened: impl FnOnce(&Tape, &[u8]),
+) -> c_int {
+    if !active() {
+        return invocation.proceed();
+    }
+    with_tape(|tape| {
+        let Some(scratch) = tape.scratch() else {
+            tape.drop_call();
+            return invocation.proceed();
+        };
+        Path::new(without_prefix(name as *const c_char)).resolve(&mut scratch.path);
+        let path = scratch.path.as_bytes();
+        if !concerning(path, || is_recorded(path, None)) {
+            // The kernel may know the file by any name.
+            return concerning(b"", || invocation.proceed());
+        }
+        let mut intent = Intent::new(call, op, FileName { path, key: 0 });
+        intent.flags = flags;
+        let code = concerning(path, || record(tape, &intent, invocation));
+        if code == 0 {
+            opened(tape, path);
+        }
+        code
+    })
+}
+
+fn open(call: Call, invocation: &Invocation) -> c_int {
+    let [_, name, mode, _, handle, _] = invocation.arguments;
+    let mode = invocation.mpi.access_mode(mode);
+    by_name(
+        (call, Op::Open),
+        name,
+        Some(mode.open_flags()),
+        invocation,
+        |tape, path| {
+            // SAFETY: the library has just stored the handle there, and in every ABI it is a pointer.
+            let handle = unsafe { *(handle as *const Handle) };
+            let Some(file) = FILES.insert(handle) else {
+                return tape.drop_call();
+            };
+            file.descriptor.describe(path, Kind::Positioned);
+            file.is_sequential.set(mode.is_sequential());
+            file.has_empty_view.set(false);
+            file.split.take();
+        },
+    )
+}
+
+fn delete(call: Call, invocation: &Invocation) -> c_int {
+    by_name(
+        (call, Op::Unlink),
+        invocation.arguments[0],
+        None,
+        invocation,
+        |_, _| (),
+    )
+}
+
+fn close(call: Call, invocation: &Invocation) -> c_int {
+    // SAFETY: any bytes are a valid word.
+    let handle = unsafe { memory::read(invocation.arguments[0] as *const Handle) }.unwrap_or(0);
+    let Some(entry) = FILES.find(handle).next().filter(|_| active()) else {
+        return invocation.proceed();
+    };
+    let code = with_tape(|tape| {
+        record(
+            tape,
+            &Intent::new(call, Op::Close, entry.name()),
+            invocation,
+        )
+    });
+    if code == 0 {
+        entry.remove(handle);
+    }
+    code
+}
+
+fn on_file(call: Call, invocation: &Invocation) -> c_int {
+    let [handle, second, _, file_type, _, info] = invocation.arguments;
+    let Some(file) = File::find(handle) else {
+        return invocation.proceed();
+    };
+    let (op, requested) = match call {
+        Call::MPI_File_sync => (Op::Sync, None),
+        Call::MPI_File_set_view => (Op::View, None),
+        Call::MPI_File_set_size => (Op::Truncate, Some(second as u64)),
+        Call::MPI_File_preallocate => (Op::Allocate, Some(second as u64)),
+        Call::MPI_File_get_size => (Op::Stat, None),
+        _ => (Op::Seek, None),
+    };
+    let mut intent = Intent::new(call, op, file.name());
+    intent.requested = requested;
+    intent.detail = (op == Op::View).then(|| Detail::MpiView(invocation.mpi.is_info(info)));
+    let code = with_tape(|tape| record(tape, &intent, invocation));
+    if op == Op::View && code == 0 {
+        // SAFETY: the library has just accepted the type.
+        let bytes = unsafe { invocation.mpi.type_bytes(file_type) };
+        file.has_empty_view.set(bytes.unwrap_or(0) == 0);
+    }
+    code
+}
+
+mpi_io!(MPI_File_open = open);
+mpi_io!(MPI_File_delete = delete);
+mpi_io!(MPI_File_close = close);
+mpi_io!(
+    MPI_File_sync MPI_File_set_view MPI_File_set_size MPI_File_preallocate MPI_File_get_size
+    MPI_File_seek MPI_File_seek_shared = on_file
+);

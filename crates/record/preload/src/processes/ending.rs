@@ -1,0 +1,87 @@
+//! Noting how processes end: by their own word, and by their parents', who also see signals.
+
+use core::ffi::{c_int, c_void};
+
+use libc::{pid_t, siginfo_t};
+use wakeline_recorder::note;
+use wakeline_spool_format::{Note, UNKNOWN_SHELL};
+
+use crate::kernel_counts;
+
+unsafe extern "C" {
+    fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+}
+
+/// Registered before `main`, the handler runs after the program's own.
+pub fn watch() {
+    extern "C" fn exiting(code: c_int, _: *mut c_void) {
+        kernel_counts::note_end();
+        note(&Note::Exiting(code as u8));
+        crate::streams::exiting();
+    }
+    // SAFETY: the handler is never unloaded.
+    unsafe { on_exit(exiting, core::ptr::null_mut()) };
+}
+
+fn reaped(child: pid_t, status: c_int) {
+    if child > 0 && (libc::WIFEXITED(status) || libc::WIFSIGNALED(status)) {
+        let (pid, status) = (child as u32, status as u32);
+        note(&Note::Reaped { pid, status });
+    }
+}
+
+/// Passes on the status of a shell that libc waited for. The shell notes an ordinary exit itself.
+pub fn shell_ended(status: c_int) -> c_int {
+    if libc::WIFSIGNALED(status) {
+        let (pid, status) = (UNKNOWN_SHELL, status as u32);
+        note(&Note::Reaped { pid, status });
+    }
+    status
+}
+
+/// `real` is given where to put the status, even if the program does not want it.
+///
+/// # Safety
+///
+/// `real` writes the status if it returns a pid.
+unsafe fn waiting(status: *mut c_int, real: impl FnOnce(*mut c_int) -> pid_t) -> pid_t {
+    let mut unwanted = 0;
+    let status = if status.is_null() {
+        &raw mut unwanted
+    } else {
+        status
+    };
+    let child = real(status);
+    if child > 0 {
+        // SAFETY: the caller's promise.
+        reaped(child, unsafe { status.read_unaligned() });
+    }
+    child
+}
+
+interpose! {
+    _exit | _Exit (code: c_int) -> () = |next| {
+        kernel_counts::note_end();
+        note(&Note::Exiting(code as u8));
+        next(code);
+    };
+
+    wait | __wait (status: *mut c_int) -> pid_t = |next| waiting(status, |status| next(status));
+    waitpid | __waitpid (pid: pid_t, status: *mut c_int, options: c_int) -> pid_t
+        = |next| waiting(status, |status| next(pid, status, options));
+    wait3 (status: *mut c_int, options: c_int, usage: *mut c_void) -> pid_t
+        = |next| waiting(status, |status| next(status, options, usage));
+    wait4 (pid: pid_t, status: *mut c_int, options: c_int, usage: *mut c_void) -> pid_t
+        = |next| waiting(status, |status| next(pid, status, options, usage));
+    waitid (kind: c_int, id: u32, info: *mut siginfo_t, options: c_int) -> c_int = |next| {
+        let result = next(kind, id, info, options);
+        if let (0, Some(info)) = (result, info.as_ref()) {
+            match info.si_code {
+                libc::CLD_EXITED => reaped(info.si_pid(), info.si_status() << 8),
+                libc::CLD_KILLED | libc::CLD_DUMPED => reaped(info.si_pid(), info.si_status()),
+                _ => {}
+            }
+        }
+        result
+    };
+}

@@ -1,0 +1,70 @@
+//! Calls that finish in the background.
+//!
+//! The submission is recorded with its stack and a ticket. Whichever thread first learns the result
+//! records it under that ticket, and the sealer joins the two.
+
+use core::ffi::c_int;
+use core::sync::atomic::AtomicU64;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use wakeline_recorder::{Intent, active, clock, note, with_tape};
+use wakeline_spool_format::{Call, End, Note, Op};
+
+use crate::files;
+use crate::keyed::Keyed;
+
+/// Tickets by the address of the program's control block.
+// SAFETY: zero bytes are a valid atomic.
+static IN_FLIGHT: Keyed<AtomicU64> = unsafe { Keyed::zeroed() };
+
+/// A ticket that no other request of this process has, even before an `exec`.
+pub fn new_ticket() -> u64 {
+    static LAST: AtomicU64 = AtomicU64::new(0);
+    let now = clock::ticks();
+    now.max(LAST.update(Relaxed, Relaxed, |last| now.max(last + 1)) + 1)
+}
+
+/// Removes a request, so that only one caller ever gets its ticket.
+fn take(block: usize) -> Option<u64> {
+    let entry = IN_FLIGHT.find(block).next()?;
+    let ticket = entry.load(Acquire);
+    entry.remove(block).then_some(ticket)
+}
+
+/// What a control block asks for.
+pub struct Request {
+    pub op: Op,
+    pub fd: c_int,
+    pub offset: i64,
+    pub bytes: Option<u64>,
+}
+
+/// To be called before the request in the control block at `block` is handed over.
+pub fn submit(call: Call, block: usize, request: &Request) {
+    // The program may reuse a block without ever asking for the result.
+    take(block);
+    let Some(file) = active().then(|| files::known(request.fd)).flatten() else {
+        return;
+    };
+    let mut intent = Intent::new(call, request.op, file.logged_name());
+    intent.requested = request.bytes;
+    if request.op == Op::Read || request.op == Op::Write && !file.position.appends() {
+        intent.offset = request.offset.try_into().ok();
+    }
+    let ticket = new_ticket();
+    let begun = with_tape(|tape| {
+        let begun = tape.begin(&intent);
+        tape.end(&End::Submitted(ticket));
+        begun.is_some() && file.is_recorded()
+    });
+    if let Some(entry) = begun.then(|| IN_FLIGHT.insert(block)).flatten() {
+        entry.store(ticket, Release);
+    }
+}
+
+/// To be called when the program learns a request's result: its bytes, or the negated error.
+pub fn complete(block: usize, result: i64) {
+    if let Some(ticket) = take(block) {
+        note(&Note::Completed { ticket, result });
+    }
+}

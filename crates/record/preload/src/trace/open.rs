@@ -1,0 +1,127 @@
+//! Calls that open a file.
+
+use core::ffi::c_int;
+
+use wakeline_recorder::{FileName, Intent, Scratch, Tape, active, clock, sys, with_tape};
+use wakeline_spool_format::{Call, Detail, Op};
+
+use super::plain;
+use crate::files::{self, Attributes, Descriptor, Path, kernel_name, logged_name};
+use crate::mpi::message_files;
+
+/// How the file that was opened gets its name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Naming {
+    /// From the path given.
+    Given,
+    /// From the path as the call rewrote it.
+    Template,
+    /// From the kernel.
+    Kernel,
+}
+
+/// A call that returns a new descriptor, or -1. `mode` counts only if the flags make use of it.
+#[inline(always)]
+pub fn open(
+    call: Call,
+    path: Path,
+    (flags, mode): (c_int, Option<u32>),
+    naming: Naming,
+    real: impl FnOnce() -> c_int,
+) -> c_int {
+    if !active() {
+        return real();
+    }
+    let is_temporary = flags & libc::O_TMPFILE == libc::O_TMPFILE;
+    let mode = mode.filter(|_| is_temporary || flags & libc::O_CREAT != 0);
+    with_tape(
+        #[inline(always)]
+        |tape| {
+            let Some(scratch) = tape.scratch() else {
+                tape.drop_call();
+                let fd = real();
+                files::forget(fd);
+                return fd;
+            };
+            let indirect = path.resolve(&mut scratch.path);
+            let name = logged_name(scratch.path.as_bytes());
+            let announced = name.starts_with(b"/");
+            let started = begin(tape, call, (flags, mode), name, None);
+            let started = started.unwrap_or_else(clock::ticks);
+            let epoch = files::sharing_epoch();
+            let fd = real();
+            let (ended, outcome) = (clock::ticks(), plain(fd));
+            if !tape.is_intact() {
+                files::forget(fd);
+                return fd;
+            }
+
+            let naming = if indirect || is_temporary || files::is_unshared() {
+                Naming::Kernel
+            } else {
+                naming
+            };
+            if let Some(file) = enter(fd, &path, flags, naming, epoch, scratch) {
+                let name = file.logged_name();
+                // Only now is it known what was opened: it may be a pipe, or have another name.
+                if !(announced && name.path == scratch.path.as_bytes()) {
+                    tape.withdraw();
+                    begin(tape, call, (flags, mode), name.path, Some(started));
+                }
+                tape.name_file(name.key);
+            }
+            tape.returned(ended, &outcome);
+            fd
+        },
+    )
+}
+
+#[inline(always)]
+fn begin(
+    tape: &mut Tape,
+    call: Call,
+    (flags, mode): (c_int, Option<u32>),
+    path: &[u8],
+    started: Option<u64>,
+) -> Option<u64> {
+    let mut intent = Intent::new(call, Op::Open, FileName { path, key: 0 });
+    (intent.flags, intent.started) = (Some(flags as u32), started);
+    intent.detail = mode.map(Detail::Create);
+    tape.begin(&intent)
+}
+
+/// Enters a new descriptor in the table.
+#[inline(never)]
+fn enter(
+    fd: c_int,
+    path: &Path,
+    flags: c_int,
+    naming: Naming,
+    epoch: u32,
+    scratch: &mut Scratch,
+) -> Option<&'static Descriptor> {
+    files::audit_closed(fd);
+    let file = files::entry(fd)?;
+    files::forget(fd);
+    let attributes = Attributes::of(fd)?;
+    file.position.open(fd, &attributes, flags, epoch);
+    file.identify(&attributes, false);
+    let (kind, is_unlinked) = (attributes.kind, attributes.is_unlinked);
+    let other = &mut scratch.other_path;
+    let renamed = naming != Naming::Given
+        && sys::without_signals(move || match naming {
+            Naming::Kernel => kernel_name(fd, is_unlinked, other),
+            _ => {
+                path.resolve(other);
+                true
+            }
+        });
+    let name = if renamed {
+        &scratch.other_path
+    } else {
+        &scratch.path
+    };
+    message_files::notice_open(name.as_bytes(), flags);
+    file.describe(name.as_bytes(), kind);
+    Some(file)
+}

@@ -1,0 +1,111 @@
+//! Calls that take paths and open nothing.
+
+use core::ffi::{c_char, c_int};
+
+use wakeline_recorder::{FileName, Intent, active, clock, with_tape};
+use wakeline_spool_format::{Call, Op};
+
+use super::{Extent, Returned, on_descriptor, plain};
+use crate::files::{Path, PathText, is_recorded, logged_name};
+use crate::memory;
+
+#[inline(always)]
+fn resolve(path: Path, out: &mut PathText) -> FileName<'_> {
+    path.resolve(out);
+    FileName {
+        path: out.as_bytes(),
+        key: 0,
+    }
+}
+
+/// A call on one path.
+#[inline(always)]
+pub fn on_path<T: Returned>(what: (Call, Op), path: Path, real: impl FnOnce() -> T) -> T {
+    on_paths(what, path, None, None, real)
+}
+
+/// A call on a path, perhaps with a new name for it or a length.
+#[inline(always)]
+pub fn on_paths<T: Returned>(
+    (call, op): (Call, Op),
+    path: Path,
+    other: Option<Path>,
+    length: Option<u64>,
+    real: impl FnOnce() -> T,
+) -> T {
+    if !active() {
+        return real();
+    }
+    with_tape(
+        #[inline(always)]
+        |tape| {
+            if let Some(scratch) = tape.scratch() {
+                let mut intent = Intent::new(call, op, resolve(path, &mut scratch.path));
+                intent.other_file = other.map(|other| resolve(other, &mut scratch.other_path));
+                intent.requested = length;
+                if !(intent.other_file).is_some_and(|other| is_recorded(other.path, None)) {
+                    intent.file.path = logged_name(intent.file.path);
+                    if !intent.file.path.starts_with(b"/") {
+                        intent.other_file = None;
+                    }
+                }
+                tape.begin(&intent);
+            } else {
+                tape.drop_call();
+            }
+            let result = real();
+            tape.returned(clock::ticks(), &plain(result));
+            result
+        },
+    )
+}
+
+/// A lookup that began at `started` and has just ended.
+pub fn looked_up(call: Call, path: Path, started: u64, errno: u32) {
+    if !active() {
+        return;
+    }
+    let ended = clock::ticks();
+    with_tape(|tape| {
+        let Some(scratch) = tape.scratch() else {
+            return tape.drop_call();
+        };
+        let mut intent = Intent::new(call, Op::Stat, resolve(path, &mut scratch.path));
+        intent.file.path = logged_name(intent.file.path);
+        intent.started = Some(started);
+        tape.begin(&intent);
+        tape.returned(ended, &plain(((), errno)));
+    });
+}
+
+/// A lookup by [`on_path_at`].
+#[inline(always)]
+pub fn stat_at<T: Returned>(
+    call: Call,
+    directory: c_int,
+    path: *const c_char,
+    flags: c_int,
+    real: impl FnOnce() -> T,
+) -> T {
+    on_path_at((call, Op::Stat), directory, path, flags, real)
+}
+
+fn names_descriptor(directory: c_int, path: *const c_char, flags: c_int) -> bool {
+    let is_empty = || path.is_null() || memory::string(path, 1) == Some(&[]);
+    flags & libc::AT_EMPTY_PATH != 0 && directory >= 0 && is_empty()
+}
+
+/// A call relative to a directory, which is about the descriptor itself if the path is empty.
+#[inline(always)]
+pub fn on_path_at<T: Returned>(
+    what: (Call, Op),
+    directory: c_int,
+    path: *const c_char,
+    flags: c_int,
+    real: impl FnOnce() -> T,
+) -> T {
+    if names_descriptor(directory, path, flags) {
+        return on_descriptor(what, directory, Extent::NONE, real);
+    }
+    on_path(what, Path::At(directory, path), real)
+}

@@ -1,0 +1,319 @@
+//! What a segment has defined, and defining the files, stacks and context that a record lacks.
+
+mod ids;
+mod marks;
+
+use core::mem::MaybeUninit;
+
+use wakeline_spool_format::{
+    Begin, Control, DropCause, Full, MAX_CALL_BYTES, Note, Place, RecordKind, Unseen,
+};
+use wakeline_unwind::{Caller, Registers, Remembered, StackCache};
+
+use crate::intent::{FileName, Intent};
+use crate::modules::Modules;
+use crate::segment::Segment;
+use crate::thread::{self, Identity};
+use crate::{clock, process, sys};
+use ids::Ids;
+pub(crate) use ids::Tag;
+
+/// The ids of a call's file, other file and stack.
+pub(crate) type CallIds = (u32, Option<u32>, Option<u32>);
+
+/// The stacks that a lane has seen, and where that of its call begins.
+#[repr(C)]
+pub(crate) struct Stacks {
+    pub registers: MaybeUninit<Registers>,
+    pub cache: StackCache,
+}
+
+/// A shard's segment, with the ids that it has given out.
+#[repr(C)]
+pub(crate) struct Output {
+    pub segment: Segment,
+    /// Whom the segment's latest context names.
+    author: Identity,
+    /// The segment's latest cause, packed.
+    cause: u64,
+    /// The token of the span that the segment's position is in, or 0.
+    position: u64,
+    files: Ids,
+    names: Ids,
+    /// Whether the segment had nothing before the latest attempt to write.
+    was_empty: bool,
+    /// What the call that [`Self::begin`] began last was counted as.
+    pub begun: RecordKind,
+    next_name: u32,
+    next_file: u32,
+    next_stack: u32,
+    /// The epoch of the process that was last said to run an unrecognised Python.
+    python_noted: u32,
+    modules: Modules,
+}
+
+impl Output {
+    /// Makes a valid one of zero bytes. `None` if there is no memory.
+    ///
+    /// # Safety
+    ///
+    /// `output` is writable.
+    pub unsafe fn prepare(output: *mut Self) -> Option<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            (&raw mut (*output).files).write(Ids::new()?);
+            (&raw mut (*output).names).write(Ids::new()?);
+        }
+        Some(())
+    }
+
+    /// The key 0 is never entered, and so never found.
+    #[inline(always)]
+    pub fn name_last_file(&mut self, key: u64) {
+        if key != 0 {
+            (self.files).set(key, self.next_file.wrapping_sub(1), &self.segment);
+        }
+    }
+
+    /// Publishes the start of a call, for which the segment has room.
+    #[inline(always)]
+    pub fn begin(
+        &mut self,
+        intent: &Intent,
+        (file, other_file, stack): CallIds,
+        ticks: u64,
+    ) -> Result<(), DropCause> {
+        let begin = Begin {
+            call: intent.call,
+            op: intent.op,
+            ticks,
+            file,
+            other_file,
+            stack,
+            offset: intent.offset,
+            requested: intent.requested,
+            flags: intent.flags,
+            buffered_calls: intent.buffered_calls,
+            detail: intent.detail,
+        };
+        let encoded = self.segment.encoder.begin(&begin);
+        encoded.map_err(|Full| DropCause::SpoolLimit)?;
+        self.segment.publish();
+        self.begun = intent.kind();
+        self.segment.count(self.begun, intent.op.events());
+        Ok(())
+    }
+
+    /// The ids for a call, if the segment has them all and has room.
+    #[inline(always)]
+    pub fn known_ids(&self, file: u64, stack: Option<Tag>) -> Option<CallIds> {
+        if self.segment.encoder.room() < MAX_CALL_BYTES
+            || !thread::current().is(self.author)
+            || thread::current().cause.get() != self.cause
+            || thread::current().spans.position() != self.position
+        {
+            return None;
+        }
+        let stack = match stack {
+            Some(stack) => Some(stack.id_in(&self.segment)?),
+            None => None,
+        };
+        Some((self.files.get(file, &self.segment)?, None, stack))
+    }
+
+    /// Defines what a call refers to, if that leaves room for the call itself. `stack` is the
+    /// tag of its stack, if it is to have one.
+    ///
+    /// # Safety
+    ///
+    /// If it is, a frame that is still live has taken the registers.
+    #[inline(always)]
+    pub unsafe fn define(
+        &mut self,
+        intent: &Intent,
+        stack: &Option<Tag>,
+        stacks: &mut Stacks,
+    ) -> Result<CallIds, Full> {
+        self.try_write(
+            #[inline(always)]
+            move |output| {
+                let stack = match stack.map(|tag| tag.id_in(&output.segment)) {
+                    // SAFETY: the caller's promise.
+                    Some(None) => unsafe { output.capture(stacks) }?,
+                    known => known.flatten(),
+                };
+                let other_file = intent
+                    .other_file
+                    .as_ref()
+                    .map(|file| output.define_file(file));
+                let other_file = other_file.transpose()?;
+                let file = output.define_file(&intent.file)?;
+                match output.segment.encoder.room() {
+                    MAX_CALL_BYTES.. => Ok((file, other_file, stack)),
+                    _ => Err(Full),
+                }
+            },
+        )
+    }
+
+    #[inline(never)]
+    fn define_file(&mut self, file: &FileName) -> Result<u32, Full> {
+        if let Some(id) = self.files.get(file.key, &self.segment) {
+            return Ok(id);
+        }
+        self.segment.encoder.file(file.path)?;
+        self.next_file += 1;
+        self.name_last_file(file.key);
+        Ok(self.next_file - 1)
+    }
+
+    /// Unwinds and defines the call's stack, and gives its id; none if there is no memory for it.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::define`].
+    #[inline(always)]
+    unsafe fn capture(&mut self, stacks: &mut Stacks) -> Result<Option<u32>, Full> {
+        sys::without_signals(move || {
+            // SAFETY: the caller's promise.
+            let stack = unsafe { stacks.cache.capture(stacks.registers.assume_init_ref()) };
+            let stack = stack.zip(process::current().spool.control());
+            (stack.map(|(stack, control)| self.define_stack(stack, control))).transpose()
+        })
+    }
+
+    fn define_stack(&mut self, stack: &mut Remembered, control: Control) -> Result<u32, Full> {
+        if let Some(id) = Tag(stack.tag).id_in(&self.segment) {
+            return Ok(id);
+        }
+        let addresses = stack.callers().filter_map(|caller| match caller {
+            Caller::Native(address) => Some(address),
+            Caller::Python(_) => None,
+        });
+        if self.modules.define(addresses, &mut self.segment.encoder)? {
+            self.segment.publish_binaries(control);
+        }
+        self.define_python(stack)?;
+        let places = stack.callers().map(|caller| match caller {
+            Caller::Native(address) => self.modules.place(address),
+            Caller::Python(line) => Place {
+                module: Some(line.code().tag.get() as u32),
+                address: line.number().unwrap_or(0).into(),
+            },
+        });
+        self.segment.encoder.stack(places, stack.cut())?;
+        let id = self.next_stack;
+        self.next_stack += 1;
+        stack.tag = Tag::new(&self.segment, id).0;
+        Ok(id)
+    }
+
+    /// Defines the Python code in `stack` that the segment lacks, or says that it cannot be read.
+    fn define_python(&mut self, stack: &Remembered) -> Result<(), Full> {
+        if stack.has_unrecognised_python()
+            && self.python_noted != process::epoch()
+            && !thread::in_vfork_child()
+        {
+            let note = Note::Unseen(Unseen::Python);
+            self.segment.encoder.note(clock::ticks(), &note)?;
+            self.segment.publish_one(RecordKind::Note);
+            self.python_noted = process::epoch();
+        }
+        for caller in stack.callers() {
+            if let Caller::Python(line) = caller
+                && Tag(line.code().tag.get()).id_in(&self.segment).is_none()
+            {
+                let id = (self.modules).define_python(line.code(), &mut self.segment.encoder)?;
+                line.code().tag.set(Tag::new(&self.segment, id).0);
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs `encode` under the caller's context, again in a new segment if it does not fit.
+    #[inline(always)]
+    pub fn write<T>(
+        &mut self,
+        mut encode: impl FnMut(&mut Self) -> Result<T, Full>,
+    ) -> Result<T, DropCause> {
+        loop {
+            match self.try_write(&mut encode) {
+                Ok(result) => return Ok(result),
+                Err(Full) => self.advance()?,
+            }
+        }
+    }
+
+    /// Runs `encode` under the caller's context. If that fails, [`Self::advance`] must follow.
+    #[inline(always)]
+    pub fn try_write<T>(
+        &mut self,
+        encode: impl FnOnce(&mut Self) -> Result<T, Full>,
+    ) -> Result<T, Full> {
+        self.was_empty = self.segment.encoder.written() == 0;
+        self.introduce()?;
+        encode(self)
+    }
+
+    /// Moves to a new segment: a larger one, if this one was too small for the record alone.
+    #[cold]
+    #[inline(never)]
+    pub fn advance(&mut self) -> Result<(), DropCause> {
+        let control = process::current().spool.control();
+        let too_small = match self.was_empty && self.segment.is_open() {
+            true => self.segment.bytes(),
+            false => 0,
+        };
+        (self.segment).advance(control.ok_or(DropCause::NoMemory)?, too_small)?;
+        (self.author, self.next_file, self.next_stack) = (Identity::NONE, 0, 0);
+        (self.cause, self.next_name) = (0, 0);
+        self.modules.clear();
+        Ok(())
+    }
+
+    /// Moves on from a slot that was kept for large records, now that it holds one.
+    #[inline(never)]
+    pub fn leave_reserve(&mut self) {
+        let control = process::current().spool.control();
+        if control.is_some_and(|control| self.segment.is_in_reserve(control)) {
+            self.was_empty = false;
+            // If that fails, the next record tries again.
+            _ = self.advance();
+        }
+    }
+
+    /// Says whose the next records are. `Full` also if this process has no segment here.
+    #[inline(always)]
+    fn introduce(&mut self) -> Result<(), Full> {
+        if !(thread::current().is(self.author) && self.segment.is_open()) {
+            sys::without_signals(|| self.name_author())?;
+        }
+        self.name_cause_and_span()
+    }
+
+    fn name_author(&mut self) -> Result<(), Full> {
+        let (identity, context) = thread::current().identify();
+        if !self.segment.is_open() {
+            return Err(Full);
+        }
+        if self.segment.encoder.written() == 0 {
+            self.files.fit();
+            self.names.fit();
+        }
+        if identity != self.author {
+            self.segment.encoder.context(&context)?;
+            (self.author, self.position) = (identity, 0);
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn name_cause_and_span(&mut self) -> Result<(), Full> {
+        let cause = thread::current().cause.get();
+        if cause != self.cause {
+            self.segment.encoder.cause(cause)?;
+            self.cause = cause;
+        }
+        self.follow_thread()
+    }
+}

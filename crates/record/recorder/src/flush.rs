@@ -1,0 +1,36 @@
+//! Waiting for the sealer, in a job that is about to be killed together with its spool.
+
+use core::sync::atomic::Ordering::{Acquire, Release};
+
+use wakeline_spool_format::Header;
+
+use crate::sys::call;
+use crate::{process, spool};
+
+const NAP_NS: u64 = 10_000_000;
+/// A sealer that is dead or stuck holds the program up no longer than this.
+const PATIENCE_NS: u64 = 5_000_000_000;
+
+fn nap() {
+    let time = [0, NAP_NS];
+    // SAFETY: a `timespec` is two such numbers.
+    let _ = unsafe { call(libc::SYS_nanosleep, [time.as_ptr() as usize, 0]) };
+}
+
+/// Returns once all that this node has recorded is in its partial log. The sealers of
+/// `other_nodes` cannot be asked, so those are given the time to flush by themselves.
+pub fn await_flush(other_nodes: bool) {
+    let control = process::current().spool.control();
+    let Some(control) = control.filter(|_| process::active()) else {
+        return;
+    };
+    if other_nodes {
+        (0..Header::FLUSH_INTERVAL.as_nanos() as u64 * 3 / 2 / NAP_NS).for_each(|_| nap());
+    }
+    let header = control.header();
+    let request = header.flushes_asked.fetch_add(1, Release);
+    spool::ring(control);
+    (0..PATIENCE_NS / NAP_NS)
+        .take_while(|_| header.flushes_done.load(Acquire) <= request)
+        .for_each(|_| nap());
+}

@@ -1,0 +1,218 @@
+//! The segment that a shard is appending to, and the move to its next one.
+
+use core::ops::Range;
+use core::ptr::NonNull;
+use core::sync::atomic::{Ordering, compiler_fence};
+
+use wakeline_spool_format::{
+    Control, DropCause, Encoder, RecordKind, SIZE_CLASSES, SegmentHeader, SlotState, first_span_id,
+};
+
+use crate::spool::slots::{self, Mapping};
+use crate::{process, spool, sys};
+
+/// A shard moves to the largest slots after this many segments.
+const SMALLER_SEGMENTS: u32 = 4;
+
+/// A full disk gives no sign when it has room again, so it is retried after this many drops.
+const DROPS_BETWEEN_RETRIES: u32 = 4096;
+
+/// A few records ahead.
+const PREFETCH_BYTES: usize = 192;
+
+/// All-zero bytes are the state before the first segment.
+pub(crate) struct Segment {
+    pub encoder: Encoder,
+    header: Option<NonNull<SegmentHeader>>,
+    /// Differs for each segment of this shard, so that ids from earlier ones are seen to be stale.
+    pub serial: u32,
+    /// The ids of the first span that it begins, and of the next.
+    pub spans: Range<u64>,
+    mapping: Mapping,
+    /// The epoch of the process that claimed the slot.
+    epoch: u32,
+    opened_in_epoch: u32,
+    refusal: Refusal,
+}
+
+/// Why the last attempt to get a slot failed, which spares later calls the same search.
+struct Refusal {
+    drops_left: u32,
+    releases: u32,
+    cause: DropCause,
+}
+
+impl Segment {
+    /// Makes everything encoded so far visible to the sealer.
+    #[inline(always)]
+    pub fn publish(&self) {
+        if let Some(header) = self.header() {
+            let written = self.encoder.written() as u32;
+            header.committed.store(written, Ordering::Release);
+        }
+        // The program's system call would wait for a store that missed the cache.
+        sys::prefetch_for_write(self.encoder.next_address().wrapping_add(PREFETCH_BYTES));
+    }
+
+    /// Publishes a record, and counts it.
+    #[inline(always)]
+    pub fn publish_one(&self, kind: RecordKind) {
+        self.publish();
+        self.count(kind, 1);
+    }
+
+    /// Changes the count of records written. It rises after they are published and falls before
+    /// they are withdrawn, so a writer that is killed never leaves it too high.
+    #[inline(always)]
+    pub fn count(&self, kind: RecordKind, change: i64) {
+        if let Some(header) = self.header() {
+            let written = &header.written[kind as usize];
+            let count = written.load(Ordering::Relaxed).wrapping_add_signed(change);
+            written.store(count, Ordering::Release);
+        }
+    }
+
+    /// Publishes, and asks the sealer to look at the binaries named so far.
+    pub fn publish_binaries(&self, control: Control) {
+        self.publish();
+        if let Some(header) = self.header() {
+            let written = self.encoder.written() as u32;
+            header.binaries_end.store(written, Ordering::Release);
+            spool::ring(control);
+        }
+    }
+
+    #[inline(always)]
+    fn header(&self) -> Option<&SegmentHeader> {
+        // SAFETY: the pointer is cleared before the mapping is removed.
+        self.header.map(|header| unsafe { header.as_ref() })
+    }
+
+    /// The size of the slot, or 0 without one.
+    pub fn bytes(&self) -> usize {
+        self.header.map_or(0, |_| self.mapping.bytes())
+    }
+
+    /// Whether its slot is one of those kept for large records.
+    pub fn is_in_reserve(&self, control: Control) -> bool {
+        let (geometry, slot) = (control.geometry(), self.mapping.slot);
+        geometry.reserve(geometry.class_of(slot)).contains(&slot.0)
+    }
+
+    /// Whether this process has a slot here; its parent's does not count.
+    pub fn is_open(&self) -> bool {
+        self.header.is_some() && self.epoch == process::epoch()
+    }
+
+    /// Unmaps the slot without a word to the sealer.
+    pub fn forget(&mut self) {
+        self.encoder = Encoder::EMPTY;
+        self.serial = self.serial.wrapping_add(1);
+        if let Some(header) = self.header.take() {
+            // A fork by another thread must never copy a pointer to a removed mapping.
+            compiler_fence(Ordering::SeqCst);
+            // SAFETY: the mapping is ours, and both pointers into it were just cleared.
+            unsafe { self.mapping.unmap(header.cast()) };
+        }
+    }
+
+    /// Puts private memory where the slot was, for a call that will go on writing there.
+    pub fn divert(&self) {
+        if let Some(header) = self.header {
+            // SAFETY: the two belong together.
+            unsafe { self.mapping.divert(header.cast()) };
+        }
+    }
+
+    /// Hands the slot to the sealer. Signals must be blocked.
+    pub fn close(&mut self, control: Control) {
+        let was_open = self.is_open();
+        self.forget();
+        if was_open {
+            control.set_state(self.mapping.slot, SlotState::Closed);
+            spool::ring(control);
+        }
+    }
+
+    /// Closes this segment and starts one in a slot larger than `too_small` bytes, for which it
+    /// waits as long as the sealer keeps freeing slots.
+    pub fn advance(&mut self, control: Control, too_small: usize) -> Result<(), DropCause> {
+        let mut releases = control.header().releases.load(Ordering::Acquire);
+        let refusal = &mut self.refusal;
+        if self.header.is_none()
+            && self.epoch == process::epoch()
+            && refusal.drops_left > 0
+            && refusal.releases == releases
+        {
+            refusal.drops_left -= 1;
+            return Err(refusal.cause);
+        }
+        let mut waited_ns = 0;
+        let opened = loop {
+            let opened = sys::without_signals(|| {
+                self.close(control);
+                self.open(control, too_small)
+            });
+            let may_come = matches!(opened, Err(DropCause::SpoolLimit | DropCause::DiskFull))
+                && control.geometry().has_slot_above(too_small)
+                // The slots that are being freed may all be too small.
+                && (too_small == 0 || waited_ns < slots::PATIENCE_NS);
+            if !may_come || !slots::wait_for_release(control, releases, &mut waited_ns) {
+                break opened;
+            }
+            releases = control.header().releases.load(Ordering::Acquire);
+        };
+        self.refusal = Refusal {
+            // One oversized record says nothing about the next.
+            drops_left: match opened {
+                Err(_) if too_small == 0 => DROPS_BETWEEN_RETRIES,
+                _ => 0,
+            },
+            releases,
+            cause: opened.err().unwrap_or(DropCause::SpoolLimit),
+        };
+        opened
+    }
+
+    fn open(&mut self, control: Control, too_small: usize) -> Result<(), DropCause> {
+        let epoch = process::epoch();
+        if control.header().sealed.load(Ordering::Acquire) != 0 {
+            process::stop_epoch(epoch);
+            return Err(DropCause::SpoolLimit);
+        }
+        if self.epoch != epoch {
+            (self.epoch, self.opened_in_epoch) = (epoch, 0);
+        }
+        let class = match self.opened_in_epoch {
+            0 => 0,
+            1..SMALLER_SEGMENTS => 1,
+            _ => SIZE_CLASSES.len() - 1,
+        };
+        let (mapping, base) = Mapping::claim(control, class, too_small)?;
+        // SAFETY: the slot is claimed and mapped, so it is this shard's alone. A `SegmentHeader` is
+        // all atomics, for which any bytes are valid.
+        let header = unsafe {
+            let records = base.add(SegmentHeader::BYTES).as_ptr();
+            self.encoder = Encoder::new(records, mapping.bytes() - SegmentHeader::BYTES);
+            base.cast::<SegmentHeader>().as_ref()
+        };
+        let number = control
+            .header()
+            .last_segment
+            .fetch_add(1, Ordering::Relaxed)
+            + 1;
+        header.committed.store(0, Ordering::Relaxed);
+        header.binaries_end.store(0, Ordering::Relaxed);
+        let process = process::current();
+        header.image.store(process.spool.image, Ordering::Relaxed);
+        header.set_writer(process.key);
+        header.number.store(number, Ordering::Release);
+        control.set_state(mapping.slot, SlotState::Open);
+        self.mapping = mapping;
+        self.spans = first_span_id(number)..first_span_id(number);
+        compiler_fence(Ordering::SeqCst);
+        self.header = Some(base.cast());
+        self.opened_in_epoch = self.opened_in_epoch.saturating_add(1);
+        Ok(())
+    }
+}

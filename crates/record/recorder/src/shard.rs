@@ -1,0 +1,327 @@
+//! A lane's stream of records, kept usable even if its holder vanishes half-way through one.
+
+use core::mem::MaybeUninit;
+use core::sync::atomic::{Ordering, compiler_fence};
+
+use wakeline_spool_format::{DropCause, End, Full, Note, Outcome, RecordKind, Transfer, Unseen};
+use wakeline_unwind::Registers;
+
+use crate::definitions::{CallIds, Output, Stacks, Tag};
+use crate::intent::{Intent, Named};
+use crate::{clock, process, sys};
+
+/// The program's stack may have little room. So a call is recorded in steps that its interposer
+/// takes one after another, and what they hand on is kept here.
+#[repr(C)]
+pub(crate) struct Shard {
+    /// Set while the rest is being changed, so that [`Self::mend`] knows whether to trust it.
+    changing: bool,
+    stacks: Stacks,
+    output: Output,
+    intent: MaybeUninit<Intent<'static>>,
+    tag: Option<Tag>,
+    ids: CallIds,
+    outcome: Outcome,
+}
+
+impl Shard {
+    /// Makes a shard that has recorded nothing out of zero bytes. `None` if there is no memory.
+    ///
+    /// # Safety
+    ///
+    /// `shard` is writable.
+    pub unsafe fn prepare(shard: *mut Self) -> Option<()> {
+        // SAFETY: the caller's promise.
+        unsafe { Output::prepare(&raw mut (*shard).output) }
+    }
+
+    #[inline(always)]
+    fn change<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        // SAFETY: a valid reference; volatile because only `mend` reads it, after a jump.
+        unsafe { (&raw mut self.changing).write_volatile(true) };
+        compiler_fence(Ordering::SeqCst);
+        let result = work(self);
+        compiler_fence(Ordering::SeqCst);
+        self.changing = false;
+        result
+    }
+
+    /// Publishes the start of a call, with its stack, and returns its time. `amend` completes the
+    /// copy of `intent` that is kept here.
+    #[inline(always)]
+    pub fn begin<'i>(
+        &mut self,
+        intent: &Intent<'i>,
+        amend: impl FnOnce(&mut Intent<'i>),
+    ) -> Result<u64, DropCause> {
+        self.change(
+            #[inline(always)]
+            |shard| {
+                Registers::here_in(&mut shard.stacks.registers);
+                // SAFETY: this frame and the intent outlast the call.
+                unsafe {
+                    let kept = shard.intent.as_mut_ptr().cast::<Intent>();
+                    kept.write(*intent);
+                    amend(&mut *kept);
+                    shard.begin_intent()
+                }
+            },
+        )
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::recall`], and the intent has been written and is still valid.
+    #[inline(always)]
+    unsafe fn begin_intent(&mut self) -> Result<u64, DropCause> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if !self.find_ids() {
+                self.define_ids()?;
+            }
+            let started = self.intent.assume_init_ref().started;
+            let ticks = started.unwrap_or_else(clock::ticks);
+            self.publish_intent(ticks).map(|()| ticks)
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::begin_intent`].
+    #[inline(never)]
+    unsafe fn find_ids(&mut self) -> bool {
+        // SAFETY: the caller's promise.
+        let intent = unsafe {
+            self.tag = self.recall();
+            self.intent.assume_init_ref()
+        };
+        let known = self.output.known_ids(intent.file.key, self.tag);
+        let known = known.filter(|_| intent.other_file.is_none());
+        known.map(|ids| self.ids = ids).is_some()
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::begin_intent`], and the tag is the call's.
+    #[inline(always)]
+    unsafe fn define_ids(&mut self) -> Result<(), DropCause> {
+        // SAFETY: the caller's promise.
+        while unsafe { self.try_defining() }.is_err() {
+            self.output.advance()?;
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::define_ids`].
+    #[inline(never)]
+    unsafe fn try_defining(&mut self) -> Result<(), Full> {
+        // SAFETY: the caller's promise.
+        self.ids = unsafe {
+            (self.output).define(self.intent.assume_init_ref(), &self.tag, &mut self.stacks)
+        }?;
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::begin_intent`], and the ids are the call's.
+    #[inline(never)]
+    unsafe fn publish_intent(&mut self, ticks: u64) -> Result<(), DropCause> {
+        // SAFETY: the caller's promise.
+        (self.output).begin(unsafe { self.intent.assume_init_ref() }, self.ids, ticks)
+    }
+
+    /// The same for a plain transfer on the file with this key. `name` is rarely needed.
+    #[inline(always)]
+    pub fn begin_transfer(
+        &mut self,
+        transfer: &Transfer,
+        key: u64,
+        name: &dyn Named,
+    ) -> Result<(), DropCause> {
+        self.change(
+            #[inline(always)]
+            |shard| {
+                Registers::here_in(&mut shard.stacks.registers);
+                // SAFETY: this frame outlasts the calls, and `name` the intent.
+                unsafe {
+                    if shard.begin_known_transfer(transfer, key) {
+                        return Ok(());
+                    }
+                    shard.intend_transfer(transfer, name);
+                    shard.define_ids()?;
+                    shard.publish_intent(clock::ticks())
+                }
+            },
+        )
+    }
+
+    /// If the segment lacks something, this only finds the tag.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::recall`].
+    #[inline(never)]
+    unsafe fn begin_known_transfer(&mut self, transfer: &Transfer, key: u64) -> bool {
+        // SAFETY: the caller's promise.
+        let (tag, output) = (unsafe { self.recall() }, &mut self.output);
+        if let Some((file, _, stack)) = output.known_ids(key, tag)
+            && (output.segment.encoder).begin_transfer(*transfer, file, stack, clock::ticks())
+        {
+            output.segment.publish_one(RecordKind::Io);
+            return true;
+        }
+        self.tag = tag;
+        false
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn intend_transfer(&mut self, transfer: &Transfer, name: &dyn Named) {
+        let mut intent = Intent::new(transfer.call, transfer.op, name.name());
+        intent.offset = Some(transfer.offset);
+        intent.requested = Some(transfer.requested.into());
+        // SAFETY: only the lifetime differs, which whoever reads the intent answers for.
+        unsafe { self.intent.as_mut_ptr().cast::<Intent>().write(intent) };
+    }
+
+    /// The tag of the call's stack, which is 0 if that is not remembered. `None` without stacks.
+    ///
+    /// # Safety
+    ///
+    /// A frame that is still live has taken the registers.
+    #[inline(always)]
+    unsafe fn recall(&mut self) -> Option<Tag> {
+        if !process::switches().stacks.load(Ordering::Relaxed) {
+            return None;
+        }
+        let Stacks { registers, cache } = &mut self.stacks;
+        // SAFETY: the caller's promise.
+        let stack = unsafe { cache.recall(registers.assume_init_ref()) };
+        Some(Tag(stack.map_or(0, |stack| stack.tag)))
+    }
+
+    /// Publishes the end of a transfer that moved all its bytes, at the offset it began with.
+    #[inline(always)]
+    pub fn end_in_full(&mut self, ticks: u64) {
+        self.change(
+            #[inline(always)]
+            |Self { output, .. }| {
+                if output.segment.encoder.end_in_full(ticks).is_ok() {
+                    output.segment.publish();
+                }
+            },
+        );
+    }
+
+    /// Publishes the end of the call, for which `begin` left room.
+    #[inline(always)]
+    pub fn end(&mut self, end: &End) {
+        self.change(
+            #[inline(always)]
+            |Self { output, .. }| {
+                if output.segment.encoder.end(end).is_ok() {
+                    if let End::Withdrawn = end {
+                        output.segment.count(output.begun, -1);
+                    }
+                    output.segment.publish();
+                }
+            },
+        );
+    }
+
+    /// Publishes the end of a call that returned.
+    #[inline(always)]
+    pub fn returned(&mut self, ticks: u64, outcome: &Outcome) {
+        self.change(
+            #[inline(always)]
+            |shard| {
+                shard.outcome = *outcome;
+                shard.end_with_outcome(ticks);
+            },
+        );
+    }
+
+    #[inline(never)]
+    fn end_with_outcome(&mut self, ticks: u64) {
+        let (segment, outcome) = (&mut self.output.segment, self.outcome);
+        if (segment.encoder.end(&End::Returned { ticks, outcome })).is_ok() {
+            segment.publish();
+        }
+    }
+
+    /// Publishes a note. No call may be in progress in this shard.
+    #[inline(always)]
+    pub fn note(&mut self, ticks: u64, note: &Note) -> Result<(), DropCause> {
+        self.change(
+            #[inline(always)]
+            |shard| {
+                while shard.try_noting(ticks, note).is_err() {
+                    shard.output.advance()?;
+                }
+                shard.output.leave_reserve();
+                Ok(())
+            },
+        )
+    }
+
+    #[inline(never)]
+    fn try_noting(&mut self, ticks: u64, note: &Note) -> Result<(), Full> {
+        self.output.try_write(|output| {
+            output.segment.encoder.note(ticks, note)?;
+            output.segment.publish_one(RecordKind::Note);
+            if let Note::Launched(_) | Note::Unseen(Unseen::SharedMemory) = note
+                && let Some(control) = process::current().spool.control()
+            {
+                output.segment.publish_binaries(control);
+            }
+            Ok(())
+        })
+    }
+
+    /// Lets `write` append records that have no stack. No call may be in progress in this shard.
+    #[inline(always)]
+    pub fn mark<T>(&mut self, write: impl FnOnce(&mut Output) -> T) -> T {
+        self.change(
+            #[inline(always)]
+            |Self { output, .. }| write(output),
+        )
+    }
+
+    /// Says that `key` stands for the file that was defined last.
+    #[inline(never)]
+    pub fn name_last_file(&mut self, key: u64) {
+        self.change(|Self { output, .. }| output.name_last_file(key));
+    }
+
+    /// Whether its holder is outside every change.
+    pub fn is_at_rest(&self) -> bool {
+        !self.changing
+    }
+
+    /// Makes the shard usable after its holder vanished, perhaps half-way through a change.
+    pub fn mend(&mut self) {
+        if let (true, Some(control)) = (self.changing, process::current().spool.control()) {
+            sys::without_signals(|| {
+                self.stacks.cache.reset();
+                self.output.segment.close(control);
+                self.changing = false;
+            });
+        }
+    }
+
+    /// In a forked child, drops the parent's segment.
+    pub fn disinherit(&mut self) {
+        if core::mem::take(&mut self.changing) {
+            self.stacks.cache.reset();
+        }
+        self.output.segment.forget();
+    }
+
+    /// In a forked child, lets the call in progress finish without touching the parent's segment.
+    pub fn divert(&self) {
+        self.output.segment.divert();
+    }
+}

@@ -1,0 +1,156 @@
+//! Records decode to what was encoded, and no bytes upset the decoder.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use wakeline_spool_format::{
+    Begin, Call, Decoder, Detail, Encoder, End, Full, Launch, MAX_CALL_BYTES, Note, Op, Outcome,
+    Place, Record, StreamUse, Transfer,
+};
+
+fn encode(capacity: usize, write: impl FnOnce(&mut Encoder)) -> Vec<u8> {
+    let mut buffer = vec![0; capacity];
+    // SAFETY: the buffer outlives the encoder, and is not touched meanwhile.
+    let mut encoder = unsafe { Encoder::new(buffer.as_mut_ptr(), capacity) };
+    write(&mut encoder);
+    assert!(encoder.written() <= capacity);
+    buffer.truncate(encoder.written());
+    buffer
+}
+
+fn detail() -> impl Strategy<Value = Detail> {
+    any::<(u8, [u32; 5], [u64; 3], bool)>().prop_map(|(kind, small, large, has_hints)| {
+        let ([reads, writes, flushes, seeks, filenos], [ranks, mode, ..]) = (small, small);
+        let [bytes_read, bytes_written, read_end] = large;
+        match kind % 4 {
+            0 => Detail::Create(mode),
+            1 => Detail::MpiView(has_hints),
+            2 => Detail::MpiOpen {
+                ranks,
+                mode,
+                has_hints,
+            },
+            _ => Detail::Stream(StreamUse {
+                reads,
+                writes,
+                flushes,
+                seeks,
+                filenos,
+                bytes_read,
+                bytes_written,
+                read_end,
+            }),
+        }
+    })
+}
+
+prop_compose! {
+    fn call()(
+        call in proptest::sample::select(Call::ALL), op in proptest::sample::select(Op::ALL),
+        begin in any::<(u64, u32, [Option<u32>; 3], [Option<u64>; 2], u64)>(),
+        detail in proptest::option::of(detail()),
+        end in any::<(u64, u32, [Option<u64>; 3], bool)>(),
+    ) -> (Begin, End) {
+        let (ticks, file, [other_file, stack, flags], [offset, requested], buffered_calls) = begin;
+        let begin = Begin {
+            call, op, ticks, file, other_file, stack, offset, requested, flags, buffered_calls, detail,
+        };
+        let (ticks, errno, [bytes, offset, other_offset], uncertain) = end;
+        let outcome = Outcome { errno, bytes, offset, other_offset, uncertain };
+        (begin, End::Returned { ticks, outcome })
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn calls_round_trip(calls in proptest::collection::vec(call(), 1..20)) {
+        let bytes = encode(calls.len() * MAX_CALL_BYTES, |encoder| {
+            for (begin, end) in &calls {
+                encoder.begin(begin).unwrap();
+                encoder.end(end).unwrap();
+            }
+        });
+        let mut decoder = Decoder::new(&bytes);
+        for (begin, end) in calls {
+            assert!(matches!(decoder.record(), Ok(Some(Record::Begin(found))) if found == begin));
+            assert!(matches!(decoder.record(), Ok(Some(Record::End(found))) if found == end));
+        }
+        assert!(matches!(decoder.record(), Ok(None)));
+    }
+
+    #[test]
+    fn a_transfer_that_fits_the_fixed_layout_round_trips(
+        (general, _) in call(), offset: u64, requested: u32, duration: i32,
+        file in 0..1u32 << 21, stack in proptest::option::of(0..1u32 << 21), ticks in 0..1u64 << 33,
+    ) {
+        let Begin { call, op, .. } = general;
+        let ended = ticks.wrapping_add_signed(duration.into());
+        let bytes = encode(MAX_CALL_BYTES, |encoder| {
+            if encoder.begin_transfer(Transfer { call, op, offset, requested }, file, stack, ticks) {
+                encoder.end_in_full(ended).unwrap();
+            }
+        });
+        let fits = file.max(stack.unwrap_or(0)) < 1 << 19 && ticks < 1 << 32;
+        assert!(!(fits && bytes.is_empty()));
+        let mut decoder = Decoder::new(&bytes);
+        if let Some(Record::Begin(begin)) = decoder.record().unwrap() {
+            let (offset, requested) = (Some(offset), Some(requested.into()));
+            assert_eq!(begin, Begin {
+                call, op, ticks, file, stack, offset, requested,
+                other_file: None, flags: None, buffered_calls: 0, detail: None,
+            });
+            let outcome = Outcome { offset, bytes: requested, ..Outcome::default() };
+            assert_eq!(decoder.end(), Ok(Some(End::Returned { ticks: ended, outcome })));
+        }
+        assert!(matches!(decoder.record(), Ok(None)));
+    }
+
+    #[test]
+    fn stacks_round_trip(places: Vec<(Option<u32>, u64)>, was_cut: bool) {
+        let places = places.into_iter().map(|(module, address)| Place { module, address });
+        let bytes = encode(4096, |encoder| encoder.stack(places.clone(), was_cut).unwrap());
+        let Ok(Some(Record::Stack { frames, cut })) = Decoder::new(&bytes).record() else {
+            panic!("not a stack");
+        };
+        assert!(frames.eq(places));
+        assert_eq!(cut, was_cut);
+    }
+
+    #[test]
+    fn decoding_any_bytes_ends(bytes: Vec<u8>) {
+        let mut decoder = Decoder::new(&bytes);
+        let records = std::iter::from_fn(|| decoder.record().ok().flatten());
+        assert!(records.take(bytes.len() + 1).count() <= bytes.len());
+    }
+}
+
+#[test]
+fn a_note_fits_whole_or_is_refused() {
+    let note = Note::Launched(Launch {
+        pid: 77,
+        program: b"make",
+        search_path: b"/bin:/usr/bin",
+        arguments: b"make\0-j2\0",
+    });
+    let mut fitted = 0;
+    for capacity in 0..80 {
+        let mut result = Err(Full);
+        let bytes = encode(capacity, |encoder| result = encoder.note(9, &note));
+        if result.is_ok() {
+            let record = Decoder::new(&bytes).record();
+            assert!(matches!(record, Ok(Some(Record::Note(9, found))) if found == note));
+            fitted += 1;
+        }
+    }
+    assert!((1..80).contains(&fitted));
+}
+
+#[test]
+fn operations_are_listed_in_number_order() {
+    assert!(Op::ALL.iter().enumerate().all(|(n, op)| *op as usize == n));
+}

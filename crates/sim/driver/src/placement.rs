@@ -1,0 +1,187 @@
+//! Which threads run on which cores, and which of them share memory.
+
+use std::path::PathBuf;
+
+use wakeline_sim::Workload;
+use wakeline_sim::config::MAX_CORES;
+use wakeline_sim_trace::{Format, Stream, Trace};
+
+use crate::feed::{Feed, Selection};
+use crate::journal::Journal;
+
+/// Traces that cannot be put on the cores.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum PlacementError {
+    /// The trace has holes.
+    #[error(
+        "{0:?} is a filtered trace, which lacks the accesses that hit in the tracer's own cache; \
+         trace again without -L0_filter, -L0I_filter, -L0D_filter, -L0_filter_until_instrs or \
+         -instr_only_trace"
+    )]
+    Filtered(PathBuf),
+    /// The number of cores is out of range, or there is no trace.
+    #[error("there must be a trace, and from 1 to {MAX_CORES} cores")]
+    Cores,
+    /// A core runs only one program.
+    #[error(
+        "{programs} programs need a core each, and there are only {cores}; \
+         name fewer traces, or raise --cores, up to {MAX_CORES}"
+    )]
+    TooFewCores {
+        /// Address spaces.
+        programs: usize,
+        /// Cores.
+        cores: usize,
+    },
+}
+
+/// Whether threads share memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sharing {
+    /// The different threads of a process do, if their files are in one folder.
+    ByProcess,
+    /// Each thread is a program of its own.
+    Never,
+}
+
+/// What one core runs.
+#[derive(Clone)]
+pub struct Seat {
+    /// Cores with equal numbers share memory. They count from 0.
+    pub address_space: u64,
+    /// The index of the trace that its first stream is from.
+    pub trace: usize,
+    /// Its streams, which run one after another.
+    pub streams: Vec<Stream>,
+}
+
+/// A seat for each core.
+pub struct Placement(Vec<Seat>);
+
+/// The streams that share one address space, each with its trace's index.
+struct Program<'a> {
+    identity: Option<(PathBuf, Option<u64>)>,
+    streams: Vec<(usize, &'a Stream)>,
+    cores: usize,
+}
+
+impl Placement {
+    /// Gives each stream a core, up to 64. With more `cores` than that, the traces are used again as
+    /// separate copies. With fewer, a program's threads are dealt to its cores and wait their turn.
+    pub fn new(
+        traces: &[Trace],
+        cores: Option<usize>,
+        sharing: Sharing,
+    ) -> Result<Self, PlacementError> {
+        if let Some(trace) = traces.iter().find(|trace| trace.header().filtered) {
+            return Err(PlacementError::Filtered(trace.path().to_owned()));
+        }
+        let streams = (traces.iter().enumerate())
+            .flat_map(|(index, trace)| trace.streams().iter().map(move |stream| (index, stream)));
+        let count = streams.clone().count();
+        let cores = cores.unwrap_or(count.min(MAX_CORES));
+        if count == 0 || !(1..=MAX_CORES).contains(&cores) {
+            return Err(PlacementError::Cores);
+        }
+        let mut programs: Vec<Program> = Vec::new();
+        let mut seats = Vec::new();
+        for (index, stream) in streams.cycle().take(count.max(cores)) {
+            let may_share = sharing == Sharing::ByProcess
+                && traces[index].header().format == Format::Drmemtrace;
+            let program = join_program(&mut programs, may_share, index, stream);
+            seats.push(Seat {
+                address_space: program as u64,
+                trace: index,
+                streams: vec![stream.clone()],
+            });
+        }
+        if programs.len() > cores {
+            let programs = programs.len();
+            return Err(PlacementError::TooFewCores { programs, cores });
+        }
+        Ok(Self(if count > cores {
+            deal(programs, cores)
+        } else {
+            seats
+        }))
+    }
+
+    /// The seats, by core.
+    pub fn seats(&self) -> &[Seat] {
+        &self.0
+    }
+
+    /// A workload for each core, with the limit that `limit` gives for its number.
+    pub fn workloads(
+        &self,
+        selection: Selection,
+        limit: impl Fn(usize) -> Option<u64>,
+        journal: &Journal,
+    ) -> Vec<Workload> {
+        let workload = |(core, seat): (usize, &Seat)| Workload {
+            stream: Box::new(Feed::new(
+                seat.streams.clone(),
+                selection,
+                journal.clone(),
+                seat.address_space,
+            )),
+            address_space: seat.address_space,
+            limit: limit(core),
+        };
+        self.0.iter().enumerate().map(workload).collect()
+    }
+}
+
+/// Adds a stream to the first program of its process that lacks it, so that a second use of a thread
+/// starts a second copy. Gives the program's index.
+fn join_program<'a>(
+    programs: &mut Vec<Program<'a>>,
+    may_share: bool,
+    trace: usize,
+    stream: &'a Stream,
+) -> usize {
+    let file = stream.path().canonicalize().ok().filter(|_| may_share);
+    let identity = file.and_then(|file| Some((file.parent()?.to_owned(), stream.process())));
+    let is_same = |other: &Stream| match stream.thread() {
+        Some(thread) => other.thread() == Some(thread),
+        None => other.path().file_name() == stream.path().file_name(),
+    };
+    let has_room = |program: &Program| {
+        identity.is_some()
+            && program.identity == identity
+            && !program.streams.iter().any(|it| is_same(it.1))
+    };
+    let index = programs.iter().position(has_room).unwrap_or(programs.len());
+    if index == programs.len() {
+        programs.push(Program {
+            identity,
+            streams: Vec::new(),
+            cores: 1,
+        });
+    }
+    programs[index].streams.push((trace, stream));
+    index
+}
+
+/// Each spare core goes to the program with the most threads to a core.
+fn deal(mut programs: Vec<Program>, cores: usize) -> Vec<Seat> {
+    for _ in programs.len()..cores {
+        let crowding = |program: &&mut Program| program.streams.len().div_ceil(program.cores);
+        if let Some(program) = programs.iter_mut().rev().max_by_key(crowding) {
+            program.cores += 1;
+        }
+    }
+    let mut seats = Vec::new();
+    for (address_space, program) in (0..).zip(programs) {
+        seats.extend((0..program.cores).map(|core| {
+            let dealt = program.streams[core..].iter().step_by(program.cores);
+            Seat {
+                address_space,
+                trace: program.streams[core].0,
+                streams: dealt.map(|it| it.1.clone()).collect(),
+            }
+        }));
+    }
+    seats
+}

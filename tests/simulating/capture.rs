@@ -1,0 +1,224 @@
+//! `wakeline sim -- COMMAND`, with the real tracers.
+
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+
+use crate::support::{Ran, Scratch, each, skip};
+
+const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/simulating");
+
+fn with_valgrind() -> Option<Scratch> {
+    if Command::new("valgrind").arg("--version").output().is_err() {
+        skip("valgrind");
+        return None;
+    }
+    Some(Scratch::new())
+}
+
+/// DynamoRIO is in no distribution, so CI may lack it.
+fn with_dynamorio() -> Option<Scratch> {
+    if std::env::var_os("DYNAMORIO_HOME").is_none() {
+        eprintln!("skipped: DYNAMORIO_HOME is not set");
+        return None;
+    }
+    Some(Scratch::new())
+}
+
+fn compile(scratch: &Scratch, source: &str, flags: &[&str]) {
+    let mut compiler = Command::new("cc");
+    compiler
+        .args(["-g", "-o"])
+        .arg(scratch.path("program"))
+        .arg(format!("{SOURCES}/{source}"));
+    assert!(compiler.args(flags).status().unwrap().success());
+}
+
+/// Whether a row's site is the line of `two_threads.c` with this tag.
+fn is_at(row: &Value, tag: &str) -> bool {
+    let line = include_str!("two_threads.c")
+        .lines()
+        .position(|line| line.ends_with(tag))
+        .unwrap()
+        + 1;
+    row["site"]["line"] == line
+        && row["site"]["file"]
+            .as_str()
+            .unwrap()
+            .ends_with("/two_threads.c")
+}
+
+fn check_two_threads(scratch: &Scratch, tracer: &str) {
+    compile(scratch, "two_threads.c", &["-O2", "-pthread"]);
+    let ran = scratch.run(&format!(
+        "sim --json --cores 2 --tracer {tracer} --save-trace kept -- ./program 3"
+    ));
+    ran.assert_says(0, &["counted 4000\n", "exit status: 3"]);
+    let results = ran.json();
+    let info = scratch.run("info kept --json --strict").json();
+    let traced = info["instructions"].as_u64().unwrap() + info["repeats"].as_u64().unwrap();
+    assert_eq!(
+        (each(&results, "address_space"), &info["threads"]),
+        (vec![0, 0], &3.into())
+    );
+    assert_eq!(each(&results, "instructions").iter().sum::<u64>(), traced);
+    assert_eq!(each(&results, "fallbacks"), [0, 0]);
+    // Which thread ran first, and so has which core, is up to the scheduler.
+    let costliest = [0, 1].map(|core| &results["cores"][core]["costliest"][0]);
+    assert!(
+        costliest.iter().any(|row| is_at(row, "@chase")),
+        "{costliest:?}"
+    );
+
+    // With a core each, the threads count at the same time.
+    let results = scratch.sim("kept");
+    let line = &results["bouncing_lines"][0];
+    assert!(line["transfers"].as_u64().unwrap() > 20, "{line}");
+    assert!(is_at(line, "@count"), "{line}");
+    compile(scratch, "two_threads.c", &["-O0", "-pthread"]);
+    let text = scratch.run("sim kept").out;
+    assert!(
+        text.contains("No lines for") && !text.contains("two_threads.c"),
+        "{text}"
+    );
+}
+
+fn check_known_counts(scratch: &Scratch, tracer: &str) {
+    compile(scratch, "known_counts.s", &["-nostdlib", "-static"]);
+    let results = scratch.sim(&format!(
+        "--tracer {tracer} --save-trace kept --strict -- ./program"
+    ));
+    let info = scratch.run("info kept --json").json();
+    let keys = ["instructions", "repeats", "branches", "loads", "stores"];
+    assert_eq!(
+        keys.map(|key| info[key].as_u64().unwrap()),
+        [5009, 7, 3000, 2000, 2008]
+    );
+    assert_eq!(
+        (
+            each(&results, "instructions"),
+            each(&results, "trace_redirects")
+        ),
+        (vec![5016], vec![0])
+    );
+}
+
+#[test]
+fn lackey_traces_threads_for_two_cores_with_their_source_lines() {
+    with_valgrind().inspect(|scratch| check_two_threads(scratch, "lackey"));
+}
+
+#[test]
+fn dynamorio_traces_threads_for_two_cores_with_their_source_lines() {
+    with_dynamorio().inspect(|scratch| check_two_threads(scratch, "dynamorio"));
+}
+
+#[test]
+fn lackey_gives_a_programs_exact_counts() {
+    with_valgrind().inspect(|scratch| check_known_counts(scratch, "lackey"));
+}
+
+#[test]
+fn dynamorio_gives_a_programs_exact_counts() {
+    with_dynamorio().inspect(|scratch| check_known_counts(scratch, "dynamorio"));
+}
+
+#[test]
+fn an_exec_is_a_gap_and_nothing_is_left_behind() {
+    let Some(scratch) = with_valgrind() else {
+        return;
+    };
+    let temporary = scratch.path("100% temporary");
+    std::fs::create_dir(&temporary).unwrap();
+    let mut command = scratch.command("sim --tracer lackey --cache-only -- sh -c");
+    let ran = Ran::from(
+        command
+            .arg("exec echo replaced")
+            .env("TMPDIR", &temporary)
+            .output()
+            .unwrap(),
+    );
+    ran.assert_says(0, &["replaced itself with another program"]);
+    assert!(
+        ran.out.starts_with("replaced\n") && ran.out.contains("untraced"),
+        "{ran:?}"
+    );
+    assert_eq!(temporary.read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_mistake_that_shows_only_after_the_capture_keeps_the_trace() {
+    let Some(scratch) = with_valgrind() else {
+        return;
+    };
+    compile(&scratch, "known_counts.s", &["-nostdlib", "-static"]);
+    let temporary = scratch.path("temporary");
+    std::fs::create_dir(&temporary).unwrap();
+    let mut command = scratch.command("sim --tracer lackey --warm-up 1M -- ./program");
+    let ran = Ran::from(command.env("TMPDIR", &temporary).output().unwrap());
+    let kept = temporary
+        .read_dir()
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
+    let kept = kept.to_str().unwrap();
+    ran.assert_says(1, &["within the warm-up", kept]);
+    assert_eq!(each(&scratch.sim(kept), "instructions"), [5016]);
+}
+
+#[test]
+fn an_endless_command_is_ended_by_a_count_or_by_an_interrupt() {
+    let Some(scratch) = with_valgrind() else {
+        return;
+    };
+    let endless = "echo started >&2; while :; do :; done";
+    let mut command =
+        scratch.command("sim --tracer lackey --json --cache-only --end-after 20k -- sh -c");
+    let counted = each(
+        &Ran::from(command.arg(endless).output().unwrap()).json(),
+        "instructions",
+    )[0];
+    assert!((19_900..=20_000).contains(&counted), "{counted}");
+
+    // Not under `timeout`, which would send the signal a second time. Tests that were started in
+    // the background inherit it as ignored.
+    let mut command = Command::new("env");
+    command
+        .args(["--default-signal=INT", env!("CARGO_BIN_EXE_wakeline")])
+        .args("sim --tracer lackey --json --cache-only --end-after 20M -- sh -c".split(' '))
+        .arg(endless);
+    let mut child = command
+        .process_group(0)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut messages = BufReader::new(child.stderr.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
+    assert!(messages.any(|line| line == "started"));
+    let group = rustix::process::Pid::from_child(&child);
+    rustix::process::kill_process_group(group, rustix::process::Signal::INT).unwrap();
+    assert!(
+        each(
+            &Ran::from(child.wait_with_output().unwrap()).json(),
+            "instructions"
+        )[0] > 20_000
+    );
+    assert!(messages.any(|line| line.contains("SIGINT")));
+}
+
+#[test]
+fn without_a_tracer_both_are_suggested() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_wakeline"));
+    let output = command
+        .args(["sim", "--", "/bin/true"])
+        .env("PATH", "/absent")
+        .env_remove("DYNAMORIO_HOME")
+        .output();
+    Ran::from(output.unwrap()).assert_says(1, &["valgrind", "DYNAMORIO_HOME"]);
+}

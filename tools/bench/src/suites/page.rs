@@ -1,0 +1,59 @@
+//! The size of `report --html` on very large runs, and how long Chromium takes to open it.
+
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use super::Suite;
+use crate::figure::{Figures, Target};
+use crate::harness::Harness;
+use crate::recorded::{Report, expect};
+use crate::synthetic::{self, FILES};
+
+inventory::submit!(Suite {
+    name: "page",
+    about: "report --html, on synthetic logs of 100,000 files",
+    run,
+});
+
+const OPEN: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/../../crates/analyze/report/page/test/open.js"
+);
+
+fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+    let events = harness.size(100_000_000, 4_000_000);
+    let ranks = harness.size(10_000, 800) as u32;
+    synthetic::write_log(harness, events, Some(ranks), synthetic::AT_RANDOM)?;
+    let report = Report::of_whole_log(harness)?;
+    expect("events", report.totals.calls, events)?;
+    expect("files", report.files.len() as u64, FILES.into())?;
+
+    let page = harness.log().with_extension("html");
+    let name = page
+        .to_str()
+        .context("the temporary folder's name is not UTF-8")?;
+    let usage = harness
+        .measure(&harness.reading(&["report", "--html", name]))?
+        .usage;
+    figures.sample("writing it: CPU seconds", Target::Unset, usage.cpu_ns / 1e9);
+    figures.sample(
+        "writing it: peak MiB",
+        Target::Unset,
+        usage.peak_kib / 1024.0,
+    );
+    figures.sample(
+        "MB",
+        Target::Under(5.0),
+        page.metadata()?.len() as f64 / 1e6,
+    );
+
+    let opened = harness.measure(Command::new("node").args([OPEN, name, "7"]));
+    let opened =
+        opened.context("this suite needs Chromium; scripts/test --install-only installs it")?;
+    for ms in opened.json::<Vec<f64>>()? {
+        figures.sample("ms to open", Target::Under(2000.0), ms);
+    }
+    Ok(fs::remove_file(harness.log())?)
+}
