@@ -4,7 +4,7 @@
 
 use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
 
-use wakeline_recorder::table::{self, Excuse, Table};
+use wakeline_recorder::table::{self, Discount, Table};
 
 /// Nobody has looked yet.
 const UNKNOWN: u32 = 1 << 0;
@@ -21,7 +21,7 @@ static MODE: AtomicU32 = AtomicU32::new(UNKNOWN);
 
 static OWN: Table = table::TABLE;
 static RECORDER: AtomicPtr<Table> = AtomicPtr::new((&raw const OWN).cast_mut());
-static EXCUSE: AtomicPtr<Excuse> = AtomicPtr::new(std::ptr::null_mut());
+static DISCOUNT: AtomicPtr<Discount> = AtomicPtr::new(std::ptr::null_mut());
 
 /// The bits, of which some other one is set if nobody has looked yet.
 #[inline(always)]
@@ -61,11 +61,11 @@ pub(crate) fn is_preloaded() -> bool {
 
 /// To be called before the SDK reads or writes directly, or `wakeline run` would report a gap.
 #[inline]
-pub(crate) fn excuse(read: usize, written: usize) {
+pub(crate) fn discount(read: usize, written: usize) {
     get();
     // SAFETY: it is null, or points into a library that is never unloaded.
-    if let Some(excuse) = unsafe { EXCUSE.load(Ordering::Relaxed).as_ref() } {
-        excuse(read as u64, written as u64);
+    if let Some(discount) = unsafe { DISCOUNT.load(Ordering::Relaxed).as_ref() } {
+        discount(read as u64, written as u64);
     }
 }
 
@@ -96,11 +96,11 @@ fn preloaded() -> Option<*mut Table> {
             libc::dlerror();
             return None;
         }
-        let excuse = libc::dlsym(libc::RTLD_DEFAULT, table::EXCUSE_SYMBOL.as_ptr());
-        if excuse.is_null() {
+        let discount = libc::dlsym(libc::RTLD_DEFAULT, table::DISCOUNT_SYMBOL.as_ptr());
+        if discount.is_null() {
             libc::dlerror();
         }
-        EXCUSE.store(excuse.cast(), Ordering::Relaxed);
+        DISCOUNT.store(discount.cast(), Ordering::Relaxed);
         (*table.cast::<u32>() >= table::VERSION && ((*table).generation)() != 0).then_some(table)
     }
 }

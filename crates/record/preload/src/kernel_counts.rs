@@ -16,22 +16,22 @@ use crate::files;
 const OF_THREAD: &CStr = c"/proc/thread-self/io";
 
 /// Says that libc or the loader may read up to this many bytes on its own account.
-pub fn excuse_reads(bytes: u64) {
-    sys::EXCUSED_READS.fetch_add(bytes, Relaxed);
+pub fn discount_reads(bytes: u64) {
+    sys::DISCOUNTED_READS.fetch_add(bytes, Relaxed);
 }
 
 /// The same for writes. It is noted at once, since those are judged even if the process is killed.
 #[inline(never)]
-pub fn excuse_writes(bytes: u64) {
+pub fn discount_writes(bytes: u64) {
     if bytes > 0 {
-        note(&Note::ExcusedWrites(bytes));
+        note(&Note::DiscountedWrites(bytes));
     }
 }
 
 /// Both at once.
-pub extern "C" fn excuse(read: u64, written: u64) {
-    excuse_reads(read);
-    excuse_writes(written);
+pub extern "C" fn discount(read: u64, written: u64) {
+    discount_reads(read);
+    discount_writes(written);
 }
 
 #[inline(never)]
@@ -69,7 +69,7 @@ fn has_reaped_nobody() -> bool {
 /// Called from the library's constructor. What has been read and written so far was the loader's,
 /// or a sanitizer's.
 pub fn note_start() {
-    sys::EXCUSED_READS.store(0, Relaxed);
+    sys::DISCOUNTED_READS.store(0, Relaxed);
     if let Some(counts) = read_counts(OF_THREAD) {
         note(&Note::Loaded(counts));
     }
@@ -93,7 +93,7 @@ fn note_counts() -> Option<()> {
         thread,
         process: read_counts(c"/proc/self/io").unwrap_or(thread),
         includes_children: !has_reaped_nobody(),
-        excused_reads: sys::EXCUSED_READS.load(Relaxed),
+        discounted_reads: sys::DISCOUNTED_READS.load(Relaxed),
     }));
     Some(())
 }

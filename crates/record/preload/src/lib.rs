@@ -40,9 +40,9 @@ use wakeline_recorder::table;
 #[unsafe(export_name = "wakeline_recorder_table")]
 static TABLE: table::Table = table::TABLE;
 
-/// See [`table::EXCUSE_SYMBOL`].
+/// See [`table::DISCOUNT_SYMBOL`].
 #[unsafe(export_name = "wakeline_recorder_excuse")]
-static EXCUSE: table::Excuse = kernel_counts::excuse;
+static DISCOUNT: table::Discount = kernel_counts::discount;
 
 #[used]
 #[unsafe(link_section = ".init_array")]

@@ -10,7 +10,7 @@ use wakeline_spool_format::{
 };
 use wakeline_unwind::{Caller, Registers, Remembered, StackCache};
 
-use crate::intent::{FileName, Intent};
+use crate::call_args::{CallArgs, FileName};
 use crate::modules::Modules;
 use crate::segment::Segment;
 use crate::thread::{self, Identity};
@@ -21,21 +21,21 @@ pub(crate) use ids::Tag;
 /// The ids of a call's file, other file and stack.
 pub(crate) type CallIds = (u32, Option<u32>, Option<u32>);
 
-/// The stacks that a lane has seen, and where that of its call begins.
+/// The stacks that a call buffer has seen, and where that of its call begins.
 #[repr(C)]
 pub(crate) struct Stacks {
     pub registers: MaybeUninit<Registers>,
     pub cache: StackCache,
 }
 
-/// A shard's segment, with the ids that it has given out.
+/// A record stream's segment, with the ids that it has given out.
 #[repr(C)]
 pub(crate) struct Output {
     pub segment: Segment,
     /// Whom the segment's latest context names.
     author: Identity,
-    /// The segment's latest cause, packed.
-    cause: u64,
+    /// The segment's latest parent call, packed.
+    parent: u64,
     /// The token of the span that the segment's position is in, or 0.
     position: u64,
     files: Ids,
@@ -79,28 +79,28 @@ impl Output {
     #[inline(always)]
     pub fn begin(
         &mut self,
-        intent: &Intent,
+        args: &CallArgs,
         (file, other_file, stack): CallIds,
         ticks: u64,
     ) -> Result<(), DropCause> {
         let begin = Begin {
-            call: intent.call,
-            op: intent.op,
+            call: args.call,
+            op: args.op,
             ticks,
             file,
             other_file,
             stack,
-            offset: intent.offset,
-            requested: intent.requested,
-            flags: intent.flags,
-            buffered_calls: intent.buffered_calls,
-            detail: intent.detail,
+            offset: args.offset,
+            requested: args.requested,
+            flags: args.flags,
+            buffered_calls: args.buffered_calls,
+            detail: args.detail,
         };
         let encoded = self.segment.encoder.begin(&begin);
         encoded.map_err(|Full| DropCause::SpoolLimit)?;
         self.segment.publish();
-        self.begun = intent.kind();
-        self.segment.count(self.begun, intent.op.events());
+        self.begun = args.kind();
+        self.segment.count(self.begun, args.op.events());
         Ok(())
     }
 
@@ -109,7 +109,7 @@ impl Output {
     pub fn known_ids(&self, file: u64, stack: Option<Tag>) -> Option<CallIds> {
         if self.segment.encoder.room() < MAX_CALL_BYTES
             || !thread::current().is(self.author)
-            || thread::current().cause.get() != self.cause
+            || thread::current().parent_call.get() != self.parent
             || thread::current().spans.position() != self.position
         {
             return None;
@@ -130,7 +130,7 @@ impl Output {
     #[inline(always)]
     pub unsafe fn define(
         &mut self,
-        intent: &Intent,
+        args: &CallArgs,
         stack: &Option<Tag>,
         stacks: &mut Stacks,
     ) -> Result<CallIds, Full> {
@@ -142,12 +142,12 @@ impl Output {
                     Some(None) => unsafe { output.capture(stacks) }?,
                     known => known.flatten(),
                 };
-                let other_file = intent
+                let other_file = args
                     .other_file
                     .as_ref()
                     .map(|file| output.define_file(file));
                 let other_file = other_file.transpose()?;
-                let file = output.define_file(&intent.file)?;
+                let file = output.define_file(&args.file)?;
                 match output.segment.encoder.room() {
                     MAX_CALL_BYTES.. => Ok((file, other_file, stack)),
                     _ => Err(Full),
@@ -251,7 +251,7 @@ impl Output {
         encode: impl FnOnce(&mut Self) -> Result<T, Full>,
     ) -> Result<T, Full> {
         self.was_empty = self.segment.encoder.written() == 0;
-        self.introduce()?;
+        self.update_context()?;
         encode(self)
     }
 
@@ -266,7 +266,7 @@ impl Output {
         };
         (self.segment).advance(control.ok_or(DropCause::NoMemory)?, too_small)?;
         (self.author, self.next_file, self.next_stack) = (Identity::NONE, 0, 0);
-        (self.cause, self.next_name) = (0, 0);
+        (self.parent, self.next_name) = (0, 0);
         self.modules.clear();
         Ok(())
     }
@@ -284,14 +284,14 @@ impl Output {
 
     /// Says whose the next records are. `Full` also if this process has no segment here.
     #[inline(always)]
-    fn introduce(&mut self) -> Result<(), Full> {
+    fn update_context(&mut self) -> Result<(), Full> {
         if !(thread::current().is(self.author) && self.segment.is_open()) {
-            sys::without_signals(|| self.name_author())?;
+            sys::without_signals(|| self.write_context())?;
         }
-        self.name_cause_and_span()
+        self.write_parent_and_span()
     }
 
-    fn name_author(&mut self) -> Result<(), Full> {
+    fn write_context(&mut self) -> Result<(), Full> {
         let (identity, context) = thread::current().identify();
         if !self.segment.is_open() {
             return Err(Full);
@@ -308,11 +308,11 @@ impl Output {
     }
 
     #[inline(never)]
-    fn name_cause_and_span(&mut self) -> Result<(), Full> {
-        let cause = thread::current().cause.get();
-        if cause != self.cause {
-            self.segment.encoder.cause(cause)?;
-            self.cause = cause;
+    fn write_parent_and_span(&mut self) -> Result<(), Full> {
+        let parent = thread::current().parent_call.get();
+        if parent != self.parent {
+            self.segment.encoder.parent_call(parent)?;
+            self.parent = parent;
         }
         self.follow_thread()
     }

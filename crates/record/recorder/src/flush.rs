@@ -7,12 +7,12 @@ use wakeline_spool_format::Header;
 use crate::sys::call;
 use crate::{process, spool};
 
-const NAP_NS: u64 = 10_000_000;
+const SLEEP_NS: u64 = 10_000_000;
 /// A sealer that is dead or stuck holds the program up no longer than this.
-const PATIENCE_NS: u64 = 5_000_000_000;
+const TIMEOUT_NS: u64 = 5_000_000_000;
 
-fn nap() {
-    let time = [0, NAP_NS];
+fn sleep() {
+    let time = [0, SLEEP_NS];
     // SAFETY: a `timespec` is two such numbers.
     let _ = unsafe { call(libc::SYS_nanosleep, [time.as_ptr() as usize, 0]) };
 }
@@ -25,12 +25,12 @@ pub fn await_flush(other_nodes: bool) {
         return;
     };
     if other_nodes {
-        (0..Header::FLUSH_INTERVAL.as_nanos() as u64 * 3 / 2 / NAP_NS).for_each(|_| nap());
+        (0..Header::FLUSH_INTERVAL.as_nanos() as u64 * 3 / 2 / SLEEP_NS).for_each(|_| sleep());
     }
     let header = control.header();
     let request = header.flushes_asked.fetch_add(1, Release);
-    spool::ring(control);
-    (0..PATIENCE_NS / NAP_NS)
+    spool::wake_sealer(control);
+    (0..TIMEOUT_NS / SLEEP_NS)
         .take_while(|_| header.flushes_done.load(Acquire) <= request)
-        .for_each(|_| nap());
+        .for_each(|_| sleep());
 }

@@ -6,7 +6,7 @@
 use core::sync::atomic::{AtomicBool, Ordering};
 use std::boxed::Box;
 
-use crate::lane;
+use crate::call_buffer;
 use crate::process::{self, Process};
 
 /// A spool that the process has stopped recording to.
@@ -36,7 +36,7 @@ pub fn attach(session: &[u8]) -> bool {
 /// Stops recording.
 pub fn detach() -> Detached {
     let detached = Detached(process::replace(None));
-    lane::let_go_of_segments();
+    call_buffer::unmap_segments();
     detached
 }
 

@@ -1,7 +1,7 @@
 //! Per-thread recording inside a traced program.
 //!
-//! The recorder attaches to the spool, gives each call in progress a lane to write in, follows
-//! forks, and counts what it has to drop. It does not know which calls exist.
+//! The recorder attaches to the spool, gives each call in progress a call buffer to write in,
+//! follows forks, and counts what it has to drop. It does not know which calls exist.
 //!
 //! Everything here may run inside `malloc`, in a signal handler, before constructors or in the
 //! child of `vfork`. So nothing allocates, waits for another party, changes `errno`, keeps a
@@ -13,33 +13,35 @@
 extern crate std;
 
 pub mod addresses;
-mod arguments;
+mod call_args;
+mod call_buffer;
 pub mod clock;
+mod command_line;
 mod definitions;
 mod flush;
 #[cfg(feature = "hosted")]
 pub mod hosted;
 pub mod initial;
-mod intent;
-mod lane;
 pub mod mappings;
 mod modules;
 mod process;
+mod record_stream;
 mod segment;
-mod shard;
 mod span_stack;
 mod spans;
 mod spool;
 pub mod sys;
 pub mod table;
-mod tape;
 mod text;
 mod thread;
+mod writer;
 
+pub use call_args::{CallArgs, FileName, Named};
+pub use call_buffer::watch_thread_exits;
 pub use flush::await_flush;
-pub use intent::{FileName, Intent, Named};
-pub use lane::watch_thread_exits;
-pub use process::{active, after_fork, note_vfork, retreat, seek_counters, session, settings};
-pub use tape::{PATH_BYTES, Scratch, Tape, note, with_tape};
+pub use process::{
+    active, after_fork, note_vfork, seek_counters, session, settings, stop_for_sandbox,
+};
 pub use text::Text;
-pub use thread::{enter_vfork, has_cause, in_vfork_child, leave_vfork, with_cause};
+pub use thread::{enter_vfork, has_parent_call, in_vfork_child, leave_vfork, with_parent_call};
+pub use writer::{PATH_BYTES, Scratch, Writer, note, with_writer};

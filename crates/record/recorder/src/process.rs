@@ -10,7 +10,7 @@ use wakeline_spool_format::{
 use crate::spool::Spool;
 use crate::sys::{self, PAGE};
 use crate::text::Text;
-use crate::{clock, initial, lane, tape, thread};
+use crate::{call_buffer, clock, initial, thread, writer};
 
 const DETACHED: u32 = 0;
 const ATTACHING: u32 = 1;
@@ -153,13 +153,13 @@ pub(crate) fn replace(next: Option<&'static mut Process>) -> &'static Process {
 
 /// Stops recording, and every system call of our own, in this process and its forks, before it
 /// enters a sandbox.
-pub fn retreat() {
+pub fn stop_for_sandbox() {
     let gap = Note::Unseen(Unseen::Seccomp);
-    tape::note(&gap);
+    writer::note(&gap);
     if thread::in_vfork_child() {
         // The parent shares this memory, and so stops too.
-        thread::speak_for_parent();
-        tape::note(&gap);
+        thread::record_as_parent();
+        writer::note(&gap);
     }
     stop();
     sys::forbid();
@@ -191,8 +191,8 @@ fn try_attach() {
     let forked_from = process.spool.control().map(|_| process.key);
     if forked_from.is_some() {
         wakeline_unwind::after_fork();
-        sys::EXCUSED_READS.store(0, Ordering::Relaxed);
-        lane::leave_parents_segments();
+        sys::DISCOUNTED_READS.store(0, Ordering::Relaxed);
+        call_buffer::leave_parents_segments();
     } else if cfg!(feature = "hosted") {
         // Only the preloaded recorder may answer to the environment.
         return stop();
@@ -232,7 +232,7 @@ fn connect(process: &'static mut Process, forked_from: Option<ProcessKey>) {
 }
 
 fn note_fork(parent: ProcessKey, own: ProcessKey, stat: ProcStat) {
-    tape::note(&Note::Forked { parent: parent.pid });
+    writer::note(&Note::Forked { parent: parent.pid });
     if own.namespace != parent.namespace && sys::parent_pid() == 0 {
         note_crossing(parent, own, stat);
     }
@@ -249,7 +249,7 @@ pub fn note_vfork() {
 
 /// A process that has just entered a namespace still has its parent's `/proc`, as a rule.
 fn note_crossing(parent: ProcessKey, own: ProcessKey, stat: ProcStat) {
-    tape::note(&Note::Crossed {
+    writer::note(&Note::Crossed {
         outer_pid: if stat.pid == own.pid { 0 } else { stat.pid },
         parent: parent.pid,
         parent_namespace: parent.namespace,
@@ -275,12 +275,12 @@ pub(crate) fn watch() {
     ];
     // SAFETY: the page holds nothing but the state and switches, for which zero is valid.
     let _ = unsafe { sys::call(libc::SYS_madvise, arguments) };
-    lane::watch_thread_exits();
+    call_buffer::watch_thread_exits();
 }
 
 fn note_start() {
-    tape::with_tape(|tape| {
-        let Some(scratch) = tape.scratch() else {
+    writer::with_writer(|writer| {
+        let Some(scratch) = writer.scratch() else {
             return;
         };
         let program = scratch.path.truncate(0);
@@ -292,7 +292,7 @@ fn note_start() {
             program: scratch.path.as_bytes(),
             arguments: scratch.arguments.as_bytes(),
         };
-        tape.note(clock::ticks(), &note);
+        writer.note(clock::ticks(), &note);
     });
 }
 

@@ -1,4 +1,4 @@
-//! The segment that a shard is appending to, and the move to its next one.
+//! The segment that a record stream is appending to, and the move to its next one.
 
 use core::ops::Range;
 use core::ptr::NonNull;
@@ -11,7 +11,7 @@ use wakeline_spool_format::{
 use crate::spool::slots::{self, Mapping};
 use crate::{process, spool, sys};
 
-/// A shard moves to the largest slots after this many segments.
+/// A record stream moves to the largest slots after this many segments.
 const SMALLER_SEGMENTS: u32 = 4;
 
 /// A full disk gives no sign when it has room again, so it is retried after this many drops.
@@ -24,7 +24,8 @@ const PREFETCH_BYTES: usize = 192;
 pub(crate) struct Segment {
     pub encoder: Encoder,
     header: Option<NonNull<SegmentHeader>>,
-    /// Differs for each segment of this shard, so that ids from earlier ones are seen to be stale.
+    /// Differs for each segment of this record stream, so that ids from earlier ones are seen to be
+    /// stale.
     pub serial: u32,
     /// The ids of the first span that it begins, and of the next.
     pub spans: Range<u64>,
@@ -78,7 +79,7 @@ impl Segment {
         if let Some(header) = self.header() {
             let written = self.encoder.written() as u32;
             header.binaries_end.store(written, Ordering::Release);
-            spool::ring(control);
+            spool::wake_sealer(control);
         }
     }
 
@@ -117,10 +118,10 @@ impl Segment {
     }
 
     /// Puts private memory where the slot was, for a call that will go on writing there.
-    pub fn divert(&self) {
+    pub fn make_private(&self) {
         if let Some(header) = self.header {
             // SAFETY: the two belong together.
-            unsafe { self.mapping.divert(header.cast()) };
+            unsafe { self.mapping.make_private(header.cast()) };
         }
     }
 
@@ -130,7 +131,7 @@ impl Segment {
         self.forget();
         if was_open {
             control.set_state(self.mapping.slot, SlotState::Closed);
-            spool::ring(control);
+            spool::wake_sealer(control);
         }
     }
 
@@ -156,7 +157,7 @@ impl Segment {
             let may_come = matches!(opened, Err(DropCause::SpoolLimit | DropCause::DiskFull))
                 && control.geometry().has_slot_above(too_small)
                 // The slots that are being freed may all be too small.
-                && (too_small == 0 || waited_ns < slots::PATIENCE_NS);
+                && (too_small == 0 || waited_ns < slots::TIMEOUT_NS);
             if !may_come || !slots::wait_for_release(control, releases, &mut waited_ns) {
                 break opened;
             }
@@ -189,8 +190,8 @@ impl Segment {
             _ => SIZE_CLASSES.len() - 1,
         };
         let (mapping, base) = Mapping::claim(control, class, too_small)?;
-        // SAFETY: the slot is claimed and mapped, so it is this shard's alone. A `SegmentHeader` is
-        // all atomics, for which any bytes are valid.
+        // SAFETY: the slot is claimed and mapped, so it is this record stream's alone. A
+        // `SegmentHeader` is all atomics, for which any bytes are valid.
         let header = unsafe {
             let records = base.add(SegmentHeader::BYTES).as_ptr();
             self.encoder = Encoder::new(records, mapping.bytes() - SegmentHeader::BYTES);

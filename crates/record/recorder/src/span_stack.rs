@@ -11,7 +11,7 @@ use wakeline_spool_format::DropCause;
 use wakeline_unwind::heap::Pool;
 
 use crate::table::{Link, MAX_NAME_BYTES, Name, token};
-use crate::{lane, process, sys, thread};
+use crate::{call_buffer, process, sys, thread};
 
 const FIRST_CAPACITY: usize = 8;
 
@@ -159,7 +159,7 @@ impl SpanStack {
             }
             self.frames.set(new);
             self.capacity.set(capacity);
-            lane::tidy_at_exit(thread::current());
+            call_buffer::release_at_thread_exit(thread::current());
             Ok(())
         })
     }

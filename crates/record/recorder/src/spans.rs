@@ -5,19 +5,21 @@ use wakeline_spool_format::{DropCause, RecordKind};
 use crate::definitions::Output;
 use crate::span_stack::{Role, SpanStack};
 use crate::table::{Link, MAX_ATTRIBUTES, Name, ON_THIS_THREAD, Opening, Slice, Value, token};
-use crate::{active, clock, process, tape, thread, with_tape};
+use crate::{active, clock, process, thread, with_writer, writer};
 
-/// Writes a record of this kind to the thread's shard, or counts it as dropped.
+/// Writes a record of this kind to the thread's record stream, or counts it as dropped.
 #[inline(always)]
 fn write<T>(
     kind: RecordKind,
     encode: impl FnOnce(&mut Output) -> Result<T, DropCause>,
 ) -> Option<T> {
-    let written = with_tape(
+    let written = with_writer(
         #[inline(always)]
-        |tape| tape.shard()?.mark(encode),
+        |writer| writer.records()?.mark(encode),
     );
-    written.map_err(|cause| tape::count_drop(kind, cause)).ok()
+    written
+        .map_err(|cause| writer::count_drop(kind, cause))
+        .ok()
 }
 
 #[inline(always)]
@@ -56,7 +58,7 @@ fn beginning(begin: impl FnOnce(&SpanStack) -> Result<Link, DropCause>) -> Link 
     begun
         .unwrap_or(Err(DropCause::Nesting))
         .unwrap_or_else(|cause| {
-            tape::count_drop(RecordKind::Span, cause);
+            writer::count_drop(RecordKind::Span, cause);
             Link::default().child(untracked_token())
         })
 }
@@ -215,6 +217,6 @@ pub extern "C" fn emit(
 pub extern "C" fn count_drop(kind: u32, cause: u32) {
     let cause = DropCause::ALL.get(cause as usize);
     if let (true, Some(kind)) = (active(), RecordKind::ALL.get(kind as usize)) {
-        tape::count_drop(*kind, cause.copied().unwrap_or(DropCause::Invalid));
+        writer::count_drop(*kind, cause.copied().unwrap_or(DropCause::Invalid));
     }
 }

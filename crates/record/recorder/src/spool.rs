@@ -179,7 +179,7 @@ fn map_by_duplication(control: Control, offset: usize, bytes: usize) -> Option<*
 }
 
 /// Wakes the sealer, without waiting for it.
-pub(crate) fn ring(control: Control) {
+pub(crate) fn wake_sealer(control: Control) {
     let doorbell = &control.header().doorbell;
     doorbell.fetch_add(1, Ordering::Release);
     let arguments = [doorbell.as_ptr() as usize, libc::FUTEX_WAKE as usize, 1];

@@ -1,7 +1,8 @@
 //! The C table through which an SDK reaches a recorder, which may be of another release.
 //!
 //! Everything here is frozen. A later release may add functions at the end of the table, and then
-//! raises [`VERSION`]; an SDK uses a table whose version is at least the one that it was built with.
+//! raises [`VERSION`]; an SDK uses a table whose version is at least the one that it was built
+//! with.
 
 use core::ffi::CStr;
 use core::marker::PhantomData;
@@ -13,11 +14,11 @@ use crate::spans;
 /// The name under which the preloaded library exports its [`Table`].
 pub const SYMBOL: &CStr = c"wakeline_recorder_table";
 
-/// The symbol of an [`Excuse`]. It is apart from the table, so that an SDK can do without it.
-pub const EXCUSE_SYMBOL: &core::ffi::CStr = c"wakeline_recorder_excuse";
+/// The symbol of a [`Discount`]. It is apart from the table, so that an SDK can do without it.
+pub const DISCOUNT_SYMBOL: &core::ffi::CStr = c"wakeline_recorder_excuse";
 
 /// Announces bytes that an SDK is about to read, and to write, by system calls of its own.
-pub type Excuse = extern "C" fn(u64, u64);
+pub type Discount = extern "C" fn(u64, u64);
 
 /// The version of [`TABLE`].
 pub const VERSION: u32 = 1;
@@ -232,8 +233,8 @@ impl<'a, T> Slice<'a, T> {
     }
 }
 
-/// A recorder's functions. Each does nothing, and gives 0 where it gives a number, while the process
-/// is not being recorded. Tokens from before a fork or from an earlier spool are ignored.
+/// A recorder's functions. Each does nothing, and gives 0 where it gives a number, while the
+/// process is not being recorded. Tokens from before a fork or from an earlier spool are ignored.
 #[repr(C)]
 pub struct Table {
     /// See [`VERSION`].
@@ -258,8 +259,8 @@ pub struct Table {
     pub attribute: extern "C" fn(u64, u32, &Name, &Value) -> i32,
     /// The link to a span that the thread is in; for the token 0, to the innermost.
     pub link: extern "C" fn(u64) -> Link,
-    /// Records a packet of a [`RecordKind`](wakeline_spool_format::RecordKind), from its start and end,
-    /// names and payload, and says whether it did.
+    /// Records a packet of a [`RecordKind`](wakeline_spool_format::RecordKind), from its start and
+    /// end, names and payload, and says whether it did.
     pub emit: extern "C" fn(u32, u64, u64, Slice<Name>, Slice<u8>) -> bool,
     /// Counts a record of a kind as dropped for a [`DropCause`](wakeline_spool_format::DropCause).
     pub count_drop: extern "C" fn(u32, u32),

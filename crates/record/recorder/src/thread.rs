@@ -3,9 +3,9 @@
 use core::cell::Cell;
 use core::sync::atomic::AtomicPtr;
 
-use wakeline_spool_format::{Cause, Context, ProcessKey};
+use wakeline_spool_format::{Context, ParentCall, ProcessKey};
 
-use crate::lane::Lane;
+use crate::call_buffer::CallBuffer;
 use crate::span_stack::SpanStack;
 use crate::{process, sys};
 
@@ -40,13 +40,13 @@ pub(crate) struct Thread {
     identity: Cell<Identity>,
     vforking: Cell<bool>,
     pub vfork_child: Cell<ProcessKey>,
-    /// A packed [`Cause`].
-    pub cause: Cell<u64>,
+    /// A packed [`ParentCall`].
+    pub parent_call: Cell<u64>,
     pub spans: SpanStack,
     /// The ticks that it has spent waiting for a slot.
     pub waited: Cell<u64>,
-    pub lanes: [AtomicPtr<Lane>; MAX_NESTING],
-    /// The lane that is taken from its holder next, when all seem to be held.
+    pub buffers: [AtomicPtr<CallBuffer>; MAX_NESTING],
+    /// The buffer that is taken from its holder next, when all seem to be held.
     pub next_eviction: Cell<usize>,
 }
 
@@ -99,18 +99,18 @@ impl Thread {
     }
 }
 
-/// Runs `work` with `cause` on every call that it records.
-pub fn with_cause<T>(cause: Option<Cause>, work: impl FnOnce() -> T) -> T {
-    let outer = current().cause.replace(Cause::pack(cause));
+/// Runs `work` with `parent` on every call that it records.
+pub fn with_parent_call<T>(parent: Option<ParentCall>, work: impl FnOnce() -> T) -> T {
+    let outer = current().parent_call.replace(ParentCall::pack(parent));
     let result = work();
-    current().cause.set(outer);
+    current().parent_call.set(outer);
     result
 }
 
-/// Whether the thread is inside [`with_cause`] with a cause.
+/// Whether the thread is inside [`with_parent_call`] with a parent call.
 #[inline(always)]
-pub fn has_cause() -> bool {
-    current().cause.get() != Cause::pack(None)
+pub fn has_parent_call() -> bool {
+    current().parent_call.get() != ParentCall::pack(None)
 }
 
 /// Forgets a `vfork` that was under way in the parent of a fork.
@@ -119,7 +119,7 @@ pub(crate) fn reset() {
 }
 
 /// In a `vfork` child that is about to stop recording: makes its last records the parent's.
-pub(crate) fn speak_for_parent() {
+pub(crate) fn record_as_parent() {
     reset();
     let parent = Identity::new(process::current().key.pid);
     current().identity.set(parent);

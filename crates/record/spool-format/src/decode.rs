@@ -7,8 +7,8 @@ pub use marks::Names;
 
 use crate::record::wire::{frame_tag, tag};
 use crate::{
-    Cause, CodePoints, Context, End, KernelCounts, Launch, Module, Moved, Note, Place, ProcessKey,
-    PythonCode, Record, Unseen,
+    CodePoints, Context, End, KernelCounts, Launch, Module, Moved, Note, ParentCall, Place,
+    ProcessKey, PythonCode, Record, Unseen,
 };
 
 /// The bytes are not a record.
@@ -160,7 +160,7 @@ impl<'a> Decoder<'a> {
                 },
                 tid: input.small()?,
             }),
-            tag::CAUSE => Record::Cause(Cause::unpack(input.number()?)),
+            tag::PARENT_CALL => Record::ParentCall(ParentCall::unpack(input.number()?)),
             tag::FILE => Record::File(input.bytes()?),
             tag::MODULE => Record::Module(Module {
                 stamp: match input.number()? {
@@ -247,9 +247,9 @@ fn note<'a>(first: u8, input: &mut Input<'a>) -> Result<Note<'a>, Corrupt> {
             thread: input.moved()?,
             process: input.moved()?,
             includes_children: input.number()? != 0,
-            excused_reads: input.number()?,
+            discounted_reads: input.number()?,
         }),
-        tag::EXCUSED_WRITES => Note::ExcusedWrites(input.number()?),
+        tag::DISCOUNTED_WRITES => Note::DiscountedWrites(input.number()?),
         tag::BYPASSED => Note::Bypassed {
             moved: input.number()?,
             path: input.bytes()?,

@@ -161,9 +161,10 @@ impl Encoder {
         ])
     }
 
-    /// Sets the cause of the calls that follow, given as [`Cause::pack`](crate::Cause::pack) makes it.
-    pub fn cause(&mut self, packed: u64) -> Result<(), Full> {
-        self.numbers(&[tag::CAUSE.into(), packed])
+    /// Sets the parent of the calls that follow, given as
+    /// [`ParentCall::pack`](crate::ParentCall::pack) makes it.
+    pub fn parent_call(&mut self, packed: u64) -> Result<(), Full> {
+        self.numbers(&[tag::PARENT_CALL.into(), packed])
     }
 
     /// Defines the next file.
@@ -354,11 +355,11 @@ impl Encoder {
                     it.process.read,
                     it.process.written,
                     it.includes_children.into(),
-                    it.excused_reads,
+                    it.discounted_reads,
                 ];
                 put(tag::COUNTED, &numbers, &[])
             }
-            Note::ExcusedWrites(bytes) => put(tag::EXCUSED_WRITES, &[bytes], &[]),
+            Note::DiscountedWrites(bytes) => put(tag::DISCOUNTED_WRITES, &[bytes], &[]),
             Note::Bypassed { path, moved } => put(tag::BYPASSED, &[moved], &[path]),
             Note::Completed { ticket, result } => {
                 put(tag::COMPLETED, &[ticket, result as u64], &[])

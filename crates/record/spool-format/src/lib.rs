@@ -36,7 +36,7 @@ pub use geometry::{Geometry, MAX_SLOTS_IN_CLASS, MIN_SPOOL_BYTES, SIZE_CLASSES, 
 pub use namespaces::Namespaces;
 pub use proc_stat::ProcStat;
 pub use record::{
-    Begin, Cause, CodePoints, Context, End, Launch, Module, Note, Outcome, Place, ProcessKey,
+    Begin, CodePoints, Context, End, Launch, Module, Note, Outcome, ParentCall, Place, ProcessKey,
     PythonCode, Record, Stamp, Transfer, UNKNOWN_SHELL, Unseen,
 };
 pub use record::{Detail, KernelCounts, Moved, StreamUse};

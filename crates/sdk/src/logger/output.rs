@@ -22,7 +22,8 @@ static LOST: AtomicU64 = AtomicU64::new(0);
 /// Set when patience ran out, so that a reader that has stopped costs the program one wait.
 static IS_STALLED: AtomicBool = AtomicBool::new(false);
 
-/// How many records standard error did not take whole. A forked child starts from its parent's count.
+/// How many records standard error did not take whole. A forked child starts from its parent's
+/// count.
 pub fn lost_records() -> u64 {
     LOST.load(Relaxed)
 }
@@ -39,7 +40,7 @@ pub(super) fn send(line: &Line) -> io::Result<()> {
 
 #[inline]
 fn write_all(to: BorrowedFd<'_>, mut record: &[u8]) -> Result<(), Errno> {
-    crate::mode::excuse(0, record.len());
+    crate::mode::discount(0, record.len());
     while !record.is_empty() {
         match rustix::io::write(to, record) {
             Ok(0) => return Err(Errno::IO),

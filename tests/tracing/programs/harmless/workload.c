@@ -1,5 +1,5 @@
 // Threads that allocate, write and map files, in two waves so that the second inherits the first's
-// lanes with no ordering that a race detector can see. Then a fork.
+// call buffers with no ordering that a race detector can see. Then a fork.
 #include "check.h"
 
 #ifdef OWN_OPTIONS

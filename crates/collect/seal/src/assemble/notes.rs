@@ -65,7 +65,10 @@ impl Worker<'_> {
                 pid,
                 rank: Rank { launch, rank, size },
             },
-            Note::Loaded(_) | Note::Counted(_) | Note::ExcusedWrites(_) | Note::Bypassed { .. } => {
+            Note::Loaded(_)
+            | Note::Counted(_)
+            | Note::DiscountedWrites(_)
+            | Note::Bypassed { .. } => {
                 shared.ledger.note((process, tid), ns, &note);
                 return Ok(());
             }

@@ -105,10 +105,10 @@ impl Worker<'_> {
                     (scope.context, scope.process) = (Some(context), None);
                     scope.marks.position = Position::default();
                 }
-                Record::Cause(cause) => {
-                    scope.mpi_call = cause.map(|cause| MpiCall {
-                        call: self.call_id(cause.call, op_of(cause.op)),
-                        number: cause.number,
+                Record::ParentCall(parent) => {
+                    scope.mpi_call = parent.map(|parent| MpiCall {
+                        call: self.call_id(parent.call, op_of(parent.op)),
+                        number: parent.number,
                     });
                 }
                 Record::File(path) => scope.files.push((path, None)),

@@ -15,7 +15,8 @@ use super::status::{counted, some_of};
 use super::tables::Tables;
 use crate::tree::Family;
 
-/// libc reads a few bytes of `/proc` and `/sys` at times that no interposer learns of, as in `malloc`.
+/// libc reads a few bytes of `/proc` and `/sys` at times that no interposer learns of, as in
+/// `malloc`.
 const UNANNOUNCED_READS: u64 = 256;
 
 /// Bytes read and written.
@@ -86,7 +87,7 @@ enum Entry {
         thread: Bytes,
         process: Bytes,
         includes_children: bool,
-        excused_reads: u64,
+        discounted_reads: u64,
     },
     /// As [`Note::Bypassed`].
     Bypassed { path: Vec<u8>, moved: u64 },
@@ -125,7 +126,7 @@ impl Ledger {
     /// Takes in a note, if it is one of those that concern the books.
     pub fn note(&mut self, author: (ProcessId, u32), ns: u64, note: &Note) {
         let entry = match *note {
-            Note::ExcusedWrites(bytes) => return self.explain(author, Bytes::new(0, bytes)),
+            Note::DiscountedWrites(bytes) => return self.explain(author, Bytes::new(0, bytes)),
             Note::Loaded(counts) => Entry::Loaded {
                 ns,
                 thread: Bytes::new(counts.read, counts.written),
@@ -135,7 +136,7 @@ impl Ledger {
                 thread: Bytes::new(counts.thread.read, counts.thread.written),
                 process: Bytes::new(counts.process.read, counts.process.written),
                 includes_children: counts.includes_children,
-                excused_reads: counts.excused_reads,
+                discounted_reads: counts.discounted_reads,
             },
             Note::Bypassed { path, moved } => Entry::Bypassed {
                 path: path.to_vec(),
@@ -170,7 +171,8 @@ impl Ledger {
             missed.add(balance.missed);
             culprits.insert(*process);
         }
-        // An ancestor's count also covers processes that were killed, and threads that went unjudged.
+        // An ancestor's count also covers processes that were killed, and threads that went
+        // unjudged.
         let written = balances.values().map(|it| it.written_below);
         let written = written.fold(self.written_by_command, u64::max);
         let explained = (all.written.saturating_add(all.flushed)).saturating_add(missed.written);
@@ -309,12 +311,12 @@ fn balance<'a>(
     of_thread: impl Fn(u32) -> Bytes,
 ) -> Balance {
     let mut balance = Balance::default();
-    let (mut excused, mut at_exec) = (UNANNOUNCED_READS, Bytes::default());
+    let (mut discounted, mut at_exec) = (UNANNOUNCED_READS, Bytes::default());
     let (mut last_tid, mut has_changed_tid) = (pid, false);
     for (tid, entry) in readings {
         match *entry {
             Entry::Loaded { thread, .. } => {
-                excused = excused.saturating_add(thread.read.saturating_sub(at_exec.read));
+                discounted = discounted.saturating_add(thread.read.saturating_sub(at_exec.read));
                 let written = thread.written.saturating_sub(at_exec.written);
                 balance.written_by_loader = balance.written_by_loader.saturating_add(written);
                 // A thread that calls `exec` takes the process's number, and keeps its own counts.
@@ -325,11 +327,11 @@ fn balance<'a>(
                 thread,
                 process,
                 includes_children,
-                excused_reads,
+                discounted_reads,
                 ..
             } => {
                 (at_exec, last_tid) = (thread, tid);
-                excused = excused.saturating_add(excused_reads);
+                discounted = discounted.saturating_add(discounted_reads);
                 let (kernel, explained) = match (includes_children, has_changed_tid) {
                     (false, _) => (process, of_process),
                     (true, false) => (thread, of_thread(tid)),
@@ -337,7 +339,7 @@ fn balance<'a>(
                 };
                 let read = kernel
                     .read
-                    .saturating_sub(explained.read.saturating_add(excused));
+                    .saturating_sub(explained.read.saturating_add(discounted));
                 let written = explained.written.saturating_add(balance.written_by_loader);
                 balance = Balance {
                     missed: Bytes::new(read, kernel.written.saturating_sub(written)),
@@ -352,7 +354,8 @@ fn balance<'a>(
     balance
 }
 
-/// Whether nothing but a call can explain the writes of the run. A crash writes a message and a core.
+/// Whether nothing but a call can explain the writes of the run. A crash writes a message and a
+/// core.
 fn is_all_in_view(family: &Family) -> bool {
     use libc::{
         SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGQUIT, SIGSEGV, SIGSYS, SIGTRAP, SIGXCPU, SIGXFSZ,

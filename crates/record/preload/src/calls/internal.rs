@@ -1,11 +1,11 @@
 //! Functions for which libc reads or writes a little where no interposer sees it.
 //!
-//! The kernel counts those bytes too, so each call excuses as many as it can take. It is then
+//! The kernel counts those bytes too, so each call discounts as many as it can take. It is then
 //! passed on by a jump, because `dlopen` searches by its caller's address.
 
 use core::ffi::{c_char, c_int};
 
-use crate::kernel_counts::excuse;
+use crate::kernel_counts::discount;
 use crate::link::{Next, Reply, Variadic};
 
 /// The loader reads 832 bytes of an object, and its program headers if they lie beyond those.
@@ -13,12 +13,12 @@ pub const BYTES_PER_OBJECT: u64 = 2 * 832;
 
 #[inline(never)]
 fn forward(next: &Next, (read, written): (u64, u64)) -> Reply {
-    excuse(read, written);
+    discount(read, written);
     Reply::forward(next.address())
 }
 
 /// Each entry gives the bytes read and written, from the call's first two arguments.
-macro_rules! excused {
+macro_rules! discounted {
     ($($($name:ident)+ = $bytes:expr;)*) => {$($(
         variadic!($name = |arguments| {
             static NEXT: Next = Next::new(stringify!($name), "");
@@ -32,7 +32,7 @@ const SHORT_FILE: u64 = 1 << 10;
 /// An answer from `nscd` or a name server, or a search of `utmp`.
 const ANSWER: u64 = 64 << 10;
 
-excused! {
+discounted! {
     // Objects that are loaded are counted apart. These are the ones that are tried and refused.
     dlopen dlmopen = |_, _| (4 * BYTES_PER_OBJECT, 0);
 

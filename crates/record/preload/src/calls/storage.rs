@@ -5,7 +5,7 @@ use core::ffi::{c_char, c_int, c_uint};
 use wakeline_spool_format::{Call, Op};
 
 use crate::files::Path;
-use crate::kernel_counts::{excuse_reads, excuse_writes};
+use crate::kernel_counts::{discount_reads, discount_writes};
 use crate::trace::{Extent, on_descriptor, on_path, on_paths};
 
 /// For functions that return their error instead of setting `errno`.
@@ -41,8 +41,8 @@ record! {
             let error = returning_error((call, Op::Allocate), fd, Extent::new(offset, length), real);
             // Where the file system cannot allocate, libc reads and writes a byte of each block.
             let blocks = length.max(0) as u64 / 512 + 1;
-            excuse_reads(blocks);
-            excuse_writes(blocks);
+            discount_reads(blocks);
+            discount_writes(blocks);
             error
         };
 

@@ -5,7 +5,7 @@
 
 use core::ffi::c_int;
 
-use wakeline_recorder::{active, clock, note, sys, with_tape};
+use wakeline_recorder::{active, clock, note, sys, with_writer};
 use wakeline_spool_format::Note;
 
 use super::{Attributes, Descriptor, Kind, existing, is_recorded, is_unshared, kernel_name};
@@ -55,8 +55,8 @@ fn note_bypassed(file: &Descriptor, moved: u64) {
 #[cold]
 #[inline(never)]
 fn note_replaced(fd: c_int, file: &Descriptor, kind: Kind) {
-    with_tape(|tape| {
-        let Some(scratch) = tape.scratch() else {
+    with_writer(|writer| {
+        let Some(scratch) = writer.scratch() else {
             return;
         };
         sys::without_signals(|| kernel_name(fd, false, &mut scratch.path));
@@ -68,6 +68,6 @@ fn note_replaced(fd: c_int, file: &Descriptor, kind: Kind) {
             false if is_recorded(now, Some(kind)) => now,
             false => return,
         };
-        tape.note(clock::ticks(), &Note::Bypassed { path, moved: 0 });
+        writer.note(clock::ticks(), &Note::Bypassed { path, moved: 0 });
     });
 }

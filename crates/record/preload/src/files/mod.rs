@@ -22,6 +22,6 @@ pub use position::{After, At, Before, note_sharing, note_unseen_moves, sharing_e
 pub use stream_tally::{Direction, has_one_thread, watch_threads};
 pub use table::{
     audit_range, duplicate, end_vfork, entry, existing, forget, forget_range, known, recorded,
-    reset_buffered_calls, set_append, with_stranded_calls,
+    reset_buffered_calls, set_append, with_unreported_calls,
 };
 pub use unshared::{before_clone, before_unshare, is_unshared};

@@ -2,8 +2,8 @@
 //!
 //! A position that only one descriptor of one process can move is followed in memory. Any other is
 //! asked of the kernel before and after the call, and believed only if it moved by exactly the
-//! bytes transferred, with no seek meanwhile. The program's calls are never serialised, so an offset
-//! can be unknown.
+//! bytes transferred, with no seek meanwhile. The program's calls are never serialised, so an
+//! offset can be unknown.
 
 use core::ffi::c_int;
 use core::num::NonZeroU64;
@@ -102,7 +102,7 @@ pub struct Position {
     private_in: AtomicU32,
     /// One more than the number of its only duplicate; 0 without one. When either of the two is
     /// closed, as after a redirection, the other is private again.
-    twin: AtomicU32,
+    alias: AtomicU32,
     users: AtomicU64,
     offset: AtomicU64,
 }
@@ -185,7 +185,8 @@ impl Position {
         };
         let exists = file.kind == Kind::Positioned;
         self.reset(exists, has(libc::F_GETFL, libc::O_APPEND), 0);
-        // What closes on `exec` was opened in this program, as libc opens `/etc/hosts` in every rank.
+        // What closes on `exec` was opened in this program, as libc opens `/etc/hosts` in every
+        // rank.
         let is_own = exists && has(libc::F_GETFD, libc::FD_CLOEXEC);
         let open_id = if is_own { file.identity as u16 | 1 } else { 0 };
         self.open_id.store(open_id, Relaxed);
@@ -203,7 +204,7 @@ impl Position {
         self.exists.store(exists, Relaxed);
         self.append.store(append, Relaxed);
         self.private_in.store(private_in, Relaxed);
-        self.twin.store(0, Relaxed);
+        self.alias.store(0, Relaxed);
     }
 
     /// Spares the calls on a file that is left out the work of finding their offsets.
@@ -228,13 +229,13 @@ impl Position {
         self.append.store(append, Relaxed);
     }
 
-    /// Makes `copy` share this position. `earlier` is this one's twin, if it has one already.
+    /// Makes `copy` share this position. `earlier` is this one's alias, if it has one already.
     pub fn share(&self, fd: c_int, copy: &Self, copy_fd: c_int, earlier: Option<&Self>) {
         if let Some(earlier) = earlier {
             earlier.private_in.store(0, SeqCst);
             self.private_in.store(0, SeqCst);
         }
-        self.twin.store(copy_fd as u32 + 1, SeqCst);
+        self.alias.store(copy_fd as u32 + 1, SeqCst);
         copy.reset(
             self.exists.load(Relaxed),
             self.appends(),
@@ -246,32 +247,35 @@ impl Position {
         copy.open_id.store(self.open_id.load(Relaxed), Relaxed);
         copy.file_id.store(self.file_id.load(Relaxed), Relaxed);
         copy.users.store(0, Relaxed);
-        copy.twin.store(fd as u32 + 1, SeqCst);
+        copy.alias.store(fd as u32 + 1, SeqCst);
     }
 
-    pub fn twin(&self) -> Option<c_int> {
-        self.twin.load(Relaxed).checked_sub(1).map(|fd| fd as c_int)
+    pub fn alias(&self) -> Option<c_int> {
+        self.alias
+            .load(Relaxed)
+            .checked_sub(1)
+            .map(|fd| fd as c_int)
     }
 
-    pub fn take_twin(&self) -> Option<c_int> {
+    pub fn take_alias(&self) -> Option<c_int> {
         self.private_in.store(0, Relaxed);
-        self.twin
+        self.alias
             .swap(0, Relaxed)
             .checked_sub(1)
             .map(|fd| fd as c_int)
     }
 
     /// Learns that the duplicate `fd` is being closed.
-    pub fn lose_twin(&self, fd: c_int) {
+    pub fn lose_alias(&self, fd: c_int) {
         self.users.fetch_and(!VALID, AcqRel);
         let _ = self
-            .twin
+            .alias
             .compare_exchange(fd as u32 + 1, 0, SeqCst, Relaxed);
     }
 
     #[inline(always)]
     fn is_private(&self) -> bool {
-        self.private_in.load(Relaxed) == sharing_epoch() && self.twin.load(Relaxed) == 0
+        self.private_in.load(Relaxed) == sharing_epoch() && self.alias.load(Relaxed) == 0
     }
 
     /// Registers a call that moves the position, if that is private.

@@ -112,7 +112,7 @@ impl StreamTally {
     }
 
     /// Whether it holds calls that no flush of the stream's buffer is going to report.
-    pub fn is_stranded(&self) -> bool {
+    pub fn has_unreported_calls(&self) -> bool {
         let [reads, writes] = self.packed.each_ref().map(|word| word.load(Relaxed));
         let counts = [&self.calls[0], &self.calls[1], &self.flushes, &self.seeks];
         writes == 0 && (reads != 0 || counts.iter().any(|count| count.load(Relaxed) != 0))

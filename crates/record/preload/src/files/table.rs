@@ -140,8 +140,8 @@ pub fn recorded(fd: c_int) -> Option<&'static Descriptor> {
 /// To be called when `fd` is closed or replaced.
 pub fn forget(fd: c_int) {
     if let Some(descriptor) = existing(fd) {
-        if let Some(twin) = descriptor.position.take_twin().and_then(existing) {
-            twin.position.lose_twin(fd);
+        if let Some(alias) = descriptor.position.take_alias().and_then(existing) {
+            alias.position.lose_alias(fd);
         }
         descriptor.forget();
     }
@@ -165,12 +165,12 @@ pub fn duplicate(original: c_int, copy: c_int) {
     }
     forget(copy);
     if let (Some(from), Some(to)) = (known(original), entry(copy)) {
-        let earlier = from.position.twin().and_then(existing);
+        let earlier = from.position.alias().and_then(existing);
         (from.position).share(
             original,
             &to.position,
             copy,
-            earlier.map(|twin| &twin.position),
+            earlier.map(|alias| &alias.position),
         );
         to.copy_name(from);
     }
@@ -179,8 +179,8 @@ pub fn duplicate(original: c_int, copy: c_int) {
 /// To be called once `O_APPEND` has been set or cleared on `fd`.
 pub fn set_append(fd: c_int, append: bool) {
     let file = existing(fd);
-    let twin = file.and_then(|file| existing(file.position.twin()?));
-    for file in [file, twin].into_iter().flatten() {
+    let alias = file.and_then(|file| existing(file.position.alias()?));
+    for file in [file, alias].into_iter().flatten() {
         file.position.set_append(append);
     }
 }
@@ -193,9 +193,9 @@ pub fn reset_buffered_calls() {
 }
 
 /// The descriptors whose streams have calls that no later event is sure to report.
-pub fn with_stranded_calls() -> impl Iterator<Item = c_int> {
+pub fn with_unreported_calls() -> impl Iterator<Item = c_int> {
     let entered = table().entered(0, u32::MAX);
-    entered.filter_map(|(fd, descriptor)| descriptor.stream.is_stranded().then_some(fd))
+    entered.filter_map(|(fd, descriptor)| descriptor.stream.has_unreported_calls().then_some(fd))
 }
 
 /// In the parent of a `vfork`: frees the table that the child used.

@@ -1,8 +1,8 @@
 //! Noticing that objects have been loaded or unloaded.
 //!
 //! `dlopen` cannot be wrapped, because it searches by its caller's run path. But the C start
-//! files have every object call `__gmon_start__`, if anything defines that, before its constructors.
-//! By then all the objects that were loaded with it are relocated.
+//! files have every object call `__gmon_start__`, if anything defines that, before its
+//! constructors. By then all the objects that were loaded with it are relocated.
 
 use core::ffi::{c_int, c_void};
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -10,7 +10,7 @@ use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::elf::{Locked, initial, locked};
 use super::{offers, private};
 use crate::calls::BYTES_PER_OBJECT;
-use crate::kernel_counts::excuse_reads;
+use crate::kernel_counts::discount_reads;
 use crate::mpi::message_files;
 
 pub const HOOK: &[u8] = b"__gmon_start__";
@@ -48,7 +48,7 @@ fn notice(list: &Locked) {
         offers::withdraw_undefined();
         return;
     }
-    excuse_reads((list.loads - earlier) * BYTES_PER_OBJECT);
+    discount_reads((list.loads - earlier) * BYTES_PER_OBJECT);
     wakeline_unwind::list_modules();
     private::look_again();
     let later = list.objects().skip(known.max(initial().count()));

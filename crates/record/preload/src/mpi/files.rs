@@ -4,12 +4,12 @@ use core::cell::Cell;
 use core::ffi::{c_char, c_int};
 
 use wakeline_mpi_abi::Handle;
-use wakeline_recorder::{FileName, Intent, Tape, active, clock, with_cause, with_tape};
+use wakeline_recorder::{CallArgs, FileName, Writer, active, clock, with_parent_call, with_writer};
 use wakeline_spool_format::{Call, Detail, End, Op, Outcome};
 
-use super::message_files::concerning;
+use super::message_files::with_mpi_file;
 use super::requests::Pending;
-use super::{Invocation, new_cause};
+use super::{Invocation, new_parent_call};
 use crate::files::{Descriptor, Kind, Path, is_recorded};
 use crate::keyed::Keyed;
 use crate::memory;
@@ -50,23 +50,23 @@ impl File {
 }
 
 /// Makes the call, and records it with no more than its result.
-fn record(tape: &mut Tape, intent: &Intent, invocation: &Invocation) -> c_int {
-    with_cause(Some(new_cause(intent.call, intent.op)), || {
-        let started = tape.begin(intent);
+fn record(writer: &mut Writer, args: &CallArgs, invocation: &Invocation) -> c_int {
+    with_parent_call(Some(new_parent_call(args.call, args.op)), || {
+        let started = writer.begin(args);
         let code = invocation.proceed();
         let ended = clock::ticks();
-        if intent.op == Op::Open && code == 0 && started.is_some() {
+        if args.op == Op::Open && code == 0 && started.is_some() {
             // The communicator could not be asked about until now.
             let detail = open_detail(invocation);
-            tape.end(&End::Withdrawn);
-            tape.begin(&Intent {
+            writer.end(&End::Withdrawn);
+            writer.begin(&CallArgs {
                 started,
                 detail,
-                ..*intent
+                ..*args
             });
         }
         let errno = invocation.mpi.errno(code);
-        tape.returned(
+        writer.returned(
             ended,
             &Outcome {
                 errno,
@@ -110,27 +110,27 @@ fn by_name(
     name: usize,
     flags: Option<u32>,
     invocation: &Invocation,
-    opened: impl FnOnce(&Tape, &[u8]),
+    opened: impl FnOnce(&Writer, &[u8]),
 ) -> c_int {
     if !active() {
         return invocation.proceed();
     }
-    with_tape(|tape| {
-        let Some(scratch) = tape.scratch() else {
-            tape.drop_call();
+    with_writer(|writer| {
+        let Some(scratch) = writer.scratch() else {
+            writer.drop_call();
             return invocation.proceed();
         };
         Path::new(without_prefix(name as *const c_char)).resolve(&mut scratch.path);
         let path = scratch.path.as_bytes();
-        if !concerning(path, || is_recorded(path, None)) {
+        if !with_mpi_file(path, || is_recorded(path, None)) {
             // The kernel may know the file by any name.
-            return concerning(b"", || invocation.proceed());
+            return with_mpi_file(b"", || invocation.proceed());
         }
-        let mut intent = Intent::new(call, op, FileName { path, key: 0 });
-        intent.flags = flags;
-        let code = concerning(path, || record(tape, &intent, invocation));
+        let mut args = CallArgs::new(call, op, FileName { path, key: 0 });
+        args.flags = flags;
+        let code = with_mpi_file(path, || record(writer, &args, invocation));
         if code == 0 {
-            opened(tape, path);
+            opened(writer, path);
         }
         code
     })
@@ -144,11 +144,12 @@ fn open(call: Call, invocation: &Invocation) -> c_int {
         name,
         Some(mode.open_flags()),
         invocation,
-        |tape, path| {
-            // SAFETY: the library has just stored the handle there, and in every ABI it is a pointer.
+        |writer, path| {
+            // SAFETY: the library has just stored the handle there, and in every ABI it is a
+            // pointer.
             let handle = unsafe { *(handle as *const Handle) };
             let Some(file) = FILES.insert(handle) else {
-                return tape.drop_call();
+                return writer.drop_call();
             };
             file.descriptor.describe(path, Kind::Positioned);
             file.is_sequential.set(mode.is_sequential());
@@ -174,10 +175,10 @@ fn close(call: Call, invocation: &Invocation) -> c_int {
     let Some(entry) = FILES.find(handle).next().filter(|_| active()) else {
         return invocation.proceed();
     };
-    let code = with_tape(|tape| {
+    let code = with_writer(|writer| {
         record(
-            tape,
-            &Intent::new(call, Op::Close, entry.name()),
+            writer,
+            &CallArgs::new(call, Op::Close, entry.name()),
             invocation,
         )
     });
@@ -200,10 +201,10 @@ fn on_file(call: Call, invocation: &Invocation) -> c_int {
         Call::MPI_File_get_size => (Op::Stat, None),
         _ => (Op::Seek, None),
     };
-    let mut intent = Intent::new(call, op, file.name());
-    intent.requested = requested;
-    intent.detail = (op == Op::View).then(|| Detail::MpiView(invocation.mpi.is_info(info)));
-    let code = with_tape(|tape| record(tape, &intent, invocation));
+    let mut args = CallArgs::new(call, op, file.name());
+    args.requested = requested;
+    args.detail = (op == Op::View).then(|| Detail::MpiView(invocation.mpi.is_info(info)));
+    let code = with_writer(|writer| record(writer, &args, invocation));
     if op == Op::View && code == 0 {
         // SAFETY: the library has just accepted the type.
         let bytes = unsafe { invocation.mpi.type_bytes(file_type) };

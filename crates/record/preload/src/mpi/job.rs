@@ -81,7 +81,7 @@ fn finalise(invocation: &Invocation) -> c_int {
     if INITIALISED.swap(false, Ordering::AcqRel) && addresses::are_wanted() {
         // SAFETY: MPI is initialised, this runs once, and `--mpi-reduce` is the user's promise that
         // every rank comes here.
-        unsafe { confer(invocation.mpi) };
+        unsafe { exchange_job_info(invocation.mpi) };
     }
     invocation.proceed()
 }
@@ -90,7 +90,7 @@ mpi!(MPI_Init MPI_Init_thread = initialise);
 mpi!(MPI_Finalize = finalise);
 mpi!(MPI_Abort = abort);
 
-// SAFETY: zero bytes are empty sets. Only `confer` uses them, and it runs once.
+// SAFETY: zero bytes are empty sets. Only `exchange_job_info` uses them, and it runs once.
 static SETS: Lazy<UnsafeCell<[Owners; 2]>> = unsafe { Lazy::zeroed() };
 
 /// Shares out the addresses to resolve, and compares clocks.
@@ -98,7 +98,7 @@ static SETS: Lazy<UnsafeCell<[Owners; 2]>> = unsafe { Lazy::zeroed() };
 /// # Safety
 ///
 /// As for [`Team::gather`], and it is called once.
-unsafe fn confer(mpi: Mpi) -> Option<()> {
+unsafe fn exchange_job_info(mpi: Mpi) -> Option<()> {
     // SAFETY: the caller's promise.
     let ((rank, _), team, [own, all]) = unsafe {
         (

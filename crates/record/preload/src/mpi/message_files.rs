@@ -1,8 +1,8 @@
 //! Telling the files through which MPI passes messages from the program's own.
 //!
 //! Recording them would give every job megabytes that its program never wrote, and an `mmap` gap.
-//! They are the files that the MPI library, on its own account, maps as shared memory. It fills them
-//! before it maps them, so where no MPI-IO can be meant they are known from how it opens them.
+//! They are the files that the MPI library, on its own account, maps as shared memory. It fills
+//! them before it maps them, so where no MPI-IO can be meant they are known from how it opens them.
 
 use core::cell::{Cell, UnsafeCell};
 use core::ffi::c_int;
@@ -141,7 +141,7 @@ wakeline_recorder::zeroed_thread_local! {
 }
 
 /// Runs an MPI-IO call on the file at `path`.
-pub fn concerning<T>(path: &[u8], call: impl FnOnce() -> T) -> T {
+pub fn with_mpi_file<T>(path: &[u8], call: impl FnOnce() -> T) -> T {
     let outer = subject().replace((path.as_ptr(), path.len()));
     let result = call();
     subject().set(outer);
@@ -163,7 +163,7 @@ fn serves_mpi_io(path: &[u8]) -> bool {
             || folder == its_folder && name.windows(its_name.len()).any(|part| part == its_name)
     };
     let (start, length) = subject().get();
-    // SAFETY: the path is in a lane, which is never unmapped.
+    // SAFETY: the path is in a call buffer, which is never unmapped.
     !start.is_null() && serves(unsafe { slice::from_raw_parts(start, length) })
         || File::open_ones().any(|file| serves(file.name().path))
 }

@@ -8,10 +8,10 @@ use core::ffi::c_int;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use wakeline_mpi_abi::{Handle, Status};
-use wakeline_recorder::{note, with_cause};
-use wakeline_spool_format::{Call, Cause, Note, Op};
+use wakeline_recorder::{note, with_parent_call};
+use wakeline_spool_format::{Call, Note, Op, ParentCall};
 
-use super::{Invocation, new_cause};
+use super::{Invocation, new_parent_call};
 use crate::keyed::{Entry, Keyed};
 use crate::processes::with_workspace;
 
@@ -19,27 +19,27 @@ use crate::processes::with_workspace;
 #[derive(Clone, Copy, Default)]
 pub struct Pending {
     pub ticket: u64,
-    cause: u64,
+    parent: u64,
     requested: u64,
 }
 
 impl Pending {
-    pub fn new(ticket: u64, cause: Cause, requested: u64) -> Self {
-        let cause = Cause::pack(Some(cause));
+    pub fn new(ticket: u64, parent: ParentCall, requested: u64) -> Self {
+        let parent = ParentCall::pack(Some(parent));
         Self {
             ticket,
-            cause,
+            parent,
             requested,
         }
     }
 
-    pub fn cause(&self) -> Option<Cause> {
-        Cause::unpack(self.cause)
+    pub fn parent(&self) -> Option<ParentCall> {
+        ParentCall::unpack(self.parent)
     }
 
     /// Records its end. `found` gives the bytes in its status.
     pub fn complete(&self, errno: u32, found: impl FnOnce() -> Option<u64>) {
-        let is_read = self.cause().is_some_and(|cause| cause.op == Op::Read);
+        let is_read = self.parent().is_some_and(|parent| parent.op == Op::Read);
         let result = match errno {
             0 => is_read
                 .then(found)
@@ -124,11 +124,11 @@ fn waiting(invocation: &Invocation, of_many: Option<Call>, statuses: Statuses) -
         }
         // Any I/O that the library does now is for one of these requests. With several there is no
         // telling which, so it goes to the waiting function.
-        let cause = match (of_many, first.next.get()) {
-            (Some(call), Some(_)) => Some(new_cause(call, Op::Sync)),
-            _ => first.pending.get().cause(),
+        let parent = match (of_many, first.next.get()) {
+            (Some(call), Some(_)) => Some(new_parent_call(call, Op::Sync)),
+            _ => first.pending.get().parent(),
         };
-        let code = with_cause(cause, || invocation.proceed_with(arguments));
+        let code = with_parent_call(parent, || invocation.proceed_with(arguments));
         let mut next = Some(first);
         while let Some(request) = next {
             next = request.next.take();

@@ -4,12 +4,12 @@ use core::cell::Cell;
 use core::ffi::c_int;
 
 use wakeline_mpi_abi::Status;
-use wakeline_recorder::{Intent, clock, has_cause, with_cause, with_tape};
+use wakeline_recorder::{CallArgs, clock, has_parent_call, with_parent_call, with_writer};
 use wakeline_spool_format::{Call, End, Op, Outcome};
 
 use super::files::File;
 use super::requests::{self, Pending};
-use super::{Invocation, new_cause};
+use super::{Invocation, new_parent_call};
 use crate::trace::new_ticket;
 
 /// Which position a call uses.
@@ -94,8 +94,8 @@ wakeline_recorder::zeroed_thread_local! {
 #[inline(always)]
 pub fn notice_buffer(buffer: impl FnOnce() -> usize, offset: i64) {
     let watch = watch();
-    // The cause is in a cache line that every call reads anyway, and the watch is not.
-    if has_cause() && watch.buffer.get() != 0 && watch.buffer.get() == buffer() {
+    // The parent call is in a cache line that every call reads anyway, and the watch is not.
+    if has_parent_call() && watch.buffer.get() != 0 && watch.buffer.get() == buffer() {
         watch.buffer.set(0);
         watch.seen.set((offset as u64).wrapping_add(1));
     }
@@ -128,11 +128,11 @@ fn transfer(form: Form, invocation: &Invocation) -> c_int {
         arguments[first + 3] = &raw mut status as usize;
     }
 
-    let cause = new_cause(form.call, form.op);
-    let mut intent = Intent::new(form.call, form.op, file.name());
-    with_cause(Some(cause), || {
-        with_tape(|tape| {
-            intent.started = tape.begin(&intent);
+    let parent = new_parent_call(form.call, form.op);
+    let mut args = CallArgs::new(form.call, form.op, file.name());
+    with_parent_call(Some(parent), || {
+        with_writer(|writer| {
+            args.started = writer.begin(&args);
             watch().buffer.set(if form.pointer == Pointer::Shared {
                 buffer
             } else {
@@ -148,8 +148,8 @@ fn transfer(form: Form, invocation: &Invocation) -> c_int {
                 ..Outcome::default()
             };
             if code == 0 {
-                // SAFETY: the library has just accepted the type and the position, and filled in the
-                // status if there is one.
+                // SAFETY: the library has just accepted the type and the position, and filled in
+                // the status if there is one.
                 unsafe {
                     let size = if count > 0 {
                         mpi.type_bytes(datatype)
@@ -164,24 +164,24 @@ fn transfer(form: Form, invocation: &Invocation) -> c_int {
                     outcome.offset = position
                         .and_then(|position| mpi.byte_offset(handle, position))
                         .or(seen);
-                    if outcome.bytes != asked && intent.started.is_some() {
+                    if outcome.bytes != asked && args.started.is_some() {
                         // Only here do the bytes moved not give the length asked for.
-                        intent.requested = asked;
-                        tape.end(&End::Withdrawn);
-                        tape.begin(&intent);
+                        args.requested = asked;
+                        writer.end(&End::Withdrawn);
+                        writer.begin(&args);
                     }
                 }
             }
-            if code != 0 || form.finish == Finish::Return || intent.started.is_none() {
-                tape.returned(ended, &outcome);
+            if code != 0 || form.finish == Finish::Return || args.started.is_none() {
+                writer.returned(ended, &outcome);
                 return code;
             }
             // The offset and length could not be asked for until now.
-            tape.end(&End::Withdrawn);
-            (intent.offset, intent.requested) = (outcome.offset, outcome.bytes);
-            let pending = Pending::new(new_ticket(), cause, outcome.bytes.unwrap_or(0));
-            tape.begin(&intent);
-            tape.end(&End::Submitted(pending.ticket));
+            writer.end(&End::Withdrawn);
+            (args.offset, args.requested) = (outcome.offset, outcome.bytes);
+            let pending = Pending::new(new_ticket(), parent, outcome.bytes.unwrap_or(0));
+            writer.begin(&args);
+            writer.end(&End::Submitted(pending.ticket));
             match form.finish {
                 // SAFETY: the library has just stored the request there.
                 Finish::Request => requests::track(unsafe { mpi.request(last, 0) }, pending),
@@ -203,7 +203,7 @@ fn split_end(invocation: &Invocation) -> c_int {
     if invocation.mpi.is_ignored(arguments[2]) {
         arguments[2] = &raw mut status as usize;
     }
-    let code = with_cause(pending.cause(), || invocation.proceed_with(arguments));
+    let code = with_parent_call(pending.parent(), || invocation.proceed_with(arguments));
     // SAFETY: on success the library has filled the status in.
     pending.complete(invocation.mpi.errno(code), || unsafe {
         invocation.mpi.status_bytes(arguments[2], 0)

@@ -10,7 +10,7 @@ use wakeline_recorder::sys;
 use wakeline_spool_format::SESSION_VARIABLE;
 
 use super::withdrawal::{can_be_loaded, withdraw_from_environ, without_tracing};
-use super::workspace::{Filler, with_copy, with_workspace};
+use super::workspace::{Appender, with_copy, with_workspace};
 use crate::link::own_path;
 
 pub const PRELOAD: &str = "LD_PRELOAD";
@@ -88,7 +88,7 @@ pub unsafe fn with_tracing<T>(environment: Strings, start: impl FnOnce(Strings) 
     });
     let copy = move |memory: &mut [u8]| {
         let (table, text) = memory.split_at_mut(table_bytes());
-        let (mut table, mut text, old) = (Filler(table), Filler(text), old());
+        let (mut table, mut text, old) = (Appender(table), Appender(text), old());
         let [preload, injected] = added_entries(old).map(|parts| {
             let address = text.here();
             parts.iter().for_each(|part| _ = text.push(part));
@@ -148,7 +148,7 @@ pub fn with_traced_command<T>(command: *const c_char, start: impl FnOnce(*const 
         let Some(memory) = memory else {
             return start(command);
         };
-        let mut out = Filler(memory);
+        let mut out = Appender(memory);
         let wrapped = out.here() as *const c_char;
         let [library, separator, old, session, text] = quoted;
         out.push(b"export ").push(PRELOAD.as_bytes()).push(b"=");
@@ -162,7 +162,7 @@ pub fn with_traced_command<T>(command: *const c_char, start: impl FnOnce(*const 
     })
 }
 
-fn quote(out: &mut Filler, parts: &[&[u8]]) {
+fn quote(out: &mut Appender, parts: &[&[u8]]) {
     out.push(b"'");
     for byte in parts.iter().copied().flatten() {
         out.push(if *byte == b'\'' {

@@ -6,14 +6,14 @@ use core::ffi::{c_char, c_int, c_void};
 
 use libc::{FILE, pid_t};
 use wakeline_recorder::initial::{Strings, variable};
-use wakeline_recorder::{Scratch, Text, active, clock, sys, with_tape};
+use wakeline_recorder::{Scratch, Text, active, clock, sys, with_writer};
 use wakeline_spool_format::{Launch, Note};
 
 use super::environment::{self, with_traced_command, with_tracing};
 use super::foreign::is_foreign;
 use super::fork::sharing;
 use super::withdrawal::without_tracing;
-use super::workspace::{Filler, with_workspace};
+use super::workspace::{Appender, with_workspace};
 use crate::files::Path;
 use crate::link::{Next, Reply, Variadic};
 use crate::memory::{self, strings_are_readable};
@@ -34,10 +34,10 @@ pub enum Program {
 /// `arguments` is readable.
 #[inline(always)]
 unsafe fn note_launch(ticks: u64, pid: u32, program: &Program, arguments: Strings) {
-    with_tape(
+    with_writer(
         #[inline(always)]
-        |tape| {
-            let Some(scratch) = tape.scratch() else {
+        |writer| {
+            let Some(scratch) = writer.scratch() else {
                 return;
             };
             // SAFETY: the caller's promise.
@@ -49,7 +49,7 @@ unsafe fn note_launch(ticks: u64, pid: u32, program: &Program, arguments: String
                 search_path,
                 arguments: scratch.arguments.as_bytes(),
             };
-            tape.note(ticks, &Note::Launched(launch));
+            writer.note(ticks, &Note::Launched(launch));
         },
     );
 }
@@ -82,7 +82,7 @@ unsafe fn describe<'a>(program: Program, arguments: Strings, scratch: &mut Scrat
 /// # Safety
 ///
 /// `environment` is readable.
-unsafe fn suiting<T>(
+unsafe fn with_environment_for<T>(
     program: &Program,
     environment: Strings,
     start: impl FnOnce(Strings) -> T,
@@ -120,7 +120,7 @@ pub fn exec(
     // SAFETY: both arrays were found readable.
     let result = unsafe {
         note_launch(ticks, sys::pid(), &program, arguments);
-        suiting(&program, environment, real)
+        with_environment_for(&program, environment, real)
     };
     note_failure(ticks);
     result
@@ -128,7 +128,7 @@ pub fn exec(
 
 #[inline(never)]
 fn note_failure(ticks: u64) {
-    with_tape(|tape| tape.note(ticks, &Note::LaunchFailed));
+    with_writer(|writer| writer.note(ticks, &Note::LaunchFailed));
 }
 
 /// A `posix_spawn` or a `pidfd_spawn`. `real` is given the environment to use, and names the child
@@ -154,7 +154,7 @@ unsafe fn spawn(
     let ticks = clock::ticks();
     // SAFETY: both arrays were found readable, and a successful call has written the number.
     unsafe {
-        let error = sharing(|| suiting(&program, environment, real));
+        let error = sharing(|| with_environment_for(&program, environment, real));
         if let (0, Some(child)) = (error, child.as_ref())
             && let Some(pid) = sys::without_signals(|| pid_of(*child))
         {
@@ -224,7 +224,7 @@ unsafe fn exec_list(
             memory::set_errno(libc::ENOMEM);
             return -1;
         };
-        let mut table = Filler(memory);
+        let mut table = Appender(memory);
         let arguments = table.here() as Strings;
         (1..=count).for_each(|index| _ = table.push(&word(index).to_ne_bytes()));
         run(word(0) as *const c_char, arguments, count + 2)

@@ -5,7 +5,7 @@ use core::ffi::{c_int, c_void};
 
 use libc::pid_t;
 use wakeline_recorder::{active, after_fork, clock, enter_vfork, leave_vfork};
-use wakeline_recorder::{note, note_vfork, sys, with_tape};
+use wakeline_recorder::{note, note_vfork, sys, with_writer};
 use wakeline_spool_format::{Note, UNKNOWN_SHELL, Unseen};
 
 use super::workspace;
@@ -37,7 +37,7 @@ extern "C" fn in_child() {
 
 fn note_at(ticks: Option<u64>, note: &Note) {
     if let Some(ticks) = ticks.filter(|_| active()) {
-        with_tape(|tape| tape.note(ticks, note));
+        with_writer(|writer| writer.note(ticks, note));
     }
 }
 

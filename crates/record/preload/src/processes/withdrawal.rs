@@ -8,7 +8,7 @@ use wakeline_recorder::initial::{Strings, strings, value_of};
 use wakeline_recorder::sys;
 
 use super::environment::{self, PRELOAD};
-use super::workspace::{Filler, with_copy};
+use super::workspace::{Appender, with_copy};
 use crate::link::own_path;
 
 /// Whether a program that is started now should load this library.
@@ -28,7 +28,7 @@ fn names_this_library(entry: &[u8]) -> bool {
 }
 
 /// Appends `entry` without this library, which makes it shorter, and gives its address.
-fn rewrite(entry: &[u8], out: &mut Filler) -> usize {
+fn rewrite(entry: &[u8], out: &mut Appender) -> usize {
     let address = out.here();
     out.push(PRELOAD.as_bytes()).push(b"=");
     let others = libraries(entry).filter(|library| *library != own_path());
@@ -58,7 +58,7 @@ pub unsafe fn without_tracing<T>(environment: Strings, start: impl FnOnce(String
     }
     let copy = move |memory: &mut [u8]| {
         let (table, text) = memory.split_at_mut(table_bytes());
-        let (mut table, mut text) = (Filler(table), Filler(text));
+        let (mut table, mut text) = (Appender(table), Appender(text));
         for entry in entries() {
             let address = match names_this_library(entry) {
                 true => rewrite(entry, &mut text),
@@ -83,7 +83,7 @@ pub fn withdraw_from_environ() {
             unsafe {
                 let text = core::slice::from_raw_parts_mut(memory.as_ptr(), entry.len());
                 let place: *mut *const c_char = table.add(index).cast_mut();
-                let rewritten = rewrite(entry, &mut Filler(text));
+                let rewritten = rewrite(entry, &mut Appender(text));
                 AtomicUsize::from_ptr(place.cast()).store(rewritten, Ordering::Release);
             }
         }

@@ -10,7 +10,7 @@ type Mappings = [Cell<(usize, usize)>; 2];
 
 wakeline_recorder::zeroed_thread_local! {
     /// What a `vfork` child has mapped. If its `exec` succeeds, the parent must free that.
-    fn left_behind() -> &Mappings = "wakeline_vfork_mappings"
+    fn vfork_mappings() -> &Mappings = "wakeline_vfork_mappings"
 }
 
 /// Runs `start` with the environment that `copy` writes, given `bytes` of memory. Without those,
@@ -42,7 +42,7 @@ pub fn with_workspace<T>(bytes: usize, work: impl FnOnce(Option<&mut [u8]>) -> T
             _ => work(None),
         };
     };
-    let vacancy = left_behind().iter().find(|slot| slot.get().0 == 0);
+    let vacancy = vfork_mappings().iter().find(|slot| slot.get().0 == 0);
     let slot = vacancy.filter(|_| in_vfork_child());
     slot.inspect(|slot| slot.set((memory.as_ptr() as usize, bytes)));
     // SAFETY: the mapping is new, and is removed only after `work` is done with it.
@@ -67,7 +67,7 @@ fn on_stack<const ROOM: usize, T>(bytes: usize, work: impl FnOnce(Option<&mut [u
 
 /// In the parent of a `vfork`: frees what the child left.
 pub fn end_vfork() {
-    for (address, bytes) in left_behind().iter().map(Cell::take) {
+    for (address, bytes) in vfork_mappings().iter().map(Cell::take) {
         if address != 0 {
             // SAFETY: only the child used it, and the child has left this memory.
             unsafe { sys::unmap(address as *mut u8, bytes) };
@@ -76,9 +76,9 @@ pub fn end_vfork() {
 }
 
 /// Appends to a workspace that was sized for everything that is appended.
-pub struct Filler<'a>(pub &'a mut [u8]);
+pub struct Appender<'a>(pub &'a mut [u8]);
 
-impl Filler<'_> {
+impl Appender<'_> {
     /// Where the next bytes go.
     pub fn here(&self) -> usize {
         self.0.as_ptr() as usize

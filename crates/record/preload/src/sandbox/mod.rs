@@ -7,14 +7,14 @@ mod filter;
 
 use core::ffi::{c_int, c_uint};
 
-use wakeline_recorder::{clock, retreat, sys, with_tape};
+use wakeline_recorder::{clock, stop_for_sandbox, sys, with_writer};
 
 use crate::{memory, processes};
 
 /// To be called with the arguments of a `prctl`.
 pub fn before_prctl(option: c_int, mode: usize, program: usize) {
     match (option, mode as c_uint) {
-        (libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_STRICT) => step_aside(),
+        (libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_STRICT) => stop_recording(),
         (libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER) => before_filter(0, program),
         (libc::PR_SET_TSC, mode) if mode == libc::PR_TSC_SIGSEGV as c_uint => clock::guard(),
         _ => {}
@@ -25,7 +25,7 @@ pub fn before_prctl(option: c_int, mode: usize, program: usize) {
 /// which install nothing.
 pub fn before_seccomp(operation: c_uint, flags: c_uint, program: usize) {
     match operation {
-        libc::SECCOMP_SET_MODE_STRICT if flags == 0 && program == 0 => step_aside(),
+        libc::SECCOMP_SET_MODE_STRICT if flags == 0 && program == 0 => stop_recording(),
         libc::SECCOMP_SET_MODE_FILTER => before_filter(flags, program),
         _ => {}
     }
@@ -45,7 +45,7 @@ fn before_filter(flags: c_uint, program: usize) {
     if sys::without_signals(|| sys::own_calls().all(allows)) {
         return;
     }
-    step_aside();
+    stop_recording();
     if flags & libc::SECCOMP_FILTER_FLAG_TSYNC as c_uint != 0 {
         // The filter will bind other threads too, and one may be just past its check.
         let pause = libc::timespec {
@@ -60,8 +60,8 @@ fn before_filter(flags: c_uint, program: usize) {
 
 /// Whether the kernel says that no filter binds this thread, not even an inherited one.
 pub fn is_unconfined() -> bool {
-    with_tape(|tape| {
-        let status = tape.scratch()?.path.truncate(0);
+    with_writer(|writer| {
+        let status = writer.scratch()?.path.truncate(0);
         status.fill(|room| sys::read_file(c"/proc/thread-self/status", room));
         (status.as_bytes().array_windows())
             .find(|line| *line == b"\nSeccomp:\t0")
@@ -70,9 +70,9 @@ pub fn is_unconfined() -> bool {
     .is_some()
 }
 
-fn step_aside() {
+fn stop_recording() {
     processes::withdraw_from_environ();
-    retreat();
+    stop_for_sandbox();
 }
 
 interpose! {

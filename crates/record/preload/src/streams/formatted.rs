@@ -1,6 +1,6 @@
 //! The `printf` and `scanf` families.
 //!
-//! A variadic function is served by libc's own `va_list` twin. If another library interposes it
+//! A variadic function is served by libc's own `va_list` variant. If another library interposes it
 //! too, the call is passed on as it came instead; the hooks still see its system calls.
 
 use core::ffi::{c_char, c_int};
@@ -53,22 +53,22 @@ unsafe fn scanning(call: Call, stream: *mut FILE, real: impl FnOnce() -> c_int) 
 
 /// Exports both forms of a function.
 macro_rules! formatted {
-    ($($name:ident | $twin:ident ($($argument:ident: $type:ty),*) = $wrap:ident($target:expr);)*) => {$(
-        record!($twin ($($argument: $type,)* rest: *mut VaList) -> c_int = |call, real| $wrap(call, $target, real););
+    ($($name:ident | $variant:ident ($($argument:ident: $type:ty),*) = $wrap:ident($target:expr);)*) => {$(
+        record!($variant ($($argument: $type,)* rest: *mut VaList) -> c_int = |call, real| $wrap(call, $target, real););
 
         variadic!($name = |arguments| {
             static NEXT: Next = Next::new(stringify!($name), "");
             if let Some(interposer) = NEXT.foreign() {
                 return Reply::forward(interposer);
             }
-            let twin = libc_own!($twin: unsafe extern "C" fn($($type,)* *mut VaList) -> c_int);
+            let variant = libc_own!($variant: unsafe extern "C" fn($($type,)* *mut VaList) -> c_int);
             let mut named = 0;
             $(
                 let $argument = Variadic::get(arguments, named) as $type;
                 named += 1;
             )*
             let mut rest = Variadic::rest(arguments, named as u32);
-            Reply::value($wrap(Call::$name, $target, || twin($($argument,)* &mut rest)) as isize)
+            Reply::value($wrap(Call::$name, $target, || variant($($argument,)* &mut rest)) as isize)
         });
     )*};
 }

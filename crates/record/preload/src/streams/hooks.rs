@@ -8,7 +8,7 @@ use core::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 use libc::FILE;
 use wakeline_spool_format::Op;
 
-use super::{cause, descriptor_of, received};
+use super::{current_call, descriptor_of, received};
 use crate::calls::count;
 use crate::files::At;
 use crate::link::{Next, while_writable};
@@ -83,7 +83,7 @@ unsafe extern "C" fn read(stream: *mut FILE, buffer: *mut c_void, bytes: isize) 
     // SAFETY: glibc's own arguments, passed on to its own method.
     unsafe {
         let real = || original::<Transfer>(0)(stream, buffer, bytes);
-        let (what, fd) = ((cause(), Op::Read), descriptor_of(stream));
+        let (what, fd) = ((current_call(), Op::Read), descriptor_of(stream));
         let result = trace::transfer(what, fd, At::READ, Some(bytes as usize), real, count);
         received().set(received().get().wrapping_add(count(result)));
         result
@@ -98,7 +98,7 @@ unsafe extern "C" fn write(stream: *mut FILE, buffer: *mut c_void, bytes: isize)
             let written = original::<Transfer>(1)(stream, buffer, bytes);
             (written, if written < bytes { memory::errno() } else { 0 })
         };
-        let (what, fd) = ((cause(), Op::Write), descriptor_of(stream));
+        let (what, fd) = ((current_call(), Op::Write), descriptor_of(stream));
         let moved = |(written, _)| count(written);
         trace::transfer(what, fd, At::WRITE, Some(bytes as usize), real, moved).0
     }
@@ -109,7 +109,7 @@ unsafe extern "C" fn seek(stream: *mut FILE, offset: i64, whence: c_int) -> i64 
     // SAFETY: as for `read`.
     unsafe {
         let real = || original::<Seek>(2)(stream, offset, whence);
-        match cause() {
+        match current_call() {
             // The descriptor is not in the table yet, and the seek is part of the open.
             call if super::open::opens_by_name(call) => real(),
             call => trace::seek(call, descriptor_of(stream), real),
@@ -121,6 +121,6 @@ unsafe extern "C" fn close(stream: *mut FILE) -> c_int {
     // SAFETY: as for `read`.
     unsafe {
         let real = || original::<unsafe extern "C" fn(*mut FILE) -> c_int>(3)(stream);
-        trace::close(cause(), descriptor_of(stream), real)
+        trace::close(current_call(), descriptor_of(stream), real)
     }
 }

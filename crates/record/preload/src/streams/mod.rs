@@ -132,7 +132,7 @@ wakeline_recorder::zeroed_thread_local! {
 
 /// For a hook: the function that caused its system call.
 #[inline(always)]
-fn cause() -> Call {
+fn current_call() -> Call {
     let current = current();
     current.set(Current(current.get().0 | Current::REACHED_KERNEL));
     current.get().call()
@@ -197,6 +197,6 @@ pub fn start() {
 
 /// Called when the process exits, just before libc flushes every stream.
 pub fn exiting() {
-    files::with_stranded_calls().for_each(|fd| report_calls(Call::exit, fd));
+    files::with_unreported_calls().for_each(|fd| report_calls(Call::exit, fd));
     current().set(Current::new(Call::exit));
 }

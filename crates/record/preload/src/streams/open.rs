@@ -84,7 +84,7 @@ record! {
         let old = descriptor_of(stream);
         files::audit(old);
         files::existing(old).inspect(|file| file.expect_unseen_close());
-        if files::existing(old).is_some_and(|file| file.stream.is_stranded()) {
+        if files::existing(old).is_some_and(|file| file.stream.has_unreported_calls()) {
             super::report_calls(call, old);
         }
         let path = if path.is_null() { Path::At(old, c"".as_ptr()) } else { Path::new(path) };

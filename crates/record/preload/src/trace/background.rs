@@ -7,7 +7,7 @@ use core::ffi::c_int;
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use wakeline_recorder::{Intent, active, clock, note, with_tape};
+use wakeline_recorder::{CallArgs, active, clock, note, with_writer};
 use wakeline_spool_format::{Call, End, Note, Op};
 
 use crate::files;
@@ -46,15 +46,15 @@ pub fn submit(call: Call, block: usize, request: &Request) {
     let Some(file) = active().then(|| files::known(request.fd)).flatten() else {
         return;
     };
-    let mut intent = Intent::new(call, request.op, file.logged_name());
-    intent.requested = request.bytes;
+    let mut args = CallArgs::new(call, request.op, file.logged_name());
+    args.requested = request.bytes;
     if request.op == Op::Read || request.op == Op::Write && !file.position.appends() {
-        intent.offset = request.offset.try_into().ok();
+        args.offset = request.offset.try_into().ok();
     }
     let ticket = new_ticket();
-    let begun = with_tape(|tape| {
-        let begun = tape.begin(&intent);
-        tape.end(&End::Submitted(ticket));
+    let begun = with_writer(|writer| {
+        let begun = writer.begin(&args);
+        writer.end(&End::Submitted(ticket));
         begun.is_some() && file.is_recorded()
     });
     if let Some(entry) = begun.then(|| IN_FLIGHT.insert(block)).flatten() {

@@ -2,7 +2,7 @@
 
 use core::ffi::c_int;
 
-use wakeline_recorder::{Intent, active};
+use wakeline_recorder::{CallArgs, active};
 use wakeline_spool_format::{Call, Op, Outcome};
 
 use super::{Returned, timed};
@@ -47,11 +47,11 @@ pub fn copy<T: Returned>(
     };
     timed(
         #[inline(always)]
-        |tape| {
-            let mut intent = Intent::new(call, op, first.file.logged_name());
-            intent.other_file = second.map(|side| side.file.name());
-            intent.requested = requested;
-            tape.begin(&intent);
+        |writer| {
+            let mut args = CallArgs::new(call, op, first.file.logged_name());
+            args.other_file = second.map(|side| side.file.name());
+            args.requested = requested;
+            writer.begin(&args);
         },
         real,
         #[inline(always)]

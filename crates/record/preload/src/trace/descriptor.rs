@@ -2,7 +2,7 @@
 
 use core::ffi::c_int;
 
-use wakeline_recorder::{FileName, Intent, Scratch, Tape, active, clock, with_tape};
+use wakeline_recorder::{CallArgs, FileName, Scratch, Writer, active, clock, with_writer};
 use wakeline_spool_format::{Call, Detail, Op, Outcome, Transfer};
 
 use super::{Returned, plain, timed};
@@ -31,23 +31,23 @@ impl Extent {
 }
 
 #[inline(always)]
-fn begin(tape: &mut Tape, (call, op): (Call, Op), file: &Descriptor, extent: Extent) {
+fn begin(writer: &mut Writer, (call, op): (Call, Op), file: &Descriptor, extent: Extent) {
     #[inline(never)]
-    fn add_counts(intent: &mut Intent, file: &Descriptor) {
+    fn add_counts(args: &mut CallArgs, file: &Descriptor) {
         let (buffered_calls, used) = file.take_counts();
-        intent.buffered_calls = buffered_calls;
+        args.buffered_calls = buffered_calls;
         if let Some(used) = used {
-            intent.detail = Some(Detail::Stream(used));
+            args.detail = Some(Detail::Stream(used));
         }
     }
-    let mut intent = Intent::new(call, op, file.logged_name());
-    (intent.offset, intent.requested) = (extent.offset, extent.length);
-    tape.begin_amended(
-        &intent,
+    let mut args = CallArgs::new(call, op, file.logged_name());
+    (args.offset, args.requested) = (extent.offset, extent.length);
+    writer.begin_amended(
+        &args,
         #[inline(always)]
-        |intent| {
+        |args| {
             if call.is_stdio() || matches!(op, Op::Readdir | Op::Close) {
-                add_counts(intent, file);
+                add_counts(args, file);
             }
         },
     );
@@ -82,9 +82,9 @@ fn on_closed_descriptor<T: Returned>(call: Call, op: Op, fd: c_int, real: impl F
     }
     timed(
         #[inline(always)]
-        |tape| match tape.scratch().map(|scratch| name(fd, scratch)) {
-            Some(path) => _ = tape.begin(&Intent::new(call, op, FileName { path, key: 0 })),
-            None => tape.drop_call(),
+        |writer| match writer.scratch().map(|scratch| name(fd, scratch)) {
+            Some(path) => _ = writer.begin(&CallArgs::new(call, op, FileName { path, key: 0 })),
+            None => writer.drop_call(),
         },
         real,
         #[inline(always)]
@@ -112,10 +112,10 @@ pub fn plain_transfer(
     let Some((file, requested, (offset, joined))) = usual else {
         return transfer((call, op), fd, at, Some(bytes), real, count);
     };
-    with_tape(
+    with_writer(
         #[inline(always)]
-        |tape| {
-            tape.begin_transfer(
+        |writer| {
+            writer.begin_transfer(
                 &Transfer {
                     call,
                     op,
@@ -131,7 +131,7 @@ pub fn plain_transfer(
             let end = offset.wrapping_add(count(result));
             let is_certain = joined.is_none_or(|joined| file.position.leave(joined, Some(end)));
             if is_certain && result == bytes as isize {
-                tape.returned_in_full(ticks);
+                writer.returned_in_full(ticks);
             } else {
                 let outcome = Outcome {
                     bytes: Some(count(result)),
@@ -139,7 +139,7 @@ pub fn plain_transfer(
                     uncertain: !is_certain && result > 0,
                     ..plain(result)
                 };
-                tape.returned(ticks, &outcome);
+                writer.returned(ticks, &outcome);
             }
             result
         },
@@ -169,7 +169,7 @@ pub fn transfer<T: Returned>(
             };
             timed(
                 #[inline(always)]
-                |tape| begin(tape, (call, op), file, extent),
+                |writer| begin(writer, (call, op), file, extent),
                 real,
                 #[inline(always)]
                 |result| {
@@ -204,7 +204,7 @@ pub fn seek(call: Call, fd: c_int, real: impl FnOnce() -> i64) -> i64 {
             };
             timed(
                 #[inline(always)]
-                |tape| begin(tape, (call, Op::Seek), file, Extent::NONE),
+                |writer| begin(writer, (call, Op::Seek), file, Extent::NONE),
                 real,
                 #[inline(always)]
                 |result| {
@@ -238,7 +238,7 @@ pub fn on_descriptor<T: Returned>(
         |file, real| {
             timed(
                 #[inline(always)]
-                |tape| begin(tape, (call, op), file, extent),
+                |writer| begin(writer, (call, op), file, extent),
                 real,
                 #[inline(always)]
                 |result| Outcome {

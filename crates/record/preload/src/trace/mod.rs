@@ -16,7 +16,7 @@ pub use descriptor::{Extent, close, duplicate, on_descriptor, plain_transfer, se
 pub use open::{Naming, open};
 pub use path::{looked_up, on_path, on_path_at, on_paths, stat_at};
 
-use wakeline_recorder::{Tape, clock, with_tape};
+use wakeline_recorder::{Writer, clock, with_writer};
 use wakeline_spool_format::Outcome;
 
 use crate::memory::errno_of;
@@ -67,17 +67,17 @@ impl<T: Copy> Returned for (T, u32) {
 /// Records `real` as `begin` announces it, with the outcome that `judge` makes of its result.
 #[inline(always)]
 fn timed<T: Copy>(
-    begin: impl FnOnce(&mut Tape),
+    begin: impl FnOnce(&mut Writer),
     real: impl FnOnce() -> T,
     judge: impl FnOnce(T) -> Outcome,
 ) -> T {
-    with_tape(
+    with_writer(
         #[inline(always)]
-        |tape| {
-            begin(tape);
+        |writer| {
+            begin(writer);
             let result = real();
             let ticks = clock::ticks();
-            tape.returned(ticks, &judge(result));
+            writer.returned(ticks, &judge(result));
             result
         },
     )

@@ -2,7 +2,7 @@
 
 use core::ffi::c_int;
 
-use wakeline_recorder::{FileName, Intent, Scratch, Tape, active, clock, sys, with_tape};
+use wakeline_recorder::{CallArgs, FileName, Scratch, Writer, active, clock, sys, with_writer};
 use wakeline_spool_format::{Call, Detail, Op};
 
 use super::plain;
@@ -34,11 +34,11 @@ pub fn open(
     }
     let is_temporary = flags & libc::O_TMPFILE == libc::O_TMPFILE;
     let mode = mode.filter(|_| is_temporary || flags & libc::O_CREAT != 0);
-    with_tape(
+    with_writer(
         #[inline(always)]
-        |tape| {
-            let Some(scratch) = tape.scratch() else {
-                tape.drop_call();
+        |writer| {
+            let Some(scratch) = writer.scratch() else {
+                writer.drop_call();
                 let fd = real();
                 files::forget(fd);
                 return fd;
@@ -46,12 +46,12 @@ pub fn open(
             let indirect = path.resolve(&mut scratch.path);
             let name = logged_name(scratch.path.as_bytes());
             let announced = name.starts_with(b"/");
-            let started = begin(tape, call, (flags, mode), name, None);
+            let started = begin(writer, call, (flags, mode), name, None);
             let started = started.unwrap_or_else(clock::ticks);
             let epoch = files::sharing_epoch();
             let fd = real();
             let (ended, outcome) = (clock::ticks(), plain(fd));
-            if !tape.is_intact() {
+            if !writer.is_intact() {
                 files::forget(fd);
                 return fd;
             }
@@ -65,12 +65,12 @@ pub fn open(
                 let name = file.logged_name();
                 // Only now is it known what was opened: it may be a pipe, or have another name.
                 if !(announced && name.path == scratch.path.as_bytes()) {
-                    tape.withdraw();
-                    begin(tape, call, (flags, mode), name.path, Some(started));
+                    writer.withdraw();
+                    begin(writer, call, (flags, mode), name.path, Some(started));
                 }
-                tape.name_file(name.key);
+                writer.name_file(name.key);
             }
-            tape.returned(ended, &outcome);
+            writer.returned(ended, &outcome);
             fd
         },
     )
@@ -78,16 +78,16 @@ pub fn open(
 
 #[inline(always)]
 fn begin(
-    tape: &mut Tape,
+    writer: &mut Writer,
     call: Call,
     (flags, mode): (c_int, Option<u32>),
     path: &[u8],
     started: Option<u64>,
 ) -> Option<u64> {
-    let mut intent = Intent::new(call, Op::Open, FileName { path, key: 0 });
-    (intent.flags, intent.started) = (Some(flags as u32), started);
-    intent.detail = mode.map(Detail::Create);
-    tape.begin(&intent)
+    let mut args = CallArgs::new(call, Op::Open, FileName { path, key: 0 });
+    (args.flags, args.started) = (Some(flags as u32), started);
+    args.detail = mode.map(Detail::Create);
+    writer.begin(&args)
 }
 
 /// Enters a new descriptor in the table.

@@ -2,7 +2,7 @@
 
 use core::ffi::{c_char, c_int};
 
-use wakeline_recorder::{FileName, Intent, active, clock, with_tape};
+use wakeline_recorder::{CallArgs, FileName, active, clock, with_writer};
 use wakeline_spool_format::{Call, Op};
 
 use super::{Extent, Returned, on_descriptor, plain};
@@ -36,25 +36,25 @@ pub fn on_paths<T: Returned>(
     if !active() {
         return real();
     }
-    with_tape(
+    with_writer(
         #[inline(always)]
-        |tape| {
-            if let Some(scratch) = tape.scratch() {
-                let mut intent = Intent::new(call, op, resolve(path, &mut scratch.path));
-                intent.other_file = other.map(|other| resolve(other, &mut scratch.other_path));
-                intent.requested = length;
-                if !(intent.other_file).is_some_and(|other| is_recorded(other.path, None)) {
-                    intent.file.path = logged_name(intent.file.path);
-                    if !intent.file.path.starts_with(b"/") {
-                        intent.other_file = None;
+        |writer| {
+            if let Some(scratch) = writer.scratch() {
+                let mut args = CallArgs::new(call, op, resolve(path, &mut scratch.path));
+                args.other_file = other.map(|other| resolve(other, &mut scratch.other_path));
+                args.requested = length;
+                if !(args.other_file).is_some_and(|other| is_recorded(other.path, None)) {
+                    args.file.path = logged_name(args.file.path);
+                    if !args.file.path.starts_with(b"/") {
+                        args.other_file = None;
                     }
                 }
-                tape.begin(&intent);
+                writer.begin(&args);
             } else {
-                tape.drop_call();
+                writer.drop_call();
             }
             let result = real();
-            tape.returned(clock::ticks(), &plain(result));
+            writer.returned(clock::ticks(), &plain(result));
             result
         },
     )
@@ -66,15 +66,15 @@ pub fn looked_up(call: Call, path: Path, started: u64, errno: u32) {
         return;
     }
     let ended = clock::ticks();
-    with_tape(|tape| {
-        let Some(scratch) = tape.scratch() else {
-            return tape.drop_call();
+    with_writer(|writer| {
+        let Some(scratch) = writer.scratch() else {
+            return writer.drop_call();
         };
-        let mut intent = Intent::new(call, Op::Stat, resolve(path, &mut scratch.path));
-        intent.file.path = logged_name(intent.file.path);
-        intent.started = Some(started);
-        tape.begin(&intent);
-        tape.returned(ended, &plain(((), errno)));
+        let mut args = CallArgs::new(call, Op::Stat, resolve(path, &mut scratch.path));
+        args.file.path = logged_name(args.file.path);
+        args.started = Some(started);
+        writer.begin(&args);
+        writer.returned(ended, &plain(((), errno)));
     });
 }
 

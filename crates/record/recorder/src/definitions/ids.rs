@@ -9,7 +9,7 @@ use crate::segment::Segment;
 
 const FIRST_CAPACITY: usize = 16;
 
-/// A lane that cycles through more keys than this repeats their definitions in the spool.
+/// A call buffer that cycles through more keys than this repeats their definitions in the spool.
 const MAX_CAPACITY: usize = 1024;
 
 /// An id within the segment that has this serial, packed to fit a
@@ -61,7 +61,7 @@ impl Ids {
 
     #[inline(always)]
     pub fn set(&mut self, key: u64, id: u32, segment: &Segment) {
-        // SAFETY: zero bytes are a valid entry, and the table is this lane's alone.
+        // SAFETY: zero bytes are a valid entry, and the table is this buffer's alone.
         unsafe {
             self.is_crowded |= self.place(key).read().1.id_in(segment).is_some();
             self.place(key).write((key, Tag::new(segment, id)));

@@ -22,8 +22,8 @@ static MAPPED: [AtomicUsize; 3] = [const { AtomicUsize::new(0) }; 3];
 const SLOTS_IN_WINDOW: u32 = 64;
 
 /// A sealer that frees no slot for this long is dead or stuck.
-pub(crate) const PATIENCE_NS: u64 = 10_000_000_000;
-const NAP_NS: u64 = 100_000_000;
+pub(crate) const TIMEOUT_NS: u64 = 10_000_000_000;
+const SLEEP_NS: u64 = 100_000_000;
 
 /// Mappings of runs of small slots, made on first use and never removed.
 pub(crate) struct Windows([AtomicPtr<u8>; MAX_SLOTS_IN_CLASS as usize / SLOTS_IN_WINDOW as usize]);
@@ -146,7 +146,7 @@ impl Mapping {
     /// # Safety
     ///
     /// `address` came with this mapping.
-    pub unsafe fn divert(self, address: NonNull<u8>) {
+    pub unsafe fn make_private(self, address: NonNull<u8>) {
         let window = process::current().spool.windows.of(self.slot);
         if let Some(window) = window.filter(|_| self.is_in_window) {
             // It has a hole now, so later slots need a new one.
@@ -192,19 +192,19 @@ pub(crate) fn wait_for_release(control: Control, releases: u32, total_ns: &mut u
         && let Some(before) = last
     {
         if header.is_wanted.swap(1, Release) == 0 {
-            spool::ring(control);
+            spool::wake_sealer(control);
         }
-        let (word, nap) = (header.releases.as_ptr() as usize, [0, NAP_NS]);
+        let (word, sleep) = (header.releases.as_ptr() as usize, [0, SLEEP_NS]);
         let wait = libc::FUTEX_WAIT as usize;
-        let arguments = [word, wait, releases as usize, nap.as_ptr() as usize];
+        let arguments = [word, wait, releases as usize, sleep.as_ptr() as usize];
         // SAFETY: the word is mapped, and a `timespec` is two such numbers.
         let _ = unsafe { call(libc::SYS_futex, arguments) };
         last = monotonic_ns();
         // A job that is suspended, with its sealer, has not been kept waiting.
-        let napped_ns = last.map_or(0, |now| now.saturating_sub(before).min(2 * NAP_NS));
-        header.waited_ns.fetch_add(napped_ns, Relaxed);
-        waited_ns += napped_ns;
-        if waited_ns >= PATIENCE_NS {
+        let slept_ns = last.map_or(0, |now| now.saturating_sub(before).min(2 * SLEEP_NS));
+        header.waited_ns.fetch_add(slept_ns, Relaxed);
+        waited_ns += slept_ns;
+        if waited_ns >= TIMEOUT_NS {
             header.give_up_waiting(releases);
         }
     }

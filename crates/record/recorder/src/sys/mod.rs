@@ -19,7 +19,7 @@ pub const PAGE: usize = 4096;
 
 /// Bytes that the kernel counts as read although the program did not ask for them. The recorder's
 /// own are added here.
-pub static EXCUSED_READS: AtomicU64 = AtomicU64::new(0);
+pub static DISCOUNTED_READS: AtomicU64 = AtomicU64::new(0);
 
 /// Makes a system call that returns a count or an address, or else an error number. Unless it is
 /// [`allowed`], it fails without being made.
@@ -39,7 +39,7 @@ pub unsafe fn call<const N: usize>(number: i64, given: [usize; N]) -> Result<usi
         error @ -4095..0 => Err(-error as c_int),
         value => {
             if matches!(number, libc::SYS_read | libc::SYS_pread64) {
-                EXCUSED_READS.fetch_add(value as u64, Ordering::Relaxed);
+                DISCOUNTED_READS.fetch_add(value as u64, Ordering::Relaxed);
             }
             Ok(value as usize)
         }

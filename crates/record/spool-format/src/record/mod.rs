@@ -31,8 +31,8 @@ pub struct ProcessKey {
 }
 
 impl ProcessKey {
-    /// The namespace with this inode. Linux takes them from the top of the 32-bit range; gVisor makes
-    /// up a small number each time that it is asked, which says nothing.
+    /// The namespace with this inode. Linux takes them from the top of the 32-bit range; gVisor
+    /// makes up a small number each time that it is asked, which says nothing.
     pub fn namespace_at(inode: u64) -> Option<u32> {
         (inode >= 0xe000_0000).then_some(inode as u32)
     }
@@ -49,7 +49,7 @@ pub struct Context {
 
 /// The MPI-IO call that a thread is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Cause {
+pub struct ParentCall {
     /// The function.
     pub call: Call,
     /// What it does.
@@ -58,11 +58,11 @@ pub struct Cause {
     pub number: u32,
 }
 
-impl Cause {
+impl ParentCall {
     /// As one word, which is 0 for none.
-    pub fn pack(cause: Option<Self>) -> u64 {
-        cause.map_or(0, |cause| {
-            u64::from(cause.number) << 24 | (cause.op as u64) << 16 | cause.call as u64
+    pub fn pack(parent: Option<Self>) -> u64 {
+        parent.map_or(0, |parent| {
+            u64::from(parent.number) << 24 | (parent.op as u64) << 16 | parent.call as u64
         })
     }
 
@@ -153,7 +153,7 @@ pub enum Record<'a> {
     /// Sets who makes the records that follow.
     Context(Context),
     /// Sets the MPI-IO call that the calls that follow are, or are part of.
-    Cause(Option<Cause>),
+    ParentCall(Option<ParentCall>),
     /// Defines the next file.
     File(&'a [u8]),
     /// Defines the next module.

@@ -67,7 +67,7 @@ pub struct KernelCounts {
     /// Whether `process` may also count children that were waited for.
     pub includes_children: bool,
     /// What the recorder, libc and the loader may have read since the program started.
-    pub excused_reads: u64,
+    pub discounted_reads: u64,
 }
 
 /// Something that happened, other than an I/O call.
@@ -144,7 +144,7 @@ pub enum Note<'a> {
     /// The program is at its end, unless an `exec` fails.
     Counted(KernelCounts),
     /// libc may write this many bytes where no interposer sees it.
-    ExcusedWrites(u64),
+    DiscountedWrites(u64),
     /// A descriptor is not as the recorded calls left it.
     Bypassed {
         /// Its file.

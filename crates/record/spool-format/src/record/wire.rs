@@ -24,7 +24,7 @@ pub(crate) mod tag {
     pub const CLOSE: u8 = 20;
     pub const ATTRIBUTE: u8 = 21;
     pub const PACKET: u8 = 22;
-    pub const CAUSE: u8 = 32;
+    pub const PARENT_CALL: u8 = 32;
     pub const RANKED: u8 = 33;
     pub const ADDRESSES: u8 = 34;
     pub const ROOT_CLOCK: u8 = 35;
@@ -32,7 +32,7 @@ pub(crate) mod tag {
     pub const CROSSED: u8 = 37;
     pub const LOADED: u8 = 44;
     pub const COUNTED: u8 = 45;
-    pub const EXCUSED_WRITES: u8 = 46;
+    pub const DISCOUNTED_WRITES: u8 = 46;
     pub const BYPASSED: u8 = 47;
 
     /// The first byte of three words: with the call's code and its file and stack, its time and

@@ -29,7 +29,7 @@ pub(super) fn get() -> u64 {
                 "wakeline: warning: {VARIABLE} is not a size such as 500M or 2G; using 256M\n"
             );
             // Not through `Stderr`, whose lock a fork can leave held.
-            crate::mode::excuse(0, warning.len());
+            crate::mode::discount(0, warning.len());
             let _ = rustix::io::write(rustix::stdio::stderr(), warning.as_bytes());
         }
     }

@@ -2,11 +2,11 @@
 
 use wakeline_spool_format::{DropCause, End, Note, Outcome, RecordKind, Transfer};
 
-use crate::arguments::Arguments;
+use crate::call_args::{CallArgs, Named};
+use crate::call_buffer::{self, CallBuffer, Canary};
+use crate::command_line::CommandLine;
 use crate::initial::{self, Strings};
-use crate::intent::{Intent, Named};
-use crate::lane::{self, Anchor, Lane};
-use crate::shard::Shard;
+use crate::record_stream::RecordStream;
 use crate::text::Text;
 use crate::{clock, process, spool, sys, thread};
 
@@ -21,7 +21,7 @@ pub struct Scratch {
     /// For its other file.
     pub other_path: Text<PATH_BYTES>,
     /// For a command line.
-    pub arguments: Arguments,
+    pub arguments: CommandLine,
 }
 
 impl Scratch {
@@ -42,35 +42,37 @@ impl Scratch {
     }
 }
 
-/// A lane, held for one call. Without a lane, everything written to it is counted as dropped.
-pub struct Tape<'a> {
-    lane: Result<&'static Lane, DropCause>,
-    anchor: &'a Anchor,
+/// A call buffer, held for one call. Without a call buffer, everything written to it is counted as
+/// dropped.
+pub struct Writer<'a> {
+    buffer: Result<&'static CallBuffer, DropCause>,
+    canary: &'a Canary,
     scratch_lent: bool,
     in_call: bool,
     /// What the latest call was dropped as, and why.
     dropped: Option<(RecordKind, DropCause)>,
-    /// [`Thread::waited`](crate::thread::Thread::waited) when it began; `None` for a plain transfer.
+    /// [`Thread::waited`](crate::thread::Thread::waited) when it began; `None` for a plain
+    /// transfer.
     waited: Option<u64>,
 }
 
-/// Runs `work` with a tape. The process must be [`active`](crate::active).
+/// Runs `work` with a writer. The process must be [`active`](crate::active).
 ///
 /// `work` may be left by `longjmp` or cancellation: the call then stays unfinished in the log.
 #[inline(always)]
-pub fn with_tape<T>(work: impl FnOnce(&mut Tape) -> T) -> T {
-    let anchor = Anchor::new();
-    let mut tape = Tape {
-        lane: lane::acquire(&anchor),
-        anchor: &anchor,
+pub fn with_writer<T>(work: impl FnOnce(&mut Writer) -> T) -> T {
+    let canary = Canary::new();
+    let mut writer = Writer {
+        buffer: call_buffer::acquire(&canary),
+        canary: &canary,
         scratch_lent: false,
         in_call: false,
         dropped: None,
         waited: None,
     };
-    let result = work(&mut tape);
-    if let Ok(lane) = tape.held() {
-        lane.release();
+    let result = work(&mut writer);
+    if let Ok(buffer) = writer.held() {
+        buffer.release();
     }
     result
 }
@@ -78,7 +80,7 @@ pub fn with_tape<T>(work: impl FnOnce(&mut Tape) -> T) -> T {
 /// Records something that happens now, if the process is being recorded.
 pub fn note(note: &Note) {
     if crate::active() {
-        with_tape(|tape| tape.note(clock::ticks(), note));
+        with_writer(|writer| writer.note(clock::ticks(), note));
     }
 }
 
@@ -89,31 +91,33 @@ pub(crate) fn count_drop(kind: RecordKind, cause: DropCause) {
     }
 }
 
-impl<'a> Tape<'a> {
+impl<'a> Writer<'a> {
     #[inline(always)]
-    fn held(&self) -> Result<&'static Lane, DropCause> {
-        let lane = self.lane?;
-        (lane.is_held_by(self.anchor).then_some(lane)).ok_or(DropCause::Nesting)
+    fn held(&self) -> Result<&'static CallBuffer, DropCause> {
+        let buffer = self.buffer?;
+        (buffer.is_held_by(self.canary).then_some(buffer)).ok_or(DropCause::Nesting)
     }
 
     #[inline(always)]
-    pub(crate) fn shard(&mut self) -> Result<&mut Shard, DropCause> {
-        // SAFETY: the lane is held by this tape, which is borrowed for as long as the shard is.
-        self.held().map(|lane| unsafe { &mut *lane.shard.get() })
+    pub(crate) fn records(&mut self) -> Result<&mut RecordStream, DropCause> {
+        // SAFETY: the buffer is held by this writer, which is borrowed for as long as the record
+        // stream is.
+        self.held()
+            .map(|buffer| unsafe { &mut *buffer.records.get() })
     }
 
-    /// The lane's working memory. It is lent only once.
+    /// The buffer's working memory. It is lent only once.
     #[inline(always)]
     pub fn scratch(&mut self) -> Option<&'a mut Scratch> {
-        let lane = self.held().ok().filter(|_| !self.scratch_lent)?;
+        let buffer = self.held().ok().filter(|_| !self.scratch_lent)?;
         self.scratch_lent = true;
-        let create = || sys::without_signals(|| lane.scratch.get());
-        let scratch = lane.scratch.existing().or_else(create)?;
-        // SAFETY: the lane is held for `'a`, and this is the only loan.
+        let create = || sys::without_signals(|| buffer.scratch.get());
+        let scratch = buffer.scratch.existing().or_else(create)?;
+        // SAFETY: the buffer is held for `'a`, and this is the only loan.
         Some(unsafe { &mut *scratch.get() })
     }
 
-    /// Whether the lane, and so its working memory, is still this call's.
+    /// Whether the buffer, and so its working memory, is still this call's.
     #[inline(always)]
     pub fn is_intact(&self) -> bool {
         self.held().is_ok()
@@ -131,26 +135,26 @@ impl<'a> Tape<'a> {
     /// Records that a call starts, so that it is in the log even if it never returns. Returns its
     /// time, or `None` if it was dropped.
     #[inline(always)]
-    pub fn begin(&mut self, intent: &Intent) -> Option<u64> {
-        self.begin_amended(intent, |_| {})
+    pub fn begin(&mut self, args: &CallArgs) -> Option<u64> {
+        self.begin_amended(args, |_| {})
     }
 
-    /// The same, with more details from `amend`, which writes them straight to the lane.
+    /// The same, with more details from `amend`, which writes them straight to the buffer.
     #[inline(always)]
     pub fn begin_amended<'i>(
         &mut self,
-        intent: &Intent<'i>,
-        amend: impl FnOnce(&mut Intent<'i>),
+        args: &CallArgs<'i>,
+        amend: impl FnOnce(&mut CallArgs<'i>),
     ) -> Option<u64> {
-        let begun = match self.shard() {
-            Ok(shard) => shard.begin(intent, amend),
+        let begun = match self.records() {
+            Ok(records) => records.begin(args, amend),
             Err(cause) => Err(cause),
         };
         self.in_call = begun.is_ok();
         self.waited = Some(thread::current().waited.get());
         if let Err(cause) = begun {
-            self.dropped = Some((intent.kind(), cause));
-            (0..intent.op.events()).for_each(|_| count_drop(intent.kind(), cause));
+            self.dropped = Some((args.kind(), cause));
+            (0..args.op.events()).for_each(|_| count_drop(args.kind(), cause));
         }
         begun.ok()
     }
@@ -158,8 +162,8 @@ impl<'a> Tape<'a> {
     /// As [`Self::begin`], faster, for a plain transfer on the file with this key.
     #[inline(always)]
     pub fn begin_transfer(&mut self, transfer: &Transfer, key: u64, file: &dyn Named) {
-        let begun = match self.shard() {
-            Ok(shard) => shard.begin_transfer(transfer, key, file),
+        let begun = match self.records() {
+            Ok(records) => records.begin_transfer(transfer, key, file),
             Err(cause) => Err(cause),
         };
         self.in_call = begun.is_ok();
@@ -171,8 +175,8 @@ impl<'a> Tape<'a> {
     /// Records that such a transfer returned at `ticks`, having done just what it began with.
     #[inline(always)]
     pub fn returned_in_full(&mut self, ticks: u64) {
-        if let (true, Ok(shard)) = (core::mem::take(&mut self.in_call), self.shard()) {
-            shard.end_in_full(ticks);
+        if let (true, Ok(records)) = (core::mem::take(&mut self.in_call), self.records()) {
+            records.end_in_full(ticks);
         }
     }
 
@@ -193,31 +197,31 @@ impl<'a> Tape<'a> {
     pub fn returned(&mut self, ticks: u64, outcome: &Outcome) {
         let waited = |before| thread::current().waited.get() - before;
         let ticks = ticks.wrapping_sub(self.waited.map_or(0, waited));
-        if let (true, Ok(shard)) = (core::mem::take(&mut self.in_call), self.shard()) {
-            shard.returned(ticks, outcome);
+        if let (true, Ok(records)) = (core::mem::take(&mut self.in_call), self.records()) {
+            records.returned(ticks, outcome);
         }
     }
 
     /// Ends the call in progress, if there is one.
     #[inline(always)]
     pub fn end(&mut self, end: &End) {
-        if let (true, Ok(shard)) = (core::mem::take(&mut self.in_call), self.shard()) {
-            shard.end(end);
+        if let (true, Ok(records)) = (core::mem::take(&mut self.in_call), self.records()) {
+            records.end(end);
         }
     }
 
     /// Gives the file of the call in progress a key, under which later calls will find it.
     #[inline(always)]
     pub fn name_file(&mut self, key: u64) {
-        if let (true, Ok(shard)) = (self.in_call, self.shard()) {
-            shard.name_last_file(key);
+        if let (true, Ok(records)) = (self.in_call, self.records()) {
+            records.name_last_file(key);
         }
     }
 
-    /// Records something that happened at `ticks`. No call may be in progress on this tape.
+    /// Records something that happened at `ticks`. No call may be in progress on this writer.
     #[inline(always)]
     pub fn note(&mut self, ticks: u64, note: &Note) {
-        if let Err(cause) = self.shard().and_then(|shard| shard.note(ticks, note)) {
+        if let Err(cause) = self.records().and_then(|records| records.note(ticks, note)) {
             count_drop(RecordKind::Note, cause);
         }
     }

@@ -1,4 +1,4 @@
-//! A lane's stream of records, kept usable even if its holder vanishes half-way through one.
+//! A call buffer's stream of records, kept usable even if its holder vanishes half-way through one.
 
 use core::mem::MaybeUninit;
 use core::sync::atomic::{Ordering, compiler_fence};
@@ -6,38 +6,39 @@ use core::sync::atomic::{Ordering, compiler_fence};
 use wakeline_spool_format::{DropCause, End, Full, Note, Outcome, RecordKind, Transfer, Unseen};
 use wakeline_unwind::Registers;
 
+use crate::call_args::{CallArgs, Named};
 use crate::definitions::{CallIds, Output, Stacks, Tag};
-use crate::intent::{Intent, Named};
 use crate::{clock, process, sys};
 
 /// The program's stack may have little room. So a call is recorded in steps that its interposer
-/// takes one after another, and what they hand on is kept here.
+/// takes one after another, and what they pass along is kept here.
 #[repr(C)]
-pub(crate) struct Shard {
-    /// Set while the rest is being changed, so that [`Self::mend`] knows whether to trust it.
+pub(crate) struct RecordStream {
+    /// Set while the rest is being changed, so that [`Self::repair`] knows whether to trust it.
     changing: bool,
     stacks: Stacks,
     output: Output,
-    intent: MaybeUninit<Intent<'static>>,
+    args: MaybeUninit<CallArgs<'static>>,
     tag: Option<Tag>,
     ids: CallIds,
     outcome: Outcome,
 }
 
-impl Shard {
-    /// Makes a shard that has recorded nothing out of zero bytes. `None` if there is no memory.
+impl RecordStream {
+    /// Makes a record stream that has recorded nothing out of zero bytes. `None` if there is no
+    /// memory.
     ///
     /// # Safety
     ///
-    /// `shard` is writable.
-    pub unsafe fn prepare(shard: *mut Self) -> Option<()> {
+    /// `record stream` is writable.
+    pub unsafe fn prepare(records: *mut Self) -> Option<()> {
         // SAFETY: the caller's promise.
-        unsafe { Output::prepare(&raw mut (*shard).output) }
+        unsafe { Output::prepare(&raw mut (*records).output) }
     }
 
     #[inline(always)]
     fn change<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        // SAFETY: a valid reference; volatile because only `mend` reads it, after a jump.
+        // SAFETY: a valid reference; volatile because only `repair` reads it, after a jump.
         unsafe { (&raw mut self.changing).write_volatile(true) };
         compiler_fence(Ordering::SeqCst);
         let result = work(self);
@@ -47,23 +48,23 @@ impl Shard {
     }
 
     /// Publishes the start of a call, with its stack, and returns its time. `amend` completes the
-    /// copy of `intent` that is kept here.
+    /// copy of `args` that is kept here.
     #[inline(always)]
     pub fn begin<'i>(
         &mut self,
-        intent: &Intent<'i>,
-        amend: impl FnOnce(&mut Intent<'i>),
+        args: &CallArgs<'i>,
+        amend: impl FnOnce(&mut CallArgs<'i>),
     ) -> Result<u64, DropCause> {
         self.change(
             #[inline(always)]
-            |shard| {
-                Registers::here_in(&mut shard.stacks.registers);
-                // SAFETY: this frame and the intent outlast the call.
+            |records| {
+                Registers::here_in(&mut records.stacks.registers);
+                // SAFETY: this frame and the arguments outlast the call.
                 unsafe {
-                    let kept = shard.intent.as_mut_ptr().cast::<Intent>();
-                    kept.write(*intent);
+                    let kept = records.args.as_mut_ptr().cast::<CallArgs>();
+                    kept.write(*args);
                     amend(&mut *kept);
-                    shard.begin_intent()
+                    records.begin_args()
                 }
             },
         )
@@ -71,38 +72,38 @@ impl Shard {
 
     /// # Safety
     ///
-    /// As for [`Self::recall`], and the intent has been written and is still valid.
+    /// As for [`Self::recall`], and the arguments have been written and are still valid.
     #[inline(always)]
-    unsafe fn begin_intent(&mut self) -> Result<u64, DropCause> {
+    unsafe fn begin_args(&mut self) -> Result<u64, DropCause> {
         // SAFETY: the caller's promise.
         unsafe {
             if !self.find_ids() {
                 self.define_ids()?;
             }
-            let started = self.intent.assume_init_ref().started;
+            let started = self.args.assume_init_ref().started;
             let ticks = started.unwrap_or_else(clock::ticks);
-            self.publish_intent(ticks).map(|()| ticks)
+            self.publish_args(ticks).map(|()| ticks)
         }
     }
 
     /// # Safety
     ///
-    /// As for [`Self::begin_intent`].
+    /// As for [`Self::begin_args`].
     #[inline(never)]
     unsafe fn find_ids(&mut self) -> bool {
         // SAFETY: the caller's promise.
-        let intent = unsafe {
+        let args = unsafe {
             self.tag = self.recall();
-            self.intent.assume_init_ref()
+            self.args.assume_init_ref()
         };
-        let known = self.output.known_ids(intent.file.key, self.tag);
-        let known = known.filter(|_| intent.other_file.is_none());
+        let known = self.output.known_ids(args.file.key, self.tag);
+        let known = known.filter(|_| args.other_file.is_none());
         known.map(|ids| self.ids = ids).is_some()
     }
 
     /// # Safety
     ///
-    /// As for [`Self::begin_intent`], and the tag is the call's.
+    /// As for [`Self::begin_args`], and the tag is the call's.
     #[inline(always)]
     unsafe fn define_ids(&mut self) -> Result<(), DropCause> {
         // SAFETY: the caller's promise.
@@ -119,18 +120,18 @@ impl Shard {
     unsafe fn try_defining(&mut self) -> Result<(), Full> {
         // SAFETY: the caller's promise.
         self.ids = unsafe {
-            (self.output).define(self.intent.assume_init_ref(), &self.tag, &mut self.stacks)
+            (self.output).define(self.args.assume_init_ref(), &self.tag, &mut self.stacks)
         }?;
         Ok(())
     }
 
     /// # Safety
     ///
-    /// As for [`Self::begin_intent`], and the ids are the call's.
+    /// As for [`Self::begin_args`], and the ids are the call's.
     #[inline(never)]
-    unsafe fn publish_intent(&mut self, ticks: u64) -> Result<(), DropCause> {
+    unsafe fn publish_args(&mut self, ticks: u64) -> Result<(), DropCause> {
         // SAFETY: the caller's promise.
-        (self.output).begin(unsafe { self.intent.assume_init_ref() }, self.ids, ticks)
+        (self.output).begin(unsafe { self.args.assume_init_ref() }, self.ids, ticks)
     }
 
     /// The same for a plain transfer on the file with this key. `name` is rarely needed.
@@ -143,16 +144,16 @@ impl Shard {
     ) -> Result<(), DropCause> {
         self.change(
             #[inline(always)]
-            |shard| {
-                Registers::here_in(&mut shard.stacks.registers);
-                // SAFETY: this frame outlasts the calls, and `name` the intent.
+            |records| {
+                Registers::here_in(&mut records.stacks.registers);
+                // SAFETY: this frame outlasts the calls, and `name` the arguments.
                 unsafe {
-                    if shard.begin_known_transfer(transfer, key) {
+                    if records.begin_known_transfer(transfer, key) {
                         return Ok(());
                     }
-                    shard.intend_transfer(transfer, name);
-                    shard.define_ids()?;
-                    shard.publish_intent(clock::ticks())
+                    records.describe_transfer(transfer, name);
+                    records.define_ids()?;
+                    records.publish_args(clock::ticks())
                 }
             },
         )
@@ -179,12 +180,12 @@ impl Shard {
 
     #[cold]
     #[inline(never)]
-    fn intend_transfer(&mut self, transfer: &Transfer, name: &dyn Named) {
-        let mut intent = Intent::new(transfer.call, transfer.op, name.name());
-        intent.offset = Some(transfer.offset);
-        intent.requested = Some(transfer.requested.into());
-        // SAFETY: only the lifetime differs, which whoever reads the intent answers for.
-        unsafe { self.intent.as_mut_ptr().cast::<Intent>().write(intent) };
+    fn describe_transfer(&mut self, transfer: &Transfer, name: &dyn Named) {
+        let mut args = CallArgs::new(transfer.call, transfer.op, name.name());
+        args.offset = Some(transfer.offset);
+        args.requested = Some(transfer.requested.into());
+        // SAFETY: only the lifetime differs, which whoever reads the arguments answers for.
+        unsafe { self.args.as_mut_ptr().cast::<CallArgs>().write(args) };
     }
 
     /// The tag of the call's stack, which is 0 if that is not remembered. `None` without stacks.
@@ -237,9 +238,9 @@ impl Shard {
     pub fn returned(&mut self, ticks: u64, outcome: &Outcome) {
         self.change(
             #[inline(always)]
-            |shard| {
-                shard.outcome = *outcome;
-                shard.end_with_outcome(ticks);
+            |records| {
+                records.outcome = *outcome;
+                records.end_with_outcome(ticks);
             },
         );
     }
@@ -252,16 +253,16 @@ impl Shard {
         }
     }
 
-    /// Publishes a note. No call may be in progress in this shard.
+    /// Publishes a note. No call may be in progress in this record stream.
     #[inline(always)]
     pub fn note(&mut self, ticks: u64, note: &Note) -> Result<(), DropCause> {
         self.change(
             #[inline(always)]
-            |shard| {
-                while shard.try_noting(ticks, note).is_err() {
-                    shard.output.advance()?;
+            |records| {
+                while records.try_noting(ticks, note).is_err() {
+                    records.output.advance()?;
                 }
-                shard.output.leave_reserve();
+                records.output.leave_reserve();
                 Ok(())
             },
         )
@@ -281,7 +282,8 @@ impl Shard {
         })
     }
 
-    /// Lets `write` append records that have no stack. No call may be in progress in this shard.
+    /// Lets `write` append records that have no stack. No call may be in progress in this record
+    /// stream.
     #[inline(always)]
     pub fn mark<T>(&mut self, write: impl FnOnce(&mut Output) -> T) -> T {
         self.change(
@@ -297,12 +299,12 @@ impl Shard {
     }
 
     /// Whether its holder is outside every change.
-    pub fn is_at_rest(&self) -> bool {
+    pub fn is_consistent(&self) -> bool {
         !self.changing
     }
 
-    /// Makes the shard usable after its holder vanished, perhaps half-way through a change.
-    pub fn mend(&mut self) {
+    /// Makes the record stream usable after its holder vanished, perhaps half-way through a change.
+    pub fn repair(&mut self) {
         if let (true, Some(control)) = (self.changing, process::current().spool.control()) {
             sys::without_signals(|| {
                 self.stacks.cache.reset();
@@ -313,7 +315,7 @@ impl Shard {
     }
 
     /// In a forked child, drops the parent's segment.
-    pub fn disinherit(&mut self) {
+    pub fn reset_after_fork(&mut self) {
         if core::mem::take(&mut self.changing) {
             self.stacks.cache.reset();
         }
@@ -321,7 +323,7 @@ impl Shard {
     }
 
     /// In a forked child, lets the call in progress finish without touching the parent's segment.
-    pub fn divert(&self) {
-        self.output.segment.divert();
+    pub fn make_private(&self) {
+        self.output.segment.make_private();
     }
 }

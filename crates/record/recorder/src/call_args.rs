@@ -19,7 +19,7 @@ pub trait Named {
 
 /// A call about to be made.
 #[derive(Clone, Copy)]
-pub struct Intent<'a> {
+pub struct CallArgs<'a> {
     /// The function.
     pub call: Call,
     /// What it does.
@@ -42,7 +42,7 @@ pub struct Intent<'a> {
     pub started: Option<u64>,
 }
 
-impl<'a> Intent<'a> {
+impl<'a> CallArgs<'a> {
     /// What its record counts as. Only calls that become events are [`RecordKind::Io`].
     #[inline(always)]
     pub(crate) fn kind(&self) -> RecordKind {

@@ -10,13 +10,13 @@ use crate::sys;
 const MAX_BYTES: usize = 60_000;
 
 /// Bytes in a buffer that grows to fit the longest line so far. All-zero bytes are an empty one.
-pub struct Arguments {
+pub struct CommandLine {
     first: Option<NonNull<u8>>,
     length: usize,
     capacity: usize,
 }
 
-impl Arguments {
+impl CommandLine {
     /// The bytes so far.
     pub fn as_bytes(&self) -> &[u8] {
         // SAFETY: `push` has written that many.

@@ -1,0 +1,273 @@
+//! Call buffers: a record stream and its working memory, held by one call from its start to its
+//! end.
+//!
+//! A thread normally has one. A call made while another is in progress, as from a signal handler,
+//! takes a second, so no code here is ever re-entered on the same data. Call buffers are never
+//! freed: when a thread ends, the next one carries on in them.
+
+use core::cell::UnsafeCell;
+use core::ffi::c_void;
+use core::ptr::{self, null_mut};
+use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize, Ordering, compiler_fence};
+
+use wakeline_spool_format::DropCause;
+use wakeline_unwind::heap::{self, Lazy};
+
+use crate::record_stream::RecordStream;
+use crate::sys;
+use crate::thread::{self, Thread};
+use crate::writer::Scratch;
+
+/// It starts as zero bytes, with its record stream prepared.
+#[repr(C)]
+pub(crate) struct CallBuffer {
+    /// The address of the holding call's [`Canary`], or 0.
+    holder: AtomicUsize,
+    /// The address of the [`Thread`] that lists this buffer, or 0.
+    owner: AtomicUsize,
+    next: AtomicPtr<CallBuffer>,
+    pub records: UnsafeCell<RecordStream>,
+    /// Only calls on paths need it.
+    pub scratch: Lazy<UnsafeCell<Scratch>>,
+}
+
+/// A word in the holding call's stack frame that names its buffer. A call can vanish without
+/// releasing the buffer, by `longjmp` or cancellation; once the word has changed, it certainly has.
+pub(crate) struct Canary(AtomicUsize);
+
+impl Canary {
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self(AtomicUsize::new(0))
+    }
+
+    #[inline(always)]
+    fn address(&self) -> usize {
+        ptr::from_ref(self).expose_provenance()
+    }
+}
+
+static ALL_BUFFERS: AtomicPtr<CallBuffer> = AtomicPtr::new(null_mut());
+/// Saves a new thread the search when no buffer is spare.
+static SPARE_BUFFERS: AtomicU32 = AtomicU32::new(0);
+/// The key whose destructor gives up a thread's buffers, plus one; 0 if there is none.
+static EXIT_KEY: AtomicU32 = AtomicU32::new(0);
+
+#[inline(always)]
+fn follow(pointer: &AtomicPtr<CallBuffer>) -> Option<&'static CallBuffer> {
+    // SAFETY: such pointers are null or point to a call buffer, and buffers are never freed.
+    unsafe { pointer.load(Ordering::Acquire).as_ref() }
+}
+
+fn all_buffers() -> impl Iterator<Item = &'static CallBuffer> {
+    core::iter::successors(follow(&ALL_BUFFERS), |buffer| follow(&buffer.next))
+}
+
+fn address_of(thread: &Thread) -> usize {
+    ptr::from_ref(thread).addr()
+}
+
+impl CallBuffer {
+    #[inline(always)]
+    fn take_from(&self, from: usize, canary: &Canary) -> bool {
+        canary
+            .0
+            .store(ptr::from_ref(self).addr(), Ordering::Relaxed);
+        compiler_fence(Ordering::SeqCst);
+        // Only this thread and its signal handlers compete, and a handler that runs between the
+        // test and the store has either released the buffer again or never returns.
+        let is_free = self.holder.load(Ordering::Relaxed) == from;
+        if is_free {
+            self.holder.store(canary.address(), Ordering::Relaxed);
+        }
+        compiler_fence(Ordering::SeqCst);
+        is_free
+    }
+
+    /// Whether the call with this canary still has the buffer. It loses it only if its stack was
+    /// moved away in mid-call, as some coroutine libraries do, or by [`evict`].
+    #[inline(always)]
+    pub fn is_held_by(&self, canary: &Canary) -> bool {
+        self.holder.load(Ordering::Relaxed) == canary.address()
+    }
+
+    #[inline(always)]
+    pub fn release(&self) {
+        self.holder.store(0, Ordering::Release);
+    }
+
+    fn take_if_abandoned(&self, canary: &Canary) -> bool {
+        let holder = self.holder.load(Ordering::Acquire);
+        let in_use = holder != canary.address()
+            && wakeline_unwind::readable(holder)
+            // SAFETY: the address is aligned, and was just found readable.
+            && unsafe { ptr::with_exposed_provenance::<usize>(holder).read_volatile() }
+                == ptr::from_ref(self).addr();
+        if in_use || !self.take_from(holder, canary) {
+            return false;
+        }
+        // SAFETY: the buffer is now held by this call.
+        unsafe { (*self.records.get()).repair() };
+        true
+    }
+
+    fn make_spare(&self) {
+        self.release();
+        if self.owner.swap(0, Ordering::AcqRel) != 0 {
+            SPARE_BUFFERS.fetch_add(1, Ordering::Relaxed);
+        }
+    }
+}
+
+/// Takes a call buffer for the call whose frame holds `canary`.
+#[inline(always)]
+pub(crate) fn acquire(canary: &Canary) -> Result<&'static CallBuffer, DropCause> {
+    let thread = thread::current();
+    match follow(&thread.buffers[0]) {
+        Some(buffer) if buffer.take_from(0, canary) => Ok(buffer),
+        _ => acquire_another(thread, canary),
+    }
+}
+
+#[cold]
+fn acquire_another(thread: &Thread, canary: &Canary) -> Result<&'static CallBuffer, DropCause> {
+    let own = || thread.buffers.iter().map_while(follow);
+    let found = own().find(|buffer| buffer.take_from(0, canary));
+    if let Some(buffer) = found.or_else(|| own().find(|buffer| buffer.take_if_abandoned(canary))) {
+        return Ok(buffer);
+    }
+    sys::without_signals(|| {
+        let Some(vacancy) = thread.buffers.iter().find(|slot| follow(slot).is_none()) else {
+            return evict(thread, canary).ok_or(DropCause::Nesting);
+        };
+        let buffer = adopt_spare(thread, canary).or_else(|| create(thread, canary));
+        let buffer = buffer.ok_or(DropCause::NoMemory)?;
+        vacancy.store(ptr::from_ref(buffer).cast_mut(), Ordering::Release);
+        release_at_thread_exit(thread);
+        Ok(buffer)
+    })
+}
+
+/// Takes a call buffer from its holder, whose call stays unfinished in the log. The canary of a
+/// call that vanished may never be overwritten, and enough of those would end the thread's
+/// recording.
+fn evict(thread: &Thread, canary: &Canary) -> Option<&'static CallBuffer> {
+    (0..thread.buffers.len()).find_map(|_| {
+        let turn = thread.next_eviction.get() % thread.buffers.len();
+        thread.next_eviction.set(turn + 1);
+        let buffer = follow(&thread.buffers[turn])?;
+        // SAFETY: the holder was on this thread, so it is suspended or gone.
+        let is_consistent = unsafe { (*buffer.records.get()).is_consistent() };
+        let holder = buffer.holder.load(Ordering::Acquire);
+        (is_consistent && buffer.take_from(holder, canary)).then_some(buffer)
+    })
+}
+
+fn adopt_spare(thread: &Thread, canary: &Canary) -> Option<&'static CallBuffer> {
+    if SPARE_BUFFERS.load(Ordering::Relaxed) == 0 {
+        return None;
+    }
+    let (owner, order) = (address_of(thread), Ordering::Acquire);
+    let buffer = all_buffers().find(|buffer| {
+        buffer.owner.load(Ordering::Relaxed) == 0
+            && buffer
+                .owner
+                .compare_exchange(0, owner, order, order)
+                .is_ok()
+    })?;
+    SPARE_BUFFERS.fetch_sub(1, Ordering::Relaxed);
+    buffer.take_from(0, canary).then_some(buffer)
+}
+
+fn create(thread: &Thread, canary: &Canary) -> Option<&'static CallBuffer> {
+    let pointer = heap::allocate::<CallBuffer>(1)?;
+    // SAFETY: with its record stream prepared, zero bytes are a valid buffer. The block is never
+    // freed.
+    let buffer = unsafe {
+        RecordStream::prepare(UnsafeCell::raw_get(&raw const (*pointer.as_ptr()).records))?;
+        pointer.as_ref()
+    };
+    buffer.owner.store(address_of(thread), Ordering::Relaxed);
+    buffer.take_from(0, canary);
+    ALL_BUFFERS.update(Ordering::Release, Ordering::Relaxed, |first| {
+        buffer.next.store(first, Ordering::Relaxed);
+        pointer.as_ptr()
+    });
+    Some(buffer)
+}
+
+/// Arranges for each thread's buffers to become spare when it ends.
+pub fn watch_thread_exits() {
+    /// glibc keeps the values of later keys in memory from `calloc`.
+    const INLINE_KEYS: libc::pthread_key_t = 32;
+    let mut key = 0;
+    // SAFETY: the pointer is valid, and the destructor is never unloaded.
+    let created = unsafe { libc::pthread_key_create(&mut key, Some(thread_ends)) } == 0;
+    if created && (key < INLINE_KEYS || cfg!(feature = "hosted")) {
+        EXIT_KEY.store(key + 1, Ordering::Relaxed);
+    }
+}
+
+/// Has `thread`, the caller's, give back what it holds when it ends.
+pub(crate) fn release_at_thread_exit(thread: &Thread) {
+    if let Some(key) = EXIT_KEY.load(Ordering::Relaxed).checked_sub(1) {
+        // SAFETY: the key exists, and where glibc must not allocate for it, it is low enough.
+        unsafe { libc::pthread_setspecific(key, ptr::from_ref(thread).cast()) };
+    }
+}
+
+/// I/O in a later destructor takes a call buffer again, and then glibc calls this again.
+unsafe extern "C" fn thread_ends(_: *mut c_void) {
+    // A child of a raw `clone` must first let go of its parent's buffers.
+    crate::active();
+    sys::without_signals(|| {
+        thread::current().spans.release();
+        for slot in &thread::current().buffers {
+            let Some(buffer) = follow(slot) else { break };
+            slot.store(null_mut(), Ordering::Relaxed);
+            // SAFETY: the thread has left every call that it made, so nothing else uses the buffer.
+            unsafe { (*buffer.records.get()).repair() };
+            buffer.make_spare();
+        }
+    });
+}
+
+/// Unmaps the segments of the caller's idle buffers and of the spare ones, after their spool's end.
+#[cfg(feature = "hosted")]
+pub(crate) fn unmap_segments() {
+    let (canary, caller) = (Canary::new(), address_of(thread::current()));
+    for buffer in all_buffers() {
+        let order = Ordering::Acquire;
+        let borrowed = buffer.owner.compare_exchange(0, caller, order, order);
+        if borrowed.err().is_none_or(|owner| owner == caller) && buffer.take_from(0, &canary) {
+            // SAFETY: the buffer is held by this call.
+            unsafe { (*buffer.records.get()).reset_after_fork() };
+            buffer.release();
+        }
+        if borrowed.is_ok() {
+            buffer.owner.store(0, Ordering::Release);
+        }
+    }
+}
+
+/// In a forked child, cuts every call buffer off from the segment that it shares with the parent.
+pub(crate) fn leave_parents_segments() {
+    let survivor = address_of(thread::current());
+    let mut spare = 0;
+    for buffer in all_buffers() {
+        let is_ours = buffer.owner.load(Ordering::Relaxed) == survivor;
+        // SAFETY: the child has one thread. If that forked from a signal handler, the call that it
+        // interrupted is suspended, and `make_private` changes nothing that the call has cached.
+        let records = unsafe { &mut *buffer.records.get() };
+        if is_ours && buffer.holder.load(Ordering::Relaxed) != 0 {
+            records.make_private();
+            continue;
+        }
+        records.reset_after_fork();
+        if !is_ours {
+            buffer.make_spare();
+            spare += 1;
+        }
+    }
+    SPARE_BUFFERS.store(spare, Ordering::Relaxed);
+}
