@@ -2,8 +2,9 @@ use std::fs::{self, File};
 use std::time::{Duration, UNIX_EPOCH};
 
 use serde_json::json;
+use wakeline_findings::summarize;
 use wakeline_model::{CallId, Event, Gap, Stack, StackId};
-use wakeline_summary::{Filter, summarize};
+use wakeline_summary::Filter;
 
 use crate::sample::{LOG, Sample};
 

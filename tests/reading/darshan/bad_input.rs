@@ -4,7 +4,8 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-use wakeline_summary::{Filter, TimeOrder, summarize};
+use wakeline_findings::summarize;
+use wakeline_summary::{Filter, TimeOrder};
 
 use super::job::{self, Traced};
 use super::{STORED, json, reasons, run};

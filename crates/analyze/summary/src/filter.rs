@@ -43,7 +43,7 @@ impl Filter {
 }
 
 /// A filter applied to one catalog, so that each path and process is judged once.
-pub(crate) struct Selection<'a> {
+pub struct Selection<'a> {
     catalog: &'a Catalog,
     paths: Vec<bool>,
     processes: Vec<bool>,
@@ -54,7 +54,8 @@ pub(crate) struct Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
-    pub(crate) fn new(filter: &Filter, catalog: &'a Catalog) -> Self {
+    /// Judges the catalog's paths and processes.
+    pub fn new(filter: &Filter, catalog: &'a Catalog) -> Self {
         let (paths, processes) = (catalog.paths.iter(), catalog.processes.iter());
         Self {
             catalog,
@@ -67,26 +68,27 @@ impl<'a> Selection<'a> {
         }
     }
 
-    pub(crate) fn keeps_process(&self, process: ProcessId) -> bool {
+    /// Whether the process is wanted.
+    pub fn keeps_process(&self, process: ProcessId) -> bool {
         self.processes[process.index()]
     }
 
     /// Whether the block may hold a wanted event.
-    pub(crate) fn keeps_block(&self, block: &Block) -> bool {
+    pub fn keeps_block(&self, block: &Block) -> bool {
         self.keeps_process(block.process)
             && self.overlaps(block.first_start_ns, block.last_start_ns)
     }
 
     /// Whether an event of a kept block is wanted.
     #[inline]
-    pub(crate) fn keeps_event(&self, event: &Event) -> bool {
+    pub fn keeps_event(&self, event: &Event) -> bool {
         !self.looks_at_events
             || self.overlaps(event.start_ns, event.start_ns)
                 && (self.paths[event.path.index()] || self.keeps_new_name(event))
     }
 
     /// Whether all of a file's counted calls are wanted, or none; `None` if that is not known.
-    pub(crate) fn keeps_counters(&self, file: &FileCounters) -> Option<bool> {
+    pub fn keeps_counters(&self, file: &FileCounters) -> Option<bool> {
         let by_process = match file.process {
             Some(process) => Some(self.keeps_process(process)),
             None => self.keeps_every_process.then_some(true),
@@ -100,7 +102,7 @@ impl<'a> Selection<'a> {
     }
 
     /// How much of the run the filter looks at; `None` if the run's end was not seen.
-    pub(crate) fn duration_ns(&self) -> Option<u64> {
+    pub fn duration_ns(&self) -> Option<u64> {
         let end_ns = self.catalog.run.duration_ns?;
         let end_ns = end_ns.min(self.until_ns.unwrap_or(u64::MAX));
         Some(end_ns.saturating_sub(self.since_ns))
@@ -116,7 +118,7 @@ impl<'a> Selection<'a> {
     }
 
     /// Whether a span of a kept block is within the times. One on another clock has no such time.
-    pub(crate) fn keeps_span(&self, span: &Span) -> bool {
+    pub fn keeps_span(&self, span: &Span) -> bool {
         match span.clock {
             None => self.overlaps(span.start_ns, span.start_ns),
             Some(_) => self.since_ns == 0 && self.until_ns.is_none(),

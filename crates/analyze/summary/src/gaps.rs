@@ -17,7 +17,7 @@ pub struct GapRow {
 
 /// Blocks that could not be read. Their gaps are alike if they differ in numbers only.
 #[derive(Default)]
-pub(crate) struct LostBlocks(BTreeMap<Gap, Lost>);
+pub struct LostBlocks(BTreeMap<Gap, Lost>);
 
 struct Lost {
     /// The lowest block and its gap, so that the result does not depend on the order of reading.
@@ -27,7 +27,8 @@ struct Lost {
 }
 
 impl LostBlocks {
-    pub(crate) fn add(&mut self, block: usize, events: u64, gap: Gap) {
+    /// Notes that a block of so many events could not be read.
+    pub fn add(&mut self, block: usize, events: u64, gap: Gap) {
         let lost = self.0.entry(shape(&gap)).or_insert_with(|| Lost {
             first: (block, gap.clone()),
             blocks: 0,
@@ -39,33 +40,33 @@ impl LostBlocks {
         lost.blocks += 1;
         lost.events = lost.events.saturating_add(events);
     }
+
+    /// The gaps of one input: its catalog's, its lost blocks', and its dropped records'.
+    pub fn all_gaps(&self, input: usize, catalog: &Catalog) -> Vec<GapRow> {
+        let mut counts = BTreeMap::<Gap, u64>::new();
+        for gap in catalog
+            .gaps
+            .iter()
+            .cloned()
+            .chain(unreported_drops(catalog))
+        {
+            *counts.entry(gap).or_default() += 1;
+        }
+        for lost in self.0.values() {
+            let mut gap = lost.first.1.clone();
+            if lost.blocks > 1 {
+                gap.detail += &format!(" ({} events in all such blocks)", lost.events);
+            }
+            *counts.entry(gap).or_default() += lost.blocks;
+        }
+        let row = |(gap, count)| GapRow { gap, input, count };
+        counts.into_iter().map(row).collect()
+    }
 }
 
 /// A gap without its numbers.
 pub(crate) fn shape(gap: &Gap) -> Gap {
     Gap::new(&gap.reason, gap.detail.replace(char::is_numeric, ""))
-}
-
-/// The gaps of one input: its catalog's, its lost blocks', and its dropped records'.
-pub(crate) fn gather(input: usize, catalog: &Catalog, lost: &LostBlocks) -> Vec<GapRow> {
-    let mut counts = BTreeMap::<Gap, u64>::new();
-    for gap in catalog
-        .gaps
-        .iter()
-        .cloned()
-        .chain(unreported_drops(catalog))
-    {
-        *counts.entry(gap).or_default() += 1;
-    }
-    for lost in lost.0.values() {
-        let mut gap = lost.first.1.clone();
-        if lost.blocks > 1 {
-            gap.detail += &format!(" ({} events in all such blocks)", lost.events);
-        }
-        *counts.entry(gap).or_default() += lost.blocks;
-    }
-    let row = |(gap, count)| GapRow { gap, input, count };
-    counts.into_iter().map(row).collect()
 }
 
 /// A drop is a gap even if the input only counted it.

@@ -3,7 +3,7 @@
 use wakeline_model::{Accounting, Gap, Source};
 
 use crate::gaps::shape;
-use crate::{Filter, GapRow, RunRow, SpanIoRow, summarize};
+use crate::{Filter, GapRow, RunRow, SpanIoRow, Summarizer};
 
 /// The counts of an input.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,7 +39,7 @@ pub struct Inventory {
 impl Inventory {
     /// Reads every block. `progress` is called as by [`summarize`].
     pub fn take(source: &dyn Source, progress: &(dyn Fn(u64) + Sync)) -> Self {
-        let mut summary = summarize(source, &Filter::default(), progress);
+        let mut summary = Summarizer::new(&Filter::default()).of(source, progress);
         let catalog = source.catalog();
         let run = summary.runs.remove(0);
         Self {

@@ -9,30 +9,21 @@ use rustc_hash::FxHashMap;
 use wakeline_model::{Accounting, Call, Catalog, Exit, Layer, Op, Source, StackId, View};
 
 use crate::filter::Selection;
-use crate::findings::{self, FileFacts, Gatherer};
 use crate::fold::{
     CallKey, Fold, Folded, NO_SITE, Rows, Tables, count_events, counted_calls, into_inner,
 };
+use crate::observer::{FileFacts, NewObserver, Observed};
 use crate::span_io::SpanIo;
 use crate::sums::{Role, Sums};
 use crate::{
     CallRow, FileRow, Filter, GapRow, Job, OperationRow, RunRow, Sharing, Site, SiteRow, Summary,
-    Totals, UnfinishedCall, gaps, left_out, process_tree, ranks,
+    Totals, UnfinishedCall, left_out, process_tree, ranks,
 };
-
-/// Summarises one input, in parallel.
-///
-/// `progress` is called, from any thread, with the number of events in each block that has been
-/// read or skipped. The numbers add up to the events of all blocks.
-pub fn summarize(source: &dyn Source, filter: &Filter, progress: &(dyn Fn(u64) + Sync)) -> Summary {
-    let mut summarizer = Summarizer::new(filter);
-    summarizer.add(b"", source, progress);
-    summarizer.finish()
-}
 
 /// Merges inputs by path and by site. Each can be closed before the next is opened.
 pub struct Summarizer<'a> {
     filter: &'a Filter,
+    new_observer: NewObserver,
     summary: Summary,
     tables: Tables,
     spans: SpanIo,
@@ -45,13 +36,19 @@ pub struct Summarizer<'a> {
 }
 
 impl<'a> Summarizer<'a> {
-    /// An empty summary of the events that pass `filter`.
+    /// An empty summary of the events that pass `filter`. It will have no findings.
     pub fn new(filter: &'a Filter) -> Self {
+        Self::with_observer(filter, |_| Box::new(()))
+    }
+
+    /// The same, with the findings of an observer for each input.
+    pub fn with_observer(filter: &'a Filter, new_observer: NewObserver) -> Self {
         let mut sites = Numbered::new();
         // The row of `NO_SITE`.
         sites.values.push(None);
         Self {
             filter,
+            new_observer,
             summary: Summary {
                 filtered: filter.is_set(),
                 ..Summary::default()
@@ -65,13 +62,27 @@ impl<'a> Summarizer<'a> {
         }
     }
 
-    /// Adds an input under a name. `progress` is called as by [`summarize`].
+    /// The summary of one input alone.
+    pub fn of(mut self, source: &dyn Source, progress: &(dyn Fn(u64) + Sync)) -> Summary {
+        self.add(b"", source, progress);
+        self.finish()
+    }
+
+    /// Adds an input under a name, reading it in parallel.
+    ///
+    /// `progress` is called, from any thread, with the number of events in each block that has
+    /// been read or skipped. The numbers add up to the events of all blocks.
     pub fn add(&mut self, name: &[u8], source: &dyn Source, progress: &(dyn Fn(u64) + Sync)) {
         let catalog = source.catalog();
         let is_counted = !source.counters().is_empty();
         let rows = self.make_rows(catalog, is_counted);
         let selection = Selection::new(self.filter, catalog);
-        let gatherer = Gatherer::new(source, &selection, &rows.of_stack);
+        let observer = (self.new_observer)(Observed {
+            input: rows.input,
+            source,
+            selection: &selection,
+            site_rows: &rows.of_stack,
+        });
         // Findings are of one input, and the tables are of all.
         let earlier_files = rows.of_path.iter().filter(|_| rows.input > 0);
         let moved_before: Vec<_> = earlier_files.map(|&file| self.bytes_moved(file)).collect();
@@ -80,11 +91,11 @@ impl<'a> Summarizer<'a> {
             selection: &selection,
             rows: &rows,
             tables: &self.tables,
-            gatherer: &gatherer,
+            observer: &*observer,
         };
         let folded = fold.run(progress);
         self.add_ranks(catalog, &selection, &rows, &folded);
-        let found = findings::find(gatherer, rows.input, &|path| {
+        let found = observer.finish(&|path| {
             let [read, written] = self.bytes_moved(rows.of_path[path.index()]);
             let before = moved_before.get(path.index()).unwrap_or(&[0; 2]);
             FileFacts {
@@ -106,9 +117,7 @@ impl<'a> Summarizer<'a> {
         });
         let summary = &mut self.summary;
         summary.processes.extend(processes);
-        summary
-            .gaps
-            .extend(gaps::gather(rows.input, catalog, &lost));
+        summary.gaps.extend(lost.all_gaps(rows.input, catalog));
         left_out::add(&mut summary.left_out, catalog);
         for kind in &catalog.accounting {
             add_accounting(&mut summary.accounting, kind);
@@ -280,7 +289,7 @@ fn main_call(sums: &FxHashMap<CallKey, Sums>) -> Option<(usize, u64)> {
 
 /// Costliest first, and by name among equals.
 fn sort(summary: &mut Summary) {
-    findings::rank(&mut summary.findings);
+    (summary.findings).sort_by_key(|it| (Reverse(it.saving_ns), it.input, it.rule));
     let rank = |totals: &Totals| Reverse(totals.cost());
     let Summary {
         sites,

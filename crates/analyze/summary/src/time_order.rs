@@ -7,7 +7,7 @@ use std::collections::binary_heap::PeekMut;
 use wakeline_model::{Block, Catalog, Event, Gap, Record, RecordKind, Source, Span};
 
 use crate::filter::Selection;
-use crate::gaps::{self, LostBlocks};
+use crate::gaps::LostBlocks;
 use crate::{Filter, GapRow};
 
 /// Events held at once, shared among the blocks that overlap in time.
@@ -95,13 +95,13 @@ impl<'a> TimeOrder<'a> {
 
     /// The input's gaps, with the blocks that have failed to read so far.
     pub fn gaps(&self) -> Vec<GapRow> {
-        gaps::gather(0, self.0.source.catalog(), &self.0.lost)
+        self.0.lost.all_gaps(0, self.0.source.catalog())
     }
 
     /// The same, and also those of the same input's `spans`.
     pub fn gaps_with(&self, spans: &SpanOrder<'_>) -> Vec<GapRow> {
         let mut gaps = self.gaps();
-        gaps.extend(gaps::gather(0, &Catalog::default(), &spans.0.lost));
+        gaps.extend(spans.0.lost.all_gaps(0, &Catalog::default()));
         gaps.sort();
         gaps
     }

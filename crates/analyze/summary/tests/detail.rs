@@ -3,14 +3,12 @@
 #[allow(dead_code)]
 mod memory;
 
-use memory::Memory;
+use memory::{Memory, summarize};
 use proptest::prelude::*;
 use wakeline_model::{
     Call, CallId, Event, Layer, LocationId, MpiCall, Op, PathId, ProcessId, Stack, StackId,
 };
-use wakeline_summary::{
-    Cost, Detail, Detailer, Facet, Filter, HeatMap, Summary, Totals, summarize,
-};
+use wakeline_summary::{Cost, Detail, Detailer, Facet, Filter, HeatMap, Summary, Totals};
 
 const MPI_WRITE: CallId = CallId(5);
 

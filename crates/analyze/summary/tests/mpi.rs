@@ -4,12 +4,12 @@ mod memory;
 
 use std::collections::BTreeSet;
 
-use memory::{LINES, Memory, at};
+use memory::{LINES, Memory, at, summarize};
 use proptest::prelude::*;
 use wakeline_model::{
     Call, CallId, Event, Layer, MpiCall, Op, PathId, Process, ProcessId, StackId,
 };
-use wakeline_summary::{Filter, PathPattern, Spread, Summarizer, Summary, Totals, summarize};
+use wakeline_summary::{Filter, PathPattern, Spread, Summarizer, Summary, Totals};
 
 const WRITE: CallId = CallId(1);
 const MPI_WRITE: CallId = CallId(6);

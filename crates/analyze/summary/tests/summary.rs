@@ -5,9 +5,9 @@ mod memory;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use memory::{LINES, Memory, OPS, at};
+use memory::{LINES, Memory, OPS, at, summarize};
 use wakeline_model::{Accounting, CallId, Event, Gap, Op, PathId, Process, ProcessId, StackId};
-use wakeline_summary::{Filter, PathPattern, Summarizer, Summary, Totals, summarize};
+use wakeline_summary::{Filter, PathPattern, Summarizer, Summary, Totals};
 
 const FILES: u32 = 5000;
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use wakeline_model::Exit;
 use wakeline_report::{describe_change, write_diff, write_diff_json};
-use wakeline_summary::{Diff, Filter, Measure, Summarizer, Summary};
+use wakeline_summary::{Diff, Filter, Measure, Summary};
 
 use crate::filter_args::FilterArgs;
 use crate::inputs::{self, Strictness};
@@ -139,7 +139,7 @@ pub fn run(args: Args) -> Outcome {
 fn summarize(path: &Path, filter: &Filter) -> Result<Summary, Failure> {
     let input = inputs::open(path)?;
     let progress = inputs::reading(&input);
-    let mut summarizer = Summarizer::new(filter);
+    let mut summarizer = wakeline_findings::summarizer(filter);
     summarizer.add(path.as_os_str().as_bytes(), input.source(), &|events| {
         progress.advance(events)
     });

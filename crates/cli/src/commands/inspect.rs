@@ -9,9 +9,10 @@ use std::io;
 use std::path::PathBuf;
 
 use wakeline_input::Input;
+use wakeline_instrumentation::Completeness;
 use wakeline_model::View;
 use wakeline_report::TextStyle;
-use wakeline_summary::{Completeness, Filter};
+use wakeline_summary::Filter;
 
 use crate::filter_args::FilterArgs;
 use crate::inputs::{self, Strictness};

@@ -6,7 +6,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use wakeline_report::{write_report, write_report_json};
-use wakeline_summary::Summarizer;
 
 use crate::filter_args::FilterArgs;
 use crate::inputs::{self, Strictness};
@@ -50,7 +49,7 @@ pub fn parse_top(text: &str) -> Result<usize, &'static str> {
 
 pub fn run(args: Args) -> Outcome {
     let filter = args.filter.into_filter()?;
-    let mut summarizer = Summarizer::new(&filter);
+    let mut summarizer = wakeline_findings::summarizer(&filter);
     let members = inputs::members(&args.inputs)?;
     let page = args
         .html

@@ -4,9 +4,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use wakeline_input::{TextOptions, VisitSpan};
+use wakeline_instrumentation::{SpanOptions, SpanSummarizer, SpanSummary};
 use wakeline_model::{Catalog, Gap, RecordKind, Span, View};
 use wakeline_report::{describe_gap, write_spans, write_spans_json};
-use wakeline_summary::{GapRow, SpanOptions, SpanSummarizer, SpanSummary};
+use wakeline_summary::GapRow;
 
 use crate::filter_args::FilterArgs;
 use crate::inputs::{self, Strictness};

@@ -3,8 +3,8 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
+use wakeline_instrumentation::{COUNTER_RATIOS, CounterTable};
 use wakeline_model::Catalog;
-use wakeline_summary::{COUNTER_RATIOS, CounterTable};
 
 use crate::escape;
 

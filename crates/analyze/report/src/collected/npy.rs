@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
+use wakeline_instrumentation::TensorRow;
 use wakeline_model::{ElementType, Tensor};
-use wakeline_summary::TensorRow;
 
 const MAGIC: &[u8] = b"\x93NUMPY\x01\x00";
 /// The elements start at a multiple of this.

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::io::{self, Write};
 
+use wakeline_instrumentation::{TaskGraph, TaskGraphs};
 use wakeline_model::Catalog;
-use wakeline_summary::{TaskGraph, TaskGraphs};
 
 use crate::text::collected::process;
 use crate::{escape, units};

@@ -1,7 +1,8 @@
 //! All the data of one page.
 
 use serde::Serialize;
-use wakeline_summary::{Detail, HeatMap, Instrumented, Site, SiteRow, Summary};
+use wakeline_instrumentation::Instrumented;
+use wakeline_summary::{Detail, HeatMap, Site, SiteRow, Summary};
 
 use super::findings::{self, Finding};
 use super::packing::{self, Cost, LaneRun, PackedFacet, PackedTransfers};

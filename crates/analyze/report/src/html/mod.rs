@@ -11,7 +11,8 @@ mod texts;
 
 use std::io::{self, Write};
 
-use wakeline_summary::{Detail, Instrumented, Summary};
+use wakeline_instrumentation::Instrumented;
+use wakeline_summary::{Detail, Summary};
 
 use document::Document;
 use texts::Texts;

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use wakeline_summary::{COUNTER_RATIOS, Instrumented, Summary};
+use wakeline_instrumentation::{COUNTER_RATIOS, Instrumented};
+use wakeline_summary::Summary;
 
 use super::texts::{Texts, clip};
 use crate::{describe_counter_notice, escape, units};

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use serde::Serialize;
-use wakeline_summary::Instrumented;
+use wakeline_instrumentation::Instrumented;
 
 use super::texts::{Text, Texts};
 use crate::units;

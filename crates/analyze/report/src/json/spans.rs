@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
-use wakeline_summary::{Rounds, SpanNode, SpanRow, SpanSummary};
+use wakeline_instrumentation::{Rounds, SpanNode, SpanRow, SpanSummary};
 
 use super::parts::{Accounting, Gap, Name, list, names};
 

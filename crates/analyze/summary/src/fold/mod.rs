@@ -22,8 +22,8 @@ use rustc_hash::FxHashMap;
 use wakeline_model::{Event, Gap, Layer, Op, ProcessId, Source};
 
 use crate::filter::Selection;
-use crate::findings::Gatherer;
 use crate::gaps::LostBlocks;
+use crate::observer::Observer;
 use crate::sums::{Role, Sums};
 use crate::{Summary, Totals};
 pub(crate) use by_span::BySpan;
@@ -107,7 +107,7 @@ pub(crate) struct Fold<'a> {
     pub(crate) selection: &'a Selection<'a>,
     pub(crate) rows: &'a Rows,
     pub(crate) tables: &'a Tables,
-    pub(crate) gatherer: &'a Gatherer<'a>,
+    pub(crate) observer: &'a dyn Observer,
 }
 
 /// What a pass finds that belongs to its input alone.
@@ -171,7 +171,7 @@ impl Fold<'_> {
                 self.add_block(events, worker, |_, _| Some(Role::Direct))
             };
             add_to_process(index, totals);
-            self.gatherer.observe(index, events);
+            self.observer.observe(index, events);
             add_to_spans(events, totals, &|event, layer| Some(role(event, layer)));
             stand_ins.note(events, Some(self.selection));
             if let Some(rank) = catalog.processes[blocks[index].process.index()].rank {
@@ -220,7 +220,7 @@ impl Fold<'_> {
             if let Err(gap) = self.source.read_block(index, events) {
                 lock(&lost).add(index, count, gap);
             }
-            self.gatherer.observe(index, events);
+            self.observer.observe(index, events);
             progress(count);
         });
         into_inner(lost)
@@ -314,10 +314,11 @@ pub(crate) fn count_events(source: &dyn Source) -> u64 {
 }
 
 /// A panic in a worker already ends the fold, so poisoning adds nothing.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub(crate) fn into_inner<T>(mutex: Mutex<T>) -> T {
+/// A mutex's value, poisoned or not.
+pub fn into_inner<T>(mutex: Mutex<T>) -> T {
     mutex.into_inner().unwrap_or_else(PoisonError::into_inner)
 }

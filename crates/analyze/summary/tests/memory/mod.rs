@@ -6,6 +6,7 @@ use wakeline_model::{
     Block, Call, Catalog, Event, Frame, Gap, Layer, Location, LocationId, Module, ModuleId, Op,
     Process, ProcessId, Source, Stack,
 };
+use wakeline_summary::{Filter, Summarizer, Summary};
 
 /// The operation of each call, by its id.
 pub const OPS: [Op; 5] = [Op::Read, Op::Write, Op::Open, Op::Map, Op::Rename];
@@ -99,4 +100,9 @@ pub fn at(start_ns: u64) -> Event {
         duration_ns: Some(1),
         ..Event::default()
     }
+}
+
+#[allow(dead_code, reason = "not every test file summarises")]
+pub fn summarize(source: &dyn Source, filter: &Filter, progress: &(dyn Fn(u64) + Sync)) -> Summary {
+    Summarizer::new(filter).of(source, progress)
 }

@@ -13,10 +13,11 @@ use std::sync::{Arc, OnceLock};
 use pyo3::exceptions::{PyKeyError, PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
+use wakeline_findings::summarize;
 use wakeline_input::Input;
 use wakeline_model::View;
 use wakeline_report::escape::prose;
-use wakeline_summary::{Filter, PathPattern, Summary, summarize};
+use wakeline_summary::{Filter, PathPattern, Summary};
 
 use column::{Batches, Column, Rows};
 use events::Events;

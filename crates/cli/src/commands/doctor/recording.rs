@@ -4,9 +4,10 @@ use std::error::Error;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use wakeline_findings::summarize;
 use wakeline_launch::{Spool, SpoolMedium};
 use wakeline_report::{Check, Health};
-use wakeline_summary::{Filter, Site, summarize};
+use wakeline_summary::{Filter, Site};
 
 use super::{amiss, find_program, fine};
 use crate::spools;

@@ -1,9 +1,9 @@
 //! `wakeline inspect counters`.
 
+use wakeline_instrumentation::CounterTable;
 use wakeline_report::{
     describe_counter_notice, write_counters, write_counters_csv, write_counters_json,
 };
-use wakeline_summary::CounterTable;
 
 use super::Common;
 use crate::messages::{self, Outcome};

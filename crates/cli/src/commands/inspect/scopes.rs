@@ -1,7 +1,7 @@
 //! `wakeline inspect scopes`.
 
+use wakeline_instrumentation::ScopeTable;
 use wakeline_report::{write_scopes, write_scopes_json};
-use wakeline_summary::ScopeTable;
 
 use super::Common;
 use crate::messages::Outcome;

@@ -1,7 +1,7 @@
 //! `wakeline inspect tasks`.
 
+use wakeline_instrumentation::TaskGraphs;
 use wakeline_report::{write_tasks, write_tasks_dot, write_tasks_json};
-use wakeline_summary::TaskGraphs;
 
 use super::Common;
 use crate::messages::{self, Outcome};

@@ -3,9 +3,9 @@
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use wakeline_instrumentation::{TensorComparison, TensorData, TensorList, TensorRow, Tolerance};
 use wakeline_model::{Content, Source};
 use wakeline_report::{self as report, NpyWriter, npy_file_name};
-use wakeline_summary::{TensorComparison, TensorData, TensorList, TensorRow, Tolerance};
 
 use super::{Common, Inspection};
 use crate::messages::{self, Failure, Outcome};

@@ -5,9 +5,10 @@ use std::io::{BufWriter, Read};
 use std::path::Path;
 
 use wakeline_input::Input;
+use wakeline_instrumentation::Instrumented;
 use wakeline_launch::Output;
 use wakeline_report::{PAGE_START, write_report_html};
-use wakeline_summary::{Detailer, Filter, Instrumented, Summary};
+use wakeline_summary::{Detailer, Filter, Summary};
 
 use crate::inputs::{self, Member};
 use crate::messages::{self, Failure};

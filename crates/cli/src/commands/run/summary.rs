@@ -9,8 +9,9 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
+use wakeline_findings::summarize;
 use wakeline_model::Gap;
-use wakeline_summary::{Filter, summarize};
+use wakeline_summary::Filter;
 
 use crate::inputs;
 use crate::messages::{self, Failure, Outcome};

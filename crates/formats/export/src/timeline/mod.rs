@@ -10,8 +10,9 @@ mod tracks;
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
+use wakeline_instrumentation::{TaskGraph, TaskGraphs, each_level};
 use wakeline_model::{Event, Span};
-use wakeline_summary::{SpanOrder, TaskGraph, TaskGraphs, each_level};
+use wakeline_summary::SpanOrder;
 
 use crate::{Exported, Request};
 use sink::Sink;

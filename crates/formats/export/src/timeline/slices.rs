@@ -1,7 +1,7 @@
 //! Calls, spans and tasks as slices.
 
+use wakeline_instrumentation::{Execution, TaskNode};
 use wakeline_model::{Catalog, Event, PathId, Span, StackId, Value};
-use wakeline_summary::{Execution, TaskNode};
 
 use super::sink::{Argument, Slice};
 use crate::labels;

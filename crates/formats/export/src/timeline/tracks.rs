@@ -5,8 +5,8 @@ use std::collections::hash_map::Entry;
 use std::io;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use wakeline_instrumentation::Level;
 use wakeline_model::{Catalog, NameId, ProcessId};
-use wakeline_summary::Level;
 
 use super::sink::{Sink, Slice, Track, TrackKind};
 use crate::labels;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use serde::Serialize;
+use wakeline_instrumentation::{COUNTER_RATIOS, CounterRow, CounterTable};
 use wakeline_model::Catalog;
-use wakeline_summary::{COUNTER_RATIOS, CounterRow, CounterTable};
 
 use super::{Completeness, Process};
 use crate::json::{SCHEMA, write_document};

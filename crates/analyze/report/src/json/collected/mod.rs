@@ -6,8 +6,8 @@ mod tasks;
 mod tensors;
 
 use serde::Serialize;
+use wakeline_instrumentation as analysis;
 use wakeline_model::{Catalog, ProcessId};
-use wakeline_summary as analysis;
 
 pub use counters::write_counters_json;
 pub use scopes::write_scopes_json;

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use serde::Serialize;
+use wakeline_instrumentation::{GaugeRow, ScopeRow, ScopeTable};
 use wakeline_model::Catalog;
-use wakeline_summary::{GaugeRow, ScopeRow, ScopeTable};
 
 use super::{Completeness, Process};
 use crate::json::{SCHEMA, write_document};

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use serde::Serialize;
+use wakeline_instrumentation::{OrderViolation, TaskEdge, TaskGraph, TaskGraphs, TaskNode};
 use wakeline_model::{self as model, Catalog};
-use wakeline_summary::{OrderViolation, TaskEdge, TaskGraph, TaskGraphs, TaskNode};
 
 use super::{Completeness, Process};
 use crate::json::parts::list;

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
+use wakeline_instrumentation::{Mismatch, TensorComparison, TensorList, TensorRow};
 use wakeline_model::{Catalog, Content, Number};
-use wakeline_summary::{Mismatch, TensorComparison, TensorList, TensorRow};
 
 use super::{Completeness, Process};
 use crate::json::{SCHEMA, write_document};

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
+use wakeline_instrumentation::{COUNTER_RATIOS, CounterRow, CounterTable, NoticeRow};
 use wakeline_model::Catalog;
-use wakeline_summary::{COUNTER_RATIOS, CounterRow, CounterTable, NoticeRow};
 
 use crate::text::page::{ALERT, PLAIN, Page, STRONG, TextStyle, keep_ends};
 use crate::{escape, units};

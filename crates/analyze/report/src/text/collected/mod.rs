@@ -7,8 +7,8 @@ mod tensors;
 
 use std::io;
 
+use wakeline_instrumentation::Completeness;
 use wakeline_model::{Catalog, ProcessId};
-use wakeline_summary::Completeness;
 
 pub use counters::{describe_counter_notice, write_counters};
 pub use scopes::write_scopes;

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use wakeline_summary::{GaugeRow, ScopeRow, ScopeTable};
+use wakeline_instrumentation::{GaugeRow, ScopeRow, ScopeTable};
 
 use crate::text::page::{ALERT, PLAIN, Page, STRONG, TextStyle, keep_ends};
 use crate::{escape, units};

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
+use wakeline_instrumentation::{TaskEdge, TaskGraph, TaskGraphs};
 use wakeline_model::Catalog;
-use wakeline_summary::{TaskEdge, TaskGraph, TaskGraphs};
 
 use crate::text::page::{ALERT, PLAIN, Page, STRONG, TextStyle};
 use crate::{escape, units};

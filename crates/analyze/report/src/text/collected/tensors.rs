@@ -2,8 +2,10 @@
 
 use std::io::{self, Write};
 
+use wakeline_instrumentation::{
+    Mismatch, TensorComparison, TensorDifference, TensorList, TensorRow,
+};
 use wakeline_model::{Catalog, Content, Number};
-use wakeline_summary::{Mismatch, TensorComparison, TensorDifference, TensorList, TensorRow};
 
 use crate::text::page::{ALERT, PLAIN, Page, STRONG, TextStyle, label};
 use crate::{escape, units};

@@ -5,7 +5,7 @@ mod rounds;
 use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
-use wakeline_summary::{SpanNode, SpanRow, SpanSummary};
+use wakeline_instrumentation::{SpanNode, SpanRow, SpanSummary};
 
 use super::gaps;
 use super::page::{FAINT, PLAIN, Page, STRONG, TextStyle, keep_ends};

@@ -5,7 +5,7 @@ use std::io;
 use std::ops::Range;
 
 use unicode_width::UnicodeWidthStr;
-use wakeline_summary::{RoundCell, RoundRow, Rounds, SpanRow};
+use wakeline_instrumentation::{RoundCell, RoundRow, Rounds, SpanRow};
 
 use super::full_name;
 use crate::text::page::{FAINT, PLAIN, Page, STRONG, keep_ends};

@@ -1,0 +1,252 @@
+//! What the rules look at: one function's calls from one place, sorted into classes.
+
+use std::iter::Sum;
+use std::ops::Add;
+
+use wakeline_model::{Call, Layer, Op, PathId, StackId};
+use wakeline_summary::Amount;
+
+use super::caller::Caller;
+
+/// A page, and the block of most local file systems. A request below it is small.
+pub(super) const BLOCK_BYTES: u64 = 4096;
+/// From here on, a request's fixed cost is slight beside that of its bytes.
+pub(super) const LARGE_BYTES: u64 = 64 << 10;
+pub(super) const TINY_FILE_BYTES: u64 = 16 << 10;
+
+/// Each nanosecond of a call is in at most one class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Class {
+    /// A transfer of less than a block that goes on from the last.
+    Small,
+    /// One of that size whose predecessor is not known.
+    SmallUnplaced,
+    /// A transfer that is neither small nor large, and goes on from the last.
+    Medium,
+    /// A transfer that is not large, and skips as far as the last did.
+    Stride,
+    /// One that skips any other distance.
+    Jump,
+    /// A large transfer that starts on a block.
+    Large,
+    /// A large transfer that starts inside a block, where the last ended.
+    Misaligned,
+    /// One that starts inside any other block.
+    MisalignedJump,
+    /// A read of bytes that its thread has just read.
+    Again,
+    /// An open, with its lookups and its close, of a file of which little was then used.
+    TinyVisit,
+    /// The first transfer of such a visit.
+    TinyTransfer,
+    /// Any other visit that keeping the file open would spare.
+    Visit,
+    /// An open or a lookup of a name that does not exist.
+    Missing,
+    /// A lookup or a sync that succeeded.
+    Plain,
+    /// Anything else.
+    Other,
+}
+
+impl Class {
+    pub(super) const COUNT: usize = Self::Other as usize + 1;
+
+    /// All that a read or a write can be, apart from [`Self::Again`].
+    pub(super) const TRANSFERS: &[Self] = &[
+        Self::Small,
+        Self::SmallUnplaced,
+        Self::Medium,
+        Self::Stride,
+        Self::Jump,
+        Self::Large,
+        Self::Misaligned,
+        Self::MisalignedJump,
+        Self::Other,
+    ];
+}
+
+/// Some calls, or a share of them.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Load {
+    pub(super) calls: f64,
+    pub(super) bytes: f64,
+    /// Summed over threads.
+    pub(super) ns: f64,
+}
+
+impl Load {
+    /// Fewer calls than this are no pattern, however long they took.
+    pub(super) const MANY_CALLS: f64 = 16.0;
+
+    pub(super) fn are_many(self) -> bool {
+        self.calls >= Self::MANY_CALLS
+    }
+
+    /// Whether their time can be believed: a few small calls that took long have only stalled.
+    pub(super) fn are_substantial(self) -> bool {
+        self.are_many() || self.bytes >= (1 << 20) as f64
+    }
+
+    pub(super) fn times(self, share: f64) -> Self {
+        Self {
+            calls: self.calls * share,
+            bytes: self.bytes * share,
+            ns: self.ns * share,
+        }
+    }
+
+    pub(super) fn mean_bytes(self) -> f64 {
+        self.bytes / self.calls.max(1.0)
+    }
+
+    /// The evidence that most findings begin with.
+    pub(super) fn evidence(self) -> Vec<(&'static str, Amount)> {
+        let mean_ns = self.ns / self.calls.max(1.0);
+        let mut evidence = vec![
+            ("calls", Amount::Count(self.calls.round() as u64)),
+            ("mean_ns", Amount::Nanoseconds(mean_ns as u64)),
+        ];
+        if self.bytes > 0.0 {
+            let mean_bytes = self.mean_bytes().round() as u64;
+            evidence.push(("bytes", Amount::Bytes(self.bytes.round() as u64)));
+            evidence.push(("mean_bytes", Amount::Bytes(mean_bytes)));
+        }
+        evidence
+    }
+}
+
+impl Add for Load {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            calls: self.calls + other.calls,
+            bytes: self.bytes + other.bytes,
+            ns: self.ns + other.ns,
+        }
+    }
+}
+
+impl Sum for Load {
+    fn sum<I: Iterator<Item = Self>>(loads: I) -> Self {
+        loads.fold(Self::default(), Add::add)
+    }
+}
+
+/// The shares of some transfers that covered bytes again.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Repeats {
+    pub(super) of_bytes: f64,
+    pub(super) of_time: f64,
+    /// Whether the run had too many ranges to compare them all.
+    pub(super) is_sampled: bool,
+}
+
+/// The rank that spent longest on its own transfers, against the rest.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Imbalance {
+    pub(super) rank: u32,
+    pub(super) ranks: u64,
+    /// A file on which it spent long.
+    pub(super) path: PathId,
+    pub(super) slowest: Load,
+    /// The mean of the other ranks.
+    pub(super) other: Load,
+    /// Its usual call's time over theirs.
+    pub(super) slowdown: f64,
+}
+
+/// The files of an activity.
+pub(super) struct Files {
+    pub(super) count: Amount,
+    /// All or a sample of them, costliest first.
+    pub(super) paths: Vec<PathId>,
+    /// The bytes that the whole run read from all of them.
+    pub(super) bytes_read: f64,
+    /// The bytes that it wrote to them.
+    pub(super) bytes_written: f64,
+    /// Whether several ranks used most of them.
+    pub(super) are_shared: bool,
+}
+
+/// The time of all transfers of a kind in large, aligned requests, to compare others with.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Baseline {
+    /// Nanoseconds a byte, on the activity's costliest file.
+    pub(super) on_file: Option<f64>,
+    /// The same, on the files under the same top folder, which stands for the file system.
+    pub(super) nearby: Option<f64>,
+}
+
+pub(super) struct Activity {
+    pub(super) call: Call,
+    pub(super) is_collective: bool,
+    /// The costliest.
+    pub(super) stack: Option<StackId>,
+    pub(super) caller: Caller,
+    pub(super) has_several_processes: bool,
+    /// By class: what no finding has claimed yet.
+    pub(super) unclaimed: [Load; Class::COUNT],
+    /// All classes, claimed or not.
+    pub(super) total: Load,
+    /// The kernel-level transfers beneath an MPI-IO call.
+    pub(super) beneath: Load,
+    pub(super) files: Files,
+    /// How many pairs of a process and a file its successful opens, lookups or syncs were on.
+    pub(super) subjects: f64,
+    /// Of reads, what their process had read; of writes, what another rank had written.
+    pub(super) repeats: Repeats,
+    /// Whether its loads were judged from a sample of the calls.
+    pub(super) is_thinned: bool,
+    /// The size that its alignment is judged by.
+    pub(super) block_bytes: f64,
+    /// Elapsed time over summed time: 1 for one thread, and 1/4 for four side by side.
+    pub(super) elapsed_share: f64,
+    pub(super) baseline: Baseline,
+    pub(super) imbalance: Option<Imbalance>,
+}
+
+impl Activity {
+    /// The unclaimed calls of some classes.
+    pub(super) fn load(&self, classes: &[Class]) -> Load {
+        let loads = classes.iter().map(|class| self.unclaimed[*class as usize]);
+        loads.sum()
+    }
+
+    /// Takes a share of a class away from later rules.
+    pub(super) fn claim(&mut self, class: Class, share: f64) {
+        let load = &mut self.unclaimed[class as usize];
+        *load = load.times(1.0 - share.clamp(0.0, 1.0));
+    }
+
+    pub(super) fn is_write(&self) -> bool {
+        self.call.op == Op::Write
+    }
+
+    /// Whether it reads or writes, and waits for no other rank meanwhile.
+    pub(super) fn is_own_transfer(&self) -> bool {
+        matches!(self.call.op, Op::Read | Op::Write) && !self.is_collective
+    }
+
+    pub(super) fn is_mpiio(&self) -> bool {
+        self.call.layer == Layer::MpiIo
+    }
+
+    /// Whether most of its transfers with a known predecessor skip.
+    pub(super) fn mostly_skips(&self) -> bool {
+        let in_order = self.load(&[Class::Small, Class::Medium]);
+        self.load(&[Class::Stride, Class::Jump]).calls > in_order.calls
+    }
+
+    /// The part of some transfers' time that large requests for the same bytes would not take.
+    ///
+    /// Where the run has no large requests to go by, or they were slower, a call's fixed cost is
+    /// taken to equal that of moving one block.
+    pub(super) fn overhead_ns(&self, load: Load) -> f64 {
+        let fixed_bytes = load.calls * BLOCK_BYTES as f64;
+        let modelled = load.ns / (load.bytes + fixed_bytes).max(1.0);
+        let ns_a_byte = self.baseline.nearby.map_or(modelled, |it| it.min(modelled));
+        load.ns - load.bytes * ns_a_byte
+    }
+}

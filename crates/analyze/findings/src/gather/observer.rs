@@ -1,0 +1,428 @@
+//! Sorts the events of a block into classes.
+//!
+//! Nothing that decides a class is carried from one block to the next, so the order of blocks,
+//! and which thread reads them, does not change a finding.
+
+use rustc_hash::FxHashMap;
+use wakeline_model::{CallId, Event, Layer, Op, PathId, ProcessId, StackId};
+
+use super::cursor::{Cursor, HeldTransfer, Transfer, Visit};
+use super::ranges::{Batch, Range};
+use super::row::Row;
+use super::tally::Key;
+use super::thinning::LONGEST_CALL_NS;
+use super::timeline::{Stint, Timeline};
+use super::{Gatherer, Pace};
+use crate::activity::{Class, TINY_FILE_BYTES};
+
+/// How many files a thread's positions are followed in at once.
+const CURSORS: usize = 512;
+/// With more rows than this, an observer hands them on and starts afresh.
+const MAX_ROWS: usize = 4096;
+/// Lookups beyond these in one visit are not part of opening the file.
+const LOOKUPS_OF_A_VISIT: u8 = 3;
+
+const ENOENT: u32 = 2;
+const ENOTDIR: u32 = 20;
+const O_CREAT: u32 = 0o100;
+const O_TRUNC: u32 = 0o1000;
+
+/// The row that a stack last led to.
+#[derive(Clone, Copy)]
+struct Shortcut {
+    call: CallId,
+    row: u32,
+    duration_ns: u64,
+}
+
+/// The thread whose events are being read.
+#[derive(Default)]
+struct Thread {
+    process: ProcessId,
+    rank: Option<u32>,
+    stint: Stint,
+    pace: Pace<Key>,
+    active_rows: Vec<usize>,
+    used_cursors: Vec<usize>,
+}
+
+pub(super) struct Observer {
+    rows: Vec<Row>,
+    row_numbers: FxHashMap<Key, u32>,
+    /// By stack.
+    shortcuts: Vec<Option<Shortcut>>,
+    /// The row of the last event without a stack, by its file and call.
+    last_stackless: Option<(PathId, CallId, usize)>,
+    cursors: Vec<Option<Cursor>>,
+    /// Beside the cursors.
+    visits: Vec<Option<Visit>>,
+    thread: Thread,
+    /// How many calls each event of the current block stands for.
+    weight: u64,
+    timeline: Timeline,
+    ranges: Batch,
+}
+
+impl Observer {
+    pub(super) fn new(stacks: usize) -> Self {
+        Self {
+            rows: Vec::new(),
+            row_numbers: FxHashMap::default(),
+            shortcuts: vec![None; stacks],
+            last_stackless: None,
+            cursors: vec![None; CURSORS],
+            visits: vec![None; CURSORS],
+            thread: Thread::default(),
+            weight: 1,
+            timeline: Timeline::default(),
+            ranges: Batch::default(),
+        }
+    }
+
+    /// Takes events of one process, in order of thread and then of time.
+    pub(super) fn observe<'e>(
+        &mut self,
+        shared: &Gatherer<'_>,
+        weight: u64,
+        events: impl Iterator<Item = &'e Event>,
+    ) {
+        self.weight = weight;
+        let longest_ns = if weight > 1 {
+            LONGEST_CALL_NS
+        } else {
+            u64::MAX
+        };
+        let mut tid = None;
+        for event in events {
+            if tid != Some(event.tid) {
+                self.end_thread(shared);
+                tid = Some(event.tid);
+                self.thread.process = event.process;
+                self.thread.rank = shared.catalog.processes[event.process.index()].rank;
+                self.thread.stint = Stint::at(event.start_ns);
+            }
+            if let Some(duration_ns) = event.duration_ns {
+                self.add(shared, event, duration_ns.min(longest_ns));
+            }
+        }
+        self.end_thread(shared);
+        shared.ranges.take(&mut self.ranges);
+        if self.rows.len() > MAX_ROWS {
+            self.hand_on(shared);
+        }
+    }
+
+    pub(super) fn hand_on(&mut self, shared: &Gatherer<'_>) {
+        for (stack, shortcut) in (0..).zip(&mut self.shortcuts) {
+            if let Some(shortcut) = shortcut.take() {
+                let tally = &mut self.rows[shortcut.row as usize].tally;
+                tally.add_stack(StackId(stack), shortcut.duration_ns);
+            }
+        }
+        self.row_numbers.clear();
+        self.last_stackless = None;
+        let tallies = self.rows.drain(..).map(|row| (row.key, row.tally));
+        shared.add_tallies(tallies, &std::mem::take(&mut self.timeline));
+    }
+
+    #[inline(always)]
+    fn add(&mut self, shared: &Gatherer<'_>, event: &Event, duration_ns: u64) {
+        let call = shared.calls[event.call.index()];
+        let is_transfer = matches!(call.op, Op::Read | Op::Write);
+        if let Some(cause) = event.mpi_call.filter(|_| call.layer != Layer::MpiIo) {
+            if is_transfer && shared.calls[cause.call.index()].op == call.op {
+                self.add_beneath(shared, event, cause.call, duration_ns);
+            }
+            return;
+        }
+        let end_ns = event.start_ns.saturating_add(duration_ns);
+        self.thread.stint.add(end_ns, duration_ns);
+        let slot = self.slot(event.path);
+        match event.bytes {
+            Some(bytes @ 1..) if is_transfer => {
+                self.add_transfer(shared, event, slot, bytes, duration_ns);
+            }
+            _ => self.add_upkeep(shared, event, slot, duration_ns),
+        }
+    }
+
+    #[inline(always)]
+    fn add_transfer(
+        &mut self,
+        shared: &Gatherer<'_>,
+        event: &Event,
+        slot: usize,
+        bytes: u64,
+        duration_ns: u64,
+    ) {
+        let call = shared.calls[event.call.index()];
+        let is_write = call.op == Op::Write;
+        let number = self.row(shared, event, event.call, duration_ns);
+        let row = &mut self.rows[number];
+        let cursor = self.cursors[slot].get_or_insert(Cursor::new(event.path));
+        let seek_ns = cursor.seek_ns.take();
+        let duration_ns = duration_ns.saturating_add(seek_ns.unwrap_or(0));
+        let extends = row.range.path == event.path && Some(row.range.end) == event.offset;
+        let class = cursor.classify(Transfer {
+            is_write,
+            offset: event.offset,
+            bytes,
+            size: bytes.max(event.requested.unwrap_or(0)),
+            // Others that share the position, or append, move it without a seek.
+            continues: extends && row.range.end > 0 || call.uses_position && seek_ns.is_none(),
+        });
+
+        if let Some(visit) = &mut self.visits[slot] {
+            let is_first = visit.bytes == 0;
+            visit.bytes = visit.bytes.saturating_add(bytes);
+            visit.wrote |= is_write;
+            if is_first && bytes <= TINY_FILE_BYTES && class != Class::Again {
+                row.note(event, 0);
+                visit.first_transfer = Some(HeldTransfer {
+                    row: number,
+                    class,
+                    bytes,
+                    duration_ns,
+                });
+                return;
+            }
+        }
+        row.charge(event, class, self.weight, bytes, duration_ns);
+        if self.thread.rank.is_some() && !call.is_collective {
+            let [bytes, ns] = [bytes, duration_ns].map(|it| it.saturating_mul(self.weight));
+            self.thread.pace.add_calls(self.weight, bytes, ns);
+        }
+        // A view can spread an MPI-IO write, so its range comes from the calls beneath it.
+        if class != Class::Again && call.layer != Layer::MpiIo {
+            self.add_range(shared, event, number, is_write, duration_ns);
+        }
+    }
+
+    /// A transfer that an MPI-IO call caused. Its time is part of that call's.
+    fn add_beneath(&mut self, shared: &Gatherer<'_>, event: &Event, cause: CallId, ns: u64) {
+        let number = self.row(shared, event, cause, 0);
+        let tally = &mut self.rows[number].tally;
+        tally
+            .beneath
+            .add_alike(self.weight, event.bytes.unwrap_or(0), ns);
+        let is_write = shared.calls[event.call.index()].op == Op::Write;
+        self.add_range(shared, event, number, is_write, ns);
+    }
+
+    #[inline(always)]
+    fn add_range(
+        &mut self,
+        shared: &Gatherer<'_>,
+        event: &Event,
+        number: usize,
+        is_write: bool,
+        duration_ns: u64,
+    ) {
+        let Some(start) = event.offset else { return };
+        let Row { key, range, .. } = &mut self.rows[number];
+        let end = start.saturating_add(event.bytes.unwrap_or(0));
+        if range.path == event.path && range.end == start && range.start < start {
+            range.end = end;
+            range.duration_ns = range.duration_ns.saturating_add(duration_ns);
+            return;
+        }
+        shared.ranges.offer(range, &mut self.ranges);
+        *range = Range {
+            path: event.path,
+            start,
+            end,
+            is_write,
+            owner: if is_write {
+                self.thread.rank
+            } else {
+                Some(event.process.0)
+            },
+            start_ns: event.start_ns,
+            duration_ns,
+            key: *key,
+        };
+    }
+
+    /// Any call that moved no bytes.
+    fn add_upkeep(&mut self, shared: &Gatherer<'_>, event: &Event, slot: usize, ns: u64) {
+        let op = shared.calls[event.call.index()].op;
+        let cursor = self.cursors[slot].get_or_insert(Cursor::new(event.path));
+        let succeeded = event.errno == 0;
+        match (op, &mut self.visits[slot]) {
+            (Op::Seek, _) => cursor.seek_ns = Some(ns.saturating_add(cursor.seek_ns.unwrap_or(0))),
+            (Op::Open, _) if succeeded => {
+                cursor.reopen();
+                if event.flags.is_some_and(|flags| flags & O_TRUNC != 0) {
+                    cursor.forget_reads();
+                }
+                self.end_visit(slot, None);
+                let opener = self.row(shared, event, event.call, ns);
+                let row = &mut self.rows[opener];
+                row.tally.subjects.add_for(event.process, event.path, 0);
+                row.note(event, 0);
+                self.visits[slot] = Some(Visit {
+                    opener,
+                    upkeep_ns: ns,
+                    creates: event.flags.is_some_and(|flags| flags & O_CREAT != 0),
+                    ..Visit::default()
+                });
+            }
+            (Op::Close, Some(visit)) => {
+                let unspent_ns = cursor.seek_ns.take().unwrap_or(0);
+                visit.upkeep_ns = (visit.upkeep_ns.saturating_add(ns)).saturating_add(unspent_ns);
+                self.end_visit(slot, Some(event.start_ns.saturating_add(ns)));
+            }
+            (Op::Stat | Op::Read, Some(visit)) if visit.lookups < LOOKUPS_OF_A_VISIT => {
+                visit.lookups += u8::from(op == Op::Stat);
+                visit.upkeep_ns = visit.upkeep_ns.saturating_add(ns);
+            }
+            (Op::Map | Op::Dup, Some(visit)) => visit.is_opaque = true,
+            (Op::Open | Op::Stat | Op::Sync, _) => {
+                let number = self.row(shared, event, event.call, ns);
+                let row = &mut self.rows[number];
+                let class = match event.errno {
+                    0 => Class::Plain,
+                    ENOENT | ENOTDIR => Class::Missing,
+                    _ => Class::Other,
+                };
+                if succeeded {
+                    row.tally.subjects.add_for(event.process, event.path, 0);
+                }
+                row.charge(event, class, 1, 0, ns);
+            }
+            _ => {}
+        }
+    }
+
+    /// Charges a visit to its open. Without the time of its close, its class is unknown.
+    #[inline]
+    fn end_visit(&mut self, slot: usize, closed_ns: Option<u64>) {
+        let (Some(visit), Some(cursor)) = (&self.visits[slot], &self.cursors[slot]) else {
+            return;
+        };
+        let class = closed_ns.map_or(Class::Other, |_| visit.class_at_close());
+        let mut ns = visit.upkeep_ns;
+        match visit.first_transfer {
+            Some(held) if class == Class::TinyVisit => {
+                let cells = &mut self.rows[visit.opener].tally.cells;
+                cells[Class::TinyTransfer as usize].add(held.bytes, held.duration_ns);
+                ns = ns.saturating_add(held.duration_ns);
+            }
+            Some(held) => {
+                let row = &mut self.rows[held.row];
+                row.tally.cells[held.class as usize].add(held.bytes, held.duration_ns);
+                row.tally.files.add(cursor.path, held.duration_ns);
+                row.stint.add(0, held.duration_ns);
+            }
+            None => {}
+        }
+        let row = &mut self.rows[visit.opener];
+        row.tally.cells[class as usize].add(visit.bytes, visit.upkeep_ns);
+        row.stint.add(closed_ns.unwrap_or(0), ns);
+        row.tally.files.add(cursor.path, ns);
+        self.visits[slot] = None;
+    }
+
+    /// The slot of a file's cursor, from which another file's is removed.
+    #[inline(always)]
+    fn slot(&mut self, path: PathId) -> usize {
+        let slot = path.index() % CURSORS;
+        match &self.cursors[slot] {
+            Some(cursor) if cursor.path == path => return slot,
+            Some(_) => self.end_visit(slot, None),
+            None => self.thread.used_cursors.push(slot),
+        }
+        self.cursors[slot] = Some(Cursor::new(path));
+        slot
+    }
+
+    /// The row of an event, whose stack is charged with `duration_ns`.
+    #[inline(always)]
+    fn row(
+        &mut self,
+        shared: &Gatherer<'_>,
+        event: &Event,
+        call: CallId,
+        duration_ns: u64,
+    ) -> usize {
+        let shortcut = event
+            .stack
+            .and_then(|it| self.shortcuts[it.index()].as_mut());
+        let number = match shortcut {
+            Some(shortcut) if shortcut.call == call => {
+                shortcut.duration_ns = shortcut.duration_ns.saturating_add(duration_ns);
+                shortcut.row as usize
+            }
+            _ => match (event.stack, self.last_stackless) {
+                (None, Some((path, last, row))) if (path, last) == (event.path, call) => row,
+                _ => self.find_row(shared, event, call, duration_ns),
+            },
+        };
+        let row = &mut self.rows[number];
+        if !row.is_active {
+            (row.is_active, row.stint) = (true, Stint::at(event.start_ns));
+            self.thread.active_rows.push(number);
+        }
+        number
+    }
+
+    fn find_row(&mut self, shared: &Gatherer<'_>, event: &Event, call: CallId, ns: u64) -> usize {
+        let place = match event.stack {
+            Some(stack) => shared.places.site(stack),
+            None => shared.places.family(event.path),
+        };
+        let key = Key { place, call };
+        let row = *self.row_numbers.entry(key).or_insert_with(|| {
+            self.rows.push(Row::new(key));
+            self.rows.len() as u32 - 1
+        });
+        if event.stack.is_none() {
+            self.last_stackless = Some((event.path, call, row as usize));
+        }
+        let shortcut = Shortcut {
+            call,
+            row,
+            duration_ns: ns,
+        };
+        if let Some(stack) = event.stack
+            && let Some(old) = self.shortcuts[stack.index()].replace(shortcut)
+        {
+            let tally = &mut self.rows[old.row as usize].tally;
+            tally.add_stack(stack, old.duration_ns);
+        }
+        row as usize
+    }
+
+    fn end_thread(&mut self, shared: &Gatherer<'_>) {
+        while let Some(slot) = self.thread.used_cursors.pop() {
+            self.end_visit(slot, None);
+            self.cursors[slot] = None;
+        }
+        let thread = &mut self.thread;
+        for number in thread.active_rows.drain(..) {
+            let row = &mut self.rows[number];
+            row.is_active = false;
+            row.end_path();
+            row.tally.add_process(thread.process);
+            row.tally.is_thinned |= self.weight > 1;
+            row.tally
+                .timeline
+                .add(shared.scale, row.stint.repeated(self.weight));
+            (shared.ranges).offer(&std::mem::take(&mut row.range), &mut self.ranges);
+            let call = shared.calls[row.key.call.index()];
+            if matches!(call.op, Op::Read | Op::Write) && !call.is_collective {
+                thread.pace.add_place(row.stint.busy_ns, row.key, row.path);
+            }
+        }
+        if thread.stint.busy_ns > 0 {
+            (self.timeline).add(
+                shared.scale,
+                std::mem::take(&mut thread.stint).repeated(self.weight),
+            );
+        }
+        let pace = std::mem::take(&mut thread.pace);
+        if let Some(rank) = thread.rank.take() {
+            shared.add_pace(rank, &pace);
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Findings: what to change, and about how much time that would save.
+//!
+//! `gather` sorts an input's calls into the classes of an activity. Each rule in turn may then
+//! claim some of an activity's time, which no later rule sees.
+
+#![forbid(unsafe_code)]
+
+mod activity;
+mod caller;
+mod gather;
+mod rules;
+
+use std::sync::Arc;
+
+use wakeline_model::{Catalog, Event, PathId, Source};
+use wakeline_summary::{
+    Amount, FileFacts, Filter, Finding, Observer, Rule, Site, Summarizer, Summary,
+};
+
+use activity::Activity;
+use gather::Gatherer;
+use rules::Verdict;
+
+/// A saving below this share of the run is not worth a change, even if it passes the minimum.
+const MIN_SHARE_OF_RUN: f64 = 0.001;
+/// The same for an installed program, whose code the user would not change.
+const MIN_SHARE_FOR_INSTALLED: f64 = 0.25;
+
+/// An empty summary of the events that pass `filter`, which will have findings.
+pub fn summarizer(filter: &Filter) -> Summarizer<'_> {
+    Summarizer::with_observer(filter, |observed| Box::new(Gatherer::new(observed)))
+}
+
+/// Summarises one input, with its findings. `progress` is called as by [`Summarizer::add`].
+pub fn summarize(source: &dyn Source, filter: &Filter, progress: &(dyn Fn(u64) + Sync)) -> Summary {
+    summarizer(filter).of(source, progress)
+}
+
+impl Observer for Gatherer<'_> {
+    fn observe(&self, block: usize, events: &[Event]) {
+        Gatherer::observe(self, block, events);
+    }
+
+    fn finish(self: Box<Self>, facts: &dyn Fn(PathId) -> FileFacts) -> Vec<Finding> {
+        find(*self, facts)
+    }
+}
+
+/// The findings of one input.
+fn find(gatherer: Gatherer<'_>, facts: &dyn Fn(PathId) -> FileFacts) -> Vec<Finding> {
+    let (catalog, input) = (gatherer.catalog, gatherer.input);
+    let run_ns = gatherer.selection.duration_ns().unwrap_or(0) as f64;
+    let gathered = gatherer.finish(facts);
+    let mut findings = Vec::new();
+    for mut activity in gathered.activities {
+        for (rule, judge) in rules::IN_ORDER_OF_CLAIM {
+            let Some(mut verdict) = judge(&activity) else {
+                continue;
+            };
+            let mut least_share = verdict.least_share_of_run.max(MIN_SHARE_OF_RUN);
+            if activity.caller.is_installed {
+                least_share = MIN_SHARE_FOR_INSTALLED;
+                match rules::advice_for_installed(rule, &activity) {
+                    Some(advice) => verdict.advice = advice,
+                    None => continue,
+                }
+            }
+            let overlap = if verdict.is_of_one_rank {
+                1.0
+            } else {
+                activity.elapsed_share
+            };
+            let saving_ns = verdict.saving_ns * overlap;
+            if saving_ns >= (run_ns * least_share).max(Finding::MIN_SAVING_NS as f64) {
+                for &(class, share) in &verdict.claims {
+                    activity.claim(class, share);
+                }
+                findings.push(Finding {
+                    input,
+                    saving_ns: saving_ns as u64,
+                    ..describe(catalog, rule, &activity, verdict)
+                });
+            }
+        }
+    }
+
+    // Threads that are slow at different lines at the same time cannot each save that time.
+    let available_ns = match catalog.run.duration_ns {
+        Some(ns @ 1..) => gathered.elapsed_ns.min(ns as f64),
+        _ => gathered.elapsed_ns,
+    };
+    let claimed_ns: f64 = findings.iter().map(|it| it.saving_ns as f64).sum();
+    if claimed_ns > available_ns {
+        for finding in &mut findings {
+            finding.saving_ns = (finding.saving_ns as f64 * available_ns / claimed_ns) as u64;
+        }
+        findings.retain(|finding| finding.saving_ns >= Finding::MIN_SAVING_NS);
+    }
+    findings
+}
+
+fn describe(catalog: &Catalog, rule: Rule, activity: &Activity, verdict: Verdict) -> Finding {
+    let frames = activity.stack.into_iter().flat_map(|id| catalog.frames(id));
+    let calls = activity.total.calls as u64;
+    let (paths, files) = match (&verdict.path, activity.files.count) {
+        (Some(path), _) => (std::slice::from_ref(path), Amount::Count(1)),
+        (None, Amount::Estimate(files)) => (
+            &activity.files.paths[..],
+            Amount::Estimate(files.min(calls)),
+        ),
+        (None, exact) => (&activity.files.paths[..], exact),
+    };
+    let is_of_repeats = matches!(rule, Rule::RepeatedReads | Rule::OverlappingWrites);
+    let name = |path: &PathId| Arc::from(&catalog.paths[path.index()][..]);
+    Finding {
+        rule,
+        input: 0,
+        saving_ns: 0,
+        duration_ns: verdict.load.ns as u64,
+        calls: verdict.load.calls.round() as u64,
+        call: activity.call.clone(),
+        site: (activity.stack.and_then(|id| catalog.site(id))).map(Site::from),
+        stack: frames.map(Site::from).collect(),
+        stack_cut: (activity.stack).is_some_and(|id| catalog.stacks[id.index()].cut),
+        paths: paths.iter().map(name).collect(),
+        files,
+        is_sampled: activity.is_thinned || (is_of_repeats && activity.repeats.is_sampled),
+        reason: verdict.reason,
+        evidence: [verdict.load.evidence(), verdict.evidence].concat(),
+        advice: verdict.advice,
+    }
+}
