@@ -36,7 +36,7 @@ pub fn is_recorder(module: &Module) -> bool {
 }
 
 /// The addresses to resolve in one module.
-pub struct Wanted<'a> {
+pub struct UnresolvedAddresses<'a> {
     pub module: &'a Module,
     pub addresses: Vec<(LocationId, u64)>,
 }
@@ -97,7 +97,7 @@ impl Binaries {
     }
 
     /// Reads each module's debug information once, and resolves all its addresses.
-    pub fn resolve(&mut self, wanted: Vec<Wanted>) -> Resolved {
+    pub fn resolve(&mut self, wanted: Vec<UnresolvedAddresses>) -> Resolved {
         let jobs: Vec<_> = wanted
             .into_iter()
             .map(|wanted| {
@@ -132,7 +132,10 @@ impl Binaries {
     }
 }
 
-fn resolve_module(pinned: Option<Binary>, Wanted { module, addresses }: Wanted) -> Resolved {
+fn resolve_module(
+    pinned: Option<Binary>,
+    UnresolvedAddresses { module, addresses }: UnresolvedAddresses,
+) -> Resolved {
     let binary = pinned.map_or_else(|| Binary::open(module, &[]), Ok);
     let symbols = binary.and_then(Symbols::load);
     let frames = |address| match &symbols {

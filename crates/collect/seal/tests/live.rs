@@ -9,7 +9,7 @@ use memmap2::{MmapOptions, MmapRaw};
 use wakeline_model::{Event, Record, Source};
 use wakeline_seal::{Options, Sealer, recover};
 use wakeline_spool_format::{Call, Context, Control, Encoder, NameRef, Op, ProcessKey, RecordKind};
-use wakeline_spool_format::{SIZE_CLASSES, SegmentHeader, Slot, SlotState, Transfer};
+use wakeline_spool_format::{SIZE_CLASSES, SegmentHeader, SimpleTransfer, Slot, SlotState};
 use wakeline_wake::Reader;
 
 struct Run {
@@ -126,7 +126,7 @@ impl Writer<'_> {
     }
 
     fn begin(&mut self, offset: u64) -> bool {
-        let transfer = Transfer {
+        let transfer = SimpleTransfer {
             call: Call::pwrite,
             op: Op::Write,
             offset,

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 #[error("cannot read {path:?}: {cause}")]
 pub struct Error {
     pub(crate) path: PathBuf,
-    pub(crate) cause: Cause,
+    pub(crate) cause: ErrorKind,
 }
 
 impl Error {
@@ -22,13 +22,13 @@ impl Error {
     pub fn is_blank(&self) -> bool {
         matches!(
             self.cause,
-            Cause::Empty | Cause::NoMarkers | Cause::GzipWithoutMarkers
+            ErrorKind::Empty | ErrorKind::NoMarkers | ErrorKind::GzipWithoutMarkers
         )
     }
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Cause {
+pub(crate) enum ErrorKind {
     #[error("there is no such file; check the name, or make a log with `wakeline run -- COMMAND`")]
     Missing,
     #[error(
@@ -43,7 +43,10 @@ pub(crate) enum Cause {
     )]
     NoParts,
     #[error("cannot read its part {part:?}: {cause}")]
-    Part { part: PathBuf, cause: Box<Cause> },
+    Part {
+        part: PathBuf,
+        cause: Box<ErrorKind>,
+    },
     #[error(
         "joining its parts in a temporary file in {folder:?} failed: {error}; \
          set TMPDIR to a writable folder with enough room"
@@ -95,7 +98,7 @@ pub(crate) enum Cause {
     Unpack { folder: PathBuf, error: io::Error },
 }
 
-impl Cause {
+impl ErrorKind {
     /// Whether the input, or one of its parts, was not there.
     pub fn is_missing(&self) -> bool {
         match self {
@@ -105,7 +108,7 @@ impl Cause {
     }
 }
 
-impl From<io::Error> for Cause {
+impl From<io::Error> for ErrorKind {
     fn from(error: io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::NotFound => Self::Missing,
@@ -116,7 +119,7 @@ impl From<io::Error> for Cause {
     }
 }
 
-impl From<wakeline_wake::Error> for Cause {
+impl From<wakeline_wake::Error> for ErrorKind {
     fn from(error: wakeline_wake::Error) -> Self {
         match error {
             wakeline_wake::Error::Io(error) => error.into(),

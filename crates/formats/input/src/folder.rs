@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use wakeline_model::{Block, Catalog, Event, Gap, Source};
 
-use crate::error::{Cause, Error};
+use crate::error::{Error, ErrorKind};
 use crate::format::Opened;
 use crate::parts::Job;
 
@@ -40,7 +40,7 @@ pub fn logs_in(path: &Path) -> Result<Option<Folder>, Error> {
         let entries = fs::read_dir(&folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
         let entries = entries.map_err(|error| Error {
             path: folder,
-            cause: Cause::Io(error),
+            cause: ErrorKind::Io(error),
         })?;
         for entry in entries {
             let path = entry.path();

@@ -8,7 +8,7 @@ use wakeline_model::{Gap, Source};
 use wakeline_wake::{Reader, SectionTotal};
 
 use crate::darshan::Darshan;
-use crate::error::{Cause, Error};
+use crate::error::{Error, ErrorKind};
 use crate::folder::Unreadable;
 use crate::format::Opened;
 use crate::parts::Job;
@@ -56,7 +56,7 @@ pub fn open_with(path: &Path, mut text: TextOptions<'_>) -> Result<Input, Error>
     })
 }
 
-fn open_unnamed(path: &Path, text: &mut TextOptions<'_>) -> Result<Input, Cause> {
+fn open_unnamed(path: &Path, text: &mut TextOptions<'_>) -> Result<Input, ErrorKind> {
     let mut attempts = 1;
     loop {
         let result = Job::find(path).and_then(|job| match job {
@@ -70,7 +70,7 @@ fn open_unnamed(path: &Path, text: &mut TextOptions<'_>) -> Result<Input, Cause>
     }
 }
 
-fn open_job(job: Job) -> Result<Input, Cause> {
+fn open_job(job: Job) -> Result<Input, ErrorKind> {
     let file = job.join()?;
     Ok(Input {
         size_bytes: file.metadata()?.len(),
@@ -88,13 +88,15 @@ fn open_job(job: Job) -> Result<Input, Cause> {
 pub fn open_darshan(path: &Path) -> Result<wakeline_darshan::Log, Error> {
     const AS_WRITTEN: &str = "name a log as Darshan wrote it, which usually ends in .darshan";
     let log = match recognised_file(path) {
-        Ok((Format::Darshan, file)) => wakeline_darshan::Log::open(file).map_err(Cause::from),
-        Ok((Format::Wakeline, _)) => Err(Cause::NotDarshan(
+        Ok((Format::Darshan, file)) => wakeline_darshan::Log::open(file).map_err(ErrorKind::from),
+        Ok((Format::Wakeline, _)) => Err(ErrorKind::NotDarshan(
             "a Wakeline log",
             "convert it with `wakeline export --to darshan`",
         )),
-        Ok((Format::Text { start }, _)) => Err(Cause::NotDarshan(text::kind(&start), AS_WRITTEN)),
-        Err(Cause::Unrecognised { what, .. }) => Err(Cause::NotDarshan(what, AS_WRITTEN)),
+        Ok((Format::Text { start }, _)) => {
+            Err(ErrorKind::NotDarshan(text::kind(&start), AS_WRITTEN))
+        }
+        Err(ErrorKind::Unrecognised { what, .. }) => Err(ErrorKind::NotDarshan(what, AS_WRITTEN)),
         Err(cause) => Err(cause),
     };
     log.map_err(|cause| Error {
@@ -104,10 +106,10 @@ pub fn open_darshan(path: &Path) -> Result<wakeline_darshan::Log, Error> {
 }
 
 /// The format of a file, and its content as a regular file. Text is left a stream.
-fn recognised_file(path: &Path) -> Result<(Format, File), Cause> {
+fn recognised_file(path: &Path) -> Result<(Format, File), ErrorKind> {
     let mut file = File::open(path)?;
     if file.is_terminal() {
-        return Err(Cause::Terminal);
+        return Err(ErrorKind::Terminal);
     }
     let mut prefix = Vec::new();
     (&file).take(PREFIX_BYTES as u64).read_to_end(&mut prefix)?;
@@ -130,7 +132,7 @@ fn recognised_file(path: &Path) -> Result<(Format, File), Cause> {
     Ok((format, file))
 }
 
-fn open_file(path: &Path, text: &mut TextOptions<'_>) -> Result<Input, Cause> {
+fn open_file(path: &Path, text: &mut TextOptions<'_>) -> Result<Input, ErrorKind> {
     let (format, file) = recognised_file(path)?;
     let mut size_bytes = file.metadata()?.len();
     let reader: Box<dyn Opened> = match format {

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::error::Cause;
+use crate::error::ErrorKind;
 
 const FOLDER: &str = "parts";
 const FINISHED: &str = "wake";
@@ -23,7 +23,7 @@ pub(crate) struct Job {
 
 impl Job {
     /// The job that `path` names; `None` if it is to be opened as a file.
-    pub fn find(path: &Path) -> Result<Option<Self>, Cause> {
+    pub fn find(path: &Path) -> Result<Option<Self>, ErrorKind> {
         match fs::metadata(path) {
             Ok(found) if found.is_dir() => Self::in_folder(path),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
@@ -34,7 +34,7 @@ impl Job {
         }
     }
 
-    fn in_folder(path: &Path) -> Result<Option<Self>, Cause> {
+    fn in_folder(path: &Path) -> Result<Option<Self>, ErrorKind> {
         // Either spelling counts: `.` hides the real names, and a link may lead to any.
         let real = path.canonicalize()?;
         let spellings = [path, &real];
@@ -43,7 +43,7 @@ impl Job {
             Self::latest(path).map(Some)
         } else if spellings.into_iter().filter_map(Path::parent).any(is_parts) {
             let job = Self::at(path.to_owned(), 1)?;
-            job.ok_or(Cause::NoParts).map(Some)
+            job.ok_or(ErrorKind::NoParts).map(Some)
         } else {
             Ok(None)
         }
@@ -70,7 +70,7 @@ impl Job {
     }
 
     /// Of the jobs in `LOG.parts` that have parts, the one that changed last.
-    fn latest(folder: &Path) -> Result<Self, Cause> {
+    fn latest(folder: &Path) -> Result<Self, ErrorKind> {
         let mut folders = entries(folder)?;
         folders.retain(|it| it.is_dir());
         let candidates = folders.len();
@@ -79,7 +79,7 @@ impl Job {
             jobs.extend(Self::at(folder, candidates)?);
         }
         let latest = jobs.into_iter().max_by_key(Self::changed);
-        latest.ok_or(Cause::NoParts)
+        latest.ok_or(ErrorKind::NoParts)
     }
 
     /// Appending to a part does not change its folder's time.
@@ -100,12 +100,12 @@ impl Job {
 
     /// Joins the parts in a file that has no name. The copy needs one descriptor, and stays
     /// readable while the job goes on to rename and remove its parts.
-    pub fn join(&self) -> Result<File, Cause> {
+    pub fn join(&self) -> Result<File, ErrorKind> {
         let folder = std::env::temp_dir();
         let file = tempfile::tempfile_in(&folder).map_err(wakeline_wake::Error::Io);
         file.and_then(|file| wakeline_wake::join(&self.parts, file))
             .map_err(|error| match error {
-                wakeline_wake::Error::Io(error) => Cause::Join { folder, error },
+                wakeline_wake::Error::Io(error) => ErrorKind::Join { folder, error },
                 other => other.into(),
             })
     }

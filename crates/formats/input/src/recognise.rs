@@ -1,6 +1,6 @@
 //! Telling what a file is from its first bytes.
 
-use crate::error::Cause;
+use crate::error::ErrorKind;
 
 /// How much of a file is needed to recognise any format.
 pub(crate) const PREFIX_BYTES: usize = wakeline_wake::PREFIX_BYTES;
@@ -47,9 +47,9 @@ const MISTAKES: &[(&[u8], &str, &str)] = &[
     ),
 ];
 
-pub(crate) fn recognise(prefix: &[u8]) -> Result<Format, Cause> {
+pub(crate) fn recognise(prefix: &[u8]) -> Result<Format, ErrorKind> {
     if prefix.is_empty() {
-        return Err(Cause::Empty);
+        return Err(ErrorKind::Empty);
     }
     if wakeline_wake::is_log(prefix) {
         return Ok(Format::Wakeline);
@@ -64,7 +64,7 @@ pub(crate) fn recognise(prefix: &[u8]) -> Result<Format, Cause> {
         Some(&(_, what, advice)) => (what, advice),
         None => (UNKNOWN, MAKE_ONE),
     };
-    Err(Cause::Unrecognised { what, advice })
+    Err(ErrorKind::Unrecognised { what, advice })
 }
 
 pub(crate) fn is_known_mistake(prefix: &[u8]) -> bool {

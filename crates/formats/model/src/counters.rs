@@ -93,7 +93,7 @@ impl FileCounters {
 
 /// Some calls, with the bytes that they moved and the time that they took.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
+pub struct CallSums {
     /// How many calls.
     pub calls: u64,
     /// Their bytes.
@@ -102,7 +102,7 @@ pub struct Tally {
     pub duration_ns: u64,
 }
 
-impl Tally {
+impl CallSums {
     /// Adds `other`, saturating.
     pub fn add(&mut self, other: Self) {
         self.calls = self.calls.saturating_add(other.calls);
@@ -115,9 +115,9 @@ impl Tally {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Transfers {
     /// All of them.
-    pub all: Tally,
+    pub all: CallSums,
     /// Those that the input also holds as events.
-    pub traced: Tally,
+    pub traced: CallSums,
     /// How many fell in each class of [`Self::SIZE_LIMITS`].
     pub sizes: Option<[u64; 10]>,
     /// How many began at or past the end of the one before.
@@ -131,7 +131,7 @@ pub struct Transfers {
     /// How many were non-blocking, collective or not. The rest were independent.
     pub nonblocking: Option<u64>,
     /// The call that took longest.
-    pub longest: Option<Tally>,
+    pub longest: Option<CallSums>,
     /// From the start of the first to the end of the last, counted from the start of the run.
     pub period_ns: Option<(u64, u64)>,
 }
@@ -152,8 +152,8 @@ impl Transfers {
     ];
 
     /// Those that no event stands for.
-    pub fn untraced(&self) -> Tally {
-        Tally {
+    pub fn untraced(&self) -> CallSums {
+        CallSums {
             calls: self.all.calls.saturating_sub(self.traced.calls),
             bytes: self.all.bytes.saturating_sub(self.traced.bytes),
             duration_ns: self.all.duration_ns.saturating_sub(self.traced.duration_ns),

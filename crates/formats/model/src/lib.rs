@@ -24,7 +24,7 @@ mod tensor;
 pub use catalog::{Catalog, ClockAlignment, Run};
 pub use collected::{Access, CounterNotice, CounterReading, GaugePeak, ScopeVisit, Task, TaskRun};
 pub use counters::{
-    Activity, CallTally, FileCounters, RankBalance, RankShare, Tally, Transfers, View,
+    Activity, CallSums, CallTally, FileCounters, RankBalance, RankShare, Transfers, View,
 };
 pub use detail::{Detail, StreamUse};
 pub use element::{ElementType, Number};

@@ -8,7 +8,7 @@ use core::mem::MaybeUninit;
 use core::sync::atomic::Ordering::Relaxed;
 
 use wakeline_recorder::{active, note, sys};
-use wakeline_spool_format::{KernelCounts, Moved, Note};
+use wakeline_spool_format::{ByteCounts, KernelCounts, ProcessEvent};
 
 use crate::calls::io_uring;
 use crate::files;
@@ -24,7 +24,7 @@ pub fn discount_reads(bytes: u64) {
 #[inline(never)]
 pub fn discount_writes(bytes: u64) {
     if bytes > 0 {
-        note(&Note::DiscountedWrites(bytes));
+        note(&ProcessEvent::DiscountedWrites(bytes));
     }
 }
 
@@ -35,13 +35,13 @@ pub extern "C" fn discount(read: u64, written: u64) {
 }
 
 #[inline(never)]
-fn read_counts(path: &CStr) -> Option<Moved> {
+fn read_counts(path: &CStr) -> Option<ByteCounts> {
     // The first two lines, each with a number of up to 20 digits.
     let mut text = [0u8; 64];
     let length = sys::read_file(path, &mut text)?;
     let mut lines = str::from_utf8(text.get(..length)?).ok()?.lines();
     let mut number = |name: &str| lines.next()?.strip_prefix(name)?.parse().ok();
-    Some(Moved {
+    Some(ByteCounts {
         read: number("rchar: ")?,
         written: number("wchar: ")?,
     })
@@ -71,7 +71,7 @@ fn has_reaped_nobody() -> bool {
 pub fn note_start() {
     sys::DISCOUNTED_READS.store(0, Relaxed);
     if let Some(counts) = read_counts(OF_THREAD) {
-        note(&Note::Loaded(counts));
+        note(&ProcessEvent::Loaded(counts));
     }
 }
 
@@ -89,7 +89,7 @@ pub fn note_end() {
 
 fn note_counts() -> Option<()> {
     let thread = read_counts(OF_THREAD)?;
-    note(&Note::Counted(KernelCounts {
+    note(&ProcessEvent::Counted(KernelCounts {
         thread,
         process: read_counts(c"/proc/self/io").unwrap_or(thread),
         includes_children: !has_reaped_nobody(),

@@ -48,7 +48,7 @@ impl<'a> CallArgs<'a> {
     pub(crate) fn kind(&self) -> RecordKind {
         match self.file.path {
             [b'/', ..] => RecordKind::Io,
-            _ => RecordKind::Note,
+            _ => RecordKind::ProcessEvent,
         }
     }
 

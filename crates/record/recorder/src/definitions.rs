@@ -6,7 +6,7 @@ mod marks;
 use core::mem::MaybeUninit;
 
 use wakeline_spool_format::{
-    Begin, Control, DropCause, Full, MAX_CALL_BYTES, Note, Place, RecordKind, Unseen,
+    Begin, CodeAddress, Control, DropCause, Full, MAX_CALL_BYTES, ProcessEvent, RecordKind, Unseen,
 };
 use wakeline_unwind::{Caller, Registers, Remembered, StackCache};
 
@@ -196,7 +196,7 @@ impl Output {
         self.define_python(stack)?;
         let places = stack.callers().map(|caller| match caller {
             Caller::Native(address) => self.modules.place(address),
-            Caller::Python(line) => Place {
+            Caller::Python(line) => CodeAddress {
                 module: Some(line.code().tag.get() as u32),
                 address: line.number().unwrap_or(0).into(),
             },
@@ -214,9 +214,9 @@ impl Output {
             && self.python_noted != process::epoch()
             && !thread::in_vfork_child()
         {
-            let note = Note::Unseen(Unseen::Python);
-            self.segment.encoder.note(clock::ticks(), &note)?;
-            self.segment.publish_one(RecordKind::Note);
+            let note = ProcessEvent::Unseen(Unseen::Python);
+            self.segment.encoder.process_event(clock::ticks(), &note)?;
+            self.segment.publish_one(RecordKind::ProcessEvent);
             self.python_noted = process::epoch();
         }
         for caller in stack.callers() {

@@ -3,7 +3,7 @@
 use core::ptr::NonNull;
 
 use wakeline_spool_format::{
-    CodePoints, Encoder, Full, Module, Place, PythonCode, Stamp, address_key,
+    CodeAddress, CodePoints, Encoder, Full, Module, PythonCode, Stamp, address_key,
 };
 use wakeline_unwind::{LoadedModule, PythonText, heap};
 
@@ -73,12 +73,12 @@ impl Modules {
 
     /// The module and address of a frame whose module has been defined. Every frame that is
     /// recorded passes here, so this is also where addresses are collected.
-    pub fn place(&self, address: u64) -> Place {
+    pub fn place(&self, address: u64) -> CodeAddress {
         let module = self.holding(address);
         if let Some(module) = module.filter(|_| addresses::are_wanted()) {
             addresses::add(address_key(module.key, address.wrapping_sub(module.bias)));
         }
-        Place {
+        CodeAddress {
             module: module.map(|module| module.id),
             address: address.wrapping_sub(module.map_or(0, |module| module.bias)),
         }

@@ -4,7 +4,7 @@ use core::cell::UnsafeCell;
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 
 use wakeline_spool_format::{
-    Clock, Control, Note, ProcStat, ProcessKey, SESSION_VARIABLE, Settings, Unseen,
+    Clock, Control, ProcStat, ProcessEvent, ProcessKey, SESSION_VARIABLE, Settings, Unseen,
 };
 
 use crate::spool::Spool;
@@ -154,7 +154,7 @@ pub(crate) fn replace(next: Option<&'static mut Process>) -> &'static Process {
 /// Stops recording, and every system call of our own, in this process and its forks, before it
 /// enters a sandbox.
 pub fn stop_for_sandbox() {
-    let gap = Note::Unseen(Unseen::Seccomp);
+    let gap = ProcessEvent::Unseen(Unseen::Seccomp);
     writer::note(&gap);
     if thread::in_vfork_child() {
         // The parent shares this memory, and so stops too.
@@ -232,7 +232,7 @@ fn connect(process: &'static mut Process, forked_from: Option<ProcessKey>) {
 }
 
 fn note_fork(parent: ProcessKey, own: ProcessKey, stat: ProcStat) {
-    writer::note(&Note::Forked { parent: parent.pid });
+    writer::note(&ProcessEvent::Forked { parent: parent.pid });
     if own.namespace != parent.namespace && sys::parent_pid() == 0 {
         note_crossing(parent, own, stat);
     }
@@ -249,7 +249,7 @@ pub fn note_vfork() {
 
 /// A process that has just entered a namespace still has its parent's `/proc`, as a rule.
 fn note_crossing(parent: ProcessKey, own: ProcessKey, stat: ProcStat) {
-    writer::note(&Note::Crossed {
+    writer::note(&ProcessEvent::Crossed {
         outer_pid: if stat.pid == own.pid { 0 } else { stat.pid },
         parent: parent.pid,
         parent_namespace: parent.namespace,
@@ -287,7 +287,7 @@ fn note_start() {
         program.fill(|room| sys::read_link(c"/proc/self/exe", room));
         // SAFETY: the initial arguments are a valid array.
         unsafe { scratch.set_arguments(initial::arguments()) };
-        let note = Note::Started {
+        let note = ProcessEvent::Started {
             parent: sys::parent_pid(),
             program: scratch.path.as_bytes(),
             arguments: scratch.arguments.as_bytes(),

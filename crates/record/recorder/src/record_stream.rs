@@ -3,7 +3,9 @@
 use core::mem::MaybeUninit;
 use core::sync::atomic::{Ordering, compiler_fence};
 
-use wakeline_spool_format::{DropCause, End, Full, Note, Outcome, RecordKind, Transfer, Unseen};
+use wakeline_spool_format::{
+    DropCause, End, Full, Outcome, ProcessEvent, RecordKind, SimpleTransfer, Unseen,
+};
 use wakeline_unwind::Registers;
 
 use crate::call_args::{CallArgs, Named};
@@ -138,7 +140,7 @@ impl RecordStream {
     #[inline(always)]
     pub fn begin_transfer(
         &mut self,
-        transfer: &Transfer,
+        transfer: &SimpleTransfer,
         key: u64,
         name: &dyn Named,
     ) -> Result<(), DropCause> {
@@ -165,7 +167,7 @@ impl RecordStream {
     ///
     /// As for [`Self::recall`].
     #[inline(never)]
-    unsafe fn begin_known_transfer(&mut self, transfer: &Transfer, key: u64) -> bool {
+    unsafe fn begin_known_transfer(&mut self, transfer: &SimpleTransfer, key: u64) -> bool {
         // SAFETY: the caller's promise.
         let (tag, output) = (unsafe { self.recall() }, &mut self.output);
         if let Some((file, _, stack)) = output.known_ids(key, tag)
@@ -180,7 +182,7 @@ impl RecordStream {
 
     #[cold]
     #[inline(never)]
-    fn describe_transfer(&mut self, transfer: &Transfer, name: &dyn Named) {
+    fn describe_transfer(&mut self, transfer: &SimpleTransfer, name: &dyn Named) {
         let mut args = CallArgs::new(transfer.call, transfer.op, name.name());
         args.offset = Some(transfer.offset);
         args.requested = Some(transfer.requested.into());
@@ -255,7 +257,7 @@ impl RecordStream {
 
     /// Publishes a note. No call may be in progress in this record stream.
     #[inline(always)]
-    pub fn note(&mut self, ticks: u64, note: &Note) -> Result<(), DropCause> {
+    pub fn note(&mut self, ticks: u64, note: &ProcessEvent) -> Result<(), DropCause> {
         self.change(
             #[inline(always)]
             |records| {
@@ -269,11 +271,11 @@ impl RecordStream {
     }
 
     #[inline(never)]
-    fn try_noting(&mut self, ticks: u64, note: &Note) -> Result<(), Full> {
+    fn try_noting(&mut self, ticks: u64, note: &ProcessEvent) -> Result<(), Full> {
         self.output.try_write(|output| {
-            output.segment.encoder.note(ticks, note)?;
-            output.segment.publish_one(RecordKind::Note);
-            if let Note::Launched(_) | Note::Unseen(Unseen::SharedMemory) = note
+            output.segment.encoder.process_event(ticks, note)?;
+            output.segment.publish_one(RecordKind::ProcessEvent);
+            if let ProcessEvent::Launched(_) | ProcessEvent::Unseen(Unseen::SharedMemory) = note
                 && let Some(control) = process::current().spool.control()
             {
                 output.segment.publish_binaries(control);

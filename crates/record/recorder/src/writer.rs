@@ -1,6 +1,6 @@
 //! The handle through which a call is recorded.
 
-use wakeline_spool_format::{DropCause, End, Note, Outcome, RecordKind, Transfer};
+use wakeline_spool_format::{DropCause, End, Outcome, ProcessEvent, RecordKind, SimpleTransfer};
 
 use crate::call_args::{CallArgs, Named};
 use crate::call_buffer::{self, CallBuffer, Canary};
@@ -78,7 +78,7 @@ pub fn with_writer<T>(work: impl FnOnce(&mut Writer) -> T) -> T {
 }
 
 /// Records something that happens now, if the process is being recorded.
-pub fn note(note: &Note) {
+pub fn note(note: &ProcessEvent) {
     if crate::active() {
         with_writer(|writer| writer.note(clock::ticks(), note));
     }
@@ -161,7 +161,7 @@ impl<'a> Writer<'a> {
 
     /// As [`Self::begin`], faster, for a plain transfer on the file with this key.
     #[inline(always)]
-    pub fn begin_transfer(&mut self, transfer: &Transfer, key: u64, file: &dyn Named) {
+    pub fn begin_transfer(&mut self, transfer: &SimpleTransfer, key: u64, file: &dyn Named) {
         let begun = match self.records() {
             Ok(records) => records.begin_transfer(transfer, key, file),
             Err(cause) => Err(cause),
@@ -220,9 +220,9 @@ impl<'a> Writer<'a> {
 
     /// Records something that happened at `ticks`. No call may be in progress on this writer.
     #[inline(always)]
-    pub fn note(&mut self, ticks: u64, note: &Note) {
+    pub fn note(&mut self, ticks: u64, note: &ProcessEvent) {
         if let Err(cause) = self.records().and_then(|records| records.note(ticks, note)) {
-            count_drop(RecordKind::Note, cause);
+            count_drop(RecordKind::ProcessEvent, cause);
         }
     }
 }

@@ -25,8 +25,8 @@ pub enum Clock {
 pub enum RecordKind {
     /// An I/O call.
     Io,
-    /// A [`Note`](crate::Note), or a call that is only counted.
-    Note,
+    /// A [`ProcessEvent`](crate::ProcessEvent), or a call that is only counted.
+    ProcessEvent,
     /// A span.
     Span,
     /// The end or an attribute of a span that was recorded.
@@ -47,7 +47,7 @@ impl RecordKind {
     /// Every kind, in the order of their numbers.
     pub const ALL: [Self; 9] = [
         Self::Io,
-        Self::Note,
+        Self::ProcessEvent,
         Self::Span,
         Self::SpanDetail,
         Self::Counters,

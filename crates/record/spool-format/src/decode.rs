@@ -1,14 +1,14 @@
 //! Reading a segment's records. The bytes are untrusted: a traced program can scribble on them.
 
 mod calls;
-mod marks;
+mod span_records;
 
-pub use marks::Names;
+pub use span_records::Names;
 
 use crate::record::wire::{frame_tag, tag};
 use crate::{
-    CodePoints, Context, End, KernelCounts, Launch, Module, Moved, Note, ParentCall, Place,
-    ProcessKey, PythonCode, Record, Unseen,
+    ByteCounts, CodeAddress, CodePoints, Context, End, KernelCounts, Launch, Module, ParentCall,
+    ProcessEvent, ProcessKey, PythonCode, Record, Unseen,
 };
 
 /// The bytes are not a record.
@@ -64,9 +64,9 @@ impl<'a> Input<'a> {
         self.0.split_off(..length).ok_or(Corrupt)
     }
 
-    fn moved(&mut self) -> Result<Moved, Corrupt> {
+    fn moved(&mut self) -> Result<ByteCounts, Corrupt> {
         let (read, written) = (self.number()?, self.number()?);
-        Ok(Moved { read, written })
+        Ok(ByteCounts { read, written })
     }
 
     fn code_points(&mut self) -> Result<CodePoints<'a>, Corrupt> {
@@ -82,11 +82,11 @@ impl<'a> Input<'a> {
 pub struct Frames<'a>(Input<'a>);
 
 impl Iterator for Frames<'_> {
-    type Item = Place;
+    type Item = CodeAddress;
 
-    fn next(&mut self) -> Option<Place> {
+    fn next(&mut self) -> Option<CodeAddress> {
         let module = self.0.number().ok()?.checked_sub(frame_tag::FIRST_MODULE);
-        Some(Place {
+        Some(CodeAddress {
             module: module.map(|module| module as u32),
             address: self.0.number().ok()?,
         })
@@ -143,7 +143,7 @@ impl<'a> Decoder<'a> {
                 Record::Begin(begin)
             }
             tag::RETURNED.. => Record::End(self.returned(first)?),
-            tag::WITHIN..=tag::PACKET => Record::Mark(self.mark(first)?),
+            tag::WITHIN..=tag::PACKET => Record::SpanRecord(self.span_record(first)?),
             _ => self.rare(first)?,
         }))
     }
@@ -177,7 +177,7 @@ impl<'a> Decoder<'a> {
             tag::STACK => stack(input)?,
             tag::SUBMITTED => Record::End(End::Submitted(input.number()?)),
             tag::WITHDRAWN => Record::End(End::Withdrawn),
-            _ => Record::Note(input.number()?, note(first, input)?),
+            _ => Record::ProcessEvent(input.number()?, process_event(first, input)?),
         })
     }
 }
@@ -198,63 +198,65 @@ fn stack<'a>(input: &mut Input<'a>) -> Result<Record<'a>, Corrupt> {
     }
 }
 
-fn note<'a>(first: u8, input: &mut Input<'a>) -> Result<Note<'a>, Corrupt> {
+fn process_event<'a>(first: u8, input: &mut Input<'a>) -> Result<ProcessEvent<'a>, Corrupt> {
     Ok(match first {
-        tag::STARTED => Note::Started {
+        tag::STARTED => ProcessEvent::Started {
             parent: input.small()?,
             program: input.bytes()?,
             arguments: input.bytes()?,
         },
-        tag::FORKED => Note::Forked {
+        tag::FORKED => ProcessEvent::Forked {
             parent: input.small()?,
         },
-        tag::SPAWNED => Note::Spawned {
+        tag::SPAWNED => ProcessEvent::Spawned {
             pid: input.small()?,
         },
-        tag::CROSSED => Note::Crossed {
+        tag::CROSSED => ProcessEvent::Crossed {
             outer_pid: input.small()?,
             parent: input.small()?,
             parent_namespace: input.small()?,
         },
-        tag::LAUNCHED => Note::Launched(Launch {
+        tag::LAUNCHED => ProcessEvent::Launched(Launch {
             pid: input.small()?,
             program: input.bytes()?,
             search_path: input.bytes()?,
             arguments: input.bytes()?,
         }),
-        tag::LAUNCH_FAILED => Note::LaunchFailed,
-        tag::EXITING => Note::Exiting(input.small()?),
-        tag::REAPED => Note::Reaped {
+        tag::LAUNCH_FAILED => ProcessEvent::LaunchFailed,
+        tag::EXITING => ProcessEvent::Exiting(input.small()?),
+        tag::REAPED => ProcessEvent::Reaped {
             pid: input.small()?,
             status: input.small()?,
         },
-        tag::UNSEEN => Note::Unseen(*Unseen::ALL.get(input.small::<usize>()?).ok_or(Corrupt)?),
-        tag::RANKED => Note::Ranked {
+        tag::UNSEEN => {
+            ProcessEvent::Unseen(*Unseen::ALL.get(input.small::<usize>()?).ok_or(Corrupt)?)
+        }
+        tag::RANKED => ProcessEvent::Ranked {
             launch: input.number()?,
             rank: input.small()?,
             size: input.small()?,
         },
-        tag::ADDRESSES => Note::Addresses {
+        tag::ADDRESSES => ProcessEvent::Addresses {
             owned: input.number()? != 0,
             keys: input.bytes()?,
         },
-        tag::ROOT_CLOCK => Note::RootClock {
+        tag::ROOT_CLOCK => ProcessEvent::RootClock {
             unix_ns: input.number()?,
             since_ticks: input.number()?,
         },
-        tag::LOADED => Note::Loaded(input.moved()?),
-        tag::COUNTED => Note::Counted(KernelCounts {
+        tag::LOADED => ProcessEvent::Loaded(input.moved()?),
+        tag::COUNTED => ProcessEvent::Counted(KernelCounts {
             thread: input.moved()?,
             process: input.moved()?,
             includes_children: input.number()? != 0,
             discounted_reads: input.number()?,
         }),
-        tag::DISCOUNTED_WRITES => Note::DiscountedWrites(input.number()?),
-        tag::BYPASSED => Note::Bypassed {
+        tag::DISCOUNTED_WRITES => ProcessEvent::DiscountedWrites(input.number()?),
+        tag::BYPASSED => ProcessEvent::Bypassed {
             moved: input.number()?,
             path: input.bytes()?,
         },
-        tag::COMPLETED => Note::Completed {
+        tag::COMPLETED => ProcessEvent::Completed {
             ticket: input.number()?,
             result: input.number()? as i64,
         },

@@ -2,11 +2,11 @@
 //!
 //! Numbers are LEB128. Times and offsets are signed differences from the previous one.
 
-mod marks;
+mod span_records;
 
 use crate::record::DETAIL_NUMBERS;
 use crate::record::wire::{NO_STACK, OP_BITS, frame_tag, tag};
-use crate::{Begin, Context, End, Module, Note, Place, PythonCode, Transfer};
+use crate::{Begin, CodeAddress, Context, End, Module, ProcessEvent, PythonCode, SimpleTransfer};
 
 const MAX_NUMBER_BYTES: usize = 10;
 const MAX_BEGIN_BYTES: usize = 1 + (9 + DETAIL_NUMBERS) * MAX_NUMBER_BYTES;
@@ -193,7 +193,11 @@ impl Encoder {
     }
 
     /// Defines the next stack.
-    pub fn stack(&mut self, frames: impl Iterator<Item = Place>, cut: bool) -> Result<(), Full> {
+    pub fn stack(
+        &mut self,
+        frames: impl Iterator<Item = CodeAddress>,
+        cut: bool,
+    ) -> Result<(), Full> {
         self.numbers(&[tag::STACK.into()])?;
         for place in frames {
             let module = place.module.map_or(frame_tag::GENERATED, |module| {
@@ -242,7 +246,7 @@ impl Encoder {
     #[inline(always)]
     pub fn begin_transfer(
         &mut self,
-        transfer: Transfer,
+        transfer: SimpleTransfer,
         file: u32,
         stack: Option<u32>,
         ticks: u64,
@@ -309,21 +313,21 @@ impl Encoder {
     }
 
     /// Records something that happened at `ticks`.
-    pub fn note(&mut self, ticks: u64, note: &Note) -> Result<(), Full> {
+    pub fn process_event(&mut self, ticks: u64, event: &ProcessEvent) -> Result<(), Full> {
         let mut put = |tag: u8, numbers: &[u64], texts: &[&[u8]]| {
             self.numbers(&[tag.into(), ticks])?;
             self.numbers(numbers)?;
             texts.iter().try_for_each(|text| self.bytes(text))
         };
-        match *note {
-            Note::Started {
+        match *event {
+            ProcessEvent::Started {
                 parent,
                 program,
                 arguments,
             } => put(tag::STARTED, &[parent.into()], &[program, arguments]),
-            Note::Forked { parent } => put(tag::FORKED, &[parent.into()], &[]),
-            Note::Spawned { pid } => put(tag::SPAWNED, &[pid.into()], &[]),
-            Note::Crossed {
+            ProcessEvent::Forked { parent } => put(tag::FORKED, &[parent.into()], &[]),
+            ProcessEvent::Spawned { pid } => put(tag::SPAWNED, &[pid.into()], &[]),
+            ProcessEvent::Crossed {
                 outer_pid,
                 parent,
                 parent_namespace,
@@ -331,24 +335,28 @@ impl Encoder {
                 let numbers = [outer_pid, parent, parent_namespace].map(u64::from);
                 put(tag::CROSSED, &numbers, &[])
             }
-            Note::Launched(launch) => {
+            ProcessEvent::Launched(launch) => {
                 let texts = [launch.program, launch.search_path, launch.arguments];
                 put(tag::LAUNCHED, &[launch.pid.into()], &texts)
             }
-            Note::LaunchFailed => put(tag::LAUNCH_FAILED, &[], &[]),
-            Note::Exiting(code) => put(tag::EXITING, &[code.into()], &[]),
-            Note::Reaped { pid, status } => put(tag::REAPED, &[pid.into(), status.into()], &[]),
-            Note::Unseen(what) => put(tag::UNSEEN, &[what as u64], &[]),
-            Note::Ranked { launch, rank, size } => {
+            ProcessEvent::LaunchFailed => put(tag::LAUNCH_FAILED, &[], &[]),
+            ProcessEvent::Exiting(code) => put(tag::EXITING, &[code.into()], &[]),
+            ProcessEvent::Reaped { pid, status } => {
+                put(tag::REAPED, &[pid.into(), status.into()], &[])
+            }
+            ProcessEvent::Unseen(what) => put(tag::UNSEEN, &[what as u64], &[]),
+            ProcessEvent::Ranked { launch, rank, size } => {
                 put(tag::RANKED, &[launch, rank.into(), size.into()], &[])
             }
-            Note::Addresses { owned, keys } => put(tag::ADDRESSES, &[owned.into()], &[keys]),
-            Note::RootClock {
+            ProcessEvent::Addresses { owned, keys } => {
+                put(tag::ADDRESSES, &[owned.into()], &[keys])
+            }
+            ProcessEvent::RootClock {
                 unix_ns,
                 since_ticks,
             } => put(tag::ROOT_CLOCK, &[unix_ns, since_ticks], &[]),
-            Note::Loaded(it) => put(tag::LOADED, &[it.read, it.written], &[]),
-            Note::Counted(it) => {
+            ProcessEvent::Loaded(it) => put(tag::LOADED, &[it.read, it.written], &[]),
+            ProcessEvent::Counted(it) => {
                 let numbers = [
                     it.thread.read,
                     it.thread.written,
@@ -359,9 +367,9 @@ impl Encoder {
                 ];
                 put(tag::COUNTED, &numbers, &[])
             }
-            Note::DiscountedWrites(bytes) => put(tag::DISCOUNTED_WRITES, &[bytes], &[]),
-            Note::Bypassed { path, moved } => put(tag::BYPASSED, &[moved], &[path]),
-            Note::Completed { ticket, result } => {
+            ProcessEvent::DiscountedWrites(bytes) => put(tag::DISCOUNTED_WRITES, &[bytes], &[]),
+            ProcessEvent::Bypassed { path, moved } => put(tag::BYPASSED, &[moved], &[path]),
+            ProcessEvent::Completed { ticket, result } => {
                 put(tag::COMPLETED, &[ticket, result as u64], &[])
             }
         }

@@ -36,11 +36,11 @@ pub use geometry::{Geometry, MAX_SLOTS_IN_CLASS, MIN_SPOOL_BYTES, SIZE_CLASSES, 
 pub use namespaces::Namespaces;
 pub use proc_stat::ProcStat;
 pub use record::{
-    Begin, CodePoints, Context, End, Launch, Module, Note, Outcome, ParentCall, Place, ProcessKey,
-    PythonCode, Record, Stamp, Transfer, UNKNOWN_SHELL, Unseen,
+    Begin, CodeAddress, CodePoints, Context, End, Launch, Module, Outcome, ParentCall,
+    ProcessEvent, ProcessKey, PythonCode, Record, SimpleTransfer, Stamp, UNKNOWN_SHELL, Unseen,
 };
-pub use record::{Detail, KernelCounts, Moved, StreamUse};
-pub use record::{Mark, NameRef, Nesting, SPAN_ID_BITS, Scalar, first_span_id};
+pub use record::{ByteCounts, Detail, KernelCounts, StreamUse};
+pub use record::{NameRef, Nesting, SPAN_ID_BITS, Scalar, SpanRecord, first_span_id};
 pub use record::{address_key, digest};
 pub use secrets::{mask_secrets, mask_url_in_path, url_sign};
 pub use segment::SegmentHeader;

@@ -3,8 +3,8 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use wakeline_spool_format::{
-    Begin, Call, Decoder, Detail, Encoder, End, Full, Launch, MAX_CALL_BYTES, Note, Op, Outcome,
-    Place, Record, StreamUse, Transfer,
+    Begin, Call, CodeAddress, Decoder, Detail, Encoder, End, Full, Launch, MAX_CALL_BYTES, Op,
+    Outcome, ProcessEvent, Record, SimpleTransfer, StreamUse,
 };
 
 fn encode(capacity: usize, write: impl FnOnce(&mut Encoder)) -> Vec<u8> {
@@ -91,7 +91,7 @@ proptest! {
         let Begin { call, op, .. } = general;
         let ended = ticks.wrapping_add_signed(duration.into());
         let bytes = encode(MAX_CALL_BYTES, |encoder| {
-            if encoder.begin_transfer(Transfer { call, op, offset, requested }, file, stack, ticks) {
+            if encoder.begin_transfer(SimpleTransfer { call, op, offset, requested }, file, stack, ticks) {
                 encoder.end_in_full(ended).unwrap();
             }
         });
@@ -112,7 +112,7 @@ proptest! {
 
     #[test]
     fn stacks_round_trip(places: Vec<(Option<u32>, u64)>, was_cut: bool) {
-        let places = places.into_iter().map(|(module, address)| Place { module, address });
+        let places = places.into_iter().map(|(module, address)| CodeAddress { module, address });
         let bytes = encode(4096, |encoder| encoder.stack(places.clone(), was_cut).unwrap());
         let Ok(Some(Record::Stack { frames, cut })) = Decoder::new(&bytes).record() else {
             panic!("not a stack");
@@ -130,8 +130,8 @@ proptest! {
 }
 
 #[test]
-fn a_note_fits_whole_or_is_refused() {
-    let note = Note::Launched(Launch {
+fn a_process_event_fits_whole_or_is_refused() {
+    let event = ProcessEvent::Launched(Launch {
         pid: 77,
         program: b"make",
         search_path: b"/bin:/usr/bin",
@@ -140,10 +140,12 @@ fn a_note_fits_whole_or_is_refused() {
     let mut fitted = 0;
     for capacity in 0..80 {
         let mut result = Err(Full);
-        let bytes = encode(capacity, |encoder| result = encoder.note(9, &note));
+        let bytes = encode(capacity, |encoder| {
+            result = encoder.process_event(9, &event)
+        });
         if result.is_ok() {
             let record = Decoder::new(&bytes).record();
-            assert!(matches!(record, Ok(Some(Record::Note(9, found))) if found == note));
+            assert!(matches!(record, Ok(Some(Record::ProcessEvent(9, found))) if found == event));
             fitted += 1;
         }
     }

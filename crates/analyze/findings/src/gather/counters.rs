@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use wakeline_model::{
-    Call, Catalog, FileCounters, Layer, Op, PathId, ProcessId, Source, Tally, Transfers,
+    Call, CallSums, Catalog, FileCounters, Layer, Op, PathId, ProcessId, Source, Transfers,
 };
 use wakeline_summary::Selection;
 
@@ -273,7 +273,7 @@ fn activity(key: Key, sum: Sum, caller: Caller, facts: &dyn Fn(PathId) -> FileFa
     }
 }
 
-fn load(tally: Tally) -> Load {
+fn load(tally: CallSums) -> Load {
     Load {
         calls: tally.calls as f64,
         bytes: tally.bytes as f64,

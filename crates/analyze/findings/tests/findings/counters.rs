@@ -1,7 +1,7 @@
 //! The rules on inputs that count calls.
 
 use wakeline_model::{
-    FileCounters, Layer, PathId, ProcessId, RankBalance, RankShare, Tally, Transfers,
+    CallSums, FileCounters, Layer, PathId, ProcessId, RankBalance, RankShare, Transfers,
 };
 use wakeline_summary::Rule::*;
 
@@ -12,7 +12,7 @@ fn transfers(calls: u64, size: u64, duration_ms: u64) -> Transfers {
     let mut sizes = [0; 10];
     sizes[Transfers::SIZE_LIMITS.partition_point(|limit| *limit < size)] = calls;
     Transfers {
-        all: Tally {
+        all: CallSums {
             calls,
             bytes: calls * size,
             duration_ns: duration_ms * MS,

@@ -1,7 +1,7 @@
 //! Adds the calls that an input counts and does not list, so that each call is in the sums once.
 
 use rustc_hash::FxHashSet;
-use wakeline_model::{Call, FileCounters, Gap, Layer, Op, PathId, Tally};
+use wakeline_model::{Call, CallSums, FileCounters, Gap, Layer, Op, PathId};
 
 use super::worker::Worker;
 use super::{CallKey, Fold, Folded, Key, NO_SITE};
@@ -38,7 +38,7 @@ pub(crate) fn reach_the_kernel(counters: &[FileCounters]) -> impl Iterator<Item 
 
 /// The calls that no event stands for, in the order of [`OPS`].
 fn unlisted(file: &FileCounters) -> [Sums; 3] {
-    let sums = |tally: Tally| Sums {
+    let sums = |tally: CallSums| Sums {
         calls: tally.calls,
         duration_ns: tally.duration_ns,
         ..Sums::default()

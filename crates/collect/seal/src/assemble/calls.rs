@@ -3,38 +3,38 @@
 use std::io;
 
 use wakeline_model::{Event, Op, PathId};
-use wakeline_spool_format::{self as shard, Begin, Corrupt, Decoder, End, Outcome};
+use wakeline_spool_format::{self as spool, Begin, Corrupt, Decoder, End, Outcome};
 
 use super::detail::detail_of;
 use super::left_out;
-use super::segment::{Scope, Stop};
+use super::segment::{SegmentState, Stop};
 use super::worker::Worker;
 
 #[inline(always)]
-pub(super) fn op_of(op: shard::Op) -> Op {
+pub(super) fn op_of(op: spool::Op) -> Op {
     match op {
-        shard::Op::Open => Op::Open,
-        shard::Op::Close => Op::Close,
-        shard::Op::Read | shard::Op::Copy => Op::Read,
-        shard::Op::Write => Op::Write,
-        shard::Op::Seek => Op::Seek,
-        shard::Op::Stat => Op::Stat,
-        shard::Op::Sync => Op::Sync,
-        shard::Op::Truncate => Op::Truncate,
-        shard::Op::Allocate => Op::Allocate,
-        shard::Op::Rename => Op::Rename,
-        shard::Op::Unlink => Op::Unlink,
-        shard::Op::Link => Op::Link,
-        shard::Op::Mkdir => Op::Mkdir,
-        shard::Op::Rmdir => Op::Rmdir,
-        shard::Op::Readdir => Op::Readdir,
-        shard::Op::Dup => Op::Dup,
-        shard::Op::Map => Op::Map,
-        shard::Op::Setattr => Op::Setattr,
-        shard::Op::Lock => Op::Lock,
-        shard::Op::Advise => Op::Advise,
-        shard::Op::View => Op::View,
-        shard::Op::Other => Op::Other,
+        spool::Op::Open => Op::Open,
+        spool::Op::Close => Op::Close,
+        spool::Op::Read | spool::Op::Copy => Op::Read,
+        spool::Op::Write => Op::Write,
+        spool::Op::Seek => Op::Seek,
+        spool::Op::Stat => Op::Stat,
+        spool::Op::Sync => Op::Sync,
+        spool::Op::Truncate => Op::Truncate,
+        spool::Op::Allocate => Op::Allocate,
+        spool::Op::Rename => Op::Rename,
+        spool::Op::Unlink => Op::Unlink,
+        spool::Op::Link => Op::Link,
+        spool::Op::Mkdir => Op::Mkdir,
+        spool::Op::Rmdir => Op::Rmdir,
+        spool::Op::Readdir => Op::Readdir,
+        spool::Op::Dup => Op::Dup,
+        spool::Op::Map => Op::Map,
+        spool::Op::Setattr => Op::Setattr,
+        spool::Op::Lock => Op::Lock,
+        spool::Op::Advise => Op::Advise,
+        spool::Op::View => Op::View,
+        spool::Op::Other => Op::Other,
     }
 }
 
@@ -44,22 +44,22 @@ impl Worker<'_> {
     pub(super) fn usual_calls(
         &mut self,
         decoder: &mut Decoder,
-        scope: &mut Scope,
+        state: &mut SegmentState,
     ) -> Result<(), Stop> {
         loop {
             // Each kind has its own copy of the code, in which its absent fields cost nothing.
             if let Some((begin, ticks, outcome)) = decoder.whole_transfer() {
-                scope
+                state
                     .moved
                     .count_transfer(begin.op, outcome.bytes.unwrap_or(0));
-                let event = self.event(scope, &begin)?;
+                let event = self.event(state, &begin)?;
                 let event = self.returned(event, ticks, &outcome);
                 self.push_in_place(&event)?;
             } else if let Some((begin, ticks, outcome)) = decoder.plain_call() {
-                if self.only_counts(scope, &begin, Some(&End::Returned { ticks, outcome }))? {
+                if self.only_counts(state, &begin, Some(&End::Returned { ticks, outcome }))? {
                     continue;
                 }
-                let event = self.event(scope, &begin)?;
+                let event = self.event(state, &begin)?;
                 let event = self.returned(event, ticks, &outcome);
                 self.push_in_place(&event)?;
             } else {
@@ -72,17 +72,17 @@ impl Worker<'_> {
     #[inline(always)]
     fn only_counts(
         &mut self,
-        scope: &mut Scope,
+        state: &mut SegmentState,
         begin: &Begin,
         end: Option<&End>,
     ) -> Result<bool, Corrupt> {
-        scope.moved.count(begin, end);
-        let (name, _) = scope.files.get(begin.file as usize).ok_or(Corrupt)?;
+        state.moved.count(begin, end);
+        let (name, _) = state.files.get(begin.file as usize).ok_or(Corrupt)?;
         let Some(kind) = left_out::kind_of(name) else {
             return Ok(false);
         };
         let start_ns = self.timeline.ns(begin.ticks);
-        self.author(scope, start_ns)?;
+        self.author(state, start_ns)?;
         let (bytes, ns) = match end {
             Some(End::Returned { ticks, outcome }) => (
                 outcome.bytes.unwrap_or(0),
@@ -92,26 +92,26 @@ impl Worker<'_> {
         };
         let stack = begin
             .stack
-            .and_then(|id| scope.stacks.get(id as usize).copied());
-        (self.tally.left_out).count(kind, op_of(begin.op), stack, bytes, ns);
-        self.tally.count(shard::RecordKind::Note, 1);
+            .and_then(|id| state.stacks.get(id as usize).copied());
+        (self.counts.left_out).count(kind, op_of(begin.op), stack, bytes, ns);
+        self.counts.count(spool::RecordKind::ProcessEvent, 1);
         Ok(true)
     }
 
     #[inline(always)]
-    fn path(&mut self, scope: &mut Scope, file: u32) -> Result<PathId, Corrupt> {
-        let (path, id) = scope.files.get_mut(file as usize).ok_or(Corrupt)?;
+    fn path(&mut self, state: &mut SegmentState, file: u32) -> Result<PathId, Corrupt> {
+        let (path, id) = state.files.get_mut(file as usize).ok_or(Corrupt)?;
         Ok(*id.get_or_insert_with(|| self.shared().tables.path(path)))
     }
 
     /// The event of a call that has not returned.
     #[inline(always)]
-    fn event(&mut self, scope: &mut Scope, begin: &Begin) -> Result<Event, Corrupt> {
+    fn event(&mut self, state: &mut SegmentState, begin: &Begin) -> Result<Event, Corrupt> {
         let (start_ns, op) = (self.timeline.ns(begin.ticks), op_of(begin.op));
-        let (process, tid) = self.author(scope, start_ns)?;
+        let (process, tid) = self.author(state, start_ns)?;
         let stack = begin
             .stack
-            .map(|id| scope.stacks.get(id as usize).ok_or(Corrupt));
+            .map(|id| state.stacks.get(id as usize).ok_or(Corrupt));
         Ok(Event {
             start_ns,
             duration_ns: None,
@@ -119,10 +119,10 @@ impl Worker<'_> {
             tid,
             call: self.call_id(begin.call, op),
             stack: stack.transpose()?.copied(),
-            path: self.path(scope, begin.file)?,
+            path: self.path(state, begin.file)?,
             other_path: begin
                 .other_file
-                .map(|file| self.path(scope, file))
+                .map(|file| self.path(state, file))
                 .transpose()?,
             offset: begin.offset,
             bytes: None,
@@ -131,14 +131,14 @@ impl Worker<'_> {
             flags: begin.flags,
             buffered_calls: begin.buffered_calls,
             detail: begin.detail.map(detail_of),
-            mpi_call: scope.mpi_call,
-            span: scope.marks.position.name,
+            mpi_call: state.mpi_call,
+            span: state.spans.position.name,
         })
     }
 
     #[inline(always)]
     fn returned(&mut self, begun: Event, ticks: u64, outcome: &Outcome) -> Event {
-        self.tally.uncertain_offsets += u64::from(outcome.uncertain);
+        self.counts.uncertain_offsets += u64::from(outcome.uncertain);
         Event {
             duration_ns: Some(self.timeline.ns(ticks).saturating_sub(begun.start_ns)),
             offset: outcome.offset,
@@ -151,21 +151,22 @@ impl Worker<'_> {
     #[inline(never)]
     pub(super) fn call(
         &mut self,
-        scope: &mut Scope,
+        state: &mut SegmentState,
         begin: &Begin,
         end: Option<End>,
     ) -> Result<(), Stop> {
-        if end == Some(End::Withdrawn) || self.only_counts(scope, begin, end.as_ref())? {
+        if end == Some(End::Withdrawn) || self.only_counts(state, begin, end.as_ref())? {
             return Ok(());
         }
-        let (mut event, op) = (self.event(scope, begin)?, op_of(begin.op));
+        let (mut event, op) = (self.event(state, begin)?, op_of(begin.op));
         let mut other_offset = None;
         match end {
             Some(End::Returned { ticks, outcome }) => {
                 event = self.returned(event, ticks, &outcome);
                 other_offset = outcome.other_offset;
                 if op == Op::Map && outcome.errno == 0 {
-                    self.tally.count_mapping(scope.files[begin.file as usize].0);
+                    self.counts
+                        .count_mapping(state.files[begin.file as usize].0);
                 }
             }
             Some(End::Submitted(ticket)) => {
@@ -178,7 +179,7 @@ impl Worker<'_> {
             Some(End::Withdrawn) | None => {}
         }
         match (begin.op, event.other_path) {
-            (shard::Op::Copy, Some(target)) => {
+            (spool::Op::Copy, Some(target)) => {
                 self.copy(begin.call, event, target, other_offset)?
             }
             _ => self.push(event)?,
@@ -190,7 +191,7 @@ impl Worker<'_> {
     #[cold]
     fn copy(
         &mut self,
-        call: shard::Call,
+        call: spool::Call,
         whole: Event,
         target: PathId,
         offset: Option<u64>,

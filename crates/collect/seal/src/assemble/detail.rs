@@ -1,12 +1,12 @@
 //! A call's detail, from the spool's form to the record model's.
 
 use wakeline_model::{Detail, StreamUse};
-use wakeline_spool_format as shard;
+use wakeline_spool_format as spool;
 
 #[inline]
-pub fn detail_of(detail: shard::Detail) -> Detail {
+pub fn detail_of(detail: spool::Detail) -> Detail {
     match detail {
-        shard::Detail::Stream(used) => Detail::Stream(StreamUse {
+        spool::Detail::Stream(used) => Detail::Stream(StreamUse {
             reads: used.reads,
             writes: used.writes,
             flushes: used.flushes,
@@ -16,8 +16,8 @@ pub fn detail_of(detail: shard::Detail) -> Detail {
             bytes_written: used.bytes_written,
             read_end: used.read_end,
         }),
-        shard::Detail::Create(mode) => Detail::Create { mode },
-        shard::Detail::MpiOpen {
+        spool::Detail::Create(mode) => Detail::Create { mode },
+        spool::Detail::MpiOpen {
             ranks,
             mode,
             has_hints,
@@ -26,6 +26,6 @@ pub fn detail_of(detail: shard::Detail) -> Detail {
             mode,
             has_hints,
         },
-        shard::Detail::MpiView(has_hints) => Detail::MpiView { has_hints },
+        spool::Detail::MpiView(has_hints) => Detail::MpiView { has_hints },
     }
 }

@@ -5,16 +5,16 @@ use serde::{Deserialize, Serialize};
 use wakeline_model::{ClockAlignment, Module};
 use wakeline_spool_format::address_key;
 
-use crate::binaries::Wanted;
+use crate::binaries::UnresolvedAddresses;
 
 /// Which addresses this node resolves for the whole job, and which it leaves to another.
 #[derive(Default)]
-pub struct Shares {
+pub struct AddressOwners {
     owned: FxHashSet<u64>,
     ceded: FxHashSet<u64>,
 }
 
-impl Shares {
+impl AddressOwners {
     pub fn learn(&mut self, owned: bool, keys: &[u8]) {
         let set = if owned {
             &mut self.owned
@@ -25,8 +25,8 @@ impl Shares {
     }
 
     /// Leaves out what another node resolves. A module with nothing left is not even read.
-    pub fn retain_own(&self, wanted: &mut Vec<Wanted>) {
-        for Wanted { module, addresses } in wanted.iter_mut() {
+    pub fn retain_own(&self, wanted: &mut Vec<UnresolvedAddresses>) {
+        for UnresolvedAddresses { module, addresses } in wanted.iter_mut() {
             let Module { path, build_id, .. } = module;
             let module = wakeline_spool_format::Module {
                 path,

@@ -1,17 +1,17 @@
 //! Building a log from segments, in any order.
 
+mod accounting;
 mod background;
-mod books;
 mod calls;
 mod detail;
 mod events;
 mod job;
 mod known_stacks;
 mod left_out;
-mod notes;
+mod process_events;
 mod python;
-mod records;
 mod segment;
+mod span_records;
 mod spans;
 mod stacks;
 pub mod status;
@@ -41,13 +41,13 @@ use crate::spool::{Counts, Manifest, Records, Segment};
 use crate::timeline::{Anchor, Timeline};
 use crate::tree::{Tree, TreeChanges};
 use background::Background;
-use job::{Origin, Shares};
+use job::{AddressOwners, Origin};
 use known_stacks::KnownStacks;
 use python::PythonFiles;
 use spans::OpenSpans;
-use status::Tally;
+use status::SealedCounts;
 use tables::Tables;
-use unseen::Ledger;
+use unseen::ByteAudit;
 use worker::{Worker, Workspace};
 
 /// A thread is given about this much of the spool at a time.
@@ -106,9 +106,9 @@ struct Checkpoint {
     prefixes: Vec<(u64, usize)>,
     anchors: Vec<Anchor>,
     tree: TreeChanges,
-    ledger: Ledger,
+    byte_audit: ByteAudit,
     // As of this one:
-    tally: Tally,
+    counts: SealedCounts,
     background: Background,
     origin: Origin,
     open_spans: OpenSpans,
@@ -157,11 +157,11 @@ pub struct Shared {
     pub programs: Programs,
     background: Background,
     /// Not checkpointed: a recovered log resolves all of its own addresses.
-    shares: Shares,
+    shares: AddressOwners,
     origin: Origin,
     open_spans: OpenSpans,
     /// Since the previous checkpoint.
-    pub ledger: Ledger,
+    pub byte_audit: ByteAudit,
 }
 
 pub struct Builder<W> {
@@ -171,9 +171,9 @@ pub struct Builder<W> {
     shared: Mutex<Shared>,
     /// One for each thread that the load has needed so far.
     workspaces: Vec<Workspace>,
-    tally: Tally,
+    counts: SealedCounts,
     /// Up to the previous checkpoint.
-    ledger: Ledger,
+    byte_audit: ByteAudit,
     /// How many bytes are sealed of each segment that is sealed in part.
     prefixes: FxHashMap<u64, usize>,
     /// The segments and anchors that the next checkpoint will store.
@@ -207,10 +207,10 @@ impl<W: Write> Builder<W> {
             binaries: Binaries::default(),
             programs: Programs::default(),
             background: Background::default(),
-            shares: Shares::default(),
+            shares: AddressOwners::default(),
             origin: Origin::default(),
             open_spans: OpenSpans::default(),
-            ledger: Ledger::default(),
+            byte_audit: ByteAudit::default(),
         };
         Self {
             log,
@@ -218,8 +218,8 @@ impl<W: Write> Builder<W> {
             manifest,
             shared: Mutex::new(shared),
             workspaces: Vec::new(),
-            tally: Tally::default(),
-            ledger: Ledger::default(),
+            counts: SealedCounts::default(),
+            byte_audit: ByteAudit::default(),
             prefixes: FxHashMap::default(),
             pending: Checkpoint::default(),
         }
@@ -231,14 +231,14 @@ impl<W: Write> Builder<W> {
         let mut sealed = FxHashSet::default();
         for state in resumed.earlier_states.iter().chain(&resumed.state) {
             let Ok(checkpoint) = postcard::from_bytes::<Checkpoint>(state) else {
-                builder.tally.corrupt_segments += 1;
+                builder.counts.corrupt_segments += 1;
                 continue;
             };
             sealed.extend(checkpoint.segments);
             builder.prefixes.extend(checkpoint.prefixes);
             (checkpoint.anchors.into_iter()).for_each(|anchor| builder.timeline.add(anchor));
-            builder.tally = checkpoint.tally;
-            builder.ledger.add(checkpoint.ledger);
+            builder.counts = checkpoint.counts;
+            builder.byte_audit.add(checkpoint.byte_audit);
             let shared = builder.shared();
             shared.tree.replay(checkpoint.tree);
             shared.background = checkpoint.background;
@@ -265,8 +265,8 @@ impl<W: Write> Builder<W> {
     /// Copies what the recorders have dropped and waited, for the next checkpoint.
     pub fn note_shortages(&mut self, spool: &Header) {
         let of_kind = |kind| DropCause::ALL.map(|it| spool.drops(kind, it).load(Ordering::Relaxed));
-        self.tally.drops = RecordKind::ALL.map(of_kind);
-        self.tally.waited_ns = spool.waited_ns.load(Ordering::Relaxed);
+        self.counts.drops = RecordKind::ALL.map(of_kind);
+        self.counts.waited_ns = spool.waited_ns.load(Ordering::Relaxed);
     }
 
     fn provide_workspaces(&mut self, count: usize) -> io::Result<()> {
@@ -284,16 +284,16 @@ impl<W: Write> Builder<W> {
         let (shared, timeline, prefixes) = (&self.shared, &self.timeline, &self.prefixes);
         let queue = Mutex::new(batches.iter().zip(&mut self.workspaces));
         let work = || -> io::Result<_> {
-            let (mut tally, mut reached) = (Tally::default(), Vec::new());
+            let (mut counts, mut reached) = (SealedCounts::default(), Vec::new());
             while let Some((batch, workspace)) = queue.lock().ok().and_then(|mut it| it.next()) {
                 let mut worker = Worker::new(shared, timeline, workspace);
                 for &segment in batch {
                     let sealed = prefixes.get(&segment.number).copied().unwrap_or(0);
                     reached.push((segment, worker.decode(segment, sealed)?));
                 }
-                tally.add(worker.finish()?);
+                counts.add(worker.finish()?);
             }
-            Ok((tally, reached))
+            Ok((counts, reached))
         };
         let results = std::thread::scope(|scope| {
             let start = |_| crate::sealing_thread().spawn_scoped(scope, work).ok();
@@ -306,11 +306,11 @@ impl<W: Write> Builder<W> {
             results
         });
         for result in results {
-            let (tally, reached) = result?;
-            self.tally.add(tally);
+            let (counts, reached) = result?;
+            self.counts.add(counts);
             for (segment, bytes) in reached {
                 if segment.is_whole {
-                    self.tally.segments += 1;
+                    self.counts.segments += 1;
                     self.prefixes.remove(&segment.number);
                     self.pending.segments.push(segment.number);
                 } else {
@@ -336,15 +336,15 @@ impl<W: Write> Builder<W> {
         let shared = unshared(&mut self.shared);
         let checkpoint = Checkpoint {
             tree: shared.tree.take_changes(),
-            ledger: std::mem::take(&mut shared.ledger),
-            tally: self.tally.clone(),
+            byte_audit: std::mem::take(&mut shared.byte_audit),
+            counts: self.counts.clone(),
             background: shared.background.clone(),
             origin: shared.origin,
             open_spans: shared.open_spans.clone(),
             ..std::mem::take(&mut self.pending)
         };
         let written = checkpoint.write(&mut self.log);
-        self.ledger.add(checkpoint.ledger);
+        self.byte_audit.add(checkpoint.byte_audit);
         written
     }
 
@@ -356,7 +356,7 @@ impl<W: Write> Builder<W> {
         let mut worker = Worker::new(&self.shared, &self.timeline, &mut self.workspaces[0]);
         (background.into_unfinished()).try_for_each(|event| worker.push(event))?;
         (spans.into_unfinished()).try_for_each(|span| worker.push_span(span))?;
-        self.tally.add(worker.finish()?);
+        self.counts.add(worker.finish()?);
         self.flush()
     }
 
@@ -383,42 +383,46 @@ impl<W: Write> Builder<W> {
         let mut gaps = ending.gaps;
         let family = (shared.tree).settle(ending.same_boot.then(Processes::new).as_ref());
         // Counted after the look, so it shows whatever those that were gone by then did last.
-        let written = spool.map_or([self.tally.records; 2], |it| [ending.written, it.written()]);
+        let written = spool.map_or([self.counts.records; 2], |it| {
+            [ending.written, it.written()]
+        });
         let has_gone_on = written[0] != written[1];
         let is_live = has_gone_on || family.running().next().is_some();
-        let accounting = books::balance(&self.tally, written, is_live, &mut gaps);
+        let accounting = accounting::reconcile(&self.counts, written, is_live, &mut gaps);
         let own_pid = ending.from_within.then(std::process::id);
         let has_strangers = has_gone_on && !ending.from_within;
         gaps.extend(family.gaps(ending.anchor.is_some(), own_pid, has_strangers));
-        self.ledger.add(std::mem::take(&mut shared.ledger));
-        // The first two kinds are calls and notes.
+        self.byte_audit.add(std::mem::take(&mut shared.byte_audit));
+        // The first two kinds are calls and process events.
         let is_whole = spool.is_some()
-            && self.tally.corrupt_segments == 0
+            && self.counts.corrupt_segments == 0
             && (accounting.iter().take(2)).all(|kind| kind.recorded == kind.attempted());
         let complete_ns = match ending.anchor {
             Some(anchor) if is_whole => self.timeline.ns(anchor.ticks),
             None if is_whole && !has_gone_on => u64::MAX,
             _ => 0,
         };
-        let (unseen, retractions) = self.ledger.settle(&family, complete_ns, &mut shared.tables);
+        let (unseen, retractions) =
+            self.byte_audit
+                .settle(&family, complete_ns, &mut shared.tables);
         shared.tables.flush(&mut self.log)?;
         self.log.retract_offsets(&retractions)?;
         gaps.extend(unseen);
-        gaps.extend(self.tally.gaps());
+        gaps.extend(self.counts.gaps());
         gaps.extend(status::symbols_gap(&resolved.unavailable));
         self.log.put_processes(&family.processes())?;
 
         let mut run = self.manifest.run();
         run.duration_ns = ending.anchor.map(|anchor| self.timeline.ns(anchor.ticks));
         run.ranks = family.ranks();
-        run.waited_ns = Some(self.tally.waited_ns);
+        run.waited_ns = Some(self.counts.waited_ns);
         let alignment = (shared.origin).alignment(run.start_unix_ns, self.manifest.wall_error_ns);
         run.clock = run.ranks.map(|_| alignment);
         self.log.write_run(&run)?;
-        let left_out = self.tally.left_out.rows();
+        let left_out = self.counts.left_out.rows();
         self.log.write_status(&accounting, &gaps, Some(&left_out))?;
         let sealed = Sealed {
-            events: self.tally.recorded(RecordKind::Io),
+            events: self.counts.recorded(RecordKind::Io),
             gaps,
             has_ranks: run.ranks.is_some(),
         };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use wakeline_model::{Frame, Origin};
-use wakeline_spool_format::{self as shard, CodePoints};
+use wakeline_spool_format::{self as spool, CodePoints};
 use wakeline_symbols::{PythonSource, python_source};
 
 /// A function, class body or module.
@@ -19,7 +19,7 @@ pub struct PythonCode {
 pub struct PythonFiles(FxHashMap<String, (Arc<str>, PythonSource)>);
 
 impl PythonFiles {
-    pub fn code(&mut self, code: &shard::PythonCode) -> PythonCode {
+    pub fn code(&mut self, code: &spool::PythonCode) -> PythonCode {
         let (file, source) = self.0.entry(text(code.file)).or_insert_with_key(|name| {
             let (file, source) = python_source(name);
             (file.into(), source)

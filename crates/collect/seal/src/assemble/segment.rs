@@ -7,7 +7,7 @@ use wakeline_spool_format::{Context, Corrupt, Decoder, Record};
 
 use super::calls::op_of;
 use super::known_stacks::ModuleList;
-use super::records::{Marks, Position};
+use super::span_records::{Position, SegmentSpans};
 use super::stacks::Code;
 use super::unseen::Bytes;
 use super::worker::Worker;
@@ -15,7 +15,7 @@ use crate::spool::Segment;
 
 /// What the segment has defined so far.
 #[derive(Default)]
-pub(super) struct Scope<'a> {
+pub(super) struct SegmentState<'a> {
     pub context: Option<Context>,
     /// Entered in the tree at the context's first record, which gives it a time.
     process: Option<ProcessId>,
@@ -25,8 +25,8 @@ pub(super) struct Scope<'a> {
     pub modules: Vec<Code>,
     pub module_list: ModuleList,
     pub stacks: Vec<StackId>,
-    pub marks: Marks,
-    /// What the context's calls have moved, and the ledger lacks.
+    pub spans: SegmentSpans,
+    /// What the context's calls have moved, and the audit lacks.
     pub moved: Bytes,
 }
 
@@ -51,21 +51,21 @@ impl Worker<'_> {
     /// Takes in a segment's records after the first `sealed` bytes, and gives how many bytes are
     /// sealed then. One that is corrupt gives what precedes the fault, and is counted.
     pub(super) fn decode(&mut self, segment: &Segment, sealed: usize) -> io::Result<usize> {
-        let mut scope = Scope {
-            marks: std::mem::take(&mut self.own.marks).for_segment(segment.number),
-            ..Scope::default()
+        let mut state = SegmentState {
+            spans: std::mem::take(&mut self.own.segment_spans).for_segment(segment.number),
+            ..SegmentState::default()
         };
-        let left = match self.decode_records(segment, sealed, &mut scope) {
+        let left = match self.decode_records(segment, sealed, &mut state) {
             Ok(left) => left,
             Err(Stop::Corrupt) => {
-                self.tally.corrupt_segments += u64::from(segment.is_whole);
+                self.counts.corrupt_segments += u64::from(segment.is_whole);
                 0
             }
             Err(Stop::Log(error)) => return Err(error),
         };
-        self.enter_moved(&mut scope);
-        self.settle(&mut scope.marks)?;
-        self.own.marks = scope.marks;
+        self.enter_moved(&mut state);
+        self.settle(&mut state.spans)?;
+        self.own.segment_spans = state.spans;
         Ok(segment.records.len() - left)
     }
 
@@ -74,15 +74,15 @@ impl Worker<'_> {
         &mut self,
         segment: &'a Segment,
         sealed: usize,
-        scope: &mut Scope<'a>,
+        state: &mut SegmentState<'a>,
     ) -> Result<usize, Stop> {
         let mut decoder = Decoder::new(&segment.records);
         loop {
             let is_new = segment.records.len() - decoder.rest().len() >= sealed;
             if is_new {
-                self.usual_calls(&mut decoder, scope)?;
-                if decoder.is_at_mark() {
-                    self.marks(&mut decoder, scope)?;
+                self.usual_calls(&mut decoder, state)?;
+                if decoder.is_at_span_record() {
+                    self.span_records(&mut decoder, state)?;
                     continue;
                 }
             }
@@ -92,61 +92,63 @@ impl Worker<'_> {
             };
             let bytes = &before[..before.len() - decoder.rest().len()];
             match record {
-                Record::Begin(_) | Record::End(_) | Record::Note(..) if !is_new => {}
+                Record::Begin(_) | Record::End(_) | Record::ProcessEvent(..) if !is_new => {}
                 // The call is in progress.
                 Record::Begin(_) if decoder.rest().is_empty() && !segment.is_whole => {
                     return Ok(bytes.len());
                 }
-                Record::Begin(begin) => self.call(scope, &begin, decoder.end()?)?,
+                Record::Begin(begin) => self.call(state, &begin, decoder.end()?)?,
                 Record::End(_) => return Err(Stop::Corrupt),
-                Record::Mark(mark) => self.recall(scope, mark)?,
+                Record::SpanRecord(record) => self.recall(state, record)?,
                 Record::Context(context) => {
-                    self.enter_moved(scope);
-                    (scope.context, scope.process) = (Some(context), None);
-                    scope.marks.position = Position::default();
+                    self.enter_moved(state);
+                    (state.context, state.process) = (Some(context), None);
+                    state.spans.position = Position::default();
                 }
                 Record::ParentCall(parent) => {
-                    scope.mpi_call = parent.map(|parent| MpiCall {
+                    state.mpi_call = parent.map(|parent| MpiCall {
                         call: self.call_id(parent.call, op_of(parent.op)),
                         number: parent.number,
                     });
                 }
-                Record::File(path) => scope.files.push((path, None)),
+                Record::File(path) => state.files.push((path, None)),
                 Record::Module(module) => {
                     let mut shared = self.shared();
-                    scope.modules.push(shared.module(scope, &module));
-                    scope.module_list = shared.known_stacks.extended(scope.module_list, bytes);
+                    state.modules.push(shared.module(state, &module));
+                    state.module_list = shared.known_stacks.extended(state.module_list, bytes);
                 }
                 Record::PythonCode(code) => {
                     let mut shared = self.shared();
                     let code = shared.python_files.code(&code);
-                    scope.modules.push(Code::Python(code));
-                    scope.module_list = shared.known_stacks.extended(scope.module_list, bytes);
+                    state.modules.push(Code::Python(code));
+                    state.module_list = shared.known_stacks.extended(state.module_list, bytes);
                 }
                 Record::Stack { frames, cut } => {
-                    let stack = self.shared().stack(scope, bytes, frames, cut)?;
-                    scope.stacks.push(stack);
+                    let stack = self.shared().stack(state, bytes, frames, cut)?;
+                    state.stacks.push(stack);
                 }
-                Record::Note(ticks, note) => self.note(scope, ticks, note)?,
+                Record::ProcessEvent(ticks, event) => self.process_event(state, ticks, event)?,
             }
         }
     }
 
-    fn enter_moved(&mut self, scope: &mut Scope) {
-        let moved = std::mem::take(&mut scope.moved);
-        if let (Some(process), Some(context)) = (scope.process, scope.context) {
-            self.shared().ledger.explain((process, context.tid), moved);
+    fn enter_moved(&mut self, state: &mut SegmentState) {
+        let moved = std::mem::take(&mut state.moved);
+        if let (Some(process), Some(context)) = (state.process, state.context) {
+            self.shared()
+                .byte_audit
+                .explain((process, context.tid), moved);
         }
     }
 
     #[inline(always)]
     pub(super) fn author(
         &mut self,
-        scope: &mut Scope,
+        state: &mut SegmentState,
         ns: u64,
     ) -> Result<(ProcessId, u32), Corrupt> {
-        let context = scope.context.ok_or(Corrupt)?;
-        let process = scope
+        let context = state.context.ok_or(Corrupt)?;
+        let process = state
             .process
             .get_or_insert_with(|| self.shared().tree.enter(context.process, ns));
         Ok((*process, context.tid))

@@ -1,11 +1,11 @@
 //! Turning a segment's modules and stacks into the log's.
 
 use wakeline_model::{LocationId, ModuleId, Stack, StackId};
-use wakeline_spool_format::{self as shard, Corrupt, Frames};
+use wakeline_spool_format::{self as spool, Corrupt, Frames};
 
 use super::Shared;
 use super::python::{PythonCode, PythonStack};
-use super::segment::Scope;
+use super::segment::SegmentState;
 use crate::binaries::{is_recorder, module_of};
 
 const USUAL_FRAMES: usize = 48;
@@ -20,13 +20,13 @@ pub(super) enum Code {
 }
 
 impl Shared {
-    pub(super) fn module(&mut self, scope: &Scope, module: &shard::Module) -> Code {
+    pub(super) fn module(&mut self, state: &SegmentState, module: &spool::Module) -> Code {
         let module = module_of(module);
         if is_recorder(&module) {
             return Code::Recorder;
         }
         self.binaries
-            .pin(&module, scope.context.map(|context| context.process.pid));
+            .pin(&module, state.context.map(|context| context.process.pid));
         let id = self.tables.module(&module);
         if wakeline_symbols::is_libc(&module) {
             Code::Libc(id)
@@ -40,19 +40,19 @@ impl Shared {
     /// The id of the stack that `record` defines.
     pub(super) fn stack(
         &mut self,
-        scope: &Scope,
+        state: &SegmentState,
         record: &[u8],
         frames: Frames,
         cut: bool,
     ) -> Result<StackId, Corrupt> {
-        if let Some(id) = self.known_stacks.get(scope.module_list, record) {
+        if let Some(id) = self.known_stacks.get(state.module_list, record) {
             return Ok(id);
         }
-        let locations = self.locations(scope, frames)?;
+        let locations = self.locations(state, frames)?;
         let (id, is_new) = self.tables.stack(Stack { locations, cut });
         // One that has come only once may never come again.
         if !is_new {
-            self.known_stacks.insert(scope.module_list, record, id);
+            self.known_stacks.insert(state.module_list, record, id);
         }
         Ok(id)
     }
@@ -60,13 +60,17 @@ impl Shared {
     /// Leaves out the recorder's frames, and with them libc's frames between the function that the
     /// program called and the hook that recorded it. Python frames stand in for the
     /// interpreter's own, of which only those that the innermost one called are kept.
-    fn locations(&mut self, scope: &Scope, frames: Frames) -> Result<Vec<LocationId>, Corrupt> {
+    fn locations(
+        &mut self,
+        state: &SegmentState,
+        frames: Frames,
+    ) -> Result<Vec<LocationId>, Corrupt> {
         let mut places = Vec::with_capacity(USUAL_FRAMES);
         let (mut inside_call, mut past_python) = (true, false);
         for place in frames {
             let code = place
                 .module
-                .map(|id| scope.modules.get(id as usize).ok_or(Corrupt));
+                .map(|id| state.modules.get(id as usize).ok_or(Corrupt));
             match code.transpose()? {
                 Some(Code::Recorder) if inside_call => places.clear(),
                 Some(Code::Recorder) => {}

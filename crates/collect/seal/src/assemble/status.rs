@@ -13,7 +13,7 @@ pub const MOST_NAMED: usize = 5;
 
 /// What has been sealed so far.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Tally {
+pub struct SealedCounts {
     pub segments: u64,
     pub uncertain_offsets: u64,
     pub corrupt_segments: u64,
@@ -42,7 +42,7 @@ pub fn some_of(names: &[String]) -> String {
     format!("{}{more}", names[..names.len().min(MOST_NAMED)].join(", "))
 }
 
-impl Tally {
+impl SealedCounts {
     #[inline(always)]
     pub fn count(&mut self, kind: RecordKind, records: u64) {
         self.records[kind as usize] += records;

@@ -10,7 +10,7 @@ use wakeline_model::{
 };
 use wakeline_wake::Writer;
 
-use crate::binaries::Wanted;
+use crate::binaries::UnresolvedAddresses;
 
 const RECENT_LOCATIONS: usize = 1024;
 
@@ -60,7 +60,7 @@ impl<T: std::hash::Hash + Eq> Table<T> {
 
 /// What makes a location distinct.
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Spot {
+enum LocationKey {
     Native(Option<ModuleId>, u64),
     /// In the log it has no module and the address 0, and its frame is written with it.
     Python(Frame),
@@ -68,7 +68,7 @@ enum Spot {
     Lost(usize),
 }
 
-impl Spot {
+impl LocationKey {
     fn of((id, mut location): (usize, Location)) -> Self {
         match (location.module, location.address) {
             (None, 0) => location.frames.pop().map_or(Self::Lost(id), Self::Python),
@@ -81,7 +81,7 @@ pub struct Tables {
     calls: Table<Call>,
     paths: Table<Vec<u8>>,
     modules: Table<Module>,
-    locations: Table<Spot>,
+    locations: Table<LocationKey>,
     /// By the low bits of the address. New stacks are mostly made of old locations.
     recent_locations: Vec<Option<(Address, LocationId)>>,
     stacks: Table<Stack>,
@@ -91,7 +91,11 @@ pub struct Tables {
 impl Tables {
     /// Continues the tables of a partial log, which may be empty.
     pub fn resumed(catalog: Catalog) -> Self {
-        let locations = catalog.locations.into_iter().enumerate().map(Spot::of);
+        let locations = catalog
+            .locations
+            .into_iter()
+            .enumerate()
+            .map(LocationKey::of);
         Self {
             calls: Table::resumed(catalog.calls),
             paths: Table::resumed(catalog.paths),
@@ -139,14 +143,18 @@ impl Tables {
         match *recent {
             Some((known, id)) if known == (module, address) => id,
             _ => {
-                let id = (self.locations).id(&Spot::Native(module, address), Spot::clone);
+                let id =
+                    (self.locations).id(&LocationKey::Native(module, address), LocationKey::clone);
                 recent.insert(((module, address), LocationId(id))).1
             }
         }
     }
 
     pub fn python_location(&mut self, frame: Frame) -> LocationId {
-        LocationId(self.locations.id(&Spot::Python(frame), Spot::clone))
+        LocationId(
+            self.locations
+                .id(&LocationKey::Python(frame), LocationKey::clone),
+        )
     }
 
     /// The stack's id, and whether it is new.
@@ -156,17 +164,17 @@ impl Tables {
     }
 
     /// Every address, by module.
-    pub fn wanted(&self) -> Vec<Wanted<'_>> {
+    pub fn wanted(&self) -> Vec<UnresolvedAddresses<'_>> {
         let mut by_module = std::collections::BTreeMap::<_, Vec<_>>::new();
-        for (id, spot) in (self.locations.shift as u32..).zip(&self.locations.entries) {
-            if let Spot::Native(Some(module), address) = spot {
+        for (id, key) in (self.locations.shift as u32..).zip(&self.locations.entries) {
+            if let LocationKey::Native(Some(module), address) = key {
                 let addresses = by_module.entry(*module).or_default();
                 addresses.push((LocationId(id), *address));
             }
         }
         let wanted = by_module.into_iter().filter_map(|(module, addresses)| {
             let module = self.modules.get(module.0)?;
-            Some(Wanted { module, addresses })
+            Some(UnresolvedAddresses { module, addresses })
         });
         wanted.collect()
     }
@@ -179,12 +187,14 @@ impl Tables {
         log.add_modules(&self.modules.unwritten().cloned().collect::<Vec<_>>())?;
         let (mut locations, mut symbols) = (Vec::new(), Vec::new());
         let first = (self.locations.shift + self.locations.written) as u32;
-        for (id, spot) in (first..).zip(self.locations.unwritten()) {
+        for (id, key) in (first..).zip(self.locations.unwritten()) {
             let mut location = Location::default();
-            match spot {
-                Spot::Native(module, at) => (location.module, location.address) = (*module, *at),
-                Spot::Python(frame) => symbols.push((LocationId(id), vec![frame.clone()])),
-                Spot::Lost(_) => {}
+            match key {
+                LocationKey::Native(module, at) => {
+                    (location.module, location.address) = (*module, *at)
+                }
+                LocationKey::Python(frame) => symbols.push((LocationId(id), vec![frame.clone()])),
+                LocationKey::Lost(_) => {}
             }
             locations.push(location);
         }

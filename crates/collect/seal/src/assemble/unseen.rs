@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use wakeline_model::{Exit, Gap, Op, ProcessId};
-use wakeline_spool_format::{self as shard, Begin, Call, End, Note};
+use wakeline_spool_format::{self as spool, Begin, Call, End, ProcessEvent};
 use wakeline_wake::Retractions;
 
 use super::status::{counted, some_of};
@@ -45,9 +45,9 @@ impl Bytes {
 
     /// Adds the bytes of a plain read or write.
     #[inline(always)]
-    pub fn count_transfer(&mut self, op: shard::Op, bytes: u64) {
+    pub fn count_transfer(&mut self, op: spool::Op, bytes: u64) {
         let sum = match op {
-            shard::Op::Write => &mut self.written,
+            spool::Op::Write => &mut self.written,
             _ => &mut self.read,
         };
         *sum = sum.saturating_add(bytes);
@@ -57,7 +57,7 @@ impl Bytes {
     #[inline(always)]
     pub fn count(&mut self, begin: &Begin, end: Option<&End>) {
         use Call::*;
-        use shard::Op::{Copy, Read, Write};
+        use spool::Op::{Copy, Read, Write};
         if !matches!(begin.op, Read | Write | Copy) {
             return;
         }
@@ -79,9 +79,9 @@ impl Bytes {
 /// What a thread learnt from the kernel.
 #[derive(Clone, Serialize, Deserialize)]
 enum Entry {
-    /// As [`Note::Loaded`].
+    /// As [`ProcessEvent::Loaded`].
     Loaded { ns: u64, thread: Bytes },
-    /// As [`Note::Counted`].
+    /// As [`ProcessEvent::Counted`].
     Counted {
         ns: u64,
         thread: Bytes,
@@ -89,21 +89,21 @@ enum Entry {
         includes_children: bool,
         discounted_reads: u64,
     },
-    /// As [`Note::Bypassed`].
+    /// As [`ProcessEvent::Bypassed`].
     Bypassed { path: Vec<u8>, moved: u64 },
 }
 
 /// The entries of a run, or of a stretch of it.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Ledger {
+pub struct ByteAudit {
     /// By process and thread: what its calls moved, and what libc may have on its own account.
     explained: FxHashMap<(u32, u32), Bytes>,
-    notes: Vec<(u32, u32, Entry)>,
+    entries: Vec<(u32, u32, Entry)>,
     /// The kernel's count for the command and those that it reaped, as the launcher read it.
     pub written_by_command: u64,
 }
 
-/// How one process's books came out.
+/// How one process's calls compare with the kernel's counts.
 #[derive(Default)]
 struct Balance {
     missed: Bytes,
@@ -115,7 +115,7 @@ struct Balance {
     written_by_loader: u64,
 }
 
-impl Ledger {
+impl ByteAudit {
     pub fn explain(&mut self, (process, tid): (ProcessId, u32), bytes: Bytes) {
         self.explained
             .entry((process.0, tid))
@@ -123,35 +123,37 @@ impl Ledger {
             .add(bytes);
     }
 
-    /// Takes in a note, if it is one of those that concern the books.
-    pub fn note(&mut self, author: (ProcessId, u32), ns: u64, note: &Note) {
-        let entry = match *note {
-            Note::DiscountedWrites(bytes) => return self.explain(author, Bytes::new(0, bytes)),
-            Note::Loaded(counts) => Entry::Loaded {
+    /// Takes in a process event, if it concerns the kernel's counts.
+    pub fn process_event(&mut self, author: (ProcessId, u32), ns: u64, event: &ProcessEvent) {
+        let entry = match *event {
+            ProcessEvent::DiscountedWrites(bytes) => {
+                return self.explain(author, Bytes::new(0, bytes));
+            }
+            ProcessEvent::Loaded(counts) => Entry::Loaded {
                 ns,
                 thread: Bytes::new(counts.read, counts.written),
             },
-            Note::Counted(counts) => Entry::Counted {
+            ProcessEvent::Counted(counts) => Entry::Counted {
                 ns,
                 thread: Bytes::new(counts.thread.read, counts.thread.written),
                 process: Bytes::new(counts.process.read, counts.process.written),
                 includes_children: counts.includes_children,
                 discounted_reads: counts.discounted_reads,
             },
-            Note::Bypassed { path, moved } => Entry::Bypassed {
+            ProcessEvent::Bypassed { path, moved } => Entry::Bypassed {
                 path: path.to_vec(),
                 moved,
             },
             _ => return,
         };
-        self.notes.push((author.0.0, author.1, entry));
+        self.entries.push((author.0.0, author.1, entry));
     }
 
     pub fn add(&mut self, other: Self) {
         for (author, bytes) in other.explained {
             self.explained.entry(author).or_default().add(bytes);
         }
-        self.notes.extend(other.notes);
+        self.entries.extend(other.entries);
         self.written_by_command = self.written_by_command.max(other.written_by_command);
     }
 
@@ -236,19 +238,14 @@ impl Ledger {
             by_process.entry(process).or_default().add(*bytes);
             all.add(*bytes);
         }
-        let mut readings =
-            Vec::from_iter(
-                self.notes
-                    .iter()
-                    .filter_map(|(process, tid, entry)| match *entry {
-                        Entry::Loaded { ns, .. } | Entry::Counted { ns, .. }
-                            if ns <= complete_ns =>
-                        {
-                            Some((*process, ns, *tid, entry))
-                        }
-                        _ => None,
-                    }),
-            );
+        let mut readings = Vec::from_iter(self.entries.iter().filter_map(
+            |(process, tid, entry)| match *entry {
+                Entry::Loaded { ns, .. } | Entry::Counted { ns, .. } if ns <= complete_ns => {
+                    Some((*process, ns, *tid, entry))
+                }
+                _ => None,
+            },
+        ));
         readings.sort_by_key(|&(process, ns, ..)| (process, ns));
         let balances = readings.chunk_by(|a, b| a.0 == b.0).filter_map(|readings| {
             let id = ProcessId(readings[0].0);
@@ -278,7 +275,7 @@ impl Ledger {
         retractions: &mut Retractions,
     ) -> Option<Gap> {
         let (mut culprits, mut files) = (BTreeSet::new(), BTreeSet::new());
-        for (process, _, entry) in &self.notes {
+        for (process, _, entry) in &self.entries {
             let process = ProcessId(*process);
             let Entry::Bypassed { path, moved } = entry else {
                 continue;

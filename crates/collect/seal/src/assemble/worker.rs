@@ -9,8 +9,8 @@ use wakeline_wake::Packer;
 
 use super::Shared;
 use super::events::WaitingEvents;
-use super::records::Marks;
-use super::status::Tally;
+use super::span_records::SegmentSpans;
+use super::status::SealedCounts;
 use crate::timeline::Timeline;
 
 /// What a worker keeps from one round to the next: its memory, and the blocks that it has made.
@@ -18,7 +18,7 @@ pub struct Workspace {
     pub packer: Packer,
     pub events: WaitingEvents,
     pub spans: Vec<Span>,
-    pub marks: Marks,
+    pub segment_spans: SegmentSpans,
     /// The ids of the spool's calls, by call and then by operation.
     call_ids: Vec<Option<CallId>>,
 }
@@ -29,7 +29,7 @@ impl Workspace {
             packer: Packer::new()?,
             events: WaitingEvents::default(),
             spans: Vec::new(),
-            marks: Marks::default(),
+            segment_spans: SegmentSpans::default(),
             call_ids: vec![None; Call::ALL.len() * Op::ALL.len()],
         })
     }
@@ -40,7 +40,7 @@ pub struct Worker<'a> {
     shared: &'a Mutex<Shared>,
     pub timeline: Timeline,
     pub own: &'a mut Workspace,
-    pub tally: Tally,
+    pub counts: SealedCounts,
 }
 
 impl<'a> Worker<'a> {
@@ -49,7 +49,7 @@ impl<'a> Worker<'a> {
             shared,
             timeline: timeline.clone(),
             own,
-            tally: Tally::default(),
+            counts: SealedCounts::default(),
         }
     }
 
@@ -89,16 +89,16 @@ impl<'a> Worker<'a> {
     #[inline(never)]
     fn pack_events(&mut self) -> io::Result<()> {
         let events = self.own.events.pack(&mut self.own.packer)?;
-        self.tally
+        self.counts
             .count(wakeline_spool_format::RecordKind::Io, events);
         Ok(())
     }
 
     /// Packs all that waits, and gives what it has counted.
-    pub fn finish(mut self) -> io::Result<Tally> {
+    pub fn finish(mut self) -> io::Result<SealedCounts> {
         self.pack_events()?;
         self.pack_spans()?;
         self.own.packer.close_packets()?;
-        Ok(self.tally)
+        Ok(self.counts)
     }
 }

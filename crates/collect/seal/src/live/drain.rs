@@ -46,7 +46,7 @@ pub struct Drain {
     last_flush: Option<Instant>,
     /// Since when recorders have wanted a slot while there was none to free.
     starved_since: Option<Instant>,
-    /// After a failure that no retry mends, everything stays in the spool for recovery.
+    /// After a failure that no retry repairs, everything stays in the spool for recovery.
     failure: Option<io::Error>,
 }
 
@@ -125,7 +125,7 @@ impl Drain {
     }
 
     pub fn command_wrote(&mut self, bytes: u64) {
-        self.builder.shared().ledger.written_by_command = bytes;
+        self.builder.shared().byte_audit.written_by_command = bytes;
     }
 
     /// Does whatever is due. Gives the least time to leave before the next look, or `None` if

@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use wakeline_spool_format::{Decoder, Note, ProcessKey, Record, Slot, Unseen};
+use wakeline_spool_format::{Decoder, ProcessEvent, ProcessKey, Record, Slot, Unseen};
 
 use crate::assemble::Shared;
 use crate::binaries::module_of;
@@ -62,12 +62,12 @@ impl Watch {
                 Record::Module(module) => {
                     (shared.binaries).pin(&module_of(&module), Some(info.writer.pid));
                 }
-                Record::Note(_, Note::Launched(launch)) => {
+                Record::ProcessEvent(_, ProcessEvent::Launched(launch)) => {
                     let program = locate(launch.program, launch.search_path);
                     shared.binaries.expect(&program);
                     shared.programs.obstacle(&program);
                 }
-                Record::Note(_, Note::Unseen(Unseen::SharedMemory)) => {
+                Record::ProcessEvent(_, ProcessEvent::Unseen(Unseen::SharedMemory)) => {
                     self.shared_images.insert(info.image);
                 }
                 _ => {}

@@ -12,7 +12,7 @@ type Name = (u32, u32);
 
 /// A program that a process ran.
 #[derive(Clone, Copy)]
-pub(super) struct Ran<'a> {
+pub(super) struct ProgramRun<'a> {
     pub ns: u64,
     pub image: &'a Image,
     /// Whether the recorder started in it, as opposed to its being launched.
@@ -25,7 +25,7 @@ pub(super) struct Node<'a> {
     parent: Option<Name>,
     forked: bool,
     /// In time order.
-    pub ran: Vec<Ran<'a>>,
+    pub ran: Vec<ProgramRun<'a>>,
     /// What it ran before its first `exec`.
     inherited: Option<&'a Image>,
     /// What it could not follow, and when.
@@ -139,7 +139,7 @@ impl<'a> Family<'a> {
             Change::Started { parent, ref image } => {
                 // By the time of an `exec`, an orphan may have a new parent.
                 node.parent.get_or_insert((parent, namespace));
-                node.ran.push(Ran {
+                node.ran.push(ProgramRun {
                     ns: fact.ns,
                     image,
                     traced: true,
@@ -205,7 +205,7 @@ impl<'a> Family<'a> {
                     if parent.is_none() {
                         self.commands.insert(pid, index);
                     }
-                    self.nodes[index].ran.push(Ran {
+                    self.nodes[index].ran.push(ProgramRun {
                         ns,
                         image,
                         traced: false,

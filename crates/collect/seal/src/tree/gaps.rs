@@ -10,7 +10,7 @@ use crate::assemble::status::{counted, some_of};
 use crate::programs::Obstacle;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Blindness {
+enum GapReason {
     Obstacle(Obstacle),
     /// The program was launched, and the recorder never started in it.
     Silent,
@@ -18,7 +18,7 @@ enum Blindness {
     Outlived,
 }
 
-impl Blindness {
+impl GapReason {
     /// The gap's reason, and what to say after naming the programs.
     fn words(self) -> (&'static str, &'static str) {
         match self {
@@ -105,41 +105,38 @@ impl Affected {
 }
 
 impl Family<'_> {
-    /// One gap for each kind of blindness. `ended` says whether the command has ended, and
+    /// One gap for each reason. `ended` says whether the command has ended, and
     /// `sealing_pid` is a recorded process that seals its own log. `has_gone_on` says that records
     /// were written after the last were sealed.
     pub fn gaps(&self, ended: bool, sealing_pid: Option<u32>, has_gone_on: bool) -> Vec<Gap> {
-        let mut found = BTreeMap::<Blindness, Affected>::new();
+        let mut found = BTreeMap::<GapReason, Affected>::new();
         for node in &self.nodes {
-            let mut note = |blindness, image: Option<&Image>| {
-                found
-                    .entry(blindness)
-                    .or_default()
-                    .add(node.process.pid, image);
+            let mut note = |kind, image: Option<&Image>| {
+                found.entry(kind).or_default().add(node.process.pid, image);
             };
             let is_running = node.process.exit == Exit::Running;
             for (position, ran) in node.ran.iter().enumerate() {
                 let next = node.ran.get(position + 1);
                 match ran.image.obstacle {
-                    Some(obstacle) => note(Blindness::Obstacle(obstacle), Some(ran.image)),
+                    Some(obstacle) => note(GapReason::Obstacle(obstacle), Some(ran.image)),
                     None if ran.traced || next.is_some() || is_running && !ended => {}
-                    None => note(Blindness::Silent, Some(ran.image)),
+                    None => note(GapReason::Silent, Some(ran.image)),
                 }
             }
             for &(what, ns) in &node.unseen {
                 if let Some(what) = Unseen::ALL.get(usize::from(what)) {
-                    note(Blindness::Unseen(*what), node.image_at(ns));
+                    note(GapReason::Unseen(*what), node.image_at(ns));
                 }
             }
             if is_running && ended && Some(node.process.pid) != sealing_pid {
-                note(Blindness::Outlived, node.image_at(u64::MAX));
+                note(GapReason::Outlived, node.image_at(u64::MAX));
             }
         }
         if ended && (has_gone_on || self.running().any(|pid| pid == 0)) {
-            found.entry(Blindness::Outlived).or_default();
+            found.entry(GapReason::Outlived).or_default();
         }
-        let gap = |(blindness, affected): (Blindness, Affected)| {
-            let (reason, consequence) = blindness.words();
+        let gap = |(kind, affected): (GapReason, Affected)| {
+            let (reason, consequence) = kind.words();
             Gap::new(reason, format!("{}: {consequence}", affected.words()))
         };
         found.into_iter().map(gap).collect()

@@ -26,7 +26,7 @@ pub struct Image {
     pub obstacle: Option<Obstacle>,
 }
 
-/// As the [`Note`](wakeline_spool_format::Note) of the same name.
+/// As the [`ProcessEvent`](wakeline_spool_format::ProcessEvent) of the same name.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Change {
     Started {

@@ -21,7 +21,7 @@ pub struct Rank {
 }
 
 /// One rank, which a process takes and its descendants inherit.
-struct Seat {
+struct RankSlot {
     word: Rank,
     group: usize,
     /// The rank within which its launch was made.
@@ -43,20 +43,20 @@ pub(super) fn number<'a>(
     count: usize,
     processes: impl Iterator<Item = (usize, Option<usize>, &'a [Rank])>,
 ) -> (Vec<Option<u32>>, Option<u32>) {
-    let (mut seats, mut groups) = (Vec::<Seat>::new(), Vec::<World>::new());
+    let (mut slots, mut groups) = (Vec::<RankSlot>::new(), Vec::<World>::new());
     let mut group_of = FxHashMap::default();
-    let mut seat_of: Vec<Option<usize>> = vec![None; count];
+    let mut slot_of: Vec<Option<usize>> = vec![None; count];
     for (process, parent, words) in processes {
-        let mut held = parent.and_then(|parent| seat_of[parent]);
+        let mut held = parent.and_then(|parent| slot_of[parent]);
         for &word in words {
             // A child repeats the launcher's variables, which MPI may have corrected since.
-            let mut around = std::iter::successors(held, |seat| seats[*seat].outer).skip(1);
-            if around.any(|seat| seats[seat].word == word) {
+            let mut around = std::iter::successors(held, |slot| slots[*slot].outer).skip(1);
+            if around.any(|slot| slots[slot].word == word) {
                 continue;
             }
-            let same_launch = held.filter(|seat| seats[*seat].word.launch == word.launch);
-            let (group, outer) = match same_launch.map(|seat| &seats[seat]) {
-                Some(seat) => (seat.group, seat.outer),
+            let same_launch = held.filter(|slot| slots[*slot].word.launch == word.launch);
+            let (group, outer) = match same_launch.map(|slot| &slots[slot]) {
+                Some(slot) => (slot.group, slot.outer),
                 None => {
                     let next = groups.len();
                     (*group_of.entry((word.launch, parent)).or_insert(next), held)
@@ -67,26 +67,26 @@ pub(super) fn number<'a>(
             (world.launch, world.size) = (word.launch, world.size.max(word.size));
             world.ranks.insert(word.rank);
             world.outer.insert(outer);
-            if same_launch.is_none_or(|seat| seats[seat].word.rank != word.rank) {
-                held = Some(seats.len());
-                seats.push(Seat { word, group, outer });
+            if same_launch.is_none_or(|slot| slots[slot].word.rank != word.rank) {
+                held = Some(slots.len());
+                slots.push(RankSlot { word, group, outer });
             }
         }
-        seat_of[process] = held;
+        slot_of[process] = held;
     }
 
     let (worlds, world_of) = merge(groups);
-    let world_at = |seat: usize| world_of[seats[seat].group];
+    let world_at = |slot: usize| world_of[slots[slot].group];
     let is_private = Vec::from_iter(worlds.iter().map(|world| {
         let outer = world.outer.first().filter(|_| world.outer.len() == 1);
         let outer = outer.copied().flatten();
         world.ranks.len() >= world.size as usize
-            && outer.is_some_and(|seat| worlds[world_at(seat)].size > 1)
+            && outer.is_some_and(|slot| worlds[world_at(slot)].size > 1)
     }));
     let mut counts = Vec::from_iter(is_private.iter().map(|private| !private));
     for (world, _) in worlds.iter().zip(&is_private).filter(|it| !it.1) {
-        for seat in world.outer.iter().flatten() {
-            counts[world_at(*seat)] = false;
+        for slot in world.outer.iter().flatten() {
+            counts[world_at(*slot)] = false;
         }
     }
 
@@ -97,13 +97,13 @@ pub(super) fn number<'a>(
         Some(first)
     });
     let firsts = Vec::from_iter(firsts);
-    let rank_at = |mut seat: usize| {
-        while is_private[world_at(seat)] {
-            seat = seats[seat].outer?;
+    let rank_at = |mut slot: usize| {
+        while is_private[world_at(slot)] {
+            slot = slots[slot].outer?;
         }
-        firsts[world_at(seat)]?.checked_add(seats[seat].word.rank)
+        firsts[world_at(slot)]?.checked_add(slots[slot].word.rank)
     };
-    let ranks = seat_of.iter().map(|seat| rank_at((*seat)?)).collect();
+    let ranks = slot_of.iter().map(|slot| rank_at((*slot)?)).collect();
     (ranks, total)
 }
 

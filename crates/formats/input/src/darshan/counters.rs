@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use wakeline_darshan::counters::{mpiio, posix, stdio};
 use wakeline_darshan::{CounterRecord, Direction, Module};
-use wakeline_model::{FileCounters, Layer, PathId, RankBalance, RankShare, Tally, Transfers};
+use wakeline_model::{CallSums, FileCounters, Layer, PathId, RankBalance, RankShare, Transfers};
 
 use super::tables::{Tables, nanoseconds};
 use super::traces::Piece;
@@ -35,7 +35,7 @@ impl Values<'_> {
 
     fn transfers(&self, calls: &[usize], [bytes, time, start, end]: [usize; 4]) -> Transfers {
         Transfers {
-            all: Tally {
+            all: CallSums {
                 calls: self.sum(calls),
                 bytes: self.sum(&[bytes]),
                 duration_ns: self.time(time),
@@ -56,7 +56,7 @@ impl Values<'_> {
         transfers.sizes = Some(std::array::from_fn(|class| {
             self.sum(&[first_class + class])
         }));
-        transfers.longest = (transfers.all.calls > 0).then(|| Tally {
+        transfers.longest = (transfers.all.calls > 0).then(|| CallSums {
             calls: 1,
             bytes: self.sum(&[size]),
             duration_ns: self.time(time),

@@ -14,7 +14,7 @@ use wakeline_model::{
 };
 
 use crate::SectionTotal;
-use crate::error::Cause;
+use crate::error::ErrorKind;
 use crate::format::Opened;
 use stacks::Stacks;
 pub use stacks::darshan_trailer;
@@ -45,7 +45,7 @@ pub(crate) struct Darshan {
 
 impl Darshan {
     /// Decodes every region, so that all damage is in the catalog's gaps.
-    pub fn open(log: &Log) -> Result<Self, Cause> {
+    pub fn open(log: &Log) -> Result<Self, ErrorKind> {
         // Damage is rare, and finding it before using a segment means decoding twice.
         let hopeful = Self::read(log, Log::dxt_unchecked)?;
         if !hopeful.has_damaged_trace {
@@ -55,7 +55,7 @@ impl Darshan {
         Self::read(log, Log::dxt)
     }
 
-    fn read(log: &Log, dxt: fn(&Log, Module) -> Dxt<'_>) -> Result<Self, Cause> {
+    fn read(log: &Log, dxt: fn(&Log, Module) -> Dxt<'_>) -> Result<Self, ErrorKind> {
         let mut tables = Tables::new(log);
         let mut gaps = gaps::of_header(log);
         gaps.extend(log.names_damage().map(gaps::damaged));

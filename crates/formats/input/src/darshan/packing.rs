@@ -5,7 +5,7 @@
 
 /// A segment in the model's units.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Transfer {
+pub(super) struct TracedCall {
     /// Negative if unknown.
     pub offset: i64,
     pub bytes: u64,
@@ -24,7 +24,7 @@ const MASKS: [u64; 4] = [0, 0xffff, 0xffff_ffff, u64::MAX];
 const NEW_SIZE: u8 = 1 << 6;
 const NEW_THREAD: u8 = 1 << 7;
 
-impl Transfer {
+impl TracedCall {
     #[inline]
     fn end_offset(&self) -> i64 {
         self.offset.wrapping_add(self.bytes.cast_signed())
@@ -42,9 +42,9 @@ fn unzigzag(value: u64) -> i64 {
 }
 
 /// Packs `transfers` into the start of `room`, which grows as needed.
-pub(super) fn pack<'a>(transfers: &[Transfer], room: &'a mut Vec<u8>) -> &'a [u8] {
+pub(super) fn pack<'a>(transfers: &[TracedCall], room: &'a mut Vec<u8>) -> &'a [u8] {
     room.resize(room.len().max(transfers.len() * MOST_BYTES + SLACK), 0);
-    let (mut before, mut size) = (Transfer::default(), 0);
+    let (mut before, mut size) = (TracedCall::default(), 0);
     for transfer in transfers {
         let (slot, mut used) = (&mut room[size..size + MOST_BYTES], 1);
         let mut put = |value: u64, width: usize| {
@@ -79,8 +79,8 @@ pub(super) fn pack<'a>(transfers: &[Transfer], room: &'a mut Vec<u8>) -> &'a [u8
 }
 
 /// The first `count` transfers in what [`pack`] gave.
-pub(super) fn unpack(packed: &[u8], count: u64) -> impl Iterator<Item = Transfer> {
-    let (mut last, mut at) = (Transfer::default(), 0);
+pub(super) fn unpack(packed: &[u8], count: u64) -> impl Iterator<Item = TracedCall> {
+    let (mut last, mut at) = (TracedCall::default(), 0);
     (0..count as usize).map(move |_| {
         let shape = packed[at];
         at += 1;
@@ -112,7 +112,7 @@ mod tests {
     fn numbers_of_every_width_come_back() {
         let edges = (0..64).flat_map(|bit| [1u64 << bit, (1 << bit) - 1, 0, u64::MAX << bit]);
         let edges: Vec<_> = edges.collect();
-        let transfer = |n: usize| Transfer {
+        let transfer = |n: usize| TracedCall {
             offset: edges[n % 256].cast_signed(),
             bytes: edges[n / 3 % 256],
             start_ns: edges[n * 7 % 256],

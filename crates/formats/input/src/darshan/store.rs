@@ -6,7 +6,7 @@ use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
-use crate::error::Cause;
+use crate::error::ErrorKind;
 
 const MEMORY_BYTES: usize = 24 << 20;
 
@@ -18,11 +18,11 @@ pub(super) struct Store {
 }
 
 impl Store {
-    pub fn append(&mut self, bytes: &[u8]) -> Result<Range<u64>, Cause> {
+    pub fn append(&mut self, bytes: &[u8]) -> Result<Range<u64>, ErrorKind> {
         if self.latest.len() + bytes.len() > MEMORY_BYTES {
             let folder = std::env::temp_dir();
             let spilled = self.spill(&folder);
-            spilled.map_err(|error| Cause::Unpack { folder, error })?;
+            spilled.map_err(|error| ErrorKind::Unpack { folder, error })?;
         }
         let start = self.file_bytes + self.latest.len() as u64;
         self.latest.extend_from_slice(bytes);

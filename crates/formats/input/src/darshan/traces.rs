@@ -5,12 +5,12 @@ use std::io;
 use std::ops::Range;
 
 use wakeline_darshan::{Damage, Direction, Dxt, Segment};
-use wakeline_model::{Block, Event, FileCounters, Layer, MpiCall, PathId, ProcessId, Tally};
+use wakeline_model::{Block, CallSums, Event, FileCounters, Layer, MpiCall, PathId, ProcessId};
 
-use super::packing::{Transfer, pack, unpack};
+use super::packing::{TracedCall, pack, unpack};
 use super::store::Store;
 use super::tables::{Tables, call, nanoseconds};
-use crate::error::Cause;
+use crate::error::ErrorKind;
 
 /// The segments of one block: consecutive ones of one rank, file, layer and direction.
 pub(super) struct Piece {
@@ -18,7 +18,7 @@ pub(super) struct Piece {
     pub path: PathId,
     pub layer: Layer,
     pub direction: Direction,
-    pub tally: Tally,
+    pub tally: CallSums,
     /// How many segments its process has at its layer before it.
     earlier: u64,
     last_end_ns: u64,
@@ -54,7 +54,7 @@ impl Traces {
         mut dxt: Dxt<'_>,
         layer: Layer,
         tables: &mut Tables<'_>,
-    ) -> Result<Option<Damage>, Cause> {
+    ) -> Result<Option<Damage>, ErrorKind> {
         let (mut segments, mut transfers, mut room) = (Vec::new(), Vec::new(), Vec::new());
         let mut counts = HashMap::<ProcessId, u64>::new();
         loop {
@@ -195,7 +195,7 @@ impl Piece {
     }
 }
 
-fn convert(segments: &[Segment], tids: &mut HashMap<u64, u32>, transfers: &mut Vec<Transfer>) {
+fn convert(segments: &[Segment], tids: &mut HashMap<u64, u32>, transfers: &mut Vec<TracedCall>) {
     transfers.clear();
     for run in segments.chunk_by(|a, b| a.thread == b.thread) {
         let next = tids.len() as u32 + 1;
@@ -204,7 +204,7 @@ fn convert(segments: &[Segment], tids: &mut HashMap<u64, u32>, transfers: &mut V
             .map_or(0, |it| *tids.entry(it).or_insert(next));
         transfers.extend(run.iter().map(|segment| {
             let start_ns = nanoseconds(segment.start);
-            Transfer {
+            TracedCall {
                 offset: segment.offset,
                 bytes: segment.length.max(0).cast_unsigned(),
                 start_ns,
@@ -216,14 +216,14 @@ fn convert(segments: &[Segment], tids: &mut HashMap<u64, u32>, transfers: &mut V
 }
 
 /// The block of `transfers`, their sums, and the latest of their ends.
-fn survey(process: ProcessId, transfers: &[Transfer]) -> (Block, Tally, u64) {
+fn survey(process: ProcessId, transfers: &[TracedCall]) -> (Block, CallSums, u64) {
     let mut block = Block {
         process,
         events: transfers.len() as u64,
         first_start_ns: u64::MAX,
         last_start_ns: 0,
     };
-    let (mut tally, mut last_end_ns) = (Tally::default(), 0);
+    let (mut tally, mut last_end_ns) = (CallSums::default(), 0);
     for transfer in transfers {
         block.first_start_ns = block.first_start_ns.min(transfer.start_ns);
         block.last_start_ns = block.last_start_ns.max(transfer.start_ns);

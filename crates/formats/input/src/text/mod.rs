@@ -10,7 +10,7 @@ use std::os::unix::fs::FileTypeExt;
 use wakeline_markers::Tally;
 use wakeline_model::{Accounting, Block, Catalog, Event, Gap, Record, RecordBlock, Source, Span};
 
-use crate::error::Cause;
+use crate::error::ErrorKind;
 use crate::format::Opened;
 use crate::recognise;
 use spans::Spans;
@@ -69,7 +69,7 @@ pub(crate) fn open(
     prefix: &[u8],
     file: File,
     options: &mut TextOptions<'_>,
-) -> Result<TextLog, Cause> {
+) -> Result<TextLog, ErrorKind> {
     let mut input = Counted {
         input: prefix.chain(file),
         bytes: 0,
@@ -88,7 +88,7 @@ pub(crate) fn open(
     });
     // A torn record does not make a log, since a library that writes markers holds one.
     if tally.markers == 0 && tally.error.is_none() && kind(prefix) == recognise::UNKNOWN {
-        return Err(Cause::Unrecognised {
+        return Err(ErrorKind::Unrecognised {
             what: recognise::UNKNOWN,
             advice: recognise::MAKE_ONE,
         });
@@ -96,13 +96,13 @@ pub(crate) fn open(
     if tally.markers + tally.torn + tally.other_versions == 0 {
         return Err(match tally.error {
             Some(error) if error.raw_os_error().is_some() => error.into(),
-            Some(error) => Cause::BrokenGzip(error),
-            None if is_gzip(prefix) => Cause::GzipWithoutMarkers,
-            None => Cause::NoMarkers,
+            Some(error) => ErrorKind::BrokenGzip(error),
+            None if is_gzip(prefix) => ErrorKind::GzipWithoutMarkers,
+            None => ErrorKind::NoMarkers,
         });
     }
     let (mut catalog, origin_ns) = spans.finish();
-    let stored = store.finish(origin_ns).map_err(|error| Cause::Store {
+    let stored = store.finish(origin_ns).map_err(|error| ErrorKind::Store {
         folder: std::env::temp_dir(),
         error,
     })?;

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use zstd::bulk::{Compressor, Decompressor};
+use zstd::bulk;
 use zstd::zstd_safe::CParameter;
 
 use crate::error::{Fault, ensure};
@@ -29,42 +29,46 @@ pub(crate) fn is_known(codec: u8) -> bool {
 }
 
 /// The end of a stretch of a payload that compresses better apart from what follows.
-pub(crate) struct Seam {
+pub(crate) struct FrameBreak {
     pub end: usize,
     /// Whether repeats in the stretch are mostly chance, and so not worth looking for.
     pub is_noise: bool,
 }
 
-pub(crate) struct Shrinker {
-    for_patterns: Compressor<'static>,
-    for_noise: Compressor<'static>,
+pub(crate) struct Compressor {
+    for_patterns: bulk::Compressor<'static>,
+    for_noise: bulk::Compressor<'static>,
     stored: Vec<u8>,
 }
 
-impl Shrinker {
+impl Compressor {
     pub fn new() -> io::Result<Self> {
         // zstd's smallest table and longest minimum match leave little but its entropy coder.
-        let mut for_noise = Compressor::new(1)?;
+        let mut for_noise = bulk::Compressor::new(1)?;
         for_noise.set_parameter(CParameter::HashLog(6))?;
         for_noise.set_parameter(CParameter::MinMatch(7))?;
         Ok(Self {
-            for_patterns: Compressor::new(1)?,
+            for_patterns: bulk::Compressor::new(1)?,
             for_noise,
             stored: Vec::new(),
         })
     }
 
-    /// Returns the codec and the bytes to store. `seams` are in ascending order.
-    pub fn shrink<'a>(&'a mut self, raw: &'a [u8], seams: &[Seam]) -> io::Result<(u8, &'a [u8])> {
+    /// Returns the codec and the bytes to store. `breaks` are in ascending order.
+    pub fn compress<'a>(
+        &'a mut self,
+        raw: &'a [u8],
+        breaks: &[FrameBreak],
+    ) -> io::Result<(u8, &'a [u8])> {
         if raw.len() < MIN_COMPRESSED_BYTES {
             return Ok((PLAIN, raw));
         }
         self.stored.clear();
         let mut start = 0;
-        for seam in seams {
-            if seam.end - start >= MIN_PIECE_BYTES {
-                self.append_frame(&raw[start..seam.end], seam.is_noise)?;
-                start = seam.end;
+        for frame_break in breaks {
+            if frame_break.end - start >= MIN_PIECE_BYTES {
+                self.append_frame(&raw[start..frame_break.end], frame_break.is_noise)?;
+                start = frame_break.end;
             }
         }
         if start < raw.len() {
@@ -103,13 +107,13 @@ impl Shrinker {
 }
 
 #[derive(Default)]
-pub(crate) struct Expander {
-    zstd: Decompressor<'static>,
+pub(crate) struct Decompressor {
+    zstd: bulk::Decompressor<'static>,
     raw: Vec<u8>,
 }
 
-impl Expander {
-    pub fn expand<'a>(
+impl Decompressor {
+    pub fn decompress<'a>(
         &'a mut self,
         codec: u8,
         stored: &'a [u8],

@@ -4,7 +4,7 @@ use std::fmt;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
-use super::compression::{self, Expander};
+use super::compression::{self, Decompressor};
 use crate::error::{Fault, ensure};
 
 const SYNC: [u8; 4] = *b"\xf7WK\xc1";
@@ -177,7 +177,7 @@ impl Section {
 #[derive(Default)]
 pub(crate) struct Fetcher {
     stored: Vec<u8>,
-    expander: Expander,
+    decompressor: Decompressor,
 }
 
 impl Fetcher {
@@ -201,7 +201,7 @@ impl Fetcher {
     pub fn payload(&mut self, file: &File, section: &Section) -> Result<&[u8], Fault> {
         let header = self.check(file, section)?;
         let stored = &self.stored[header.label.header_bytes()..];
-        self.expander
-            .expand(header.label.codec, stored, header.raw_bytes as usize)
+        self.decompressor
+            .decompress(header.label.codec, stored, header.raw_bytes as usize)
     }
 }

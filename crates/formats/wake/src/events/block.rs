@@ -6,7 +6,7 @@ use super::column::ColumnWriter;
 use super::row::{COLUMNS, Predictor, Row, START_TAG, THREAD_SLOTS, apply, difference};
 use super::sparse::Sparse;
 use super::{BATCH_ROWS, Summary, changed_bits, detail, extend_columns, mpi, span};
-use crate::container::compression::Seam;
+use crate::container::compression::FrameBreak;
 
 /// The events of one process that will make one block, for a [`Packer`](crate::Packer).
 pub struct EventBlock {
@@ -82,7 +82,7 @@ impl EventBlock {
     }
 
     /// Appends the payload of a block that is not empty, and the ends of its byte planes.
-    pub(crate) fn encode(mut self, payload: &mut Vec<u8>, seams: &mut Vec<Seam>) {
+    pub(crate) fn encode(mut self, payload: &mut Vec<u8>, breaks: &mut Vec<FrameBreak>) {
         self.empty_batch();
         for index in self.first_in_slot.into_iter().flatten() {
             let [start] = &mut self.starts[usize::from(index)];
@@ -90,11 +90,11 @@ impl EventBlock {
         }
         extend_columns(&mut self.columns[START_TAG..=START_TAG], &self.starts);
         for (tag, column) in self.columns.iter_mut().enumerate() {
-            column.finish(tag, payload, seams);
+            column.finish(tag, payload, breaks);
         }
         let rows = self.starts.len();
-        self.mpi_calls.rows.encode(COLUMNS, rows, payload, seams);
-        self.spans.encode(span::TAG, rows, payload, seams);
-        (self.details).encode(detail::FIRST_TAG, rows, payload, seams);
+        self.mpi_calls.rows.encode(COLUMNS, rows, payload, breaks);
+        self.spans.encode(span::TAG, rows, payload, breaks);
+        (self.details).encode(detail::FIRST_TAG, rows, payload, breaks);
     }
 }

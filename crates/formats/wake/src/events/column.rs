@@ -4,7 +4,7 @@
 //! own entropy code, and neither direction branches on a value.
 
 use super::row::TIME_TAGS;
-use crate::container::compression::Seam;
+use crate::container::compression::FrameBreak;
 use crate::error::{Fault, ensure};
 use crate::wire::{Cursor, Put};
 
@@ -41,7 +41,7 @@ impl ColumnWriter {
     }
 
     /// Appends the column to `out` unless it is all zeros, and becomes empty.
-    pub fn finish(&mut self, tag: usize, out: &mut Vec<u8>, seams: &mut Vec<Seam>) {
+    pub fn finish(&mut self, tag: usize, out: &mut Vec<u8>, breaks: &mut Vec<FrameBreak>) {
         let (mut base, mut stored) = (self.first, 0_u8);
         for byte in (0..8).filter(|&byte| !self.planes[byte].is_empty()) {
             base &= !(0xff << (8 * byte));
@@ -55,7 +55,7 @@ impl ColumnWriter {
             out.number(base);
             for plane in self.planes.iter_mut().filter(|plane| !plane.is_empty()) {
                 out.append(plane);
-                seams.push(Seam {
+                breaks.push(FrameBreak {
                     end: out.len(),
                     is_noise: TIME_TAGS.contains(&tag),
                 });

@@ -2,7 +2,7 @@
 
 use super::column::ColumnWriter;
 use super::{BATCH_ROWS, extend_columns};
-use crate::container::compression::Seam;
+use crate::container::compression::FrameBreak;
 
 /// The rows that are not all zeros, each with its index, in ascending order.
 #[derive(Default)]
@@ -15,7 +15,13 @@ impl<const N: usize> Sparse<N> {
     }
 
     /// Appends the columns, of `rows` rows each and tagged from `first_tag` on, to a payload.
-    pub fn encode(self, first_tag: usize, rows: usize, out: &mut Vec<u8>, seams: &mut Vec<Seam>) {
+    pub fn encode(
+        self,
+        first_tag: usize,
+        rows: usize,
+        out: &mut Vec<u8>,
+        breaks: &mut Vec<FrameBreak>,
+    ) {
         if self.0.is_empty() {
             return;
         }
@@ -31,7 +37,7 @@ impl<const N: usize> Sparse<N> {
             rest = later;
         }
         for (tag, column) in (first_tag..).zip(&mut columns) {
-            column.finish(tag, out, seams);
+            column.finish(tag, out, breaks);
         }
     }
 }

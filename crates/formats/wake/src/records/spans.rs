@@ -3,7 +3,7 @@
 use wakeline_model::{Attribute, Record, RecordKind, Span, SpanId, Value};
 
 use super::{BLOCK_BYTES, BLOCK_RECORDS, Placement, RecordSummary};
-use crate::container::compression::Seam;
+use crate::container::compression::FrameBreak;
 use crate::error::{Fault, TIME_OVERFLOWS, ensure};
 use crate::events::column::{ColumnReader, ColumnWriter};
 use crate::events::{BATCH_ROWS, apply, difference, extend_columns};
@@ -24,7 +24,7 @@ const CLOCK: u64 = 1 << 3;
 pub(crate) struct Block {
     pub summary: RecordSummary,
     pub payload: Vec<u8>,
-    pub seams: Vec<Seam>,
+    pub breaks: Vec<FrameBreak>,
 }
 
 /// The fields of the span before, from which a row holds differences.
@@ -148,9 +148,9 @@ pub(crate) fn encode(spans: &mut &[Span]) -> Block {
         (span.attributes.iter()).for_each(|it| encode_attribute(&mut attributes, it));
     }
     (rows.chunks(BATCH_ROWS)).for_each(|rows| extend_columns(&mut columns, rows));
-    let (mut payload, mut seams) = (Vec::new(), Vec::new());
+    let (mut payload, mut breaks) = (Vec::new(), Vec::new());
     for (tag, column) in columns.iter_mut().enumerate() {
-        column.finish(tag, &mut payload, &mut seams);
+        column.finish(tag, &mut payload, &mut breaks);
     }
     if !attributes.is_empty() {
         payload.count(ATTRIBUTES);
@@ -159,7 +159,7 @@ pub(crate) fn encode(spans: &mut &[Span]) -> Block {
     Block {
         summary,
         payload,
-        seams,
+        breaks,
     }
 }
 

@@ -6,7 +6,7 @@ use wakeline_model::{RecordKind, Span};
 
 use super::sink::header;
 use super::writer::{invalid, require};
-use crate::container::compression::{Seam, Shrinker};
+use crate::container::compression::{Compressor, FrameBreak};
 use crate::container::section::{Header, Kind};
 use crate::events::{BLOCK_EVENTS, EventBlock};
 use crate::records::{self, Packet, packets::Backlog, spans};
@@ -25,7 +25,7 @@ pub(super) struct Packed {
 /// Holds blocks until [`Writer::write_packed`](crate::Writer::write_packed), by when the entries
 /// that they point at must be in the log.
 pub struct Packer {
-    shrinker: Shrinker,
+    compressor: Compressor,
     /// Kept from one block of events to the next.
     payload: Vec<u8>,
     packets: Backlog,
@@ -36,7 +36,7 @@ impl Packer {
     /// An empty one.
     pub fn new() -> io::Result<Self> {
         Ok(Self {
-            shrinker: Shrinker::new()?,
+            compressor: Compressor::new()?,
             payload: Vec::new(),
             packets: Backlog::default(),
             packed: Vec::new(),
@@ -48,9 +48,9 @@ impl Packer {
         kind: Kind,
         (summary, needs): (Vec<u8>, Lengths),
         payload: &[u8],
-        seams: &[Seam],
+        breaks: &[FrameBreak],
     ) -> io::Result<()> {
-        let (codec, stored) = self.shrinker.shrink(payload, seams)?;
+        let (codec, stored) = self.compressor.compress(payload, breaks)?;
         self.packed.push(Packed {
             header: header(kind, summary, codec, stored, payload.len())?,
             stored: stored.to_vec(),
@@ -70,10 +70,10 @@ impl Packer {
             return Ok(());
         }
         let summary = (block.summary.encode(), block.summary.needs());
-        let (mut payload, mut seams) = (std::mem::take(&mut self.payload), Vec::new());
+        let (mut payload, mut breaks) = (std::mem::take(&mut self.payload), Vec::new());
         payload.clear();
-        block.encode(&mut payload, &mut seams);
-        let packed = self.pack(Kind::EVENTS, summary, &payload, &seams);
+        block.encode(&mut payload, &mut breaks);
+        let packed = self.pack(Kind::EVENTS, summary, &payload, &breaks);
         self.payload = payload;
         packed
     }
@@ -89,7 +89,7 @@ impl Packer {
         while !spans.is_empty() {
             let block = spans::encode(&mut spans);
             let summary = (block.summary.encode(), block.summary.needs());
-            self.pack(Kind::SPANS, summary, &block.payload, &block.seams)?;
+            self.pack(Kind::SPANS, summary, &block.payload, &block.breaks)?;
         }
         Ok(())
     }

@@ -2,13 +2,13 @@
 
 use std::io::{self, Write};
 
-use crate::container::compression::{MAX_RAW_BYTES, PLAIN, Seam, Shrinker};
+use crate::container::compression::{Compressor, FrameBreak, MAX_RAW_BYTES, PLAIN};
 use crate::container::index::Index;
 use crate::container::section::{self, Header, Kind, Label, Section};
 
 pub(super) struct Sink<W> {
     tail: Tail<W>,
-    shrinker: Shrinker,
+    compressor: Compressor,
 }
 
 /// The end of the output.
@@ -76,7 +76,7 @@ impl<W: Write> Sink<W> {
                 buffer: Vec::new(),
                 failed: false,
             },
-            shrinker: Shrinker::new()?,
+            compressor: Compressor::new()?,
         })
     }
 
@@ -86,9 +86,9 @@ impl<W: Write> Sink<W> {
         kind: Kind,
         summary: Vec<u8>,
         payload: &[u8],
-        seams: &[Seam],
+        breaks: &[FrameBreak],
     ) -> io::Result<()> {
-        let (codec, stored) = self.shrinker.shrink(payload, seams)?;
+        let (codec, stored) = self.compressor.compress(payload, breaks)?;
         let header = header(kind, summary, codec, stored, payload.len())?;
         self.tail.write(header, stored)
     }

@@ -3,7 +3,7 @@
 use core::ffi::{c_int, c_uint};
 
 use wakeline_recorder::{active, note, sys};
-use wakeline_spool_format::{Note, Unseen};
+use wakeline_spool_format::{ProcessEvent, Unseen};
 
 use crate::files;
 
@@ -12,7 +12,7 @@ pub fn notice(result: c_int) -> c_int {
     if result >= 0 {
         // A request without an offset moves the file's position.
         files::note_unseen_moves();
-        note(&Note::Unseen(Unseen::IoUring));
+        note(&ProcessEvent::Unseen(Unseen::IoUring));
     }
     result
 }

@@ -6,7 +6,7 @@
 use core::ffi::c_int;
 
 use wakeline_recorder::{active, clock, note, sys, with_writer};
-use wakeline_spool_format::Note;
+use wakeline_spool_format::ProcessEvent;
 
 use super::{Attributes, Descriptor, Kind, existing, is_recorded, is_unshared, kernel_name};
 
@@ -49,7 +49,7 @@ pub fn audit_closed(fd: c_int) {
 #[inline(never)]
 fn note_bypassed(file: &Descriptor, moved: u64) {
     let path = file.name().path;
-    note(&Note::Bypassed { path, moved });
+    note(&ProcessEvent::Bypassed { path, moved });
 }
 
 #[cold]
@@ -68,6 +68,6 @@ fn note_replaced(fd: c_int, file: &Descriptor, kind: Kind) {
             false if is_recorded(now, Some(kind)) => now,
             false => return,
         };
-        writer.note(clock::ticks(), &Note::Bypassed { path, moved: 0 });
+        writer.note(clock::ticks(), &ProcessEvent::Bypassed { path, moved: 0 });
     });
 }

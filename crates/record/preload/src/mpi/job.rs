@@ -6,7 +6,7 @@ use core::sync::atomic::{AtomicBool, Ordering};
 
 use wakeline_mpi_abi::{Mpi, Owners, Placement, REDUCE_VARIABLE, Team, is_batch_job};
 use wakeline_recorder::{addresses, await_flush, clock, initial, note, sys};
-use wakeline_spool_format::{Note, Unseen, address_key, digest};
+use wakeline_spool_format::{ProcessEvent, Unseen, address_key, digest};
 use wakeline_unwind::heap::Lazy;
 
 use super::{Invocation, SYMBOLS};
@@ -26,7 +26,7 @@ fn variable(name: &str) -> Option<&'static [u8]> {
 pub fn start() {
     if let Some(placement) = Placement::find(variable) {
         let (launch, rank, size) = (placement.launch, placement.rank, placement.least_size());
-        note(&Note::Ranked { launch, rank, size });
+        note(&ProcessEvent::Ranked { launch, rank, size });
     }
     // Even a rank that records nothing must take part, or the others would wait for it.
     if variable(REDUCE_VARIABLE).is_some() {
@@ -41,7 +41,7 @@ pub fn library() -> Option<Mpi> {
     static UNKNOWN: AtomicBool = AtomicBool::new(false);
     let mpi = Mpi::find(SYMBOLS);
     if mpi.is_none() && !UNKNOWN.swap(true, Ordering::Relaxed) {
-        note(&Note::Unseen(Unseen::Mpi));
+        note(&ProcessEvent::Unseen(Unseen::Mpi));
     }
     mpi
 }
@@ -63,7 +63,7 @@ fn initialise(invocation: &Invocation) -> c_int {
             _ if size == 1 => address_key(1, sys::pid().into()),
             _ => size.into(),
         };
-        note(&Note::Ranked { launch, rank, size });
+        note(&ProcessEvent::Ranked { launch, rank, size });
     }
     code
 }
@@ -134,7 +134,7 @@ fn note_addresses(owned: bool, mut keys: impl Iterator<Item = u64>) {
             .count()
         {
             0 => return,
-            count => note(&Note::Addresses {
+            count => note(&ProcessEvent::Addresses {
                 owned,
                 keys: batch[..count].as_flattened(),
             }),
@@ -145,7 +145,7 @@ fn note_addresses(owned: bool, mut keys: impl Iterator<Item = u64>) {
 fn note_clock(read: impl FnOnce() -> Option<u64>) {
     let since_ticks = clock::ticks();
     if let Some(unix_ns) = read() {
-        note(&Note::RootClock {
+        note(&ProcessEvent::RootClock {
             unix_ns,
             since_ticks,
         });

@@ -9,7 +9,7 @@ use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use wakeline_mpi_abi::{Handle, Status};
 use wakeline_recorder::{note, with_parent_call};
-use wakeline_spool_format::{Call, Note, Op, ParentCall};
+use wakeline_spool_format::{Call, Op, ParentCall, ProcessEvent};
 
 use super::{Invocation, new_parent_call};
 use crate::keyed::{Entry, Keyed};
@@ -48,7 +48,7 @@ impl Pending {
                 .min(self.requested) as i64,
             errno => -i64::from(errno),
         };
-        note(&Note::Completed {
+        note(&ProcessEvent::Completed {
             ticket: self.ticket,
             result,
         });

@@ -4,7 +4,7 @@ use core::ffi::{c_int, c_void};
 
 use libc::{pid_t, siginfo_t};
 use wakeline_recorder::note;
-use wakeline_spool_format::{Note, UNKNOWN_SHELL};
+use wakeline_spool_format::{ProcessEvent, UNKNOWN_SHELL};
 
 use crate::kernel_counts;
 
@@ -16,7 +16,7 @@ unsafe extern "C" {
 pub fn watch() {
     extern "C" fn exiting(code: c_int, _: *mut c_void) {
         kernel_counts::note_end();
-        note(&Note::Exiting(code as u8));
+        note(&ProcessEvent::Exiting(code as u8));
         crate::streams::exiting();
     }
     // SAFETY: the handler is never unloaded.
@@ -26,7 +26,7 @@ pub fn watch() {
 fn reaped(child: pid_t, status: c_int) {
     if child > 0 && (libc::WIFEXITED(status) || libc::WIFSIGNALED(status)) {
         let (pid, status) = (child as u32, status as u32);
-        note(&Note::Reaped { pid, status });
+        note(&ProcessEvent::Reaped { pid, status });
     }
 }
 
@@ -34,7 +34,7 @@ fn reaped(child: pid_t, status: c_int) {
 pub fn shell_ended(status: c_int) -> c_int {
     if libc::WIFSIGNALED(status) {
         let (pid, status) = (UNKNOWN_SHELL, status as u32);
-        note(&Note::Reaped { pid, status });
+        note(&ProcessEvent::Reaped { pid, status });
     }
     status
 }
@@ -62,7 +62,7 @@ unsafe fn waiting(status: *mut c_int, real: impl FnOnce(*mut c_int) -> pid_t) ->
 interpose! {
     _exit | _Exit (code: c_int) -> () = |next| {
         kernel_counts::note_end();
-        note(&Note::Exiting(code as u8));
+        note(&ProcessEvent::Exiting(code as u8));
         next(code);
     };
 

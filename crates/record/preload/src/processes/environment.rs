@@ -229,7 +229,7 @@ pub fn before_substitution(text: *const c_char) {
     let runs_command = text.contains(&b'`') || text.array_windows().any(is_command);
     // SAFETY: `environ` is a valid array, as the real function also requires.
     if runs_command && !unsafe { is_traced(current()) } {
-        wakeline_recorder::note(&wakeline_spool_format::Note::Unseen(
+        wakeline_recorder::note(&wakeline_spool_format::ProcessEvent::Unseen(
             wakeline_spool_format::Unseen::Substitution,
         ));
     }

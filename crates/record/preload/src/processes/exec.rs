@@ -7,7 +7,7 @@ use core::ffi::{c_char, c_int, c_void};
 use libc::{FILE, pid_t};
 use wakeline_recorder::initial::{Strings, variable};
 use wakeline_recorder::{Scratch, Text, active, clock, sys, with_writer};
-use wakeline_spool_format::{Launch, Note};
+use wakeline_spool_format::{Launch, ProcessEvent};
 
 use super::environment::{self, with_traced_command, with_tracing};
 use super::foreign::is_foreign;
@@ -49,7 +49,7 @@ unsafe fn note_launch(ticks: u64, pid: u32, program: &Program, arguments: String
                 search_path,
                 arguments: scratch.arguments.as_bytes(),
             };
-            writer.note(ticks, &Note::Launched(launch));
+            writer.note(ticks, &ProcessEvent::Launched(launch));
         },
     );
 }
@@ -128,7 +128,7 @@ pub fn exec(
 
 #[inline(never)]
 fn note_failure(ticks: u64) {
-    with_writer(|writer| writer.note(ticks, &Note::LaunchFailed));
+    with_writer(|writer| writer.note(ticks, &ProcessEvent::LaunchFailed));
 }
 
 /// A `posix_spawn` or a `pidfd_spawn`. `real` is given the environment to use, and names the child

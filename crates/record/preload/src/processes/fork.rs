@@ -6,7 +6,7 @@ use core::ffi::{c_int, c_void};
 use libc::pid_t;
 use wakeline_recorder::{active, after_fork, clock, enter_vfork, leave_vfork};
 use wakeline_recorder::{note, note_vfork, sys, with_writer};
-use wakeline_spool_format::{Note, UNKNOWN_SHELL, Unseen};
+use wakeline_spool_format::{ProcessEvent, UNKNOWN_SHELL, Unseen};
 
 use super::workspace;
 use crate::files::{self, note_sharing};
@@ -35,7 +35,7 @@ extern "C" fn in_child() {
     after_fork();
 }
 
-fn note_at(ticks: Option<u64>, note: &Note) {
+fn note_at(ticks: Option<u64>, note: &ProcessEvent) {
     if let Some(ticks) = ticks.filter(|_| active()) {
         with_writer(|writer| writer.note(ticks, note));
     }
@@ -48,7 +48,7 @@ pub fn forking(fork: impl FnOnce() -> pid_t) -> pid_t {
     let child = sharing(fork);
     match child {
         0 => in_child(),
-        1.. => note_at(ticks, &Note::Spawned { pid: child as u32 }),
+        1.. => note_at(ticks, &ProcessEvent::Spawned { pid: child as u32 }),
         _ => {}
     }
     child
@@ -57,9 +57,12 @@ pub fn forking(fork: impl FnOnce() -> pid_t) -> pid_t {
 /// Runs a call such as `daemon`, inside which the parent ends. So the child is announced first.
 pub fn daemonising(call: impl FnOnce() -> c_int) -> c_int {
     let (ticks, parent) = (active().then(clock::ticks), sys::pid());
-    note_at(ticks, &Note::Spawned { pid: UNKNOWN_SHELL });
+    note_at(ticks, &ProcessEvent::Spawned { pid: UNKNOWN_SHELL });
     let result = call();
-    note_at(ticks.filter(|_| sys::pid() == parent), &Note::LaunchFailed);
+    note_at(
+        ticks.filter(|_| sys::pid() == parent),
+        &ProcessEvent::LaunchFailed,
+    );
     result
 }
 
@@ -137,7 +140,7 @@ interpose! {
         }
         if !is_like_vfork {
             if flags & like_vfork == libc::CLONE_VM {
-                note(&Note::Unseen(Unseen::SharedMemory));
+                note(&ProcessEvent::Unseen(Unseen::SharedMemory));
             }
             return forking(real);
         }

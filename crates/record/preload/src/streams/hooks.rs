@@ -77,12 +77,12 @@ unsafe fn original<F>(index: usize) -> F {
     unsafe { core::mem::transmute_copy(&ORIGINALS[index].load(Ordering::Acquire)) }
 }
 
-type Transfer = unsafe extern "C" fn(*mut FILE, *mut c_void, isize) -> isize;
+type SimpleTransfer = unsafe extern "C" fn(*mut FILE, *mut c_void, isize) -> isize;
 
 unsafe extern "C" fn read(stream: *mut FILE, buffer: *mut c_void, bytes: isize) -> isize {
     // SAFETY: glibc's own arguments, passed on to its own method.
     unsafe {
-        let real = || original::<Transfer>(0)(stream, buffer, bytes);
+        let real = || original::<SimpleTransfer>(0)(stream, buffer, bytes);
         let (what, fd) = ((current_call(), Op::Read), descriptor_of(stream));
         let result = trace::transfer(what, fd, At::READ, Some(bytes as usize), real, count);
         received().set(received().get().wrapping_add(count(result)));
@@ -95,7 +95,7 @@ unsafe extern "C" fn write(stream: *mut FILE, buffer: *mut c_void, bytes: isize)
     unsafe {
         // The method retries short writes, so a short result means an error.
         let real = || {
-            let written = original::<Transfer>(1)(stream, buffer, bytes);
+            let written = original::<SimpleTransfer>(1)(stream, buffer, bytes);
             (written, if written < bytes { memory::errno() } else { 0 })
         };
         let (what, fd) = ((current_call(), Op::Write), descriptor_of(stream));

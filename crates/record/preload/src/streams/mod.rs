@@ -16,7 +16,7 @@ use core::ffi::c_int;
 use core::mem::offset_of;
 
 use libc::FILE;
-use wakeline_spool_format::{Call, Note, Op, Unseen};
+use wakeline_spool_format::{Call, Op, ProcessEvent, Unseen};
 use wakeline_unwind::valgrind::ignore_races;
 
 use crate::files;
@@ -191,7 +191,7 @@ pub fn start() {
     }
     files::watch_threads();
     if !hooks::install() {
-        wakeline_recorder::note(&Note::Unseen(Unseen::Streams));
+        wakeline_recorder::note(&ProcessEvent::Unseen(Unseen::Streams));
     }
 }
 

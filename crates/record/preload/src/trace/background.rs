@@ -8,7 +8,7 @@ use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use wakeline_recorder::{CallArgs, active, clock, note, with_writer};
-use wakeline_spool_format::{Call, End, Note, Op};
+use wakeline_spool_format::{Call, End, Op, ProcessEvent};
 
 use crate::files;
 use crate::keyed::Keyed;
@@ -65,6 +65,6 @@ pub fn submit(call: Call, block: usize, request: &Request) {
 /// To be called when the program learns a request's result: its bytes, or the negated error.
 pub fn complete(block: usize, result: i64) {
     if let Some(ticket) = take(block) {
-        note(&Note::Completed { ticket, result });
+        note(&ProcessEvent::Completed { ticket, result });
     }
 }

@@ -3,7 +3,7 @@
 use core::ffi::c_int;
 
 use wakeline_recorder::{CallArgs, FileName, Scratch, Writer, active, clock, with_writer};
-use wakeline_spool_format::{Call, Detail, Op, Outcome, Transfer};
+use wakeline_spool_format::{Call, Detail, Op, Outcome, SimpleTransfer};
 
 use super::{Returned, plain, timed};
 use crate::calls::count;
@@ -116,7 +116,7 @@ pub fn plain_transfer(
         #[inline(always)]
         |writer| {
             writer.begin_transfer(
-                &Transfer {
+                &SimpleTransfer {
                     call,
                     op,
                     offset,

@@ -70,7 +70,7 @@ pub struct PythonCode<'a> {
 
 /// One frame of a stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Place {
+pub struct CodeAddress {
     /// The module; `None` for generated code.
     pub module: Option<u32>,
     /// The address, less the module's load bias.

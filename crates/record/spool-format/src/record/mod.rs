@@ -5,15 +5,15 @@
 
 mod code;
 mod detail;
-mod mark;
-mod note;
+mod process_event;
+mod span_record;
 pub(crate) mod wire;
 
-pub use code::{CodePoints, Module, Place, PythonCode, Stamp, address_key, digest};
+pub use code::{CodeAddress, CodePoints, Module, PythonCode, Stamp, address_key, digest};
 pub(crate) use detail::DETAIL_NUMBERS;
 pub use detail::{Detail, StreamUse};
-pub use mark::{Mark, NameRef, Nesting, SPAN_ID_BITS, Scalar, first_span_id};
-pub use note::{KernelCounts, Launch, Moved, Note, UNKNOWN_SHELL, Unseen};
+pub use process_event::{ByteCounts, KernelCounts, Launch, ProcessEvent, UNKNOWN_SHELL, Unseen};
+pub use span_record::{NameRef, Nesting, SPAN_ID_BITS, Scalar, SpanRecord, first_span_id};
 
 use crate::{Call, Frames, Op};
 
@@ -105,7 +105,7 @@ pub struct Begin {
 /// The [`Begin`] of a read or write whose offset and length are known, and that has no other
 /// details. Most calls are such, so it has a fixed layout that takes three stores to write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Transfer {
+pub struct SimpleTransfer {
     /// The function.
     pub call: Call,
     /// What it does.
@@ -141,7 +141,7 @@ pub enum End {
         /// With what.
         outcome: Outcome,
     },
-    /// It goes on in the background until a [`Note::Completed`] with this ticket.
+    /// It goes on in the background until a [`ProcessEvent::Completed`] with this ticket.
     Submitted(u64),
     /// It is not to be logged after all, as when the file opened turns out to be a pipe.
     Withdrawn,
@@ -172,7 +172,7 @@ pub enum Record<'a> {
     /// Ends the call.
     End(End),
     /// Something that happened, and when.
-    Note(u64, Note<'a>),
+    ProcessEvent(u64, ProcessEvent<'a>),
     /// Part of a span, or a collector's record.
-    Mark(Mark<'a>),
+    SpanRecord(SpanRecord<'a>),
 }

@@ -76,5 +76,5 @@ pub(crate) mod frame_tag {
 /// How many low bits of a call's code hold its operation.
 pub(crate) const OP_BITS: u32 = 5;
 
-/// In a [`Transfer`](crate::Transfer), the stack of a call that has none.
+/// In a [`SimpleTransfer`](crate::SimpleTransfer), the stack of a call that has none.
 pub(crate) const NO_STACK: u32 = (1 << 20) - 1;

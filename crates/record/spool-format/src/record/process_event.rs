@@ -52,7 +52,7 @@ pub const UNKNOWN_SHELL: u32 = 0;
 /// The bytes that the kernel has counted as `rchar` and `wchar`.
 #[allow(missing_docs)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Moved {
+pub struct ByteCounts {
     pub read: u64,
     pub written: u64,
 }
@@ -61,9 +61,9 @@ pub struct Moved {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct KernelCounts {
     /// For the calling thread.
-    pub thread: Moved,
+    pub thread: ByteCounts,
     /// For all the threads that the process has had.
-    pub process: Moved,
+    pub process: ByteCounts,
     /// Whether `process` may also count children that were waited for.
     pub includes_children: bool,
     /// What the recorder, libc and the loader may have read since the program started.
@@ -72,7 +72,7 @@ pub struct KernelCounts {
 
 /// Something that happened, other than an I/O call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Note<'a> {
+pub enum ProcessEvent<'a> {
     /// A program started with the recorder in it.
     Started {
         /// The parent's pid.
@@ -103,7 +103,7 @@ pub enum Note<'a> {
     },
     /// The process runs another program, or has a child run one.
     Launched(Launch<'a>),
-    /// The [`Note::Launched`] or [`Note::Spawned`] with the same time failed.
+    /// The [`ProcessEvent::Launched`] or [`ProcessEvent::Spawned`] with the same time failed.
     LaunchFailed,
     /// The process is about to exit with this code.
     Exiting(u8),
@@ -140,7 +140,7 @@ pub enum Note<'a> {
         since_ticks: u64,
     },
     /// The loader has done its work, and the kernel has counted these bytes for this thread.
-    Loaded(Moved),
+    Loaded(ByteCounts),
     /// The program is at its end, unless an `exec` fails.
     Counted(KernelCounts),
     /// libc may write this many bytes where no interposer sees it.

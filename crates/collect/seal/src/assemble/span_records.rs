@@ -1,14 +1,14 @@
-//! Turning one segment's marks into spans and packets.
+//! Turning one segment's span records into spans and packets.
 
 use std::io;
 
 use wakeline_model::{NameId, RecordKind, Span, Value};
 use wakeline_spool_format::{
-    self as shard, Corrupt, Decoder, Mark, NameRef, Names, Nesting, Scalar,
+    self as spool, Corrupt, Decoder, NameRef, Names, Nesting, Scalar, SpanRecord,
 };
 use wakeline_wake::{BLOCK_RECORDS, Packet};
 
-use super::segment::{Scope, Stop};
+use super::segment::{SegmentState, Stop};
 use super::spans::{Beginning, Ending, NumberedAttribute, Pieces};
 use super::worker::Worker;
 
@@ -22,7 +22,7 @@ pub struct Position {
 
 /// What a segment has said of spans so far.
 #[derive(Default)]
-pub struct Marks {
+pub struct SegmentSpans {
     pub position: Position,
     names: Vec<NameId>,
     first_id: u64,
@@ -30,11 +30,11 @@ pub struct Marks {
     begun: Vec<(Pieces, Position)>,
 }
 
-impl Marks {
+impl SegmentSpans {
     /// Starts afresh, once the spans that were begun have been settled.
     pub fn for_segment(self, number: u64) -> Self {
         Self {
-            first_id: shard::first_span_id(number),
+            first_id: spool::first_span_id(number),
             begun: self.begun,
             ..Self::default()
         }
@@ -47,15 +47,15 @@ impl Marks {
 }
 
 /// The model's name for a kind of packet.
-fn packet_kind(kind: shard::RecordKind) -> Result<RecordKind, Corrupt> {
-    use shard::RecordKind::*;
+fn packet_kind(kind: spool::RecordKind) -> Result<RecordKind, Corrupt> {
+    use spool::RecordKind::*;
     Ok(match kind {
         Counters => RecordKind::Counters,
         Task => RecordKind::Task,
         Tensor => RecordKind::Tensor,
         TensorData => RecordKind::TensorData,
         Scope => RecordKind::Scope,
-        Io | Note | Span | SpanDetail => return Err(Corrupt),
+        Io | ProcessEvent | Span | SpanDetail => return Err(Corrupt),
     })
 }
 
@@ -69,97 +69,105 @@ fn value_of(scalar: Scalar) -> Value {
 }
 
 impl Worker<'_> {
-    /// Takes in records for as long as they are marks.
+    /// Takes in records for as long as they are span records.
     #[inline(never)]
-    pub(super) fn marks(&mut self, decoder: &mut Decoder, scope: &mut Scope) -> Result<(), Stop> {
-        while let Some(mark) = decoder.next_mark()? {
-            self.mark(scope, mark)?;
+    pub(super) fn span_records(
+        &mut self,
+        decoder: &mut Decoder,
+        state: &mut SegmentState,
+    ) -> Result<(), Stop> {
+        while let Some(record) = decoder.next_span_record()? {
+            self.span_record(state, record)?;
         }
         Ok(())
     }
 
-    /// Follows a mark that has been sealed already, for the names and the position that it sets.
-    pub(super) fn recall(&mut self, scope: &mut Scope, mark: Mark) -> Result<(), Stop> {
-        match mark {
-            Mark::Within { .. } => self.mark(scope, mark)?,
-            Mark::Enter { .. } | Mark::Open { .. } => {
-                self.mark(scope, mark)?;
-                (scope.marks.begun.last_mut()).map(|(pieces, _)| pieces.beginning.take());
+    /// Follows a span record that has been sealed already, for the names and the position that it sets.
+    pub(super) fn recall(
+        &mut self,
+        state: &mut SegmentState,
+        record: SpanRecord,
+    ) -> Result<(), Stop> {
+        match record {
+            SpanRecord::Within { .. } => self.span_record(state, record)?,
+            SpanRecord::Enter { .. } | SpanRecord::Open { .. } => {
+                self.span_record(state, record)?;
+                (state.spans.begun.last_mut()).map(|(pieces, _)| pieces.beginning.take());
             }
-            Mark::Leave { later_spans, .. } => {
-                let begun = scope.marks.begun.iter().nth_back(later_spans as usize);
-                scope.marks.position = begun.ok_or(Corrupt)?.1;
+            SpanRecord::Leave { later_spans, .. } => {
+                let begun = state.spans.begun.iter().nth_back(later_spans as usize);
+                state.spans.position = begun.ok_or(Corrupt)?.1;
             }
-            Mark::Close { .. } => {}
-            Mark::Attribute { key, .. } => _ = self.name(scope, key)?,
-            Mark::Packet { mut names, .. } => {
-                names.try_for_each(|name| self.name(scope, name).map(drop))?;
+            SpanRecord::Close { .. } => {}
+            SpanRecord::Attribute { key, .. } => _ = self.name(state, key)?,
+            SpanRecord::Packet { mut names, .. } => {
+                names.try_for_each(|name| self.name(state, name).map(drop))?;
             }
         }
         Ok(())
     }
 
     #[inline(always)]
-    fn mark(&mut self, scope: &mut Scope, mark: Mark) -> Result<(), Stop> {
-        match mark {
-            Mark::Within { nesting, name } => {
-                let name = name.map(|name| self.name(scope, name)).transpose()?;
-                scope.marks.position = Position { nesting, name };
+    fn span_record(&mut self, state: &mut SegmentState, record: SpanRecord) -> Result<(), Stop> {
+        match record {
+            SpanRecord::Within { nesting, name } => {
+                let name = name.map(|name| self.name(state, name)).transpose()?;
+                state.spans.position = Position { nesting, name };
             }
-            Mark::Enter { name, ticks } => {
-                let nesting = scope.marks.position.nesting;
-                scope.marks.position = self.begin(scope, nesting, name, None, ticks)?;
+            SpanRecord::Enter { name, ticks } => {
+                let nesting = state.spans.position.nesting;
+                state.spans.position = self.begin(state, nesting, name, None, ticks)?;
             }
-            Mark::Open {
+            SpanRecord::Open {
                 nesting,
                 entered,
                 name,
                 clock,
                 time,
             } => {
-                let inside = self.begin(scope, nesting, name, clock, time)?;
+                let inside = self.begin(state, nesting, name, clock, time)?;
                 if entered {
-                    scope.marks.position = inside;
+                    state.spans.position = inside;
                 }
             }
-            Mark::Leave { later_spans, ticks } => {
-                let begun = scope.marks.begun.iter_mut().nth_back(later_spans as usize);
+            SpanRecord::Leave { later_spans, ticks } => {
+                let begun = state.spans.begun.iter_mut().nth_back(later_spans as usize);
                 let (pieces, outer) = begun.ok_or(Corrupt)?;
                 pieces.ending = Some(self.ending(ticks, 0));
-                scope.marks.position = *outer;
+                state.spans.position = *outer;
             }
-            Mark::Close {
+            SpanRecord::Close {
                 span,
                 attributes,
                 time,
             } => {
                 let ending = self.ending(time, attributes);
-                self.amend(scope, span, |pieces| pieces.ending = Some(ending))?;
+                self.amend(state, span, |pieces| pieces.ending = Some(ending))?;
             }
-            Mark::Attribute {
+            SpanRecord::Attribute {
                 span,
                 index,
                 key,
                 value,
             } => {
-                let (key, value) = (self.name(scope, key)?.0, value_of(value));
+                let (key, value) = (self.name(state, key)?.0, value_of(value));
                 let attribute = NumberedAttribute { index, key, value };
-                self.tally.count(shard::RecordKind::SpanDetail, 1);
-                self.amend(scope, span, |pieces| pieces.attributes.push(attribute))?;
+                self.counts.count(spool::RecordKind::SpanDetail, 1);
+                self.amend(state, span, |pieces| pieces.attributes.push(attribute))?;
             }
-            Mark::Packet {
+            SpanRecord::Packet {
                 kind,
                 ticks,
                 names,
                 payload,
-            } => self.packet(scope, kind, ticks, names, payload)?,
+            } => self.packet(state, kind, ticks, names, payload)?,
         }
         Ok(())
     }
 
     #[inline(always)]
-    fn name(&mut self, scope: &mut Scope, name: NameRef) -> Result<NameId, Corrupt> {
-        let names = &mut scope.marks.names;
+    fn name(&mut self, state: &mut SegmentState, name: NameRef) -> Result<NameId, Corrupt> {
+        let names = &mut state.spans.names;
         match name {
             NameRef::Known(id) => names.get(id as usize).copied().ok_or(Corrupt),
             NameRef::New(text) => {
@@ -174,20 +182,20 @@ impl Worker<'_> {
     #[inline(always)]
     fn begin(
         &mut self,
-        scope: &mut Scope,
+        state: &mut SegmentState,
         nesting: Nesting,
         name: NameRef,
         clock: Option<NameRef>,
         time: u64,
     ) -> Result<Position, Corrupt> {
-        let name = self.name(scope, name)?;
-        let clock = clock.map(|clock| self.name(scope, clock)).transpose()?;
-        // A time on another clock says nothing of when the process was seen. Its notes do.
+        let name = self.name(state, name)?;
+        let clock = clock.map(|clock| self.name(state, clock)).transpose()?;
+        // A time on another clock says nothing of when the process was seen. Its process events do.
         let (start_ns, seen_ns) = match clock {
             Some(_) => (time, self.timeline.latest_ns()),
             None => [self.timeline.ns(time); 2].into(),
         };
-        let (process, tid) = self.author(scope, seen_ns)?;
+        let (process, tid) = self.author(state, seen_ns)?;
         let beginning = Beginning {
             parent: nesting.parent,
             process: process.0,
@@ -198,9 +206,9 @@ impl Worker<'_> {
             round: nesting.round,
             clock: clock.map(|name| name.0),
         };
-        let marks = &mut scope.marks;
+        let spans = &mut state.spans;
         let inside = Nesting {
-            parent: marks.first_id + marks.begun.len() as u64,
+            parent: spans.first_id + spans.begun.len() as u64,
             depth: nesting.depth.saturating_add(1),
             round: nesting.round,
         };
@@ -208,7 +216,7 @@ impl Worker<'_> {
             beginning: Some(beginning),
             ..Pieces::default()
         };
-        marks.begun.push((pieces, marks.position));
+        spans.begun.push((pieces, spans.position));
         Ok(Position {
             nesting: inside,
             name: Some(name),
@@ -217,7 +225,7 @@ impl Worker<'_> {
 
     #[inline(always)]
     fn ending(&mut self, time: u64, attributes: u32) -> Ending {
-        self.tally.count(shard::RecordKind::SpanDetail, 1);
+        self.counts.count(spool::RecordKind::SpanDetail, 1);
         Ending {
             time,
             ns: self.timeline.ns(time),
@@ -228,11 +236,11 @@ impl Worker<'_> {
     /// Adds a piece to a span of this segment or another.
     fn amend(
         &mut self,
-        scope: &mut Scope,
+        state: &mut SegmentState,
         id: u64,
         add: impl FnOnce(&mut Pieces),
     ) -> io::Result<()> {
-        if let Some(pieces) = scope.marks.own(id) {
+        if let Some(pieces) = state.spans.own(id) {
             add(pieces);
             return Ok(());
         }
@@ -243,8 +251,8 @@ impl Worker<'_> {
     }
 
     /// Takes in the spans that a segment began, once it has no more to say of them.
-    pub(super) fn settle(&mut self, marks: &mut Marks) -> io::Result<()> {
-        for (id, (pieces, _)) in (marks.first_id..).zip(marks.begun.drain(..)) {
+    pub(super) fn settle(&mut self, spans: &mut SegmentSpans) -> io::Result<()> {
+        for (id, (pieces, _)) in (spans.first_id..).zip(spans.begun.drain(..)) {
             let whole = match pieces.is_whole() {
                 true => pieces.into_span(id),
                 false => self.shared().open_spans.add(id, pieces),
@@ -273,7 +281,7 @@ impl Worker<'_> {
         for block in spans.chunk_by(|a, b| a.process == b.process) {
             self.own.packer.add_spans(block)?;
         }
-        (self.tally).count(shard::RecordKind::Span, spans.len() as u64);
+        (self.counts).count(spool::RecordKind::Span, spans.len() as u64);
         spans.clear();
         Ok(())
     }
@@ -281,15 +289,15 @@ impl Worker<'_> {
     #[inline(never)]
     fn packet(
         &mut self,
-        scope: &mut Scope,
-        kind: shard::RecordKind,
+        state: &mut SegmentState,
+        kind: spool::RecordKind,
         ticks: [u64; 2],
         names: Names,
         payload: &[u8],
     ) -> Result<(), Stop> {
         let [start_ns, end_ns] = ticks.map(|ticks| self.timeline.ns(ticks));
-        let (process, tid) = self.author(scope, start_ns)?;
-        let names: Result<Vec<_>, _> = names.map(|name| self.name(scope, name)).collect();
+        let (process, tid) = self.author(state, start_ns)?;
+        let names: Result<Vec<_>, _> = names.map(|name| self.name(state, name)).collect();
         self.own.packer.add_packet(&Packet {
             kind: packet_kind(kind)?,
             process,
@@ -299,7 +307,7 @@ impl Worker<'_> {
             names: &names?,
             payload,
         })?;
-        self.tally.count(kind, 1);
+        self.counts.count(kind, 1);
         Ok(())
     }
 }

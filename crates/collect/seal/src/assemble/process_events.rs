@@ -1,9 +1,9 @@
-//! Turning a segment's notes into facts about processes and the job.
+//! Turning a segment's process events into facts about processes and the job.
 
-use wakeline_spool_format::{Corrupt, Note, RecordKind};
+use wakeline_spool_format::{Corrupt, ProcessEvent, RecordKind};
 
 use super::background::Completion;
-use super::segment::{Scope, Stop};
+use super::segment::{SegmentState, Stop};
 use super::worker::Worker;
 use crate::programs::locate;
 use crate::tree::{Change, Fact, Image, Rank};
@@ -15,11 +15,16 @@ fn split_arguments(arguments: &[u8]) -> Vec<Vec<u8>> {
 
 impl Worker<'_> {
     #[inline(never)]
-    pub(super) fn note(&mut self, scope: &mut Scope, ticks: u64, note: Note) -> Result<(), Stop> {
+    pub(super) fn process_event(
+        &mut self,
+        state: &mut SegmentState,
+        ticks: u64,
+        event: ProcessEvent,
+    ) -> Result<(), Stop> {
         let ns = self.timeline.ns(ticks);
-        let (process, tid) = self.author(scope, ns)?;
-        let pid = scope.context.ok_or(Corrupt)?.process.pid;
-        self.tally.count(RecordKind::Note, 1);
+        let (process, tid) = self.author(state, ns)?;
+        let pid = state.context.ok_or(Corrupt)?.process.pid;
+        self.counts.count(RecordKind::ProcessEvent, 1);
         let mut shared = self.shared();
         let mut image = |program, search_path, arguments| {
             let program = locate(program, search_path);
@@ -29,8 +34,8 @@ impl Worker<'_> {
                 arguments: split_arguments(arguments),
             }
         };
-        let change = match note {
-            Note::Started {
+        let change = match event {
+            ProcessEvent::Started {
                 parent,
                 program,
                 arguments,
@@ -38,12 +43,12 @@ impl Worker<'_> {
                 parent,
                 image: image(program, &[], arguments),
             },
-            Note::Forked { parent } => Change::Forked { parent },
-            Note::Spawned { pid } => Change::Spawned {
+            ProcessEvent::Forked { parent } => Change::Forked { parent },
+            ProcessEvent::Spawned { pid } => Change::Spawned {
                 pid,
                 attempt: ticks,
             },
-            Note::Crossed {
+            ProcessEvent::Crossed {
                 outer_pid,
                 parent,
                 parent_namespace,
@@ -52,31 +57,31 @@ impl Worker<'_> {
                 parent,
                 parent_namespace,
             },
-            Note::Launched(launch) => Change::Launched {
+            ProcessEvent::Launched(launch) => Change::Launched {
                 pid: launch.pid,
                 attempt: ticks,
                 image: image(launch.program, launch.search_path, launch.arguments),
             },
-            Note::LaunchFailed => Change::LaunchFailed { attempt: ticks },
-            Note::Exiting(code) => Change::Exiting(code),
-            Note::Reaped { pid, status } => Change::Reaped { pid, status },
-            Note::Unseen(what) => Change::Unseen(what as u8),
-            Note::Ranked { launch, rank, size } => Change::Ranked {
+            ProcessEvent::LaunchFailed => Change::LaunchFailed { attempt: ticks },
+            ProcessEvent::Exiting(code) => Change::Exiting(code),
+            ProcessEvent::Reaped { pid, status } => Change::Reaped { pid, status },
+            ProcessEvent::Unseen(what) => Change::Unseen(what as u8),
+            ProcessEvent::Ranked { launch, rank, size } => Change::Ranked {
                 pid,
                 rank: Rank { launch, rank, size },
             },
-            Note::Loaded(_)
-            | Note::Counted(_)
-            | Note::DiscountedWrites(_)
-            | Note::Bypassed { .. } => {
-                shared.ledger.note((process, tid), ns, &note);
+            ProcessEvent::Loaded(_)
+            | ProcessEvent::Counted(_)
+            | ProcessEvent::DiscountedWrites(_)
+            | ProcessEvent::Bypassed { .. } => {
+                shared.byte_audit.process_event((process, tid), ns, &event);
                 return Ok(());
             }
-            Note::Addresses { owned, keys } => {
+            ProcessEvent::Addresses { owned, keys } => {
                 shared.shares.learn(owned, keys);
                 return Ok(());
             }
-            Note::RootClock {
+            ProcessEvent::RootClock {
                 unix_ns,
                 since_ticks,
             } => {
@@ -85,7 +90,7 @@ impl Worker<'_> {
                     .narrow(unix_ns, self.timeline.ns(since_ticks), ns);
                 return Ok(());
             }
-            Note::Completed { ticket, result } => {
+            ProcessEvent::Completed { ticket, result } => {
                 let whole = shared
                     .background
                     .complete(process, ticket, Completion { ns, result });

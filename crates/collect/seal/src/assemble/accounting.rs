@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use wakeline_model::{Accounting, Gap};
 use wakeline_spool_format::{DropCause, RecordKind};
 
-use super::status::{Tally, counted};
+use super::status::{SealedCounts, counted};
 use crate::spool::Counts;
 
 /// A cause's name in the accounting, and its explanation.
@@ -38,7 +38,7 @@ fn describe(cause: DropCause) -> (&'static str, &'static str) {
 fn describe_kind(kind: RecordKind) -> (&'static str, &'static str, &'static str) {
     match kind {
         RecordKind::Io => ("io", "I/O call", ""),
-        RecordKind::Note => (
+        RecordKind::ProcessEvent => (
             "note",
             "note",
             " on processes, background requests and calls that are left out",
@@ -57,8 +57,8 @@ fn describe_kind(kind: RecordKind) -> (&'static str, &'static str, &'static str)
 ///
 /// `written` is the recorders' count before the last segments were read, and after. `is_live` says
 /// that some of them may have been at work meanwhile.
-pub fn balance(
-    tally: &Tally,
+pub fn reconcile(
+    counts: &SealedCounts,
     written: [Counts; 2],
     is_live: bool,
     gaps: &mut Vec<Gap>,
@@ -69,7 +69,7 @@ pub fn balance(
         let some = |count| format!("{}{about}", counted(count, noun));
         let mut dropped = BTreeMap::new();
         for cause in DropCause::ALL {
-            let count = tally.drops[kind as usize][cause as usize];
+            let count = counts.drops[kind as usize][cause as usize];
             if count > 0 {
                 let (cause, why) = describe(cause);
                 dropped.insert(cause.to_owned(), count);
@@ -81,15 +81,15 @@ pub fn balance(
         // A segment's last record may not have been counted yet, if its writer was killed just
         // then, and a writer that is at work may withdraw one that was.
         let (recorded, [before, after]) =
-            (tally.recorded(kind), written.map(|it| it[kind as usize]));
-        let written = if recorded + u64::from(is_live) * tally.segments < before {
+            (counts.recorded(kind), written.map(|it| it[kind as usize]));
+        let written = if recorded + u64::from(is_live) * counts.segments < before {
             let detail = format!(
                 "{} that the program recorded did not reach the log",
                 some(before - recorded)
             );
             gaps.push(Gap::new("lost", detail));
             before
-        } else if recorded > after.saturating_add(2 * tally.segments) {
+        } else if recorded > after.saturating_add(2 * counts.segments) {
             let detail = format!(
                 "the log has {} more than the program recorded",
                 some(recorded - after)
@@ -103,7 +103,7 @@ pub fn balance(
             .values()
             .fold(written, |sum, it| sum.saturating_add(*it));
         // A run that used no SDK lists none of its kinds.
-        if matches!(kind, RecordKind::Io | RecordKind::Note) || attempted > 0 {
+        if matches!(kind, RecordKind::Io | RecordKind::ProcessEvent) || attempted > 0 {
             accounts.push(Accounting {
                 kind: name.to_owned(),
                 counted: Some(attempted),

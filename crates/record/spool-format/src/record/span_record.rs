@@ -52,7 +52,7 @@ pub enum Scalar<'a> {
 
 /// One decoded record of this family.
 #[derive(Clone, Debug)]
-pub enum Mark<'a> {
+pub enum SpanRecord<'a> {
     /// Sets the position.
     Within {
         /// What a span begun there gets.

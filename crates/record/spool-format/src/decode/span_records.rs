@@ -1,8 +1,8 @@
-//! Reading each kind of [`Mark`].
+//! Reading each kind of [`SpanRecord`].
 
 use super::{Corrupt, Decoder, Input, follow};
 use crate::record::wire::{scalar_tag, tag};
-use crate::{Mark, NameRef, Nesting, RecordKind, Scalar};
+use crate::{NameRef, Nesting, RecordKind, Scalar, SpanRecord};
 
 /// The names of a packet.
 #[derive(Clone, Debug)]
@@ -58,58 +58,58 @@ impl<'a> Input<'a> {
 }
 
 impl<'a> Decoder<'a> {
-    /// The next record, if it is a mark. Otherwise nothing is read.
+    /// The next record, if it is a span record. Otherwise nothing is read.
     #[inline(always)]
-    pub fn next_mark(&mut self) -> Result<Option<Mark<'a>>, Corrupt> {
-        if !self.is_at_mark() {
+    pub fn next_span_record(&mut self) -> Result<Option<SpanRecord<'a>>, Corrupt> {
+        if !self.is_at_span_record() {
             return Ok(None);
         }
         let first = self.input.byte()?;
-        self.mark(first).map(Some)
+        self.span_record(first).map(Some)
     }
 
-    /// Whether the next record is a mark.
+    /// Whether the next record is a span record.
     #[inline(always)]
-    pub fn is_at_mark(&self) -> bool {
+    pub fn is_at_span_record(&self) -> bool {
         matches!(self.input.0.first(), Some(tag::WITHIN..=tag::PACKET))
     }
 
     #[inline(always)]
-    pub(super) fn mark(&mut self, first: u8) -> Result<Mark<'a>, Corrupt> {
+    pub(super) fn span_record(&mut self, first: u8) -> Result<SpanRecord<'a>, Corrupt> {
         let (input, last_ticks) = (&mut self.input, &mut self.last_ticks);
         let mut ticks = |input: &mut Input| Ok(follow(last_ticks, input.number()?));
         Ok(match first {
-            tag::WITHIN => Mark::Within {
+            tag::WITHIN => SpanRecord::Within {
                 nesting: input.nesting()?,
                 name: input.optional_name()?,
             },
-            tag::ENTER => Mark::Enter {
+            tag::ENTER => SpanRecord::Enter {
                 name: input.name()?,
                 ticks: ticks(input)?,
             },
-            tag::LEAVE => Mark::Leave {
+            tag::LEAVE => SpanRecord::Leave {
                 later_spans: input.small()?,
                 ticks: ticks(input)?,
             },
-            tag::OPEN => Mark::Open {
+            tag::OPEN => SpanRecord::Open {
                 nesting: input.nesting()?,
                 entered: input.number()? != 0,
                 time: input.number()?,
                 name: input.name()?,
                 clock: input.optional_name()?,
             },
-            tag::CLOSE => Mark::Close {
+            tag::CLOSE => SpanRecord::Close {
                 span: input.number()?,
                 attributes: input.small()?,
                 time: input.number()?,
             },
-            tag::ATTRIBUTE => Mark::Attribute {
+            tag::ATTRIBUTE => SpanRecord::Attribute {
                 span: input.number()?,
                 index: input.small()?,
                 key: input.name()?,
                 value: input.scalar()?,
             },
-            tag::PACKET => Mark::Packet {
+            tag::PACKET => SpanRecord::Packet {
                 kind: *RecordKind::ALL
                     .get(input.small::<usize>()?)
                     .ok_or(Corrupt)?,

@@ -1,4 +1,4 @@
-//! Appending each kind of [`Mark`](crate::Mark).
+//! Appending each kind of [`SpanRecord`](crate::SpanRecord).
 
 use super::{Encoder, Full, MAX_NUMBER_BYTES, step};
 use crate::record::wire::{scalar_tag, tag};
@@ -40,13 +40,13 @@ impl Encoder {
         self.numbers(nesting.round.as_slice())
     }
 
-    /// See [`Mark::Within`](crate::Mark::Within).
+    /// See [`SpanRecord::Within`](crate::SpanRecord::Within).
     pub fn within(&mut self, nesting: Nesting, name: Option<NameRef>) -> Result<(), Full> {
         self.nesting(tag::WITHIN, nesting)?;
         self.optional_name(name)
     }
 
-    /// See [`Mark::Enter`](crate::Mark::Enter).
+    /// See [`SpanRecord::Enter`](crate::SpanRecord::Enter).
     #[inline(always)]
     pub fn enter(&mut self, name: NameRef, ticks: u64) -> Result<(), Full> {
         match name {
@@ -60,13 +60,13 @@ impl Encoder {
         }
     }
 
-    /// See [`Mark::Leave`](crate::Mark::Leave).
+    /// See [`SpanRecord::Leave`](crate::SpanRecord::Leave).
     #[inline(always)]
     pub fn leave(&mut self, later_spans: u32, ticks: u64) -> Result<(), Full> {
         self.timed(tag::LEAVE, later_spans.into(), ticks)
     }
 
-    /// See [`Mark::Open`](crate::Mark::Open).
+    /// See [`SpanRecord::Open`](crate::SpanRecord::Open).
     pub fn open(
         &mut self,
         nesting: Nesting,
@@ -81,12 +81,12 @@ impl Encoder {
         self.optional_name(clock)
     }
 
-    /// See [`Mark::Close`](crate::Mark::Close).
+    /// See [`SpanRecord::Close`](crate::SpanRecord::Close).
     pub fn close(&mut self, span: u64, attributes: u32, time: u64) -> Result<(), Full> {
         self.numbers(&[tag::CLOSE.into(), span, attributes.into(), time])
     }
 
-    /// See [`Mark::Attribute`](crate::Mark::Attribute).
+    /// See [`SpanRecord::Attribute`](crate::SpanRecord::Attribute).
     pub fn attribute(
         &mut self,
         span: u64,
@@ -122,7 +122,7 @@ impl Encoder {
         self.numbers(&[tag, span, index.into(), key, scalar_tag::INTEGER, value])
     }
 
-    /// Begins a [`Mark::Packet`](crate::Mark::Packet). [`Self::name`] must follow `names` times.
+    /// Begins a [`SpanRecord::Packet`](crate::SpanRecord::Packet). [`Self::name`] must follow `names` times.
     pub fn packet(
         &mut self,
         kind: RecordKind,
