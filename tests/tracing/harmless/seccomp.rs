@@ -56,6 +56,7 @@ fn every_system_call_of_the_recorder_is_on_its_list() {
     };
     let mut sources = files_in(&crates.join("preload/src"));
     sources.extend(files_in(&crates.join("recorder/src")));
+    sources.extend(files_in(&crates.join("runtimes/src")));
     sources.extend(files_in(&crates.join("unwind/src")));
     let mut take = |name| sources.remove(&crates.join(name)).unwrap();
     let listed = named_in(&take("recorder/src/sys/permission.rs"));

@@ -1,6 +1,6 @@
 //! The recorder's table of offsets, compiled against each interpreter's own headers.
 
-#[path = "../../../crates/record/unwind/src/python/layout.rs"]
+#[path = "../../../crates/record/runtimes/src/cpython/layout.rs"]
 mod layout;
 
 use std::fmt::Write;

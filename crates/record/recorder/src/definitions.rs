@@ -5,10 +5,11 @@ mod marks;
 
 use core::mem::MaybeUninit;
 
+use wakeline_runtimes::{Frame, Stack, StackCache, frames, has_unrecognised_python};
 use wakeline_spool_format::{
     Begin, CodeAddress, Control, DropCause, Full, MAX_CALL_BYTES, ProcessEvent, RecordKind, Unseen,
 };
-use wakeline_unwind::{Caller, Registers, Remembered, StackCache};
+use wakeline_unwind::Registers;
 
 use crate::call_args::{CallArgs, FileName};
 use crate::modules::Modules;
@@ -182,21 +183,21 @@ impl Output {
         })
     }
 
-    fn define_stack(&mut self, stack: &mut Remembered, control: Control) -> Result<u32, Full> {
+    fn define_stack(&mut self, stack: &mut Stack, control: Control) -> Result<u32, Full> {
         if let Some(id) = Tag(stack.tag).id_in(&self.segment) {
             return Ok(id);
         }
-        let addresses = stack.callers().filter_map(|caller| match caller {
-            Caller::Native(address) => Some(address),
-            Caller::Python(_) => None,
+        let addresses = frames(stack).filter_map(|frame| match frame {
+            Frame::Native(address) => Some(address),
+            Frame::Python(_) => None,
         });
         if self.modules.define(addresses, &mut self.segment.encoder)? {
             self.segment.publish_binaries(control);
         }
         self.define_python(stack)?;
-        let places = stack.callers().map(|caller| match caller {
-            Caller::Native(address) => self.modules.place(address),
-            Caller::Python(line) => CodeAddress {
+        let places = frames(stack).map(|frame| match frame {
+            Frame::Native(address) => self.modules.place(address),
+            Frame::Python(line) => CodeAddress {
                 module: Some(line.code().tag.get() as u32),
                 address: line.number().unwrap_or(0).into(),
             },
@@ -209,8 +210,8 @@ impl Output {
     }
 
     /// Defines the Python code in `stack` that the segment lacks, or says that it cannot be read.
-    fn define_python(&mut self, stack: &Remembered) -> Result<(), Full> {
-        if stack.has_unrecognised_python()
+    fn define_python(&mut self, stack: &Stack) -> Result<(), Full> {
+        if has_unrecognised_python(stack)
             && self.python_noted != process::epoch()
             && !thread::in_vfork_child()
         {
@@ -219,8 +220,8 @@ impl Output {
             self.segment.publish_one(RecordKind::ProcessEvent);
             self.python_noted = process::epoch();
         }
-        for caller in stack.callers() {
-            if let Caller::Python(line) = caller
+        for frame in frames(stack) {
+            if let Frame::Python(line) = frame
                 && Tag(line.code().tag.get()).id_in(&self.segment).is_none()
             {
                 let id = (self.modules).define_python(line.code(), &mut self.segment.encoder)?;

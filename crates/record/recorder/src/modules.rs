@@ -2,10 +2,11 @@
 
 use core::ptr::NonNull;
 
+use wakeline_runtimes::PythonText;
 use wakeline_spool_format::{
     CodeAddress, CodePoints, Encoder, Full, Module, PythonCode, Stamp, address_key,
 };
-use wakeline_unwind::{LoadedModule, PythonText, heap};
+use wakeline_unwind::{LoadedModule, heap};
 
 use crate::text::Text;
 use crate::{addresses, sys};
@@ -87,7 +88,7 @@ impl Modules {
     /// Defines Python code, which is numbered as a module, and returns its id.
     pub fn define_python(
         &mut self,
-        code: &wakeline_unwind::PythonCode,
+        code: &wakeline_runtimes::PythonCode,
         encoder: &mut Encoder,
     ) -> Result<u32, Full> {
         let points = |PythonText { width, bytes }| CodePoints { width, bytes };

@@ -5,9 +5,9 @@
 //! would match paths remembered since the first count. So the state also says how many unloads are
 //! under way, and no path or rule is trusted while there is one.
 
-use core::sync::atomic::{AtomicU64, Ordering};
+use core::sync::atomic::{AtomicU32, AtomicU64, Ordering, fence};
 
-use crate::python::loan;
+use rustix::thread::{Timespec, nanosleep};
 
 const ONE_GENERATION: u64 = 1 << 32;
 const ONE_UNLOAD: u64 = 2;
@@ -29,7 +29,7 @@ impl CodeState {
     /// Marks a cache whose contents must not be used.
     pub(crate) const NEVER: Self = Self(0);
     /// Marks a cache that was filled during an unload.
-    pub(crate) const UNSETTLED: Self = Self(2);
+    pub(crate) const UNLOADING: Self = Self(2);
 
     #[inline]
     pub(crate) fn current() -> Self {
@@ -41,12 +41,56 @@ impl CodeState {
     }
 }
 
+/// How long an unload waits for a guard, whose holder may have jumped out of a signal handler.
+const PAUSES: u32 = 10_000;
+const PAUSE: Timespec = Timespec {
+    tv_sec: 0,
+    tv_nsec: 100_000,
+};
+
+static GUARDS: AtomicU32 = AtomicU32::new(0);
+
+/// While it lives, no module is unloaded. One with a frame on the stack needs no guard.
+pub struct UnloadGuard(());
+
+impl UnloadGuard {
+    /// `None` if code has been unloaded since `state`.
+    #[inline]
+    pub(crate) fn take(state: CodeState) -> Option<Self> {
+        (CodeState::current() == state).then_some(())?;
+        GUARDS.fetch_add(1, Ordering::SeqCst);
+        let guard = Self(());
+        fence(Ordering::SeqCst);
+        (CodeState::current() == state).then_some(guard)
+    }
+}
+
+impl Drop for UnloadGuard {
+    fn drop(&mut self) {
+        // The count is zero already if an unload gave up waiting.
+        GUARDS.update(Ordering::SeqCst, Ordering::Relaxed, |count| {
+            count.saturating_sub(1)
+        });
+    }
+}
+
 /// Call before the real `dlclose`. Until the matching [`end_unload`], every capture is a full walk.
 pub fn begin_unload() {
     STATE
         .0
         .fetch_add(ONE_GENERATION + ONE_UNLOAD, Ordering::SeqCst);
-    loan::await_borrowers();
+    await_guards();
+}
+
+/// Waits for the guards that were taken before the code state changed.
+fn await_guards() {
+    for _ in 0..PAUSES {
+        if GUARDS.load(Ordering::SeqCst) == 0 {
+            return;
+        }
+        let _ = nanosleep(&PAUSE);
+    }
+    GUARDS.store(0, Ordering::SeqCst);
 }
 
 /// Call after the real `dlclose`.
@@ -55,10 +99,10 @@ pub fn end_unload() {
     advance(|unloads| unloads.saturating_sub(ONE_UNLOAD));
 }
 
-/// Call in a forked child: unloads that other threads had begun will never end there.
+/// Call in a forked child: the unloads and guards of other threads will never end there.
 pub fn after_fork() {
-    loan::write_off();
-    crate::listed::after_fork();
+    GUARDS.store(0, Ordering::SeqCst);
+    crate::modules::after_fork();
     if CodeState::current().is_unloading() {
         advance(|_| 0);
     }

@@ -9,8 +9,7 @@
 //! handler. A stack that cannot be finished is marked as cut and holds only the frames that lie in
 //! the code of a loaded module.
 //!
-//! Where CPython is on the stack, its frames are read at every call and placed among the native
-//! ones.
+//! A [`Runtime`] adds the frames of another language, at every call, among the native ones.
 //!
 //! # What the caller does
 //!
@@ -29,34 +28,27 @@
 
 #![no_std]
 
-#[cfg(not(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu")))]
-compile_error!(
-    "Wakeline supports only x86-64 Linux with glibc; build for x86_64-unknown-linux-gnu"
-);
-
-#[path = "x86_64.rs"]
-mod arch;
-mod cache;
-mod exports;
+pub mod arch;
+pub mod cache;
 mod generation;
 pub mod heap;
-mod listed;
-mod module;
-mod python;
+mod modules;
+mod pages;
 pub mod valgrind;
 mod walk;
 
-pub use arch::{Registers, readable};
-pub use cache::{Caller, PythonCode, PythonLine, Remembered, StackCache};
-pub use exports::{Exports, Symbol};
-pub use generation::{after_fork, begin_unload, code_generation, end_unload, forget_code};
-pub use listed::{forget_unloaded, list_modules};
-pub use module::{LoadedModule, find_module, init};
-pub use python::PythonText;
+pub use arch::Registers;
+pub use cache::{Runtime, Stack, StackCache};
+pub use generation::{
+    UnloadGuard, after_fork, begin_unload, code_generation, end_unload, forget_code,
+};
+pub use modules::{
+    Exports, LoadedModule, Symbol, find_module, first_module_where, forget_unloaded, init,
+    list_modules,
+};
+pub use pages::{page_of, page_size, readable};
+pub use walk::{Input, Question, Walk};
 
 /// The most native frames in one stack. A deeper one keeps its innermost frames and is cut.
 /// Those above 1,024 are for the recorder's own.
 pub const MAX_FRAMES: usize = 1024 + 32;
-
-/// The same for Python frames. It is above Python's default recursion limit.
-pub const MAX_PYTHON_FRAMES: usize = 1024;

@@ -1,7 +1,7 @@
 //! What Valgrind's tools must be told, so that they report nothing of ours. Without Valgrind a
 //! request does nothing.
 
-use crate::arch::{client_request, compare_futex};
+use crate::arch::client_request;
 
 const IS_RUNNING: usize = 0x1001;
 const CHANGE_SILENCE: usize = 0x1801;
@@ -18,14 +18,12 @@ pub fn is_running() -> bool {
     client_request(IS_RUNNING, 0, 0) != 0
 }
 
-/// As [`crate::readable`], whose system call Valgrind would complain of each time.
-#[cold]
-pub(crate) fn readable(address: usize) -> bool {
-    let word = address & !(align_of::<u32>() - 1);
+/// Runs `work` with Valgrind's error reports turned off.
+pub(crate) fn without_reports<T>(work: impl FnOnce() -> T) -> T {
     client_request(CHANGE_SILENCE, 1, 0);
-    let result = compare_futex(word);
+    let result = work();
     client_request(CHANGE_SILENCE, usize::MAX, 0);
-    result != -i64::from(libc::EFAULT)
+    result
 }
 
 /// Keeps Helgrind and DRD from checking these bytes. They know only the ordering that comes from

@@ -11,7 +11,7 @@ use wakeline_unwind::{Registers, StackCache, find_module};
 static AT_START: [OnceLock<(u64, bool)>; 2] = [const { OnceLock::new() }; 2];
 
 extern "C" fn capture_at_start<const INDEX: usize>() {
-    let mut cache = StackCache::new();
+    let mut cache: StackCache = StackCache::new();
     let registers = Registers::here();
     // SAFETY: this frame outlives the capture.
     let stack = unsafe { cache.capture(&registers) }.unwrap();

@@ -16,7 +16,7 @@ pub fn start() {
     // In case no object has the start files' call of the hook.
     loads::look();
     sanitizer::stop_hiding();
-    wakeline_unwind::init();
+    wakeline_runtimes::init();
     wakeline_unwind::list_modules();
 }
 

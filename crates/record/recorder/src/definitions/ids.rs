@@ -13,7 +13,7 @@ const FIRST_CAPACITY: usize = 16;
 const MAX_CAPACITY: usize = 1024;
 
 /// An id within the segment that has this serial, packed to fit a
-/// [`Remembered::tag`](wakeline_unwind::Remembered::tag). 0 is in no segment.
+/// [`Stack::tag`](wakeline_unwind::Stack::tag). 0 is in no segment.
 #[derive(Clone, Copy)]
 pub(crate) struct Tag(pub u64);
 

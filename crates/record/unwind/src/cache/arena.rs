@@ -10,11 +10,14 @@ const FIRST_CHUNK_BYTES: usize = 4 << 10;
 const CHUNKS: usize = 12;
 pub(super) const LAST_CHUNK_BYTES: usize = chunk_bytes(CHUNKS - 1);
 
+/// The arena has no room.
+pub struct Full;
+
 /// All-zero bytes are an empty arena.
 ///
 /// A chunk is owned from the single store of its address, so a jump out of a signal handler at any
 /// instruction can leak one, but cannot leave a dangling one.
-pub(super) struct Arena {
+pub struct Arena {
     chunks: [*mut u8; CHUNKS],
     current: usize,
     used: usize,
@@ -35,7 +38,7 @@ impl Arena {
 
     /// Room for `bytes`, aligned to 16, or `None` at the limit or if the kernel refuses.
     /// Memory is zero on its first use and keeps its contents over a `rewind`.
-    pub(super) fn allocate(&mut self, bytes: usize) -> Option<NonNull<u8>> {
+    pub fn allocate(&mut self, bytes: usize) -> Option<NonNull<u8>> {
         let bytes = bytes.next_multiple_of(16);
         let (mut index, mut offset) = (self.current, self.used);
         while index < CHUNKS && offset + bytes > chunk_bytes(index) {
@@ -50,7 +53,7 @@ impl Arena {
     }
 
     /// Moves `value` into the arena, where it is never dropped.
-    pub(super) fn store<T>(&mut self, value: T) -> Option<NonNull<T>> {
+    pub fn store<T>(&mut self, value: T) -> Option<NonNull<T>> {
         const { assert!(align_of::<T>() <= 16) };
         let place = self.allocate(size_of::<T>())?.cast();
         // SAFETY: the allocation has the size and the alignment.

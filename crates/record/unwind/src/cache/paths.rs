@@ -8,14 +8,15 @@
 //! Checks are made in the walk's order and none after a mismatch, so a slot is read only if the
 //! full walk would read it too.
 
+use core::marker::PhantomData;
 use core::ptr::NonNull;
 
 use super::arena::Arena;
-use super::stacks::Remembered;
 use super::table::{Key, Table};
-use crate::arch::{Registers, readable};
-use crate::module::is_known_loaded;
-use crate::walk::{Input, MAX_INPUTS, Question, page_of};
+use crate::arch::Registers;
+use crate::modules::is_known_loaded;
+use crate::pages::{page_of, readable};
+use crate::walk::{Input, MAX_INPUTS, Question};
 
 /// The word at `address` should be `expected`.
 ///
@@ -51,28 +52,58 @@ impl Check {
     }
 }
 
-pub(super) struct Paths {
+/// What a walk depends on besides memory.
+#[derive(Clone, Copy)]
+pub struct Origin<'a> {
+    /// Where it starts. The first word is an address that can be read.
+    pub start: Key,
+    /// The answers to [`Question::Register`].
+    pub registers: &'a [u64],
+}
+
+impl<'a> From<&'a Registers> for Origin<'a> {
+    #[inline(always)]
+    fn from(registers: &'a Registers) -> Self {
+        Self {
+            start: (registers.sp, registers.ip),
+            registers: &registers.callee_saved,
+        }
+    }
+}
+
+/// Remembered walks, each of which leads to a `T`.
+pub struct Paths<T> {
     /// The run that was entered last, which saves a loop two dependent loads. No frame has the key
     /// of all zeros.
     last: (Key, *mut Check),
     runs: Table,
+    result: PhantomData<NonNull<T>>,
 }
 
-impl Paths {
-    pub(super) const fn new(runs: Table) -> Self {
-        Self {
-            last: ((0, 0), core::ptr::null_mut()),
+impl<T> Paths<T> {
+    /// A placeholder that must not be used.
+    pub(super) const ABSENT: Self = Self {
+        last: ((0, 0), core::ptr::null_mut()),
+        runs: Table::ABSENT,
+        result: PhantomData,
+    };
+
+    /// `None` if the arena is full.
+    pub fn new(arena: &mut Arena) -> Option<Self> {
+        let runs = Table::new(arena)?;
+        Some(Self {
             runs,
-        }
+            ..Self::ABSENT
+        })
     }
 
     /// The stack of the remembered walk whose inputs all still hold.
     ///
     /// # Safety
-    /// The frame that took `registers` must be live on this thread.
+    /// A walk from `origin` must be safe to make now, on this thread.
     #[inline(always)]
-    pub(super) unsafe fn find(&mut self, registers: &Registers) -> Option<NonNull<Remembered>> {
-        let root = (registers.sp, registers.ip);
+    pub unsafe fn find(&mut self, origin: Origin) -> Option<NonNull<T>> {
+        let root = origin.start;
         if self.last.0 != root {
             self.last = (root, self.runs.get::<Check>(root)?.as_ptr());
         }
@@ -86,11 +117,11 @@ impl Paths {
                 if check.as_ref().is_escape() {
                     let code = check.as_ref().expected;
                     if code > ASK_DOUBTFUL_SLOT {
-                        return NonNull::new(code as *mut Remembered);
+                        return NonNull::new(code as *mut T);
                     }
                     check = check.add(1);
                     answer = match (code, check.as_ref().address) {
-                        (ASK_REGISTER, index) => *registers.callee_saved.get(index as usize)?,
+                        (ASK_REGISTER, index) => *origin.registers.get(index as usize)?,
                         (_, operand) => ask_slowly(code, operand)?,
                     };
                     if answer == check.as_ref().expected {
@@ -104,18 +135,18 @@ impl Paths {
     }
 
     /// Remembers that `inputs` lead to `stack`. Returns `None` if the arena is full.
-    pub(super) fn insert(
+    pub fn insert(
         &mut self,
         arena: &mut Arena,
-        registers: &Registers,
+        origin: Origin,
         inputs: &[Input],
         confirmed: usize,
-        stack: NonNull<Remembered>,
+        stack: NonNull<T>,
     ) -> Option<()> {
-        let Some((key, shared)) = self.branch_point(registers, inputs) else {
+        let Some((key, shared)) = self.branch_point(origin, inputs) else {
             return Some(());
         };
-        let safe_page = page_of(last_slot(inputs, confirmed).unwrap_or(registers.sp));
+        let safe_page = page_of(last_slot(inputs, confirmed).unwrap_or(origin.start.0));
         let encoded = inputs
             .iter()
             .enumerate()
@@ -161,8 +192,8 @@ impl Paths {
 
     /// Where `inputs` leave the tree, and how many of them come before that. `None` if they never
     /// do or contradict it, which takes memory that changed during the capture.
-    fn branch_point(&self, registers: &Registers, inputs: &[Input]) -> Option<(Key, usize)> {
-        let root = (registers.sp, registers.ip);
+    fn branch_point(&self, origin: Origin, inputs: &[Input]) -> Option<(Key, usize)> {
+        let root = origin.start;
         let Some(mut check) = self.runs.get::<Check>(root) else {
             return Some((root, 0));
         };

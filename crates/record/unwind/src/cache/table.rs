@@ -8,7 +8,8 @@ const FIRST_BITS: u32 = 6;
 /// Two to the 64th over the golden ratio.
 pub(super) const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 
-pub(super) type Key = (u64, u64);
+/// What an entry is found by.
+pub type Key = (u64, u64);
 
 /// The payload follows directly, so finding an entry also fetches the start of its payload.
 struct Entry {
@@ -18,7 +19,7 @@ struct Entry {
 
 /// A table lives until its arena is rewound. Every method relies on that not having happened,
 /// and on the table having come from [`Table::new`].
-pub(super) struct Table {
+pub struct Table {
     buckets: *mut *mut Entry,
     /// 64 minus the logarithm of the number of buckets.
     shift: u32,
@@ -33,7 +34,8 @@ impl Table {
         count: 0,
     };
 
-    pub(super) fn new(arena: &mut Arena) -> Option<Self> {
+    /// `None` if the arena is full.
+    pub fn new(arena: &mut Arena) -> Option<Self> {
         Self::with_bits(arena, FIRST_BITS)
     }
 
@@ -58,7 +60,7 @@ impl Table {
 
     /// The payload that was inserted under `key`.
     #[inline]
-    pub(super) fn get<T>(&self, key: Key) -> Option<NonNull<T>> {
+    pub fn get<T>(&self, key: Key) -> Option<NonNull<T>> {
         // SAFETY: the bucket is in range, and chains hold only entries that `insert` wrote.
         unsafe {
             let mut entry = NonNull::new(*self.bucket(key))?;
@@ -70,12 +72,7 @@ impl Table {
     }
 
     /// Adds an entry with `bytes` of payload, aligned to 8, which the caller must fill.
-    pub(super) fn insert<T>(
-        &mut self,
-        arena: &mut Arena,
-        key: Key,
-        bytes: usize,
-    ) -> Option<NonNull<T>> {
+    pub fn insert<T>(&mut self, arena: &mut Arena, key: Key, bytes: usize) -> Option<NonNull<T>> {
         if self.count as usize >= self.bucket_count() / 2 {
             self.grow(arena)?;
         }

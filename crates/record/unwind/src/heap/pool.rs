@@ -6,7 +6,7 @@ use core::ptr::{self, NonNull};
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
-use super::{ALIGNMENT, allocate};
+use super::regions::{ALIGNMENT, allocate};
 
 /// The low bits of a link are a block's address over its alignment; addresses have 48 bits.
 const ADDRESS_BITS: u32 = 48 - ALIGNMENT.ilog2();

@@ -3,15 +3,16 @@
 use core::mem::MaybeUninit;
 
 use crate::MAX_FRAMES;
-use crate::arch::{self, PAGE_SIZE, Registers};
-use crate::module::is_known_loaded;
+use crate::arch::{self, Registers};
+use crate::modules::is_known_loaded;
+use crate::pages::{page_of, readable};
 
 /// A realigned frame needs three inputs. A walk that needs more still ends, but is not remembered.
 pub(crate) const MAX_INPUTS: usize = 3 * MAX_FRAMES + 32;
 
 /// Something that a walk asked. Each question follows from the answers before it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Question {
+pub enum Question {
     /// The word at this address.
     Slot(u64),
     /// The live value of the callee-saved register with this index.
@@ -20,10 +21,13 @@ pub(crate) enum Question {
     Loaded(u64),
 }
 
+/// One thing that a walk's result depends on.
 #[derive(Clone, Copy)]
-pub(crate) struct Input {
-    pub(crate) question: Question,
-    pub(crate) answer: u64,
+pub struct Input {
+    /// What was read.
+    pub question: Question,
+    /// Its value.
+    pub answer: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -47,10 +51,6 @@ pub(crate) struct Inputs {
     confirmed: usize,
     repeatable: bool,
     list: [MaybeUninit<Input>; MAX_INPUTS],
-}
-
-pub(crate) fn page_of(address: u64) -> u64 {
-    address / PAGE_SIZE
 }
 
 impl Inputs {
@@ -140,7 +140,7 @@ impl Inputs {
     fn enter_page(&mut self, address: u64) -> Option<()> {
         let page = page_of(address);
         let known = self.stack != 0 && self.stack_holding(page) == self.stack;
-        if !known && !arch::readable(address as usize) {
+        if !known && !readable(address as usize) {
             // The page may be there next time.
             self.repeatable = false;
             return None;

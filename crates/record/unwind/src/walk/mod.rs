@@ -5,12 +5,13 @@ mod inputs;
 mod row;
 mod rule;
 
-pub(crate) use inputs::{Input, Inputs, MAX_INPUTS, Question, page_of};
+pub use inputs::{Input, Question};
+pub(crate) use inputs::{Inputs, MAX_INPUTS};
 pub(crate) use rule::{Position, Rule};
 
 use crate::MAX_FRAMES;
 use crate::arch::Registers;
-use crate::module::find_module;
+use crate::modules::find_module;
 use frame::Frame;
 use row::Rows;
 use rule::{find_full_rule, find_rule};
@@ -33,18 +34,20 @@ pub(crate) struct Walker {
 }
 
 /// The result of a walk.
-pub(crate) struct Walk<'a> {
-    pub(crate) frames: &'a [u64],
-    pub(crate) cut: bool,
+pub struct Walk<'a> {
+    /// As in [`Stack::frames`](crate::Stack::frames).
+    pub frames: &'a [u64],
+    /// Whether outer frames are missing.
+    pub cut: bool,
     /// Whether it left a signal handler.
-    pub(crate) crossed_signal: bool,
+    pub crossed_signal: bool,
     pub(crate) inputs: &'a Inputs,
     stack_pointers: &'a [u64],
 }
 
 impl Walk<'_> {
     /// Whether `address` is in the machine stack frame of the function with this index.
-    pub(crate) fn frame_holds(&self, index: usize, address: u64) -> bool {
+    pub fn frame_holds(&self, index: usize, address: u64) -> bool {
         let bounds = self.stack_pointers.get(index..index + 2);
         bounds.is_some_and(|bounds| (bounds[0]..bounds[1]).contains(&address))
     }

@@ -6,7 +6,7 @@ use gimli::{
 
 use super::row::{Bytes, Cfa, Row, Rows, Saved};
 use crate::arch::{self, CALLEE_SAVED, RETURN_ADDRESS, RETURN_ADDRESS_OFFSET};
-use crate::module::{LoadedModule, find_module};
+use crate::modules::{LoadedModule, find_module};
 
 /// Where a frame's execution stands.
 #[derive(Clone, Copy)]

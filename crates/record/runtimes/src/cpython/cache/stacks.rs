@@ -3,23 +3,22 @@
 use core::mem::MaybeUninit;
 use core::ptr::NonNull;
 
-use super::arena::Arena;
-use super::interpreters::{Full, Probed};
-use super::lines::Lines;
-use super::paths::Paths;
-use super::stacks::{Remembered, Stacks, mix, python_frame};
-use super::table::Table;
-use crate::arch::Registers;
-use crate::python::{
-    self, Fingerprint, Interpreter, LAYOUTS, Layout, Memory, Position, Probe, Step, Trusted,
-    Watched,
-};
-use crate::walk::{Input, Question, Walk};
-use crate::{MAX_FRAMES, MAX_PYTHON_FRAMES};
+use wakeline_unwind::cache::{Arena, Full, Origin, Paths, Stacks, Table, mix};
+use wakeline_unwind::{Input, MAX_FRAMES, Question, Walk};
+
+use super::lines::{Lines, PythonLine};
+use super::presence::{KnownModule, Presence};
+use crate::cpython::frames::{self, MAX_PYTHON_FRAMES, Position, Step};
+use crate::cpython::interpreter::{Interpreter, ModuleKind};
+use crate::cpython::layout::{LAYOUTS, Layout};
+use crate::cpython::memory::{Logging, Memory, Trusted};
+use crate::cpython::objects::Fingerprint;
+
+pub(super) type Stack = wakeline_unwind::Stack<Presence>;
 
 /// Room for the native stack, and for a loop around every Python frame.
 const MAX_KEY_WORDS: usize = 1 + 2 * MAX_PYTHON_FRAMES;
-/// A longer key is made only in the shared [`Work`]. One this long is never cut.
+/// A longer key is made only in the shared [`Scratch`]. One this long is never cut.
 const SHORT_KEY_WORDS: usize = MAX_PYTHON_FRAMES / 2;
 /// Stands in a key for a [`Step::Loop`].
 const LOOP: u64 = 0;
@@ -29,21 +28,21 @@ const MAX_INPUTS: usize = 2048;
 const FIRST_REMEMBERED_WALK: u64 = 16;
 
 /// The Python part of a cache. It is put in the arena on first use.
-pub(super) struct Mixer {
+pub(super) struct PythonStacks {
     lines: Lines,
-    /// The entries here are keys, and their tags point to [`KeyEntry`] values.
-    keys: Stacks,
-    walks: Paths,
+    /// The entries here are keys, each with what is known of it.
+    keys: Stacks<KeyEntry>,
+    walks: Paths<Stack>,
     /// The module that `code_type` belongs to.
-    interpreter: Option<NonNull<Probed>>,
+    interpreter: Option<NonNull<KnownModule>>,
     code_type: u64,
     short_key: NonNull<[u64; SHORT_KEY_WORDS]>,
     /// Lent by [`Self::prepare`] for one capture.
-    work: NonNull<Work>,
+    scratch: NonNull<Scratch>,
 }
 
 /// Working memory, which threads take in turn. Most calls touch only the start of each array.
-pub(super) struct Work {
+pub(super) struct Scratch {
     key: [MaybeUninit<u64>; MAX_KEY_WORDS],
     /// For each [`LOOP`] in the key, at the same index, its place on the machine stack.
     loops: [MaybeUninit<u64>; MAX_KEY_WORDS],
@@ -59,8 +58,9 @@ pub(super) struct Filled {
 }
 
 /// What is known of one key.
+#[derive(Default)]
 pub(super) struct KeyEntry {
-    pub(super) mixed: Option<NonNull<Remembered>>,
+    pub(super) mixed: Option<NonNull<Stack>>,
     walks: u64,
 }
 
@@ -80,64 +80,63 @@ impl KeyEntry {
 
 /// What a Python walk depends on besides memory, in the form that [`Paths`] takes.
 #[inline(always)]
-fn origin(native: NonNull<Remembered>, start: &Position) -> Registers {
-    Registers {
-        ip: native.as_ptr() as u64,
-        sp: start.frame,
-        callee_saved: core::array::from_fn(|_| start.c_frame),
+fn origin(native: NonNull<Stack>, start: &Position) -> Origin<'_> {
+    Origin {
+        start: (start.frame, native.as_ptr() as u64),
+        registers: core::slice::from_ref(&start.c_frame),
     }
 }
 
-impl Mixer {
+impl PythonStacks {
     #[cold]
     pub(super) fn new(arena: &mut Arena) -> Option<NonNull<Self>> {
-        let mixer = Self {
+        let stacks = Self {
             lines: Lines(Table::new(arena)?),
-            keys: Stacks(Table::new(arena)?),
-            walks: Paths::new(Table::new(arena)?),
+            keys: Stacks::new(arena)?,
+            walks: Paths::new(arena)?,
             interpreter: None,
             code_type: 0,
             short_key: arena.allocate(8 * SHORT_KEY_WORDS)?.cast(),
-            work: NonNull::dangling(),
+            scratch: NonNull::dangling(),
         };
-        arena.store(mixer)
+        arena.store(stacks)
     }
 
     /// The mixed stack of a remembered walk from `start` whose inputs all still hold.
     ///
     /// # Safety
-    /// As for [`python::walk`] on trusted memory.
+    /// As for [`frames::walk`] on trusted memory.
     #[inline(always)]
     pub(super) unsafe fn recall(
         &mut self,
-        native: NonNull<Remembered>,
+        native: NonNull<Stack>,
         start: &Position,
-    ) -> Option<NonNull<Remembered>> {
+    ) -> Option<NonNull<Stack>> {
         // SAFETY: a word is read only if all before it matched, so the walk would read it too.
-        unsafe { self.walks.find(&origin(native, start)) }
+        unsafe { self.walks.find(origin(native, start)) }
     }
 
     /// The mixed stack that a walk leads to, unless there is something to learn or to remember.
     ///
     /// # Safety
-    /// As for [`python::walk`] on trusted memory, and `module` is in the arena.
+    /// As for [`frames::walk`] on trusted memory, and `module` is in the arena.
     #[inline(always)]
     pub(super) unsafe fn recognise(
         &mut self,
-        native: NonNull<Remembered>,
-        module: NonNull<Probed>,
-    ) -> Option<NonNull<Remembered>> {
+        native: NonNull<Stack>,
+        module: NonNull<KnownModule>,
+    ) -> Option<NonNull<Stack>> {
         // SAFETY: the caller's promise, and every pointer leads to a separate entry in the arena.
         unsafe {
-            let Probe::Recognised(interpreter) =
-                &self.interpreter.filter(|it| *it == module)?.as_ref().probe
+            let ModuleKind::Recognised(interpreter) =
+                &self.interpreter.filter(|it| *it == module)?.as_ref().kind
             else {
                 return None;
             };
             let (layout, key) = (interpreter.layout, self.short_key.as_mut());
             let start = Position::innermost(interpreter, layout, &mut Trusted)?;
             let (mut words, mut hash) = (1, 0);
-            python::walk(
+            frames::walk(
                 start,
                 layout,
                 &mut Trusted,
@@ -148,7 +147,7 @@ impl Mixer {
                         Step::Loop(_) => LOOP,
                         Step::Frame { code, instruction } => {
                             let fingerprint = Fingerprint::of(memory, layout, code)?;
-                            python_frame(self.lines.find(code, instruction, fingerprint)?)
+                            PythonLine::frame(self.lines.find(code, instruction, fingerprint)?)
                         }
                     };
                     *key.get_mut(words)? = word;
@@ -157,8 +156,8 @@ impl Mixer {
                 },
             )?;
             key[0] = native.as_ptr() as u64;
-            let stored = self.keys.find((key[0], hash), key.get(..words)?, false)?;
-            let entry = (stored.as_ref().tag as *mut KeyEntry).as_mut();
+            let mut stored = self.keys.find((key[0], hash), key.get(..words)?, false)?;
+            let entry = stored.as_mut().runtime.as_mut();
             let entry = entry.filter(|entry| !entry.is_due())?;
             entry.count_walk();
             entry.mixed
@@ -175,17 +174,17 @@ impl Mixer {
         &mut self,
         arena: &mut Arena,
         interpreter: &Interpreter,
-        native: NonNull<Remembered>,
+        native: NonNull<Stack>,
         start: &Position,
-        mixed: NonNull<Remembered>,
+        mixed: NonNull<Stack>,
     ) -> Result<(), Full> {
         let c_frame = Input {
             question: Question::Register(0),
             answer: start.c_frame,
         };
-        // SAFETY: the walk leaves this part of the work area alone; the rest is the caller's promise.
+        // SAFETY: the walk leaves this part of the scratch memory alone; the rest is the caller's promise.
         unsafe {
-            let mut memory = Watched::new(&mut (*self.work.as_ptr()).inputs, c_frame);
+            let mut memory = Logging::new(&mut (*self.scratch.as_ptr()).inputs, c_frame);
             let filled =
                 self.fill_for(arena, interpreter, interpreter.layout, start, &mut memory)?;
             let Some(inputs) = filled.and(memory.inputs()) else {
@@ -194,58 +193,51 @@ impl Mixer {
             let origin = origin(native, start);
             (self
                 .walks
-                .insert(arena, &origin, inputs, inputs.len(), mixed))
+                .insert(arena, origin, inputs, inputs.len(), mixed))
             .ok_or(Full)
         }
     }
 
-    /// Must come before any method but `recall` and `recognise`, and `work` must be the caller's until it is done.
-    pub(super) fn prepare(&mut self, module: NonNull<Probed>, work: NonNull<Work>) {
-        self.work = work;
+    /// Must come before any method but `recall` and `recognise`, and `scratch` must be the caller's until it is done.
+    pub(super) fn prepare(&mut self, module: NonNull<KnownModule>, scratch: NonNull<Scratch>) {
+        self.scratch = scratch;
         if self.interpreter.replace(module) != Some(module) {
             self.code_type = 0;
         }
     }
 
-    pub(super) fn work(&mut self) -> &mut Work {
-        // SAFETY: it was lent to this mixer.
-        unsafe { self.work.as_mut() }
+    pub(super) fn scratch(&mut self) -> &mut Scratch {
+        // SAFETY: it was lent to this cache.
+        unsafe { self.scratch.as_mut() }
     }
 
-    /// Completes the key with `native`, and finds its entry, which lives as long as the mixer.
+    /// Completes the key with `native`, and finds its entry, which lives as long as the arena.
     ///
     /// # Safety
     /// `filled` must describe the key.
     pub(super) unsafe fn key_entry<'a>(
         &mut self,
         arena: &mut Arena,
-        native: NonNull<Remembered>,
+        native: NonNull<Stack>,
         filled: &Filled,
     ) -> Result<&'a mut KeyEntry, Full> {
         let native = native.as_ptr() as u64;
         // SAFETY: the caller's promise, and every pointer leads to a separate entry in the arena.
         unsafe {
-            let work = self.work.as_mut();
-            work.key[0].write(native);
-            let key = work.key[..filled.words].assume_init_ref();
+            let scratch = self.scratch.as_mut();
+            scratch.key[0].write(native);
+            let key = scratch.key[..filled.words].assume_init_ref();
             let hashed = (native | u64::from(filled.cut), filled.hash);
             let stored = self.keys.intern_under(arena, hashed, key, filled.cut);
             let stored = stored.ok_or(Full)?.0.as_mut();
-            if stored.tag == 0 {
-                let entry = KeyEntry {
-                    mixed: None,
-                    walks: 0,
-                };
-                stored.tag = arena.store(entry).ok_or(Full)?.as_ptr() as u64;
-            }
-            Ok(&mut *(stored.tag as *mut KeyEntry))
+            Ok(stored.runtime.get_or_insert_default())
         }
     }
 
     /// Fills the key from its second word. `None` if the thread has no frames that make sense.
     ///
     /// # Safety
-    /// As for [`python::walk`].
+    /// As for [`frames::walk`].
     #[inline(never)]
     pub(super) unsafe fn fill_key<M: Memory>(
         &mut self,
@@ -258,7 +250,7 @@ impl Mixer {
         // Each version gets a loop of its own, in which the offsets are constants.
         macro_rules! specialised {
             ($($index:literal)*) => {
-                $(if !M::IS_DOUBTED && layout.build() == LAYOUTS[$index].build() {
+                $(if !M::IS_UNTRUSTED && layout.build() == LAYOUTS[$index].build() {
                     // SAFETY: the caller's promise.
                     return unsafe { self.fill_for(arena, interpreter, &LAYOUTS[$index], start, memory) };
                 })*
@@ -270,7 +262,7 @@ impl Mixer {
     }
 
     /// # Safety
-    /// As for [`python::walk`].
+    /// As for [`frames::walk`].
     #[inline(always)]
     unsafe fn fill_for<M: Memory>(
         &mut self,
@@ -280,15 +272,15 @@ impl Mixer {
         start: &Position,
         memory: &mut M,
     ) -> Result<Option<Filled>, Full> {
-        let work = self.work.as_ptr();
-        // SAFETY: it was lent to this mixer, and nothing else refers to these parts of it now.
-        let (key, loops) = unsafe { (&mut (*work).key, &mut (*work).loops) };
+        let scratch = self.scratch.as_ptr();
+        // SAFETY: it was lent to this cache, and nothing else refers to these parts of it now.
+        let (key, loops) = unsafe { (&mut (*scratch).key, &mut (*scratch).loops) };
         let (mut words, mut frames, mut hash) = (1, 0, 0);
         let (mut cut, mut is_full) = (false, false);
         let (lines, code_type) = (&mut self.lines, &mut self.code_type);
         // SAFETY: the caller's promise. The walk has checked that each `code` is a code object.
         let walked = unsafe {
-            python::walk(
+            frames::walk(
                 start.clone(),
                 layout,
                 memory,
@@ -319,7 +311,7 @@ impl Mixer {
                                 line = learnt.ok()?;
                             }
                             frames += 1;
-                            python_frame(line?)
+                            PythonLine::frame(line?)
                         }
                     };
                     key[words].write(word);
@@ -336,7 +328,7 @@ impl Mixer {
     }
 }
 
-impl Work {
+impl Scratch {
     /// The key's first word.
     ///
     /// # Safety
@@ -355,7 +347,7 @@ impl Work {
         &mut self,
         words: usize,
         walk: &Walk,
-        interpreter: &Probed,
+        interpreter: &KnownModule,
     ) -> &[u64] {
         // SAFETY: the caller's promise.
         let key = unsafe { self.key[..words].assume_init_ref() };

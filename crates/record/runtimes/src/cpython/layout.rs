@@ -1,4 +1,4 @@
-//! Where each CPython version keeps what is read of it, as byte offsets on x86-64.
+//! Where each CPython version keeps what is read of it, as byte offsets on 64-bit Linux.
 //!
 //! A minor version keeps its layout through its patch releases. The tracing tests include this
 //! file and compile every number against the interpreters' own headers.

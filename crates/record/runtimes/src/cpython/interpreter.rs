@@ -2,11 +2,11 @@
 
 use core::mem::transmute;
 
+use wakeline_unwind::{Exports, LoadedModule};
+
 use super::layout::{
     Chain, DebugOffsets, LAYOUTS, Layout, TYPE_BASIC_SIZE, TYPE_HASH, Thread, ThreadLayout,
 };
-use crate::exports::Exports;
-use crate::module::LoadedModule;
 
 /// The release level in `Py_Version` from which a version's layout is frozen.
 const RELEASE_CANDIDATE: u8 = 0xc;
@@ -32,13 +32,13 @@ pub(crate) struct Interpreter {
 
 /// What a module turns out to be.
 #[derive(Clone, Copy)]
-pub(crate) enum Probe {
+pub(crate) enum ModuleKind {
     NotPython,
     Unrecognised,
     Recognised(Interpreter),
 }
 
-impl Probe {
+impl ModuleKind {
     /// The module must stay loaded meanwhile.
     #[inline(never)]
     pub(crate) fn of(module: &LoadedModule) -> Self {

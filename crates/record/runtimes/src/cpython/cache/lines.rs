@@ -8,10 +8,14 @@ use core::cell::Cell;
 use core::ptr::NonNull;
 use core::slice;
 
-use super::arena::Arena;
-use super::interpreters::Full;
-use super::table::{Key, Table};
-use crate::python::{Code, Fingerprint, Interpreter, Memory, PythonText};
+use wakeline_unwind::cache::{Arena, Full, Key, Table};
+
+use crate::cpython::interpreter::Interpreter;
+use crate::cpython::memory::Memory;
+use crate::cpython::objects::{Code, Fingerprint, PythonText};
+
+/// Marks a frame that is a pointer to a [`PythonLine`]. No code has such an address.
+const PYTHON_FRAME: u64 = 1 << 63;
 
 /// The instruction in the key of a code object itself.
 const WHOLE_CODE: u64 = u64::MAX;
@@ -44,6 +48,20 @@ pub struct PythonLine {
 }
 
 impl PythonLine {
+    /// The word that stands for `line` in a stack.
+    pub(super) fn frame(line: NonNull<Self>) -> u64 {
+        line.as_ptr() as u64 | PYTHON_FRAME
+    }
+
+    /// The line that `word` stands for, unless it is a native frame.
+    ///
+    /// # Safety
+    /// The word must be of a stack in a cache that stays borrowed for `'a`.
+    pub(crate) unsafe fn from_frame<'a>(word: u64) -> Option<&'a Self> {
+        // SAFETY: `frame` made the word from a line in that cache's arena.
+        (word & PYTHON_FRAME != 0).then(|| unsafe { &*((word & !PYTHON_FRAME) as *const Self) })
+    }
+
     /// The code that it is in.
     pub fn code(&self) -> &PythonCode {
         // SAFETY: the code is in the same arena.
@@ -58,12 +76,12 @@ impl PythonLine {
 
 /// What was last found at an instruction. It can be replaced while stacks still use the old line.
 #[derive(Clone, Copy)]
-struct Sighting {
+struct CachedLine {
     fingerprint: Option<Fingerprint>,
     line: NonNull<PythonLine>,
 }
 
-/// By instruction and address, a [`Sighting`]; by address alone, a pointer to a [`PythonCode`].
+/// By instruction and address, a [`CachedLine`]; by address alone, a pointer to a [`PythonCode`].
 pub(super) struct Lines(pub(super) Table);
 
 fn key(address: u64, instruction: i32) -> Key {
@@ -79,9 +97,13 @@ impl Lines {
         instruction: i32,
         fingerprint: Fingerprint,
     ) -> Option<NonNull<PythonLine>> {
-        // SAFETY: such a key leads to a sighting.
-        let sighting = unsafe { self.0.get::<Sighting>(key(address, instruction))?.as_ref() };
-        (sighting.fingerprint == Some(fingerprint)).then_some(sighting.line)
+        // SAFETY: such a key leads to a cached line.
+        let cached = unsafe {
+            self.0
+                .get::<CachedLine>(key(address, instruction))?
+                .as_ref()
+        };
+        (cached.fingerprint == Some(fingerprint)).then_some(cached.line)
     }
 
     /// Works that line out. `None` if the object makes no sense.
@@ -107,14 +129,14 @@ impl Lines {
             number: live.line(interpreter.layout, instruction),
         };
         let key = key(address, instruction);
-        // SAFETY: such a key leads to a sighting, whose line is in the arena.
-        let line = match (self.0.get::<Sighting>(key)).map(|known| unsafe { known.read().line }) {
+        // SAFETY: such a key leads to a cached line, which is in the arena.
+        let line = match (self.0.get::<CachedLine>(key)).map(|known| unsafe { known.read().line }) {
             // SAFETY: as above.
             Some(known) if unsafe { *known.as_ref() == line } => known,
             _ => arena.store(line).ok_or(Full)?,
         };
         let fingerprint = live.fingerprint;
-        (self.put(arena, key, Sighting { fingerprint, line })).ok_or(Full)?;
+        (self.put(arena, key, CachedLine { fingerprint, line })).ok_or(Full)?;
         Ok(Some(line))
     }
 

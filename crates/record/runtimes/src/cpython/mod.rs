@@ -4,17 +4,13 @@
 //! frames, each frame keeps its code object alive, and what is read of a code object is immutable.
 //! The only write is the interpreter's own, when it is asked for a hash and stores it.
 
+mod cache;
 mod frames;
 mod interpreter;
 mod layout;
 mod line_table;
-pub(crate) mod loan;
 mod memory;
 mod objects;
 
-pub(crate) use frames::{Position, Step, walk};
-pub(crate) use interpreter::{Interpreter, Probe};
-pub(crate) use layout::{LAYOUTS, Layout};
-pub(crate) use memory::{Doubted, Memory, Trusted, Watched};
+pub use cache::{CPython, Presence, PythonCode, PythonLine, init};
 pub use objects::PythonText;
-pub(crate) use objects::{Code, Fingerprint};

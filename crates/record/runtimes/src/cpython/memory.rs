@@ -3,13 +3,12 @@
 use core::mem::MaybeUninit;
 use core::slice;
 
-use crate::arch::{PAGE_SIZE, readable};
-use crate::walk::{Input, Question};
+use wakeline_unwind::{Input, Question, page_of, page_size, readable};
 
 /// A way of reading. What it returns is valid while the frames that were walked stay suspended.
 pub(crate) trait Memory {
     /// Whether the pointers that are followed may be stale or uninitialised.
-    const IS_DOUBTED: bool;
+    const IS_UNTRUSTED: bool;
     /// Whether a walk may start part of its reading again, when another thread has got in its way.
     const MAY_READ_AGAIN: bool = true;
 
@@ -17,10 +16,10 @@ pub(crate) trait Memory {
     fn has(&mut self, address: u64, length: usize) -> bool;
 
     /// # Safety
-    /// Unless the memory is doubted, a `T` must be at `address`. Any bytes must be a valid `T`.
+    /// Unless the memory is untrusted, a `T` must be at `address`. Any bytes must be a valid `T`.
     #[inline(always)]
     unsafe fn read<T: Copy>(&mut self, address: u64) -> Option<T> {
-        let is_there = (!Self::IS_DOUBTED || address.is_multiple_of(align_of::<T>() as u64))
+        let is_there = (!Self::IS_UNTRUSTED || address.is_multiple_of(align_of::<T>() as u64))
             && self.has(address, size_of::<T>());
         // SAFETY: the address was checked, or the caller vouches for it.
         is_there.then(|| unsafe { (address as *const T).read_volatile() })
@@ -47,7 +46,7 @@ pub(crate) trait Memory {
     }
 
     /// # Safety
-    /// Unless the memory is doubted, that many bytes must be at `address`.
+    /// Unless the memory is untrusted, that many bytes must be at `address`.
     #[inline(always)]
     unsafe fn bytes(&mut self, address: u64, length: usize) -> Option<&'static [u8]> {
         // SAFETY: the range was checked, or the caller vouches for it.
@@ -60,7 +59,7 @@ pub(crate) trait Memory {
 pub(crate) struct Trusted;
 
 impl Memory for Trusted {
-    const IS_DOUBTED: bool = false;
+    const IS_UNTRUSTED: bool = false;
 
     #[inline(always)]
     fn has(&mut self, _: u64, _: usize) -> bool {
@@ -69,13 +68,13 @@ impl Memory for Trusted {
 }
 
 /// Trusted memory that lists every word read, for a walk that is to be remembered.
-pub(crate) struct Watched<'a> {
+pub(crate) struct Logging<'a> {
     list: &'a mut [MaybeUninit<Input>],
     /// Past the end of the list once that is incomplete.
     count: usize,
 }
 
-impl<'a> Watched<'a> {
+impl<'a> Logging<'a> {
     pub(crate) fn new(list: &'a mut [MaybeUninit<Input>], first: Input) -> Self {
         list[0].write(first);
         Self { list, count: 1 }
@@ -88,8 +87,8 @@ impl<'a> Watched<'a> {
     }
 }
 
-impl Memory for Watched<'_> {
-    const IS_DOUBTED: bool = false;
+impl Memory for Logging<'_> {
+    const IS_UNTRUSTED: bool = false;
     /// Each word on the list must follow from those before it.
     const MAY_READ_AGAIN: bool = false;
 
@@ -121,26 +120,26 @@ impl Memory for Watched<'_> {
 
 /// For a call that may come from a signal handler. Each page costs a system call.
 #[derive(Default)]
-pub(crate) struct Doubted {
+pub(crate) struct Probing {
     readable_pages: [u64; 16],
 }
 
 /// No object that is read comes near this size; a stray length must not take seconds to refute.
-const MAX_DOUBTED_BYTES: usize = 64 << 20;
+const MAX_PROBED_BYTES: usize = 64 << 20;
 
-impl Memory for Doubted {
-    const IS_DOUBTED: bool = true;
+impl Memory for Probing {
+    const IS_UNTRUSTED: bool = true;
 
     #[inline(never)]
     fn has(&mut self, address: u64, length: usize) -> bool {
         let last = address.checked_add(length.saturating_sub(1) as u64);
-        let Some(last) = last.filter(|_| address >= PAGE_SIZE && length <= MAX_DOUBTED_BYTES)
+        let Some(last) = last.filter(|_| page_of(address) != 0 && length <= MAX_PROBED_BYTES)
         else {
             return false;
         };
-        (address / PAGE_SIZE..=last / PAGE_SIZE).all(|page| {
+        (page_of(address)..=page_of(last)).all(|page| {
             let known = &mut self.readable_pages[page as usize % self.readable_pages.len()];
-            if *known != page && readable((page * PAGE_SIZE) as usize) {
+            if *known != page && readable(page as usize * page_size()) {
                 *known = page;
             }
             *known == page

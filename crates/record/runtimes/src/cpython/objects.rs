@@ -77,7 +77,7 @@ impl Code {
     /// The type of the object at `address`, if that is a live code object.
     ///
     /// # Safety
-    /// Unless the memory is doubted, an object must be at `address`.
+    /// Unless the memory is untrusted, an object must be at `address`.
     pub(crate) unsafe fn type_at(
         memory: &mut impl Memory,
         layout: &Layout,
@@ -109,14 +109,14 @@ impl Code {
         // SAFETY: the caller's promise.
         unsafe {
             memory.implied_field(address, layout.at(OBJECT_TYPE)) == Some(class)
-                && (!M::IS_DOUBTED || is_referenced(memory, layout, address) == Some(true))
+                && (!M::IS_UNTRUSTED || is_referenced(memory, layout, address) == Some(true))
         }
     }
 
-    /// Also has the interpreter fill in missing hashes, unless the memory is doubted.
+    /// Also has the interpreter fill in missing hashes, unless the memory is untrusted.
     ///
     /// # Safety
-    /// Unless the memory is doubted, one of the interpreter's code objects must be at `address`.
+    /// Unless the memory is untrusted, one of the interpreter's code objects must be at `address`.
     pub(crate) unsafe fn read<M: Memory>(
         interpreter: &Interpreter,
         memory: &mut M,
@@ -136,7 +136,7 @@ impl Code {
                 function: text(memory, layout, function)?,
                 line_table: memory.bytes(table.wrapping_add(layout.at(BYTES_DATA)), table_bytes)?,
             };
-            if !M::IS_DOUBTED {
+            if !M::IS_UNTRUSTED {
                 (interpreter.hash_string)(file);
                 (interpreter.hash_string)(function);
                 (interpreter.hash_bytes)(table);
@@ -159,7 +159,7 @@ impl Code {
 }
 
 /// # Safety
-/// Unless the memory is doubted, an object must be at `address`.
+/// Unless the memory is untrusted, an object must be at `address`.
 unsafe fn is_referenced(memory: &mut impl Memory, layout: &Layout, address: u64) -> Option<bool> {
     // SAFETY: the caller's promise.
     unsafe {
@@ -175,7 +175,7 @@ unsafe fn is_referenced(memory: &mut impl Memory, layout: &Layout, address: u64)
 }
 
 /// # Safety
-/// Unless the memory is doubted, a string must be at `address`.
+/// Unless the memory is untrusted, a string must be at `address`.
 unsafe fn text<M: Memory>(
     memory: &mut M,
     layout: &Layout,

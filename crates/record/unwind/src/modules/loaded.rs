@@ -1,16 +1,13 @@
-//! Finding the loaded ELF object that holds an address.
+//! One ELF object in memory, and the loader's list of them.
 
 use core::ffi::{CStr, c_char, c_int, c_void};
-use core::mem::{self, MaybeUninit};
-use core::sync::atomic::{AtomicPtr, Ordering};
 use core::{ptr, slice};
 
 use libc::{Elf64_Ehdr, Elf64_Phdr, PF_R, PF_X, PT_DYNAMIC, PT_GNU_EH_FRAME, PT_LOAD, PT_NOTE};
 
-use crate::arch::{LOADER_ENTRY_BYTES, PAGE_SIZE};
-use crate::exports::Exports;
-use crate::listed;
-use crate::python::{Probe, loan};
+use super::exports::Exports;
+use crate::arch::LOADER_ENTRY_BYTES;
+use crate::pages::page_size;
 
 const NT_GNU_BUILD_ID: u32 = 3;
 
@@ -32,14 +29,18 @@ pub struct LoadedModule {
 impl LoadedModule {
     /// # Safety
     /// The arguments must be the loader's description of a loaded object.
-    unsafe fn new(bias: u64, name: *const c_char, headers: &'static [Elf64_Phdr]) -> Option<Self> {
+    pub(super) unsafe fn new(
+        bias: u64,
+        name: *const c_char,
+        headers: &'static [Elf64_Phdr],
+    ) -> Option<Self> {
         let loads = || headers.iter().filter(|header| header.p_type == PT_LOAD);
         let start = loads().map(|load| load.p_vaddr).min()?;
         let end = loads()
             .map(|load| load.p_vaddr.wrapping_add(load.p_memsz))
             .max()?;
         Some(Self {
-            start: bias.wrapping_add(start) & !(PAGE_SIZE - 1),
+            start: bias.wrapping_add(start) & !(page_size() as u64 - 1),
             end: bias.wrapping_add(end),
             bias,
             name: if name.is_null() {
@@ -69,10 +70,7 @@ impl LoadedModule {
         let end = self.headers_of(PT_LOAD).next().map_or(self.end, |load| {
             self.address_of(load).wrapping_add(load.p_filesz)
         });
-        (
-            self.start,
-            end.wrapping_add(PAGE_SIZE - 1) & !(PAGE_SIZE - 1),
-        )
+        (self.start, end.next_multiple_of(page_size() as u64))
     }
 
     /// Its dynamic symbols.
@@ -155,133 +153,8 @@ fn find_build_id(mut notes: &[u8], alignment: usize) -> Option<&[u8]> {
     }
 }
 
-/// The public start of glibc's `struct link_map`.
-#[repr(C)]
-struct LinkMap {
-    bias: u64,
-    name: *const c_char,
-    dynamic: u64,
-}
-
-/// glibc's `struct dl_find_object`.
-#[repr(C)]
-struct FoundObject {
-    flags: u64,
-    map_start: u64,
-    map_end: u64,
-    link_map: *const LinkMap,
-    eh_frame: u64,
-    reserved: [u64; 7],
-}
-
-type FindObject = unsafe extern "C" fn(u64, *mut FoundObject) -> c_int;
-
-static FIND_OBJECT: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
-
-/// Switches to glibc's lock-free `_dl_find_object`, if it has one, and notes a Python interpreter
-/// that is loaded already. Not for a signal handler.
-///
-/// The function is looked up here because even a weak reference would make the linker demand the
-/// symbol version `GLIBC_2.35`.
-pub fn init() {
-    // Any `dlsym` would discard the message that the program's next `dlerror` is to return.
-    let exported =
-        |module: &LoadedModule| module.exports()?.lookup("_dl_find_object", "GLIBC_2.35");
-    let owner = first_module_where(&|module| exported(module).is_some());
-    if let Some(function) = owner.as_ref().and_then(exported) {
-        FIND_OBJECT.store(function as *mut c_void, Ordering::Relaxed);
-    }
-    let is_python = |module: &LoadedModule| matches!(Probe::of(module), Probe::Recognised(_));
-    if let Some(interpreter) = first_module_where(&is_python) {
-        loan::offer(interpreter.start);
-    }
-}
-
-/// The module that holds `address`, if the loader knows one. The vdso counts as a module.
-pub fn find_module(address: u64) -> Option<LoadedModule> {
-    match find_object() {
-        Some(find) => describe(&call(find, address)?).or_else(|| search_with_lock(address)),
-        None => listed::find(address).or_else(|| search_with_lock(address)),
-    }
-}
-
-/// Whether a module holds `address`; false also when finding out would take a lock.
-pub(crate) fn is_known_loaded(address: u64) -> bool {
-    find_object().is_some_and(|find| call(find, address).is_some())
-}
-
-pub(crate) fn has_find_object() -> bool {
-    find_object().is_some()
-}
-
-fn find_object() -> Option<FindObject> {
-    // SAFETY: the pointer is null or `_dl_find_object`, which has this signature.
-    unsafe {
-        mem::transmute::<*mut c_void, Option<FindObject>>(FIND_OBJECT.load(Ordering::Relaxed))
-    }
-}
-
-fn call(find: FindObject, address: u64) -> Option<FoundObject> {
-    let mut found = MaybeUninit::<FoundObject>::zeroed();
-    // SAFETY: the function accepts any address, and zeros are valid in the fields that it skips.
-    unsafe { (find(address, found.as_mut_ptr()) == 0).then(|| found.assume_init()) }
-}
-
-/// Completes the loader's answer with the program headers, which it leaves out.
-fn describe(found: &FoundObject) -> Option<LoadedModule> {
-    // SAFETY: the link map lives as long as the object.
-    let map = unsafe { found.link_map.as_ref() }?;
-    let belongs = |headers: &&[Elf64_Phdr]| {
-        headers.iter().any(|header| {
-            header.p_type == PT_DYNAMIC && map.bias.wrapping_add(header.p_vaddr) == map.dynamic
-        })
-    };
-    // For a main program with holes, `map_start` is the start of one segment only. Its name, which
-    // is empty, must decide: small objects often have their dynamic sections at equal addresses.
-    // SAFETY: a link map's name is null or a C string.
-    let is_main_program = unsafe { map.name.as_ref() }.is_none_or(|first| *first == 0);
-    let headers = main_program_headers()
-        .filter(|headers| is_main_program && belongs(headers))
-        .or_else(|| headers_in_first_page(found).filter(belongs))?;
-    // SAFETY: all three describe the object that the loader found.
-    unsafe { LoadedModule::new(map.bias, map.name, headers) }
-}
-
-fn main_program_headers() -> Option<&'static [Elf64_Phdr]> {
-    // SAFETY: the kernel always supplies both values, so `errno` is left alone, and the loader has
-    // read the headers at that address.
-    unsafe {
-        let first = libc::getauxval(libc::AT_PHDR) as *const Elf64_Phdr;
-        let count = libc::getauxval(libc::AT_PHNUM) as usize;
-        (!first.is_null()).then(|| slice::from_raw_parts(first, count))
-    }
-}
-
-fn headers_in_first_page(found: &FoundObject) -> Option<&'static [Elf64_Phdr]> {
-    if found.map_start == 0 || !found.map_start.is_multiple_of(PAGE_SIZE) {
-        return None;
-    }
-    // SAFETY: the object's first page is mapped, and any bytes are a valid header.
-    let elf = unsafe { &*(found.map_start as *const Elf64_Ehdr) };
-    let count = usize::from(elf.e_phnum);
-    let end = elf
-        .e_phoff
-        .checked_add((count * size_of::<Elf64_Phdr>()) as u64)?;
-    if !elf.e_ident.starts_with(b"\x7fELF") || end > PAGE_SIZE || !elf.e_phoff.is_multiple_of(8) {
-        return None;
-    }
-    // SAFETY: the headers are aligned and within that same page.
-    Some(unsafe { slice::from_raw_parts((found.map_start + elf.e_phoff) as *const _, count) })
-}
-
-fn search_with_lock(address: u64) -> Option<LoadedModule> {
-    listed::may_lock().then(|| first_module_where(&|module| module.holds(address)))?
-}
-
-/// Takes the loader's lock.
-pub(crate) fn first_module_where(
-    is_wanted: &dyn Fn(&LoadedModule) -> bool,
-) -> Option<LoadedModule> {
+/// The first loaded module that `is_wanted`, which is called with the loader's lock held.
+pub fn first_module_where(is_wanted: &dyn Fn(&LoadedModule) -> bool) -> Option<LoadedModule> {
     type Search<'a> = (&'a dyn Fn(&LoadedModule) -> bool, Option<LoadedModule>);
 
     unsafe extern "C" fn visit(

@@ -8,9 +8,9 @@ use core::mem::MaybeUninit;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
-use crate::arch::readable;
+use super::loaded::{LoadedModule, first_module_where};
 use crate::heap::Lazy;
-use crate::module::{LoadedModule, first_module_where, has_find_object};
+use crate::pages::readable;
 
 /// Further modules are found with the lock.
 const CAPACITY: usize = 2048;
@@ -60,12 +60,7 @@ pub(crate) fn after_fork() {
     IS_FORKED.store(USED.load(Relaxed) != 0, Relaxed);
 }
 
-/// Lists the modules, if glibc cannot find them without a lock. A caller that does so must do it
-/// again after each `dlopen`, and call [`forget_unloaded`] after each `dlclose`.
-pub fn list_modules() {
-    if has_find_object() {
-        return;
-    }
+pub(super) fn refresh() {
     // The outer search holds the lock throughout.
     first_module_where(&|_| {
         slots().for_each(|slot| slot.is_current.store(false, Relaxed));

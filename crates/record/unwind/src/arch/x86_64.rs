@@ -5,7 +5,6 @@ use core::mem::MaybeUninit;
 
 use gimli::{Register, X86_64};
 
-pub(crate) const PAGE_SIZE: u64 = 4096;
 pub(crate) const STACK_POINTER: Register = X86_64::RSP;
 pub(crate) const RETURN_ADDRESS: Register = X86_64::RA;
 /// The general registers and the return address, which DWARF numbers from zero.
@@ -65,45 +64,22 @@ impl Registers {
     }
 }
 
-/// Whether the page that holds `address` can be read. Costs one system call and changes nothing.
-pub fn readable(address: usize) -> bool {
-    const INVALID_HOW: i64 = -1;
-    const SIGNAL_SET_BYTES: usize = 8;
-    if crate::valgrind::is_running() {
-        return crate::valgrind::readable(address);
-    }
-    let result: i64;
-    // SAFETY: `rt_sigprocmask` copies the new set in before it looks at `how`, so it fails with
-    // EFAULT or EINVAL and never changes the mask. Aligning keeps the set within one page.
-    unsafe {
-        asm!(
-            "syscall",
-            inlateout("rax") libc::SYS_rt_sigprocmask => result,
-            in("rdi") INVALID_HOW,
-            in("rsi") address & !(SIGNAL_SET_BYTES - 1),
-            in("rdx") 0usize,
-            in("r10") SIGNAL_SET_BYTES,
-            lateout("rcx") _,
-            lateout("r11") _,
-            options(nostack, readonly),
-        );
-    }
-    result == -i64::from(libc::EINVAL)
-}
-
-/// Has the kernel compare the word at `address` with zero, and gives the call's result.
-pub(crate) fn compare_futex(address: usize) -> i64 {
+/// A raw system call: a negative result is `-errno`, and libc's `errno` is left alone.
+///
+/// # Safety
+/// The arguments must be valid for that call.
+#[inline(always)]
+pub unsafe fn syscall(number: i64, arguments: [usize; 6]) -> isize {
+    let [a, b, c, d, e, f] = arguments;
     let result;
-    // SAFETY: the kernel only reads the word, and is told to wake and to move no waiter.
+    // SAFETY: the caller's promise. The kernel changes only these registers.
     unsafe {
         asm!(
             "syscall",
-            inlateout("rax") libc::SYS_futex => result,
-            in("rdi") address,
-            in("rsi") i64::from(libc::FUTEX_CMP_REQUEUE | libc::FUTEX_PRIVATE_FLAG),
-            in("rdx") 0usize, in("r10") 0usize, in("r8") address, in("r9") 0usize,
+            inlateout("rax") number => result,
+            in("rdi") a, in("rsi") b, in("rdx") c, in("r10") d, in("r8") e, in("r9") f,
             lateout("rcx") _, lateout("r11") _,
-            options(nostack, readonly),
+            options(nostack),
         );
     }
     result
@@ -127,8 +103,9 @@ pub(crate) fn client_request(request: usize, first: usize, second: usize) -> usi
     answer
 }
 
-/// A value that differs between any two live threads.
-pub(crate) fn thread_pointer() -> u64 {
+/// The value of `pthread_self`, which differs between any two live threads.
+#[inline(always)]
+pub fn thread_pointer() -> u64 {
     let pointer;
     // SAFETY: the ABI keeps the thread control block's own address in its first word.
     unsafe {

@@ -2,19 +2,23 @@
 
 use core::ops::Range;
 
+use wakeline_unwind::arch::thread_pointer;
+
 use super::interpreter::Interpreter;
 use super::layout::{
     CODE_COPIES, Chain, FIRST_ENTRY_OWNER, Layout, Loops, OBJECT_LENGTH, OWNED_BY_GENERATOR,
 };
 use super::memory::Memory;
 use super::objects::Code;
-use crate::arch::thread_pointer;
+
+/// The most Python frames in one stack. It is above Python's default recursion limit.
+pub(crate) const MAX_PYTHON_FRAMES: usize = 1024;
 
 /// From 3.14, the low bits of a frame's reference to its code are flags.
 const REFERENCE_FLAGS: u64 = 3;
 
-/// Ends a walk along doubted pointers that form a circle.
-const MAX_LINKS: usize = 4 * crate::MAX_PYTHON_FRAMES;
+/// Ends a walk along untrusted pointers that form a circle.
+const MAX_LINKS: usize = 4 * MAX_PYTHON_FRAMES;
 
 /// No thread state that holds a `CFrame` is larger.
 const MAX_THREAD_STATE_BYTES: u64 = 512;
@@ -33,7 +37,7 @@ pub(crate) enum Step {
 /// interpreter's, given apart so that it can be a constant.
 ///
 /// # Safety
-/// The interpreter must be loaded. Unless the memory is doubted, the thread must be within a call
+/// The interpreter must be loaded. Unless the memory is untrusted, the thread must be within a call
 /// that the interpreter made.
 #[inline(always)]
 pub(crate) unsafe fn walk<M: Memory>(
@@ -52,10 +56,10 @@ pub(crate) unsafe fn walk<M: Memory>(
             if frame == 0 || frame == at.base_frame {
                 // A generator that yields drops its link to its caller while it is still current.
                 let is_whole = is_between_loops || matches!(layout.chain, Chain::Objects);
-                return (is_whole || !M::IS_DOUBTED).then_some(());
+                return (is_whole || !M::IS_UNTRUSTED).then_some(());
             }
             // Where a link is published before it is filled in, a signal can find an old pointer.
-            if M::IS_DOUBTED && at.unused_frames.contains(&frame) {
+            if M::IS_UNTRUSTED && at.unused_frames.contains(&frame) {
                 return None;
             }
             at.frame = memory.field(frame, layout.frame.previous)?;
@@ -129,12 +133,11 @@ impl Position {
             loops,
             base_frame: thread.base_frame.map_or(Some(0), &mut field)?,
             thread_state: state,
-            unused_frames: match thread.unused_frames.filter(|_| M::IS_DOUBTED) {
+            unused_frames: match thread.unused_frames.filter(|_| M::IS_UNTRUSTED) {
                 Some(at) => field(at)?..field(at + 8)?,
                 None => 0..0,
             },
         };
-        // glibc's `pthread_self` is the thread pointer.
         let is_ours = field(thread.id)? == thread_pointer();
         (is_ours && interpreter.thread_state() == Some(state)).then_some(())?;
         if let Some(top) = loops.and_then(|loops| loops.top) {
@@ -164,7 +167,7 @@ impl Position {
         unsafe {
             self.c_frame = memory.field(c_frame, loops.previous)?;
             match loops.top.zip(self.c_frame()) {
-                Some((top, outer)) if M::IS_DOUBTED => {
+                Some((top, outer)) if M::IS_UNTRUSTED => {
                     (memory.field(outer, top) == Some(self.frame)).then_some(())
                 }
                 _ => Some(()),
@@ -195,7 +198,8 @@ unsafe fn instruction<M: Memory>(
         }
         let pointer: u64 = memory.field(frame, layout.frame.instruction)?;
         let index = pointer.wrapping_sub(instructions(memory, layout, frame, code)?) as i64 >> 1;
-        if M::IS_DOUBTED && !(-1..memory.field(code, layout.at(OBJECT_LENGTH))?).contains(&index) {
+        if M::IS_UNTRUSTED && !(-1..memory.field(code, layout.at(OBJECT_LENGTH))?).contains(&index)
+        {
             return None;
         }
         // It follows from the line table.

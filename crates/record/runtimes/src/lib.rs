@@ -1,0 +1,46 @@
+//! The frames of language runtimes, read from inside the traced program.
+//!
+//! Each runtime has a folder, and implements [`wakeline_unwind::Runtime`] there. What that crate
+//! says of allocation, signal handlers and the caller's duties holds here too. A runtime of a
+//! version that is not known gives no frames, and its stacks say so.
+
+#![no_std]
+
+mod cpython;
+
+pub use cpython::{PythonCode, PythonLine, PythonText};
+
+/// A thread's cache of stacks that have the frames of every runtime.
+pub type StackCache = wakeline_unwind::StackCache<cpython::CPython>;
+
+/// One distinct call stack in a [`StackCache`].
+pub type Stack = wakeline_unwind::Stack<cpython::Presence>;
+
+/// One frame of a stack.
+#[derive(Clone, Copy)]
+pub enum Frame<'a> {
+    /// An address, as in [`wakeline_unwind::Stack::frames`].
+    Native(u64),
+    /// A line of Python.
+    Python(&'a PythonLine),
+}
+
+/// The frames of `stack`, innermost first.
+pub fn frames(stack: &Stack) -> impl Iterator<Item = Frame<'_>> {
+    stack.frames().iter().map(|&word| {
+        // SAFETY: the word is of a stack in a cache, which stays borrowed.
+        unsafe { PythonLine::from_frame(word) }.map_or(Frame::Native(word), Frame::Python)
+    })
+}
+
+/// Whether `stack` runs through a Python interpreter whose frames cannot be read.
+pub fn has_unrecognised_python(stack: &Stack) -> bool {
+    matches!(stack.runtime, Some(cpython::Presence::Unrecognised))
+}
+
+/// Calls [`wakeline_unwind::init`], and notes the runtimes that are loaded already. Not for a
+/// signal handler.
+pub fn init() {
+    wakeline_unwind::init();
+    cpython::init();
+}
