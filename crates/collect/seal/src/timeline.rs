@@ -65,10 +65,15 @@ impl Anchor {
         }
     }
 
+    /// The time between two anchors.
+    pub fn ns_since(self, earlier: Self) -> u64 {
+        self.monotonic_ns.saturating_sub(earlier.monotonic_ns)
+    }
+
     /// Nanoseconds a tick between two anchors.
     pub fn rate_since(self, earlier: Self) -> f64 {
         let ticks = self.ticks.saturating_sub(earlier.ticks).max(1);
-        self.monotonic_ns.saturating_sub(earlier.monotonic_ns) as f64 / ticks as f64
+        self.ns_since(earlier) as f64 / ticks as f64
     }
 }
 

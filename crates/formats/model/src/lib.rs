@@ -20,6 +20,7 @@ mod source;
 mod span;
 mod stack;
 mod tensor;
+mod time;
 
 pub use catalog::{Catalog, ClockAlignment, Run};
 pub use collected::{Access, CounterNotice, CounterReading, GaugePeak, ScopeVisit, Task, TaskRun};
@@ -38,3 +39,4 @@ pub use source::{Block, Source};
 pub use span::{Attribute, Span, SpanId, Value};
 pub use stack::{Frame, Location, Module, Origin, Stack, StackFrame, Stamp};
 pub use tensor::{Content, Stage, Tensor, TensorPiece, TensorStatistics};
+pub use time::{Doing, TimeSlice, interval};

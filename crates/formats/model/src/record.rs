@@ -1,10 +1,10 @@
-//! The records that a program makes on purpose, as against the I/O that is recorded for it.
+//! The records that are not calls: those that a program makes on purpose, and its time slices.
 
 use crate::{
-    CounterNotice, CounterReading, ProcessId, ScopeVisit, Span, Task, TaskRun, Tensor, TensorPiece,
+    CounterNotice, CounterReading, ProcessId, ScopeVisit, Span, Task, TaskRun, Tensor, TensorPiece, TimeSlice,
 };
 
-/// One record from a program's own instrumentation.
+/// One record that is not a call.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Record {
@@ -28,6 +28,8 @@ pub enum Record {
     TaskStart(TaskRun),
     /// Of [`RecordKind::Scope`]: a visit has begun. If it ends there is a [`Self::Scope`] as well.
     ScopeEntry(ScopeVisit),
+    /// Of [`RecordKind::Time`].
+    Time(TimeSlice),
 }
 
 /// What a block of records holds.
@@ -46,6 +48,8 @@ pub enum RecordKind {
     Scope,
     /// The elements of tensors.
     TensorData,
+    /// Time slices.
+    Time,
 }
 
 /// What is known of a block of records without reading it.

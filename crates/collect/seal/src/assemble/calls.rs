@@ -2,12 +2,13 @@
 
 use std::io;
 
-use wakeline_model::{Event, Op, PathId};
+use wakeline_model::{Doing, Event, LeftOutKind, Op, PathId};
 use wakeline_spool_format::{self as spool, Begin, Corrupt, Decoder, End, Outcome};
 
 use super::detail::detail_of;
 use super::left_out;
 use super::segment::{SegmentState, Stop};
+use super::time::Charge;
 use super::worker::Worker;
 
 #[inline(always)]
@@ -38,6 +39,15 @@ pub(super) fn op_of(op: spool::Op) -> Op {
     }
 }
 
+#[inline(always)]
+fn doing_of(call: spool::Call, event: &Event) -> Doing {
+    match event.mpi_call {
+        None => Doing::FileCall,
+        Some(_) if call.is_mpi() => Doing::LibraryCall,
+        Some(_) => Doing::NestedFileCall,
+    }
+}
+
 impl Worker<'_> {
     /// Takes in calls for as long as they are of the kinds that [`Self::call`] only passes on.
     #[inline(never)]
@@ -54,6 +64,7 @@ impl Worker<'_> {
                     .count_transfer(begin.op, outcome.bytes.unwrap_or(0));
                 let event = self.event(state, &begin)?;
                 let event = self.returned(event, ticks, &outcome);
+                self.own.time.add_event(&event, doing_of(begin.call, &event));
                 self.push_in_place(&event)?;
             } else if let Some((begin, ticks, outcome)) = decoder.plain_call() {
                 if self.only_counts(state, &begin, Some(&End::Returned { ticks, outcome }))? {
@@ -61,6 +72,7 @@ impl Worker<'_> {
                 }
                 let event = self.event(state, &begin)?;
                 let event = self.returned(event, ticks, &outcome);
+                self.own.time.add_event(&event, doing_of(begin.call, &event));
                 self.push_in_place(&event)?;
             } else {
                 return Ok(());
@@ -82,18 +94,26 @@ impl Worker<'_> {
             return Ok(false);
         };
         let start_ns = self.timeline.ns(begin.ticks);
-        self.author(state, start_ns)?;
+        let (process, tid) = self.author(state, start_ns)?;
         let (bytes, ns) = match end {
             Some(End::Returned { ticks, outcome }) => (
                 outcome.bytes.unwrap_or(0),
-                self.timeline.ns(*ticks).saturating_sub(start_ns),
+                Some(self.timeline.ns(*ticks).saturating_sub(start_ns)),
             ),
-            _ => (0, 0),
+            _ => (0, None),
         };
         let stack = begin
             .stack
             .and_then(|id| state.stacks.get(id as usize).copied());
-        (self.counts.left_out).count(kind, op_of(begin.op), stack, bytes, ns);
+        (self.counts.left_out).count(kind, op_of(begin.op), stack, bytes, ns.unwrap_or(0));
+        let doing = match (kind, op_of(begin.op)) {
+            (LeftOutKind::Socket, _) => Doing::WaitingLocally,
+            (LeftOutKind::Terminal, Op::Read) => Doing::Sleeping,
+            (LeftOutKind::Pipe, _) | (LeftOutKind::Other, Op::Read) => Doing::Waiting,
+            _ => Doing::OtherCall,
+        };
+        let charge = Charge { process, tid, doing, stack, path: None };
+        self.own.time.add_transfer(charge, start_ns, ns, bytes);
         self.counts.count(spool::RecordKind::ProcessEvent, 1);
         Ok(true)
     }
@@ -177,6 +197,9 @@ impl Worker<'_> {
                 }
             }
             Some(End::Withdrawn) | None => {}
+        }
+        if !matches!(end, Some(End::Submitted(_))) {
+            self.own.time.add_event(&event, doing_of(begin.call, &event));
         }
         match (begin.op, event.other_path) {
             (spool::Op::Copy, Some(target)) => {

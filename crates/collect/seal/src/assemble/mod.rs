@@ -16,6 +16,7 @@ mod spans;
 mod stacks;
 pub mod status;
 mod tables;
+mod time;
 mod unseen;
 mod worker;
 
@@ -31,7 +32,8 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use wakeline_model::{Catalog, Gap};
-use wakeline_spool_format::{DropCause, Header, RecordKind};
+use wakeline_sampler::Reading;
+use wakeline_spool_format::{DropCause, Header, ProcessKey, RecordKind};
 use wakeline_wake::{Resumed, Writer};
 
 use crate::binaries::Binaries;
@@ -47,6 +49,7 @@ use python::PythonFiles;
 use spans::OpenSpans;
 use status::SealedCounts;
 use tables::Tables;
+use time::TimeSlices;
 use unseen::ByteAudit;
 use worker::{Worker, Workspace};
 
@@ -178,6 +181,8 @@ pub struct Builder<W> {
     prefixes: FxHashMap<u64, usize>,
     /// The segments and anchors that the next checkpoint will store.
     pending: Checkpoint,
+    /// The scheduler's readings that the log lacks. Recovery does without them.
+    readings: TimeSlices,
 }
 
 fn unshared(shared: &mut Mutex<Shared>) -> &mut Shared {
@@ -222,6 +227,7 @@ impl<W: Write> Builder<W> {
             byte_audit: ByteAudit::default(),
             prefixes: FxHashMap::default(),
             pending: Checkpoint::default(),
+            readings: TimeSlices::default(),
         }
     }
 
@@ -322,6 +328,18 @@ impl<W: Write> Builder<W> {
         self.flush()
     }
 
+    /// Takes in what the scheduler says of a thread.
+    pub fn add_reading(&mut self, process: ProcessKey, reading: &Reading) {
+        let process = self.shared().tree.enter(process, reading.during.end);
+        self.readings.add_reading(process, reading);
+    }
+
+    /// Has the readings so far written with the next checkpoint.
+    pub fn pack_readings(&mut self) -> io::Result<()> {
+        self.provide_workspaces(1)?;
+        self.readings.pack(&mut self.workspaces[0].packer)
+    }
+
     /// Writes the workers' blocks, after the entries that they point at.
     fn flush(&mut self) -> io::Result<()> {
         let shared = unshared(&mut self.shared);
@@ -367,6 +385,7 @@ impl<W: Write> Builder<W> {
         ending: Ending,
         progress: &dyn Fn(&str),
     ) -> io::Result<(Sealed, W)> {
+        self.pack_readings()?;
         self.add_unfinished()?;
         self.workspaces.clear();
         spool.inspect(|spool| self.note_shortages(spool.header()));

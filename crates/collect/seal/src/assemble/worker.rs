@@ -11,6 +11,7 @@ use super::Shared;
 use super::events::WaitingEvents;
 use super::span_records::SegmentSpans;
 use super::status::SealedCounts;
+use super::time::TimeSlices;
 use crate::timeline::Timeline;
 
 /// What a worker keeps from one round to the next: its memory, and the blocks that it has made.
@@ -18,6 +19,7 @@ pub struct Workspace {
     pub packer: Packer,
     pub events: WaitingEvents,
     pub spans: Vec<Span>,
+    pub time: TimeSlices,
     pub segment_spans: SegmentSpans,
     /// The ids of the spool's calls, by call and then by operation.
     call_ids: Vec<Option<CallId>>,
@@ -29,6 +31,7 @@ impl Workspace {
             packer: Packer::new()?,
             events: WaitingEvents::default(),
             spans: Vec::new(),
+            time: TimeSlices::default(),
             segment_spans: SegmentSpans::default(),
             call_ids: vec![None; Call::ALL.len() * Op::ALL.len()],
         })
@@ -98,6 +101,7 @@ impl<'a> Worker<'a> {
     pub fn finish(mut self) -> io::Result<SealedCounts> {
         self.pack_events()?;
         self.pack_spans()?;
+        self.own.time.pack(&mut self.own.packer)?;
         self.own.packer.close_packets()?;
         Ok(self.counts)
     }

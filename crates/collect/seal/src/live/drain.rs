@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use wakeline_sampler::Sampler;
 use wakeline_spool_format::{Clock, Header, ProcessKey, SIZE_CLASSES, Unseen};
 
 use super::log_file::LogFile;
@@ -17,7 +18,7 @@ use crate::timeline::Anchor;
 use crate::tree::{Change, Fact};
 
 /// How long finished segments may wait while the spool has room. Waiting makes larger blocks.
-pub const PASS_INTERVAL: Duration = Duration::from_millis(100);
+const PASS_INTERVAL: Duration = Duration::from_millis(100);
 
 /// For each segment in the spool, so much time passes between looks at them all, and between
 /// searches for writers that are gone. That keeps the cost linear in the number of processes.
@@ -26,6 +27,9 @@ const SEARCH_PAUSE: Duration = Duration::from_micros(40);
 
 /// How long recorders are left to wait while every slot belongs to a thread that is alive.
 const VAIN_WAIT: Duration = Duration::from_secs(1);
+
+/// The scheduler's readings are written this often, or after a sixteenth of the run so far.
+const READINGS_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Moving this much to the overflow takes about as long as a round of sealing.
 const OVERFLOW_BYTES_PER_PASS: usize = 32 << 20;
@@ -36,6 +40,8 @@ pub struct Drain {
     origin: Anchor,
     watch: Watch,
     rings: Rings,
+    sampler: Option<Sampler<ProcessKey>>,
+    last_readings: Instant,
     overflow: Option<Overflow>,
     /// Sealed, but their slots are not free until the log has their checkpoint.
     uncommitted: Vec<SegmentInfo>,
@@ -75,6 +81,7 @@ impl Drain {
         records: &Records,
         overflow: Option<Overflow>,
         flushes: bool,
+        samples: bool,
     ) -> Self {
         let drain = Self {
             builder,
@@ -82,6 +89,8 @@ impl Drain {
             origin,
             watch: Watch::new(),
             rings: Rings::new(),
+            sampler: samples.then(Sampler::default),
+            last_readings: Instant::now(),
             overflow,
             uncommitted: Vec::new(),
             buffers: Vec::new(),
@@ -133,6 +142,7 @@ impl Drain {
     pub fn poll(&mut self, records: &Records) -> Option<Duration> {
         let is_wanted = records.header().is_wanted.swap(0, Ordering::Acquire) != 0;
         let segments = self.look(records);
+        self.read_threads(&segments);
         let count = segments.len() as u32;
         let mut finished = Vec::from_iter(segments.iter().filter(|info| info.closed).copied());
         let is_due = self.last_search.elapsed() >= PASS_INTERVAL.max(SEARCH_PAUSE * count);
@@ -170,6 +180,29 @@ impl Drain {
             self.note_rings(&segments);
         }
         (!is_behind).then(|| (LOOK_PAUSE * count).min(PASS_INTERVAL))
+    }
+
+    /// The most time to leave before the next look.
+    pub fn patience(&self) -> Duration {
+        (self.sampler.as_ref()).map_or(PASS_INTERVAL, |it| it.pause().min(PASS_INTERVAL))
+    }
+
+    /// Asks the scheduler about the segments' processes, if that is due.
+    fn read_threads(&mut self, segments: &[SegmentInfo]) {
+        let Some(sampler) = self.sampler.as_mut().filter(|it| it.pause().is_zero()) else {
+            return;
+        };
+        let now_ns = Anchor::now(self.clock).ns_since(self.origin);
+        self.watch.processes.refresh();
+        let find = |key| Some((self.watch.processes.find(key)?, key.pid));
+        sampler.read(&writers(segments), find, now_ns, |process, reading| {
+            self.builder.add_reading(process, &reading);
+        });
+        if self.last_readings.elapsed() >= READINGS_INTERVAL.max(Duration::from_nanos(now_ns / 16)) {
+            self.last_readings = Instant::now();
+            self.attempt(|drain| drain.builder.pack_readings());
+            self.attempt(|drain| drain.builder.checkpoint());
+        }
     }
 
     /// The segments that are still to be sealed.

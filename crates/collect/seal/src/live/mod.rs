@@ -27,7 +27,7 @@ use crate::programs::Obstacle;
 use crate::spool::{Manifest, Overflow, Records};
 use crate::timeline::{Anchor, best_clock, unix_ns, wall_error_ns};
 use crate::tree::{Change, Image, Rank};
-use drain::{Drain, PASS_INTERVAL};
+use drain::Drain;
 use log_file::LogFile;
 
 /// What a small file takes on disk.
@@ -55,6 +55,8 @@ pub struct Options {
     pub keeps_arguments: bool,
     /// Whether to record call stacks.
     pub stacks: bool,
+    /// Whether to sample the threads' time.
+    pub samples: bool,
     /// If there are any, only paths that match one are recorded.
     pub include: Vec<OsString>,
     /// Paths that match one are not recorded.
@@ -78,16 +80,16 @@ impl Shared {
     fn work(&self) {
         loop {
             let seen = self.records.doorbell();
-            let pause = self.drain().as_mut().map(|it| it.poll(&self.records));
+            let pause = self.drain().as_mut().map(|it| (it.poll(&self.records), it.patience()));
             match pause {
-                Some(Some(pause)) => {
-                    self.records.wait(seen, PASS_INTERVAL - pause);
+                Some((Some(pause), patience)) => {
+                    self.records.wait(seen, patience.saturating_sub(pause));
                     // A shorter sleep is not worth its system call.
                     if pause >= Duration::from_micros(200) {
                         std::thread::sleep(pause);
                     }
                 }
-                Some(None) => {}
+                Some((None, _)) => {}
                 None => return,
             }
         }
@@ -190,7 +192,7 @@ impl Sealer {
         let tick_ns = Anchor::now(clock).rate_since(origin);
         let flushes = options.flushes;
         let builder = Builder::new(LogFile::new(log), &spool, manifest, tick_ns)?;
-        let drain = Drain::new(builder, origin, &records, Overflow::create(&spool), flushes);
+        let drain = Drain::new(builder, origin, &records, Overflow::create(&spool), flushes, options.samples);
         let shared = Arc::new(Shared {
             records,
             drain: Mutex::new(Some(drain)),

@@ -1,14 +1,15 @@
-//! Blocks of the records that a program makes on purpose: spans, and the collectors' packets.
+//! Blocks of the records that are not calls: spans, the collectors' packets, and time slices.
 
 mod collected;
 pub(crate) mod packets;
 pub(crate) mod spans;
+pub(crate) mod time;
 
 use wakeline_model::{NameId, ProcessId, Record, RecordBlock, RecordKind};
 
 use crate::container::section::Kind;
 use crate::error::{Fault, TIME_OVERFLOWS, ensure};
-use crate::tables::Lengths;
+use crate::tables::{IdMaps, Lengths};
 use crate::wire::{Cursor, Put};
 pub use packets::Packet;
 
@@ -22,13 +23,14 @@ const BLOCK_BYTES: usize = 1 << 20;
 const MAX_RECORDS: u64 = 65_536;
 
 /// The section that holds each kind of record.
-const SECTIONS: [(RecordKind, Kind); 6] = [
+const SECTIONS: [(RecordKind, Kind); 7] = [
     (RecordKind::Span, Kind::SPANS),
     (RecordKind::Counters, Kind::COUNTERS),
     (RecordKind::Task, Kind::TASKS),
     (RecordKind::Tensor, Kind::TENSORS),
     (RecordKind::Scope, Kind::SCOPES),
     (RecordKind::TensorData, Kind::TENSOR_DATA),
+    (RecordKind::Time, Kind::TIME),
 ];
 
 /// What sections of this kind hold, if that is records.
@@ -40,11 +42,13 @@ pub(crate) fn section_of(kind: RecordKind) -> Option<Kind> {
     SECTIONS.iter().find(|it| it.0 == kind).map(|it| it.1)
 }
 
-/// A block's extent, and how far it reaches into the table of names.
+/// A block's extent, and how far it reaches into the tables.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct RecordSummary {
     pub block: RecordBlock,
     names: usize,
+    stacks: usize,
+    paths: usize,
 }
 
 impl RecordSummary {
@@ -56,7 +60,7 @@ impl RecordSummary {
             first_start_ns: u64::MAX,
             last_start_ns: 0,
         };
-        Self { block, names: 0 }
+        Self { block, names: 0, stacks: 0, paths: 0 }
     }
 
     /// Takes in one more record, whose start is `None` if it is on another clock.
@@ -73,6 +77,8 @@ impl RecordSummary {
     pub fn needs(&self) -> Lengths {
         Lengths {
             names: self.names,
+stacks: self.stacks,
+paths: self.paths,
             processes: self.block.process.index() + 1,
             ..Lengths::default()
         }
@@ -86,6 +92,10 @@ impl RecordSummary {
         out.number(first_start_ns);
         out.number(block.last_start_ns - first_start_ns);
         out.count(self.names);
+        if block.kind == RecordKind::Time {
+out.count(self.stacks);
+out.count(self.paths);
+}
         out
     }
 
@@ -103,8 +113,7 @@ impl RecordSummary {
             first_start_ns,
             last_start_ns: last_start_ns.ok_or(TIME_OVERFLOWS)?,
         };
-        let names = from.number()?;
-        Ok(Self { block, names })
+Ok(Self { block, names: from.number()?, stacks: from.trailing_count()?, paths: from.trailing_count()? })
     }
 }
 
@@ -113,8 +122,8 @@ pub(crate) struct Placement<'a> {
     pub summary: &'a RecordSummary,
     /// The job's id for the block's process.
     pub process: ProcessId,
-    /// The job's id for each of the part's names, if they differ.
-    pub names: Option<&'a [NameId]>,
+    /// The job's ids for the part's, if they differ.
+    pub ids: Option<&'a IdMaps>,
     /// What to add to a time. It keeps the summary's times in range.
     pub shift_ns: u64,
 }
@@ -125,7 +134,7 @@ impl Placement<'_> {
             id < self.summary.names as u64,
             "a name in it is out of range",
         )?;
-        Ok((self.names).map_or(NameId(id as u32), |names| names[id as usize]))
+        Ok((self.ids).map_or(NameId(id as u32), |ids| ids.names[id as usize]))
     }
 
     /// The start of something that lasts `duration_ns`.
@@ -141,6 +150,7 @@ impl Placement<'_> {
     pub fn decode(&self, payload: &[u8], records: &mut Vec<Record>) -> Result<(), Fault> {
         match self.summary.block.kind {
             RecordKind::Span => spans::decode(self, payload, records),
+            RecordKind::Time => time::decode(self, payload, records),
             _ => packets::decode(self, payload, |packet| collected::decode(packet, records)),
         }
     }

@@ -7,10 +7,18 @@ pub(crate) mod retractions;
 pub(crate) mod run;
 pub(crate) mod symbols;
 
-use wakeline_model::Catalog;
+use wakeline_model::{CallId, Catalog, NameId, PathId, StackId};
 
 use crate::error::Fault;
 use crate::wire::{Cursor, Put};
+
+/// The job's id for each id that one part's blocks can hold.
+pub(crate) struct IdMaps {
+    pub calls: Box<[CallId]>,
+    pub paths: Box<[PathId]>,
+    pub stacks: Box<[StackId]>,
+    pub names: Box<[NameId]>,
+}
 
 /// How many entries each table has, or must have for some section's ids to be in range.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -14,8 +14,9 @@ use crate::container::section::Section;
 use crate::error::{Fault, TIME_OVERFLOWS};
 use crate::events::Summary;
 use crate::records::{Placement, RecordSummary};
+use crate::tables::IdMaps;
 use status::Status;
-use tables::{IdMaps, Tables};
+use tables::Tables;
 use timeline::Timeline;
 
 /// All the parts of a log.
@@ -71,7 +72,7 @@ impl Job {
         Placement {
             summary: &stored.summary,
             process: self.record_blocks[index].process,
-            names: translation.map(|it| &*it.ids.names),
+            ids: translation.map(|it| &it.ids),
             shift_ns: translation.map_or(0, |it| it.shift_ns),
         }
     }

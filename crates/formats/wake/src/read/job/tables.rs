@@ -8,13 +8,7 @@ use wakeline_model::{
     StackId,
 };
 
-/// The job's id for each id that one part's events can hold.
-pub(super) struct IdMaps {
-    pub calls: Box<[CallId]>,
-    pub paths: Box<[PathId]>,
-    pub stacks: Box<[StackId]>,
-    pub names: Box<[NameId]>,
-}
+use crate::tables::IdMaps;
 
 #[derive(PartialEq, Eq, Hash)]
 enum ModuleKey {
