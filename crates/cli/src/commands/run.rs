@@ -143,6 +143,7 @@ impl Recording {
             command: command.arguments().to_vec(),
             keeps_arguments: args.keep_arguments,
             stacks: args.stacks(),
+            samples: true,
             include,
             exclude,
         });

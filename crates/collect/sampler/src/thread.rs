@@ -46,7 +46,8 @@ impl Thread {
         if has_run {
             let stat = task.stat()?;
             has_faulted = stat.major_faults > self.major_faults;
-            (self.times, self.major_faults, self.is_idle) = (times, stat.major_faults, stat.is_idle);
+            (self.times, self.major_faults, self.is_idle) =
+                (times, stat.major_faults, stat.is_idle);
         } else if !self.is_idle {
             return None;
         }

@@ -43,6 +43,7 @@ impl Run {
             command: Vec::new(),
             keeps_arguments: false,
             stacks: false,
+            samples: false,
             include: Vec::new(),
             exclude: Vec::new(),
         });

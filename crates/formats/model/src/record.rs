@@ -1,7 +1,8 @@
 //! The records that are not calls: those that a program makes on purpose, and its time slices.
 
 use crate::{
-    CounterNotice, CounterReading, ProcessId, ScopeVisit, Span, Task, TaskRun, Tensor, TensorPiece, TimeSlice,
+    CounterNotice, CounterReading, ProcessId, ScopeVisit, Span, Task, TaskRun, Tensor, TensorPiece,
+    TimeSlice,
 };
 
 /// One record that is not a call.

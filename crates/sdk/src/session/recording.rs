@@ -50,6 +50,7 @@ impl Recording {
             command: std::env::args_os().collect(),
             keeps_arguments: false,
             stacks: false,
+            samples: false,
             include: Vec::new(),
             exclude: Vec::new(),
         };

@@ -66,6 +66,7 @@ impl Part {
             command: hello.arguments.clone(),
             keeps_arguments: settings.keeps_arguments,
             stacks: settings.stacks,
+            samples: true,
             include: settings.include.clone(),
             exclude: settings.exclude.clone(),
         });

@@ -64,7 +64,9 @@ impl Worker<'_> {
                     .count_transfer(begin.op, outcome.bytes.unwrap_or(0));
                 let event = self.event(state, &begin)?;
                 let event = self.returned(event, ticks, &outcome);
-                self.own.time.add_event(&event, doing_of(begin.call, &event));
+                self.own
+                    .time
+                    .add_event(&event, doing_of(begin.call, &event));
                 self.push_in_place(&event)?;
             } else if let Some((begin, ticks, outcome)) = decoder.plain_call() {
                 if self.only_counts(state, &begin, Some(&End::Returned { ticks, outcome }))? {
@@ -72,7 +74,9 @@ impl Worker<'_> {
                 }
                 let event = self.event(state, &begin)?;
                 let event = self.returned(event, ticks, &outcome);
-                self.own.time.add_event(&event, doing_of(begin.call, &event));
+                self.own
+                    .time
+                    .add_event(&event, doing_of(begin.call, &event));
                 self.push_in_place(&event)?;
             } else {
                 return Ok(());
@@ -112,7 +116,13 @@ impl Worker<'_> {
             (LeftOutKind::Pipe, _) | (LeftOutKind::Other, Op::Read) => Doing::Waiting,
             _ => Doing::OtherCall,
         };
-        let charge = Charge { process, tid, doing, stack, path: None };
+        let charge = Charge {
+            process,
+            tid,
+            doing,
+            stack,
+            path: None,
+        };
         self.own.time.add_transfer(charge, start_ns, ns, bytes);
         self.counts.count(spool::RecordKind::ProcessEvent, 1);
         Ok(true)
@@ -199,7 +209,9 @@ impl Worker<'_> {
             Some(End::Withdrawn) | None => {}
         }
         if !matches!(end, Some(End::Submitted(_))) {
-            self.own.time.add_event(&event, doing_of(begin.call, &event));
+            self.own
+                .time
+                .add_event(&event, doing_of(begin.call, &event));
         }
         match (begin.op, event.other_path) {
             (spool::Op::Copy, Some(target)) => {

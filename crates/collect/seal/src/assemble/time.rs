@@ -140,7 +140,13 @@ impl TimeSlices {
             (blocked, reading.blocked_ns),
         ];
         for (doing, ns) in sums.into_iter().filter(|(_, ns)| *ns > 0) {
-            let charge = Charge { process, tid: reading.tid, doing, stack: None, path: None };
+            let charge = Charge {
+                process,
+                tid: reading.tid,
+                doing,
+                stack: None,
+                path: None,
+            };
             self.spread(charge, reading.during.clone(), ns, 0);
         }
     }
@@ -152,13 +158,17 @@ impl TimeSlices {
         slices.sort_unstable_by_key(|it| (key(it), Reverse(it.bytes)));
         slices.dedup_by(|next, kept| {
             let is_same = key(next) == key(kept);
-            kept.ns = kept.ns.map(|ns| ns + next.ns.filter(|_| is_same).unwrap_or(0));
+            kept.ns = kept
+                .ns
+                .map(|ns| ns + next.ns.filter(|_| is_same).unwrap_or(0));
             is_same
         });
         slices.append(&mut self.unfinished);
-        slices.extend((self.sums.drain()).map(|((charge, start_ns), [ns, bytes])| {
-            charge.slice(interval(start_ns), Some(ns), bytes)
-        }));
+        slices.extend(
+            (self.sums.drain()).map(|((charge, start_ns), [ns, bytes])| {
+                charge.slice(interval(start_ns), Some(ns), bytes)
+            }),
+        );
         slices.sort_unstable_by_key(|it| (key(it), it.stack));
         let mut blocks = slices.chunk_by(|a, b| a.process == b.process);
         let packed = blocks.try_for_each(|block| packer.add_time(block));

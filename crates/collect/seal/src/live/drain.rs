@@ -198,7 +198,8 @@ impl Drain {
         sampler.read(&writers(segments), find, now_ns, |process, reading| {
             self.builder.add_reading(process, &reading);
         });
-        if self.last_readings.elapsed() >= READINGS_INTERVAL.max(Duration::from_nanos(now_ns / 16)) {
+        if self.last_readings.elapsed() >= READINGS_INTERVAL.max(Duration::from_nanos(now_ns / 16))
+        {
             self.last_readings = Instant::now();
             self.attempt(|drain| drain.builder.pack_readings());
             self.attempt(|drain| drain.builder.checkpoint());

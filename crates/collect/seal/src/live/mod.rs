@@ -80,7 +80,10 @@ impl Shared {
     fn work(&self) {
         loop {
             let seen = self.records.doorbell();
-            let pause = self.drain().as_mut().map(|it| (it.poll(&self.records), it.patience()));
+            let pause = self
+                .drain()
+                .as_mut()
+                .map(|it| (it.poll(&self.records), it.patience()));
             match pause {
                 Some((Some(pause), patience)) => {
                     self.records.wait(seen, patience.saturating_sub(pause));
@@ -192,7 +195,14 @@ impl Sealer {
         let tick_ns = Anchor::now(clock).rate_since(origin);
         let flushes = options.flushes;
         let builder = Builder::new(LogFile::new(log), &spool, manifest, tick_ns)?;
-        let drain = Drain::new(builder, origin, &records, Overflow::create(&spool), flushes, options.samples);
+        let drain = Drain::new(
+            builder,
+            origin,
+            &records,
+            Overflow::create(&spool),
+            flushes,
+            options.samples,
+        );
         let shared = Arc::new(Shared {
             records,
             drain: Mutex::new(Some(drain)),

@@ -60,7 +60,12 @@ impl RecordSummary {
             first_start_ns: u64::MAX,
             last_start_ns: 0,
         };
-        Self { block, names: 0, stacks: 0, paths: 0 }
+        Self {
+            block,
+            names: 0,
+            stacks: 0,
+            paths: 0,
+        }
     }
 
     /// Takes in one more record, whose start is `None` if it is on another clock.
@@ -77,8 +82,8 @@ impl RecordSummary {
     pub fn needs(&self) -> Lengths {
         Lengths {
             names: self.names,
-stacks: self.stacks,
-paths: self.paths,
+            stacks: self.stacks,
+            paths: self.paths,
             processes: self.block.process.index() + 1,
             ..Lengths::default()
         }
@@ -93,9 +98,9 @@ paths: self.paths,
         out.number(block.last_start_ns - first_start_ns);
         out.count(self.names);
         if block.kind == RecordKind::Time {
-out.count(self.stacks);
-out.count(self.paths);
-}
+            out.count(self.stacks);
+            out.count(self.paths);
+        }
         out
     }
 
@@ -113,7 +118,12 @@ out.count(self.paths);
             first_start_ns,
             last_start_ns: last_start_ns.ok_or(TIME_OVERFLOWS)?,
         };
-Ok(Self { block, names: from.number()?, stacks: from.trailing_count()?, paths: from.trailing_count()? })
+        Ok(Self {
+            block,
+            names: from.number()?,
+            stacks: from.trailing_count()?,
+            paths: from.trailing_count()?,
+        })
     }
 }
 

@@ -9,7 +9,7 @@ use super::writer::{invalid, require};
 use crate::container::compression::{Compressor, FrameBreak};
 use crate::container::section::{Header, Kind};
 use crate::events::{BLOCK_EVENTS, EventBlock};
-use crate::records::{self, Packet, BLOCK_RECORDS, packets::Backlog, spans, time};
+use crate::records::{self, BLOCK_RECORDS, Packet, packets::Backlog, spans, time};
 use crate::tables::Lengths;
 
 /// Packets are packed once this much waits.
@@ -98,10 +98,18 @@ impl Packer {
     /// them.
     pub fn add_time(&mut self, slices: &[TimeSlice]) -> io::Result<()> {
         let of_one_process = slices.iter().all(|it| it.process == slices[0].process);
-        require(of_one_process, "slices written together must be of one process")?;
+        require(
+            of_one_process,
+            "slices written together must be of one process",
+        )?;
         slices.chunks(BLOCK_RECORDS).try_for_each(|slices| {
             let (summary, payload) = time::encode(slices);
-            self.pack(Kind::TIME, (summary.encode(), summary.needs()), &payload, &[])
+            self.pack(
+                Kind::TIME,
+                (summary.encode(), summary.needs()),
+                &payload,
+                &[],
+            )
         })
     }
 
@@ -117,7 +125,8 @@ impl Packer {
     /// Ends the open blocks of packets. Writing does so too.
     pub fn close_packets(&mut self) -> io::Result<()> {
         for block in std::mem::take(&mut self.packets).blocks() {
-            let kind = Some(block.summary.block.kind).filter(|kind| !matches!(kind, RecordKind::Span | RecordKind::Time));
+            let kind = Some(block.summary.block.kind)
+                .filter(|kind| !matches!(kind, RecordKind::Span | RecordKind::Time));
             let kind = kind.and_then(records::section_of);
             let kind = kind.ok_or_else(|| invalid("records of that kind are not packets"))?;
             let summary = (block.summary.encode(), block.summary.needs());
