@@ -8,11 +8,8 @@ mod filter_args;
 mod inputs;
 mod memory_traces;
 mod messages;
-mod node;
 mod output;
 mod progress;
-mod remains;
-mod spools;
 mod status_line;
 
 use std::process::ExitCode;
@@ -50,7 +47,7 @@ enum Command {
     Man(commands::man::Args),
     Sim(Box<commands::sim::Args>),
     /// Started by `run`, once for each node of a parallel job
-    #[command(hide = true, name = node::SUBCOMMAND)]
+    #[command(hide = true, name = wakeline_job::NODE_SEALER_COMMAND)]
     SealNode,
     /// Started by `run`, to read the log that it has written
     #[command(hide = true, name = commands::run::summary::SUBCOMMAND)]
@@ -81,7 +78,9 @@ fn dispatch() -> ExitCode {
         Command::Completions(args) => commands::completions::run(args, Cli::command()),
         Command::Man(args) => commands::man::run(args, Cli::command()),
         Command::Sim(args) => commands::sim::run(*args),
-        Command::SealNode => commands::seal_node::run(),
+        Command::SealNode => wakeline_job::seal_node()
+            .map(|()| ExitCode::SUCCESS)
+            .map_err(messages::Failure::usage),
         Command::SummarizeRun(args) => commands::run::summary::run(args),
     };
     outcome.unwrap_or_else(messages::Failure::report)

@@ -59,6 +59,12 @@ impl Failure {
     }
 }
 
+impl From<wakeline_job::Error> for Failure {
+    fn from(error: wakeline_job::Error) -> Self {
+        Self::new(error)
+    }
+}
+
 /// Prints one line on standard error and carries on.
 pub fn warn(message: impl Display) {
     say("warning: ", &message.to_string());

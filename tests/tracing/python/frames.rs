@@ -3,8 +3,8 @@
 use std::fs;
 use std::time::{Duration, Instant};
 
-use wakeline_launch::Output;
 use wakeline_model::{Catalog, Location};
+use wakeline_seal::Output;
 
 use super::interpreters::{Python, build_extension};
 use super::{events, line, python_frames, witness};

@@ -8,8 +8,8 @@ use std::path::Path;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
-use wakeline_launch::{Output, Spool};
 use wakeline_model::{Op, Source};
+use wakeline_seal::{Output, Spool};
 
 use super::{entries, own_spool, recover, signal};
 use crate::support::{Scratch, WAKELINE};

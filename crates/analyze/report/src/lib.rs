@@ -8,12 +8,10 @@
 
 mod checks;
 mod collected;
-pub mod escape;
 mod events;
 mod file_facts;
 mod html;
 mod json;
-pub mod simulation;
 mod source_text;
 mod text;
 mod units;
@@ -33,6 +31,20 @@ pub use text::collected::{
     write_tensor_comparison, write_tensors,
 };
 pub use text::{TextStyle, describe_gap, write_info, write_report, write_run_summary};
+pub use wakeline_model::escape;
 pub use {json::write_checks_json, text::write_checks};
 pub use {json::write_diff_json, text::describe_change, text::write_diff};
 pub use {json::write_spans_json, text::write_spans};
+
+/// What other crates need to present their results in the same way.
+pub mod toolkit {
+    pub use crate::json::parts::{Frame, Name};
+    pub use crate::json::{SCHEMA, write_document};
+    pub use crate::text::page::{ALERT, PLAIN, Page, STRONG, keep_ends, label};
+    pub use crate::text::words::{COMPILE_WITH_G, site as describe_site};
+
+    /// Numbers as people read them.
+    pub mod units {
+        pub use crate::units::{bytes, count, counted, share};
+    }
+}

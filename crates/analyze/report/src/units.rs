@@ -3,7 +3,7 @@
 use wakeline_summary::Amount;
 
 /// `1,234,567`.
-pub(crate) fn count(number: u64) -> String {
+pub fn count(number: u64) -> String {
     let digits = number.to_string();
     let mut out = String::new();
     for (position, digit) in digits.chars().enumerate() {
@@ -16,7 +16,7 @@ pub(crate) fn count(number: u64) -> String {
 }
 
 /// `1 file`, `2 files`, `3 processes`.
-pub(crate) fn counted(number: u64, noun: &str) -> String {
+pub fn counted(number: u64, noun: &str) -> String {
     let ending = match number {
         1 => "",
         _ if noun.ends_with('s') => "es",
@@ -26,7 +26,7 @@ pub(crate) fn counted(number: u64, noun: &str) -> String {
 }
 
 /// `512 B`, `1.50 KiB`.
-pub(crate) fn bytes(bytes: u64) -> String {
+pub fn bytes(bytes: u64) -> String {
     let units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
     scaled(bytes, 1024.0, &units)
 }
@@ -42,7 +42,7 @@ pub(crate) fn measured(ns: Option<u64>) -> String {
 }
 
 /// `68%`. A part is never rounded to nothing or to everything.
-pub(crate) fn share(part: Option<u64>, whole: u64) -> String {
+pub fn share(part: Option<u64>, whole: u64) -> String {
     let Some(part) = part.filter(|_| whole > 0) else {
         return "-".to_owned();
     };

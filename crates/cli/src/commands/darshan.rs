@@ -122,7 +122,7 @@ fn print(
     text: impl FnOnce(&mut Printer<'_>, Option<&Trailer>) -> Result<(), PrintError>,
 ) -> Outcome {
     let path: &Path = &common.log;
-    let log = wakeline_input::open_darshan(inputs::file_named(path)).map_err(Failure::new)?;
+    let log = wakeline_input::open_darshan(wakeline_job::file_named(path)).map_err(Failure::new)?;
     let trailer = match wants_stacks {
         true => wakeline_input::darshan_trailer(&log),
         false => Ok(None),

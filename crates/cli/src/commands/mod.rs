@@ -12,6 +12,5 @@ pub mod man;
 pub mod recover;
 pub mod report;
 pub mod run;
-pub mod seal_node;
 pub mod sim;
 pub mod spans;

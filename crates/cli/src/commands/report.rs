@@ -50,7 +50,7 @@ pub fn parse_top(text: &str) -> Result<usize, &'static str> {
 pub fn run(args: Args) -> Outcome {
     let filter = args.filter.into_filter()?;
     let mut summarizer = wakeline_findings::summarizer(&filter);
-    let members = inputs::members(&args.inputs)?;
+    let members = wakeline_job::members(&args.inputs, &crate::messages::warn)?;
     let page = args
         .html
         .as_deref()
@@ -58,7 +58,7 @@ pub fn run(args: Args) -> Outcome {
         .transpose()?;
     let mut kept = Vec::new();
     for member in &members {
-        let (path, input) = (&member.path, member.open()?);
+        let (path, input) = (&member.path, inputs::open_member(member)?);
         let progress = inputs::reading(&input);
         let name = path.as_os_str().as_bytes();
         summarizer.add(name, input.source(), &|events| progress.advance(events));

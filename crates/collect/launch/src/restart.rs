@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicI32, Ordering};
 use rustix::process::{Resource, getrlimit};
 
 use crate::inherited::Inherited;
-use crate::spawn::StringArray;
+use crate::string_array::StringArray;
 
 const NAME: &str = "wakeline-restarted";
 const NOT_STARTED: i32 = 0;

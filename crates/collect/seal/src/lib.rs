@@ -9,6 +9,7 @@
 mod arch;
 mod assemble;
 mod binaries;
+mod disk;
 mod error;
 mod live;
 mod processes;
@@ -19,6 +20,10 @@ mod timeline;
 mod tree;
 
 pub use assemble::{Sealed, spool_of};
+pub use disk::{
+    FileVersion, Output, OutputError, PartialLog, Spool, SpoolError, SpoolMedium, hide_from_git,
+    is_shortage,
+};
 pub use error::Error;
 pub use live::{Expected, MIN_SPOOL_LIMIT, Options, Sealer};
 pub use recovery::{SpoolStatus, log_of, recover, recover_without_spool, spool_status};

@@ -37,7 +37,7 @@ impl Run {
         let sealer = Sealer::start(Options {
             spool: spool.clone(),
             spool_limit,
-            partial_log: wakeline_places::PartialLog::open(&partial_log).unwrap(),
+            partial_log: wakeline_seal::PartialLog::open(&partial_log).unwrap(),
             job: None,
             flushes: false,
             command: Vec::new(),

@@ -18,7 +18,7 @@ mod tables;
 mod wire;
 mod write;
 
-pub use container::file_header::{FORMAT_VERSION, PREFIX_BYTES, is_log};
+pub use container::file_header::{FORMAT_VERSION, PREFIX_BYTES, is_log, is_log_file};
 pub use error::Error;
 pub use events::{BLOCK_EVENTS, EventBlock};
 pub use read::{Reader, SectionTotal};

@@ -1,13 +1,11 @@
 //! What `wakeline run` does around a command, done by a program around itself.
 
 use std::fmt::Display;
-use std::fs::File;
-use std::io::Read;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
-use wakeline_places::{Output, Spool};
-use wakeline_seal::{Options, Sealer};
+use wakeline_seal::{Options, Output, Sealer, Spool};
+use wakeline_wake::is_log_file;
 
 use super::SessionError;
 
@@ -16,12 +14,6 @@ pub(super) struct Recording {
     output: Output,
     spool: Spool,
     log: PathBuf,
-}
-
-fn is_log(path: &Path) -> bool {
-    let mut prefix = [0; wakeline_wake::PREFIX_BYTES];
-    let read = File::open(path).and_then(|mut file| file.read(&mut prefix));
-    read.is_ok_and(|length| wakeline_wake::is_log(&prefix[..length]))
 }
 
 pub(super) fn no_spool(cause: impl Display) -> SessionError {
@@ -70,13 +62,16 @@ impl Recording {
     pub fn finish(self) -> Result<PathBuf, SessionError> {
         let mut output = self.output;
         let sealed = self.sealer.finish_from_within();
-        let published = (sealed.map_err(|error| error.to_string()))
-            .and_then(|_| output.publish(is_log).map_err(|error| error.to_string()));
+        let published = (sealed.map_err(|error| error.to_string())).and_then(|_| {
+            output
+                .publish(is_log_file)
+                .map_err(|error| error.to_string())
+        });
         if let Err(cause) = published {
             let spool = self.spool.keep();
             output.salvage(&spool);
             // An earlier log must not pass for this one.
-            if self.log.is_file() && is_log(&self.log) {
+            if self.log.is_file() && is_log_file(&self.log) {
                 let _ = Output::set_aside(&self.log);
             }
             return Err(SessionError::Close(format!(

@@ -1,18 +1,20 @@
 //! Joins memory traces to the simulator, neither of which knows the other.
 //!
-//! A [`Placement`] puts the traces' threads on cores and makes each core's workload, [`locate`]
-//! names the source of the addresses in the results, and [`scarab`] translates that simulator's
-//! parameters. This crate prints nothing: damage is left in a [`Journal`] for the caller to show.
+//! [`run`] captures a command's trace if need be, puts the traces' threads on cores, simulates them
+//! and names the source of the addresses in the results. [`report`] presents those, and [`scarab`]
+//! translates that simulator's parameters. Messages go to the caller's [`Console`].
 
 #![forbid(unsafe_code)]
 
+mod capture;
 mod feed;
 mod journal;
 mod placement;
+pub mod report;
+mod run;
 pub mod scarab;
 mod sources;
 
-pub use feed::{Selection, why_cache_only};
-pub use journal::Journal;
-pub use placement::{Placement, PlacementError, Seat, Sharing};
-pub use sources::{Located, Location, locate};
+pub use capture::TracerKind;
+pub use feed::Selection;
+pub use run::{Console, Error, Options, Settings, run};

@@ -47,7 +47,7 @@ pub enum Sharing {
 
 /// What one core runs.
 #[derive(Clone)]
-pub struct Seat {
+pub struct Assignment {
     /// Cores with equal numbers share memory. They count from 0.
     pub address_space: u64,
     /// The index of the trace that its first stream is from.
@@ -56,8 +56,8 @@ pub struct Seat {
     pub streams: Vec<Stream>,
 }
 
-/// A seat for each core.
-pub struct Placement(Vec<Seat>);
+/// A assignment for each core.
+pub struct Placement(Vec<Assignment>);
 
 /// The streams that share one address space, each with its trace's index.
 struct Program<'a> {
@@ -85,12 +85,12 @@ impl Placement {
             return Err(PlacementError::Cores);
         }
         let mut programs: Vec<Program> = Vec::new();
-        let mut seats = Vec::new();
+        let mut assignments = Vec::new();
         for (index, stream) in streams.cycle().take(count.max(cores)) {
             let may_share = sharing == Sharing::ByProcess
                 && traces[index].header().format == Format::Drmemtrace;
             let program = join_program(&mut programs, may_share, index, stream);
-            seats.push(Seat {
+            assignments.push(Assignment {
                 address_space: program as u64,
                 trace: index,
                 streams: vec![stream.clone()],
@@ -103,12 +103,12 @@ impl Placement {
         Ok(Self(if count > cores {
             deal(programs, cores)
         } else {
-            seats
+            assignments
         }))
     }
 
-    /// The seats, by core.
-    pub fn seats(&self) -> &[Seat] {
+    /// The assignments, by core.
+    pub fn assignments(&self) -> &[Assignment] {
         &self.0
     }
 
@@ -119,14 +119,14 @@ impl Placement {
         limit: impl Fn(usize) -> Option<u64>,
         journal: &Journal,
     ) -> Vec<Workload> {
-        let workload = |(core, seat): (usize, &Seat)| Workload {
+        let workload = |(core, assignment): (usize, &Assignment)| Workload {
             stream: Box::new(Feed::new(
-                seat.streams.clone(),
+                assignment.streams.clone(),
                 selection,
                 journal.clone(),
-                seat.address_space,
+                assignment.address_space,
             )),
-            address_space: seat.address_space,
+            address_space: assignment.address_space,
             limit: limit(core),
         };
         self.0.iter().enumerate().map(workload).collect()
@@ -165,23 +165,23 @@ fn join_program<'a>(
 }
 
 /// Each spare core goes to the program with the most threads to a core.
-fn deal(mut programs: Vec<Program>, cores: usize) -> Vec<Seat> {
+fn deal(mut programs: Vec<Program>, cores: usize) -> Vec<Assignment> {
     for _ in programs.len()..cores {
         let crowding = |program: &&mut Program| program.streams.len().div_ceil(program.cores);
         if let Some(program) = programs.iter_mut().rev().max_by_key(crowding) {
             program.cores += 1;
         }
     }
-    let mut seats = Vec::new();
+    let mut assignments = Vec::new();
     for (address_space, program) in (0..).zip(programs) {
-        seats.extend((0..program.cores).map(|core| {
+        assignments.extend((0..program.cores).map(|core| {
             let dealt = program.streams[core..].iter().step_by(program.cores);
-            Seat {
+            Assignment {
                 address_space,
                 trace: program.streams[core].0,
                 streams: dealt.map(|it| it.1.clone()).collect(),
             }
         }));
     }
-    seats
+    assignments
 }

@@ -26,9 +26,10 @@ pub use spans::write_spans_json;
 use crate::escape;
 
 /// Raised only when a key changes its meaning; new keys leave it alone.
-pub(crate) const SCHEMA: u32 = 1;
+pub const SCHEMA: u32 = 1;
 
-pub(crate) fn write_document(out: &mut dyn Write, document: &impl Serialize) -> io::Result<()> {
+/// One value on indented lines.
+pub fn write_document(out: &mut dyn Write, document: &impl Serialize) -> io::Result<()> {
     serde_json::to_writer_pretty(Harmless(out), document)?;
     writeln!(out)
 }

@@ -9,7 +9,7 @@ use wakeline_summary::{GapRow, RunRow, Site};
 use crate::escape;
 
 /// A path or an argument.
-pub(crate) struct Name<'a>(pub(crate) &'a [u8]);
+pub struct Name<'a>(pub &'a [u8]);
 
 impl Serialize for Name<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -25,8 +25,9 @@ pub(super) fn seconds(ns: u64) -> f64 {
     ns as f64 / 1e9
 }
 
+/// A place in the code.
 #[derive(Serialize)]
-pub(crate) struct Frame<'a> {
+pub struct Frame<'a> {
     function: Option<&'a str>,
     file: Option<&'a str>,
     line: Option<u32>,

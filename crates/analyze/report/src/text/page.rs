@@ -7,11 +7,14 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::units;
 
-pub(crate) const PLAIN: Style = Style::new();
-pub(crate) const STRONG: Style = Style::new().bold();
+/// For ordinary text.
+pub const PLAIN: Style = Style::new();
+/// For titles.
+pub const STRONG: Style = Style::new().bold();
 pub(crate) const FAINT: Style = Style::new().dimmed();
 pub(crate) const CODE: Style = AnsiColor::Cyan.on_default();
-pub(crate) const ALERT: Style = AnsiColor::Yellow.on_default().bold();
+/// For what is wrong.
+pub const ALERT: Style = AnsiColor::Yellow.on_default().bold();
 
 /// Sentences are wrapped here even on a wider screen.
 const PROSE_WIDTH: usize = 100;
@@ -32,18 +35,21 @@ pub struct TextStyle {
     pub top: usize,
 }
 
-pub(crate) struct Page<'a> {
+/// Text on its way to a terminal or a file.
+pub struct Page<'a> {
     out: &'a mut dyn Write,
-    pub(crate) style: TextStyle,
+    /// Its width, colour and length of tables.
+    pub style: TextStyle,
 }
 
 impl<'a> Page<'a> {
-    pub(crate) fn new(out: &'a mut dyn Write, style: TextStyle) -> Self {
+    /// A page that writes to `out`.
+    pub fn new(out: &'a mut dyn Write, style: TextStyle) -> Self {
         Self { out, style }
     }
 
     /// The columns left for a name after `used`.
-    pub(crate) fn room(&self, used: usize) -> usize {
+    pub fn room(&self, used: usize) -> usize {
         let left = |width: usize| width.saturating_sub(used).max(MIN_ROOM);
         self.style.width.map_or(usize::MAX, left)
     }
@@ -53,18 +59,20 @@ impl<'a> Page<'a> {
         keep_start(text, self.room(used).min(EXCERPT_WIDTH))
     }
 
-    pub(crate) fn line(&mut self, lead: &str, style: Style, text: &str) -> io::Result<()> {
+    /// One line, with only `text` in the style.
+    pub fn line(&mut self, lead: &str, style: Style, text: &str) -> io::Result<()> {
         let style = if self.style.color { style } else { PLAIN };
         writeln!(self.out, "{lead}{style}{text}{style:#}")
     }
 
-    pub(crate) fn heading(&mut self, style: Style, title: &str) -> io::Result<()> {
+    /// A title after an empty line.
+    pub fn heading(&mut self, style: Style, title: &str) -> io::Result<()> {
         writeln!(self.out)?;
         self.line("", style, title)
     }
 
     /// A sentence that wraps to stay on the right of `lead`. Paths in it are never broken.
-    pub(crate) fn prose(&mut self, lead: &str, text: &str) -> io::Result<()> {
+    pub fn prose(&mut self, lead: &str, text: &str) -> io::Result<()> {
         let indent = " ".repeat(lead.width());
         let options = textwrap::Options::new(self.room(0).min(PROSE_WIDTH))
             .initial_indent(lead)
@@ -75,7 +83,7 @@ impl<'a> Page<'a> {
     }
 
     /// A sentence after a label, which may be empty.
-    pub(crate) fn field(&mut self, name: &str, text: &str) -> io::Result<()> {
+    pub fn field(&mut self, name: &str, text: &str) -> io::Result<()> {
         self.prose(&label(name), text)
     }
 
@@ -94,7 +102,7 @@ impl<'a> Page<'a> {
 
     /// Prints the titles of right-aligned columns and of a last, free one. Returns each row's
     /// aligned cells as the lead of its line. A column with an empty title is left out.
-    pub(crate) fn columns<const N: usize>(
+    pub fn columns<const N: usize>(
         &mut self,
         titles: [&str; N],
         last_title: &str,
@@ -117,7 +125,8 @@ impl<'a> Page<'a> {
     }
 }
 
-pub(crate) fn label(name: &str) -> String {
+/// A name, padded to where fields begin.
+pub fn label(name: &str) -> String {
     format!("{name:LABEL_WIDTH$}")
 }
 
@@ -133,7 +142,7 @@ pub(crate) fn keep_start(text: &str, room: usize) -> String {
 }
 
 /// `text` in at most `room` columns, losing its middle: a path's end says the most.
-pub(crate) fn keep_ends(text: &str, room: usize) -> String {
+pub fn keep_ends(text: &str, room: usize) -> String {
     if text.width() <= room {
         return text.to_owned();
     }

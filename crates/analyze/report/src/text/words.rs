@@ -8,7 +8,7 @@ use super::page::{keep_ends, keep_start};
 use crate::{escape, units};
 
 /// `file:line in function`, or `function (module+0xoffset)`, in at most `room` columns.
-pub(crate) fn site(site: &Site, room: usize) -> String {
+pub fn site(site: &Site, room: usize) -> String {
     let function = site.function.as_deref().map(escape::prose);
     let (place, joint_width) = match (site.source_line(), &site.module) {
         (Some((file, line)), _) => (format!("{}:{line}", escape::name(file.as_bytes())), 4),
@@ -116,5 +116,6 @@ pub(crate) fn why_no_sites(summary: &Summary) -> &str {
     }
 }
 
-pub(crate) const COMPILE_WITH_G: &str =
+/// The advice for sites that lack source lines.
+pub const COMPILE_WITH_G: &str =
     "Some sites have no debug information; compile with -g to see their source lines.";

@@ -2,7 +2,7 @@
 
 use std::process::{Command, Stdio};
 
-use wakeline_launch::LAUNCHERS;
+use wakeline_job::LAUNCHERS;
 use wakeline_report::{Check, Health};
 
 use super::{amiss, find_program, fine};

@@ -5,12 +5,11 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use wakeline_findings::summarize;
-use wakeline_launch::{Spool, SpoolMedium};
 use wakeline_report::{Check, Health};
+use wakeline_seal::{Spool, SpoolMedium};
 use wakeline_summary::{Filter, Site};
 
 use super::{amiss, find_program, fine};
-use crate::spools;
 
 const ELSEWHERE: &str =
     "Give --spool or WAKELINE_SPOOL a folder on a local ext4, XFS or tmpfs file system.";
@@ -24,7 +23,7 @@ pub(super) fn checks(spool_parent: Option<&Path>) -> Vec<Check> {
     match Spool::create(spool_parent) {
         Ok(spool) => {
             checks.extend([spool_place(&spool), overflow(&spool)]);
-            let leftovers = spools::leftovers(spool.path(), false);
+            let leftovers = wakeline_job::leftover_spools(spool.path(), false);
             checks.extend(leftovers.map(|found| {
                 amiss(
                     "leftovers",

@@ -18,7 +18,7 @@ pub(super) fn checks() -> Vec<Check> {
     );
     let marks = ["/.dockerenv", "/run/.containerenv", "/.singularity.d"];
     let is_marked = marks.iter().any(|mark| Path::new(mark).exists());
-    let batch = wakeline_launch::under_batch_system().then(|| {
+    let batch = wakeline_job::under_batch_system().then(|| {
         fine(
             "batch",
             "This is a batch job. Its temporary folders may not outlast it, so the partial log goes beside the log.",

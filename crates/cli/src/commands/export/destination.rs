@@ -5,10 +5,10 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Seek};
 use std::path::{Path, PathBuf};
 
-use wakeline_launch::Output;
+use wakeline_seal::Output;
 
 use crate::messages::{self, Failure};
-use crate::{inputs, output};
+use crate::output;
 
 pub struct Destination<'a> {
     /// `None` for standard output.
@@ -29,7 +29,7 @@ impl<'a> Destination<'a> {
     pub fn new(path: &'a Path, input: &Path) -> Result<Self, Failure> {
         let path = Some(path).filter(|path| path.as_os_str() != "-");
         let folder = match path {
-            Some(path) if inputs::is_same_file(input, path) => {
+            Some(path) if wakeline_job::is_same_file(input, path) => {
                 return Err(Failure::usage(format_args!(
                     "{path:?} is the input; name another file with -o"
                 )));

@@ -6,12 +6,13 @@ use std::path::Path;
 
 use wakeline_input::Input;
 use wakeline_instrumentation::Instrumented;
-use wakeline_launch::Output;
 use wakeline_report::{PAGE_START, write_report_html};
+use wakeline_seal::Output;
 use wakeline_summary::{Detailer, Filter, Summary};
 
-use crate::inputs::{self, Member};
+use crate::inputs;
 use crate::messages::{self, Failure};
+use wakeline_job::Member;
 
 fn cannot_write(path: &Path, error: &std::io::Error) -> Failure {
     Failure::new(format_args!(
@@ -21,7 +22,7 @@ fn cannot_write(path: &Path, error: &std::io::Error) -> Failure {
 
 /// Claims the page's name, before any work is done.
 pub fn claim(path: &Path, members: &[Member]) -> Result<Output, Failure> {
-    let is_page = |member: &Member| inputs::is_same_file(&member.path, path);
+    let is_page = |member: &Member| wakeline_job::is_same_file(&member.path, path);
     if path.as_os_str() == "-" {
         return Err(Failure::usage(
             "a page goes to a file, not to standard output; give --html a name",
@@ -51,7 +52,7 @@ pub fn write<'a>(
 ) -> Result<(), Failure> {
     let (mut detailer, mut instrumented) = (Detailer::new(summary, filter), Vec::new());
     for (index, (member, kept)) in members.enumerate() {
-        let input = kept.map_or_else(|| member.open(), Ok)?;
+        let input = kept.map_or_else(|| inputs::open_member(member), Ok)?;
         let progress = inputs::reading(&input);
         detailer.add(index, input.source(), &|events| progress.advance(events));
         instrumented.push(Instrumented::of(input.source(), filter));

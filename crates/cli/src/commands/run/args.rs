@@ -1,11 +1,15 @@
 //! The options of `wakeline run`.
 
 use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use wakeline_job::Settings;
 use wakeline_seal::MIN_SPOOL_LIMIT;
+use wakeline_summary::PathPattern;
 
+use crate::filter_args::patterns;
 use crate::messages::{self, Failure};
 
 /// Darshan's switch for call stacks.
@@ -60,6 +64,20 @@ pub struct Args {
 }
 
 impl Args {
+    pub fn settings(&self) -> Result<Settings, Failure> {
+        Ok(Settings {
+            include: absolute_globs(&self.include)?,
+            exclude: absolute_globs(&self.exclude)?,
+            log: self.log_path()?.into(),
+            keeps_old: self.output.is_none(),
+            spool: self.spool.clone().map(Into::into),
+            spool_limit: self.spool_limit,
+            keeps_arguments: self.keep_arguments,
+            stacks: self.stacks(),
+            linger: self.linger,
+        })
+    }
+
     pub fn log_path(&self) -> Result<PathBuf, Failure> {
         match &self.output {
             Some(path) if path.as_os_str() == "-" => Err(Failure::usage(
@@ -79,7 +97,7 @@ impl Args {
     }
 
     /// Whether to record stacks. Warns of a setting that it does not understand.
-    pub fn stacks(&self) -> bool {
+    fn stacks(&self) -> bool {
         let setting = std::env::var_os(STACKS_VARIABLE).unwrap_or_else(|| "1".into());
         if setting != "0" && setting != "1" {
             messages::warn(format_args!(
@@ -90,14 +108,22 @@ impl Args {
     }
 }
 
+fn absolute_globs(texts: &[PathBuf]) -> Result<Vec<OsString>, Failure> {
+    let patterns = patterns("the pattern", texts)?.into_iter();
+    let globs = patterns.flat_map(PathPattern::into_globs);
+    Ok(globs.map(OsString::from_vec).collect())
+}
+
 fn parse_spool_limit(text: &str) -> Result<u64, String> {
-    match wakeline_launch::parse_size(text) {
-        Ok(bytes) if bytes >= MIN_SPOOL_LIMIT => Ok(bytes),
-        Ok(_) => Err(format!(
+    match wakeline_model::parse_size(text) {
+        Some(bytes) if bytes >= MIN_SPOOL_LIMIT => Ok(bytes),
+        Some(_) => Err(format!(
             "the spool needs at least {}K",
             MIN_SPOOL_LIMIT.div_ceil(1024)
         )),
-        Err(error) => Err(error.to_string()),
+        None => Err(
+            "expected a number of bytes below 2^64, such as 65536, 64K, 10M, 10MiB or 1G".into(),
+        ),
     }
 }
 

@@ -51,7 +51,7 @@ pub(super) fn show(log: &Path, content: io::Result<File>, most_events: Option<u6
     };
     messages::warn(format_args!(
         "the log is written, but gives no summary ({cause}); try `wakeline report {}`",
-        crate::spools::shell_word(log)
+        wakeline_model::escape::shell_path(log)
     ));
     false
 }

@@ -6,8 +6,7 @@ use std::path::PathBuf;
 use clap::builder::PossibleValuesParser;
 use wakeline_sim::Config;
 use wakeline_sim::config::{MAX_CORES, WhenFinished};
-use wakeline_sim_capture::TracerKind;
-use wakeline_sim_driver::{Selection, scarab};
+use wakeline_sim_driver::{Selection, TracerKind, scarab};
 
 use crate::commands::report::parse_top;
 use crate::inputs::Strictness;

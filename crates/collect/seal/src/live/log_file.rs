@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use wakeline_places::PartialLog;
+use crate::disk::PartialLog;
 
 /// Takes every write into memory, where it stays until the file is known to have it.
 pub struct LogFile {

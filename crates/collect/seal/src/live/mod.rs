@@ -15,9 +15,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use crate::disk::PartialLog;
 use rustix::process::{Resource, getrlimit};
 use wakeline_model::Exit;
-use wakeline_places::PartialLog;
 use wakeline_spool_format::{MIN_SPOOL_BYTES, SESSION_VARIABLE, Settings, mask_secrets};
 
 use crate::Error;

@@ -31,6 +31,15 @@ pub fn is_log(prefix: &[u8]) -> bool {
     prefix.starts_with(&MAGIC) || cut_in_magic || has_section()
 }
 
+/// Whether the file at `path` can be read, and starts as a log does.
+pub fn is_log_file(path: &std::path::Path) -> bool {
+    use std::io::Read;
+    let mut prefix = Vec::new();
+    let file = std::fs::File::open(path);
+    let read = file.and_then(|file| file.take(PREFIX_BYTES as u64).read_to_end(&mut prefix));
+    read.is_ok() && is_log(&prefix)
+}
+
 /// Returns the log's format, or `None` if the header is too damaged to tell.
 pub(crate) fn read(file: &File, file_bytes: u64) -> Result<Option<u32>, Error> {
     let mut prefix = vec![0; file_bytes.min(PREFIX_BYTES as u64) as usize];

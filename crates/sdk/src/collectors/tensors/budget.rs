@@ -21,7 +21,9 @@ pub fn set_budget(bytes: u64) {
 pub(super) fn get() -> u64 {
     if BUDGET.load(Ordering::Relaxed) == UNSET {
         let text = std::env::var(VARIABLE).ok().filter(|text| !text.is_empty());
-        let bytes = text.as_deref().map_or(Some(DEFAULT_BYTES), parse);
+        let bytes = text
+            .as_deref()
+            .map_or(Some(DEFAULT_BYTES), wakeline_model::parse_size);
         let budget = bytes.unwrap_or(DEFAULT_BYTES).min(tally::MAX_COUNT);
         let is_first = BUDGET.compare_exchange(UNSET, budget, Ordering::Relaxed, Ordering::Relaxed);
         if is_first.is_ok() && bytes.is_none() {
@@ -39,32 +41,4 @@ pub(super) fn get() -> u64 {
 /// Takes `bytes` from what is left of `budget`, if that is enough.
 pub(super) fn spend(bytes: u64, budget: u64) -> bool {
     bytes == 0 || tally::add(&SPENT, transport::generation, bytes, budget).is_some()
-}
-
-/// `4096`, `64K`, `1.5GiB`. Units are powers of 1,024.
-fn parse(text: &str) -> Option<u64> {
-    let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
-    let number: f64 = text[..text.len() - unit.len()].parse().ok()?;
-    let unit = unit.trim().to_ascii_uppercase();
-    let prefix = unit
-        .strip_suffix("IB")
-        .or(unit.strip_suffix('B'))
-        .unwrap_or(&unit);
-    let power = ["", "K", "M", "G", "T"]
-        .iter()
-        .position(|it| *it == prefix)?;
-    Some((number * (1u64 << (10 * power)) as f64) as u64)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::parse;
-
-    #[test]
-    fn sizes_take_binary_units() {
-        let sizes = ["0", "4096", "64k", "1.5GiB", "2 MB", "-1", "lots", "5X"].map(parse);
-        let good = [0, 4096, 64 << 10, 3 << 29, 2 << 20].map(Some);
-        assert_eq!(sizes[..5], good);
-        assert_eq!(sizes[5..], [None; 3]);
-    }
 }

@@ -1,0 +1,70 @@
+//! Finding an installed tracer.
+
+use std::env;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
+use crate::capture::{Captured, Error, Request, TracerKind, dynamorio, lackey};
+
+impl TracerKind {
+    fn executable(self) -> &'static str {
+        match self {
+            Self::DynamoRio => "drrun",
+            Self::Lackey => "valgrind",
+        }
+    }
+
+    fn installed(self) -> Option<Tracer> {
+        let home = env::var_os("DYNAMORIO_HOME").filter(|_| self == Self::DynamoRio);
+        let search = env::var_os("PATH").unwrap_or_default();
+        let folders = (home
+            .map(|home| PathBuf::from(home).join("bin64"))
+            .into_iter())
+        .chain(env::split_paths(&search));
+        let is_executable = |path: &PathBuf| {
+            path.metadata()
+                .is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+        };
+        let program = folders
+            .map(|folder| folder.join(self.executable()))
+            .find(is_executable)?;
+        Some(Tracer {
+            kind: self,
+            program,
+        })
+    }
+}
+
+/// An installed tracer.
+#[derive(Debug)]
+pub struct Tracer {
+    kind: TracerKind,
+    program: PathBuf,
+}
+
+impl Tracer {
+    /// The one that is wanted, or else DynamoRIO if it is installed, or else Valgrind.
+    pub fn find(wanted: Option<TracerKind>) -> Result<Self, Error> {
+        match wanted {
+            Some(kind) => kind
+                .installed()
+                .ok_or(Error::NotInstalled(kind.executable())),
+            None => (TracerKind::DynamoRio.installed())
+                .or_else(|| TracerKind::Lackey.installed())
+                .ok_or(Error::NoTracer),
+        }
+    }
+
+    /// Which one it is.
+    pub fn kind(&self) -> TracerKind {
+        self.kind
+    }
+
+    /// Runs the command to its end, and leaves its trace.
+    pub fn capture(&self, request: &Request) -> Result<Captured, Error> {
+        match self.kind {
+            TracerKind::DynamoRio => dynamorio::capture(&self.program, request),
+            TracerKind::Lackey => lackey::capture(&self.program, request),
+        }
+    }
+}

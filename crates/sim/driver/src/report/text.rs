@@ -1,0 +1,419 @@
+//! A run's results for a terminal.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use unicode_width::UnicodeWidthStr;
+use wakeline_sim::config::{Cache, WhenFinished};
+use wakeline_sim::results::{CoreResults, InstructionCost, QueueOccupancy};
+
+use super::{CoreFacts, SimulationFacts};
+use wakeline_report::toolkit::units;
+use wakeline_report::toolkit::{ALERT, PLAIN, Page, STRONG, keep_ends, label};
+use wakeline_report::toolkit::{COMPILE_WITH_G, describe_site};
+use wakeline_report::{TextStyle, escape};
+
+/// Queues are shown for this many cores a table, so that it fits a screen.
+const QUEUE_COLUMNS: usize = 4;
+
+/// Writes a run as tables.
+pub fn write_text(
+    out: &mut dyn Write,
+    facts: &SimulationFacts,
+    style: TextStyle,
+) -> io::Result<()> {
+    let page = &mut Page::new(out, style);
+    overview(page, facts)?;
+    if facts.is_timed() {
+        cores(page, facts)?;
+        top_down(page, facts)?;
+        misses(page, facts)?;
+        queues(page, facts)?;
+        costliest(page, facts)?;
+        bouncing_lines(page, facts)?;
+    } else {
+        caches_alone(page, facts)?;
+    }
+    if !facts.gaps.is_empty() {
+        page.heading(ALERT, "Gaps")?;
+    }
+    let mut gaps = facts.gaps.iter();
+    gaps.try_for_each(|gap| page.prose(&format!("  {}: ", gap.reason), &escape::prose(&gap.detail)))
+}
+
+fn overview(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
+    let (config, count) = (&facts.config, facts.cores.len() as u64);
+    let cores = units::counted(count, "core");
+    if let Some(reason) = &facts.cache_only {
+        let size = |cache: &Cache| format!("{}, {} ways", units::bytes(cache.bytes), cache.ways);
+        let (l1i, l1d, llc) = (size(&config.l1i), size(&config.l1d), size(&config.llc));
+        page.field("Model", &format!("caches only: {}", escape::prose(reason)))?;
+        page.field(
+            "Caches",
+            &format!("{cores}; L1I {l1i}; L1D {l1d}; shared LLC {llc}"),
+        )?;
+    } else {
+        let finished = match config.run.when_finished {
+            _ if count == 1 => "",
+            WhenFinished::Stop => "; a finished core stops, and leaves the others less contention",
+            WhenFinished::KeepRunning => "; a finished core runs on, uncounted",
+            WhenFinished::EndRun => "; the first core to finish ends the run",
+        };
+        let clock = f64::from(config.run.clock_mhz) / 1000.0;
+        page.field(
+            "Model",
+            &format!("{}, {cores} at {clock} GHz{finished}", facts.preset),
+        )?;
+    }
+    let total = |of: fn(&CoreResults) -> u64| facts.results.cores.iter().map(of).sum::<u64>();
+    let mut ran = units::counted(total(|core| core.instructions), "instruction");
+    if let repeats @ 1.. = total(|core| core.repeats) {
+        let relation = if config.run.count_repeats {
+            "including"
+        } else {
+            "and"
+        };
+        ran += &format!(", {relation} {}", units::counted(repeats, "string repeat"));
+    }
+    if let warm_up @ 1.. = total(|core| core.warm_up_instructions) {
+        ran += &format!(", after {} of warm-up", units::count(warm_up));
+    }
+    if let fallbacks @ 1.. = total(|core| core.fallbacks) {
+        ran += &format!(
+            "; {} had unknown opcodes, and ran as one simple operation",
+            units::count(fallbacks)
+        );
+    }
+    page.field("Ran", &ran)?;
+    if facts.failure.is_some() {
+        page.line(
+            &label("Stopped"),
+            ALERT,
+            "early; these are the statistics so far",
+        )?;
+    }
+    Ok(())
+}
+
+fn decimal(value: Option<f64>, places: usize) -> String {
+    value.map_or_else(|| "-".to_owned(), |value| format!("{value:.places$}"))
+}
+
+/// A table with a row for each core, whose first cell is the core's number.
+fn by_core<const N: usize>(
+    page: &mut Page,
+    facts: &SimulationFacts,
+    titles: [&str; N],
+    with_traces: bool,
+    cells: impl Fn(String, &CoreResults) -> [String; N],
+) -> io::Result<()> {
+    let rows = (facts.results.cores.iter().enumerate())
+        .map(|(number, core)| cells(number.to_string(), core));
+    let leads = page.columns(titles, if with_traces { "Trace" } else { "" }, rows)?;
+    for (lead, core) in leads.iter().zip(&facts.cores) {
+        match with_traces {
+            true => page.line(lead, PLAIN, &workload(facts, core, page.room(lead.width())))?,
+            false => page.line(lead.trim_end(), PLAIN, "")?,
+        }
+    }
+    Ok(())
+}
+
+fn workload(facts: &SimulationFacts, core: &CoreFacts, room: usize) -> String {
+    let is_sibling = |other: &CoreFacts| other.trace == core.trace && other.threads != core.threads;
+    let threads = match core.threads[..] {
+        [thread] if facts.cores.iter().any(is_sibling) => format!(", thread {thread}"),
+        [] | [_] => String::new(),
+        ref threads => format!(", {} threads in turn", threads.len()),
+    };
+    keep_ends(
+        &escape::name(&core.trace),
+        room.saturating_sub(threads.len()).max(room / 2),
+    ) + &threads
+}
+
+fn caches_alone(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
+    page.heading(STRONG, "Misses")?;
+    by_core(
+        page,
+        facts,
+        ["Core", "Instructions", "L1I", "L1D", "LLC"],
+        true,
+        |number, core| {
+            let counts = [
+                core.instructions,
+                core.l1i.misses,
+                core.l1d.misses,
+                core.llc.misses,
+            ];
+            let [instructions, l1i, l1d, llc] = counts.map(units::count);
+            [number, instructions, l1i, l1d, llc]
+        },
+    )?;
+    misses(page, facts)
+}
+
+fn cores(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
+    page.heading(STRONG, "Cores")?;
+    by_core(
+        page,
+        facts,
+        ["Core", "Instructions", "Cycles", "IPC"],
+        true,
+        |number, core| {
+            [
+                number,
+                units::count(core.instructions),
+                units::count(core.cycles),
+                decimal(core.ipc(), 2),
+            ]
+        },
+    )
+}
+
+fn top_down(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
+    page.heading(STRONG, "Where the rename slots went")?;
+    let titles = [
+        "Core",
+        "Retiring",
+        "Bad speculation",
+        "Front end",
+        "Memory",
+        "Execution",
+    ];
+    by_core(page, facts, titles, false, |number, core| {
+        let slots = &core.top_down;
+        let share = |part| units::share(Some(part), slots.slots());
+        let (memory, execution) = (share(slots.back_end_memory), share(slots.back_end_core));
+        [
+            number,
+            share(slots.retiring),
+            share(slots.bad_speculation),
+            share(slots.front_end),
+            memory,
+            execution,
+        ]
+    })
+}
+
+fn misses(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
+    page.heading(STRONG, "Misses per thousand instructions")?;
+    let timed = |title| if facts.is_timed() { title } else { "" };
+    let titles = ["Core", timed("Branch"), "L1I", "L1D", timed("L2"), "LLC"];
+    by_core(page, facts, titles, false, |number, core| {
+        let counts = [
+            core.branches.mispredictions(),
+            core.l1i.misses,
+            core.l1d.misses,
+            core.l2.misses,
+            core.llc.misses,
+        ];
+        let [branch, l1i, l1d, l2, llc] = counts.map(|count| decimal(core.per_thousand(count), 2));
+        [number, branch, l1i, l1d, l2, llc]
+    })
+}
+
+fn queues(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
+    page.heading(STRONG, "Queues: mean entries (share of cycles full)")?;
+    let cell = |queue: &QueueOccupancy| {
+        format!(
+            "{} ({})",
+            decimal(queue.mean(), 1),
+            units::share(Some(queue.full_cycles), queue.cycles)
+        )
+    };
+    for (table, cores) in facts.results.cores.chunks(QUEUE_COLUMNS).enumerate() {
+        let titles: [String; QUEUE_COLUMNS + 1] = std::array::from_fn(|column| match column {
+            0 => "Size".to_owned(),
+            _ if column > cores.len() => String::new(),
+            _ => format!("Core {}", table * QUEUE_COLUMNS + column - 1),
+        });
+        let rows = cores[0].queues.iter().enumerate().map(|(row, queue)| {
+            std::array::from_fn(|column| match column {
+                0 => units::count(queue.capacity),
+                _ => cores
+                    .get(column - 1)
+                    .and_then(|core| core.queues.get(row))
+                    .map(cell)
+                    .unwrap_or_default(),
+            })
+        });
+        let leads = page.columns(titles.each_ref().map(String::as_str), "Queue", rows)?;
+        for (lead, queue) in leads.iter().zip(&cores[0].queues) {
+            page.line(lead, PLAIN, &queue.name.replace('_', " "))?;
+        }
+    }
+    Ok(())
+}
+
+fn place(facts: &SimulationFacts, address_space: u64, pc: u64, room: usize) -> String {
+    match facts.sites.get(&(address_space, pc)) {
+        Some(site) => describe_site(site, room),
+        None => String::new(),
+    }
+}
+
+/// One instruction's cost on the cores that ran the same trace and list it.
+struct Merged {
+    cost: InstructionCost,
+    address_space: u64,
+    cores: Vec<usize>,
+}
+
+fn merge_costs(facts: &SimulationFacts) -> Vec<Merged> {
+    let mut merged = BTreeMap::new();
+    for (number, (core, results)) in facts.cores.iter().zip(&facts.results.cores).enumerate() {
+        for cost in &results.costliest {
+            let row = merged
+                .entry((&core.trace, cost.pc))
+                .or_insert_with(|| Merged {
+                    cost: InstructionCost {
+                        pc: cost.pc,
+                        ..Default::default()
+                    },
+                    address_space: core.address_space,
+                    cores: Vec::new(),
+                });
+            row.cost.cycles += cost.cycles;
+            row.cost.executions += cost.executions;
+            row.cost.load_misses += cost.load_misses;
+            row.cost.mispredictions += cost.mispredictions;
+            row.cores.push(number);
+        }
+    }
+    let mut rows: Vec<_> = merged.into_values().collect();
+    rows.sort_by_key(|row| std::cmp::Reverse(row.cost.cycles));
+    rows
+}
+
+/// `0-3,5`.
+fn core_list(cores: &[usize]) -> String {
+    let runs = cores.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    });
+    runs.collect::<Vec<_>>().join(",")
+}
+
+fn source_title(facts: &SimulationFacts) -> &'static str {
+    if facts.sites.is_empty() { "" } else { "Source" }
+}
+
+/// The end of a row, which goes on a line of its own where the screen is narrow.
+fn with_place(
+    page: &mut Page,
+    facts: &SimulationFacts,
+    lead: &str,
+    address_space: u64,
+    pc: u64,
+) -> io::Result<()> {
+    const INDENT: &str = "      ";
+    let whole = place(facts, address_space, pc, usize::MAX);
+    if whole.width() <= page.room(lead.width()) {
+        return page.line(
+            if whole.is_empty() {
+                lead.trim_end()
+            } else {
+                lead
+            },
+            STRONG,
+            &whole,
+        );
+    }
+    page.line(lead.trim_end(), PLAIN, "")?;
+    page.line(
+        INDENT,
+        STRONG,
+        &place(facts, address_space, pc, page.room(INDENT.len())),
+    )
+}
+
+fn costliest(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
+    let mut rows = merge_costs(facts);
+    rows.truncate(page.style.top);
+    if rows.is_empty() {
+        return Ok(());
+    }
+    page.heading(STRONG, "Costliest instructions")?;
+    let all_cycles = facts.results.cores.iter().map(|core| core.cycles).sum();
+    let cells = rows.iter().map(|Merged { cost, cores, .. }| {
+        let counts = [
+            cost.cycles,
+            cost.executions,
+            cost.load_misses,
+            cost.mispredictions,
+        ];
+        let [cycles, runs, misses, wrong] = counts.map(units::count);
+        let share = units::share(Some(cost.cycles), all_cycles);
+        [
+            cycles,
+            share,
+            runs,
+            misses,
+            wrong,
+            core_list(cores),
+            format!("{:#x}", cost.pc),
+        ]
+    });
+    let cores = if facts.cores.len() > 1 { "Cores" } else { "" };
+    let titles = [
+        "Cycles",
+        "Share",
+        "Runs",
+        "L1D misses",
+        "Mispredicted",
+        cores,
+        "Address",
+    ];
+    for (lead, row) in page
+        .columns(titles, source_title(facts), cells)?
+        .iter()
+        .zip(&rows)
+    {
+        with_place(page, facts, lead, row.address_space, row.cost.pc)?;
+    }
+    for binary in &facts.unavailable_binaries {
+        let name = escape::name(binary);
+        page.prose(
+            "  ",
+            &format!("No lines for {name}: it is missing, or is not the file that ran."),
+        )?;
+    }
+    if facts.sites.is_empty() {
+        page.prose(
+            "  ",
+            "For source lines, keep the tracer's raw/modules.log with the trace.",
+        )?;
+    } else if facts.unavailable_binaries.is_empty()
+        && facts.sites.values().any(|it| it.lacks_debug_information())
+    {
+        page.prose("  ", COMPILE_WITH_G)?;
+    }
+    Ok(())
+}
+
+fn bouncing_lines(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
+    let lines = facts.results.bouncing_lines.iter().take(page.style.top);
+    if lines.len() == 0 {
+        return Ok(());
+    }
+    page.heading(STRONG, "Lines that bounce between cores")?;
+    let cells = lines.clone().map(|line| {
+        let (address, pc) = (format!("{:#x}", line.address), format!("{:#x}", line.pc));
+        [
+            units::count(line.transfers),
+            address,
+            core_list(&line.cores),
+            pc,
+        ]
+    });
+    let titles = ["Transfers", "Line", "Cores", "Most taken by"];
+    for (lead, line) in page
+        .columns(titles, source_title(facts), cells)?
+        .iter()
+        .zip(lines)
+    {
+        with_place(page, facts, lead, line.address_space, line.pc)?;
+    }
+    Ok(())
+}
