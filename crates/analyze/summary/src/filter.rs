@@ -132,7 +132,7 @@ impl<'a> Selection<'a> {
         })
     }
 
-    fn overlaps(&self, first_ns: u64, last_ns: u64) -> bool {
+    pub(crate) fn overlaps(&self, first_ns: u64, last_ns: u64) -> bool {
         last_ns >= self.since_ns && self.until_ns.is_none_or(|until| first_ns < until)
     }
 }

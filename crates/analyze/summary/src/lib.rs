@@ -23,6 +23,7 @@ mod span_io;
 mod summarizer;
 mod summary;
 mod sums;
+mod time;
 mod time_order;
 mod totals;
 
@@ -46,6 +47,7 @@ pub use summarizer::Summarizer;
 pub use summary::{
     CallRow, FileRow, OperationRow, ProcessRow, RunRow, SiteRow, Summary, UnfinishedCall,
 };
+pub use time::{Cause, LibraryWork, Place, RunTime, Spent, Split, Waited, Weights, library_work};
 pub use time_order::{SpanOrder, TimeOrder};
 pub use totals::{MpiIoTotals, Totals};
 pub use wakeline_glob::{PathPattern, PatternError};

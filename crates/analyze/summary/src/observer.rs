@@ -4,6 +4,7 @@ use wakeline_model::{Event, PathId, Source};
 
 use crate::filter::Selection;
 use crate::finding::Finding;
+use crate::time::RunTime;
 
 /// The input that an [`Observer`] is about to see.
 #[derive(Clone, Copy)]
@@ -16,6 +17,8 @@ pub struct Observed<'a> {
     pub selection: &'a Selection<'a>,
     /// By stack: a number that it shares with the stacks of the same site.
     pub site_rows: &'a [u32],
+    /// Where its time went; `None` if it has no time slices.
+    pub time: Option<&'a RunTime>,
 }
 
 /// What the summary knows of a file in one input.

@@ -15,6 +15,7 @@ use crate::fold::{
 use crate::observer::{FileFacts, NewObserver, Observed};
 use crate::span_io::SpanIo;
 use crate::sums::{Role, Sums};
+use crate::time::RunTime;
 use crate::{
     CallRow, FileRow, Filter, GapRow, Job, OperationRow, RunRow, Sharing, Site, SiteRow, Summary,
     Totals, UnfinishedCall, left_out, process_tree, ranks,
@@ -77,11 +78,13 @@ impl<'a> Summarizer<'a> {
         let is_counted = !source.counters().is_empty();
         let rows = self.make_rows(catalog, is_counted);
         let selection = Selection::new(self.filter, catalog);
+        let time = RunTime::of(source, &selection);
         let observer = (self.new_observer)(Observed {
             input: rows.input,
             source,
             selection: &selection,
             site_rows: &rows.of_stack,
+            time: time.as_ref(),
         });
         // Findings are of one input, and the tables are of all.
         let earlier_files = rows.of_path.iter().filter(|_| rows.input > 0);
@@ -110,6 +113,8 @@ impl<'a> Summarizer<'a> {
         let (input, count) = (rows.input, 1);
         let undecided = folded.undecided.map(|gap| GapRow { gap, input, count });
         self.summary.gaps.extend(undecided);
+        let unread = time.iter().flat_map(|time| time.gaps.iter().cloned());
+        (self.summary.gaps).extend(unread.map(|gap| GapRow { gap, input, count }));
 
         let needs_events = self.filter.looks_at_events() || is_counted;
         let processes = process_tree::rows(rows.input, &catalog.processes, &by_process, |id| {
@@ -132,6 +137,7 @@ impl<'a> Summarizer<'a> {
             last_start_ns: (source.blocks().iter()).fold(0, |last, it| it.last_start_ns.max(last)),
             job: Job::of(catalog, is_counted),
             is_counted,
+            time: time.as_ref().map(|time| time.split),
             lacks_sites: source.lacks(View::Sites).map(str::to_owned),
             lacks_events: source.lacks(View::Events).map(str::to_owned),
         });

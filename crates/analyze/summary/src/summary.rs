@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use wakeline_model::{Accounting, Call, Exit, Layer, Op, Process, Run};
 
+use crate::time::Split;
 use crate::{
     Finding, GapRow, Job, LeftOutRow, RankRow, RankSpread, Sharing, Site, SpanIoRow, Totals, ranks,
 };
@@ -88,6 +89,8 @@ pub struct RunRow {
     pub job: Option<Job>,
     /// Whether its totals are from counters, and so can cover more calls than its events.
     pub is_counted: bool,
+    /// Its elapsed time by cause, whatever the filter; `None` if it has no time slices.
+    pub time: Option<Split>,
     /// Why it cannot have sites, if its format says so.
     pub lacks_sites: Option<String>,
     /// Why it cannot have events, if its format says so.

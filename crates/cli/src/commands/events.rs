@@ -75,7 +75,8 @@ pub fn run(args: Args) -> Outcome {
     let gaps = events.gaps_with(&spans);
     drop(progress);
 
-    let has_records = !source.blocks().is_empty() || !source.record_blocks().is_empty();
+    let has_records = !source.blocks().is_empty()
+        || (source.record_blocks().iter()).any(|it| it.kind != wakeline_model::RecordKind::Time);
     if let Some(why) = source.lacks(View::Events) {
         messages::warn(why);
     } else if is_empty && filter.is_set() && has_records {

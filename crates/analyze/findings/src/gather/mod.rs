@@ -89,6 +89,7 @@ impl<'a> Gatherer<'a> {
             source,
             selection,
             site_rows,
+            ..
         } = observed;
         let (catalog, blocks) = (source.catalog(), source.blocks());
         let has_counters = !source.counters().is_empty();

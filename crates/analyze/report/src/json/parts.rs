@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Serialize, Serializer};
 use wakeline_model as model;
-use wakeline_summary::{GapRow, RunRow, Site};
+use wakeline_summary::{Cause, GapRow, RunRow, Site};
 
 use crate::escape;
 
@@ -94,6 +94,7 @@ pub(super) struct Run<'a> {
     start_unix_ns: Option<u64>,
     duration_ns: Option<u64>,
     waited_ns: Option<u64>,
+    time: Option<BTreeMap<&'static str, Option<f64>>>,
     #[serde(flatten)]
     exit: Exit,
     has_stacks: bool,
@@ -123,6 +124,12 @@ impl<'a> From<&'a RunRow> for Run<'a> {
             start_unix_ns: Some(run.start_unix_ns).filter(|&ns| ns > 0),
             duration_ns: run.duration_ns,
             waited_ns: run.waited_ns,
+            time: row.time.map(|split| {
+                let seconds = |cause| split.ns(cause).map(|ns| ns as f64 / 1e9);
+                Cause::ALL
+                    .map(|cause| (cause.name(), seconds(cause)))
+                    .into()
+            }),
             exit: row.exit.into(),
             has_stacks: run.stacks,
             lacks_sites: row.lacks_sites.as_deref(),

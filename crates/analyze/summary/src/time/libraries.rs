@@ -1,0 +1,174 @@
+//! Which code only moves or converts data for a file.
+
+use wakeline_model::{Catalog, Origin, StackFrame, StackId};
+
+/// What such code does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum LibraryWork {
+    /// Packs or unpacks a compressed stream or image.
+    Compression,
+    /// Turns values into text, or text into values.
+    Formatting,
+    /// Turns bytes into characters and lines, or back.
+    Decoding,
+    /// Turns objects into a document or bytes, or back.
+    Serialising,
+    /// Lays data out in a file format.
+    Format,
+    /// Lists folders and matches their names.
+    Listing,
+    /// Buffers data, or passes a call on.
+    Buffering,
+}
+
+/// What a sample's thread was doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Work {
+    Library(LibraryWork),
+    /// Communicating with other ranks, which is mostly waiting for them.
+    Mpi,
+    Other,
+}
+
+/// Names that show one kind of work, as words that each begin a name.
+struct Signs {
+    work: Work,
+    /// File names of shared libraries.
+    modules: &'static str,
+    /// Functions, without leading underscores.
+    functions: &'static str,
+    /// Source files, after any slash of their path.
+    sources: &'static str,
+}
+
+use LibraryWork::*;
+
+#[rustfmt::skip]
+const SIGNS: &[Signs] = &[
+    Signs {
+        work: Work::Library(Compression),
+        modules: "libz. libz- libzip. libbz2 liblzma libzstd liblz4 libsnappy libbrotli libblosc libdeflate \
+            libisal libaec libsz. libzfp libhtscodecs libjpeg libturbojpeg libpng libtiff libwebp \
+            libopenjp2 zlib. _bz2. _lzma. _zstd.",
+        functions: "inflate deflate gzread gzwrite gzgets gzseek gzclose BZ2_ lzma_ ZSTD_ LZ4_ LZ4F_ \
+            blosc_ blosc2_ libdeflate_ bgzf_ snappy:: flate2:: miniz_oxide:: zlib_rs:: zstd:: \
+            duckdb_zstd:: duckdb_miniz:: duckdb_snappy::",
+        sources: "gzip.py bz2.py lzma.py _compression.py compression/ numcodecs/ zstandard/ lz4/ blosc",
+    },
+    Signs {
+        work: Work::Library(Formatting),
+        modules: "_csv.",
+        functions: "printf fprintf vfprintf vprintf dprintf sprintf snprintf vsprintf vsnprintf fscanf \
+            vfscanf sscanf isoc99_ isoc23_fscanf isoc23_sscanf strtod strtof strtold \
+            std::basic_ostream std::basic_istream std::ostream std::istream std::num_put \
+            std::num_get std::getline std::io::Write::write_fmt std::io::stdio:: core::fmt::write \
+            fmt::v gfortran_st_read gfortran_st_write gfortran_transfer_ for_read_ for_write_ \
+            FortranAio f90io_ Py_dg_dtoa Py_dg_strtod PyOS_double_to_string PyOS_string_to_double \
+            PyFile_Write builtin_print arrow::csv:: duckdb::CSV duckdb::StringValueScanner csv::",
+        sources: "csv.py numpy/lib/npyio numpy/lib/_npyio pandas/io/parsers pandas/io/formats/csvs.py \
+            logging/__init__.py logging/handlers.py",
+    },
+    Signs {
+        work: Work::Library(Decoding),
+        modules: "",
+        functions: "textiowrapper_ io_TextIOWrapper_ PyIncrementalNewlineDecoder_ PyUnicode_DecodeUTF8Stateful",
+        sources: "codecs.py",
+    },
+    Signs {
+        work: Work::Library(Serialising),
+        modules: "_json. _pickle. _yaml. pyexpat. _elementtree. orjson. ujson. _cmsgpack. libyaml libexpat \
+            libxml2 libjansson libjson-c libjsoncpp libcjson libboost_serialization",
+        functions: "nlohmann:: rapidjson:: YAML:: cereal:: boost::archive:: serde_json:: bincode::",
+        sources: "json/ pickle.py yaml/ tomllib/ xml/etree/ msgpack/ dill/ cloudpickle/ joblib/numpy_pickle \
+            torch/serialization.py shelve.py pandas/io/json",
+    },
+    Signs {
+        work: Work::Library(Format),
+        modules: "libhdf5 libnetcdf libpnetcdf libadios libparquet libhts. libcfitsio libarchive \
+            libgdal mca_io_ mca_fcoll_ mca_fbtl_ libmca_common_ompio",
+        functions: "H5D H5F nc_get_ nc_put_ ncmpi_ MPI_File_ PMPI_File_ arrow::ipc:: arrow::io:: parquet:: \
+            duckdb::Parquet sam_read1 sam_write1 bam_read1 bam_write1 sqlite3_open sqlite3_prepare \
+            sqlite3_close",
+        sources: "h5py/ netCDF4/ h5netcdf/ tables/ zarr/ tarfile.py zipfile numpy/lib/format.py \
+            numpy/lib/_format scipy/io/ pandas/io/ pyarrow/parquet pyarrow/feather.py \
+            xarray/backends/ astropy/io/ PIL/ImageFile.py tifffile/ safetensors/",
+    },
+    Signs {
+        work: Work::Library(Listing),
+        modules: "",
+        functions: "glob64 nftw ftw fts_ fts64_ scandir readdir os_listdir os_scandir ScandirIterator_ \
+            std::filesystem::",
+        sources: "glob.py fnmatch.py",
+    },
+    Signs {
+        work: Work::Library(Buffering),
+        modules: "",
+        functions: "IO_ fread fwrite fgets fputs fgetc fputc getc@ putc@ getline getdelim fflush \
+            std::basic_filebuf std::io::buffered:: io_FileIO_ io_open io__Buffered io_Buffered buffered_ \
+            bufferedreader_ bufferedwriter_",
+        sources: "shutil.py tempfile.py pathlib fsspec/",
+    },
+    Signs {
+        work: Work::Mpi,
+        modules: "libmpi. libmpi_ libmpich libmpifort libopen-pal libnccl",
+        functions: "MPI_ PMPI_",
+        sources: "",
+    },
+];
+
+/// A word that ends in `@` must be the whole name.
+fn begins(name: &str, words: &str) -> bool {
+    (words.split_whitespace()).any(|word| match word.strip_suffix('@') {
+        Some(whole) => name == whole,
+        None => name.starts_with(word),
+    })
+}
+
+fn work_of_frame(found: &StackFrame) -> Option<Work> {
+    let module = found.module.map(|it| String::from_utf8_lossy(&it.path));
+    let module = (module.as_deref()).map_or("", |path| path.rsplit('/').next().unwrap_or(path));
+    let function = found.frame.function.as_deref().unwrap_or("");
+    let function = function.trim_start_matches(['_', '<']);
+    // A user's own folder may have any of these names.
+    let file = found.frame.file.as_deref();
+    let file = file.filter(|_| found.frame.origin != Origin::User);
+    let tails = || (file.iter()).flat_map(|it| it.match_indices('/').map(|(at, _)| &it[at + 1..]));
+    let frozen = file.and_then(|it| {
+        Some(format!(
+            "{}.py",
+            it.strip_prefix("<frozen ")?.strip_suffix('>')?
+        ))
+    });
+    let shows = |signs: &&Signs| {
+        begins(module, signs.modules)
+            || begins(function, signs.functions)
+            || tails()
+                .chain(frozen.as_deref())
+                .any(|tail| begins(tail, signs.sources))
+    };
+    SIGNS.iter().find(shows).map(|signs| signs.work)
+}
+
+/// The work of a sample: that of the innermost known frame that the user's innermost line has
+/// called. A callback of the user's is so their own work.
+pub(super) fn work_of(catalog: &Catalog, stack: StackId) -> Work {
+    let mut found = Work::Other;
+    for frame in catalog.frames(stack) {
+        match work_of_frame(&frame) {
+            // These serve the others, which say more.
+            Some(work @ (Work::Mpi | Work::Library(Buffering))) => found = work,
+            Some(work) => return work,
+            None if frame.frame.origin == Origin::User && frame.frame.line.is_some() => break,
+            None => {}
+        }
+    }
+    found
+}
+
+/// What kind of library work a stack is in, if any.
+pub fn library_work(catalog: &Catalog, stack: StackId) -> Option<LibraryWork> {
+    match work_of(catalog, stack) {
+        Work::Library(work) => Some(work),
+        Work::Mpi | Work::Other => None,
+    }
+}

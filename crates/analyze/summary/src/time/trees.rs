@@ -1,0 +1,135 @@
+//! The process trees that each have a leading thread, and reading one's threads.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use wakeline_model::{
+    Doing, Exit, Gap, ProcessId, Record, RecordKind, Source, StackId, TimeSlice, interval,
+};
+
+use super::libraries::{Work, work_of};
+use super::thread::{Life, Thread};
+
+pub(super) struct Trees<'a> {
+    source: &'a dyn Source,
+    /// For each leader: itself, and then its descendants, each after its parent.
+    pub trees: Vec<Vec<ProcessId>>,
+    /// By process: its blocks of slices.
+    blocks: Vec<Vec<usize>>,
+    /// By stack.
+    work: Vec<OnceLock<Work>>,
+    pub duration_ns: u64,
+}
+
+/// What was found in the slices, besides the threads' time.
+#[derive(Default)]
+pub(super) struct Evidence {
+    /// The nanoseconds that the scheduler saw on a core, and those that samples stand for.
+    pub on_core_ns: u64,
+    pub sampled_ns: u64,
+    pub gaps: Vec<Gap>,
+}
+
+impl<'a> Trees<'a> {
+    /// `None` if the input has no time slices.
+    pub fn of(source: &'a dyn Source) -> Option<Self> {
+        let (catalog, mut last_ns) = (source.catalog(), None);
+        let mut blocks = vec![Vec::new(); catalog.processes.len()];
+        for (index, block) in source.record_blocks().iter().enumerate() {
+            if block.kind == RecordKind::Time {
+                blocks[block.process.index()].push(index);
+                last_ns = last_ns.max(Some(block.last_start_ns));
+            }
+        }
+        let seen_ns = interval(last_ns?).end;
+        let duration_ns = catalog.run.duration_ns.unwrap_or(seen_ns);
+
+        let (mut children, mut trees) = (vec![Vec::new(); blocks.len()], Vec::new());
+        for (id, process) in (0..).map(ProcessId).zip(&catalog.processes) {
+            match process.parent {
+                Some(parent) => children[parent.index()].push(id),
+                None => trees.push(vec![id]),
+            }
+        }
+        for tree in &mut trees {
+            let mut next = 0;
+            while let Some(id) = tree.get(next) {
+                tree.extend(&children[id.index()]);
+                next += 1;
+            }
+        }
+        // Each rank leads, or else the first process. Others have only lost their parent.
+        let has_rank = |tree: &[ProcessId]| {
+            tree.iter()
+                .any(|id| catalog.processes[id.index()].rank.is_some())
+        };
+        trees.sort_by_cached_key(|tree| {
+            (!has_rank(tree), catalog.processes[tree[0].index()].start_ns)
+        });
+        let strays = trees.split_off(trees.partition_point(|tree| has_rank(tree)).max(1));
+        trees[0].extend(strays.into_iter().flatten());
+        let work = vec![OnceLock::new(); catalog.stacks.len()];
+        Some(Self {
+            source,
+            trees,
+            blocks,
+            work,
+            duration_ns,
+        })
+    }
+
+    /// The threads of a process, its main one first.
+    pub fn threads(&self, id: ProcessId, is_leader: bool, evidence: &mut Evidence) -> Vec<Thread> {
+        let catalog = self.source.catalog();
+        let (process, mut records, mut slices) =
+            (&catalog.processes[id.index()], Vec::new(), Vec::new());
+        for &block in &self.blocks[id.index()] {
+            evidence
+                .gaps
+                .extend(self.source.read_records(block, &mut records).err());
+            slices.extend(records.drain(..).filter_map(|record| match record {
+                Record::Time(slice) if slice.start_ns < self.duration_ns => Some(slice),
+                _ => None,
+            }));
+        }
+        for slice in &slices {
+            let sum = match slice.doing {
+                Doing::OnCore => &mut evidence.on_core_ns,
+                Doing::Running | Doing::RunningInCall | Doing::Faulting => &mut evidence.sampled_ns,
+                _ => continue,
+            };
+            *sum = sum.saturating_add(slice.ns.unwrap_or(0));
+        }
+        slices.sort_by_key(|slice| (slice.tid != process.pid, slice.tid));
+
+        let life = Life {
+            during: self.life(id, &slices),
+            leads_until_ns: is_leader.then_some(self.duration_ns),
+        };
+        let work_of =
+            |stack: StackId| *self.work[stack.index()].get_or_init(|| work_of(catalog, stack));
+        let (main, others) = slices.split_at(slices.partition_point(|it| it.tid == process.pid));
+        let others = others
+            .chunk_by(|a, b| a.tid == b.tid)
+            .map(|it| (it[0].tid, it));
+        (std::iter::once((process.pid, main)).chain(others))
+            .map(|(tid, slices)| {
+                Thread::new((id, tid, tid == process.pid), slices, &life, &work_of)
+            })
+            .collect()
+    }
+
+    /// One that vanished is taken to have lived until its last slice.
+    fn life(&self, id: ProcessId, slices: &[TimeSlice]) -> Range<u64> {
+        let process = &self.source.catalog().processes[id.index()];
+        let is_open = |it: &TimeSlice| it.ns.is_none() && process.parent.is_none();
+        let end_ns = process.end_ns.unwrap_or_else(|| {
+            match process.exit == Exit::Running || slices.iter().any(is_open) {
+                true => self.duration_ns,
+                false => (slices.iter().map(|it| it.start_ns + it.length_ns).max()).unwrap_or(0),
+            }
+        });
+        let end_ns = end_ns.min(self.duration_ns);
+        process.start_ns.min(end_ns)..end_ns
+    }
+}
