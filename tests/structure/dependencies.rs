@@ -23,6 +23,8 @@ fn allowed(group: &str) -> &'static [&'static str] {
 const ALSO: &[(&str, &str)] = &[
     // A Darshan log holds totals, not events.
     ("wakeline-export", "wakeline-summary"),
+    // A timeline shows spans and tasks in their tree.
+    ("wakeline-export", "wakeline-instrumentation"),
     // A simulation names source lines, and prints its results as a report does.
     ("wakeline-sim-driver", "wakeline-symbols"),
     ("wakeline-sim-driver", "wakeline-summary"),
@@ -59,4 +61,32 @@ fn what_runs_inside_the_traced_program_needs_no_std() {
         let declares = |line: &str| line.starts_with("#![") && line.contains("no_std");
         assert!(text.lines().any(declares), "{}", root.display());
     }
+}
+
+/// Those of `crates` that cargo would build for a package and its features.
+fn built(package_and_features: &str, crates: &[&'static str]) -> Vec<&'static str> {
+    let tree = workspace::cargo(&format!(
+        "tree --locked --edges normal,build --prefix none --package {package_and_features}"
+    ));
+    let is_built = |name: &&str| {
+        tree.lines()
+            .any(|line| line.split(' ').next() == Some(name))
+    };
+    crates.iter().copied().filter(is_built).collect()
+}
+
+#[test]
+fn the_sdk_is_light_without_its_default_features() {
+    let heavy = ["gimli", "zstd", "rayon"];
+    assert_eq!(built("wakeline-sdk", &heavy), heavy);
+    let light = built("wakeline-sdk --no-default-features", &heavy);
+    assert!(light.is_empty(), "{light:?}");
+}
+
+#[test]
+fn the_python_module_builds_no_instruction_decoder() {
+    let simulator = ["wakeline-sim", "iced-x86", "yaxpeax-arm"];
+    assert_eq!(built("wakeline", &simulator), simulator);
+    let in_python = built("wakeline-python --all-features", &simulator);
+    assert!(in_python.is_empty(), "{in_python:?}");
 }

@@ -104,10 +104,10 @@ impl Crate {
                     last = (at..tokens.len()).find(|&at| word(at) == ";").unwrap();
                     self.import(id, &tokens[at + 1..last], Vec::new(), public);
                 }
-                (_, "mod") if is_name(at + 1) => {
-                    last = at + 2;
+                (_, "mod") if is_name(at + 1) || word(at + 1) == "$" => {
+                    last = (at..tokens.len()).find(|&at| ends_item(at)).unwrap();
                     let body = group(&tokens[last], Delimiter::Brace);
-                    self.declare(id, word(at + 1), body, &attributes, folder);
+                    self.declare(id, word(last - 1), body, &attributes, folder);
                 }
                 (_, "macro_rules") => {
                     last = at + 2;

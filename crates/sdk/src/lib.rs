@@ -8,8 +8,9 @@
 //! }
 //! ```
 //!
-//! Under `wakeline run` this needs no set-up. Alone, a program can open a [`Session`] that writes a
-//! log. With neither, nothing is recorded. No span call panics or takes a lock.
+//! Under `wakeline run` this needs no set-up. Alone, a program can open a `Session` that writes a
+//! log (the default feature `session`). With neither, nothing is recorded. No span call panics or
+//! takes a lock.
 
 mod collectors;
 #[cfg(feature = "tracing")]
@@ -18,6 +19,8 @@ pub mod logger;
 mod mode;
 mod name;
 mod observers;
+mod recorder;
+#[cfg(feature = "session")]
 mod session;
 mod span;
 mod transport;
@@ -27,6 +30,7 @@ pub use collectors::{CollectorError, counters, scopes, tasks, tensors};
 #[cfg(feature = "tracing")]
 pub use layer::Layer;
 pub use name::{Name, OwnedName};
+#[cfg(feature = "session")]
 pub use session::{Session, SessionError};
 pub use span::{Builder, Entered, Error, Guard, Link, Span, Token};
 pub use span::{begin, current, end, enter, is_enabled, set_attribute};

@@ -9,14 +9,15 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use wakeline_recorder::table::{self, MAX_ATTRIBUTES};
 
-use crate::logger::{self, EndedSpan, Level};
-use crate::{Name, Value, counters, mode};
+use crate::counters::readings;
+use crate::logger::{self, EndedSpan};
+use crate::{Name, Value, mode};
 
 /// The bit of a token that says it is on this module's stack.
 pub(crate) const OBSERVED: u64 = 1 << 63;
 
-/// Stand-ins for tokens count up from here. Its bits are those of a span that was dropped.
-const FIRST_STAND_IN: u64 = 1 << wakeline_spool_format::SPAN_ID_BITS;
+/// The tokens of spans that no recorder knows of count up from here. Its bits are those of a span that was dropped.
+const FIRST_UNRECORDED: u64 = 1 << wakeline_spool_format::SPAN_ID_BITS;
 
 /// Differs in the child of a fork, which must not report its parent's spans as its own.
 static FORKS: AtomicU32 = AtomicU32::new(0);
@@ -76,18 +77,14 @@ fn fork_count() -> u32 {
     FORKS.load(Relaxed)
 }
 
-pub(crate) fn wants_markers() -> bool {
-    logger::enabled(Level::Timing)
-}
-
 /// A thread has begun a span and entered it.
 fn span_began(span: &Opened, token: u64) {
-    counters::span_began(&span.name, token | OBSERVED);
+    readings::span_began(&span.name, token | OBSERVED);
 }
 
 /// The thread is about to end that span.
 fn span_ending(span: &Opened, token: u64) {
-    counters::span_ending(&span.name, token | OBSERVED);
+    readings::span_ending(&span.name, token | OBSERVED);
     span.write_marker_now();
 }
 
@@ -135,8 +132,8 @@ impl Opened {
 }
 
 /// The link to a span that no recorder knows of, inside `parent` or else the thread's innermost.
-pub(crate) fn stand_in(parent: Option<table::Link>, round: Option<u64>) -> table::Link {
-    static NEXT: AtomicU64 = AtomicU64::new(FIRST_STAND_IN);
+pub(crate) fn unrecorded_link(parent: Option<table::Link>, round: Option<u64>) -> table::Link {
+    static NEXT: AtomicU64 = AtomicU64::new(FIRST_UNRECORDED);
     let around = parent.or_else(|| link(0)).unwrap_or_default();
     around.in_round(round).child(NEXT.fetch_add(1, Relaxed))
 }

@@ -1,4 +1,4 @@
-//! The collectors' way into the calling thread's shard.
+//! The collectors' way into the calling thread's stream of records.
 
 pub(crate) use wakeline_spool_format::{DropCause, RecordKind as Kind};
 

@@ -71,7 +71,10 @@ impl PortableSpan {
 
     /// A context manager that puts the thread in the span, and leaves the span itself open.
     fn enter(this: &Bound<'_, Self>) -> Region {
-        Region::visit(this.clone().unbind())
+        let span = this.clone().unbind();
+        Region::visit(Box::new(move |py| {
+            Ok(span.try_borrow_mut(py)?.open()?.attach())
+        }))
     }
 
     /// Ends it.

@@ -5,14 +5,16 @@ use pyo3::prelude::*;
 use pyo3::types::PyString;
 use wakeline_sdk::{OwnedName, counters, scopes, tasks};
 
-use crate::portable::PortableSpan;
 use crate::value::text;
+
+/// Puts the calling thread in a span of another's.
+type Attach = dyn Fn(Python<'_>) -> PyResult<wakeline_sdk::Token> + Send + Sync;
 
 enum Kind {
     Measurement(OwnedName),
     Scope(OwnedName),
     Run(tasks::Task),
-    Visit(Py<PortableSpan>),
+    Visit(Box<Attach>),
 }
 
 /// A context manager, for one thread.
@@ -31,8 +33,8 @@ impl Region {
         Self::new(Kind::Run(task))
     }
 
-    pub fn visit(span: Py<PortableSpan>) -> Self {
-        Self::new(Kind::Visit(span))
+    pub fn visit(attach: Box<Attach>) -> Self {
+        Self::new(Kind::Visit(attach))
     }
 }
 
@@ -47,7 +49,7 @@ impl Region {
             Kind::Measurement(name) => counters::begin(name).to_bits(),
             Kind::Scope(name) => scopes::begin(name).to_bits(),
             Kind::Run(task) => task.begin().to_bits(),
-            Kind::Visit(span) => span.try_borrow_mut(py)?.open()?.attach().to_bits(),
+            Kind::Visit(attach) => attach(py)?.to_bits(),
         });
         Ok(())
     }

@@ -18,7 +18,7 @@ Examples:
   wakeline doctor
   srun -N 1 wakeline doctor --spool /local/scratch";
 
-/// Say what would get in the way on this machine, and how to mend it
+/// Say what would get in the way on this machine, and how to fix it
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -57,7 +57,7 @@ fn find_program(name: &str) -> Option<PathBuf> {
     Some(found.program().to_owned())
 }
 
-fn fine(topic: &'static str, found: impl Into<String>) -> Check {
+fn passed(topic: &'static str, found: impl Into<String>) -> Check {
     Check {
         topic,
         health: Health::Fine,
@@ -66,10 +66,10 @@ fn fine(topic: &'static str, found: impl Into<String>) -> Check {
     }
 }
 
-fn amiss(topic: &'static str, health: Health, found: impl Into<String>, remedy: &str) -> Check {
+fn problem(topic: &'static str, health: Health, found: impl Into<String>, remedy: &str) -> Check {
     Check {
         health,
         remedy: Some(remedy.to_owned()),
-        ..fine(topic, found)
+        ..passed(topic, found)
     }
 }

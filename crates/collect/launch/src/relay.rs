@@ -9,7 +9,7 @@ use libc::{SIGTSTP, SIGTTIN, SIGTTOU};
 use rustix::process;
 
 use crate::signals::{self, Received, SignalSet};
-use crate::witness::{Sighting, Witness};
+use crate::witness::{SeenSignal, Witness};
 
 /// Under a lower limit on processes, the command may need the witness's place.
 const FEW_PROCESSES: u64 = 64;
@@ -35,7 +35,7 @@ pub(crate) struct Relay {
     /// Signals that the witness may yet get too, with the time at which each is due.
     held: VecDeque<(Received, Instant)>,
     /// What the witness has had and this process has not, with the time at which each is forgotten.
-    sightings: Vec<(Sighting, Instant)>,
+    sightings: Vec<(SeenSignal, Instant)>,
 }
 
 impl Relay {

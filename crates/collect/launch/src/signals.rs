@@ -177,7 +177,7 @@ pub(crate) fn send(pid: libc::pid_t, signal: c_int) {
 }
 
 /// Takes the default action of `signal` now. Returns if that action lets the process go on.
-pub(crate) fn suffer(signal: c_int) {
+pub(crate) fn take_default_action(signal: c_int) {
     use_default(signal);
     // SAFETY: none of these calls touches memory.
     unsafe {

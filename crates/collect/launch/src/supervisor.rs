@@ -242,7 +242,7 @@ impl Child {
         if let Some(signal) = self.stop_request.take().or_else(suspended_itself) {
             // A `SIGCONT` that is already waiting overrules the stop, and stopping would discard it.
             if !SignalSet::pending().contains(SIGCONT) {
-                signals::suffer(signal);
+                signals::take_default_action(signal);
             }
         }
     }
@@ -260,7 +260,7 @@ pub fn end_as(status: ExitStatus) -> ! {
         // A core of this process could overwrite the command's. Unlike a size limit of zero, this
         // also holds when cores are piped to a collector.
         let _ = process::set_dumpable_behavior(DumpableBehavior::NotDumpable);
-        signals::suffer(signal);
+        signals::take_default_action(signal);
         // A container's first process survives its own signals.
         std::process::exit(128 + signal);
     }

@@ -23,7 +23,7 @@ pub(crate) const NAME: &std::ffi::CStr = c"signal-witness";
 const PATIENCE: Duration = Duration::from_secs(5);
 
 /// A signal and its sender. Signal 0 ends an answer.
-pub(crate) type Sighting = (c_int, libc::pid_t);
+pub(crate) type SeenSignal = (c_int, libc::pid_t);
 
 #[derive(Debug)]
 pub(crate) struct Witness {
@@ -51,7 +51,7 @@ impl Witness {
     }
 
     /// What processes have sent it since it was last asked.
-    pub fn ask(&mut self) -> io::Result<Vec<Sighting>> {
+    pub fn ask(&mut self) -> io::Result<Vec<SeenSignal>> {
         self.channel.write_all(&[0])?;
         let mut sightings = Vec::new();
         loop {

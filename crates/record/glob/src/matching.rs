@@ -11,6 +11,20 @@ pub fn matches_path(glob: &[u8], path: &[u8]) -> bool {
     matches_until(glob, path, |rest| matches!(rest, [] | [b'/', ..]))
 }
 
+/// Whether `glob` matches all of `path`, where only `**` crosses a `/`: as a whole component it is
+/// one or more folders, and at the end it is anything.
+pub fn matches_by_component(glob: &str, path: &str) -> bool {
+    let whole = |glob: &str, text: &str| matches(glob.as_bytes(), text.as_bytes());
+    match glob.split_once('/') {
+        Some(("**", rest)) => {
+            (path.match_indices('/')).any(|(at, _)| matches_by_component(rest, &path[at + 1..]))
+        }
+        Some((first, rest)) => (path.split_once('/'))
+            .is_some_and(|(name, below)| whole(first, name) && matches_by_component(rest, below)),
+        None => whole(glob, path) && (glob.ends_with("**") || !path.contains('/')),
+    }
+}
+
 fn matches_until(mut glob: &[u8], whole: &[u8], may_be_left: impl Fn(&[u8]) -> bool) -> bool {
     let (mut text, mut after_star) = (whole, None);
     loop {
@@ -122,6 +136,21 @@ mod tests {
         ] {
             let found = matches_path(glob.as_bytes(), path.as_bytes());
             assert_eq!(found, expected, "{glob} against {path}");
+        }
+    }
+
+    #[test]
+    fn by_component_one_star_stays_in_its_folder() {
+        for (glob, path, expected) in [
+            ("**/src/H5*.c", "/a/b/src/H5D.c", true),
+            ("**/src/H5*.c", "/a/src/H5Bench/main.c", false),
+            ("**/src/H5*.c", "src/H5D.c", false),
+            ("/lib/*/x/**", "/lib/a/x/b/c", true),
+            ("/lib/*/x/**", "/lib/a/b/x/c", false),
+            ("/lib/**", "/lib", false),
+            ("std::**", "std::operator/", true),
+        ] {
+            assert_eq!(matches_by_component(glob, path), expected, "{glob} {path}");
         }
     }
 

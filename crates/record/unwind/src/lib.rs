@@ -27,6 +27,10 @@
 //! glibc unload its own `iconv` modules, which bypasses `dlclose`.
 
 #![no_std]
+#![cfg_attr(
+    not(feature = "dwarf"),
+    allow(dead_code, unused_imports, reason = "only the walk uses much of this")
+)]
 
 pub mod arch;
 pub mod cache;

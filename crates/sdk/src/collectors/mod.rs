@@ -1,6 +1,6 @@
 //! Counters, tasks, tensors and scopes.
 //!
-//! Every record goes to the calling thread's shard. What little the threads share is atomics in
+//! Every record goes to the calling thread's stream of records. What little the threads share is atomics in
 //! tables of fixed size, so no lock can be contended or left held by a fork. State is kept with
 //! the recorder's generation, and starts afresh in each session and each forked child. The
 //! payloads are part of the log format: see `docs/log-format.md`.
@@ -9,7 +9,7 @@ pub mod counters;
 mod error;
 mod open;
 pub mod scopes;
-mod tally;
+mod shared_count;
 pub mod tasks;
 pub mod tensors;
 
@@ -52,7 +52,7 @@ fn series(handle: u64) -> u64 {
         let now_ns = nanoseconds(ClockId::Monotonic).max(1);
         let _ = FIRST_USE_NS.compare_exchange(0, now_ns, Ordering::Relaxed, Ordering::Relaxed);
     }
-    FIRST_USE_NS.load(Ordering::Relaxed) + tally::tag_of(handle)
+    FIRST_USE_NS.load(Ordering::Relaxed) + shared_count::tag_of(handle)
 }
 
 fn nanoseconds(clock: ClockId) -> u64 {

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::thread::LocalKey;
 
-use super::{CollectorError, tally};
+use super::{CollectorError, shared_count};
 use crate::transport::{self, DropCause, Kind};
 
 /// Bounds the memory of a program that never ends what it begins.
@@ -31,7 +31,7 @@ impl<T> Open<T> {
     pub fn push(&mut self, item: T) -> u64 {
         // From the clock, so that another thread's token matches none of this thread's.
         self.last_serial = transport::ticks().max(self.last_serial + 1);
-        let token = tally::tagged(self.generation, self.last_serial);
+        let token = shared_count::tagged(self.generation, self.last_serial);
         self.items.push((token, item));
         token
     }
@@ -81,7 +81,7 @@ pub(super) fn end<T>(
     token: u64,
     work: impl FnOnce(&mut Open<T>, usize),
 ) -> Result<(), CollectorError> {
-    if token == 0 || !tally::is_of(transport::generation(), token) {
+    if token == 0 || !shared_count::is_of(transport::generation(), token) {
         return Ok(());
     }
     let ended = with(key, kind, |open| {

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Place, backend, identity, write_message};
+use super::{Place, identity, write_message};
 
 /// How much a record matters. Enabling a level enables those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -65,11 +65,8 @@ pub fn enabled(level: Level) -> bool {
     level as u8 <= threshold && (threshold != UNREAD || level as u8 <= read_variable())
 }
 
-/// Overrides `WAKELINE_LOG`. `None` turns the logger off.
-pub fn set_level(level: Option<Level>) {
+pub(super) fn set_threshold(level: Option<Level>) {
     THRESHOLD.store(level.map_or(OFF, |level| level as u8), Relaxed);
-    crate::mode::set(crate::mode::MARKERS, enabled(Level::Timing));
-    backend::follow_level();
 }
 
 #[cold]

@@ -22,7 +22,7 @@ use std::io;
 use wakeline_markers::{Line, NewMarker, Numbers};
 
 pub use backend::install;
-pub use level::{Level, enabled, set_level};
+pub use level::{Level, enabled};
 #[doc(hidden)]
 pub use macros::enclosing_function;
 pub use output::lost_records;
@@ -55,6 +55,13 @@ pub struct EndedSpan<'a> {
     pub clock: Option<&'a str>,
     /// Its keys and values.
     pub attributes: &'a [(&'a str, &'a dyn Display)],
+}
+
+/// Overrides `WAKELINE_LOG`. `None` turns the logger off.
+pub fn set_level(level: Option<Level>) {
+    level::set_threshold(level);
+    crate::mode::set(crate::mode::MARKERS, enabled(Level::Timing));
+    backend::follow_level();
 }
 
 /// The time on the clock that markers use.

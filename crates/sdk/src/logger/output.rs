@@ -40,7 +40,7 @@ pub(super) fn send(line: &Line) -> io::Result<()> {
 
 #[inline]
 fn write_all(to: BorrowedFd<'_>, mut record: &[u8]) -> Result<(), Errno> {
-    crate::mode::discount(0, record.len());
+    crate::recorder::discount(0, record.len());
     while !record.is_empty() {
         match rustix::io::write(to, record) {
             Ok(0) => return Err(Errno::IO),

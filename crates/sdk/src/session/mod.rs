@@ -1,19 +1,19 @@
 //! A program that writes its own log.
 
-mod keeper;
 mod recording;
-mod seat;
+mod slot;
+mod threads;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 
 use crate::mode;
-use keeper::Keeper;
-use seat::Seat;
+use slot::SessionSlot;
+use threads::SessionThreads;
 
-static SEAT: Seat<Keeper> = Seat {
+static SLOT: SessionSlot<SessionThreads> = SessionSlot {
     holder: AtomicU32::new(0),
-    occupant: AtomicPtr::new(std::ptr::null_mut()),
+    session: AtomicPtr::new(std::ptr::null_mut()),
 };
 
 /// Why a session could not be opened, or its log not finished.
@@ -53,13 +53,13 @@ impl Session {
             return Ok(Self { owner: None });
         }
         let pid = std::process::id();
-        if !SEAT.claim(pid) {
+        if !SLOT.claim(pid) {
             return Err(SessionError::AlreadyOpen);
         }
-        SEAT.fill(
+        SLOT.fill(
             pid,
-            Keeper::start(path.as_ref(), || report(finish_open_session()))
-                .inspect_err(|_| SEAT.vacate())?,
+            SessionThreads::start(path.as_ref(), || report(finish_open_session()))
+                .inspect_err(|_| SLOT.vacate())?,
         );
         mode::set(mode::RECORDING, true);
         close_at_exit();
@@ -92,12 +92,12 @@ impl Drop for Session {
 }
 
 fn finish_open_session() -> Result<Option<PathBuf>, SessionError> {
-    let Some(recording) = SEAT.take(std::process::id()) else {
+    let Some(recording) = SLOT.take(std::process::id()) else {
         return Ok(None);
     };
     mode::set(mode::RECORDING, false);
     let log = recording.finish();
-    SEAT.vacate();
+    SLOT.vacate();
     log.map(Some)
 }
 

@@ -115,7 +115,7 @@ impl<'a> Builder<'a> {
             entered,
         });
         match link.token == 0 && mode & mode::OBSERVERS != 0 {
-            true => observers::stand_in(parent, self.round),
+            true => observers::unrecorded_link(parent, self.round),
             false => link,
         }
     }

@@ -2,6 +2,7 @@
 
 mod builder;
 mod guard;
+mod macros;
 mod portable;
 
 use wakeline_recorder::table::{self, ON_THIS_THREAD};

@@ -2,8 +2,8 @@
 
 #[path = "../../src/collectors/scopes/mark.rs"]
 mod mark;
-#[path = "../../src/collectors/tally.rs"]
-mod tally;
+#[path = "../../src/collectors/shared_count.rs"]
+mod shared_count;
 
 use loom::sync::Arc;
 use loom::sync::atomic::{self, AtomicU32, AtomicU64, Ordering::Relaxed};
@@ -12,15 +12,19 @@ use loom::thread;
 #[test]
 fn a_budget_is_never_overspent_and_a_refusal_spends_nothing() {
     loom::model(|| {
-        let spent = Arc::new(AtomicU64::new(tally::tagged(1, 99)));
-        let spend =
-            |spent: &AtomicU64, bytes| tally::add(spent, || 2, bytes, 10).map_or(0, |_| bytes);
+        let spent = Arc::new(AtomicU64::new(shared_count::tagged(1, 99)));
+        let spend = |spent: &AtomicU64, bytes| {
+            shared_count::add(spent, || 2, bytes, 10).map_or(0, |_| bytes)
+        };
         let other = spent.clone();
         let rival = thread::spawn(move || spend(&other, 6));
         let granted = spend(&spent, 7) + spend(&spent, 3) + rival.join().unwrap();
         assert!(granted == 9 || granted == 10);
         let spent = spent.load(Relaxed);
-        assert_eq!((tally::tag_of(spent), tally::count_of(spent)), (2, granted));
+        assert_eq!(
+            (shared_count::tag_of(spent), shared_count::count_of(spent)),
+            (2, granted)
+        );
     });
 }
 
@@ -29,7 +33,7 @@ fn numbers_stay_unique_while_a_session_changes() {
     loom::model(|| {
         let shared = Arc::new((AtomicU64::new(0), AtomicU32::new(1)));
         let next = |(word, generation): &(AtomicU64, AtomicU32)| {
-            tally::add(word, || generation.load(Relaxed), 1, u64::MAX).unwrap()
+            shared_count::add(word, || generation.load(Relaxed), 1, u64::MAX).unwrap()
         };
         let other = shared.clone();
         let late = thread::spawn(move || next(&other));

@@ -3,8 +3,8 @@
 mod forks;
 mod layer;
 mod misuse;
-mod seat;
 mod sessions;
 mod shapes;
+mod slot;
 mod support;
 mod threads;

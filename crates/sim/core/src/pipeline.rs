@@ -2,7 +2,7 @@
 
 use crate::back_end::{BackEnd, Context, Dispatched};
 use crate::config::WhenFinished;
-use crate::front_end::{Fate, FrontEnd};
+use crate::front_end::{FrontEnd, PredictionOutcome};
 use crate::memory::{Memory, Side};
 use crate::path::{CodeId, Lookahead, Record};
 use crate::policy::Policies;
@@ -147,13 +147,13 @@ impl Core {
             return Ok(NEVER);
         }
         if now >= self.watchdog.deadline() {
-            let blockage = self
+            let stall_cause = self
                 .back_end
-                .blockage()
-                .unwrap_or_else(|| self.front_end.blockage());
+                .stall_cause()
+                .unwrap_or_else(|| self.front_end.stall_cause());
             return Err(Cause::Stalled(self.watchdog.report(
                 self.number,
-                blockage,
+                stall_cause,
                 path,
             )));
         }
@@ -249,10 +249,10 @@ impl Core {
             };
             let record = path.release();
             self.statistics.count_instruction(&record, fate);
-            if fate != Fate::Predicted && !self.back_end.has_work() {
+            if fate != PredictionOutcome::Predicted && !self.back_end.has_work() {
                 self.refilling_after = Some(record.code);
             }
-            if fate == Fate::Barrier {
+            if fate == PredictionOutcome::Barrier {
                 self.front_end.recover(now + 1);
             }
             if !self.is_finished() {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use crate::back_end::{Dispatched, Limit};
-use crate::front_end::Fate;
+use crate::front_end::PredictionOutcome;
 use crate::path::{CodeId, CodeTable, Record};
 use crate::results::{CoreResults, InstructionCost, QueueOccupancy};
 use crate::{Config, Cycle};
@@ -125,7 +125,7 @@ impl Statistics {
 
     /// Counts an instruction whose micro-ops have been charged.
     #[inline]
-    pub fn count_instruction(&mut self, record: &Record, fate: Fate) {
+    pub fn count_instruction(&mut self, record: &Record, fate: PredictionOutcome) {
         let cost = &mut self.costs[record.code.index()];
         cost.executions += 1;
         cost.mispredictions += u64::from(fate.recovers_at_execute());
@@ -133,12 +133,12 @@ impl Statistics {
         let branches = &mut self.counts.branches;
         branches.retired += u64::from(record.branch.is_some());
         match fate {
-            Fate::Predicted | Fate::WrongPath => {}
-            Fate::DecodeRedirect => branches.decode_redirects += 1,
-            Fate::WrongDirection => branches.wrong_direction += 1,
-            Fate::WrongIndirect => branches.wrong_indirect += 1,
-            Fate::WrongReturn => branches.wrong_return += 1,
-            Fate::Barrier => branches.trace_redirects += u64::from(record.redirects),
+            PredictionOutcome::Predicted | PredictionOutcome::WrongPath => {}
+            PredictionOutcome::DecodeRedirect => branches.decode_redirects += 1,
+            PredictionOutcome::WrongDirection => branches.wrong_direction += 1,
+            PredictionOutcome::WrongIndirect => branches.wrong_indirect += 1,
+            PredictionOutcome::WrongReturn => branches.wrong_return += 1,
+            PredictionOutcome::Barrier => branches.trace_redirects += u64::from(record.redirects),
         }
     }
 

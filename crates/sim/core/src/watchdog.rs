@@ -7,7 +7,7 @@ use crate::results::Stall;
 
 /// What a core's oldest instruction waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Blockage {
+pub(crate) enum StallCause {
     Prediction,
     CodeLine,
     Decoder,
@@ -39,16 +39,16 @@ impl Watchdog {
         self.last_retirement + self.patience
     }
 
-    pub fn report(&self, core: usize, blockage: Blockage, path: &Lookahead) -> Stall {
-        let (stage, waits_for) = match blockage {
-            Blockage::Prediction => ("predict", "a prediction"),
-            Blockage::CodeLine => ("fetch", "its line of code"),
-            Blockage::Decoder => ("decode", "the decoder"),
-            Blockage::Dispatch => ("rename", "room in the back end"),
-            Blockage::Port => ("issue", "a port"),
-            Blockage::Result => ("execute", "its result"),
-            Blockage::MissBuffer => ("memory", "a miss buffer"),
-            Blockage::DataLine => ("memory", "its line of data"),
+    pub fn report(&self, core: usize, stall_cause: StallCause, path: &Lookahead) -> Stall {
+        let (stage, waits_for) = match stall_cause {
+            StallCause::Prediction => ("predict", "a prediction"),
+            StallCause::CodeLine => ("fetch", "its line of code"),
+            StallCause::Decoder => ("decode", "the decoder"),
+            StallCause::Dispatch => ("rename", "room in the back end"),
+            StallCause::Port => ("issue", "a port"),
+            StallCause::Result => ("execute", "its result"),
+            StallCause::MissBuffer => ("memory", "a miss buffer"),
+            StallCause::DataLine => ("memory", "its line of data"),
         };
         Stall {
             core,

@@ -153,7 +153,7 @@ impl InstructionStream for Feed {
             Ok(bytes) => {
                 if set != InstructionSet::RegisterDependences {
                     self.journal
-                        .witness(self.address_space, instruction.pc, bytes);
+                        .record_code(self.address_space, instruction.pc, bytes);
                 }
                 Ok(set.decode(bytes, branch))
             }

@@ -37,7 +37,7 @@ impl Journal {
         Ok(())
     }
 
-    pub(crate) fn witness(&self, address_space: u64, pc: u64, bytes: &[u8]) {
+    pub(crate) fn record_code(&self, address_space: u64, pc: u64, bytes: &[u8]) {
         let code = &mut self.0.borrow_mut().code;
         code.entry((address_space, pc))
             .or_insert_with(|| bytes.into());

@@ -101,7 +101,7 @@ impl Placement {
             return Err(PlacementError::TooFewCores { programs, cores });
         }
         Ok(Self(if count > cores {
-            deal(programs, cores)
+            assign_cores(programs, cores)
         } else {
             assignments
         }))
@@ -165,7 +165,7 @@ fn join_program<'a>(
 }
 
 /// Each spare core goes to the program with the most threads to a core.
-fn deal(mut programs: Vec<Program>, cores: usize) -> Vec<Assignment> {
+fn assign_cores(mut programs: Vec<Program>, cores: usize) -> Vec<Assignment> {
     for _ in programs.len()..cores {
         let crowding = |program: &&mut Program| program.streams.len().div_ceil(program.cores);
         if let Some(program) = programs.iter_mut().rev().max_by_key(crowding) {

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use crate::drmemtrace::Tally;
+use crate::drmemtrace::EntryTotals;
 use crate::error::Error;
 use crate::instruction::Kind;
 use crate::reader::Reader;
-use crate::trace::{Stream, Trace};
+use crate::stream::Stream;
+use crate::trace::Trace;
 
 const PROGRESS_STEP: u64 = 1 << 20;
 
@@ -75,22 +76,22 @@ fn count(
     progress: &dyn Fn(u64),
 ) -> Result<(), Error> {
     let mut reader = stream.read()?;
-    let mut given_out = Tally::default();
+    let mut given_out = EntryTotals::default();
     let outcome = count_instructions(&mut reader, counts, &mut given_out, progress);
-    // The entries' own tally includes data that a filtered trace gives to no instruction.
-    let tally = reader
+    // The entries' own totals includes data that a filtered trace gives to no instruction.
+    let totals = reader
         .entries()
-        .map_or(&given_out, |entries| &entries.tally);
+        .map_or(&given_out, |entries| &entries.totals);
     (counts.loads, counts.stores, counts.prefetches) =
-        (tally.loads, tally.stores, tally.prefetches);
-    threads.extend(&tally.threads);
+        (totals.loads, totals.stores, totals.prefetches);
+    threads.extend(&totals.threads);
     outcome
 }
 
 fn count_instructions(
     reader: &mut Reader,
     counts: &mut Counts,
-    accesses: &mut Tally,
+    accesses: &mut EntryTotals,
     progress: &dyn Fn(u64),
 ) -> Result<(), Error> {
     while reader.advance()? {

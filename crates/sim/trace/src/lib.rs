@@ -32,6 +32,7 @@ mod modules;
 mod reader;
 mod recognise;
 mod records;
+mod stream;
 mod trace;
 
 pub use census::{Census, Counts};
@@ -43,4 +44,5 @@ pub use header::{Architecture, Encodings, Format, Header};
 pub use instruction::{Access, AccessKind, Instruction, Kind, Touch};
 pub use modules::{Mapping, write_mappings};
 pub use reader::Reader;
-pub use trace::{Stream, Trace, is_trace};
+pub use stream::Stream;
+pub use trace::{Trace, is_trace};

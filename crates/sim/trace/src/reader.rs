@@ -2,13 +2,13 @@
 
 use crate::champsim::{RecordReader, Registers};
 use crate::container::{self, Container};
-use crate::drmemtrace::{CodeMap, EntryReader, Tally};
+use crate::drmemtrace::{CodeMap, EntryReader, EntryTotals};
 use crate::error::{Cause, Error};
 use crate::header::{Format, Header};
 use crate::instruction::{Instruction, Kind, Touch};
 use crate::recognise;
 use crate::records::Records;
-use crate::trace::Stream;
+use crate::stream::Stream;
 
 #[allow(clippy::large_enum_variant, reason = "there is one for a whole stream")]
 enum Parser {
@@ -22,6 +22,31 @@ pub struct Reader {
     header: Header,
     parser: Parser,
     current: Instruction,
+}
+
+impl Stream {
+    /// Opens it at its start. A stream may be open any number of times at once.
+    pub fn read(&self) -> Result<Reader, Error> {
+        Reader::open(self)
+    }
+
+    /// Opens it after its first `fetched` instructions and their repeats. In a zip file, the chunks
+    /// before that point are not unpacked.
+    pub fn read_after(&self, fetched: u64) -> Result<Reader, Error> {
+        Reader::open_after(self, fetched)
+    }
+
+    /// Reads every core's file, the first time that it is needed.
+    pub(crate) fn code_of_all_cores(&self) -> Option<&CodeMap> {
+        let cores = self.cores.as_ref()?;
+        Some(cores.code.get_or_init(|| {
+            let readers = cores
+                .files
+                .iter()
+                .filter_map(|file| Self::whole_file(file).read().ok());
+            readers.flat_map(|reader| reader.drain().1).collect()
+        }))
+    }
 }
 
 impl Reader {
@@ -148,10 +173,10 @@ impl Reader {
     }
 
     /// Reads to the end, or to any damage, for what the entries say along the way.
-    pub(crate) fn drain(mut self) -> (Tally, CodeMap) {
+    pub(crate) fn drain(mut self) -> (EntryTotals, CodeMap) {
         while let Ok(true) = self.advance() {}
         match self.parser {
-            Parser::Drmemtrace(entries) => (entries.tally, entries.code),
+            Parser::Drmemtrace(entries) => (entries.totals, entries.code),
             Parser::ChampSim(_) => Default::default(),
         }
     }

@@ -3,13 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use crate::drmemtrace::CodeMap;
 use crate::error::{Cause, Error};
 use crate::folder;
 use crate::header::{Format, Header};
 use crate::modules::{self, Mapping};
-use crate::reader::Reader;
 use crate::recognise;
+use crate::stream::{Cores, Stream};
 
 /// From this version on, the tracer gives each thread a file.
 const FIRST_VERSION_WITH_THREAD_FILES: u32 = 2;
@@ -27,73 +26,6 @@ pub fn is_trace(path: &Path) -> bool {
     match folder::candidates(path) {
         Ok(files) => files.iter().any(|file| is_trace_file(file)),
         Err(cause) => matches!(cause, Cause::Raw | Cause::SeveralTraces(_)),
-    }
-}
-
-/// The files of a core-sharded trace, any of which may have the only copy of an instruction's bytes.
-struct Cores {
-    files: Vec<PathBuf>,
-    code: OnceLock<CodeMap>,
-}
-
-/// Instructions that ran one after another: a thread, or a core of a core-sharded trace.
-#[derive(Clone)]
-pub struct Stream {
-    path: PathBuf,
-    pub(crate) thread: Option<u64>,
-    process: Option<u64>,
-    /// Whether other threads' entries are mixed with this one's.
-    pub(crate) shares_file: bool,
-    cores: Option<Arc<Cores>>,
-}
-
-impl Stream {
-    fn whole_file(path: &Path) -> Self {
-        Self {
-            path: path.to_owned(),
-            thread: None,
-            process: None,
-            shares_file: false,
-            cores: None,
-        }
-    }
-
-    /// Its file.
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    /// Its thread's id, unless it is a core or the format has no ids.
-    pub fn thread(&self) -> Option<u64> {
-        self.thread
-    }
-
-    /// The id of its thread's process.
-    pub fn process(&self) -> Option<u64> {
-        self.process
-    }
-
-    /// Opens it at its start. A stream may be open any number of times at once.
-    pub fn read(&self) -> Result<Reader, Error> {
-        Reader::open(self)
-    }
-
-    /// Opens it after its first `fetched` instructions and their repeats. In a zip file, the chunks
-    /// before that point are not unpacked.
-    pub fn read_after(&self, fetched: u64) -> Result<Reader, Error> {
-        Reader::open_after(self, fetched)
-    }
-
-    /// Reads every core's file, the first time that it is needed.
-    pub(crate) fn code_of_all_cores(&self) -> Option<&CodeMap> {
-        let cores = self.cores.as_ref()?;
-        Some(cores.code.get_or_init(|| {
-            let readers = cores
-                .files
-                .iter()
-                .filter_map(|file| Self::whole_file(file).read().ok());
-            readers.flat_map(|reader| reader.drain().1).collect()
-        }))
     }
 }
 

@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind};
 use wakeline_launch::{CounterSource, try_counter};
 use wakeline_report::{Check, Health};
 
-use super::{amiss, find_program, fine};
+use super::{find_program, passed, problem};
 
 const CLOCKS: &str = "/sys/devices/system/clocksource/clocksource0";
 
@@ -26,7 +26,7 @@ pub(super) fn clock() -> Check {
 fn judge_clock(current: &str, available: &str) -> Check {
     let (health, cost) = match current {
         "tsc" => {
-            return fine(
+            return passed(
                 "clock",
                 "The kernel uses the cycle counter, so Wakeline reads it directly.",
             );
@@ -46,7 +46,7 @@ fn judge_clock(current: &str, available: &str) -> Check {
         "The kernel does not trust the cycle counter here; `dmesg | grep -i tsc` says why."
             .to_owned()
     };
-    amiss(
+    problem(
         "clock",
         health,
         format!("The clock source is {current}. {cost}"),
@@ -69,7 +69,7 @@ fn judge_counters(
     paranoia: Option<i32>,
 ) -> Check {
     let (found, remedy) = match (hardware, software, paranoia) {
-        (Ok(()), ..) => return fine("counters", "Hardware counters can be read."),
+        (Ok(()), ..) => return passed("counters", "Hardware counters can be read."),
         (Err(_), Ok(()), _) => (
             "The kernel offers software events, but no hardware counters.".to_owned(),
             "On a virtual machine, have its host expose the PMU.",
@@ -83,7 +83,7 @@ fn judge_counters(
             "In a container, allow perf_event_open in its seccomp profile, or add CAP_PERFMON.",
         ),
     };
-    amiss(
+    problem(
         "counters",
         Health::Note,
         format!("{found} Only the counters collector is affected."),
@@ -93,11 +93,11 @@ fn judge_counters(
 
 pub(super) fn capture() -> Check {
     match ["drrun", "valgrind"].into_iter().find_map(find_program) {
-        Some(tool) => fine(
+        Some(tool) => passed(
             "capture",
             format!("`sim -- CMD` can capture a trace with {}.", tool.display()),
         ),
-        None => amiss(
+        None => problem(
             "capture",
             Health::Note,
             "Neither DynamoRIO nor Valgrind is on PATH, and `sim -- CMD` needs one.",

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use wakeline_job::LAUNCHERS;
 use wakeline_report::{Check, Health};
 
-use super::{amiss, find_program, fine};
+use super::{find_program, passed, problem};
 
 /// The names by which programs load an MPI whose ABI is recorded.
 const LIBRARIES: [(&str, &str); 5] = [
@@ -36,11 +36,11 @@ fn libraries() -> Option<Check> {
     let described = |(name, abi)| Some(format!("{} ({abi})", find(name)?.display()));
     let found: Vec<_> = LIBRARIES.into_iter().filter_map(described).collect();
     Some(match found.is_empty() {
-        false => fine(
+        false => passed(
             "mpi-io",
             format!("MPI-IO is recorded in {}.", found.join(", ")),
         ),
-        true => amiss(
+        true => problem(
             "mpi-io",
             Health::Note,
             format!(
@@ -56,7 +56,7 @@ fn launcher() -> Check {
     let mut names = LAUNCHERS.iter().flat_map(|it| it.programs);
     let found = |name: &&'static str| Some((*name, find_program(name.split(' ').next()?)?));
     let Some((name, launcher)) = names.find_map(found) else {
-        return amiss(
+        return problem(
             "mpi",
             Health::Note,
             "No mpiexec, mpirun, srun or other launcher is on PATH.",
@@ -78,13 +78,13 @@ fn launcher() -> Check {
             || it.version_words.is_empty() && it.programs.contains(&name)
     });
     match known.map(|it| it.name) {
-        Some(maker) => fine(
+        Some(maker) => passed(
             "mpi",
             format!(
                 "{launcher} is {maker}. Put `wakeline run --` after its options, before the program."
             ),
         ),
-        None => amiss(
+        None => problem(
             "mpi",
             Health::Warning,
             format!(

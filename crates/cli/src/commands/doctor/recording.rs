@@ -9,7 +9,7 @@ use wakeline_report::{Check, Health};
 use wakeline_seal::{Spool, SpoolMedium};
 use wakeline_summary::{Filter, Site};
 
-use super::{amiss, find_program, fine};
+use super::{find_program, passed, problem};
 
 const ELSEWHERE: &str =
     "Give --spool or WAKELINE_SPOOL a folder on a local ext4, XFS or tmpfs file system.";
@@ -25,7 +25,7 @@ pub(super) fn checks(spool_parent: Option<&Path>) -> Vec<Check> {
             checks.extend([spool_place(&spool), overflow(&spool)]);
             let leftovers = wakeline_job::leftover_spools(spool.path(), false);
             checks.extend(leftovers.map(|found| {
-                amiss(
+                problem(
                     "leftovers",
                     Health::Note,
                     found,
@@ -33,7 +33,7 @@ pub(super) fn checks(spool_parent: Option<&Path>) -> Vec<Check> {
                 )
             }));
         }
-        Err(error) => checks.push(amiss(
+        Err(error) => checks.push(problem(
             "spool",
             Health::Problem,
             error.to_string(),
@@ -43,11 +43,11 @@ pub(super) fn checks(spool_parent: Option<&Path>) -> Vec<Check> {
     if checks.iter().all(|check| check.health != Health::Problem) {
         checks.push(
             match trial(spool_parent, "/bin/sh".as_ref(), "echo x > \"$0\"") {
-                Ok(_) => fine(
+                Ok(_) => passed(
                     "trial",
                     "A traced shell's write was recorded, with its stack.",
                 ),
-                Err(error) => amiss(
+                Err(error) => problem(
                     "trial",
                     Health::Problem,
                     format!("Tracing a shell failed: {error}"),
@@ -61,8 +61,8 @@ pub(super) fn checks(spool_parent: Option<&Path>) -> Vec<Check> {
         let _ = std::fs::remove_dir(folder);
     }
     checks.push(match tempfile::tempfile_in(".") {
-        Ok(_) => fine("log", "The current folder can take a log."),
-        Err(error) => amiss(
+        Ok(_) => passed("log", "The current folder can take a log."),
+        Err(error) => problem(
             "log",
             Health::Warning,
             format!("The current folder cannot take a log: {error}."),
@@ -75,13 +75,13 @@ pub(super) fn checks(spool_parent: Option<&Path>) -> Vec<Check> {
 fn library() -> Check {
     match wakeline_launch::library_place() {
         Ok((library, passed_over)) if passed_over.is_empty() => {
-            fine("library", format!("Loaded from {}.", library.display()))
+            passed("library", format!("Loaded from {}.", library.display()))
         }
         Ok((library, passed_over)) => {
             let reasons = passed_over
                 .iter()
                 .map(|(folder, error)| format!(" Not from {}: {error}.", folder.display()));
-            amiss(
+            problem(
                 "library",
                 Health::Note,
                 format!(
@@ -92,7 +92,7 @@ fn library() -> Check {
                 "Nothing, unless that place is cleaned during jobs. Then set XDG_CACHE_HOME.",
             )
         }
-        Err(error) => amiss(
+        Err(error) => problem(
             "library",
             Health::Problem,
             error.to_string(),
@@ -110,10 +110,10 @@ fn spool_place(spool: &Spool) -> Check {
         _ if limit_mib < COMFORTABLE_MIB => format!("has {free_mib} MiB free, so a busy program may have to wait for the sealer"),
         medium => {
             let place = if medium == SpoolMedium::Memory { "in memory, which counts as the job's" } else { "on a local disk" };
-            return fine("spool", format!("Up to {limit_mib} MiB in {parent}, {place}."));
+            return passed("spool", format!("Up to {limit_mib} MiB in {parent}, {place}."));
         }
     };
-    amiss(
+    problem(
         "spool",
         Health::Warning,
         format!("{parent} {trouble}."),
@@ -123,14 +123,14 @@ fn spool_place(spool: &Spool) -> Check {
 
 fn overflow(spool: &Spool) -> Check {
     match spool.overflow().and_then(Path::parent) {
-        Some(disk) => fine(
+        Some(disk) => passed(
             "overflow",
             format!(
                 "The partial log, and records that the spool has no room for, go in {}.",
                 disk.display()
             ),
         ),
-        None => amiss(
+        None => problem(
             "overflow",
             Health::Note,
             "No temporary folder is on a disk. A program waits while the spool is full, and a large partial log goes beside the log.",
@@ -144,7 +144,7 @@ fn python(spool_parent: Option<&Path>, python: &Path) -> Check {
     let (outcome, python) = (trial(spool_parent, python, script), python.display());
     let cause = match outcome {
         Ok(site) if site.file.as_deref() == Some("<string>") => {
-            return fine(
+            return passed(
                 "python",
                 format!("Stacks in {python} have their Python lines."),
             );
@@ -152,7 +152,7 @@ fn python(spool_parent: Option<&Path>, python: &Path) -> Check {
         Ok(_) => "its stacks have no Python lines".to_owned(),
         Err(error) => error.to_string(),
     };
-    amiss(
+    problem(
         "python",
         Health::Note,
         format!("Tracing {python}: {cause}."),

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use wakeline_report::{Check, Health};
 
-use super::{amiss, fine};
+use super::{passed, problem};
 
 /// The first with `MADV_WIPEONFORK`, by which the recorder notices every fork.
 const LEAST_KERNEL: [u32; 2] = [4, 14];
@@ -19,20 +19,20 @@ pub(super) fn checks() -> Vec<Check> {
     let marks = ["/.dockerenv", "/run/.containerenv", "/.singularity.d"];
     let is_marked = marks.iter().any(|mark| Path::new(mark).exists());
     let batch = wakeline_job::under_batch_system().then(|| {
-        fine(
+        passed(
             "batch",
             "This is a batch job. Its temporary folders may not outlast it, so the partial log goes beside the log.",
         )
     });
     let container = container(&read("/proc/self/mounts"), is_marked, std::process::id());
-    let always = [kernel(&read("/proc/version")), fine("glibc", glibc)];
+    let always = [kernel(&read("/proc/version")), passed("glibc", glibc)];
     always.into_iter().chain(container).chain(batch).collect()
 }
 
 fn kernel(version: &str) -> Check {
     let Some(release) = version.split(' ').nth(2) else {
         let found = "/proc is not mounted, and recording needs it.";
-        return amiss(
+        return problem(
             "kernel",
             Health::Problem,
             found,
@@ -41,7 +41,7 @@ fn kernel(version: &str) -> Check {
     };
     // gVisor names an old kernel, with a date that never changes.
     if version.contains("Sun Jan 10 15:06:54 PST 2016") || release.contains("gvisor") {
-        return amiss(
+        return problem(
             "kernel",
             Health::Note,
             "This is gVisor. Recording works, but times are those of its system calls, which are slower than Linux's.",
@@ -51,10 +51,10 @@ fn kernel(version: &str) -> Check {
     let numbers = release.split(|it: char| !it.is_ascii_digit()).take(2);
     let numbers: Vec<u32> = numbers.map_while(|it| it.parse().ok()).collect();
     if numbers[..] >= LEAST_KERNEL[..] {
-        return fine("kernel", format!("This is Linux {release}."));
+        return passed("kernel", format!("This is Linux {release}."));
     }
     let [major, minor] = LEAST_KERNEL;
-    amiss(
+    problem(
         "kernel",
         Health::Warning,
         format!(
@@ -82,7 +82,7 @@ fn container(mounts: &str, is_marked: bool, pid: u32) -> Option<Check> {
     ];
     let facts: String = facts.iter().filter(|it| it.0).map(|it| it.1).collect();
     (is_marked || is_overlay || pid == 1)
-        .then(|| fine("container", format!("This is a container.{facts}")))
+        .then(|| passed("container", format!("This is a container.{facts}")))
 }
 
 #[cfg(test)]

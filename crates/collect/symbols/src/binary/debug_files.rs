@@ -68,7 +68,7 @@ impl DebugLink {
 
 /// Where to look when the binary, and so its debuglink, is gone. Only a build id can vouch for
 /// what is found there.
-pub(super) fn stand_ins(module: &Module) -> Vec<PathBuf> {
+pub(super) fn substitutes(module: &Module) -> Vec<PathBuf> {
     let mut found = paths_by_build_id(&module.build_id);
     if !found.is_empty()
         && let Some(name) = paths::from_bytes(&module.path).file_name()

@@ -11,7 +11,7 @@ use wakeline_model::Module;
 
 use crate::elf::{Contents, Elf};
 use crate::paths;
-use pin::Pin;
+use pin::PinnedFile;
 pub use unavailable::Unavailable;
 
 /// A module's file, held so that deleting or replacing its path does not matter.
@@ -19,7 +19,7 @@ pub use unavailable::Unavailable;
 pub struct Binary {
     module: Module,
     candidates: Vec<PathBuf>,
-    pin: Option<(PathBuf, Pin)>,
+    pin: Option<(PathBuf, PinnedFile)>,
     built_by_ns: u64,
 }
 
@@ -45,7 +45,7 @@ impl Binary {
             Ok(Binary {
                 module: module.clone(),
                 candidates: candidates.to_vec(),
-                pin: Pin::new(contents, module.build_id.is_empty())
+                pin: PinnedFile::new(contents, module.build_id.is_empty())
                     .map(|pin| (path.to_owned(), pin)),
                 built_by_ns,
             })
@@ -88,7 +88,7 @@ fn search<T>(
 ) -> Result<T, Unavailable> {
     let attempt = |path: &Path| accept(path, Contents::open(path)?);
     attempt(paths::from_bytes(&module.path)).or_else(|reason| {
-        (candidates.iter().chain(&debug_files::stand_ins(module)))
+        (candidates.iter().chain(&debug_files::substitutes(module)))
             .find_map(|path| attempt(path).ok())
             .ok_or(reason)
     })

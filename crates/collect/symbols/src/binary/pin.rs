@@ -15,12 +15,12 @@ static BYTES_HELD: AtomicU64 = AtomicU64::new(0);
 
 /// A file's contents, safe from the deletion or replacement of its path.
 #[derive(Debug)]
-pub(super) struct Pin {
+pub(super) struct PinnedFile {
     pub contents: Contents,
     _share: Share,
 }
 
-impl Pin {
+impl PinnedFile {
     /// Keeps the descriptor if the budget allows, or else a copy; `None` if neither fits.
     ///
     /// `prefer_copy` is for a file known only by its attributes, which a mere rename changes.

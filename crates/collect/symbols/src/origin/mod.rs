@@ -1,6 +1,5 @@
 //! Whose code a module, a source file or a function is.
 
-mod pattern;
 mod python;
 #[rustfmt::skip]
 mod rules;
@@ -10,7 +9,6 @@ use std::path::Path;
 use wakeline_model::{Frame, Module, Origin};
 
 use crate::paths;
-use pattern::matches_any;
 pub(crate) use python::is_in_python_tree;
 pub use python::{PythonSource, is_python_interpreter, python_source};
 
@@ -86,6 +84,10 @@ fn owner(function: &str) -> &str {
         Some((self_type, implemented)) if !self_type.contains("::") => implemented,
         _ => inner,
     }
+}
+
+fn matches_any(globs: &[&str], text: &str) -> bool {
+    (globs.iter()).any(|glob| wakeline_glob::matches_by_component(glob, text))
 }
 
 fn file_name(path: &str) -> &str {

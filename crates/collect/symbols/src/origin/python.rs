@@ -2,7 +2,7 @@
 
 use wakeline_model::{Module, Origin};
 
-use super::pattern::matches_any;
+use super::matches_any;
 use super::{file_name, rules, source_origin};
 use crate::paths;
 

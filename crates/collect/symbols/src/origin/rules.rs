@@ -1,19 +1,27 @@
 //! The tables that say whose code a frame is. Whatever matches none is the user's.
 //!
-//! A pattern covers the whole name or path. `*` is any text without a slash, `**` is any text,
-//! `#` is a digit, `%` is eight or more hexadecimal digits, and `^` is a capital letter.
+//! A glob covers the whole name or path, as in [`wakeline_glob::matches_by_component`].
+
+/// A glob with a hash, which starts with eight hexadecimal digits, between two texts.
+macro_rules! hashed {
+    ($before:literal, $after:literal) => {
+        concat!($before, "[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]*", $after)
+    };
+}
 
 /// File names of the C library and the loader.
 pub(super) const LIBC_MODULES: &[&str] = &[
-    "libc.so*", "libc-#.#*.so",
-    "libpthread.so*", "libpthread-#.#*.so",
-    "librt.so*", "librt-#.#*.so",
-    "libdl.so*", "libdl-#.#*.so",
-    "linux-vdso.so*", "[vdso]",
+    "libc.so*", "libc-[0-9].[0-9]*.so",
+    "libpthread.so*", "libpthread-[0-9].[0-9]*.so",
+    "librt.so*", "librt-[0-9].[0-9]*.so",
+    "libdl.so*", "libdl-[0-9].[0-9]*.so",
+    "linux-vdso.so*", "\\[vdso]",
 ];
 
 /// File names of glibc's dynamic loader.
-pub(super) const LOADERS: &[&str] = &["ld-linux*.so*", "ld-#.#*.so", "ld-lsb*.so*", "ld.so"];
+pub(super) const LOADERS: &[&str] = &[
+    "ld-linux*.so*", "ld-[0-9].[0-9]*.so", "ld-lsb*.so*", "ld.so",
+];
 
 /// Start-up code, which is linked into every program.
 pub(super) const START_UP_FUNCTIONS: &[&str] = &[
@@ -24,8 +32,9 @@ pub(super) const START_UP_FUNCTIONS: &[&str] = &[
 pub(super) const LIBRARY_NAMES: &[&str] = &[
     // Language runtimes.
     "libstdc++", "libc++", "libc++abi", "libgcc_s", "libgfortran", "libquadmath", "libflang",
-    "libifcore", "libifcoremt", "libifport", "libgomp", "libomp", "libiomp5", "libstd-%",
-    "libpython#*", "libjvm", "libjava", "libjli", "libnio", "libjimage",
+    "libifcore", "libifcoremt", "libifport", "libgomp", "libomp", "libiomp5",
+    hashed!("libstd-", ""),
+    "libpython[0-9]*", "libjvm", "libjava", "libjli", "libnio", "libjimage",
     // Sanitizers and allocators.
     "libasan", "libhwasan", "liblsan", "libtsan", "libubsan", "libclang_rt.*",
     "libjemalloc", "libtcmalloc*",
@@ -41,7 +50,7 @@ pub(super) const LIBRARY_NAMES: &[&str] = &[
 
 /// File names of executables that are language runtimes.
 pub(super) const RUNTIME_PROGRAMS: &[&str] = &[
-    "python", "python#", "python#.#*", "platform-python*", "pypy", "pypy#*", "java",
+    "python", "python[0-9]", "python[0-9].[0-9]*", "platform-python*", "pypy", "pypy[0-9]*", "java",
 ];
 
 /// Where installed shared libraries are. Executables there are still the user's subject.
@@ -53,13 +62,13 @@ pub(super) const LIBRARY_FOLDERS: &[&str] = &[
 /// Python's standard library and installed packages: both sources and extension modules.
 pub(super) const PYTHON_FOLDERS: &[&str] = &[
     "**/site-packages/**", "**/dist-packages/**",
-    "**/lib/python#.#*/**", "**/lib64/python#.#*/**", "**/lib/python#*.zip/**",
+    "**/lib/python[0-9].[0-9]*/**", "**/lib64/python[0-9].[0-9]*/**", "**/lib/python[0-9]*.zip/**",
     "<frozen *>",
 ];
 
 /// File names of CPython, as a program and as a library.
 pub(super) const PYTHON_INTERPRETERS: &[&str] = &[
-    "python", "python#", "python#.#*", "platform-python*", "libpython#*",
+    "python", "python[0-9]", "python[0-9].[0-9]*", "platform-python*", "libpython[0-9]*",
 ];
 
 /// The folders of CPython's own sources.
@@ -76,16 +85,19 @@ pub(super) const PYTHON_PROMPTS: &[&str] = &[
 pub(super) const LIBRARY_SOURCES: &[&str] = &[
     // System and compiler headers.
     "/usr/include/**", "/usr/local/include/**", "/usr/lib/*-linux-gnu/**", "/nix/store/**",
-    "**/sysroot/usr/include/**", "**/include/c++/#*/**", "**/include/c++/v1/**",
-    "**/lib/gcc/*/#*/**", "**/lib64/gcc/*/#*/**", "**/lib/clang/#*/**", "**/lib64/clang/#*/**",
+    "**/sysroot/usr/include/**", "**/include/c++/[0-9]*/**", "**/include/c++/v1/**",
+    "**/lib/gcc/*/[0-9]*/**", "**/lib64/gcc/*/[0-9]*/**", "**/lib/clang/[0-9]*/**",
+    "**/lib64/clang/[0-9]*/**",
     // Runtimes and libraries that were linked statically, with their debug information.
     "**/libstdc++-v3/**", "**/libgfortran/**", "**/libgcc/**", "**/libgomp/**",
-    "**/libsanitizer/**", "**/compiler-rt/lib/**", "**/src/H5^*.c", "**/romio*/adio/**",
+    "**/libsanitizer/**", "**/compiler-rt/lib/**", "**/src/H5[A-Z]*.c", "**/romio*/adio/**",
     // Rust's standard library.
-    "/rustc/%/**", "/rust/deps/**", "**/lib/rustlib/src/**", "/usr/src/rustc-#*/**",
-    "**/rustc-#*/library/**", "library/std/src/**", "library/core/src/**", "library/alloc/src/**",
+    hashed!("/rustc/", "/**"), "/rust/deps/**", "**/lib/rustlib/src/**", "/usr/src/rustc-[0-9]*/**",
+    "**/rustc-[0-9]*/library/**", "library/std/src/**", "library/core/src/**",
+    "library/alloc/src/**",
     // Crates that Cargo fetched.
-    "**/registry/src/*-%/**", "**/git/checkouts/*-%/**", "/usr/share/cargo/registry/**",
+    hashed!("**/registry/src/*-", "/**"), hashed!("**/git/checkouts/*-", "/**"),
+    "/usr/share/cargo/registry/**",
 ];
 
 /// The folder that marks a conda environment, and the folders beside it that packages fill.
@@ -94,7 +106,7 @@ pub(super) const CONDA_FOLDERS: &[&str] = &["lib", "lib64", "include"];
 
 /// Functions whose names a library reserves, whichever file they are in.
 pub(super) const RESERVED_FUNCTIONS: &[&str] = &[
-    "MPI_^*", "PMPI_^*", "MPIR_*", "MPIOI_*", "ADIOI_*", "_gfortran*", "__interceptor_*",
+    "MPI_[A-Z]*", "PMPI_[A-Z]*", "MPIR_*", "MPIOI_*", "ADIOI_*", "_gfortran*", "__interceptor_*",
 ];
 
 /// Functions that are taken for a library's when no source file says otherwise.
@@ -102,8 +114,9 @@ pub(super) const LIBRARY_FUNCTIONS: &[&str] = &[
     "std::**", "core::**", "alloc::**", "__rustc::**", "__rust_*", "rust_begin_unwind",
     "__gnu_cxx::**", "__cxxabiv1::**", "__cxa_*", "_Unwind_*", "GOMP_*", "gomp_*",
     "__sanitizer**", "__asan**", "__lsan**", "__tsan**", "__ubsan**",
-    "ompi_*", "opal_*", "mca_*", "H5^*_*", "H5^open*", "H5^create*", "H5^read", "H5^write",
-    "H5^flush", "H5^close", "H5::**",
-    "NC_*", "NC#_*", "ncio_*", "ncmpi_*", "nc_open*", "nc_create*", "nc_close", "nc_sync",
+    "ompi_*", "opal_*", "mca_*", "H5[A-Z]*_*", "H5[A-Z]open*", "H5[A-Z]create*", "H5[A-Z]read",
+    "H5[A-Z]write",
+    "H5[A-Z]flush", "H5[A-Z]close", "H5::**",
+    "NC_*", "NC[0-9]_*", "ncio_*", "ncmpi_*", "nc_open*", "nc_create*", "nc_close", "nc_sync",
     "nc_enddef", "nc_get_*", "nc_put_*",
 ];

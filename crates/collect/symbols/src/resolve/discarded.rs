@@ -5,7 +5,7 @@
 
 use gimli::{Dwarf, Range};
 
-use super::dwarf::Reader;
+use super::sections::Reader;
 
 /// Where discarded code lies over a module's real code.
 #[derive(Default)]

@@ -6,14 +6,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use addr2line::{Context, LookupContinuation, LookupResult};
-use gimli::{Dwarf, LittleEndian, SectionId};
+use gimli::Dwarf;
 
 use super::discarded::Discarded;
+use super::sections::{Reader, is_needed, read_section};
 use super::split::SplitFiles;
 use crate::binary::debug_files::DebugLink;
 use crate::elf::Elf;
-
-pub(super) type Reader = gimli::EndianRcSlice<LittleEndian>;
 
 /// One function at an address, as the debug information spells it.
 #[derive(Default)]
@@ -113,24 +112,6 @@ fn function_name(function: &addr2line::FunctionName<Reader>) -> Option<String> {
 
 fn read_sections(elf: &Elf) -> Option<Dwarf<Reader>> {
     Dwarf::load(|id| read_section(elf, Some(id.name()).filter(|_| is_needed(id)))).ok()
-}
-
-/// The sections that describe variables, macros and types are large and say nothing of lines.
-pub(super) fn is_needed(id: SectionId) -> bool {
-    use SectionId::*;
-    !matches!(
-        id,
-        DebugLoc | DebugLocLists | DebugMacinfo | DebugMacro | DebugNames | DebugTypes
-    )
-}
-
-/// The section of that name; empty if there is no name or no such section.
-pub(super) fn read_section(elf: &Elf, name: Option<&str>) -> gimli::Result<Reader> {
-    let bytes = match name {
-        Some(name) => elf.debug_section(name).ok_or(gimli::Error::Io)?,
-        None => Default::default(),
-    };
-    Ok(Reader::new(bytes, LittleEndian))
 }
 
 #[expect(clippy::arc_with_non_send_sync, reason = "addr2line asks for an Arc")]

@@ -3,6 +3,7 @@
 mod demangle;
 mod discarded;
 mod dwarf;
+mod sections;
 mod split;
 mod symbol_table;
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use addr2line::SplitDwarfLoad;
 use gimli::{Dwarf, DwarfPackage, LittleEndian, SectionId};
 
-use super::dwarf::{Reader, is_needed, read_section};
+use super::sections::{Reader, is_needed, read_section};
 use crate::binary::debug_files::folders_of;
 use crate::elf::{Contents, Elf};
 use crate::{Binary, paths};

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use super::parse::Words;
 use crate::Numbers;
 
 /// One whole marker, borrowed from the reader's buffer.
@@ -24,16 +23,6 @@ pub struct Marker<'a> {
     pub(super) others: &'a [u8],
     /// Which of the words of `others` do have one, as a bit for each of the first 64.
     pub(super) taken: u64,
-}
-
-impl<'a> Marker<'a> {
-    /// The attributes that have no field of their own, as keys and values in order.
-    pub fn attributes(&self) -> impl Iterator<Item = (Text<'a>, Text<'a>)> + use<'a> {
-        let taken = self.taken;
-        let is_other = move |position: u32| taken.unbounded_shr(position) & 1 == 0;
-        let words = Words::new(self.others).zip(0..);
-        words.filter_map(move |((key, value), at)| is_other(at).then_some((Text(key), Text(value))))
-    }
 }
 
 /// A name, key or value, still percent-encoded.

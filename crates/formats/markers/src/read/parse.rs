@@ -174,13 +174,23 @@ fn number<T: TryFrom<u64>>(value: &[u8]) -> Option<T> {
     words.rest.is_empty().then(|| number.try_into().ok())?
 }
 
+impl<'a> Marker<'a> {
+    /// The attributes that have no field of their own, as keys and values in order.
+    pub fn attributes(&self) -> impl Iterator<Item = (Text<'a>, Text<'a>)> + use<'a> {
+        let taken = self.taken;
+        let is_other = move |position: u32| taken.unbounded_shr(position) & 1 == 0;
+        let words = Words::new(self.others).zip(0..);
+        words.filter_map(move |((key, value), at)| is_other(at).then_some((Text(key), Text(value))))
+    }
+}
+
 /// The `key=value` words at the start of a text, up to the first thing that is not one.
-pub(super) struct Words<'a> {
+struct Words<'a> {
     rest: &'a [u8],
 }
 
 impl<'a> Words<'a> {
-    pub(super) fn new(text: &'a [u8]) -> Self {
+    fn new(text: &'a [u8]) -> Self {
         Self { rest: text }
     }
 

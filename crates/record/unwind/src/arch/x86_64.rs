@@ -3,15 +3,19 @@
 use core::arch::asm;
 use core::mem::MaybeUninit;
 
+#[cfg(feature = "dwarf")]
 use gimli::{Register, X86_64};
 
+#[cfg(feature = "dwarf")]
 pub(crate) const STACK_POINTER: Register = X86_64::RSP;
+#[cfg(feature = "dwarf")]
 pub(crate) const RETURN_ADDRESS: Register = X86_64::RA;
 /// The general registers and the return address, which DWARF numbers from zero.
 pub(crate) const REGISTER_COUNT: usize = 17;
 /// Where `call` leaves the return address, from the canonical frame address.
 pub(crate) const RETURN_ADDRESS_OFFSET: i64 = -8;
 /// In the order of `Registers::callee_saved`.
+#[cfg(feature = "dwarf")]
 pub(crate) const CALLEE_SAVED: [Register; 6] = [
     X86_64::RBX,
     X86_64::RBP,

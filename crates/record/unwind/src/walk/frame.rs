@@ -5,9 +5,10 @@ use gimli::{
     UnwindExpression, Value,
 };
 
+use super::Position;
 use super::inputs::Inputs;
 use super::row::{Bytes, Cfa, Saved};
-use super::rule::{FullRule, PlainRule, Position};
+use super::rule::{FullRule, PlainRule};
 use crate::arch::{
     CALLEE_SAVED, REGISTER_COUNT, RETURN_ADDRESS, RETURN_ADDRESS_OFFSET, Registers, STACK_POINTER,
 };

@@ -1,36 +1,44 @@
 //! The full unwind, which writes down everything that its result depends on.
 
+#[cfg(feature = "dwarf")]
 mod frame;
 mod inputs;
+#[cfg(not(feature = "dwarf"))]
+mod no_walker;
+#[cfg(feature = "dwarf")]
 mod row;
+#[cfg(feature = "dwarf")]
 mod rule;
+#[cfg(feature = "dwarf")]
+mod walker;
 
 pub use inputs::{Input, Question};
 pub(crate) use inputs::{Inputs, MAX_INPUTS};
-pub(crate) use rule::{Position, Rule};
+#[cfg(not(feature = "dwarf"))]
+pub(crate) use no_walker::{Rule, Walker};
+#[cfg(feature = "dwarf")]
+pub(crate) use {rule::Rule, walker::Walker};
 
-use crate::MAX_FRAMES;
-use crate::arch::Registers;
-use crate::modules::find_module;
-use frame::Frame;
-use row::Rows;
-use rule::{find_full_rule, find_rule};
+/// Where a frame's execution stands.
+#[derive(Clone, Copy)]
+pub(crate) struct Position {
+    pub(crate) pc: u64,
+    /// `pc` follows a call, which may be its function's last instruction.
+    pub(crate) after_call: bool,
+}
+
+impl Position {
+    /// An address inside the instruction that the frame is executing.
+    fn address(self) -> u64 {
+        self.pc.wrapping_sub(self.after_call.into())
+    }
+}
 
 /// Keeps rules between walks.
 pub(crate) trait RuleStore {
     fn get(&self, position: Position) -> Option<&Rule>;
     /// May decline to keep the rule.
     fn put(&mut self, position: Position, rule: Rule);
-}
-
-/// A walk's working memory, which threads take in turn. All-zero bytes are a valid
-/// value, and most walks touch only a few of its pages.
-#[repr(C)]
-pub(crate) struct Walker {
-    rows: Rows,
-    frames: [u64; MAX_FRAMES],
-    stack_pointers: [u64; MAX_FRAMES],
-    inputs: Inputs,
 }
 
 /// The result of a walk.
@@ -51,78 +59,4 @@ impl Walk<'_> {
         let bounds = self.stack_pointers.get(index..index + 2);
         bounds.is_some_and(|bounds| (bounds[0]..bounds[1]).contains(&address))
     }
-}
-
-impl Walker {
-    /// # Safety
-    /// The frame that took `registers` must be live.
-    pub(crate) unsafe fn walk(
-        &mut self,
-        registers: &Registers,
-        rules: &mut impl RuleStore,
-    ) -> Walk<'_> {
-        let rows = &mut self.rows;
-        let mut frame = Frame::innermost(registers, &mut self.inputs);
-        let mut depth = 0;
-        let mut crossed_signal = false;
-        let cut = loop {
-            let position = frame.position;
-            let address = position.address();
-            let found;
-            let rule = if let Some(rule) = rules.get(position) {
-                rule
-            } else if let Some(rule) = find_rule(position, rows) {
-                rules.put(position, rule);
-                found = rule;
-                &found
-            } else {
-                // Generated code cannot be told from a stray word, so it is not made a frame.
-                frame.inputs.note_foreign(address);
-                break true;
-            };
-            frame.inputs.confirm();
-            if let Rule::CoroutineStart = rule {
-                break false;
-            }
-            let Some(place) = self.frames.get_mut(depth) else {
-                break true;
-            };
-            *place = address;
-            self.stack_pointers[depth] = frame.sp;
-            depth += 1;
-
-            let left = match rule {
-                Rule::Plain(rule) => frame.leave_plain(rule),
-                Rule::Elaborate => {
-                    let left = leave_by_table(&mut frame, rows);
-                    crossed_signal |= !frame.position.after_call;
-                    left
-                }
-                Rule::Outermost => {
-                    // A handler may be on an alternate stack, which the program can free.
-                    if !crossed_signal {
-                        frame.inputs.note_whole_stack(registers.sp, frame.sp);
-                    }
-                    break false;
-                }
-                Rule::CoroutineStart | Rule::Unknown => None,
-            };
-            if left.is_none() {
-                break true;
-            }
-        };
-        Walk {
-            frames: self.frames.get(..depth).unwrap_or_default(),
-            cut,
-            crossed_signal,
-            inputs: &self.inputs,
-            stack_pointers: self.stack_pointers.get(..depth).unwrap_or_default(),
-        }
-    }
-}
-
-#[inline(never)]
-fn leave_by_table(frame: &mut Frame, rows: &mut Rows) -> Option<()> {
-    let address = frame.position.address();
-    frame.leave_elaborate(&find_full_rule(&find_module(address)?, address, rows)?)
 }

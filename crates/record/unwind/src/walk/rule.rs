@@ -4,24 +4,10 @@ use gimli::{
     BaseAddresses, EhFrame, EhFrameHdr, EhFrameOffset, NativeEndian, Register, UnwindSection,
 };
 
+use super::Position;
 use super::row::{Bytes, Cfa, Row, Rows, Saved};
 use crate::arch::{self, CALLEE_SAVED, RETURN_ADDRESS, RETURN_ADDRESS_OFFSET};
 use crate::modules::{LoadedModule, find_module};
-
-/// Where a frame's execution stands.
-#[derive(Clone, Copy)]
-pub(crate) struct Position {
-    pub(crate) pc: u64,
-    /// `pc` follows a call, which may be its function's last instruction.
-    pub(crate) after_call: bool,
-}
-
-impl Position {
-    /// An address inside the instruction that the frame is executing.
-    pub(super) fn address(self) -> u64 {
-        self.pc.wrapping_sub(self.after_call.into())
-    }
-}
 
 /// How to get from a frame to its caller. It refers to no memory, so it can be kept.
 #[derive(Clone, Copy)]

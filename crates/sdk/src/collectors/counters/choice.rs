@@ -79,6 +79,11 @@ fn events(list: &str) -> Vec<String> {
     distinct
 }
 
+/// Whether any spans are chosen.
+pub(crate) fn wants_spans() -> bool {
+    !SPANS.get().is_empty()
+}
+
 /// Whether a span's name matches one of the chosen patterns.
 pub(super) fn is_chosen(name: &str) -> bool {
     (SPANS.get().iter()).any(|glob| wakeline_glob::matches(glob.as_bytes(), name.as_bytes()))

@@ -77,7 +77,7 @@ impl Group {
         }
         samples.truncate(before);
         let mut words = [[0; 8]; HEADER_WORDS + MAX_EVENTS];
-        crate::mode::discount(size_of_val(&words), 0);
+        crate::recorder::discount(size_of_val(&words), 0);
         let length = rustix::io::read(self.leader.get()?, words.as_flattened_mut()).ok()?;
         let [_, enabled_ns, running_ns, counts @ ..] = words.map(u64::from_ne_bytes);
         samples.extend(counts[..self.pages.len()].iter().map(|&count| Sample {

@@ -11,6 +11,7 @@ use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
 use rustix::param::page_size;
 
 use super::descriptor::Owner;
+use super::processor::Processor;
 use super::sample::Sample;
 
 const CAP_USER_RDPMC: u64 = 1 << 2;
@@ -19,14 +20,6 @@ const CAP_USER_TIME_SHORT: u64 = 1 << 5;
 
 /// The kernel rewrites the page when the thread is switched, so a second try all but always holds.
 const TRIES: usize = 4;
-
-pub(super) trait Processor {
-    /// # Safety
-    ///
-    /// The kernel has said that this thread may read this counter.
-    unsafe fn counter(&self, index: u32) -> u64;
-    fn cycles(&self) -> u64;
-}
 
 /// The mapping also keeps its event alive, with or without a descriptor.
 pub(super) struct Page {

@@ -3,7 +3,7 @@
 use std::arch::asm;
 use std::arch::x86_64::_rdtsc;
 
-use super::page::Processor;
+use super::processor::Processor;
 
 pub(super) struct Native;
 

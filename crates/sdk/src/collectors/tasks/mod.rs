@@ -21,7 +21,7 @@ pub use range::Range;
 
 use super::open::{self, Open};
 use super::tensors::View;
-use super::{CollectorError, emit, handle, now, refuse, series, tally, token_and_guard};
+use super::{CollectorError, emit, handle, now, refuse, series, shared_count, token_and_guard};
 use crate::Name;
 use crate::transport::{self, DropCause, Kind};
 
@@ -143,7 +143,8 @@ impl<'a> Builder<'a> {
         if !transport::is_recording() {
             return Ok(Task::default());
         }
-        let task = Task(tally::add(&SUBMISSIONS, transport::generation, 1, u64::MAX).unwrap_or(0));
+        let task =
+            Task(shared_count::add(&SUBMISSIONS, transport::generation, 1, u64::MAX).unwrap_or(0));
         let after: Vec<_> = self.after.iter().map(|task| task.number()).collect();
         let mut accesses = self.accesses.chunks(ITEMS_IN_RECORD);
         let mut after = after.chunks(ITEMS_IN_RECORD);
@@ -164,7 +165,7 @@ impl<'a> Builder<'a> {
 impl Task {
     /// Its number in `wakeline inspect tasks`, from 1; 0 if nothing was recording.
     pub fn number(self) -> u64 {
-        tally::count_of(self.0)
+        shared_count::count_of(self.0)
     }
 
     /// Times the task until the guard is dropped.
@@ -191,7 +192,7 @@ impl Task {
 
     /// Whether it was submitted in this process and session.
     pub(super) fn is_current(self) -> bool {
-        self.number() > 0 && tally::is_of(transport::generation(), self.0)
+        self.number() > 0 && shared_count::is_of(transport::generation(), self.0)
     }
 
     fn identity(self) -> (u64, u64) {

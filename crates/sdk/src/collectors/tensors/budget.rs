@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::collectors::tally;
+use crate::collectors::shared_count;
 use crate::transport;
 
 const VARIABLE: &str = "WAKELINE_TENSOR_BUDGET";
@@ -15,7 +15,7 @@ static SPENT: AtomicU64 = AtomicU64::new(0);
 /// Sets how many bytes of elements this process records in each session, in place of
 /// `WAKELINE_TENSOR_BUDGET` or 256 MiB. A tensor that does not fit keeps its statistics only.
 pub fn set_budget(bytes: u64) {
-    BUDGET.store(bytes.min(tally::MAX_COUNT), Ordering::Relaxed);
+    BUDGET.store(bytes.min(shared_count::MAX_COUNT), Ordering::Relaxed);
 }
 
 pub(super) fn get() -> u64 {
@@ -24,14 +24,14 @@ pub(super) fn get() -> u64 {
         let bytes = text
             .as_deref()
             .map_or(Some(DEFAULT_BYTES), wakeline_model::parse_size);
-        let budget = bytes.unwrap_or(DEFAULT_BYTES).min(tally::MAX_COUNT);
+        let budget = bytes.unwrap_or(DEFAULT_BYTES).min(shared_count::MAX_COUNT);
         let is_first = BUDGET.compare_exchange(UNSET, budget, Ordering::Relaxed, Ordering::Relaxed);
         if is_first.is_ok() && bytes.is_none() {
             let warning = format!(
                 "wakeline: warning: {VARIABLE} is not a size such as 500M or 2G; using 256M\n"
             );
             // Not through `Stderr`, whose lock a fork can leave held.
-            crate::mode::discount(0, warning.len());
+            crate::recorder::discount(0, warning.len());
             let _ = rustix::io::write(rustix::stdio::stderr(), warning.as_bytes());
         }
     }
@@ -40,5 +40,5 @@ pub(super) fn get() -> u64 {
 
 /// Takes `bytes` from what is left of `budget`, if that is enough.
 pub(super) fn spend(bytes: u64, budget: u64) -> bool {
-    bytes == 0 || tally::add(&SPENT, transport::generation, bytes, budget).is_some()
+    bytes == 0 || shared_count::add(&SPENT, transport::generation, bytes, budget).is_some()
 }

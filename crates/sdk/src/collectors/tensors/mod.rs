@@ -26,7 +26,7 @@ pub use budget::set_budget;
 pub use view::{Element, View};
 
 use super::tasks::Task;
-use super::{CollectorError, emit, now, refuse, series, tally};
+use super::{CollectorError, emit, now, refuse, series, shared_count};
 use crate::Name;
 use crate::transport::{self, DropCause, Kind};
 use statistics::Statistics;
@@ -101,8 +101,8 @@ impl<'a> Builder<'a> {
         }
         let elements = view.elements(&layout)?;
         let ticks = now();
-        let handle = tally::add(&DUMPS, transport::generation, 1, u64::MAX).unwrap_or(0);
-        let identity = (series(handle), tally::count_of(handle));
+        let handle = shared_count::add(&DUMPS, transport::generation, 1, u64::MAX).unwrap_or(0);
+        let identity = (series(handle), shared_count::count_of(handle));
         let budget = budget::get();
         let mut content = match self.whole {
             true if budget::spend(layout.bytes, budget) => Content::Whole,

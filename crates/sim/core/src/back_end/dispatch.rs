@@ -2,10 +2,11 @@
 
 use super::BackEnd;
 use super::links::{Handle, List};
-use super::load_store::{Load, Touches};
+use super::load_store::Load;
 use super::rob::Entry;
+use super::touches::Touches;
 use super::wake_up::Sources;
-use crate::front_end::{Fate, Fetched, FrontEnd};
+use crate::front_end::{Fetched, FrontEnd, PredictionOutcome};
 use crate::path::Lookahead;
 use crate::{Cycle, MicroOp, NEVER, OpClass};
 
@@ -65,7 +66,7 @@ impl BackEnd {
             }
             self.cursor.micro_op += 1;
             let ends = self.cursor.micro_op == fetched.micro_ops;
-            if fetched.fate == Fate::WrongPath {
+            if fetched.fate == PredictionOutcome::WrongPath {
                 dispatched.wrong += 1;
             } else {
                 dispatched.correct += 1;
@@ -137,9 +138,11 @@ impl BackEnd {
                 self.wake_up.wake_at(consumer, sources.ready, now);
             }
         }
-        let frees = self
-            .renamer
-            .write(micro_op, position, fetched.fate == Fate::WrongPath);
+        let frees = self.renamer.write(
+            micro_op,
+            position,
+            fetched.fate == PredictionOutcome::WrongPath,
+        );
         self.rob.push(Entry {
             stamp: consumer.stamp,
             class,

@@ -3,37 +3,13 @@
 //! Only the correct path has addresses, so nothing that the memory system holds is ever squashed.
 
 use std::collections::VecDeque;
-use std::ops::Range;
 
 use super::store_queue::StoreQueue;
+use super::touches::Touches;
 use super::{BackEnd, Context};
 use crate::memory::{Lookup, Outcome, Side, Waiter};
 use crate::ring::Ring;
 use crate::{Config, Cycle, OpClass};
-
-/// A memory micro-op's progress through its lines.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Touches {
-    next: u64,
-    end: u64,
-    /// Lines that missed and have not come.
-    pub awaited: u32,
-}
-
-impl Touches {
-    pub fn new(positions: Range<u64>) -> Self {
-        Self {
-            next: positions.start,
-            end: positions.end,
-            awaited: 0,
-        }
-    }
-
-    /// Those that the cache has not accepted yet.
-    pub fn unsent(&self) -> Range<u64> {
-        self.next..self.end
-    }
-}
 
 /// A load or a software prefetch.
 #[derive(Clone, Copy, Default)]

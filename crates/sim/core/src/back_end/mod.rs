@@ -10,6 +10,7 @@ mod rename;
 mod rob;
 mod schedulers;
 mod store_queue;
+mod touches;
 mod wake_up;
 
 use dispatch::Cursor;
@@ -22,10 +23,10 @@ use schedulers::{Grant, Schedulers};
 use wake_up::WakeUp;
 
 use crate::config::Latency;
-use crate::front_end::Fate;
+use crate::front_end::PredictionOutcome;
 use crate::memory::Memory;
 use crate::path::{CodeId, Lookahead};
-use crate::watchdog::Blockage;
+use crate::watchdog::StallCause;
 use crate::{Config, Cycle, NEVER, OpClass};
 
 /// From a mispredicted branch's result to the predictor.
@@ -43,7 +44,7 @@ pub(crate) struct Retired {
     pub code: CodeId,
     pub load_missed: bool,
     /// Its instruction's fate, if it is that instruction's last.
-    pub ends: Option<Fate>,
+    pub ends: Option<PredictionOutcome>,
 }
 
 pub(crate) struct BackEnd {
@@ -151,7 +152,7 @@ impl BackEnd {
         while let Some(entry) = self
             .rob
             .back()
-            .filter(|entry| entry.fate == Fate::WrongPath)
+            .filter(|entry| entry.fate == PredictionOutcome::WrongPath)
         {
             self.wake_up.squash(self.rob.tail() - 1, entry);
             self.schedulers.used[usize::from(entry.scheduler)] -= u32::from(!entry.issued);
@@ -174,7 +175,7 @@ impl BackEnd {
         let entry = self
             .rob
             .front()
-            .filter(|entry| entry.done <= now && entry.fate != Fate::WrongPath)?;
+            .filter(|entry| entry.done <= now && entry.fate != PredictionOutcome::WrongPath)?;
         let mut retired = Retired {
             code: entry.code,
             load_missed: false,
@@ -202,7 +203,7 @@ impl BackEnd {
     pub fn has_work(&self) -> bool {
         self.rob
             .front()
-            .is_some_and(|entry| entry.fate != Fate::WrongPath)
+            .is_some_and(|entry| entry.fate != PredictionOutcome::WrongPath)
     }
 
     /// When something next happens, after a cycle in which nothing did.
@@ -231,16 +232,16 @@ impl BackEnd {
     }
 
     /// What the oldest micro-op waits for, unless there is none.
-    pub fn blockage(&self) -> Option<Blockage> {
+    pub fn stall_cause(&self) -> Option<StallCause> {
         let oldest = self.rob.front().filter(|_| self.has_work())?;
         Some(if !oldest.issued {
-            Blockage::Port
+            StallCause::Port
         } else if oldest.done != NEVER {
-            Blockage::Result
+            StallCause::Result
         } else if self.load_store.was_refused(self.rob.head()) {
-            Blockage::MissBuffer
+            StallCause::MissBuffer
         } else {
-            Blockage::DataLine
+            StallCause::DataLine
         })
     }
 }

@@ -1,7 +1,7 @@
 //! The reorder buffer. A micro-op's position in it is its sequence number.
 
 use super::links::List;
-use crate::front_end::Fate;
+use crate::front_end::PredictionOutcome;
 use crate::path::CodeId;
 use crate::ring::Ring;
 use crate::{Cycle, NEVER, OpClass};
@@ -15,7 +15,7 @@ pub(super) struct Entry {
     pub class: OpClass,
     pub scheduler: u8,
     /// Its instruction's.
-    pub fate: Fate,
+    pub fate: PredictionOutcome,
     pub ends_instruction: bool,
     pub issued: bool,
     /// The integer and vector registers that its retirement frees.
@@ -38,7 +38,7 @@ impl Default for Entry {
             stamp: 0,
             class: OpClass::Nop,
             scheduler: 0,
-            fate: Fate::Predicted,
+            fate: PredictionOutcome::Predicted,
             ends_instruction: false,
             issued: false,
             frees: [0; 2],

@@ -1,6 +1,6 @@
 //! The store queue, which knows byte by byte which store a load must wait for.
 
-use super::load_store::Touches;
+use super::touches::Touches;
 use crate::line::{Line, scramble};
 use crate::path::Lookahead;
 use crate::ring::Ring;

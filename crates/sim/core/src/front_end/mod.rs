@@ -19,7 +19,7 @@ use delivery::Delivery;
 use fetch::Fetch;
 use ftq::{Ftq, Target};
 use prediction::Predictors;
-use steering::Course;
+use steering::FetchSource;
 use uop_cache::UopCache;
 use wrong_path::SeenCode;
 
@@ -28,13 +28,13 @@ use crate::path::{CodeId, Lookahead};
 use crate::policy::Policies;
 use crate::results::CacheCounts;
 use crate::ring::Ring;
-use crate::watchdog::Blockage;
+use crate::watchdog::StallCause;
 use crate::{Config, ConfigError, Cycle, NEVER};
 
 /// How the front end fares with an instruction. The trace tells at once; the pipeline acts on it
 /// when hardware would find out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Fate {
+pub(crate) enum PredictionOutcome {
     #[default]
     Predicted,
     WrongPath,
@@ -46,7 +46,7 @@ pub(crate) enum Fate {
     Barrier,
 }
 
-impl Fate {
+impl PredictionOutcome {
     pub fn recovers_at_execute(self) -> bool {
         matches!(
             self,
@@ -63,14 +63,14 @@ pub(crate) struct Fetched {
     pub micro_ops: u32,
     /// The position after its last touch. 0 on the wrong path, which has none.
     pub touches_end: u64,
-    pub fate: Fate,
+    pub fate: PredictionOutcome,
 }
 
 pub(crate) struct FrontEnd {
     core: usize,
     predictors: Predictors,
     seen: SeenCode,
-    course: Course,
+    course: FetchSource,
     targets_per_cycle: u32,
     wrong_path: bool,
     /// When the predictors can start the next target.
@@ -94,7 +94,7 @@ impl FrontEnd {
             core,
             predictors: Predictors::new(config, policies)?,
             seen: SeenCode::new(),
-            course: Course::Correct,
+            course: FetchSource::Correct,
             targets_per_cycle: parameters.targets_per_cycle,
             wrong_path: parameters.wrong_path,
             resumes: 0,
@@ -152,14 +152,14 @@ impl FrontEnd {
         while self
             .fetched
             .back()
-            .is_some_and(|last| last.fate == Fate::WrongPath)
+            .is_some_and(|last| last.fate == PredictionOutcome::WrongPath)
         {
             self.fetched.drop_back();
         }
         self.ftq.targets.clear();
         self.fetch.flush();
         self.predictors.recover();
-        self.course = Course::Correct;
+        self.course = FetchSource::Correct;
         self.resumes = at;
         self.decode_redirect = NEVER;
     }
@@ -183,15 +183,15 @@ impl FrontEnd {
     }
 
     /// Where the oldest instruction is, if the back end is empty.
-    pub fn blockage(&self) -> Blockage {
+    pub fn stall_cause(&self) -> StallCause {
         if self.delivery.is_renaming() {
-            Blockage::Dispatch
+            StallCause::Dispatch
         } else if self.delivery.is_decoding() {
-            Blockage::Decoder
+            StallCause::Decoder
         } else if self.ftq.targets.len() > 0 {
-            Blockage::CodeLine
+            StallCause::CodeLine
         } else {
-            Blockage::Prediction
+            StallCause::Prediction
         }
     }
 }

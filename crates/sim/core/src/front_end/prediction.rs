@@ -2,7 +2,7 @@
 //!
 //! They learn a branch's outcome as soon as they have predicted it, and only on the correct path.
 
-use super::Fate;
+use super::PredictionOutcome;
 use super::btb::{Btb, Found};
 use super::indirect::IndirectPredictor;
 use super::return_stack::ReturnStack;
@@ -11,8 +11,8 @@ use crate::path::Record;
 use crate::policy::{Bimodal, Branch, DirectionPredictor, Lookahead, Policies};
 use crate::{BranchKind, Config, ConfigError, Cycle};
 
-pub(super) struct Guess {
-    pub fate: Fate,
+pub(super) struct Prediction {
+    pub fate: PredictionOutcome,
     /// Where fetch goes next.
     pub next_pc: u64,
     /// When the predictors have settled on that.
@@ -44,7 +44,7 @@ impl Predictors {
     }
 
     /// Predicts a branch of the correct path, and learns from it.
-    pub fn predict(&mut self, record: &Record, kind: BranchKind, path: &Lookahead) -> Guess {
+    pub fn predict(&mut self, record: &Record, kind: BranchKind, path: &Lookahead) -> Prediction {
         let branch = Branch {
             pc: record.pc,
             kind,
@@ -68,11 +68,11 @@ impl Predictors {
         let steered = taken && found.is_some();
         let right_target = target == Some(record.next_pc);
         let fate = match (record.taken, taken) {
-            (false, _) if !steered => Fate::Predicted,
-            (false, _) | (true, false) => Fate::WrongDirection,
+            (false, _) if !steered => PredictionOutcome::Predicted,
+            (false, _) | (true, false) => PredictionOutcome::WrongDirection,
             (true, true) if !right_target => if_wrong,
-            (true, true) if !steered => Fate::DecodeRedirect,
-            (true, true) => Fate::Predicted,
+            (true, true) if !steered => PredictionOutcome::DecodeRedirect,
+            (true, true) => PredictionOutcome::Predicted,
         };
         let cycles = match found {
             Some(cycles) if overridden => cycles.max(self.direction_cycles),
@@ -87,7 +87,7 @@ impl Predictors {
         if matches!(kind, BranchKind::Call | BranchKind::IndirectCall) {
             self.returns.push(record.fall_through());
         }
-        Guess {
+        Prediction {
             fate,
             next_pc: target.filter(|_| steered).unwrap_or(record.fall_through()),
             cycles,
@@ -115,18 +115,22 @@ impl Predictors {
         record: &Record,
         kind: BranchKind,
         last_target: Option<u64>,
-    ) -> (Option<u64>, Fate) {
+    ) -> (Option<u64>, PredictionOutcome) {
         let (guess, perfect, if_wrong) = match kind {
             BranchKind::Conditional | BranchKind::Jump | BranchKind::Call => (
                 last_target,
                 self.perfect.btb && record.taken,
-                Fate::DecodeRedirect,
+                PredictionOutcome::DecodeRedirect,
             ),
-            BranchKind::Return => (self.returns.pop(), self.perfect.returns, Fate::WrongReturn),
+            BranchKind::Return => (
+                self.returns.pop(),
+                self.perfect.returns,
+                PredictionOutcome::WrongReturn,
+            ),
             BranchKind::IndirectJump | BranchKind::IndirectCall => (
                 self.indirect.predict(record.pc).or(last_target),
                 self.perfect.indirect,
-                Fate::WrongIndirect,
+                PredictionOutcome::WrongIndirect,
             ),
         };
         (if perfect { Some(record.next_pc) } else { guess }, if_wrong)

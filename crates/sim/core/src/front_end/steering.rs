@@ -1,13 +1,13 @@
 //! The first stage: turns predictions into fetch targets.
 
 use super::ftq::Target;
-use super::{Fate, Fetched, FrontEnd};
+use super::{Fetched, FrontEnd, PredictionOutcome};
 use crate::Cycle;
 use crate::path::{CodeId, Lookahead, Record, ends_line};
 
 /// Where the next fetch target comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Course {
+pub(super) enum FetchSource {
     Correct,
     Wrong {
         pc: u64,
@@ -23,9 +23,9 @@ impl FrontEnd {
         let mut added = 0;
         while added < self.targets_per_cycle && now >= self.resumes && !self.ftq.is_full() {
             let formed = match self.course {
-                Course::Correct => self.follow_correct_path(path),
-                Course::Wrong { pc } => Some(self.follow_wrong_path(pc, path)),
-                Course::Halted => None,
+                FetchSource::Correct => self.follow_correct_path(path),
+                FetchSource::Wrong { pc } => Some(self.follow_wrong_path(pc, path)),
+                FetchSource::Halted => None,
             };
             let Some((target, cycles)) = formed else {
                 break;
@@ -54,10 +54,10 @@ impl FrontEnd {
                 record.length,
                 self.enqueue(record.code, record.touches_end, fate, path),
             );
-            let ends = fate != Fate::Predicted || record.ends_target;
+            let ends = fate != PredictionOutcome::Predicted || record.ends_target;
             path.consume();
             if ends || !path.fill() {
-                target.redirects_at_decode = fate == Fate::DecodeRedirect;
+                target.redirects_at_decode = fate == PredictionOutcome::DecodeRedirect;
                 return Some((target, slowest));
             }
         }
@@ -65,23 +65,23 @@ impl FrontEnd {
 
     /// Predicts one instruction of the correct path, and sets the course after it.
     #[inline]
-    fn pass(&mut self, record: &Record, path: &Lookahead) -> (Fate, Cycle) {
+    fn pass(&mut self, record: &Record, path: &Lookahead) -> (PredictionOutcome, Cycle) {
         self.seen.note(record);
-        let mut outcome = (Fate::Predicted, 1);
+        let mut outcome = (PredictionOutcome::Predicted, 1);
         if let Some(kind) = record.branch.filter(|_| !record.last) {
             let guess = self.predictors.predict(record, kind, path);
             outcome = (guess.fate, guess.cycles);
-            if guess.fate != Fate::Predicted {
+            if guess.fate != PredictionOutcome::Predicted {
                 self.course = if self.wrong_path {
-                    Course::Wrong { pc: guess.next_pc }
+                    FetchSource::Wrong { pc: guess.next_pc }
                 } else {
-                    Course::Halted
+                    FetchSource::Halted
                 };
             }
         }
         if record.barrier {
-            outcome.0 = Fate::Barrier;
-            self.course = Course::Halted;
+            outcome.0 = PredictionOutcome::Barrier;
+            self.course = FetchSource::Halted;
         }
         outcome
     }
@@ -91,20 +91,23 @@ impl FrontEnd {
         loop {
             let pc = target.end;
             let (id, length) = self.seen.at(pc);
-            target.append(length, self.enqueue(id, 0, Fate::WrongPath, path));
+            target.append(
+                length,
+                self.enqueue(id, 0, PredictionOutcome::WrongPath, path),
+            );
             let code = path.code().get(id);
             if code.serializing {
-                self.course = Course::Halted;
+                self.course = FetchSource::Halted;
                 return (target, 1);
             }
             if let Some(kind) = code.branch
                 && let Some(found) = self.predictors.predict_on_wrong_path(pc, target.end, kind)
             {
-                self.course = Course::Wrong { pc: found.target };
+                self.course = FetchSource::Wrong { pc: found.target };
                 return (target, found.cycles);
             }
             if ends_line(pc, length) {
-                self.course = Course::Wrong { pc: target.end };
+                self.course = FetchSource::Wrong { pc: target.end };
                 return (target, 1);
             }
         }
@@ -112,7 +115,13 @@ impl FrontEnd {
 
     /// Returns the instruction's number of micro-ops.
     #[inline]
-    fn enqueue(&mut self, id: CodeId, touches_end: u64, fate: Fate, path: &Lookahead) -> u32 {
+    fn enqueue(
+        &mut self,
+        id: CodeId,
+        touches_end: u64,
+        fate: PredictionOutcome,
+        path: &Lookahead,
+    ) -> u32 {
         let code = path.code().get(id);
         self.fetched.push(Fetched {
             code: id,
@@ -127,7 +136,7 @@ impl FrontEnd {
     /// Trains the predictors and the micro-op cache on the next instruction, in no time.
     pub fn warm(&mut self, record: &Record, path: &Lookahead) {
         self.pass(record, path);
-        self.course = Course::Correct;
+        self.course = FetchSource::Correct;
         let target = self
             .warming
             .get_or_insert(Target::starting_at(record.pc, false));

@@ -39,7 +39,7 @@ pub struct Options {
 
 /// Where a run's messages and progress go.
 pub trait Console {
-    /// Something is amiss, and the run goes on.
+    /// Something is wrong, and the run goes on.
     fn warn(&self, message: impl Display);
     /// Something that the user should know.
     fn inform(&self, message: impl Display);

@@ -8,5 +8,5 @@ mod writer;
 
 pub(crate) use code::CodeMap;
 pub(crate) use entry::starts;
-pub(crate) use reader::{EntryReader, Tally};
+pub(crate) use reader::{EntryReader, EntryTotals};
 pub use writer::Writer;

@@ -22,7 +22,7 @@ const FIRST_VERSION_WITH_INTERRUPTED_PC: u32 = 3;
 
 /// What has gone by, of the entries that are not instructions.
 #[derive(Default)]
-pub(crate) struct Tally {
+pub(crate) struct EntryTotals {
     pub loads: u64,
     pub stores: u64,
     pub prefetches: u64,
@@ -45,7 +45,7 @@ pub(crate) struct EntryReader {
     pub header: Header,
     pub process: Option<u64>,
     pub thread: Option<u64>,
-    pub tally: Tally,
+    pub totals: EntryTotals,
     pub code: CodeMap,
     /// If set, other threads' entries are passed over.
     only_thread: Option<u64>,
@@ -81,7 +81,7 @@ impl EntryReader {
             header,
             process: None,
             thread: None,
-            tally: Tally::default(),
+            totals: EntryTotals::default(),
             code: CodeMap::default(),
             only_thread,
             is_other_thread: false,
@@ -109,7 +109,7 @@ impl EntryReader {
         self.upcoming.is_some_and(|next| next.code == code::REPEAT)
     }
 
-    /// See [`Reader::skim`](crate::Reader::skim). The tally leaves out what is skimmed.
+    /// See [`Reader::skim`](crate::Reader::skim). The totals leaves out what is skimmed.
     #[inline]
     pub fn skim<T>(&mut self, most: u64, out: &mut Vec<T>, make: impl Fn(Touch) -> T) -> u64 {
         out.clear();
@@ -228,11 +228,11 @@ impl EntryReader {
                     return Ok(());
                 }
                 code::LOAD => {
-                    self.tally.loads += 1;
+                    self.totals.loads += 1;
                     self.add_access(current, entry, AccessKind::Load)?;
                 }
                 code::STORE => {
-                    self.tally.stores += 1;
+                    self.totals.stores += 1;
                     self.add_access(current, entry, AccessKind::Store)?;
                 }
                 _ if self.uncommon(entry, current, &mut target)? => return Ok(()),
@@ -299,7 +299,7 @@ impl EntryReader {
             code::BUNDLE => return self.open_bundle(entry, current),
             other => match access_kind(other) {
                 Some(kind) => {
-                    *self.tally.of(kind) += 1;
+                    *self.totals.of(kind) += 1;
                     self.add_access(current, entry, kind)?;
                 }
                 None => return self.note_instruction(entry, current, *target),
@@ -334,7 +334,7 @@ impl EntryReader {
     fn switch_thread(&mut self, thread: u64) {
         let is_idle = thread == u64::MAX || thread == u32::MAX.into();
         if !is_idle {
-            self.tally.threads.insert(thread);
+            self.totals.threads.insert(thread);
         }
         match self.only_thread {
             Some(only) => self.is_other_thread = thread != only,
@@ -403,7 +403,7 @@ impl EntryReader {
     }
 }
 
-impl Tally {
+impl EntryTotals {
     pub fn of(&mut self, kind: AccessKind) -> &mut u64 {
         match kind {
             AccessKind::Load => &mut self.loads,

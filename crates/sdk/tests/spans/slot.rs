@@ -5,13 +5,13 @@ use loom::sync::Arc;
 use loom::sync::atomic::{AtomicPtr, AtomicU32};
 use loom::thread;
 
-#[path = "../../src/session/seat.rs"]
+#[path = "../../src/session/slot.rs"]
 mod subject;
 
-/// Stands for the recorder, which only the holder of the seat may attach or detach. `loom` fails
+/// Stands for the recorder, which only the holder of the slot may attach or detach. `loom` fails
 /// any two accesses that are not ordered.
 struct World {
-    seat: subject::Seat<u32>,
+    slot: subject::SessionSlot<u32>,
     changes: UnsafeCell<u32>,
 }
 
@@ -22,15 +22,15 @@ const PID: u32 = 7;
 
 impl World {
     fn new(holder: u32) -> Arc<Self> {
-        let seat = subject::Seat {
+        let slot = subject::SessionSlot {
             holder: AtomicU32::new(holder),
-            occupant: AtomicPtr::new(std::ptr::null_mut()),
+            session: AtomicPtr::new(std::ptr::null_mut()),
         };
         if holder != 0 {
-            seat.fill(holder, u32::MAX);
+            slot.fill(holder, u32::MAX);
         }
         let changes = UnsafeCell::new(0);
-        Arc::new(Self { seat, changes })
+        Arc::new(Self { slot, changes })
     }
 
     fn change(&self) -> u32 {
@@ -42,18 +42,18 @@ impl World {
     }
 
     fn open(&self) -> bool {
-        let claimed = self.seat.claim(PID);
+        let claimed = self.slot.claim(PID);
         if claimed {
-            self.seat.fill(PID, self.change());
+            self.slot.fill(PID, self.change());
         }
         claimed
     }
 
     fn close(&self) -> bool {
-        let taken = self.seat.take(PID);
+        let taken = self.slot.take(PID);
         if let Some(opened_at) = taken {
             assert_eq!(self.change(), opened_at + 1);
-            self.seat.vacate();
+            self.slot.vacate();
         }
         taken.is_some()
     }

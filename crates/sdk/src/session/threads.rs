@@ -19,17 +19,17 @@ use super::SessionError;
 use super::recording::{Recording, no_spool};
 
 const NAME: &str = "wakeline";
-/// The keeper's two and the sealer's, as the kernel gives them.
+/// The session's two and the sealer's, as the kernel gives them.
 const OWN_NAMES: [&str; 2] = ["wakeline\n", "sealer\n"];
 const WATCH_INTERVAL: Duration = Duration::from_millis(200);
 
 type Finished = Result<PathBuf, SessionError>;
 
-pub(super) struct Keeper {
+pub(super) struct SessionThreads {
     /// Dropping it tells the holder to finish.
     keep_going: Sender<()>,
     holder: JoinHandle<Option<Finished>>,
-    understudy: JoinHandle<()>,
+    exit_thread: JoinHandle<()>,
 }
 
 /// Threads that `work` starts inherit its mask, and so never run one of the program's handlers.
@@ -112,19 +112,19 @@ fn is_this_thread(thread: &JoinHandle<()>) -> bool {
     thread.as_pthread_t() == unsafe { libc::pthread_self() }
 }
 
-impl Keeper {
+impl SessionThreads {
     /// Starts recording. `when_ended` is called if the program's threads all end first.
     pub fn start(log: &Path, when_ended: fn()) -> Result<Self, SessionError> {
         let ((started, has_started), (keep_going, orders)) = (mpsc::channel(), mpsc::channel());
         let (ended, has_ended) = mpsc::channel();
         // It shares the program's descriptors, so that as the last thread it can run `exit`.
-        let understudy = spawn(move || has_ended.recv().map_or((), |()| when_ended()))?;
+        let exit_thread = spawn(move || has_ended.recv().map_or((), |()| when_ended()))?;
         let log = log.to_owned();
         let holder = spawn(move || hold(&log, &started, &orders, &ended))?;
-        let keeper = Self {
+        let threads = Self {
             keep_going,
             holder,
-            understudy,
+            exit_thread,
         };
         let address = has_started
             .recv()
@@ -135,18 +135,18 @@ impl Keeper {
                 .ok_or_else(|| no_spool("it cannot be mapped"))
         });
         if let Err(error) = attached {
-            keeper.stop();
+            threads.stop();
             return Err(error);
         }
-        let _ = keeper.keep_going.send(());
-        Ok(keeper)
+        let _ = threads.keep_going.send(());
+        Ok(threads)
     }
 
     fn stop(self) -> Option<Finished> {
         drop(self.keep_going);
         let finished = self.holder.join().ok().flatten();
-        if !is_this_thread(&self.understudy) {
-            let _ = self.understudy.join();
+        if !is_this_thread(&self.exit_thread) {
+            let _ = self.exit_thread.join();
         }
         finished
     }
