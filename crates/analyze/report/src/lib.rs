@@ -14,6 +14,7 @@ mod html;
 mod json;
 mod source_text;
 mod text;
+mod totals;
 mod units;
 
 pub use checks::{Check, Health};
@@ -31,6 +32,7 @@ pub use text::collected::{
     write_tensor_comparison, write_tensors,
 };
 pub use text::{TextStyle, describe_gap, write_info, write_report, write_run_summary};
+pub use totals::{TOTALS_COLUMNS, TotalsField};
 pub use wakeline_model::escape;
 pub use {json::write_checks_json, text::write_checks};
 pub use {json::write_diff_json, text::describe_change, text::write_diff};

@@ -3,12 +3,12 @@
 mod destination;
 mod folder;
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use wakeline_export::{Exported, Request, darshan, parquet, profile, timeline};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use wakeline_export::{FORMATS, FileWriter, FolderWriter, Format, Request, Writer};
 use wakeline_summary::Measure;
 
 use crate::filter_args::FilterArgs;
@@ -31,8 +31,8 @@ pub struct Args {
     /// The log to read; - is standard input
     input: PathBuf,
     /// The format to write
-    #[arg(long, value_enum, value_name = "FORMAT")]
-    to: Format,
+    #[arg(long, value_parser = formats(), value_name = "FORMAT")]
+    to: &'static Format,
     /// The file to write; - is standard output. A file already there moves to PATH.backup-N
     #[arg(short, long, value_name = "PATH")]
     output: PathBuf,
@@ -48,20 +48,17 @@ pub struct Args {
     filter: FilterArgs,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
-    /// A Darshan 3.41 log, for darshan-parser, PyDarshan and Drishti
-    Darshan,
-    /// A protobuf timeline, for Perfetto
-    Perfetto,
-    /// The same timeline in Chrome's JSON format
-    Chrome,
-    /// A profile of calls, bytes and time, for pprof
-    Pprof,
-    /// Folded stacks, for flame graph tools
-    Folded,
-    /// A folder of Parquet tables: events, stacks, files and spans
-    Parquet,
+fn formats() -> impl TypedValueParser<Value = &'static Format> {
+    let values = FORMATS
+        .iter()
+        .map(|it| PossibleValue::new(it.name).help(it.about));
+    let find = |name: String| {
+        FORMATS
+            .iter()
+            .find(|it| it.name == name)
+            .ok_or("no such format")
+    };
+    PossibleValuesParser::new(values).try_map(find)
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -73,44 +70,20 @@ enum Weight {
 
 /// Where an export is drafted.
 enum Draft<'a> {
-    File(Destination<'a>),
-    Folder(Folder<'a>),
-}
-
-fn write_file(args: &Args, request: &Request, file: &File) -> io::Result<Exported> {
-    let mut out = BufWriter::new(file);
-    let measure = match args.weight {
-        Some(Weight::Calls) => Measure::Calls,
-        Some(Weight::Bytes) => Measure::Bytes,
-        Some(Weight::Time) | None => Measure::Time,
-    };
-    let exported = match args.to {
-        Format::Darshan => darshan::export(request, owner(&args.input, file)?, &mut out),
-        Format::Perfetto => timeline::export_perfetto(request, &mut out),
-        Format::Chrome => timeline::export_chrome(request, &mut out),
-        Format::Pprof => profile::export_pprof(request, &mut out),
-        Format::Folded => profile::export_folded(request, measure, &mut out),
-        Format::Parquet => unreachable!("a data set is drafted in a folder"),
-    }?;
-    out.flush()?;
-    Ok(exported)
-}
-
-/// A log does not say who ran its job. That user made it, or else is the one exporting it.
-fn owner(input: &Path, output: &File) -> io::Result<u32> {
-    Ok(input.metadata().or_else(|_| output.metadata())?.uid())
+    File(Destination<'a>, FileWriter),
+    Folder(Folder<'a>, FolderWriter),
 }
 
 pub fn run(mut args: Args) -> Outcome {
     let filter = std::mem::take(&mut args.filter).into_filter()?;
-    if args.weight.is_some() && args.to != Format::Folded {
+    if args.weight.is_some() && args.to.name != "folded" {
         return Err(Failure::usage(
             "--weight is only for --to folded; the other formats hold every measure",
         ));
     }
-    let draft = match args.to {
-        Format::Parquet => Draft::Folder(Folder::new(&args.output)?),
-        _ => Draft::File(Destination::new(&args.output, &args.input)?),
+    let draft = match args.to.writer {
+        Writer::Folder(write) => Draft::Folder(Folder::new(&args.output)?, write),
+        Writer::File(write) => Draft::File(Destination::new(&args.output, &args.input)?, write),
     };
     let input = inputs::open(&args.input)?;
     inputs::warn_if_lacking(&input, wakeline_model::View::Events);
@@ -120,18 +93,27 @@ pub fn run(mut args: Args) -> Outcome {
         source: input.source(),
         filter: &filter,
         stacks: !args.no_stacks,
+        weight: match args.weight {
+            Some(Weight::Calls) => Measure::Calls,
+            Some(Weight::Bytes) => Measure::Bytes,
+            Some(Weight::Time) | None => Measure::Time,
+        },
+        // A log does not say who ran its job. That user made it.
+        uid: args.input.metadata().ok().map(|it| it.uid()),
         scratch: match &draft {
-            Draft::File(file) => file.folder(),
-            Draft::Folder(folder) => folder.draft(),
+            Draft::File(file, _) => file.folder(),
+            Draft::Folder(folder, _) => folder.draft(),
         },
         progress: &|events| progress.advance(events),
     };
     let exported = match &draft {
-        Draft::File(file) => {
-            write_file(&args, &request, file.draft()).map_err(|error| file.failure(&error))
+        Draft::File(file, write) => {
+            let mut out = BufWriter::new(file.draft());
+            let exported = write(&request, &mut out).and_then(|it| out.flush().map(|()| it));
+            exported.map_err(|error| file.failure(&error))
         }
-        Draft::Folder(folder) => {
-            parquet::export(&request, folder.draft()).map_err(|error| folder.failure(&error))
+        Draft::Folder(folder, write) => {
+            write(&request, folder.draft()).map_err(|error| folder.failure(&error))
         }
     }?;
     drop(progress);
@@ -146,8 +128,8 @@ pub fn run(mut args: Args) -> Outcome {
     }
     let code = args.strictness.outcome(Ok(()), &exported.gaps)?;
     match draft {
-        Draft::File(file) => file.publish()?,
-        Draft::Folder(folder) => folder.publish()?,
+        Draft::File(file, _) => file.publish()?,
+        Draft::Folder(folder, _) => folder.publish()?,
     }
     Ok(code)
 }

@@ -1,4 +1,4 @@
-//! Files for other tools, one module a format.
+//! Files for other tools, one module a format, and one entry of [`FORMATS`].
 //!
 //! Each format takes a [`Request`] and an empty output, and gives an [`Exported`]. The caller opens
 //! the input, gives the finished output its name, and shows what was left out. This crate does not
@@ -8,57 +8,74 @@
 
 pub mod darshan;
 mod labels;
-pub mod parquet;
-pub mod profile;
-pub mod timeline;
+mod parquet;
+mod profile;
+mod request;
+mod timeline;
 
+use std::fs::File;
+use std::io::{self, BufWriter};
 use std::path::Path;
 
-use wakeline_model::Source;
-use wakeline_summary::{Filter, GapRow, TimeOrder};
+pub use request::{Exported, Request};
 
-/// What to export, in any format.
+/// One value of `wakeline export --to`.
+pub struct Format {
+    /// That value.
+    pub name: &'static str,
+    /// Its line in the help.
+    pub about: &'static str,
+    /// What writes it.
+    pub writer: Writer,
+}
+
+/// Fills an empty file. The caller flushes it.
+pub type FileWriter = fn(&Request<'_>, &mut BufWriter<&File>) -> io::Result<Exported>;
+/// Fills an empty folder.
+pub type FolderWriter = fn(&Request<'_>, &Path) -> io::Result<Exported>;
+
+/// What a format's output is.
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
-    /// The input.
-    pub source: &'a dyn Source,
-    /// Which of its records to keep.
-    pub filter: &'a Filter,
-    /// Whether to keep call stacks, where the input and the format have them.
-    pub stacks: bool,
-    /// A folder for unnamed files that hold what does not fit in memory.
-    pub scratch: &'a Path,
-    /// Called with the number of events in each block that has been read or skipped.
-    pub progress: &'a (dyn Fn(u64) + Sync),
+pub enum Writer {
+    /// One file.
+    File(FileWriter),
+    /// A data set.
+    Folder(FolderWriter),
 }
 
-impl<'a> Request<'a> {
-    /// The selected events, by their start.
-    fn events(&self) -> TimeOrder<'a> {
-        TimeOrder::new(self.source, self.filter, self.progress)
-    }
-}
-
-/// How an export went.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Exported {
-    /// How many of the input's records went into it.
-    pub records: u64,
-    /// What the input is known to lack.
-    pub gaps: Vec<GapRow>,
-    /// What the output lacks besides, each with what to do about it.
-    pub notices: Vec<String>,
-}
-
-impl Exported {
-    /// Each pass over an input names all of its gaps again.
-    fn add_gaps(&mut self, gaps: Vec<GapRow>) {
-        self.gaps.extend(gaps);
-        self.gaps.sort();
-        self.gaps.dedup();
-    }
-}
+/// Every format.
+pub static FORMATS: &[Format] = &[
+    Format {
+        name: "darshan",
+        about: "A Darshan 3.41 log, for darshan-parser, PyDarshan and Drishti",
+        writer: Writer::File(|request, out| darshan::export(request, out)),
+    },
+    Format {
+        name: "perfetto",
+        about: "A protobuf timeline, for Perfetto",
+        writer: Writer::File(|request, out| timeline::export_perfetto(request, out)),
+    },
+    Format {
+        name: "chrome",
+        about: "The same timeline in Chrome's JSON format",
+        writer: Writer::File(|request, out| timeline::export_chrome(request, out)),
+    },
+    Format {
+        name: "pprof",
+        about: "A profile of calls, bytes and time, for pprof",
+        writer: Writer::File(|request, out| profile::export_pprof(request, out)),
+    },
+    Format {
+        name: "folded",
+        about: "Folded stacks, for flame graph tools",
+        writer: Writer::File(|request, out| profile::export_folded(request, out)),
+    },
+    Format {
+        name: "parquet",
+        about: "A folder of Parquet tables: events, stacks, files and spans",
+        writer: Writer::Folder(parquet::export),
+    },
+];
 
 /// A count, for formats whose numbers have a sign.
 fn signed(count: u64) -> i64 {

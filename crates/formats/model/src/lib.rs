@@ -7,6 +7,7 @@
 
 mod catalog;
 mod collected;
+pub mod columns;
 mod counters;
 mod detail;
 mod element;

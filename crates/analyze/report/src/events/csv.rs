@@ -1,36 +1,26 @@
-//! `--format csv`. New columns go at the end of a row.
+//! `--format csv`. Events and spans share one header, and new columns go at its end.
 
-use wakeline_model::{Event, Span};
+use wakeline_model::columns::{self, Column};
+use wakeline_model::{Catalog, Event, Span};
 use wakeline_summary::Site;
 
-use super::{Line, Names, Syntax, errno};
+use super::line::{Cell, Format, Frames, Line, Syntax, write_cells};
 use crate::escape;
-use crate::json::{encode, span_io::Attributes};
+use crate::json::span_io::encode_attributes;
 use crate::text::words;
 
-const COLUMNS: &str = "kind,pid,tid,rank,start_ns,duration_ns,unfinished,layer,op,call,path,\
-    other_path,offset,bytes,requested,errno,flags,buffered_calls,function,file,line,module,address";
+/// The released headings, in three runs. `--stacks` adds its two after the first, and `attributes`
+/// ends the second. The third is whatever the tables have gained since.
+const RELEASED: [&str; 2] = [
+    "pid tid rank start_ns duration_ns unfinished layer op call path other_path offset bytes \
+     requested errno flags buffered_calls site",
+    "host mpi_call mpi_call_number span span_id parent_id depth round clock",
+];
 
-/// A call has only the first: the name of the span around it.
-const SPAN_COLUMNS: &str = "span,span_id,parent_id,depth,round,clock,attributes";
-
-const FRAME_SEPARATOR: &str = " <- ";
-
-pub(super) const SYNTAX: Syntax = Syntax {
-    header: |with_stacks| {
-        let more = if with_stacks { ",stack,stack_cut" } else { "" };
-        format!("{COLUMNS}{more},host,mpi_call,mpi_call_number,{SPAN_COLUMNS}\n")
-    },
-    path: field,
-    word: |word| field(word.as_bytes()),
-    call: |call| {
-        let name = field(call.name.as_bytes());
-        format!("{},{},{name}", call.layer.name(), call.op.name())
-    },
+static SYNTAX: Syntax = Syntax {
+    text: field,
     site: |site| site.map_or_else(|| ",,,,".to_owned(), site_fields),
-    frame: |frame| words::site(frame, usize::MAX).replace('"', "\"\"") + FRAME_SEPARATOR,
-    event,
-    span,
+    null: str::to_owned,
 };
 
 fn field(name: &[u8]) -> String {
@@ -48,72 +38,120 @@ fn site_fields(site: &Site) -> String {
     )
 }
 
-fn event(line: &mut Line, names: &mut Names<'_>, event: &Event, with_stacks: bool) {
-    let process = &names.catalog.processes[event.process.index()];
-    line.text("io,").number(process.pid);
-    line.text(",").number(event.tid);
-    line.text(",").number_or(process.rank, "");
-    line.text(",").number(event.start_ns);
-    line.text(",").number_or(event.duration_ns, "");
-    line.text(",").boolean(event.duration_ns.is_none());
-    line.text(",").text(names.call(event.call));
-    line.text(",").text(names.path(event.path)).text(",");
-    line.text(event.other_path.map_or("", |id| names.path(id)));
-    line.text(",").number_or(event.offset, "");
-    line.text(",").number_or(event.bytes, "");
-    line.text(",").number_or(event.requested, "");
-    line.text(",").number_or(errno(event), "");
-    line.text(",").number_or(event.flags, "");
-    line.text(",").number(event.buffered_calls);
-    line.text(",").text(names.site(event.stack));
-    match event.stack {
-        _ if !with_stacks => {}
-        Some(stack) => {
-            let start = line.text(",\"").0.len();
-            let cut = names.frames(line, stack);
-            if escape::needs_apostrophe(&line.0[start..]) {
-                line.0.insert(start, '\'');
-            }
-            line.drop_suffix(FRAME_SEPARATOR).text("\",").boolean(cut);
-        }
-        None => _ = line.text(",,"),
+/// A span's own names would be ambiguous beside an event's.
+fn heading(column: &str) -> &str {
+    match column {
+        "name" => "span",
+        "id" => "span_id",
+        "parent" => "parent_id",
+        other => other,
     }
-    line.text(",").text(names.host(event.process)).text(",");
-    match event.mpi_call {
-        Some(mpi) => line
-            .text(names.call_name(mpi.call))
-            .text(",")
-            .number(mpi.number),
-        None => line.text(","),
-    };
-    line.text(",")
-        .text(event.span.map_or("", |id| names.name(id)));
-    line.text(",,,,,,\n");
 }
 
-fn span(line: &mut Line, names: &mut Names<'_>, span: &Span, with_stacks: bool) {
-    let catalog = names.catalog;
-    let process = &catalog.processes[span.process.index()];
-    line.text("span,").number(process.pid);
-    line.text(",").number(span.tid);
-    line.text(",").number_or(process.rank, "");
-    line.text(",").number(span.start_ns);
-    line.text(",").number_or(span.duration_ns, "");
-    line.text(",").boolean(span.duration_ns.is_none());
-    // From `layer` to `address`.
-    line.text(",,,,,,,,,,,,,,,,")
-        .text(if with_stacks { ",," } else { "" });
-    line.text(",").text(names.host(span.process));
-    line.text(",,,").text(names.name(span.name));
-    line.text(",").number(span.id.0);
-    line.text(",").number_or(span.parent.map(|id| id.0), "");
-    line.text(",").number(span.depth);
-    line.text(",").number_or(span.round, "");
-    line.text(",")
-        .text(span.clock.map_or("", |id| names.name(id)));
-    let attributes = encode(&Attributes {
-        attributes: &span.attributes,
-        names: &catalog.names,
-    });
-    line.text(",").text(&escape::csv(&attributes)).text("\n");
+/// The cells of one run, and the commas of the empty fields that end it.
+struct Run<R>(Vec<Cell<R>>, String);
+
+impl<R> Run<R> {
+    fn new(table: &[Column<R>], headings: &[&str]) -> Self {
+        let (mut cells, mut commas) = (Vec::new(), String::new());
+        for &wanted in headings {
+            commas.push(',');
+            match table.iter().find(|(name, _)| heading(name) == wanted) {
+                Some(&(_, field)) => {
+                    cells.push(Cell::new(&SYNTAX, &std::mem::take(&mut commas), field))
+                }
+                None if wanted == "site" => commas += &(SYNTAX.site)(None),
+                None => {}
+            }
+        }
+        Self(cells, commas)
+    }
+
+    fn write(&mut self, line: &mut Line, catalog: &Catalog, record: &R) {
+        write_cells(&mut self.0, line, catalog, record);
+        if !self.1.is_empty() {
+            line.text(&self.1);
+        }
+    }
+}
+
+pub(super) struct Csv {
+    header: String,
+    event: [Run<Event>; 3],
+    span: [Run<Span>; 3],
+    frames: Option<Frames>,
+}
+
+impl Csv {
+    pub(super) fn new(with_stacks: bool) -> Self {
+        let [first, second] = RELEASED.map(|run| run.split_whitespace().collect::<Vec<_>>());
+        let mut added = Vec::new();
+        let of_events = columns::EVENT.iter().map(|column| column.0);
+        for name in of_events.chain(columns::SPAN.iter().map(|column| heading(column.0))) {
+            if !first.contains(&name) && !second.contains(&name) && !added.contains(&name) {
+                added.push(name);
+            }
+        }
+        let stack: &[_] = if with_stacks {
+            &["stack", "stack_cut"]
+        } else {
+            &[]
+        };
+        let header = [&["kind"], &*first, stack, &second, &["attributes"], &added].concat();
+        let runs = [&first, &second, &added];
+        let frame = |frame: &Site| words::site(frame, usize::MAX).replace('"', "\"\"");
+        Self {
+            header: header
+                .join(",")
+                .replace(",site,", ",function,file,line,module,address,")
+                + "\n",
+            event: runs.map(|run| Run::new(columns::EVENT, run)),
+            span: runs.map(|run| Run::new(columns::SPAN, run)),
+            frames: with_stacks.then(|| Frames::new(frame, " <- ")),
+        }
+    }
+}
+
+impl Format for Csv {
+    fn header(&self) -> &str {
+        &self.header
+    }
+
+    fn event(&mut self, line: &mut Line, catalog: &Catalog, event: &Event) {
+        let [first, second, added] = &mut self.event;
+        first.write(line.text("io"), catalog, event);
+        match (&mut self.frames, event.stack) {
+            (None, _) => {}
+            (Some(frames), Some(stack)) => {
+                let start = line.text(",\"").0.len();
+                let cut = frames.write(line, catalog, stack);
+                // Only a field's first visible character can make a formula of it.
+                let mut pieces = line.0[start..].split_inclusive(u8::is_ascii_graphic);
+                if escape::needs_apostrophe(&String::from_utf8_lossy(
+                    pieces.next().unwrap_or_default(),
+                )) {
+                    line.0.insert(start, b'\'');
+                }
+                line.text("\",").boolean(cut);
+            }
+            (Some(_), None) => _ = line.text(",,"),
+        }
+        second.write(line, catalog, event);
+        added.write(line.text(","), catalog, event);
+        line.text("\n");
+    }
+
+    fn span(&mut self, line: &mut Line, catalog: &Catalog, span: &Span) {
+        let [first, second, added] = &mut self.span;
+        first.write(line.text("span"), catalog, span);
+        second.write(
+            line.text(if self.frames.is_some() { ",," } else { "" }),
+            catalog,
+            span,
+        );
+        line.text(",")
+            .text(&escape::csv(&encode_attributes(catalog, span)));
+        added.write(line, catalog, span);
+        line.text("\n");
+    }
 }

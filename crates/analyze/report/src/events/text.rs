@@ -1,135 +1,190 @@
-//! `--format text`.
+//! `--format text`: a sentence for the columns that have words of their own, and `name=value` for
+//! any other that has a value.
 
-use std::fmt::Write;
-use std::io;
+use std::io::{self, Write};
 
-use wakeline_model::{Event, Layer, Span, Stack, Value};
+use wakeline_model::columns::{self, Column, Field, Rendered, arrange};
+use wakeline_model::{Catalog, Event, Layer, Span, Stack, Value};
 
-use super::{Line, Names, Syntax, errno};
+use super::line::{Cell, Format, Frames, Line, Syntax, write_cells};
 use crate::escape;
 use crate::text::words;
 
-pub(super) const SYNTAX: Syntax = Syntax {
-    header: |_| "    Start (s)  Duration (s)      Pid      Tid  Call\n".to_owned(),
-    path: |path| escape::name(path).into_owned(),
-    word: |word| escape::prose(word).into_owned(),
-    call: |call| {
-        let name = escape::prose(&call.name);
-        match call.op.name() {
-            op if name.contains(op) => name.into_owned(),
-            op => format!("{name} ({op})"),
-        }
-    },
+const WORDED: &str = "pid tid rank host start_ns duration_ns unfinished layer op call path \
+    other_path offset bytes requested errno flags buffered_calls mpi_call mpi_call_number site \
+    name id parent depth round";
+
+static SYNTAX: Syntax = Syntax {
+    text: |text| escape::name(text).into_owned(),
     site: |site| {
         site.map_or_else(String::new, |it| {
             format!("  at {}", words::site(it, usize::MAX))
         })
     },
-    frame: |frame| format!("        {}\n", words::site(frame, usize::MAX)),
-    event,
-    span,
+    null: |_| String::new(),
 };
 
-fn event(line: &mut Line, names: &mut Names<'_>, event: &Event, with_stacks: bool) {
-    let process = &names.catalog.processes[event.process.index()];
-    columns(
-        line,
-        event.start_ns,
-        event.duration_ns,
-        process.pid,
-        event.tid,
-    );
-    line.text("  ").text(names.call(event.call));
-    line.text(" ").text(names.path(event.path));
-    if let Some(other) = event.other_path {
-        line.text(" other=").text(names.path(other));
-    }
-    let requested = event.requested.filter(|_| event.requested != event.bytes);
-    for (key, value) in [
-        (" offset=", event.offset),
-        (" bytes=", event.bytes),
-        (" requested=", requested),
-        (" buffered=", Some(event.buffered_calls).filter(|&n| n > 0)),
-        (" rank=", process.rank.map(u64::from)),
-    ] {
-        if let Some(value) = value {
-            line.text(key).number(value);
+pub(super) struct Text {
+    event: Vec<Cell<Event>>,
+    span: Vec<Cell<Span>>,
+    site: Cell<Event>,
+    frames: Option<Frames>,
+    calls: Rendered<Box<str>>,
+    callers: Rendered<Box<str>>,
+    hosts: Rendered<Box<str>>,
+    paths: Rendered<Box<str>>,
+    names: Rendered<Box<str>>,
+}
+
+fn cells<R>(table: &[Column<R>]) -> Vec<Cell<R>> {
+    let cell = |(name, field)| Cell::new(&SYNTAX, &format!(" {name}="), field);
+    arrange(table, "", WORDED).into_iter().map(cell).collect()
+}
+
+impl Text {
+    pub(super) fn new(with_stacks: bool) -> Self {
+        let frame = |frame: &_| format!("        {}\n", words::site(frame, usize::MAX));
+        Self {
+            event: cells(columns::EVENT),
+            span: cells(columns::SPAN),
+            site: Cell::new(&SYNTAX, "", Field::Stack(|_, event| event.stack)),
+            frames: with_stacks.then(|| Frames::new(frame, "")),
+            calls: Rendered::default(),
+            callers: Rendered::default(),
+            hosts: Rendered::default(),
+            paths: Rendered::default(),
+            names: Rendered::default(),
         }
-    }
-    let is_parallel = process.rank.is_some() || names.catalog.run.ranks.is_some();
-    if is_parallel && !process.host.is_empty() {
-        line.text(" host=").text(names.host(event.process));
-    }
-    if let Some(mpi) = event.mpi_call {
-        match names.catalog.calls[event.call.index()].layer {
-            Layer::MpiIo => line.text(" mpi_call="),
-            _ => line.text(" caused_by=").text(names.call_name(mpi.call)),
-        };
-        line.text("#").number(mpi.number);
-    }
-    if let Some(flags) = event.flags {
-        let _ = write!(line.0, " flags={flags:#x}");
-    }
-    if let Some(span) = event.span {
-        line.text(" span=").text(names.name(span));
-    }
-    if let Some(errno @ 1..) = errno(event) {
-        let error = io::Error::from_raw_os_error(errno.cast_signed());
-        let _ = write!(line.0, " failed: {error}");
-    }
-    line.text(names.site(event.stack)).text("\n");
-    if let Some(stack) = event.stack.filter(|_| with_stacks)
-        && names.frames(line, stack)
-    {
-        line.text("        ").text(Stack::CUT).text("\n");
     }
 }
 
-fn span(line: &mut Line, names: &mut Names<'_>, span: &Span, _with_stacks: bool) {
-    let process = &names.catalog.processes[span.process.index()];
-    columns(line, span.start_ns, span.duration_ns, process.pid, span.tid);
-    line.text("  span ").text(names.name(span.name));
-    line.text(" depth=").number(span.depth);
-    for (key, value) in [
-        (" round=", span.round),
-        (" rank=", process.rank.map(u64::from)),
-    ] {
+fn name<'a>(rendered: &'a mut Rendered<Box<str>>, id: u32, text: &[impl AsRef<[u8]>]) -> &'a str {
+    rendered.get(id, || escape::name(text[id as usize].as_ref()).into())
+}
+
+fn numbers<const N: usize>(line: &mut Line, numbers: [(&str, Option<u64>); N]) {
+    for (key, value) in numbers {
         if let Some(value) = value {
             line.text(key).number(value);
         }
     }
-    if let Some(clock) = span.clock {
-        line.text(" clock=").text(names.name(clock));
+}
+
+impl Format for Text {
+    fn header(&self) -> &str {
+        "    Start (s)  Duration (s)      Pid      Tid  Call\n"
     }
-    for attribute in &span.attributes {
-        line.text(" ").text(names.name(attribute.key)).text("=");
-        match &attribute.value {
-            Value::Bool(value) => _ = line.boolean(*value),
-            Value::Integer(value) => _ = line.number(*value),
-            Value::Float(value) => _ = write!(line.0, "{value:?}"),
-            Value::Text(text) => _ = line.text(&escape::shell_word(text.as_bytes())),
+
+    fn event(&mut self, line: &mut Line, catalog: &Catalog, event: &Event) {
+        let process = &catalog.processes[event.process.index()];
+        let call = &catalog.calls[event.call.index()];
+        lead(
+            line,
+            event.start_ns,
+            event.duration_ns,
+            process.pid,
+            event.tid,
+        );
+        line.text(self.calls.get(event.call.0, || {
+            match (escape::prose(&call.name), call.op.name()) {
+                (name, op) if name.contains(op) => format!("  {name} ").into(),
+                (name, op) => format!("  {name} ({op}) ").into(),
+            }
+        }));
+        line.text(name(&mut self.paths, event.path.0, &catalog.paths));
+        if let Some(other) = event.other_path {
+            line.text(" other=")
+                .text(name(&mut self.paths, other.0, &catalog.paths));
+        }
+        let requested = event.requested.filter(|_| event.requested != event.bytes);
+        numbers(
+            line,
+            [
+                (" offset=", event.offset),
+                (" bytes=", event.bytes),
+                (" requested=", requested),
+                (" buffered=", Some(event.buffered_calls).filter(|&n| n > 0)),
+                (" rank=", process.rank.map(u64::from)),
+            ],
+        );
+        if (process.rank.is_some() || catalog.run.ranks.is_some()) && !process.host.is_empty() {
+            let host = || escape::prose(&process.host).into();
+            line.text(" host=")
+                .text(self.hosts.get(event.process.0, host));
+        }
+        if let Some(mpi) = event.mpi_call {
+            let caller = || escape::prose(&catalog.calls[mpi.call.index()].name).into();
+            match call.layer {
+                Layer::MpiIo => line.text(" mpi_call="),
+                _ => line
+                    .text(" caused_by=")
+                    .text(self.callers.get(mpi.call.0, caller)),
+            };
+            line.text("#").number(mpi.number.into());
+        }
+        if let Some(flags) = event.flags {
+            let _ = write!(line.0, " flags={flags:#x}");
+        }
+        write_cells(&mut self.event, line, catalog, event);
+        if event.errno > 0 && event.duration_ns.is_some() {
+            let error = io::Error::from_raw_os_error(event.errno.cast_signed());
+            let _ = write!(line.0, " failed: {error}");
+        }
+        self.site.write(line, catalog, event);
+        line.text("\n");
+        if let (Some(frames), Some(stack)) = (&mut self.frames, event.stack)
+            && frames.write(line, catalog, stack)
+        {
+            line.text("        ").text(Stack::CUT).text("\n");
         }
     }
-    line.text("\n");
+
+    fn span(&mut self, line: &mut Line, catalog: &Catalog, span: &Span) {
+        let process = &catalog.processes[span.process.index()];
+        lead(line, span.start_ns, span.duration_ns, process.pid, span.tid);
+        line.text("  span ")
+            .text(name(&mut self.names, span.name.0, &catalog.names));
+        line.text(" depth=").number(span.depth.into());
+        numbers(
+            line,
+            [
+                (" round=", span.round),
+                (" rank=", process.rank.map(u64::from)),
+            ],
+        );
+        write_cells(&mut self.span, line, catalog, span);
+        for attribute in &span.attributes {
+            line.text(" ")
+                .text(name(&mut self.names, attribute.key.0, &catalog.names))
+                .text("=");
+            match &attribute.value {
+                Value::Bool(value) => _ = line.boolean(*value),
+                Value::Integer(value) => _ = line.text(itoa::Buffer::new().format(*value)),
+                Value::Float(value) => _ = write!(line.0, "{value:?}"),
+                Value::Text(text) => _ = line.text(&escape::shell_word(text.as_bytes())),
+            }
+        }
+        line.text("\n");
+    }
 }
 
 /// What every line starts with.
-fn columns(line: &mut Line, start_ns: u64, duration_ns: Option<u64>, pid: u32, tid: u32) {
+fn lead(line: &mut Line, start_ns: u64, duration_ns: Option<u64>, pid: u32, tid: u32) {
     seconds(line, start_ns, 3);
     match duration_ns {
         Some(ns) => seconds(line.text(" "), ns, 3),
         None => _ = line.text("    unfinished"),
     }
-    padded(line.text(" "), pid.into(), 8, ' ');
-    padded(line.text(" "), tid.into(), 8, ' ');
+    padded(line.text(" "), pid.into(), 8, b' ');
+    padded(line.text(" "), tid.into(), 8, b' ');
 }
 
 fn seconds(line: &mut Line, ns: u64, whole_digits: usize) {
-    padded(line, ns / 1_000_000_000, whole_digits, ' ');
-    padded(line.text("."), ns % 1_000_000_000, 9, '0');
+    padded(line, ns / 1_000_000_000, whole_digits, b' ');
+    padded(line.text("."), ns % 1_000_000_000, 9, b'0');
 }
 
-fn padded(line: &mut Line, number: u64, width: usize, fill: char) {
+fn padded(line: &mut Line, number: u64, width: usize, fill: u8) {
     let mut buffer = itoa::Buffer::new();
     let digits = buffer.format(number);
     (line.0).extend(std::iter::repeat_n(

@@ -2,14 +2,13 @@
 
 use serde::Serialize;
 use wakeline_instrumentation::Instrumented;
-use wakeline_summary::{Detail, HeatMap, Site, SiteRow, Summary};
+use wakeline_summary::{Detail, HeatMap, SiteRow, Summary};
 
 use super::findings::{self, Finding};
 use super::packing::{self, Cost, LaneRun, PackedFacet, PackedTransfers};
 use super::sheets::{self, Sheet};
 use super::task_graph::{self, TaskGraph};
-use super::texts::{Text, Texts, clip};
-use crate::source_text::{self, SourceText};
+use super::texts::{Text, Texts, clip, source_line};
 use crate::text::{describe_gap, phrases};
 use crate::{escape, units};
 
@@ -208,16 +207,6 @@ fn site(row: &SiteRow, facet: PackedFacet, texts: &mut Texts) -> PackedSite {
         packing::cost(&row.totals),
         facet,
     )
-}
-
-/// Empty if the line is not at hand.
-pub(super) fn source_line(site: &Site, run_start_unix_ns: u64, texts: &mut Texts) -> Text {
-    let read = |(file, line)| source_text::read(file, line, run_start_unix_ns);
-    match site.source_line().and_then(read) {
-        Some(SourceText::Line(line)) => texts.add(escape::prose(&line)),
-        Some(SourceText::Modified) => texts.add("(the source file has changed since the run)"),
-        None => texts.add(""),
-    }
 }
 
 fn size_labels(limits: &[u64]) -> Vec<String> {

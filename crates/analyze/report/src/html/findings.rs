@@ -4,9 +4,8 @@ use serde::Serialize;
 use wakeline_model::Stack;
 use wakeline_summary::{self as analysis, Detail, Summary};
 
-use super::document::source_line;
 use super::packing::short_place;
-use super::texts::{Text, Texts};
+use super::texts::{Text, Texts, source_line};
 use crate::text::phrases;
 use crate::units;
 

@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 
 use serde::{Serialize, Serializer};
+use wakeline_summary::Site;
 
 use crate::escape;
+use crate::source_text::{self, SourceText};
 
 const MAX_BYTES: usize = 900_000;
 const MAX_CHARACTERS: usize = 1024;
@@ -60,4 +62,14 @@ pub(super) fn clip(text: &str, room: usize) -> String {
         text.chars().skip(length + 1 + room / 3 - room),
     );
     start.chain(['…']).chain(end).collect()
+}
+
+/// Empty if the line is not at hand.
+pub(super) fn source_line(site: &Site, run_start_unix_ns: u64, texts: &mut Texts) -> Text {
+    let read = |(file, line)| source_text::read(file, line, run_start_unix_ns);
+    match site.source_line().and_then(read) {
+        Some(SourceText::Line(line)) => texts.add(escape::prose(&line)),
+        Some(SourceText::Modified) => texts.add("(the source file has changed since the run)"),
+        None => texts.add(""),
+    }
 }

@@ -1,7 +1,7 @@
 //! A report's I/O by span, and a span's attributes.
 
-use serde::{Serialize, Serializer};
-use wakeline_model::{Attribute, Value};
+use serde::Serialize;
+use wakeline_model::{Catalog, Span, Value};
 use wakeline_summary::SpanIoRow;
 
 use super::parts::seconds;
@@ -31,12 +31,6 @@ impl<'a> From<&'a SpanIoRow> for SpanIo<'a> {
     }
 }
 
-/// An object. Of attributes with one name, the last counts.
-pub(crate) struct Attributes<'a> {
-    pub attributes: &'a [Attribute],
-    pub names: &'a [String],
-}
-
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Scalar<'a> {
@@ -61,10 +55,9 @@ impl<'a> From<&'a Value> for Scalar<'a> {
     }
 }
 
-impl Serialize for Attributes<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let all = self.attributes.iter();
-        let last = all.map(|it| (&self.names[it.key.index()], Scalar::from(&it.value)));
-        serializer.collect_map(last.collect::<std::collections::BTreeMap<_, _>>())
-    }
+/// An object, on one line. Of attributes with one name, the last counts.
+pub(crate) fn encode_attributes(catalog: &Catalog, span: &Span) -> String {
+    let all = span.attributes.iter();
+    let last = all.map(|it| (&catalog.names[it.key.index()], Scalar::from(&it.value)));
+    super::encode(&last.collect::<std::collections::BTreeMap<_, _>>())
 }

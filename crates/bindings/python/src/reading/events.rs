@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use wakeline_input::Input;
-use wakeline_model::{Call, Catalog, Event, Process, Source, StackFrame};
+use wakeline_model::columns::{self, Field, Rendered};
+use wakeline_model::{Catalog, Event, Source, StackFrame};
 use wakeline_summary::{Filter, TimeOrder};
 
-use super::column::Column;
-use super::column::Field::{Bool, Integer, Text};
+use super::table::Column;
 
 /// It must not outlive the [`Events`] that gave it.
 pub(super) struct Row {
@@ -16,24 +16,16 @@ pub(super) struct Row {
     site: Option<StackFrame<'static>>,
 }
 
-impl Row {
-    fn process(&self) -> &Process {
-        &self.catalog.processes[self.event.process.index()]
-    }
-
-    fn call(&self) -> &Call {
-        &self.catalog.calls[self.event.call.index()]
-    }
-}
-
 pub(super) struct Events {
     order: TimeOrder<'static>,
     catalog: &'static Catalog,
-    /// By stack, once it is known.
-    sites: Vec<Option<Option<StackFrame<'static>>>>,
+    sites: Rendered<Option<StackFrame<'static>>>,
     /// What the other fields borrow from, and so the last to be dropped.
     _input: Arc<Input>,
 }
+
+// SAFETY: only the order's progress callback is not known to be `Send`, and it holds nothing.
+unsafe impl Send for Events {}
 
 impl Events {
     /// # Safety
@@ -45,7 +37,7 @@ impl Events {
         Self {
             order: TimeOrder::new(source, filter, &|_| {}),
             catalog: source.catalog(),
-            sites: vec![None; source.catalog().stacks.len()],
+            sites: Rendered::default(),
             _input: input,
         }
     }
@@ -56,8 +48,7 @@ impl Iterator for Events {
 
     fn next(&mut self) -> Option<Row> {
         let (catalog, event) = (self.catalog, self.order.next()?);
-        let site = (event.stack)
-            .and_then(|id| *self.sites[id.index()].get_or_insert_with(|| catalog.site(id)));
+        let site = (event.stack).and_then(|id| *self.sites.get(id.0, || catalog.site(id)));
         Some(Row {
             catalog,
             event,
@@ -68,35 +59,21 @@ impl Iterator for Events {
 
 #[rustfmt::skip]
 pub(super) fn columns() -> Vec<Column<Row>> {
-    vec![
-        (c"pid", Integer(|row| Some(row.process().pid.into()))),
-        (c"tid", Integer(|row| Some(row.event.tid.into()))),
-        (c"rank", Integer(|row| row.process().rank.map(u64::from))),
-        (c"host", Text(|row| Some(row.process().host.as_bytes()).filter(|it| !it.is_empty()))),
-        (c"start_ns", Integer(|row| Some(row.event.start_ns))),
-        (c"duration_ns", Integer(|row| row.event.duration_ns)),
-        (c"unfinished", Bool(|row| Some(row.event.duration_ns.is_none()))),
-        (c"layer", Text(|row| Some(row.call().layer.name().as_bytes()))),
-        (c"op", Text(|row| Some(row.call().op.name().as_bytes()))),
-        (c"call", Text(|row| Some(row.call().name.as_bytes()))),
-        (c"path", Text(|row| Some(&row.catalog.paths[row.event.path.index()]))),
-        (c"other_path", Text(|row| Some(&row.catalog.paths[row.event.other_path?.index()]))),
-        (c"offset", Integer(|row| row.event.offset)),
-        (c"bytes", Integer(|row| row.event.bytes)),
-        (c"requested", Integer(|row| row.event.requested)),
-        (c"errno", Integer(|row| row.event.duration_ns.map(|_| row.event.errno.into()))),
-        (c"flags", Integer(|row| row.event.flags.map(u64::from))),
-        (c"buffered_calls", Integer(|row| Some(row.event.buffered_calls))),
-        (c"mpi_call", Text(|row| {
-            Some(row.catalog.calls[row.event.mpi_call?.call.index()].name.as_bytes())
-        })),
-        (c"mpi_call_number", Integer(|row| Some(row.event.mpi_call?.number.into()))),
-        (c"span", Text(|row| Some(row.catalog.names[row.event.span?.index()].as_bytes()))),
-        (c"function", Text(|row| row.site?.frame.function.as_deref().map(str::as_bytes))),
-        (c"file", Text(|row| row.site?.frame.file.as_deref().map(str::as_bytes))),
-        (c"line", Integer(|row| row.site?.frame.line.map(u64::from))),
-        (c"module", Text(|row| Some(&row.site?.module?.path))),
-        (c"address", Integer(|row| Some(row.site?.address))),
-        (c"stack_cut", Bool(|row| Some(row.catalog.stacks[row.event.stack?.index()].cut))),
-    ]
+    type It = Column<Row>;
+    let expand = |&(name, field): &columns::Column<Event>| match field {
+        Field::Integer(get) => vec![It::integer(name, move |row| get(row.catalog, &row.event))],
+        Field::Bool(get) => vec![It::boolean(name, move |row| get(row.catalog, &row.event))],
+        Field::Text(dictionary, get) => vec![It::text(name, move |row| {
+            Some(dictionary.text(row.catalog, get(row.catalog, &row.event)?))
+        })],
+        Field::Stack(_) => vec![
+            It::text("function", |row| row.site?.frame.function.as_deref().map(str::as_bytes)),
+            It::text("file", |row| row.site?.frame.file.as_deref().map(str::as_bytes)),
+            It::integer("line", |row| row.site?.frame.line.map(u64::from)),
+            It::text("module", |row| Some(&row.site?.module?.path)),
+            It::integer("address", |row| Some(row.site?.address)),
+            It::boolean("stack_cut", |row| Some(row.catalog.stacks[row.event.stack?.index()].cut)),
+        ],
+    };
+    columns::EVENT.iter().flat_map(expand).collect()
 }

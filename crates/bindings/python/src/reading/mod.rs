@@ -1,16 +1,15 @@
 //! An opened input, whose tables `_reading.py` presents.
 
-mod arrow;
-mod column;
 mod events;
 mod summary;
+mod table;
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use pyo3::exceptions::{PyKeyError, PyOSError, PyValueError};
+use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use wakeline_findings::summarize;
@@ -19,8 +18,8 @@ use wakeline_model::View;
 use wakeline_report::escape::prose;
 use wakeline_summary::{Filter, PathPattern, Summary};
 
-use column::{Batches, Column, Rows};
 use events::Events;
+use table::{Column, stream};
 
 #[pyclass(frozen, module = "wakeline._native")]
 struct Reader {
@@ -29,26 +28,8 @@ struct Reader {
     summary: OnceLock<Summary>,
 }
 
-fn names<R>(columns: &[Column<R>]) -> Vec<String> {
-    (columns
-        .iter()
-        .map(|(name, _)| name.to_string_lossy().into_owned()))
-    .collect()
-}
-
-/// The rows, with the columns that are `chosen` and in that order.
-fn batches<R: 'static>(
-    mut all: Vec<Column<R>>,
-    chosen: &[String],
-    rows: impl Iterator<Item = R> + 'static,
-) -> PyResult<Box<dyn Batches>> {
-    let take = |name: &String| {
-        let position = all.iter().position(|it| it.0.to_bytes() == name.as_bytes());
-        (position.map(|position| all.remove(position)))
-            .ok_or_else(|| PyKeyError::new_err(name.clone()))
-    };
-    let columns = chosen.iter().map(take).collect::<PyResult<_>>()?;
-    Ok(Box::new(Rows { columns, rows }))
+fn names<R>(columns: &[Column<R>]) -> Vec<&'static str> {
+    columns.iter().map(|column| column.name).collect()
 }
 
 impl Reader {
@@ -129,7 +110,7 @@ impl Reader {
         })
     }
 
-    fn columns(&self, table: &str) -> Vec<String> {
+    fn columns(&self, table: &str) -> Vec<&'static str> {
         match table {
             "events" => names(&events::columns()),
             "sites" => names(&summary::site_columns()),
@@ -144,27 +125,25 @@ impl Reader {
         table: &str,
         columns: Vec<String>,
     ) -> PyResult<Bound<'py, PyCapsule>> {
-        let batches = match table {
+        let stream = match table {
             "events" => {
-                // SAFETY: `Rows` keeps rows only while it makes one batch.
+                // SAFETY: a stream keeps rows only while it makes one batch.
                 let rows = unsafe { Events::new(Arc::clone(&self.input), &self.filter) };
-                batches(events::columns(), &columns, rows)
+                stream(events::columns(), &columns, rows)
             }
             "sites" => {
                 let rows = self.summary(py)?.sites.clone().into_iter();
-                batches(summary::site_columns(), &columns, rows)
+                stream(summary::site_columns(), &columns, rows)
             }
             "files" => {
                 let rows = self.summary(py)?.files.clone().into_iter();
-                batches(summary::file_columns(), &columns, rows)
+                stream(summary::file_columns(), &columns, rows)
             }
             _ => {
                 let rows = self.summary(py)?.gaps.clone().into_iter();
-                batches(summary::gap_columns(), &columns, rows)
+                stream(summary::gap_columns(), &columns, rows)
             }
         }?;
-        // SAFETY: all the rows are `Send`, but for the events' callback, which holds nothing.
-        let stream = unsafe { arrow::Stream::new(batches) };
         PyCapsule::new_with_value(py, stream, c"arrow_array_stream")
     }
 }

@@ -28,12 +28,12 @@ use completion::ByCompletion;
 use ranks::Ranks;
 use state::State;
 
-/// Writes a log of version 3.41 to `out`, as a job of the user `uid`.
+/// Writes a log of version 3.41 to `out`.
 ///
 /// # Errors
 ///
 /// The output or the scratch file cannot be written, or the stacks pass the trailer's limit.
-pub fn export(request: &Request<'_>, uid: u32, out: impl Write + Seek) -> io::Result<Exported> {
+pub fn export(request: &Request<'_>, out: impl Write + Seek) -> io::Result<Exported> {
     let ranks = Ranks::new(request.source.catalog(), request.filter);
     let mut state = State::new(request, &ranks);
     let mut exported = Exported::default();
@@ -70,6 +70,9 @@ pub fn export(request: &Request<'_>, uid: u32, out: impl Write + Seek) -> io::Re
     let is_partial = is_recount
         || accounts.any(|account| account.kind == "io" && account.total_dropped() > 0)
         || exported.gaps.iter().any(|row| row.gap.reason == "damaged");
+    let uid = request
+        .uid
+        .unwrap_or_else(|| rustix::process::geteuid().as_raw());
     output::write(state, uid, is_partial, &exported.gaps, out)?;
     Ok(exported)
 }

@@ -1,6 +1,6 @@
 //! A partitioned Parquet data set of events, stacks, files and spans.
 
-mod rows;
+mod columns;
 mod table;
 
 use std::collections::BTreeMap;
@@ -11,7 +11,7 @@ use wakeline_model::{Op, PathId, StackId};
 use wakeline_summary::{Attribution, Cost, SpanOrder};
 
 use crate::{Exported, Request};
-use rows::Rows;
+use columns::FrameRow;
 use table::Table;
 
 /// Writes the tables into `folder`, one subfolder each. Events are partitioned by their `op`.
@@ -21,7 +21,7 @@ use table::Table;
 /// A file cannot be written.
 pub fn export(request: &Request<'_>, folder: &Path) -> io::Result<Exported> {
     let catalog = request.source.catalog();
-    let (rows, attribution) = (Rows::new(catalog), Attribution::of(request.source));
+    let attribution = Attribution::of(request.source);
     let mut exported = Exported::default();
     let mut file_costs = vec![None::<Cost>; catalog.paths.len()];
     let mut is_used_stack = vec![false; catalog.stacks.len()];
@@ -29,7 +29,7 @@ pub fn export(request: &Request<'_>, folder: &Path) -> io::Result<Exported> {
     let partition = |op: Op| {
         Table::new(
             folder.join(format!("events/op={}", op.name())),
-            rows.event(None),
+            columns::events(catalog),
         )
     };
     let mut partitions = BTreeMap::new();
@@ -43,7 +43,7 @@ pub fn export(request: &Request<'_>, folder: &Path) -> io::Result<Exported> {
         partitions
             .entry(op)
             .or_insert_with(|| partition(op))
-            .add(rows.event(Some((&event, &cost))))?;
+            .add(&(event, cost))?;
         file_costs[event.path.index()]
             .get_or_insert_default()
             .add(&cost);
@@ -60,15 +60,13 @@ pub fn export(request: &Request<'_>, folder: &Path) -> io::Result<Exported> {
     }
     partitions.into_values().try_for_each(Table::finish)?;
 
-    let mut files = Table::new(folder.join("files"), rows.file(None));
+    let mut files = Table::new(folder.join("files"), columns::files(catalog));
     for (id, cost) in (0..).zip(file_costs) {
-        cost.map_or(Ok(()), |cost| {
-            files.add(rows.file(Some((PathId(id), cost))))
-        })?;
+        cost.map_or(Ok(()), |cost| files.add(&(PathId(id), cost)))?;
     }
     files.finish()?;
 
-    let mut stacks = Table::new(folder.join("stacks"), rows::frame(None));
+    let mut stacks = Table::new(folder.join("stacks"), columns::stacks(catalog));
     for stack in (0..)
         .map(StackId)
         .zip(is_used_stack)
@@ -77,21 +75,21 @@ pub fn export(request: &Request<'_>, folder: &Path) -> io::Result<Exported> {
         let site = catalog.site(stack);
         let site_depth = catalog.frames(stack).position(|found| Some(found) == site);
         for (depth, found) in catalog.frames(stack).enumerate() {
-            stacks.add(rows::frame(Some((
+            let is_site = Some(depth) == site_depth;
+            stacks.add(&FrameRow {
                 stack,
                 depth,
                 found,
-                Some(depth) == site_depth,
-                catalog.stacks[stack.index()].cut,
-            ))))?;
+                is_site,
+            })?;
         }
     }
     stacks.finish()?;
 
-    let mut table = Table::new(folder.join("spans"), rows.span(None));
+    let mut table = Table::new(folder.join("spans"), columns::spans(catalog));
     let mut spans = SpanOrder::new(request.source, request.filter);
     for span in &mut spans {
-        table.add(rows.span(Some(&span)))?;
+        table.add(&span)?;
         exported.records += 1;
     }
     exported.add_gaps(events.gaps_with(&spans));

@@ -19,80 +19,70 @@ const GROUP_ROWS: usize = 1 << 16;
 /// A file is the unit that engines share out among their workers.
 const FILE_GROUPS: usize = 32;
 
-/// One value, which any column may lack.
-pub(super) enum Cell {
-    Number(Option<u64>),
-    Text(Option<ByteArray>),
-    Flag(bool),
+type Getter<'a, Row, T> = Box<dyn FnMut(&Row) -> Option<T> + 'a>;
+
+/// How to read a column's values, and those that wait to be written.
+enum Values<'a, Row> {
+    Integers(Getter<'a, Row, u64>, Vec<i64>),
+    Texts(Getter<'a, Row, ByteArray>, Vec<ByteArray>),
+    Bools(Getter<'a, Row, bool>, Vec<bool>),
 }
 
-impl Cell {
-    pub(super) fn number(value: impl Into<u64>) -> Self {
-        Self::Number(Some(value.into()))
-    }
-
-    pub(super) fn maybe(value: Option<impl Into<u64>>) -> Self {
-        Self::Number(value.map(Into::into))
-    }
-
-    pub(super) fn text(text: Option<&str>) -> Self {
-        Self::Text(text.map(ByteArray::from))
-    }
-}
-
-/// A row's cells, each with its column's name.
-pub(super) type Row<const N: usize> = [(&'static str, Cell); N];
-
-enum Values {
-    Numbers(Vec<i64>),
-    Texts(Vec<ByteArray>),
-    Flags(Vec<bool>),
-}
-
-struct Column {
-    name: &'static str,
-    values: Values,
+/// Where a getter gives `None`, the column has a null.
+pub(super) struct Column<'a, Row> {
+    name: String,
+    values: Values<'a, Row>,
     /// For each row, 1 if it has a value.
     present: Vec<i16>,
 }
 
-pub(super) struct Table {
+impl<'a, Row> Column<'a, Row> {
+    fn new(name: &str, values: Values<'a, Row>) -> Self {
+        Self {
+            name: name.to_owned(),
+            values,
+            present: Vec::new(),
+        }
+    }
+
+    pub(super) fn integer(name: &str, get: impl FnMut(&Row) -> Option<u64> + 'a) -> Self {
+        Self::new(name, Values::Integers(Box::new(get), Vec::new()))
+    }
+
+    pub(super) fn text(name: &str, get: impl FnMut(&Row) -> Option<ByteArray> + 'a) -> Self {
+        Self::new(name, Values::Texts(Box::new(get), Vec::new()))
+    }
+
+    pub(super) fn boolean(name: &str, get: impl FnMut(&Row) -> Option<bool> + 'a) -> Self {
+        Self::new(name, Values::Bools(Box::new(get), Vec::new()))
+    }
+}
+
+pub(super) struct Table<'a, Row> {
     folder: PathBuf,
-    columns: Vec<Column>,
+    columns: Vec<Column<'a, Row>>,
     files: usize,
     writer: Option<SerializedFileWriter<File>>,
 }
 
-impl Table {
-    /// A table whose rows are like `example`, which is not itself added.
-    pub(super) fn new<const N: usize>(folder: PathBuf, example: Row<N>) -> Self {
-        let column = |(name, cell)| Column {
-            name,
-            values: match cell {
-                Cell::Number(_) => Values::Numbers(Vec::new()),
-                Cell::Text(_) => Values::Texts(Vec::new()),
-                Cell::Flag(_) => Values::Flags(Vec::new()),
-            },
-            present: Vec::new(),
-        };
+impl<'a, Row> Table<'a, Row> {
+    pub(super) fn new(folder: PathBuf, columns: Vec<Column<'a, Row>>) -> Self {
         Self {
             folder,
-            columns: example.map(column).into(),
+            columns,
             files: 0,
             writer: None,
         }
     }
 
-    pub(super) fn add<const N: usize>(&mut self, row: Row<N>) -> io::Result<()> {
-        for (column, (_, cell)) in self.columns.iter_mut().zip(row) {
-            let is_present = !matches!(cell, Cell::Number(None) | Cell::Text(None));
-            column.present.push(is_present.into());
-            match (&mut column.values, cell) {
-                (Values::Numbers(values), Cell::Number(value)) => values.extend(value.map(signed)),
-                (Values::Texts(values), Cell::Text(value)) => values.extend(value),
-                (Values::Flags(values), Cell::Flag(value)) => values.push(value),
-                _ => unreachable!("one function makes the example and the rows"),
-            }
+    pub(super) fn add(&mut self, row: &Row) -> io::Result<()> {
+        for column in &mut self.columns {
+            let pushed = match &mut column.values {
+                Values::Integers(get, values) => get(row).map(|it| values.push(signed(it))),
+                Values::Texts(get, values) => get(row).map(|it| values.push(it)),
+                Values::Bools(get, values) => get(row).map(|it| values.push(it)),
+            };
+            column.present.push(pushed.is_some().into());
         }
         if self.columns[0].present.len() == GROUP_ROWS {
             self.write_group().map_err(io::Error::other)?;
@@ -109,10 +99,10 @@ impl Table {
     }
 
     fn create_file(&mut self) -> Result<SerializedFileWriter<File>, ParquetError> {
-        let field = |Column { name, values, .. }: &Column| match values {
-            Values::Numbers(_) => format!("optional int64 {name};"),
-            Values::Texts(_) => format!("optional binary {name} (STRING);"),
-            Values::Flags(_) => format!("optional boolean {name};"),
+        let field = |Column { name, values, .. }: &Column<Row>| match values {
+            Values::Integers(..) => format!("optional int64 {name};"),
+            Values::Texts(..) => format!("optional binary {name} (STRING);"),
+            Values::Bools(..) => format!("optional boolean {name};"),
         };
         let fields: String = self.columns.iter().map(field).collect();
         let schema = parse_message_type(&format!("message wakeline {{ {fields} }}"))?;
@@ -133,15 +123,15 @@ impl Table {
             let present = std::mem::take(&mut column.present);
             let present = Some(&present[..]);
             match &mut column.values {
-                Values::Numbers(it) => {
+                Values::Integers(_, it) => {
                     out.typed::<Int64Type>()
                         .write_batch(&std::mem::take(it), present, None)
                 }
-                Values::Texts(it) => {
+                Values::Texts(_, it) => {
                     out.typed::<ByteArrayType>()
                         .write_batch(&std::mem::take(it), present, None)
                 }
-                Values::Flags(it) => {
+                Values::Bools(_, it) => {
                     out.typed::<BoolType>()
                         .write_batch(&std::mem::take(it), present, None)
                 }

@@ -8,20 +8,16 @@ use wakeline_summary::Measure;
 use super::{Step, sum_paths};
 use crate::{Exported, Request};
 
-/// Writes a line for each call path that has any of the measure. Time is in nanoseconds.
+/// Writes a line for each call path that has any of the request's weight. Time is in nanoseconds.
 ///
 /// # Errors
 ///
 /// The output cannot be written.
-pub fn export_folded(
-    request: &Request<'_>,
-    measure: Measure,
-    mut out: impl Write,
-) -> io::Result<Exported> {
+pub fn export_folded(request: &Request<'_>, mut out: impl Write) -> io::Result<Exported> {
     let (paths, exported) = sum_paths(request);
     let mut lines = BTreeMap::<String, u64>::new();
     for (path, cost) in paths {
-        let weight = match measure {
+        let weight = match request.weight {
             Measure::Time => cost.duration_ns,
             Measure::Calls => cost.calls,
             Measure::Bytes => cost.bytes(),

@@ -1,17 +1,27 @@
 //! Calls, spans and tasks as slices.
 
 use wakeline_instrumentation::{Execution, TaskNode};
-use wakeline_model::{Catalog, Event, PathId, Span, StackId, Value};
+use wakeline_model::columns::{self, Column, Dictionary, Field, Rendered, arrange};
+use wakeline_model::{Catalog, Event, Span, Value};
 
 use super::sink::{Argument, Slice};
 use crate::labels;
 
+/// What a slice's name, place and length show, and what its neighbours do.
+const NO_ARGUMENTS: &str = "pid tid rank host start_ns duration_ns unfinished layer op call \
+    requested flags mpi_call mpi_call_number span name id parent depth clock";
+
+/// These are left out when they are 0, as they nearly always are.
+const RARE: [&str; 2] = ["errno", "buffered_calls"];
+
 pub(super) struct Slices<'a> {
     catalog: &'a Catalog,
     with_stacks: bool,
+    event: Vec<Column<Event>>,
+    span: Vec<Column<Span>>,
     paths: Vec<Box<str>>,
-    /// The text of the site and of the whole stack, made when first needed.
-    stacks: Vec<Option<(Box<str>, Box<str>)>>,
+    /// The text of the site and of the whole stack.
+    stacks: Rendered<(Box<str>, Box<str>)>,
 }
 
 /// The tables that shared texts come from.
@@ -25,53 +35,66 @@ fn shared(table: Table, id: u32, text: &str) -> Argument<'_> {
     Argument::Shared(u64::from(id) * 3 + table as u64 + 1, text)
 }
 
+/// The columns that have a value.
+fn arguments<'a, R>(
+    columns: &[Column<R>],
+    catalog: &'a Catalog,
+    paths: &'a [Box<str>],
+    site: Option<Argument<'a>>,
+    record: &R,
+) -> Vec<(&'a str, Argument<'a>)> {
+    let mut arguments = Vec::with_capacity(columns.len());
+    for &(name, field) in columns {
+        let value = match field {
+            Field::Integer(get) => get(catalog, record)
+                .filter(|&number| number > 0 || !RARE.contains(&name))
+                .map(Argument::Unsigned),
+            Field::Bool(get) => get(catalog, record).map(Argument::Bool),
+            Field::Text(Dictionary::Paths, get) => {
+                get(catalog, record).map(|id| shared(Table::Path, id, &paths[id as usize]))
+            }
+            Field::Text(dictionary, get) => get(catalog, record)
+                .and_then(|id| str::from_utf8(dictionary.text(catalog, id)).ok())
+                .map(Argument::Text),
+            Field::Stack(_) => site,
+        };
+        if let Some(value) = value {
+            arguments.push((name, value));
+        }
+    }
+    arguments
+}
+
 impl<'a> Slices<'a> {
     pub(super) fn new(catalog: &'a Catalog, with_stacks: bool) -> Self {
         Self {
             catalog,
             with_stacks,
+            event: arrange(columns::EVENT, "", NO_ARGUMENTS),
+            span: arrange(columns::SPAN, "", NO_ARGUMENTS),
             paths: catalog
                 .paths
                 .iter()
                 .map(|path| labels::text(path).into())
                 .collect(),
-            stacks: vec![None; catalog.stacks.len()],
+            stacks: Rendered::default(),
         }
     }
 
-    fn describe_stack(&mut self, stack: StackId) {
-        self.stacks[stack.index()].get_or_insert_with(|| {
-            let frames: Vec<_> = self
-                .catalog
-                .frames_with_cut(stack)
+    pub(super) fn call(&mut self, event: &Event) -> Slice<'_> {
+        let catalog = self.catalog;
+        let describe = |id| {
+            let frames: Vec<_> = catalog
+                .frames_with_cut(id)
                 .map(|it| labels::frame(&it))
                 .collect();
-            let site = self.catalog.site(stack).map(|it| labels::frame(&it));
+            let site = catalog.site(id).map(|it| labels::frame(&it));
             (site.unwrap_or_default().into(), frames.join("\n").into())
-        });
-    }
-
-    pub(super) fn call(&mut self, event: &Event) -> Slice<'_> {
+        };
         let stack = event.stack.filter(|_| self.with_stacks);
-        stack
-            .into_iter()
-            .for_each(|stack| self.describe_stack(stack));
-        let texts = stack.and_then(|id| Some((id, self.stacks[id.index()].as_ref()?)));
-        let call = &self.catalog.calls[event.call.index()];
-        let path = |id: PathId| shared(Table::Path, id.0, &self.paths[id.index()]);
-        let above_zero = |number| (number > 0).then_some(Argument::Unsigned(number));
-        let arguments = [
-            ("path", Some(path(event.path))),
-            ("other_path", event.other_path.map(path)),
-            ("offset", event.offset.map(Argument::Unsigned)),
-            ("bytes", event.bytes.map(Argument::Unsigned)),
-            ("errno", above_zero(event.errno.into())),
-            ("buffered_calls", above_zero(event.buffered_calls)),
-            (
-                "site",
-                texts.map(|(id, (site, _))| shared(Table::Site, id.0, site)),
-            ),
-        ];
+        let texts = stack.map(|id| (id, self.stacks.get(id.0, || describe(id))));
+        let site = texts.map(|(id, (site, _))| shared(Table::Site, id.0, site));
+        let call = &catalog.calls[event.call.index()];
         Slice {
             name: &call.name,
             category: call.layer.name(),
@@ -79,10 +102,7 @@ impl<'a> Slices<'a> {
             end_ns: event
                 .duration_ns
                 .map(|ns| event.start_ns.saturating_add(ns)),
-            arguments: arguments
-                .into_iter()
-                .filter_map(|(key, value)| Some((key, value?)))
-                .collect(),
+            arguments: arguments(&self.event, catalog, &self.paths, site, event),
             stack: texts.map(|(id, (_, frames))| (id, shared(Table::Stack, id.0, frames))),
             ..Slice::default()
         }
@@ -100,21 +120,18 @@ impl<'a> Slices<'a> {
             };
             (names[attribute.key.index()].as_str(), value)
         });
-        let round = span.round.map(|round| ("round", Argument::Unsigned(round)));
         let own_start = span
             .clock
             .map(|_| ("clock_start_ns", Argument::Unsigned(span.start_ns)));
+        let mut arguments = arguments(&self.span, self.catalog, &self.paths, None, span);
+        arguments.extend(own_start.into_iter().chain(attributes));
         let start_ns = span.start_ns - origin_ns;
         Slice {
             name: &names[span.name.index()],
             category: "span",
             start_ns,
             end_ns: span.duration_ns.map(|ns| start_ns.saturating_add(ns)),
-            arguments: round
-                .into_iter()
-                .chain(own_start)
-                .chain(attributes)
-                .collect(),
+            arguments,
             ..Slice::default()
         }
     }

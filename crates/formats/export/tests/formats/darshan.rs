@@ -22,10 +22,12 @@ fn export_with(run: &Run, filter: &Filter) -> (Log, Exported) {
         source: run,
         filter,
         stacks: true,
+        weight: wakeline_summary::Measure::Time,
+        uid: Some(0),
         scratch: scratch.path(),
         progress: &|_| {},
     };
-    let exported = wakeline_export::darshan::export(&request, 0, &mut out).unwrap();
+    let exported = wakeline_export::darshan::export(&request, &mut out).unwrap();
     assert_eq!(scratch.path().read_dir().unwrap().count(), 0);
     (Log::from_bytes(out.into_inner()).unwrap(), exported)
 }
