@@ -79,18 +79,24 @@ impl Run {
             Vec::new(),
         );
         let mut put = |doing, stack, during: Range<u64>, ns: u64| {
-            let steps = (during.start * 10..during.end * 10).map(|at| interval(at * MS / 10));
-            slices.extend(steps.map(|Range { start, end }| TimeSlice {
-                process,
-                tid,
-                start_ns: start,
-                length_ns: end - start,
-                doing,
-                stack,
-                path: None,
-                ns: Some(ns / 10 / (during.end - during.start)),
-                bytes: 0,
-            }));
+            let (mut at, end) = (during.start * MS, during.end * MS);
+            while at < end {
+                let whole = interval(at);
+                let part = ns * (whole.end.min(end) - at) / (end - during.start * MS);
+                let (start_ns, length_ns, ns) = (whole.start, whole.end - whole.start, Some(part));
+                slices.push(TimeSlice {
+                    process,
+                    tid,
+                    start_ns,
+                    length_ns,
+                    doing,
+                    stack,
+                    path: None,
+                    ns,
+                    bytes: 0,
+                });
+                at = whole.end;
+            }
         };
         let mut ticks = 0;
         for ms in 0..RUN_MS {

@@ -197,7 +197,7 @@ fn tabulate(slices: &[TimeSlice], life: &Life, is_main: bool) -> Vec<Seen> {
         }
         seen.alive = seen.alive.max(recorded).min(length);
         // A signal handler's calls can lie inside another.
-        let fit = share(length, sums.calls() + sums.of(WAITS));
+        let fit = length / length.max(sums.calls() + sums.of(WAITS));
         (seen.sums.0[..Doing::Running as usize].iter_mut()).for_each(|ns| *ns *= fit);
         Seen { start_ns, ..seen }
     };
