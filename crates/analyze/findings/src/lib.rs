@@ -1,11 +1,11 @@
 //! Findings: what to change, and about how much time that would save.
 //!
-//! `gather` sorts an input's calls into the classes of an activity. Each rule in turn may then
-//! claim some of an activity's time, which no later rule sees.
+//! `gather` sorts an input's calls into the classes of a group. Each rule in turn may then
+//! claim some of a group's time, which no later rule sees.
 
 #![forbid(unsafe_code)]
 
-mod activity;
+mod group;
 mod caller;
 mod gather;
 mod rules;
@@ -17,9 +17,9 @@ use wakeline_summary::{
     Amount, FileFacts, Filter, Finding, Observer, Rule, Site, Summarizer, Summary,
 };
 
-use activity::Activity;
+use group::CallGroup;
 use gather::Gatherer;
-use rules::Verdict;
+use rules::Diagnosis;
 
 /// A saving below this share of the run is not worth a change, even if it passes the minimum.
 const MIN_SHARE_OF_RUN: f64 = 0.001;
@@ -52,33 +52,33 @@ fn find(gatherer: Gatherer<'_>, facts: &dyn Fn(PathId) -> FileFacts) -> Vec<Find
     let run_ns = gatherer.selection.duration_ns().unwrap_or(0) as f64;
     let gathered = gatherer.finish(facts);
     let mut findings = Vec::new();
-    for mut activity in gathered.activities {
+    for mut group in gathered.groups {
         for (rule, judge) in rules::IN_ORDER_OF_CLAIM {
-            let Some(mut verdict) = judge(&activity) else {
+            let Some(mut diagnosis) = judge(&group) else {
                 continue;
             };
-            let mut least_share = verdict.least_share_of_run.max(MIN_SHARE_OF_RUN);
-            if activity.caller.is_installed {
+            let mut least_share = diagnosis.least_share_of_run.max(MIN_SHARE_OF_RUN);
+            if group.caller.is_installed {
                 least_share = MIN_SHARE_FOR_INSTALLED;
-                match rules::advice_for_installed(rule, &activity) {
-                    Some(advice) => verdict.advice = advice,
+                match rules::advice_for_installed(rule, &group) {
+                    Some(advice) => diagnosis.advice = advice,
                     None => continue,
                 }
             }
-            let overlap = if verdict.is_of_one_rank {
+            let overlap = if diagnosis.is_of_one_rank {
                 1.0
             } else {
-                activity.elapsed_share
+                group.elapsed_share
             };
-            let saving_ns = verdict.saving_ns * overlap;
+            let saving_ns = diagnosis.saving_ns * overlap;
             if saving_ns >= (run_ns * least_share).max(Finding::MIN_SAVING_NS as f64) {
-                for &(class, share) in &verdict.claims {
-                    activity.claim(class, share);
+                for &(class, share) in &diagnosis.claims {
+                    group.claim(class, share);
                 }
                 findings.push(Finding {
                     input,
                     saving_ns: saving_ns as u64,
-                    ..describe(catalog, rule, &activity, verdict)
+                    ..describe(catalog, rule, &group, diagnosis)
                 });
             }
         }
@@ -99,16 +99,16 @@ fn find(gatherer: Gatherer<'_>, facts: &dyn Fn(PathId) -> FileFacts) -> Vec<Find
     findings
 }
 
-fn describe(catalog: &Catalog, rule: Rule, activity: &Activity, verdict: Verdict) -> Finding {
-    let frames = activity.stack.into_iter().flat_map(|id| catalog.frames(id));
-    let calls = activity.total.calls as u64;
-    let (paths, files) = match (&verdict.path, activity.files.count) {
+fn describe(catalog: &Catalog, rule: Rule, group: &CallGroup, diagnosis: Diagnosis) -> Finding {
+    let frames = group.stack.into_iter().flat_map(|id| catalog.frames(id));
+    let calls = group.total.calls as u64;
+    let (paths, files) = match (&diagnosis.path, group.files.count) {
         (Some(path), _) => (std::slice::from_ref(path), Amount::Count(1)),
         (None, Amount::Estimate(files)) => (
-            &activity.files.paths[..],
+            &group.files.paths[..],
             Amount::Estimate(files.min(calls)),
         ),
-        (None, exact) => (&activity.files.paths[..], exact),
+        (None, exact) => (&group.files.paths[..], exact),
     };
     let is_of_repeats = matches!(rule, Rule::RepeatedReads | Rule::OverlappingWrites);
     let name = |path: &PathId| Arc::from(&catalog.paths[path.index()][..]);
@@ -116,17 +116,17 @@ fn describe(catalog: &Catalog, rule: Rule, activity: &Activity, verdict: Verdict
         rule,
         input: 0,
         saving_ns: 0,
-        duration_ns: verdict.load.ns as u64,
-        calls: verdict.load.calls.round() as u64,
-        call: activity.call.clone(),
-        site: (activity.stack.and_then(|id| catalog.site(id))).map(Site::from),
+        duration_ns: diagnosis.load.ns as u64,
+        calls: diagnosis.load.calls.round() as u64,
+        call: group.call.clone(),
+        site: (group.stack.and_then(|id| catalog.site(id))).map(Site::from),
         stack: frames.map(Site::from).collect(),
-        stack_cut: (activity.stack).is_some_and(|id| catalog.stacks[id.index()].cut),
+        stack_cut: (group.stack).is_some_and(|id| catalog.stacks[id.index()].cut),
         paths: paths.iter().map(name).collect(),
         files,
-        is_sampled: activity.is_thinned || (is_of_repeats && activity.repeats.is_sampled),
-        reason: verdict.reason,
-        evidence: [verdict.load.evidence(), verdict.evidence].concat(),
-        advice: verdict.advice,
+        is_sampled: group.is_sampled || (is_of_repeats && group.repeats.is_sampled),
+        reason: diagnosis.reason,
+        evidence: [diagnosis.load.evidence(), diagnosis.evidence].concat(),
+        advice: diagnosis.advice,
     }
 }

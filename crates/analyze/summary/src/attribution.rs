@@ -3,13 +3,13 @@
 use wakeline_model::{Call, Event, Op, Source};
 
 use crate::Cost;
-use crate::fold::{StandIns, role};
+use crate::fold::{FallbackFiles, role};
 use crate::sums::Role;
 
 /// Gives single events the costs that add up to a summary's [`Totals`](crate::Totals).
 pub struct Attribution<'a> {
     calls: &'a [Call],
-    stand_ins: StandIns,
+    fallbacks: FallbackFiles,
 }
 
 impl<'a> Attribution<'a> {
@@ -17,16 +17,16 @@ impl<'a> Attribution<'a> {
     pub fn of(source: &'a dyn Source) -> Self {
         Self {
             calls: &source.catalog().calls,
-            stand_ins: StandIns::find(source),
+            fallbacks: FallbackFiles::find(source),
         }
     }
 
     /// Whether the event is a read or a write whose bytes count.
     pub fn is_counted_transfer(&self, event: &Event) -> bool {
         let call = &self.calls[event.call.index()];
-        let stands_in = || self.stand_ins.any() && self.stand_ins.includes(event);
+        let is_fallback = || self.fallbacks.any() && self.fallbacks.includes(event);
         matches!(call.op, Op::Read | Op::Write)
-            && (role(event, call.layer) != Role::MpiIo || stands_in())
+            && (role(event, call.layer) != Role::MpiIo || is_fallback())
     }
 
     /// Its share of the totals.

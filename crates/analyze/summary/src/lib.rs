@@ -7,7 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod attribution;
-mod detail;
+mod breakdown;
 mod diff;
 mod filter;
 mod finding;
@@ -27,9 +27,9 @@ mod time_order;
 mod totals;
 
 pub use attribution::Attribution;
-pub use detail::{
-    CallLeaf, CallNode, CallTree, Cost, Detail, Detailer, Facet, HeatCell, HeatMap, Lane, LaneKind,
-    Pair, Sizes, Transfer, TransferSample,
+pub use breakdown::{
+    CallLeaf, CallNode, CallTree, Cost, Breakdown, BreakdownBuilder, Facet, HeatCell, HeatMap, Lane, LaneKind,
+    Pair, Sizes, SampledTransfer, TransferSample,
 };
 pub use diff::{Change, Compared, Diff, Measure, Verdict};
 pub use filter::{Filter, Selection, TimeError, parse_time_ns};

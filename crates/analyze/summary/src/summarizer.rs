@@ -279,7 +279,7 @@ impl<'a> Summarizer<'a> {
 
 /// The row of a site's costliest outermost call, and how often the site made that call.
 fn main_call(sums: &FxHashMap<CallKey, Sums>) -> Option<(usize, u64)> {
-    let events = || sums.iter().filter(|(key, _)| key.role() != Role::StandIn);
+    let events = || sums.iter().filter(|(key, _)| key.role() != Role::Fallback);
     let (main, _) = events()
         .max_by_key(|&(key, sum)| (key.role().is_outermost(), sum.duration_ns, sum.calls, key))?;
     let alike = events().filter(|(key, _)| key.row() == main.row());

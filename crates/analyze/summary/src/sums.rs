@@ -10,15 +10,15 @@ pub(crate) enum Role {
     #[default]
     Direct,
     /// A kernel-level call that an MPI-IO call caused.
-    Caused,
+    Nested,
     /// An MPI-IO call.
     MpiIo,
     /// An MPI-IO transfer met for the second time, in place of kernel-level ones.
-    StandIn,
+    Fallback,
 }
 
 impl Role {
-    pub(crate) const ALL: [Self; 4] = [Self::Direct, Self::Caused, Self::MpiIo, Self::StandIn];
+    pub(crate) const ALL: [Self; 4] = [Self::Direct, Self::Nested, Self::MpiIo, Self::Fallback];
 
     #[inline]
     pub(crate) fn is_outermost(self) -> bool {

@@ -5,7 +5,7 @@ use crate::sums::{Role, Sums};
 /// Sums over a set of events. They saturate, so no input can make them wrap.
 ///
 /// A byte and a second count once: transfers are those that reached the kernel, and time is that
-/// of the outermost call. For a file with no such transfer in its input, MPI-IO's stand in.
+/// of the outermost call. For a file with no such transfer in its input, MPI-IO's are counted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Totals {
     /// Events of any kind and layer, failed and unfinished ones too.
@@ -97,7 +97,7 @@ impl Totals {
         let own = Self::within_layer(role, sums);
         match role {
             Role::Direct => own,
-            Role::Caused => Self {
+            Role::Nested => Self {
                 duration_ns: 0,
                 ..own
             },
@@ -108,7 +108,7 @@ impl Totals {
                 bytes_written: 0,
                 ..own
             },
-            Role::StandIn => Self {
+            Role::Fallback => Self {
                 reads: sums.reads,
                 writes: sums.writes,
                 bytes_read: sums.bytes_read,
@@ -134,7 +134,7 @@ impl Totals {
         };
         match role {
             Role::Direct => {}
-            Role::Caused => totals.caused_ns = sums.duration_ns,
+            Role::Nested => totals.caused_ns = sums.duration_ns,
             Role::MpiIo => {
                 totals.mpiio = MpiIoTotals {
                     calls: sums.calls,
@@ -146,7 +146,7 @@ impl Totals {
                     duration_ns: sums.duration_ns,
                 }
             }
-            Role::StandIn => return Self::default(),
+            Role::Fallback => return Self::default(),
         }
         totals
     }

@@ -318,7 +318,7 @@ fn a_site_shows_its_mpi_call_and_file_even_if_that_call_hangs() {
 }
 
 #[test]
-fn each_input_has_its_own_ranks_and_stand_ins() {
+fn each_input_has_its_own_ranks_and_fallbacks() {
     let filter = Filter::default();
     let mut summarizer = Summarizer::new(&filter);
     for (rank, call) in [(0, WRITE), (1, MPI_WRITE)] {

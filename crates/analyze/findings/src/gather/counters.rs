@@ -1,4 +1,4 @@
-//! Makes activities of inputs that count calls, as Darshan's logs do.
+//! Makes groups of inputs that count calls, as Darshan's logs do.
 //!
 //! A file's reads and writes are judged by its events if those are complete, and otherwise by its
 //! counters; never by both. Counters give one time for many kinds of call, which is shared out.
@@ -11,12 +11,12 @@ use wakeline_model::{
 };
 use wakeline_summary::Selection;
 
-use super::pace::Pace;
+use super::throughput::RankThroughput;
 use super::places::Places;
-use super::sample::Sample;
-use super::{FileFacts, files, plain_activity};
-use crate::activity::{
-    Activity, BLOCK_BYTES, Class, Imbalance, LARGE_BYTES, Load, Repeats, TINY_FILE_BYTES,
+use super::file_sample::FileSample;
+use super::{FileFacts, files, plain_group};
+use crate::group::{
+    CallGroup, BLOCK_BYTES, Class, Imbalance, LARGE_BYTES, Load, Repeats, TINY_FILE_BYTES,
 };
 use crate::caller::Caller;
 
@@ -62,8 +62,8 @@ struct Part {
 struct Sum {
     loads: [Load; Class::COUNT],
     beneath: Load,
-    files: Sample,
-    subjects: f64,
+    files: FileSample,
+    distinct: f64,
     repeated_bytes: f64,
     block_bytes: Option<u64>,
     is_shared: bool,
@@ -123,11 +123,11 @@ impl<'a> Counted<'a> {
         self.is_counted.get(path.index()) != Some(&true)
     }
 
-    /// Adds the records' activities and the ranks' paces, and gives their elapsed time.
+    /// Adds the records' groups and the ranks' throughputs, and gives their elapsed time.
     pub(super) fn add_to(
         &self,
-        activities: &mut Vec<Activity>,
-        paces: &mut BTreeMap<u32, Pace<usize>>,
+        groups: &mut Vec<CallGroup>,
+        throughputs: &mut BTreeMap<u32, RankThroughput<usize>>,
         places: &Places<'_>,
         facts: &dyn Fn(PathId) -> FileFacts,
     ) -> f64 {
@@ -149,7 +149,7 @@ impl<'a> Counted<'a> {
             let beneath = beneath.copied().filter(|_| is_mpiio);
             // Offsets are known at the kernel's level only.
             let kernel = beneath.unwrap_or(record);
-            let mut parts = upkeep_parts(record);
+            let mut parts = metadata_parts(record);
             if !self.leaves_to_events(record.path) {
                 parts.extend(transfer_parts(record, kernel, ranks));
             } else if record.layer == Layer::Posix {
@@ -166,11 +166,11 @@ impl<'a> Counted<'a> {
                     op,
                     kind,
                 };
-                let next = activities.len() + sums.len();
+                let next = groups.len() + sums.len();
                 let (position, sum) = sums.entry(key).or_insert_with(|| (next, Sum::default()));
                 sum.loads = std::array::from_fn(|class| sum.loads[class] + loads[class]);
                 sum.files.add(record.path, load.ns as u64);
-                sum.subjects += ranks;
+                sum.distinct += ranks;
                 sum.is_shared |= record.process.is_none();
                 sum.block_bytes = sum.block_bytes.max(kernel.alignment_bytes);
                 sum.clock.add(record, ranks, load.ns);
@@ -192,9 +192,9 @@ impl<'a> Counted<'a> {
                 }
                 let process = record.process.map(|id| &self.catalog.processes[id.index()]);
                 if let Some(rank) = process.and_then(|it| it.rank) {
-                    let pace = paces.entry(rank).or_default();
-                    pace.add_calls(load.calls as u64, load.bytes as u64, load.ns as u64);
-                    pace.add_place(load.ns as u64, *position, record.path);
+                    let throughput = throughputs.entry(rank).or_default();
+                    throughput.add_calls(load.calls as u64, load.bytes as u64, load.ns as u64);
+                    throughput.add_place(load.ns as u64, *position, record.path);
                 } else if load.ns * 2.0 > record.duration_ns() as f64 {
                     let both = sum.imbalance.into_iter().chain(imbalance(record, ranks));
                     sum.imbalance = both.max_by(|a, b| a.slowest.ns.total_cmp(&b.slowest.ns));
@@ -205,8 +205,8 @@ impl<'a> Counted<'a> {
         let mut sums: Vec<_> = sums.into_iter().collect();
         sums.sort_by_key(|(_, (position, _))| *position);
         let caller = Caller::of(self.catalog, None, None, Layer::Posix);
-        let activity = |(key, (_, sum))| activity(key, sum, caller, facts);
-        activities.extend(sums.into_iter().map(activity));
+        let group = |(key, (_, sum))| group(key, sum, caller, facts);
+        groups.extend(sums.into_iter().map(group));
         clock.elapsed_ns()
     }
 
@@ -237,7 +237,7 @@ impl<'a> Counted<'a> {
     }
 }
 
-fn activity(key: Key, sum: Sum, caller: Caller, facts: &dyn Fn(PathId) -> FileFacts) -> Activity {
+fn group(key: Key, sum: Sum, caller: Caller, facts: &dyn Fn(PathId) -> FileFacts) -> CallGroup {
     let op = key.op.name();
     let name = match (key.layer, key.kind) {
         (_, Kind::Flush) => "fflush".to_owned(),
@@ -253,14 +253,14 @@ fn activity(key: Key, sum: Sum, caller: Caller, facts: &dyn Fn(PathId) -> FileFa
     };
     let mut files = files(&sum.files, facts);
     files.are_shared |= sum.is_shared;
-    let plain = plain_activity(call, sum.loads, files);
+    let plain = plain_group(call, sum.loads, files);
     let repeated = sum.repeated_bytes / plain.total.bytes.max(1.0);
-    Activity {
+    CallGroup {
         is_collective: key.kind == Kind::Collective,
         caller,
         has_several_processes: sum.is_shared || sum.clock.by_process.len() > 1,
         beneath: sum.beneath,
-        subjects: sum.subjects,
+        distinct: sum.distinct,
         repeats: Repeats {
             is_sampled: false,
             of_bytes: repeated,
@@ -287,7 +287,7 @@ fn part(op: Op, kind: Kind, class: Class, load: Load) -> Part {
     Part { op, kind, loads }
 }
 
-fn upkeep_parts(record: &FileCounters) -> Vec<Part> {
+fn metadata_parts(record: &FileCounters) -> Vec<Part> {
     let count = |count: Option<u64>| count.unwrap_or(0) as f64;
     let (opens, lookups) = (record.opens as f64, count(record.stats));
     let weights = opens * OPEN_WEIGHT + lookups * LOOKUP_WEIGHT + count(record.seeks) * SEEK_WEIGHT;
@@ -301,9 +301,9 @@ fn upkeep_parts(record: &FileCounters) -> Vec<Part> {
         ns: (opens * OPEN_WEIGHT + own_lookups * LOOKUP_WEIGHT) * unit_ns,
     };
     let class = match visits.mean_bytes() > TINY_FILE_BYTES as f64 {
-        false if bytes > 0.0 => Class::TinyVisit,
+        false if bytes > 0.0 => Class::TinyOpen,
         true if record.writes.all.bytes > 0 => Class::Other,
-        _ => Class::Visit,
+        _ => Class::Open,
     };
     let lookups = Load {
         calls: lookups - own_lookups,

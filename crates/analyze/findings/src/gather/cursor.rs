@@ -2,7 +2,7 @@
 
 use wakeline_model::PathId;
 
-use crate::activity::{BLOCK_BYTES, Class, LARGE_BYTES, TINY_FILE_BYTES};
+use crate::group::{BLOCK_BYTES, Class, LARGE_BYTES, TINY_FILE_BYTES};
 
 /// No transfer ends here.
 const UNKNOWN: u64 = u64::MAX;
@@ -22,7 +22,7 @@ pub(super) struct Cursor {
 
 /// A read or a write that moved bytes.
 #[derive(Clone, Copy)]
-pub(super) struct Transfer {
+pub(super) struct Request {
     pub(super) is_write: bool,
     pub(super) offset: Option<u64>,
     pub(super) bytes: u64,
@@ -57,8 +57,8 @@ impl Cursor {
     }
 
     #[inline]
-    pub(super) fn classify(&mut self, transfer: Transfer) -> Class {
-        let Transfer { is_write, size, .. } = transfer;
+    pub(super) fn classify(&mut self, transfer: Request) -> Class {
+        let Request { is_write, size, .. } = transfer;
         let in_order = match size < BLOCK_BYTES {
             true => Class::Small,
             false => Class::Medium,
@@ -80,7 +80,7 @@ impl Cursor {
         if is_write {
             self.forget_reads();
         } else if from <= offset && end <= to {
-            return Class::Again;
+            return Class::Reread;
         } else if from <= end && offset <= to {
             self.read = (from.min(offset), to.max(end));
         } else {
@@ -103,12 +103,12 @@ impl Cursor {
 
 /// The time from an open to its close, apart from transfers after the first.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Visit {
+pub(super) struct OpenFile {
     /// The row of the open, which is charged for all this.
     pub(super) opener: usize,
-    pub(super) upkeep_ns: u64,
+    pub(super) metadata_ns: u64,
     pub(super) lookups: u8,
-    pub(super) first_transfer: Option<HeldTransfer>,
+    pub(super) first_transfer: Option<FirstTransfer>,
     /// Its bytes can move unseen, through a mapping or a duplicate.
     pub(super) is_opaque: bool,
     pub(super) bytes: u64,
@@ -116,24 +116,24 @@ pub(super) struct Visit {
     pub(super) wrote: bool,
 }
 
-/// A visit's first transfer, until it is known whether the file is tiny.
+/// An open's first transfer, until it is known whether the file is tiny.
 #[derive(Clone, Copy)]
-pub(super) struct HeldTransfer {
+pub(super) struct FirstTransfer {
     pub(super) row: usize,
     pub(super) class: Class,
     pub(super) bytes: u64,
     pub(super) duration_ns: u64,
 }
 
-impl Visit {
+impl OpenFile {
     pub(super) fn class_at_close(&self) -> Class {
         match self.bytes {
-            _ if self.is_opaque => Class::Visit,
-            0 if self.creates => Class::TinyVisit,
-            1..=TINY_FILE_BYTES => Class::TinyVisit,
+            _ if self.is_opaque => Class::Open,
+            0 if self.creates => Class::TinyOpen,
+            1..=TINY_FILE_BYTES => Class::TinyOpen,
             // Truncating and closing such a file is work that its bytes need.
             1.. if self.wrote => Class::Other,
-            _ => Class::Visit,
+            _ => Class::Open,
         }
     }
 }

@@ -1,15 +1,15 @@
-//! Makes activities of an input's events and counters, in memory that follows its sites.
+//! Makes groups of an input's events and counters, in memory that follows its sites.
 
 mod counters;
 mod cursor;
-mod observer;
-mod pace;
+mod classifier;
+mod throughput;
 mod places;
 mod ranges;
 mod row;
-mod sample;
-mod tally;
-mod thinning;
+mod file_sample;
+mod sums;
+mod block_sample;
 mod timeline;
 
 use std::collections::BTreeMap;
@@ -20,21 +20,21 @@ use rustc_hash::FxHashMap;
 use wakeline_model::{Call, Catalog, Event, Layer, Op, PathId, ProcessId};
 use wakeline_summary::{Amount, FileFacts, Finding, Observed, Selection, into_inner, lock};
 
-use super::activity::{Activity, BLOCK_BYTES, Baseline, Class, Files, Load};
+use super::group::{CallGroup, BLOCK_BYTES, Baseline, Class, Files, Load};
 use super::caller::Caller;
 use counters::Counted;
-use observer::Observer;
-use pace::Pace;
+use classifier::Classifier;
+use throughput::RankThroughput;
 use places::Places;
 use ranges::Ranges;
-use sample::Sample;
-use tally::{Key, Tally};
+use file_sample::FileSample;
+use sums::{Key, GroupSums};
 use timeline::{Scale, Timeline};
 
 /// Large requests that moved less than this say little about the speed of storage.
 const BASELINE_BYTES: f64 = (1 << 20) as f64;
 
-/// What the observers need to know of a function.
+/// What the classifiers need to know of a function.
 #[derive(Clone, Copy)]
 struct Function {
     op: Op,
@@ -59,7 +59,7 @@ impl Function {
 
 /// All that the rules are given of one input.
 pub(super) struct Gathered {
-    pub(super) activities: Vec<Activity>,
+    pub(super) groups: Vec<CallGroup>,
     /// For how long the run was in I/O calls, with overlapping calls counted once.
     pub(super) elapsed_ns: f64,
 }
@@ -76,10 +76,10 @@ pub(crate) struct Gatherer<'a> {
     weights: Vec<u8>,
     counted: Counted<'a>,
     /// Those that no thread is using. There are as many as threads ever read at once.
-    observers: Mutex<Vec<Observer>>,
-    tallies: Mutex<(BTreeMap<Key, Tally>, Timeline)>,
+    classifiers: Mutex<Vec<Classifier>>,
+    groups: Mutex<(BTreeMap<Key, GroupSums>, Timeline)>,
     ranges: Ranges,
-    paces: Mutex<BTreeMap<u32, Pace<Key>>>,
+    throughputs: Mutex<BTreeMap<u32, RankThroughput<Key>>>,
 }
 
 impl<'a> Gatherer<'a> {
@@ -102,12 +102,12 @@ impl<'a> Gatherer<'a> {
             calls: catalog.calls.iter().map(function).collect(),
             places: Places::new(catalog, site_rows, has_counters || !catalog.run.stacks),
             scale: Scale::new(first_ns.unwrap_or(0), last_ns.unwrap_or(0)),
-            weights: thinning::weights(blocks),
+            weights: block_sample::weights(blocks),
             counted: Counted::new(source, selection),
-            observers: Mutex::default(),
-            tallies: Mutex::default(),
+            classifiers: Mutex::default(),
+            groups: Mutex::default(),
             ranges: Ranges::default(),
-            paces: Mutex::default(),
+            throughputs: Mutex::default(),
         }
     }
 
@@ -122,100 +122,100 @@ impl<'a> Gatherer<'a> {
         if weight == 0 {
             return;
         }
-        let idle = lock(&self.observers).pop();
-        let mut observer = idle.unwrap_or_else(|| Observer::new(self.catalog.stacks.len()));
+        let idle = lock(&self.classifiers).pop();
+        let mut classifier = idle.unwrap_or_else(|| Classifier::new(self.catalog.stacks.len()));
         let order = |event: &Event| (event.tid, event.start_ns);
         let is_wanted =
             |it: &&Event| self.selection.keeps_event(it) && self.counted.leaves_to_events(it.path);
         if events.is_sorted_by_key(order) {
-            observer.observe(self, weight, events.iter().filter(is_wanted));
+            classifier.observe(self, weight, events.iter().filter(is_wanted));
         } else {
             let mut sorted: Vec<_> = events.iter().filter(is_wanted).collect();
             sorted.sort_by_key(|event| order(event));
-            observer.observe(self, weight, sorted.into_iter());
+            classifier.observe(self, weight, sorted.into_iter());
         }
-        lock(&self.observers).push(observer);
+        lock(&self.classifiers).push(classifier);
     }
 
-    fn add_tallies(&self, tallies: impl Iterator<Item = (Key, Tally)>, timeline: &Timeline) {
-        let (known, all_calls) = &mut *lock(&self.tallies);
+    fn add_groups(&self, groups: impl Iterator<Item = (Key, GroupSums)>, timeline: &Timeline) {
+        let (known, all_calls) = &mut *lock(&self.groups);
         all_calls.merge(timeline);
-        for (key, tally) in tallies {
+        for (key, sums) in groups {
             match known.entry(key) {
-                Entry::Vacant(entry) => _ = entry.insert(tally),
-                Entry::Occupied(entry) => entry.into_mut().merge(&tally),
+                Entry::Vacant(entry) => _ = entry.insert(sums),
+                Entry::Occupied(entry) => entry.into_mut().merge(&sums),
             }
         }
     }
 
-    fn add_pace(&self, rank: u32, pace: &Pace<Key>) {
-        let mut paces = lock(&self.paces);
-        paces.entry(rank).or_default().merge(pace, |key| key);
+    fn add_throughput(&self, rank: u32, throughput: &RankThroughput<Key>) {
+        let mut throughputs = lock(&self.throughputs);
+        throughputs.entry(rank).or_default().merge(throughput, |key| key);
     }
 
     pub(super) fn finish(self, facts: &dyn Fn(PathId) -> FileFacts) -> Gathered {
-        let observers = std::mem::take(&mut *lock(&self.observers));
-        for mut observer in observers {
-            observer.hand_on(&self);
+        let classifiers = std::mem::take(&mut *lock(&self.classifiers));
+        for mut classifier in classifiers {
+            classifier.flush(&self);
         }
         let catalog = self.catalog;
-        let (tallies, all_calls) = into_inner(self.tallies);
+        let (groups, all_calls) = into_inner(self.groups);
         let repeats = self.ranges.repeats();
         let mut positions = FxHashMap::default();
-        let mut activities = Vec::new();
-        for (key, tally) in tallies {
-            positions.insert(key, activities.len());
+        let mut groups = Vec::new();
+        for (key, sums) in groups {
+            positions.insert(key, groups.len());
             let call = catalog.calls[key.call.index()].clone();
-            let loads = tally.cells.map(|cell| cell.load());
-            let stack = tally.costliest_stack();
-            let mut files = files(&tally.files, facts);
-            if tally.is_thinned && files.count.value() > 1 {
+            let loads = sums.classes.map(|class| class.load());
+            let stack = sums.costliest_stack();
+            let mut files = files(&sums.files, facts);
+            if sums.is_sampled && files.count.value() > 1 {
                 files.count = Amount::Estimate(files.count.value());
             }
-            activities.push(Activity {
+            groups.push(CallGroup {
                 is_collective: self.calls[key.call.index()].is_collective,
                 stack,
-                caller: Caller::of(catalog, stack, tally.processes.map(|it| it.0), call.layer),
-                has_several_processes: tally.processes.is_some_and(|(low, high)| low != high),
-                beneath: tally.beneath.load(),
-                subjects: tally.subjects.count().value() as f64,
+                caller: Caller::of(catalog, stack, sums.processes.map(|it| it.0), call.layer),
+                has_several_processes: sums.processes.is_some_and(|(low, high)| low != high),
+                beneath: sums.beneath.load(),
+                distinct: sums.distinct.count().value() as f64,
                 repeats: repeats.get(&key).copied().unwrap_or_default(),
-                is_thinned: tally.is_thinned,
-                elapsed_share: tally.timeline.elapsed_share(),
-                ..plain_activity(call, loads, files)
+                is_sampled: sums.is_sampled,
+                elapsed_share: sums.timeline.elapsed_share(),
+                ..plain_group(call, loads, files)
             });
         }
 
-        // From here on a rank's costliest place is a position in `activities`.
-        let mut paces = BTreeMap::<u32, Pace<usize>>::new();
+        // From here on a rank's costliest place is a position in `groups`.
+        let mut throughputs = BTreeMap::<u32, RankThroughput<usize>>::new();
         for (id, process) in (0..).zip(&catalog.processes) {
             if self.selection.keeps_process(ProcessId(id)) {
-                paces.extend(process.rank.map(|rank| (rank, Pace::default())));
+                throughputs.extend(process.rank.map(|rank| (rank, RankThroughput::default())));
             }
         }
-        for (rank, pace) in into_inner(self.paces) {
-            let sum = paces.entry(rank).or_default();
-            sum.merge(&pace, |key| positions[&key]);
+        for (rank, throughput) in into_inner(self.throughputs) {
+            let sum = throughputs.entry(rank).or_default();
+            sum.merge(&throughput, |key| positions[&key]);
         }
         let counted = &self.counted;
-        let counted_ns = counted.add_to(&mut activities, &mut paces, &self.places, facts);
-        if let Some((position, imbalance)) = pace::slowest(&paces) {
-            activities[position].imbalance = Some(imbalance);
+        let counted_ns = counted.add_to(&mut groups, &mut throughputs, &self.places, facts);
+        if let Some((position, imbalance)) = throughput::slowest(&throughputs) {
+            groups[position].imbalance = Some(imbalance);
         }
-        set_baselines(catalog, &mut activities);
+        set_baselines(catalog, &mut groups);
         Gathered {
-            activities,
+            groups,
             elapsed_ns: all_calls.elapsed_ns() + counted_ns,
         }
     }
 }
 
-/// The activity of one thread, of which nothing more is known.
-fn plain_activity(call: Call, loads: [Load; Class::COUNT], files: Files) -> Activity {
+/// The group of one thread, of which nothing more is known.
+fn plain_group(call: Call, loads: [Load; Class::COUNT], files: Files) -> CallGroup {
     let mut total: Load = loads.into_iter().sum();
     // Only the time of these belongs to the open.
     total.calls -= loads[Class::TinyTransfer as usize].calls;
-    Activity {
+    CallGroup {
         call,
         is_collective: false,
         stack: None,
@@ -225,9 +225,9 @@ fn plain_activity(call: Call, loads: [Load; Class::COUNT], files: Files) -> Acti
         total,
         beneath: Load::default(),
         files,
-        subjects: 0.0,
+        distinct: 0.0,
         repeats: Default::default(),
-        is_thinned: false,
+        is_sampled: false,
         block_bytes: BLOCK_BYTES as f64,
         elapsed_share: 1.0,
         baseline: Baseline::default(),
@@ -235,7 +235,7 @@ fn plain_activity(call: Call, loads: [Load; Class::COUNT], files: Files) -> Acti
     }
 }
 
-fn files(sample: &Sample, facts: &dyn Fn(PathId) -> FileFacts) -> Files {
+fn files(sample: &FileSample, facts: &dyn Fn(PathId) -> FileFacts) -> Files {
     let (count, mut paths) = (sample.count(), sample.paths());
     let (mut read, mut written, mut shared) = (0.0, 0.0, 0);
     for facts in paths.iter().copied().map(facts) {
@@ -256,26 +256,26 @@ fn files(sample: &Sample, facts: &dyn Fn(PathId) -> FileFacts) -> Files {
     }
 }
 
-fn set_baselines(catalog: &Catalog, activities: &mut [Activity]) {
-    let scopes = |activity: &Activity| {
-        let path = &catalog.paths[activity.files.paths.first()?.index()][..];
+fn set_baselines(catalog: &Catalog, groups: &mut [CallGroup]) {
+    let scopes = |group: &CallGroup| {
+        let path = &catalog.paths[group.files.paths.first()?.index()][..];
         let top_folder = path.split(|byte| *byte == b'/').nth(1).unwrap_or(b"");
-        Some([path, top_folder].map(|scope| (activity.call.op, scope)))
+        Some([path, top_folder].map(|scope| (group.call.op, scope)))
     };
     let mut large = FxHashMap::<_, Load>::default();
-    for activity in activities.iter().filter(|it| it.is_own_transfer()) {
-        for scope in scopes(activity).into_iter().flatten() {
+    for group in groups.iter().filter(|it| it.is_own_transfer()) {
+        for scope in scopes(group).into_iter().flatten() {
             let sum = large.entry(scope).or_default();
-            *sum = *sum + activity.load(&[Class::Large]);
+            *sum = *sum + group.load(&[Class::Large]);
         }
     }
     let ns_a_byte = |scope| {
         let load = large.get(&scope).filter(|it| it.bytes >= BASELINE_BYTES)?;
         Some(load.ns / load.bytes)
     };
-    for activity in activities {
-        if let Some([on_file, nearby]) = scopes(activity).map(|it| it.map(ns_a_byte)) {
-            activity.baseline = Baseline { on_file, nearby };
+    for group in groups {
+        if let Some([on_file, nearby]) = scopes(group).map(|it| it.map(ns_a_byte)) {
+            group.baseline = Baseline { on_file, nearby };
         }
     }
 }

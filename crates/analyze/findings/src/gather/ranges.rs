@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 use wakeline_model::PathId;
 use wakeline_summary::{into_inner, lock};
 
-use super::sample::scatter;
-use super::tally::Key;
-use crate::activity::Repeats;
+use super::file_sample::scatter;
+use super::sums::Key;
+use crate::group::Repeats;
 
 /// With more ranges than this, the answer comes from a sample of them.
 const KEPT: usize = 1 << 16;

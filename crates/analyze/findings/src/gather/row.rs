@@ -1,22 +1,22 @@
-//! A tally while events are being added to it.
+//! A sums while events are being added to it.
 
 use wakeline_model::{Event, PathId};
 
 use super::ranges::Range;
-use super::tally::{Key, Tally};
-use super::timeline::Stint;
-use crate::activity::Class;
+use super::sums::{Key, GroupSums};
+use super::timeline::BusyInterval;
+use crate::group::Class;
 
-/// A tally, and what the current thread of the current block has yet to add to it.
+/// A sums, and what the current thread of the current block has yet to add to it.
 #[derive(Default)]
 pub(super) struct Row {
     pub(super) key: Key,
     pub(super) is_active: bool,
-    pub(super) stint: Stint,
+    pub(super) interval: BusyInterval,
     pub(super) range: Range,
     pub(super) path: PathId,
     path_ns: u64,
-    pub(super) tally: Tally,
+    pub(super) sums: GroupSums,
 }
 
 impl Row {
@@ -36,7 +36,7 @@ impl Row {
         bytes: u64,
         duration_ns: u64,
     ) {
-        self.tally.cells[class as usize].add_alike(weight, bytes, duration_ns);
+        self.sums.classes[class as usize].add_alike(weight, bytes, duration_ns);
         self.note(event, duration_ns);
         // A call too short to measure still names its file.
         self.path_ns = self.path_ns.max(1);
@@ -47,7 +47,7 @@ impl Row {
         let end_ns = event
             .start_ns
             .saturating_add(event.duration_ns.unwrap_or(0));
-        self.stint.add(end_ns, charged_ns);
+        self.interval.add(end_ns, charged_ns);
         if self.path != event.path {
             self.end_path();
             self.path = event.path;
@@ -58,7 +58,7 @@ impl Row {
     #[inline(always)]
     pub(super) fn end_path(&mut self) {
         if self.path_ns > 0 {
-            (self.tally.files).add(self.path, std::mem::take(&mut self.path_ns));
+            (self.sums.files).add(self.path, std::mem::take(&mut self.path_ns));
         }
     }
 }

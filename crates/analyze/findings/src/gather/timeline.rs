@@ -4,13 +4,13 @@ const SLICES: usize = 32;
 
 /// One thread's calls within one block.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Stint {
+pub(super) struct BusyInterval {
     pub(super) start_ns: u64,
     pub(super) end_ns: u64,
     pub(super) busy_ns: u64,
 }
 
-impl Stint {
+impl BusyInterval {
     pub(super) fn at(start_ns: u64) -> Self {
         Self {
             start_ns,
@@ -113,13 +113,13 @@ impl Default for Timeline {
 }
 
 impl Timeline {
-    pub(super) fn add(&mut self, scale: Scale, stint: Stint) {
-        let length_ns = stint.end_ns.saturating_sub(stint.start_ns).max(1);
+    pub(super) fn add(&mut self, scale: Scale, interval: BusyInterval) {
+        let length_ns = interval.end_ns.saturating_sub(interval.start_ns).max(1);
         // Above 1 where a thread has several requests in flight.
-        let density = stint.busy_ns as f64 / length_ns as f64;
-        let mut first_ns = stint.start_ns;
-        for index in scale.slice(stint.start_ns)..=scale.slice(stint.end_ns) {
-            let last_ns = stint.end_ns.min(scale.end_of(index));
+        let density = interval.busy_ns as f64 / length_ns as f64;
+        let mut first_ns = interval.start_ns;
+        for index in scale.slice(interval.start_ns)..=scale.slice(interval.end_ns) {
+            let last_ns = interval.end_ns.min(scale.end_of(index));
             let busy_ns = last_ns.saturating_sub(first_ns) as f64 * density;
             self.0[index].merge(&Slice {
                 first_ns,

@@ -2,8 +2,8 @@
 
 use wakeline_summary::Amount;
 
-use super::{Verdict, shares};
-use crate::activity::{Activity, Class, LARGE_BYTES, Load};
+use super::{Diagnosis, shares};
+use crate::group::{CallGroup, Class, LARGE_BYTES, Load};
 use crate::caller::{Language, Library};
 
 /// A call that the library cuts into this many pieces has a view with gaps.
@@ -15,34 +15,34 @@ const MIN_OVERHEAD: f64 = 1.0 / 3.0;
 pub(super) const ADVICE_FOR_INSTALLED: &str =
     "Look for an option that makes this program use collective MPI-IO.";
 
-pub(super) fn judge(activity: &Activity) -> Option<Verdict> {
-    let is_joint = activity.has_several_processes && activity.files.are_shared;
-    if !(activity.is_mpiio() && activity.is_own_transfer() && is_joint) {
+pub(super) fn judge(group: &CallGroup) -> Option<Diagnosis> {
+    let is_joint = group.has_several_processes && group.files.are_shared;
+    if !(group.is_mpiio() && group.is_own_transfer() && is_joint) {
         return None;
     }
-    let (beneath, total) = (activity.beneath, activity.total);
+    let (beneath, total) = (group.beneath, group.total);
     let is_cut = beneath.calls >= total.calls * MIN_PIECES
         && beneath.mean_bytes() < LARGE_BYTES as f64
         && beneath.are_many();
     let is_sieved = beneath.bytes >= total.bytes * MIN_SIEVING;
     let classes = match is_cut || is_sieved {
         true => Class::TRANSFERS,
-        false if activity.mostly_skips() => &[Class::Stride, Class::Jump, Class::SmallUnplaced],
+        false if group.mostly_skips() => &[Class::Stride, Class::Jump, Class::SmallUnplaced],
         false => return None,
     };
-    let load = activity.load(classes);
+    let load = group.load(classes);
     let saving_ns = match (is_cut, is_sieved) {
-        (true, _) => activity.overhead_ns(Load {
+        (true, _) => group.overhead_ns(Load {
             calls: beneath.calls * load.bytes / total.bytes.max(1.0),
             ..load
         }),
         (false, true) => {
-            (activity.overhead_ns(load)).max(load.ns * (1.0 - total.bytes / beneath.bytes))
+            (group.overhead_ns(load)).max(load.ns * (1.0 - total.bytes / beneath.bytes))
         }
-        (false, false) if load.are_many() => activity.overhead_ns(load),
+        (false, false) if load.are_many() => group.overhead_ns(load),
         (false, false) => return None,
     };
-    (saving_ns >= load.ns * MIN_OVERHEAD).then(|| Verdict {
+    (saving_ns >= load.ns * MIN_OVERHEAD).then(|| Diagnosis {
         claims: shares(classes, 1.0),
         load,
         saving_ns,
@@ -60,16 +60,16 @@ pub(super) fn judge(activity: &Activity) -> Option<Verdict> {
             ("kernel_calls", Amount::Count(beneath.calls as u64)),
             ("kernel_bytes", Amount::Bytes(beneath.bytes as u64)),
         ],
-        advice: advice(activity),
-        ..Verdict::default()
+        advice: advice(group),
+        ..Diagnosis::default()
     })
 }
 
-fn advice(activity: &Activity) -> &'static str {
+fn advice(group: &CallGroup) -> &'static str {
     match (
-        activity.caller.library,
-        activity.caller.language,
-        activity.is_write(),
+        group.caller.library,
+        group.caller.language,
+        group.is_write(),
     ) {
         (Some(Library::Hdf5), Language::Python, _) => {
             "Move the data inside `with dataset.collective:`."

@@ -5,28 +5,28 @@
 use wakeline_model::Op;
 use wakeline_summary::Amount;
 
-use super::Verdict;
-use crate::activity::{Activity, Class};
+use super::Diagnosis;
+use crate::group::{CallGroup, Class};
 use crate::caller::{Language, Library};
 
 const MIN_LOOKUPS_A_FILE: f64 = 2.0;
 /// Any program probes a few names, and on a slow file system those add up.
 const STORM: f64 = 100.0;
 
-pub(super) fn judge(activity: &Activity) -> Option<Verdict> {
+pub(super) fn judge(group: &CallGroup) -> Option<Diagnosis> {
     let (missing, found) = (
-        activity.load(&[Class::Missing]),
-        activity.load(&[Class::Plain]),
+        group.load(&[Class::Missing]),
+        group.load(&[Class::Plain]),
     );
-    let are_repeated = found.calls > 0.0 && found.calls >= activity.subjects * MIN_LOOKUPS_A_FILE;
-    let needless = match activity.call.op {
-        Op::Stat if are_repeated => 1.0 - activity.subjects / found.calls,
+    let are_repeated = found.calls > 0.0 && found.calls >= group.distinct * MIN_LOOKUPS_A_FILE;
+    let needless = match group.call.op {
+        Op::Stat if are_repeated => 1.0 - group.distinct / found.calls,
         Op::Stat | Op::Open => 0.0,
         _ => return None,
     };
     let repeated = found.times(needless);
     let mostly_fail = missing.ns > repeated.ns;
-    (missing.calls + repeated.calls >= STORM).then(|| Verdict {
+    (missing.calls + repeated.calls >= STORM).then(|| Diagnosis {
         claims: vec![(Class::Missing, 1.0), (Class::Plain, needless)],
         load: missing + found,
         saving_ns: missing.ns + repeated.ns,
@@ -38,21 +38,21 @@ pub(super) fn judge(activity: &Activity) -> Option<Verdict> {
             ("failed", Amount::Count(missing.calls as u64)),
             ("repeated", Amount::Estimate(repeated.calls.round() as u64)),
         ],
-        advice: advice(activity, mostly_fail),
-        ..Verdict::default()
+        advice: advice(group, mostly_fail),
+        ..Diagnosis::default()
     })
 }
 
-pub(super) fn advice_for_installed(activity: &Activity) -> Option<&'static str> {
-    let is_import = activity.caller.library == Some(Library::PythonImport);
+pub(super) fn advice_for_installed(group: &CallGroup) -> Option<&'static str> {
+    let is_import = group.caller.library == Some(Library::PythonImport);
     is_import
         .then_some("Shorten sys.path and PYTHONPATH, and move imports that can fail out of loops.")
 }
 
-fn advice(activity: &Activity, mostly_fail: bool) -> &'static str {
+fn advice(group: &CallGroup, mostly_fail: bool) -> &'static str {
     match (
-        activity.caller.library,
-        activity.caller.language,
+        group.caller.library,
+        group.caller.language,
         mostly_fail,
     ) {
         (Some(Library::Sqlite), ..) => {

@@ -2,8 +2,8 @@
 
 use wakeline_summary::Amount;
 
-use super::{Verdict, shares};
-use crate::activity::{Activity, Class};
+use super::{Diagnosis, shares};
+use crate::group::{CallGroup, Class};
 use crate::caller::Library;
 
 /// Below this share of the calls' time, the difference could be anything.
@@ -12,26 +12,26 @@ const MIN_PENALTY: f64 = 0.1;
 const MIN_SLOWDOWN: f64 = 1.5;
 const CLASSES: &[Class] = &[Class::Misaligned, Class::MisalignedJump];
 
-pub(super) fn judge(activity: &Activity) -> Option<Verdict> {
-    let load = activity.load(CLASSES);
-    if !activity.is_own_transfer() || !load.are_many() {
+pub(super) fn judge(group: &CallGroup) -> Option<Diagnosis> {
+    let load = group.load(CLASSES);
+    if !group.is_own_transfer() || !load.are_many() {
         return None;
     }
-    let aligned_ns = activity.baseline.on_file.map(|it| it * load.bytes);
+    let aligned_ns = group.baseline.on_file.map(|it| it * load.bytes);
     let aligned_ns = aligned_ns.filter(|ns| load.ns > ns * MIN_SLOWDOWN);
     // A write out of order leaves a partial block at each end, which storage must read first.
     // In order, the next request finds that block in the cache, and so does a read.
-    let jumps = activity.load(&[Class::MisalignedJump]);
-    let partial_share = 2.0 * activity.block_bytes / (jumps.mean_bytes() + activity.block_bytes);
+    let jumps = group.load(&[Class::MisalignedJump]);
+    let partial_share = 2.0 * group.block_bytes / (jumps.mean_bytes() + group.block_bytes);
     let saving_ns = match aligned_ns {
         Some(aligned_ns) => load.ns - aligned_ns,
-        None if activity.is_write() => jumps.ns * partial_share.min(0.5),
+        None if group.is_write() => jumps.ns * partial_share.min(0.5),
         None => return None,
     };
-    let mut evidence = vec![("block_bytes", Amount::Bytes(activity.block_bytes as u64))];
+    let mut evidence = vec![("block_bytes", Amount::Bytes(group.block_bytes as u64))];
     let aligned_call_ns = aligned_ns.map(|ns| Amount::Nanoseconds((ns / load.calls) as u64));
     evidence.extend(aligned_call_ns.map(|amount| ("aligned_ns", amount)));
-    (saving_ns >= load.ns * MIN_PENALTY).then(|| Verdict {
+    (saving_ns >= load.ns * MIN_PENALTY).then(|| Diagnosis {
         claims: shares(CLASSES, saving_ns / load.ns),
         load,
         saving_ns,
@@ -46,13 +46,13 @@ pub(super) fn judge(activity: &Activity) -> Option<Verdict> {
             }
         },
         evidence,
-        advice: match activity.caller.library {
+        advice: match group.caller.library {
             Some(Library::Hdf5 | Library::NetCdf) => {
                 "Align the file's objects to the block or stripe size (H5Pset_alignment, \
                  nc_set_alignment)."
             }
             _ => "Pad the header and each record to a multiple of the block or stripe size.",
         },
-        ..Verdict::default()
+        ..Diagnosis::default()
     })
 }

@@ -1,4 +1,4 @@
-//! One file a rule. A rule looks at an activity's unclaimed calls, and changes nothing.
+//! One file a rule. A rule looks at a group's unclaimed calls, and changes nothing.
 
 mod frequent_syncs;
 mod independent_mpiio;
@@ -14,10 +14,10 @@ mod tiny_files;
 
 use wakeline_model::PathId;
 
-use super::activity::{Activity, Class, Load};
+use super::group::{CallGroup, Class, Load};
 use super::{Amount, Rule};
 
-type Judge = fn(&Activity) -> Option<Verdict>;
+type Judge = fn(&CallGroup) -> Option<Diagnosis>;
 
 /// Work that need not be done at all comes before work that could be done faster, a particular
 /// cause before a general one, and last the sharing out of what is left.
@@ -35,9 +35,9 @@ pub(super) const IN_ORDER_OF_CLAIM: [(Rule, Judge); 11] = [
     (Rule::Straggler, straggler::judge),
 ];
 
-/// What a rule has to say of an activity.
+/// What a rule has to say of a group.
 #[derive(Default)]
-pub(super) struct Verdict {
+pub(super) struct Diagnosis {
     /// The share of each class that it accounts for.
     pub(super) claims: Vec<(Class, f64)>,
     /// The calls that the reason speaks of.
@@ -48,7 +48,7 @@ pub(super) struct Verdict {
     pub(super) is_of_one_rank: bool,
     /// The share of the run below which the fault is normal.
     pub(super) least_share_of_run: f64,
-    /// The one file to name, in place of the activity's.
+    /// The one file to name, in place of the group's.
     pub(super) path: Option<PathId>,
     pub(super) reason: &'static str,
     /// Beyond that of `load`.
@@ -61,14 +61,14 @@ fn shares(classes: &[Class], share: f64) -> Vec<(Class, f64)> {
 }
 
 /// What can be done about an installed program from outside. `None` where the pattern is the very
-/// job that such programs are run for: an archiver must visit every file, and a linker must seek.
-pub(super) fn advice_for_installed(rule: Rule, activity: &Activity) -> Option<&'static str> {
+/// job that such programs are run for: an archiver must open every file, and a linker must seek.
+pub(super) fn advice_for_installed(rule: Rule, group: &CallGroup) -> Option<&'static str> {
     match rule {
-        Rule::SmallTransfers => Some(small_transfers::advice_for_installed(activity)),
-        Rule::FrequentSyncs => Some(frequent_syncs::advice_for_installed(activity)),
+        Rule::SmallTransfers => Some(small_transfers::advice_for_installed(group)),
+        Rule::FrequentSyncs => Some(frequent_syncs::advice_for_installed(group)),
         Rule::IndependentMpiIo => Some(independent_mpiio::ADVICE_FOR_INSTALLED),
-        Rule::LookupStorm => lookup_storm::advice_for_installed(activity),
-        Rule::RepeatedOpens if activity.caller.is_shell => Some(repeated_opens::ADVICE_FOR_SHELLS),
+        Rule::LookupStorm => lookup_storm::advice_for_installed(group),
+        Rule::RepeatedOpens if group.caller.is_shell => Some(repeated_opens::ADVICE_FOR_SHELLS),
         Rule::Straggler => Some(straggler::ADVICE_FOR_INSTALLED),
         _ => None,
     }

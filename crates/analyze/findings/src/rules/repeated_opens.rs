@@ -1,32 +1,32 @@
 //! A process opens one file again and again.
 
-use super::{Verdict, shares};
-use crate::activity::{Activity, Class};
+use super::{Diagnosis, shares};
+use crate::group::{CallGroup, Class};
 use crate::caller::{Language, Library};
 
 const MIN_OPENS_A_FILE: f64 = 4.0;
-const CLASSES: &[Class] = &[Class::TinyVisit, Class::Visit];
+const CLASSES: &[Class] = &[Class::TinyOpen, Class::Open];
 
 pub(super) const ADVICE_FOR_SHELLS: &str =
     "Redirect the whole loop (done >> FILE) in place of each command in it.";
 
-pub(super) fn judge(activity: &Activity) -> Option<Verdict> {
-    let load = activity.load(CLASSES);
-    let is_repeated = load.are_many() && load.calls >= activity.subjects * MIN_OPENS_A_FILE;
-    let needless = 1.0 - activity.subjects / load.calls;
-    is_repeated.then(|| Verdict {
+pub(super) fn judge(group: &CallGroup) -> Option<Diagnosis> {
+    let load = group.load(CLASSES);
+    let is_repeated = load.are_many() && load.calls >= group.distinct * MIN_OPENS_A_FILE;
+    let needless = 1.0 - group.distinct / load.calls;
+    is_repeated.then(|| Diagnosis {
         claims: shares(CLASSES, needless),
         load,
         saving_ns: load.ns * needless,
         reason: "{calls} opens come back to the same files, and with their closes take {mean_ns} \
                  each.",
-        advice: advice(activity),
-        ..Verdict::default()
+        advice: advice(group),
+        ..Diagnosis::default()
     })
 }
 
-fn advice(activity: &Activity) -> &'static str {
-    match (activity.caller.library, activity.caller.language) {
+fn advice(group: &CallGroup) -> &'static str {
+    match (group.caller.library, group.caller.language) {
         (Some(Library::Hdf5 | Library::NetCdf), _) => {
             "Keep the file open across the loop, and flush it where it must be whole on disk."
         }
@@ -34,10 +34,10 @@ fn advice(activity: &Activity) -> &'static str {
             "Keep one connection, put many statements in one transaction, and use PRAGMA \
              journal_mode=WAL."
         }
-        _ if activity.call.name.contains("opendir") => {
+        _ if group.call.name.contains("opendir") => {
             "List the folder once, before the loop, and keep the names."
         }
-        _ if activity.is_mpiio() => {
+        _ if group.is_mpiio() => {
             "Call MPI_File_open once, before the loop, and keep the handle."
         }
         (_, Language::Python) => "Move `with open(...)` outside the loop, and pass the file in.",

@@ -2,42 +2,42 @@
 
 use wakeline_model::Layer;
 
-use super::{Verdict, shares};
-use crate::activity::{Activity, BLOCK_BYTES, Class, Load};
+use super::{Diagnosis, shares};
+use crate::group::{CallGroup, BLOCK_BYTES, Class, Load};
 use crate::caller::{Language, Library};
 
 /// Requests of a block or more are ordinary, unless this run's large ones were this much faster.
 const MEDIUM_SLOWDOWN: f64 = 4.0;
 
-pub(super) fn judge(activity: &Activity) -> Option<Verdict> {
-    if !activity.is_own_transfer() {
+pub(super) fn judge(group: &CallGroup) -> Option<Diagnosis> {
+    if !group.is_own_transfer() {
         return None;
     }
     let mut classes = vec![Class::Small];
-    if !activity.mostly_skips() {
+    if !group.mostly_skips() {
         classes.push(Class::SmallUnplaced);
     }
-    let medium = activity.load(&[Class::Medium]);
+    let medium = group.load(&[Class::Medium]);
     let is_slow = |ns_a_byte| medium.ns > medium.bytes * ns_a_byte * MEDIUM_SLOWDOWN;
-    if activity.baseline.nearby.is_some_and(is_slow) && !activity.caller.is_installed {
+    if group.baseline.nearby.is_some_and(is_slow) && !group.caller.is_installed {
         classes.push(Class::Medium);
     }
-    let load = Some(activity.load(&classes)).filter(|it| it.are_many())?;
-    Some(Verdict {
+    let load = Some(group.load(&classes)).filter(|it| it.are_many())?;
+    Some(Diagnosis {
         claims: shares(&classes, 1.0),
         load,
-        saving_ns: activity.overhead_ns(load),
-        reason: match activity.is_write() {
+        saving_ns: group.overhead_ns(load),
+        reason: match group.is_write() {
             true => "{calls} consecutive writes average {mean_bytes} and take {mean_ns} each.",
             false => "{calls} consecutive reads average {mean_bytes} and take {mean_ns} each.",
         },
-        advice: advice(activity, load),
-        ..Verdict::default()
+        advice: advice(group, load),
+        ..Diagnosis::default()
     })
 }
 
-fn advice(activity: &Activity, load: Load) -> &'static str {
-    let (caller, is_write) = (activity.caller, activity.is_write());
+fn advice(group: &CallGroup, load: Load) -> &'static str {
+    let (caller, is_write) = (group.caller, group.is_write());
     let is_buffered = load.mean_bytes() >= BLOCK_BYTES as f64;
     match (caller.library, caller.language) {
         (Some(Library::Hdf5), _) => {
@@ -50,7 +50,7 @@ fn advice(activity: &Activity, load: Load) -> &'static str {
         (Some(Library::Sqlite), _) => {
             "Put many statements in one transaction, and raise PRAGMA cache_size."
         }
-        _ if activity.is_mpiio() => {
+        _ if group.is_mpiio() => {
             "Gather the pieces in memory, and move them in one MPI-IO call."
         }
         (Some(Library::CppStream), _) => {
@@ -76,7 +76,7 @@ fn advice(activity: &Activity, load: Load) -> &'static str {
             "Move whole arrays in one statement with access='stream', and leave \
              GFORTRAN_UNBUFFERED_ALL unset."
         }
-        _ if activity.call.layer == Layer::Stdio => {
+        _ if group.call.layer == Layer::Stdio => {
             "Give the stream a large buffer after opening it: setvbuf(stream, buffer, _IOFBF, \
              1 << 20). stderr has none by default."
         }
@@ -95,8 +95,8 @@ fn advice(activity: &Activity, load: Load) -> &'static str {
     }
 }
 
-pub(super) fn advice_for_installed(activity: &Activity) -> &'static str {
-    match activity.caller.is_dd {
+pub(super) fn advice_for_installed(group: &CallGroup) -> &'static str {
+    match group.caller.is_dd {
         true => "Give dd a larger block, such as bs=1M.",
         false => "Look for an option that sets this program's block size or buffering.",
     }

@@ -2,8 +2,8 @@
 
 use wakeline_summary::Amount;
 
-use super::{Verdict, shares};
-use crate::activity::{Activity, Class};
+use super::{Diagnosis, shares};
+use crate::group::{CallGroup, Class};
 
 /// A rank is overloaded if both its bytes and its time are this many times the others'.
 const OVERLOAD: f64 = 2.0;
@@ -17,8 +17,8 @@ const MIN_SHARE_OF_RUN: f64 = 0.02;
 pub(super) const ADVICE_FOR_INSTALLED: &str =
     "Check this rank's host and storage, and look for an option that spreads I/O over the ranks.";
 
-pub(super) fn judge(activity: &Activity) -> Option<Verdict> {
-    let imbalance = activity.imbalance?;
+pub(super) fn judge(group: &CallGroup) -> Option<Diagnosis> {
+    let imbalance = group.imbalance?;
     let (slowest, other, ranks) = (imbalance.slowest, imbalance.other, imbalance.ranks);
     let is_overloaded = slowest.are_substantial()
         && slowest.bytes > other.bytes * OVERLOAD
@@ -33,9 +33,9 @@ pub(super) fn judge(activity: &Activity) -> Option<Verdict> {
         (false, false) => return None,
     };
     // What earlier findings would remove no longer holds anyone up.
-    let left_ns = activity.load(Class::TRANSFERS).ns;
-    let saving_ns = (excess_ns * left_ns / activity.total.ns.max(1.0)).min(left_ns);
-    Some(Verdict {
+    let left_ns = group.load(Class::TRANSFERS).ns;
+    let saving_ns = (excess_ns * left_ns / group.total.ns.max(1.0)).min(left_ns);
+    Some(Diagnosis {
         claims: shares(Class::TRANSFERS, saving_ns / left_ns.max(1.0)),
         load: slowest,
         saving_ns,
@@ -52,7 +52,7 @@ pub(super) fn judge(activity: &Activity) -> Option<Verdict> {
             ("other_bytes", Amount::Bytes(other.bytes as u64)),
             ("other_ns", Amount::Nanoseconds(other.ns as u64)),
         ],
-        advice: match (is_overloaded, activity.is_write()) {
+        advice: match (is_overloaded, group.is_write()) {
             (true, true) => {
                 "Let each rank write its own part, with MPI_File_write_at_all or to a file of its \
                  own."

@@ -4,7 +4,7 @@
 use rustc_hash::FxHashMap;
 use wakeline_model::{NameId, ProcessId, Span};
 
-use super::settle::{Children, Ledger, Visit};
+use super::totals::{Children, SpanTotals, Interval};
 
 /// At this many, the older half of the spans that wait for one parent are merged.
 const MAX_WAITING: usize = 256;
@@ -39,13 +39,13 @@ pub(super) struct ByThread {
 
 struct Level {
     /// The latest span of this depth, whose children may yet come.
-    visit: Visit,
+    interval: Interval,
     children: Children,
     /// Earlier ones, whose parent may yet come.
     waiting: Vec<Piece>,
 }
 
-/// One or more settled spans in a row.
+/// One or more counted spans in a row.
 struct Piece {
     start_ns: u64,
     end_ns: u64,
@@ -55,17 +55,17 @@ struct Piece {
 
 impl Piece {
     #[inline(always)]
-    fn settle(visit: &Visit, children: Children, ledger: &mut Ledger) -> Self {
+    fn count(interval: &Interval, children: Children, totals: &mut SpanTotals) -> Self {
         Self {
-            start_ns: visit.start_ns,
-            end_ns: visit.end_ns(),
+            start_ns: interval.start_ns,
+            end_ns: interval.end_ns(),
             is_merged: false,
-            spans: ledger.settle(visit, children),
+            spans: totals.count(interval, children),
         }
     }
 
     /// A merged piece may begin with the children of a parent that was lost. The rest outweigh them.
-    fn is_within(&self, parent: &Visit) -> bool {
+    fn is_within(&self, parent: &Interval) -> bool {
         let anchor_ns = if self.is_merged {
             self.end_ns
         } else {
@@ -87,7 +87,7 @@ impl Level {
     /// Takes a piece of this depth if it is this span's child.
     #[inline]
     fn adopt(&mut self, depth: u32, piece: Piece) -> Option<Piece> {
-        if depth - 1 == self.visit.depth && piece.is_within(&self.visit) {
+        if depth - 1 == self.interval.depth && piece.is_within(&self.interval) {
             self.children.absorb(piece.spans);
             return None;
         }
@@ -98,44 +98,44 @@ impl Level {
 impl ByThread {
     /// `children` are those that named it as their parent.
     #[inline]
-    pub fn add(&mut self, thread: Thread, visit: Visit, children: Children, ledger: &mut Ledger) {
+    pub fn add(&mut self, thread: Thread, interval: Interval, children: Children, totals: &mut SpanTotals) {
         if self.threads.len() >= MANY_THREADS.max(2 * self.left_by_last_sweep) {
-            self.sweep(ledger, |levels| {
-                levels.len() == 1 && levels[0].visit.depth == 0
+            self.sweep(totals, |levels| {
+                levels.len() == 1 && levels[0].interval.depth == 0
             });
         }
         let levels = self.threads.entry(thread).or_default();
         let mut new = Level {
-            visit,
+            interval,
             children,
             waiting: Vec::new(),
         };
-        while let Some(deeper) = levels.pop_if(|level| level.visit.depth > visit.depth) {
-            let emptied = close(deeper, levels.last_mut(), Some(&mut new), ledger);
+        while let Some(deeper) = levels.pop_if(|level| level.interval.depth > interval.depth) {
+            let emptied = close(deeper, levels.last_mut(), Some(&mut new), totals);
             self.spare
                 .extend((emptied.capacity() > 0).then_some(emptied));
         }
-        if let Some(sibling) = levels.pop_if(|level| level.visit.depth == visit.depth) {
+        if let Some(sibling) = levels.pop_if(|level| level.interval.depth == interval.depth) {
             new.waiting = sibling.waiting;
-            let piece = Piece::settle(&sibling.visit, sibling.children, ledger);
-            match offer(levels.last_mut(), visit.depth, piece) {
+            let piece = Piece::count(&sibling.interval, sibling.children, totals);
+            match offer(levels.last_mut(), interval.depth, piece) {
                 None => {}
-                Some(piece) if visit.depth == 0 => ledger.roots.absorb(piece.spans),
+                Some(piece) if interval.depth == 0 => totals.roots.absorb(piece.spans),
                 Some(piece) => wait(&mut new.waiting, piece, &mut self.spare),
             }
         }
         levels.push(new);
     }
 
-    /// Settles every span.
-    pub fn finish(&mut self, ledger: &mut Ledger) {
-        self.sweep(ledger, |_| true);
+    /// Counts every span.
+    pub fn finish(&mut self, totals: &mut SpanTotals) {
+        self.sweep(totals, |_| true);
     }
 
-    fn sweep(&mut self, ledger: &mut Ledger, is_done: impl Fn(&[Level]) -> bool) {
+    fn sweep(&mut self, totals: &mut SpanTotals, is_done: impl Fn(&[Level]) -> bool) {
         for (_, mut levels) in self.threads.extract_if(|_, levels| is_done(levels)) {
             while let Some(level) = levels.pop() {
-                close(level, levels.last_mut(), None, ledger);
+                close(level, levels.last_mut(), None, totals);
             }
         }
         self.left_by_last_sweep = self.threads.len();
@@ -168,13 +168,13 @@ fn close(
     mut level: Level,
     before: Option<&mut Level>,
     mut after: Option<&mut Level>,
-    ledger: &mut Ledger,
+    totals: &mut SpanTotals,
 ) -> Vec<Piece> {
-    let depth = level.visit.depth;
-    let last = Piece::settle(&level.visit, level.children, ledger);
+    let depth = level.interval.depth;
+    let last = Piece::count(&level.interval, level.children, totals);
     for piece in level.waiting.drain(..).chain(offer(before, depth, last)) {
         if let Some(orphan) = offer(after.as_deref_mut(), depth, piece) {
-            ledger.roots.absorb(orphan.spans);
+            totals.roots.absorb(orphan.spans);
         }
     }
     level.waiting

@@ -9,7 +9,7 @@ mod durations;
 mod keys;
 mod ranks;
 mod rounds;
-mod settle;
+mod totals;
 mod summarizer;
 mod summary;
 #[cfg(test)]

@@ -10,7 +10,7 @@ use super::by_parent::ByParent;
 use super::by_thread::{ByThread, Thread};
 use super::keys::{Key, Keys};
 use super::rounds::{Owner, RoundCells};
-use super::settle::{Children, Ledger, Visit};
+use super::totals::{Children, SpanTotals, Interval};
 use super::{SpanRow, SpanSummary, ranks};
 
 /// The kind of record in a catalog's accounting.
@@ -42,7 +42,7 @@ pub struct SpanSummarizer<'a> {
     options: SpanOptions,
     keys: Keys,
     threads: ByThread,
-    ledger: Ledger,
+    totals: SpanTotals,
     cells: RoundCells,
     /// The processes of the inputs that have ended.
     owners: Vec<Owner>,
@@ -61,7 +61,7 @@ impl<'a> SpanSummarizer<'a> {
             options,
             keys: Keys::default(),
             threads: ByThread::default(),
-            ledger: Ledger::default(),
+            totals: SpanTotals::default(),
             cells: RoundCells::default(),
             owners: Vec::new(),
             has_span: Vec::new(),
@@ -69,7 +69,7 @@ impl<'a> SpanSummarizer<'a> {
             skipped_rounds: BTreeSet::new(),
             summary: SpanSummary::default(),
         };
-        summarizer.ledger.wants_tree = options.tree;
+        summarizer.totals.wants_tree = options.tree;
         summarizer.summary.accounting.kind = KIND.to_owned();
         summarizer
     }
@@ -82,8 +82,8 @@ impl<'a> SpanSummarizer<'a> {
     /// Takes a span of the input that is added next, in place of one in its blocks. The catalog may
     /// still be growing. A thread's spans must come in the order of their ends or of their starts.
     pub fn stream(&mut self, catalog: &Catalog, span: &Span) {
-        let visit = self.visit(catalog, span, true);
-        self.nest_by_thread(span, visit);
+        let interval = self.interval(catalog, span, true);
+        self.nest_by_thread(span, interval);
     }
 
     /// Adds an input that has nothing to read, and the gap that says why.
@@ -114,14 +114,14 @@ impl<'a> SpanSummarizer<'a> {
                     continue;
                 }
                 let reached = Some(block.first_start_ns);
-                parents.advance(reached, &mut self.threads, &mut self.ledger);
+                parents.advance(reached, &mut self.threads, &mut self.totals);
                 match source.read_records(index, &mut records) {
                     Ok(()) => self.add_block(catalog, &records, &mut parents),
                     Err(gap) => lost.add(index, block.records, gap),
                 }
             }
-            parents.advance(None, &mut self.threads, &mut self.ledger);
-            self.threads.finish(&mut self.ledger);
+            parents.advance(None, &mut self.threads, &mut self.totals);
+            self.threads.finish(&mut self.totals);
         }
         self.end_input(name, catalog, &lost);
     }
@@ -147,15 +147,15 @@ impl<'a> SpanSummarizer<'a> {
     fn add_block(&mut self, catalog: &Catalog, records: &[Record], parents: &mut ByParent) {
         let mut on_other_clocks = Vec::new();
         for span in spans(records) {
-            let visit = self.visit(catalog, span, self.keeps(span));
+            let interval = self.interval(catalog, span, self.keeps(span));
             match span.clock {
-                None => parents.push(span, visit),
-                Some(_) => on_other_clocks.push((span, visit)),
+                None => parents.push(span, interval),
+                Some(_) => on_other_clocks.push((span, interval)),
             }
         }
-        on_other_clocks.sort_by_key(|(_, visit)| (visit.end_ns(), Reverse(visit.depth)));
-        for (span, visit) in on_other_clocks {
-            self.nest_by_thread(span, visit);
+        on_other_clocks.sort_by_key(|(_, interval)| (interval.end_ns(), Reverse(interval.depth)));
+        for (span, interval) in on_other_clocks {
+            self.nest_by_thread(span, interval);
         }
     }
 
@@ -169,7 +169,7 @@ impl<'a> SpanSummarizer<'a> {
 
     /// Counts what does not depend on nesting.
     #[inline]
-    fn visit(&mut self, catalog: &Catalog, span: &Span, is_kept: bool) -> Visit {
+    fn interval(&mut self, catalog: &Catalog, span: &Span, is_kept: bool) -> Interval {
         let key = self.keys.of(catalog, span);
         if is_kept {
             self.has_span.resize(catalog.processes.len(), false);
@@ -181,7 +181,7 @@ impl<'a> SpanSummarizer<'a> {
         } else {
             self.summary.left_out = self.summary.left_out.saturating_add(1);
         }
-        Visit {
+        Interval {
             key,
             start_ns: span.start_ns,
             duration_ns: span.duration_ns,
@@ -191,13 +191,13 @@ impl<'a> SpanSummarizer<'a> {
     }
 
     #[inline]
-    fn nest_by_thread(&mut self, span: &Span, visit: Visit) {
+    fn nest_by_thread(&mut self, span: &Span, interval: Interval) {
         let children = Children::default();
-        (self.threads).add(Thread::of(span), visit, children, &mut self.ledger);
+        (self.threads).add(Thread::of(span), interval, children, &mut self.totals);
     }
 
     fn end_input(&mut self, name: &[u8], catalog: &Catalog, lost: &LostBlocks) {
-        self.threads.finish(&mut self.ledger);
+        self.threads.finish(&mut self.totals);
         self.keys.end_input();
         let summary = &mut self.summary;
         let input = summary.inputs.len();
@@ -218,12 +218,12 @@ impl<'a> SpanSummarizer<'a> {
     pub fn finish(mut self) -> SpanSummary {
         let mut summary = self.summary;
         let rows;
-        (summary.spans, rows) = table(self.keys, &mut self.ledger);
+        (summary.spans, rows) = table(self.keys, &mut self.totals);
         let place = |key: Key| {
             let (row, spans) = (rows[key.index()], &summary.spans);
             (row, spans.partition_point(|it| it.clock < spans[row].clock))
         };
-        summary.tree = self.options.tree.then(|| self.ledger.tree(&place));
+        summary.tree = self.options.tree.then(|| self.totals.tree(&place));
 
         let wanted = |rank: &u32| self.filter.ranks.is_empty() || self.filter.ranks.contains(rank);
         let expected = (0..self.options.expect_ranks.unwrap_or(0)).filter(wanted);
@@ -252,15 +252,15 @@ fn spans(records: &[Record]) -> impl Iterator<Item = &Span> {
 }
 
 /// The rows, and the row of each key that has one.
-fn table(keys: Keys, ledger: &mut Ledger) -> (Vec<SpanRow>, Vec<usize>) {
+fn table(keys: Keys, totals: &mut SpanTotals) -> (Vec<SpanRow>, Vec<usize>) {
     let row = |((name, clock), key)| {
-        let times = ledger.durations.take_times(key);
+        let times = totals.durations.take_times(key);
         (key, SpanRow { name, clock, times })
     };
     let mut table: Vec<(Key, SpanRow)> = keys.into_texts().map(row).collect();
     let mut rows = vec![0; table.len()];
     let mut is_in_tree = vec![false; table.len()];
-    ledger.mark_tree_keys(&mut is_in_tree);
+    totals.mark_tree_keys(&mut is_in_tree);
     table
         .retain(|(key, row)| row.times.count + row.times.unfinished > 0 || is_in_tree[key.index()]);
     table.sort_by(|(_, a), (_, b)| {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use wakeline_instrumentation::Instrumented;
-use wakeline_summary::{Detail, HeatMap, SiteRow, Summary};
+use wakeline_summary::{Breakdown, HeatMap, SiteRow, Summary};
 
 use super::findings::{self, Finding};
 use super::packing::{self, Cost, LaneRun, PackedFacet, PackedTransfers};
@@ -55,12 +55,12 @@ pub(super) struct Document {
 impl Document {
     pub(super) fn new(
         summary: &Summary,
-        detail: &Detail,
+        breakdown: &Breakdown,
         instrumented: &[Instrumented],
         mut texts: Texts,
     ) -> Self {
-        let buckets = detail.size_limits.len() + 1;
-        let sites = (detail.sites.iter())
+        let buckets = breakdown.size_limits.len() + 1;
+        let sites = (breakdown.sites.iter())
             .map(|(row, facet)| {
                 site(
                     &summary.sites[*row],
@@ -69,7 +69,7 @@ impl Document {
                 )
             })
             .collect();
-        let files = (detail.files.iter().zip(&detail.transfers))
+        let files = (breakdown.files.iter().zip(&breakdown.transfers))
             .map(|((row, facet), transfers)| {
                 let row = &summary.files[*row];
                 (
@@ -89,7 +89,7 @@ impl Document {
             title: clip(&title(summary), MAX_SENTENCE),
             facts: facts(summary),
             cost: packing::cost(&summary.totals),
-            all: packing::facet(&detail.all, buckets),
+            all: packing::facet(&breakdown.all, buckets),
             why_empty: (summary.totals.calls == 0).then(|| phrases::why_empty(summary).into()),
             why_no_sites: summary
                 .sites
@@ -97,19 +97,19 @@ impl Document {
                 .then(|| phrases::why_no_sites(summary).into()),
             why_no_events: why_no_events(summary),
             verdict: findings::verdict(summary),
-            findings: findings::list(summary, detail, &mut texts),
+            findings: findings::list(summary, breakdown, &mut texts),
             site_count: summary.sites.len(),
             file_count: summary.files.len(),
             sites,
             files,
-            pairs: packing::pairs(&detail.pairs),
-            nodes: packing::nodes(&detail.tree, &mut texts),
-            leaves: packing::leaves(&detail.tree),
-            lanes: packing::lanes(&detail.lanes, summary.runs.len()),
-            start_ns: detail.start_ns,
-            column_ns: detail.column_ns,
+            pairs: packing::pairs(&breakdown.pairs),
+            nodes: packing::nodes(&breakdown.tree, &mut texts),
+            leaves: packing::leaves(&breakdown.tree),
+            lanes: packing::lanes(&breakdown.lanes, summary.runs.len()),
+            start_ns: breakdown.start_ns,
+            column_ns: breakdown.column_ns,
             columns: HeatMap::COLUMNS,
-            size_labels: size_labels(&detail.size_limits),
+            size_labels: size_labels(&breakdown.size_limits),
             sheets: sheets::list(summary, instrumented, &mut texts),
             tasks: task_graph::largest(instrumented, &mut texts),
             gaps: gaps(summary, &mut texts),

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use wakeline_model::Stack;
-use wakeline_summary::{self as analysis, Detail, Summary};
+use wakeline_summary::{self as analysis, Breakdown, Summary};
 
 use super::packing::short_place;
 use super::texts::{Text, Texts, source_line};
@@ -37,25 +37,25 @@ pub(super) fn verdict(summary: &Summary) -> String {
     }
 }
 
-pub(super) fn list(summary: &Summary, detail: &Detail, texts: &mut Texts) -> Vec<Finding> {
+pub(super) fn list(summary: &Summary, breakdown: &Breakdown, texts: &mut Texts) -> Vec<Finding> {
     let shown = summary.findings.iter().take(MAX_FINDINGS);
     shown
-        .map(|finding| pack(finding, summary, detail, texts))
+        .map(|finding| pack(finding, summary, breakdown, texts))
         .collect()
 }
 
 fn pack(
     finding: &analysis::Finding,
     summary: &Summary,
-    detail: &Detail,
+    breakdown: &Breakdown,
     texts: &mut Texts,
 ) -> Finding {
     let site = finding.site.as_ref();
     let listed_site = |site: &analysis::Site| {
-        (detail.sites.iter()).position(|&(row, _)| summary.sites[row].site.is_same_place(site))
+        (breakdown.sites.iter()).position(|&(row, _)| summary.sites[row].site.is_same_place(site))
     };
     let listed_file =
-        |path| (detail.files.iter()).position(|&(row, _)| &summary.files[row].path == path);
+        |path| (breakdown.files.iter()).position(|&(row, _)| &summary.files[row].path == path);
     let start_unix_ns = summary.runs[finding.input].run.start_unix_ns;
     let frames = finding.stack.iter().take(MAX_FRAMES);
     let more = finding.stack.len().saturating_sub(MAX_FRAMES) as u64;

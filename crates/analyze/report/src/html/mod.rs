@@ -12,7 +12,7 @@ mod texts;
 use std::io::{self, Write};
 
 use wakeline_instrumentation::Instrumented;
-use wakeline_summary::{Detail, Summary};
+use wakeline_summary::{Breakdown, Summary};
 
 use document::Document;
 use texts::Texts;
@@ -28,10 +28,10 @@ pub const PAGE_START: &str = "<!doctype html>\n<!-- Made by wakeline report. -->
 pub fn write_report_html(
     out: &mut dyn Write,
     summary: &Summary,
-    detail: &Detail,
+    breakdown: &Breakdown,
     instrumented: &[Instrumented],
 ) -> io::Result<()> {
-    let document = Document::new(summary, detail, instrumented, Texts::default());
+    let document = Document::new(summary, breakdown, instrumented, Texts::default());
     let (before, after) = assets::around_data();
     out.write_all(PAGE_START.as_bytes())?;
     out.write_all(before.as_bytes())?;

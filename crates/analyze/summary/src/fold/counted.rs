@@ -98,8 +98,8 @@ impl Fold<'_> {
             }
             let roles: &[Role] = match file.layer {
                 Layer::MpiIo if reach_the_kernel.contains(&file.path) => &[Role::MpiIo],
-                Layer::MpiIo => &[Role::MpiIo, Role::StandIn],
-                _ if file.beneath_mpiio => &[Role::Caused],
+                Layer::MpiIo => &[Role::MpiIo, Role::Fallback],
+                _ if file.beneath_mpiio => &[Role::Nested],
                 _ => &[Role::Direct],
             };
             let totals = match file.process {

@@ -9,7 +9,7 @@ mod counted;
 mod file_set;
 mod files;
 mod rank_files;
-mod stand_in;
+mod fallback;
 mod tallied;
 mod worker;
 
@@ -31,7 +31,7 @@ pub(crate) use counted::counted_calls;
 pub(crate) use counted::reach_the_kernel;
 use files::Files;
 use rank_files::RankFiles;
-pub(crate) use stand_in::StandIns;
+pub(crate) use fallback::FallbackFiles;
 use worker::Worker;
 
 /// The row of events that have no site.
@@ -138,7 +138,7 @@ impl Fold<'_> {
             return Folded { lost, ..folded };
         }
         let rank_files = RankFiles::new(self.source, &mut kept);
-        let stand_ins = StandIns::new(catalog, counted::reach_the_kernel(self.source.counters()));
+        let fallbacks = FallbackFiles::new(catalog, counted::reach_the_kernel(self.source.counters()));
         let has_mpiio = catalog.calls.iter().any(|call| call.layer == Layer::MpiIo);
         let by_process = Mutex::new(vec![Totals::default(); catalog.processes.len()]);
         let add_to_process = |block: usize, totals: Totals| {
@@ -173,7 +173,7 @@ impl Fold<'_> {
             add_to_process(index, totals);
             self.observer.observe(index, events);
             add_to_spans(events, totals, &|event, layer| Some(role(event, layer)));
-            stand_ins.note(events, Some(self.selection));
+            fallbacks.note(events, Some(self.selection));
             if let Some(rank) = catalog.processes[blocks[index].process.index()].rank {
                 let selected = events.iter().filter(|it| self.selection.keeps_event(it));
                 rank_files.add(rank, selected.map(|event| event.path));
@@ -182,18 +182,18 @@ impl Fold<'_> {
         });
 
         // Most jobs need neither of these passes. Damage is reported by the first one only.
-        if stand_ins.any() {
+        if fallbacks.any() {
             self.each_block(&skipped, &|index, events, _| {
-                if stand_ins.any() && self.source.read_block(index, events).is_ok() {
-                    stand_ins.note(events, None);
+                if fallbacks.any() && self.source.read_block(index, events).is_ok() {
+                    fallbacks.note(events, None);
                 }
             });
         }
-        if stand_ins.any() {
+        if fallbacks.any() {
             self.each_block(&kept, &|index, events, worker| {
                 if self.source.read_block(index, events).is_ok() {
                     let role =
-                        |event: &Event, _| stand_ins.includes(event).then_some(Role::StandIn);
+                        |event: &Event, _| fallbacks.includes(event).then_some(Role::Fallback);
                     let totals = self.add_block(events, worker, role);
                     add_to_process(index, totals);
                     add_to_spans(events, totals, &role);
@@ -267,7 +267,7 @@ impl Fold<'_> {
                 file,
             };
             worker.sums_of(key).add_event(event, op);
-            if event.duration_ns.is_none() && role != Role::StandIn {
+            if event.duration_ns.is_none() && role != Role::Fallback {
                 self.note_unfinished(event.process, event.tid, event.start_ns, key);
             }
         }
@@ -303,7 +303,7 @@ type Visit<'a> = dyn Fn(usize, &mut Vec<Event>, &mut Worker<'_>) + Sync + 'a;
 pub(crate) fn role(event: &Event, layer: Layer) -> Role {
     match (layer, event.mpi_call) {
         (Layer::MpiIo, _) => Role::MpiIo,
-        (_, Some(_)) => Role::Caused,
+        (_, Some(_)) => Role::Nested,
         (_, None) => Role::Direct,
     }
 }

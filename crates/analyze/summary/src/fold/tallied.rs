@@ -47,12 +47,12 @@ impl Fold<'_> {
         let (mut worker, mut users) = (Worker::new(self.tables), FxHashSet::default());
         for tally in tallies.iter().filter(|it| self.selection.keeps_tally(it)) {
             let (call, op, layer) = rows.of_call[tally.call.index()];
-            let stands_in =
+            let is_fallback =
                 transfer_layer(tally).is_some() && !reach_the_kernel.contains(&tally.path);
             let roles: &[Role] = match layer {
-                Layer::MpiIo if stands_in => &[Role::MpiIo, Role::StandIn],
+                Layer::MpiIo if is_fallback => &[Role::MpiIo, Role::Fallback],
                 Layer::MpiIo => &[Role::MpiIo],
-                _ if tally.beneath_mpiio => &[Role::Caused],
+                _ if tally.beneath_mpiio => &[Role::Nested],
                 _ => &[Role::Direct],
             };
             let sums = sums(tally, op);

@@ -7,18 +7,18 @@ use super::files::Batches;
 use super::{CallKey, Key, Tables, lock};
 use crate::sums::{Role, Sums};
 
-/// The pairs of a site and a call that a thread sums before it hands them on.
+/// The pairs of a site and a call that a thread sums before it flushes them.
 const MAX_LOCAL_SITES: usize = 7000;
 
 /// What one thread has summed and not yet added to the tables.
 pub(super) struct Worker<'a> {
     recent: Cache<Key>,
-    outbox: Outbox<'a>,
+    pending: Pending<'a>,
 }
 
 /// What has left the cache. A site that visits many files keeps leaving it, and is summed again
 /// here so that threads do not queue for its row.
-struct Outbox<'a> {
+struct Pending<'a> {
     tables: &'a Tables,
     files: Batches<'a>,
     by_site_and_call: FxHashMap<(u32, CallKey), Sums>,
@@ -29,7 +29,7 @@ impl<'a> Worker<'a> {
     pub(super) fn new(tables: &'a Tables) -> Self {
         Self {
             recent: Cache::new(),
-            outbox: Outbox {
+            pending: Pending {
                 tables,
                 files: Batches::new(&tables.files),
                 by_site_and_call: FxHashMap::default(),
@@ -45,24 +45,24 @@ impl<'a> Worker<'a> {
     /// Where to add what belongs to `key`.
     #[inline(always)]
     pub(super) fn sums_of(&mut self, key: Key) -> &mut Sums {
-        let outbox = &mut self.outbox;
-        self.recent.sums_of(key, |key, sums| outbox.add(key, sums))
+        let pending = &mut self.pending;
+        self.recent.sums_of(key, |key, sums| pending.add(key, sums))
     }
 
     /// The sums of what was added since the last time, by role.
     pub(super) fn end_block(&mut self) -> [Sums; Role::ALL.len()] {
-        self.recent.drain(|key, sums| self.outbox.add(key, sums));
-        std::mem::take(&mut self.outbox.by_role)
+        self.recent.drain(|key, sums| self.pending.add(key, sums));
+        std::mem::take(&mut self.pending.by_role)
     }
 
     pub(super) fn finish(mut self) {
         self.end_block();
-        self.outbox.send_sites();
-        self.outbox.files.finish();
+        self.pending.send_sites();
+        self.pending.files.finish();
     }
 }
 
-impl Outbox<'_> {
+impl Pending<'_> {
     #[inline(never)]
     fn add(&mut self, key: Key, sums: &Sums) {
         self.files.add(key, sums);

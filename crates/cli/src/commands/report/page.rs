@@ -8,7 +8,7 @@ use wakeline_input::Input;
 use wakeline_instrumentation::Instrumented;
 use wakeline_report::{PAGE_START, write_report_html};
 use wakeline_seal::Output;
-use wakeline_summary::{Detailer, Filter, Summary};
+use wakeline_summary::{BreakdownBuilder, Filter, Summary};
 
 use crate::inputs;
 use crate::messages::{self, Failure};
@@ -50,16 +50,16 @@ pub fn write<'a>(
     filter: &Filter,
     members: impl Iterator<Item = (&'a Member, Option<Input>)>,
 ) -> Result<(), Failure> {
-    let (mut detailer, mut instrumented) = (Detailer::new(summary, filter), Vec::new());
+    let (mut builder, mut instrumented) = (BreakdownBuilder::new(summary, filter), Vec::new());
     for (index, (member, kept)) in members.enumerate() {
         let input = kept.map_or_else(|| inputs::open_member(member), Ok)?;
         let progress = inputs::reading(&input);
-        detailer.add(index, input.source(), &|events| progress.advance(events));
+        builder.add(index, input.source(), &|events| progress.advance(events));
         instrumented.push(Instrumented::of(input.source(), filter));
     }
     let fill = || {
         let mut out = BufWriter::new(File::create(output.partial())?);
-        write_report_html(&mut out, summary, &detailer.finish(), &instrumented)?;
+        write_report_html(&mut out, summary, &builder.finish(), &instrumented)?;
         out.into_inner()?.sync_data()?;
         output.publish(is_earlier_page)
     };

@@ -9,13 +9,13 @@ pub struct TransferSample {
     /// How many there are.
     pub count: u64,
     /// All or some of them, by start.
-    pub sample: Vec<Transfer>,
+    pub sample: Vec<SampledTransfer>,
 }
 
 /// One read or write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
-pub struct Transfer {
+pub struct SampledTransfer {
     /// When it began.
     pub start_ns: u64,
     /// Where in the file.
@@ -24,9 +24,9 @@ pub struct Transfer {
     pub bytes: u64,
     /// Whether it wrote.
     pub is_write: bool,
-    /// A position in [`Detail::lanes`](super::Detail::lanes).
+    /// A position in [`Breakdown::lanes`](super::Breakdown::lanes).
     pub lane: u32,
-    /// A position in [`Detail::sites`](super::Detail::sites), if its site is listed.
+    /// A position in [`Breakdown::sites`](super::Breakdown::sites), if its site is listed.
     pub site: Option<u16>,
 }
 
@@ -35,7 +35,7 @@ pub struct Transfer {
 pub(super) struct Sampler {
     count: u64,
     capacity: usize,
-    kept: BinaryHeap<(u64, Transfer)>,
+    kept: BinaryHeap<(u64, SampledTransfer)>,
 }
 
 impl Sampler {
@@ -47,13 +47,13 @@ impl Sampler {
         }
     }
 
-    pub(super) fn add(&mut self, transfer: Transfer) {
+    pub(super) fn add(&mut self, transfer: SampledTransfer) {
         self.count += 1;
         let hash = mix(mix(transfer.start_ns ^ u64::from(transfer.lane) << 44) ^ transfer.offset);
         self.offer((hash, transfer));
     }
 
-    fn offer(&mut self, entry: (u64, Transfer)) {
+    fn offer(&mut self, entry: (u64, SampledTransfer)) {
         if self.kept.len() < self.capacity {
             self.kept.push(entry);
         } else if let Some(mut highest) = self.kept.peek_mut()

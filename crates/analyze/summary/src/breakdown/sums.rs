@@ -3,10 +3,10 @@
 use rustc_hash::FxHashMap;
 use wakeline_model::{CallId, StackId};
 
-use super::heat::{Axes, Grid, HeatMap, Stroke};
+use super::heat::{Axes, Grid, HeatMap, HeatEntry};
 use super::listing::Listing;
-use super::sample::{Sampler, Transfer};
-use super::{Cost, Facet, Sizes, allowance};
+use super::sample::{Sampler, SampledTransfer};
+use super::{Cost, Facet, Sizes, budget};
 use crate::Totals;
 
 const CELLS_OF_ALL: usize = 32_768;
@@ -21,19 +21,19 @@ pub(super) struct Entry {
     /// `None` without a stack.
     pub(super) path: Option<PathKey>,
     pub(super) cost: Cost,
-    pub(super) stroke: Stroke,
+    pub(super) heat: HeatEntry,
     /// Whether it is a write, and its bucket, if it is a transfer whose size counts.
     pub(super) size: Option<(bool, usize)>,
-    pub(super) transfer: Option<Transfer>,
+    pub(super) transfer: Option<SampledTransfer>,
 }
 
 #[derive(Clone)]
-pub(super) struct FacetTally {
+pub(super) struct FacetSums {
     pub(super) grid: Grid,
     pub(super) sizes: Sizes,
 }
 
-impl FacetTally {
+impl FacetSums {
     fn new(axes: Axes, cells: usize) -> Self {
         Self {
             grid: Grid::new(axes, cells),
@@ -42,7 +42,7 @@ impl FacetTally {
     }
 
     fn add(&mut self, entry: &Entry) {
-        self.grid.add(&entry.stroke);
+        self.grid.add(&entry.heat);
         if let Some((is_write, bucket)) = entry.size {
             self.sizes.add(is_write, bucket, 1);
         }
@@ -70,35 +70,35 @@ pub(super) struct PathKey {
 }
 
 #[derive(Clone)]
-pub(super) struct Tally {
-    pub(super) all: FacetTally,
-    pub(super) sites: Vec<FacetTally>,
-    pub(super) files: Vec<FacetTally>,
+pub(super) struct ThreadSums {
+    pub(super) all: FacetSums,
+    pub(super) sites: Vec<FacetSums>,
+    pub(super) files: Vec<FacetSums>,
     pub(super) samplers: Vec<Sampler>,
     /// Not merged, since they are in the terms of one input.
     pub(super) paths: FxHashMap<PathKey, Cost>,
 }
 
-impl Tally {
+impl ThreadSums {
     pub(super) fn new(axes: Axes, listing: &Listing<'_>) -> Self {
         let facets = |rows: &[(usize, &Totals)], cells| {
             let needs: Vec<_> = rows
                 .iter()
                 .map(|(_, totals)| most_cells(totals, axes))
                 .collect();
-            let allowances = allowance::share(cells, &needs).into_iter();
-            allowances
-                .map(|cells| FacetTally::new(axes, cells))
+            let budgets = budget::share(cells, &needs).into_iter();
+            budgets
+                .map(|cells| FacetSums::new(axes, cells))
                 .collect()
         };
         let transfers = |(_, totals): &(usize, &Totals)| totals.reads.saturating_add(totals.writes);
         let needs: Vec<_> = listing.files.iter().map(transfers).collect();
-        let allowances = allowance::share(SAMPLED_TRANSFERS, &needs).into_iter();
+        let budgets = budget::share(SAMPLED_TRANSFERS, &needs).into_iter();
         Self {
-            all: FacetTally::new(axes, CELLS_OF_ALL),
+            all: FacetSums::new(axes, CELLS_OF_ALL),
             sites: facets(&listing.sites, CELLS_OF_SITES),
             files: facets(&listing.files, CELLS_OF_FILES),
-            samplers: allowances.map(Sampler::new).collect(),
+            samplers: budgets.map(Sampler::new).collect(),
             paths: FxHashMap::default(),
         }
     }

@@ -6,21 +6,21 @@
 use rustc_hash::FxHashMap;
 use wakeline_model::{CallId, Event, Layer, Op, PathId, ProcessId, StackId};
 
-use super::cursor::{Cursor, HeldTransfer, Transfer, Visit};
+use super::cursor::{Cursor, FirstTransfer, Request, OpenFile};
 use super::ranges::{Batch, Range};
 use super::row::Row;
-use super::tally::Key;
-use super::thinning::LONGEST_CALL_NS;
-use super::timeline::{Stint, Timeline};
-use super::{Gatherer, Pace};
-use crate::activity::{Class, TINY_FILE_BYTES};
+use super::sums::Key;
+use super::block_sample::LONGEST_CALL_NS;
+use super::timeline::{BusyInterval, Timeline};
+use super::{Gatherer, RankThroughput};
+use crate::group::{Class, TINY_FILE_BYTES};
 
 /// How many files a thread's positions are followed in at once.
 const CURSORS: usize = 512;
-/// With more rows than this, an observer hands them on and starts afresh.
+/// With more rows than this, a classifier flushes them and starts afresh.
 const MAX_ROWS: usize = 4096;
-/// Lookups beyond these in one visit are not part of opening the file.
-const LOOKUPS_OF_A_VISIT: u8 = 3;
+/// Lookups beyond these in one open are not part of opening the file.
+const LOOKUPS_OF_AN_OPEN: u8 = 3;
 
 const ENOENT: u32 = 2;
 const ENOTDIR: u32 = 20;
@@ -40,13 +40,13 @@ struct Shortcut {
 struct Thread {
     process: ProcessId,
     rank: Option<u32>,
-    stint: Stint,
-    pace: Pace<Key>,
+    interval: BusyInterval,
+    throughput: RankThroughput<Key>,
     active_rows: Vec<usize>,
     used_cursors: Vec<usize>,
 }
 
-pub(super) struct Observer {
+pub(super) struct Classifier {
     rows: Vec<Row>,
     row_numbers: FxHashMap<Key, u32>,
     /// By stack.
@@ -55,7 +55,7 @@ pub(super) struct Observer {
     last_stackless: Option<(PathId, CallId, usize)>,
     cursors: Vec<Option<Cursor>>,
     /// Beside the cursors.
-    visits: Vec<Option<Visit>>,
+    opens: Vec<Option<OpenFile>>,
     thread: Thread,
     /// How many calls each event of the current block stands for.
     weight: u64,
@@ -63,7 +63,7 @@ pub(super) struct Observer {
     ranges: Batch,
 }
 
-impl Observer {
+impl Classifier {
     pub(super) fn new(stacks: usize) -> Self {
         Self {
             rows: Vec::new(),
@@ -71,7 +71,7 @@ impl Observer {
             shortcuts: vec![None; stacks],
             last_stackless: None,
             cursors: vec![None; CURSORS],
-            visits: vec![None; CURSORS],
+            opens: vec![None; CURSORS],
             thread: Thread::default(),
             weight: 1,
             timeline: Timeline::default(),
@@ -99,7 +99,7 @@ impl Observer {
                 tid = Some(event.tid);
                 self.thread.process = event.process;
                 self.thread.rank = shared.catalog.processes[event.process.index()].rank;
-                self.thread.stint = Stint::at(event.start_ns);
+                self.thread.interval = BusyInterval::at(event.start_ns);
             }
             if let Some(duration_ns) = event.duration_ns {
                 self.add(shared, event, duration_ns.min(longest_ns));
@@ -108,41 +108,41 @@ impl Observer {
         self.end_thread(shared);
         shared.ranges.take(&mut self.ranges);
         if self.rows.len() > MAX_ROWS {
-            self.hand_on(shared);
+            self.flush(shared);
         }
     }
 
-    pub(super) fn hand_on(&mut self, shared: &Gatherer<'_>) {
+    pub(super) fn flush(&mut self, shared: &Gatherer<'_>) {
         for (stack, shortcut) in (0..).zip(&mut self.shortcuts) {
             if let Some(shortcut) = shortcut.take() {
-                let tally = &mut self.rows[shortcut.row as usize].tally;
-                tally.add_stack(StackId(stack), shortcut.duration_ns);
+                let sums = &mut self.rows[shortcut.row as usize].sums;
+                sums.add_stack(StackId(stack), shortcut.duration_ns);
             }
         }
         self.row_numbers.clear();
         self.last_stackless = None;
-        let tallies = self.rows.drain(..).map(|row| (row.key, row.tally));
-        shared.add_tallies(tallies, &std::mem::take(&mut self.timeline));
+        let groups = self.rows.drain(..).map(|row| (row.key, row.sums));
+        shared.add_groups(groups, &std::mem::take(&mut self.timeline));
     }
 
     #[inline(always)]
     fn add(&mut self, shared: &Gatherer<'_>, event: &Event, duration_ns: u64) {
         let call = shared.calls[event.call.index()];
         let is_transfer = matches!(call.op, Op::Read | Op::Write);
-        if let Some(cause) = event.mpi_call.filter(|_| call.layer != Layer::MpiIo) {
-            if is_transfer && shared.calls[cause.call.index()].op == call.op {
-                self.add_beneath(shared, event, cause.call, duration_ns);
+        if let Some(parent) = event.mpi_call.filter(|_| call.layer != Layer::MpiIo) {
+            if is_transfer && shared.calls[parent.call.index()].op == call.op {
+                self.add_beneath(shared, event, parent.call, duration_ns);
             }
             return;
         }
         let end_ns = event.start_ns.saturating_add(duration_ns);
-        self.thread.stint.add(end_ns, duration_ns);
+        self.thread.interval.add(end_ns, duration_ns);
         let slot = self.slot(event.path);
         match event.bytes {
             Some(bytes @ 1..) if is_transfer => {
                 self.add_transfer(shared, event, slot, bytes, duration_ns);
             }
-            _ => self.add_upkeep(shared, event, slot, duration_ns),
+            _ => self.add_metadata(shared, event, slot, duration_ns),
         }
     }
 
@@ -163,7 +163,7 @@ impl Observer {
         let seek_ns = cursor.seek_ns.take();
         let duration_ns = duration_ns.saturating_add(seek_ns.unwrap_or(0));
         let extends = row.range.path == event.path && Some(row.range.end) == event.offset;
-        let class = cursor.classify(Transfer {
+        let class = cursor.classify(Request {
             is_write,
             offset: event.offset,
             bytes,
@@ -172,13 +172,13 @@ impl Observer {
             continues: extends && row.range.end > 0 || call.uses_position && seek_ns.is_none(),
         });
 
-        if let Some(visit) = &mut self.visits[slot] {
-            let is_first = visit.bytes == 0;
-            visit.bytes = visit.bytes.saturating_add(bytes);
-            visit.wrote |= is_write;
-            if is_first && bytes <= TINY_FILE_BYTES && class != Class::Again {
+        if let Some(open) = &mut self.opens[slot] {
+            let is_first = open.bytes == 0;
+            open.bytes = open.bytes.saturating_add(bytes);
+            open.wrote |= is_write;
+            if is_first && bytes <= TINY_FILE_BYTES && class != Class::Reread {
                 row.note(event, 0);
-                visit.first_transfer = Some(HeldTransfer {
+                open.first_transfer = Some(FirstTransfer {
                     row: number,
                     class,
                     bytes,
@@ -190,19 +190,19 @@ impl Observer {
         row.charge(event, class, self.weight, bytes, duration_ns);
         if self.thread.rank.is_some() && !call.is_collective {
             let [bytes, ns] = [bytes, duration_ns].map(|it| it.saturating_mul(self.weight));
-            self.thread.pace.add_calls(self.weight, bytes, ns);
+            self.thread.throughput.add_calls(self.weight, bytes, ns);
         }
         // A view can spread an MPI-IO write, so its range comes from the calls beneath it.
-        if class != Class::Again && call.layer != Layer::MpiIo {
+        if class != Class::Reread && call.layer != Layer::MpiIo {
             self.add_range(shared, event, number, is_write, duration_ns);
         }
     }
 
     /// A transfer that an MPI-IO call caused. Its time is part of that call's.
-    fn add_beneath(&mut self, shared: &Gatherer<'_>, event: &Event, cause: CallId, ns: u64) {
-        let number = self.row(shared, event, cause, 0);
-        let tally = &mut self.rows[number].tally;
-        tally
+    fn add_beneath(&mut self, shared: &Gatherer<'_>, event: &Event, parent: CallId, ns: u64) {
+        let number = self.row(shared, event, parent, 0);
+        let sums = &mut self.rows[number].sums;
+        sums
             .beneath
             .add_alike(self.weight, event.bytes.unwrap_or(0), ns);
         let is_write = shared.calls[event.call.index()].op == Op::Write;
@@ -244,39 +244,39 @@ impl Observer {
     }
 
     /// Any call that moved no bytes.
-    fn add_upkeep(&mut self, shared: &Gatherer<'_>, event: &Event, slot: usize, ns: u64) {
+    fn add_metadata(&mut self, shared: &Gatherer<'_>, event: &Event, slot: usize, ns: u64) {
         let op = shared.calls[event.call.index()].op;
         let cursor = self.cursors[slot].get_or_insert(Cursor::new(event.path));
         let succeeded = event.errno == 0;
-        match (op, &mut self.visits[slot]) {
+        match (op, &mut self.opens[slot]) {
             (Op::Seek, _) => cursor.seek_ns = Some(ns.saturating_add(cursor.seek_ns.unwrap_or(0))),
             (Op::Open, _) if succeeded => {
                 cursor.reopen();
                 if event.flags.is_some_and(|flags| flags & O_TRUNC != 0) {
                     cursor.forget_reads();
                 }
-                self.end_visit(slot, None);
+                self.end_open(slot, None);
                 let opener = self.row(shared, event, event.call, ns);
                 let row = &mut self.rows[opener];
-                row.tally.subjects.add_for(event.process, event.path, 0);
+                row.sums.distinct.add_for(event.process, event.path, 0);
                 row.note(event, 0);
-                self.visits[slot] = Some(Visit {
+                self.opens[slot] = Some(OpenFile {
                     opener,
-                    upkeep_ns: ns,
+                    metadata_ns: ns,
                     creates: event.flags.is_some_and(|flags| flags & O_CREAT != 0),
-                    ..Visit::default()
+                    ..OpenFile::default()
                 });
             }
-            (Op::Close, Some(visit)) => {
+            (Op::Close, Some(open)) => {
                 let unspent_ns = cursor.seek_ns.take().unwrap_or(0);
-                visit.upkeep_ns = (visit.upkeep_ns.saturating_add(ns)).saturating_add(unspent_ns);
-                self.end_visit(slot, Some(event.start_ns.saturating_add(ns)));
+                open.metadata_ns = (open.metadata_ns.saturating_add(ns)).saturating_add(unspent_ns);
+                self.end_open(slot, Some(event.start_ns.saturating_add(ns)));
             }
-            (Op::Stat | Op::Read, Some(visit)) if visit.lookups < LOOKUPS_OF_A_VISIT => {
-                visit.lookups += u8::from(op == Op::Stat);
-                visit.upkeep_ns = visit.upkeep_ns.saturating_add(ns);
+            (Op::Stat | Op::Read, Some(open)) if open.lookups < LOOKUPS_OF_AN_OPEN => {
+                open.lookups += u8::from(op == Op::Stat);
+                open.metadata_ns = open.metadata_ns.saturating_add(ns);
             }
-            (Op::Map | Op::Dup, Some(visit)) => visit.is_opaque = true,
+            (Op::Map | Op::Dup, Some(open)) => open.is_opaque = true,
             (Op::Open | Op::Stat | Op::Sync, _) => {
                 let number = self.row(shared, event, event.call, ns);
                 let row = &mut self.rows[number];
@@ -286,7 +286,7 @@ impl Observer {
                     _ => Class::Other,
                 };
                 if succeeded {
-                    row.tally.subjects.add_for(event.process, event.path, 0);
+                    row.sums.distinct.add_for(event.process, event.path, 0);
                 }
                 row.charge(event, class, 1, 0, ns);
             }
@@ -294,33 +294,33 @@ impl Observer {
         }
     }
 
-    /// Charges a visit to its open. Without the time of its close, its class is unknown.
+    /// Charges an open to its open. Without the time of its close, its class is unknown.
     #[inline]
-    fn end_visit(&mut self, slot: usize, closed_ns: Option<u64>) {
-        let (Some(visit), Some(cursor)) = (&self.visits[slot], &self.cursors[slot]) else {
+    fn end_open(&mut self, slot: usize, closed_ns: Option<u64>) {
+        let (Some(open), Some(cursor)) = (&self.opens[slot], &self.cursors[slot]) else {
             return;
         };
-        let class = closed_ns.map_or(Class::Other, |_| visit.class_at_close());
-        let mut ns = visit.upkeep_ns;
-        match visit.first_transfer {
-            Some(held) if class == Class::TinyVisit => {
-                let cells = &mut self.rows[visit.opener].tally.cells;
-                cells[Class::TinyTransfer as usize].add(held.bytes, held.duration_ns);
+        let class = closed_ns.map_or(Class::Other, |_| open.class_at_close());
+        let mut ns = open.metadata_ns;
+        match open.first_transfer {
+            Some(held) if class == Class::TinyOpen => {
+                let classes = &mut self.rows[open.opener].sums.classes;
+                classes[Class::TinyTransfer as usize].add(held.bytes, held.duration_ns);
                 ns = ns.saturating_add(held.duration_ns);
             }
             Some(held) => {
                 let row = &mut self.rows[held.row];
-                row.tally.cells[held.class as usize].add(held.bytes, held.duration_ns);
-                row.tally.files.add(cursor.path, held.duration_ns);
-                row.stint.add(0, held.duration_ns);
+                row.sums.classes[held.class as usize].add(held.bytes, held.duration_ns);
+                row.sums.files.add(cursor.path, held.duration_ns);
+                row.interval.add(0, held.duration_ns);
             }
             None => {}
         }
-        let row = &mut self.rows[visit.opener];
-        row.tally.cells[class as usize].add(visit.bytes, visit.upkeep_ns);
-        row.stint.add(closed_ns.unwrap_or(0), ns);
-        row.tally.files.add(cursor.path, ns);
-        self.visits[slot] = None;
+        let row = &mut self.rows[open.opener];
+        row.sums.classes[class as usize].add(open.bytes, open.metadata_ns);
+        row.interval.add(closed_ns.unwrap_or(0), ns);
+        row.sums.files.add(cursor.path, ns);
+        self.opens[slot] = None;
     }
 
     /// The slot of a file's cursor, from which another file's is removed.
@@ -329,7 +329,7 @@ impl Observer {
         let slot = path.index() % CURSORS;
         match &self.cursors[slot] {
             Some(cursor) if cursor.path == path => return slot,
-            Some(_) => self.end_visit(slot, None),
+            Some(_) => self.end_open(slot, None),
             None => self.thread.used_cursors.push(slot),
         }
         self.cursors[slot] = Some(Cursor::new(path));
@@ -360,7 +360,7 @@ impl Observer {
         };
         let row = &mut self.rows[number];
         if !row.is_active {
-            (row.is_active, row.stint) = (true, Stint::at(event.start_ns));
+            (row.is_active, row.interval) = (true, BusyInterval::at(event.start_ns));
             self.thread.active_rows.push(number);
         }
         number
@@ -387,15 +387,15 @@ impl Observer {
         if let Some(stack) = event.stack
             && let Some(old) = self.shortcuts[stack.index()].replace(shortcut)
         {
-            let tally = &mut self.rows[old.row as usize].tally;
-            tally.add_stack(stack, old.duration_ns);
+            let sums = &mut self.rows[old.row as usize].sums;
+            sums.add_stack(stack, old.duration_ns);
         }
         row as usize
     }
 
     fn end_thread(&mut self, shared: &Gatherer<'_>) {
         while let Some(slot) = self.thread.used_cursors.pop() {
-            self.end_visit(slot, None);
+            self.end_open(slot, None);
             self.cursors[slot] = None;
         }
         let thread = &mut self.thread;
@@ -403,26 +403,26 @@ impl Observer {
             let row = &mut self.rows[number];
             row.is_active = false;
             row.end_path();
-            row.tally.add_process(thread.process);
-            row.tally.is_thinned |= self.weight > 1;
-            row.tally
+            row.sums.add_process(thread.process);
+            row.sums.is_sampled |= self.weight > 1;
+            row.sums
                 .timeline
-                .add(shared.scale, row.stint.repeated(self.weight));
+                .add(shared.scale, row.interval.repeated(self.weight));
             (shared.ranges).offer(&std::mem::take(&mut row.range), &mut self.ranges);
             let call = shared.calls[row.key.call.index()];
             if matches!(call.op, Op::Read | Op::Write) && !call.is_collective {
-                thread.pace.add_place(row.stint.busy_ns, row.key, row.path);
+                thread.throughput.add_place(row.interval.busy_ns, row.key, row.path);
             }
         }
-        if thread.stint.busy_ns > 0 {
+        if thread.interval.busy_ns > 0 {
             (self.timeline).add(
                 shared.scale,
-                std::mem::take(&mut thread.stint).repeated(self.weight),
+                std::mem::take(&mut thread.interval).repeated(self.weight),
             );
         }
-        let pace = std::mem::take(&mut thread.pace);
+        let throughput = std::mem::take(&mut thread.throughput);
         if let Some(rank) = thread.rank.take() {
-            shared.add_pace(rank, &pace);
+            shared.add_throughput(rank, &throughput);
         }
     }
 }

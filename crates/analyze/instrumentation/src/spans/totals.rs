@@ -1,6 +1,6 @@
 //! Counting a span once its children are known.
 //!
-//! Children may be met before their parent, so the tree is built from the leaves up: a settled
+//! Children may be met before their parent, so the tree is built from the leaves up: a counted
 //! span carries its subtree, merged by name, to its parent.
 
 use std::collections::BTreeMap;
@@ -15,7 +15,7 @@ const MAX_TREE_DEPTH: u32 = 1000;
 
 /// What nesting needs of a span.
 #[derive(Clone, Copy)]
-pub(super) struct Visit {
+pub(super) struct Interval {
     pub key: Key,
     pub start_ns: u64,
     pub duration_ns: Option<u64>,
@@ -24,13 +24,13 @@ pub(super) struct Visit {
     pub is_kept: bool,
 }
 
-impl Visit {
+impl Interval {
     pub fn end_ns(&self) -> u64 {
         (self.duration_ns).map_or(u64::MAX, |ns| self.start_ns.saturating_add(ns))
     }
 }
 
-/// Settled spans that have the same parent.
+/// Counted spans that have the same parent.
 #[derive(Default)]
 pub(super) struct Children {
     /// What they take from the parent's own time.
@@ -98,49 +98,49 @@ fn merge(into: &mut BTreeMap<Key, Node>, mut from: BTreeMap<Key, Node>) {
 
 /// All that has been counted.
 #[derive(Default)]
-pub(super) struct Ledger {
+pub(super) struct SpanTotals {
     pub wants_tree: bool,
     pub durations: Durations,
     /// Outermost spans, and those whose parent is not in the input.
     pub roots: Children,
 }
 
-impl Ledger {
+impl SpanTotals {
     /// Counts a span, and gives what its parent is to absorb.
     #[inline(always)]
-    pub fn settle(&mut self, visit: &Visit, children: Children) -> Children {
-        let duration_ns = visit.duration_ns.unwrap_or(0);
+    pub fn count(&mut self, interval: &Interval, children: Children) -> Children {
+        let duration_ns = interval.duration_ns.unwrap_or(0);
         let self_ns = duration_ns.saturating_sub(children.covered_ns);
-        if visit.is_kept {
-            self.durations.add(visit.key, visit.duration_ns, self_ns);
+        if interval.is_kept {
+            self.durations.add(interval.key, interval.duration_ns, self_ns);
         }
-        let is_shown = self.wants_tree && (visit.is_kept || children.forest.is_some());
-        let is_in_tree = is_shown && visit.depth < MAX_TREE_DEPTH;
+        let is_shown = self.wants_tree && (interval.is_kept || children.forest.is_some());
+        let is_in_tree = is_shown && interval.depth < MAX_TREE_DEPTH;
         Children {
             covered_ns: duration_ns,
-            forest: is_in_tree.then(|| self.grow(visit, self_ns, children.forest)),
+            forest: is_in_tree.then(|| self.grow(interval, self_ns, children.forest)),
         }
     }
 
     /// The span's node, with its children's beneath it.
     #[inline(never)]
-    fn grow(&mut self, visit: &Visit, self_ns: u64, below: Option<Box<Forest>>) -> Box<Forest> {
+    fn grow(&mut self, interval: &Interval, self_ns: u64, below: Option<Box<Forest>>) -> Box<Forest> {
         let mut forest = below.unwrap_or_default();
         // An input's depths need not agree with its parents.
         if forest.height == MAX_TREE_DEPTH {
             self.roots.absorb_forest(std::mem::take(&mut forest));
         }
-        let duration_ns = visit.duration_ns.unwrap_or(0);
-        let kept = |amount: u64| if visit.is_kept { amount } else { 0 };
+        let duration_ns = interval.duration_ns.unwrap_or(0);
+        let kept = |amount: u64| if interval.is_kept { amount } else { 0 };
         let node = Node {
-            count: kept(visit.duration_ns.is_some().into()),
-            unfinished: kept(visit.duration_ns.is_none().into()),
+            count: kept(interval.duration_ns.is_some().into()),
+            unfinished: kept(interval.duration_ns.is_none().into()),
             total_ns: kept(duration_ns),
             self_ns: kept(self_ns),
             max_ns: kept(duration_ns),
             children: std::mem::take(&mut forest.nodes),
         };
-        forest.nodes.insert(visit.key, node);
+        forest.nodes.insert(interval.key, node);
         forest.height += 1;
         forest
     }

@@ -45,7 +45,7 @@ pub(super) struct Axes {
 
 /// One call's part in a grid.
 #[derive(Clone, Copy)]
-pub(super) struct Stroke {
+pub(super) struct HeatEntry {
     pub(super) lane: u32,
     /// From the start of the axes.
     pub(super) start_ns: u64,
@@ -81,18 +81,18 @@ impl Grid {
         }
     }
 
-    pub(super) fn add(&mut self, stroke: &Stroke) {
+    pub(super) fn add(&mut self, heat: &HeatEntry) {
         let width_ns = self.axes.column_ns.saturating_mul(1 << self.column_shift);
         let last_column = u64::from((HeatMap::COLUMNS - 1) >> self.column_shift);
-        let row = stroke.lane >> self.lane_shift;
-        let end_ns = stroke.start_ns.saturating_add(stroke.length_ns);
-        let mut column = (stroke.start_ns / width_ns).min(last_column);
-        let whole = [stroke.duration_ns, stroke.bytes];
+        let row = heat.lane >> self.lane_shift;
+        let end_ns = heat.start_ns.saturating_add(heat.length_ns);
+        let mut column = (heat.start_ns / width_ns).min(last_column);
+        let whole = [heat.duration_ns, heat.bytes];
         let mut given = [0; 2];
         while column < last_column && end_ns > (column + 1).saturating_mul(width_ns) {
-            let done_ns = u128::from((column + 1) * width_ns - stroke.start_ns);
+            let done_ns = u128::from((column + 1) * width_ns - heat.start_ns);
             let due =
-                whole.map(|it| (u128::from(it) * done_ns / u128::from(stroke.length_ns)) as u64);
+                whole.map(|it| (u128::from(it) * done_ns / u128::from(heat.length_ns)) as u64);
             self.add_cell(row, column as u32, [due[0] - given[0], due[1] - given[1]]);
             given = due;
             column += 1;

@@ -16,7 +16,7 @@ const LIMITS: [u64; BUCKETS - 1] = {
     limits
 };
 
-/// Counts in the buckets that [`Detail::size_limits`](super::Detail::size_limits) bound.
+/// Counts in the buckets that [`Breakdown::size_limits`](super::Breakdown::size_limits) bound.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Sizes {

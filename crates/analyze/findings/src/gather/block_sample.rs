@@ -5,7 +5,7 @@
 
 use wakeline_model::Block;
 
-use super::sample::scatter;
+use super::file_sample::scatter;
 
 /// Smaller logs are read in about a second anyway.
 const MIN_LOG_EVENTS: u64 = 8_000_000;

@@ -1,13 +1,13 @@
 //! Shares a fixed number of cells or points among the listed sites or files.
 
-/// An allowance for each of `needs`, which come most important first. The allowances add up to at
+/// An budget for each of `needs`, which come most important first. The budgets add up to at
 /// most `total`, none exceeds its need, and what one does not need goes to the others.
 pub(super) fn share(total: usize, needs: &[u64]) -> Vec<usize> {
     let at = |level: usize| {
-        let allowance = move |(rank, &need): (usize, &u64)| {
+        let budget = move |(rank, &need): (usize, &u64)| {
             ((level / (rank + 1).isqrt()) as u64).min(need) as usize
         };
-        needs.iter().enumerate().map(allowance)
+        needs.iter().enumerate().map(budget)
     };
     let (mut fits, mut too_high) = (0, total * (needs.len() + 1).isqrt() + 1);
     while too_high - fits > 1 {

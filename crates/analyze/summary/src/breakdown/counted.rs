@@ -3,12 +3,12 @@
 use rustc_hash::FxHashSet;
 use wakeline_model::{Activity, FileCounters, Layer, ProcessId};
 
-use super::heat::Stroke;
-use super::tally::Tally;
+use super::heat::HeatEntry;
+use super::sums::ThreadSums;
 use crate::fold::reach_the_kernel;
 
 /// Adds the sizes of the kept counters, each with its listed file's position.
-pub(super) fn add_sizes(tally: &mut Tally, all: &[FileCounters], kept: &[(&FileCounters, u16)]) {
+pub(super) fn add_sizes(sums: &mut ThreadSums, all: &[FileCounters], kept: &[(&FileCounters, u16)]) {
     let reached_kernel: FxHashSet<_> = reach_the_kernel(all).collect();
     for &(counted, file) in kept {
         if counted.layer == Layer::MpiIo && reached_kernel.contains(&counted.path) {
@@ -16,8 +16,8 @@ pub(super) fn add_sizes(tally: &mut Tally, all: &[FileCounters], kept: &[(&FileC
         }
         for (is_write, transfers) in [(false, &counted.reads), (true, &counted.writes)] {
             for (bucket, &count) in transfers.sizes.iter().flatten().enumerate() {
-                let facets = tally.files.get_mut(usize::from(file)).into_iter();
-                for facet in facets.chain([&mut tally.all]) {
+                let facets = sums.files.get_mut(usize::from(file)).into_iter();
+                for facet in facets.chain([&mut sums.all]) {
                     facet.sizes.add(is_write, bucket, count);
                 }
             }
@@ -27,7 +27,7 @@ pub(super) fn add_sizes(tally: &mut Tally, all: &[FileCounters], kept: &[(&FileC
 
 /// Adds bytes over time, for an input with no events. They belong to no file.
 pub(super) fn add_activity(
-    tally: &mut Tally,
+    sums: &mut ThreadSums,
     activity: &[Activity],
     lane_of: impl Fn(ProcessId) -> Option<u32>,
 ) {
@@ -41,7 +41,7 @@ pub(super) fn add_activity(
         };
         for amounts in [&series.bytes_read, &series.bytes_written] {
             for (interval, &bytes) in (0..).zip(amounts).filter(|&(_, &bytes)| bytes > 0) {
-                tally.all.grid.add(&Stroke {
+                sums.all.grid.add(&HeatEntry {
                     lane,
                     start_ns: series.interval_ns.saturating_mul(interval),
                     length_ns: series.interval_ns,

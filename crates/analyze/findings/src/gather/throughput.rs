@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use wakeline_model::PathId;
 
-use crate::activity::{Imbalance, Load};
+use crate::group::{Imbalance, Load};
 
 /// One rank's reads and writes, without collective ones: their time includes waiting for others.
 #[derive(Clone, Copy)]
-pub(super) struct Pace<K> {
+pub(super) struct RankThroughput<K> {
     calls: u64,
     bytes: u64,
     duration_ns: u64,
@@ -18,7 +18,7 @@ pub(super) struct Pace<K> {
     pub(super) costliest: Option<(u64, K, PathId)>,
 }
 
-impl<K> Default for Pace<K> {
+impl<K> Default for RankThroughput<K> {
     fn default() -> Self {
         Self {
             calls: 0,
@@ -30,7 +30,7 @@ impl<K> Default for Pace<K> {
     }
 }
 
-impl<K: Copy + Ord> Pace<K> {
+impl<K: Copy + Ord> RankThroughput<K> {
     #[inline]
     pub(super) fn add_calls(&mut self, calls: u64, bytes: u64, duration_ns: u64) {
         let each_ns = if calls > 1 {
@@ -55,7 +55,7 @@ impl<K: Copy + Ord> Pace<K> {
     }
 
     /// Adds `other`, whose place becomes one of this kind.
-    pub(super) fn merge<J: Copy>(&mut self, other: &Pace<J>, place: impl Fn(J) -> K) {
+    pub(super) fn merge<J: Copy>(&mut self, other: &RankThroughput<J>, place: impl Fn(J) -> K) {
         self.add_sums(other.calls, other.bytes, other.duration_ns, other.log_ns);
         if let Some((duration_ns, key, path)) = other.costliest {
             self.add_place(duration_ns, place(key), path);
@@ -76,21 +76,21 @@ impl<K: Copy + Ord> Pace<K> {
     }
 }
 
-/// The slowest of `paces` against the rest, and its costliest place. Idle ranks have entries too.
-pub(super) fn slowest<K: Copy + Ord>(paces: &BTreeMap<u32, Pace<K>>) -> Option<(K, Imbalance)> {
-    let (&rank, pace) = paces.iter().max_by_key(|(_, pace)| pace.duration_ns)?;
-    let (_, place, path) = pace.costliest?;
-    let others = || paces.iter().filter(|it| *it.0 != rank).map(|it| it.1);
-    let mut usual_ns: Vec<_> = others().map(Pace::usual_call_ns).collect();
+/// The slowest of `throughputs` against the rest, and its costliest place. Idle ranks have entries too.
+pub(super) fn slowest<K: Copy + Ord>(throughputs: &BTreeMap<u32, RankThroughput<K>>) -> Option<(K, Imbalance)> {
+    let (&rank, throughput) = throughputs.iter().max_by_key(|(_, throughput)| throughput.duration_ns)?;
+    let (_, place, path) = throughput.costliest?;
+    let others = || throughputs.iter().filter(|it| *it.0 != rank).map(|it| it.1);
+    let mut usual_ns: Vec<_> = others().map(RankThroughput::usual_call_ns).collect();
     usual_ns.sort_by(f64::total_cmp);
     let median_ns = usual_ns.get(usual_ns.len() / 2)?;
     let imbalance = Imbalance {
         rank,
-        ranks: paces.len() as u64,
+        ranks: throughputs.len() as u64,
         path,
-        slowest: pace.load(),
-        other: (others().map(Pace::load).sum::<Load>()).times(1.0 / usual_ns.len() as f64),
-        slowdown: pace.usual_call_ns() / median_ns,
+        slowest: throughput.load(),
+        other: (others().map(RankThroughput::load).sum::<Load>()).times(1.0 / usual_ns.len() as f64),
+        slowdown: throughput.usual_call_ns() / median_ns,
     };
     Some((place, imbalance))
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use wakeline_model::{Catalog, Origin, StackFrame};
 
 use super::listing::Listing;
-use super::tally::PathKey;
+use super::sums::PathKey;
 use super::{Cost, UNLISTED, listed};
 use crate::{Site, Totals};
 
@@ -37,7 +37,7 @@ pub struct CallNode {
     pub parent: Option<u32>,
     /// Only a path's site has a line, and only a frame with no function has a module and address.
     pub frame: Arc<Site>,
-    /// The site's position in [`Detail::sites`](super::Detail::sites), if this is a listed one.
+    /// The site's position in [`Breakdown::sites`](super::Breakdown::sites), if this is a listed one.
     pub site: Option<u16>,
 }
 
@@ -47,7 +47,7 @@ pub struct CallNode {
 pub struct CallLeaf {
     /// The path's last node.
     pub node: u32,
-    /// A position in [`Detail::files`](super::Detail::files).
+    /// A position in [`Breakdown::files`](super::Breakdown::files).
     pub file: Option<u16>,
     /// Their sums.
     pub cost: Cost,

@@ -8,14 +8,14 @@ const KEPT: usize = 128;
 
 /// The keys with the lowest hashes, so the result does not depend on the order of adding.
 #[derive(Clone)]
-pub(super) struct Sample {
+pub(super) struct FileSample {
     /// No higher key can be kept.
     limit: u64,
     /// Keys in ascending order, each with its time. A key is a hash above a path's id.
     entries: Vec<(u64, u64)>,
 }
 
-impl Default for Sample {
+impl Default for FileSample {
     fn default() -> Self {
         Self {
             limit: u64::MAX,
@@ -31,7 +31,7 @@ pub(super) fn scatter(value: u64) -> u64 {
     (mixed ^ mixed >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93)
 }
 
-impl Sample {
+impl FileSample {
     #[inline]
     pub(super) fn add(&mut self, path: PathId, ns: u64) {
         self.add_for(ProcessId(0), path, ns);
@@ -89,8 +89,8 @@ impl Sample {
 mod tests {
     use super::*;
 
-    fn of(paths: impl Iterator<Item = u32>) -> Sample {
-        let mut sample = Sample::default();
+    fn of(paths: impl Iterator<Item = u32>) -> FileSample {
+        let mut sample = FileSample::default();
         paths.for_each(|path| sample.add(PathId(path), path.into()));
         sample
     }

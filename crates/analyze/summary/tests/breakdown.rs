@@ -8,11 +8,11 @@ use proptest::prelude::*;
 use wakeline_model::{
     Call, CallId, Event, Layer, LocationId, MpiCall, Op, PathId, ProcessId, Stack, StackId,
 };
-use wakeline_summary::{Cost, Detail, Detailer, Facet, Filter, HeatMap, Summary, Totals};
+use wakeline_summary::{Cost, Breakdown, BreakdownBuilder, Facet, Filter, HeatMap, Summary, Totals};
 
 const MPI_WRITE: CallId = CallId(5);
 
-fn both_passes(blocks: Vec<Vec<Event>>, filter: &Filter) -> (Summary, Detail) {
+fn both_passes(blocks: Vec<Vec<Event>>, filter: &Filter) -> (Summary, Breakdown) {
     let mut source = Memory::new(4, blocks);
     source.catalog.calls.push(Call {
         name: "MPI_File_write".into(),
@@ -20,10 +20,10 @@ fn both_passes(blocks: Vec<Vec<Event>>, filter: &Filter) -> (Summary, Detail) {
         op: Op::Write,
     });
     let summary = summarize(&source, filter, &|_| {});
-    let mut detailer = Detailer::new(&summary, filter);
-    detailer.add(0, &source, &|_| {});
-    let detail = detailer.finish();
-    (summary, detail)
+    let mut builder = BreakdownBuilder::new(&summary, filter);
+    builder.add(0, &source, &|_| {});
+    let breakdown = builder.finish();
+    (summary, breakdown)
 }
 
 fn block() -> impl Strategy<Value = Vec<Event>> {
@@ -82,21 +82,21 @@ proptest! {
         blocks in proptest::collection::vec(block(), 0..5),
         since_ns in proptest::option::of(0..100_000_u64),
     ) {
-        let (summary, detail) = both_passes(blocks, &Filter { since_ns, ..Filter::default() });
-        assert_accounts_for(&detail.all, &summary.totals);
-        assert_adds_up(detail.tree.leaves.iter().map(|leaf| leaf.cost), &summary.totals);
-        assert_eq!((detail.sites.len(), detail.files.len()), (summary.sites.len(), summary.files.len()));
-        for ((row, facet), site) in detail.sites.iter().zip(0..) {
-            let pairs = detail.pairs.iter().filter(|pair| pair.site == site);
+        let (summary, breakdown) = both_passes(blocks, &Filter { since_ns, ..Filter::default() });
+        assert_accounts_for(&breakdown.all, &summary.totals);
+        assert_adds_up(breakdown.tree.leaves.iter().map(|leaf| leaf.cost), &summary.totals);
+        assert_eq!((breakdown.sites.len(), breakdown.files.len()), (summary.sites.len(), summary.files.len()));
+        for ((row, facet), site) in breakdown.sites.iter().zip(0..) {
+            let pairs = breakdown.pairs.iter().filter(|pair| pair.site == site);
             assert_accounts_for(facet, &summary.sites[*row].totals);
             assert_adds_up(pairs.map(|pair| pair.cost), &summary.sites[*row].totals);
         }
-        for ((row, facet), file) in detail.files.iter().zip(0..) {
+        for ((row, facet), file) in breakdown.files.iter().zip(0..) {
             let totals = &summary.files[*row].totals;
-            let leaves = detail.tree.leaves.iter().filter(|leaf| leaf.file == Some(file));
+            let leaves = breakdown.tree.leaves.iter().filter(|leaf| leaf.file == Some(file));
             assert_accounts_for(facet, totals);
             assert_adds_up(leaves.map(|leaf| leaf.cost), totals);
-            let sample = &detail.transfers[usize::from(file)].sample;
+            let sample = &breakdown.transfers[usize::from(file)].sample;
             assert_eq!(sample.iter().map(|it| it.bytes).sum::<u64>(), totals.bytes());
         }
     }
@@ -112,9 +112,9 @@ fn a_call_is_spread_over_the_columns_that_it_covers() {
         ..Event::default()
     };
     let last = memory::at(u64::from(HeatMap::COLUMNS) * 100 - 1);
-    let (_, detail) = both_passes(vec![vec![call], vec![last]], &Filter::default());
-    assert_eq!(detail.column_ns, 100);
-    let cells = detail.all.heat.cells.iter().filter(|cell| cell.row == 1);
+    let (_, breakdown) = both_passes(vec![vec![call], vec![last]], &Filter::default());
+    assert_eq!(breakdown.column_ns, 100);
+    let cells = breakdown.all.heat.cells.iter().filter(|cell| cell.row == 1);
     let cells: Vec<_> = cells
         .map(|cell| (cell.column, cell.duration_ns, cell.bytes))
         .collect();
@@ -169,9 +169,9 @@ fn the_costliest_of_very_many_paths_keeps_the_cost_of_all_its_stacks() {
     source.catalog.stacks = (0..STACKS + 1000).map(stack).collect();
     let filter = Filter::default();
     let summary = summarize(&source, &filter, &|_| {});
-    let mut detailer = Detailer::new(&summary, &filter);
-    detailer.add(0, &source, &|_| {});
-    let tree = detailer.finish().tree;
+    let mut builder = BreakdownBuilder::new(&summary, &filter);
+    builder.add(0, &source, &|_| {});
+    let tree = builder.finish().tree;
     let costliest = tree.leaves.iter().max_by_key(|it| it.cost.calls).unwrap();
     assert_eq!(costliest.cost.duration_ns, 1000);
     let nodes = std::iter::successors(Some(costliest.node), |&it| tree.nodes[it as usize].parent);

@@ -34,13 +34,13 @@ pub(super) enum Class {
     /// One that starts inside any other block.
     MisalignedJump,
     /// A read of bytes that its thread has just read.
-    Again,
+    Reread,
     /// An open, with its lookups and its close, of a file of which little was then used.
-    TinyVisit,
-    /// The first transfer of such a visit.
+    TinyOpen,
+    /// The first transfer of such an open.
     TinyTransfer,
-    /// Any other visit that keeping the file open would spare.
-    Visit,
+    /// Any other open that keeping the file open would spare.
+    Open,
     /// An open or a lookup of a name that does not exist.
     Missing,
     /// A lookup or a sync that succeeded.
@@ -52,7 +52,7 @@ pub(super) enum Class {
 impl Class {
     pub(super) const COUNT: usize = Self::Other as usize + 1;
 
-    /// All that a read or a write can be, apart from [`Self::Again`].
+    /// All that a read or a write can be, apart from [`Self::Reread`].
     pub(super) const TRANSFERS: &[Self] = &[
         Self::Small,
         Self::SmallUnplaced,
@@ -157,7 +157,7 @@ pub(super) struct Imbalance {
     pub(super) slowdown: f64,
 }
 
-/// The files of an activity.
+/// The files of a group.
 pub(super) struct Files {
     pub(super) count: Amount,
     /// All or a sample of them, costliest first.
@@ -173,13 +173,13 @@ pub(super) struct Files {
 /// The time of all transfers of a kind in large, aligned requests, to compare others with.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Baseline {
-    /// Nanoseconds a byte, on the activity's costliest file.
+    /// Nanoseconds a byte, on the group's costliest file.
     pub(super) on_file: Option<f64>,
     /// The same, on the files under the same top folder, which stands for the file system.
     pub(super) nearby: Option<f64>,
 }
 
-pub(super) struct Activity {
+pub(super) struct CallGroup {
     pub(super) call: Call,
     pub(super) is_collective: bool,
     /// The costliest.
@@ -194,11 +194,11 @@ pub(super) struct Activity {
     pub(super) beneath: Load,
     pub(super) files: Files,
     /// How many pairs of a process and a file its successful opens, lookups or syncs were on.
-    pub(super) subjects: f64,
+    pub(super) distinct: f64,
     /// Of reads, what their process had read; of writes, what another rank had written.
     pub(super) repeats: Repeats,
     /// Whether its loads were judged from a sample of the calls.
-    pub(super) is_thinned: bool,
+    pub(super) is_sampled: bool,
     /// The size that its alignment is judged by.
     pub(super) block_bytes: f64,
     /// Elapsed time over summed time: 1 for one thread, and 1/4 for four side by side.
@@ -207,7 +207,7 @@ pub(super) struct Activity {
     pub(super) imbalance: Option<Imbalance>,
 }
 
-impl Activity {
+impl CallGroup {
     /// The unclaimed calls of some classes.
     pub(super) fn load(&self, classes: &[Class]) -> Load {
         let loads = classes.iter().map(|class| self.unclaimed[*class as usize]);

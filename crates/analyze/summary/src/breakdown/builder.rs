@@ -8,33 +8,33 @@ use rustc_hash::FxHashMap;
 use wakeline_model::{Catalog, Event, Op, ProcessId, Source};
 
 use super::call_tree::TreeBuilder;
-use super::heat::{Axes, HeatMap, Stroke};
+use super::heat::{Axes, HeatMap, HeatEntry};
 use super::listing::Listing;
-use super::sample::{Sampler, Transfer};
-use super::tally::{Entry, FacetTally, PathKey, Tally};
-use super::{Cost, Detail, Lane, Pair, UNLISTED, counted, lanes, listed, sizes};
+use super::sample::{Sampler, SampledTransfer};
+use super::sums::{Entry, FacetSums, PathKey, ThreadSums};
+use super::{Cost, Breakdown, Lane, Pair, UNLISTED, counted, lanes, listed, sizes};
 use crate::filter::Selection;
 use crate::{Attribution, Filter, Summary, Totals};
 
-/// Each thread has a tally of its own.
+/// Each thread has a sums of its own.
 const MAX_THREADS: usize = 4;
 const MAX_PAIRS: usize = 10_000;
 
-/// Builds the [`Detail`] of a summary, from the same inputs and the same filter.
-pub struct Detailer<'a> {
+/// Builds the [`Breakdown`] of a summary, from the same inputs and the same filter.
+pub struct BreakdownBuilder<'a> {
     summary: &'a Summary,
     filter: &'a Filter,
     listing: Listing<'a>,
     lanes: BTreeMap<Lane, u32>,
     axes: Axes,
     /// Empty, for threads to copy.
-    blank: Tally,
-    tally: Tally,
+    blank: ThreadSums,
+    sums: ThreadSums,
     pairs: FxHashMap<(u16, u16), Cost>,
     tree: TreeBuilder,
 }
 
-impl<'a> Detailer<'a> {
+impl<'a> BreakdownBuilder<'a> {
     /// Prepares the pass.
     pub fn new(summary: &'a Summary, filter: &'a Filter) -> Self {
         let (listing, lanes) = (Listing::new(summary), lanes::number(summary));
@@ -52,14 +52,14 @@ impl<'a> Detailer<'a> {
             column_ns: end_ns.saturating_sub(start_ns) / u64::from(HeatMap::COLUMNS) + 1,
             lanes: lanes.len().max(1) as u32,
         };
-        let blank = Tally::new(axes, &listing);
+        let blank = ThreadSums::new(axes, &listing);
         Self {
             summary,
             filter,
             listing,
             lanes,
             axes,
-            tally: blank.clone(),
+            sums: blank.clone(),
             blank,
             pairs: FxHashMap::default(),
             tree: TreeBuilder::default(),
@@ -86,17 +86,17 @@ impl<'a> Detailer<'a> {
         };
         let next = AtomicUsize::new(0);
         let work = |_| {
-            let (mut tally, mut events) = (self.blank.clone(), Vec::new());
+            let (mut sums, mut events) = (self.blank.clone(), Vec::new());
             loop {
                 let index = next.fetch_add(1, Relaxed);
                 let Some(block) = blocks.get(index) else {
-                    return tally;
+                    return sums;
                 };
                 if selection.keeps_block(block) && source.read_block(index, &mut events).is_ok() {
                     let selected = events.iter().filter(|event| selection.keeps_event(event));
                     selected
                         .filter_map(|event| positions.entry(event))
-                        .for_each(|entry| tally.add(&entry));
+                        .for_each(|entry| sums.add(&entry));
                 }
                 progress(block.events);
             }
@@ -104,11 +104,11 @@ impl<'a> Detailer<'a> {
         let threads = rayon::current_num_threads()
             .min(MAX_THREADS)
             .min(blocks.len());
-        let tallies: Vec<_> = (0..threads).into_par_iter().map(work).collect();
-        let mut paths = Vec::with_capacity(tallies.iter().map(|it| it.paths.len()).sum());
-        for mut tally in tallies {
-            paths.extend(std::mem::take(&mut tally.paths));
-            self.tally.merge(tally);
+        let all_sums: Vec<_> = (0..threads).into_par_iter().map(work).collect();
+        let mut paths = Vec::with_capacity(all_sums.iter().map(|it| it.paths.len()).sum());
+        for mut sums in all_sums {
+            paths.extend(std::mem::take(&mut sums.paths));
+            self.sums.merge(sums);
         }
         self.add_paths(&positions, paths);
 
@@ -120,11 +120,11 @@ impl<'a> Detailer<'a> {
             let kept: Vec<_> = kept
                 .map(|it| (it, positions.files[it.path.index()]))
                 .collect();
-            counted::add_sizes(&mut self.tally, source.counters(), &kept);
+            counted::add_sizes(&mut self.sums, source.counters(), &kept);
         }
         if blocks.is_empty() && !self.filter.looks_at_events() {
             let lane_of = |process: ProcessId| positions.lanes[process.index()];
-            counted::add_activity(&mut self.tally, source.activity(), lane_of);
+            counted::add_activity(&mut self.sums, source.activity(), lane_of);
         }
     }
 
@@ -139,18 +139,18 @@ impl<'a> Detailer<'a> {
     }
 
     /// The detail of everything added.
-    pub fn finish(self) -> Detail {
-        let facets = |rows: &[(usize, &Totals)], tallies: Vec<FacetTally>| {
+    pub fn finish(self) -> Breakdown {
+        let facets = |rows: &[(usize, &Totals)], all_sums: Vec<FacetSums>| {
             let rows = rows.iter().map(|&(row, _)| row);
-            rows.zip(tallies.into_iter().map(FacetTally::finish))
+            rows.zip(all_sums.into_iter().map(FacetSums::finish))
                 .collect()
         };
-        Detail {
-            all: self.tally.all.finish(),
-            sites: facets(&self.listing.sites, self.tally.sites),
-            files: facets(&self.listing.files, self.tally.files),
+        Breakdown {
+            all: self.sums.all.finish(),
+            sites: facets(&self.listing.sites, self.sums.sites),
+            files: facets(&self.listing.files, self.sums.files),
             transfers: self
-                .tally
+                .sums
                 .samplers
                 .into_iter()
                 .map(Sampler::finish)
@@ -207,7 +207,7 @@ impl Positions<'_> {
         let site = event
             .stack
             .map_or(UNLISTED, |stack| self.sites[stack.index()]);
-        let transfer = |(is_write, offset)| Transfer {
+        let transfer = |(is_write, offset)| SampledTransfer {
             start_ns: event.start_ns,
             offset,
             bytes,
@@ -225,7 +225,7 @@ impl Positions<'_> {
                 file,
             }),
             cost,
-            stroke: Stroke {
+            heat: HeatEntry {
                 lane,
                 start_ns: event.start_ns.saturating_sub(self.start_ns),
                 length_ns: event.duration_ns.unwrap_or(0),

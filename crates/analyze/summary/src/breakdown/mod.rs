@@ -4,28 +4,28 @@
 //! pass's [`Summary`](crate::Summary) decides which sites and files are listed, and how much
 //! detail each gets.
 
-mod allowance;
+mod budget;
 mod call_tree;
 mod counted;
-mod detailer;
+mod builder;
 mod heat;
 mod lanes;
 mod listing;
 mod sample;
 mod sizes;
-mod tally;
+mod sums;
 
 pub use call_tree::{CallLeaf, CallNode, CallTree};
-pub use detailer::Detailer;
+pub use builder::BreakdownBuilder;
 pub use heat::{HeatCell, HeatMap};
 pub use lanes::{Lane, LaneKind};
-pub use sample::{Transfer, TransferSample};
+pub use sample::{SampledTransfer, TransferSample};
 pub use sizes::Sizes;
 
 /// What the views of a summary's events need.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Detail {
+pub struct Breakdown {
     /// The whole of the events.
     pub all: Facet,
     /// The listed sites, costliest first, each with its position in the summary's sites.
@@ -62,9 +62,9 @@ pub struct Facet {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Pair {
-    /// A position in [`Detail::sites`].
+    /// A position in [`Breakdown::sites`].
     pub site: u16,
-    /// A position in [`Detail::files`].
+    /// A position in [`Breakdown::files`].
     pub file: u16,
     /// Their sums.
     pub cost: Cost,

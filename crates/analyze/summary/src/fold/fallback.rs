@@ -1,4 +1,4 @@
-//! Finds the files whose MPI-IO transfers never reached the kernel, so that those can stand in.
+//! Finds the files whose MPI-IO transfers never reached the kernel, whose bytes are then counted at that layer.
 //!
 //! The answer must not depend on the filter. A rank that hands its data to an aggregator has no
 //! kernel-level transfer of its own, and its bytes are already counted at the aggregator.
@@ -12,16 +12,16 @@ use crate::filter::{Filter, Selection};
 const MPI_IO: u8 = 1;
 const KERNEL: u8 = 2;
 
-pub(crate) struct StandIns {
+pub(crate) struct FallbackFiles {
     /// By call: the level at which it transfers, or 0.
     levels: Vec<u8>,
-    /// By path: the levels seen. Empty if the input has no call that could stand in.
+    /// By path: the levels seen. Empty if the input has no MPI-IO transfer.
     seen: Vec<AtomicU8>,
     /// Paths seen at the MPI-IO level only. It can wrap for a moment while both levels are noted.
     count: AtomicUsize,
 }
 
-impl StandIns {
+impl FallbackFiles {
     /// `counted` are the files that reached the kernel by the input's counters.
     pub(super) fn new(catalog: &Catalog, counted: impl Iterator<Item = PathId>) -> Self {
         let level = |call: &Call| match (call.op, call.layer) {
@@ -45,15 +45,15 @@ impl StandIns {
 
     /// Those of a whole input, which is read only if it has MPI-IO transfers.
     pub(crate) fn find(source: &dyn Source) -> Self {
-        let stand_ins = Self::new(source.catalog(), super::reach_the_kernel(source.counters()));
+        let fallbacks = Self::new(source.catalog(), super::reach_the_kernel(source.counters()));
         let mut events = Vec::new();
         let everything = Selection::new(&Filter::default(), source.catalog());
-        for index in (0..source.blocks().len()).filter(|_| !stand_ins.seen.is_empty()) {
+        for index in (0..source.blocks().len()).filter(|_| !fallbacks.seen.is_empty()) {
             if source.read_block(index, &mut events).is_ok() {
-                stand_ins.note(&events, Some(&everything));
+                fallbacks.note(&events, Some(&everything));
             }
         }
-        stand_ins
+        fallbacks
     }
 
     /// Notes all kernel-level transfers, and the MPI-IO ones that `selection` keeps.
@@ -74,12 +74,12 @@ impl StandIns {
         }
     }
 
-    /// Whether, by the events noted so far, any transfer stands in.
+    /// Whether, by the events noted so far, any transfer is a fallback.
     pub(crate) fn any(&self) -> bool {
         self.count.load(Relaxed) > 0
     }
 
-    /// Whether this event does. Only to be asked if `any` does.
+    /// Whether this event is. Only to be asked if `any` is.
     pub(crate) fn includes(&self, event: &Event) -> bool {
         self.level(event) == MPI_IO && self.seen[event.path.index()].load(Relaxed) == MPI_IO
     }

@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 use wakeline_model::{CallId, ProcessId, StackId};
 
-use super::sample::Sample;
+use super::file_sample::FileSample;
 use super::timeline::Timeline;
-use crate::activity::{Class, Load};
+use crate::group::{Class, Load};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Key {
@@ -17,14 +17,14 @@ pub(super) struct Key {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Cell {
+pub(super) struct ClassSums {
     calls: u64,
     bytes: u64,
     duration_ns: u64,
     longest_ns: u64,
 }
 
-impl Cell {
+impl ClassSums {
     #[inline]
     pub(super) fn add(&mut self, bytes: u64, duration_ns: u64) {
         self.add_alike(1, bytes, duration_ns);
@@ -63,30 +63,30 @@ impl Cell {
 }
 
 #[derive(Default)]
-pub(super) struct Tally {
-    pub(super) cells: [Cell; Class::COUNT],
+pub(super) struct GroupSums {
+    pub(super) classes: [ClassSums; Class::COUNT],
     /// The kernel-level transfers that MPI-IO calls caused.
-    pub(super) beneath: Cell,
-    pub(super) files: Sample,
+    pub(super) beneath: ClassSums,
+    pub(super) files: FileSample,
     /// Some of its calls stand for others, whose files were not seen.
-    pub(super) is_thinned: bool,
+    pub(super) is_sampled: bool,
     /// The pairs of a process and a file that it opened or looked up with success.
-    pub(super) subjects: Sample,
+    pub(super) distinct: FileSample,
     pub(super) timeline: Timeline,
     pub(super) stacks_ns: FxHashMap<StackId, u64>,
     /// The lowest and the highest of the processes that called.
     pub(super) processes: Option<(ProcessId, ProcessId)>,
 }
 
-impl Tally {
+impl GroupSums {
     pub(super) fn merge(&mut self, other: &Self) {
-        for (cell, more) in self.cells.iter_mut().zip(&other.cells) {
-            cell.merge(more);
+        for (class, more) in self.classes.iter_mut().zip(&other.classes) {
+            class.merge(more);
         }
         self.beneath.merge(&other.beneath);
-        self.is_thinned |= other.is_thinned;
+        self.is_sampled |= other.is_sampled;
         self.files.merge(&other.files);
-        self.subjects.merge(&other.subjects);
+        self.distinct.merge(&other.distinct);
         self.timeline.merge(&other.timeline);
         for (&stack, &ns) in &other.stacks_ns {
             self.add_stack(stack, ns);
