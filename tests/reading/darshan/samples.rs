@@ -117,3 +117,24 @@ fn each_files_bytes_in_a_report_are_its_counters() {
         assert!(!super::reasons(&report).contains(&"damaged"), "{log:?}");
     }
 }
+
+#[test]
+fn findings_are_whole_sentences_and_only_ranks_share_files() {
+    let mut seen = 0;
+    let logs = logs();
+    for log in &logs {
+        let report = json(run_at(log, "report --json"));
+        for finding in report["findings"].as_array().unwrap() {
+            let words = ["reason", "advice"]
+                .map(|key| finding[key].as_str().unwrap())
+                .join(" ");
+            assert!(!words.contains(['{', '}']), "{log:?}: {words}");
+            assert!(!words.contains("for 0 B"), "{log:?}: {words}");
+            let is_alone = report["runs"][0]["ranks"].as_u64().unwrap() == 1;
+            let needs_ranks = words.contains("shared file") || words.contains("each rank");
+            assert!(!(is_alone && needs_ranks), "{log:?}: {words}");
+            seen += 1;
+        }
+    }
+    assert!(seen > 0 || logs.is_empty());
+}

@@ -100,20 +100,22 @@ impl Load {
         self.bytes / self.calls.max(1.0)
     }
 
-    /// The evidence that most findings begin with.
-    pub(super) fn evidence(self) -> Vec<(&'static str, Amount)> {
-        let mean_ns = self.ns / self.calls.max(1.0);
-        let mut evidence = vec![
-            ("calls", Amount::Count(self.calls.round() as u64)),
-            ("mean_ns", Amount::Nanoseconds(mean_ns as u64)),
-        ];
-        if self.bytes > 0.0 {
-            let mean_bytes = self.mean_bytes().round() as u64;
-            evidence.push(("bytes", Amount::Bytes(self.bytes.round() as u64)));
-            evidence.push(("mean_bytes", Amount::Bytes(mean_bytes)));
+    /// The figures that most findings give.
+    pub(super) fn figures(self) -> Figures {
+        Figures {
+            calls: Amount::Count(self.calls.round() as u64),
+            mean_ns: Amount::Nanoseconds((self.ns / self.calls.max(1.0)) as u64),
+            bytes: Amount::Bytes(self.bytes.round() as u64),
+            mean_bytes: Amount::Bytes(self.mean_bytes().round() as u64),
         }
-        evidence
     }
+}
+
+pub(super) struct Figures {
+    pub(super) calls: Amount,
+    pub(super) mean_ns: Amount,
+    pub(super) bytes: Amount,
+    pub(super) mean_bytes: Amount,
 }
 
 impl Add for Load {
@@ -227,6 +229,11 @@ impl CallGroup {
     /// Whether it reads or writes, and waits for no other rank meanwhile.
     pub(super) fn is_own_transfer(&self) -> bool {
         matches!(self.call.op, Op::Read | Op::Write) && !self.is_collective
+    }
+
+    /// Whether several processes make its calls, on files that they share.
+    pub(super) fn is_shared(&self) -> bool {
+        self.has_several_processes && self.files.are_shared
     }
 
     pub(super) fn is_mpiio(&self) -> bool {

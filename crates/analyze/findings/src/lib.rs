@@ -5,21 +5,19 @@
 
 #![forbid(unsafe_code)]
 
-mod group;
 mod caller;
 mod gather;
+mod group;
 mod rules;
 
 use std::sync::Arc;
 
 use wakeline_model::{Catalog, Event, PathId, Source};
-use wakeline_summary::{
-    Amount, FileFacts, Filter, Finding, Observer, Rule, Site, Summarizer, Summary,
-};
+use wakeline_summary::{Amount, FileFacts, Filter, Finding, Observer, Site, Summarizer, Summary};
 
-use group::CallGroup;
 use gather::Gatherer;
-use rules::Diagnosis;
+use group::CallGroup;
+use rules::{Diagnosis, Rule};
 
 /// A saving below this share of the run is not worth a change, even if it passes the minimum.
 const MIN_SHARE_OF_RUN: f64 = 0.001;
@@ -53,18 +51,19 @@ fn find(gatherer: Gatherer<'_>, facts: &dyn Fn(PathId) -> FileFacts) -> Vec<Find
     let gathered = gatherer.finish(facts);
     let mut findings = Vec::new();
     for mut group in gathered.groups {
-        for (rule, judge) in rules::IN_ORDER_OF_CLAIM {
-            let Some(mut diagnosis) = judge(&group) else {
+        for rule in rules::IN_ORDER_OF_CLAIM {
+            let Some(diagnosis) = (rule.judge)(&group) else {
                 continue;
             };
-            let mut least_share = diagnosis.least_share_of_run.max(MIN_SHARE_OF_RUN);
-            if group.caller.is_installed {
-                least_share = MIN_SHARE_FOR_INSTALLED;
-                match rules::advice_for_installed(rule, &group) {
-                    Some(advice) => diagnosis.advice = advice,
-                    None => continue,
-                }
-            }
+            // Without advice, the pattern is the very job that such a program is run for: an
+            // archiver must visit every file, and a linker must seek.
+            let Some(advice) = group.caller.advice(diagnosis.problem) else {
+                continue;
+            };
+            let least_share = match group.caller.is_installed {
+                true => MIN_SHARE_FOR_INSTALLED,
+                false => diagnosis.least_share_of_run.max(MIN_SHARE_OF_RUN),
+            };
             let overlap = if diagnosis.is_of_one_rank {
                 1.0
             } else {
@@ -78,6 +77,7 @@ fn find(gatherer: Gatherer<'_>, facts: &dyn Fn(PathId) -> FileFacts) -> Vec<Find
                 findings.push(Finding {
                     input,
                     saving_ns: saving_ns as u64,
+                    advice,
                     ..describe(catalog, rule, &group, diagnosis)
                 });
             }
@@ -99,21 +99,32 @@ fn find(gatherer: Gatherer<'_>, facts: &dyn Fn(PathId) -> FileFacts) -> Vec<Find
     findings
 }
 
-fn describe(catalog: &Catalog, rule: Rule, group: &CallGroup, diagnosis: Diagnosis) -> Finding {
+fn describe(catalog: &Catalog, rule: &Rule, group: &CallGroup, diagnosis: Diagnosis) -> Finding {
     let frames = group.stack.into_iter().flat_map(|id| catalog.frames(id));
     let calls = group.total.calls as u64;
     let (paths, files) = match (&diagnosis.path, group.files.count) {
         (Some(path), _) => (std::slice::from_ref(path), Amount::Count(1)),
-        (None, Amount::Estimate(files)) => (
-            &group.files.paths[..],
-            Amount::Estimate(files.min(calls)),
-        ),
+        (None, Amount::Estimate(files)) => {
+            (&group.files.paths[..], Amount::Estimate(files.min(calls)))
+        }
         (None, exact) => (&group.files.paths[..], exact),
     };
-    let is_of_repeats = matches!(rule, Rule::RepeatedReads | Rule::OverlappingWrites);
+    let is_sampled = group.is_sampled || diagnosis.is_sampled;
+    let caveat = if is_sampled {
+        " These figures are estimated from a sample."
+    } else {
+        ""
+    };
+    let figures = diagnosis.load.figures();
+    let mut evidence = vec![("calls", figures.calls), ("mean_ns", figures.mean_ns)];
+    if diagnosis.load.bytes > 0.0 {
+        evidence.extend([("bytes", figures.bytes), ("mean_bytes", figures.mean_bytes)]);
+    }
+    evidence.extend(diagnosis.evidence);
     let name = |path: &PathId| Arc::from(&catalog.paths[path.index()][..]);
     Finding {
-        rule,
+        rule: rule.name,
+        title: rule.title,
         input: 0,
         saving_ns: 0,
         duration_ns: diagnosis.load.ns as u64,
@@ -124,9 +135,9 @@ fn describe(catalog: &Catalog, rule: Rule, group: &CallGroup, diagnosis: Diagnos
         stack_cut: (group.stack).is_some_and(|id| catalog.stacks[id.index()].cut),
         paths: paths.iter().map(name).collect(),
         files,
-        is_sampled: group.is_sampled || (is_of_repeats && group.repeats.is_sampled),
-        reason: diagnosis.reason,
-        evidence: [diagnosis.load.evidence(), diagnosis.evidence].concat(),
-        advice: diagnosis.advice,
+        is_sampled,
+        reason: diagnosis.reason + caveat,
+        evidence,
+        advice: "",
     }
 }

@@ -15,7 +15,6 @@ mod json;
 mod source_text;
 mod text;
 mod totals;
-mod units;
 
 pub use checks::{Check, Health};
 pub use collected::{NpyWriter, npy_file_name, write_counters_csv, write_tasks_dot};
@@ -34,6 +33,7 @@ pub use text::collected::{
 pub use text::{TextStyle, describe_gap, write_info, write_report, write_run_summary};
 pub use totals::{TOTALS_COLUMNS, TotalsField};
 pub use wakeline_model::escape;
+pub use wakeline_summary::units;
 pub use {json::write_checks_json, text::write_checks};
 pub use {json::write_diff_json, text::describe_change, text::write_diff};
 pub use {json::write_spans_json, text::write_spans};

@@ -1,16 +1,19 @@
 //! What a rule reports.
 
+use std::fmt;
 use std::sync::Arc;
 
 use wakeline_model::Call;
 
-use crate::Site;
+use crate::{Site, units};
 
 /// Something to change, and about how much time that would save.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
-    /// The kind of fault.
-    pub rule: Rule,
+    /// The kind of fault, as a word that programs can match. It never changes.
+    pub rule: &'static str,
+    /// The same, in a few words for people.
+    pub title: &'static str,
     /// The input it belongs to.
     pub input: usize,
     /// The elapsed time that the change would save. No other finding counts the same time.
@@ -33,8 +36,8 @@ pub struct Finding {
     pub paths: Vec<Arc<[u8]>>,
     /// How many files there are: a [`Amount::Count`] or an [`Amount::Estimate`].
     pub files: Amount,
-    /// What is wrong, as a sentence in which `{name}` stands for an entry of `evidence`.
-    pub reason: &'static str,
+    /// What is wrong, in sentences that hold no text from the input.
+    pub reason: String,
     /// The figures behind it. Their names are JSON keys.
     pub evidence: Vec<(&'static str, Amount)>,
     /// What to do, for this language and this call. It holds no text from the input.
@@ -46,18 +49,6 @@ impl Finding {
     pub const MIN_SAVING_NS: u64 = 10_000_000;
     /// The limit on [`Self::paths`].
     pub const MAX_PATHS: usize = 10;
-
-    /// [`Self::reason`] with its figures, each written by `show`.
-    pub fn explain(&self, show: impl Fn(Amount) -> String) -> String {
-        let fill = |text: String, (name, amount): &(&str, Amount)| {
-            text.replace(&format!("{{{name}}}"), &show(*amount))
-        };
-        let text = self.evidence.iter().fold(self.reason.to_owned(), fill);
-        match self.is_sampled {
-            true => text + " These figures are estimated from a sample.",
-            false => text,
-        }
-    }
 }
 
 /// A figure with its unit.
@@ -85,66 +76,19 @@ impl Amount {
     }
 }
 
-/// A kind of fault.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Rule {
-    /// Consecutive reads or writes that a buffer would join.
-    SmallTransfers,
-    /// Reads or writes that jump about a file, at random or by a stride.
-    RandomAccess,
-    /// A process reads bytes that it has read before.
-    RepeatedReads,
-    /// A process opens one file again and again.
-    RepeatedOpens,
-    /// Lookups that repeat or fail.
-    LookupStorm,
-    /// Many files with little in each.
-    TinyFiles,
-    /// Syncs or flushes with little to write.
-    FrequentSyncs,
-    /// Large requests that start inside a block.
-    Misaligned,
-    /// Ranks write the same bytes of a file.
-    OverlappingWrites,
-    /// One rank does most of the I/O, or is much slower at its share.
-    Straggler,
-    /// Independent MPI-IO calls that a collective call would join.
-    IndependentMpiIo,
-}
-
-impl Rule {
-    /// The word that programs can match. It never changes.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::SmallTransfers => "small_transfers",
-            Self::RandomAccess => "random_access",
-            Self::RepeatedReads => "repeated_reads",
-            Self::RepeatedOpens => "repeated_opens",
-            Self::LookupStorm => "lookup_storm",
-            Self::TinyFiles => "tiny_files",
-            Self::FrequentSyncs => "frequent_syncs",
-            Self::Misaligned => "misaligned",
-            Self::OverlappingWrites => "overlapping_writes",
-            Self::Straggler => "straggler",
-            Self::IndependentMpiIo => "independent_mpiio",
-        }
-    }
-
-    /// A few words for people.
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::SmallTransfers => "Small reads or writes",
-            Self::RandomAccess => "Random or strided access",
-            Self::RepeatedReads => "The same bytes read again",
-            Self::RepeatedOpens => "A file opened again and again",
-            Self::LookupStorm => "A storm of lookups",
-            Self::TinyFiles => "Many tiny files",
-            Self::FrequentSyncs => "Frequent syncs or flushes",
-            Self::Misaligned => "Misaligned large requests",
-            Self::OverlappingWrites => "Ranks write the same bytes",
-            Self::Straggler => "One rank holds up the rest",
-            Self::IndependentMpiIo => "Independent MPI-IO",
-        }
+impl fmt::Display for Amount {
+    /// An estimate keeps two significant digits.
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&match *self {
+            Self::Count(number) => units::count(number),
+            Self::Estimate(number) => {
+                let step = 10u64.pow(number.max(10).ilog10() - 1);
+                let rounded = number.saturating_add(step / 2) / step * step;
+                format!("about {}", units::count(rounded))
+            }
+            Self::Bytes(size) => units::bytes(size),
+            Self::Nanoseconds(ns) => units::duration(ns),
+            Self::Rank(rank) => rank.to_string(),
+        })
     }
 }

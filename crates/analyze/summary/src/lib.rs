@@ -25,15 +25,16 @@ mod summary;
 mod sums;
 mod time_order;
 mod totals;
+pub mod units;
 
 pub use attribution::Attribution;
 pub use breakdown::{
-    CallLeaf, CallNode, CallTree, Cost, Breakdown, BreakdownBuilder, Facet, HeatCell, HeatMap, Lane, LaneKind,
-    Pair, Sizes, SampledTransfer, TransferSample,
+    Breakdown, BreakdownBuilder, CallLeaf, CallNode, CallTree, Cost, Facet, HeatCell, HeatMap,
+    Lane, LaneKind, Pair, SampledTransfer, Sizes, TransferSample,
 };
 pub use diff::{Change, Compared, Diff, Measure, Verdict};
 pub use filter::{Filter, Selection, TimeError, parse_time_ns};
-pub use finding::{Amount, Finding, Rule};
+pub use finding::{Amount, Finding};
 pub use fold::{into_inner, lock};
 pub use gaps::{GapRow, LostBlocks};
 pub use inventory::Inventory;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use wakeline_model::{Catalog, ProcessId};
 
-use crate::{FileRow, Totals};
+use crate::Totals;
 
 /// How much of a parallel job an input holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,16 +94,17 @@ pub struct FileGroup {
 }
 
 impl Sharing {
-    pub(crate) fn of(files: &[FileRow]) -> Self {
+    /// Takes the number of ranks that used each file, and its totals.
+    pub(crate) fn of<'a>(files: impl Iterator<Item = (Option<u32>, &'a Totals)>) -> Self {
         let mut sharing = Self::default();
-        for row in files {
-            let group = match row.ranks {
+        for (ranks, totals) in files {
+            let group = match ranks {
                 None | Some(0) => continue,
                 Some(1) => &mut sharing.per_rank,
                 Some(_) => &mut sharing.shared,
             };
             group.files += 1;
-            group.totals.add(&row.totals);
+            group.totals.add(totals);
         }
         sharing
     }

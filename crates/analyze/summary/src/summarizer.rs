@@ -269,7 +269,8 @@ impl<'a> Summarizer<'a> {
                 ranks: is_parallel.then_some(ranks),
             })
             .collect();
-        summary.sharing = is_parallel.then(|| Sharing::of(&summary.files));
+        let files = summary.files.iter().map(|row| (row.ranks, &row.totals));
+        summary.sharing = is_parallel.then(|| Sharing::of(files));
         summary.without_span = self.spans.outside;
         summary.spans = self.spans.into_rows();
         sort(&mut summary);

@@ -8,7 +8,9 @@ use proptest::prelude::*;
 use wakeline_model::{
     Call, CallId, Event, Layer, LocationId, MpiCall, Op, PathId, ProcessId, Stack, StackId,
 };
-use wakeline_summary::{Cost, Breakdown, BreakdownBuilder, Facet, Filter, HeatMap, Summary, Totals};
+use wakeline_summary::{
+    Breakdown, BreakdownBuilder, Cost, Facet, Filter, HeatMap, Summary, Totals,
+};
 
 const MPI_WRITE: CallId = CallId(5);
 

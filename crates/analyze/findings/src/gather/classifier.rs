@@ -6,11 +6,11 @@
 use rustc_hash::FxHashMap;
 use wakeline_model::{CallId, Event, Layer, Op, PathId, ProcessId, StackId};
 
-use super::cursor::{Cursor, FirstTransfer, Request, OpenFile};
+use super::block_sample::LONGEST_CALL_NS;
+use super::cursor::{Cursor, FirstTransfer, OpenFile, Request};
 use super::ranges::{Batch, Range};
 use super::row::Row;
 use super::sums::Key;
-use super::block_sample::LONGEST_CALL_NS;
 use super::timeline::{BusyInterval, Timeline};
 use super::{Gatherer, RankThroughput};
 use crate::group::{Class, TINY_FILE_BYTES};
@@ -202,8 +202,7 @@ impl Classifier {
     fn add_beneath(&mut self, shared: &Gatherer<'_>, event: &Event, parent: CallId, ns: u64) {
         let number = self.row(shared, event, parent, 0);
         let sums = &mut self.rows[number].sums;
-        sums
-            .beneath
+        sums.beneath
             .add_alike(self.weight, event.bytes.unwrap_or(0), ns);
         let is_write = shared.calls[event.call.index()].op == Op::Write;
         self.add_range(shared, event, number, is_write, ns);
@@ -411,7 +410,9 @@ impl Classifier {
             (shared.ranges).offer(&std::mem::take(&mut row.range), &mut self.ranges);
             let call = shared.calls[row.key.call.index()];
             if matches!(call.op, Op::Read | Op::Write) && !call.is_collective {
-                thread.throughput.add_place(row.interval.busy_ns, row.key, row.path);
+                thread
+                    .throughput
+                    .add_place(row.interval.busy_ns, row.key, row.path);
             }
         }
         if thread.interval.busy_ns > 0 {

@@ -11,14 +11,14 @@ use wakeline_model::{
 };
 use wakeline_summary::Selection;
 
-use super::throughput::RankThroughput;
-use super::places::Places;
 use super::file_sample::FileSample;
+use super::places::Places;
+use super::throughput::RankThroughput;
 use super::{FileFacts, files, plain_group};
-use crate::group::{
-    CallGroup, BLOCK_BYTES, Class, Imbalance, LARGE_BYTES, Load, Repeats, TINY_FILE_BYTES,
-};
 use crate::caller::Caller;
+use crate::group::{
+    BLOCK_BYTES, CallGroup, Class, Imbalance, LARGE_BYTES, Load, Repeats, TINY_FILE_BYTES,
+};
 
 /// The weights by which the time of other calls is shared out. An open includes its close.
 const OPEN_WEIGHT: f64 = 2.0;
@@ -171,7 +171,7 @@ impl<'a> Counted<'a> {
                 sum.loads = std::array::from_fn(|class| sum.loads[class] + loads[class]);
                 sum.files.add(record.path, load.ns as u64);
                 sum.distinct += ranks;
-                sum.is_shared |= record.process.is_none();
+                sum.is_shared |= ranks > 1.0;
                 sum.block_bytes = sum.block_bytes.max(kernel.alignment_bytes);
                 sum.clock.add(record, ranks, load.ns);
                 clock.add(record, ranks, load.ns);
@@ -205,7 +205,7 @@ impl<'a> Counted<'a> {
         let mut sums: Vec<_> = sums.into_iter().collect();
         sums.sort_by_key(|(_, (position, _))| *position);
         let caller = Caller::of(self.catalog, None, None, Layer::Posix);
-        let group = |(key, (_, sum))| group(key, sum, caller, facts);
+        let group = |(key, (_, sum))| group(key, sum, caller.clone(), facts);
         groups.extend(sums.into_iter().map(group));
         clock.elapsed_ns()
     }

@@ -1,15 +1,15 @@
 //! Makes groups of an input's events and counters, in memory that follows its sites.
 
+mod block_sample;
+mod classifier;
 mod counters;
 mod cursor;
-mod classifier;
-mod throughput;
+mod file_sample;
 mod places;
 mod ranges;
 mod row;
-mod file_sample;
 mod sums;
-mod block_sample;
+mod throughput;
 mod timeline;
 
 use std::collections::BTreeMap;
@@ -20,15 +20,15 @@ use rustc_hash::FxHashMap;
 use wakeline_model::{Call, Catalog, Event, Layer, Op, PathId, ProcessId};
 use wakeline_summary::{Amount, FileFacts, Finding, Observed, Selection, into_inner, lock};
 
-use super::group::{CallGroup, BLOCK_BYTES, Baseline, Class, Files, Load};
 use super::caller::Caller;
-use counters::Counted;
+use super::group::{BLOCK_BYTES, Baseline, CallGroup, Class, Files, Load};
 use classifier::Classifier;
-use throughput::RankThroughput;
+use counters::Counted;
+use file_sample::FileSample;
 use places::Places;
 use ranges::Ranges;
-use file_sample::FileSample;
-use sums::{Key, GroupSums};
+use sums::{GroupSums, Key};
+use throughput::RankThroughput;
 use timeline::{Scale, Timeline};
 
 /// Large requests that moved less than this say little about the speed of storage.
@@ -150,7 +150,10 @@ impl<'a> Gatherer<'a> {
 
     fn add_throughput(&self, rank: u32, throughput: &RankThroughput<Key>) {
         let mut throughputs = lock(&self.throughputs);
-        throughputs.entry(rank).or_default().merge(throughput, |key| key);
+        throughputs
+            .entry(rank)
+            .or_default()
+            .merge(throughput, |key| key);
     }
 
     pub(super) fn finish(self, facts: &dyn Fn(PathId) -> FileFacts) -> Gathered {
@@ -159,11 +162,11 @@ impl<'a> Gatherer<'a> {
             classifier.flush(&self);
         }
         let catalog = self.catalog;
-        let (groups, all_calls) = into_inner(self.groups);
+        let (by_key, all_calls) = into_inner(self.groups);
         let repeats = self.ranges.repeats();
         let mut positions = FxHashMap::default();
         let mut groups = Vec::new();
-        for (key, sums) in groups {
+        for (key, sums) in by_key {
             positions.insert(key, groups.len());
             let call = catalog.calls[key.call.index()].clone();
             let loads = sums.classes.map(|class| class.load());

@@ -3,7 +3,7 @@
 use wakeline_model::{Event, PathId};
 
 use super::ranges::Range;
-use super::sums::{Key, GroupSums};
+use super::sums::{GroupSums, Key};
 use super::timeline::BusyInterval;
 use crate::group::Class;
 

@@ -77,8 +77,12 @@ impl<K: Copy + Ord> RankThroughput<K> {
 }
 
 /// The slowest of `throughputs` against the rest, and its costliest place. Idle ranks have entries too.
-pub(super) fn slowest<K: Copy + Ord>(throughputs: &BTreeMap<u32, RankThroughput<K>>) -> Option<(K, Imbalance)> {
-    let (&rank, throughput) = throughputs.iter().max_by_key(|(_, throughput)| throughput.duration_ns)?;
+pub(super) fn slowest<K: Copy + Ord>(
+    throughputs: &BTreeMap<u32, RankThroughput<K>>,
+) -> Option<(K, Imbalance)> {
+    let (&rank, throughput) = throughputs
+        .iter()
+        .max_by_key(|(_, throughput)| throughput.duration_ns)?;
     let (_, place, path) = throughput.costliest?;
     let others = || throughputs.iter().filter(|it| *it.0 != rank).map(|it| it.1);
     let mut usual_ns: Vec<_> = others().map(RankThroughput::usual_call_ns).collect();
@@ -89,7 +93,8 @@ pub(super) fn slowest<K: Copy + Ord>(throughputs: &BTreeMap<u32, RankThroughput<
         ranks: throughputs.len() as u64,
         path,
         slowest: throughput.load(),
-        other: (others().map(RankThroughput::load).sum::<Load>()).times(1.0 / usual_ns.len() as f64),
+        other: (others().map(RankThroughput::load).sum::<Load>())
+            .times(1.0 / usual_ns.len() as f64),
         slowdown: throughput.usual_call_ns() / median_ns,
     };
     Some((place, imbalance))

@@ -2,9 +2,15 @@
 
 use wakeline_summary::Amount;
 
-use super::{Diagnosis, shares};
-use crate::group::{CallGroup, Class, LARGE_BYTES, Load};
-use crate::caller::{Language, Library};
+use super::{Diagnosis, Rule, shares};
+use crate::caller::Problem;
+use crate::group::{CallGroup, Class, Figures, LARGE_BYTES, Load};
+
+pub(super) const RULE: Rule = Rule {
+    name: "independent_mpiio",
+    title: "Independent MPI-IO",
+    judge,
+};
 
 /// A call that the library cuts into this many pieces has a view with gaps.
 const MIN_PIECES: f64 = 4.0;
@@ -12,19 +18,15 @@ const MIN_PIECES: f64 = 4.0;
 const MIN_SIEVING: f64 = 1.5;
 const MIN_OVERHEAD: f64 = 1.0 / 3.0;
 
-pub(super) const ADVICE_FOR_INSTALLED: &str =
-    "Look for an option that makes this program use collective MPI-IO.";
-
-pub(super) fn judge(group: &CallGroup) -> Option<Diagnosis> {
-    let is_joint = group.has_several_processes && group.files.are_shared;
-    if !(group.is_mpiio() && group.is_own_transfer() && is_joint) {
+fn judge(group: &CallGroup) -> Option<Diagnosis> {
+    if !(group.is_mpiio() && group.is_own_transfer() && group.is_shared()) {
         return None;
     }
     let (beneath, total) = (group.beneath, group.total);
     let is_cut = beneath.calls >= total.calls * MIN_PIECES
         && beneath.mean_bytes() < LARGE_BYTES as f64
         && beneath.are_many();
-    let is_sieved = beneath.bytes >= total.bytes * MIN_SIEVING;
+    let is_sieved = total.bytes > 0.0 && beneath.bytes >= total.bytes * MIN_SIEVING;
     let classes = match is_cut || is_sieved {
         true => Class::TRANSFERS,
         false if group.mostly_skips() => &[Class::Stride, Class::Jump, Class::SmallUnplaced],
@@ -42,57 +44,35 @@ pub(super) fn judge(group: &CallGroup) -> Option<Diagnosis> {
         (false, false) if load.are_many() => group.overhead_ns(load),
         (false, false) => return None,
     };
+    let Figures {
+        calls,
+        bytes,
+        mean_bytes,
+        mean_ns,
+    } = load.figures();
+    let kernel_calls = Amount::Count(beneath.calls as u64);
+    let kernel_bytes = Amount::Bytes(beneath.bytes as u64);
+    let reason = match is_cut || is_sieved {
+        true => format!(
+            "{calls} independent calls for {bytes} of a shared file became {kernel_calls} system \
+             calls for {kernel_bytes}."
+        ),
+        false => format!(
+            "{calls} independent calls move scattered pieces of {mean_bytes} in a shared file, and \
+             take {mean_ns} each."
+        ),
+    };
+    let problem = match group.is_write() {
+        true => Problem::IndependentWrites,
+        false => Problem::IndependentReads,
+    };
     (saving_ns >= load.ns * MIN_OVERHEAD).then(|| Diagnosis {
         claims: shares(classes, 1.0),
-        load,
         saving_ns,
-        reason: match is_cut || is_sieved {
-            true => {
-                "{calls} independent calls for {bytes} of a shared file became {kernel_calls} \
-                 system calls for {kernel_bytes}."
-            }
-            false => {
-                "{calls} independent calls move scattered pieces of {mean_bytes} in a shared file, \
-                 and take {mean_ns} each."
-            }
-        },
         evidence: vec![
-            ("kernel_calls", Amount::Count(beneath.calls as u64)),
-            ("kernel_bytes", Amount::Bytes(beneath.bytes as u64)),
+            ("kernel_calls", kernel_calls),
+            ("kernel_bytes", kernel_bytes),
         ],
-        advice: advice(group),
-        ..Diagnosis::default()
+        ..Diagnosis::new(problem, load, reason)
     })
-}
-
-fn advice(group: &CallGroup) -> &'static str {
-    match (
-        group.caller.library,
-        group.caller.language,
-        group.is_write(),
-    ) {
-        (Some(Library::Hdf5), Language::Python, _) => {
-            "Move the data inside `with dataset.collective:`."
-        }
-        (Some(Library::Hdf5), ..) => {
-            "Pass a transfer list with H5Pset_dxpl_mpio(list, H5FD_MPIO_COLLECTIVE)."
-        }
-        (Some(Library::NetCdf), ..) => {
-            "Use nc_var_par_access with NC_COLLECTIVE, or PnetCDF's functions that end in _all."
-        }
-        (_, Language::Python, true) => {
-            "Describe each rank's pieces with Set_view, and write them in one collective Write_all."
-        }
-        (_, Language::Python, false) => {
-            "Describe each rank's pieces with Set_view, and read them in one collective Read_all."
-        }
-        (.., true) => {
-            "Describe each rank's pieces with MPI_File_set_view, and write them in one collective \
-             MPI_File_write_all."
-        }
-        (.., false) => {
-            "Describe each rank's pieces with MPI_File_set_view, and read them in one collective \
-             MPI_File_read_all."
-        }
-    }
 }

@@ -2,9 +2,15 @@
 
 use wakeline_summary::Amount;
 
-use super::{Diagnosis, shares};
-use crate::group::{CallGroup, Class};
-use crate::caller::Library;
+use super::{Diagnosis, Rule, shares};
+use crate::caller::Problem;
+use crate::group::{CallGroup, Class, Figures};
+
+pub(super) const RULE: Rule = Rule {
+    name: "misaligned",
+    title: "Misaligned large requests",
+    judge,
+};
 
 /// Below this share of the calls' time, the difference could be anything.
 const MIN_PENALTY: f64 = 0.1;
@@ -12,7 +18,7 @@ const MIN_PENALTY: f64 = 0.1;
 const MIN_SLOWDOWN: f64 = 1.5;
 const CLASSES: &[Class] = &[Class::Misaligned, Class::MisalignedJump];
 
-pub(super) fn judge(group: &CallGroup) -> Option<Diagnosis> {
+fn judge(group: &CallGroup) -> Option<Diagnosis> {
     let load = group.load(CLASSES);
     if !group.is_own_transfer() || !load.are_many() {
         return None;
@@ -28,31 +34,30 @@ pub(super) fn judge(group: &CallGroup) -> Option<Diagnosis> {
         None if group.is_write() => jumps.ns * partial_share.min(0.5),
         None => return None,
     };
-    let mut evidence = vec![("block_bytes", Amount::Bytes(group.block_bytes as u64))];
-    let aligned_call_ns = aligned_ns.map(|ns| Amount::Nanoseconds((ns / load.calls) as u64));
-    evidence.extend(aligned_call_ns.map(|amount| ("aligned_ns", amount)));
+    let Figures {
+        calls,
+        mean_bytes,
+        mean_ns,
+        ..
+    } = load.figures();
+    let block = Amount::Bytes(group.block_bytes as u64);
+    let aligned = aligned_ns.map(|ns| Amount::Nanoseconds((ns / load.calls) as u64));
+    let mut evidence = vec![("block_bytes", block)];
+    evidence.extend(aligned.map(|amount| ("aligned_ns", amount)));
+    let reason = match aligned {
+        Some(aligned) => format!(
+            "{calls} requests of {mean_bytes} start inside a {block} block and take {mean_ns} \
+             each, against {aligned} when aligned."
+        ),
+        None => format!(
+            "{calls} writes of {mean_bytes} start inside a {block} block, so each changes only \
+             part of its first block and its last."
+        ),
+    };
     (saving_ns >= load.ns * MIN_PENALTY).then(|| Diagnosis {
         claims: shares(CLASSES, saving_ns / load.ns),
-        load,
         saving_ns,
-        reason: match aligned_ns {
-            Some(_) => {
-                "{calls} requests of {mean_bytes} start inside a {block_bytes} block and take \
-                 {mean_ns} each, against {aligned_ns} when aligned."
-            }
-            None => {
-                "{calls} writes of {mean_bytes} start inside a {block_bytes} block, so each \
-                 changes only part of its first block and its last."
-            }
-        },
         evidence,
-        advice: match group.caller.library {
-            Some(Library::Hdf5 | Library::NetCdf) => {
-                "Align the file's objects to the block or stripe size (H5Pset_alignment, \
-                 nc_set_alignment)."
-            }
-            _ => "Pad the header and each record to a multiple of the block or stripe size.",
-        },
-        ..Diagnosis::default()
+        ..Diagnosis::new(Problem::Misalignment, load, reason)
     })
 }

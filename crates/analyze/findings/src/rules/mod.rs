@@ -13,31 +13,38 @@ mod straggler;
 mod tiny_files;
 
 use wakeline_model::PathId;
+use wakeline_summary::Amount;
 
-use super::group::{CallGroup, Class, Load};
-use super::{Amount, Rule};
+use crate::caller::Problem;
+use crate::group::{CallGroup, Class, Load};
 
-type Judge = fn(&CallGroup) -> Option<Diagnosis>;
+pub(super) struct Rule {
+    /// The word that programs match. It never changes.
+    pub(super) name: &'static str,
+    pub(super) title: &'static str,
+    pub(super) judge: fn(&CallGroup) -> Option<Diagnosis>,
+}
 
 /// Work that need not be done at all comes before work that could be done faster, a particular
 /// cause before a general one, and last the sharing out of what is left.
-pub(super) const IN_ORDER_OF_CLAIM: [(Rule, Judge); 11] = [
-    (Rule::RepeatedReads, repeated_reads::judge),
-    (Rule::OverlappingWrites, overlapping_writes::judge),
-    (Rule::LookupStorm, lookup_storm::judge),
-    (Rule::TinyFiles, tiny_files::judge),
-    (Rule::RepeatedOpens, repeated_opens::judge),
-    (Rule::FrequentSyncs, frequent_syncs::judge),
-    (Rule::IndependentMpiIo, independent_mpiio::judge),
-    (Rule::RandomAccess, random_access::judge),
-    (Rule::SmallTransfers, small_transfers::judge),
-    (Rule::Misaligned, misaligned::judge),
-    (Rule::Straggler, straggler::judge),
+pub(super) const IN_ORDER_OF_CLAIM: &[Rule] = &[
+    repeated_reads::RULE,
+    overlapping_writes::RULE,
+    lookup_storm::RULE,
+    tiny_files::RULE,
+    repeated_opens::RULE,
+    frequent_syncs::RULE,
+    independent_mpiio::RULE,
+    random_access::RULE,
+    small_transfers::RULE,
+    misaligned::RULE,
+    straggler::RULE,
 ];
 
 /// What a rule has to say of a group.
-#[derive(Default)]
 pub(super) struct Diagnosis {
+    /// What the advice must answer.
+    pub(super) problem: Problem,
     /// The share of each class that it accounts for.
     pub(super) claims: Vec<(Class, f64)>,
     /// The calls that the reason speaks of.
@@ -50,26 +57,31 @@ pub(super) struct Diagnosis {
     pub(super) least_share_of_run: f64,
     /// The one file to name, in place of the group's.
     pub(super) path: Option<PathId>,
-    pub(super) reason: &'static str,
+    pub(super) reason: String,
     /// Beyond that of `load`.
     pub(super) evidence: Vec<(&'static str, Amount)>,
-    pub(super) advice: &'static str,
+    /// Its figures come from a sample.
+    pub(super) is_sampled: bool,
+}
+
+impl Diagnosis {
+    /// A diagnosis that claims nothing yet.
+    fn new(problem: Problem, load: Load, reason: String) -> Self {
+        Self {
+            problem,
+            claims: Vec::new(),
+            load,
+            saving_ns: 0.0,
+            is_of_one_rank: false,
+            least_share_of_run: 0.0,
+            path: None,
+            reason,
+            evidence: Vec::new(),
+            is_sampled: false,
+        }
+    }
 }
 
 fn shares(classes: &[Class], share: f64) -> Vec<(Class, f64)> {
     classes.iter().map(|class| (*class, share)).collect()
-}
-
-/// What can be done about an installed program from outside. `None` where the pattern is the very
-/// job that such programs are run for: an archiver must open every file, and a linker must seek.
-pub(super) fn advice_for_installed(rule: Rule, group: &CallGroup) -> Option<&'static str> {
-    match rule {
-        Rule::SmallTransfers => Some(small_transfers::advice_for_installed(group)),
-        Rule::FrequentSyncs => Some(frequent_syncs::advice_for_installed(group)),
-        Rule::IndependentMpiIo => Some(independent_mpiio::ADVICE_FOR_INSTALLED),
-        Rule::LookupStorm => lookup_storm::advice_for_installed(group),
-        Rule::RepeatedOpens if group.caller.is_shell => Some(repeated_opens::ADVICE_FOR_SHELLS),
-        Rule::Straggler => Some(straggler::ADVICE_FOR_INSTALLED),
-        _ => None,
-    }
 }

@@ -2,8 +2,15 @@
 
 use wakeline_summary::Amount;
 
-use super::{Diagnosis, shares};
+use super::{Diagnosis, Rule, shares};
+use crate::caller::Problem;
 use crate::group::{CallGroup, Class};
+
+pub(super) const RULE: Rule = Rule {
+    name: "straggler",
+    title: "One rank holds up the rest",
+    judge,
+};
 
 /// A rank is overloaded if both its bytes and its time are this many times the others'.
 const OVERLOAD: f64 = 2.0;
@@ -14,10 +21,7 @@ const RANKS_TO_COMPARE: u64 = 3;
 /// It is good practice for one rank to read the settings and to write the log.
 const MIN_SHARE_OF_RUN: f64 = 0.02;
 
-pub(super) const ADVICE_FOR_INSTALLED: &str =
-    "Check this rank's host and storage, and look for an option that spreads I/O over the ranks.";
-
-pub(super) fn judge(group: &CallGroup) -> Option<Diagnosis> {
+fn judge(group: &CallGroup) -> Option<Diagnosis> {
     let imbalance = group.imbalance?;
     let (slowest, other, ranks) = (imbalance.slowest, imbalance.other, imbalance.ranks);
     let is_overloaded = slowest.are_substantial()
@@ -35,33 +39,32 @@ pub(super) fn judge(group: &CallGroup) -> Option<Diagnosis> {
     // What earlier findings would remove no longer holds anyone up.
     let left_ns = group.load(Class::TRANSFERS).ns;
     let saving_ns = (excess_ns * left_ns / group.total.ns.max(1.0)).min(left_ns);
+    let (rank, ranks) = (Amount::Rank(imbalance.rank), Amount::Count(ranks));
+    let [rank_bytes, other_bytes] = [slowest, other].map(|it| Amount::Bytes(it.bytes as u64));
+    let [rank_ns, other_ns] = [slowest, other].map(|it| Amount::Nanoseconds(it.ns as u64));
+    let reason = format!(
+        "Rank {rank} of {ranks} moves {rank_bytes} in {rank_ns}; the others average {other_bytes} \
+         in {other_ns}."
+    );
+    let problem = match (is_overloaded, group.is_write()) {
+        (true, true) => Problem::OneRankWrites,
+        (true, false) => Problem::OneRankReads,
+        (false, _) => Problem::SlowRank,
+    };
     Some(Diagnosis {
         claims: shares(Class::TRANSFERS, saving_ns / left_ns.max(1.0)),
-        load: slowest,
         saving_ns,
         is_of_one_rank: true,
         least_share_of_run: MIN_SHARE_OF_RUN,
         path: Some(imbalance.path),
-        reason: "Rank {rank} of {ranks} moves {rank_bytes} in {rank_ns}; the others average \
-                 {other_bytes} in {other_ns}.",
         evidence: vec![
-            ("rank", Amount::Rank(imbalance.rank)),
-            ("ranks", Amount::Count(ranks)),
-            ("rank_bytes", Amount::Bytes(slowest.bytes as u64)),
-            ("rank_ns", Amount::Nanoseconds(slowest.ns as u64)),
-            ("other_bytes", Amount::Bytes(other.bytes as u64)),
-            ("other_ns", Amount::Nanoseconds(other.ns as u64)),
+            ("rank", rank),
+            ("ranks", ranks),
+            ("rank_bytes", rank_bytes),
+            ("rank_ns", rank_ns),
+            ("other_bytes", other_bytes),
+            ("other_ns", other_ns),
         ],
-        advice: match (is_overloaded, group.is_write()) {
-            (true, true) => {
-                "Let each rank write its own part, with MPI_File_write_at_all or to a file of its \
-                 own."
-            }
-            (true, false) => "Let each rank read its own part, as with MPI_File_read_at_all.",
-            (false, _) => {
-                "Its share is no larger, so look at its host, and at the storage target that holds \
-                 its data."
-            }
-        },
+        ..Diagnosis::new(problem, slowest, reason)
     })
 }

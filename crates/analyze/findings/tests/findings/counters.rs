@@ -3,7 +3,6 @@
 use wakeline_model::{
     CallSums, FileCounters, Layer, PathId, ProcessId, RankBalance, RankShare, Transfers,
 };
-use wakeline_summary::Rule::*;
 
 use crate::run::{MIB, MS, Run};
 
@@ -38,7 +37,7 @@ fn shared(describe: impl FnOnce(&mut FileCounters)) -> Run {
 #[test]
 fn small_writes_name_their_file_and_allow_for_the_ranks() {
     let findings =
-        shared(|it| it.writes = transfers(4000, 8, 800)).expect(&[(SmallTransfers, 200)]);
+        shared(|it| it.writes = transfers(4000, 8, 800)).expect(&[("small_transfers", 200)]);
     assert_eq!(
         (&findings[0].site, &*findings[0].paths[0]),
         (&None, &b"/d/0"[..])
@@ -55,7 +54,7 @@ fn buffered_calls_are_not_small_unless_flushed() {
         })
     };
     of(0).expect(&[]);
-    of(4000).expect(&[(FrequentSyncs, 200)]);
+    of(4000).expect(&[("frequent_syncs", 200)]);
 }
 
 #[test]
@@ -64,23 +63,23 @@ fn order_extent_and_alignment_show_four_more_faults() {
         record.reads = transfers(4000, 8, 800);
         record.reads.consecutive = Some(0);
     });
-    random.expect(&[(RandomAccess, 200)]);
+    random.expect(&[("random_access", 200)]);
     let reread = shared(|record| {
         record.reads = transfers(4000, MIB, 800);
         record.reads.extent = Some(100 * MIB);
     });
-    reread.expect(&[(RepeatedReads, 180)]);
+    reread.expect(&[("repeated_reads", 180)]);
     let overlap = shared(|record| {
         record.writes = transfers(4000, MIB, 800);
         record.writes.extent = Some(1000 * MIB);
     });
-    overlap.expect(&[(OverlappingWrites, 150)]);
+    overlap.expect(&[("overlapping_writes", 150)]);
     let misaligned = shared(|record| {
         record.writes = transfers(4000, 7 * MIB, 800);
         record.writes.consecutive = Some(0);
         (record.misaligned, record.alignment_bytes) = (Some(4000), Some(MIB));
     });
-    misaligned.expect(&[(Misaligned, 50)]);
+    misaligned.expect(&[("misaligned", 50)]);
 }
 
 #[test]
@@ -89,7 +88,7 @@ fn the_time_of_other_calls_is_shared_out() {
         (record.opens, record.stats) = (1000, Some(7000));
         record.metadata_ns = 3600 * MS;
     });
-    run.expect(&[(LookupStorm, 600), (RepeatedOpens, 300)]);
+    run.expect(&[("lookup_storm", 600), ("repeated_opens", 300)]);
 }
 
 #[test]
@@ -101,7 +100,7 @@ fn files_of_one_name_pattern_make_one_finding() {
         record.writes = transfers(1, 100, 0);
         run.counters.push(record);
     }
-    run.expect(&[(TinyFiles, 500)]);
+    run.expect(&[("tiny_files", 500)]);
 }
 
 #[test]
@@ -118,7 +117,7 @@ fn a_shared_record_shows_its_slowest_rank() {
             ..RankBalance::default()
         });
     });
-    run.expect(&[(Straggler, 700)]);
+    run.expect(&[("straggler", 700)]);
 }
 
 #[test]
@@ -135,7 +134,7 @@ fn only_independent_mpi_calls_are_judged_and_only_once() {
         run.counters.push(outer);
         run
     };
-    of(0).expect(&[(IndependentMpiIo, 200)]);
+    of(0).expect(&[("independent_mpiio", 200)]);
     of(4000).expect(&[]);
 }
 
@@ -147,6 +146,6 @@ fn calls_that_are_both_counted_and_traced_are_judged_once() {
         record.writes = transfers(1000, 8, 100);
         record.writes.traced = transfers(traced, 8, traced / 10).all;
         run.counters.push(record);
-        run.expect(&[(SmallTransfers, 100)]);
+        run.expect(&[("small_transfers", 100)]);
     }
 }

@@ -2,7 +2,6 @@
 
 use proptest::prelude::*;
 use wakeline_findings::summarize;
-use wakeline_summary::Rule::*;
 use wakeline_summary::{Filter, Finding};
 
 use crate::run::{MIB, MS, Run, Thread};
@@ -23,7 +22,7 @@ fn threads_side_by_side_save_the_time_of_one_and_in_turns_the_sum() {
                 small_writes(thread);
             });
         }
-        let findings = run.expect(&[(SmallTransfers, saving_ms)]);
+        let findings = run.expect(&[("small_transfers", saving_ms)]);
         assert!(findings[0].duration_ns.abs_diff(800 * MS) < MS);
         assert_eq!(findings[0].paths.len(), 4);
     }
@@ -41,7 +40,7 @@ fn threads_that_mostly_compute_overlap_too() {
             }
         });
     }
-    run.expect(&[(SmallTransfers, 200)]);
+    run.expect(&[("small_transfers", 200)]);
 }
 
 #[test]
@@ -53,7 +52,7 @@ fn different_lines_at_the_same_time_share_the_saving() {
             small_writes(thread);
         });
     }
-    run.expect(&[(SmallTransfers, 100), (SmallTransfers, 100)]);
+    run.expect(&[("small_transfers", 100), ("small_transfers", 100)]);
 }
 
 #[test]
@@ -63,27 +62,27 @@ fn calls_with_two_faults_are_counted_once_and_the_costlier_comes_first() {
             thread.in_order("pread", 1500, 1, 100_000);
         }
     });
-    run.expect(&[(RepeatedReads, 450), (SmallTransfers, 150)]);
+    run.expect(&[("repeated_reads", 450), ("small_transfers", 150)]);
 }
 
 #[test]
 fn bytes_cost_what_this_runs_large_requests_took() {
     let medium = |thread: &mut Thread| thread.in_order("pwrite", 2048, 2048, 100_000);
     // With nothing to go by, a third of the time is taken to be the bytes'.
-    Run::of_one_thread(medium).expect(&[(SmallTransfers, 136)]);
+    Run::of_one_thread(medium).expect(&[("small_transfers", 136)]);
     let run = Run::of_one_thread(|thread| {
         medium(thread);
         (thread.line, thread.file) = (2, 2);
         thread.in_order("pwrite", 4, MIB, MS);
     });
-    run.expect(&[(SmallTransfers, 200)]);
+    run.expect(&[("small_transfers", 200)]);
 }
 
 #[test]
 fn too_little_is_not_shown() {
     let of = |calls| Run::of_one_thread(|thread| thread.in_order("pwrite", calls, 1, 100_000));
     of(99).expect(&[]);
-    of(103).expect(&[(SmallTransfers, 10)]);
+    of(103).expect(&[("small_transfers", 10)]);
     let mut hour = of(5000);
     hour.catalog.run.duration_ns = Some(3_600_000 * MS);
     hour.expect(&[]);
@@ -120,7 +119,7 @@ fn the_order_of_blocks_and_events_changes_nothing_even_when_ranges_are_sampled()
             }
         });
     }
-    let findings = run.expect(&[(RepeatedReads, 600), (SmallTransfers, 190)]);
+    let findings = run.expect(&[("repeated_reads", 600), ("small_transfers", 190)]);
     run.reverse();
     assert_eq!(run.findings(), findings);
 }

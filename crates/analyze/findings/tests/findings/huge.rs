@@ -2,7 +2,7 @@
 
 use wakeline_findings::summarize;
 use wakeline_model::{Block, Catalog, Event, Gap, ProcessId, Source};
-use wakeline_summary::{Filter, Finding, Rule};
+use wakeline_summary::{Filter, Finding};
 
 use crate::run::{MS, Run, Thread};
 
@@ -69,8 +69,8 @@ fn a_sample_stands_for_the_transfers_and_other_calls_are_all_seen() {
     let [small, syncs] = &findings[..] else {
         panic!("{findings:#?}");
     };
-    assert_eq!((small.rule, syncs.calls), (Rule::SmallTransfers, 40));
-    let says_so = |it: &Finding| it.explain(|_| String::new()).contains("from a sample");
+    assert_eq!((small.rule, syncs.calls), ("small_transfers", 40));
+    let says_so = |it: &Finding| it.reason.contains("from a sample");
     assert!(says_so(small) && !says_so(syncs));
     let calls = small.calls as f64 / (2 * BLOCKS * EVENTS) as f64;
     assert!((0.94..1.06).contains(&calls) && calls != 1.0, "{calls}");

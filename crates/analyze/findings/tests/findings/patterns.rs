@@ -1,7 +1,7 @@
 //! Where each rule draws its line.
 
 use wakeline_model::{CallId, MpiCall};
-use wakeline_summary::{Amount, Rule::*};
+use wakeline_summary::Amount;
 
 use crate::run::{MIB, MS, Run, Thread};
 
@@ -12,8 +12,8 @@ fn appends_that_interleave_are_small_and_not_scattered() {
             (0..1000).for_each(|line| _ = thread.transfer(name, line * 20, 10, 100_000));
         })
     };
-    of("write").expect(&[(SmallTransfers, 100)]);
-    let findings = of("pwrite").expect(&[(RandomAccess, 100)]);
+    of("write").expect(&[("small_transfers", 100)]);
+    let findings = of("pwrite").expect(&[("random_access", 100)]);
     assert!(findings[0].reason.contains("strided"));
 }
 
@@ -27,7 +27,7 @@ fn the_starts_of_long_runs_are_not_scattered_even_if_they_stall() {
         }
     });
     let rules = Vec::from_iter(run.findings().iter().map(|it| it.rule));
-    assert_eq!(rules, [SmallTransfers]);
+    assert_eq!(rules, ["small_transfers"]);
 }
 
 #[test]
@@ -46,7 +46,7 @@ fn of_two_lines_that_read_a_file_the_later_is_named() {
         thread.line = 3;
         thread.in_order("pread", 4000, MIB / 2, MS / 20);
     });
-    let findings = run.expect(&[(RepeatedReads, 200)]);
+    let findings = run.expect(&[("repeated_reads", 200)]);
     assert_eq!(findings[0].site.as_ref().unwrap().line, Some(3));
 }
 
@@ -56,7 +56,7 @@ fn bytes_that_changed_or_that_another_process_read_are_not_read_again() {
     run.thread(0, |it| {
         (0..50).for_each(|_| it.in_order("pread", 4, MIB, MS))
     });
-    run.expect(&[(RepeatedReads, 196)]);
+    run.expect(&[("repeated_reads", 196)]);
     run.thread(1, |it| {
         (0..50).for_each(|_| it.in_order("pwrite", 4, MIB, MS))
     });
@@ -79,7 +79,7 @@ fn visit(thread: &mut Thread, offset: u64, bytes: u64) {
 #[test]
 fn an_open_is_charged_with_its_close_and_for_a_tiny_file_with_its_write() {
     let run = Run::of_one_thread(|thread| (0..1000).for_each(|n| visit(thread, n, 1)));
-    let findings = run.expect(&[(RepeatedOpens, 100)]);
+    let findings = run.expect(&[("repeated_opens", 100)]);
     assert_eq!(findings[0].site.as_ref().unwrap().line, Some(1));
 
     let of_files = |bytes| {
@@ -90,7 +90,7 @@ fn an_open_is_charged_with_its_close_and_for_a_tiny_file_with_its_write() {
             }
         })
     };
-    let findings = of_files(1).expect(&[(TinyFiles, 150)]);
+    let findings = of_files(1).expect(&[("tiny_files", 150)]);
     assert!(matches!(findings[0].files, Amount::Estimate(750..=1000)));
     of_files(MIB).expect(&[]);
 }
@@ -106,8 +106,8 @@ fn lookups_are_a_storm_if_they_repeat_or_fail() {
         })
     };
     of(2000, 0).expect(&[]);
-    of(100, 0).expect(&[(LookupStorm, 190)]);
-    of(2000, 2).expect(&[(LookupStorm, 200)]);
+    of(100, 0).expect(&[("lookup_storm", 190)]);
+    of(2000, 2).expect(&[("lookup_storm", 200)]);
 }
 
 #[test]
@@ -120,7 +120,7 @@ fn syncs_with_much_to_store_are_needed() {
             }
         })
     };
-    of(100).expect(&[(FrequentSyncs, 990)]);
+    of(100).expect(&[("frequent_syncs", 990)]);
     of(8 * MIB).expect(&[]);
 }
 
@@ -133,7 +133,7 @@ fn misalignment_in_order_needs_the_evidence_of_faster_aligned_requests() {
             thread.in_order("pwrite", 10, MIB, aligned_ns);
         })
     };
-    of(MS).expect(&[(Misaligned, 200)]);
+    of(MS).expect(&[("misaligned", 200)]);
     of(3 * MS).expect(&[]);
 }
 
@@ -151,7 +151,7 @@ fn ranks_overlap_by_their_halos_and_not_by_rewriting_their_own_parts() {
     };
     of(0).expect(&[]);
     // Half of the shared 40 MiB need not be written, at each of the three steps.
-    of(40 * MIB).expect(&[(OverlappingWrites, 60)]);
+    of(40 * MIB).expect(&[("overlapping_writes", 60)]);
 }
 
 #[test]
@@ -173,8 +173,8 @@ fn a_rank_straggles_by_its_load_or_by_its_pace() {
         run
     };
     of(100, MS, 900 * MS).expect(&[]);
-    of(500, MS, MS).expect(&[(Straggler, 300)]);
-    let findings = of(100, 5 * MS, MS).expect(&[(Straggler, 400)]);
+    of(500, MS, MS).expect(&[("straggler", 300)]);
+    let findings = of(100, 5 * MS, MS).expect(&[("straggler", 400)]);
     assert!(findings[0].evidence.contains(&("rank", Amount::Rank(2))));
     assert_eq!(&*findings[0].paths[0], b"/d/2");
 }
@@ -198,7 +198,7 @@ fn mpi_calls_are_judged_in_place_of_the_calls_beneath_them() {
         }
         run
     };
-    of("MPI_File_write").expect(&[(IndependentMpiIo, 100)]);
+    of("MPI_File_write").expect(&[("independent_mpiio", 100)]);
     of("MPI_File_write_all").expect(&[]);
 }
 
@@ -228,7 +228,7 @@ fn an_installed_program_gets_advice_only_on_what_dominates_its_run() {
     run.catalog.processes[0].command = vec!["dd".into()];
     run.catalog.run.duration_ns = Some(500 * MS);
     assert!(
-        run.expect(&[(SmallTransfers, 200)])[0]
+        run.expect(&[("small_transfers", 200)])[0]
             .advice
             .contains("bs=1M")
     );

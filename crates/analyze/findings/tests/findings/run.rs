@@ -5,7 +5,7 @@ use wakeline_model::{
     Block, Call, CallId, Catalog, Event, FileCounters, Frame, Gap, Layer, Location, LocationId,
     Module, ModuleId, Op, PathId, Process, ProcessId, Source, Stack, StackId,
 };
-use wakeline_summary::{Filter, Finding, Rule};
+use wakeline_summary::{Filter, Finding};
 
 pub const MS: u64 = 1_000_000;
 pub const MIB: u64 = 1 << 20;
@@ -155,23 +155,16 @@ impl Run {
     }
 
     pub fn findings(&self) -> Vec<Finding> {
-        let findings = summarize(self, &Filter::default(), &|_| {}).findings;
-        for finding in &findings {
-            assert!(
-                !finding.explain(|_| String::new()).contains('{'),
-                "{finding:#?}"
-            );
-        }
-        findings
+        summarize(self, &Filter::default(), &|_| {}).findings
     }
 
     /// Requires exactly these rules, in order, with these savings in ms to within 3%.
     #[track_caller]
-    pub fn expect(&self, expected: &[(Rule, u64)]) -> Vec<Finding> {
+    pub fn expect(&self, expected: &[(&str, u64)]) -> Vec<Finding> {
         let findings = self.findings();
         let found = Vec::from_iter(findings.iter().map(|it| (it.rule, it.saving_ns / MS)));
         let agree =
-            |(a, b): (&(Rule, u64), &(Rule, u64))| a.0 == b.0 && a.1.abs_diff(b.1) <= 1 + b.1 / 33;
+            |(a, b): (&(&str, u64), &(&str, u64))| a.0 == b.0 && a.1.abs_diff(b.1) <= 1 + b.1 / 33;
         let all_agree = found.len() == expected.len() && found.iter().zip(expected).all(agree);
         assert!(all_agree, "found {found:?}, expected {expected:?}");
         findings

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use wakeline_model::{Span, SpanId};
 
 use super::by_thread::{ByThread, Thread};
-use super::totals::{Children, SpanTotals, Interval};
+use super::totals::{Children, Interval, SpanTotals};
 
 #[derive(Default)]
 pub(super) struct ByParent {
@@ -44,10 +44,16 @@ impl ByParent {
     }
 
     /// Goes on to `time_ns`, before which no span that is yet to be pushed starts; `None` is the end.
-    pub fn advance(&mut self, time_ns: Option<u64>, threads: &mut ByThread, totals: &mut SpanTotals) {
+    pub fn advance(
+        &mut self,
+        time_ns: Option<u64>,
+        threads: &mut ByThread,
+        totals: &mut SpanTotals,
+    ) {
         if !std::mem::replace(&mut self.is_sorted, true) {
             // A stable sort merges the runs that are already in order.
-            (self.coming).sort_by_key(|it| Reverse((it.interval.start_ns, it.interval.depth, it.id)));
+            (self.coming)
+                .sort_by_key(|it| Reverse((it.interval.start_ns, it.interval.depth, it.id)));
         }
         let is_due = |span: &mut Open| time_ns.is_none_or(|ns| span.interval.start_ns < ns);
         while let Some(span) = self.coming.pop_if(is_due) {
@@ -66,11 +72,20 @@ impl ByParent {
             Some(parent) => parent.awaited_ends += 1,
             None => span.parent = None,
         }
-        (self.ends).push((Reverse(span.interval.end_ns()), span.interval.depth, span.id));
+        (self.ends).push((
+            Reverse(span.interval.end_ns()),
+            span.interval.depth,
+            span.id,
+        ));
         self.open.insert(span.id, span);
     }
 
-    fn end_before(&mut self, time_ns: Option<u64>, threads: &mut ByThread, totals: &mut SpanTotals) {
+    fn end_before(
+        &mut self,
+        time_ns: Option<u64>,
+        threads: &mut ByThread,
+        totals: &mut SpanTotals,
+    ) {
         while let Some(&(Reverse(end_ns), _, id)) = self.ends.peek()
             && time_ns.is_none_or(|ns| end_ns < ns)
         {
@@ -100,7 +115,10 @@ impl ByParent {
             return None;
         };
         let mut counted = totals.count(&span.interval, span.children);
-        let overrun_ns = span.interval.end_ns().saturating_sub(parent.interval.end_ns());
+        let overrun_ns = span
+            .interval
+            .end_ns()
+            .saturating_sub(parent.interval.end_ns());
         counted.covered_ns = match span.thread.tid == parent.thread.tid {
             true => counted.covered_ns.saturating_sub(overrun_ns),
             false => 0,

@@ -4,7 +4,7 @@
 use rustc_hash::FxHashMap;
 use wakeline_model::{NameId, ProcessId, Span};
 
-use super::totals::{Children, SpanTotals, Interval};
+use super::totals::{Children, Interval, SpanTotals};
 
 /// At this many, the older half of the spans that wait for one parent are merged.
 const MAX_WAITING: usize = 256;
@@ -98,7 +98,13 @@ impl Level {
 impl ByThread {
     /// `children` are those that named it as their parent.
     #[inline]
-    pub fn add(&mut self, thread: Thread, interval: Interval, children: Children, totals: &mut SpanTotals) {
+    pub fn add(
+        &mut self,
+        thread: Thread,
+        interval: Interval,
+        children: Children,
+        totals: &mut SpanTotals,
+    ) {
         if self.threads.len() >= MANY_THREADS.max(2 * self.left_by_last_sweep) {
             self.sweep(totals, |levels| {
                 levels.len() == 1 && levels[0].interval.depth == 0

@@ -9,11 +9,11 @@ mod durations;
 mod keys;
 mod ranks;
 mod rounds;
-mod totals;
 mod summarizer;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod totals;
 
 pub use rounds::{RoundCell, RoundRow, Rounds};
 pub use summarizer::{SpanOptions, SpanSummarizer, span_table};

@@ -10,7 +10,7 @@ use super::by_parent::ByParent;
 use super::by_thread::{ByThread, Thread};
 use super::keys::{Key, Keys};
 use super::rounds::{Owner, RoundCells};
-use super::totals::{Children, SpanTotals, Interval};
+use super::totals::{Children, Interval, SpanTotals};
 use super::{SpanRow, SpanSummary, ranks};
 
 /// The kind of record in a catalog's accounting.

@@ -112,7 +112,8 @@ impl SpanTotals {
         let duration_ns = interval.duration_ns.unwrap_or(0);
         let self_ns = duration_ns.saturating_sub(children.covered_ns);
         if interval.is_kept {
-            self.durations.add(interval.key, interval.duration_ns, self_ns);
+            self.durations
+                .add(interval.key, interval.duration_ns, self_ns);
         }
         let is_shown = self.wants_tree && (interval.is_kept || children.forest.is_some());
         let is_in_tree = is_shown && interval.depth < MAX_TREE_DEPTH;
@@ -124,7 +125,12 @@ impl SpanTotals {
 
     /// The span's node, with its children's beneath it.
     #[inline(never)]
-    fn grow(&mut self, interval: &Interval, self_ns: u64, below: Option<Box<Forest>>) -> Box<Forest> {
+    fn grow(
+        &mut self,
+        interval: &Interval,
+        self_ns: u64,
+        below: Option<Box<Forest>>,
+    ) -> Box<Forest> {
         let mut forest = below.unwrap_or_default();
         // An input's depths need not agree with its parents.
         if forest.height == MAX_TREE_DEPTH {

@@ -63,7 +63,7 @@ fn pack(
         .chain((more > 0).then(|| format!("… {}", units::counted(more, "more caller"))))
         .chain(finding.stack_cut.then(|| Stack::CUT.into()));
     Finding {
-        title: finding.rule.title(),
+        title: finding.title,
         ns: finding.saving_ns,
         place: match (site, finding.paths.first()) {
             (Some(site), _) => texts.add(short_place(site)),
@@ -75,7 +75,7 @@ fn pack(
         },
         site: site.and_then(listed_site),
         files: finding.paths.iter().filter_map(listed_file).collect(),
-        evidence: finding.explain(units::amount),
+        evidence: finding.reason.clone(),
         advice: finding.advice,
         call_path: call_path.map(|frame| texts.add(frame)).collect(),
         paths: finding.paths.iter().map(|path| texts.name(path)).collect(),

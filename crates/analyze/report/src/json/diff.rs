@@ -152,7 +152,7 @@ struct Finding<'a> {
 impl<'a> From<&'a analysis::Finding> for Finding<'a> {
     fn from(finding: &'a analysis::Finding) -> Self {
         Self {
-            rule: finding.rule.name(),
+            rule: finding.rule,
             seconds: seconds(finding.saving_ns),
             site: finding.site.as_ref().map(Frame::from),
             path: finding.paths.first().map(|path| Name(path)),

@@ -6,7 +6,6 @@ use serde::Serialize;
 use wakeline_summary::{self as analysis, Amount};
 
 use super::parts::{Call, Frame, Name, list, seconds};
-use crate::units;
 
 #[derive(Serialize)]
 pub(super) struct Finding<'a> {
@@ -35,13 +34,13 @@ impl<'a> From<&'a analysis::Finding> for Finding<'a> {
     fn from(finding: &'a analysis::Finding) -> Self {
         let evidence = finding.evidence.iter();
         Self {
-            rule: finding.rule.name(),
+            rule: finding.rule,
             seconds: seconds(finding.saving_ns),
             site: finding.site.as_ref().map(Frame::from),
             path: finding.paths.first().map(|path| Name(path)),
             advice: finding.advice,
-            title: finding.rule.title(),
-            reason: finding.explain(units::amount),
+            title: finding.title,
+            reason: finding.reason.clone(),
             evidence: evidence.map(|(name, it)| (*name, it.value())).collect(),
             call: Call::from(&finding.call),
             calls: finding.calls,

@@ -90,7 +90,7 @@ fn findings(page: &mut Page<'_>, title: &str, findings: &[&Finding]) -> io::Resu
         shown.iter().map(|it| [units::duration(it.saving_ns)]),
     )?;
     for (lead, finding) in leads.iter().zip(shown) {
-        let rule = finding.rule.title();
+        let rule = finding.title;
         let room = page.room(lead.width() + rule.len() + 2);
         let place = match (&finding.site, finding.paths.first()) {
             (Some(site), _) => format!(": {}", words::site(site, room)),

@@ -121,7 +121,7 @@ pub(super) fn brief(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
         let joint = if finding.site.is_some() { "at" } else { "on" };
         let lead = match position {
             0 => format!("  Save about {saving} {joint} "),
-            _ => format!("  Also {saving} ({}) {joint} ", finding.rule.name()),
+            _ => format!("  Also {saving} ({}) {joint} ", finding.rule),
         };
         page.line(&lead, PLAIN, &place(finding, page.room(lead.width())))?;
         if position == 0 {
@@ -136,11 +136,7 @@ pub(super) fn brief(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
 }
 
 fn reason(finding: &Finding) -> String {
-    format!(
-        "{}: {}",
-        finding.rule.title(),
-        finding.explain(units::amount)
-    )
+    format!("{}: {}", finding.title, finding.reason)
 }
 
 /// The site, or without one, the files.
@@ -153,7 +149,7 @@ fn place(finding: &Finding, room: usize) -> String {
 
 /// `/data/a`, `3 files, led by /data/a`, or `about 4,000 files, such as /data/a`.
 fn files(finding: &Finding, room: usize) -> String {
-    let count = units::amount(finding.files);
+    let count = finding.files;
     let lead = match finding.files {
         Amount::Count(..=1) => String::new(),
         Amount::Count(_) => format!("{count} files, led by "),

@@ -8,11 +8,11 @@ use rustc_hash::FxHashMap;
 use wakeline_model::{Catalog, Event, Op, ProcessId, Source};
 
 use super::call_tree::TreeBuilder;
-use super::heat::{Axes, HeatMap, HeatEntry};
+use super::heat::{Axes, HeatEntry, HeatMap};
 use super::listing::Listing;
-use super::sample::{Sampler, SampledTransfer};
+use super::sample::{SampledTransfer, Sampler};
 use super::sums::{Entry, FacetSums, PathKey, ThreadSums};
-use super::{Cost, Breakdown, Lane, Pair, UNLISTED, counted, lanes, listed, sizes};
+use super::{Breakdown, Cost, Lane, Pair, UNLISTED, counted, lanes, listed, sizes};
 use crate::filter::Selection;
 use crate::{Attribution, Filter, Summary, Totals};
 

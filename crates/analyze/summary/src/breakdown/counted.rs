@@ -8,7 +8,11 @@ use super::sums::ThreadSums;
 use crate::fold::reach_the_kernel;
 
 /// Adds the sizes of the kept counters, each with its listed file's position.
-pub(super) fn add_sizes(sums: &mut ThreadSums, all: &[FileCounters], kept: &[(&FileCounters, u16)]) {
+pub(super) fn add_sizes(
+    sums: &mut ThreadSums,
+    all: &[FileCounters],
+    kept: &[(&FileCounters, u16)],
+) {
     let reached_kernel: FxHashSet<_> = reach_the_kernel(all).collect();
     for &(counted, file) in kept {
         if counted.layer == Layer::MpiIo && reached_kernel.contains(&counted.path) {

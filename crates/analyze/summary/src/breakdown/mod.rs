@@ -5,9 +5,9 @@
 //! detail each gets.
 
 mod budget;
+mod builder;
 mod call_tree;
 mod counted;
-mod builder;
 mod heat;
 mod lanes;
 mod listing;
@@ -15,8 +15,8 @@ mod sample;
 mod sizes;
 mod sums;
 
-pub use call_tree::{CallLeaf, CallNode, CallTree};
 pub use builder::BreakdownBuilder;
+pub use call_tree::{CallLeaf, CallNode, CallTree};
 pub use heat::{HeatCell, HeatMap};
 pub use lanes::{Lane, LaneKind};
 pub use sample::{SampledTransfer, TransferSample};

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 use wakeline_model::{CallId, StackId};
 
-use super::heat::{Axes, Grid, HeatMap, HeatEntry};
+use super::heat::{Axes, Grid, HeatEntry, HeatMap};
 use super::listing::Listing;
-use super::sample::{Sampler, SampledTransfer};
+use super::sample::{SampledTransfer, Sampler};
 use super::{Cost, Facet, Sizes, budget};
 use crate::Totals;
 
@@ -87,9 +87,7 @@ impl ThreadSums {
                 .map(|(_, totals)| most_cells(totals, axes))
                 .collect();
             let budgets = budget::share(cells, &needs).into_iter();
-            budgets
-                .map(|cells| FacetSums::new(axes, cells))
-                .collect()
+            budgets.map(|cells| FacetSums::new(axes, cells)).collect()
         };
         let transfers = |(_, totals): &(usize, &Totals)| totals.reads.saturating_add(totals.writes);
         let needs: Vec<_> = listing.files.iter().map(transfers).collect();

@@ -6,10 +6,10 @@
 mod by_span;
 mod cache;
 mod counted;
+mod fallback;
 mod file_set;
 mod files;
 mod rank_files;
-mod fallback;
 mod tallied;
 mod worker;
 
@@ -29,9 +29,9 @@ use crate::{Summary, Totals};
 pub(crate) use by_span::BySpan;
 pub(crate) use counted::counted_calls;
 pub(crate) use counted::reach_the_kernel;
+pub(crate) use fallback::FallbackFiles;
 use files::Files;
 use rank_files::RankFiles;
-pub(crate) use fallback::FallbackFiles;
 use worker::Worker;
 
 /// The row of events that have no site.
@@ -138,7 +138,8 @@ impl Fold<'_> {
             return Folded { lost, ..folded };
         }
         let rank_files = RankFiles::new(self.source, &mut kept);
-        let fallbacks = FallbackFiles::new(catalog, counted::reach_the_kernel(self.source.counters()));
+        let fallbacks =
+            FallbackFiles::new(catalog, counted::reach_the_kernel(self.source.counters()));
         let has_mpiio = catalog.calls.iter().any(|call| call.layer == Layer::MpiIo);
         let by_process = Mutex::new(vec![Totals::default(); catalog.processes.len()]);
         let add_to_process = |block: usize, totals: Totals| {

@@ -1,7 +1,5 @@
 //! Numbers for people.
 
-use wakeline_summary::Amount;
-
 /// `1,234,567`.
 pub fn count(number: u64) -> String {
     let digits = number.to_string();
@@ -32,12 +30,12 @@ pub fn bytes(bytes: u64) -> String {
 }
 
 /// `850 ns`, `12.3 ms`, `4000 s`.
-pub(crate) fn duration(ns: u64) -> String {
+pub fn duration(ns: u64) -> String {
     scaled(ns, 1000.0, &["ns", "µs", "ms", "s"])
 }
 
 /// As [`duration`], or a dash for what was not measured.
-pub(crate) fn measured(ns: Option<u64>) -> String {
+pub fn measured(ns: Option<u64>) -> String {
     ns.map_or_else(|| "-".to_owned(), duration)
 }
 
@@ -53,30 +51,13 @@ pub fn share(part: Option<u64>, whole: u64) -> String {
     }
 }
 
-/// A finding's figure. An estimate keeps two significant digits.
-pub(crate) fn amount(amount: Amount) -> String {
-    match amount {
-        Amount::Count(number) => count(number),
-        Amount::Estimate(number) => {
-            let step = 10u64.pow(number.max(10).ilog10() - 1);
-            format!(
-                "about {}",
-                count(number.saturating_add(step / 2) / step * step)
-            )
-        }
-        Amount::Bytes(size) => bytes(size),
-        Amount::Nanoseconds(ns) => duration(ns),
-        Amount::Rank(rank) => rank.to_string(),
-    }
-}
-
 /// `1.25×`, `340×`.
-pub(crate) fn ratio(ratio: f64) -> String {
+pub fn ratio(ratio: f64) -> String {
     format!("{ratio:.*}×", decimals(ratio))
 }
 
 /// `2025-03-01T12:00:00Z`.
-pub(crate) fn date(unix_ns: u64) -> String {
+pub fn date(unix_ns: u64) -> String {
     let time = std::time::UNIX_EPOCH + std::time::Duration::from_nanos(unix_ns);
     humantime::format_rfc3339_seconds(time).to_string()
 }
