@@ -1,25 +1,23 @@
 //! Findings: what to change, and about how much time that would save.
 //!
-//! `gather` sorts an input's calls into the classes of an activity. Each rule in turn may then
-//! claim some of an activity's time, which no later rule sees.
+//! `gather` sorts an input's calls into the classes of a group. Each rule in turn may then
+//! claim some of a group's time, which no later rule sees.
 
 #![forbid(unsafe_code)]
 
-mod activity;
 mod caller;
 mod gather;
+mod group;
 mod rules;
 
 use std::sync::Arc;
 
 use wakeline_model::{Catalog, Event, PathId, Source};
-use wakeline_summary::{
-    Amount, FileFacts, Filter, Finding, Observer, Rule, Site, Summarizer, Summary,
-};
+use wakeline_summary::{Amount, FileFacts, Filter, Finding, Observer, Site, Summarizer, Summary};
 
-use activity::Activity;
 use gather::Gatherer;
-use rules::Verdict;
+use group::CallGroup;
+use rules::{Diagnosis, Rule};
 
 /// A saving below this share of the run is not worth a change, even if it passes the minimum.
 const MIN_SHARE_OF_RUN: f64 = 0.001;
@@ -52,33 +50,35 @@ fn find(gatherer: Gatherer<'_>, facts: &dyn Fn(PathId) -> FileFacts) -> Vec<Find
     let run_ns = gatherer.selection.duration_ns().unwrap_or(0) as f64;
     let gathered = gatherer.finish(facts);
     let mut findings = Vec::new();
-    for mut activity in gathered.activities {
-        for (rule, judge) in rules::IN_ORDER_OF_CLAIM {
-            let Some(mut verdict) = judge(&activity) else {
+    for mut group in gathered.groups {
+        for rule in rules::IN_ORDER_OF_CLAIM {
+            let Some(diagnosis) = (rule.judge)(&group) else {
                 continue;
             };
-            let mut least_share = verdict.least_share_of_run.max(MIN_SHARE_OF_RUN);
-            if activity.caller.is_installed {
-                least_share = MIN_SHARE_FOR_INSTALLED;
-                match rules::advice_for_installed(rule, &activity) {
-                    Some(advice) => verdict.advice = advice,
-                    None => continue,
-                }
-            }
-            let overlap = if verdict.is_of_one_rank {
+            // Without advice, the pattern is the very job that such a program is run for: an
+            // archiver must visit every file, and a linker must seek.
+            let Some(advice) = group.caller.advice(diagnosis.problem) else {
+                continue;
+            };
+            let least_share = match group.caller.is_installed {
+                true => MIN_SHARE_FOR_INSTALLED,
+                false => diagnosis.least_share_of_run.max(MIN_SHARE_OF_RUN),
+            };
+            let overlap = if diagnosis.is_of_one_rank {
                 1.0
             } else {
-                activity.elapsed_share
+                group.elapsed_share
             };
-            let saving_ns = verdict.saving_ns * overlap;
+            let saving_ns = diagnosis.saving_ns * overlap;
             if saving_ns >= (run_ns * least_share).max(Finding::MIN_SAVING_NS as f64) {
-                for &(class, share) in &verdict.claims {
-                    activity.claim(class, share);
+                for &(class, share) in &diagnosis.claims {
+                    group.claim(class, share);
                 }
                 findings.push(Finding {
                     input,
                     saving_ns: saving_ns as u64,
-                    ..describe(catalog, rule, &activity, verdict)
+                    advice,
+                    ..describe(catalog, rule, &group, diagnosis)
                 });
             }
         }
@@ -99,34 +99,45 @@ fn find(gatherer: Gatherer<'_>, facts: &dyn Fn(PathId) -> FileFacts) -> Vec<Find
     findings
 }
 
-fn describe(catalog: &Catalog, rule: Rule, activity: &Activity, verdict: Verdict) -> Finding {
-    let frames = activity.stack.into_iter().flat_map(|id| catalog.frames(id));
-    let calls = activity.total.calls as u64;
-    let (paths, files) = match (&verdict.path, activity.files.count) {
+fn describe(catalog: &Catalog, rule: &Rule, group: &CallGroup, diagnosis: Diagnosis) -> Finding {
+    let frames = group.stack.into_iter().flat_map(|id| catalog.frames(id));
+    let calls = group.total.calls as u64;
+    let (paths, files) = match (&diagnosis.path, group.files.count) {
         (Some(path), _) => (std::slice::from_ref(path), Amount::Count(1)),
-        (None, Amount::Estimate(files)) => (
-            &activity.files.paths[..],
-            Amount::Estimate(files.min(calls)),
-        ),
-        (None, exact) => (&activity.files.paths[..], exact),
+        (None, Amount::Estimate(files)) => {
+            (&group.files.paths[..], Amount::Estimate(files.min(calls)))
+        }
+        (None, exact) => (&group.files.paths[..], exact),
     };
-    let is_of_repeats = matches!(rule, Rule::RepeatedReads | Rule::OverlappingWrites);
+    let is_sampled = group.is_sampled || diagnosis.is_sampled;
+    let caveat = if is_sampled {
+        " These figures are estimated from a sample."
+    } else {
+        ""
+    };
+    let figures = diagnosis.load.figures();
+    let mut evidence = vec![("calls", figures.calls), ("mean_ns", figures.mean_ns)];
+    if diagnosis.load.bytes > 0.0 {
+        evidence.extend([("bytes", figures.bytes), ("mean_bytes", figures.mean_bytes)]);
+    }
+    evidence.extend(diagnosis.evidence);
     let name = |path: &PathId| Arc::from(&catalog.paths[path.index()][..]);
     Finding {
-        rule,
+        rule: rule.name,
+        title: rule.title,
         input: 0,
         saving_ns: 0,
-        duration_ns: verdict.load.ns as u64,
-        calls: verdict.load.calls.round() as u64,
-        call: activity.call.clone(),
-        site: (activity.stack.and_then(|id| catalog.site(id))).map(Site::from),
+        duration_ns: diagnosis.load.ns as u64,
+        calls: diagnosis.load.calls.round() as u64,
+        call: group.call.clone(),
+        site: (group.stack.and_then(|id| catalog.site(id))).map(Site::from),
         stack: frames.map(Site::from).collect(),
-        stack_cut: (activity.stack).is_some_and(|id| catalog.stacks[id.index()].cut),
+        stack_cut: (group.stack).is_some_and(|id| catalog.stacks[id.index()].cut),
         paths: paths.iter().map(name).collect(),
         files,
-        is_sampled: activity.is_thinned || (is_of_repeats && activity.repeats.is_sampled),
-        reason: verdict.reason,
-        evidence: [verdict.load.evidence(), verdict.evidence].concat(),
-        advice: verdict.advice,
+        is_sampled,
+        reason: diagnosis.reason + caveat,
+        evidence,
+        advice: "",
     }
 }

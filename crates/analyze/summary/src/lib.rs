@@ -7,7 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod attribution;
-mod detail;
+mod breakdown;
 mod diff;
 mod filter;
 mod finding;
@@ -26,15 +26,16 @@ mod sums;
 mod time;
 mod time_order;
 mod totals;
+pub mod units;
 
 pub use attribution::Attribution;
-pub use detail::{
-    CallLeaf, CallNode, CallTree, Cost, Detail, Detailer, Facet, HeatCell, HeatMap, Lane, LaneKind,
-    Pair, Sizes, Transfer, TransferSample,
+pub use breakdown::{
+    Breakdown, BreakdownBuilder, CallLeaf, CallNode, CallTree, Cost, Facet, HeatCell, HeatMap,
+    Lane, LaneKind, Pair, SampledTransfer, Sizes, TransferSample,
 };
 pub use diff::{Change, Compared, Diff, Measure, Verdict};
 pub use filter::{Filter, Selection, TimeError, parse_time_ns};
-pub use finding::{Amount, Finding, Rule};
+pub use finding::{Amount, Finding};
 pub use fold::{into_inner, lock};
 pub use gaps::{GapRow, LostBlocks};
 pub use inventory::Inventory;

@@ -275,7 +275,8 @@ impl<'a> Summarizer<'a> {
                 ranks: is_parallel.then_some(ranks),
             })
             .collect();
-        summary.sharing = is_parallel.then(|| Sharing::of(&summary.files));
+        let files = summary.files.iter().map(|row| (row.ranks, &row.totals));
+        summary.sharing = is_parallel.then(|| Sharing::of(files));
         summary.without_span = self.spans.outside;
         summary.spans = self.spans.into_rows();
         sort(&mut summary);
@@ -285,7 +286,7 @@ impl<'a> Summarizer<'a> {
 
 /// The row of a site's costliest outermost call, and how often the site made that call.
 fn main_call(sums: &FxHashMap<CallKey, Sums>) -> Option<(usize, u64)> {
-    let events = || sums.iter().filter(|(key, _)| key.role() != Role::StandIn);
+    let events = || sums.iter().filter(|(key, _)| key.role() != Role::Fallback);
     let (main, _) = events()
         .max_by_key(|&(key, sum)| (key.role().is_outermost(), sum.duration_ns, sum.calls, key))?;
     let alike = events().filter(|(key, _)| key.row() == main.row());

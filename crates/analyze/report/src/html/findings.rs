@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use wakeline_model::Stack;
-use wakeline_summary::{self as analysis, Detail, Summary};
+use wakeline_summary::{self as analysis, Breakdown, Summary};
 
 use super::packing::short_place;
 use super::texts::{Text, Texts, source_line};
@@ -37,25 +37,25 @@ pub(super) fn verdict(summary: &Summary) -> String {
     }
 }
 
-pub(super) fn list(summary: &Summary, detail: &Detail, texts: &mut Texts) -> Vec<Finding> {
+pub(super) fn list(summary: &Summary, breakdown: &Breakdown, texts: &mut Texts) -> Vec<Finding> {
     let shown = summary.findings.iter().take(MAX_FINDINGS);
     shown
-        .map(|finding| pack(finding, summary, detail, texts))
+        .map(|finding| pack(finding, summary, breakdown, texts))
         .collect()
 }
 
 fn pack(
     finding: &analysis::Finding,
     summary: &Summary,
-    detail: &Detail,
+    breakdown: &Breakdown,
     texts: &mut Texts,
 ) -> Finding {
     let site = finding.site.as_ref();
     let listed_site = |site: &analysis::Site| {
-        (detail.sites.iter()).position(|&(row, _)| summary.sites[row].site.is_same_place(site))
+        (breakdown.sites.iter()).position(|&(row, _)| summary.sites[row].site.is_same_place(site))
     };
     let listed_file =
-        |path| (detail.files.iter()).position(|&(row, _)| &summary.files[row].path == path);
+        |path| (breakdown.files.iter()).position(|&(row, _)| &summary.files[row].path == path);
     let start_unix_ns = summary.runs[finding.input].run.start_unix_ns;
     let frames = finding.stack.iter().take(MAX_FRAMES);
     let more = finding.stack.len().saturating_sub(MAX_FRAMES) as u64;
@@ -63,7 +63,7 @@ fn pack(
         .chain((more > 0).then(|| format!("… {}", units::counted(more, "more caller"))))
         .chain(finding.stack_cut.then(|| Stack::CUT.into()));
     Finding {
-        title: finding.rule.title(),
+        title: finding.title,
         ns: finding.saving_ns,
         place: match (site, finding.paths.first()) {
             (Some(site), _) => texts.add(short_place(site)),
@@ -75,7 +75,7 @@ fn pack(
         },
         site: site.and_then(listed_site),
         files: finding.paths.iter().filter_map(listed_file).collect(),
-        evidence: finding.explain(units::amount),
+        evidence: finding.reason.clone(),
         advice: finding.advice,
         call_path: call_path.map(|frame| texts.add(frame)).collect(),
         paths: finding.paths.iter().map(|path| texts.name(path)).collect(),
