@@ -1,6 +1,6 @@
 //! Runs part of a test as a program of its own, and reads its log.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Output};
 use std::rc::Rc;
 use std::{env, thread};
@@ -42,6 +42,7 @@ impl Program {
             .arg(env::current_exe().unwrap());
         command.args(["--exact", thread::current().name().unwrap(), "--nocapture"]);
         command.env(ARGUMENT, argument).envs(self.variables.clone());
+        command.env("WAKELINE_SPOOL", self.folder.path());
         command.current_dir(self.folder.path()).output().unwrap()
     }
 
@@ -133,24 +134,6 @@ pub fn column(rows: &Value, key: &str) -> Value {
 pub fn named<'a>(rows: &'a Value, name: &str) -> &'a Value {
     let found = list(rows).iter().find(|row| row["name"] == name);
     found.unwrap_or_else(|| panic!("no {name} in {rows}"))
-}
-
-/// The tool, if it runs. Otherwise the test is skipped, except in CI.
-pub fn tool(program: impl AsRef<Path>, version_flag: &str) -> Option<Command> {
-    let program = program.as_ref();
-    if Command::new(program).arg(version_flag).output().is_ok() {
-        return Some(Command::new(program));
-    }
-    assert!(
-        env::var_os("CI").is_none(),
-        "{} is missing",
-        program.display()
-    );
-    eprintln!(
-        "skipped: {} is missing; scripts/test installs it",
-        program.display()
-    );
-    None
 }
 
 /// Runs `child` in a forked process, and requires that it does not panic.

@@ -6,7 +6,7 @@ use wakeline_sdk::CollectorError;
 use wakeline_sdk::tasks::{self, Builder, Range};
 use wakeline_sdk::tensors::{ElementType, View};
 
-use crate::support::{Program, column, list, stderr, succeeded, tool};
+use crate::support::{Program, column, list, stderr, succeeded};
 
 fn edges(graph: &Value) -> Value {
     let edge = |it: &Value| json!([it["from"], it["to"], it["kinds"]]);
@@ -126,9 +126,7 @@ fn graphviz_reads_the_graph_and_shows_names_as_text() {
                 .unwrap();
         }
     });
-    let Some(mut dot) = tool("dot", "-V") else {
-        return;
-    };
+    let mut dot = std::process::Command::new("dot");
     let file = program.folder.path().join("tasks.dot");
     std::fs::write(&file, program.trace("").text("tasks --dot")).unwrap();
     let drawn = succeeded(dot.arg("-Tjson").arg(file).output().unwrap());

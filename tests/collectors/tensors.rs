@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 use wakeline_sdk::CollectorError::{ImpossibleShape, NullPointer, Unreadable};
 use wakeline_sdk::tasks;
 use wakeline_sdk::tensors::{self, Builder, ElementType, View};
+use wakeline_testing::in_repository;
 
-use crate::support::{Program, column, stderr, succeeded, tool};
+use crate::support::{Program, column, stderr, succeeded};
 
 #[test]
 fn numpy_loads_every_type_and_layout_and_finds_the_same_statistics() {
@@ -29,13 +30,7 @@ fn numpy_loads_every_type_and_layout_and_finds_the_same_statistics() {
             }
         }
     });
-    let python = concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/../../target/python/data/bin/python"
-    );
-    let Some(mut python) = tool(python, "-V") else {
-        return;
-    };
+    let mut python = std::process::Command::new(in_repository("target/python/data/bin/python"));
     let (log, folder) = (program.trace(""), program.folder.path());
     fs::write(
         folder.join("list.json"),

@@ -1,22 +1,22 @@
 //! Timelines, profiles and Parquet, each read by its own ecosystem's reader.
 
 use std::fs;
-use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
 use wakeline_model::{NameId, Span, SpanId, Stack};
+use wakeline_testing::in_repository;
 use wakeline_wake::Writer;
 
-use crate::sample::{COLLECTED, LOG, ROOT, Ran, Sample, succeed};
+use crate::sample::{COLLECTED, LOG, Ran, Sample, succeed};
 
 const FORMATS: [&str; 5] = ["perfetto", "chrome", "pprof", "folded", "parquet"];
 const MS: u64 = 1_000_000;
 
 /// Runs a script, named from the repository's root, in the sample's folder.
 fn python(sample: &Sample, script: &str, arguments: &[&str]) -> Value {
-    let mut python = Command::new(Path::new(ROOT).join("target/python/exports/bin/python"));
-    python.arg(Path::new(ROOT).join(script)).args(arguments);
+    let mut python = Command::new(in_repository("target/python/exports/bin/python"));
+    python.arg(in_repository(script)).args(arguments);
     serde_json::from_str(&succeed(python.current_dir(sample.path("")))).unwrap()
 }
 
@@ -167,7 +167,7 @@ fn timelines_nest_what_nests_and_move_what_overlaps() {
 
 #[test]
 fn tasks_get_flows_and_gauges_get_counters() {
-    let (sample, log) = (Sample::new(), fs::read(COLLECTED).unwrap());
+    let (sample, log) = (Sample::new(), COLLECTED.to_vec());
     let trace = perfetto(&sample, &log, "");
     let slices = list(&trace["slices"]);
     let mut flows = 0;
@@ -259,7 +259,7 @@ fn profiles_add_up_to_the_report_with_mpi_io_counted_once() {
 
 #[test]
 fn duckdb_and_dask_find_the_report_in_the_parquet_set() {
-    let real = fs::read(Path::new(ROOT).join("tests/fixtures/format-1.wake")).unwrap();
+    let real = fs::read(in_repository("tests/fixtures/format-1.wake")).unwrap();
     for (log, with_dask) in [(real, true), (crate::mpi::job(4).bytes(), false)] {
         let sample = Sample::new();
         let report: Value =

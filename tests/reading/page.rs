@@ -8,13 +8,14 @@ use std::process::Command;
 use wakeline_model::{
     CallId, Event, Frame, Location, LocationId, PathId, Process, ProcessId, Stack, StackId,
 };
+use wakeline_testing::in_repository;
 
-use crate::sample::{COLLECTED, LOG, ROOT, Sample, succeed};
+use crate::sample::{COLLECTED, LOG, Sample, succeed};
 
 fn node(arguments: &[&str]) -> Command {
     let mut node = Command::new("node");
     node.args(arguments)
-        .current_dir(format!("{ROOT}/crates/analyze/report/page/test"));
+        .current_dir(in_repository("crates/analyze/report/page/test"));
     node
 }
 
@@ -34,10 +35,7 @@ fn a_real_run_can_be_explored() {
     let folder = tempfile::tempdir_in("/dev/shm").unwrap();
     let binaries = tempfile::tempdir().unwrap();
     let program = binaries.path().join("workers");
-    let source = Path::new(ROOT)
-        .join("examples/workers.c")
-        .canonicalize()
-        .unwrap();
+    let source = in_repository("examples/workers.c");
     succeed(
         Command::new("gcc")
             .args(["-O2", "-g", "-o"])
@@ -50,7 +48,9 @@ fn a_real_run_can_be_explored() {
     };
     succeed(wakeline().args(["run", "-o", LOG, "--"]).arg(program));
     succeed(wakeline().args(["report", LOG, "--html", "page.html"]));
-    succeed(node(&["--test", "explore.test.js"]).env("PAGE", folder.path().join("page.html")));
+    let results =
+        succeed(node(&["--test", "explore.test.js"]).env("PAGE", folder.path().join("page.html")));
+    assert!(results.contains(" skipped 0\n"), "{results}");
 }
 
 #[test]
@@ -106,10 +106,7 @@ fn a_view_with_nothing_to_show_says_why() {
 fn what_a_program_recorded_itself_is_shown_where_present() {
     let (collected, text) = (Sample::new(), Sample::new());
     let marker = b"[STRACE] v=1 pid=7 tid=7 inv=3 hid=0 depth=0 name=<i>step ts=5000 dur=200\n";
-    for (sample, log) in [
-        (&collected, &fs::read(COLLECTED).unwrap()[..]),
-        (&text, marker),
-    ] {
+    for (sample, log) in [(&collected, COLLECTED), (&text, marker)] {
         assert_eq!(
             sample
                 .run_on(log, &format!("report {LOG} --html page.html"))

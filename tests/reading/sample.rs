@@ -12,12 +12,8 @@ use wakeline_model::{
 use wakeline_wake::Writer;
 
 pub const LOG: &str = "job.wake";
-pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 /// A log of the SDK's example of all four collectors.
-pub const COLLECTED: &str = concat!(
-    env!("CARGO_MANIFEST_DIR"),
-    "/../../tests/fixtures/collectors-1.wake"
-);
+pub const COLLECTED: &[u8] = include_bytes!("../fixtures/collectors-1.wake");
 
 pub struct Sample {
     pub catalog: Catalog,

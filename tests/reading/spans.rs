@@ -5,16 +5,14 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
+use wakeline_testing::in_repository;
 
 use crate::sample::{Ran, Sample};
 
-const FIXTURES: &str = concat!(
-    env!("CARGO_MANIFEST_DIR"),
-    "/../formats/markers/tests/fixtures"
-);
+const FIXTURES: &str = "crates/formats/markers/tests/fixtures";
 
 fn fixture(name: &str) -> String {
-    fs::read_to_string(format!("{FIXTURES}/{name}")).unwrap()
+    fs::read_to_string(in_repository(FIXTURES).join(name)).unwrap()
 }
 
 /// Runs `wakeline` among files named `a`, `b` and so on, with the first as standard input too.

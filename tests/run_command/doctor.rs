@@ -57,12 +57,8 @@ fn an_unknown_launcher_is_a_warning() {
 #[test]
 fn small_and_noexec_mounts_are_named() {
     let sandbox = Sandbox::new();
-    if !sandbox
-        .shell("unshare -rm mount -t tmpfs none .")
-        .status
-        .success()
-    {
-        return eprintln!("skipped: mount namespaces are not allowed here");
+    if !sandbox.can_unshare("-rm mount -t tmpfs none .") {
+        return;
     }
     let script = "mount -t tmpfs -o size=8m none small && mount -t tmpfs -o noexec none /var/cache \
         && wakeline doctor --json --spool small";
@@ -112,8 +108,8 @@ fn an_mpis_abi_is_known_by_its_library() {
 fn a_container_with_no_disk_is_described() {
     let sandbox = Sandbox::new();
     let unshare = "unshare -rmpf --mount-proc";
-    if !sandbox.shell(&format!("{unshare} true")).status.success() {
-        return eprintln!("skipped: namespaces are not allowed here");
+    if !sandbox.can_unshare("-rmpf --mount-proc true") {
+        return;
     }
     let script = "exec 9< $(command -v wakeline); mount -t tmpfs -o size=64m none /dev/shm
         for hidden in /tmp /var/tmp; do mount -t tmpfs -o ro none $hidden; done

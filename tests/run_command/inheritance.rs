@@ -5,6 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use wakeline_testing::require_root;
+
 use super::sandbox::{LOG, Sandbox, finish};
 use super::session::{Session, eventually};
 
@@ -93,7 +95,8 @@ fn arguments_arrive_as_typed() {
 
 #[test]
 fn the_environment_gains_only_the_library_and_one_variable() {
-    let script = "env -i Z=1 LD_PRELOAD=libm.so.6 A= \"$(command -v wakeline)\" run -q -- env";
+    let script =
+        "env -i Z=1 LD_PRELOAD=libm.so.6 A= \"$(command -v wakeline)\" run -q --spool s -- env";
     let output = Sandbox::new().shell(script).quiet_output();
     let ["Z=1", preload, "A=", added] = output.lines().collect::<Vec<_>>()[..] else {
         panic!("{output}");
@@ -122,8 +125,7 @@ fn a_nested_run_preloads_one_recorder() {
 
 #[test]
 fn a_child_that_becomes_another_user_can_load_the_library() {
-    if !rustix::process::geteuid().is_root() {
-        eprintln!("skipped: only root can become another user");
+    if !require_root() {
         return;
     }
     let script = "umask 077; $RUN setpriv --reuid 65534 --regid 65534 --clear-groups \

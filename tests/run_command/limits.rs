@@ -1,5 +1,7 @@
 //! `run` ends as its command did, under limits that only Wakeline runs into.
 
+use wakeline_testing::require_root;
+
 use super::sandbox::{LOG, Sandbox};
 
 const JOB: &str = "sh -c 'printf abc > out; exit 3'";
@@ -50,8 +52,8 @@ fn a_small_stack_still_gives_a_log_and_a_summary() {
 
 #[test]
 fn the_command_runs_however_few_processes_are_allowed() {
-    if !rustix::process::geteuid().is_root() {
-        return eprintln!("skipped: only root can become a user who has no other process");
+    if !require_root() {
+        return;
     }
     let user = 2_000_000;
     let rank = (1, "PMI_RANK=0 PMI_SIZE=1");

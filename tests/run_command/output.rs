@@ -116,12 +116,7 @@ fn a_file_size_limit_costs_one_warning_and_leaves_the_old_log() {
 #[test]
 fn a_full_disk_costs_one_warning_and_keeps_the_spool() {
     let sandbox = Sandbox::new();
-    if !sandbox
-        .shell("unshare -rm mount -t tmpfs none .")
-        .status
-        .success()
-    {
-        eprintln!("skipped: this system does not let the test mount a small disk");
+    if !sandbox.can_unshare("-rm mount -t tmpfs none .") {
         return;
     }
     let script = r#"
@@ -139,10 +134,18 @@ fn a_full_disk_costs_one_warning_and_keeps_the_spool() {
 
 #[test]
 fn the_command_sees_nothing_of_the_log_wherever_the_spool_is() {
-    for spool in ["$WAKELINE_SPOOL", "/dev/shm", "'' TMPDIR=$PWD"] {
+    let memory = tempfile::tempdir_in("/dev/shm").unwrap();
+    for spool in [
+        "$WAKELINE_SPOOL",
+        memory.path().to_str().unwrap(),
+        "'' TMPDIR=$PWD",
+    ] {
         let sandbox = Sandbox::new();
         let script = format!("touch a; WAKELINE_SPOOL={spool} $RUN sh -c 'tar c . | tar t'");
-        assert_eq!(sandbox.shell(&script).quiet_output(), "./\n./a\n");
+        assert_eq!(
+            sandbox.shell(&script).output_in_shared_folder(),
+            "./\n./a\n"
+        );
         assert_eq!(names(&sandbox.folder), ["a", LOG]);
     }
 }

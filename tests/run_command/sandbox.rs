@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 
 use serde_json::Value;
+use wakeline_testing::require;
 
 pub const WAKELINE: &str = env!("CARGO_BIN_EXE_wakeline");
 
@@ -14,6 +15,8 @@ pub const LOG: &str = "log.wake";
 /// A working folder, and beside it a folder for spools.
 pub struct Sandbox {
     _root: tempfile::TempDir,
+    /// On a disk, so that a spool in memory overflows to it.
+    temporary: tempfile::TempDir,
     pub folder: PathBuf,
     pub spools: PathBuf,
 }
@@ -37,6 +40,7 @@ impl Sandbox {
         std::os::unix::fs::symlink(WAKELINE, bin.join("wakeline")).unwrap();
         Self {
             _root: root,
+            temporary: tempfile::tempdir_in("/var/tmp").unwrap(),
             folder,
             spools,
         }
@@ -69,6 +73,7 @@ impl Sandbox {
             .stdin(Stdio::null())
             .env("PATH", path)
             .env("RUN", format!("wakeline run -q -o {LOG} --"))
+            .env("TMPDIR", self.temporary.path())
             .env("WAKELINE_SPOOL", &self.spools)
             .env_remove("DXT_ENABLE_STACK_TRACE");
         command
@@ -84,6 +89,12 @@ impl Sandbox {
     /// Runs a bash script to its end.
     pub fn shell(&self, script: &str) -> Finished {
         finish(self.command("bash").args(["-c", script]))
+    }
+
+    /// Whether `unshare` works with these arguments. If not, the test is skipped.
+    pub fn can_unshare(&self, arguments: &str) -> bool {
+        let probe = self.shell(&format!("unshare {arguments}"));
+        require(probe.status.success(), "namespaces", probe.stderr)
     }
 
     /// The events in a log, which must open without damage.
@@ -115,6 +126,16 @@ impl Sandbox {
 }
 
 impl Finished {
+    /// As [`Self::quiet_output`], for a spool in a default place, where any run may have left one.
+    #[track_caller]
+    pub fn output_in_shared_folder(mut self) -> String {
+        let lines = self.stderr.split_inclusive('\n');
+        self.stderr = lines
+            .filter(|it| !it.contains("an earlier run left the spool"))
+            .collect();
+        self.quiet_output()
+    }
+
     /// The standard output of a process that succeeded without a word on standard error.
     #[track_caller]
     pub fn quiet_output(self) -> String {

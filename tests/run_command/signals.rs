@@ -249,8 +249,8 @@ fn a_signal_for_the_group_reaches_a_command_that_has_left_it() {
 fn orphans_are_reaped_when_run_is_the_first_process() {
     let sandbox = Sandbox::new();
     let unshare = "unshare -rpf --mount-proc";
-    if !sandbox.shell(&format!("{unshare} true")).status.success() {
-        return eprintln!("skipped: pid namespaces are not allowed here");
+    if !sandbox.can_unshare("-rpf --mount-proc true") {
+        return;
     }
     let job = "(sleep 0.01 & echo $! > pid); while kill -0 $(cat pid) 2>&-; do sleep 0.01; done";
     let run = sandbox.shell(&format!(

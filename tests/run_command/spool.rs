@@ -28,7 +28,7 @@ fn a_missing_tmpdir_is_passed_over() {
     let sandbox = Sandbox::new();
     sandbox
         .shell("WAKELINE_SPOOL= TMPDIR=$PWD/missing $RUN sh -c 'printf abc > out'")
-        .quiet_output();
+        .output_in_shared_folder();
     assert_eq!(sandbox.bytes_written(LOG, "out"), 3);
     assert_eq!(names(&sandbox.folder), [LOG, "out"]);
 }

@@ -5,26 +5,12 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
+use wakeline_testing::{in_repository, named_by};
 
-use crate::support::{Ran, Scratch, each, skip};
+use crate::support::{Ran, Scratch, each};
 
-const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/simulating");
-
-fn with_valgrind() -> Option<Scratch> {
-    if Command::new("valgrind").arg("--version").output().is_err() {
-        skip("valgrind");
-        return None;
-    }
-    Some(Scratch::new())
-}
-
-/// DynamoRIO is in no distribution, so CI may lack it.
 fn with_dynamorio() -> Option<Scratch> {
-    if std::env::var_os("DYNAMORIO_HOME").is_none() {
-        eprintln!("skipped: DYNAMORIO_HOME is not set");
-        return None;
-    }
-    Some(Scratch::new())
+    named_by("DYNAMORIO_HOME", "dynamorio").map(|_| Scratch::new())
 }
 
 fn compile(scratch: &Scratch, source: &str, flags: &[&str]) {
@@ -32,7 +18,7 @@ fn compile(scratch: &Scratch, source: &str, flags: &[&str]) {
     compiler
         .args(["-g", "-o"])
         .arg(scratch.path("program"))
-        .arg(format!("{SOURCES}/{source}"));
+        .arg(in_repository("tests/simulating").join(source));
     assert!(compiler.args(flags).status().unwrap().success());
 }
 
@@ -107,7 +93,7 @@ fn check_known_counts(scratch: &Scratch, tracer: &str) {
 
 #[test]
 fn lackey_traces_threads_for_two_cores_with_their_source_lines() {
-    with_valgrind().inspect(|scratch| check_two_threads(scratch, "lackey"));
+    check_two_threads(&Scratch::new(), "lackey");
 }
 
 #[test]
@@ -117,7 +103,7 @@ fn dynamorio_traces_threads_for_two_cores_with_their_source_lines() {
 
 #[test]
 fn lackey_gives_a_programs_exact_counts() {
-    with_valgrind().inspect(|scratch| check_known_counts(scratch, "lackey"));
+    check_known_counts(&Scratch::new(), "lackey");
 }
 
 #[test]
@@ -127,9 +113,7 @@ fn dynamorio_gives_a_programs_exact_counts() {
 
 #[test]
 fn an_exec_is_a_gap_and_nothing_is_left_behind() {
-    let Some(scratch) = with_valgrind() else {
-        return;
-    };
+    let scratch = Scratch::new();
     let temporary = scratch.path("100% temporary");
     std::fs::create_dir(&temporary).unwrap();
     let mut command = scratch.command("sim --tracer lackey --cache-only -- sh -c");
@@ -150,9 +134,7 @@ fn an_exec_is_a_gap_and_nothing_is_left_behind() {
 
 #[test]
 fn a_mistake_that_shows_only_after_the_capture_keeps_the_trace() {
-    let Some(scratch) = with_valgrind() else {
-        return;
-    };
+    let scratch = Scratch::new();
     compile(&scratch, "known_counts.s", &["-nostdlib", "-static"]);
     let temporary = scratch.path("temporary");
     std::fs::create_dir(&temporary).unwrap();
@@ -172,9 +154,7 @@ fn a_mistake_that_shows_only_after_the_capture_keeps_the_trace() {
 
 #[test]
 fn an_endless_command_is_ended_by_a_count_or_by_an_interrupt() {
-    let Some(scratch) = with_valgrind() else {
-        return;
-    };
+    let scratch = Scratch::new();
     let endless = "echo started >&2; while :; do :; done";
     let mut command =
         scratch.command("sim --tracer lackey --json --cache-only --end-after 20k -- sh -c");

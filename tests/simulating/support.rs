@@ -2,12 +2,13 @@
 
 use std::fs::{self, File};
 use std::io::BufWriter;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
 
 use serde_json::Value;
 use tempfile::TempDir;
 use wakeline_sim_trace::{Access, AccessKind, Architecture, Instruction, Kind, Writer};
+use wakeline_testing::test_data;
 
 /// In each turn of [`Scratch::thread`]'s loop.
 pub const TURN_INSTRUCTIONS: u64 = 4;
@@ -62,12 +63,6 @@ pub fn each(results: &Value, key: &str) -> Vec<u64> {
         .collect()
 }
 
-/// Says that a test is skipped, which under CI it may not be.
-pub fn skip(what: &str) {
-    assert!(std::env::var_os("CI").is_none(), "{what} is missing");
-    eprintln!("skipped: {what} is missing");
-}
-
 pub struct Scratch(TempDir);
 
 impl Scratch {
@@ -77,12 +72,7 @@ impl Scratch {
 
     /// With the public traces linked in as `data`.
     pub fn with_samples() -> Option<Self> {
-        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-        let data = std::env::var_os("WAKELINE_TEST_DATA").unwrap_or("../shared/data".into());
-        let Ok(samples) = root.join(data).join("memtrace").canonicalize() else {
-            skip("the memtrace folder of WAKELINE_TEST_DATA");
-            return None;
-        };
+        let samples = test_data("memtrace")?;
         let scratch = Self::new();
         std::os::unix::fs::symlink(samples, scratch.path("data")).unwrap();
         Some(scratch)

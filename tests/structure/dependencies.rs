@@ -15,6 +15,7 @@ fn allowed(group: &str) -> &'static [&'static str] {
         "bindings" => &["record", "formats", "analyze", "sdk"],
         "cli" => &["record", "formats", "collect", "analyze", "sim"],
         "tools" => &["record", "formats", "sdk"],
+        "fuzz" => &["record", "formats", "collect", "sim", "tools"],
         _ => panic!("say here what the group `{group}` may depend on"),
     }
 }

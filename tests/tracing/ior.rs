@@ -1,13 +1,12 @@
 //! IOR and mdtest under a real MPI, against the totals that they print themselves.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::fs;
-use std::io::Write;
 use std::path::PathBuf;
 
 use serde::Deserialize;
 use serde_json::Value;
+use wakeline_testing::named_by;
 
 use crate::support::{Log, Scratch, WAKELINE};
 
@@ -32,26 +31,15 @@ const MPI_SETTINGS: [(&str, &str); 8] = [
 
 struct Programs {
     folder: PathBuf,
-    launcher: OsString,
+    launcher: PathBuf,
 }
 
 impl Programs {
     fn find() -> Option<Self> {
-        match [FOLDER_VARIABLE, LAUNCHER_VARIABLE].map(std::env::var_os) {
-            [Some(folder), Some(launcher)] => Some(Self {
-                folder: folder.into(),
-                launcher,
-            }),
-            _ => {
-                // Unlike `eprintln!`, this is shown for a test that passes.
-                let message = format!(
-                    "skipped: set {FOLDER_VARIABLE} to the folder of ior and mdtest, and \
-                     {LAUNCHER_VARIABLE} to their MPI's launcher\n"
-                );
-                std::io::stderr().write_all(message.as_bytes()).unwrap();
-                None
-            }
-        }
+        Some(Self {
+            folder: named_by(FOLDER_VARIABLE, "ior")?,
+            launcher: named_by(LAUNCHER_VARIABLE, "ior")?,
+        })
     }
 
     /// Traces each rank, and gives the job's standard output and its events.

@@ -1,16 +1,15 @@
 //! Every release reads the logs of earlier ones, and says the same of them.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::Value;
+use wakeline_testing::in_repository;
 
 use crate::support::Log;
 
 fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("../../tests/fixtures")
-        .join(name)
+    in_repository("tests/fixtures").join(name)
 }
 
 /// Requires all that is `stored`. An object may have gained keys; nothing else may differ.

@@ -4,14 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use wakeline_testing::{named_by, skip};
+
 use super::{json, reasons, rows, run_at, samples};
 
 fn installation() -> Option<PathBuf> {
-    let folder = std::env::var_os("WAKELINE_DARSHAN_DIR");
-    if folder.is_none() {
-        eprintln!("skipped: set WAKELINE_DARSHAN_DIR to an installation of Darshan");
-    }
-    folder.map(PathBuf::from)
+    named_by("WAKELINE_DARSHAN_DIR", "darshan")
 }
 
 fn parse(darshan: &Path, flags: &str, log: &Path) -> String {
@@ -77,7 +75,7 @@ fn the_scratch_log_of_a_killed_process_is_read() {
         .unwrap()
         .map(|entry| entry.unwrap().path());
     let Some(log) = made.find(|path| !path.ends_with("data")) else {
-        return eprintln!("skipped: that Darshan was built without --enable-mmap-logs");
+        return skip("darshan", "this one was built without --enable-mmap-logs");
     };
     let ran = run_at(&log, "darshan counters");
     assert!(ran.out.contains("# compression method: NONE"), "{ran:?}");

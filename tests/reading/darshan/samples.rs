@@ -5,18 +5,16 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use wakeline_testing::test_data;
+
 use super::{json, rows, run_at};
 
 /// Empty if they are absent.
 pub fn logs() -> Vec<PathBuf> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let data = std::env::var_os("WAKELINE_TEST_DATA").unwrap_or("../shared/data".into());
-    let folder = root.join(data).join("darshan");
-    let Ok(entries) = fs::read_dir(&folder) else {
-        assert!(std::env::var_os("CI").is_none(), "there is no {folder:?}");
-        eprintln!("skipped: there is no {folder:?}; set WAKELINE_TEST_DATA");
+    let Some(folder) = test_data("darshan") else {
         return Vec::new();
     };
+    let entries = fs::read_dir(&folder).unwrap();
     let mut logs: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     logs.retain(|path| path.extension().is_some_and(|it| it == "darshan"));
     assert!(logs.len() >= 55, "{folder:?} is incomplete");

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use wakeline_testing::named_by;
+
 use super::{RANKS, export, serial_program, trace_parallel};
 use crate::mpi::launch::{Cluster, Mpi};
 use crate::support::Scratch;
@@ -25,11 +27,7 @@ type Counters = BTreeMap<(String, String, i64), String>;
 
 /// The folder that Darshan is installed in, built for Open MPI.
 fn installation() -> Option<PathBuf> {
-    let folder = std::env::var_os("WAKELINE_DARSHAN_DIR");
-    if folder.is_none() {
-        eprintln!("skipped: WAKELINE_DARSHAN_DIR does not name an installation of Darshan");
-    }
-    folder.map(PathBuf::from)
+    named_by("WAKELINE_DARSHAN_DIR", "darshan")
 }
 
 /// The words that make a program run under Darshan, and the log that it then writes.

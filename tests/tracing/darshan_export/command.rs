@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use wakeline_testing::in_repository;
+
 use super::{export, trace_serial};
 use crate::support::{Scratch, WAKELINE, files_in};
 
@@ -88,13 +90,17 @@ fn a_filter_leaves_no_trace_of_other_files() {
 #[test]
 fn a_log_from_before_events_had_details_exports_its_streams() {
     let scratch = Scratch::new();
-    let stored = concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/../../tests/fixtures/format-1.wake"
-    );
+    let stored = in_repository("tests/fixtures/format-1.wake");
     let job = scratch.job(WAKELINE);
     job.clone()
-        .args(["export", stored, "--to", "darshan", "-o", "old"])
+        .args([
+            "export",
+            stored.to_str().unwrap(),
+            "--to",
+            "darshan",
+            "-o",
+            "old",
+        ])
         .succeed();
     let text = job.args(["darshan", "counters", "old"]).succeed();
     for row in [

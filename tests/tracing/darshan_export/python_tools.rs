@@ -5,21 +5,15 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
+use wakeline_testing::in_repository;
 
 use super::{export, trace_parallel, trace_serial};
 use crate::mpi::launch::{Cluster, Mpi};
 use crate::support::{Job, Log, Scratch, source};
 
 /// The folder with the tools' commands.
-fn tools() -> Option<PathBuf> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/python/darshan/bin");
-    if folder.join("drishti").exists() {
-        return Some(folder);
-    }
-    let advice = "PyDarshan is missing; run `scripts/install-python-tools darshan`";
-    assert!(std::env::var_os("CI").is_none(), "{advice}");
-    eprintln!("skipped: {advice}");
-    None
+fn tools() -> PathBuf {
+    in_repository("target/python/darshan/bin")
 }
 
 fn tool<'a>(scratch: &'a Scratch, program: PathBuf) -> Job<'a> {
@@ -44,7 +38,7 @@ fn summary_page(tools: &Path, scratch: &Scratch, log: &Log) -> String {
 
 #[test]
 fn pydarshan_and_drishti_take_a_parallel_job() {
-    let Some(tools) = tools() else { return };
+    let tools = tools();
     let cluster = Cluster::new(Mpi::Mpich);
     let log = export(
         &trace_parallel(&cluster, &cluster.compile("counted.c", &[])),
@@ -101,7 +95,7 @@ fn pydarshan_and_drishti_take_a_parallel_job() {
 
 #[test]
 fn pydarshan_and_drishti_take_serial_programs_odd_names_and_an_empty_log() {
-    let Some(tools) = tools() else { return };
+    let tools = tools();
     let scratch = Scratch::new();
     let trace = trace_serial(&scratch);
     let (serial, empty) = (export(&trace, &[]), export(&trace, &["--since", "9h"]));

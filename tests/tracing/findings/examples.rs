@@ -1,14 +1,15 @@
 //! Each rule names the marked line of its example, and is silent on the example's twin.
 
+use wakeline_testing::in_repository;
+
 use super::{Finding, at_some_scale, findings};
 use crate::mpi::launch::{BOTH, Cluster, Mpi};
 use crate::support::{Log, Scratch, line};
 
 fn example(rule: &str) -> String {
-    format!(
-        "{}/../../examples/findings/{rule}.c",
-        env!("CARGO_MANIFEST_DIR")
-    )
+    in_repository(format!("examples/findings/{rule}.c"))
+        .display()
+        .to_string()
 }
 
 #[track_caller]

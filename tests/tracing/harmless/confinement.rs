@@ -3,7 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use super::{assert_every_byte_is_a_write, skip, unchanged};
+use wakeline_testing::require_root;
+
+use super::{assert_every_byte_is_a_write, unchanged};
 use crate::support::{Scratch, Trace};
 
 fn check(scratch: &Scratch, arguments: &[&str]) -> Trace {
@@ -11,15 +13,6 @@ fn check(scratch: &Scratch, arguments: &[&str]) -> Trace {
     let trace = unchanged(&job.args(arguments));
     assert_every_byte_is_a_write(scratch, &trace);
     trace
-}
-
-fn is_root() -> bool {
-    // SAFETY: no arguments.
-    let is_root = unsafe { libc::geteuid() } == 0;
-    if !is_root {
-        skip("it needs root");
-    }
-    is_root
 }
 
 #[test]
@@ -39,21 +32,21 @@ fn a_limit_on_address_space_takes_no_descriptor_either() {
 
 #[test]
 fn mlockall_does_not_lock_the_spool() {
-    if is_root() {
+    if require_root() {
         check(&Scratch::in_memory(), &["mlockall"]);
     }
 }
 
 #[test]
 fn a_change_of_user() {
-    if is_root() {
+    if require_root() {
         check(&Scratch::in_memory(), &["setuid"]);
     }
 }
 
 #[test]
 fn programs_in_a_chroot_do_not_complain_of_the_missing_library() {
-    if !is_root() {
+    if !require_root() {
         return;
     }
     let scratch = Scratch::in_memory();

@@ -68,12 +68,3 @@ fn in_both_orders<'a>(scratch: &'a Scratch, library: &Path, program: &Path) -> [
         shell.args([library, program])
     })
 }
-
-/// Says so where a test cannot run. The test harness does not capture this.
-fn skip(reason: &str) {
-    use std::io::Write;
-    let thread = std::thread::current();
-    let test = thread.name().unwrap_or_default();
-    let message = format!("skipped {test}: {reason}\n");
-    std::io::stderr().write_all(message.as_bytes()).unwrap();
-}

@@ -1,6 +1,8 @@
 //! Sanitizers interpose the same functions, and want to be the first library.
 
-use super::{check_workload, skip};
+use wakeline_testing::skip;
+
+use super::check_workload;
 use crate::support::Scratch;
 
 const WORKLOAD: &str = "harmless/workload.c";
@@ -41,7 +43,7 @@ fn thread_sanitizer_finds_no_race_in_the_recorder() {
     let job = scratch.job("setarch").arg("-R").arg(program);
     let outcome = job.untraced();
     if !outcome.status.success() {
-        return skip(&format!("it fails untraced: {}", outcome.stderr));
+        return skip("thread-sanitizer", outcome.stderr);
     }
     check_workload(&scratch, &job);
 }

@@ -1,7 +1,8 @@
 //! Programs that let seccomp kill them for a system call that they do not expect.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+
+use wakeline_testing::in_repository;
 
 use super::{assert_every_byte_is_a_write, unchanged};
 use crate::support::{Scratch, Trace, files_in};
@@ -45,7 +46,7 @@ fn recording_goes_on_under_a_filter_that_allows_it() {
 /// A filter is judged by that list, so a call that is missing from it could kill a program.
 #[test]
 fn every_system_call_of_the_recorder_is_on_its_list() {
-    let crates = Path::new(env!("CARGO_MANIFEST_DIR")).join("../record");
+    let crates = in_repository("crates/record");
     let named_in = |text: &[u8]| -> BTreeSet<String> {
         let words = str::from_utf8(text).unwrap();
         let words = words.split(|letter: char| !letter.is_alphanumeric() && letter != '_');

@@ -1,12 +1,12 @@
 //! The quick part of `scripts/compare-suites`.
 
-use std::path::Path;
+use wakeline_testing::in_repository;
 
 use crate::support::{Scratch, WAKELINE};
 
 fn compare(suite: &str) {
     let scratch = Scratch::new();
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../scripts/compare-suites");
+    let script = in_repository("scripts/compare-suites");
     let job = scratch.job(script).env("WAKELINE", WAKELINE);
     let outcome = job.args(["--quick", suite]).untraced();
     let is_same = outcome.stdout.starts_with(&format!("{suite}: same"));

@@ -3,13 +3,15 @@
 mod glibcs;
 mod lookups;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+use wakeline_testing::in_repository;
 
 use crate::support::Scratch;
 
 /// What `scripts/test-slow` has installed under this name.
 pub fn installed(name: &str) -> PathBuf {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/slow");
+    let folder = in_repository("target/slow");
     let found = folder.join(name).canonicalize();
     found.unwrap_or_else(|_| panic!("{name} is missing; `scripts/test-slow` installs it"))
 }

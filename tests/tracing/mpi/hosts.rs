@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use wakeline_testing::skip;
+
 use super::launch::{
     BOTH, Cluster, Mpi, WAYS, assert_writers, entries_of, eventually, spools_in, summaries,
     transfers_at,
@@ -25,12 +27,7 @@ pub fn namespaces_are_allowed(cluster: &Cluster) -> bool {
         ];
         let is_refusal = refusals.iter().any(|words| outcome.stderr.contains(words));
         assert!(is_refusal, "{outcome:#?}");
-        // The test harness would hide `eprintln!`.
-        let message = format!(
-            "skipped a test on two hosts: no namespaces here: {}",
-            outcome.stderr
-        );
-        std::io::Write::write_all(&mut std::io::stderr(), message.as_bytes()).unwrap();
+        skip("namespaces", &outcome.stderr);
     }
     outcome.status.success()
 }

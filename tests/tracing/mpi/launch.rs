@@ -130,7 +130,6 @@ impl Cluster {
     /// A command with the variables for MPI, and with spools and session folders in the scratch.
     pub fn job(&self, program: &str) -> Job<'_> {
         let job = self.scratch.job(program).env("TMPDIR", self.spools());
-        std::fs::create_dir_all(self.spools()).unwrap();
         (VARIABLES.iter()).fold(job, |job, (name, value)| job.env(name, value))
     }
 
@@ -145,7 +144,7 @@ impl Cluster {
     }
 
     pub fn spools(&self) -> PathBuf {
-        self.scratch.path("tmp")
+        self.scratch.temporary().into()
     }
 
     pub fn log(&self) -> Log {

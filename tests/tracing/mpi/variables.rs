@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use wakeline_testing::skip;
+
 use super::launch::{Cluster, Mpi, entries_of};
 use super::tasks::{TRACED, gaps, ranks, writers};
 use crate::support::Log;
@@ -122,12 +124,17 @@ fn a_whole_job_leaves_only_its_log_where_open_files_cannot_be_removed() {
     let cluster = Cluster::new(Mpi::Mpich).with_task();
     let task = "../wakeline run -q -o home/job.wake -- ../task t$rank";
     let ranks_run = launch("PMI_RANK=$rank PMI_SIZE=2", task);
-    let script = format!("mkdir server home && bindfs server home || exit 77; {ranks_run}");
+    let script = format!(
+        "mkdir server home && bindfs --version >&2 || exit; bindfs server home || exit 77; {ranks_run}"
+    );
     let job = cluster.job("unshare").args(["--map-root-user", "--mount"]);
     let outcome = job.args(["--pid", "--fork", "--mount-proc", "sh", "-c", &script]);
     let outcome = outcome.untraced();
-    if outcome.status.code() == Some(77) || outcome.stderr.starts_with("unshare:") {
-        return eprintln!("skipped: no FUSE here: {}", outcome.stderr);
+    if outcome.stderr.starts_with("unshare:") {
+        return skip("namespaces", outcome.stderr);
+    }
+    if outcome.status.code() == Some(77) {
+        return skip("devices", outcome.stderr);
     }
     let log = cluster.scratch.work().join("server/job.wake");
     assert_eq!(writers(&Log::at(&log)), ranks("t", 2), "{outcome:#?}");

@@ -1,6 +1,8 @@
-//! The interpreters to test. A missing one is left out, except in CI.
+//! The interpreters to test.
 
 use std::path::{Path, PathBuf};
+
+use wakeline_testing::conda_python;
 
 use crate::support::{Job, Scratch, source};
 
@@ -17,27 +19,21 @@ pub struct Python {
 }
 
 impl Python {
-    fn at(program: PathBuf) -> Option<Self> {
-        let Ok(program) = program.canonicalize() else {
-            let message = format!("{program:?} is missing; `scripts/test` installs it");
-            assert!(std::env::var_os("CI").is_none(), "{message}");
-            eprintln!("{message}");
-            return None;
-        };
+    fn at(program: PathBuf) -> Self {
+        let program = program.canonicalize().unwrap();
         let name = program.file_name().unwrap().to_str().unwrap();
         let minor = name.trim_start_matches("python3.").trim_end_matches('t');
-        Some(Self {
+        Self {
             is_free_threaded: program.with_file_name(format!("python3.{minor}t")).exists(),
             minor: minor.parse().unwrap(),
             prefix: program.ancestors().nth(2).unwrap().into(),
             program,
-        })
+        }
     }
 
     /// One of the conda environments, by its folder's name.
     pub fn conda(name: &str) -> Option<Self> {
-        let environments = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/python");
-        Self::at(environments.join(name).join("bin/python3"))
+        conda_python(name).map(Self::at)
     }
 
     pub fn with_packages() -> Option<Self> {
@@ -60,8 +56,7 @@ impl Python {
     /// Every version, and the system's own. A failing test's output ends with the one that failed.
     pub fn all() -> impl Iterator<Item = Self> {
         let mut all = Self::versions();
-        all.extend(Self::at(SYSTEM.into()));
-        assert!(!all.is_empty(), "there is no Python to test");
+        all.push(Self::at(SYSTEM.into()));
         (all.into_iter()).inspect(|python| eprintln!("testing {:?}", python.program))
     }
 

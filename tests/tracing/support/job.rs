@@ -69,6 +69,11 @@ impl<'a> Job<'a> {
         let mut command = Command::new(words[0]);
         command.args(&words[1..]).current_dir(self.scratch.work());
         command.env_remove("DXT_ENABLE_STACK_TRACE");
+        command.env("TMPDIR", self.scratch.temporary());
+        match self.variables.iter().any(|(name, _)| name == "TMPDIR") {
+            true => command.env_remove("WAKELINE_SPOOL"),
+            false => command.env("WAKELINE_SPOOL", self.scratch.spools()),
+        };
         Running::start(command.env("LC_ALL", "C").envs(self.variables.clone()))
     }
 

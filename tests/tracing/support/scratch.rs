@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
@@ -13,6 +14,16 @@ use super::{Job, source};
 pub struct Scratch {
     root: PathBuf,
     _folder: TempDir,
+    /// In place of the machine's folders for spools and for their overflow, which all runs share.
+    memory: TempDir,
+    disk: TempDir,
+}
+
+/// Some tests become another user.
+fn open_to_all(parent: &str) -> TempDir {
+    let folder = TempDir::with_prefix_in("wakeline-test-", parent).unwrap();
+    fs::set_permissions(&folder, PermissionsExt::from_mode(0o1777)).unwrap();
+    folder
 }
 
 impl Scratch {
@@ -32,7 +43,19 @@ impl Scratch {
         Self {
             root,
             _folder: folder,
+            memory: open_to_all("/dev/shm"),
+            disk: open_to_all("/var/tmp"),
         }
+    }
+
+    /// The commands' `TMPDIR`. It is on a disk, so a spool in memory overflows to it.
+    pub fn temporary(&self) -> &Path {
+        self.disk.path()
+    }
+
+    /// Where spools go, unless a job names a place or a `TMPDIR`.
+    pub(super) fn spools(&self) -> &Path {
+        self.memory.path()
     }
 
     /// A path beside the working folder.

@@ -1,6 +1,8 @@
 //! The sources in `programs/`, and known lines in them.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+use wakeline_testing::in_repository;
 
 /// A place in a source file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -11,7 +13,7 @@ pub struct Line {
 
 /// The absolute path of a file in `programs/`.
 pub fn source(name: &str) -> PathBuf {
-    let programs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/tracing/programs");
+    let programs = in_repository("tests/tracing/programs");
     programs.join(name)
 }
 

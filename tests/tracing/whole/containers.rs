@@ -53,7 +53,7 @@ fn slots_are_freed_for_the_dead_alone() {
         ("umount -l /proc", "", "", ""),
     ] {
         let scratch = Scratch::new();
-        if !can_mount(&scratch, "-t tmpfs none") {
+        if !can_mount(&scratch) {
             return;
         }
         let script = format!(
@@ -75,7 +75,7 @@ fn slots_are_freed_for_the_dead_alone() {
 #[test]
 fn a_writer_in_an_outer_namespace_keeps_its_slot() {
     let scratch = Scratch::new();
-    if !can_mount(&scratch, "-t tmpfs none") {
+    if !can_mount(&scratch) {
         return;
     }
     let script = r#"mkfifo variables ended
@@ -96,7 +96,7 @@ fn a_writer_in_an_outer_namespace_keeps_its_slot() {
 fn processes_with_one_pid_in_several_namespaces_stay_apart() {
     for flags in ["-pf", "-pf --mount-proc"] {
         let scratch = Scratch::new();
-        if !can_mount(&scratch, "-t tmpfs none") {
+        if !can_mount(&scratch) {
             return;
         }
         // The third is the first process of its namespace, and is killed from outside.
@@ -128,7 +128,7 @@ fn processes_with_one_pid_in_several_namespaces_stay_apart() {
 #[test]
 fn containers_in_quick_succession_stay_apart() {
     let scratch = Scratch::new();
-    if !can_mount(&scratch, "-t tmpfs none") {
+    if !can_mount(&scratch) {
         return;
     }
     let script = "for n in $(seq 300); do unshare -pf true; done";
@@ -141,7 +141,7 @@ fn containers_in_quick_succession_stay_apart() {
 #[test]
 fn a_survivor_in_another_namespace_is_a_gap() {
     let scratch = Scratch::new();
-    if !can_mount(&scratch, "-t tmpfs none") {
+    if !can_mount(&scratch) {
         return;
     }
     let script =

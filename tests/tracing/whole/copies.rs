@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use super::{can_mount, gap_detail, with_own_mounts};
+use super::{can_mount_image, gap_detail, with_own_mounts};
 use crate::support::{Event, Log, Scratch};
 
 /// No eight bytes of it repeat.
@@ -68,7 +68,7 @@ fn reflinks_count_as_copies() {
     let make =
         "truncate -s 300M ../image; PATH=$PATH:/sbin mkfs.xfs -q -l size=64m -m reflink=1 ../image";
     scratch.job("sh").args(["-ec", make]).succeed();
-    if !can_mount(&scratch, "../image") {
+    if !can_mount_image(&scratch) {
         return;
     }
     fs::write(scratch.path("source"), source()).unwrap();

@@ -21,6 +21,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
+use wakeline_testing::require;
 
 use crate::support::{Job, Log, Scratch, WAKELINE};
 
@@ -114,11 +115,14 @@ fn with_own_mounts<'a>(scratch: &'a Scratch, script: &str) -> Job<'a> {
     job.env("WAKELINE", WAKELINE)
 }
 
-/// Whether this user may run `mount` with those arguments. If not, says that the test is skipped.
-fn can_mount(scratch: &Scratch, arguments: &str) -> bool {
-    let outcome = with_own_mounts(scratch, &format!("mount {arguments} .")).untraced();
-    if !outcome.status.success() {
-        eprintln!("skipped: cannot mount {arguments}: {}", outcome.stderr);
-    }
-    outcome.status.success()
+/// Whether this user may mount a tmpfs. If not, the test is skipped.
+fn can_mount(scratch: &Scratch) -> bool {
+    let outcome = with_own_mounts(scratch, "mount -t tmpfs none .").untraced();
+    require(outcome.status.success(), "namespaces", outcome.stderr)
+}
+
+/// The same for the file system in `image`, beside the working folder.
+fn can_mount_image(scratch: &Scratch) -> bool {
+    let outcome = with_own_mounts(scratch, "mount ../image .").untraced();
+    can_mount(scratch) && require(outcome.status.success(), "devices", outcome.stderr)
 }

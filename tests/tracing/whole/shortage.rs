@@ -5,7 +5,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{can_mount, entries, eventually, gap_detail, number_in, own_spool, recover};
+use super::{
+    can_mount, can_mount_image, entries, eventually, gap_detail, number_in, own_spool, recover,
+};
 use super::{report_json, with_own_mounts};
 use crate::support::{Job, Log, Outcome, Scratch, WAKELINE};
 
@@ -135,7 +137,7 @@ fn a_full_spool_counts_its_drops() {
 #[test]
 fn a_full_spool_disk_counts_its_drops_and_recording_resumes() {
     let scratch = Scratch::in_memory();
-    if !can_mount(&scratch, "-t tmpfs none") {
+    if !can_mount(&scratch) {
         return;
     }
     let script = "set -f; mkdir ../spools; mount -t tmpfs -o size=8m none ../spools
@@ -159,7 +161,7 @@ fn a_temporary_folder_that_fills_up_raises_no_signal() {
         let make =
             format!("truncate -s {size} ../image; PATH=$PATH:/sbin mkfs.{format} -q ../image");
         scratch.job("sh").args(["-ec", &make]).succeed();
-        if can_mount(&scratch, "../image") {
+        if can_mount_image(&scratch) {
             let outcome = prepare(&scratch, with_own_mounts(&scratch, script)).untraced();
             let causes = account(&outcome, &log(&scratch));
             assert!(causes.iter().all(|cause| cause == "disk_full"));
@@ -236,7 +238,7 @@ fn an_unwritable_log_folder() {
 #[test]
 fn a_full_log_folder() {
     let scratch = Scratch::in_memory();
-    if !can_mount(&scratch, "-t tmpfs none") {
+    if !can_mount(&scratch) {
         return;
     }
     let script = r#"set -f; mkdir logs; mount -t tmpfs -o size=1m none logs

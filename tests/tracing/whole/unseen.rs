@@ -4,6 +4,8 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, chown};
 use std::path::Path;
 
+use wakeline_testing::{require, skip};
+
 use super::{eventually, gap_detail, gap_reasons, own_spool, processes};
 use crate::support::{Scratch, source};
 
@@ -88,7 +90,7 @@ fn setuid_programs() {
             && fs::set_permissions(file, PermissionsExt::from_mode(0o4755)).is_ok()
     });
     if !privileged || scratch.job(probe).arg("-u").succeed().trim() != NOBODY.to_string() {
-        return eprintln!("skipped: this user cannot make a setuid program here");
+        return skip("root", "this user cannot make a setuid program here");
     }
     is_named_wherever_it_runs(&scratch, &program, "setuid");
 }
@@ -99,7 +101,7 @@ fn a_child_that_cannot_reach_the_spool() {
     let words = ["--reuid=65534", "sh", "-c", "cat /etc/passwd"];
     let job = scratch.job("setpriv").args(words);
     if !job.untraced().status.success() {
-        return eprintln!("skipped: this user cannot become another");
+        return skip("root", "this user cannot become another");
     }
     assert!(gap_detail(&job.trace(), "untraced").contains("another user"));
 }
@@ -114,7 +116,7 @@ fn has_io_uring(scratch: &Scratch) -> Option<std::path::PathBuf> {
         .code()
         == Some(77)
     {
-        eprintln!("skipped: this system has no io_uring");
+        skip("io_uring", "io_uring_setup fails");
         return None;
     }
     Some(program)
@@ -145,7 +147,11 @@ fn io_uring_that_passes_no_interposer() {
     let job = scratch.job(scratch.compile("whole/ring.c", &["-l:liburing.a"]));
     // A ring that is gone at once can only be asked about, which is not done in a sandbox.
     let status = fs::read_to_string("/proc/self/status").unwrap();
-    if status.contains("Seccomp:\t0") {
+    if require(
+        status.contains("Seccomp:\t0"),
+        "io_uring",
+        "seccomp hides a brief ring",
+    ) {
         assert_eq!(gap_reasons(&job.clone().arg("brief").trace()), ["io_uring"]);
         fs::remove_file(scratch.path("ring")).unwrap();
     }

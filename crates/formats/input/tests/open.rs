@@ -128,10 +128,12 @@ fn paths_that_cannot_be_read_are_named_as_text() {
     let private = folder.path().join("private.wake");
     fs::write(&private, log()).unwrap();
     fs::set_permissions(&private, fs::Permissions::from_mode(0o000)).unwrap();
-    match fs::read(&private) {
-        Err(_) => assert_says(open(&private), &["private.wake", "permission denied"]),
-        Ok(_) => eprintln!("skipped the unreadable file: this user can read everything"),
-    }
+    // Root can read anything, so one thread stops being root. Other users cannot, and need not.
+    let as_another_user = std::thread::spawn(move || {
+        _ = rustix::thread::set_thread_uid(rustix::thread::Uid::from_raw(65534));
+        assert_says(open(&private), &["private.wake", "permission denied"]);
+    });
+    as_another_user.join().unwrap();
 }
 
 /// Every span, checked against its block's summary.

@@ -1,15 +1,12 @@
 //! Other launchers, alone and within a Slurm allocation. `scripts/test-slow` installs them.
 
-use std::path::Path;
-
 use super::Slurm;
 use crate::mpi::tasks::{TRACED, gaps, ranks, writers};
 use crate::support::source;
 
 /// A shell command that puts an installation's programs first.
 fn using(installation: &str) -> String {
-    let slow = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/slow");
-    let folder = slow.join(installation).canonicalize().unwrap();
+    let folder = crate::linking::installed(installation);
     format!("export PATH={}/bin:$PATH;", folder.display())
 }
 

@@ -6,7 +6,9 @@ mod steps;
 
 use std::fs;
 use std::ops::Deref;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+use wakeline_testing::{in_repository, require};
 
 use super::launch::{Cluster, Mpi, eventually};
 use crate::support::{Job, Running, source};
@@ -30,7 +32,7 @@ impl Deref for Slurm {
 }
 
 fn packages() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/slurm")
+    in_repository("target/slurm")
 }
 
 fn with_variables<'a>(cluster: &'a Cluster, program: &str) -> Job<'a> {
@@ -40,6 +42,7 @@ fn with_variables<'a>(cluster: &'a Cluster, program: &str) -> Job<'a> {
         .env("PATH", format!("{}/usr/bin:{path}", packages.display()))
         .env("LD_LIBRARY_PATH", packages.join(plugins))
         .env("SLURM_CONF", cluster.scratch.path("slurm/slurm.conf"))
+        .env("DISK", cluster.scratch.temporary())
         .env("TMPDIR", cluster.scratch.path("slurm/tmp"))
 }
 
@@ -49,12 +52,9 @@ impl Slurm {
         let cluster = Cluster::new(Mpi::OpenMpi).with_task();
         let probe = cluster.job("unshare").args(NAMESPACES);
         let probe = probe.args(["--fork", "--mount-proc", "true"]).untraced();
-        if !probe.status.success() || !packages().exists() {
-            let message = "skipped a test under Slurm: it needs root and scripts/install-slurm\n";
-            let may_skip = std::env::var_os("CI").is_none() || !probe.status.success();
-            assert!(may_skip, "{message}");
-            // The test harness would hide `eprintln!`.
-            std::io::Write::write_all(&mut std::io::stderr(), message.as_bytes()).unwrap();
+        if !require(probe.status.success(), "namespaces", probe.stderr)
+            || !require(packages().exists(), "slurm", "run scripts/install-slurm")
+        {
             return None;
         }
         let folder = cluster.scratch.path("slurm");

@@ -15,6 +15,8 @@ hostname alpha
 printf '127.0.0.1 localhost alpha\n127.0.0.2 beta\n' >hosts
 mount --bind hosts /etc/hosts
 
+# On a disk, since a spool in memory would overflow to a folder that the epilog leaves.
+node_setup='hostname "$0"; mkdir -m 1777 "$DISK/$0"; mount --bind "$DISK/$0" tmp; "$@"'
 printf '#!/bin/sh\nPATH=/usr/bin:/bin rm -rf %s/tmp/*\n' "$PWD" >epilog
 chmod +x epilog
 : >plugstack.conf
@@ -49,7 +51,7 @@ END
 "$sbin/slurmctld-wlm" -D -c 2>slurmctld.log &
 until scontrol ping >/dev/null 2>&1; do sleep 0.05; done
 for node in alpha beta; do
-    unshare --uts --pid --fork --mount-proc sh -ec 'hostname "$0"; mount -t tmpfs tmp tmp; "$@"' $node \
+    unshare --uts --pid --fork --mount-proc sh -ec "$node_setup" $node \
         "$sbin/slurmd-wlm" -D -c -d "$sbin/slurmstepd-wlm" 2>$node.log &
 done
 until [ "$(sinfo --noheader --states=idle --format=%D)" = 2 ]; do sleep 0.05; done

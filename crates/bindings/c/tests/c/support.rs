@@ -6,6 +6,7 @@ use std::process::Command;
 
 use serde_json::Value;
 use tempfile::TempDir;
+use wakeline_testing::in_repository;
 
 pub const CRATE: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -20,7 +21,7 @@ impl Scratch {
     /// A folder with the library installed in `prefix`, but moved there afterwards.
     pub fn new() -> Self {
         let scratch = Self(tempfile::tempdir().unwrap());
-        let mut install = scratch.command(format!("{CRATE}/../../../scripts/install-c"));
+        let mut install = scratch.command(in_repository("scripts/install-c"));
         succeed(install.arg("--from").arg(built()).arg("first"));
         std::fs::rename(scratch.path("first"), scratch.path("prefix")).unwrap();
         scratch
@@ -36,6 +37,7 @@ impl Scratch {
         command
             .current_dir(self.0.path())
             .env_remove("WAKELINE_LOG");
+        command.env("WAKELINE_SPOOL", self.path("spools"));
         command.env("PKG_CONFIG_PATH", self.path("prefix/lib/pkgconfig"));
         command
     }

@@ -1,23 +1,37 @@
 //! Runs the `test_*.py` beside this file against the module that Cargo built.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+
+use wakeline_testing::{conda_python, in_repository, skip, wakeline};
 
 const CRATE: &str = env!("CARGO_MANIFEST_DIR");
 
-/// Runs `python ARGUMENTS…` of an environment in `target/python`, where it can import `wakeline`.
-fn run(environment: &str, arguments: &[&str]) {
-    let python = format!("{CRATE}/../../../target/python/{environment}/bin/python3");
-    if !Path::new(&python).exists() {
-        let advice = format!("{python} is missing; `scripts/test --install-only` installs it");
-        assert!(std::env::var_os("CI").is_none(), "{advice}");
-        return eprintln!("skipped: {advice}");
-    }
-    let this_test = std::env::current_exe().unwrap();
-    let program = this_test.with_file_name("../wakeline");
-    assert!(program.exists(), "build it first: cargo build -p wakeline");
+/// The interpreter of a list in `scripts/python-tools`.
+fn with_tools(list: &str) -> PathBuf {
+    in_repository(format!("target/python/{list}/bin/python3"))
+}
 
+/// A test that unittest skips gives its reason as `NEED: DETAIL`.
+fn unittest(python: &Path, modules: &[&str]) {
+    let printed = run(
+        python,
+        &[&["-m", "unittest", "--verbose"], modules].concat(),
+    );
+    assert!(!printed.contains("Ran 0 tests"), "{printed}");
+    for (test, reason) in printed
+        .lines()
+        .filter_map(|it| it.split_once(" ... skipped "))
+    {
+        let need = reason.trim_matches(['\'', '"']).split(':').next().unwrap();
+        skip(need, format!("{test}: {reason}"));
+    }
+}
+
+/// Runs `python ARGUMENTS…` where it can import `wakeline`, and gives its standard error.
+fn run(python: &Path, arguments: &[&str]) -> String {
+    let this_test = std::env::current_exe().unwrap();
     let folder = tempfile::tempdir().unwrap();
     let package = folder.path().join("wakeline");
     fs::create_dir(&package).unwrap();
@@ -33,44 +47,54 @@ fn run(environment: &str, arguments: &[&str]) {
     std::os::unix::fs::symlink(module, package.join("_native.abi3.so")).unwrap();
 
     let output = Command::new("timeout")
-        .args(["300", &python, "-B"])
+        .arg("300")
+        .arg(python)
+        .arg("-B")
         .args(arguments)
         .current_dir(folder.path())
         .env(
             "PYTHONPATH",
             format!("{}:{CRATE}/tests/python", folder.path().display()),
         )
-        .env("WAKELINE_PROGRAM", program)
+        .env("WAKELINE_PROGRAM", wakeline())
+        .env("WAKELINE_FIXTURES", in_repository("tests/fixtures"))
+        .env("WAKELINE_SPOOL", folder.path().join("spools"))
         .env_remove("WAKELINE_LOG")
         .output()
         .unwrap();
     let [out, errors] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
-    assert!(output.status.success(), "{environment}: {out}{errors}");
+    assert!(output.status.success(), "{python:?}: {out}{errors}");
+    errors.into_owned()
 }
 
 #[test]
 fn spans_under_the_oldest_and_the_newest_python() {
-    for version in ["3.11", "3.14"] {
-        run(version, &["-m", "unittest", "test_spans", "test_decorator"]);
+    for python in ["3.11", "3.14"].into_iter().filter_map(conda_python) {
+        unittest(&python, &["test_spans", "test_decorator"]);
     }
 }
 
 #[test]
 fn whole_programs() {
-    run("3.12", &["-m", "unittest", "test_programs"]);
+    if let Some(python) = conda_python("3.12") {
+        unittest(&python, &["test_programs"]);
+    }
 }
 
 #[test]
 fn collectors() {
-    run("data", &["-m", "unittest", "test_collectors"]);
+    unittest(&with_tools("data"), &["test_collectors"]);
 }
 
 #[test]
 fn tables_in_pyarrow_pandas_and_polars() {
-    run("data", &["-m", "unittest", "test_tables"]);
+    unittest(&with_tools("data"), &["test_tables"]);
 }
 
 #[test]
 fn the_stubs_describe_the_module() {
-    run("lint", &["-m", "mypy.stubtest", "wakeline._native"]);
+    run(
+        &with_tools("lint"),
+        &["-m", "mypy.stubtest", "wakeline._native"],
+    );
 }

@@ -1,13 +1,15 @@
 """`wakeline.open` through pyarrow, pandas and Polars, against the program's JSON."""
 
+import os
 import sys
 import warnings
+from pathlib import Path
 
 import pyarrow as pa
 import wakeline
-from support import HERE, PROGRAM, Case, events, run
+from support import PROGRAM, Case, events, run
 
-FIXTURES = HERE / "../../../../../tests/fixtures"
+FIXTURES = Path(os.environ["WAKELINE_FIXTURES"])
 NO_SITE = dict.fromkeys(["function", "file", "line", "module", "address"])
 
 

@@ -162,9 +162,7 @@ impl Raw {
     }
 
     pub fn bytes(&self) -> Vec<u8> {
-        let is_large = self.version == "3.41";
-        let (header_size, slots) = if is_large { (1328, 64) } else { (360, 16) };
-        let times = if is_large {
+        let times = if self.version == "3.41" {
             vec![100, 0, 102, 500_000_000]
         } else {
             vec![100, 102]
@@ -178,13 +176,19 @@ impl Raw {
             "3.00" => [vec![Field::Small(7)], padded("/data/a", 7)].concat(),
             _ => padded("/data/a", 8),
         };
-        let mut body = self.stream(&job.concat());
+        self.bytes_with(&job.concat(), [integers([FILE]), name].concat())
+    }
+
+    pub fn bytes_with(&self, job: &[Field], names: Vec<Field>) -> Vec<u8> {
+        let is_large = self.version == "3.41";
+        let (header_size, slots) = if is_large { (1328, 64) } else { (360, 16) };
+        let mut body = self.stream(job);
         let mut append = |records: &[Vec<Field>]| {
             let start = body.len();
             body.extend(records.iter().flat_map(|it| self.stream(it)));
             integers([header_size + start, body.len() - start].map(|it| it as i64))
         };
-        let names = append(&[[integers([FILE]), name].concat()]);
+        let names = append(&[names]);
         let (mut extents, mut versions) =
             (vec![integers([0, 0]); slots], vec![Field::Small(0); slots]);
         for (slot, version, records) in &self.modules {
