@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 use wakeline_model::{
-    Call, CallId, ClockAlignment, Event, Exit, Layer, MpiCall, Op, PathId, Process, ProcessId,
-    StackId,
+    Call, CallId, ClockAlignment, Event, Exit, Layer, Op, ParentCall, Parents, PathId, Process,
+    ProcessId, StackId,
 };
 
 use crate::report::run_summary_of;
@@ -24,11 +24,9 @@ pub fn job(ranks: u32) -> Sample {
         offset_ns: 0,
         uncertainty_ns: Some(12_000),
     });
-    catalog.calls.push(Call {
-        name: "MPI_File_write_at_all".into(),
-        layer: Layer::MpiIo,
-        op: Op::Write,
-    });
+    catalog
+        .calls
+        .push(Call::new("MPI_File_write_at_all", Layer::MpiIo, Op::Write));
     let own_files = (0..ranks).map(|rank| format!("/data/log.{rank}").into_bytes());
     catalog.paths = [b"/data/shared".to_vec()]
         .into_iter()
@@ -59,10 +57,13 @@ pub fn job(ranks: u32) -> Sample {
             stack: Some(StackId(0)),
             offset: Some(u64::from(rank) * MIB),
             bytes: Some(MIB),
-            mpi_call: Some(MpiCall {
-                call: WRITE_ALL,
-                number: 1,
-            }),
+            parents: Parents::default().with(
+                Layer::MpiIo,
+                Some(ParentCall {
+                    call: WRITE_ALL,
+                    number: 1,
+                }),
+            ),
             ..Event::default()
         };
         sample.events.push(collective);
@@ -83,7 +84,7 @@ pub fn job(ranks: u32) -> Sample {
             stack: Some(StackId(2)),
             offset: Some(0),
             bytes: Some(100),
-            mpi_call: None,
+            parents: Default::default(),
             ..collective
         });
     }

@@ -147,11 +147,7 @@ fn words(text: &str) -> Vec<Vec<u8>> {
 }
 
 fn catalog() -> Catalog {
-    let call = |name: &str, layer, op| Call {
-        name: name.into(),
-        layer,
-        op,
-    };
+    let call = |name: &str, layer, op| Call::new(name, layer, op);
     let module = |path| Module {
         path,
         ..Module::default()

@@ -92,7 +92,7 @@ fn every_recorded_name_is_in_a_script() {
     let scripts = scripts.map(|entry| format!("calls/{}", entry.unwrap().file_name().display()));
     let scripted = BTreeSet::from_iter(scripts.flat_map(|name| scripted_calls(&name)));
     // `mpi::forms` does the same for MPI's names.
-    let calls = Call::ALL.iter().filter(|call| !call.is_mpi());
+    let calls = Call::ALL.iter().filter(|call| !call.layer().is_library());
     let mut missing = Vec::from_iter(calls.map(|call| call.name()));
     missing.retain(|name| !scripted.contains(*name));
     // These are seldom events, and `whole::kernel_counts` has them counted.

@@ -85,11 +85,7 @@ fn pid(process: u32) -> u32 {
 }
 
 fn catalog(ranks: Option<u32>) -> Catalog {
-    let call = |op: Op| Call {
-        name: op.name().into(),
-        layer: Layer::Posix,
-        op,
-    };
+    let call = |op: Op| Call::new(op.name(), Layer::Posix, op);
     let path = |file| format!("/scratch/project/output/part-{file:06}.bin").into();
     let location = |id: u32| Location {
         frames: vec![Frame {

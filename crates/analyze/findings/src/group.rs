@@ -3,7 +3,7 @@
 use std::iter::Sum;
 use std::ops::Add;
 
-use wakeline_model::{Call, Layer, Op, PathId, StackId};
+use wakeline_model::{Call, Op, PathId, StackId};
 use wakeline_summary::Amount;
 
 use super::caller::Caller;
@@ -237,7 +237,7 @@ impl CallGroup {
     }
 
     pub(super) fn is_mpiio(&self) -> bool {
-        self.call.layer == Layer::MpiIo
+        self.call.layer.is_library()
     }
 
     /// Whether most of its transfers with a known predecessor skip.

@@ -6,7 +6,8 @@ mod memory;
 use memory::{Memory, summarize};
 use proptest::prelude::*;
 use wakeline_model::{
-    Call, CallId, Event, Layer, LocationId, MpiCall, Op, PathId, ProcessId, Stack, StackId,
+    Call, CallId, Event, Layer, LocationId, Op, ParentCall, Parents, PathId, ProcessId, Stack,
+    StackId,
 };
 use wakeline_summary::{
     Breakdown, BreakdownBuilder, Cost, Facet, Filter, HeatMap, Summary, Totals,
@@ -16,11 +17,10 @@ const MPI_WRITE: CallId = CallId(5);
 
 fn both_passes(blocks: Vec<Vec<Event>>, filter: &Filter) -> (Summary, Breakdown) {
     let mut source = Memory::new(4, blocks);
-    source.catalog.calls.push(Call {
-        name: "MPI_File_write".into(),
-        layer: Layer::MpiIo,
-        op: Op::Write,
-    });
+    source
+        .catalog
+        .calls
+        .push(Call::new("MPI_File_write", Layer::MpiIo, Op::Write));
     let summary = summarize(&source, filter, &|_| {});
     let mut builder = BreakdownBuilder::new(&summary, filter);
     builder.add(0, &source, &|_| {});
@@ -45,10 +45,13 @@ fn block() -> impl Strategy<Value = Vec<Event>> {
             stack: Some(StackId(stack)),
             offset: Some(start_ns),
             bytes: Some(bytes),
-            mpi_call: (is_caused || CallId(call) == MPI_WRITE).then_some(MpiCall {
-                call: MPI_WRITE,
-                number: 1,
-            }),
+            parents: Parents::default().with(
+                Layer::MpiIo,
+                (is_caused || CallId(call) == MPI_WRITE).then_some(ParentCall {
+                    call: MPI_WRITE,
+                    number: 1,
+                }),
+            ),
             ..Event::default()
         };
         events.into_iter().map(event).collect()

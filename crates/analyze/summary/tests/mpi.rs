@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use memory::{LINES, Memory, at, summarize};
 use proptest::prelude::*;
 use wakeline_model::{
-    Call, CallId, Event, Layer, MpiCall, Op, PathId, Process, ProcessId, StackId,
+    Call, CallId, Event, Layer, Op, ParentCall, Parents, PathId, Process, ProcessId, StackId,
 };
 use wakeline_summary::{Filter, PathPattern, Spread, Summarizer, Summary, Totals};
 
@@ -19,11 +19,7 @@ const RANKS: [Option<u32>; 6] = [None, Some(0), Some(0), Some(1), Some(2), Some(
 /// Calls 5 to 7 are MPI-IO's read, write and open.
 fn job(files: u32, ranks: &[Option<u32>], blocks: Vec<Vec<Event>>) -> Memory {
     let mut source = Memory::new(files, blocks);
-    let call = |op: Op| Call {
-        name: format!("MPI_File_{}", op.name()),
-        layer: Layer::MpiIo,
-        op,
-    };
+    let call = |op: Op| Call::new(format!("MPI_File_{}", op.name()), Layer::MpiIo, op);
     let process = |(id, &rank): (u32, &Option<u32>)| Process {
         pid: 100 + id,
         rank,
@@ -47,10 +43,13 @@ fn write(process: u32, call: CallId, path: u32, bytes: u64, ns: u64) -> Event {
         stack: Some(StackId(0)),
         bytes: Some(bytes),
         duration_ns: Some(ns),
-        mpi_call: Some(MpiCall {
-            call: MPI_WRITE,
-            number: 1,
-        }),
+        parents: Parents::default().with(
+            Layer::MpiIo,
+            Some(ParentCall {
+                call: MPI_WRITE,
+                number: 1,
+            }),
+        ),
         ..at(0)
     }
 }
@@ -108,7 +107,7 @@ impl<'a> Plain<'a> {
                 u64::from(call.op == Op::Write),
             );
             let is_mpiio = call.layer == Layer::MpiIo;
-            let is_caused = !is_mpiio && event.mpi_call.is_some();
+            let is_caused = !is_mpiio && event.parents.get(Layer::MpiIo).is_some();
             sum.calls += 1;
             sum.unfinished += u64::from(event.duration_ns.is_none());
             if one_layer || !is_caused {
@@ -208,7 +207,7 @@ prop_compose! {
             start_ns,
             duration_ns,
             stack: stack.map(StackId),
-            mpi_call: event.mpi_call.filter(|_| is_caused || call >= 5),
+            parents: Parents::default().with(Layer::MpiIo, event.parents.get(Layer::MpiIo).filter(|_| is_caused || call >= 5)),
             ..event
         }
     }

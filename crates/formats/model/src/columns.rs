@@ -3,7 +3,7 @@
 //! A column added to the end of a table here appears, after the released ones, in `events` as text,
 //! JSON lines and CSV, in Parquet, in the Python tables and among a timeline's arguments.
 
-use crate::{Catalog, Event, Process, ProcessId, Span, StackId};
+use crate::{Catalog, Event, Layer, Process, ProcessId, Span, StackId};
 
 /// Reads one value of a record. `None` is null: it does not apply, or was not measured.
 pub type Getter<R, T> = fn(&Catalog, &R) -> Option<T>;
@@ -118,8 +118,8 @@ pub static EVENT: &[Column<Event>] = &[
     ("errno", Integer(|_, event| event.duration_ns.map(|_| event.errno.into()))),
     ("flags", Integer(|_, event| event.flags.map(u64::from))),
     ("buffered_calls", Integer(|_, event| Some(event.buffered_calls))),
-    ("mpi_call", Text(Calls, |_, event| Some(event.mpi_call?.call.0))),
-    ("mpi_call_number", Integer(|_, event| Some(event.mpi_call?.number.into()))),
+    ("mpi_call", Text(Calls, |_, event| Some(event.parents.get(Layer::MpiIo)?.call.0))),
+    ("mpi_call_number", Integer(|_, event| Some(event.parents.get(Layer::MpiIo)?.number.into()))),
     ("span", Text(Names, |_, event| Some(event.span?.0))),
     ("site", Stack(|_, event| event.stack)),
 ];

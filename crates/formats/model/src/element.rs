@@ -1,6 +1,6 @@
 //! The types of a tensor's elements, and their values.
 
-use crate::event::named;
+use wakeline_calls::named;
 
 named! {
     /// The type of a tensor's elements. All are little-endian.

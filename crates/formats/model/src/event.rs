@@ -1,97 +1,8 @@
 //! One I/O call.
 
-use crate::{CallId, Detail, NameId, PathId, ProcessId, StackId};
+use wakeline_calls::{Detail, Layer, Op, Properties};
 
-macro_rules! named {
-    ($(#[$doc:meta])* $type:ident { $($(#[$about:meta])* $variant:ident = $name:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub enum $type {
-            $($(#[$about])* $variant,)*
-        }
-
-        impl $type {
-            /// Every value, in declaration order.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
-            /// The word used in logs and in output. It never changes.
-            pub fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $name,)*
-                }
-            }
-
-            /// The inverse of [`Self::name`].
-            pub fn from_name(name: &str) -> Option<Self> {
-                Self::ALL.iter().copied().find(|value| value.name() == name)
-            }
-        }
-    };
-}
-pub(crate) use named;
-
-named! {
-    /// The interface through which the program made a call.
-    Layer {
-        /// Descriptors and paths.
-        Posix = "posix",
-        /// `FILE` streams. Such an event is the system call that the stream made; it does not
-        /// appear again at the POSIX layer.
-        Stdio = "stdio",
-        /// MPI's file interface. The POSIX calls that carry such a call out are events too.
-        MpiIo = "mpiio",
-    }
-}
-
-named! {
-    /// What a call does, whatever its name.
-    Op {
-        /// Opens or creates a file, or opens a directory.
-        Open = "open",
-        /// Closes a descriptor, stream or directory.
-        Close = "close",
-        /// Moves bytes out of a file.
-        Read = "read",
-        /// Moves bytes into a file.
-        Write = "write",
-        /// Sets or asks for the file position.
-        Seek = "seek",
-        /// Looks up a file's attributes, permissions or link target.
-        Stat = "stat",
-        /// Waits for data to reach storage.
-        Sync = "sync",
-        /// Sets a file's size.
-        Truncate = "truncate",
-        /// Reserves or frees a file's blocks.
-        Allocate = "allocate",
-        /// Renames a file.
-        Rename = "rename",
-        /// Removes a name.
-        Unlink = "unlink",
-        /// Makes a hard or symbolic link.
-        Link = "link",
-        /// Makes a directory.
-        Mkdir = "mkdir",
-        /// Removes a directory.
-        Rmdir = "rmdir",
-        /// Lists a directory.
-        Readdir = "readdir",
-        /// Duplicates a descriptor.
-        Dup = "dup",
-        /// Maps a file into memory.
-        Map = "map",
-        /// Changes a file's permissions, owner, times or extended attributes.
-        Setattr = "setattr",
-        /// Takes, tests or releases a lock on a file.
-        Lock = "lock",
-        /// Tells the kernel how a file will be used.
-        Advise = "advise",
-        /// Sets an MPI file view.
-        View = "view",
-        /// Anything else, including operations named by a later release.
-        Other = "other",
-    }
-}
+use crate::{CallId, NameId, PathId, ProcessId, StackId};
 
 /// A function that programs call.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -102,15 +13,95 @@ pub struct Call {
     pub layer: Layer,
     /// What it did. One name can have several entries: `fclose` may write, and then closes.
     pub op: Op,
+    /// What else is known of the function.
+    pub properties: Properties,
 }
 
-/// One MPI-IO call of a process, as named by its own event and by the events that it caused.
+impl Call {
+    /// A call with the properties that the table of functions gives that name, if any.
+    pub fn new(name: impl Into<String>, layer: Layer, op: Op) -> Self {
+        let name = name.into();
+        let known = wakeline_calls::Call::from_name(&name);
+        Self {
+            properties: known.map_or(Properties::NONE, wakeline_calls::Call::properties),
+            name,
+            layer,
+            op,
+        }
+    }
+
+    /// Whether the function has any of these properties.
+    #[inline]
+    pub fn has(&self, properties: Properties) -> bool {
+        self.properties.intersects(properties)
+    }
+}
+
+/// One call of a library, as named by its own event and by the events that carry it out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct MpiCall {
+pub struct ParentCall {
     /// The function.
     pub call: CallId,
-    /// Counts the process's MPI-IO calls from 1.
+    /// Counts the process's calls in that layer from 1; 0 if it is not known which this is.
     pub number: u32,
+}
+
+/// For each of [`Layer::LIBRARIES`], the call that an event is, or is part of.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Parents([(u32, u32); Layer::LIBRARIES.len()]);
+
+impl Parents {
+    /// The call in that layer.
+    #[inline(always)]
+    pub fn get(&self, layer: Layer) -> Option<ParentCall> {
+        let (call, number) = self.0[layer.library_index()?];
+        let call = CallId(call.checked_sub(1)?);
+        Some(ParentCall { call, number })
+    }
+
+    /// The same calls, but for the one in `layer`.
+    #[inline(always)]
+    #[must_use]
+    pub fn with(mut self, layer: Layer, parent: Option<ParentCall>) -> Self {
+        if let Some(index) = layer.library_index() {
+            self.0[index] = parent.map_or((0, 0), |it| (it.call.0.wrapping_add(1), it.number));
+        }
+        self
+    }
+
+    /// Whether there is none.
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Each call, from the lowest layer up.
+    #[inline(always)]
+    pub fn iter(self) -> impl Iterator<Item = (Layer, ParentCall)> {
+        (Layer::LIBRARIES.iter()).filter_map(move |layer| Some((*layer, self.get(*layer)?)))
+    }
+
+    /// The nearest call that an event of `layer` helps to carry out.
+    #[inline(always)]
+    pub fn above(self, layer: Layer) -> Option<ParentCall> {
+        Some(self.iter().find(|(its, _)| *its > layer)?.1)
+    }
+
+    /// The same calls, in the ids of another catalog.
+    #[inline]
+    #[must_use]
+    pub fn translated(self, id: impl Fn(CallId) -> CallId) -> Self {
+        self.iter()
+            .fold(self, |all, (layer, ParentCall { call, number })| {
+                all.with(
+                    layer,
+                    Some(ParentCall {
+                        call: id(call),
+                        number,
+                    }),
+                )
+            })
+    }
 }
 
 /// One I/O call on one file. A field is `None` where it does not apply or was not measured.
@@ -144,8 +135,8 @@ pub struct Event {
     pub flags: Option<u32>,
     /// Calls on the same stream that its buffer served since the stream's previous event.
     pub buffered_calls: u64,
-    /// At the MPI-IO layer, this call itself; at another, the MPI-IO call that caused it.
-    pub mpi_call: Option<MpiCall>,
+    /// The libraries' calls that it is part of. In its own layer, that is this call itself.
+    pub parents: Parents,
     /// The name of the innermost span that the thread was in.
     pub span: Option<NameId>,
     /// What only some kinds of call have to say.

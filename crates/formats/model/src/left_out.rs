@@ -1,6 +1,7 @@
 //! Calls that are counted, but are no events.
 
-use crate::event::named;
+use wakeline_calls::named;
+
 use crate::{Op, StackId};
 
 named! {

@@ -9,7 +9,6 @@ mod catalog;
 mod collected;
 pub mod columns;
 mod counters;
-mod detail;
 mod element;
 pub mod escape;
 mod event;
@@ -29,9 +28,8 @@ pub use collected::{Access, CounterNotice, CounterReading, GaugePeak, ScopeVisit
 pub use counters::{
     Activity, CallSums, CallTally, FileCounters, RankBalance, RankShare, Transfers, View,
 };
-pub use detail::{Detail, StreamUse};
 pub use element::{ElementType, Number};
-pub use event::{Call, Event, Layer, MpiCall, Op};
+pub use event::{Call, Event, ParentCall, Parents};
 pub use gap::{Accounting, Gap};
 pub use ids::{CallId, LocationId, ModuleId, NameId, PathId, ProcessId, StackId};
 pub use left_out::{LeftOut, LeftOutKind, LeftOutSums};
@@ -42,3 +40,4 @@ pub use source::{Block, Source};
 pub use span::{Attribute, Span, SpanId, Value};
 pub use stack::{Frame, Location, Module, Origin, Stack, StackFrame, Stamp};
 pub use tensor::{Content, Stage, Tensor, TensorPiece, TensorStatistics};
+pub use wakeline_calls::{Detail, Layer, Op, Properties, StreamUse};

@@ -1,6 +1,7 @@
 //! What the collector of tensors records.
 
-use crate::event::named;
+use wakeline_calls::named;
+
 use crate::{ElementType, NameId, ProcessId};
 
 named! {

@@ -42,11 +42,7 @@ fn catalog(rank: u32) -> Catalog {
             start_unix_ns: rank.into(),
             ..Run::default()
         },
-        calls: vec![Call {
-            name: "write".to_owned(),
-            layer: Layer::Posix,
-            op: Op::Write,
-        }],
+        calls: vec![Call::new("write", Layer::Posix, Op::Write)],
         paths: vec![format!("/data/{rank}").into_bytes()],
         modules: vec![Module::default()],
         locations: (0..LOCATIONS).map(location).collect(),

@@ -50,11 +50,7 @@ fn write_loop(count: usize, files: usize) -> Vec<Event> {
 fn start_log<W: Write>(out: W) -> io::Result<Writer<W>> {
     let mut writer = Writer::create(out)?;
     writer.write_catalog(&Catalog {
-        calls: vec![Call {
-            name: "write".to_owned(),
-            layer: Layer::Posix,
-            op: Op::Write,
-        }],
+        calls: vec![Call::new("write", Layer::Posix, Op::Write)],
         paths: (0..4).map(|n| format!("/data/{n}").into_bytes()).collect(),
         stacks: vec![Stack::default()],
         processes: vec![Process::default()],

@@ -15,12 +15,7 @@ pub(crate) trait Put {
 
 impl Put for Vec<u8> {
     fn number(&mut self, value: impl Into<u64>) {
-        let mut value = value.into();
-        while value >= 0x80 {
-            self.push(value as u8 | 0x80);
-            value >>= 7;
-        }
-        self.push(value as u8);
+        wakeline_varint::encode(value.into(), |byte| self.push(byte));
     }
 
     fn count(&mut self, count: usize) {
@@ -54,6 +49,7 @@ impl Put for Vec<u8> {
 /// Reads values from untrusted bytes.
 pub(crate) struct Cursor<'a>(&'a [u8]);
 
+const ENDS_EARLY: Fault = Fault::Invalid("its content ends early");
 const OUT_OF_RANGE: Fault = Fault::Invalid("a number in it is out of range");
 
 impl<'a> Cursor<'a> {
@@ -66,24 +62,16 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn take(&mut self, length: usize) -> Result<&'a [u8], Fault> {
-        let taken = self.0.split_off(..length);
-        taken.ok_or(Fault::Invalid("its content ends early"))
+        self.0.split_off(..length).ok_or(ENDS_EARLY)
     }
 
     /// Reads a number that must fit `T`.
     pub fn number<T: TryFrom<u64>>(&mut self) -> Result<T, Fault> {
-        let mut value = 0;
-        for shift in (0..64).step_by(7) {
-            let byte = self.take(1)?[0];
-            if shift == 63 && byte > 1 {
-                break;
-            }
-            value |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return T::try_from(value).map_err(|_| OUT_OF_RANGE);
-            }
+        match wakeline_varint::decode(&mut self.0) {
+            Ok(value) => T::try_from(value).map_err(|_| OUT_OF_RANGE),
+            Err(wakeline_varint::Error::Truncated) => Err(ENDS_EARLY),
+            Err(wakeline_varint::Error::TooLarge) => Err(OUT_OF_RANGE),
         }
-        Err(OUT_OF_RANGE)
     }
 
     pub fn flag(&mut self) -> Result<bool, Fault> {

@@ -101,7 +101,8 @@ impl Output {
         encoded.map_err(|Full| DropCause::SpoolLimit)?;
         self.segment.publish();
         self.begun = args.kind();
-        self.segment.count(self.begun, args.op.events());
+        self.segment
+            .count(self.begun, 1 + i64::from(begin.is_copy()));
         Ok(())
     }
 

@@ -1,6 +1,8 @@
 //! The handle through which a call is recorded.
 
-use wakeline_spool_format::{DropCause, End, Outcome, ProcessEvent, RecordKind, SimpleTransfer};
+use wakeline_spool_format::{
+    DropCause, End, Op, Outcome, ProcessEvent, RecordKind, SimpleTransfer,
+};
 
 use crate::call_args::{CallArgs, Named};
 use crate::call_buffer::{self, CallBuffer, Canary};
@@ -154,7 +156,9 @@ impl<'a> Writer<'a> {
         self.waited = Some(thread::current().waited.get());
         if let Err(cause) = begun {
             self.dropped = Some((args.kind(), cause));
-            (0..args.op.events()).for_each(|_| count_drop(args.kind(), cause));
+            // A copy would have become two events.
+            let is_copy = args.op == Op::Read && args.other_file.is_some();
+            (0..=u8::from(is_copy)).for_each(|_| count_drop(args.kind(), cause));
         }
         begun.ok()
     }

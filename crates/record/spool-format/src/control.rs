@@ -9,7 +9,7 @@ use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
 use crate::{Geometry, Namespaces, SIZE_CLASSES, Slot};
 
 /// The last byte is the version of everything in this crate, call numbers included.
-const MAGIC: [u8; 8] = *b"WAKESPL\x03";
+const MAGIC: [u8; 8] = *b"WAKESPL\x04";
 
 /// What timestamps in the spool count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

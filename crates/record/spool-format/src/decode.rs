@@ -26,16 +26,7 @@ impl<'a> Input<'a> {
 
     #[inline(always)]
     fn number(&mut self) -> Result<u64, Corrupt> {
-        let (mut value, mut shift) = (0, 0);
-        while shift < 64 {
-            let byte = self.byte()?;
-            value |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Ok(value);
-            }
-            shift += 7;
-        }
-        Err(Corrupt)
+        wakeline_varint::decode(&mut self.0).map_err(|_| Corrupt)
     }
 
     #[inline(always)]
@@ -96,7 +87,7 @@ impl Iterator for Frames<'_> {
 /// Undoes the encoder's step from `last`.
 #[inline(always)]
 fn follow(last: &mut u64, step: u64) -> u64 {
-    *last = last.wrapping_add((step >> 1) ^ (step & 1).wrapping_neg());
+    *last = wakeline_varint::apply(step, *last);
     *last
 }
 

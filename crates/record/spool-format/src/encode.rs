@@ -4,12 +4,14 @@
 
 mod span_records;
 
-use crate::record::DETAIL_NUMBERS;
-use crate::record::wire::{NO_STACK, OP_BITS, frame_tag, tag};
-use crate::{Begin, CodeAddress, Context, End, Module, ProcessEvent, PythonCode, SimpleTransfer};
+use wakeline_varint::{MAX_BYTES as MAX_NUMBER_BYTES, difference};
 
-const MAX_NUMBER_BYTES: usize = 10;
-const MAX_BEGIN_BYTES: usize = 1 + (9 + DETAIL_NUMBERS) * MAX_NUMBER_BYTES;
+use crate::record::wire::{NO_STACK, OP_BITS, frame_tag, tag};
+use crate::{
+    Begin, CodeAddress, Context, Detail, End, Module, ProcessEvent, PythonCode, SimpleTransfer,
+};
+
+const MAX_BEGIN_BYTES: usize = 1 + (9 + Detail::NUMBERS) * MAX_NUMBER_BYTES;
 const MAX_END_BYTES: usize = 1 + 5 * MAX_NUMBER_BYTES;
 
 /// The room that [`Encoder::begin`] insists on, so that the call's end always fits too.
@@ -36,17 +38,12 @@ impl Cursor {
     ///
     /// There is room for [`MAX_NUMBER_BYTES`].
     #[inline(always)]
-    unsafe fn number(&mut self, mut value: u64) {
-        // SAFETY: 64 bits need at most ten groups of seven.
-        unsafe {
-            while value >= 0x80 {
-                self.0.write(value as u8 | 0x80);
-                self.0 = self.0.add(1);
-                value >>= 7;
-            }
-            self.0.write(value as u8);
-            self.0 = self.0.add(1);
-        }
+    unsafe fn number(&mut self, value: u64) {
+        wakeline_varint::encode(value, |byte| {
+            // SAFETY: the caller's promise.
+            unsafe { self.0.write(byte) };
+            self.0 = self.0.wrapping_add(1);
+        });
     }
 
     /// Writes `value` if there is one, and then returns `flag`.
@@ -67,8 +64,7 @@ impl Cursor {
 /// The zigzag-coded step from `last` to `value`, which becomes the new `last`.
 #[inline(always)]
 fn step(last: &mut u64, value: u64) -> u64 {
-    let difference = value.wrapping_sub(core::mem::replace(last, value)) as i64;
-    ((difference << 1) ^ (difference >> 63)) as u64
+    difference(value, core::mem::replace(last, value))
 }
 
 impl Encoder {
@@ -232,7 +228,7 @@ impl Encoder {
                 | cursor.optional(tag::HAS_BUFFERED, buffered);
             if let Some(detail) = &begin.detail {
                 fields |= tag::HAS_DETAIL;
-                for number in detail.numbers() {
+                for number in detail.to_numbers() {
                     cursor.number(number);
                 }
             }

@@ -15,7 +15,6 @@ compile_error!(
     "Wakeline supports only x86-64 Linux with glibc; build for x86_64-unknown-linux-gnu"
 );
 
-mod calls;
 mod control;
 mod decode;
 mod encode;
@@ -28,7 +27,6 @@ mod secrets;
 mod segment;
 mod session;
 
-pub use calls::{Call, Op};
 pub use control::{Clock, Control, DropCause, Header, RecordKind, Settings, SlotState};
 pub use decode::{Corrupt, Decoder, Frames, Names};
 pub use encode::{Encoder, Full, MAX_CALL_BYTES};
@@ -39,9 +37,10 @@ pub use record::{
     Begin, CodeAddress, CodePoints, Context, End, Launch, Module, Outcome, ParentCall,
     ProcessEvent, ProcessKey, PythonCode, Record, SimpleTransfer, Stamp, UNKNOWN_SHELL, Unseen,
 };
-pub use record::{ByteCounts, Detail, KernelCounts, StreamUse};
+pub use record::{ByteCounts, KernelCounts};
 pub use record::{NameRef, Nesting, SPAN_ID_BITS, Scalar, SpanRecord, first_span_id};
 pub use record::{address_key, digest};
 pub use secrets::{mask_secrets, mask_url_in_path, url_sign};
 pub use segment::SegmentHeader;
 pub use session::{SESSION_VARIABLE, Session};
+pub use wakeline_calls::{Call, Detail, Layer, Op, Properties, StreamUse};

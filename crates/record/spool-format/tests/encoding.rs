@@ -22,8 +22,8 @@ fn detail() -> impl Strategy<Value = Detail> {
         let ([reads, writes, flushes, seeks, filenos], [ranks, mode, ..]) = (small, small);
         let [bytes_read, bytes_written, read_end] = large;
         match kind % 4 {
-            0 => Detail::Create(mode),
-            1 => Detail::MpiView(has_hints),
+            0 => Detail::Create { mode },
+            1 => Detail::MpiView { has_hints },
             2 => Detail::MpiOpen {
                 ranks,
                 mode,

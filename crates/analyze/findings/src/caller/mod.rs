@@ -49,7 +49,7 @@ impl Caller {
         let language = outermost_first.find_map(|frame| language(*frame));
         let fits = |(position, profile): &(usize, &Profile)| match profile.kind {
             // Beneath MPI-IO a library works for the program, and not on files of its own.
-            Kind::Library(_) if profile.is_installed && layer == Layer::MpiIo => false,
+            Kind::Library(_) if profile.is_installed && layer.is_library() => false,
             Kind::Library(signs) => inner.iter().any(|frame| shows(signs, *frame)),
             Kind::Language(_, programs) => match language {
                 Some(language) => language == *position,

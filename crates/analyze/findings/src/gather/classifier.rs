@@ -4,7 +4,7 @@
 //! and which thread reads them, does not change a finding.
 
 use rustc_hash::FxHashMap;
-use wakeline_model::{CallId, Event, Layer, Op, PathId, ProcessId, StackId};
+use wakeline_model::{CallId, Event, Op, PathId, ProcessId, StackId};
 
 use super::block_sample::LONGEST_CALL_NS;
 use super::cursor::{Cursor, FirstTransfer, OpenFile, Request};
@@ -129,7 +129,7 @@ impl Classifier {
     fn add(&mut self, shared: &Gatherer<'_>, event: &Event, duration_ns: u64) {
         let call = shared.calls[event.call.index()];
         let is_transfer = matches!(call.op, Op::Read | Op::Write);
-        if let Some(parent) = event.mpi_call.filter(|_| call.layer != Layer::MpiIo) {
+        if let Some(parent) = event.parents.above(call.layer) {
             if is_transfer && shared.calls[parent.call.index()].op == call.op {
                 self.add_beneath(shared, event, parent.call, duration_ns);
             }
@@ -193,7 +193,7 @@ impl Classifier {
             self.thread.throughput.add_calls(self.weight, bytes, ns);
         }
         // A view can spread an MPI-IO write, so its range comes from the calls beneath it.
-        if class != Class::Reread && call.layer != Layer::MpiIo {
+        if class != Class::Reread && !call.layer.is_library() {
             self.add_range(shared, event, number, is_write, duration_ns);
         }
     }

@@ -109,7 +109,7 @@ impl<'a> Counted<'a> {
         for record in &records {
             let untraced = record.reads.untraced().calls > 0 || record.writes.untraced().calls > 0;
             // Only counters tell whether MPI-IO calls were collective.
-            is_counted[record.path.index()] |= untraced || record.layer == Layer::MpiIo;
+            is_counted[record.path.index()] |= untraced || record.layer.is_library();
         }
         Self {
             catalog,
@@ -144,7 +144,7 @@ impl<'a> Counted<'a> {
             } else {
                 job_ranks
             };
-            let is_mpiio = record.layer == Layer::MpiIo;
+            let is_mpiio = record.layer.is_library();
             let beneath = beneath.get(&(record.path, record.process));
             let beneath = beneath.copied().filter(|_| is_mpiio);
             // Offsets are known at the kernel's level only.
@@ -246,11 +246,7 @@ fn group(key: Key, sum: Sum, caller: Caller, facts: &dyn Fn(PathId) -> FileFacts
         (Layer::Stdio, _) => format!("f{op}"),
         (Layer::Posix, _) => op.to_owned(),
     };
-    let call = Call {
-        name,
-        layer: key.layer,
-        op: key.op,
-    };
+    let call = Call::new(name, key.layer, key.op);
     let mut files = files(&sum.files, facts);
     files.are_shared |= sum.is_shared;
     let plain = plain_group(call, sum.loads, files);

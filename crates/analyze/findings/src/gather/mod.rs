@@ -17,7 +17,7 @@ use std::collections::btree_map::Entry;
 use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
-use wakeline_model::{Call, Catalog, Event, Layer, Op, PathId, ProcessId};
+use wakeline_model::{Call, Catalog, Event, Layer, Op, PathId, ProcessId, Properties};
 use wakeline_summary::{Amount, FileFacts, Finding, Observed, Selection, into_inner, lock};
 
 use super::caller::Caller;
@@ -46,13 +46,13 @@ struct Function {
 
 impl Function {
     fn of(call: &Call, has_seeks: bool) -> Self {
-        let (name, is_mpiio) = (call.name.as_str(), call.layer == Layer::MpiIo);
-        let is_plain = matches!(name, "write" | "writev" | "read" | "readv");
         Self {
             op: call.op,
             layer: call.layer,
-            is_collective: is_mpiio && (name.contains("_all") || name.contains("_ordered")),
-            uses_position: has_seeks && !is_mpiio && (is_plain || call.layer == Layer::Stdio),
+            is_collective: call.has(Properties::COLLECTIVE),
+            uses_position: has_seeks
+                && !call.layer.is_library()
+                && call.has(Properties::USES_POSITION),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Syncs or flushes with little to write.
 
-use wakeline_model::Op;
+use wakeline_model::{Op, Properties};
 use wakeline_summary::Amount;
 
 use super::{Diagnosis, Rule, shares};
@@ -17,7 +17,7 @@ pub(super) const RULE: Rule = Rule {
 const BYTES_WORTH_A_SYNC: f64 = (1 << 20) as f64;
 
 fn judge(group: &CallGroup) -> Option<Diagnosis> {
-    let flushes = group.caller.flushes || group.call.name.starts_with("fflush");
+    let flushes = group.caller.flushes || group.call.has(Properties::FLUSHES);
     match group.call.op {
         Op::Sync => judge_syncs(group),
         Op::Write if flushes && !group.is_mpiio() => judge_flushes(group),
@@ -30,7 +30,7 @@ fn judge_syncs(group: &CallGroup) -> Option<Diagnosis> {
     let bytes_a_sync = group.files.bytes_written / load.calls;
     let fixed_share = BYTES_WORTH_A_SYNC / (BYTES_WORTH_A_SYNC + bytes_a_sync);
     // It only starts the writing, so that the program need not wait later.
-    let is_a_hint = group.call.name == "sync_file_range";
+    let is_a_hint = group.call.has(Properties::STARTS_WRITEBACK);
     let Figures { calls, mean_ns, .. } = load.figures();
     let between = Amount::Bytes(bytes_a_sync as u64);
     let reason = format!("{calls} syncs, one for every {between} written, take {mean_ns} each.");

@@ -1,5 +1,7 @@
 //! A process opens one file again and again.
 
+use wakeline_model::Properties;
+
 use super::{Diagnosis, Rule, shares};
 use crate::caller::Problem;
 use crate::group::{CallGroup, Class, Figures};
@@ -21,7 +23,7 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
     let reason = format!(
         "{calls} opens come back to the same files, and with their closes take {mean_ns} each."
     );
-    let problem = match group.call.name.contains("opendir") {
+    let problem = match group.call.has(Properties::ON_FOLDER) {
         true => Problem::Relistings,
         false => Problem::Reopens,
     };

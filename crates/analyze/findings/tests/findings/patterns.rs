@@ -1,6 +1,6 @@
 //! Where each rule draws its line.
 
-use wakeline_model::{CallId, MpiCall};
+use wakeline_model::{CallId, Layer, ParentCall};
 use wakeline_summary::Amount;
 
 use crate::run::{MIB, MS, Run, Thread};
@@ -187,12 +187,14 @@ fn mpi_calls_are_judged_in_place_of_the_calls_beneath_them() {
             run.thread(rank, |thread| {
                 let outer = thread.transfer(name, rank.into(), 900, 100 * MS);
                 let call: CallId = outer.call;
-                let cause = Some(MpiCall { call, number: 1 });
-                outer.mpi_call = cause;
+                let parents = outer
+                    .parents
+                    .with(Layer::MpiIo, Some(ParentCall { call, number: 1 }));
+                outer.parents = parents;
                 thread.now_ns = 1;
                 for piece in 0..900 {
                     let offset = piece * 2 + u64::from(rank);
-                    thread.transfer("pwrite", offset, 1, 100_000).mpi_call = cause;
+                    thread.transfer("pwrite", offset, 1, 100_000).parents = parents;
                 }
             });
         }

@@ -69,11 +69,7 @@ impl Thread {
 impl Run {
     /// Files `/d/0` and so on, and a stack for each line of `a.c` below 10.
     pub fn new(processes: u32) -> Self {
-        let call = |(name, layer, op): (&str, _, _)| Call {
-            name: name.into(),
-            layer,
-            op,
-        };
+        let call = |(name, layer, op): (&str, _, _)| Call::new(name, layer, op);
         let location = |line| Location {
             module: Some(ModuleId(0)),
             address: 0,

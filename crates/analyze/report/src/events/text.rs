@@ -112,7 +112,7 @@ impl Format for Text {
             line.text(" host=")
                 .text(self.hosts.get(event.process.0, host));
         }
-        if let Some(mpi) = event.mpi_call {
+        if let Some(mpi) = event.parents.get(Layer::MpiIo) {
             let caller = || escape::prose(&catalog.calls[mpi.call.index()].name).into();
             match call.layer {
                 Layer::MpiIo => line.text(" mpi_call="),

@@ -1,7 +1,7 @@
 //! What an input of counters adds to the views.
 
 use rustc_hash::FxHashSet;
-use wakeline_model::{Activity, FileCounters, Layer, ProcessId};
+use wakeline_model::{Activity, FileCounters, ProcessId};
 
 use super::heat::HeatEntry;
 use super::sums::ThreadSums;
@@ -15,7 +15,7 @@ pub(super) fn add_sizes(
 ) {
     let reached_kernel: FxHashSet<_> = reach_the_kernel(all).collect();
     for &(counted, file) in kept {
-        if counted.layer == Layer::MpiIo && reached_kernel.contains(&counted.path) {
+        if counted.layer.is_library() && reached_kernel.contains(&counted.path) {
             continue;
         }
         for (is_write, transfers) in [(false, &counted.reads), (true, &counted.writes)] {
@@ -35,10 +35,10 @@ pub(super) fn add_activity(
     activity: &[Activity],
     lane_of: impl Fn(ProcessId) -> Option<u32>,
 ) {
-    let only_mpiio = activity.iter().all(|it| it.layer == Layer::MpiIo);
+    let only_mpiio = activity.iter().all(|it| it.layer.is_library());
     for series in activity
         .iter()
-        .filter(|it| only_mpiio || it.layer != Layer::MpiIo)
+        .filter(|it| only_mpiio || !it.layer.is_library())
     {
         let Some(lane) = lane_of(series.process) else {
             continue;

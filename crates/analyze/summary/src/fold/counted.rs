@@ -16,14 +16,16 @@ pub(crate) fn counted_calls() -> impl Iterator<Item = Call> {
     let pairs = Layer::ALL
         .iter()
         .flat_map(|&layer| OPS.map(|op| (layer, op)));
-    pairs.map(|(layer, op)| Call {
-        name: match layer {
-            Layer::MpiIo if op != Op::Other => format!("MPI_File_{}", op.name()),
-            Layer::Stdio if op != Op::Other => format!("f{}", op.name()),
-            _ => op.name().to_owned(),
-        },
-        layer,
-        op,
+    pairs.map(|(layer, op)| {
+        Call::new(
+            match layer {
+                Layer::MpiIo if op != Op::Other => format!("MPI_File_{}", op.name()),
+                Layer::Stdio if op != Op::Other => format!("f{}", op.name()),
+                _ => op.name().to_owned(),
+            },
+            layer,
+            op,
+        )
     })
 }
 
@@ -32,7 +34,7 @@ pub(crate) fn reach_the_kernel(counters: &[FileCounters]) -> impl Iterator<Item 
     let moves = |file: &FileCounters| file.reads.all.calls > 0 || file.writes.all.calls > 0;
     let files = counters
         .iter()
-        .filter(move |it| it.layer != Layer::MpiIo && moves(it));
+        .filter(move |it| !it.layer.is_library() && moves(it));
     files.map(|file| file.path)
 }
 
@@ -97,8 +99,10 @@ impl Fold<'_> {
                 }
             }
             let roles: &[Role] = match file.layer {
-                Layer::MpiIo if reach_the_kernel.contains(&file.path) => &[Role::MpiIo],
-                Layer::MpiIo => &[Role::MpiIo, Role::Fallback],
+                layer if layer.is_library() && reach_the_kernel.contains(&file.path) => {
+                    &[Role::MpiIo]
+                }
+                layer if layer.is_library() => &[Role::MpiIo, Role::Fallback],
                 _ if file.beneath_mpiio => &[Role::Nested],
                 _ => &[Role::Direct],
             };

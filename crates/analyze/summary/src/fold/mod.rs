@@ -140,7 +140,7 @@ impl Fold<'_> {
         let rank_files = RankFiles::new(self.source, &mut kept);
         let fallbacks =
             FallbackFiles::new(catalog, counted::reach_the_kernel(self.source.counters()));
-        let has_mpiio = catalog.calls.iter().any(|call| call.layer == Layer::MpiIo);
+        let has_mpiio = catalog.calls.iter().any(|call| call.layer.is_library());
         let by_process = Mutex::new(vec![Totals::default(); catalog.processes.len()]);
         let add_to_process = |block: usize, totals: Totals| {
             lock(&by_process)[blocks[block].process.index()].add(&totals);
@@ -302,10 +302,10 @@ type Visit<'a> = dyn Fn(usize, &mut Vec<Event>, &mut Worker<'_>) + Sync + 'a;
 
 #[inline]
 pub(crate) fn role(event: &Event, layer: Layer) -> Role {
-    match (layer, event.mpi_call) {
-        (Layer::MpiIo, _) => Role::MpiIo,
-        (_, Some(_)) => Role::Nested,
-        (_, None) => Role::Direct,
+    match layer.is_library() {
+        true => Role::MpiIo,
+        false if event.parents.is_empty() => Role::Direct,
+        false => Role::Nested,
     }
 }
 

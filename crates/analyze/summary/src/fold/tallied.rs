@@ -1,7 +1,7 @@
 //! Sums an input's tallies of calls, in place of its events and counters.
 
 use rustc_hash::FxHashSet;
-use wakeline_model::{CallTally, Layer, Op};
+use wakeline_model::{CallTally, Op};
 
 use super::worker::Worker;
 use super::{CallKey, Fold, Folded, Key, NO_SITE};
@@ -35,7 +35,7 @@ impl Fold<'_> {
             let (_, op, layer) = rows.of_call[tally.call.index()];
             matches!(op, Op::Read | Op::Write).then_some(layer)
         };
-        let is_below = |it: &&CallTally| transfer_layer(it).is_some_and(|it| it != Layer::MpiIo);
+        let is_below = |it: &&CallTally| transfer_layer(it).is_some_and(|it| !it.is_library());
         let reach_the_kernel =
             FxHashSet::from_iter(tallies.iter().filter(is_below).map(|it| it.path));
 
@@ -50,8 +50,8 @@ impl Fold<'_> {
             let is_fallback =
                 transfer_layer(tally).is_some() && !reach_the_kernel.contains(&tally.path);
             let roles: &[Role] = match layer {
-                Layer::MpiIo if is_fallback => &[Role::MpiIo, Role::Fallback],
-                Layer::MpiIo => &[Role::MpiIo],
+                layer if layer.is_library() && is_fallback => &[Role::MpiIo, Role::Fallback],
+                layer if layer.is_library() => &[Role::MpiIo],
                 _ if tally.beneath_mpiio => &[Role::Nested],
                 _ => &[Role::Direct],
             };

@@ -25,11 +25,7 @@ pub struct Memory {
 impl Memory {
     /// Files `/d/0` and so on, and three processes with pids from 100 and ranks from 0.
     pub fn new(files: u32, blocks: Vec<Vec<Event>>) -> Self {
-        let call = |op: Op| Call {
-            name: op.name().into(),
-            layer: Layer::Posix,
-            op,
-        };
+        let call = |op: Op| Call::new(op.name(), Layer::Posix, op);
         let location = |id: usize| Location {
             module: Some(ModuleId(0)),
             address: id as u64,

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use wakeline_model::{CallId, Event, MpiCall, NameId, PathId, ProcessId, StackId};
+use wakeline_model::{
+    CallId, Event, Layer, NameId, ParentCall, Parents, PathId, ProcessId, StackId,
+};
 
 /// The fields of an [`Event`] that a submission has.
 #[derive(Clone, Serialize, Deserialize)]
@@ -16,7 +18,8 @@ struct Submission {
     offset: Option<u64>,
     requested: Option<u64>,
     moves_bytes: bool,
-    mpi_call: Option<(u32, u32)>,
+    /// For each library, the function and the number.
+    parents: [Option<(u32, u32)>; Layer::LIBRARIES.len()],
     span: Option<u32>,
 }
 
@@ -49,10 +52,18 @@ impl Submission {
             bytes: moved.filter(|_| self.moves_bytes),
             requested: self.requested,
             errno: completion.map_or(0, |done| done.result.min(0).unsigned_abs() as u32),
-            mpi_call: self.mpi_call.map(|(call, number)| MpiCall {
-                call: CallId(call),
-                number,
-            }),
+            parents: (Layer::LIBRARIES.iter().zip(self.parents)).fold(
+                Parents::default(),
+                |all, (layer, it)| {
+                    all.with(
+                        *layer,
+                        it.map(|(call, number)| ParentCall {
+                            call: CallId(call),
+                            number,
+                        }),
+                    )
+                },
+            ),
             span: self.span.map(NameId),
             ..Event::default()
         }
@@ -72,7 +83,10 @@ impl Background {
             offset: begun.offset,
             requested: begun.requested,
             moves_bytes,
-            mpi_call: begun.mpi_call.map(|it| (it.call.0, it.number)),
+            parents: std::array::from_fn(|index| {
+                let parent = begun.parents.get(Layer::LIBRARIES[index])?;
+                Some((parent.call.0, parent.number))
+            }),
             span: begun.span.map(|name| name.0),
         };
         match self.completed.remove(&key) {

@@ -5,38 +5,9 @@ use std::io;
 use wakeline_model::{Event, Op, PathId};
 use wakeline_spool_format::{self as spool, Begin, Corrupt, Decoder, End, Outcome};
 
-use super::detail::detail_of;
 use super::left_out;
 use super::segment::{SegmentState, Stop};
 use super::worker::Worker;
-
-#[inline(always)]
-pub(super) fn op_of(op: spool::Op) -> Op {
-    match op {
-        spool::Op::Open => Op::Open,
-        spool::Op::Close => Op::Close,
-        spool::Op::Read | spool::Op::Copy => Op::Read,
-        spool::Op::Write => Op::Write,
-        spool::Op::Seek => Op::Seek,
-        spool::Op::Stat => Op::Stat,
-        spool::Op::Sync => Op::Sync,
-        spool::Op::Truncate => Op::Truncate,
-        spool::Op::Allocate => Op::Allocate,
-        spool::Op::Rename => Op::Rename,
-        spool::Op::Unlink => Op::Unlink,
-        spool::Op::Link => Op::Link,
-        spool::Op::Mkdir => Op::Mkdir,
-        spool::Op::Rmdir => Op::Rmdir,
-        spool::Op::Readdir => Op::Readdir,
-        spool::Op::Dup => Op::Dup,
-        spool::Op::Map => Op::Map,
-        spool::Op::Setattr => Op::Setattr,
-        spool::Op::Lock => Op::Lock,
-        spool::Op::Advise => Op::Advise,
-        spool::Op::View => Op::View,
-        spool::Op::Other => Op::Other,
-    }
-}
 
 impl Worker<'_> {
     /// Takes in calls for as long as they are of the kinds that [`Self::call`] only passes on.
@@ -93,7 +64,7 @@ impl Worker<'_> {
         let stack = begin
             .stack
             .and_then(|id| state.stacks.get(id as usize).copied());
-        (self.counts.left_out).count(kind, op_of(begin.op), stack, bytes, ns);
+        (self.counts.left_out).count(kind, begin.op, stack, bytes, ns);
         self.counts.count(spool::RecordKind::ProcessEvent, 1);
         Ok(true)
     }
@@ -107,7 +78,7 @@ impl Worker<'_> {
     /// The event of a call that has not returned.
     #[inline(always)]
     fn event(&mut self, state: &mut SegmentState, begin: &Begin) -> Result<Event, Corrupt> {
-        let (start_ns, op) = (self.timeline.ns(begin.ticks), op_of(begin.op));
+        let (start_ns, op) = (self.timeline.ns(begin.ticks), begin.op);
         let (process, tid) = self.author(state, start_ns)?;
         let stack = begin
             .stack
@@ -130,8 +101,8 @@ impl Worker<'_> {
             errno: 0,
             flags: begin.flags,
             buffered_calls: begin.buffered_calls,
-            detail: begin.detail.map(detail_of),
-            mpi_call: state.mpi_call,
+            detail: begin.detail,
+            parents: state.parents,
             span: state.spans.position.name,
         })
     }
@@ -158,7 +129,7 @@ impl Worker<'_> {
         if end == Some(End::Withdrawn) || self.only_counts(state, begin, end.as_ref())? {
             return Ok(());
         }
-        let (mut event, op) = (self.event(state, begin)?, op_of(begin.op));
+        let (mut event, op) = (self.event(state, begin)?, begin.op);
         let mut other_offset = None;
         match end {
             Some(End::Returned { ticks, outcome }) => {
@@ -178,8 +149,8 @@ impl Worker<'_> {
             }
             Some(End::Withdrawn) | None => {}
         }
-        match (begin.op, event.other_path) {
-            (spool::Op::Copy, Some(target)) => {
+        match event.other_path {
+            Some(target) if begin.is_copy() => {
                 self.copy(begin.call, event, target, other_offset)?
             }
             _ => self.push(event)?,

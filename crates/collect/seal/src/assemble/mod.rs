@@ -3,7 +3,6 @@
 mod accounting;
 mod background;
 mod calls;
-mod detail;
 mod events;
 mod job;
 mod known_stacks;

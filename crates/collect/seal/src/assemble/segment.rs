@@ -2,10 +2,9 @@
 
 use std::io;
 
-use wakeline_model::{MpiCall, PathId, ProcessId, StackId};
+use wakeline_model::{Layer, ParentCall, Parents, PathId, ProcessId, StackId};
 use wakeline_spool_format::{Context, Corrupt, Decoder, Record};
 
-use super::calls::op_of;
 use super::known_stacks::ModuleList;
 use super::span_records::{Position, SegmentSpans};
 use super::stacks::Code;
@@ -19,7 +18,7 @@ pub(super) struct SegmentState<'a> {
     pub context: Option<Context>,
     /// Entered in the tree at the context's first record, which gives it a time.
     process: Option<ProcessId>,
-    pub mpi_call: Option<MpiCall>,
+    pub parents: Parents,
     /// Entered in the log at first use, so that a withdrawn call leaves no trace.
     pub files: Vec<(&'a [u8], Option<PathId>)>,
     pub modules: Vec<Code>,
@@ -106,10 +105,11 @@ impl Worker<'_> {
                     state.spans.position = Position::default();
                 }
                 Record::ParentCall(parent) => {
-                    state.mpi_call = parent.map(|parent| MpiCall {
-                        call: self.call_id(parent.call, op_of(parent.op)),
-                        number: parent.number,
+                    let parent = parent.map(|it| ParentCall {
+                        call: self.call_id(it.call, it.op),
+                        number: it.number,
                     });
+                    state.parents = state.parents.with(Layer::MpiIo, parent);
                 }
                 Record::File(path) => state.files.push((path, None)),
                 Record::Module(module) => {

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use indexmap::{Equivalent, IndexSet};
 use rustc_hash::FxBuildHasher;
 use wakeline_model::{
-    Call, CallId, Catalog, Frame, Layer, Location, LocationId, Module, ModuleId, NameId, Op,
-    PathId, Stack, StackId,
+    Call, CallId, Catalog, Frame, Location, LocationId, Module, ModuleId, NameId, Op, PathId,
+    Stack, StackId,
 };
 use wakeline_wake::Writer;
 
@@ -115,15 +115,8 @@ impl Tables {
     }
 
     pub fn call(&mut self, call: wakeline_spool_format::Call, op: Op) -> CallId {
-        let name = call.name().to_owned();
-        let layer = if call.is_stdio() {
-            Layer::Stdio
-        } else if call.is_mpi() {
-            Layer::MpiIo
-        } else {
-            Layer::Posix
-        };
-        CallId(self.calls.id(&Call { name, layer, op }, Call::clone))
+        let call = Call::new(call.name(), call.layer(), op);
+        CallId(self.calls.id(&call, Call::clone))
     }
 
     pub fn path(&mut self, path: &[u8]) -> PathId {

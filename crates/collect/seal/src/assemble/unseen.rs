@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use wakeline_model::{Exit, Gap, Op, ProcessId};
-use wakeline_spool_format::{self as spool, Begin, Call, End, ProcessEvent};
+use wakeline_model::{Exit, Gap, Op, ProcessId, Properties};
+use wakeline_spool_format::{Begin, Call, End, ProcessEvent};
 use wakeline_wake::Retractions;
 
 use super::status::{counted, some_of};
@@ -45,9 +45,9 @@ impl Bytes {
 
     /// Adds the bytes of a plain read or write.
     #[inline(always)]
-    pub fn count_transfer(&mut self, op: spool::Op, bytes: u64) {
+    pub fn count_transfer(&mut self, op: Op, bytes: u64) {
         let sum = match op {
-            spool::Op::Write => &mut self.written,
+            Op::Write => &mut self.written,
             _ => &mut self.read,
         };
         *sum = sum.saturating_add(bytes);
@@ -56,9 +56,7 @@ impl Bytes {
     /// Adds a call's bytes, as the kernel counts them in `rchar` and `wchar`.
     #[inline(always)]
     pub fn count(&mut self, begin: &Begin, end: Option<&End>) {
-        use Call::*;
-        use spool::Op::{Copy, Read, Write};
-        if !matches!(begin.op, Read | Write | Copy) {
+        if !matches!(begin.op, Op::Read | Op::Write) {
             return;
         }
         let bytes = match end {
@@ -66,11 +64,11 @@ impl Bytes {
             _ => begin.requested.unwrap_or(u64::MAX),
         };
         match begin.call {
-            copy_file_range | sendfile | sendfile64 => self.add(Self::new(bytes, bytes)),
-            splice | ioctl | io_submit | send | __send | sendto | sendmsg | sendmmsg => {}
-            recv | __recv_chk | recvfrom | __recvfrom_chk | recvmsg | recvmmsg => {}
-            call if call.is_mpi() => {}
-            exit if begin.op == Write => self.flushed = self.flushed.saturating_add(bytes),
+            call if call.has(Properties::COUNTED_BOTH_WAYS) => self.add(Self::new(bytes, bytes)),
+            call if call.has(Properties::UNCOUNTED_BY_KERNEL) || call.layer().is_library() => {}
+            Call::exit if begin.op == Op::Write => {
+                self.flushed = self.flushed.saturating_add(bytes)
+            }
             _ => self.count_transfer(begin.op, bytes),
         }
     }
@@ -211,19 +209,10 @@ impl ByteAudit {
         gaps.extend(self.bypassed(family, tables, &mut retractions));
         if !retractions.files.is_empty() {
             for (id, call) in tables.calls() {
-                let has_offset = [
-                    "pread",
-                    "pwrite",
-                    "aio_",
-                    "lio_",
-                    "io_submit",
-                    "MPI_",
-                    "ioctl",
-                ];
-                // The vectored calls that take flags also take -1 for the position.
-                let is_positioned = has_offset.iter().any(|part| call.name.contains(part))
-                    && !call.name.ends_with("v2");
-                if matches!(call.op, Op::Read | Op::Write) && !is_positioned {
+                if matches!(call.op, Op::Read | Op::Write)
+                    && !call.layer.is_library()
+                    && call.has(Properties::USES_POSITION | Properties::MAY_USE_POSITION)
+                {
                     retractions.calls.insert(id);
                 }
             }

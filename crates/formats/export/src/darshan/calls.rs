@@ -1,7 +1,7 @@
 //! What each function counts as.
 
 use wakeline_darshan::Direction;
-use wakeline_model::{Call, Catalog, Layer, Op};
+use wakeline_model::{Call, Catalog, Layer, Op, Properties};
 
 /// A function, as far as Darshan tells functions apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,10 +76,6 @@ pub fn kinds(catalog: &Catalog) -> Vec<Kind> {
     catalog.calls.iter().map(kind).collect()
 }
 
-fn has_any(call: &Call, parts: &[&str]) -> bool {
-    parts.iter().any(|part| call.name.contains(part))
-}
-
 fn direction(call: &Call) -> Option<Direction> {
     match call.op {
         Op::Read => Some(Direction::Read),
@@ -89,18 +85,17 @@ fn direction(call: &Call) -> Option<Direction> {
 }
 
 fn posix(call: &Call) -> Kind {
-    let has = |parts: &[&str]| has_any(call, parts);
     Kind::Posix(match call.op {
         Op::Mkdir | Op::Rmdir | Op::Readdir => return Kind::OnFolder,
-        _ if has(&["opendir", "closedir"]) => return Kind::OnFolder,
+        _ if call.has(Properties::ON_FOLDER) => return Kind::OnFolder,
         Op::Open => Posix::Open,
         Op::Dup => Posix::Dup,
         Op::Close => Posix::Close,
         Op::Seek => Posix::Seek,
-        Op::Stat if has(&["stat"]) && !has(&["statfs", "statvfs"]) => Posix::Stat,
+        Op::Stat if call.has(Properties::GIVES_STATUS) => Posix::Stat,
         Op::Map => Posix::Map,
-        Op::Sync if has(&["fsync"]) => Posix::Fsync,
-        Op::Sync if has(&["fdatasync"]) => Posix::Fdatasync,
+        Op::Sync if call.has(Properties::SYNCS_FILE) => Posix::Fsync,
+        Op::Sync if call.has(Properties::SYNCS_DATA) => Posix::Fdatasync,
         Op::Rename => Posix::Rename,
         _ => {
             return direction(call)
@@ -110,32 +105,28 @@ fn posix(call: &Call) -> Kind {
 }
 
 fn stdio(call: &Call) -> Option<Stdio> {
-    let has = |parts: &[&str]| has_any(call, parts);
-    let cause = if has(&["flow", "stdio", "dprintf"]) {
+    let cause = if call.has(Properties::UNCOUNTED_ON_STREAM) {
         Cause::Unseen
-    } else if has(&[
-        "flush", "close", "exit", "open", "seek", "tell", "pos", "rewind", "setvbuf",
-    ]) {
-        Cause::Upkeep
-    } else {
+    } else if call.has(Properties::COUNTED_ON_STREAM) {
         Cause::Counted
+    } else {
+        Cause::Upkeep
     };
     Some(match call.op {
         Op::Open => Stdio::Open,
         Op::Dup => Stdio::Fdopen,
         Op::Close => Stdio::Close,
-        Op::Seek if has(&["seek", "setpos", "rewind"]) => Stdio::Seek,
+        Op::Seek if call.has(Properties::SETS_POSITION) => Stdio::Seek,
         _ => Stdio::Transfer(direction(call)?, cause),
     })
 }
 
 fn mpiio(call: &Call) -> Option<MpiIo> {
-    let has = |parts: &[&str]| has_any(call, parts);
-    let form = if has(&["_iread", "_iwrite"]) {
-        Form::Nonblocking
-    } else if has(&["_begin"]) {
+    let form = if call.has(Properties::SPLIT) {
         Form::Split
-    } else if has(&["_all", "_ordered"]) {
+    } else if call.has(Properties::ASYNCHRONOUS) {
+        Form::Nonblocking
+    } else if call.has(Properties::COLLECTIVE) {
         Form::Collective
     } else {
         Form::Independent

@@ -56,7 +56,7 @@ impl<'a> Stacks<'a> {
             path: event.path,
             call: event.call,
             stack: event.stack,
-            beneath_mpiio: event.mpi_call.is_some() && layer != Layer::MpiIo,
+            beneath_mpiio: event.parents.get(Layer::MpiIo).is_some() && layer != Layer::MpiIo,
         };
         let tally = self.tallies.entry(key).or_default();
         tally.calls += 1;

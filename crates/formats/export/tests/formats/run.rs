@@ -44,7 +44,10 @@ impl Run {
         Event {
             duration_ns: Some(1000),
             process: ProcessId(process),
-            call: CallId(position(&mut self.catalog.calls, Call { name, layer, op })),
+            call: CallId(position(
+                &mut self.catalog.calls,
+                Call::new(name, layer, op),
+            )),
             path: PathId(position(&mut self.catalog.paths, path.into())),
             ..Event::default()
         }

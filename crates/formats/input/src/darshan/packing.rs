@@ -3,6 +3,8 @@
 //! Each is a byte that gives the widths of its numbers, and then the numbers. Most are small,
 //! being differences from the segment before.
 
+use wakeline_varint::{apply, difference};
+
 /// A segment in the model's units.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct TracedCall {
@@ -26,19 +28,9 @@ const NEW_THREAD: u8 = 1 << 7;
 
 impl TracedCall {
     #[inline]
-    fn end_offset(&self) -> i64 {
-        self.offset.wrapping_add(self.bytes.cast_signed())
+    fn end_offset(&self) -> u64 {
+        self.offset.cast_unsigned().wrapping_add(self.bytes)
     }
-}
-
-#[inline]
-fn zigzag(difference: i64) -> u64 {
-    (difference << 1 ^ difference >> 63).cast_unsigned()
-}
-
-#[inline]
-fn unzigzag(value: u64) -> i64 {
-    (value >> 1).cast_signed() ^ -(value & 1).cast_signed()
 }
 
 /// Packs `transfers` into the start of `room`, which grows as needed.
@@ -51,13 +43,8 @@ pub(super) fn pack<'a>(transfers: &[TracedCall], room: &'a mut Vec<u8>) -> &'a [
             slot[used..used + 8].copy_from_slice(&value.to_le_bytes());
             used += width;
         };
-        let jump = zigzag(transfer.offset.wrapping_sub(before.end_offset()));
-        let wait = zigzag(
-            transfer
-                .start_ns
-                .wrapping_sub(before.start_ns)
-                .cast_signed(),
-        );
+        let jump = difference(transfer.offset.cast_unsigned(), before.end_offset());
+        let wait = difference(transfer.start_ns, before.start_ns);
         let mut shape = 0;
         for (nth, value) in [jump, wait, transfer.duration_ns].into_iter().enumerate() {
             let class = MASKS.iter().filter(|&&mask| value > mask).count();
@@ -89,10 +76,8 @@ pub(super) fn unpack(packed: &[u8], count: u64) -> impl Iterator<Item = TracedCa
             at += WIDTHS[usize::from(class & 3)];
             u64::from_le_bytes(*word) & MASKS[usize::from(class & 3)]
         };
-        last.offset = last.end_offset().wrapping_add(unzigzag(take(shape)));
-        last.start_ns = last
-            .start_ns
-            .wrapping_add_signed(unzigzag(take(shape >> 2)));
+        last.offset = apply(take(shape), last.end_offset()).cast_signed();
+        last.start_ns = apply(take(shape >> 2), last.start_ns);
         last.duration_ns = take(shape >> 4);
         if shape & NEW_SIZE != 0 {
             last.bytes = take(3);

@@ -106,11 +106,11 @@ impl Stacks {
 /// A call of an unknown layer counts as no transfer, so that no byte counts twice.
 fn add_call([name, layer, op]: [&str; 3], catalog: &mut Catalog) -> CallId {
     let layer = Layer::from_name(layer);
-    catalog.calls.push(Call {
-        name: name.to_owned(),
-        layer: layer.unwrap_or(Layer::Posix),
-        op: layer.and(Op::from_name(op)).unwrap_or(Op::Other),
-    });
+    catalog.calls.push(Call::new(
+        name,
+        layer.unwrap_or(Layer::Posix),
+        layer.and(Op::from_name(op)).unwrap_or(Op::Other),
+    ));
     CallId(catalog.calls.len() as u32 - 1)
 }
 

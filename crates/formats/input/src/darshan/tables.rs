@@ -34,11 +34,7 @@ pub(super) struct Tables<'a> {
 
 impl<'a> Tables<'a> {
     pub fn new(log: &'a Log) -> Self {
-        let call = |(name, layer, op): (&str, _, _)| Call {
-            name: name.to_owned(),
-            layer,
-            op,
-        };
+        let call = |(name, layer, op): (&str, _, _)| Call::new(name, layer, op);
         Self {
             log,
             catalog: Catalog {

@@ -5,7 +5,7 @@ use std::io;
 use std::ops::Range;
 
 use wakeline_darshan::{Damage, Direction, Dxt, Segment};
-use wakeline_model::{Block, CallSums, Event, FileCounters, Layer, MpiCall, PathId, ProcessId};
+use wakeline_model::{Block, CallSums, Event, FileCounters, Layer, ParentCall, PathId, ProcessId};
 
 use super::packing::{TracedCall, pack, unpack};
 use super::store::Store;
@@ -139,7 +139,7 @@ impl Traces {
         }));
         if piece.layer == Layer::MpiIo {
             for (event, mpi_call) in events.iter_mut().zip(piece.mpi_calls()) {
-                event.mpi_call = Some(mpi_call);
+                event.parents = event.parents.with(Layer::MpiIo, Some(mpi_call));
             }
             return Ok(());
         }
@@ -165,7 +165,7 @@ impl Traces {
         let unlisted = self
             .has_unlisted_causes
             .contains(&piece.path)
-            .then(|| MpiCall {
+            .then(|| ParentCall {
                 call: call(Layer::MpiIo, piece.direction),
                 number: 0,
             });
@@ -179,16 +179,19 @@ impl Traces {
             let around = causes[..begun].last().filter(|(it, _)| {
                 it.tid == event.tid && event.start_ns < it.start_ns + it.duration_ns
             });
-            event.mpi_call = around.map(|&(_, mpi_call)| mpi_call).or(unlisted);
+            event.parents = event.parents.with(
+                Layer::MpiIo,
+                around.map(|&(_, mpi_call)| mpi_call).or(unlisted),
+            );
         }
         Ok(())
     }
 }
 
 impl Piece {
-    fn mpi_calls(&self) -> impl Iterator<Item = MpiCall> {
+    fn mpi_calls(&self) -> impl Iterator<Item = ParentCall> {
         let call = call(self.layer, self.direction);
-        (self.earlier + 1..).map(move |number| MpiCall {
+        (self.earlier + 1..).map(move |number| ParentCall {
             call,
             number: number as u32,
         })

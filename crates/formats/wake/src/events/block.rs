@@ -1,11 +1,12 @@
 //! Turning events into a block's columns as they arrive, so that no event is stored whole.
 
 use wakeline_model::{Event, ProcessId};
+use wakeline_varint::{apply, difference};
 
 use super::column::ColumnWriter;
-use super::row::{COLUMNS, Predictor, Row, START_TAG, THREAD_SLOTS, apply, difference};
+use super::row::{COLUMNS, Predictor, Row, START_TAG, THREAD_SLOTS};
 use super::sparse::Sparse;
-use super::{BATCH_ROWS, Summary, changed_bits, detail, extend_columns, mpi, span};
+use super::{BATCH_ROWS, Summary, changed_bits, detail, extend_columns, parents, span};
 use crate::container::compression::FrameBreak;
 
 /// The events of one process that will make one block, for a [`Packer`](crate::Packer).
@@ -19,7 +20,7 @@ pub struct EventBlock {
     /// start, which is known only at the end. Until then it is counted from 0.
     starts: Vec<[u64; 1]>,
     first_in_slot: [Option<u16>; THREAD_SLOTS],
-    mpi_calls: mpi::Encoder,
+    parents: parents::Encoder,
     spans: Sparse<1>,
     details: Sparse<{ detail::COLUMNS }>,
 }
@@ -34,7 +35,7 @@ impl EventBlock {
             columns: Default::default(),
             starts: Vec::new(),
             first_in_slot: [None; THREAD_SLOTS],
-            mpi_calls: mpi::Encoder::default(),
+            parents: parents::Encoder::default(),
             spans: Sparse::default(),
             details: Sparse::default(),
         }
@@ -54,14 +55,14 @@ impl EventBlock {
         self.summary.add(event);
         self.first_in_slot[event.tid as usize % THREAD_SLOTS].get_or_insert(index as u16);
         self.batch[index % BATCH_ROWS] = self.predictor.row_of(event);
-        if let Some(call) = event.mpi_call {
-            self.mpi_calls.push(index, call);
+        if !event.parents.is_empty() {
+            self.parents.push(index, event.parents);
         }
         if let Some(name) = event.span {
             self.spans.push(index, span::row_of(name));
         }
         if let Some(detail) = event.detail {
-            self.details.push(index, detail::row_of(detail));
+            self.details.push(index, detail.to_numbers());
         }
         if (index + 1).is_multiple_of(BATCH_ROWS) {
             self.empty_batch();
@@ -93,7 +94,7 @@ impl EventBlock {
             column.finish(tag, payload, breaks);
         }
         let rows = self.starts.len();
-        self.mpi_calls.rows.encode(COLUMNS, rows, payload, breaks);
+        self.parents.encode(rows, payload, breaks);
         self.spans.encode(span::TAG, rows, payload, breaks);
         (self.details).encode(detail::FIRST_TAG, rows, payload, breaks);
     }

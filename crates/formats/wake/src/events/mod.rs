@@ -4,7 +4,7 @@
 mod block;
 pub(crate) mod column;
 mod detail;
-mod mpi;
+mod parents;
 mod row;
 mod span;
 mod sparse;
@@ -17,7 +17,6 @@ use crate::wire::Cursor;
 pub use block::EventBlock;
 use column::{ColumnReader, ColumnWriter};
 use row::{COLUMNS, Predictor};
-pub(crate) use row::{apply, difference};
 pub(crate) use summary::Summary;
 
 /// The most events that the writer puts in one block.
@@ -26,10 +25,8 @@ pub const BLOCK_EVENTS: usize = 8192;
 /// Rows are turned into columns, and back, this many at a time, to stay in the first-level cache.
 pub(crate) const BATCH_ROWS: usize = 128;
 
-/// The columns of a row, then those of the MPI-IO call, and then the span's.
-const TAGS: usize = span::TAG + 1;
-
-const _: () = assert!(span::TAG == COLUMNS + mpi::COLUMNS);
+/// One more than the highest tag of a column.
+const TAGS: usize = detail::FIRST_TAG + detail::COLUMNS;
 
 pub(crate) fn extend_columns<const N: usize>(columns: &mut [ColumnWriter], rows: &[[u64; N]]) {
     for (at, (column, changed)) in columns.iter_mut().zip(changed_bits(rows)).enumerate() {
@@ -78,8 +75,8 @@ pub(crate) fn decode(
     }
     let block_start = events.len() - rows;
     let appended = &mut events[block_start..];
-    all_valid &= mpi::decode(&columns[COLUMNS..], appended, summary.needs().calls);
-    detail::decode(payload, appended)?;
+    all_valid &= parents::decode(&columns, appended, summary.needs().calls);
+    detail::decode(&columns[detail::FIRST_TAG..], appended);
     all_valid &= span::decode(&columns[span::TAG], appended, summary.needs().names);
     ensure(all_valid, "an id or a time in it is out of range")
 }

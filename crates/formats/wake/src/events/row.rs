@@ -3,6 +3,7 @@
 //! Arithmetic wraps, so that every value survives the trip and no row can cause an overflow.
 
 use wakeline_model::{CallId, Event, PathId, ProcessId, StackId};
+use wakeline_varint::{apply, difference};
 
 pub(super) const COLUMNS: usize = 14;
 
@@ -147,21 +148,8 @@ impl Predictor {
             flags: has(FLAGS).then_some(flags as u32),
             buffered_calls,
             detail: None,
-            mpi_call: None,
+            parents: Default::default(),
             span: None,
         }
     }
-}
-
-/// `value - expected` in zigzag form, so that a near miss on either side is a small number.
-#[inline]
-pub(crate) fn difference(value: u64, expected: u64) -> u64 {
-    let signed = value.wrapping_sub(expected) as i64;
-    ((signed << 1) ^ (signed >> 63)) as u64
-}
-
-/// The inverse of [`difference`].
-#[inline]
-pub(crate) fn apply(difference: u64, expected: u64) -> u64 {
-    expected.wrapping_add((difference >> 1) ^ (difference & 1).wrapping_neg())
 }

@@ -48,7 +48,9 @@ impl Summary {
         self.block.first_start_ns = self.block.first_start_ns.min(event.start_ns);
         self.block.last_start_ns = self.block.last_start_ns.max(event.start_ns);
         reach(&mut self.calls, Some(event.call.index()));
-        reach(&mut self.calls, event.mpi_call.map(|mpi| mpi.call.index()));
+        for (_, parent) in event.parents.iter() {
+            reach(&mut self.calls, Some(parent.call.index()));
+        }
         reach(&mut self.paths, Some(event.path.index()));
         reach(&mut self.paths, event.other_path.map(|id| id.index()));
         reach(&mut self.stacks, event.stack.map(|id| id.index()));

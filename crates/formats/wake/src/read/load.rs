@@ -183,16 +183,21 @@ impl Builder<'_> {
             Kind::RETRACTIONS => self.part.retractions.decode(payload)?,
             Kind::CALLS => {
                 let mut layers = BTreeSet::new();
-                increment.extend(&mut catalog.calls, payload, |from| {
+                let calls = increment.extend(&mut catalog.calls, payload, |from| {
                     entries::decode_call(from, &mut layers)
                 })?;
+                entries::decode_properties(payload, calls)?;
                 for layer in layers {
                     let what = format!("calls of the layer {layer:?}, which count as `other`");
                     self.problems.novelty(what);
                 }
             }
-            Kind::PATHS => increment.extend(&mut catalog.paths, payload, entries::decode_path)?,
-            Kind::NAMES => increment.extend(&mut catalog.names, payload, entries::decode_name)?,
+            Kind::PATHS => {
+                _ = increment.extend(&mut catalog.paths, payload, entries::decode_path)?
+            }
+            Kind::NAMES => {
+                _ = increment.extend(&mut catalog.names, payload, entries::decode_name)?
+            }
             Kind::MODULES => {
                 increment.extend(&mut catalog.modules, payload, entries::decode_module)?;
             }
@@ -232,17 +237,18 @@ struct Increment<'a> {
 }
 
 impl Increment<'_> {
-    fn extend<'p, T: Entry>(
+    /// Gives the entries that it has added.
+    fn extend<'p, 't, T: Entry>(
         &mut self,
-        table: &mut Vec<T>,
+        table: &'t mut Vec<T>,
         payload: &mut Cursor<'p>,
         decode: impl FnMut(&mut Cursor<'p>) -> Result<T, Fault>,
-    ) -> Result<(), Fault> {
+    ) -> Result<&'t mut [T], Fault> {
         let (first_id, count) = (self.summary.number()?, self.summary.number()?);
         ensure(first_id >= table.len(), "it repeats earlier ids")?;
         let entries = payload.repeat(count, decode)?;
         self.placeholders.pad(table, first_id)?;
         table.extend(entries);
-        Ok(())
+        Ok(&mut table[first_id..])
     }
 }

@@ -37,11 +37,7 @@ pub(super) trait Entry {
 
 impl Entry for Call {
     fn placeholder(id: LostId) -> Self {
-        Self {
-            name: format!("(lost call {id})"),
-            layer: Layer::Posix,
-            op: Op::Other,
-        }
+        Self::new(format!("(lost call {id})"), Layer::Posix, Op::Other)
     }
 }
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use wakeline_model::{NameId, ProcessId, RecordKind};
+use wakeline_varint::{apply, difference};
 
 use super::{BLOCK_BYTES, BLOCK_RECORDS, Placement, RecordSummary};
 use crate::error::Fault;
-use crate::events::{apply, difference};
 use crate::wire::{Cursor, Put};
 
 /// A collector's record as it is stored.

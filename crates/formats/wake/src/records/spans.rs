@@ -1,12 +1,13 @@
 //! Blocks of spans, in columns like those of events, and then their attributes.
 
 use wakeline_model::{Attribute, Record, RecordKind, Span, SpanId, Value};
+use wakeline_varint::{apply, difference};
 
 use super::{BLOCK_BYTES, BLOCK_RECORDS, Placement, RecordSummary};
 use crate::container::compression::FrameBreak;
 use crate::error::{Fault, TIME_OVERFLOWS, ensure};
 use crate::events::column::{ColumnReader, ColumnWriter};
-use crate::events::{BATCH_ROWS, apply, difference, extend_columns};
+use crate::events::{BATCH_ROWS, extend_columns};
 use crate::wire::{Cursor, Put};
 
 const COLUMNS: usize = 11;

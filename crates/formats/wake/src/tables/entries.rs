@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use wakeline_model::{
-    Call, Exit, Layer, Location, LocationId, Module, ModuleId, Op, Process, ProcessId, Stack, Stamp,
+    Call, Exit, Layer, Location, LocationId, Module, ModuleId, Op, Process, ProcessId, Properties,
+    Stack, Stamp,
 };
 
 use super::run::{decode_command, decode_duration, encode_command};
@@ -30,7 +31,22 @@ pub(crate) fn decode_call(
             (Layer::Posix, Op::Other)
         }
     };
-    Ok(Call { name, layer, op })
+    Ok(Call::new(name, layer, op))
+}
+
+/// The properties follow all the calls of a section, where the first release does not look.
+pub(crate) fn encode_properties(out: &mut Vec<u8>, calls: &[Call]) {
+    calls.iter().for_each(|call| out.number(call.properties.0));
+}
+
+/// A section without them leaves each call with those of its name.
+pub(crate) fn decode_properties(from: &mut Cursor<'_>, calls: &mut [Call]) -> Result<(), Fault> {
+    if !from.is_empty() {
+        for call in calls {
+            call.properties = Properties(from.number()?);
+        }
+    }
+    Ok(())
 }
 
 pub(crate) fn decode_path(from: &mut Cursor<'_>) -> Result<Vec<u8>, Fault> {

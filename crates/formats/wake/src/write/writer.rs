@@ -76,14 +76,9 @@ impl<W: Write> Writer<W> {
 
     /// Extends the table of calls.
     pub fn add_calls(&mut self, calls: &[Call]) -> io::Result<()> {
-        let length = &mut self.lengths.calls;
-        extend(
-            &mut self.sink,
-            Kind::CALLS,
-            length,
-            calls,
-            entries::encode_call,
-        )
+        let (sink, length) = (&mut self.sink, &mut self.lengths.calls);
+        let encode = (entries::encode_call, entries::encode_properties);
+        extend_with_trailer(sink, Kind::CALLS, length, calls, encode)
     }
 
     /// Extends the table of paths.
@@ -263,8 +258,19 @@ fn extend<T>(
     sink: &mut Sink<impl Write>,
     kind: Kind,
     length: &mut usize,
-    mut entries: &[T],
+    entries: &[T],
     encode: impl Fn(&mut Vec<u8>, &T),
+) -> io::Result<()> {
+    extend_with_trailer(sink, kind, length, entries, (encode, |_: &mut _, _: &_| ()))
+}
+
+/// The same, where `trailer` has more to say after all the entries of a section.
+fn extend_with_trailer<T>(
+    sink: &mut Sink<impl Write>,
+    kind: Kind,
+    length: &mut usize,
+    mut entries: &[T],
+    (encode, trailer): (impl Fn(&mut Vec<u8>, &T), impl Fn(&mut Vec<u8>, &[T])),
 ) -> io::Result<()> {
     let fits = u32::try_from(*length + entries.len()).is_ok();
     require(
@@ -272,7 +278,9 @@ fn extend<T>(
         "a table of the log would exceed 4,294,967,295 entries",
     )?;
     while !entries.is_empty() {
-        let (count, payload) = fill_section(&mut entries, &encode);
+        let all = entries;
+        let (count, mut payload) = fill_section(&mut entries, &encode);
+        trailer(&mut payload, &all[..count]);
         let mut summary = Vec::new();
         summary.count(*length);
         summary.count(count);

@@ -1,6 +1,6 @@
 //! Damage to a joined log, and to its parts before they were joined.
 
-use wakeline_model::{Event, PathId};
+use wakeline_model::{Event, Layer, PathId};
 
 use crate::support::job::{self, Node, join, join_nodes, spelled_out};
 use crate::support::raw::{self, Section};
@@ -8,7 +8,7 @@ use crate::support::{Reading, read};
 
 /// What an event keeps whichever tables and clocks are lost.
 fn essence(event: &Event) -> impl PartialEq + std::fmt::Debug + use<> {
-    let mpi_number = event.mpi_call.map(|it| it.number);
+    let mpi_number = event.parents.get(Layer::MpiIo).map(|it| it.number);
     (event.tid, event.duration_ns, event.offset, mpi_number)
 }
 

@@ -72,7 +72,7 @@ prop_compose! {
             offset, bytes, requested,
             errno: errno as u32,
             flags, buffered_calls, detail,
-            mpi_call: mpi_call.map(|(call, number)| MpiCall { call: CallId(call), number: number as u32 }),
+            parents: Parents::default().with(Layer::MpiIo, mpi_call.map(|(call, number)| ParentCall { call: CallId(call), number: number as u32 })),
             span: None,
         }
     }

@@ -4,7 +4,7 @@ use core::ffi::{c_char, c_int, c_void};
 use core::sync::atomic::Ordering;
 
 use libc::mode_t;
-use wakeline_spool_format::{Call, Op};
+use wakeline_spool_format::Call;
 
 use super::open::open_path;
 use crate::files::{self, Path};
@@ -44,7 +44,7 @@ unsafe fn list<T: Copy>(
     let (fd, is_buffered) =
         unsafe { ((*directory).fd, (*directory).consumed < (*directory).filled) };
     if !is_buffered {
-        return on_descriptor((call, Op::Readdir), fd, Extent::NONE, real).0;
+        return on_descriptor(call.into(), fd, Extent::NONE, real).0;
     }
     if let Some(file) = files::existing(fd) {
         file.buffered_calls.fetch_add(1, Ordering::Relaxed);
@@ -66,13 +66,13 @@ fn with_error(real: impl FnOnce() -> *mut c_void) -> (*mut c_void, u32) {
 
 record! {
     mkdir (path: *const c_char, mode: mode_t) -> c_int
-        = |call, real| on_path((call, Op::Mkdir), Path::new(path), real);
+        = |call, real| on_path(call.into(), Path::new(path), real);
     mkdirat (directory: c_int, path: *const c_char, mode: mode_t) -> c_int
-        = |call, real| on_path((call, Op::Mkdir), Path::At(directory, path), real);
+        = |call, real| on_path(call.into(), Path::At(directory, path), real);
     mkdtemp (template: *mut c_char) -> *mut c_char
-        = |call, real| on_path((call, Op::Mkdir), Path::new(template), real);
+        = |call, real| on_path(call.into(), Path::new(template), real);
     rmdir (path: *const c_char) -> c_int
-        = |call, real| on_path((call, Op::Rmdir), Path::new(path), real);
+        = |call, real| on_path(call.into(), Path::new(path), real);
 
     opendir (path: *const c_char) -> *mut Directory = |call, real| {
         let mut directory = core::ptr::null_mut();
@@ -83,7 +83,7 @@ record! {
         directory
     };
     fdopendir (fd: c_int) -> *mut Directory
-        = |call, real| on_descriptor((call, Op::Dup), fd, Extent::NONE, real);
+        = |call, real| on_descriptor(call.into(), fd, Extent::NONE, real);
     closedir (directory: *mut Directory) -> c_int
         = |call, real| trace::close(call, descriptor_of(directory), real);
 
@@ -95,11 +95,11 @@ record! {
             (error, error as u32)
         });
     getdents64 (fd: c_int, buffer: *mut c_void, bytes: usize) -> isize
-        = |call, real| on_descriptor((call, Op::Readdir), fd, Extent::NONE, real);
+        = |call, real| on_descriptor(call.into(), fd, Extent::NONE, real);
     getdirentries | getdirentries64 (fd: c_int, buffer: *mut c_void, bytes: usize, position: *mut i64) -> isize
-        = |call, real| on_descriptor((call, Op::Readdir), fd, Extent::NONE, real);
+        = |call, real| on_descriptor(call.into(), fd, Extent::NONE, real);
     scandir | scandir64 (path: *const c_char, found: *mut c_void, keep: usize, order: usize) -> c_int
-        = |call, real| on_path((call, Op::Readdir), Path::new(path), real);
+        = |call, real| on_path(call.into(), Path::new(path), real);
     scandirat | scandirat64 (directory: c_int, path: *const c_char, found: *mut c_void, keep: usize, order: usize) -> c_int
-        = |call, real| on_path((call, Op::Readdir), Path::At(directory, path), real);
+        = |call, real| on_path(call.into(), Path::At(directory, path), real);
 }

@@ -2,7 +2,7 @@
 
 use core::ffi::{c_char, c_int, c_void};
 
-use wakeline_spool_format::{Call, Op};
+use wakeline_spool_format::Call;
 
 use crate::files::{self, At};
 use crate::kernel_counts::written_by_thread;
@@ -18,7 +18,7 @@ fn printing(call: Call, fd: c_int, real: &dyn Fn()) {
         return real();
     };
     let moved = |()| written_by_thread().map_or(0, |after| after.saturating_sub(before));
-    transfer((call, Op::Write), fd, At::WRITE, None, real, moved);
+    transfer(call.into(), fd, At::WRITE, None, real, moved);
 }
 
 record! {

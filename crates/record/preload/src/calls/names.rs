@@ -27,26 +27,26 @@ pub fn removal(flags: c_int) -> Op {
 
 record! {
     rename (old: *const c_char, new: *const c_char) -> c_int
-        = |call, real| renaming((call, Op::Rename), Path::new(old), Path::new(new), real);
+        = |call, real| renaming(call.into(), Path::new(old), Path::new(new), real);
     renameat (from: c_int, old: *const c_char, to: c_int, new: *const c_char) -> c_int
-        = |call, real| renaming((call, Op::Rename), Path::At(from, old), Path::At(to, new), real);
+        = |call, real| renaming(call.into(), Path::At(from, old), Path::At(to, new), real);
     renameat2 (from: c_int, old: *const c_char, to: c_int, new: *const c_char, flags: c_uint) -> c_int
-        = |call, real| renaming((call, Op::Rename), Path::At(from, old), Path::At(to, new), real);
+        = |call, real| renaming(call.into(), Path::At(from, old), Path::At(to, new), real);
 
     link (old: *const c_char, new: *const c_char) -> c_int
-        = |call, real| renaming((call, Op::Link), Path::new(old), Path::new(new), real);
+        = |call, real| renaming(call.into(), Path::new(old), Path::new(new), real);
     linkat (from: c_int, old: *const c_char, to: c_int, new: *const c_char, flags: c_int) -> c_int
-        = |call, real| renaming((call, Op::Link), Path::At(from, old), Path::At(to, new), real);
+        = |call, real| renaming(call.into(), Path::At(from, old), Path::At(to, new), real);
     // A symbolic link's target is only text, and need not name a file.
     symlink (target: *const c_char, new: *const c_char) -> c_int
-        = |call, real| on_path((call, Op::Link), Path::new(new), real);
+        = |call, real| on_path(call.into(), Path::new(new), real);
     symlinkat (target: *const c_char, directory: c_int, new: *const c_char) -> c_int
-        = |call, real| on_path((call, Op::Link), Path::At(directory, new), real);
+        = |call, real| on_path(call.into(), Path::At(directory, new), real);
 
     unlink | remove (path: *const c_char) -> c_int
-        = |call, real| on_path((call, Op::Unlink), Path::new(path), real);
+        = |call, real| on_path(call.into(), Path::new(path), real);
     unlinkat (directory: c_int, path: *const c_char, flags: c_int) -> c_int
         = |call, real| on_path((call, removal(flags)), Path::At(directory, path), real);
     shm_unlink (name: *const c_char) -> c_int
-        = |call, real| on_path((call, Op::Unlink), Path::Within(b"/dev/shm", name), real);
+        = |call, real| on_path(call.into(), Path::Within(b"/dev/shm", name), real);
 }

@@ -56,11 +56,11 @@ fn counter_bytes(result: c_int) -> u64 {
 
 record! {
     send | __send (fd: c_int, buffer: *const c_void, bytes: usize, flags: c_int) -> isize
-        = |call, real| passing((call, Op::Write), fd, real, count);
+        = |call, real| passing(call.into(), fd, real, count);
     sendto (fd: c_int, buffer: *const c_void, bytes: usize, flags: c_int, to: usize, to_bytes: c_uint) -> isize
-        = |call, real| passing((call, Op::Write), fd, real, count);
+        = |call, real| passing(call.into(), fd, real, count);
     sendmsg (fd: c_int, message: *const msghdr, flags: c_int) -> isize = |call, real| {
-        let sent = passing((call, Op::Write), fd, real, count);
+        let sent = passing(call.into(), fd, real, count);
         if sent >= 0 {
             note_sent(&message.read_unaligned());
         }
@@ -68,26 +68,26 @@ record! {
     };
     sendmmsg (fd: c_int, messages: *mut mmsghdr, length: c_uint, flags: c_int) -> c_int = |call, real| {
         let bytes = |sent| accepted(messages, sent).map(|it| u64::from(it.msg_len)).sum();
-        let sent = passing((call, Op::Write), fd, real, bytes);
+        let sent = passing(call.into(), fd, real, bytes);
         accepted(messages, sent).for_each(|message| note_sent(&message.msg_hdr));
         sent
     };
 
     recv (fd: c_int, buffer: *mut c_void, bytes: usize, flags: c_int) -> isize
-        = |call, real| passing((call, Op::Read), fd, real, count);
+        = |call, real| passing(call.into(), fd, real, count);
     __recv_chk (fd: c_int, buffer: *mut c_void, bytes: usize, room: usize, flags: c_int) -> isize
-        = |call, real| passing((call, Op::Read), fd, real, count);
+        = |call, real| passing(call.into(), fd, real, count);
     recvfrom (fd: c_int, buffer: *mut c_void, bytes: usize, flags: c_int, from: usize, from_bytes: usize) -> isize
-        = |call, real| passing((call, Op::Read), fd, real, count);
+        = |call, real| passing(call.into(), fd, real, count);
     __recvfrom_chk (fd: c_int, buffer: *mut c_void, bytes: usize, room: usize, flags: c_int, from: usize, from_bytes: usize) -> isize
-        = |call, real| passing((call, Op::Read), fd, real, count);
+        = |call, real| passing(call.into(), fd, real, count);
     recvmsg (fd: c_int, message: *mut msghdr, flags: c_int) -> isize
-        = |call, real| passing((call, Op::Read), fd, real, count);
+        = |call, real| passing(call.into(), fd, real, count);
     recvmmsg (fd: c_int, messages: *mut mmsghdr, length: c_uint, flags: c_int, timeout: usize) -> c_int = |call, real| {
         let bytes = |received| accepted(messages, received).map(|it| u64::from(it.msg_len)).sum();
-        passing((call, Op::Read), fd, real, bytes)
+        passing(call.into(), fd, real, bytes)
     };
 
-    eventfd_read (fd: c_int, value: *mut u64) -> c_int = |call, real| passing((call, Op::Read), fd, real, counter_bytes);
-    eventfd_write (fd: c_int, value: u64) -> c_int = |call, real| passing((call, Op::Write), fd, real, counter_bytes);
+    eventfd_read (fd: c_int, value: *mut u64) -> c_int = |call, real| passing(call.into(), fd, real, counter_bytes);
+    eventfd_write (fd: c_int, value: u64) -> c_int = |call, real| passing(call.into(), fd, real, counter_bytes);
 }

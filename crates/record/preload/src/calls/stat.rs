@@ -2,19 +2,19 @@
 
 use core::ffi::{c_char, c_int, c_uint, c_void};
 
-use wakeline_spool_format::{Call, Op};
+use wakeline_spool_format::Call;
 
 use crate::files::Path;
 use crate::trace::{Extent, Returned, on_descriptor, on_path, stat_at};
 
 #[inline(always)]
 fn by_path<T: Returned>(call: Call, path: *const c_char, real: impl FnOnce() -> T) -> T {
-    on_path((call, Op::Stat), Path::new(path), real)
+    on_path(call.into(), Path::new(path), real)
 }
 
 #[inline(always)]
 fn by_descriptor(call: Call, fd: c_int, real: impl FnOnce() -> c_int) -> c_int {
-    on_descriptor((call, Op::Stat), fd, Extent::NONE, real)
+    on_descriptor(call.into(), fd, Extent::NONE, real)
 }
 
 record! {

@@ -24,21 +24,21 @@ fn returning_error(
 
 record! {
     fsync | fdatasync | syncfs (fd: c_int) -> c_int
-        = |call, real| on_descriptor((call, Op::Sync), fd, Extent::NONE, real);
+        = |call, real| on_descriptor(call.into(), fd, Extent::NONE, real);
     sync_file_range (fd: c_int, offset: i64, length: i64, flags: c_uint) -> c_int
-        = |call, real| on_descriptor((call, Op::Sync), fd, Extent::new(offset, length), real);
-    sync () -> () = |call, real| on_path((call, Op::Sync), Path::new(c"/".as_ptr()), real);
+        = |call, real| on_descriptor(call.into(), fd, Extent::new(offset, length), real);
+    sync () -> () = |call, real| on_path(call.into(), Path::new(c"/".as_ptr()), real);
 
     truncate | truncate64 (path: *const c_char, length: i64) -> c_int
-        = |call, real| on_paths((call, Op::Truncate), Path::new(path), None, length.try_into().ok(), real);
+        = |call, real| on_paths(call.into(), Path::new(path), None, length.try_into().ok(), real);
     ftruncate | ftruncate64 (fd: c_int, length: i64) -> c_int
-        = |call, real| on_descriptor((call, Op::Truncate), fd, Extent::new(-1, length), real);
+        = |call, real| on_descriptor(call.into(), fd, Extent::new(-1, length), real);
 
     fallocate | fallocate64 (fd: c_int, mode: c_int, offset: i64, length: i64) -> c_int
-        = |call, real| on_descriptor((call, Op::Allocate), fd, Extent::new(offset, length), real);
+        = |call, real| on_descriptor(call.into(), fd, Extent::new(offset, length), real);
     posix_fallocate | posix_fallocate64 (fd: c_int, offset: i64, length: i64) -> c_int
         = |call, real| {
-            let error = returning_error((call, Op::Allocate), fd, Extent::new(offset, length), real);
+            let error = returning_error(call.into(), fd, Extent::new(offset, length), real);
             // Where the file system cannot allocate, libc reads and writes a byte of each block.
             let blocks = length.max(0) as u64 / 512 + 1;
             discount_reads(blocks);
@@ -46,12 +46,12 @@ record! {
             error
         };
 
-    flock (fd: c_int, operation: c_int) -> c_int = |call, real| on_descriptor((call, Op::Lock), fd, Extent::NONE, real);
+    flock (fd: c_int, operation: c_int) -> c_int = |call, real| on_descriptor(call.into(), fd, Extent::NONE, real);
     lockf | lockf64 (fd: c_int, operation: c_int, length: i64) -> c_int
-        = |call, real| on_descriptor((call, Op::Lock), fd, Extent::NONE, real);
+        = |call, real| on_descriptor(call.into(), fd, Extent::NONE, real);
 
     posix_fadvise | posix_fadvise64 (fd: c_int, offset: i64, length: i64, advice: c_int) -> c_int
-        = |call, real| returning_error((call, Op::Advise), fd, Extent::new(offset, length), real);
+        = |call, real| returning_error(call.into(), fd, Extent::new(offset, length), real);
     readahead (fd: c_int, offset: i64, length: i64) -> isize
-        = |call, real| on_descriptor((call, Op::Advise), fd, Extent::new(offset, length), real);
+        = |call, real| on_descriptor(call.into(), fd, Extent::new(offset, length), real);
 }

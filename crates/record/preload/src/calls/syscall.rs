@@ -3,7 +3,7 @@
 use core::ffi::{c_char, c_int, c_long};
 use core::ptr::null;
 
-use wakeline_spool_format::{Call, Op};
+use wakeline_spool_format::Call;
 
 use super::copy::{copying, device_control};
 use super::descriptors::{before_unshare, close_between, control, replacing};
@@ -115,32 +115,32 @@ handlers! {
     libc::SYS_dup3 => replacing(Call::dup3, fd, b as c_int, || real() as c_int),
     libc::SYS_fcntl => control(Call::fcntl, fd, b as c_int, c, || real() as c_int),
 
-    libc::SYS_stat => on_path((Call::stat, Op::Stat), Path::new(text(a)), real),
-    libc::SYS_lstat => on_path((Call::lstat, Op::Stat), Path::new(text(a)), real),
-    libc::SYS_fstat => on_descriptor((Call::fstat, Op::Stat), fd, Extent::NONE, real),
+    libc::SYS_stat => on_path(Call::stat.into(), Path::new(text(a)), real),
+    libc::SYS_lstat => on_path(Call::lstat.into(), Path::new(text(a)), real),
+    libc::SYS_fstat => on_descriptor(Call::fstat.into(), fd, Extent::NONE, real),
     libc::SYS_newfstatat => stat_at(Call::fstatat, fd, text(b), d as c_int, real),
     libc::SYS_statx => stat_at(Call::statx, fd, text(b), c as c_int, real),
-    libc::SYS_getdents64 => on_descriptor((Call::getdents64, Op::Readdir), fd, Extent::NONE, real),
-    libc::SYS_fsync => on_descriptor((Call::fsync, Op::Sync), fd, Extent::NONE, real),
-    libc::SYS_fdatasync => on_descriptor((Call::fdatasync, Op::Sync), fd, Extent::NONE, real),
-    libc::SYS_syncfs => on_descriptor((Call::syncfs, Op::Sync), fd, Extent::NONE, real),
-    libc::SYS_ftruncate => on_descriptor((Call::ftruncate, Op::Truncate), fd, Extent::new(-1, b as i64), real),
-    libc::SYS_fallocate => on_descriptor((Call::fallocate, Op::Allocate), fd, Extent::new(c as i64, d as i64), real),
-    libc::SYS_sync_file_range => on_descriptor((Call::sync_file_range, Op::Sync), fd, Extent::new(b as i64, c as i64), real),
-    libc::SYS_truncate => on_paths((Call::truncate, Op::Truncate), Path::new(text(a)), None, Some(b as u64), real),
-    libc::SYS_mkdir => on_path((Call::mkdir, Op::Mkdir), Path::new(text(a)), real),
-    libc::SYS_mkdirat => on_path((Call::mkdirat, Op::Mkdir), Path::At(fd, text(b)), real),
-    libc::SYS_rmdir => on_path((Call::rmdir, Op::Rmdir), Path::new(text(a)), real),
-    libc::SYS_rename => renaming((Call::rename, Op::Rename), Path::new(text(a)), Path::new(text(b)), real),
+    libc::SYS_getdents64 => on_descriptor(Call::getdents64.into(), fd, Extent::NONE, real),
+    libc::SYS_fsync => on_descriptor(Call::fsync.into(), fd, Extent::NONE, real),
+    libc::SYS_fdatasync => on_descriptor(Call::fdatasync.into(), fd, Extent::NONE, real),
+    libc::SYS_syncfs => on_descriptor(Call::syncfs.into(), fd, Extent::NONE, real),
+    libc::SYS_ftruncate => on_descriptor(Call::ftruncate.into(), fd, Extent::new(-1, b as i64), real),
+    libc::SYS_fallocate => on_descriptor(Call::fallocate.into(), fd, Extent::new(c as i64, d as i64), real),
+    libc::SYS_sync_file_range => on_descriptor(Call::sync_file_range.into(), fd, Extent::new(b as i64, c as i64), real),
+    libc::SYS_truncate => on_paths(Call::truncate.into(), Path::new(text(a)), None, Some(b as u64), real),
+    libc::SYS_mkdir => on_path(Call::mkdir.into(), Path::new(text(a)), real),
+    libc::SYS_mkdirat => on_path(Call::mkdirat.into(), Path::At(fd, text(b)), real),
+    libc::SYS_rmdir => on_path(Call::rmdir.into(), Path::new(text(a)), real),
+    libc::SYS_rename => renaming(Call::rename.into(), Path::new(text(a)), Path::new(text(b)), real),
     libc::SYS_renameat => {
         let new = Path::At(c as c_int, text(d));
-        renaming((Call::renameat, Op::Rename), Path::At(fd, text(b)), new, real)
+        renaming(Call::renameat.into(), Path::At(fd, text(b)), new, real)
     },
-    libc::SYS_unlink => on_path((Call::unlink, Op::Unlink), Path::new(text(a)), real),
+    libc::SYS_unlink => on_path(Call::unlink.into(), Path::new(text(a)), real),
     libc::SYS_unlinkat => on_path((Call::unlinkat, removal(c as c_int)), Path::At(fd, text(b)), real),
     libc::SYS_renameat2 => {
         let new = Path::At(c as c_int, text(d));
-        renaming((Call::renameat2, Op::Rename), Path::At(fd, text(b)), new, real)
+        renaming(Call::renameat2.into(), Path::At(fd, text(b)), new, real)
     },
 
     libc::SYS_copy_file_range | libc::SYS_splice => {

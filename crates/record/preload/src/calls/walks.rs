@@ -6,7 +6,7 @@ use core::cell::Cell;
 use core::ffi::{c_char, c_int, c_void};
 
 use wakeline_recorder::clock;
-use wakeline_spool_format::{Call, Op};
+use wakeline_spool_format::Call;
 
 use crate::files::Path;
 use crate::memory::{self, errno_of};
@@ -106,7 +106,7 @@ record! {
     // A tree starts with a pointer to its current entry.
     fts_children | fts64_children (tree: *const *const Entry, flags: c_int) -> *mut c_void = |call, real| {
         match memory::read(tree).and_then(|entry| memory::read(entry)) {
-            Some(folder) if folder.kind == FTS_D => on_path((call, Op::Readdir), Path::new(folder.from_here), real),
+            Some(folder) if folder.kind == FTS_D => on_path(call.into(), Path::new(folder.from_here), real),
             _ => real(),
         }
     };
@@ -125,7 +125,7 @@ macro_rules! walks {
             (pattern: *const c_char, flags: c_int, on_error: usize, found: *mut c_void) -> c_int = |next| {
                 let real = || (next(pattern, flags, on_error, found), 0);
                 match flags & GLOB_ALTDIRFUNC {
-                    0 => on_path((Call::$glob, Op::Readdir), Path::new(pattern), real).0,
+                    0 => on_path(Call::$glob.into(), Path::new(pattern), real).0,
                     // The program lists the folders itself, and is recorded doing so.
                     _ => real().0,
                 }

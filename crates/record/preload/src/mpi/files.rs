@@ -193,17 +193,13 @@ fn on_file(call: Call, invocation: &Invocation) -> c_int {
     let Some(file) = File::find(handle) else {
         return invocation.proceed();
     };
-    let (op, requested) = match call {
-        Call::MPI_File_sync => (Op::Sync, None),
-        Call::MPI_File_set_view => (Op::View, None),
-        Call::MPI_File_set_size => (Op::Truncate, Some(second as u64)),
-        Call::MPI_File_preallocate => (Op::Allocate, Some(second as u64)),
-        Call::MPI_File_get_size => (Op::Stat, None),
-        _ => (Op::Seek, None),
-    };
+    let op = call.op();
+    let requested = matches!(op, Op::Truncate | Op::Allocate).then_some(second as u64);
     let mut args = CallArgs::new(call, op, file.name());
     args.requested = requested;
-    args.detail = (op == Op::View).then(|| Detail::MpiView(invocation.mpi.is_info(info)));
+    args.detail = (op == Op::View).then(|| Detail::MpiView {
+        has_hints: invocation.mpi.is_info(info),
+    });
     let code = with_writer(|writer| record(writer, &args, invocation));
     if op == Op::View && code == 0 {
         // SAFETY: the library has just accepted the type.

@@ -5,7 +5,7 @@ use core::sync::atomic::Ordering;
 
 use libc::{EOF, FILE};
 use wakeline_recorder::active;
-use wakeline_spool_format::{Call, Op};
+use wakeline_spool_format::Call;
 
 use super::{Effect, on_stream, stdin, stdout};
 use crate::files::Direction::{Read, Write};
@@ -30,12 +30,8 @@ pub fn count_slowly(call: Call, fd: c_int, effect: Effect, reached_kernel: bool,
         return;
     }
     // As when writing to a stream that was opened for reading.
-    let name = call.name().as_bytes();
-    let has = |part: &[u8]| name.windows(part.len()).any(|window| window == part);
-    let writes = has(b"put") || has(b"write") || has(b"print") || has(b"overflow");
-    let op = if writes { Op::Write } else { Op::Read };
     trace::transfer(
-        (call, op),
+        call.into(),
         fd,
         At::READ,
         None,

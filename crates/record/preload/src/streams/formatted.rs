@@ -6,7 +6,7 @@
 use core::ffi::{c_char, c_int};
 
 use libc::FILE;
-use wakeline_spool_format::{Call, Op};
+use wakeline_spool_format::Call;
 
 use super::{Effect, Stream, on_stream, received, stdin, stdout, within};
 use crate::files::{At, Direction};
@@ -21,7 +21,7 @@ fn on_bare_descriptor(call: Call, fd: c_int, real: impl FnOnce() -> c_int) -> c_
         return within(call, real).0;
     }
     let moved = |written: c_int| written.max(0) as u64;
-    trace::transfer((call, Op::Write), fd, At::WRITE, None, real, moved)
+    trace::transfer(call.into(), fd, At::WRITE, None, real, moved)
 }
 
 /// # Safety

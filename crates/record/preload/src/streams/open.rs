@@ -97,7 +97,7 @@ record! {
     tmpfile | tmpfile64 () -> *mut FILE
         = |call, real| opening(call, Path::new(c"/tmp".as_ptr()), O_RDWR | libc::O_TMPFILE, real);
     fdopen (fd: c_int, mode: *const c_char) -> *mut FILE = |call, real| {
-        let stream = on_descriptor((call, Op::Dup), fd, Extent::NONE, || within(call, real).0);
+        let stream = on_descriptor(call.into(), fd, Extent::NONE, || within(call, real).0);
         if !stream.is_null() && letters(mode).starts_with(b"a") {
             files::set_append(fd, true);
         }

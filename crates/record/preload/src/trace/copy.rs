@@ -40,7 +40,7 @@ pub fn copy<T: Returned>(
     // With both ends left out, it is counted as a write.
     Side::join(&mut to, ends[1].fd, ends[1].offset, from.is_none());
     let (op, first, second) = match (&from, &to) {
-        (Some(from), Some(to)) => (Op::Copy, from, Some(to)),
+        (Some(from), Some(to)) => (Op::Read, from, Some(to)),
         (Some(from), None) => (Op::Read, from, None),
         (None, Some(to)) => (Op::Write, to, None),
         (None, None) => return real(),

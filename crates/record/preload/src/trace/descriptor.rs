@@ -3,7 +3,7 @@
 use core::ffi::c_int;
 
 use wakeline_recorder::{CallArgs, FileName, Scratch, Writer, active, clock, with_writer};
-use wakeline_spool_format::{Call, Detail, Op, Outcome, SimpleTransfer};
+use wakeline_spool_format::{Call, Detail, Layer, Op, Outcome, SimpleTransfer};
 
 use super::{Returned, plain, timed};
 use crate::calls::count;
@@ -46,7 +46,7 @@ fn begin(writer: &mut Writer, (call, op): (Call, Op), file: &Descriptor, extent:
         &args,
         #[inline(always)]
         |args| {
-            if call.is_stdio() || matches!(op, Op::Readdir | Op::Close) {
+            if call.layer() == Layer::Stdio || matches!(op, Op::Readdir | Op::Close) {
                 add_counts(args, file);
             }
         },

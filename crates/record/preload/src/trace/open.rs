@@ -86,7 +86,7 @@ fn begin(
 ) -> Option<u64> {
     let mut args = CallArgs::new(call, Op::Open, FileName { path, key: 0 });
     (args.flags, args.started) = (Some(flags as u32), started);
-    args.detail = mode.map(Detail::Create);
+    args.detail = mode.map(|mode| Detail::Create { mode });
     writer.begin(&args)
 }
 

@@ -2,8 +2,7 @@
 
 use super::{Corrupt, Decoder, Input, follow};
 use crate::record::wire::{NO_STACK, OP_BITS, tag};
-use crate::record::{DETAIL_NUMBERS, Detail};
-use crate::{Begin, Call, End, Op, Outcome, Record};
+use crate::{Begin, Call, Detail, End, Op, Outcome, Record};
 
 #[inline(always)]
 fn call_of(code: usize) -> Result<(Call, Op), Corrupt> {
@@ -17,7 +16,7 @@ fn call_of(code: usize) -> Result<(Call, Op), Corrupt> {
 impl Input<'_> {
     #[inline(always)]
     fn detail(&mut self) -> Result<Detail, Corrupt> {
-        let mut numbers = [0; DETAIL_NUMBERS];
+        let mut numbers = [0; Detail::NUMBERS];
         for number in &mut numbers {
             *number = self.number()?;
         }
@@ -54,7 +53,8 @@ impl Decoder<'_> {
     #[inline(always)]
     fn catch_up(&mut self, ahead: Self, begin: Begin, end: End) -> Option<(Begin, u64, Outcome)> {
         match (begin.op, end) {
-            (Op::Copy | Op::Map, _) | (_, End::Submitted(_) | End::Withdrawn) => None,
+            _ if begin.is_copy() => None,
+            (Op::Map, _) | (_, End::Submitted(_) | End::Withdrawn) => None,
             (_, End::Returned { ticks, outcome }) => {
                 (self.input, self.last_ticks) = (ahead.input, ahead.last_ticks);
                 self.last_offset = ahead.last_offset;

@@ -4,18 +4,15 @@
 //! A segment has at most one call in progress: a [`Begin`] without an [`End`] never returned.
 
 mod code;
-mod detail;
 mod process_event;
 mod span_record;
 pub(crate) mod wire;
 
 pub use code::{CodeAddress, CodePoints, Module, PythonCode, Stamp, address_key, digest};
-pub(crate) use detail::DETAIL_NUMBERS;
-pub use detail::{Detail, StreamUse};
 pub use process_event::{ByteCounts, KernelCounts, Launch, ProcessEvent, UNKNOWN_SHELL, Unseen};
 pub use span_record::{NameRef, Nesting, SPAN_ID_BITS, Scalar, SpanRecord, first_span_id};
 
-use crate::{Call, Frames, Op};
+use crate::{Call, Detail, Frames, Op};
 
 /// Tells a process from any other with the same pid, and stays the same across `exec`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -100,6 +97,14 @@ pub struct Begin {
     pub buffered_calls: u64,
     /// What only some kinds of call have to say.
     pub detail: Option<Detail>,
+}
+
+impl Begin {
+    /// Whether it reads its file and writes its other file, and so becomes two events.
+    #[inline(always)]
+    pub fn is_copy(&self) -> bool {
+        self.op == Op::Read && self.other_file.is_some()
+    }
 }
 
 /// The [`Begin`] of a read or write whose offset and length are known, and that has no other

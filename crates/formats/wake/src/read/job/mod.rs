@@ -242,9 +242,7 @@ impl Translation {
             event.other_path = event.other_path.map(|id| paths[id.index()]);
             event.stack = event.stack.map(|id| stacks[id.index()]);
             event.span = event.span.map(|id| names[id.index()]);
-            if let Some(mpi) = &mut event.mpi_call {
-                mpi.call = calls[mpi.call.index()];
-            }
+            event.parents = event.parents.translated(|id| calls[id.index()]);
         }
         Ok(())
     }

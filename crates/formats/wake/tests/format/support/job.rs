@@ -31,20 +31,21 @@ impl Node {
             process.host.clone_from(&catalog.run.host);
             process.rank = process.rank.map(|rank| 2 * n + rank);
         }
-        catalog.calls.push(Call {
-            name: "MPI_File_set_view".to_owned(),
-            layer: Layer::MpiIo,
-            op: Op::View,
-        });
+        catalog
+            .calls
+            .push(Call::new("MPI_File_set_view", Layer::MpiIo, Op::View));
         catalog.paths[2] = format!("/data/node{n}").into_bytes();
         // A Python frame, at an address that each node chooses.
         catalog.locations[2].address = n.into();
         catalog.locations[2].frames = vec![frame("save")];
         for (at, event) in (0..).zip(&mut blocks[1]) {
-            event.mpi_call = (at % 4 != 0).then_some(MpiCall {
-                call: CallId(3),
-                number: 1 + at / 4,
-            });
+            event.parents = event.parents.with(
+                Layer::MpiIo,
+                (at % 4 != 0).then_some(ParentCall {
+                    call: CallId(3),
+                    number: 1 + at / 4,
+                }),
+            );
         }
         let mut node = Self { catalog, blocks };
         node.rotate_ids(n);
@@ -75,10 +76,10 @@ impl Node {
             path(&mut event.path.0);
             event.other_path.iter_mut().for_each(|id| path(&mut id.0));
             event.stack.iter_mut().for_each(|id| stack(&mut id.0));
-            event
-                .mpi_call
-                .iter_mut()
-                .for_each(|it| call(&mut it.call.0));
+            event.parents = event.parents.translated(|mut id| {
+                call(&mut id.0);
+                id
+            });
         }
     }
 
@@ -159,10 +160,8 @@ pub fn as_one_part(nodes: &[Node]) -> Node {
         for event in own_blocks.iter_mut().flatten() {
             event.start_ns += shift_ns;
             event.process.0 += all.processes.len() as u32;
-            let mpi_call = event.mpi_call.iter_mut().map(|it| &mut it.call);
-            for id in mpi_call.chain([&mut event.call]) {
-                id.0 += all.calls.len() as u32;
-            }
+            let shifted = |id: CallId| CallId(id.0 + all.calls.len() as u32);
+            (event.call, event.parents) = (shifted(event.call), event.parents.translated(shifted));
             for id in event.other_path.iter_mut().chain([&mut event.path]) {
                 id.0 += all.paths.len() as u32;
             }
@@ -213,11 +212,14 @@ pub fn spelled_out(reading: &super::Reading) -> Vec<String> {
             path: PathId(0),
             other_path: None,
             stack: None,
-            mpi_call: None,
+            parents: Default::default(),
             span: None,
             ..*event
         };
-        let mpi_call = event.mpi_call.map(|it| (call(it.call), it.number));
+        let mpi_call = event
+            .parents
+            .get(Layer::MpiIo)
+            .map(|it| (call(it.call), it.number));
         let paths = (path(event.path), event.other_path.map(path));
         format!("{:?}", (rest, call(event.call), paths, stack, mpi_call))
     };

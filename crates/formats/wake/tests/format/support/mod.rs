@@ -8,7 +8,7 @@ use std::fs::File;
 use std::io::Write;
 
 use proptest::test_runner::{Config, RngSeed};
-use wakeline_model::{Catalog, Event, Gap, Source};
+use wakeline_model::{Catalog, Event, Gap, Layer, Source};
 use wakeline_wake::{Error, Reader};
 
 pub fn seeded(cases: u32) -> Config {
@@ -84,7 +84,7 @@ fn check_event(catalog: &Catalog, event: &Event) {
             .is_some()
     );
     assert!(event.call.index() < catalog.calls.len());
-    let mpi_function = event.mpi_call.map(|it| it.call.index());
+    let mpi_function = event.parents.get(Layer::MpiIo).map(|it| it.call.index());
     assert!(mpi_function.is_none_or(|id| id < catalog.calls.len()));
     assert!(event.path.index() < catalog.paths.len());
     assert!(

@@ -5,11 +5,7 @@ use wakeline_model::*;
 use wakeline_wake::Writer;
 
 pub fn catalog() -> Catalog {
-    let call = |name: &str, layer, op| Call {
-        name: name.to_owned(),
-        layer,
-        op,
-    };
+    let call = |name: &str, layer, op| Call::new(name, layer, op);
     let frame = |function: &str, line, origin| Frame {
         function: Some(function.into()),
         file: Some("/src/app.c".into()),

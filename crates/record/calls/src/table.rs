@@ -1,0 +1,202 @@
+//! The one table of functions. A row is an operation, properties, and the functions that have both.
+
+use crate::{Layer, Op, Properties};
+
+macro_rules! calls {
+    ($($layer:ident $shared:tt { $($op:ident $($property:ident)*: $($name:ident)+;)* })*) => {
+        /// A recorded function, spelled as its symbol. The spool stores its number.
+        #[allow(non_camel_case_types, missing_docs)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[repr(u16)]
+        pub enum Call {
+            $($($($name,)+)*)*
+        }
+
+        impl Call {
+            /// Every call, in the order of their numbers.
+            pub const ALL: &[Self] = &[$($($(Self::$name,)+)*)*];
+
+            /// The symbol's name.
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $($($(Self::$name => stringify!($name),)+)*)*
+                }
+            }
+
+            /// The inverse of [`Self::name`].
+            pub fn from_name(name: &str) -> Option<Self> {
+                match name {
+                    $($($(stringify!($name) => Some(Self::$name),)+)*)*
+                    _ => None,
+                }
+            }
+
+            /// The interface that it belongs to.
+            #[inline]
+            pub const fn layer(self) -> Layer {
+                match self {
+                    $($($(Self::$name)|+)|* => Layer::$layer,)*
+                }
+            }
+
+            /// What it is for. An event may have another operation, as when `fclose` writes.
+            #[inline]
+            pub const fn op(self) -> Op {
+                match self {
+                    $($($(Self::$name)|+ => Op::$op,)*)*
+                }
+            }
+
+            /// What else is known of it.
+            #[inline]
+            pub const fn properties(self) -> Properties {
+                match self {
+                    $($($(Self::$name)|+ => Properties(calls!(@bits $shared) | calls!(@bits [$($property)*])),)*)*
+                }
+            }
+        }
+    };
+    (@bits [$($property:ident)*]) => { 0 $(| Properties::$property.0)* };
+}
+
+impl Call {
+    /// Whether it has any of these properties.
+    #[inline(always)]
+    pub const fn has(self, properties: Properties) -> bool {
+        self.properties().intersects(properties)
+    }
+}
+
+/// The call, doing what it is for.
+impl From<Call> for (Call, Op) {
+    #[inline(always)]
+    fn from(call: Call) -> Self {
+        (call, call.op())
+    }
+}
+
+// A layer's name is followed by the properties of all its functions.
+calls! {
+    Posix [] {
+        Open: open open64 __open __open64 __open_2 __open64_2 openat openat64 __openat_2
+            __openat64_2 openat2 creat creat64 open_by_handle_at memfd_create shm_open mkstemp
+            mkstemp64 mkostemp mkostemp64 mkstemps mkstemps64 mkostemps mkostemps64;
+        Open ON_FOLDER: opendir;
+        Close: close __close;
+        Close ON_FOLDER: closedir;
+        Dup: dup dup2 __dup2 dup3 fcntl fcntl64 __fcntl;
+        Dup ON_FOLDER: fdopendir;
+        Read USES_POSITION: read __read __read_chk readv eventfd_read;
+        Read: pread pread64 __pread64 __pread_chk __pread64_chk preadv preadv64;
+        Read MAY_USE_POSITION: preadv2 preadv64v2;
+        Read USES_POSITION UNCOUNTED_BY_KERNEL: recv __recv_chk recvfrom __recvfrom_chk recvmsg
+            recvmmsg;
+        Read MAY_USE_POSITION COUNTED_BOTH_WAYS: copy_file_range sendfile sendfile64;
+        Read MAY_USE_POSITION UNCOUNTED_BY_KERNEL: splice;
+        Read UNCOUNTED_BY_KERNEL: ioctl;
+        Read ASYNCHRONOUS: aio_read aio_read64;
+        Write USES_POSITION: write __write writev eventfd_write backtrace_symbols_fd psiginfo
+            herror;
+        Write: pwrite pwrite64 __pwrite64 pwritev pwritev64;
+        Write MAY_USE_POSITION: pwritev2 pwritev64v2;
+        Write USES_POSITION UNCOUNTED_BY_KERNEL: send __send sendto sendmsg sendmmsg;
+        Write ASYNCHRONOUS: aio_write aio_write64;
+        Other ASYNCHRONOUS: lio_listio lio_listio64;
+        Other ASYNCHRONOUS UNCOUNTED_BY_KERNEL: io_submit;
+        Seek SETS_POSITION: lseek lseek64 __lseek llseek;
+        Sync SYNCS_FILE: fsync;
+        Sync SYNCS_FILE ASYNCHRONOUS: aio_fsync aio_fsync64;
+        Sync SYNCS_DATA: fdatasync;
+        Sync STARTS_WRITEBACK: sync_file_range;
+        Sync: syncfs sync;
+        Stat GIVES_STATUS: stat stat64 lstat lstat64 fstat fstat64 fstatat fstatat64 statx __xstat
+            __xstat64 __lxstat __lxstat64 __fxstat __fxstat64 __fxstatat __fxstatat64;
+        Stat: statfs statfs64 fstatfs fstatfs64 statvfs statvfs64 fstatvfs fstatvfs64 access eaccess
+            euidaccess faccessat readlink readlinkat __readlink_chk __readlinkat_chk realpath
+            __realpath_chk canonicalize_file_name getxattr lgetxattr fgetxattr listxattr llistxattr
+            flistxattr;
+        Truncate: truncate truncate64 ftruncate ftruncate64;
+        Allocate: fallocate fallocate64 posix_fallocate posix_fallocate64;
+        Rename: rename renameat renameat2;
+        Link: link linkat symlink symlinkat;
+        Unlink: unlink unlinkat remove shm_unlink;
+        Mkdir: mkdir mkdirat mkdtemp;
+        Rmdir: rmdir;
+        Readdir: readdir readdir64 readdir_r readdir64_r getdents64 getdirentries getdirentries64
+            scandir scandir64 scandirat scandirat64 ftw ftw64 nftw nftw64 fts_read fts64_read
+            fts_children fts64_children glob glob64;
+        Map: mmap mmap64;
+        Setattr: chmod lchmod fchmod fchmodat chown lchown fchown fchownat utime utimes lutimes
+            futimes futimens futimesat utimensat setxattr lsetxattr fsetxattr removexattr
+            lremovexattr fremovexattr;
+        Lock: flock lockf lockf64;
+        Advise: posix_fadvise posix_fadvise64 readahead;
+    }
+    Stdio [USES_POSITION] {
+        // `stdio` stands for any function of libc that uses a stream on the program's behalf.
+        Other UNCOUNTED_ON_STREAM: stdio;
+        Open: fopen fopen64 freopen freopen64 tmpfile tmpfile64;
+        Dup: fdopen;
+        Close: fclose fcloseall exit;
+        Other: setvbuf;
+        Write FLUSHES: fflush fflush_unlocked;
+        Read COUNTED_ON_STREAM: fread fread_unlocked __fread_chk __fread_unlocked_chk fgets
+            fgets_unlocked __fgets_chk __fgets_unlocked_chk getline getdelim __getdelim fgetc
+            fgetc_unlocked getc getc_unlocked _IO_getc getchar getchar_unlocked getw scanf fscanf
+            vscanf vfscanf __isoc99_scanf __isoc99_fscanf __isoc99_vscanf __isoc99_vfscanf
+            __isoc23_scanf __isoc23_fscanf __isoc23_vscanf __isoc23_vfscanf;
+        Read UNCOUNTED_ON_STREAM: __uflow __underflow;
+        Write COUNTED_ON_STREAM: fwrite fwrite_unlocked fputs fputs_unlocked puts fputc
+            fputc_unlocked putc putc_unlocked _IO_putc putchar putchar_unlocked putw printf fprintf
+            vprintf vfprintf __printf_chk __fprintf_chk __vprintf_chk __vfprintf_chk;
+        Write UNCOUNTED_ON_STREAM: __overflow dprintf vdprintf __dprintf_chk __vdprintf_chk;
+        Seek SETS_POSITION: fseek fseeko fseeko64 rewind fsetpos fsetpos64;
+        Seek: ftell ftello ftello64 fgetpos fgetpos64;
+    }
+    MpiIo [] {
+        // These are never events, only the parents of I/O done while waiting for several requests.
+        Sync: MPI_Waitany MPI_Testany MPI_Waitall MPI_Testall MPI_Waitsome MPI_Testsome;
+        Open: MPI_File_open;
+        Close: MPI_File_close;
+        Unlink: MPI_File_delete;
+        Sync: MPI_File_sync;
+        View: MPI_File_set_view;
+        Truncate: MPI_File_set_size;
+        Allocate: MPI_File_preallocate;
+        Stat: MPI_File_get_size;
+        Seek SETS_POSITION: MPI_File_seek MPI_File_seek_shared;
+        Read USES_POSITION: MPI_File_read MPI_File_read_c;
+        Read: MPI_File_read_at MPI_File_read_at_c;
+        Read COLLECTIVE USES_POSITION: MPI_File_read_all MPI_File_read_all_c;
+        Read COLLECTIVE: MPI_File_read_at_all MPI_File_read_at_all_c;
+        Read USES_SHARED_POSITION: MPI_File_read_shared MPI_File_read_shared_c;
+        Read COLLECTIVE USES_SHARED_POSITION: MPI_File_read_ordered MPI_File_read_ordered_c;
+        Read ASYNCHRONOUS USES_POSITION: MPI_File_iread MPI_File_iread_c;
+        Read ASYNCHRONOUS: MPI_File_iread_at MPI_File_iread_at_c;
+        Read COLLECTIVE ASYNCHRONOUS USES_POSITION: MPI_File_iread_all MPI_File_iread_all_c;
+        Read COLLECTIVE ASYNCHRONOUS: MPI_File_iread_at_all MPI_File_iread_at_all_c;
+        Read ASYNCHRONOUS USES_SHARED_POSITION: MPI_File_iread_shared MPI_File_iread_shared_c;
+        Read COLLECTIVE ASYNCHRONOUS SPLIT USES_POSITION: MPI_File_read_all_begin
+            MPI_File_read_all_begin_c;
+        Read COLLECTIVE ASYNCHRONOUS SPLIT: MPI_File_read_at_all_begin MPI_File_read_at_all_begin_c;
+        Read COLLECTIVE ASYNCHRONOUS SPLIT USES_SHARED_POSITION: MPI_File_read_ordered_begin
+            MPI_File_read_ordered_begin_c;
+        Write USES_POSITION: MPI_File_write MPI_File_write_c;
+        Write: MPI_File_write_at MPI_File_write_at_c;
+        Write COLLECTIVE USES_POSITION: MPI_File_write_all MPI_File_write_all_c;
+        Write COLLECTIVE: MPI_File_write_at_all MPI_File_write_at_all_c;
+        Write USES_SHARED_POSITION: MPI_File_write_shared MPI_File_write_shared_c;
+        Write COLLECTIVE USES_SHARED_POSITION: MPI_File_write_ordered MPI_File_write_ordered_c;
+        Write ASYNCHRONOUS USES_POSITION: MPI_File_iwrite MPI_File_iwrite_c;
+        Write ASYNCHRONOUS: MPI_File_iwrite_at MPI_File_iwrite_at_c;
+        Write COLLECTIVE ASYNCHRONOUS USES_POSITION: MPI_File_iwrite_all MPI_File_iwrite_all_c;
+        Write COLLECTIVE ASYNCHRONOUS: MPI_File_iwrite_at_all MPI_File_iwrite_at_all_c;
+        Write ASYNCHRONOUS USES_SHARED_POSITION: MPI_File_iwrite_shared MPI_File_iwrite_shared_c;
+        Write COLLECTIVE ASYNCHRONOUS SPLIT USES_POSITION: MPI_File_write_all_begin
+            MPI_File_write_all_begin_c;
+        Write COLLECTIVE ASYNCHRONOUS SPLIT: MPI_File_write_at_all_begin
+            MPI_File_write_at_all_begin_c;
+        Write COLLECTIVE ASYNCHRONOUS SPLIT USES_SHARED_POSITION: MPI_File_write_ordered_begin
+            MPI_File_write_ordered_begin_c;
+    }
+}
