@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 use wakeline_recorder::table::{self, Discount, Table};
 
 static HAS_LOOKED: AtomicBool = AtomicBool::new(false);
-static OWN: Table = table::TABLE;
+static OWN: Table = wakeline_recorder::TABLE;
 static RECORDER: AtomicPtr<Table> = AtomicPtr::new((&raw const OWN).cast_mut());
 static DISCOUNT: AtomicPtr<Discount> = AtomicPtr::new(std::ptr::null_mut());
 

@@ -1,5 +1,6 @@
 //! A growing table, without locks, of values found by a handle or an address.
 
+use core::marker::PhantomData;
 use core::ops::Deref;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use core::sync::atomic::{AtomicPtr, AtomicUsize};
@@ -39,16 +40,15 @@ impl<T> Entry<T> {
 }
 
 /// Each level takes memory at its first entry, and entries never move. A key may be entered more
-/// than once.
-pub struct Keyed<T>([AtomicPtr<Entry<T>>; LEVELS]);
+/// than once. Threads can share the table only if they can share a `T`.
+pub struct Keyed<T>([AtomicPtr<Entry<T>>; LEVELS], PhantomData<T>);
 
 impl<T> Keyed<T> {
     /// # Safety
     ///
-    /// Zero bytes are a valid `T`. A value belongs to the thread that has the handle or control block
-    /// that it is entered under; the program itself must order any handover of that.
+    /// Zero bytes are a valid `T`.
     pub const unsafe fn zeroed() -> Self {
-        Self([const { AtomicPtr::new(ptr::null_mut()) }; _])
+        Self([const { AtomicPtr::new(ptr::null_mut()) }; _], PhantomData)
     }
 
     fn level(&self, level: usize) -> Option<&[Entry<T>]> {

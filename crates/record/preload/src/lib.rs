@@ -38,7 +38,7 @@ use wakeline_recorder::table;
 
 /// How an SDK in the program finds this recorder. See [`table::SYMBOL`].
 #[unsafe(export_name = "wakeline_recorder_table")]
-static TABLE: table::Table = table::TABLE;
+static TABLE: table::Table = wakeline_recorder::TABLE;
 
 /// See [`table::DISCOUNT_SYMBOL`].
 #[unsafe(export_name = "wakeline_recorder_excuse")]

@@ -2,19 +2,52 @@
 
 use wakeline_spool_format::{Call, Detail, Op, RecordKind};
 
-/// A file as a call names it.
-#[derive(Clone, Copy)]
-pub struct FileName<'a> {
-    /// The absolute path, or for a call that is only counted, the kind of file.
-    pub path: &'a [u8],
-    /// A number that always stands for this path, which saves repeating it; 0 if there is none.
-    pub key: u64,
+use crate::shared_path::SharedPath;
+
+/// What a file counts as if it is left out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum LeftOut {
+    Other,
+    Pipe,
+    Socket,
+    Terminal,
 }
 
-/// Something that can give its file's name when that has to be recorded.
-pub trait Named {
-    /// The name.
-    fn name(&self) -> FileName<'_>;
+impl LeftOut {
+    /// The one with this number.
+    #[inline(always)]
+    pub fn from_number(number: u8) -> Self {
+        [Self::Other, Self::Pipe, Self::Socket, Self::Terminal][usize::from(number) % 4]
+    }
+
+    /// It has no slash, which is how the sealer tells it from a path.
+    pub(crate) fn name(self) -> &'static [u8] {
+        ["other", "pipe", "socket", "terminal"][self as usize].as_bytes()
+    }
+}
+
+/// A file as a call names it.
+#[derive(Clone, Copy)]
+pub enum FileName<'a> {
+    /// An absolute path.
+    Path(&'a [u8]),
+    /// That of an open file, which is read only if the segment lacks it.
+    Shared(&'a SharedPath),
+    /// The call is only to be counted.
+    LeftOut(LeftOut),
+}
+
+impl FileName<'_> {
+    /// A number that always stands for this name, which saves repeating it; 0 if there is none.
+    #[inline(always)]
+    pub(crate) fn key(&self) -> u64 {
+        match *self {
+            Self::Path(_) => 0,
+            Self::Shared(path) => path.key(),
+            Self::LeftOut(kind) => u64::MAX - kind as u64,
+        }
+    }
 }
 
 /// A call about to be made.
@@ -46,9 +79,9 @@ impl<'a> CallArgs<'a> {
     /// What its record counts as. Only calls that become events are [`RecordKind::Io`].
     #[inline(always)]
     pub(crate) fn kind(&self) -> RecordKind {
-        match self.file.path {
-            [b'/', ..] => RecordKind::Io,
-            _ => RecordKind::ProcessEvent,
+        match self.file {
+            FileName::LeftOut(_) => RecordKind::ProcessEvent,
+            _ => RecordKind::Io,
         }
     }
 

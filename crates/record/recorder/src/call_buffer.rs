@@ -6,29 +6,36 @@
 //! freed: when a thread ends, the next one carries on in them.
 
 use core::cell::UnsafeCell;
-use core::ffi::c_void;
 use core::ptr::{self, null_mut};
-use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize, Ordering, compiler_fence};
+use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize, Ordering, compiler_fence};
 
 use wakeline_spool_format::DropCause;
 use wakeline_unwind::heap::{self, Lazy};
 
 use crate::record_stream::RecordStream;
-use crate::sys;
+use crate::scratch::Scratch;
+use crate::segment::Mapped;
 use crate::thread::{self, Thread};
-use crate::writer::Scratch;
+use crate::{process, sys, thread_exit};
 
 /// It starts as zero bytes, with its record stream prepared.
+///
+/// A call can lose its buffer to another at any moment, except while it has borrowed a part. So a
+/// part is lent only to a closure, with a flag set outside it, and never to two calls at once.
 #[repr(C)]
 pub(crate) struct CallBuffer {
     /// The address of the holding call's [`Canary`], or 0.
     holder: AtomicUsize,
     /// The address of the [`Thread`] that lists this buffer, or 0.
     owner: AtomicUsize,
-    next: AtomicPtr<CallBuffer>,
-    pub records: UnsafeCell<RecordStream>,
+    next: AtomicPtr<()>,
+    /// It stays set if the holder vanishes half-way through a change.
+    are_records_lent: AtomicBool,
+    is_scratch_lent: AtomicBool,
+    records: UnsafeCell<RecordStream>,
     /// Only calls on paths need it.
-    pub scratch: Lazy<UnsafeCell<Scratch>>,
+    scratch: Lazy<UnsafeCell<Scratch>>,
+    mapped: Mapped,
 }
 
 /// A word in the holding call's stack frame that names its buffer. A call can vanish without
@@ -47,16 +54,19 @@ impl Canary {
     }
 }
 
-static ALL_BUFFERS: AtomicPtr<CallBuffer> = AtomicPtr::new(null_mut());
+static ALL_BUFFERS: AtomicPtr<()> = AtomicPtr::new(null_mut());
 /// Saves a new thread the search when no buffer is spare.
 static SPARE_BUFFERS: AtomicU32 = AtomicU32::new(0);
-/// The key whose destructor gives up a thread's buffers, plus one; 0 if there is none.
-static EXIT_KEY: AtomicU32 = AtomicU32::new(0);
 
 #[inline(always)]
-fn follow(pointer: &AtomicPtr<CallBuffer>) -> Option<&'static CallBuffer> {
+fn follow(pointer: &AtomicPtr<()>) -> Option<&'static CallBuffer> {
     // SAFETY: such pointers are null or point to a call buffer, and buffers are never freed.
-    unsafe { pointer.load(Ordering::Acquire).as_ref() }
+    unsafe {
+        pointer
+            .load(Ordering::Acquire)
+            .cast::<CallBuffer>()
+            .as_ref()
+    }
 }
 
 fn all_buffers() -> impl Iterator<Item = &'static CallBuffer> {
@@ -91,6 +101,81 @@ impl CallBuffer {
         self.holder.load(Ordering::Relaxed) == canary.address()
     }
 
+    /// Runs `work` with `flag` set, if the call with this canary has the buffer.
+    #[inline(always)]
+    fn pinned<T>(&self, flag: &AtomicBool, canary: &Canary, work: impl FnOnce() -> T) -> Option<T> {
+        // Set first, so that the buffer cannot be taken after the test. If it was taken before, the
+        // flag is the new holder's to clear.
+        flag.store(true, Ordering::Relaxed);
+        compiler_fence(Ordering::SeqCst);
+        if !self.is_held_by(canary) {
+            return None;
+        }
+        let result = work();
+        compiler_fence(Ordering::SeqCst);
+        flag.store(false, Ordering::Relaxed);
+        Some(result)
+    }
+
+    /// Lends the record stream, if the call with this canary has the buffer.
+    ///
+    /// # Safety
+    ///
+    /// That call has not borrowed it already.
+    #[inline(always)]
+    pub unsafe fn with_records<T>(
+        &self,
+        canary: &Canary,
+        work: impl FnOnce(&mut RecordStream) -> T,
+    ) -> Option<T> {
+        // SAFETY: the caller's promise, and no other call can take the buffer meanwhile.
+        self.pinned(
+            &self.are_records_lent,
+            canary,
+            #[inline(always)]
+            || work(unsafe { &mut *self.records.get() }),
+        )
+    }
+
+    /// Lends the working memory, if the call with this canary has the buffer.
+    ///
+    /// # Safety
+    ///
+    /// That call has not borrowed it already.
+    #[inline(always)]
+    pub unsafe fn with_scratch<T>(
+        &self,
+        canary: &Canary,
+        work: impl FnOnce(&mut Scratch) -> T,
+    ) -> Option<T> {
+        if !self.is_held_by(canary) {
+            return None;
+        }
+        let create = || sys::without_signals(|| self.scratch.get());
+        let scratch = self.scratch.existing().or_else(create)?;
+        // SAFETY: the caller's promise, and no other call can take the buffer meanwhile.
+        self.pinned(
+            &self.is_scratch_lent,
+            canary,
+            #[inline(always)]
+            || work(unsafe { &mut *scratch.get() }),
+        )
+    }
+
+    /// Makes the buffer usable after its holder vanished, perhaps half-way through a change.
+    ///
+    /// # Safety
+    ///
+    /// Whoever borrowed a part of it is gone, and no other call can take it meanwhile.
+    unsafe fn repair(&self) {
+        if self.are_records_lent.load(Ordering::Relaxed) {
+            // SAFETY: the caller's promise.
+            sys::without_signals(|| unsafe { (*self.records.get()).repair() });
+            self.are_records_lent.store(false, Ordering::Relaxed);
+        }
+        self.is_scratch_lent.store(false, Ordering::Relaxed);
+    }
+
     #[inline(always)]
     pub fn release(&self) {
         self.holder.store(0, Ordering::Release);
@@ -106,8 +191,8 @@ impl CallBuffer {
         if in_use || !self.take_from(holder, canary) {
             return false;
         }
-        // SAFETY: the buffer is now held by this call.
-        unsafe { (*self.records.get()).repair() };
+        // SAFETY: the holder is gone, and a buffer with a part lent is not evicted.
+        unsafe { self.repair() };
         true
     }
 
@@ -142,8 +227,8 @@ fn acquire_another(thread: &Thread, canary: &Canary) -> Result<&'static CallBuff
         };
         let buffer = adopt_spare(thread, canary).or_else(|| create(thread, canary));
         let buffer = buffer.ok_or(DropCause::NoMemory)?;
-        vacancy.store(ptr::from_ref(buffer).cast_mut(), Ordering::Release);
-        release_at_thread_exit(thread);
+        vacancy.store(ptr::from_ref(buffer).cast_mut().cast(), Ordering::Release);
+        thread_exit::request();
         Ok(buffer)
     })
 }
@@ -156,10 +241,10 @@ fn evict(thread: &Thread, canary: &Canary) -> Option<&'static CallBuffer> {
         let turn = thread.next_eviction.get() % thread.buffers.len();
         thread.next_eviction.set(turn + 1);
         let buffer = follow(&thread.buffers[turn])?;
-        // SAFETY: the holder was on this thread, so it is suspended or gone.
-        let is_consistent = unsafe { (*buffer.records.get()).is_consistent() };
+        let flags = [&buffer.are_records_lent, &buffer.is_scratch_lent];
+        let is_lent = flags.iter().any(|flag| flag.load(Ordering::Relaxed));
         let holder = buffer.holder.load(Ordering::Acquire);
-        (is_consistent && buffer.take_from(holder, canary)).then_some(buffer)
+        (!is_lent && buffer.take_from(holder, canary)).then_some(buffer)
     })
 }
 
@@ -184,52 +269,36 @@ fn create(thread: &Thread, canary: &Canary) -> Option<&'static CallBuffer> {
     // SAFETY: with its record stream prepared, zero bytes are a valid buffer. The block is never
     // freed.
     let buffer = unsafe {
-        RecordStream::prepare(UnsafeCell::raw_get(&raw const (*pointer.as_ptr()).records))?;
+        let mapped = &raw mut (*pointer.as_ptr()).mapped;
+        mapped.write(Mapped::new(None));
+        RecordStream::prepare(
+            UnsafeCell::raw_get(&raw const (*pointer.as_ptr()).records),
+            &*mapped,
+        )?;
         pointer.as_ref()
     };
     buffer.owner.store(address_of(thread), Ordering::Relaxed);
     buffer.take_from(0, canary);
     ALL_BUFFERS.update(Ordering::Release, Ordering::Relaxed, |first| {
         buffer.next.store(first, Ordering::Relaxed);
-        pointer.as_ptr()
+        pointer.as_ptr().cast()
     });
     Some(buffer)
 }
 
-/// Arranges for each thread's buffers to become spare when it ends.
-pub fn watch_thread_exits() {
-    /// glibc keeps the values of later keys in memory from `calloc`.
-    const INLINE_KEYS: libc::pthread_key_t = 32;
-    let mut key = 0;
-    // SAFETY: the pointer is valid, and the destructor is never unloaded.
-    let created = unsafe { libc::pthread_key_create(&mut key, Some(thread_ends)) } == 0;
-    if created && (key < INLINE_KEYS || cfg!(feature = "hosted")) {
-        EXIT_KEY.store(key + 1, Ordering::Relaxed);
+/// Makes the calling thread's buffers spare.
+///
+/// # Safety
+///
+/// The thread has left every call that it made, and its signals are blocked.
+pub(crate) unsafe fn give_back_own() {
+    for slot in &thread::current().buffers {
+        let Some(buffer) = follow(slot) else { break };
+        slot.store(null_mut(), Ordering::Relaxed);
+        // SAFETY: the caller's promise.
+        unsafe { buffer.repair() };
+        buffer.make_spare();
     }
-}
-
-/// Has `thread`, the caller's, give back what it holds when it ends.
-pub(crate) fn release_at_thread_exit(thread: &Thread) {
-    if let Some(key) = EXIT_KEY.load(Ordering::Relaxed).checked_sub(1) {
-        // SAFETY: the key exists, and where glibc must not allocate for it, it is low enough.
-        unsafe { libc::pthread_setspecific(key, ptr::from_ref(thread).cast()) };
-    }
-}
-
-/// I/O in a later destructor takes a call buffer again, and then glibc calls this again.
-unsafe extern "C" fn thread_ends(_: *mut c_void) {
-    // A child of a raw `clone` must first let go of its parent's buffers.
-    crate::active();
-    sys::without_signals(|| {
-        thread::current().spans.release();
-        for slot in &thread::current().buffers {
-            let Some(buffer) = follow(slot) else { break };
-            slot.store(null_mut(), Ordering::Relaxed);
-            // SAFETY: the thread has left every call that it made, so nothing else uses the buffer.
-            unsafe { (*buffer.records.get()).repair() };
-            buffer.make_spare();
-        }
-    });
 }
 
 /// Unmaps the segments of the caller's idle buffers and of the spare ones, after their spool's end.
@@ -240,8 +309,8 @@ pub(crate) fn unmap_segments() {
         let order = Ordering::Acquire;
         let borrowed = buffer.owner.compare_exchange(0, caller, order, order);
         if borrowed.err().is_none_or(|owner| owner == caller) && buffer.take_from(0, &canary) {
-            // SAFETY: the buffer is held by this call.
-            unsafe { (*buffer.records.get()).reset_after_fork() };
+            // SAFETY: this call has borrowed nothing.
+            unsafe { buffer.with_records(&canary, |records| records.output.segment.forget()) };
             buffer.release();
         }
         if borrowed.is_ok() {
@@ -256,14 +325,19 @@ pub(crate) fn leave_parents_segments() {
     let mut spare = 0;
     for buffer in all_buffers() {
         let is_ours = buffer.owner.load(Ordering::Relaxed) == survivor;
-        // SAFETY: the child has one thread. If that forked from a signal handler, the call that it
-        // interrupted is suspended, and `make_private` changes nothing that the call has cached.
-        let records = unsafe { &mut *buffer.records.get() };
         if is_ours && buffer.holder.load(Ordering::Relaxed) != 0 {
-            records.make_private();
+            // The fork interrupted this call, which will go on writing where its slot was.
+            if let Some(mapping) = buffer.mapped.get() {
+                // SAFETY: a mapping is taken from there before it is removed.
+                unsafe { mapping.make_private(&process::current().spool) };
+            }
             continue;
         }
-        records.reset_after_fork();
+        // SAFETY: the buffer is free, or its holder was a thread that the child does not have.
+        unsafe {
+            (*buffer.records.get()).output.segment.forget();
+            buffer.repair();
+        }
         if !is_ours {
             buffer.make_spare();
             spare += 1;

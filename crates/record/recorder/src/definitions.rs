@@ -13,7 +13,7 @@ use wakeline_unwind::Registers;
 
 use crate::call_args::{CallArgs, FileName};
 use crate::modules::Modules;
-use crate::segment::Segment;
+use crate::segment::{Mapped, Segment};
 use crate::thread::{self, Identity};
 use crate::{clock, process, sys};
 use ids::Ids;
@@ -59,9 +59,10 @@ impl Output {
     /// # Safety
     ///
     /// `output` is writable.
-    pub unsafe fn prepare(output: *mut Self) -> Option<()> {
+    pub unsafe fn prepare(output: *mut Self, mapped: &'static Mapped) -> Option<()> {
         // SAFETY: the caller's promise.
         unsafe {
+            Segment::prepare(&raw mut (*output).segment, mapped);
             (&raw mut (*output).files).write(Ids::new()?);
             (&raw mut (*output).names).write(Ids::new()?);
         }
@@ -160,12 +161,21 @@ impl Output {
 
     #[inline(never)]
     fn define_file(&mut self, file: &FileName) -> Result<u32, Full> {
-        if let Some(id) = self.files.get(file.key, &self.segment) {
+        if let Some(id) = self.files.get(file.key(), &self.segment) {
             return Ok(id);
         }
-        self.segment.encoder.file(file.path)?;
+        let copy;
+        let (path, key) = match *file {
+            FileName::Path(path) => (path, 0),
+            FileName::LeftOut(kind) => (kind.name(), file.key()),
+            FileName::Shared(shared) => {
+                copy = shared.read();
+                (&*copy, copy.key())
+            }
+        };
+        self.segment.encoder.file(path)?;
         self.next_file += 1;
-        self.name_last_file(file.key);
+        self.name_last_file(key);
         Ok(self.next_file - 1)
     }
 

@@ -5,7 +5,7 @@ use core::sync::atomic::Ordering::{Acquire, Release};
 use wakeline_spool_format::Header;
 
 use crate::sys::call;
-use crate::{process, spool};
+use crate::{active, process, spool};
 
 const SLEEP_NS: u64 = 10_000_000;
 /// A sealer that is dead or stuck holds the program up no longer than this.
@@ -21,7 +21,7 @@ fn sleep() {
 /// `other_nodes` cannot be asked, so those are given the time to flush by themselves.
 pub fn await_flush(other_nodes: bool) {
     let control = process::current().spool.control();
-    let Some(control) = control.filter(|_| process::active()) else {
+    let Some(control) = control.filter(|_| active()) else {
         return;
     };
     if other_nodes {

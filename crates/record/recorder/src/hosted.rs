@@ -6,8 +6,8 @@
 use core::sync::atomic::{AtomicBool, Ordering};
 use std::boxed::Box;
 
-use crate::call_buffer;
-use crate::process::{self, Process};
+use crate::process::Process;
+use crate::{attach, call_buffer};
 
 /// A spool that the process has stopped recording to.
 #[must_use = "the spool stays mapped until this is retired"]
@@ -19,23 +19,23 @@ pub struct Detached(&'static Process);
 pub fn attach(session: &[u8]) -> bool {
     static WATCHING: AtomicBool = AtomicBool::new(false);
     extern "C" fn in_child() {
-        process::after_fork();
+        attach::after_fork();
     }
     if !WATCHING.swap(true, Ordering::Relaxed) {
-        process::watch();
+        attach::watch();
         // The thread that forked must be the one to attach, before the child has any other.
         // SAFETY: glibc removes the handler if its library is unloaded.
         unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
     }
     let next = Box::leak(Box::new(Process::detached()));
-    next.spool.session.push(session);
-    process::replace(Some(next));
-    process::active()
+    next.spool.open(session);
+    attach::replace(Some(next));
+    attach::active()
 }
 
 /// Stops recording.
 pub fn detach() -> Detached {
-    let detached = Detached(process::replace(None));
+    let detached = Detached(attach::replace(None));
     call_buffer::unmap_segments();
     detached
 }

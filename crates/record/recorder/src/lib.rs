@@ -13,6 +13,7 @@
 extern crate std;
 
 pub mod addresses;
+mod attach;
 mod call_args;
 mod call_buffer;
 pub mod clock;
@@ -26,7 +27,9 @@ pub mod mappings;
 mod modules;
 mod process;
 mod record_stream;
+mod scratch;
 mod segment;
+mod shared_path;
 mod span_stack;
 mod spans;
 mod spool;
@@ -34,14 +37,16 @@ pub mod sys;
 pub mod table;
 mod text;
 mod thread;
+mod thread_exit;
 mod writer;
 
-pub use call_args::{CallArgs, FileName, Named};
-pub use call_buffer::watch_thread_exits;
+pub use attach::{active, after_fork, note, note_vfork, stop_for_sandbox, watch_thread_exits};
+pub use call_args::{CallArgs, FileName, LeftOut};
 pub use flush::await_flush;
-pub use process::{
-    active, after_fork, note_vfork, seek_counters, session, settings, stop_for_sandbox,
-};
-pub use text::Text;
+pub use process::{seek_counters, session, settings};
+pub use scratch::Scratch;
+pub use shared_path::{PathCopy, SharedPath};
+pub use spans::TABLE;
+pub use text::{PathText, Text};
 pub use thread::{enter_vfork, has_parent_call, in_vfork_child, leave_vfork, with_parent_call};
-pub use writer::{PATH_BYTES, Scratch, Writer, note, with_writer};
+pub use writer::{Writer, with_writer};

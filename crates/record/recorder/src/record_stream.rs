@@ -1,25 +1,25 @@
-//! A call buffer's stream of records, kept usable even if its holder vanishes half-way through one.
+//! A call buffer's stream of records.
 
 use core::mem::MaybeUninit;
-use core::sync::atomic::{Ordering, compiler_fence};
+use core::sync::atomic::Ordering;
 
 use wakeline_spool_format::{
     DropCause, End, Full, Outcome, ProcessEvent, RecordKind, SimpleTransfer, Unseen,
 };
 use wakeline_unwind::Registers;
 
-use crate::call_args::{CallArgs, Named};
+use crate::call_args::{CallArgs, FileName};
 use crate::definitions::{CallIds, Output, Stacks, Tag};
-use crate::{clock, process, sys};
+use crate::segment::Mapped;
+use crate::shared_path::SharedPath;
+use crate::{clock, process};
 
 /// The program's stack may have little room. So a call is recorded in steps that its interposer
 /// takes one after another, and what they pass along is kept here.
 #[repr(C)]
 pub(crate) struct RecordStream {
-    /// Set while the rest is being changed, so that [`Self::repair`] knows whether to trust it.
-    changing: bool,
     stacks: Stacks,
-    output: Output,
+    pub output: Output,
     args: MaybeUninit<CallArgs<'static>>,
     tag: Option<Tag>,
     ids: CallIds,
@@ -32,21 +32,10 @@ impl RecordStream {
     ///
     /// # Safety
     ///
-    /// `record stream` is writable.
-    pub unsafe fn prepare(records: *mut Self) -> Option<()> {
+    /// `records` is writable.
+    pub unsafe fn prepare(records: *mut Self, mapped: &'static Mapped) -> Option<()> {
         // SAFETY: the caller's promise.
-        unsafe { Output::prepare(&raw mut (*records).output) }
-    }
-
-    #[inline(always)]
-    fn change<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        // SAFETY: a valid reference; volatile because only `repair` reads it, after a jump.
-        unsafe { (&raw mut self.changing).write_volatile(true) };
-        compiler_fence(Ordering::SeqCst);
-        let result = work(self);
-        compiler_fence(Ordering::SeqCst);
-        self.changing = false;
-        result
+        unsafe { Output::prepare(&raw mut (*records).output, mapped) }
     }
 
     /// Publishes the start of a call, with its stack, and returns its time. `amend` completes the
@@ -57,19 +46,14 @@ impl RecordStream {
         args: &CallArgs<'i>,
         amend: impl FnOnce(&mut CallArgs<'i>),
     ) -> Result<u64, DropCause> {
-        self.change(
-            #[inline(always)]
-            |records| {
-                Registers::here_in(&mut records.stacks.registers);
-                // SAFETY: this frame and the arguments outlast the call.
-                unsafe {
-                    let kept = records.args.as_mut_ptr().cast::<CallArgs>();
-                    kept.write(*args);
-                    amend(&mut *kept);
-                    records.begin_args()
-                }
-            },
-        )
+        Registers::here_in(&mut self.stacks.registers);
+        // SAFETY: this frame and the arguments outlast the call.
+        unsafe {
+            let kept = self.args.as_mut_ptr().cast::<CallArgs>();
+            kept.write(*args);
+            amend(&mut *kept);
+            self.begin_args()
+        }
     }
 
     /// # Safety
@@ -98,7 +82,7 @@ impl RecordStream {
             self.tag = self.recall();
             self.args.assume_init_ref()
         };
-        let known = self.output.known_ids(args.file.key, self.tag);
+        let known = self.output.known_ids(args.file.key(), self.tag);
         let known = known.filter(|_| args.other_file.is_none());
         known.map(|ids| self.ids = ids).is_some()
     }
@@ -136,29 +120,23 @@ impl RecordStream {
         (self.output).begin(unsafe { self.args.assume_init_ref() }, self.ids, ticks)
     }
 
-    /// The same for a plain transfer on the file with this key. `name` is rarely needed.
+    /// The same for a plain transfer.
     #[inline(always)]
     pub fn begin_transfer(
         &mut self,
         transfer: &SimpleTransfer,
-        key: u64,
-        name: &dyn Named,
+        file: &SharedPath,
     ) -> Result<(), DropCause> {
-        self.change(
-            #[inline(always)]
-            |records| {
-                Registers::here_in(&mut records.stacks.registers);
-                // SAFETY: this frame outlasts the calls, and `name` the arguments.
-                unsafe {
-                    if records.begin_known_transfer(transfer, key) {
-                        return Ok(());
-                    }
-                    records.describe_transfer(transfer, name);
-                    records.define_ids()?;
-                    records.publish_args(clock::ticks())
-                }
-            },
-        )
+        Registers::here_in(&mut self.stacks.registers);
+        // SAFETY: this frame outlasts the calls, and `file` the arguments.
+        unsafe {
+            if self.begin_known_transfer(transfer, file.key()) {
+                return Ok(());
+            }
+            self.describe_transfer(transfer, file);
+            self.define_ids()?;
+            self.publish_args(clock::ticks())
+        }
     }
 
     /// If the segment lacks something, this only finds the tag.
@@ -182,8 +160,8 @@ impl RecordStream {
 
     #[cold]
     #[inline(never)]
-    fn describe_transfer(&mut self, transfer: &SimpleTransfer, name: &dyn Named) {
-        let mut args = CallArgs::new(transfer.call, transfer.op, name.name());
+    fn describe_transfer(&mut self, transfer: &SimpleTransfer, file: &SharedPath) {
+        let mut args = CallArgs::new(transfer.call, transfer.op, FileName::Shared(file));
         args.offset = Some(transfer.offset);
         args.requested = Some(transfer.requested.into());
         // SAFETY: only the lifetime differs, which whoever reads the arguments answers for.
@@ -209,42 +187,29 @@ impl RecordStream {
     /// Publishes the end of a transfer that moved all its bytes, at the offset it began with.
     #[inline(always)]
     pub fn end_in_full(&mut self, ticks: u64) {
-        self.change(
-            #[inline(always)]
-            |Self { output, .. }| {
-                if output.segment.encoder.end_in_full(ticks).is_ok() {
-                    output.segment.publish();
-                }
-            },
-        );
+        let output = &mut self.output;
+        if output.segment.encoder.end_in_full(ticks).is_ok() {
+            output.segment.publish();
+        }
     }
 
     /// Publishes the end of the call, for which `begin` left room.
     #[inline(always)]
     pub fn end(&mut self, end: &End) {
-        self.change(
-            #[inline(always)]
-            |Self { output, .. }| {
-                if output.segment.encoder.end(end).is_ok() {
-                    if let End::Withdrawn = end {
-                        output.segment.count(output.begun, -1);
-                    }
-                    output.segment.publish();
-                }
-            },
-        );
+        let output = &mut self.output;
+        if output.segment.encoder.end(end).is_ok() {
+            if let End::Withdrawn = end {
+                output.segment.count(output.begun, -1);
+            }
+            output.segment.publish();
+        }
     }
 
     /// Publishes the end of a call that returned.
     #[inline(always)]
     pub fn returned(&mut self, ticks: u64, outcome: &Outcome) {
-        self.change(
-            #[inline(always)]
-            |records| {
-                records.outcome = *outcome;
-                records.end_with_outcome(ticks);
-            },
-        );
+        self.outcome = *outcome;
+        self.end_with_outcome(ticks);
     }
 
     #[inline(never)]
@@ -258,16 +223,11 @@ impl RecordStream {
     /// Publishes a note. No call may be in progress in this record stream.
     #[inline(always)]
     pub fn note(&mut self, ticks: u64, note: &ProcessEvent) -> Result<(), DropCause> {
-        self.change(
-            #[inline(always)]
-            |records| {
-                while records.try_noting(ticks, note).is_err() {
-                    records.output.advance()?;
-                }
-                records.output.leave_reserve();
-                Ok(())
-            },
-        )
+        while self.try_noting(ticks, note).is_err() {
+            self.output.advance()?;
+        }
+        self.output.leave_reserve();
+        Ok(())
     }
 
     #[inline(never)]
@@ -284,48 +244,13 @@ impl RecordStream {
         })
     }
 
-    /// Lets `write` append records that have no stack. No call may be in progress in this record
-    /// stream.
-    #[inline(always)]
-    pub fn mark<T>(&mut self, write: impl FnOnce(&mut Output) -> T) -> T {
-        self.change(
-            #[inline(always)]
-            |Self { output, .. }| write(output),
-        )
-    }
-
-    /// Says that `key` stands for the file that was defined last.
-    #[inline(never)]
-    pub fn name_last_file(&mut self, key: u64) {
-        self.change(|Self { output, .. }| output.name_last_file(key));
-    }
-
-    /// Whether its holder is outside every change.
-    pub fn is_consistent(&self) -> bool {
-        !self.changing
-    }
-
-    /// Makes the record stream usable after its holder vanished, perhaps half-way through a change.
+    /// Drops what a holder that vanished half-way through a change may have left inconsistent.
+    /// Signals must be blocked.
     pub fn repair(&mut self) {
-        if let (true, Some(control)) = (self.changing, process::current().spool.control()) {
-            sys::without_signals(|| {
-                self.stacks.cache.reset();
-                self.output.segment.close(control);
-                self.changing = false;
-            });
+        self.stacks.cache.reset();
+        match process::current().spool.control() {
+            Some(control) => self.output.segment.close(control),
+            None => self.output.segment.forget(),
         }
-    }
-
-    /// In a forked child, drops the parent's segment.
-    pub fn reset_after_fork(&mut self) {
-        if core::mem::take(&mut self.changing) {
-            self.stacks.cache.reset();
-        }
-        self.output.segment.forget();
-    }
-
-    /// In a forked child, lets the call in progress finish without touching the parent's segment.
-    pub fn make_private(&self) {
-        self.output.segment.make_private();
     }
 }

@@ -1,5 +1,6 @@
 //! The segment that a record stream is appending to, and the move to its next one.
 
+use core::cell::Cell;
 use core::ops::Range;
 use core::ptr::NonNull;
 use core::sync::atomic::{Ordering, compiler_fence};
@@ -9,7 +10,7 @@ use wakeline_spool_format::{
 };
 
 use crate::spool::slots::{self, Mapping};
-use crate::{process, spool, sys};
+use crate::{clock, process, spool, sys, thread};
 
 /// A record stream moves to the largest slots after this many segments.
 const SMALLER_SEGMENTS: u32 = 4;
@@ -20,7 +21,11 @@ const DROPS_BETWEEN_RETRIES: u32 = 4096;
 /// A few records ahead.
 const PREFETCH_BYTES: usize = 192;
 
-/// All-zero bytes are the state before the first segment.
+/// The slot that a segment has mapped. It is kept outside the segment, because the child of a fork
+/// needs it while an interrupted call may have the segment borrowed.
+pub(crate) type Mapped = Cell<Option<Mapping>>;
+
+/// It starts as zero bytes, and is then [prepared](Self::prepare).
 pub(crate) struct Segment {
     pub encoder: Encoder,
     header: Option<NonNull<SegmentHeader>>,
@@ -29,7 +34,7 @@ pub(crate) struct Segment {
     pub serial: u32,
     /// The ids of the first span that it begins, and of the next.
     pub spans: Range<u64>,
-    mapping: Mapping,
+    mapped: &'static Mapped,
     /// The epoch of the process that claimed the slot.
     epoch: u32,
     opened_in_epoch: u32,
@@ -44,6 +49,14 @@ struct Refusal {
 }
 
 impl Segment {
+    /// # Safety
+    ///
+    /// `segment` is writable.
+    pub unsafe fn prepare(segment: *mut Self, mapped: &'static Mapped) {
+        // SAFETY: the caller's promise.
+        unsafe { (&raw mut (*segment).mapped).write(mapped) };
+    }
+
     /// Makes everything encoded so far visible to the sealer.
     #[inline(always)]
     pub fn publish(&self) {
@@ -91,13 +104,15 @@ impl Segment {
 
     /// The size of the slot, or 0 without one.
     pub fn bytes(&self) -> usize {
-        self.header.map_or(0, |_| self.mapping.bytes())
+        self.mapped.get().map_or(0, Mapping::bytes)
     }
 
     /// Whether its slot is one of those kept for large records.
     pub fn is_in_reserve(&self, control: Control) -> bool {
-        let (geometry, slot) = (control.geometry(), self.mapping.slot);
-        geometry.reserve(geometry.class_of(slot)).contains(&slot.0)
+        let geometry = control.geometry();
+        (self.mapped.get()).is_some_and(|Mapping { slot, .. }| {
+            geometry.reserve(geometry.class_of(slot)).contains(&slot.0)
+        })
     }
 
     /// Whether this process has a slot here; its parent's does not count.
@@ -109,28 +124,21 @@ impl Segment {
     pub fn forget(&mut self) {
         self.encoder = Encoder::EMPTY;
         self.serial = self.serial.wrapping_add(1);
-        if let Some(header) = self.header.take() {
-            // A fork by another thread must never copy a pointer to a removed mapping.
-            compiler_fence(Ordering::SeqCst);
+        let was_mapped = self.header.take().is_some();
+        // A fork by another thread must never copy a header without its whole mapping.
+        compiler_fence(Ordering::SeqCst);
+        if let Some(mapping) = self.mapped.take().filter(|_| was_mapped) {
             // SAFETY: the mapping is ours, and both pointers into it were just cleared.
-            unsafe { self.mapping.unmap(header.cast()) };
-        }
-    }
-
-    /// Puts private memory where the slot was, for a call that will go on writing there.
-    pub fn make_private(&self) {
-        if let Some(header) = self.header {
-            // SAFETY: the two belong together.
-            unsafe { self.mapping.make_private(header.cast()) };
+            unsafe { mapping.unmap() };
         }
     }
 
     /// Hands the slot to the sealer. Signals must be blocked.
     pub fn close(&mut self, control: Control) {
-        let was_open = self.is_open();
+        let open = self.mapped.get().filter(|_| self.is_open());
         self.forget();
-        if was_open {
-            control.set_state(self.mapping.slot, SlotState::Closed);
+        if let Some(mapping) = open {
+            control.set_state(mapping.slot, SlotState::Closed);
             spool::wake_sealer(control);
         }
     }
@@ -158,7 +166,7 @@ impl Segment {
                 && control.geometry().has_slot_above(too_small)
                 // The slots that are being freed may all be too small.
                 && (too_small == 0 || waited_ns < slots::TIMEOUT_NS);
-            if !may_come || !slots::wait_for_release(control, releases, &mut waited_ns) {
+            if !may_come || !wait_for_release(control, releases, &mut waited_ns) {
                 break opened;
             }
             releases = control.header().releases.load(Ordering::Acquire);
@@ -189,7 +197,9 @@ impl Segment {
             1..SMALLER_SEGMENTS => 1,
             _ => SIZE_CLASSES.len() - 1,
         };
-        let (mapping, base) = Mapping::claim(control, class, too_small)?;
+        let process = process::current();
+        let mapping = Mapping::claim(&process.spool, control, class, too_small)?;
+        let base = mapping.address;
         // SAFETY: the slot is claimed and mapped, so it is this record stream's alone. A
         // `SegmentHeader` is all atomics, for which any bytes are valid.
         let header = unsafe {
@@ -204,16 +214,26 @@ impl Segment {
             + 1;
         header.committed.store(0, Ordering::Relaxed);
         header.binaries_end.store(0, Ordering::Relaxed);
-        let process = process::current();
-        header.image.store(process.spool.image, Ordering::Relaxed);
-        header.set_writer(process.key);
+        header
+            .image
+            .store(process.spool.image.get(), Ordering::Relaxed);
+        header.set_writer(process.key.get());
         header.number.store(number, Ordering::Release);
         control.set_state(mapping.slot, SlotState::Open);
-        self.mapping = mapping;
+        self.mapped.set(Some(mapping));
         self.spans = first_span_id(number)..first_span_id(number);
         compiler_fence(Ordering::SeqCst);
         self.header = Some(base.cast());
         self.opened_in_epoch = self.opened_in_epoch.saturating_add(1);
         Ok(())
     }
+}
+
+/// Keeps the wait out of the duration of the calls that the thread is in.
+#[cold]
+fn wait_for_release(control: Control, releases: u32, total_ns: &mut u64) -> bool {
+    let began = clock::ticks();
+    let has_come = slots::wait_for_release(control, releases, total_ns);
+    (thread::current().waited).update(|ticks| ticks + clock::ticks().saturating_sub(began));
+    has_come
 }

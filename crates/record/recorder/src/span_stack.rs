@@ -11,7 +11,7 @@ use wakeline_spool_format::DropCause;
 use wakeline_unwind::heap::Pool;
 
 use crate::table::{Link, MAX_NAME_BYTES, Name, token};
-use crate::{call_buffer, process, sys, thread};
+use crate::{process, sys, thread_exit};
 
 const FIRST_CAPACITY: usize = 8;
 
@@ -159,7 +159,7 @@ impl SpanStack {
             }
             self.frames.set(new);
             self.capacity.set(capacity);
-            call_buffer::release_at_thread_exit(thread::current());
+            thread_exit::request();
             Ok(())
         })
     }

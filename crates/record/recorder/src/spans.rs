@@ -1,11 +1,29 @@
-//! The functions of the [`Table`](crate::table::Table), which describes each.
+//! The functions of the [`Table`], which describes each.
 
 use wakeline_spool_format::{DropCause, RecordKind};
 
 use crate::definitions::Output;
 use crate::span_stack::{Role, SpanStack};
-use crate::table::{Link, MAX_ATTRIBUTES, Name, ON_THIS_THREAD, Opening, Slice, Value, token};
-use crate::{active, clock, process, thread, with_writer, writer};
+use crate::table::{
+    Link, MAX_ATTRIBUTES, Name, ON_THIS_THREAD, Opening, Slice, Table, VERSION, Value, token,
+};
+use crate::{active, clock, process, thread, with_writer};
+
+/// This recorder's functions.
+pub const TABLE: Table = Table {
+    version: VERSION,
+    generation,
+    ticks,
+    begin,
+    open,
+    visit,
+    end,
+    close,
+    attribute,
+    link,
+    emit,
+    count_drop,
+};
 
 /// Writes a record of this kind to the thread's record stream, or counts it as dropped.
 #[inline(always)]
@@ -15,10 +33,15 @@ fn write<T>(
 ) -> Option<T> {
     let written = with_writer(
         #[inline(always)]
-        |writer| writer.records()?.mark(encode),
+        |writer| {
+            writer.change(
+                #[inline(always)]
+                |records| encode(&mut records.output),
+            )?
+        },
     );
     written
-        .map_err(|cause| writer::count_drop(kind, cause))
+        .map_err(|cause| process::count_drop(kind, cause))
         .ok()
 }
 
@@ -58,20 +81,20 @@ fn beginning(begin: impl FnOnce(&SpanStack) -> Result<Link, DropCause>) -> Link 
     begun
         .unwrap_or(Err(DropCause::Nesting))
         .unwrap_or_else(|cause| {
-            writer::count_drop(RecordKind::Span, cause);
+            process::count_drop(RecordKind::Span, cause);
             Link::default().child(untracked_token())
         })
 }
 
-pub extern "C" fn generation() -> u32 {
+extern "C" fn generation() -> u32 {
     if active() { process::epoch() } else { 0 }
 }
 
-pub extern "C" fn ticks() -> u64 {
+extern "C" fn ticks() -> u64 {
     if active() { clock::ticks() } else { 0 }
 }
 
-pub extern "C" fn begin(name: &Name) -> u64 {
+extern "C" fn begin(name: &Name) -> u64 {
     let begun = beginning(
         #[inline(always)]
         |stack| {
@@ -89,7 +112,7 @@ pub extern "C" fn begin(name: &Name) -> u64 {
     begun.token
 }
 
-pub extern "C" fn open(opening: &Opening) -> Link {
+extern "C" fn open(opening: &Opening) -> Link {
     beginning(|stack| {
         let room = opening.entered.then(|| stack.reserve()).transpose()?;
         let around = match opening.parent {
@@ -110,7 +133,7 @@ pub extern "C" fn open(opening: &Opening) -> Link {
     })
 }
 
-pub extern "C" fn visit(link: &Link, name: &Name) -> u64 {
+extern "C" fn visit(link: &Link, name: &Name) -> u64 {
     if !is_live(link.token) || link.token == untracked_token() {
         return 0;
     }
@@ -122,7 +145,7 @@ pub extern "C" fn visit(link: &Link, name: &Name) -> u64 {
     entered.flatten().unwrap_or(0)
 }
 
-pub extern "C" fn end(token: u64) -> bool {
+extern "C" fn end(token: u64) -> bool {
     if !is_live(token) {
         return true;
     }
@@ -145,7 +168,7 @@ pub extern "C" fn end(token: u64) -> bool {
     left.flatten().is_some() || token == untracked_token()
 }
 
-pub extern "C" fn close(token: u64, attributes: u32, end_ns: Option<&u64>) {
+extern "C" fn close(token: u64, attributes: u32, end_ns: Option<&u64>) {
     if is_live(token) && token::id(token) != 0 {
         let time = end_ns.copied().unwrap_or_else(clock::ticks);
         write(RecordKind::SpanDetail, |output| {
@@ -154,7 +177,7 @@ pub extern "C" fn close(token: u64, attributes: u32, end_ns: Option<&u64>) {
     }
 }
 
-pub extern "C" fn attribute(token: u64, index: u32, key: &Name, value: &Value) -> i32 {
+extern "C" fn attribute(token: u64, index: u32, key: &Name, value: &Value) -> i32 {
     if !is_live(token) || token::id(token) == 0 {
         return 0;
     }
@@ -182,7 +205,7 @@ pub extern "C" fn attribute(token: u64, index: u32, key: &Name, value: &Value) -
     recorded.flatten().map_or(-1, i32::from)
 }
 
-pub extern "C" fn link(token: u64) -> Link {
+extern "C" fn link(token: u64) -> Link {
     if !active() {
         return Link::default();
     }
@@ -197,7 +220,7 @@ pub extern "C" fn link(token: u64) -> Link {
 /// The kinds from this one on are the collectors'.
 const FIRST_PACKET_KIND: u32 = RecordKind::Counters as u32;
 
-pub extern "C" fn emit(
+extern "C" fn emit(
     kind: u32,
     start: u64,
     end: u64,
@@ -214,9 +237,9 @@ pub extern "C" fn emit(
     written.is_some()
 }
 
-pub extern "C" fn count_drop(kind: u32, cause: u32) {
+extern "C" fn count_drop(kind: u32, cause: u32) {
     let cause = DropCause::ALL.get(cause as usize);
     if let (true, Some(kind)) = (active(), RecordKind::ALL.get(kind as usize)) {
-        writer::count_drop(*kind, cause.copied().unwrap_or(DropCause::Invalid));
+        process::count_drop(*kind, cause.copied().unwrap_or(DropCause::Invalid));
     }
 }

@@ -6,11 +6,12 @@
 
 pub(crate) mod slots;
 
+use core::cell::Cell;
 use core::ops::Range;
 use core::ptr::NonNull;
 use core::sync::atomic::Ordering;
 
-use wakeline_spool_format::{Control, DropCause, Header, RecordKind, Session};
+use wakeline_spool_format::{Control, Header, Session};
 
 use crate::sys::{self, PAGE, call};
 use crate::text::Text;
@@ -24,7 +25,7 @@ const SESSION_BYTES: usize = libc::PATH_MAX as usize + 64;
 pub(crate) struct Spool {
     control: Option<Control>,
     /// See [`SegmentHeader::image`](wakeline_spool_format::SegmentHeader::image).
-    pub image: u32,
+    pub image: Cell<u32>,
     windows: Windows,
     /// A copy, as programs that set their title overwrite the environment.
     pub session: Text<SESSION_BYTES>,
@@ -73,7 +74,7 @@ impl Spool {
     pub const fn detached() -> Self {
         Self {
             control: None,
-            image: 0,
+            image: Cell::new(0),
             windows: Windows::new(),
             session: Text::new(),
         }
@@ -107,17 +108,20 @@ impl Spool {
             })
     }
 
-    /// Maps the control area, unless this is a forked child, which has its parent's mapping.
-    pub fn attach(&mut self) {
+    /// Maps the control area of the spool that `session` names. Forked children inherit it.
+    pub fn open(&mut self, session: &[u8]) {
+        self.session.assign(session);
         let map = |file, bytes| {
             let header = NonNull::new(map_shared(file, bytes, 0)?)?;
             // SAFETY: the header was checked, and the area is never unmapped.
             Some(unsafe { Control::at(header.cast()) })
         };
-        self.control = self.control.or_else(|| Self::with_file(&self.session, map));
-        if let Some(control) = self.control {
-            self.image = control.header().last_image.fetch_add(1, Ordering::Relaxed) + 1;
-        }
+        self.control = Self::with_file(&self.session, map);
+    }
+
+    /// To be called once in each process, and after each `exec`.
+    pub fn begin_image(&self, control: Control) {
+        (self.image).set(control.header().last_image.fetch_add(1, Ordering::Relaxed) + 1);
     }
 
     /// Maps a part of the file.
@@ -185,9 +189,4 @@ pub(crate) fn wake_sealer(control: Control) {
     let arguments = [doorbell.as_ptr() as usize, libc::FUTEX_WAKE as usize, 1];
     // SAFETY: the word is mapped, and waking has no other effect.
     let _ = unsafe { call(libc::SYS_futex, arguments) };
-}
-
-pub(crate) fn count_drop(control: Control, kind: RecordKind, cause: DropCause) {
-    let drops = control.header().drops(kind, cause);
-    drops.fetch_add(1, Ordering::Relaxed);
 }

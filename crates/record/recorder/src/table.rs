@@ -9,8 +9,6 @@ use core::marker::PhantomData;
 
 use wakeline_spool_format::{Nesting, Scalar};
 
-use crate::spans;
-
 /// The name under which the preloaded library exports its [`Table`].
 pub const SYMBOL: &CStr = c"wakeline_recorder_table";
 
@@ -20,7 +18,7 @@ pub const DISCOUNT_SYMBOL: &core::ffi::CStr = c"wakeline_recorder_excuse";
 /// Announces bytes that an SDK is about to read, and to write, by system calls of its own.
 pub type Discount = extern "C" fn(u64, u64);
 
-/// The version of [`TABLE`].
+/// The version of [`TABLE`](crate::TABLE).
 pub const VERSION: u32 = 1;
 
 /// A longer name is cut.
@@ -265,19 +263,3 @@ pub struct Table {
     /// Counts a record of a kind as dropped for a [`DropCause`](wakeline_spool_format::DropCause).
     pub count_drop: extern "C" fn(u32, u32),
 }
-
-/// This recorder's.
-pub const TABLE: Table = Table {
-    version: VERSION,
-    generation: spans::generation,
-    ticks: spans::ticks,
-    begin: spans::begin,
-    open: spans::open,
-    visit: spans::visit,
-    end: spans::end,
-    close: spans::close,
-    attribute: spans::attribute,
-    link: spans::link,
-    emit: spans::emit,
-    count_drop: spans::count_drop,
-};

@@ -2,6 +2,12 @@
 
 use core::ffi::CStr;
 
+/// Room for a folder and a relative path, each as long as the kernel allows.
+pub(crate) const PATH_BYTES: usize = 2 * libc::PATH_MAX as usize + 64;
+
+/// Holds any absolute path that is recorded.
+pub type PathText = Text<PATH_BYTES>;
+
 /// Up to `N - 1` bytes; what does not fit is left off. All-zero bytes are an empty text.
 #[repr(C)]
 pub struct Text<const N: usize> {

@@ -5,7 +5,6 @@ use core::sync::atomic::AtomicPtr;
 
 use wakeline_spool_format::{Context, ParentCall, ProcessKey};
 
-use crate::call_buffer::CallBuffer;
 use crate::span_stack::SpanStack;
 use crate::{process, sys};
 
@@ -45,7 +44,8 @@ pub(crate) struct Thread {
     pub spans: SpanStack,
     /// The ticks that it has spent waiting for a slot.
     pub waited: Cell<u64>,
-    pub buffers: [AtomicPtr<CallBuffer>; MAX_NESTING],
+    /// Its call buffers, which only `call_buffer` looks into.
+    pub buffers: [AtomicPtr<()>; MAX_NESTING],
     /// The buffer that is taken from its holder next, when all seem to be held.
     pub next_eviction: Cell<usize>,
 }
@@ -87,7 +87,7 @@ impl Thread {
             }
         }
         let tid = identity.0 as u32;
-        let mut process = process::current().key;
+        let mut process = process::current().key.get();
         if in_vfork_child() {
             if self.vfork_child.get().pid != tid {
                 let control = process::current().spool.control();
@@ -121,7 +121,7 @@ pub(crate) fn reset() {
 /// In a `vfork` child that is about to stop recording: makes its last records the parent's.
 pub(crate) fn record_as_parent() {
     reset();
-    let parent = Identity::new(process::current().key.pid);
+    let parent = Identity::new(process::current().key.get().pid);
     current().identity.set(parent);
 }
 
@@ -142,5 +142,5 @@ pub fn leave_vfork() {
 /// Whether the caller is such a child, and so must leave the parent's state alone.
 #[inline(always)]
 pub fn in_vfork_child() -> bool {
-    current().vforking.get() && sys::pid() != process::current().key.pid
+    current().vforking.get() && sys::pid() != process::current().key.get().pid
 }

@@ -4,52 +4,20 @@ use wakeline_spool_format::{
     DropCause, End, Op, Outcome, ProcessEvent, RecordKind, SimpleTransfer,
 };
 
-use crate::call_args::{CallArgs, Named};
+use crate::call_args::CallArgs;
 use crate::call_buffer::{self, CallBuffer, Canary};
-use crate::command_line::CommandLine;
-use crate::initial::{self, Strings};
+use crate::process::{self, count_drop};
 use crate::record_stream::RecordStream;
-use crate::text::Text;
-use crate::{clock, process, spool, sys, thread};
-
-/// Room for a folder and a relative path, each as long as the kernel allows.
-pub const PATH_BYTES: usize = 2 * libc::PATH_MAX as usize + 64;
-
-/// Working memory for one call, which may be running on a very small stack.
-#[repr(C)]
-pub struct Scratch {
-    /// For the call's file.
-    pub path: Text<PATH_BYTES>,
-    /// For its other file.
-    pub other_path: Text<PATH_BYTES>,
-    /// For a command line.
-    pub arguments: CommandLine,
-}
-
-impl Scratch {
-    /// Fills `arguments`, with a zero byte after each, and masks their secrets.
-    ///
-    /// # Safety
-    ///
-    /// As for [`initial::strings`].
-    pub unsafe fn set_arguments(&mut self, array: Strings) {
-        self.arguments.clear();
-        // SAFETY: the caller's promise.
-        for argument in unsafe { initial::strings(array) } {
-            self.arguments.push(argument).push(&[0]);
-        }
-        if !process::settings().is_some_and(|it| it.keeps_arguments) {
-            self.arguments.mask_secrets();
-        }
-    }
-}
+use crate::scratch::Scratch;
+use crate::shared_path::SharedPath;
+use crate::thread;
 
 /// A call buffer, held for one call. Without a call buffer, everything written to it is counted as
 /// dropped.
 pub struct Writer<'a> {
     buffer: Result<&'static CallBuffer, DropCause>,
     canary: &'a Canary,
-    scratch_lent: bool,
+    has_scratch: bool,
     in_call: bool,
     /// What the latest call was dropped as, and why.
     dropped: Option<(RecordKind, DropCause)>,
@@ -67,7 +35,7 @@ pub fn with_writer<T>(work: impl FnOnce(&mut Writer) -> T) -> T {
     let mut writer = Writer {
         buffer: call_buffer::acquire(&canary),
         canary: &canary,
-        scratch_lent: false,
+        has_scratch: false,
         in_call: false,
         dropped: None,
         waited: None,
@@ -79,53 +47,55 @@ pub fn with_writer<T>(work: impl FnOnce(&mut Writer) -> T) -> T {
     result
 }
 
-/// Records something that happens now, if the process is being recorded.
-pub fn note(note: &ProcessEvent) {
-    if crate::active() {
-        with_writer(|writer| writer.note(clock::ticks(), note));
-    }
-}
-
-#[cold]
-pub(crate) fn count_drop(kind: RecordKind, cause: DropCause) {
-    if let Some(control) = process::current().spool.control() {
-        spool::count_drop(control, kind, cause);
-    }
-}
-
-impl<'a> Writer<'a> {
+impl Writer<'_> {
     #[inline(always)]
     fn held(&self) -> Result<&'static CallBuffer, DropCause> {
         let buffer = self.buffer?;
         (buffer.is_held_by(self.canary).then_some(buffer)).ok_or(DropCause::Nesting)
     }
 
+    /// Runs `work` on the record stream, unless the buffer has been lost.
     #[inline(always)]
-    pub(crate) fn records(&mut self) -> Result<&mut RecordStream, DropCause> {
-        // SAFETY: the buffer is held by this writer, which is borrowed for as long as the record
-        // stream is.
-        self.held()
-            .map(|buffer| unsafe { &mut *buffer.records.get() })
+    pub(crate) fn change<T>(
+        &mut self,
+        work: impl FnOnce(&mut RecordStream) -> T,
+    ) -> Result<T, DropCause> {
+        // SAFETY: only this lends the records to this call, and the writer is borrowed meanwhile.
+        unsafe { self.buffer?.with_records(self.canary, work) }.ok_or(DropCause::Nesting)
     }
 
-    /// The buffer's working memory. It is lent only once.
+    /// Ends the call in progress with `work`, if there is one.
     #[inline(always)]
-    pub fn scratch(&mut self) -> Option<&'a mut Scratch> {
-        let buffer = self.held().ok().filter(|_| !self.scratch_lent)?;
-        self.scratch_lent = true;
-        let create = || sys::without_signals(|| buffer.scratch.get());
-        let scratch = buffer.scratch.existing().or_else(create)?;
-        // SAFETY: the buffer is held for `'a`, and this is the only loan.
-        Some(unsafe { &mut *scratch.get() })
+    fn finish(&mut self, work: impl FnOnce(&mut RecordStream)) {
+        if core::mem::take(&mut self.in_call) {
+            _ = self.change(work);
+        }
     }
 
-    /// Whether the buffer, and so its working memory, is still this call's.
+    /// Runs `work` with the buffer's working memory, unless there is none or the buffer has been
+    /// lost. The memory keeps its contents until the writer's next use of it.
     #[inline(always)]
-    pub fn is_intact(&self) -> bool {
-        self.held().is_ok()
+    pub fn with_scratch<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self, &mut Scratch) -> T,
+    ) -> Option<T> {
+        let (buffer, canary) = (self.buffer.ok()?, self.canary);
+        if core::mem::replace(&mut self.has_scratch, true) {
+            return None;
+        }
+        // SAFETY: only this lends it to this call, and the flag says that it has not.
+        let result = unsafe {
+            buffer.with_scratch(
+                canary,
+                #[inline(always)]
+                |scratch| work(self, scratch),
+            )
+        };
+        self.has_scratch = false;
+        result
     }
 
-    /// Counts a call that cannot be described because [`Self::scratch`] gave nothing.
+    /// Counts a call that cannot be described because [`Self::with_scratch`] gave nothing.
     #[inline(always)]
     pub fn drop_call(&self) {
         count_drop(
@@ -148,10 +118,12 @@ impl<'a> Writer<'a> {
         args: &CallArgs<'i>,
         amend: impl FnOnce(&mut CallArgs<'i>),
     ) -> Option<u64> {
-        let begun = match self.records() {
-            Ok(records) => records.begin(args, amend),
-            Err(cause) => Err(cause),
-        };
+        let begun = self
+            .change(
+                #[inline(always)]
+                |records| records.begin(args, amend),
+            )
+            .flatten();
         self.in_call = begun.is_ok();
         self.waited = Some(thread::current().waited.get());
         if let Err(cause) = begun {
@@ -163,13 +135,25 @@ impl<'a> Writer<'a> {
         begun.ok()
     }
 
-    /// As [`Self::begin`], faster, for a plain transfer on the file with this key.
+    /// The same for a call that `describe` needs the working memory for.
     #[inline(always)]
-    pub fn begin_transfer(&mut self, transfer: &SimpleTransfer, key: u64, file: &dyn Named) {
-        let begun = match self.records() {
-            Ok(records) => records.begin_transfer(transfer, key, file),
-            Err(cause) => Err(cause),
-        };
+    pub fn begin_in_scratch(&mut self, describe: impl FnOnce(&mut Scratch) -> CallArgs<'_>) {
+        let begun = self.with_scratch(
+            #[inline(always)]
+            |writer, scratch| _ = writer.begin(&describe(scratch)),
+        );
+        begun.unwrap_or_else(|| self.drop_call());
+    }
+
+    /// As [`Self::begin`], faster, for a plain transfer.
+    #[inline(always)]
+    pub fn begin_transfer(&mut self, transfer: &SimpleTransfer, file: &SharedPath) {
+        let begun = self
+            .change(
+                #[inline(always)]
+                |records| records.begin_transfer(transfer, file),
+            )
+            .flatten();
         self.in_call = begun.is_ok();
         if let Err(cause) = begun {
             count_drop(RecordKind::Io, cause);
@@ -179,9 +163,10 @@ impl<'a> Writer<'a> {
     /// Records that such a transfer returned at `ticks`, having done just what it began with.
     #[inline(always)]
     pub fn returned_in_full(&mut self, ticks: u64) {
-        if let (true, Ok(records)) = (core::mem::take(&mut self.in_call), self.records()) {
-            records.end_in_full(ticks);
-        }
+        self.finish(
+            #[inline(always)]
+            |records| records.end_in_full(ticks),
+        );
     }
 
     /// Takes back an open that was begun, whether it was recorded or counted as dropped.
@@ -201,31 +186,39 @@ impl<'a> Writer<'a> {
     pub fn returned(&mut self, ticks: u64, outcome: &Outcome) {
         let waited = |before| thread::current().waited.get() - before;
         let ticks = ticks.wrapping_sub(self.waited.map_or(0, waited));
-        if let (true, Ok(records)) = (core::mem::take(&mut self.in_call), self.records()) {
-            records.returned(ticks, outcome);
-        }
+        self.finish(
+            #[inline(always)]
+            |records| records.returned(ticks, outcome),
+        );
     }
 
     /// Ends the call in progress, if there is one.
     #[inline(always)]
     pub fn end(&mut self, end: &End) {
-        if let (true, Ok(records)) = (core::mem::take(&mut self.in_call), self.records()) {
-            records.end(end);
-        }
+        self.finish(
+            #[inline(always)]
+            |records| records.end(end),
+        );
     }
 
     /// Gives the file of the call in progress a key, under which later calls will find it.
     #[inline(always)]
     pub fn name_file(&mut self, key: u64) {
-        if let (true, Ok(records)) = (self.in_call, self.records()) {
-            records.name_last_file(key);
+        if self.in_call {
+            _ = self.change(|records| records.output.name_last_file(key));
         }
     }
 
     /// Records something that happened at `ticks`. No call may be in progress on this writer.
     #[inline(always)]
     pub fn note(&mut self, ticks: u64, note: &ProcessEvent) {
-        if let Err(cause) = self.records().and_then(|records| records.note(ticks, note)) {
+        if let Err(cause) = self
+            .change(
+                #[inline(always)]
+                |records| records.note(ticks, note),
+            )
+            .flatten()
+        {
             count_drop(RecordKind::ProcessEvent, cause);
         }
     }

@@ -20,7 +20,7 @@ pub fn notice(result: c_int) -> c_int {
 /// A program that makes the system call itself usually still maps the ring through libc.
 pub fn notice_mapping(fd: c_int) {
     let file = active().then(|| files::known(fd)).flatten();
-    if file.is_some_and(|file| file.name().path == b"/anon_inode:[io_uring]") {
+    if file.is_some_and(|file| *file.path.read() == *b"/anon_inode:[io_uring]") {
         notice(fd);
     }
 }

@@ -18,6 +18,14 @@ pub fn is_mapping(fd: c_int) -> bool {
     being_mapped().get() == fd.wrapping_add(1)
 }
 
+#[inline(never)]
+fn notice_message_file(fd: c_int) {
+    if let Some(file) = crate::files::recorded(fd) {
+        message_files::claim(&file.path.read(), true);
+        file.reconsider();
+    }
+}
+
 /// A mapping of `bytes` at `offset`. `real` gives the address, or -1.
 #[inline(always)]
 pub fn mapping(
@@ -32,7 +40,9 @@ pub fn mapping(
         return real();
     }
     super::io_uring::notice_mapping(fd);
-    message_files::notice_mapping(fd, flags);
+    if message_files::may_be_mapped(flags) {
+        notice_message_file(fd);
+    }
     let extent = Extent::new(offset, bytes as i64);
     on_descriptor((call, Op::Map), fd, extent, || {
         let outer = being_mapped().replace(fd.wrapping_add(1));

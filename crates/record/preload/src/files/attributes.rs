@@ -2,10 +2,34 @@
 
 use core::ffi::{CStr, c_int};
 
-use wakeline_recorder::sys;
+use wakeline_recorder::{LeftOut, sys};
 use wakeline_unwind::heap::Pool;
 
-use super::{Kind, LeftOut};
+/// The kinds of file that are treated differently.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// A regular file, folder or block device: it has a position.
+    Positioned,
+    /// A character device other than a terminal.
+    Device,
+    /// A pipe, socket, terminal or event source.
+    Channel,
+}
+
+impl Kind {
+    /// `major` is the major number of a device.
+    pub fn of(mode: u32, major: u32) -> Self {
+        match mode & libc::S_IFMT {
+            libc::S_IFREG | libc::S_IFDIR | libc::S_IFBLK | libc::S_IFLNK => Self::Positioned,
+            libc::S_IFCHR => match major {
+                // Consoles, pseudo-terminals and serial lines, in the kernel's list of devices.
+                2..=5 | 128..=143 | 166 | 188 | 204 | 229 => Self::Channel,
+                _ => Self::Device,
+            },
+            _ => Self::Channel,
+        }
+    }
+}
 
 /// What the recorder needs to know of a file.
 #[derive(Clone, Copy)]

@@ -18,9 +18,9 @@ fn remembered(fd: c_int) -> Option<&'static Descriptor> {
 #[inline(never)]
 pub fn audit(fd: c_int) {
     let Some(file) = remembered(fd) else { return };
-    let (key, identity, now) = (file.key(), file.identity(), Attributes::of(fd));
+    let (key, identity, now) = (file.path.key(), file.identity(), Attributes::of(fd));
     // At exit, other threads may still be opening and closing.
-    if !file.is_known() || (file.key(), file.identity()) != (key, identity) {
+    if !file.is_known() || (file.path.key(), file.identity()) != (key, identity) {
         return;
     }
     match now {
@@ -33,6 +33,11 @@ pub fn audit(fd: c_int) {
             }
         }
     }
+}
+
+/// Audits the descriptors from `first` to `last`.
+pub fn audit_range(first: u32, last: u32) {
+    super::table::entered(first, last).for_each(audit);
 }
 
 /// To be called when `fd` has proved to be closed, as when the kernel hands the number out again.
@@ -48,7 +53,7 @@ pub fn audit_closed(fd: c_int) {
 #[cold]
 #[inline(never)]
 fn note_bypassed(file: &Descriptor, moved: u64) {
-    let path = file.name().path;
+    let path = &file.path.read();
     note(&ProcessEvent::Bypassed { path, moved });
 }
 
@@ -56,18 +61,17 @@ fn note_bypassed(file: &Descriptor, moved: u64) {
 #[inline(never)]
 fn note_replaced(fd: c_int, file: &Descriptor, kind: Kind) {
     with_writer(|writer| {
-        let Some(scratch) = writer.scratch() else {
-            return;
-        };
-        sys::without_signals(|| kernel_name(fd, false, &mut scratch.path));
-        let (before, now) = (file.name().path, scratch.path.as_bytes());
-        let path = match file.is_recorded() {
-            // overlayfs can give a file another number when it copies it up.
-            _ if before == now => return,
-            true => before,
-            false if is_recorded(now, Some(kind)) => now,
-            false => return,
-        };
-        writer.note(clock::ticks(), &ProcessEvent::Bypassed { path, moved: 0 });
+        writer.with_scratch(|writer, scratch| {
+            sys::without_signals(|| kernel_name(fd, false, &mut scratch.path));
+            let (before, now) = (&*file.path.read(), scratch.path.as_bytes());
+            let path = match file.is_recorded() {
+                // overlayfs can give a file another number when it copies it up.
+                _ if before == now => return,
+                true => before,
+                false if is_recorded(now, Some(kind)) => now,
+                false => return,
+            };
+            writer.note(clock::ticks(), &ProcessEvent::Bypassed { path, moved: 0 });
+        })
     });
 }

@@ -1,56 +1,38 @@
 //! What is known about one descriptor.
 
-use core::cell::UnsafeCell;
 use core::ffi::c_int;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64};
+use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 
-use wakeline_recorder::{FileName, Named, Text, sys};
+use wakeline_recorder::{FileName, LeftOut, PathText, SharedPath, Text, sys};
 use wakeline_spool_format::StreamUse;
 
 use super::position::Position;
 use super::stream_tally::StreamTally;
-use super::{Attributes, Kind, LeftOut, PathText, is_recorded, kernel_name};
+use super::{Attributes, Kind, is_recorded, kernel_name};
 
 const UNKNOWN: u8 = 0;
 const LEFT_OUT: u8 = 1;
 const RECORDED: u8 = 2;
 
-const SHORT_PATH_BYTES: usize = 160;
-
-static LAST_KEY: AtomicU64 = AtomicU64::new(0);
-
 /// All-zero bytes are a descriptor that has not been seen yet.
-///
-/// The name is written when the number is opened. A thread that reads it at that moment is using a
-/// descriptor that another thread is replacing, and may log a garbled name, but stays in bounds.
 #[repr(C, align(64))]
 pub struct Descriptor {
     status: AtomicU8,
-    has_long_path: AtomicBool,
     /// Whether no interposer saw it opened, or libc is about to replace it.
     may_close_unseen: AtomicBool,
     /// A [`LeftOut`].
     counts_as: AtomicU8,
-    key: AtomicU64,
     /// Calls that the buffer of a stream or directory served since its last event, but for those
     /// that `stream` holds packed.
     pub buffered_calls: AtomicU64,
     pub position: Position,
-    /// Mapped for the first long path, and kept for later ones.
-    long_path: AtomicPtr<PathText>,
-    short_path: UnsafeCell<Text<SHORT_PATH_BYTES>>,
+    pub path: SharedPath,
     pub stream: StreamTally,
     identity: AtomicU64,
 }
 
 const _: () = assert!(size_of::<Descriptor>() == 320);
-
-impl Named for Descriptor {
-    fn name(&self) -> FileName<'_> {
-        self.name()
-    }
-}
 
 impl Descriptor {
     #[inline(always)]
@@ -63,26 +45,12 @@ impl Descriptor {
         self.status.load(Acquire) == RECORDED
     }
 
-    #[inline(always)]
-    pub fn name(&self) -> FileName<'_> {
-        // SAFETY: the flag is set only after `long_path` is, and that is never unmapped while the
-        // descriptor exists. A `Text` bounds its own length.
-        let path = unsafe {
-            match self.has_long_path.load(Acquire) {
-                true => (*self.long_path.load(Relaxed)).as_bytes(),
-                false => (*self.short_path.get()).as_bytes(),
-            }
-        };
-        let key = self.key.load(Relaxed);
-        FileName { path, key }
-    }
-
     /// The name under which its calls are recorded.
     #[inline(always)]
     pub fn logged_name(&self) -> FileName<'_> {
         match self.status.load(Acquire) {
-            LEFT_OUT => LeftOut::name(self.counts_as.load(Relaxed)),
-            _ => self.name(),
+            LEFT_OUT => FileName::LeftOut(LeftOut::from_number(self.counts_as.load(Relaxed))),
+            _ => FileName::Shared(&self.path),
         }
     }
 
@@ -106,12 +74,6 @@ impl Descriptor {
         self.may_close_unseen.store(may_close_unseen, Relaxed);
     }
 
-    /// See [`FileName::key`].
-    #[inline(always)]
-    pub fn key(&self) -> u64 {
-        self.key.load(Relaxed)
-    }
-
     /// Empties the stream's packed counts into the wide ones.
     #[inline(never)]
     pub fn unpack_stream(&self) {
@@ -132,43 +94,10 @@ impl Descriptor {
         (buffered_calls, self.stream.take())
     }
 
-    fn long_path(&self) -> Option<*mut PathText> {
-        if self.long_path.load(Acquire).is_null() {
-            let fresh = sys::map_zeroed(size_of::<PathText>())?.as_ptr();
-            let none = core::ptr::null_mut();
-            if (self
-                .long_path
-                .compare_exchange(none, fresh.cast(), Release, Acquire))
-            .is_err()
-            {
-                // SAFETY: mapped above, and never shared.
-                unsafe { sys::unmap(fresh, size_of::<PathText>()) };
-            }
-        }
-        Some(self.long_path.load(Acquire))
-    }
-
-    fn set_path(&self, path: &[u8]) {
-        let long = (path.len() >= SHORT_PATH_BYTES)
-            .then(|| self.long_path())
-            .flatten();
-        // SAFETY: see the type's description.
-        unsafe {
-            match long {
-                Some(long) => (*long).assign(path),
-                None => (*self.short_path.get()).assign(path),
-            }
-        }
-        self.has_long_path.store(long.is_some(), Release);
-    }
-
     /// Names a descriptor whose position has been set up.
     #[inline(always)]
     pub fn describe(&self, path: &[u8], kind: Kind) {
-        if self.key() == 0 || self.name().path != path {
-            self.set_path(path);
-            self.key.store(LAST_KEY.fetch_add(1, Relaxed) + 1, Relaxed);
-        }
+        self.path.set(path);
         let recorded = is_recorded(path, Some(kind));
         if !recorded {
             self.position.ignore();
@@ -178,16 +107,14 @@ impl Descriptor {
 
     /// Leaves a recorded file out, if what has been learnt of it since calls for that.
     pub fn reconsider(&self) {
-        if !is_recorded(self.name().path, Some(Kind::Positioned)) {
+        if !is_recorded(&self.path.read(), Some(Kind::Positioned)) {
             self.status.store(LEFT_OUT, Release);
         }
     }
 
     /// Takes the name of `original`, of which this is a duplicate.
     pub fn copy_name(&self, original: &Self) {
-        let FileName { path, key } = original.name();
-        self.set_path(path);
-        self.key.store(key, Relaxed);
+        self.path.copy_from(&original.path);
         self.identity.store(original.identity(), Relaxed);
         (self.counts_as).store(original.counts_as.load(Relaxed), Relaxed);
         self.may_close_unseen.store(false, Relaxed);
@@ -195,7 +122,7 @@ impl Descriptor {
     }
 
     /// Asks the kernel about a descriptor that was inherited, or opened where no interposer saw it.
-    /// Returns `false` if it is not open. Threads that do this together write the same bytes.
+    /// Returns `false` if it is not open.
     #[cold]
     pub fn adopt(&self, fd: c_int) -> bool {
         let Some(attributes) = Attributes::of(fd) else {
@@ -204,7 +131,7 @@ impl Descriptor {
         let (kind, unlinked) = (attributes.kind, attributes.is_unlinked);
         self.identify(&attributes, true);
         self.position.adopt(fd, &attributes);
-        let mut short = Text::<SHORT_PATH_BYTES>::new();
+        let mut short = Text::<160>::new();
         kernel_name(fd, false, &mut short);
         let long = (short.room() == 0).then(|| sys::map_zeroed(size_of::<PathText>()));
         if let Some(memory) = long.flatten() {
@@ -230,14 +157,5 @@ impl Descriptor {
         self.status.store(UNKNOWN, Release);
         self.take_counts();
         self.stream.rewind();
-    }
-
-    /// Frees what a descriptor that is about to be unmapped holds.
-    pub fn release(&self) {
-        let long = self.long_path.load(Relaxed);
-        if !long.is_null() {
-            // SAFETY: it was mapped with this size, and the descriptor is not used again.
-            unsafe { sys::unmap(long.cast(), size_of::<PathText>()) };
-        }
     }
 }

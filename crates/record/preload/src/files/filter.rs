@@ -1,40 +1,9 @@
 //! Which files are recorded.
 
-use wakeline_recorder::{settings, sys};
+use wakeline_recorder::{FileName, LeftOut, settings, sys};
 
+use super::{Kind, is_within};
 use crate::mpi::message_files::is_message_file;
-
-/// The kinds of file that are treated differently.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    /// A regular file, folder or block device: it has a position.
-    Positioned,
-    /// A character device other than a terminal.
-    Device,
-    /// A pipe, socket, terminal or event source.
-    Channel,
-}
-
-impl Kind {
-    /// `major` is the major number of a device.
-    pub fn of(mode: u32, major: u32) -> Self {
-        match mode & libc::S_IFMT {
-            libc::S_IFREG | libc::S_IFDIR | libc::S_IFBLK | libc::S_IFLNK => Self::Positioned,
-            libc::S_IFCHR => match major {
-                // Consoles, pseudo-terminals and serial lines, in the kernel's list of devices.
-                2..=5 | 128..=143 | 166 | 188 | 204 | 229 => Self::Channel,
-                _ => Self::Device,
-            },
-            _ => Self::Channel,
-        }
-    }
-}
-
-/// Whether `path` is `folder` or lies below it.
-#[inline(always)]
-pub fn is_within(path: &[u8], folder: &[u8]) -> bool {
-    matches!(path.strip_prefix(folder), Some([] | [b'/', ..]))
-}
 
 fn is_of_the_kernel_or_a_terminal(path: &[u8]) -> bool {
     // Written out, each is a comparison of a word or two. A loop would call `memcmp`.
@@ -60,4 +29,13 @@ pub fn is_recorded(path: &[u8], kind: Option<Kind>) -> bool {
             && !is_of_the_kernel_or_a_terminal(path)
             && !is_message_file(path, kind.is_none())
     })
+}
+
+/// The name under which a call on `path` is recorded.
+#[inline(always)]
+pub fn logged_name(path: &[u8]) -> FileName<'_> {
+    match is_recorded(path, None) {
+        true => FileName::Path(path),
+        false => FileName::LeftOut(LeftOut::Other),
+    }
 }

@@ -5,14 +5,11 @@
 
 use core::ffi::{c_char, c_int};
 
-use wakeline_recorder::{PATH_BYTES, Text, sys};
+use wakeline_recorder::{PathText, sys};
 
-use super::filter::is_within;
+use super::names::{is_within, kernel_name, mask_secrets};
 use super::{Attributes, Descriptor};
 use crate::memory;
-
-/// Holds any absolute path that is recorded.
-pub type PathText = Text<PATH_BYTES>;
 
 const LONGEST: usize = libc::PATH_MAX as usize;
 
@@ -59,13 +56,6 @@ impl Path {
     }
 }
 
-#[inline(always)]
-fn mask_secrets<const N: usize>(path: &mut Text<N>) {
-    if wakeline_spool_format::url_sign(path.as_bytes()).is_some() {
-        sys::without_signals(|| path.rewrite(wakeline_spool_format::mask_url_in_path));
-    }
-}
-
 fn write_folder(directory: c_int, out: &mut PathText) {
     if directory == libc::AT_FDCWD {
         out.fill(|room| {
@@ -87,15 +77,15 @@ fn write_folder(directory: c_int, out: &mut PathText) {
 /// Writes the name by which a folder was opened if that still leads to it, or else the one that it
 /// has now. Any process can rename it, or a folder above it, so only the kernel can tell.
 fn write_open_folder(fd: c_int, folder: &Descriptor, out: &mut PathText) {
-    let opened_as = folder.name().path;
-    let found = Attributes::at(out.push(opened_as).as_c_str());
+    out.push(&folder.path.read());
+    let found = Attributes::at(out.as_c_str());
     if found.is_some_and(|it| it.identity == folder.identity()) {
         return;
     }
     sys::without_signals(|| {
         let is_unlinked = Attributes::of(fd).is_some_and(|it| it.is_unlinked);
         if !kernel_name(fd, is_unlinked, out) {
-            out.assign(folder.name().path);
+            out.assign(&folder.path.read());
         }
     });
 }
@@ -127,33 +117,4 @@ fn append(relative: &[u8], out: &mut PathText) -> bool {
         out.push(b"/");
     }
     climbed
-}
-
-/// Writes the kernel's name for a descriptor, and says whether it is one outside `/proc`.
-///
-/// Things without a path get a leading slash, as in `/pipe:[4711]`. Without `/proc`, and for a
-/// descriptor that is not open, the name is `/dev/fd/N`.
-pub fn kernel_name<const N: usize>(fd: c_int, unlinked: bool, out: &mut Text<N>) -> bool {
-    let found = out.truncate(0).fill(|room| {
-        // A thread can have descriptors of its own. Linux has the first folder from release 3.17.
-        let folders = ["/proc/thread-self/fd/", "/proc/self/fd/"];
-        let length = folders.into_iter().find_map(|folder| {
-            let mut link = Text::<32>::new();
-            link.push(folder.as_bytes()).push_number(fd as u64, 10);
-            sys::read_link(link.as_c_str(), room)
-        })?;
-        if room.starts_with(b"/") || length == room.len() {
-            return Some(length);
-        }
-        room.copy_within(..length, 1);
-        room[0] = b'/';
-        Some(length + 1)
-    });
-    if !found {
-        out.push(b"/dev/fd/").push_number(fd as u64, 10);
-    } else if let (true, Some(name)) = (unlinked, out.as_bytes().strip_suffix(b" (deleted)")) {
-        out.truncate(name.len());
-    }
-    mask_secrets(out);
-    found && !is_within(out.as_bytes(), b"/proc")
 }

@@ -1,53 +1,17 @@
 //! MPI files, and the calls on them that move no data.
 
-use core::cell::Cell;
 use core::ffi::{c_char, c_int};
+use core::sync::atomic::Ordering::Relaxed;
 
 use wakeline_mpi_abi::Handle;
 use wakeline_recorder::{CallArgs, FileName, Writer, active, clock, with_parent_call, with_writer};
 use wakeline_spool_format::{Call, Detail, End, Op, Outcome};
 
 use super::message_files::with_mpi_file;
-use super::requests::Pending;
+use super::open_files::{FILES, File};
 use super::{Invocation, new_parent_call};
-use crate::files::{Descriptor, Kind, Path, is_recorded};
-use crate::keyed::Keyed;
+use crate::files::{Path, is_recorded};
 use crate::memory;
-
-/// An open file that is being recorded.
-pub struct File {
-    descriptor: Descriptor,
-    is_sequential: Cell<bool>,
-    has_empty_view: Cell<bool>,
-    /// The split collective in progress, if its ticket is not 0.
-    pub split: Cell<Pending>,
-}
-
-// SAFETY: zero bytes are a valid `File`.
-static FILES: Keyed<File> = unsafe { Keyed::zeroed() };
-
-impl File {
-    pub fn find(handle: Handle) -> Option<&'static Self> {
-        FILES
-            .find(handle)
-            .next()
-            .filter(|_| active())
-            .map(|entry| &**entry)
-    }
-
-    pub fn open_ones() -> impl Iterator<Item = &'static Self> {
-        FILES.values()
-    }
-
-    pub fn name(&self) -> FileName<'_> {
-        self.descriptor.name()
-    }
-
-    /// Whether the library may be asked about positions. ROMIO divides by the view's size.
-    pub fn has_positions(&self) -> bool {
-        !self.is_sequential.get() && !self.has_empty_view.get()
-    }
-}
 
 /// Makes the call, and records it with no more than its result.
 fn record(writer: &mut Writer, args: &CallArgs, invocation: &Invocation) -> c_int {
@@ -116,23 +80,25 @@ fn by_name(
         return invocation.proceed();
     }
     with_writer(|writer| {
-        let Some(scratch) = writer.scratch() else {
+        let code = writer.with_scratch(|writer, scratch| {
+            Path::new(without_prefix(name as *const c_char)).resolve(&mut scratch.path);
+            let path = scratch.path.as_bytes();
+            if !with_mpi_file(path, || is_recorded(path, None)) {
+                // The kernel may know the file by any name.
+                return with_mpi_file(b"", || invocation.proceed());
+            }
+            let mut args = CallArgs::new(call, op, FileName::Path(path));
+            args.flags = flags;
+            let code = with_mpi_file(path, || record(writer, &args, invocation));
+            if code == 0 {
+                opened(writer, path);
+            }
+            code
+        });
+        code.unwrap_or_else(|| {
             writer.drop_call();
-            return invocation.proceed();
-        };
-        Path::new(without_prefix(name as *const c_char)).resolve(&mut scratch.path);
-        let path = scratch.path.as_bytes();
-        if !with_mpi_file(path, || is_recorded(path, None)) {
-            // The kernel may know the file by any name.
-            return with_mpi_file(b"", || invocation.proceed());
-        }
-        let mut args = CallArgs::new(call, op, FileName { path, key: 0 });
-        args.flags = flags;
-        let code = with_mpi_file(path, || record(writer, &args, invocation));
-        if code == 0 {
-            opened(writer, path);
-        }
-        code
+            invocation.proceed()
+        })
     })
 }
 
@@ -151,9 +117,9 @@ fn open(call: Call, invocation: &Invocation) -> c_int {
             let Some(file) = FILES.insert(handle) else {
                 return writer.drop_call();
             };
-            file.descriptor.describe(path, Kind::Positioned);
-            file.is_sequential.set(mode.is_sequential());
-            file.has_empty_view.set(false);
+            file.path.set(path);
+            file.is_sequential.store(mode.is_sequential(), Relaxed);
+            file.has_empty_view.store(false, Relaxed);
             file.split.take();
         },
     )
@@ -204,7 +170,7 @@ fn on_file(call: Call, invocation: &Invocation) -> c_int {
     if op == Op::View && code == 0 {
         // SAFETY: the library has just accepted the type.
         let bytes = unsafe { invocation.mpi.type_bytes(file_type) };
-        file.has_empty_view.set(bytes.unwrap_or(0) == 0);
+        file.has_empty_view.store(bytes.unwrap_or(0) == 0, Relaxed);
     }
     code
 }

@@ -11,13 +11,13 @@ use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 use core::{ptr, slice};
 
 use wakeline_recorder::initial::{environment, variable};
-use wakeline_recorder::{active, sys};
+use wakeline_recorder::sys;
 use wakeline_spool_format::digest;
 use wakeline_unwind::{Exports, Registers, StackCache, find_module};
 
-use super::files::File;
+use super::open_files::FILES;
 use super::{LANDMARK, outermost};
-use crate::files::{self, is_within};
+use crate::files::is_within;
 
 /// On whose account a call is made. The numbers are the tags of stacks.
 #[derive(Clone, Copy)]
@@ -99,20 +99,15 @@ pub fn notice_open(path: &[u8], flags: c_int) {
     }
 }
 
-/// To be called before `fd` is mapped with these flags.
+/// Whether a mapping with these flags may be of such a file, which [`claim`] then decides.
 #[inline(always)]
-pub fn notice_mapping(fd: c_int, flags: c_int) {
-    if HAS_MPI.load(Relaxed)
-        && flags & libc::MAP_SHARED != 0
-        && let Some(file) = active().then(|| files::recorded(fd)).flatten()
-    {
-        claim(file.name().path, true);
-        file.reconsider();
-    }
+pub fn may_be_mapped(flags: c_int) -> bool {
+    HAS_MPI.load(Relaxed) && flags & libc::MAP_SHARED != 0
 }
 
+/// Takes `path` to be such a file, if the present call on it is MPI's own affair.
 #[inline(never)]
-fn claim(path: &[u8], trusts_library: bool) {
+pub fn claim(path: &[u8], trusts_library: bool) {
     if is_mpis_own(path, trusts_library) {
         let key = digest(path);
         KNOWN[key as usize % KNOWN.len()].store(key, Relaxed);
@@ -165,7 +160,7 @@ fn serves_mpi_io(path: &[u8]) -> bool {
     let (start, length) = subject().get();
     // SAFETY: the path is in a call buffer, which is never unmapped.
     !start.is_null() && serves(unsafe { slice::from_raw_parts(start, length) })
-        || File::open_ones().any(|file| serves(file.name().path))
+        || FILES.values().any(|file| serves(&file.path.read()))
 }
 
 struct Cache {

@@ -32,6 +32,7 @@ macro_rules! mpi_io {
 mod files;
 mod job;
 pub mod message_files;
+mod open_files;
 mod requests;
 mod transfers;
 

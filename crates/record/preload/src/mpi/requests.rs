@@ -5,7 +5,8 @@
 
 use core::cell::Cell;
 use core::ffi::c_int;
-use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicUsize};
 
 use wakeline_mpi_abi::{Handle, Status};
 use wakeline_recorder::{note, with_parent_call};
@@ -58,11 +59,16 @@ impl Pending {
 struct Request {
     pending: Cell<Pending>,
     handle: Cell<Handle>,
-    /// While a call waits for it: one more than its index in that call's array.
+    /// Whether a call may take it. MPI can give its handle to another thread before it is removed.
+    is_idle: AtomicBool,
+    /// While a call waits for it: its index in that call's array.
     place: Cell<usize>,
     /// The next request that the same call waits for.
     next: Cell<Option<&'static Entry<Request>>>,
 }
+
+// SAFETY: the cells belong to whoever entered it or cleared `is_idle`, until that is set.
+unsafe impl Sync for Request {}
 
 // SAFETY: zero bytes are a valid `Request`.
 static REQUESTS: Keyed<Request> = unsafe { Keyed::zeroed() };
@@ -73,6 +79,7 @@ pub fn track(handle: Handle, pending: Pending) {
     if let Some(request) = REQUESTS.insert(handle) {
         request.pending.set(pending);
         request.handle.set(handle);
+        request.is_idle.store(true, Release);
         OUTSTANDING.fetch_add(1, Relaxed);
     }
 }
@@ -106,9 +113,9 @@ fn waiting(invocation: &Invocation, of_many: Option<Call>, statuses: Statuses) -
     for index in (0..count).rev().filter(|_| array != 0) {
         if let Some(request) = REQUESTS
             .find(handle_at(index))
-            .find(|request| request.place.get() == 0)
+            .find(|request| request.is_idle.swap(false, Acquire))
         {
-            request.place.set(index + 1);
+            request.place.set(index);
             request.next.set(first.replace(request));
         }
     }
@@ -132,8 +139,9 @@ fn waiting(invocation: &Invocation, of_many: Option<Call>, statuses: Statuses) -
         let mut next = Some(first);
         while let Some(request) = next {
             next = request.next.take();
-            let (index, handle) = (request.place.take() - 1, request.handle.get());
+            let (index, handle) = (request.place.get(), request.handle.get());
             if handle_at(index) == handle {
+                request.is_idle.store(true, Release);
                 continue;
             }
             if !matches!(statuses, Statuses::Absent) {

@@ -7,7 +7,7 @@ use wakeline_mpi_abi::Status;
 use wakeline_recorder::{CallArgs, clock, has_parent_call, with_parent_call, with_writer};
 use wakeline_spool_format::{Call, End, Op, Outcome};
 
-use super::files::File;
+use super::open_files::File;
 use super::requests::{self, Pending};
 use super::{Invocation, new_parent_call};
 use crate::trace::new_ticket;

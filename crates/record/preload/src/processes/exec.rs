@@ -37,19 +37,21 @@ unsafe fn note_launch(ticks: u64, pid: u32, program: &Program, arguments: String
     with_writer(
         #[inline(always)]
         |writer| {
-            let Some(scratch) = writer.scratch() else {
-                return;
-            };
-            // SAFETY: the caller's promise.
-            let search_path =
-                sys::without_signals(|| unsafe { describe(*program, arguments, scratch) });
-            let launch = Launch {
-                pid,
-                program: scratch.path.as_bytes(),
-                search_path,
-                arguments: scratch.arguments.as_bytes(),
-            };
-            writer.note(ticks, &ProcessEvent::Launched(launch));
+            writer.with_scratch(
+                #[inline(always)]
+                |writer, scratch| {
+                    // SAFETY: the caller's promise.
+                    let search_path =
+                        sys::without_signals(|| unsafe { describe(*program, arguments, scratch) });
+                    let launch = Launch {
+                        pid,
+                        program: scratch.path.as_bytes(),
+                        search_path,
+                        arguments: scratch.arguments.as_bytes(),
+                    };
+                    writer.note(ticks, &ProcessEvent::Launched(launch));
+                },
+            )
         },
     );
 }

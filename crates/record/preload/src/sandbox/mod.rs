@@ -7,7 +7,7 @@ mod filter;
 
 use core::ffi::{c_int, c_uint};
 
-use wakeline_recorder::{clock, stop_for_sandbox, sys, with_writer};
+use wakeline_recorder::{Scratch, clock, stop_for_sandbox, sys, with_writer};
 
 use crate::{memory, processes};
 
@@ -42,7 +42,9 @@ fn before_filter(flags: c_uint, program: usize) {
         return;
     };
     let allows = |call| filter::always_allows(code, call as u32);
-    if sys::without_signals(|| sys::own_calls().all(allows)) {
+    let for_the_clock = clock::is_guarded().then_some(libc::SYS_prctl);
+    let calls = || sys::OWN_CALLS.iter().copied().chain(for_the_clock);
+    if sys::without_signals(|| calls().all(allows)) {
         return;
     }
     stop_recording();
@@ -60,14 +62,12 @@ fn before_filter(flags: c_uint, program: usize) {
 
 /// Whether the kernel says that no filter binds this thread, not even an inherited one.
 pub fn is_unconfined() -> bool {
-    with_writer(|writer| {
-        let status = writer.scratch()?.path.truncate(0);
+    let ask = |scratch: &mut Scratch| {
+        let status = scratch.path.truncate(0);
         status.fill(|room| sys::read_file(c"/proc/thread-self/status", room));
-        (status.as_bytes().array_windows())
-            .find(|line| *line == b"\nSeccomp:\t0")
-            .map(drop)
-    })
-    .is_some()
+        (status.as_bytes().array_windows()).any(|line| line == b"\nSeccomp:\t0")
+    };
+    with_writer(|writer| writer.with_scratch(|_, scratch| ask(scratch))) == Some(true)
 }
 
 fn stop_recording() {

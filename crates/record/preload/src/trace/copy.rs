@@ -2,7 +2,7 @@
 
 use core::ffi::c_int;
 
-use wakeline_recorder::{CallArgs, active};
+use wakeline_recorder::{CallArgs, FileName, active};
 use wakeline_spool_format::{Call, Op, Outcome};
 
 use super::{Returned, timed};
@@ -49,7 +49,7 @@ pub fn copy<T: Returned>(
         #[inline(always)]
         |writer| {
             let mut args = CallArgs::new(call, op, first.file.logged_name());
-            args.other_file = second.map(|side| side.file.name());
+            args.other_file = second.map(|side| FileName::Shared(&side.file.path));
             args.requested = requested;
             writer.begin(&args);
         },

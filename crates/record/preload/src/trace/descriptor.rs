@@ -76,15 +76,17 @@ fn if_traced<T: Returned, F: FnOnce() -> T>(
 fn on_closed_descriptor<T: Returned>(call: Call, op: Op, fd: c_int, real: impl FnOnce() -> T) -> T {
     #[cold]
     #[inline(never)]
-    fn name(fd: c_int, scratch: &mut Scratch) -> &[u8] {
+    fn name(fd: c_int, scratch: &mut Scratch) -> FileName<'_> {
         let name = scratch.path.truncate(0).push(b"/dev/fd/");
         files::logged_name(name.push_number(fd as u64, 10).as_bytes())
     }
     timed(
         #[inline(always)]
-        |writer| match writer.scratch().map(|scratch| name(fd, scratch)) {
-            Some(path) => _ = writer.begin(&CallArgs::new(call, op, FileName { path, key: 0 })),
-            None => writer.drop_call(),
+        |writer| {
+            writer.begin_in_scratch(
+                #[inline(always)]
+                |scratch| CallArgs::new(call, op, name(fd, scratch)),
+            );
         },
         real,
         #[inline(always)]
@@ -122,8 +124,7 @@ pub fn plain_transfer(
                     offset,
                     requested,
                 },
-                file.key(),
-                file,
+                &file.path,
             );
             let now = clock::reader();
             let result = real();

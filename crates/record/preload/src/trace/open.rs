@@ -37,38 +37,57 @@ pub fn open(
     with_writer(
         #[inline(always)]
         |writer| {
-            let Some(scratch) = writer.scratch() else {
+            let begun = writer.with_scratch(
+                #[inline(always)]
+                |writer, scratch| {
+                    let indirect = path.resolve(&mut scratch.path);
+                    let name = logged_name(scratch.path.as_bytes());
+                    let started = begin(writer, call, (flags, mode), name, None);
+                    (
+                        indirect,
+                        matches!(name, FileName::Path(_)),
+                        started.unwrap_or_else(clock::ticks),
+                    )
+                },
+            );
+            let Some((indirect, announced, started)) = begun else {
                 writer.drop_call();
                 let fd = real();
                 files::forget(fd);
                 return fd;
             };
-            let indirect = path.resolve(&mut scratch.path);
-            let name = logged_name(scratch.path.as_bytes());
-            let announced = name.starts_with(b"/");
-            let started = begin(writer, call, (flags, mode), name, None);
-            let started = started.unwrap_or_else(clock::ticks);
             let epoch = files::sharing_epoch();
             let fd = real();
             let (ended, outcome) = (clock::ticks(), plain(fd));
-            if !writer.is_intact() {
-                files::forget(fd);
-                return fd;
-            }
 
             let naming = if indirect || is_temporary || files::is_unshared() {
                 Naming::Kernel
             } else {
                 naming
             };
-            if let Some(file) = enter(fd, &path, flags, naming, epoch, scratch) {
-                let name = file.logged_name();
+            let entered = writer.with_scratch(
+                #[inline(always)]
+                |_, scratch| enter(fd, &path, flags, naming, epoch, scratch),
+            );
+            match entered {
                 // Only now is it known what was opened: it may be a pipe, or have another name.
-                if !(announced && name.path == scratch.path.as_bytes()) {
-                    writer.withdraw();
-                    begin(writer, call, (flags, mode), name.path, Some(started));
+                Some(Some((file, is_as_given)))
+                    if announced && is_as_given && file.is_recorded() =>
+                {
+                    writer.name_file(file.path.key())
                 }
-                writer.name_file(name.key);
+                Some(Some((file, _))) => {
+                    writer.withdraw();
+                    begin(
+                        writer,
+                        call,
+                        (flags, mode),
+                        file.logged_name(),
+                        Some(started),
+                    );
+                }
+                Some(None) => {}
+                None => files::forget(fd),
             }
             writer.returned(ended, &outcome);
             fd
@@ -81,16 +100,16 @@ fn begin(
     writer: &mut Writer,
     call: Call,
     (flags, mode): (c_int, Option<u32>),
-    path: &[u8],
+    file: FileName,
     started: Option<u64>,
 ) -> Option<u64> {
-    let mut args = CallArgs::new(call, Op::Open, FileName { path, key: 0 });
+    let mut args = CallArgs::new(call, Op::Open, file);
     (args.flags, args.started) = (Some(flags as u32), started);
     args.detail = mode.map(|mode| Detail::Create { mode });
     writer.begin(&args)
 }
 
-/// Enters a new descriptor in the table.
+/// Enters a new descriptor in the table, and says whether its name is the one given.
 #[inline(never)]
 fn enter(
     fd: c_int,
@@ -99,7 +118,7 @@ fn enter(
     naming: Naming,
     epoch: u32,
     scratch: &mut Scratch,
-) -> Option<&'static Descriptor> {
+) -> Option<(&'static Descriptor, bool)> {
     files::audit_closed(fd);
     let file = files::entry(fd)?;
     files::forget(fd);
@@ -123,5 +142,5 @@ fn enter(
     };
     message_files::notice_open(name.as_bytes(), flags);
     file.describe(name.as_bytes(), kind);
-    Some(file)
+    Some((file, !renamed || name.as_bytes() == scratch.path.as_bytes()))
 }

@@ -2,20 +2,17 @@
 
 use core::ffi::{c_char, c_int};
 
-use wakeline_recorder::{CallArgs, FileName, active, clock, with_writer};
+use wakeline_recorder::{CallArgs, FileName, PathText, active, clock, with_writer};
 use wakeline_spool_format::{Call, Op};
 
 use super::{Extent, Returned, on_descriptor, plain};
-use crate::files::{Path, PathText, is_recorded, logged_name};
+use crate::files::{Path, is_recorded, logged_name};
 use crate::memory;
 
 #[inline(always)]
-fn resolve(path: Path, out: &mut PathText) -> FileName<'_> {
+fn resolve(path: Path, out: &mut PathText) -> &[u8] {
     path.resolve(out);
-    FileName {
-        path: out.as_bytes(),
-        key: 0,
-    }
+    out.as_bytes()
 }
 
 /// A call on one path.
@@ -39,20 +36,23 @@ pub fn on_paths<T: Returned>(
     with_writer(
         #[inline(always)]
         |writer| {
-            if let Some(scratch) = writer.scratch() {
-                let mut args = CallArgs::new(call, op, resolve(path, &mut scratch.path));
-                args.other_file = other.map(|other| resolve(other, &mut scratch.other_path));
-                args.requested = length;
-                if !(args.other_file).is_some_and(|other| is_recorded(other.path, None)) {
-                    args.file.path = logged_name(args.file.path);
-                    if !args.file.path.starts_with(b"/") {
-                        args.other_file = None;
-                    }
-                }
-                writer.begin(&args);
-            } else {
-                writer.drop_call();
-            }
+            writer.begin_in_scratch(
+                #[inline(always)]
+                |scratch| {
+                    let path = resolve(path, &mut scratch.path);
+                    let other = other.map(|other| resolve(other, &mut scratch.other_path));
+                    let file = match other.is_some_and(|other| is_recorded(other, None)) {
+                        true => FileName::Path(path),
+                        false => logged_name(path),
+                    };
+                    let mut args = CallArgs::new(call, op, file);
+                    args.other_file = other
+                        .filter(|_| matches!(file, FileName::Path(_)))
+                        .map(FileName::Path);
+                    args.requested = length;
+                    args
+                },
+            );
             let result = real();
             writer.returned(clock::ticks(), &plain(result));
             result
@@ -67,13 +67,14 @@ pub fn looked_up(call: Call, path: Path, started: u64, errno: u32) {
     }
     let ended = clock::ticks();
     with_writer(|writer| {
-        let Some(scratch) = writer.scratch() else {
-            return writer.drop_call();
-        };
-        let mut args = CallArgs::new(call, Op::Stat, resolve(path, &mut scratch.path));
-        args.file.path = logged_name(args.file.path);
-        args.started = Some(started);
-        writer.begin(&args);
+        writer.begin_in_scratch(|scratch| CallArgs {
+            started: Some(started),
+            ..CallArgs::new(
+                call,
+                Op::Stat,
+                logged_name(resolve(path, &mut scratch.path)),
+            )
+        });
         writer.returned(ended, &plain(((), errno)));
     });
 }

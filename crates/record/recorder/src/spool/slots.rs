@@ -12,8 +12,8 @@ use wakeline_spool_format::{
     Control, DropCause, MAX_SLOTS_IN_CLASS, SIZE_CLASSES, Slot, SlotState,
 };
 
+use crate::spool::{self, Spool};
 use crate::sys::{self, PAGE, call};
-use crate::{clock, process, spool, thread};
 
 /// By size class, how many slots a process maps one by one.
 const MOST_MAPPED: [usize; 3] = [64, 256, 256];
@@ -43,12 +43,12 @@ impl Windows {
         self.0.get((slot.0 / SLOTS_IN_WINDOW) as usize)
     }
 
-    fn reach(&self, control: Control, slot: Slot) -> Option<NonNull<u8>> {
+    fn reach(&self, spool: &Spool, control: Control, slot: Slot) -> Option<NonNull<u8>> {
         let window = self.of(slot)?;
         if window.load(Acquire).is_null() {
             let extent = window_extent(control, slot.0 / SLOTS_IN_WINDOW);
             let bytes = (extent.end - extent.start) as usize;
-            let fresh = process::current().spool.map(control, extent)?.as_ptr();
+            let fresh = spool.map(control, extent)?.as_ptr();
             if (window.compare_exchange(null_mut(), fresh, AcqRel, Acquire)).is_err() {
                 // SAFETY: mapped above, and never shared.
                 unsafe { sys::unmap(fresh, bytes) };
@@ -71,10 +71,11 @@ impl Windows {
     }
 }
 
-/// How a claimed slot is mapped. Zero bytes are a valid one.
+/// How a claimed slot is mapped.
 #[derive(Clone, Copy)]
 pub(crate) struct Mapping {
     pub slot: Slot,
+    pub address: NonNull<u8>,
     class: u8,
     is_in_window: bool,
 }
@@ -83,10 +84,11 @@ impl Mapping {
     /// Claims a slot larger than `too_small` bytes, of the class `preferred` if it can, and makes
     /// sure that storing to it cannot raise `SIGBUS`.
     pub fn claim(
+        spool: &Spool,
         control: Control,
         preferred: usize,
         too_small: usize,
-    ) -> Result<(Self, NonNull<u8>), DropCause> {
+    ) -> Result<Self, DropCause> {
         let is_affordable = |class: &usize| {
             let mapped = MAPPED[*class].load(Relaxed);
             mapped < MOST_MAPPED[*class]
@@ -96,7 +98,8 @@ impl Mapping {
         let claim = |class| {
             let slot = control.claim(class, too_small + 1);
             let slot = slot.ok_or(DropCause::SpoolLimit)?;
-            Self::map(control, slot).inspect_err(|_| control.set_state(slot, SlotState::Free))
+            Self::map(spool, control, slot)
+                .inspect_err(|_| control.set_state(slot, SlotState::Free))
         };
         // A full disk may still hold the pages of a smaller slot that was used before.
         claim(class).or_else(|cause| match cause {
@@ -105,25 +108,26 @@ impl Mapping {
         })
     }
 
-    fn map(control: Control, slot: Slot) -> Result<(Self, NonNull<u8>), DropCause> {
-        let (spool, class) = (&process::current().spool, control.geometry().class_of(slot));
-        let mapping = Self {
-            slot,
-            class: class as u8,
-            is_in_window: class == 0 && MAPPED[0].load(Relaxed) >= MOST_MAPPED[0],
-        };
-        let address = match mapping.is_in_window {
-            true => spool.windows.reach(control, slot),
+    fn map(spool: &Spool, control: Control, slot: Slot) -> Result<Self, DropCause> {
+        let class = control.geometry().class_of(slot);
+        let is_in_window = class == 0 && MAPPED[0].load(Relaxed) >= MOST_MAPPED[0];
+        let address = match is_in_window {
+            true => spool.windows.reach(spool, control, slot),
             false => (spool.map(control, control.geometry().extent(slot)))
                 .inspect(|_| _ = MAPPED[class].fetch_add(1, Relaxed)),
         };
-        let address = address.ok_or(DropCause::NoMemory)?;
-        if !populate(address.as_ptr(), mapping.bytes()) {
+        let mapping = Self {
+            slot,
+            address: address.ok_or(DropCause::NoMemory)?,
+            class: class as u8,
+            is_in_window,
+        };
+        if !populate(mapping.address.as_ptr(), mapping.bytes()) {
             // SAFETY: mapped above, and not yet used.
-            unsafe { mapping.unmap(address) };
+            unsafe { mapping.unmap() };
             return Err(DropCause::DiskFull);
         }
-        Ok((mapping, address))
+        Ok(mapping)
     }
 
     pub fn bytes(self) -> usize {
@@ -132,11 +136,11 @@ impl Mapping {
 
     /// # Safety
     ///
-    /// `address` came with this mapping, and is not used again.
-    pub unsafe fn unmap(self, address: NonNull<u8>) {
+    /// The mapping is not used again.
+    pub unsafe fn unmap(self) {
         if !self.is_in_window {
             // SAFETY: the caller's promise.
-            unsafe { sys::unmap(address.as_ptr(), self.bytes()) };
+            unsafe { sys::unmap(self.address.as_ptr(), self.bytes()) };
             MAPPED[usize::from(self.class)].fetch_sub(1, Relaxed);
         }
     }
@@ -145,15 +149,15 @@ impl Mapping {
     ///
     /// # Safety
     ///
-    /// `address` came with this mapping.
-    pub unsafe fn make_private(self, address: NonNull<u8>) {
-        let window = process::current().spool.windows.of(self.slot);
+    /// The mapping has not been removed.
+    pub unsafe fn make_private(self, spool: &Spool) {
+        let window = spool.windows.of(self.slot);
         if let Some(window) = window.filter(|_| self.is_in_window) {
             // It has a hole now, so later slots need a new one.
             window.store(null_mut(), Release);
         }
         // SAFETY: the caller's promise; the child's records there are not wanted.
-        unsafe { spool::blank(address.addr().get(), self.bytes()) };
+        unsafe { spool::blank(self.address.addr().get(), self.bytes()) };
     }
 }
 
@@ -184,7 +188,7 @@ fn monotonic_ns() -> Option<u64> {
 /// Waits until the sealer has freed more than `releases` slots, and says whether it has.
 #[cold]
 pub(crate) fn wait_for_release(control: Control, releases: u32, total_ns: &mut u64) -> bool {
-    let (header, began) = (control.header(), clock::ticks());
+    let header = control.header();
     let (mut waited_ns, mut last) = (0, monotonic_ns());
     while header.releases.load(Acquire) == releases
         && !header.has_given_up(releases)
@@ -209,6 +213,5 @@ pub(crate) fn wait_for_release(control: Control, releases: u32, total_ns: &mut u
         }
     }
     *total_ns += waited_ns;
-    (thread::current().waited).update(|ticks| ticks + clock::ticks().saturating_sub(began));
     header.releases.load(Acquire) != releases
 }

@@ -7,10 +7,10 @@ mod x86_64;
 use core::ffi::{CStr, c_int};
 use core::mem::MaybeUninit;
 use core::ptr::NonNull;
-use core::sync::atomic::{AtomicU64, Ordering};
+use core::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 
 pub(crate) use permission::forbid;
-pub use permission::{allowed, own_calls};
+pub use permission::{OWN_CALLS, allowed};
 pub use side_stack::without_signals;
 pub use x86_64::{cycles, prefetch_for_write, raw_syscall};
 
@@ -69,6 +69,19 @@ pub fn tid() -> u32 {
 /// Maps zeroed private memory, which costs nothing until it is touched.
 pub fn map_zeroed(bytes: usize) -> Option<NonNull<u8>> {
     allowed().then(|| wakeline_unwind::heap::map(bytes))?
+}
+
+/// Has `place` point to `bytes` of zeroed memory, unless it points somewhere or there is none.
+#[cold]
+pub fn map_once<T>(place: &AtomicPtr<T>, bytes: usize) {
+    let (none, order) = (core::ptr::null_mut(), Ordering::Acquire);
+    if place.load(order).is_null()
+        && let Some(fresh) = map_zeroed(bytes).map(NonNull::as_ptr)
+        && (place.compare_exchange(none, fresh.cast(), Ordering::AcqRel, order)).is_err()
+    {
+        // SAFETY: mapped above, and never shared.
+        unsafe { unmap(fresh, bytes) };
+    }
 }
 
 /// Removes a mapping.

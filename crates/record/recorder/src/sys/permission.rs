@@ -2,13 +2,9 @@
 
 use core::sync::atomic::{AtomicBool, Ordering};
 
-/// Every system call that this library, with the crates in it, makes on its own account.
-pub fn own_calls() -> impl Iterator<Item = i64> {
-    let for_the_clock = crate::clock::is_guarded().then_some(libc::SYS_prctl);
-    USUAL_CALLS.iter().copied().chain(for_the_clock)
-}
-
-const USUAL_CALLS: &[i64] = &[
+/// Every system call that this library, with the crates in it, makes on its own account. A
+/// [guarded](crate::clock::guard) clock adds `prctl`.
+pub const OWN_CALLS: &[i64] = &[
     libc::SYS_access,
     libc::SYS_clock_gettime,
     libc::SYS_close,

@@ -6,7 +6,7 @@
 
 use core::mem::{ManuallyDrop, MaybeUninit};
 
-use wakeline_unwind::heap::{Lease, Pool};
+use wakeline_unwind::heap::{self, Lease, Pool};
 use wakeline_unwind::valgrind;
 
 use super::x86_64::call_on_stack;
@@ -62,13 +62,19 @@ unsafe fn switch(data: *mut (), work: unsafe extern "C" fn(*mut ())) {
         if !allowed() {
             return work(data);
         }
-        let mut before = MaybeUninit::uninit();
-        change_mask(libc::SIG_BLOCK, &BLOCKED, before.as_mut_ptr());
+        let mut before = MaybeUninit::<u64>::uninit();
+        // Only side stacks are in the heap, and on one, signals are blocked already.
+        let is_nested = heap::regions().any(|region| region.contains(&before.as_ptr().addr()));
+        if !is_nested {
+            change_mask(libc::SIG_BLOCK, &BLOCKED, before.as_mut_ptr());
+        }
         match STACKS.spare().or_else(add_stack) {
             Some(stack) => call_on_stack(data, work, stack.block().as_ptr().add(STACK_BYTES)),
             None => work(data),
         }
-        change_mask(libc::SIG_SETMASK, before.as_ptr(), core::ptr::null_mut());
+        if !is_nested {
+            change_mask(libc::SIG_SETMASK, before.as_ptr(), core::ptr::null_mut());
+        }
     }
 }
 

@@ -1,36 +1,33 @@
 //! The table of descriptors.
 
+mod per_thread;
+
 use core::ffi::c_int;
 use core::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
 
 use wakeline_recorder::{active, in_vfork_child, sys};
 
-use super::unshared::thread_table;
 use super::{Descriptor, is_unshared};
+use per_thread::thread_table;
 
 /// The first chunk holds this many descriptors, and each later one twice as many as the one before.
 const FIRST_CHUNK: usize = 64;
 const CHUNKS: usize = 26;
 
 /// Covers every possible descriptor without ever moving one. All-zero bytes are an empty table.
-pub(super) struct Table {
+struct Table {
     chunks: [AtomicPtr<Descriptor>; CHUNKS],
     /// One more than the highest descriptor ever entered.
     extent: AtomicU32,
 }
 
-struct FirstChunk([Descriptor; FIRST_CHUNK]);
-
-// SAFETY: descriptors are made to be shared; see `Descriptor`.
-unsafe impl Sync for FirstChunk {}
-
 /// At a fixed address, so that most calls find their descriptor with no load.
 // SAFETY: zero bytes are descriptors that have not been seen.
-static FIRST: FirstChunk = unsafe { core::mem::zeroed() };
+static FIRST: [Descriptor; FIRST_CHUNK] = unsafe { core::mem::zeroed() };
 
 static PROCESS_TABLE: Table = {
     let mut chunks = [const { AtomicPtr::new(core::ptr::null_mut()) }; CHUNKS];
-    chunks[0] = AtomicPtr::new(FIRST.0.as_ptr().cast_mut());
+    chunks[0] = AtomicPtr::new(FIRST.as_ptr().cast_mut());
     Table {
         chunks,
         extent: AtomicU32::new(FIRST_CHUNK as u32),
@@ -76,15 +73,7 @@ impl Table {
 
     fn insert(&self, fd: c_int) -> Option<&'static Descriptor> {
         let (chunk, _) = locate(fd)?;
-        if self.get(fd).is_none() {
-            let fresh = sys::map_zeroed(chunk_bytes(chunk))?.as_ptr();
-            let (none, order) = (core::ptr::null_mut(), Ordering::AcqRel);
-            let slot = self.chunks.get(chunk)?;
-            if (slot.compare_exchange(none, fresh.cast(), order, Ordering::Acquire)).is_err() {
-                // SAFETY: mapped above, and never shared.
-                unsafe { sys::unmap(fresh, chunk_bytes(chunk)) };
-            }
-        }
+        sys::map_once(self.chunks.get(chunk)?, chunk_bytes(chunk));
         self.extent.fetch_max(fd as u32 + 1, Ordering::Relaxed);
         self.get(fd)
     }
@@ -101,7 +90,7 @@ impl Table {
 /// The entry for `fd`, whatever its state, if its chunk exists.
 #[inline(always)]
 pub fn existing(fd: c_int) -> Option<&'static Descriptor> {
-    match FIRST.0.get(fd as usize) {
+    match FIRST.get(fd as usize) {
         Some(descriptor) if !in_vfork_child() && !is_unshared() => Some(descriptor),
         _ => table().get(fd),
     }
@@ -147,9 +136,9 @@ pub fn forget(fd: c_int) {
     }
 }
 
-/// Audits the descriptors from `first` to `last`.
-pub fn audit_range(first: u32, last: u32) {
-    (table().entered(first, last)).for_each(|(fd, _)| super::audit(fd));
+/// The numbers from `first` to `last` that may be known.
+pub(super) fn entered(first: u32, last: u32) -> impl Iterator<Item = c_int> {
+    table().entered(first, last).map(|(fd, _)| fd)
 }
 
 /// Forgets the descriptors from `first` to `last`.
@@ -202,7 +191,8 @@ pub fn with_unreported_calls() -> impl Iterator<Item = c_int> {
 pub fn end_vfork() {
     let table = vfork_table();
     for (_, descriptor) in table.entered(0, u32::MAX) {
-        descriptor.release();
+        // SAFETY: only the child used it, and the child has left this memory.
+        unsafe { descriptor.path.release() };
     }
     table.extent.store(0, Ordering::Relaxed);
     for (chunk, slot) in table.chunks.iter().enumerate() {

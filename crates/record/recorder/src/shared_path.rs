@@ -1,0 +1,173 @@
+//! The path of an open file, which one thread may replace while others read it.
+//!
+//! A program may `dup2` onto a descriptor that its other threads are writing to, and a signal
+//! handler can interrupt either side, so there can be no lock. The path is kept in atomic words, and
+//! a reader checks its copy against the hash in the key.
+
+use core::ops::Deref;
+use core::ptr::null_mut;
+use core::slice;
+use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
+
+use wakeline_spool_format::address_key;
+use wakeline_unwind::heap::{Lease, Pool};
+
+use crate::sys;
+use crate::text::PATH_BYTES;
+
+const SHORT_WORDS: usize = 20;
+const LONG_WORDS: usize = PATH_BYTES / 8;
+type Long = [AtomicU64; LONG_WORDS];
+
+/// The low bits of a key count up, so that the keys in use do not collide in a segment's table.
+const SERIAL_MASK: u64 = 0xffff;
+
+/// A writer on another core is done long before a reader has tried this often.
+const ATTEMPTS: usize = 100;
+
+/// Stands for a path that was being replaced, or that there was no memory to copy.
+const UNKNOWN: &[u8] = b"/(unknown)";
+
+/// All-zero bytes are one that has not been set.
+#[derive(Default)]
+#[repr(C)]
+pub struct SharedPath {
+    key: AtomicU64,
+    length: AtomicUsize,
+    /// Mapped for the first long path, and kept for later ones.
+    long: AtomicPtr<Long>,
+    short: [AtomicU64; SHORT_WORDS],
+}
+
+/// What a [`SharedPath`] held at one moment.
+pub struct PathCopy {
+    /// Without one, the path is [`UNKNOWN`].
+    words: Option<Lease<'static, u64>>,
+    length: usize,
+    key: u64,
+}
+
+impl SharedPath {
+    /// A number that stands for the present path.
+    #[inline(always)]
+    pub fn key(&self) -> u64 {
+        self.key.load(Acquire)
+    }
+
+    /// Room for `length` bytes if there is any, or else for a short path.
+    fn words(&self, length: usize) -> &[AtomicU64] {
+        // SAFETY: it is null, or stays mapped until `release`.
+        match unsafe { self.long.load(Acquire).as_ref() } {
+            Some(long) if length > size_of_val(&self.short) => long,
+            _ => &self.short,
+        }
+    }
+
+    /// Replaces the path. If it is the same already, readers notice nothing.
+    #[inline(never)]
+    pub fn set(&self, path: &[u8]) {
+        static SERIAL: AtomicU64 = AtomicU64::new(0);
+        if path.len() > size_of_val(&self.short) {
+            sys::map_once(&self.long, size_of::<Long>());
+        }
+        let words = self.words(path.len());
+        let path = &path[..path.len().min(size_of_val(words))];
+        let mut hash = path.len() as u64;
+        let mut store = |place: &AtomicU64, word| {
+            place.store(word, Relaxed);
+            hash = address_key(hash, word);
+        };
+        let (whole, rest) = path.as_chunks();
+        (words.iter().zip(whole)).for_each(|(place, word)| store(place, u64::from_le_bytes(*word)));
+        if !rest.is_empty() {
+            let word = rest
+                .iter()
+                .rfold(0, |word, byte| word << 8 | u64::from(*byte));
+            store(&words[whole.len()], word);
+        }
+        self.length.store(path.len(), Relaxed);
+        if self.key() ^ hash > SERIAL_MASK {
+            let serial = SERIAL.fetch_add(1, Relaxed) & SERIAL_MASK;
+            self.key.store(hash & !SERIAL_MASK | serial, Release);
+        }
+    }
+
+    /// Takes the path of `other`, and its key.
+    pub fn copy_from(&self, other: &Self) {
+        let copy = other.read();
+        self.set(&copy);
+        if copy.key != 0 {
+            self.key.store(copy.key, Release);
+        }
+    }
+
+    /// A path that was set, and never a mixture of two.
+    #[inline(always)]
+    pub fn read(&self) -> PathCopy {
+        static COPIES: Pool<u64> = Pool::new();
+        let words = COPIES.take(LONG_WORDS);
+        // SAFETY: the lease is for that many integers.
+        let room = |words: &Lease<u64>| unsafe { words.block().cast().as_mut() };
+        let (length, key) = words
+            .as_ref()
+            .and_then(|words| self.copy_to(room(words)))
+            .unwrap_or_default();
+        PathCopy {
+            words: words.filter(|_| key != 0),
+            length,
+            key,
+        }
+    }
+
+    /// Gives the length and the key.
+    #[inline(never)]
+    fn copy_to(&self, room: &mut [u64; LONG_WORDS]) -> Option<(usize, u64)> {
+        (0..ATTEMPTS).find_map(|_| {
+            let (key, length) = (self.key(), self.length.load(Relaxed));
+            let mut hash = length as u64;
+            for (place, copy) in self
+                .words(length)
+                .get(..length.div_ceil(8))?
+                .iter()
+                .zip(&mut *room)
+            {
+                let word = place.load(Relaxed);
+                (*copy, hash) = (word.to_le(), address_key(hash, word));
+            }
+            (key ^ hash <= SERIAL_MASK).then_some((length, key))
+        })
+    }
+
+    /// Frees the room for a long path.
+    ///
+    /// # Safety
+    ///
+    /// Nothing else is using this.
+    pub unsafe fn release(&self) {
+        let long = self.long.swap(null_mut(), AcqRel);
+        if !long.is_null() {
+            // SAFETY: it was mapped with this size, and the caller's promise.
+            unsafe { sys::unmap(long.cast(), size_of::<Long>()) };
+        }
+    }
+}
+
+impl PathCopy {
+    /// The key that stands for this path; 0 if there is none.
+    pub fn key(&self) -> u64 {
+        self.key
+    }
+}
+
+impl Deref for PathCopy {
+    type Target = [u8];
+
+    #[inline(always)]
+    fn deref(&self) -> &[u8] {
+        // SAFETY: `copy_to` has filled that many bytes of the lease.
+        (self.words.as_ref()).map_or(UNKNOWN, |words| unsafe {
+            slice::from_raw_parts(words.block().as_ptr().cast(), self.length)
+        })
+    }
+}

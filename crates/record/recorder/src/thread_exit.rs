@@ -1,0 +1,27 @@
+//! Having a function called when a thread ends.
+
+use core::ffi::c_void;
+use core::sync::atomic::{AtomicU32, Ordering};
+
+/// The key whose destructor that function is, plus one; 0 if there is none.
+static KEY: AtomicU32 = AtomicU32::new(0);
+
+/// Makes `destructor` the function, for the threads that [`request`] it.
+pub(crate) fn watch(destructor: unsafe extern "C" fn(*mut c_void)) {
+    /// glibc keeps the values of later keys in memory from `calloc`.
+    const INLINE_KEYS: libc::pthread_key_t = 32;
+    let mut key = 0;
+    // SAFETY: the pointer is valid, and the destructor is never unloaded.
+    let created = unsafe { libc::pthread_key_create(&mut key, Some(destructor)) } == 0;
+    if created && (key < INLINE_KEYS || cfg!(feature = "hosted")) {
+        KEY.store(key + 1, Ordering::Relaxed);
+    }
+}
+
+/// Has the function called when the calling thread ends.
+pub(crate) fn request() {
+    if let Some(key) = KEY.load(Ordering::Relaxed).checked_sub(1) {
+        // SAFETY: the key exists, and where glibc must not allocate for it, it is low enough.
+        unsafe { libc::pthread_setspecific(key, core::ptr::dangling()) };
+    }
+}
