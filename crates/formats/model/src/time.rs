@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::event::named;
+use wakeline_calls::named;
+
 use crate::{PathId, ProcessId, StackId};
 
 named! {

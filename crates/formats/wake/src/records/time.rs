@@ -1,10 +1,10 @@
 //! Blocks of time slices.
 
 use wakeline_model::{Doing, PathId, Record, RecordKind, StackId, TimeSlice};
+use wakeline_varint::{apply, difference};
 
 use super::{Placement, RecordSummary};
 use crate::error::{Fault, ensure};
-use crate::events::{apply, difference};
 use crate::wire::{Cursor, Put};
 
 /// Sums are stored in this unit, which is far below the error of any of them.

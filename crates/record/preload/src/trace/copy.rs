@@ -2,7 +2,7 @@
 
 use core::ffi::c_int;
 
-use wakeline_recorder::{CallArgs, active};
+use wakeline_recorder::{CallArgs, FileName, active};
 use wakeline_spool_format::{Call, Op, Outcome};
 
 use super::{Returned, timed};
@@ -40,7 +40,7 @@ pub fn copy<T: Returned>(
     // With both ends left out, it is counted as a write.
     Side::join(&mut to, ends[1].fd, ends[1].offset, from.is_none());
     let (op, first, second) = match (&from, &to) {
-        (Some(from), Some(to)) => (Op::Copy, from, Some(to)),
+        (Some(from), Some(to)) => (Op::Read, from, Some(to)),
         (Some(from), None) => (Op::Read, from, None),
         (None, Some(to)) => (Op::Write, to, None),
         (None, None) => return real(),
@@ -49,7 +49,7 @@ pub fn copy<T: Returned>(
         #[inline(always)]
         |writer| {
             let mut args = CallArgs::new(call, op, first.file.logged_name());
-            args.other_file = second.map(|side| side.file.name());
+            args.other_file = second.map(|side| FileName::Shared(&side.file.path));
             args.requested = requested;
             writer.begin(&args);
         },
