@@ -17,6 +17,7 @@ mod ids;
 mod left_out;
 mod process;
 mod record;
+mod site;
 mod size;
 mod source;
 mod span;

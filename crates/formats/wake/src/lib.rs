@@ -18,10 +18,13 @@ mod tables;
 mod wire;
 mod write;
 
-pub use container::file_header::{FORMAT_VERSION, PREFIX_BYTES, is_log, is_log_file};
+pub use container::file_header::{PREFIX_BYTES, is_log, is_log_file};
 pub use error::Error;
 pub use events::{BLOCK_EVENTS, EventBlock};
 pub use read::{Reader, SectionTotal};
 pub use records::{BLOCK_RECORDS, Packet};
 pub use tables::retractions::Retractions;
 pub use write::{Packer, Resumed, Writer, first_checkpoint, join, resume};
+
+/// The format that this release writes, and the newest that it reads.
+pub const FORMAT_VERSION: u32 = 1;

@@ -5,9 +5,7 @@ use std::os::unix::fs::FileExt;
 
 use super::section::{self, Header};
 use crate::Error;
-
-/// The format that this release writes, and the newest that it reads.
-pub const FORMAT_VERSION: u32 = 1;
+use crate::FORMAT_VERSION;
 
 /// How much of a file's start [`is_log`] looks at.
 pub const PREFIX_BYTES: usize = LENGTH + section::MAX_HEADER_BYTES;

@@ -2,6 +2,7 @@
 
 mod join;
 mod packer;
+mod refusal;
 mod resume;
 mod sink;
 mod writer;

@@ -4,8 +4,8 @@ use std::io;
 
 use wakeline_model::{RecordKind, Span};
 
+use super::refusal::{invalid, require};
 use super::sink::header;
-use super::writer::{invalid, require};
 use crate::container::compression::{Compressor, FrameBreak};
 use crate::container::section::{Header, Kind};
 use crate::events::{BLOCK_EVENTS, EventBlock};

@@ -9,6 +9,7 @@ use wakeline_model::{
 };
 
 use super::Packer;
+use super::refusal::require;
 use super::sink::Sink;
 use crate::Retractions;
 use crate::container::index::Index;
@@ -301,12 +302,4 @@ fn fill_section<T>(entries: &mut &[T], encode: impl Fn(&mut Vec<u8>, &T)) -> (us
         count += 1;
     }
     (count, payload)
-}
-
-pub(super) fn require(holds: bool, problem: &'static str) -> io::Result<()> {
-    if holds { Ok(()) } else { Err(invalid(problem)) }
-}
-
-pub(super) fn invalid(problem: &'static str) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidInput, problem)
 }

@@ -14,9 +14,10 @@ pub(crate) const RETURN_ADDRESS: Register = X86_64::RA;
 pub(crate) const REGISTER_COUNT: usize = 17;
 /// Where `call` leaves the return address, from the canonical frame address.
 pub(crate) const RETURN_ADDRESS_OFFSET: i64 = -8;
+pub(crate) const CALLEE_SAVED_COUNT: usize = 6;
 /// In the order of `Registers::callee_saved`.
 #[cfg(feature = "dwarf")]
-pub(crate) const CALLEE_SAVED: [Register; 6] = [
+pub(crate) const CALLEE_SAVED: [Register; CALLEE_SAVED_COUNT] = [
     X86_64::RBX,
     X86_64::RBP,
     X86_64::R12,
@@ -33,7 +34,7 @@ pub(crate) const LOADER_ENTRY_BYTES: u64 = 96;
 pub struct Registers {
     pub(crate) ip: u64,
     pub(crate) sp: u64,
-    pub(crate) callee_saved: [u64; CALLEE_SAVED.len()],
+    pub(crate) callee_saved: [u64; CALLEE_SAVED_COUNT],
 }
 
 impl Registers {

@@ -1,0 +1,74 @@
+//! A stack's frames, and the choice of its site.
+
+use std::sync::LazyLock;
+
+use crate::{Catalog, Frame, Origin, Stack, StackFrame, StackId};
+
+/// For a location without symbols. Nothing shows that it is the user's.
+static UNRESOLVED: Frame = Frame {
+    function: None,
+    file: None,
+    line: None,
+    origin: Origin::Library,
+};
+
+static CUT: LazyLock<Frame> = LazyLock::new(|| Frame {
+    function: Some(Stack::CUT.into()),
+    ..UNRESOLVED.clone()
+});
+
+impl Catalog {
+    /// A stack's frames, innermost first, with inlined calls expanded.
+    pub fn frames(&self, stack: StackId) -> impl Iterator<Item = StackFrame<'_>> {
+        let locations = &self.stacks[stack.index()].locations;
+        locations.iter().flat_map(move |id| {
+            let location = &self.locations[id.index()];
+            let module = location.module.map(|id| &self.modules[id.index()]);
+            let frames = match location.frames.as_slice() {
+                [] => std::slice::from_ref(&UNRESOLVED),
+                frames => frames,
+            };
+            frames.iter().map(move |frame| StackFrame {
+                frame,
+                module,
+                address: location.address,
+            })
+        })
+    }
+
+    /// As [`Self::frames`], and then a frame named [`Stack::CUT`] if the stack is cut: for outputs
+    /// that have no field to say so.
+    pub fn frames_with_cut(&self, stack: StackId) -> impl Iterator<Item = StackFrame<'_>> {
+        let cut = self.stacks[stack.index()].cut.then(|| StackFrame {
+            frame: &CUT,
+            module: None,
+            address: 0,
+        });
+        self.frames(stack).chain(cut)
+    }
+
+    /// The innermost frame that the user can change; failing that, the innermost outside libc;
+    /// failing that, the innermost. `None` if Python code that was not read made the call, for
+    /// which the interpreter's own source must not stand.
+    pub fn site(&self, stack: StackId) -> Option<StackFrame<'_>> {
+        let site = self.frames(stack).min_by_key(|found| found.frame.origin)?;
+        (site.frame.origin == Origin::User || !self.lacks_python_frames(stack)).then_some(site)
+    }
+
+    fn lacks_python_frames(&self, stack: StackId) -> bool {
+        let (mut is_in_loop, mut is_in_interpreter) = (false, false);
+        for found in self.frames(stack) {
+            if found.module.is_none() && found.frame.file.is_some() {
+                return false;
+            }
+            // The interpreter exports these names, so even a stripped one has them.
+            let function = found.frame.function.as_deref().unwrap_or_default();
+            let function = function.trim_start_matches('_');
+            is_in_loop |= function.starts_with("PyEval_EvalFrame");
+            is_in_interpreter |= ["Py_", "PyEval_", "pypy_"]
+                .iter()
+                .any(|it| function.starts_with(it));
+        }
+        is_in_loop || is_in_interpreter && self.gaps.iter().any(|gap| gap.reason == "python")
+    }
+}
