@@ -3,20 +3,15 @@
 mod calls;
 mod span_records;
 
-pub use span_records::Names;
-
-use crate::record::wire::{frame_tag, tag};
+use crate::record::wire::{Input, frame_tag, tag};
 use crate::{
-    ByteCounts, CodeAddress, CodePoints, Context, End, KernelCounts, Launch, Module, ParentCall,
-    ProcessEvent, ProcessKey, PythonCode, Record, Unseen,
+    ByteCounts, CodeAddress, CodePoints, Context, End, Frames, KernelCounts, Launch, Module,
+    ParentCall, ProcessEvent, ProcessKey, PythonCode, Record, Unseen,
 };
 
 /// The bytes are not a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Corrupt;
-
-#[derive(Clone, Debug)]
-struct Input<'a>(&'a [u8]);
 
 impl<'a> Input<'a> {
     #[inline(always)]
@@ -67,10 +62,6 @@ impl<'a> Input<'a> {
         }
     }
 }
-
-/// The frames of a stack record.
-#[derive(Clone, Debug)]
-pub struct Frames<'a>(Input<'a>);
 
 impl Iterator for Frames<'_> {
     type Item = CodeAddress;

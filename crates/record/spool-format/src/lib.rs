@@ -28,7 +28,7 @@ mod segment;
 mod session;
 
 pub use control::{Clock, Control, DropCause, Header, RecordKind, Settings, SlotState};
-pub use decode::{Corrupt, Decoder, Frames, Names};
+pub use decode::{Corrupt, Decoder};
 pub use encode::{Encoder, Full, MAX_CALL_BYTES};
 pub use geometry::{Geometry, MAX_SLOTS_IN_CLASS, MIN_SPOOL_BYTES, SIZE_CLASSES, Slot};
 pub use namespaces::Namespaces;
@@ -38,6 +38,7 @@ pub use record::{
     ProcessEvent, ProcessKey, PythonCode, Record, SimpleTransfer, Stamp, UNKNOWN_SHELL, Unseen,
 };
 pub use record::{ByteCounts, KernelCounts};
+pub use record::{Frames, Names};
 pub use record::{NameRef, Nesting, SPAN_ID_BITS, Scalar, SpanRecord, first_span_id};
 pub use record::{address_key, digest};
 pub use secrets::{mask_secrets, mask_url_in_path, url_sign};

@@ -6,7 +6,7 @@ use wakeline_model::{Event, Op, PathId};
 use wakeline_spool_format::{self as spool, Begin, Corrupt, Decoder, End, Outcome};
 
 use super::left_out;
-use super::segment::{SegmentState, Stop};
+use super::segment_state::{SegmentState, Stop};
 use super::worker::Worker;
 
 impl Worker<'_> {

@@ -10,6 +10,7 @@ mod left_out;
 mod process_events;
 mod python;
 mod segment;
+mod segment_state;
 mod span_records;
 mod spans;
 mod stacks;

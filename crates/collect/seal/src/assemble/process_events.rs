@@ -3,7 +3,7 @@
 use wakeline_spool_format::{Corrupt, ProcessEvent, RecordKind};
 
 use super::background::Completion;
-use super::segment::{SegmentState, Stop};
+use super::segment_state::{SegmentState, Stop};
 use super::worker::Worker;
 use crate::programs::locate;
 use crate::tree::{Change, Fact, Image, Rank};

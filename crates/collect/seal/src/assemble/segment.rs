@@ -2,49 +2,12 @@
 
 use std::io;
 
-use wakeline_model::{Layer, ParentCall, Parents, PathId, ProcessId, StackId};
-use wakeline_spool_format::{Context, Corrupt, Decoder, Record};
+use wakeline_model::{Layer, ParentCall, ProcessId};
+use wakeline_spool_format::{Corrupt, Decoder, Record};
 
-use super::known_stacks::ModuleList;
-use super::span_records::{Position, SegmentSpans};
-use super::stacks::Code;
-use super::unseen::Bytes;
+use super::segment_state::{Code, Position, SegmentState, Stop};
 use super::worker::Worker;
 use crate::spool::Segment;
-
-/// What the segment has defined so far.
-#[derive(Default)]
-pub(super) struct SegmentState<'a> {
-    pub context: Option<Context>,
-    /// Entered in the tree at the context's first record, which gives it a time.
-    process: Option<ProcessId>,
-    pub parents: Parents,
-    /// Entered in the log at first use, so that a withdrawn call leaves no trace.
-    pub files: Vec<(&'a [u8], Option<PathId>)>,
-    pub modules: Vec<Code>,
-    pub module_list: ModuleList,
-    pub stacks: Vec<StackId>,
-    pub spans: SegmentSpans,
-    /// What the context's calls have moved, and the audit lacks.
-    pub moved: Bytes,
-}
-
-pub(super) enum Stop {
-    Corrupt,
-    Log(io::Error),
-}
-
-impl From<Corrupt> for Stop {
-    fn from(_: Corrupt) -> Self {
-        Self::Corrupt
-    }
-}
-
-impl From<io::Error> for Stop {
-    fn from(error: io::Error) -> Self {
-        Self::Log(error)
-    }
-}
 
 impl Worker<'_> {
     /// Takes in a segment's records after the first `sealed` bytes, and gives how many bytes are

@@ -8,43 +8,9 @@ use wakeline_spool_format::{
 };
 use wakeline_wake::{BLOCK_RECORDS, Packet};
 
-use super::segment::{SegmentState, Stop};
+use super::segment_state::{Position, SegmentSpans, SegmentState, Stop};
 use super::spans::{Beginning, Ending, NumberedAttribute, Pieces};
 use super::worker::Worker;
-
-/// The span that a segment's thread is in.
-#[derive(Clone, Copy, Default)]
-pub struct Position {
-    /// What a span begun here gets.
-    nesting: Nesting,
-    pub name: Option<NameId>,
-}
-
-/// What a segment has said of spans so far.
-#[derive(Default)]
-pub struct SegmentSpans {
-    pub position: Position,
-    names: Vec<NameId>,
-    first_id: u64,
-    /// The spans that it began, each with the position before.
-    begun: Vec<(Pieces, Position)>,
-}
-
-impl SegmentSpans {
-    /// Starts afresh, once the spans that were begun have been settled.
-    pub fn for_segment(self, number: u64) -> Self {
-        Self {
-            first_id: spool::first_span_id(number),
-            begun: self.begun,
-            ..Self::default()
-        }
-    }
-
-    fn own(&mut self, id: u64) -> Option<&mut Pieces> {
-        let begun = self.begun.get_mut(id.checked_sub(self.first_id)? as usize);
-        begun.map(|(pieces, _)| pieces)
-    }
-}
 
 /// The model's name for a kind of packet.
 fn packet_kind(kind: spool::RecordKind) -> Result<RecordKind, Corrupt> {

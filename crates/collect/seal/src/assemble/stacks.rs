@@ -1,23 +1,14 @@
 //! Turning a segment's modules and stacks into the log's.
 
-use wakeline_model::{LocationId, ModuleId, Stack, StackId};
+use wakeline_model::{LocationId, Stack, StackId};
 use wakeline_spool_format::{self as spool, Corrupt, Frames};
 
 use super::Shared;
-use super::python::{PythonCode, PythonStack};
-use super::segment::SegmentState;
+use super::python::PythonStack;
+use super::segment_state::{Code, SegmentState};
 use crate::binaries::{is_recorder, module_of};
 
 const USUAL_FRAMES: usize = 48;
-
-/// How a module's frames are treated.
-pub(super) enum Code {
-    Recorder,
-    Libc(ModuleId),
-    Interpreter(ModuleId),
-    Other(ModuleId),
-    Python(PythonCode),
-}
 
 impl Shared {
     pub(super) fn module(&mut self, state: &SegmentState, module: &spool::Module) -> Code {

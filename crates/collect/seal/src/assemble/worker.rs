@@ -9,7 +9,7 @@ use wakeline_wake::Packer;
 
 use super::Shared;
 use super::events::WaitingEvents;
-use super::span_records::SegmentSpans;
+use super::segment_state::SegmentSpans;
 use super::status::SealedCounts;
 use crate::timeline::Timeline;
 

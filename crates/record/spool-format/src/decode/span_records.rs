@@ -2,11 +2,7 @@
 
 use super::{Corrupt, Decoder, Input, follow};
 use crate::record::wire::{scalar_tag, tag};
-use crate::{NameRef, Nesting, RecordKind, Scalar, SpanRecord};
-
-/// The names of a packet.
-#[derive(Clone, Debug)]
-pub struct Names<'a>(Input<'a>);
+use crate::{NameRef, Names, Nesting, RecordKind, Scalar, SpanRecord};
 
 impl<'a> Iterator for Names<'a> {
     type Item = NameRef<'a>;

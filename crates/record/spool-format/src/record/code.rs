@@ -1,5 +1,7 @@
 //! The code that stacks point into.
 
+use super::wire::Input;
+
 /// Inode, size and change time in nanoseconds of a binary that has no build id.
 pub type Stamp = [u64; 3];
 
@@ -76,3 +78,7 @@ pub struct CodeAddress {
     /// The address, less the module's load bias.
     pub address: u64,
 }
+
+/// The frames of a stack record.
+#[derive(Clone, Debug)]
+pub struct Frames<'a>(pub(crate) Input<'a>);

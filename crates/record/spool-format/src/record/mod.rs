@@ -8,11 +8,11 @@ mod process_event;
 mod span_record;
 pub(crate) mod wire;
 
-pub use code::{CodeAddress, CodePoints, Module, PythonCode, Stamp, address_key, digest};
+pub use code::{CodeAddress, CodePoints, Frames, Module, PythonCode, Stamp, address_key, digest};
 pub use process_event::{ByteCounts, KernelCounts, Launch, ProcessEvent, UNKNOWN_SHELL, Unseen};
-pub use span_record::{NameRef, Nesting, SPAN_ID_BITS, Scalar, SpanRecord, first_span_id};
+pub use span_record::{NameRef, Names, Nesting, SPAN_ID_BITS, Scalar, SpanRecord, first_span_id};
 
-use crate::{Call, Detail, Frames, Op};
+use crate::{Call, Detail, Op};
 
 /// Tells a process from any other with the same pid, and stays the same across `exec`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -4,7 +4,8 @@
 //! its next span nests in. There is none after a [`Context`](crate::Context). Names are numbered
 //! from 0 in the order in which the segment spells them.
 
-use crate::{Names, RecordKind};
+use super::wire::Input;
+use crate::RecordKind;
 
 /// A span takes at least three bytes, so the largest segment begins fewer than this many.
 const SPAN_INDEX_BITS: u32 = 18;
@@ -120,3 +121,7 @@ pub enum SpanRecord<'a> {
         payload: &'a [u8],
     },
 }
+
+/// The names of a packet.
+#[derive(Clone, Debug)]
+pub struct Names<'a>(pub(crate) Input<'a>);

@@ -78,3 +78,7 @@ pub(crate) const OP_BITS: u32 = 5;
 
 /// In a [`SimpleTransfer`](crate::SimpleTransfer), the stack of a call that has none.
 pub(crate) const NO_STACK: u32 = (1 << 20) - 1;
+
+/// Bytes that are still to be decoded.
+#[derive(Clone, Debug)]
+pub(crate) struct Input<'a>(pub(crate) &'a [u8]);

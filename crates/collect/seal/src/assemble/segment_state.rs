@@ -1,0 +1,88 @@
+//! What a segment's records have defined, for its later ones.
+
+use std::io;
+
+use wakeline_model::{ModuleId, NameId, Parents, PathId, ProcessId, StackId};
+use wakeline_spool_format::{self as spool, Context, Corrupt, Nesting};
+
+use super::known_stacks::ModuleList;
+use super::python::PythonCode;
+use super::spans::Pieces;
+use super::unseen::Bytes;
+
+/// What the segment has defined so far.
+#[derive(Default)]
+pub(super) struct SegmentState<'a> {
+    pub context: Option<Context>,
+    /// Entered in the tree at the context's first record, which gives it a time.
+    pub process: Option<ProcessId>,
+    pub parents: Parents,
+    /// Entered in the log at first use, so that a withdrawn call leaves no trace.
+    pub files: Vec<(&'a [u8], Option<PathId>)>,
+    pub modules: Vec<Code>,
+    pub module_list: ModuleList,
+    pub stacks: Vec<StackId>,
+    pub spans: SegmentSpans,
+    /// What the context's calls have moved, and the audit lacks.
+    pub moved: Bytes,
+}
+
+pub(super) enum Stop {
+    Corrupt,
+    Log(io::Error),
+}
+
+impl From<Corrupt> for Stop {
+    fn from(_: Corrupt) -> Self {
+        Self::Corrupt
+    }
+}
+
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Self {
+        Self::Log(error)
+    }
+}
+
+/// The span that a segment's thread is in.
+#[derive(Clone, Copy, Default)]
+pub struct Position {
+    /// What a span begun here gets.
+    pub nesting: Nesting,
+    pub name: Option<NameId>,
+}
+
+/// What a segment has said of spans so far.
+#[derive(Default)]
+pub struct SegmentSpans {
+    pub position: Position,
+    pub names: Vec<NameId>,
+    pub first_id: u64,
+    /// The spans that it began, each with the position before.
+    pub begun: Vec<(Pieces, Position)>,
+}
+
+impl SegmentSpans {
+    /// Starts afresh, once the spans that were begun have been settled.
+    pub fn for_segment(self, number: u64) -> Self {
+        Self {
+            first_id: spool::first_span_id(number),
+            begun: self.begun,
+            ..Self::default()
+        }
+    }
+
+    pub fn own(&mut self, id: u64) -> Option<&mut Pieces> {
+        let begun = self.begun.get_mut(id.checked_sub(self.first_id)? as usize);
+        begun.map(|(pieces, _)| pieces)
+    }
+}
+
+/// How a module's frames are treated.
+pub(super) enum Code {
+    Recorder,
+    Libc(ModuleId),
+    Interpreter(ModuleId),
+    Other(ModuleId),
+    Python(PythonCode),
+}
