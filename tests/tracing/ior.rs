@@ -109,6 +109,11 @@ fn check_ior(flags: &str, layer: &str, call: &str) {
     let report = Log::at(&scratch.path("job.wake")).report();
     let files = Vec::from_iter(report.files.iter().filter(|file| is_data(&file.path)));
 
+    let imports = scratch
+        .job("nm")
+        .arg("-D")
+        .arg(programs.folder.join("ior"))
+        .succeed();
     for phase in phases {
         let op = phase.operation.as_str();
         let total = (phase.total_mib * f64::from(1 << 20)) as u64;
@@ -118,6 +123,11 @@ fn check_ior(flags: &str, layer: &str, call: &str) {
             Vec::from_iter(events.iter().filter(is_meant))
         };
 
+        // Built for MPI 4, IOR calls the forms with large counts.
+        let mut call = call.replace('*', op);
+        if imports.contains(&format!(" {call}_c\n")) {
+            call += "_c";
+        }
         let transfers = in_layer(layer);
         assert_eq!(transfers.len() as u64, total / phase.transfer_size, "{op}");
         for rank in 0..RANKS {
@@ -125,13 +135,13 @@ fn check_ior(flags: &str, layer: &str, call: &str) {
             assert_eq!(bytes_of(&own), total / RANKS, "{op} by rank {rank}");
         }
         for event in &transfers {
-            assert_eq!(event.call, call.replace('*', op));
+            assert_eq!(event.call, call);
         }
         assert_each_byte_moves_once(&transfers, total);
 
         let beneath = in_layer("posix");
         assert_each_byte_moves_once(&beneath, total);
-        let cause = (layer == "mpiio").then(|| call.replace('*', op));
+        let cause = (layer == "mpiio").then_some(call);
         for event in beneath {
             assert_eq!(event.mpi_call, cause, "{event:?}");
         }

@@ -154,6 +154,7 @@ fn a_full_spool_disk_counts_its_drops_and_recording_resumes() {
 fn a_temporary_folder_that_fills_up_raises_no_signal() {
     let script = r#"mkdir ../disk; mount ../image ../disk
         fill='sync -f ../disk; cat /dev/zero >> ../disk/filler 2>&-; sync -f ../disk'
+        unset WAKELINE_SPOOL
         TMPDIR=../disk "$WAKELINE" run -q --include '*/calls/*' -o ../run.wake -- \
             $STEADY "ls ../disk > ../listing" "$fill" "$fill" "$fill""#;
     for (format, size, holds_spool) in [("ext4", "20M", true), ("btrfs", "120M", false)] {
