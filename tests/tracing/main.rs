@@ -1,4 +1,4 @@
-//! Real programs under `wakeline run`, one topic a module. `docs/testing.md` says how to add one.
+//! Real programs under `wakeline run`, one topic a module. `docs/development/testing.md` says how to add one.
 
 mod binaries;
 mod calls;

@@ -1,4 +1,4 @@
-//! Writer and reader of the `.wake` log format, which `docs/log-format.md` specifies.
+//! Writer and reader of the `.wake` log format, which `docs/reference/log-format.md` specifies.
 //!
 //! A [`Writer`] appends sections while a job runs, [`resume`] continues a log that was never
 //! finished, [`join`] makes one log of those of several nodes, and a [`Reader`] presents a log as

@@ -3,7 +3,7 @@
 //! Every record goes to the calling thread's stream of records. What little the threads share is atomics in
 //! tables of fixed size, so no lock can be contended or left held by a fork. State is kept with
 //! the recorder's generation, and starts afresh in each session and each forked child. The
-//! payloads are part of the log format: see `docs/log-format.md`.
+//! payloads are part of the log format: see `docs/reference/log-format.md`.
 
 pub mod counters;
 mod error;

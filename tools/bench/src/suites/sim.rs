@@ -66,7 +66,7 @@ fn samples() -> Result<PathBuf> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let data = env::var_os("WAKELINE_TEST_DATA").unwrap_or("../shared/data".into());
     let samples = root.join(data).join("memtrace").canonicalize();
-    samples.context("the sample traces are missing; see docs/testing.md")
+    samples.context("the sample traces are missing; see docs/development/testing.md")
 }
 
 /// Runs a trace, and requires `instructions` fetched ones of every core.

@@ -1,4 +1,4 @@
-//! The log format, through the public API and through bytes built from `docs/log-format.md`.
+//! The log format, through the public API and through bytes built from `docs/reference/log-format.md`.
 
 mod damage;
 mod growth;

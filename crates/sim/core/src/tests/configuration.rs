@@ -190,7 +190,7 @@ fn every_number_at_either_extreme_is_refused_by_name_or_runs() {
 
 #[test]
 fn the_manual_names_every_parameter() {
-    let manual = include_str!("../../../../../docs/core-model.md");
+    let manual = include_str!("../../../../../docs/reference/core-model.md");
     for (parameter, _) in parameters() {
         let (section, key) = parameter.split_once('.').unwrap();
         assert!(
