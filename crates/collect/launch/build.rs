@@ -33,14 +33,6 @@ fn main() -> ExitCode {
 
 fn build() -> Result<(), Box<dyn Error>> {
     let target = env::var("TARGET")?;
-    if !(target.starts_with("x86_64-") && target.ends_with("-linux-gnu")) {
-        return Err(format!(
-            "Wakeline records only on x86-64 Linux with glibc, and this build is for {target}; \
-             build with --target x86_64-unknown-linux-gnu"
-        )
-        .into());
-    }
-
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
     if cfg!(clippy) {
         // Clippy links nothing, and checks the library's crates by itself.

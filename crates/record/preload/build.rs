@@ -16,7 +16,9 @@ fn links_with_lld() -> Option<bool> {
 }
 
 fn main() {
-    println!("cargo::rerun-if-changed=versions.map");
+    let processor = std::env::var("CARGO_CFG_TARGET_ARCH").unwrap_or_default();
+    let versions = format!("src/arch/{processor}/versions.map");
+    println!("cargo::rerun-if-changed={versions}");
     println!("cargo::rustc-check-cfg=cfg(symbol_versions)");
     // Lazy binding would run the dynamic loader inside signal handlers and `malloc`.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,now,-z,nodelete,-Bsymbolic");
@@ -26,7 +28,7 @@ fn main() {
     println!("cargo::rustc-cdylib-link-arg=-Wl,--hash-style=gnu");
     println!("cargo::rustc-link-lib=c");
     if links_with_lld() == Some(true) {
-        let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("versions.map");
+        let script = Path::new(env!("CARGO_MANIFEST_DIR")).join(versions);
         println!("cargo::rustc-cfg=symbol_versions");
         println!("cargo::rustc-cdylib-link-arg=-Xlinker");
         println!(

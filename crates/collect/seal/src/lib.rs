@@ -5,8 +5,6 @@
 //! and the spool, with its overflow, together hold each record, and [`recover`] can make a whole log of them, whether
 //! the sealer is dead or still at work.
 
-#[path = "x86_64.rs"]
-mod arch;
 mod assemble;
 mod binaries;
 mod disk;

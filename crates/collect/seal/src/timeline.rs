@@ -6,13 +6,11 @@ use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 use wakeline_spool_format::Clock;
 
-use crate::arch;
-
 /// The cycle counter is only trusted where the kernel trusts it too.
 pub fn best_clock() -> Clock {
     let source = "/sys/devices/system/clocksource/clocksource0/current_clocksource";
     match std::fs::read(source).as_deref() {
-        Ok(arch::CYCLES_SOURCE) => Clock::Cycles,
+        Ok(wakeline_arch::CYCLES_SOURCE) => Clock::Cycles,
         _ => Clock::Monotonic,
     }
 }
@@ -49,7 +47,7 @@ pub struct Anchor {
 impl Anchor {
     pub fn now(clock: Clock) -> Self {
         let ticks = || match clock {
-            Clock::Cycles => arch::cycles(),
+            Clock::Cycles => wakeline_arch::cycles(),
             Clock::Monotonic => nanoseconds(ClockId::Monotonic),
         };
         // The tightest of a few tries, in case one was interrupted.

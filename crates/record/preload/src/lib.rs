@@ -9,6 +9,7 @@
 //! | `memory` | Reading through the program's pointers without a fault |
 //! | `sandbox` | Stepping aside before a seccomp filter could kill the program |
 //! | `link` | Exporting an interposer and finding the function that it hides |
+//! | `arch` | The entry points and symbol versions of each processor |
 //!
 //! An interposer passes its arguments on unchanged, returns the real result, leaves `errno` as the
 //! real function set it, and holds nothing across the real call that a cancelled thread or a
@@ -20,6 +21,8 @@
 #[cfg(not(panic = "abort"))]
 extern crate std;
 
+#[macro_use]
+mod arch;
 #[macro_use]
 mod link;
 

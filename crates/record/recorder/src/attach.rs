@@ -10,7 +10,7 @@ use crate::process::Process;
 use crate::process::{
     ATTACHING, DETACHED, FIRST_EPOCH, OFF, PROCESS, STATE, current, epoch, identify, stop, switches,
 };
-use crate::sys::{self, PAGE};
+use crate::sys::{self, page_size};
 use crate::writer::with_writer;
 use crate::{call_buffer, clock, initial, thread, thread_exit};
 
@@ -184,7 +184,7 @@ fn prepare() {
 pub(crate) fn watch() {
     let arguments = [
         &raw const STATE as usize,
-        PAGE,
+        page_size(),
         libc::MADV_WIPEONFORK as usize,
     ];
     // SAFETY: the page holds nothing but the state and switches, for which zero is valid.

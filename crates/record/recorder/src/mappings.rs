@@ -5,7 +5,7 @@ use core::ops::Range;
 
 use wakeline_unwind::heap;
 
-use crate::sys::{self, PAGE};
+use crate::sys::{self, page_size};
 use crate::{Text, process};
 
 /// The addresses of the object that this code is linked into.
@@ -15,7 +15,7 @@ pub fn own_image() -> Range<usize> {
         static __ehdr_start: u8;
         static _end: u8;
     }
-    (&raw const __ehdr_start).addr()..(&raw const _end).addr().next_multiple_of(PAGE)
+    (&raw const __ehdr_start).addr()..(&raw const _end).addr().next_multiple_of(page_size())
 }
 
 /// A line of `/proc/self/maps`.

@@ -3,6 +3,7 @@
 use core::cell::{Cell, UnsafeCell};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 
+use wakeline_arch::PageAligned;
 use wakeline_spool_format::{Control, DropCause, ProcStat, ProcessKey, RecordKind, Settings};
 
 use crate::spool::Spool;
@@ -18,7 +19,7 @@ pub(crate) const FIRST_EPOCH: u32 = 3;
 
 /// A page to itself, which the kernel zeroes in the child of a fork. So even a child made by a raw
 /// `clone` notices before it writes to its parent's segments.
-#[repr(C, align(4096))]
+#[repr(C)]
 pub(crate) struct WipedOnFork(pub AtomicU32, Switches);
 
 /// The settings that every call reads, in the cache line that it reads anyway.
@@ -32,13 +33,15 @@ pub(crate) fn switches() -> &'static Switches {
     &STATE.1
 }
 
-pub(crate) static STATE: WipedOnFork = WipedOnFork(
-    AtomicU32::new(DETACHED),
-    Switches {
-        stacks: AtomicBool::new(false),
-        cycles: AtomicBool::new(false),
-    },
-);
+pub(crate) static STATE: PageAligned<WipedOnFork> = PageAligned {
+    value: WipedOnFork(
+        AtomicU32::new(DETACHED),
+        Switches {
+            stacks: AtomicBool::new(false),
+            cycles: AtomicBool::new(false),
+        },
+    ),
+};
 
 pub(crate) struct Process {
     /// It changes in a forked child, where an interrupted call may still refer to the process.

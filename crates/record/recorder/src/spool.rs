@@ -13,7 +13,7 @@ use core::sync::atomic::Ordering;
 
 use wakeline_spool_format::{Control, Header, Session};
 
-use crate::sys::{self, PAGE, call};
+use crate::sys::{self, call, page_size};
 use crate::text::Text;
 use slots::Windows;
 
@@ -153,7 +153,7 @@ fn spare_address_space() -> usize {
     let arguments = [0, libc::RLIMIT_AS as usize, 0, limit.as_mut_ptr() as usize];
     // SAFETY: an `rlimit` is two such numbers, and no limit is set.
     let _ = unsafe { call(libc::SYS_prlimit64, arguments) };
-    (limit[0] as usize / 256 / PAGE * PAGE).max(AT_LEAST)
+    (limit[0] as usize / 256 / page_size() * page_size()).max(AT_LEAST)
 }
 
 /// A duplicate starts where its original does, so a slot is reached by mapping what lies before it
@@ -166,7 +166,7 @@ fn map_by_duplication(control: Control, offset: usize, bytes: usize) -> Option<*
     // one of the same file, which is then ours to grow and to cut.
     unsafe {
         // After `mlockall`, the duplicate would be locked too, and so fill the whole spool.
-        let _ = call(libc::SYS_munlock, [base, PAGE]);
+        let _ = call(libc::SYS_munlock, [base, page_size()]);
         while remaining > 0 {
             let stride = remaining.min(longest_stride);
             let Ok(start) = call(libc::SYS_mremap, [reached, held, stride + bytes, flags]) else {

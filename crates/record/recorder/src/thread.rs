@@ -65,7 +65,7 @@ pub(crate) fn current() -> &'static Thread {
 }
 
 #[cfg(not(feature = "hosted"))]
-crate::zeroed_thread_local! {
+wakeline_arch::zeroed_thread_local! {
     /// The calling thread's state.
     pub(crate) fn current() -> &Thread = "wakeline_recorder_thread"
 }

@@ -2,14 +2,14 @@
 
 use core::ops::Range;
 
+use wakeline_arch::MAX_PAGE_BYTES;
+
 /// Slot sizes. A shard starts in the smallest and moves up, so that thousands of short processes
 /// fit in the spool and a busy thread rarely changes segment.
 pub const SIZE_CLASSES: [usize; 3] = [8 << 10, 64 << 10, 512 << 10];
 
 /// The least room that gives a spool a control page and a slot.
-pub const MIN_SPOOL_BYTES: u64 = (PAGE + SIZE_CLASSES[0]) as u64;
-
-const PAGE: usize = 4096;
+pub const MIN_SPOOL_BYTES: u64 = (MAX_PAGE_BYTES + SIZE_CLASSES[0]) as u64;
 
 /// Bounds the table of slot states, which every traced process maps.
 pub const MAX_SLOTS_IN_CLASS: u64 = 1 << 16;
@@ -38,7 +38,7 @@ impl Geometry {
     /// Returns `None` if no slot fits.
     pub(crate) fn within(limit: u64, fixed: usize) -> Option<Self> {
         let most_slots = (limit / SIZE_CLASSES[0] as u64).min(3 * MAX_SLOTS_IN_CLASS);
-        let control_bytes = (fixed as u64 + most_slots).next_multiple_of(PAGE as u64);
+        let control_bytes = (fixed as u64 + most_slots).next_multiple_of(MAX_PAGE_BYTES as u64);
         let mut room = limit.checked_sub(control_bytes)?;
         let mut slots = [0; 3];
         for class in (0..3).rev() {
@@ -61,7 +61,7 @@ impl Geometry {
         self.slots
             .iter()
             .all(|n| u64::from(*n) <= MAX_SLOTS_IN_CLASS)
-            && self.control_bytes().is_multiple_of(PAGE)
+            && self.control_bytes().is_multiple_of(MAX_PAGE_BYTES)
             && fixed + self.slot_count() <= self.control_bytes()
     }
 

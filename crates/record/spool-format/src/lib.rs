@@ -9,12 +9,6 @@
 
 #![no_std]
 
-// The recorder, the sealer and the SDKs all build on this crate, so their builds stop here.
-#[cfg(not(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu")))]
-compile_error!(
-    "Wakeline supports only x86-64 Linux with glibc; build for x86_64-unknown-linux-gnu"
-);
-
 mod control;
 mod decode;
 mod encode;

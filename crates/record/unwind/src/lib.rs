@@ -32,7 +32,6 @@
     allow(dead_code, unused_imports, reason = "only the walk uses much of this")
 )]
 
-pub mod arch;
 pub mod cache;
 mod generation;
 pub mod heap;
@@ -41,7 +40,6 @@ mod pages;
 pub mod valgrind;
 mod walk;
 
-pub use arch::Registers;
 pub use cache::{Runtime, Stack, StackCache};
 pub use generation::{
     UnloadGuard, after_fork, begin_unload, code_generation, end_unload, forget_code,
@@ -51,6 +49,7 @@ pub use modules::{
     list_modules,
 };
 pub use pages::{page_of, page_size, readable};
+pub use wakeline_arch::Registers;
 pub use walk::{Input, Question, Walk};
 
 /// The most native frames in one stack. A deeper one keeps its innermost frames and is cut.

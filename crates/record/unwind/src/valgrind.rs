@@ -1,7 +1,7 @@
 //! What Valgrind's tools must be told, so that they report nothing of ours. Without Valgrind a
 //! request does nothing.
 
-use crate::arch::client_request;
+use wakeline_arch::client_request;
 
 const IS_RUNNING: usize = 0x1001;
 const CHANGE_SILENCE: usize = 0x1801;

@@ -25,7 +25,8 @@ fn libraries() -> Option<Check> {
     let mpiexec = find_program("mpiexec")?.canonicalize().ok()?;
     let prefix = mpiexec.ancestors().nth(2)?;
     let search_path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let beside = ["lib", "lib64", "lib/x86_64-linux-gnu"].map(|name| prefix.join(name));
+    let multiarch = format!("lib/{}", wakeline_arch::MULTIARCH);
+    let beside = ["lib", "lib64", &multiarch].map(|name| prefix.join(name));
     let folders: Vec<_> = std::env::split_paths(&search_path).chain(beside).collect();
     let find = |name| {
         folders

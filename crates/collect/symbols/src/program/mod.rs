@@ -27,7 +27,7 @@ pub struct Program {
     pub is_go: bool,
     /// It would gain a user, a group or capabilities, so the loader ignores `LD_PRELOAD`.
     pub is_setuid: bool,
-    /// It is not an x86-64 ELF program, or its loader is not glibc's.
+    /// It is not an ELF program for this processor, or its loader is not glibc's.
     pub is_foreign: bool,
     /// For a script, the program that its `#!` lines lead to. That may be `env`, whose own `exec`
     /// starts another program.
@@ -98,7 +98,7 @@ fn inspect_binary(contents: &Contents) -> Program {
         is_static: loader.is_none(),
         is_go: elf.section(".go.buildinfo").is_some()
             || elf.note(elf::ELF_NOTE_GO, elf::NT_GO_BUILD_ID).is_some(),
-        is_foreign: elf.header.e_machine.get(Le) != elf::EM_X86_64
+        is_foreign: elf.header.e_machine.get(Le) != elf::Machine(wakeline_arch::ELF_MACHINE)
             || loader.is_some_and(|loader| !origin::is_loader(&loader)),
         ..Program::default()
     }

@@ -128,7 +128,7 @@ interpose! {
 
 macro_rules! list_io {
     ($($name:ident)*) => {$(
-        versioned!($name @ "GLIBC_2.34" | "GLIBC_2.4" | "GLIBC_2.2.5",
+        versioned!($name like lio_listio,
             (mode: c_int, list: *const *mut aiocb, length: c_int, event: *mut c_void) -> c_int
             = |next| several(Call::$name, mode, list, length, || next(mode, list, length, event)));
     )*};

@@ -5,8 +5,9 @@
 
 use core::ffi::{c_char, c_int};
 
+use crate::arch::{Reply, Variadic};
 use crate::kernel_counts::discount;
-use crate::link::{Next, Reply, Variadic};
+use crate::link::Next;
 
 /// The loader reads 832 bytes of an object, and its program headers if they lie beyond those.
 pub const BYTES_PER_OBJECT: u64 = 2 * 832;

@@ -8,7 +8,7 @@ use wakeline_spool_format::{Call, Op};
 use crate::mpi::message_files;
 use crate::trace::{Extent, on_descriptor};
 
-wakeline_recorder::zeroed_thread_local! {
+wakeline_arch::zeroed_thread_local! {
     /// One more than the descriptor that the thread is mapping; 0 if there is none.
     fn being_mapped() -> &Cell<c_int> = "wakeline_being_mapped"
 }

@@ -53,5 +53,5 @@ record! {
     canonicalize_file_name (path: *const c_char) -> *mut c_char = |call, real| by_path(call, path, real);
 }
 
-versioned!(realpath @ "GLIBC_2.3" | "GLIBC_2.2.5", (path: *const c_char, out: *mut c_char) -> *mut c_char
+versioned!(realpath like realpath, (path: *const c_char, out: *mut c_char) -> *mut c_char
     = |next| by_path(Call::realpath, path, || next(path, out)));

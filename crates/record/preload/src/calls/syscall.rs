@@ -3,6 +3,7 @@
 use core::ffi::{c_char, c_int, c_long};
 use core::ptr::null;
 
+use wakeline_arch::syscalls;
 use wakeline_spool_format::Call;
 
 use super::copy::{copying, device_control};
@@ -12,14 +13,13 @@ use super::names::{removal, renaming};
 use super::open::{open_or_create, open_with_rules};
 use super::transfer::{flagged_write, reading, writing};
 use super::{aio, io_uring, locking};
+use crate::arch::{Reply, Variadic};
 use crate::files::{self, At, Path};
-use crate::link::{Next, Reply, Variadic};
+use crate::link::Next;
 use crate::trace::{self, Extent, on_descriptor, on_path, on_paths, stat_at};
 use crate::{kernel_counts, memory, processes, sandbox};
 
 static NEXT: Next = Next::new("syscall", "");
-
-const SYS_IO_PGETEVENTS: c_long = 333;
 
 variadic!(
     syscall = |arguments| {
@@ -99,8 +99,8 @@ handlers! {
     libc::SYS_pwritev2 => writing(Call::pwritev2, fd, flagged_write(d as i64, f as c_int), None, real),
     libc::SYS_lseek => trace::seek(Call::lseek, fd, || real() as i64),
 
-    libc::SYS_open => open_or_create(Call::open, Path::new(text(a)), b as c_int, c as u32, || real() as c_int),
-    libc::SYS_creat => {
+    syscalls::OPEN => open_or_create(Call::open, Path::new(text(a)), b as c_int, c as u32, || real() as c_int),
+    syscalls::CREAT => {
         let flags = libc::O_WRONLY | libc::O_CREAT | libc::O_TRUNC;
         open_or_create(Call::creat, Path::new(text(a)), flags, b as u32, || real() as c_int)
     },
@@ -111,12 +111,12 @@ handlers! {
     libc::SYS_close => trace::close(Call::close, fd, || real() as c_int),
     libc::SYS_close_range => close_between(a as u32, b as u32, c as u32, || real() as c_int),
     libc::SYS_dup => trace::duplicate(Call::dup, fd, || real() as c_int),
-    libc::SYS_dup2 => replacing(Call::dup2, fd, b as c_int, || real() as c_int),
+    syscalls::DUP2 => replacing(Call::dup2, fd, b as c_int, || real() as c_int),
     libc::SYS_dup3 => replacing(Call::dup3, fd, b as c_int, || real() as c_int),
     libc::SYS_fcntl => control(Call::fcntl, fd, b as c_int, c, || real() as c_int),
 
-    libc::SYS_stat => on_path(Call::stat.into(), Path::new(text(a)), real),
-    libc::SYS_lstat => on_path(Call::lstat.into(), Path::new(text(a)), real),
+    syscalls::STAT => on_path(Call::stat.into(), Path::new(text(a)), real),
+    syscalls::LSTAT => on_path(Call::lstat.into(), Path::new(text(a)), real),
     libc::SYS_fstat => on_descriptor(Call::fstat.into(), fd, Extent::NONE, real),
     libc::SYS_newfstatat => stat_at(Call::fstatat, fd, text(b), d as c_int, real),
     libc::SYS_statx => stat_at(Call::statx, fd, text(b), c as c_int, real),
@@ -128,15 +128,15 @@ handlers! {
     libc::SYS_fallocate => on_descriptor(Call::fallocate.into(), fd, Extent::new(c as i64, d as i64), real),
     libc::SYS_sync_file_range => on_descriptor(Call::sync_file_range.into(), fd, Extent::new(b as i64, c as i64), real),
     libc::SYS_truncate => on_paths(Call::truncate.into(), Path::new(text(a)), None, Some(b as u64), real),
-    libc::SYS_mkdir => on_path(Call::mkdir.into(), Path::new(text(a)), real),
+    syscalls::MKDIR => on_path(Call::mkdir.into(), Path::new(text(a)), real),
     libc::SYS_mkdirat => on_path(Call::mkdirat.into(), Path::At(fd, text(b)), real),
-    libc::SYS_rmdir => on_path(Call::rmdir.into(), Path::new(text(a)), real),
-    libc::SYS_rename => renaming(Call::rename.into(), Path::new(text(a)), Path::new(text(b)), real),
+    syscalls::RMDIR => on_path(Call::rmdir.into(), Path::new(text(a)), real),
+    syscalls::RENAME => renaming(Call::rename.into(), Path::new(text(a)), Path::new(text(b)), real),
     libc::SYS_renameat => {
         let new = Path::At(c as c_int, text(d));
         renaming(Call::renameat.into(), Path::At(fd, text(b)), new, real)
     },
-    libc::SYS_unlink => on_path(Call::unlink.into(), Path::new(text(a)), real),
+    syscalls::UNLINK => on_path(Call::unlink.into(), Path::new(text(a)), real),
     libc::SYS_unlinkat => on_path((Call::unlinkat, removal(c as c_int)), Path::At(fd, text(b)), real),
     libc::SYS_renameat2 => {
         let new = Path::At(c as c_int, text(d));
@@ -164,7 +164,7 @@ handlers! {
     },
 
     libc::SYS_io_submit => aio::kernel_submit(c as _, b as isize, real),
-    libc::SYS_io_getevents | SYS_IO_PGETEVENTS => aio::kernel_events(d as _, real()),
+    libc::SYS_io_getevents | syscalls::IO_PGETEVENTS => aio::kernel_events(d as _, real()),
     libc::SYS_io_uring_setup => io_uring::notice(real() as c_int),
 
     libc::SYS_execveat => {
@@ -190,10 +190,10 @@ fn notice(number: c_long, [a, b, c]: [usize; 3]) -> Option<Handler> {
         libc::SYS_seccomp => sandbox::before_seccomp(a as u32, b as u32, c),
         libc::SYS_exit_group => kernel_counts::note_end(),
         libc::SYS_unshare => before_unshare(a as c_int),
-        libc::SYS_fork | libc::SYS_vfork | libc::SYS_clone | libc::SYS_clone3 => {
+        syscalls::FORK | syscalls::VFORK | libc::SYS_clone | libc::SYS_clone3 => {
             let (flags, stack) = match number {
-                libc::SYS_fork => (0, 0),
-                libc::SYS_vfork => (libc::CLONE_VM as u64, 0),
+                syscalls::FORK => (0, 0),
+                syscalls::VFORK => (libc::CLONE_VM as u64, 0),
                 libc::SYS_clone => (a as u64, b as u64),
                 // SAFETY: that is how `struct clone_args` begins, and any bytes are integers.
                 _ => unsafe { memory::read(a as *const [u64; 6]) }

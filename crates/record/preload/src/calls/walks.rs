@@ -31,7 +31,7 @@ struct Walk {
     since: u64,
 }
 
-wakeline_recorder::zeroed_thread_local! {
+wakeline_arch::zeroed_thread_local! {
     fn current() -> &Cell<Walk> = "wakeline_walk"
 }
 
@@ -118,10 +118,10 @@ macro_rules! walks {
             $ftw (root: *const c_char, visitor: Option<Visitor>, limit: c_int) -> c_int
                 = |next| walking(Call::$ftw, root, visitor, 0, |visitor| next(root, visitor, limit));
         }
-        versioned!($nftw @ "GLIBC_2.3.3" | "GLIBC_2.2.5",
+        versioned!($nftw like nftw,
             (root: *const c_char, visitor: Option<Visitor>, limit: c_int, flags: c_int) -> c_int
             = |next| walking(Call::$nftw, root, visitor, flags, |visitor| next(root, visitor, limit, flags)));
-        versioned!($glob @ "GLIBC_2.27" | "GLIBC_2.2.5",
+        versioned!($glob like glob,
             (pattern: *const c_char, flags: c_int, on_error: usize, found: *mut c_void) -> c_int = |next| {
                 let real = || (next(pattern, flags, on_error, found), 0);
                 match flags & GLOB_ALTDIRFUNC {

@@ -1,7 +1,5 @@
 //! Exporting interposers, and finding the functions that they hide.
 
-#[macro_use]
-mod x86_64;
 mod next;
 mod offers;
 mod patch;
@@ -9,7 +7,6 @@ mod private;
 
 pub use next::{Next, find_beside, first_definition, own_path};
 pub use patch::while_writable;
-pub use x86_64::{Reply, VaList, Variadic};
 
 /// Called from the library's constructor.
 pub fn start() {
@@ -85,10 +82,13 @@ macro_rules! record {
 }
 
 /// Like [`interpose!`], for a function that behaves differently in each of its glibc versions. A
-/// program gets the one that it was linked with. The current version comes first, and each is also
-/// listed in `versions.map`.
+/// program gets the one that it was linked with. Its versions are those that `arch` lists for its
+/// family.
 macro_rules! versioned {
-    ($name:ident @ $current:literal $(| $old:literal)*, $parameters:tt -> $result:ty = |$next:ident| $body:expr) => {
+    ($name:ident like $family:ident, $($rest:tt)*) => {
+        with_glibc_versions!($family versioned $name, $($rest)*);
+    };
+    ([$current:literal $($old:literal)*] $name:ident, $parameters:tt -> $result:ty = |$next:ident| $body:expr) => {
         #[cfg(not(symbol_versions))]
         interpose!(@one $name $parameters -> $result = |$next| $body);
         versioned!(@one $name "@@" $current $parameters -> $result = |$next| $body);

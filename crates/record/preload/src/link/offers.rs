@@ -18,7 +18,7 @@ use wakeline_unwind::{Exports, Symbol};
 use super::elf::{LinkMap, from_own_object, initial};
 use super::loads::HOOK;
 use super::patch::{overwrite, while_writable};
-use super::x86_64::holds_address;
+use crate::arch::holds_address;
 
 const STT_FUNC: u8 = 2;
 const STB_WEAK: u8 = 2;

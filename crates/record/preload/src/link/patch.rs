@@ -3,7 +3,7 @@
 use core::ffi::c_int;
 use core::ops::Range;
 
-use wakeline_recorder::sys::{self, PAGE};
+use wakeline_recorder::sys::{self, page_size};
 
 /// Runs `change` with `bytes` writable, and leaves their pages as they were.
 ///
@@ -20,7 +20,7 @@ pub unsafe fn while_writable(bytes: Range<usize>, change: impl FnOnce()) -> Opti
         true => libc::PROT_READ | libc::PROT_EXEC,
         false => libc::PROT_READ,
     };
-    let start = bytes.start / PAGE * PAGE;
+    let start = bytes.start / page_size() * page_size();
     let protect = |protection: c_int| {
         let arguments = [start, bytes.end - start, protection as usize];
         // SAFETY: the pages lose no permission, and go back to what they were.

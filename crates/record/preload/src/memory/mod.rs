@@ -6,14 +6,14 @@
 use core::ffi::{c_char, c_int};
 
 use wakeline_recorder::initial::Strings;
-use wakeline_recorder::sys::{self, PAGE};
+use wakeline_recorder::sys::{self, page_size};
 
 /// In a sandbox the kernel cannot be asked, so nothing counts as readable.
 fn readable(address: usize) -> bool {
     // Paths are often built in the caller's frame. The page that this one is in needs no asking.
     let here = 0u8;
-    let own_page = core::ptr::from_ref(core::hint::black_box(&here)).addr() / PAGE;
-    sys::allowed() && (address / PAGE == own_page || wakeline_unwind::readable(address))
+    let own_page = core::ptr::from_ref(core::hint::black_box(&here)).addr() / page_size();
+    sys::allowed() && (address / page_size() == own_page || wakeline_unwind::readable(address))
 }
 
 /// The calling thread's `errno`.
@@ -45,15 +45,17 @@ pub unsafe fn read<T>(pointer: *const T) -> Option<T> {
         pointer.addr(),
         pointer.addr().checked_add(size_of::<T>() - 1)?,
     );
-    let fits = first != 0 && readable(first) && (first / PAGE == last / PAGE || readable(last));
+    let fits = first != 0
+        && readable(first)
+        && (first / page_size() == last / page_size() || readable(last));
     // SAFETY: every page of it is readable.
     fits.then(|| unsafe { pointer.read_unaligned() })
 }
 
 /// The bytes at `address`, unless reading them would fault.
 pub fn bytes<'a>(address: usize, length: usize) -> Option<&'a [u8]> {
-    let mut pages = address / PAGE..address.checked_add(length)?.div_ceil(PAGE);
-    let fits = address != 0 && pages.all(|page| readable(page * PAGE));
+    let mut pages = address / page_size()..address.checked_add(length)?.div_ceil(page_size());
+    let fits = address != 0 && pages.all(|page| readable(page * page_size()));
     // SAFETY: every page is readable. The program keeps an argument alive until the call returns.
     fits.then(|| unsafe { core::slice::from_raw_parts(address as *const u8, length) })
 }
@@ -75,7 +77,7 @@ fn string_by<'a>(
         if pointer.is_null() || !readable(next.addr()) {
             return None;
         }
-        let in_page = (PAGE - next.addr() % PAGE).min(limit - length);
+        let in_page = (page_size() - next.addr() % page_size()).min(limit - length);
         // SAFETY: the bytes lie in one readable page, and reading stops at the terminator.
         let found = (0..in_page).position(|at| unsafe { *next.add(at) } == 0);
         length += found.unwrap_or(in_page);
@@ -92,8 +94,9 @@ pub fn strings_are_readable(array: Strings) -> bool {
     // Neighbouring entries mostly lie in one page, and so do their strings.
     let (mut array_page, mut string_page) = (0, 0);
     let ask_once = |known: &mut usize, address: usize| {
-        let is_readable = address >= PAGE && (address / PAGE == *known || readable(address));
-        *known = address / PAGE;
+        let is_readable =
+            address >= page_size() && (address / page_size() == *known || readable(address));
+        *known = address / page_size();
         is_readable
     };
     let mut next = array;

@@ -74,7 +74,7 @@ impl Invocation {
     }
 }
 
-wakeline_recorder::zeroed_thread_local! {
+wakeline_arch::zeroed_thread_local! {
     /// Where the outermost call's frame is; 0 outside MPI. An address, and not a flag, so that an
     /// exception thrown through the call does not hide all later ones.
     fn outermost() -> &Cell<usize> = "wakeline_mpi_frame"

@@ -86,7 +86,7 @@ struct Watch {
     seen: Cell<u64>,
 }
 
-wakeline_recorder::zeroed_thread_local! {
+wakeline_arch::zeroed_thread_local! {
     fn watch() -> &Watch = "wakeline_mpi_buffer"
 }
 

@@ -14,8 +14,9 @@ use super::foreign::is_foreign;
 use super::fork::sharing;
 use super::withdrawal::without_tracing;
 use super::workspace::{Appender, with_workspace};
+use crate::arch::{Reply, Variadic};
 use crate::files::Path;
-use crate::link::{Next, Reply, Variadic};
+use crate::link::Next;
 use crate::memory::{self, strings_are_readable};
 use crate::streams;
 
@@ -299,7 +300,7 @@ interpose! {
 
 macro_rules! spawning {
     ($($by_pid:ident, $by_pidfd:ident: |$path:ident| $program:expr;)*) => {$(
-        versioned!($by_pid @ "GLIBC_2.15" | "GLIBC_2.2.5", (
+        versioned!($by_pid like posix_spawn, (
             child: *mut pid_t, $path: *const c_char, actions: *const c_void, attributes: *const c_void,
             arguments: Strings, environment: Strings
         ) -> c_int = |next| {

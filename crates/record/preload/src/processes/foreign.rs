@@ -15,7 +15,6 @@ const HEAD_BYTES: usize = 1024;
 
 /// `None` if there is no program to read there.
 fn inspect(directory: c_int, path: &CStr) -> Option<bool> {
-    const X86_64: [u8; 2] = 62u16.to_le_bytes();
     let stat = sys::stat_at(directory, path)?;
     if stat.st_mode & libc::S_IFMT != libc::S_IFREG || stat.st_mode & 0o111 == 0 {
         return None;
@@ -33,7 +32,8 @@ fn inspect(directory: c_int, path: &CStr) -> Option<bool> {
         true => read(directory as usize),
         false => sys::with_file(directory, path, libc::O_RDONLY | libc::O_NONBLOCK, read),
     }?;
-    let is_native = head[libc::EI_CLASS] == libc::ELFCLASS64 && head[18..20] == X86_64;
+    let is_native = head[libc::EI_CLASS] == libc::ELFCLASS64
+        && head[18..20] == wakeline_arch::ELF_MACHINE.to_ne_bytes();
     let uses_musl = head.windows(9).any(|text| text == b"/ld-musl-");
     Some(head.starts_with(b"\x7fELF") && (uses_musl || !is_native))
 }

@@ -86,7 +86,7 @@ struct Returns {
     addresses: [Cell<usize>; 4],
 }
 
-wakeline_recorder::zeroed_thread_local! {
+wakeline_arch::zeroed_thread_local! {
     fn returns() -> &Returns = "wakeline_vfork_returns"
 }
 

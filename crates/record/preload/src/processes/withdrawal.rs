@@ -13,9 +13,9 @@ use crate::link::own_path;
 
 /// Whether a program that is started now should load this library.
 pub fn can_be_loaded() -> bool {
-    let arguments = [own_path().as_ptr() as usize, libc::R_OK as usize];
+    let arguments = wakeline_arch::path_arguments(own_path().as_ptr(), [libc::R_OK as usize, 0]);
     // SAFETY: the loader's names are terminated.
-    unsafe { sys::call(libc::SYS_access, arguments) }.is_ok()
+    unsafe { sys::call(wakeline_arch::SYS_ACCESS, arguments) }.is_ok()
 }
 
 fn libraries(entry: &[u8]) -> impl Iterator<Item = &[u8]> {

@@ -8,7 +8,7 @@ use wakeline_recorder::{in_vfork_child, sys};
 /// An `execl` needs one for its arguments and one for its environment.
 type Mappings = [Cell<(usize, usize)>; 2];
 
-wakeline_recorder::zeroed_thread_local! {
+wakeline_arch::zeroed_thread_local! {
     /// What a `vfork` child has mapped. If its `exec` succeeds, the parent must free that.
     fn vfork_mappings() -> &Mappings = "wakeline_vfork_mappings"
 }

@@ -13,7 +13,6 @@ pub const INSTRUCTION_BYTES: usize = 8;
 /// What the kernel's `struct seccomp_data` holds at these offsets.
 const NUMBER_OFFSET: u32 = 0;
 const ARCHITECTURE_OFFSET: u32 = 4;
-const AUDIT_ARCH_X86_64: u32 = 0xc000_003e;
 
 const CLASS: u32 = 0x07;
 const OPERATION: u32 = 0xf0;
@@ -69,7 +68,7 @@ fn step(code: &[u8], call: u32, (at, value): State) -> Option<Step> {
         }
         BPF_LD if opcode == BPF_ABS && operand == NUMBER_OFFSET => loading(Some(call)),
         BPF_LD if opcode == BPF_ABS && operand == ARCHITECTURE_OFFSET => {
-            loading(Some(AUDIT_ARCH_X86_64))
+            loading(Some(wakeline_arch::AUDIT_ARCH))
         }
         BPF_ALU if opcode == DIVIDE_BY_X => return None,
         BPF_LD | BPF_ALU | BPF_MISC => loading(None),

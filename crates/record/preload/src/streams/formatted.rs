@@ -9,8 +9,9 @@ use libc::FILE;
 use wakeline_spool_format::Call;
 
 use super::{Effect, Stream, on_stream, received, stdin, stdout, within};
+use crate::arch::{Reply, VaList, Variadic};
 use crate::files::{At, Direction};
-use crate::link::{Next, Reply, VaList, Variadic};
+use crate::link::Next;
 use crate::trace;
 
 /// From glibc 2.37, `dprintf` writes without a stream, so the hooks may have seen nothing.

@@ -121,11 +121,11 @@ impl Current {
     }
 }
 
-wakeline_recorder::zeroed_thread_local! {
+wakeline_arch::zeroed_thread_local! {
     fn current() -> &Cell<Current> = "wakeline_stream_call"
 }
 
-wakeline_recorder::zeroed_thread_local! {
+wakeline_arch::zeroed_thread_local! {
     /// The bytes that this thread's streams have had from the kernel.
     fn received() -> &Cell<u64> = "wakeline_stream_received"
 }

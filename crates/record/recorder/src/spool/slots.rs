@@ -13,7 +13,7 @@ use wakeline_spool_format::{
 };
 
 use crate::spool::{self, Spool};
-use crate::sys::{self, PAGE, call};
+use crate::sys::{self, call, page_size};
 
 /// By size class, how many slots a process maps one by one.
 const MOST_MAPPED: [usize; 3] = [64, 256, 256];
@@ -169,7 +169,7 @@ fn populate(address: *mut u8, bytes: usize) -> bool {
     match unsafe { call(libc::SYS_madvise, arguments) } {
         Ok(_) => true,
         // Before Linux 5.14, any call that stores to each page serves.
-        Err(libc::EINVAL) => (0..bytes).step_by(PAGE).all(|page| {
+        Err(libc::EINVAL) => (0..bytes).step_by(page_size()).all(|page| {
             // SAFETY: it stores one integer, where the segment's number or its records will go.
             unsafe { call(libc::SYS_getcpu, [address as usize + page]) }.is_ok()
         }),

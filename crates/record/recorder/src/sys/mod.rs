@@ -2,7 +2,6 @@
 
 mod permission;
 mod side_stack;
-mod x86_64;
 
 use core::ffi::{CStr, c_int};
 use core::mem::MaybeUninit;
@@ -12,10 +11,8 @@ use core::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 pub(crate) use permission::forbid;
 pub use permission::{OWN_CALLS, allowed};
 pub use side_stack::without_signals;
-pub use x86_64::{cycles, prefetch_for_write, raw_syscall};
-
-/// The size of a page.
-pub const PAGE: usize = 4096;
+pub use wakeline_arch::{cycles, prefetch_for_write, raw_syscall};
+pub use wakeline_unwind::page_size;
 
 /// Bytes that the kernel counts as read although the program did not ask for them. The recorder's
 /// own are added here.
@@ -114,13 +111,12 @@ pub fn stat_at(directory: c_int, path: &CStr) -> Option<libc::stat> {
 
 /// Reads a symbolic link, and returns its length: that of `buffer` if it may not have fitted.
 pub fn read_link(path: &CStr, buffer: &mut [u8]) -> Option<usize> {
-    let arguments = [
-        path.as_ptr() as usize,
-        buffer.as_mut_ptr() as usize,
-        buffer.len(),
-    ];
+    let arguments = wakeline_arch::path_arguments(
+        path.as_ptr().cast(),
+        [buffer.as_mut_ptr() as usize, buffer.len()],
+    );
     // SAFETY: the path is terminated, and the buffer's length is given.
-    unsafe { call(libc::SYS_readlink, arguments) }.ok()
+    unsafe { call(wakeline_arch::SYS_READLINK, arguments) }.ok()
 }
 
 /// Reads the start of a file, and returns how many bytes that was.

@@ -5,7 +5,7 @@ use core::sync::atomic::{AtomicBool, Ordering};
 /// Every system call that this library, with the crates in it, makes on its own account. A
 /// [guarded](crate::clock::guard) clock adds `prctl`.
 pub const OWN_CALLS: &[i64] = &[
-    libc::SYS_access,
+    wakeline_arch::SYS_ACCESS,
     libc::SYS_clock_gettime,
     libc::SYS_close,
     libc::SYS_fcntl,
@@ -30,7 +30,7 @@ pub const OWN_CALLS: &[i64] = &[
     libc::SYS_pread64,
     libc::SYS_prlimit64,
     libc::SYS_read,
-    libc::SYS_readlink,
+    wakeline_arch::SYS_READLINK,
     libc::SYS_rt_sigprocmask,
     libc::SYS_sched_yield,
     libc::SYS_statx,

@@ -6,10 +6,10 @@
 
 use core::mem::{ManuallyDrop, MaybeUninit};
 
+use wakeline_arch::call_on_stack;
 use wakeline_unwind::heap::{self, Lease, Pool};
 use wakeline_unwind::valgrind;
 
-use super::x86_64::call_on_stack;
 use super::{allowed, raw_syscall};
 
 /// Our deepest work takes under a third of this. The rest is for a sandbox's handler of `SIGSYS`.

@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use wakeline_unwind::arch::thread_pointer;
+use wakeline_arch::thread_pointer;
 
 use super::interpreter::Interpreter;
 use super::layout::{

@@ -11,9 +11,10 @@
 use core::marker::PhantomData;
 use core::ptr::NonNull;
 
+use wakeline_arch::Registers;
+
 use super::arena::Arena;
 use super::table::{Key, Table};
-use crate::arch::Registers;
 use crate::modules::is_known_loaded;
 use crate::pages::{page_of, readable};
 use crate::walk::{Input, MAX_INPUTS, Question};

@@ -3,10 +3,11 @@
 use core::convert::Infallible;
 use core::ptr::NonNull;
 
+use wakeline_arch::Registers;
+
 use super::arena::{Arena, Full};
 use super::stacks::Stack;
 use super::store::Store;
-use crate::arch::Registers;
 use crate::walk::Walk;
 
 /// A language runtime's part of one thread's [`StackCache`](super::StackCache).

@@ -2,13 +2,14 @@
 
 use core::ptr::NonNull;
 
+use wakeline_arch::Registers;
+
 use super::arena::LAST_CHUNK_BYTES;
 use super::paths::{MAX_RUN_BYTES, Paths};
 use super::runtime::{NativeOnly, Runtime};
 use super::stacks::{Stack, code_fingerprint};
 use super::store::{Store, WALKERS};
 use crate::MAX_FRAMES;
-use crate::arch::Registers;
 use crate::generation::{CodeState, forget_code};
 use crate::walk::Walk;
 

@@ -1,9 +1,10 @@
 //! The part of a cache that the native walk and a runtime share.
 
+use wakeline_arch::Registers;
+
 use super::arena::Arena;
 use super::stacks::Stacks;
 use super::table::Table;
-use crate::arch::Registers;
 use crate::generation::{CodeState, UnloadGuard};
 use crate::heap::Pool;
 use crate::walk::{Position, Rule, RuleStore, Walk, Walker};

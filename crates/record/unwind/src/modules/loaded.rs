@@ -4,9 +4,9 @@ use core::ffi::{CStr, c_char, c_int, c_void};
 use core::{ptr, slice};
 
 use libc::{Elf64_Ehdr, Elf64_Phdr, PF_R, PF_X, PT_DYNAMIC, PT_GNU_EH_FRAME, PT_LOAD, PT_NOTE};
+use wakeline_arch::LOADER_ENTRY_BYTES;
 
 use super::exports::Exports;
-use crate::arch::LOADER_ENTRY_BYTES;
 use crate::pages::page_size;
 
 const NT_GNU_BUILD_ID: u32 = 3;

@@ -4,14 +4,12 @@ use gimli::{
     Encoding, Evaluation, EvaluationResult, EvaluationStorage, Format, Location, Piece, Register,
     UnwindExpression, Value,
 };
+use wakeline_arch::{CALLEE_SAVED, REGISTER_COUNT, Registers};
 
 use super::Position;
 use super::inputs::Inputs;
-use super::row::{Bytes, Cfa, Saved};
+use super::row::{Bytes, Cfa, RETURN_ADDRESS, STACK_POINTER, Saved};
 use super::rule::{FullRule, PlainRule};
-use crate::arch::{
-    CALLEE_SAVED, REGISTER_COUNT, RETURN_ADDRESS, RETURN_ADDRESS_OFFSET, Registers, STACK_POINTER,
-};
 
 /// Ends a looping expression. The longest that compilers emit, for PLT stubs, has nine operations.
 const MAX_OPERATIONS: u32 = 256;
@@ -49,7 +47,7 @@ impl<'a> Frame<'a> {
         inputs.begin(live.sp);
         let mut sources = [Source::Lost; REGISTER_COUNT];
         for (index, register) in CALLEE_SAVED.into_iter().enumerate() {
-            sources[usize::from(register.0)] = Source::Live(index);
+            sources[usize::from(register)] = Source::Live(index);
         }
         let position = Position {
             pc: live.ip,
@@ -76,13 +74,13 @@ impl<'a> Frame<'a> {
         }
         for (register, slot) in CALLEE_SAVED.into_iter().zip(rule.saved_at) {
             if slot != 0 {
-                self.sources[usize::from(register.0)] =
+                self.sources[usize::from(register)] =
                     Source::Slot(cfa.wrapping_add_signed(slot.into()));
             }
         }
         let pc = self
             .inputs
-            .slot(cfa.wrapping_add_signed(RETURN_ADDRESS_OFFSET))?;
+            .slot(cfa.wrapping_add_signed(rule.return_at.into()))?;
         self.position = Position {
             pc,
             after_call: true,

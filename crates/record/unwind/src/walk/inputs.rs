@@ -2,8 +2,9 @@
 
 use core::mem::MaybeUninit;
 
+use wakeline_arch::{Registers, thread_pointer};
+
 use crate::MAX_FRAMES;
-use crate::arch::{self, Registers};
 use crate::modules::is_known_loaded;
 use crate::pages::{page_of, readable};
 
@@ -55,7 +56,7 @@ pub(crate) struct Inputs {
 
 impl Inputs {
     pub(super) fn begin(&mut self, sp: u64) {
-        let thread = arch::thread_pointer();
+        let thread = thread_pointer();
         if self.thread != thread {
             self.forget_pages();
             self.thread = thread;

@@ -1,7 +1,8 @@
 //! Without the feature `dwarf` there are no tables to walk by, so every stack is cut at its start.
 
+use wakeline_arch::Registers;
+
 use super::{Inputs, RuleStore, Walk};
-use crate::arch::Registers;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Rule;

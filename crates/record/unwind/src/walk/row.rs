@@ -8,7 +8,10 @@ use gimli::{
     EndianSlice, FrameDescriptionEntry, NativeEndian, Register, UnwindExpression,
 };
 
-use crate::arch::REGISTER_COUNT;
+use wakeline_arch::REGISTER_COUNT;
+
+pub(super) const STACK_POINTER: Register = Register(wakeline_arch::STACK_POINTER);
+pub(super) const RETURN_ADDRESS: Register = Register(wakeline_arch::RETURN_ADDRESS);
 
 pub(super) type Bytes = EndianSlice<'static, NativeEndian>;
 

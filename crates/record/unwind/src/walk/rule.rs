@@ -3,10 +3,10 @@
 use gimli::{
     BaseAddresses, EhFrame, EhFrameHdr, EhFrameOffset, NativeEndian, Register, UnwindSection,
 };
+use wakeline_arch::{CALLEE_SAVED, is_coroutine_start};
 
 use super::Position;
-use super::row::{Bytes, Cfa, Row, Rows, Saved};
-use crate::arch::{self, CALLEE_SAVED, RETURN_ADDRESS, RETURN_ADDRESS_OFFSET};
+use super::row::{Bytes, Cfa, RETURN_ADDRESS, Row, Rows, Saved};
 use crate::modules::{LoadedModule, find_module};
 
 /// How to get from a frame to its caller. It refers to no memory, so it can be kept.
@@ -23,11 +23,13 @@ pub(crate) enum Rule {
     Unknown,
 }
 
-/// `cfa = base + offset`, `caller's sp = cfa`, and the return address is where `call` put it.
+/// `cfa = base + offset`, `caller's sp = cfa`, and the return address is on the stack.
 #[derive(Clone, Copy)]
 pub(crate) struct PlainRule {
     pub(super) base: Register,
     pub(super) offset: i32,
+    /// The return address's slot, from the CFA.
+    pub(super) return_at: i16,
     /// Each callee-saved register's slot, from the CFA; zero if it still holds the caller's value.
     pub(super) saved_at: [i16; CALLEE_SAVED.len()],
 }
@@ -48,7 +50,7 @@ pub(super) fn find_rule(position: Position, rows: &mut Rows) -> Option<Rule> {
     if position.after_call
         && module
             .bytes_from(position.pc)
-            .is_some_and(arch::is_coroutine_start)
+            .is_some_and(is_coroutine_start)
     {
         return Some(Rule::CoroutineStart);
     }
@@ -99,12 +101,13 @@ fn plain_rule(full: &FullRule) -> Option<PlainRule> {
     let Cfa::Offset(base, offset) = full.row.cfa else {
         return None;
     };
-    let mut saved_at = [0; CALLEE_SAVED.len()];
+    let (mut return_at, mut saved_at) = (None, [0; CALLEE_SAVED.len()]);
     for (register, saved) in (0..).map(Register).zip(&full.row.registers) {
         match (register, *saved) {
-            (_, Saved::Unchanged) | (RETURN_ADDRESS, Saved::AtOffset(RETURN_ADDRESS_OFFSET)) => {}
+            (_, Saved::Unchanged) => {}
+            (RETURN_ADDRESS, Saved::AtOffset(slot)) => return_at = slot.try_into().ok(),
             (_, Saved::AtOffset(slot)) if slot != 0 => {
-                let index = CALLEE_SAVED.iter().position(|&saved| saved == register)?;
+                let index = CALLEE_SAVED.iter().position(|&saved| saved == register.0)?;
                 *saved_at.get_mut(index)? = slot.try_into().ok()?;
             }
             _ => return None,
@@ -114,6 +117,7 @@ fn plain_rule(full: &FullRule) -> Option<PlainRule> {
     (!full.is_signal_frame).then_some(PlainRule {
         base,
         offset,
+        return_at: return_at?,
         saved_at,
     })
 }

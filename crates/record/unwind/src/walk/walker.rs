@@ -1,11 +1,12 @@
 //! The walk by DWARF's tables.
 
+use wakeline_arch::Registers;
+
 use super::frame::Frame;
 use super::row::Rows;
 use super::rule::{Rule, find_full_rule, find_rule};
 use super::{Inputs, RuleStore, Walk};
 use crate::MAX_FRAMES;
-use crate::arch::Registers;
 use crate::modules::find_module;
 
 /// A walk's working memory, which threads take in turn. All-zero bytes are a valid

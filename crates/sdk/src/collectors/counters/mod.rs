@@ -12,13 +12,11 @@ mod descriptor;
 mod event;
 mod group;
 mod page;
-mod processor;
 pub(crate) mod readings;
 mod refusal;
 mod sample;
 mod set;
 mod usage;
-mod x86_64;
 
 use super::{CollectorError, emit, now, refuse, token_and_guard};
 use crate::transport::{self, Kind};

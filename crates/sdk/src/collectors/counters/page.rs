@@ -11,7 +11,6 @@ use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
 use rustix::param::page_size;
 
 use super::descriptor::Owner;
-use super::processor::Processor;
 use super::sample::Sample;
 
 const CAP_USER_RDPMC: u64 = 1 << 2;
@@ -20,6 +19,27 @@ const CAP_USER_TIME_SHORT: u64 = 1 << 5;
 
 /// The kernel rewrites the page when the thread is switched, so a second try all but always holds.
 const TRIES: usize = 4;
+
+trait Processor {
+    /// # Safety
+    ///
+    /// The kernel has said that this thread may read this counter.
+    unsafe fn counter(&self, index: u32) -> u64;
+    fn cycles(&self) -> u64;
+}
+
+struct Native;
+
+impl Processor for Native {
+    unsafe fn counter(&self, index: u32) -> u64 {
+        // SAFETY: the caller's promise.
+        unsafe { wakeline_arch::performance_counter(index) }
+    }
+
+    fn cycles(&self) -> u64 {
+        wakeline_arch::cycles()
+    }
+}
 
 /// The mapping also keeps its event alive, with or without a descriptor.
 pub(super) struct Page {
@@ -50,7 +70,7 @@ impl Page {
     /// page, which a forked child does not inherit.
     pub fn sample(&self) -> Option<Sample> {
         // SAFETY: the page is mapped, and its event counts this thread, as a page is not `Send`.
-        unsafe { read(self.address.as_ptr(), &super::x86_64::Native) }
+        unsafe { read(self.address.as_ptr(), &Native) }
     }
 }
 

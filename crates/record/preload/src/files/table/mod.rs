@@ -34,7 +34,7 @@ static PROCESS_TABLE: Table = {
     }
 };
 
-wakeline_recorder::zeroed_thread_local! {
+wakeline_arch::zeroed_thread_local! {
     /// A `vfork` child shares its parent's memory but not its descriptors.
     fn vfork_table() -> &Table = "wakeline_vfork_table"
 }

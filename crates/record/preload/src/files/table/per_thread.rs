@@ -19,7 +19,7 @@ struct ThreadTable {
 
 static ALL_TABLES: AtomicPtr<ThreadTable> = AtomicPtr::new(null_mut());
 
-wakeline_recorder::zeroed_thread_local! {
+wakeline_arch::zeroed_thread_local! {
     fn own() -> &Cell<Option<&'static ThreadTable>> = "wakeline_thread_table"
 }
 

@@ -5,15 +5,17 @@
 //! version at first, and to libc's own once the program's objects are loaded.
 
 mod threads;
-mod x86_64;
 
 use core::sync::atomic::Ordering;
 
 use super::Next;
 pub use threads::look_again;
 
+hidden_alias!(pthread_key_create = threads::key_create);
+hidden_alias!(pthread_setspecific = threads::set_specific);
+
 pub fn use_libc() {
-    for (name, target) in x86_64::TARGETS {
+    for (name, target) in crate::arch::TARGETS {
         if let Some(address) = Next::find_in_libc(name) {
             target.store(address as *mut (), Ordering::Relaxed);
         }

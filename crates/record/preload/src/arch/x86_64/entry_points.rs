@@ -95,8 +95,8 @@ macro_rules! variadic {
     ($name:ident = |$arguments:ident| $body:expr) => {
         const _: () = {
             unsafe extern "C" fn handle(
-                $arguments: *const $crate::link::Variadic,
-            ) -> $crate::link::Reply {
+                $arguments: *const $crate::arch::Variadic,
+            ) -> $crate::arch::Reply {
                 // SAFETY: see the macro's description.
                 unsafe { $body }
             }

@@ -1,13 +1,13 @@
-//! The jumps, and the plain versions. Those are in assembly, as the compiler would turn a loop that
+//! The jumps of `link::private`, and the plain versions. Those are in assembly, as the compiler would turn a loop that
 //! copies or compares into a call of the very function.
 
-use core::arch::{global_asm, naked_asm};
+use core::arch::naked_asm;
 use core::sync::atomic::AtomicPtr;
 
 /// Defines a function that only this library sees, as one instruction with one operand.
 macro_rules! hidden {
     ($name:ident = $instruction:literal, $operand:path) => {
-        global_asm!(
+        core::arch::global_asm!(
             concat!(".globl ", stringify!($name)),
             concat!(".hidden ", stringify!($name)),
             concat!(".type ", stringify!($name), ", @function"),
@@ -20,8 +20,12 @@ macro_rules! hidden {
     };
 }
 
-hidden!(pthread_key_create = "jmp {}", super::threads::key_create);
-hidden!(pthread_setspecific = "jmp {}", super::threads::set_specific);
+/// The same, as a jump to a Rust function.
+macro_rules! hidden_alias {
+    ($name:ident = $function:path) => {
+        hidden!($name = "jmp {}", $function);
+    };
+}
 
 macro_rules! private {
     ($($($name:ident)|+ = [$($instruction:literal),+ $(,)?] $(with $constant:expr)?;)*) => {

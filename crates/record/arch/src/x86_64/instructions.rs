@@ -1,4 +1,4 @@
-//! The instructions that differ between processors.
+//! The instructions that Rust has no portable form of.
 
 use core::arch::{asm, naked_asm};
 
@@ -30,7 +30,7 @@ pub unsafe fn raw_syscall(number: i64, arguments: [usize; 6]) -> isize {
 ///
 /// That stack is unused and large enough, `top` is aligned to 16, and `work` accepts `data`.
 #[unsafe(naked)]
-pub(super) unsafe extern "C" fn call_on_stack(
+pub unsafe extern "C" fn call_on_stack(
     data: *mut (),
     work: unsafe extern "C" fn(*mut ()),
     top: *mut u8,
@@ -57,6 +57,50 @@ pub(super) unsafe extern "C" fn call_on_stack(
 pub fn cycles() -> u64 {
     // SAFETY: every x86-64 processor has the instruction, and it touches no memory.
     unsafe { core::arch::x86_64::_rdtsc() }
+}
+
+/// The value of a performance counter.
+///
+/// # Safety
+///
+/// The kernel has said that this thread may read this counter.
+#[inline(always)]
+pub unsafe fn performance_counter(index: u32) -> u64 {
+    let (low, high): (u32, u32);
+    // SAFETY: the caller's promise.
+    unsafe {
+        asm!("rdpmc", in("ecx") index, out("eax") low, out("edx") high, options(nostack, preserves_flags));
+    }
+    u64::from(high) << 32 | u64::from(low)
+}
+
+/// Hands Valgrind a request that has two arguments. Without Valgrind, the answer is 0.
+#[inline(always)]
+pub fn client_request(request: usize, first: usize, second: usize) -> usize {
+    let words = [request, first, second];
+    let answer;
+    // SAFETY: the rotations add up to none, and the exchange changes nothing. Valgrind knows the
+    // sequence, reads those words that the request has, and answers in `rdx`.
+    unsafe {
+        asm!(
+            "rol rdi, 3", "rol rdi, 13", "rol rdi, 61", "rol rdi, 51", "xchg rbx, rbx",
+            in("rax") &words,
+            inout("rdx") 0usize => answer,
+            options(nostack),
+        );
+    }
+    answer
+}
+
+/// The value of `pthread_self`, which differs between any two live threads.
+#[inline(always)]
+pub fn thread_pointer() -> u64 {
+    let pointer;
+    // SAFETY: the ABI keeps the thread control block's own address in its first word.
+    unsafe {
+        asm!("mov {}, fs:[0]", out(reg) pointer, options(nostack, readonly, preserves_flags))
+    };
+    pointer
 }
 
 /// Starts fetching a cache line that will be written. Any address is harmless.

@@ -1,0 +1,27 @@
+//! What depends on the processor.
+//!
+//! Each processor has a folder, with the same files and items. The only other code that knows the
+//! processor is the preloaded library's `arch`, which has its entry points and symbol versions.
+//! The page size is not here: it is the kernel's choice, and is read at run time.
+
+#![no_std]
+
+// Whatever records builds on this crate, so those builds stop here.
+#[cfg(not(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu")))]
+compile_error!(
+    "Wakeline supports only x86-64 Linux with glibc; build for x86_64-unknown-linux-gnu"
+);
+
+#[cfg(target_arch = "x86_64")]
+mod x86_64;
+#[cfg(target_arch = "x86_64")]
+pub use x86_64::{instructions::*, linux::*, unwinding::*};
+
+impl<T> core::ops::Deref for PageAligned<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}

@@ -1,0 +1,48 @@
+//! The names and numbers that Linux has for this processor.
+
+/// The name of Debian's folders of its libraries.
+pub const MULTIARCH: &str = "x86_64-linux-gnu";
+/// `e_machine` in its ELF files.
+pub const ELF_MACHINE: u16 = libc::EM_X86_64;
+/// `arch` in the data that a seccomp filter sees.
+pub const AUDIT_ARCH: u32 = 0xc000_003e;
+/// The kernel's name for the clock source that [`cycles`](crate::cycles) reads.
+pub const CYCLES_SOURCE: &[u8] = b"tsc\n";
+
+/// A value in pages of its own, whichever page size the kernel has.
+#[repr(C, align(4096))]
+pub struct PageAligned<T> {
+    /// The value.
+    pub value: T,
+}
+
+/// A multiple of every page size, for layouts that are fixed before the kernel is known.
+pub const MAX_PAGE_BYTES: usize = align_of::<PageAligned<()>>();
+
+/// The system call that does what `access` does, given [`path_arguments`].
+pub const SYS_ACCESS: i64 = libc::SYS_access;
+/// The same for `readlink`.
+pub const SYS_READLINK: i64 = libc::SYS_readlink;
+
+/// The arguments of those calls. A processor that has only their `at` forms puts a folder first.
+#[inline(always)]
+pub fn path_arguments(path: *const u8, [second, third]: [usize; 2]) -> [usize; 3] {
+    [path as usize, second, third]
+}
+
+/// The system calls that not every processor has, or that `libc` has no name for.
+#[allow(missing_docs)]
+pub mod syscalls {
+    pub const CREAT: i64 = libc::SYS_creat;
+    pub const DUP2: i64 = libc::SYS_dup2;
+    pub const FORK: i64 = libc::SYS_fork;
+    pub const IO_PGETEVENTS: i64 = 333;
+    pub const LSTAT: i64 = libc::SYS_lstat;
+    pub const MKDIR: i64 = libc::SYS_mkdir;
+    pub const OPEN: i64 = libc::SYS_open;
+    pub const RENAME: i64 = libc::SYS_rename;
+    pub const RMDIR: i64 = libc::SYS_rmdir;
+    pub const STAT: i64 = libc::SYS_stat;
+    pub const UNLINK: i64 = libc::SYS_unlink;
+    pub const VFORK: i64 = libc::SYS_vfork;
+}

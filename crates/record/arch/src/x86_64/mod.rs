@@ -1,0 +1,5 @@
+//! x86-64.
+
+pub mod instructions;
+pub mod linux;
+pub mod unwinding;
