@@ -21,8 +21,17 @@ fn counts(trace: &Trace, path: &str) -> Vec<usize> {
 
 #[test]
 fn fork_and_raw_clone_while_other_threads_record() {
+    check_forks_among_threads("threads");
+}
+
+#[test]
+fn fork_and_raw_clone_where_the_kernel_wipes_no_page() {
+    check_forks_among_threads("unwiped");
+}
+
+fn check_forks_among_threads(mode: &str) {
     let scratch = Scratch::in_memory();
-    let job = scratch.job(scratch.compile(NAME, &[])).arg("threads");
+    let job = scratch.job(scratch.compile(NAME, &[])).arg(mode);
     let trace = survives(&scratch, &job);
     assert_every_byte_is_a_write(&scratch, &trace);
     assert_eq!(counts(&trace, &scratch.logged("children")), [3; 120]);

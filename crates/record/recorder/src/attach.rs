@@ -10,9 +10,9 @@ use crate::process::Process;
 use crate::process::{
     ATTACHING, DETACHED, FIRST_EPOCH, OFF, PROCESS, STATE, current, epoch, identify, stop, switches,
 };
-use crate::sys::{self, page_size};
+use crate::sys;
 use crate::writer::with_writer;
-use crate::{call_buffer, clock, initial, thread, thread_exit};
+use crate::{call_buffer, clock, forks, initial, thread, thread_exit};
 
 /// How often this process and its ancestors have attached.
 static ATTACHMENTS: AtomicU32 = AtomicU32::new(0);
@@ -20,7 +20,8 @@ static ATTACHMENTS: AtomicU32 = AtomicU32::new(0);
 /// Whether this process is being recorded, attaching it first if need be.
 #[inline(always)]
 pub fn active() -> bool {
-    epoch() >= FIRST_EPOCH || attach()
+    // A polled epoch is negative, and so goes the slow way.
+    epoch() as i32 >= FIRST_EPOCH as i32 || attach()
 }
 
 /// Records something that happens now, if the process is being recorded.
@@ -32,7 +33,7 @@ pub fn note(event: &ProcessEvent) {
 
 /// To be called in the child of a fork, so that it is logged even if it does no I/O.
 pub fn after_fork() {
-    // Kernels before 4.14 do not wipe the state.
+    // Not every kernel wipes the state.
     if current().key.get().pid != sys::pid() {
         STATE.0.store(DETACHED, Ordering::Release);
     }
@@ -90,7 +91,12 @@ fn attach() -> bool {
                 // SAFETY: no arguments.
                 let _ = unsafe { sys::call(libc::SYS_sched_yield, []) };
             }
-            state => return state != OFF,
+            state if state & forks::POLLED != 0 && forks::has_forked() => {
+                let order = Ordering::Acquire;
+                let _ = STATE.0.compare_exchange(state, DETACHED, order, order);
+            }
+            state if state == epoch() => return state != OFF,
+            _ => {}
         }
     }
 }
@@ -120,6 +126,9 @@ fn connect(forked_from: Option<ProcessKey>) {
     let Some(control) = process.spool.control() else {
         return stop();
     };
+    let Some(polled) = forks::watch(forked_from.is_some()) else {
+        return stop();
+    };
     let (key, stat) = identify(Some(control), forked_from.is_some());
     process.key.set(key);
     process.spool.begin_image(control);
@@ -129,7 +138,7 @@ fn connect(forked_from: Option<ProcessKey>) {
     switches().cycles.store(cycles, Ordering::Relaxed);
     thread::reset();
     let epoch = FIRST_EPOCH + ATTACHMENTS.fetch_add(1, Ordering::Relaxed);
-    STATE.0.store(epoch, Ordering::Release);
+    STATE.0.store(epoch | polled, Ordering::Release);
     match forked_from {
         Some(parent) => note_fork(parent, key, stat),
         None => note_start(),
@@ -177,18 +186,6 @@ fn prepare() {
     // SAFETY: this thread won the `ATTACHING` state, and no call has been recorded, so nothing
     // refers to the process.
     unsafe { (*PROCESS.load(Ordering::Acquire)).spool.open(session) };
-    watch();
-}
-
-/// Arranges to notice forks and the ends of threads. Once is enough for a process and its forks.
-pub(crate) fn watch() {
-    let arguments = [
-        &raw const STATE as usize,
-        page_size(),
-        libc::MADV_WIPEONFORK as usize,
-    ];
-    // SAFETY: the page holds nothing but the state and switches, for which zero is valid.
-    let _ = unsafe { sys::call(libc::SYS_madvise, arguments) };
     watch_thread_exits();
 }
 

@@ -22,7 +22,7 @@ pub fn attach(session: &[u8]) -> bool {
         attach::after_fork();
     }
     if !WATCHING.swap(true, Ordering::Relaxed) {
-        attach::watch();
+        attach::watch_thread_exits();
         // The thread that forked must be the one to attach, before the child has any other.
         // SAFETY: glibc removes the handler if its library is unloaded.
         unsafe { libc::pthread_atfork(None, None, Some(in_child)) };

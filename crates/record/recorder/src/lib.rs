@@ -20,6 +20,7 @@ pub mod clock;
 mod command_line;
 mod definitions;
 mod flush;
+mod forks;
 #[cfg(feature = "hosted")]
 pub mod hosted;
 pub mod initial;

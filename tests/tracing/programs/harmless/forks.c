@@ -1,7 +1,11 @@
 // Each way of making a process, at awkward moments.
 #include "check.h"
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 
 static atomic_int done;
 static volatile sig_atomic_t forks, is_child;
@@ -75,7 +79,24 @@ static void vforks(void) {
     }
 }
 
+// Starts again under a kernel that refuses to wipe pages, and that the recorder is not told of.
+static void again_without_wiping(char *self) {
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_madvise, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 32), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, MADV_WIPEONFORK, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EINVAL), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    long result;
+    __asm__ volatile("syscall" : "=a"(result) : "a"(SYS_seccomp), "D"(SECCOMP_SET_MODE_FILTER), "S"(0), "d"(&filter)
+                     : "rcx", "r11", "memory");
+    CHECK(result == 0 && madvise(NULL, 0, MADV_WIPEONFORK) == -1);
+    CHECK(execl(self, self, "threads", NULL) == 0);
+}
+
 int main(int argc, char **argv) {
+    if (strcmp(argv[1], "unwiped") == 0) again_without_wiping(argv[0]);
     if (strcmp(argv[1], "threads") == 0) among_threads();
     if (strcmp(argv[1], "handler") == 0) in_handler();
     if (strcmp(argv[1], "vfork") == 0) vforks();
