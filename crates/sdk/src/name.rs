@@ -27,39 +27,13 @@ pub(crate) const fn cut(text: &str, bytes: usize) -> &str {
     text.split_at(text.floor_char_boundary(bytes)).0
 }
 
-/// A step of the hash. It is one-to-one in each argument, so names of one length that differ in
-/// one word never collide.
-#[inline]
-const fn mix(hash: u64, word: u64) -> u64 {
-    let product = (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let product = (product ^ product >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93);
-    product ^ product >> 32
-}
-
-/// Never 0. No hashing library offers a `const fn` that is also quick on short text at run time.
-#[inline]
-const fn key_of(mut bytes: &[u8]) -> u64 {
-    let mut hash = mix(1 << 63, bytes.len() as u64);
-    while let Some((word, rest)) = bytes.split_first_chunk() {
-        (hash, bytes) = (mix(hash, u64::from_le_bytes(*word)), rest);
-    }
-    let mut last = 0;
-    while let [byte, rest @ ..] = bytes {
-        (last, bytes) = (last << 8 | *byte as u64, rest);
-    }
-    match mix(hash, last) {
-        0 => 1,
-        key => key,
-    }
-}
-
 impl<'a> Name<'a> {
     /// Hashes `text`.
     #[inline]
     pub const fn new(text: &'a str) -> Self {
         let text = cut(text, MAX_NAME_BYTES);
         Self {
-            key: key_of(text.as_bytes()),
+            key: wakeline_hash::hash_bytes(text.as_bytes()),
             text,
         }
     }

@@ -1,11 +1,13 @@
 //! A growing table, without locks, of values found by a handle or an address.
 
+use core::hash::BuildHasher;
 use core::marker::PhantomData;
 use core::ops::Deref;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use core::sync::atomic::{AtomicPtr, AtomicUsize};
 use core::{ptr, slice};
 
+use rustc_hash::FxBuildHasher;
 use wakeline_unwind::heap;
 
 /// How far from its hash an entry may be stored in one level, before the next is tried.
@@ -60,7 +62,7 @@ impl<T> Keyed<T> {
     /// Where `key` may be in a level, if that exists.
     fn window(&self, level: usize, key: usize) -> Option<impl Iterator<Item = &Entry<T>>> {
         let entries = self.level(level).filter(|_| key != 0)?;
-        let hash = key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
+        let hash = FxBuildHasher.hash_one(key) as u32 as usize;
         Some((hash..hash + WINDOW).map(|index| &entries[index & (entries.len() - 1)]))
     }
 

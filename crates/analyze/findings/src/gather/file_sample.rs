@@ -24,11 +24,10 @@ impl Default for FileSample {
     }
 }
 
-/// Spreads every bit of `value` over the high half.
+/// A hash of `value`. One is added, or 0 would be in every sample.
 #[inline]
 pub(super) fn scatter(value: u64) -> u64 {
-    let mixed = value.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    (mixed ^ mixed >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93)
+    wakeline_hash::mix(0, value.wrapping_add(1))
 }
 
 impl FileSample {

@@ -3,12 +3,15 @@
 //! Many paths can lead to one stack, as after an `alloca` of varying size. They share its tag.
 
 use core::convert::Infallible;
+use core::hash::Hasher;
 use core::marker::PhantomData;
 use core::ptr::NonNull;
 use core::slice;
 
+use rustc_hash::FxHasher;
+
 use super::arena::Arena;
-use super::table::{Key, MULTIPLIER, Table};
+use super::table::{Key, Table};
 use crate::modules::find_module;
 
 /// One distinct call stack in a [`StackCache`](super::StackCache).
@@ -124,5 +127,7 @@ pub(super) fn code_fingerprint(frames: &[u64]) -> u64 {
 /// Adds a word to a hash.
 #[inline(always)]
 pub fn mix(hash: u64, word: u64) -> u64 {
-    (hash.rotate_left(23) ^ word).wrapping_mul(MULTIPLIER)
+    let mut hasher = FxHasher::with_seed(hash as usize);
+    hasher.write_u64(word);
+    hasher.finish()
 }

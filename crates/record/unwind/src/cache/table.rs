@@ -1,12 +1,13 @@
 //! A hash table in an arena, from two words to a payload of any length.
 
+use core::hash::BuildHasher;
 use core::ptr::{self, NonNull};
+
+use rustc_hash::FxBuildHasher;
 
 use super::arena::Arena;
 
-const FIRST_BITS: u32 = 6;
-/// Two to the 64th over the golden ratio.
-pub(super) const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
+const FIRST_BUCKETS: u32 = 64;
 
 /// What an entry is found by.
 pub type Key = (u64, u64);
@@ -21,8 +22,8 @@ struct Entry {
 /// and on the table having come from [`Table::new`].
 pub struct Table {
     buckets: *mut *mut Entry,
-    /// 64 minus the logarithm of the number of buckets.
-    shift: u32,
+    /// One less than the number of buckets, which is a power of two.
+    mask: u32,
     count: u32,
 }
 
@@ -30,32 +31,32 @@ impl Table {
     /// A placeholder that must not be used.
     pub(super) const ABSENT: Self = Self {
         buckets: ptr::null_mut(),
-        shift: 0,
+        mask: 0,
         count: 0,
     };
 
     /// `None` if the arena is full.
     pub fn new(arena: &mut Arena) -> Option<Self> {
-        Self::with_bits(arena, FIRST_BITS)
+        Self::with_buckets(arena, FIRST_BUCKETS)
     }
 
-    fn with_bits(arena: &mut Arena, bits: u32) -> Option<Self> {
+    fn with_buckets(arena: &mut Arena, count: u32) -> Option<Self> {
         let buckets = arena
-            .allocate(size_of::<*mut Entry>() << bits)?
+            .allocate(size_of::<*mut Entry>() * count as usize)?
             .cast::<*mut Entry>();
         // SAFETY: that many pointers were just allocated.
-        unsafe { buckets.write_bytes(0, 1 << bits) };
+        unsafe { buckets.write_bytes(0, count as usize) };
         Some(Self {
             buckets: buckets.as_ptr(),
-            shift: 64 - bits,
+            mask: count - 1,
             count: 0,
         })
     }
 
     #[inline]
     fn bucket(&self, key: Key) -> *mut *mut Entry {
-        let hash = (key.0.rotate_left(24) ^ key.1).wrapping_mul(MULTIPLIER);
-        self.buckets.wrapping_add((hash >> self.shift) as usize)
+        let hash = FxBuildHasher.hash_one(key) as u32;
+        self.buckets.wrapping_add((hash & self.mask) as usize)
     }
 
     /// The payload that was inserted under `key`.
@@ -89,7 +90,7 @@ impl Table {
     }
 
     fn bucket_count(&self) -> usize {
-        1 << (64 - self.shift)
+        self.mask as usize + 1
     }
 
     /// # Safety
@@ -105,7 +106,7 @@ impl Table {
 
     #[cold]
     fn grow(&mut self, arena: &mut Arena) -> Option<()> {
-        let mut larger = Self::with_bits(arena, 64 - self.shift + 2)?;
+        let mut larger = Self::with_buckets(arena, 4 * (self.mask + 1))?;
         for index in 0..self.bucket_count() {
             // SAFETY: the bucket is in range, and each entry's link is read before it is moved.
             unsafe {
