@@ -157,6 +157,7 @@ fn catalog() -> Catalog {
         file: place.map(|(file, _)| file.into()),
         line: place.map(|(_, line)| line),
         origin,
+        ..Frame::default()
     };
     let user = |function, line| frame(function, Some(("/no/src/solver.c", line)), Origin::User);
     let location = |module, address, frames| Location {

@@ -39,6 +39,6 @@ pub use record::{Record, RecordBlock, RecordKind};
 pub use size::parse_size;
 pub use source::{Block, Source};
 pub use span::{Attribute, Span, SpanId, Value};
-pub use stack::{Frame, Location, Module, Origin, Stack, StackFrame, Stamp};
+pub use stack::{Frame, Language, Location, Module, Origin, Stack, StackFrame, Stamp};
 pub use tensor::{Content, Stage, Tensor, TensorPiece, TensorStatistics};
 pub use wakeline_calls::{Detail, Layer, Op, Properties, StreamUse};

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::{Catalog, Frame, Origin, Stack, StackFrame, StackId};
+use crate::{Catalog, Frame, Language, Origin, Stack, StackFrame, StackId};
 
 /// For a location without symbols. Nothing shows that it is the user's.
 static UNRESOLVED: Frame = Frame {
@@ -10,6 +10,7 @@ static UNRESOLVED: Frame = Frame {
     file: None,
     line: None,
     origin: Origin::Library,
+    language: Language::Native,
 };
 
 static CUT: LazyLock<Frame> = LazyLock::new(|| Frame {
@@ -58,7 +59,7 @@ impl Catalog {
     fn lacks_python_frames(&self, stack: StackId) -> bool {
         let (mut is_in_loop, mut is_in_interpreter) = (false, false);
         for found in self.frames(stack) {
-            if found.module.is_none() && found.frame.file.is_some() {
+            if found.frame.language == Language::Python {
                 return false;
             }
             // The interpreter exports these names, so even a stripped one has them.

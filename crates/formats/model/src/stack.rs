@@ -39,6 +39,16 @@ pub enum Origin {
     Libc,
 }
 
+/// What ran a frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Language {
+    /// The processor: compiled code of any language, or generated code.
+    #[default]
+    Native,
+    /// A Python interpreter.
+    Python,
+}
+
 /// One function on a stack, inlined or not.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Frame {
@@ -50,18 +60,32 @@ pub struct Frame {
     pub line: Option<u32>,
     /// Whose code it is.
     pub origin: Origin,
+    /// What ran it.
+    pub language: Language,
 }
 
-/// One distinct code address, or one distinct Python frame.
+/// One distinct code address, or one distinct frame of a language runtime.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Location {
-    /// The module that holds it; `None` for generated code and for Python.
+    /// The module that holds it; `None` if none does.
     pub module: Option<ModuleId>,
     /// An address inside the calling instruction, as the module's own headers number addresses.
-    /// 0 for Python.
+    /// 0 if its frame is not native.
     pub address: u64,
     /// The functions at that address, innermost inlined call first; empty until resolved.
     pub frames: Vec<Frame>,
+}
+
+impl Location {
+    /// Gives its frames their language, for a source that does not record one. There, only a Python
+    /// frame has a source file and no module.
+    pub fn infer_language(&mut self) {
+        for frame in &mut self.frames {
+            if self.module.is_none() && frame.file.is_some() {
+                frame.language = Language::Python;
+            }
+        }
+    }
 }
 
 /// One distinct call stack.

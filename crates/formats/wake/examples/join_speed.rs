@@ -28,6 +28,7 @@ fn catalog(rank: u32) -> Catalog {
             file: Some(format!("/src/file_{}.c", n / 10).into()),
             line: Some(n + 1),
             origin: Origin::User,
+            ..Frame::default()
         }],
     };
     let stack = |n| Stack {

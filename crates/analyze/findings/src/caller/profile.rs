@@ -90,7 +90,9 @@ impl Sign {
             Self::InFunction(part) => function.contains(part),
             Self::InFile(part) => file.contains(part),
             Self::Extension(all) => all.iter().any(|it| it.eq_ignore_ascii_case(extension())),
-            Self::Script => found.module.is_none() && !file.is_empty() && extension().is_empty(),
+            Self::Script => {
+                found.frame.language == wakeline_model::Language::Python && extension().is_empty()
+            }
             Self::Both(first, second) => first.fits(found) && second.fits(found),
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use wakeline_model::{Frame, Origin};
+use wakeline_model::{Frame, Language, Origin};
 use wakeline_spool_format::{self as spool, CodePoints};
 use wakeline_symbols::{PythonSource, python_source};
 
@@ -61,6 +61,7 @@ impl PythonStack {
             file: Some(Arc::clone(&code.file)),
             line: u32::try_from(line).ok().filter(|line| *line != 0),
             origin,
+            language: Language::Python,
         }
     }
 }

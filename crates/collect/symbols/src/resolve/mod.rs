@@ -13,7 +13,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use object::elf::{SHT_DYNSYM, SHT_SYMTAB};
-use wakeline_model::{Frame, Module, Origin};
+use wakeline_model::{Frame, Language, Module, Origin};
 
 use crate::binary::debug_files::DebugLink;
 use crate::elf::Elf;
@@ -99,6 +99,7 @@ impl Symbols {
             _ => self.module_origin,
         };
         Frame {
+            language: Language::Native,
             origin: origin::of_frame(module_origin, file_origin, function.as_deref()),
             function,
             file,

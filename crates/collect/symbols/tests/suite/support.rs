@@ -72,6 +72,7 @@ impl Project {
             file: Some(path.to_str().unwrap().into()),
             line: Some(source.lines().position(is_marked).unwrap() as u32 + 1),
             origin: Origin::User,
+            ..Frame::default()
         }
     }
 

@@ -123,19 +123,24 @@ fn add_stacks(trailer: &Trailer, catalog: &mut Catalog) {
         build_id: binary.build_id.clone(),
         stamp: None,
     };
-    let location = |frame: &trailer::Frame| Location {
-        module: frame.binary.map(ModuleId),
-        address: frame.address,
-        frames: vec![Frame {
-            function: text(frame.function),
-            file: text(frame.file),
-            line: frame.line,
-            origin: match frame.origin {
-                trailer::Origin::User => Origin::User,
-                trailer::Origin::Library => Origin::Library,
-                trailer::Origin::Libc => Origin::Libc,
-            },
-        }],
+    let location = |frame: &trailer::Frame| {
+        let mut location = Location {
+            module: frame.binary.map(ModuleId),
+            address: frame.address,
+            frames: vec![Frame {
+                function: text(frame.function),
+                file: text(frame.file),
+                line: frame.line,
+                origin: match frame.origin {
+                    trailer::Origin::User => Origin::User,
+                    trailer::Origin::Library => Origin::Library,
+                    trailer::Origin::Libc => Origin::Libc,
+                },
+                ..Frame::default()
+            }],
+        };
+        location.infer_language();
+        location
     };
     let stack = |stack: &trailer::Stack| Stack {
         locations: stack.frames.iter().copied().map(LocationId).collect(),

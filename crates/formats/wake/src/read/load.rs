@@ -208,10 +208,15 @@ impl Builder<'_> {
                 increment.extend(&mut catalog.stacks, payload, entries::decode_stack)?;
             }
             Kind::SYMBOLS => {
-                for (id, frames) in symbols::decode(payload)? {
+                let (symbols, has_languages) = symbols::decode(payload)?;
+                for (id, frames) in symbols {
                     self.placeholders
                         .pad(&mut catalog.locations, id.index() + 1)?;
-                    catalog.locations[id.index()].frames = frames;
+                    let location = &mut catalog.locations[id.index()];
+                    location.frames = frames;
+                    if !has_languages {
+                        location.infer_language();
+                    }
                 }
             }
             Kind::PROCESSES => {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use wakeline_model::{Frame, LocationId, Origin};
+use wakeline_model::{Frame, Language, LocationId, Origin};
 
 use crate::error::Fault;
 use crate::wire::{Cursor, Put};
@@ -50,10 +50,17 @@ pub(crate) fn encode(symbols: &[Symbols]) -> Vec<u8> {
     out.count(names.numbers.len());
     out.extend(names.spelled);
     out.extend(entries);
+    for frame in symbols.iter().flat_map(|(_, frames)| frames) {
+        out.number(match frame.language {
+            Language::Native => 0_u8,
+            Language::Python => 1,
+        });
+    }
     out
 }
 
-pub(crate) fn decode(from: &mut Cursor<'_>) -> Result<Vec<Symbols>, Fault> {
+/// The entries, and whether they say each frame's language, which those of older logs do not.
+pub(crate) fn decode(from: &mut Cursor<'_>) -> Result<(Vec<Symbols>, bool), Fault> {
     let names = from.list(|from| from.text().map(Arc::<str>::from))?;
     let name = |from: &mut Cursor<'_>| match from.number::<usize>()? {
         0 => Ok(None),
@@ -70,7 +77,18 @@ pub(crate) fn decode(from: &mut Cursor<'_>) -> Result<Vec<Symbols>, Fault> {
                 2 => Origin::Libc,
                 _ => Origin::Library,
             },
+            language: Language::Native,
         })
     };
-    from.list(|from| Ok((LocationId(from.number()?), from.list(frame)?)))
+    let mut symbols = from.list(|from| Ok((LocationId(from.number()?), from.list(frame)?)))?;
+    let has_languages = !from.is_empty();
+    if has_languages {
+        for frame in symbols.iter_mut().flat_map(|(_, frames)| frames) {
+            frame.language = match from.number::<u64>()? {
+                1 => Language::Python,
+                _ => Language::Native,
+            };
+        }
+    }
+    Ok((symbols, has_languages))
 }

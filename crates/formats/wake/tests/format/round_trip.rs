@@ -100,7 +100,8 @@ proptest! {
         catalog.processes[2].command = names;
         catalog.processes[2].rank = line;
         catalog.locations[2].address = address;
-        catalog.locations[2].frames = vec![Frame { function: Some(text.as_str().into()), line, ..Frame::default() }];
+        let language = if line.is_some() { wakeline_model::Language::Python } else { wakeline_model::Language::Native };
+        catalog.locations[2].frames = vec![Frame { function: Some(text.as_str().into()), line, language, ..Frame::default() }];
         catalog.gaps.push(Gap::new("mmap", text));
         round_trip(&catalog, &[]);
     }

@@ -11,6 +11,7 @@ pub fn catalog() -> Catalog {
         file: Some("/src/app.c".into()),
         line,
         origin,
+        ..Frame::default()
     };
     let location = |module: Option<u32>, address, frames| Location {
         module: module.map(ModuleId),
