@@ -70,7 +70,8 @@ pub fn run(args: Args) -> Outcome {
             }
             writer.write(&event)?;
         }
-        spans.try_for_each(|span| writer.write_span(&span))
+        spans.try_for_each(|span| writer.write_span(&span))?;
+        writer.finish()
     });
     let gaps = events.gaps_with(&spans);
     drop(progress);

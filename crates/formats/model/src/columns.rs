@@ -74,13 +74,20 @@ impl<T> Default for Rendered<T> {
 
 impl<T> Rendered<T> {
     /// What `render` gave for this id the first time.
-    #[inline]
+    #[inline(always)]
     pub fn get(&mut self, id: u32, render: impl FnOnce() -> T) -> &T {
         let index = id as usize;
-        if self.0.len() <= index {
-            self.0.resize_with(index + 1, || None);
+        if let Some(Some(_)) = self.0.get(index) {
+            return self.0[index].as_ref().expect("it was just seen");
         }
-        self.0[index].get_or_insert_with(render)
+        self.insert(index, render)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn insert(&mut self, index: usize, render: impl FnOnce() -> T) -> &T {
+        self.0.resize_with(self.0.len().max(index + 1), || None);
+        self.0[index].insert(render())
     }
 }
 
@@ -98,7 +105,7 @@ fn host(catalog: &Catalog, id: ProcessId) -> Option<u32> {
 
 /// An event's columns.
 #[rustfmt::skip]
-pub static EVENT: &[Column<Event>] = &[
+pub const EVENT: &[Column<Event>] = &[
     ("pid", Integer(|catalog, event| Some(process(catalog, event.process).pid.into()))),
     ("tid", Integer(|_, event| Some(event.tid.into()))),
     ("rank", Integer(|catalog, event| process(catalog, event.process).rank.map(u64::from))),
@@ -126,7 +133,7 @@ pub static EVENT: &[Column<Event>] = &[
 
 /// A span's columns. Its attributes, whose names are the program's, follow them.
 #[rustfmt::skip]
-pub static SPAN: &[Column<Span>] = &[
+pub const SPAN: &[Column<Span>] = &[
     ("pid", Integer(|catalog, span| Some(process(catalog, span.process).pid.into()))),
     ("tid", Integer(|_, span| Some(span.tid.into()))),
     ("rank", Integer(|catalog, span| process(catalog, span.process).rank.map(u64::from))),

@@ -1,16 +1,17 @@
 //! `--format csv`. Events and spans share one header, and new columns go at its end.
 
-use wakeline_model::columns::{self, Column};
+use wakeline_model::columns;
 use wakeline_model::{Catalog, Event, Span};
 use wakeline_summary::Site;
 
-use super::line::{Cell, Format, Frames, Line, Syntax, write_cells};
+use super::cells::{Cells, Format, Frames, Record, Syntax};
+use super::line::Line;
 use crate::escape;
 use crate::json::span_io::encode_attributes;
 use crate::text::words;
 
 /// The released headings, in three runs. `--stacks` adds its two after the first, and `attributes`
-/// ends the second. The third is whatever the tables have gained since.
+/// ends the second. The third is whatever the tables have gained since. Each keeps the tables' order.
 const RELEASED: [&str; 2] = [
     "pid tid rank start_ns duration_ns unfinished layer op call path other_path offset bytes \
      requested errno flags buffered_calls site",
@@ -49,26 +50,30 @@ fn heading(column: &str) -> &str {
 }
 
 /// The cells of one run, and the commas of the empty fields that end it.
-struct Run<R>(Vec<Cell<R>>, String);
+struct Run<R>(Cells<R>, String);
 
-impl<R> Run<R> {
-    fn new(table: &[Column<R>], headings: &[&str]) -> Self {
-        let (mut cells, mut commas) = (Vec::new(), String::new());
-        for &wanted in headings {
-            commas.push(',');
-            match table.iter().find(|(name, _)| heading(name) == wanted) {
-                Some(&(_, field)) => {
-                    cells.push(Cell::new(&SYNTAX, &std::mem::take(&mut commas), field))
-                }
-                None if wanted == "site" => commas += &(SYNTAX.site)(None),
-                None => {}
-            }
-        }
-        Self(cells, commas)
+impl<R: Record> Run<R> {
+    fn new(mut headings: &[&str]) -> Self {
+        let commas = |empty: &[&str]| -> String {
+            let fields = empty
+                .iter()
+                .map(|&it| if it == "site" { ",,,,," } else { "," });
+            fields.collect()
+        };
+        let cells = Cells::new(&SYNTAX, |name| {
+            let (skipped, rest) =
+                headings.split_at(headings.iter().position(|&it| it == heading(name))?);
+            headings = &rest[1..];
+            Some(commas(skipped) + ",")
+        });
+        Self(cells, commas(headings))
     }
 
+    #[inline(always)]
     fn write(&mut self, line: &mut Line, catalog: &Catalog, record: &R) {
-        write_cells(&mut self.0, line, catalog, record);
+        if !self.0.is_empty() {
+            self.0.write(line, catalog, record);
+        }
         if !self.1.is_empty() {
             line.text(&self.1);
         }
@@ -105,8 +110,8 @@ impl Csv {
                 .join(",")
                 .replace(",site,", ",function,file,line,module,address,")
                 + "\n",
-            event: runs.map(|run| Run::new(columns::EVENT, run)),
-            span: runs.map(|run| Run::new(columns::SPAN, run)),
+            event: runs.map(|run| Run::new(run)),
+            span: runs.map(|run| Run::new(run)),
             frames: with_stacks.then(|| Frames::new(frame, " <- ")),
         }
     }
@@ -123,14 +128,14 @@ impl Format for Csv {
         match (&mut self.frames, event.stack) {
             (None, _) => {}
             (Some(frames), Some(stack)) => {
-                let start = line.text(",\"").0.len();
+                let start = line.text(",\"").len;
                 let cut = frames.write(line, catalog, stack);
-                // Only a field's first visible character can make a formula of it.
-                let mut pieces = line.0[start..].split_inclusive(u8::is_ascii_graphic);
-                if escape::needs_apostrophe(&String::from_utf8_lossy(
-                    pieces.next().unwrap_or_default(),
-                )) {
-                    line.0.insert(start, b'\'');
+                let field = &line.bytes()[start..];
+                // Only its start can make a formula of a field.
+                if !matches!(field.first(), Some(b'/' | b'A'..=b'z'))
+                    && escape::needs_apostrophe(&String::from_utf8_lossy(field))
+                {
+                    line.text("'").bytes()[start..].rotate_right(1);
                 }
                 line.text("\",").boolean(cut);
             }

@@ -1,9 +1,9 @@
 //! `--format jsonl`.
 
-use wakeline_model::columns::{self, Column};
 use wakeline_model::{Catalog, Event, Span};
 
-use super::line::{Cell, Format, Frames, Line, Syntax, write_cells};
+use super::cells::{Cells, Format, Frames, Syntax};
+use super::line::Line;
 use crate::json::encode;
 use crate::json::parts::{Frame, Name};
 use crate::json::span_io::encode_attributes;
@@ -15,21 +15,17 @@ static SYNTAX: Syntax = Syntax {
 };
 
 pub(super) struct JsonLines {
-    event: Vec<Cell<Event>>,
-    span: Vec<Cell<Span>>,
+    event: Cells<Event>,
+    span: Cells<Span>,
     frames: Option<Frames>,
-}
-
-fn cells<R>(table: &[Column<R>]) -> Vec<Cell<R>> {
-    let cell = |&(name, field)| Cell::new(&SYNTAX, &format!(r#","{name}":"#), field);
-    table.iter().map(cell).collect()
 }
 
 impl JsonLines {
     pub(super) fn new(with_stacks: bool) -> Self {
+        let key = |name: &str| Some(format!(r#","{name}":"#));
         Self {
-            event: cells(columns::EVENT),
-            span: cells(columns::SPAN),
+            event: Cells::new(&SYNTAX, key),
+            span: Cells::new(&SYNTAX, key),
             frames: with_stacks.then(|| Frames::new(|frame| encode(&Frame::from(frame)), ",")),
         }
     }
@@ -41,12 +37,8 @@ impl Format for JsonLines {
     }
 
     fn event(&mut self, line: &mut Line, catalog: &Catalog, event: &Event) {
-        write_cells(
-            &mut self.event,
-            line.text(r#"{"kind":"io""#),
-            catalog,
-            event,
-        );
+        self.event
+            .write(line.text(r#"{"kind":"io""#), catalog, event);
         match (&mut self.frames, event.stack) {
             (None, _) => {}
             (Some(frames), Some(stack)) => {
@@ -59,12 +51,8 @@ impl Format for JsonLines {
     }
 
     fn span(&mut self, line: &mut Line, catalog: &Catalog, span: &Span) {
-        write_cells(
-            &mut self.span,
-            line.text(r#"{"kind":"span""#),
-            catalog,
-            span,
-        );
+        self.span
+            .write(line.text(r#"{"kind":"span""#), catalog, span);
         let attributes = encode_attributes(catalog, span);
         line.text(r#","attributes":"#).text(&attributes).text("}\n");
     }

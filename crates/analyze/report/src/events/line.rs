@@ -1,39 +1,102 @@
-//! One record's line, and the writing of columns into it.
+//! The buffer that lines are written into. It avoids `format!`, which would take most of the time.
 
-use wakeline_model::columns::{Field, Rendered};
-use wakeline_model::{Catalog, Event, Span, StackId};
-use wakeline_summary::Site;
+use std::fmt;
 
-pub(super) trait Format {
-    fn header(&self) -> &str;
-    fn event(&mut self, line: &mut Line, catalog: &Catalog, event: &Event);
-    fn span(&mut self, line: &mut Line, catalog: &Catalog, span: &Span);
+/// What fits in this is copied whole, which needs no call, and the excess is written over.
+const WINDOW: usize = 48;
+
+/// Text that is written again and again.
+pub(super) enum Piece {
+    Short([u8; WINDOW], u8),
+    Long(Vec<u8>),
 }
 
-/// It avoids `format!`, which would take most of the time.
+impl From<String> for Piece {
+    fn from(text: String) -> Self {
+        let mut padded = [0; WINDOW];
+        match padded.get_mut(..text.len()) {
+            Some(start) => start.copy_from_slice(text.as_bytes()),
+            None => return Self::Long(text.into()),
+        }
+        Self::Short(padded, text.len() as u8)
+    }
+}
+
+impl Piece {
+    /// Keeps its first `kept` bytes, and puts `text` after them.
+    #[inline]
+    pub(super) fn replace_end(&mut self, kept: usize, text: &str) {
+        match self {
+            Self::Short(padded, length) if kept + text.len() <= WINDOW => {
+                padded[kept..][..text.len()].copy_from_slice(text.as_bytes());
+                *length = (kept + text.len()) as u8;
+            }
+            Self::Short(padded, _) => {
+                *self = Self::Long([&padded[..kept], text.as_bytes()].concat())
+            }
+            Self::Long(bytes) => _ = bytes.splice(kept.., text.bytes()),
+        }
+    }
+}
+
 #[derive(Default)]
-pub(super) struct Line(pub(super) Vec<u8>);
+pub(super) struct Line {
+    bytes: Vec<u8>,
+    /// How much of `bytes` is written. It may be lowered.
+    pub(super) len: usize,
+}
 
 impl Line {
-    #[inline]
-    pub(super) fn text(&mut self, text: &str) -> &mut Self {
-        match text.as_bytes() {
-            &[byte] => self.0.push(byte),
-            bytes => self.0.extend_from_slice(bytes),
+    pub(super) fn bytes(&mut self) -> &mut [u8] {
+        &mut self.bytes[..self.len]
+    }
+
+    /// Writes all of `bytes`, of which `used` count.
+    #[inline(always)]
+    fn put(&mut self, bytes: &[u8], used: usize) -> &mut Self {
+        let start = self.len;
+        match self.bytes.get_mut(start..start + bytes.len()) {
+            Some(room) => room.copy_from_slice(bytes),
+            None => self.grow(bytes),
         }
+        self.len = start + used;
         self
+    }
+
+    #[cold]
+    fn grow(&mut self, bytes: &[u8]) {
+        self.bytes.truncate(self.len);
+        self.bytes.extend_from_slice(bytes);
+    }
+
+    #[inline(always)]
+    pub(super) fn text(&mut self, text: &str) -> &mut Self {
+        self.put(text.as_bytes(), text.len())
+    }
+
+    #[inline(always)]
+    pub(super) fn piece(&mut self, piece: &Piece) -> &mut Self {
+        match piece {
+            Piece::Short(padded, length) => self.put(padded, usize::from(*length)),
+            Piece::Long(bytes) => self.put(bytes, bytes.len()),
+        }
     }
 
     #[inline]
     pub(super) fn number(&mut self, number: u64) -> &mut Self {
-        if number < 10 {
-            self.0.push(b'0' + number as u8);
-            return self;
-        }
         self.text(itoa::Buffer::new().format(number))
     }
 
+    /// A number in at least `width` columns, of which there are at most 16.
     #[inline]
+    pub(super) fn padded(&mut self, number: u64, width: usize, fill: u8) -> &mut Self {
+        let mut buffer = itoa::Buffer::new();
+        let digits = buffer.format(number);
+        self.put(&[fill; 16], width.saturating_sub(digits.len()))
+            .text(digits)
+    }
+
+    #[inline(always)]
     pub(super) fn boolean(&mut self, value: bool) -> &mut Self {
         match value {
             true => self.text("true"),
@@ -42,114 +105,9 @@ impl Line {
     }
 }
 
-/// How a format writes values. Each text and site is rendered once.
-pub(super) struct Syntax {
-    pub(super) text: fn(&[u8]) -> String,
-    pub(super) site: fn(Option<&Site>) -> String,
-    /// A column without a value, given what goes before one.
-    pub(super) null: fn(prefix: &str) -> String,
-}
-
-/// One column of a format.
-pub(super) struct Cell<R> {
-    field: Field<R>,
-    syntax: &'static Syntax,
-    prefix: Box<str>,
-    /// These two have the prefix.
-    null: Box<str>,
-    texts: Rendered<Box<str>>,
-}
-
-impl<R> Cell<R> {
-    pub(super) fn new(syntax: &'static Syntax, prefix: &str, field: Field<R>) -> Self {
-        let null = match field {
-            Field::Stack(_) => prefix.to_owned() + &(syntax.site)(None),
-            _ => (syntax.null)(prefix),
-        };
-        Self {
-            field,
-            syntax,
-            prefix: prefix.into(),
-            null: null.into(),
-            texts: Rendered::default(),
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn write(&mut self, line: &mut Line, catalog: &Catalog, record: &R) {
-        let Self {
-            syntax,
-            prefix,
-            texts,
-            ..
-        } = self;
-        let prefixed = |text: String| [&**prefix, &text].concat().into();
-        let written = match self.field {
-            Field::Integer(get) => get(catalog, record).map(|it| _ = line.text(prefix).number(it)),
-            Field::Bool(get) => get(catalog, record).map(|it| _ = line.text(prefix).boolean(it)),
-            Field::Text(dictionary, get) => get(catalog, record).map(|id| {
-                line.text(texts.get(id, || prefixed((syntax.text)(dictionary.text(catalog, id)))));
-            }),
-            Field::Stack(get) => get(catalog, record).map(|id| {
-                let site = || catalog.site(id).map(Site::from);
-                line.text(texts.get(id.0, || prefixed((syntax.site)(site().as_ref()))));
-            }),
-        };
-        if written.is_none() {
-            line.text(&self.null);
-        }
-    }
-}
-
-pub(super) fn write_cells<R>(
-    cells: &mut [Cell<R>],
-    line: &mut Line,
-    catalog: &Catalog,
-    record: &R,
-) {
-    for cell in cells {
-        cell.write(line, catalog, record);
-    }
-}
-
-/// Writes whole stacks. They share most of their frames, so text is kept by address, not by stack.
-pub(super) struct Frames {
-    render: fn(&Site) -> String,
-    separator: &'static str,
-    locations: Rendered<Box<str>>,
-}
-
-impl Frames {
-    pub(super) fn new(render: fn(&Site) -> String, separator: &'static str) -> Self {
-        Self {
-            render,
-            separator,
-            locations: Rendered::default(),
-        }
-    }
-
-    /// Returns whether the stack is cut.
-    pub(super) fn write(&mut self, line: &mut Line, catalog: &Catalog, id: StackId) -> bool {
-        let stack = &catalog.stacks[id.index()];
-        let mut depth = 0;
-        for location in &stack.locations {
-            // An address without symbols still stands for one frame.
-            let count = catalog.locations[location.index()].frames.len().max(1);
-            line.0.extend_from_slice(
-                self.locations
-                    .get(location.0, || {
-                        let frames = catalog.frames(id).skip(depth).take(count);
-                        frames
-                            .map(|it| (self.render)(&it.into()) + self.separator)
-                            .collect()
-                    })
-                    .as_bytes(),
-            );
-            depth += count;
-        }
-        if depth > 0 {
-            line.0.truncate(line.0.len() - self.separator.len());
-        }
-        stack.cut
+impl fmt::Write for Line {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.text(text);
+        Ok(())
     }
 }

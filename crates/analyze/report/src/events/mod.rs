@@ -1,5 +1,6 @@
 //! Events and spans, one at a time, as text, JSON lines or CSV.
 
+mod cells;
 mod csv;
 mod jsonl;
 mod line;
@@ -9,7 +10,10 @@ use std::io::{self, Write};
 
 use wakeline_model::{Catalog, Event, Span};
 
-use line::{Format, Line};
+use cells::Format;
+use line::Line;
+
+const BUFFER_BYTES: usize = 64 << 10;
 
 /// How events are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +27,7 @@ pub enum EventFormat {
     Csv,
 }
 
-/// Writes the events of one catalog.
+/// Writes the events of one catalog, through a buffer that [`Self::finish`] empties.
 pub struct EventWriter<'a, W> {
     out: W,
     catalog: &'a Catalog,
@@ -57,15 +61,31 @@ impl<'a, W: Write> EventWriter<'a, W> {
         })
     }
 
+    /// Writes what is still in the buffer.
+    ///
+    /// # Errors
+    ///
+    /// Writing failed.
+    pub fn finish(mut self) -> io::Result<()> {
+        self.flush_from(0)
+    }
+
+    fn flush_from(&mut self, least_bytes: usize) -> io::Result<()> {
+        if self.line.len >= least_bytes {
+            self.out.write_all(self.line.bytes())?;
+            self.line.len = 0;
+        }
+        Ok(())
+    }
+
     /// Writes one event.
     ///
     /// # Errors
     ///
     /// Writing failed.
     pub fn write(&mut self, event: &Event) -> io::Result<()> {
-        self.line.0.clear();
         self.format.event(&mut self.line, self.catalog, event);
-        self.out.write_all(&self.line.0)
+        self.flush_from(BUFFER_BYTES)
     }
 
     /// Writes one span.
@@ -74,8 +94,7 @@ impl<'a, W: Write> EventWriter<'a, W> {
     ///
     /// Writing failed.
     pub fn write_span(&mut self, span: &Span) -> io::Result<()> {
-        self.line.0.clear();
         self.format.span(&mut self.line, self.catalog, span);
-        self.out.write_all(&self.line.0)
+        self.flush_from(BUFFER_BYTES)
     }
 }

@@ -1,12 +1,14 @@
 //! `--format text`: a sentence for the columns that have words of their own, and `name=value` for
 //! any other that has a value.
 
-use std::io::{self, Write};
+use std::fmt::Write;
+use std::io;
 
 use wakeline_model::columns::{self, Column, Field, Rendered, arrange};
 use wakeline_model::{Catalog, Event, Layer, Span, Stack, Value};
 
-use super::line::{Cell, Format, Frames, Line, Syntax, write_cells};
+use super::cells::{Cell, Format, Frames, Syntax};
+use super::line::Line;
 use crate::escape;
 use crate::text::words;
 
@@ -123,12 +125,12 @@ impl Format for Text {
             line.text("#").number(mpi.number.into());
         }
         if let Some(flags) = event.flags {
-            let _ = write!(line.0, " flags={flags:#x}");
+            let _ = write!(line, " flags={flags:#x}");
         }
-        write_cells(&mut self.event, line, catalog, event);
+        (self.event.iter_mut()).for_each(|cell| cell.write(line, catalog, event));
         if event.errno > 0 && event.duration_ns.is_some() {
             let error = io::Error::from_raw_os_error(event.errno.cast_signed());
-            let _ = write!(line.0, " failed: {error}");
+            let _ = write!(line, " failed: {error}");
         }
         self.site.write(line, catalog, event);
         line.text("\n");
@@ -152,15 +154,15 @@ impl Format for Text {
                 (" rank=", process.rank.map(u64::from)),
             ],
         );
-        write_cells(&mut self.span, line, catalog, span);
+        (self.span.iter_mut()).for_each(|cell| cell.write(line, catalog, span));
         for attribute in &span.attributes {
             line.text(" ")
                 .text(name(&mut self.names, attribute.key.0, &catalog.names))
                 .text("=");
             match &attribute.value {
                 Value::Bool(value) => _ = line.boolean(*value),
-                Value::Integer(value) => _ = line.text(itoa::Buffer::new().format(*value)),
-                Value::Float(value) => _ = write!(line.0, "{value:?}"),
+                Value::Integer(value) => _ = write!(line, "{value}"),
+                Value::Float(value) => _ = write!(line, "{value:?}"),
                 Value::Text(text) => _ = line.text(&escape::shell_word(text.as_bytes())),
             }
         }
@@ -175,21 +177,11 @@ fn lead(line: &mut Line, start_ns: u64, duration_ns: Option<u64>, pid: u32, tid:
         Some(ns) => seconds(line.text(" "), ns, 3),
         None => _ = line.text("    unfinished"),
     }
-    padded(line.text(" "), pid.into(), 8, b' ');
-    padded(line.text(" "), tid.into(), 8, b' ');
+    line.text(" ").padded(pid.into(), 8, b' ');
+    line.text(" ").padded(tid.into(), 8, b' ');
 }
 
 fn seconds(line: &mut Line, ns: u64, whole_digits: usize) {
-    padded(line, ns / 1_000_000_000, whole_digits, b' ');
-    padded(line.text("."), ns % 1_000_000_000, 9, b'0');
-}
-
-fn padded(line: &mut Line, number: u64, width: usize, fill: u8) {
-    let mut buffer = itoa::Buffer::new();
-    let digits = buffer.format(number);
-    (line.0).extend(std::iter::repeat_n(
-        fill,
-        width.saturating_sub(digits.len()),
-    ));
-    line.text(digits);
+    line.padded(ns / 1_000_000_000, whole_digits, b' ');
+    line.text(".").padded(ns % 1_000_000_000, 9, b'0');
 }
