@@ -178,6 +178,8 @@ fn catalog() -> Catalog {
         ..Process::default()
     };
     Catalog {
+        files: Vec::new(),
+        mounts: Vec::new(),
         names: Vec::new(),
         run: Run {
             command: words("./solver|--title|two words"),

@@ -1,5 +1,8 @@
 //! A call is on the file that the kernel gave it, whatever happened to names and descriptors before.
 
+use std::os::unix::fs::MetadataExt;
+use std::process::Command;
+
 use super::gap_reasons;
 use crate::support::{Scratch, files_in};
 
@@ -49,5 +52,49 @@ fn descriptors_follow_the_table_that_a_thread_or_child_has() {
             let expected = Vec::from_iter((0..content.len() as u64).map(Some));
             assert_eq!(offsets, expected, "{how} {path:?}");
         }
+    }
+}
+
+#[test]
+fn a_file_keeps_its_identity_and_mount_under_any_name() {
+    let (scratch, elsewhere) = (Scratch::new(), Scratch::in_memory());
+    let script = format!(
+        "echo >old; mv old new; cat new; echo >old; ln -s {} link; echo >link/far",
+        elsewhere.work().display()
+    );
+    let trace = scratch.job("sh").args(["-c", &script]).trace();
+    let log = wakeline_wake::Reader::open(std::fs::File::open(&trace.path).unwrap()).unwrap();
+    let catalog = wakeline_model::Source::catalog(&log);
+    let files = |name: &str| {
+        let is_named = |path: &[u8]| path == scratch.logged(name).as_bytes();
+        Vec::from_iter(
+            catalog
+                .files
+                .iter()
+                .filter(|it| is_named(&catalog.paths[it.path.index()])),
+        )
+    };
+    let (old, new) = (files("old"), files("new"));
+    let same = old.iter().filter(|it| it.identity == new[0].identity);
+    assert_eq!((old.len(), same.count()), (2, 1));
+    for name in ["new", "link/far"] {
+        let (file, path) = (files(name)[0], scratch.work().join(name));
+        let status = path.metadata().unwrap();
+        assert_eq!(
+            (file.identity.device, file.identity.inode),
+            (status.dev(), status.ino())
+        );
+        let df = Command::new("df")
+            .arg("--output=fstype,target")
+            .arg(&path)
+            .output()
+            .unwrap();
+        let df = String::from_utf8(df.stdout).unwrap();
+        let mount = &catalog.mounts[catalog.mounts_by_path()[file.path.index()].unwrap().index()];
+        let found = [&*mount.file_system, str::from_utf8(&mount.path).unwrap()];
+        assert_eq!(
+            Vec::from_iter(df.lines().last().unwrap().split_whitespace()),
+            found
+        );
     }
 }

@@ -1,6 +1,9 @@
 //! The tables that events point into.
 
-use crate::{Accounting, Call, Gap, LeftOut, Location, Module, Process, Stack};
+use crate::{
+    Accounting, Call, File, Gap, LeftOut, Location, Module, Mount, MountId, MountPoints, Process,
+    Stack,
+};
 
 /// What was run, and how it was recorded.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -48,6 +51,10 @@ pub struct Catalog {
     pub calls: Vec<Call>,
     /// Distinct absolute paths, as raw bytes.
     pub paths: Vec<Vec<u8>>,
+    /// What the paths led to when they were opened; empty if the input does not say.
+    pub files: Vec<File>,
+    /// The file systems that the paths lie on, as the nodes had them.
+    pub mounts: Vec<Mount>,
     /// Executables and libraries.
     pub modules: Vec<Module>,
     /// Distinct code addresses.
@@ -64,4 +71,21 @@ pub struct Catalog {
     pub left_out: Option<Vec<LeftOut>>,
     /// What is known to be missing, including damage found while opening the input.
     pub gaps: Vec<Gap>,
+}
+
+impl Catalog {
+    /// For each path, the mount of a file that was opened by it, or else the mount above it.
+    pub fn mounts_by_path(&self) -> Vec<Option<MountId>> {
+        let mut opened = vec![None; self.paths.len()];
+        for file in &self.files {
+            let known: &mut Option<_> = &mut opened[file.path.index()];
+            *known = Some(known.flatten().or(file.mount));
+        }
+        let points = MountPoints::new(&self.mounts);
+        let above = |path: &[u8]| Some(MountId(points.find(path)? as u32));
+        let paths = opened.into_iter().zip(&self.paths);
+        paths
+            .map(|(mount, path)| mount.unwrap_or_else(|| above(path)))
+            .collect()
+    }
 }

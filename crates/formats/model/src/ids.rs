@@ -20,6 +20,8 @@ ids! {
     CallId;
     /// An entry of `Catalog::paths`.
     PathId;
+    /// An entry of `Catalog::mounts`.
+    MountId;
     /// An entry of `Catalog::modules`.
     ModuleId;
     /// An entry of `Catalog::locations`.

@@ -12,6 +12,7 @@ mod counters;
 mod element;
 pub mod escape;
 mod event;
+mod file;
 mod gap;
 mod ids;
 mod left_out;
@@ -31,8 +32,9 @@ pub use counters::{
 };
 pub use element::{ElementType, Number};
 pub use event::{Call, Event, ParentCall, Parents};
+pub use file::{File, FileIdentity, Mount, MountPoints};
 pub use gap::{Accounting, Gap};
-pub use ids::{CallId, LocationId, ModuleId, NameId, PathId, ProcessId, StackId};
+pub use ids::{CallId, LocationId, ModuleId, MountId, NameId, PathId, ProcessId, StackId};
 pub use left_out::{LeftOut, LeftOutKind, LeftOutSums};
 pub use process::{Exit, Process};
 pub use record::{Record, RecordBlock, RecordKind};

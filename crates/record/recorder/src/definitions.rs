@@ -7,7 +7,8 @@ use core::mem::MaybeUninit;
 
 use wakeline_runtimes::{Frame, Stack, StackCache, frames, has_unrecognised_python};
 use wakeline_spool_format::{
-    Begin, CodeAddress, Control, DropCause, Full, MAX_CALL_BYTES, ProcessEvent, RecordKind, Unseen,
+    Begin, CodeAddress, Control, DropCause, Full, Layer, MAX_CALL_BYTES, ProcessEvent, RecordKind,
+    Unseen,
 };
 use wakeline_unwind::Registers;
 
@@ -35,8 +36,9 @@ pub(crate) struct Output {
     pub segment: Segment,
     /// Whom the segment's latest context names.
     author: Identity,
-    /// The segment's latest parent call, packed.
-    parent: u64,
+    /// The author's parent calls as the segment has them, and their count of changes.
+    parents: [u64; Layer::LIBRARIES.len()],
+    parent_changes: u64,
     /// The token of the span that the segment's position is in, or 0.
     position: u64,
     files: Ids,
@@ -112,7 +114,7 @@ impl Output {
     pub fn known_ids(&self, file: u64, stack: Option<Tag>) -> Option<CallIds> {
         if self.segment.encoder.room() < MAX_CALL_BYTES
             || !thread::current().is(self.author)
-            || thread::current().parent_call.get() != self.parent
+            || thread::current().parent_changes.get() != self.parent_changes
             || thread::current().spans.position() != self.position
         {
             return None;
@@ -278,7 +280,7 @@ impl Output {
         };
         (self.segment).advance(control.ok_or(DropCause::NoMemory)?, too_small)?;
         (self.author, self.next_file, self.next_stack) = (Identity::NONE, 0, 0);
-        (self.parent, self.next_name) = (0, 0);
+        self.next_name = 0;
         self.modules.clear();
         Ok(())
     }
@@ -315,17 +317,41 @@ impl Output {
         if identity != self.author {
             self.segment.encoder.context(&context)?;
             (self.author, self.position) = (identity, 0);
+            (self.parents, self.parent_changes) = Default::default();
         }
         Ok(())
     }
 
     #[inline(never)]
     fn write_parent_and_span(&mut self) -> Result<(), Full> {
-        let parent = thread::current().parent_call.get();
-        if parent != self.parent {
-            self.segment.encoder.parent_call(parent)?;
-            self.parent = parent;
-        }
+        self.write_parents()?;
         self.follow_thread()
+    }
+
+    /// Saves the next call the slow path, if the parent calls are all that the segment lacks.
+    #[inline]
+    pub fn follow_parents(&mut self) {
+        if thread::current().is(self.author) {
+            // Without room, the next call moves on to a new segment.
+            _ = self.write_parents();
+        }
+    }
+
+    #[inline(always)]
+    fn write_parents(&mut self) -> Result<(), Full> {
+        let thread = thread::current();
+        let changes = thread.parent_changes.get();
+        for ((layer, parent), written) in Layer::LIBRARIES
+            .iter()
+            .zip(&thread.parents)
+            .zip(&mut self.parents)
+        {
+            if parent.get() != *written {
+                self.segment.encoder.parent_call(*layer, parent.get())?;
+                *written = parent.get();
+            }
+        }
+        self.parent_changes = changes;
+        Ok(())
     }
 }

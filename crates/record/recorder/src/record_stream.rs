@@ -4,7 +4,7 @@ use core::mem::MaybeUninit;
 use core::sync::atomic::Ordering;
 
 use wakeline_spool_format::{
-    DropCause, End, Full, Outcome, ProcessEvent, RecordKind, SimpleTransfer, Unseen,
+    DropCause, End, FileStatus, Full, Outcome, ProcessEvent, RecordKind, SimpleTransfer, Unseen,
 };
 use wakeline_unwind::Registers;
 
@@ -216,6 +216,15 @@ impl RecordStream {
     fn end_with_outcome(&mut self, ticks: u64) {
         let (segment, outcome) = (&mut self.output.segment, self.outcome);
         if (segment.encoder.end(&End::Returned { ticks, outcome })).is_ok() {
+            segment.publish();
+        }
+    }
+
+    /// Publishes the status of the file of the call that has just ended, for which `begin` left room.
+    #[inline(never)]
+    pub fn file_status(&mut self, status: &FileStatus) {
+        let segment = &mut self.output.segment;
+        if segment.encoder.file_status(self.ids.0, status).is_ok() {
             segment.publish();
         }
     }

@@ -1,5 +1,7 @@
 //! Working memory for one call, which may be running on a very small stack.
 
+use wakeline_spool_format::FileStatus;
+
 use crate::command_line::CommandLine;
 use crate::initial::{self, Strings};
 use crate::process;
@@ -12,6 +14,8 @@ pub struct Scratch {
     pub path: PathText,
     /// For its other file.
     pub other_path: PathText,
+    /// For what the kernel says of a file that was opened.
+    pub status: FileStatus,
     /// For a command line.
     pub arguments: CommandLine,
 }

@@ -3,7 +3,7 @@
 use core::cell::Cell;
 use core::sync::atomic::AtomicPtr;
 
-use wakeline_spool_format::{Context, ParentCall, ProcessKey};
+use wakeline_spool_format::{Context, Layer, ParentCall, ProcessKey};
 
 use crate::span_stack::SpanStack;
 use crate::{process, sys};
@@ -39,8 +39,10 @@ pub(crate) struct Thread {
     identity: Cell<Identity>,
     vforking: Cell<bool>,
     pub vfork_child: Cell<ProcessKey>,
-    /// A packed [`ParentCall`].
-    pub parent_call: Cell<u64>,
+    /// How often `parents` has changed, so that one comparison tells whether a segment knows them.
+    pub parent_changes: Cell<u64>,
+    /// For each library, a packed [`ParentCall`].
+    pub parents: [Cell<u64>; Layer::LIBRARIES.len()],
     pub spans: SpanStack,
     /// The ticks that it has spent waiting for a slot.
     pub waited: Cell<u64>,
@@ -77,6 +79,16 @@ impl Thread {
         self.identity.get() == identity && identity.is_current()
     }
 
+    #[inline(always)]
+    pub fn set_parent(&self, layer: Layer, parent: Option<ParentCall>) {
+        if let Some(index) = layer.library_index() {
+            self.parents[index].set(ParentCall::pack(parent));
+            // A signal handler that sees the new count must see the new call.
+            core::sync::atomic::compiler_fence(core::sync::atomic::Ordering::SeqCst);
+            self.parent_changes.update(|count| count + 1);
+        }
+    }
+
     /// Who is running.
     pub fn identify(&self) -> (Identity, Context) {
         let mut identity = self.identity.get();
@@ -99,18 +111,12 @@ impl Thread {
     }
 }
 
-/// Runs `work` with `parent` on every call that it records.
-pub fn with_parent_call<T>(parent: Option<ParentCall>, work: impl FnOnce() -> T) -> T {
-    let outer = current().parent_call.replace(ParentCall::pack(parent));
-    let result = work();
-    current().parent_call.set(outer);
-    result
-}
-
-/// Whether the thread is inside [`with_parent_call`] with a parent call.
+/// Whether the thread has a parent call in that layer.
 #[inline(always)]
-pub fn has_parent_call() -> bool {
-    current().parent_call.get() != ParentCall::pack(None)
+pub fn is_in_library(layer: Layer) -> bool {
+    layer
+        .library_index()
+        .is_some_and(|index| current().parents[index].get() != 0)
 }
 
 /// Forgets a `vfork` that was under way in the parent of a fork.

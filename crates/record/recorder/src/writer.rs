@@ -192,6 +192,19 @@ impl Writer<'_> {
         );
     }
 
+    /// The same for an open of the file that [`Scratch::status`] describes.
+    #[inline(always)]
+    pub fn opened(&mut self, ticks: u64, outcome: &Outcome) {
+        let is_recorded = self.in_call;
+        self.returned(ticks, outcome);
+        if is_recorded {
+            self.with_scratch(
+                #[inline(always)]
+                |writer, scratch| writer.change(|records| records.file_status(&scratch.status)),
+            );
+        }
+    }
+
     /// Ends the call in progress, if there is one.
     #[inline(always)]
     pub fn end(&mut self, end: &End) {

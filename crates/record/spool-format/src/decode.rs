@@ -5,8 +5,8 @@ mod span_records;
 
 use crate::record::wire::{Input, frame_tag, tag};
 use crate::{
-    ByteCounts, CodeAddress, CodePoints, Context, End, Frames, KernelCounts, Launch, Module,
-    ParentCall, ProcessEvent, ProcessKey, PythonCode, Record, Unseen,
+    ByteCounts, CodeAddress, CodePoints, Context, End, FileStatus, Frames, KernelCounts, Launch,
+    Module, ParentCall, ProcessEvent, ProcessKey, PythonCode, Record, Unseen,
 };
 
 /// The bytes are not a record.
@@ -142,7 +142,20 @@ impl<'a> Decoder<'a> {
                 },
                 tid: input.small()?,
             }),
-            tag::PARENT_CALL => Record::ParentCall(ParentCall::unpack(input.number()?)),
+            tag::PARENT_CALL => {
+                Record::ParentCall(input.layer()?, ParentCall::unpack(input.number()?))
+            }
+            tag::EXIT => self.exit()?,
+            tag::ENTERED => Record::End(End::Entered),
+            tag::FILE_STATUS => Record::FileStatus(
+                input.small()?,
+                FileStatus {
+                    device: input.number()?,
+                    inode: input.number()?,
+                    birth_ns: input.number()?,
+                    mount: input.number()?,
+                },
+            ),
             tag::FILE => Record::File(input.bytes()?),
             tag::MODULE => Record::Module(Module {
                 stamp: match input.number()? {

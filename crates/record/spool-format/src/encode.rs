@@ -8,14 +8,16 @@ use wakeline_varint::{MAX_BYTES as MAX_NUMBER_BYTES, difference};
 
 use crate::record::wire::{NO_STACK, OP_BITS, frame_tag, tag};
 use crate::{
-    Begin, CodeAddress, Context, Detail, End, Module, ProcessEvent, PythonCode, SimpleTransfer,
+    Begin, CodeAddress, Context, Detail, End, Exit, FileStatus, Layer, Module, Outcome,
+    ProcessEvent, PythonCode, SimpleTransfer,
 };
 
 const MAX_BEGIN_BYTES: usize = 1 + (9 + Detail::NUMBERS) * MAX_NUMBER_BYTES;
 const MAX_END_BYTES: usize = 1 + 5 * MAX_NUMBER_BYTES;
 
-/// The room that [`Encoder::begin`] insists on, so that the call's end always fits too.
-pub const MAX_CALL_BYTES: usize = MAX_BEGIN_BYTES + MAX_END_BYTES;
+/// The room that [`Encoder::begin`] insists on, so that the call's end and its file's status
+/// always fit too.
+pub const MAX_CALL_BYTES: usize = MAX_BEGIN_BYTES + MAX_END_BYTES + 6 * MAX_NUMBER_BYTES;
 
 /// The record does not fit. What was written of it must not be published.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +60,21 @@ impl Cursor {
             unsafe { self.number(value) };
             flag
         })
+    }
+
+    /// The same for a detail.
+    ///
+    /// # Safety
+    ///
+    /// There is room for [`Detail::NUMBERS`] numbers.
+    #[inline(always)]
+    unsafe fn detail(&mut self, detail: &Option<Detail>) -> u8 {
+        let Some(detail) = detail else { return 0 };
+        for number in detail.to_numbers() {
+            // SAFETY: the caller's promise.
+            unsafe { self.number(number) };
+        }
+        tag::HAS_DETAIL
     }
 }
 
@@ -157,10 +174,40 @@ impl Encoder {
         ])
     }
 
-    /// Sets the parent of the calls that follow, given as
-    /// [`ParentCall::pack`](crate::ParentCall::pack) makes it.
-    pub fn parent_call(&mut self, packed: u64) -> Result<(), Full> {
-        self.numbers(&[tag::PARENT_CALL.into(), packed])
+    /// Sets a layer's parent call, given as [`ParentCall::pack`](crate::ParentCall::pack) makes it.
+    #[inline]
+    pub fn parent_call(&mut self, layer: Layer, packed: u64) -> Result<(), Full> {
+        self.numbers(&[tag::PARENT_CALL.into(), layer as u64, packed])
+    }
+
+    /// Says what a file is.
+    pub fn file_status(&mut self, file: u32, it: &FileStatus) -> Result<(), Full> {
+        let tag = tag::FILE_STATUS.into();
+        self.numbers(&[tag, file.into(), it.device, it.inode, it.birth_ns, it.mount])
+    }
+
+    /// Ends the call of `layer` that began and returned at these times.
+    #[inline]
+    pub fn exit(
+        &mut self,
+        layer: Layer,
+        [began, ended]: [u64; 2],
+        exit: &Exit,
+    ) -> Result<(), Full> {
+        let first = self.reserve(MAX_CALL_BYTES)?.0;
+        // SAFETY: three bytes, three numbers and a detail are fewer than `MAX_BEGIN_BYTES`.
+        unsafe {
+            let mut cursor = Cursor(first.add(3));
+            cursor.number(step(&mut self.last_ticks, began));
+            let fields = cursor.optional(tag::HAS_LENGTH, exit.requested)
+                | cursor.optional(tag::HAS_OTHER, exit.ticket)
+                | cursor.detail(&exit.detail);
+            first
+                .cast::<[u8; 3]>()
+                .write([tag::EXIT, layer as u8, fields]);
+            self.advance(cursor);
+        }
+        self.returned(ended, &exit.outcome)
     }
 
     /// Defines the next file.
@@ -220,18 +267,13 @@ impl Encoder {
             cursor.number((begin.call as u64) << OP_BITS | begin.op as u64);
             cursor.number(step(&mut self.last_ticks, begin.ticks));
             cursor.number(begin.file.into());
-            let mut fields = cursor.optional(tag::HAS_OFFSET, offset)
+            let fields = cursor.optional(tag::HAS_OFFSET, offset)
                 | cursor.optional(tag::HAS_LENGTH, begin.requested)
                 | cursor.optional(tag::HAS_OTHER, begin.other_file.map(u64::from))
                 | cursor.optional(tag::HAS_STACK, begin.stack.map(u64::from))
                 | cursor.optional(tag::HAS_FLAGS, begin.flags.map(u64::from))
-                | cursor.optional(tag::HAS_BUFFERED, buffered);
-            if let Some(detail) = &begin.detail {
-                fields |= tag::HAS_DETAIL;
-                for number in detail.to_numbers() {
-                    cursor.number(number);
-                }
-            }
+                | cursor.optional(tag::HAS_BUFFERED, buffered)
+                | cursor.detail(&begin.detail);
             first.write(tag::BEGIN | fields);
             self.advance(cursor);
         }
@@ -285,11 +327,16 @@ impl Encoder {
     /// Ends the call in progress.
     #[inline(always)]
     pub fn end(&mut self, end: &End) -> Result<(), Full> {
-        let (ticks, outcome) = match end {
-            End::Returned { ticks, outcome } => (*ticks, outcome),
-            End::Submitted(ticket) => return self.numbers(&[tag::SUBMITTED.into(), *ticket]),
-            End::Withdrawn => return self.numbers(&[tag::WITHDRAWN.into()]),
-        };
+        match end {
+            End::Returned { ticks, outcome } => self.returned(*ticks, outcome),
+            End::Submitted(ticket) => self.numbers(&[tag::SUBMITTED.into(), *ticket]),
+            End::Withdrawn => self.numbers(&[tag::WITHDRAWN.into()]),
+            End::Entered => self.numbers(&[tag::ENTERED.into()]),
+        }
+    }
+
+    #[inline(always)]
+    fn returned(&mut self, ticks: u64, outcome: &Outcome) -> Result<(), Full> {
         let first = self.reserve(MAX_END_BYTES)?.0;
         let offset = outcome.offset.map(|at| step(&mut self.last_offset, at));
         let errno = Some(outcome.errno.into()).filter(|errno| *errno != 0);

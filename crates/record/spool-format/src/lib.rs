@@ -28,8 +28,9 @@ pub use geometry::{Geometry, MAX_SLOTS_IN_CLASS, MIN_SPOOL_BYTES, SIZE_CLASSES, 
 pub use namespaces::Namespaces;
 pub use proc_stat::ProcStat;
 pub use record::{
-    Begin, CodeAddress, CodePoints, Context, End, Launch, Module, Outcome, ParentCall,
-    ProcessEvent, ProcessKey, PythonCode, Record, SimpleTransfer, Stamp, UNKNOWN_SHELL, Unseen,
+    Begin, CodeAddress, CodePoints, Context, End, Exit, FileStatus, Launch, Module, Outcome,
+    ParentCall, ProcessEvent, ProcessKey, PythonCode, Record, SimpleTransfer, Stamp, UNKNOWN_SHELL,
+    Unseen,
 };
 pub use record::{ByteCounts, KernelCounts};
 pub use record::{Frames, Names};

@@ -3,8 +3,8 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use wakeline_spool_format::{
-    Begin, Call, CodeAddress, Decoder, Detail, Encoder, End, Full, Launch, MAX_CALL_BYTES, Op,
-    Outcome, ProcessEvent, Record, SimpleTransfer, StreamUse,
+    Begin, Call, CodeAddress, Decoder, Detail, Encoder, End, Exit, Full, Launch, Layer,
+    MAX_CALL_BYTES, Op, Outcome, ProcessEvent, Record, SimpleTransfer, StreamUse,
 };
 
 fn encode(capacity: usize, write: impl FnOnce(&mut Encoder)) -> Vec<u8> {
@@ -108,6 +108,18 @@ proptest! {
             assert_eq!(decoder.end(), Ok(Some(End::Returned { ticks: ended, outcome })));
         }
         assert!(matches!(decoder.record(), Ok(None)));
+    }
+
+    #[test]
+    fn exits_round_trip((begin, end) in call(), ticket: Option<u64>) {
+        let End::Returned { ticks, outcome } = end else { unreachable!() };
+        let exit = Exit { outcome, requested: begin.requested, detail: begin.detail, ticket };
+        let times = [begin.ticks, ticks];
+        let bytes = encode(MAX_CALL_BYTES, |encoder| encoder.exit(Layer::MpiIo, times, &exit).unwrap());
+        let Ok(Some(Record::Exit(layer, found_times, found))) = Decoder::new(&bytes).record() else {
+            panic!("not an exit");
+        };
+        assert_eq!((layer, found_times, found), (Layer::MpiIo, times, exit));
     }
 
     #[test]

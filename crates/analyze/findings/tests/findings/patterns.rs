@@ -12,7 +12,9 @@ fn appends_that_interleave_are_small_and_not_scattered() {
             (0..1000).for_each(|line| _ = thread.transfer(name, line * 20, 10, 100_000));
         })
     };
-    of("write").expect(&[("small_transfers", 100)]);
+    for call in ["write", "__write", "readv", "__read_chk"] {
+        of(call).expect(&[("small_transfers", 100)]);
+    }
     let findings = of("pwrite").expect(&[("random_access", 100)]);
     assert!(findings[0].reason.contains("strided"));
 }

@@ -10,7 +10,7 @@ use wakeline_summary::{Filter, Finding};
 pub const MS: u64 = 1_000_000;
 pub const MIB: u64 = 1 << 20;
 
-const CALLS: [(&str, Layer, Op); 9] = [
+const CALLS: [(&str, Layer, Op); 12] = [
     ("pread", Layer::Posix, Op::Read),
     ("pwrite", Layer::Posix, Op::Write),
     ("write", Layer::Posix, Op::Write),
@@ -20,6 +20,9 @@ const CALLS: [(&str, Layer, Op); 9] = [
     ("fsync", Layer::Posix, Op::Sync),
     ("MPI_File_write", Layer::MpiIo, Op::Write),
     ("MPI_File_write_all", Layer::MpiIo, Op::Write),
+    ("__write", Layer::Posix, Op::Write),
+    ("readv", Layer::Posix, Op::Read),
+    ("__read_chk", Layer::Posix, Op::Read),
 ];
 
 pub struct Run {

@@ -1,26 +1,89 @@
-//! Joining the two halves of calls that finish in the background. Either may be sealed first.
+//! Joining the parts of calls that may lie in different segments, which are sealed in any order: the
+//! entry and exit of a library's call, and the submission and completion of a request.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use wakeline_model::{
-    CallId, Event, Layer, NameId, ParentCall, Parents, PathId, ProcessId, StackId,
+    CallId, Detail, Event, Layer, NameId, ParentCall, Parents, PathId, ProcessId, StackId,
 };
 
-/// The fields of an [`Event`] that a submission has.
+type StoredDetail = Option<[u64; Detail::NUMBERS]>;
+
+/// The fields that such an [`Event`] has at its start, as a checkpoint stores them.
 #[derive(Clone, Serialize, Deserialize)]
-struct Submission {
+struct Begun {
     start_ns: u64,
+    process: u32,
     tid: u32,
     call: u32,
     path: u32,
     stack: Option<u32>,
     offset: Option<u64>,
     requested: Option<u64>,
-    moves_bytes: bool,
+    flags: Option<u32>,
     /// For each library, the function and the number.
     parents: [Option<(u32, u32)>; Layer::LIBRARIES.len()],
     span: Option<u32>,
+    detail: StoredDetail,
+}
+
+impl Begun {
+    fn of(event: &Event) -> Self {
+        let parent = |index: usize| event.parents.get(Layer::LIBRARIES[index]);
+        Self {
+            start_ns: event.start_ns,
+            process: event.process.0,
+            tid: event.tid,
+            call: event.call.0,
+            path: event.path.0,
+            stack: event.stack.map(|id| id.0),
+            offset: event.offset,
+            requested: event.requested,
+            flags: event.flags,
+            parents: std::array::from_fn(|index| parent(index).map(|it| (it.call.0, it.number))),
+            span: event.span.map(|name| name.0),
+            detail: event.detail.map(Detail::to_numbers),
+        }
+    }
+
+    fn event(self) -> Event {
+        let mut parents = Parents::default();
+        for (layer, parent) in Layer::LIBRARIES.iter().zip(self.parents) {
+            let parent = parent.map(|(call, number)| ParentCall {
+                call: CallId(call),
+                number,
+            });
+            parents = parents.with(*layer, parent);
+        }
+        Event {
+            start_ns: self.start_ns,
+            process: ProcessId(self.process),
+            tid: self.tid,
+            call: CallId(self.call),
+            path: PathId(self.path),
+            stack: self.stack.map(StackId),
+            offset: self.offset,
+            requested: self.requested,
+            flags: self.flags,
+            parents,
+            span: self.span.map(NameId),
+            detail: self.detail.and_then(Detail::from_numbers),
+            ..Event::default()
+        }
+    }
+}
+
+/// A [`wakeline_spool_format::Exit`], with its time.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Return {
+    pub ns: u64,
+    pub errno: u32,
+    pub bytes: Option<u64>,
+    pub offset: Option<u64>,
+    pub requested: Option<u64>,
+    pub detail: StoredDetail,
+    pub ticket: Option<u64>,
 }
 
 /// When a request finished, with its bytes or its negated error.
@@ -30,90 +93,74 @@ pub struct Completion {
     pub result: i64,
 }
 
-/// The halves that still lack their other half, by process and ticket.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Background {
-    submitted: BTreeMap<(u32, u64), Submission>,
-    completed: BTreeMap<(u32, u64), Completion>,
+/// First and second halves that wait for each other.
+#[derive(Clone, Serialize, Deserialize)]
+struct Halves<K: Ord, A, B>(BTreeMap<K, A>, BTreeMap<K, B>);
+
+impl<K: Ord, A, B> Default for Halves<K, A, B> {
+    fn default() -> Self {
+        Self(BTreeMap::new(), BTreeMap::new())
+    }
 }
 
-impl Submission {
-    fn event(self, process: u32, completion: Option<Completion>) -> Event {
-        let moved = completion.map(|done| done.result.max(0) as u64);
-        Event {
-            start_ns: self.start_ns,
-            duration_ns: completion.map(|done| done.ns.saturating_sub(self.start_ns)),
-            process: ProcessId(process),
-            tid: self.tid,
-            call: CallId(self.call),
-            path: PathId(self.path),
-            stack: self.stack.map(StackId),
-            offset: self.offset,
-            bytes: moved.filter(|_| self.moves_bytes),
-            requested: self.requested,
-            errno: completion.map_or(0, |done| done.result.min(0).unsigned_abs() as u32),
-            parents: (Layer::LIBRARIES.iter().zip(self.parents)).fold(
-                Parents::default(),
-                |all, (layer, it)| {
-                    all.with(
-                        *layer,
-                        it.map(|(call, number)| ParentCall {
-                            call: CallId(call),
-                            number,
-                        }),
-                    )
-                },
-            ),
-            span: self.span.map(NameId),
-            ..Event::default()
-        }
+/// Gives `half` back with its other half, or else leaves it waiting.
+fn meet<K: Ord, A, B>(
+    key: K,
+    half: A,
+    own: &mut BTreeMap<K, A>,
+    others: &mut BTreeMap<K, B>,
+) -> Option<(A, B)> {
+    match others.remove(&key) {
+        Some(other) => Some((half, other)),
+        None => own.insert(key, half).and(None),
+    }
+}
+
+/// Tells a library's call from all others: its process, thread and layer, and the tick of its start.
+pub type CallKey = (u32, u32, u8, u64);
+
+/// Each method returns the whole of a call if its other half is known already.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Background {
+    calls: Halves<CallKey, Begun, Return>,
+    /// By process and ticket. The flag says whether the request moves bytes.
+    requests: Halves<(u32, u64), (Begun, bool), Completion>,
+}
+
+fn completed((begun, moves_bytes): (Begun, bool), done: Completion) -> Event {
+    Event {
+        duration_ns: Some(done.ns.saturating_sub(begun.start_ns)),
+        bytes: moves_bytes.then_some(done.result.max(0) as u64),
+        errno: done.result.min(0).unsigned_abs() as u32,
+        ..begun.event()
     }
 }
 
 impl Background {
-    /// Returns the whole event if its completion is known already.
+    pub fn enter(&mut self, key: CallKey, event: &Event) -> Option<Return> {
+        Some(meet(key, Begun::of(event), &mut self.calls.0, &mut self.calls.1)?.1)
+    }
+
+    pub fn exit(&mut self, key: CallKey, returned: Return) -> Option<(Event, Return)> {
+        let (returned, begun) = meet(key, returned, &mut self.calls.1, &mut self.calls.0)?;
+        Some((begun.event(), returned))
+    }
+
     pub fn submit(&mut self, ticket: u64, begun: &Event, moves_bytes: bool) -> Option<Event> {
-        let key = (begun.process.0, ticket);
-        let submission = Submission {
-            start_ns: begun.start_ns,
-            tid: begun.tid,
-            call: begun.call.0,
-            path: begun.path.0,
-            stack: begun.stack.map(|id| id.0),
-            offset: begun.offset,
-            requested: begun.requested,
-            moves_bytes,
-            parents: std::array::from_fn(|index| {
-                let parent = begun.parents.get(Layer::LIBRARIES[index])?;
-                Some((parent.call.0, parent.number))
-            }),
-            span: begun.span.map(|name| name.0),
-        };
-        match self.completed.remove(&key) {
-            Some(completion) => return Some(submission.event(key.0, Some(completion))),
-            None => self.submitted.insert(key, submission),
-        };
-        None
+        let (key, Halves(submitted, done)) = ((begun.process.0, ticket), &mut self.requests);
+        let (submission, done) = meet(key, (Begun::of(begun), moves_bytes), submitted, done)?;
+        Some(completed(submission, done))
     }
 
-    /// Returns the whole event if its submission is known already.
-    pub fn complete(
-        &mut self,
-        process: ProcessId,
-        ticket: u64,
-        completion: Completion,
-    ) -> Option<Event> {
-        let key = (process.0, ticket);
-        match self.submitted.remove(&key) {
-            Some(submission) => return Some(submission.event(key.0, Some(completion))),
-            None => self.completed.insert(key, completion),
-        };
-        None
+    pub fn complete(&mut self, process: ProcessId, ticket: u64, done: Completion) -> Option<Event> {
+        let Halves(submitted, waiting) = &mut self.requests;
+        let (done, submission) = meet((process.0, ticket), done, waiting, submitted)?;
+        Some(completed(submission, done))
     }
 
-    /// The requests whose results were never seen.
+    /// The calls whose results were never seen.
     pub fn into_unfinished(self) -> impl Iterator<Item = Event> {
-        let submitted = self.submitted.into_iter();
-        submitted.map(|((process, _), submission)| submission.event(process, None))
+        let requests = self.requests.0.into_values().map(|(begun, _)| begun);
+        self.calls.0.into_values().chain(requests).map(Begun::event)
     }
 }

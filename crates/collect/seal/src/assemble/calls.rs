@@ -75,6 +75,21 @@ impl Worker<'_> {
         Ok(*id.get_or_insert_with(|| self.shared().tables.path(path)))
     }
 
+    pub(super) fn file_status(
+        &mut self,
+        state: &mut SegmentState,
+        file: u32,
+        status: &spool::FileStatus,
+    ) -> Result<(), Corrupt> {
+        let (id, pid) = (
+            self.path(state, file)?,
+            state.context.ok_or(Corrupt)?.process.pid,
+        );
+        let path = state.files[file as usize].0;
+        self.shared().tables.files.add((id, path), status, pid);
+        Ok(())
+    }
+
     /// The event of a call that has not returned.
     #[inline(always)]
     fn event(&mut self, state: &mut SegmentState, begin: &Begin) -> Result<Event, Corrupt> {
@@ -147,6 +162,7 @@ impl Worker<'_> {
                     None => return Ok(()),
                 }
             }
+            Some(End::Entered) => return self.enter_call(state, begin, event),
             Some(End::Withdrawn) | None => {}
         }
         match event.other_path {

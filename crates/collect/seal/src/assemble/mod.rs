@@ -4,9 +4,11 @@ mod accounting;
 mod background;
 mod calls;
 mod events;
+mod files;
 mod job;
 mod known_stacks;
 mod left_out;
+mod library_calls;
 mod process_events;
 mod python;
 mod segment;
@@ -201,7 +203,7 @@ impl<W: Write> Builder<W> {
     fn on(log: Writer<W>, catalog: Catalog, manifest: Manifest, tick_ns: f64) -> Self {
         let shared = Shared {
             tree: Tree::new(&manifest, catalog.processes.len()),
-            tables: Tables::resumed(catalog),
+            tables: Tables::resumed(catalog, manifest.boot == Manifest::current_boot()),
             known_stacks: KnownStacks::default(),
             python_files: PythonFiles::default(),
             binaries: Binaries::default(),

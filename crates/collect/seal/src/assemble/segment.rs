@@ -2,7 +2,7 @@
 
 use std::io;
 
-use wakeline_model::{Layer, ParentCall, ProcessId};
+use wakeline_model::{Parents, ProcessId};
 use wakeline_spool_format::{Corrupt, Decoder, Record};
 
 use super::segment_state::{Code, Position, SegmentState, Stop};
@@ -26,6 +26,7 @@ impl Worker<'_> {
             Err(Stop::Log(error)) => return Err(error),
         };
         self.enter_moved(&mut state);
+        (state.entered.into_iter()).try_for_each(|entered| self.await_exit(entered))?;
         self.settle(&mut state.spans)?;
         self.own.segment_spans = state.spans;
         Ok(segment.records.len() - left)
@@ -54,7 +55,12 @@ impl Worker<'_> {
             };
             let bytes = &before[..before.len() - decoder.rest().len()];
             match record {
-                Record::Begin(_) | Record::End(_) | Record::ProcessEvent(..) if !is_new => {}
+                Record::Begin(_)
+                | Record::End(_)
+                | Record::ProcessEvent(..)
+                | Record::FileStatus(..)
+                | Record::Exit(..)
+                    if !is_new => {}
                 // The call is in progress.
                 Record::Begin(_) if decoder.rest().is_empty() && !segment.is_whole => {
                     return Ok(bytes.len());
@@ -66,14 +72,11 @@ impl Worker<'_> {
                     self.enter_moved(state);
                     (state.context, state.process) = (Some(context), None);
                     state.spans.position = Position::default();
+                    state.parents = Parents::default();
                 }
-                Record::ParentCall(parent) => {
-                    let parent = parent.map(|it| ParentCall {
-                        call: self.call_id(it.call, it.op),
-                        number: it.number,
-                    });
-                    state.parents = state.parents.with(Layer::MpiIo, parent);
-                }
+                Record::ParentCall(layer, parent) => self.set_parent(state, layer, parent),
+                Record::Exit(layer, ticks, exit) => self.exit_call(state, layer, ticks, &exit)?,
+                Record::FileStatus(file, status) => self.file_status(state, file, &status)?,
                 Record::File(path) => state.files.push((path, None)),
                 Record::Module(module) => {
                     let mut shared = self.shared();

@@ -2,9 +2,10 @@
 
 use std::io;
 
-use wakeline_model::{ModuleId, NameId, Parents, PathId, ProcessId, StackId};
+use wakeline_model::{Event, Layer, ModuleId, NameId, Parents, PathId, ProcessId, StackId};
 use wakeline_spool_format::{self as spool, Context, Corrupt, Nesting};
 
+use super::background::CallKey;
 use super::known_stacks::ModuleList;
 use super::python::PythonCode;
 use super::spans::Pieces;
@@ -17,6 +18,8 @@ pub(super) struct SegmentState<'a> {
     /// Entered in the tree at the context's first record, which gives it a time.
     pub process: Option<ProcessId>,
     pub parents: Parents,
+    /// For each library, the call that the segment has entered and not left.
+    pub entered: [Option<(CallKey, Event)>; Layer::LIBRARIES.len()],
     /// Entered in the log at first use, so that a withdrawn call leaves no trace.
     pub files: Vec<(&'a [u8], Option<PathId>)>,
     pub modules: Vec<Code>,

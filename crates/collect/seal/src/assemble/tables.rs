@@ -10,6 +10,7 @@ use wakeline_model::{
 };
 use wakeline_wake::Writer;
 
+use super::files::Files;
 use crate::binaries::UnresolvedAddresses;
 
 const RECENT_LOCATIONS: usize = 1024;
@@ -80,6 +81,7 @@ impl LocationKey {
 pub struct Tables {
     calls: Table<Call>,
     paths: Table<Vec<u8>>,
+    pub files: Files,
     modules: Table<Module>,
     locations: Table<LocationKey>,
     /// By the low bits of the address. New stacks are mostly made of old locations.
@@ -90,7 +92,7 @@ pub struct Tables {
 
 impl Tables {
     /// Continues the tables of a partial log, which may be empty.
-    pub fn resumed(catalog: Catalog) -> Self {
+    pub fn resumed(catalog: Catalog, is_on_node: bool) -> Self {
         let locations = catalog
             .locations
             .into_iter()
@@ -99,6 +101,7 @@ impl Tables {
         Self {
             calls: Table::resumed(catalog.calls),
             paths: Table::resumed(catalog.paths),
+            files: Files::new(is_on_node),
             modules: Table::resumed(catalog.modules),
             locations: Table::resumed(locations.collect()),
             recent_locations: vec![None; RECENT_LOCATIONS],
@@ -175,7 +178,10 @@ impl Tables {
     /// Writes the entries that the log lacks.
     pub fn flush(&mut self, log: &mut Writer<impl Write>) -> io::Result<()> {
         log.add_calls(&self.calls.unwritten().cloned().collect::<Vec<_>>())?;
-        log.add_paths(&self.paths.unwritten().collect::<Vec<_>>())?;
+        let paths = Vec::from_iter(self.paths.unwritten());
+        log.add_paths(&paths)?;
+        paths.iter().for_each(|path| self.files.add_path(path));
+        self.files.flush(log)?;
         log.add_names(&self.names.unwritten().collect::<Vec<_>>())?;
         log.add_modules(&self.modules.unwritten().cloned().collect::<Vec<_>>())?;
         let (mut locations, mut symbols) = (Vec::new(), Vec::new());

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use wakeline_darshan::{Direction, Log};
-use wakeline_model::{Call, CallId, Catalog, Gap, Layer, Op, PathId, Process, ProcessId, Run};
+use wakeline_model::{
+    Call, CallId, Catalog, Gap, Layer, Mount, Op, PathId, Process, ProcessId, Run,
+};
 
 /// DXT does not say which function made a segment, so each is named for its kind.
 const CALLS: [(&str, Layer, Op); 4] = [
@@ -35,11 +37,17 @@ pub(super) struct Tables<'a> {
 impl<'a> Tables<'a> {
     pub fn new(log: &'a Log) -> Self {
         let call = |(name, layer, op): (&str, _, _)| Call::new(name, layer, op);
+        let mount = |it: &wakeline_darshan::Mount| Mount {
+            path: it.path.clone(),
+            file_system: String::from_utf8_lossy(&it.file_system).into_owned(),
+        };
         Self {
             log,
             catalog: Catalog {
                 run: run(log),
                 calls: CALLS.map(call).into(),
+                // Darshan lists first the mount that counts, of several on one path.
+                mounts: log.job().mounts.iter().rev().map(mount).collect(),
                 ..Catalog::default()
             },
             path_of_id: HashMap::new(),

@@ -59,6 +59,7 @@ kinds! {
     SCOPES = 20 "scopes",
     TENSOR_DATA = 21 "tensor_data",
     RETRACTIONS = 22 "retractions",
+    FILES = 23 "files",
 }
 
 impl fmt::Display for Kind {

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 
-use wakeline_model::{Catalog, RecordKind};
+use indexmap::IndexSet;
+use wakeline_model::{Catalog, File as OpenedFile, Mount, MountId, RecordKind};
 
 use super::Problems;
 use super::repair::{Entry, Placeholders, repair_references};
@@ -12,7 +13,7 @@ use crate::container::section::{Fetcher, Kind, Section};
 use crate::error::{Fault, ensure};
 use crate::events::Summary;
 use crate::records::{self, RecordSummary};
-use crate::tables::{Lengths, entries, left_out, loss, run, symbols};
+use crate::tables::{Lengths, entries, files, left_out, loss, run, symbols};
 use crate::wire::Cursor;
 
 /// One part, in its own ids and times.
@@ -72,7 +73,10 @@ impl<'a> Loader<'a> {
         // Tables go first, so that no placeholder takes the place of an entry that is still to come.
         known.sort_by_key(|position| {
             let label = label(position);
-            let refers = matches!(label.kind, Kind::EVENTS | Kind::SYMBOLS | Kind::CHECKPOINT);
+            let refers = matches!(
+                label.kind,
+                Kind::EVENTS | Kind::SYMBOLS | Kind::FILES | Kind::CHECKPOINT
+            );
             (label.part, refers || records::kind_in(label.kind).is_some())
         });
         let parts = known.chunk_by(|one, next| label(one).part == label(next).part);
@@ -87,6 +91,7 @@ impl<'a> Loader<'a> {
         self.placeholders.part = number.filter(|_| is_one_of_several);
         let mut builder = Builder {
             part: Part::default(),
+            mounts: IndexSet::new(),
             placeholders: &mut self.placeholders,
             problems: self.problems,
         };
@@ -111,6 +116,7 @@ impl<'a> Loader<'a> {
             }
         }
         let mut part = builder.part;
+        part.catalog.mounts = builder.mounts.into_iter().collect();
         self.placeholders.allow_for(self.problems.lost_bytes);
         repair_references(&mut part.catalog, &mut self.placeholders, self.problems);
         part
@@ -132,6 +138,7 @@ impl<'a> Loader<'a> {
 /// A part that is being read.
 struct Builder<'a> {
     part: Part,
+    mounts: IndexSet<Mount>,
     placeholders: &'a mut Placeholders,
     problems: &'a mut Problems,
 }
@@ -218,6 +225,20 @@ impl Builder<'_> {
                         location.infer_language();
                     }
                 }
+            }
+            Kind::FILES => {
+                let (mounts, files) = files::decode(payload)?;
+                let paths = files.iter().map(|file| file.path.index() + 1).max();
+                self.placeholders
+                    .pad(&mut catalog.paths, paths.unwrap_or(0))?;
+                let id = |mount| MountId(self.mounts.insert_full(mount).0 as u32);
+                let ids = Vec::from_iter(mounts.into_iter().map(id));
+                catalog
+                    .files
+                    .extend(files.into_iter().map(|file| OpenedFile {
+                        mount: file.mount.map(|id| ids[id.index()]),
+                        ..file
+                    }));
             }
             Kind::PROCESSES => {
                 let count = increment.summary.number()?;

@@ -1,6 +1,7 @@
 //! The payloads of the sections that make up the catalog.
 
 pub(crate) mod entries;
+pub(crate) mod files;
 pub(crate) mod left_out;
 pub(crate) mod loss;
 pub(crate) mod retractions;

@@ -4,8 +4,8 @@ use std::borrow::Borrow;
 use std::io::{self, Write};
 
 use wakeline_model::{
-    Accounting, Call, Catalog, Event, Frame, Gap, LeftOut, Location, LocationId, Module, Process,
-    ProcessId, Run, Span, Stack,
+    Accounting, Call, Catalog, Event, File, Frame, Gap, LeftOut, Location, LocationId, Module,
+    Mount, Process, ProcessId, Run, Span, Stack,
 };
 
 use super::Packer;
@@ -15,7 +15,7 @@ use crate::Retractions;
 use crate::container::index::Index;
 use crate::container::{file_header, section::Kind};
 use crate::events::{BLOCK_EVENTS, EventBlock};
-use crate::tables::{Lengths, entries, run, symbols};
+use crate::tables::{Lengths, entries, files, run, symbols};
 use crate::wire::Put;
 
 /// A table section ends at this many entries, which limits what one damaged byte costs.
@@ -88,6 +88,21 @@ impl<W: Write> Writer<W> {
         extend(&mut self.sink, Kind::PATHS, length, paths, |out, path| {
             out.bytes(path)
         })
+    }
+
+    /// Adds `mounts`, but for those that the log has, and files whose mounts are positions in them.
+    pub fn add_files(&mut self, mounts: &[Mount], files: &[File]) -> io::Result<()> {
+        let is_known = |file: &File| {
+            file.path.index() < self.lengths.paths
+                && file.mount.is_none_or(|id| id.index() < mounts.len())
+        };
+        require(
+            files.iter().all(is_known),
+            "a file's path or mount is not in the log yet",
+        )?;
+        let only_mounts = (files.is_empty() && !mounts.is_empty()).then_some(files);
+        (files.chunks(SECTION_ENTRIES).chain(only_mounts))
+            .try_for_each(|files| self.append(Kind::FILES, &files::encode(mounts, files)))
     }
 
     /// Extends the table of names.
@@ -213,6 +228,7 @@ impl<W: Write> Writer<W> {
         self.write_run(&catalog.run)?;
         self.add_calls(&catalog.calls)?;
         self.add_paths(&catalog.paths)?;
+        self.add_files(&catalog.mounts, &catalog.files)?;
         self.add_names(&catalog.names)?;
         self.add_modules(&catalog.modules)?;
         self.add_locations(&catalog.locations)?;

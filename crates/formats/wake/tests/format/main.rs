@@ -1,6 +1,7 @@
 //! The log format, through the public API and through bytes built from `docs/reference/log-format.md`.
 
 mod damage;
+mod files;
 mod growth;
 mod hostile;
 mod joined;

@@ -3,6 +3,7 @@
 use core::ffi::{CStr, c_int};
 
 use wakeline_recorder::{LeftOut, sys};
+use wakeline_spool_format::FileStatus;
 use wakeline_unwind::heap::Pool;
 
 /// The kinds of file that are treated differently.
@@ -45,20 +46,29 @@ pub struct Attributes {
 impl Attributes {
     /// Those of the file that `fd` is open on.
     pub fn of(fd: c_int) -> Option<Self> {
-        (fd >= 0).then(|| Self::ask(fd, c""))?
+        (fd >= 0).then(|| Self::ask(fd, c"", None))?
+    }
+
+    /// The same, which also fills in `status`.
+    pub fn with_status(fd: c_int, status: &mut FileStatus) -> Option<Self> {
+        (fd >= 0).then(|| Self::ask(fd, c"", Some(status)))?
     }
 
     /// Those of the file at an absolute path.
     pub fn at(path: &CStr) -> Option<Self> {
-        Self::ask(libc::AT_FDCWD, path)
+        Self::ask(libc::AT_FDCWD, path, None)
     }
 
     /// `fstat` would make NFS write the file's pages back, and Lustre ask its servers for the size.
     /// It serves only where the kernel or a sandbox refuses `statx`.
     #[inline(never)]
-    fn ask(directory: c_int, path: &CStr) -> Option<Self> {
+    fn ask(directory: c_int, path: &CStr, status: Option<&mut FileStatus>) -> Option<Self> {
         let flags = libc::AT_EMPTY_PATH | libc::AT_NO_AUTOMOUNT | libc::AT_STATX_DONT_SYNC;
-        let wanted = libc::STATX_TYPE | libc::STATX_NLINK | libc::STATX_INO;
+        let wanted = libc::STATX_TYPE
+            | libc::STATX_NLINK
+            | libc::STATX_INO
+            | libc::STATX_BTIME
+            | libc::STATX_MNT_ID;
         // An answer is too large for the program's stack.
         static ANSWERS: Pool<libc::statx> = Pool::new();
         let answer = ANSWERS.take(1)?;
@@ -78,6 +88,16 @@ impl Attributes {
                     libc::makedev(it.stx_dev_major, it.stx_dev_minor),
                     it.stx_ino,
                 );
+                if let Some(status) = status {
+                    let if_given = |field, value| if it.stx_mask & field == 0 { 0 } else { value };
+                    let birth_ns = (it.stx_btime.tv_sec as u64).wrapping_mul(1_000_000_000);
+                    (status.device, status.inode) = file;
+                    status.birth_ns = if_given(
+                        libc::STATX_BTIME,
+                        birth_ns.wrapping_add(it.stx_btime.tv_nsec.into()),
+                    );
+                    status.mount = if_given(libc::STATX_MNT_ID, it.stx_mnt_id);
+                }
                 Some(Self::new(
                     (it.stx_mode.into(), it.stx_rdev_major),
                     file,
@@ -87,6 +107,13 @@ impl Attributes {
             // Some releases of gVisor refuse the flags.
             Err(libc::ENOSYS | libc::EPERM | libc::EINVAL) => sys::without_signals(move || {
                 let it = sys::stat_at(directory, path)?;
+                if let Some(status) = status {
+                    *status = FileStatus {
+                        device: it.st_dev,
+                        inode: it.st_ino,
+                        ..FileStatus::default()
+                    };
+                }
                 let kind = (it.st_mode, libc::major(it.st_rdev));
                 Some(Self::new(kind, (it.st_dev, it.st_ino), it.st_nlink))
             }),

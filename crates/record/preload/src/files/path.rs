@@ -4,8 +4,10 @@
 //! name its owner knows. `.` and `..` are removed by reading the text alone.
 
 use core::ffi::{c_char, c_int};
+use core::ops::{Deref, DerefMut};
 
 use wakeline_recorder::{PathText, sys};
+use wakeline_unwind::heap::{Lease, Pool};
 
 use super::names::{is_within, kernel_name, mask_secrets};
 use super::{Attributes, Descriptor};
@@ -25,7 +27,43 @@ pub enum Path {
     Within(&'static [u8], *const c_char),
 }
 
+/// Room for a path, for a call that holds no call buffer while it runs.
+pub struct LeasedText(Lease<'static, PathText>);
+
+impl LeasedText {
+    /// An empty one; `None` if there is no memory.
+    pub fn new() -> Option<Self> {
+        static TEXTS: Pool<PathText> = Pool::new();
+        let mut text = Self(TEXTS.take(1)?);
+        text.truncate(0);
+        Some(text)
+    }
+}
+
+impl Deref for LeasedText {
+    type Target = PathText;
+
+    fn deref(&self) -> &PathText {
+        // SAFETY: the block is this lease's alone, and holds zero bytes or an earlier text.
+        unsafe { self.0.block().as_ref() }
+    }
+}
+
+impl DerefMut for LeasedText {
+    fn deref_mut(&mut self) -> &mut PathText {
+        // SAFETY: as above.
+        unsafe { self.0.block().as_mut() }
+    }
+}
+
 impl Path {
+    /// The absolute path; `None` if there is no memory.
+    pub fn resolved(&self) -> Option<LeasedText> {
+        let mut text = LeasedText::new()?;
+        self.resolve(&mut text);
+        Some(text)
+    }
+
     /// Relative to the working directory.
     pub fn new(path: *const c_char) -> Self {
         Self::At(libc::AT_FDCWD, path)

@@ -4,41 +4,26 @@ use core::ffi::{c_char, c_int};
 use core::sync::atomic::Ordering::Relaxed;
 
 use wakeline_mpi_abi::Handle;
-use wakeline_recorder::{CallArgs, FileName, Writer, active, clock, with_parent_call, with_writer};
-use wakeline_spool_format::{Call, Detail, End, Op, Outcome};
+use wakeline_recorder::{CallArgs, FileName, LibraryCall, active, clock, count_lost_call};
+use wakeline_spool_format::{Call, Detail, Exit, Op};
 
+use super::Invocation;
 use super::message_files::with_mpi_file;
 use super::open_files::{FILES, File};
-use super::{Invocation, new_parent_call};
 use crate::files::{Path, is_recorded};
 use crate::memory;
 
 /// Makes the call, and records it with no more than its result.
-fn record(writer: &mut Writer, args: &CallArgs, invocation: &Invocation) -> c_int {
-    with_parent_call(Some(new_parent_call(args.call, args.op)), || {
-        let started = writer.begin(args);
-        let code = invocation.proceed();
-        let ended = clock::ticks();
-        if args.op == Op::Open && code == 0 && started.is_some() {
-            // The communicator could not be asked about until now.
-            let detail = open_detail(invocation);
-            writer.end(&End::Withdrawn);
-            writer.begin(&CallArgs {
-                started,
-                detail,
-                ..*args
-            });
-        }
-        let errno = invocation.mpi.errno(code);
-        writer.returned(
-            ended,
-            &Outcome {
-                errno,
-                ..Outcome::default()
-            },
-        );
-        code
-    })
+fn record(args: &CallArgs, invocation: &Invocation) -> c_int {
+    let call = LibraryCall::enter(args);
+    let code = invocation.proceed();
+    let (ended, mut exit) = (clock::ticks(), Exit::default());
+    exit.outcome.errno = invocation.mpi.errno(code);
+    if args.op == Op::Open && code == 0 {
+        exit.detail = open_detail(invocation);
+    }
+    call.exit(ended, &exit);
+    code
 }
 
 /// For an `MPI_File_open` that has succeeded.
@@ -70,69 +55,52 @@ fn without_prefix(name: *const c_char) -> *const c_char {
 
 /// Records a call that takes a name. `opened` gets its path if it succeeds.
 fn by_name(
-    (call, op): (Call, Op),
+    call: Call,
     name: usize,
     flags: Option<u32>,
     invocation: &Invocation,
-    opened: impl FnOnce(&Writer, &[u8]),
+    opened: impl FnOnce(&[u8]),
 ) -> c_int {
     if !active() {
         return invocation.proceed();
     }
-    with_writer(|writer| {
-        let code = writer.with_scratch(|writer, scratch| {
-            Path::new(without_prefix(name as *const c_char)).resolve(&mut scratch.path);
-            let path = scratch.path.as_bytes();
-            if !with_mpi_file(path, || is_recorded(path, None)) {
-                // The kernel may know the file by any name.
-                return with_mpi_file(b"", || invocation.proceed());
-            }
-            let mut args = CallArgs::new(call, op, FileName::Path(path));
-            args.flags = flags;
-            let code = with_mpi_file(path, || record(writer, &args, invocation));
-            if code == 0 {
-                opened(writer, path);
-            }
-            code
-        });
-        code.unwrap_or_else(|| {
-            writer.drop_call();
-            invocation.proceed()
-        })
-    })
+    let Some(resolved) = Path::new(without_prefix(name as *const c_char)).resolved() else {
+        count_lost_call();
+        return invocation.proceed();
+    };
+    let path = resolved.as_bytes();
+    if !with_mpi_file(path, || is_recorded(path, None)) {
+        // The kernel may know the file by any name.
+        return with_mpi_file(b"", || invocation.proceed());
+    }
+    let mut args = CallArgs::new(call, call.op(), FileName::Path(path));
+    args.flags = flags;
+    let code = with_mpi_file(path, || record(&args, invocation));
+    if code == 0 {
+        opened(path);
+    }
+    code
 }
 
 fn open(call: Call, invocation: &Invocation) -> c_int {
     let [_, name, mode, _, handle, _] = invocation.arguments;
     let mode = invocation.mpi.access_mode(mode);
-    by_name(
-        (call, Op::Open),
-        name,
-        Some(mode.open_flags()),
-        invocation,
-        |writer, path| {
-            // SAFETY: the library has just stored the handle there, and in every ABI it is a
-            // pointer.
-            let handle = unsafe { *(handle as *const Handle) };
-            let Some(file) = FILES.insert(handle) else {
-                return writer.drop_call();
-            };
-            file.path.set(path);
-            file.is_sequential.store(mode.is_sequential(), Relaxed);
-            file.has_empty_view.store(false, Relaxed);
-            file.split.take();
-        },
-    )
+    by_name(call, name, Some(mode.open_flags()), invocation, |path| {
+        // SAFETY: the library has just stored the handle there, and in every ABI it is a
+        // pointer.
+        let handle = unsafe { *(handle as *const Handle) };
+        let Some(file) = FILES.insert(handle) else {
+            return count_lost_call();
+        };
+        file.path.set(path);
+        file.is_sequential.store(mode.is_sequential(), Relaxed);
+        file.has_empty_view.store(false, Relaxed);
+        file.split.take();
+    })
 }
 
 fn delete(call: Call, invocation: &Invocation) -> c_int {
-    by_name(
-        (call, Op::Unlink),
-        invocation.arguments[0],
-        None,
-        invocation,
-        |_, _| (),
-    )
+    by_name(call, invocation.arguments[0], None, invocation, |_| ())
 }
 
 fn close(call: Call, invocation: &Invocation) -> c_int {
@@ -141,13 +109,7 @@ fn close(call: Call, invocation: &Invocation) -> c_int {
     let Some(entry) = FILES.find(handle).next().filter(|_| active()) else {
         return invocation.proceed();
     };
-    let code = with_writer(|writer| {
-        record(
-            writer,
-            &CallArgs::new(call, Op::Close, entry.name()),
-            invocation,
-        )
-    });
+    let code = record(&CallArgs::new(call, Op::Close, entry.name()), invocation);
     if code == 0 {
         entry.remove(handle);
     }
@@ -166,7 +128,7 @@ fn on_file(call: Call, invocation: &Invocation) -> c_int {
     args.detail = (op == Op::View).then(|| Detail::MpiView {
         has_hints: invocation.mpi.is_info(info),
     });
-    let code = with_writer(|writer| record(writer, &args, invocation));
+    let code = record(&args, invocation);
     if op == Op::View && code == 0 {
         // SAFETY: the library has just accepted the type.
         let bytes = unsafe { invocation.mpi.type_bytes(file_type) };

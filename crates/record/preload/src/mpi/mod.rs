@@ -38,10 +38,8 @@ mod transfers;
 
 use core::cell::Cell;
 use core::ffi::c_int;
-use core::sync::atomic::{AtomicU32, Ordering};
 
 use wakeline_mpi_abi::{Mpi, Symbols};
-use wakeline_spool_format::{Call, Op, ParentCall};
 
 use crate::link::{Next, find_beside, first_definition};
 use crate::memory::{errno, set_errno};
@@ -118,10 +116,3 @@ unsafe fn enter(next: &Next, arguments: [usize; 6], handle: fn(&Invocation) -> c
 
 // It makes the same message files as `MPI_Init`.
 mpi!(MPI_Session_init = Invocation::proceed);
-
-/// Numbers a new MPI-IO call.
-fn new_parent_call(call: Call, op: Op) -> ParentCall {
-    static CALLS: AtomicU32 = AtomicU32::new(0);
-    let number = CALLS.fetch_add(1, Ordering::Relaxed).wrapping_add(1).max(1);
-    ParentCall { call, op, number }
-}

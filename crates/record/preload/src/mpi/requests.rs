@@ -9,10 +9,10 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicUsize};
 
 use wakeline_mpi_abi::{Handle, Status};
-use wakeline_recorder::{note, with_parent_call};
+use wakeline_recorder::{new_parent_call, note, with_parent_call};
 use wakeline_spool_format::{Call, Op, ParentCall, ProcessEvent};
 
-use super::{Invocation, new_parent_call};
+use super::Invocation;
 use crate::keyed::{Entry, Keyed};
 use crate::processes::with_workspace;
 
@@ -40,7 +40,9 @@ impl Pending {
 
     /// Records its end. `found` gives the bytes in its status.
     pub fn complete(&self, errno: u32, found: impl FnOnce() -> Option<u64>) {
-        let is_read = self.parent().is_some_and(|parent| parent.op == Op::Read);
+        let is_read = self
+            .parent()
+            .is_some_and(|parent| parent.call.op() == Op::Read);
         let result = match errno {
             0 => is_read
                 .then(found)
@@ -132,7 +134,7 @@ fn waiting(invocation: &Invocation, of_many: Option<Call>, statuses: Statuses) -
         // Any I/O that the library does now is for one of these requests. With several there is no
         // telling which, so it goes to the waiting function.
         let parent = match (of_many, first.next.get()) {
-            (Some(call), Some(_)) => Some(new_parent_call(call, Op::Sync)),
+            (Some(call), Some(_)) => Some(new_parent_call(call)),
             _ => first.pending.get().parent(),
         };
         let code = with_parent_call(parent, || invocation.proceed_with(arguments));

@@ -89,7 +89,10 @@ pub fn open(
                 Some(None) => {}
                 None => files::forget(fd),
             }
-            writer.returned(ended, &outcome);
+            match entered.flatten() {
+                Some((file, _)) if file.is_recorded() => writer.opened(ended, &outcome),
+                _ => writer.returned(ended, &outcome),
+            }
             fd
         },
     )
@@ -122,7 +125,7 @@ fn enter(
     files::audit_closed(fd);
     let file = files::entry(fd)?;
     files::forget(fd);
-    let attributes = Attributes::of(fd)?;
+    let attributes = Attributes::with_status(fd, &mut scratch.status)?;
     file.position.open(fd, &attributes, flags, epoch);
     file.identify(&attributes, false);
     let (kind, is_unlinked) = (attributes.kind, attributes.is_unlinked);

@@ -2,7 +2,7 @@
 
 use super::{Corrupt, Decoder, Input, follow};
 use crate::record::wire::{NO_STACK, OP_BITS, tag};
-use crate::{Begin, Call, Detail, End, Op, Outcome, Record};
+use crate::{Begin, Call, Detail, End, Exit, Layer, Op, Outcome, Record};
 
 #[inline(always)]
 fn call_of(code: usize) -> Result<(Call, Op), Corrupt> {
@@ -15,12 +15,21 @@ fn call_of(code: usize) -> Result<(Call, Op), Corrupt> {
 
 impl Input<'_> {
     #[inline(always)]
-    fn detail(&mut self) -> Result<Detail, Corrupt> {
+    pub(super) fn layer(&mut self) -> Result<Layer, Corrupt> {
+        let layer = Layer::ALL.get(usize::from(self.byte()?));
+        layer.copied().filter(|it| it.is_library()).ok_or(Corrupt)
+    }
+
+    #[inline(always)]
+    fn detail(&mut self, fields: u8) -> Result<Option<Detail>, Corrupt> {
+        if fields & tag::HAS_DETAIL == 0 {
+            return Ok(None);
+        }
         let mut numbers = [0; Detail::NUMBERS];
         for number in &mut numbers {
             *number = self.number()?;
         }
-        Detail::from_numbers(numbers).ok_or(Corrupt)
+        Detail::from_numbers(numbers).map(Some).ok_or(Corrupt)
     }
 }
 
@@ -54,7 +63,7 @@ impl Decoder<'_> {
     fn catch_up(&mut self, ahead: Self, begin: Begin, end: End) -> Option<(Begin, u64, Outcome)> {
         match (begin.op, end) {
             _ if begin.is_copy() => None,
-            (Op::Map, _) | (_, End::Submitted(_) | End::Withdrawn) => None,
+            (Op::Map, _) | (_, End::Submitted(_) | End::Withdrawn | End::Entered) => None,
             (_, End::Returned { ticks, outcome }) => {
                 (self.input, self.last_ticks) = (ahead.input, ahead.last_ticks);
                 self.last_offset = ahead.last_offset;
@@ -72,7 +81,7 @@ impl Decoder<'_> {
                 let fields = self.input.byte()?;
                 Some(self.returned(fields)?)
             }
-            Some(&(tag::SUBMITTED | tag::WITHDRAWN)) => match self.record()? {
+            Some(&(tag::SUBMITTED | tag::WITHDRAWN | tag::ENTERED)) => match self.record()? {
                 Some(Record::End(end)) => Some(end),
                 _ => None,
             },
@@ -137,11 +146,29 @@ impl Decoder<'_> {
             stack: self.input.optional(fields & tag::HAS_STACK)?,
             flags: self.input.optional(fields & tag::HAS_FLAGS)?,
             buffered_calls: (self.input.optional(fields & tag::HAS_BUFFERED)?).unwrap_or(0),
-            detail: match fields & tag::HAS_DETAIL {
-                0 => None,
-                _ => Some(self.input.detail()?),
-            },
+            detail: self.input.detail(fields)?,
         })
+    }
+
+    pub(super) fn exit<'a>(&mut self) -> Result<Record<'a>, Corrupt> {
+        let (layer, fields) = (self.input.layer()?, self.input.byte()?);
+        let began = follow(&mut self.last_ticks, self.input.number()?);
+        let requested = self.input.optional(fields & tag::HAS_LENGTH)?;
+        let ticket = self.input.optional(fields & tag::HAS_OTHER)?;
+        let (detail, fields) = (self.input.detail(fields)?, self.input.byte()?);
+        let End::Returned { ticks, outcome } = self.returned(fields)? else {
+            return Err(Corrupt);
+        };
+        Ok(Record::Exit(
+            layer,
+            [began, ticks],
+            Exit {
+                outcome,
+                requested,
+                detail,
+                ticket,
+            },
+        ))
     }
 
     #[inline(always)]

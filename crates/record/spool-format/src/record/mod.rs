@@ -2,6 +2,7 @@
 //!
 //! Files, modules and stacks are numbered from 0 in the order in which the segment defines them.
 //! A segment has at most one call in progress: a [`Begin`] without an [`End`] never returned.
+//! A call of a library is [`End::Entered`] at once, so that the calls within it can follow.
 
 mod code;
 mod process_event;
@@ -12,7 +13,7 @@ pub use code::{CodeAddress, CodePoints, Frames, Module, PythonCode, Stamp, addre
 pub use process_event::{ByteCounts, KernelCounts, Launch, ProcessEvent, UNKNOWN_SHELL, Unseen};
 pub use span_record::{NameRef, Names, Nesting, SPAN_ID_BITS, Scalar, SpanRecord, first_span_id};
 
-use crate::{Call, Detail, Op};
+use crate::{Call, Detail, Layer, Op};
 
 /// Tells a process from any other with the same pid, and stays the same across `exec`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -44,32 +45,44 @@ pub struct Context {
     pub tid: u32,
 }
 
-/// The MPI-IO call that a thread is in.
+/// A call of a library that a thread is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ParentCall {
     /// The function.
     pub call: Call,
-    /// What it does.
-    pub op: Op,
-    /// Counts the process's MPI-IO calls from 1.
+    /// Counts the process's calls in its layer from 1.
     pub number: u32,
 }
 
 impl ParentCall {
     /// As one word, which is 0 for none.
+    #[inline(always)]
     pub fn pack(parent: Option<Self>) -> u64 {
-        parent.map_or(0, |parent| {
-            u64::from(parent.number) << 24 | (parent.op as u64) << 16 | parent.call as u64
-        })
+        parent.map_or(0, |it| u64::from(it.number) << 16 | it.call as u64)
     }
 
     /// The inverse of [`Self::pack`].
+    #[inline]
     pub fn unpack(word: u64) -> Option<Self> {
-        let call = *Call::ALL.get(usize::from(word as u16))?;
-        let op = *Op::ALL.get(usize::from((word >> 16) as u8))?;
-        let number = (word >> 24) as u32;
-        (number != 0).then_some(Self { call, op, number })
+        let (call, number) = (
+            *Call::ALL.get(usize::from(word as u16))?,
+            (word >> 16) as u32,
+        );
+        (number != 0).then_some(Self { call, number })
     }
+}
+
+/// What the kernel said of a file that was opened.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FileStatus {
+    /// Its `st_dev`.
+    pub device: u64,
+    /// Its inode.
+    pub inode: u64,
+    /// When it was created, since the Unix epoch; 0 if the kernel did not say.
+    pub birth_ns: u64,
+    /// Its mount's number in `/proc/PID/mountinfo`; 0 if the kernel did not say.
+    pub mount: u64,
 }
 
 /// What is known before a call is made.
@@ -150,6 +163,21 @@ pub enum End {
     Submitted(u64),
     /// It is not to be logged after all, as when the file opened turns out to be a pipe.
     Withdrawn,
+    /// It is a library's, and goes on until an [`Exit`] in this segment or another.
+    Entered,
+}
+
+/// The return of a library's call, with what could not be asked of the library before.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Exit {
+    /// How it turned out.
+    pub outcome: Outcome,
+    /// As in [`Begin`], which this replaces.
+    pub requested: Option<u64>,
+    /// The same.
+    pub detail: Option<Detail>,
+    /// As [`End::Submitted`], if its work goes on in the background.
+    pub ticket: Option<u64>,
 }
 
 /// One decoded record.
@@ -157,8 +185,13 @@ pub enum End {
 pub enum Record<'a> {
     /// Sets who makes the records that follow.
     Context(Context),
-    /// Sets the MPI-IO call that the calls that follow are, or are part of.
-    ParentCall(Option<ParentCall>),
+    /// Sets the call of this layer that the calls that follow are, or are part of. There is none
+    /// after a [`Context`].
+    ParentCall(Layer, Option<ParentCall>),
+    /// Ends the thread's call of this layer, which began and returned at these times.
+    Exit(Layer, [u64; 2], Exit),
+    /// Says what the file with this number is.
+    FileStatus(u32, FileStatus),
     /// Defines the next file.
     File(&'a [u8]),
     /// Defines the next module.

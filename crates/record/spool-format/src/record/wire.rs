@@ -30,6 +30,9 @@ pub(crate) mod tag {
     pub const ROOT_CLOCK: u8 = 35;
     pub const SPAWNED: u8 = 36;
     pub const CROSSED: u8 = 37;
+    pub const ENTERED: u8 = 38;
+    pub const EXIT: u8 = 39;
+    pub const FILE_STATUS: u8 = 40;
     pub const LOADED: u8 = 44;
     pub const COUNTED: u8 = 45;
     pub const DISCOUNTED_WRITES: u8 = 46;

@@ -4,8 +4,8 @@ use std::mem::take;
 
 use indexmap::{IndexMap, IndexSet};
 use wakeline_model::{
-    Call, CallId, Catalog, Frame, Location, LocationId, Module, ModuleId, NameId, PathId, Stack,
-    StackId,
+    Call, CallId, Catalog, File, Frame, Location, LocationId, Module, ModuleId, Mount, MountId,
+    NameId, PathId, Stack, StackId,
 };
 
 /// The job's id for each id that one part's events can hold.
@@ -36,6 +36,8 @@ enum LocationKey {
 pub(super) struct Tables {
     calls: IndexSet<Call>,
     paths: IndexSet<Vec<u8>>,
+    files: IndexSet<File>,
+    mounts: IndexSet<Mount>,
     modules: IndexMap<ModuleKey, Module>,
     locations: IndexMap<LocationKey, Location>,
     stacks: IndexSet<Stack>,
@@ -50,9 +52,19 @@ impl Tables {
             location.module = location.module.map(|id| modules[id.index()]);
             self.add_location(location)
         });
+        let paths = ids_of(&mut part.paths, PathId, |it| self.paths.insert_full(it).0);
+        let mounts = ids_of(&mut part.mounts, MountId, |it| {
+            self.mounts.insert_full(it).0
+        });
+        self.files
+            .extend(take(&mut part.files).into_iter().map(|file| File {
+                path: paths[file.path.index()],
+                mount: file.mount.map(|id| mounts[id.index()]),
+                ..file
+            }));
         IdMaps {
             calls: ids_of(&mut part.calls, CallId, |it| self.calls.insert_full(it).0),
-            paths: ids_of(&mut part.paths, PathId, |it| self.paths.insert_full(it).0),
+            paths,
             names: ids_of(&mut part.names, NameId, |it| self.names.insert_full(it).0),
             stacks: ids_of(&mut part.stacks, StackId, |mut stack| {
                 for id in &mut stack.locations {
@@ -96,6 +108,8 @@ impl Tables {
         Catalog {
             calls: self.calls.into_iter().collect(),
             paths: self.paths.into_iter().collect(),
+            files: self.files.into_iter().collect(),
+            mounts: self.mounts.into_iter().collect(),
             modules: self.modules.into_values().collect(),
             locations: self.locations.into_values().collect(),
             stacks: self.stacks.into_iter().collect(),

@@ -100,6 +100,13 @@ fn check_event(catalog: &Catalog, event: &Event) {
 }
 
 fn check_catalog(catalog: &Catalog) {
+    for file in &catalog.files {
+        assert!(file.path.index() < catalog.paths.len());
+        assert!(
+            file.mount
+                .is_none_or(|id| id.index() < catalog.mounts.len())
+        );
+    }
     let run = &catalog.run;
     assert!(
         run.start_unix_ns

@@ -33,6 +33,8 @@ pub fn catalog() -> Catalog {
         exit,
     };
     Catalog {
+        files: Vec::new(),
+        mounts: Vec::new(),
         names: Vec::new(),
         run: Run {
             command: vec![b"app".to_vec(), Vec::new()],
