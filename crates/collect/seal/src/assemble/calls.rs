@@ -10,13 +10,12 @@ use super::segment_state::{SegmentState, Stop};
 use super::time::Charge;
 use super::worker::Worker;
 
+/// For a call that is no library's.
 #[inline(always)]
-fn doing_of(call: spool::Call, event: &Event) -> Doing {
-    let layer = call.layer();
-    match (layer.is_library(), event.parents.above(layer)) {
-        (true, None) => Doing::LibraryCall,
-        (false, None) => Doing::FileCall,
-        (_, Some(_)) => Doing::NestedFileCall,
+fn doing_of(event: &Event) -> Doing {
+    match event.parents.is_empty() {
+        true => Doing::FileCall,
+        false => Doing::NestedFileCall,
     }
 }
 
@@ -36,9 +35,7 @@ impl Worker<'_> {
                     .count_transfer(begin.op, outcome.bytes.unwrap_or(0));
                 let event = self.event(state, &begin)?;
                 let event = self.returned(event, ticks, &outcome);
-                self.own
-                    .time
-                    .add_event(&event, doing_of(begin.call, &event));
+                self.own.time.add_event(&event, doing_of(&event));
                 self.push_in_place(&event)?;
             } else if let Some((begin, ticks, outcome)) = decoder.plain_call() {
                 if self.only_counts(state, &begin, Some(&End::Returned { ticks, outcome }))? {
@@ -46,9 +43,7 @@ impl Worker<'_> {
                 }
                 let event = self.event(state, &begin)?;
                 let event = self.returned(event, ticks, &outcome);
-                self.own
-                    .time
-                    .add_event(&event, doing_of(begin.call, &event));
+                self.own.time.add_event(&event, doing_of(&event));
                 self.push_in_place(&event)?;
             } else {
                 return Ok(());
@@ -104,6 +99,21 @@ impl Worker<'_> {
     fn path(&mut self, state: &mut SegmentState, file: u32) -> Result<PathId, Corrupt> {
         let (path, id) = state.files.get_mut(file as usize).ok_or(Corrupt)?;
         Ok(*id.get_or_insert_with(|| self.shared().tables.path(path)))
+    }
+
+    pub(super) fn file_status(
+        &mut self,
+        state: &mut SegmentState,
+        file: u32,
+        status: &spool::FileStatus,
+    ) -> Result<(), Corrupt> {
+        let (id, pid) = (
+            self.path(state, file)?,
+            state.context.ok_or(Corrupt)?.process.pid,
+        );
+        let path = state.files[file as usize].0;
+        self.shared().tables.files.add((id, path), status, pid);
+        Ok(())
     }
 
     /// The event of a call that has not returned.
@@ -178,12 +188,11 @@ impl Worker<'_> {
                     None => return Ok(()),
                 }
             }
+            Some(End::Entered) => return self.enter_call(state, begin, event),
             Some(End::Withdrawn) | None => {}
         }
         if !matches!(end, Some(End::Submitted(_))) {
-            self.own
-                .time
-                .add_event(&event, doing_of(begin.call, &event));
+            self.own.time.add_event(&event, doing_of(&event));
         }
         match event.other_path {
             Some(target) if begin.is_copy() => {

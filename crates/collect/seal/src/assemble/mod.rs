@@ -4,9 +4,11 @@ mod accounting;
 mod background;
 mod calls;
 mod events;
+mod files;
 mod job;
 mod known_stacks;
 mod left_out;
+mod library_calls;
 mod process_events;
 mod python;
 mod segment;
@@ -206,7 +208,7 @@ impl<W: Write> Builder<W> {
     fn on(log: Writer<W>, catalog: Catalog, manifest: Manifest, tick_ns: f64) -> Self {
         let shared = Shared {
             tree: Tree::new(&manifest, catalog.processes.len()),
-            tables: Tables::resumed(catalog),
+            tables: Tables::resumed(catalog, manifest.boot == Manifest::current_boot()),
             known_stacks: KnownStacks::default(),
             python_files: PythonFiles::default(),
             binaries: Binaries::default(),
@@ -372,7 +374,9 @@ impl<W: Write> Builder<W> {
         let background = std::mem::take(&mut self.shared().background);
         let spans = std::mem::take(&mut self.shared().open_spans);
         let mut worker = Worker::new(&self.shared, &self.timeline, &mut self.workspaces[0]);
-        (background.into_unfinished()).try_for_each(|event| worker.push(event))?;
+        let (mut calls, mut requests) = background.into_unfinished();
+        calls.try_for_each(|event| worker.push_library_call(event))?;
+        requests.try_for_each(|event| worker.push(event))?;
         (spans.into_unfinished()).try_for_each(|span| worker.push_span(span))?;
         self.counts.add(worker.finish()?);
         self.flush()
