@@ -35,8 +35,9 @@ fn address_sanitizer_still_reports_with_the_programs_own_options() {
     assert!(outcome.stderr.contains("use-after-free"), "{outcome:#?}");
 }
 
+/// Only the program is instrumented, so this says nothing of races inside the recorder.
 #[test]
-fn thread_sanitizer_finds_no_race_in_the_recorder() {
+fn a_program_built_with_thread_sanitizer_gets_no_report_from_being_traced() {
     let scratch = Scratch::in_memory();
     let program = scratch.compile(WORKLOAD, &["-fsanitize=thread"]);
     // Older runtimes cannot cope with the address randomisation of newer kernels.

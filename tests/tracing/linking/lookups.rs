@@ -51,6 +51,18 @@ fn dlsym_and_dlerror_agree_on_every_export_in_every_scope() {
 }
 
 #[test]
+fn a_library_that_is_opened_before_constructors_can_be_closed_again() {
+    let scratch = Scratch::new();
+    let find = find_every_export(&scratch);
+    let library = plugin(&scratch, "early.so", "early.c", &[]);
+    let early = format!("-DEARLY={library:?}");
+    let steps = [&find, "call:io_uring_setup", "close", &find];
+    let text = printed(&scratch, &[&early], &steps);
+    assert!(text.contains("\nio_uring_setup gave -7\n"));
+    assert_eq!(text.matches("\nio_uring_setup default missing").count(), 2);
+}
+
+#[test]
 fn a_weak_reference_is_null_unless_the_function_is_in_its_scope() {
     let scratch = Scratch::new();
     let needs = MPIS.map(|mpi| format!("-l:{mpi}"));

@@ -92,3 +92,35 @@ impl<T> Keyed<T> {
             .find(|entry| entry.key.compare_exchange(0, key, AcqRel, Relaxed).is_ok())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn threads_find_their_own_entries_as_the_table_grows() {
+        // SAFETY: zero bytes are a valid atomic.
+        let table = unsafe { Keyed::<AtomicUsize>::zeroed() };
+        let fill = |thread: usize| {
+            let keys = (1..=150).map(|index| 8 * (2 * index + thread));
+            keys.clone()
+                .for_each(|key| table.insert(key).unwrap().store(!key, Relaxed));
+            for key in keys {
+                assert!(table.find(key).map(|it| it.load(Relaxed)).eq([!key]));
+            }
+        };
+        std::thread::scope(|scope| (0..2).for_each(|thread| _ = scope.spawn(move || fill(thread))));
+        assert!(table.level(1).is_some());
+        assert_eq!(table.values().count(), 300);
+    }
+
+    #[test]
+    fn a_key_is_removed_as_often_as_it_was_entered() {
+        // SAFETY: zero bytes are a valid atomic.
+        let table = unsafe { Keyed::<AtomicUsize>::zeroed() };
+        let [first, _] = [7, 7].map(|key| table.insert(key).unwrap());
+        assert_eq!([first.remove(7), first.remove(7)], [true, false]);
+        assert_eq!(table.find(7).count(), 1);
+        assert!(table.insert(0).is_none() && table.find(0).next().is_none());
+    }
+}

@@ -16,6 +16,8 @@
 //! `longjmp` would have to release. It shares the recorder's rules: no allocation, no lock.
 
 #![no_std]
+// A test program exports no interposer, or its own calls would pass through them.
+#![cfg_attr(test, allow(dead_code, non_snake_case))]
 
 // Only builds with the `preload` profile are ever loaded; the others exist to be checked.
 #[cfg(not(panic = "abort"))]
@@ -47,6 +49,7 @@ static TABLE: table::Table = wakeline_recorder::TABLE;
 #[unsafe(export_name = "wakeline_recorder_excuse")]
 static DISCOUNT: table::Discount = kernel_counts::discount;
 
+#[cfg(not(test))]
 #[used]
 #[unsafe(link_section = ".init_array")]
 static CONSTRUCTOR: extern "C" fn() = start;

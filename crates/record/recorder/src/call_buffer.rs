@@ -207,7 +207,7 @@ impl CallBuffer {
 /// Takes a call buffer for the call whose frame holds `canary`.
 #[inline(always)]
 pub(crate) fn acquire(canary: &Canary) -> Result<&'static CallBuffer, DropCause> {
-    let thread = thread::current();
+    let thread = &*thread::current();
     match follow(&thread.buffers[0]) {
         Some(buffer) if buffer.take_from(0, canary) => Ok(buffer),
         _ => acquire_another(thread, canary),
@@ -304,7 +304,7 @@ pub(crate) unsafe fn give_back_own() {
 /// Unmaps the segments of the caller's idle buffers and of the spare ones, after their spool's end.
 #[cfg(feature = "hosted")]
 pub(crate) fn unmap_segments() {
-    let (canary, caller) = (Canary::new(), address_of(thread::current()));
+    let (canary, caller) = (Canary::new(), address_of(&thread::current()));
     for buffer in all_buffers() {
         let order = Ordering::Acquire;
         let borrowed = buffer.owner.compare_exchange(0, caller, order, order);
@@ -321,7 +321,7 @@ pub(crate) fn unmap_segments() {
 
 /// In a forked child, cuts every call buffer off from the segment that it shares with the parent.
 pub(crate) fn leave_parents_segments() {
-    let survivor = address_of(thread::current());
+    let survivor = address_of(&thread::current());
     let mut spare = 0;
     for buffer in all_buffers() {
         let is_ours = buffer.owner.load(Ordering::Relaxed) == survivor;
@@ -345,3 +345,6 @@ pub(crate) fn leave_parents_segments() {
     }
     SPARE_BUFFERS.store(spare, Ordering::Relaxed);
 }
+
+#[cfg(test)]
+mod tests;

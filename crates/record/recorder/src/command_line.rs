@@ -60,3 +60,23 @@ impl CommandLine {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_keeps_its_bytes_as_it_grows_until_it_is_cut() {
+        let mut line = CommandLine {
+            first: None,
+            length: 0,
+            capacity: 0,
+        };
+        let mut expected = std::vec::Vec::new();
+        for byte in 0..70 {
+            line.push(&[byte; 999]);
+            expected.extend_from_slice(&[byte; 999]);
+        }
+        assert!(line.as_bytes() == &expected[..MAX_BYTES]);
+    }
+}

@@ -9,7 +9,7 @@
 
 #![no_std]
 
-#[cfg(feature = "hosted")]
+#[cfg(any(test, feature = "hosted"))]
 extern crate std;
 
 pub mod addresses;
@@ -40,6 +40,7 @@ pub mod table;
 mod text;
 mod thread;
 mod thread_exit;
+mod thread_local;
 mod writer;
 
 pub use attach::{active, after_fork, note, note_vfork, stop_for_sandbox, watch_thread_exits};
@@ -52,4 +53,5 @@ pub use shared_path::{PathCopy, SharedPath};
 pub use spans::TABLE;
 pub use text::{PathText, Text};
 pub use thread::{enter_vfork, in_vfork_child, is_in_library, leave_vfork};
+pub use thread_local::ThreadLocal;
 pub use writer::{Writer, with_writer};

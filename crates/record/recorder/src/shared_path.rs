@@ -171,3 +171,53 @@ impl Deref for PathCopy {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::vec::Vec;
+
+    use super::*;
+
+    fn path(letter: u8, length: usize) -> Vec<u8> {
+        (0..length).map(|at| letter + at as u8 % 7).collect()
+    }
+
+    #[test]
+    fn a_path_of_any_length_is_read_back_and_copied_with_its_key() {
+        let (shared, duplicate) = (SharedPath::default(), SharedPath::default());
+        for length in (1..18).chain([159, 160, 161, PATH_BYTES - 1, 3]) {
+            let (path, before) = (path(b'a', length), shared.key());
+            shared.set(&path);
+            let key = shared.key();
+            assert_ne!(key, before);
+            shared.set(&path);
+            duplicate.copy_from(&shared);
+            for copy in [shared.read(), duplicate.read()] {
+                assert_eq!((&*copy, copy.key()), (&path[..], key));
+            }
+        }
+    }
+
+    #[test]
+    fn a_reader_that_interrupts_the_writer_gets_no_mixture() {
+        let shared = SharedPath::default();
+        shared.set(&path(b'a', 40));
+        shared.short[0].store(u64::from_le_bytes(*b"/another"), Relaxed);
+        assert_eq!((&*shared.read(), shared.read().key()), (UNKNOWN, 0));
+    }
+
+    #[test]
+    fn nor_does_one_that_races_with_it() {
+        let (shared, paths) = (SharedPath::default(), [path(b'a', 30), path(b'A', 200)]);
+        let turns = if cfg!(miri) { 10 } else { 20_000 };
+        shared.set(&paths[0]);
+        std::thread::scope(|scope| {
+            scope.spawn(|| (0..turns).for_each(|turn| shared.set(&paths[turn % 2])));
+            for _ in 0..turns {
+                let copy = shared.read();
+                assert!([&paths[0], &paths[1], UNKNOWN].contains(&&*copy));
+            }
+        });
+        assert_eq!(*shared.read(), paths[1]);
+    }
+}

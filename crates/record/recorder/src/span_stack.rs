@@ -222,3 +222,33 @@ impl Room<'_> {
         stack.position.set(link.token);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spans_keep_their_names_as_the_stack_grows_and_are_left_in_any_order() {
+        let (stack, depth) = (&crate::thread::current().spans, 3 * FIRST_CAPACITY as u64);
+        for id in 1..=depth {
+            let link = Link::default().child(token::new(0, id));
+            stack
+                .reserve()
+                .unwrap()
+                .push(link, &Name::new(id, &id.to_le_bytes()), Role::Owner);
+        }
+        assert_eq!(stack.find(1).unwrap().name().bytes(), 1_u64.to_le_bytes());
+        stack.leave(stack.find(depth - 1).unwrap());
+        assert!(stack.find(depth - 1).is_none());
+        assert_eq!(stack.position(), depth);
+        stack.leave(stack.find(depth).unwrap());
+        assert_eq!(stack.position(), depth - 2);
+    }
+
+    #[test]
+    fn a_handler_cannot_change_a_stack_that_is_being_changed() {
+        let stack = &crate::thread::current().spans;
+        assert_eq!(stack.change(|| stack.change(|| ())), Some(None));
+        assert_eq!(stack.change(|| ()), Some(()));
+    }
+}

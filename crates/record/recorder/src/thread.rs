@@ -54,22 +54,21 @@ pub(crate) struct Thread {
 
 /// The calling thread's state. A library that is loaded late, such as a Python extension, may find
 /// no room for an initial-exec variable, and a hosted recorder never runs inside `malloc`.
-#[cfg(feature = "hosted")]
+#[cfg(any(test, feature = "hosted"))]
 #[inline(always)]
-pub(crate) fn current() -> &'static Thread {
+pub(crate) fn current() -> crate::ThreadLocal<Thread> {
     std::thread_local! {
         // SAFETY: zero bytes are a valid `Thread`.
         static THREAD: Thread = const { unsafe { core::mem::zeroed() } };
     }
-    // SAFETY: having no destructor, it lives as long as the thread, which the reference cannot
-    // leave because `Thread` is not `Sync`.
-    THREAD.with(|thread| unsafe { &*core::ptr::from_ref(thread) })
+    // SAFETY: having no destructor, it lives as long as the thread.
+    THREAD.with(|thread| unsafe { crate::ThreadLocal::at(thread) })
 }
 
-#[cfg(not(feature = "hosted"))]
-wakeline_arch::zeroed_thread_local! {
+#[cfg(not(any(test, feature = "hosted")))]
+crate::zeroed_thread_local! {
     /// The calling thread's state.
-    pub(crate) fn current() -> &Thread = "wakeline_recorder_thread"
+    pub(crate) fn current() -> Thread = unsafe "wakeline_recorder_thread"
 }
 
 impl Thread {

@@ -22,6 +22,11 @@ static void load(const char *file, int flags) {
     puts(handles[count++] ? "loaded" : dlerror());
 }
 
+#ifdef EARLY
+static void load_early(void) { handles[count++] = dlopen(EARLY, RTLD_NOW | RTLD_LOCAL); }
+__attribute__((used, section(".preinit_array"))) static void (*const early)(void) = load_early;
+#endif
+
 int main(int argc, char **argv) {
     for (char **word = argv + 1; *word; word++) {
         char *rest = strchrnul(*word, ':') + 1, name[128];

@@ -110,38 +110,20 @@ pub fn prefetch_for_write(address: *const u8) {
     unsafe { asm!("prefetchw [{}]", in(reg) address, options(nostack, readonly, preserves_flags)) };
 }
 
-/// Defines `fn $name() -> &'static $type`, a thread-local that starts as zero bytes, which must be
-/// a valid `$type`. The reference must not leave the thread.
-///
-/// It uses the initial-exec model, as the general one can call `malloc` on first use.
+/// The address of the calling thread's copy of an initial-exec variable.
 #[macro_export]
-macro_rules! zeroed_thread_local {
-    ($(#[$doc:meta])* $vis:vis fn $name:ident() -> &$type:ty = $symbol:literal) => {
-        core::arch::global_asm!(
-            ".pushsection .tbss,\"awT\",@nobits",
-            ".balign 16",
-            concat!(".globl ", $symbol),
-            concat!(".hidden ", $symbol),
-            concat!($symbol, ": .zero {size}"),
-            ".popsection",
-            size = const size_of::<$type>(),
-        );
-
-        $(#[$doc])*
-        #[inline(always)]
-        $vis fn $name() -> &'static $type {
-            let address: *const $type;
-            // SAFETY: this is the ABI's sequence for the address of an initial-exec variable,
-            // which is aligned, zeroed, and lives as long as the thread.
-            unsafe {
-                core::arch::asm!(
-                    "mov {0}, qword ptr fs:[0]",
-                    concat!("add {0}, qword ptr [rip + ", $symbol, "@GOTTPOFF]"),
-                    out(reg) address,
-                    options(pure, nomem, nostack),
-                );
-                &*address
-            }
+macro_rules! thread_local_address {
+    ($symbol:literal) => {{
+        let address;
+        // SAFETY: this is the ABI's sequence, which changes nothing.
+        unsafe {
+            core::arch::asm!(
+                "mov {0}, qword ptr fs:[0]",
+                concat!("add {0}, qword ptr [rip + ", $symbol, "@GOTTPOFF]"),
+                out(reg) address,
+                options(pure, nomem, nostack),
+            );
         }
-    };
+        address
+    }};
 }

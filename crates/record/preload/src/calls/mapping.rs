@@ -8,9 +8,9 @@ use wakeline_spool_format::{Call, Op};
 use crate::mpi::message_files;
 use crate::trace::{Extent, on_descriptor};
 
-wakeline_arch::zeroed_thread_local! {
+wakeline_recorder::zeroed_thread_local! {
     /// One more than the descriptor that the thread is mapping; 0 if there is none.
-    fn being_mapped() -> &Cell<c_int> = "wakeline_being_mapped"
+    fn being_mapped() -> Cell<c_int> = unsafe "wakeline_being_mapped"
 }
 
 /// Whether a mapping of `fd` is being recorded already, by the `mmap` that another library's serves.

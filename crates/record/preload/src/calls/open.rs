@@ -42,7 +42,8 @@ pub fn open_with_rules(
     let mut naming = Naming::Given;
     // The folder is then the root, for the path and for the symbolic links on it.
     if rules & libc::RESOLVE_IN_ROOT != 0 {
-        let given = memory::string(path, libc::PATH_MAX as usize).unwrap_or_default();
+        // SAFETY: it is an argument of the call in progress.
+        let given = unsafe { memory::string(path, libc::PATH_MAX as usize) }.unwrap_or_default();
         path = path.wrapping_add(given.iter().take_while(|byte| **byte == b'/').count());
         naming = Naming::Kernel;
     }

@@ -31,8 +31,8 @@ struct Walk {
     since: u64,
 }
 
-wakeline_arch::zeroed_thread_local! {
-    fn current() -> &Cell<Walk> = "wakeline_walk"
+wakeline_recorder::zeroed_thread_local! {
+    fn current() -> Cell<Walk> = unsafe "wakeline_walk"
 }
 
 unsafe extern "C" fn visit(

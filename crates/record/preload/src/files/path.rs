@@ -74,7 +74,8 @@ impl Path {
     pub fn resolve(&self, out: &mut PathText) -> bool {
         let (Self::At(_, pointer) | Self::Within(_, pointer)) = *self;
         out.truncate(0);
-        let Some(given) = memory::string(pointer, LONGEST) else {
+        // SAFETY: it is an argument of the call in progress.
+        let Some(given) = (unsafe { memory::string(pointer, LONGEST) }) else {
             out.push(b"/(unreadable)");
             return false;
         };
@@ -155,4 +156,38 @@ fn append(relative: &[u8], out: &mut PathText) -> bool {
         out.push(b"/");
     }
     climbed
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::{Component, PathBuf};
+    use std::string::String;
+
+    use super::*;
+
+    #[test]
+    fn every_short_path_is_cleaned_as_its_components_say() {
+        let mut out = PathText::new();
+        for length in 0..if cfg!(miri) { 4 } else { 8 } {
+            for number in 0..3_usize.pow(length) {
+                let letter = |at| ['/', '.', 'a'][number / 3_usize.pow(at) % 3];
+                let given = String::from_iter((0..length).map(letter));
+                let (mut expected, mut climbs) = (PathBuf::from("/x"), false);
+                for part in std::path::Path::new(&given).components() {
+                    match part {
+                        Component::Normal(name) => expected.push(name),
+                        Component::ParentDir => (climbs, _) = (true, expected.pop()),
+                        _ => {}
+                    }
+                }
+                out.assign(b"/x");
+                assert_eq!(append(given.as_bytes(), &mut out), climbs, "{given}");
+                assert_eq!(
+                    str::from_utf8(out.as_bytes()).ok(),
+                    expected.to_str(),
+                    "{given}"
+                );
+            }
+        }
+    }
 }

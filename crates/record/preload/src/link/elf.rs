@@ -1,7 +1,7 @@
 //! The loader's list of objects.
 
 use core::ffi::{CStr, c_char, c_int, c_void};
-use core::sync::atomic::{AtomicUsize, Ordering};
+use core::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 
 use libc::dl_phdr_info;
 use wakeline_unwind::Exports;
@@ -12,14 +12,15 @@ pub struct LinkMap {
     pub bias: usize,
     name: *const c_char,
     dynamic: *const c_void,
-    next: *const LinkMap,
+    /// The loader changes it under its lock.
+    next: AtomicPtr<LinkMap>,
 }
 
 /// The start of the loader's `struct r_debug`.
 #[repr(C)]
 struct Rendezvous {
     version: i32,
-    first: *const LinkMap,
+    first: AtomicPtr<LinkMap>,
 }
 
 unsafe extern "C" {
@@ -57,18 +58,32 @@ impl LinkMap {
     }
 }
 
-/// How many objects the program started with. Until that is known, there are no others.
-static INITIAL: AtomicUsize = AtomicUsize::new(usize::MAX);
-
-fn first(count: usize) -> impl Iterator<Item = &'static LinkMap> + Clone {
-    // SAFETY: the callers ask only for objects that cannot be unloaded meanwhile.
-    unsafe { core::iter::successors(_r_debug.first.as_ref(), |object| object.next.as_ref()) }
-        .take(count)
+/// The list, whose next link is followed only when that object is asked for.
+///
+/// # Safety
+///
+/// The objects that are asked for stay loaded for `'a`.
+unsafe fn objects<'a>() -> impl Iterator<Item = &'a LinkMap> + Clone {
+    // SAFETY: the loader fills it in before any other code runs.
+    let mut link = unsafe { &_r_debug.first };
+    core::iter::from_fn(move || {
+        // SAFETY: the caller's promise.
+        let object = unsafe { link.load(Ordering::Acquire).as_ref() }?;
+        link = &object.next;
+        Some(object)
+    })
 }
 
 /// The objects that the program started with. They come first, and are never removed.
 pub fn initial() -> impl Iterator<Item = &'static LinkMap> + Clone {
-    first(INITIAL.load(Ordering::Relaxed))
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+    // The first use is before any constructor, and before the interposer of `dlopen` lets it add one.
+    if COUNT.load(Ordering::Relaxed) == 0 {
+        let order = Ordering::Relaxed;
+        locked(&mut |list| _ = COUNT.compare_exchange(0, list.objects().count(), order, order));
+    }
+    // SAFETY: only the initial objects are asked for.
+    unsafe { objects() }.take(COUNT.load(Ordering::Relaxed))
 }
 
 /// This library and the initial objects after it.
@@ -82,16 +97,13 @@ pub struct Locked {
     pub loads: u64,
     /// A number that changes whenever one is unloaded.
     pub unloads: u64,
+    _private: (),
 }
 
 impl Locked {
     pub fn objects(&self) -> impl Iterator<Item = &LinkMap> + Clone {
-        first(usize::MAX).map(|object| object as &LinkMap)
-    }
-
-    /// Takes the present objects to be the initial ones.
-    pub fn count_initial(&self) {
-        INITIAL.store(self.objects().count(), Ordering::Relaxed);
+        // SAFETY: this value exists only under the lock.
+        unsafe { objects() }
     }
 }
 
@@ -102,11 +114,24 @@ pub fn locked(mut work: &mut dyn FnMut(&Locked)) {
     unsafe extern "C" fn visit(info: &dl_phdr_info, _: usize, work: *mut c_void) -> c_int {
         let (loads, unloads) = (info.dlpi_adds, info.dlpi_subs);
         // SAFETY: it is the argument below.
-        unsafe { (*work.cast::<&mut dyn FnMut(&Locked)>())(&Locked { loads, unloads }) };
+        unsafe {
+            (*work.cast::<&mut dyn FnMut(&Locked)>())(&Locked {
+                loads,
+                unloads,
+                _private: (),
+            })
+        };
         1
     }
 
-    let iterate = libc_own!(dl_iterate_phdr: unsafe extern "C" fn(Visitor, *mut c_void) -> c_int);
-    // SAFETY: `visit` matches the data that it is given.
-    unsafe { iterate(visit, (&raw mut work).cast()) };
+    type Iterate = unsafe extern "C" fn(Visitor, *mut c_void) -> c_int;
+    let libc_own = |object: &LinkMap| {
+        object.lookup("gnu_get_libc_version", "")?;
+        object.lookup("dl_iterate_phdr", "")
+    };
+    // SAFETY: libc is an initial object, and the search stops there.
+    if let Some(iterate) = unsafe { objects() }.find_map(libc_own) {
+        // SAFETY: that is its signature, and `visit` matches the data that it is given.
+        unsafe { core::mem::transmute::<usize, Iterate>(iterate)(visit, (&raw mut work).cast()) };
+    }
 }

@@ -13,9 +13,7 @@ use crate::calls::BYTES_PER_OBJECT;
 use crate::kernel_counts::discount_reads;
 use crate::mpi::message_files;
 
-pub const HOOK: &[u8] = b"__gmon_start__";
-
-#[unsafe(no_mangle)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
 extern "C" fn __gmon_start__() {
     look();
 }
@@ -34,6 +32,7 @@ fn notice(list: &Locked) {
     }
     if earlier == 0 {
         private::use_libc();
+        crate::streams::install_hooks();
     }
     let has_unloaded = UNLOADS.swap(list.unloads, Relaxed) != list.unloads;
     let known = match has_unloaded {
@@ -44,14 +43,16 @@ fn notice(list: &Locked) {
         message_files::notice_object(&object.exports());
     }
     if earlier == 0 {
-        list.count_initial();
         offers::withdraw_undefined();
+    }
+    let later = list.objects().skip(known.max(initial().count()));
+    // Even the first time there may be some, since a program can call `dlopen` before constructors.
+    if earlier == 0 && later.clone().next().is_none() {
         return;
     }
     discount_reads((list.loads - earlier) * BYTES_PER_OBJECT);
     wakeline_unwind::list_modules();
     private::look_again();
-    let later = list.objects().skip(known.max(initial().count()));
     if offers::redirect_definitions(later, has_unloaded) {
         wakeline_mpi_abi::Mpi::forget();
     }

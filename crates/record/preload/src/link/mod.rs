@@ -1,11 +1,13 @@
 //! Exporting interposers, and finding the functions that they hide.
 
+mod lookup;
 mod next;
 mod offers;
 mod patch;
 mod private;
 
-pub use next::{Next, find_beside, first_definition, own_path};
+pub use lookup::{find_beside, find_next, first_definition, own_path};
+pub use next::Next;
 pub use patch::while_writable;
 
 /// Called from the library's constructor.
@@ -53,7 +55,7 @@ macro_rules! interpose {
         $(interpose!(@one $name $parameters -> $result = |$next| $body);)+
     };
     (@one $name:ident ($($argument:ident: $type:ty),*) -> $result:ty = |$next:ident| $body:expr) => {
-        #[unsafe(no_mangle)]
+        #[cfg_attr(not(test), unsafe(no_mangle))]
         unsafe extern "C" fn $name($($argument: $type),*) -> $result {
             let $next = next!($name: unsafe extern "C" fn($($type),*) -> $result);
             // SAFETY: see the macro's description.
@@ -89,13 +91,13 @@ macro_rules! versioned {
         with_glibc_versions!($family versioned $name, $($rest)*);
     };
     ([$current:literal $($old:literal)*] $name:ident, $parameters:tt -> $result:ty = |$next:ident| $body:expr) => {
-        #[cfg(not(symbol_versions))]
+        #[cfg(any(test, not(symbol_versions)))]
         interpose!(@one $name $parameters -> $result = |$next| $body);
         versioned!(@one $name "@@" $current $parameters -> $result = |$next| $body);
         $(versioned!(@one $name "@" $old $parameters -> $result = |$next| $body);)*
     };
     (@one $name:ident $at:literal $version:literal ($($argument:ident: $type:ty),*) -> $result:ty = |$next:ident| $body:expr) => {
-        #[cfg(symbol_versions)]
+        #[cfg(all(symbol_versions, not(test)))]
         const _: () = {
             unsafe extern "C" fn body($($argument: $type),*) -> $result {
                 let $next = next!($name @ $version: unsafe extern "C" fn($($type),*) -> $result);

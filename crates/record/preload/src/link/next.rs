@@ -1,36 +1,12 @@
-//! Finding the definition that an interposer hides.
-//!
-//! `dlsym` will not do: it takes a lock, may allocate, frees the text that `dlerror` returned, and
-//! does not see libraries opened with `RTLD_LOCAL`. This walks the loader's list itself.
+//! Remembering the definition that an interposer hides.
 
 use core::ptr;
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
 
 use wakeline_recorder::sys;
 
-use super::elf::{LinkMap, from_own_object, initial, locked};
+use super::lookup::{find_in_libc, find_next};
 use super::offers;
-
-/// The definition of a symbol that every object is bound to, if the program started with one.
-pub fn first_definition(name: &str) -> Option<usize> {
-    initial().find_map(|object| object.lookup(name, ""))
-}
-
-/// Looks a symbol up in the first library that defines `landmark`. Takes the loader's lock.
-pub fn find_beside(landmark: &str, name: &str) -> Option<usize> {
-    let mut found = None;
-    locked(&mut |list| {
-        let mut libraries = list.objects().skip_while(|object| !object.is_own()).skip(1);
-        let library = libraries.find(|object| object.lookup(landmark, "").is_some());
-        found = library.and_then(|library| library.lookup(name, ""));
-    });
-    found
-}
-
-/// The path from which this library was loaded.
-pub fn own_path() -> &'static [u8] {
-    from_own_object().next().map_or(&[], LinkMap::name)
-}
 
 /// Stands in for a function that nothing defines, in a program that was bound to it all the same.
 extern "C" fn missing() -> isize {
@@ -105,9 +81,9 @@ impl Next {
         // Every interposer comes here first, which makes it the one place that precedes all stream
         // I/O, even that in other libraries' constructors.
         crate::streams::install_hooks();
-        let own = self.only_libc.then(|| Self::find_in_libc(self.name));
+        let own = self.only_libc.then(|| find_in_libc(self.name));
         let own = own.flatten().map(|address| (address, true));
-        if let Some((address, in_libc)) = own.or_else(|| Self::find(self.name, self.version)) {
+        if let Some((address, in_libc)) = own.or_else(|| find_next(self.name, self.version)) {
             self.in_libc.store(in_libc, Ordering::Relaxed);
             self.address.store(address, Ordering::Release);
             return Some(address);
@@ -116,20 +92,5 @@ impl Next {
         let late = late.map_or(ptr::null(), ptr::from_ref);
         self.late.store(late.cast_mut(), Ordering::Relaxed);
         None
-    }
-
-    /// Looks a symbol up in the initial objects after this one, and also says whether it is libc's.
-    pub fn find(name: &str, version: &str) -> Option<(usize, bool)> {
-        from_own_object().skip(1).find_map(|object| {
-            let address = object.lookup(name, version)?;
-            Some((address, object.is_libc()))
-        })
-    }
-
-    /// Looks a symbol up in libc alone.
-    pub fn find_in_libc(name: &str) -> Option<usize> {
-        from_own_object()
-            .find(|object| object.is_libc())?
-            .lookup(name, "")
     }
 }

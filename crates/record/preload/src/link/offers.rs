@@ -16,9 +16,11 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use wakeline_unwind::{Exports, Symbol};
 
 use super::elf::{LinkMap, from_own_object, initial};
-use super::loads::HOOK;
 use super::patch::{overwrite, while_writable};
 use crate::arch::holds_address;
+
+/// The function that each object calls as it is loaded; see `loads`.
+const HOOK: &[u8] = b"__gmon_start__";
 
 const STT_FUNC: u8 = 2;
 const STB_WEAK: u8 = 2;

@@ -10,7 +10,7 @@ use core::sync::atomic::{AtomicBool, Ordering};
 use libc::dl_phdr_info;
 
 use super::elf::from_own_object;
-use super::next::own_path;
+use super::lookup::own_path;
 
 type Visitor = unsafe extern "C" fn(*mut dl_phdr_info, usize, *mut c_void) -> c_int;
 

@@ -43,7 +43,8 @@ fn without_prefix(name: *const c_char) -> *const c_char {
         b"ufs", b"nfs", b"lustre", b"gpfs", b"pvfs2", b"panfs", b"xfs", b"daos", b"ime",
         b"quobyte", b"beegfs", b"testfs",
     ];
-    let text = memory::string(name, 16).unwrap_or_default();
+    // SAFETY: it is an argument of the call in progress.
+    let text = unsafe { memory::string(name, 16) }.unwrap_or_default();
     let colon = text.iter().position(|byte| *byte == b':');
     let known = colon.filter(|colon| {
         SYSTEMS

@@ -130,9 +130,9 @@ fn is_in_shared_place(path: &[u8]) -> bool {
     is_within(path, b"/dev/shm") || !session.is_empty() && is_within(path, session)
 }
 
-wakeline_arch::zeroed_thread_local! {
+wakeline_recorder::zeroed_thread_local! {
     /// The path of the file that the thread is opening or deleting through MPI; otherwise null.
-    fn subject() -> &Cell<(*const u8, usize)> = "wakeline_mpi_subject"
+    fn subject() -> Cell<(*const u8, usize)> = unsafe "wakeline_mpi_subject"
 }
 
 /// Runs an MPI-IO call on the file at `path`.

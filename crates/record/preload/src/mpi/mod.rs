@@ -12,7 +12,7 @@ macro_rules! mpi {
     )+};
     (@one $prefix:literal, $name:ident = $handle:expr) => {
         const _: () = {
-            #[unsafe(export_name = concat!($prefix, stringify!($name)))]
+            #[cfg_attr(not(test), unsafe(export_name = concat!($prefix, stringify!($name))))]
             unsafe extern "C" fn entry(a: usize, b: usize, c: usize, d: usize, e: usize, f: usize) -> core::ffi::c_int {
                 static NEXT: $crate::link::Next = $crate::link::Next::new(concat!($prefix, stringify!($name)), "");
                 // SAFETY: every function exported so takes at most six integers or pointers.
@@ -41,7 +41,7 @@ use core::ffi::c_int;
 
 use wakeline_mpi_abi::{Mpi, Symbols};
 
-use crate::link::{Next, find_beside, first_definition};
+use crate::link::{Next, find_beside, find_next, first_definition};
 use crate::memory::{errno, set_errno};
 pub use job::start;
 pub use transfers::notice_buffer;
@@ -72,17 +72,17 @@ impl Invocation {
     }
 }
 
-wakeline_arch::zeroed_thread_local! {
+wakeline_recorder::zeroed_thread_local! {
     /// Where the outermost call's frame is; 0 outside MPI. An address, and not a flag, so that an
     /// exception thrown through the call does not hide all later ones.
-    fn outermost() -> &Cell<usize> = "wakeline_mpi_frame"
+    fn outermost() -> Cell<usize> = unsafe "wakeline_mpi_frame"
 }
 
 /// A function that every MPI defines, and that tools and serial stand-ins do not.
 const LANDMARK: &str = "PMPI_Comm_rank";
 
 const SYMBOLS: Symbols = Symbols {
-    function: |name| find_beside(LANDMARK, name).or_else(|| Some(Next::find(name, "")?.0)),
+    function: |name| find_beside(LANDMARK, name).or_else(|| Some(find_next(name, "")?.0)),
     variable: |name| first_definition(name).or_else(|| find_beside(LANDMARK, name)),
 };
 

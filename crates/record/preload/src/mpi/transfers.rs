@@ -20,8 +20,8 @@ struct Watch {
     seen: Cell<u64>,
 }
 
-wakeline_arch::zeroed_thread_local! {
-    fn watch() -> &Watch = "wakeline_mpi_buffer"
+wakeline_recorder::zeroed_thread_local! {
+    fn watch() -> Watch = unsafe "wakeline_mpi_buffer"
 }
 
 /// To be called for each POSIX transfer at a given offset.

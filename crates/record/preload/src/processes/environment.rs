@@ -11,19 +11,8 @@ use wakeline_spool_format::SESSION_VARIABLE;
 
 use super::withdrawal::{can_be_loaded, withdraw_from_environ, without_tracing};
 use super::workspace::{Appender, with_copy, with_workspace};
+use super::{PRELOAD, current_environment};
 use crate::link::own_path;
-
-pub const PRELOAD: &str = "LD_PRELOAD";
-
-unsafe extern "C" {
-    static environ: Strings;
-}
-
-/// The program's present environment.
-pub fn current() -> Strings {
-    // SAFETY: libc defines the variable; only its value is read.
-    unsafe { environ }
-}
 
 /// What the loader will preload. Of several entries it takes the last.
 ///
@@ -130,8 +119,14 @@ pub fn with_traced_command<T>(command: *const c_char, start: impl FnOnce(*const 
         return start(command);
     }
     // SAFETY: `environ` is a valid array, as the real function also requires.
-    let (traced, old) = unsafe { (is_traced(current()), preloads(current())) };
-    let text = crate::memory::string(command, usize::MAX);
+    let (traced, old) = unsafe {
+        (
+            is_traced(current_environment()),
+            preloads(current_environment()),
+        )
+    };
+    // SAFETY: it is an argument of the call in progress.
+    let text = unsafe { crate::memory::string(command, usize::MAX) };
     let Some(text) = text.filter(|_| !traced && wakeline_recorder::active()) else {
         return start(command);
     };
@@ -176,7 +171,7 @@ fn quote(out: &mut Appender, parts: &[&[u8]]) {
 
 /// Undoes [`with_tracing`] in the new program, before its `main` can see it.
 pub fn hide_injection() {
-    let environment = current();
+    let environment = current_environment();
     // SAFETY: `environ` is a valid array.
     if unsafe { variable(environment, INJECTED_VARIABLE) }.is_none() {
         return;
@@ -224,11 +219,12 @@ unsafe fn restore(entry: *mut c_char) -> bool {
 
 /// To be called with the text of a `wordexp`, whose shell gets the environment as it is.
 pub fn before_substitution(text: *const c_char) {
-    let text = crate::memory::string(text, usize::MAX).unwrap_or_default();
+    // SAFETY: it is an argument of the call in progress.
+    let text = unsafe { crate::memory::string(text, usize::MAX) }.unwrap_or_default();
     let is_command = |[dollar, open, next]: &[u8; 3]| [*dollar, *open] == *b"$(" && *next != b'(';
     let runs_command = text.contains(&b'`') || text.array_windows().any(is_command);
     // SAFETY: `environ` is a valid array, as the real function also requires.
-    if runs_command && !unsafe { is_traced(current()) } {
+    if runs_command && !unsafe { is_traced(current_environment()) } {
         wakeline_recorder::note(&wakeline_spool_format::ProcessEvent::Unseen(
             wakeline_spool_format::Unseen::Substitution,
         ));

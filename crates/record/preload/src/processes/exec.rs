@@ -9,11 +9,12 @@ use wakeline_recorder::initial::{Strings, variable};
 use wakeline_recorder::{Scratch, Text, active, clock, sys, with_writer};
 use wakeline_spool_format::{Launch, ProcessEvent};
 
-use super::environment::{self, with_traced_command, with_tracing};
+use super::environment::{before_substitution, with_traced_command, with_tracing};
 use super::foreign::is_foreign;
 use super::fork::sharing;
 use super::withdrawal::without_tracing;
 use super::workspace::{Appender, with_workspace};
+use super::{Program, current_environment};
 use crate::arch::{Reply, Variadic};
 use crate::files::Path;
 use crate::link::Next;
@@ -21,14 +22,6 @@ use crate::memory::{self, strings_are_readable};
 use crate::streams;
 
 const WRDE_NOCMD: c_int = 1 << 2;
-
-/// How a call names the program to run.
-#[derive(Clone, Copy)]
-pub enum Program {
-    Path(Path),
-    /// To be looked up in `PATH`, unless it has a slash.
-    Searched(*const c_char),
-}
 
 /// # Safety
 ///
@@ -67,11 +60,12 @@ unsafe fn describe<'a>(program: Program, arguments: Strings, scratch: &mut Scrat
     unsafe { scratch.set_arguments(arguments) };
     match program {
         Program::Path(path) => _ = path.resolve(&mut scratch.path),
-        Program::Searched(name) => match memory::string(name, libc::PATH_MAX as usize) {
+        // SAFETY: it is an argument of the call in progress.
+        Program::Searched(name) => match unsafe { memory::string(name, libc::PATH_MAX as usize) } {
             Some(name) if !name.contains(&b'/') => {
                 scratch.path.assign(name);
                 // SAFETY: `environ` is a valid array, as the real function also requires.
-                let path = unsafe { variable(environment::current(), "PATH") };
+                let path = unsafe { variable(current_environment(), "PATH") };
                 return path.unwrap_or(b"/bin:/usr/bin");
             }
             _ => _ = Path::new(name).resolve(&mut scratch.path),
@@ -200,7 +194,7 @@ unsafe fn exec_inheriting(
         Program::Searched(_) => next!(execvpe: Exec),
         Program::Path(_) => next!(execve: Exec),
     };
-    let inherited = environment::current();
+    let inherited = current_environment();
     exec(program, arguments, inherited, move |environment| {
         match environment == inherited {
             true => plain(),
@@ -254,8 +248,8 @@ macro_rules! listed {
     };
 }
 
-listed! { execl = execve(|path| Program::Path(Path::new(path)), |list, _| environment::current()) }
-listed! { execlp = execvpe(|name| Program::Searched(name), |list, _| environment::current()) }
+listed! { execl = execve(|path| Program::Path(Path::new(path)), |list, _| current_environment()) }
+listed! { execlp = execvpe(|name| Program::Searched(name), |list, _| current_environment()) }
 listed! {
     execle = execve(|path| Program::Path(Path::new(path)), |list, after| Variadic::get(list, after) as Strings)
 }
@@ -290,7 +284,7 @@ interpose! {
     wordexp (text: *const c_char, words: *mut c_void, flags: c_int) -> c_int
         = |next| {
             if flags & WRDE_NOCMD == 0 {
-                environment::before_substitution(text);
+                before_substitution(text);
             }
             sharing(|| next(text, words, flags))
         };

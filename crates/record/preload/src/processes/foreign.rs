@@ -6,7 +6,7 @@ use core::ffi::{CStr, c_int};
 use wakeline_recorder::initial::variable;
 use wakeline_recorder::{Text, sys};
 
-use super::{Program, environment};
+use super::{Program, current_environment};
 use crate::files::Path;
 use crate::memory;
 
@@ -43,7 +43,8 @@ fn inspect(directory: c_int, path: &CStr) -> Option<bool> {
 pub fn is_foreign(program: Program) -> bool {
     let (Program::Path(Path::At(_, pointer) | Path::Within(_, pointer))
     | Program::Searched(pointer)) = program;
-    let Some(name) = memory::string(pointer, usize::MAX) else {
+    // SAFETY: it is an argument of the call in progress.
+    let Some(name) = (unsafe { memory::string(pointer, usize::MAX) }) else {
         return false;
     };
     // SAFETY: the string was just read to its end.
@@ -53,7 +54,7 @@ pub fn is_foreign(program: Program) -> bool {
         _ if name.contains(&b'/') => inspect(libc::AT_FDCWD, terminated),
         _ => {
             // SAFETY: `environ` is a valid array, as the real function also requires.
-            let folders = unsafe { variable(environment::current(), "PATH") };
+            let folders = unsafe { variable(current_environment(), "PATH") };
             let mut path = Text::<512>::new();
             folders
                 .unwrap_or(b"/bin:/usr/bin")

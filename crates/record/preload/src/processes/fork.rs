@@ -86,8 +86,8 @@ struct Returns {
     addresses: [Cell<usize>; 4],
 }
 
-wakeline_arch::zeroed_thread_local! {
-    fn returns() -> &Returns = "wakeline_vfork_returns"
+wakeline_recorder::zeroed_thread_local! {
+    fn returns() -> Returns = unsafe "wakeline_vfork_returns"
 }
 
 #[repr(C)]
@@ -98,14 +98,14 @@ struct Resume {
 
 extern "C" fn vfork_called(return_address: usize) -> usize {
     static NEXT: Next = Next::new("vfork", "");
-    let Returns { depth, addresses } = returns();
+    let Returns { depth, addresses } = &*returns();
     addresses[depth.replace(depth.get() + 1) % addresses.len()].set(return_address);
     before_vfork();
     NEXT.address()
 }
 
 extern "C" fn vfork_returned(result: pid_t) -> Resume {
-    let Returns { depth, addresses } = returns();
+    let Returns { depth, addresses } = &*returns();
     let level = depth.get() - 1;
     let address = addresses[level % addresses.len()].get();
     if result == 0 {

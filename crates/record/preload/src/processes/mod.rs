@@ -8,12 +8,37 @@ mod fork;
 mod withdrawal;
 mod workspace;
 
+use core::ffi::c_char;
+
+use wakeline_recorder::initial::Strings;
+
+use crate::files::Path;
 pub use ending::shell_ended;
 pub use environment::hide_injection;
-pub use exec::{Program, exec};
+pub use exec::exec;
 pub use fork::{daemonising, forking};
 pub use withdrawal::withdraw_from_environ;
 pub use workspace::with_workspace;
+
+const PRELOAD: &str = "LD_PRELOAD";
+
+unsafe extern "C" {
+    static environ: Strings;
+}
+
+/// The program's present environment.
+fn current_environment() -> Strings {
+    // SAFETY: libc defines the variable; only its value is read.
+    unsafe { environ }
+}
+
+/// How a call names the program to run.
+#[derive(Clone, Copy)]
+pub enum Program {
+    Path(Path),
+    /// To be looked up in `PATH`, unless it has a slash.
+    Searched(*const c_char),
+}
 
 /// Called from the library's constructor.
 pub fn start() {

@@ -7,8 +7,8 @@ use core::sync::atomic::{AtomicUsize, Ordering};
 use wakeline_recorder::initial::{Strings, strings, value_of};
 use wakeline_recorder::sys;
 
-use super::environment::{self, PRELOAD};
 use super::workspace::{Appender, with_copy};
+use super::{PRELOAD, current_environment};
 use crate::link::own_path;
 
 /// Whether a program that is started now should load this library.
@@ -72,7 +72,7 @@ pub unsafe fn without_tracing<T>(environment: Strings, start: impl FnOnce(String
 
 /// The same for the program's own environment, which `system` and `popen` pass on.
 pub fn withdraw_from_environ() {
-    let table = environment::current();
+    let table = current_environment();
     // SAFETY: `environ` is a valid array.
     for (index, entry) in unsafe { strings(table) }.enumerate() {
         if names_this_library(entry)

@@ -8,9 +8,9 @@ use wakeline_recorder::{in_vfork_child, sys};
 /// An `execl` needs one for its arguments and one for its environment.
 type Mappings = [Cell<(usize, usize)>; 2];
 
-wakeline_arch::zeroed_thread_local! {
+wakeline_recorder::zeroed_thread_local! {
     /// What a `vfork` child has mapped. If its `exec` succeeds, the parent must free that.
-    fn vfork_mappings() -> &Mappings = "wakeline_vfork_mappings"
+    fn vfork_mappings() -> Mappings = unsafe "wakeline_vfork_mappings"
 }
 
 /// Runs `start` with the environment that `copy` writes, given `bytes` of memory. Without those,
@@ -42,7 +42,8 @@ pub fn with_workspace<T>(bytes: usize, work: impl FnOnce(Option<&mut [u8]>) -> T
             _ => work(None),
         };
     };
-    let vacancy = vfork_mappings().iter().find(|slot| slot.get().0 == 0);
+    let mappings = vfork_mappings();
+    let vacancy = mappings.iter().find(|slot| slot.get().0 == 0);
     let slot = vacancy.filter(|_| in_vfork_child());
     slot.inspect(|slot| slot.set((memory.as_ptr() as usize, bytes)));
     // SAFETY: the mapping is new, and is removed only after `work` is done with it.

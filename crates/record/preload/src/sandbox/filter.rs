@@ -90,3 +90,43 @@ fn step(code: &[u8], call: u32, (at, value): State) -> Option<Step> {
         }
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::vec::Vec;
+
+    use libc::{SECCOMP_RET_ALLOW, SECCOMP_RET_KILL};
+
+    use super::*;
+
+    /// Loads the word at `offset`, and returns `equal` if that is 3, or else `other`.
+    fn filter(offset: u32, equal: u32, other: u32) -> Vec<u8> {
+        let code = [
+            (BPF_LD | BPF_ABS, 0, offset),
+            (BPF_JMP | BPF_JEQ, 1, 3),
+            (BPF_RET, 0, equal),
+            (BPF_RET, 0, other),
+        ];
+        let encode = |(opcode, if_false, operand): (u32, u8, u32)| {
+            [
+                &(opcode as u16).to_ne_bytes()[..],
+                &[0, if_false],
+                &operand.to_ne_bytes(),
+            ]
+            .concat()
+        };
+        code.into_iter().flat_map(encode).collect()
+    }
+
+    #[test]
+    fn a_call_is_allowed_only_if_every_way_through_the_filter_allows_it() {
+        const ARGUMENT_OFFSET: u32 = 16;
+        let (allow, kill) = (SECCOMP_RET_ALLOW, SECCOMP_RET_KILL);
+        let by_number = filter(NUMBER_OFFSET, kill, allow);
+        assert!(always_allows(&by_number, 2) && !always_allows(&by_number, 3));
+        assert!(!always_allows(&by_number[..3 * INSTRUCTION_BYTES], 2));
+        assert!(always_allows(&filter(ARGUMENT_OFFSET, allow, allow), 2));
+        assert!(!always_allows(&filter(ARGUMENT_OFFSET, kill, allow), 2));
+        assert!(!always_allows(&filter(ARGUMENT_OFFSET, allow, kill), 2));
+    }
+}

@@ -36,7 +36,8 @@ fn before_filter(flags: c_uint, program: usize) {
     let program = unsafe { memory::read(program as *const libc::sock_fprog) };
     let code = program.and_then(|program| {
         let length = usize::from(program.len) * filter::INSTRUCTION_BYTES;
-        memory::bytes(program.filter.addr(), length)
+        // SAFETY: it is an argument of the call in progress.
+        unsafe { memory::bytes(program.filter.cast(), length) }
     });
     let Some(code) = code.filter(|code| !code.is_empty()) else {
         return;

@@ -11,7 +11,7 @@ use wakeline_spool_format::Op;
 use super::{current_call, descriptor_of, received};
 use crate::calls::count;
 use crate::files::At;
-use crate::link::{Next, while_writable};
+use crate::link::{find_next, while_writable};
 use crate::{memory, trace};
 
 /// The tables for byte streams and for wide ones.
@@ -46,12 +46,12 @@ pub fn install() -> bool {
 fn patch_tables() -> Option<()> {
     let mut expected = [0; 4];
     for ((name, expected), original) in METHODS.iter().zip(&mut expected).zip(&ORIGINALS) {
-        *expected = Next::find(name, "")?.0;
+        *expected = find_next(name, "")?.0;
         original.store(*expected, Ordering::Release);
     }
     let hooks = [read as *const (), write as _, seek as _, close as _].map(|hook| hook as usize);
     for name in TABLES {
-        let entries = (Next::find(name, "")?.0 as *mut usize).wrapping_add(FIRST_ENTRY);
+        let entries = (find_next(name, "")?.0 as *mut usize).wrapping_add(FIRST_ENTRY);
         // SAFETY: nothing is changed unless the table holds exactly the expected functions. Each
         // hook has the signature of the one it replaces, and each store is a single word.
         unsafe {

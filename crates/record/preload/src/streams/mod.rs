@@ -121,13 +121,13 @@ impl Current {
     }
 }
 
-wakeline_arch::zeroed_thread_local! {
-    fn current() -> &Cell<Current> = "wakeline_stream_call"
+wakeline_recorder::zeroed_thread_local! {
+    fn current() -> Cell<Current> = unsafe "wakeline_stream_call"
 }
 
-wakeline_arch::zeroed_thread_local! {
+wakeline_recorder::zeroed_thread_local! {
     /// The bytes that this thread's streams have had from the kernel.
-    fn received() -> &Cell<u64> = "wakeline_stream_received"
+    fn received() -> Cell<u64> = unsafe "wakeline_stream_received"
 }
 
 /// For a hook: the function that caused its system call.

@@ -92,7 +92,8 @@ pub fn stat_at<T: Returned>(
 }
 
 fn names_descriptor(directory: c_int, path: *const c_char, flags: c_int) -> bool {
-    let is_empty = || path.is_null() || memory::string(path, 1) == Some(&[]);
+    // SAFETY: it is an argument of the call in progress.
+    let is_empty = || path.is_null() || unsafe { memory::string(path, 1) } == Some(&[]);
     flags & libc::AT_EMPTY_PATH != 0 && directory >= 0 && is_empty()
 }
 

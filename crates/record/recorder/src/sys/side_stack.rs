@@ -88,3 +88,25 @@ fn add_stack() -> Option<Lease<'static, u8>> {
     }
     (!is_under_valgrind()).then(|| STACKS.add(STACK_BYTES))?
 }
+
+#[cfg(all(test, not(miri)))]
+mod tests {
+    use super::without_signals;
+
+    fn is_blocked(signal: i32) -> bool {
+        // SAFETY: zero bytes are a valid set, and the mask is only read.
+        unsafe {
+            let mut mask = core::mem::zeroed();
+            libc::pthread_sigmask(libc::SIG_BLOCK, core::ptr::null(), &mut mask);
+            libc::sigismember(&mask, signal) == 1
+        }
+    }
+
+    #[test]
+    fn signals_are_blocked_until_the_outermost_work_is_done() {
+        let state = || [libc::SIGUSR1, libc::SIGSYS].map(is_blocked);
+        let states = without_signals(|| [state(), without_signals(state), state()]);
+        assert_eq!(states, [[true, false]; 3]);
+        assert_eq!(state(), [false; 2]);
+    }
+}

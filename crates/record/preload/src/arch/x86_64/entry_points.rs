@@ -101,7 +101,7 @@ macro_rules! variadic {
                 unsafe { $body }
             }
 
-            #[unsafe(no_mangle)]
+            #[cfg_attr(not(test), unsafe(no_mangle))]
             #[unsafe(naked)]
             unsafe extern "C" fn $name() {
                 core::arch::naked_asm!(
@@ -148,7 +148,7 @@ macro_rules! variadic {
 /// `$after(result) -> Resume` runs on each return and gives the address back.
 macro_rules! returning_twice {
     ($name:ident = $before:ident, $after:ident) => {
-        #[unsafe(no_mangle)]
+        #[cfg_attr(not(test), unsafe(no_mangle))]
         #[unsafe(naked)]
         unsafe extern "C" fn $name() {
             core::arch::naked_asm!(
@@ -171,7 +171,7 @@ macro_rules! returning_twice {
 }
 
 /// Exports `$function` as one version of the symbol `$name`.
-#[cfg(symbol_versions)]
+#[cfg(all(symbol_versions, not(test)))]
 macro_rules! export_version {
     ($function:ident as $name:ident $at:literal $version:literal) => {
         #[unsafe(export_name = concat!("wakeline.", stringify!($name), ".", $version))]

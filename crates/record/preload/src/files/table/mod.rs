@@ -34,15 +34,16 @@ static PROCESS_TABLE: Table = {
     }
 };
 
-wakeline_arch::zeroed_thread_local! {
+wakeline_recorder::zeroed_thread_local! {
     /// A `vfork` child shares its parent's memory but not its descriptors.
-    fn vfork_table() -> &Table = "wakeline_vfork_table"
+    fn vfork_table() -> Table = unsafe "wakeline_vfork_table"
 }
 
 #[inline(always)]
 fn table() -> &'static Table {
     if in_vfork_child() {
-        vfork_table()
+        // SAFETY: the child has one thread, and ends before the one whose memory it borrows.
+        unsafe { &*core::ptr::from_ref(&*vfork_table()) }
     } else if let Some(table) = is_unshared().then(thread_table).flatten() {
         table
     } else {
@@ -200,6 +201,27 @@ pub fn end_vfork() {
         if !first.is_null() {
             // SAFETY: only the child used it, and the child has left this memory.
             unsafe { sys::unmap(first.cast(), chunk_bytes(chunk)) };
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_number_has_the_place_after_that_of_the_one_before() {
+        assert_eq!((locate(-1), locate(0)), (None, Some((0, 0))));
+        for fd in (0..500).chain([(1 << 20) - 65, c_int::MAX - 64, c_int::MAX - 1]) {
+            let (chunk, index) = locate(fd).unwrap();
+            let is_last = index + 1 == FIRST_CHUNK << chunk;
+            let next = if is_last {
+                (chunk + 1, 0)
+            } else {
+                (chunk, index + 1)
+            };
+            assert_eq!(locate(fd + 1), Some(next));
+            assert!(next.0 < CHUNKS);
         }
     }
 }

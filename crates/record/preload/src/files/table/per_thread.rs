@@ -19,15 +19,15 @@ struct ThreadTable {
 
 static ALL_TABLES: AtomicPtr<ThreadTable> = AtomicPtr::new(null_mut());
 
-wakeline_arch::zeroed_thread_local! {
-    fn own() -> &Cell<Option<&'static ThreadTable>> = "wakeline_thread_table"
+wakeline_recorder::zeroed_thread_local! {
+    fn own() -> Cell<Option<&'static ThreadTable>> = unsafe "wakeline_thread_table"
 }
 
 /// The calling thread's table, unless there is no memory for one.
 #[cold]
 pub(super) fn thread_table() -> Option<&'static Table> {
     if own().get().is_none() {
-        own().set(find_or_map(ptr::from_ref(own()).addr()));
+        own().set(find_or_map(ptr::from_ref(&*own()).addr()));
     }
     own().get().map(|own| &own.table)
 }

@@ -8,7 +8,7 @@ mod threads;
 
 use core::sync::atomic::Ordering;
 
-use super::Next;
+use super::lookup::find_in_libc;
 pub use threads::look_again;
 
 hidden_alias!(pthread_key_create = threads::key_create);
@@ -16,7 +16,7 @@ hidden_alias!(pthread_setspecific = threads::set_specific);
 
 pub fn use_libc() {
     for (name, target) in crate::arch::TARGETS {
-        if let Some(address) = Next::find_in_libc(name) {
+        if let Some(address) = find_in_libc(name) {
             target.store(address as *mut (), Ordering::Relaxed);
         }
     }

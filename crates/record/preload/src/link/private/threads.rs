@@ -8,7 +8,7 @@ use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use libc::pthread_key_t;
 
-use super::super::{Next, find_beside};
+use super::super::{find_beside, find_next};
 
 const NAMES: [&str; 2] = ["pthread_key_create", "pthread_setspecific"];
 
@@ -21,7 +21,7 @@ static WAS_MISSED: AtomicBool = AtomicBool::new(false);
 unsafe fn call(index: usize, first: usize, second: usize) -> c_int {
     type Function = unsafe extern "C" fn(usize, usize) -> c_int;
     if ADDRESSES[index].load(Relaxed) == 0 {
-        let Some((address, _)) = Next::find(NAMES[index], "") else {
+        let Some((address, _)) = find_next(NAMES[index], "") else {
             WAS_MISSED.store(true, Relaxed);
             return libc::EAGAIN;
         };
