@@ -39,7 +39,6 @@ fn circles(root: &Path) -> BTreeSet<String> {
 }
 
 #[test]
-#[ignore = "some circles are still to be removed"]
 fn no_files_use_each_other_in_a_circle() {
     let mut found = String::new();
     for root in workspace::packages().iter().flat_map(|p| &p.roots) {
