@@ -21,4 +21,5 @@ mod stacks;
 mod stored_logs;
 mod support;
 mod tools;
+mod verdict;
 mod whole;

@@ -33,7 +33,7 @@ fn check(rule: &str, file: &str, trace: impl Fn(&str, &str) -> Log) -> Finding {
     let twin = trace("twin", scale);
     assert!(findings(&twin).is_empty(), "{:#?}", findings(&twin));
     let text = twin.read(&["report"]);
-    assert!(text.lines().next().unwrap().contains("healthy"), "{text}");
+    assert!(text.starts_with("Verdict "), "{text}");
     finding
 }
 

@@ -33,4 +33,7 @@ pub static TOTALS_COLUMNS: &[(&str, TotalsField)] = &[
     ("mpiio_bytes_written", Count(|it| Some(it.mpiio.bytes_written))),
     ("mpiio_seconds", Seconds(|it| it.mpiio.measured_ns())),
     ("mpiio_caused_seconds", Seconds(|it| Some(it.caused_ns))),
+    ("page_fault_seconds", Seconds(|it| Some(it.sampled?.page_fault_ns))),
+    ("bytes_faulted", Count(|it| Some(it.sampled?.bytes_faulted))),
+    ("library_seconds", Seconds(|it| Some(it.sampled?.library_ns))),
 ];

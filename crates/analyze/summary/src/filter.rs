@@ -1,7 +1,7 @@
 //! The choice of events, the same for every command.
 
 use wakeline_model::{
-    Block, CallTally, Catalog, Event, FileCounters, Op, Process, ProcessId, Span,
+    Block, CallTally, Catalog, Event, FileCounters, Op, PathId, Process, ProcessId, Span,
 };
 
 use crate::PathPattern;
@@ -51,6 +51,7 @@ pub struct Selection<'a> {
     until_ns: Option<u64>,
     looks_at_events: bool,
     keeps_every_process: bool,
+    keeps_every_path: bool,
 }
 
 impl<'a> Selection<'a> {
@@ -64,6 +65,7 @@ impl<'a> Selection<'a> {
             since_ns: filter.since_ns.unwrap_or(0),
             until_ns: filter.until_ns,
             looks_at_events: filter.looks_at_events(),
+            keeps_every_path: filter.paths.is_empty(),
             keeps_every_process: filter.pids.is_empty() && filter.ranks.is_empty(),
         }
     }
@@ -71,6 +73,11 @@ impl<'a> Selection<'a> {
     /// Whether the process is wanted.
     pub fn keeps_process(&self, process: ProcessId) -> bool {
         self.processes[process.index()]
+    }
+
+    /// Whether what is on this file, or on none, is wanted.
+    pub(crate) fn keeps_path(&self, path: Option<PathId>) -> bool {
+        path.map_or(self.keeps_every_path, |id| self.paths[id.index()])
     }
 
     /// Whether the block may hold a wanted event.

@@ -12,10 +12,14 @@ use crate::filter::Selection;
 use crate::fold::{
     CallKey, Fold, Folded, NO_SITE, Rows, Tables, count_events, counted_calls, into_inner,
 };
+use crate::groups::{Mounts, Programs};
 use crate::observer::{FileFacts, NewObserver, Observed};
+use crate::sampled::SampledRows;
+use crate::scan::{Scan, Sites, SlowCall};
 use crate::span_io::SpanIo;
 use crate::sums::{Role, Sums};
 use crate::time::RunTime;
+use crate::verdict::{Evidence, coarse_split};
 use crate::{
     CallRow, FileRow, Filter, GapRow, Job, OperationRow, RunRow, Sharing, Site, SiteRow, Summary,
     Totals, UnfinishedCall, left_out, process_tree, ranks,
@@ -28,6 +32,9 @@ pub struct Summarizer<'a> {
     summary: Summary,
     tables: Tables,
     spans: SpanIo,
+    sampled: SampledRows,
+    mounts: Mounts,
+    programs: Programs,
     paths: Numbered<Arc<[u8]>, Arc<[u8]>>,
     /// By row of `paths`: the most ranks that used it in one input. It can be shorter.
     ranks_by_file: Vec<u32>,
@@ -56,6 +63,9 @@ impl<'a> Summarizer<'a> {
             },
             tables: Tables::default(),
             spans: SpanIo::default(),
+            sampled: SampledRows::default(),
+            mounts: Mounts::default(),
+            programs: Programs::default(),
             paths: Numbered::new(),
             ranks_by_file: Vec::new(),
             calls: Numbered::new(),
@@ -79,13 +89,20 @@ impl<'a> Summarizer<'a> {
         let rows = self.make_rows(catalog, is_counted);
         let selection = Selection::new(self.filter, catalog);
         let time = RunTime::of(source, &selection);
-        let observer = (self.new_observer)(Observed {
+        let observed = Observed {
             input: rows.input,
             source,
             selection: &selection,
             site_rows: &rows.of_stack,
             time: time.as_ref(),
-        });
+        };
+        let observer = (self.new_observer)(observed);
+        let sites = Sites {
+            of_stack: &rows.of_stack,
+            rows: &self.sites.values,
+        };
+        let mounts = self.mounts.add(catalog, &rows.of_path);
+        let scan = Scan::new(observed, sites, &mounts);
         // Findings are of one input, and the tables are of all.
         let earlier_files = rows.of_path.iter().filter(|_| rows.input > 0);
         let moved_before: Vec<_> = earlier_files.map(|&file| self.bytes_moved(file)).collect();
@@ -94,9 +111,19 @@ impl<'a> Summarizer<'a> {
             selection: &selection,
             rows: &rows,
             tables: &self.tables,
-            observer: &*observer,
+            observe: &|block, events| {
+                observer.observe(block, events);
+                scan.observe(events);
+            },
         };
-        let folded = fold.run(progress);
+        let mut folded = fold.run(progress);
+        let scanned = scan.finish();
+        let mut totals = folded.of_all_ranks;
+        folded.by_process.iter().for_each(|it| totals.add(it));
+        totals.sampled = time.as_ref().and_then(|time| {
+            self.sampled
+                .add(time, &selection, &rows, &mut folded.by_process)
+        });
         self.add_ranks(catalog, &selection, &rows, &folded);
         let found = observer.finish(&|path| {
             let [read, written] = self.bytes_moved(rows.of_path[path.index()]);
@@ -107,6 +134,7 @@ impl<'a> Summarizer<'a> {
                 ranks: *folded.ranks_by_path.get(path.index()).unwrap_or(&0),
             }
         });
+        let has_findings = !found.is_empty();
         self.summary.findings.extend(found);
         let (by_process, mut lost) = (folded.by_process, folded.lost);
         (self.spans).add(source, &selection, folded.by_span, &mut lost);
@@ -121,12 +149,57 @@ impl<'a> Summarizer<'a> {
             selection.keeps_process(id) && (!needs_events || by_process[id.index()].calls > 0)
         });
         let summary = &mut self.summary;
+        for row in &processes {
+            self.programs.add(&row.process.command, 1, &row.totals);
+        }
+        if folded.of_all_ranks.calls > 0 {
+            self.programs
+                .add(&catalog.run.command, 0, &folded.of_all_ranks);
+        }
         summary.processes.extend(processes);
         summary.gaps.extend(lost.all_gaps(rows.input, catalog));
         left_out::add(&mut summary.left_out, catalog);
         for kind in &catalog.accounting {
             add_accounting(&mut summary.accounting, kind);
         }
+
+        let sites = Sites {
+            of_stack: &rows.of_stack,
+            rows: &self.sites.values,
+        };
+        let errors = scanned.errors.rows(input, catalog, sites);
+        let counters = source
+            .counters()
+            .iter()
+            .filter(|it| selection.keeps_counters(it) == Some(true));
+        let run_ns = catalog.run.duration_ns;
+        let split = match &time {
+            Some(time) => Some((time.split, time.split.total_ns())),
+            None => {
+                let counters = is_counted.then(|| Vec::from_iter(counters));
+                let busy_ns = scanned.busy.ns(run_ns.unwrap_or(0));
+                coarse_split(catalog, counters.as_deref(), &by_process, busy_ns).zip(run_ns)
+            }
+        };
+        let gaps = summary.gaps.iter().filter(|row| row.input == input);
+        let evidence = Evidence {
+            has_failures: errors.iter().any(|row| row.is_storage_failure()),
+            has_findings,
+            has_unfinished: totals.unfinished > 0,
+            gaps: gaps.map(|row| &row.gap).collect(),
+            time: split,
+        };
+        let (verdict, split) = (evidence.verdict(), split.map(|it| it.0));
+        if !is_counted {
+            summary.errors.get_or_insert_default().extend(errors);
+        }
+        if !is_counted || !source.blocks().is_empty() {
+            summary
+                .slowest
+                .get_or_insert_default()
+                .extend(scanned.slowest.rows(input, catalog));
+        }
+        self.mounts.latencies.merge(scanned.latencies);
         let roots = catalog.processes.iter().filter(|it| it.parent.is_none());
         let first = roots.min_by_key(|process| process.start_ns);
         summary.runs.push(RunRow {
@@ -137,7 +210,12 @@ impl<'a> Summarizer<'a> {
             last_start_ns: (source.blocks().iter()).fold(0, |last, it| it.last_start_ns.max(last)),
             job: Job::of(catalog, is_counted),
             is_counted,
-            time: time.as_ref().map(|time| time.split),
+            time: split,
+            verdict,
+            lines: scanned
+                .lines
+                .costliest(sites, split.map_or(u64::MAX, |it| it.io_ns())),
+            totals,
             lacks_sites: source.lacks(View::Sites).map(str::to_owned),
             lacks_events: source.lacks(View::Events).map(str::to_owned),
         });
@@ -216,7 +294,7 @@ impl<'a> Summarizer<'a> {
     }
 
     /// The summary of everything added.
-    pub fn finish(self) -> Summary {
+    pub fn finish(mut self) -> Summary {
         let (mut summary, tables) = (self.summary, self.tables);
         let (paths, calls, sites) = (self.paths.values, self.calls.values, self.sites.values);
 
@@ -237,22 +315,34 @@ impl<'a> Summarizer<'a> {
         let (by_file, files_used) = tables.files.finish();
         let mut by_call = vec![Totals::default(); calls.len()];
         let site_sums = tables.sites.into_iter().map(into_inner);
-        for ((site, sums), files) in (sites.into_iter().zip(site_sums)).zip(files_used) {
-            let mut totals = Totals::default();
+        for (row, ((site, sums), files)) in
+            (0..).zip((sites.into_iter().zip(site_sums)).zip(files_used))
+        {
+            let mut totals = Totals {
+                sampled: self.sampled.of_site(row),
+                ..Totals::default()
+            };
             for (&call, sum) in &sums {
                 totals.add(&Totals::counted_once(call.role(), sum));
                 by_call[call.row()].add(&Totals::within_layer(call.role(), sum));
             }
             summary.totals.add(&totals);
-            match site.zip(main_call(&sums)) {
-                Some(((site, run_start_unix_ns), (call, main_call_count))) => {
+            let main = match main_call(&sums) {
+                Some((call, count)) => Some((calls[call].clone(), count, files.main, files.count)),
+                None => self
+                    .sampled
+                    .main_work(row)
+                    .map(|(call, file)| (call, 0, file, None)),
+            };
+            match site.zip(main) {
+                Some(((site, run_start_unix_ns), (main_call, main_call_count, file, files))) => {
                     summary.sites.push(SiteRow {
                         site: Arc::unwrap_or_clone(site),
                         totals,
-                        main_call: calls[call].clone(),
+                        main_call,
                         main_call_count,
-                        main_path: files.main.map(|file| paths[file as usize].clone()),
-                        files: files.count,
+                        main_path: file.map(|file| paths[file as usize].clone()),
+                        files,
                         run_start_unix_ns,
                     })
                 }
@@ -267,8 +357,15 @@ impl<'a> Summarizer<'a> {
         summary.operations = operations(&summary.calls);
         let is_parallel = summary.runs.iter().any(|row| row.job.is_some());
         let ranks = self.ranks_by_file.into_iter().chain(std::iter::repeat(0));
+        let by_file = (0..).zip(by_file).map(|(file, mut totals)| {
+            totals.sampled = self.sampled.of_file(file);
+            self.mounts.add_file(file, &totals);
+            totals
+        });
         summary.files = (paths.into_iter().zip(by_file).zip(ranks))
-            .filter(|((_, totals), _)| totals.calls > 0)
+            .filter(|((_, totals), _)| {
+                totals.calls > 0 || totals.sampled.is_some_and(|it| it.ns() > 0)
+            })
             .map(|((path, totals), ranks)| FileRow {
                 path,
                 totals,
@@ -277,6 +374,10 @@ impl<'a> Summarizer<'a> {
             .collect();
         let files = summary.files.iter().map(|row| (row.ranks, &row.totals));
         summary.sharing = is_parallel.then(|| Sharing::of(files));
+        summary.mounts = self
+            .mounts
+            .finish(!summary.runs.iter().any(|row| row.is_counted));
+        summary.programs = self.programs.finish();
         summary.without_span = self.spans.outside;
         summary.spans = self.spans.into_rows();
         sort(&mut summary);
@@ -297,6 +398,10 @@ fn main_call(sums: &FxHashMap<CallKey, Sums>) -> Option<(usize, u64)> {
 /// Costliest first, and by name among equals.
 fn sort(summary: &mut Summary) {
     (summary.findings).sort_by_key(|it| (Reverse(it.saving_ns), it.input, it.rule));
+    if let Some(slowest) = &mut summary.slowest {
+        slowest.sort_by_key(|row| Reverse(row.duration_ns));
+        slowest.truncate(SlowCall::MAX);
+    }
     let rank = |totals: &Totals| Reverse(totals.cost());
     let Summary {
         sites,

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use wakeline_model::{Accounting, Call, Exit, Layer, Op, Process, Run};
 
-use crate::time::Split;
+use crate::groups::{MountRow, ProgramRow};
+use crate::scan::{CostlyLine, ErrorRow, SlowCall};
+use crate::time::{Cause, Split};
+use crate::verdict::RunVerdict;
 use crate::{
     Finding, GapRow, Job, LeftOutRow, RankRow, RankSpread, Sharing, Site, SpanIoRow, Totals, ranks,
 };
@@ -31,6 +34,14 @@ pub struct Summary {
     pub without_site: Totals,
     /// The events by file.
     pub files: Vec<FileRow>,
+    /// The same by mount; `None` if no input records mounts.
+    pub mounts: Option<Vec<MountRow>>,
+    /// The events by the program that made them.
+    pub programs: Vec<ProgramRow>,
+    /// The failed calls, earliest first in each input; `None` if no input lists all its calls.
+    pub errors: Option<Vec<ErrorRow>>,
+    /// The longest [`SlowCall::MAX`] calls; `None` if no input can list any.
+    pub slowest: Option<Vec<SlowCall>>,
     /// The spans by name, with the events inside them; empty if no input has spans.
     pub spans: Vec<SpanIoRow>,
     /// The events outside all spans.
@@ -89,12 +100,33 @@ pub struct RunRow {
     pub job: Option<Job>,
     /// Whether its totals are from counters, and so can cover more calls than its events.
     pub is_counted: bool,
-    /// Its elapsed time by cause, whatever the filter; `None` if it has no time slices.
+    /// Its elapsed time by cause, whatever the filter. Without time slices there is only the time
+    /// in the calls that pass the filter, and `None` if its end was not seen.
     pub time: Option<Split>,
+    /// What to tell its owner first.
+    pub verdict: RunVerdict,
+    /// The lines that it waited for longest.
+    pub lines: Vec<CostlyLine>,
+    /// Its part of the summary's totals.
+    pub totals: Totals,
     /// Why it cannot have sites, if its format says so.
     pub lacks_sites: Option<String>,
     /// Why it cannot have events, if its format says so.
     pub lacks_events: Option<String>,
+}
+
+impl RunRow {
+    /// Whether its split has only the time in file calls.
+    pub fn is_coarse(&self) -> bool {
+        self.time
+            .is_none_or(|split| split.ns(Cause::Compute).is_none())
+    }
+
+    /// The share of its time that is I/O, from 0 to 1.
+    pub fn io_share(&self) -> Option<f64> {
+        let (split, run_ns) = self.time.zip(self.verdict.elapsed_ns)?;
+        (run_ns > 0).then(|| split.io_ns() as f64 / run_ns as f64)
+    }
 }
 
 /// The calls that did one kind of thing at one layer.
@@ -125,6 +157,7 @@ pub struct SiteRow {
     /// Their sums.
     pub totals: Totals,
     /// The function that took most of the time; one that MPI-IO caused only if all were.
+    /// For a site that has only sampled time, a name in brackets for the kind of that time.
     pub main_call: Call,
     /// How many of the calls were to that function.
     pub main_call_count: u64,

@@ -30,6 +30,32 @@ pub struct Totals {
     pub caused_ns: u64,
     /// The MPI-IO layer's own figures.
     pub mpiio: MpiIoTotals,
+    /// What lies outside calls; `None` without samples, or where a row cannot have any.
+    pub sampled: Option<Sampled>,
+}
+
+/// The I/O that makes no call. Its times are summed over threads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Sampled {
+    /// In faults on mapped files.
+    pub page_fault_ns: u64,
+    /// What those brought in.
+    pub bytes_faulted: u64,
+    /// In code that only moves or converts data for a file.
+    pub library_ns: u64,
+}
+
+impl Sampled {
+    /// Both times.
+    pub fn ns(&self) -> u64 {
+        self.page_fault_ns.saturating_add(self.library_ns)
+    }
+
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.page_fault_ns = self.page_fault_ns.saturating_add(other.page_fault_ns);
+        self.bytes_faulted = self.bytes_faulted.saturating_add(other.bytes_faulted);
+        self.library_ns = self.library_ns.saturating_add(other.library_ns);
+    }
 }
 
 /// Sums over MPI-IO calls, as the program made them.
@@ -87,9 +113,20 @@ impl Totals {
         (any_finished && !only_beneath).then_some(self.duration_ns)
     }
 
+    /// The time in finished calls, page faults and libraries.
+    pub fn whole_ns(&self) -> u64 {
+        self.duration_ns
+            .saturating_add(self.sampled.map_or(0, |it| it.ns()))
+    }
+
+    /// The same; `None` as for [`Self::measured_ns`].
+    pub fn measured_whole_ns(&self) -> Option<u64> {
+        self.measured_ns().map(|_| self.whole_ns())
+    }
+
     /// Orders rows by time, and then by calls.
     pub(crate) fn cost(&self) -> (u64, u64) {
-        (self.duration_ns, self.calls)
+        (self.whole_ns(), self.calls)
     }
 
     /// What events of one role add to a row that mixes layers.
@@ -163,5 +200,8 @@ impl Totals {
         self.duration_ns = self.duration_ns.saturating_add(other.duration_ns);
         self.caused_ns = self.caused_ns.saturating_add(other.caused_ns);
         self.mpiio.add(&other.mpiio);
+        if let Some(more) = &other.sampled {
+            self.sampled.get_or_insert_default().add(more);
+        }
     }
 }

@@ -26,6 +26,8 @@ pub struct Run {
     pub clock: Option<ClockAlignment>,
     /// How long its threads waited for room in the spool, added up; `None` if that is not known.
     pub waited_ns: Option<u64>,
+    /// What the batch system calls the job that it ran in.
+    pub job_id: Option<String>,
 }
 
 /// How a host's times are put on the job's clock.

@@ -19,6 +19,11 @@ impl Gap {
             detail: detail.into(),
         }
     }
+
+    /// Whether calls, bytes or time may be missing, and not only what describes them.
+    pub fn may_hide_io(&self) -> bool {
+        !["offset", "symbols", "python", "interpreter"].contains(&self.reason.as_str())
+    }
 }
 
 /// What became of the records of one kind.

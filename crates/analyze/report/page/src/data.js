@@ -38,7 +38,9 @@
  * @property {string | null} whyEmpty
  * @property {string | null} whyNoSites
  * @property {string | null} whyNoEvents
- * @property {string} verdict
+ * @property {string[]} failures
+ * @property {string[]} verdict
+ * @property {string} findingsNote
  * @property {Finding[]} findings
  * @property {number} siteCount
  * @property {number} fileCount

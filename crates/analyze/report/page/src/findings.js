@@ -34,7 +34,7 @@ function findingCard(finding) {
 export function showFindings() {
   const cards = data.findings.map(findingCard);
   const others = note();
-  section("Findings", [], data.verdict !== "" && element("p", {}, data.verdict), ...cards, others);
+  section("Findings", [], data.findingsNote !== "" && element("p", {}, data.findingsNote), ...cards, others);
   follow(() => {
     data.findings.forEach(({ site, files }, index) => {
       cards[index].hidden = (choice.site !== null && site !== choice.site) || (choice.file !== null && !files.includes(choice.file));

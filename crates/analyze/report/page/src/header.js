@@ -1,4 +1,4 @@
-// What ran, its totals, and the choice of light or dark.
+// What ran, its verdict and totals, and the choice of light or dark.
 
 import { data, unpackCost } from "./data.js";
 import { byId, element } from "./dom.js";
@@ -22,6 +22,8 @@ export function showHeader() {
     "header",
     {},
     element("h1", {}, data.title),
+    ...data.failures.map((failure) => element("p", { class: "alert" }, failure)),
+    ...data.verdict.map((sentence) => element("p", {}, sentence)),
     ...data.facts.map((fact) => element("p", { class: "faint" }, fact)),
     data.whyEmpty !== null && element("p", {}, data.whyEmpty),
     element("dl", { class: "tiles" }, ...tiles.map(tile)),

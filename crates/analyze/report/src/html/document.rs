@@ -9,7 +9,7 @@ use super::packing::{self, Cost, LaneRun, PackedFacet, PackedTransfers};
 use super::sheets::{self, Sheet};
 use super::task_graph::{self, TaskGraph};
 use super::texts::{Text, Texts, clip, source_line};
-use crate::text::{describe_gap, phrases};
+use crate::text::{describe_gap, phrases, verdict};
 use crate::{escape, units};
 
 const MAX_RUNS: usize = 5;
@@ -30,7 +30,9 @@ pub(super) struct Document {
     why_empty: Option<String>,
     why_no_sites: Option<String>,
     why_no_events: Option<String>,
-    verdict: String,
+    failures: Vec<String>,
+    verdict: Vec<String>,
+    findings_note: String,
     findings: Vec<Finding>,
     site_count: usize,
     file_count: usize,
@@ -96,7 +98,15 @@ impl Document {
                 .is_empty()
                 .then(|| phrases::why_no_sites(summary).into()),
             why_no_events: why_no_events(summary),
-            verdict: findings::verdict(summary),
+            failures: verdict::failures(summary, MAX_SENTENCE)
+                .into_iter()
+                .map(|(what, place)| {
+                    clip(&what, MAX_SENTENCE)
+                        + &place.map(|it| format!(", {it}")).unwrap_or_default()
+                })
+                .collect(),
+            verdict: opening(summary),
+            findings_note: findings::note(summary),
             findings: findings::list(summary, breakdown, &mut texts),
             site_count: summary.sites.len(),
             file_count: summary.files.len(),
@@ -118,6 +128,22 @@ impl Document {
             texts,
         }
     }
+}
+
+/// The verdict, and where each run's time went.
+fn opening(summary: &Summary) -> Vec<String> {
+    let judged = [
+        verdict::judgement(summary),
+        verdict::grounds(summary, MAX_SENTENCE),
+    ];
+    let runs = summary.runs.iter().take(MAX_RUNS);
+    let times = runs.flat_map(|row| [verdict::time(row), verdict::pace(summary, row)]);
+    judged
+        .into_iter()
+        .chain(times)
+        .flatten()
+        .map(|text| clip(&text, 2 * MAX_SENTENCE))
+        .collect()
 }
 
 fn why_no_events(summary: &Summary) -> Option<String> {

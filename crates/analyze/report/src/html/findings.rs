@@ -27,13 +27,12 @@ pub(super) struct Finding {
     paths: Vec<Text>,
 }
 
-/// What is said above the findings, or in place of them.
-pub(super) fn verdict(summary: &Summary) -> String {
-    let verdict = phrases::verdict(summary).unwrap_or_default();
+/// What is said above the findings.
+pub(super) fn note(summary: &Summary) -> String {
     match summary.findings.len() {
-        0 => verdict,
-        1..=MAX_FINDINGS => verdict + ".",
-        _ => format!("{verdict}. These are the {MAX_FINDINGS} that save most."),
+        0 => "None.".to_owned(),
+        1..=MAX_FINDINGS => String::new(),
+        _ => format!("These are the {MAX_FINDINGS} that save most."),
     }
 }
 

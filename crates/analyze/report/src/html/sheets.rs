@@ -1,4 +1,4 @@
-//! The tables of spans, counters and scopes.
+//! The tables of errors, mounts, slowest calls, programs, spans, counters and scopes.
 
 use std::collections::BTreeSet;
 
@@ -8,6 +8,7 @@ use wakeline_instrumentation::{COUNTER_RATIOS, Instrumented};
 use wakeline_summary::Summary;
 
 use super::texts::{Texts, clip};
+use crate::text::{phrases, verdict};
 use crate::{describe_counter_notice, escape, units};
 
 const MAX_ROWS: usize = 300;
@@ -52,6 +53,10 @@ impl Sheet {
 /// Those that have rows. `inputs` are in the summary's order.
 pub(super) fn list(summary: &Summary, inputs: &[Instrumented], texts: &mut Texts) -> Vec<Sheet> {
     let sheets = [
+        errors(summary, texts),
+        mounts(summary, texts),
+        slowest(summary, texts),
+        programs(summary, texts),
         spans(inputs, texts),
         span_io(summary, texts),
         counters(inputs, texts),
@@ -77,6 +82,114 @@ fn gathered<Row>(
     };
     let of_input = |(input, number)| rows(input).iter().map(move |row| (label(number), row));
     inputs.iter().zip(1..).flat_map(of_input).collect()
+}
+
+fn errors(summary: &Summary, texts: &mut Texts) -> Sheet {
+    let rows = verdict::notable_errors(summary);
+    let cells = rows.iter().map(|row| {
+        json!([
+            texts.add(verdict::error(row.errno)),
+            texts.add(row.op.name()),
+            row.calls,
+            row.path.as_ref().map(|path| texts.name(path)),
+            row.site
+                .as_ref()
+                .map(|site| texts.add(phrases::site(site, usize::MAX))),
+        ])
+    });
+    let columns = [
+        ("Error", "text"),
+        ("Operation", "text"),
+        ("Calls", "count"),
+        ("File", "text"),
+        ("Site", "text"),
+    ];
+    Sheet::new(
+        "Failed calls",
+        "Those for a missing file are left out.",
+        &columns,
+        cells,
+        rows.len(),
+    )
+}
+
+fn mounts(summary: &Summary, texts: &mut Texts) -> Sheet {
+    let rows = summary.mounts.as_deref().unwrap_or_default();
+    let cells = rows.iter().map(|row| {
+        let (path, kind, it) = (
+            texts.name(&row.path),
+            texts.prose(&row.file_system),
+            &row.totals,
+        );
+        json!([
+            path,
+            kind,
+            it.measured_whole_ns(),
+            it.calls,
+            it.bytes(),
+            row.median_ns,
+            row.p99_ns
+        ])
+    });
+    let columns = [
+        ("Mount", "text"),
+        ("Type", "text"),
+        ("Time", "ns"),
+        ("Calls", "count"),
+        ("Moved", "bytes"),
+        ("Median", "ns"),
+        ("p99", "ns"),
+    ];
+    Sheet::new("Mounts", "", &columns, cells, rows.len())
+}
+
+fn slowest(summary: &Summary, texts: &mut Texts) -> Sheet {
+    let rows = summary.slowest.as_deref().unwrap_or_default();
+    let cells = rows.iter().map(|row| {
+        json!([
+            texts.prose(&row.call.name),
+            row.duration_ns,
+            row.start_unix_ns.map(|ns| texts.add(units::date(ns))),
+            texts.name(&row.path),
+            row.site
+                .as_ref()
+                .map(|site| texts.add(phrases::site(site, usize::MAX))),
+        ])
+    });
+    let columns = [
+        ("Call", "text"),
+        ("Time", "ns"),
+        ("Began", "text"),
+        ("File", "text"),
+        ("Site", "text"),
+    ];
+    Sheet::new("Slowest calls", "", &columns, cells, rows.len())
+}
+
+fn programs(summary: &Summary, texts: &mut Texts) -> Sheet {
+    let rows = if summary.programs.len() > 1 {
+        &summary.programs[..]
+    } else {
+        &[]
+    };
+    let cells = rows.iter().map(|row| {
+        let it = &row.totals;
+        json!([
+            texts.name(&row.name),
+            row.processes,
+            it.measured_whole_ns(),
+            it.calls,
+            it.bytes()
+        ])
+    });
+    let columns = [
+        ("Program", "text"),
+        ("Processes", "count"),
+        ("Time", "ns"),
+        ("Calls", "count"),
+        ("Moved", "bytes"),
+    ];
+    Sheet::new("Programs", "", &columns, cells, rows.len())
 }
 
 fn spans(inputs: &[Instrumented], texts: &mut Texts) -> Sheet {

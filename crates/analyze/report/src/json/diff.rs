@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 use wakeline_summary::{self as analysis, Compared, Diff, Measure, Summary, Verdict};
 
-use super::parts::{Frame, Gap, Name, Run, list, seconds};
+use super::parts::{Frame, Gap, JudgedRun, Name, list, seconds};
 use super::totals::Totals;
 
 /// Writes a comparison as one JSON object, with every row. `exceeded` is what `--fail-over` found.
@@ -24,6 +24,12 @@ pub fn write_diff_json(
         before: diff.before.into(),
         after: diff.after.into(),
         change: diff.totals().into(),
+        time: (diff.time().map(|(cause, [before, after])| CauseChange {
+            cause: cause.name(),
+            before_seconds: before.map(seconds),
+            after_seconds: after.map(seconds),
+        }))
+        .into(),
         exceeded: exceeded.map(|measures| measures.iter().map(|it| it.name()).collect()),
         resolved_findings: diff.resolved.iter().map(|&it| it.into()).collect(),
         new_findings: diff.introduced.iter().map(|&it| it.into()).collect(),
@@ -51,6 +57,7 @@ struct Document<'a> {
     after: Side<'a>,
     #[serde(flatten)]
     change: Change,
+    time: Vec<CauseChange>,
     exceeded: Option<Vec<&'static str>>,
     resolved_findings: Vec<Finding<'a>>,
     new_findings: Vec<Finding<'a>>,
@@ -60,9 +67,16 @@ struct Document<'a> {
 }
 
 #[derive(Serialize)]
+struct CauseChange {
+    cause: &'static str,
+    before_seconds: Option<f64>,
+    after_seconds: Option<f64>,
+}
+
+#[derive(Serialize)]
 struct Side<'a> {
     input: Option<Name<'a>>,
-    run: Option<Run<'a>>,
+    run: Option<JudgedRun<'a>>,
     #[serde(flatten)]
     totals: Totals,
 }
@@ -72,7 +86,7 @@ impl<'a> From<&'a Summary> for Side<'a> {
         let run = summary.runs.first();
         Self {
             input: run.map(|row| Name(&row.name)),
-            run: run.map(Run::from),
+            run: run.map(JudgedRun::from),
             totals: summary.totals.into(),
         }
     }

@@ -11,6 +11,7 @@ mod ranks;
 mod report;
 pub(crate) mod span_io;
 mod spans;
+mod storage;
 mod totals;
 
 use std::io::{self, Write};

@@ -94,6 +94,7 @@ pub(super) struct Run<'a> {
     start_unix_ns: Option<u64>,
     duration_ns: Option<u64>,
     waited_ns: Option<u64>,
+    job_id: Option<&'a str>,
     time: Option<BTreeMap<&'static str, Option<f64>>>,
     #[serde(flatten)]
     exit: Exit,
@@ -107,6 +108,30 @@ pub(super) struct Run<'a> {
     lacks_sites: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     lacks_events: Option<&'a str>,
+}
+
+/// A run whose findings were looked for, without which there is no verdict.
+#[derive(Serialize)]
+pub(super) struct JudgedRun<'a> {
+    #[serde(flatten)]
+    run: Run<'a>,
+    verdict: Verdict,
+}
+
+impl<'a> From<&'a RunRow> for JudgedRun<'a> {
+    fn from(row: &'a RunRow) -> Self {
+        let (state, io_share) = (row.verdict.state.name(), row.io_share());
+        Self {
+            run: row.into(),
+            verdict: Verdict { state, io_share },
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Verdict {
+    state: &'static str,
+    io_share: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -124,6 +149,7 @@ impl<'a> From<&'a RunRow> for Run<'a> {
             start_unix_ns: Some(run.start_unix_ns).filter(|&ns| ns > 0),
             duration_ns: run.duration_ns,
             waited_ns: run.waited_ns,
+            job_id: run.job_id.as_deref(),
             time: row.time.map(|split| {
                 let seconds = |cause| split.ns(cause).map(|ns| ns as f64 / 1e9);
                 Cause::ALL

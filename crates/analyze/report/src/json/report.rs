@@ -4,14 +4,16 @@ use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
 use wakeline_summary::{
-    CallRow, FileRow, OperationRow, ProcessRow, RunRow, SiteRow, Summary, UnfinishedCall,
+    CallRow, FileRow, OperationRow, ProcessRow, ProgramRow, RunRow, SiteRow, Summary,
+    UnfinishedCall,
 };
 
 use super::findings::Finding;
 use super::left_out::LeftOut;
-use super::parts::{Accounting, Call, Exit, Frame, Gap, Name, Run, known, list, names};
+use super::parts::{Accounting, Call, Exit, Frame, Gap, JudgedRun, Name, known, list, names};
 use super::ranks::{FileGroup, Rank, RankSpread, SlowRank};
 use super::span_io::SpanIo;
+use super::storage::{Error, Mount, Slow};
 use super::totals::Totals;
 
 /// Writes a summary as one JSON object, with every row.
@@ -45,6 +47,10 @@ pub fn write_report_json(out: &mut dyn Write, summary: &Summary) -> io::Result<(
         rank_spread: list(&summary.rank_spreads),
         shared_files: summary.sharing.map(|it| it.shared.into()),
         per_rank_files: summary.sharing.map(|it| it.per_rank.into()),
+        errors: summary.errors.as_deref().map(list),
+        mounts: summary.mounts.as_deref().map(list),
+        slowest: summary.slowest.as_deref().map(list),
+        programs: list(&summary.programs),
         left_out: summary.left_out.as_ref().map(|rows| list(rows)),
         accounting: list(&summary.accounting),
         gaps: list(&summary.gaps),
@@ -75,6 +81,10 @@ struct Report<'a> {
     rank_spread: Vec<RankSpread>,
     shared_files: Option<FileGroup>,
     per_rank_files: Option<FileGroup>,
+    errors: Option<Vec<Error<'a>>>,
+    mounts: Option<Vec<Mount<'a>>>,
+    slowest: Option<Vec<Slow<'a>>>,
+    programs: Vec<Program<'a>>,
     left_out: Option<Vec<LeftOut<'a>>>,
     accounting: Vec<Accounting<'a>>,
     gaps: Vec<Gap<'a>>,
@@ -84,7 +94,7 @@ struct Report<'a> {
 struct NamedRun<'a> {
     input: Name<'a>,
     #[serde(flatten)]
-    run: Run<'a>,
+    run: JudgedRun<'a>,
 }
 
 impl<'a> From<&'a RunRow> for NamedRun<'a> {
@@ -203,6 +213,24 @@ impl<'a> From<&'a CallRow> for CallTotals<'a> {
     fn from(row: &'a CallRow) -> Self {
         Self {
             call: Call::from(&row.call),
+            totals: row.totals.into(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Program<'a> {
+    program: Option<Name<'a>>,
+    processes: u64,
+    #[serde(flatten)]
+    totals: Totals,
+}
+
+impl<'a> From<&'a ProgramRow> for Program<'a> {
+    fn from(row: &'a ProgramRow) -> Self {
+        Self {
+            program: (!row.name.is_empty()).then_some(Name(&row.name)),
+            processes: row.processes,
             totals: row.totals.into(),
         }
     }

@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthStr;
 use wakeline_summary::{Change, Compared, Diff, FileRow, Finding, Measure, SiteRow, Verdict};
 
 use super::page::{ALERT, FAINT, PLAIN, Page, STRONG, TextStyle, keep_ends, label};
-use super::{gaps, overview, words};
+use super::{gaps, overview, verdict, words};
 use crate::{escape, units};
 
 /// Writes what got better and worse.
@@ -31,6 +31,7 @@ pub fn write_diff(out: &mut dyn Write, diff: &Diff<'_>, style: TextStyle) -> io:
             &describe_change(&diff.totals(), measure),
         )?;
     }
+    time(page, diff)?;
     findings(page, "Findings that are gone", &diff.resolved)?;
     findings(page, "New findings", &diff.introduced)?;
     if let Some(summary) = [diff.before, diff.after]
@@ -51,6 +52,30 @@ pub fn write_diff(out: &mut dyn Write, diff: &Diff<'_>, style: TextStyle) -> io:
 
     let runs = [&diff.before.runs[..], &diff.after.runs].concat();
     gaps::section(page, &diff.gaps(), &runs, &[])
+}
+
+/// The elapsed time by cause.
+fn time(page: &mut Page<'_>, diff: &Diff<'_>) -> io::Result<()> {
+    let mut rows = Vec::from_iter(diff.time().map(|(cause, ns)| (verdict::cause(cause), ns)));
+    rows.retain(|(_, ns)| ns.iter().any(|&ns| ns > Some(0)));
+    if rows.is_empty() {
+        return Ok(());
+    }
+    let elapsed = [diff.before, diff.after].map(|it| it.runs.first()?.verdict.elapsed_ns);
+    rows.push(("the whole run", elapsed));
+    page.heading(STRONG, "Elapsed time")?;
+    let cells = rows.iter().map(|&(_, [before, after])| {
+        let change = before.zip(after).map_or_else(|| "-".to_owned(), signed);
+        [units::measured(before), units::measured(after), change]
+    });
+    let leads = page.columns(["Before", "After", "Change"], "Cause", cells)?;
+    (leads.iter().zip(rows)).try_for_each(|(lead, (name, _))| page.line(lead, PLAIN, name))
+}
+
+/// `+3.00 ms`.
+fn signed((before, after): (u64, u64)) -> String {
+    let sign = if after < before { '-' } else { '+' };
+    format!("{sign}{}", units::duration(before.abs_diff(after)))
 }
 
 /// `340 ms → 3.00 ms (-99.1%)`.
@@ -132,14 +157,7 @@ fn changes<Row>(
             continue;
         }
         page.heading(style, &format!("{noun}s that got {word}"))?;
-        let time = |row: &&Compared<'_, Row>| {
-            let (before, after) = row.change.of(Measure::Time);
-            [format!(
-                "{}{}",
-                if after < before { '-' } else { '+' },
-                units::duration(before.abs_diff(after))
-            )]
-        };
+        let time = |row: &&Compared<'_, Row>| [signed(row.change.whole_ns())];
         let leads = page.columns(["Time"], noun, shown.iter().map(time))?;
         for (lead, row) in leads.iter().zip(&shown) {
             page.line(lead, PLAIN, &name(row, page.room(lead.width())))?;
@@ -161,7 +179,11 @@ fn changes<Row>(
 
 /// `340 ms → 3.00 ms; 250,000 → 62 calls; 1.91 MiB`.
 fn figures<Row>(row: &Compared<'_, Row>) -> String {
-    let figure = |measure| match row.change.of(measure) {
+    let pair = |measure| match measure {
+        Measure::Time => row.change.whole_ns(),
+        _ => row.change.of(measure),
+    };
+    let figure = |measure| match pair(measure) {
         (only, _) if row.after.is_none() => amount(measure, only),
         (before, after) if row.before.is_none() || before == after => amount(measure, after),
         (before, after) => format!("{} → {}", amount(measure, before), amount(measure, after)),

@@ -4,69 +4,16 @@ use std::io;
 
 use unicode_width::UnicodeWidthStr;
 use wakeline_model::{Origin, Stack};
-use wakeline_summary::{Amount, Finding, RunRow, Summary};
+use wakeline_summary::{Amount, Finding, Summary};
 
-use super::page::{ALERT, FAINT, PLAIN, Page, STRONG, keep_ends};
+use super::page::{FAINT, PLAIN, Page, STRONG, keep_ends};
 use super::{sites, words};
 use crate::{escape, units};
 
 /// The callers shown above a site.
 const CALLERS: usize = 3;
 
-/// The findings in one sentence; `None` if there was no I/O to judge.
-pub(crate) fn verdict(summary: &Summary) -> Option<String> {
-    if summary.totals.calls == 0 {
-        return None;
-    }
-    let least = Finding::MIN_SAVING_NS / 1_000_000;
-    let nothing = format!("no rule finds a change worth making (at least {least} ms).");
-    Some(match summary.findings.len() as u64 {
-        0 if summary.totals.unfinished > 0 => {
-            format!("Some calls never finished; otherwise {nothing}")
-        }
-        0 if summary
-            .runs
-            .iter()
-            .any(|row| is_mostly_in_mpiio(summary, row)) =>
-        {
-            format!(
-                "MPI-IO takes most of the run, and any collective calls in it are not judged; otherwise {nothing}"
-            )
-        }
-        0 if summary.filtered => format!("What passes the filter looks healthy: {nothing}"),
-        0 if !summary.gaps.is_empty() => format!("What was recorded looks healthy: {nothing}"),
-        0 => format!("The I/O looks healthy: {nothing}"),
-        count => {
-            let savings = summary.findings.iter().map(|finding| finding.saving_ns);
-            let saving = units::duration(savings.fold(0, u64::saturating_add));
-            let whole = match &summary.runs[..] {
-                [row] => row.run.duration_ns.map(units::duration),
-                _ => None,
-            };
-            let whole = whole.map_or_else(String::new, |it| format!(" of the run's {it}"));
-            format!(
-                "{} could save about {saving}{whole}",
-                units::counted(count, "change")
-            )
-        }
-    })
-}
-
-/// Whether a rank spent over half of the run, and over a second, in MPI-IO on average.
-fn is_mostly_in_mpiio(summary: &Summary, row: &RunRow) -> bool {
-    let ranks = u64::from(row.run.ranks.unwrap_or(1).max(1)) * summary.runs.len() as u64;
-    let limit_ns = row.run.duration_ns.map(|ns| (ns / 2).max(1_000_000_000));
-    limit_ns.is_some_and(|ns| summary.totals.mpiio.duration_ns / ranks > ns)
-}
-
 pub(super) fn section(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
-    let Some(verdict) = verdict(summary) else {
-        return Ok(());
-    };
-    if summary.findings.is_empty() {
-        return page.field("Findings", &verdict);
-    }
-    page.line("", ALERT, &format!("Findings: {verdict}"))?;
     let shown = &summary.findings[..summary.findings.len().min(page.style.top)];
     for (position, finding) in shown.iter().enumerate() {
         if position > 0 {
@@ -113,9 +60,6 @@ fn in_full(page: &mut Page<'_>, summary: &Summary, finding: &Finding) -> io::Res
 
 /// The costliest finding with its reason and advice, and a line for each of the next two.
 pub(super) fn brief(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
-    if summary.findings.is_empty() {
-        return verdict(summary).map_or(Ok(()), |verdict| page.prose("  ", &verdict));
-    }
     for (position, finding) in summary.findings.iter().take(page.style.top).enumerate() {
         let saving = units::duration(finding.saving_ns);
         let joint = if finding.site.is_some() { "at" } else { "on" };

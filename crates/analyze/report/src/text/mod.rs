@@ -15,7 +15,9 @@ mod run_summary;
 mod sites;
 mod span_io;
 mod spans;
+mod storage;
 mod tables;
+pub(crate) mod verdict;
 pub(crate) mod words;
 
 pub use checks::write_checks;
@@ -29,7 +31,6 @@ pub use spans::write_spans;
 
 /// The wording that the page shares with the terminal.
 pub(crate) mod phrases {
-    pub(crate) use super::findings::verdict;
     pub(crate) use super::gaps::balance;
     pub(crate) use super::overview::course;
     pub(crate) use super::ranks::job;

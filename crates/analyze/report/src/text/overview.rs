@@ -6,15 +6,18 @@ use wakeline_model::Exit;
 use wakeline_summary::{RunRow, Summary};
 
 use super::page::{FAINT, LABEL_WIDTH, Page, STRONG, label};
-use super::{ranks, span_io, words};
+use super::{ranks, span_io, verdict, words};
 use crate::{escape, units};
 
-pub(super) fn runs(page: &mut Page<'_>, runs: &[RunRow]) -> io::Result<()> {
+pub(super) fn runs(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
+    let runs = &summary.runs;
     for row in runs.iter().take(page.style.top) {
         run(page, row)?;
         if runs.len() > 1 {
             page.line(&label(""), FAINT, &escape::name(&row.name))?;
         }
+        verdict::time(row).map_or(Ok(()), |time| page.field("Time", &time))?;
+        verdict::pace(summary, row).map_or(Ok(()), |pace| page.field("", &pace))?;
     }
     page.left_out(page.style.top, runs.len(), "run")
 }
@@ -53,6 +56,9 @@ pub(crate) fn course(row: &RunRow) -> String {
     if !run.host.is_empty() {
         text += &format!(" on {}", escape::prose(&run.host));
     }
+    if let Some(id) = &run.job_id {
+        text += &format!(", job {}", escape::prose(id));
+    }
     text
 }
 
@@ -64,8 +70,10 @@ pub(super) fn totals(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
     if totals.calls == 0 {
         return page.field("I/O", words::why_empty(summary));
     }
+    let is_summed = totals.whole_ns() > words::elapsed_ns(summary);
     let scope = if summary.filtered { " (filtered)" } else { "" };
-    page.field("I/O", &(words::effort(summary) + scope))?;
+    let time = words::time_in(summary, totals.measured_ns());
+    page.field("I/O", &(time + &words::calls(summary) + scope))?;
     let moved = |verb: &str, bytes, calls| match calls {
         0 => format!("{verb} nothing"),
         _ => {
@@ -76,19 +84,27 @@ pub(super) fn totals(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
     let read = moved("read", totals.bytes_read, totals.reads);
     let written = moved("wrote", totals.bytes_written, totals.writes);
     page.field("", &format!("{read}; {written}"))?;
+    let sampled = words::sampled(totals).filter(|_| !is_summed);
+    sampled.map_or(Ok(()), |text| page.field("", &format!("and {text}")))?;
     if totals.buffered_calls > 0 {
         let calls = units::counted(totals.buffered_calls, "more call");
         page.field("", &format!("stdio buffers served {calls}"))?;
     }
     if totals.mpiio.calls > 0 {
         let mpiio = &totals.mpiio;
-        let time = mpiio.measured_ns().map(|ns| units::duration(ns) + " in ");
+        let time = words::time_in(summary, mpiio.measured_ns());
         let calls = units::counted(mpiio.calls, "call");
-        let text = format!("{}{calls}, included above", time.unwrap_or_default());
+        let text = format!("{time}{calls}, included above");
         page.field("MPI-IO", &text)?;
         let read = moved("read", mpiio.bytes_read, mpiio.reads);
         let written = moved("wrote", mpiio.bytes_written, mpiio.writes);
         page.field("", &format!("{read}; {written}"))?;
+    }
+    if is_summed {
+        page.field(
+            "",
+            "The tables add up the time of all threads, which exceeds the run's.",
+        )?;
     }
     Ok(())
 }

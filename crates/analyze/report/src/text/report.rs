@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use wakeline_summary::Summary;
 
-use super::page::{Page, TextStyle};
-use super::{findings, gaps, left_out, overview, ranks, sites, span_io, tables};
+use super::page::{ALERT, LABEL_WIDTH, Page, TextStyle, label};
+use super::{findings, gaps, left_out, overview, ranks, sites, span_io, storage, tables, verdict};
 
 /// Writes the report for people, quoting source lines where the files are at hand.
 ///
@@ -14,14 +14,17 @@ use super::{findings, gaps, left_out, overview, ranks, sites, span_io, tables};
 /// Writing to `out` failed.
 pub fn write_report(out: &mut dyn Write, summary: &Summary, style: TextStyle) -> io::Result<()> {
     let page = &mut Page::new(out, style);
-    findings::section(page, summary)?;
-    overview::runs(page, &summary.runs)?;
+    opening(page, summary)?;
+    overview::runs(page, summary)?;
     overview::totals(page, summary)?;
-    if summary.totals.calls > 0 {
+    if summary.totals.calls > 0 || !summary.sites.is_empty() {
         sites::unfinished(page, summary)?;
         sites::by_time(page, summary)?;
         span_io::table(page, summary)?;
         tables::files(page, summary)?;
+        storage::mounts(page, summary)?;
+        storage::slowest(page, summary)?;
+        storage::errors(page, summary)?;
         ranks::sharing(page, summary)?;
         ranks::by_time(page, summary)?;
         tables::operations(page, summary)?;
@@ -29,6 +32,27 @@ pub fn write_report(out: &mut dyn Write, summary: &Summary, style: TextStyle) ->
         span_io::table(page, summary)?;
     }
     left_out::table(page, summary)?;
+    tables::programs(page, summary)?;
     tables::processes(page, summary)?;
     gaps::section(page, &summary.gaps, &summary.runs, &summary.accounting)
+}
+
+/// The storage's failures, and then the findings or what is said in their place.
+fn opening(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
+    let room = page.room(LABEL_WIDTH + 3);
+    for (position, (what, place)) in verdict::failures(summary, room).iter().enumerate() {
+        page.field(if position == 0 { "Errors" } else { "" }, what)?;
+        place
+            .iter()
+            .try_for_each(|place| page.line(&label(""), ALERT, place))?;
+    }
+    let Some(judgement) = verdict::judgement(summary) else {
+        return Ok(());
+    };
+    if !summary.findings.is_empty() {
+        page.line("", ALERT, &format!("Findings: {judgement}"))?;
+        return findings::section(page, summary);
+    }
+    page.field("Verdict", &judgement)?;
+    verdict::grounds(summary, room).map_or(Ok(()), |grounds| page.field("", &grounds))
 }

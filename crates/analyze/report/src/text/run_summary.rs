@@ -7,7 +7,7 @@ use std::path::Path;
 use wakeline_summary::Summary;
 
 use super::page::{PLAIN, Page, TextStyle};
-use super::{describe_gap, findings, ranks, span_io, words};
+use super::{describe_gap, findings, ranks, span_io, verdict, words};
 use crate::{escape, units};
 
 const SITES: usize = 3;
@@ -17,7 +17,7 @@ const STYLE: TextStyle = TextStyle {
     top: SITES,
 };
 
-/// Writes a few lines: totals, findings, ranks, the top sites, gaps, and the command that shows more.
+/// Writes a few lines: failures, time, verdict, the costliest lines, totals, ranks, gaps, and the command that shows more.
 ///
 /// # Errors
 ///
@@ -31,18 +31,40 @@ pub fn write_run_summary(
     let mut text = Vec::new();
     let page = &mut Page::new(&mut text, STYLE);
     let totals = &summary.totals;
+    let mut lead = "wakeline: ";
+    for (what, place) in verdict::failures(summary, page.room(10)) {
+        page.prose(std::mem::replace(&mut lead, "  "), &what)?;
+        place.map_or(Ok(()), |place| page.line("    ", PLAIN, &place))?;
+    }
+    for time in summary.runs.iter().filter_map(verdict::time) {
+        page.prose(std::mem::replace(&mut lead, "  "), &time)?;
+    }
     if totals.calls == 0 {
-        page.prose("wakeline: ", words::why_empty(summary))?;
-    } else {
-        let read = units::bytes(totals.bytes_read);
-        let written = units::bytes(totals.bytes_written);
-        let effort = words::effort(summary);
         page.prose(
-            "wakeline: ",
-            &format!("{effort}; read {read}, wrote {written}"),
+            std::mem::replace(&mut lead, "  "),
+            words::why_empty(summary),
         )?;
     }
-    findings::brief(page, summary)?;
+    // With no call, only time that went elsewhere in I/O is worth a verdict.
+    let is_judged = totals.calls > 0 || summary.runs.iter().any(|row| row.verdict.is_io_bound);
+    if !summary.findings.is_empty() {
+        if lead != "  " {
+            page.prose(lead, &verdict::judgement(summary).unwrap_or_default())?;
+        }
+        findings::brief(page, summary)?;
+    } else if let Some(judgement) = verdict::judgement(summary).filter(|_| is_judged) {
+        page.prose(lead, &judgement)?;
+    }
+    if is_judged {
+        costliest_lines(page, summary)?;
+    }
+    if totals.calls > 0 {
+        let [read, written] = [totals.bytes_read, totals.bytes_written].map(units::bytes);
+        page.prose(
+            "  ",
+            &format!("{}; read {read}, wrote {written}", words::calls(summary)),
+        )?;
+    }
     if let Some(spans) = span_io::census(&summary.spans) {
         page.prose("  spans: ", &spans)?;
     }
@@ -54,9 +76,6 @@ pub fn write_run_summary(
     }
     if let Some(rank) = ranks::slowest(summary) {
         page.prose("  slowest: ", &rank)?;
-    }
-    if totals.calls > 0 {
-        top_sites(page, summary)?;
     }
     if let Some(call) = summary.unfinished.first() {
         let (name, path) = (escape::prose(&call.call.name), escape::name(&call.path));
@@ -92,25 +111,33 @@ fn more(count: u64) -> String {
     }
 }
 
-fn top_sites(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
-    if summary.sites.is_empty() {
-        return page.prose("  ", words::why_no_sites(summary));
-    }
-    let rows = &summary.sites[..summary.sites.len().min(SITES)];
+/// Their times are parts of the run's own, however many threads worked at once.
+fn costliest_lines(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
+    let Some(run) = summary.runs.first().filter(|run| !run.lines.is_empty()) else {
+        return match summary.sites.is_empty() && summary.totals.calls > 0 {
+            true => page.prose("  ", words::why_no_sites(summary)),
+            false => Ok(()),
+        };
+    };
+    let rows = &run.lines;
     let cells = rows.iter().map(|row| {
-        let ns = row.totals.measured_ns();
         [
-            units::measured(ns),
-            units::share(ns, summary.totals.duration_ns),
-            units::count(row.totals.calls),
-            // The count is of all the site's calls.
-            match row.main_call_count == row.totals.calls {
-                true => row.main_call.op.name().to_owned(),
-                false => format!("{} etc.", row.main_call.op.name()),
+            units::duration(row.waited_ns),
+            units::share(Some(row.waited_ns), run.verdict.elapsed_ns.unwrap_or(0)),
+            if row.calls > 0 {
+                units::count(row.calls)
+            } else {
+                "-".to_owned()
             },
+            // The count is of all the line's calls.
+            format!(
+                "{}{}",
+                verdict::work(row.work),
+                if row.is_mixed { " etc." } else { "" }
+            ),
         ]
     });
-    let leads = page.columns(["Time", "Share", "Calls", "Op"], "Site", cells)?;
+    let leads = page.columns(["Time", "Of run", "Calls", "Op"], "Site", cells)?;
     for (lead, row) in leads.iter().zip(rows) {
         let room = page.room(lead.chars().count());
         page.line(lead, PLAIN, &words::site(&row.site, room))?;

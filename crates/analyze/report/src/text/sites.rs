@@ -47,10 +47,10 @@ pub(super) fn by_time(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> 
     }
     let rows = &summary.sites[..summary.sites.len().min(page.style.top)];
     let cells = rows.iter().map(|row| {
-        let ns = row.totals.measured_ns();
+        let ns = row.totals.measured_whole_ns();
         [
             units::measured(ns),
-            units::share(ns, summary.totals.duration_ns),
+            units::share(ns, summary.totals.whole_ns()),
         ]
     });
     let leads = page.columns(["Time", "Share"], "Site", cells)?;
@@ -59,6 +59,15 @@ pub(super) fn by_time(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> 
         let room = page.room(indent.len());
         page.line(lead, STRONG, &words::site(&row.site, room))?;
         quote(page, &indent, &row.site, row.run_start_unix_ns)?;
+        if let Some(mut sampled) = words::sampled(&row.totals) {
+            if let Some(path) = row.main_path.as_ref().filter(|_| row.totals.calls == 0) {
+                sampled += &format!(", on {}", keep_ends(&escape::name(path), room));
+            }
+            page.prose(&indent, &sampled)?;
+        }
+        if row.totals.calls == 0 {
+            continue;
+        }
         let (calls, files) = (calls(row), files(row, room));
         if calls.width() + 1 + files.width() <= room {
             page.line(&indent, PLAIN, &format!("{calls} {files}"))?;

@@ -50,7 +50,7 @@ pub(super) fn files(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
     let rows = &summary.files[..summary.files.len().min(page.style.top)];
     let cells = rows.iter().map(|row| {
         [
-            units::measured(row.totals.measured_ns()),
+            units::measured(row.totals.measured_whole_ns()),
             units::count(row.totals.calls),
             read(&row.totals),
             written(&row.totals),
@@ -118,6 +118,38 @@ pub(super) fn operations(page: &mut Page<'_>, summary: &Summary) -> io::Result<(
         page.prose("  ", &text)?;
     }
     Ok(())
+}
+
+/// With one process for each program, the tree of processes says the same.
+pub(super) fn programs(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
+    let all = &summary.programs;
+    if all.len() < 2 || all.len() == summary.processes.len() {
+        return Ok(());
+    }
+    page.heading(STRONG, "Programs by time")?;
+    let rows = &all[..all.len().min(page.style.top)];
+    let cells = rows.iter().map(|row| {
+        [
+            units::measured(row.totals.measured_whole_ns()),
+            units::count(row.totals.calls),
+            read(&row.totals),
+            written(&row.totals),
+            units::count(row.processes),
+        ]
+    });
+    let leads = page.columns(
+        ["Time", "Calls", "Read", "Written", "Processes"],
+        "Program",
+        cells,
+    )?;
+    for (lead, row) in leads.iter().zip(rows) {
+        page.line(
+            lead,
+            PLAIN,
+            &page.excerpt(&escape::name(&row.name), lead.width()),
+        )?;
+    }
+    page.left_out(rows.len(), all.len(), "program")
 }
 
 pub(super) fn processes(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {

@@ -53,16 +53,42 @@ pub(super) fn exit(exit: Exit) -> String {
     }
 }
 
-/// `1.20 s in 10,234 calls on 3 files, 12 failed`.
-pub(super) fn effort(summary: &Summary) -> String {
-    let totals = &summary.totals;
-    let time = totals.measured_ns().map(units::duration);
-    format!(
-        "{}{} on {}{}",
-        time.map(|time| time + " in ").unwrap_or_default(),
-        units::counted(totals.calls, "call"),
-        units::counted(summary.files.len() as u64, "file"),
-        mishaps(totals)
+/// `1.20 s in `, or nothing for a sum over threads that exceeds the runs themselves.
+pub(super) fn time_in(summary: &Summary, ns: Option<u64>) -> String {
+    let time = ns
+        .filter(|&ns| ns <= elapsed_ns(summary))
+        .map(units::duration);
+    time.map(|time| time + " in ").unwrap_or_default()
+}
+
+/// The runs' elapsed times together. One that is not known could be any.
+pub(super) fn elapsed_ns(summary: &Summary) -> u64 {
+    let runs = summary
+        .runs
+        .iter()
+        .map(|row| row.verdict.elapsed_ns.unwrap_or(u64::MAX));
+    runs.fold(0, u64::saturating_add)
+}
+
+/// `10,234 calls on 3 files, 12 failed`.
+pub(super) fn calls(summary: &Summary) -> String {
+    let calls = units::counted(summary.totals.calls, "call");
+    let files = units::counted(summary.files.len() as u64, "file");
+    format!("{calls} on {files}{}", mishaps(&summary.totals))
+}
+
+/// `120 ms in page faults (4.00 MiB), 30.0 ms in I/O libraries`; `None` if there is neither.
+pub(super) fn sampled(totals: &Totals) -> Option<String> {
+    let sampled = totals.sampled.filter(|it| it.ns() > 0)?;
+    let faults = format!("page faults ({})", units::bytes(sampled.bytes_faulted));
+    let parts = [
+        (sampled.page_fault_ns, &*faults),
+        (sampled.library_ns, "I/O libraries"),
+    ];
+    let parts = parts.into_iter().filter(|&(ns, _)| ns > 0);
+    Some(
+        Vec::from_iter(parts.map(|(ns, kind)| format!("{} in {kind}", units::duration(ns))))
+            .join(", "),
     )
 }
 

@@ -6,6 +6,8 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
+
 use crate::SiteRow;
 
 /// A larger group is matched in order of position alone.
@@ -79,6 +81,13 @@ pub(super) fn match_sites(before: &[SiteRow], after: &[SiteRow]) -> Vec<Option<u
                 is_taken[new[b]] = true;
             }
         }
+    }
+    // What is left at one place is one site, whatever it now does, and not one gone and one new.
+    let free = (0..after.len()).filter(|&index| !is_taken[index]);
+    let mut by_place =
+        FxHashMap::from_iter(free.map(|index| (after[index].site.identity(), index)));
+    for (row, found) in before.iter().zip(&mut matches) {
+        *found = found.or_else(|| by_place.remove(&row.site.identity()));
     }
     matches
 }

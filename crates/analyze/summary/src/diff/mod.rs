@@ -7,11 +7,27 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::{FileRow, Finding, GapRow, SiteRow, Summary, Totals};
+use crate::{Cause, FileRow, Finding, GapRow, Sampled, SiteRow, Summary, Totals};
 
-/// Timing varies between equal runs, so a smaller change of time does not count.
-const MIN_CHANGE_NS: u64 = 1_000_000;
-const MIN_CHANGE_PERCENT: u128 = 10;
+/// Equal runs differ by a few scheduling ticks and samples in any row.
+const NOISE_NS: u64 = 20_000_000;
+/// The least growth of time that counts, in percent, where the work changed and where it did not.
+const TIME_PERCENT: [u128; 2] = [10, 50];
+/// Polling, logging and temporary names vary the calls and bytes of equal runs a little.
+const WORK_PERCENT: u128 = 2;
+
+/// Whether the greater of two numbers exceeds the lesser by `percent` of that.
+fn differ((before, after): (u64, u64), percent: u128) -> bool {
+    before != after
+        && u128::from(before.abs_diff(after)) * 100 >= u128::from(before.min(after)) * percent
+}
+
+/// A thread that waits for a core may do so inside any call, so that wait is noise too.
+fn noise_ns(summaries: [&Summary; 2]) -> u64 {
+    let runs = summaries.into_iter().flat_map(|summary| &summary.runs);
+    let runnable = runs.filter_map(|row| row.time?.ns(Cause::Runnable)).max();
+    NOISE_NS.saturating_add(runnable.unwrap_or(0))
+}
 
 /// Two summaries, row by row. Each list starts with the largest change of time.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,6 +67,8 @@ pub struct Change {
     pub before: Totals,
     /// The later.
     pub after: Totals,
+    /// A smaller change of time means nothing.
+    noise_ns: u64,
 }
 
 /// Which way something changed.
@@ -60,7 +78,7 @@ pub enum Verdict {
     Better,
     /// It costs more.
     Worse,
-    /// Its calls and bytes are equal, and its time is within the noise.
+    /// Its calls, bytes and time are within the noise.
     Same,
 }
 
@@ -112,24 +130,22 @@ impl Change {
         after > before && self.percent(measure).is_none_or(|growth| growth >= percent)
     }
 
+    /// The time in calls before and after, with that in faults and libraries if both have it.
+    pub fn whole_ns(&self) -> (u64, u64) {
+        match self.before.sampled.and(self.after.sampled) {
+            Some(_) => (self.before.whole_ns(), self.after.whole_ns()),
+            None => self.of(Measure::Time),
+        }
+    }
+
     /// By time if that changed clearly; otherwise by calls, and then by bytes.
     pub fn verdict(&self) -> Verdict {
-        let is_clear = |measure: &Measure| {
-            let (before, after) = self.of(*measure);
-            let change = before.abs_diff(after);
-            match measure {
-                Measure::Time => {
-                    change >= MIN_CHANGE_NS
-                        && u128::from(change) * 100 >= u128::from(before) * MIN_CHANGE_PERCENT
-                }
-                Measure::Calls | Measure::Bytes => change > 0,
-            }
-        };
-        match Measure::ALL
-            .into_iter()
-            .find(is_clear)
-            .map(|measure| self.of(measure))
-        {
+        let work = [Measure::Calls, Measure::Bytes].map(|measure| self.of(measure));
+        let work = work.into_iter().find(|&pair| differ(pair, WORK_PERCENT));
+        let percent = TIME_PERCENT[usize::from(work.is_none())];
+        let time = Some(self.whole_ns())
+            .filter(|&pair| differ(pair, percent) && pair.0.abs_diff(pair.1) >= self.noise_ns);
+        match time.or(work) {
             Some((before, after)) if after < before => Verdict::Better,
             Some(_) => Verdict::Worse,
             None => Verdict::Same,
@@ -175,12 +191,25 @@ impl<'a> Diff<'a> {
                     }
                 }
         };
+        let nothing = |summary: &Summary| Totals {
+            sampled: summary.totals.sampled.map(|_| Sampled::default()),
+            ..Totals::default()
+        };
+        let absent = Change {
+            before: nothing(before),
+            after: nothing(after),
+            noise_ns: noise_ns([before, after]),
+        };
         let (old, new) = (|| before.findings.iter(), || after.findings.iter());
         Self {
             before,
             after,
-            sites: compare(&before.sites, &after.sites, &site_matches, |row| row.totals),
-            files: compare(&before.files, &after.files, &file_matches, |row| row.totals),
+            sites: compare(&before.sites, &after.sites, &site_matches, absent, |row| {
+                row.totals
+            }),
+            files: compare(&before.files, &after.files, &file_matches, absent, |row| {
+                row.totals
+            }),
             resolved: old()
                 .filter(|it| !new().any(|other| persists(it, other)))
                 .collect(),
@@ -207,15 +236,24 @@ impl<'a> Diff<'a> {
         Change {
             before: self.before.totals,
             after: self.after.totals,
+            noise_ns: noise_ns([self.before, self.after]),
         }
+    }
+
+    /// Each cause's part of the elapsed time before and after; `None` where it was not measured.
+    pub fn time(&self) -> [(Cause, [Option<u64>; 2]); Cause::ALL.len()] {
+        let ns = |summary: &Summary, cause| summary.runs.first()?.time?.ns(cause);
+        Cause::ALL.map(|cause| (cause, [self.before, self.after].map(|it| ns(it, cause))))
     }
 }
 
-/// `matches` gives each earlier row's position among the later ones.
+/// `matches` gives each earlier row's position among the later ones. `absent` is the change of a
+/// row that neither has.
 fn compare<'a, Row>(
     before: &'a [Row],
     after: &'a [Row],
     matches: &[Option<usize>],
+    absent: Change,
     totals: fn(&Row) -> Totals,
 ) -> Vec<Compared<'a, Row>> {
     let mut unmatched: Vec<_> = after.iter().map(Some).collect();
@@ -227,17 +265,19 @@ fn compare<'a, Row>(
         before,
         after,
         change: Change {
-            before: before.map(totals).unwrap_or_default(),
-            after: after.map(totals).unwrap_or_default(),
+            before: before.map_or(absent.before, totals),
+            after: after.map_or(absent.after, totals),
+            ..absent
         },
     };
     let mut rows: Vec<_> = pairs.into_iter().map(compared).collect();
-    rows.sort_by_key(|row| {
-        Reverse(
-            Measure::ALL
-                .map(|measure| row.change.of(measure))
-                .map(|(a, b)| a.abs_diff(b)),
-        )
+    rows.sort_by_key(|Compared { change, .. }| {
+        let pairs = [
+            change.whole_ns(),
+            change.of(Measure::Calls),
+            change.of(Measure::Bytes),
+        ];
+        Reverse(pairs.map(|(a, b)| a.abs_diff(b)))
     });
     rows
 }

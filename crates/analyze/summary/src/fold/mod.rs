@@ -23,7 +23,6 @@ use wakeline_model::{Event, Gap, Layer, Op, ProcessId, Source};
 
 use crate::filter::Selection;
 use crate::gaps::LostBlocks;
-use crate::observer::Observer;
 use crate::sums::{Role, Sums};
 use crate::{Summary, Totals};
 pub(crate) use by_span::BySpan;
@@ -107,7 +106,8 @@ pub(crate) struct Fold<'a> {
     pub(crate) selection: &'a Selection<'a>,
     pub(crate) rows: &'a Rows,
     pub(crate) tables: &'a Tables,
-    pub(crate) observer: &'a dyn Observer,
+    /// Is shown all the events of each block.
+    pub(crate) observe: &'a (dyn Fn(usize, &[Event]) + Sync),
 }
 
 /// What a pass finds that belongs to its input alone.
@@ -172,7 +172,7 @@ impl Fold<'_> {
                 self.add_block(events, worker, |_, _| Some(Role::Direct))
             };
             add_to_process(index, totals);
-            self.observer.observe(index, events);
+            (self.observe)(index, events);
             add_to_spans(events, totals, &|event, layer| Some(role(event, layer)));
             fallbacks.note(events, Some(self.selection));
             if let Some(rank) = catalog.processes[blocks[index].process.index()].rank {
@@ -221,7 +221,7 @@ impl Fold<'_> {
             if let Err(gap) = self.source.read_block(index, events) {
                 lock(&lost).add(index, count, gap);
             }
-            self.observer.observe(index, events);
+            (self.observe)(index, events);
             progress(count);
         });
         into_inner(lost)

@@ -66,6 +66,11 @@ class Log:
         self._reader = reader
 
     @property
+    def verdict(self) -> Table:
+        """One row: the run's state, its share in I/O, and its seconds by cause."""
+        return self._table("verdict")
+
+    @property
     def events(self) -> Table:
         """Every I/O call, in time order. They are decoded as they are read."""
         return self._table("events")
@@ -79,6 +84,26 @@ class Log:
     def files(self) -> Table:
         """Sums for each path."""
         return self._table("files")
+
+    @property
+    def mounts(self) -> Table:
+        """Sums for each mounted file system."""
+        return self._table("mounts")
+
+    @property
+    def programs(self) -> Table:
+        """Sums for each executable."""
+        return self._table("programs")
+
+    @property
+    def errors(self) -> Table:
+        """The failed calls, by error, operation, path and site."""
+        return self._table("errors")
+
+    @property
+    def slowest(self) -> Table:
+        """The longest calls."""
+        return self._table("slowest")
 
     @property
     def gaps(self) -> Table:

@@ -19,17 +19,13 @@ use wakeline_report::escape::prose;
 use wakeline_summary::{Filter, PathPattern, Summary};
 
 use events::Events;
-use table::{Column, stream};
+use table::{names, stream};
 
 #[pyclass(frozen, module = "wakeline._native")]
 struct Reader {
     input: Arc<Input>,
     filter: Filter,
     summary: OnceLock<Summary>,
-}
-
-fn names<R>(columns: &[Column<R>]) -> Vec<&'static str> {
-    columns.iter().map(|column| column.name).collect()
 }
 
 impl Reader {
@@ -103,19 +99,22 @@ impl Reader {
 
     /// Why the input cannot supply a table.
     fn lacks(&self, table: &str) -> Option<&str> {
-        self.input.source().lacks(match table {
-            "events" => View::Events,
-            "sites" => View::Sites,
-            _ => return None,
-        })
+        let source = self.input.source();
+        match table {
+            "events" | "slowest" => source.lacks(View::Events),
+            "sites" => source.lacks(View::Sites),
+            "errors" if !source.counters().is_empty() => {
+                Some("The log does not list failed calls.")
+            }
+            "mounts" if source.catalog().mounts.is_empty() => Some("The log records no mounts."),
+            _ => None,
+        }
     }
 
     fn columns(&self, table: &str) -> Vec<&'static str> {
         match table {
             "events" => names(&events::columns()),
-            "sites" => names(&summary::site_columns()),
-            "files" => names(&summary::file_columns()),
-            _ => names(&summary::gap_columns()),
+            _ => summary::table(table).0,
         }
     }
 
@@ -131,18 +130,7 @@ impl Reader {
                 let rows = unsafe { Events::new(Arc::clone(&self.input), &self.filter) };
                 stream(events::columns(), &columns, rows)
             }
-            "sites" => {
-                let rows = self.summary(py)?.sites.clone().into_iter();
-                stream(summary::site_columns(), &columns, rows)
-            }
-            "files" => {
-                let rows = self.summary(py)?.files.clone().into_iter();
-                stream(summary::file_columns(), &columns, rows)
-            }
-            _ => {
-                let rows = self.summary(py)?.gaps.clone().into_iter();
-                stream(summary::gap_columns(), &columns, rows)
-            }
+            _ => summary::table(table).1(self.summary(py)?, &columns),
         }?;
         PyCapsule::new_with_value(py, stream, c"arrow_array_stream")
     }

@@ -1,49 +1,159 @@
-//! The tables of sites, files and gaps, with the names of `wakeline report --json`.
+//! The tables that come from a summary, with the names of `wakeline report --json`.
 
+use arrow_array::ffi_stream::FFI_ArrowArrayStream;
+use pyo3::PyResult;
+use wakeline_model::columns::{self, Field};
 use wakeline_report::{TOTALS_COLUMNS, TotalsField};
-use wakeline_summary::{FileRow, GapRow, SiteRow, Totals};
+use wakeline_summary::{
+    Cause, Cell, ErrorRow, FileRow, GapRow, MountRow, ProgramRow, RunRow, Site, SiteRow, SlowCall,
+    Summary, Totals,
+};
 
-use super::table::Column;
+use super::table::{Column, names, stream};
 
-fn with_totals<R: 'static>(
-    totals: fn(&R) -> &Totals,
-    mut columns: Vec<Column<R>>,
-) -> Vec<Column<R>> {
-    columns.extend(TOTALS_COLUMNS.iter().map(|&(name, field)| match field {
-        TotalsField::Count(get) => Column::integer(name, move |row| get(totals(row))),
-        TotalsField::Seconds(get) => Column::seconds(name, move |row| get(totals(row))),
-    }));
-    columns
+type Stream = Box<dyn FnOnce(&Summary, &[String]) -> PyResult<FFI_ArrowArrayStream>>;
+
+/// The names of a table's columns, and what streams those that are chosen.
+pub(super) fn table(name: &str) -> (Vec<&'static str>, Stream) {
+    fn of<R: Send + 'static>(
+        columns: Vec<Column<R>>,
+        rows: fn(&Summary) -> Vec<R>,
+    ) -> (Vec<&'static str>, Stream) {
+        (
+            names(&columns),
+            Box::new(move |summary, chosen| stream(columns, chosen, rows(summary).into_iter())),
+        )
+    }
+    match name {
+        "verdict" => of(verdict(), |it| it.runs.clone()),
+        "sites" => of(sites(), |it| it.sites.clone()),
+        "files" => of(files(), |it| it.files.clone()),
+        "mounts" => of(mounts(), |it| it.mounts.clone().unwrap_or_default()),
+        "programs" => of(programs(), |it| it.programs.clone()),
+        "errors" => of(errors(), |it| it.errors.clone().unwrap_or_default()),
+        "slowest" => of(slowest(), |it| it.slowest.clone().unwrap_or_default()),
+        _ => of(gaps(), |it| it.gaps.clone()),
+    }
+}
+
+fn totals<R: 'static>(totals: fn(&R) -> &Totals) -> impl Iterator<Item = Column<R>> {
+    TOTALS_COLUMNS
+        .iter()
+        .map(move |&(name, field)| match field {
+            TotalsField::Count(get) => Column::integer(name, move |row| get(totals(row))),
+            TotalsField::Seconds(get) => Column::seconds(name, move |row| get(totals(row))),
+        })
 }
 
 #[rustfmt::skip]
-pub(super) fn site_columns() -> Vec<Column<SiteRow>> {
+fn frame<R: 'static>(site: fn(&R) -> Option<&Site>) -> Vec<Column<R>> {
+    vec![
+        Column::text("function", move |row| site(row)?.function.as_deref().map(str::as_bytes)),
+        Column::text("file", move |row| site(row)?.file.as_deref().map(str::as_bytes)),
+        Column::integer("line", move |row| site(row)?.line.map(u64::from)),
+        Column::text("module", move |row| site(row)?.module.as_deref()),
+        Column::integer("address", move |row| Some(site(row)?.address)),
+    ]
+}
+
+fn verdict() -> Vec<Column<RunRow>> {
+    type It = Column<RunRow>;
+    let mut columns = vec![
+        It::text("state", |row| Some(row.verdict.state.name().as_bytes())),
+        It::float("io_share", RunRow::io_share),
+        It::text("job_id", |row| row.run.job_id.as_deref().map(str::as_bytes)),
+        It::integer("duration_ns", |row| row.run.duration_ns),
+    ];
+    columns
+        .extend(Cause::ALL.map(|cause| It::seconds(cause.name(), move |row| row.time?.ns(cause))));
+    columns
+}
+
+fn sites() -> Vec<Column<SiteRow>> {
     type It = Column<SiteRow>;
-    with_totals(|row| &row.totals, vec![
-        It::text("function", |row| row.site.function.as_deref().map(str::as_bytes)),
-        It::text("file", |row| row.site.file.as_deref().map(str::as_bytes)),
-        It::integer("line", |row| row.site.line.map(u64::from)),
-        It::text("module", |row| row.site.module.as_deref()),
-        It::integer("address", |row| Some(row.site.address)),
+    let mut columns = frame::<SiteRow>(|row| Some(&row.site));
+    columns.extend([
         It::text("layer", |row| Some(row.main_call.layer.name().as_bytes())),
         It::text("op", |row| Some(row.main_call.op.name().as_bytes())),
         It::text("call", |row| Some(row.main_call.name.as_bytes())),
         It::text("path", |row| row.main_path.as_deref()),
         It::integer("files", |row| row.files),
-    ])
+    ]);
+    columns.extend(totals::<SiteRow>(|row| &row.totals));
+    columns
 }
 
-#[rustfmt::skip]
-pub(super) fn file_columns() -> Vec<Column<FileRow>> {
+fn files() -> Vec<Column<FileRow>> {
     type It = Column<FileRow>;
-    with_totals(|row| &row.totals, vec![
+    let mut columns = vec![
         It::text("path", |row| Some(&row.path)),
         It::integer("ranks", |row| row.ranks.map(u64::from)),
         It::boolean("shared", FileRow::is_shared),
-    ])
+    ];
+    columns.extend(totals::<FileRow>(|row| &row.totals));
+    columns
 }
 
-pub(super) fn gap_columns() -> Vec<Column<GapRow>> {
+fn mounts() -> Vec<Column<MountRow>> {
+    type It = Column<MountRow>;
+    let mut columns = vec![
+        It::text("path", |row| Some(&row.path)),
+        It::text("type", |row| Some(row.file_system.as_bytes())),
+        It::integer("median_ns", |row| row.median_ns),
+        It::integer("p99_ns", |row| row.p99_ns),
+    ];
+    columns.extend(totals::<MountRow>(|row| &row.totals));
+    columns
+}
+
+fn programs() -> Vec<Column<ProgramRow>> {
+    type It = Column<ProgramRow>;
+    let mut columns = vec![
+        It::text("program", |row| (!row.name.is_empty()).then_some(&row.name)),
+        It::integer("processes", |row| Some(row.processes)),
+    ];
+    columns.extend(totals::<ProgramRow>(|row| &row.totals));
+    columns
+}
+
+fn errors() -> Vec<Column<ErrorRow>> {
+    type It = Column<ErrorRow>;
+    let mut columns = vec![
+        It::integer("errno", |row| Some(row.errno.into())),
+        It::text("op", |row| Some(row.op.name().as_bytes())),
+        It::text("path", |row| row.path.as_deref()),
+        It::integer("calls", |row| Some(row.calls)),
+        It::integer("start_ns", |row| Some(row.first_ns)),
+        It::boolean("storage_failure", |row| Some(row.is_storage_failure())),
+    ];
+    columns.extend(frame::<ErrorRow>(|row| row.site.as_deref()));
+    columns
+}
+
+#[rustfmt::skip]
+fn slowest() -> Vec<Column<SlowCall>> {
+    type It = Column<SlowCall>;
+    let expand = |(at, &(name, field)): (usize, &columns::Column<_>)| match field {
+        Field::Integer(_) => vec![It::integer(name, move |row| match row.cells[at] {
+            Some(Cell::Integer(number)) => Some(number),
+            _ => None,
+        })],
+        Field::Bool(_) => vec![It::boolean(name, move |row| match row.cells[at] {
+            Some(Cell::Bool(truth)) => Some(truth),
+            _ => None,
+        })],
+        Field::Text(..) => vec![It::text(name, move |row| match &row.cells[at] {
+            Some(Cell::Text(text)) => Some(text),
+            _ => None,
+        })],
+        Field::Stack(_) => frame::<SlowCall>(|row| row.site.as_ref()),
+    };
+    let mut columns = Vec::from_iter(columns::EVENT.iter().enumerate().flat_map(expand));
+    columns.push(It::integer("start_unix_ns", |row| row.start_unix_ns));
+    columns
+}
+
+fn gaps() -> Vec<Column<GapRow>> {
     type It = Column<GapRow>;
     vec![
         It::text("reason", |row| Some(row.gap.reason.as_bytes())),

@@ -19,7 +19,7 @@ type Gather<R> = Box<dyn Fn(&[R]) -> ArrayRef + Send>;
 
 /// Where a getter gives `None`, the column has a null.
 pub(super) struct Column<R> {
-    pub name: &'static str,
+    name: &'static str,
     gather: Gather<R>,
 }
 
@@ -37,8 +37,12 @@ impl<R> Column<R> {
         Self::of::<_, UInt64Array>(name, get)
     }
 
+    pub fn float(name: &'static str, get: impl Fn(&R) -> Option<f64> + Send + 'static) -> Self {
+        Self::of::<_, Float64Array>(name, get)
+    }
+
     pub fn seconds(name: &'static str, ns: impl Fn(&R) -> Option<u64> + Send + 'static) -> Self {
-        Self::of::<_, Float64Array>(name, move |row| Some(ns(row)? as f64 / 1e9))
+        Self::float(name, move |row| Some(ns(row)? as f64 / 1e9))
     }
 
     pub fn boolean(name: &'static str, get: impl Fn(&R) -> Option<bool> + Send + 'static) -> Self {
@@ -53,6 +57,10 @@ impl<R> Column<R> {
         });
         Self { name, gather }
     }
+}
+
+pub(super) fn names<R>(columns: &[Column<R>]) -> Vec<&'static str> {
+    columns.iter().map(|column| column.name).collect()
 }
 
 /// The rows, with the columns that are `chosen` and in that order.

@@ -10,6 +10,7 @@ import wakeline
 from support import PROGRAM, Case, events, run
 
 FIXTURES = Path(os.environ["WAKELINE_FIXTURES"])
+TABLES = "verdict", "events", "sites", "files", "mounts", "programs", "errors", "slowest", "gaps"
 NO_SITE = dict.fromkeys(["function", "file", "line", "module", "address"])
 
 
@@ -23,9 +24,12 @@ class Tables(Case):
         records = events(self.log, "--stacks")
         calls = [row | (row["site"] or NO_SITE) for row in records if row["kind"] == "io"]
         self.assertTrue(report["files"])
-        for name in "events", "sites", "files", "gaps":
-            table = getattr(log, name)
-            rows = calls if name == "events" else report[name]
+        verdicts = [run | run["verdict"] | run["time"] for run in report["runs"]]
+        report |= {"events": calls, "verdict": verdicts}
+        for name in "errors", "slowest":
+            report[name] = [row | (row["site"] or NO_SITE) for row in report[name] or []]
+        for name in TABLES:
+            table, rows = getattr(log, name), report[name] or []
             expected = [{column: row[column] for column in table.columns} for row in rows]
             arrow = table.to_arrow()
             arrow.validate(full=True)

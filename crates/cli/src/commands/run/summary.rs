@@ -19,9 +19,6 @@ use crate::messages::{self, Failure, Outcome};
 /// The hidden command that reads the log, from its standard input.
 pub const SUBCOMMAND: &str = "summarize-run";
 
-/// The gaps that `--quiet` silences, because they hide no I/O.
-const HARMLESS_GAPS: [&str; 3] = ["offset", "symbols", "python"];
-
 #[derive(clap::Args)]
 pub struct Args {
     /// Summarise a log of up to this many events, and of any other only warn of the gaps
@@ -89,7 +86,7 @@ pub fn run(args: Args) -> Outcome {
 /// Warns once of each kind of gap that hides I/O.
 pub(super) fn warn_of(gaps: &[Gap]) {
     let mut gaps: Vec<_> = gaps.iter().collect();
-    gaps.retain(|gap| !HARMLESS_GAPS.contains(&gap.reason.as_str()));
+    gaps.retain(|gap| gap.may_hide_io());
     gaps.sort_by_key(|gap| &gap.reason);
     for alike in gaps.chunk_by(|a, b| a.reason == b.reason) {
         let others = match alike.len() - 1 {

@@ -172,6 +172,7 @@ impl Sealer {
             origin: Anchor::now(clock),
             wall_error_ns: wall_error_ns(),
             job: options.job,
+            job_id: Manifest::current_job_id(),
             flushes: options.flushes,
             stacks: options.stacks,
             partial_log: log.path().as_os_str().as_bytes().to_vec(),

@@ -28,6 +28,8 @@ pub struct Manifest {
     pub wall_error_ns: Option<u64>,
     /// What the nodes of one parallel job have in common.
     pub job: Option<String>,
+    /// What the batch system calls the job.
+    pub job_id: Option<String>,
     /// Whether open segments are sealed twice a second.
     pub flushes: bool,
     pub origin: Anchor,
@@ -40,6 +42,21 @@ pub struct Manifest {
 impl Manifest {
     pub fn current_boot() -> Vec<u8> {
         fs::read("/proc/sys/kernel/random/boot_id").unwrap_or_default()
+    }
+
+    /// The job that this process runs in, under Slurm, PBS, LSF, Flux or Cobalt.
+    pub fn current_job_id() -> Option<String> {
+        // A Flux instance runs inside another system's job, so its own id comes first.
+        let names = [
+            "FLUX_JOB_ID",
+            "SLURM_JOB_ID",
+            "PBS_JOBID",
+            "LSB_JOBID",
+            "COBALT_JOBID",
+        ];
+        names
+            .iter()
+            .find_map(|name| std::env::var(name).ok().filter(|id| !id.is_empty()))
     }
 
     /// Writes it into `folder`, and returns its size.
@@ -75,6 +92,7 @@ impl Manifest {
             ranks: None,
             clock: None,
             waited_ns: None,
+            job_id: self.job_id.clone(),
         }
     }
 

@@ -45,7 +45,11 @@ pub fn describe(run: &Run, ranks: &Ranks, uid: u32, duration_ns: u64, mounts: Ve
         start: timestamp(run.start_unix_ns),
         end: timestamp(run.start_unix_ns.saturating_add(duration_ns)),
         nprocs: signed(ranks.count),
-        jobid: ranks.first().map_or(0, |process| process.pid.into()),
+        jobid: (run
+            .job_id
+            .as_deref()
+            .and_then(|id| id.split('.').next()?.parse().ok()))
+        .unwrap_or_else(|| ranks.first().map_or(0, |process| process.pid.into())),
         metadata: metadata
             .map(|(key, value)| (key.into(), value.into()))
             .into(),

@@ -126,6 +126,7 @@ fn run(log: &Log) -> Run {
             [_, Some(release)] => format!("Darshan {}", String::from_utf8_lossy(release)),
             _ => "Darshan".to_owned(),
         },
+        job_id: Some(job.jobid.to_string()),
         ranks: job.nprocs.try_into().ok().filter(|&ranks| ranks > 0),
         ..Run::default()
     }

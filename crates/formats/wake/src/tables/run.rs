@@ -21,8 +21,11 @@ pub(crate) fn encode_run(run: &Run) -> Vec<u8> {
         out.number(clock.offset_ns.cast_unsigned());
         out.option(clock.uncertainty_ns, Put::number);
     });
-    if run.waited_ns.is_some() {
+    if run.waited_ns.is_some() || run.job_id.is_some() {
         out.option(run.waited_ns, Put::number);
+    }
+    if run.job_id.is_some() {
+        out.option(run.job_id.as_ref(), |out, id| out.bytes(id));
     }
     out
 }
@@ -45,6 +48,7 @@ pub(crate) fn decode_run(from: &mut Cursor<'_>) -> Result<Run, Fault> {
             })
         })?,
         waited_ns: from.trailing_option(Cursor::number)?,
+        job_id: from.trailing_option(|from| Ok(from.text()?.to_owned()))?,
     })
 }
 

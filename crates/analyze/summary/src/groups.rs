@@ -1,0 +1,116 @@
+//! Totals by mount and by program.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use wakeline_model::{Catalog, Mount};
+
+use crate::scan::Latencies;
+use crate::totals::Totals;
+
+/// The calls on the files of one mounted file system.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MountRow {
+    /// Where it is mounted.
+    pub path: Vec<u8>,
+    /// Its type.
+    pub file_system: String,
+    /// Their sums.
+    pub totals: Totals,
+    /// The median time of those that reached the kernel; `None` unless the inputs list them all.
+    pub median_ns: Option<u64>,
+    /// The time that 99% of them stayed within.
+    pub p99_ns: Option<u64>,
+}
+
+/// The calls of all processes that ended as one program.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ProgramRow {
+    /// Its name, without its folder; empty if it is not known.
+    pub name: Vec<u8>,
+    /// How many such processes are listed.
+    pub processes: u64,
+    /// Their sums.
+    pub totals: Totals,
+}
+
+/// The mounts of all inputs so far.
+#[derive(Default)]
+pub(crate) struct Mounts {
+    rows: Vec<MountRow>,
+    /// By the row of a file: that of its mount in the last input that names one.
+    of_file: Vec<Option<u32>>,
+    pub(crate) latencies: Latencies,
+}
+
+impl Mounts {
+    /// Takes in an input whose paths have these rows, and gives each path's mount.
+    pub(crate) fn add(&mut self, catalog: &Catalog, files: &[u32]) -> Vec<Option<u32>> {
+        let row = |Mount { path, file_system }: &Mount| {
+            let is_same = |it: &MountRow| (&it.path, &it.file_system) == (path, file_system);
+            self.rows.iter().position(is_same).unwrap_or_else(|| {
+                self.rows.push(MountRow {
+                    path: path.clone(),
+                    file_system: file_system.clone(),
+                    totals: Totals::default(),
+                    median_ns: None,
+                    p99_ns: None,
+                });
+                self.rows.len() - 1
+            }) as u32
+        };
+        let rows = Vec::from_iter(catalog.mounts.iter().map(row));
+        let mounts = catalog.mounts_by_path().into_iter();
+        let mounts = Vec::from_iter(mounts.map(|id| Some(rows[id?.index()])));
+        for (&file, &mount) in files.iter().zip(&mounts).filter(|(_, it)| it.is_some()) {
+            self.of_file
+                .resize(self.of_file.len().max(file as usize + 1), None);
+            self.of_file[file as usize] = mount;
+        }
+        mounts
+    }
+
+    pub(crate) fn add_file(&mut self, file: u32, totals: &Totals) {
+        if let Some(&Some(mount)) = self.of_file.get(file as usize) {
+            self.rows[mount as usize].totals.add(totals);
+        }
+    }
+
+    /// Those in use, costliest first; `None` if no input records mounts.
+    pub(crate) fn finish(mut self, lists_all_calls: bool) -> Option<Vec<MountRow>> {
+        self.rows.first()?;
+        for (mount, row) in self.rows.iter_mut().enumerate().filter(|_| lists_all_calls) {
+            [row.median_ns, row.p99_ns] = [0.5, 0.99].map(|it| self.latencies.quantile(mount, it));
+        }
+        self.rows.retain(|row| row.totals.cost() > (0, 0));
+        self.rows.sort_by_key(|row| Reverse(row.totals.cost()));
+        Some(self.rows)
+    }
+}
+
+/// The programs of all inputs so far.
+#[derive(Default)]
+pub(crate) struct Programs(BTreeMap<Vec<u8>, (u64, Totals)>);
+
+impl Programs {
+    pub(crate) fn add(&mut self, command: &[Vec<u8>], processes: u64, totals: &Totals) {
+        let name = command
+            .first()
+            .and_then(|it| it.rsplit(|&byte| byte == b'/').next());
+        let (count, sum) = self.0.entry(name.unwrap_or_default().to_vec()).or_default();
+        *count += processes;
+        sum.add(totals);
+    }
+
+    /// Costliest first.
+    pub(crate) fn finish(self) -> Vec<ProgramRow> {
+        let row = |(name, (processes, totals))| ProgramRow {
+            name,
+            processes,
+            totals,
+        };
+        let mut rows = Vec::from_iter(self.0.into_iter().map(row));
+        rows.sort_by_key(|row| Reverse(row.totals.cost()));
+        rows
+    }
+}
