@@ -53,7 +53,13 @@ fn python() {
         "buffering",
     );
     check(program.clone(), name, "logged", "frequent_syncs", "logging");
-    check(program.clone(), name, "listed", "repeated_opens", "folder");
+    check(
+        program.clone(),
+        name,
+        "listed",
+        "repeated_listings",
+        "folder",
+    );
     check(program, name, "reopened", "repeated_opens", "with open");
 }
 

@@ -98,6 +98,79 @@ fn findings_on_transfers_survive_an_export_to_darshan() {
 }
 
 #[test]
+fn rewrites() {
+    let evidence = check_serial("rewrites", "table.bin").evidence;
+    assert_eq!(
+        (evidence["bytes"] - evidence["rewritten_bytes"] + 8) >> 20,
+        1
+    );
+}
+
+#[test]
+fn repeated_listings() {
+    assert!(check_serial("repeated_listings", "frames").evidence["listings"] >= 2000);
+}
+
+#[test]
+fn synchronous_io() {
+    assert!(
+        check_serial("synchronous_io", "journal.bin")
+            .reason
+            .contains("O_DSYNC")
+    );
+}
+
+#[test]
+fn lock_waits() {
+    assert_eq!(
+        check_serial("lock_waits", "results.lock").evidence["calls"],
+        1
+    );
+}
+
+#[test]
+fn scratch_files() {
+    assert!(
+        check_serial("scratch_files", "spill-")
+            .advice
+            .contains("in memory")
+    );
+}
+
+#[test]
+fn text_conversion() {
+    assert!(
+        check_serial("text_conversion", "field.dat")
+            .advice
+            .contains("fwrite")
+    );
+}
+
+#[test]
+fn page_faults() {
+    assert!(
+        check_serial("page_faults", "tokens.bin")
+            .advice
+            .contains("MAP_POPULATE")
+    );
+}
+
+#[test]
+fn unused_reads() {
+    let evidence = check_serial("unused_reads", "records.bin").evidence;
+    assert!(evidence["used_bytes"] * 1000 < evidence["bytes"]);
+}
+
+#[test]
+fn storage_stall() {
+    assert!(
+        check_serial("storage_stall", "input.bin")
+            .advice
+            .contains("not this code")
+    );
+}
+
+#[test]
 fn random_access() {
     assert_eq!(
         check_serial("random_access", "table.bin").evidence["mean_bytes"],

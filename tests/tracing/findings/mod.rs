@@ -40,7 +40,7 @@ fn findings(log: &Log) -> Vec<Finding> {
     );
     let saved: f64 = found.iter().map(|finding| finding.seconds).sum();
     assert!(
-        saved <= report["totals"]["seconds"].as_f64().unwrap(),
+        saved <= report["runs"][0]["duration_ns"].as_f64().unwrap() / 1e9,
         "{found:#?}"
     );
     for finding in &found {

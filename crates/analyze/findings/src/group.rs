@@ -3,8 +3,8 @@
 use std::iter::Sum;
 use std::ops::Add;
 
-use wakeline_model::{Call, Op, PathId, StackId};
-use wakeline_summary::Amount;
+use wakeline_model::{Call, Layer, LeftOutKind, Op, PathId, ProcessId, StackId};
+use wakeline_summary::{Amount, Spent};
 
 use super::caller::Caller;
 
@@ -13,6 +13,8 @@ pub(super) const BLOCK_BYTES: u64 = 4096;
 /// From here on, a request's fixed cost is slight beside that of its bytes.
 pub(super) const LARGE_BYTES: u64 = 64 << 10;
 pub(super) const TINY_FILE_BYTES: u64 = 16 << 10;
+/// A sync's fixed cost is taken to equal that of storing this much, which must be stored anyway.
+pub(super) const BYTES_WORTH_A_SYNC: f64 = (1 << 20) as f64;
 
 /// Each nanosecond of a call is in at most one class.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,8 +45,18 @@ pub(super) enum Class {
     Open,
     /// An open or a lookup of a name that does not exist.
     Missing,
-    /// A lookup or a sync that succeeded.
+    /// A call that moved no bytes and succeeded. Of a listing, only the first call.
     Plain,
+    /// A transfer whose time is with its open, as [`Self::TinyTransfer`].
+    Held,
+    /// A lock call that had to wait.
+    Blocked,
+    /// One that found the lock taken, and did not wait.
+    Refused,
+    /// A page fault on a mapped file.
+    Fault,
+    /// A call that took far longer than its like.
+    Stalled,
     /// Anything else.
     Other,
 }
@@ -64,6 +76,95 @@ impl Class {
         Self::MisalignedJump,
         Self::Other,
     ];
+
+    /// All whose time goes if the calls are not made. A stall or a wait might only move.
+    pub(super) const SPARABLE: &[Self] = &[
+        Self::Small,
+        Self::SmallUnplaced,
+        Self::Medium,
+        Self::Stride,
+        Self::Jump,
+        Self::Large,
+        Self::Misaligned,
+        Self::MisalignedJump,
+        Self::Reread,
+        Self::TinyOpen,
+        Self::TinyTransfer,
+        Self::Open,
+        Self::Missing,
+        Self::Plain,
+        Self::Held,
+        Self::Other,
+    ];
+}
+
+/// Where calls were made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Position {
+    pub(super) stack: Option<StackId>,
+    /// If that has no line of the user's: the one that waited for it on another thread.
+    pub(super) waiting_at: Option<StackId>,
+}
+
+impl Position {
+    /// The stack that has the line to name.
+    pub(super) fn site_stack(self) -> Option<StackId> {
+        self.waiting_at.or(self.stack)
+    }
+}
+
+/// What libraries and runtimes do around calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Work {
+    /// Passing calls on, which fewer calls would spare.
+    PerCall,
+    Listing,
+    Compression,
+    Formatting,
+    Decoding,
+    /// Laying data out in a binary format.
+    Conversion,
+}
+
+impl Work {
+    pub(super) const ALL: &[Self] = &[
+        Self::PerCall,
+        Self::Listing,
+        Self::Compression,
+        Self::Formatting,
+        Self::Decoding,
+        Self::Conversion,
+    ];
+}
+
+/// By [`Work`]: the unclaimed time that the run waited for, and the costliest line with its time.
+#[derive(Clone, Copy, Default)]
+pub(super) struct LibraryTime([(f64, (f64, Position)); Work::ALL.len()]);
+
+impl LibraryTime {
+    pub(super) fn add(&mut self, work: Work, ns: f64, position: Position) {
+        let (sum, costliest) = &mut self.0[work as usize];
+        *sum += ns;
+        if ns > costliest.0 {
+            *costliest = (ns, position);
+        }
+    }
+
+    pub(super) fn ns(&self, work: Work) -> f64 {
+        self.0[work as usize].0
+    }
+
+    pub(super) fn total_ns(&self) -> f64 {
+        self.0.iter().map(|it| it.0).sum()
+    }
+
+    pub(super) fn position(&self, work: Work) -> Position {
+        self.0[work as usize].1.1
+    }
+
+    pub(super) fn claim(&mut self, work: Work, share: f64) {
+        self.0[work as usize].0 *= 1.0 - share.clamp(0.0, 1.0);
+    }
 }
 
 /// Some calls, or a share of them.
@@ -73,6 +174,8 @@ pub(super) struct Load {
     pub(super) bytes: f64,
     /// Summed over threads.
     pub(super) ns: f64,
+    /// The part of the run's own time that they took.
+    pub(super) waited_ns: f64,
 }
 
 impl Load {
@@ -93,7 +196,17 @@ impl Load {
             calls: self.calls * share,
             bytes: self.bytes * share,
             ns: self.ns * share,
+            waited_ns: self.waited_ns * share,
         }
+    }
+
+    pub(super) fn without(self, part: Self) -> Self {
+        self + part.times(-1.0)
+    }
+
+    /// 1 for a lone thread, 1/4 for four side by side, and 0 for one that nothing waits for.
+    pub(super) fn waited_share(self) -> f64 {
+        self.waited_ns / self.ns.max(1.0)
     }
 
     pub(super) fn mean_bytes(self) -> f64 {
@@ -126,6 +239,7 @@ impl Add for Load {
             calls: self.calls + other.calls,
             bytes: self.bytes + other.bytes,
             ns: self.ns + other.ns,
+            waited_ns: self.waited_ns + other.waited_ns,
         }
     }
 }
@@ -141,6 +255,8 @@ impl Sum for Load {
 pub(super) struct Repeats {
     pub(super) of_bytes: f64,
     pub(super) of_time: f64,
+    /// How many runs of consecutive transfers did so.
+    pub(super) ranges: f64,
     /// Whether the run had too many ranges to compare them all.
     pub(super) is_sampled: bool,
 }
@@ -170,6 +286,17 @@ pub(super) struct Files {
     pub(super) bytes_written: f64,
     /// Whether several ranks used most of them.
     pub(super) are_shared: bool,
+    /// All or a sample of them by their last names, each with its share of the time.
+    pub(super) shares: Vec<(PathId, f64)>,
+    /// The share of the time on files that the run made and removed.
+    pub(super) scratch: f64,
+    /// The same on files that were opened for such calls to be synchronous, and to be direct.
+    pub(super) synchronous: f64,
+    pub(super) direct: f64,
+    /// How often any line opened, synced and removed them.
+    pub(super) opens: f64,
+    pub(super) syncs: f64,
+    pub(super) removals: f64,
 }
 
 /// The time of all transfers of a kind in large, aligned requests, to compare others with.
@@ -185,7 +312,11 @@ pub(super) struct CallGroup {
     pub(super) call: Call,
     pub(super) is_collective: bool,
     /// The costliest.
-    pub(super) stack: Option<StackId>,
+    pub(super) position: Position,
+    /// One of those that made the calls.
+    pub(super) process: Option<ProcessId>,
+    /// What the calls were on, if not on files.
+    pub(super) channel: Option<LeftOutKind>,
     pub(super) caller: Caller,
     pub(super) has_several_processes: bool,
     /// By class: what no finding has claimed yet.
@@ -203,8 +334,13 @@ pub(super) struct CallGroup {
     pub(super) is_sampled: bool,
     /// The size that its alignment is judged by.
     pub(super) block_bytes: f64,
-    /// Elapsed time over summed time: 1 for one thread, and 1/4 for four side by side.
-    pub(super) elapsed_share: f64,
+    /// Of writes, what only replaced a version that nothing needed.
+    pub(super) rewrites: Repeats,
+    /// What the program took of a stream's reads; 0 if that is not known.
+    pub(super) used_bytes: f64,
+    pub(super) around: LibraryTime,
+    /// The time that its line slept.
+    pub(super) asleep: Spent,
     pub(super) baseline: Baseline,
     pub(super) imbalance: Option<Imbalance>,
 }
@@ -222,6 +358,32 @@ impl CallGroup {
         *load = load.times(1.0 - share.clamp(0.0, 1.0));
     }
 
+    /// Takes a share of all that would go with its calls.
+    pub(super) fn claim_all(&mut self, share: f64) {
+        Class::SPARABLE
+            .iter()
+            .for_each(|class| self.claim(*class, share));
+        Work::ALL
+            .iter()
+            .for_each(|work| self.around.claim(*work, share));
+    }
+
+    /// The whole cost of its I/O to the run.
+    pub(super) fn waited_ns(&self) -> f64 {
+        self.total.waited_ns + self.around.total_ns()
+    }
+
+    /// The share of its reads or writes that repeat earlier ones.
+    pub(super) fn repeated_share(&self) -> f64 {
+        let (again, rest) = (self.load(&[Class::Reread]), self.load(Class::TRANSFERS));
+        match self.is_write() {
+            true => self.rewrites.of_bytes,
+            false => {
+                (again.bytes + rest.bytes * self.repeats.of_bytes) / (again + rest).bytes.max(1.0)
+            }
+        }
+    }
+
     pub(super) fn is_write(&self) -> bool {
         self.call.op == Op::Write
     }
@@ -237,7 +399,7 @@ impl CallGroup {
     }
 
     pub(super) fn is_mpiio(&self) -> bool {
-        self.call.layer.is_library()
+        self.call.layer == Layer::MpiIo
     }
 
     /// Whether most of its transfers with a known predecessor skip.

@@ -76,7 +76,7 @@ impl<'a> Selection<'a> {
     }
 
     /// Whether what is on this file, or on none, is wanted.
-    pub(crate) fn keeps_path(&self, path: Option<PathId>) -> bool {
+    pub fn keeps_path(&self, path: Option<PathId>) -> bool {
         path.map_or(self.keeps_every_path, |id| self.paths[id.index()])
     }
 

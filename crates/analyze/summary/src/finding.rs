@@ -40,8 +40,8 @@ pub struct Finding {
     pub reason: String,
     /// The figures behind it. Their names are JSON keys.
     pub evidence: Vec<(&'static str, Amount)>,
-    /// What to do, for this language and this call. It holds no text from the input.
-    pub advice: &'static str,
+    /// What to do, for this language and this call, if that is known.
+    pub advice: Option<&'static str>,
 }
 
 impl Finding {

@@ -5,9 +5,10 @@ mod table;
 
 use wakeline_model::{Catalog, Layer, Origin, ProcessId, StackFrame, StackId};
 
+use crate::group::Position;
 pub(crate) use profile::Problem;
 use profile::{Kind, Profile, Sign, file_name};
-use table::PROFILES;
+use table::{OF_THE_CALLS_THEMSELVES, PROFILES};
 
 /// Where programs and libraries that came from a package are.
 const INSTALLED: [&str; 6] = [
@@ -26,73 +27,137 @@ pub(crate) struct Caller {
     /// The call came from a function that empties a buffer on demand.
     pub(crate) flushes: bool,
     /// The user cannot change the calling code, only its settings.
-    pub(crate) is_installed: bool,
+    is_installed: bool,
+    /// A library, and not the line, chooses how the file is opened, buffered and read.
+    is_indirect: bool,
 }
 
 impl Caller {
     pub(crate) fn of(
         catalog: &Catalog,
-        stack: Option<StackId>,
+        position: Position,
         process: Option<ProcessId>,
         layer: Layer,
     ) -> Self {
         let command = process.and_then(|id| catalog.processes[id.index()].command.first());
         let program = command.or(catalog.run.command.first());
         let program = program.map_or(&b""[..], |path| file_name(path));
-        let site = stack.and_then(|id| catalog.site(id));
-        // From the call out to the site, which is among them unless it is the user's.
-        let frames = stack.into_iter().flat_map(|id| catalog.frames(id));
-        let inner = frames.take_while(|frame| site.is_some_and(|site| *frame != site));
-        let inner = Vec::from_iter(inner.chain(site.filter(|it| it.frame.origin != Origin::User)));
-
-        let mut outermost_first = site.iter().chain(inner.iter().rev());
-        let language = outermost_first.find_map(|frame| language(*frame));
-        let fits = |(position, profile): &(usize, &Profile)| match profile.kind {
-            // Beneath MPI-IO a library works for the program, and not on files of its own.
-            Kind::Library(_) if profile.is_installed && layer.is_library() => false,
-            Kind::Library(signs) => inner.iter().any(|frame| shows(signs, *frame)),
-            Kind::Language(_, programs) => match language {
-                Some(language) => language == *position,
-                None => programs.iter().any(|it| program.starts_with(it.as_bytes())),
-            },
-            Kind::Interface(own) => own == layer,
-            Kind::Program(names) => names.iter().any(|it| it.as_bytes() == program),
-            Kind::Anything => true,
+        let frames = |stack: Option<StackId>| stack.into_iter().flat_map(|id| catalog.frames(id));
+        // A line that waits for another program has no say in how that does its I/O.
+        let is_own = |it: StackFrame<'_>| {
+            it.module
+                .is_some_and(|it| file_name(&it.path).starts_with(program))
         };
-        let profiles = Vec::from_iter(PROFILES.iter().enumerate().filter(fits).map(|it| it.1));
-
+        let waiting_at = position
+            .waiting_at
+            .filter(|_| process.is_none() || frames(position.waiting_at).any(is_own));
+        let site = waiting_at
+            .or(position.stack)
+            .and_then(|id| catalog.site(id));
         let is_users_line =
             site.is_some_and(|it| it.frame.origin == Origin::User && it.frame.line.is_some());
-        // A program of the user's can have a tool's name.
-        let is_installed = |it: &&Profile| {
-            it.is_installed && !(is_users_line && matches!(it.kind, Kind::Program(_)))
+        // From the call out to the user's line.
+        let inner = frames(position.stack).take_while(|it| !is_users_line || Some(*it) != site);
+        let inner = Vec::from_iter(inner);
+
+        let is_named = |names: &[&str]| names.iter().any(|name| is_program(program, name));
+        let is_running = |it: &&Profile| match it.kind {
+            Kind::Interpreter { programs, signs } => is_named(programs) || shows(signs, &inner),
+            _ => false,
         };
-        Self {
+        let interpreter = PROFILES.iter().find(is_running).filter(|_| !is_users_line);
+        let by_name = |it: &&Profile| matches!(it.kind, Kind::Language { programs, .. } if is_named(programs));
+        let language = (site.iter().chain(inner.iter().rev()).find_map(language))
+            .or_else(|| PROFILES.iter().find(by_name));
+        let runtime = match language.map(|it| &it.kind) {
+            Some(Kind::Language { runtime, .. }) => *runtime,
+            _ => &[],
+        };
+        let is_passing_on = |it: &StackFrame<'_>| {
+            let is_linked_in =
+                it.module.is_some() && site.is_some_and(|site| site.module == it.module);
+            it.frame.origin == Origin::Libc || is_linked_in || shows(runtime, &[*it])
+        };
+        let is_indirect = interpreter.is_some()
+            || is_users_line && !layer.is_library() && !inner.iter().all(is_passing_on);
+
+        let is =
+            |chosen: Option<&Profile>, it| chosen.is_some_and(|chosen| std::ptr::eq(chosen, it));
+        let fits = |profile: &&'static Profile| match profile.kind {
+            // Beneath a library layer its library works for the program, not on files of its own.
+            Kind::Library(_) if profile.only.is_some() && layer.is_library() => false,
+            Kind::Library(signs) => shows(signs, &inner),
+            Kind::Streams(signs) => !is_indirect && shows(signs, &inner),
+            Kind::Language { .. } => !is_indirect && is(language, *profile),
+            Kind::Interpreter { .. } => is(interpreter, *profile),
+            Kind::Interface(own) => !is_indirect && own == layer,
+            // A program of the user's can have a tool's name.
+            Kind::Program(names) => !is_users_line && is_named(names),
+            Kind::Anything => true,
+        };
+        let mut caller = Self {
+            profiles: Vec::from_iter(PROFILES.iter().filter(fits)),
             flushes: inner.iter().copied().any(flushes),
-            is_installed: profiles.iter().any(is_installed)
-                || !is_users_line && site.is_some_and(is_in_package),
-            profiles,
-        }
+            is_installed: !is_users_line
+                && interpreter.is_none()
+                && site.is_some_and(is_in_package),
+            is_indirect,
+        };
+        caller.is_installed |= caller.is_tool();
+        caller
     }
 
-    /// What this caller can do about a problem.
+    /// Whether visiting, probing and seeking are the very job of the code that made the calls.
+    pub(crate) fn is_tool(&self) -> bool {
+        self.profiles.iter().any(|it| it.only.is_some())
+    }
+
+    pub(crate) fn can_have(&self, problem: Problem) -> bool {
+        let mut lists = self.profiles.iter().filter_map(|it| it.only);
+        matches!(problem, Problem::Stall | Problem::LockWaits)
+            || lists.all(|only| only.contains(&problem))
+    }
+
+    pub(crate) fn has_transactions(&self) -> bool {
+        self.profiles.iter().any(|it| it.has_transactions)
+    }
+
+    /// What this caller can do about a problem, if that is known.
     pub(crate) fn advice(&self, problem: Problem) -> Option<&'static str> {
-        let mut rows = self.profiles.iter().flat_map(|it| match self.is_installed {
-            true => it.settings,
-            false => it.code,
+        let is_out_of_reach = self.is_indirect && OF_THE_CALLS_THEMSELVES.contains(&problem);
+        let mut rows = self.profiles.iter().flat_map(|it| {
+            let is_general = matches!(it.kind, Kind::Anything);
+            let code = if self.is_installed || is_general && is_out_of_reach {
+                &[]
+            } else {
+                it.code
+            };
+            let settings = if self.is_installed { it.settings } else { &[] };
+            code.iter().chain(settings).chain(it.anyone)
         });
         rows.find(|row| row.0.contains(&problem)).map(|row| row.1)
     }
 }
 
-fn shows(signs: &[Sign], frame: StackFrame<'_>) -> bool {
-    signs.iter().any(|sign| sign.fits(frame))
+fn shows(signs: &[Sign], frames: &[StackFrame<'_>]) -> bool {
+    (frames.iter()).any(|frame| signs.iter().any(|sign| sign.fits(*frame)))
 }
 
-/// The position of a frame's language in the table.
-fn language(found: StackFrame<'_>) -> Option<usize> {
-    let fits = |it: &Profile| matches!(it.kind, Kind::Language(signs, _) if shows(signs, found));
-    (PROFILES.iter().position(fits)).filter(|_| found.frame.origin != Origin::Libc)
+fn language(found: &StackFrame<'_>) -> Option<&'static Profile> {
+    let fits =
+        |it: &&Profile| matches!(it.kind, Kind::Language { signs, .. } if shows(signs, &[*found]));
+    (PROFILES.iter().find(fits)).filter(|_| found.frame.origin != Origin::Libc)
+}
+
+/// Allows for a target before the name and a version after it, as in `x86_64-linux-gnu-gcc-12`.
+fn is_program(program: &[u8], name: &str) -> bool {
+    let program = String::from_utf8_lossy(program);
+    let bare = program.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.' || it == '-');
+    let is = |it: &str| {
+        it.strip_suffix(name)
+            .is_some_and(|it| it.is_empty() || it.contains("-linux-") && it.ends_with('-'))
+    };
+    is(&program) || is(bare)
 }
 
 fn is_in_package(site: StackFrame<'_>) -> bool {

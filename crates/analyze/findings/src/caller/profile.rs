@@ -15,7 +15,17 @@ pub(crate) enum Problem {
     ScatteredWrites,
     /// Several processes move scattered pieces of one file.
     ScatteredSharing,
+    SmallPipeReads,
+    SmallPipeWrites,
+    UnusedReads,
     Rereads,
+    /// The file is opened anew for each pass.
+    RereadsAfterOpens,
+    /// A compressed file is opened and unpacked anew for each pass.
+    RepeatedUnpacking,
+    /// Compressed data is unpacked again while its file stays open.
+    RewoundUnpacking,
+    Rewrites,
     Reopens,
     Relistings,
     FailedLookups,
@@ -32,6 +42,17 @@ pub(crate) enum Problem {
     OneRankReads,
     OneRankWrites,
     SlowRank,
+    SynchronousWrites,
+    DirectRequests,
+    ScratchSyncs,
+    ScratchFiles,
+    LockWaits,
+    Formatting,
+    Parsing,
+    /// Bytes to characters, or back.
+    Decoding,
+    PageFaults,
+    Stall,
 }
 
 /// Sentences, each with the problems that it answers.
@@ -39,20 +60,36 @@ pub(crate) type Advice = &'static [(&'static [Problem], &'static str)];
 
 pub(crate) struct Profile {
     pub(crate) kind: Kind,
-    /// Its calls are its own business, whoever calls it: only settings can change them.
-    pub(crate) is_installed: bool,
+    /// For a tool, whose calls are its own business: the only problems that it can have.
+    pub(crate) only: Option<&'static [Problem]>,
+    /// It writes a journal and syncs for each commit.
+    pub(crate) has_transactions: bool,
     /// For someone who can change the calling code.
     pub(crate) code: Advice,
     /// For someone who cannot.
     pub(crate) settings: Advice,
+    /// For both.
+    pub(crate) anyone: Advice,
 }
 
 /// What a profile describes, and how that is recognised.
 pub(crate) enum Kind {
     /// Code between the site and the call, known by any of its frames.
     Library(&'static [Sign]),
-    /// The language of the site, known by its frame or else by the start of the program's name.
-    Language(&'static [Sign], &'static [&'static str]),
+    /// The same, where the line itself uses it.
+    Streams(&'static [Sign]),
+    /// The language of the site, known by its frame or else by the program's name.
+    Language {
+        signs: &'static [Sign],
+        programs: &'static [&'static str],
+        /// The frames that only pass on what a line asks for.
+        runtime: &'static [Sign],
+    },
+    /// A language whose frames are not read, known by any frame or by the program's name.
+    Interpreter {
+        signs: &'static [Sign],
+        programs: &'static [&'static str],
+    },
     /// The interface that was called.
     Interface(Layer),
     /// Programs, by name.
@@ -64,6 +101,8 @@ pub(crate) enum Kind {
 pub(crate) enum Sign {
     /// The start of its module's file name.
     Module(&'static str),
+    /// A part of its module's path.
+    InModule(&'static str),
     /// The start of its function's name.
     Function(&'static str),
     /// A part of its function's name.
@@ -85,6 +124,9 @@ impl Sign {
         match self {
             Self::Module(start) => {
                 (found.module).is_some_and(|it| file_name(&it.path).starts_with(start.as_bytes()))
+            }
+            Self::InModule(part) => {
+                (found.module).is_some_and(|it| String::from_utf8_lossy(&it.path).contains(part))
             }
             Self::Function(start) => function.starts_with(start),
             Self::InFunction(part) => function.contains(part),

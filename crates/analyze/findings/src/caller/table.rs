@@ -1,45 +1,68 @@
-//! All that is known of libraries, languages, interfaces and programs.
+//! The advice for each library, language, interface and program, and how each is recognised.
 
 use wakeline_model::Layer;
 
-use super::profile::Kind::{Anything, Interface, Language, Library, Program};
+use super::profile::Kind::{Anything, Interface, Interpreter, Language, Library, Program, Streams};
 use super::profile::Problem::{self, *};
 use super::profile::Profile;
 use super::profile::Sign::*;
 
-const SMALL: &[Problem] = &[
-    SmallReads,
-    SmallWrites,
-    ShortBufferedReads,
-    ShortBufferedWrites,
-];
-const SMALL_READS: &[Problem] = &[SmallReads, ShortBufferedReads];
-const SMALL_WRITES: &[Problem] = &[SmallWrites, ShortBufferedWrites];
+#[rustfmt::skip]
+const SMALL: &[Problem] = &[SmallReads, SmallWrites, ShortBufferedReads, ShortBufferedWrites];
+const SMALL_READS: &[Problem] = &[SmallReads, ShortBufferedReads, SmallPipeReads];
+const SMALL_WRITES: &[Problem] = &[SmallWrites, ShortBufferedWrites, SmallPipeWrites];
 const SCATTERED: &[Problem] = &[RandomReads, StridedReads, ScatteredWrites, ScatteredSharing];
+const REPEATS: &[Problem] = &[
+    Rereads,
+    RereadsAfterOpens,
+    RepeatedUnpacking,
+    RewoundUnpacking,
+];
+const UNPACKING: &[Problem] = &[RepeatedUnpacking, RewoundUnpacking];
+const LOOKUPS: &[Problem] = &[FailedLookups, RepeatedLookups];
+const TEXT: &[Problem] = &[Formatting, Parsing, Decoding];
 const INDEPENDENT: &[Problem] = &[IndependentReads, IndependentWrites];
-const SYNCS: &[Problem] = &[Syncs, SyncsOfManyFiles];
 
-const ONE_TRANSACTION: &str = "Put many statements in one transaction (BEGIN, COMMIT), or use \
-                               PRAGMA journal_mode=WAL with synchronous=NORMAL.";
+#[rustfmt::skip]
+const CURED_BY_OPTIONS: &[Problem] = &[
+    SmallReads, SmallWrites, Syncs, SyncsOfManyFiles, Flushes, IndependentReads, IndependentWrites,
+    OneRankReads, OneRankWrites, SlowRank,
+];
+
+/// Only the code that makes the calls can cure these, so general advice is no use to its caller.
+#[rustfmt::skip]
+pub(super) const OF_THE_CALLS_THEMSELVES: &[Problem] = &[
+    SmallReads, SmallWrites, ShortBufferedReads, ShortBufferedWrites, SmallPipeReads,
+    SmallPipeWrites, RandomReads, StridedReads, ScatteredWrites, ScatteredSharing, Flushes,
+    Misalignment, Decoding,
+];
 
 const BLANK: Profile = Profile {
     kind: Anything,
-    is_installed: false,
+    only: None,
+    has_transactions: false,
     code: &[],
     settings: &[],
+    anyone: &[],
 };
 
 /// Of the profiles that fit a caller, the first with advice for a problem gives it.
 #[rustfmt::skip]
-pub(crate) const PROFILES: &[Profile] = &[
+pub(super) const PROFILES: &[Profile] = &[
     // Python's importer
     Profile {
         kind: Library(&[Both(&InFile("importlib"), &InFile("_bootstrap"))]),
-        is_installed: true,
-        settings: &[
-            (&[FailedLookups, RepeatedLookups],
+        only: Some(LOOKUPS),
+        anyone: &[
+            (LOOKUPS,
              "Shorten sys.path and PYTHONPATH, and move imports that can fail out of loops."),
         ],
+        ..BLANK
+    },
+    // MPI's own files
+    Profile {
+        kind: Library(&[Module("libmpi"), Function("MPI_"), Function("PMPI_")]),
+        only: Some(CURED_BY_OPTIONS),
         ..BLANK
     },
     // Python's logging
@@ -49,6 +72,64 @@ pub(crate) const PROFILES: &[Profile] = &[
             (&[Flushes],
              "logging flushes every record: log less, or, if a crash may lose the latest records, \
               use a subclass of the handler whose flush does nothing."),
+            (&[Formatting], "Log less: raise the level, or write one record for many steps."),
+        ],
+        ..BLANK
+    },
+    // Python's tarfile
+    Profile {
+        kind: Library(&[InFile("/tarfile.py")]),
+        code: &[
+            (UNPACKING,
+             "A compressed tar file is inflated from the start for each step back. Open it once \
+              and take the members in their stored order (for member in tar), or use zip."),
+            (&[Rereads, RereadsAfterOpens], "Open the archive once, and keep it open."),
+        ],
+        ..BLANK
+    },
+    // Python's zipfile
+    Profile {
+        kind: Library(&[InFile("/zipfile")]),
+        code: &[
+            (&[RereadsAfterOpens, Reopens],
+             "Open the archive once and keep it open: each open reads its whole index again."),
+        ],
+        ..BLANK
+    },
+    // Zarr
+    Profile {
+        kind: Library(&[InFile("/zarr/"), InFile("/numcodecs/")]),
+        code: &[
+            (&[Rewrites],
+             "Assign whole chunks at a time, or choose chunks that match what you assign: writing \
+              part of a chunk reads and rewrites all of it."),
+            (REPEATS,
+             "Read whole chunks at a time and keep them, or choose chunks that match what you \
+              read."),
+            (&[TinyFiles], "Use larger chunks, or shards."),
+        ],
+        ..BLANK
+    },
+    // NumPy's and pandas' text files
+    Profile {
+        kind: Library(&[
+            InFile("/numpy/lib/npyio"), InFile("/numpy/lib/_npyio"), InFile("/pandas/io/parsers"),
+            InFile("/pandas/io/formats"),
+        ]),
+        code: &[
+            (TEXT,
+             "Keep the table in a binary format: numpy.save and numpy.load, or Parquet with \
+              pandas."),
+        ],
+        ..BLANK
+    },
+    // netCDF4 for Python
+    Profile {
+        kind: Library(&[InModule("/netCDF4/")]),
+        code: &[
+            (SMALL, "Move whole slabs in each call, or give createVariable larger chunksizes."),
+            (&[Rereads, RewoundUnpacking, Rewrites],
+             "Move whole chunks at a time, or enlarge the chunk cache with set_var_chunk_cache."),
         ],
         ..BLANK
     },
@@ -57,11 +138,11 @@ pub(crate) const PROFILES: &[Profile] = &[
         kind: Library(&[Module("libnetcdf"), Module("libpnetcdf")]),
         code: &[
             (SMALL,
-             "Move whole slabs in each call, or enlarge the variable's chunks \
-              (nc_def_var_chunking)."),
-            (&[Rereads],
-             "Enlarge the chunk cache (nc_set_var_chunk_cache), or read each chunk once and keep \
-              it."),
+             "Move whole slabs in each call, or enlarge the variable's chunks (in C, \
+              nc_def_var_chunking)."),
+            (&[Rereads, RewoundUnpacking, Rewrites],
+             "Move whole chunks at a time, or enlarge the chunk cache (in C, \
+              nc_set_var_chunk_cache)."),
             (INDEPENDENT,
              "Use nc_var_par_access with NC_COLLECTIVE, or PnetCDF's functions that end in _all."),
         ],
@@ -69,8 +150,13 @@ pub(crate) const PROFILES: &[Profile] = &[
     },
     // h5py
     Profile {
-        kind: Library(&[InFile("/h5py/")]),
-        code: &[(INDEPENDENT, "Move the data inside `with dataset.collective:`.")],
+        kind: Library(&[InFile("/h5py/"), InModule("/h5py/")]),
+        code: &[
+            (SMALL, "Take a larger slice in each call, or give the dataset larger chunks."),
+            (&[RewoundUnpacking, Rewrites],
+             "Move whole chunks at a time, or open the file with an rdcc_nbytes that holds them."),
+            (INDEPENDENT, "Move the data inside `with dataset.collective:`."),
+        ],
         ..BLANK
     },
     // HDF5
@@ -78,11 +164,14 @@ pub(crate) const PROFILES: &[Profile] = &[
         kind: Library(&[Module("libhdf5"), Function("H5")]),
         code: &[
             (SMALL,
-             "Select more of the dataset in each call, or enlarge its chunks and their cache \
-              (H5Pset_chunk, H5Pset_chunk_cache)."),
+             "Select more of the dataset in each call, or enlarge its chunks (in C, \
+              H5Pset_chunk)."),
             (&[Rereads],
-             "Enlarge the chunk cache (H5Pset_chunk_cache), or read each chunk once and keep it."),
-            (INDEPENDENT, "Pass a transfer list with H5Pset_dxpl_mpio(list, H5FD_MPIO_COLLECTIVE)."),
+             "Read the whole dataset once, or large contiguous parts of it, and select in memory."),
+            (&[RewoundUnpacking, Rewrites],
+             "Move whole chunks at a time, or enlarge the chunk cache (in C, H5Pset_chunk_cache)."),
+            (INDEPENDENT,
+             "Pass a transfer list with H5Pset_dxpl_mpio(list, H5FD_MPIO_COLLECTIVE)."),
         ],
         ..BLANK
     },
@@ -94,14 +183,14 @@ pub(crate) const PROFILES: &[Profile] = &[
         code: &[
             (SCATTERED,
              "Shape the chunks like the selections that you move, or move whole chunks at a time."),
-            (&[Reopens, Relistings],
+            (&[Reopens, RereadsAfterOpens, RepeatedUnpacking],
              "Keep the file open across the loop, and flush it where it must be whole on disk."),
             (&[TinyFiles], "Keep the records as rows of one dataset in one file."),
             (&[OverlappingWrites],
              "Select disjoint hyperslabs, without ghost cells, and write shared values from one \
               rank."),
             (&[Misalignment],
-             "Align the file's objects to the block or stripe size (H5Pset_alignment, \
+             "Align the file's objects to the block or stripe size (in C, H5Pset_alignment or \
               nc_set_alignment)."),
         ],
         ..BLANK
@@ -109,6 +198,7 @@ pub(crate) const PROFILES: &[Profile] = &[
     // SQLite
     Profile {
         kind: Library(&[Module("libsqlite"), Function("sqlite3")]),
+        has_transactions: true,
         code: &[
             (SMALL, "Put many statements in one transaction, and raise PRAGMA cache_size."),
             (SCATTERED,
@@ -116,19 +206,27 @@ pub(crate) const PROFILES: &[Profile] = &[
               you look up."),
             (&[Rereads],
              "Raise PRAGMA cache_size, and add an index so that queries stop scanning the table."),
+            (&[RereadsAfterOpens],
+             "Keep one connection open: each new one reads and parses the schema again."),
             (&[Reopens],
              "Keep one connection, put many statements in one transaction, and use PRAGMA \
               journal_mode=WAL."),
-            (&[FailedLookups, RepeatedLookups],
+            (LOOKUPS,
              "Put many statements in one transaction, or use PRAGMA locking_mode=EXCLUSIVE."),
-            (SYNCS, ONE_TRANSACTION),
         ],
-        settings: &[(&[Syncs, SyncsOfManyFiles, Flushes], ONE_TRANSACTION)],
+        anyone: &[
+            (&[Syncs, SyncsOfManyFiles, Flushes, Rewrites],
+             "Put many statements in one transaction (BEGIN, COMMIT), or use PRAGMA \
+              journal_mode=WAL with synchronous=NORMAL."),
+            (&[LockWaits],
+             "Keep transactions short and write from one connection. With PRAGMA \
+              journal_mode=WAL, readers do not wait for the lock."),
+        ],
         ..BLANK
     },
     // C++ file streams
     Profile {
-        kind: Library(&[InFunction("filebuf"), InFunction("__basic_file")]),
+        kind: Streams(&[InFunction("filebuf"), InFunction("__basic_file")]),
         code: &[
             (SMALL,
              "Give the stream a large buffer, with rdbuf()->pubsetbuf before it is opened, and \
@@ -139,18 +237,13 @@ pub(crate) const PROFILES: &[Profile] = &[
     },
     // Any C++ stream
     Profile {
-        kind: Library(&[Function("endl<"), InFunction("std::endl"), InFunction("ostream")]),
+        kind: Streams(&[Function("endl<"), InFunction("std::endl"), InFunction("ostream")]),
         code: &[
             (&[Flushes], "Write '\\n' in place of std::endl, and drop std::flush from the loop."),
         ],
         ..BLANK
     },
-    // MPI's own files
-    Profile {
-        kind: Library(&[Module("libmpi"), Function("MPI_"), Function("PMPI_")]),
-        is_installed: true,
-        ..BLANK
-    },
+    // MPI-IO
     Profile {
         kind: Interface(Layer::MpiIo),
         code: &[
@@ -160,7 +253,7 @@ pub(crate) const PROFILES: &[Profile] = &[
               call."),
             (&[Reopens], "Call MPI_File_open once, before the loop, and keep the handle."),
             (&[TinyFiles], "Keep the records in one shared file, each at its own offset."),
-            (SYNCS,
+            (&[Syncs, SyncsOfManyFiles],
              "Call MPI_File_sync once a checkpoint, or only where other ranks must see the data."),
             (&[OverlappingWrites],
              "Give each byte one owner: leave ghost cells out of offsets and views, and write \
@@ -168,19 +261,36 @@ pub(crate) const PROFILES: &[Profile] = &[
         ],
         ..BLANK
     },
+    // Python
     Profile {
-        kind: Language(&[Script, Extension(&["py", "pyx"])], &["python"]),
+        kind: Language {
+            signs: &[Script, Extension(&["py", "pyx"])],
+            programs: &["python"],
+            runtime: &[
+                Module("python"), Module("libpython"), InModule("/lib-dynload/"),
+                InFile("/pathlib"), InFile("/json/"), InFile("/csv.py"), InFile("/pickle.py"),
+                InFile("codecs"), InFile("/encodings/"), InFile("/genericpath"),
+                InFile("<frozen"), InFile("/os.py"), InFile("/subprocess.py"),
+                InFile("/tempfile.py"), InFile("/socket.py"),
+            ],
+        },
         code: &[
-            (&[ShortBufferedReads, ShortBufferedWrites], "Open the file with buffering=1 << 20."),
-            (&[SmallWrites],
+            (&[ShortBufferedReads],
+             "Open the file in binary mode with buffering=1 << 20. Text mode reads 8 KiB at a \
+              time, whatever the buffer."),
+            (&[ShortBufferedWrites], "Open the file with buffering=1 << 20."),
+            (&[SmallWrites, SmallPipeWrites],
              "Write through open() with its default buffering, and drop buffering=0 or 1, \
               os.write, flush() and python -u; or join the pieces and write once."),
             (&[SmallReads],
              "Read through open() with its default buffering, in place of buffering=0 or os.read; \
               or read the file once and slice it."),
+            (&[SmallPipeReads],
+             "Read through a buffer: drop bufsize=0 and buffering=0, or wrap the stream in \
+              io.BufferedReader."),
             (&[RandomReads, StridedReads],
              "Read the file once and index it in memory, or map it with mmap or numpy.memmap."),
-            (&[Rereads],
+            (&[Rereads, RereadsAfterOpens],
              "Read it once and keep the result, for example with functools.cache. If it is too \
               large, do all the work on each piece in one pass."),
             (&[Reopens], "Move `with open(...)` outside the loop, and pass the file in."),
@@ -190,11 +300,19 @@ pub(crate) const PROFILES: &[Profile] = &[
             (&[RepeatedLookups],
              "Call os.stat once and keep the result; each exists, isfile and getsize asks again."),
             (&[TinyFiles],
-             "Keep the records in one file, with sqlite3, zipfile, JSON lines or HDF5, and open it \
-              once."),
+             "Keep the records in one file, with sqlite3, zipfile, JSON lines or HDF5, and open \
+              it once."),
+            (&[ScratchFiles],
+             "Keep the temporary data in memory, in an io.BytesIO or a \
+              tempfile.SpooledTemporaryFile."),
             (&[Syncs],
              "Call os.fsync once a batch or at the end, if a crash may lose the latest records."),
             (&[Flushes], "Drop flush() and flush=True from the loop; closing flushes."),
+            (&[Formatting, Parsing],
+             "Keep the data in a binary format, such as pickle, array or numpy.save."),
+            (&[Decoding],
+             "Open the file in binary mode (\"rb\" or \"wb\"), and convert only the text that you \
+              use."),
             (&[IndependentWrites],
              "Describe each rank's pieces with Set_view, and write them in one collective \
               Write_all."),
@@ -204,14 +322,21 @@ pub(crate) const PROFILES: &[Profile] = &[
         ],
         ..BLANK
     },
+    // Rust
     Profile {
-        kind: Language(&[Extension(&["rs"])], &[]),
+        kind: Language {
+            signs: &[Extension(&["rs"])],
+            programs: &[],
+            runtime: &[Module("libstd-")],
+        },
         code: &[
             (&[ShortBufferedWrites], "Use BufWriter::with_capacity(1 << 20, file)."),
             (&[ShortBufferedReads], "Use BufReader::with_capacity(1 << 20, file)."),
-            (&[SmallWrites], "Wrap the file, or the locked stdout, in a std::io::BufWriter."),
+            (&[SmallWrites, SmallPipeWrites],
+             "Wrap the file, or the locked stdout, in a std::io::BufWriter."),
             (&[SmallReads], "Wrap the file in a std::io::BufReader, or use std::fs::read."),
-            (&[Rereads],
+            (&[SmallPipeReads], "Wrap the pipe or socket in a std::io::BufReader."),
+            (&[Rereads, RereadsAfterOpens],
              "Read it once and keep the result, for example in a OnceLock. If it is too large, do \
               all the work on each piece in one pass."),
             (&[Reopens], "Open the File once, before the loop, and pass a reference to it."),
@@ -223,11 +348,31 @@ pub(crate) const PROFILES: &[Profile] = &[
         ],
         ..BLANK
     },
+    // Go
     Profile {
-        kind: Language(
-            &[Extension(&["f", "for", "f77", "f90", "f95", "f03", "f08"]), Module("libgfortran")],
-            &[],
-        ),
+        kind: Language {
+            signs: &[Extension(&["go"])],
+            programs: &[],
+            runtime: &[],
+        },
+        code: &[
+            (SMALL_WRITES, "Write through a bufio.Writer, and Flush it at the end."),
+            (SMALL_READS, "Read through a bufio.Reader or a bufio.Scanner."),
+        ],
+        ..BLANK
+    },
+    // Fortran
+    Profile {
+        kind: Language {
+            signs: &[
+                Extension(&["f", "for", "f77", "f90", "f95", "f03", "f08"]), Module("libgfortran"),
+            ],
+            programs: &[],
+            runtime: &[
+                Module("libgfortran"), Module("libquadmath"), Module("libifcore"),
+                Module("libflang"), Module("libnvf"),
+            ],
+        },
         code: &[
             (SMALL,
              "Move whole arrays in one statement with access='stream', and leave \
@@ -238,74 +383,194 @@ pub(crate) const PROFILES: &[Profile] = &[
             (&[Reopens], "OPEN the unit once, before the loop, and CLOSE it afterwards."),
             (&[RepeatedLookups], "INQUIRE once, before the loop, and keep the answer."),
             (&[Flushes], "Move FLUSH out of the loop; CLOSE flushes."),
+            (TEXT,
+             "Keep the data binary: OPEN the unit with form='unformatted', and move whole arrays \
+              in one statement."),
         ],
         ..BLANK
     },
+    // C's streams
     Profile {
         kind: Interface(Layer::Stdio),
         code: &[
             (SMALL,
-             "Give the stream a large buffer after opening it: setvbuf(stream, buffer, _IOFBF, \
-              1 << 20). stderr has none by default."),
+             "Give the stream a large buffer after opening it: setvbuf(stream, buffer, _IOFBF, 1 \
+              << 20). stderr has none by default."),
+            (&[UnusedReads],
+             "Leave the stream its default buffer, or read just the records that you need with \
+              pread."),
             (&[Flushes], "Move fflush out of the loop; fclose flushes."),
+            (&[Formatting, Parsing],
+             "Keep the data binary, and move whole arrays with fwrite and fread."),
         ],
         ..BLANK
     },
+    // C++
     Profile {
-        kind: Language(
-            &[
+        kind: Language {
+            signs: &[
                 Extension(&["cc", "cpp", "cxx", "c++", "cu", "hh", "hpp", "hxx"]),
-                Both(&Extension(&["h"]), &InFunction("::")),
-                Module("libstdc++"),
-                Module("libc++"),
+                Both(&Extension(&["h"]), &InFunction("::")), Module("libstdc++"), Module("libc++"),
             ],
-            &[],
-        ),
+            programs: &[],
+            runtime: &[Module("libstdc++"), Module("libc++")],
+        },
         code: &[
             (SMALL_WRITES,
              "Write through a std::ofstream, or collect the pieces in memory and write once."),
             (SMALL_READS, "Read through a std::ifstream, or read a large block and parse that."),
+            (&[Formatting, Parsing],
+             "Keep the data binary, and move whole arrays with the stream's write and read."),
         ],
         ..BLANK
     },
+    // C
     Profile {
-        kind: Language(&[Extension(&["c", "h"])], &[]),
+        kind: Language {
+            signs: &[Extension(&["c", "h"])],
+            programs: &[],
+            runtime: &[],
+        },
         code: &[
             (SMALL_WRITES,
-             "Collect the pieces in memory and write once, or use fwrite, with setvbuf for a large \
-              buffer."),
+             "Collect the pieces in memory and write once, or use fwrite, with setvbuf for a \
+              large buffer."),
             (SMALL_READS,
              "Read a large block and parse that, or use fread, with setvbuf for a large buffer."),
+            (&[RandomReads],
+             "Sort the requests by offset and join neighbours, or load or mmap the file once."),
+            (&[SyncsOfManyFiles],
+             "If a crash may lose the whole batch, write all the files and then call syncfs once."),
         ],
         ..BLANK
     },
+    // R
     Profile {
-        kind: Program(&["dd"]),
-        is_installed: true,
-        settings: &[(SMALL, "Give dd a larger block, such as bs=1M.")],
+        kind: Interpreter {
+            signs: &[Module("libR.so")],
+            programs: &["R", "Rscript"],
+        },
+        code: &[
+            (SMALL_WRITES,
+             "Collect the pieces in a vector, and write them in one large call of writeLines or \
+              writeBin."),
+            (&[Flushes],
+             "Collect the lines in a vector, and write them in one call of writeLines: cat \
+              flushes each time."),
+            (&[Reopens],
+             "Open one connection before the loop, in place of a file name with append = TRUE."),
+            (&[Formatting, Parsing],
+             "Keep the data binary, with saveRDS(compress = FALSE) and readRDS."),
+        ],
         ..BLANK
     },
+    // Julia
+    Profile {
+        kind: Interpreter {
+            signs: &[Module("libjulia")],
+            programs: &["julia"],
+        },
+        code: &[
+            (SMALL_WRITES,
+             "Collect the pieces in an IOBuffer and write that once, with no flush in the loop."),
+        ],
+        ..BLANK
+    },
+    // Perl
+    Profile {
+        kind: Interpreter {
+            signs: &[Module("libperl"), Function("Perl_")],
+            programs: &["perl"],
+        },
+        code: &[
+            (&[SmallWrites, SmallPipeWrites, Flushes],
+             "Use the buffered print in place of syswrite, and leave $| and autoflush off."),
+            (&[SmallReads, SmallPipeReads],
+             "Use the buffered read or <$handle> in place of sysread."),
+        ],
+        ..BLANK
+    },
+    // Java
+    Profile {
+        kind: Interpreter {
+            signs: &[Module("libjvm"), Module("libjava."), Module("libnio")],
+            programs: &["java"],
+        },
+        code: &[
+            (SMALL_WRITES,
+             "Wrap the stream in a BufferedOutputStream, or collect the pieces in a ByteBuffer, \
+              and do not flush in the loop."),
+            (SMALL_READS,
+             "Wrap the stream in a BufferedInputStream, or read a large block into a ByteBuffer."),
+        ],
+        ..BLANK
+    },
+    // Node.js
+    Profile {
+        kind: Interpreter {
+            signs: &[Module("libnode"), Function("node::")],
+            programs: &["node", "nodejs"],
+        },
+        code: &[
+            (SMALL_WRITES,
+             "Collect the pieces in an array, and write them joined in one large call."),
+            (SMALL_READS,
+             "Read a large block into a Buffer, or the whole file with fs.readFileSync."),
+            (&[Reopens],
+             "Open the file once with fs.openSync, or join the pieces and append once."),
+        ],
+        ..BLANK
+    },
+    // Ruby and PHP
+    Profile {
+        kind: Interpreter {
+            signs: &[Module("libruby"), Module("libphp")],
+            programs: &["ruby", "php"],
+        },
+        code: &[
+            (SMALL_WRITES, "Collect the pieces in a string, and write that in one large call."),
+        ],
+        ..BLANK
+    },
+    // dd
+    Profile {
+        kind: Program(&["dd"]),
+        settings: &[
+            (SMALL, "Give dd a larger block, such as bs=1M."),
+            (&[SynchronousWrites, DirectRequests],
+             "Give dd a larger block, such as bs=4M, or use conv=fsync in place of the flag."),
+        ],
+        ..BLANK
+    },
+    // Shells
     Profile {
         kind: Program(&["bash", "dash", "ksh", "sh", "zsh"]),
         settings: &[
-            (&[Reopens, Relistings],
-             "Redirect the whole loop (done >> FILE) in place of each command in it."),
+            (&[Reopens], "Redirect the whole loop (done >> FILE) in place of each command in it."),
+            (&[SmallPipeReads],
+             "The shell's read takes a pipe unbuffered, one byte at a time. Let awk or xargs go \
+              through the lines."),
         ],
         ..BLANK
     },
-    // Tools, which are known as such even where there is no stack to show it
+    // Tools that are run to visit, probe and seek
     Profile {
         kind: Program(&[
-            "ar", "as", "cat", "cc", "cc1", "cc1plus", "clang", "cp", "du", "f951", "find", "gcc",
-            "git", "grep", "ld", "make", "mv", "rm", "rsync", "rustc", "tar",
+            "ar", "as", "cat", "cc", "cc1", "cc1plus", "clang", "clang++", "cmake", "collect2",
+            "cp", "du", "f951", "find", "g++", "gcc", "gfortran", "git", "grep", "javac", "ld",
+            "ld.bfd", "ld.gold", "ld.lld", "ls", "lto1", "make", "mv", "ninja", "rm", "rsync",
+            "rust-lld", "rustc", "tar", "unzip", "zip",
         ]),
-        is_installed: true,
+        only: Some(CURED_BY_OPTIONS),
         ..BLANK
     },
+    // Anything
     Profile {
         kind: Anything,
         code: &[
             (SMALL, "Buffer them, so that each request moves 1 MiB or more."),
+            (&[SmallPipeReads], "Read a large block into a buffer, and take the pieces from that."),
+            (&[SmallPipeWrites], "Buffer them, unless the reader needs each piece at once."),
             (&[ScatteredSharing],
              "Give each rank one contiguous part of the file, or move the pieces with a file view \
               and a collective MPI-IO call."),
@@ -316,26 +581,49 @@ pub(crate) const PROFILES: &[Profile] = &[
              "Read large blocks and pick the pieces out in memory, or store together what is read \
               together."),
             (&[RandomReads],
-             "Sort the requests by offset and join neighbours, or load or mmap the file once."),
-            (&[Rereads],
+             "Sort the requests by offset and join neighbours, or load the file once."),
+            (&[Rereads, RereadsAfterOpens],
              "Read it once and keep it in memory. If it is too large, do all the work on each \
               piece in one pass."),
+            (&[RepeatedUnpacking],
+             "Open it once and keep the unpacked data, or go through it in order: a compressed \
+              stream is always read from the start."),
+            (&[RewoundUnpacking],
+             "Read the parts in their stored order, or unpack the file once and keep it: each \
+              seek back inflates a compressed stream from the start."),
+            (&[Rewrites],
+             "Keep the data in memory and write it once at the end, or less often; or append only \
+              what is new."),
             (&[Reopens], "Open the file once, before the loop, and keep it open."),
-            (&[Relistings], "List the folder once, before the loop, and keep the names."),
+            (&[Relistings], "List the folder once, before the loop, and look names up in memory."),
             (&[FailedLookups],
              "List each folder once and look names up in memory, remember misses, or shorten the \
               search path."),
             (&[RepeatedLookups],
-             "Ask once and keep the answer. To wait for a change, use inotify or ask less often."),
+             "Ask once and keep the answer. To wait for a change, ask less often."),
             (&[TinyFiles],
              "Keep the records in one file with an index, or in an archive or a database."),
+            (&[ScratchSyncs], "Do not sync a scratch file: it is read back just as well without."),
+            (&[ScratchFiles], "Keep the temporary data in memory, or in one file that stays open."),
             (&[SyncsOfManyFiles],
-             "If a crash may lose the whole batch, write all the files and then call syncfs once."),
+             "If a crash may lose the whole batch, write all the files and then sync once."),
             (&[Syncs], "Sync once a batch or at the end, if a crash may lose the latest records."),
             (&[Flushes], "Flush once, after the loop."),
+            (&[SynchronousWrites],
+             "Open the file without that flag and sync once a batch, if a crash may lose the \
+              latest records; or write 1 MiB or more at a time."),
+            (&[DirectRequests], "Move 1 MiB or more at a time, or open the file without O_DIRECT."),
+            (&[LockWaits],
+             "Hold the lock only while the file is changed, or give each process a file of its \
+              own."),
+            (&[Formatting, Parsing], "Keep the data in a binary format."),
+            (&[Decoding], "Use the file in binary mode, and convert only the text that you use."),
+            (&[PageFaults],
+             "Touch the mapping in order, or have it read in order first (MAP_POPULATE, or one \
+              pass over the file) if it fits in memory."),
             (&[IndependentWrites],
-             "Describe each rank's pieces with MPI_File_set_view, and write them in one collective \
-              MPI_File_write_all."),
+             "Describe each rank's pieces with MPI_File_set_view, and write them in one \
+              collective MPI_File_write_all."),
             (&[IndependentReads],
              "Describe each rank's pieces with MPI_File_set_view, and read them in one collective \
               MPI_File_read_all."),
@@ -348,18 +636,40 @@ pub(crate) const PROFILES: &[Profile] = &[
              "Let each rank write its own part, with MPI_File_write_at_all or to a file of its \
               own."),
             (&[OneRankReads], "Let each rank read its own part, as with MPI_File_read_at_all."),
-            (&[SlowRank],
-             "Its share is no larger, so look at its host, and at the storage target that holds \
-              its data."),
         ],
         settings: &[
             (SMALL, "Look for an option that sets this program's block size or buffering."),
-            (&[Syncs, SyncsOfManyFiles, Flushes],
+            (&[Syncs, SyncsOfManyFiles, Flushes, SynchronousWrites],
              "Look for an option that makes this program sync or flush once a batch."),
+            (&[DirectRequests],
+             "Look for an option that turns direct I/O off, or that sets a larger block size."),
+            (&[ScratchSyncs, ScratchFiles],
+             "Put this program's scratch files in memory or on a local disk, as with \
+              TMPDIR=/dev/shm."),
+            (&[Rewrites], "Look for an option that makes this program save less often."),
+            (&[RandomReads, StridedReads, Rereads, RereadsAfterOpens, Reopens, Relistings, TinyFiles],
+             "If these files are on a network file system, run the program on a local copy."),
+            (&[FailedLookups, RepeatedLookups],
+             "Shorten this program's search path, or look for an option that makes it check less \
+              often."),
+            (UNPACKING, "Give this program the file unpacked, if it accepts that."),
+            (&[LockWaits],
+             "Find what holds the lock (lslocks), or give each run files of its own."),
+            (&[Formatting, Parsing],
+             "Look for an option that selects a binary format, or less frequent output."),
+            (&[PageFaults],
+             "If the file fits in memory, read it through once first (cat FILE > /dev/null)."),
             (INDEPENDENT, "Look for an option that makes this program use collective MPI-IO."),
-            (&[OneRankReads, OneRankWrites, SlowRank],
-             "Check this rank's host and storage, and look for an option that spreads I/O over the \
-              ranks."),
+            (&[OneRankReads, OneRankWrites],
+             "Look for an option that spreads this program's I/O over the ranks."),
+        ],
+        anyone: &[
+            (&[SlowRank],
+             "Its share is no larger, so look at its host, and at the storage target that holds \
+              its data."),
+            (&[Stall],
+             "The cause is the file system, not this code. Give its administrator the file and \
+              the time of the slowest calls, or use other storage."),
         ],
         ..BLANK
     },

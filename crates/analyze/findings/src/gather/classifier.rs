@@ -4,16 +4,17 @@
 //! and which thread reads them, does not change a finding.
 
 use rustc_hash::FxHashMap;
-use wakeline_model::{CallId, Event, Op, PathId, ProcessId, StackId};
+use wakeline_model::{CallId, Detail, Event, Layer, Op, PathId, ProcessId, StackId};
 
 use super::block_sample::LONGEST_CALL_NS;
 use super::cursor::{Cursor, FirstTransfer, OpenFile, Request};
+use super::history::{O_CREAT, O_TRUNC};
 use super::ranges::{Batch, Range};
 use super::row::Row;
-use super::sums::Key;
+use super::sums::{Key, WaitedShare};
 use super::timeline::{BusyInterval, Timeline};
 use super::{Gatherer, RankThroughput};
-use crate::group::{Class, TINY_FILE_BYTES};
+use crate::group::{Class, Position, TINY_FILE_BYTES};
 
 /// How many files a thread's positions are followed in at once.
 const CURSORS: usize = 512;
@@ -24,13 +25,17 @@ const LOOKUPS_OF_AN_OPEN: u8 = 3;
 
 const ENOENT: u32 = 2;
 const ENOTDIR: u32 = 20;
-const O_CREAT: u32 = 0o100;
-const O_TRUNC: u32 = 0o1000;
+const EAGAIN: u32 = 11;
+const EACCES: u32 = 13;
+/// A lock that is free is taken far sooner, even from a server nearby.
+const BLOCKED_NS: u64 = 1_000_000;
 
 /// The row that a stack last led to.
 #[derive(Clone, Copy)]
 struct Shortcut {
     call: CallId,
+    waiting_at: Option<StackId>,
+    position: Position,
     row: u32,
     duration_ns: u64,
 }
@@ -40,6 +45,10 @@ struct Shortcut {
 struct Thread {
     process: ProcessId,
     rank: Option<u32>,
+    /// What holds for the current call, and for any that ends by `known_until_ns`.
+    waited: WaitedShare,
+    waiting_at: Option<StackId>,
+    known_until_ns: u64,
     interval: BusyInterval,
     throughput: RankThroughput<Key>,
     active_rows: Vec<usize>,
@@ -98,6 +107,7 @@ impl Classifier {
                 self.end_thread(shared);
                 tid = Some(event.tid);
                 self.thread.process = event.process;
+                self.thread.known_until_ns = 0;
                 self.thread.rank = shared.catalog.processes[event.process.index()].rank;
                 self.thread.interval = BusyInterval::at(event.start_ns);
             }
@@ -113,11 +123,9 @@ impl Classifier {
     }
 
     pub(super) fn flush(&mut self, shared: &Gatherer<'_>) {
-        for (stack, shortcut) in (0..).zip(&mut self.shortcuts) {
-            if let Some(shortcut) = shortcut.take() {
-                let sums = &mut self.rows[shortcut.row as usize].sums;
-                sums.add_stack(StackId(stack), shortcut.duration_ns);
-            }
+        for shortcut in self.shortcuts.iter_mut().filter_map(Option::take) {
+            let sums = &mut self.rows[shortcut.row as usize].sums;
+            sums.add_stack(shortcut.position, shortcut.duration_ns);
         }
         self.row_numbers.clear();
         self.last_stackless = None;
@@ -129,21 +137,58 @@ impl Classifier {
     fn add(&mut self, shared: &Gatherer<'_>, event: &Event, duration_ns: u64) {
         let call = shared.calls[event.call.index()];
         let is_transfer = matches!(call.op, Op::Read | Op::Write);
-        if let Some(parent) = event.parents.above(call.layer) {
+        let end_ns = event.start_ns.saturating_add(duration_ns);
+        if end_ns >= self.thread.known_until_ns || call.is_asynchronous {
+            self.weigh(shared, event, duration_ns, call.is_asynchronous);
+        }
+        // Other libraries are judged by the system calls that they make.
+        if call.layer != Layer::MpiIo && call.layer.is_library() {
+            return;
+        }
+        if let Some(parent) = event
+            .parents
+            .get(Layer::MpiIo)
+            .filter(|_| call.layer != Layer::MpiIo)
+        {
             if is_transfer && shared.calls[parent.call.index()].op == call.op {
                 self.add_beneath(shared, event, parent.call, duration_ns);
             }
             return;
         }
-        let end_ns = event.start_ns.saturating_add(duration_ns);
         self.thread.interval.add(end_ns, duration_ns);
         let slot = self.slot(event.path);
+        if let Some(Detail::Stream(used)) = &event.detail
+            && let Some(reader) = self.cursors[slot].as_ref().and_then(|it| it.reader)
+        {
+            let sum = &mut self.rows[reader as usize].sums.used_bytes;
+            *sum = sum.saturating_add(used.bytes_read.saturating_mul(self.weight));
+        }
         match event.bytes {
             Some(bytes @ 1..) if is_transfer => {
                 self.add_transfer(shared, event, slot, bytes, duration_ns);
             }
             _ => self.add_metadata(shared, event, slot, duration_ns),
         }
+    }
+
+    /// Finds how much of a call the run waited for, and at which line.
+    fn weigh(&mut self, shared: &Gatherer<'_>, event: &Event, ns: u64, is_asynchronous: bool) {
+        let (share, waiting_at, until_ns) = match shared.time {
+            _ if is_asynchronous => (0.0, None, 0),
+            Some(time) => {
+                let (weights, ns) = (time.weights(event.process, event.tid), ns.max(1));
+                let waited = weights.waited(event.start_ns, ns);
+                (
+                    waited.ns / ns as f64,
+                    waited.waiting_at,
+                    weights.next_change_ns(event.start_ns),
+                )
+            }
+            None => (1.0, None, u64::MAX),
+        };
+        let thread = &mut self.thread;
+        (thread.waited, thread.waiting_at) = (WaitedShare::new(share), waiting_at);
+        thread.known_until_ns = until_ns;
     }
 
     #[inline(always)]
@@ -160,6 +205,7 @@ impl Classifier {
         let number = self.row(shared, event, event.call, duration_ns);
         let row = &mut self.rows[number];
         let cursor = self.cursors[slot].get_or_insert(Cursor::new(event.path));
+        cursor.reader = (call.counts_use && !is_write).then_some(number as u32);
         let seek_ns = cursor.seek_ns.take();
         let duration_ns = duration_ns.saturating_add(seek_ns.unwrap_or(0));
         let extends = row.range.path == event.path && Some(row.range.end) == event.offset;
@@ -184,10 +230,19 @@ impl Classifier {
                     bytes,
                     duration_ns,
                 });
+                if is_write && !call.layer.is_library() {
+                    self.add_range(shared, event, number, is_write, duration_ns);
+                }
                 return;
             }
         }
-        row.charge(event, class, self.weight, bytes, duration_ns);
+        row.charge(
+            event,
+            class,
+            (self.weight, self.thread.waited),
+            bytes,
+            duration_ns,
+        );
         if self.thread.rank.is_some() && !call.is_collective {
             let [bytes, ns] = [bytes, duration_ns].map(|it| it.saturating_mul(self.weight));
             self.thread.throughput.add_calls(self.weight, bytes, ns);
@@ -202,8 +257,12 @@ impl Classifier {
     fn add_beneath(&mut self, shared: &Gatherer<'_>, event: &Event, parent: CallId, ns: u64) {
         let number = self.row(shared, event, parent, 0);
         let sums = &mut self.rows[number].sums;
-        sums.beneath
-            .add_alike(self.weight, event.bytes.unwrap_or(0), ns);
+        sums.beneath.add(
+            self.weight,
+            event.bytes.unwrap_or(0),
+            ns,
+            self.thread.waited,
+        );
         let is_write = shared.calls[event.call.index()].op == Op::Write;
         self.add_range(shared, event, number, is_write, ns);
     }
@@ -231,11 +290,8 @@ impl Classifier {
             start,
             end,
             is_write,
-            owner: if is_write {
-                self.thread.rank
-            } else {
-                Some(event.process.0)
-            },
+            process: event.process,
+            rank: self.thread.rank,
             start_ns: event.start_ns,
             duration_ns,
             key: *key,
@@ -245,6 +301,12 @@ impl Classifier {
     /// Any call that moved no bytes.
     fn add_metadata(&mut self, shared: &Gatherer<'_>, event: &Event, slot: usize, ns: u64) {
         let op = shared.calls[event.call.index()].op;
+        if let Some(replaced) = event.other_path.filter(|_| op == Op::Rename)
+            && let Some(cursor) = &mut self.cursors[replaced.index() % CURSORS]
+            && cursor.path == replaced
+        {
+            cursor.forget_reads();
+        }
         let cursor = self.cursors[slot].get_or_insert(Cursor::new(event.path));
         let succeeded = event.errno == 0;
         match (op, &mut self.opens[slot]) {
@@ -262,6 +324,7 @@ impl Classifier {
                 self.opens[slot] = Some(OpenFile {
                     opener,
                     metadata_ns: ns,
+                    waited: self.thread.waited,
                     creates: event.flags.is_some_and(|flags| flags & O_CREAT != 0),
                     ..OpenFile::default()
                 });
@@ -276,24 +339,37 @@ impl Classifier {
                 open.metadata_ns = open.metadata_ns.saturating_add(ns);
             }
             (Op::Map | Op::Dup, Some(open)) => open.is_opaque = true,
-            (Op::Open | Op::Stat | Op::Sync, _) => {
-                let number = self.row(shared, event, event.call, ns);
-                let row = &mut self.rows[number];
-                let class = match event.errno {
-                    0 => Class::Plain,
-                    ENOENT | ENOTDIR => Class::Missing,
+            (Op::Read | Op::Write | Op::Close | Op::Map | Op::Dup, _) => {}
+            (_, open) => {
+                // A listing goes on if its buffer has served calls. With no buffer, it ends at the close.
+                let is_buffered = op == Op::Readdir && event.buffered_calls > 0;
+                let open = open.as_mut().filter(|_| op == Op::Readdir);
+                let goes_on = open
+                    .is_some_and(|it| std::mem::replace(&mut it.is_listing, !is_buffered))
+                    || is_buffered;
+                let class = match (op, event.errno) {
+                    (Op::Lock, EAGAIN | EACCES) => Class::Refused,
+                    (Op::Lock, _) if ns >= BLOCKED_NS => Class::Blocked,
+                    (_, 0) if !goes_on => Class::Plain,
+                    (_, ENOENT | ENOTDIR) => Class::Missing,
                     _ => Class::Other,
                 };
-                if succeeded {
-                    row.sums.distinct.add_for(event.process, event.path, 0);
+                let number = self.row(shared, event, event.call, ns);
+                let row = &mut self.rows[number];
+                if succeeded || op == Op::Lock {
+                    let path = if op == Op::Readdir && self.opens[slot].is_none() {
+                        shared.places.listed(event.path)
+                    } else {
+                        event.path
+                    };
+                    row.sums.distinct.add_for(event.process, path, 0);
                 }
-                row.charge(event, class, 1, 0, ns);
+                row.charge(event, class, (1, self.thread.waited), 0, ns);
             }
-            _ => {}
         }
     }
 
-    /// Charges an open to its open. Without the time of its close, its class is unknown.
+    /// Charges the use of a file to its open. Without the time of its close, its class is unknown.
     #[inline]
     fn end_open(&mut self, slot: usize, closed_ns: Option<u64>) {
         let (Some(open), Some(cursor)) = (&self.opens[slot], &self.cursors[slot]) else {
@@ -304,19 +380,32 @@ impl Classifier {
         match open.first_transfer {
             Some(held) if class == Class::TinyOpen => {
                 let classes = &mut self.rows[open.opener].sums.classes;
-                classes[Class::TinyTransfer as usize].add(held.bytes, held.duration_ns);
+                classes[Class::TinyTransfer as usize].add(
+                    1,
+                    held.bytes,
+                    held.duration_ns,
+                    open.waited,
+                );
+                let own = &mut self.rows[held.row].sums;
+                own.classes[Class::Held as usize].add(1, held.bytes, 0, open.waited);
+                own.files.add(cursor.path, 1);
                 ns = ns.saturating_add(held.duration_ns);
             }
             Some(held) => {
                 let row = &mut self.rows[held.row];
-                row.sums.classes[held.class as usize].add(held.bytes, held.duration_ns);
+                row.sums.classes[held.class as usize].add(
+                    1,
+                    held.bytes,
+                    held.duration_ns,
+                    open.waited,
+                );
                 row.sums.files.add(cursor.path, held.duration_ns);
                 row.interval.add(0, held.duration_ns);
             }
             None => {}
         }
         let row = &mut self.rows[open.opener];
-        row.sums.classes[class as usize].add(open.bytes, open.metadata_ns);
+        row.sums.classes[class as usize].add(1, open.bytes, open.metadata_ns, open.waited);
         row.interval.add(closed_ns.unwrap_or(0), ns);
         row.sums.files.add(cursor.path, ns);
         self.opens[slot] = None;
@@ -348,7 +437,9 @@ impl Classifier {
             .stack
             .and_then(|it| self.shortcuts[it.index()].as_mut());
         let number = match shortcut {
-            Some(shortcut) if shortcut.call == call => {
+            Some(shortcut)
+                if shortcut.call == call && shortcut.waiting_at == self.thread.waiting_at =>
+            {
                 shortcut.duration_ns = shortcut.duration_ns.saturating_add(duration_ns);
                 shortcut.row as usize
             }
@@ -366,7 +457,11 @@ impl Classifier {
     }
 
     fn find_row(&mut self, shared: &Gatherer<'_>, event: &Event, call: CallId, ns: u64) -> usize {
-        let place = match event.stack {
+        let waiting_at = self.thread.waiting_at;
+        let position = shared
+            .places
+            .position(event.stack, event.stack.and(waiting_at));
+        let place = match position.site_stack() {
             Some(stack) => shared.places.site(stack),
             None => shared.places.family(event.path),
         };
@@ -380,6 +475,8 @@ impl Classifier {
         }
         let shortcut = Shortcut {
             call,
+            waiting_at,
+            position,
             row,
             duration_ns: ns,
         };
@@ -387,7 +484,7 @@ impl Classifier {
             && let Some(old) = self.shortcuts[stack.index()].replace(shortcut)
         {
             let sums = &mut self.rows[old.row as usize].sums;
-            sums.add_stack(stack, old.duration_ns);
+            sums.add_stack(old.position, old.duration_ns);
         }
         row as usize
     }

@@ -12,12 +12,13 @@ use wakeline_model::{
 use wakeline_summary::Selection;
 
 use super::file_sample::FileSample;
+use super::history::History;
 use super::places::Places;
 use super::throughput::RankThroughput;
-use super::{FileFacts, files, plain_group};
+use super::{files, plain_group};
 use crate::caller::Caller;
 use crate::group::{
-    BLOCK_BYTES, CallGroup, Class, Imbalance, LARGE_BYTES, Load, Repeats, TINY_FILE_BYTES,
+    BLOCK_BYTES, CallGroup, Class, Imbalance, LARGE_BYTES, Load, Position, Repeats, TINY_FILE_BYTES,
 };
 
 /// The weights by which the time of other calls is shared out. An open includes its close.
@@ -129,7 +130,7 @@ impl<'a> Counted<'a> {
         groups: &mut Vec<CallGroup>,
         throughputs: &mut BTreeMap<u32, RankThroughput<usize>>,
         places: &Places<'_>,
-        facts: &dyn Fn(PathId) -> FileFacts,
+        history: &History<'_>,
     ) -> f64 {
         let job_ranks = f64::from(self.catalog.run.ranks.unwrap_or(1).max(1));
         let beneath = self.records.iter().filter(|it| it.beneath_mpiio);
@@ -204,8 +205,8 @@ impl<'a> Counted<'a> {
 
         let mut sums: Vec<_> = sums.into_iter().collect();
         sums.sort_by_key(|(_, (position, _))| *position);
-        let caller = Caller::of(self.catalog, None, None, Layer::Posix);
-        let group = |(key, (_, sum))| group(key, sum, caller.clone(), facts);
+        let caller = Caller::of(self.catalog, Position::default(), None, Layer::Posix);
+        let group = |(key, (_, sum))| group(key, sum, caller.clone(), history);
         groups.extend(sums.into_iter().map(group));
         clock.elapsed_ns()
     }
@@ -237,7 +238,7 @@ impl<'a> Counted<'a> {
     }
 }
 
-fn group(key: Key, sum: Sum, caller: Caller, facts: &dyn Fn(PathId) -> FileFacts) -> CallGroup {
+fn group(key: Key, sum: Sum, caller: Caller, history: &History<'_>) -> CallGroup {
     let op = key.op.name();
     let name = match (key.layer, key.kind) {
         (_, Kind::Flush) => "fflush".to_owned(),
@@ -247,9 +248,17 @@ fn group(key: Key, sum: Sum, caller: Caller, facts: &dyn Fn(PathId) -> FileFacts
         (Layer::Posix, _) => op.to_owned(),
     };
     let call = Call::new(name, key.layer, key.op);
-    let mut files = files(&sum.files, facts);
+    let mut files = files(&sum.files, history, key.op);
     files.are_shared |= sum.is_shared;
-    let plain = plain_group(call, sum.loads, files);
+    let share = sum.clock.elapsed_ns() / sum.loads.into_iter().sum::<Load>().ns.max(1.0);
+    let plain = plain_group(
+        call,
+        sum.loads.map(|it| Load {
+            waited_ns: it.ns * share,
+            ..it
+        }),
+        files,
+    );
     let repeated = sum.repeated_bytes / plain.total.bytes.max(1.0);
     CallGroup {
         is_collective: key.kind == Kind::Collective,
@@ -258,12 +267,12 @@ fn group(key: Key, sum: Sum, caller: Caller, facts: &dyn Fn(PathId) -> FileFacts
         beneath: sum.beneath,
         distinct: sum.distinct,
         repeats: Repeats {
-            is_sampled: false,
             of_bytes: repeated,
             of_time: repeated,
+            ..Repeats::default()
         },
         block_bytes: sum.block_bytes.unwrap_or(0).max(BLOCK_BYTES) as f64,
-        elapsed_share: sum.clock.elapsed_ns() / plain.total.ns.max(1.0),
+
         imbalance: sum.imbalance,
         ..plain
     }
@@ -274,6 +283,7 @@ fn load(tally: CallSums) -> Load {
         calls: tally.calls as f64,
         bytes: tally.bytes as f64,
         ns: tally.duration_ns as f64,
+        ..Load::default()
     }
 }
 
@@ -295,6 +305,7 @@ fn metadata_parts(record: &FileCounters) -> Vec<Part> {
         calls: opens,
         bytes,
         ns: (opens * OPEN_WEIGHT + own_lookups * LOOKUP_WEIGHT) * unit_ns,
+        ..Load::default()
     };
     let class = match visits.mean_bytes() > TINY_FILE_BYTES as f64 {
         false if bytes > 0.0 => Class::TinyOpen,
@@ -305,6 +316,7 @@ fn metadata_parts(record: &FileCounters) -> Vec<Part> {
         calls: lookups - own_lookups,
         bytes: 0.0,
         ns: (lookups - own_lookups) * LOOKUP_WEIGHT * unit_ns,
+        ..Load::default()
     };
     vec![
         part(Op::Open, Kind::Plain, class, visits),
@@ -318,6 +330,7 @@ fn syncs_beside_events(record: &FileCounters) -> Part {
         calls: record.syncs.unwrap_or(0) as f64,
         bytes: 0.0,
         ns: record.writes.untraced().duration_ns as f64,
+        ..Load::default()
     };
     part(Op::Sync, Kind::Plain, Class::Plain, syncs)
 }
@@ -342,6 +355,7 @@ fn transfer_parts(record: &FileCounters, kernel: &FileCounters, ranks: f64) -> V
         calls: syncs,
         bytes: 0.0,
         ns: writes.ns * syncs / (syncs + writes.calls).max(1.0),
+        ..Load::default()
     };
     writes.ns -= syncs.ns;
     let all_calls = load(kernel.reads.all).calls + load(kernel.writes.all).calls;
@@ -394,6 +408,7 @@ fn classes(
             calls,
             bytes: calls * size,
             ns: all.ns * calls * (size + BLOCK_BYTES as f64) / weight.max(1.0),
+            ..Load::default()
         };
         let mut add = |class: Class, share: f64| {
             loads[class as usize] = loads[class as usize] + load.times(share);
@@ -437,13 +452,19 @@ fn imbalance(record: &FileCounters, ranks: f64) -> Option<Imbalance> {
         calls: (all.calls - calls).max(0.0),
         bytes: (all.bytes - bytes).max(0.0),
         ns: (record.duration_ns() as f64 - ns).max(0.0),
+        ..Load::default()
     };
     let other = rest.times(1.0 / (ranks - 1.0));
     Some(Imbalance {
         rank: slowest.rank,
         ranks: ranks as u64,
         path: record.path,
-        slowest: Load { calls, bytes, ns },
+        slowest: Load {
+            calls,
+            bytes,
+            ns,
+            ..Load::default()
+        },
         other,
         slowdown: ns / other.ns.max(1.0),
     })

@@ -2,6 +2,7 @@
 
 use wakeline_model::PathId;
 
+use super::sums::WaitedShare;
 use crate::group::{BLOCK_BYTES, Class, LARGE_BYTES, TINY_FILE_BYTES};
 
 /// No transfer ends here.
@@ -18,6 +19,8 @@ pub(super) struct Cursor {
     read: (u64, u64),
     /// The time of the seeks since the last transfer, which is charged to the next.
     pub(super) seek_ns: Option<u64>,
+    /// The row of the last read, which filled the buffer of a stream.
+    pub(super) reader: Option<u32>,
 }
 
 /// A read or a write that moved bytes.
@@ -41,6 +44,7 @@ impl Cursor {
             gap: UNKNOWN,
             read: (0, 0),
             seek_ns: None,
+            reader: None,
         }
     }
 
@@ -107,7 +111,10 @@ pub(super) struct OpenFile {
     /// The row of the open, which is charged for all this.
     pub(super) opener: usize,
     pub(super) metadata_ns: u64,
+    pub(super) waited: WaitedShare,
     pub(super) lookups: u8,
+    /// A listing has begun that shows no sign of where it ends.
+    pub(super) is_listing: bool,
     pub(super) first_transfer: Option<FirstTransfer>,
     /// Its bytes can move unseen, through a mapping or a duplicate.
     pub(super) is_opaque: bool,

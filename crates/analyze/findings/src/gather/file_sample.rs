@@ -76,11 +76,14 @@ impl FileSample {
         }
     }
 
-    /// The files kept, costliest first.
-    pub(super) fn paths(&self) -> Vec<PathId> {
+    /// The files kept, costliest first, with their times.
+    pub(super) fn paths(&self) -> Vec<(PathId, u64)> {
         let mut entries = self.entries.clone();
         entries.sort_by_key(|&(key, ns)| (std::cmp::Reverse(ns), key as u32));
-        entries.iter().map(|entry| PathId(entry.0 as u32)).collect()
+        entries
+            .iter()
+            .map(|&(key, ns)| (PathId(key as u32), ns))
+            .collect()
     }
 }
 
@@ -98,7 +101,7 @@ mod tests {
     fn few_files_are_counted_exactly_and_listed_by_time() {
         let sample = of((0..100).chain([60]));
         assert_eq!(sample.count(), Amount::Count(100));
-        assert_eq!(sample.paths()[..2], [PathId(60), PathId(99)]);
+        assert_eq!(sample.paths()[..2], [(PathId(60), 120), (PathId(99), 99)]);
     }
 
     #[test]

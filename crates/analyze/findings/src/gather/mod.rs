@@ -5,6 +5,8 @@ mod classifier;
 mod counters;
 mod cursor;
 mod file_sample;
+mod history;
+mod lines;
 mod places;
 mod ranges;
 mod row;
@@ -17,22 +19,30 @@ use std::collections::btree_map::Entry;
 use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
-use wakeline_model::{Call, Catalog, Event, Layer, Op, PathId, ProcessId, Properties};
-use wakeline_summary::{Amount, FileFacts, Finding, Observed, Selection, into_inner, lock};
+use wakeline_model::{Call, Catalog, Event, Layer, Op, PathId, ProcessId, Properties, Source};
+use wakeline_summary::{
+    Amount, FileFacts, Finding, Observed, RunTime, Selection, into_inner, lock,
+};
 
 use super::caller::Caller;
 use super::group::{BLOCK_BYTES, Baseline, CallGroup, Class, Files, Load};
 use classifier::Classifier;
 use counters::Counted;
 use file_sample::FileSample;
+use history::{History, HistoryBuilder};
+use lines::Lines;
 use places::Places;
 use ranges::Ranges;
-use sums::{GroupSums, Key};
+use sums::{GroupSums, Key, SLOW_NS_A_BYTE};
 use throughput::RankThroughput;
 use timeline::{Scale, Timeline};
 
 /// Large requests that moved less than this say little about the speed of storage.
 const BASELINE_BYTES: f64 = (1 << 20) as f64;
+/// The kernel holds back a quick writer for up to 200 ms at a time, which is no stall.
+const WRITE_STALL_NS: f64 = 250e6;
+/// With more events than this in blocks that a filter skips, findings do without them.
+const MAX_SKIPPED_EVENTS: u64 = 20_000_000;
 
 /// What the classifiers need to know of a function.
 #[derive(Clone, Copy)]
@@ -40,6 +50,9 @@ struct Function {
     op: Op,
     layer: Layer,
     is_collective: bool,
+    is_asynchronous: bool,
+    /// It fills a stream's buffer, and what the program takes from that is counted.
+    counts_use: bool,
     /// It transfers at the descriptor's position, and seeks would be events.
     uses_position: bool,
 }
@@ -50,6 +63,8 @@ impl Function {
             op: call.op,
             layer: call.layer,
             is_collective: call.has(Properties::COLLECTIVE),
+            is_asynchronous: call.has(Properties::ASYNCHRONOUS),
+            counts_use: call.layer == Layer::Stdio && !call.has(Properties::UNCOUNTED_ON_STREAM),
             uses_position: has_seeks
                 && !call.layer.is_library()
                 && call.has(Properties::USES_POSITION),
@@ -60,7 +75,7 @@ impl Function {
 /// All that the rules are given of one input.
 pub(super) struct Gathered {
     pub(super) groups: Vec<CallGroup>,
-    /// For how long the run was in I/O calls, with overlapping calls counted once.
+    /// For how long the run can have been in I/O, with overlapping calls counted once.
     pub(super) elapsed_ns: f64,
 }
 
@@ -69,6 +84,9 @@ pub(crate) struct Gatherer<'a> {
     pub(super) input: usize,
     pub(super) catalog: &'a Catalog,
     pub(super) selection: &'a Selection<'a>,
+    source: &'a dyn Source,
+    time: Option<&'a RunTime>,
+    history: HistoryBuilder,
     calls: Vec<Function>,
     places: Places<'a>,
     scale: Scale,
@@ -89,6 +107,7 @@ impl<'a> Gatherer<'a> {
             source,
             selection,
             site_rows,
+            time,
             ..
         } = observed;
         let (catalog, blocks) = (source.catalog(), source.blocks());
@@ -100,6 +119,9 @@ impl<'a> Gatherer<'a> {
             input,
             catalog,
             selection,
+            source,
+            time,
+            history: HistoryBuilder::new(catalog.paths.len()),
             calls: catalog.calls.iter().map(function).collect(),
             places: Places::new(catalog, site_rows, has_counters || !catalog.run.stacks),
             scale: Scale::new(first_ns.unwrap_or(0), last_ns.unwrap_or(0)),
@@ -114,11 +136,11 @@ impl<'a> Gatherer<'a> {
 
     /// Takes the events of one block.
     pub(crate) fn observe(&self, block: usize, events: &[Event]) {
-        let is_transfer =
-            |it: &Event| matches!(self.calls[it.call.index()].op, Op::Read | Op::Write);
-        let weight = match self.weights[block] {
-            weight if weight != 1 && events.iter().all(is_transfer) => u64::from(weight),
-            _ => 1,
+        let are_transfers = self.add_history(events, |event| self.selection.keeps_event(event));
+        let weight = if are_transfers {
+            u64::from(self.weights[block])
+        } else {
+            1
         };
         if weight == 0 {
             return;
@@ -136,6 +158,56 @@ impl<'a> Gatherer<'a> {
             classifier.observe(self, weight, sorted.into_iter());
         }
         lock(&self.classifiers).push(classifier);
+    }
+
+    /// Gives whether the events are all reads and writes.
+    fn add_history(&self, events: &[Event], is_kept: impl Fn(&Event) -> bool) -> bool {
+        let (mut are_transfers, mut are_kept) = (true, true);
+        let kernel_op = |event: &Event| {
+            Some(self.calls[event.call.index()])
+                .filter(|it| !it.layer.is_library())
+                .map(|it| it.op)
+        };
+        for event in events {
+            let op = self.calls[event.call.index()].op;
+            if matches!(op, Op::Read | Op::Write) {
+                are_kept &= is_kept(event);
+                continue;
+            }
+            are_transfers = false;
+            if event.errno == 0
+                && matches!(kernel_op(event), Some(Op::Open | Op::Rename | Op::Unlink))
+            {
+                self.history.add_naming(event, op);
+            }
+        }
+        if !are_kept {
+            let others = events
+                .iter()
+                .filter(|it| !is_kept(it))
+                .filter_map(|it| Some((it, kernel_op(it)?)));
+            self.history
+                .add_filtered_out(others.filter(|it| matches!(it.1, Op::Read | Op::Write)));
+        }
+        are_transfers
+    }
+
+    /// Reads the blocks that the summary had no need of.
+    fn add_skipped_history(&self) {
+        let blocks = self.source.blocks().iter().enumerate();
+        let skipped = blocks.filter(|(_, block)| !self.selection.keeps_block(block));
+        let (mut events, count) = (
+            Vec::new(),
+            skipped
+                .clone()
+                .map(|it| it.1.events)
+                .fold(0, u64::saturating_add),
+        );
+        for (index, _) in skipped.filter(|_| count <= MAX_SKIPPED_EVENTS) {
+            if self.source.read_block(index, &mut events).is_ok() {
+                self.add_history(&events, |_| false);
+            }
+        }
     }
 
     fn add_groups(&self, groups: impl Iterator<Item = (Key, GroupSums)>, timeline: &Timeline) {
@@ -162,30 +234,39 @@ impl<'a> Gatherer<'a> {
         for mut classifier in classifiers {
             classifier.flush(&self);
         }
-        let catalog = self.catalog;
+        if !lock(&self.groups).0.is_empty() {
+            self.add_skipped_history();
+        }
+        let (catalog, history) = (self.catalog, &self.history.finish(facts));
         let (by_key, all_calls) = into_inner(self.groups);
-        let repeats = self.ranges.repeats();
+        let [repeats, rewrites] = self.ranges.repeats(history);
         let mut positions = FxHashMap::default();
         let mut groups = Vec::new();
         for (key, sums) in by_key {
             positions.insert(key, groups.len());
             let call = catalog.calls[key.call.index()].clone();
-            let loads = sums.classes.map(|class| class.load());
-            let stack = sums.costliest_stack();
-            let mut files = files(&sums.files, facts);
+            let (position, process) = (sums.costliest_stack(), sums.processes.map(|it| it.0));
+            let mut files = files(&sums.files, history, call.op);
+            let mut loads = sums.loads(stall_ns(&call, &files));
+            if self.time.is_none() {
+                let share = sums.timeline.elapsed_share();
+                loads.iter_mut().for_each(|load| load.waited_ns *= share);
+            }
             if sums.is_sampled && files.count.value() > 1 {
                 files.count = Amount::Estimate(files.count.value());
             }
             groups.push(CallGroup {
                 is_collective: self.calls[key.call.index()].is_collective,
-                stack,
-                caller: Caller::of(catalog, stack, sums.processes.map(|it| it.0), call.layer),
+                position,
+                process,
+                caller: Caller::of(catalog, position, process, call.layer),
                 has_several_processes: sums.processes.is_some_and(|(low, high)| low != high),
                 beneath: sums.beneath.load(),
                 distinct: sums.distinct.count().value() as f64,
                 repeats: repeats.get(&key).copied().unwrap_or_default(),
                 is_sampled: sums.is_sampled,
-                elapsed_share: sums.timeline.elapsed_share(),
+                rewrites: rewrites.get(&key).copied().unwrap_or_default(),
+                used_bytes: sums.used_bytes as f64,
                 ..plain_group(call, loads, files)
             });
         }
@@ -202,27 +283,76 @@ impl<'a> Gatherer<'a> {
             sum.merge(&throughput, |key| positions[&key]);
         }
         let counted = &self.counted;
-        let counted_ns = counted.add_to(&mut groups, &mut throughputs, &self.places, facts);
+        let counted_ns = counted.add_to(&mut groups, &mut throughputs, &self.places, history);
         if let Some((position, imbalance)) = throughput::slowest(&throughputs) {
             groups[position].imbalance = Some(imbalance);
         }
-        set_baselines(catalog, &mut groups);
-        Gathered {
-            groups,
-            elapsed_ns: all_calls.elapsed_ns() + counted_ns,
+        set_baselines(catalog, &mut groups, history);
+        count_uses(&mut groups);
+        let elapsed_ns = match self.time {
+            Some(time) => {
+                Lines::new(catalog, time, &self.places, self.selection)
+                    .add_to(&mut groups, history);
+                time.split.total_ns() as f64
+            }
+            None => all_calls.elapsed_ns() + counted_ns,
+        };
+        Gathered { groups, elapsed_ns }
+    }
+}
+
+/// The least time of a call that stalled; `None` if the function may take any time.
+fn stall_ns(call: &Call, files: &Files) -> Option<f64> {
+    match call.op {
+        _ if call.has(Properties::ASYNCHRONOUS) => None,
+        Op::Read | Op::Open | Op::Stat | Op::Mkdir if !call.layer.is_library() => Some(0.0),
+        Op::Read => Some(0.0).filter(|_| !call.has(Properties::COLLECTIVE)),
+        Op::Write => Some(WRITE_STALL_NS).filter(|_| !call.has(Properties::COLLECTIVE)),
+        Op::Sync if call.has(Properties::SYNCS_FILE | Properties::SYNCS_DATA) => {
+            Some(WRITE_STALL_NS + files.bytes_written * SLOW_NS_A_BYTE as f64)
         }
+        _ => None,
+    }
+}
+
+/// Tells each group how often its files were opened, synced and removed, from whatever line.
+fn count_uses(groups: &mut [CallGroup]) {
+    let mut uses = FxHashMap::<(PathId, Op), f64>::default();
+    for group in groups
+        .iter()
+        .filter(|it| matches!(it.call.op, Op::Open | Op::Sync | Op::Unlink))
+    {
+        let calls = group.total.calls - group.load(&[Class::Missing]).calls;
+        for &(path, share) in &group.files.shares {
+            *uses.entry((path, group.call.op)).or_default() += calls * share;
+        }
+    }
+    for files in groups.iter_mut().map(|it| &mut it.files) {
+        let count = |op| {
+            files
+                .shares
+                .iter()
+                .filter_map(|it| uses.get(&(it.0, op)))
+                .sum()
+        };
+        [files.opens, files.syncs, files.removals] = [Op::Open, Op::Sync, Op::Unlink].map(count);
     }
 }
 
 /// The group of one thread, of which nothing more is known.
 fn plain_group(call: Call, loads: [Load; Class::COUNT], files: Files) -> CallGroup {
-    let mut total: Load = loads.into_iter().sum();
+    let mut total = loads
+        .into_iter()
+        .sum::<Load>()
+        .without(loads[Class::Held as usize]);
     // Only the time of these belongs to the open.
     total.calls -= loads[Class::TinyTransfer as usize].calls;
     CallGroup {
         call,
         is_collective: false,
-        stack: None,
+        position: Default::default(),
+        process: None,
+        channel: None,
         caller: Caller::default(),
         has_several_processes: false,
         unclaimed: loads,
@@ -233,44 +363,79 @@ fn plain_group(call: Call, loads: [Load; Class::COUNT], files: Files) -> CallGro
         repeats: Default::default(),
         is_sampled: false,
         block_bytes: BLOCK_BYTES as f64,
-        elapsed_share: 1.0,
+        rewrites: Default::default(),
+        used_bytes: 0.0,
+        around: Default::default(),
+        asleep: Default::default(),
         baseline: Baseline::default(),
         imbalance: None,
     }
 }
 
-fn files(sample: &FileSample, facts: &dyn Fn(PathId) -> FileFacts) -> Files {
-    let (count, mut paths) = (sample.count(), sample.paths());
-    let (mut read, mut written, mut shared) = (0.0, 0.0, 0);
-    for facts in paths.iter().copied().map(facts) {
-        read += facts.bytes_read as f64;
-        written += facts.bytes_written as f64;
-        shared += usize::from(facts.ranks > 1);
+/// The files of a group whose calls do `op`.
+fn files(sample: &FileSample, history: &History<'_>, op: Op) -> Files {
+    let (count, times) = (sample.count(), sample.paths());
+    let total_ns: f64 = times.iter().map(|it| it.1 as f64).sum();
+    let parts = || {
+        times
+            .iter()
+            .map(|&(path, ns)| (path, ns as f64 / total_ns.max(1.0)))
+    };
+    let share = |has: &dyn Fn(PathId) -> bool| parts().filter(|it| has(it.0)).map(|it| it.1).sum();
+    let facts = Vec::from_iter(times.iter().map(|it| history.facts(it.0)));
+    let scale = count.value() as f64 / times.len().max(1) as f64;
+    let mut shares = BTreeMap::<PathId, f64>::new();
+    for (path, share) in parts() {
+        *shares
+            .entry(history.last_name(path, 0).unwrap_or(path))
+            .or_default() += share;
     }
-    let sampled = paths.len();
-    let scale = count.value() as f64 / sampled.max(1) as f64;
-    paths.truncate(Finding::MAX_PATHS);
-    paths.shrink_to_fit();
+    let direct = if op == Op::Write {
+        history::DIRECT_WRITES
+    } else {
+        history::DIRECT_READS
+    };
     Files {
         count,
-        paths,
-        bytes_read: read * scale,
-        bytes_written: written * scale,
-        are_shared: shared * 2 > sampled,
+        paths: times
+            .iter()
+            .take(Finding::MAX_PATHS)
+            .map(|it| it.0)
+            .collect(),
+        bytes_read: facts.iter().map(|it| it.bytes_read as f64).sum::<f64>() * scale,
+        bytes_written: facts.iter().map(|it| it.bytes_written as f64).sum::<f64>() * scale,
+        are_shared: facts.iter().filter(|it| it.ranks > 1).count() * 2 > facts.len(),
+        shares: Vec::from_iter(shares),
+        scratch: share(&|path| history.is_scratch(path)),
+        synchronous: share(&|path| {
+            op == Op::Write && history.has(path, history::SYNCHRONOUS_WRITES)
+        }),
+        direct: share(&|path| history.has(path, direct)),
+        opens: 0.0,
+        syncs: 0.0,
+        removals: 0.0,
     }
 }
 
-fn set_baselines(catalog: &Catalog, groups: &mut [CallGroup]) {
-    let scopes = |group: &CallGroup| {
-        let path = &catalog.paths[group.files.paths.first()?.index()][..];
+fn set_baselines(catalog: &Catalog, groups: &mut [CallGroup], history: &History<'_>) {
+    let scopes = |path: PathId, op: Op| {
+        let path = &catalog.paths[path.index()][..];
         let top_folder = path.split(|byte| *byte == b'/').nth(1).unwrap_or(b"");
-        Some([path, top_folder].map(|scope| (group.call.op, scope)))
+        [path, top_folder].map(|scope| (op, scope))
     };
+    let kept = groups.iter().filter(|it| it.is_own_transfer());
+    let kept = kept.filter_map(|it| {
+        Some((
+            *it.files.paths.first()?,
+            it.call.op,
+            it.load(&[Class::Large]),
+        ))
+    });
     let mut large = FxHashMap::<_, Load>::default();
-    for group in groups.iter().filter(|it| it.is_own_transfer()) {
-        for scope in scopes(group).into_iter().flatten() {
+    for (path, op, load) in kept.chain(history.large_filtered_out()) {
+        for scope in scopes(path, op) {
             let sum = large.entry(scope).or_default();
-            *sum = *sum + group.load(&[Class::Large]);
+            *sum = *sum + load;
         }
     }
     let ns_a_byte = |scope| {
@@ -278,7 +443,8 @@ fn set_baselines(catalog: &Catalog, groups: &mut [CallGroup]) {
         Some(load.ns / load.bytes)
     };
     for group in groups {
-        if let Some([on_file, nearby]) = scopes(group).map(|it| it.map(ns_a_byte)) {
+        if let Some(&path) = group.files.paths.first() {
+            let [on_file, nearby] = scopes(path, group.call.op).map(ns_a_byte);
             group.baseline = Baseline { on_file, nearby };
         }
     }

@@ -1,7 +1,11 @@
 //! What calls are charged to: their site, or without a stack, their family of files.
 
-use rustc_hash::FxHashMap;
-use wakeline_model::{Catalog, PathId, StackId};
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use wakeline_model::{Catalog, Origin, PathId, StackId};
+
+use crate::group::Position;
 
 /// Further families count as one.
 const MAX_FAMILIES: usize = 1024;
@@ -9,13 +13,14 @@ const MAX_FAMILIES: usize = 1024;
 const FAMILY: u32 = 1 << 31;
 
 pub(super) struct Places<'a> {
+    catalog: &'a Catalog,
     site_rows: &'a [u32],
     /// By path; empty if calls have stacks as a rule.
     families: Vec<u16>,
 }
 
 impl<'a> Places<'a> {
-    pub(super) fn new(catalog: &Catalog, site_rows: &'a [u32], needs_families: bool) -> Self {
+    pub(super) fn new(catalog: &'a Catalog, site_rows: &'a [u32], needs_families: bool) -> Self {
         let mut known = FxHashMap::<Vec<u8>, u16>::default();
         let family = |path: &Vec<u8>| {
             // `out/step-17.h5` belongs with `out/step-180.h5`.
@@ -31,9 +36,30 @@ impl<'a> Places<'a> {
             false => Vec::new(),
         };
         Self {
+            catalog,
             site_rows,
             families,
         }
+    }
+
+    pub(super) fn position(&self, stack: Option<StackId>, waiting_at: Option<StackId>) -> Position {
+        let site = || stack.and_then(|id| self.catalog.site(id));
+        let waiting_at =
+            waiting_at.filter(|_| site().is_none_or(|it| it.frame.origin != Origin::User));
+        Position { stack, waiting_at }
+    }
+
+    /// A number for the folder that a listing is of. The path of `glob` is a pattern within it.
+    pub(super) fn listed(&self, path: PathId) -> PathId {
+        let name = &self.catalog.paths[path.index()];
+        let Some(wildcard) = name.iter().position(|it| b"*?[".contains(it)) else {
+            return path;
+        };
+        let end = name[..wildcard]
+            .iter()
+            .rposition(|it| *it == b'/')
+            .unwrap_or(0);
+        PathId(FxBuildHasher.hash_one(&name[..end]) as u32)
     }
 
     pub(super) fn site(&self, stack: StackId) -> u32 {

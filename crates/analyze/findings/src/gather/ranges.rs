@@ -1,14 +1,15 @@
-//! Finds the bytes that a process read twice, and those that two ranks wrote.
+//! Finds the bytes that a process read twice, that were rewritten, and that two ranks wrote.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rustc_hash::FxHashMap;
-use wakeline_model::PathId;
+use wakeline_model::{PathId, ProcessId};
 use wakeline_summary::{into_inner, lock};
 
 use super::file_sample::scatter;
+use super::history::History;
 use super::sums::Key;
 use crate::group::Repeats;
 
@@ -24,19 +25,23 @@ pub(super) struct Range {
     pub(super) start: u64,
     pub(super) end: u64,
     pub(super) is_write: bool,
-    /// The process that read, or the rank that wrote. Without one, it is compared with nothing.
-    pub(super) owner: Option<u32>,
+    pub(super) process: ProcessId,
+    pub(super) rank: Option<u32>,
     pub(super) start_ns: u64,
     pub(super) duration_ns: u64,
     pub(super) key: Key,
 }
 
 impl Range {
+    fn bytes(&self) -> u64 {
+        self.end - self.start
+    }
+
     /// The lowest are kept. Long ranges are few and matter more, so they come first.
     #[inline]
     fn priority(&self) -> u64 {
         let window = (self.start >> WINDOW_BITS).rotate_left(32);
-        let weight = ((self.end - self.start) >> 16).max(1).ilog2();
+        let weight = (self.bytes() >> 16).max(1).ilog2();
         scatter(window ^ u64::from(self.path.0)) >> weight
     }
 }
@@ -65,7 +70,7 @@ impl Ranges {
     pub(super) fn offer(&self, range: &Range, batch: &mut Batch) {
         if range.start < range.end {
             let priority = range.priority();
-            if (priority <= self.limit.load(Relaxed)) & range.owner.is_some() {
+            if priority <= self.limit.load(Relaxed) {
                 batch.0.push((priority, *range));
             }
         }
@@ -79,34 +84,90 @@ impl Ranges {
         }
     }
 
-    /// For each place, how much of its ranges other ranges made needless.
-    pub(super) fn repeats(self) -> FxHashMap<Key, Repeats> {
+    /// For each group, how much of its ranges other ranges made needless: as reads of one process or
+    /// writes of different ranks, and as writes that replace earlier ones.
+    pub(super) fn repeats(self, history: &History<'_>) -> [FxHashMap<Key, Repeats>; 2] {
         let mut kept = into_inner(self.kept);
         let is_sampled = keep_lowest(&mut kept).min(self.limit.into_inner()) < u64::MAX;
-        let compared = |it: &Range| (it.path, it.is_write, (!it.is_write).then_some(it.owner));
-        kept.sort_unstable_by_key(|(_, range)| (compared(range), range.start_ns, *range));
+        let renamed = |(_, range): (u64, Range)| {
+            Some(Range {
+                path: history.last_name(range.path, range.start_ns)?,
+                ..range
+            })
+        };
+        let mut kept = Vec::from_iter(kept.into_iter().filter_map(renamed));
+        let owner = |it: &Range| {
+            if it.is_write {
+                it.rank
+            } else {
+                Some(it.process.0)
+            }
+        };
+        kept.sort_unstable_by_key(|it| (it.path, it.is_write, owner(it), it.start_ns, *it));
 
-        let mut sums = FxHashMap::<Key, [f64; 4]>::default();
-        for ranges in kept.chunk_by(|a, b| compared(&a.1) == compared(&b.1)) {
-            let ranges: Vec<_> = ranges.iter().map(|(_, range)| range).collect();
-            let needless = match ranges[0].is_write {
-                true => overwritten(&ranges),
-                false => reread(&ranges),
-            };
+        let mut sums = [(); 2].map(|()| FxHashMap::<Key, [f64; 5]>::default());
+        let mut add = |kind: usize, ranges: &[Range], needless: Vec<f64>| {
             for (range, again) in ranges.iter().zip(needless) {
-                let (bytes, ns) = ((range.end - range.start) as f64, range.duration_ns as f64);
-                let parts = [again, bytes, ns * again / bytes, ns];
-                let sum = sums.entry(range.key).or_default();
+                let (bytes, ns) = (range.bytes() as f64, range.duration_ns as f64);
+                let parts = [again, bytes, ns * again / bytes, ns, f64::from(again > 0.0)];
+                let sum = sums[kind].entry(range.key).or_default();
                 *sum = std::array::from_fn(|at| sum[at] + parts[at]);
             }
+        };
+        for ranges in kept.chunk_by(|a, b| a.path == b.path) {
+            let (reads, writes) = ranges.split_at(ranges.partition_point(|it| !it.is_write));
+            for reads in reads.chunk_by(|a, b| a.process == b.process) {
+                add(0, reads, covered_before(reads));
+            }
+            let of_ranks = &writes[writes.partition_point(|it| it.rank.is_none())..];
+            add(0, of_ranks, overwritten(of_ranks));
+            let are_used = !writes.is_empty()
+                && are_versions_used(reads, writes, history.facts(ranges[0].path).bytes_read);
+            for writes in writes.chunk_by(|a, b| a.rank == b.rank) {
+                add(
+                    1,
+                    writes,
+                    if are_used {
+                        vec![0.0; writes.len()]
+                    } else {
+                        covered_before(writes)
+                    },
+                );
+            }
         }
-        let shares = |[again, bytes, again_ns, ns]: [f64; 4]| Repeats {
+        let shares = |[again, bytes, again_ns, ns, ranges]: [f64; 5]| Repeats {
             of_bytes: again / bytes,
             of_time: again_ns / ns.max(1.0),
+            ranges,
             is_sampled,
         };
-        (sums.into_iter().map(|(key, sum)| (key, shares(sum)))).collect()
+        sums.map(|sums| {
+            sums.into_iter()
+                .map(|(key, sum)| (key, shares(sum)))
+                .collect()
+        })
     }
+}
+
+/// Whether a file passes each version on to a reader. One that is only read in order to be changed
+/// and stored again does not: there the writer reads, and the last version is left unread.
+fn are_versions_used(reads: &[Range], writes: &[Range], bytes_read: u64) -> bool {
+    let mut readers = BTreeMap::<Key, (u64, u64, ProcessId)>::new();
+    for read in reads {
+        let (bytes, last_ns, process) = readers.entry(read.key).or_default();
+        *bytes = bytes.saturating_add(read.bytes());
+        (*last_ns, *process) = (*last_ns, *process).max((read.start_ns, read.process));
+    }
+    let written = writes.iter().map(Range::bytes).fold(0, u64::saturating_add);
+    let last_write = writes.iter().max_by_key(|it| it.start_ns);
+    // A thread that keeps reading what others write leaves few ranges, since it seems to repeat itself.
+    let ranged = readers.values().map(|it| it.0).fold(0, u64::saturating_add);
+    let is_much =
+        |bytes: u64| bytes.saturating_add(bytes_read.saturating_sub(ranged)) >= written / 2;
+    let main_reader = readers.into_values().max().filter(|it| is_much(it.0));
+    (main_reader.zip(last_write)).is_some_and(|((_, read_ns, reader), write)| {
+        read_ns > write.start_ns || reader != write.process
+    })
 }
 
 /// Gives the highest priority that can still be kept.
@@ -119,10 +180,10 @@ fn keep_lowest(kept: &mut Vec<(u64, Range)>) -> u64 {
     limit
 }
 
-/// For each of one process's reads, in order of time, the bytes that earlier ones had read.
-fn reread(ranges: &[&Range]) -> Vec<f64> {
+/// For each range, in order of time, the bytes that earlier ones had covered.
+fn covered_before(ranges: &[Range]) -> Vec<f64> {
     let mut covered = Covered::default();
-    let again = |range: &&Range| covered.insert(range.start, range.end) as f64;
+    let again = |range: &Range| covered.insert(range.start, range.end) as f64;
     ranges.iter().map(again).collect()
 }
 
@@ -130,8 +191,8 @@ fn reread(ranges: &[&Range]) -> Vec<f64> {
 ///
 /// A byte needs as many writes as the rank that wrote it most often made: that is its own
 /// rewriting, step after step.
-fn overwritten(ranges: &[&Range]) -> Vec<f64> {
-    let edges = |it: &&Range| [(it.start, true, it.owner), (it.end, false, it.owner)];
+fn overwritten(ranges: &[Range]) -> Vec<f64> {
+    let edges = |it: &Range| [(it.start, true, it.rank), (it.end, false, it.rank)];
     let mut edges: Vec<_> = ranges.iter().flat_map(edges).collect();
     edges.sort_unstable();
     let mut writes_by_rank = FxHashMap::<Option<u32>, usize>::default();
@@ -157,7 +218,7 @@ fn overwritten(ranges: &[&Range]) -> Vec<f64> {
             ranks_above.pop_if(|ranks| *ranks == 0);
         }
     }
-    let within = |it: &&Range| needless_before[&it.end] - needless_before[&it.start];
+    let within = |it: &Range| needless_before[&it.end] - needless_before[&it.start];
     ranges.iter().map(within).collect()
 }
 

@@ -1,13 +1,13 @@
-//! A sums while events are being added to it.
+//! The sums of a group while events are being added to it.
 
 use wakeline_model::{Event, PathId};
 
 use super::ranges::Range;
-use super::sums::{GroupSums, Key};
+use super::sums::{GroupSums, Key, WaitedShare};
 use super::timeline::BusyInterval;
 use crate::group::Class;
 
-/// A sums, and what the current thread of the current block has yet to add to it.
+/// Its sums, and what the current thread of the current block has yet to add to it.
 #[derive(Default)]
 pub(super) struct Row {
     pub(super) key: Key,
@@ -32,11 +32,11 @@ impl Row {
         &mut self,
         event: &Event,
         class: Class,
-        weight: u64,
+        (weight, waited): (u64, WaitedShare),
         bytes: u64,
         duration_ns: u64,
     ) {
-        self.sums.classes[class as usize].add_alike(weight, bytes, duration_ns);
+        self.sums.classes[class as usize].add(weight, bytes, duration_ns, waited);
         self.note(event, duration_ns);
         // A call too short to measure still names its file.
         self.path_ns = self.path_ns.max(1);

@@ -67,6 +67,7 @@ impl<K: Copy + Ord> RankThroughput<K> {
             calls: self.calls as f64,
             bytes: self.bytes as f64,
             ns: self.duration_ns as f64,
+            ..Load::default()
         }
     }
 

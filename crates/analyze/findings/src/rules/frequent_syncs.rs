@@ -3,18 +3,15 @@
 use wakeline_model::{Op, Properties};
 use wakeline_summary::Amount;
 
-use super::{Diagnosis, Rule, shares};
+use super::{Diagnosis, Rule, per_call_work, shares};
 use crate::caller::Problem;
-use crate::group::{CallGroup, Class, Figures};
+use crate::group::{BYTES_WORTH_A_SYNC, CallGroup, Class, Figures};
 
 pub(super) const RULE: Rule = Rule {
     name: "frequent_syncs",
     title: "Frequent syncs or flushes",
     judge,
 };
-
-/// A sync's fixed cost is taken to equal that of storing this much, which must be stored anyway.
-const BYTES_WORTH_A_SYNC: f64 = (1 << 20) as f64;
 
 fn judge(group: &CallGroup) -> Option<Diagnosis> {
     let flushes = group.caller.flushes || group.call.has(Properties::FLUSHES);
@@ -41,6 +38,11 @@ fn judge_syncs(group: &CallGroup) -> Option<Diagnosis> {
     (load.are_many() && fixed_share > 0.5 && !is_a_hint).then(|| Diagnosis {
         claims: shares(&[Class::Plain], 1.0),
         saving_ns: load.ns * fixed_share * (1.0 - 1.0 / load.calls),
+        // Each commit also makes, writes and removes its journal.
+        also_spares: group
+            .caller
+            .has_transactions()
+            .then_some((Op::ALL, fixed_share)),
         evidence: vec![("bytes_between", between)],
         ..Diagnosis::new(problem, load, reason)
     })
@@ -60,6 +62,7 @@ fn judge_flushes(group: &CallGroup) -> Option<Diagnosis> {
     Some(Diagnosis {
         claims: shares(&classes, 1.0),
         saving_ns: group.overhead_ns(load),
+        work: per_call_work(group, load),
         ..Diagnosis::new(Problem::Flushes, load, reason)
     })
 }

@@ -5,9 +5,9 @@
 use wakeline_model::Op;
 use wakeline_summary::Amount;
 
-use super::{Diagnosis, Rule};
+use super::{Diagnosis, Rule, shares};
 use crate::caller::Problem;
-use crate::group::{CallGroup, Class, Figures};
+use crate::group::{CallGroup, Class, Figures, Work};
 
 pub(super) const RULE: Rule = Rule {
     name: "lookup_storm",
@@ -42,6 +42,10 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
     };
     (missing.calls + repeated.calls >= STORM).then(|| Diagnosis {
         claims: vec![(Class::Missing, 1.0), (Class::Plain, needless)],
+        work: shares(
+            &[Work::PerCall],
+            (missing + repeated).calls / group.total.calls,
+        ),
         saving_ns: missing.ns + repeated.ns,
         evidence: vec![
             ("failed", failed),

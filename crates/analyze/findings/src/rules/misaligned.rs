@@ -55,7 +55,7 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
         ),
     };
     (saving_ns >= load.ns * MIN_PENALTY).then(|| Diagnosis {
-        claims: shares(CLASSES, saving_ns / load.ns),
+        claims: shares(CLASSES, saving_ns / load.ns.max(1.0)),
         saving_ns,
         evidence,
         ..Diagnosis::new(Problem::Misalignment, load, reason)

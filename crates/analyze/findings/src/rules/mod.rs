@@ -2,21 +2,30 @@
 
 mod frequent_syncs;
 mod independent_mpiio;
+mod lock_waits;
 mod lookup_storm;
 mod misaligned;
 mod overlapping_writes;
+mod page_faults;
 mod random_access;
+mod repeated_listings;
 mod repeated_opens;
 mod repeated_reads;
+mod rewrites;
+mod scratch_files;
 mod small_transfers;
+mod storage_stall;
 mod straggler;
+mod synchronous_io;
+mod text_conversion;
 mod tiny_files;
+mod unused_reads;
 
-use wakeline_model::PathId;
+use wakeline_model::{Op, PathId};
 use wakeline_summary::Amount;
 
 use crate::caller::Problem;
-use crate::group::{CallGroup, Class, Load};
+use crate::group::{CallGroup, Class, Load, Position, Work};
 
 pub(super) struct Rule {
     /// The word that programs match. It never changes.
@@ -28,15 +37,24 @@ pub(super) struct Rule {
 /// Work that need not be done at all comes before work that could be done faster, a particular
 /// cause before a general one, and last the sharing out of what is left.
 pub(super) const IN_ORDER_OF_CLAIM: &[Rule] = &[
-    repeated_reads::RULE,
+    storage_stall::RULE,
+    lock_waits::RULE,
+    scratch_files::RULE,
     overlapping_writes::RULE,
+    rewrites::RULE,
+    unused_reads::RULE,
+    repeated_reads::RULE,
+    repeated_listings::RULE,
     lookup_storm::RULE,
     tiny_files::RULE,
     repeated_opens::RULE,
     frequent_syncs::RULE,
+    synchronous_io::RULE,
     independent_mpiio::RULE,
     random_access::RULE,
     small_transfers::RULE,
+    text_conversion::RULE,
+    page_faults::RULE,
     misaligned::RULE,
     straggler::RULE,
 ];
@@ -51,8 +69,14 @@ pub(super) struct Diagnosis {
     pub(super) load: Load,
     /// Summed over threads, and no more than the time claimed.
     pub(super) saving_ns: f64,
-    /// The saving is elapsed time already.
-    pub(super) is_of_one_rank: bool,
+    /// A further saving that is the run's own time already.
+    pub(super) elapsed_ns: f64,
+    /// The share that it saves of each kind of work around the calls.
+    pub(super) work: Vec<(Work, f64)>,
+    /// Other lines' calls of these kinds on the same files go too, by this share.
+    pub(super) also_spares: Option<(&'static [Op], f64)>,
+    /// The line to name, in place of the group's.
+    pub(super) position: Option<Position>,
     /// The share of the run below which the fault is normal.
     pub(super) least_share_of_run: f64,
     /// The one file to name, in place of the group's.
@@ -72,7 +96,10 @@ impl Diagnosis {
             claims: Vec::new(),
             load,
             saving_ns: 0.0,
-            is_of_one_rank: false,
+            elapsed_ns: 0.0,
+            work: Vec::new(),
+            also_spares: None,
+            position: None,
             least_share_of_run: 0.0,
             path: None,
             reason,
@@ -82,6 +109,15 @@ impl Diagnosis {
     }
 }
 
-fn shares(classes: &[Class], share: f64) -> Vec<(Class, f64)> {
-    classes.iter().map(|class| (*class, share)).collect()
+fn shares<T: Copy>(kinds: &[T], share: f64) -> Vec<(T, f64)> {
+    kinds.iter().map(|kind| (*kind, share)).collect()
+}
+
+/// What joining these calls of a group would save around them.
+fn per_call_work(group: &CallGroup, load: Load) -> Vec<(Work, f64)> {
+    let joined = group.overhead_ns(load) / load.ns.max(1.0);
+    vec![(
+        Work::PerCall,
+        joined * load.calls / group.total.calls.max(1.0),
+    )]
 }

@@ -1,6 +1,6 @@
 //! Reads or writes that jump about a file, at random or by a stride.
 
-use super::{Diagnosis, Rule, shares};
+use super::{Diagnosis, Rule, per_call_work, shares};
 use crate::caller::Problem;
 use crate::group::{CallGroup, Class, Figures};
 
@@ -47,6 +47,7 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
     };
     (is_a_habit && saving_ns >= load.ns * MIN_OVERHEAD).then(|| Diagnosis {
         claims: shares(&classes, 1.0),
+        work: per_call_work(group, load),
         saving_ns,
         ..Diagnosis::new(problem, load, reason)
     })

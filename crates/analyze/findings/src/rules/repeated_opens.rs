@@ -1,10 +1,8 @@
 //! A process opens one file again and again.
 
-use wakeline_model::Properties;
-
 use super::{Diagnosis, Rule, shares};
 use crate::caller::Problem;
-use crate::group::{CallGroup, Class, Figures};
+use crate::group::{CallGroup, Class, Figures, Work};
 
 pub(super) const RULE: Rule = Rule {
     name: "repeated_opens",
@@ -23,13 +21,10 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
     let reason = format!(
         "{calls} opens come back to the same files, and with their closes take {mean_ns} each."
     );
-    let problem = match group.call.has(Properties::ON_FOLDER) {
-        true => Problem::Relistings,
-        false => Problem::Reopens,
-    };
     is_repeated.then(|| Diagnosis {
         claims: shares(CLASSES, needless),
         saving_ns: load.ns * needless,
-        ..Diagnosis::new(problem, load, reason)
+        work: shares(Work::ALL, needless),
+        ..Diagnosis::new(Problem::Reopens, load, reason)
     })
 }

@@ -5,7 +5,7 @@ use wakeline_summary::Amount;
 
 use super::{Diagnosis, Rule, shares};
 use crate::caller::Problem;
-use crate::group::{CallGroup, Class};
+use crate::group::{CallGroup, Class, Work};
 
 pub(super) const RULE: Rule = Rule {
     name: "repeated_reads",
@@ -15,6 +15,7 @@ pub(super) const RULE: Rule = Rule {
 
 /// A little overlap, as of a header or a halo, is ordinary.
 const MIN_REPEATED: f64 = 0.25;
+const MIN_REOPENS: f64 = 4.0;
 
 fn judge(group: &CallGroup) -> Option<Diagnosis> {
     if group.call.op != Op::Read || group.is_collective {
@@ -32,12 +33,34 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
     let mut claims = shares(Class::TRANSFERS, of_rest);
     claims.push((Class::Reread, believed));
     let (bytes, repeated) = (load.figures().bytes, Amount::Bytes(repeated_bytes as u64));
-    let reason = format!("Of the {bytes} read here, the same process had already read {repeated}.");
+    let needless = repeated_bytes / load.bytes.max(1.0);
+    let passes = 1.0 / (1.0 - needless).max(1.0 / load.calls.max(1.0));
+    let reopens = files.opens * 2.0 >= passes.max(MIN_REOPENS * files.shares.len() as f64);
+    let unpacks = group.around.ns(Work::Compression) > load.waited_ns;
+    let (problem, more) = match (unpacks, reopens) {
+        (true, true) => (
+            Problem::RepeatedUnpacking,
+            " Each time it reopens the file and decompresses them again.",
+        ),
+        (true, false) => (
+            Problem::RewoundUnpacking,
+            " Each time it decompresses them again.",
+        ),
+        (false, true) => (
+            Problem::RereadsAfterOpens,
+            " It opens the file again for each pass.",
+        ),
+        (false, false) => (Problem::Rereads, ""),
+    };
+    let reason =
+        format!("Of the {bytes} read here, the same process had already read {repeated}.{more}");
     (load.are_substantial() && repeated_bytes >= load.bytes * MIN_REPEATED).then(|| Diagnosis {
         claims,
         saving_ns: again.ns * believed + rest.ns * of_rest,
+        work: shares(Work::ALL, needless),
+        also_spares: Some((&[Op::Open, Op::Stat, Op::Lock, Op::Read], needless)),
         evidence: vec![("repeated_bytes", repeated)],
         is_sampled: group.repeats.is_sampled,
-        ..Diagnosis::new(Problem::Rereads, load, reason)
+        ..Diagnosis::new(problem, load, reason)
     })
 }

@@ -53,8 +53,7 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
     };
     Some(Diagnosis {
         claims: shares(Class::TRANSFERS, saving_ns / left_ns.max(1.0)),
-        saving_ns,
-        is_of_one_rank: true,
+        elapsed_ns: saving_ns,
         least_share_of_run: MIN_SHARE_OF_RUN,
         path: Some(imbalance.path),
         evidence: vec![

@@ -2,7 +2,7 @@
 
 use super::{Diagnosis, Rule, shares};
 use crate::caller::Problem;
-use crate::group::{CallGroup, Class, Figures, Load, TINY_FILE_BYTES};
+use crate::group::{CallGroup, Class, Figures, Load, TINY_FILE_BYTES, Work};
 
 pub(super) const RULE: Rule = Rule {
     name: "tiny_files",
@@ -39,6 +39,7 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
     };
     (files.min(opens.calls) >= MIN_FILES && are_mostly_tiny).then(|| Diagnosis {
         claims: shares(&[Class::TinyOpen, Class::TinyTransfer], 1.0),
+        work: shares(Work::ALL, opens.calls / group.total.calls),
         saving_ns: opens.ns + group.overhead_ns(transfers),
         ..Diagnosis::new(Problem::TinyFiles, load, reason)
     })

@@ -149,3 +149,20 @@ fn calls_that_are_both_counted_and_traced_are_judged_once() {
         run.expect(&[("small_transfers", 100)]);
     }
 }
+
+#[test]
+fn one_rank_shares_no_file_and_calls_that_move_nothing_are_not_sieved() {
+    for (ranks, bytes) in [(1, 0), (1, 8), (4, 0)] {
+        let mut outer = FileCounters::new(PathId(0), None, Layer::MpiIo);
+        let mut inner = FileCounters::new(PathId(0), None, Layer::Posix);
+        (outer.writes, inner.writes) = (transfers(19, bytes, 800), transfers(19, 100, 700));
+        inner.beneath_mpiio = true;
+        let mut run = Run::of_ranks(ranks);
+        run.counters.extend([outer, inner]);
+        let findings = run.findings();
+        assert!(
+            findings.iter().all(|it| it.rule != "independent_mpiio"),
+            "{findings:#?}"
+        );
+    }
+}

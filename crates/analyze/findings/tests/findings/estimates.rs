@@ -89,12 +89,12 @@ fn too_little_is_not_shown() {
 }
 
 #[test]
-fn one_stall_is_no_finding() {
+fn one_stall_is_not_blamed_on_the_code() {
     let run = Run::of_one_thread(|thread| {
         thread.in_order("pwrite", 500, 1, 1000);
         thread.transfer("pwrite", 500, 1, 900 * MS);
     });
-    run.expect(&[]);
+    run.expect(&[("storage_stall", 900)]);
 }
 
 #[test]

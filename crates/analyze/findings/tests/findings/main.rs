@@ -1,5 +1,7 @@
 //! Findings on made-up runs, whose times are exact.
 
+mod callers;
+mod causes;
 mod counters;
 mod estimates;
 mod huge;

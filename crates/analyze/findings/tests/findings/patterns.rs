@@ -157,7 +157,7 @@ fn ranks_overlap_by_their_halos_and_not_by_rewriting_their_own_parts() {
 }
 
 #[test]
-fn a_rank_straggles_by_its_load_or_by_its_pace() {
+fn a_rank_straggles_by_its_load_or_by_its_speed() {
     let of = |calls: u64, each_ns: u64, stall_ns: u64| {
         let mut run = Run::of_ranks(4);
         for rank in 0..4 {
@@ -174,7 +174,7 @@ fn a_rank_straggles_by_its_load_or_by_its_pace() {
         }
         run
     };
-    of(100, MS, 900 * MS).expect(&[]);
+    of(100, MS, 900 * MS).expect(&[("storage_stall", 700)]);
     of(500, MS, MS).expect(&[("straggler", 300)]);
     let findings = of(100, 5 * MS, MS).expect(&[("straggler", 400)]);
     assert!(findings[0].evidence.contains(&("rank", Amount::Rank(2))));
@@ -204,38 +204,4 @@ fn mpi_calls_are_judged_in_place_of_the_calls_beneath_them() {
     };
     of("MPI_File_write").expect(&[("independent_mpiio", 100)]);
     of("MPI_File_write_all").expect(&[]);
-}
-
-#[test]
-fn only_a_shell_among_installed_programs_is_told_about_its_opens() {
-    let mut run = Run::of_one_thread(|thread| (0..1000).for_each(|n| visit(thread, n, 1)));
-    run.catalog.modules[0].path = "/usr/bin/program".into();
-    for location in &mut run.catalog.locations {
-        location.frames[0].line = None;
-    }
-    run.catalog.run.duration_ns = Some(200 * MS);
-    for (program, is_told) in [("/bin/bash", true), ("sh", true), ("tar", false)] {
-        run.catalog.processes[0].command = vec![program.into()];
-        let findings = run.findings();
-        assert_eq!(
-            findings.iter().any(|it| it.advice.contains("whole loop")),
-            is_told
-        );
-    }
-}
-
-#[test]
-fn an_installed_program_gets_advice_only_on_what_dominates_its_run() {
-    let mut run = Run::of_one_thread(|thread| thread.in_order("write", 2000, 1, 100_000));
-    run.catalog.modules[0].path = "/usr/bin/dd".into();
-    run.catalog.locations[1].frames[0].line = None;
-    run.catalog.processes[0].command = vec!["dd".into()];
-    run.catalog.run.duration_ns = Some(500 * MS);
-    assert!(
-        run.expect(&[("small_transfers", 200)])[0]
-            .advice
-            .contains("bs=1M")
-    );
-    run.catalog.run.duration_ns = Some(1000 * MS);
-    run.expect(&[]);
 }

@@ -10,7 +10,7 @@ use wakeline_summary::{Filter, Finding};
 pub const MS: u64 = 1_000_000;
 pub const MIB: u64 = 1 << 20;
 
-const CALLS: [(&str, Layer, Op); 12] = [
+const CALLS: [(&str, Layer, Op); 17] = [
     ("pread", Layer::Posix, Op::Read),
     ("pwrite", Layer::Posix, Op::Write),
     ("write", Layer::Posix, Op::Write),
@@ -18,6 +18,11 @@ const CALLS: [(&str, Layer, Op); 12] = [
     ("close", Layer::Posix, Op::Close),
     ("stat", Layer::Posix, Op::Stat),
     ("fsync", Layer::Posix, Op::Sync),
+    ("rename", Layer::Posix, Op::Rename),
+    ("unlink", Layer::Posix, Op::Unlink),
+    ("readdir", Layer::Posix, Op::Readdir),
+    ("flock", Layer::Posix, Op::Lock),
+    ("aio_write", Layer::Posix, Op::Write),
     ("MPI_File_write", Layer::MpiIo, Op::Write),
     ("MPI_File_write_all", Layer::MpiIo, Op::Write),
     ("__write", Layer::Posix, Op::Write),

@@ -75,7 +75,7 @@ fn pack(
         site: site.and_then(listed_site),
         files: finding.paths.iter().filter_map(listed_file).collect(),
         evidence: finding.reason.clone(),
-        advice: finding.advice,
+        advice: finding.advice.unwrap_or_default(),
         call_path: call_path.map(|frame| texts.add(frame)).collect(),
         paths: finding.paths.iter().map(|path| texts.name(path)).collect(),
     }

@@ -38,7 +38,7 @@ impl<'a> From<&'a analysis::Finding> for Finding<'a> {
             seconds: seconds(finding.saving_ns),
             site: finding.site.as_ref().map(Frame::from),
             path: finding.paths.first().map(|path| Name(path)),
-            advice: finding.advice,
+            advice: finding.advice.unwrap_or_default(),
             title: finding.title,
             reason: finding.reason.clone(),
             evidence: evidence.map(|(name, it)| (*name, it.value())).collect(),

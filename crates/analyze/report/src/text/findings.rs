@@ -31,7 +31,7 @@ fn in_full(page: &mut Page<'_>, summary: &Summary, finding: &Finding) -> io::Res
     let room = page.room(indent.len());
     page.line(&lead, STRONG, &place(finding, room))?;
     page.prose(&indent, &reason(finding))?;
-    page.prose(&format!("{indent}Fix: "), finding.advice)?;
+    fix(page, &indent, finding)?;
     let run = &summary.runs[finding.input];
     let call = escape::prose(&finding.call.name);
     let Some(site) = &finding.site else {
@@ -43,7 +43,9 @@ fn in_full(page: &mut Page<'_>, summary: &Summary, finding: &Finding) -> io::Res
     };
     sites::quote(page, &indent, site, run.run.start_unix_ns)?;
     let files = files(finding, room.saturating_sub(call.width() + 4));
-    page.line(&indent, PLAIN, &format!("{call} on {files}"))?;
+    if !finding.paths.is_empty() {
+        page.line(&indent, PLAIN, &format!("{call} on {files}"))?;
+    }
     let outer = finding.stack.iter().skip_while(|it| *it != site).skip(1);
     for caller in outer.filter(|it| it.origin == Origin::User).take(CALLERS) {
         let caller = words::site(caller, room.saturating_sub(5));
@@ -70,13 +72,19 @@ pub(super) fn brief(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
         page.line(&lead, PLAIN, &place(finding, page.room(lead.width())))?;
         if position == 0 {
             page.prose("    ", &reason(finding))?;
-            page.prose("    Fix: ", finding.advice)?;
+            fix(page, "    ", finding)?;
         }
     }
     match summary.findings.len().saturating_sub(page.style.top) {
         0 => Ok(()),
         more => page.prose("  and ", &units::counted(more as u64, "more finding")),
     }
+}
+
+fn fix(page: &mut Page<'_>, indent: &str, finding: &Finding) -> io::Result<()> {
+    (finding.advice).map_or(Ok(()), |advice| {
+        page.prose(&format!("{indent}Fix: "), advice)
+    })
 }
 
 fn reason(finding: &Finding) -> String {

@@ -11,7 +11,7 @@ pub enum LibraryWork {
     Formatting,
     /// Turns bytes into characters and lines, or back.
     Decoding,
-    /// Turns objects into a document or bytes, or back.
+    /// Turns objects into bytes, or back.
     Serialising,
     /// Lays data out in a file format.
     Format,
@@ -55,6 +55,13 @@ const SIGNS: &[Signs] = &[
             duckdb_zstd:: duckdb_miniz:: duckdb_snappy::",
         sources: "gzip.py bz2.py lzma.py _compression.py compression/ numcodecs/ zstandard/ lz4/ blosc",
     },
+    // Unlike the rest of their classes, these format nothing.
+    Signs {
+        work: Work::Library(Buffering),
+        modules: "",
+        functions: "std::ostream::write std::istream::read std::ostream::seekp std::istream::seekg",
+        sources: "",
+    },
     Signs {
         work: Work::Library(Formatting),
         modules: "_csv.",
@@ -75,12 +82,17 @@ const SIGNS: &[Signs] = &[
         sources: "codecs.py",
     },
     Signs {
+        work: Work::Library(Formatting),
+        modules: "_json. _yaml. pyexpat. _elementtree. orjson. ujson. libyaml libexpat libxml2 libjansson \
+            libjson-c libjsoncpp libcjson",
+        functions: "nlohmann:: rapidjson:: YAML:: serde_json:: v8::internal::Json",
+        sources: "json/ yaml/ tomllib/ configparser.py xml/etree/ pandas/io/json",
+    },
+    Signs {
         work: Work::Library(Serialising),
-        modules: "_json. _pickle. _yaml. pyexpat. _elementtree. orjson. ujson. _cmsgpack. libyaml libexpat \
-            libxml2 libjansson libjson-c libjsoncpp libcjson libboost_serialization",
-        functions: "nlohmann:: rapidjson:: YAML:: cereal:: boost::archive:: serde_json:: bincode::",
-        sources: "json/ pickle.py yaml/ tomllib/ xml/etree/ msgpack/ dill/ cloudpickle/ joblib/numpy_pickle \
-            torch/serialization.py shelve.py pandas/io/json",
+        modules: "_pickle. _cmsgpack. libboost_serialization",
+        functions: "cereal:: boost::archive:: bincode::",
+        sources: "pickle.py msgpack/ dill/ cloudpickle/ joblib/numpy_pickle torch/serialization.py shelve.py",
     },
     Signs {
         work: Work::Library(Format),
@@ -105,7 +117,8 @@ const SIGNS: &[Signs] = &[
         modules: "",
         functions: "IO_ fread fwrite fgets fputs fgetc fputc getc@ putc@ getline getdelim fflush \
             std::basic_filebuf std::io::buffered:: io_FileIO_ io_open io__Buffered io_Buffered buffered_ \
-            bufferedreader_ bufferedwriter_",
+            bufferedreader_ bufferedwriter_ io__IOBase_ io__RawIOBase_ iobase_ os_read os_write os_pread \
+            os_pwrite os_stat os_open Py_read Py_write",
         sources: "shutil.py tempfile.py pathlib fsspec/",
     },
     Signs {

@@ -67,6 +67,8 @@ pub struct RunTime {
     pub split: Split,
     /// Of the processes and times that the filter keeps. Paths are left to the caller.
     pub places: Vec<(Place, Spent)>,
+    /// Likewise, where threads slept.
+    pub sleeps: Vec<(Place, Spent)>,
     /// The same, by process and cause.
     pub by_process: Vec<(ProcessId, Cause, Spent)>,
     /// The blocks that could not be read.
@@ -234,6 +236,7 @@ impl Sums {
         });
         let mut places = Vec::from_iter(self.places);
         places.sort_unstable_by_key(|(place, _)| *place);
+        let sleeps = places.split_off(places.partition_point(|it| it.0.cause < Cause::OtherWaits));
         let mut by_process = Vec::from_iter(
             self.by_process
                 .into_iter()
@@ -243,6 +246,7 @@ impl Sums {
         RunTime {
             split: Split::new(split),
             places,
+            sleeps,
             by_process,
             gaps,
             weights: self.weights,

@@ -416,6 +416,7 @@ impl Thread {
                     let (cause, runnable) = match slice.doing {
                         Doing::OtherCall => (Cause::FileCalls, division.runnable_in_calls),
                         Doing::WaitingRemotely => (Cause::Network, division.runnable_in_waits),
+                        Doing::Sleeping => (Cause::OtherWaits, division.runnable_in_waits),
                         _ => continue,
                     };
                     charge(&own, cause, Some(slice), ns * (1.0 - runnable), slice.bytes);

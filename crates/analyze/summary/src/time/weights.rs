@@ -45,6 +45,12 @@ impl Weights {
         }
     }
 
+    /// When the weight or the waiting line next changes.
+    pub fn next_change_ns(&self, after_ns: u64) -> u64 {
+        let next = self.0.partition_point(|step| step.start_ns <= after_ns);
+        self.0.get(next).map_or(u64::MAX, |step| step.start_ns)
+    }
+
     /// What the run waited for of a call that the thread made, and did not leave to run behind it.
     pub fn waited(&self, start_ns: u64, duration_ns: u64) -> Waited {
         let at = self.0.partition_point(|step| step.start_ns <= start_ns);

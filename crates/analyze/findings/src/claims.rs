@@ -1,0 +1,184 @@
+//! Turns what the rules see into findings, so that no two count the same time.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use wakeline_model::{Catalog, Op, PathId};
+use wakeline_summary::{Amount, Finding, Site};
+
+use crate::caller::Caller;
+use crate::group::{CallGroup, Class, Load, Work};
+use crate::rules::{Diagnosis, IN_ORDER_OF_CLAIM, Rule};
+
+/// A saving below this share of the run is not worth a change, even if it passes the minimum.
+const MIN_SHARE_OF_RUN: f64 = 0.01;
+/// The same for a tool whose very job is to visit, probe and seek.
+const MIN_SHARE_FOR_TOOLS: f64 = 0.25;
+/// Less time in libraries than this is too few samples to go by.
+const MIN_SAMPLED_NS: f64 = 50e6;
+/// Fewer calls than this are not made once for each pass of a loop.
+const MIN_RELATED_CALLS: f64 = 8.0;
+
+/// By file: the groups that used it, each with the file's share of its time.
+type Users = FxHashMap<PathId, Vec<(usize, f64)>>;
+
+/// `run_ns` is how much of the run is looked at.
+pub(crate) fn findings(catalog: &Catalog, mut groups: Vec<CallGroup>, run_ns: f64) -> Vec<Finding> {
+    // Of several lines with one fault, the costliest is named.
+    groups.sort_by(|a, b| b.waited_ns().total_cmp(&a.waited_ns()));
+    let mut users = Users::default();
+    for (index, group) in groups.iter().enumerate() {
+        for &(path, share) in group
+            .files
+            .shares
+            .iter()
+            .filter(|_| group.total.calls >= MIN_RELATED_CALLS)
+        {
+            users.entry(path).or_default().push((index, share));
+        }
+    }
+    let mut findings = Vec::new();
+    for rule in IN_ORDER_OF_CLAIM {
+        for index in 0..groups.len() {
+            let group = &groups[index];
+            let Some(diagnosis) = (rule.judge)(group) else {
+                continue;
+            };
+            if !group.caller.can_have(diagnosis.problem) {
+                continue;
+            }
+            let related = related(&groups, index, &diagnosis, &users);
+            let saving_ns = saving_ns(&groups, index, &diagnosis, &related);
+            let least_share = if group.caller.is_tool() {
+                MIN_SHARE_FOR_TOOLS
+            } else {
+                MIN_SHARE_OF_RUN
+            };
+            let least_ns = run_ns * least_share.max(diagnosis.least_share_of_run);
+            if saving_ns < least_ns.max(Finding::MIN_SAVING_NS as f64) {
+                continue;
+            }
+            findings.push(describe(catalog, rule, group, &diagnosis, saving_ns));
+            for &(class, share) in &diagnosis.claims {
+                groups[index].claim(class, share);
+            }
+            for &(work, share) in &diagnosis.work {
+                groups[index].around.claim(work, share);
+            }
+            for (other, share) in related {
+                groups[other].claim_all(share);
+            }
+        }
+    }
+    findings
+}
+
+/// The other groups that the fix would spare too, each with the share of it that would go.
+fn related(
+    groups: &[CallGroup],
+    index: usize,
+    diagnosis: &Diagnosis,
+    users: &Users,
+) -> Vec<(usize, f64)> {
+    let Some((ops, needless)) = diagnosis.also_spares else {
+        return Vec::new();
+    };
+    let group = &groups[index];
+    let mut overlaps = std::collections::BTreeMap::<usize, f64>::new();
+    for (path, _) in &group.files.shares {
+        for &(other, share) in users.get(path).into_iter().flatten() {
+            *overlaps.entry(other).or_default() += share;
+        }
+    }
+    let share = |(other, overlap): (usize, f64)| {
+        let it = &groups[other];
+        // The first pass over a file is needed, whichever line makes it.
+        let own = match it.call.op {
+            Op::Read | Op::Write if it.call.op == group.call.op => it.repeated_share(),
+            _ => 1.0,
+        };
+        (other != index && ops.contains(&it.call.op))
+            .then_some((other, overlap * needless.min(own)))
+    };
+    overlaps.into_iter().filter_map(share).collect()
+}
+
+/// The part of the run's own time that the fix would save.
+fn saving_ns(
+    groups: &[CallGroup],
+    index: usize,
+    diagnosis: &Diagnosis,
+    related: &[(usize, f64)],
+) -> f64 {
+    let group = &groups[index];
+    let claim = |&(class, share): &(Class, f64)| group.load(&[class]).times(share);
+    let claimed: Load = diagnosis.claims.iter().map(claim).sum();
+    let mut in_calls = diagnosis.saving_ns * claimed.waited_share() + diagnosis.elapsed_ns;
+    let work = |&(work, share): &(Work, f64)| group.around.ns(work) * share;
+    let mut sampled: f64 = diagnosis.work.iter().map(work).sum();
+    for &(other, share) in related {
+        in_calls += groups[other].load(Class::SPARABLE).waited_ns * share;
+        sampled += groups[other].around.total_ns() * share;
+    }
+    let is_believed = sampled >= MIN_SAMPLED_NS || in_calls >= Finding::MIN_SAVING_NS as f64;
+    in_calls + if is_believed { sampled } else { 0.0 }
+}
+
+fn describe(
+    catalog: &Catalog,
+    rule: &Rule,
+    group: &CallGroup,
+    diagnosis: &Diagnosis,
+    saving_ns: f64,
+) -> Finding {
+    let position = diagnosis.position.unwrap_or(group.position);
+    let advice = match diagnosis.position {
+        Some(other) => {
+            Caller::of(catalog, other, group.process, group.call.layer).advice(diagnosis.problem)
+        }
+        None => group.caller.advice(diagnosis.problem),
+    };
+    let stacks = position.stack.into_iter().chain(position.waiting_at);
+    let calls = (group.total.calls + group.load(&[Class::Held]).calls) as u64;
+    let (paths, files) = match (&diagnosis.path, group.files.count) {
+        (Some(path), _) => (std::slice::from_ref(path), Amount::Count(1)),
+        (None, Amount::Estimate(files)) => {
+            (&group.files.paths[..], Amount::Estimate(files.min(calls)))
+        }
+        (None, exact) => (&group.files.paths[..], exact),
+    };
+    let is_sampled = group.is_sampled || diagnosis.is_sampled;
+    let caveat = if is_sampled {
+        " These figures are estimated from a sample."
+    } else {
+        ""
+    };
+    let figures = diagnosis.load.figures();
+    let mut evidence = vec![("calls", figures.calls), ("mean_ns", figures.mean_ns)];
+    if diagnosis.load.bytes > 0.0 {
+        evidence.extend([("bytes", figures.bytes), ("mean_bytes", figures.mean_bytes)]);
+    }
+    evidence.extend(&diagnosis.evidence);
+    let name = |path: &PathId| Arc::from(&catalog.paths[path.index()][..]);
+    Finding {
+        rule: rule.name,
+        title: rule.title,
+        input: 0,
+        saving_ns: saving_ns as u64,
+        duration_ns: diagnosis.load.ns as u64,
+        calls: diagnosis.load.calls.round() as u64,
+        call: group.call.clone(),
+        site: (position.site_stack().and_then(|id| catalog.site(id))).map(Site::from),
+        stack: stacks
+            .flat_map(|id| catalog.frames(id))
+            .map(Site::from)
+            .collect(),
+        stack_cut: (position.site_stack()).is_some_and(|id| catalog.stacks[id.index()].cut),
+        paths: paths.iter().map(name).collect(),
+        files,
+        is_sampled,
+        reason: format!("{}{caveat}", diagnosis.reason),
+        evidence,
+        advice,
+    }
+}
