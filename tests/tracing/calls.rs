@@ -98,6 +98,8 @@ fn every_recorded_name_is_in_a_script() {
     // These are seldom events, and `whole::kernel_counts` has them counted.
     let counted = fs::read_to_string(source("whole/left_out.c")).unwrap();
     missing.retain(|name| !counted.contains(&format!("{name}(")));
+    // It stands for the calls in `sampling::waits`.
+    missing.retain(|name| *name != "wait");
     // `sync` waits for every disk of the machine, and the others need glibc 2.38.
     missing.retain(|name| *name != "sync" && !name.starts_with("__isoc23_"));
     assert_eq!(missing, [""; 0]);

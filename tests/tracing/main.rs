@@ -14,6 +14,7 @@ mod mpi;
 mod names;
 mod privacy;
 mod python;
+mod sampling;
 mod scale;
 mod selection;
 mod spans;

@@ -61,12 +61,12 @@ fn every_system_call_of_the_recorder_is_on_its_list() {
     sources.extend(files_in(&crates.join("unwind/src")));
     let mut take = |name| sources.remove(&crates.join(name)).unwrap();
     let mut listed = named_in(&take("recorder/src/sys/permission.rs"));
-    // The judge adds the call that only a guarded clock makes.
+    // The judge adds the call that only a guarded clock makes, and those that can be done without.
     let judge = std::fs::read_to_string(crates.join("preload/src/sandbox/mod.rs")).unwrap();
-    let added = judge
-        .lines()
-        .find(|line| line.contains("let for_the_clock"));
-    listed.extend(named_in(added.unwrap().as_bytes()));
+    listed.extend(named_in(judge.as_bytes()));
+    listed.extend(named_in(
+        &std::fs::read(crates.join("arch/src/lib.rs")).unwrap(),
+    ));
     // This file names the program's system calls.
     take("preload/src/calls/locking.rs");
     take("preload/src/calls/syscall.rs");

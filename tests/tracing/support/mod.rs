@@ -4,6 +4,7 @@ mod job;
 mod records;
 mod scratch;
 mod script;
+mod slices;
 mod source;
 mod strace;
 mod trace;
@@ -12,6 +13,7 @@ pub use job::{Job, Outcome, Running, files_in};
 pub use records::{Event, Frame};
 pub use scratch::Scratch;
 pub use script::{check_script, scripted_calls};
+pub use slices::Slice;
 pub use source::{Line, line, source};
 pub use trace::{Log, Trace};
 

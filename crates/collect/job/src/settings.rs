@@ -7,7 +7,8 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use wakeline_launch::Command;
+use wakeline_arch::OPTIONAL_CALLS;
+use wakeline_launch::{Command, survives_calls};
 use wakeline_model::Exit;
 use wakeline_seal::{Options, PartialLog, Spool};
 
@@ -26,6 +27,8 @@ pub struct Settings {
     pub keeps_arguments: bool,
     /// Whether to record call stacks.
     pub stacks: bool,
+    /// Whether to sample the threads' time.
+    pub samples: bool,
     /// Absolute globs of the only paths to record.
     pub include: Vec<OsString>,
     /// Absolute globs of paths to leave out.
@@ -50,7 +53,8 @@ impl Settings {
             command: command.to_vec(),
             keeps_arguments: self.keeps_arguments,
             stacks: self.stacks,
-            samples: true,
+            samples: self.samples,
+            has_sandbox: !survives_calls(OPTIONAL_CALLS),
             include: self.include.clone(),
             exclude: self.exclude.clone(),
         }

@@ -4,6 +4,7 @@
 //! receives signals and ends as it would alone. It knows nothing of spools, logs or records.
 
 mod command;
+mod confinement;
 mod counter_access;
 mod descriptors;
 mod embedded;
@@ -22,6 +23,7 @@ mod witness;
 mod written;
 
 pub use command::{Command, StartError};
+pub use confinement::survives_calls;
 pub use counter_access::{CounterSource, try_counter};
 pub use embedded::{install_library, library_place};
 pub use entry::enter;

@@ -44,6 +44,7 @@ impl Run {
             keeps_arguments: false,
             stacks: false,
             samples: false,
+            has_sandbox: false,
             include: Vec::new(),
             exclude: Vec::new(),
         });

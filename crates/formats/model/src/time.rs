@@ -44,6 +44,9 @@ named! {
         Blocked = "blocked",
         /// Neither, in a stretch with major page faults.
         BlockedFaulting = "blocked_faulting",
+
+        /// No time, but word that from here on some of the process's threads give no samples.
+        Unsampled = "unsampled",
     }
 }
 

@@ -25,3 +25,16 @@ impl<T> core::ops::Deref for PageAligned<T> {
         &self.value
     }
 }
+
+/// The system calls that only sampling and telling sockets apart make. Under a seccomp filter that
+/// forbids one, recording goes on without those.
+pub const OPTIONAL_CALLS: &[i64] = &[
+    libc::SYS_getsockname,
+    libc::SYS_rt_sigaction,
+    libc::SYS_sigaltstack,
+    libc::SYS_tgkill,
+    libc::SYS_timer_create,
+    libc::SYS_timer_delete,
+    libc::SYS_timer_settime,
+    SYS_THREAD_POINTER,
+];

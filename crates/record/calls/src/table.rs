@@ -131,6 +131,8 @@ calls! {
             lremovexattr fremovexattr;
         Lock: flock lockf lockf64;
         Advise: posix_fadvise posix_fadvise64 readahead;
+        // Stands for any function that only waits, and is never an event.
+        Other: wait;
     }
     Stdio [USES_POSITION] {
         // `stdio` stands for any function of libc that uses a stream on the program's behalf.

@@ -79,6 +79,7 @@ pub fn note_start() {
 #[inline(never)]
 pub fn note_end() {
     if active() {
+        crate::sampling::finish();
         sys::without_signals(|| {
             files::audit_range(0, u32::MAX);
             io_uring::notice_earlier_use();

@@ -3,6 +3,8 @@
 //! | Module | Job |
 //! |---|---|
 //! | `calls`, `streams`, `processes`, `mpi` | The interposers, one file a family |
+//! | `waits` | The interposers for calls that only wait |
+//! | `sampling` | Samples of each thread's time on a core |
 //! | `trace` | Recording one call of each shape |
 //! | `files` | What each descriptor names, and where its position is |
 //! | `kernel_counts` | Noting what the kernel counted, so that missed calls are found out |
@@ -35,9 +37,11 @@ mod keyed;
 mod memory;
 mod mpi;
 mod processes;
+mod sampling;
 mod sandbox;
 mod streams;
 mod trace;
+mod waits;
 
 use wakeline_recorder::table;
 
@@ -63,6 +67,8 @@ extern "C" fn start() {
         streams::start();
         processes::start();
         kernel_counts::note_start();
+        waits::note_main_thread();
+        sampling::start();
     }
     mpi::start();
     processes::hide_injection();

@@ -1,7 +1,7 @@
 //! Attaching a process to the spool: at its first call, and again in each forked child.
 
 use core::ffi::c_void;
-use core::sync::atomic::{AtomicU32, Ordering};
+use core::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
 
 use wakeline_spool_format::{Clock, ProcStat, ProcessEvent, ProcessKey, SESSION_VARIABLE, Unseen};
 
@@ -189,6 +189,16 @@ fn prepare() {
     watch_thread_exits();
 }
 
+/// A `fn()`, or null.
+static AT_THREAD_EXIT: AtomicPtr<()> = AtomicPtr::new(core::ptr::null_mut());
+
+/// Has `function`, which is the same for all threads, called with signals blocked when the calling
+/// thread ends. Returns `false` if that cannot be done.
+pub fn at_thread_exit(function: fn()) -> bool {
+    AT_THREAD_EXIT.store(function as *mut (), Ordering::Relaxed);
+    thread_exit::request()
+}
+
 /// Arranges for each thread to give back what it holds when it ends.
 pub fn watch_thread_exits() {
     /// I/O in a later destructor takes a call buffer again, and then glibc calls this again.
@@ -196,6 +206,9 @@ pub fn watch_thread_exits() {
         // A child of a raw `clone` must first let go of its parent's buffers.
         active();
         sys::without_signals(|| {
+            let function = AT_THREAD_EXIT.load(Ordering::Relaxed);
+            // SAFETY: that is what it holds.
+            unsafe { core::mem::transmute::<*mut (), Option<fn()>>(function) }.inspect(|it| it());
             thread::current().spans.release();
             // SAFETY: the thread has left every call that it made.
             unsafe { call_buffer::give_back_own() };

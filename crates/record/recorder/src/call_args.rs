@@ -1,6 +1,6 @@
 //! What the recorder is told of a call before it is made.
 
-use wakeline_spool_format::{Call, Detail, Op, RecordKind};
+use wakeline_spool_format::{Call, Detail, Op, RecordKind, Wait};
 
 use crate::shared_path::SharedPath;
 
@@ -12,18 +12,41 @@ pub enum LeftOut {
     Pipe,
     Socket,
     Terminal,
+    /// One that is not known to stay on this machine.
+    RemoteSocket,
 }
 
 impl LeftOut {
     /// The one with this number.
     #[inline(always)]
     pub fn from_number(number: u8) -> Self {
-        [Self::Other, Self::Pipe, Self::Socket, Self::Terminal][usize::from(number) % 4]
+        const ALL: [LeftOut; 5] = [
+            LeftOut::Other,
+            LeftOut::Pipe,
+            LeftOut::Socket,
+            LeftOut::Terminal,
+            LeftOut::RemoteSocket,
+        ];
+        ALL[usize::from(number) % ALL.len()]
+    }
+
+    /// What a wait on such a file is for.
+    pub fn wait(self) -> Wait {
+        match self {
+            Self::Socket => Wait::LocalSocket,
+            Self::RemoteSocket => Wait::RemoteSocket,
+            Self::Other | Self::Pipe | Self::Terminal => Wait::Threads,
+        }
     }
 
     /// It has no slash, which is how the sealer tells it from a path.
     pub(crate) fn name(self) -> &'static [u8] {
-        ["other", "pipe", "socket", "terminal"][self as usize].as_bytes()
+        match self {
+            Self::Other => b"other",
+            Self::Pipe => b"pipe",
+            Self::Terminal => b"terminal",
+            Self::Socket | Self::RemoteSocket => self.wait().name(),
+        }
     }
 }
 
@@ -36,6 +59,8 @@ pub enum FileName<'a> {
     Shared(&'a SharedPath),
     /// The call is only to be counted.
     LeftOut(LeftOut),
+    /// The call only waits.
+    Wait(Wait),
 }
 
 impl FileName<'_> {
@@ -46,6 +71,7 @@ impl FileName<'_> {
             Self::Path(_) => 0,
             Self::Shared(path) => path.key(),
             Self::LeftOut(kind) => u64::MAX - kind as u64,
+            Self::Wait(wait) => u64::MAX - 8 - wait as u64,
         }
     }
 }
@@ -80,7 +106,7 @@ impl<'a> CallArgs<'a> {
     #[inline(always)]
     pub(crate) fn kind(&self) -> RecordKind {
         match self.file {
-            FileName::LeftOut(_) => RecordKind::ProcessEvent,
+            FileName::LeftOut(_) | FileName::Wait(_) => RecordKind::ProcessEvent,
             _ => RecordKind::Io,
         }
     }

@@ -181,13 +181,17 @@ impl CallBuffer {
         self.holder.store(0, Ordering::Release);
     }
 
-    fn take_if_abandoned(&self, canary: &Canary) -> bool {
-        let holder = self.holder.load(Ordering::Acquire);
-        let in_use = holder != canary.address()
-            && wakeline_unwind::readable(holder)
+    /// Whether the canary at this address still names the buffer.
+    fn is_named_at(&self, holder: usize) -> bool {
+        wakeline_unwind::readable(holder)
             // SAFETY: the address is aligned, and was just found readable.
             && unsafe { ptr::with_exposed_provenance::<usize>(holder).read_volatile() }
-                == ptr::from_ref(self).addr();
+                == ptr::from_ref(self).addr()
+    }
+
+    fn take_if_abandoned(&self, canary: &Canary) -> bool {
+        let holder = self.holder.load(Ordering::Acquire);
+        let in_use = holder != canary.address() && self.is_named_at(holder);
         if in_use || !self.take_from(holder, canary) {
             return false;
         }
@@ -202,6 +206,24 @@ impl CallBuffer {
             SPARE_BUFFERS.fetch_add(1, Ordering::Relaxed);
         }
     }
+}
+
+/// Whether the calling thread has recorded anything.
+#[inline(always)]
+pub fn has_recorded() -> bool {
+    follow(&thread::current().buffers[0]).is_some()
+}
+
+/// Whether a recorded call is in progress on the calling thread.
+pub fn is_in_call() -> bool {
+    thread::current()
+        .buffers
+        .iter()
+        .map_while(follow)
+        .any(|buffer| {
+            let holder = buffer.holder.load(Ordering::Relaxed);
+            holder != 0 && buffer.is_named_at(holder)
+        })
 }
 
 /// Takes a call buffer for the call whose frame holds `canary`.

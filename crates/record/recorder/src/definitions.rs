@@ -2,8 +2,10 @@
 
 mod ids;
 mod marks;
+mod samples;
 
 use core::mem::MaybeUninit;
+use core::ops::Range;
 
 use wakeline_runtimes::{Frame, Stack, StackCache, frames, has_unrecognised_python};
 use wakeline_spool_format::{
@@ -19,6 +21,7 @@ use crate::thread::{self, Identity};
 use crate::{clock, process, sys};
 use ids::Ids;
 pub(crate) use ids::Tag;
+pub use samples::Site;
 
 /// The ids of a call's file, other file and stack.
 pub(crate) type CallIds = (u32, Option<u32>, Option<u32>);
@@ -170,6 +173,7 @@ impl Output {
         let (path, key) = match *file {
             FileName::Path(path) => (path, 0),
             FileName::LeftOut(kind) => (kind.name(), file.key()),
+            FileName::Wait(wait) => (wait.name(), file.key()),
             FileName::Shared(shared) => {
                 copy = shared.read();
                 (&*copy, copy.key())
@@ -192,23 +196,33 @@ impl Output {
             // SAFETY: the caller's promise.
             let stack = unsafe { stacks.cache.capture(stacks.registers.assume_init_ref()) };
             let stack = stack.zip(process::current().spool.control());
-            (stack.map(|(stack, control)| self.define_stack(stack, control))).transpose()
+            (stack.map(|(stack, control)| self.define_stack(stack, control, 0..0))).transpose()
         })
     }
 
-    fn define_stack(&mut self, stack: &mut Stack, control: Control) -> Result<u32, Full> {
+    /// The frames at the `hidden` addresses are left out.
+    fn define_stack(
+        &mut self,
+        stack: &mut Stack,
+        control: Control,
+        hidden: Range<usize>,
+    ) -> Result<u32, Full> {
         if let Some(id) = Tag(stack.tag).id_in(&self.segment) {
             return Ok(id);
         }
-        let addresses = frames(stack).filter_map(|frame| match frame {
-            Frame::Native(address) => Some(address),
-            Frame::Python(_) => None,
-        });
+        let is_shown =
+            |frame: &Frame| !matches!(*frame, Frame::Native(at) if hidden.contains(&(at as usize)));
+        let addresses = frames(stack)
+            .filter(is_shown)
+            .filter_map(|frame| match frame {
+                Frame::Native(address) => Some(address),
+                Frame::Python(_) => None,
+            });
         if self.modules.define(addresses, &mut self.segment.encoder)? {
             self.segment.publish_binaries(control);
         }
         self.define_python(stack)?;
-        let places = frames(stack).map(|frame| match frame {
+        let places = frames(stack).filter(is_shown).map(|frame| match frame {
             Frame::Native(address) => self.modules.place(address),
             Frame::Python(line) => CodeAddress {
                 module: Some(line.code().tag.get() as u32),
@@ -273,12 +287,24 @@ impl Output {
     #[cold]
     #[inline(never)]
     pub fn advance(&mut self) -> Result<(), DropCause> {
+        self.advance_by(Segment::advance)
+    }
+
+    #[inline(always)]
+    fn advance_by(
+        &mut self,
+        advance: impl FnOnce(&mut Segment, Control, usize) -> Result<(), DropCause>,
+    ) -> Result<(), DropCause> {
         let control = process::current().spool.control();
         let too_small = match self.was_empty && self.segment.is_open() {
             true => self.segment.bytes(),
             false => 0,
         };
-        (self.segment).advance(control.ok_or(DropCause::NoMemory)?, too_small)?;
+        advance(
+            &mut self.segment,
+            control.ok_or(DropCause::NoMemory)?,
+            too_small,
+        )?;
         (self.author, self.next_file, self.next_stack) = (Identity::NONE, 0, 0);
         self.next_name = 0;
         self.modules.clear();

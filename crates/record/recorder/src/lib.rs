@@ -29,6 +29,7 @@ pub mod mappings;
 mod modules;
 mod process;
 mod record_stream;
+pub mod samples;
 mod scratch;
 mod segment;
 mod shared_path;
@@ -43,15 +44,18 @@ mod thread_exit;
 mod thread_local;
 mod writer;
 
-pub use attach::{active, after_fork, note, note_vfork, stop_for_sandbox, watch_thread_exits};
+pub use attach::{
+    active, after_fork, at_thread_exit, note, note_vfork, stop_for_sandbox, watch_thread_exits,
+};
 pub use call_args::{CallArgs, FileName, LeftOut};
+pub use call_buffer::has_recorded;
 pub use flush::await_flush;
 pub use library_call::{LibraryCall, count_lost_call, new_parent_call, with_parent_call};
-pub use process::{seek_counters, session, settings};
+pub use process::{allows_optional_calls, forbid_optional_calls, seek_counters, session, settings};
 pub use scratch::Scratch;
 pub use shared_path::{PathCopy, SharedPath};
 pub use spans::TABLE;
 pub use text::{PathText, Text};
-pub use thread::{enter_vfork, in_vfork_child, is_in_library, leave_vfork};
+pub use thread::{enter_vfork, has_parent_call, in_vfork_child, is_in_library, leave_vfork};
 pub use thread_local::ThreadLocal;
 pub use writer::{Writer, with_writer};

@@ -144,3 +144,16 @@ pub(crate) fn identify(control: Option<Control>, is_new: bool) -> (ProcessKey, P
     };
     (key, stat)
 }
+
+/// Whether no process of the job is known to forbid the [optional
+/// calls](wakeline_arch::OPTIONAL_CALLS). Which processes have inherited such a filter is not known.
+pub fn allows_optional_calls() -> bool {
+    settings().is_some_and(|settings| !settings.has_sandbox)
+}
+
+/// To be called before such a filter is installed.
+pub fn forbid_optional_calls() {
+    if let Some(control) = current().spool.control() {
+        control.header().has_sandbox.store(1, Ordering::SeqCst);
+    }
+}

@@ -183,6 +183,28 @@ impl Segment {
         opened
     }
 
+    /// The same without waiting, for records that can be done without. They leave three quarters of
+    /// the slots of each size to the others. Signals must be blocked.
+    pub fn advance_if_spare(
+        &mut self,
+        control: Control,
+        too_small: usize,
+    ) -> Result<(), DropCause> {
+        self.close(control);
+        self.open(control, too_small)?;
+        // The lowest free slot is always the one that is claimed.
+        let is_spare = |mapping: Mapping| {
+            let slots = (control.geometry()).class_slots(control.geometry().class_of(mapping.slot));
+            mapping.slot.0 - slots.start < (slots.end - slots.start) / 4
+        };
+        if !self.mapped.get().is_some_and(is_spare) {
+            self.close(control);
+            self.opened_in_epoch = 0;
+            return Err(DropCause::SpoolLimit);
+        }
+        Ok(())
+    }
+
     fn open(&mut self, control: Control, too_small: usize) -> Result<(), DropCause> {
         let epoch = process::epoch();
         if control.header().sealed.load(Ordering::Acquire) != 0 {

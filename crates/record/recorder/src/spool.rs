@@ -149,11 +149,7 @@ impl Spool {
 /// How much address space may be taken without making the program's allocations fail.
 fn spare_address_space() -> usize {
     const AT_LEAST: usize = 1 << 20;
-    let mut limit = [libc::RLIM_INFINITY; 2];
-    let arguments = [0, libc::RLIMIT_AS as usize, 0, limit.as_mut_ptr() as usize];
-    // SAFETY: an `rlimit` is two such numbers, and no limit is set.
-    let _ = unsafe { call(libc::SYS_prlimit64, arguments) };
-    (limit[0] as usize / 256 / page_size() * page_size()).max(AT_LEAST)
+    (sys::limit(libc::RLIMIT_AS) as usize / 256 / page_size() * page_size()).max(AT_LEAST)
 }
 
 /// A duplicate starts where its original does, so a slot is reached by mapping what lies before it

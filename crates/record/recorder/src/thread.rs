@@ -118,6 +118,12 @@ pub fn is_in_library(layer: Layer) -> bool {
         .is_some_and(|index| current().parents[index].get() != 0)
 }
 
+/// Whether it has one in any.
+#[inline(always)]
+pub fn has_parent_call() -> bool {
+    current().parents.iter().any(|parent| parent.get() != 0)
+}
+
 /// Forgets a `vfork` that was under way in the parent of a fork.
 pub(crate) fn reset() {
     current().vforking.set(false);

@@ -18,10 +18,9 @@ pub(crate) fn watch(destructor: unsafe extern "C" fn(*mut c_void)) {
     }
 }
 
-/// Has the function called when the calling thread ends.
-pub(crate) fn request() {
-    if let Some(key) = KEY.load(Ordering::Relaxed).checked_sub(1) {
-        // SAFETY: the key exists, and where glibc must not allocate for it, it is low enough.
-        unsafe { libc::pthread_setspecific(key, core::ptr::dangling()) };
-    }
+/// Has the function called when the calling thread ends, and says whether it will be.
+pub(crate) fn request() -> bool {
+    let key = KEY.load(Ordering::Relaxed).checked_sub(1);
+    // SAFETY: the key exists, and where glibc must not allocate for it, it is low enough.
+    key.is_some_and(|key| unsafe { libc::pthread_setspecific(key, core::ptr::dangling()) } == 0)
 }

@@ -9,7 +9,7 @@ use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
 use crate::{Geometry, Namespaces, SIZE_CLASSES, Slot};
 
 /// The last byte is the version of everything in this crate, call numbers included.
-const MAGIC: [u8; 8] = *b"WAKESPL\x04";
+const MAGIC: [u8; 8] = *b"WAKESPL\x05";
 
 /// What timestamps in the spool count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,6 +116,10 @@ pub struct Settings<'a> {
     pub clock: Clock,
     /// Whether to record call stacks.
     pub stacks: bool,
+    /// Whether to sample the threads' time on a core.
+    pub samples: bool,
+    /// See [`Header::has_sandbox`], which starts as this.
+    pub has_sandbox: bool,
     /// Whether to leave the secrets on command lines unmasked.
     pub keeps_arguments: bool,
     /// The `--include` patterns, each followed by a zero byte.
@@ -131,12 +135,16 @@ pub struct Header {
     nonce: u64,
     geometry: Geometry,
     cycles: u32,
-    stacks: u16,
+    stacks: u8,
+    samples: u8,
     keeps_arguments: u16,
     include_bytes: u32,
     exclude_bytes: u32,
     /// Nonzero once the log is sealed: recorders that are still alive then stop.
     pub sealed: AtomicU32,
+    /// Nonzero once a process of the job may be under a seccomp filter that forbids the
+    /// [optional calls](wakeline_arch::OPTIONAL_CALLS).
+    pub has_sandbox: AtomicU32,
     /// A futex that recorders bump and wake when the sealer has something to do.
     pub doorbell: AtomicU32,
     /// Counts the slots that the sealer has freed. A recorder that finds none waits on this futex.
@@ -232,6 +240,8 @@ impl Control {
             fields.nonce = settings.nonce;
             fields.geometry = geometry;
             fields.cycles = u32::from(settings.clock == Clock::Cycles);
+            fields.samples = settings.samples.into();
+            fields.has_sandbox = AtomicU32::new(settings.has_sandbox.into());
             fields.stacks = settings.stacks.into();
             fields.keeps_arguments = settings.keeps_arguments.into();
             fields.include_bytes = settings.include.len() as u32;
@@ -283,6 +293,8 @@ impl Control {
                 _ => Clock::Cycles,
             },
             stacks: header.stacks != 0,
+            samples: header.samples != 0,
+            has_sandbox: header.has_sandbox.load(Ordering::SeqCst) != 0,
             keeps_arguments: header.keeps_arguments != 0,
             include,
             exclude,

@@ -6,7 +6,7 @@ mod span_records;
 use crate::record::wire::{Input, frame_tag, tag};
 use crate::{
     ByteCounts, CodeAddress, CodePoints, Context, End, FileStatus, Frames, KernelCounts, Launch,
-    Module, ParentCall, ProcessEvent, ProcessKey, PythonCode, Record, Unseen,
+    Module, ParentCall, ProcessEvent, ProcessKey, PythonCode, Record, Sample, SampleKind, Unseen,
 };
 
 /// The bytes are not a record.
@@ -251,6 +251,16 @@ fn process_event<'a>(first: u8, input: &mut Input<'a>) -> Result<ProcessEvent<'a
             moved: input.number()?,
             path: input.bytes()?,
         },
+        tag::SAMPLED => ProcessEvent::Sampled(Sample {
+            kind: *SampleKind::ALL
+                .get(input.small::<usize>()?)
+                .ok_or(Corrupt)?,
+            since_ticks: input.number()?,
+            cpu_ns: input.number()?,
+            faulted_bytes: input.number()?,
+            stack: input.small::<u32>()?.checked_sub(1),
+            file: input.small::<u32>()?.checked_sub(1),
+        }),
         tag::COMPLETED => ProcessEvent::Completed {
             ticket: input.number()?,
             result: input.number()? as i64,

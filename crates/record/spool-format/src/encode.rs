@@ -412,6 +412,22 @@ impl Encoder {
             }
             ProcessEvent::DiscountedWrites(bytes) => put(tag::DISCOUNTED_WRITES, &[bytes], &[]),
             ProcessEvent::Bypassed { path, moved } => put(tag::BYPASSED, &[moved], &[path]),
+            ProcessEvent::Sampled(it) => {
+                let [stack, file] =
+                    [it.stack, it.file].map(|id| id.map_or(0, |id| u64::from(id) + 1));
+                put(
+                    tag::SAMPLED,
+                    &[
+                        it.kind as u64,
+                        it.since_ticks,
+                        it.cpu_ns,
+                        it.faulted_bytes,
+                        stack,
+                        file,
+                    ],
+                    &[],
+                )
+            }
             ProcessEvent::Completed { ticket, result } => {
                 put(tag::COMPLETED, &[ticket, result as u64], &[])
             }

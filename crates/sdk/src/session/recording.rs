@@ -43,6 +43,7 @@ impl Recording {
             keeps_arguments: false,
             stacks: false,
             samples: false,
+            has_sandbox: false,
             include: Vec::new(),
             exclude: Vec::new(),
         };

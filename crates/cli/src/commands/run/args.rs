@@ -35,6 +35,9 @@ pub struct Args {
     /// Record no call stacks, and so no source lines
     #[arg(long)]
     no_stacks: bool,
+    /// Take no samples, so that only the time in recorded calls is explained
+    #[arg(long)]
+    no_samples: bool,
     /// Record command lines as they are, with their tokens and passwords
     #[arg(long)]
     pub keep_arguments: bool,
@@ -74,6 +77,7 @@ impl Args {
             spool_limit: self.spool_limit,
             keeps_arguments: self.keep_arguments,
             stacks: self.stacks(),
+            samples: !self.no_samples,
             linger: self.linger,
         })
     }

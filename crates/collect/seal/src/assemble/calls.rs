@@ -3,7 +3,7 @@
 use std::io;
 
 use wakeline_model::{Doing, Event, LeftOutKind, Op, PathId};
-use wakeline_spool_format::{self as spool, Begin, Corrupt, Decoder, End, Outcome};
+use wakeline_spool_format::{self as spool, Begin, Corrupt, Decoder, End, Outcome, Wait};
 
 use super::left_out;
 use super::segment_state::{SegmentState, Stop};
@@ -61,9 +61,11 @@ impl Worker<'_> {
     ) -> Result<bool, Corrupt> {
         state.moved.count(begin, end);
         let (name, _) = state.files.get(begin.file as usize).ok_or(Corrupt)?;
-        let Some(kind) = left_out::kind_of(name) else {
+        if name.starts_with(b"/") {
             return Ok(false);
-        };
+        }
+        let wait = Wait::ALL.into_iter().find(|wait| wait.name() == *name);
+        let kind = left_out::kind_of(name);
         let start_ns = self.timeline.ns(begin.ticks);
         let (process, tid) = self.author(state, start_ns)?;
         let (bytes, ns) = match end {
@@ -76,11 +78,13 @@ impl Worker<'_> {
         let stack = begin
             .stack
             .and_then(|id| state.stacks.get(id as usize).copied());
-        (self.counts.left_out).count(kind, begin.op, stack, bytes, ns.unwrap_or(0));
-        let doing = match (kind, begin.op) {
-            (LeftOutKind::Socket, _) => Doing::WaitingLocally,
-            (LeftOutKind::Terminal, Op::Read) => Doing::Sleeping,
-            (LeftOutKind::Pipe, _) | (LeftOutKind::Other, Op::Read) => Doing::Waiting,
+        let doing = match (wait, kind, begin.op) {
+            (Some(Wait::LocalSocket), ..) => Doing::WaitingLocally,
+            (Some(Wait::RemoteSocket), ..) => Doing::WaitingRemotely,
+            (Some(Wait::Time), ..) | (_, Some(LeftOutKind::Terminal), Op::Read) => Doing::Sleeping,
+            (Some(Wait::Threads), ..)
+            | (_, Some(LeftOutKind::Pipe), _)
+            | (_, Some(LeftOutKind::Other), Op::Read) => Doing::Waiting,
             _ => Doing::OtherCall,
         };
         let charge = Charge {
@@ -90,13 +94,24 @@ impl Worker<'_> {
             stack,
             path: None,
         };
-        self.own.time.add_transfer(charge, start_ns, ns, bytes);
+        if begin.call == spool::Call::wait {
+            self.own.time.add(charge, start_ns, ns);
+        } else {
+            (self.counts.left_out).count(
+                kind.ok_or(Corrupt)?,
+                begin.op,
+                stack,
+                bytes,
+                ns.unwrap_or(0),
+            );
+            self.own.time.add_transfer(charge, start_ns, ns, bytes);
+        }
         self.counts.count(spool::RecordKind::ProcessEvent, 1);
         Ok(true)
     }
 
     #[inline(always)]
-    fn path(&mut self, state: &mut SegmentState, file: u32) -> Result<PathId, Corrupt> {
+    pub(super) fn path(&mut self, state: &mut SegmentState, file: u32) -> Result<PathId, Corrupt> {
         let (path, id) = state.files.get_mut(file as usize).ok_or(Corrupt)?;
         Ok(*id.get_or_insert_with(|| self.shared().tables.path(path)))
     }

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use wakeline_model::{LeftOut, LeftOutKind, LeftOutSums, Op, StackId};
+use wakeline_spool_format::Wait;
 
-/// The kind that a recorded name stands for, unless it is a path.
+/// The kind that a recorded name stands for, if it is that of a kind of file.
 #[inline(always)]
 pub fn kind_of(name: &[u8]) -> Option<LeftOutKind> {
     let is_named = |kind: &LeftOutKind| kind.name().as_bytes() == name;
-    (!name.starts_with(b"/")).then(|| LeftOutKind::ALL.iter().copied().find(is_named))?
+    let remote = (name == Wait::RemoteSocket.name()).then_some(LeftOutKind::Socket);
+    LeftOutKind::ALL.iter().copied().find(is_named).or(remote)
 }
 
 /// Calls, bytes and nanoseconds, by the numbers of their kind, operation and stack.

@@ -11,6 +11,7 @@ mod left_out;
 mod library_calls;
 mod process_events;
 mod python;
+mod samples;
 mod segment;
 mod segment_state;
 mod span_records;

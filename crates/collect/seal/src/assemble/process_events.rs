@@ -90,6 +90,10 @@ impl Worker<'_> {
                     .narrow(unix_ns, self.timeline.ns(since_ticks), ns);
                 return Ok(());
             }
+            ProcessEvent::Sampled(sample) => {
+                drop(shared);
+                return Ok(self.sample(state, ns, &sample)?);
+            }
             ProcessEvent::Completed { ticket, result } => {
                 let whole = shared
                     .background

@@ -57,6 +57,8 @@ pub struct Options {
     pub stacks: bool,
     /// Whether to sample the threads' time.
     pub samples: bool,
+    /// Whether the command will inherit a seccomp filter that forbids the calls of sampling.
+    pub has_sandbox: bool,
     /// If there are any, only paths that match one are recorded.
     pub include: Vec<OsString>,
     /// Paths that match one are not recorded.
@@ -185,6 +187,8 @@ impl Sealer {
             nonce: manifest.start_unix_ns ^ u64::from(std::process::id()) << 40,
             clock,
             stacks: options.stacks,
+            samples: options.samples,
+            has_sandbox: options.has_sandbox,
             keeps_arguments: options.keeps_arguments,
             include: &zero_terminated(&options.include),
             exclude: &zero_terminated(&options.exclude),

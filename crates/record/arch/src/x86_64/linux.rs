@@ -24,7 +24,10 @@ pub const SYS_ACCESS: i64 = libc::SYS_access;
 /// The same for `readlink`.
 pub const SYS_READLINK: i64 = libc::SYS_readlink;
 
-/// The arguments of those calls. A processor that has only their `at` forms puts a folder first.
+/// The one that gives the thread pointer. A processor that needs none repeats any other.
+pub const SYS_THREAD_POINTER: i64 = libc::SYS_arch_prctl;
+
+/// The arguments of the calls on paths. A processor that has only their `at` forms puts a folder first.
 #[inline(always)]
 pub fn path_arguments(path: *const u8, [second, third]: [usize; 2]) -> [usize; 3] {
     [path as usize, second, third]

@@ -36,6 +36,7 @@ unsafe fn single(call: Call, op: Op, block: *mut aiocb, real: impl FnOnce() -> c
     // SAFETY: the caller's promise.
     unsafe { announce(call, op, block) };
     let result = real();
+    crate::sampling::reclaim_signal();
     if result != 0 {
         complete(block.addr(), -i64::from(errno()));
     }
@@ -92,6 +93,7 @@ unsafe fn several(
             }
         }
         let result = real();
+        crate::sampling::reclaim_signal();
         if mode == libc::LIO_WAIT {
             entries(list, length).for_each(|block| poll(block));
         }

@@ -98,7 +98,7 @@ interpose! {
     };
     pclose (stream: *mut FILE) -> c_int = |next| {
         files::forget(crate::streams::descriptor_of(stream));
-        crate::processes::shell_ended(next(stream))
+        crate::processes::shell_ended(crate::waits::for_others(|| true, || next(stream)))
     };
     daemon (keep_folder: c_int, keep_streams: c_int) -> c_int
         = |next| replacing_standard(daemonising(|| next(keep_folder, keep_streams)));

@@ -3,11 +3,14 @@
 //! The kernel counts those bytes too, so each call discounts as many as it can take. It is then
 //! passed on by a jump, because `dlopen` searches by its caller's address.
 
-use core::ffi::{c_char, c_int};
+use core::ffi::{c_char, c_int, c_void};
+
+use wakeline_spool_format::Wait;
 
 use crate::arch::{Reply, Variadic};
 use crate::kernel_counts::discount;
 use crate::link::Next;
+use crate::waits::waiting;
 
 /// The loader reads 832 bytes of an object, and its program headers if they lie beyond those.
 pub const BYTES_PER_OBJECT: u64 = 2 * 832;
@@ -48,7 +51,7 @@ discounted! {
     getlogin getlogin_r getutent getutid getutline getutxent getutxid getutxline
         = |_, _| (ANSWER, 0);
     // A query is written if its answer is too long for UDP.
-    getaddrinfo getnameinfo gethostbyname gethostbyname_r gethostbyname2 gethostbyname2_r
+    getnameinfo gethostbyname gethostbyname_r gethostbyname2 gethostbyname2_r
     gethostbyaddr gethostbyaddr_r = |_, _| (ANSWER, SHORT_FILE);
 
     // A new semaphore is written to its file, and another thread's name to `/proc`.
@@ -59,5 +62,15 @@ discounted! {
     pthread_setname_np = |thread, name| match thread as libc::pthread_t == libc::pthread_self() {
         true => (0, 0),
         false => (0, libc::strlen(name as *const c_char) as u64),
+    };
+}
+
+interpose! {
+    // This one is also a wait for a name server.
+    getaddrinfo (host: *const c_char, service: *const c_char, hints: *const libc::addrinfo, found: *mut c_void) -> c_int = |next| {
+        discount(ANSWER, SHORT_FILE);
+        let is_number = hints.as_ref().is_some_and(|hints| hints.ai_flags & libc::AI_NUMERICHOST != 0);
+        let wait = (!host.is_null() && !is_number).then_some(Wait::RemoteSocket);
+        waiting(wait, || next(host, service, hints, found))
     };
 }

@@ -39,11 +39,7 @@ fn unlock_own() {
 fn lock_each(flags: c_int) -> Option<()> {
     let mut bytes = 0;
     each_range(&mut |range, is_own| bytes += if is_own { 0 } else { range.len() })?;
-    let mut limit = [0usize; 2];
-    let arguments = [0, libc::RLIMIT_MEMLOCK as usize, 0, &raw mut limit as usize];
-    // SAFETY: an `rlimit` is two such numbers, and no limit is set.
-    unsafe { sys::call(libc::SYS_prlimit64, arguments) }.ok()?;
-    (bytes <= limit[0]).then_some(())?;
+    (bytes as u64 <= sys::limit(libc::RLIMIT_MEMLOCK)).then_some(())?;
 
     // SAFETY: these only decide whether later mappings are locked, and unlock what is locked next.
     let future = unsafe {

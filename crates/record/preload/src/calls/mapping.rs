@@ -2,11 +2,14 @@
 
 use core::cell::Cell;
 use core::ffi::{c_int, c_void};
+use core::ops::Range;
 
+use wakeline_recorder::{SharedPath, sys};
 use wakeline_spool_format::{Call, Op};
 
 use crate::mpi::message_files;
 use crate::trace::{Extent, on_descriptor};
+use crate::{files, sampling};
 
 wakeline_recorder::zeroed_thread_local! {
     /// One more than the descriptor that the thread is mapping; 0 if there is none.
@@ -20,7 +23,7 @@ pub fn is_mapping(fd: c_int) -> bool {
 
 #[inline(never)]
 fn notice_message_file(fd: c_int) {
-    if let Some(file) = crate::files::recorded(fd) {
+    if let Some(file) = files::recorded(fd) {
         message_files::claim(&file.path.read(), true);
         file.reconsider();
     }
@@ -32,9 +35,12 @@ pub fn mapping(
     call: Call,
     flags: c_int,
     fd: c_int,
-    (offset, bytes): (i64, usize),
+    (address, offset, bytes): (usize, i64, usize),
     real: impl FnOnce() -> isize,
 ) -> isize {
+    if flags & libc::MAP_FIXED != 0 {
+        before_unmapping(address, bytes);
+    }
     // Allocators come this way, often before anything else is set up.
     if flags & libc::MAP_ANONYMOUS != 0 {
         return real();
@@ -44,15 +50,63 @@ pub fn mapping(
         notice_message_file(fd);
     }
     let extent = Extent::new(offset, bytes as i64);
-    on_descriptor((call, Op::Map), fd, extent, || {
+    let address = on_descriptor((call, Op::Map), fd, extent, || {
         let outer = being_mapped().replace(fd.wrapping_add(1));
         let address = real();
         being_mapped().set(outer);
         address
-    })
+    });
+    if let (0.., Some(file)) = (address, files::recorded(fd)) {
+        files::note_mapped(pages(address as usize, bytes), &file.path);
+    }
+    address
+}
+
+fn pages(address: usize, bytes: usize) -> Range<usize> {
+    let bytes = bytes.checked_next_multiple_of(sys::page_size());
+    address..address.saturating_add(bytes.unwrap_or(0))
+}
+
+/// To be called before these bytes are unmapped or replaced.
+#[inline(never)]
+pub fn before_unmapping(address: usize, bytes: usize) {
+    sampling::notice_unmapping(&pages(address, bytes));
+    files::note_unmapped(pages(address, bytes));
+}
+
+/// A mapping of a file that is moved or resized stays that file's.
+fn remapping(
+    old: usize,
+    (old_bytes, bytes): (usize, usize),
+    real: impl FnOnce() -> isize,
+) -> isize {
+    let Some(file) = files::mapped_at(old) else {
+        return real();
+    };
+    let address = real();
+    if address >= 0 {
+        sys::without_signals(|| {
+            let path = SharedPath::default();
+            path.copy_from(file);
+            files::note_unmapped(pages(old, old_bytes));
+            files::note_mapped(pages(address as usize, bytes), &path);
+            // SAFETY: it was never shared.
+            unsafe { path.release() };
+        });
+    }
+    address
+}
+
+interpose! {
+    munmap (address: usize, bytes: usize) -> c_int = |next| {
+        before_unmapping(address, bytes);
+        next(address, bytes)
+    };
+    mremap (old: usize, old_bytes: usize, bytes: usize, flags: c_int, new: usize) -> isize
+        = |next| remapping(old, (old_bytes, bytes), || next(old, old_bytes, bytes, flags, new));
 }
 
 record! {
     mmap | mmap64 (address: *mut c_void, bytes: usize, protection: c_int, flags: c_int, fd: c_int, offset: i64) -> isize
-        = |call, real| mapping(call, flags, fd, (offset, bytes), real);
+        = |call, real| mapping(call, flags, fd, (address.addr(), offset, bytes), real);
 }

@@ -8,7 +8,7 @@ use wakeline_spool_format::Call;
 
 use super::copy::{copying, device_control};
 use super::descriptors::{before_unshare, close_between, control, replacing};
-use super::mapping::{is_mapping, mapping};
+use super::mapping::{before_unmapping, is_mapping, mapping};
 use super::names::{removal, renaming};
 use super::open::{open_or_create, open_with_rules};
 use super::transfer::{flagged_write, reading, writing};
@@ -17,7 +17,7 @@ use crate::arch::{Reply, Variadic};
 use crate::files::{self, At, Path};
 use crate::link::Next;
 use crate::trace::{self, Extent, on_descriptor, on_path, on_paths, stat_at};
-use crate::{kernel_counts, memory, processes, sandbox};
+use crate::{kernel_counts, memory, processes, sampling, sandbox, waits};
 
 static NEXT: Next = Next::new("syscall", "");
 
@@ -26,7 +26,9 @@ variadic!(
         let number = Variadic::get(arguments, 0) as c_long;
         let handler = match number {
             // By far the commonest.
-            libc::SYS_futex => None,
+            libc::SYS_futex if !waits::futex_may_block(Variadic::get(arguments, 2) as c_int) => {
+                None
+            }
             _ => handler_of(number).or_else(|| {
                 notice(
                     number,
@@ -160,7 +162,7 @@ handlers! {
     // tcmalloc defines `mmap` this way, and may be ahead of this library.
     libc::SYS_mmap => match is_mapping(e as c_int) {
         true => real(),
-        false => mapping(Call::mmap, d as c_int, e as c_int, (f as i64, b), real),
+        false => mapping(Call::mmap, d as c_int, e as c_int, (a, f as i64, b), real),
     },
 
     libc::SYS_io_submit => aio::kernel_submit(c as _, b as isize, real),
@@ -179,6 +181,8 @@ handlers! {
             proceed(number, &[a, b, envp as usize, 0, 0, 0]) as c_int
         })
     },
+    libc::SYS_futex => waits::for_others(|| true, real),
+    libc::SYS_sigaltstack => sampling::changing_stack(a as _, b as _, || real() as c_int),
     libc::SYS_mlockall => locking::lock_all(a as c_int, || real() as c_int),
 }
 
@@ -189,6 +193,8 @@ fn notice(number: c_long, [a, b, c]: [usize; 3]) -> Option<Handler> {
         libc::SYS_prctl => sandbox::before_prctl(a as c_int, b, c),
         libc::SYS_seccomp => sandbox::before_seccomp(a as u32, b as u32, c),
         libc::SYS_exit_group => kernel_counts::note_end(),
+        libc::SYS_munmap => before_unmapping(a, b),
+        libc::SYS_rt_sigaction => sampling::before_raw_action(a as c_int, b),
         libc::SYS_unshare => before_unshare(a as c_int),
         syscalls::FORK | syscalls::VFORK | libc::SYS_clone | libc::SYS_clone3 => {
             let (flags, stack) = match number {

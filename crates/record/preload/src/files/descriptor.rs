@@ -23,6 +23,8 @@ pub struct Descriptor {
     may_close_unseen: AtomicBool,
     /// A [`LeftOut`].
     counts_as: AtomicU8,
+    /// Whether it is an epoll instance, or is watched by one.
+    pub has_watch: AtomicBool,
     /// Calls that the buffer of a stream or directory served since its last event, but for those
     /// that `stream` holds packed.
     pub buffered_calls: AtomicU64,
@@ -49,8 +51,21 @@ impl Descriptor {
     #[inline(always)]
     pub fn logged_name(&self) -> FileName<'_> {
         match self.status.load(Acquire) {
-            LEFT_OUT => FileName::LeftOut(LeftOut::from_number(self.counts_as.load(Relaxed))),
+            LEFT_OUT => FileName::LeftOut(self.counts_as()),
             _ => FileName::Shared(&self.path),
+        }
+    }
+
+    /// What it counts as if it is left out.
+    #[inline(always)]
+    pub fn counts_as(&self) -> LeftOut {
+        LeftOut::from_number(self.counts_as.load(Relaxed))
+    }
+
+    /// Says where the other end of a socket is.
+    pub fn locate_socket(&self, socket: impl FnOnce() -> LeftOut) {
+        if matches!(self.counts_as(), LeftOut::Socket | LeftOut::RemoteSocket) {
+            self.counts_as.store(socket() as u8, Relaxed);
         }
     }
 
@@ -130,6 +145,7 @@ impl Descriptor {
         };
         let (kind, unlinked) = (attributes.kind, attributes.is_unlinked);
         self.identify(&attributes, true);
+        self.locate_socket(|| super::sockets::socket_on(fd));
         self.position.adopt(fd, &attributes);
         let mut short = Text::<160>::new();
         kernel_name(fd, false, &mut short);

@@ -4,21 +4,26 @@ mod attributes;
 mod audit;
 mod descriptor;
 mod filter;
+mod mapped;
 mod names;
 mod path;
 mod position;
 mod seeks;
+mod sockets;
 mod stream_tally;
 mod table;
 mod unshared;
+pub mod watches;
 
 pub use attributes::{Attributes, Kind};
 pub use audit::{audit, audit_closed, audit_range};
 pub use descriptor::Descriptor;
 pub use filter::{is_recorded, logged_name};
+pub use mapped::{mapped_at, note_mapped, note_unmapped};
 pub use names::{is_within, kernel_name};
 pub use path::Path;
 pub use position::{After, At, Before, note_sharing, note_unseen_moves, sharing_epoch};
+pub use sockets::socket_at;
 pub use stream_tally::{Direction, has_one_thread, watch_threads};
 pub use table::{
     duplicate, end_vfork, entry, existing, forget, forget_range, known, recorded,

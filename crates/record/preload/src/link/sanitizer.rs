@@ -48,6 +48,10 @@ unsafe extern "C" fn visit_others(
 
 interpose! {
     dl_iterate_phdr (visitor: Visitor, data: *mut c_void) -> c_int = |next| {
+        // The code that a sample interrupted may be half-way through taking the loader's lock.
+        if crate::sampling::is_in_handler() {
+            return 0;
+        }
         let mut inner = (visitor, data);
         match is_startup_check(visitor) {
             true => next(visit_others, (&raw mut inner).cast()),

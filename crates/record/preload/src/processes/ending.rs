@@ -6,7 +6,7 @@ use libc::{pid_t, siginfo_t};
 use wakeline_recorder::note;
 use wakeline_spool_format::{ProcessEvent, UNKNOWN_SHELL};
 
-use crate::kernel_counts;
+use crate::{kernel_counts, waits};
 
 unsafe extern "C" {
     fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
@@ -39,19 +39,24 @@ pub fn shell_ended(status: c_int) -> c_int {
     status
 }
 
+#[inline(always)]
+fn for_children(options: c_int, real: impl Fn() -> c_int) -> c_int {
+    waits::for_others(|| options & libc::WNOHANG == 0, real)
+}
+
 /// `real` is given where to put the status, even if the program does not want it.
 ///
 /// # Safety
 ///
 /// `real` writes the status if it returns a pid.
-unsafe fn waiting(status: *mut c_int, real: impl FnOnce(*mut c_int) -> pid_t) -> pid_t {
+unsafe fn waiting(status: *mut c_int, options: c_int, real: impl Fn(*mut c_int) -> pid_t) -> pid_t {
     let mut unwanted = 0;
     let status = if status.is_null() {
         &raw mut unwanted
     } else {
         status
     };
-    let child = real(status);
+    let child = for_children(options, || real(status));
     if child > 0 {
         // SAFETY: the caller's promise.
         reaped(child, unsafe { status.read_unaligned() });
@@ -66,15 +71,15 @@ interpose! {
         next(code);
     };
 
-    wait | __wait (status: *mut c_int) -> pid_t = |next| waiting(status, |status| next(status));
+    wait | __wait (status: *mut c_int) -> pid_t = |next| waiting(status, 0, |status| next(status));
     waitpid | __waitpid (pid: pid_t, status: *mut c_int, options: c_int) -> pid_t
-        = |next| waiting(status, |status| next(pid, status, options));
+        = |next| waiting(status, options, |status| next(pid, status, options));
     wait3 (status: *mut c_int, options: c_int, usage: *mut c_void) -> pid_t
-        = |next| waiting(status, |status| next(status, options, usage));
+        = |next| waiting(status, options, |status| next(status, options, usage));
     wait4 (pid: pid_t, status: *mut c_int, options: c_int, usage: *mut c_void) -> pid_t
-        = |next| waiting(status, |status| next(pid, status, options, usage));
+        = |next| waiting(status, options, |status| next(pid, status, options, usage));
     waitid (kind: c_int, id: u32, info: *mut siginfo_t, options: c_int) -> c_int = |next| {
-        let result = next(kind, id, info, options);
+        let result = for_children(options, || next(kind, id, info, options));
         if let (0, Some(info)) = (result, info.as_ref()) {
             match info.si_code {
                 libc::CLD_EXITED => reaped(info.si_pid(), info.si_status() << 8),

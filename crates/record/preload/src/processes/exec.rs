@@ -277,7 +277,7 @@ interpose! {
         = |next| exec_inheriting(Program::Searched(name), arguments, || next(name, arguments));
 
     system (command: *const c_char) -> c_int = |next| {
-        let status = sharing(|| with_traced_command(command, |command| next(command)));
+        let status = sharing(|| with_traced_command(command, |command| crate::waits::for_others(|| true, || next(command))));
         // Without a command, the result only says whether there is a shell.
         if command.is_null() { status } else { super::shell_ended(status) }
     };

@@ -33,6 +33,8 @@ extern "C" fn in_child() {
     note_sharing();
     files::reset_buffered_calls();
     after_fork();
+    crate::waits::note_main_thread();
+    crate::sampling::after_fork();
 }
 
 fn note_at(ticks: Option<u64>, note: &ProcessEvent) {

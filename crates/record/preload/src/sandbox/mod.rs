@@ -7,9 +7,12 @@ mod filter;
 
 use core::ffi::{c_int, c_uint};
 
-use wakeline_recorder::{Scratch, clock, stop_for_sandbox, sys, with_writer};
+use wakeline_arch::OPTIONAL_CALLS;
+use wakeline_recorder::{
+    Scratch, clock, forbid_optional_calls, stop_for_sandbox, sys, with_writer,
+};
 
-use crate::{memory, processes};
+use crate::{memory, processes, sampling};
 
 /// To be called with the arguments of a `prctl`.
 pub fn before_prctl(option: c_int, mode: usize, program: usize) {
@@ -45,10 +48,17 @@ fn before_filter(flags: c_uint, program: usize) {
     let allows = |call| filter::always_allows(code, call as u32);
     let for_the_clock = clock::is_guarded().then_some(libc::SYS_prctl);
     let calls = || sys::OWN_CALLS.iter().copied().chain(for_the_clock);
-    if sys::without_signals(|| calls().all(allows)) {
-        return;
+    let optional = || {
+        OPTIONAL_CALLS
+            .iter()
+            .copied()
+            .chain([libc::SYS_rt_sigreturn])
+    };
+    match sys::without_signals(|| (calls().all(allows), optional().all(allows))) {
+        (true, true) => return,
+        (true, false) => stop_sampling(),
+        (false, _) => stop_recording(),
     }
-    stop_recording();
     if flags & libc::SECCOMP_FILTER_FLAG_TSYNC as c_uint != 0 {
         // The filter will bind other threads too, and one may be just past its check.
         let pause = libc::timespec {
@@ -71,7 +81,13 @@ pub fn is_unconfined() -> bool {
     with_writer(|writer| writer.with_scratch(|_, scratch| ask(scratch))) == Some(true)
 }
 
+fn stop_sampling() {
+    forbid_optional_calls();
+    sampling::before_sandbox();
+}
+
 fn stop_recording() {
+    sampling::before_sandbox();
     processes::withdraw_from_environ();
     stop_for_sandbox();
 }

@@ -63,6 +63,15 @@ pub fn tid() -> u32 {
     id(libc::SYS_gettid)
 }
 
+/// The process's soft limit on a resource.
+pub fn limit(resource: libc::__rlimit_resource_t) -> u64 {
+    let mut limit = [libc::RLIM_INFINITY; 2];
+    let arguments = [0, resource as usize, 0, limit.as_mut_ptr() as usize];
+    // SAFETY: an `rlimit` is two such numbers, and no limit is set.
+    let _ = unsafe { call(libc::SYS_prlimit64, arguments) };
+    limit[0]
+}
+
 /// Maps zeroed private memory, which costs nothing until it is touched.
 pub fn map_zeroed(bytes: usize) -> Option<NonNull<u8>> {
     allowed().then(|| wakeline_unwind::heap::map(bytes))?

@@ -1,5 +1,7 @@
 //! Records of what happens besides I/O calls.
 
+use super::sample::Sample;
+
 /// A program about to be run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Launch<'a> {
@@ -152,6 +154,8 @@ pub enum ProcessEvent<'a> {
         /// How far its position is from theirs; 0 if it has been closed or replaced.
         moved: u64,
     },
+    /// The thread was sampled.
+    Sampled(Sample),
     /// A background call finished.
     Completed {
         /// See [`End::Submitted`](crate::End::Submitted).

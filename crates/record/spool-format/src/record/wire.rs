@@ -33,6 +33,7 @@ pub(crate) mod tag {
     pub const ENTERED: u8 = 38;
     pub const EXIT: u8 = 39;
     pub const FILE_STATUS: u8 = 40;
+    pub const SAMPLED: u8 = 43;
     pub const LOADED: u8 = 44;
     pub const COUNTED: u8 = 45;
     pub const DISCOUNTED_WRITES: u8 = 46;

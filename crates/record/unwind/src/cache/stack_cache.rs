@@ -10,7 +10,7 @@ use super::runtime::{NativeOnly, Runtime};
 use super::stacks::{Stack, code_fingerprint};
 use super::store::{Store, WALKERS};
 use crate::MAX_FRAMES;
-use crate::generation::{CodeState, forget_code};
+use crate::generation::{CodeState, UnloadGuard, forget_code};
 use crate::walk::Walk;
 
 // An emptied cache can hold any one walk. The last term covers the tables.
@@ -28,6 +28,7 @@ pub struct StackCache<R: Runtime = NativeOnly> {
     store: Store<R::Presence>,
     runtime: R,
     walks: u64,
+    is_for_samples: bool,
 }
 
 // SAFETY: the pointers lead only into chunks that the cache owns. A remembered stack address is
@@ -48,6 +49,7 @@ impl<R: Runtime> StackCache<R> {
             store: Store::EMPTY,
             runtime: R::EMPTY,
             walks: 0,
+            is_for_samples: false,
         }
     }
 
@@ -96,6 +98,23 @@ impl<R: Runtime> StackCache<R> {
             }
             Some(stack.as_mut())
         }
+    }
+
+    /// As [`capture`](Self::capture), for a signal that may have interrupted any instruction.
+    ///
+    /// Such a walk may follow stray words, so its path is not remembered, and the guard keeps the
+    /// modules that it strays into loaded. There is no stack while one is being unloaded.
+    ///
+    /// # Safety
+    /// As for `capture`, and the cache is used for nothing else.
+    pub unsafe fn sample(
+        &mut self,
+        registers: &Registers,
+    ) -> Option<(&mut Stack<R::Presence>, UnloadGuard)> {
+        let guard = UnloadGuard::take(Some(CodeState::current()).filter(|it| !it.is_unloading())?)?;
+        self.is_for_samples = true;
+        // SAFETY: the caller's promise.
+        Some((unsafe { self.capture(registers) }?, guard))
     }
 
     /// Forgets everything, tags included, and keeps the memory. This also repairs a cache whose
@@ -198,7 +217,7 @@ impl<R: Runtime> StackCache<R> {
                 // The caller's own knowledge of the modules may be just as stale.
                 forget_code();
             }
-        } else if let Some(inputs) = walk.inputs.all() {
+        } else if let Some(inputs) = walk.inputs.all().filter(|_| !self.is_for_samples) {
             self.paths.insert(
                 &mut self.store.arena,
                 registers.into(),

@@ -15,7 +15,7 @@ use crate::valgrind;
 pub(super) const ALIGNMENT: usize = 64;
 
 /// Enough for a program with one thread.
-const FIRST_REGION_BYTES: usize = 320 << 10;
+const FIRST_REGION_BYTES: usize = 392 << 10;
 
 /// The start of a mapping, whose blocks follow.
 struct Region {

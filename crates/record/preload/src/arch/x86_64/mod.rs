@@ -4,6 +4,8 @@
 pub mod entry_points;
 #[macro_use]
 pub mod hidden;
+mod operands;
+pub mod signals;
 
 /// Hands `$then!` the glibc versions of a family of functions, the current one first, and then the
 /// rest. `versions.map` lists them for the linker.
@@ -12,5 +14,6 @@ macro_rules! with_glibc_versions {
     (lio_listio $then:ident $($rest:tt)*) => { $then!(["GLIBC_2.34" "GLIBC_2.4" "GLIBC_2.2.5"] $($rest)*); };
     (nftw $then:ident $($rest:tt)*) => { $then!(["GLIBC_2.3.3" "GLIBC_2.2.5"] $($rest)*); };
     (posix_spawn $then:ident $($rest:tt)*) => { $then!(["GLIBC_2.15" "GLIBC_2.2.5"] $($rest)*); };
+    (pthread_cond $then:ident $($rest:tt)*) => { $then!(["GLIBC_2.3.2" "GLIBC_2.2.5"] $($rest)*); };
     (realpath $then:ident $($rest:tt)*) => { $then!(["GLIBC_2.3" "GLIBC_2.2.5"] $($rest)*); };
 }

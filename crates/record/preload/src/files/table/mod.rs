@@ -130,6 +130,10 @@ pub fn recorded(fd: c_int) -> Option<&'static Descriptor> {
 /// To be called when `fd` is closed or replaced.
 pub fn forget(fd: c_int) {
     if let Some(descriptor) = existing(fd) {
+        if descriptor.has_watch.load(Ordering::Relaxed) {
+            descriptor.has_watch.store(false, Ordering::Relaxed);
+            sys::without_signals(move || super::watches::forget(fd));
+        }
         if let Some(alias) = descriptor.position.take_alias().and_then(existing) {
             alias.position.lose_alias(fd);
         }
