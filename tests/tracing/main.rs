@@ -17,6 +17,7 @@ mod python;
 mod sampling;
 mod scale;
 mod selection;
+mod sites;
 mod spans;
 mod stacks;
 mod stored_logs;

@@ -9,6 +9,7 @@ mod inputs;
 mod memory_traces;
 mod messages;
 mod output;
+mod ownership_args;
 mod progress;
 mod status_line;
 
@@ -42,6 +43,7 @@ enum Command {
     Darshan(commands::darshan::Args),
     Inspect(commands::inspect::Args),
     Recover(commands::recover::Args),
+    Resolve(commands::resolve::Args),
     Doctor(commands::doctor::Args),
     Completions(commands::completions::Args),
     Man(commands::man::Args),
@@ -74,6 +76,7 @@ fn dispatch() -> ExitCode {
         Command::Darshan(args) => commands::darshan::run(args),
         Command::Inspect(args) => commands::inspect::run(args),
         Command::Recover(args) => commands::recover::run(args),
+        Command::Resolve(args) => commands::resolve::run(args),
         Command::Doctor(args) => commands::doctor::run(args),
         Command::Completions(args) => commands::completions::run(args, Cli::command()),
         Command::Man(args) => commands::man::run(args, Cli::command()),

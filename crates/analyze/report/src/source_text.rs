@@ -6,6 +6,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
+use wakeline_summary::Site;
+
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const MAX_LINE_BYTES: u64 = 4096;
 
@@ -18,8 +20,15 @@ pub(crate) enum SourceText {
     Modified,
 }
 
+/// A site's line, from the log if that has it, or else from its file.
+pub(crate) fn of(site: &Site, run_start_unix_ns: u64) -> Option<SourceText> {
+    let (file, line) = site.source_line()?;
+    let logged = (site.text.as_ref()).map(|text| SourceText::Line(text.as_bytes().to_vec()));
+    logged.or_else(|| read(file, line, run_start_unix_ns))
+}
+
 /// `None` if the file is not at hand, or has no such line.
-pub(crate) fn read(file: &str, line: u32, run_start_unix_ns: u64) -> Option<SourceText> {
+fn read(file: &str, line: u32, run_start_unix_ns: u64) -> Option<SourceText> {
     // A relative name belongs to the build's folder, and opening a device can have effects.
     if !Path::new(file).is_absolute() || !fs::metadata(file).ok()?.is_file() {
         return None;

@@ -19,6 +19,8 @@ pub struct Site {
     pub address: u64,
     /// Whose code it is.
     pub origin: Origin,
+    /// The text of its line, if the log has it.
+    pub text: Option<Arc<str>>,
 }
 
 impl Site {
@@ -43,6 +45,7 @@ impl Site {
             Some(_) => Self {
                 module: None,
                 address: 0,
+                text: None,
                 ..self.clone()
             },
             None => self.clone(),
@@ -59,6 +62,7 @@ impl From<StackFrame<'_>> for Site {
             module: found.module.map(|module| module.path.clone()),
             address: found.address,
             origin: found.frame.origin,
+            text: found.frame.text.clone(),
         }
     }
 }

@@ -11,6 +11,7 @@ use crate::filter_args::FilterArgs;
 use crate::inputs::{self, Strictness};
 use crate::messages::{self, Failure, Outcome};
 use crate::output;
+use crate::ownership_args::OwnershipArgs;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -49,6 +50,8 @@ pub struct Args {
     strictness: Strictness,
     #[command(flatten)]
     filter: FilterArgs,
+    #[command(flatten)]
+    ownership: OwnershipArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -77,8 +80,8 @@ fn parse_percent(text: &str) -> Result<f64, &'static str> {
 pub fn run(args: Args) -> Outcome {
     let filter = args.filter.into_filter()?;
     let (before, after) = (
-        summarize(&args.before, &filter)?,
-        summarize(&args.after, &filter)?,
+        summarize(&args.before, &filter, &args.ownership)?,
+        summarize(&args.after, &filter, &args.ownership)?,
     );
     let diff = Diff::between(&before, &after);
     let is_watched =
@@ -136,8 +139,8 @@ pub fn run(args: Args) -> Outcome {
     args.strictness.outcome(written, &gaps)
 }
 
-fn summarize(path: &Path, filter: &Filter) -> Result<Summary, Failure> {
-    let input = inputs::open(path)?;
+fn summarize(path: &Path, filter: &Filter, ownership: &OwnershipArgs) -> Result<Summary, Failure> {
+    let input = ownership.apply(inputs::open(path)?)?;
     let progress = inputs::reading(&input);
     let mut summarizer = wakeline_findings::summarizer(filter);
     summarizer.add(path.as_os_str().as_bytes(), input.source(), &|events| {

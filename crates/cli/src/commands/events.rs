@@ -10,6 +10,7 @@ use crate::filter_args::FilterArgs;
 use crate::inputs::{self, Strictness};
 use crate::messages::{self, Outcome};
 use crate::output;
+use crate::ownership_args::OwnershipArgs;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -33,6 +34,8 @@ pub struct Args {
     strictness: Strictness,
     #[command(flatten)]
     filter: FilterArgs,
+    #[command(flatten)]
+    ownership: OwnershipArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -49,7 +52,7 @@ pub fn run(args: Args) -> Outcome {
         Format::Jsonl => EventFormat::JsonLines,
         Format::Csv => EventFormat::Csv,
     };
-    let input = inputs::open(&args.input)?;
+    let input = args.ownership.apply(inputs::open(&args.input)?)?;
     let source = input.source();
 
     let progress = inputs::reading(&input).only_if(output::is_file());

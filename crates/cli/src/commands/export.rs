@@ -14,6 +14,7 @@ use wakeline_summary::Measure;
 use crate::filter_args::FilterArgs;
 use crate::inputs::{self, Strictness};
 use crate::messages::{self, Failure, Outcome};
+use crate::ownership_args::OwnershipArgs;
 use destination::Destination;
 use folder::Folder;
 
@@ -46,6 +47,8 @@ pub struct Args {
     strictness: Strictness,
     #[command(flatten)]
     filter: FilterArgs,
+    #[command(flatten)]
+    ownership: OwnershipArgs,
 }
 
 fn formats() -> impl TypedValueParser<Value = &'static Format> {
@@ -85,7 +88,7 @@ pub fn run(mut args: Args) -> Outcome {
         Writer::Folder(write) => Draft::Folder(Folder::new(&args.output)?, write),
         Writer::File(write) => Draft::File(Destination::new(&args.output, &args.input)?, write),
     };
-    let input = inputs::open(&args.input)?;
+    let input = args.ownership.apply(inputs::open(&args.input)?)?;
     inputs::warn_if_lacking(&input, wakeline_model::View::Events);
 
     let progress = inputs::reading(&input);

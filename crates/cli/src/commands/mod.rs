@@ -11,6 +11,7 @@ pub mod inspect;
 pub mod man;
 pub mod recover;
 pub mod report;
+pub mod resolve;
 pub mod run;
 pub mod sim;
 pub mod spans;

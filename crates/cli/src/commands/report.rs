@@ -11,6 +11,7 @@ use crate::filter_args::FilterArgs;
 use crate::inputs::{self, Strictness};
 use crate::messages::Outcome;
 use crate::output;
+use crate::ownership_args::OwnershipArgs;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,6 +41,8 @@ pub struct Args {
     strictness: Strictness,
     #[command(flatten)]
     filter: FilterArgs,
+    #[command(flatten)]
+    ownership: OwnershipArgs,
 }
 
 pub fn parse_top(text: &str) -> Result<usize, &'static str> {
@@ -58,7 +61,10 @@ pub fn run(args: Args) -> Outcome {
         .transpose()?;
     let mut kept = Vec::new();
     for member in &members {
-        let (path, input) = (&member.path, inputs::open_member(member)?);
+        let (path, input) = (
+            &member.path,
+            args.ownership.apply(inputs::open_member(member)?)?,
+        );
         let progress = inputs::reading(&input);
         let name = path.as_os_str().as_bytes();
         summarizer.add(name, input.source(), &|events| progress.advance(events));
@@ -68,7 +74,15 @@ pub fn run(args: Args) -> Outcome {
     }
     let summary = summarizer.finish();
     if let Some((output, path)) = page {
-        page::write(output, path, &summary, &filter, members.iter().zip(kept))?;
+        let members = members.iter().zip(kept);
+        page::write(
+            output,
+            path,
+            &summary,
+            &filter,
+            &args.ownership.rules()?,
+            members,
+        )?;
     }
 
     let written = output::print(|out| {

@@ -10,6 +10,7 @@ mod parallel;
 mod parts;
 mod recording;
 mod recovery;
+mod resolve;
 mod settings;
 
 use std::fmt::Display;
@@ -22,6 +23,7 @@ pub use parallel::{
 };
 pub use recording::{Finished, NoRecording, Recording};
 pub use recovery::{UnfinishedJob, leftover_spools};
+pub use resolve::{Resolved, resolve};
 pub use settings::Settings;
 
 /// Takes a warning for the user.

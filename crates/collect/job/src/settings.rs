@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use wakeline_arch::OPTIONAL_CALLS;
 use wakeline_launch::{Command, survives_calls};
-use wakeline_model::Exit;
+use wakeline_model::{Exit, OwnerRule};
 use wakeline_seal::{Options, PartialLog, Spool};
 
 /// How to record. Paths are not `PathBuf`s, which serde refuses unless they are UTF-8.
@@ -29,6 +29,8 @@ pub struct Settings {
     pub stacks: bool,
     /// Whether to sample the threads' time.
     pub samples: bool,
+    /// Whose code is whose.
+    pub owner_rules: Vec<OwnerRule>,
     /// Absolute globs of the only paths to record.
     pub include: Vec<OsString>,
     /// Absolute globs of paths to leave out.
@@ -55,6 +57,7 @@ impl Settings {
             stacks: self.stacks,
             samples: self.samples,
             has_sandbox: !survives_calls(OPTIONAL_CALLS),
+            owner_rules: self.owner_rules.clone(),
             include: self.include.clone(),
             exclude: self.exclude.clone(),
         }

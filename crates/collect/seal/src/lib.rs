@@ -17,6 +17,7 @@ mod spool;
 mod timeline;
 mod tree;
 
+pub use assemble::status::symbols_gap;
 pub use assemble::{Sealed, spool_of};
 pub use disk::{
     FileVersion, Output, OutputError, PartialLog, Spool, SpoolError, SpoolMedium, hide_from_git,

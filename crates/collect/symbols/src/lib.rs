@@ -31,6 +31,7 @@ mod paths;
 mod program;
 mod resolve;
 
+pub use binary::debug_files::Fetch;
 pub use binary::{Binary, Unavailable};
 pub use origin::{
     PythonSource, is_libc, is_python_interpreter, python_source, source_origin, unresolved_frame,

@@ -2,12 +2,17 @@
 
 use std::fmt::Debug;
 
-use wakeline_model::{Gap, Source};
+use wakeline_model::{Catalog, Gap, Source};
 use wakeline_wake::{Reader, SectionTotal};
 
 /// An opened file of one format. [`Input`](crate::Input) documents the methods.
 pub(crate) trait Opened: Debug + Send + Sync {
     fn source(&self) -> &dyn Source;
+
+    /// The catalog, if the format has stacks.
+    fn catalog_mut(&mut self) -> Option<&mut Catalog> {
+        None
+    }
 
     fn format(&self) -> &'static str;
 
@@ -31,6 +36,10 @@ pub(crate) trait Opened: Debug + Send + Sync {
 impl Opened for Reader {
     fn source(&self) -> &dyn Source {
         self
+    }
+
+    fn catalog_mut(&mut self) -> Option<&mut Catalog> {
+        Some(Reader::catalog_mut(self))
     }
 
     fn format(&self) -> &'static str {

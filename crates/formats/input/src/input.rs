@@ -4,13 +4,14 @@ use std::fs::File;
 use std::io::{IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
-use wakeline_model::{Gap, Source};
+use wakeline_model::{Gap, OwnerRule, Source, escape};
 use wakeline_wake::{Reader, SectionTotal};
 
 use crate::darshan::Darshan;
 use crate::error::{Error, ErrorKind};
 use crate::folder::Unreadable;
 use crate::format::Opened;
+use crate::ownership;
 use crate::parts::Job;
 use crate::recognise::{Format, PREFIX_BYTES, recognise};
 use crate::stream;
@@ -50,10 +51,15 @@ pub fn open(path: &Path) -> Result<Input, Error> {
 ///
 /// As for [`open`].
 pub fn open_with(path: &Path, mut text: TextOptions<'_>) -> Result<Input, Error> {
-    open_unnamed(path, &mut text).map_err(|cause| Error {
+    let mut input = open_unnamed(path, &mut text).map_err(|cause| Error {
         path: path.to_owned(),
         cause,
-    })
+    })?;
+    let blocks = input.source().blocks().to_vec();
+    if let Some(catalog) = input.reader.catalog_mut() {
+        ownership::settle(catalog, &blocks);
+    }
+    Ok(input)
 }
 
 fn open_unnamed(path: &Path, text: &mut TextOptions<'_>) -> Result<Input, ErrorKind> {
@@ -161,6 +167,24 @@ impl Input {
             parts_folder: None,
             notice: None,
         }
+    }
+
+    /// Applies [`owner_rules`](crate::owner_rules) over those of its run. Returns a warning for each
+    /// that matches nothing.
+    pub fn assign_owners(&mut self, rules: &[OwnerRule]) -> Vec<String> {
+        let unused = self
+            .reader
+            .catalog_mut()
+            .map(|it| ownership::apply(it, rules));
+        let warning = |rule: &OwnerRule| {
+            format!(
+                "--{}mine {} matches no source file, package or library on a stack; see their \
+                 names with `wakeline events --stacks`",
+                if rule.is_mine { "" } else { "not-" },
+                escape::shell_word(&rule.pattern)
+            )
+        };
+        unused.into_iter().flatten().map(warning).collect()
     }
 
     /// Its records.

@@ -1,8 +1,8 @@
 //! The tables that events point into.
 
 use crate::{
-    Accounting, Call, File, Gap, LeftOut, Location, Module, Mount, MountId, MountPoints, Process,
-    Stack,
+    Accounting, Call, File, Gap, LeftOut, Location, Module, Mount, MountId, MountPoints, OwnerRule,
+    Process, Stack,
 };
 
 /// What was run, and how it was recorded.
@@ -28,6 +28,8 @@ pub struct Run {
     pub waited_ns: Option<u64>,
     /// What the batch system calls the job that it ran in.
     pub job_id: Option<String>,
+    /// What `run` was told of whose code is whose. Later rules override earlier ones.
+    pub owner_rules: Vec<OwnerRule>,
 }
 
 /// How a host's times are put on the job's clock.

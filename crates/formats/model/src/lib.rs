@@ -18,6 +18,7 @@ mod ids;
 mod left_out;
 mod process;
 mod record;
+mod runtime;
 mod site;
 mod size;
 mod source;
@@ -39,6 +40,8 @@ pub use ids::{CallId, LocationId, ModuleId, MountId, NameId, PathId, ProcessId, 
 pub use left_out::{LeftOut, LeftOutKind, LeftOutSums};
 pub use process::{Exit, Process};
 pub use record::{Record, RecordBlock, RecordKind};
+pub use runtime::Runtime;
+pub use site::OwnerRule;
 pub use size::parse_size;
 pub use source::{Block, Source};
 pub use span::{Attribute, Span, SpanId, Value};

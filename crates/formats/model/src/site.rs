@@ -11,12 +11,34 @@ static UNRESOLVED: Frame = Frame {
     line: None,
     origin: Origin::Library,
     language: Language::Native,
+    text: None,
 };
 
 static CUT: LazyLock<Frame> = LazyLock::new(|| Frame {
     function: Some(Stack::CUT.into()),
     ..UNRESOLVED.clone()
 });
+
+/// What one `--mine` or `--not-mine` says.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct OwnerRule {
+    /// Whether matching code is the user's.
+    pub is_mine: bool,
+    /// As it was typed.
+    pub pattern: Vec<u8>,
+    /// What that stands for, without braces. A path's are absolute.
+    pub globs: Vec<Vec<u8>>,
+}
+
+/// The site is the innermost frame of the least rank.
+fn rank(frame: &Frame) -> (Origin, bool, bool) {
+    let lacks_line = frame.line.is_none();
+    // Everything runs under `main`, so that name alone says no more than an address.
+    let lacks_name = lacks_line && frame.function.as_deref().is_none_or(|it| it == "main");
+    let is_installed = frame.origin == Origin::Installed;
+    (frame.origin, is_installed && lacks_line, lacks_name)
+}
 
 impl Catalog {
     /// A stack's frames, innermost first, with inlined calls expanded.
@@ -48,11 +70,11 @@ impl Catalog {
         self.frames(stack).chain(cut)
     }
 
-    /// The innermost frame that the user can change; failing that, the innermost outside libc;
-    /// failing that, the innermost. `None` if Python code that was not read made the call, for
-    /// which the interpreter's own source must not stand.
+    /// The innermost frame that the user can change; failing that, the installed application's, a
+    /// library's or libc's. Among each, one with a name comes first. `None` if Python code that was
+    /// not read made the call, for which the interpreter's own source must not stand.
     pub fn site(&self, stack: StackId) -> Option<StackFrame<'_>> {
-        let site = self.frames(stack).min_by_key(|found| found.frame.origin)?;
+        let site = self.frames(stack).min_by_key(|found| rank(found.frame))?;
         (site.frame.origin == Origin::User || !self.lacks_python_frames(stack)).then_some(site)
     }
 

@@ -33,7 +33,9 @@ pub enum Origin {
     /// Code that the user can change.
     #[default]
     User,
-    /// A language runtime, a system header or an installed library.
+    /// An installed application's own: a packaged program, its libraries, or a Python package.
+    Installed,
+    /// A language runtime, a system header or a library that many applications use.
     Library,
     /// The C library, the dynamic loader or start-up code.
     Libc,
@@ -62,6 +64,16 @@ pub struct Frame {
     pub origin: Origin,
     /// What ran it.
     pub language: Language,
+    /// The text of its line, if that is in no file, as a notebook's is.
+    pub text: Option<Arc<str>>,
+}
+
+impl Frame {
+    /// Orders the answers for one address by how much they tell.
+    pub fn detail(frames: &[Self]) -> Option<(bool, bool)> {
+        let known = |frame: &Self| (frame.line.is_some(), frame.function.is_some());
+        frames.iter().map(known).max()
+    }
 }
 
 /// One distinct code address, or one distinct frame of a language runtime.

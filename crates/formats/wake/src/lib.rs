@@ -24,7 +24,7 @@ pub use events::{BLOCK_EVENTS, EventBlock};
 pub use read::{Reader, SectionTotal};
 pub use records::{BLOCK_RECORDS, Packet};
 pub use tables::retractions::Retractions;
-pub use write::{Packer, Resumed, Writer, first_checkpoint, join, resume};
+pub use write::{Amendment, Packer, Resumed, Writer, amend, first_checkpoint, join, resume};
 
 /// The format that this release writes, and the newest that it reads.
 pub const FORMAT_VERSION: u32 = 1;

@@ -31,6 +31,7 @@ mod arch;
 mod link;
 
 mod calls;
+mod cells;
 mod files;
 mod kernel_counts;
 mod keyed;

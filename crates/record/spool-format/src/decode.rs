@@ -247,6 +247,11 @@ fn process_event<'a>(first: u8, input: &mut Input<'a>) -> Result<ProcessEvent<'a
             discounted_reads: input.number()?,
         }),
         tag::DISCOUNTED_WRITES => ProcessEvent::DiscountedWrites(input.number()?),
+        tag::SOURCE_LINE => ProcessEvent::SourceLine {
+            line: input.small()?,
+            file: input.bytes()?,
+            text: input.bytes()?,
+        },
         tag::BYPASSED => ProcessEvent::Bypassed {
             moved: input.number()?,
             path: input.bytes()?,

@@ -411,6 +411,9 @@ impl Encoder {
                 put(tag::COUNTED, &numbers, &[])
             }
             ProcessEvent::DiscountedWrites(bytes) => put(tag::DISCOUNTED_WRITES, &[bytes], &[]),
+            ProcessEvent::SourceLine { file, line, text } => {
+                put(tag::SOURCE_LINE, &[line.into()], &[file, text])
+            }
             ProcessEvent::Bypassed { path, moved } => put(tag::BYPASSED, &[moved], &[path]),
             ProcessEvent::Sampled(it) => {
                 let [stack, file] =

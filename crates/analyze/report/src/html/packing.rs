@@ -134,7 +134,7 @@ pub(super) fn nodes(tree: &CallTree, texts: &mut Texts) -> Vec<i64> {
             _ if is_call => 3,
             _ if node.site.is_some() => 2,
             Origin::User => 0,
-            Origin::Library | Origin::Libc => 1,
+            Origin::Installed | Origin::Library | Origin::Libc => 1,
         };
         let file = texts.name(frame.file.as_deref().unwrap_or_default().as_bytes());
         numbers.extend([

@@ -66,8 +66,7 @@ pub(super) fn clip(text: &str, room: usize) -> String {
 
 /// Empty if the line is not at hand.
 pub(super) fn source_line(site: &Site, run_start_unix_ns: u64, texts: &mut Texts) -> Text {
-    let read = |(file, line)| source_text::read(file, line, run_start_unix_ns);
-    match site.source_line().and_then(read) {
+    match source_text::of(site, run_start_unix_ns) {
         Some(SourceText::Line(line)) => texts.add(escape::prose(&line)),
         Some(SourceText::Modified) => texts.add("(the source file has changed since the run)"),
         None => texts.add(""),

@@ -3,6 +3,7 @@
 use std::io;
 
 use unicode_width::UnicodeWidthStr;
+use wakeline_model::Origin;
 use wakeline_summary::{Site, SiteRow, Summary};
 
 use super::page::{ALERT, CODE, FAINT, PLAIN, Page, STRONG, keep_ends};
@@ -85,6 +86,10 @@ pub(super) fn by_time(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> 
     if rows.iter().any(|row| row.site.lacks_debug_information()) {
         page.prose("  ", words::COMPILE_WITH_G)?;
     }
+    let is_packaged = |site: &Site| site.origin == Origin::Installed && site.line.is_none();
+    if rows.iter().any(|row| is_packaged(&row.site)) {
+        page.prose("  ", "For the lines of an installed program, get its debug files and run `wakeline resolve`.")?;
+    }
     Ok(())
 }
 
@@ -94,9 +99,8 @@ pub(super) fn quote(
     site: &Site,
     start_unix_ns: u64,
 ) -> io::Result<()> {
-    let read = |(file, line)| source_text::read(file, line, start_unix_ns);
     let lead = format!("{indent}│ ");
-    match site.source_line().and_then(read) {
+    match source_text::of(site, start_unix_ns) {
         Some(SourceText::Line(text)) => {
             let text = page.excerpt(&escape::prose(&text), lead.width());
             page.line(&lead, CODE, &text)

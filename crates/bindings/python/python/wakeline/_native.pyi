@@ -146,8 +146,8 @@ class Reader:
         paths: list[str],
         pids: list[int],
         ranks: list[int],
-        since_ns: int | None,
-        until_ns: int | None,
+        times_ns: tuple[int | None, int | None],
+        mine_and_not: tuple[list[str], list[str]],
     ) -> Self: ...
     def warnings(self) -> list[str]: ...
     def lacks(self, table: str) -> str | None: ...

@@ -10,6 +10,8 @@ from typing import Any
 
 from . import _native
 
+_Patterns = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
 
 def _library(name: str) -> Any:
     try:
@@ -116,20 +118,25 @@ class Log:
         return Table(self._reader, name, self._reader.columns(name))
 
 
+def _texts(patterns: _Patterns) -> list[str]:
+    each = [patterns] if isinstance(patterns, str | os.PathLike) else patterns
+    return [os.fspath(it) for it in each]
+
+
 def open(
     path: str | os.PathLike[str],
     *,
-    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] = (),
+    paths: _Patterns = (),
     pids: Iterable[int] = (),
     ranks: Iterable[int] = (),
     since_ns: int | None = None,
     until_ns: int | None = None,
+    mine: _Patterns = (),
+    not_mine: _Patterns = (),
 ) -> Log:
-    """Opens whatever `wakeline report` reads. The keywords are that command's filters."""
-    patterns = [paths] if isinstance(paths, str | os.PathLike) else paths
-    reader = _native.Reader(
-        path, [os.fspath(it) for it in patterns], list(pids), list(ranks), since_ns, until_ns
-    )
+    """Opens whatever `wakeline report` reads. The keywords are that command's options."""
+    times_ns, owners = (since_ns, until_ns), (_texts(mine), _texts(not_mine))
+    reader = _native.Reader(path, _texts(paths), list(pids), list(ranks), times_ns, owners)
     for warning in reader.warnings():
         warnings.warn(f"{os.fspath(path)!r}: {warning}", stacklevel=2)
     return Log(reader)

@@ -25,6 +25,8 @@ use table::{names, stream};
 struct Reader {
     input: Arc<Input>,
     filter: Filter,
+    /// A warning for each of `mine` and `not_mine` that matches nothing.
+    unmatched: Vec<String>,
     summary: OnceLock<Summary>,
 }
 
@@ -54,8 +56,8 @@ impl Reader {
         paths: Vec<OsString>,
         pids: Vec<u32>,
         ranks: Vec<u32>,
-        since_ns: Option<u64>,
-        until_ns: Option<u64>,
+        times_ns: (Option<u64>, Option<u64>),
+        mine_and_not: (Vec<OsString>, Vec<OsString>),
     ) -> PyResult<Self> {
         let pattern = |text: &OsString| {
             PathPattern::new(text.as_bytes())
@@ -65,12 +67,16 @@ impl Reader {
             paths: paths.iter().map(pattern).collect::<PyResult<_>>()?,
             pids,
             ranks,
-            since_ns,
-            until_ns,
+            since_ns: times_ns.0,
+            until_ns: times_ns.1,
         };
+        let rules = wakeline_input::owner_rules(&mine_and_not.0, &mine_and_not.1)
+            .map_err(|(text, error)| PyValueError::new_err(format!("{text:?}: {error}")))?;
         let opened = py.detach(|| wakeline_input::open(&path).map_err(|error| error.to_string()));
+        let mut input = opened.map_err(PyOSError::new_err)?;
         Ok(Self {
-            input: Arc::new(opened.map_err(PyOSError::new_err)?),
+            unmatched: input.assign_owners(&rules),
+            input: Arc::new(input),
             filter,
             summary: OnceLock::new(),
         })
@@ -94,6 +100,7 @@ impl Reader {
             .map(str::to_owned)
             .into_iter()
             .chain(damage))
+        .chain(self.unmatched.clone())
         .collect()
     }
 

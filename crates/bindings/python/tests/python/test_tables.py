@@ -49,6 +49,20 @@ class Tables(Case):
         self.assertEqual(list(saving["offset"].isna()), [True, False])
         self.assertEqual(list(saving["path"]), [f"{self.folder}/odd\0ff"] * 2)
 
+    def test_mine_and_not_mine_move_sites(self) -> None:
+        self.trace("import shutil; open('a', 'w').close(); shutil.copyfile('a', 'b')")
+
+        def files(**owners: str) -> set[str]:
+            log = wakeline.open(self.log, paths=Path(self.folder) / "b", **owners)
+            rows = log.sites.to_arrow().to_pylist() + log.events.to_arrow().to_pylist()
+            return {Path(row["file"]).name for row in rows}
+
+        self.assertEqual(files(), {"<string>"})
+        self.assertEqual(files(mine="shutil"), {"shutil.py"})
+        self.assertEqual(files(mine="shutil", not_mine="shutil.py"), {"<string>"})
+        with self.assertWarnsRegex(UserWarning, "typo matches no"):
+            files(mine="typo")
+
     def test_stored_logs_of_both_formats(self) -> None:
         for name in "format-1.wake", "two-ranks.darshan":
             self.log = FIXTURES / name

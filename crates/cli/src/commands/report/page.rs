@@ -6,6 +6,7 @@ use std::path::Path;
 
 use wakeline_input::Input;
 use wakeline_instrumentation::Instrumented;
+use wakeline_model::OwnerRule;
 use wakeline_report::{PAGE_START, write_report_html};
 use wakeline_seal::Output;
 use wakeline_summary::{BreakdownBuilder, Filter, Summary};
@@ -48,11 +49,17 @@ pub fn write<'a>(
     path: &Path,
     summary: &Summary,
     filter: &Filter,
+    owner_rules: &[OwnerRule],
     members: impl Iterator<Item = (&'a Member, Option<Input>)>,
 ) -> Result<(), Failure> {
     let (mut builder, mut instrumented) = (BreakdownBuilder::new(summary, filter), Vec::new());
     for (index, (member, kept)) in members.enumerate() {
-        let input = kept.map_or_else(|| inputs::open_member(member), Ok)?;
+        let open_again = || {
+            let mut input = inputs::open_member(member)?;
+            input.assign_owners(owner_rules);
+            Ok::<_, Failure>(input)
+        };
+        let input = kept.map_or_else(open_again, Ok)?;
         let progress = inputs::reading(&input);
         builder.add(index, input.source(), &|events| progress.advance(events));
         instrumented.push(Instrumented::of(input.source(), filter));

@@ -11,6 +11,7 @@ use wakeline_summary::PathPattern;
 
 use crate::filter_args::patterns;
 use crate::messages::{self, Failure};
+use crate::ownership_args::OwnershipArgs;
 
 /// Darshan's switch for call stacks.
 const STACKS_VARIABLE: &str = "DXT_ENABLE_STACK_TRACE";
@@ -64,6 +65,8 @@ pub struct Args {
     /// The command and its arguments
     #[arg(value_name = "CMD", required = true, trailing_var_arg = true)]
     pub command: Vec<OsString>,
+    #[command(flatten)]
+    ownership: OwnershipArgs,
 }
 
 impl Args {
@@ -71,6 +74,7 @@ impl Args {
         Ok(Settings {
             include: absolute_globs(&self.include)?,
             exclude: absolute_globs(&self.exclude)?,
+            owner_rules: self.ownership.rules()?,
             log: self.log_path()?.into(),
             keeps_old: self.output.is_none(),
             spool: self.spool.clone().map(Into::into),

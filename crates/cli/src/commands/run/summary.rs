@@ -60,7 +60,13 @@ pub fn run(args: Args) -> Outcome {
     let pool =
         (threads().build()).or_else(|_| threads().num_threads(1).use_current_thread().build());
     pool.map_err(Failure::new)?.install(|| {
-        let input = wakeline_input::open("/proc/self/fd/0".as_ref()).map_err(Failure::new)?;
+        let mut input = wakeline_input::open("/proc/self/fd/0".as_ref()).map_err(Failure::new)?;
+        // Opening has applied them, but only now is a mistyped one worth a warning.
+        let rules = input.source().catalog().run.owner_rules.clone();
+        input
+            .assign_owners(&rules)
+            .into_iter()
+            .for_each(messages::warn);
         let events: u64 = input.source().blocks().iter().map(|it| it.events).sum();
         if Some(events) > args.most_events {
             warn_of(&input.source().catalog().gaps);

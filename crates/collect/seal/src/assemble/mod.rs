@@ -3,6 +3,7 @@
 mod accounting;
 mod background;
 mod calls;
+mod cells;
 mod events;
 mod files;
 mod job;
@@ -403,6 +404,7 @@ impl<W: Write> Builder<W> {
         }
         let resolved = shared.binaries.resolve(wanted);
         self.log.add_symbols(&resolved.symbols)?;
+        self.log.add_symbols(&shared.tables.in_cells())?;
 
         let mut gaps = ending.gaps;
         let family = (shared.tree).settle(ending.same_boot.then(Processes::new).as_ref());

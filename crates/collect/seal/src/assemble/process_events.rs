@@ -77,6 +77,10 @@ impl Worker<'_> {
                 shared.byte_audit.process_event((process, tid), ns, &event);
                 return Ok(());
             }
+            ProcessEvent::SourceLine { file, line, text } => {
+                shared.tables.cell_lines.learn(file, line, text);
+                return Ok(());
+            }
             ProcessEvent::Addresses { owned, keys } => {
                 shared.shares.learn(owned, keys);
                 return Ok(());

@@ -62,6 +62,7 @@ impl PythonStack {
             line: u32::try_from(line).ok().filter(|line| *line != 0),
             origin,
             language: Language::Python,
+            text: None,
         }
     }
 }

@@ -10,6 +10,7 @@ use wakeline_model::{
 };
 use wakeline_wake::Writer;
 
+use super::cells::CellLines;
 use super::files::Files;
 use crate::binaries::UnresolvedAddresses;
 
@@ -88,6 +89,7 @@ pub struct Tables {
     recent_locations: Vec<Option<(Address, LocationId)>>,
     stacks: Table<Stack>,
     names: Table<String>,
+    pub cell_lines: CellLines,
 }
 
 impl Tables {
@@ -107,6 +109,7 @@ impl Tables {
             recent_locations: vec![None; RECENT_LOCATIONS],
             stacks: Table::resumed(catalog.stacks),
             names: Table::resumed(catalog.names),
+            cell_lines: CellLines::default(),
         }
     }
 
@@ -175,6 +178,19 @@ impl Tables {
         wanted.collect()
     }
 
+    /// Every frame in a notebook's cell, since one thread's may be written before another thread's
+    /// segment brings its text.
+    pub fn in_cells(&self) -> Vec<(LocationId, Vec<Frame>)> {
+        let quoted = |(id, key): (u32, &LocationKey)| match key {
+            LocationKey::Python(frame) => {
+                Some((LocationId(id), vec![self.cell_lines.quoted(frame)?]))
+            }
+            _ => None,
+        };
+        let keys = (self.locations.shift as u32..).zip(&self.locations.entries);
+        keys.filter_map(quoted).collect()
+    }
+
     /// Writes the entries that the log lacks.
     pub fn flush(&mut self, log: &mut Writer<impl Write>) -> io::Result<()> {
         log.add_calls(&self.calls.unwritten().cloned().collect::<Vec<_>>())?;
@@ -192,7 +208,13 @@ impl Tables {
                 LocationKey::Native(module, at) => {
                     (location.module, location.address) = (*module, *at)
                 }
-                LocationKey::Python(frame) => symbols.push((LocationId(id), vec![frame.clone()])),
+                LocationKey::Python(frame) => {
+                    let frame = self
+                        .cell_lines
+                        .quoted(frame)
+                        .unwrap_or_else(|| frame.clone());
+                    symbols.push((LocationId(id), vec![frame]));
+                }
                 LocationKey::Lost(_) => {}
             }
             locations.push(location);

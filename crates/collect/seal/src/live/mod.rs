@@ -59,6 +59,8 @@ pub struct Options {
     pub samples: bool,
     /// Whether the command will inherit a seccomp filter that forbids the calls of sampling.
     pub has_sandbox: bool,
+    /// For the log to keep.
+    pub owner_rules: Vec<wakeline_model::OwnerRule>,
     /// If there are any, only paths that match one are recorded.
     pub include: Vec<OsString>,
     /// Paths that match one are not recorded.
@@ -177,6 +179,7 @@ impl Sealer {
             job_id: Manifest::current_job_id(),
             flushes: options.flushes,
             stacks: options.stacks,
+            owner_rules: options.owner_rules,
             partial_log: log.path().as_os_str().as_bytes().to_vec(),
             partial_inode: file.ino(),
         };

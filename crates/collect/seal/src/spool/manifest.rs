@@ -8,7 +8,7 @@ use std::os::unix::fs::{DirEntryExt, FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use wakeline_model::{Run, Source};
+use wakeline_model::{OwnerRule, Run, Source};
 
 use crate::Error;
 use crate::timeline::Anchor;
@@ -34,6 +34,7 @@ pub struct Manifest {
     pub flushes: bool,
     pub origin: Anchor,
     pub stacks: bool,
+    pub owner_rules: Vec<OwnerRule>,
     pub partial_log: Vec<u8>,
     /// Finds the partial log again once it has been renamed.
     pub partial_inode: u64,
@@ -88,6 +89,7 @@ impl Manifest {
             start_unix_ns: self.start_unix_ns,
             duration_ns: None,
             stacks: self.stacks,
+            owner_rules: self.owner_rules.clone(),
             recorder: concat!("wakeline ", env!("CARGO_PKG_VERSION")).to_owned(),
             ranks: None,
             clock: None,

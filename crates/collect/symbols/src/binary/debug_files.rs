@@ -11,6 +11,9 @@ use crate::paths;
 const SYSTEM_FOLDER: &str = "/usr/lib/debug";
 const FOLDERS_VARIABLE: &str = "WAKELINE_DEBUG_DIRS";
 
+/// The caller's last resort: gives the debug file that has a build id.
+pub type Fetch<'a> = &'a dyn Fn(&[u8]) -> Option<PathBuf>;
+
 /// A debug file as another file names it.
 pub(crate) struct DebugLink {
     paths: Vec<PathBuf>,
@@ -50,12 +53,18 @@ impl DebugLink {
     }
 
     /// The first answer of `read` from a file that is the right one and did not change meanwhile.
-    pub fn read<T>(&self, mut read: impl FnMut(&Path, &Elf) -> Option<T>) -> Option<T> {
-        self.paths.iter().find_map(|path| {
+    pub fn read<T>(
+        &self,
+        fetch: Fetch,
+        mut read: impl FnMut(&Path, &Elf) -> Option<T>,
+    ) -> Option<T> {
+        let mut attempt = |path: &Path| {
             let contents = Contents::open(path).ok()?;
             let elf = Elf::parse(&contents).ok().filter(|elf| self.accepts(elf))?;
             read(path, &elf).filter(|_| elf.is_unchanged())
-        })
+        };
+        (self.paths.iter().find_map(|path| attempt(path)))
+            .or_else(|| attempt(&fetched(&self.build_id, fetch)?))
     }
 
     fn accepts(&self, elf: &Elf) -> bool {
@@ -64,6 +73,10 @@ impl DebugLink {
             _ => self.crc.is_some_and(|crc| elf.crc() == Some(crc)),
         }
     }
+}
+
+pub(crate) fn fetched(build_id: &[u8], fetch: Fetch) -> Option<PathBuf> {
+    (!build_id.is_empty()).then(|| fetch(build_id))?
 }
 
 /// Where to look when the binary, and so its debuglink, is gone. Only a build id can vouch for

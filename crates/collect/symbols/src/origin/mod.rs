@@ -46,15 +46,34 @@ pub(crate) fn of_module(module: &Module) -> Origin {
     }
     let path = paths::normalise(&String::from_utf8_lossy(&module.path));
     let name = file_name(&path);
-    library_if(match library_name(name) {
+    let in_python = matches_any(rules::PYTHON_FOLDERS, &path);
+    let is_installed =
+        in_python || matches_any(rules::INSTALLED_FOLDERS, &path) || is_installed_by_conda(&path);
+    let is_general = match library_name(name) {
         None => matches_any(rules::RUNTIME_PROGRAMS, name),
         Some(library) => {
-            matches_any(rules::LIBRARY_NAMES, library)
-                || matches_any(rules::LIBRARY_FOLDERS, &path)
-                || matches_any(rules::PYTHON_FOLDERS, &path)
-                || is_installed_by_conda(&path)
+            in_python
+                || matches_any(rules::LIBRARY_NAMES, library)
+                || is_installed && matches_any(rules::SHARED_HELPERS, library)
         }
-    })
+    };
+    match (is_general, is_installed) {
+        (true, _) => Origin::Library,
+        (false, true) => Origin::Installed,
+        (false, false) => Origin::User,
+    }
+}
+
+/// The same once the file has been read. Packages come without debug information, so an installed
+/// program that has its own was built by whoever installed it.
+pub(crate) fn of_binary(module: &Module, has_own_debug_info: bool) -> Origin {
+    let path = String::from_utf8_lossy(&module.path);
+    match of_module(module) {
+        Origin::Installed if has_own_debug_info && library_name(file_name(&path)).is_none() => {
+            Origin::User
+        }
+        origin => origin,
+    }
 }
 
 /// A frame is the user's only if its module, its file and its name all allow it.

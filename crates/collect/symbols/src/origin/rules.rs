@@ -53,10 +53,34 @@ pub(super) const RUNTIME_PROGRAMS: &[&str] = &[
     "python", "python[0-9]", "python[0-9].[0-9]*", "platform-python*", "pypy", "pypy[0-9]*", "java",
 ];
 
-/// Where installed shared libraries are. Executables there are still the user's subject.
-pub(super) const LIBRARY_FOLDERS: &[&str] = &[
+/// Where installed programs and shared libraries are.
+pub(super) const INSTALLED_FOLDERS: &[&str] = &[
+    "/bin/**", "/sbin/**", "/usr/bin/**", "/usr/sbin/**", "/usr/local/bin/**", "/usr/local/sbin/**",
     "/lib/**", "/lib64/**", "/usr/lib/**", "/usr/lib64/**", "/usr/libexec/**",
-    "/usr/local/lib/**", "/usr/local/lib64/**", "/nix/store/**",
+    "/usr/local/lib/**", "/usr/local/lib64/**", "/nix/store/**", "/snap/**",
+    // Other languages' packages, with the native code that they bring.
+    "**/R/*-library/**", "**/R/library/**", "**/renv/library/**", "**/node_modules/**",
+    "**/.julia/**", "**/lib/julia/**", "**/lib/perl5/**", "**/ruby/gems/**",
+];
+
+/// Installed libraries that many applications use, so that their functions say little about one.
+pub(super) const SHARED_HELPERS: &[&str] = &[
+    "libz", "libz-ng", "libbz2", "liblzma", "libzstd", "liblz4", "libdeflate", "libsnappy",
+    "libbrotli*", "libblosc*", "libarchive", "libzip",
+    "libglib-*", "libgio-*", "libgobject-*", "libQt[0-9]*", "libboost_*", "libabsl_*", "libapr*",
+    "libuv", "libevent*", "libaio", "liburing", "libtbb*", "libfmt", "libspdlog", "libffi",
+    "libssl", "libcrypto", "libgnutls", "libcurl*", "libselinux", "libacl", "libattr", "libnss_*",
+    "libtinfo*", "libreadline", "libsqlite3", "libxml2", "libexpat", "libprotobuf*", "libarrow*",
+    "libparquet", "libpng*", "libjpeg", "libtiff", "libcfitsio",
+];
+
+/// Python's installed packages.
+pub(super) const PYTHON_PACKAGES: &[&str] = &["**/site-packages/**", "**/dist-packages/**"];
+
+/// How the lines start of the script that an installer writes for a package's entry point.
+pub(super) const ENTRY_POINT_LINES: &[&str] = &[
+    "#", "'''exec'", "' '''", "import ", "from ", "if __name__", "if sys.argv[0]",
+    "elif sys.argv[0]", "sys.argv[0] =", "sys.exit(",
 ];
 
 /// Python's standard library and installed packages: both sources and extension modules.
@@ -102,7 +126,7 @@ pub(super) const LIBRARY_SOURCES: &[&str] = &[
 
 /// The folder that marks a conda environment, and the folders beside it that packages fill.
 pub(super) const CONDA_MARKER: &str = "conda-meta";
-pub(super) const CONDA_FOLDERS: &[&str] = &["lib", "lib64", "include"];
+pub(super) const CONDA_FOLDERS: &[&str] = &["bin", "lib", "lib64", "include"];
 
 /// Functions whose names a library reserves, whichever file they are in.
 pub(super) const RESERVED_FUNCTIONS: &[&str] = &[

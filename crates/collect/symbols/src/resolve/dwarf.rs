@@ -11,7 +11,7 @@ use gimli::Dwarf;
 use super::discarded::Discarded;
 use super::sections::{Reader, is_needed, read_section};
 use super::split::SplitFiles;
-use crate::binary::debug_files::DebugLink;
+use crate::binary::debug_files::{DebugLink, Fetch};
 use crate::elf::Elf;
 
 /// One function at an address, as the debug information spells it.
@@ -30,13 +30,15 @@ pub(super) struct DebugInfo {
 
 impl DebugInfo {
     /// Reads the sections of `elf`, which is at `path`; `None` if it has none or they are damaged.
-    pub fn read(path: &Path, elf: &Elf) -> Option<Self> {
+    pub fn read(path: &Path, elf: &Elf, fetch: Fetch) -> Option<Self> {
         if !elf.has_dwarf() {
             return None;
         }
         let mut sections = read_sections(elf)?;
         let supplement = DebugLink::of_supplement(path, elf);
-        if let Some(shared) = supplement.and_then(|link| link.read(|_, elf| read_sections(elf))) {
+        if let Some(shared) =
+            supplement.and_then(|link| link.read(fetch, |_, elf| read_sections(elf)))
+        {
             sections.set_sup(shared);
         }
         Some(Self {

@@ -13,9 +13,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use object::elf::{SHT_DYNSYM, SHT_SYMTAB};
-use wakeline_model::{Frame, Language, Module, Origin};
+use wakeline_model::{Frame, Module, Origin};
 
-use crate::binary::debug_files::DebugLink;
+use crate::binary::debug_files::{DebugLink, Fetch, fetched};
 use crate::elf::Elf;
 use crate::{Binary, Unavailable, origin, paths};
 use demangle::{demangle, without_clone_suffix};
@@ -44,11 +44,32 @@ impl Symbols {
     /// If the file was overwritten since it was opened, or could not be pinned and is gone, and no
     /// other has its identity.
     pub fn load(binary: Binary) -> Result<Symbols, Unavailable> {
+        Self::load_with(&binary, &|_| None)
+    }
+
+    /// Opens and loads a module, long after it ran. `fetch` is asked for each debug file that is not
+    /// on this machine, and what it gives is checked like any other.
+    ///
+    /// # Errors
+    ///
+    /// If neither the binary nor its debug file is found.
+    pub fn find(module: &Module, fetch: Fetch) -> Result<Symbols, Unavailable> {
+        let binary = Binary::open(module, &[])
+            .or_else(|why| Binary::open(module, &[fetched(&module.build_id, fetch).ok_or(why)?]))?;
+        Self::load_with(&binary, fetch)
+    }
+
+    fn load_with(binary: &Binary, fetch: Fetch) -> Result<Symbols, Unavailable> {
         let module = binary.module();
+        let (tables, has_own_debug_info) = binary.read(|path, elf| {
+            // A separate debug file has no code.
+            let has_own = elf.has_dwarf() && elf.section(".text").is_some();
+            (Tables::read(module, path, elf, fetch), has_own)
+        })?;
         let mut symbols = Symbols {
-            tables: binary.read(|path, elf| Tables::read(module, path, elf))?,
-            split: SplitFiles::new(&binary),
-            module_origin: origin::of_module(module),
+            tables,
+            split: SplitFiles::new(binary),
+            module_origin: origin::of_binary(module, has_own_debug_info),
             python_sources: None,
             files: RefCell::default(),
         };
@@ -58,7 +79,7 @@ impl Symbols {
 
     fn find_python(&self) -> Option<Option<String>> {
         let table = self.tables.symbols.as_ref()?;
-        let table = (self.module_origin == Origin::User).then_some(table)?;
+        let table = (self.module_origin < Origin::Library).then_some(table)?;
         let file = self.resolve(table.start_of("Py_GetVersion")?).pop()?.file;
         Some(file.and_then(|file| Some(file.strip_suffix("Python/getversion.c")?.to_owned())))
     }
@@ -99,11 +120,11 @@ impl Symbols {
             _ => self.module_origin,
         };
         Frame {
-            language: Language::Native,
             origin: origin::of_frame(module_origin, file_origin, function.as_deref()),
             function,
             file,
             line: frame.line,
+            ..Frame::default()
         }
     }
 
@@ -124,15 +145,16 @@ struct Tables {
 
 impl Tables {
     /// Takes each table from the binary, or failing that from a debug file.
-    fn read(module: &Module, path: &Path, binary: &Elf) -> Self {
+    fn read(module: &Module, path: &Path, binary: &Elf, fetch: Fetch) -> Self {
         let link = || DebugLink::of_binary(module, binary);
         let debug_info = if origin::is_libc(module) {
             None
         } else {
-            DebugInfo::read(path, binary).or_else(|| link().read(DebugInfo::read))
+            let read = |path: &Path, elf: &Elf| DebugInfo::read(path, elf, fetch);
+            read(path, binary).or_else(|| link().read(fetch, read))
         };
         let symbols = SymbolTable::read(binary, SHT_SYMTAB)
-            .or_else(|| link().read(|_, debug| SymbolTable::read(debug, SHT_SYMTAB)))
+            .or_else(|| link().read(fetch, |_, debug| SymbolTable::read(debug, SHT_SYMTAB)))
             .or_else(|| SymbolTable::read(binary, SHT_DYNSYM));
         Self {
             symbols,

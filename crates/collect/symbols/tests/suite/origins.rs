@@ -1,7 +1,7 @@
 //! Whose code a path is.
 
 use wakeline_model::Module;
-use wakeline_model::Origin::{self, Libc, Library, User};
+use wakeline_model::Origin::{self, Installed, Libc, Library, User};
 use wakeline_symbols::{is_libc, source_origin, unresolved_frame};
 
 use crate::support::Project;
@@ -38,8 +38,11 @@ fn modules() {
         /usr/bin/python3.11
         /opt/py/lib/libpython3.12.so.1.0
         /home/a/venv/lib/python3.12/site-packages/h5py/defs.cpython-312-x86_64-linux-gnu.so";
-    let users = "/usr/bin/tar
+    let installed = "/usr/bin/tar
         /usr/lib/git-core/git
+        /usr/lib/x86_64-linux-gnu/liblammps.so.0
+        /home/a/R/x86_64-pc-linux-gnu-library/4.2/vroom/libs/vroom.so";
+    let users = "/home/a/zlib/libz.so.1
         /opt/app/lib/libsolver.so
         /home/a/mpi/libmpi_helpers.so
         /home/a/libc-utils.so
@@ -47,6 +50,7 @@ fn modules() {
         /home/a/python_bench";
     check(module_origin, Libc, libc);
     check(module_origin, Library, libraries);
+    check(module_origin, Installed, installed);
     check(module_origin, User, users);
 }
 

@@ -75,6 +75,8 @@ pub enum Origin {
     Library,
     /// The C library's.
     Libc,
+    /// An installed application's.
+    Installed,
 }
 
 /// One call stack.

@@ -127,6 +127,7 @@ impl<'a> Stacks<'a> {
             address: found.address,
             origin: match found.frame.origin {
                 Origin::User => trailer::Origin::User,
+                Origin::Installed => trailer::Origin::Installed,
                 Origin::Library => trailer::Origin::Library,
                 Origin::Libc => trailer::Origin::Libc,
             },

@@ -176,6 +176,10 @@ impl Source for Darshan {
 }
 
 impl Opened for Darshan {
+    fn catalog_mut(&mut self) -> Option<&mut Catalog> {
+        Some(&mut self.catalog)
+    }
+
     fn source(&self) -> &dyn Source {
         self
     }

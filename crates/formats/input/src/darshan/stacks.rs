@@ -133,6 +133,7 @@ fn add_stacks(trailer: &Trailer, catalog: &mut Catalog) {
                 line: frame.line,
                 origin: match frame.origin {
                     trailer::Origin::User => Origin::User,
+                    trailer::Origin::Installed => Origin::Installed,
                     trailer::Origin::Library => Origin::Library,
                     trailer::Origin::Libc => Origin::Libc,
                 },

@@ -80,6 +80,11 @@ impl Reader {
         })
     }
 
+    /// The catalog, for a caller that refines it. Every id must stay in range.
+    pub fn catalog_mut(&mut self) -> &mut Catalog {
+        &mut self.job.catalog
+    }
+
     /// The format that the log is written in.
     pub fn format_version(&self) -> u32 {
         self.format_version

@@ -1,6 +1,6 @@
 //! The sections that describe the run as a whole, of which the last one counts.
 
-use wakeline_model::{Accounting, ClockAlignment, Gap, LeftOut, Run};
+use wakeline_model::{Accounting, ClockAlignment, Gap, LeftOut, OwnerRule, Run};
 
 use crate::error::{Fault, ensure};
 use crate::wire::{Cursor, Put};
@@ -21,11 +21,19 @@ pub(crate) fn encode_run(run: &Run) -> Vec<u8> {
         out.number(clock.offset_ns.cast_unsigned());
         out.option(clock.uncertainty_ns, Put::number);
     });
-    if run.waited_ns.is_some() || run.job_id.is_some() {
+    let has_rules = !run.owner_rules.is_empty();
+    if run.waited_ns.is_some() || run.job_id.is_some() || has_rules {
         out.option(run.waited_ns, Put::number);
     }
-    if run.job_id.is_some() {
+    if run.job_id.is_some() || has_rules {
         out.option(run.job_id.as_ref(), |out, id| out.bytes(id));
+    }
+    if has_rules {
+        out.list(&run.owner_rules, |out, rule| {
+            out.number(rule.is_mine);
+            out.bytes(&rule.pattern);
+            out.list(&rule.globs, |out, glob| out.bytes(glob));
+        });
     }
     out
 }
@@ -49,6 +57,18 @@ pub(crate) fn decode_run(from: &mut Cursor<'_>) -> Result<Run, Fault> {
         })?,
         waited_ns: from.trailing_option(Cursor::number)?,
         job_id: from.trailing_option(|from| Ok(from.text()?.to_owned()))?,
+        owner_rules: match from.is_empty() {
+            true => Vec::new(),
+            false => from.list(decode_rule)?,
+        },
+    })
+}
+
+fn decode_rule(from: &mut Cursor<'_>) -> Result<OwnerRule, Fault> {
+    Ok(OwnerRule {
+        is_mine: from.flag()?,
+        pattern: from.bytes()?.to_vec(),
+        globs: from.list(|from| from.bytes().map(Vec::from))?,
     })
 }
 

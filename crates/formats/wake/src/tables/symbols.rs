@@ -43,6 +43,7 @@ pub(crate) fn encode(symbols: &[Symbols]) -> Vec<u8> {
                 Origin::User => 0_u8,
                 Origin::Library => 1,
                 Origin::Libc => 2,
+                Origin::Installed => 3,
             });
         }
     }
@@ -50,11 +51,15 @@ pub(crate) fn encode(symbols: &[Symbols]) -> Vec<u8> {
     out.count(names.numbers.len());
     out.extend(names.spelled);
     out.extend(entries);
-    for frame in symbols.iter().flat_map(|(_, frames)| frames) {
+    let frames = || symbols.iter().flat_map(|(_, frames)| frames);
+    for frame in frames() {
         out.number(match frame.language {
             Language::Native => 0_u8,
             Language::Python => 1,
         });
+    }
+    if frames().any(|frame| frame.text.is_some()) {
+        frames().for_each(|frame| out.option(frame.text.as_deref(), Put::bytes));
     }
     out
 }
@@ -75,9 +80,10 @@ pub(crate) fn decode(from: &mut Cursor<'_>) -> Result<(Vec<Symbols>, bool), Faul
             origin: match from.number::<u64>()? {
                 0 => Origin::User,
                 2 => Origin::Libc,
+                3 => Origin::Installed,
                 _ => Origin::Library,
             },
-            language: Language::Native,
+            ..Frame::default()
         })
     };
     let mut symbols = from.list(|from| Ok((LocationId(from.number()?), from.list(frame)?)))?;
@@ -89,6 +95,9 @@ pub(crate) fn decode(from: &mut Cursor<'_>) -> Result<(Vec<Symbols>, bool), Faul
                 _ => Language::Native,
             };
         }
+    }
+    for frame in symbols.iter_mut().flat_map(|(_, frames)| frames) {
+        frame.text = from.trailing_option(|from| from.text().map(Arc::from))?;
     }
     Ok((symbols, has_languages))
 }

@@ -1,5 +1,6 @@
 //! Making logs.
 
+mod amend;
 mod join;
 mod packer;
 mod refusal;
@@ -7,6 +8,7 @@ mod resume;
 mod sink;
 mod writer;
 
+pub use amend::{Amendment, amend};
 pub use join::join;
 pub use packer::Packer;
 pub use resume::{Resumed, first_checkpoint, resume};

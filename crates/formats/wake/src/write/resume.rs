@@ -99,7 +99,7 @@ pub fn resume<W: Write>(partial: &File, mut out: W) -> Result<Resumed<W>, Error>
 }
 
 /// Uses positioned reads, since the file's own position may be a running writer's.
-fn copy(file: &File, range: Range<u64>, out: &mut impl Write) -> io::Result<()> {
+pub(super) fn copy(file: &File, range: Range<u64>, out: &mut impl Write) -> io::Result<()> {
     let mut buffer = Vec::new();
     for offset in range.clone().step_by(COPY_BYTES as usize) {
         buffer.resize((range.end - offset).min(COPY_BYTES) as usize, 0);

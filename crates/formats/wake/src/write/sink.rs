@@ -9,6 +9,8 @@ use crate::container::section::{self, Header, Kind, Label, Section};
 pub(super) struct Sink<W> {
     tail: Tail<W>,
     compressor: Compressor,
+    /// The part that [`Self::append`] adds to.
+    pub part: u32,
 }
 
 /// The end of the output.
@@ -77,10 +79,11 @@ impl<W: Write> Sink<W> {
                 failed: false,
             },
             compressor: Compressor::new()?,
+            part: 0,
         })
     }
 
-    /// Compresses and appends one section of part 0.
+    /// Compresses and appends one section.
     pub fn append(
         &mut self,
         kind: Kind,
@@ -89,7 +92,8 @@ impl<W: Write> Sink<W> {
         breaks: &[FrameBreak],
     ) -> io::Result<()> {
         let (codec, stored) = self.compressor.compress(payload, breaks)?;
-        let header = header(kind, summary, codec, stored, payload.len())?;
+        let mut header = header(kind, summary, codec, stored, payload.len())?;
+        header.label.part = self.part;
         self.tail.write(header, stored)
     }
 
@@ -118,6 +122,7 @@ impl<W: Write> Sink<W> {
     }
 
     pub fn finish(mut self) -> io::Result<W> {
+        self.part = 0;
         let index_offset = self.tail.index.end();
         self.append(Kind::INDEX, Vec::new(), &self.tail.index.payload(), &[])?;
         self.append_plain(Kind::FOOTER, 0, &index_offset.to_le_bytes())?;

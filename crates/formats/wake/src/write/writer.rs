@@ -49,6 +49,11 @@ impl<W: Write> Writer<W> {
         })
     }
 
+    /// Adds from now on to another part, whose tables have these lengths.
+    pub(super) fn enter_part(&mut self, part: u32, lengths: Lengths) {
+        (self.sink.part, self.lengths) = (part, lengths);
+    }
+
     /// Describes the run, replacing any earlier description.
     pub fn write_run(&mut self, run: &Run) -> io::Result<()> {
         self.append(Kind::RUN, &run::encode_run(run))

@@ -143,6 +143,7 @@ fn enter(
     } else {
         &scratch.path
     };
+    crate::cells::notice_open(name.as_bytes());
     message_files::notice_open(name.as_bytes(), flags);
     file.describe(name.as_bytes(), kind);
     Some((file, !renamed || name.as_bytes() == scratch.path.as_bytes()))

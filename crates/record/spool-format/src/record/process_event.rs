@@ -141,6 +141,15 @@ pub enum ProcessEvent<'a> {
         /// When this process began to ask.
         since_ticks: u64,
     },
+    /// A line of source that is in no file has been compiled.
+    SourceLine {
+        /// The name that frames in it will have for their file.
+        file: &'a [u8],
+        /// Its number, from 1.
+        line: u32,
+        /// Its text.
+        text: &'a [u8],
+    },
     /// The loader has done its work, and the kernel has counted these bytes for this thread.
     Loaded(ByteCounts),
     /// The program is at its end, unless an `exec` fails.

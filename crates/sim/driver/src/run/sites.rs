@@ -60,5 +60,6 @@ fn site(location: &Location) -> Site {
         module: Some(module.into_os_string().into_vec()),
         address,
         origin: frame.origin,
+        text: None,
     }
 }

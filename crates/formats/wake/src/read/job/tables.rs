@@ -91,7 +91,8 @@ impl Tables {
             frames: Vec::new(),
             ..location
         });
-        if detail(&location.frames) > detail(&known.frames) {
+        // Only some hosts may have the debug information.
+        if Frame::detail(&location.frames) > Frame::detail(&known.frames) {
             known.frames = location.frames;
         }
         id
@@ -111,12 +112,6 @@ impl Tables {
             ..Catalog::default()
         }
     }
-}
-
-/// Orders the answers for one address, since only some hosts may have the debug information.
-fn detail(frames: &[Frame]) -> Option<(bool, bool)> {
-    let known = |frame: &Frame| (frame.line.is_some(), frame.function.is_some());
-    frames.iter().map(known).max()
 }
 
 /// Empties `table` into `add`, which returns each entry's position in the job's table.

@@ -1,0 +1,38 @@
+//! A real Jupyter kernel, whose cells are in no file.
+
+use super::{python_tool, site};
+use crate::support::{Scratch, source};
+
+#[test]
+fn a_site_in_a_cell_shows_its_text() {
+    let scratch = Scratch::new();
+    let cells = [
+        "import pathlib, threading\n\ndef save(name, token=None):\n    pathlib.Path(name).write_text('größe')",
+        "\n\n%env A=1\nworker = threading.Thread(target=save, args=['first'])\nworker.start(); worker.join()",
+        "pathlib.Path('second').write_text(str(dict(token='hunter2hunter2')))\nprint('done')",
+    ];
+    let job = scratch
+        .job(python_tool("python"))
+        .arg(source("sites/kernel.py"))
+        .args(cells);
+    let job = job
+        .env("IPYTHONDIR", scratch.path("ipython"))
+        .env("JUPYTER_RUNTIME_DIR", scratch.path("runtime"));
+    // Checks the allocator's books at exit, with the hook among them.
+    let trace = job.env("PYTHONMALLOC", "debug").trace();
+    assert_eq!(trace.outcome.stdout, "env: A=1\ndone\n");
+
+    for (file, number, text) in [
+        ("first", 4, "pathlib.Path(name).write_text('größe')"),
+        (
+            "second",
+            1,
+            "pathlib.Path('second').write_text(str(dict(token='***')))",
+        ),
+    ] {
+        let place = site(&trace, &scratch, file, &[]).place().unwrap();
+        assert!(place.number == number && !place.file.exists(), "{place:?}");
+        let report = trace.read(&["report", "--path", &scratch.logged(file)]);
+        assert!(report.contains(&format!("│ {text}\n")), "{report}");
+    }
+}
