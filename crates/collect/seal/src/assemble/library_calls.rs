@@ -2,7 +2,7 @@
 
 use std::io;
 
-use wakeline_model::{Detail, Doing, Event, Layer, ParentCall, ProcessId};
+use wakeline_model::{Detail, Doing, Event, Layer, ParentCall, ProcessId, Properties};
 use wakeline_spool_format::{self as spool, Corrupt, Exit};
 
 use super::background::{CallKey, Return};
@@ -94,7 +94,11 @@ impl Worker<'_> {
 
     /// Takes in a call that its thread waited for, whether or not it returned.
     pub(super) fn push_library_call(&mut self, event: Event) -> io::Result<()> {
-        self.own.time.add_event(&event, Doing::LibraryCall);
+        let doing = match self.shared().tables.has(event.call, Properties::COLLECTIVE) {
+            true => Doing::CollectiveCall,
+            false => Doing::LibraryCall,
+        };
+        self.own.time.add_event(&event, doing);
         self.push(event)
     }
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use indexmap::{Equivalent, IndexSet};
 use rustc_hash::FxBuildHasher;
-use wakeline_model::{
+use wakeline_model::{Properties, 
     Call, CallId, Catalog, Frame, Location, LocationId, Module, ModuleId, NameId, Op, PathId,
     Stack, StackId,
 };
@@ -118,6 +118,11 @@ impl Tables {
         (self.calls.shift as u32..)
             .map(CallId)
             .zip(&self.calls.entries)
+    }
+
+    pub fn has(&self, call: CallId, properties: Properties) -> bool {
+        let at = call.index().checked_sub(self.calls.shift);
+        (at.and_then(|at| self.calls.entries.get_index(at))).is_some_and(|call| call.has(properties))
     }
 
     pub fn call(&mut self, call: wakeline_spool_format::Call, op: Op) -> CallId {
