@@ -22,6 +22,7 @@ mod spans;
 mod stacks;
 mod stored_logs;
 mod support;
+mod time;
 mod tools;
 mod verdict;
 mod whole;

@@ -33,8 +33,9 @@ fn each_cause_is_as_the_program_timed_it(launcher: &[&str], thread: &str) {
 
     let job = scratch.job(launcher[0]).args(&launcher[1..]).arg(program);
     let trace = job.args(["data", &slow_server(), thread]).trace();
-    let own: BTreeMap<String, f64> = serde_json::from_str(&trace.stdout).unwrap();
-    let report: serde_json::Value = serde_json::from_str(&trace.read(&["report", "--json"])).unwrap();
+    let own: BTreeMap<String, f64> = serde_json::from_str(&trace.outcome.stdout).unwrap();
+    let report: serde_json::Value =
+        serde_json::from_str(&trace.read(&["report", "--json"])).unwrap();
     let run = &report["runs"][0];
     let seconds = run["duration_ns"].as_f64().unwrap() / 1e9;
     let split: BTreeMap<String, f64> = serde_json::from_value(run["time"].clone()).unwrap();

@@ -7,8 +7,10 @@
 use rustc_hash::FxHashMap;
 use wakeline_model::{Catalog, Origin, ProcessId, StackId};
 
+use super::division::Stretch;
 use super::split::{Cause, Shares};
-use super::thread::{Stretch, Thread, share};
+use super::table::share;
+use super::thread::Thread;
 
 /// How much of a stretch the run waited for.
 #[derive(Clone, Copy, Default)]

@@ -1,13 +1,15 @@
 //! Accounting for every second of a run.
 //!
 //! The run's time is that of its leading thread: the main thread of the command, or the mean over
-//! those of the ranks. [`thread`] divides each thread's own time, [`ranks`] gives waits in MPI a
+//! those of the ranks. [`division`] divides each thread's own time, [`ranks`] gives waits in MPI a
 //! cause, and [`follow`] hands the leader's waits on to those that it waited for.
 
+mod division;
 mod follow;
 mod libraries;
 mod ranks;
 mod split;
+mod table;
 mod thread;
 mod trees;
 mod weights;
@@ -124,7 +126,7 @@ impl RunTime {
         let sums = trees.trees.par_iter().fold(Sums::default, add_tree);
         Some(
             sums.reduce(Sums::default, Sums::merged)
-                .finish(trees.duration_ns),
+                .finish(trees.duration_ns, catalog.run.stacks),
         )
     }
 
@@ -207,21 +209,25 @@ impl Sums {
         self.by_process.extend(other.by_process);
         self.weights.extend(other.weights);
         let (sum, more) = (&mut self.evidence, other.evidence);
-        sum.on_core_ns = sum.on_core_ns.saturating_add(more.on_core_ns);
-        sum.sampled_ns = sum.sampled_ns.saturating_add(more.sampled_ns);
+        sum.has_readings |= more.has_readings;
+        sum.has_samples |= more.has_samples;
+        sum.lacks_samples |= more.lacks_samples;
         sum.gaps.extend(more.gaps);
         self
     }
 
-    fn finish(self, duration_ns: u64) -> RunTime {
+    fn finish(self, duration_ns: u64, has_stacks: bool) -> RunTime {
         let Evidence {
-            on_core_ns,
-            sampled_ns,
+            has_readings,
+            has_samples,
+            lacks_samples,
             gaps,
         } = self.evidence;
+        let is_sampled = has_samples || !lacks_samples && has_stacks;
         let is_measured = |cause| match cause {
-            Cause::Runnable | Cause::PageFaults => on_core_ns > 0 || sampled_ns > 0,
-            Cause::IoLibraries => sampled_ns > 0,
+            Cause::Runnable => has_readings,
+            Cause::PageFaults => has_readings || is_sampled,
+            Cause::IoLibraries => is_sampled,
             _ => true,
         };
         // Rounding leaves its error to the last cause, so that the sum is exact.

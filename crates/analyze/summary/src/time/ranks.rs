@@ -6,8 +6,9 @@
 
 use rustc_hash::FxHashMap;
 
+use super::division::Stretch;
 use super::split::Cause;
-use super::thread::{Stretch, Thread};
+use super::thread::Thread;
 
 /// Sums over the ranks' main threads, in one interval.
 #[derive(Clone, Copy)]

@@ -8,7 +8,8 @@ use wakeline_model::{
 };
 
 use super::libraries::{Work, work_of};
-use super::thread::{Life, Thread};
+use super::table::Life;
+use super::thread::Thread;
 
 pub(super) struct Trees<'a> {
     source: &'a dyn Source,
@@ -24,9 +25,10 @@ pub(super) struct Trees<'a> {
 /// What was found in the slices, besides the threads' time.
 #[derive(Default)]
 pub(super) struct Evidence {
-    /// The nanoseconds that the scheduler saw on a core, and those that samples stand for.
-    pub on_core_ns: u64,
-    pub sampled_ns: u64,
+    pub has_readings: bool,
+    pub has_samples: bool,
+    /// Whether some process could not be sampled.
+    pub lacks_samples: bool,
     pub gaps: Vec<Gap>,
 }
 
@@ -93,13 +95,14 @@ impl<'a> Trees<'a> {
             }));
         }
         for slice in &slices {
-            let sum = match slice.doing {
-                Doing::OnCore => &mut evidence.on_core_ns,
-                Doing::Running | Doing::RunningInCall | Doing::Faulting => &mut evidence.sampled_ns,
-                _ => continue,
-            };
-            *sum = sum.saturating_add(slice.ns.unwrap_or(0));
+            match slice.doing {
+                Doing::OnCore => evidence.has_readings = true,
+                Doing::Running | Doing::Faulting => evidence.has_samples |= slice.stack.is_some(),
+                Doing::Unsampled => evidence.lacks_samples = true,
+                _ => {}
+            }
         }
+        slices.retain(|slice| slice.doing != Doing::Unsampled);
         slices.sort_by_key(|slice| (slice.tid != process.pid, slice.tid));
 
         let life = Life {

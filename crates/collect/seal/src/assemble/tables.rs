@@ -4,9 +4,9 @@ use std::io::{self, Write};
 
 use indexmap::{Equivalent, IndexSet};
 use rustc_hash::FxBuildHasher;
-use wakeline_model::{Properties, 
+use wakeline_model::{
     Call, CallId, Catalog, Frame, Location, LocationId, Module, ModuleId, NameId, Op, PathId,
-    Stack, StackId,
+    Properties, Stack, StackId,
 };
 use wakeline_wake::Writer;
 
@@ -122,7 +122,8 @@ impl Tables {
 
     pub fn has(&self, call: CallId, properties: Properties) -> bool {
         let at = call.index().checked_sub(self.calls.shift);
-        (at.and_then(|at| self.calls.entries.get_index(at))).is_some_and(|call| call.has(properties))
+        (at.and_then(|at| self.calls.entries.get_index(at)))
+            .is_some_and(|call| call.has(properties))
     }
 
     pub fn call(&mut self, call: wakeline_spool_format::Call, op: Op) -> CallId {
