@@ -1,9 +1,11 @@
 //! Programs that a sampling signal could upset.
 
+use std::path::Path;
+
 use wakeline_model::Doing;
 
 use super::unchanged;
-use crate::support::{Job, Scratch, Trace};
+use crate::support::{Job, Log, Scratch, Trace, WAKELINE, source};
 
 const NAME: &str = "harmless/sampled.c";
 
@@ -13,7 +15,7 @@ fn has_samples(trace: &Trace) -> bool {
     trace.milliseconds(|slice| is_sample(slice.doing)) > 100
 }
 
-fn says_it_lacks_samples(trace: &Trace) -> bool {
+fn says_it_lacks_samples(trace: &Log) -> bool {
     (trace.slices().iter()).any(|slice| slice.doing == Doing::Unsampled)
 }
 
@@ -34,14 +36,14 @@ macro_rules! cases {
 }
 
 cases! {
-    |trace| has_samples(trace) && !says_it_lacks_samples(trace);
+    |trace: &Trace| has_samples(trace) && !says_it_lacks_samples(trace);
     calls tiny_stack own_signal_stacks full_signal_stack handler_without_its_stack all_blocked
-    changing_ids cancelling many_threads children unloading wild_code
+    changing_ids cancelling many_threads children unloading wild_code background_io
 }
 
 cases! {
-    says_it_lacks_samples;
-    full_signal_stack_and_no_mask stale_signal_stacks own_timers
+    |trace: &Trace| says_it_lacks_samples(trace);
+    full_signal_stack_and_no_mask stale_signal_stacks own_timers raw_reset
 }
 
 #[test]
@@ -61,4 +63,76 @@ fn tight_limits_leave_the_program_all_that_there_is() {
             "{limit}"
         );
     }
+}
+
+#[test]
+fn a_filter_that_forbids_timers_ends_sampling_and_not_recording() {
+    let scratch = Scratch::new();
+    let sandbox = scratch.compile("harmless/sandbox.c", &["-lseccomp"]);
+    let program = scratch.compile(NAME, &[]);
+    let confining = scratch.job(&sandbox).arg("no_timers");
+    let trace = unchanged(&confining.clone().arg(&program).arg("many_threads"));
+    assert!(says_it_lacks_samples(&trace));
+    assert_eq!(trace.report().file(&scratch.logged("after")).writes, 10);
+
+    // `run` inherits this one.
+    let log = Log::at(&scratch.path("inherited.wake"));
+    let run = confining.args([WAKELINE, "run", "-q", "-o"]).arg(&log.path);
+    run.arg(&program).arg("many_threads").succeed();
+    assert!(says_it_lacks_samples(&log));
+}
+
+#[test]
+fn the_signal_kills_as_before_when_another_process_sends_it() {
+    let scratch = Scratch::new();
+    unchanged(&case(&scratch, "killed"));
+}
+
+#[test]
+fn go_with_and_without_libc() {
+    let scratch = Scratch::new();
+    let (program, cache) = (
+        scratch.path("busy"),
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join("go"),
+    );
+    // The second is loaded dynamically, and then replaces libc's thread-local storage.
+    for flags in [
+        "-ldflags=-linkmode=external",
+        "-ldflags=-I /lib64/ld-linux-x86-64.so.2",
+    ] {
+        let build = scratch.job("go").args(["build", flags, "-o"]).arg(&program);
+        build
+            .arg(source("harmless/busy.go"))
+            .env("GOCACHE", &cache)
+            .succeed();
+        unchanged(&scratch.job(&program));
+    }
+}
+
+#[test]
+fn rust_and_java_are_sampled() {
+    let scratch = Scratch::new();
+    let rust = scratch.job(scratch.compile("harmless/busy.rs", &[]));
+    let java = scratch
+        .job("java")
+        .arg("-XX:-UsePerfData")
+        .arg(source("harmless/Busy.java"));
+    for job in [rust, java] {
+        let trace = unchanged(&job);
+        assert!(has_samples(&trace) && !says_it_lacks_samples(&trace));
+    }
+}
+
+#[test]
+fn a_debugger_does_not_stop_for_samples() {
+    let scratch = Scratch::new();
+    let gdb = scratch
+        .job("gdb")
+        .args(["-nx", "-batch", "-ex", "run", "--args"]);
+    let trace = gdb.arg(scratch.compile(NAME, &[])).arg("calls").trace();
+    assert!(
+        trace.outcome.stdout.contains("exited normally"),
+        "{:#?}",
+        trace.outcome
+    );
 }

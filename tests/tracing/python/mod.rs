@@ -4,6 +4,7 @@ mod embedding;
 mod frames;
 mod interpreters;
 mod layouts;
+mod samples;
 mod sites;
 mod witness;
 mod workers;

@@ -48,18 +48,25 @@ fn with_stream<T>(work: impl FnOnce(&mut Output, &mut StackCache) -> Option<T>) 
 }
 
 /// Records a sample that ends at `ticks`, with the stack of the code that the caller's signal
-/// interrupted. `None` if the spool has no room to spare.
+/// interrupted at `address`. `None` if the spool has no room to spare.
 #[inline(never)]
-pub fn record_here(file: Option<FileName>, ticks: u64, sample: Sample) -> Option<Site> {
+pub fn record_here(
+    address: usize,
+    file: Option<FileName>,
+    ticks: u64,
+    sample: Sample,
+) -> Option<Site> {
     let registers = Registers::here();
     with_stream(|output, cache| {
         if cache.walks() % WALKS_BETWEEN_RESETS == 0 {
             cache.reset();
         }
+        // No allocator faults on a mapped file.
+        let may_ask = || file.is_some() || wakeline_runtimes::may_be_asked_at(address as u64);
         let wants_stack = process::switches().stacks.load(Relaxed);
         // SAFETY: this frame is live, and no handler can jump out of the capture.
         let mut stack = wants_stack
-            .then(|| unsafe { cache.sample(&registers) })
+            .then(|| unsafe { cache.sample(&registers, may_ask) })
             .flatten();
         output.sample(ticks, sample, |output| {
             output.define_site(stack.as_mut().map(|(stack, _guard)| &mut **stack), file)

@@ -44,3 +44,17 @@ pub fn init() {
     wakeline_unwind::init();
     cpython::init();
 }
+
+/// Whether a runtime may be asked for its frames by a signal that interrupted the code at `address`.
+pub fn may_be_asked_at(address: u64) -> bool {
+    const ALLOCATING: [&str; 3] = ["malloc", "__tls_get_addr", "__vdso_clock_gettime"];
+    let is_harmless = |exports: wakeline_unwind::Exports| {
+        ALLOCATING
+            .iter()
+            .all(|name| exports.lookup(name, "").is_none())
+    };
+    !cpython::MAY_ALLOCATE.load(core::sync::atomic::Ordering::Relaxed)
+        || wakeline_unwind::find_module(address)
+            .and_then(|module| module.exports())
+            .is_some_and(is_harmless)
+}

@@ -1,5 +1,6 @@
 // Things that a sampling signal could upset. Each runs for many ticks of CPU time, and checks itself.
 #include "check.h"
+#include <aio.h>
 #include <execinfo.h>
 #include <poll.h>
 #include <semaphore.h>
@@ -308,11 +309,42 @@ static void wild_code(void) {
     }
 }
 
+// libc starts this thread itself, and installs its own handler for it.
+static void background_io(void) {
+    struct aiocb request = {.aio_fildes = create("file"), .aio_buf = "x", .aio_nbytes = 1};
+    CHECK(aio_write(&request) == 0);
+    while (aio_error(&request) == EINPROGRESS) spin();
+    CHECK(aio_return(&request) == 1);
+    burn(2 * MILLISECONDS);
+}
+
+static void raw_reset(void) {
+    long default_action[4] = {0};
+    for (int number = 1; number <= 64; number++) syscall(SYS_rt_sigaction, number, default_action, NULL, 8);
+    burn(MILLISECONDS);
+}
+
+static char **arguments;
+
+// The parent may have left the signal ignored, so the program starts again without that.
+static void killed(void) {
+    if (!getenv("AGAIN")) {
+        raw_reset();
+        CHECK(setenv("AGAIN", "1", 1) == 0 && execv(arguments[0], arguments) == 0);
+    }
+    pid_t child = fork();
+    if (child == 0) burn(20), kill(getpid(), 33), _exit(0);
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && WIFSIGNALED(status) && WTERMSIG(status) == 33);
+}
+
 int main(int count, char **words) {
+    arguments = words;
 #define CASE(name) if (count == 2 && !strcmp(words[1], #name)) return name(), 0;
     CASE(calls) CASE(tiny_stack) CASE(own_signal_stacks) CASE(full_signal_stack)
     CASE(full_signal_stack_and_no_mask) CASE(handler_without_its_stack) CASE(stale_signal_stacks)
     CASE(own_timers) CASE(all_blocked) CASE(changing_ids) CASE(cancelling) CASE(many_threads)
     CASE(children) CASE(unloading) CASE(wild_code)
+    CASE(background_io) CASE(raw_reset) CASE(killed)
     return 2;
 }

@@ -78,6 +78,12 @@ int main(int argc, char **argv) {
         if (child == 0) execve(argv[0], (char *[]){argv[0], "child", NULL}, saved), _exit(1);
         reap(child);
     }
+    if (IS("no_timers")) {
+        forbid((int[]){SYS_timer_create, SYS_timer_settime, SYS_timer_delete, SYS_getsockname, 0}, 0);
+        for (volatile int turn = 0; turn < 30000000; turn++) {}
+        put(fd, 10);
+        return execv(argv[2], argv + 2);
+    }
     if (IS("threads")) {
         pthread_t thread;
         CHECK(mkfifo("fifo", 0600) == 0 && pthread_create(&thread, NULL, blocked, NULL) == 0);

@@ -5,6 +5,7 @@
 #include <ftw.h>
 #include <glob.h>
 #include <linux/fs.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
@@ -85,6 +86,11 @@ static void descriptors(void) {
     CHECK(socketpair(AF_UNIX, SOCK_DGRAM, 0, ends) == 0);
     MEASURE(send(ends[0], buffer, 1, 0));
     MEASURE(recv(ends[1], buffer, 1, 0));
+    MEASURE(poll(&(struct pollfd){ends[1], POLLIN}, 1, 1));
+    MEASURE(select(0, NULL, NULL, NULL, &(struct timeval){0, 1}));
+    MEASURE(connect(ends[0], &(struct sockaddr){AF_UNIX}, sizeof(struct sockaddr)));
+    MEASURE(usleep(1));
+    MEASURE(sigaction(SIGUSR1, NULL, NULL));
     // Inherited, not open, and with a long name.
     MEASURE(read(0, buffer, 0));
     MEASURE(write(999, buffer, 1));

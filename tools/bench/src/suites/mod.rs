@@ -11,6 +11,7 @@ mod python_spans;
 mod race;
 mod ranks;
 mod reading;
+mod samples;
 mod scale;
 mod sim;
 mod span_costs;

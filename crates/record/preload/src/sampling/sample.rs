@@ -240,7 +240,7 @@ impl Sampled {
         } else if let Some((file, cpu_ns)) = interrupted.fault().and_then(|it| stretch.faulting(it))
         {
             let faulting = unplaced.sample(cpu_ns, stretch.minor_faults);
-            let site = samples::record_here(Some(file), now.ticks, faulting)?;
+            let site = samples::record_here(interrupted.ip(), Some(file), now.ticks, faulting)?;
             if cpu_ns < stretch.cpu_ns {
                 let rest = running(SampleKind::Running, stretch.cpu_ns - cpu_ns);
                 samples::record_at(site, now.ticks, rest);
@@ -250,6 +250,7 @@ impl Sampled {
             unplaced = Unplaced::default();
         } else {
             samples::record_here(
+                interrupted.ip(),
                 None,
                 now.ticks,
                 running(SampleKind::Running, stretch.cpu_ns),

@@ -1,12 +1,17 @@
 //! Recognising an interpreter by what it exports, and asking it for the calling thread's state.
 
 use core::mem::transmute;
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use wakeline_unwind::{Exports, LoadedModule};
 
 use super::layout::{
     Chain, DebugOffsets, LAYOUTS, Layout, TYPE_BASIC_SIZE, TYPE_HASH, Thread, ThreadLayout,
 };
+
+/// From 3.15 a thread's state is in a thread-local variable. A shared libpython reaches that through
+/// the loader, which may allocate.
+pub(crate) static MAY_ALLOCATE: AtomicBool = AtomicBool::new(false);
 
 /// The release level in `Py_Version` from which a version's layout is frozen.
 const RELEASE_CANDIDATE: u8 = 0xc;
@@ -46,7 +51,11 @@ impl ModuleKind {
             return Self::NotPython;
         };
         if exports.lookup("Py_GetVersion", "").is_some() {
-            Interpreter::recognise(&exports).map_or(Self::Unrecognised, Self::Recognised)
+            let interpreter = Interpreter::recognise(&exports);
+            if interpreter.is_some_and(|it| it.layout.minor >= 15) && !module.name.is_empty() {
+                MAY_ALLOCATE.store(true, Relaxed);
+            }
+            interpreter.map_or(Self::Unrecognised, Self::Recognised)
         } else if exports.lookup("PyPy_GetVersion", "").is_some() {
             Self::Unrecognised
         } else {

@@ -13,4 +13,5 @@ mod memory;
 mod objects;
 
 pub use cache::{CPython, Presence, PythonCode, PythonLine, init};
+pub(crate) use interpreter::MAY_ALLOCATE;
 pub use objects::PythonText;

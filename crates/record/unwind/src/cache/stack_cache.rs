@@ -110,11 +110,18 @@ impl<R: Runtime> StackCache<R> {
     pub unsafe fn sample(
         &mut self,
         registers: &Registers,
+        may_ask_runtime: impl FnOnce() -> bool,
     ) -> Option<(&mut Stack<R::Presence>, UnloadGuard)> {
         let guard = UnloadGuard::take(Some(CodeState::current()).filter(|it| !it.is_unloading())?)?;
         self.is_for_samples = true;
-        // SAFETY: the caller's promise.
-        Some((unsafe { self.capture(registers) }?, guard))
+        // SAFETY: the caller's promise, and the entry stays in the arena while `self` is borrowed.
+        unsafe {
+            let mut stack = self.unwind(registers)?;
+            if stack.as_ref().runtime.is_some() && may_ask_runtime() {
+                stack = self.add_runtime_frames(stack, registers)?;
+            }
+            Some((stack.as_mut(), guard))
+        }
     }
 
     /// Forgets everything, tags included, and keeps the memory. This also repairs a cache whose
