@@ -127,12 +127,18 @@ pub fn recorded(fd: c_int) -> Option<&'static Descriptor> {
         .filter(|descriptor| descriptor.is_recorded())
 }
 
+#[cold]
+#[inline(never)]
+fn forget_watch(descriptor: &Descriptor, fd: c_int) {
+    descriptor.has_watch.store(false, Ordering::Relaxed);
+    sys::without_signals(move || super::watches::forget(fd));
+}
+
 /// To be called when `fd` is closed or replaced.
 pub fn forget(fd: c_int) {
     if let Some(descriptor) = existing(fd) {
         if descriptor.has_watch.load(Ordering::Relaxed) {
-            descriptor.has_watch.store(false, Ordering::Relaxed);
-            sys::without_signals(move || super::watches::forget(fd));
+            forget_watch(descriptor, fd);
         }
         if let Some(alias) = descriptor.position.take_alias().and_then(existing) {
             alias.position.lose_alias(fd);
