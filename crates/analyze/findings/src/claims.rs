@@ -1,8 +1,12 @@
 //! Turns what the rules see into findings, so that no two count the same time.
 
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wakeline_model::{Catalog, Op, PathId};
 use wakeline_summary::{Amount, Finding, Site};
 
@@ -47,7 +51,7 @@ pub(crate) fn findings(catalog: &Catalog, mut groups: Vec<CallGroup>, run_ns: f6
             if !group.caller.can_have(diagnosis.problem) {
                 continue;
             }
-            let related = related(&groups, index, &diagnosis, &users);
+            let related = related(catalog, &groups, index, &diagnosis, &users);
             let saving_ns = saving_ns(&groups, index, &diagnosis, &related);
             let least_share = if group.caller.is_tool() {
                 MIN_SHARE_FOR_TOOLS
@@ -74,7 +78,7 @@ pub(crate) fn findings(catalog: &Catalog, mut groups: Vec<CallGroup>, run_ns: f6
 }
 
 /// The other groups that the fix would spare too, each with the share of it that would go.
-fn related(
+fn related(catalog: &Catalog, 
     groups: &[CallGroup],
     index: usize,
     diagnosis: &Diagnosis,
@@ -84,13 +88,23 @@ fn related(
         return Vec::new();
     };
     let group = &groups[index];
-    let mut overlaps = std::collections::BTreeMap::<usize, f64>::new();
+    let mut overlaps = BTreeMap::<usize, f64>::new();
     for (path, _) in &group.files.shares {
         for &(other, share) in users.get(path).into_iter().flatten() {
             *overlaps.entry(other).or_default() += share;
         }
     }
-    let share = |(other, overlap): (usize, f64)| {
+    // Whoever lists a folder again also looks its entries up again.
+if group.call.op == Op::Readdir {
+    let name = |path: PathId| Path::new(OsStr::from_bytes(&catalog.paths[path.index()]));
+    let folders = FxHashSet::from_iter(group.files.shares.iter().map(|it| name(it.0)));
+    for (other, it) in groups.iter().enumerate().filter(|it| it.1.call.op == Op::Stat) {
+        let entries = it.files.shares.iter().filter(|it| name(it.0).parent().is_some_and(|it| folders.contains(it)));
+        let repeated = (1.0 - it.distinct / it.total.calls.max(1.0)).max(0.0);
+        *overlaps.entry(other).or_default() += entries.map(|it| it.1).sum::<f64>() * repeated;
+    }
+}
+let share = |(other, overlap): (usize, f64)| {
         let it = &groups[other];
         // The first pass over a file is needed, whichever line makes it.
         let own = match it.call.op {
@@ -98,7 +112,7 @@ fn related(
             _ => 1.0,
         };
         (other != index && ops.contains(&it.call.op))
-            .then_some((other, overlap * needless.min(own)))
+            .then_some((other, overlap.min(1.0) * needless.min(own)))
     };
     overlaps.into_iter().filter_map(share).collect()
 }

@@ -13,7 +13,7 @@ mod group;
 mod rules;
 
 use wakeline_model::{Event, PathId, Source};
-use wakeline_summary::{FileFacts, Filter, Finding, Observer, Summarizer, Summary};
+use wakeline_summary::{Cause, FileFacts, Filter, Finding, Observer, Summarizer, Summary};
 
 use gather::Gatherer;
 
@@ -40,7 +40,9 @@ impl Observer for Gatherer<'_> {
 /// The findings of one input.
 fn find(gatherer: Gatherer<'_>, facts: &dyn Fn(PathId) -> FileFacts) -> Vec<Finding> {
     let (catalog, input) = (gatherer.catalog, gatherer.input);
-    let run_ns = gatherer.selection.duration_ns().unwrap_or(0) as f64;
+    // A busy machine makes a run longer, and no fault smaller.
+let runnable = gatherer.time.and_then(|it| Some(it.split.ns(Cause::Runnable)? as f64 / it.split.total_ns().max(1) as f64));
+let run_ns = gatherer.selection.duration_ns().unwrap_or(0) as f64 * (1.0 - runnable.unwrap_or(0.0));
     let gathered = gatherer.finish(facts);
     let mut findings = claims::findings(catalog, gathered.groups, run_ns);
     findings

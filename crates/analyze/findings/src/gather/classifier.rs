@@ -23,6 +23,10 @@ const MAX_ROWS: usize = 4096;
 /// Lookups beyond these in one open are not part of opening the file.
 const LOOKUPS_OF_AN_OPEN: u8 = 3;
 
+/// In choosing a line's costliest stack, each call counts for this much more, so that one slow
+/// call by another way, as of an import, does not outweigh a loop.
+const AROUND_A_CALL_NS: u64 = 10_000;
+
 const ENOENT: u32 = 2;
 const ENOTDIR: u32 = 20;
 const EAGAIN: u32 = 11;
@@ -433,8 +437,8 @@ impl Classifier {
         call: CallId,
         duration_ns: u64,
     ) -> usize {
-        let shortcut = event
-            .stack
+        let duration_ns = self.thread.waited.of(duration_ns).saturating_add(AROUND_A_CALL_NS);
+let shortcut = event.stack
             .and_then(|it| self.shortcuts[it.index()].as_mut());
         let number = match shortcut {
             Some(shortcut)

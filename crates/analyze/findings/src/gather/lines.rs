@@ -1,7 +1,9 @@
 //! The I/O time of lines that is in no event: libraries, page faults, pipes and sockets.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
-use wakeline_model::{Call, Catalog, Layer, LeftOutKind, Op, PathId};
+use wakeline_model::{Call, Catalog, Layer, LeftOut, LeftOutKind, Op, PathId};
 use wakeline_summary::{Amount, Cause, LibraryWork, RunTime, Selection, Spent, library_work};
 
 use super::file_sample::FileSample;
@@ -154,7 +156,7 @@ impl<'a> Lines<'a> {
     fn of_pipes(&self, history: &History<'_>) -> impl Iterator<Item = CallGroup> {
         let all = self.catalog.left_out.iter().flatten();
         let pipes = all.filter(|it| matches!(it.kind, LeftOutKind::Pipe | LeftOutKind::Socket));
-        let (mut by_line, mut writes) = (std::collections::BTreeMap::new(), 0u64);
+        let (mut by_line, mut writes) = (BTreeMap::new(), 0u64);
         for left_out in pipes {
             if left_out.op == Op::Write {
                 writes = writes.saturating_add(left_out.sums.calls);
@@ -163,7 +165,7 @@ impl<'a> Lines<'a> {
                 let ops = by_line
                     .entry(self.places.site(stack))
                     .or_insert_with(Vec::new);
-                match ops.iter_mut().find(|it: &&mut wakeline_model::LeftOut| {
+                match ops.iter_mut().find(|it: &&mut LeftOut| {
                     (it.op, it.kind) == (left_out.op, left_out.kind)
                 }) {
                     Some(known) => known.sums.add(left_out.sums),

@@ -85,7 +85,7 @@ pub(crate) struct Gatherer<'a> {
     pub(super) catalog: &'a Catalog,
     pub(super) selection: &'a Selection<'a>,
     source: &'a dyn Source,
-    time: Option<&'a RunTime>,
+    pub(super) time: Option<&'a RunTime>,
     history: HistoryBuilder,
     calls: Vec<Function>,
     places: Places<'a>,

@@ -30,7 +30,7 @@ impl WaitedShare {
     }
 
     #[inline]
-    fn of(self, ns: u64) -> u64 {
+    pub(super) fn of(self, ns: u64) -> u64 {
         ((u128::from(ns) * u128::from(self.0)) >> Self::BITS) as u64
     }
 }

@@ -38,12 +38,14 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
         .load(&[Class::Plain, Class::TinyOpen, Class::Open, Class::Other])
         .times(scratch);
     let Figures { calls, mean_ns, .. } = load.figures();
-    let diagnosis = if group.call.op == Op::Sync {
+    // Files that never had a name need no removal.
+let files = Some(group.files.removals).filter(|it| *it > 0.0).unwrap_or(load.calls);
+let diagnosis = if group.call.op == Op::Sync {
         let reason = format!(
             "{calls} syncs, of {mean_ns} each, store temporary files that the run then deletes."
         );
         Diagnosis::new(Problem::ScratchSyncs, load, reason)
-    } else if load.calls.min(group.files.removals) >= MIN_FILES
+    } else if load.calls.min(files) >= MIN_FILES
         && group.files.bytes_written <= load.calls * MAX_BYTES_A_FILE
     {
         let reason = format!(

@@ -14,14 +14,18 @@ pub(super) const RULE: Rule = Rule {
 
 /// Text is a fair format for anything that costs less.
 const MIN_SHARE_OF_RUN: f64 = 0.2;
-const MIN_NS: f64 = 100e6;
+const MIN_NS: f64 = 50e6;
+const SMALL_BYTES: f64 = 1024.0;
 /// A binary format has some cost of its own.
 const SAVED: f64 = 0.9;
 
 fn judge(group: &CallGroup) -> Option<Diagnosis> {
     let [formatting, decoding] = [Work::Formatting, Work::Decoding].map(|it| group.around.ns(it));
     let load = group.load(Class::TRANSFERS) + group.load(&[Class::Held]);
-    if formatting + decoding < MIN_NS || load.bytes == 0.0 {
+    // Around small calls, most of a text layer's time is their overhead.
+let is_small = load.mean_bytes() < SMALL_BYTES;
+let least_ns = if is_small { load.waited_ns * 3.0 } else { 0.0 };
+if formatting + decoding < MIN_NS.max(least_ns) || load.bytes == 0.0 {
         return None;
     }
     let (bytes, time) = (
@@ -50,8 +54,9 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
     } else {
         Work::Decoding
     };
-    Some(Diagnosis {
-        work: vec![
+    // Text mode also fixes the size of requests.
+let requests = group.load(&[Class::Medium]).times(f64::from(problem == Problem::Decoding));
+Some(Diagnosis { claims: vec![(Class::Medium, f64::from(problem == Problem::Decoding))], saving_ns: group.overhead_ns(requests), work: vec![
             (Work::Formatting, SAVED),
             (Work::Decoding, SAVED),
             (Work::PerCall, SAVED),
