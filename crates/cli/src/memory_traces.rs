@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 
 use wakeline_model::Gap;
-use wakeline_sim_driver::report::{trace_facts, write_trace_info, write_trace_info_json};
+use wakeline_sim_driver::report::{trace_gaps, write_trace_info, write_trace_info_json};
 use wakeline_sim_trace::{Census, Trace};
 use wakeline_summary::GapRow;
 
@@ -31,10 +31,9 @@ pub fn info(path: &Path, json: bool, strictness: &Strictness) -> Outcome {
     let census = Census::take(&trace, &|instructions| progress.advance(instructions));
     drop(progress);
 
-    let facts = trace_facts(&trace, &census);
     let written = output::print(|out| match json {
-        true => write_trace_info_json(out, &facts),
-        false => write_trace_info(out, &facts, output::text_style(usize::MAX)),
+        true => write_trace_info_json(out, &trace, &census),
+        false => write_trace_info(out, &trace, &census, output::text_style(usize::MAX)),
     });
-    conclude(written, facts.gaps, strictness)
+    conclude(written, trace_gaps(&trace, &census), strictness)
 }

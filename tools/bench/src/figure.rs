@@ -14,6 +14,13 @@ pub enum Target {
     Exactly(f64),
 }
 
+impl Target {
+    /// This target if `is_judged`, and otherwise none.
+    pub fn only_if(self, is_judged: bool) -> Self {
+        if is_judged { self } else { Self::Unset }
+    }
+}
+
 struct Figure {
     name: String,
     target: Target,
@@ -56,6 +63,11 @@ impl Figures {
                 samples: vec![value],
             }),
         }
+    }
+
+    /// The same for a figure that has no target.
+    pub fn show(&mut self, name: impl Into<String>, value: f64) {
+        self.sample(name, Target::Unset, value);
     }
 
     pub fn any_missed(&self) -> bool {

@@ -16,8 +16,9 @@ use tempfile::TempDir;
 pub const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/programs");
 
 /// The last two keep the compiler from replacing the very calls that are measured.
-const C_FLAGS: &str =
-    "-O2 -g -fomit-frame-pointer -pthread -Wall -Wextra -fno-builtin -U_FORTIFY_SOURCE";
+const C_FLAGS: &str = "-fomit-frame-pointer -pthread -fno-builtin -U_FORTIFY_SOURCE";
+
+pub const NO_COMPILER: &str = "cannot run cc; install a C compiler";
 
 /// Room for the workloads' files and for Wakeline's spool.
 const SHARED_MEMORY_NEEDED: u64 = 3 << 30;
@@ -106,6 +107,14 @@ impl Harness {
         self.scratch.path().join("latest.wake")
     }
 
+    /// The same place, with no log in it.
+    pub fn fresh_log(&self) -> Result<PathBuf> {
+        if self.log().exists() {
+            fs::remove_file(self.log())?;
+        }
+        Ok(self.log())
+    }
+
     /// Compiles `programs/NAME.c`, once.
     pub fn program(&self, name: &str) -> Result<PathBuf> {
         self.compile(name, &[])
@@ -118,19 +127,31 @@ impl Harness {
 
     fn compile(&self, name: &str, flags: &[&str]) -> Result<PathBuf> {
         let program = self.scratch.path().join(name);
-        if !program.exists() {
-            let status = Command::new("cc")
-                .args(C_FLAGS.split(' '))
-                .args(flags)
-                .arg(format!("{PROGRAMS}/{name}.c"))
-                .arg("-o")
-                .arg(&program)
-                .arg("-ldl")
-                .status()
-                .context("cannot run cc; install a C compiler")?;
-            ensure!(status.success(), "{name}.c did not compile");
+        if program.exists() {
+            return Ok(program);
         }
-        Ok(program)
+        let flags = Vec::from_iter(C_FLAGS.split(' ').chain(flags.iter().copied()));
+        self.compile_with("cc", &flags, PROGRAMS, name)?
+            .context(NO_COMPILER)
+    }
+
+    /// Compiles `FOLDER/NAME.c`. `None` if there is no such compiler.
+    pub fn compile_with(
+        &self,
+        compiler: &str,
+        flags: &[&str],
+        folder: &str,
+        name: &str,
+    ) -> Result<Option<PathBuf>> {
+        let program = self.scratch.path().join(name);
+        let mut command = Command::new(compiler);
+        command.args(["-O2", "-g", "-Wall", "-Wextra"]).args(flags);
+        command.args([&format!("{folder}/{name}.c"), "-ldl", "-o"]);
+        let Ok(status) = command.arg(&program).status() else {
+            return Ok(None);
+        };
+        ensure!(status.success(), "{name}.c did not compile");
+        Ok(Some(program))
     }
 
     /// The executable that is measured, with no arguments yet.
@@ -143,6 +164,11 @@ impl Harness {
         let mut command = Command::new(&self.wakeline);
         command.args(arguments).arg(self.log());
         command
+    }
+
+    /// What `wakeline COMMAND --json` says of the latest log.
+    pub fn json_of<T: DeserializeOwned>(&self, command: &str) -> Result<T> {
+        self.measure(&self.reading(&[command, "--json"]))?.json()
     }
 
     /// Runs a command's program and arguments.
@@ -168,10 +194,7 @@ impl Harness {
 
     /// Runs them under `wakeline run` with its defaults, which replaces the latest log.
     pub fn measure_traced(&self, command: &Command) -> Result<Finished> {
-        let log = self.log();
-        if log.exists() {
-            fs::remove_file(&log)?;
-        }
+        let log = self.fresh_log()?;
         let mut run = Command::new(&self.wakeline);
         run.args(["run", "-q", "-o"]).arg(log).arg("--");
         self.measure(run.args(words(command)))

@@ -1,10 +1,6 @@
 //! Wakeline's benchmark. It drives a built `wakeline` as a user would; `scripts/bench` builds both.
 
 #![forbid(unsafe_code)]
-#![allow(
-    unexpected_cfgs,
-    reason = "`inventory::submit!` names a system that Rust 1.95 does not know"
-)]
 
 mod figure;
 mod harness;
@@ -41,7 +37,7 @@ struct Arguments {
 }
 
 fn suite_names() -> PossibleValuesParser {
-    let suites = suites::all().into_iter();
+    let suites = suites::ALL.iter();
     PossibleValuesParser::new(suites.map(|suite| PossibleValue::new(suite.name).help(suite.about)))
 }
 
@@ -63,7 +59,7 @@ fn run(arguments: Arguments) -> Result<bool> {
         None => std::env::current_exe()?.with_file_name("wakeline"),
     };
     let harness = Harness::new(wakeline, arguments.quick)?;
-    let mut suites = suites::all();
+    let mut suites = Vec::from_iter(suites::ALL);
     if !arguments.suites.is_empty() {
         suites.retain(|suite| arguments.suites.iter().any(|name| name == suite.name));
     }

@@ -54,8 +54,7 @@ impl Report {
     }
 
     fn allowing(harness: &Harness, reason: Option<&str>) -> Result<Self> {
-        let command = harness.reading(&["report", "--json"]);
-        let mut report: Self = harness.measure(&command)?.json()?;
+        let mut report: Self = harness.json_of("report")?;
         report.gaps.retain(|gap| gap["reason"].as_str() != reason);
         let gaps = &report.gaps;
         ensure!(

@@ -1,8 +1,9 @@
 //! Terminal, HTML, JSON and CSV presentation.
 //!
-//! Every figure comes from `wakeline_analysis`; this crate chooses words and layout. The caller
+//! Every figure comes from `wakeline_summary`; this crate chooses words and layout. The caller
 //! supplies a buffered writer and says whether it is a terminal. The only files opened here are
 //! source files, to quote a site's line. Nothing from an input is written without being escaped.
+//! A function that writes fails if its writer does.
 
 #![forbid(unsafe_code)]
 
@@ -12,6 +13,7 @@ mod events;
 mod file_facts;
 mod html;
 mod json;
+mod object;
 mod source_text;
 mod text;
 mod totals;

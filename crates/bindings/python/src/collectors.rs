@@ -16,19 +16,19 @@ fn refused(error: CollectorError) -> PyErr {
 
 /// Also measures the ordinary spans that match, as in "solve*,load".
 #[pyfunction]
-fn choose_counter_spans(patterns: &str) {
+pub(crate) fn choose_counter_spans(patterns: &str) {
     counters::choose_spans(patterns);
 }
 
 /// Counts these events, as in "cycles,instructions"; "" for the default.
 #[pyfunction]
-fn choose_counter_events(names: &str) -> PyResult<()> {
+pub(crate) fn choose_counter_events(names: &str) -> PyResult<()> {
     counters::choose_events(names).map_err(refused)
 }
 
 /// `count` runs of `length` bytes, `stride` bytes apart. The address is never followed.
 #[pyclass(frozen, module = "wakeline")]
-struct Range(tasks::Range);
+pub(crate) struct Range(tasks::Range);
 
 #[pymethods]
 impl Range {
@@ -41,7 +41,7 @@ impl Range {
 
 /// A submitted task.
 #[pyclass(frozen, module = "wakeline")]
-struct Task(tasks::Task);
+pub(crate) struct Task(tasks::Task);
 
 #[pymethods]
 impl Task {
@@ -70,7 +70,7 @@ fn items(given: Option<Bound<'_, PyAny>>) -> PyResult<Vec<Bound<'_, PyAny>>> {
 /// Declares the process's next task: the buffers or ranges that it touches, and whom it waits for.
 #[pyfunction]
 #[pyo3(signature = (name, *, reads = None, writes = None, updates = None, after = None))]
-fn task<'py>(
+pub(crate) fn task<'py>(
     name: &Bound<'py, PyString>,
     reads: Option<Bound<'py, PyAny>>,
     writes: Option<Bound<'py, PyAny>>,
@@ -119,7 +119,7 @@ fn element_type(name: &str) -> PyResult<ElementType> {
 /// Records any buffer as it is now. `dtype` reads its items as another type, such as "bf16".
 #[pyfunction]
 #[pyo3(signature = (name, data, *, dtype = None, before = None, after = None, statistics_only = false))]
-fn tensor(
+pub(crate) fn tensor(
     name: &Bound<'_, PyString>,
     data: &Bound<'_, PyAny>,
     dtype: Option<&str>,
@@ -146,13 +146,13 @@ fn tensor(
 
 /// Past this many bytes of elements in the process, only statistics are kept.
 #[pyfunction]
-fn set_tensor_budget(bytes: u64) {
+pub(crate) fn set_tensor_budget(bytes: u64) {
     tensors::set_budget(bytes);
 }
 
 /// A level whose high-water mark each scope keeps. The same name gives the same gauge.
 #[pyclass(frozen, module = "wakeline")]
-struct Gauge(scopes::Gauge);
+pub(crate) struct Gauge(scopes::Gauge);
 
 #[pymethods]
 impl Gauge {
@@ -180,15 +180,4 @@ impl Gauge {
     fn sub(&self, amount: u64) {
         self.0.sub(amount);
     }
-}
-
-pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<Gauge>()?;
-    module.add_class::<Range>()?;
-    module.add_class::<Task>()?;
-    module.add_function(wrap_pyfunction!(choose_counter_events, module)?)?;
-    module.add_function(wrap_pyfunction!(choose_counter_spans, module)?)?;
-    module.add_function(wrap_pyfunction!(set_tensor_budget, module)?)?;
-    module.add_function(wrap_pyfunction!(task, module)?)?;
-    module.add_function(wrap_pyfunction!(tensor, module)?)
 }

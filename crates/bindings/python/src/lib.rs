@@ -16,18 +16,28 @@ mod span_function;
 mod spares;
 mod value;
 
-use pyo3::prelude::*;
+#[pyo3::pymodule(gil_used = true)]
+mod _native {
+    use pyo3::prelude::*;
 
-#[pymodule(gil_used = true)]
-fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
-    collectors::register(module)?;
-    logger::register(module)?;
-    portable::register(module)?;
-    #[cfg(feature = "reading")]
-    reading::register(module)?;
-    region::register(module)?;
-    session::register(module)?;
-    span::register(module)?;
-    span_function::register(module)
+    #[pymodule_export]
+    use crate::{
+        collectors::{
+            Gauge, Range, Task, choose_counter_events, choose_counter_spans, set_tensor_budget,
+            task, tensor,
+        },
+        logger::{log_enabled, set_log_level, write_log},
+        portable::{Link, PortableSpan, current},
+        region::{Region, measure, scope},
+        session::Session,
+        span::{Span, enabled, swap_flow},
+    };
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+        #[cfg(feature = "reading")]
+        crate::reading::register(module)?;
+        crate::span_function::register(module)
+    }
 }

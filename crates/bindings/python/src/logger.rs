@@ -20,18 +20,18 @@ fn parse(name: &str) -> PyResult<Option<Level>> {
 
 /// Whether records of this level are written.
 #[pyfunction]
-fn log_enabled(level: &str) -> PyResult<bool> {
+pub(crate) fn log_enabled(level: &str) -> PyResult<bool> {
     Ok(parse(level)?.is_some_and(logger::enabled))
 }
 
 /// Overrides the variable WAKELINE_LOG.
 #[pyfunction]
-fn set_log_level(level: &str) -> PyResult<()> {
+pub(crate) fn set_log_level(level: &str) -> PyResult<()> {
     parse(level).map(logger::set_level)
 }
 
 #[pyfunction]
-fn write_log(
+pub(crate) fn write_log(
     level: &str,
     file: &Bound<'_, PyString>,
     line: u32,
@@ -52,10 +52,4 @@ fn write_log(
     // failure.
     py.detach(|| _ = logger::write(level, &place, format_args!("{message}")));
     Ok(())
-}
-
-pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(log_enabled, module)?)?;
-    module.add_function(wrap_pyfunction!(set_log_level, module)?)?;
-    module.add_function(wrap_pyfunction!(write_log, module)?)
 }

@@ -87,12 +87,6 @@ impl PortableSpan {
 
 /// The link to the innermost span that this thread is in, if there is one.
 #[pyfunction]
-fn current() -> Option<Link> {
+pub(crate) fn current() -> Option<Link> {
     wakeline_sdk::current().map(Link)
-}
-
-pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<Link>()?;
-    module.add_class::<PortableSpan>()?;
-    module.add_function(wrap_pyfunction!(current, module)?)
 }

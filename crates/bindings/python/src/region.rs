@@ -76,18 +76,12 @@ impl Region {
 
 /// A span with this thread's counters read at both ends.
 #[pyfunction]
-fn measure(name: &Bound<'_, PyString>) -> Region {
+pub(crate) fn measure(name: &Bound<'_, PyString>) -> Region {
     Region::new(Kind::Measurement(OwnedName::new(&text(name))))
 }
 
 /// A scope, which keeps its time and the high-water marks of the gauges.
 #[pyfunction]
-fn scope(name: &Bound<'_, PyString>) -> Region {
+pub(crate) fn scope(name: &Bound<'_, PyString>) -> Region {
     Region::new(Kind::Scope(OwnedName::new(&text(name))))
-}
-
-pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<Region>()?;
-    module.add_function(wrap_pyfunction!(measure, module)?)?;
-    module.add_function(wrap_pyfunction!(scope, module)?)
 }

@@ -17,7 +17,7 @@ fn failed(error: SessionError) -> PyErr {
 /// Records this process, and those that it forks, until it is closed or the process exits.
 // Never dropped, so that a session that no variable holds goes on.
 #[pyclass(module = "wakeline")]
-struct Session(Option<ManuallyDrop<wakeline_sdk::Session>>);
+pub(crate) struct Session(Option<ManuallyDrop<wakeline_sdk::Session>>);
 
 #[pymethods]
 impl Session {
@@ -49,8 +49,4 @@ impl Session {
     ) -> PyResult<()> {
         Self::close(this).map(drop)
     }
-}
-
-pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<Session>()
 }

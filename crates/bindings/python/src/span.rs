@@ -19,7 +19,7 @@ thread_local! {
 
 /// Makes `flow` this thread's, and gives the one that was.
 #[pyfunction]
-fn swap_flow(flow: Option<Py<PyAny>>) -> Option<Py<PyAny>> {
+pub(crate) fn swap_flow(flow: Option<Py<PyAny>>) -> Option<Py<PyAny>> {
     FLOW.try_with(|own| own.replace(flow)).ok().flatten()
 }
 
@@ -274,12 +274,6 @@ impl Span {
 
 /// Whether spans go anywhere.
 #[pyfunction]
-fn enabled() -> bool {
+pub(crate) fn enabled() -> bool {
     wakeline_sdk::is_enabled()
-}
-
-pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<Span>()?;
-    module.add_function(wrap_pyfunction!(enabled, module)?)?;
-    module.add_function(wrap_pyfunction!(swap_flow, module)?)
 }

@@ -2,7 +2,7 @@
 //!
 //! Each format takes a [`Request`] and an empty output, and gives an [`Exported`]. The caller opens
 //! the input, gives the finished output its name, and shows what was left out. This crate does not
-//! know how the input was read, and prints nothing.
+//! know how the input was read, and prints nothing. A format fails if its output cannot be written.
 
 #![forbid(unsafe_code)]
 

@@ -48,10 +48,14 @@ pub(crate) enum ErrorKind {
         cause: Box<ErrorKind>,
     },
     #[error(
-        "joining its parts in a temporary file in {folder:?} failed: {error}; \
-         set TMPDIR to a writable folder with enough room"
+        "{doing} a temporary file in {:?} failed: {error}; \
+         set TMPDIR to a writable folder with enough room",
+        std::env::temp_dir()
     )]
-    Join { folder: PathBuf, error: io::Error },
+    Temporary {
+        doing: &'static str,
+        error: io::Error,
+    },
     #[error("it is a terminal; name a log file, or send one through a pipe")]
     Terminal,
     #[error("it is empty; check that the run or the copy that made it has finished")]
@@ -61,11 +65,6 @@ pub(crate) enum ErrorKind {
         what: &'static str,
         advice: &'static str,
     },
-    #[error(
-        "it is a stream, and copying it to a temporary file in {folder:?} failed: {error}; \
-         set TMPDIR to a writable folder with enough room"
-    )]
-    Copy { folder: PathBuf, error: io::Error },
     #[error(
         "it is text with no [STRACE] span markers; keep the standard error of a run with \
          WAKELINE_LOG=timing, or name a log made by `wakeline run -o LOG -- COMMAND`"
@@ -78,11 +77,6 @@ pub(crate) enum ErrorKind {
     GzipWithoutMarkers,
     #[error("it is gzip data that cannot be unpacked ({0}); check it with zcat, and copy it again")]
     BrokenGzip(io::Error),
-    #[error(
-        "keeping its spans in a temporary file in {folder:?} failed: {error}; \
-         set TMPDIR to a writable folder with enough room"
-    )]
-    Store { folder: PathBuf, error: io::Error },
     #[error("{0}; check the name and the file system that holds it")]
     Io(io::Error),
     #[error(transparent)]
@@ -91,14 +85,14 @@ pub(crate) enum ErrorKind {
     Darshan(#[from] wakeline_darshan::Error),
     #[error("it is {0}, not a Darshan log; {1}")]
     NotDarshan(&'static str, &'static str),
-    #[error(
-        "unpacking its trace to a temporary file in {folder:?} failed: {error}; \
-         set TMPDIR to a writable folder with enough room"
-    )]
-    Unpack { folder: PathBuf, error: io::Error },
 }
 
 impl ErrorKind {
+    /// For a failure in a temporary file. `doing` ends with the word that comes before that file.
+    pub fn temporary(doing: &'static str) -> impl Fn(io::Error) -> Self {
+        move |error| Self::Temporary { doing, error }
+    }
+
     /// Whether the input, or one of its parts, was not there.
     pub fn is_missing(&self) -> bool {
         match self {

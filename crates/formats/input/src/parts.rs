@@ -101,11 +101,11 @@ impl Job {
     /// Joins the parts in a file that has no name. The copy needs one descriptor, and stays
     /// readable while the job goes on to rename and remove its parts.
     pub fn join(&self) -> Result<File, ErrorKind> {
-        let folder = std::env::temp_dir();
-        let file = tempfile::tempfile_in(&folder).map_err(wakeline_wake::Error::Io);
+        let failed = ErrorKind::temporary("joining its parts in");
+        let file = tempfile::tempfile().map_err(wakeline_wake::Error::Io);
         file.and_then(|file| wakeline_wake::join(&self.parts, file))
             .map_err(|error| match error {
-                wakeline_wake::Error::Io(error) => ErrorKind::Join { folder, error },
+                wakeline_wake::Error::Io(error) => failed(error),
                 other => other.into(),
             })
     }

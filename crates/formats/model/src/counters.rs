@@ -18,8 +18,6 @@ pub struct FileCounters {
     pub beneath_mpiio: bool,
     /// Opens, without duplications of a descriptor.
     pub opens: u64,
-    /// Those among them that several ranks made together; `None` outside MPI-IO.
-    pub collective_opens: Option<u64>,
     /// Duplications of a descriptor.
     pub dups: Option<u64>,
     /// Seeks.
@@ -40,14 +38,10 @@ pub struct FileCounters {
     pub reads: Transfers,
     /// The writes.
     pub writes: Transfers,
-    /// Reads that followed a write, and writes that followed a read.
-    pub switches: Option<u64>,
     /// The block size that `misaligned` was judged by.
     pub alignment_bytes: Option<u64>,
     /// Reads and writes whose offset was no multiple of it.
     pub misaligned: Option<u64>,
-    /// The commonest sizes of reads and writes together, as bytes and count, commonest first.
-    pub common_sizes: Vec<(u64, u64)>,
     /// From the start of the first call to the end of the last, counted from the start of the run.
     pub period_ns: Option<(u64, u64)>,
     /// How the ranks differed; only where `process` is `None`.
@@ -63,7 +57,6 @@ impl FileCounters {
             layer,
             beneath_mpiio: false,
             opens: 0,
-            collective_opens: None,
             dups: None,
             seeks: None,
             stats: None,
@@ -74,10 +67,8 @@ impl FileCounters {
             metadata_ns: 0,
             reads: Transfers::default(),
             writes: Transfers::default(),
-            switches: None,
             alignment_bytes: None,
             misaligned: None,
-            common_sizes: Vec::new(),
             period_ns: None,
             balance: None,
         }
@@ -128,10 +119,6 @@ pub struct Transfers {
     pub extent: Option<u64>,
     /// How many were collective, split ones included; `None` outside MPI-IO.
     pub collective: Option<u64>,
-    /// How many were non-blocking, collective or not. The rest were independent.
-    pub nonblocking: Option<u64>,
-    /// The call that took longest.
-    pub longest: Option<CallSums>,
     /// From the start of the first to the end of the last, counted from the start of the run.
     pub period_ns: Option<(u64, u64)>,
 }
@@ -168,10 +155,6 @@ pub struct RankBalance {
     pub fastest: RankShare,
     /// The rank that spent most.
     pub slowest: RankShare,
-    /// The standard deviation of the ranks' time.
-    pub deviation_ns: Option<f64>,
-    /// The standard deviation of their bytes.
-    pub deviation_bytes: Option<f64>,
 }
 
 /// One rank's part in a shared file.

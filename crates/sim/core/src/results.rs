@@ -184,7 +184,7 @@ pub struct InstructionCost {
 }
 
 /// Requests to main memory.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
 pub struct DramCounts {
     /// Lines read.
     pub reads: u64,

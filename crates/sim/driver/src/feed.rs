@@ -8,6 +8,7 @@ use wakeline_sim_trace as memtrace;
 use wakeline_sim_trace::{Architecture, Encodings, Format, Header, Kind, Reader, Stream};
 
 use crate::journal::Journal;
+use crate::placement::Assignment;
 
 /// Which of each stream's instructions are used. Both counts are of fetched instructions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -54,17 +55,12 @@ pub(crate) struct Feed {
 }
 
 impl Feed {
-    pub fn new(
-        streams: Vec<Stream>,
-        selection: Selection,
-        journal: Journal,
-        address_space: u64,
-    ) -> Self {
+    pub fn new(assignment: &Assignment, selection: Selection, journal: &Journal) -> Self {
         Self {
-            streams,
+            streams: assignment.streams.clone(),
             selection,
-            journal,
-            address_space,
+            journal: journal.clone(),
+            address_space: assignment.address_space,
             opened: 0,
             reader: None,
             allowance: 0,

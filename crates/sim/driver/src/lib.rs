@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod capture;
+mod error;
 mod feed;
 mod journal;
 mod placement;
@@ -16,5 +17,6 @@ pub mod scarab;
 mod sources;
 
 pub use capture::TracerKind;
+pub use error::Error;
 pub use feed::Selection;
-pub use run::{Console, Error, Options, Settings, run};
+pub use run::{Console, Options, Settings, run};

@@ -2,39 +2,10 @@
 
 use std::path::PathBuf;
 
-use wakeline_sim::Workload;
 use wakeline_sim::config::MAX_CORES;
 use wakeline_sim_trace::{Format, Stream, Trace};
 
-use crate::feed::{Feed, Selection};
-use crate::journal::Journal;
-
-/// Traces that cannot be put on the cores.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum PlacementError {
-    /// The trace has holes.
-    #[error(
-        "{0:?} is a filtered trace, which lacks the accesses that hit in the tracer's own cache; \
-         trace again without -L0_filter, -L0I_filter, -L0D_filter, -L0_filter_until_instrs or \
-         -instr_only_trace"
-    )]
-    Filtered(PathBuf),
-    /// The number of cores is out of range, or there is no trace.
-    #[error("there must be a trace, and from 1 to {MAX_CORES} cores")]
-    Cores,
-    /// A core runs only one program.
-    #[error(
-        "{programs} programs need a core each, and there are only {cores}; \
-         name fewer traces, or raise --cores, up to {MAX_CORES}"
-    )]
-    TooFewCores {
-        /// Address spaces.
-        programs: usize,
-        /// Cores.
-        cores: usize,
-    },
-}
+use crate::error::Error;
 
 /// Whether threads share memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,7 +27,7 @@ pub struct Assignment {
     pub streams: Vec<Stream>,
 }
 
-/// A assignment for each core.
+/// An assignment for each core.
 pub struct Placement(Vec<Assignment>);
 
 /// The streams that share one address space, each with its trace's index.
@@ -69,20 +40,23 @@ struct Program<'a> {
 impl Placement {
     /// Gives each stream a core, up to 64. With more `cores` than that, the traces are used again as
     /// separate copies. With fewer, a program's threads are dealt to its cores and wait their turn.
-    pub fn new(
-        traces: &[Trace],
-        cores: Option<usize>,
-        sharing: Sharing,
-    ) -> Result<Self, PlacementError> {
+    pub fn new(traces: &[Trace], cores: Option<usize>, sharing: Sharing) -> Result<Self, Error> {
         if let Some(trace) = traces.iter().find(|trace| trace.header().filtered) {
-            return Err(PlacementError::Filtered(trace.path().to_owned()));
+            return Err(Error::new(format_args!(
+                "{:?} is a filtered trace, which lacks the accesses that hit in the tracer's own \
+                 cache; trace again without -L0_filter, -L0I_filter, -L0D_filter, \
+                 -L0_filter_until_instrs or -instr_only_trace",
+                trace.path()
+            )));
         }
         let streams = (traces.iter().enumerate())
             .flat_map(|(index, trace)| trace.streams().iter().map(move |stream| (index, stream)));
         let count = streams.clone().count();
         let cores = cores.unwrap_or(count.min(MAX_CORES));
         if count == 0 || !(1..=MAX_CORES).contains(&cores) {
-            return Err(PlacementError::Cores);
+            return Err(Error::usage(format_args!(
+                "there must be a trace, and from 1 to {MAX_CORES} cores"
+            )));
         }
         let mut programs: Vec<Program> = Vec::new();
         let mut assignments = Vec::new();
@@ -97,8 +71,11 @@ impl Placement {
             });
         }
         if programs.len() > cores {
-            let programs = programs.len();
-            return Err(PlacementError::TooFewCores { programs, cores });
+            return Err(Error::usage(format_args!(
+                "{} programs need a core each, and there are only {cores}; \
+                 name fewer traces, or raise --cores, up to {MAX_CORES}",
+                programs.len()
+            )));
         }
         Ok(Self(if count > cores {
             assign_cores(programs, cores)
@@ -110,26 +87,6 @@ impl Placement {
     /// The assignments, by core.
     pub fn assignments(&self) -> &[Assignment] {
         &self.0
-    }
-
-    /// A workload for each core, with the limit that `limit` gives for its number.
-    pub fn workloads(
-        &self,
-        selection: Selection,
-        limit: impl Fn(usize) -> Option<u64>,
-        journal: &Journal,
-    ) -> Vec<Workload> {
-        let workload = |(core, assignment): (usize, &Assignment)| Workload {
-            stream: Box::new(Feed::new(
-                assignment.streams.clone(),
-                selection,
-                journal.clone(),
-                assignment.address_space,
-            )),
-            address_space: assignment.address_space,
-            limit: limit(core),
-        };
-        self.0.iter().enumerate().map(workload).collect()
     }
 }
 

@@ -12,7 +12,7 @@ use crate::trace::Trace;
 const PROGRESS_STEP: u64 = 1 << 20;
 
 /// Totals of a stream or a trace.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Counts {
     /// Fetched instructions.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::error::Cause;
+use crate::error::ErrorKind;
 use crate::header::Format;
 use crate::instruction::{Access, AccessKind, Instruction, Kind};
 use crate::records::Records;
@@ -106,13 +106,15 @@ impl RecordReader {
         }
     }
 
-    pub fn advance(&mut self, current: &mut Instruction) -> Result<bool, Cause> {
+    pub fn advance(&mut self, current: &mut Instruction) -> Result<bool, ErrorKind> {
         let layout = &self.layout;
         let Some(record) = self.records.next(layout.bytes)? else {
             return Ok(false);
         };
         if record[8] > 1 || record[9] > 1 {
-            return Err(Cause::Corrupt("a record's branch flags are invalid".into()));
+            return Err(ErrorKind::Corrupt(
+                "a record's branch flags are invalid".into(),
+            ));
         }
         self.registers = Registers::default();
         let destinations = &record[layout.destinations.clone()];

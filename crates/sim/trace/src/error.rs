@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 #[derive(Debug, thiserror::Error)]
 // `{:?}` escapes control characters and invalid UTF-8, so that a name stays text on a terminal.
 #[error("{:?} {}", .0.0, .0.1)]
-pub struct Error(Box<(PathBuf, Cause)>);
+pub struct Error(Box<(PathBuf, ErrorKind)>);
 
 impl Error {
-    pub(crate) fn new(path: &Path, cause: impl Into<Cause>) -> Self {
+    pub(crate) fn new(path: &Path, cause: impl Into<ErrorKind>) -> Self {
         Self(Box::new((path.to_owned(), cause.into())))
     }
 
@@ -21,16 +21,16 @@ impl Error {
 
     /// Whether the file is a trace that is cut or corrupt, so that what came before may be used.
     pub fn is_damage(&self) -> bool {
-        matches!(self.0.1, Cause::Cut | Cause::Corrupt(_))
+        matches!(self.0.1, ErrorKind::Cut | ErrorKind::Corrupt(_))
     }
 
-    pub(crate) fn cause(&self) -> &Cause {
+    pub(crate) fn cause(&self) -> &ErrorKind {
         &self.0.1
     }
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Cause {
+pub(crate) enum ErrorKind {
     #[error("does not exist; check the name, or capture a trace with `wakeline sim -- COMMAND`")]
     Missing,
     #[error("cannot be read: {0}; check its permissions and the file system that holds it")]
@@ -73,7 +73,7 @@ pub(crate) enum Cause {
     Corrupt(String),
 }
 
-impl From<io::Error> for Cause {
+impl From<io::Error> for ErrorKind {
     /// Errors with no number from the system are a decompressor's.
     fn from(error: io::Error) -> Self {
         match (error.downcast::<Self>()).map_err(|error| (error.kind(), error)) {
@@ -86,8 +86,8 @@ impl From<io::Error> for Cause {
     }
 }
 
-impl From<Cause> for io::Error {
-    fn from(cause: Cause) -> Self {
+impl From<ErrorKind> for io::Error {
+    fn from(cause: ErrorKind) -> Self {
         Self::other(cause)
     }
 }

@@ -4,7 +4,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::error::Cause;
+use crate::error::ErrorKind;
 
 /// The starts of the names of what the tracer keeps beside a trace.
 const COMPANIONS: [&str; 7] = [
@@ -30,7 +30,7 @@ fn sorted_children(folder: &Path) -> io::Result<Vec<PathBuf>> {
 
 /// The files that may be traces, by name. The folder may be the tracer's own, with `trace` inside,
 /// or one that holds a single such folder or a single window.
-pub(crate) fn candidates(folder: &Path) -> Result<Vec<PathBuf>, Cause> {
+pub(crate) fn candidates(folder: &Path) -> Result<Vec<PathBuf>, ErrorKind> {
     let mut folder = folder.to_owned();
     // The deepest layout is OUTPUT/drmemtrace.*.dir/trace/window.*, and a link may make a loop.
     for _ in 0..4 {
@@ -41,9 +41,9 @@ pub(crate) fn candidates(folder: &Path) -> Result<Vec<PathBuf>, Cause> {
             |name: &[u8]| name == b"trace" || name.starts_with(b"window.") || is_run(name);
         let mut inner = folders.iter().filter(|path| leads_on(name(path)));
         match (inner.next(), inner.next()) {
-            (Some(first), Some(_)) => return Err(Cause::SeveralTraces(first.clone())),
+            (Some(first), Some(_)) => return Err(ErrorKind::SeveralTraces(first.clone())),
             (Some(only), None) => folder = only.clone(),
-            _ if folders.iter().any(|path| name(path) == b"raw") => return Err(Cause::Raw),
+            _ if folders.iter().any(|path| name(path) == b"raw") => return Err(ErrorKind::Raw),
             _ => {
                 files.retain(|path| {
                     !COMPANIONS
@@ -54,7 +54,7 @@ pub(crate) fn candidates(folder: &Path) -> Result<Vec<PathBuf>, Cause> {
             }
         }
     }
-    Err(Cause::NoTraces)
+    Err(ErrorKind::NoTraces)
 }
 
 /// Whether a file's name says that it is one of a trace's, so that it must not be passed over.

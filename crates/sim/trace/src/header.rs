@@ -1,73 +1,42 @@
 //! What a trace says about itself before its first instruction.
 
+use wakeline_calls::named;
+
 use crate::container::Container;
 
-/// A trace's record format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Format {
-    /// DynamoRIO's final format.
-    Drmemtrace,
-    /// ChampSim's 64-byte records.
-    ChampSim,
-    /// ChampSim's 96-byte records, as in the CloudSuite traces.
-    ChampSimCloudSuite,
-}
-
-impl Format {
-    /// Its name in lower case.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Drmemtrace => "drmemtrace",
-            Self::ChampSim => "champsim",
-            Self::ChampSimCloudSuite => "champsim-cloudsuite",
-        }
+named! {
+    /// A trace's record format.
+    Format {
+        /// DynamoRIO's final format.
+        Drmemtrace = "drmemtrace",
+        /// ChampSim's 64-byte records.
+        ChampSim = "champsim",
+        /// ChampSim's 96-byte records, as in the CloudSuite traces.
+        ChampSimCloudSuite = "champsim-cloudsuite",
     }
 }
 
-/// The processor that was traced.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Architecture {
-    /// 64-bit x86.
-    X86_64,
-    /// 32-bit x86.
-    X86,
-    /// 64-bit Arm.
-    Aarch64,
-    /// 32-bit Arm.
-    Arm,
-}
-
-impl Architecture {
-    /// Its name in lower case.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::X86_64 => "x86-64",
-            Self::X86 => "x86",
-            Self::Aarch64 => "aarch64",
-            Self::Arm => "arm",
-        }
+named! {
+    /// The processor that was traced.
+    Architecture {
+        /// 64-bit x86.
+        X86_64 = "x86-64",
+        /// 32-bit x86.
+        X86 = "x86",
+        /// 64-bit Arm.
+        Aarch64 = "aarch64",
+        /// 32-bit Arm.
+        Arm = "arm",
     }
 }
 
-/// What [`Reader::code`](crate::Reader::code) gives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Encodings {
-    /// The processor's own instruction bytes.
-    Native,
-    /// DynamoRIO's synthetic encodings, which hold registers and a category.
-    RegisterDependences,
-}
-
-impl Encodings {
-    /// Its name in lower case.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Native => "native",
-            Self::RegisterDependences => "register-dependences",
-        }
+named! {
+    /// What [`Reader::code`](crate::Reader::code) gives.
+    Encodings {
+        /// The processor's own instruction bytes.
+        Native = "native",
+        /// DynamoRIO's synthetic encodings, which hold registers and a category.
+        RegisterDependences = "register-dependences",
     }
 }
 

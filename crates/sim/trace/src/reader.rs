@@ -3,7 +3,7 @@
 use crate::champsim::{RecordReader, Registers};
 use crate::container::{self, Container};
 use crate::drmemtrace::{CodeMap, EntryReader, EntryTotals};
-use crate::error::{Cause, Error};
+use crate::error::{Error, ErrorKind};
 use crate::header::{Format, Header};
 use crate::instruction::{Instruction, Kind, Touch};
 use crate::recognise;
@@ -32,8 +32,14 @@ impl Stream {
 
     /// Opens it after its first `fetched` instructions and their repeats. In a zip file, the chunks
     /// before that point are not unpacked.
-    pub fn read_after(&self, fetched: u64) -> Result<Reader, Error> {
-        Reader::open_after(self, fetched)
+    pub fn read_after(&self, mut fetched: u64) -> Result<Reader, Error> {
+        let mut reader = self.read()?;
+        let jumped = reader.jump_towards(fetched);
+        fetched -= jumped.map_err(|cause| Error::new(self.path(), cause))?;
+        while (fetched > 0 || reader.is_before_repeat()) && reader.advance()? {
+            fetched -= u64::from(reader.current.kind != Kind::Repeat);
+        }
+        Ok(reader)
     }
 
     /// Reads every core's file, the first time that it is needed.
@@ -71,20 +77,8 @@ impl Reader {
         })
     }
 
-    /// Opens a stream after its first `fetched` instructions and their repeats. Whole zip chunks are
-    /// stepped over without being unpacked.
-    pub(crate) fn open_after(stream: &Stream, mut fetched: u64) -> Result<Self, Error> {
-        let mut reader = Self::open(stream)?;
-        let jumped = reader.jump_towards(fetched);
-        fetched -= jumped.map_err(|cause| Error::new(stream.path(), cause))?;
-        while (fetched > 0 || reader.is_before_repeat()) && reader.advance()? {
-            fetched -= u64::from(reader.current.kind != Kind::Repeat);
-        }
-        Ok(reader)
-    }
-
     /// Gives the number of fetched instructions passed.
-    fn jump_towards(&mut self, fetched: u64) -> Result<u64, Cause> {
+    fn jump_towards(&mut self, fetched: u64) -> Result<u64, ErrorKind> {
         let can_jump = self.header.container == Container::Zip && !self.stream.shares_file;
         let size = (self.header.chunk_instructions).filter(|&size| can_jump && size <= fetched);
         let (Some(size), Parser::Drmemtrace(entries)) = (size, &mut self.parser) else {
@@ -152,7 +146,7 @@ impl Reader {
         let pc = self.current.pc;
         let code = (entries.code.get(&pc)).or_else(|| self.stream.code_of_all_cores()?.get(&pc));
         code.map(|code| code.bytes()).ok_or_else(|| {
-            let cause = Cause::Corrupt(format!("the instruction at {pc:#x} has no bytes"));
+            let cause = ErrorKind::Corrupt(format!("the instruction at {pc:#x} has no bytes"));
             Error::new(self.stream.path(), cause)
         })
     }

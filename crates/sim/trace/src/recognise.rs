@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::champsim;
 use crate::container;
 use crate::drmemtrace;
-use crate::error::Cause;
+use crate::error::ErrorKind;
 use crate::header::{Format, Header};
 use crate::records::Records;
 
@@ -13,18 +13,18 @@ use crate::records::Records;
 const PREFIX_BYTES: usize = 3072;
 
 /// A file's records, and a header that has only the format and the container so far.
-pub(crate) fn open(path: &Path) -> Result<(Header, Records), Cause> {
+pub(crate) fn open(path: &Path) -> Result<(Header, Records), ErrorKind> {
     let (container, bytes) = container::open(path)?;
     let mut records = Records::new(bytes);
     let prefix = records.peek(PREFIX_BYTES);
     let format = if drmemtrace::starts(prefix) {
         Format::Drmemtrace
     } else if is_raw(prefix) {
-        return Err(Cause::Raw);
+        return Err(ErrorKind::Raw);
     } else if let Some(format) = champsim::recognise(prefix) {
         format
     } else {
-        return Err(records.failure().unwrap_or(Cause::Unrecognised));
+        return Err(records.failure().unwrap_or(ErrorKind::Unrecognised));
     };
     Ok((Header::new(format, container), records))
 }

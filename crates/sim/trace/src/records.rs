@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 
 use crate::container::Bytes;
-use crate::error::Cause;
+use crate::error::ErrorKind;
 
 /// Small enough for 64 readers to stay in a last-level cache.
 const BUFFER_BYTES: usize = 96 << 10;
@@ -49,13 +49,13 @@ impl Records {
     }
 
     /// The next record, or `None` at the end.
-    pub fn next(&mut self, size: usize) -> Result<Option<&[u8]>, Cause> {
+    pub fn next(&mut self, size: usize) -> Result<Option<&[u8]>, ErrorKind> {
         let available = self.peek(size).len();
         if available < size {
             return match self.failure() {
                 Some(cause) => Err(cause),
                 None if available == 0 => Ok(None),
-                None => Err(Cause::Cut),
+                None => Err(ErrorKind::Cut),
             };
         }
         self.start += size;
@@ -80,7 +80,7 @@ impl Records {
     }
 
     /// Why [`Self::peek`] gave less than was asked, unless the bytes just ended.
-    pub fn failure(&mut self) -> Option<Cause> {
-        self.failure.take().map(Cause::from)
+    pub fn failure(&mut self) -> Option<ErrorKind> {
+        self.failure.take().map(ErrorKind::from)
     }
 }

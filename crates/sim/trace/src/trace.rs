@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use crate::error::{Cause, Error};
+use crate::error::{Error, ErrorKind};
 use crate::folder;
 use crate::header::{Format, Header};
 use crate::modules::{self, Mapping};
@@ -16,8 +16,8 @@ const FIRST_VERSION_WITH_THREAD_FILES: u32 = 2;
 /// Whether a file or folder holds a memory trace, even a raw or damaged one.
 pub fn is_trace(path: &Path) -> bool {
     let is_trace_file = |path: &Path| match recognise::open(path) {
-        Ok(_) | Err(Cause::Raw) => true,
-        Err(Cause::Cut | Cause::Corrupt(_)) => folder::is_named_as_trace(path),
+        Ok(_) | Err(ErrorKind::Raw) => true,
+        Err(ErrorKind::Cut | ErrorKind::Corrupt(_)) => folder::is_named_as_trace(path),
         Err(_) => false,
     };
     if !path.is_dir() {
@@ -25,7 +25,7 @@ pub fn is_trace(path: &Path) -> bool {
     }
     match folder::candidates(path) {
         Ok(files) => files.iter().any(|file| is_trace_file(file)),
-        Err(cause) => matches!(cause, Cause::Raw | Cause::SeveralTraces(_)),
+        Err(cause) => matches!(cause, ErrorKind::Raw | ErrorKind::SeveralTraces(_)),
     }
 }
 
@@ -47,14 +47,14 @@ impl Trace {
             false => (vec![probe(path)?], Vec::new()),
         };
         let Some((header, first)) = found.first().cloned() else {
-            let nothing = || Error::new(path, Cause::NoTraces);
+            let nothing = || Error::new(path, ErrorKind::NoTraces);
             return Err(unreadable.drain(..).next().unwrap_or_else(nothing));
         };
         let kind = |header: &Header| (header.format, header.architecture, header.encodings);
         // ChampSim's files are whole programs, which say nothing of belonging together.
         let belongs = |other| header.format == Format::Drmemtrace && kind(other) == kind(&header);
         if let Some((_, other)) = found[1..].iter().find(|(other, _)| !belongs(other)) {
-            return Err(Error::new(other.path(), Cause::Mixed(first.path)));
+            return Err(Error::new(other.path(), ErrorKind::Mixed(first.path)));
         }
         let mut streams: Vec<_> = found.into_iter().map(|(_, stream)| stream).collect();
         if header.core_sharded {
@@ -122,9 +122,12 @@ fn probe_folder(path: &Path) -> Result<Probed, Error> {
         match probe(&file) {
             Ok(probed) => found.push(probed),
             Err(error) => match error.cause() {
-                Cause::Unrecognised | Cause::Empty | Cause::NotAFile | Cause::ZipMethod(_)
+                ErrorKind::Unrecognised
+                | ErrorKind::Empty
+                | ErrorKind::NotAFile
+                | ErrorKind::ZipMethod(_)
                     if !folder::is_named_as_trace(&file) => {}
-                Cause::Raw | Cause::Version(_) | Cause::Io(_) => return Err(error),
+                ErrorKind::Raw | ErrorKind::Version(_) | ErrorKind::Io(_) => return Err(error),
                 _ => unreadable.push(error),
             },
         }

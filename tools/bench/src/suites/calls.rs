@@ -7,16 +7,9 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::Suite;
 use crate::figure::{Figures, Target};
 use crate::harness::{Finished, Harness};
 use crate::recorded::{self, Report, expect};
-
-inventory::submit!(Suite {
-    name: "calls",
-    about: "1-byte calls from 16 frames deep, recorded with their stacks",
-    run,
-});
 
 const DEPTH: u64 = 16;
 
@@ -102,7 +95,7 @@ impl Costs {
     }
 }
 
-fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     for _ in 0..harness.size(7, 3) {
         for case in &CASES {
             measure(harness, case, figures).context(case.name)?;
@@ -144,11 +137,7 @@ fn measure(harness: &Harness, case: &Case, figures: &mut Figures) -> Result<()> 
         ),
         ("log, bytes an event", Target::AtMost(4.0), log_bytes),
     ] {
-        let target = if case.has_targets {
-            target
-        } else {
-            Target::Unset
-        };
+        let target = target.only_if(case.has_targets);
         figures.sample(format!("{}: {figure}", case.name), target, value);
     }
     Ok(())

@@ -5,16 +5,10 @@ use std::process::Command;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::{Suite, span_costs};
+use super::span_costs;
 use crate::figure::{Figures, Target};
 use crate::harness::{Finished, Harness};
 use crate::recorded::expect;
-
-inventory::submit!(Suite {
-    name: "crowd",
-    about: "many processes at once, busy and idle",
-    run,
-});
 
 #[derive(Deserialize)]
 struct Info {
@@ -36,8 +30,8 @@ struct Account {
 /// Runs it untraced and traced.
 fn both(harness: &Harness, command: &Command) -> Result<(Finished, Finished, Info)> {
     let (untraced, traced) = (harness.measure(command)?, harness.measure_traced(command)?);
-    let info = harness.measure(&harness.reading(&["info", "--json"]))?;
-    Ok((untraced, traced, info.json()?))
+
+    Ok((untraced, traced, harness.json_of("info")?))
 }
 
 fn lookups(harness: &Harness, processes: u64, each: u64) -> Result<(Finished, Finished, Info)> {
@@ -66,7 +60,7 @@ fn show_busy(figures: &mut Figures, case: &str, traced: &Finished, info: &Info) 
     }
 }
 
-fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     for _ in 0..harness.size(5, 1) {
         let (_, traced, info) = lookups(harness, 64, harness.size(60_000, 2000))?;
         show_busy(figures, "64 processes of lookups", &traced, &info);
@@ -94,7 +88,7 @@ fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
             figures.sample(name, target, value);
         }
         let added_us = (many_traced - many_alone) / (8 * few) as f64 / 1e3;
-        figures.sample("CPU added to an idle process, µs", Target::Unset, added_us);
+        figures.show("CPU added to an idle process, µs", added_us);
     }
     Ok(())
 }

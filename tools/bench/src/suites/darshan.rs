@@ -10,17 +10,10 @@ use fastrand::Rng;
 use wakeline_darshan::counters::posix;
 use wakeline_darshan::{CounterRecord, DxtHead, Job, Module, Mount, Segment, Timestamp, Writer};
 
-use super::Suite;
 use crate::figure::{Figures, Target};
-use crate::harness::{Harness, Usage};
+use crate::harness::{Harness, Usage, words};
 use crate::peers::{DARSHAN_VARIABLE, Darshan};
 use crate::recorded::{Report, expect};
-
-inventory::submit!(Suite {
-    name: "darshan",
-    about: "darshan dxt and report on two million DXT segments, beside Darshan's tools",
-    run,
-});
 
 const RANKS: u64 = 8;
 const BYTES_A_WRITE: u64 = 4096;
@@ -30,12 +23,10 @@ const PYTHON: &str = concat!(
 );
 const QUIETLY: &str = r#"exec "$@" >/dev/null"#;
 
-fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     let segments = harness.size(2_000_000, 200_000);
     write_log(&harness.log(), segments / RANKS)?;
-    let report: Report = harness
-        .measure(&harness.reading(&["report", "--json"]))?
-        .json()?;
+    let report: Report = harness.json_of("report")?;
     expect("writes", report.totals.writes, segments)?;
     expect(
         "bytes written",
@@ -88,17 +79,14 @@ fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
 }
 
 fn sample(figures: &mut Figures, name: &str, usage: &Usage, memory: Target) {
-    figures.sample(format!("{name}: CPU ms"), Target::Unset, usage.cpu_ns / 1e6);
+    figures.show(format!("{name}: CPU ms"), usage.cpu_ns / 1e6);
     figures.sample(format!("{name}: peak MiB"), memory, usage.peak_kib / 1024.0);
 }
 
 /// A script whose `"$@"` is `command`.
 fn shell(script: &str, command: &Command) -> Command {
     let mut shell = Command::new("sh");
-    shell
-        .args(["-c", script, "sh"])
-        .arg(command.get_program())
-        .args(command.get_args());
+    shell.args(["-c", script, "sh"]).args(words(command));
     shell
 }
 

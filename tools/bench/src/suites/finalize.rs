@@ -10,19 +10,11 @@ use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
-use serde_json::Value;
 
-use super::Suite;
 use crate::figure::{Figures, Target};
-use crate::harness::Harness;
+use crate::harness::{Harness, PROGRAMS, words};
 use crate::peers::{DARSHAN_VARIABLE, Darshan, MPI_SETTINGS, darshan_settings};
 use crate::recorded::{Report, expect};
-
-inventory::submit!(Suite {
-    name: "finalize",
-    about: "from the start of MPI_Finalize to a finished log",
-    run,
-});
 
 /// Only a hang reaches it. In the foreground, an interrupt still reaches the job.
 pub(super) const TIMEOUT: [&str; 4] = ["timeout", "--foreground", "--kill-after=10", "120"];
@@ -32,7 +24,7 @@ const WAYS: [(&str, &[&str]); 2] = [("default", &[]), ("--mpi-reduce", &["--mpi-
 /// A third.
 const SHARE_OF_DARSHAN: Target = Target::AtMost(0.333);
 
-fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     let Some(mpi) = Mpi::find(harness)? else {
         println!("  MPI is absent: install Open MPI, with its mpicc");
         return Ok(());
@@ -102,19 +94,9 @@ struct Mpi {
 impl Mpi {
     /// Prefers Open MPI where several are installed: MPICH's ranks spin while they wait for a core.
     fn find(harness: &Harness) -> Result<Option<Self>> {
-        let program = harness.log().with_file_name("mpi_writes");
         for suffix in [".openmpi", ""] {
-            let compiled = Command::new(format!("mpicc{suffix}"))
-                .args(["-O2", "-g", "-Wall", "-Wextra"])
-                .arg(concat!(
-                    env!("CARGO_MANIFEST_DIR"),
-                    "/programs/mpi_writes.c"
-                ))
-                .arg("-o")
-                .arg(&program)
-                .status();
-            if let Ok(status) = compiled {
-                ensure!(status.success(), "mpi_writes.c did not compile");
+            let compiler = format!("mpicc{suffix}");
+            if let Some(program) = harness.compile_with(&compiler, &[], PROGRAMS, "mpi_writes")? {
                 let launcher = format!("mpiexec{suffix}");
                 return Ok(Some(Self { launcher, program }));
             }
@@ -181,23 +163,17 @@ impl Job<'_> {
 
     /// Runs each rank under `wakeline run`, and also gives the time to the log.
     fn trace(&self, flags: &[&str]) -> Result<(Ending, f64)> {
-        let (log, folder) = (self.harness.log(), self.harness.data_folder()?);
-        if log.exists() {
-            fs::remove_file(&log)?;
-        }
+        let (log, folder) = (self.harness.fresh_log()?, self.harness.data_folder()?);
         let mut run = self.harness.reading(&["run", "-o"]);
         run.args(flags).arg("--");
-        let words = std::iter::once(run.get_program()).chain(run.get_args());
-        let ending = self.run(&Vec::from_iter(words.map(OsString::from)), folder.path())?;
+
+        let ending = self.run(
+            &Vec::from_iter(words(&run).map(OsString::from)),
+            folder.path(),
+        )?;
         let log_ms = ending.log_ms(&log)?;
 
-        let command = self.harness.reading(&["report", "--json"]);
-        let report: Value = self.harness.measure(&command)?.json()?;
-        let gap = &report["gaps"][0];
-        ensure!(gap.is_null(), "the log has a gap: {gap}");
-        let has_stacks = report["without_site"]["calls"] == 0;
-        ensure!(has_stacks, "the log has events without a stack");
-        let report: Report = serde_json::from_value(report)?;
+        let report = Report::of_whole_log(self.harness)?;
         for file in report.files_in(folder.path(), self.ranks)? {
             expect("writes to a file", file.writes, self.rank_writes)?;
             expect("bytes for a file", file.bytes_written, self.rank_writes)?;

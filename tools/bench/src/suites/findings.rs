@@ -4,21 +4,14 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde::Deserialize;
 use tempfile::TempDir;
 
-use super::Suite;
 use super::finalize::TIMEOUT;
 use crate::figure::{Figures, Target};
-use crate::harness::{Finished, Harness};
+use crate::harness::{Finished, Harness, NO_COMPILER};
 use crate::peers::MPI_SETTINGS;
-
-inventory::submit!(Suite {
-    name: "findings",
-    about: "estimated savings against those of the examples' twins",
-    run,
-});
 
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/findings");
 
@@ -60,7 +53,7 @@ struct Finding {
     seconds: f64,
 }
 
-fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     let mut close_enough = 0;
     for (rule, needs, scale) in RULES {
         let Some(program) = compile(harness, rule, needs)? else {
@@ -83,7 +76,7 @@ fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
                 ("saved by the twin, ms", saved * 1e3),
                 ("estimate over saving", estimate / saved),
             ] {
-                figures.sample(format!("{rule}: {figure}"), Target::Unset, value);
+                figures.show(format!("{rule}: {figure}"), value);
             }
         }
         ratios.sort_by(f64::total_cmp);
@@ -96,29 +89,11 @@ fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
 
 /// `None` if it needs an MPI compiler and there is none.
 fn compile(harness: &Harness, rule: &str, needs: &[Needs]) -> Result<Option<PathBuf>> {
-    let program = harness.log().with_file_name(rule);
-    let compiler = if needs.contains(&Needs::Mpi) {
-        "mpicc.openmpi"
-    } else {
-        "cc"
-    };
-    let mut command = Command::new(compiler);
-    command.args([
-        "-O2",
-        "-g",
-        "-Wall",
-        "-Wextra",
-        &format!("{EXAMPLES}/{rule}.c"),
-        "-o",
-    ]);
-    match command.arg(&program).status() {
-        Err(_) if needs.contains(&Needs::Mpi) => Ok(None),
-        status => {
-            let status = status.context("cannot run cc; install a C compiler")?;
-            ensure!(status.success(), "{rule}.c did not compile");
-            Ok(Some(program))
-        }
+    if needs.contains(&Needs::Mpi) {
+        return harness.compile_with("mpicc.openmpi", &[], EXAMPLES, rule);
     }
+    let program = harness.compile_with("cc", &[], EXAMPLES, rule)?;
+    program.context(NO_COMPILER).map(Some)
 }
 
 struct Example<'a> {
@@ -132,8 +107,7 @@ impl Example<'_> {
     /// Of a traced run of the fault. A rule that stays silent estimates 0.
     fn estimate(&self, rule: &str) -> Result<f64> {
         self.run("fault", Harness::measure_traced)?;
-        let command = self.harness.reading(&["report", "--json"]);
-        let report: Report = self.harness.measure(&command)?.json()?;
+        let report: Report = self.harness.json_of("report")?;
         let finding = report.findings.iter().find(|it| it.rule == rule);
         Ok(finding.map_or(0.0, |finding| finding.seconds))
     }

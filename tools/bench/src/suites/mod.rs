@@ -1,4 +1,4 @@
-//! One file a suite. To add one, name its module here and submit a [`Suite`] in it.
+//! One file a suite. To add one, name its module here and give it a row in [`ALL`].
 
 mod calls;
 mod crowd;
@@ -29,11 +29,25 @@ pub struct Suite {
     pub run: fn(&Harness, &mut Figures) -> anyhow::Result<()>,
 }
 
-inventory::collect!(Suite);
-
 /// Every suite, by name.
-pub fn all() -> Vec<&'static Suite> {
-    let mut suites: Vec<_> = inventory::iter::<Suite>().collect();
-    suites.sort_by_key(|suite| suite.name);
-    suites
-}
+#[rustfmt::skip]
+pub const ALL: &[Suite] = &[
+    Suite { name: "calls", run: calls::run, about: "1-byte calls from 16 frames deep, recorded with their stacks" },
+    Suite { name: "crowd", run: crowd::run, about: "many processes at once, busy and idle" },
+    Suite { name: "darshan", run: darshan::run, about: "darshan dxt and report on two million DXT segments, beside Darshan's tools" },
+    Suite { name: "finalize", run: finalize::run, about: "from the start of MPI_Finalize to a finished log" },
+    Suite { name: "findings", run: findings::run, about: "estimated savings against those of the examples' twins" },
+    Suite { name: "page", run: page::run, about: "report --html, on synthetic logs of 100,000 files" },
+    Suite { name: "python", run: python::run, about: "1-byte writes from 20 Python frames deep, recorded with their stacks" },
+    Suite { name: "python-sdk", run: python_spans::run, about: "a span from Python, with and without an attribute" },
+    Suite { name: "race", run: race::run, about: "the cost of tracing, beside Darshan, DFTracer and strace" },
+    Suite { name: "ranks", run: ranks::run, about: "sealing, joining and reporting synthetic jobs of many ranks" },
+    Suite { name: "reading", run: reading::run, about: "report, on synthetic logs of 100,000 files" },
+    Suite { name: "scale", run: scale::run, about: "recording many events on many files" },
+    Suite { name: "sdk", run: span_costs::run, about: "a span from Rust, recorded and not, beside fastrace" },
+    Suite { name: "sim", run: sim::run, about: "simulating memory traces" },
+    Suite { name: "sim-long", run: sim::long_run, about: "the simulator's memory on a long run" },
+    Suite { name: "start", run: start::run, about: "starting a process, and starting a run" },
+    Suite { name: "stdio", run: stdio::run, about: "calls that the stream's buffer serves" },
+    Suite { name: "text", run: text::run, about: "the logger against a bare write, and spans on a 1 GB text log" },
+];

@@ -5,24 +5,17 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::Suite;
 use crate::figure::{Figures, Target};
 use crate::harness::Harness;
 use crate::recorded::{Report, expect};
 use crate::synthetic::{self, FILES};
-
-inventory::submit!(Suite {
-    name: "page",
-    about: "report --html, on synthetic logs of 100,000 files",
-    run,
-});
 
 const OPEN: &str = concat!(
     env!("CARGO_MANIFEST_DIR"),
     "/../../crates/analyze/report/page/test/open.js"
 );
 
-fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     let events = harness.size(100_000_000, 4_000_000);
     let ranks = harness.size(10_000, 800) as u32;
     synthetic::write_log(harness, events, Some(ranks), synthetic::AT_RANDOM)?;
@@ -37,12 +30,8 @@ fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     let usage = harness
         .measure(&harness.reading(&["report", "--html", name]))?
         .usage;
-    figures.sample("writing it: CPU seconds", Target::Unset, usage.cpu_ns / 1e9);
-    figures.sample(
-        "writing it: peak MiB",
-        Target::Unset,
-        usage.peak_kib / 1024.0,
-    );
+    figures.show("writing it: CPU seconds", usage.cpu_ns / 1e9);
+    figures.show("writing it: peak MiB", usage.peak_kib / 1024.0);
     figures.sample(
         "MB",
         Target::Under(5.0),

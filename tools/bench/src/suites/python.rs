@@ -6,16 +6,9 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::Suite;
 use crate::figure::{Figures, Target};
 use crate::harness::{Finished, Harness};
 use crate::recorded::{self, Report, expect};
-
-inventory::submit!(Suite {
-    name: "python",
-    about: "1-byte writes from 20 Python frames deep, recorded with their stacks",
-    run,
-});
 
 const DEPTH: u64 = 20;
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/programs/python_calls.py");
@@ -40,7 +33,7 @@ fn interpreters() -> Vec<(String, PathBuf)> {
     all
 }
 
-fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     let interpreters = interpreters();
     ensure!(
         !interpreters.is_empty(),

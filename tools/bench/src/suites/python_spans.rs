@@ -6,16 +6,9 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::Suite;
 use super::span_costs::check_log;
 use crate::figure::{Figures, Target};
 use crate::harness::{Finished, Harness};
-
-inventory::submit!(Suite {
-    name: "python-sdk",
-    about: "a span from Python, with and without an attribute",
-    run,
-});
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/programs/python_spans.py");
 const SOURCES: &str = concat!(
@@ -43,7 +36,7 @@ fn install(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     let folder = tempfile::tempdir()?;
     install(folder.path())?;
     let spans = harness.size(1_000_000, 200_000);
@@ -65,7 +58,7 @@ fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
             figures.sample(format!("{label}, in a session, ns"), TARGET, alone);
 
             let disabled = span_ns(harness.measure(&workload(shape))?)?;
-            figures.sample(format!("{label}, disabled, ns"), Target::Unset, disabled);
+            figures.show(format!("{label}, disabled, ns"), disabled);
         }
     }
     Ok(())

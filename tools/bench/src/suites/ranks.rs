@@ -13,16 +13,9 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use tempfile::TempDir;
 
-use super::Suite;
 use crate::figure::{Figures, Target};
-use crate::harness::{Harness, Usage};
+use crate::harness::{Harness, Usage, words};
 use crate::recorded::{Report, expect};
-
-inventory::submit!(Suite {
-    name: "ranks",
-    about: "sealing, joining and reporting synthetic jobs of many ranks",
-    run,
-});
 
 const RANK_EVENTS: u64 = 200;
 /// The other two are the open and the close.
@@ -32,7 +25,7 @@ const GROWTH: Target = Target::AtMost(1.25);
 
 const STEPS: [&str; 3] = ["seal", "join", "report"];
 
-fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     let small = harness.size(1000, 40);
     let large = 10 * small;
     // The large job is too long to repeat, so it is compared with a small one on either side.
@@ -56,10 +49,8 @@ fn measure(harness: &Harness, ranks: u64, figures: &mut Figures) -> Result<[f64;
         node_ranks: harness.size(100, 10),
         files: harness.data_folder()?,
     };
-    let log = harness.log();
-    if log.exists() {
-        fs::remove_file(&log)?;
-    }
+    let log = harness.fresh_log()?;
+
     // A node joins the parts when no other is in progress, so one stays up until the rest are done.
     let last_node = job.start_node(0)?;
     let sealers = (1..ranks / job.node_ranks)
@@ -79,7 +70,7 @@ fn measure(harness: &Harness, ranks: u64, figures: &mut Figures) -> Result<[f64;
         .collect::<Result<Vec<_>>>()?;
 
     let mut sample = |figure, value| {
-        figures.sample(format!("{ranks} ranks: {figure}"), Target::Unset, value);
+        figures.show(format!("{ranks} ranks: {figure}"), value);
     };
     for sealer in &sealers {
         sample("a node's sealer, CPU ms", sealer.cpu_ns / 1e6);
@@ -159,8 +150,7 @@ impl Job<'_> {
         let run = harness.reading(&["run", "-q", "-o"]);
         let launcher = Command::new(harness.program("synthetic_node")?)
             .args([number * self.node_ranks, self.node_ranks].map(|n| n.to_string()))
-            .arg(run.get_program())
-            .args(run.get_args())
+            .args(words(&run))
             .arg("--spool")
             .arg(spool.path())
             .arg("--")
@@ -195,8 +185,7 @@ impl Job<'_> {
             expect("events on a file", file.calls, RANK_EVENTS)?;
             expect("bytes for a file", file.bytes_written, RANK_WRITES)?;
         }
-        let command = self.harness.reading(&["report", "--json"]);
-        let Ranks { ranks } = self.harness.measure(&command)?.json()?;
+        let Ranks { ranks } = self.harness.json_of("report")?;
         expect("ranks", ranks.len() as u64, self.ranks)?;
         (ranks.iter()).try_for_each(|rank| expect("events of a rank", rank.calls, RANK_EVENTS))
     }

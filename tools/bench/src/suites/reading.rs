@@ -4,24 +4,17 @@ use std::fs;
 
 use anyhow::Result;
 
-use super::Suite;
 use crate::figure::{Figures, Target};
 use crate::harness::Harness;
 use crate::recorded::{Report, expect};
 use crate::synthetic::{self, FILES, Pattern};
-
-inventory::submit!(Suite {
-    name: "reading",
-    about: "report, on synthetic logs of 100,000 files",
-    run,
-});
 
 const PATTERNS: [(&str, Pattern); 2] = [
     ("files in turn, 10 sites", synthetic::IN_TURN),
     ("files and 1,000 sites at random", synthetic::AT_RANDOM),
 ];
 
-fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     let events = harness.size(100_000_000, 4_000_000);
     for (case, pattern) in PATTERNS {
         let bytes_written = synthetic::write_log(harness, events, None, pattern)?;

@@ -6,16 +6,9 @@ use std::process::Command;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::Suite;
 use crate::figure::{Figures, Target};
 use crate::harness::Harness;
 use crate::recorded::{Report, expect};
-
-inventory::submit!(Suite {
-    name: "scale",
-    about: "recording many events on many files",
-    run,
-});
 
 const FILE_EVENTS: u64 = 100;
 /// The other two are the open and the close.
@@ -26,7 +19,7 @@ struct Memory {
     peak_kib: f64,
 }
 
-fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     for _ in 0..harness.size(3, 1) {
         for (case, threads) in [("1 thread", 1), ("2 threads", 2)] {
             measure(harness, case, threads, figures)?;

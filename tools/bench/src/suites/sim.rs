@@ -7,21 +7,8 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::Suite;
 use crate::figure::{Figures, Target};
 use crate::harness::{Harness, Usage};
-
-inventory::submit!(Suite {
-    name: "sim",
-    about: "simulating memory traces",
-    run,
-});
-
-inventory::submit!(Suite {
-    name: "sim-long",
-    about: "the simulator's memory on a long run",
-    run: long_run,
-});
 
 /// What Scarab gave with its Golden Cove parameters, from a cold start.
 struct Reference {
@@ -93,7 +80,7 @@ fn millions_a_second(instructions: u64, usage: &Usage) -> f64 {
     instructions as f64 / usage.cpu_ns * 1e3
 }
 
-fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     let samples = samples()?;
     for _ in 0..harness.size(3, 1) {
         cache_only(harness, figures, &samples)?;
@@ -174,7 +161,7 @@ fn against_scarab(
         let distance = (ipc / reference.ipc - 1.0).abs() * 100.0;
         speed = millions_a_second(instructions, &usage);
         let wanted = TIMES_SCARAB * reference.thousands_a_second / 1000.0;
-        figures.sample(format!("{name}: IPC"), Target::Unset, ipc);
+        figures.show(format!("{name}: IPC"), ipc);
         figures.sample(
             format!("{name}: IPC's distance from Scarab's, %"),
             Target::AtMost(15.0),
@@ -253,9 +240,8 @@ fn beside_champsim(
         &limit.to_string(),
     ]);
     let theirs = harness.measure(command.arg(trace))?.usage;
-    figures.sample(
+    figures.show(
         "times ChampSim's speed, on its trace",
-        Target::Unset,
         theirs.cpu_ns / ours.cpu_ns,
     );
     Ok(())
@@ -288,7 +274,7 @@ fn many_cores(harness: &Harness, figures: &mut Figures, trace: &Path) -> Result<
 }
 
 /// The short run is long enough to have seen all of the trace's code.
-fn long_run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+pub fn long_run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     let trace = samples()?.join(REFERENCES[2].trace);
     let peak = |limit: u64| {
         let (_, usage) = simulate(
@@ -303,8 +289,8 @@ fn long_run(harness: &Harness, figures: &mut Figures) -> Result<()> {
         peak(harness.size(5_000_000, 1_000_000))?,
         peak(harness.size(100_000_000, 3_000_000))?,
     );
-    figures.sample("peak memory of the short run, MiB", Target::Unset, short);
-    figures.sample("peak memory of the long run, MiB", Target::Unset, long);
+    figures.show("peak memory of the short run, MiB", short);
+    figures.show("peak memory of the long run, MiB", long);
     figures.sample(
         "the long run's over the short run's",
         Target::AtMost(1.1),

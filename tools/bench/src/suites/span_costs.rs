@@ -5,16 +5,9 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use super::Suite;
 use crate::figure::{Figures, Target};
 use crate::harness::Harness;
 use crate::recorded::expect;
-
-inventory::submit!(Suite {
-    name: "sdk",
-    about: "a span from Rust, recorded and not, beside fastrace",
-    run,
-});
 
 #[derive(Deserialize)]
 struct Timed {
@@ -37,14 +30,13 @@ pub(super) fn workload(tracer: &str, threads: u64, spans: u64) -> Result<Command
 }
 
 pub(super) fn check_log(harness: &Harness, spans: u64) -> Result<()> {
-    let command = harness.reading(&["info", "--json"]);
-    let info: Info = harness.measure(&command)?.json()?;
+    let info: Info = harness.json_of("info")?;
     ensure!(info.gaps.is_empty(), "the log has gaps: {:?}", info.gaps);
     expect("unfinished spans", info.unfinished_spans, 0)?;
     expect("spans", info.spans, spans)
 }
 
-fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     let spans = harness.size(2_000_000, 100_000);
     for _ in 0..harness.size(9, 3) {
         let traced = |threads| -> Result<f64> {

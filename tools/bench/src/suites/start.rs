@@ -5,16 +5,9 @@ use std::process::Command;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::Suite;
 use crate::figure::{Figures, Target};
 use crate::harness::Harness;
 use crate::recorded::{Report, expect};
-
-inventory::submit!(Suite {
-    name: "start",
-    about: "starting a process, and starting a run",
-    run,
-});
 
 const NS_IN_MS: f64 = 1e6;
 
@@ -23,7 +16,7 @@ struct Timed {
     wall_ns: f64,
 }
 
-fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     for _ in 0..harness.size(9, 3) {
         many_processes(harness, figures)?;
     }
@@ -69,7 +62,7 @@ fn empty_run(harness: &Harness, figures: &mut Figures) -> Result<()> {
         ("CPU added", traced.cpu_ns - untraced.cpu_ns),
     ] {
         let name = format!("wakeline run -q -- true: {figure}, ms");
-        figures.sample(name, Target::Unset, added_ns / NS_IN_MS);
+        figures.show(name, added_ns / NS_IN_MS);
     }
     Ok(())
 }

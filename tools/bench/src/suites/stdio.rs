@@ -5,16 +5,9 @@ use std::process::Command;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::Suite;
 use crate::figure::{Figures, Target};
 use crate::harness::Harness;
 use crate::recorded::{Report, expect};
-
-inventory::submit!(Suite {
-    name: "stdio",
-    about: "calls that the stream's buffer serves",
-    run,
-});
 
 /// The CPU time of the function that the program was linked to, and of libc's own.
 #[derive(Deserialize)]
@@ -23,7 +16,7 @@ struct Timed {
     own_ns: f64,
 }
 
-fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     let calls = harness.size(5_000_000, 500_000);
     let folder = harness.data_folder()?;
     for _ in 0..harness.size(7, 3) {

@@ -10,18 +10,11 @@ use rustix::time::{ClockId, clock_gettime};
 use serde::Deserialize;
 use wakeline_sdk::logger::{self, EndedSpan, Level};
 
-use super::Suite;
 use crate::figure::{Figures, Target, median};
 use crate::harness::Harness;
 use crate::recorded::expect;
 
-inventory::submit!(Suite {
-    name: "text",
-    about: "the logger against a bare write, and spans on a 1 GB text log",
-    run,
-});
-
-fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     writing(harness, figures)?;
     reading(harness, figures)
 }
@@ -64,9 +57,9 @@ fn writing(harness: &Harness, figures: &mut Figures) -> Result<()> {
                 let name = |figure| format!("{kind} to a {sink}: {figure}");
                 let ratio = logged_ns / bare_ns;
                 figures.sample(name("times a bare write"), Target::AtMost(1.3), ratio);
-                figures.sample(name("bare write, ns"), Target::Unset, bare_ns);
+                figures.show(name("bare write, ns"), bare_ns);
                 let ratio = logged_ns / inlined_ns;
-                figures.sample(name("times an inlined syscall"), Target::Unset, ratio);
+                figures.show(name("times an inlined syscall"), ratio);
             }
         }
     }
@@ -170,11 +163,7 @@ fn reading(harness: &Harness, figures: &mut Figures) -> Result<()> {
                 ("MB a CPU second", Target::AtLeast(500.0), speed),
                 ("peak MiB", Target::Under(200.0), usage.peak_kib / 1024.0),
             ] {
-                let target = if is_held_to_targets {
-                    target
-                } else {
-                    Target::Unset
-                };
+                let target = target.only_if(is_held_to_targets);
                 figures.sample(format!("{case}: {figure}"), target, value);
             }
         }

@@ -10,10 +10,6 @@ use crate::escape;
 
 /// Writes a table of counters as CSV, with a column for each event last. What was not measured is
 /// an empty field.
-///
-/// # Errors
-///
-/// Writing to `out` failed.
 pub fn write_counters_csv(
     out: &mut dyn Write,
     catalog: &Catalog,

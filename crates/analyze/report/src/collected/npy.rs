@@ -64,10 +64,6 @@ impl<'a> NpyWriter<'a> {
     }
 
     /// Writes the next whole elements.
-    ///
-    /// # Errors
-    ///
-    /// Writing failed.
     pub fn write(&mut self, elements: &[u8]) -> io::Result<()> {
         if self.element != ElementType::Bf16 {
             return self.out.write_all(elements);

@@ -11,10 +11,6 @@ use crate::{escape, units};
 
 /// Writes task graphs for Graphviz, one cluster each. The critical path is bold, redundant edges
 /// are dashed or, with `reduced`, left out, and a task that did not wait is red.
-///
-/// # Errors
-///
-/// Writing to `out` failed.
 pub fn write_tasks_dot(
     out: &mut dyn Write,
     catalog: &Catalog,

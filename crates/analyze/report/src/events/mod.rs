@@ -37,10 +37,6 @@ pub struct EventWriter<'a, W> {
 
 impl<'a, W: Write> EventWriter<'a, W> {
     /// Writes the format's header, if it has one.
-    ///
-    /// # Errors
-    ///
-    /// Writing to `out` failed.
     pub fn new(
         mut out: W,
         catalog: &'a Catalog,
@@ -62,10 +58,6 @@ impl<'a, W: Write> EventWriter<'a, W> {
     }
 
     /// Writes what is still in the buffer.
-    ///
-    /// # Errors
-    ///
-    /// Writing failed.
     pub fn finish(mut self) -> io::Result<()> {
         self.flush_from(0)
     }
@@ -79,20 +71,12 @@ impl<'a, W: Write> EventWriter<'a, W> {
     }
 
     /// Writes one event.
-    ///
-    /// # Errors
-    ///
-    /// Writing failed.
     pub fn write(&mut self, event: &Event) -> io::Result<()> {
         self.format.event(&mut self.line, self.catalog, event);
         self.flush_from(BUFFER_BYTES)
     }
 
     /// Writes one span.
-    ///
-    /// # Errors
-    ///
-    /// Writing failed.
     pub fn write_span(&mut self, span: &Span) -> io::Result<()> {
         self.format.span(&mut self.line, self.catalog, span);
         self.flush_from(BUFFER_BYTES)

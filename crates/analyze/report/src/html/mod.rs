@@ -21,10 +21,6 @@ use texts::Texts;
 pub const PAGE_START: &str = "<!doctype html>\n<!-- Made by wakeline report. -->\n";
 
 /// Writes the page, which is under 5 MB. `instrumented` has an entry for each input.
-///
-/// # Errors
-///
-/// Writing to `out` failed.
 pub fn write_report_html(
     out: &mut dyn Write,
     summary: &Summary,

@@ -5,102 +5,43 @@ use std::io::{self, Write};
 use serde::{Serialize, Serializer};
 use wakeline_instrumentation::{Rounds, SpanNode, SpanRow, SpanSummary};
 
-use super::parts::{Accounting, Gap, Name, list, names};
+use super::parts::{Accounting, Gap, list, names};
+use crate::object;
 
-#[derive(Serialize)]
-struct Document<'a> {
-    schema: u32,
-    inputs: Vec<Name<'a>>,
-    spans: Vec<Row<'a>>,
-    tree: Option<Vec<Node<'a>>>,
-    rounds: Option<RoundList<'a>>,
-    skipped_rounds: &'a [u64],
-    missing_ranks: &'a [u32],
-    torn: u64,
-    other_versions: u64,
-    accounting: Accounting<'a>,
-    gaps: Vec<Gap<'a>>,
+fn sums(row: &SpanRow, count: u64, unfinished: u64, total_ns: Option<u64>) -> impl Serialize {
+    object!(Sums {
+        name: &row.name,
+        clock: &row.clock,
+        count,
+        unfinished,
+        total_ns,
+    })
 }
 
-#[derive(Serialize)]
-struct Sums<'a> {
-    name: &'a str,
-    clock: Option<&'a str>,
-    count: u64,
-    unfinished: u64,
-    total_ns: Option<u64>,
+fn row(row: &SpanRow) -> impl Serialize {
+    let times = &row.times;
+    object!(Row {
+        #[serde(flatten)]
+        sums: sums(row, times.count, times.unfinished, times.total_ns),
+        self_ns: times.self_ns,
+        mean_ns: times.mean_ns,
+        median_ns: times.median_ns,
+        p99_ns: times.p99_ns,
+        min_ns: times.min_ns,
+        max_ns: times.max_ns,
+        exact: times.exact,
+    })
 }
 
-impl<'a> Sums<'a> {
-    fn new(row: &'a SpanRow, count: u64, unfinished: u64, total_ns: Option<u64>) -> Self {
-        Self {
-            name: &row.name,
-            clock: row.clock.as_deref(),
-            count,
-            unfinished,
-            total_ns,
-        }
-    }
-}
-
-#[derive(Serialize)]
-struct Row<'a> {
-    #[serde(flatten)]
-    sums: Sums<'a>,
-    self_ns: Option<u64>,
-    mean_ns: Option<u64>,
-    median_ns: Option<u64>,
-    p99_ns: Option<u64>,
-    min_ns: Option<u64>,
-    max_ns: Option<u64>,
-    exact: bool,
-}
-
-impl<'a> From<&'a SpanRow> for Row<'a> {
-    fn from(row: &'a SpanRow) -> Self {
-        let times = &row.times;
-        Self {
-            sums: Sums::new(row, times.count, times.unfinished, times.total_ns),
-            self_ns: times.self_ns,
-            mean_ns: times.mean_ns,
-            median_ns: times.median_ns,
-            p99_ns: times.p99_ns,
-            min_ns: times.min_ns,
-            max_ns: times.max_ns,
-            exact: times.exact,
-        }
-    }
-}
-
-#[derive(Serialize)]
-struct Node<'a> {
-    depth: usize,
-    #[serde(flatten)]
-    sums: Sums<'a>,
-    self_ns: Option<u64>,
-    mean_ns: Option<u64>,
-    max_ns: Option<u64>,
-}
-
-impl<'a> Node<'a> {
-    fn new(node: &SpanNode, rows: &'a [SpanRow]) -> Self {
-        Self {
-            depth: node.depth,
-            sums: Sums::new(&rows[node.row], node.count, node.unfinished, node.total_ns),
-            self_ns: node.self_ns,
-            mean_ns: node.mean_ns,
-            max_ns: node.max_ns,
-        }
-    }
-}
-
-#[derive(Serialize)]
-struct Round<'a> {
-    round: u64,
-    rank: Option<u32>,
-    pid: Option<u32>,
-    spans: Vec<Sums<'a>>,
-    missing: Vec<&'a str>,
+fn node(node: &SpanNode, rows: &[SpanRow]) -> impl Serialize {
+    object!(Node {
+        depth: node.depth,
+        #[serde(flatten)]
+        sums: sums(&rows[node.row], node.count, node.unfinished, node.total_ns),
+        self_ns: node.self_ns,
+        mean_ns: node.mean_ns,
+        max_ns: node.max_ns,
+    })
 }
 
 /// Written a row at a time, as there can be millions.
@@ -112,39 +53,37 @@ impl Serialize for RoundList<'_> {
         serializer.collect_seq(rounds.rows().map(|row| {
             let cells = || rounds.columns().iter().map(|it| &rows[*it]).zip(&row.cells);
             let missing = cells().filter(|(_, cell)| cell.is_missing());
-            Round {
+            let spans = cells().map(|(name, it)| sums(name, it.count, it.unfinished, it.total_ns));
+            object!(Round {
                 round: row.round,
                 rank: row.rank,
                 pid: row.pid,
-                spans: cells()
-                    .map(|(name, it)| Sums::new(name, it.count, it.unfinished, it.total_ns))
-                    .collect(),
-                missing: missing.map(|(row, _)| row.name.as_str()).collect(),
-            }
+                spans: Vec::from_iter(spans),
+                missing: Vec::from_iter(missing.map(|(row, _)| &row.name)),
+            })
         }))
     }
 }
 
 /// Writes span statistics as one JSON object.
-///
-/// # Errors
-///
-/// Writing to `out` failed.
 pub fn write_spans_json(out: &mut dyn Write, summary: &SpanSummary) -> io::Result<()> {
     let rows = &summary.spans;
-    let nodes = |tree: &[SpanNode]| tree.iter().map(|node| Node::new(node, rows)).collect();
-    let document = Document {
+    let nodes = summary
+        .tree
+        .as_ref()
+        .map(|tree| tree.iter().map(|it| node(it, rows)));
+    let document = object!(Document {
         schema: super::SCHEMA,
         inputs: names(&summary.inputs),
-        spans: list(rows),
-        tree: summary.tree.as_deref().map(nodes),
+        spans: Vec::from_iter(rows.iter().map(row)),
+        tree: nodes.map(Vec::from_iter),
         rounds: summary.rounds.as_ref().map(|it| RoundList(it, rows)),
         skipped_rounds: &summary.skipped_rounds,
         missing_ranks: &summary.missing_ranks,
         torn: summary.dropped("torn"),
         other_versions: summary.dropped("other_version"),
-        accounting: (&summary.accounting).into(),
-        gaps: list(&summary.gaps),
-    };
+        accounting: Accounting::from(&summary.accounting),
+        gaps: list::<_, Gap>(&summary.gaps),
+    });
     super::write_document(out, &document)
 }

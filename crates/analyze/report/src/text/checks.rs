@@ -6,10 +6,6 @@ use super::page::{ALERT, Page, STRONG, TextStyle};
 use crate::{Check, Health, escape};
 
 /// Writes each check with its remedy, and then a verdict.
-///
-/// # Errors
-///
-/// Writing to `out` failed.
 pub fn write_checks(out: &mut dyn Write, checks: &[Check], style: TextStyle) -> io::Result<()> {
     let page = &mut Page::new(out, style);
     for check in checks {

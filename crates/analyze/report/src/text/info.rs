@@ -9,10 +9,6 @@ use super::{gaps, overview, span_io};
 use crate::{FileFacts, escape, units};
 
 /// Writes what an input is, what it holds and whether it is whole.
-///
-/// # Errors
-///
-/// Writing to `out` failed.
 pub fn write_info(
     out: &mut dyn Write,
     file: &FileFacts,

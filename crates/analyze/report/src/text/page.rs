@@ -87,6 +87,11 @@ impl<'a> Page<'a> {
         self.prose(&label(name), text)
     }
 
+    /// A row's lead, and then an escaped name that loses its middle if it does not fit.
+    pub fn named_line(&mut self, lead: &str, name: &str) -> io::Result<()> {
+        self.line(lead, PLAIN, &keep_ends(name, self.room(lead.width())))
+    }
+
     /// Says how many of a table's rows were left out, if any.
     pub(crate) fn left_out(&mut self, shown: usize, all: usize, noun: &str) -> io::Result<()> {
         if shown >= all {

@@ -2,10 +2,9 @@
 
 use std::io;
 
-use unicode_width::UnicodeWidthStr;
 use wakeline_summary::{SpanIoRow, Summary, Totals};
 
-use super::page::{FAINT, PLAIN, Page, STRONG, keep_ends};
+use super::page::{FAINT, Page, STRONG};
 use super::tables::{read, written};
 use crate::{escape, units};
 
@@ -63,7 +62,7 @@ pub(super) fn table(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
         if row.unfinished > 0 {
             text += &format!(" ({} unfinished)", units::count(row.unfinished));
         }
-        page.line(lead, PLAIN, &keep_ends(&text, page.room(lead.width())))?;
+        page.named_line(lead, &text)?;
     }
     if let Some(lead) = leads.get(rows.len()) {
         page.line(lead, FAINT, "(outside all spans)")?;

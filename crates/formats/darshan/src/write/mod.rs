@@ -9,9 +9,9 @@ use std::io::{self, Seek, SeekFrom, Write};
 use rustc_hash::FxHashSet;
 
 use crate::trailer::Trailer;
-use crate::{ALL_RANKS, CounterRecord, DxtHead, Heatmap, Job, Module, Segment};
+use crate::{ALL_RANKS, CounterRecord, DxtHead, Extent, Heatmap, Job, Module, Segment};
 pub use id::record_id;
-use region::{Extent, Regions};
+use region::Regions;
 
 const HEADER_BYTES: usize = 1328;
 const SLOTS: usize = 64;
@@ -125,8 +125,7 @@ impl<W: Write + Seek> Writer<W> {
     ///
     /// As for [`Self::counters`].
     pub fn dxt_head(&mut self, module: Module, head: &DxtHead) -> io::Result<()> {
-        let is_dxt = matches!(module, Module::DxtPosix | Module::DxtMpiIo);
-        require(is_dxt, "only a DXT module holds traces")?;
+        require(module.is_dxt(), "only a DXT module holds traces")?;
         require(head.rank != ALL_RANKS, "a trace belongs to one rank")?;
         self.begin_record(module, head.id, head.rank)?;
         self.put_integers(&[0]);

@@ -5,16 +5,11 @@ use std::io::{self, Write};
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
 
+use crate::Extent;
+
 /// Most of a trace's bytes are the noise in its times, on which higher levels gain little.
 const LEVEL: u32 = 2;
 const CHUNK_BYTES: usize = 256 << 10;
-
-/// Where a region is in the file.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Extent {
-    pub offset: u64,
-    pub length: u64,
-}
 
 /// Appends regions, each as one zlib stream.
 pub(super) struct Regions<W> {
@@ -62,7 +57,7 @@ impl<W: Write> Regions<W> {
         let stored = self.encoder.reset(Vec::new())?;
         self.store(&stored)?;
         let next = Extent {
-            offset: self.current.offset + self.current.length,
+            offset: self.current.end(),
             length: 0,
         };
         Ok(std::mem::replace(&mut self.current, next))

@@ -35,18 +35,18 @@ pub enum Stdio {
     Fdopen,
     Close,
     Seek,
-    Transfer(Direction, Cause),
+    Transfer(Direction, Trigger),
 }
 
 /// Why a stream made a system call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
+pub enum Trigger {
     /// A read or write that the recorder counts.
     Counted,
     /// One that it cannot count, such as the inline `getc_unlocked`.
     Unseen,
     /// A flush, seek or close.
-    Upkeep,
+    Control,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,19 +105,19 @@ fn posix(call: &Call) -> Kind {
 }
 
 fn stdio(call: &Call) -> Option<Stdio> {
-    let cause = if call.has(Properties::UNCOUNTED_ON_STREAM) {
-        Cause::Unseen
+    let trigger = if call.has(Properties::UNCOUNTED_ON_STREAM) {
+        Trigger::Unseen
     } else if call.has(Properties::COUNTED_ON_STREAM) {
-        Cause::Counted
+        Trigger::Counted
     } else {
-        Cause::Upkeep
+        Trigger::Control
     };
     Some(match call.op {
         Op::Open => Stdio::Open,
         Op::Dup => Stdio::Fdopen,
         Op::Close => Stdio::Close,
         Op::Seek if call.has(Properties::SETS_POSITION) => Stdio::Seek,
-        _ => Stdio::Transfer(direction(call)?, cause),
+        _ => Stdio::Transfer(direction(call)?, trigger),
     })
 }
 

@@ -8,7 +8,7 @@ use wakeline_darshan::counters::stdio;
 use wakeline_darshan::{CounterRecord, Direction};
 use wakeline_model::{Event, StreamUse};
 
-use super::calls::{Cause, Stdio};
+use super::calls::{Stdio, Trigger};
 use super::common::{Interval, Times, store_times};
 use super::signed;
 
@@ -76,15 +76,15 @@ impl StreamFile {
                 self.kernel_seeks += 1;
                 self.times.meta.add(call);
             }
-            Stdio::Transfer(direction, cause) => {
+            Stdio::Transfer(direction, trigger) => {
                 self.last_direction = Some(direction);
                 self.times.add_transfer(direction, call);
                 if let Some(bytes @ 1..) = event.bytes {
                     let way = &mut self.ways[direction as usize];
                     let start = event.offset.unwrap_or(way.kernel.end);
-                    let calls = (cause != Cause::Upkeep).into();
+                    let calls = (trigger != Trigger::Control).into();
                     way.kernel.add(calls, bytes, start.saturating_add(bytes));
-                    way.unseen_calls += u64::from(cause == Cause::Unseen);
+                    way.unseen_calls += u64::from(trigger == Trigger::Unseen);
                 }
             }
         }

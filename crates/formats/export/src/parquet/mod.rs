@@ -15,10 +15,6 @@ use columns::FrameRow;
 use table::Table;
 
 /// Writes the tables into `folder`, one subfolder each. Events are partitioned by their `op`.
-///
-/// # Errors
-///
-/// A file cannot be written.
 pub fn export(request: &Request<'_>, folder: &Path) -> io::Result<Exported> {
     let catalog = request.source.catalog();
     let attribution = Attribution::of(request.source);

@@ -9,10 +9,6 @@ use super::{Step, sum_paths};
 use crate::{Exported, Request};
 
 /// Writes a line for each call path that has any of the request's weight. Time is in nanoseconds.
-///
-/// # Errors
-///
-/// The output cannot be written.
 pub fn export_folded(request: &Request<'_>, mut out: impl Write) -> io::Result<Exported> {
     let (paths, exported) = sum_paths(request);
     let mut lines = BTreeMap::<String, u64>::new();

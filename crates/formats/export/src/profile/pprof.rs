@@ -64,10 +64,6 @@ impl<'a> Builder<'a> {
 
 /// Writes a profile of calls, bytes and time, with each call's span as a label and the input's gaps
 /// as comments.
-///
-/// # Errors
-///
-/// The output cannot be written.
 pub fn export_pprof(request: &Request<'_>, out: impl Write) -> io::Result<Exported> {
     let (catalog, (paths, exported)) = (request.source.catalog(), sum_paths(request));
     let mut builder = Builder::default();

@@ -20,19 +20,11 @@ use slices::Slices;
 use tracks::{Group, Tracks};
 
 /// Writes a Perfetto protobuf trace.
-///
-/// # Errors
-///
-/// The output cannot be written.
 pub fn export_perfetto(request: &Request<'_>, out: impl Write) -> io::Result<Exported> {
     export(request, perfetto::Perfetto::new(out))
 }
 
 /// Writes a trace in Chrome's JSON format.
-///
-/// # Errors
-///
-/// The output cannot be written.
 pub fn export_chrome(request: &Request<'_>, out: impl Write) -> io::Result<Exported> {
     export(request, chrome::Chrome::new(out, request.source.catalog())?)
 }

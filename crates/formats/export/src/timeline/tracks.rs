@@ -22,13 +22,13 @@ pub(super) enum Group {
     Clock(NameId),
 }
 
-struct Lane {
+struct Row {
     track: Track,
     /// The ends of its open slices, outermost first. `None` never comes.
     open: Vec<Option<u64>>,
 }
 
-impl Lane {
+impl Row {
     fn end_until(&mut self, now_ns: u64, sink: &mut impl Sink) -> io::Result<()> {
         while let Some(Some(end_ns)) = self.open.pop_if(|end| end.is_some_and(|ns| ns <= now_ns)) {
             sink.end(self.track, end_ns)?;
@@ -103,7 +103,7 @@ impl<S: Sink> Registry<'_, S> {
 
 pub(super) struct Tracks<'a, S> {
     registry: Registry<'a, S>,
-    lanes: BTreeMap<(ProcessId, u32, Group), Vec<Lane>>,
+    rows: BTreeMap<(ProcessId, u32, Group), Vec<Row>>,
     counters: FxHashMap<(ProcessId, u32, NameId, NameId), (Track, String)>,
 }
 
@@ -118,7 +118,7 @@ impl<'a, S: Sink> Tracks<'a, S> {
                 tids: FxHashSet::default(),
                 count: 0,
             },
-            lanes: BTreeMap::new(),
+            rows: BTreeMap::new(),
             counters: FxHashMap::default(),
         }
     }
@@ -132,12 +132,12 @@ impl<'a, S: Sink> Tracks<'a, S> {
         slice: &Slice<'_>,
     ) -> io::Result<()> {
         let registry = &mut self.registry;
-        let lanes = self.lanes.entry((process, tid, group)).or_default();
-        for lane in lanes.iter_mut() {
-            lane.end_until(slice.start_ns, &mut registry.sink)?;
-            if lane.can_hold(slice) {
-                lane.open.push(slice.end_ns);
-                return registry.sink.begin(lane.track, slice);
+        let rows = self.rows.entry((process, tid, group)).or_default();
+        for row in rows.iter_mut() {
+            row.end_until(slice.start_ns, &mut registry.sink)?;
+            if row.can_hold(slice) {
+                row.open.push(slice.end_ns);
+                return registry.sink.begin(row.track, slice);
             }
         }
         let mut name = match group {
@@ -148,10 +148,10 @@ impl<'a, S: Sink> Tracks<'a, S> {
                 format!("thread {tid}: clock {clock}, from its own first span")
             }
         };
-        if !lanes.is_empty() {
-            name += &format!(", overlapping {}", lanes.len());
+        if !rows.is_empty() {
+            name += &format!(", overlapping {}", rows.len());
         }
-        let is_own = group == Group::Thread && lanes.is_empty();
+        let is_own = group == Group::Thread && rows.is_empty();
         let kind = if is_own {
             TrackKind::Thread
         } else {
@@ -159,7 +159,7 @@ impl<'a, S: Sink> Tracks<'a, S> {
         };
         let track = registry.add(process, tid, kind, &name)?;
         let open = vec![slice.end_ns];
-        lanes.push(Lane { track, open });
+        rows.push(Row { track, open });
         registry.sink.begin(track, slice)
     }
 
@@ -183,8 +183,8 @@ impl<'a, S: Sink> Tracks<'a, S> {
 
     pub(super) fn finish(self) -> io::Result<()> {
         let mut sink = self.registry.sink;
-        for mut lane in self.lanes.into_values().flatten() {
-            lane.end_until(u64::MAX, &mut sink)?;
+        for mut row in self.rows.into_values().flatten() {
+            row.end_until(u64::MAX, &mut sink)?;
         }
         sink.finish()
     }

@@ -52,20 +52,10 @@ impl Values<'_> {
             .map(|last| last + u64::from(has_bytes));
     }
 
-    fn add_sizes(&self, transfers: &mut Transfers, [first_class, size, time]: [usize; 3]) {
+    fn add_sizes(&self, transfers: &mut Transfers, first_class: usize) {
         transfers.sizes = Some(std::array::from_fn(|class| {
             self.sum(&[first_class + class])
         }));
-        transfers.longest = (transfers.all.calls > 0).then(|| CallSums {
-            calls: 1,
-            bytes: self.sum(&[size]),
-            duration_ns: self.time(time),
-        });
-    }
-
-    fn top_four(&self, first: usize) -> Vec<(u64, u64)> {
-        let entries = (first..first + 4).filter_map(|at| self.count(at).zip(self.count(at + 4)));
-        entries.filter(|&(_, count)| count > 0).collect()
     }
 
     /// In every module the rest follow the fastest rank, and its time, in the same order.
@@ -77,12 +67,9 @@ impl Values<'_> {
                 duration_ns: self.time(fastest_time + nth),
             })
         };
-        let deviation = |at: usize| Some(self.0.floats[at].sqrt()).filter(|it| it.is_finite());
         Some(RankBalance {
             fastest: share(0)?,
             slowest: share(1)?,
-            deviation_ns: deviation(fastest_time + 2).map(|seconds| seconds * 1e9),
-            deviation_bytes: deviation(fastest_time + 3),
         })
     }
 }
@@ -139,17 +126,11 @@ fn add_posix(file: &mut FileCounters, values: &Values<'_>) {
     file.syncs = Some(values.sum(&[FSYNCS, FDSYNCS]));
     file.maps = values.count(MMAPS);
     file.renames = values.count(RENAME_SOURCES);
-    file.switches = values.count(RW_SWITCHES);
     file.alignment_bytes = values.count(FILE_ALIGNMENT).filter(|&bytes| bytes > 0);
     file.misaligned = file.alignment_bytes.and(values.count(FILE_NOT_ALIGNED));
-    file.common_sizes = values.top_four(ACCESS1_ACCESS);
     // Each counter of writes follows that of reads.
     for (nth, transfers) in [&mut file.reads, &mut file.writes].into_iter().enumerate() {
-        let sizes = SIZE_READ_0_100 + 10 * nth;
-        values.add_sizes(
-            transfers,
-            [sizes, MAX_READ_TIME_SIZE + nth, F_MAX_READ_TIME + nth],
-        );
+        values.add_sizes(transfers, SIZE_READ_0_100 + 10 * nth);
         values.add_extent(transfers, MAX_BYTE_READ + nth);
         transfers.sequential = values.count(SEQ_READS + nth);
         transfers.consecutive = values.count(CONSEC_READS + nth);
@@ -162,19 +143,11 @@ fn add_mpiio(file: &mut FileCounters, values: &Values<'_>) {
     let reads = [INDEP_READS, COLL_READS, SPLIT_READS, NB_READS];
     add_common!(file, values, mpiio, reads, reads.map(|at| at + 1));
     file.opens = values.sum(&[INDEP_OPENS, COLL_OPENS]);
-    file.collective_opens = values.count(COLL_OPENS);
     file.syncs = values.count(SYNCS);
     file.views = values.count(VIEWS);
-    file.switches = values.count(RW_SWITCHES);
-    file.common_sizes = values.top_four(ACCESS1_ACCESS);
     for (nth, transfers) in [&mut file.reads, &mut file.writes].into_iter().enumerate() {
-        let sizes = SIZE_READ_AGG_0_100 + 10 * nth;
-        values.add_sizes(
-            transfers,
-            [sizes, MAX_READ_TIME_SIZE + nth, F_MAX_READ_TIME + nth],
-        );
+        values.add_sizes(transfers, SIZE_READ_AGG_0_100 + 10 * nth);
         transfers.collective = Some(values.sum(&[COLL_READS + nth, SPLIT_READS + nth]));
-        transfers.nonblocking = values.count(NB_READS + nth);
     }
 }
 

@@ -20,19 +20,18 @@ pub(super) struct Store {
 impl Store {
     pub fn append(&mut self, bytes: &[u8]) -> Result<Range<u64>, ErrorKind> {
         if self.latest.len() + bytes.len() > MEMORY_BYTES {
-            let folder = std::env::temp_dir();
-            let spilled = self.spill(&folder);
-            spilled.map_err(|error| ErrorKind::Unpack { folder, error })?;
+            let failed = ErrorKind::temporary("unpacking its trace to");
+            self.spill().map_err(failed)?;
         }
         let start = self.file_bytes + self.latest.len() as u64;
         self.latest.extend_from_slice(bytes);
         Ok(start..start + bytes.len() as u64)
     }
 
-    fn spill(&mut self, folder: &std::path::Path) -> io::Result<()> {
+    fn spill(&mut self) -> io::Result<()> {
         let file = match &self.file {
             Some(file) => file,
-            None => self.file.insert(tempfile::tempfile_in(folder)?),
+            None => self.file.insert(tempfile::tempfile()?),
         };
         file.write_all_at(&self.latest, self.file_bytes)?;
         self.file_bytes += self.latest.len() as u64;

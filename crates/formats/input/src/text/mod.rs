@@ -102,10 +102,8 @@ pub(crate) fn open(
         });
     }
     let (mut catalog, origin_ns) = spans.finish();
-    let stored = store.finish(origin_ns).map_err(|error| ErrorKind::Store {
-        folder: std::env::temp_dir(),
-        error,
-    })?;
+    let failed = ErrorKind::temporary("keeping its spans in");
+    let stored = store.finish(origin_ns).map_err(failed)?;
     account(&mut catalog, &tally);
     Ok(TextLog {
         catalog,

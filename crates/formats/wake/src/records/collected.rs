@@ -126,7 +126,7 @@ fn tensor(packet: &Packet<'_>, from: &mut Cursor<'_>) -> Result<Tensor, Fault> {
             Stage::from_name(from.text()?).ok_or(UNKNOWN_WORD)?,
         ))
     };
-    let signed = |stored: u64| (stored >> 1) as i64 ^ -((stored & 1) as i64);
+    let signed = |stored: u64| wakeline_varint::apply(stored, 0).cast_signed();
     let tensor = Tensor {
         process: packet.process,
         tid: packet.tid,

@@ -6,6 +6,29 @@ mod validate;
 use serde::{Deserialize, Serialize};
 
 use crate::OpClass;
+use validate::{CYCLES, INSTRUCTIONS, MHZ, QUEUE, WAYS, WIDTH, in_range};
+
+/// Declares a section of the configuration. `where` gives the range that a parameter must be in.
+macro_rules! section {
+    ($(#[$doc:meta])* $name:ident {
+        $($(#[$about:meta])* $key:ident: $type:ty $(where $range:expr)?,)*
+    }) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(deny_unknown_fields)]
+        #[non_exhaustive]
+        pub struct $name {
+            $($(#[$about])* pub $key: $type,)*
+        }
+
+        impl $name {
+            fn check(&self, section: &str) -> Result<(), ConfigError> {
+                $($(in_range(&format!("{section}.{}", stringify!($key)), self.$key, $range)?;)?)*
+                Ok(())
+            }
+        }
+    };
+}
 
 /// The most cores in one simulation.
 pub const MAX_CORES: usize = 64;
@@ -100,28 +123,27 @@ impl Config {
     }
 }
 
-/// What is simulated and measured.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Run {
-    /// The cores' clock, which sets their speed against DRAM's.
-    pub clock_mhz: u32,
-    /// Instructions a core that first train its caches and predictors, in no time.
-    pub warm_up: u64,
-    /// Instructions a core that then run on the whole model before its counters start.
-    pub timed_warm_up: u64,
-    /// Whether warm-up, limits and results count each repeat of a string instruction.
-    pub count_repeats: bool,
-    /// What a core does once it has reached its limit or the end of its stream.
-    pub when_finished: WhenFinished,
-    /// How many fetch targets of the correct path are read ahead of the predictor, for oracle
-    /// policies.
-    pub lookahead: u32,
-    /// For how long a running core may retire nothing.
-    pub watchdog_cycles: u64,
-    /// How many costly instructions a core, and how many bouncing lines, the results list.
-    pub top: u32,
+section! {
+    /// What is simulated and measured.
+    Run {
+        /// The cores' clock, which sets their speed against DRAM's.
+        clock_mhz: u32 where MHZ,
+        /// Instructions a core that first train its caches and predictors, in no time.
+        warm_up: u64 where INSTRUCTIONS,
+        /// Instructions a core that then run on the whole model before its counters start.
+        timed_warm_up: u64 where INSTRUCTIONS,
+        /// Whether warm-up, limits and results count each repeat of a string instruction.
+        count_repeats: bool,
+        /// What a core does once it has reached its limit or the end of its stream.
+        when_finished: WhenFinished,
+        /// How many fetch targets of the correct path are read ahead of the predictor, for oracle
+        /// policies.
+        lookahead: u32 where 0..=1 << 24,
+        /// For how long a running core may retire nothing.
+        watchdog_cycles: u64 where 1..=1 << 60,
+        /// How many costly instructions a core, and how many bouncing lines, the results list.
+        top: u32,
+    }
 }
 
 /// What a finished core does. Its statistics are final either way.
@@ -136,93 +158,89 @@ pub enum WhenFinished {
     EndRun,
 }
 
-/// From the fetch target queue to the decoded micro-ops.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct FrontEnd {
-    /// Fetch targets between the predictor and fetch.
-    pub ftq_entries: u32,
-    /// Fetch targets predicted in a cycle.
-    pub targets_per_cycle: u32,
-    /// Whether the lines of queued fetch targets are prefetched.
-    pub prefetch: bool,
-    /// Whether fetch follows a wrong prediction. Otherwise it waits for the recovery.
-    pub wrong_path: bool,
-    /// Lines in the micro-op cache; 0 for none.
-    pub uop_cache_lines: u32,
-    /// Its associativity.
-    pub uop_cache_ways: u32,
-    /// Micro-ops in one of its lines, and delivered in a cycle.
-    pub uop_cache_width: u32,
-    /// Micro-ops decoded in a cycle.
-    pub decode_width: u32,
-    /// The decoder's depth.
-    pub decode_cycles: u32,
-    /// Decoded micro-ops that wait for rename.
-    pub idq_entries: u32,
+section! {
+    /// From the fetch target queue to the decoded micro-ops.
+    FrontEnd {
+        /// Fetch targets between the predictor and fetch.
+        ftq_entries: u32 where QUEUE,
+        /// Fetch targets predicted in a cycle.
+        targets_per_cycle: u32 where WIDTH,
+        /// Whether the lines of queued fetch targets are prefetched.
+        prefetch: bool,
+        /// Whether fetch follows a wrong prediction. Otherwise it waits for the recovery.
+        wrong_path: bool,
+        /// Lines in the micro-op cache; 0 for none.
+        uop_cache_lines: u32,
+        /// Its associativity.
+        uop_cache_ways: u32,
+        /// Micro-ops in one of its lines, and delivered in a cycle.
+        uop_cache_width: u32 where WIDTH,
+        /// Micro-ops decoded in a cycle.
+        decode_width: u32 where WIDTH,
+        /// The decoder's depth.
+        decode_cycles: u32 where 1..=256,
+        /// Decoded micro-ops that wait for rename.
+        idq_entries: u32 where QUEUE,
+    }
 }
 
-/// Branch predictors.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Branch {
-    /// The name of the direction predictor.
-    pub predictor: String,
-    /// Its latency. A one-cycle bimodal predictor steers fetch until it answers.
-    pub predictor_cycles: u32,
-    /// The depth of the return stack.
-    pub return_stack_entries: u32,
-    /// Targets in the indirect predictor.
-    pub indirect_entries: u32,
-    /// Its associativity.
-    pub indirect_ways: u32,
+section! {
+    /// Branch predictors.
+    Branch {
+        /// The name of the direction predictor.
+        predictor: String,
+        /// Its latency. A one-cycle bimodal predictor steers fetch until it answers.
+        predictor_cycles: u32 where CYCLES,
+        /// The depth of the return stack.
+        return_stack_entries: u32 where QUEUE,
+        /// Targets in the indirect predictor.
+        indirect_entries: u32,
+        /// Its associativity.
+        indirect_ways: u32,
+    }
 }
 
-/// One level of branch target buffer.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Btb {
-    /// Branches that it holds; 0 leaves the level out.
-    pub entries: u32,
-    /// Its associativity.
-    pub ways: u32,
-    /// Its latency.
-    pub cycles: u32,
+section! {
+    /// One level of branch target buffer.
+    Btb {
+        /// Branches that it holds; 0 leaves the level out.
+        entries: u32,
+        /// Its associativity.
+        ways: u32,
+        /// Its latency.
+        cycles: u32 where CYCLES,
+    }
 }
 
-/// From rename to retirement.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct BackEnd {
-    /// Micro-ops renamed and dispatched in a cycle.
-    pub rename_width: u32,
-    /// Cycles from rename to a scheduler.
-    pub rename_cycles: u32,
-    /// Integer physical registers, the architectural ones included.
-    pub integer_registers: u32,
-    /// Vector physical registers, the architectural ones included.
-    pub vector_registers: u32,
-    /// Whether rename knows that `xor eax, eax` and its like need no source and no port.
-    pub zeroing_idioms: bool,
-    /// Micro-ops in the reorder buffer.
-    pub rob_entries: u32,
-    /// Micro-ops retired in a cycle.
-    pub retire_width: u32,
-    /// Loads in flight.
-    pub load_queue_entries: u32,
-    /// Stores in flight.
-    pub store_queue_entries: u32,
-    /// Whether a store that misses keeps its entry until its line comes. Otherwise it leaves its
-    /// data in the miss buffer.
-    pub stores_wait_for_line: bool,
-    /// The size of each scheduler.
-    pub scheduler_entries: Vec<u32>,
-    /// The execution ports.
-    pub ports: Vec<Port>,
+section! {
+    /// From rename to retirement.
+    BackEnd {
+        /// Micro-ops renamed and dispatched in a cycle.
+        rename_width: u32 where WIDTH,
+        /// Cycles from rename to a scheduler.
+        rename_cycles: u32 where 1..=256,
+        /// Integer physical registers, the architectural ones included.
+        integer_registers: u32 where 1..=1 << 20,
+        /// Vector physical registers, the architectural ones included.
+        vector_registers: u32 where 1..=1 << 20,
+        /// Whether rename knows that `xor eax, eax` and its like need no source and no port.
+        zeroing_idioms: bool,
+        /// Micro-ops in the reorder buffer.
+        rob_entries: u32 where QUEUE,
+        /// Micro-ops retired in a cycle.
+        retire_width: u32 where WIDTH,
+        /// Loads in flight.
+        load_queue_entries: u32 where QUEUE,
+        /// Stores in flight.
+        store_queue_entries: u32 where QUEUE,
+        /// Whether a store that misses keeps its entry until its line comes. Otherwise it leaves its
+        /// data in the miss buffer.
+        stores_wait_for_line: bool,
+        /// The size of each scheduler.
+        scheduler_entries: Vec<u32>,
+        /// The execution ports.
+        ports: Vec<Port>,
+    }
 }
 
 /// An execution port, which starts one micro-op a cycle.
@@ -235,112 +253,108 @@ pub struct Port {
     pub executes: Vec<OpClass>,
 }
 
-/// Cycles from issue to result, for each [`OpClass`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-#[expect(missing_docs, reason = "each field is named after its class")]
-pub struct Latency {
-    pub integer: u32,
-    pub shift: u32,
-    pub multiply: u32,
-    pub divide: u32,
-    pub branch: u32,
-    pub vector: u32,
-    pub float_add: u32,
-    pub float_multiply: u32,
-    pub float_divide: u32,
-    /// Forming the address of a load or a store, before the data cache's own time.
-    pub address: u32,
+section! {
+    /// Cycles from issue to result, for each [`OpClass`].
+    #[expect(missing_docs, reason = "each field is named after its class")]
+    Latency {
+        integer: u32 where CYCLES,
+        shift: u32 where CYCLES,
+        multiply: u32 where CYCLES,
+        divide: u32 where CYCLES,
+        branch: u32 where CYCLES,
+        vector: u32 where CYCLES,
+        float_add: u32 where CYCLES,
+        float_multiply: u32 where CYCLES,
+        float_divide: u32 where CYCLES,
+        /// Forming the address of a load or a store, before the data cache's own time.
+        address: u32 where CYCLES,
+    }
 }
 
-/// One cache.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Cache {
-    /// Its size, which is rounded down to whole sets.
-    pub bytes: u64,
-    /// Its associativity.
-    pub ways: u32,
-    /// The time of a lookup. A miss pays it and goes on to the next level.
-    pub cycles: u32,
-    /// Banks, interleaved by line, each of which starts one lookup a cycle.
-    pub banks: u32,
-    /// Lines that one core may be waiting for.
-    pub miss_buffers: u32,
-    /// The name of its replacement policy.
-    pub replacement: String,
-    /// The name of its prefetcher, or `none`.
-    pub prefetcher: String,
+section! {
+    /// One cache.
+    Cache {
+        /// Its size, which is rounded down to whole sets.
+        bytes: u64,
+        /// Its associativity.
+        ways: u32 where WAYS,
+        /// The time of a lookup. A miss pays it and goes on to the next level.
+        cycles: u32 where CYCLES,
+        /// Banks, interleaved by line, each of which starts one lookup a cycle.
+        banks: u32 where WAYS,
+        /// Lines that one core may be waiting for.
+        miss_buffers: u32 where QUEUE,
+        /// The name of its replacement policy.
+        replacement: String,
+        /// The name of its prefetcher, or `none`.
+        prefetcher: String,
+    }
 }
 
-/// The prefetcher named `stream`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct StreamPrefetcher {
-    /// Streams followed at once, for each core.
-    pub streams: u32,
-    /// Misses in one direction that start a stream.
-    pub training_misses: u32,
-    /// How many lines a stream may run ahead of its use.
-    pub distance: u32,
-    /// Lines requested for each access to a stream.
-    pub degree: u32,
+section! {
+    /// The prefetcher named `stream`.
+    StreamPrefetcher {
+        /// Streams followed at once, for each core.
+        streams: u32 where QUEUE,
+        /// Misses in one direction that start a stream.
+        training_misses: u32 where WIDTH,
+        /// How many lines a stream may run ahead of its use.
+        distance: u32 where QUEUE,
+        /// Lines requested for each access to a stream.
+        degree: u32 where WIDTH,
+    }
 }
 
-/// Main memory. Times are in its own clock's cycles, under their JEDEC names.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Dram {
-    /// Its clock, which is half its transfer rate.
-    pub clock_mhz: u32,
-    /// Independent channels, interleaved by line.
-    pub channels: u32,
-    /// Banks in a channel.
-    pub banks: u32,
-    /// The groups that they form.
-    pub bank_groups: u32,
-    /// The size of a bank's row.
-    pub row_bytes: u32,
-    /// Reads among which a channel chooses.
-    pub read_queue_entries: u32,
-    /// Writes that a channel holds back.
-    pub write_queue_entries: u32,
-    /// How many requests to open rows may overtake one that waits.
-    pub row_hit_cap: u32,
-    /// From a read command to its data.
-    pub cl: u32,
-    /// From a write command to its data.
-    pub cwl: u32,
-    /// From opening a row to a command.
-    pub rcd: u32,
-    /// Closing a row.
-    pub rp: u32,
-    /// The least time that a row stays open.
-    pub ras: u32,
-    /// From a write's data to a read command.
-    pub wtr: u32,
-    /// From a write's data to closing its row.
-    pub wr: u32,
-    /// From a read command to closing its row.
-    pub rtp: u32,
-    /// Between commands to one bank group.
-    pub ccd: u32,
-    /// Between the openings of two rows.
-    pub rrd: u32,
-    /// The time in which at most four rows are opened.
-    pub faw: u32,
-    /// Between refreshes; 0 for none.
-    pub refi: u32,
-    /// The time of a refresh.
-    pub rfc: u32,
-    /// The time of one line on the data bus.
-    pub burst: u32,
-    /// Whether pages are scattered over physical memory, as by an operating system.
-    pub scatter_pages: bool,
+section! {
+    /// Main memory. Times are in its own clock's cycles, under their JEDEC names.
+    Dram {
+        /// Its clock, which is half its transfer rate.
+        clock_mhz: u32 where MHZ,
+        /// Independent channels, interleaved by line.
+        channels: u32 where WIDTH,
+        /// Banks in a channel.
+        banks: u32 where WAYS,
+        /// The groups that they form.
+        bank_groups: u32 where WAYS,
+        /// The size of a bank's row.
+        row_bytes: u32 where LINE_BYTES..=1 << 24,
+        /// Reads among which a channel chooses.
+        read_queue_entries: u32 where QUEUE,
+        /// Writes that a channel holds back.
+        write_queue_entries: u32 where QUEUE,
+        /// How many requests to open rows may overtake one that waits.
+        row_hit_cap: u32 where 0..=1024,
+        /// From a read command to its data.
+        cl: u32 where CYCLES,
+        /// From a write command to its data.
+        cwl: u32 where CYCLES,
+        /// From opening a row to a command.
+        rcd: u32 where CYCLES,
+        /// Closing a row.
+        rp: u32 where CYCLES,
+        /// The least time that a row stays open.
+        ras: u32 where CYCLES,
+        /// From a write's data to a read command.
+        wtr: u32 where CYCLES,
+        /// From a write's data to closing its row.
+        wr: u32 where CYCLES,
+        /// From a read command to closing its row.
+        rtp: u32 where CYCLES,
+        /// Between commands to one bank group.
+        ccd: u32 where CYCLES,
+        /// Between the openings of two rows.
+        rrd: u32 where CYCLES,
+        /// The time in which at most four rows are opened.
+        faw: u32 where CYCLES,
+        /// Between refreshes; 0 for none.
+        refi: u32,
+        /// The time of a refresh.
+        rfc: u32 where CYCLES,
+        /// The time of one line on the data bus.
+        burst: u32 where CYCLES,
+        /// Whether pages are scattered over physical memory, as by an operating system.
+        scatter_pages: bool,
+    }
 }
 
 /// Components that never miss, for limit studies.

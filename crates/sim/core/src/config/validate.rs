@@ -7,86 +7,28 @@ use crate::OpClass;
 
 type Checked = Result<(), ConfigError>;
 
-const WIDTH: RangeInclusive<u64> = 1..=256;
-const QUEUE: RangeInclusive<u64> = 1..=16_384;
-const CYCLES: RangeInclusive<u64> = 1..=100_000;
-const WAYS: RangeInclusive<u64> = 1..=1024;
+pub(super) const WIDTH: RangeInclusive<u64> = 1..=256;
+pub(super) const QUEUE: RangeInclusive<u64> = 1..=16_384;
+pub(super) const CYCLES: RangeInclusive<u64> = 1..=100_000;
+pub(super) const WAYS: RangeInclusive<u64> = 1..=1024;
 const TABLE: RangeInclusive<u64> = 0..=1 << 20;
-const MHZ: RangeInclusive<u64> = 1..=100_000;
-const INSTRUCTIONS: RangeInclusive<u64> = 0..=1 << 60;
+pub(super) const MHZ: RangeInclusive<u64> = 1..=100_000;
+pub(super) const INSTRUCTIONS: RangeInclusive<u64> = 0..=1 << 60;
 const MAX_CACHE_BYTES: u64 = 4 << 30;
 /// Modelling a cache takes about a quarter of its size.
 const MAX_BYTES_OF_ALL_CACHES: u64 = 16 << 30;
 const MAX_PORTS: usize = 64;
 
-/// Checks fields against ranges, naming each by its path.
-macro_rules! check_ranges {
-    ($config:ident: $($section:ident . $key:ident in $range:expr),+ $(,)?) => {
-        $(in_range(concat!(stringify!($section), ".", stringify!($key)), $config.$section.$key, $range)?;)+
-    };
-}
-
 impl Config {
     /// Checks every number. The names of policies are checked when a simulation is built.
     pub fn validate(&self) -> Result<(), ConfigError> {
-        check_ranges!(self:
-            run.clock_mhz in MHZ,
-            run.warm_up in INSTRUCTIONS,
-            run.timed_warm_up in INSTRUCTIONS,
-            run.lookahead in 0..=1 << 24,
-            run.watchdog_cycles in 1..=1 << 60,
-            front_end.ftq_entries in QUEUE,
-            front_end.targets_per_cycle in WIDTH,
-            front_end.uop_cache_width in WIDTH,
-            front_end.decode_width in WIDTH,
-            front_end.decode_cycles in 1..=256,
-            front_end.idq_entries in QUEUE,
-            branch.predictor_cycles in CYCLES,
-            branch.return_stack_entries in QUEUE,
-            back_end.rename_width in WIDTH,
-            back_end.rename_cycles in 1..=256,
-            back_end.integer_registers in 1..=1 << 20,
-            back_end.vector_registers in 1..=1 << 20,
-            back_end.rob_entries in QUEUE,
-            back_end.retire_width in WIDTH,
-            back_end.load_queue_entries in QUEUE,
-            back_end.store_queue_entries in QUEUE,
-            latency.integer in CYCLES,
-            latency.shift in CYCLES,
-            latency.multiply in CYCLES,
-            latency.divide in CYCLES,
-            latency.branch in CYCLES,
-            latency.vector in CYCLES,
-            latency.float_add in CYCLES,
-            latency.float_multiply in CYCLES,
-            latency.float_divide in CYCLES,
-            latency.address in CYCLES,
-            stream_prefetcher.streams in QUEUE,
-            stream_prefetcher.training_misses in WIDTH,
-            stream_prefetcher.distance in QUEUE,
-            stream_prefetcher.degree in WIDTH,
-            dram.clock_mhz in MHZ,
-            dram.channels in WIDTH,
-            dram.banks in WAYS,
-            dram.bank_groups in WAYS,
-            dram.row_bytes in LINE_BYTES..=1 << 24,
-            dram.read_queue_entries in QUEUE,
-            dram.write_queue_entries in QUEUE,
-            dram.row_hit_cap in 0..=1024,
-            dram.cl in CYCLES,
-            dram.cwl in CYCLES,
-            dram.rcd in CYCLES,
-            dram.rp in CYCLES,
-            dram.ras in CYCLES,
-            dram.wtr in CYCLES,
-            dram.wr in CYCLES,
-            dram.rtp in CYCLES,
-            dram.ccd in CYCLES,
-            dram.rrd in CYCLES,
-            dram.faw in CYCLES,
-            dram.rfc in CYCLES,
-            dram.burst in CYCLES,
-        );
+        self.run.check("run")?;
+        self.front_end.check("front_end")?;
+        self.branch.check("branch")?;
+        self.back_end.check("back_end")?;
+        self.latency.check("latency")?;
+        self.stream_prefetcher.check("stream_prefetcher")?;
+        self.dram.check("dram")?;
         let (front_end, branch) = (&self.front_end, &self.branch);
         table(
             ("front_end.uop_cache_lines", front_end.uop_cache_lines),
@@ -105,7 +47,7 @@ impl Config {
                 (&format!("{name}.entries"), btb.entries),
                 (&format!("{name}.ways"), btb.ways),
             )?;
-            in_range(&format!("{name}.cycles"), btb.cycles, CYCLES)?;
+            btb.check(name)?;
         }
         for (name, level) in [
             ("l1i", &self.l1i),
@@ -142,7 +84,11 @@ impl Config {
     }
 }
 
-fn in_range(parameter: &str, value: impl Into<u64>, range: RangeInclusive<u64>) -> Checked {
+pub(super) fn in_range(
+    parameter: &str,
+    value: impl Into<u64>,
+    range: RangeInclusive<u64>,
+) -> Checked {
     let value = value.into();
     if range.contains(&value) {
         return Ok(());
@@ -167,10 +113,7 @@ fn table((entries_name, entries): (&str, u32), (ways_name, ways): (&str, u32)) -
 }
 
 fn cache(name: &str, cache: &Cache) -> Checked {
-    in_range(&format!("{name}.ways"), cache.ways, WAYS)?;
-    in_range(&format!("{name}.cycles"), cache.cycles, CYCLES)?;
-    in_range(&format!("{name}.banks"), cache.banks, WAYS)?;
-    in_range(&format!("{name}.miss_buffers"), cache.miss_buffers, QUEUE)?;
+    cache.check(name)?;
     let set_bytes = u64::from(cache.ways) * LINE_BYTES;
     if cache.bytes < set_bytes {
         return Err(ConfigError::new(

@@ -5,147 +5,74 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 use serde_json::Value;
-use wakeline_sim::Config;
-use wakeline_sim::results::CoreResults;
 
 use super::measures::Measures;
-use super::{CoreFacts, JsonGap, SimulationFacts, json_gaps};
-use wakeline_report::escape;
-use wakeline_report::toolkit::{Frame, Name};
-use wakeline_report::toolkit::{SCHEMA, write_document};
+use super::{SimulationFacts, json_gaps};
+use wakeline_report::toolkit::{Frame, Name, SCHEMA, write_document};
+use wakeline_report::{escape, object};
 
-#[derive(Serialize)]
-struct Document<'a> {
-    schema: u32,
-    mode: &'static str,
-    cache_only_reason: Option<&'a str>,
-    failure: Option<&'a str>,
-    cycles: Option<u64>,
-    cores: Vec<Core<'a>>,
-    dram: Option<Dram>,
-    bouncing_lines: Option<Vec<BouncingLine<'a>>>,
-    gaps: Vec<JsonGap<'a>>,
-    preset: &'a str,
-    parameters: &'a Config,
+fn site(facts: &SimulationFacts, address_space: u64, pc: u64) -> Option<Frame<'_>> {
+    facts.sites.get(&(address_space, pc)).map(Frame::from)
 }
 
-#[derive(Serialize)]
-struct Core<'a> {
-    core: usize,
-    trace: Name<'a>,
-    threads: &'a [u64],
-    address_space: u64,
-    #[serde(flatten)]
-    measures: Measures,
-    queues: Option<Vec<Queue<'a>>>,
-    costliest: Option<Vec<Cost<'a>>>,
-}
-
-#[derive(Serialize)]
-struct Queue<'a> {
-    name: &'a str,
-    capacity: u64,
-    mean: Option<f64>,
-    full_share: Option<f64>,
-}
-
-#[derive(Serialize)]
-struct Cost<'a> {
-    pc: String,
-    cycles: u64,
-    executions: u64,
-    load_misses: u64,
-    mispredictions: u64,
-    site: Option<Frame<'a>>,
-}
-
-#[derive(Serialize)]
-struct Dram {
-    reads: u64,
-    writes: u64,
-    row_hits: u64,
-    read_cycles: u64,
-}
-
-#[derive(Serialize)]
-struct BouncingLine<'a> {
-    address: String,
-    address_space: u64,
-    transfers: u64,
-    cores: &'a [usize],
-    pc: String,
-    site: Option<Frame<'a>>,
-}
-
-fn core<'a>(
-    facts: &'a SimulationFacts,
-    number: usize,
-    given: &'a CoreFacts,
-    results: &'a CoreResults,
-) -> Core<'a> {
-    let queues = results.queues.iter().map(|queue| Queue {
-        name: &queue.name,
-        capacity: queue.capacity,
-        mean: queue.mean(),
-        full_share: queue.full_share(),
+fn core(facts: &SimulationFacts, number: usize) -> impl Serialize {
+    let (given, results) = (&facts.cores[number], &facts.results.cores[number]);
+    let queues = results.queues.iter().map(|queue| {
+        object!(Queue {
+            name: &queue.name,
+            capacity: queue.capacity,
+            mean: queue.mean(),
+            full_share: queue.full_share(),
+        })
     });
-    let costliest = results.costliest.iter().map(|cost| Cost {
-        pc: format!("{:#x}", cost.pc),
-        cycles: cost.cycles,
-        executions: cost.executions,
-        load_misses: cost.load_misses,
-        mispredictions: cost.mispredictions,
-        site: facts
-            .sites
-            .get(&(given.address_space, cost.pc))
-            .map(Frame::from),
+    let costliest = results.costliest.iter().map(|cost| {
+        object!(Cost {
+            pc: format!("{:#x}", cost.pc),
+            cycles: cost.cycles,
+            executions: cost.executions,
+            load_misses: cost.load_misses,
+            mispredictions: cost.mispredictions,
+            site: site(facts, given.address_space, cost.pc),
+        })
     });
-    Core {
+    object!(Core {
         core: number,
         trace: Name(&given.trace),
         threads: &given.threads,
         address_space: given.address_space,
+        #[serde(flatten)]
         measures: Measures::of(results, facts.is_timed()),
-        queues: facts.is_timed().then(|| queues.collect()),
-        costliest: facts.is_timed().then(|| costliest.collect()),
-    }
+        queues: facts.is_timed().then(|| Vec::from_iter(queues)),
+        costliest: facts.is_timed().then(|| Vec::from_iter(costliest)),
+    })
 }
 
 /// Writes a run as one JSON object.
 pub fn write_json(out: &mut dyn Write, facts: &SimulationFacts) -> io::Result<()> {
     let (results, is_timed) = (&facts.results, facts.is_timed());
-    let cores = facts.cores.iter().zip(&results.cores).enumerate();
-    let lines = results.bouncing_lines.iter().map(|line| BouncingLine {
-        address: format!("{:#x}", line.address),
-        address_space: line.address_space,
-        transfers: line.transfers,
-        cores: &line.cores,
-        pc: format!("{:#x}", line.pc),
-        site: facts
-            .sites
-            .get(&(line.address_space, line.pc))
-            .map(Frame::from),
+    let lines = results.bouncing_lines.iter().map(|line| {
+        object!(BouncingLine {
+            address: format!("{:#x}", line.address),
+            address_space: line.address_space,
+            transfers: line.transfers,
+            cores: &line.cores,
+            pc: format!("{:#x}", line.pc),
+            site: site(facts, line.address_space, line.pc),
+        })
     });
-    let document = Document {
+    let document = object!(Document {
         schema: SCHEMA,
         mode: if is_timed { "timing" } else { "cache_only" },
-        cache_only_reason: facts.cache_only.as_deref(),
-        failure: facts.failure.as_deref(),
+        cache_only_reason: &facts.cache_only,
+        failure: &facts.failure,
         cycles: is_timed.then_some(results.cycles),
-        cores: cores
-            .map(|(number, (given, results))| core(facts, number, given, results))
-            .collect(),
-        dram: is_timed.then_some(Dram {
-            reads: results.dram.reads,
-            writes: results.dram.writes,
-            row_hits: results.dram.row_hits,
-            read_cycles: results.dram.read_cycles,
-        }),
-        bouncing_lines: is_timed.then(|| lines.collect()),
+        cores: Vec::from_iter((0..results.cores.len()).map(|number| core(facts, number))),
+        dram: is_timed.then_some(results.dram),
+        bouncing_lines: is_timed.then(|| Vec::from_iter(lines)),
         gaps: json_gaps(&facts.gaps),
         preset: &facts.preset,
         parameters: &facts.config,
-    };
+    });
     write_document(out, &document)
 }
 

@@ -1,8 +1,8 @@
 //! A core's figures by name. JSON and CSV both use these names, which are released.
 
-use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde::ser::{Serialize, Serializer};
 use serde_json::Value;
-use wakeline_sim::results::{CacheCounts, CoreResults};
+use wakeline_sim::results::CoreResults;
 
 /// In the order of their columns. What was not measured is null.
 pub(super) struct Measures(pub Vec<(String, Value)>);
@@ -50,18 +50,12 @@ impl Measures {
             ("l2", &core.l2, is_timed),
             ("llc", &core.llc, true),
         ] {
-            let &CacheCounts {
-                accesses,
-                misses,
-                prefetches,
-                useful_prefetches,
-            } = counts;
             for (figure, value) in [
-                ("accesses", accesses.into()),
-                ("misses", misses.into()),
-                ("mpki", core.per_thousand(misses).into()),
-                ("prefetches", prefetches.into()),
-                ("useful_prefetches", timed(useful_prefetches.into())),
+                ("accesses", counts.accesses.into()),
+                ("misses", counts.misses.into()),
+                ("mpki", core.per_thousand(counts.misses).into()),
+                ("prefetches", counts.prefetches.into()),
+                ("useful_prefetches", timed(counts.useful_prefetches.into())),
             ] {
                 measures.add(
                     &format!("{name}_{figure}"),
@@ -79,10 +73,6 @@ impl Measures {
 
 impl Serialize for Measures {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(Some(self.0.len()))?;
-        self.0
-            .iter()
-            .try_for_each(|(name, value)| map.serialize_entry(name, value))?;
-        map.end()
+        serializer.collect_map(self.0.iter().map(|(name, value)| (name, value)))
     }
 }

@@ -8,15 +8,14 @@ mod trace;
 use std::collections::BTreeMap;
 
 use wakeline_model::Gap;
+use wakeline_report::object;
 use wakeline_sim::Config;
 use wakeline_sim::results::Results;
 use wakeline_summary::Site;
 
 pub use data::{write_csv, write_json};
 pub use text::write_text;
-pub use trace::{
-    StreamFacts, TraceCounts, TraceFacts, trace_facts, write_trace_info, write_trace_info_json,
-};
+pub use trace::{trace_gaps, write_trace_info, write_trace_info_json};
 
 /// What one core was given.
 #[derive(Clone, Debug)]
@@ -58,18 +57,11 @@ impl SimulationFacts {
     }
 }
 
-#[derive(serde::Serialize)]
-struct JsonGap<'a> {
-    reason: &'a str,
-    detail: &'a str,
-}
-
-fn json_gaps(gaps: &[Gap]) -> Vec<JsonGap<'_>> {
-    let json = gaps.iter().map(|gap| JsonGap {
-        reason: &gap.reason,
-        detail: &gap.detail,
-    });
-    json.collect()
+fn json_gaps(gaps: &[Gap]) -> impl serde::Serialize {
+    Vec::from_iter(
+        gaps.iter()
+            .map(|Gap { reason, detail }| object!(JsonGap { reason, detail })),
+    )
 }
 
 pub(crate) fn damage_gap(error: &wakeline_sim_trace::Error) -> Gap {

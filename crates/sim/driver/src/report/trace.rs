@@ -4,138 +4,86 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 
-use serde::Serialize;
-use unicode_width::UnicodeWidthStr;
 use wakeline_model::Gap;
-use wakeline_sim_trace::{Census, Counts, Trace};
+use wakeline_report::toolkit::{ALERT, Name, Page, SCHEMA, STRONG, label, units, write_document};
+use wakeline_report::{TextStyle, escape, object};
+use wakeline_sim_trace::{Census, Stream, Trace};
 
-use super::{JsonGap, damage_gap, json_gaps};
-use wakeline_report::toolkit::Name;
-use wakeline_report::toolkit::units;
-use wakeline_report::toolkit::{ALERT, PLAIN, Page, STRONG, keep_ends, label};
-use wakeline_report::toolkit::{SCHEMA, write_document};
-use wakeline_report::{TextStyle, escape};
+use super::{damage_gap, json_gaps};
+use crate::feed::why_cache_only;
 
-/// Totals of a trace, or of one of its threads.
-#[derive(Clone, Copy, Debug, Serialize)]
-#[allow(missing_docs, reason = "each is a count of what it names")]
-pub struct TraceCounts {
-    /// Fetched ones, so without the repeats.
-    pub instructions: u64,
-    /// Further iterations of string instructions.
-    pub repeats: u64,
-    pub branches: u64,
-    pub loads: u64,
-    pub stores: u64,
-    pub prefetches: u64,
+/// The damage that opening and reading a trace met.
+pub fn trace_gaps(trace: &Trace, census: &Census) -> Vec<Gap> {
+    let damage = trace.unreadable().iter().chain(&census.damage);
+    damage.map(damage_gap).collect()
 }
 
-/// One thread, or one core of a core-sharded trace.
-#[derive(Debug)]
-pub struct StreamFacts {
-    /// Its file's name.
-    pub file: Vec<u8>,
-    /// Its process, where the trace says.
-    pub pid: Option<u64>,
-    /// Its thread, where the trace says.
-    pub tid: Option<u64>,
-    /// What it holds.
-    pub counts: TraceCounts,
+fn size_bytes(trace: &Trace) -> u64 {
+    let files: BTreeSet<_> = trace.streams().iter().map(Stream::path).collect();
+    let sizes = files
+        .iter()
+        .filter_map(|it| Some(it.metadata().ok()?.len()));
+    sizes.sum()
 }
 
-/// A memory trace that has been read through.
-#[derive(Debug, Serialize)]
-pub struct TraceFacts {
-    /// The file or folder, as it was given.
-    #[serde(skip)]
-    pub path: Vec<u8>,
-    /// The record format.
-    pub format: &'static str,
-    /// That format's version, if it has any.
-    pub format_version: Option<u32>,
-    /// The compression.
-    pub container: &'static str,
-    /// The size of its files.
-    pub size_bytes: u64,
-    /// The processor, where the trace says.
-    pub architecture: Option<&'static str>,
-    /// The kind of instruction bytes, if it has any.
-    pub encodings: Option<&'static str>,
-    /// Whether the tracer left accesses out.
-    pub filtered: bool,
-    /// Whether each file is a core.
-    pub core_sharded: bool,
-    /// Why it cannot drive the core model, as the end of a sentence about it.
-    pub cache_only_reason: Option<&'static str>,
-    /// Distinct threads.
-    pub threads: u64,
-    /// Of all streams together.
-    #[serde(flatten)]
-    pub counts: TraceCounts,
-    /// Its threads or cores.
-    #[serde(skip)]
-    pub streams: Vec<StreamFacts>,
-    /// Its damage.
-    #[serde(skip)]
-    pub gaps: Vec<Gap>,
-}
-
-#[derive(Serialize)]
-struct Document<'a> {
-    schema: u32,
-    path: Name<'a>,
-    whole: bool,
-    #[serde(flatten)]
-    facts: &'a TraceFacts,
-    streams: Vec<Stream<'a>>,
-    gaps: Vec<JsonGap<'a>>,
-}
-
-#[derive(Serialize)]
-struct Stream<'a> {
-    file: Name<'a>,
-    pid: Option<u64>,
-    tid: Option<u64>,
-    #[serde(flatten)]
-    counts: TraceCounts,
+fn file_name(stream: &Stream) -> &[u8] {
+    stream.path().file_name().unwrap_or_default().as_bytes()
 }
 
 /// Writes what a memory trace is as one JSON object.
-pub fn write_trace_info_json(out: &mut dyn Write, facts: &TraceFacts) -> io::Result<()> {
-    let streams = facts.streams.iter().map(|stream| Stream {
-        file: Name(&stream.file),
-        pid: stream.pid,
-        tid: stream.tid,
-        counts: stream.counts,
+pub fn write_trace_info_json(
+    out: &mut dyn Write,
+    trace: &Trace,
+    census: &Census,
+) -> io::Result<()> {
+    let (header, gaps) = (trace.header(), trace_gaps(trace, census));
+    let streams = trace.streams().iter().zip(&census.streams);
+    let streams = streams.map(|(stream, counts)| {
+        object!(Thread {
+            file: Name(file_name(stream)),
+            pid: stream.process(),
+            tid: stream.thread(),
+            #[serde(flatten)]
+            counts,
+        })
     });
-    let document = Document {
+    let document = object!(Document {
         schema: SCHEMA,
-        path: Name(&facts.path),
-        whole: facts.gaps.is_empty(),
-        facts,
-        streams: streams.collect(),
-        gaps: json_gaps(&facts.gaps),
-    };
+        path: Name(trace.path().as_os_str().as_bytes()),
+        whole: gaps.is_empty(),
+        format: header.format.name(),
+        format_version: header.version,
+        container: header.container.name(),
+        size_bytes: size_bytes(trace),
+        architecture: header.architecture.map(|it| it.name()),
+        encodings: header.encodings.map(|it| it.name()),
+        filtered: header.filtered,
+        core_sharded: header.core_sharded,
+        cache_only_reason: why_cache_only(header),
+        threads: census.threads,
+        #[serde(flatten)]
+        counts: census.total,
+        streams: Vec::from_iter(streams),
+        gaps: json_gaps(&gaps),
+    });
     write_document(out, &document)
 }
 
 /// Writes what a memory trace is, what it holds and whether it is whole.
 pub fn write_trace_info(
     out: &mut dyn Write,
-    facts: &TraceFacts,
+    trace: &Trace,
+    census: &Census,
     style: TextStyle,
 ) -> io::Result<()> {
-    let page = &mut Page::new(out, style);
-    page.line(&label("Trace"), STRONG, &escape::name(&facts.path))?;
-    let version = facts
-        .format_version
-        .map_or(String::new(), |it| format!(" {it}"));
-    let (container, size) = (facts.container, units::bytes(facts.size_bytes));
-    page.field(
-        "Format",
-        &format!("{}{version}, {container}, {size}", facts.format),
-    )?;
-    match facts.gaps.is_empty() {
+    let (page, header) = (&mut Page::new(out, style), trace.header());
+    let path = escape::name(trace.path().as_os_str().as_bytes());
+    page.line(&label("Trace"), STRONG, &path)?;
+    let (format, container) = (header.format.name(), header.container.name());
+    let version = header.version.map_or(String::new(), |it| format!(" {it}"));
+    let size = units::bytes(size_bytes(trace));
+    page.field("Format", &format!("{format}{version}, {container}, {size}"))?;
+    match trace_gaps(trace, census).is_empty() {
         true => page.field("Whole", "yes")?,
         false => page.line(
             &label("Whole"),
@@ -143,135 +91,51 @@ pub fn write_trace_info(
             "no; the counts are of the intact part",
         )?,
     }
-    let encodings = facts
-        .encodings
-        .map_or(String::new(), |it| format!(", with {it} encodings"));
-    page.field(
-        "Code",
-        &format!(
-            "{}{encodings}",
-            facts.architecture.unwrap_or("processor not stated")
-        ),
-    )?;
-    let simulation = match facts.cache_only_reason {
-        _ if facts.filtered => "none, because it is filtered".to_owned(),
+    let architecture = header.architecture.map(|it| it.name());
+    let mut code = architecture.unwrap_or("processor not stated").to_owned();
+    if let Some(encodings) = header.encodings {
+        code += &format!(", with {} encodings", encodings.name());
+    }
+    page.field("Code", &code)?;
+    let simulation = match why_cache_only(header) {
+        _ if header.filtered => "none, because it is filtered".to_owned(),
         Some(reason) => format!("caches only, because it {reason}"),
         None => "cores and caches".to_owned(),
     };
     page.field("Sim", &simulation)?;
-    page.field("Threads", &units::count(facts.threads))?;
-    let (counts, count) = (&facts.counts, units::count);
-    let (instructions, repeats) = (
-        units::counted(counts.instructions, "instruction"),
-        count(counts.repeats),
-    );
+    page.field("Threads", &units::count(census.threads))?;
+
+    let counts = &census.total;
+    let instructions = units::counted(counts.instructions, "instruction");
+    let [repeats, prefetches] = [counts.repeats, counts.prefetches].map(units::count);
     page.field(
         "Ran",
         &format!("{instructions}, and {repeats} string repeats"),
     )?;
-    let (loads, stores) = (
-        units::counted(counts.loads, "load"),
-        units::counted(counts.stores, "store"),
-    );
+    let loads = units::counted(counts.loads, "load");
+    let stores = units::counted(counts.stores, "store");
     page.field(
         "Data",
-        &format!(
-            "{loads}, {stores} and {} prefetched",
-            count(counts.prefetches)
-        ),
+        &format!("{loads}, {stores} and {prefetches} prefetched"),
     )?;
-    if facts.streams.len() < 2 {
+    if trace.streams().len() < 2 {
         return Ok(());
     }
-    page.heading(
-        STRONG,
-        if facts.core_sharded {
-            "Cores"
-        } else {
-            "Threads"
-        },
-    )?;
-    let cells = facts.streams.iter().map(|StreamFacts { tid, counts, .. }| {
-        let tid = tid.map_or_else(|| "-".to_owned(), |it| it.to_string());
-        [
-            tid,
-            count(counts.instructions),
-            count(counts.loads),
-            count(counts.stores),
-        ]
+
+    let (heading, thread) = match header.core_sharded {
+        true => ("Cores", ""),
+        false => ("Threads", "Thread"),
+    };
+    page.heading(STRONG, heading)?;
+    let cells = (trace.streams().iter().zip(&census.streams)).map(|(stream, it)| {
+        let tid = stream.thread().map_or("-".to_owned(), |it| it.to_string());
+        let [instructions, loads, stores] =
+            [it.instructions, it.loads, it.stores].map(units::count);
+        [tid, instructions, loads, stores]
     });
-    let titles = [
-        if facts.core_sharded { "" } else { "Thread" },
-        "Instructions",
-        "Loads",
-        "Stores",
-    ];
-    for (lead, stream) in page
-        .columns(titles, "File", cells)?
-        .iter()
-        .zip(&facts.streams)
-    {
-        page.line(
-            lead,
-            PLAIN,
-            &keep_ends(&escape::name(&stream.file), page.room(lead.width())),
-        )?;
+    let leads = page.columns([thread, "Instructions", "Loads", "Stores"], "File", cells)?;
+    for (lead, stream) in leads.iter().zip(trace.streams()) {
+        page.named_line(lead, &escape::name(file_name(stream)))?;
     }
     Ok(())
-}
-
-/// What `census` found in `trace`.
-pub fn trace_facts(trace: &Trace, census: &Census) -> TraceFacts {
-    let header = trace.header();
-    let files: BTreeSet<_> = trace.streams().iter().map(|stream| stream.path()).collect();
-    let streams = trace
-        .streams()
-        .iter()
-        .zip(&census.streams)
-        .map(|(stream, total)| StreamFacts {
-            file: stream
-                .path()
-                .file_name()
-                .unwrap_or_default()
-                .as_bytes()
-                .to_vec(),
-            pid: stream.process(),
-            tid: stream.thread(),
-            counts: counts(total),
-        });
-    TraceFacts {
-        path: trace.path().as_os_str().as_bytes().to_vec(),
-        format: header.format.name(),
-        format_version: header.version,
-        container: header.container.name(),
-        size_bytes: files
-            .iter()
-            .filter_map(|file| Some(file.metadata().ok()?.len()))
-            .sum(),
-        architecture: header.architecture.map(|it| it.name()),
-        encodings: header.encodings.map(|it| it.name()),
-        filtered: header.filtered,
-        core_sharded: header.core_sharded,
-        cache_only_reason: crate::feed::why_cache_only(header),
-        threads: census.threads,
-        counts: counts(&census.total),
-        streams: streams.collect(),
-        gaps: trace
-            .unreadable()
-            .iter()
-            .chain(&census.damage)
-            .map(damage_gap)
-            .collect(),
-    }
-}
-
-fn counts(counts: &Counts) -> TraceCounts {
-    TraceCounts {
-        instructions: counts.instructions,
-        repeats: counts.repeats,
-        branches: counts.branches,
-        loads: counts.loads,
-        stores: counts.stores,
-        prefetches: counts.prefetches,
-    }
 }

@@ -14,9 +14,10 @@ use wakeline_sim::policy::Policies;
 use wakeline_sim::results::{self, Results};
 use wakeline_sim::{Config, Simulation};
 
-pub use options::{Console, Error, Options};
+pub use options::{Console, Options};
 pub use settings::Settings;
 
+use crate::error::Error;
 use crate::journal::Journal;
 use crate::placement::Assignment;
 use crate::report::{CoreFacts, SimulationFacts, damage_gap};

@@ -47,24 +47,3 @@ pub trait Console {
     /// many more are done.
     fn progress(&self, total: u64) -> impl Fn(u64);
 }
-
-/// Why there are no results. The message names the cause and the next step.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// The options make no sense.
-    #[error("{0}")]
-    Usage(String),
-    /// Bad input, or a failed step.
-    #[error("{0}")]
-    Failed(String),
-}
-
-impl Error {
-    pub(super) fn new(message: impl Display) -> Self {
-        Self::Failed(message.to_string())
-    }
-
-    pub(super) fn usage(message: impl Display) -> Self {
-        Self::Usage(message.to_string())
-    }
-}

@@ -6,9 +6,9 @@ use wakeline_sim::Workload;
 use wakeline_sim_trace::Trace;
 
 use super::{Console, Error, Options};
-use crate::feed::{Selection, why_cache_only};
+use crate::feed::{Feed, Selection, why_cache_only};
 use crate::journal::Journal;
-use crate::placement::{Placement, PlacementError, Sharing};
+use crate::placement::{Placement, Sharing};
 use crate::scarab::Parameters;
 
 /// What the arguments ask for, checked as far as that is possible before there is a trace.
@@ -24,7 +24,7 @@ pub struct Draft {
 
 impl Draft {
     pub fn new(options: &Options, scarab: &Parameters) -> Result<Self, Error> {
-        let run = scarab.run().map_err(Error::new)?;
+        let run = scarab.run()?;
         let is_scarab = options.traces.is_empty() && options.command.is_empty();
         if is_scarab && run.traces.is_empty() {
             return Err(Error::usage(
@@ -75,11 +75,7 @@ impl Draft {
             .iter()
             .map(|path| self.open(path, console))
             .collect::<Result<_, _>>()?;
-        let placement =
-            Placement::new(&traces, self.cores, self.sharing).map_err(|error| match error {
-                PlacementError::Filtered(_) => Error::new(error),
-                _ => Error::usage(error),
-            })?;
+        let placement = Placement::new(&traces, self.cores, self.sharing)?;
         let cores = placement.assignments().len();
         let limits = match self.limits[..] {
             [] => vec![None; cores],
@@ -140,7 +136,12 @@ impl Plan {
     }
 
     pub fn workloads(&self, journal: &Journal) -> Vec<Workload> {
-        self.placement
-            .workloads(self.selection, |core| self.limits[core], journal)
+        let cores = self.placement.assignments().iter().zip(&self.limits);
+        let workloads = cores.map(|(assignment, &limit)| Workload {
+            stream: Box::new(Feed::new(assignment, self.selection, journal)),
+            address_space: assignment.address_space,
+            limit,
+        });
+        workloads.collect()
     }
 }

@@ -72,9 +72,7 @@ impl<'a> Settings<'a> {
         if is_cache_only && options.preset.is_none() {
             cache_only::use_reference_sizes(&mut config);
         }
-        self.scarab
-            .configure(&mut config, &self.scarab)
-            .map_err(Error::new)?;
+        self.scarab.configure(&mut config, &self.scarab)?;
         for (path, text) in &self.toml_files {
             config.apply_toml(text).map_err(|error| {
                 let problem = error.to_string();
@@ -84,9 +82,7 @@ impl<'a> Settings<'a> {
                 Error::new(format_args!("{path:?}: {}", parts.join(": ")))
             })?;
         }
-        self.scarab
-            .configure(&mut config, &self.scarab_options)
-            .map_err(Error::new)?;
+        self.scarab.configure(&mut config, &self.scarab_options)?;
         let named = [
             ("run.warm_up", options.warm_up),
             ("run.lookahead", options.lookahead),

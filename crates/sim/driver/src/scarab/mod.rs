@@ -7,14 +7,12 @@ use std::collections::BTreeMap;
 
 pub use run::Run;
 
-/// A parameter that cannot be used. The message names it as Scarab does.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
+use crate::error::Error;
 
 impl Error {
+    /// For a parameter that cannot be used. The message names it as Scarab does.
     fn of(name: &str, value: &str, problem: impl std::fmt::Display) -> Self {
-        Self(format!("--{name} {value}: {problem}"))
+        Self::Failed(format!("--{name} {value}: {problem}"))
     }
 }
 
@@ -68,7 +66,7 @@ impl Parameters {
                     self.set(name, value);
                 }
                 _ => {
-                    return Err(Error(format!(
+                    return Err(Error::Failed(format!(
                         "line {number} is {statement:?}; write one `--name value` a line"
                     )));
                 }

@@ -68,7 +68,7 @@ impl Parameters {
             return Ok(Vec::new());
         };
         let missing = |core| {
-            Error(format!(
+            Error::Failed(format!(
                 "core {core} has no trace; add --{TRACE_PREFIX}{core}=FILE"
             ))
         };

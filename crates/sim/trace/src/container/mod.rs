@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use crate::error::Cause;
+use crate::error::ErrorKind;
 
 pub(crate) use zip::member_offset;
 
@@ -56,15 +56,15 @@ impl Container {
 pub(crate) type Bytes = Box<dyn Read + Send>;
 
 /// A file's container and its unpacked bytes.
-pub(crate) fn open(path: &Path) -> Result<(Container, Bytes), Cause> {
+pub(crate) fn open(path: &Path) -> Result<(Container, Bytes), ErrorKind> {
     // Checked before opening, which would wait on a pipe that has no writer.
     if !path.metadata()?.is_file() {
-        return Err(Cause::NotAFile);
+        return Err(ErrorKind::NotAFile);
     }
     let mut file = buffered(path)?;
     let prefix = file.fill_buf()?;
     if prefix.is_empty() {
-        return Err(Cause::Empty);
+        return Err(ErrorKind::Empty);
     }
     let known = MAGIC.iter().find(|(magic, _)| prefix.starts_with(magic));
     let container = known.map_or(Container::Plain, |&(_, container)| container);

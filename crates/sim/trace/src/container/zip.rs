@@ -9,7 +9,7 @@ use std::path::Path;
 
 use flate2::{Crc, Decompress, FlushDecompress, Status};
 
-use crate::error::Cause;
+use crate::error::ErrorKind;
 
 const MEMBER: [u8; 4] = *b"PK\x03\x04";
 const DIRECTORY: [u8; 4] = *b"PK\x01\x02";
@@ -45,7 +45,7 @@ fn next_member(file: &mut BufReader<File>) -> io::Result<Option<Member>> {
     match take(file)? {
         MEMBER => {}
         DIRECTORY => return Ok(None),
-        _ => return Err(Cause::Corrupt("a zip member has no header".into()).into()),
+        _ => return Err(ErrorKind::Corrupt("a zip member has no header".into()).into()),
     }
     let (_version, flags, method) = (take_u16(file)?, take_u16(file)?, take_u16(file)?);
     let [_time, checksum, stored_bytes, _size] =
@@ -57,7 +57,7 @@ fn next_member(file: &mut BufReader<File>) -> io::Result<Option<Member>> {
 
     let has_sizes = flags & SIZES_FOLLOW == 0;
     if flags & ENCRYPTED != 0 || !(method == DEFLATED || method == STORED && has_sizes) {
-        return Err(Cause::ZipMethod(method).into());
+        return Err(ErrorKind::ZipMethod(method).into());
     }
     let wide = zip64_stored_bytes(&extra);
     Ok(Some(Member {
@@ -131,7 +131,7 @@ impl Members {
         let (read, written, is_finished) = if member.is_deflated {
             let before = (self.inflater.total_in(), self.inflater.total_out());
             let status = (self.inflater.decompress(input, out, FlushDecompress::None))
-                .map_err(|_| Cause::Corrupt("its compressed data is invalid".into()))?;
+                .map_err(|_| ErrorKind::Corrupt("its compressed data is invalid".into()))?;
             let read = (self.inflater.total_in() - before.0) as usize;
             let written = (self.inflater.total_out() - before.1) as usize;
             (read, written, status == Status::StreamEnd)
@@ -142,7 +142,7 @@ impl Members {
             (count, count, member.stored_bytes == 0)
         };
         if (read, written, is_finished) == (0, 0, false) {
-            return Err(Cause::Cut.into());
+            return Err(ErrorKind::Cut.into());
         }
         self.file.consume(read);
         self.checksum.update(&out[..written]);
@@ -155,7 +155,7 @@ impl Members {
             None => self.descriptor_checksum(member)?,
         };
         if expected != self.checksum.sum() {
-            return Err(Cause::Corrupt("a zip member fails its checksum".into()).into());
+            return Err(ErrorKind::Corrupt("a zip member fails its checksum".into()).into());
         }
         self.checksum.reset();
         self.inflater.reset(false);

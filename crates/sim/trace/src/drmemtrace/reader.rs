@@ -10,7 +10,7 @@ use std::num::NonZeroU64;
 use super::code::{Code, CodeMap};
 use super::entry::{self, Entry, NARROW_BYTES, NEWEST_VERSION, WIDE_BYTES, code, marker};
 use super::flow::{MAX_INSTRUCTION_BYTES, Upcoming, is_instruction, resolve_flow};
-use crate::error::Cause;
+use crate::error::ErrorKind;
 use crate::header::{Encodings, Header};
 use crate::instruction::{Access, AccessKind, Instruction, Touch};
 use crate::records::Records;
@@ -58,7 +58,7 @@ pub(crate) struct EntryReader {
     /// Whether the latest entry was a footer.
     is_closed: bool,
     /// Held back until the instruction before it has been given out.
-    failure: Option<Cause>,
+    failure: Option<ErrorKind>,
 }
 
 impl EntryReader {
@@ -68,11 +68,11 @@ impl EntryReader {
         mut records: Records,
         only_thread: Option<u64>,
         current: &mut Instruction,
-    ) -> Result<Self, Cause> {
+    ) -> Result<Self, ErrorKind> {
         let prefix = records.peek(WIDE_BYTES);
         let version = prefix[4];
         if !(1..=NEWEST_VERSION).contains(&version.into()) {
-            return Err(Cause::Version(version.into()));
+            return Err(ErrorKind::Version(version.into()));
         }
         let is_wide = prefix[NARROW_BYTES..].iter().all(|&byte| byte == 0);
         let mut reader = Self {
@@ -98,7 +98,7 @@ impl EntryReader {
     }
 
     /// Carries on from the start of a later chunk.
-    pub fn resume(&mut self, records: Records, current: &mut Instruction) -> Result<(), Cause> {
+    pub fn resume(&mut self, records: Records, current: &mut Instruction) -> Result<(), ErrorKind> {
         (self.records, self.bundle, self.failure) = (records, 0, None);
         (self.upcoming, self.upcoming_code) = (None, Code::EMPTY);
         self.gather(current)
@@ -153,7 +153,7 @@ impl EntryReader {
     }
 
     #[inline]
-    pub fn advance(&mut self, current: &mut Instruction) -> Result<bool, Cause> {
+    pub fn advance(&mut self, current: &mut Instruction) -> Result<bool, ErrorKind> {
         let Some(this) = self.upcoming.take() else {
             return self.failure.take().map_or(Ok(false), Err);
         };
@@ -179,7 +179,7 @@ impl EntryReader {
     }
 
     #[cold]
-    fn learn_code(&mut self, this: Upcoming) -> Result<(), Cause> {
+    fn learn_code(&mut self, this: Upcoming) -> Result<(), ErrorKind> {
         let code = std::mem::replace(&mut self.upcoming_code, Code::EMPTY);
         let is_native = self.header.encodings == Some(Encodings::Native);
         if is_native && code.bytes().len() != this.length.into() {
@@ -193,7 +193,7 @@ impl EntryReader {
     }
 
     #[inline(always)]
-    fn next_entry(&mut self) -> Result<Option<Entry>, Cause> {
+    fn next_entry(&mut self) -> Result<Option<Entry>, ErrorKind> {
         if self.entry_bytes == WIDE_BYTES
             && let Some(bytes) = self.records.buffered()
         {
@@ -203,7 +203,7 @@ impl EntryReader {
     }
 
     #[inline(never)]
-    fn next_entry_slowly(&mut self) -> Result<Option<Entry>, Cause> {
+    fn next_entry_slowly(&mut self) -> Result<Option<Entry>, ErrorKind> {
         Ok(self.records.next(self.entry_bytes)?.map(|bytes| {
             let mut wide = [0; WIDE_BYTES];
             wide[..bytes.len()].copy_from_slice(bytes);
@@ -213,7 +213,7 @@ impl EntryReader {
 
     /// Reads `current`'s data, and stops after the next instruction entry or at the end.
     #[inline(always)]
-    fn gather(&mut self, current: &mut Instruction) -> Result<(), Cause> {
+    fn gather(&mut self, current: &mut Instruction) -> Result<(), ErrorKind> {
         let mut target = None;
         while let Some(entry) = self.next_entry()? {
             match entry.code {
@@ -242,7 +242,7 @@ impl EntryReader {
         if self.is_closed {
             Ok(())
         } else {
-            Err(Cause::Cut)
+            Err(ErrorKind::Cut)
         }
     }
 
@@ -262,7 +262,7 @@ impl EntryReader {
         to: &mut Instruction,
         entry: Entry,
         kind: AccessKind,
-    ) -> Result<(), Cause> {
+    ) -> Result<(), ErrorKind> {
         if to.accesses.len() < MAX_ACCESSES {
             let (address, size) = (entry.value, entry.size);
             to.accesses.push(Access {
@@ -283,7 +283,7 @@ impl EntryReader {
         entry: Entry,
         current: &mut Instruction,
         target: &mut Option<NonZeroU64>,
-    ) -> Result<bool, Cause> {
+    ) -> Result<bool, ErrorKind> {
         match entry.code {
             code::THREAD => self.switch_thread(entry.value),
             code::FOOTER => self.is_closed = true,
@@ -313,7 +313,7 @@ impl EntryReader {
         entry: Entry,
         current: &Instruction,
         target: Option<NonZeroU64>,
-    ) -> Result<bool, Cause> {
+    ) -> Result<bool, ErrorKind> {
         // A filtered trace uses an empty instruction to name the source of the data that follows.
         if entry.size == 0 && self.header.filtered {
             self.upcoming_code = Code::EMPTY;
@@ -372,14 +372,14 @@ impl EntryReader {
         }
     }
 
-    fn note_code(&mut self, entry: Entry) -> Result<(), Cause> {
+    fn note_code(&mut self, entry: Entry) -> Result<(), ErrorKind> {
         let bytes = entry.value.to_le_bytes();
         (bytes.get(..entry.size.into()))
             .and_then(|bytes| self.upcoming_code.append(bytes))
             .ok_or_else(|| corrupt("an instruction's bytes are too long"))
     }
 
-    fn open_bundle(&mut self, entry: Entry, current: &Instruction) -> Result<bool, Cause> {
+    fn open_bundle(&mut self, entry: Entry, current: &Instruction) -> Result<bool, ErrorKind> {
         let lengths = entry.value.to_le_bytes();
         let is_length = |&length: &u8| (1..=MAX_INSTRUCTION_BYTES).contains(&length.into());
         match lengths.get(..entry.size.into()) {
@@ -429,6 +429,6 @@ fn access_kind(code: u16) -> Option<AccessKind> {
 }
 
 #[cold]
-fn corrupt(what: impl Into<String>) -> Cause {
-    Cause::Corrupt(what.into())
+fn corrupt(what: impl Into<String>) -> ErrorKind {
+    ErrorKind::Corrupt(what.into())
 }

@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry::{Occupied, Vacant};
-use std::fs;
+
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Result, bail};
 
-use super::job::{Job, Kind, Tally, Workload, empty_folder};
+use super::job::{Job, Kind, Traffic, Workload, empty_folder};
 use super::tools::{Tool, Tools};
 use super::{loops, recordings};
 use crate::harness::{Finished, Harness};
@@ -34,7 +34,7 @@ pub struct Entry {
     /// One for each round from the first.
     pub samples: Vec<Sample>,
     /// What each of its recordings had to hold.
-    pub expected: Tally,
+    pub expected: Traffic,
     /// Why its times do not count.
     pub fault: Option<String>,
     plan: Plan,
@@ -90,7 +90,7 @@ pub fn run(harness: &Harness, tools: &Tools, workload: &Workload) -> Result<Vec<
         plan: Plan::of(tool, workload.kind),
         size: String::new(),
         samples: Vec::new(),
-        expected: Tally::default(),
+        expected: Traffic::default(),
         fault: tools.lacks(tool).map(|remedy| format!("absent: {remedy}")),
         spent_seconds: 0.0,
     }));
@@ -146,10 +146,8 @@ impl Contest<'_> {
     }
 
     fn time(&self, tool: Tool, job: &Job, limit_seconds: u64) -> Result<Finished> {
-        let (log, recordings) = (self.harness.log(), self.recordings());
-        if log.exists() {
-            fs::remove_file(log)?;
-        }
+        let recordings = self.recordings();
+        self.harness.fresh_log()?;
         empty_folder(&recordings)?;
         empty_folder(&job.output())?;
         let mut command = Command::new("timeout");

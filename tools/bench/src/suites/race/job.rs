@@ -49,12 +49,12 @@ impl Transfers {
 
 /// The successful reads and writes of a job's checked files.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Tally {
+pub struct Traffic {
     pub reads: Transfers,
     pub writes: Transfers,
 }
 
-impl Tally {
+impl Traffic {
     pub fn calls(&self) -> u64 {
         self.reads.calls + self.writes.calls
     }
@@ -74,7 +74,7 @@ pub struct Job {
     /// The folder whose files' events are counted.
     pub checked: PathBuf,
     /// Known without any of the tools.
-    pub expected: Tally,
+    pub expected: Traffic,
     /// If not, only its writes are compared.
     pub knows_reads: bool,
     /// How many different stacks its first writes have, where that is the point.
@@ -94,7 +94,7 @@ impl Job {
             size: format!("{unit}: {size}"),
             launcher: Vec::new(),
             command: Vec::new(),
-            expected: Tally::default(),
+            expected: Traffic::default(),
             knows_reads: true,
             stacks: None,
             files: 1,

@@ -10,23 +10,16 @@ mod tools;
 
 use anyhow::{Result, bail, ensure};
 
-use super::Suite;
 use crate::figure::{Figures, Target, median};
 use crate::harness::Harness;
 use contest::{Entry, Sample};
 use job::{Kind, Workload};
 use tools::{Tool, Tools};
 
-inventory::submit!(Suite {
-    name: "race",
-    about: "the cost of tracing, beside Darshan, DFTracer and strace",
-    run,
-});
-
 /// Keeps only the workloads whose names contain its value.
 const ONLY_VARIABLE: &str = "WAKELINE_RACE_ONLY";
 
-fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     let tools = Tools::find()?;
     let only = std::env::var(ONLY_VARIABLE).unwrap_or_default();
     let workloads = loops::ALL.iter().chain(&programs::ALL);

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use wakeline_darshan::counters::posix;
 use wakeline_darshan::{Direction, Log, Module, Record};
 
-use super::job::{Job, Tally, Transfers};
+use super::job::{Job, Traffic, Transfers};
 use super::tools::Tool;
 use crate::harness::Harness;
 use crate::recorded::{self, Report, expect};
@@ -26,7 +26,7 @@ pub fn shortfall(
     harness: &Harness,
     tool: Tool,
     job: &Job,
-    expected: Tally,
+    expected: Traffic,
     recordings: &Path,
 ) -> Result<Option<String>> {
     let files = fs::read_dir(recordings)?.map(|entry| Ok(entry?.path()));
@@ -48,7 +48,7 @@ pub fn shortfall(
     Ok(difference(found, expected, tool != Tool::DarshanCounters))
 }
 
-fn difference(found: Tally, expected: Tally, has_events: bool) -> Option<String> {
+fn difference(found: Traffic, expected: Traffic, has_events: bool) -> Option<String> {
     let describe = |unit, count: fn(Transfers) -> u64| {
         let pairs = [
             (found.reads, expected.reads),
@@ -66,12 +66,12 @@ fn difference(found: Tally, expected: Tally, has_events: bool) -> Option<String>
     events.or_else(|| describe("bytes", |it| it.bytes))
 }
 
-fn wakeline(harness: &Harness, job: &Job) -> Result<Tally> {
-    let mut tally = Tally::default();
+fn wakeline(harness: &Harness, job: &Job) -> Result<Traffic> {
+    let mut traffic = Traffic::default();
     for file in Report::of_whole_log(harness)?.files {
         if file.path.starts_with(&job.checked) {
-            tally.reads.add(file.totals.reads, file.totals.bytes_read);
-            tally
+            traffic.reads.add(file.totals.reads, file.totals.bytes_read);
+            traffic
                 .writes
                 .add(file.totals.writes, file.totals.bytes_written);
         }
@@ -81,11 +81,11 @@ fn wakeline(harness: &Harness, job: &Job) -> Result<Tally> {
         let distinct = first.iter().collect::<HashSet<_>>().len() as u64;
         expect("distinct stacks", distinct, stacks.min(COMPARED_STACKS))?;
     }
-    Ok(tally)
+    Ok(traffic)
 }
 
-fn darshan(tool: Tool, logs: &[PathBuf], checked: &Path) -> Result<Tally> {
-    let mut tally = Tally::default();
+fn darshan(tool: Tool, logs: &[PathBuf], checked: &Path) -> Result<Traffic> {
+    let mut traffic = Traffic::default();
     for path in logs {
         let log = Log::open(File::open(path)?)?;
         let is_checked = |id| {
@@ -100,8 +100,8 @@ fn darshan(tool: Tool, logs: &[PathBuf], checked: &Path) -> Result<Tally> {
                 {
                     let bytes = segments.iter().map(|it| it.length as u64).sum();
                     match direction {
-                        Direction::Read => tally.reads.add(segments.len() as u64, bytes),
-                        Direction::Write => tally.writes.add(segments.len() as u64, bytes),
+                        Direction::Read => traffic.reads.add(segments.len() as u64, bytes),
+                        Direction::Write => traffic.writes.add(segments.len() as u64, bytes),
                     }
                 }
             }
@@ -112,29 +112,29 @@ fn darshan(tool: Tool, logs: &[PathBuf], checked: &Path) -> Result<Tally> {
                 && is_checked(file.id)
             {
                 let counter = |position: usize| file.integers[position].max(0) as u64;
-                tally
+                traffic
                     .reads
                     .add(counter(posix::READS), counter(posix::BYTES_READ));
-                tally
+                traffic
                     .writes
                     .add(counter(posix::WRITES), counter(posix::BYTES_WRITTEN));
             }
         }
     }
-    Ok(tally)
+    Ok(traffic)
 }
 
 /// Counts one call, if it is a read or a write.
-fn add_call(tally: &mut Tally, call: &str, bytes: u64) {
+fn add_call(traffic: &mut Traffic, call: &str, bytes: u64) {
     match call {
-        "read" | "pread" | "pread64" => tally.reads.add(1, bytes),
-        "write" | "pwrite" | "pwrite64" => tally.writes.add(1, bytes),
+        "read" | "pread" | "pread64" => traffic.reads.add(1, bytes),
+        "write" | "pwrite" | "pwrite64" => traffic.writes.add(1, bytes),
         _ => {}
     }
 }
 
 /// A trace has one JSON object a line. Calls name a hash, which an `FH` line ties to a path.
-fn dftracer(traces: &[PathBuf], checked: &Path) -> Result<Tally> {
+fn dftracer(traces: &[PathBuf], checked: &Path) -> Result<Traffic> {
     #[derive(Deserialize)]
     struct Line {
         name: String,
@@ -148,7 +148,7 @@ fn dftracer(traces: &[PathBuf], checked: &Path) -> Result<Tally> {
         ret: Option<u64>,
     }
 
-    let mut by_hash = HashMap::<String, Tally>::new();
+    let mut by_hash = HashMap::<String, Traffic>::new();
     let mut checked_hashes = HashSet::new();
     for path in traces {
         let file = File::open(path)?;
@@ -168,26 +168,26 @@ fn dftracer(traces: &[PathBuf], checked: &Path) -> Result<Tally> {
             }
         }
     }
-    let mut tally = Tally::default();
+    let mut traffic = Traffic::default();
     for file in checked_hashes.iter().filter_map(|hash| by_hash.get(hash)) {
-        tally.reads.add(file.reads.calls, file.reads.bytes);
-        tally.writes.add(file.writes.calls, file.writes.bytes);
+        traffic.reads.add(file.reads.calls, file.reads.bytes);
+        traffic.writes.add(file.writes.calls, file.writes.bytes);
     }
-    Ok(tally)
+    Ok(traffic)
 }
 
-fn strace(traces: &[PathBuf], checked: &Path) -> Result<Tally> {
-    let mut tally = Tally::default();
+fn strace(traces: &[PathBuf], checked: &Path) -> Result<Traffic> {
+    let mut traffic = Traffic::default();
     for path in traces {
         for line in BufReader::new(File::open(path)?).lines() {
             if let Some((call, file, bytes)) = strace_call(&line?)
                 && file.starts_with(checked)
             {
-                add_call(&mut tally, call, bytes);
+                add_call(&mut traffic, call, bytes);
             }
         }
     }
-    Ok(tally)
+    Ok(traffic)
 }
 
 /// Takes apart `call(3</path>, …) = 10`.
@@ -204,11 +204,11 @@ mod tests {
 
     #[test]
     fn any_difference_in_either_direction_is_named() {
-        let tally = |[reads, read, writes, written]: [u64; 4]| {
-            let mut tally = Tally::default();
-            tally.reads.add(reads, read);
-            tally.writes.add(writes, written);
-            tally
+        let traffic = |[reads, read, writes, written]: [u64; 4]| {
+            let mut traffic = Traffic::default();
+            traffic.reads.add(reads, read);
+            traffic.writes.add(writes, written);
+            traffic
         };
         for (found, has_events, message) in [
             ([2, 20, 3, 30], true, None),
@@ -219,7 +219,7 @@ mod tests {
             ([2, 20, 3, 29], true, Some("missed 1 of 50 bytes")),
             ([0, 0, 3, 30], false, Some("missed 20 of 50 bytes")),
         ] {
-            let described = difference(tally(found), tally([2, 20, 3, 30]), has_events);
+            let described = difference(traffic(found), traffic([2, 20, 3, 30]), has_events);
             assert_eq!(described.as_deref(), message, "{found:?}");
         }
     }

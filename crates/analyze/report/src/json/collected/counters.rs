@@ -7,95 +7,58 @@ use serde::Serialize;
 use wakeline_instrumentation::{COUNTER_RATIOS, CounterRow, CounterTable};
 use wakeline_model::Catalog;
 
-use super::{Completeness, Process};
+use super::{completeness, process};
 use crate::json::{SCHEMA, write_document};
+use crate::object;
 
-#[derive(Serialize)]
-struct Document<'a> {
-    schema: u32,
-    events: &'a [String],
-    spans: Vec<Row<'a>>,
-    absent: Vec<Notice<'a>>,
-    notes: Vec<Notice<'a>>,
-    #[serde(flatten)]
-    completeness: Completeness<'a>,
+fn row(catalog: &Catalog, events: &[String], row: &CounterRow) -> impl Serialize {
+    let names = COUNTER_RATIOS.iter().map(|ratio| ratio.name);
+    let counts = events
+        .iter()
+        .map(|it| (it, row.counts.get(it).map(|sum| sum.count)));
+    object!(Row {
+        name: &row.name,
+        #[serde(flatten)]
+        process: process(catalog, row.thread.map(|it| it.0)),
+        tid: row.thread.map(|(_, tid)| tid),
+        readings: row.readings,
+        total_ns: row.total_ns,
+        #[serde(flatten)]
+        ratios: BTreeMap::from_iter(names.zip(&row.ratios)),
+        counts: BTreeMap::from_iter(counts),
+        scaled: Vec::from_iter(row.scaled_events()),
+        partial: Vec::from_iter(row.partial_events()),
+    })
 }
 
-#[derive(Serialize)]
-struct Row<'a> {
-    name: &'a str,
-    #[serde(flatten)]
-    process: Process,
-    tid: Option<u32>,
-    readings: u64,
-    total_ns: u64,
-    #[serde(flatten)]
-    ratios: BTreeMap<&'static str, Option<f64>>,
-    counts: BTreeMap<&'a str, Option<u64>>,
-    scaled: Vec<&'a str>,
-    partial: Vec<&'a str>,
-}
-
-#[derive(Serialize)]
-struct Notice<'a> {
-    event: &'a str,
-    reason: &'a str,
-    threads: u64,
-}
-
-impl<'a> Row<'a> {
-    fn new(catalog: &Catalog, events: &'a [String], row: &'a CounterRow) -> Self {
-        let names = COUNTER_RATIOS.iter().map(|ratio| ratio.name);
-        let count = |event: &'a String| (&**event, row.counts.get(event).map(|sum| sum.count));
-        Self {
-            name: &row.name,
-            process: row
-                .thread
-                .map(|it| Process::new(catalog, it.0))
-                .unwrap_or_default(),
-            tid: row.thread.map(|(_, tid)| tid),
-            readings: row.readings,
-            total_ns: row.total_ns,
-            ratios: names.zip(row.ratios.iter().copied()).collect(),
-            counts: events.iter().map(count).collect(),
-            scaled: row.scaled_events().collect(),
-            partial: row.partial_events().collect(),
-        }
-    }
-}
-
-fn notices(table: &CounterTable, absent: bool) -> Vec<Notice<'_>> {
+fn notices(table: &CounterTable, absent: bool) -> impl Serialize {
     let rows = table.notices.iter().filter(|row| row.absent == absent);
-    let notices = rows.flat_map(|row| {
-        row.events.iter().map(|event| Notice {
-            event,
-            reason: &row.reason,
-            threads: row.threads,
+    Vec::from_iter(rows.flat_map(|row| {
+        row.events.iter().map(|event| {
+            object!(Notice {
+                event,
+                reason: &row.reason,
+                threads: row.threads,
+            })
         })
-    });
-    notices.collect()
+    }))
 }
 
 /// Writes a table of counters as one JSON object.
-///
-/// # Errors
-///
-/// Writing to `out` failed.
 pub fn write_counters_json(
     out: &mut dyn Write,
     catalog: &Catalog,
     table: &CounterTable,
 ) -> io::Result<()> {
     let rows = table.rows.iter();
-    let document = Document {
+    let document = object!(Document {
         schema: SCHEMA,
         events: &table.events,
-        spans: rows
-            .map(|row| Row::new(catalog, &table.events, row))
-            .collect(),
+        spans: Vec::from_iter(rows.map(|it| row(catalog, &table.events, it))),
         absent: notices(table, true),
         notes: notices(table, false),
-        completeness: (&table.completeness).into(),
-    };
+        #[serde(flatten)]
+        completeness: completeness(&table.completeness),
+    });
     write_document(out, &document)
 }

@@ -15,52 +15,27 @@ pub use tasks::write_tasks_json;
 pub use tensors::{write_first_nan_json, write_tensor_comparison_json, write_tensors_json};
 
 use super::parts::{Accounting, Gap, list};
+use crate::object;
 
-#[derive(Serialize)]
-struct Completeness<'a> {
-    accounting: Vec<Balance<'a>>,
-    gaps: Vec<Gap<'a>>,
-}
-
-impl<'a> From<&'a analysis::Completeness> for Completeness<'a> {
-    fn from(of: &'a analysis::Completeness) -> Self {
-        Self {
-            accounting: list(&of.balances),
-            gaps: list(&of.gaps),
-        }
-    }
-}
-
-#[derive(Serialize)]
-struct Balance<'a> {
-    #[serde(flatten)]
-    counted: Accounting<'a>,
-    found: u64,
-    balanced: bool,
-}
-
-impl<'a> From<&'a analysis::Balance> for Balance<'a> {
-    fn from(balance: &'a analysis::Balance) -> Self {
-        Self {
-            counted: (&balance.accounting).into(),
+fn completeness(of: &analysis::Completeness) -> impl Serialize {
+    let balances = of.balances.iter().map(|balance| {
+        object!(Balance {
+            #[serde(flatten)]
+            counted: Accounting::from(&balance.accounting),
             found: balance.found,
             balanced: balance.holds(),
-        }
-    }
+        })
+    });
+    object!(Completeness {
+        accounting: Vec::from_iter(balances),
+        gaps: list::<_, Gap>(&of.gaps),
+    })
 }
 
-#[derive(Default, Serialize)]
-struct Process {
-    pid: Option<u32>,
-    rank: Option<u32>,
-}
-
-impl Process {
-    fn new(catalog: &Catalog, id: ProcessId) -> Self {
-        let process = &catalog.processes[id.index()];
-        Self {
-            pid: Some(process.pid),
-            rank: process.rank,
-        }
-    }
+fn process(catalog: &Catalog, id: Option<ProcessId>) -> impl Serialize {
+    let process = id.map(|id| &catalog.processes[id.index()]);
+    object!(Process {
+        pid: process.map(|it| it.pid),
+        rank: process.and_then(|it| it.rank),
+    })
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use wakeline_instrumentation::{COUNTER_RATIOS, CounterRow, CounterTable, NoticeRow};
 use wakeline_model::Catalog;
 
-use crate::text::page::{ALERT, PLAIN, Page, STRONG, TextStyle, keep_ends};
+use crate::text::page::{ALERT, PLAIN, Page, STRONG, TextStyle};
 use crate::{escape, units};
 
 /// Further columns go to further tables, so that lines stay short.
@@ -14,10 +14,6 @@ const COLUMNS: usize = 4;
 type Column = (String, Vec<String>);
 
 /// Writes the counts of each span, and which events are absent and why.
-///
-/// # Errors
-///
-/// Writing to `out` failed.
 pub fn write_counters(
     out: &mut dyn Write,
     catalog: &Catalog,
@@ -124,7 +120,7 @@ fn write_columns(
         if let Some((process, tid)) = row.thread {
             name += &format!(" ({}, thread {tid})", super::process(catalog, process));
         }
-        page.line(lead, PLAIN, &keep_ends(&name, page.room(lead.len())))?;
+        page.named_line(lead, &name)?;
     }
     Ok(())
 }

@@ -11,10 +11,6 @@ use crate::{escape, units};
 const MAX_INDENT: usize = 20;
 
 /// Writes the tree of scopes, and each gauge's high-water mark in each.
-///
-/// # Errors
-///
-/// Writing to `out` failed.
 pub fn write_scopes(out: &mut dyn Write, table: &ScopeTable, style: TextStyle) -> io::Result<()> {
     let page = &mut Page::new(out, style);
     if table.rows.is_empty() {

@@ -10,10 +10,6 @@ use crate::{escape, units};
 
 /// Writes each graph's size, parallelism, critical path and edges, and where its order was broken.
 /// With `reduced`, the edges are those of the transitive reduction.
-///
-/// # Errors
-///
-/// Writing to `out` failed.
 pub fn write_tasks(
     out: &mut dyn Write,
     catalog: &Catalog,

@@ -13,10 +13,6 @@ use crate::{escape, units};
 const REMEDY: &str = "A program records them with tensors::dump.";
 
 /// Writes each tensor's type, shape and statistics.
-///
-/// # Errors
-///
-/// Writing to `out` failed.
 pub fn write_tensors(
     out: &mut dyn Write,
     catalog: &Catalog,
@@ -51,10 +47,6 @@ pub fn write_tensors(
 }
 
 /// Writes which tensor was the first to hold a NaN, and where.
-///
-/// # Errors
-///
-/// Writing to `out` failed.
 pub fn write_first_nan(
     out: &mut dyn Write,
     catalog: &Catalog,
@@ -81,10 +73,6 @@ pub fn write_first_nan(
 }
 
 /// Writes the first tensor that differs between two runs, and what each run lacks.
-///
-/// # Errors
-///
-/// Writing to `out` failed.
 pub fn write_tensor_comparison(
     out: &mut dyn Write,
     runs: [(&Catalog, &TensorList); 2],

@@ -4,21 +4,16 @@ mod rounds;
 
 use std::io::{self, Write};
 
-use unicode_width::UnicodeWidthStr;
 use wakeline_instrumentation::{SpanNode, SpanRow, SpanSummary};
 
 use super::gaps;
-use super::page::{FAINT, PLAIN, Page, STRONG, TextStyle, keep_ends};
+use super::page::{FAINT, Page, STRONG, TextStyle};
 use crate::{escape, units};
 
 /// Deeper nodes are drawn at this depth, with their own in brackets.
 const MAX_DRAWN_DEPTH: usize = 16;
 
 /// Writes the table by name, and the tree and the rounds if the summary has them. No row is left out.
-///
-/// # Errors
-///
-/// Writing to `out` failed.
 pub fn write_spans(out: &mut dyn Write, summary: &SpanSummary, style: TextStyle) -> io::Result<()> {
     let page = &mut Page::new(out, style);
     overview(page, summary)?;
@@ -81,11 +76,6 @@ fn full_name(row: &SpanRow) -> String {
     }
 }
 
-fn named_line(page: &mut Page<'_>, lead: &str, name: &str) -> io::Result<()> {
-    let name = keep_ends(name, page.room(lead.width()));
-    page.line(lead, PLAIN, &name)
-}
-
 fn table(page: &mut Page<'_>, of_clock: &[SpanRow]) -> io::Result<()> {
     let rows = || of_clock.iter().filter(|row| row.times.count > 0);
     if rows().next().is_none() {
@@ -107,7 +97,7 @@ fn table(page: &mut Page<'_>, of_clock: &[SpanRow]) -> io::Result<()> {
     });
     let titles = ["Count", "Total", "Self", "Mean", "Median", "p99", "Max"];
     for (lead, row) in page.columns(titles, "Name", cells)?.iter().zip(rows()) {
-        named_line(page, lead, &escape::name(row.name.as_bytes()))?;
+        page.named_line(lead, &escape::name(row.name.as_bytes()))?;
     }
     if rows().any(|row| !row.times.exact) {
         page.line("  ", FAINT, "~ is within 0.4%")?;
@@ -132,7 +122,7 @@ fn tree(page: &mut Page<'_>, nodes: &[SpanNode], rows: &[SpanRow]) -> io::Result
         if node.unfinished > 0 {
             name += &format!(" ({} unfinished)", units::count(node.unfinished));
         }
-        named_line(page, &lead, &name)?;
+        page.named_line(&lead, &name)?;
     }
     Ok(())
 }
@@ -145,7 +135,7 @@ fn unfinished(page: &mut Page<'_>, rows: &[SpanRow]) -> io::Result<()> {
     page.heading(STRONG, "Unfinished spans, which are in none of the times")?;
     let cells = rows().map(|row| [units::count(row.times.unfinished)]);
     for (lead, row) in page.columns(["Count"], "Name", cells)?.iter().zip(rows()) {
-        named_line(page, lead, &full_name(row))?;
+        page.named_line(lead, &full_name(row))?;
     }
     Ok(())
 }

@@ -9,8 +9,9 @@ use super::code::Images;
 use super::line::Line;
 use super::thread::Thread;
 
-pub(super) struct Recording<'a> {
-    folder: &'a Path,
+#[derive(Default)]
+pub(super) struct Recording {
+    folder: PathBuf,
     process: u64,
     images: Images,
     /// The file whose bias is yet to come.
@@ -23,18 +24,12 @@ pub(super) struct Recording<'a> {
     unknown_instructions: u64,
 }
 
-impl<'a> Recording<'a> {
-    pub fn new(folder: &'a Path, process: u64) -> Self {
+impl Recording {
+    pub fn new(folder: &Path, process: u64) -> Self {
         Self {
-            folder,
+            folder: folder.to_owned(),
             process,
-            images: Images::default(),
-            announced: None,
-            threads: BTreeMap::new(),
-            running: 0,
-            started_threads: 0,
-            instructions: 0,
-            unknown_instructions: 0,
+            ..Self::default()
         }
     }
 
@@ -74,7 +69,7 @@ impl<'a> Recording<'a> {
             Entry::Vacant(entry) => {
                 self.started_threads += 1;
                 entry.insert(Thread::create(
-                    self.folder,
+                    &self.folder,
                     self.process,
                     self.started_threads - 1,
                 )?)
@@ -99,7 +94,7 @@ impl<'a> Recording<'a> {
             ));
         }
         self.threads.into_values().try_for_each(Thread::finish)?;
-        wakeline_sim_trace::write_mappings(self.folder, &self.images.mappings)?;
+        wakeline_sim_trace::write_mappings(&self.folder, &self.images.mappings)?;
         Ok(omissions)
     }
 }
