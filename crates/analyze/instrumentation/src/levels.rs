@@ -31,38 +31,9 @@ pub fn each_level(
     filter: &Filter,
     mut visit: impl FnMut(Level),
 ) -> Vec<GapRow> {
-    let mut each = |record| {
-        let (process, tid, within, start_ns, duration_ns, values) = match record {
-            Record::Counters(it) => (
-                it.process,
-                it.tid,
-                Some(it.name),
-                it.start_ns,
-                Some(it.duration_ns),
-                it.counts,
-            ),
-            Record::Scope(it) => {
-                let peaks = it
-                    .gauges
-                    .iter()
-                    .map(|gauge| (gauge.name, gauge.peak))
-                    .collect();
-                (
-                    it.process,
-                    it.tid,
-                    it.path.last().copied(),
-                    it.start_ns,
-                    it.duration_ns,
-                    peaks,
-                )
-            }
-            _ => return,
-        };
-        let Some(within) = within.filter(|_| in_window(filter, start_ns)) else {
-            return;
-        };
-        let end_ns = start_ns.saturating_add(duration_ns.unwrap_or(0));
-        for (name, value) in values {
+    let mut each = |(process, tid), within, start_ns: u64, duration_ns, values: Vec<_>| {
+        let end_ns = start_ns.saturating_add(duration_ns);
+        for (name, value) in values.into_iter().filter(|_| in_window(filter, start_ns)) {
             visit(Level {
                 process,
                 tid,
@@ -75,7 +46,20 @@ pub fn each_level(
         }
     };
     let mut scan = Scan::new(source, filter);
-    scan.read(RecordKind::Counters, "counters", |_, record| each(record));
-    scan.read(RecordKind::Scope, "scope", |_, record| each(record));
+    scan.read(RecordKind::Counters, "counters", |_, record| {
+        if let Record::Counters(it) = record {
+            let thread = (it.process, it.tid);
+            each(thread, it.name, it.start_ns, it.duration_ns, it.counts);
+        }
+    });
+    scan.read(RecordKind::Scope, "scope", |_, record| {
+        if let Record::Scope(it) = record
+            && let Some(&scope) = it.path.last()
+        {
+            let peaks = it.gauges.iter().map(|it| (it.name, it.peak)).collect();
+            let (thread, duration_ns) = ((it.process, it.tid), it.duration_ns.unwrap_or(0));
+            each(thread, scope, it.start_ns, duration_ns, peaks);
+        }
+    });
     scan.finish().gaps
 }

@@ -107,26 +107,26 @@ impl<'a> Page<'a> {
 
     /// Prints the titles of right-aligned columns and of a last, free one. Returns each row's
     /// aligned cells as the lead of its line. A column with an empty title is left out.
-    pub fn columns<const N: usize>(
+    pub fn columns<'t>(
         &mut self,
-        titles: [&str; N],
+        titles: impl AsRef<[&'t str]>,
         last_title: &str,
-        rows: impl Iterator<Item = [String; N]>,
+        rows: impl Iterator<Item = impl AsRef<[String]>>,
     ) -> io::Result<Vec<String>> {
-        let rows: Vec<_> = rows.collect();
+        let (titles, rows) = (titles.as_ref(), Vec::from_iter(rows));
         let widest = |column: usize| {
-            let cells = rows.iter().map(|row| row[column].width());
-            cells.fold(titles[column].width(), usize::max)
+            let cells = rows.iter().map(|row| row.as_ref()[column].width());
+            (column, cells.fold(titles[column].width(), usize::max))
         };
-        let widths: [usize; N] = std::array::from_fn(widest);
-        let lead = |cells: &[String; N]| {
-            let padded = |(cell, width): (&String, usize)| format!("  {cell:>width$}");
-            let cells = cells.iter().zip(widths).zip(titles);
-            let shown = cells.filter(|(_, title)| !title.is_empty());
-            shown.map(|(cell, _)| padded(cell)).collect::<String>() + "  "
+        let shown = (0..titles.len()).filter(|&column| !titles[column].is_empty());
+        let widths = Vec::from_iter(shown.map(widest));
+        let lead = |cells: &[String]| {
+            let padded = |&(column, width): &(usize, usize)| format!("  {:>width$}", cells[column]);
+            widths.iter().map(padded).collect::<String>() + "  "
         };
-        self.line("", FAINT, &(lead(&titles.map(str::to_owned)) + last_title))?;
-        Ok(rows.iter().map(lead).collect())
+        let titles = Vec::from_iter(titles.iter().map(|&title| title.to_owned()));
+        self.line("", FAINT, &(lead(&titles) + last_title))?;
+        Ok(rows.iter().map(|row| lead(row.as_ref())).collect())
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
+use std::iter::once;
 
 use unicode_width::UnicodeWidthStr;
 use wakeline_sim::config::{Cache, WhenFinished};
@@ -99,16 +100,25 @@ fn decimal(value: Option<f64>, places: usize) -> String {
     value.map_or_else(|| "-".to_owned(), |value| format!("{value:.places$}"))
 }
 
+/// A column's title, and its cell for a core.
+type Column<'a> = (&'a str, &'a dyn Fn(&CoreResults) -> String);
+
 /// A table with a row for each core, whose first cell is the core's number.
-fn by_core<const N: usize>(
+fn by_core(
     page: &mut Page,
     facts: &SimulationFacts,
-    titles: [&str; N],
+    columns: &[Column],
     with_traces: bool,
-    cells: impl Fn(String, &CoreResults) -> [String; N],
 ) -> io::Result<()> {
-    let rows = (facts.results.cores.iter().enumerate())
-        .map(|(number, core)| cells(number.to_string(), core));
+    let titles = Vec::from_iter(once("Core").chain(columns.iter().map(|it| it.0)));
+    let rows = facts
+        .results
+        .cores
+        .iter()
+        .enumerate()
+        .map(|(number, core)| {
+            Vec::from_iter(once(number.to_string()).chain(columns.iter().map(|it| it.1(core))))
+        });
     let leads = page.columns(titles, if with_traces { "Trace" } else { "" }, rows)?;
     for (lead, core) in leads.iter().zip(&facts.cores) {
         match with_traces {
@@ -134,83 +144,51 @@ fn workload(facts: &SimulationFacts, core: &CoreFacts, room: usize) -> String {
 
 fn caches_alone(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
     page.heading(STRONG, "Misses")?;
-    by_core(
-        page,
-        facts,
-        ["Core", "Instructions", "L1I", "L1D", "LLC"],
-        true,
-        |number, core| {
-            let counts = [
-                core.instructions,
-                core.l1i.misses,
-                core.l1d.misses,
-                core.llc.misses,
-            ];
-            let [instructions, l1i, l1d, llc] = counts.map(units::count);
-            [number, instructions, l1i, l1d, llc]
-        },
-    )?;
+    let columns: [Column; _] = [
+        ("Instructions", &|it| units::count(it.instructions)),
+        ("L1I", &|it| units::count(it.l1i.misses)),
+        ("L1D", &|it| units::count(it.l1d.misses)),
+        ("LLC", &|it| units::count(it.llc.misses)),
+    ];
+    by_core(page, facts, &columns, true)?;
     misses(page, facts)
 }
 
 fn cores(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
     page.heading(STRONG, "Cores")?;
-    by_core(
-        page,
-        facts,
-        ["Core", "Instructions", "Cycles", "IPC"],
-        true,
-        |number, core| {
-            [
-                number,
-                units::count(core.instructions),
-                units::count(core.cycles),
-                decimal(core.ipc(), 2),
-            ]
-        },
-    )
+    let columns: [Column; _] = [
+        ("Instructions", &|it| units::count(it.instructions)),
+        ("Cycles", &|it| units::count(it.cycles)),
+        ("IPC", &|it| decimal(it.ipc(), 2)),
+    ];
+    by_core(page, facts, &columns, true)
 }
 
 fn top_down(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
     page.heading(STRONG, "Where the rename slots went")?;
-    let titles = [
-        "Core",
-        "Retiring",
-        "Bad speculation",
-        "Front end",
-        "Memory",
-        "Execution",
+    let of = |core: &CoreResults, part| units::share(Some(part), core.top_down.slots());
+    let columns: [Column; _] = [
+        ("Retiring", &|it| of(it, it.top_down.retiring)),
+        ("Bad speculation", &|it| of(it, it.top_down.bad_speculation)),
+        ("Front end", &|it| of(it, it.top_down.front_end)),
+        ("Memory", &|it| of(it, it.top_down.back_end_memory)),
+        ("Execution", &|it| of(it, it.top_down.back_end_core)),
     ];
-    by_core(page, facts, titles, false, |number, core| {
-        let slots = &core.top_down;
-        let share = |part| units::share(Some(part), slots.slots());
-        let (memory, execution) = (share(slots.back_end_memory), share(slots.back_end_core));
-        [
-            number,
-            share(slots.retiring),
-            share(slots.bad_speculation),
-            share(slots.front_end),
-            memory,
-            execution,
-        ]
-    })
+    by_core(page, facts, &columns, false)
 }
 
 fn misses(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
     page.heading(STRONG, "Misses per thousand instructions")?;
     let timed = |title| if facts.is_timed() { title } else { "" };
-    let titles = ["Core", timed("Branch"), "L1I", "L1D", timed("L2"), "LLC"];
-    by_core(page, facts, titles, false, |number, core| {
-        let counts = [
-            core.branches.mispredictions(),
-            core.l1i.misses,
-            core.l1d.misses,
-            core.l2.misses,
-            core.llc.misses,
-        ];
-        let [branch, l1i, l1d, l2, llc] = counts.map(|count| decimal(core.per_thousand(count), 2));
-        [number, branch, l1i, l1d, l2, llc]
-    })
+    let of = |core: &CoreResults, count| decimal(core.per_thousand(count), 2);
+    let columns: [Column; _] = [
+        (timed("Branch"), &|it| of(it, it.branches.mispredictions())),
+        ("L1I", &|it| of(it, it.l1i.misses)),
+        ("L1D", &|it| of(it, it.l1d.misses)),
+        (timed("L2"), &|it| of(it, it.l2.misses)),
+        ("LLC", &|it| of(it, it.llc.misses)),
+    ];
+    by_core(page, facts, &columns, false)
 }
 
 fn queues(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
@@ -223,22 +201,16 @@ fn queues(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
         )
     };
     for (table, cores) in facts.results.cores.chunks(QUEUE_COLUMNS).enumerate() {
-        let titles: [String; QUEUE_COLUMNS + 1] = std::array::from_fn(|column| match column {
-            0 => "Size".to_owned(),
-            _ if column > cores.len() => String::new(),
-            _ => format!("Core {}", table * QUEUE_COLUMNS + column - 1),
-        });
+        let names = (0..cores.len()).map(|at| format!("Core {}", table * QUEUE_COLUMNS + at));
+        let names = Vec::from_iter(names);
+        let titles = Vec::from_iter(once("Size").chain(names.iter().map(String::as_str)));
         let rows = cores[0].queues.iter().enumerate().map(|(row, queue)| {
-            std::array::from_fn(|column| match column {
-                0 => units::count(queue.capacity),
-                _ => cores
-                    .get(column - 1)
-                    .and_then(|core| core.queues.get(row))
-                    .map(cell)
-                    .unwrap_or_default(),
-            })
+            let cells = cores
+                .iter()
+                .map(|core| core.queues.get(row).map(cell).unwrap_or_default());
+            Vec::from_iter(once(units::count(queue.capacity)).chain(cells))
         });
-        let leads = page.columns(titles.each_ref().map(String::as_str), "Queue", rows)?;
+        let leads = page.columns(titles, "Queue", rows)?;
         for (lead, queue) in leads.iter().zip(&cores[0].queues) {
             page.line(lead, PLAIN, &queue.name.replace('_', " "))?;
         }

@@ -7,9 +7,8 @@ use wakeline_instrumentation::{OrderViolation, TaskEdge, TaskGraph, TaskGraphs, 
 use wakeline_model::Catalog;
 
 use super::{completeness, process};
-use crate::object;
-
 use crate::json::{SCHEMA, write_document};
+use crate::object;
 
 fn graph(catalog: &Catalog, graph: &TaskGraph, reduced: bool) -> impl Serialize {
     let access = |access: &wakeline_model::Access| {

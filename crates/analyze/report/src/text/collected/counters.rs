@@ -108,13 +108,9 @@ fn write_columns(
     rows: &[CounterRow],
     columns: &[Column],
 ) -> io::Result<()> {
-    let titles: [_; COLUMNS] = std::array::from_fn(|at| columns.get(at).map_or("", |it| &it.0));
-    let cell = |row: usize, at| {
-        columns
-            .get(at)
-            .map_or_else(String::new, |it: &Column| it.1[row].clone())
-    };
-    let cells = (0..rows.len()).map(|row| std::array::from_fn(|at| cell(row, at)));
+    let titles = Vec::from_iter(columns.iter().map(|it| it.0.as_str()));
+    let cells =
+        (0..rows.len()).map(|row| Vec::from_iter(columns.iter().map(|it| it.1[row].clone())));
     for (lead, row) in page.columns(titles, "Span", cells)?.iter().zip(rows) {
         let mut name = escape::name(row.name.as_bytes()).into_owned();
         if let Some((process, tid)) = row.thread {
