@@ -4,6 +4,18 @@ use super::{python_tool, site};
 use crate::support::{Scratch, source};
 
 #[test]
+fn so_does_one_in_the_terminal() {
+    let scratch = Scratch::new();
+    let cell = "open('saved', 'w').close()";
+    let job = scratch
+        .job(python_tool("python"))
+        .env("IPYTHONDIR", scratch.path("ipython"));
+    let trace = job.args(["-m", "IPython", "-c", cell]).trace();
+    let report = trace.read(&["report", "--path", &scratch.logged("saved")]);
+    assert!(report.contains(&format!("│ {cell}\n")), "{report}");
+}
+
+#[test]
 fn a_site_in_a_cell_shows_its_text() {
     let scratch = Scratch::new();
     let cells = [

@@ -8,7 +8,7 @@ use core::ffi::{CStr, c_char, c_int, c_void};
 use core::ptr::null_mut;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use wakeline_recorder::note;
+use wakeline_recorder::{active, note, sys};
 use wakeline_spool_format::ProcessEvent;
 
 use crate::link::first_definition;
@@ -93,11 +93,13 @@ unsafe fn note_cell(arguments: Object) -> Option<()> {
             if text.is_none() {
                 clear_error();
             }
-            Some(CStr::from_ptr(text?).to_bytes())
+            Some(CStr::from_ptr(text?))
         }
     };
-    let file = text(1, of_string).filter(|file| is_cell(file))?;
-    let lines = text(0, of_bytes)?.split(|byte| *byte == b'\n');
+    let file = text(1, of_string)
+        .filter(|file| active() && is_cell(file))?
+        .to_bytes();
+    let lines = text(0, of_bytes)?.to_bytes().split(|byte| *byte == b'\n');
     for (line, text) in (1..).zip(lines).take(MOST_LINES) {
         let text = text.trim_ascii();
         if !text.is_empty() && !text.starts_with(b"#") {
@@ -108,15 +110,11 @@ unsafe fn note_cell(arguments: Object) -> Option<()> {
     Some(())
 }
 
-/// A kernel's cell is `…/ipykernel_PID/HASH.py`, and the terminal's `<ipython-input-N-HASH>`.
-fn is_cell(file: &[u8]) -> bool {
-    let mut parts = file.rsplit(|byte| *byte == b'/');
-    let is_hash = |name: &[u8]| {
-        name.strip_suffix(b".py")
-            .is_some_and(|it| it.iter().all(u8::is_ascii_digit))
-    };
-    file.len() <= MOST_BYTES
-        && (file.starts_with(b"<ipython-input-")
-            || parts.next().is_some_and(is_hash)
-                && parts.next().is_some_and(|it| it.starts_with(b"ipykernel_")))
+/// The terminal calls a cell `<ipython-input-N-HASH>`. Kernels each have their own kind of path,
+/// such as `/tmp/ipykernel_PID/HASH.py`, at which there is no file.
+fn is_cell(file: &CStr) -> bool {
+    let name = file.to_bytes();
+    let is_missing = || sys::stat_at(libc::AT_FDCWD, file).is_none();
+    name.len() <= MOST_BYTES
+        && (name.starts_with(b"<ipython-input-") || name.starts_with(b"/") && is_missing())
 }

@@ -3,7 +3,7 @@
 mod profile;
 mod table;
 
-use wakeline_model::{Catalog, Layer, Origin, ProcessId, StackFrame, StackId};
+use wakeline_model::{Catalog, Layer, Origin, ProcessId, Runtime, StackFrame, StackId};
 
 use crate::group::Position;
 pub(crate) use profile::Problem;
@@ -61,8 +61,12 @@ impl Caller {
         let inner = Vec::from_iter(inner);
 
         let is_named = |names: &[&str]| names.iter().any(|name| is_program(program, name));
+        // The stack of a pool's thread may show nothing of its runtime.
+        let is_users = site.is_some_and(|it| it.frame.origin == Origin::User);
+        let unread = (position.stack.and_then(|id| catalog.unread_runtime(id)))
+            .or_else(|| Runtime::named(program).filter(|_| !is_users));
         let is_running = |it: &&Profile| match it.kind {
-            Kind::Interpreter { programs, signs } => is_named(programs) || shows(signs, &inner),
+            Kind::Interpreter(names) => unread.is_some_and(|it| names.contains(&it.name)),
             _ => false,
         };
         let interpreter = PROFILES.iter().find(is_running).filter(|_| !is_users_line);
@@ -89,7 +93,7 @@ impl Caller {
             Kind::Library(signs) => shows(signs, &inner),
             Kind::Streams(signs) => !is_indirect && shows(signs, &inner),
             Kind::Language { .. } => !is_indirect && is(language, *profile),
-            Kind::Interpreter { .. } => is(interpreter, *profile),
+            Kind::Interpreter(_) => is(interpreter, *profile),
             Kind::Interface(own) => !is_indirect && own == layer,
             // A program of the user's can have a tool's name.
             Kind::Program(names) => !is_users_line && is_named(names),

@@ -85,11 +85,8 @@ pub(crate) enum Kind {
         /// The frames that only pass on what a line asks for.
         runtime: &'static [Sign],
     },
-    /// A language whose frames are not read, known by any frame or by the program's name.
-    Interpreter {
-        signs: &'static [Sign],
-        programs: &'static [&'static str],
-    },
+    /// Languages whose frames are not read, by their names as a [`wakeline_model::Runtime`].
+    Interpreter(&'static [&'static str]),
     /// The interface that was called.
     Interface(Layer),
     /// Programs, by name.

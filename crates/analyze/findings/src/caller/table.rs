@@ -446,10 +446,7 @@ pub(super) const PROFILES: &[Profile] = &[
     },
     // R
     Profile {
-        kind: Interpreter {
-            signs: &[Module("libR.so")],
-            programs: &["R", "Rscript"],
-        },
+        kind: Interpreter(&["R"]),
         code: &[
             (SMALL_WRITES,
              "Collect the pieces in a vector, and write them in one large call of writeLines or \
@@ -466,10 +463,7 @@ pub(super) const PROFILES: &[Profile] = &[
     },
     // Julia
     Profile {
-        kind: Interpreter {
-            signs: &[Module("libjulia")],
-            programs: &["julia"],
-        },
+        kind: Interpreter(&["Julia"]),
         code: &[
             (SMALL_WRITES,
              "Collect the pieces in an IOBuffer and write that once, with no flush in the loop."),
@@ -478,10 +472,7 @@ pub(super) const PROFILES: &[Profile] = &[
     },
     // Perl
     Profile {
-        kind: Interpreter {
-            signs: &[Module("libperl"), Function("Perl_")],
-            programs: &["perl"],
-        },
+        kind: Interpreter(&["Perl"]),
         code: &[
             (&[SmallWrites, SmallPipeWrites, Flushes],
              "Use the buffered print in place of syswrite, and leave $| and autoflush off."),
@@ -492,10 +483,7 @@ pub(super) const PROFILES: &[Profile] = &[
     },
     // Java
     Profile {
-        kind: Interpreter {
-            signs: &[Module("libjvm"), Module("libjava."), Module("libnio")],
-            programs: &["java"],
-        },
+        kind: Interpreter(&["Java"]),
         code: &[
             (SMALL_WRITES,
              "Wrap the stream in a BufferedOutputStream, or collect the pieces in a ByteBuffer, \
@@ -507,10 +495,7 @@ pub(super) const PROFILES: &[Profile] = &[
     },
     // Node.js
     Profile {
-        kind: Interpreter {
-            signs: &[Module("libnode"), Function("node::")],
-            programs: &["node", "nodejs"],
-        },
+        kind: Interpreter(&["Node"]),
         code: &[
             (SMALL_WRITES,
              "Collect the pieces in an array, and write them joined in one large call."),
@@ -523,10 +508,7 @@ pub(super) const PROFILES: &[Profile] = &[
     },
     // Ruby and PHP
     Profile {
-        kind: Interpreter {
-            signs: &[Module("libruby"), Module("libphp")],
-            programs: &["ruby", "php"],
-        },
+        kind: Interpreter(&["Ruby", "PHP"]),
         code: &[
             (SMALL_WRITES, "Collect the pieces in a string, and write that in one large call."),
         ],

@@ -113,6 +113,9 @@ fn frames_of_programs(catalog: &Catalog) -> Vec<(usize, usize)> {
             libraries.extend(callers.packages_from(at).filter(|it| *it != program));
         }
     }
+    if programs.is_empty() {
+        return Vec::new();
+    }
     programs.retain(|it| !libraries.contains(it));
 
     let mut found = Vec::new();
