@@ -1,4 +1,5 @@
 // A canvas with a time axis, which zooms by dragging, by its buttons and by keys.
+// No plotting library is used, because a flame graph and a heat map are not line charts.
 
 import { button, element } from "./dom.js";
 import { ticks } from "./format.js";
