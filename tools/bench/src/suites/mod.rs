@@ -44,6 +44,7 @@ pub const ALL: &[Suite] = &[
     Suite { name: "race", run: race::run, about: "the cost of tracing, beside Darshan, DFTracer and strace" },
     Suite { name: "ranks", run: ranks::run, about: "sealing, joining and reporting synthetic jobs of many ranks" },
     Suite { name: "reading", run: reading::run, about: "report, on synthetic logs of 100,000 files" },
+    Suite { name: "samples", run: samples::run, about: "the CPU time that samples add, sealing and symbols included" },
     Suite { name: "scale", run: scale::run, about: "recording many events on many files" },
     Suite { name: "sdk", run: span_costs::run, about: "a span from Rust, recorded and not, beside fastrace" },
     Suite { name: "sim", run: sim::run, about: "simulating memory traces" },

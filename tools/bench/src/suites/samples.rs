@@ -5,15 +5,8 @@ use std::process::Command;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::Suite;
 use crate::figure::{Figures, Target};
 use crate::harness::{Finished, Harness, words};
-
-inventory::submit!(Suite {
-    name: "samples",
-    about: "the CPU time that samples add, sealing and symbols included",
-    run,
-});
 
 /// The time in which the program's loop ran undisturbed, which a busy machine does not change.
 #[derive(Deserialize)]
@@ -21,7 +14,7 @@ struct Timed {
     worked_ns: f64,
 }
 
-fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     for _ in 0..harness.size(7, 1) {
         for milliseconds in [harness.size(2000, 200), harness.size(10_000, 400)] {
             let mut workload = Command::new(harness.program("computing")?);

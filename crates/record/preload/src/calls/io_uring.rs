@@ -12,7 +12,7 @@ pub fn notice(result: c_int) -> c_int {
     if result >= 0 {
         // A request without an offset moves the file's position.
         files::note_unseen_moves();
-        // A wait for completions runs the kernel's deferred work, and so would meet a timer's signal.
+        // A wait for completions may run the kernel's deferred work, and so meet a timer's signal.
         crate::sampling::stop();
         note(&ProcessEvent::Unseen(Unseen::IoUring));
     }
