@@ -11,7 +11,8 @@ use wakeline_model::{Catalog, Op, PathId};
 use wakeline_summary::{Amount, Finding, Site};
 
 use crate::caller::Caller;
-use crate::group::{CallGroup, Class, Load, Work};
+use crate::group::{CallGroup, Class, Load};
+use crate::library_time::Work;
 use crate::rules::{Diagnosis, IN_ORDER_OF_CLAIM, Rule};
 
 /// A saving below this share of the run is not worth a change, even if it passes the minimum.
@@ -78,7 +79,8 @@ pub(crate) fn findings(catalog: &Catalog, mut groups: Vec<CallGroup>, run_ns: f6
 }
 
 /// The other groups that the fix would spare too, each with the share of it that would go.
-fn related(catalog: &Catalog, 
+fn related(
+    catalog: &Catalog,
     groups: &[CallGroup],
     index: usize,
     diagnosis: &Diagnosis,
@@ -95,16 +97,24 @@ fn related(catalog: &Catalog,
         }
     }
     // Whoever lists a folder again also looks its entries up again.
-if group.call.op == Op::Readdir {
-    let name = |path: PathId| Path::new(OsStr::from_bytes(&catalog.paths[path.index()]));
-    let folders = FxHashSet::from_iter(group.files.shares.iter().map(|it| name(it.0)));
-    for (other, it) in groups.iter().enumerate().filter(|it| it.1.call.op == Op::Stat) {
-        let entries = it.files.shares.iter().filter(|it| name(it.0).parent().is_some_and(|it| folders.contains(it)));
-        let repeated = (1.0 - it.distinct / it.total.calls.max(1.0)).max(0.0);
-        *overlaps.entry(other).or_default() += entries.map(|it| it.1).sum::<f64>() * repeated;
+    if group.call.op == Op::Readdir {
+        let name = |path: PathId| Path::new(OsStr::from_bytes(&catalog.paths[path.index()]));
+        let folders = FxHashSet::from_iter(group.files.shares.iter().map(|it| name(it.0)));
+        for (other, it) in groups
+            .iter()
+            .enumerate()
+            .filter(|it| it.1.call.op == Op::Stat)
+        {
+            let entries = it
+                .files
+                .shares
+                .iter()
+                .filter(|it| name(it.0).parent().is_some_and(|it| folders.contains(it)));
+            let repeated = (1.0 - it.distinct / it.total.calls.max(1.0)).max(0.0);
+            *overlaps.entry(other).or_default() += entries.map(|it| it.1).sum::<f64>() * repeated;
+        }
     }
-}
-let share = |(other, overlap): (usize, f64)| {
+    let share = |(other, overlap): (usize, f64)| {
         let it = &groups[other];
         // The first pass over a file is needed, whichever line makes it.
         let own = match it.call.op {

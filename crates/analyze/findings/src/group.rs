@@ -3,10 +3,12 @@
 use std::iter::Sum;
 use std::ops::Add;
 
-use wakeline_model::{Call, Layer, LeftOutKind, Op, PathId, ProcessId, StackId};
+use wakeline_model::{Call, Layer, LeftOutKind, Op, PathId, ProcessId};
 use wakeline_summary::{Amount, Spent};
 
-use super::caller::Caller;
+use crate::caller::Caller;
+use crate::library_time::{LibraryTime, Work};
+use crate::position::Position;
 
 /// A page, and the block of most local file systems. A request below it is small.
 pub(super) const BLOCK_BYTES: u64 = 4096;
@@ -96,75 +98,6 @@ impl Class {
         Self::Held,
         Self::Other,
     ];
-}
-
-/// Where calls were made.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Position {
-    pub(super) stack: Option<StackId>,
-    /// If that has no line of the user's: the one that waited for it on another thread.
-    pub(super) waiting_at: Option<StackId>,
-}
-
-impl Position {
-    /// The stack that has the line to name.
-    pub(super) fn site_stack(self) -> Option<StackId> {
-        self.waiting_at.or(self.stack)
-    }
-}
-
-/// What libraries and runtimes do around calls.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Work {
-    /// Passing calls on, which fewer calls would spare.
-    PerCall,
-    Listing,
-    Compression,
-    Formatting,
-    Decoding,
-    /// Laying data out in a binary format.
-    Conversion,
-}
-
-impl Work {
-    pub(super) const ALL: &[Self] = &[
-        Self::PerCall,
-        Self::Listing,
-        Self::Compression,
-        Self::Formatting,
-        Self::Decoding,
-        Self::Conversion,
-    ];
-}
-
-/// By [`Work`]: the unclaimed time that the run waited for, and the costliest line with its time.
-#[derive(Clone, Copy, Default)]
-pub(super) struct LibraryTime([(f64, (f64, Position)); Work::ALL.len()]);
-
-impl LibraryTime {
-    pub(super) fn add(&mut self, work: Work, ns: f64, position: Position) {
-        let (sum, costliest) = &mut self.0[work as usize];
-        *sum += ns;
-        if ns > costliest.0 {
-            *costliest = (ns, position);
-        }
-    }
-
-    pub(super) fn ns(&self, work: Work) -> f64 {
-        self.0[work as usize].0
-    }
-
-    pub(super) fn total_ns(&self) -> f64 {
-        self.0.iter().map(|it| it.0).sum()
-    }
-
-    pub(super) fn position(&self, work: Work) -> Position {
-        self.0[work as usize].1.1
-    }
-
-    pub(super) fn claim(&mut self, work: Work, share: f64) {
-        self.0[work as usize].0 *= 1.0 - share.clamp(0.0, 1.0);
-    }
 }
 
 /// Some calls, or a share of them.

@@ -10,6 +10,8 @@ mod caller;
 mod claims;
 mod gather;
 mod group;
+mod library_time;
+mod position;
 mod rules;
 
 use wakeline_model::{Event, PathId, Source};
@@ -41,8 +43,11 @@ impl Observer for Gatherer<'_> {
 fn find(gatherer: Gatherer<'_>, facts: &dyn Fn(PathId) -> FileFacts) -> Vec<Finding> {
     let (catalog, input) = (gatherer.catalog, gatherer.input);
     // A busy machine makes a run longer, and no fault smaller.
-let runnable = gatherer.time.and_then(|it| Some(it.split.ns(Cause::Runnable)? as f64 / it.split.total_ns().max(1) as f64));
-let run_ns = gatherer.selection.duration_ns().unwrap_or(0) as f64 * (1.0 - runnable.unwrap_or(0.0));
+    let runnable = gatherer.time.and_then(|it| {
+        Some(it.split.ns(Cause::Runnable)? as f64 / it.split.total_ns().max(1) as f64)
+    });
+    let run_ns =
+        gatherer.selection.duration_ns().unwrap_or(0) as f64 * (1.0 - runnable.unwrap_or(0.0));
     let gathered = gatherer.finish(facts);
     let mut findings = claims::findings(catalog, gathered.groups, run_ns);
     findings

@@ -5,20 +5,10 @@ mod table;
 
 use wakeline_model::{Catalog, Layer, Origin, ProcessId, Runtime, StackFrame, StackId};
 
-use crate::group::Position;
+use crate::position::Position;
 pub(crate) use profile::Problem;
 use profile::{Kind, Profile, Sign, file_name};
 use table::{OF_THE_CALLS_THEMSELVES, PROFILES};
-
-/// Where programs and libraries that came from a package are.
-const INSTALLED: [&str; 6] = [
-    "/bin/",
-    "/sbin/",
-    "/usr/bin/",
-    "/usr/sbin/",
-    "/usr/libexec/",
-    "/usr/lib/",
-];
 
 #[derive(Clone, Default)]
 pub(crate) struct Caller {
@@ -30,6 +20,8 @@ pub(crate) struct Caller {
     is_installed: bool,
     /// A library, and not the line, chooses how the file is opened, buffered and read.
     is_indirect: bool,
+    /// The stack ends in an interpreted part of the language's own library that only passes work on.
+    is_in_helper: bool,
 }
 
 impl Caller {
@@ -45,8 +37,10 @@ impl Caller {
         let frames = |stack: Option<StackId>| stack.into_iter().flat_map(|id| catalog.frames(id));
         // A line that waits for another program has no say in how that does its I/O.
         let is_own = |it: StackFrame<'_>| {
+            let is_shared = it.frame.origin != Origin::Libc
+                && frames(position.stack).any(|own| own.module == it.module);
             it.module
-                .is_some_and(|it| file_name(&it.path).starts_with(program))
+                .is_some_and(|it| is_shared || file_name(&it.path).starts_with(program))
         };
         let waiting_at = position
             .waiting_at
@@ -104,8 +98,11 @@ impl Caller {
             flushes: inner.iter().copied().any(flushes),
             is_installed: !is_users_line
                 && interpreter.is_none()
-                && site.is_some_and(is_in_package),
+                && site.is_some_and(|it| it.frame.origin != Origin::User),
             is_indirect,
+            is_in_helper: is_users_line
+                && !is_indirect
+                && inner.iter().any(|it| it.module.is_none()),
         };
         caller.is_installed |= caller.is_tool();
         caller
@@ -114,6 +111,11 @@ impl Caller {
     /// Whether visiting, probing and seeking are the very job of the code that made the calls.
     pub(crate) fn is_tool(&self) -> bool {
         self.profiles.iter().any(|it| it.only.is_some())
+    }
+
+    /// Whether time on a core with this stack only serves to make the line's calls.
+    pub(crate) fn is_overhead(&self) -> bool {
+        self.is_in_helper && !self.is_tool()
     }
 
     pub(crate) fn can_have(&self, problem: Problem) -> bool {
@@ -162,11 +164,6 @@ fn is_program(program: &[u8], name: &str) -> bool {
             .is_some_and(|it| it.is_empty() || it.contains("-linux-") && it.ends_with('-'))
     };
     is(&program) || is(bare)
-}
-
-fn is_in_package(site: StackFrame<'_>) -> bool {
-    let path = site.module.map_or(&[][..], |module| &module.path);
-    site.frame.origin != Origin::User || INSTALLED.iter().any(|it| path.starts_with(it.as_bytes()))
 }
 
 /// Only a function that the program calls to flush counts, not one that empties a full buffer.

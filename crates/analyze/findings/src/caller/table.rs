@@ -91,7 +91,9 @@ pub(super) const PROFILES: &[Profile] = &[
     Profile {
         kind: Library(&[InFile("/zipfile")]),
         code: &[
-            (&[RereadsAfterOpens, Reopens],
+            (&[RewoundUnpacking],
+             "Read the member once and keep the result: each read decompresses it again."),
+            (&[RereadsAfterOpens, RepeatedUnpacking, Reopens],
              "Open the archive once and keep it open: each open reads its whole index again."),
         ],
         ..BLANK
@@ -271,7 +273,9 @@ pub(super) const PROFILES: &[Profile] = &[
                 InFile("/pathlib"), InFile("/json/"), InFile("/csv.py"), InFile("/pickle.py"),
                 InFile("codecs"), InFile("/encodings/"), InFile("/genericpath"),
                 InFile("<frozen"), InFile("/os.py"), InFile("/subprocess.py"),
-                InFile("/tempfile.py"), InFile("/socket.py"),
+                InFile("/tempfile.py"), InFile("/socket.py"), InFile("/concurrent/futures/"),
+                InFile("/threading.py"), InFile("/queue.py"), InFile("/asyncio/"),
+                InFile("/selectors.py"), InFile("/multiprocessing/"),
             ],
         },
         code: &[

@@ -14,7 +14,8 @@ use super::row::Row;
 use super::sums::{Key, WaitedShare};
 use super::timeline::{BusyInterval, Timeline};
 use super::{Gatherer, RankThroughput};
-use crate::group::{Class, Position, TINY_FILE_BYTES};
+use crate::group::{Class, TINY_FILE_BYTES};
+use crate::position::Position;
 
 /// How many files a thread's positions are followed in at once.
 const CURSORS: usize = 512;
@@ -437,8 +438,13 @@ impl Classifier {
         call: CallId,
         duration_ns: u64,
     ) -> usize {
-        let duration_ns = self.thread.waited.of(duration_ns).saturating_add(AROUND_A_CALL_NS);
-let shortcut = event.stack
+        let duration_ns = self
+            .thread
+            .waited
+            .of(duration_ns)
+            .saturating_add(AROUND_A_CALL_NS);
+        let shortcut = event
+            .stack
             .and_then(|it| self.shortcuts[it.index()].as_mut());
         let number = match shortcut {
             Some(shortcut)

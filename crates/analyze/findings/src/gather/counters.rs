@@ -18,8 +18,9 @@ use super::throughput::RankThroughput;
 use super::{files, plain_group};
 use crate::caller::Caller;
 use crate::group::{
-    BLOCK_BYTES, CallGroup, Class, Imbalance, LARGE_BYTES, Load, Position, Repeats, TINY_FILE_BYTES,
+    BLOCK_BYTES, CallGroup, Class, Imbalance, LARGE_BYTES, Load, Repeats, TINY_FILE_BYTES,
 };
+use crate::position::Position;
 
 /// The weights by which the time of other calls is shared out. An open includes its close.
 const OPEN_WEIGHT: f64 = 2.0;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wakeline_model::{Call, Catalog, Layer, LeftOut, LeftOutKind, Op, PathId};
 use wakeline_summary::{Amount, Cause, LibraryWork, RunTime, Selection, Spent, library_work};
 
@@ -11,7 +11,9 @@ use super::history::History;
 use super::places::Places;
 use super::{files, plain_group};
 use crate::caller::Caller;
-use crate::group::{BLOCK_BYTES, CallGroup, Class, Load, Position, Work};
+use crate::group::{BLOCK_BYTES, CallGroup, Class, Load};
+use crate::library_time::Work;
+use crate::position::Position;
 
 /// A reader of a pipe gets no more than was written. It is at fault if it cuts each write into this
 /// many pieces, or takes no more than [`TINY_READ_BYTES`] from a writer that was not seen.
@@ -41,14 +43,32 @@ impl<'a> Lines<'a> {
         time: &RunTime,
         places: &'a Places<'a>,
         selection: &Selection<'_>,
+        groups: &[CallGroup],
     ) -> Self {
+        let busy = groups.iter().filter(|it| it.total.are_many());
+        let busy_lines = FxHashSet::from_iter(
+            busy.filter_map(|it| Some(places.site(it.position.site_stack()?))),
+        );
         let mut times = FxHashMap::<_, LineTime>::default();
-        for (place, spent) in time.places.iter().chain(&time.sleeps) {
+        for (place, spent) in time.places.iter().chain(&time.other_places) {
             let position = places.position(place.stack, place.waiting_at);
-            let work = place.stack.filter(|_| place.cause == Cause::IoLibraries);
-            let work = work
-                .and_then(|stack| library_work(catalog, stack))
-                .map(work_of);
+            let (cause, work) = match (place.cause, place.stack) {
+                (Cause::IoLibraries, Some(stack)) => {
+                    (place.cause, library_work(catalog, stack).map(work_of))
+                }
+                (Cause::Compute, _) => {
+                    let has_calls = position
+                        .site_stack()
+                        .is_some_and(|it| busy_lines.contains(&places.site(it)));
+                    if !(has_calls
+                        && Caller::of(catalog, position, None, Layer::Posix).is_overhead())
+                    {
+                        continue;
+                    }
+                    (Cause::IoLibraries, Some(Work::PerCall))
+                }
+                (cause, _) => (cause, None),
+            };
             // A library's time goes with its line's calls, which the filter has judged.
             let is_kept = work.is_some()
                 || place.cause == Cause::OtherWaits
@@ -56,9 +76,7 @@ impl<'a> Lines<'a> {
             let Some(stack) = position.site_stack().filter(|_| is_kept) else {
                 continue;
             };
-            let line = times
-                .entry((places.site(stack), place.cause, work))
-                .or_default();
+            let line = times.entry((places.site(stack), cause, work)).or_default();
             line.spent.add(spent);
             if spent.ns >= line.costliest.0 {
                 line.costliest = (spent.ns, position);
@@ -165,9 +183,10 @@ impl<'a> Lines<'a> {
                 let ops = by_line
                     .entry(self.places.site(stack))
                     .or_insert_with(Vec::new);
-                match ops.iter_mut().find(|it: &&mut LeftOut| {
-                    (it.op, it.kind) == (left_out.op, left_out.kind)
-                }) {
+                match ops
+                    .iter_mut()
+                    .find(|it: &&mut LeftOut| (it.op, it.kind) == (left_out.op, left_out.kind))
+                {
                     Some(known) => known.sums.add(left_out.sums),
                     None => ops.push(*left_out),
                 }

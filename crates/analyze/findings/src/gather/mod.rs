@@ -291,7 +291,7 @@ impl<'a> Gatherer<'a> {
         count_uses(&mut groups);
         let elapsed_ns = match self.time {
             Some(time) => {
-                Lines::new(catalog, time, &self.places, self.selection)
+                Lines::new(catalog, time, &self.places, self.selection, &groups)
                     .add_to(&mut groups, history);
                 time.split.total_ns() as f64
             }

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use wakeline_model::{Catalog, Origin, PathId, StackId};
 
-use crate::group::Position;
+use crate::position::Position;
 
 /// Further families count as one.
 const MAX_FAMILIES: usize = 1024;

@@ -7,7 +7,8 @@ use wakeline_summary::Amount;
 
 use super::{Diagnosis, Rule, shares};
 use crate::caller::Problem;
-use crate::group::{CallGroup, Class, Figures, Work};
+use crate::group::{CallGroup, Class, Figures};
+use crate::library_time::Work;
 
 pub(super) const RULE: Rule = Rule {
     name: "lookup_storm",

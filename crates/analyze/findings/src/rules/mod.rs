@@ -25,7 +25,9 @@ use wakeline_model::{Op, PathId};
 use wakeline_summary::Amount;
 
 use crate::caller::Problem;
-use crate::group::{CallGroup, Class, Load, Position, Work};
+use crate::group::{CallGroup, Class, Load};
+use crate::library_time::Work;
+use crate::position::Position;
 
 pub(super) struct Rule {
     /// The word that programs match. It never changes.
@@ -52,7 +54,8 @@ pub(super) const IN_ORDER_OF_CLAIM: &[Rule] = &[
     synchronous_io::RULE,
     independent_mpiio::RULE,
     random_access::RULE,
-    text_conversion::RULE, small_transfers::RULE,
+    text_conversion::RULE,
+    small_transfers::RULE,
     page_faults::RULE,
     misaligned::RULE,
     straggler::RULE,

@@ -2,7 +2,8 @@
 
 use super::{Diagnosis, Rule, shares};
 use crate::caller::Problem;
-use crate::group::{CallGroup, Class, Figures, Work};
+use crate::group::{CallGroup, Class, Figures};
+use crate::library_time::Work;
 
 pub(super) const RULE: Rule = Rule {
     name: "repeated_opens",

@@ -5,7 +5,8 @@ use wakeline_summary::Amount;
 
 use super::{Diagnosis, Rule, shares};
 use crate::caller::Problem;
-use crate::group::{CallGroup, Class, Work};
+use crate::group::{CallGroup, Class};
+use crate::library_time::Work;
 
 pub(super) const RULE: Rule = Rule {
     name: "repeated_reads",
@@ -15,7 +16,8 @@ pub(super) const RULE: Rule = Rule {
 
 /// A little overlap, as of a header or a halo, is ordinary.
 const MIN_REPEATED: f64 = 0.25;
-const MIN_REOPENS: f64 = 4.0;
+/// A file that is opened this often is opened in the loop that reads it.
+const MIN_REOPENS: f64 = 8.0;
 
 fn judge(group: &CallGroup) -> Option<Diagnosis> {
     if group.call.op != Op::Read || group.is_collective {
@@ -34,22 +36,18 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
     claims.push((Class::Reread, believed));
     let (bytes, repeated) = (load.figures().bytes, Amount::Bytes(repeated_bytes as u64));
     let needless = repeated_bytes / load.bytes.max(1.0);
-    let passes = 1.0 / (1.0 - needless).max(1.0 / load.calls.max(1.0));
-    let reopens = files.opens * 2.0 >= passes.max(MIN_REOPENS * files.shares.len() as f64);
+    let reopens = files.opens >= MIN_REOPENS * files.shares.len().max(1) as f64;
     let unpacks = group.around.ns(Work::Compression) > load.waited_ns;
     let (problem, more) = match (unpacks, reopens) {
         (true, true) => (
             Problem::RepeatedUnpacking,
-            " Each time it reopens the file and decompresses them again.",
+            " It keeps reopening the file, and decompresses them again.",
         ),
         (true, false) => (
             Problem::RewoundUnpacking,
             " Each time it decompresses them again.",
         ),
-        (false, true) => (
-            Problem::RereadsAfterOpens,
-            " It opens the file again for each pass.",
-        ),
+        (false, true) => (Problem::RereadsAfterOpens, " It keeps reopening the file."),
         (false, false) => (Problem::Rereads, ""),
     };
     let reason =

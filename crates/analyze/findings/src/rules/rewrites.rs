@@ -5,7 +5,8 @@ use wakeline_summary::Amount;
 
 use super::{Diagnosis, Rule, shares};
 use crate::caller::Problem;
-use crate::group::{CallGroup, Class, Work};
+use crate::group::{CallGroup, Class};
+use crate::library_time::Work;
 
 pub(super) const RULE: Rule = Rule {
     name: "rewrites",

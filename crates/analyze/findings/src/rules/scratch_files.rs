@@ -4,7 +4,8 @@ use wakeline_model::Op;
 
 use super::{Diagnosis, Rule, shares};
 use crate::caller::Problem;
-use crate::group::{CallGroup, Class, Figures, Work};
+use crate::group::{CallGroup, Class, Figures};
+use crate::library_time::Work;
 
 pub(super) const RULE: Rule = Rule {
     name: "scratch_files",
@@ -39,8 +40,10 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
         .times(scratch);
     let Figures { calls, mean_ns, .. } = load.figures();
     // Files that never had a name need no removal.
-let files = Some(group.files.removals).filter(|it| *it > 0.0).unwrap_or(load.calls);
-let diagnosis = if group.call.op == Op::Sync {
+    let files = Some(group.files.removals)
+        .filter(|it| *it > 0.0)
+        .unwrap_or(load.calls);
+    let diagnosis = if group.call.op == Op::Sync {
         let reason = format!(
             "{calls} syncs, of {mean_ns} each, store temporary files that the run then deletes."
         );

@@ -4,7 +4,8 @@ use wakeline_summary::Amount;
 
 use super::{Diagnosis, Rule};
 use crate::caller::Problem;
-use crate::group::{CallGroup, Class, Work};
+use crate::group::{CallGroup, Class};
+use crate::library_time::Work;
 
 pub(super) const RULE: Rule = Rule {
     name: "text_conversion",
@@ -23,9 +24,9 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
     let [formatting, decoding] = [Work::Formatting, Work::Decoding].map(|it| group.around.ns(it));
     let load = group.load(Class::TRANSFERS) + group.load(&[Class::Held]);
     // Around small calls, most of a text layer's time is their overhead.
-let is_small = load.mean_bytes() < SMALL_BYTES;
-let least_ns = if is_small { load.waited_ns * 3.0 } else { 0.0 };
-if formatting + decoding < MIN_NS.max(least_ns) || load.bytes == 0.0 {
+    let is_small = load.mean_bytes() < SMALL_BYTES;
+    let least_ns = if is_small { load.waited_ns * 3.0 } else { 0.0 };
+    if formatting + decoding < MIN_NS.max(least_ns) || load.bytes == 0.0 {
         return None;
     }
     let (bytes, time) = (
@@ -55,8 +56,13 @@ if formatting + decoding < MIN_NS.max(least_ns) || load.bytes == 0.0 {
         Work::Decoding
     };
     // Text mode also fixes the size of requests.
-let requests = group.load(&[Class::Medium]).times(f64::from(problem == Problem::Decoding));
-Some(Diagnosis { claims: vec![(Class::Medium, f64::from(problem == Problem::Decoding))], saving_ns: group.overhead_ns(requests), work: vec![
+    let requests = group
+        .load(&[Class::Medium])
+        .times(f64::from(problem == Problem::Decoding));
+    Some(Diagnosis {
+        claims: vec![(Class::Medium, f64::from(problem == Problem::Decoding))],
+        saving_ns: group.overhead_ns(requests),
+        work: vec![
             (Work::Formatting, SAVED),
             (Work::Decoding, SAVED),
             (Work::PerCall, SAVED),

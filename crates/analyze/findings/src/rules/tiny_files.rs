@@ -2,7 +2,8 @@
 
 use super::{Diagnosis, Rule, shares};
 use crate::caller::Problem;
-use crate::group::{CallGroup, Class, Figures, Load, TINY_FILE_BYTES, Work};
+use crate::group::{CallGroup, Class, Figures, Load, TINY_FILE_BYTES};
+use crate::library_time::Work;
 
 pub(super) const RULE: Rule = Rule {
     name: "tiny_files",

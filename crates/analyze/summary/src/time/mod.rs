@@ -69,8 +69,8 @@ pub struct RunTime {
     pub split: Split,
     /// Of the processes and times that the filter keeps. Paths are left to the caller.
     pub places: Vec<(Place, Spent)>,
-    /// Likewise, where threads slept.
-    pub sleeps: Vec<(Place, Spent)>,
+    /// Likewise, where threads computed or slept.
+    pub other_places: Vec<(Place, Spent)>,
     /// The same, by process and cause.
     pub by_process: Vec<(ProcessId, Cause, Spent)>,
     /// The blocks that could not be read.
@@ -242,7 +242,7 @@ impl Sums {
         });
         let mut places = Vec::from_iter(self.places);
         places.sort_unstable_by_key(|(place, _)| *place);
-        let sleeps = places.split_off(places.partition_point(|it| it.0.cause < Cause::OtherWaits));
+        let other_places = places.split_off(places.partition_point(|it| it.0.cause.is_io()));
         let mut by_process = Vec::from_iter(
             self.by_process
                 .into_iter()
@@ -252,7 +252,7 @@ impl Sums {
         RunTime {
             split: Split::new(split),
             places,
-            sleeps,
+            other_places,
             by_process,
             gaps,
             weights: self.weights,

@@ -127,7 +127,8 @@ impl Thread {
                         );
                     }
                     (_, Some(Work::Mpi)) => mix[2] += part,
-                    (_, Some(Work::Other) | None) => {}
+                    (_, Some(Work::Other)) => charge(&whole, Cause::Compute, Some(sample), ns, 0),
+                    (_, None) => {}
                 }
             }
 
