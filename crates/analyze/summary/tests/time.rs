@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use wakeline_model::{
-    Block, Catalog, Doing, Event, Frame, Gap, Location, LocationId, Origin, Process, ProcessId,
-    Record, RecordBlock, RecordKind, Source, Stack, StackId, TimeSlice, interval,
+    Block, Catalog, Doing, Event, Exit, Frame, Gap, Location, LocationId, Origin, Process,
+    ProcessId, Record, RecordBlock, RecordKind, Source, Stack, StackId, TimeSlice, interval,
 };
 use wakeline_summary::{Cause, Filter, RunTime, Selection};
 
@@ -321,4 +321,26 @@ fn a_collective_call_waits_for_the_rank_that_comes_late() {
         (Cause::Compute, 40.0),
         (Cause::IoLibraries, 20.0),
     ]);
+}
+
+#[test]
+fn a_library_that_serves_no_file_is_computing() {
+    let run = Run::new().process(None, None, |ms| if ms < 5 { Read } else { Compute(ZLIB) });
+    run.splits_as(&[(Cause::Compute, 100.0)]);
+}
+
+#[test]
+fn a_child_that_ends_while_its_parent_goes_on_waiting_was_not_waited_for() {
+    let shell = Run::new().process(None, None, |_| WAIT);
+    let writer = shell.process(
+        Some(0),
+        None,
+        |ms| if ms < 2000 { Read } else { Unrecorded },
+    );
+    let mut run = writer.process(Some(0), None, |_| Blocked(Doing::Sleeping));
+    run.catalog.processes[1].end_ns = Some(2000 * MS);
+    // One that had to be killed was only keeping watch.
+    run.splits_as(&[(Cause::FileCalls, 50.0), (Cause::OtherWaits, 50.0)]);
+    run.catalog.processes[2].exit = Exit::Code(0);
+    run.splits_as(&[(Cause::OtherWaits, 100.0)]);
 }

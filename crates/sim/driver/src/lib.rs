@@ -16,7 +16,7 @@ mod run;
 pub mod scarab;
 mod sources;
 
-pub use capture::TracerKind;
+pub use capture::{Tracer, TracerKind};
 pub use error::Error;
 pub use feed::Selection;
 pub use run::{Console, Options, Settings, run};

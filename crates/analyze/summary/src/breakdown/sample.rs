@@ -2,6 +2,8 @@
 
 use std::collections::BinaryHeap;
 
+use wakeline_hash::mix;
+
 /// The reads and writes of a file that have an offset and moved something.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -49,7 +51,10 @@ impl Sampler {
 
     pub(super) fn add(&mut self, transfer: SampledTransfer) {
         self.count += 1;
-        let hash = mix(mix(transfer.start_ns ^ u64::from(transfer.lane) << 44) ^ transfer.offset);
+        let hash = mix(
+            mix(transfer.start_ns, u64::from(transfer.lane) << 44),
+            transfer.offset,
+        );
         self.offer((hash, transfer));
     }
 
@@ -76,11 +81,4 @@ impl Sampler {
             sample,
         }
     }
-}
-
-/// Offsets and times come in regular steps, which a table's hash would carry into the sample.
-fn mix(value: u64) -> u64 {
-    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
-    let value = (value ^ value >> 32).wrapping_mul(ODD);
-    (value ^ value >> 29).wrapping_mul(ODD)
 }

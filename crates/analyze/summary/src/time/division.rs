@@ -66,7 +66,8 @@ impl Division {
 
         // A thread waits for a core in proportion to its use of one, and also when a wait ends.
         let (crowding, ready_outside) = (share(runnable, ready), outside - blocked_outside);
-        let runnable_outside = (ready_outside * crowding).min(runnable);
+        let unsampled = (ready_outside - sum(SAMPLES_OUTSIDE)).max(0.0);
+        let runnable_outside = (ready_outside * crowding).min(runnable).min(unsampled);
         let (calls, runnable_inside) = (recorded - waits, runnable - runnable_outside);
         let in_calls = (calls * crowding)
             .max(runnable_inside - waits)

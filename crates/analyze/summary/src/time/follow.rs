@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use wakeline_model::{Catalog, Origin, ProcessId, StackId};
 
 use super::division::Stretch;
+use super::slack::with_slack;
 use super::split::{Cause, Shares};
 use super::table::share;
 use super::thread::Thread;
@@ -75,6 +76,7 @@ pub(super) fn follow(catalog: &Catalog, threads: &[Thread]) -> (Shares, Vec<Vec<
             .site(*stack)
             .is_some_and(|it| it.frame.origin == Origin::User)
     };
+    let unawaited = with_slack(catalog, threads);
     for group in order.chunk_by(|a, b| a.0 == b.0) {
         let stretch = |node: usize| &threads[group[node].1].stretches[group[node].2];
         nodes.clear();
@@ -91,7 +93,7 @@ pub(super) fn follow(catalog: &Catalog, threads: &[Thread]) -> (Shares, Vec<Vec<
                 .find_map(|id| mains.get(&id).copied());
             let waiter = waiter.or((node > 0 && group[0].1 == 0).then_some(0));
             nodes.push(Node {
-                waiter,
+                waiter: waiter.filter(|_| !(is_main && unawaited.contains(&process))),
                 ..Node::default()
             });
             if is_main {

@@ -1,6 +1,6 @@
 //! Which code only moves or converts data for a file.
 
-use wakeline_model::{Catalog, Origin, StackFrame, StackId};
+use wakeline_model::{Catalog, Doing, Origin, StackFrame, StackId, TimeSlice};
 
 /// What such code does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,6 +27,8 @@ pub(super) enum Work {
     Library(LibraryWork),
     /// Communicating with other ranks, which is mostly waiting for them.
     Mpi,
+    /// Loading a Python module, which for an I/O library is not yet its work.
+    Import,
     Other,
 }
 
@@ -122,6 +124,12 @@ const SIGNS: &[Signs] = &[
         sources: "shutil.py tempfile.py pathlib fsspec/",
     },
     Signs {
+        work: Work::Import,
+        modules: "",
+        functions: "",
+        sources: "importlib._bootstrap importlib/_bootstrap",
+    },
+    Signs {
         work: Work::Mpi,
         modules: "libmpi. libmpi_ libmpich libmpifort libopen-pal libnccl",
         functions: "MPI_ PMPI_",
@@ -167,10 +175,12 @@ fn work_of_frame(found: &StackFrame) -> Option<Work> {
 pub(super) fn work_of(catalog: &Catalog, stack: StackId) -> Work {
     let mut found = Work::Other;
     for frame in catalog.frames(stack) {
+        // Some serve the others, which say more.
+        let is_open = matches!(found, Work::Other | Work::Mpi | Work::Library(Buffering));
         match work_of_frame(&frame) {
-            // These serve the others, which say more.
-            Some(work @ (Work::Mpi | Work::Library(Buffering))) => found = work,
-            Some(work) => return work,
+            Some(Work::Import) => return Work::Import,
+            Some(work) if is_open => found = work,
+            Some(_) => {}
             None if frame.frame.origin == Origin::User && frame.frame.line.is_some() => break,
             None => {}
         }
@@ -178,10 +188,30 @@ pub(super) fn work_of(catalog: &Catalog, stack: StackId) -> Work {
     found
 }
 
+/// Whether a process's library work was for files at all, by its slices. The slowest formats still
+/// move this many bytes a second, or spend this share of their time in calls.
+pub(super) fn serves_files(slices: &[TimeSlice], work_of: impl Fn(StackId) -> Work) -> bool {
+    const BYTES_A_SECOND: f64 = 100e3;
+    const SHARE_IN_CALLS: f64 = 0.02;
+    let mut earned_ns = 0.0;
+    for slice in slices {
+        let ns = slice.ns.unwrap_or(0) as f64;
+        earned_ns += match (slice.doing, slice.stack.map(&work_of)) {
+            (Doing::Running, Some(Work::Library(_))) => -ns,
+            (_, Some(Work::Import)) => 0.0,
+            (doing, _) if doing <= Doing::OtherCall || doing == Doing::Faulting => {
+                ns / SHARE_IN_CALLS + slice.bytes as f64 / BYTES_A_SECOND * 1e9
+            }
+            _ => 0.0,
+        };
+    }
+    earned_ns >= 0.0
+}
+
 /// What kind of library work a stack is in, if any.
 pub fn library_work(catalog: &Catalog, stack: StackId) -> Option<LibraryWork> {
     match work_of(catalog, stack) {
         Work::Library(work) => Some(work),
-        Work::Mpi | Work::Other => None,
+        Work::Mpi | Work::Import | Work::Other => None,
     }
 }

@@ -8,6 +8,7 @@ mod division;
 mod follow;
 mod libraries;
 mod ranks;
+mod slack;
 mod split;
 mod table;
 mod thread;
@@ -73,6 +74,8 @@ pub struct RunTime {
     pub other_places: Vec<(Place, Spent)>,
     /// The same, by process and cause.
     pub by_process: Vec<(ProcessId, Cause, Spent)>,
+    /// Whether a main thread began a wait, as on a pipe, that never ended.
+    pub has_endless_wait: bool,
     /// The blocks that could not be read.
     pub gaps: Vec<Gap>,
     weights: FxHashMap<(ProcessId, u32), Weights>,
@@ -211,6 +214,7 @@ impl Sums {
         let (sum, more) = (&mut self.evidence, other.evidence);
         sum.has_readings |= more.has_readings;
         sum.has_samples |= more.has_samples;
+        sum.has_endless_wait |= more.has_endless_wait;
         sum.lacks_samples |= more.lacks_samples;
         sum.gaps.extend(more.gaps);
         self
@@ -221,6 +225,7 @@ impl Sums {
             has_readings,
             has_samples,
             lacks_samples,
+            has_endless_wait,
             gaps,
         } = self.evidence;
         let is_sampled = has_samples || !lacks_samples && has_stacks;
@@ -254,6 +259,7 @@ impl Sums {
             places,
             other_places,
             by_process,
+            has_endless_wait,
             gaps,
             weights: self.weights,
         }

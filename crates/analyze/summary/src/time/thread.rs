@@ -128,7 +128,7 @@ impl Thread {
                     }
                     (_, Some(Work::Mpi)) => mix[2] += part,
                     (_, Some(Work::Other)) => charge(&whole, Cause::Compute, Some(sample), ns, 0),
-                    (_, None) => {}
+                    (_, Some(Work::Import) | None) => {}
                 }
             }
 

@@ -7,7 +7,7 @@ use wakeline_model::{
     Doing, Exit, Gap, ProcessId, Record, RecordKind, Source, StackId, TimeSlice, interval,
 };
 
-use super::libraries::{Work, work_of};
+use super::libraries::{Work, serves_files, work_of};
 use super::table::Life;
 use super::thread::Thread;
 
@@ -29,6 +29,7 @@ pub(super) struct Evidence {
     pub has_samples: bool,
     /// Whether some process could not be sampled.
     pub lacks_samples: bool,
+    pub has_endless_wait: bool,
     pub gaps: Vec<Gap>,
 }
 
@@ -99,6 +100,9 @@ impl<'a> Trees<'a> {
                 Doing::OnCore => evidence.has_readings = true,
                 Doing::Running | Doing::Faulting => evidence.has_samples |= slice.stack.is_some(),
                 Doing::Unsampled => evidence.lacks_samples = true,
+                Doing::Waiting if slice.ns.is_none() => {
+                    evidence.has_endless_wait |= slice.tid == process.pid
+                }
                 _ => {}
             }
         }
@@ -111,6 +115,11 @@ impl<'a> Trees<'a> {
         };
         let work_of =
             |stack: StackId| *self.work[stack.index()].get_or_init(|| work_of(catalog, stack));
+        let is_for_files = serves_files(&slices, work_of);
+        let work_of = |stack| match work_of(stack) {
+            Work::Library(_) if !is_for_files => Work::Other,
+            work => work,
+        };
         let (main, others) = slices.split_at(slices.partition_point(|it| it.tid == process.pid));
         let others = others
             .chunk_by(|a, b| a.tid == b.tid)

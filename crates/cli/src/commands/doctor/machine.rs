@@ -5,8 +5,9 @@ use std::io::{self, ErrorKind};
 
 use wakeline_launch::{CounterSource, try_counter};
 use wakeline_report::{Check, Health};
+use wakeline_sim_driver::Tracer;
 
-use super::{find_program, passed, problem};
+use super::{passed, problem};
 
 const CLOCKS: &str = "/sys/devices/system/clocksource/clocksource0";
 
@@ -92,15 +93,18 @@ fn judge_counters(
 }
 
 pub(super) fn capture() -> Check {
-    match ["drrun", "valgrind"].into_iter().find_map(find_program) {
+    match Tracer::find(None).ok() {
         Some(tool) => passed(
             "capture",
-            format!("`sim -- CMD` can capture a trace with {}.", tool.display()),
+            format!(
+                "`sim -- CMD` can capture a trace with {}.",
+                tool.program().display()
+            ),
         ),
         None => problem(
             "capture",
             Health::Note,
-            "Neither DynamoRIO nor Valgrind is on PATH, and `sim -- CMD` needs one.",
+            "Neither DynamoRIO nor Valgrind was found, and `sim -- CMD` needs one.",
             "Install valgrind.",
         ),
     }

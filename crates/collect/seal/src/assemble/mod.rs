@@ -35,7 +35,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
-use wakeline_model::{Catalog, Gap};
+use wakeline_model::{Catalog, Gap, ProcessId};
 use wakeline_sampler::Reading;
 use wakeline_spool_format::{DropCause, Header, ProcessKey, RecordKind};
 use wakeline_wake::{Resumed, Writer};
@@ -391,6 +391,10 @@ impl<W: Write> Builder<W> {
         ending: Ending,
         progress: &dyn Fn(&str),
     ) -> io::Result<(Sealed, W)> {
+        // However short it was, a command has a slice, which tells its log from one without any.
+        if !ending.from_within && !self.shared().tree.is_empty() {
+            self.readings.add_nothing(ProcessId(0));
+        }
         self.pack_readings()?;
         self.add_unfinished()?;
         self.workspaces.clear();

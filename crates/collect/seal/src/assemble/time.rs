@@ -45,6 +45,8 @@ pub struct TimeSlices {
     sums: FxHashMap<(Charge, u64), [u64; 2]>,
     /// File calls come in runs, which are summed in the last of these without a lookup.
     calls: Vec<TimeSlice>,
+    /// The largest transfer of the last run, whose stack and file stand for all its calls.
+    largest: u64,
     unfinished: Vec<TimeSlice>,
 }
 
@@ -100,8 +102,9 @@ impl TimeSlices {
             && (event.start_ns.wrapping_sub(last.start_ns)).saturating_add(ns) <= last.length_ns
         {
             last.ns = last.ns.map(|sum| sum + ns);
-            if bytes > last.bytes {
-                (last.stack, last.path, last.bytes) = (event.stack, Some(event.path), bytes);
+            last.bytes = last.bytes.saturating_add(bytes);
+            if bytes > self.largest {
+                (last.stack, last.path, self.largest) = (event.stack, Some(event.path), bytes);
             }
             return;
         }
@@ -125,6 +128,7 @@ impl TimeSlices {
         if start_ns < last.start {
             self.add(charge, start_ns, Some(last.start - start_ns));
         }
+        self.largest = bytes;
         self.calls.push(charge.slice(last, Some(within_ns), bytes));
     }
 
@@ -151,6 +155,18 @@ impl TimeSlices {
         }
     }
 
+    /// Adds a slice of no time.
+    pub fn add_nothing(&mut self, process: ProcessId) {
+        let charge = Charge {
+            process,
+            tid: 0,
+            doing: Doing::Blocked,
+            stack: None,
+            path: None,
+        };
+        self.add(charge, 0, Some(0));
+    }
+
     /// Packs them all.
     pub fn pack(&mut self, packer: &mut Packer) -> io::Result<()> {
         let slices = &mut self.calls;
@@ -158,9 +174,10 @@ impl TimeSlices {
         slices.sort_unstable_by_key(|it| (key(it), Reverse(it.bytes)));
         slices.dedup_by(|next, kept| {
             let is_same = key(next) == key(kept);
-            kept.ns = kept
-                .ns
-                .map(|ns| ns + next.ns.filter(|_| is_same).unwrap_or(0));
+            if is_same {
+                kept.ns = kept.ns.zip(next.ns).map(|(one, other)| one + other);
+                kept.bytes = kept.bytes.saturating_add(next.bytes);
+            }
             is_same
         });
         slices.append(&mut self.unfinished);

@@ -132,6 +132,11 @@ impl Tree {
         })
     }
 
+    /// Whether no process has records of its own.
+    pub fn is_empty(&self) -> bool {
+        self.members.is_empty()
+    }
+
     pub fn learn(&mut self, fact: Fact) {
         // A search of `PATH` fails many times for each success.
         let unsaved = self.facts[self.saved.1..].last().map(|last| &last.change);

@@ -2,7 +2,7 @@
 
 use std::env;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::capture::{Captured, Error, Request, TracerKind, dynamorio, lackey};
 
@@ -58,6 +58,11 @@ impl Tracer {
     /// Which one it is.
     pub fn kind(&self) -> TracerKind {
         self.kind
+    }
+
+    /// Its executable.
+    pub fn program(&self) -> &Path {
+        &self.program
     }
 
     /// Runs the command to its end, and leaves its trace.
