@@ -202,3 +202,15 @@ fn without_a_tracer_both_are_suggested() {
         .output();
     Ran::from(output.unwrap()).assert_says(1, &["valgrind", "DYNAMORIO_HOME"]);
 }
+
+#[test]
+fn not_mine_charges_inlined_code_to_its_caller() {
+    let scratch = Scratch::new();
+    compile(&scratch, "inlined.c", &["-O2", "-static", "-nostartfiles"]);
+    let file = |arguments| {
+        let site = &scratch.sim(arguments)["cores"][0]["costliest"][0]["site"];
+        site["file"].as_str().unwrap().to_owned()
+    };
+    assert!(file("--tracer lackey --save-trace kept -- ./program").ends_with("helper.h"));
+    assert!(file("kept --not-mine helper.h").ends_with("inlined.c"));
+}

@@ -45,6 +45,7 @@ impl From<Error> for Failure {
 
 pub fn run(args: Args) -> Outcome {
     let options = Options {
+        owner_rules: args.ownership.rules()?,
         traces: args.traces,
         command: args.command,
         cores: args.cores,

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
-use wakeline_model::{Gap, OwnerRule, Source, escape};
+use wakeline_model::{Gap, OwnerRule, Source};
 use wakeline_wake::{Reader, SectionTotal};
 
 use crate::darshan::Darshan;
@@ -169,22 +169,10 @@ impl Input {
         }
     }
 
-    /// Applies [`owner_rules`](crate::owner_rules) over those of its run. Returns a warning for each
-    /// that matches nothing.
+    /// Calls [`assign_owners`](crate::assign_owners) on its catalog, which overrides its run's rules.
     pub fn assign_owners(&mut self, rules: &[OwnerRule]) -> Vec<String> {
-        let unused = self
-            .reader
-            .catalog_mut()
-            .map(|it| ownership::apply(it, rules));
-        let warning = |rule: &OwnerRule| {
-            format!(
-                "--{}mine {} matches no source file, package or library on a stack; see their \
-                 names with `wakeline events --stacks`",
-                if rule.is_mine { "" } else { "not-" },
-                escape::shell_word(&rule.pattern)
-            )
-        };
-        unused.into_iter().flatten().map(warning).collect()
+        let catalog = self.reader.catalog_mut();
+        catalog.map_or_else(Vec::new, |it| ownership::assign_owners(it, rules))
     }
 
     /// Its records.

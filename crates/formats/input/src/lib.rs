@@ -20,6 +20,6 @@ pub use darshan::{darshan_gaps, darshan_trailer};
 pub use error::Error;
 pub use folder::{Folder, logs_in};
 pub use input::{Input, open, open_darshan, open_with};
-pub use ownership::owner_rules;
+pub use ownership::{assign_owners, owner_rules};
 pub use text::{TextOptions, VisitSpan};
 pub use wakeline_wake::SectionTotal;

@@ -24,8 +24,8 @@ pub struct Location {
     pub module: PathBuf,
     /// The address as the module's own headers number it, or the offset in a file that is not at hand.
     pub address: u64,
-    /// The innermost function there that is the user's own, or else the innermost.
-    pub frame: Frame,
+    /// The functions there, innermost inlined call first; never empty.
+    pub frames: Vec<Frame>,
 }
 
 /// The result of [`locate`].
@@ -60,14 +60,14 @@ pub fn locate(
             let resolved = image.as_ref().and_then(|image| image.resolve(offset));
             // Libraries may take turns at an address, and then the one that ran is preferred.
             if resolved.is_some() || !located.locations.contains_key(&pc) {
-                let (address, frame) = resolved.unwrap_or((offset, Frame::default()));
+                let (address, frames) = resolved.unwrap_or((offset, vec![Frame::default()]));
                 let module = mapping.path.clone();
                 located.locations.insert(
                     pc,
                     Location {
                         module,
                         address,
-                        frame,
+                        frames,
                     },
                 );
             }
@@ -121,11 +121,10 @@ impl Image {
         })
     }
 
-    fn resolve(&self, offset: u64) -> Option<(u64, Frame)> {
+    fn resolve(&self, offset: u64) -> Option<(u64, Vec<Frame>)> {
         let address = self.segments.iter().find_map(|&(start, size, address)| {
             address.checked_add(offset.checked_sub(start).filter(|&within| within < size)?)
         })?;
-        let frames = self.symbols.resolve(address).into_iter();
-        Some((address, frames.min_by_key(|frame| frame.origin)?))
+        Some((address, self.symbols.resolve(address)))
     }
 }

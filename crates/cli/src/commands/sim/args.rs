@@ -100,6 +100,8 @@ pub struct Args {
     pub top: Option<usize>,
     #[command(flatten, next_help_heading = RESULTS)]
     pub strictness: Strictness,
+    #[command(flatten)]
+    pub ownership: crate::ownership_args::OwnershipArgs,
 
     /// What [`respell`] makes of Scarab's options.
     #[arg(long, hide = true, value_name = "NAME=VALUE", value_parser = parse_scarab)]

@@ -7,14 +7,14 @@ mod interpreters;
 mod launched;
 mod rules;
 
-pub use rules::{apply, owner_rules};
+pub use rules::{assign_owners, owner_rules};
 use wakeline_model::{Block, Catalog};
 
 pub(crate) fn settle(catalog: &mut Catalog, blocks: &[Block]) {
     interpreters::settle(catalog, blocks);
     launched::settle(catalog);
     let rules = catalog.run.owner_rules.clone();
-    apply(catalog, &rules);
+    assign_owners(catalog, &rules);
 }
 
 /// Splits the path of an installed Python file after the folder that it is imported from.

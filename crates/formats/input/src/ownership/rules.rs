@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 use wakeline_glob::{PathPattern, PatternError, expand, matches, matches_path};
-use wakeline_model::{Catalog, Origin, OwnerRule};
+use wakeline_model::{Catalog, Origin, OwnerRule, escape};
 
 use super::split_at_packages;
 
@@ -41,8 +41,9 @@ fn is_path(pattern: &[u8]) -> bool {
     pattern.contains(&b'/') || pattern == b"." || pattern == b".."
 }
 
-/// Gives frames to their owners, later rules over earlier ones. Returns those that match none.
-pub fn apply<'a>(catalog: &mut Catalog, rules: &'a [OwnerRule]) -> Vec<&'a OwnerRule> {
+/// Gives frames to their owners, later rules over earlier ones. Returns a warning for each that matches
+/// none.
+pub fn assign_owners(catalog: &mut Catalog, rules: &[OwnerRule]) -> Vec<String> {
     if rules.is_empty() {
         return Vec::new();
     }
@@ -80,7 +81,14 @@ pub fn apply<'a>(catalog: &mut Catalog, rules: &'a [OwnerRule]) -> Vec<&'a Owner
         }
     }
     let unused = rules.iter().zip(is_used).filter(|(_, is_used)| !is_used);
-    unused.map(|(rule, _)| rule).collect()
+    let warning = |(rule, _): (&OwnerRule, _)| {
+        format!(
+            "--{}mine {} matches no source file, package or library that was recorded; check its name",
+            if rule.is_mine { "" } else { "not-" },
+            escape::shell_word(&rule.pattern)
+        )
+    };
+    unused.map(warning).collect()
 }
 
 fn is_header(file: &str) -> bool {

@@ -99,7 +99,8 @@ fn measure(
     };
     check_for_idle_cores(&facts, &plan, console)?;
     if !options.csv {
-        sites::add(&mut facts, &plan, &journal);
+        let warnings = sites::add(&mut facts, &plan, &journal, &options.owner_rules);
+        warnings.iter().for_each(|it| console.warn(it));
     }
     Ok(facts)
 }

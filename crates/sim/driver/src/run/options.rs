@@ -34,6 +34,7 @@ pub struct Options {
     pub json: bool,
     pub csv: bool,
     pub top: Option<usize>,
+    pub owner_rules: Vec<wakeline_model::OwnerRule>,
     pub scarab: Vec<(String, String)>,
 }
 
