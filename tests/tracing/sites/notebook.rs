@@ -13,6 +13,9 @@ fn so_does_one_in_the_terminal() {
     let trace = job.args(["-m", "IPython", "-c", cell]).trace();
     let report = trace.read(&["report", "--path", &scratch.logged("saved")]);
     assert!(report.contains(&format!("│ {cell}\n")), "{report}");
+    let json = trace.read(&["report", "--json", "--path", &scratch.logged("saved")]);
+    let json: serde_json::Value = serde_json::from_str(&json).unwrap();
+    assert_eq!(json["sites"][0]["text"], cell);
 }
 
 #[test]

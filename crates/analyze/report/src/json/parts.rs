@@ -33,6 +33,8 @@ pub struct Frame<'a> {
     line: Option<u32>,
     module: Option<Name<'a>>,
     address: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    text: Option<&'a str>,
 }
 
 impl<'a> From<&'a Site> for Frame<'a> {
@@ -43,6 +45,7 @@ impl<'a> From<&'a Site> for Frame<'a> {
             line: site.line,
             module: site.module.as_deref().map(Name),
             address: site.address,
+            text: site.text.as_deref(),
         }
     }
 }

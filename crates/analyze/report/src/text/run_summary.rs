@@ -141,6 +141,11 @@ fn costliest_lines(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
     for (lead, row) in leads.iter().zip(rows) {
         let room = page.room(lead.chars().count());
         page.line(lead, PLAIN, &words::site(&row.site, room))?;
+        // A cell's name means nothing to its author.
+        if row.site.text.is_some() {
+            let indent = " ".repeat(lead.chars().count());
+            super::sites::quote(page, &indent, &row.site, run.run.start_unix_ns)?;
+        }
     }
     if rows.iter().any(|row| row.site.lacks_debug_information()) {
         page.prose("  ", words::COMPILE_WITH_G)?;
