@@ -83,3 +83,34 @@ fn a_program_that_cannot_be_seen_is_not_healthy() {
         "{text}"
     );
 }
+
+#[test]
+fn time_in_libraries_is_in_every_table_and_is_null_without_samples() {
+    let scratch = Scratch::new();
+    // It works for a fixed time on a core, which is what samples count.
+    let script = "import gzip, os, time\n\
+        file = gzip.open('a.gz', 'wb')\n\
+        end = time.process_time() + 0.3\n\
+        while time.process_time() < end: file.write(os.urandom(1 << 12).hex().encode() * 4)";
+    let job = || scratch.job("python3").args(["-S", "-c", script]);
+    let sampled = report(&job().trace());
+    let seconds = |row: &Value| row["library_seconds"].as_f64().unwrap();
+    let all = seconds(&sampled["totals"]);
+    assert!(all > 0.0, "{}", sampled["runs"]);
+    for (table, rest) in [
+        ("sites", seconds(&sampled["without_site"])),
+        ("programs", 0.0),
+    ] {
+        let listed: f64 = sampled[table].as_array().unwrap().iter().map(seconds).sum();
+        assert!(
+            (listed + rest - all).abs() < 1e-6,
+            "{table}: {listed} + {rest} of {all}"
+        );
+    }
+
+    let unsampled = report(&job().run_flags(["--no-samples"]).trace());
+    for key in ["library_seconds", "page_fault_seconds", "bytes_faulted"] {
+        assert_eq!(unsampled["totals"].get(key), Some(&Value::Null), "{key}");
+    }
+    assert_ne!(unsampled["runs"][0]["verdict"]["state"], "healthy");
+}

@@ -162,8 +162,12 @@ fn each_mount_has_its_own_totals_and_quantiles() {
         path: PathId(path),
         ..call(Op::Read, 0, 0, ms)
     };
+    let quick = Event {
+        duration_ns: Some(200),
+        ..on(1, 0)
+    };
     let slow = (1..=100).map(|ms| on(0, ms));
-    let mut source = run(10_000, vec![slow.collect(), vec![on(1, 2); 3]]);
+    let mut source = run(10_000, vec![slow.collect(), vec![quick; 3]]);
     assert_eq!(judge(&source).mounts, None);
     source.catalog.paths[0] = b"/nfs/a".into();
     let mount = |path: &str| Mount {
@@ -172,6 +176,10 @@ fn each_mount_has_its_own_totals_and_quantiles() {
     };
     source.catalog.mounts = ["/", "/unused", "/nfs"].map(mount).into();
     let mounts = judge(&source).mounts.unwrap();
+    assert_eq!(
+        (mounts[1].median_ns, mounts[1].p99_ns),
+        (Some(200), Some(200))
+    );
     let ms = |ns: Option<u64>| (ns.unwrap() + MS / 2) / MS;
     let rows = mounts.iter().map(|it| {
         (
@@ -183,7 +191,7 @@ fn each_mount_has_its_own_totals_and_quantiles() {
     });
     assert_eq!(
         Vec::from_iter(rows),
-        [(&b"/nfs"[..], 100, 50, 99), (b"/", 3, 2, 2)]
+        [(&b"/nfs"[..], 100, 50, 99), (b"/", 3, 0, 0)]
     );
 }
 

@@ -141,6 +141,7 @@ fn opening(summary: &Summary) -> Vec<String> {
     judged
         .into_iter()
         .chain(times)
+        .chain([phrases::summed(summary).map(str::to_owned)])
         .flatten()
         .map(|text| clip(&text, 2 * MAX_SENTENCE))
         .collect()

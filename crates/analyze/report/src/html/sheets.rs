@@ -85,23 +85,24 @@ fn gathered<Row>(
 }
 
 fn errors(summary: &Summary, texts: &mut Texts) -> Sheet {
-    let rows = verdict::notable_errors(summary);
-    let cells = rows.iter().map(|row| {
+    let rows = verdict::Failure::all(summary);
+    let cells = rows.iter().map(|failure| {
+        let row = failure.first;
         json!([
+            texts.add(failure.files(usize::MAX)),
             texts.add(verdict::error(row.errno)),
             texts.add(row.op.name()),
-            row.calls,
-            row.path.as_ref().map(|path| texts.name(path)),
+            failure.calls,
             row.site
                 .as_ref()
                 .map(|site| texts.add(phrases::site(site, usize::MAX))),
         ])
     });
     let columns = [
+        ("File", "text"),
         ("Error", "text"),
         ("Operation", "text"),
         ("Calls", "count"),
-        ("File", "text"),
         ("Site", "text"),
     ];
     Sheet::new(
@@ -147,20 +148,20 @@ fn slowest(summary: &Summary, texts: &mut Texts) -> Sheet {
     let rows = summary.slowest.as_deref().unwrap_or_default();
     let cells = rows.iter().map(|row| {
         json!([
+            texts.name(&row.path),
             texts.prose(&row.call.name),
             row.duration_ns,
             row.start_unix_ns.map(|ns| texts.add(units::date(ns))),
-            texts.name(&row.path),
             row.site
                 .as_ref()
                 .map(|site| texts.add(phrases::site(site, usize::MAX))),
         ])
     });
     let columns = [
+        ("File", "text"),
         ("Call", "text"),
         ("Time", "ns"),
         ("Began", "text"),
-        ("File", "text"),
         ("Site", "text"),
     ];
     Sheet::new("Slowest calls", "", &columns, cells, rows.len())

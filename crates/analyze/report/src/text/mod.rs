@@ -34,5 +34,5 @@ pub(crate) mod phrases {
     pub(crate) use super::gaps::balance;
     pub(crate) use super::overview::course;
     pub(crate) use super::ranks::job;
-    pub(crate) use super::words::{COMPILE_WITH_G, site, why_empty, why_no_sites};
+    pub(crate) use super::words::{COMPILE_WITH_G, site, summed, why_empty, why_no_sites};
 }

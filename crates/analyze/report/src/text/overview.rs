@@ -70,7 +70,7 @@ pub(super) fn totals(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
     if totals.calls == 0 {
         return page.field("I/O", words::why_empty(summary));
     }
-    let is_summed = totals.whole_ns() > words::elapsed_ns(summary);
+    let summed = words::summed(summary);
     let scope = if summary.filtered { " (filtered)" } else { "" };
     let time = words::time_in(summary, totals.measured_ns());
     page.field("I/O", &(time + &words::calls(summary) + scope))?;
@@ -84,7 +84,7 @@ pub(super) fn totals(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
     let read = moved("read", totals.bytes_read, totals.reads);
     let written = moved("wrote", totals.bytes_written, totals.writes);
     page.field("", &format!("{read}; {written}"))?;
-    let sampled = words::sampled(totals).filter(|_| !is_summed);
+    let sampled = words::sampled(totals).filter(|_| summed.is_none());
     sampled.map_or(Ok(()), |text| page.field("", &format!("and {text}")))?;
     if totals.buffered_calls > 0 {
         let calls = units::counted(totals.buffered_calls, "more call");
@@ -100,11 +100,5 @@ pub(super) fn totals(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
         let written = moved("wrote", mpiio.bytes_written, mpiio.writes);
         page.field("", &format!("{read}; {written}"))?;
     }
-    if is_summed {
-        page.field(
-            "",
-            "The tables add up the time of all threads, which exceeds the run's.",
-        )?;
-    }
-    Ok(())
+    summed.map_or(Ok(()), |text| page.field("", text))
 }

@@ -119,11 +119,16 @@ fn costliest_lines(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
             false => Ok(()),
         };
     };
-    let rows = &run.lines;
+    let run_ns = run.verdict.elapsed_ns.unwrap_or(0);
+    // After the first, a line under 1% of the run is only more to read.
+    let rows = &run.lines[..run
+        .lines
+        .partition_point(|it| it.waited_ns >= run_ns / 100)
+        .max(1)];
     let cells = rows.iter().map(|row| {
         [
             units::duration(row.waited_ns),
-            units::share(Some(row.waited_ns), run.verdict.elapsed_ns.unwrap_or(0)),
+            units::share(Some(row.waited_ns), run_ns),
             if row.calls > 0 {
                 units::count(row.calls)
             } else {

@@ -7,7 +7,8 @@ use wakeline_summary::{Site, Summary};
 
 use super::page::{FAINT, PLAIN, Page, STRONG, keep_ends};
 use super::tables::{read, written};
-use super::{verdict, words};
+use super::verdict::{self, Failure};
+use super::words;
 use crate::{escape, units};
 
 /// The text has room for fewer of the slowest calls than of other rows.
@@ -89,7 +90,7 @@ pub(super) fn slowest(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> 
 }
 
 pub(super) fn errors(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
-    let all = verdict::notable_errors(summary);
+    let all = Failure::all(summary);
     if all.is_empty() {
         return Ok(());
     }
@@ -97,14 +98,17 @@ pub(super) fn errors(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
     let rows = &all[..all.len().min(page.style.top)];
     let cells = rows
         .iter()
-        .map(|row| [units::count(row.calls), verdict::error(row.errno)]);
+        .map(|row| [units::count(row.calls), verdict::error(row.first.errno)]);
     let leads = page.columns(["Calls", "Error"], "Operation", cells)?;
     for (lead, row) in leads.iter().zip(rows) {
-        let path = row
-            .path
-            .as_deref()
-            .map_or("on other files".into(), escape::name);
-        call(page, lead, row.op.name(), &path, row.site.as_deref())?;
+        let (op, site) = (row.first.op.name(), row.first.site.as_deref());
+        call(
+            page,
+            lead,
+            op,
+            &row.files(page.room(lead.width() + op.len() + 1)),
+            site,
+        )?;
     }
     page.left_out(rows.len(), all.len(), "row")
 }

@@ -35,8 +35,8 @@ pub(crate) fn cause(cause: Cause) -> &'static str {
 pub(super) fn work(work: Work) -> &'static str {
     match work {
         Work::Calls(op) => op.name(),
-        Work::Other(Cause::FileCalls) => "pipe",
-        Work::Other(Cause::IoLibraries) => "library",
+        Work::Other(Cause::FileCalls) => "pipe/socket",
+        Work::Other(Cause::IoLibraries) => "I/O library",
         Work::Other(other) => cause(other),
     }
 }
@@ -120,50 +120,70 @@ pub(crate) fn error(errno: u32) -> String {
     text.replace(&format!(" (os error {errno})"), "")
 }
 
-/// The storage's failures, and then the commonest. Programs look for absent files all the time, so
-/// people are not shown those.
-pub(crate) fn notable_errors(summary: &Summary) -> Vec<&ErrorRow> {
-    let mut rows = Vec::from_iter(summary.errors.iter().flatten());
-    rows.retain(|row| row.errno.cast_signed() != libc::ENOENT);
-    rows.sort_by_key(|row| (!row.is_storage_failure(), Reverse(row.calls)));
-    rows
+/// The calls of one site that failed alike, whatever their files.
+pub(crate) struct Failure<'a> {
+    pub(crate) first: &'a ErrorRow,
+    pub(crate) calls: u64,
+    rows: Vec<&'a ErrorRow>,
+}
+
+impl<'a> Failure<'a> {
+    /// Those of the storage, earliest first, and then the commonest. Programs look for absent files
+    /// all the time, so people are not shown those.
+    pub(crate) fn all(summary: &'a Summary) -> Vec<Self> {
+        let (mut all, mut positions) = (Vec::new(), HashMap::new());
+        for row in summary
+            .errors
+            .iter()
+            .flatten()
+            .filter(|row| row.errno.cast_signed() != libc::ENOENT)
+        {
+            let at = *positions
+                .entry((row.input, row.errno, row.op, &row.site))
+                .or_insert_with(|| {
+                    all.push(Self {
+                        first: row,
+                        calls: 0,
+                        rows: Vec::new(),
+                    });
+                    all.len() - 1
+                });
+            all[at].calls += row.calls;
+            all[at].rows.push(row);
+        }
+        all.sort_by_key(|it| (!it.first.is_storage_failure()).then_some(Reverse(it.calls)));
+        all
+    }
+
+    /// `/data/a and 3 other files`.
+    pub(crate) fn files(&self, room: usize) -> String {
+        let mut paths = self.rows.iter().filter_map(|row| row.path.as_deref());
+        let path = escape::name(paths.next().unwrap_or_default());
+        let others = match paths.count() {
+            0 => String::new(),
+            count if count + 1 < self.rows.len() => format!(" and over {count} other files"),
+            count => format!(" and {}", units::counted(count as u64, "other file")),
+        };
+        keep_ends(&path, room.saturating_sub(others.len()).max(room / 2)) + &others
+    }
 }
 
 /// The storage's failures, earliest first: each as what happened, and where in the program.
 pub(crate) fn failures(summary: &Summary, room: usize) -> Vec<(String, Option<String>)> {
-    let (mut kinds, mut positions) = (Vec::<Vec<&ErrorRow>>::new(), HashMap::new());
-    for row in summary
-        .errors
-        .iter()
-        .flatten()
-        .filter(|it| it.is_storage_failure())
-    {
-        let at = *positions
-            .entry((row.input, row.errno, row.op, &row.site))
-            .or_insert(kinds.len());
-        kinds.resize_with(kinds.len().max(at + 1), Vec::new);
-        kinds[at].push(row);
-    }
-    let describe = |rows: &Vec<&ErrorRow>| {
-        let first = rows[0];
-        let mut paths = rows.iter().filter_map(|row| row.path.as_deref());
-        let path = keep_ends(&escape::name(paths.next().unwrap_or_default()), room);
-        let others = match paths.count() as u64 {
-            0 => String::new(),
-            count if count + 1 < rows.len() as u64 => format!(" and over {count} other files"),
-            count => format!(" and {}", units::counted(count, "other file")),
-        };
-        let calls = rows.iter().map(|row| row.calls).sum();
-        let calls = units::counted(calls, first.op.name());
+    let mut kinds = Failure::all(summary);
+    kinds.retain(|it| it.first.is_storage_failure());
+    let describe = |failure: &Failure<'_>| {
+        let first = failure.first;
+        let (calls, files) = (
+            units::counted(failure.calls, first.op.name()),
+            failure.files(room),
+        );
         let joint = match first.op {
             Op::Write => "to",
             Op::Read => "from",
             _ => "of",
         };
-        let mut text = format!(
-            "{}: {calls} {joint} {path}{others} failed",
-            error(first.errno)
-        );
+        let mut text = format!("{}: {calls} {joint} {files} failed", error(first.errno));
         if summary.runs.len() > 1 {
             text += &format!(", in {}", escape::name(&summary.runs[first.input].name));
         }
@@ -197,6 +217,11 @@ pub(crate) fn judgement(summary: &Summary) -> Option<String> {
     }
     let row = gravest(summary)?;
     let share = io_share(row);
+    let run = if summary.filtered {
+        "the whole run"
+    } else {
+        "the run"
+    };
     let scope = if summary.filtered {
         " in what passes the filter"
     } else {
@@ -206,7 +231,7 @@ pub(crate) fn judgement(summary: &Summary) -> Option<String> {
         (_, Some(share)) if row.verdict.is_io_bound => {
             let rate = rate(summary, row).map(|rate| format!(", at {rate}"));
             format!(
-                "I/O-bound: {share} of the run{}. No rule finds a change to make{scope}.",
+                "I/O-bound: {share} of {run}{}. No rule finds a change to make{scope}.",
                 rate.unwrap_or_default()
             )
         }
@@ -214,14 +239,14 @@ pub(crate) fn judgement(summary: &Summary) -> Option<String> {
         (State::Healthy, Some(share)) => {
             let io = units::duration(row.time.map_or(0, |split| split.io_ns()));
             match row.io_share() < Some(State::BOUND_PERCENT as f64 / 100.0) {
-                true => format!("The I/O looks healthy{scope}: {share} of the run."),
+                true => format!("The I/O looks healthy{scope}: {share} of {run}."),
                 false => {
-                    format!("The I/O looks healthy{scope}: {share} of the run, but only {io}.")
+                    format!("The I/O looks healthy{scope}: {share} of {run}, but only {io}.")
                 }
             }
         }
         _ => {
-            let doubts = Vec::from_iter(row.verdict.doubts.iter().map(doubt));
+            let doubts = Vec::from_iter(row.verdict.doubts.iter().map(|it| doubt(row, it)));
             format!(
                 "Unknown: more I/O could be hidden, because {}.",
                 doubts.join(", and ")
@@ -237,15 +262,16 @@ pub(crate) fn judgement(summary: &Summary) -> Option<String> {
     })
 }
 
-fn doubt(doubt: &Doubt) -> String {
+fn doubt(row: &RunRow, doubt: &Doubt) -> String {
     match doubt {
         Doubt::Gap(reason) => format!("the log has a gap ({})", escape::prose(reason)),
         Doubt::Unfinished => "some calls never finished".to_owned(),
         Doubt::NoEnd => "the run's end was not seen".to_owned(),
-        Doubt::Unmeasured(causes) if causes[..] == [Cause::IoLibraries] => {
-            "I/O libraries were not sampled".to_owned()
+        Doubt::Unmeasured(_) if row.is_coarse() => "the log times only file calls".to_owned(),
+        Doubt::Unmeasured(causes) => {
+            let causes = Vec::from_iter(causes.iter().map(|&it| cause(it)));
+            format!("{} were not sampled", causes.join(" and "))
         }
-        Doubt::Unmeasured(_) => "the log times only file calls".to_owned(),
     }
 }
 

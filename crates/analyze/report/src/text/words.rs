@@ -61,8 +61,14 @@ pub(super) fn time_in(summary: &Summary, ns: Option<u64>) -> String {
     time.map(|time| time + " in ").unwrap_or_default()
 }
 
+/// A warning, if the time of all threads together exceeds the runs'.
+pub(crate) fn summed(summary: &Summary) -> Option<&'static str> {
+    let text = "Times below add up all threads and ranks, and so exceed the run's.";
+    (summary.totals.whole_ns() > elapsed_ns(summary)).then_some(text)
+}
+
 /// The runs' elapsed times together. One that is not known could be any.
-pub(super) fn elapsed_ns(summary: &Summary) -> u64 {
+fn elapsed_ns(summary: &Summary) -> u64 {
     let runs = summary
         .runs
         .iter()

@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Cause, FileRow, Finding, GapRow, Sampled, SiteRow, Summary, Totals};
+use crate::{Cause, FileRow, Finding, GapRow, Sampled, SiteRow, Split, Summary, Totals};
 
 /// Equal runs differ by a few scheduling ticks and samples in any row.
 const NOISE_NS: u64 = 20_000_000;
+const LONG_WAITS_NS: u64 = 100_000_000;
 /// The least growth of time that counts, in percent, where the work changed and where it did not.
 const TIME_PERCENT: [u128; 2] = [10, 50];
 /// Polling, logging and temporary names vary the calls and bytes of equal runs a little.
@@ -22,11 +23,34 @@ fn differ((before, after): (u64, u64), percent: u128) -> bool {
         && u128::from(before.abs_diff(after)) * 100 >= u128::from(before.min(after)) * percent
 }
 
-/// A thread that waits for a core may do so inside any call, so that wait is noise too.
-fn noise_ns(summaries: [&Summary; 2]) -> u64 {
-    let runs = summaries.into_iter().flat_map(|summary| &summary.runs);
-    let runnable = runs.filter_map(|row| row.time?.ns(Cause::Runnable)).max();
-    NOISE_NS.saturating_add(runnable.unwrap_or(0))
+/// How far a time can be off because threads waited for a core, as they may inside any call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Contention {
+    runnable_ns: u64,
+    elapsed_ns: u64,
+}
+
+impl Contention {
+    /// That of the run which waited longer.
+    fn of(summaries: [&Summary; 2]) -> Self {
+        let runs = summaries.into_iter().flat_map(|summary| &summary.runs);
+        let of_run = |split: Split| {
+            Some(Self {
+                runnable_ns: split.ns(Cause::Runnable)?,
+                elapsed_ns: split.total_ns(),
+            })
+        };
+        runs.filter_map(|row| of_run(row.time?))
+            .max_by_key(|it| it.runnable_ns)
+            .unwrap_or_default()
+    }
+
+    /// A row that took `ns` has its share of the waiting, and may have met a few long waits more.
+    fn noise_ns(self, ns: u64) -> u128 {
+        let share =
+            u128::from(ns) * u128::from(self.runnable_ns) / u128::from(self.elapsed_ns.max(1));
+        share + u128::from(NOISE_NS + self.runnable_ns.min(LONG_WAITS_NS))
+    }
 }
 
 /// Two summaries, row by row. Each list starts with the largest change of time.
@@ -67,8 +91,7 @@ pub struct Change {
     pub before: Totals,
     /// The later.
     pub after: Totals,
-    /// A smaller change of time means nothing.
-    noise_ns: u64,
+    contention: Contention,
 }
 
 /// Which way something changed.
@@ -143,8 +166,11 @@ impl Change {
         let work = [Measure::Calls, Measure::Bytes].map(|measure| self.of(measure));
         let work = work.into_iter().find(|&pair| differ(pair, WORK_PERCENT));
         let percent = TIME_PERCENT[usize::from(work.is_none())];
-        let time = Some(self.whole_ns())
-            .filter(|&pair| differ(pair, percent) && pair.0.abs_diff(pair.1) >= self.noise_ns);
+        let time = Some(self.whole_ns()).filter(|&pair| {
+            differ(pair, percent)
+                && u128::from(pair.0.abs_diff(pair.1))
+                    >= self.contention.noise_ns(pair.0.max(pair.1))
+        });
         match time.or(work) {
             Some((before, after)) if after < before => Verdict::Better,
             Some(_) => Verdict::Worse,
@@ -198,7 +224,7 @@ impl<'a> Diff<'a> {
         let absent = Change {
             before: nothing(before),
             after: nothing(after),
-            noise_ns: noise_ns([before, after]),
+            contention: Contention::of([before, after]),
         };
         let (old, new) = (|| before.findings.iter(), || after.findings.iter());
         Self {
@@ -236,7 +262,7 @@ impl<'a> Diff<'a> {
         Change {
             before: self.before.totals,
             after: self.after.totals,
-            noise_ns: noise_ns([self.before, self.after]),
+            contention: Contention::of([self.before, self.after]),
         }
     }
 

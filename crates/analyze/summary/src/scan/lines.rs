@@ -84,26 +84,46 @@ impl Spent {
     }
 }
 
-/// A thread, a stack, an operation and a window's number.
-type Window = (u32, Option<StackId>, Op, u64);
+/// Calls of one thread, stack and operation that began close together.
+struct Window {
+    key: (u32, Option<StackId>, Op, u64),
+    start_ns: u64,
+    spent: Spent,
+}
 
 #[derive(Default)]
 pub(crate) struct Lines {
-    /// The present block's calls, with their first start.
-    windows: FxHashMap<Window, (u64, Spent)>,
+    /// Those of the present block.
+    windows: Vec<Window>,
+    /// Where the latest of them are, by their stacks. A miss only begins another.
+    recent: [usize; 32],
     by_site: FxHashMap<(u32, Work), Spent>,
 }
 
 impl Lines {
     #[inline]
     pub(super) fn add(&mut self, event: &Event, op: Op, ns: u64) {
-        let key = (event.tid, event.stack, op, event.start_ns >> WINDOW_BITS);
-        let (start_ns, spent) = self
+        let start_ns = event.start_ns;
+        let key = (event.tid, event.stack, op, start_ns >> WINDOW_BITS);
+        let slot = &mut self.recent[event.stack.map_or(op as usize, StackId::index) % 32];
+        match self
             .windows
-            .entry(key)
-            .or_insert((u64::MAX, Spent::default()));
-        *start_ns = event.start_ns.min(*start_ns);
-        spent.add(ns, 1);
+            .get_mut(*slot)
+            .filter(|window| window.key == key)
+        {
+            Some(window) => {
+                window.start_ns = window.start_ns.min(start_ns);
+                window.spent.add(ns, 1);
+            }
+            None => {
+                *slot = self.windows.len();
+                self.windows.push(Window {
+                    key,
+                    start_ns,
+                    spent: Spent { ns, calls: 1 },
+                });
+            }
+        }
     }
 
     /// Without `time` every call has its full weight, and `unweighed` is told its start and length.
@@ -114,7 +134,12 @@ impl Lines {
         sites: Sites<'_>,
         mut unweighed: impl FnMut(u64, u64),
     ) {
-        for ((tid, stack, op, _), (start_ns, Spent { ns, calls })) in self.windows.drain() {
+        for Window {
+            key: (tid, stack, op, _),
+            start_ns,
+            spent: Spent { ns, calls },
+        } in self.windows.drain(..)
+        {
             let waited = time.map(|time| time.weights(process, tid).waited(start_ns, ns));
             if waited.is_none() {
                 unweighed(start_ns, ns);
