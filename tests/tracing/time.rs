@@ -57,3 +57,17 @@ fn on_the_main_thread() {
 fn on_a_thread_that_is_joined_under_a_shell() {
     each_cause_is_as_the_program_timed_it(&["sh", "-c", "\"$@\"; exit $?", "sh"], "thread");
 }
+
+#[test]
+fn fortrans_runtime_is_an_io_library_only_in_io_statements() {
+    let scratch = Scratch::new();
+    let program = scratch.compile("time/runtime.f90", &[]);
+    for (arguments, is_io) in [(&["read"][..], true), (&[], false)] {
+        let trace = scratch.job(&program).args(arguments).trace();
+        let report: serde_json::Value =
+            serde_json::from_str(&trace.read(&["report", "--json"])).unwrap();
+        let time = &report["runs"][0]["time"];
+        let [libraries, compute] = ["io_libraries", "compute"].map(|it| time[it].as_f64().unwrap());
+        assert_eq!(libraries > compute, is_io, "{time}");
+    }
+}

@@ -145,9 +145,13 @@ fn begins(name: &str, words: &str) -> bool {
     })
 }
 
+fn module_name<'a>(found: &StackFrame<'a>) -> std::borrow::Cow<'a, str> {
+    let name = (found.module).and_then(|it| it.path.rsplit(|byte| *byte == b'/').next());
+    String::from_utf8_lossy(name.unwrap_or_default())
+}
+
 fn work_of_frame(found: &StackFrame) -> Option<Work> {
-    let module = found.module.map(|it| String::from_utf8_lossy(&it.path));
-    let module = (module.as_deref()).map_or("", |path| path.rsplit('/').next().unwrap_or(path));
+    let module = module_name(found);
     let function = found.frame.function.as_deref().unwrap_or("");
     let function = function.trim_start_matches(['_', '<']);
     // A user's own folder may have any of these names.
@@ -161,7 +165,7 @@ fn work_of_frame(found: &StackFrame) -> Option<Work> {
         ))
     });
     let shows = |signs: &&Signs| {
-        begins(module, signs.modules)
+        begins(&module, signs.modules)
             || begins(function, signs.functions)
             || tails()
                 .chain(frozen.as_deref())
@@ -214,4 +218,15 @@ pub fn library_work(catalog: &Catalog, stack: StackId) -> Option<LibraryWork> {
         Work::Library(work) => Some(work),
         Work::Mpi | Work::Import | Work::Other => None,
     }
+}
+
+/// The user's line that a stack enters Fortran's runtime from. That runtime jumps on to functions
+/// without names, for READ as for MATMUL, so only the line's file calls tell the two apart.
+pub(super) fn fortran_statement(catalog: &Catalog, stack: StackId) -> Option<(&str, u32)> {
+    let is_runtime = |it: &StackFrame| begins(&module_name(it), "libgfortran libifcore");
+    let frames = catalog.frames(stack).skip_while(|it| !is_runtime(it));
+    let line = frames
+        .map(|it| it.frame)
+        .find(|it| it.origin == Origin::User)?;
+    Some((line.file.as_deref()?, line.line?))
 }

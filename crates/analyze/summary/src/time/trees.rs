@@ -3,12 +3,13 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use rustc_hash::FxHashSet;
 use wakeline_model::{
     Doing, Exit, Gap, ProcessId, Record, RecordKind, Source, StackId, TimeSlice, interval,
 };
 
-use super::libraries::{Work, serves_files, work_of};
-use super::table::Life;
+use super::libraries::{LibraryWork, Work, fortran_statement, serves_files, work_of};
+use super::table::{FILE_CALLS, Life};
 use super::thread::Thread;
 
 pub(super) struct Trees<'a> {
@@ -113,8 +114,20 @@ impl<'a> Trees<'a> {
             during: self.life(id, &slices),
             leads_until_ns: is_leader.then_some(self.duration_ns),
         };
-        let work_of =
-            |stack: StackId| *self.work[stack.index()].get_or_init(|| work_of(catalog, stack));
+        let calls = slices.iter().filter(|it| FILE_CALLS.contains(&it.doing));
+        let calls = FxHashSet::from_iter(calls.filter_map(|it| it.stack));
+        let statement = |stack| fortran_statement(catalog, stack);
+        let io_statements = FxHashSet::from_iter(calls.into_iter().filter_map(statement));
+        let is_in_io_statement = |stack| {
+            !io_statements.is_empty()
+                && statement(stack).is_some_and(|it| io_statements.contains(&it))
+        };
+        let work_of = |stack: StackId| match *self.work[stack.index()]
+            .get_or_init(|| work_of(catalog, stack))
+        {
+            Work::Other if is_in_io_statement(stack) => Work::Library(LibraryWork::Buffering),
+            work => work,
+        };
         let is_for_files = serves_files(&slices, work_of);
         let work_of = |stack| match work_of(stack) {
             Work::Library(_) if !is_for_files => Work::Other,
