@@ -12,7 +12,15 @@ pub fn site(site: &Site, room: usize) -> String {
     let function = site.function.as_deref().map(escape::prose);
     let (place, joint_width) = match (site.source_line(), &site.module) {
         (Some((file, line)), _) => (format!("{}:{line}", escape::name(file.as_bytes())), 4),
-        (None, Some(module)) => (format!("{}+{:#x}", escape::name(module), site.address), 3),
+        (None, Some(module)) => {
+            let whole = format!("{}+{:#x}", escape::name(module), site.address);
+            // Without a line, the function's name says more than the module's folder.
+            let fits = whole.width() + function.as_deref().unwrap_or("??").width() + 3 <= room;
+            match whole.rsplit_once('/') {
+                Some((_, name)) if !fits => (name.to_owned(), 3),
+                _ => (whole, 3),
+            }
+        }
         (None, None) => (format!("{:#x}", site.address), 3),
     };
     let function = match function {
