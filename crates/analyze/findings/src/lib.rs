@@ -17,6 +17,7 @@ mod rules;
 use wakeline_model::{Event, PathId, Source};
 use wakeline_summary::{Cause, FileFacts, Filter, Finding, Observer, Summarizer, Summary};
 
+pub use caller::code_advice;
 use gather::Gatherer;
 
 /// An empty summary of the events that pass `filter`, which will have findings.

@@ -10,6 +10,14 @@ pub(crate) use profile::Problem;
 use profile::{Kind, Profile, Sign, file_name};
 use table::{OF_THE_CALLS_THEMSELVES, PROFILES};
 
+/// Every piece of advice that is given to someone who can change the calling code.
+pub fn code_advice() -> impl Iterator<Item = &'static str> {
+    let rows = PROFILES
+        .iter()
+        .flat_map(|it| it.code.iter().chain(it.anyone));
+    rows.map(|row| row.1)
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct Caller {
     /// Those that fit, in the table's order.

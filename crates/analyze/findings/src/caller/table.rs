@@ -129,7 +129,9 @@ pub(super) const PROFILES: &[Profile] = &[
     Profile {
         kind: Library(&[InModule("/netCDF4/")]),
         code: &[
-            (SMALL, "Move whole slabs in each call, or give createVariable larger chunksizes."),
+            (SMALL,
+             "Give createVariable larger chunksizes; or, if they are large already, move whole \
+              slabs in each call."),
             (&[Rereads, RewoundUnpacking, Rewrites],
              "Move whole chunks at a time, or enlarge the chunk cache with set_var_chunk_cache."),
         ],
@@ -140,13 +142,14 @@ pub(super) const PROFILES: &[Profile] = &[
         kind: Library(&[Module("libnetcdf"), Module("libpnetcdf")]),
         code: &[
             (SMALL,
-             "Move whole slabs in each call, or enlarge the variable's chunks (in C, \
-              nc_def_var_chunking)."),
+             "Enlarge the variable's chunks (in C, nc_def_var_chunking); or, if they are large \
+              already, move whole slabs in each call."),
             (&[Rereads, RewoundUnpacking, Rewrites],
              "Move whole chunks at a time, or enlarge the chunk cache (in C, \
               nc_set_var_chunk_cache)."),
             (INDEPENDENT,
-             "Use nc_var_par_access with NC_COLLECTIVE, or PnetCDF's functions that end in _all."),
+             "Move all of a rank's pieces in one collective call: nc_var_par_access with \
+              NC_COLLECTIVE, or PnetCDF's functions that end in _all."),
         ],
         ..BLANK
     },
@@ -154,10 +157,13 @@ pub(super) const PROFILES: &[Profile] = &[
     Profile {
         kind: Library(&[InFile("/h5py/"), InModule("/h5py/")]),
         code: &[
-            (SMALL, "Take a larger slice in each call, or give the dataset larger chunks."),
+            (SMALL,
+             "Give the dataset larger chunks; or, if they are large already, take a larger slice \
+              in each call."),
             (&[RewoundUnpacking, Rewrites],
              "Move whole chunks at a time, or open the file with an rdcc_nbytes that holds them."),
-            (INDEPENDENT, "Move the data inside `with dataset.collective:`."),
+            (INDEPENDENT,
+             "Move all of a rank's pieces in one slice, inside `with dataset.collective:`."),
         ],
         ..BLANK
     },
@@ -166,14 +172,15 @@ pub(super) const PROFILES: &[Profile] = &[
         kind: Library(&[Module("libhdf5"), Function("H5")]),
         code: &[
             (SMALL,
-             "Select more of the dataset in each call, or enlarge its chunks (in C, \
-              H5Pset_chunk)."),
+             "Enlarge the dataset's chunks (in C, H5Pset_chunk); or, if they are large already, \
+              select more of it in each call."),
             (&[Rereads],
              "Read the whole dataset once, or large contiguous parts of it, and select in memory."),
             (&[RewoundUnpacking, Rewrites],
              "Move whole chunks at a time, or enlarge the chunk cache (in C, H5Pset_chunk_cache)."),
             (INDEPENDENT,
-             "Pass a transfer list with H5Pset_dxpl_mpio(list, H5FD_MPIO_COLLECTIVE)."),
+             "Select all of a rank's pieces for one call, and pass it a transfer list with \
+              H5Pset_dxpl_mpio(list, H5FD_MPIO_COLLECTIVE)."),
         ],
         ..BLANK
     },
@@ -605,8 +612,8 @@ pub(super) const PROFILES: &[Profile] = &[
             (&[Formatting, Parsing], "Keep the data in a binary format."),
             (&[Decoding], "Use the file in binary mode, and convert only the text that you use."),
             (&[PageFaults],
-             "Touch the mapping in order, or have it read in order first (MAP_POPULATE, or one \
-              pass over the file) if it fits in memory."),
+             "Touch the mapping in order and without MADV_RANDOM, or have it read in order first \
+              (MAP_POPULATE, or one pass over the file) if it fits in memory."),
             (&[IndependentWrites],
              "Describe each rank's pieces with MPI_File_set_view, and write them in one \
               collective MPI_File_write_all."),
