@@ -67,8 +67,8 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// The limit on [`Self::unfinished`]. A thread seldom leaves more than one.
-    pub const MAX_UNFINISHED: usize = 100_000;
+    /// The limit on [`Self::unfinished`].
+    pub const MAX_UNFINISHED: usize = crate::fold::MAX_UNFINISHED;
 
     /// All ranks, slowest first.
     pub fn ranks_by_time(&self) -> Vec<&RankRow> {

@@ -24,7 +24,7 @@ use wakeline_model::{Event, Gap, Layer, Op, ProcessId, Source};
 use crate::filter::Selection;
 use crate::gaps::LostBlocks;
 use crate::sums::{Role, Sums};
-use crate::{Summary, Totals};
+use crate::totals::Totals;
 pub(crate) use by_span::BySpan;
 pub(crate) use counted::counted_calls;
 pub(crate) use counted::reach_the_kernel;
@@ -35,6 +35,9 @@ use worker::Worker;
 
 /// The row of events that have no site.
 pub(crate) const NO_SITE: u32 = 0;
+
+/// A thread seldom leaves more than one call unfinished.
+pub(crate) const MAX_UNFINISHED: usize = 100_000;
 
 /// Each thread holds a decoded block, so this bounds memory on machines with many cores.
 const MAX_THREADS: usize = 16;
@@ -291,7 +294,7 @@ impl Fold<'_> {
             rank: process.rank,
             key,
         });
-        if earliest.len() > Summary::MAX_UNFINISHED {
+        if earliest.len() > MAX_UNFINISHED {
             earliest.pop();
         }
     }
