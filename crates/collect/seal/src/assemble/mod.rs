@@ -443,7 +443,9 @@ impl<W: Write> Builder<W> {
         self.log.put_processes(&family.processes())?;
 
         let mut run = self.manifest.run();
-        run.duration_ns = ending.anchor.map(|anchor| self.timeline.ns(anchor.ticks));
+        // The time in which the sealer only caught up is not the run's.
+        let sealing_ns = ending.anchor.map(|anchor| self.timeline.ns(anchor.ticks));
+        run.duration_ns = sealing_ns.map(|ns| family.end_ns().unwrap_or(ns));
         run.ranks = family.ranks();
         run.waited_ns = Some(self.counts.waited_ns);
         let alignment = (shared.origin).alignment(run.start_unix_ns, self.manifest.wall_error_ns);

@@ -115,7 +115,11 @@ impl Drain {
     }
 
     pub fn now_ns(&mut self) -> u64 {
-        self.builder.anchor(Anchor::now(self.clock))
+        self.ns_at(Anchor::now(self.clock))
+    }
+
+    pub fn ns_at(&mut self, moment: Anchor) -> u64 {
+        self.builder.anchor(moment)
     }
 
     /// Gets hold of a program that is about to run, and says what would keep the recorder out.

@@ -265,8 +265,10 @@ impl Sealer {
             Exit::Signal(signal) => signal.into(),
             Exit::Running | Exit::Unknown => return,
         };
+        // A busy sealer keeps the lock for a while.
+        let now = Anchor::now(self.shared.records.clock());
         if let Some(drain) = self.shared.drain().as_mut() {
-            let ns = drain.now_ns();
+            let ns = drain.ns_at(now);
             drain.learn(ns, [Change::Reaped { pid, status }]);
         }
     }

@@ -68,6 +68,8 @@ pub struct Family<'a> {
     /// Whether a child was announced, without its pid, and has not been heard of yet.
     awaits_child: bool,
     ranks: Option<u32>,
+    /// When the launcher saw the last of its commands end.
+    reaped_ns: Option<u64>,
 }
 
 fn exit_of(status: u32) -> Exit {
@@ -85,6 +87,7 @@ impl<'a> Family<'a> {
             commands: FxHashMap::default(),
             awaits_child: false,
             ranks: None,
+            reaped_ns: None,
         };
         for member in &tree.members {
             family.add(Node::new(tree, member.key, member.seen_ns));
@@ -242,6 +245,9 @@ impl<'a> Family<'a> {
                 node.parent = node.parent.or(reaper);
                 node.process.exit = exit_of(status);
                 node.process.end_ns.get_or_insert(fact.ns);
+                if fact.by.is_none() {
+                    self.reaped_ns = Some(fact.ns);
+                }
             }
         }
         for Node { process, key, .. } in &mut self.nodes {
@@ -281,6 +287,12 @@ impl<'a> Family<'a> {
         if let Some(index) = itself.or_else(|| self.meant(fact, pid)) {
             self.nodes[index].ranked.push(rank);
         }
+    }
+
+    /// When the last command ended, if no process is known to have outlived it or may have.
+    pub fn end_ns(&self) -> Option<u64> {
+        let has_ended = |node: &Node, ns| node.process.end_ns.is_some_and(|end| end <= ns);
+        (self.reaped_ns).filter(|ns| self.nodes.iter().all(|node| has_ended(node, *ns)))
     }
 
     /// How many ranks the job has, if it is a parallel one.
