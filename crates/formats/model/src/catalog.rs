@@ -1,8 +1,8 @@
 //! The tables that events point into.
 
 use crate::{
-    Accounting, Call, File, Gap, LeftOut, Location, Module, Mount, MountId, MountPoints, OwnerRule,
-    Process, Stack,
+    Accounting, Call, File, Gap, LeftOut, Location, Module, Mount, MountId, MountPoints, Process,
+    Stack,
 };
 
 /// What was run, and how it was recorded.
@@ -30,6 +30,18 @@ pub struct Run {
     pub job_id: Option<String>,
     /// What `run` was told of whose code is whose. Later rules override earlier ones.
     pub owner_rules: Vec<OwnerRule>,
+}
+
+/// What one `--mine` or `--not-mine` says.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct OwnerRule {
+    /// Whether matching code is the user's.
+    pub is_mine: bool,
+    /// As it was typed.
+    pub pattern: Vec<u8>,
+    /// What that stands for, without braces. A path's are absolute.
+    pub globs: Vec<Vec<u8>>,
 }
 
 /// How a host's times are put on the job's clock.

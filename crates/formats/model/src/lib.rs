@@ -27,7 +27,7 @@ mod stack;
 mod tensor;
 mod time;
 
-pub use catalog::{Catalog, ClockAlignment, Run};
+pub use catalog::{Catalog, ClockAlignment, OwnerRule, Run};
 pub use collected::{Access, CounterNotice, CounterReading, GaugePeak, ScopeVisit, Task, TaskRun};
 pub use counters::{
     Activity, CallSums, CallTally, FileCounters, RankBalance, RankShare, Transfers, View,
@@ -41,7 +41,6 @@ pub use left_out::{LeftOut, LeftOutKind, LeftOutSums};
 pub use process::{Exit, Process};
 pub use record::{Record, RecordBlock, RecordKind};
 pub use runtime::Runtime;
-pub use site::OwnerRule;
 pub use size::parse_size;
 pub use source::{Block, Source};
 pub use span::{Attribute, Span, SpanId, Value};

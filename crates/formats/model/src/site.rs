@@ -19,18 +19,6 @@ static CUT: LazyLock<Frame> = LazyLock::new(|| Frame {
     ..UNRESOLVED.clone()
 });
 
-/// What one `--mine` or `--not-mine` says.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct OwnerRule {
-    /// Whether matching code is the user's.
-    pub is_mine: bool,
-    /// As it was typed.
-    pub pattern: Vec<u8>,
-    /// What that stands for, without braces. A path's are absolute.
-    pub globs: Vec<Vec<u8>>,
-}
-
 /// The site is the innermost frame of the least rank.
 fn rank(frame: &Frame) -> (Origin, bool, bool) {
     let lacks_line = frame.line.is_none();
