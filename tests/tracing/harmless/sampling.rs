@@ -37,13 +37,14 @@ macro_rules! cases {
 
 cases! {
     |trace: &Trace| has_samples(trace) && !says_it_lacks_samples(trace);
-    calls tiny_stack own_signal_stacks full_signal_stack handler_without_its_stack all_blocked
+    calls tiny_stack handler_without_its_stack all_blocked
     changing_ids cancelling many_threads children unloading wild_code background_io
 }
 
 cases! {
     |trace: &Trace| says_it_lacks_samples(trace);
-    full_signal_stack_and_no_mask stale_signal_stacks own_timers raw_reset
+    own_signal_stacks full_signal_stack shared_and_freed_stacks thread_without_a_stack
+    changing_ids_with_a_signal_stack stale_signal_stacks own_timers raw_reset
 }
 
 #[test]

@@ -109,24 +109,21 @@ static void fill_stack(int number) {
     burn(MILLISECONDS);
 }
 
-static void filling(size_t bytes, int flags) {
-    struct sigaction action;
-    stack_t stack = {stack_floor = guarded_stack(bytes), 0, bytes};
-    burn(1); // Binds its functions, which takes stack.
-    CHECK(sigaltstack(&stack, NULL) == 0);
-    on_signal(SIGUSR1, fill_stack, SA_ONSTACK | flags);
-    CHECK(sigaction(SIGUSR1, NULL, &action) == 0 && *(long *)&action.sa_mask == 0);
-    CHECK(raise(SIGUSR1) == 0);
-    burn(MILLISECONDS);
+static char *map_stack(size_t bytes) {
+    return mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
 }
 
-static void full_signal_stack(void) { filling(65536, 0); }
-static void full_signal_stack_and_no_mask(void) { filling(12288, SA_NODEFER); }
+static void full_signal_stack(void) {
+    stack_t stack = {stack_floor = map_stack(65536), 0, 65536};
+    burn(1); // Binds its functions, which takes stack.
+    CHECK(sigaltstack(&stack, NULL) == 0);
+    on_signal(SIGUSR1, fill_stack, SA_ONSTACK);
+    CHECK(raise(SIGUSR1) == 0);
+}
 
 static void use_much_stack(int number) {
     volatile char much[512 << 10];
-    memset((char *)much, number, sizeof much);
-    use_signal_stack(65536);
+    for (size_t at = 0; at < sizeof much; at++) much[at] = number;
 }
 
 static void handler_without_its_stack(void) {
@@ -150,7 +147,7 @@ __attribute__((noinline)) static void keep_a_pattern(void) {
 }
 
 static void *stale_stacks(void *result) {
-    stack_t stack = {guarded_stack(65536), 0, 65536};
+    stack_t stack = {map_stack(65536), 0, 65536};
     CHECK(sigaltstack(&stack, NULL) == 0 && munmap(stack.ss_sp, stack.ss_size) == 0);
     burn(MILLISECONDS);
     register_local_stack();
@@ -161,6 +158,34 @@ static void *stale_stacks(void *result) {
 static void stale_signal_stacks(void) {
     stale_stacks(NULL);
     in_thread(stale_stacks);
+}
+
+static void *register_shared_stack(void *result) {
+    static char shared[65536];
+    CHECK(sigaltstack(&(stack_t){shared, 0, sizeof shared}, NULL) == 0);
+    burn(MILLISECONDS);
+    for (size_t at = 0; at < sizeof shared; at++) CHECK(((volatile char *)shared)[at] == 0);
+    return result;
+}
+
+static void shared_and_freed_stacks(void) {
+    register_shared_stack(NULL);
+    in_thread(register_shared_stack);
+    stack_t stack = {malloc(1 << 20), 0, 1 << 20};
+    CHECK(sigaltstack(&stack, NULL) == 0);
+    free(stack.ss_sp);
+    burn(MILLISECONDS);
+}
+
+static void *raise_one(void *result) {
+    CHECK(raise(SIGUSR1) == 0);
+    return burner(result);
+}
+
+static void thread_without_a_stack(void) {
+    use_signal_stack(4 << 20);
+    on_signal(SIGUSR1, use_much_stack, SA_ONSTACK);
+    in_thread(raise_one);
 }
 
 static volatile sig_atomic_t signals[65];
@@ -214,14 +239,17 @@ static void *set_ids(void *result) {
 
 // Every thread must answer glibc's signal, even one that has left a handler sideways.
 static void changing_ids(void) {
-    sigset_t one;
     on_signal(SIGUSR1, jump_back, SA_ONSTACK);
     if (!_setjmp(back)) raise(SIGUSR1);
-    CHECK(!sigemptyset(&one) && !sigaddset(&one, SIGUSR1) && !sigprocmask(SIG_UNBLOCK, &one, NULL));
     pthread_t thread;
     CHECK(pthread_create(&thread, NULL, set_ids, NULL) == 0);
     burn(MILLISECONDS);
     CHECK(pthread_join(thread, NULL) == 0);
+}
+
+static void changing_ids_with_a_signal_stack(void) {
+    use_signal_stack(65536);
+    changing_ids();
 }
 
 static void *spin_until_cancelled(void *unused) {
@@ -342,9 +370,9 @@ int main(int count, char **words) {
     arguments = words;
 #define CASE(name) if (count == 2 && !strcmp(words[1], #name)) return name(), 0;
     CASE(calls) CASE(tiny_stack) CASE(own_signal_stacks) CASE(full_signal_stack)
-    CASE(full_signal_stack_and_no_mask) CASE(handler_without_its_stack) CASE(stale_signal_stacks)
+    CASE(shared_and_freed_stacks) CASE(thread_without_a_stack) CASE(handler_without_its_stack) CASE(stale_signal_stacks)
     CASE(own_timers) CASE(all_blocked) CASE(changing_ids) CASE(cancelling) CASE(many_threads)
     CASE(children) CASE(unloading) CASE(wild_code)
-    CASE(background_io) CASE(raw_reset) CASE(killed)
+    CASE(background_io) CASE(raw_reset) CASE(killed) CASE(changing_ids_with_a_signal_stack)
     return 2;
 }

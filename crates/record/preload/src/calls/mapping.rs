@@ -43,7 +43,11 @@ pub fn mapping(
     }
     // Allocators come this way, often before anything else is set up.
     if flags & libc::MAP_ANONYMOUS != 0 {
-        return real();
+        let address = real();
+        if flags & libc::MAP_STACK != 0 && address >= 0 {
+            sampling::note_stack_mapping(pages(address as usize, bytes));
+        }
+        return address;
     }
     super::io_uring::notice_mapping(fd);
     if message_files::may_be_mapped(flags) {

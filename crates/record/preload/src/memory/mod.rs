@@ -24,6 +24,7 @@ impl Reader {
     }
 
     /// In a sandbox the kernel cannot be asked, so nothing counts as readable.
+    #[inline(always)]
     fn can_read(&mut self, address: usize, length: usize) -> bool {
         let Some(end) = address
             .checked_add(length)

@@ -1,18 +1,16 @@
 //! The program's handlers that ask for an alternate stack.
 //!
 //! While the program has no such stack they must not land on ours, so the kernel is not told that
-//! they ask. Once it has one they may need all of it, so samples wait for them to return. The program
-//! reads back what it set.
+//! they ask. The program reads back what it set.
 
 use core::ffi::c_int;
-use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::Ordering::SeqCst;
 use core::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use wakeline_recorder::sys;
 
 use super::signal::exchange;
-use super::stacks::Hazard;
-use super::timers::{self, SIGNAL};
+use super::timers;
 
 /// For each signal from 1, the handler that asked, or 0.
 static HANDLERS: [AtomicUsize; 64] = [const { AtomicUsize::new(0) }; _];
@@ -20,7 +18,7 @@ static HANDLERS: [AtomicUsize; 64] = [const { AtomicUsize::new(0) }; _];
 static ASKED: AtomicU64 = AtomicU64::new(0);
 static HAS_PROGRAM_STACKS: AtomicBool = AtomicBool::new(false);
 
-pub const fn bit(signal: c_int) -> u64 {
+const fn bit(signal: c_int) -> u64 {
     1u64.wrapping_shl(signal.wrapping_sub(1) as u32)
 }
 
@@ -28,18 +26,16 @@ fn handler_of(signal: c_int) -> Option<&'static AtomicUsize> {
     HANDLERS.get((signal as usize).wrapping_sub(1))
 }
 
-/// Changes the flags and the mask of such a handler.
-pub fn adapt(flags: &mut c_int, mask: &mut u64) {
-    if timers::has_stacks() && !HAS_PROGRAM_STACKS.load(SeqCst) {
-        *flags &= !libc::SA_ONSTACK;
-        return;
-    }
-    *flags |= libc::SA_ONSTACK;
-    match *flags & libc::SA_NODEFER {
-        0 if timers::is_on() => *mask |= bit(SIGNAL),
-        0 => {}
-        // It may jump out and leave the mask as it is, and glibc needs the signal.
-        _ => Hazard::OpenHandler.arises(),
+/// Whether the program has, or may have, alternate stacks of its own.
+pub fn has_program_stacks() -> bool {
+    HAS_PROGRAM_STACKS.load(SeqCst)
+}
+
+/// Changes the flags of such a handler.
+pub fn adapt(flags: &mut c_int) {
+    match timers::has_stacks() && !has_program_stacks() {
+        true => *flags &= !libc::SA_ONSTACK,
+        false => *flags |= libc::SA_ONSTACK,
     }
 }
 
@@ -58,14 +54,9 @@ pub fn is_adapted(signal: c_int, handler: usize) -> bool {
         && handler_of(signal).is_some_and(|it| it.load(SeqCst) == handler)
 }
 
-/// The signals whose handlers may hold ours off.
-#[inline(always)]
-pub fn holding() -> u64 {
-    if HAS_PROGRAM_STACKS.load(Relaxed) {
-        ASKED.load(Relaxed)
-    } else {
-        0
-    }
+/// Whether only the handlers of bad accesses to memory have asked.
+pub fn are_all_for_crashes() -> bool {
+    ASKED.load(SeqCst) & !(bit(libc::SIGSEGV) | bit(libc::SIGBUS)) == 0
 }
 
 /// Adapts the handlers that are installed already.
@@ -73,7 +64,7 @@ pub fn adapt_all() {
     for signal in (1..=64).filter(|signal| ASKED.load(SeqCst) & bit(*signal) != 0) {
         if let Some(mut action) = exchange(signal, None).filter(|it| is_adapted(signal, it.handler))
         {
-            adapt(&mut action.flags, &mut action.mask);
+            adapt(&mut action.flags);
             exchange(signal, Some(&action));
         }
     }

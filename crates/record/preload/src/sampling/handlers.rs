@@ -3,18 +3,12 @@
 use core::ffi::{c_int, c_void};
 use core::ops::Range;
 
-use libc::{sigset_t, stack_t};
+use libc::stack_t;
 use wakeline_recorder::{in_vfork_child, sys};
 
-use super::actions::{self, bit};
-use super::stacks;
 use super::threads::own_timer;
 use super::timers::{self, SIGNAL};
-
-/// The word of a set that the kernel uses.
-fn word(set: *mut sigset_t) -> *mut u64 {
-    set.cast()
-}
+use super::{actions, stacks};
 
 /// Runs `real`, a `sigaltstack`, as if our stack were not there.
 ///
@@ -39,11 +33,8 @@ pub unsafe fn changing_stack(
         Some(..timers::STACK_BYTES) => sys::without_signals(real),
         _ => real(),
     };
-    // SAFETY: the call has succeeded with both pointers.
+    // SAFETY: the call has succeeded with that pointer.
     unsafe {
-        if result == 0 && !new.is_null() {
-            stacks::note_set(new.read_unaligned().ss_sp.addr());
-        }
         if result == 0 && !old.is_null() && Some(old.read_unaligned().ss_sp.addr()) == ours {
             old.write_unaligned(stacks::NONE);
         }
@@ -55,8 +46,10 @@ pub unsafe fn changing_stack(
 /// To be called before `range` is unmapped, which may hold a stack that is still registered.
 #[inline(always)]
 pub fn notice_unmapping(range: &Range<usize>) {
-    if stacks::is_borrowing(range) && timers::are_ours() {
-        own_timer().get().inspect(|timer| timer.set(0));
+    if stacks::forget_mapping(range) && stacks::has_borrowed() && timers::are_ours() {
+        own_timer()
+            .get()
+            .inspect(|timer| sys::without_signals(|| stacks::resume(timer)));
     }
 }
 
@@ -88,7 +81,7 @@ unsafe fn setting_action(
             if signal == libc::SIGSEGV {
                 actions::expect_program_stacks();
             }
-            actions::adapt(&mut action.sa_flags, &mut *word(&raw mut action.sa_mask));
+            actions::adapt(&mut action.sa_flags);
             action.sa_sigaction
         });
         let result = real(action.as_ref().map_or(new, core::ptr::from_ref));
@@ -96,36 +89,17 @@ unsafe fn setting_action(
             && !old.is_null()
             && actions::is_adapted(signal, (&raw const (*old).sa_sigaction).read_unaligned())
         {
-            let (flags, mask) = (&raw mut (*old).sa_flags, word(&raw mut (*old).sa_mask));
+            let flags = &raw mut (*old).sa_flags;
             flags.write_unaligned(flags.read_unaligned() | libc::SA_ONSTACK);
-            mask.write_unaligned(mask.read_unaligned() & !bit(SIGNAL));
         }
         if result == 0 && action.is_some() {
             actions::note(signal, handler);
+            // It may need all of its stack, with no room for a sample.
+            if stacks::has_borrowed() && !actions::are_all_for_crashes() {
+                timers::stop();
+            }
         }
         result
-    }
-}
-
-/// A program that jumps out of a handler then unblocks its signal, and knows nothing of ours.
-///
-/// # Safety
-///
-/// `set` is null or readable, as libc requires.
-#[inline(always)]
-unsafe fn before_masking(how: c_int, set: *mut sigset_t) {
-    let holding = actions::holding();
-    // SAFETY: the caller's promise, and the kernel's sets are one word.
-    unsafe {
-        if how == libc::SIG_UNBLOCK
-            && holding != 0
-            && !set.is_null()
-            && word(set).read_unaligned() & holding != 0
-        {
-            let ours = bit(SIGNAL);
-            let arguments = [how as usize, &raw const ours as usize, 0, 8];
-            let _ = sys::call(libc::SYS_rt_sigprocmask, arguments);
-        }
     }
 }
 
@@ -134,10 +108,6 @@ interpose! {
         = |next| changing_stack(new, old, || next(new, old));
     sigaction | __sigaction (signal: c_int, new: *const libc::sigaction, old: *mut libc::sigaction) -> c_int
         = |next| setting_action(signal, new, old, |new| next(signal, new, old));
-    sigprocmask | pthread_sigmask (how: c_int, set: *mut sigset_t, old: *mut sigset_t) -> c_int = |next| {
-        before_masking(how, set);
-        next(how, set, old)
-    };
     // These timers fire on the same ticks as ours. With its signal blocked by our handler, a profiler
     // would find another thread running, and might interrupt a call there.
     setitimer (which: c_int, new: *const c_void, old: *mut c_void) -> c_int = |next| {

@@ -26,5 +26,6 @@ mod timers;
 
 pub use handlers::{before_raw_action, changing_stack, notice_unmapping};
 pub use sample::{finish, has_faulted, is_in_handler};
+pub use stacks::note_stack_mapping;
 pub use threads::{after_fork, before_sandbox, reclaim_signal, start};
 pub use timers::stop;

@@ -176,10 +176,9 @@ pub fn take(timer: &Timer, interrupted: Interrupted) {
     timer.set(thread.period_ns.get());
 }
 
-/// Accounts for the calling thread's time since its last sample, before it ends or runs another
-/// program.
+/// Accounts for the calling thread's time since its last sample, before it ends.
 #[inline(never)]
-pub fn finish() {
+pub(super) fn finish_thread() {
     let thread = thread();
     if thread.period_ns.get() == 0 || !timers::are_ours() {
         return;
@@ -193,13 +192,22 @@ pub fn finish() {
         let now = Usage::now();
         let stretch = now.since(thread.last.replace(now));
         thread.record_unplaced(thread.unplaced.take().with(&stretch, now.ticks));
-        // The timer's signal has gone to another handler, or stayed blocked. A tick is 10 ms at most.
+        // The timer was unset, or its signal went to another handler. A tick is 10 ms at most.
         if stretch.cpu_ns > 2 * thread.period_ns.get() + 100_000_000 {
             return timers::note_lack();
         }
         let tail = Sample::new(SampleKind::Running, stretch.ticks, stretch.cpu_ns);
         note(&ProcessEvent::Sampled(tail));
     });
+}
+
+/// The same, before the process ends or runs another program.
+#[inline(never)]
+pub fn finish() {
+    finish_thread();
+    if timers::are_ours() && timers::is_another_unset() {
+        timers::note_lack();
+    }
 }
 
 impl Unplaced {

@@ -1,20 +1,20 @@
 //! The alternate stack that a thread's samples arrive on, so that its own may be as small as it likes.
 //!
-//! It is the program's if the thread has one, and otherwise ours, of which the program is not told.
+//! It is ours, of which the program is not told, until the program has such stacks itself. Those are
+//! often shared, or freed while registered, as no signal is expected. So only one kind is written to:
+//! a mapping that the thread has just made as a stack, to report crashes on, as Rust's runtime does.
 
 use core::cell::Cell;
-use core::ffi::c_int;
 use core::ops::Range;
 use core::ptr::{self, null};
-use core::sync::atomic::AtomicU8;
+use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::SeqCst;
 
 use libc::stack_t;
-use wakeline_arch::thread_pointer;
-use wakeline_recorder::{initial, sys};
+use wakeline_recorder::sys;
 
-use super::sample;
-use super::timers::{self, Timer};
+use super::timers::Timer;
+use super::{actions, sample};
 use crate::arch::signal_frame_bytes;
 
 pub const NONE: stack_t = stack_t {
@@ -26,102 +26,56 @@ pub const NONE: stack_t = stack_t {
 /// The size that C has long promised to be enough for a handler.
 const USUAL_BYTES: usize = 8192;
 
-const SS_AUTODISARM: c_int = 1 << 31;
-
-/// What is known of the stack that the program gave a thread.
-struct ProgramStack {
-    /// Its start and end, while samples arrive on it.
-    borrowed: Cell<(usize, usize)>,
-    /// Its start, if it is an array in a function. That stays registered when the function returns.
-    among_frames: Cell<usize>,
-}
+static HAS_BORROWED: AtomicBool = AtomicBool::new(false);
 
 wakeline_recorder::zeroed_thread_local! {
-    fn program_stack() -> ProgramStack = unsafe "wakeline_program_stack"
+    /// The start and end of the latest mapping that the thread made as a stack, while that lasts.
+    fn mapped() -> Cell<(usize, usize)> = unsafe "wakeline_stack_mapping"
 }
 
-/// To be called, on the thread's own stack, once the program has set one that starts at `start`.
+/// To be called once the calling thread has mapped `range` with `MAP_STACK`.
+pub fn note_stack_mapping(range: Range<usize>) {
+    mapped().set((range.start, range.end));
+}
+
+/// Forgets that mapping if `range` overlaps it, and says whether it does.
 #[inline(always)]
-pub fn note_set(start: usize) {
-    // A thread's own data lie just above its stack, and the main thread's arguments.
-    let (here, data) = ((&raw const start).addr(), thread_pointer() as usize);
-    let top = if here < data {
-        data
-    } else {
-        initial::arguments().addr()
-    };
-    (program_stack().among_frames).set(if (here..top).contains(&start) {
-        start
-    } else {
-        0
-    });
+pub fn forget_mapping(range: &Range<usize>) -> bool {
+    let (start, end) = mapped().get();
+    start < range.end && range.start < end && mapped().take().1 != 0
 }
 
-/// Two things that are harmless apart. Together, a sample could overflow a stack.
-#[derive(Clone, Copy)]
-pub enum Hazard {
-    /// A stack of the program's has room for a sample or a handler, but perhaps not for both.
-    SmallStack = 1,
-    /// A handler of the program's can be interrupted by a sample.
-    OpenHandler = 2,
-}
-
-impl Hazard {
-    pub fn arises(self) {
-        static SEEN: AtomicU8 = AtomicU8::new(0);
-        let both = Self::SmallStack as u8 | Self::OpenHandler as u8;
-        if SEEN.fetch_or(self as u8, SeqCst) | self as u8 == both {
-            timers::stop();
-        }
-    }
+/// Whether samples have ever been sent to a stack of the program's.
+pub fn has_borrowed() -> bool {
+    HAS_BORROWED.load(SeqCst)
 }
 
 /// Sets the calling thread's stack if one is given, and returns the one before.
-pub fn exchange(new: Option<&stack_t>) -> Option<stack_t> {
+fn exchange(new: Option<&stack_t>) -> Option<stack_t> {
     let (new, mut old) = (new.map_or(null(), ptr::from_ref), NONE);
-    // SAFETY: both pointers are valid, and a stack that is set is ours or was set before.
+    // SAFETY: both pointers are valid, and a stack that is set is ours.
     unsafe { sys::call(libc::SYS_sigaltstack, [new as usize, &raw mut old as usize]) }.ok()?;
     Some(old)
 }
 
-/// Sets the calling thread's timer if its signal has a safe place to arrive, and else leaves it unset.
-///
-/// A whole period passes first. Coroutine libraries that make stacks from handlers' frames have
-/// taken theirs away again long before.
+/// Sets the calling thread's timer if its signal has a safe place to arrive, and else unsets it.
 pub fn resume(timer: &Timer) {
-    program_stack().borrowed.take();
     let is_safe = exchange(None).is_some_and(|present| match present.ss_size {
-        0 => exchange(Some(&timer.stack())).is_some(),
+        // The program's handlers would run on it.
+        0 => !actions::has_program_stacks() && exchange(Some(&timer.stack())).is_some(),
         _ => present.ss_sp == timer.stack().ss_sp || borrow(&present),
     });
-    match is_safe {
-        true => timer.set(sample::period_ns()),
-        false => timers::note_lack(),
-    }
+    timer.set(if is_safe { sample::period_ns() } else { 0 });
 }
 
 fn borrow(stack: &stack_t) -> bool {
-    let (start, frame_bytes) = (stack.ss_sp.addr(), signal_frame_bytes());
-    if start == program_stack().among_frames.get()
-        || stack.ss_flags & SS_AUTODISARM != 0
-        || stack.ss_size < USUAL_BYTES.max(frame_bytes)
-    {
-        return false;
-    }
-    if stack.ss_size < USUAL_BYTES + 2 * frame_bytes {
-        Hazard::SmallStack.arises();
-    }
-    program_stack()
-        .borrowed
-        .set((start, start.saturating_add(stack.ss_size)));
-    true
-}
-
-/// Whether samples arrive somewhere in `range`.
-#[inline(always)]
-pub fn is_borrowing(range: &Range<usize>) -> bool {
-    let (start, end) = program_stack().borrowed.get();
-    start < range.end && range.start < end
+    let ((start, end), first) = (mapped().get(), stack.ss_sp.addr());
+    let is_fit = (start..end).contains(&first)
+        && (USUAL_BYTES.max(signal_frame_bytes())..=end - first).contains(&stack.ss_size)
+        && stack.ss_flags == 0;
+    // Set first, for a thread that is installing another handler.
+    HAS_BORROWED.fetch_or(is_fit && actions::are_all_for_crashes(), SeqCst);
+    is_fit && actions::are_all_for_crashes()
 }
 
 /// Takes our stack away from the calling thread, and says whether it is out of use.

@@ -62,7 +62,7 @@ fn try_beginning(is_new: bool) -> Option<()> {
 fn end() {
     if let Some(timer) = own_timer().get().filter(|_| timers::are_ours()) {
         timer.delete();
-        sample::finish();
+        sample::finish_thread();
         if stacks::remove(timer) {
             own_timer().take();
             timer.release();

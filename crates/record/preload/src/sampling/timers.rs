@@ -15,8 +15,8 @@ pub const SIGNAL: c_int = 33;
 
 pub const MAX_THREADS: usize = 1024;
 
-/// A sample needs a few pages. The rest is for a program that has alternate stacks on some threads
-/// only, and whose handlers run here on the others. Go's runtime adopts it, and needs half.
+/// A sample needs a few pages. The rest is for the handlers of a program that gets alternate stacks
+/// after this thread has started, but none for it. Go's runtime adopts it, and needs half.
 pub const STACK_BYTES: usize = 64 << 10;
 
 /// What one sampled thread holds.
@@ -25,6 +25,7 @@ pub struct Timer {
     thread: AtomicU64,
     /// One more than the kernel's id; 0 if there is none.
     id: AtomicUsize,
+    is_set: AtomicBool,
     /// Kept for the next thread.
     stack: AtomicPtr<u8>,
 }
@@ -33,6 +34,7 @@ static TIMERS: [Timer; MAX_THREADS] = [const {
     Timer {
         thread: AtomicU64::new(0),
         id: AtomicUsize::new(0),
+        is_set: AtomicBool::new(false),
         stack: AtomicPtr::new(null_mut()),
     }
 }; _];
@@ -77,6 +79,12 @@ pub fn note_lack() {
         let sample = Sample::new(SampleKind::Unsampled, clock::ticks(), 0);
         note(&ProcessEvent::Sampled(sample));
     }
+}
+
+/// Whether another thread's signal has no safe place to arrive.
+pub fn is_another_unset() -> bool {
+    let is_unset = |timer: &Timer| timer.id.load(Relaxed) != 0 && !timer.is_set.load(Relaxed);
+    (used().iter()).any(|timer| timer.thread() != thread_pointer() && is_unset(timer))
 }
 
 /// Ends sampling in this process and its later forks. The stacks stay where they are.
@@ -167,6 +175,7 @@ impl Timer {
     /// does not repeat also ends by itself if something else takes the signal over.
     pub fn set(&self, ns: u64) {
         const SECOND: u64 = 1_000_000_000;
+        self.is_set.store(ns != 0, Relaxed);
         let times = [0, 0, ns / SECOND, ns % SECOND];
         if let Some(id) = self.id.load(SeqCst).checked_sub(1) {
             // SAFETY: an `itimerspec` is four such numbers.

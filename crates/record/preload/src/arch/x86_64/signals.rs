@@ -23,7 +23,7 @@ pub struct Action {
     pub flags: c_int,
     unused_flags: u32,
     restorer: usize,
-    pub mask: u64,
+    mask: u64,
 }
 
 impl Action {
