@@ -157,7 +157,8 @@ fn so_does_one_without_a_build_id() {
 #[test]
 fn a_stack_that_repeats_is_stored_once() {
     let scratch = Scratch::new();
-    let trace = scratch.job(compile_shapes(&scratch, &[])).trace();
+    let job = scratch.job(compile_shapes(&scratch, &[]));
+    let trace = job.run_flags(["--no-samples"]).trace();
     // One for each mark, and one for the open.
     assert_eq!(trace.info().stacks as usize, 8 + DEPTHS + 1);
 }
