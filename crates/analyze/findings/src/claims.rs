@@ -110,7 +110,7 @@ fn related(
                 .shares
                 .iter()
                 .filter(|it| name(it.0).parent().is_some_and(|it| folders.contains(it)));
-            let repeated = (1.0 - it.distinct / it.total.calls.max(1.0)).max(0.0);
+            let repeated = it.repeated_names();
             *overlaps.entry(other).or_default() += entries.map(|it| it.1).sum::<f64>() * repeated;
         }
     }
@@ -119,6 +119,7 @@ fn related(
         // The first pass over a file is needed, whichever line makes it.
         let own = match it.call.op {
             Op::Read | Op::Write if it.call.op == group.call.op => it.repeated_share(),
+            Op::Open | Op::Stat if group.call.op == Op::Read => it.repeated_names(),
             _ => 1.0,
         };
         (other != index && ops.contains(&it.call.op))

@@ -306,6 +306,14 @@ impl CallGroup {
         self.total.waited_ns + self.around.total_ns()
     }
 
+    /// The share of its opens or lookups that are of a file that the process has met before.
+    pub(super) fn repeated_names(&self) -> f64 {
+        // `distinct` is an estimate, whose error must not pass for repeats.
+        const LEAST: f64 = 0.25;
+        let share = 1.0 - self.distinct / self.total.calls.max(1.0);
+        if share >= LEAST { share } else { 0.0 }
+    }
+
     /// The share of its reads or writes that repeat earlier ones.
     pub(super) fn repeated_share(&self) -> f64 {
         let (again, rest) = (self.load(&[Class::Reread]), self.load(Class::TRANSFERS));

@@ -227,6 +227,7 @@ impl Classifier {
             let is_first = open.bytes == 0;
             open.bytes = open.bytes.saturating_add(bytes);
             open.wrote |= is_write;
+            open.is_handed_on = false;
             if is_first && bytes <= TINY_FILE_BYTES && class != Class::Reread {
                 row.note(event, 0);
                 open.first_transfer = Some(FirstTransfer {
@@ -343,7 +344,8 @@ impl Classifier {
                 open.lookups += u8::from(op == Op::Stat);
                 open.metadata_ns = open.metadata_ns.saturating_add(ns);
             }
-            (Op::Map | Op::Dup, Some(open)) => open.is_opaque = true,
+            (Op::Map, Some(open)) => open.is_mapped = true,
+            (Op::Dup, Some(open)) => open.is_handed_on = true,
             (Op::Read | Op::Write | Op::Close | Op::Map | Op::Dup, _) => {}
             (_, open) => {
                 // A listing goes on if its buffer has served calls. With no buffer, it ends at the close.

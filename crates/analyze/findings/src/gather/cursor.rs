@@ -116,8 +116,10 @@ pub(super) struct OpenFile {
     /// A listing has begun that shows no sign of where it ends.
     pub(super) is_listing: bool,
     pub(super) first_transfer: Option<FirstTransfer>,
-    /// Its bytes can move unseen, through a mapping or a duplicate.
-    pub(super) is_opaque: bool,
+    /// Its bytes can move unseen.
+    pub(super) is_mapped: bool,
+    /// No transfer has followed its last duplicate, whose bytes may move after the close.
+    pub(super) is_handed_on: bool,
     pub(super) bytes: u64,
     pub(super) creates: bool,
     pub(super) wrote: bool,
@@ -135,7 +137,7 @@ pub(super) struct FirstTransfer {
 impl OpenFile {
     pub(super) fn class_at_close(&self) -> Class {
         match self.bytes {
-            _ if self.is_opaque => Class::Open,
+            _ if self.is_mapped || self.is_handed_on => Class::Open,
             0 if self.creates => Class::TinyOpen,
             1..=TINY_FILE_BYTES => Class::TinyOpen,
             // Truncating and closing such a file is work that its bytes need.

@@ -36,7 +36,7 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
     claims.push((Class::Reread, believed));
     let (bytes, repeated) = (load.figures().bytes, Amount::Bytes(repeated_bytes as u64));
     let needless = repeated_bytes / load.bytes.max(1.0);
-    let reopens = files.opens >= MIN_REOPENS * files.shares.len().max(1) as f64;
+    let reopens = files.opens >= MIN_REOPENS * files.count.value().max(1) as f64;
     let unpacks = group.around.ns(Work::Compression) > load.waited_ns;
     let (problem, more) = match (unpacks, reopens) {
         (true, true) => (

@@ -155,3 +155,21 @@ proptest! {
 fn any_size() -> impl Strategy<Value = u64> {
     prop_oneof![Just(0), Just(100), Just(MIB), Just(u64::MAX), 0..10 * MS]
 }
+
+#[test]
+fn reading_twice_in_one_open_does_not_make_the_open_needless() {
+    let run = Run::of_one_thread(|thread| {
+        for file in 0..1000 {
+            (thread.line, thread.file) = (1, file);
+            thread.call("open", MS);
+            thread.transfer("pread", 0, 3000, MS);
+            // As numpy.load does.
+            thread.line = 2;
+            thread.call("dup", 1000);
+            thread.transfer("pread", 0, 3000, 1000);
+            thread.call("close", 1000);
+        }
+    });
+    let rules = Vec::from_iter(run.findings().iter().map(|it| it.rule));
+    assert_eq!(rules, ["tiny_files"]);
+}

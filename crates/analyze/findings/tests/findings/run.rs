@@ -10,7 +10,7 @@ use wakeline_summary::{Filter, Finding};
 pub const MS: u64 = 1_000_000;
 pub const MIB: u64 = 1 << 20;
 
-const CALLS: [(&str, Layer, Op); 17] = [
+const CALLS: [(&str, Layer, Op); 18] = [
     ("pread", Layer::Posix, Op::Read),
     ("pwrite", Layer::Posix, Op::Write),
     ("write", Layer::Posix, Op::Write),
@@ -28,6 +28,7 @@ const CALLS: [(&str, Layer, Op); 17] = [
     ("__write", Layer::Posix, Op::Write),
     ("readv", Layer::Posix, Op::Read),
     ("__read_chk", Layer::Posix, Op::Read),
+    ("dup", Layer::Posix, Op::Dup),
 ];
 
 pub struct Run {
