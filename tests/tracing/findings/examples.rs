@@ -213,7 +213,7 @@ fn frequent_syncs() {
 #[test]
 fn misaligned() {
     assert_eq!(
-        check_serial("misaligned", "tiles.bin").evidence["mean_bytes"],
+        check_serial("misaligned", "tiles-").evidence["mean_bytes"],
         64 << 10
     );
 }

@@ -36,3 +36,15 @@ fn archivers_copiers_and_compilers_are_healthy() {
         assert!(found.is_empty(), "{command}: {found:#?}");
     }
 }
+
+#[test]
+fn small_writes_matter_only_if_the_run_waits_for_them() {
+    let scratch = Scratch::new();
+    let program = scratch.compile("findings/background.c", &["-pthread"]);
+    let rules = |mode| {
+        let found = findings(&scratch.job(&program).arg(mode).trace());
+        Vec::from_iter(found.into_iter().map(|it| it.rule))
+    };
+    assert!(rules("waits").contains(&"small_transfers".to_owned()));
+    assert_eq!(rules("computes"), [""; 0]);
+}

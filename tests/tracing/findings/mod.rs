@@ -57,7 +57,7 @@ fn at_some_scale(
     is_wanted: impl Fn(&Finding) -> bool,
 ) -> (Finding, Log, &'static str) {
     let mut others = Vec::new();
-    for scale in ["1", "4", "16", "64", "256", "1024"] {
+    for scale in ["1", "4", "16", "64"] {
         let log = trace(scale);
         others = findings(&log);
         if let Some(position) = others.iter().position(&is_wanted) {

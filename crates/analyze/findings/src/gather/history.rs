@@ -30,6 +30,7 @@ const O_TMPFILE: u32 = 0o20000000;
 
 const CREATED: u8 = 1;
 const RENAMED: u8 = 2;
+const LINKED: u8 = 32;
 pub(super) const SYNCHRONOUS_WRITES: u8 = 4;
 pub(super) const DIRECT_READS: u8 = 8;
 pub(super) const DIRECT_WRITES: u8 = 16;
@@ -69,7 +70,7 @@ impl HistoryBuilder {
         }
     }
 
-    /// Takes an open, a rename or a removal that succeeded.
+    /// Takes an open, a rename, a link or a removal that succeeded.
     pub(super) fn add_naming(&self, event: &Event, op: Op) {
         let flags = event.flags.unwrap_or(0);
         let mark = |path: PathId, marks: u8| {
@@ -77,6 +78,9 @@ impl HistoryBuilder {
                 self.marks[path.index()].fetch_or(marks, Relaxed);
             }
         };
+        if op == Op::Link {
+            return mark(event.path, LINKED);
+        }
         if let Some(to) = event.other_path.filter(|_| op == Op::Rename) {
             let (from, at_ns) = (event.path, event.start_ns);
             [from, to].into_iter().for_each(|path| mark(path, RENAMED));
@@ -180,7 +184,7 @@ impl History<'_> {
     /// Whether the run made the file, and removed it again.
     pub(super) fn is_scratch(&self, path: PathId) -> bool {
         let is_removed = self.last_use[path.index()].load(Relaxed) & 1 == 1;
-        is_removed && self.has(path, CREATED) && !self.has(path, RENAMED)
+        is_removed && self.has(path, CREATED) && !self.has(path, RENAMED | LINKED)
     }
 
     /// The name that the file at `path` at that time ends up with, if that is known.

@@ -176,7 +176,10 @@ impl<'a> Gatherer<'a> {
             }
             are_transfers = false;
             if event.errno == 0
-                && matches!(kernel_op(event), Some(Op::Open | Op::Rename | Op::Unlink))
+                && matches!(
+                    kernel_op(event),
+                    Some(Op::Open | Op::Rename | Op::Link | Op::Unlink)
+                )
             {
                 self.history.add_naming(event, op);
             }

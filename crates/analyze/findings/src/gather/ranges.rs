@@ -123,7 +123,10 @@ impl Ranges {
             add(0, of_ranks, overwritten(of_ranks));
             let are_used = !writes.is_empty()
                 && are_versions_used(reads, writes, history.facts(ranges[0].path).bytes_read);
-            for writes in writes.chunk_by(|a, b| a.rank == b.rank) {
+            // A line that replaces what another wrote updates the file. It rewrites only its own.
+            let mut writes = writes.to_vec();
+            writes.sort_by_key(|it| (it.rank, it.key));
+            for writes in writes.chunk_by(|a, b| (a.rank, a.key) == (b.rank, b.key)) {
                 add(
                     1,
                     writes,

@@ -21,8 +21,9 @@ const MIN_SHARE_OF_RUN: f64 = 0.1;
 
 fn judge(group: &CallGroup) -> Option<Diagnosis> {
     let scratch = group.files.scratch;
-    // A journal is deleted too, once it has done its job.
-    if scratch < MIN_SCRATCH || group.caller.has_transactions() {
+    // A journal is deleted too, once it has done its job, but is not read back.
+    let is_read_back = group.files.bytes_read * 2.0 > group.files.bytes_written;
+    if scratch < MIN_SCRATCH || !is_read_back || group.caller.has_transactions() {
         return None;
     }
     let classes: &[_] = match group.call.op {

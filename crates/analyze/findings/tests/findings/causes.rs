@@ -56,20 +56,32 @@ fn versions_that_are_kept_or_handed_on_are_needed() {
 }
 
 #[test]
-fn syncs_are_of_scratch_files_if_those_are_gone_in_the_end() {
-    let of = |is_removed| {
+fn syncs_are_of_scratch_files_if_those_are_read_back_and_gone_in_the_end() {
+    let of = |calls: &[&str]| {
         repeat(|thread, number| {
             thread.file = number;
             thread.call("open", 0).flags = Some(CREATE);
             thread.transfer("pwrite", 0, MIB / 8, 0);
             thread.call("fsync", MS);
-            if is_removed {
-                thread.call("unlink", 0);
-            }
+            calls
+                .iter()
+                .for_each(|name| _ = thread.transfer(name, 0, MIB / 8, 0));
         })
     };
-    of(true).expect(&[("scratch_files", 100)]);
-    of(false).expect(&[("frequent_syncs", 88)]);
+    of(&["pread", "unlink"]).expect(&[("scratch_files", 100)]);
+    for kept in [&["pread"][..], &["unlink"], &["pread", "link", "unlink"]] {
+        of(kept).expect(&[("frequent_syncs", 88)]);
+    }
+}
+
+#[test]
+fn one_update_in_place_is_no_rewrite() {
+    let run = Run::of_one_thread(|thread| {
+        thread.in_order("pwrite", 200, MIB, 0);
+        thread.line = 2;
+        (0..100).for_each(|number| _ = thread.transfer("pwrite", 2 * number * MIB, MIB, MS));
+    });
+    run.expect(&[]);
 }
 
 #[test]

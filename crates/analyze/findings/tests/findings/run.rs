@@ -19,6 +19,7 @@ const CALLS: [(&str, Layer, Op); 18] = [
     ("stat", Layer::Posix, Op::Stat),
     ("fsync", Layer::Posix, Op::Sync),
     ("rename", Layer::Posix, Op::Rename),
+    ("link", Layer::Posix, Op::Link),
     ("unlink", Layer::Posix, Op::Unlink),
     ("readdir", Layer::Posix, Op::Readdir),
     ("flock", Layer::Posix, Op::Lock),
