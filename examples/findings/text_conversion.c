@@ -2,7 +2,7 @@
 #include "common.h"
 
 int main(int argc, char **argv) {
-    long count = 500000 * scale_of(argc, argv);
+    long count = 250000 * scale_of(argc, argv);
     double *values = (double *)filled(count * sizeof *values);
     for (long n = 0; n < count; n++)
         values[n] = 1.0 / (n + 3);

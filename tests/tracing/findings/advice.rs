@@ -60,6 +60,8 @@ fn python() {
         "repeated_listings",
         "folder",
     );
+    check(program.clone(), name, "pooled", "tiny_files", "sqlite3");
+    check(program.clone(), name, "piped", "small_transfers", "bufsize");
     check(program, name, "reopened", "repeated_opens", "with open");
 }
 
@@ -71,12 +73,10 @@ fn without_stacks_the_file_is_named() {
     let trace = |scale: &str| program.clone().arg(scale).trace().log;
     let (finding, log, _) = at_some_scale(trace, |it| it.rule == "small_transfers");
     assert!(finding.site.is_none() && finding.stack.is_empty());
-    assert_eq!(finding.path, scratch.logged("out"));
+    let path = finding.path.unwrap();
+    assert_eq!(path, scratch.logged("out"));
     let text = log.read(&["report"]);
-    assert!(
-        text.lines().nth(1).unwrap().ends_with(&finding.path),
-        "{text}"
-    );
+    assert!(text.lines().nth(1).unwrap().ends_with(&path), "{text}");
 }
 
 #[test]

@@ -21,7 +21,10 @@ fn check(rule: &str, file: &str, trace: impl Fn(&str, &str) -> Log) -> Finding {
         marked.file.canonicalize().unwrap()
     );
     assert_eq!(place.number, marked.number);
-    assert!(finding.path.contains(file), "{finding:#?}");
+    assert!(
+        finding.path.as_ref().unwrap().contains(file),
+        "{finding:#?}"
+    );
     let mut functions = finding.stack.iter().map(|frame| frame.function.as_deref());
     assert!(functions.any(|name| name == Some("main")), "{finding:#?}");
     let text = log.read(&["report"]);

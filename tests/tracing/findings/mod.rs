@@ -17,7 +17,7 @@ struct Finding {
     seconds: f64,
     site: Option<Frame>,
     stack: Vec<Frame>,
-    path: String,
+    path: Option<String>,
     reason: String,
     advice: String,
     evidence: BTreeMap<String, u64>,

@@ -18,6 +18,14 @@ pub fn code_advice() -> impl Iterator<Item = &'static str> {
     rows.map(|row| row.1)
 }
 
+#[derive(Clone, Copy)]
+pub(crate) enum RuntimePart {
+    /// The language's own library for paths, files and pools.
+    Helper,
+    /// The interpreter, which also does the rest of the line's work.
+    Interpreter,
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct Caller {
     /// Those that fit, in the table's order.
@@ -28,8 +36,8 @@ pub(crate) struct Caller {
     is_installed: bool,
     /// A library, and not the line, chooses how the file is opened, buffered and read.
     is_indirect: bool,
-    /// The stack ends in an interpreted part of the language's own library that only passes work on.
-    is_in_helper: bool,
+    /// What the stack ends in, if that only passes on the work of a line of a script.
+    runtime: Option<RuntimePart>,
 }
 
 impl Caller {
@@ -108,9 +116,11 @@ impl Caller {
                 && interpreter.is_none()
                 && site.is_some_and(|it| it.frame.origin != Origin::User),
             is_indirect,
-            is_in_helper: is_users_line
-                && !is_indirect
-                && inner.iter().any(|it| it.module.is_none()),
+            runtime: (is_users_line && !is_indirect && site.is_some_and(|it| it.module.is_none()))
+                .then(|| match inner.iter().any(|it| it.module.is_none()) {
+                    true => RuntimePart::Helper,
+                    false => RuntimePart::Interpreter,
+                }),
         };
         caller.is_installed |= caller.is_tool();
         caller
@@ -121,9 +131,8 @@ impl Caller {
         self.profiles.iter().any(|it| it.only.is_some())
     }
 
-    /// Whether time on a core with this stack only serves to make the line's calls.
-    pub(crate) fn is_overhead(&self) -> bool {
-        self.is_in_helper && !self.is_tool()
+    pub(crate) fn runtime_part(&self) -> Option<RuntimePart> {
+        self.runtime.filter(|_| !self.is_tool())
     }
 
     pub(crate) fn can_have(&self, problem: Problem) -> bool {

@@ -10,7 +10,7 @@ use super::file_sample::FileSample;
 use super::history::History;
 use super::places::Places;
 use super::{files, plain_group};
-use crate::caller::Caller;
+use crate::caller::{Caller, RuntimePart};
 use crate::group::{BLOCK_BYTES, CallGroup, Class, Load};
 use crate::library_time::Work;
 use crate::position::Position;
@@ -19,6 +19,9 @@ use crate::position::Position;
 /// many pieces, or takes no more than [`TINY_READ_BYTES`] from a writer that was not seen.
 const PIECES_OF_A_WRITE: u64 = 4;
 const TINY_READ_BYTES: u64 = 8;
+
+/// An interpreter without symbols shows nothing of what it does. No more than this is for a call.
+const INTERPRETER_NS_A_CALL: f64 = 1000.0;
 
 /// A site's row, and what its time went on.
 type LineKey = (u32, Cause, Option<Work>);
@@ -45,10 +48,17 @@ impl<'a> Lines<'a> {
         selection: &Selection<'_>,
         groups: &[CallGroup],
     ) -> Self {
-        let busy = groups.iter().filter(|it| it.total.are_many());
-        let busy_lines = FxHashSet::from_iter(
-            busy.filter_map(|it| Some(places.site(it.position.site_stack()?))),
-        );
+        let left_out = catalog
+            .left_out
+            .iter()
+            .flatten()
+            .map(|it| (it.stack, it.sums.calls as f64));
+        let calls = groups
+            .iter()
+            .map(|it| (it.position.site_stack(), it.total.calls))
+            .chain(left_out);
+        let busy = calls.filter(|it| it.1 >= Load::MANY_CALLS);
+        let busy_lines = FxHashSet::from_iter(busy.filter_map(|it| Some(places.site(it.0?))));
         let mut times = FxHashMap::<_, LineTime>::default();
         for (place, spent) in time.places.iter().chain(&time.other_places) {
             let position = places.position(place.stack, place.waiting_at);
@@ -60,12 +70,13 @@ impl<'a> Lines<'a> {
                     let has_calls = position
                         .site_stack()
                         .is_some_and(|it| busy_lines.contains(&places.site(it)));
-                    if !(has_calls
-                        && Caller::of(catalog, position, None, Layer::Posix).is_overhead())
-                    {
-                        continue;
+                    let caller =
+                        has_calls.then(|| Caller::of(catalog, position, None, Layer::Posix));
+                    match caller.and_then(|it| it.runtime_part()) {
+                        Some(RuntimePart::Helper) => (Cause::IoLibraries, Some(Work::PerCall)),
+                        Some(RuntimePart::Interpreter) => (Cause::Compute, Some(Work::PerCall)),
+                        None => continue,
                     }
-                    (Cause::IoLibraries, Some(Work::PerCall))
                 }
                 (cause, _) => (cause, None),
             };
@@ -135,7 +146,7 @@ impl<'a> Lines<'a> {
                 groups[index].asleep = line.spent;
             }
         }
-        for &((place, _, work), ref line) in of(Cause::IoLibraries) {
+        for &((place, cause, work), ref line) in of(Cause::IoLibraries).chain(of(Cause::Compute)) {
             let (Some(work), position) = (work, line.costliest.1) else {
                 continue;
             };
@@ -163,8 +174,12 @@ impl<'a> Lines<'a> {
             }) else {
                 continue;
             };
+            let believed = match cause {
+                Cause::Compute => (whole * INTERPRETER_NS_A_CALL / line.spent.ns.max(1.0)).min(1.0),
+                _ => 1.0,
+            };
             for &index in chosen {
-                let ns = line.spent.waited_ns * size(index, groups) / whole;
+                let ns = line.spent.waited_ns * believed * size(index, groups) / whole;
                 groups[index].around.add(work, ns, position);
             }
         }

@@ -53,7 +53,7 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
         claims: shares(&classes, 1.0),
         saving_ns: group.overhead_ns(load),
         work: per_call_work(group, load),
-        least_share_of_run: if group.channel.is_some() {
+        least_share_of_run: if problem == Problem::SmallPipeWrites {
             MIN_SHARE_FOR_PIPES
         } else {
             0.0
