@@ -4,12 +4,14 @@
 enum { BLOCKS = 16 };
 
 static void save(int part, const char *block, long steps) {
-    char name[40];
-    snprintf(name, sizeof name, "part-%d.bin", part);
-    int fd = create(name);
-    for (long n = 0; n < steps * BLOCKS; n++)
-        CHECK(pwrite(fd, block, MIB, n % BLOCKS * MIB) == MIB); // @fault
-    CHECK(close(fd) == 0);
+    for (long step = 0; step < steps; step++) {
+        char name[60];
+        snprintf(name, sizeof name, "part-%d-%ld.bin", part, step);
+        int fd = create(name);
+        for (long n = 0; n < BLOCKS; n++)
+            CHECK(pwrite(fd, block, MIB, n * MIB) == MIB); // @fault
+        CHECK(unlink(name) == 0 && close(fd) == 0); // The example leaves nothing on the disk.
+    }
 }
 
 int main(int argc, char **argv) {

@@ -223,7 +223,7 @@ fn misaligned() {
 
 #[test]
 fn overlapping_writes() {
-    let evidence = check_parallel(Mpi::Mpich, "overlapping_writes", "state.bin").evidence;
+    let evidence = check_parallel(Mpi::Mpich, "overlapping_writes", "state-").evidence;
     assert!(
         evidence["overlapping_bytes"] * 2 >= evidence["bytes"],
         "{evidence:?}"
