@@ -39,6 +39,7 @@ fn rust() {
 #[test]
 fn fortran() {
     check_compiled("lines.f90", "flushed", "frequent_syncs", "FLUSH");
+    check_compiled("numbers.f90", "parsed", "text_conversion", "unformatted");
 }
 
 #[test]

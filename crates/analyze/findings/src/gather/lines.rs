@@ -23,6 +23,9 @@ const TINY_READ_BYTES: u64 = 8;
 /// An interpreter without symbols shows nothing of what it does. No more than this is for a call.
 const INTERPRETER_NS_A_CALL: f64 = 1000.0;
 
+/// gfortran's buffer for formatted files, with room for a last record. Others get 128 KiB.
+const FORMATTED_BUFFER_BYTES: f64 = 9000.0;
+
 /// A site's row, and what its time went on.
 type LineKey = (u32, Cause, Option<Work>);
 
@@ -81,8 +84,7 @@ impl<'a> Lines<'a> {
                 (cause, _) => (cause, None),
             };
             // A library's time goes with its line's calls, which the filter has judged.
-            let is_kept = work.is_some()
-                || place.cause == Cause::OtherWaits
+            let is_kept = !matches!(cause, Cause::PageFaults | Cause::FileCalls)
                 || selection.keeps_path(place.path);
             let Some(stack) = position.site_stack().filter(|_| is_kept) else {
                 continue;
@@ -147,9 +149,20 @@ impl<'a> Lines<'a> {
             }
         }
         for &((place, cause, work), ref line) in of(Cause::IoLibraries).chain(of(Cause::Compute)) {
-            let (Some(work), position) = (work, line.costliest.1) else {
-                continue;
+            // What no name shows is the work of a Fortran statement, which its buffer tells.
+            let is_formatted = |index: &usize| {
+                (1.0..=FORMATTED_BUFFER_BYTES).contains(&groups[*index].total.mean_bytes())
             };
+            let work = work.unwrap_or_else(|| {
+                match by_line
+                    .get(&place)
+                    .is_some_and(|it| it.iter().any(is_formatted))
+                {
+                    true => Work::Formatting,
+                    false => Work::Conversion,
+                }
+            });
+            let position = line.costliest.1;
             // One line often formats or parses what its neighbour writes or reads.
             let neighbours = function(position).and_then(|it| by_function.get(&Some(it)));
             let on_file = line

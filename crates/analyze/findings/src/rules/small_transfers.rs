@@ -37,7 +37,7 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
     } = load.figures();
     let op = group.call.op.name();
     let requests = match group.channel {
-        Some(kind) => format!("{op}s of a {}", kind.name()),
+        Some(kind) => format!("unbuffered {op}s of a {}", kind.name()),
         None => format!("consecutive {op}s"),
     };
     let reason = format!("{calls} {requests} average {mean_bytes} and take {mean_ns} each.");
