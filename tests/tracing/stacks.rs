@@ -159,8 +159,8 @@ fn a_stack_that_repeats_is_stored_once() {
     let scratch = Scratch::new();
     let job = scratch.job(compile_shapes(&scratch, &[]));
     let trace = job.run_flags(["--no-samples"]).trace();
-    // One for each mark, and one for the open.
-    assert_eq!(trace.info().stacks as usize, 8 + DEPTHS + 1);
+    // One for each mark, one for the open and one for the join.
+    assert_eq!(trace.info().stacks as usize, 8 + DEPTHS + 2);
 }
 
 #[test]
