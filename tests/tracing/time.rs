@@ -6,7 +6,7 @@ use std::io::{Read, Write};
 use std::net::TcpListener;
 use std::time::Duration;
 
-use crate::support::Scratch;
+use crate::support::{Scratch, Trace};
 
 /// Answers each byte after 5 ms, from outside the run. Gives its port.
 fn slow_server() -> String {
@@ -70,4 +70,31 @@ fn fortrans_runtime_is_an_io_library_only_in_io_statements() {
         let [libraries, compute] = ["io_libraries", "compute"].map(|it| time[it].as_f64().unwrap());
         assert_eq!(libraries > compute, is_io, "{time}");
     }
+}
+
+fn verdict_of(trace: &Trace) -> String {
+    let report: serde_json::Value =
+        serde_json::from_str(&trace.read(&["report", "--json"])).unwrap();
+    report["runs"][0]["verdict"]["state"]
+        .as_str()
+        .unwrap()
+        .to_owned()
+}
+
+#[test]
+fn a_run_in_file_calls_that_pass_no_interposer_is_not_healthy() {
+    let scratch = Scratch::new();
+    let script = "import ctypes, time
+stat, buffer = ctypes.CDLL('libc.so.6').stat, ctypes.create_string_buffer(256)
+while time.thread_time() < 0.5: stat(b'/usr/' + b'lib/../' * 200, buffer)";
+    let trace = scratch.job("/usr/bin/python3").args(["-c", script]).trace();
+    assert_ne!(verdict_of(&trace), "healthy");
+}
+
+#[test]
+fn a_run_that_is_killed_while_it_hangs_on_a_pipe_is_not_healthy() {
+    let scratch = Scratch::new();
+    let script = "import os, signal; ends = os.pipe(); signal.alarm(2); os.read(ends[0], 1)";
+    let job = scratch.job("/usr/bin/python3").args(["-c", script]);
+    assert_ne!(verdict_of(&job.trace_any_ending()), "healthy");
 }

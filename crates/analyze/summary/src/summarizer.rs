@@ -186,6 +186,8 @@ impl<'a> Summarizer<'a> {
             has_failures: errors.iter().any(|row| row.is_storage_failure()),
             has_findings,
             has_unfinished: totals.unfinished > 0,
+            has_endless_wait: time.as_ref().is_some_and(|it| it.has_endless_wait),
+            spool_wait_ns: catalog.run.waited_ns.unwrap_or(0),
             gaps: gaps.map(|row| &row.gap).collect(),
             time: split,
         };

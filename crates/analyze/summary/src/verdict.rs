@@ -46,6 +46,10 @@ pub enum Doubt {
     Gap(String),
     /// Some calls never returned.
     Unfinished,
+    /// It mostly waited, and a wait never ended.
+    Stuck,
+    /// Its I/O is a small share only because it waited for a core, or for the spool.
+    HeldUp,
     /// How long it ran is not known.
     NoEnd,
     /// These causes were not measured, and the time that they could lie in is enough to matter.
@@ -70,6 +74,9 @@ pub(crate) struct Evidence<'a> {
     pub(crate) has_failures: bool,
     pub(crate) has_findings: bool,
     pub(crate) has_unfinished: bool,
+    pub(crate) has_endless_wait: bool,
+    /// How long its threads waited for room in the spool.
+    pub(crate) spool_wait_ns: u64,
     pub(crate) gaps: Vec<&'a Gap>,
     /// With the elapsed time that it is of.
     pub(crate) time: Option<(Split, u64)>,
@@ -120,6 +127,14 @@ impl Evidence<'_> {
             doubts.push(Doubt::NoEnd);
             return doubts;
         };
+        let [runnable_ns, waits_ns] =
+            [Cause::Runnable, Cause::OtherWaits].map(|it| split.ns(it).unwrap_or(0));
+        doubts.extend((self.has_endless_wait && waits_ns > run_ns / 2).then_some(Doubt::Stuck));
+        let own_ns =
+            run_ns.saturating_sub(runnable_ns.saturating_add(waits_ns.min(self.spool_wait_ns)));
+        if is_bound(split.io_ns(), own_ns) && !is_bound(split.io_ns(), run_ns) {
+            doubts.push(Doubt::HeldUp);
+        }
         let unmeasured = Vec::from_iter(
             Cause::ALL
                 .into_iter()

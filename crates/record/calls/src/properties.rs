@@ -7,7 +7,7 @@ pub struct Properties(pub u32);
 impl Properties {
     /// The empty set.
     pub const NONE: Self = Self(0);
-    /// All the ranks that opened the file make this read or write together.
+    /// All the ranks that opened the file make this call together.
     pub const COLLECTIVE: Self = Self(1);
     /// It returns before its work is done.
     pub const ASYNCHRONOUS: Self = Self(1 << 1);

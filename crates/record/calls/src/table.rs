@@ -158,13 +158,13 @@ calls! {
     MpiIo [] {
         // These are never events, only the parents of I/O done while waiting for several requests.
         Sync: MPI_Waitany MPI_Testany MPI_Waitall MPI_Testall MPI_Waitsome MPI_Testsome;
-        Open: MPI_File_open;
-        Close: MPI_File_close;
+        Open COLLECTIVE: MPI_File_open;
+        Close COLLECTIVE: MPI_File_close;
         Unlink: MPI_File_delete;
-        Sync: MPI_File_sync;
-        View: MPI_File_set_view;
-        Truncate: MPI_File_set_size;
-        Allocate: MPI_File_preallocate;
+        Sync COLLECTIVE: MPI_File_sync;
+        View COLLECTIVE: MPI_File_set_view;
+        Truncate COLLECTIVE: MPI_File_set_size;
+        Allocate COLLECTIVE: MPI_File_preallocate;
         Stat: MPI_File_get_size;
         Seek SETS_POSITION: MPI_File_seek MPI_File_seek_shared;
         Read USES_POSITION: MPI_File_read MPI_File_read_c;

@@ -62,7 +62,8 @@ impl Function {
         Self {
             op: call.op,
             layer: call.layer,
-            is_collective: call.has(Properties::COLLECTIVE),
+            is_collective: call.has(Properties::COLLECTIVE)
+                && matches!(call.op, Op::Read | Op::Write),
             is_asynchronous: call.has(Properties::ASYNCHRONOUS),
             counts_use: call.layer == Layer::Stdio && !call.has(Properties::UNCOUNTED_ON_STREAM),
             uses_position: has_seeks

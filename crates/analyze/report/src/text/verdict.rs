@@ -266,6 +266,10 @@ fn doubt(row: &RunRow, doubt: &Doubt) -> String {
     match doubt {
         Doubt::Gap(reason) => format!("the log has a gap ({})", escape::prose(reason)),
         Doubt::Unfinished => "some calls never finished".to_owned(),
+        Doubt::Stuck => "it ended in a wait, as on a pipe, that never finished".to_owned(),
+        Doubt::HeldUp => {
+            "it would be I/O-bound but for its waits for a core or the spool".to_owned()
+        }
         Doubt::NoEnd => "the run's end was not seen".to_owned(),
         Doubt::Unmeasured(_) if row.is_coarse() => "the log times only file calls".to_owned(),
         Doubt::Unmeasured(causes) => {

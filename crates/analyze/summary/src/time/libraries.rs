@@ -1,6 +1,6 @@
 //! Which code only moves or converts data for a file.
 
-use wakeline_model::{Catalog, Doing, Origin, StackFrame, StackId, TimeSlice};
+use wakeline_model::{Catalog, Doing, Layer, Op, Origin, StackFrame, StackId, TimeSlice};
 
 /// What such code does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,6 +27,8 @@ pub(super) enum Work {
     Library(LibraryWork),
     /// Communicating with other ranks, which is mostly waiting for them.
     Mpi,
+    /// A file call that passed no interposer, such as those that libc makes for itself.
+    UnrecordedCall,
     /// Loading a Python module, which for an I/O library is not yet its work.
     Import,
     Other,
@@ -131,7 +133,7 @@ const SIGNS: &[Signs] = &[
     },
     Signs {
         work: Work::Mpi,
-        modules: "libmpi. libmpi_ libmpich libmpifort libopen-pal libnccl",
+        modules: "libmpi. libmpi_ libmpich libmpifort libopen-pal libopen-rte libpmix libnccl",
         functions: "MPI_ PMPI_",
         sources: "",
     },
@@ -174,9 +176,23 @@ fn work_of_frame(found: &StackFrame) -> Option<Work> {
     SIGNS.iter().find(shows).map(|signs| signs.work)
 }
 
+/// Samples inside recorded calls have no stack, so one in such a function of libc's was not recorded.
+fn is_file_call(found: StackFrame) -> bool {
+    let name = found.frame.function.as_deref().unwrap_or("");
+    let name = name.trim_start_matches("__GI_").trim_start_matches('_');
+    let is_one = |call: wakeline_calls::Call| {
+        call.layer() == Layer::Posix
+            && matches!(call.op(), Op::Open | Op::Stat | Op::Read | Op::Write)
+    };
+    found.frame.origin == Origin::Libc && wakeline_calls::Call::from_name(name).is_some_and(is_one)
+}
+
 /// The work of a sample: that of the innermost known frame that the user's innermost line has
 /// called. A callback of the user's is so their own work.
 pub(super) fn work_of(catalog: &Catalog, stack: StackId) -> Work {
+    if catalog.frames(stack).next().is_some_and(is_file_call) {
+        return Work::UnrecordedCall;
+    }
     let mut found = Work::Other;
     for frame in catalog.frames(stack) {
         // Some serve the others, which say more.
@@ -216,6 +232,7 @@ pub(super) fn serves_files(slices: &[TimeSlice], work_of: impl Fn(StackId) -> Wo
 pub fn library_work(catalog: &Catalog, stack: StackId) -> Option<LibraryWork> {
     match work_of(catalog, stack) {
         Work::Library(work) => Some(work),
+        Work::UnrecordedCall => Some(Buffering),
         Work::Mpi | Work::Import | Work::Other => None,
     }
 }

@@ -115,7 +115,7 @@ impl Thread {
                         };
                         charge(&whole, Cause::PageFaults, Some(sample), ns, bytes);
                     }
-                    (_, Some(Work::Library(_))) => {
+                    (_, Some(Work::Library(_) | Work::UnrecordedCall)) => {
                         mix[1] += part;
                         let path = main_file.and_then(|(it, _)| it.path);
                         charge(

@@ -133,6 +133,14 @@ impl<'a> Trees<'a> {
             Work::Library(_) if !is_for_files => Work::Other,
             work => work,
         };
+        // The other end of one of MPI's sockets is a part of the job.
+        for slice in &mut slices {
+            if matches!(slice.doing, Doing::WaitingLocally | Doing::WaitingRemotely)
+                && slice.stack.map(work_of) == Some(Work::Mpi)
+            {
+                slice.doing = Doing::Waiting;
+            }
+        }
         let (main, others) = slices.split_at(slices.partition_point(|it| it.tid == process.pid));
         let others = others
             .chunk_by(|a, b| a.tid == b.tid)
