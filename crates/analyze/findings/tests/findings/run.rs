@@ -10,7 +10,7 @@ use wakeline_summary::{Filter, Finding};
 pub const MS: u64 = 1_000_000;
 pub const MIB: u64 = 1 << 20;
 
-const CALLS: [(&str, Layer, Op); 18] = [
+const CALLS: [(&str, Layer, Op); 19] = [
     ("pread", Layer::Posix, Op::Read),
     ("pwrite", Layer::Posix, Op::Write),
     ("write", Layer::Posix, Op::Write),
