@@ -68,3 +68,12 @@ fn retracted_offsets_and_calls_that_were_left_out() {
     ];
     assert_unchanged("unseen-1", &snapshots);
 }
+
+#[test]
+fn time_slices_mounts_and_the_properties_of_calls() {
+    let snapshots = [
+        ("events --format jsonl --stacks", "events.jsonl"),
+        ("report --json", "report.json"),
+    ];
+    assert_unchanged("time-1", &snapshots);
+}

@@ -6,6 +6,8 @@ use std::io::{Read, Write};
 use std::net::TcpListener;
 use std::time::Duration;
 
+use serde_json::Value;
+
 use crate::support::{Scratch, Trace};
 
 /// Answers each byte after 5 ms, from outside the run. Gives its port.
@@ -22,6 +24,11 @@ fn slow_server() -> String {
     port.to_string()
 }
 
+fn run_of(trace: &Trace) -> Value {
+    let mut report: Value = serde_json::from_str(&trace.read(&["report", "--json"])).unwrap();
+    report["runs"][0].take()
+}
+
 /// The program takes its waits for a core out of its phases, so load changes neither side.
 fn each_cause_is_as_the_program_timed_it(launcher: &[&str], thread: &str) {
     let scratch = Scratch::new();
@@ -34,9 +41,7 @@ fn each_cause_is_as_the_program_timed_it(launcher: &[&str], thread: &str) {
     let job = scratch.job(launcher[0]).args(&launcher[1..]).arg(program);
     let trace = job.args(["data", &slow_server(), thread]).trace();
     let own: BTreeMap<String, f64> = serde_json::from_str(&trace.outcome.stdout).unwrap();
-    let report: serde_json::Value =
-        serde_json::from_str(&trace.read(&["report", "--json"])).unwrap();
-    let run = &report["runs"][0];
+    let run = run_of(&trace);
     let seconds = run["duration_ns"].as_f64().unwrap() / 1e9;
     let split: BTreeMap<String, f64> = serde_json::from_value(run["time"].clone()).unwrap();
     assert!((split.values().sum::<f64>() - seconds).abs() < 1e-6);
@@ -72,15 +77,6 @@ fn fortrans_runtime_is_an_io_library_only_in_io_statements() {
     }
 }
 
-fn verdict_of(trace: &Trace) -> String {
-    let report: serde_json::Value =
-        serde_json::from_str(&trace.read(&["report", "--json"])).unwrap();
-    report["runs"][0]["verdict"]["state"]
-        .as_str()
-        .unwrap()
-        .to_owned()
-}
-
 #[test]
 fn a_run_in_file_calls_that_pass_no_interposer_is_not_healthy() {
     let scratch = Scratch::new();
@@ -88,7 +84,7 @@ fn a_run_in_file_calls_that_pass_no_interposer_is_not_healthy() {
 stat, buffer = ctypes.CDLL('libc.so.6').stat, ctypes.create_string_buffer(256)
 while time.thread_time() < 0.5: stat(b'/usr/' + b'lib/../' * 200, buffer)";
     let trace = scratch.job("/usr/bin/python3").args(["-c", script]).trace();
-    assert_ne!(verdict_of(&trace), "healthy");
+    assert_ne!(run_of(&trace)["verdict"]["state"], "healthy");
 }
 
 #[test]
@@ -96,5 +92,17 @@ fn a_run_that_is_killed_while_it_hangs_on_a_pipe_is_not_healthy() {
     let scratch = Scratch::new();
     let script = "import os, signal; ends = os.pipe(); signal.alarm(2); os.read(ends[0], 1)";
     let job = scratch.job("/usr/bin/python3").args(["-c", script]);
-    assert_ne!(verdict_of(&job.trace_any_ending()), "healthy");
+    assert_ne!(
+        run_of(&job.trace_any_ending())["verdict"]["state"],
+        "healthy"
+    );
+}
+
+#[test]
+fn converting_data_in_memory_is_no_io() {
+    let scratch = Scratch::new();
+    let script = "import json, time
+while time.thread_time() < 1: json.loads(json.dumps(list(range(1000))))";
+    let job = scratch.job("/usr/bin/python3").args(["-c", script]);
+    assert_eq!(run_of(&job.trace())["time"]["io_libraries"], 0.0);
 }

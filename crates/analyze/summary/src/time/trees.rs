@@ -128,7 +128,7 @@ impl<'a> Trees<'a> {
             Work::Other if is_in_io_statement(stack) => Work::Library(LibraryWork::Buffering),
             work => work,
         };
-        let is_for_files = serves_files(&slices, work_of);
+        let is_for_files = serves_files(catalog, &slices, work_of);
         let work_of = |stack| match work_of(stack) {
             Work::Library(_) if !is_for_files => Work::Other,
             work => work,
