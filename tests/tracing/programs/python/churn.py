@@ -1,4 +1,4 @@
-"""Makes and frees frames, generators and code as fast as it can, then compresses on a known line."""
+"""Makes and frees frames, generators and code at full speed, then compresses on a known line."""
 
 import os
 import time
