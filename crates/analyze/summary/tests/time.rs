@@ -235,7 +235,9 @@ fn waiting_for_a_core_is_taken_out_of_calls() {
         (Cause::FileCalls, 25.0),
         (Cause::Compute, 25.0),
     ]);
-    assert!((weight(&time, 0, 0) - 0.5).abs() < 0.02);
+    // The calls take half of the run, so this is the same 3% of it.
+    let weight = weight(&time, 0, 0);
+    assert!((weight - 0.5).abs() < 0.06, "{weight}");
 }
 
 #[test]

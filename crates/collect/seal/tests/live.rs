@@ -222,6 +222,7 @@ fn an_open_segment_can_be_flushed_between_any_two_records() {
         log.read_records(block, &mut records).unwrap();
         spans.extend(records);
     }
+    spans.retain(|record| !matches!(record, Record::Time(_)));
     let is_ended = |record: &Record| matches!(record, Record::Span(it) if it.duration_ns.is_some());
     assert!(spans.len() == 2 && spans.iter().all(is_ended), "{spans:?}");
     assert_eq!(log.catalog().gaps, []);

@@ -63,9 +63,13 @@ fn added_columns_and_trailing_fields_are_passed_over() {
     for section in &mut sections {
         // The 0 is for a field that these sections leave off: how many names the events use.
         section.summary.extend([0, 77]);
-        // The same for the run's waits, each account's count and the list of calls left out.
+        // The same for the run's waits, job and rules, each account's count and the calls left out.
         let absent = match section.kind {
-            raw::RUN => 1,
+            raw::RUN => 3,
+            // And for each frame's text.
+            raw::SYMBOLS => (sample::catalog().locations.iter())
+                .map(|it| it.frames.len())
+                .sum(),
             raw::STATUS => sample::catalog().accounting.len() + 1,
             _ => 0,
         };

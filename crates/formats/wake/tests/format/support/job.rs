@@ -104,6 +104,7 @@ pub fn frame(function: &str) -> Frame {
         file: Some("/src/train.py".into()),
         line: Some(12),
         origin: Origin::User,
+        language: wakeline_model::Language::Python,
         ..Frame::default()
     }
 }
