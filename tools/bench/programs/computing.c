@@ -27,6 +27,8 @@ __attribute__((noinline)) static long descend(int depth, long ns) {
 }
 
 int main(int count, char **words) {
+    if (count != 2)
+        return 2;
     long worked = descend(30, atol(words[1]) * 1000000);
     printf("{\"worked_ns\": %ld}\n", worked);
 }
