@@ -5,9 +5,10 @@
 //! main thread comes to, so I/O that is hidden behind that thread's work stays hidden.
 
 use rustc_hash::FxHashMap;
-use wakeline_model::{Catalog, Origin, ProcessId, StackId};
+use wakeline_model::{Catalog, ProcessId, StackId};
 
 use super::division::Stretch;
+use super::libraries::is_users;
 use super::slack::with_slack;
 use super::split::{Cause, Shares};
 use super::table::share;
@@ -71,11 +72,6 @@ pub(super) fn follow(catalog: &Catalog, threads: &[Thread]) -> (Shares, Vec<Vec<
         .map(|it| vec![Weight::default(); it.stretches.len()]);
     let (mut total, mut weights) = (Shares::default(), Vec::from_iter(weights));
     let (mut nodes, mut mains) = (Vec::new(), FxHashMap::<ProcessId, usize>::default());
-    let is_users = |stack: &StackId| {
-        catalog
-            .site(*stack)
-            .is_some_and(|it| it.frame.origin == Origin::User)
-    };
     let unawaited = with_slack(catalog, threads);
     for group in order.chunk_by(|a, b| a.0 == b.0) {
         let stretch = |node: usize| &threads[group[node].1].stretches[group[node].2];
@@ -120,7 +116,7 @@ pub(super) fn follow(catalog: &Catalog, threads: &[Thread]) -> (Shares, Vec<Vec<
                         network: above.network * network,
                         waiting_at: stretch(waiter)
                             .waiting_at
-                            .filter(is_users)
+                            .filter(|stack| is_users(catalog, *stack))
                             .or(above.waiting_at),
                         ..above
                     }

@@ -208,6 +208,11 @@ pub(super) fn work_of(catalog: &Catalog, stack: StackId) -> Work {
     found
 }
 
+/// Whether a stack has a line of the user's.
+pub(super) fn is_users(catalog: &Catalog, stack: StackId) -> bool {
+    (catalog.site(stack)).is_some_and(|it| it.frame.origin == Origin::User)
+}
+
 /// Whether a process's library work was for files at all, by its slices. The slowest formats still
 /// move this many bytes a second, or spend this share of their time in calls.
 pub(super) fn serves_files(
@@ -218,15 +223,9 @@ pub(super) fn serves_files(
     const BYTES_A_SECOND: f64 = 100e3;
     const SHARE_IN_CALLS: f64 = 0.02;
     // What a runtime reads while it starts, before any line of the user's, counts for nothing.
-    let is_users = |stack| {
-        catalog
-            .site(stack)
-            .is_some_and(|it| it.frame.origin == Origin::User)
-    };
-    let mut in_order = Vec::from_iter(slices);
-    in_order.sort_by_key(|slice| slice.start_ns);
-    let first = in_order.iter().find(|it| it.stack.is_some_and(is_users));
-    let began_ns = first.map_or(0, |slice| slice.start_ns);
+    let is_own = |slice: &&TimeSlice| slice.stack.is_some_and(|it| is_users(catalog, it));
+    let starts = slices.iter().filter(is_own).map(|slice| slice.start_ns);
+    let began_ns = starts.min().unwrap_or(0);
     let mut earned_ns = 0.0;
     for slice in slices.iter().filter(|slice| slice.start_ns >= began_ns) {
         let ns = slice.ns.unwrap_or(0) as f64;
