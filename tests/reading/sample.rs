@@ -180,6 +180,9 @@ fn catalog() -> Catalog {
     Catalog {
         files: Vec::new(),
         mounts: Vec::new(),
+        stripes: Vec::new(),
+        objects: Vec::new(),
+        arguments: Vec::new(),
         names: Vec::new(),
         run: Run {
             command: words("./solver|--title|two words"),

@@ -12,6 +12,7 @@ mod library;
 mod linking;
 mod mpi;
 mod names;
+mod objects;
 mod privacy;
 mod python;
 mod scale;

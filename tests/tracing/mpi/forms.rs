@@ -47,7 +47,9 @@ fn describe(event: &Event) -> String {
 fn mpich_gives_an_event_for_every_recorded_name() {
     let recorded = check(Mpi::Mpich, &["past-the-end"]);
     let program = std::fs::read_to_string(source("mpi/forms.c")).unwrap();
-    let names = Call::ALL.iter().filter(|call| call.layer().is_library());
+    let names = Call::ALL
+        .iter()
+        .filter(|call| call.layer() == wakeline_model::Layer::MpiIo);
     let mut missing = Vec::from_iter(names.map(|call| call.name()));
     // A waiting function is no event: it ends the reads that the program hands to it.
     missing.retain(|name| {

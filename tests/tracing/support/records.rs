@@ -43,6 +43,7 @@ pub struct Event {
     pub buffered_calls: Option<u64>,
     pub mpi_call: Option<String>,
     pub mpi_call_number: Option<u32>,
+    pub object: Option<String>,
     pub site: Option<Frame>,
     pub stack: Option<Vec<Frame>>,
     pub stack_cut: Option<bool>,

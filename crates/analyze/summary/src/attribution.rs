@@ -26,12 +26,16 @@ impl<'a> Attribution<'a> {
         let call = &self.calls[event.call.index()];
         let is_fallback = || self.fallbacks.any() && self.fallbacks.includes(event);
         matches!(call.op, Op::Read | Op::Write)
+            && !call.layer.has_objects()
             && (role(event, call.layer) != Role::MpiIo || is_fallback())
     }
 
     /// Its share of the totals.
     pub fn cost(&self, event: &Event) -> Cost {
         let call = &self.calls[event.call.index()];
+        if call.layer.has_objects() {
+            return Cost::default();
+        }
         let bytes = event
             .bytes
             .filter(|_| self.is_counted_transfer(event))

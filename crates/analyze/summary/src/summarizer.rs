@@ -12,6 +12,7 @@ use crate::filter::Selection;
 use crate::fold::{
     CallKey, Fold, Folded, NO_SITE, Rows, Tables, count_events, counted_calls, into_inner,
 };
+use crate::layers::{Libraries, LibraryPass};
 use crate::observer::{FileFacts, NewObserver, Observed};
 use crate::span_io::SpanIo;
 use crate::sums::{Role, Sums};
@@ -28,6 +29,7 @@ pub struct Summarizer<'a> {
     summary: Summary,
     tables: Tables,
     spans: SpanIo,
+    libraries: Libraries,
     paths: Numbered<Arc<[u8]>, Arc<[u8]>>,
     /// By row of `paths`: the most ranks that used it in one input. It can be shorter.
     ranks_by_file: Vec<u32>,
@@ -56,6 +58,7 @@ impl<'a> Summarizer<'a> {
             },
             tables: Tables::default(),
             spans: SpanIo::default(),
+            libraries: Libraries::default(),
             paths: Numbered::new(),
             ranks_by_file: Vec::new(),
             calls: Numbered::new(),
@@ -89,7 +92,9 @@ impl<'a> Summarizer<'a> {
         // Findings are of one input, and the tables are of all.
         let earlier_files = rows.of_path.iter().filter(|_| rows.input > 0);
         let moved_before: Vec<_> = earlier_files.map(|&file| self.bytes_moved(file)).collect();
+        let libraries = LibraryPass::new(catalog, &selection);
         let fold = Fold {
+            libraries: &libraries,
             source,
             selection: &selection,
             rows: &rows,
@@ -97,6 +102,7 @@ impl<'a> Summarizer<'a> {
             observer: &*observer,
         };
         let folded = fold.run(progress);
+        self.libraries.add(libraries, !is_counted);
         self.add_ranks(catalog, &selection, &rows, &folded);
         let found = observer.finish(&|path| {
             let [read, written] = self.bytes_moved(rows.of_path[path.index()]);
@@ -280,6 +286,11 @@ impl<'a> Summarizer<'a> {
         summary.without_span = self.spans.outside;
         summary.spans = self.spans.into_rows();
         sort(&mut summary);
+        let calls = summary
+            .calls
+            .iter()
+            .map(|row| (row.call.layer, &row.totals));
+        (summary.layers, summary.objects) = self.libraries.finish(calls);
         summary
     }
 }

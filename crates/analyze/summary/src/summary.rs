@@ -25,6 +25,10 @@ pub struct Summary {
     pub operations: Vec<OperationRow>,
     /// The same events, by the function called.
     pub calls: Vec<CallRow>,
+    /// The same by layer, from the highest down.
+    pub layers: Vec<LayerRow>,
+    /// Datasets and variables, by time.
+    pub objects: Vec<ObjectRow>,
     /// The events that have a stack, by site.
     pub sites: Vec<SiteRow>,
     /// The events that have none.

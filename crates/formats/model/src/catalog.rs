@@ -1,8 +1,8 @@
 //! The tables that events point into.
 
 use crate::{
-    Accounting, Call, File, Gap, LeftOut, Location, Module, Mount, MountId, MountPoints, Process,
-    Stack,
+    Accounting, Arguments, Call, File, Gap, LeftOut, Location, Module, Mount, MountId, MountPoints,
+    Object, Process, Stack, Striping,
 };
 
 /// What was run, and how it was recorded.
@@ -55,6 +55,12 @@ pub struct Catalog {
     pub files: Vec<File>,
     /// The file systems that the paths lie on, as the nodes had them.
     pub mounts: Vec<Mount>,
+    /// How the files on Lustre were spread.
+    pub stripes: Vec<Striping>,
+    /// Datasets and variables.
+    pub objects: Vec<Object>,
+    /// Distinct selections and sets of hints.
+    pub arguments: Vec<Arguments>,
     /// Executables and libraries.
     pub modules: Vec<Module>,
     /// Distinct code addresses.

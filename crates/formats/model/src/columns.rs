@@ -38,6 +38,8 @@ pub enum Dictionary {
     Paths,
     /// By `NameId`.
     Names,
+    /// By `ObjectId`.
+    Objects,
     /// By `ProcessId`.
     Hosts,
     /// By `CallId`.
@@ -55,6 +57,7 @@ impl Dictionary {
         match self {
             Self::Paths => &catalog.paths[index],
             Self::Names => catalog.names[index].as_bytes(),
+            Self::Objects => catalog.objects[index].name.as_bytes(),
             Self::Hosts => catalog.processes[index].host.as_bytes(),
             Self::Calls => catalog.calls[index].name.as_bytes(),
             Self::Layers => catalog.calls[index].layer.name().as_bytes(),
@@ -91,7 +94,7 @@ impl<T> Rendered<T> {
     }
 }
 
-use Dictionary::{Calls, Hosts, Layers, Names, Ops, Paths};
+use Dictionary::{Calls, Hosts, Layers, Names, Objects, Ops, Paths};
 use Field::{Bool, Integer, Stack, Text};
 
 fn process(catalog: &Catalog, id: ProcessId) -> &Process {
@@ -129,6 +132,7 @@ pub const EVENT: &[Column<Event>] = &[
     ("mpi_call_number", Integer(|_, event| Some(event.parents.get(Layer::MpiIo)?.number.into()))),
     ("span", Text(Names, |_, event| Some(event.span?.0))),
     ("site", Stack(|_, event| event.stack)),
+    ("object", Text(Objects, |_, event| Some(event.object?.0))),
 ];
 
 /// A span's columns. Its attributes, whose names are the program's, follow them.

@@ -2,7 +2,7 @@
 
 use wakeline_calls::{Detail, Layer, Op, Properties};
 
-use crate::{CallId, NameId, PathId, ProcessId, StackId};
+use crate::{ArgumentsId, CallId, NameId, ObjectId, PathId, ProcessId, StackId};
 
 /// A function that programs call.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -137,6 +137,10 @@ pub struct Event {
     pub buffered_calls: u64,
     /// The libraries' calls that it is part of. In its own layer, that is this call itself.
     pub parents: Parents,
+    /// The dataset or variable that it is on, or else that its nearest parent with one is on.
+    pub object: Option<ObjectId>,
+    /// Its selection or its hints.
+    pub arguments: Option<ArgumentsId>,
     /// The name of the innermost span that the thread was in.
     pub span: Option<NameId>,
     /// What only some kinds of call have to say.

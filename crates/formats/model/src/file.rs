@@ -52,3 +52,25 @@ impl MountPoints {
         folders.find_map(|end| self.0.get(path.get(..end.max(1))?).copied())
     }
 }
+
+/// How Lustre spread a file when it was opened.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Striping {
+    /// The file.
+    pub path: PathId,
+    /// One, unless its layout is composite.
+    pub components: Vec<StripeComponent>,
+}
+
+/// A stretch of a file that is spread in one way.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct StripeComponent {
+    /// Its bytes. The last ends at `u64::MAX`.
+    pub extent: std::ops::Range<u64>,
+    /// The size of a stripe.
+    pub stripe_bytes: u64,
+    /// How many targets it is to have: 0 on the metadata server, and 65,535 for all that there are.
+    pub stripes: u64,
+    /// Their indexes; none until the file reaches this stretch.
+    pub targets: Vec<u64>,
+}

@@ -22,6 +22,10 @@ ids! {
     PathId;
     /// An entry of `Catalog::mounts`.
     MountId;
+    /// An entry of `Catalog::objects`.
+    ObjectId;
+    /// An entry of `Catalog::arguments`.
+    ArgumentsId;
     /// An entry of `Catalog::modules`.
     ModuleId;
     /// An entry of `Catalog::locations`.

@@ -16,6 +16,7 @@ mod file;
 mod gap;
 mod ids;
 mod left_out;
+mod object;
 mod process;
 mod record;
 mod site;
@@ -33,10 +34,14 @@ pub use counters::{
 };
 pub use element::{ElementType, Number};
 pub use event::{Call, Event, ParentCall, Parents};
-pub use file::{File, FileIdentity, Mount, MountPoints};
+pub use file::{File, FileIdentity, Mount, MountPoints, StripeComponent, Striping};
 pub use gap::{Accounting, Gap};
-pub use ids::{CallId, LocationId, ModuleId, MountId, NameId, PathId, ProcessId, StackId};
+pub use ids::{
+    ArgumentsId, CallId, LocationId, ModuleId, MountId, NameId, ObjectId, PathId, ProcessId,
+    StackId,
+};
 pub use left_out::{LeftOut, LeftOutKind, LeftOutSums};
+pub use object::{Arguments, Hints, Object, Selection, Slab};
 pub use process::{Exit, Process};
 pub use record::{Record, RecordBlock, RecordKind};
 pub use size::parse_size;
@@ -45,4 +50,4 @@ pub use span::{Attribute, Span, SpanId, Value};
 pub use stack::{Frame, Language, Location, Module, Origin, Stack, StackFrame, Stamp};
 pub use tensor::{Content, Stage, Tensor, TensorPiece, TensorStatistics};
 pub use time::{Doing, TimeSlice, interval};
-pub use wakeline_calls::{Detail, Layer, Op, Properties, StreamUse};
+pub use wakeline_calls::{Detail, Layer, Op, Properties, StreamUse, ViewShape};

@@ -6,8 +6,8 @@ use crate::error::{Fault, ensure};
 pub(crate) trait Put {
     fn number(&mut self, value: impl Into<u64>);
     fn count(&mut self, count: usize);
-    /// A last field, which is left out if it is 0.
-    fn trailing_count(&mut self, count: usize);
+    /// The last fields, of which those that are 0 at the end are left out.
+    fn trailing_counts(&mut self, counts: &[usize]);
     fn bytes(&mut self, bytes: impl AsRef<[u8]>);
     fn option<T>(&mut self, value: Option<T>, put: impl FnOnce(&mut Self, T));
     fn list<T>(&mut self, items: &[T], put: impl FnMut(&mut Self, &T));
@@ -22,10 +22,12 @@ impl Put for Vec<u8> {
         self.number(count as u64);
     }
 
-    fn trailing_count(&mut self, count: usize) {
-        if count > 0 {
-            self.count(count);
-        }
+    fn trailing_counts(&mut self, counts: &[usize]) {
+        let end = counts
+            .iter()
+            .rposition(|count| *count > 0)
+            .map_or(0, |last| last + 1);
+        counts[..end].iter().for_each(|count| self.count(*count));
     }
 
     fn bytes(&mut self, bytes: impl AsRef<[u8]>) {

@@ -23,7 +23,22 @@ pub enum Detail {
     MpiView {
         /// Whether it was given an info object.
         has_hints: bool,
+        /// `None` if the call failed, or the view is empty or sequential.
+        shape: Option<ViewShape>,
     },
+}
+
+/// The part of a file that an MPI view shows, which repeats to the end of the file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ViewShape {
+    /// Where its first byte lies.
+    pub start: u64,
+    /// The bytes in one repetition.
+    pub bytes: core::num::NonZeroU64,
+    /// How far each repetition starts after the one before. A view without holes has `bytes` here.
+    pub extent: u64,
+    /// The mean length of its first few pieces.
+    pub piece_bytes: u64,
 }
 
 /// The stdio calls that succeeded on a stream since its previous event, whether or not they reached
@@ -79,7 +94,22 @@ impl Detail {
                 mode,
                 has_hints,
             } => short(MPI_OPEN, [ranks, mode, has_hints.into()]),
-            Self::MpiView { has_hints } => short(MPI_VIEW, [has_hints.into(), 0, 0]),
+            Self::MpiView { has_hints, shape } => {
+                let [start, bytes, extent, piece] = shape.map_or([0; 4], |it| {
+                    [it.start, it.bytes.get(), it.extent, it.piece_bytes]
+                });
+                [
+                    MPI_VIEW,
+                    has_hints.into(),
+                    start,
+                    bytes,
+                    extent,
+                    piece,
+                    0,
+                    0,
+                    0,
+                ]
+            }
         }
     }
 
@@ -106,6 +136,12 @@ impl Detail {
             },
             (MPI_VIEW, [hints, ..]) => Self::MpiView {
                 has_hints: hints != 0,
+                shape: small[2].try_into().ok().map(|bytes| ViewShape {
+                    start: small[1],
+                    bytes,
+                    extent: small[3],
+                    piece_bytes: small[4],
+                }),
             },
             _ => return None,
         })

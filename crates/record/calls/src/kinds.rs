@@ -39,6 +39,12 @@ named! {
         Stdio = "stdio",
         /// MPI's file interface. The POSIX calls that carry such a call out are events too.
         MpiIo = "mpiio",
+        /// HDF5.
+        Hdf5 = "hdf5",
+        /// PnetCDF.
+        PnetCdf = "pnetcdf",
+        /// netCDF, which may work through either of those.
+        NetCdf = "netcdf",
     }
 }
 
@@ -51,6 +57,12 @@ impl Layer {
     #[inline(always)]
     pub const fn is_library(self) -> bool {
         self.library_index().is_some()
+    }
+
+    /// Whether its calls are on objects within a file, such as datasets, and not on the file's bytes.
+    #[inline(always)]
+    pub const fn has_objects(self) -> bool {
+        self as u8 >= Self::Hdf5 as u8
     }
 
     /// Its position in [`Self::LIBRARIES`].
@@ -105,6 +117,10 @@ named! {
         Advise = "advise",
         /// Sets an MPI file view.
         View = "view",
+        /// Enters or leaves netCDF's define mode.
+        Define = "define",
+        /// Carries out the transfers that were queued before.
+        Wait = "wait",
         /// Anything else, including operations named by a later release.
         Other = "other",
     }

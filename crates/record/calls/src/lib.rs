@@ -11,7 +11,7 @@ mod kinds;
 mod properties;
 mod table;
 
-pub use detail::{Detail, StreamUse};
+pub use detail::{Detail, StreamUse, ViewShape};
 pub use kinds::{Layer, Op};
 pub use properties::Properties;
 pub use table::Call;

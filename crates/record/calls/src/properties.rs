@@ -41,6 +41,10 @@ impl Properties {
     pub const UNCOUNTED_BY_KERNEL: Self = Self(1 << 15);
     /// The kernel counts its bytes in both, whatever the two ends are.
     pub const COUNTED_BOTH_WAYS: Self = Self(1 << 16);
+    /// It makes a new file, group or dataset.
+    pub const CREATES: Self = Self(1 << 17);
+    /// It only queues its transfer, for a later `wait` to carry out.
+    pub const QUEUES: Self = Self(1 << 18);
 
     /// Whether the two sets have a property in common.
     #[inline(always)]

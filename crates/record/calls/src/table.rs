@@ -161,6 +161,7 @@ calls! {
         Unlink: MPI_File_delete;
         Sync: MPI_File_sync;
         View: MPI_File_set_view;
+        Advise: MPI_File_set_info;
         Truncate: MPI_File_set_size;
         Allocate: MPI_File_preallocate;
         Stat: MPI_File_get_size;
@@ -198,5 +199,57 @@ calls! {
             MPI_File_write_at_all_begin_c;
         Write COLLECTIVE ASYNCHRONOUS SPLIT USES_SHARED_POSITION: MPI_File_write_ordered_begin
             MPI_File_write_ordered_begin_c;
+    }
+    Hdf5 [] {
+        Open CREATES: H5Fcreate H5Fcreate_async H5Gcreate1 H5Gcreate2 H5Gcreate_async H5Dcreate1
+            H5Dcreate2 H5Dcreate_anon H5Dcreate_async;
+        Open: H5Fopen H5Fopen_async H5Gopen1 H5Gopen2 H5Gopen_async H5Dopen1 H5Dopen2 H5Dopen_async
+            H5Oopen H5Oopen_async;
+        Close: H5Fclose H5Fclose_async H5Gclose H5Gclose_async H5Dclose H5Dclose_async H5Oclose
+            H5Oclose_async H5Idec_ref;
+        Read: H5Dread H5Dread_async H5Dread_multi H5Dread_multi_async H5Dread_chunk H5Dread_chunk1
+            H5Dread_chunk2;
+        Write: H5Dwrite H5Dwrite_async H5Dwrite_multi H5Dwrite_multi_async H5Dwrite_chunk;
+        Sync: H5Fflush H5Fflush_async H5Dflush H5Oflush H5Oflush_async;
+        Truncate: H5Dset_extent H5Dset_extent_async H5Dextend;
+        Stat: H5Drefresh;
+        // This is never an event. It ends the meaning of every id.
+        Other: H5close;
+    }
+    PnetCdf [] {
+        Open CREATES: ncmpi_create;
+        Open: ncmpi_open;
+        Close: ncmpi_close ncmpi_abort;
+        Define: ncmpi_redef ncmpi_enddef ncmpi__enddef;
+        Sync: ncmpi_sync ncmpi_sync_numrecs ncmpi_flush;
+        Wait: ncmpi_wait;
+        Wait COLLECTIVE: ncmpi_wait_all;
+        Read: ncmpi_get_var ncmpi_get_var1 ncmpi_get_vara ncmpi_get_vars ncmpi_get_varm
+            ncmpi_get_varn ncmpi_get_vard ncmpi_mget_var ncmpi_mget_var1 ncmpi_mget_vara
+            ncmpi_mget_vars ncmpi_mget_varm;
+        Read COLLECTIVE: ncmpi_get_var_all ncmpi_get_var1_all ncmpi_get_vara_all ncmpi_get_vars_all
+            ncmpi_get_varm_all ncmpi_get_varn_all ncmpi_get_vard_all ncmpi_mget_var_all
+            ncmpi_mget_var1_all ncmpi_mget_vara_all ncmpi_mget_vars_all ncmpi_mget_varm_all;
+        Read QUEUES: ncmpi_iget_var ncmpi_iget_var1 ncmpi_iget_vara ncmpi_iget_vars ncmpi_iget_varm
+            ncmpi_iget_varn;
+        Write: ncmpi_put_var ncmpi_put_var1 ncmpi_put_vara ncmpi_put_vars ncmpi_put_varm
+            ncmpi_put_varn ncmpi_put_vard ncmpi_mput_var ncmpi_mput_var1 ncmpi_mput_vara
+            ncmpi_mput_vars ncmpi_mput_varm;
+        Write COLLECTIVE: ncmpi_put_var_all ncmpi_put_var1_all ncmpi_put_vara_all ncmpi_put_vars_all
+            ncmpi_put_varm_all ncmpi_put_varn_all ncmpi_put_vard_all ncmpi_mput_var_all
+            ncmpi_mput_var1_all ncmpi_mput_vara_all ncmpi_mput_vars_all ncmpi_mput_varm_all;
+        Write QUEUES: ncmpi_iput_var ncmpi_iput_var1 ncmpi_iput_vara ncmpi_iput_vars ncmpi_iput_varm
+            ncmpi_iput_varn ncmpi_bput_var ncmpi_bput_var1 ncmpi_bput_vara ncmpi_bput_vars
+            ncmpi_bput_varm ncmpi_bput_varn;
+    }
+    NetCdf [] {
+        // A function for one type of element has its family's name, here and in PnetCDF.
+        Open CREATES: nc_create nc__create nc_create_par nc_create_par_fortran;
+        Open: nc_open nc__open nc_open_par nc_open_par_fortran;
+        Close: nc_close nc_close_memio nc_abort;
+        Define: nc_redef nc_enddef nc__enddef;
+        Sync: nc_sync;
+        Read: nc_get_var nc_get_var1 nc_get_vara nc_get_vars nc_get_varm;
+        Write: nc_put_var nc_put_var1 nc_put_vara nc_put_vars nc_put_varm;
     }
 }

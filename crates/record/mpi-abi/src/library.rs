@@ -3,7 +3,7 @@
 //! A bad argument would invoke the program's error handler, which usually ends the job. So callers
 //! only ask about handles that the library has just accepted.
 
-use core::ffi::c_int;
+use core::ffi::{CStr, c_int};
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -163,6 +163,69 @@ impl Mpi {
         match self.abi.has_integer_handles {
             true => info as u32 != null as u32,
             false => info != null,
+        }
+    }
+
+    /// Gives `visit` each key of an info object, with its value.
+    ///
+    /// # Safety
+    ///
+    /// `info` is valid.
+    pub unsafe fn each_hint(
+        &self,
+        info: Handle,
+        visit: &mut dyn FnMut(&[u8], &[u8]),
+    ) -> Option<()> {
+        // No library has longer keys. A value that is longer is given as `...`.
+        let (mut key, mut value, mut count, mut found) = ([0u8; 257], [0u8; 257], 0u32, 0u32);
+        // SAFETY: the caller's promise; there is room for each result.
+        unsafe {
+            pmpi!(self, PMPI_Info_get_nkeys(info, &raw mut count))?;
+            for index in 0..count {
+                pmpi!(self, PMPI_Info_get_nthkey(info, index, key.as_mut_ptr()))?;
+                let mut length = 0u32;
+                // Some libraries take a value that does not fit for an error.
+                pmpi!(
+                    self,
+                    PMPI_Info_get_valuelen(info, key.as_ptr(), &raw mut length, &raw mut found)
+                )?;
+                value[..4].copy_from_slice(b"...\0");
+                if (length as usize) < value.len() - 1 {
+                    pmpi!(
+                        self,
+                        PMPI_Info_get(
+                            info,
+                            key.as_ptr(),
+                            value.len() - 1,
+                            value.as_mut_ptr(),
+                            &raw mut found
+                        )
+                    )?;
+                }
+                let [key, value] = [&key, &value].map(|text| CStr::from_bytes_until_nul(text));
+                visit(key.ok()?.to_bytes(), value.ok()?.to_bytes());
+            }
+        }
+        Some(())
+    }
+
+    /// The same for the hints that the library says a file has.
+    ///
+    /// # Safety
+    ///
+    /// `file` is open.
+    pub unsafe fn each_hint_of_file(
+        &self,
+        file: Handle,
+        visit: &mut dyn FnMut(&[u8], &[u8]),
+    ) -> Option<()> {
+        let mut info: Handle = 0;
+        // SAFETY: the caller's promise; the info object is a new one, and this function's to free.
+        unsafe {
+            pmpi!(self, PMPI_File_get_info(file, &raw mut info))?;
+            self.is_info(info).then_some(())?;
+            self.each_hint(info, visit);
+            pmpi!(self, PMPI_Info_free(&raw mut info))
         }
     }
 

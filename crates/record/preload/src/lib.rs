@@ -3,6 +3,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `calls`, `streams`, `processes`, `mpi` | The interposers, one file a family |
+//! | `libraries` | HDF5, netCDF and PnetCDF, which are hooked and not interposed |
 //! | `trace` | Recording one call of each shape |
 //! | `files` | What each descriptor names, and where its position is |
 //! | `kernel_counts` | Noting what the kernel counted, so that missed calls are found out |
@@ -30,6 +31,7 @@ mod calls;
 mod files;
 mod kernel_counts;
 mod keyed;
+mod libraries;
 mod memory;
 mod mpi;
 mod processes;

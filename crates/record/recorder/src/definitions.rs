@@ -162,7 +162,7 @@ impl Output {
     }
 
     #[inline(never)]
-    fn define_file(&mut self, file: &FileName) -> Result<u32, Full> {
+    pub fn define_file(&mut self, file: &FileName) -> Result<u32, Full> {
         if let Some(id) = self.files.get(file.key(), &self.segment) {
             return Ok(id);
         }
@@ -324,7 +324,7 @@ impl Output {
 
     #[inline(never)]
     fn write_parent_and_span(&mut self) -> Result<(), Full> {
-        self.write_parents()?;
+        self.write_parents(true)?;
         self.follow_thread()
     }
 
@@ -332,23 +332,28 @@ impl Output {
     #[inline]
     pub fn follow_parents(&mut self) {
         if thread::current().is(self.author) {
-            // Without room, the next call moves on to a new segment.
-            _ = self.write_parents();
+            // If that is not all, or there is no room, the next call sees to it.
+            _ = self.write_parents(false);
         }
     }
 
     #[inline(always)]
-    fn write_parents(&mut self) -> Result<(), Full> {
+    fn write_parents(&mut self, may_define: bool) -> Result<(), Full> {
         let thread = thread::current();
         let changes = thread.parent_changes.get();
-        for ((layer, parent), written) in Layer::LIBRARIES
-            .iter()
-            .zip(&thread.parents)
-            .zip(&mut self.parents)
-        {
-            if parent.get() != *written {
-                self.segment.encoder.parent_call(*layer, parent.get())?;
-                *written = parent.get();
+        for (index, layer) in Layer::LIBRARIES.iter().enumerate() {
+            let parent = thread.parents[index].get();
+            if parent != self.parents[index] {
+                let file = thread.subjects[index]
+                    .get()
+                    .map(|subject| match may_define {
+                        true => self.define_file(&FileName::Shared(subject)),
+                        false => self.files.get(subject.key(), &self.segment).ok_or(Full),
+                    });
+                self.segment
+                    .encoder
+                    .parent_call(*layer, parent, file.transpose()?)?;
+                self.parents[index] = parent;
             }
         }
         self.parent_changes = changes;

@@ -7,8 +7,9 @@ use core::sync::atomic::{AtomicU32, Ordering};
 
 use wakeline_spool_format::{Call, DropCause, End, Exit, Layer, ParentCall, RecordKind};
 
-use crate::call_args::CallArgs;
+use crate::call_args::{CallArgs, FileName};
 use crate::process::count_drop;
+use crate::shared_path::SharedPath;
 use crate::thread;
 use crate::writer::with_writer;
 
@@ -26,9 +27,9 @@ pub fn with_parent_call<T>(parent: Option<ParentCall>, work: impl FnOnce() -> T)
     let Some(layer) = parent.map(|it| it.call.layer()) else {
         return work();
     };
-    thread::current().set_parent(layer, parent);
+    thread::current().set_parent(layer, parent, None);
     let result = work();
-    thread::current().set_parent(layer, None);
+    thread::current().set_parent(layer, None, None);
     result
 }
 
@@ -52,8 +53,22 @@ impl LibraryCall {
     /// Records that it starts. The process must be [`active`](crate::active).
     #[inline(always)]
     pub fn enter(args: &CallArgs) -> Self {
+        Self::enter_with(args, None)
+    }
+
+    /// The same for a call on an object, which the calls within it are then on too.
+    #[inline(always)]
+    pub fn enter_on(call: Call, subject: &'static SharedPath) -> Self {
+        Self::enter_with(
+            &CallArgs::new(call, call.op(), FileName::Shared(subject)),
+            Some(subject),
+        )
+    }
+
+    #[inline(always)]
+    fn enter_with(args: &CallArgs, subject: Option<&'static SharedPath>) -> Self {
         let parent = new_parent_call(args.call);
-        thread::current().set_parent(args.call.layer(), Some(parent));
+        thread::current().set_parent(args.call.layer(), Some(parent), subject);
         let began = with_writer(
             #[inline(always)]
             |writer| {
@@ -78,8 +93,13 @@ impl LibraryCall {
 
     /// Records that it returned at `ticks`, less what the calls within it waited for a slot.
     pub fn exit(self, ticks: u64, exit: &Exit) {
+        self.exit_on(None, ticks, exit);
+    }
+
+    /// The same, and says which object the call has turned out to be on.
+    pub fn exit_on(self, subject: Option<&SharedPath>, ticks: u64, exit: &Exit) {
         let (thread, layer) = (thread::current(), self.parent.call.layer());
-        thread.set_parent(layer, None);
+        thread.set_parent(layer, None, None);
         let Some(began) = self.began.filter(|_| crate::active()) else {
             return;
         };
@@ -87,7 +107,13 @@ impl LibraryCall {
         let written = with_writer(|writer| {
             writer.change(|records| {
                 records.output.write(|output| {
-                    output.segment.encoder.exit(layer, times, exit)?;
+                    let file = subject
+                        .map(|it| output.define_file(&FileName::Shared(it)))
+                        .transpose()?;
+                    output
+                        .segment
+                        .encoder
+                        .exit(layer, times, &Exit { file, ..*exit })?;
                     output.segment.publish();
                     Ok(())
                 })

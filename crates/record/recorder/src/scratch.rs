@@ -16,6 +16,8 @@ pub struct Scratch {
     pub other_path: PathText,
     /// For what the kernel says of a file that was opened.
     pub status: FileStatus,
+    /// Whether that is a regular file.
+    pub is_regular: bool,
     /// For a command line.
     pub arguments: CommandLine,
 }

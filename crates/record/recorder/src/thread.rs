@@ -5,6 +5,7 @@ use core::sync::atomic::AtomicPtr;
 
 use wakeline_spool_format::{Context, Layer, ParentCall, ProcessKey};
 
+use crate::shared_path::SharedPath;
 use crate::span_stack::SpanStack;
 use crate::{process, sys};
 
@@ -44,6 +45,8 @@ pub(crate) struct Thread {
     /// For each library, a packed [`ParentCall`].
     pub parents: [Cell<u64>; Layer::LIBRARIES.len()],
     pub spans: SpanStack,
+    /// The objects that those calls are on.
+    pub subjects: [Cell<Option<&'static SharedPath>>; Layer::LIBRARIES.len()],
     /// The ticks that it has spent waiting for a slot.
     pub waited: Cell<u64>,
     /// Its call buffers, which only `call_buffer` looks into.
@@ -80,8 +83,14 @@ impl Thread {
     }
 
     #[inline(always)]
-    pub fn set_parent(&self, layer: Layer, parent: Option<ParentCall>) {
+    pub fn set_parent(
+        &self,
+        layer: Layer,
+        parent: Option<ParentCall>,
+        subject: Option<&'static SharedPath>,
+    ) {
         if let Some(index) = layer.library_index() {
+            self.subjects[index].set(subject);
             self.parents[index].set(ParentCall::pack(parent));
             // A signal handler that sees the new count must see the new call.
             core::sync::atomic::compiler_fence(core::sync::atomic::Ordering::SeqCst);

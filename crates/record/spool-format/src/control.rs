@@ -118,6 +118,8 @@ pub struct Settings<'a> {
     pub stacks: bool,
     /// Whether to leave the secrets on command lines unmasked.
     pub keeps_arguments: bool,
+    /// Whether the node has a Lustre client, and so files may have stripes.
+    pub has_lustre: bool,
     /// The `--include` patterns, each followed by a zero byte.
     pub include: &'a [u8],
     /// The `--exclude` patterns, likewise.
@@ -130,7 +132,8 @@ pub struct Header {
     magic: [u8; 8],
     nonce: u64,
     geometry: Geometry,
-    cycles: u32,
+    cycles: u16,
+    has_lustre: u16,
     stacks: u16,
     keeps_arguments: u16,
     include_bytes: u32,
@@ -231,7 +234,8 @@ impl Control {
             let fields = &mut *header.as_ptr();
             fields.nonce = settings.nonce;
             fields.geometry = geometry;
-            fields.cycles = u32::from(settings.clock == Clock::Cycles);
+            fields.has_lustre = settings.has_lustre.into();
+            fields.cycles = u16::from(settings.clock == Clock::Cycles);
             fields.stacks = settings.stacks.into();
             fields.keeps_arguments = settings.keeps_arguments.into();
             fields.include_bytes = settings.include.len() as u32;
@@ -283,6 +287,7 @@ impl Control {
                 _ => Clock::Cycles,
             },
             stacks: header.stacks != 0,
+            has_lustre: header.has_lustre != 0,
             keeps_arguments: header.keeps_arguments != 0,
             include,
             exclude,

@@ -142,9 +142,11 @@ impl<'a> Decoder<'a> {
                 },
                 tid: input.small()?,
             }),
-            tag::PARENT_CALL => {
-                Record::ParentCall(input.layer()?, ParentCall::unpack(input.number()?))
-            }
+            tag::PARENT_CALL => Record::ParentCall(
+                input.layer()?,
+                ParentCall::unpack(input.number()?),
+                input.small::<u32>()?.checked_sub(1),
+            ),
             tag::EXIT => self.exit()?,
             tag::ENTERED => Record::End(End::Entered),
             tag::FILE_STATUS => Record::FileStatus(
@@ -250,6 +252,10 @@ fn process_event<'a>(first: u8, input: &mut Input<'a>) -> Result<ProcessEvent<'a
         tag::BYPASSED => ProcessEvent::Bypassed {
             moved: input.number()?,
             path: input.bytes()?,
+        },
+        tag::STRIPED => ProcessEvent::Striped {
+            path: input.bytes()?,
+            components: input.bytes()?,
         },
         tag::COMPLETED => ProcessEvent::Completed {
             ticket: input.number()?,

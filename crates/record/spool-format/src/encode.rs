@@ -176,8 +176,18 @@ impl Encoder {
 
     /// Sets a layer's parent call, given as [`ParentCall::pack`](crate::ParentCall::pack) makes it.
     #[inline]
-    pub fn parent_call(&mut self, layer: Layer, packed: u64) -> Result<(), Full> {
-        self.numbers(&[tag::PARENT_CALL.into(), layer as u64, packed])
+    pub fn parent_call(
+        &mut self,
+        layer: Layer,
+        packed: u64,
+        file: Option<u32>,
+    ) -> Result<(), Full> {
+        self.numbers(&[
+            tag::PARENT_CALL.into(),
+            layer as u64,
+            packed,
+            file.map_or(0, |id| u64::from(id) + 1),
+        ])
     }
 
     /// Says what a file is.
@@ -195,18 +205,20 @@ impl Encoder {
         exit: &Exit,
     ) -> Result<(), Full> {
         let first = self.reserve(MAX_CALL_BYTES)?.0;
-        // SAFETY: three bytes, three numbers and a detail are fewer than `MAX_BEGIN_BYTES`.
+        // SAFETY: three bytes, four numbers and a detail are fewer than `MAX_BEGIN_BYTES`.
         unsafe {
             let mut cursor = Cursor(first.add(3));
             cursor.number(step(&mut self.last_ticks, began));
             let fields = cursor.optional(tag::HAS_LENGTH, exit.requested)
                 | cursor.optional(tag::HAS_OTHER, exit.ticket)
+                | cursor.optional(tag::HAS_FILE, exit.file.map(u64::from))
                 | cursor.detail(&exit.detail);
             first
                 .cast::<[u8; 3]>()
                 .write([tag::EXIT, layer as u8, fields]);
             self.advance(cursor);
         }
+        self.bytes(exit.arguments)?;
         self.returned(ended, &exit.outcome)
     }
 
@@ -412,6 +424,9 @@ impl Encoder {
             }
             ProcessEvent::DiscountedWrites(bytes) => put(tag::DISCOUNTED_WRITES, &[bytes], &[]),
             ProcessEvent::Bypassed { path, moved } => put(tag::BYPASSED, &[moved], &[path]),
+            ProcessEvent::Striped { path, components } => {
+                put(tag::STRIPED, &[], &[path, components])
+            }
             ProcessEvent::Completed { ticket, result } => {
                 put(tag::COMPLETED, &[ticket, result as u64], &[])
             }

@@ -11,6 +11,7 @@
 
 mod control;
 mod decode;
+mod description;
 mod encode;
 mod geometry;
 mod namespaces;
@@ -23,6 +24,7 @@ mod session;
 
 pub use control::{Clock, Control, DropCause, Header, RecordKind, Settings, SlotState};
 pub use decode::{Corrupt, Decoder};
+pub use description::{MAX_RANK, Numbers, ObjectDescription, PackedSelection, argument_kind};
 pub use encode::{Encoder, Full, MAX_CALL_BYTES};
 pub use geometry::{Geometry, MAX_SLOTS_IN_CLASS, MIN_SPOOL_BYTES, SIZE_CLASSES, Slot};
 pub use namespaces::Namespaces;
@@ -39,4 +41,4 @@ pub use record::{address_key, digest};
 pub use secrets::{mask_secrets, mask_url_in_path, url_sign};
 pub use segment::SegmentHeader;
 pub use session::{SESSION_VARIABLE, Session};
-pub use wakeline_calls::{Call, Detail, Layer, Op, Properties, StreamUse};
+pub use wakeline_calls::{Call, Detail, Layer, Op, Properties, StreamUse, ViewShape};

@@ -23,7 +23,10 @@ fn detail() -> impl Strategy<Value = Detail> {
         let [bytes_read, bytes_written, read_end] = large;
         match kind % 4 {
             0 => Detail::Create { mode },
-            1 => Detail::MpiView { has_hints },
+            1 => Detail::MpiView {
+                has_hints,
+                shape: None,
+            },
             2 => Detail::MpiOpen {
                 ranks,
                 mode,
@@ -111,11 +114,11 @@ proptest! {
     }
 
     #[test]
-    fn exits_round_trip((begin, end) in call(), ticket: Option<u64>) {
+    fn exits_round_trip((begin, end) in call(), ticket: Option<u64>, arguments: Vec<u8>) {
         let End::Returned { ticks, outcome } = end else { unreachable!() };
-        let exit = Exit { outcome, requested: begin.requested, detail: begin.detail, ticket };
+        let exit = Exit { outcome, requested: begin.requested, detail: begin.detail, ticket, file: begin.stack, arguments: &arguments };
         let times = [begin.ticks, ticks];
-        let bytes = encode(MAX_CALL_BYTES, |encoder| encoder.exit(Layer::MpiIo, times, &exit).unwrap());
+        let bytes = encode(2 * MAX_CALL_BYTES, |encoder| encoder.exit(Layer::MpiIo, times, &exit).unwrap());
         let Ok(Some(Record::Exit(layer, found_times, found))) = Decoder::new(&bytes).record() else {
             panic!("not an exit");
         };

@@ -81,6 +81,9 @@ int main(int argc, char **argv) {
     PLAIN("allocate", MPI_File_preallocate, file, 64);
     PLAIN("truncate", MPI_File_set_size, file, LENGTH);
     PLAIN("stat", MPI_File_get_size, file, &length);
+    MPI_Info no_hints;
+    MPI_Info_create(&no_hints);
+    PLAIN("advise", MPI_File_set_info, file, no_hints);
     PLAIN("view", MPI_File_set_view, file, 100, MPI_INT, MPI_INT, "native", MPI_INFO_NULL);
     PLAIN("seek", MPI_File_seek, file, individual = 300, MPI_SEEK_SET);
     PLAIN("seek", MPI_File_seek_shared, file, shared = 600, MPI_SEEK_SET);

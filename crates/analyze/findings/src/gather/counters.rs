@@ -244,7 +244,7 @@ fn group(key: Key, sum: Sum, caller: Caller, facts: &dyn Fn(PathId) -> FileFacts
         (Layer::MpiIo, Kind::Collective) if key.op != Op::Open => format!("MPI_File_{op}_all"),
         (Layer::MpiIo, _) => format!("MPI_File_{op}"),
         (Layer::Stdio, _) => format!("f{op}"),
-        (Layer::Posix, _) => op.to_owned(),
+        _ => op.to_owned(),
     };
     let call = Call::new(name, key.layer, key.op);
     let mut files = files(&sum.files, facts);

@@ -8,6 +8,7 @@ use wakeline_summary::{
 };
 
 use super::findings::Finding;
+use super::layers::{Layer, Object};
 use super::left_out::LeftOut;
 use super::parts::{Accounting, Call, Exit, Frame, Gap, Name, Run, known, list, names};
 use super::ranks::{FileGroup, Rank, RankSpread, SlowRank};
@@ -34,6 +35,8 @@ pub fn write_report_json(out: &mut dyn Write, summary: &Summary) -> io::Result<(
         without_span: summary.without_span.into(),
         operations: list(&summary.operations),
         calls: list(&summary.calls),
+        layers: list(&summary.layers),
+        objects: list(&summary.objects),
         processes: list(&summary.processes),
         ranks: list(&summary.ranks),
         without_rank: summary.sharing.map(|_| summary.without_rank.into()),
@@ -68,6 +71,8 @@ struct Report<'a> {
     without_span: Totals,
     operations: Vec<Operation>,
     calls: Vec<CallTotals<'a>>,
+    layers: Vec<Layer>,
+    objects: Vec<Object<'a>>,
     processes: Vec<Process<'a>>,
     ranks: Vec<Rank<'a>>,
     without_rank: Option<Totals>,

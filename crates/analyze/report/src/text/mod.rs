@@ -6,6 +6,7 @@ mod diff;
 pub(crate) mod findings;
 mod gaps;
 mod info;
+mod layers;
 mod left_out;
 mod overview;
 pub(crate) mod page;

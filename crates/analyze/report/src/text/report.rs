@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use wakeline_summary::Summary;
 
 use super::page::{Page, TextStyle};
-use super::{findings, gaps, left_out, overview, ranks, sites, span_io, tables};
+use super::{findings, gaps, layers, left_out, overview, ranks, sites, span_io, tables};
 
 /// Writes the report for people, quoting source lines where the files are at hand.
 ///
@@ -28,6 +28,8 @@ pub fn write_report(out: &mut dyn Write, summary: &Summary, style: TextStyle) ->
     } else {
         span_io::table(page, summary)?;
     }
+    layers::layers(page, summary)?;
+    layers::objects(page, summary)?;
     left_out::table(page, summary)?;
     tables::processes(page, summary)?;
     gaps::section(page, &summary.gaps, &summary.runs, &summary.accounting)

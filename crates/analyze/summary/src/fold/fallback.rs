@@ -25,7 +25,7 @@ impl FallbackFiles {
     /// `counted` are the files that reached the kernel by the input's counters.
     pub(super) fn new(catalog: &Catalog, counted: impl Iterator<Item = PathId>) -> Self {
         let level = |call: &Call| match (call.op, call.layer) {
-            (Op::Read | Op::Write, layer) if layer.is_library() => MPI_IO,
+            (Op::Read | Op::Write, Layer::MpiIo) => MPI_IO,
             (Op::Read | Op::Write, Layer::Posix | Layer::Stdio) => KERNEL,
             _ => 0,
         };

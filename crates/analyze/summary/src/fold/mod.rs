@@ -23,6 +23,7 @@ use wakeline_model::{Event, Gap, Layer, Op, ProcessId, Source};
 
 use crate::filter::Selection;
 use crate::gaps::LostBlocks;
+use crate::layers::LibraryPass;
 use crate::observer::Observer;
 use crate::sums::{Role, Sums};
 use crate::{Summary, Totals};
@@ -107,6 +108,7 @@ pub(crate) struct Fold<'a> {
     pub(crate) selection: &'a Selection<'a>,
     pub(crate) rows: &'a Rows,
     pub(crate) tables: &'a Tables,
+    pub(crate) libraries: &'a LibraryPass<'a>,
     pub(crate) observer: &'a dyn Observer,
 }
 
@@ -140,7 +142,7 @@ impl Fold<'_> {
         let rank_files = RankFiles::new(self.source, &mut kept);
         let fallbacks =
             FallbackFiles::new(catalog, counted::reach_the_kernel(self.source.counters()));
-        let has_mpiio = catalog.calls.iter().any(|call| call.layer.is_library());
+        let has_mpiio = catalog.calls.iter().any(|call| call.layer == Layer::MpiIo);
         let by_process = Mutex::new(vec![Totals::default(); catalog.processes.len()]);
         let add_to_process = |block: usize, totals: Totals| {
             lock(&by_process)[blocks[block].process.index()].add(&totals);
@@ -165,6 +167,7 @@ impl Fold<'_> {
             if let Err(gap) = self.source.read_block(index, events) {
                 lock(&lost).add(index, blocks[index].events, gap);
             }
+            self.libraries.take(events);
             // A constant role compiles to a faster loop.
             let totals = if has_mpiio {
                 self.add_block(events, worker, |event, layer| Some(role(event, layer)))
@@ -304,7 +307,7 @@ type Visit<'a> = dyn Fn(usize, &mut Vec<Event>, &mut Worker<'_>) + Sync + 'a;
 pub(crate) fn role(event: &Event, layer: Layer) -> Role {
     match layer.is_library() {
         true => Role::MpiIo,
-        false if event.parents.is_empty() => Role::Direct,
+        false if event.parents.get(Layer::MpiIo).is_none() => Role::Direct,
         false => Role::Nested,
     }
 }

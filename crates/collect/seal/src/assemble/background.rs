@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use wakeline_model::{
-    CallId, Detail, Event, Layer, NameId, ParentCall, Parents, PathId, ProcessId, StackId,
+    CallId, Detail, Event, Layer, NameId, ObjectId, ParentCall, Parents, PathId, ProcessId, StackId,
 };
 
 type StoredDetail = Option<[u64; Detail::NUMBERS]>;
@@ -25,6 +25,7 @@ struct Begun {
     /// For each library, the function and the number.
     parents: [Option<(u32, u32)>; Layer::LIBRARIES.len()],
     span: Option<u32>,
+    object: Option<u32>,
     detail: StoredDetail,
 }
 
@@ -43,6 +44,7 @@ impl Begun {
             flags: event.flags,
             parents: std::array::from_fn(|index| parent(index).map(|it| (it.call.0, it.number))),
             span: event.span.map(|name| name.0),
+            object: event.object.map(|id| id.0),
             detail: event.detail.map(Detail::to_numbers),
         }
     }
@@ -68,6 +70,7 @@ impl Begun {
             flags: self.flags,
             parents,
             span: self.span.map(NameId),
+            object: self.object.map(ObjectId),
             detail: self.detail.and_then(Detail::from_numbers),
             ..Event::default()
         }
@@ -84,6 +87,9 @@ pub struct Return {
     pub requested: Option<u64>,
     pub detail: StoredDetail,
     pub ticket: Option<u64>,
+    /// The path and the object.
+    pub subject: Option<(u32, Option<u32>)>,
+    pub arguments: Option<u32>,
 }
 
 /// When a request finished, with its bytes or its negated error.

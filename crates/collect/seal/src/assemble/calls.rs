@@ -2,7 +2,7 @@
 
 use std::io;
 
-use wakeline_model::{Doing, Event, LeftOutKind, Op, PathId};
+use wakeline_model::{Doing, Event, Layer, LeftOutKind, Op, PathId};
 use wakeline_spool_format::{self as spool, Begin, Corrupt, Decoder, End, Outcome};
 
 use super::left_out;
@@ -13,9 +13,9 @@ use super::worker::Worker;
 /// For a call that is no library's.
 #[inline(always)]
 fn doing_of(event: &Event) -> Doing {
-    match event.parents.is_empty() {
-        true => Doing::FileCall,
-        false => Doing::NestedFileCall,
+    match event.parents.get(Layer::MpiIo) {
+        None => Doing::FileCall,
+        Some(_) => Doing::NestedFileCall,
     }
 }
 
@@ -96,7 +96,7 @@ impl Worker<'_> {
     }
 
     #[inline(always)]
-    fn path(&mut self, state: &mut SegmentState, file: u32) -> Result<PathId, Corrupt> {
+    pub(super) fn path(&mut self, state: &mut SegmentState, file: u32) -> Result<PathId, Corrupt> {
         let (path, id) = state.files.get_mut(file as usize).ok_or(Corrupt)?;
         Ok(*id.get_or_insert_with(|| self.shared().tables.path(path)))
     }
@@ -144,6 +144,8 @@ impl Worker<'_> {
             buffered_calls: begin.buffered_calls,
             detail: begin.detail,
             parents: state.parents,
+            object: state.object,
+            arguments: None,
             span: state.spans.position.name,
         })
     }

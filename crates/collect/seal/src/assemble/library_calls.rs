@@ -2,10 +2,13 @@
 
 use std::io;
 
-use wakeline_model::{Detail, Doing, Event, Layer, ParentCall, ProcessId};
-use wakeline_spool_format::{self as spool, Corrupt, Exit};
+use wakeline_model::{
+    ArgumentsId, Detail, Doing, Event, Layer, ObjectId, ParentCall, PathId, ProcessId,
+};
+use wakeline_spool_format::{self as spool, Corrupt, Exit, ObjectDescription};
 
 use super::background::{CallKey, Return};
+use super::objects;
 use super::segment_state::{SegmentState, Stop};
 use super::worker::Worker;
 
@@ -19,12 +22,52 @@ impl Worker<'_> {
         state: &mut SegmentState,
         layer: Layer,
         parent: Option<spool::ParentCall>,
+        file: Option<u32>,
     ) {
         let parent = parent.map(|it| ParentCall {
             call: self.call_id(it.call, it.call.op()),
             number: it.number,
         });
         state.parents = state.parents.with(layer, parent);
+        if let Some(index) = layer.library_index() {
+            state.parent_objects[index] = file.and_then(|file| Some(state.objects.get(&file)?.0));
+            state.object = state.parent_objects.iter().find_map(|it| *it);
+        }
+    }
+
+    /// Takes in the definition of a file. A group is no object of the log's.
+    pub(super) fn define_file<'a>(
+        &mut self,
+        state: &mut SegmentState<'a>,
+        bytes: &'a [u8],
+    ) -> Result<(), Corrupt> {
+        let (file, (path, rest)) = (state.files.len() as u32, ObjectDescription::split(bytes));
+        state.files.push((path, None));
+        if !rest.is_empty()
+            && let Some(it) = ObjectDescription::decode(rest).filter(|it| it.element_bytes > 0)
+        {
+            let object = objects::object(self.path(state, file)?, &it);
+            state
+                .objects
+                .insert(file, (self.shared().tables.object(object.clone()), object));
+        }
+        Ok(())
+    }
+
+    fn arguments(&mut self, bytes: &[u8]) -> Result<ArgumentsId, Corrupt> {
+        const REMEMBERED: usize = 4096;
+        if let Some(id) = self.own.arguments.get(bytes) {
+            return Ok(*id);
+        }
+        if self.own.arguments.len() == REMEMBERED {
+            self.own.arguments.clear();
+        }
+        let id = self
+            .shared()
+            .tables
+            .arguments(&objects::arguments(bytes).ok_or(Corrupt)?);
+        self.own.arguments.insert(bytes.into(), id);
+        Ok(id)
     }
 
     pub(super) fn enter_call(
@@ -57,7 +100,9 @@ impl Worker<'_> {
     ) -> Result<(), Stop> {
         let ns = self.timeline.ns(ended);
         let key = key(self.author(state, ns)?, layer, began);
-        let returned = Return {
+        let path = exit.file.map(|file| self.path(state, file)).transpose()?;
+        let object = exit.file.and_then(|file| state.objects.get(&file));
+        let mut returned = Return {
             ns,
             errno: exit.outcome.errno,
             bytes: exit.outcome.bytes,
@@ -65,7 +110,14 @@ impl Worker<'_> {
             requested: exit.requested,
             detail: exit.detail.map(Detail::to_numbers),
             ticket: exit.ticket,
+            subject: path.map(|path| (path.0, object.map(|it| it.0.0))),
+            arguments: None,
         };
+        if !exit.arguments.is_empty() {
+            let (corner, rest) = objects::split_corner(exit.arguments).ok_or(Corrupt)?;
+            returned.arguments = Some(self.arguments(rest)?.0);
+            returned.offset = object.and_then(|(_, object)| objects::offset(object, &corner));
+        }
         let entered = &mut state.entered[layer.library_index().ok_or(Corrupt)?];
         let whole = match entered.take_if(|(entered, _)| *entered == key) {
             Some((_, event)) => Some((event, returned)),
@@ -78,6 +130,10 @@ impl Worker<'_> {
 
     fn finish_call(&mut self, mut event: Event, returned: Return) -> io::Result<()> {
         event.offset = returned.offset;
+        event.arguments = returned.arguments.map(ArgumentsId);
+        if let Some((path, object)) = returned.subject {
+            (event.path, event.object) = (PathId(path), object.map(ObjectId).or(event.object));
+        }
         event.requested = returned.requested.or(event.requested);
         event.detail = returned
             .detail
@@ -94,7 +150,14 @@ impl Worker<'_> {
 
     /// Takes in a call that its thread waited for, whether or not it returned.
     pub(super) fn push_library_call(&mut self, event: Event) -> io::Result<()> {
-        self.own.time.add_event(&event, Doing::LibraryCall);
+        // Samples tell the time in the libraries above MPI-IO, whichever of their functions it is in.
+        if event
+            .parents
+            .get(Layer::MpiIo)
+            .is_some_and(|it| it.call == event.call)
+        {
+            self.own.time.add_event(&event, Doing::LibraryCall);
+        }
         self.push(event)
     }
 }

@@ -9,6 +9,7 @@ mod job;
 mod known_stacks;
 mod left_out;
 mod library_calls;
+mod objects;
 mod process_events;
 mod python;
 mod segment;

@@ -90,6 +90,16 @@ impl Worker<'_> {
                     .narrow(unix_ns, self.timeline.ns(since_ticks), ns);
                 return Ok(());
             }
+            ProcessEvent::Striped { path, components } => {
+                let (path, components) = (
+                    shared.tables.path(path),
+                    super::objects::stripe_components(components),
+                );
+                shared
+                    .tables
+                    .striping(wakeline_model::Striping { path, components });
+                return Ok(());
+            }
             ProcessEvent::Completed { ticket, result } => {
                 let whole = shared
                     .background

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use wakeline_model::{Parents, ProcessId};
+use wakeline_model::ProcessId;
 use wakeline_spool_format::{Corrupt, Decoder, Record};
 
 use super::segment_state::{Code, Position, SegmentState, Stop};
@@ -72,12 +72,14 @@ impl Worker<'_> {
                     self.enter_moved(state);
                     (state.context, state.process) = (Some(context), None);
                     state.spans.position = Position::default();
-                    state.parents = Parents::default();
+                    (state.parents, state.parent_objects, state.object) = Default::default();
                 }
-                Record::ParentCall(layer, parent) => self.set_parent(state, layer, parent),
+                Record::ParentCall(layer, parent, file) => {
+                    self.set_parent(state, layer, parent, file)
+                }
                 Record::Exit(layer, ticks, exit) => self.exit_call(state, layer, ticks, &exit)?,
                 Record::FileStatus(file, status) => self.file_status(state, file, &status)?,
-                Record::File(path) => state.files.push((path, None)),
+                Record::File(file) => self.define_file(state, file)?,
                 Record::Module(module) => {
                     let mut shared = self.shared();
                     state.modules.push(shared.module(state, &module));

@@ -2,7 +2,10 @@
 
 use std::io;
 
-use wakeline_model::{Event, Layer, ModuleId, NameId, Parents, PathId, ProcessId, StackId};
+use rustc_hash::FxHashMap;
+use wakeline_model::{
+    Event, Layer, ModuleId, NameId, Object, ObjectId, Parents, PathId, ProcessId, StackId,
+};
 use wakeline_spool_format::{self as spool, Context, Corrupt, Nesting};
 
 use super::background::CallKey;
@@ -18,6 +21,11 @@ pub(super) struct SegmentState<'a> {
     /// Entered in the tree at the context's first record, which gives it a time.
     pub process: Option<ProcessId>,
     pub parents: Parents,
+    /// The objects that those are on, and the innermost of them.
+    pub parent_objects: [Option<ObjectId>; Layer::LIBRARIES.len()],
+    pub object: Option<ObjectId>,
+    /// By file, for those that were defined with one.
+    pub objects: FxHashMap<u32, (ObjectId, Object)>,
     /// For each library, the call that the segment has entered and not left.
     pub entered: [Option<(CallKey, Event)>; Layer::LIBRARIES.len()],
     /// Entered in the log at first use, so that a withdrawn call leaves no trace.

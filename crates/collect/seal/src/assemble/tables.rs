@@ -1,12 +1,13 @@
 //! The log's tables: each distinct call, path, module, address and stack once.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use indexmap::{Equivalent, IndexSet};
 use rustc_hash::FxBuildHasher;
 use wakeline_model::{
-    Call, CallId, Catalog, Frame, Location, LocationId, Module, ModuleId, NameId, Op, PathId,
-    Stack, StackId,
+    Arguments, ArgumentsId, Call, CallId, Catalog, Frame, Location, LocationId, Module, ModuleId,
+    NameId, Object, ObjectId, Op, PathId, Stack, StackId, Striping,
 };
 use wakeline_wake::Writer;
 
@@ -82,6 +83,13 @@ pub struct Tables {
     calls: Table<Call>,
     paths: Table<Vec<u8>>,
     pub files: Files,
+    stripes: Table<Striping>,
+    /// Without the lengths of their first dimensions, which grow.
+    objects: Table<Object>,
+    lengths: Vec<u64>,
+    /// The objects that the log lacks, or has with a shorter length.
+    grown: BTreeSet<u32>,
+    arguments: Table<Arguments>,
     modules: Table<Module>,
     locations: Table<LocationKey>,
     /// By the low bits of the address. New stacks are mostly made of old locations.
@@ -98,10 +106,16 @@ impl Tables {
             .into_iter()
             .enumerate()
             .map(LocationKey::of);
+        let (objects, lengths) = catalog.objects.into_iter().map(Object::into_key).unzip();
         Self {
             calls: Table::resumed(catalog.calls),
             paths: Table::resumed(catalog.paths),
             files: Files::new(is_on_node),
+            stripes: Table::resumed(catalog.stripes),
+            objects: Table::resumed(objects),
+            lengths,
+            grown: BTreeSet::new(),
+            arguments: Table::resumed(catalog.arguments),
             modules: Table::resumed(catalog.modules),
             locations: Table::resumed(locations.collect()),
             recent_locations: vec![None; RECENT_LOCATIONS],
@@ -124,6 +138,26 @@ impl Tables {
 
     pub fn path(&mut self, path: &[u8]) -> PathId {
         PathId(self.paths.id(path, <[u8]>::to_vec))
+    }
+
+    pub fn striping(&mut self, striping: Striping) {
+        self.stripes.entries.insert(striping);
+    }
+
+    pub fn object(&mut self, object: Object) -> ObjectId {
+        let (key, length) = object.into_key();
+        let id = self.objects.id(&key, Object::clone);
+        match self.lengths.get_mut(id as usize) {
+            Some(known) if *known >= length => return ObjectId(id),
+            Some(known) => *known = length,
+            None => self.lengths.push(length),
+        }
+        self.grown.insert(id);
+        ObjectId(id)
+    }
+
+    pub fn arguments(&mut self, arguments: &Arguments) -> ArgumentsId {
+        ArgumentsId(self.arguments.id(arguments, Arguments::clone))
     }
 
     pub fn name(&mut self, name: &str) -> NameId {
@@ -182,6 +216,15 @@ impl Tables {
         log.add_paths(&paths)?;
         paths.iter().for_each(|path| self.files.add_path(path));
         self.files.flush(log)?;
+        log.add_stripes(&Vec::from_iter(self.stripes.unwritten().cloned()))?;
+        let grown = std::mem::take(&mut self.grown)
+            .into_iter()
+            .filter_map(|id| {
+                let object = self.objects.get(id)?.clone();
+                Some((ObjectId(id), object.with_length(self.lengths[id as usize])))
+            });
+        log.put_objects(&Vec::from_iter(grown))?;
+        log.add_arguments(&Vec::from_iter(self.arguments.unwritten().cloned()))?;
         log.add_names(&self.names.unwritten().collect::<Vec<_>>())?;
         log.add_modules(&self.modules.unwritten().cloned().collect::<Vec<_>>())?;
         let (mut locations, mut symbols) = (Vec::new(), Vec::new());

@@ -3,7 +3,8 @@
 use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use wakeline_model::{CallId, Event, Op, Span};
+use rustc_hash::FxHashMap;
+use wakeline_model::{ArgumentsId, CallId, Event, Op, Span};
 use wakeline_spool_format::Call;
 use wakeline_wake::Packer;
 
@@ -23,6 +24,8 @@ pub struct Workspace {
     pub segment_spans: SegmentSpans,
     /// The ids of the spool's calls, by call and then by operation.
     call_ids: Vec<Option<CallId>>,
+    /// The ids of recent arguments, by their bytes after the corner.
+    pub arguments: FxHashMap<Box<[u8]>, ArgumentsId>,
 }
 
 impl Workspace {
@@ -33,6 +36,7 @@ impl Workspace {
             spans: Vec::new(),
             time: TimeSlices::default(),
             segment_spans: SegmentSpans::default(),
+            arguments: FxHashMap::default(),
             call_ids: vec![None; Call::ALL.len() * Op::ALL.len()],
         })
     }

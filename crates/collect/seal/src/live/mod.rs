@@ -181,6 +181,7 @@ impl Sealer {
             std::path::absolute(&options.spool).map_err(Error::on("find", &options.spool))?;
         let taken = manifest.write(&spool)?.next_multiple_of(BLOCK_BYTES);
         let settings = Settings {
+            has_lustre: Path::new("/sys/fs/lustre").exists(),
             nonce: manifest.start_unix_ns ^ u64::from(std::process::id()) << 40,
             clock,
             stacks: options.stacks,

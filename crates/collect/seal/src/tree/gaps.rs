@@ -70,6 +70,10 @@ impl GapReason {
                 "untraced",
                 "`wordexp` ran a command with a cleared environment, so that command's I/O is missing",
             ),
+            Self::Unseen(Unseen::Library) => (
+                "library",
+                "a copy of HDF5, netCDF or PnetCDF could not be hooked, so its calls are missing; the calls beneath them are there",
+            ),
             Self::Outlived => (
                 "outlived",
                 "still running when the log was sealed, so later I/O is missing; use --linger to wait longer",

@@ -72,6 +72,7 @@ pub fn kinds(catalog: &Catalog) -> Vec<Kind> {
         Layer::Posix => posix(call),
         Layer::Stdio => stdio(call).map_or(Kind::Uncounted, Kind::Stdio),
         Layer::MpiIo => mpiio(call).map_or(Kind::Uncounted, Kind::MpiIo),
+        _ => Kind::Uncounted,
     };
     catalog.calls.iter().map(kind).collect()
 }

@@ -15,7 +15,7 @@ fn name(layer: Layer) -> &'static [u8] {
     match layer {
         Layer::Posix => b"heatmap:POSIX",
         Layer::Stdio => b"heatmap:STDIO",
-        Layer::MpiIo => b"heatmap:MPIIO",
+        _ => b"heatmap:MPIIO",
     }
 }
 

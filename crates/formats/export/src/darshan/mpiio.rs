@@ -44,7 +44,13 @@ impl MpiFile {
             }
             MpiIo::View => {
                 self.plain[mpiio::VIEWS] += 1;
-                if event.detail == Some(Detail::MpiView { has_hints: true }) {
+                if matches!(
+                    event.detail,
+                    Some(Detail::MpiView {
+                        has_hints: true,
+                        ..
+                    })
+                ) {
                     self.plain[mpiio::HINTS] += 1;
                     self.times.meta.add(call);
                 }

@@ -102,7 +102,7 @@ impl<'a> State<'a> {
         let module = match layer {
             Layer::Posix => Module::DxtPosix,
             Layer::MpiIo => Module::DxtMpiIo,
-            Layer::Stdio => return Ok(()),
+            _ => return Ok(()),
         };
         let path = event.path;
         let track = (TraceKey { module, rank, path }, direction);

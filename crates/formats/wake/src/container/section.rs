@@ -60,6 +60,9 @@ kinds! {
     TENSOR_DATA = 21 "tensor_data",
     RETRACTIONS = 22 "retractions",
     FILES = 23 "files",
+    OBJECTS = 24 "objects",
+    ARGUMENTS = 25 "arguments",
+    STRIPES = 26 "stripes",
     TIME = 32 "time",
 }
 

@@ -6,7 +6,7 @@ use wakeline_varint::{apply, difference};
 use super::column::ColumnWriter;
 use super::row::{COLUMNS, Predictor, Row, START_TAG, THREAD_SLOTS};
 use super::sparse::Sparse;
-use super::{BATCH_ROWS, Summary, changed_bits, detail, extend_columns, parents, span};
+use super::{BATCH_ROWS, Summary, changed_bits, detail, extend_columns, ids, parents};
 use crate::container::compression::FrameBreak;
 
 /// The events of one process that will make one block, for a [`Packer`](crate::Packer).
@@ -22,6 +22,8 @@ pub struct EventBlock {
     first_in_slot: [Option<u16>; THREAD_SLOTS],
     parents: parents::Encoder,
     spans: Sparse<1>,
+    objects: Sparse<1>,
+    arguments: Sparse<1>,
     details: Sparse<{ detail::COLUMNS }>,
 }
 
@@ -37,6 +39,8 @@ impl EventBlock {
             first_in_slot: [None; THREAD_SLOTS],
             parents: parents::Encoder::default(),
             spans: Sparse::default(),
+            objects: Sparse::default(),
+            arguments: Sparse::default(),
             details: Sparse::default(),
         }
     }
@@ -59,7 +63,13 @@ impl EventBlock {
             self.parents.push(index, event.parents);
         }
         if let Some(name) = event.span {
-            self.spans.push(index, span::row_of(name));
+            self.spans.push(index, ids::row_of(name.0));
+        }
+        if let Some(object) = event.object {
+            self.objects.push(index, ids::row_of(object.0));
+        }
+        if let Some(arguments) = event.arguments {
+            self.arguments.push(index, ids::row_of(arguments.0));
         }
         if let Some(detail) = event.detail {
             self.details.push(index, detail.to_numbers());
@@ -95,7 +105,10 @@ impl EventBlock {
         }
         let rows = self.starts.len();
         self.parents.encode(rows, payload, breaks);
-        self.spans.encode(span::TAG, rows, payload, breaks);
+        self.spans.encode(ids::SPAN_TAG, rows, payload, breaks);
+        self.objects.encode(ids::OBJECT_TAG, rows, payload, breaks);
+        self.arguments
+            .encode(ids::ARGUMENTS_TAG, rows, payload, breaks);
         (self.details).encode(detail::FIRST_TAG, rows, payload, breaks);
     }
 }

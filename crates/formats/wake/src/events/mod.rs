@@ -4,13 +4,13 @@
 mod block;
 pub(crate) mod column;
 mod detail;
+mod ids;
 mod parents;
 mod row;
-mod span;
 mod sparse;
 mod summary;
 
-use wakeline_model::Event;
+use wakeline_model::{ArgumentsId, Event, NameId, ObjectId};
 
 use crate::error::{Fault, ensure};
 use crate::wire::Cursor;
@@ -26,7 +26,7 @@ pub const BLOCK_EVENTS: usize = 8192;
 pub(crate) const BATCH_ROWS: usize = 128;
 
 /// One more than the highest tag of a column.
-const TAGS: usize = detail::FIRST_TAG + detail::COLUMNS;
+const TAGS: usize = parents::TAGS[parents::TAGS.len() - 1] + 2;
 
 pub(crate) fn extend_columns<const N: usize>(columns: &mut [ColumnWriter], rows: &[[u64; N]]) {
     for (at, (column, changed)) in columns.iter_mut().zip(changed_bits(rows)).enumerate() {
@@ -77,7 +77,25 @@ pub(crate) fn decode(
     let appended = &mut events[block_start..];
     all_valid &= parents::decode(&columns, appended, summary.needs().calls);
     detail::decode(&columns[detail::FIRST_TAG..], appended);
-    all_valid &= span::decode(&columns[span::TAG], appended, summary.needs().names);
+    let needs = summary.needs();
+    all_valid &= ids::decode(
+        &columns[ids::SPAN_TAG],
+        appended,
+        needs.names,
+        |event, id| event.span = id.map(NameId),
+    );
+    all_valid &= ids::decode(
+        &columns[ids::OBJECT_TAG],
+        appended,
+        needs.objects,
+        |event, id| event.object = id.map(ObjectId),
+    );
+    all_valid &= ids::decode(
+        &columns[ids::ARGUMENTS_TAG],
+        appended,
+        needs.arguments,
+        |event, id| event.arguments = id.map(ArgumentsId),
+    );
     ensure(all_valid, "an id or a time in it is out of range")
 }
 

@@ -13,7 +13,7 @@ const LAYERS: usize = Layer::LIBRARIES.len();
 
 /// For each layer, the column of the function's id plus 1, or 0 for none. The next has the call's
 /// number, as a difference from the last.
-const TAGS: [usize; LAYERS] = [14];
+pub(super) const TAGS: [usize; LAYERS] = [14, 29, 31, 33];
 
 #[derive(Default)]
 pub(super) struct Encoder([(Sparse<2>, u64); LAYERS]);

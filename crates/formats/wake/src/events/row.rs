@@ -150,6 +150,8 @@ impl Predictor {
             detail: None,
             parents: Default::default(),
             span: None,
+            object: None,
+            arguments: None,
         }
     }
 }

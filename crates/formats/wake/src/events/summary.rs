@@ -20,6 +20,8 @@ pub(crate) struct Summary {
     paths: usize,
     stacks: usize,
     names: usize,
+    objects: usize,
+    arguments: usize,
 }
 
 impl Summary {
@@ -36,6 +38,8 @@ impl Summary {
             paths: 0,
             stacks: 0,
             names: 0,
+            objects: 0,
+            arguments: 0,
         }
     }
 
@@ -48,13 +52,17 @@ impl Summary {
         self.block.first_start_ns = self.block.first_start_ns.min(event.start_ns);
         self.block.last_start_ns = self.block.last_start_ns.max(event.start_ns);
         reach(&mut self.calls, Some(event.call.index()));
-        for (_, parent) in event.parents.iter() {
-            reach(&mut self.calls, Some(parent.call.index()));
+        if !event.parents.is_empty() {
+            for (_, parent) in event.parents.iter() {
+                reach(&mut self.calls, Some(parent.call.index()));
+            }
         }
         reach(&mut self.paths, Some(event.path.index()));
         reach(&mut self.paths, event.other_path.map(|id| id.index()));
         reach(&mut self.stacks, event.stack.map(|id| id.index()));
         reach(&mut self.names, event.span.map(|id| id.index()));
+        reach(&mut self.objects, event.object.map(|id| id.index()));
+        reach(&mut self.arguments, event.arguments.map(|id| id.index()));
     }
 
     pub fn needs(&self) -> Lengths {
@@ -63,6 +71,8 @@ impl Summary {
             paths: self.paths,
             stacks: self.stacks,
             names: self.names,
+            objects: self.objects,
+            arguments: self.arguments,
             processes: self.block.process.index() + 1,
             ..Lengths::default()
         }
@@ -88,7 +98,7 @@ impl Summary {
         out.count(self.calls);
         out.count(self.paths);
         out.count(self.stacks);
-        out.trailing_count(self.names);
+        out.trailing_counts(&[self.names, self.objects, self.arguments]);
         out
     }
 
@@ -113,6 +123,8 @@ impl Summary {
             paths: from.number()?,
             stacks: from.number()?,
             names: from.trailing_count()?,
+            objects: from.trailing_count()?,
+            arguments: from.trailing_count()?,
         })
     }
 }

@@ -13,7 +13,7 @@ use crate::container::section::{Fetcher, Kind, Section};
 use crate::error::{Fault, ensure};
 use crate::events::Summary;
 use crate::records::{self, RecordSummary};
-use crate::tables::{Lengths, entries, files, left_out, loss, run, symbols};
+use crate::tables::{Lengths, entries, files, left_out, loss, objects, run, symbols};
 use crate::wire::Cursor;
 
 /// One part, in its own ids and times.
@@ -75,7 +75,12 @@ impl<'a> Loader<'a> {
             let label = label(position);
             let refers = matches!(
                 label.kind,
-                Kind::EVENTS | Kind::SYMBOLS | Kind::FILES | Kind::CHECKPOINT
+                Kind::EVENTS
+                    | Kind::SYMBOLS
+                    | Kind::FILES
+                    | Kind::OBJECTS
+                    | Kind::STRIPES
+                    | Kind::CHECKPOINT
             );
             (label.part, refers || records::kind_in(label.kind).is_some())
         });
@@ -171,6 +176,8 @@ impl Builder<'_> {
         placeholders.pad(&mut catalog.locations, needed.locations)?;
         placeholders.pad(&mut catalog.stacks, needed.stacks)?;
         placeholders.pad(&mut catalog.names, needed.names)?;
+        placeholders.pad(&mut catalog.objects, needed.objects)?;
+        placeholders.pad(&mut catalog.arguments, needed.arguments)?;
         placeholders.pad(&mut catalog.processes, needed.processes)
     }
 
@@ -240,14 +247,33 @@ impl Builder<'_> {
                         ..file
                     }));
             }
+            Kind::ARGUMENTS => {
+                _ = increment.extend(&mut catalog.arguments, payload, objects::decode_arguments)?
+            }
+            Kind::OBJECTS => {
+                for (id, object) in
+                    payload.repeat(increment.summary.number()?, objects::decode_object)?
+                {
+                    self.placeholders
+                        .pad(&mut catalog.paths, object.path.index() + 1)?;
+                    self.placeholders
+                        .put(&mut catalog.objects, id.index(), object)?;
+                }
+            }
+            Kind::STRIPES => {
+                for striping in
+                    payload.repeat(increment.summary.number()?, objects::decode_striping)?
+                {
+                    self.placeholders
+                        .pad(&mut catalog.paths, striping.path.index() + 1)?;
+                    catalog.stripes.push(striping);
+                }
+            }
             Kind::PROCESSES => {
                 let count = increment.summary.number()?;
                 for (id, process) in payload.repeat(count, entries::decode_process)? {
-                    self.placeholders.pad(&mut catalog.processes, id.index())?;
-                    match catalog.processes.get_mut(id.index()) {
-                        Some(known) => *known = process,
-                        None => catalog.processes.push(process),
-                    }
+                    self.placeholders
+                        .put(&mut catalog.processes, id.index(), process)?;
                 }
             }
             kind => unreachable!("`load` handles {kind} sections itself"),

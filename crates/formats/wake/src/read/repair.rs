@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use wakeline_model::{Call, Catalog, Layer, Location, Module, Op, Process, Stack};
+use wakeline_model::{
+    Arguments, Call, Catalog, Layer, Location, Module, Object, Op, PathId, Process, Stack,
+};
 
 use super::Problems;
 use crate::error::{Fault, ensure};
@@ -50,6 +52,27 @@ impl Entry for Vec<u8> {
 impl Entry for String {
     fn placeholder(id: LostId) -> Self {
         format!("(lost name {id})")
+    }
+}
+
+impl Entry for Object {
+    fn placeholder(id: LostId) -> Self {
+        Self {
+            layer: Layer::Posix,
+            path: PathId(0),
+            name: format!("(lost object {id})"),
+            element_bytes: 0,
+            shape: Vec::new(),
+            chunk: Vec::new(),
+            filters: Vec::new(),
+            cache_bytes: 0,
+        }
+    }
+}
+
+impl Entry for Arguments {
+    fn placeholder(_: LostId) -> Self {
+        Self::Unknown
     }
 }
 
@@ -106,6 +129,16 @@ impl Placeholders {
         self.used
     }
 
+    /// Replaces the entry with this id, or else adds it.
+    pub fn put<T: Entry>(&mut self, table: &mut Vec<T>, id: usize, entry: T) -> Result<(), Fault> {
+        self.pad(table, id)?;
+        match table.get_mut(id) {
+            Some(known) => *known = entry,
+            None => table.push(entry),
+        }
+        Ok(())
+    }
+
     /// Makes `table` at least `length` long.
     pub fn pad<T: Entry>(&mut self, table: &mut Vec<T>, length: usize) -> Result<(), Fault> {
         let missing = length.saturating_sub(table.len());
@@ -125,6 +158,13 @@ pub(super) fn repair_references(
     problems: &mut Problems,
 ) {
     let mut removed = 0;
+    // A placeholder for an object names the first path.
+    if !catalog.objects.is_empty() && catalog.paths.is_empty() {
+        catalog.paths.push(Entry::placeholder(LostId {
+            id: 0,
+            part: placeholders.part,
+        }));
+    }
     for stack in &mut catalog.stacks {
         let mut ids = stack.locations.iter().map(|id| id.index());
         let locations = &mut catalog.locations;

@@ -4,11 +4,12 @@ pub(crate) mod entries;
 pub(crate) mod files;
 pub(crate) mod left_out;
 pub(crate) mod loss;
+pub(crate) mod objects;
 pub(crate) mod retractions;
 pub(crate) mod run;
 pub(crate) mod symbols;
 
-use wakeline_model::{CallId, Catalog, NameId, PathId, StackId};
+use wakeline_model::{ArgumentsId, CallId, Catalog, NameId, ObjectId, PathId, StackId};
 
 use crate::error::Fault;
 use crate::wire::{Cursor, Put};
@@ -19,6 +20,8 @@ pub(crate) struct IdMaps {
     pub paths: Box<[PathId]>,
     pub stacks: Box<[StackId]>,
     pub names: Box<[NameId]>,
+    pub objects: Box<[ObjectId]>,
+    pub arguments: Box<[ArgumentsId]>,
 }
 
 /// How many entries each table has, or must have for some section's ids to be in range.
@@ -31,6 +34,8 @@ pub(crate) struct Lengths {
     pub stacks: usize,
     pub processes: usize,
     pub names: usize,
+    pub objects: usize,
+    pub arguments: usize,
 }
 
 impl Lengths {
@@ -43,10 +48,12 @@ impl Lengths {
             stacks: catalog.stacks.len(),
             processes: catalog.processes.len(),
             names: catalog.names.len(),
+            objects: catalog.objects.len(),
+            arguments: catalog.arguments.len(),
         }
     }
 
-    fn all(&self) -> [usize; 6] {
+    fn all(&self) -> [usize; 9] {
         [
             self.calls,
             self.paths,
@@ -54,18 +61,21 @@ impl Lengths {
             self.locations,
             self.stacks,
             self.processes,
+            self.names,
+            self.objects,
+            self.arguments,
         ]
     }
 
     pub fn covers(&self, needed: &Self) -> bool {
         std::iter::zip(self.all(), needed.all()).all(|(has, needs)| has >= needs)
-            && self.names >= needed.names
     }
 
     pub fn encode(&self) -> Vec<u8> {
         let mut out = Vec::new();
-        self.all().into_iter().for_each(|length| out.count(length));
-        out.trailing_count(self.names);
+        let all = self.all();
+        all[..6].iter().for_each(|length| out.count(*length));
+        out.trailing_counts(&all[6..]);
         out
     }
 
@@ -79,6 +89,8 @@ impl Lengths {
             stacks: from.number()?,
             processes: from.number()?,
             names: from.trailing_count()?,
+            objects: from.trailing_count()?,
+            arguments: from.trailing_count()?,
         })
     }
 }

@@ -4,8 +4,8 @@ use std::borrow::Borrow;
 use std::io::{self, Write};
 
 use wakeline_model::{
-    Accounting, Call, Catalog, Event, File, Frame, Gap, LeftOut, Location, LocationId, Module,
-    Mount, Process, ProcessId, Run, Span, Stack,
+    Accounting, Arguments, Call, Catalog, Event, File, Frame, Gap, LeftOut, Location, LocationId,
+    Module, Mount, Object, ObjectId, Process, ProcessId, Run, Span, Stack, Striping,
 };
 
 use super::Packer;
@@ -15,7 +15,7 @@ use crate::Retractions;
 use crate::container::index::Index;
 use crate::container::{file_header, section::Kind};
 use crate::events::{BLOCK_EVENTS, EventBlock};
-use crate::tables::{Lengths, entries, files, run, symbols};
+use crate::tables::{Lengths, entries, files, objects, run, symbols};
 use crate::wire::Put;
 
 /// A table section ends at this many entries, which limits what one damaged byte costs.
@@ -105,6 +105,36 @@ impl<W: Write> Writer<W> {
             .try_for_each(|files| self.append(Kind::FILES, &files::encode(mounts, files)))
     }
 
+    /// Says how files were spread.
+    pub fn add_stripes(&mut self, stripes: &[Striping]) -> io::Result<()> {
+        let known = stripes
+            .iter()
+            .all(|it| it.path.index() < self.lengths.paths);
+        require(known, "a striped file's path is not in the log yet")?;
+        self.append_counted(Kind::STRIPES, stripes, objects::encode_striping)
+    }
+
+    /// Replaces objects or adds the next ones, given in order of id.
+    pub fn put_objects(&mut self, objects: &[(ObjectId, Object)]) -> io::Result<()> {
+        let mut length = self.lengths.objects;
+        for (id, object) in objects {
+            let fits = id.index() <= length && object.path.index() < self.lengths.paths;
+            require(
+                fits,
+                "an object's id was skipped, or its path is not in the log yet",
+            )?;
+            length = length.max(id.index() + 1);
+        }
+        self.lengths.objects = length;
+        self.append_counted(Kind::OBJECTS, objects, objects::encode_object)
+    }
+
+    /// Extends the table of arguments.
+    pub fn add_arguments(&mut self, arguments: &[Arguments]) -> io::Result<()> {
+        let (length, encode) = (&mut self.lengths.arguments, objects::encode_arguments);
+        extend(&mut self.sink, Kind::ARGUMENTS, length, arguments, encode)
+    }
+
     /// Extends the table of names.
     pub fn add_names(&mut self, names: &[impl AsRef<str>]) -> io::Result<()> {
         let length = &mut self.lengths.names;
@@ -163,17 +193,10 @@ impl<W: Write> Writer<W> {
         let known = parents.all(|id| id.index() < length);
         require(known, "a process's parent is not in the log yet")?;
 
-        let mut rest = sorted.as_slice();
-        while !rest.is_empty() {
-            let (count, payload) = fill_section(&mut rest, |out, (id, process)| {
-                entries::encode_process(out, *id, process);
-            });
-            let mut summary = Vec::new();
-            summary.count(count);
-            self.sink.append(Kind::PROCESSES, summary, &payload, &[])?;
-        }
         self.lengths.processes = length;
-        Ok(())
+        self.append_counted(Kind::PROCESSES, &sorted, |out, (id, process)| {
+            entries::encode_process(out, *id, process)
+        })
     }
 
     /// Writes events of one process, in blocks of at most [`BLOCK_EVENTS`].
@@ -229,6 +252,11 @@ impl<W: Write> Writer<W> {
         self.add_calls(&catalog.calls)?;
         self.add_paths(&catalog.paths)?;
         self.add_files(&catalog.mounts, &catalog.files)?;
+        self.add_stripes(&catalog.stripes)?;
+        self.put_objects(&Vec::from_iter(
+            (0..).map(ObjectId).zip(catalog.objects.clone()),
+        ))?;
+        self.add_arguments(&catalog.arguments)?;
         self.add_names(&catalog.names)?;
         self.add_modules(&catalog.modules)?;
         self.add_locations(&catalog.locations)?;
@@ -263,6 +291,22 @@ impl<W: Write> Writer<W> {
     /// Seals the log with its index and footer, and flushes the output.
     pub fn finish(self) -> io::Result<W> {
         self.sink.finish()
+    }
+
+    /// Appends entries in sections whose summary is their count.
+    fn append_counted<T>(
+        &mut self,
+        kind: Kind,
+        mut entries: &[T],
+        encode: impl Fn(&mut Vec<u8>, &T),
+    ) -> io::Result<()> {
+        while !entries.is_empty() {
+            let (count, payload) = fill_section(&mut entries, &encode);
+            let mut summary = Vec::new();
+            summary.count(count);
+            self.sink.append(kind, summary, &payload, &[])?;
+        }
+        Ok(())
     }
 
     fn append(&mut self, kind: Kind, payload: &[u8]) -> io::Result<()> {

@@ -47,7 +47,10 @@ fn detail() -> impl Strategy<Value = Detail> {
             mode,
             has_hints
         }),
-        any::<bool>().prop_map(|has_hints| Detail::MpiView { has_hints }),
+        any::<bool>().prop_map(|has_hints| Detail::MpiView {
+            has_hints,
+            shape: None
+        }),
     ]
 }
 
@@ -74,6 +77,8 @@ prop_compose! {
             flags, buffered_calls, detail,
             parents: Parents::default().with(Layer::MpiIo, mpi_call.map(|(call, number)| ParentCall { call: CallId(call), number: number as u32 })),
             span: None,
+            object: None,
+            arguments: None,
         }
     }
 }

@@ -9,6 +9,7 @@ mod path;
 mod position;
 mod seeks;
 mod stream_tally;
+mod stripes;
 mod table;
 mod unshared;
 
@@ -17,9 +18,10 @@ pub use audit::{audit, audit_closed, audit_range};
 pub use descriptor::Descriptor;
 pub use filter::{is_recorded, logged_name};
 pub use names::{is_within, kernel_name};
-pub use path::Path;
+pub use path::{LeasedText, Path};
 pub use position::{After, At, Before, note_sharing, note_unseen_moves, sharing_epoch};
 pub use stream_tally::{Direction, has_one_thread, watch_threads};
+pub use stripes::note_stripes;
 pub use table::{
     duplicate, end_vfork, entry, existing, forget, forget_range, known, recorded,
     reset_buffered_calls, set_append, with_unreported_calls,

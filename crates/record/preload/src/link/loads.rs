@@ -8,7 +8,7 @@ use core::ffi::{c_int, c_void};
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::elf::{Locked, initial, locked};
-use super::{offers, private};
+use super::{hooks, offers, private};
 use crate::calls::BYTES_PER_OBJECT;
 use crate::kernel_counts::discount_reads;
 use crate::mpi::message_files;
@@ -43,6 +43,7 @@ fn notice(list: &Locked) {
     for object in list.objects().skip(known) {
         message_files::notice_object(&object.exports());
     }
+    hooks::hook_libraries(list.objects().skip(known), has_unloaded);
     if earlier == 0 {
         list.count_initial();
         offers::withdraw_undefined();

@@ -110,5 +110,6 @@ macro_rules! versioned {
 
 // Last, because they use the macros above.
 mod elf;
+mod hooks;
 mod loads;
 mod sanitizer;

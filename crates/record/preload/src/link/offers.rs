@@ -66,7 +66,7 @@ pub fn replaced(name: &str, version: &str) -> Option<&'static AtomicUsize> {
     REPLACED.get(own.find(name.as_bytes(), version.as_bytes())?.index())
 }
 
-fn is_function(symbol: &Symbol) -> bool {
+pub fn is_function(symbol: &Symbol) -> bool {
     symbol.entry().st_info & 0xf == STT_FUNC
 }
 
@@ -96,7 +96,7 @@ fn find_definitions<'a>(
 }
 
 /// Changes what the loader has bound: `change` is given each reference and its present target.
-fn rebind<'a>(
+pub fn rebind<'a>(
     objects: impl Iterator<Item = &'a LinkMap>,
     change: impl Fn(&Symbol, usize) -> Option<usize>,
 ) {

@@ -8,22 +8,63 @@ use wakeline_recorder::{CallArgs, FileName, LibraryCall, active, clock, count_lo
 use wakeline_spool_format::{Call, Detail, Exit, Op};
 
 use super::Invocation;
+use super::hints::{hints, view_shape};
 use super::message_files::with_mpi_file;
 use super::open_files::{FILES, File};
 use crate::files::{Path, is_recorded};
 use crate::memory;
 
-/// Makes the call, and records it with no more than its result.
+/// Makes the call, and records it with what can be asked once it has succeeded.
 fn record(args: &CallArgs, invocation: &Invocation) -> c_int {
     let call = LibraryCall::enter(args);
     let code = invocation.proceed();
     let (ended, mut exit) = (clock::ticks(), Exit::default());
     exit.outcome.errno = invocation.mpi.errno(code);
-    if args.op == Op::Open && code == 0 {
-        exit.detail = open_detail(invocation);
-    }
+    let (mpi, given) = (invocation.mpi, invocation.arguments);
+    // SAFETY: the library has just accepted the arguments, and stored the handle of an open.
+    let hints = unsafe {
+        match args.op {
+            _ if code != 0 => None,
+            Op::Open => {
+                exit.detail = open_detail(invocation);
+                hints(mpi, *(given[4] as *const Handle), given[3])
+            }
+            Op::View => {
+                exit.detail = view_detail(invocation);
+                mpi.is_info(given[5])
+                    .then(|| hints(mpi, given[0], given[5]))
+                    .flatten()
+            }
+            Op::Advise => hints(mpi, given[0], given[1]),
+            _ => None,
+        }
+    };
+    exit.arguments = hints.as_ref().map_or(&[], |text| text.as_bytes());
     call.exit(ended, &exit);
     code
+}
+
+/// # Safety
+///
+/// The invocation is an `MPI_File_set_view` that has succeeded.
+unsafe fn view_detail(invocation: &Invocation) -> Option<Detail> {
+    let (mpi, [handle, _, element_type, file_type, _, info]) =
+        (invocation.mpi, invocation.arguments);
+    let file = File::find(handle)?;
+    // SAFETY: the caller's promise.
+    let [bytes, element] =
+        [file_type, element_type].map(|it| unsafe { mpi.type_bytes(it) }.unwrap_or(0));
+    file.has_empty_view.store(bytes == 0, Relaxed);
+    // SAFETY: it is called only if the file has positions.
+    let offset_of = |position: u64| unsafe { mpi.byte_offset(handle, position.try_into().ok()?) };
+    let shape = file
+        .has_positions()
+        .then(|| view_shape(bytes, element, offset_of))
+        .flatten();
+    Some(Detail::MpiView {
+        has_hints: mpi.is_info(info),
+        shape,
+    })
 }
 
 /// For an `MPI_File_open` that has succeeded.
@@ -38,7 +79,7 @@ fn open_detail(invocation: &Invocation) -> Option<Detail> {
 }
 
 /// A name without a prefix such as `lustre:`, by which ROMIO is told the file system.
-fn without_prefix(name: *const c_char) -> *const c_char {
+pub fn without_prefix(name: *const c_char) -> *const c_char {
     const SYSTEMS: [&[u8]; 12] = [
         b"ufs", b"nfs", b"lustre", b"gpfs", b"pvfs2", b"panfs", b"xfs", b"daos", b"ime",
         b"quobyte", b"beegfs", b"testfs",
@@ -117,7 +158,7 @@ fn close(call: Call, invocation: &Invocation) -> c_int {
 }
 
 fn on_file(call: Call, invocation: &Invocation) -> c_int {
-    let [handle, second, _, file_type, _, info] = invocation.arguments;
+    let [handle, second, .., info] = invocation.arguments;
     let Some(file) = File::find(handle) else {
         return invocation.proceed();
     };
@@ -127,14 +168,9 @@ fn on_file(call: Call, invocation: &Invocation) -> c_int {
     args.requested = requested;
     args.detail = (op == Op::View).then(|| Detail::MpiView {
         has_hints: invocation.mpi.is_info(info),
+        shape: None,
     });
-    let code = record(&args, invocation);
-    if op == Op::View && code == 0 {
-        // SAFETY: the library has just accepted the type.
-        let bytes = unsafe { invocation.mpi.type_bytes(file_type) };
-        file.has_empty_view.store(bytes.unwrap_or(0) == 0, Relaxed);
-    }
-    code
+    record(&args, invocation)
 }
 
 mpi_io!(MPI_File_open = open);
@@ -142,5 +178,5 @@ mpi_io!(MPI_File_delete = delete);
 mpi_io!(MPI_File_close = close);
 mpi_io!(
     MPI_File_sync MPI_File_set_view MPI_File_set_size MPI_File_preallocate MPI_File_get_size
-    MPI_File_seek MPI_File_seek_shared = on_file
+    MPI_File_set_info MPI_File_seek MPI_File_seek_shared = on_file
 );

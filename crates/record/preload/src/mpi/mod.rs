@@ -30,6 +30,7 @@ macro_rules! mpi_io {
 }
 
 mod files;
+mod hints;
 mod job;
 pub mod message_files;
 mod open_files;
@@ -43,6 +44,7 @@ use wakeline_mpi_abi::{Mpi, Symbols};
 
 use crate::link::{Next, find_beside, first_definition};
 use crate::memory::{errno, set_errno};
+pub use files::without_prefix;
 pub use job::start;
 pub use transfers::notice_buffer;
 

@@ -6,6 +6,7 @@
 mod filter;
 
 use core::ffi::{c_int, c_uint};
+use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use wakeline_recorder::{Scratch, clock, stop_for_sandbox, sys, with_writer};
 
@@ -41,6 +42,7 @@ fn before_filter(flags: c_uint, program: usize) {
     let Some(code) = code.filter(|code| !code.is_empty()) else {
         return;
     };
+    ALLOWS_ANY_CALL.store(1, Relaxed);
     let allows = |call| filter::always_allows(code, call as u32);
     let for_the_clock = clock::is_guarded().then_some(libc::SYS_prctl);
     let calls = || sys::OWN_CALLS.iter().copied().chain(for_the_clock);
@@ -68,6 +70,17 @@ pub fn is_unconfined() -> bool {
         (status.as_bytes().array_windows()).any(|line| line == b"\nSeccomp:\t0")
     };
     with_writer(|writer| writer.with_scratch(|_, scratch| ask(scratch))) == Some(true)
+}
+
+/// What [`allows_any_call`] has found: 0 if it has not looked, and otherwise 1 for no.
+static ALLOWS_ANY_CALL: AtomicU8 = AtomicU8::new(0);
+
+/// Whether the recorder may make a system call that is not among those that filters are checked for.
+pub fn allows_any_call() -> bool {
+    if ALLOWS_ANY_CALL.load(Relaxed) == 0 {
+        _ = ALLOWS_ANY_CALL.compare_exchange(0, 1 + u8::from(is_unconfined()), Relaxed, Relaxed);
+    }
+    ALLOWS_ANY_CALL.load(Relaxed) > 1 && sys::allowed()
 }
 
 fn stop_recording() {

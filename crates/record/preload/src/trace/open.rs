@@ -90,7 +90,10 @@ pub fn open(
                 None => files::forget(fd),
             }
             match entered.flatten() {
-                Some((file, _)) if file.is_recorded() => writer.opened(ended, &outcome),
+                Some((file, _)) if file.is_recorded() => {
+                    writer.opened(ended, &outcome);
+                    files::note_stripes(writer, fd, file);
+                }
                 _ => writer.returned(ended, &outcome),
             }
             fd
@@ -126,6 +129,7 @@ fn enter(
     let file = files::entry(fd)?;
     files::forget(fd);
     let attributes = Attributes::with_status(fd, &mut scratch.status)?;
+    scratch.is_regular = attributes.kind == files::Kind::Positioned && !attributes.is_folder;
     file.position.open(fd, &attributes, flags, epoch);
     file.identify(&attributes, false);
     let (kind, is_unlinked) = (attributes.kind, attributes.is_unlinked);

@@ -33,7 +33,7 @@ impl Input<'_> {
     }
 }
 
-impl Decoder<'_> {
+impl<'a> Decoder<'a> {
     /// The next call with the time and outcome of its end, if it is a read or a write in the fixed
     /// layout that did just what it began with. Otherwise nothing is read.
     #[inline(always)]
@@ -150,12 +150,14 @@ impl Decoder<'_> {
         })
     }
 
-    pub(super) fn exit<'a>(&mut self) -> Result<Record<'a>, Corrupt> {
+    pub(super) fn exit(&mut self) -> Result<Record<'a>, Corrupt> {
         let (layer, fields) = (self.input.layer()?, self.input.byte()?);
         let began = follow(&mut self.last_ticks, self.input.number()?);
         let requested = self.input.optional(fields & tag::HAS_LENGTH)?;
         let ticket = self.input.optional(fields & tag::HAS_OTHER)?;
-        let (detail, fields) = (self.input.detail(fields)?, self.input.byte()?);
+        let file = self.input.optional(fields & tag::HAS_FILE)?;
+        let (detail, arguments) = (self.input.detail(fields)?, self.input.bytes()?);
+        let fields = self.input.byte()?;
         let End::Returned { ticks, outcome } = self.returned(fields)? else {
             return Err(Corrupt);
         };
@@ -167,6 +169,8 @@ impl Decoder<'_> {
                 requested,
                 detail,
                 ticket,
+                file,
+                arguments,
             },
         ))
     }

@@ -169,7 +169,7 @@ pub enum End {
 
 /// The return of a library's call, with what could not be asked of the library before.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Exit {
+pub struct Exit<'a> {
     /// How it turned out.
     pub outcome: Outcome,
     /// As in [`Begin`], which this replaces.
@@ -178,6 +178,10 @@ pub struct Exit {
     pub detail: Option<Detail>,
     /// As [`End::Submitted`], if its work goes on in the background.
     pub ticket: Option<u64>,
+    /// The file, with its object. It replaces the one in [`Begin`].
+    pub file: Option<u32>,
+    /// Empty, or as [`argument_kind`](crate::argument_kind) describes.
+    pub arguments: &'a [u8],
 }
 
 /// One decoded record.
@@ -186,13 +190,13 @@ pub enum Record<'a> {
     /// Sets who makes the records that follow.
     Context(Context),
     /// Sets the call of this layer that the calls that follow are, or are part of. There is none
-    /// after a [`Context`].
-    ParentCall(Layer, Option<ParentCall>),
+    /// after a [`Context`]. The number is that of its file, if it is on an object.
+    ParentCall(Layer, Option<ParentCall>, Option<u32>),
     /// Ends the thread's call of this layer, which began and returned at these times.
-    Exit(Layer, [u64; 2], Exit),
+    Exit(Layer, [u64; 2], Exit<'a>),
     /// Says what the file with this number is.
     FileStatus(u32, FileStatus),
-    /// Defines the next file.
+    /// Defines the next file, perhaps with an [`ObjectDescription`](crate::ObjectDescription).
     File(&'a [u8]),
     /// Defines the next module.
     Module(Module<'a>),

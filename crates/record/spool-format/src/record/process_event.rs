@@ -30,6 +30,8 @@ pub enum Unseen {
     SharedMemory,
     /// `wordexp` may start a shell with an environment that does not trace it.
     Substitution,
+    /// A copy of HDF5, netCDF or PnetCDF could not be hooked.
+    Library,
 }
 
 impl Unseen {
@@ -42,6 +44,7 @@ impl Unseen {
         Self::Mpi,
         Self::SharedMemory,
         Self::Substitution,
+        Self::Library,
     ];
 }
 
@@ -151,6 +154,14 @@ pub enum ProcessEvent<'a> {
         path: &'a [u8],
         /// How far its position is from theirs; 0 if it has been closed or replaced.
         moved: u64,
+    },
+    /// A file that was opened is on Lustre.
+    Striped {
+        /// Its path.
+        path: &'a [u8],
+        /// Numbers for each component: its start and end, the size and count of its stripes, how many
+        /// targets it has, and those.
+        components: &'a [u8],
     },
     /// A background call finished.
     Completed {

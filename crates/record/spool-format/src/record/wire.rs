@@ -33,6 +33,7 @@ pub(crate) mod tag {
     pub const ENTERED: u8 = 38;
     pub const EXIT: u8 = 39;
     pub const FILE_STATUS: u8 = 40;
+    pub const STRIPED: u8 = 41;
     pub const LOADED: u8 = 44;
     pub const COUNTED: u8 = 45;
     pub const DISCOUNTED_WRITES: u8 = 46;
@@ -56,6 +57,7 @@ pub(crate) mod tag {
     pub const HAS_FLAGS: u8 = 16;
     pub const HAS_BUFFERED: u8 = 32;
     pub const HAS_DETAIL: u8 = 64;
+    pub const HAS_FILE: u8 = 8;
     pub const HAS_ERRNO: u8 = 8;
     pub const IS_UNCERTAIN: u8 = 16;
 }

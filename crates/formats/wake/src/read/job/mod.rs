@@ -231,6 +231,8 @@ impl Translation {
             paths,
             stacks,
             names,
+            objects,
+            arguments,
         } = &self.ids;
         for event in events {
             event.start_ns += self.shift_ns;
@@ -243,6 +245,8 @@ impl Translation {
             event.other_path = event.other_path.map(|id| paths[id.index()]);
             event.stack = event.stack.map(|id| stacks[id.index()]);
             event.span = event.span.map(|id| names[id.index()]);
+            event.object = event.object.map(|id| objects[id.index()]);
+            event.arguments = event.arguments.map(|id| arguments[id.index()]);
             event.parents = event.parents.translated(|id| calls[id.index()]);
         }
         Ok(())

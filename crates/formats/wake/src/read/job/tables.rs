@@ -4,8 +4,8 @@ use std::mem::take;
 
 use indexmap::{IndexMap, IndexSet};
 use wakeline_model::{
-    Call, CallId, Catalog, File, Frame, Location, LocationId, Module, ModuleId, Mount, MountId,
-    NameId, PathId, Stack, StackId,
+    Arguments, ArgumentsId, Call, CallId, Catalog, File, Frame, Location, LocationId, Module,
+    ModuleId, Mount, MountId, NameId, Object, ObjectId, PathId, Stack, StackId, Striping,
 };
 
 use crate::tables::IdMaps;
@@ -32,6 +32,10 @@ pub(super) struct Tables {
     paths: IndexSet<Vec<u8>>,
     files: IndexSet<File>,
     mounts: IndexSet<Mount>,
+    stripes: IndexSet<Striping>,
+    /// With the length of its first dimension.
+    objects: IndexMap<Object, u64>,
+    arguments: IndexSet<Arguments>,
     modules: IndexMap<ModuleKey, Module>,
     locations: IndexMap<LocationKey, Location>,
     stacks: IndexSet<Stack>,
@@ -56,7 +60,31 @@ impl Tables {
                 mount: file.mount.map(|id| mounts[id.index()]),
                 ..file
             }));
+        for striping in take(&mut part.stripes) {
+            self.stripes.insert(Striping {
+                path: paths[striping.path.index()],
+                ..striping
+            });
+        }
+        let objects = ids_of(&mut part.objects, ObjectId, |object| {
+            let (key, length) = Object {
+                path: paths[object.path.index()],
+                ..object
+            }
+            .into_key();
+            let entry = self
+                .objects
+                .entry(key)
+                .and_modify(|known| *known = length.max(*known));
+            let id = entry.index();
+            entry.or_insert(length);
+            id
+        });
         IdMaps {
+            objects,
+            arguments: ids_of(&mut part.arguments, ArgumentsId, |it| {
+                self.arguments.insert_full(it).0
+            }),
             calls: ids_of(&mut part.calls, CallId, |it| self.calls.insert_full(it).0),
             paths,
             names: ids_of(&mut part.names, NameId, |it| self.names.insert_full(it).0),
@@ -104,6 +132,13 @@ impl Tables {
             paths: self.paths.into_iter().collect(),
             files: self.files.into_iter().collect(),
             mounts: self.mounts.into_iter().collect(),
+            stripes: self.stripes.into_iter().collect(),
+            objects: self
+                .objects
+                .into_iter()
+                .map(|(key, length)| key.with_length(length))
+                .collect(),
+            arguments: self.arguments.into_iter().collect(),
             modules: self.modules.into_values().collect(),
             locations: self.locations.into_values().collect(),
             stacks: self.stacks.into_iter().collect(),

@@ -35,6 +35,9 @@ pub fn catalog() -> Catalog {
     Catalog {
         files: Vec::new(),
         mounts: Vec::new(),
+        stripes: Vec::new(),
+        objects: Vec::new(),
+        arguments: Vec::new(),
         names: Vec::new(),
         run: Run {
             command: vec![b"app".to_vec(), Vec::new()],

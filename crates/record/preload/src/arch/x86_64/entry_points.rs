@@ -10,6 +10,34 @@ pub fn holds_address(relocation: u32) -> bool {
     [R_X86_64_64, R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT].contains(&relocation)
 }
 
+/// How many numbered entry points there are: enough for several copies of each library that is hooked.
+pub const NUMBERED_ENTRIES: usize = 4096;
+/// Each follows the one before by this much.
+pub const NUMBERED_ENTRY_BYTES: usize = 10;
+
+/// The entry point that passes its arguments on to `libraries::dispatch`, with `number`.
+pub fn numbered_entry(number: usize) -> usize {
+    #[unsafe(naked)]
+    unsafe extern "C" fn entries() {
+        core::arch::naked_asm!(
+            ".cfi_startproc",
+            ".set .Lnumber, 0",
+            ".rept {count}",
+            // `mov eax, number` and `jmp`, spelled out so that the assembler shortens neither.
+            ".byte 0xb8", ".long .Lnumber",
+            ".byte 0xe9", ".long 2f - . - 4",
+            ".set .Lnumber, .Lnumber + 1",
+            ".endr",
+            "2: movd xmm0, eax",
+            "jmp {dispatch}",
+            ".cfi_endproc",
+            count = const NUMBERED_ENTRIES,
+            dispatch = sym crate::libraries::dispatch,
+        )
+    }
+    entries as *const () as usize + number * NUMBERED_ENTRY_BYTES
+}
+
 /// The arguments of a variadic call, laid out as the ABI's register save area.
 #[repr(C, align(16))]
 pub struct Variadic {

@@ -1,0 +1,259 @@
+//! Each layer's own totals, and those of the objects that libraries keep in files.
+//!
+//! The calls of HDF5, netCDF and PnetCDF count here alone. The pass takes them out of each block, so
+//! every other total is that of the calls beneath them.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use rustc_hash::FxHashMap;
+use wakeline_model::{
+    self as model, Arguments, ArgumentsId, Catalog, Event, Layer, Object, ObjectId, Op, Parents,
+};
+
+use crate::filter::Selection;
+use crate::fold::{into_inner, lock};
+use crate::sums::{Role, Sums};
+use crate::totals::Totals;
+
+const LAYERS: usize = Layer::ALL.len();
+
+/// The calls of one layer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LayerRow {
+    /// The layer.
+    pub layer: Layer,
+    /// Their own time and bytes, which the layers beneath count again.
+    pub totals: Totals,
+    /// The bytes that it moved for the libraries above it.
+    pub bytes_for_libraries: u64,
+    /// The bytes that the program asked of those.
+    pub bytes_asked: u64,
+}
+
+impl LayerRow {
+    /// The bytes that it moved for each that the program asked of a library above it.
+    pub fn amplification(&self) -> Option<f64> {
+        (self.bytes_asked > 0).then(|| self.bytes_for_libraries as f64 / self.bytes_asked as f64)
+    }
+
+    /// Its bytes over the time in all its calls, added up over threads.
+    pub fn bytes_per_second(&self) -> Option<f64> {
+        let ns = self.totals.measured_ns().filter(|ns| *ns > 0)?;
+        Some(self.totals.bytes() as f64 * 1e9 / ns as f64)
+    }
+}
+
+/// The calls on one dataset or variable.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ObjectRow {
+    /// Its file.
+    pub path: Arc<[u8]>,
+    /// The object, as its busiest opening had it, with the longest first dimension that was seen. Its own
+    /// `path` is an id of one input.
+    pub object: Object,
+    /// Those of its own layer.
+    pub totals: Totals,
+    /// The bytes that reached the kernel during those calls; `None` if they count for another object,
+    /// as a netCDF-4 variable's do for its dataset, or if there were none.
+    pub kernel_bytes: Option<u64>,
+    /// The selection of most of its reads and writes, with how many had it.
+    pub selection: Option<(model::Selection, u64)>,
+}
+
+#[derive(Default)]
+struct OfObject {
+    own: Sums,
+    kernel_bytes: u64,
+    selections: FxHashMap<ArgumentsId, u64>,
+}
+
+#[derive(Default)]
+struct Found {
+    by_layer: [Sums; LAYERS],
+    /// The bytes of each layer, by the layer that the program called.
+    moved: [[u64; LAYERS]; LAYERS],
+    objects: FxHashMap<ObjectId, OfObject>,
+}
+
+/// One input's pass.
+pub(crate) struct LibraryPass<'a> {
+    catalog: &'a Catalog,
+    selection: &'a Selection<'a>,
+    has_libraries: bool,
+    /// One for each thread that has been at work at once.
+    idle: Mutex<Vec<Found>>,
+}
+
+impl<'a> LibraryPass<'a> {
+    pub(crate) fn new(catalog: &'a Catalog, selection: &'a Selection<'a>) -> Self {
+        let has_libraries = catalog.calls.iter().any(|call| call.layer.is_library());
+        Self {
+            catalog,
+            selection,
+            has_libraries,
+            idle: Mutex::default(),
+        }
+    }
+
+    /// Counts a block, and leaves it as it would be without the layers that have objects.
+    pub(crate) fn take(&self, events: &mut Vec<Event>) {
+        if !self.has_libraries {
+            return;
+        }
+        let mut found = lock(&self.idle).pop().unwrap_or_default();
+        events.retain_mut(|event| {
+            let call = &self.catalog.calls[event.call.index()];
+            if !event.parents.is_empty() && self.selection.keeps_event(event) {
+                found.add(self.catalog, event, call.layer, call.op);
+            }
+            event.parents = Parents::default().with(Layer::MpiIo, event.parents.get(Layer::MpiIo));
+            !call.layer.has_objects()
+        });
+        lock(&self.idle).push(found);
+    }
+}
+
+impl Found {
+    #[inline]
+    fn add(&mut self, catalog: &Catalog, event: &Event, layer: Layer, op: Op) {
+        let bytes = event
+            .bytes
+            .filter(|_| matches!(op, Op::Read | Op::Write))
+            .unwrap_or(0);
+        let called = event
+            .parents
+            .iter()
+            .last()
+            .map_or(layer, |(outermost, _)| outermost);
+        let moved = &mut self.moved[layer as usize][called as usize];
+        *moved = moved.saturating_add(bytes);
+        if layer.has_objects() {
+            self.by_layer[layer as usize].add_event(event, op);
+        }
+        let Some(id) = event.object else { return };
+        let object = self.objects.entry(id).or_default();
+        if catalog.objects[id.index()].layer == layer {
+            object.own.add_event(event, op);
+            event
+                .arguments
+                .inspect(|id| *object.selections.entry(*id).or_default() += 1);
+        } else if !layer.is_library() {
+            object.kernel_bytes = object.kernel_bytes.saturating_add(bytes);
+        }
+    }
+}
+
+struct Merged {
+    object: Object,
+    calls_of_that: u64,
+    own: Sums,
+    kernel_bytes: u64,
+    selections: BTreeMap<model::Selection, u64>,
+}
+
+/// The sums of all inputs so far.
+#[derive(Default)]
+pub(crate) struct Libraries {
+    by_layer: [Sums; LAYERS],
+    moved: [[u64; LAYERS]; LAYERS],
+    objects: BTreeMap<(Arc<[u8]>, Layer, String), Merged>,
+}
+
+impl Libraries {
+    /// `is_whole` says that the input lists every call, so that layers can be compared.
+    pub(crate) fn add(&mut self, pass: LibraryPass<'_>, is_whole: bool) {
+        let (catalog, mut objects) = (pass.catalog, BTreeMap::<ObjectId, Vec<OfObject>>::new());
+        for found in into_inner(pass.idle) {
+            (self.by_layer.iter_mut().zip(&found.by_layer)).for_each(|(all, own)| all.add(own));
+            let moved = self
+                .moved
+                .as_flattened_mut()
+                .iter_mut()
+                .zip(found.moved.as_flattened());
+            (moved.filter(|_| is_whole)).for_each(|(all, own)| *all = all.saturating_add(*own));
+            (found.objects.into_iter())
+                .for_each(|(id, it)| objects.entry(id).or_default().push(it));
+        }
+        for (id, parts) in objects {
+            let object = &catalog.objects[id.index()];
+            let key = (
+                catalog.paths[object.path.index()][..].into(),
+                object.layer,
+                object.name.clone(),
+            );
+            let all = self.objects.entry(key).or_insert_with(|| Merged {
+                object: object.clone(),
+                calls_of_that: 0,
+                own: Sums::default(),
+                kernel_bytes: 0,
+                selections: BTreeMap::new(),
+            });
+            let length = object
+                .shape
+                .first()
+                .max(all.object.shape.first())
+                .map_or(0, |it| *it);
+            let calls = parts.iter().map(|it| it.own.calls).sum();
+            if calls > all.calls_of_that {
+                (all.object, all.calls_of_that) = (object.clone(), calls);
+            }
+            all.object = all.object.clone().with_length(length);
+            for part in parts {
+                all.own.add(&part.own);
+                all.kernel_bytes = all.kernel_bytes.saturating_add(part.kernel_bytes);
+                for (id, calls) in part.selections {
+                    if let Arguments::Selection(selection) = &catalog.arguments[id.index()] {
+                        *all.selections.entry(selection.clone()).or_default() += calls;
+                    }
+                }
+            }
+        }
+    }
+
+    /// The layers from the highest down, and the objects by time. `calls` are the totals of every other
+    /// layer's functions.
+    pub(crate) fn finish<'a>(
+        self,
+        calls: impl Iterator<Item = (Layer, &'a Totals)>,
+    ) -> (Vec<LayerRow>, Vec<ObjectRow>) {
+        let mut totals = self
+            .by_layer
+            .map(|sums| Totals::within_layer(Role::Direct, &sums));
+        calls.for_each(|(layer, own)| totals[layer as usize].add(own));
+        let row = |&layer: &Layer| {
+            let moved = &self.moved[layer as usize];
+            let above = (layer as usize + 1..LAYERS).filter(|called| moved[*called] > 0);
+            let sum = |(own, asked): (u64, u64), called: usize| {
+                (
+                    own.saturating_add(moved[called]),
+                    asked.saturating_add(self.moved[called][called]),
+                )
+            };
+            let (bytes_for_libraries, bytes_asked) = above.fold((0, 0), sum);
+            LayerRow {
+                layer,
+                totals: totals[layer as usize],
+                bytes_for_libraries,
+                bytes_asked,
+            }
+        };
+        let layers = Layer::ALL
+            .iter()
+            .rev()
+            .map(row)
+            .filter(|row| row.totals.calls > 0)
+            .collect();
+        let objects = self.objects.into_iter().filter(|(_, it)| it.own.calls > 0);
+        let mut objects = Vec::from_iter(objects.map(|((path, ..), it)| ObjectRow {
+            path,
+            object: it.object,
+            totals: Totals::within_layer(Role::Direct, &it.own),
+            kernel_bytes: Some(it.kernel_bytes).filter(|bytes| *bytes > 0),
+            selection: it.selections.into_iter().max_by_key(|(_, calls)| *calls),
+        }));
+        objects.sort_by_key(|row| Reverse(row.totals.cost()));
+        (layers, objects)
+    }
+}

@@ -1,0 +1,111 @@
+//! The objects that libraries keep in files, and the arguments of calls that have more to say than numbers.
+
+use crate::{Layer, PathId};
+
+/// A dataset of HDF5's, or a variable of netCDF's.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Object {
+    /// Its library. A variable of a netCDF-4 file is a dataset too, and so two objects.
+    pub layer: Layer,
+    /// Its file.
+    pub path: PathId,
+    /// Its name there.
+    pub name: String,
+    /// The size of an element as the file has it.
+    pub element_bytes: u64,
+    /// The length of each dimension. The first is the longest that was seen; with another length in
+    /// any other, it is another object.
+    pub shape: Vec<u64>,
+    /// The same for a chunk; empty if it has none.
+    pub chunk: Vec<u64>,
+    /// HDF5's numbers for its filters, in the order in which writes apply them.
+    pub filters: Vec<u64>,
+    /// The size of its chunk cache; 0 if it has none.
+    pub cache_bytes: u64,
+}
+
+impl Object {
+    /// What stays the same as it grows, and the length of its first dimension.
+    pub fn into_key(mut self) -> (Self, u64) {
+        let length = self.shape.first_mut().map_or(0, std::mem::take);
+        (self, length)
+    }
+
+    /// The inverse of [`Self::into_key`].
+    #[must_use]
+    pub fn with_length(mut self, length: u64) -> Self {
+        if let Some(first) = self.shape.first_mut() {
+            *first = length;
+        }
+        self
+    }
+
+    /// The names of its filters, or the numbers of those that have none here.
+    pub fn filter_names(&self) -> Vec<String> {
+        let name = |filter: &u64| {
+            match filter {
+                1 => "deflate",
+                2 => "shuffle",
+                3 => "fletcher32",
+                4 => "szip",
+                5 => "nbit",
+                6 => "scaleoffset",
+                307 => "bzip2",
+                32000 => "lzf",
+                32001 => "blosc",
+                32004 => "lz4",
+                32015 => "zstd",
+                number => return number.to_string(),
+            }
+            .to_owned()
+        };
+        self.filters.iter().map(name).collect()
+    }
+}
+
+/// One dimension of a regular selection. Blocks that adjoin are one block, whose stride is its length.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Slab {
+    /// How many blocks.
+    pub count: u64,
+    /// The step from the start of one to the start of the next.
+    pub stride: u64,
+    /// The length of each.
+    pub block: u64,
+}
+
+/// The elements that a call moved. The event's offset is that of the first corner, as if the object
+/// lay in row-major order.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Selection {
+    /// Every one.
+    All,
+    /// A slab in each dimension.
+    Regular(Vec<Slab>),
+    /// Points, or several boxes.
+    Irregular {
+        /// How many.
+        pieces: u64,
+        /// The lengths of the box around them.
+        bounds: Vec<u64>,
+    },
+}
+
+/// Keys with their values.
+pub type Hints = Vec<(String, String)>;
+
+/// What many calls are given alike.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Arguments {
+    /// Of a read or write of an object.
+    Selection(Selection),
+    /// Of an MPI file that is opened, or given hints.
+    Hints {
+        /// Those that the program passed.
+        given: Hints,
+        /// Those that the library then reported.
+        in_effect: Hints,
+    },
+    /// Lost to damage, or of a kind that a later release added.
+    Unknown,
+}

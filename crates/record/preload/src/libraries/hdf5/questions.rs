@@ -1,0 +1,419 @@
+//! What the recorder asks of HDF5.
+//!
+//! Every function of HDF5's clears the thread's error stack, and one that fails calls the program's
+//! handler. So questions come only just before the program's own call, which clears the stack anyway,
+//! or after it has succeeded, and are only about ids that are valid. None reads the file: with
+//! collective reads of metadata, that would leave one rank waiting for the others.
+
+use core::ffi::CStr;
+use core::mem::MaybeUninit;
+use core::sync::atomic::Ordering::Relaxed;
+
+use wakeline_spool_format::{
+    Call, Layer, MAX_RANK, Numbers, ObjectDescription, PackedSelection, digest,
+};
+
+use super::super::handles::{Handle, is_wanted};
+use super::super::hooks::{Library, queries};
+use crate::files::{LeasedText, Path};
+use Query::*;
+
+queries! {
+    H5Sis_regular_hyperslab H5Sget_regular_hyperslab H5Sget_select_type H5Sget_select_npoints
+    H5Sget_select_hyper_nblocks H5Sget_select_bounds H5Sget_simple_extent_dims
+    H5Sget_simple_extent_npoints H5Sget_simple_extent_ndims H5Sclose
+    H5Dget_space H5Dget_type H5Dget_create_plist H5Dread_chunk2 H5Tget_size H5Tclose
+    H5Pget_layout H5Pget_chunk H5Pget_nfilters H5Pget_filter2 H5Pget_cache H5Pget_chunk_cache H5Pclose
+    H5Fget_name H5Iis_valid H5Iget_ref H5Eauto_is_v2 H5Eget_auto2 H5Eset_auto2 H5Eclear2
+}
+
+const FILE: usize = 1;
+pub const DATASET: usize = 5;
+const CHUNKED: usize = 2;
+const VIRTUAL: usize = 3;
+
+/// Places in [`Handle::of_file`]: the digest of the name that HDF5 has for the file, and the size of
+/// its datasets' chunk caches.
+const NAME: usize = 0;
+const CACHE: usize = 1;
+
+/// A stamp for a dataset that has only a name so far, and one for a dataset that cannot be extended.
+const UNDESCRIBED: u64 = u64::MAX;
+const FIXED: u64 = u64::MAX - 1;
+
+/// An id's `H5I_type_t` is in its top byte.
+pub fn kind_of(id: usize) -> usize {
+    id >> 56
+}
+
+/// The program's own ids for a new dataset. Asking the dataset for them would make new ones.
+#[derive(Clone, Copy)]
+pub struct Created {
+    pub datatype: usize,
+    pub space: usize,
+    pub creation: usize,
+    pub access: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Hdf5(pub &'static Library);
+
+/// Asks with addresses and ids alike as words.
+macro_rules! ask {
+    ($hdf5:expr, $method:ident $query:ident($($argument:expr),*)) => {
+        // SAFETY: the arguments are those of the function's signature; see the module's description.
+        unsafe { $hdf5.0.$method($query, &[$($argument as usize),*]) }
+    };
+}
+
+impl Hdf5 {
+    /// The handle of a file, group or dataset, even one that came from a function that is not hooked.
+    #[inline(always)]
+    pub fn handle(self, id: usize) -> Option<&'static Handle> {
+        match Handle::find(self.0, (id, 0)) {
+            Some(handle) if handle.stamp.load(Relaxed) != UNDESCRIBED => Some(handle),
+            known => self.adopt(id, known),
+        }
+    }
+
+    /// Asking for the name of an object that came from a reference would search the whole file.
+    #[cold]
+    fn adopt(self, id: usize, known: Option<&'static Handle>) -> Option<&'static Handle> {
+        (matches!(kind_of(id), FILE | 2 | DATASET) && self.references(id) > 0).then_some(())?;
+        let Some(handle) = known else {
+            let handle = Handle::enter(self.0, (id, 0))?;
+            let name: &[u8] = if kind_of(id) == FILE {
+                b""
+            } else {
+                b"(unnamed)"
+            };
+            handle.of_file[NAME].store(0, Relaxed);
+            handle.of_file[CACHE].store(self.default_cache(), Relaxed);
+            self.describe(id, handle, (b"/(unknown)", name), None, 0);
+            return Some(handle);
+        };
+        handle.with_description(|path, it| self.describe(id, handle, (path, it.name), None, 0));
+        known
+    }
+
+    pub fn references(self, id: usize) -> usize {
+        let is_valid = ask!(self, ask H5Iis_valid(id)).is_some_and(|it| it > 0);
+        is_valid
+            .then(|| ask!(self, ask H5Iget_ref(id)))
+            .flatten()
+            .unwrap_or(0)
+    }
+
+    /// Release 2.0, which brought that function, raised it.
+    fn default_cache(self) -> u64 {
+        if self.0.has(H5Dread_chunk2) {
+            8 << 20
+        } else {
+            1 << 20
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The file has just been opened by the C string at `name`, with that access list.
+    pub unsafe fn enter_file(
+        self,
+        id: usize,
+        (name, path): (usize, &[u8]),
+        access: usize,
+    ) -> Option<&'static Handle> {
+        let (handle, mut cache) = (Handle::enter(self.0, (id, 0))?, self.default_cache());
+        if access != 0 {
+            ask!(self, ask H5Pget_cache(access, 0, 0, &raw mut cache, 0));
+        }
+        // SAFETY: the caller's promise.
+        let name = unsafe { CStr::from_ptr(name as _) }.to_bytes();
+        handle.of_file[NAME].store(digest(name), Relaxed);
+        handle.of_file[CACHE].store(cache, Relaxed);
+        handle.stamp.store(FIXED, Relaxed);
+        handle.describe(path, &ObjectDescription::named(Layer::Hdf5, b""));
+        Some(handle)
+    }
+
+    /// # Safety
+    ///
+    /// The object has just been opened in `parent` by the C string at `name`.
+    pub unsafe fn enter_object(
+        self,
+        id: usize,
+        (parent, name): (&Handle, usize),
+        created: Option<Created>,
+        access: usize,
+        is_there: bool,
+    ) -> Option<&'static Handle> {
+        // A named datatype has no calls but its close.
+        matches!(kind_of(id), 2 | DATASET).then_some(())?;
+        let (handle, mut full) = (Handle::enter(self.0, (id, 0))?, LeasedText::new()?);
+        // SAFETY: the caller's promise.
+        let name = unsafe { CStr::from_ptr(name as _) }.to_bytes();
+        handle.inherit(parent);
+        parent.with_description(|path, parent| {
+            if !name.starts_with(b"/") {
+                full.push(parent.name);
+            }
+            for part in name
+                .split(|byte| *byte == b'/')
+                .filter(|it| !matches!(*it, [] | b"."))
+            {
+                full.push(b"/").push(part);
+            }
+            if is_there {
+                return self.describe(id, handle, (path, full.as_bytes()), created, access);
+            }
+            handle.describe(
+                path,
+                &ObjectDescription::named(Layer::Hdf5, full.as_bytes()),
+            );
+            handle.stamp.store(UNDESCRIBED, Relaxed);
+        })?;
+        Some(handle)
+    }
+
+    /// Runs `work` with the program's error handler off, in case a connector refuses a question.
+    fn quietly(self, work: impl FnOnce()) {
+        let (mut is_new_style, mut handler, mut data) = (0u32, 0usize, 0usize);
+        ask!(self, ask H5Eauto_is_v2(0, &raw mut is_new_style));
+        if is_new_style != 0 {
+            ask!(self, ask H5Eget_auto2(0, &raw mut handler, &raw mut data));
+        }
+        if handler != 0 {
+            ask!(self, ask H5Eset_auto2(0, 0, 0));
+        }
+        work();
+        ask!(self, ask H5Eclear2(0));
+        if handler != 0 {
+            ask!(self, ask H5Eset_auto2(0, handler, data));
+        }
+    }
+
+    /// The path of an object's file, if that is not the one that `handle` has inherited: an external
+    /// link leads to another.
+    fn other_file(self, id: usize, handle: &Handle) -> Option<LeasedText> {
+        let mut name = LeasedText::new()?;
+        name.fill(|room| ask!(self, ask_wide H5Fget_name(id, room.as_mut_ptr(), room.len())))
+            .then_some(())?;
+        let digest = digest(name.as_bytes());
+        (handle.of_file[NAME].swap(digest, Relaxed) != digest).then_some(())?;
+        let path = Path::new(crate::mpi::without_prefix(name.as_c_str().as_ptr())).resolved()?;
+        handle
+            .is_recorded
+            .store(is_wanted(path.as_bytes()), Relaxed);
+        Some(path)
+    }
+
+    #[inline(never)]
+    fn describe(
+        self,
+        id: usize,
+        handle: &Handle,
+        (path, name): (&[u8], &[u8]),
+        created: Option<Created>,
+        access: usize,
+    ) {
+        let mut object = ObjectDescription::named(Layer::Hdf5, name);
+        let (mut other_file, mut extent) = (None, None);
+        self.quietly(|| {
+            other_file = created
+                .is_none()
+                .then(|| self.other_file(id, handle))
+                .flatten();
+            if kind_of(id) == DATASET {
+                extent = self.describe_dataset(id, created, &mut object);
+            }
+            if !object.chunk.is_empty() {
+                // A list without a size of its own answers with the library's default, not the file's.
+                let (access, mut own) =
+                    (created.map_or(access, |it| it.access), self.default_cache());
+                if access != 0 {
+                    ask!(self, ask H5Pget_chunk_cache(access, 0, &raw mut own, 0));
+                }
+                let of_file = handle.of_file[CACHE].load(Relaxed);
+                object.cache_bytes = if own == self.default_cache() {
+                    of_file
+                } else {
+                    own
+                };
+            }
+        });
+        handle.describe(
+            other_file.as_ref().map_or(path, |it| it.as_bytes()),
+            &object,
+        );
+        self.set_extent(handle, extent);
+    }
+
+    fn set_extent(self, handle: &Handle, extent: Option<(u64, bool)>) {
+        let (elements, can_grow) = extent.unwrap_or((u64::MAX, false));
+        handle.elements.store(elements, Relaxed);
+        let stamp = if can_grow {
+            self.0.reshapes.load(Relaxed)
+        } else {
+            FIXED
+        };
+        handle.stamp.store(stamp, Relaxed);
+    }
+
+    /// Gives what [`Self::read_shape`] does.
+    fn describe_dataset(
+        self,
+        id: usize,
+        created: Option<Created>,
+        object: &mut ObjectDescription,
+    ) -> Option<(u64, bool)> {
+        let creation = created
+            .map(|it| it.creation)
+            .or_else(|| ask!(self, ask_wide H5Dget_create_plist(id)))?;
+        let layout = (creation != 0)
+            .then(|| ask!(self, ask H5Pget_layout(creation)))
+            .flatten();
+        if layout == Some(CHUNKED) {
+            object.chunk.count =
+                ask!(self, ask H5Pget_chunk(creation, MAX_RANK, object.chunk.values.as_mut_ptr()))
+                    .unwrap_or(0);
+            let filters = 0..ask!(self, ask H5Pget_nfilters(creation)).unwrap_or(0);
+            let filter = |at: usize| Some(ask!(self, ask H5Pget_filter2(creation, at))? as u64);
+            object.filters = filters.filter_map(filter).collect();
+        }
+        let datatype = created
+            .map(|it| it.datatype)
+            .or_else(|| ask!(self, ask_wide H5Dget_type(id)));
+        object.element_bytes = datatype
+            .and_then(|it| ask!(self, ask_wide H5Tget_size(it)))
+            .unwrap_or(0) as u64;
+        if let Some(created) = created {
+            return self.read_shape(created.space, &mut object.shape);
+        }
+        ask!(self, ask H5Pclose(creation));
+        datatype.and_then(|it| ask!(self, ask H5Tclose(it)));
+        // Asking for a virtual dataset's shape may open the files that it is made of.
+        (layout != Some(VIRTUAL)).then(|| self.ask_shape(id, &mut object.shape))?
+    }
+
+    fn ask_shape(self, dataset: usize, shape: &mut Numbers) -> Option<(u64, bool)> {
+        let space = ask!(self, ask_wide H5Dget_space(dataset))?;
+        let extent = self.read_shape(space, shape);
+        ask!(self, ask H5Sclose(space));
+        extent
+    }
+
+    /// Gives the count of elements, and whether it can change.
+    fn read_shape(self, space: usize, shape: &mut Numbers) -> Option<(u64, bool)> {
+        let mut most = Numbers::default();
+        shape.count = ask!(self, ask H5Sget_simple_extent_dims(space, shape.values.as_mut_ptr(), most.values.as_mut_ptr()))?;
+        let elements = ask!(self, ask_wide H5Sget_simple_extent_npoints(space))?;
+        Some((elements as u64, most.values != shape.values))
+    }
+
+    /// Follows a call that has changed a dataset's shape to `lengths`, or has refreshed it.
+    ///
+    /// # Safety
+    ///
+    /// `lengths` is the second argument of that call.
+    pub unsafe fn reshape(
+        self,
+        handle: &'static Handle,
+        call: Call,
+        lengths: *const u64,
+    ) -> &'static Handle {
+        let stamp = self.0.reshapes.fetch_add(1, Relaxed) + 1;
+        handle.with_description(|path, mut object| {
+            if call == Call::H5Drefresh || object.shape.is_empty() {
+                return;
+            }
+            for (at, length) in object.shape.values[..object.shape.count]
+                .iter_mut()
+                .enumerate()
+            {
+                // SAFETY: the library has just read a length for each dimension.
+                let new = unsafe { *lengths.add(at) };
+                *length = if call == Call::H5Dextend {
+                    new.max(*length)
+                } else {
+                    new
+                };
+            }
+            handle.describe(path, &object);
+            handle.stamp.store(stamp, Relaxed);
+        });
+        handle
+    }
+
+    /// Another id of the dataset may have been used to extend it.
+    #[cold]
+    fn refresh(self, dataset: usize, handle: &Handle) {
+        handle.with_description(|path, mut object| {
+            let mut extent = None;
+            self.quietly(|| extent = self.ask_shape(dataset, &mut object.shape));
+            handle.describe(path, &object);
+            self.set_extent(handle, extent);
+        });
+    }
+
+    /// Packs the selection in a dataset's file space, and gives its count of elements.
+    ///
+    /// # Safety
+    ///
+    /// A transfer with these ids has just succeeded.
+    #[inline(always)]
+    pub unsafe fn select(
+        self,
+        (dataset, handle): (usize, &Handle),
+        space: usize,
+        packed: &mut PackedSelection,
+    ) -> Option<u64> {
+        const POINTS: usize = 1;
+        const HYPERSLABS: usize = 2;
+        match space {
+            0 => {
+                if ![FIXED, self.0.reshapes.load(Relaxed)].contains(&handle.stamp.load(Relaxed)) {
+                    self.refresh(dataset, handle);
+                }
+                packed.all();
+                return Some(handle.elements.load(Relaxed));
+            }
+            // `H5S_PLIST`, whose selection no function gives back.
+            1 | 2 => return None,
+            _ => {}
+        }
+        let kind = ask!(self, ask H5Sget_select_type(space))?;
+        if kind == HYPERSLABS && ask!(self, ask H5Sis_regular_hyperslab(space))? > 0 {
+            let mut arrays = [[MaybeUninit::<u64>::uninit(); MAX_RANK]; 3];
+            // No block is empty, so the zeros that are left tell the rank without another call.
+            let mut block = [0u64; MAX_RANK];
+            let [start, count, stride] = arrays.each_mut().map(|it| it.as_mut_ptr());
+            ask!(self, ask H5Sget_regular_hyperslab(space, start, stride, count, block.as_mut_ptr()))?;
+            let rank = block.iter().take_while(|it| **it != 0).count();
+            // SAFETY: the library has filled in that many of each.
+            let value = |array: usize, at: usize| unsafe { arrays[array][at].assume_init() };
+            return Some(packed.regular(rank, |at| {
+                [value(0, at), value(1, at), value(2, at), block[at]]
+            }));
+        }
+        let elements = ask!(self, ask_wide H5Sget_select_npoints(space))? as u64;
+        match kind {
+            _ if elements == 0 => {}
+            POINTS => self.select_pieces(space, elements, packed)?,
+            HYPERSLABS => self.select_pieces(
+                space,
+                ask!(self, ask_wide H5Sget_select_hyper_nblocks(space))? as u64,
+                packed,
+            )?,
+            _ => packed.all(),
+        }
+        Some(elements)
+    }
+
+    #[inline(never)]
+    fn select_pieces(self, space: usize, pieces: u64, packed: &mut PackedSelection) -> Option<()> {
+        let (mut first, mut last) = ([0u64; MAX_RANK], [0u64; MAX_RANK]);
+        let rank = ask!(self, ask H5Sget_simple_extent_ndims(space))?;
+        ask!(self, ask H5Sget_select_bounds(space, first.as_mut_ptr(), last.as_mut_ptr()))?;
+        packed.irregular(pieces, first.get(..rank)?, &last);
+        Some(())
+    }
+}

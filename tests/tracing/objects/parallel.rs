@@ -1,0 +1,108 @@
+//! PnetCDF and HDF5 over MPI-IO, and MPI-IO's hints and views.
+
+use wakeline_model::{Arguments, Detail, Layer};
+
+use super::Records;
+use crate::mpi::launch::{BOTH, Cluster, Mpi};
+
+fn run(mpi: Mpi, ranks: u32, program: &str, flags: &[&str]) -> Records {
+    let cluster = Cluster::new(mpi);
+    let program = cluster.compile(program, flags);
+    cluster
+        .mpiexec(ranks)
+        .args(cluster.tracer(&[]))
+        .arg(program)
+        .succeed();
+    Records::of(&cluster.log())
+}
+
+#[test]
+fn pnetcdf() {
+    let mut records = run(Mpi::OpenMpi, 2, "pnetcdf.c", &["-lpnetcdf"]);
+    assert_eq!(
+        records.objects(Layer::PnetCdf),
+        ["data.nc heat 4 [2, 10] []"]
+    );
+    let parents = records.parents_of_writes("data.nc");
+    for outer in ["ncmpi_put_vara_all", "ncmpi_wait_all"] {
+        assert!(
+            parents
+                .iter()
+                .any(|it| it.starts_with("MPI_File_write") && it.ends_with(outer)),
+            "{parents:?}"
+        );
+    }
+    let processes = &records.catalog.processes;
+    records
+        .events
+        .retain(|event| processes[event.process.index()].rank == Some(1));
+    let expected = [
+        "ncmpi_create data.nc",
+        "ncmpi_enddef data.nc",
+        "ncmpi_put_vara_all data.nc heat 40 at 40: 1 x 10",
+        "ncmpi_iput_varn data.nc heat 16 at 40: 2 in [1, 8]",
+        "ncmpi_wait_all data.nc",
+        "ncmpi_mget_vara_all data.nc heat 8 at 40: 1 x 2",
+        "ncmpi_mget_vara_all data.nc heat 8 at 64: 1 x 2",
+        "ncmpi_close data.nc",
+    ];
+    assert_eq!(records.calls(Layer::PnetCdf), expected);
+}
+
+#[test]
+fn pnetcdf_from_fortran() {
+    let records = run(
+        Mpi::OpenMpi,
+        1,
+        "pnetcdf.f90",
+        &["-I/usr/include", "-lpnetcdf"],
+    );
+    let calls = records.calls(Layer::PnetCdf);
+    assert!(
+        calls[2].ends_with("_all data.nc heat 20 at 0: 5"),
+        "{calls:?}"
+    );
+}
+
+#[test]
+fn hdf5() {
+    let records = run(
+        Mpi::OpenMpi,
+        2,
+        "hdf5.c",
+        &["-I/usr/include/hdf5/openmpi", "-lhdf5_openmpi"],
+    );
+    let calls = records.calls(Layer::Hdf5);
+    assert!(
+        calls.contains(&"H5Dwrite data.h5 /set 4000 at 4000: 1000".into()),
+        "{calls:?}"
+    );
+    assert!(
+        records
+            .parents_of_writes("data.h5")
+            .contains(&"MPI_File_write_at_all H5Dwrite".into())
+    );
+}
+
+#[test]
+fn hints_and_the_shapes_of_views() {
+    for mpi in BOTH {
+        let Records { catalog, events } = run(mpi, 1, "hints.c", &[]);
+        let [Arguments::Hints { given, in_effect }] = &catalog.arguments[..] else {
+            panic!("{:?}", catalog.arguments);
+        };
+        let size = ("cb_buffer_size".into(), "65536".into());
+        assert!(
+            given.len() == 2 && given.contains(&size) && in_effect.contains(&size),
+            "{given:?} {in_effect:?}"
+        );
+        assert!(!format!("{:?}", catalog.arguments).contains("hunter2"));
+        let views = events.iter().filter_map(|event| match event.detail? {
+            Detail::MpiView { shape, .. } => {
+                shape.map(|it| [it.start, it.bytes.get(), it.extent, it.piece_bytes])
+            }
+            _ => None,
+        });
+        assert_eq!(Vec::from_iter(views), [[64, 2000, 4800, 20], [8, 8, 8, 8]]);
+    }
+}
