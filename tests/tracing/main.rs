@@ -22,4 +22,5 @@ mod stacks;
 mod stored_logs;
 mod support;
 mod tools;
+mod verdict;
 mod whole;

@@ -129,13 +129,13 @@ fn every_kind_of_call_is_recorded_and_changes_nothing() {
 #[test]
 #[ignore = "slow: needs conda-forge's HDF5"]
 fn later_releases_give_the_same_events() {
-    conda(&["1_12", "1_14"])
+    conda(&["1.12", "1.14"])
         .iter()
         .for_each(|prefix| check(Some(prefix), 1 << 20));
     conda(&["2"])
         .iter()
         .for_each(|prefix| check(Some(prefix), 8 << 20));
-    for prefix in conda(&["1_14", "2"]) {
+    for prefix in conda(&["1.14", "2"]) {
         let scratch = Scratch::new();
         let trace = scratch
             .job(compile(&scratch, "newer.c", Some(&prefix), &["-lhdf5"]))

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use wakeline_model::{Arguments, Catalog, Event, Layer, Selection, Source};
 
+use crate::linking::installed;
 use crate::support::{Log, Scratch};
 
 /// A log as the model has it, with its events in time order.
@@ -125,7 +126,8 @@ fn compile(scratch: &Scratch, name: &str, prefix: Option<&Path>, libraries: &[&s
 
 /// conda-forge's environments with these releases of HDF5.
 fn conda(releases: &[&str]) -> Vec<PathBuf> {
-    let named =
-        |release| wakeline_testing::named_by(&format!("HDF5_{release}"), "conda-forge's HDF5");
-    releases.iter().filter_map(named).collect()
+    releases
+        .iter()
+        .map(|release| installed(&format!("hdf5-{release}")))
+        .collect()
 }

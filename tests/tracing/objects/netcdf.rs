@@ -62,7 +62,7 @@ fn every_kind_of_call_is_recorded_and_changes_nothing() {
 #[test]
 #[ignore = "slow: needs conda-forge's netCDF"]
 fn later_releases_give_the_same_events() {
-    conda(&["1_14", "2"])
+    conda(&["1.14", "2"])
         .iter()
         .for_each(|prefix| check(Some(prefix)));
 }
@@ -88,10 +88,7 @@ fn fortran() {
 #[test]
 #[ignore = "slow: needs PyPI's h5py and netCDF4"]
 fn the_wheels_of_h5py_and_netcdf4_work_together() {
-    let Some(python) = wakeline_testing::named_by("HDF5_WHEELS_PYTHON", "PyPI's h5py and netCDF4")
-    else {
-        return;
-    };
+    let python = crate::linking::installed("hdf5-wheels").join("bin/python");
     let scratch = Scratch::new();
     let trace = scratch.job(python).arg(source("objects/wheels.py")).trace();
     let records = Records::of(&trace);

@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
 use wakeline_model::{
@@ -13,7 +13,6 @@ use wakeline_model::{
 };
 
 use crate::filter::Selection;
-use crate::fold::{into_inner, lock};
 use crate::sums::{Role, Sums};
 use crate::totals::Totals;
 
@@ -102,7 +101,8 @@ impl<'a> LibraryPass<'a> {
         if !self.has_libraries {
             return;
         }
-        let mut found = lock(&self.idle).pop().unwrap_or_default();
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut found = idle().pop().unwrap_or_default();
         events.retain_mut(|event| {
             let call = &self.catalog.calls[event.call.index()];
             if !event.parents.is_empty() && self.selection.keeps_event(event) {
@@ -111,7 +111,7 @@ impl<'a> LibraryPass<'a> {
             event.parents = Parents::default().with(Layer::MpiIo, event.parents.get(Layer::MpiIo));
             !call.layer.has_objects()
         });
-        lock(&self.idle).push(found);
+        idle().push(found);
     }
 }
 
@@ -165,7 +165,11 @@ impl Libraries {
     /// `is_whole` says that the input lists every call, so that layers can be compared.
     pub(crate) fn add(&mut self, pass: LibraryPass<'_>, is_whole: bool) {
         let (catalog, mut objects) = (pass.catalog, BTreeMap::<ObjectId, Vec<OfObject>>::new());
-        for found in into_inner(pass.idle) {
+        for found in pass
+            .idle
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner)
+        {
             (self.by_layer.iter_mut().zip(&found.by_layer)).for_each(|(all, own)| all.add(own));
             let moved = self
                 .moved

@@ -24,7 +24,6 @@ use wakeline_model::{Event, Gap, Layer, Op, ProcessId, Source};
 use crate::filter::Selection;
 use crate::gaps::LostBlocks;
 use crate::layers::LibraryPass;
-use crate::observer::Observer;
 use crate::sums::{Role, Sums};
 use crate::{Summary, Totals};
 pub(crate) use by_span::BySpan;
@@ -109,7 +108,8 @@ pub(crate) struct Fold<'a> {
     pub(crate) rows: &'a Rows,
     pub(crate) tables: &'a Tables,
     pub(crate) libraries: &'a LibraryPass<'a>,
-    pub(crate) observer: &'a dyn Observer,
+    /// Is shown all the events of each block.
+    pub(crate) observe: &'a (dyn Fn(usize, &[Event]) + Sync),
 }
 
 /// What a pass finds that belongs to its input alone.
@@ -175,7 +175,7 @@ impl Fold<'_> {
                 self.add_block(events, worker, |_, _| Some(Role::Direct))
             };
             add_to_process(index, totals);
-            self.observer.observe(index, events);
+            (self.observe)(index, events);
             add_to_spans(events, totals, &|event, layer| Some(role(event, layer)));
             fallbacks.note(events, Some(self.selection));
             if let Some(rank) = catalog.processes[blocks[index].process.index()].rank {
@@ -224,7 +224,7 @@ impl Fold<'_> {
             if let Err(gap) = self.source.read_block(index, events) {
                 lock(&lost).add(index, count, gap);
             }
-            self.observer.observe(index, events);
+            (self.observe)(index, events);
             progress(count);
         });
         into_inner(lost)

@@ -8,7 +8,6 @@ use wakeline_recorder::Text;
 use wakeline_spool_format::Call;
 use wakeline_unwind::Exports;
 
-use crate::arch::NUMBERED_ENTRIES;
 use crate::memory::{errno, set_errno};
 
 /// As many as any hooked function takes. All are integers or pointers.
@@ -153,6 +152,9 @@ unsafe fn call(address: usize, [a, b, c, d, e, f, g, h, i, j, k]: Arguments) -> 
     unsafe { core::mem::transmute::<usize, Real>(address)(a, b, c, d, e, f, g, h, i, j, k) }
 }
 
+/// Enough for several copies of each library: PnetCDF has the most functions, about 900.
+pub const MOST_HOOKS: usize = 4096;
+
 /// What a numbered entry point stands for.
 pub struct Hook {
     real: AtomicUsize,
@@ -162,7 +164,7 @@ pub struct Hook {
 }
 
 // SAFETY: zero bytes are valid atomics.
-pub static HOOKS: [Hook; NUMBERED_ENTRIES] = unsafe { core::mem::zeroed() };
+pub static HOOKS: [Hook; MOST_HOOKS] = unsafe { core::mem::zeroed() };
 
 impl Hook {
     pub fn set(&self, library: usize, (call, form): Function, real: usize) {

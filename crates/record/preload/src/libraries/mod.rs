@@ -15,14 +15,14 @@ use wakeline_spool_format::Layer;
 
 use crate::memory::set_errno;
 use hooks::{Arguments, Invocation};
-pub use hooks::{Family, HOOKS, Hook, LIBRARIES, Library};
+pub use hooks::{Family, HOOKS, Hook, LIBRARIES, Library, MOST_HOOKS};
 
 pub static FAMILIES: [Family; 3] = [hdf5::FAMILY, netcdf::NETCDF, netcdf::PNETCDF];
 
-wakeline_arch::zeroed_thread_local! {
+wakeline_recorder::zeroed_thread_local! {
     /// For each layer, where the outermost call's frame is, or 0. An address, and not a flag, so that
     /// an exception thrown through the call does not hide all later ones.
-    fn outermost() -> &[Cell<usize>; Layer::ALL.len()] = "wakeline_library_frames"
+    fn outermost() -> [Cell<usize>; Layer::ALL.len()] = unsafe "wakeline_library_frames"
 }
 
 /// Where every numbered entry point goes. The bits of `number` are the entry's: it comes in a vector
@@ -49,7 +49,8 @@ pub unsafe extern "C" fn dispatch(
     let arguments: Arguments = [a, b, c, d, e, f, g, h, i, j, k];
     let invocation = Invocation::new(&HOOKS[number.to_bits() as usize % HOOKS.len()], arguments);
     let (layer, frame) = (invocation.call.layer(), &raw const invocation as usize);
-    let outermost = &outermost()[layer as usize];
+    let frames = outermost();
+    let outermost = &frames[layer as usize];
     if frame < outermost.get() || !active() {
         return invocation.proceed();
     }

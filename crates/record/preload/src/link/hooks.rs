@@ -14,8 +14,12 @@ use wakeline_unwind::{Exports, Symbol};
 use super::elf::LinkMap;
 use super::offers::{is_function, rebind};
 use super::patch::while_writable;
-use crate::arch::{NUMBERED_ENTRY_BYTES, numbered_entry};
-use crate::libraries::{FAMILIES, Family, HOOKS, Hook, LIBRARIES, Library};
+use crate::arch::NUMBERED_ENTRY_BYTES;
+use crate::libraries::{FAMILIES, Family, HOOKS, Hook, LIBRARIES, Library, MOST_HOOKS, dispatch};
+
+fn numbered_entry(number: usize) -> usize {
+    numbered_entries!(MOST_HOOKS, dispatch) + number * NUMBERED_ENTRY_BYTES
+}
 
 /// The hook whose entry point this is.
 fn hook_at(address: usize) -> Option<&'static Hook> {

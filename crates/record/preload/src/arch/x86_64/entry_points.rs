@@ -10,32 +10,34 @@ pub fn holds_address(relocation: u32) -> bool {
     [R_X86_64_64, R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT].contains(&relocation)
 }
 
-/// How many numbered entry points there are: enough for several copies of each library that is hooked.
-pub const NUMBERED_ENTRIES: usize = 4096;
-/// Each follows the one before by this much.
+/// Each of [`numbered_entries!`] follows the one before by this much.
 pub const NUMBERED_ENTRY_BYTES: usize = 10;
 
-/// The entry point that passes its arguments on to `libraries::dispatch`, with `number`.
-pub fn numbered_entry(number: usize) -> usize {
-    #[unsafe(naked)]
-    unsafe extern "C" fn entries() {
-        core::arch::naked_asm!(
-            ".cfi_startproc",
-            ".set .Lnumber, 0",
-            ".rept {count}",
-            // `mov eax, number` and `jmp`, spelled out so that the assembler shortens neither.
-            ".byte 0xb8", ".long .Lnumber",
-            ".byte 0xe9", ".long 2f - . - 4",
-            ".set .Lnumber, .Lnumber + 1",
-            ".endr",
-            "2: movd xmm0, eax",
-            "jmp {dispatch}",
-            ".cfi_endproc",
-            count = const NUMBERED_ENTRIES,
-            dispatch = sym crate::libraries::dispatch,
-        )
-    }
-    entries as *const () as usize + number * NUMBERED_ENTRY_BYTES
+/// The address of the first of `$count` entry points. Each passes its arguments on to `$dispatch`, with
+/// its number as the bits of one more, an `f64`.
+macro_rules! numbered_entries {
+    ($count:expr, $dispatch:path) => {{
+        #[unsafe(naked)]
+        unsafe extern "C" fn entries() {
+            core::arch::naked_asm!(
+                ".cfi_startproc",
+                ".set .Lnumber, 0",
+                ".rept {count}",
+                // `mov eax, number` and `jmp`, spelled out so that the assembler shortens neither.
+                ".byte 0xb8", ".long .Lnumber",
+                ".byte 0xe9", ".long .Ldispatch - . - 4",
+                ".set .Lnumber, .Lnumber + 1",
+                ".endr",
+                ".set .Ldispatch, .",
+                "movd xmm0, eax",
+                "jmp {dispatch}",
+                ".cfi_endproc",
+                count = const $count,
+                dispatch = sym $dispatch,
+            )
+        }
+        entries as *const () as usize
+    }};
 }
 
 /// The arguments of a variadic call, laid out as the ABI's register save area.
@@ -129,7 +131,7 @@ macro_rules! variadic {
                 unsafe { $body }
             }
 
-            #[unsafe(no_mangle)]
+            #[cfg_attr(not(test), unsafe(no_mangle))]
             #[unsafe(naked)]
             unsafe extern "C" fn $name() {
                 core::arch::naked_asm!(
@@ -176,7 +178,7 @@ macro_rules! variadic {
 /// `$after(result) -> Resume` runs on each return and gives the address back.
 macro_rules! returning_twice {
     ($name:ident = $before:ident, $after:ident) => {
-        #[unsafe(no_mangle)]
+        #[cfg_attr(not(test), unsafe(no_mangle))]
         #[unsafe(naked)]
         unsafe extern "C" fn $name() {
             core::arch::naked_asm!(
@@ -199,7 +201,7 @@ macro_rules! returning_twice {
 }
 
 /// Exports `$function` as one version of the symbol `$name`.
-#[cfg(symbol_versions)]
+#[cfg(all(symbol_versions, not(test)))]
 macro_rules! export_version {
     ($function:ident as $name:ident $at:literal $version:literal) => {
         #[unsafe(export_name = concat!("wakeline.", stringify!($name), ".", $version))]

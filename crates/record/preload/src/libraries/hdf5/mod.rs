@@ -51,9 +51,9 @@ fn judge_id(result: usize) -> u32 {
     }
 }
 
-wakeline_arch::zeroed_thread_local! {
+wakeline_recorder::zeroed_thread_local! {
     /// The dataset that the thread read or wrote last.
-    pub(super) fn last_dataset() -> &Cell<Option<&'static Handle>> = "wakeline_last_dataset"
+    pub(super) fn last_dataset() -> Cell<Option<&'static Handle>> = unsafe "wakeline_last_dataset"
 }
 
 /// # Safety
