@@ -5,6 +5,7 @@ mod crowd;
 mod darshan;
 mod finalize;
 mod findings;
+mod hdf5;
 mod page;
 mod python;
 mod python_spans;

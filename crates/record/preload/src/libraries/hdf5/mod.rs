@@ -147,7 +147,7 @@ unsafe fn open(invocation: &Invocation, given: &[usize]) -> usize {
             datatype: given[at],
             space: given[at + 1],
             creation,
-            list,
+            access: list,
         })
     };
     let (name, created) = match call {
