@@ -44,6 +44,8 @@ impl Run {
             keeps_arguments: false,
             stacks: false,
             samples: false,
+            has_sandbox: false,
+            owner_rules: Vec::new(),
             include: Vec::new(),
             exclude: Vec::new(),
         });

@@ -4,6 +4,8 @@
 //! |---|---|
 //! | `calls`, `streams`, `processes`, `mpi` | The interposers, one file a family |
 //! | `libraries` | HDF5, netCDF and PnetCDF, which are hooked and not interposed |
+//! | `waits` | The interposers for calls that only wait |
+//! | `sampling` | Samples of each thread's time on a core |
 //! | `trace` | Recording one call of each shape |
 //! | `files` | What each descriptor names, and where its position is |
 //! | `kernel_counts` | Noting what the kernel counted, so that missed calls are found out |
@@ -30,6 +32,7 @@ mod arch;
 mod link;
 
 mod calls;
+mod cells;
 mod files;
 mod kernel_counts;
 mod keyed;
@@ -37,9 +40,11 @@ mod libraries;
 mod memory;
 mod mpi;
 mod processes;
+mod sampling;
 mod sandbox;
 mod streams;
 mod trace;
+mod waits;
 
 use wakeline_recorder::table;
 
@@ -65,6 +70,8 @@ extern "C" fn start() {
         streams::start();
         processes::start();
         kernel_counts::note_start();
+        waits::note_main_thread();
+        sampling::start();
     }
     mpi::start();
     processes::hide_injection();

@@ -423,9 +423,28 @@ impl Encoder {
                 put(tag::COUNTED, &numbers, &[])
             }
             ProcessEvent::DiscountedWrites(bytes) => put(tag::DISCOUNTED_WRITES, &[bytes], &[]),
+            ProcessEvent::SourceLine { file, line, text } => {
+                put(tag::SOURCE_LINE, &[line.into()], &[file, text])
+            }
             ProcessEvent::Bypassed { path, moved } => put(tag::BYPASSED, &[moved], &[path]),
             ProcessEvent::Striped { path, components } => {
                 put(tag::STRIPED, &[], &[path, components])
+            }
+            ProcessEvent::Sampled(it) => {
+                let [stack, file] =
+                    [it.stack, it.file].map(|id| id.map_or(0, |id| u64::from(id) + 1));
+                put(
+                    tag::SAMPLED,
+                    &[
+                        it.kind as u64,
+                        it.since_ticks,
+                        it.cpu_ns,
+                        it.faulted_bytes,
+                        stack,
+                        file,
+                    ],
+                    &[],
+                )
             }
             ProcessEvent::Completed { ticket, result } => {
                 put(tag::COMPLETED, &[ticket, result as u64], &[])

@@ -43,6 +43,8 @@ impl Recording {
             keeps_arguments: false,
             stacks: false,
             samples: false,
+            has_sandbox: false,
+            owner_rules: Vec::new(),
             include: Vec::new(),
             exclude: Vec::new(),
         };

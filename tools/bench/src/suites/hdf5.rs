@@ -26,13 +26,23 @@ fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     for _ in 0..harness.size(7, 3) {
         for selection in ["all", "slab"] {
             let mut workload = Command::new(harness.program("hdf5_writes")?);
-            workload.arg("libhdf5_serial.so").arg(folder.path().join("data.h5"));
+            workload
+                .arg("libhdf5_serial.so")
+                .arg(folder.path().join("data.h5"));
             workload.args([selection, &calls]);
             let untraced: Timed = harness.measure(&workload)?.json()?;
             let traced: Timed = harness.measure_traced(&workload)?.json()?;
             let added_ns = traced.call_ns - untraced.call_ns;
-            figures.sample(format!("{selection}: added, ns"), Target::AtMost(300.0), added_ns);
-            figures.sample(format!("{selection}: untraced, ns"), Target::Unset, untraced.call_ns);
+            figures.sample(
+                format!("{selection}: added, ns"),
+                Target::AtMost(300.0),
+                added_ns,
+            );
+            figures.sample(
+                format!("{selection}: untraced, ns"),
+                Target::Unset,
+                untraced.call_ns,
+            );
         }
     }
     Ok(())

@@ -1,13 +1,15 @@
 //! Accounting for every second of a run.
 //!
 //! The run's time is that of its leading thread: the main thread of the command, or the mean over
-//! those of the ranks. [`thread`] divides each thread's own time, [`ranks`] gives waits in MPI a
+//! those of the ranks. [`division`] divides each thread's own time, [`ranks`] gives waits in MPI a
 //! cause, and [`follow`] hands the leader's waits on to those that it waited for.
 
+mod division;
 mod follow;
 mod libraries;
 mod ranks;
 mod split;
+mod table;
 mod thread;
 mod trees;
 mod weights;
@@ -67,6 +69,8 @@ pub struct RunTime {
     pub split: Split,
     /// Of the processes and times that the filter keeps. Paths are left to the caller.
     pub places: Vec<(Place, Spent)>,
+    /// Likewise, where threads slept.
+    pub sleeps: Vec<(Place, Spent)>,
     /// The same, by process and cause.
     pub by_process: Vec<(ProcessId, Cause, Spent)>,
     /// The blocks that could not be read.
@@ -122,7 +126,7 @@ impl RunTime {
         let sums = trees.trees.par_iter().fold(Sums::default, add_tree);
         Some(
             sums.reduce(Sums::default, Sums::merged)
-                .finish(trees.duration_ns),
+                .finish(trees.duration_ns, catalog.run.stacks),
         )
     }
 
@@ -205,21 +209,25 @@ impl Sums {
         self.by_process.extend(other.by_process);
         self.weights.extend(other.weights);
         let (sum, more) = (&mut self.evidence, other.evidence);
-        sum.on_core_ns = sum.on_core_ns.saturating_add(more.on_core_ns);
-        sum.sampled_ns = sum.sampled_ns.saturating_add(more.sampled_ns);
+        sum.has_readings |= more.has_readings;
+        sum.has_samples |= more.has_samples;
+        sum.lacks_samples |= more.lacks_samples;
         sum.gaps.extend(more.gaps);
         self
     }
 
-    fn finish(self, duration_ns: u64) -> RunTime {
+    fn finish(self, duration_ns: u64, has_stacks: bool) -> RunTime {
         let Evidence {
-            on_core_ns,
-            sampled_ns,
+            has_readings,
+            has_samples,
+            lacks_samples,
             gaps,
         } = self.evidence;
+        let is_sampled = has_samples || !lacks_samples && has_stacks;
         let is_measured = |cause| match cause {
-            Cause::Runnable | Cause::PageFaults => on_core_ns > 0 || sampled_ns > 0,
-            Cause::IoLibraries => sampled_ns > 0,
+            Cause::Runnable => has_readings,
+            Cause::PageFaults => has_readings || is_sampled,
+            Cause::IoLibraries => is_sampled,
             _ => true,
         };
         // Rounding leaves its error to the last cause, so that the sum is exact.
@@ -234,6 +242,7 @@ impl Sums {
         });
         let mut places = Vec::from_iter(self.places);
         places.sort_unstable_by_key(|(place, _)| *place);
+        let sleeps = places.split_off(places.partition_point(|it| it.0.cause < Cause::OtherWaits));
         let mut by_process = Vec::from_iter(
             self.by_process
                 .into_iter()
@@ -243,6 +252,7 @@ impl Sums {
         RunTime {
             split: Split::new(split),
             places,
+            sleeps,
             by_process,
             gaps,
             weights: self.weights,

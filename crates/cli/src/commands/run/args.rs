@@ -11,6 +11,7 @@ use wakeline_summary::PathPattern;
 
 use crate::filter_args::patterns;
 use crate::messages::{self, Failure};
+use crate::ownership_args::OwnershipArgs;
 
 /// Darshan's switch for call stacks.
 const STACKS_VARIABLE: &str = "DXT_ENABLE_STACK_TRACE";
@@ -35,6 +36,9 @@ pub struct Args {
     /// Record no call stacks, and so no source lines
     #[arg(long)]
     no_stacks: bool,
+    /// Take no samples, so that only the time in recorded calls is explained
+    #[arg(long)]
+    no_samples: bool,
     /// Record command lines as they are, with their tokens and passwords
     #[arg(long)]
     pub keep_arguments: bool,
@@ -61,6 +65,8 @@ pub struct Args {
     /// The command and its arguments
     #[arg(value_name = "CMD", required = true, trailing_var_arg = true)]
     pub command: Vec<OsString>,
+    #[command(flatten)]
+    ownership: OwnershipArgs,
 }
 
 impl Args {
@@ -68,12 +74,14 @@ impl Args {
         Ok(Settings {
             include: absolute_globs(&self.include)?,
             exclude: absolute_globs(&self.exclude)?,
+            owner_rules: self.ownership.rules()?,
             log: self.log_path()?.into(),
             keeps_old: self.output.is_none(),
             spool: self.spool.clone().map(Into::into),
             spool_limit: self.spool_limit,
             keeps_arguments: self.keep_arguments,
             stacks: self.stacks(),
+            samples: !self.no_samples,
             linger: self.linger,
         })
     }

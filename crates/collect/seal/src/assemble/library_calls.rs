@@ -3,7 +3,7 @@
 use std::io;
 
 use wakeline_model::{
-    ArgumentsId, Detail, Doing, Event, Layer, ObjectId, ParentCall, PathId, ProcessId,
+    ArgumentsId, Detail, Doing, Event, Layer, ObjectId, ParentCall, PathId, ProcessId, Properties,
 };
 use wakeline_spool_format::{self as spool, Corrupt, Exit, ObjectDescription};
 
@@ -156,7 +156,11 @@ impl Worker<'_> {
             .get(Layer::MpiIo)
             .is_some_and(|it| it.call == event.call)
         {
-            self.own.time.add_event(&event, Doing::LibraryCall);
+            let doing = match self.shared().tables.has(event.call, Properties::COLLECTIVE) {
+                true => Doing::CollectiveCall,
+                false => Doing::LibraryCall,
+            };
+            self.own.time.add_event(&event, doing);
         }
         self.push(event)
     }

@@ -7,10 +7,11 @@ use indexmap::{Equivalent, IndexSet};
 use rustc_hash::FxBuildHasher;
 use wakeline_model::{
     Arguments, ArgumentsId, Call, CallId, Catalog, Frame, Location, LocationId, Module, ModuleId,
-    NameId, Object, ObjectId, Op, PathId, Stack, StackId, Striping,
+    NameId, Object, ObjectId, Op, PathId, Properties, Stack, StackId, Striping,
 };
 use wakeline_wake::Writer;
 
+use super::cells::CellLines;
 use super::files::Files;
 use crate::binaries::UnresolvedAddresses;
 
@@ -96,6 +97,7 @@ pub struct Tables {
     recent_locations: Vec<Option<(Address, LocationId)>>,
     stacks: Table<Stack>,
     names: Table<String>,
+    pub cell_lines: CellLines,
 }
 
 impl Tables {
@@ -121,6 +123,7 @@ impl Tables {
             recent_locations: vec![None; RECENT_LOCATIONS],
             stacks: Table::resumed(catalog.stacks),
             names: Table::resumed(catalog.names),
+            cell_lines: CellLines::default(),
         }
     }
 
@@ -129,6 +132,12 @@ impl Tables {
         (self.calls.shift as u32..)
             .map(CallId)
             .zip(&self.calls.entries)
+    }
+
+    pub fn has(&self, call: CallId, properties: Properties) -> bool {
+        let at = call.index().checked_sub(self.calls.shift);
+        (at.and_then(|at| self.calls.entries.get_index(at)))
+            .is_some_and(|call| call.has(properties))
     }
 
     pub fn call(&mut self, call: wakeline_spool_format::Call, op: Op) -> CallId {
@@ -209,6 +218,19 @@ impl Tables {
         wanted.collect()
     }
 
+    /// Every frame in a notebook's cell, since one thread's may be written before another thread's
+    /// segment brings its text.
+    pub fn in_cells(&self) -> Vec<(LocationId, Vec<Frame>)> {
+        let quoted = |(id, key): (u32, &LocationKey)| match key {
+            LocationKey::Python(frame) => {
+                Some((LocationId(id), vec![self.cell_lines.quoted(frame)?]))
+            }
+            _ => None,
+        };
+        let keys = (self.locations.shift as u32..).zip(&self.locations.entries);
+        keys.filter_map(quoted).collect()
+    }
+
     /// Writes the entries that the log lacks.
     pub fn flush(&mut self, log: &mut Writer<impl Write>) -> io::Result<()> {
         log.add_calls(&self.calls.unwritten().cloned().collect::<Vec<_>>())?;
@@ -235,7 +257,13 @@ impl Tables {
                 LocationKey::Native(module, at) => {
                     (location.module, location.address) = (*module, *at)
                 }
-                LocationKey::Python(frame) => symbols.push((LocationId(id), vec![frame.clone()])),
+                LocationKey::Python(frame) => {
+                    let frame = self
+                        .cell_lines
+                        .quoted(frame)
+                        .unwrap_or_else(|| frame.clone());
+                    symbols.push((LocationId(id), vec![frame]));
+                }
                 LocationKey::Lost(_) => {}
             }
             locations.push(location);

@@ -57,6 +57,10 @@ pub struct Options {
     pub stacks: bool,
     /// Whether to sample the threads' time.
     pub samples: bool,
+    /// Whether the command will inherit a seccomp filter that forbids the calls of sampling.
+    pub has_sandbox: bool,
+    /// For the log to keep.
+    pub owner_rules: Vec<wakeline_model::OwnerRule>,
     /// If there are any, only paths that match one are recorded.
     pub include: Vec<OsString>,
     /// Paths that match one are not recorded.
@@ -175,6 +179,7 @@ impl Sealer {
             job_id: Manifest::current_job_id(),
             flushes: options.flushes,
             stacks: options.stacks,
+            owner_rules: options.owner_rules,
             partial_log: log.path().as_os_str().as_bytes().to_vec(),
             partial_inode: file.ino(),
         };
@@ -186,6 +191,8 @@ impl Sealer {
             nonce: manifest.start_unix_ns ^ u64::from(std::process::id()) << 40,
             clock,
             stacks: options.stacks,
+            samples: options.samples,
+            has_sandbox: options.has_sandbox,
             keeps_arguments: options.keeps_arguments,
             include: &zero_terminated(&options.include),
             exclude: &zero_terminated(&options.exclude),

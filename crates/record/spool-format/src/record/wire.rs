@@ -24,6 +24,7 @@ pub(crate) mod tag {
     pub const CLOSE: u8 = 20;
     pub const ATTRIBUTE: u8 = 21;
     pub const PACKET: u8 = 22;
+    pub const SOURCE_LINE: u8 = 31;
     pub const PARENT_CALL: u8 = 32;
     pub const RANKED: u8 = 33;
     pub const ADDRESSES: u8 = 34;
@@ -34,6 +35,7 @@ pub(crate) mod tag {
     pub const EXIT: u8 = 39;
     pub const FILE_STATUS: u8 = 40;
     pub const STRIPED: u8 = 41;
+    pub const SAMPLED: u8 = 43;
     pub const LOADED: u8 = 44;
     pub const COUNTED: u8 = 45;
     pub const DISCOUNTED_WRITES: u8 = 46;
