@@ -35,6 +35,8 @@ const CALLS: &str = "\
     H5Dread other.h5 /link 10 at 0: all
     H5Idec_ref data.h5 /run/grid
     H5Fopen other.h5
+    H5Dread other.h5 /far 10 at 0: all
+    H5Dclose other.h5 /far
     H5Dread other.h5 (unnamed) 10 at 0: all";
 
 fn check(prefix: Option<&Path>, default_cache: u64) {

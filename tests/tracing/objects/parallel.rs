@@ -55,7 +55,10 @@ fn pnetcdf_from_fortran() {
         Mpi::OpenMpi,
         1,
         "pnetcdf.f90",
-        &["-I/usr/include", "-lpnetcdf"],
+        &[
+            "-I/usr/lib/x86_64-linux-gnu/fortran/gfortran-mod-15",
+            "-lpnetcdf",
+        ],
     );
     let calls = records.calls(Layer::PnetCdf);
     assert!(

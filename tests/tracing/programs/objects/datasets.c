@@ -13,22 +13,22 @@ static herr_t handler(hid_t stack, void *count) { return ++*(int *)count, 0; }
 
 static hid_t room(hsize_t count) { return H5Screate_simple(1, &count, NULL); }
 
-static hid_t plain_list(void) {
-    hid_t list = H5Pcreate(H5P_DATASET_CREATE);
+static hid_t timeless(hid_t class) {
+    hid_t list = H5Pcreate(class);
     H5Pset_obj_track_times(list, 0);
     return list;
 }
 
 int main(void) {
     H5Eset_auto2(H5E_DEFAULT, handler, &handled);
-    hid_t other = H5Fcreate("other.h5", H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT);
-    OK(H5Dclose(H5Dcreate2(other, "far", H5T_NATIVE_SHORT, room(5), H5P_DEFAULT, plain_list(), H5P_DEFAULT)));
+    hid_t other = H5Fcreate("other.h5", H5F_ACC_EXCL, timeless(H5P_FILE_CREATE), H5P_DEFAULT);
+    OK(H5Dclose(H5Dcreate2(other, "far", H5T_NATIVE_SHORT, room(5), H5P_DEFAULT, timeless(H5P_DATASET_CREATE), H5P_DEFAULT)));
     OK(H5Fclose(other));
 
-    hid_t file = H5Fcreate("data.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
-    hid_t group = H5Gcreate2(file, "run", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    hid_t file = H5Fcreate("data.h5", H5F_ACC_TRUNC, timeless(H5P_FILE_CREATE), H5P_DEFAULT);
+    hid_t group = H5Gcreate2(file, "run", H5P_DEFAULT, timeless(H5P_GROUP_CREATE), H5P_DEFAULT);
     OK(H5Lcreate_external("other.h5", "far", file, "link", H5P_DEFAULT, H5P_DEFAULT));
-    hid_t space = H5Screate_simple(2, (hsize_t[]){10, 20}, (hsize_t[]){H5S_UNLIMITED, 20}), list = plain_list();
+    hid_t space = H5Screate_simple(2, (hsize_t[]){10, 20}, (hsize_t[]){H5S_UNLIMITED, 20}), list = timeless(H5P_DATASET_CREATE);
     H5Pset_chunk(list, 2, (hsize_t[]){5, 4});
     H5Pset_shuffle(list);
     H5Pset_deflate(list, 1);
@@ -53,7 +53,7 @@ int main(void) {
     printf(" %zd errors, %d handled\n", H5Eget_num(H5E_DEFAULT), handled);
     printf("%lld", (long long)H5Dopen2(file, "absent", H5P_DEFAULT));
     printf(" %zd errors, %d handled\n", H5Eget_num(H5E_DEFAULT), handled);
-    printf("next ids: %llx %llx %llx\n", (long long)room(1), (long long)H5Tcopy(INT), (long long)plain_list());
+    printf("next ids: %llx %llx %llx\n", (long long)room(1), (long long)H5Tcopy(INT), (long long)timeless(H5P_DATASET_CREATE));
     OK(H5Dclose(grid));
     OK(H5Gclose(group));
     OK(H5Fclose(file));
@@ -76,5 +76,9 @@ int main(void) {
     file = H5Fopen("other.h5", H5F_ACC_RDONLY, H5P_DEFAULT);
     far = H5Oopen_by_idx(file, ".", H5_INDEX_NAME, H5_ITER_INC, 0, H5P_DEFAULT);
     OK(H5Dread(far, INT, H5S_ALL, H5S_ALL, H5P_DEFAULT, data));
+    hobj_ref_t reference;
+    OK(H5Dclose(far));
+    OK(H5Rcreate(&reference, file, "far", H5R_OBJECT, -1));
+    OK(H5Dread(H5Rdereference2(file, H5P_DEFAULT, H5R_OBJECT, &reference), INT, H5S_ALL, H5S_ALL, H5P_DEFAULT, data));
     return 0;
 }

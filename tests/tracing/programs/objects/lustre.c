@@ -24,7 +24,8 @@ static size_t lay_out(void *room, int has_pool, uint32_t size, uint16_t count, i
 }
 
 int statx(int folder, const char *path, int flags, unsigned mask, struct statx *status) {
-    return syscall(SYS_statx, folder, strcmp(path, "/sys/fs/lustre") ? path : "/", flags, mask, status);
+    const char *volatile given = path;
+    return syscall(SYS_statx, folder, given && !strcmp(given, "/sys/fs/lustre") ? "/" : given, flags, mask, status);
 }
 
 int lustre_ioctl(int fd, unsigned long request, void *room) __asm__("ioctl");

@@ -153,7 +153,6 @@ fn log_with_objects(length: u64) -> (Vec<u8>, Catalog, Vec<Event>) {
 #[test]
 fn objects_come_back_and_have_their_longest_length_among_parts() {
     let (log, catalog, events) = log_with_objects(10);
-    std::fs::write("tests/fixtures/format-1-objects.wake", &log).unwrap(); // TEMPORARY
     for log in [
         log.clone(),
         std::fs::read("tests/fixtures/format-1-objects.wake").unwrap(),

@@ -257,8 +257,8 @@ unsafe fn transfer(invocation: &Invocation, file: &'static Handle, id: usize) ->
     let (given, layer) = (&invocation.arguments, invocation.call.layer());
     let (is_multiple, form) = (invocation.form & MULTIPLE != 0, invocation.form & !MULTIPLE);
     let is_hdf5 = file.of_file[IS_HDF5].load(Relaxed) != 0;
-    // SAFETY: any bytes are a valid number.
     let number = |at: usize| match is_multiple {
+        // SAFETY: any bytes are a valid number.
         true => unsafe { memory::read((given[2] as *const u32).wrapping_add(at)) },
         false => Some(given[1] as u32),
     };
@@ -279,10 +279,10 @@ unsafe fn transfer(invocation: &Invocation, file: &'static Handle, id: usize) ->
         Some(variable)
     };
     let select = |at, variable: &Handle, packed: &mut PackedSelection| {
-        // SAFETY: the library has just read an address for each request there.
         let array = |position: usize| match is_multiple {
-            _ if !is_multiple => given[position] as *const u64,
+            false => given[position] as *const u64,
             _ if given[position + 1] == 0 => core::ptr::null(),
+            // SAFETY: the library has just read an address for each request there.
             _ => unsafe { *(given[position + 1] as *const *const u64).add(at) },
         };
         let is_whole = form == 0 || matches!(form, b'a' | b's' | b'm') && array(3).is_null();
@@ -295,11 +295,11 @@ unsafe fn transfer(invocation: &Invocation, file: &'static Handle, id: usize) ->
             _ => {}
         }
         let rank = variable.rank.load(Relaxed);
-        // SAFETY: the library has just read a number for each dimension from each array that it was given.
         let get = |array: *const u64, at: usize, default| {
             if array.is_null() {
                 default
             } else {
+                // SAFETY: the library has just read a number for each dimension from each array that it was given.
                 unsafe { *array.add(at) }
             }
         };

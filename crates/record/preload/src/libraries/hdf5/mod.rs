@@ -9,7 +9,7 @@ use wakeline_spool_format::{Call, Layer, Op, PackedSelection, Properties};
 use super::handles::{Handle, Moved};
 use super::hooks::{Family, Function, Invocation};
 use crate::memory;
-use questions::{Created, DATASET, Hdf5, QUERIES, kind_of};
+use questions::{Created, Hdf5, QUERIES, can_have_handle};
 
 pub const FAMILY: Family = Family {
     landmark: "H5Dread",
@@ -71,7 +71,10 @@ pub unsafe fn record(invocation: &Invocation) -> usize {
             Op::Close => close(invocation, given[0]),
             Op::Other => {
                 let result = invocation.proceed();
-                hdf5.0.forget_handles();
+                match call {
+                    Call::H5close => hdf5.0.forget_handles(),
+                    _ => _ = hdf5.enter_unnamed(result),
+                }
                 result
             }
             op => match hdf5.handle(given[0]) {
@@ -92,8 +95,8 @@ unsafe fn transfer(invocation: &Invocation, given: &[usize]) -> usize {
         call,
         H5Dread_multi | H5Dwrite_multi | H5Dread_multi_async | H5Dwrite_multi_async
     );
-    // SAFETY: any bytes are a valid id.
     let argument = |position: usize, at: usize| match is_multiple {
+        // SAFETY: any bytes are a valid id.
         true => unsafe { memory::read((given[position + 1] as *const usize).wrapping_add(at)) },
         false => Some(given[position]),
     };
@@ -104,10 +107,10 @@ unsafe fn transfer(invocation: &Invocation, given: &[usize]) -> usize {
     };
     let select = |at, handle: &Handle, selection: &mut PackedSelection| match call {
         H5Dwrite_chunk => Some(Moved::Bytes(given[4] as u64)),
-        // SAFETY: the library has just stored the size there.
         H5Dread_chunk2 => Some(Moved::Bytes(if given[4] == 0 {
             0
         } else {
+            // SAFETY: the library has just stored the size there.
             unsafe { *(given[5] as *const u64) }
         })),
         H5Dread_chunk | H5Dread_chunk1 => None,
@@ -139,6 +142,8 @@ unsafe fn open(invocation: &Invocation, given: &[usize]) -> usize {
         let opened = |id, path: &[u8]| unsafe { hdf5.enter_file(id, (given[0], path), list) };
         return invocation.open_file(given[0], flags, judge_id, opened);
     }
+    // An iteration lends its callback a group, and closes that where no hook sees it.
+    let is_lent = Handle::find(hdf5.0, (given[0], 0)).is_none();
     let Some(parent) = hdf5.handle(given[0]) else {
         return invocation.proceed();
     };
@@ -166,18 +171,21 @@ unsafe fn open(invocation: &Invocation, given: &[usize]) -> usize {
     };
     // With an event set the object may not be there yet, and a question about it would wait for it.
     let is_there = invocation.form != ASYNC || creates || given[3] == 0;
-    invocation.on_handle(parent, judge_id, |id| {
+    let result = invocation.on_handle(parent, judge_id, |id| {
         // SAFETY: the library has just accepted the arguments, and given the id.
         unsafe { hdf5.enter_object(id, (parent, name), created, list, is_there) }
-    })
+    });
+    if is_lent {
+        Handle::remove(hdf5.0, (given[0], 0));
+    }
+    result
 }
 
 #[inline(never)]
 unsafe fn close(invocation: &Invocation, id: usize) -> usize {
     let hdf5 = Hdf5(invocation.library);
     // h5py lets go of every list and dataspace by `H5Idec_ref` too.
-    let handle =
-        (kind_of(id) <= 2 || kind_of(id) == DATASET).then(|| Handle::find(hdf5.0, (id, 0)));
+    let handle = can_have_handle(id).then(|| Handle::find(hdf5.0, (id, 0)));
     let Some(handle) = handle.flatten() else {
         return invocation.proceed();
     };

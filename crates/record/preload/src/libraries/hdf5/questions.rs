@@ -24,11 +24,12 @@ queries! {
     H5Sget_simple_extent_npoints H5Sget_simple_extent_ndims H5Sclose
     H5Dget_space H5Dget_type H5Dget_create_plist H5Dread_chunk2 H5Tget_size H5Tclose
     H5Pget_layout H5Pget_chunk H5Pget_nfilters H5Pget_filter2 H5Pget_cache H5Pget_chunk_cache H5Pclose
-    H5Fget_name H5Iis_valid H5Iget_ref H5Eauto_is_v2 H5Eget_auto2 H5Eset_auto2 H5Eclear2
+    H5Fget_name H5Iget_name H5Iis_valid H5Iget_ref H5Eauto_is_v2 H5Eget_auto2 H5Eset_auto2 H5Eclear2
 }
 
 const FILE: usize = 1;
-pub const DATASET: usize = 5;
+const GROUP: usize = 2;
+const DATASET: usize = 5;
 const CHUNKED: usize = 2;
 const VIRTUAL: usize = 3;
 
@@ -42,8 +43,13 @@ const UNDESCRIBED: u64 = u64::MAX;
 const FIXED: u64 = u64::MAX - 1;
 
 /// An id's `H5I_type_t` is in its top byte.
-pub fn kind_of(id: usize) -> usize {
+fn kind_of(id: usize) -> usize {
     id >> 56
+}
+
+/// Whether an id is of a file, a group or a dataset.
+pub fn can_have_handle(id: usize) -> bool {
+    matches!(kind_of(id), FILE | GROUP | DATASET)
 }
 
 /// The program's own ids for a new dataset. Asking the dataset for them would make new ones.
@@ -76,24 +82,42 @@ impl Hdf5 {
         }
     }
 
-    /// Asking for the name of an object that came from a reference would search the whole file.
     #[cold]
     fn adopt(self, id: usize, known: Option<&'static Handle>) -> Option<&'static Handle> {
-        (matches!(kind_of(id), FILE | 2 | DATASET) && self.references(id) > 0).then_some(())?;
-        let Some(handle) = known else {
-            let handle = Handle::enter(self.0, (id, 0))?;
-            let name: &[u8] = if kind_of(id) == FILE {
-                b""
-            } else {
-                b"(unnamed)"
-            };
-            handle.of_file[NAME].store(0, Relaxed);
-            handle.of_file[CACHE].store(self.default_cache(), Relaxed);
-            self.describe(id, handle, (b"/(unknown)", name), None, 0);
-            return Some(handle);
-        };
+        (can_have_handle(id) && self.references(id) > 0).then_some(())?;
+        let handle = known.or_else(|| {
+            let mut name = LeasedText::new()?;
+            self.quietly(|| {
+                _ = name.fill(
+                    |room| ask!(self, ask_wide H5Iget_name(id, room.as_mut_ptr(), room.len())),
+                )
+            });
+            self.enter_undescribed(
+                id,
+                name.as_bytes()
+                    .strip_suffix(b"/")
+                    .unwrap_or(name.as_bytes()),
+            )
+        })?;
         handle.with_description(|path, it| self.describe(id, handle, (path, it.name), None, 0));
-        known
+        Some(handle)
+    }
+
+    /// Enters an object that came from a reference or an address, so that its name is never asked for:
+    /// HDF5 would search the whole file for it.
+    pub fn enter_unnamed(self, id: usize) -> Option<&'static Handle> {
+        matches!(kind_of(id), GROUP | DATASET).then_some(())?;
+        self.enter_undescribed(id, b"(unnamed)")
+    }
+
+    fn enter_undescribed(self, id: usize, name: &[u8]) -> Option<&'static Handle> {
+        let handle = Handle::enter(self.0, (id, 0))?;
+        handle.of_file[NAME].store(0, Relaxed);
+        handle.of_file[CACHE].store(self.default_cache(), Relaxed);
+        handle.is_recorded.store(false, Relaxed);
+        handle.describe(b"/(unknown)", &ObjectDescription::named(Layer::Hdf5, name));
+        handle.stamp.store(UNDESCRIBED, Relaxed);
+        Some(handle)
     }
 
     pub fn references(self, id: usize) -> usize {
@@ -147,7 +171,7 @@ impl Hdf5 {
         is_there: bool,
     ) -> Option<&'static Handle> {
         // A named datatype has no calls but its close.
-        matches!(kind_of(id), 2 | DATASET).then_some(())?;
+        matches!(kind_of(id), GROUP | DATASET).then_some(())?;
         let (handle, mut full) = (Handle::enter(self.0, (id, 0))?, LeasedText::new()?);
         // SAFETY: the caller's promise.
         let name = unsafe { CStr::from_ptr(name as _) }.to_bytes();
