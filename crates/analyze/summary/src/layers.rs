@@ -39,7 +39,10 @@ impl LayerRow {
 
     /// Its bytes over the time in all its calls, added up over threads.
     pub fn bytes_per_second(&self) -> Option<f64> {
-        let ns = self.totals.measured_ns().filter(|ns| *ns > 0)?;
+        let ns = self
+            .totals
+            .measured_ns()
+            .filter(|ns| *ns > 0 && self.totals.bytes() > 0)?;
         Some(self.totals.bytes() as f64 * 1e9 / ns as f64)
     }
 }

@@ -5,22 +5,15 @@ use std::process::Command;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::Suite;
 use crate::figure::{Figures, Target};
 use crate::harness::Harness;
-
-inventory::submit!(Suite {
-    name: "hdf5",
-    about: "small writes to a dataset",
-    run,
-});
 
 #[derive(Deserialize)]
 struct Timed {
     call_ns: f64,
 }
 
-fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     let calls = harness.size(200_000, 20_000).to_string();
     let folder = harness.data_folder()?;
     for _ in 0..harness.size(7, 3) {

@@ -85,7 +85,7 @@ pub(crate) struct Gatherer<'a> {
     pub(super) catalog: &'a Catalog,
     pub(super) selection: &'a Selection<'a>,
     source: &'a dyn Source,
-    time: Option<&'a RunTime>,
+    pub(super) time: Option<&'a RunTime>,
     history: HistoryBuilder,
     calls: Vec<Function>,
     places: Places<'a>,
@@ -291,7 +291,7 @@ impl<'a> Gatherer<'a> {
         count_uses(&mut groups);
         let elapsed_ns = match self.time {
             Some(time) => {
-                Lines::new(catalog, time, &self.places, self.selection)
+                Lines::new(catalog, time, &self.places, self.selection, &groups)
                     .add_to(&mut groups, history);
                 time.split.total_ns() as f64
             }

@@ -7,7 +7,8 @@ use wakeline_model::{CallId, ProcessId};
 
 use super::file_sample::FileSample;
 use super::timeline::Timeline;
-use crate::group::{Class, Load, Position};
+use crate::group::{Class, Load};
+use crate::position::Position;
 
 /// A call is slow if it takes this long, and so much more for each byte: 20 MB a second.
 const SLOW_NS: u64 = 100_000_000;
@@ -30,7 +31,7 @@ impl WaitedShare {
     }
 
     #[inline]
-    fn of(self, ns: u64) -> u64 {
+    pub(super) fn of(self, ns: u64) -> u64 {
         ((u128::from(ns) * u128::from(self.0)) >> Self::BITS) as u64
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use wakeline_instrumentation::{COUNTER_RATIOS, CounterRow, CounterTable, NoticeRow};
 use wakeline_model::Catalog;
 
-use crate::text::page::{ALERT, PLAIN, Page, STRONG, TextStyle, keep_ends};
+use crate::text::page::{ALERT, PLAIN, Page, STRONG, TextStyle};
 use crate::{escape, units};
 
 /// Further columns go to further tables, so that lines stay short.
@@ -14,10 +14,6 @@ const COLUMNS: usize = 4;
 type Column = (String, Vec<String>);
 
 /// Writes the counts of each span, and which events are absent and why.
-///
-/// # Errors
-///
-/// Writing to `out` failed.
 pub fn write_counters(
     out: &mut dyn Write,
     catalog: &Catalog,
@@ -112,19 +108,15 @@ fn write_columns(
     rows: &[CounterRow],
     columns: &[Column],
 ) -> io::Result<()> {
-    let titles: [_; COLUMNS] = std::array::from_fn(|at| columns.get(at).map_or("", |it| &it.0));
-    let cell = |row: usize, at| {
-        columns
-            .get(at)
-            .map_or_else(String::new, |it: &Column| it.1[row].clone())
-    };
-    let cells = (0..rows.len()).map(|row| std::array::from_fn(|at| cell(row, at)));
+    let titles = Vec::from_iter(columns.iter().map(|it| it.0.as_str()));
+    let cells =
+        (0..rows.len()).map(|row| Vec::from_iter(columns.iter().map(|it| it.1[row].clone())));
     for (lead, row) in page.columns(titles, "Span", cells)?.iter().zip(rows) {
         let mut name = escape::name(row.name.as_bytes()).into_owned();
         if let Some((process, tid)) = row.thread {
             name += &format!(" ({}, thread {tid})", super::process(catalog, process));
         }
-        page.line(lead, PLAIN, &keep_ends(&name, page.room(lead.len())))?;
+        page.named_line(lead, &name)?;
     }
     Ok(())
 }
