@@ -26,7 +26,7 @@ static OTHER_DEVICES: [AtomicU64; 61] = [const { AtomicU64::new(0) }; _];
 
 /// Records the stripes of a regular file that has just been opened, if it is on Lustre. On a node
 /// without Lustre this does nothing; on one with it, each other device is asked once.
-#[inline(always)]
+#[inline(never)]
 pub fn note_stripes(writer: &mut Writer, fd: c_int, file: &Descriptor) {
     if settings().is_some_and(|it| it.has_lustre) {
         note_if_striped(writer, fd, file);
