@@ -88,7 +88,7 @@ fn fortran() {
 #[test]
 #[ignore = "slow: needs PyPI's h5py and netCDF4"]
 fn the_wheels_of_h5py_and_netcdf4_work_together() {
-    let python = crate::linking::installed("hdf5-wheels").join("bin/python");
+    let python = crate::linking::installed("arrays").join("bin/python");
     let scratch = Scratch::new();
     let trace = scratch.job(python).arg(source("objects/wheels.py")).trace();
     let records = Records::of(&trace);

@@ -36,7 +36,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
-use wakeline_model::{Catalog, Gap};
+use wakeline_model::{Catalog, Gap, ProcessId};
 use wakeline_sampler::Reading;
 use wakeline_spool_format::{DropCause, Header, ProcessKey, RecordKind};
 use wakeline_wake::{Resumed, Writer};
@@ -392,6 +392,10 @@ impl<W: Write> Builder<W> {
         ending: Ending,
         progress: &dyn Fn(&str),
     ) -> io::Result<(Sealed, W)> {
+        // However short it was, a command has a slice, which tells its log from one without any.
+        if !ending.from_within && !self.shared().tree.is_empty() {
+            self.readings.add_nothing(ProcessId(0));
+        }
         self.pack_readings()?;
         self.add_unfinished()?;
         self.workspaces.clear();
@@ -440,7 +444,9 @@ impl<W: Write> Builder<W> {
         self.log.put_processes(&family.processes())?;
 
         let mut run = self.manifest.run();
-        run.duration_ns = ending.anchor.map(|anchor| self.timeline.ns(anchor.ticks));
+        // The time in which the sealer only caught up is not the run's.
+        let sealing_ns = ending.anchor.map(|anchor| self.timeline.ns(anchor.ticks));
+        run.duration_ns = sealing_ns.map(|ns| family.end_ns().unwrap_or(ns));
         run.ranks = family.ranks();
         run.waited_ns = Some(self.counts.waited_ns);
         let alignment = (shared.origin).alignment(run.start_unix_ns, self.manifest.wall_error_ns);
