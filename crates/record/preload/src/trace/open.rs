@@ -3,7 +3,7 @@
 use core::ffi::c_int;
 
 use wakeline_recorder::{CallArgs, FileName, Scratch, Writer, active, clock, sys, with_writer};
-use wakeline_spool_format::{Call, Detail, Op, Outcome};
+use wakeline_spool_format::{Call, Detail, Op};
 
 use super::plain;
 use crate::files::{self, Attributes, Descriptor, Path, kernel_name, logged_name};
@@ -89,13 +89,13 @@ pub fn open(
                 Some(None) => {}
                 None => files::forget(fd),
             }
-            finish(
-                writer,
-                fd,
-                entered.flatten().map(|it| it.0),
-                ended,
-                &outcome,
-            );
+            match entered.flatten() {
+                Some((file, _)) if file.is_recorded() => {
+                    writer.opened(ended, &outcome);
+                    files::note_stripes(writer, fd, file);
+                }
+                _ => writer.returned(ended, &outcome),
+            }
             fd
         },
     )
@@ -113,23 +113,6 @@ fn begin(
     (args.flags, args.started) = (Some(flags as u32), started);
     args.detail = mode.map(|mode| Detail::Create { mode });
     writer.begin(&args)
-}
-
-#[inline(never)]
-fn finish(
-    writer: &mut Writer,
-    fd: c_int,
-    file: Option<&Descriptor>,
-    ended: u64,
-    outcome: &Outcome,
-) {
-    match file.filter(|file| file.is_recorded()) {
-        Some(file) => {
-            writer.opened(ended, outcome);
-            files::note_stripes(writer, fd, file);
-        }
-        None => writer.returned(ended, outcome),
-    }
 }
 
 /// Enters a new descriptor in the table, and says whether its name is the one given.
