@@ -13,6 +13,7 @@ use crate::fold::{
     CallKey, Fold, Folded, NO_SITE, Rows, Tables, count_events, counted_calls, into_inner,
 };
 use crate::groups::{Mounts, Programs};
+use crate::layers::{Libraries, LibraryPass};
 use crate::observer::{FileFacts, NewObserver, Observed};
 use crate::sampled::SampledRows;
 use crate::scan::{Scan, Sites, SlowCall};
@@ -32,6 +33,7 @@ pub struct Summarizer<'a> {
     summary: Summary,
     tables: Tables,
     spans: SpanIo,
+    libraries: Libraries,
     sampled: SampledRows,
     mounts: Mounts,
     programs: Programs,
@@ -63,6 +65,7 @@ impl<'a> Summarizer<'a> {
             },
             tables: Tables::default(),
             spans: SpanIo::default(),
+            libraries: Libraries::default(),
             sampled: SampledRows::default(),
             mounts: Mounts::default(),
             programs: Programs::default(),
@@ -106,7 +109,9 @@ impl<'a> Summarizer<'a> {
         // Findings are of one input, and the tables are of all.
         let earlier_files = rows.of_path.iter().filter(|_| rows.input > 0);
         let moved_before: Vec<_> = earlier_files.map(|&file| self.bytes_moved(file)).collect();
+        let libraries = LibraryPass::new(catalog, &selection);
         let fold = Fold {
+            libraries: &libraries,
             source,
             selection: &selection,
             rows: &rows,
@@ -117,6 +122,7 @@ impl<'a> Summarizer<'a> {
             },
         };
         let mut folded = fold.run(progress);
+        self.libraries.add(libraries, !is_counted);
         let scanned = scan.finish();
         let mut totals = folded.of_all_ranks;
         folded.by_process.iter().for_each(|it| totals.add(it));
@@ -383,6 +389,11 @@ impl<'a> Summarizer<'a> {
         summary.without_span = self.spans.outside;
         summary.spans = self.spans.into_rows();
         sort(&mut summary);
+        let calls = summary
+            .calls
+            .iter()
+            .map(|row| (row.call.layer, &row.totals));
+        (summary.layers, summary.objects) = self.libraries.finish(calls);
         summary
     }
 }

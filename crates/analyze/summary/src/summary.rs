@@ -5,6 +5,7 @@ use std::sync::Arc;
 use wakeline_model::{Accounting, Call, Exit, Layer, Op, Process, Run};
 
 use crate::groups::{MountRow, ProgramRow};
+use crate::layers::{LayerRow, ObjectRow};
 use crate::scan::{CostlyLine, ErrorRow, SlowCall};
 use crate::time::{Cause, Split};
 use crate::verdict::RunVerdict;
@@ -28,6 +29,10 @@ pub struct Summary {
     pub operations: Vec<OperationRow>,
     /// The same events, by the function called.
     pub calls: Vec<CallRow>,
+    /// The same by layer, from the highest down.
+    pub layers: Vec<LayerRow>,
+    /// Datasets and variables, by time.
+    pub objects: Vec<ObjectRow>,
     /// The events that have a stack, by site.
     pub sites: Vec<SiteRow>,
     /// The events that have none.

@@ -3,6 +3,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `calls`, `streams`, `processes`, `mpi` | The interposers, one file a family |
+//! | `libraries` | HDF5, netCDF and PnetCDF, which are hooked and not interposed |
 //! | `waits` | The interposers for calls that only wait |
 //! | `sampling` | Samples of each thread's time on a core |
 //! | `trace` | Recording one call of each shape |
@@ -35,6 +36,7 @@ mod cells;
 mod files;
 mod kernel_counts;
 mod keyed;
+mod libraries;
 mod memory;
 mod mpi;
 mod processes;

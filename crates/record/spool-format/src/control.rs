@@ -122,6 +122,8 @@ pub struct Settings<'a> {
     pub has_sandbox: bool,
     /// Whether to leave the secrets on command lines unmasked.
     pub keeps_arguments: bool,
+    /// Whether the node has a Lustre client, and so files may have stripes.
+    pub has_lustre: bool,
     /// The `--include` patterns, each followed by a zero byte.
     pub include: &'a [u8],
     /// The `--exclude` patterns, likewise.
@@ -134,7 +136,8 @@ pub struct Header {
     magic: [u8; 8],
     nonce: u64,
     geometry: Geometry,
-    cycles: u32,
+    cycles: u16,
+    has_lustre: u16,
     stacks: u8,
     samples: u8,
     keeps_arguments: u16,
@@ -239,7 +242,8 @@ impl Control {
             let fields = &mut *header.as_ptr();
             fields.nonce = settings.nonce;
             fields.geometry = geometry;
-            fields.cycles = u32::from(settings.clock == Clock::Cycles);
+            fields.has_lustre = settings.has_lustre.into();
+            fields.cycles = u16::from(settings.clock == Clock::Cycles);
             fields.samples = settings.samples.into();
             fields.has_sandbox = AtomicU32::new(settings.has_sandbox.into());
             fields.stacks = settings.stacks.into();
@@ -295,6 +299,7 @@ impl Control {
             stacks: header.stacks != 0,
             samples: header.samples != 0,
             has_sandbox: header.has_sandbox.load(Ordering::SeqCst) != 0,
+            has_lustre: header.has_lustre != 0,
             keeps_arguments: header.keeps_arguments != 0,
             include,
             exclude,

@@ -5,7 +5,9 @@ use std::io::{self, Write};
 use wakeline_summary::Summary;
 
 use super::page::{ALERT, LABEL_WIDTH, Page, TextStyle, label};
-use super::{findings, gaps, left_out, overview, ranks, sites, span_io, storage, tables, verdict};
+use super::{
+    findings, gaps, layers, left_out, overview, ranks, sites, span_io, storage, tables, verdict,
+};
 
 /// Writes the report for people, quoting source lines where the files are at hand.
 ///
@@ -31,6 +33,8 @@ pub fn write_report(out: &mut dyn Write, summary: &Summary, style: TextStyle) ->
     } else {
         span_io::table(page, summary)?;
     }
+    layers::layers(page, summary)?;
+    layers::objects(page, summary)?;
     left_out::table(page, summary)?;
     tables::programs(page, summary)?;
     tables::processes(page, summary)?;

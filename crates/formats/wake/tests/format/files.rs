@@ -86,3 +86,88 @@ fn a_call_has_the_properties_that_the_log_stores_or_else_those_of_its_name() {
         [("pwrite64", false), ("fopen", true), ("rename", false)]
     );
 }
+
+/// A node whose events are on one dataset, with each kind of arguments in turn.
+fn log_with_objects(length: u64) -> (Vec<u8>, Catalog, Vec<Event>) {
+    let mut catalog = node([("/", "xfs"), ("/data", "lustre")], 7);
+    catalog
+        .calls
+        .push(Call::new("H5Dwrite", Layer::Hdf5, Op::Write));
+    catalog.objects = vec![Object {
+        layer: Layer::Hdf5,
+        path: PathId(2),
+        name: "/run/grid".into(),
+        element_bytes: 8,
+        shape: vec![length, 20],
+        chunk: vec![5, 4],
+        filters: vec![2, 1],
+        cache_bytes: 1 << 20,
+    }];
+    let hints = |value: &str| vec![("cb_nodes".to_owned(), value.to_owned())];
+    catalog.arguments = vec![
+        Arguments::Selection(Selection::All),
+        Arguments::Selection(Selection::Regular(vec![Slab {
+            count: 4,
+            stride: 5,
+            block: 2,
+        }])),
+        Arguments::Selection(Selection::Irregular {
+            pieces: 3,
+            bounds: vec![8, 7],
+        }),
+        Arguments::Hints {
+            given: hints("8"),
+            in_effect: hints("2"),
+        },
+    ];
+    let component = StripeComponent {
+        extent: 0..u64::MAX,
+        stripe_bytes: 1 << 20,
+        stripes: 2,
+        targets: vec![7, 307],
+    };
+    catalog.stripes = vec![Striping {
+        path: PathId(2),
+        components: vec![component],
+    }];
+    let event = |number: u32| {
+        let (call, layer) = (CallId(3), Layer::LIBRARIES[number as usize]);
+        let parents = Parents::default().with(layer, Some(ParentCall { call, number }));
+        Event {
+            call,
+            parents,
+            object: Some(ObjectId(0)),
+            arguments: Some(ArgumentsId(number)),
+            ..Event::default()
+        }
+    };
+    let (events, mut writer) = (
+        Vec::from_iter((0..4).map(event)),
+        Writer::create(Vec::new()).unwrap(),
+    );
+    writer.write_catalog(&catalog).unwrap();
+    writer.write_events(&events).unwrap();
+    (writer.finish().unwrap(), catalog, events)
+}
+
+#[test]
+fn objects_come_back_and_have_their_longest_length_among_parts() {
+    let (log, catalog, events) = log_with_objects(10);
+    for log in [
+        log.clone(),
+        std::fs::read("tests/fixtures/format-1-objects.wake").unwrap(),
+    ] {
+        let reading = read(&log).unwrap();
+        assert_eq!(
+            (reading.reader.catalog(), &reading.events),
+            (&catalog, &events)
+        );
+    }
+    let (longer, expected, _) = log_with_objects(15);
+    let reading = read(&job::join(&[longer, log])).unwrap();
+    let joined = reading.reader.catalog();
+    assert_eq!(
+        (&joined.objects, &joined.arguments, &joined.stripes),
+        (&expected.objects, &expected.arguments, &expected.stripes)
+    );
+}

@@ -11,6 +11,7 @@ mod position;
 mod seeks;
 mod sockets;
 mod stream_tally;
+mod stripes;
 mod table;
 mod unshared;
 pub mod watches;
@@ -21,10 +22,11 @@ pub use descriptor::Descriptor;
 pub use filter::{is_recorded, logged_name};
 pub use mapped::{mapped_at, note_mapped, note_unmapped};
 pub use names::{is_within, kernel_name};
-pub use path::Path;
+pub use path::{LeasedText, Path};
 pub use position::{After, At, Before, note_sharing, note_unseen_moves, sharing_epoch};
 pub use sockets::socket_at;
 pub use stream_tally::{Direction, has_one_thread, watch_threads};
+pub use stripes::note_stripes;
 pub use table::{
     duplicate, end_vfork, entry, existing, forget, forget_range, known, recorded,
     reset_buffered_calls, set_append, with_unreported_calls,

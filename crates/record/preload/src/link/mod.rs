@@ -112,5 +112,6 @@ macro_rules! versioned {
 
 // Last, because they use the macros above.
 mod elf;
+mod hooks;
 mod loads;
 mod sanitizer;

@@ -84,6 +84,16 @@ fn check_event(catalog: &Catalog, event: &Event) {
             .is_some()
     );
     assert!(event.call.index() < catalog.calls.len());
+    assert!(
+        event
+            .object
+            .is_none_or(|id| id.index() < catalog.objects.len())
+    );
+    assert!(
+        event
+            .arguments
+            .is_none_or(|id| id.index() < catalog.arguments.len())
+    );
     let mpi_function = event.parents.get(Layer::MpiIo).map(|it| it.call.index());
     assert!(mpi_function.is_none_or(|id| id < catalog.calls.len()));
     assert!(event.path.index() < catalog.paths.len());
@@ -100,6 +110,18 @@ fn check_event(catalog: &Catalog, event: &Event) {
 }
 
 fn check_catalog(catalog: &Catalog) {
+    assert!(
+        catalog
+            .objects
+            .iter()
+            .all(|it| it.path.index() < catalog.paths.len())
+    );
+    assert!(
+        catalog
+            .stripes
+            .iter()
+            .all(|it| it.path.index() < catalog.paths.len())
+    );
     for file in &catalog.files {
         assert!(file.path.index() < catalog.paths.len());
         assert!(

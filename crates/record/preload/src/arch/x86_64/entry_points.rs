@@ -10,6 +10,36 @@ pub fn holds_address(relocation: u32) -> bool {
     [R_X86_64_64, R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT].contains(&relocation)
 }
 
+/// Each of [`numbered_entries!`] follows the one before by this much.
+pub const NUMBERED_ENTRY_BYTES: usize = 10;
+
+/// The address of the first of `$count` entry points. Each passes its arguments on to `$dispatch`, with
+/// its number as the bits of one more, an `f64`.
+macro_rules! numbered_entries {
+    ($count:expr, $dispatch:path) => {{
+        #[unsafe(naked)]
+        unsafe extern "C" fn entries() {
+            core::arch::naked_asm!(
+                ".cfi_startproc",
+                ".set .Lnumber, 0",
+                ".rept {count}",
+                // `mov eax, number` and `jmp`, spelled out so that the assembler shortens neither.
+                ".byte 0xb8", ".long .Lnumber",
+                ".byte 0xe9", ".long .Ldispatch - . - 4",
+                ".set .Lnumber, .Lnumber + 1",
+                ".endr",
+                ".set .Ldispatch, .",
+                "movd xmm0, eax",
+                "jmp {dispatch}",
+                ".cfi_endproc",
+                count = const $count,
+                dispatch = sym $dispatch,
+            )
+        }
+        entries as *const () as usize
+    }};
+}
+
 /// The arguments of a variadic call, laid out as the ABI's register save area.
 #[repr(C, align(16))]
 pub struct Variadic {
