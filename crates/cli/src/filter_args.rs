@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
 use wakeline_report::escape;
-use wakeline_summary::{Filter, PathPattern, PatternError, parse_time_ns};
+use wakeline_summary::{Filter, NamePattern, PathPattern, PatternError, parse_time_ns};
 
 use crate::messages::Failure;
 
@@ -20,6 +20,15 @@ pub struct FilterArgs {
     /// Keep this rank of a parallel job; can be repeated
     #[arg(long, value_delimiter = ',')]
     rank: Vec<u32>,
+    /// Keep calls from this line, function or source file: solver.c:41, 'save_*'; can be repeated
+    #[arg(long, value_name = "GLOB")]
+    site: Vec<OsString>,
+    /// Keep calls on this dataset or variable, and those that they cause; can be repeated
+    #[arg(long, value_name = "GLOB")]
+    object: Vec<OsString>,
+    /// Keep calls whose innermost span has this name, or with '' those in none; can be repeated
+    #[arg(long, value_name = "GLOB")]
+    span: Vec<OsString>,
     /// Keep calls that start at or after this time into the run: 1.5, 1.5s, 200ms
     #[arg(long, value_name = "TIME", value_parser = parse_time_ns, allow_hyphen_values = true)]
     since: Option<u64>,
@@ -41,14 +50,25 @@ impl FilterArgs {
             ranks: self.rank,
             since_ns: self.since,
             until_ns: self.until,
+            sites: read_each("--site", &self.site, NamePattern::new)?,
+            objects: read_each("--object", &self.object, NamePattern::new)?,
+            spans: read_each("--span", &self.span, NamePattern::new)?,
         })
     }
 }
 
 /// `what` names the option in an error.
 pub fn patterns(what: &str, texts: &[impl AsRef<OsStr>]) -> Result<Vec<PathPattern>, Failure> {
+    read_each(what, texts, PathPattern::new)
+}
+
+fn read_each<Pattern>(
+    what: &str,
+    texts: &[impl AsRef<OsStr>],
+    read: fn(&[u8]) -> Result<Pattern, PatternError>,
+) -> Result<Vec<Pattern>, Failure> {
     let pattern = |text: &[u8]| {
-        PathPattern::new(text).map_err(|error| {
+        read(text).map_err(|error| {
             let message = format!("{what} {}: {error}", escape::shell_word(text));
             match error {
                 PatternError::NoFolder(_) => Failure::new(message),

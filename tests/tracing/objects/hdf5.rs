@@ -47,7 +47,11 @@ fn check(prefix: Option<&Path>, default_cache: u64) {
         .trace_unchanged();
     assert!(trace.outcome.status.success(), "{:#?}", trace.outcome);
     let records = Records::of(&trace);
-    assert!(records.catalog.gaps.iter().all(|gap| gap.reason == "mmap"), "{:?}", records.catalog.gaps);
+    assert!(
+        records.catalog.gaps.iter().all(|gap| gap.reason == "mmap"),
+        "{:?}",
+        records.catalog.gaps
+    );
     assert_eq!(
         records.calls(Layer::Hdf5),
         Vec::from_iter(CALLS.lines().map(str::trim))

@@ -1,10 +1,11 @@
 //! The choice of events, the same for every command.
 
 use wakeline_model::{
-    Block, CallTally, Catalog, Event, FileCounters, Op, PathId, Process, ProcessId, Span,
+    Block, CallTally, Catalog, Event, FileCounters, Op, PathId, Process, ProcessId, Span, StackId,
 };
 
 use crate::PathPattern;
+use crate::name_filter::{NamePattern, Names};
 
 /// Which events to keep. An event must pass every field that is set; the default keeps all.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +20,12 @@ pub struct Filter {
     pub since_ns: Option<u64>,
     /// It starts before this time, so adjacent windows share no event.
     pub until_ns: Option<u64>,
+    /// Its site's line, function or file matches one of these.
+    pub sites: Vec<NamePattern>,
+    /// The dataset or variable that it is on, or is made for, matches one of these.
+    pub objects: Vec<NamePattern>,
+    /// Its innermost span matches one of these. The empty one matches outside all spans.
+    pub spans: Vec<NamePattern>,
 }
 
 impl Filter {
@@ -28,7 +35,11 @@ impl Filter {
     }
 
     pub(crate) fn looks_at_events(&self) -> bool {
-        !self.paths.is_empty() || self.since_ns.is_some() || self.until_ns.is_some()
+        let names = [&self.sites, &self.objects, &self.spans];
+        !self.paths.is_empty()
+            || self.since_ns.is_some()
+            || self.until_ns.is_some()
+            || names.iter().any(|patterns| !patterns.is_empty())
     }
 
     fn keeps_process(&self, process: &Process) -> bool {
@@ -47,6 +58,8 @@ pub struct Selection<'a> {
     catalog: &'a Catalog,
     paths: Vec<bool>,
     processes: Vec<bool>,
+    /// `None` if no site, object or span is asked for.
+    names: Option<Names>,
     since_ns: u64,
     until_ns: Option<u64>,
     looks_at_events: bool,
@@ -62,6 +75,7 @@ impl<'a> Selection<'a> {
             catalog,
             paths: paths.map(|path| filter.keeps_path(path)).collect(),
             processes: processes.map(|it| filter.keeps_process(it)).collect(),
+            names: Names::new(catalog, &filter.sites, &filter.objects, &filter.spans),
             since_ns: filter.since_ns.unwrap_or(0),
             until_ns: filter.until_ns,
             looks_at_events: filter.looks_at_events(),
@@ -92,6 +106,12 @@ impl<'a> Selection<'a> {
         !self.looks_at_events
             || self.overlaps(event.start_ns, event.start_ns)
                 && (self.paths[event.path.index()] || self.keeps_new_name(event))
+                && self.names.as_ref().is_none_or(|it| it.keep_event(event))
+    }
+
+    /// Whether what has this stack, and neither an object nor a span, is wanted.
+    pub(crate) fn keeps_stack(&self, stack: Option<StackId>) -> bool {
+        self.names.as_ref().is_none_or(|it| it.keep_stack(stack))
     }
 
     /// Whether all of a file's counted calls are wanted, or none; `None` if that is not known.
@@ -105,7 +125,8 @@ impl<'a> Selection<'a> {
         if is_outside || !self.paths[file.path.index()] || by_process == Some(false) {
             return Some(false);
         }
-        by_process.filter(|_| self.overlaps(first_ns, first_ns) && self.overlaps(last_ns, last_ns))
+        let is_inside = self.overlaps(first_ns, first_ns) && self.overlaps(last_ns, last_ns);
+        by_process.filter(|_| is_inside && self.names.is_none())
     }
 
     /// How much of the run the filter looks at; `None` if the run's end was not seen.
@@ -121,15 +142,19 @@ impl<'a> Selection<'a> {
 
     /// Whether a tally is wanted, if times do not matter.
     pub(crate) fn keeps_tally(&self, tally: &CallTally) -> bool {
-        self.keeps_process(tally.process) && self.paths[tally.path.index()]
+        self.keeps_process(tally.process)
+            && self.paths[tally.path.index()]
+            && self.keeps_stack(tally.stack)
     }
 
-    /// Whether a span of a kept block is within the times. One on another clock has no such time.
+    /// Whether a span of a kept block has a wanted name, and is within the times. One on another
+    /// clock has no such time.
     pub fn keeps_span(&self, span: &Span) -> bool {
-        match span.clock {
+        let is_within = match span.clock {
             None => self.overlaps(span.start_ns, span.start_ns),
             Some(_) => self.since_ns == 0 && self.until_ns.is_none(),
-        }
+        };
+        is_within && self.names.as_ref().is_none_or(|it| it.keep_span(span.name))
     }
 
     fn keeps_new_name(&self, event: &Event) -> bool {

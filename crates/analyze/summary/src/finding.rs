@@ -48,7 +48,7 @@ impl Finding {
     /// No finding saves less.
     pub const MIN_SAVING_NS: u64 = 10_000_000;
     /// The limit on [`Self::paths`].
-    pub const MAX_PATHS: usize = 10;
+    pub const MAX_PATHS: usize = 128;
 }
 
 /// A figure with its unit.

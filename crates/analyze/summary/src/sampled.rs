@@ -8,7 +8,7 @@ use crate::fold::{NO_SITE, Rows};
 use crate::time::{Cause, RunTime, Spent};
 use crate::totals::{Sampled, Totals};
 
-fn sampled(cause: Cause, spent: &Spent) -> Option<Sampled> {
+pub(crate) fn sampled(cause: Cause, spent: &Spent) -> Option<Sampled> {
     let (ns, none) = (spent.ns as u64, Sampled::default());
     match cause {
         Cause::PageFaults => Some(Sampled {

@@ -1,7 +1,7 @@
 //! What the fold adds up for each event. It is smaller than `Totals`, because its size sets the
 //! fold's speed; the layers are kept apart by a [`Role`] in the key.
 
-use wakeline_model::{Event, Op};
+use wakeline_model::{Event, Layer, Op};
 
 /// An event's place among the layers, which decides what of it counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,6 +19,21 @@ pub(crate) enum Role {
 
 impl Role {
     pub(crate) const ALL: [Self; 4] = [Self::Direct, Self::Nested, Self::MpiIo, Self::Fallback];
+
+    /// Those of calls that an input has only as sums. `is_counted_below` says that a library's
+    /// bytes are those of kernel-level calls too.
+    pub(crate) fn of_sums(
+        layer: Layer,
+        beneath_mpiio: bool,
+        is_counted_below: bool,
+    ) -> &'static [Self] {
+        match (layer.is_library(), beneath_mpiio) {
+            (true, _) if is_counted_below => &[Self::MpiIo],
+            (true, _) => &[Self::MpiIo, Self::Fallback],
+            (false, true) => &[Self::Nested],
+            (false, false) => &[Self::Direct],
+        }
+    }
 
     #[inline]
     pub(crate) fn is_outermost(self) -> bool {

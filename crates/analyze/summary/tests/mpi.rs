@@ -232,7 +232,7 @@ prop_compose! {
             pids: Vec::from_iter(pid),
             ranks: Vec::from_iter(rank),
             since_ns,
-            until_ns: None,
+            ..Filter::default()
         }
     }
 }

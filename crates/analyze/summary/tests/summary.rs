@@ -139,6 +139,7 @@ fn filters_combine_and_skip_blocks_unread() {
         ranks: vec![1, 2],
         since_ns: Some(4000),
         until_ns: Some(21_000),
+        ..Filter::default()
     };
     let progress = AtomicU64::new(0);
     let summary = summarize(&source, &filter, &|n| _ = progress.fetch_add(n, Relaxed));

@@ -7,6 +7,8 @@ use wakeline_summary::{self as analysis, Amount};
 
 use super::parts::{Call, Frame, Name, list, seconds};
 
+const LISTED_PATHS: usize = 10;
+
 #[derive(Serialize)]
 pub(super) struct Finding<'a> {
     rule: &'static str,
@@ -47,7 +49,12 @@ impl<'a> From<&'a analysis::Finding> for Finding<'a> {
             call_seconds: seconds(finding.duration_ns),
             files: finding.files.value(),
             files_exact: matches!(finding.files, Amount::Count(_)),
-            paths: finding.paths.iter().map(|path| Name(path)).collect(),
+            paths: finding
+                .paths
+                .iter()
+                .take(LISTED_PATHS)
+                .map(|path| Name(path))
+                .collect(),
             stack: list(&finding.stack),
             stack_cut: finding.stack_cut,
             sampled: finding.is_sampled,

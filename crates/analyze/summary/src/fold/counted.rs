@@ -39,7 +39,7 @@ pub(crate) fn reach_the_kernel(counters: &[FileCounters]) -> impl Iterator<Item 
 }
 
 /// The calls that no event stands for, in the order of [`OPS`].
-fn unlisted(file: &FileCounters) -> [Sums; 3] {
+pub(crate) fn unlisted(file: &FileCounters) -> [Sums; 3] {
     let sums = |tally: CallSums| Sums {
         calls: tally.calls,
         duration_ns: tally.duration_ns,
@@ -98,14 +98,11 @@ impl Fold<'_> {
                     continue;
                 }
             }
-            let roles: &[Role] = match file.layer {
-                layer if layer.is_library() && reach_the_kernel.contains(&file.path) => {
-                    &[Role::MpiIo]
-                }
-                layer if layer.is_library() => &[Role::MpiIo, Role::Fallback],
-                _ if file.beneath_mpiio => &[Role::Nested],
-                _ => &[Role::Direct],
-            };
+            let roles = Role::of_sums(
+                file.layer,
+                file.beneath_mpiio,
+                reach_the_kernel.contains(&file.path),
+            );
             let totals = match file.process {
                 Some(process) => &mut folded.by_process[process.index()],
                 None => &mut folded.of_all_ranks,

@@ -1,11 +1,12 @@
 //! Sums an input's tallies of calls, in place of its events and counters.
 
 use rustc_hash::FxHashSet;
-use wakeline_model::{CallTally, Op};
+use wakeline_model::{CallTally, Op, Source};
 
 use super::worker::Worker;
 use super::{CallKey, Fold, Folded, Key, NO_SITE};
 use crate::Totals;
+use crate::filter::Selection;
 use crate::sums::{Role, Sums};
 
 fn sums(tally: &CallTally, op: Op) -> Sums {
@@ -23,6 +24,24 @@ fn sums(tally: &CallTally, op: Op) -> Sums {
     }
 }
 
+/// The tallies that the filter keeps, each with its roles and its sums.
+pub(crate) fn kept_tallies<'a>(
+    source: &'a dyn Source,
+    selection: &'a Selection<'_>,
+) -> impl Iterator<Item = (&'a CallTally, &'static [Role], Sums)> {
+    let (calls, tallies) = (&source.catalog().calls, source.call_tallies());
+    let is_transfer = |it: &CallTally| matches!(calls[it.call.index()].op, Op::Read | Op::Write);
+    let is_below = |it: &&CallTally| is_transfer(it) && !calls[it.call.index()].layer.is_library();
+    let reach_the_kernel = FxHashSet::from_iter(tallies.iter().filter(is_below).map(|it| it.path));
+    let kept = tallies.iter().filter(|it| selection.keeps_tally(it));
+    kept.map(move |tally| {
+        let call = &calls[tally.call.index()];
+        let is_counted_below = !is_transfer(tally) || reach_the_kernel.contains(&tally.path);
+        let roles = Role::of_sums(call.layer, tally.beneath_mpiio, is_counted_below);
+        (tally, roles, sums(tally, call.op))
+    })
+}
+
 impl Fold<'_> {
     /// `None` if the input has no tallies, or the filter asks for times, which tallies lack.
     pub(super) fn add_tallied(&self) -> Option<Folded> {
@@ -31,31 +50,14 @@ impl Fold<'_> {
             return None;
         }
         let rows = self.rows;
-        let transfer_layer = |tally: &CallTally| {
-            let (_, op, layer) = rows.of_call[tally.call.index()];
-            matches!(op, Op::Read | Op::Write).then_some(layer)
-        };
-        let is_below = |it: &&CallTally| transfer_layer(it).is_some_and(|it| !it.is_library());
-        let reach_the_kernel =
-            FxHashSet::from_iter(tallies.iter().filter(is_below).map(|it| it.path));
-
         let mut folded = Folded {
             by_process: vec![Totals::default(); catalog.processes.len()],
             ranks_by_path: vec![0; catalog.paths.len()],
             ..Folded::default()
         };
         let (mut worker, mut users) = (Worker::new(self.tables), FxHashSet::default());
-        for tally in tallies.iter().filter(|it| self.selection.keeps_tally(it)) {
-            let (call, op, layer) = rows.of_call[tally.call.index()];
-            let is_fallback =
-                transfer_layer(tally).is_some() && !reach_the_kernel.contains(&tally.path);
-            let roles: &[Role] = match layer {
-                layer if layer.is_library() && is_fallback => &[Role::MpiIo, Role::Fallback],
-                layer if layer.is_library() => &[Role::MpiIo],
-                _ if tally.beneath_mpiio => &[Role::Nested],
-                _ => &[Role::Direct],
-            };
-            let sums = sums(tally, op);
+        for (tally, roles, sums) in kept_tallies(self.source, self.selection) {
+            let (call, ..) = rows.of_call[tally.call.index()];
             for &role in roles {
                 let key = Key {
                     site: tally.stack.map_or(NO_SITE, |id| rows.of_stack[id.index()]),

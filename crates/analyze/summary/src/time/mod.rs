@@ -81,6 +81,9 @@ pub struct RunTime {
     weights: FxHashMap<(ProcessId, u32), Weights>,
 }
 
+/// Is shown who spent some time, when and where.
+type Watch<'a> = dyn Fn(ProcessId, u64, &Place, &Spent) + Sync + 'a;
+
 /// The sums over some leaders.
 #[derive(Default)]
 struct Sums {
@@ -94,6 +97,15 @@ struct Sums {
 impl RunTime {
     /// `None` if the input has no time slices, as a Darshan log or one of an earlier release.
     pub fn of(source: &dyn Source, selection: &Selection) -> Option<Self> {
+        Self::with_spending(source, selection, &|_, _, _, _| {})
+    }
+
+    /// The same, which also shows `watch` each part of its places, from any thread.
+    pub(crate) fn with_spending(
+        source: &dyn Source,
+        selection: &Selection,
+        watch: &Watch<'_>,
+    ) -> Option<Self> {
         let (trees, catalog) = (Trees::of(source)?, source.catalog());
         let ranks = (0..catalog.processes.len() as u32)
             .into_par_iter()
@@ -122,7 +134,7 @@ impl RunTime {
                     weight.busy *= share * factor;
                     weight.network *= share;
                 }
-                sums.add_thread(thread, &weights, selection);
+                sums.add_thread(thread, &weights, selection, watch);
             }
             sums
         };
@@ -140,9 +152,19 @@ impl RunTime {
 }
 
 impl Sums {
-    fn add_thread(&mut self, thread: &Thread, weights: &[Weight], selection: &Selection) {
+    fn add_thread(
+        &mut self,
+        thread: &Thread,
+        weights: &[Weight],
+        selection: &Selection,
+        watch: &Watch<'_>,
+    ) {
         let mut spend = |at_ns, place: Place, spent: Spent| {
-            if selection.keeps_process(thread.process) && selection.overlaps(at_ns, at_ns) {
+            if selection.keeps_process(thread.process)
+                && selection.overlaps(at_ns, at_ns)
+                && selection.keeps_stack(place.stack)
+            {
+                watch(thread.process, at_ns, &place, &spent);
                 self.places.entry(place).or_default().add(&spent);
                 self.by_process
                     .entry((thread.process, place.cause))

@@ -69,6 +69,7 @@ impl Reader {
             ranks,
             since_ns: times_ns.0,
             until_ns: times_ns.1,
+            ..Filter::default()
         };
         let rules = wakeline_input::owner_rules(&mine_and_not.0, &mine_and_not.1)
             .map_err(|(text, error)| PyValueError::new_err(format!("{text:?}: {error}")))?;

@@ -19,7 +19,9 @@ pub unsafe fn while_writable(bytes: Range<usize>, change: impl FnOnce()) -> Opti
     // A mapping that is changed in part stays in parts, and a module's file is found by its first whole one.
     let first = module.as_ref().map(|module| module.first_mapping());
     let first = first.map(|(start, end)| start as usize..end as usize);
-    let bytes = first.filter(|it| it.start <= bytes.start && bytes.end <= it.end).unwrap_or(bytes);
+    let bytes = first
+        .filter(|it| it.start <= bytes.start && bytes.end <= it.end)
+        .unwrap_or(bytes);
     let usual = match module.is_some_and(|module| module.has_code_at(bytes.start as u64)) {
         true => libc::PROT_READ | libc::PROT_EXEC,
         false => libc::PROT_READ,
