@@ -350,8 +350,16 @@ impl Output {
 
     #[inline(never)]
     fn write_parent_and_span(&mut self) -> Result<(), Full> {
-        self.write_parents(true)?;
+        if thread::current().parent_changes.get() != self.parent_changes {
+            self.define_parents()?;
+        }
         self.follow_thread()
+    }
+
+    /// Apart, so that a call outside any library does not have its frame on the stack.
+    #[inline(never)]
+    fn define_parents(&mut self) -> Result<(), Full> {
+        self.write_parents(true)
     }
 
     /// Saves the next call the slow path, if the parent calls are all that the segment lacks.
