@@ -133,6 +133,35 @@ fn every_kind_of_call_is_recorded_and_changes_nothing() {
     check(None, 1 << 20);
 }
 
+fn check_awkward(prefix: Option<&Path>) {
+    let scratch = Scratch::new();
+    let job = scratch.job(compile(&scratch, "awkward.c", prefix, &["-lhdf5"]));
+    for job in [job.clone(), job.clone().arg("old")] {
+        scratch.empty_work();
+        let trace = job.trace_unchanged();
+        assert!(trace.outcome.status.success(), "{:#?}", trace.outcome);
+        let records = Records::of(&trace);
+        let objects = records.objects(Layer::Hdf5);
+        // Opened, a dataset of variable length has only its shape, and a virtual one not that.
+        for expected in ["/text 8 [4] []", "/nested 16 [4] []", "/virtual 4 [] []"] {
+            assert!(objects.contains(&format!("data.h5 {expected}")), "{objects:#?}");
+        }
+        let cached = |name: &str, bytes: u64| {
+            let mut objects = records.catalog.objects.iter();
+            objects.any(|it| it.name == name && it.cache_bytes == bytes && it.chunk == [2])
+        };
+        assert!(cached("/table", 12345) && cached("/filtered", 12345));
+        assert!(!cached("/named", 12345) && cached("/named", 1 << 20));
+    }
+    scratch.empty_work();
+    job.trace_against_strace(|path| path);
+}
+
+#[test]
+fn asking_about_a_dataset_reads_nothing_and_leaves_no_error() {
+    check_awkward(None);
+}
+
 #[test]
 #[ignore = "slow: needs conda-forge's HDF5"]
 fn later_releases_give_the_same_events() {
@@ -142,6 +171,9 @@ fn later_releases_give_the_same_events() {
     conda(&["2"])
         .iter()
         .for_each(|prefix| check(Some(prefix), 8 << 20));
+    for prefix in conda(&["1.12", "1.14", "2"]) {
+        check_awkward(Some(&prefix));
+    }
     for prefix in conda(&["1.14", "2"]) {
         let scratch = Scratch::new();
         let trace = scratch

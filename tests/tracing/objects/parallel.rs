@@ -23,6 +23,7 @@ fn pnetcdf() {
         records.objects(Layer::PnetCdf),
         ["data.nc heat 4 [2, 10] []"]
     );
+    assert!(records.catalog.objects.iter().all(|it| it.is_unlimited));
     let parents = records.parents_of_writes("data.nc");
     for outer in ["ncmpi_put_vara_all", "ncmpi_wait_all"] {
         assert!(
@@ -44,6 +45,8 @@ fn pnetcdf() {
         "ncmpi_wait_all data.nc",
         "ncmpi_mget_vara_all data.nc heat 8 at 40: 1 x 2",
         "ncmpi_mget_vara_all data.nc heat 8 at 64: 1 x 2",
+        "ncmpi_put_vard_all data.nc heat 12",
+        "ncmpi_get_vard_all data.nc heat 0",
         "ncmpi_close data.nc",
     ];
     assert_eq!(records.calls(Layer::PnetCdf), expected);
@@ -85,6 +88,26 @@ fn hdf5() {
             .parents_of_writes("data.h5")
             .contains(&"MPI_File_write_at_all H5Dwrite".into())
     );
+}
+
+#[test]
+#[ignore = "slow: needs Debian's netCDF for MPI"]
+fn netcdf4() {
+    let folder = "/usr/lib/x86_64-linux-gnu/netcdf/mpi";
+    let records = run(Mpi::OpenMpi, 2, "netcdf4.c", &[&format!("-I{folder}/include"), "-lnetcdf_mpi"]);
+    assert_eq!(records.objects(Layer::NetCdf), ["data.nc heat 4 [2, 10] [1, 10]"]);
+    let calls = records.calls(Layer::NetCdf);
+    for expected in [
+        "nc_create_par data.nc",
+        "nc_put_vara data.nc heat 40 at 0: 1 x 10",
+        "nc_put_vara data.nc heat 40 at 40: 1 x 10",
+        "nc_get_vara data.nc heat 40 at 40: 1 x 10",
+    ] {
+        assert!(calls.contains(&expected.into()), "{calls:#?}");
+    }
+    let parents = records.parents_of_writes("data.nc");
+    let all_layers = "MPI_File_write_at_all H5Dwrite nc_put_vara";
+    assert!(parents.contains(&all_layers.into()), "{parents:?}");
 }
 
 #[test]

@@ -22,6 +22,8 @@ pub struct Object {
     pub filters: Vec<u64>,
     /// The size of its chunk cache; 0 if it has none.
     pub cache_bytes: u64,
+    /// Whether its first dimension can grow without limit, as a netCDF record variable's does.
+    pub is_unlimited: bool,
 }
 
 impl Object {

@@ -159,10 +159,19 @@ impl Mpi {
     /// Whether an info argument is anything but `MPI_INFO_NULL`.
     pub fn is_info(&self, info: Handle) -> bool {
         static NULL: Cached = Cached::new();
-        let null = self.constant(&NULL, self.abi.info_null);
+        self.differ(info, self.constant(&NULL, self.abi.info_null))
+    }
+
+    /// Whether a datatype argument is anything but `MPI_DATATYPE_NULL`.
+    pub fn is_datatype(&self, datatype: Handle) -> bool {
+        static NULL: Cached = Cached::new();
+        self.differ(datatype, self.constant(&NULL, self.abi.datatype_null))
+    }
+
+    fn differ(&self, one: Handle, other: Handle) -> bool {
         match self.abi.has_integer_handles {
-            true => info as u32 != null as u32,
-            false => info != null,
+            true => one as u32 != other as u32,
+            false => one != other,
         }
     }
 

@@ -56,6 +56,8 @@ pub struct ObjectDescription<'a> {
     pub element_bytes: u64,
     /// The size of its chunk cache.
     pub cache_bytes: u64,
+    /// Whether its first dimension can grow without limit.
+    pub is_unlimited: bool,
     /// The length of each dimension.
     pub shape: Numbers,
     /// The same for a chunk; empty if it has none.
@@ -73,6 +75,7 @@ impl<'a> ObjectDescription<'a> {
             name,
             element_bytes: 0,
             cache_bytes: 0,
+            is_unlimited: false,
             shape: none,
             chunk: none,
             filters: none,
@@ -83,6 +86,7 @@ impl<'a> ObjectDescription<'a> {
     pub fn encode(&self, mut put: impl FnMut(u8)) {
         let head = [0, self.layer as u64, self.element_bytes, self.cache_bytes];
         head.into_iter().for_each(|number| encode(number, &mut put));
+        put(self.is_unlimited.into());
         for list in [&self.shape, &self.chunk, &self.filters] {
             encode(list.len() as u64, &mut put);
             list.iter().for_each(|number| encode(*number, &mut put));
@@ -104,6 +108,7 @@ impl<'a> ObjectDescription<'a> {
             layer: *Layer::ALL.get(decode(bytes).ok()? as usize)?,
             element_bytes: decode(bytes).ok()?,
             cache_bytes: decode(bytes).ok()?,
+            is_unlimited: decode(bytes).ok()? != 0,
             shape: Numbers::decode(bytes)?,
             chunk: Numbers::decode(bytes)?,
             filters: Numbers::decode(bytes)?,

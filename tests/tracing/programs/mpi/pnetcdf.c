@@ -1,4 +1,4 @@
-/* Each rank writes its own row of a variable in three ways. */
+/* Each rank writes its own row of a variable in several ways. */
 #include "common.h"
 #include <pnetcdf.h>
 
@@ -17,6 +17,11 @@ int main(int argc, char **argv) {
     OK(ncmpi_wait_all(file, 1, &request, &status));
     OK(ncmpi_mget_vara_int_all(file, 2, (int[]){heat, heat}, (MPI_Offset *[]){start, later}, (MPI_Offset *[]){few, few},
                                (int *[]){(int *)data, (int *)data + 2}));
+    MPI_Datatype three;
+    MPI_Type_vector(3, 1, 2, MPI_INT, &three);
+    MPI_Type_commit(&three);
+    OK(ncmpi_put_vard_all(file, heat, rank ? three : MPI_DATATYPE_NULL, data, rank ? 3 : 0, MPI_INT));
+    OK(ncmpi_get_vard_all(file, heat, rank ? MPI_DATATYPE_NULL : three, data, rank ? 0 : 3, MPI_INT));
     OK(ncmpi_close(file));
     return MPI_Finalize();
 }

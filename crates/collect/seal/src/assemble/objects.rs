@@ -15,6 +15,7 @@ pub fn object(path: PathId, it: &ObjectDescription) -> Object {
         chunk: it.chunk.to_vec(),
         filters: it.filters.to_vec(),
         cache_bytes: it.cache_bytes,
+        is_unlimited: it.is_unlimited,
     }
 }
 

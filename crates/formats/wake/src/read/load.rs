@@ -251,9 +251,7 @@ impl Builder<'_> {
                 _ = increment.extend(&mut catalog.arguments, payload, objects::decode_arguments)?
             }
             Kind::OBJECTS => {
-                for (id, object) in
-                    payload.repeat(increment.summary.number()?, objects::decode_object)?
-                {
+                for (id, object) in objects::decode_objects(payload, increment.summary.number()?)? {
                     self.placeholders
                         .pad(&mut catalog.paths, object.path.index() + 1)?;
                     self.placeholders

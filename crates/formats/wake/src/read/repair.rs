@@ -66,6 +66,7 @@ impl Entry for Object {
             chunk: Vec::new(),
             filters: Vec::new(),
             cache_bytes: 0,
+            is_unlimited: false,
         }
     }
 }

@@ -23,8 +23,26 @@ pub(crate) fn encode_object(out: &mut Vec<u8>, (id, object): &(ObjectId, Object)
     out.number(object.cache_bytes);
 }
 
+/// Follows the objects of a section.
+pub(crate) fn encode_unlimited(out: &mut Vec<u8>, objects: &[(ObjectId, Object)]) {
+    (objects.iter()).for_each(|(_, object)| out.number(object.is_unlimited));
+}
+
+pub(crate) fn decode_objects(
+    from: &mut Cursor<'_>,
+    count: usize,
+) -> Result<Vec<(ObjectId, Object)>, Fault> {
+    let mut objects = from.repeat(count, decode_object)?;
+    if !from.is_empty() {
+        for (_, object) in &mut objects {
+            object.is_unlimited = from.flag()?;
+        }
+    }
+    Ok(objects)
+}
+
 /// An unknown layer reads as its calls do.
-pub(crate) fn decode_object(from: &mut Cursor<'_>) -> Result<(ObjectId, Object), Fault> {
+fn decode_object(from: &mut Cursor<'_>) -> Result<(ObjectId, Object), Fault> {
     let id = ObjectId(from.number()?);
     let object = Object {
         layer: Layer::from_name(from.text()?).unwrap_or(Layer::Posix),
@@ -35,6 +53,7 @@ pub(crate) fn decode_object(from: &mut Cursor<'_>) -> Result<(ObjectId, Object),
         chunk: from.list(Cursor::number)?,
         filters: from.list(Cursor::number)?,
         cache_bytes: from.number()?,
+        is_unlimited: false,
     };
     Ok((id, object))
 }

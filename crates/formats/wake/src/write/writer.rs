@@ -131,7 +131,8 @@ impl<W: Write> Writer<W> {
             length = length.max(id.index() + 1);
         }
         self.lengths.objects = length;
-        self.append_counted(Kind::OBJECTS, objects, objects::encode_object)
+        let encode = (objects::encode_object, objects::encode_unlimited);
+        self.append_counted_with_trailer(Kind::OBJECTS, objects, encode)
     }
 
     /// Extends the table of arguments.
@@ -302,11 +303,22 @@ impl<W: Write> Writer<W> {
     fn append_counted<T>(
         &mut self,
         kind: Kind,
-        mut entries: &[T],
+        entries: &[T],
         encode: impl Fn(&mut Vec<u8>, &T),
     ) -> io::Result<()> {
+        self.append_counted_with_trailer(kind, entries, (encode, |_: &mut _, _: &_| ()))
+    }
+
+    fn append_counted_with_trailer<T>(
+        &mut self,
+        kind: Kind,
+        mut entries: &[T],
+        (encode, trailer): (impl Fn(&mut Vec<u8>, &T), impl Fn(&mut Vec<u8>, &[T])),
+    ) -> io::Result<()> {
         while !entries.is_empty() {
-            let (count, payload) = fill_section(&mut entries, &encode);
+            let all = entries;
+            let (count, mut payload) = fill_section(&mut entries, &encode);
+            trailer(&mut payload, &all[..count]);
             let mut summary = Vec::new();
             summary.count(count);
             self.sink.append(kind, summary, &payload, &[])?;

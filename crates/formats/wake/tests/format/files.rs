@@ -102,6 +102,7 @@ fn log_with_objects(length: u64) -> (Vec<u8>, Catalog, Vec<Event>) {
         chunk: vec![5, 4],
         filters: vec![2, 1],
         cache_bytes: 1 << 20,
+        is_unlimited: false,
     }];
     let hints = |value: &str| vec![("cb_nodes".to_owned(), value.to_owned())];
     catalog.arguments = vec![

@@ -72,6 +72,8 @@ macro_rules! queries {
 }
 pub(super) use queries;
 
+pub(super) const MOST_QUERIES: usize = 48;
+
 /// One loaded copy of a library.
 pub struct Library {
     pub is_loaded: AtomicBool,
@@ -82,7 +84,7 @@ pub struct Library {
     pub(super) serial: AtomicU32,
     /// Counts the calls that may have changed the shape of an object.
     pub(super) reshapes: AtomicU64,
-    queries: [AtomicUsize; 40],
+    queries: [AtomicUsize; MOST_QUERIES],
 }
 
 // SAFETY: zero bytes are valid atomics.

@@ -19,7 +19,9 @@ use crate::files::{LeasedText, Path};
 use crate::memory;
 use Query::*;
 
-queries!(inq_format inq_path inq_varname inq_vartype inq_varndims inq_vardimid inq_dimlen);
+queries! {
+    inq_format inq_path inq_varname inq_vartype inq_varndims inq_vardimid inq_dimlen inq_unlimdim
+}
 
 pub const NETCDF: Family = Family {
     landmark: "nc_open",
@@ -218,6 +220,9 @@ fn ask_about(
         .map(|()| length)
     };
     object.shape = dimensions.iter().map(length).collect::<Option<_>>()?;
+    let mut unlimited = u32::MAX;
+    ask(invocation, inq_unlimdim, &[id, &raw mut unlimited as usize]);
+    object.is_unlimited = dimensions.first() == Some(&unlimited);
     object.element_bytes = *ELEMENT_BYTES.get(kind as usize)?;
     variable.with_description(|path, _| variable.describe(path, &object))
 }
@@ -308,7 +313,15 @@ unsafe fn transfer(invocation: &Invocation, file: &'static Handle, id: usize) ->
                 packed.all();
                 variable.elements.load(Relaxed)
             }
-            b'd' => return None,
+            b'd' => {
+                let (mpi, file_type) = (crate::mpi::library()?, given[2]);
+                // A rank with nothing to move passes no type, and asking for its size would be fatal.
+                return match mpi.is_datatype(file_type) {
+                    // SAFETY: the library has just accepted it.
+                    true => unsafe { mpi.type_bytes(file_type) }.map(Moved::Bytes),
+                    false => Some(Moved::Bytes(0)),
+                };
+            }
             // SAFETY: the library has just accepted them.
             b'n' => unsafe { select_list(given, variable, packed) },
             _ if is_whole && rank > 0 => return None,

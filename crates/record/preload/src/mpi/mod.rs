@@ -45,7 +45,7 @@ use wakeline_mpi_abi::{Mpi, Symbols};
 use crate::link::{Next, find_beside, find_next, first_definition};
 use crate::memory::{errno, set_errno};
 pub use files::without_prefix;
-pub use job::start;
+pub use job::{library, start};
 pub use transfers::notice_buffer;
 
 type Function = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize) -> c_int;

@@ -7,9 +7,11 @@ use core::cell::Cell;
 use wakeline_spool_format::{Call, Layer, Op, PackedSelection, Properties};
 
 use super::handles::{Handle, Moved};
-use super::hooks::{Family, Function, Invocation};
+use super::hooks::{Family, Function, Invocation, MOST_QUERIES};
 use crate::memory;
 use questions::{Created, Hdf5, QUERIES, can_have_handle};
+
+const _: () = assert!(QUERIES.len() <= MOST_QUERIES);
 
 pub const FAMILY: Family = Family {
     landmark: "H5Dread",
@@ -164,7 +166,7 @@ unsafe fn open(invocation: &Invocation, given: &[usize]) -> usize {
         ),
         _ => (given[1], None),
     };
-    let list = if matches!(call, H5Dopen2 | H5Dopen_async) {
+    let list = if matches!(call, H5Dopen2 | H5Dopen_async | H5Oopen | H5Oopen_async) {
         given[2]
     } else {
         0

@@ -4,6 +4,9 @@
 //! handler. So questions come only just before the program's own call, which clears the stack anyway,
 //! or after it has succeeded, and are only about ids that are valid. None reads the file: with
 //! collective reads of metadata, that would leave one rank waiting for the others.
+//!
+//! HDF5 describes an opened dataset only through new ids, and never gives a number out twice. They are
+//! closed at once, so all that the program can notice is that its own later ids are larger numbers.
 
 use core::ffi::CStr;
 use core::mem::MaybeUninit;
@@ -22,9 +25,12 @@ queries! {
     H5Sis_regular_hyperslab H5Sget_regular_hyperslab H5Sget_select_type H5Sget_select_npoints
     H5Sget_select_hyper_nblocks H5Sget_select_bounds H5Sget_simple_extent_dims
     H5Sget_simple_extent_npoints H5Sget_simple_extent_ndims H5Sclose
-    H5Dget_space H5Dget_type H5Dget_create_plist H5Dread_chunk2 H5Tget_size H5Tclose
-    H5Pget_layout H5Pget_chunk H5Pget_nfilters H5Pget_filter2 H5Pget_cache H5Pget_chunk_cache H5Pclose
-    H5Fget_name H5Iget_name H5Iis_valid H5Iget_ref H5Eauto_is_v2 H5Eget_auto2 H5Eset_auto2 H5Eclear2
+    H5Dget_space H5Dget_type H5Dget_create_plist H5Dget_offset H5Dget_chunk_index_type H5Dread_chunk2
+    H5Tget_size H5Tget_class H5Tis_variable_str H5Tget_nmembers H5Tget_member_class H5Tget_member_type
+    H5Tget_super H5Tclose
+    H5Pget_layout H5Pget_chunk H5Pget_nfilters H5Pget_filter2 H5Pget_cache H5Pexist H5Pget H5Pclose
+    H5Fget_name H5Iget_name H5Iis_valid H5Iget_ref
+    H5Eauto_is_v2 H5Eget_auto1 H5Eset_auto1 H5Eget_auto2 H5Eset_auto2 H5Eclear2
 }
 
 const FILE: usize = 1;
@@ -202,17 +208,19 @@ impl Hdf5 {
     fn quietly(self, work: impl FnOnce()) {
         let (mut is_new_style, mut handler, mut data) = (0u32, 0usize, 0usize);
         ask!(self, ask H5Eauto_is_v2(0, &raw mut is_new_style));
-        if is_new_style != 0 {
-            ask!(self, ask H5Eget_auto2(0, &raw mut handler, &raw mut data));
-        }
-        if handler != 0 {
-            ask!(self, ask H5Eset_auto2(0, 0, 0));
-        }
+        match is_new_style {
+            0 => ask!(self, ask H5Eget_auto1(&raw mut handler, &raw mut data)),
+            _ => ask!(self, ask H5Eget_auto2(0, &raw mut handler, &raw mut data)),
+        };
+        let set = |new: usize, data: usize| match is_new_style {
+            _ if handler == 0 => None,
+            0 => ask!(self, ask H5Eset_auto1(new, data)),
+            _ => ask!(self, ask H5Eset_auto2(0, new, data)),
+        };
+        set(0, 0);
         work();
         ask!(self, ask H5Eclear2(0));
-        if handler != 0 {
-            ask!(self, ask H5Eset_auto2(0, handler, data));
-        }
+        set(handler, data);
     }
 
     /// The path of an object's file, if that is not the one that `handle` has inherited: an external
@@ -250,18 +258,8 @@ impl Hdf5 {
                 extent = self.describe_dataset(id, created, &mut object);
             }
             if !object.chunk.is_empty() {
-                // A list without a size of its own answers with the library's default, not the file's.
-                let (access, mut own) =
-                    (created.map_or(access, |it| it.access), self.default_cache());
-                if access != 0 {
-                    ask!(self, ask H5Pget_chunk_cache(access, 0, &raw mut own, 0));
-                }
-                let of_file = handle.of_file[CACHE].load(Relaxed);
-                object.cache_bytes = if own == self.default_cache() {
-                    of_file
-                } else {
-                    own
-                };
+                let own = self.own_cache(created.map_or(access, |it| it.access));
+                object.cache_bytes = own.unwrap_or(handle.of_file[CACHE].load(Relaxed));
             }
         });
         handle.describe(
@@ -269,6 +267,15 @@ impl Hdf5 {
             &object,
         );
         self.set_extent(handle, extent);
+    }
+
+    /// The size of chunk cache that a dataset's access list sets. `H5Pget_chunk_cache` cannot tell: for
+    /// a list that sets none it gives the library's default, and not the file's.
+    fn own_cache(self, access: usize) -> Option<u64> {
+        let (name, mut bytes) = (c"rdcc_nbytes".as_ptr(), u64::MAX);
+        (access != 0 && ask!(self, ask H5Pexist(access, name))? > 0).then_some(())?;
+        ask!(self, ask H5Pget(access, name, &raw mut bytes))?;
+        (bytes != u64::MAX).then_some(bytes)
     }
 
     fn set_extent(self, handle: &Handle, extent: Option<(u64, bool)>) {
@@ -289,46 +296,87 @@ impl Hdf5 {
         created: Option<Created>,
         object: &mut ObjectDescription,
     ) -> Option<(u64, bool)> {
-        let creation = created
-            .map(|it| it.creation)
-            .or_else(|| ask!(self, ask_wide H5Dget_create_plist(id)))?;
-        let layout = (creation != 0)
-            .then(|| ask!(self, ask H5Pget_layout(creation)))
-            .flatten();
-        if layout == Some(CHUNKED) {
+        if let Some(created) = created {
+            object.element_bytes = ask!(self, ask_wide H5Tget_size(created.datatype))? as u64;
+            (created.creation != 0).then(|| self.read_layout(created.creation, object));
+            return self.read_shape(created.space, object);
+        }
+        let datatype = ask!(self, ask_wide H5Dget_type(id))?;
+        object.element_bytes = ask!(self, ask_wide H5Tget_size(datatype)).unwrap_or(0) as u64;
+        let may_be_virtual = if self.close_after(datatype, |it| self.is_inline(it, 0))? {
+            let creation = ask!(self, ask_wide H5Dget_create_plist(id))?;
+            let layout = self.read_layout(creation, object);
+            ask!(self, ask H5Pclose(creation));
+            layout? == VIRTUAL
+        } else {
+            // The creation list has the fill value, which HDF5 would fetch from the file's heap. That
+            // crashes it if the file is open twice and the id that came first has been closed.
+            let mut index = 0u32;
+            ask!(self, ask_wide H5Dget_offset(id)).is_none()
+                && ask!(self, ask H5Dget_chunk_index_type(id, &raw mut index)).is_none()
+        };
+        // Asking for a virtual dataset's shape may open the files that it is made of.
+        (!may_be_virtual).then(|| self.ask_shape(id, object))?
+    }
+
+    fn close_after<T>(self, datatype: usize, work: impl FnOnce(usize) -> T) -> T {
+        let result = work(datatype);
+        ask!(self, ask H5Tclose(datatype));
+        result
+    }
+
+    /// Whether a datatype's values lie wholly in their elements, with no part in the file's heap.
+    fn is_inline(self, datatype: usize, depth: usize) -> Option<bool> {
+        const STRING: usize = 3;
+        const COMPOUND: usize = 6;
+        const REFERENCE: usize = 7;
+        const VLEN: usize = 9;
+        const ARRAY: usize = 10;
+        /// Bounds the use of the stack.
+        const DEEPEST: usize = 16;
+        let within = |part: usize| self.close_after(part, |it| self.is_inline(it, depth + 1));
+        let member = |at: usize| match ask!(self, ask H5Tget_member_class(datatype, at))? {
+            // Integers and floats, which need no id.
+            0 | 1 => Some(true),
+            _ => within(ask!(self, ask_wide H5Tget_member_type(datatype, at))?),
+        };
+        Some(match ask!(self, ask H5Tget_class(datatype))? {
+            _ if depth == DEEPEST => false,
+            REFERENCE | VLEN => false,
+            STRING => ask!(self, ask H5Tis_variable_str(datatype))? == 0,
+            ARRAY => within(ask!(self, ask_wide H5Tget_super(datatype))?)?,
+            COMPOUND => {
+                (0..ask!(self, ask H5Tget_nmembers(datatype))?).all(|at| member(at) == Some(true))
+            }
+            _ => true,
+        })
+    }
+
+    /// Takes the chunk and the filters from a creation list, and gives its `H5D_layout_t`.
+    fn read_layout(self, creation: usize, object: &mut ObjectDescription) -> Option<usize> {
+        let layout = ask!(self, ask H5Pget_layout(creation))?;
+        if layout == CHUNKED {
             object.chunk.count =
-                ask!(self, ask H5Pget_chunk(creation, MAX_RANK, object.chunk.values.as_mut_ptr()))
-                    .unwrap_or(0);
-            let filters = 0..ask!(self, ask H5Pget_nfilters(creation)).unwrap_or(0);
+                ask!(self, ask H5Pget_chunk(creation, MAX_RANK, object.chunk.values.as_mut_ptr()))?;
+            let filters = 0..ask!(self, ask H5Pget_nfilters(creation))?;
             let filter = |at: usize| Some(ask!(self, ask H5Pget_filter2(creation, at))? as u64);
             object.filters = filters.filter_map(filter).collect();
         }
-        let datatype = created
-            .map(|it| it.datatype)
-            .or_else(|| ask!(self, ask_wide H5Dget_type(id)));
-        object.element_bytes = datatype
-            .and_then(|it| ask!(self, ask_wide H5Tget_size(it)))
-            .unwrap_or(0) as u64;
-        if let Some(created) = created {
-            return self.read_shape(created.space, &mut object.shape);
-        }
-        ask!(self, ask H5Pclose(creation));
-        datatype.and_then(|it| ask!(self, ask H5Tclose(it)));
-        // Asking for a virtual dataset's shape may open the files that it is made of.
-        (layout != Some(VIRTUAL)).then(|| self.ask_shape(id, &mut object.shape))?
+        Some(layout)
     }
 
-    fn ask_shape(self, dataset: usize, shape: &mut Numbers) -> Option<(u64, bool)> {
+    fn ask_shape(self, dataset: usize, object: &mut ObjectDescription) -> Option<(u64, bool)> {
         let space = ask!(self, ask_wide H5Dget_space(dataset))?;
-        let extent = self.read_shape(space, shape);
+        let extent = self.read_shape(space, object);
         ask!(self, ask H5Sclose(space));
         extent
     }
 
     /// Gives the count of elements, and whether it can change.
-    fn read_shape(self, space: usize, shape: &mut Numbers) -> Option<(u64, bool)> {
-        let mut most = Numbers::default();
+    fn read_shape(self, space: usize, object: &mut ObjectDescription) -> Option<(u64, bool)> {
+        let (shape, mut most) = (&mut object.shape, Numbers::default());
         shape.count = ask!(self, ask H5Sget_simple_extent_dims(space, shape.values.as_mut_ptr(), most.values.as_mut_ptr()))?;
+        object.is_unlimited = most.values[0] == u64::MAX;
         let elements = ask!(self, ask_wide H5Sget_simple_extent_npoints(space))?;
         Some((elements as u64, most.values != shape.values))
     }
@@ -372,7 +420,7 @@ impl Hdf5 {
     fn refresh(self, dataset: usize, handle: &Handle) {
         handle.with_description(|path, mut object| {
             let mut extent = None;
-            self.quietly(|| extent = self.ask_shape(dataset, &mut object.shape));
+            self.quietly(|| extent = self.ask_shape(dataset, &mut object));
             handle.describe(path, &object);
             self.set_extent(handle, extent);
         });
