@@ -10,7 +10,7 @@ use crate::mpi::launch::{Cluster, Mpi};
 use crate::support::Scratch;
 
 /// Parts of the names of the integer counters that need not agree.
-const EXCUSED: [&str; 6] = [
+const EXCUSED: [&str; 7] = [
     // These follow from times, which differ between runs.
     "_TIME_SIZE",
     "EST_RANK",
@@ -20,12 +20,14 @@ const EXCUSED: [&str; 6] = [
     "POSIX_STATS",
     "POSIX_MMAPS",
     "_F_",
+    // Wakeline does not see the calls that look a variable up.
+    "PNETCDF_VAR_OPENS",
 ];
 
 /// By file, counter and rank.
 type Counters = BTreeMap<(String, String, i64), String>;
 
-/// The folder that Darshan is installed in, built for Open MPI.
+/// The folder that Darshan is installed in, built for Open MPI, with its HDF5 and PnetCDF modules.
 fn installation() -> Option<PathBuf> {
     named_by("WAKELINE_DARSHAN_DIR", "darshan")
 }
@@ -141,13 +143,12 @@ fn a_serial_program_has_the_same_counters_under_both_tools() {
     assert_agree(&darshan, &scratch, [&ours.path, &theirs], &files, 9);
 }
 
-#[test]
-fn a_parallel_program_has_the_same_counters_under_both_tools() {
+fn assert_parallel_agree(name: &str, flags: &[&str], files: &[&str], records: usize) {
     let Some(darshan) = installation() else {
         return;
     };
     let cluster = Cluster::new(Mpi::OpenMpi);
-    let program = cluster.compile("counted.c", &["-U_FORTIFY_SOURCE"]);
+    let program = cluster.compile(name, flags);
     let ours = export(&trace_parallel(&cluster, &program), &[]);
     cluster.scratch.empty_work();
     let (words, theirs) = under_darshan(&darshan, &cluster.scratch);
@@ -157,7 +158,24 @@ fn a_parallel_program_has_the_same_counters_under_both_tools() {
         .args(words)
         .arg(program)
         .succeed();
+    assert_agree(&darshan, &cluster.scratch, [&ours.path, &theirs], files, records);
+}
 
+#[test]
+fn a_parallel_program_has_the_same_counters_under_both_tools() {
     let files = ["together", "each", "all", "some"];
-    assert_agree(&darshan, &cluster.scratch, [&ours.path, &theirs], &files, 8);
+    assert_parallel_agree("counted.c", &["-U_FORTIFY_SOURCE"], &files, 8);
+}
+
+#[test]
+fn so_does_one_that_uses_hdf5() {
+    let flags = ["-I/usr/include/hdf5/openmpi", "-lhdf5_openmpi"];
+    let files = ["all.h5", "all.h5:/grid", "all.h5:/plain", "one.h5", "one.h5:/line"];
+    assert_parallel_agree("counted_hdf5.c", &flags, &files, 6);
+}
+
+#[test]
+fn so_does_one_that_uses_pnetcdf() {
+    let files = ["all.nc", "all.nc:heat", "all.nc:mask"];
+    assert_parallel_agree("counted_pnetcdf.c", &["-lpnetcdf"], &files, 5);
 }

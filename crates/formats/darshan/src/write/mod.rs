@@ -1,4 +1,5 @@
-//! Writing a log of version 3.41 that every release of Darshan from 3.4.1 on can read.
+//! Writing a log of version 3.41 that every release of Darshan from 3.4.1 on can read, but for its
+//! stripes, which need one that knows composite layouts.
 
 mod id;
 mod job;
@@ -9,7 +10,9 @@ use std::io::{self, Seek, SeekFrom, Write};
 use rustc_hash::FxHashSet;
 
 use crate::trailer::Trailer;
-use crate::{ALL_RANKS, CounterRecord, DxtHead, Extent, Heatmap, Job, Module, Segment};
+use crate::{
+    ALL_RANKS, CounterRecord, DxtHead, Extent, Extra, Heatmap, Job, Module, Segment, Striping,
+};
 pub use id::record_id;
 use region::Regions;
 
@@ -18,14 +21,15 @@ const SLOTS: usize = 64;
 const MAGIC: u64 = 6_567_223;
 const ZLIB: u64 = 0;
 const HOST_BYTES: usize = 64;
+const POOL_BYTES: usize = 16;
 
 /// The version written of a module's records. DXT's newer ones are refused by Darshan 3.5.0.
 fn version_of(module: Module) -> Option<u32> {
     match module {
         Module::Posix => Some(4),
-        Module::MpiIo => Some(3),
-        Module::Stdio | Module::DxtMpiIo => Some(2),
-        Module::DxtPosix | Module::Heatmap => Some(1),
+        Module::MpiIo | Module::H5f | Module::PnetcdfFile => Some(3),
+        Module::H5d | Module::Lustre | Module::Stdio | Module::DxtMpiIo => Some(2),
+        Module::PnetcdfVar | Module::DxtPosix | Module::Heatmap => Some(1),
         _ => None,
     }
 }
@@ -37,8 +41,8 @@ fn require(holds: bool, rule: &'static str) -> io::Result<()> {
     }
 }
 
-/// Streams a log with the modules POSIX, MPI-IO, STDIO, DXT_POSIX, DXT_MPIIO and HEATMAP, whose
-/// records must be given in that order.
+/// Streams a log with the modules POSIX, MPI-IO, H5F, H5D, PNETCDF_FILE, PNETCDF_VAR, LUSTRE, STDIO,
+/// DXT_POSIX, DXT_MPIIO and HEATMAP, whose records must be given in that order.
 ///
 /// Whatever would make a log that Darshan misreads is refused with [`io::ErrorKind::InvalidInput`].
 /// The header is written last, so an output that was not finished is not taken for a log.
@@ -102,7 +106,7 @@ impl<W: Write + Seek> Writer<W> {
         self.partial |= 1 << module.slot();
     }
 
-    /// Adds a record of POSIX, MPI-IO or STDIO.
+    /// Adds a record of a module that has only counters.
     ///
     /// # Errors
     ///
@@ -112,9 +116,36 @@ impl<W: Write + Seek> Writer<W> {
         let is_whole = sizes == Some((record.integers.len(), record.floats.len()));
         require(is_whole, "a record needs exactly its module's counters")?;
         self.begin_record(record.module, record.id, record.rank)?;
+        if matches!(record.module, Module::H5d | Module::PnetcdfVar) {
+            self.put_integers(&[match record.extra {
+                Extra::File(id) => id as i64,
+                _ => 0,
+            }]);
+        }
         self.put_integers(&record.integers);
         let floats = record.floats.iter().flat_map(|value| value.to_le_bytes());
         self.regions.raw.extend(floats);
+        self.regions.make_room()
+    }
+
+    /// Adds a file's stripes. A pool's name is cut to 15 bytes.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::counters`], or it has no component.
+    pub fn striping(&mut self, striping: &Striping) -> io::Result<()> {
+        let parts = &striping.components;
+        require(!parts.is_empty(), "a striped file needs a component")?;
+        self.begin_record(Module::Lustre, striping.id, striping.rank)?;
+        let stripes: usize = parts.iter().map(|it| it.targets.len()).sum();
+        self.put_integers(&[parts.len() as i64, stripes as i64]);
+        for it in parts {
+            let count = it.targets.len() as i64;
+            self.put_integers(&[it.stripe_size, count, it.pattern, it.flags]);
+            self.put_integers(&[it.start, it.end, it.mirror]);
+            self.put_text::<POOL_BYTES>(&it.pool);
+        }
+        parts.iter().for_each(|it| self.put_integers(&it.targets));
         self.regions.make_room()
     }
 
@@ -129,10 +160,7 @@ impl<W: Write + Seek> Writer<W> {
         require(head.rank != ALL_RANKS, "a trace belongs to one rank")?;
         self.begin_record(module, head.id, head.rank)?;
         self.put_integers(&[0]);
-        let mut host = [0; HOST_BYTES];
-        let length = head.host.len().min(HOST_BYTES - 1);
-        host[..length].copy_from_slice(&head.host[..length]);
-        self.regions.raw.extend(host);
+        self.put_text::<HOST_BYTES>(&head.host);
         self.put_integers(&[head.writes as i64, head.reads as i64]);
         self.owed_segments = head.writes.saturating_add(head.reads);
         self.regions.make_room()
@@ -231,6 +259,13 @@ impl<W: Write + Seek> Writer<W> {
     fn put_integers(&mut self, values: &[i64]) {
         let bytes = values.iter().flat_map(|value| value.to_le_bytes());
         self.regions.raw.extend(bytes);
+    }
+
+    /// A C string in an array of `N` bytes.
+    fn put_text<const N: usize>(&mut self, text: &[u8]) {
+        let (mut array, length) = ([0; N], text.len().min(N - 1));
+        array[..length].copy_from_slice(&text[..length]);
+        self.regions.raw.extend(array);
     }
 
     fn header(&self) -> Vec<u8> {

@@ -436,7 +436,7 @@ fn what_darshan_would_misread_is_refused() {
         &|it| it.names[0].1.push(0),
         &|it| it.counters = vec![record(Module::Posix, 1, 0)],
         &|it| it.counters = vec![record(Module::Posix, 0, RANKS)],
-        &|it| it.counters = vec![record(Module::H5f, 0, 0)],
+        &|it| it.counters = vec![record(Module::Dfs, 0, 0)],
         &|it| it.counters = vec![record(Module::Stdio, 0, 0), record(Module::Posix, 0, 0)],
         &|it| {
             it.counters = vec![CounterRecord {

@@ -3,12 +3,17 @@
 use wakeline_darshan::Direction;
 use wakeline_model::{Call, Catalog, Layer, Op, Properties};
 
+use super::hdf5::Hdf5;
+use super::pnetcdf::PnetCdf;
+
 /// A function, as far as Darshan tells functions apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Posix(Posix),
     Stdio(Stdio),
     MpiIo(MpiIo),
+    Hdf5(Hdf5),
+    PnetCdf(PnetCdf),
     /// It shows that its path is a folder.
     OnFolder,
     /// Darshan has no counter for it.
@@ -72,12 +77,14 @@ pub fn kinds(catalog: &Catalog) -> Vec<Kind> {
         Layer::Posix => posix(call),
         Layer::Stdio => stdio(call).map_or(Kind::Uncounted, Kind::Stdio),
         Layer::MpiIo => mpiio(call).map_or(Kind::Uncounted, Kind::MpiIo),
+        Layer::Hdf5 => Hdf5::of(call).map_or(Kind::Uncounted, Kind::Hdf5),
+        Layer::PnetCdf => PnetCdf::of(call).map_or(Kind::Uncounted, Kind::PnetCdf),
         _ => Kind::Uncounted,
     };
     catalog.calls.iter().map(kind).collect()
 }
 
-fn direction(call: &Call) -> Option<Direction> {
+pub fn direction(call: &Call) -> Option<Direction> {
     match call.op {
         Op::Read => Some(Direction::Read),
         Op::Write => Some(Direction::Write),

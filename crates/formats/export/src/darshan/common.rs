@@ -1,4 +1,4 @@
-//! The times and sizes that POSIX, MPI-IO and STDIO keep by the same rules.
+//! The times and sizes that the modules keep by the same rules.
 
 use wakeline_darshan::Direction;
 use wakeline_model::{Event, Transfers};
@@ -91,22 +91,32 @@ impl Times {
     }
 }
 
-/// Stores `$times` in a record of `$module`. The modules order these counters differently.
-macro_rules! store_times {
+/// Stores the times of all but transfers in a record of `$module`. The modules order these counters
+/// differently.
+macro_rules! store_meta_times {
     ($module:ident, $times:expr, $record:expr) => {{
         let (times, floats) = (&$times, &mut $record.floats);
-        let [write, read] = &times.transfer;
         floats[$module::F_OPEN_START_TIMESTAMP] = times.open.start();
         floats[$module::F_OPEN_END_TIMESTAMP] = times.open.end();
         floats[$module::F_CLOSE_START_TIMESTAMP] = times.close.start();
         floats[$module::F_CLOSE_END_TIMESTAMP] = times.close.end();
+        floats[$module::F_META_TIME] = times.meta.busy();
+    }};
+}
+pub(super) use store_meta_times;
+
+/// Stores all of `$times`.
+macro_rules! store_times {
+    ($module:ident, $times:expr, $record:expr) => {{
+        super::common::store_meta_times!($module, $times, $record);
+        let (times, floats) = (&$times, &mut $record.floats);
+        let [write, read] = &times.transfer;
         floats[$module::F_READ_START_TIMESTAMP] = read.start();
         floats[$module::F_READ_END_TIMESTAMP] = read.end();
         floats[$module::F_WRITE_START_TIMESTAMP] = write.start();
         floats[$module::F_WRITE_END_TIMESTAMP] = write.end();
         floats[$module::F_READ_TIME] = read.busy();
         floats[$module::F_WRITE_TIME] = times.write_or_sync.busy();
-        floats[$module::F_META_TIME] = times.meta.busy();
     }};
 }
 pub(super) use store_times;
@@ -122,24 +132,33 @@ pub struct Flow {
 
 /// The sizes of a record's reads and writes.
 #[derive(Default)]
-pub struct Sizes {
+pub struct Sizes<const N: usize = 1> {
     /// By direction.
     pub flows: [Flow; 2],
-    pub commonest: TopFour,
+    pub commonest: TopFour<N>,
     pub switches: i64,
     last: Option<Direction>,
 }
 
-impl Sizes {
+impl<const N: usize> Sizes<N> {
     #[inline]
     pub fn add(&mut self, direction: Direction, bytes: u64, call: Interval) {
+        self.add_shaped(direction, (bytes, &[]), call);
+    }
+
+    /// `shape` has the rest of the value by which the commonest accesses are told apart.
+    #[inline]
+    pub fn add_shaped(&mut self, direction: Direction, (bytes, shape): (u64, &[i64]), call: Interval) {
         let flow = &mut self.flows[direction as usize];
         flow.bytes = flow.bytes.saturating_add(signed(bytes));
         flow.classes[Transfers::SIZE_LIMITS.partition_point(|limit| *limit < bytes)] += 1;
         if call.duration_ns() > flow.longest_ns {
             (flow.longest_ns, flow.longest_bytes) = (call.duration_ns(), signed(bytes));
         }
-        self.commonest.add(signed(bytes), 1);
+        let mut access = [0; N];
+        access[0] = signed(bytes);
+        access[1..][..shape.len()].copy_from_slice(shape);
+        self.commonest.add(access, 1);
         let last = self.last.replace(direction);
         self.switches += i64::from(last.is_some_and(|last| last != direction));
     }
@@ -157,13 +176,18 @@ macro_rules! store_sizes {
         integers[$module::MAX_WRITE_TIME_SIZE] = write.longest_bytes;
         integers[$module::$reads..][..read.classes.len()].copy_from_slice(&read.classes);
         integers[$module::$writes..][..write.classes.len()].copy_from_slice(&write.classes);
-        integers[$module::ACCESS1_ACCESS..=$module::ACCESS4_COUNT]
-            .copy_from_slice(&sizes.commonest.table());
+        sizes.commonest.store(&mut integers[$module::ACCESS1_ACCESS..]);
         $record.floats[$module::F_MAX_READ_TIME] = super::seconds(read.longest_ns);
         $record.floats[$module::F_MAX_WRITE_TIME] = super::seconds(write.longest_ns);
     }};
 }
 pub(super) use store_sizes;
+
+/// How many of an object's dimensions Darshan keeps.
+pub const DIMENSIONS: usize = 5;
+
+/// How many numbers an access to an object is: its size, its lengths and its strides.
+pub const SHAPED: usize = 1 + 2 * DIMENSIONS;
 
 /// The value of a counter that was not measured.
 pub const UNMEASURED: i64 = -1;

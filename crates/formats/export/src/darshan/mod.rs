@@ -6,12 +6,16 @@
 mod calls;
 mod common;
 mod completion;
+mod hdf5;
 mod heatmap;
 mod job;
+mod lustre;
 mod mounts;
 mod mpiio;
 mod names;
+mod objects;
 mod output;
+mod pnetcdf;
 mod posix;
 mod ranks;
 mod reduce;

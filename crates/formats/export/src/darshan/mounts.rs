@@ -1,4 +1,5 @@
-//! The file systems under the files. A log does not record them, so they are this machine's.
+//! The file systems under the files. Their block sizes are this machine's, and so are they themselves
+//! for a log that records none.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -14,6 +15,8 @@ const LUSTRE_BLOCK_BYTES: u64 = 1 << 20;
 
 struct Mounted {
     mount: Mount,
+    /// Whether this machine has it too.
+    is_here: bool,
     /// Looked up once a file is found on it.
     block_bytes: Option<Option<u64>>,
 }
@@ -21,6 +24,7 @@ struct Mounted {
 pub struct Mounts<'a> {
     /// Longest mount point first, and among equals the one on top.
     table: Vec<Mounted>,
+    is_recorded: bool,
     ran_here: bool,
     by_folder: FxHashMap<&'a Path, Option<u64>>,
 }
@@ -35,16 +39,25 @@ impl<'a> Mounts<'a> {
         let entry = |line: &[u8]| {
             let mut fields = line.split(|byte| *byte == b' ').skip(1).map(Vec::from);
             let (path, file_system) = fields.next().zip(fields.next())?;
-            Some(Mounted {
-                mount: Mount { path, file_system },
-                block_bytes: None,
-            })
+            Some(Mount { path, file_system })
         };
-        let mut table = Vec::from_iter(listing.rsplit(|byte| *byte == b'\n').filter_map(entry));
+        let here = Vec::from_iter(listing.split(|byte| *byte == b'\n').filter_map(entry));
+        let recorded = Vec::from_iter(catalog.mounts.iter().map(|it| Mount {
+            path: it.path.clone(),
+            file_system: it.file_system.clone().into(),
+        }));
+        let is_recorded = !recorded.is_empty();
+        let mounts = if is_recorded { &recorded } else { &here };
+        let mut table = Vec::from_iter(mounts.iter().rev().map(|mount| Mounted {
+            mount: mount.clone(),
+            is_here: here.contains(mount),
+            block_bytes: None,
+        }));
         table.sort_by_key(|it| std::cmp::Reverse(it.mount.path.len()));
         let host = fs::read_to_string("/proc/sys/kernel/hostname");
         Self {
             table,
+            is_recorded,
             ran_here: host.is_ok_and(|host| host.trim_end() == catalog.run.host),
             by_folder: FxHashMap::default(),
         }
@@ -57,10 +70,11 @@ impl<'a> Mounts<'a> {
         *self.by_folder.entry(folder).or_insert_with(|| {
             let is_above = |it: &&mut Mounted| folder.starts_with(as_path(&it.mount.path));
             let found = self.table.iter_mut().find(is_above)?;
-            let Mounted { mount, block_bytes } =
-                (self.ran_here || folder.is_dir()).then_some(found)?;
+            let is_here = found.is_here && (self.ran_here || folder.is_dir());
+            let Mounted { mount, block_bytes, .. } = (is_here || self.is_recorded).then_some(found)?;
             *block_bytes.get_or_insert_with(|| match &mount.file_system[..] {
                 b"lustre" => Some(LUSTRE_BLOCK_BYTES),
+                _ if !is_here => None,
                 _ => (rustix::fs::statfs(as_path(&mount.path)).ok()?.f_bsize)
                     .try_into()
                     .ok(),

@@ -1,16 +1,17 @@
 //! From the states to the log's regions.
 
+use std::collections::BTreeSet;
 use std::io::{self, Seek, Write};
 
 use wakeline_darshan::{CounterRecord, DxtHead, Module, Writer, record_id};
-use wakeline_model::PathId;
+use wakeline_model::{ObjectId, PathId};
 use wakeline_summary::GapRow;
 
-use super::job;
 use super::names::legible;
 use super::ranks::Ranks;
 use super::reduce::Reducer;
 use super::state::{Files, State};
+use super::{job, lustre, objects};
 
 pub fn write(
     mut state: State,
@@ -21,6 +22,7 @@ pub fn write(
 ) -> io::Result<()> {
     let (catalog, ranks) = (state.catalog, state.ranks);
     let keys = (state.posix.keys().chain(state.mpiio.keys())).chain(state.stdio.keys());
+    let keys = keys.chain(state.hdf5.keys()).chain(state.pnetcdf.keys());
     let mut is_named = vec![false; catalog.paths.len()];
     for &(path, _) in keys {
         is_named[path.index()] = true;
@@ -30,25 +32,42 @@ pub fn write(
     let ids = Vec::from_iter(catalog.paths.iter().map(|path| record_id(path)));
     let named = (0..ids.len()).filter(|at| is_named[*at]);
     let names = named.map(|at| (ids[at], legible(&catalog.paths[at])));
+    let used = state.datasets.keys().chain(state.variables.keys());
+    let object_names = BTreeSet::from_iter(used.map(|(id, _)| *id)).into_iter();
+    let object_name = |id: ObjectId| objects::name(catalog, &catalog.objects[id.index()]);
+    let object_names = object_names.map(object_name);
+    let names = names.chain(object_names.map(|it| (record_id(&it), legible(&it).into_owned().into())));
     let names = names.chain(state.heatmaps.names().map(|(id, name)| (id, name.into())));
 
+    let stripes = lustre::records(&state);
     let mounts = state.mounts.into_used();
     let job = job::describe(&catalog.run, ranks, uid, state.duration_ns, mounts);
     let mut log = Log {
         writer: Writer::new(out, &job, names)?,
         ranks,
-        ids,
         is_partial,
     };
-    log.counters(Module::Posix, state.posix, |file, _, it| file.store(it))?;
-    log.counters(Module::MpiIo, state.mpiio, |file, shared, it| {
-        file.store(shared, it)
+    let file = |path: PathId| ids[path.index()];
+    let object = |id: ObjectId| record_id(&object_name(id));
+    log.counters(Module::Posix, state.posix, file, |it, _, _, to| it.store(to))?;
+    log.counters(Module::MpiIo, state.mpiio, file, |it, _, shared, to| it.store(shared, to))?;
+    log.counters(Module::H5f, state.hdf5, file, |it, _, _, to| it.store(to))?;
+    log.counters(Module::H5d, state.datasets, object, |it, id, _, to| {
+        it.store(catalog, &catalog.objects[id.index()], to);
     })?;
-    log.counters(Module::Stdio, state.stdio, |file, _, it| file.store(it))?;
+    log.counters(Module::PnetcdfFile, state.pnetcdf, file, |it, _, _, to| it.store(to))?;
+    log.counters(Module::PnetcdfVar, state.variables, object, |it, id, _, to| {
+        it.store(catalog, &catalog.objects[id.index()], to);
+    })?;
+    for striping in stripes {
+        log.enter(Module::Lustre);
+        log.writer.striping(&striping)?;
+    }
+    log.counters(Module::Stdio, state.stdio, file, |it, _, _, to| it.store(to))?;
 
     for (key, [writes, reads]) in state.segments.traces() {
         let head = DxtHead {
-            id: log.ids[key.path.index()],
+            id: ids[key.path.index()],
             rank: key.rank.into(),
             host: legible(ranks.host(key.rank).as_bytes()).into(),
             writes: writes.count(),
@@ -74,8 +93,6 @@ pub fn write(
 struct Log<'a, W> {
     writer: Writer<W>,
     ranks: &'a Ranks<'a>,
-    /// By path.
-    ids: Vec<u64>,
     is_partial: bool,
 }
 
@@ -89,19 +106,20 @@ impl<W: Write + Seek> Log<'_, W> {
 
     /// Writes a module's records as Darshan orders them: the reduced ones, and then rank by rank.
     /// `store` is also told whether other ranks of a parallel job have a record of the file.
-    fn counters<T>(
+    fn counters<T, Id: Copy + Ord>(
         &mut self,
         module: Module,
-        files: Files<T>,
-        store: impl Fn(&T, bool, &mut CounterRecord),
+        files: Files<T, Id>,
+        record_id: impl Fn(Id) -> u64,
+        store: impl Fn(&T, Id, bool, &mut CounterRecord),
     ) -> io::Result<()> {
         let Some(names) = module.counter_names().filter(|_| !files.is_empty()) else {
             return Ok(());
         };
         self.enter(module);
-        let record = |&((path, rank), ref file): &((PathId, u32), Box<T>), is_shared: bool| {
-            let mut record = CounterRecord::new(module, self.ids[path.index()], rank.into());
-            store(file, is_shared, &mut record);
+        let record = |&((id, rank), ref file): &((Id, u32), Box<T>), is_shared: bool| {
+            let mut record = CounterRecord::new(module, record_id(id), rank.into());
+            store(file, id, is_shared, &mut record);
             record
         };
         let mut files = Vec::from_iter(files);
@@ -110,7 +128,7 @@ impl<W: Write + Seek> Log<'_, W> {
         let (reducer, mut apart) = (Reducer::new(names), Vec::new());
         for users in files.chunk_by(|(a, _), (b, _)| a.0 == b.0) {
             let is_shared = self.ranks.are_parallel && users.len() > 1;
-            let is_everyones = self.ranks.are_parallel && users.len() as u64 == self.ranks.count;
+            let is_everyones = self.ranks.are_all(users.len());
             // From the highest rank down, as a linear `MPI_Reduce` goes.
             let records = users.iter().rev().map(|user| record(user, is_shared));
             match is_everyones.then(|| reducer.reduce(records)).flatten() {

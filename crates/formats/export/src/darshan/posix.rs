@@ -101,7 +101,7 @@ impl PosixFile {
         plain[FILE_NOT_ALIGNED] += i64::from(block > 0 && offset % block != 0);
         let has_stride = offset > 0 && offset > previous && previous != 0;
         let stride = if has_stride { offset - 1 - previous } else { 0 };
-        self.strides.add(stride, 1);
+        self.strides.add([stride], 1);
         self.sizes.add(direction, bytes, call);
         self.times.add_transfer(direction, call);
     }
@@ -122,8 +122,7 @@ impl PosixFile {
 
     pub fn store(&self, record: &mut CounterRecord) {
         record.integers[..PLAIN].copy_from_slice(&self.plain);
-        record.integers[posix::STRIDE1_STRIDE..=posix::STRIDE4_COUNT]
-            .copy_from_slice(&self.strides.table());
+        self.strides.store(&mut record.integers[posix::STRIDE1_STRIDE..]);
         store_sizes!(posix, self.sizes, record, SIZE_READ_0_100, SIZE_WRITE_0_100);
         store_times!(posix, self.times, record);
     }

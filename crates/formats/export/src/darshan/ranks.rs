@@ -56,6 +56,11 @@ impl<'a> Ranks<'a> {
         self.of_process[process.index()]
     }
 
+    /// Whether so many users of a file are a whole parallel job, whose records Darshan reduces to one.
+    pub fn are_all(&self, users: usize) -> bool {
+        self.are_parallel && users as u64 == self.count
+    }
+
     pub fn host(&self, rank: u32) -> &'a str {
         self.leaders.get(&rank).map_or("", |leader| &leader.host)
     }

@@ -3,7 +3,7 @@
 use wakeline_darshan::counters::Names;
 use wakeline_darshan::{ALL_RANKS, CounterRecord};
 
-use super::common::UNMEASURED;
+use super::common::{SHAPED, UNMEASURED};
 use super::top_four::TopFour;
 
 /// How the ranks' values of a counter combine.
@@ -23,9 +23,11 @@ fn rule_of(name: &str) -> Rule {
     let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
     if has(&["START_TIMESTAMP"]) {
         Rule::Earliest
-    } else if has(&["END_TIMESTAMP", "MAX_BYTE"]) {
+    } else if has(&["END_TIMESTAMP", "MAX_BYTE", "_USE_", "_IS_"]) {
         Rule::Highest
-    } else if has(&["MODE", "ALIGNMENT", "RENAMED_FROM"]) {
+    } else if has(&["MODE", "ALIGNMENT", "RENAMED_FROM"])
+        || has(&["NDIMS", "NPOINTS", "DATATYPE", "CHUNK"])
+    {
         Rule::Last
     } else if has(&["MAX_", "ACCESS", "STRIDE", "RANK"]) {
         Rule::Apart
@@ -92,7 +94,8 @@ impl Reducer {
         });
         let mut all = records.reduce(|all, next| self.merge(all, &next))?;
         all.rank = ALL_RANKS;
-        self.store_balance(&mut all, &shares)?;
+        // The records of libraries' files have no such counters.
+        _ = self.store_balance(&mut all, &shares);
         Some(all)
     }
 
@@ -129,11 +132,11 @@ impl Reducer {
         }
         let tables = ["ACCESS1_ACCESS", "STRIDE1_STRIDE"].map(|first| self.integer(first));
         for first in tables.into_iter().flatten() {
-            let mut both = TopFour::default();
-            both.add_table(&all.integers[first..]);
-            both.add_table(&next.integers[first..]);
-            let table = both.table();
-            all.integers[first..][..table.len()].copy_from_slice(&table);
+            let merge = match self.integer("ACCESS1_LENGTH_D1") {
+                Some(_) => TopFour::<SHAPED>::merge,
+                None => TopFour::<1>::merge,
+            };
+            merge(&mut all.integers[first..], &next.integers[first..]);
         }
         all
     }

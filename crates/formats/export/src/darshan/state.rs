@@ -4,14 +4,17 @@ use std::io;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wakeline_darshan::{Module, record_id};
-use wakeline_model::{Catalog, Detail, Event, Layer, PathId, StreamUse};
+use wakeline_model::{Catalog, Detail, Event, Layer, ObjectId, Op, PathId, StreamUse};
 
-use super::calls::{Kind, MpiIo, Posix, Stdio};
+use super::calls::{Form, Kind, MpiIo, Posix, Stdio};
 use super::common::Interval;
+use super::hdf5::{Dataset, Hdf5, Hdf5File};
 use super::heatmap::Heatmaps;
 use super::job;
 use super::mounts::Mounts;
 use super::mpiio::{self, MpiFile};
+use super::objects::latest_namesakes;
+use super::pnetcdf::{PnetCdf, PnetCdfFile, Variable};
 use super::posix::PosixFile;
 use super::ranks::Ranks;
 use super::segments::{Segments, TraceKey};
@@ -19,8 +22,8 @@ use super::stacks::Stacks;
 use super::stdio::StreamFile;
 use crate::Request;
 
-/// By file and rank. The states are boxed because a table is often half empty.
-pub type Files<T> = FxHashMap<(PathId, u32), Box<T>>;
+/// By file or object, and rank. The states are boxed because a table is often half empty.
+pub type Files<T, Id = PathId> = FxHashMap<(Id, u32), Box<T>>;
 
 pub struct State<'a> {
     pub catalog: &'a Catalog,
@@ -29,6 +32,12 @@ pub struct State<'a> {
     pub posix: Files<PosixFile>,
     pub mpiio: Files<MpiFile>,
     pub stdio: Files<StreamFile>,
+    pub hdf5: Files<Hdf5File>,
+    pub datasets: Files<Dataset, ObjectId>,
+    pub pnetcdf: Files<PnetCdfFile>,
+    pub variables: Files<Variable, ObjectId>,
+    /// By object, the one that stands for it in those tables.
+    namesakes: Vec<ObjectId>,
     pub segments: Segments<'a>,
     pub heatmaps: Heatmaps,
     pub mounts: Mounts<'a>,
@@ -61,6 +70,11 @@ impl<'a> State<'a> {
             posix: Files::default(),
             mpiio: Files::default(),
             stdio: Files::default(),
+            hdf5: Files::default(),
+            datasets: Files::default(),
+            pnetcdf: Files::default(),
+            variables: Files::default(),
+            namesakes: latest_namesakes(catalog),
             segments: Segments::new(request.scratch),
             heatmaps: Heatmaps::new(duration_ns),
             mounts: Mounts::new(catalog),
@@ -80,15 +94,30 @@ impl<'a> State<'a> {
             self.add_stream_use(key, used);
         }
         let Some(call) = Interval::of(event) else {
+            if matches!(kind, Kind::PnetCdf(PnetCdf::OfFile(Op::Wait, _))) && event.errno != 0 {
+                self.pnetcdf.entry(key).or_default().add_failed_wait();
+            }
             return Ok(());
         };
         self.duration_ns = self.duration_ns.max(call.end_ns);
         match kind {
             Kind::Posix(kind) => self.add_posix(key, kind, event, call),
-            Kind::MpiIo(kind) => self.mpiio.entry(key).or_default().add(kind, event, call),
+            Kind::MpiIo(kind) => self.add_mpiio(key, kind, event, call),
+            Kind::Hdf5(Hdf5::OfFile(op)) => self.hdf5.entry(key).or_default().add(op, call),
+            Kind::Hdf5(kind) if let Some(key) = self.object(event, Layer::Hdf5, rank) => {
+                (self.datasets.entry(key).or_default()).add(kind, self.catalog, event, call);
+            }
+            Kind::PnetCdf(PnetCdf::OfFile(op, counter)) => {
+                self.pnetcdf.entry(key).or_default().add(op, counter, call);
+            }
+            Kind::PnetCdf(PnetCdf::Transfer(kind))
+                if let Some(key) = self.object(event, Layer::PnetCdf, rank) =>
+            {
+                (self.variables.entry(key).or_default()).add(kind, self.catalog, event, call);
+            }
             Kind::Stdio(kind) => self.stdio.entry(key).or_default().add(kind, event, call),
             Kind::OnFolder => _ = self.folders.insert(self.name(event.path)),
-            Kind::Uncounted => {}
+            Kind::Hdf5(_) | Kind::PnetCdf(_) | Kind::Uncounted => {}
         }
 
         let moved = event.bytes.unwrap_or(0);
@@ -111,6 +140,34 @@ impl<'a> State<'a> {
 
     pub fn name(&self, path: PathId) -> &'a [u8] {
         &self.catalog.paths[path.index()]
+    }
+
+    /// The key of an event's object, if that is of this layer and not of one above.
+    fn object(&self, event: &Event, layer: Layer, rank: u32) -> Option<(ObjectId, u32)> {
+        let id = event.object?.index();
+        (self.catalog.objects[id].layer == layer).then(|| (self.namesakes[id], rank))
+    }
+
+    /// Also tells the library above how it used MPI-IO, which its own events do not say.
+    fn add_mpiio(&mut self, key: (PathId, u32), kind: MpiIo, event: &Event, call: Interval) {
+        self.mpiio.entry(key).or_default().add(kind, event, call);
+        let Some(parent) = event.parents.above(Layer::MpiIo) else {
+            return;
+        };
+        let parent = &self.catalog.calls[parent.call.index()];
+        match (parent.layer, kind) {
+            (Layer::Hdf5, MpiIo::Open) => self.hdf5.entry(key).or_default().uses_mpiio = true,
+            (Layer::Hdf5, MpiIo::Transfer(_, Form::Collective))
+                if matches!(parent.op, Op::Read | Op::Write)
+                    && let Some(key) = self.object(event, Layer::Hdf5, key.1) =>
+            {
+                self.datasets.entry(key).or_default().is_collective = true;
+            }
+            (Layer::PnetCdf, MpiIo::Transfer(direction, _)) => {
+                (self.pnetcdf.entry(key).or_default()).add_moved(direction, event.bytes.unwrap_or(0));
+            }
+            _ => {}
+        }
     }
 
     fn add_stream_use(&mut self, key: (PathId, u32), used: &StreamUse) {

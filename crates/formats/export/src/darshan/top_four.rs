@@ -1,17 +1,17 @@
-//! The commonest sizes and strides.
+//! The commonest sizes, strides and shapes of accesses.
 
 use std::cmp::Reverse;
 
 /// Darshan tallies only the first this many distinct values.
 const DISTINCT_VALUES: usize = 32;
 
-/// Values with their counts.
+/// Values with their counts. A value is `N` numbers, of which the first is a size.
 #[derive(Default)]
-pub struct TopFour(Vec<(i64, i64)>);
+pub struct TopFour<const N: usize = 1>(Vec<([i64; N], i64)>);
 
-impl TopFour {
+impl<const N: usize> TopFour<N> {
     #[inline]
-    pub fn add(&mut self, value: i64, count: i64) {
+    pub fn add(&mut self, value: [i64; N], count: i64) {
         let is_full = self.0.len() == DISTINCT_VALUES;
         match self.0.iter_mut().find(|(known, _)| *known == value) {
             Some((_, sum)) => *sum = sum.saturating_add(count),
@@ -20,20 +20,26 @@ impl TopFour {
         }
     }
 
-    /// Adds a stored table: four values, and then their counts.
-    pub fn add_table(&mut self, table: &[i64]) {
-        (0..4).for_each(|place| self.add(table[place], table[4 + place]));
+    /// Writes the table at the start of `counters`: four values, and then their counts. A size of 0 is
+    /// never in it.
+    pub fn store(&self, counters: &mut [i64]) {
+        let mut ranked = self.0.clone();
+        ranked.retain(|(value, _)| value[0] != 0);
+        ranked.sort_unstable_by_key(|&(value, count)| Reverse((count, value)));
+        ranked.resize(4, ([0; N], 0));
+        for (place, (value, count)) in ranked.into_iter().enumerate() {
+            counters[place * N..][..N].copy_from_slice(&value);
+            counters[4 * N + place] = count;
+        }
     }
 
-    /// The table to store. The value 0 is never in it.
-    pub fn table(&self) -> [i64; 8] {
-        let mut ranked = self.0.clone();
-        ranked.retain(|(value, _)| *value != 0);
-        ranked.sort_unstable_by_key(|&(value, count)| Reverse((count, value)));
-        let mut table = [0; 8];
-        for (place, (value, count)) in ranked.into_iter().take(4).enumerate() {
-            (table[place], table[4 + place]) = (value, count);
+    /// Adds the stored table at the start of `more` to that at the start of `all`.
+    pub fn merge(all: &mut [i64], more: &[i64]) {
+        let mut both = Self(Vec::new());
+        for table in [&*all, more] {
+            let (values, counts) = table.split_at(4 * N);
+            (values.as_chunks().0.iter().zip(counts)).for_each(|(it, count)| both.add(*it, *count));
         }
-        table
+        both.store(all);
     }
 }
