@@ -26,7 +26,7 @@ pub use path::{LeasedText, Path};
 pub use position::{After, At, Before, note_sharing, note_unseen_moves, sharing_epoch};
 pub use sockets::socket_at;
 pub use stream_tally::{Direction, has_one_thread, watch_threads};
-pub use stripes::note_stripes;
+pub use stripes::{note_stripes, striped_device};
 pub use table::{
     duplicate, end_vfork, entry, existing, forget, forget_range, known, recorded,
     reset_buffered_calls, set_append, with_unreported_calls,

@@ -4,7 +4,7 @@ use core::ffi::{c_int, c_ulong};
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;
 
-use wakeline_recorder::{Writer, clock, settings, sys};
+use wakeline_recorder::{Writer, note, settings, sys};
 use wakeline_spool_format::ProcessEvent;
 use wakeline_unwind::heap::Pool;
 
@@ -24,23 +24,24 @@ const LAYOUT_BYTES: usize = 1 << 16;
 /// Devices that have refused the request, each in the place that its number picks.
 static OTHER_DEVICES: [AtomicU64; 61] = [const { AtomicU64::new(0) }; _];
 
-/// Records the stripes of a regular file that has just been opened, if it is on Lustre. On a node
-/// without Lustre this does nothing; on one with it, each other device is asked once.
-#[inline(never)]
-pub fn note_stripes(writer: &mut Writer, fd: c_int, file: &Descriptor) {
-    if settings().is_some_and(|it| it.has_lustre) {
-        note_if_striped(writer, fd, file);
-    }
+/// The device of the file that has just been opened, if it may have stripes. On a node without Lustre
+/// none has.
+#[inline(always)]
+pub fn striped_device(writer: &mut Writer) -> Option<u64> {
+    settings()?.has_lustre.then_some(())?;
+    writer.with_scratch(
+        #[inline(always)]
+        |_, scratch| scratch.is_regular.then_some(scratch.status.device),
+    )?
 }
 
+/// Records the stripes of that file, if it is on Lustre. Each other device is asked once.
 #[inline(never)]
-fn note_if_striped(writer: &mut Writer, fd: c_int, file: &Descriptor) {
-    let status = writer.with_scratch(|_, scratch| (scratch.status.device, scratch.is_regular));
-    let Some((device, true)) = status else { return };
+pub fn note_stripes(fd: c_int, file: &Descriptor, device: u64) {
     let other = &OTHER_DEVICES[device as usize % OTHER_DEVICES.len()];
     if other.load(Relaxed) != device {
         let before = errno();
-        if sys::without_signals(|| ask(writer, fd, file)) == Some(false) {
+        if sys::without_signals(|| ask(fd, file)) == Some(false) {
             other.store(device, Relaxed);
         }
         set_errno(before as c_int);
@@ -48,7 +49,7 @@ fn note_if_striped(writer: &mut Writer, fd: c_int, file: &Descriptor) {
 }
 
 /// Whether the file's device is to be asked again.
-fn ask(writer: &mut Writer, fd: c_int, file: &Descriptor) -> Option<bool> {
+fn ask(fd: c_int, file: &Descriptor) -> Option<bool> {
     static LAYOUTS: Pool<[u8; LAYOUT_BYTES]> = Pool::new();
     if !crate::sandbox::allows_any_call() {
         return Some(false);
@@ -70,7 +71,7 @@ fn ask(writer: &mut Writer, fd: c_int, file: &Descriptor) -> Option<bool> {
         wakeline_varint::encode(number, |byte| _ = packed.push(&[byte]))
     });
     let (path, components) = (&*file.path.read(), packed.as_bytes());
-    writer.note(clock::ticks(), &ProcessEvent::Striped { path, components });
+    note(&ProcessEvent::Striped { path, components });
     Some(true)
 }
 

@@ -34,7 +34,7 @@ pub fn open(
     }
     let is_temporary = flags & libc::O_TMPFILE == libc::O_TMPFILE;
     let mode = mode.filter(|_| is_temporary || flags & libc::O_CREAT != 0);
-    with_writer(
+    let (fd, striped) = with_writer(
         #[inline(always)]
         |writer| {
             let begun = writer.with_scratch(
@@ -54,7 +54,7 @@ pub fn open(
                 writer.drop_call();
                 let fd = real();
                 files::forget(fd);
-                return fd;
+                return (fd, None);
             };
             let epoch = files::sharing_epoch();
             let fd = real();
@@ -92,13 +92,20 @@ pub fn open(
             match entered.flatten() {
                 Some((file, _)) if file.is_recorded() => {
                     writer.opened(ended, &outcome);
-                    files::note_stripes(writer, fd, file);
+                    (fd, files::striped_device(writer).map(|device| (file, device)))
                 }
-                _ => writer.returned(ended, &outcome),
+                _ => {
+                    writer.returned(ended, &outcome);
+                    (fd, None)
+                }
             }
-            fd
         },
-    )
+    );
+    // Lending the writer to a function would put it on the stack of every open.
+    if let Some((file, device)) = striped {
+        files::note_stripes(fd, file, device);
+    }
+    fd
 }
 
 #[inline(always)]
