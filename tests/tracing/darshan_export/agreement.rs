@@ -158,7 +158,13 @@ fn assert_parallel_agree(name: &str, flags: &[&str], files: &[&str], records: us
         .args(words)
         .arg(program)
         .succeed();
-    assert_agree(&darshan, &cluster.scratch, [&ours.path, &theirs], files, records);
+    assert_agree(
+        &darshan,
+        &cluster.scratch,
+        [&ours.path, &theirs],
+        files,
+        records,
+    );
 }
 
 #[test]
@@ -170,7 +176,13 @@ fn a_parallel_program_has_the_same_counters_under_both_tools() {
 #[test]
 fn so_does_one_that_uses_hdf5() {
     let flags = ["-I/usr/include/hdf5/openmpi", "-lhdf5_openmpi"];
-    let files = ["all.h5", "all.h5:/grid", "all.h5:/plain", "one.h5", "one.h5:/line"];
+    let files = [
+        "all.h5",
+        "all.h5:/grid",
+        "all.h5:/plain",
+        "one.h5",
+        "one.h5:/line",
+    ];
     assert_parallel_agree("counted_hdf5.c", &flags, &files, 6);
 }
 

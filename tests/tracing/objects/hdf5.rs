@@ -144,7 +144,10 @@ fn check_awkward(prefix: Option<&Path>) {
         let objects = records.objects(Layer::Hdf5);
         // Opened, a dataset of variable length has only its shape, and a virtual one not that.
         for expected in ["/text 8 [4] []", "/nested 16 [4] []", "/virtual 4 [] []"] {
-            assert!(objects.contains(&format!("data.h5 {expected}")), "{objects:#?}");
+            assert!(
+                objects.contains(&format!("data.h5 {expected}")),
+                "{objects:#?}"
+            );
         }
         let cached = |name: &str, bytes: u64| {
             let mut objects = records.catalog.objects.iter();

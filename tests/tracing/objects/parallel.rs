@@ -94,8 +94,16 @@ fn hdf5() {
 #[ignore = "slow: needs Debian's netCDF for MPI"]
 fn netcdf4() {
     let folder = "/usr/lib/x86_64-linux-gnu/netcdf/mpi";
-    let records = run(Mpi::OpenMpi, 2, "netcdf4.c", &[&format!("-I{folder}/include"), "-lnetcdf_mpi"]);
-    assert_eq!(records.objects(Layer::NetCdf), ["data.nc heat 4 [2, 10] [1, 10]"]);
+    let records = run(
+        Mpi::OpenMpi,
+        2,
+        "netcdf4.c",
+        &[&format!("-I{folder}/include"), "-lnetcdf_mpi"],
+    );
+    assert_eq!(
+        records.objects(Layer::NetCdf),
+        ["data.nc heat 4 [2, 10] [1, 10]"]
+    );
     let calls = records.calls(Layer::NetCdf);
     for expected in [
         "nc_create_par data.nc",

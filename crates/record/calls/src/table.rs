@@ -225,7 +225,7 @@ calls! {
         Open: ncmpi_open;
         Close: ncmpi_close ncmpi_abort;
         Define: ncmpi_redef ncmpi_enddef ncmpi__enddef;
-        Sync: ncmpi_sync ncmpi_sync_numrecs ncmpi_flush;
+        Sync: ncmpi_sync ncmpi_sync_numrecs ncmpi_flush ncmpi_end_indep_data;
         Wait: ncmpi_wait;
         Wait COLLECTIVE: ncmpi_wait_all;
         Read: ncmpi_get_var ncmpi_get_var1 ncmpi_get_vara ncmpi_get_vars ncmpi_get_varm

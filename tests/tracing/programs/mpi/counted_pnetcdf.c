@@ -29,8 +29,9 @@ int main(int argc, char **argv) {
     OK(ncmpi_get_vard_all(file, mask, three, data, 3, MPI_SHORT));
     OK(ncmpi_begin_indep_data(file));
     OK(ncmpi_put_var1_int(file, heat, AT(0, rank, 7), numbers));
-    OK(ncmpi_iget_var_int(file, mask, numbers, NULL));
+    OK(ncmpi_iget_var_int(file, heat, numbers, NULL));
     OK(ncmpi_wait(file, NC_REQ_ALL, NULL, NULL));
+    OK(ncmpi_end_indep_data(file));
     OK(ncmpi_close(file));
     OK(ncmpi_open(MPI_COMM_WORLD, "all.nc", NC_NOWRITE, MPI_INFO_NULL, &file));
     OK(ncmpi_close(file));

@@ -148,7 +148,12 @@ impl<const N: usize> Sizes<N> {
 
     /// `shape` has the rest of the value by which the commonest accesses are told apart.
     #[inline]
-    pub fn add_shaped(&mut self, direction: Direction, (bytes, shape): (u64, &[i64]), call: Interval) {
+    pub fn add_shaped(
+        &mut self,
+        direction: Direction,
+        (bytes, shape): (u64, &[i64]),
+        call: Interval,
+    ) {
         let flow = &mut self.flows[direction as usize];
         flow.bytes = flow.bytes.saturating_add(signed(bytes));
         flow.classes[Transfers::SIZE_LIMITS.partition_point(|limit| *limit < bytes)] += 1;
@@ -176,7 +181,9 @@ macro_rules! store_sizes {
         integers[$module::MAX_WRITE_TIME_SIZE] = write.longest_bytes;
         integers[$module::$reads..][..read.classes.len()].copy_from_slice(&read.classes);
         integers[$module::$writes..][..write.classes.len()].copy_from_slice(&write.classes);
-        sizes.commonest.store(&mut integers[$module::ACCESS1_ACCESS..]);
+        sizes
+            .commonest
+            .store(&mut integers[$module::ACCESS1_ACCESS..]);
         $record.floats[$module::F_MAX_READ_TIME] = super::seconds(read.longest_ns);
         $record.floats[$module::F_MAX_WRITE_TIME] = super::seconds(write.longest_ns);
     }};

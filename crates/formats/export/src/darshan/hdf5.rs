@@ -5,14 +5,18 @@ use wakeline_darshan::{CounterRecord, Direction, Extra};
 use wakeline_model::{Call, Catalog, Event, Object, Op, Selection};
 
 use super::calls::direction;
-use super::common::{DIMENSIONS, Interval, SHAPED, Sizes, Times, store_meta_times, store_sizes, store_times};
+use super::common::{
+    DIMENSIONS, Interval, SHAPED, Sizes, Times, store_meta_times, store_sizes, store_times,
+};
 use super::{objects, signed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hdf5 {
     OfFile(Op),
     /// These count only where their event has a dataset, and not a group.
-    Open { is_deprecated: bool },
+    Open {
+        is_deprecated: bool,
+    },
     Close,
     Flush,
     Transfer(Direction),
@@ -92,7 +96,13 @@ impl Dataset {
         }
     }
 
-    fn add_transfer(&mut self, direction: Direction, catalog: &Catalog, event: &Event, call: Interval) {
+    fn add_transfer(
+        &mut self,
+        direction: Direction,
+        catalog: &Catalog,
+        event: &Event,
+        call: Interval,
+    ) {
         let (bytes, mut shape) = (event.bytes.unwrap_or(0), [[0; DIMENSIONS]; 2]);
         match objects::selection(catalog, event) {
             Some(Selection::Regular(slabs)) => {
@@ -102,7 +112,9 @@ impl Dataset {
                 shape.iter_mut().for_each(|it| it.reverse());
             }
             Some(Selection::Irregular { pieces, .. }) => {
-                let size = event.object.map(|id| catalog.objects[id.index()].element_bytes);
+                let size = event
+                    .object
+                    .map(|id| catalog.objects[id.index()].element_bytes);
                 self.plain[match size.and_then(|it| it.checked_mul(*pieces)) == Some(bytes) {
                     true => h5d::POINT_SELECTS,
                     false => h5d::IRREGULAR_HYPERSLAB_SELECTS,
@@ -127,7 +139,13 @@ impl Dataset {
             .for_each(|(counter, length)| *counter = signed(*length));
         integers[h5d::USE_MPIIO_COLLECTIVE] = self.is_collective.into();
         integers[h5d::USE_DEPRECATED] = self.is_deprecated.into();
-        store_sizes!(h5d, self.sizes, record, SIZE_READ_AGG_0_100, SIZE_WRITE_AGG_0_100);
+        store_sizes!(
+            h5d,
+            self.sizes,
+            record,
+            SIZE_READ_AGG_0_100,
+            SIZE_WRITE_AGG_0_100
+        );
         store_times!(h5d, self.times, record);
     }
 }

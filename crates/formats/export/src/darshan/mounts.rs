@@ -71,7 +71,9 @@ impl<'a> Mounts<'a> {
             let is_above = |it: &&mut Mounted| folder.starts_with(as_path(&it.mount.path));
             let found = self.table.iter_mut().find(is_above)?;
             let is_here = found.is_here && (self.ran_here || folder.is_dir());
-            let Mounted { mount, block_bytes, .. } = (is_here || self.is_recorded).then_some(found)?;
+            let Mounted {
+                mount, block_bytes, ..
+            } = (is_here || self.is_recorded).then_some(found)?;
             *block_bytes.get_or_insert_with(|| match &mount.file_system[..] {
                 b"lustre" => Some(LUSTRE_BLOCK_BYTES),
                 _ if !is_here => None,

@@ -20,7 +20,11 @@ pub fn latest_namesakes(catalog: &Catalog) -> Vec<ObjectId> {
 
 /// The name of its record, as `FILE:OBJECT`.
 pub fn name(catalog: &Catalog, object: &Object) -> Vec<u8> {
-    [&catalog.paths[object.path.index()][..], object.name.as_bytes()].join(&b':')
+    [
+        &catalog.paths[object.path.index()][..],
+        object.name.as_bytes(),
+    ]
+    .join(&b':')
 }
 
 /// The id of its file's record.
@@ -45,7 +49,11 @@ pub fn lengths_and_strides(slabs: &[Slab]) -> [[i64; DIMENSIONS]; 2] {
     let [mut lengths, mut strides] = [[0; DIMENSIONS]; 2];
     for (at, slab) in slabs.iter().take(DIMENSIONS).enumerate() {
         lengths[at] = signed(slab.count.saturating_mul(slab.block));
-        strides[at] = if slab.count > 1 { signed(slab.stride) } else { 1 };
+        strides[at] = if slab.count > 1 {
+            signed(slab.stride)
+        } else {
+            1
+        };
     }
     [lengths, strides]
 }

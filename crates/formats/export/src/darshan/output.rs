@@ -36,7 +36,8 @@ pub fn write(
     let object_names = BTreeSet::from_iter(used.map(|(id, _)| *id)).into_iter();
     let object_name = |id: ObjectId| objects::name(catalog, &catalog.objects[id.index()]);
     let object_names = object_names.map(object_name);
-    let names = names.chain(object_names.map(|it| (record_id(&it), legible(&it).into_owned().into())));
+    let names =
+        names.chain(object_names.map(|it| (record_id(&it), legible(&it).into_owned().into())));
     let names = names.chain(state.heatmaps.names().map(|(id, name)| (id, name.into())));
 
     let stripes = lustre::records(&state);
@@ -49,21 +50,34 @@ pub fn write(
     };
     let file = |path: PathId| ids[path.index()];
     let object = |id: ObjectId| record_id(&object_name(id));
-    log.counters(Module::Posix, state.posix, file, |it, _, _, to| it.store(to))?;
-    log.counters(Module::MpiIo, state.mpiio, file, |it, _, shared, to| it.store(shared, to))?;
+    log.counters(Module::Posix, state.posix, file, |it, _, _, to| {
+        it.store(to)
+    })?;
+    log.counters(Module::MpiIo, state.mpiio, file, |it, _, shared, to| {
+        it.store(shared, to)
+    })?;
     log.counters(Module::H5f, state.hdf5, file, |it, _, _, to| it.store(to))?;
     log.counters(Module::H5d, state.datasets, object, |it, id, _, to| {
         it.store(catalog, &catalog.objects[id.index()], to);
     })?;
-    log.counters(Module::PnetcdfFile, state.pnetcdf, file, |it, _, _, to| it.store(to))?;
-    log.counters(Module::PnetcdfVar, state.variables, object, |it, id, _, to| {
-        it.store(catalog, &catalog.objects[id.index()], to);
+    log.counters(Module::PnetcdfFile, state.pnetcdf, file, |it, _, _, to| {
+        it.store(to)
     })?;
+    log.counters(
+        Module::PnetcdfVar,
+        state.variables,
+        object,
+        |it, id, _, to| {
+            it.store(catalog, &catalog.objects[id.index()], to);
+        },
+    )?;
     for striping in stripes {
         log.enter(Module::Lustre);
         log.writer.striping(&striping)?;
     }
-    log.counters(Module::Stdio, state.stdio, file, |it, _, _, to| it.store(to))?;
+    log.counters(Module::Stdio, state.stdio, file, |it, _, _, to| {
+        it.store(to)
+    })?;
 
     for (key, [writes, reads]) in state.segments.traces() {
         let head = DxtHead {

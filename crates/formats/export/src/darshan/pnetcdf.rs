@@ -48,7 +48,10 @@ impl PnetCdf {
         };
         // Each function has a counter of its own name. `mput` and `mget` count as `put` and `get`.
         let function = call.name.strip_prefix("ncmpi_")?.trim_end_matches("_all");
-        let name = format!("PNETCDF_VAR_{}", function.trim_start_matches('m').to_uppercase());
+        let name = format!(
+            "PNETCDF_VAR_{}",
+            function.trim_start_matches('m').to_uppercase()
+        );
         let own = var::NAMES.integers.iter().position(|it| *it == name)?;
         Some(Self::Transfer(Transfer {
             direction,
@@ -130,7 +133,10 @@ impl Variable {
             }
             _ => Default::default(),
         };
-        let (bytes, shape) = (event.bytes.unwrap_or(0), shape[..kind.arrays.into()].as_flattened());
+        let (bytes, shape) = (
+            event.bytes.unwrap_or(0),
+            shape[..kind.arrays.into()].as_flattened(),
+        );
         self.sizes.add_shaped(kind.direction, (bytes, shape), call);
         self.times.add_transfer(kind.direction, call);
     }
@@ -144,7 +150,13 @@ impl Variable {
         integers[var::NPOINTS] = objects::elements(of_record.unwrap_or_default());
         integers[var::DATATYPE_SIZE] = signed(object.element_bytes);
         integers[var::IS_RECORD_VAR] = object.is_unlimited.into();
-        store_sizes!(var, self.sizes, record, SIZE_READ_AGG_0_100, SIZE_WRITE_AGG_0_100);
+        store_sizes!(
+            var,
+            self.sizes,
+            record,
+            SIZE_READ_AGG_0_100,
+            SIZE_WRITE_AGG_0_100
+        );
         store_times!(var, self.times, record);
     }
 }

@@ -122,7 +122,8 @@ impl PosixFile {
 
     pub fn store(&self, record: &mut CounterRecord) {
         record.integers[..PLAIN].copy_from_slice(&self.plain);
-        self.strides.store(&mut record.integers[posix::STRIDE1_STRIDE..]);
+        self.strides
+            .store(&mut record.integers[posix::STRIDE1_STRIDE..]);
         store_sizes!(posix, self.sizes, record, SIZE_READ_0_100, SIZE_WRITE_0_100);
         store_times!(posix, self.times, record);
     }

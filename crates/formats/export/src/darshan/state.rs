@@ -164,7 +164,8 @@ impl<'a> State<'a> {
                 self.datasets.entry(key).or_default().is_collective = true;
             }
             (Layer::PnetCdf, MpiIo::Transfer(direction, _)) => {
-                (self.pnetcdf.entry(key).or_default()).add_moved(direction, event.bytes.unwrap_or(0));
+                (self.pnetcdf.entry(key).or_default())
+                    .add_moved(direction, event.bytes.unwrap_or(0));
             }
             _ => {}
         }

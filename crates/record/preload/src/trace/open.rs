@@ -92,7 +92,10 @@ pub fn open(
             match entered.flatten() {
                 Some((file, _)) if file.is_recorded() => {
                     writer.opened(ended, &outcome);
-                    (fd, files::striped_device(writer).map(|device| (file, device)))
+                    (
+                        fd,
+                        files::striped_device(writer).map(|device| (file, device)),
+                    )
                 }
                 _ => {
                     writer.returned(ended, &outcome);
