@@ -93,7 +93,7 @@ fn an_empty_report_says_why() {
 #[test]
 fn several_inputs_make_one_summary() {
     let (sample, mut other) = (Sample::new(), Sample::new());
-    other.catalog.paths[1] = b"/data/other.txt".into();
+    other.catalog.paths.set(1, "/data/other.txt");
     fs::write(sample.path("b.wake"), other.bytes()).unwrap();
     let report = sample.json("report job.wake b.wake --json");
     let length = |key: &str| report[key].as_array().unwrap().len();
@@ -116,7 +116,8 @@ fn time_that_was_not_measured_is_null() {
 #[test]
 fn filters_mean_the_same_as_in_events() {
     let mut sample = Sample::new();
-    sample.catalog.paths[1] = sample.path("in/a.txt").to_str().unwrap().into();
+    let path = sample.path("in/a.txt");
+    sample.catalog.paths.set(1, path.to_str().unwrap());
     for (filter, calls) in [
         ("--path in", 1),
         ("--path ./in/*.txt --path /data/missing", 2),

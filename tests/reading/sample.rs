@@ -35,7 +35,7 @@ impl Sample {
         let mut sample = Self::new();
         let text = String::from_utf8_lossy(name).into_owned();
         let catalog = &mut sample.catalog;
-        catalog.paths[0] = [b"/", name].concat();
+        catalog.paths.set(0, [b"/", name].concat());
         catalog.modules[0].path = name.to_vec();
         catalog.run.command = vec![name.to_vec()];
         catalog.processes[0].command = vec![name.to_vec()];
@@ -178,7 +178,7 @@ fn catalog() -> Catalog {
         ..Process::default()
     };
     Catalog {
-        files: Vec::new(),
+        files: Default::default(),
         mounts: Vec::new(),
         stripes: Vec::new(),
         objects: Vec::new(),
@@ -200,7 +200,7 @@ fn catalog() -> Catalog {
             call("rename", Layer::Posix, Op::Rename),
             call("fsync", Layer::Posix, Op::Sync),
         ],
-        paths: words("/data/out.tmp|/data/in.txt|/data/missing|/data/out.bin"),
+        paths: words("/data/out.tmp|/data/in.txt|/data/missing|/data/out.bin").into(),
         modules: words("/no/solver|/lib/libc.so.6|/bin/pack")
             .into_iter()
             .map(module)

@@ -84,10 +84,12 @@ fn long_names_fit_the_screen_and_are_whole_in_a_pipe() {
     let mut sample = Sample::new();
     let long = "/a/rather/long/folder".repeat(8);
     let catalog = &mut sample.catalog;
+    let mut paths = catalog.paths.to_vec();
     let modules = catalog.modules.iter_mut().map(|module| &mut module.path);
-    for path in catalog.paths.iter_mut().chain(modules) {
+    for path in paths.iter_mut().chain(modules) {
         path.splice(..0, long.bytes());
     }
+    catalog.paths = paths.into();
     catalog.run.command.push(long.clone().into());
     catalog.processes[1].command.push(long.clone().into());
     let frame = &mut catalog.locations[0].frames[0];

@@ -3,9 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use wakeline_model::{Catalog, Mount};
+use wakeline_model::{Catalog, Mount, PathId};
 
-use crate::scan::Latencies;
+use crate::fold::Rows;
+use crate::scan::{Latencies, NO_MOUNT};
 use crate::totals::Totals;
 
 /// The calls on the files of one mounted file system.
@@ -39,13 +40,16 @@ pub struct ProgramRow {
 pub(crate) struct Mounts {
     rows: Vec<MountRow>,
     /// By the row of a file: that of its mount in the last input that names one.
-    of_file: Vec<Option<u32>>,
+    of_file: Vec<u32>,
     pub(crate) latencies: Latencies,
 }
 
 impl Mounts {
-    /// Takes in an input whose paths have these rows, and gives each path's mount.
-    pub(crate) fn add(&mut self, catalog: &Catalog, files: &[u32]) -> Vec<Option<u32>> {
+    /// Takes in an input whose paths have these rows, and gives each path's mount, if it records any.
+    pub(crate) fn add(&mut self, catalog: &Catalog, files: &Rows) -> Vec<u32> {
+        if catalog.mounts.is_empty() {
+            return Vec::new();
+        }
         let row = |Mount { path, file_system }: &Mount| {
             let is_same = |it: &MountRow| (&it.path, &it.file_system) == (path, file_system);
             self.rows.iter().position(is_same).unwrap_or_else(|| {
@@ -60,18 +64,25 @@ impl Mounts {
             }) as u32
         };
         let rows = Vec::from_iter(catalog.mounts.iter().map(row));
-        let mounts = catalog.mounts_by_path().into_iter();
-        let mounts = Vec::from_iter(mounts.map(|id| Some(rows[id?.index()])));
-        for (&file, &mount) in files.iter().zip(&mounts).filter(|(_, it)| it.is_some()) {
+        let mounts = catalog.mounts_by_path();
+        let mounts = Vec::from_iter(
+            mounts
+                .iter()
+                .map(|id| id.map_or(NO_MOUNT, |id| rows[id.index()])),
+        );
+        for (path, &mount) in (0..).zip(&mounts).filter(|(_, it)| **it != NO_MOUNT) {
+            let file = files.file(PathId(path)) as usize;
             self.of_file
-                .resize(self.of_file.len().max(file as usize + 1), None);
-            self.of_file[file as usize] = mount;
+                .resize(self.of_file.len().max(file + 1), NO_MOUNT);
+            self.of_file[file] = mount;
         }
         mounts
     }
 
     pub(crate) fn add_file(&mut self, file: u32, totals: &Totals) {
-        if let Some(&Some(mount)) = self.of_file.get(file as usize) {
+        if let Some(&mount) = self.of_file.get(file as usize)
+            && mount != NO_MOUNT
+        {
             self.rows[mount as usize].totals.add(totals);
         }
     }

@@ -8,7 +8,9 @@
 
 mod attribution;
 mod breakdown;
+mod by_site;
 mod diff;
+mod file_table;
 mod filter;
 mod finding;
 mod fold;
@@ -39,7 +41,8 @@ pub use breakdown::{
     Breakdown, BreakdownBuilder, CallLeaf, CallNode, CallTree, Cost, Facet, HeatCell, HeatMap,
     Lane, LaneKind, Pair, SampledTransfer, Sizes, TransferSample,
 };
-pub use diff::{Change, Compared, Diff, Measure, Verdict};
+pub use diff::{Change, Compared, ComparedFiles, Diff, Measure, Verdict};
+pub use file_table::{FileRow, FileTable};
 pub use filter::{Filter, Selection, TimeError, parse_time_ns};
 pub use finding::{Amount, Finding};
 pub use fold::{into_inner, lock};
@@ -55,9 +58,7 @@ pub use scan::{Cell, CostlyLine, ErrorRow, SlowCall, Work};
 pub use site::Site;
 pub use span_io::SpanIoRow;
 pub use summarizer::Summarizer;
-pub use summary::{
-    CallRow, FileRow, OperationRow, ProcessRow, RunRow, SiteRow, Summary, UnfinishedCall,
-};
+pub use summary::{CallRow, OperationRow, ProcessRow, RunRow, SiteRow, Summary, UnfinishedCall};
 pub use time::{Cause, LibraryWork, Place, RunTime, Spent, Split, Waited, Weights, library_work};
 pub use time_order::{SpanOrder, TimeOrder};
 pub use totals::{MpiIoTotals, Sampled, Totals};

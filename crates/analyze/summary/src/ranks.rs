@@ -94,19 +94,15 @@ pub struct FileGroup {
 }
 
 impl Sharing {
-    /// Takes the number of ranks that used each file, and its totals.
-    pub(crate) fn of<'a>(files: impl Iterator<Item = (Option<u32>, &'a Totals)>) -> Self {
-        let mut sharing = Self::default();
-        for (ranks, totals) in files {
-            let group = match ranks {
-                None | Some(0) => continue,
-                Some(1) => &mut sharing.per_rank,
-                Some(_) => &mut sharing.shared,
-            };
-            group.files += 1;
-            group.totals.add(totals);
-        }
-        sharing
+    /// Takes the number of ranks that used a file, and its totals.
+    pub(crate) fn add(&mut self, ranks: Option<u32>, totals: &Totals) {
+        let group = match ranks {
+            None | Some(0) => return,
+            Some(1) => &mut self.per_rank,
+            Some(_) => &mut self.shared,
+        };
+        group.files += 1;
+        group.totals.add(totals);
     }
 }
 

@@ -59,7 +59,7 @@ impl SampledRows {
             let (sum, main_file) = self.by_site.entry(site).or_default();
             sum.add(&more);
             all.add(&more);
-            if let Some(file) = place.path.map(|id| rows.of_path[id.index()]) {
+            if let Some(file) = place.path.map(|id| rows.file(id)) {
                 self.by_file.entry(file).or_default().add(&more);
                 *main_file = Some((more.ns(), file)).max(*main_file);
             }
@@ -77,8 +77,9 @@ impl SampledRows {
         Some(all)
     }
 
-    pub(crate) fn of_file(&self, file: u32) -> Option<Sampled> {
-        self.by_file.get(&file).copied().or(self.nothing)
+    /// The files that samples fell on; `None` if no input has samples.
+    pub(crate) fn into_files(self) -> Option<FxHashMap<u32, Sampled>> {
+        self.nothing.map(|_| self.by_file)
     }
 
     pub(crate) fn of_site(&self, site: u32) -> Option<Sampled> {

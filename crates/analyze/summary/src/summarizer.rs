@@ -6,7 +6,9 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use wakeline_model::{Accounting, Call, Catalog, Exit, Layer, Op, Source, StackId, View};
+use wakeline_model::{
+    Accounting, Call, Catalog, Exit, Layer, Op, PathId, PathIndex, Paths, Source, StackId, View,
+};
 
 use crate::filter::Selection;
 use crate::fold::{
@@ -22,7 +24,7 @@ use crate::sums::{Role, Sums};
 use crate::time::RunTime;
 use crate::verdict::{Evidence, coarse_split};
 use crate::{
-    CallRow, FileRow, Filter, GapRow, Job, OperationRow, RunRow, Sharing, Site, SiteRow, Summary,
+    CallRow, FileTable, Filter, GapRow, Job, OperationRow, RunRow, Sharing, Site, SiteRow, Summary,
     Totals, UnfinishedCall, left_out, process_tree, ranks,
 };
 
@@ -37,7 +39,10 @@ pub struct Summarizer<'a> {
     sampled: SampledRows,
     mounts: Mounts,
     programs: Programs,
-    paths: Numbered<Arc<[u8]>, Arc<[u8]>>,
+    /// A first input's are shared with its catalog.
+    paths: Paths,
+    /// Kept from the second input on.
+    path_index: Option<PathIndex>,
     /// By row of `paths`: the most ranks that used it in one input. It can be shorter.
     ranks_by_file: Vec<u32>,
     calls: Numbered<Call, Call>,
@@ -69,7 +74,8 @@ impl<'a> Summarizer<'a> {
             sampled: SampledRows::default(),
             mounts: Mounts::default(),
             programs: Programs::default(),
-            paths: Numbered::new(),
+            paths: Paths::default(),
+            path_index: None,
             ranks_by_file: Vec::new(),
             calls: Numbered::new(),
             sites,
@@ -104,11 +110,13 @@ impl<'a> Summarizer<'a> {
             of_stack: &rows.of_stack,
             rows: &self.sites.values,
         };
-        let mounts = self.mounts.add(catalog, &rows.of_path);
+        let mounts = self.mounts.add(catalog, &rows);
         let scan = Scan::new(observed, sites, &mounts);
         // Findings are of one input, and the tables are of all.
-        let earlier_files = rows.of_path.iter().filter(|_| rows.input > 0);
-        let moved_before: Vec<_> = earlier_files.map(|&file| self.bytes_moved(file)).collect();
+        let earlier_files = (0..catalog.paths.len() as u32).filter(|_| rows.input > 0);
+        let moved_before: Vec<_> = earlier_files
+            .map(|id| self.bytes_moved(rows.file(PathId(id))))
+            .collect();
         let libraries = LibraryPass::new(catalog, &selection);
         let fold = Fold {
             libraries: &libraries,
@@ -132,7 +140,7 @@ impl<'a> Summarizer<'a> {
         });
         self.add_ranks(catalog, &selection, &rows, &folded);
         let found = observer.finish(&|path| {
-            let [read, written] = self.bytes_moved(rows.of_path[path.index()]);
+            let [read, written] = self.bytes_moved(rows.file(path));
             let before = moved_before.get(path.index()).unwrap_or(&[0; 2]);
             FileFacts {
                 bytes_read: read - before[0],
@@ -251,20 +259,16 @@ impl<'a> Summarizer<'a> {
             }
         }
         if !folded.ranks_by_path.is_empty() {
-            self.ranks_by_file.resize(self.paths.values.len(), 0);
+            self.ranks_by_file.resize(self.paths.len(), 0);
         }
-        for (&file, &ranks) in rows.of_path.iter().zip(&folded.ranks_by_path) {
-            let most = &mut self.ranks_by_file[file as usize];
+        for (path, &ranks) in (0..).zip(&folded.ranks_by_path) {
+            let most = &mut self.ranks_by_file[rows.file(PathId(path)) as usize];
             *most = ranks.max(*most);
         }
     }
 
     fn make_rows(&mut self, catalog: &Catalog, is_counted: bool) -> Rows {
-        let path_row = |path: &Vec<u8>| {
-            let path = Arc::<[u8]>::from(&path[..]);
-            self.paths.number(path.clone(), path)
-        };
-        let of_path = catalog.paths.iter().map(path_row).collect();
+        let of_path = self.path_rows(&catalog.paths);
         let call_row = |call: &Call| {
             let row = self.calls.number(call.clone(), call.clone());
             (row, call.op, call.layer)
@@ -277,7 +281,7 @@ impl<'a> Summarizer<'a> {
         let stacks = 0..catalog.stacks.len() as u32;
         let of_stack = stacks.map(|id| self.site_row(catalog, id)).collect();
 
-        let (files, sites) = (self.paths.values.len(), self.sites.values.len());
+        let (files, sites) = (self.paths.len(), self.sites.values.len());
         self.tables.sites.resize_with(sites, Default::default);
         self.tables.files.grow(files, sites);
         Rows {
@@ -287,6 +291,22 @@ impl<'a> Summarizer<'a> {
             of_call,
             of_counted,
         }
+    }
+
+    /// See [`Rows::of_path`].
+    fn path_rows(&mut self, paths: &Paths) -> Vec<PathId> {
+        // With no other owner, the table can grow without being copied.
+        let known = std::mem::take(&mut self.paths);
+        let mut index = self
+            .path_index
+            .take()
+            .unwrap_or_else(|| PathIndex::of(known.clone()).0);
+        drop(known);
+        let rows = index.add(paths);
+        self.paths = index.paths().clone();
+        self.path_index = Some(index).filter(|_| !self.summary.runs.is_empty());
+        let are_ids = rows.iter().copied().eq((0..).map(PathId).take(rows.len()));
+        if are_ids { Vec::new() } else { rows }
     }
 
     fn site_row(&mut self, catalog: &Catalog, stack: u32) -> u32 {
@@ -303,15 +323,16 @@ impl<'a> Summarizer<'a> {
 
     /// The summary of everything added.
     pub fn finish(mut self) -> Summary {
+        drop(self.path_index);
         let (mut summary, tables) = (self.summary, self.tables);
-        let (paths, calls, sites) = (self.paths.values, self.calls.values, self.sites.values);
+        let (paths, calls, sites) = (self.paths, self.calls.values, self.sites.values);
 
         let unfinished = into_inner(tables.unfinished).into_sorted_vec();
         summary.unfinished = (unfinished.into_iter())
             .map(|found| UnfinishedCall {
                 input: found.input,
                 call: calls[found.key.call.row()].clone(),
-                path: paths[found.key.file as usize].clone(),
+                path: paths[found.key.file as usize].into(),
                 pid: found.pid,
                 tid: found.tid,
                 rank: found.rank,
@@ -320,7 +341,7 @@ impl<'a> Summarizer<'a> {
             })
             .collect();
 
-        let (by_file, files_used) = tables.files.finish();
+        let (shards, files_used) = tables.files.finish();
         let mut by_call = vec![Totals::default(); calls.len()];
         let site_sums = tables.sites.into_iter().map(into_inner);
         for (row, ((site, sums), files)) in
@@ -349,7 +370,7 @@ impl<'a> Summarizer<'a> {
                         totals,
                         main_call,
                         main_call_count,
-                        main_path: file.map(|file| paths[file as usize].clone()),
+                        main_path: file.map(|file| paths[file as usize].into()),
                         files,
                         run_start_unix_ns,
                     })
@@ -364,24 +385,19 @@ impl<'a> Summarizer<'a> {
             .collect();
         summary.operations = operations(&summary.calls);
         let is_parallel = summary.runs.iter().any(|row| row.job.is_some());
-        let ranks = self.ranks_by_file.into_iter().chain(std::iter::repeat(0));
-        let by_file = (0..).zip(by_file).map(|(file, mut totals)| {
-            totals.sampled = self.sampled.of_file(file);
-            self.mounts.add_file(file, &totals);
-            totals
+        summary.files = FileTable {
+            paths,
+            shards,
+            sampled: self.sampled.into_files(),
+            ranks: is_parallel.then_some(self.ranks_by_file),
+            order: Vec::new(),
+        };
+        let mut sharing = Sharing::default();
+        summary.files.sort(|file, row| {
+            self.mounts.add_file(file, &row.totals);
+            sharing.add(row.ranks, &row.totals);
         });
-        summary.files = (paths.into_iter().zip(by_file).zip(ranks))
-            .filter(|((_, totals), _)| {
-                totals.calls > 0 || totals.sampled.is_some_and(|it| it.ns() > 0)
-            })
-            .map(|((path, totals), ranks)| FileRow {
-                path,
-                totals,
-                ranks: is_parallel.then_some(ranks),
-            })
-            .collect();
-        let files = summary.files.iter().map(|row| (row.ranks, &row.totals));
-        summary.sharing = is_parallel.then(|| Sharing::of(files));
+        summary.sharing = is_parallel.then_some(sharing);
         summary.mounts = self
             .mounts
             .finish(!summary.runs.iter().any(|row| row.is_counted));
@@ -418,14 +434,12 @@ fn sort(summary: &mut Summary) {
     let rank = |totals: &Totals| Reverse(totals.cost());
     let Summary {
         sites,
-        files,
         calls,
         operations,
         gaps,
         ..
     } = summary;
     sites.sort_unstable_by(|a, b| (rank(&a.totals), &a.site).cmp(&(rank(&b.totals), &b.site)));
-    files.sort_unstable_by(|a, b| (rank(&a.totals), &a.path).cmp(&(rank(&b.totals), &b.path)));
     calls.sort_by_cached_key(|row| (rank(&row.totals), row.call.name.clone()));
     operations.sort_by_key(|row| rank(&row.totals));
     gaps.sort();

@@ -10,7 +10,8 @@ use crate::scan::{CostlyLine, ErrorRow, SlowCall};
 use crate::time::{Cause, Split};
 use crate::verdict::RunVerdict;
 use crate::{
-    Finding, GapRow, Job, LeftOutRow, RankRow, RankSpread, Sharing, Site, SpanIoRow, Totals, ranks,
+    FileTable, Finding, GapRow, Job, LeftOutRow, RankRow, RankSpread, Sharing, Site, SpanIoRow,
+    Totals, ranks,
 };
 
 /// The I/O of one or more inputs. Rows with totals are costliest first, except for processes
@@ -38,7 +39,7 @@ pub struct Summary {
     /// The events that have none.
     pub without_site: Totals,
     /// The events by file.
-    pub files: Vec<FileRow>,
+    pub files: FileTable,
     /// The same by mount; `None` if no input records mounts.
     pub mounts: Option<Vec<MountRow>>,
     /// The events by the program that made them.
@@ -172,24 +173,6 @@ pub struct SiteRow {
     pub files: Option<u64>,
     /// When the earliest run that has this site began. Newer source may have other lines.
     pub run_start_unix_ns: u64,
-}
-
-/// The calls on one path.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct FileRow {
-    /// The absolute path.
-    pub path: Arc<[u8]>,
-    /// Their sums.
-    pub totals: Totals,
-    /// How many ranks made them, in the input with the most; `None` without a parallel job.
-    pub ranks: Option<u32>,
-}
-
-impl FileRow {
-    /// Whether several ranks of one job used it; `None` without a parallel job.
-    pub fn is_shared(&self) -> Option<bool> {
-        self.ranks.map(|ranks| ranks > 1)
-    }
 }
 
 /// One process and its own calls.

@@ -1,5 +1,4 @@
-//! What the fold adds up for each event. It is smaller than `Totals`, because its size sets the
-//! fold's speed; the layers are kept apart by a [`Role`] in the key.
+//! Sums over the events of one [`Role`], from which totals that mix layers are made.
 
 use wakeline_model::{Event, Layer, Op};
 
@@ -73,25 +72,9 @@ impl Sums {
         }
     }
 
-    /// The same as adding [`Self::of`] it, for sums that hold only events, whose counts cannot
-    /// overflow.
     #[inline(always)]
     pub(crate) fn add_event(&mut self, event: &Event, op: Op) {
-        let grow = |sum: &mut u64, more: u64| *sum = sum.saturating_add(more);
-        let bytes = event.bytes.unwrap_or(0);
-        let (reads, writes) = (u64::from(op == Op::Read), u64::from(op == Op::Write));
-        self.calls += 1;
-        self.reads += reads;
-        self.writes += writes;
-        grow(&mut self.bytes_read, bytes * reads);
-        grow(&mut self.bytes_written, bytes * writes);
-        grow(&mut self.duration_ns, event.duration_ns.unwrap_or(0));
-        if event.errno != 0 || event.duration_ns.is_none() || event.buffered_calls != 0 {
-            let rare = Self::of(event, op);
-            grow(&mut self.failed, rare.failed);
-            grow(&mut self.unfinished, rare.unfinished);
-            grow(&mut self.buffered_calls, rare.buffered_calls);
-        }
+        self.add(&Self::of(event, op));
     }
 
     #[inline(always)]

@@ -97,7 +97,7 @@ proptest! {
             assert_adds_up(pairs.map(|pair| pair.cost), &summary.sites[*row].totals);
         }
         for ((row, facet), file) in breakdown.files.iter().zip(0..) {
-            let totals = &summary.files[*row].totals;
+            let totals = &summary.files.row(*row).totals;
             let leaves = breakdown.tree.leaves.iter().filter(|leaf| leaf.file == Some(file));
             assert_accounts_for(facet, totals);
             assert_adds_up(leaves.map(|leaf| leaf.cost), totals);

@@ -147,8 +147,8 @@ fn assert_plain_sums(source: &Memory, filter: &Filter) {
     let paths = &source.catalog.paths;
     let ranks_of = (0..paths.len() as u32).map(|id| plain.ranks_of(PathId(id)));
     let ranks_of: Vec<_> = ranks_of.collect();
-    for row in &summary.files {
-        let path = paths.iter().position(|it| **it == *row.path).unwrap();
+    for row in summary.files.iter() {
+        let path = paths.iter().position(|it| it == row.path).unwrap();
         assert_eq!(row.totals, sum(&|it| it.path.index() == path));
         assert_eq!(row.ranks, Some(ranks_of[path] as u32));
     }
@@ -325,7 +325,7 @@ fn each_input_has_its_own_ranks_and_fallbacks() {
         summarizer.add(b"log", &source, &|_| ());
     }
     let summary = summarizer.finish();
-    let file = &summary.files[0];
+    let file = summary.files.row(0);
     assert_eq!((file.totals.bytes(), file.is_shared()), (20, Some(false)));
     let ranks = summary.ranks.iter().map(|row| (row.input, row.rank));
     assert!(ranks.eq([(0, 0), (1, 1)]));
@@ -362,7 +362,8 @@ fn ten_thousand_ranks_are_counted_on_each_shared_file() {
     let ranks: Vec<_> = (0..10_000).map(Some).collect();
     let source = job(10_100, &ranks, (0..10_000).map(block).collect());
     let summary = summary_of(&source, &Filter::default());
-    let (shared, own) = summary.files.split_at(100);
+    let files = Vec::from_iter(summary.files.iter());
+    let (shared, own) = files.split_at(100);
     assert!(shared.iter().all(|row| row.ranks == Some(10_000)));
     assert!(own.iter().map(|row| row.ranks).eq([Some(1); 10_000]));
     let job = summary.runs[0].job.unwrap();
@@ -373,5 +374,5 @@ fn ten_thousand_ranks_are_counted_on_each_shared_file() {
 fn a_serial_run_has_no_ranks() {
     let summary = summary_of(&job(1, &[None], vec![vec![at(0)]]), &Filter::default());
     assert_eq!((summary.runs[0].job, summary.sharing), (None, None));
-    assert_eq!((summary.ranks.len(), summary.files[0].ranks), (0, None));
+    assert_eq!((summary.ranks.len(), summary.files.row(0).ranks), (0, None));
 }

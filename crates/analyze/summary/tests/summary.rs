@@ -79,7 +79,7 @@ fn every_table_equals_a_plain_sum() {
         by_file.entry(path).or_default().push(event);
     }
     assert_eq!(summary.files.len(), by_file.len());
-    for row in &summary.files {
+    for row in summary.files.iter() {
         assert_eq!(row.totals, sum(by_file[&*row.path].iter().copied()));
     }
     assert!(
@@ -178,7 +178,7 @@ fn inputs_merge_by_name_and_not_by_id() {
         ..at(0)
     };
     let (mut first, mut second) = (Memory::new(2, vec![vec![event]]), Memory::new(2, vec![]));
-    second.catalog.paths.reverse();
+    second.catalog.paths = second.catalog.paths.iter().rev().map(Vec::from).collect();
     second.blocks = first.blocks.clone();
     second.events = vec![vec![Event {
         path: PathId(1),
@@ -197,7 +197,10 @@ fn inputs_merge_by_name_and_not_by_id() {
         summarizer.add(b"log", source, &|_| ());
     }
     let summary = summarizer.finish();
-    assert_eq!((summary.files.len(), summary.files[0].totals.calls), (1, 2));
+    assert_eq!(
+        (summary.files.len(), summary.files.row(0).totals.calls),
+        (1, 2)
+    );
     assert_eq!((summary.sites.len(), summary.sites[0].files), (1, Some(1)));
     assert_eq!(summary.accounting[0].attempted(), 6);
     let gaps = summary.gaps.iter().map(|row| (&*row.gap.reason, row.input));

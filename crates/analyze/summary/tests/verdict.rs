@@ -169,7 +169,7 @@ fn each_mount_has_its_own_totals_and_quantiles() {
     let slow = (1..=100).map(|ms| on(0, ms));
     let mut source = run(10_000, vec![slow.collect(), vec![quick; 3]]);
     assert_eq!(judge(&source).mounts, None);
-    source.catalog.paths[0] = b"/nfs/a".into();
+    source.catalog.paths.set(0, "/nfs/a");
     let mount = |path: &str| Mount {
         path: path.into(),
         file_system: "any".into(),

@@ -1,8 +1,8 @@
 //! The tables that events point into.
 
 use crate::{
-    Accounting, Arguments, Call, File, Gap, LeftOut, Location, Module, Mount, MountId, MountPoints,
-    Object, Process, Stack, Striping,
+    Accounting, Arguments, Call, Files, Gap, LeftOut, Location, Module, Mount, MountId,
+    MountPoints, Object, Paths, Process, Stack, Striping,
 };
 
 /// What was run, and how it was recorded.
@@ -66,9 +66,9 @@ pub struct Catalog {
     /// Functions called.
     pub calls: Vec<Call>,
     /// Distinct absolute paths, as raw bytes.
-    pub paths: Vec<Vec<u8>>,
+    pub paths: Paths,
     /// What the paths led to when they were opened; empty if the input does not say.
-    pub files: Vec<File>,
+    pub files: Files,
     /// The file systems that the paths lie on, as the nodes had them.
     pub mounts: Vec<Mount>,
     /// How the files on Lustre were spread.
@@ -99,13 +99,13 @@ impl Catalog {
     /// For each path, the mount of a file that was opened by it, or else the mount above it.
     pub fn mounts_by_path(&self) -> Vec<Option<MountId>> {
         let mut opened = vec![None; self.paths.len()];
-        for file in &self.files {
+        for file in self.files.iter() {
             let known: &mut Option<_> = &mut opened[file.path.index()];
             *known = Some(known.flatten().or(file.mount));
         }
         let points = MountPoints::new(&self.mounts);
         let above = |path: &[u8]| Some(MountId(points.find(path)? as u32));
-        let paths = opened.into_iter().zip(&self.paths);
+        let paths = opened.into_iter().zip(self.paths.iter());
         paths
             .map(|(mount, path)| mount.unwrap_or_else(|| above(path)))
             .collect()

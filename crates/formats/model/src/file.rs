@@ -1,6 +1,7 @@
 //! Files as the kernel knows them, and the file systems that they are on.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
+use wakeline_varint::{apply, difference};
 
 use crate::{MountId, PathId};
 
@@ -27,6 +28,70 @@ pub struct File {
     pub mount: Option<MountId>,
 }
 
+impl File {
+    /// Its fields, with 0 for no mount. Those of files that were opened in turn differ little.
+    pub fn to_numbers(&self) -> [u64; 5] {
+        let (mount, id) = (
+            self.mount.map_or(0, |id| u64::from(id.0) + 1),
+            self.identity,
+        );
+        [self.path.0.into(), mount, id.device, id.inode, id.birth_ns]
+    }
+
+    /// The inverse of [`Self::to_numbers`].
+    #[inline]
+    pub fn from_numbers([path, mount, device, inode, birth_ns]: [u64; 5]) -> Self {
+        Self {
+            path: PathId(path as u32),
+            identity: FileIdentity {
+                device,
+                inode,
+                birth_ns,
+            },
+            mount: mount.checked_sub(1).map(|at| MountId(at as u32)),
+        }
+    }
+}
+
+/// A list of files, each kept as its difference from the one before.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Files {
+    bytes: Vec<u8>,
+    last: [u64; 5],
+}
+
+impl Files {
+    /// In the order in which they were added.
+    pub fn iter(&self) -> impl Iterator<Item = File> {
+        let (mut bytes, mut numbers) = (&self.bytes[..], [0; 5]);
+        std::iter::from_fn(move || {
+            for number in &mut numbers {
+                *number = apply(wakeline_varint::decode(&mut bytes).ok()?, *number);
+            }
+            Some(File::from_numbers(numbers))
+        })
+    }
+}
+
+impl Extend<File> for Files {
+    fn extend<I: IntoIterator<Item = File>>(&mut self, files: I) {
+        for file in files {
+            for (number, last) in file.to_numbers().into_iter().zip(&mut self.last) {
+                let step = difference(number, std::mem::replace(last, number));
+                wakeline_varint::encode(step, |byte| self.bytes.push(byte));
+            }
+        }
+    }
+}
+
+impl FromIterator<File> for Files {
+    fn from_iter<I: IntoIterator<Item = File>>(files: I) -> Self {
+        let mut all = Self::default();
+        all.extend(files);
+        all
+    }
+}
+
 /// A mounted file system.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Mount {
@@ -37,7 +102,7 @@ pub struct Mount {
 }
 
 /// Finds the mount that a path lies under, going by its text alone.
-pub struct MountPoints(HashMap<Vec<u8>, usize>);
+pub struct MountPoints(FxHashMap<Vec<u8>, usize>);
 
 impl MountPoints {
     /// Of several mounts on one path, the last counts.

@@ -17,6 +17,7 @@ mod gap;
 mod ids;
 mod left_out;
 mod object;
+mod paths;
 mod process;
 mod record;
 mod runtime;
@@ -35,7 +36,7 @@ pub use counters::{
 };
 pub use element::{ElementType, Number};
 pub use event::{Call, Event, ParentCall, Parents};
-pub use file::{File, FileIdentity, Mount, MountPoints, StripeComponent, Striping};
+pub use file::{File, FileIdentity, Files, Mount, MountPoints, StripeComponent, Striping};
 pub use gap::{Accounting, Gap};
 pub use ids::{
     ArgumentsId, CallId, LocationId, ModuleId, MountId, NameId, ObjectId, PathId, ProcessId,
@@ -43,6 +44,7 @@ pub use ids::{
 };
 pub use left_out::{LeftOut, LeftOutKind, LeftOutSums};
 pub use object::{Arguments, Hints, Object, Selection, Slab};
+pub use paths::{PathIndex, Paths};
 pub use process::{Exit, Process};
 pub use record::{Record, RecordBlock, RecordKind};
 pub use runtime::Runtime;

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::{Catalog, Frame, Language, Origin, Stack, StackFrame, StackId};
+use crate::{Catalog, Frame, Language, LocationId, Origin, Stack, StackFrame, StackId};
 
 /// For a location without symbols. Nothing shows that it is the user's.
 static UNRESOLVED: Frame = Frame {
@@ -19,7 +19,19 @@ static CUT: LazyLock<Frame> = LazyLock::new(|| Frame {
     ..UNRESOLVED.clone()
 });
 
+impl StackFrame<'_> {
+    /// What stands for the callers that a cut stack lacks.
+    pub fn cut() -> Self {
+        Self {
+            frame: &CUT,
+            module: None,
+            address: 0,
+        }
+    }
+}
+
 /// The site is the innermost frame of the least rank.
+#[inline]
 fn rank(frame: &Frame) -> (Origin, bool, bool) {
     let lacks_line = frame.line.is_none();
     // Everything runs under `main`, so that name alone says no more than an address.
@@ -32,29 +44,32 @@ impl Catalog {
     /// A stack's frames, innermost first, with inlined calls expanded.
     pub fn frames(&self, stack: StackId) -> impl Iterator<Item = StackFrame<'_>> {
         let locations = &self.stacks[stack.index()].locations;
-        locations.iter().flat_map(move |id| {
-            let location = &self.locations[id.index()];
-            let module = location.module.map(|id| &self.modules[id.index()]);
-            let frames = match location.frames.as_slice() {
-                [] => std::slice::from_ref(&UNRESOLVED),
-                frames => frames,
-            };
-            frames.iter().map(move |frame| StackFrame {
-                frame,
-                module,
-                address: location.address,
-            })
+        locations.iter().flat_map(|&id| self.frames_at(id))
+    }
+
+    /// The frames at one address, of which there is at least one.
+    #[inline]
+    pub fn frames_at(
+        &self,
+        location: LocationId,
+    ) -> impl DoubleEndedIterator<Item = StackFrame<'_>> {
+        let location = &self.locations[location.index()];
+        let module = location.module.map(|id| &self.modules[id.index()]);
+        let frames = match location.frames.as_slice() {
+            [] => std::slice::from_ref(&UNRESOLVED),
+            frames => frames,
+        };
+        frames.iter().map(move |frame| StackFrame {
+            frame,
+            module,
+            address: location.address,
         })
     }
 
     /// As [`Self::frames`], and then a frame named [`Stack::CUT`] if the stack is cut: for outputs
     /// that have no field to say so.
     pub fn frames_with_cut(&self, stack: StackId) -> impl Iterator<Item = StackFrame<'_>> {
-        let cut = self.stacks[stack.index()].cut.then(|| StackFrame {
-            frame: &CUT,
-            module: None,
-            address: 0,
-        });
+        let cut = self.stacks[stack.index()].cut.then(StackFrame::cut);
         self.frames(stack).chain(cut)
     }
 

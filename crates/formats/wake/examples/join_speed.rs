@@ -44,7 +44,7 @@ fn catalog(rank: u32) -> Catalog {
             ..Run::default()
         },
         calls: vec![Call::new("write", Layer::Posix, Op::Write)],
-        paths: vec![format!("/data/{rank}").into_bytes()],
+        paths: vec![format!("/data/{rank}").into_bytes()].into(),
         modules: vec![Module::default()],
         locations: (0..LOCATIONS).map(location).collect(),
         stacks: (0..STACKS).map(stack).collect(),

@@ -1,11 +1,12 @@
-//! The speed and memory of `report`, on logs that are written directly and not recorded.
+//! The speed and memory of the commands that read, on logs that are written directly and not recorded.
 
 use std::fs;
+use std::process::Command;
 
 use anyhow::Result;
 
 use crate::figure::{Figures, Target};
-use crate::harness::Harness;
+use crate::harness::{Harness, Usage, words};
 use crate::recorded::{Report, expect};
 use crate::synthetic::{self, FILES, Pattern};
 
@@ -28,7 +29,7 @@ pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
             let usage = harness.measure(&harness.reading(&["report"]))?.usage;
             let rate = events as f64 / usage.cpu_ns * 1e3;
             for (figure, target, value) in [
-                ("M events a CPU second", Target::AtLeast(10.0), rate),
+                ("M events a CPU second", Target::AtLeast(20.0), rate),
                 ("peak MiB", Target::Under(256.0), usage.peak_kib / 1024.0),
                 ("log, bytes an event", Target::Unset, log_bytes),
             ] {
@@ -38,4 +39,121 @@ pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
         fs::remove_file(harness.log())?;
     }
     Ok(())
+}
+
+pub fn billion(harness: &Harness, figures: &mut Figures) -> Result<()> {
+    let events = harness.size(1_000_000_000, 20_000_000);
+    let bytes_written = synthetic::write_log(harness, events, None, synthetic::IN_TURN)?;
+    let finished = harness.measure(&harness.reading(&["report", "--json"]))?;
+    let totals = finished.json::<Report>()?.totals;
+    expect("events", totals.calls, events)?;
+    expect("bytes written", totals.bytes_written, bytes_written)?;
+    figures.sample(
+        "peak MiB",
+        Target::Under(256.0),
+        finished.usage.peak_kib / 1024.0,
+    );
+    figures.show(
+        "M events a CPU second",
+        events as f64 / finished.usage.cpu_ns * 1e3,
+    );
+    Ok(fs::remove_file(harness.log())?)
+}
+
+pub fn many_files(harness: &Harness, figures: &mut Figures) -> Result<()> {
+    let files = harness.size(1_000_000, 100_000);
+    synthetic::write_many_files(harness, files as u32)?;
+    expect(
+        "files",
+        Report::of_whole_log(harness)?.files.len() as u64,
+        files,
+    )?;
+    for (case, limit) in [
+        ("report", 150.0),
+        ("report --json", 150.0),
+        ("diff", 250.0),
+        ("diff --json", 250.0),
+    ] {
+        let mut command = harness.reading(&Vec::from_iter(case.split(' ')));
+        command.args(case.starts_with("diff").then(|| harness.log()));
+        let usage = measure_unread(harness, &command)?;
+        figures.sample(
+            format!("{case}: peak MiB"),
+            Target::Under(limit),
+            usage.peak_kib / 1024.0,
+        );
+        figures.show(format!("{case}: CPU seconds"), usage.cpu_ns / 1e9);
+    }
+    Ok(fs::remove_file(harness.log())?)
+}
+
+/// Every way to write events out. One that ends in a flag is given a new name to write to.
+const EXPORTS: [&str; 9] = [
+    "events --format text",
+    "events --format csv",
+    "events --format jsonl",
+    "export --to chrome -o",
+    "export --to perfetto -o",
+    "export --to parquet -o",
+    "export --to pprof -o",
+    "export --to folded -o",
+    "export --to darshan -o",
+];
+
+pub fn many_stacks(harness: &Harness, figures: &mut Figures) -> Result<()> {
+    let stacks = harness.size(500_000, 50_000);
+    synthetic::write_many_stacks(harness, stacks as u32)?;
+    expect(
+        "events",
+        Report::of_whole_log(harness)?.totals.calls,
+        4 * stacks,
+    )?;
+    for case in EXPORTS.into_iter().chain(["report --html"]) {
+        let (usage, case) = export(harness, case)?;
+        figures.sample(
+            format!("{case}: peak MiB"),
+            Target::Under(250.0),
+            usage.peak_kib / 1024.0,
+        );
+        figures.show(format!("{case}: CPU seconds"), usage.cpu_ns / 1e9);
+    }
+    Ok(fs::remove_file(harness.log())?)
+}
+
+pub fn exports(harness: &Harness, figures: &mut Figures) -> Result<()> {
+    let events = harness.size(5_000_000, 500_000);
+    for (log, pattern) in PATTERNS {
+        synthetic::write_log(harness, events, None, pattern)?;
+        for case in EXPORTS {
+            let (usage, case) = export(harness, case)?;
+            let figure = format!("{log}: {case}: M events a CPU second");
+            figures.sample(
+                figure,
+                Target::AtLeast(5.0),
+                events as f64 / usage.cpu_ns * 1e3,
+            );
+        }
+    }
+    Ok(fs::remove_file(harness.log())?)
+}
+
+/// Runs one of [`EXPORTS`] on the latest log. Also gives its name.
+fn export<'a>(harness: &Harness, case: &'a str) -> Result<(Usage, &'a str)> {
+    let (folder, arguments) = (harness.data_folder()?, Vec::from_iter(case.split(' ')));
+    let mut command = harness.wakeline();
+    command.args(&arguments);
+    if arguments.last().is_some_and(|it| it.starts_with('-')) {
+        command.arg(folder.path().join("out"));
+    }
+    let usage = measure_unread(harness, command.arg(harness.log()))?;
+    Ok((usage, case.trim_end_matches(" -o")))
+}
+
+/// Measures a command whose output is too long to keep.
+fn measure_unread(harness: &Harness, command: &Command) -> Result<Usage> {
+    let mut shell = Command::new("sh");
+    shell
+        .args(["-c", r#"exec "$@" >/dev/null"#, "sh"])
+        .args(words(command));
+    Ok(harness.measure(&shell)?.usage)
 }

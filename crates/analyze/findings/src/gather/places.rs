@@ -22,7 +22,7 @@ pub(super) struct Places<'a> {
 impl<'a> Places<'a> {
     pub(super) fn new(catalog: &'a Catalog, site_rows: &'a [u32], needs_families: bool) -> Self {
         let mut known = FxHashMap::<Vec<u8>, u16>::default();
-        let family = |path: &Vec<u8>| {
+        let family = |path: &[u8]| {
             // `out/step-17.h5` belongs with `out/step-180.h5`.
             let name = path.iter().copied().filter(|byte| !byte.is_ascii_digit());
             let name: Vec<_> = name.collect();

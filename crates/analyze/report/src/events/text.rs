@@ -3,6 +3,7 @@
 
 use std::fmt::Write;
 use std::io;
+use std::ops::Index;
 
 use wakeline_model::columns::{self, Column, Field, Rendered, arrange};
 use wakeline_model::{Catalog, Event, Layer, Span, Stack, Value};
@@ -60,8 +61,12 @@ impl Text {
     }
 }
 
-fn name<'a>(rendered: &'a mut Rendered<Box<str>>, id: u32, text: &[impl AsRef<[u8]>]) -> &'a str {
-    rendered.get(id, || escape::name(text[id as usize].as_ref()).into())
+fn name<'a>(
+    rendered: &'a mut Rendered<Box<str>>,
+    id: u32,
+    texts: &impl Index<usize, Output: AsRef<[u8]>>,
+) -> &'a str {
+    rendered.get(id, || escape::name(texts[id as usize].as_ref()).into())
 }
 
 fn numbers<const N: usize>(line: &mut Line, numbers: [(&str, Option<u64>); N]) {

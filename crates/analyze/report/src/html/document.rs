@@ -73,9 +73,9 @@ impl Document {
             .collect();
         let files = (breakdown.files.iter().zip(&breakdown.transfers))
             .map(|((row, facet), transfers)| {
-                let row = &summary.files[*row];
+                let row = summary.files.row(*row);
                 (
-                    texts.name(&row.path),
+                    texts.name(row.path),
                     packing::cost(&row.totals),
                     packing::facet(facet, buckets),
                     packing::transfers(transfers),

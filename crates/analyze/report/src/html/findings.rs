@@ -1,5 +1,7 @@
 //! The findings, tied to the listed sites and files.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 use wakeline_model::Stack;
 use wakeline_summary::{self as analysis, Breakdown, Summary};
@@ -53,8 +55,9 @@ fn pack(
     let listed_site = |site: &analysis::Site| {
         (breakdown.sites.iter()).position(|&(row, _)| summary.sites[row].site.is_same_place(site))
     };
-    let listed_file =
-        |path| (breakdown.files.iter()).position(|&(row, _)| &summary.files[row].path == path);
+    let listed_file = |path: &Arc<[u8]>| {
+        (breakdown.files.iter()).position(|&(row, _)| *summary.files.row(row).path == **path)
+    };
     let start_unix_ns = summary.runs[finding.input].run.start_unix_ns;
     let frames = finding.stack.iter().take(MAX_FRAMES);
     let more = finding.stack.len().saturating_sub(MAX_FRAMES) as u64;

@@ -2,8 +2,10 @@
 
 use std::io::{self, Write};
 
-use serde::Serialize;
-use wakeline_summary::{self as analysis, Compared, Diff, Measure, Summary, Verdict};
+use serde::{Serialize, Serializer};
+use wakeline_summary::{
+    self as analysis, Compared, ComparedFiles, Diff, Measure, Summary, Verdict,
+};
 
 use super::parts::{Frame, Gap, JudgedRun, Name, list, seconds};
 use super::totals::Totals;
@@ -38,13 +40,7 @@ pub fn write_diff_json(
             .iter()
             .map(|row| Row::new(row, |it| Place::Site(Frame::from(&it.site))))
             .collect(),
-        files: (diff.files.iter())
-            .map(|row| {
-                Row::new(row, |it| Place::File {
-                    path: Name(&it.path),
-                })
-            })
-            .collect(),
+        files: &diff.files,
         gaps: list(&gaps),
     };
     super::write_document(out, &document)
@@ -62,8 +58,18 @@ struct Document<'a> {
     resolved_findings: Vec<Finding<'a>>,
     new_findings: Vec<Finding<'a>>,
     sites: Vec<Row<'a>>,
-    files: Vec<Row<'a>>,
+    #[serde(serialize_with = "files")]
+    files: &'a ComparedFiles<'a>,
     gaps: Vec<Gap<'a>>,
+}
+
+/// The longest list is converted as it is written.
+fn files<S: Serializer>(rows: &ComparedFiles<'_>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(rows.iter().map(|row| {
+        Row::new(&row, |it| Place::File {
+            path: Name(it.path),
+        })
+    }))
 }
 
 #[derive(Serialize)]
@@ -139,8 +145,8 @@ struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
-    fn new<T>(row: &Compared<'a, T>, place: impl Fn(&'a T) -> Place<'a>) -> Self {
-        let side = |found: Option<&'a T>, totals: analysis::Totals| {
+    fn new<T: Copy>(row: &Compared<T>, place: impl Fn(T) -> Place<'a>) -> Self {
+        let side = |found: Option<T>, totals: analysis::Totals| {
             Some(PlaceTotals {
                 place: place(found?),
                 totals: totals.into(),

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
 use wakeline_summary::{
-    CallRow, FileRow, OperationRow, ProcessRow, ProgramRow, RunRow, SiteRow, Summary,
+    CallRow, FileRow, FileTable, OperationRow, ProcessRow, ProgramRow, RunRow, SiteRow, Summary,
     UnfinishedCall,
 };
 
@@ -72,7 +72,7 @@ struct Report<'a> {
     sites: Vec<Site<'a>>,
     without_site: Totals,
     #[serde(serialize_with = "files")]
-    files: &'a [FileRow],
+    files: &'a FileTable,
     spans: Vec<SpanIo<'a>>,
     without_span: Totals,
     operations: Vec<Operation>,
@@ -164,7 +164,7 @@ impl<'a> From<&'a SiteRow> for Site<'a> {
 }
 
 /// The longest list is converted as it is written, so that it is not in memory twice.
-fn files<S: Serializer>(rows: &[FileRow], serializer: S) -> Result<S::Ok, S::Error> {
+fn files<S: Serializer>(rows: &FileTable, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(rows.iter().map(File::from))
 }
 
@@ -177,10 +177,10 @@ struct File<'a> {
     totals: Totals,
 }
 
-impl<'a> From<&'a FileRow> for File<'a> {
-    fn from(row: &'a FileRow) -> Self {
+impl<'a> From<FileRow<'a>> for File<'a> {
+    fn from(row: FileRow<'a>) -> Self {
         Self {
-            path: Name(&row.path),
+            path: Name(row.path),
             ranks: row.ranks,
             shared: row.is_shared(),
             totals: row.totals.into(),

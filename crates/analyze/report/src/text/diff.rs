@@ -41,13 +41,13 @@ pub fn write_diff(out: &mut dyn Write, diff: &Diff<'_>, style: TextStyle) -> io:
         page.heading(STRONG, "Sites")?;
         page.prose("  ", words::why_no_sites(summary))?;
     } else {
-        changes(page, "Site", &diff.sites, site)?;
+        changes(page, "Site", diff.sites.iter().copied(), site)?;
     }
     changes(
         page,
         "File",
-        &diff.files,
-        |row: &Compared<'_, FileRow>, room| keep_ends(&escape::name(&row.latest().path), room),
+        diff.files.iter(),
+        |row: &Compared<FileRow<'_>>, room| keep_ends(&escape::name(row.latest().path), room),
     )?;
 
     let runs = [&diff.before.runs[..], &diff.after.runs].concat();
@@ -127,7 +127,7 @@ fn findings(page: &mut Page<'_>, title: &str, findings: &[&Finding]) -> io::Resu
     page.left_out(shown.len(), findings.len(), "finding")
 }
 
-fn site(row: &Compared<'_, SiteRow>, room: usize) -> String {
+fn site(row: &Compared<&SiteRow>, room: usize) -> String {
     let earlier_line = row.before.and_then(|it| it.site.line);
     match earlier_line.filter(|&line| Some(line) != row.latest().site.line) {
         Some(line) => {
@@ -141,31 +141,36 @@ fn site(row: &Compared<'_, SiteRow>, room: usize) -> String {
 fn changes<Row>(
     page: &mut Page<'_>,
     noun: &str,
-    rows: &[Compared<'_, Row>],
-    name: impl Fn(&Compared<'_, Row>, usize) -> String,
+    rows: impl Iterator<Item = Compared<Row>>,
+    name: impl Fn(&Compared<Row>, usize) -> String,
 ) -> io::Result<()> {
-    let with = |verdict| {
-        rows.iter()
-            .filter(move |row| row.change.verdict() == verdict)
-    };
+    // The first rows of each verdict, and how many it has.
+    let mut by_verdict = [(); 3].map(|()| (Vec::new(), 0));
+    for row in rows {
+        let (shown, count) = &mut by_verdict[row.change.verdict() as usize];
+        *count += 1;
+        if shown.len() < page.style.top {
+            shown.push(row);
+        }
+    }
     for (verdict, style, word) in [
         (Verdict::Worse, ALERT, "worse"),
         (Verdict::Better, STRONG, "better"),
     ] {
-        let shown: Vec<_> = with(verdict).take(page.style.top).collect();
+        let (shown, count) = &by_verdict[verdict as usize];
         if shown.is_empty() {
             continue;
         }
         page.heading(style, &format!("{noun}s that got {word}"))?;
-        let time = |row: &&Compared<'_, Row>| [signed(row.change.whole_ns())];
+        let time = |row: &Compared<Row>| [signed(row.change.whole_ns())];
         let leads = page.columns(["Time"], noun, shown.iter().map(time))?;
-        for (lead, row) in leads.iter().zip(&shown) {
+        for (lead, row) in leads.iter().zip(shown) {
             page.line(lead, PLAIN, &name(row, page.room(lead.width())))?;
             page.line(&" ".repeat(lead.width()), FAINT, &figures(row))?;
         }
-        page.left_out(shown.len(), with(verdict).count(), &noun.to_lowercase())?;
+        page.left_out(shown.len(), *count, &noun.to_lowercase())?;
     }
-    match with(Verdict::Same).count() as u64 {
+    match by_verdict[Verdict::Same as usize].1 as u64 {
         0 => Ok(()),
         same => page.heading(
             FAINT,
@@ -178,7 +183,7 @@ fn changes<Row>(
 }
 
 /// `340 ms → 3.00 ms; 250,000 → 62 calls; 1.91 MiB`.
-fn figures<Row>(row: &Compared<'_, Row>) -> String {
+fn figures<Row>(row: &Compared<Row>) -> String {
     let pair = |measure| match measure {
         Measure::Time => row.change.whole_ns(),
         _ => row.change.of(measure),
@@ -188,7 +193,7 @@ fn figures<Row>(row: &Compared<'_, Row>) -> String {
         (before, after) if row.before.is_none() || before == after => amount(measure, after),
         (before, after) => format!("{} → {}", amount(measure, before), amount(measure, after)),
     };
-    let state = match (row.before, row.after) {
+    let state = match (&row.before, &row.after) {
         (None, _) => "new: ",
         (_, None) => "gone: ",
         _ => "",

@@ -47,7 +47,7 @@ pub(super) fn mpiio_moved(totals: &Totals) -> String {
 
 pub(super) fn files(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
     page.heading(STRONG, "Files by time")?;
-    let rows = &summary.files[..summary.files.len().min(page.style.top)];
+    let rows = &Vec::from_iter(summary.files.iter().take(page.style.top));
     let cells = rows.iter().map(|row| {
         [
             units::measured(row.totals.measured_whole_ns()),
@@ -74,7 +74,7 @@ pub(super) fn files(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
             None => String::new(),
         };
         let room = page.room(lead.width() + note.len());
-        let path = keep_ends(&escape::name(&row.path), room);
+        let path = keep_ends(&escape::name(row.path), room);
         if note.is_empty() || path.width() + note.len() <= page.room(lead.width()) {
             page.line(lead, PLAIN, &(path + &note))?;
         } else {

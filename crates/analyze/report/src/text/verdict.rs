@@ -322,10 +322,14 @@ pub(crate) fn grounds(summary: &Summary, room: usize) -> Option<String> {
             )
         }
         None => {
-            let file = summary.files.first().filter(|_| summary.runs.len() == 1)?;
+            let file = summary
+                .files
+                .iter()
+                .next()
+                .filter(|_| summary.runs.len() == 1)?;
             format!(
                 "Costliest file: {}",
-                keep_ends(&escape::name(&file.path), room)
+                keep_ends(&escape::name(file.path), room)
             )
         }
     })

@@ -140,7 +140,7 @@ impl<'a> BreakdownBuilder<'a> {
 
     /// The detail of everything added.
     pub fn finish(self) -> Breakdown {
-        let facets = |rows: &[(usize, &Totals)], all_sums: Vec<FacetSums>| {
+        let facets = |rows: &[(usize, Totals)], all_sums: Vec<FacetSums>| {
             let rows = rows.iter().map(|&(row, _)| row);
             rows.zip(all_sums.into_iter().map(FacetSums::finish))
                 .collect()
@@ -167,8 +167,8 @@ impl<'a> BreakdownBuilder<'a> {
 
 fn leading_pairs(costs: FxHashMap<(u16, u16), Cost>, listing: &Listing<'_>) -> Vec<Pair> {
     let weighed = |((site, file), cost): ((u16, u16), Cost)| {
-        let of_site = cost.share_of(listing.sites[usize::from(site)].1);
-        let of_file = cost.share_of(listing.files[usize::from(file)].1);
+        let of_site = cost.share_of(&listing.sites[usize::from(site)].1);
+        let of_file = cost.share_of(&listing.files[usize::from(file)].1);
         (of_site.max(of_file), Pair { site, file, cost })
     };
     let mut pairs: Vec<_> = costs.into_iter().map(weighed).collect();

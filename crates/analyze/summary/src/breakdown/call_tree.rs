@@ -220,7 +220,7 @@ fn weights(
     by_file: &CostByFile,
     listing: &Listing<'_>,
 ) -> impl Iterator<Item = (f64, u16)> {
-    let share = |cost: &Cost, rows: &[(usize, &Totals)], position: u16| {
+    let share = |cost: &Cost, rows: &[(usize, Totals)], position: u16| {
         let row = rows.get(usize::from(position));
         // All of a minor site or file weighs less than a twentieth of the whole.
         row.map_or(0.0, |(_, totals)| {

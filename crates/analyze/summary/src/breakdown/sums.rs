@@ -81,7 +81,7 @@ pub(super) struct ThreadSums {
 
 impl ThreadSums {
     pub(super) fn new(axes: Axes, listing: &Listing<'_>) -> Self {
-        let facets = |rows: &[(usize, &Totals)], cells| {
+        let facets = |rows: &[(usize, Totals)], cells| {
             let needs: Vec<_> = rows
                 .iter()
                 .map(|(_, totals)| most_cells(totals, axes))
@@ -89,7 +89,7 @@ impl ThreadSums {
             let budgets = budget::share(cells, &needs).into_iter();
             budgets.map(|cells| FacetSums::new(axes, cells)).collect()
         };
-        let transfers = |(_, totals): &(usize, &Totals)| totals.reads.saturating_add(totals.writes);
+        let transfers = |(_, totals): &(usize, Totals)| totals.reads.saturating_add(totals.writes);
         let needs: Vec<_> = listing.files.iter().map(transfers).collect();
         let budgets = budget::share(SAMPLED_TRANSFERS, &needs).into_iter();
         Self {

@@ -1,13 +1,14 @@
 //! What changed between two runs.
 
+mod files;
 mod matching;
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Cause, FileRow, Finding, GapRow, Sampled, SiteRow, Split, Summary, Totals};
+use crate::{Cause, Finding, GapRow, Sampled, SiteRow, Split, Summary, Totals};
+pub use files::ComparedFiles;
 
 /// Equal runs differ by a few scheduling ticks and samples in any row.
 const NOISE_NS: u64 = 20_000_000;
@@ -62,9 +63,9 @@ pub struct Diff<'a> {
     /// The later one.
     pub after: &'a Summary,
     /// Every site of either, matched although its line or address may have moved.
-    pub sites: Vec<Compared<'a, SiteRow>>,
+    pub sites: Vec<Compared<&'a SiteRow>>,
     /// Every file of either, matched by path.
-    pub files: Vec<Compared<'a, FileRow>>,
+    pub files: ComparedFiles<'a>,
     /// The findings that only the earlier run has.
     pub resolved: Vec<&'a Finding>,
     /// The findings that only the later run has.
@@ -72,13 +73,13 @@ pub struct Diff<'a> {
 }
 
 /// A row in both runs, or in one.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Compared<'a, Row> {
+pub struct Compared<Row> {
     /// `None` if it is new.
-    pub before: Option<&'a Row>,
+    pub before: Option<Row>,
     /// `None` if it is gone.
-    pub after: Option<&'a Row>,
+    pub after: Option<Row>,
     /// Its totals before and after, which are zero where it is absent.
     pub change: Change,
 }
@@ -161,6 +162,17 @@ impl Change {
         }
     }
 
+    /// Orders the largest change first: of time, then of calls, then of bytes.
+    #[inline]
+    fn size(&self) -> [Reverse<u64>; 3] {
+        let pairs = [
+            self.whole_ns(),
+            self.of(Measure::Calls),
+            self.of(Measure::Bytes),
+        ];
+        pairs.map(|(a, b)| Reverse(a.abs_diff(b)))
+    }
+
     /// By time if that changed clearly; otherwise by calls, and then by bytes.
     pub fn verdict(&self) -> Verdict {
         let work = [Measure::Calls, Measure::Bytes].map(|measure| self.of(measure));
@@ -179,9 +191,29 @@ impl Change {
     }
 }
 
-impl<'a, Row> Compared<'a, Row> {
+impl<Row: Copy> Compared<Row> {
+    /// `absent` is the change of a row that neither run has.
+    #[inline]
+    fn new(
+        before: Option<Row>,
+        after: Option<Row>,
+        absent: Change,
+        totals: fn(Row) -> Totals,
+    ) -> Self {
+        let change = Change {
+            before: before.map_or(absent.before, totals),
+            after: after.map_or(absent.after, totals),
+            ..absent
+        };
+        Self {
+            before,
+            after,
+            change,
+        }
+    }
+
     /// The later row, or else the earlier.
-    pub fn latest(&self) -> &'a Row {
+    pub fn latest(&self) -> Row {
         self.after
             .or(self.before)
             .expect("a row is in at least one run")
@@ -192,14 +224,6 @@ impl<'a> Diff<'a> {
     /// Compares two summaries.
     pub fn between(before: &'a Summary, after: &'a Summary) -> Self {
         let site_matches = matching::match_sites(&before.sites, &after.sites);
-        let file_rows: FxHashMap<&Arc<[u8]>, _> =
-            after.files.iter().map(|row| &row.path).zip(0..).collect();
-        let file_matches: Vec<_> = before
-            .files
-            .iter()
-            .map(|row| file_rows.get(&row.path).copied())
-            .collect();
-
         let later_sites: FxHashMap<_, _> = (before.sites.iter().zip(&site_matches))
             .filter_map(|(row, &later)| {
                 Some((row.site.identity(), after.sites[later?].site.identity()))
@@ -230,12 +254,8 @@ impl<'a> Diff<'a> {
         Self {
             before,
             after,
-            sites: compare(&before.sites, &after.sites, &site_matches, absent, |row| {
-                row.totals
-            }),
-            files: compare(&before.files, &after.files, &file_matches, absent, |row| {
-                row.totals
-            }),
+            sites: compare(&before.sites, &after.sites, &site_matches, absent),
+            files: ComparedFiles::new(&before.files, &after.files, absent),
             resolved: old()
                 .filter(|it| !new().any(|other| persists(it, other)))
                 .collect(),
@@ -275,35 +295,20 @@ impl<'a> Diff<'a> {
 
 /// `matches` gives each earlier row's position among the later ones. `absent` is the change of a
 /// row that neither has.
-fn compare<'a, Row>(
-    before: &'a [Row],
-    after: &'a [Row],
+fn compare<'a>(
+    before: &'a [SiteRow],
+    after: &'a [SiteRow],
     matches: &[Option<usize>],
     absent: Change,
-    totals: fn(&Row) -> Totals,
-) -> Vec<Compared<'a, Row>> {
+) -> Vec<Compared<&'a SiteRow>> {
     let mut unmatched: Vec<_> = after.iter().map(Some).collect();
     let mut pairs: Vec<_> = (before.iter().zip(matches))
         .map(|(row, later)| (Some(row), later.and_then(|later| unmatched[later].take())))
         .collect();
     pairs.extend(unmatched.into_iter().flatten().map(|row| (None, Some(row))));
-    let compared = |(before, after): (Option<&'a Row>, Option<&'a Row>)| Compared {
-        before,
-        after,
-        change: Change {
-            before: before.map_or(absent.before, totals),
-            after: after.map_or(absent.after, totals),
-            ..absent
-        },
-    };
+    let compared =
+        |(before, after)| Compared::new(before, after, absent, |row: &SiteRow| row.totals);
     let mut rows: Vec<_> = pairs.into_iter().map(compared).collect();
-    rows.sort_by_key(|Compared { change, .. }| {
-        let pairs = [
-            change.whole_ns(),
-            change.of(Measure::Calls),
-            change.of(Measure::Bytes),
-        ];
-        Reverse(pairs.map(|(a, b)| a.abs_diff(b)))
-    });
+    rows.sort_by_key(|row| row.change.size());
     rows
 }

@@ -108,12 +108,12 @@ impl Fold<'_> {
                 None => &mut folded.of_all_ranks,
             };
             let calls = &self.rows.of_counted[OPS.len() * file.layer as usize..];
-            for (&call, sums) in calls.iter().zip(&unlisted) {
+            for ((&call, op), sums) in calls.iter().zip(OPS).zip(&unlisted) {
                 for &role in roles {
                     let key = Key {
                         site: NO_SITE,
-                        call: CallKey::new(call, role),
-                        file: self.rows.of_path[file.path.index()],
+                        call: CallKey::new(call, op, role),
+                        file: self.rows.file(file.path),
                     };
                     worker.add(key, sums);
                     totals.add(&Totals::counted_once(role, sums));

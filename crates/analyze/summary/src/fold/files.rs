@@ -5,39 +5,46 @@
 
 use std::hint::black_box;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 use rustc_hash::FxHashMap;
 
-use super::file_set::FileSet;
-use super::{Key, NO_SITE, into_inner, lock};
+use super::tally::{Key, Tally};
+use super::{NO_SITE, into_inner, lock};
 use crate::Totals;
-use crate::sums::{Role, Sums};
+use crate::file_table::{SHARDS, ShardSums};
 
-const SHARDS: usize = 16;
-const BATCH: usize = 128;
+const BATCH: usize = 256;
 /// Time by site and file would grow as their product, so past this many a site's files are only
-/// counted.
-const TIMED_FILES: u64 = 64;
+/// counted, with a bit for each.
+const TIMED_FILES: u32 = 64;
 /// The memory for that counting: 32 MiB.
 const SET_WORDS: usize = 4 << 20;
 
+/// A site's state is how many entries it has in all shards' `pairs`, until that exceeds
+/// [`TIMED_FILES`]. Then it is this plus the number of its set, or else [`UNCOUNTED`].
+const FIRST_SET: u32 = 1 << 31;
+const UNCOUNTED: u32 = u32::MAX;
+
 pub(crate) struct Files {
     shards: Vec<Mutex<Shard>>,
-    files: usize,
-    sites: Vec<SiteFiles>,
-    spare_words: AtomicUsize,
+    /// The state of each site.
+    sites: Vec<AtomicU32>,
+    /// The length of a set in each shard.
+    set_words: usize,
+    /// How many sets have been asked for.
+    sets: AtomicUsize,
+    /// The words that all sets may take.
+    room: usize,
 }
 
-/// The files whose rows leave one remainder when divided by [`SHARDS`].
 #[derive(Default)]
 struct Shard {
-    /// Direct calls, by the quotient of that division.
-    sums: Vec<Sums>,
-    /// Calls of other roles, by the same quotient; only as long as they need.
-    layered: Vec<Totals>,
+    sums: ShardSums,
     /// By site and file.
     pairs: FxHashMap<(u32, u32), Cost>,
+    /// One set after another, as far as the last that has a file of this shard.
+    sets: Vec<u64>,
 }
 
 /// Among equal times, as when a call hangs, its own file comes before the library's lock file.
@@ -45,14 +52,6 @@ struct Shard {
 struct Cost {
     duration_ns: u64,
     has_outermost_call: bool,
-}
-
-#[derive(Default)]
-struct SiteFiles {
-    /// Its entries in all shards' `pairs`.
-    timed: AtomicU64,
-    /// Its other files; started when those entries exceed [`TIMED_FILES`].
-    set: FileSet,
 }
 
 /// The files of one site.
@@ -67,20 +66,20 @@ pub(crate) struct FilesUsed {
 /// One thread's additions that are still on their way.
 pub(super) struct Batches<'a> {
     files: &'a Files,
-    by_shard: Vec<Vec<(Key, Sums)>>,
+    by_shard: [Vec<(Key, Tally)>; SHARDS],
 }
 
 impl<'a> Batches<'a> {
     pub(super) fn new(files: &'a Files) -> Self {
-        let by_shard = vec![Vec::new(); SHARDS];
+        let by_shard = Default::default();
         Self { files, by_shard }
     }
 
     #[inline(always)]
-    pub(super) fn add(&mut self, key: Key, sums: &Sums) {
+    pub(super) fn add(&mut self, key: Key, tally: &Tally) {
         let shard = key.file as usize % SHARDS;
         let batch = &mut self.by_shard[shard];
-        batch.push((key, *sums));
+        batch.push((key, *tally));
         if batch.len() == BATCH {
             self.files.add(shard, batch);
             batch.clear();
@@ -94,118 +93,155 @@ impl<'a> Batches<'a> {
     }
 }
 
-impl Shard {
-    #[inline(never)]
-    fn add_layered(&mut self, row: usize, role: Role, sums: &Sums) {
-        if self.layered.len() <= row {
-            self.layered.resize(row + 1, Totals::default());
-        }
-        self.layered[row].add(&Totals::counted_once(role, sums));
-    }
-
-    fn totals(&self, row: usize) -> Totals {
-        let mut totals = self.layered.get(row).copied().unwrap_or_default();
-        totals.add(&Totals::counted_once(Role::Direct, &self.sums[row]));
-        totals
-    }
-}
-
 impl Default for Files {
     fn default() -> Self {
         Self {
             shards: (0..SHARDS).map(|_| Mutex::default()).collect(),
-            files: 0,
             sites: Vec::new(),
-            spare_words: SET_WORDS.into(),
+            set_words: 1,
+            sets: AtomicUsize::new(0),
+            room: SET_WORDS,
+        }
+    }
+}
+
+impl Shard {
+    /// Notes a file in the set of a site in this state, if it has one.
+    #[inline(always)]
+    fn insert(&mut self, state: u32, set_words: usize, file: u32) {
+        if (FIRST_SET..UNCOUNTED).contains(&state) {
+            let (first, bit) = (
+                (state - FIRST_SET) as usize * set_words,
+                file as usize / SHARDS,
+            );
+            if self.sets.len() <= first {
+                self.sets.resize(first + set_words, 0);
+            }
+            self.sets[first + bit / 64] |= 1 << (bit % 64);
         }
     }
 }
 
 impl Files {
-    pub(crate) fn grow(&mut self, files: usize, sites: usize) {
-        self.files = files;
-        for site in &mut self.sites {
-            site.set.grow(files, &self.spare_words);
-        }
-        self.sites.resize_with(sites, SiteFiles::default);
-        for shard in &self.shards {
-            let rows = files.div_ceil(SHARDS);
-            lock(shard).sums.resize(rows, Sums::default());
-        }
+    fn most_sets(&self) -> usize {
+        self.room / (SHARDS * self.set_words)
     }
 
-    fn add(&self, shard: usize, batch: &[(Key, Sums)]) {
+    /// Sets that no longer fit are given up.
+    pub(crate) fn grow(&mut self, files: usize, sites: usize) {
+        let old_words = self.set_words;
+        self.set_words = files.div_ceil(SHARDS * 64).max(1);
+        let most_sets = self.most_sets();
+        for shard in &self.shards {
+            let shard = &mut *lock(shard);
+            shard.sums.grow(files);
+            if self.set_words > old_words {
+                let padding = std::iter::repeat_n(&0, self.set_words - old_words);
+                let sets = shard.sets.chunks(old_words).take(most_sets);
+                shard.sets = sets
+                    .flat_map(|set| set.iter().chain(padding.clone()))
+                    .copied()
+                    .collect();
+            }
+        }
+        let states = self.sites.iter_mut().map(AtomicU32::get_mut);
+        (states.filter(|state| **state >= FIRST_SET + most_sets as u32))
+            .for_each(|it| *it = UNCOUNTED);
+        self.sites.resize_with(sites, AtomicU32::default);
+    }
+
+    #[inline(never)]
+    fn add(&self, shard: usize, batch: &[(Key, Tally)]) {
         let shard = &mut *lock(&self.shards[shard]);
-        // A loop this short has many cache misses in flight at once. The loops below would wait
-        // for each in turn.
-        let touch = |(key, _): &(Key, Sums)| {
-            let row = &shard.sums[key.file as usize / SHARDS];
-            row.calls ^ row.duration_ns ^ self.sites[key.site as usize].set.word_of(key.file)
+        // A loop this short has many cache misses in flight at once. The one below would wait for
+        // each in turn.
+        let touch = |(key, _): &(Key, Tally)| {
+            let set = self.sites[key.site as usize]
+                .load(Relaxed)
+                .wrapping_sub(FIRST_SET);
+            let word = set as usize * self.set_words + key.file as usize / (SHARDS * 64);
+            u64::from(shard.sums.touch(key.file)) ^ shard.sets.get(word).unwrap_or(&0)
         };
         black_box(batch.iter().map(touch).fold(0, u64::wrapping_add));
 
-        for (key, sums) in batch {
-            let row = key.file as usize / SHARDS;
-            match key.call.role() {
-                Role::Direct => shard.sums[row].add(sums),
-                role => shard.add_layered(row, role, sums),
+        for (key, tally) in batch {
+            (shard.sums).add(key.file, key.call.role(), &tally.sums(key.call));
+            match self.sites[key.site as usize].load(Relaxed) {
+                state @ FIRST_SET.. => shard.insert(state, self.set_words, key.file),
+                _ if key.site == NO_SITE => {}
+                _ => self.add_pair(shard, key, tally.duration_ns),
             }
         }
-        for (key, sums) in batch.iter().filter(|(key, _)| key.site != NO_SITE) {
-            let site = &self.sites[key.site as usize];
-            if site.set.is_started() {
-                site.set.insert(key.file);
-                continue;
+    }
+
+    #[inline(never)]
+    fn add_pair(&self, shard: &mut Shard, key: &Key, duration_ns: u64) {
+        let cost = shard.pairs.entry((key.site, key.file)).or_insert_with(|| {
+            let state = &self.sites[key.site as usize];
+            let count = |timed| (timed < FIRST_SET).then(|| timed + 1);
+            if state.fetch_update(Relaxed, Relaxed, count) == Ok(TIMED_FILES) {
+                let set = self.sets.fetch_add(1, Relaxed);
+                let has_room = set < self.most_sets();
+                state.store(
+                    if has_room {
+                        FIRST_SET + set as u32
+                    } else {
+                        UNCOUNTED
+                    },
+                    Relaxed,
+                );
             }
-            let cost = shard.pairs.entry((key.site, key.file)).or_insert_with(|| {
-                if site.timed.fetch_add(1, Relaxed) >= TIMED_FILES {
-                    site.set.start(self.files, &self.spare_words);
-                }
-                Cost::default()
-            });
-            if key.call.role().is_outermost() {
-                cost.duration_ns = cost.duration_ns.saturating_add(sums.duration_ns);
-                cost.has_outermost_call = true;
-            }
+            Cost::default()
+        });
+        if key.call.role().is_outermost() {
+            cost.duration_ns = cost.duration_ns.saturating_add(duration_ns);
+            cost.has_outermost_call = true;
         }
     }
 
     /// The sums of one file so far.
     pub(crate) fn totals(&self, file: u32) -> Totals {
-        lock(&self.shards[file as usize % SHARDS]).totals(file as usize / SHARDS)
+        lock(&self.shards[file as usize % SHARDS]).sums.totals(file)
     }
 
-    /// The sums of each file, and the files of each site.
-    pub(crate) fn finish(self) -> (impl Iterator<Item = Totals>, Vec<FilesUsed>) {
-        let mut costliest = vec![None; self.sites.len()];
-        let mut shards: Vec<_> = self.shards.into_iter().map(into_inner).collect();
-        for shard in &mut shards {
+    /// The sums of each shard, and the files of each site.
+    pub(crate) fn finish(self) -> (Vec<ShardSums>, Vec<FilesUsed>) {
+        let states = Vec::from_iter(self.sites.into_iter().map(AtomicU32::into_inner));
+        let mut costliest = vec![None; states.len()];
+        let mut counts = vec![0; self.sets.into_inner()];
+        let finish = |mut shard: Shard| {
             for ((site, file), cost) in std::mem::take(&mut shard.pairs) {
                 let site = site as usize;
-                self.sites[site].set.insert(file);
+                shard.insert(states[site], self.set_words, file);
                 costliest[site] = costliest[site].max(Some((cost, file)));
             }
-        }
-        let used = |(site, costliest): (SiteFiles, Option<(Cost, u32)>)| {
-            let (count, main) = if site.set.is_started() {
-                (site.set.count(), None)
-            } else {
-                (
-                    Some(site.timed.into_inner()),
-                    costliest.map(|(_, file)| file),
-                )
+            for (count, set) in counts.iter_mut().zip(shard.sets.chunks(self.set_words)) {
+                *count += set.iter().map(|it| u64::from(it.count_ones())).sum::<u64>();
+            }
+            shard.sums
+        };
+        let sums = self
+            .shards
+            .into_iter()
+            .map(into_inner)
+            .map(finish)
+            .collect();
+        let used = |(state, costliest): (u32, Option<(Cost, u32)>)| {
+            let (count, main) = match state {
+                UNCOUNTED => (None, None),
+                FIRST_SET.. => (Some(counts[(state - FIRST_SET) as usize]), None),
+                timed => (Some(timed.into()), costliest.map(|(_, file)| file)),
             };
             FilesUsed { count, main }
         };
-        let files = (0..self.files).map(move |file| shards[file % SHARDS].totals(file / SHARDS));
-        let sites = self.sites.into_iter().zip(costliest).map(used);
-        (files, sites.collect())
+        (sums, states.into_iter().zip(costliest).map(used).collect())
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::sums::Sums;
 
     fn add(files: &Files, site: u32, rows: impl IntoIterator<Item = u32>) {
         let mut batches = Batches::new(files);
@@ -214,35 +250,38 @@ mod tests {
             ..Sums::default()
         };
         for file in rows {
-            batches.add(
-                Key {
-                    site,
-                    call: Default::default(),
-                    file,
-                },
-                &sums,
-            );
+            let call = Default::default();
+            batches.add(Key { site, call, file }, &(&sums).into());
         }
         batches.finish();
     }
 
     #[test]
     fn few_files_are_timed_and_many_are_counted_while_there_is_room() {
-        // Room for one set of 640 files, and then to double it.
+        // Room for two sets of 1,024 files, and then for one of twice as many.
         let mut files = Files {
-            spare_words: 20.into(),
+            room: 2 * SHARDS,
             ..Files::default()
         };
-        files.grow(640, 4);
+        files.grow(1024, 5);
         add(&files, 1, (0..64).chain([7]));
-        add(&files, 2, (0..65).chain(0..65));
-        files.grow(1280, 4);
-        add(&files, 2, [3, 1279]);
+        add(&files, 2, (0..90).chain(0..90));
         add(&files, 3, 0..100);
-        let (sums, used) = files.finish();
-        let sums: Vec<_> = sums.collect();
-        let used = [1, 2, 3].map(|site| (used[site].count, used[site].main));
-        assert_eq!(used, [(Some(64), Some(7)), (Some(66), None), (None, None)]);
-        assert_eq!([7, 99, 1279].map(|file| sums[file].duration_ns), [5, 1, 1]);
+        files.grow(2048, 5);
+        add(&files, 2, [3, 2047]);
+        add(&files, 4, 0..100);
+        let times = [7, 99, 2047].map(|file| files.totals(file).duration_ns);
+        assert_eq!(times, [6, 2, 1]);
+        let used = files.finish().1;
+        let used = [1, 2, 3, 4].map(|site| (used[site].count, used[site].main));
+        assert_eq!(
+            used,
+            [
+                (Some(64), Some(7)),
+                (Some(91), None),
+                (None, None),
+                (None, None)
+            ]
+        );
     }
 }

@@ -4,13 +4,12 @@
 //! its own and empties them when they fill. Sums commute, so the order does not matter.
 
 mod by_span;
-mod cache;
 mod counted;
 mod fallback;
-mod file_set;
 mod files;
 mod rank_files;
 mod tallied;
+mod tally;
 mod worker;
 
 use std::collections::BinaryHeap;
@@ -19,7 +18,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use wakeline_model::{Event, Gap, Layer, Op, ProcessId, Source};
+use wakeline_model::{Event, Gap, Layer, Op, PathId, ProcessId, Source};
 
 use crate::filter::Selection;
 use crate::gaps::LostBlocks;
@@ -32,6 +31,8 @@ pub(crate) use counted::reach_the_kernel;
 pub(crate) use fallback::FallbackFiles;
 use files::Files;
 use rank_files::RankFiles;
+use tally::Tally;
+pub(crate) use tally::{CallKey, Key};
 use worker::Worker;
 
 /// The row of events that have no site.
@@ -58,39 +59,18 @@ pub(crate) struct Tables {
 /// The rows that one input's ids stand for.
 pub(crate) struct Rows {
     pub(crate) input: usize,
-    pub(crate) of_path: Vec<u32>,
+    /// Empty if each path's row is its id, as in a first input.
+    pub(crate) of_path: Vec<PathId>,
     pub(crate) of_stack: Vec<u32>,
     pub(crate) of_call: Vec<(u32, Op, Layer)>,
     /// By [`counted_calls`]; empty if the input has no counters.
     pub(crate) of_counted: Vec<u32>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Key {
-    pub(crate) site: u32,
-    pub(crate) call: CallKey,
-    pub(crate) file: u32,
-}
-
-/// A call's row and a role in one word, so that keys stay quick to hash and compare.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct CallKey(u32);
-
-impl CallKey {
-    const ROLES: u32 = Role::ALL.len() as u32;
-
-    #[inline]
-    fn new(row: u32, role: Role) -> Self {
-        Self(row * Self::ROLES + role as u32)
-    }
-
-    pub(crate) fn row(self) -> usize {
-        (self.0 / Self::ROLES) as usize
-    }
-
-    #[inline]
-    pub(crate) fn role(self) -> Role {
-        Role::ALL[(self.0 % Self::ROLES) as usize]
+impl Rows {
+    #[inline(always)]
+    pub(crate) fn file(&self, path: PathId) -> u32 {
+        self.of_path.get(path.index()).unwrap_or(&path).0
     }
 }
 
@@ -260,29 +240,22 @@ impl Fold<'_> {
         role_of: impl Fn(&Event, Layer) -> Option<Role>,
     ) -> Totals {
         let rows = self.rows;
-        // In a loop of their own, these lookups miss the cache side by side.
-        let files = events.iter().map(|event| rows.of_path[event.path.index()]);
-        let events = events.iter().zip(files.collect::<Vec<_>>());
-        for (event, file) in events.filter(|(it, _)| self.selection.keeps_event(it)) {
+        for event in events.iter().filter(|it| self.selection.keeps_event(it)) {
             let (call, op, layer) = rows.of_call[event.call.index()];
             let Some(role) = role_of(event, layer) else {
                 continue;
             };
             let key = Key {
                 site: event.stack.map_or(NO_SITE, |id| rows.of_stack[id.index()]),
-                call: CallKey::new(call, role),
-                file,
+                call: CallKey::new(call, op, role),
+                file: rows.file(event.path),
             };
-            worker.sums_of(key).add_event(event, op);
+            worker.tally(key, Tally::of(event));
             if event.duration_ns.is_none() && role != Role::Fallback {
                 self.note_unfinished(event.process, event.tid, event.start_ns, key);
             }
         }
-        let mut totals = Totals::default();
-        for (role, sums) in Role::ALL.into_iter().zip(worker.end_block()) {
-            totals.add(&Totals::counted_once(role, &sums));
-        }
-        totals
+        worker.end_block()
     }
 
     #[cold]

@@ -96,7 +96,7 @@ mod tests {
             last_start_ns: 0,
         };
         let catalog = Catalog {
-            paths: vec![Vec::new(); 20],
+            paths: vec![Vec::new(); 20].into(),
             processes: (0..100).map(process).collect(),
             ..Catalog::default()
         };

@@ -57,12 +57,12 @@ impl Fold<'_> {
         };
         let (mut worker, mut users) = (Worker::new(self.tables), FxHashSet::default());
         for (tally, roles, sums) in kept_tallies(self.source, self.selection) {
-            let (call, ..) = rows.of_call[tally.call.index()];
+            let (call, op, _) = rows.of_call[tally.call.index()];
             for &role in roles {
                 let key = Key {
                     site: tally.stack.map_or(NO_SITE, |id| rows.of_stack[id.index()]),
-                    call: CallKey::new(call, role),
-                    file: rows.of_path[tally.path.index()],
+                    call: CallKey::new(call, op, role),
+                    file: rows.file(tally.path),
                 };
                 worker.add(key, &sums);
                 folded.by_process[tally.process.index()].add(&Totals::counted_once(role, &sums));

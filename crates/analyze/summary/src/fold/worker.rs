@@ -1,58 +1,83 @@
 //! One thread's sums, on their way to the shared tables.
 
-use rustc_hash::FxHashMap;
-
-use super::cache::Cache;
 use super::files::Batches;
-use super::{CallKey, Key, Tables, lock};
-use crate::sums::{Role, Sums};
+use super::tally::{CallKey, Key, Tally};
+use super::{Tables, lock};
+use crate::Totals;
+use crate::by_site::BySite;
+use crate::sums::Sums;
 
 /// The pairs of a site and a call that a thread sums before it flushes them.
 const MAX_LOCAL_SITES: usize = 7000;
+/// So many slots stay in a core's nearest cache.
+const SLOT_BITS: u32 = 7;
 
 /// What one thread has summed and not yet added to the tables.
 pub(super) struct Worker<'a> {
-    recent: Cache<Key>,
+    /// Direct-mapped. Programs repeat themselves, so most events end here.
+    recent: Box<[Option<(Key, Tally)>; 1 << SLOT_BITS]>,
     pending: Pending<'a>,
 }
 
-/// What has left the cache. A site that visits many files keeps leaving it, and is summed again
+/// What has left those slots. A site that visits many files keeps leaving them, and is summed again
 /// here so that threads do not queue for its row.
 struct Pending<'a> {
     tables: &'a Tables,
     files: Batches<'a>,
-    by_site_and_call: FxHashMap<(u32, CallKey), Sums>,
-    by_role: [Sums; Role::ALL.len()],
+    by_site: BySite<CallKey, Tally>,
+    by_kind: [Tally; CallKey::KINDS],
 }
 
 impl<'a> Worker<'a> {
     pub(super) fn new(tables: &'a Tables) -> Self {
         Self {
-            recent: Cache::new(),
+            recent: Box::new([None; _]),
             pending: Pending {
                 tables,
                 files: Batches::new(&tables.files),
-                by_site_and_call: FxHashMap::default(),
-                by_role: Default::default(),
+                by_site: BySite::default(),
+                by_kind: Default::default(),
             },
         }
     }
 
     pub(super) fn add(&mut self, key: Key, sums: &Sums) {
-        self.sums_of(key).add(sums);
+        self.tally(key, sums.into());
     }
 
-    /// Where to add what belongs to `key`.
     #[inline(always)]
-    pub(super) fn sums_of(&mut self, key: Key) -> &mut Sums {
-        let pending = &mut self.pending;
-        self.recent.sums_of(key, |key, sums| pending.add(key, sums))
+    pub(super) fn tally(&mut self, key: Key, tally: Tally) {
+        // Neighbouring sites of one file and call never share a slot.
+        let mixed =
+            (key.file ^ key.call.0 << 16).wrapping_mul(0x9e37_79b1) >> (u32::BITS - SLOT_BITS);
+        let slot = key.site.wrapping_add(mixed) as usize % self.recent.len();
+        match &mut self.recent[slot] {
+            Some((known, sum)) if *known == key => sum.add(&tally),
+            slot => {
+                if let Some((key, tally)) = slot {
+                    self.pending.add(*key, tally);
+                }
+                *slot = Some((key, tally));
+            }
+        }
     }
 
-    /// The sums of what was added since the last time, by role.
-    pub(super) fn end_block(&mut self) -> [Sums; Role::ALL.len()] {
-        self.recent.drain(|key, sums| self.pending.add(key, sums));
-        std::mem::take(&mut self.pending.by_role)
+    /// The totals of what was added since the last time.
+    pub(super) fn end_block(&mut self) -> Totals {
+        for (key, tally) in self.recent.iter_mut().filter_map(Option::take) {
+            self.pending.add(key, &tally);
+        }
+        if self.pending.by_site.len() >= MAX_LOCAL_SITES {
+            self.pending.send_sites();
+        }
+        let mut totals = Totals::default();
+        for (call, tally) in (0..)
+            .map(CallKey)
+            .zip(std::mem::take(&mut self.pending.by_kind))
+        {
+            totals.add(&Totals::counted_once(call.role(), &tally.sums(call)));
+        }
+        totals
     }
 
     pub(super) fn finish(mut self) {
@@ -63,22 +88,17 @@ impl<'a> Worker<'a> {
 }
 
 impl Pending<'_> {
-    #[inline(never)]
-    fn add(&mut self, key: Key, sums: &Sums) {
-        self.files.add(key, sums);
-        self.by_role[key.call.role() as usize].add(sums);
-        let sum = self.by_site_and_call.entry((key.site, key.call));
-        sum.or_default().add(sums);
-        if self.by_site_and_call.len() == MAX_LOCAL_SITES {
-            self.send_sites();
-        }
+    #[inline(always)]
+    fn add(&mut self, key: Key, tally: &Tally) {
+        self.files.add(key, tally);
+        self.by_kind[key.call.kind()].add(tally);
+        self.by_site.get(key.site, key.call).add(tally);
     }
 
-    #[cold]
     fn send_sites(&mut self) {
-        for ((site, call), sums) in self.by_site_and_call.drain() {
+        for ((site, call), tally) in self.by_site.drain() {
             let mut by_call = lock(&self.tables.sites[site as usize]);
-            by_call.entry(call).or_default().add(&sums);
+            by_call.entry(call).or_default().add(&tally.sums(call));
         }
     }
 }

@@ -20,8 +20,11 @@ fn width_ns(run_ns: u64) -> u64 {
 }
 
 impl Busy {
+    #[inline]
     pub(super) fn add(&mut self, run_ns: u64, start_ns: u64, ns: u64) {
-        self.0.resize(BINS + 1, Bin::default());
+        if self.0.is_empty() {
+            self.0.resize(BINS + 1, Bin::default());
+        }
         let width = width_ns(run_ns);
         let [start, end] = [start_ns, start_ns.saturating_add(ns)].map(|ns| ns.min(run_ns));
         let [first, last] = [start, end].map(|ns| (ns / width) as usize);

@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
 use wakeline_model::{Event, Op, Origin, ProcessId, StackId};
 
 use crate::Site;
+use crate::by_site::BySite;
 use crate::fold::NO_SITE;
 use crate::time::{Cause, RunTime};
 
@@ -51,6 +51,7 @@ pub(crate) struct Sites<'a> {
 }
 
 impl<'a> Sites<'a> {
+    #[inline]
     pub(crate) fn row(self, stack: Option<StackId>) -> u32 {
         stack.map_or(NO_SITE, |id| self.of_stack[id.index()])
     }
@@ -60,13 +61,14 @@ impl<'a> Sites<'a> {
     }
 
     /// Work with none of the user's frames is charged to the user's line that waited for it.
+    #[inline]
     pub(super) fn charged(self, stack: Option<StackId>, waiting_at: Option<StackId>) -> u32 {
         let own = self.row(stack);
-        let is_users = self.site(own).is_some_and(|it| it.origin == Origin::User);
-        if is_users {
+        let is_users = || self.site(own).is_some_and(|it| it.origin == Origin::User);
+        if waiting_at.is_none() || is_users() {
             own
         } else {
-            self.row(waiting_at.or(stack))
+            self.row(waiting_at)
         }
     }
 }
@@ -97,7 +99,7 @@ pub(crate) struct Lines {
     windows: Vec<Window>,
     /// Where the latest of them are, by their stacks. A miss only begins another.
     recent: [usize; 32],
-    by_site: FxHashMap<(u32, Work), Spent>,
+    by_site: BySite<Work, Spent>,
 }
 
 impl Lines {
@@ -134,39 +136,40 @@ impl Lines {
         sites: Sites<'_>,
         mut unweighed: impl FnMut(u64, u64),
     ) {
+        let mut thread = None;
         for Window {
             key: (tid, stack, op, _),
             start_ns,
             spent: Spent { ns, calls },
         } in self.windows.drain(..)
         {
-            let waited = time.map(|time| time.weights(process, tid).waited(start_ns, ns));
+            if thread.is_none_or(|(known, _)| known != tid) {
+                thread = time.map(|time| (tid, time.weights(process, tid)));
+            }
+            let waited = thread.map(|(_, weights)| weights.waited(start_ns, ns));
             if waited.is_none() {
                 unweighed(start_ns, ns);
             }
             let site = sites.charged(stack, waited.and_then(|it| it.waiting_at));
-            let spent = self.by_site.entry((site, Work::Calls(op))).or_default();
+            let spent = self.by_site.get(site, Work::Calls(op));
             spent.add(waited.map_or(ns, |it| it.ns as u64), calls);
         }
     }
 
     pub(super) fn charge(&mut self, site: u32, work: Work, ns: u64, calls: u64) {
-        self.by_site.entry((site, work)).or_default().add(ns, calls);
+        self.by_site.get(site, work).add(ns, calls);
     }
 
-    pub(super) fn merge(&mut self, other: Self) {
-        for ((site, work), more) in other.by_site {
+    pub(super) fn merge(&mut self, mut other: Self) {
+        for ((site, work), more) in other.by_site.drain() {
             self.charge(site, work, more.ns, more.calls);
         }
     }
 
     /// The costliest lines, scaled down if all of them come to more than `limit_ns`.
-    pub(crate) fn costliest(self, sites: Sites<'_>, limit_ns: u64) -> Vec<CostlyLine> {
-        let all_ns = self
-            .by_site
-            .values()
-            .fold(1, |sum, it| sum + u128::from(it.ns));
-        let mut works = Vec::from_iter(self.by_site);
+    pub(crate) fn costliest(mut self, sites: Sites<'_>, limit_ns: u64) -> Vec<CostlyLine> {
+        let mut works = Vec::from_iter(self.by_site.drain());
+        let all_ns = works.iter().fold(1, |sum, it| sum + u128::from(it.1.ns));
         works.sort_unstable_by_key(|&(key, spent)| (Reverse(spent.ns), key));
         let mut lines = BTreeMap::<u32, (Work, bool, Spent)>::new();
         for ((site, work), spent) in works {

@@ -24,12 +24,15 @@ pub(crate) use lines::{Lines, Sites};
 pub(crate) use slowest::Slowest;
 pub use slowest::{Cell, SlowCall};
 
+/// The row of a path that is on no known mount.
+pub(crate) const NO_MOUNT: u32 = u32::MAX;
+
 /// One input's scan.
 pub(crate) struct Scan<'a> {
     input: Observed<'a>,
     sites: Sites<'a>,
-    /// By path: its row among the mounts.
-    mounts: &'a [Option<u32>],
+    /// By path: its row among the mounts. Empty if there is none.
+    mounts: &'a [u32],
     /// One for each thread that has been at work at once.
     idle: Mutex<Vec<Scanned>>,
 }
@@ -44,7 +47,7 @@ pub(crate) struct Scanned {
 }
 
 impl<'a> Scan<'a> {
-    pub(crate) fn new(input: Observed<'a>, sites: Sites<'a>, mounts: &'a [Option<u32>]) -> Self {
+    pub(crate) fn new(input: Observed<'a>, sites: Sites<'a>, mounts: &'a [u32]) -> Self {
         let idle = Mutex::default();
         Self {
             input,
@@ -76,7 +79,8 @@ impl<'a> Scan<'a> {
                     .add(event, call.op, self.sites.row(event.stack));
             }
             found.slowest.add(event);
-            if let Some(mount) = self.mounts[event.path.index()]
+            if let Some(&mount) = self.mounts.get(event.path.index())
+                && mount != NO_MOUNT
                 && !call.layer.is_library()
             {
                 found.latencies.add(mount, ns);
@@ -91,7 +95,9 @@ impl<'a> Scan<'a> {
         if let Some(event) = events.first() {
             let Scanned { lines, busy, .. } = &mut found;
             lines.end_block(event.process, time, self.sites, |start_ns, ns| {
-                busy.add(catalog.run.duration_ns.unwrap_or(0), start_ns, ns);
+                if let Some(run_ns) = catalog.run.duration_ns {
+                    busy.add(run_ns, start_ns, ns);
+                }
             });
         }
         lock(&self.idle).push(found);

@@ -27,7 +27,7 @@ pub(super) fn table(name: &str) -> (Vec<&'static str>, Stream) {
     match name {
         "verdict" => of(verdict(), |it| it.runs.clone()),
         "sites" => of(sites(), |it| it.sites.clone()),
-        "files" => of(files(), |it| it.files.clone()),
+        "files" => of(files(), |it| it.files.iter().map(File::from).collect()),
         "mounts" => of(mounts(), |it| it.mounts.clone().unwrap_or_default()),
         "programs" => of(programs(), |it| it.programs.clone()),
         "errors" => of(errors(), |it| it.errors.clone().unwrap_or_default()),
@@ -83,14 +83,36 @@ fn sites() -> Vec<Column<SiteRow>> {
     columns
 }
 
-fn files() -> Vec<Column<FileRow>> {
-    type It = Column<FileRow>;
+/// A row that owns its path, since a stream outlives the summary.
+struct File(Box<[u8]>, FileRow<'static>);
+
+impl From<FileRow<'_>> for File {
+    fn from(
+        FileRow {
+            path,
+            totals,
+            ranks,
+        }: FileRow<'_>,
+    ) -> Self {
+        Self(
+            path.into(),
+            FileRow {
+                path: b"",
+                totals,
+                ranks,
+            },
+        )
+    }
+}
+
+fn files() -> Vec<Column<File>> {
+    type It = Column<File>;
     let mut columns = vec![
-        It::text("path", |row| Some(&row.path)),
-        It::integer("ranks", |row| row.ranks.map(u64::from)),
-        It::boolean("shared", FileRow::is_shared),
+        It::text("path", |row| Some(&row.0)),
+        It::integer("ranks", |row| row.1.ranks.map(u64::from)),
+        It::boolean("shared", |row| row.1.is_shared()),
     ];
-    columns.extend(totals::<FileRow>(|row| &row.totals));
+    columns.extend(totals::<File>(|row| &row.1.totals));
     columns
 }
 

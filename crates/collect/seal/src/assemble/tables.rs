@@ -111,7 +111,7 @@ impl Tables {
         let (objects, lengths) = catalog.objects.into_iter().map(Object::into_key).unzip();
         Self {
             calls: Table::resumed(catalog.calls),
-            paths: Table::resumed(catalog.paths),
+            paths: Table::resumed(catalog.paths.to_vec()),
             files: Files::new(is_on_node),
             stripes: Table::resumed(catalog.stripes),
             objects: Table::resumed(objects),

@@ -29,7 +29,7 @@ pub fn write(
         // Also enters the mounts of the files that have no POSIX record.
         state.mounts.block_bytes(&catalog.paths[path.index()]);
     }
-    let ids = Vec::from_iter(catalog.paths.iter().map(|path| record_id(path)));
+    let ids = Vec::from_iter(catalog.paths.iter().map(record_id));
     let named = (0..ids.len()).filter(|at| is_named[*at]);
     let names = named.map(|at| (ids[at], legible(&catalog.paths[at])));
     let used = state.datasets.keys().chain(state.variables.keys());

@@ -4,7 +4,7 @@ use std::io;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wakeline_darshan::{Module, record_id};
-use wakeline_model::{Catalog, Detail, Event, Layer, ObjectId, Op, PathId, StreamUse};
+use wakeline_model::{Catalog, Detail, Event, Layer, ObjectId, Op, PathId, Paths, StreamUse};
 
 use super::calls::{Form, Kind, MpiIo, Posix, Stdio};
 use super::common::Interval;
@@ -47,9 +47,9 @@ pub struct State<'a> {
 }
 
 /// Every folder above one of the paths.
-fn folders_above(paths: &[Vec<u8>]) -> FxHashSet<&[u8]> {
+fn folders_above(paths: &Paths) -> FxHashSet<&[u8]> {
     let mut folders = FxHashSet::from_iter([b"/".as_slice()]);
-    for path in paths {
+    for path in paths.iter() {
         for end in (1..path.len()).rev().filter(|at| path[*at] == b'/') {
             if !folders.insert(&path[..end]) {
                 break;

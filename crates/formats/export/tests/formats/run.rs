@@ -41,6 +41,9 @@ impl Run {
         path: &str,
     ) -> Event {
         let name = name.to_owned();
+        let mut paths = self.catalog.paths.to_vec();
+        let path = PathId(position(&mut paths, path.into()));
+        self.catalog.paths = paths.into();
         Event {
             duration_ns: Some(1000),
             process: ProcessId(process),
@@ -48,7 +51,7 @@ impl Run {
                 &mut self.catalog.calls,
                 Call::new(name, layer, op),
             )),
-            path: PathId(position(&mut self.catalog.paths, path.into())),
+            path,
             ..Event::default()
         }
     }

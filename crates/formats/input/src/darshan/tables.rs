@@ -59,13 +59,13 @@ impl<'a> Tables<'a> {
     pub fn path(&mut self, id: u64) -> PathId {
         *self.path_of_id.entry(id).or_insert_with(|| {
             let paths = &mut self.catalog.paths;
-            let mut add = |name| {
+            let mut add = |name: &[u8]| {
                 paths.push(name);
                 PathId(paths.len() as u32 - 1)
             };
             match self.log.names().get(id).filter(|name| !name.is_empty()) {
-                Some(name) => *(self.path_of_name.entry(name)).or_insert_with(|| add(name.into())),
-                None => add(format!("<record {id}>").into_bytes()),
+                Some(name) => *(self.path_of_name.entry(name)).or_insert_with(|| add(name)),
+                None => add(format!("<record {id}>").as_bytes()),
             }
         })
     }
@@ -73,7 +73,7 @@ impl<'a> Tables<'a> {
     /// Enters a file that the log's own names lack.
     pub fn add_path(&mut self, id: u64, name: &[u8]) {
         self.path_of_id.entry(id).or_insert_with(|| {
-            self.catalog.paths.push(name.into());
+            self.catalog.paths.push(name);
             PathId(self.catalog.paths.len() as u32 - 1)
         });
     }

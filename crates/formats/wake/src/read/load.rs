@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use wakeline_model::{Catalog, File as OpenedFile, Mount, MountId, RecordKind};
 
 use super::Problems;
-use super::repair::{Entry, Placeholders, repair_references};
+use super::repair::{Entry, Placeholders, Table, repair_references};
 use crate::Retractions;
 use crate::container::section::{Fetcher, Kind, Section};
 use crate::error::{Fault, ensure};
@@ -207,7 +207,8 @@ impl Builder<'_> {
                 }
             }
             Kind::PATHS => {
-                _ = increment.extend(&mut catalog.paths, payload, entries::decode_path)?
+                let paths = increment.entries(&mut catalog.paths, payload, Cursor::bytes)?;
+                catalog.paths.extend(paths);
             }
             Kind::NAMES => {
                 _ = increment.extend(&mut catalog.names, payload, entries::decode_name)?
@@ -294,11 +295,23 @@ impl Increment<'_> {
         payload: &mut Cursor<'p>,
         decode: impl FnMut(&mut Cursor<'p>) -> Result<T, Fault>,
     ) -> Result<&'t mut [T], Fault> {
+        let entries = self.entries(table, payload, decode)?;
+        let first_id = table.len();
+        table.extend(entries);
+        Ok(&mut table[first_id..])
+    }
+
+    /// Gives its entries, with `table` made ready for them.
+    fn entries<'p, E>(
+        &mut self,
+        table: &mut impl Table,
+        payload: &mut Cursor<'p>,
+        decode: impl FnMut(&mut Cursor<'p>) -> Result<E, Fault>,
+    ) -> Result<Vec<E>, Fault> {
         let (first_id, count) = (self.summary.number()?, self.summary.number()?);
         ensure(first_id >= table.len(), "it repeats earlier ids")?;
         let entries = payload.repeat(count, decode)?;
         self.placeholders.pad(table, first_id)?;
-        table.extend(entries);
-        Ok(&mut table[first_id..])
+        Ok(entries)
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use wakeline_model::{
-    Arguments, Call, Catalog, Layer, Location, Module, Object, Op, PathId, Process, Stack,
+    Arguments, Call, Catalog, Layer, Location, Module, Object, Op, PathId, Paths, Process, Stack,
 };
 
 use super::Problems;
@@ -35,6 +35,29 @@ impl fmt::Display for LostId {
 pub(super) trait Entry {
     /// What stands in for the entry with this id when it is lost.
     fn placeholder(id: LostId) -> Self;
+}
+
+/// A table that can be padded.
+pub(super) trait Table: Extend<Self::Entry> {
+    type Entry: Entry;
+
+    fn len(&self) -> usize;
+}
+
+impl<T: Entry> Table for Vec<T> {
+    type Entry = T;
+
+    fn len(&self) -> usize {
+        self.len()
+    }
+}
+
+impl Table for Paths {
+    type Entry = Vec<u8>;
+
+    fn len(&self) -> usize {
+        self.len()
+    }
 }
 
 impl Entry for Call {
@@ -141,13 +164,13 @@ impl Placeholders {
     }
 
     /// Makes `table` at least `length` long.
-    pub fn pad<T: Entry>(&mut self, table: &mut Vec<T>, length: usize) -> Result<(), Fault> {
+    pub fn pad<T: Table>(&mut self, table: &mut T, length: usize) -> Result<(), Fault> {
         let missing = length.saturating_sub(table.len());
         let allowed = missing <= self.limit - self.used;
         ensure(allowed, "its ids are far beyond the log's tables")?;
         self.used += missing;
         let part = self.part;
-        table.extend((table.len()..length).map(|id| T::placeholder(LostId { id, part })));
+        table.extend((table.len()..length).map(|id| T::Entry::placeholder(LostId { id, part })));
         Ok(())
     }
 }
@@ -161,7 +184,7 @@ pub(super) fn repair_references(
     let mut removed = 0;
     // A placeholder for an object names the first path.
     if !catalog.objects.is_empty() && catalog.paths.is_empty() {
-        catalog.paths.push(Entry::placeholder(LostId {
+        catalog.paths.push(<Vec<u8>>::placeholder(LostId {
             id: 0,
             part: placeholders.part,
         }));

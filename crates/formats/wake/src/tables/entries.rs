@@ -49,10 +49,6 @@ pub(crate) fn decode_properties(from: &mut Cursor<'_>, calls: &mut [Call]) -> Re
     Ok(())
 }
 
-pub(crate) fn decode_path(from: &mut Cursor<'_>) -> Result<Vec<u8>, Fault> {
-    from.bytes().map(Vec::from)
-}
-
 pub(crate) fn decode_name(from: &mut Cursor<'_>) -> Result<String, Fault> {
     from.text().map(String::from)
 }

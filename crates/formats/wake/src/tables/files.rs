@@ -1,6 +1,6 @@
 //! Mounts, and what paths led to. A section spells the mounts that its files are on.
 
-use wakeline_model::{File, FileIdentity, Mount, MountId, PathId};
+use wakeline_model::{File, Mount};
 use wakeline_varint::{apply, difference};
 
 use crate::error::{Fault, ensure};
@@ -16,12 +16,7 @@ pub(crate) fn encode(mounts: &[Mount], files: &[File]) -> Vec<u8> {
         out.bytes(&mount.file_system);
     });
     out.list(files, |out, file| {
-        let (mount, id) = (
-            file.mount.map_or(0, |id| u64::from(id.0) + 1),
-            file.identity,
-        );
-        let numbers = [file.path.0.into(), mount, id.device, id.inode, id.birth_ns];
-        for (number, last) in numbers.into_iter().zip(&mut last) {
+        for (number, last) in file.to_numbers().into_iter().zip(&mut last) {
             out.number(difference(number, std::mem::replace(last, number)));
         }
     });
@@ -41,20 +36,11 @@ pub(crate) fn decode(from: &mut Cursor<'_>) -> Result<(Vec<Mount>, Vec<File>), F
         for number in &mut numbers {
             *number = apply(from.number()?, *number);
         }
-        let [path, mount, device, inode, birth_ns] = numbers;
         ensure(
-            mount <= mounts.len() as u64,
+            numbers[1] <= mounts.len() as u64,
             "it names a mount that it lacks",
         )?;
-        Ok(File {
-            path: PathId(path as u32),
-            identity: FileIdentity {
-                device,
-                inode,
-                birth_ns,
-            },
-            mount: mount.checked_sub(1).map(|at| MountId(at as u32)),
-        })
+        Ok(File::from_numbers(numbers))
     })?;
     Ok((mounts, files))
 }

@@ -256,8 +256,8 @@ impl<W: Write> Writer<W> {
             .collect();
         self.write_run(&catalog.run)?;
         self.add_calls(&catalog.calls)?;
-        self.add_paths(&catalog.paths)?;
-        self.add_files(&catalog.mounts, &catalog.files)?;
+        self.add_paths(&Vec::from_iter(catalog.paths.iter()))?;
+        self.add_files(&catalog.mounts, &Vec::from_iter(catalog.files.iter()))?;
         self.add_stripes(&catalog.stripes)?;
         self.put_objects(&Vec::from_iter(
             (0..).map(ObjectId).zip(catalog.objects.clone()),

@@ -72,8 +72,11 @@ fn entries_after_a_lost_increment_keep_their_ids() {
         .unwrap();
     log[first_paths.place].fill(0);
     let reading = read(&log).unwrap();
-    assert_eq!(reading.catalog.paths[0], b"(lost path 0)");
-    assert_eq!(reading.catalog.paths[1..], sample::catalog().paths[1..]);
+    assert_eq!(reading.catalog.paths[0], *b"(lost path 0)");
+    assert_eq!(
+        reading.catalog.paths.to_vec()[1..],
+        sample::catalog().paths.to_vec()[1..]
+    );
     assert!(reading.has_gap("damaged", "Placeholders"));
 }
 

@@ -27,7 +27,7 @@ fn node(mounts: [(&str, &str); 2], inode: u64) -> Catalog {
     };
     Catalog {
         mounts: mounts.map(mount).into(),
-        files: vec![file(2, Some(1)), file(1, None)],
+        files: [file(2, Some(1)), file(1, None)].into_iter().collect(),
         ..sample::catalog()
     }
 }
@@ -50,7 +50,7 @@ fn files_and_mounts_come_back_and_are_shared_among_parts() {
     let second = node([("/scratch", "lustre"), ("/tmp", "tmpfs")], 8);
     let reading = read(&job::join(&[log_of(&first), log_of(&second)])).unwrap();
     let Catalog { files, mounts, .. } = reading.reader.catalog();
-    let spelled = |it: &File| {
+    let spelled = |it: File| {
         (
             it.identity.inode,
             it.mount.map(|id| &*mounts[id.index()].file_system),

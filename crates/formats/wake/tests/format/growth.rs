@@ -61,8 +61,8 @@ fn unknown_sections_are_listed_verified_and_kept_by_resume() {
 fn added_columns_and_trailing_fields_are_passed_over() {
     let mut sections = raw::body(&sample::log());
     for section in &mut sections {
-        // The 0 is for a field that these sections leave off: how many names the events use.
-        section.summary.extend([0, 77]);
+        // The zeros are for what these sections leave off: how many names, objects and arguments they use.
+        section.summary.extend([0, 0, 0, 77]);
         // The same for the run's waits, job and rules, each account's count and the calls left out.
         let absent = match section.kind {
             raw::RUN => 3,

@@ -82,7 +82,7 @@ fn lost_entries_of_different_parts_stay_apart() {
     sections.retain(|it| it.kind != raw::PATHS);
     let paths = read(&raw::seal(&sections)).unwrap().catalog.paths;
     assert_eq!(paths.len(), 9);
-    assert_eq!(paths[4], b"(lost path 1 of part 1)");
+    assert_eq!(paths[4], *b"(lost path 1 of part 1)");
 }
 
 #[test]

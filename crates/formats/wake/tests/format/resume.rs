@@ -31,7 +31,7 @@ fn every_cut_continues_from_its_last_checkpoint() {
             };
             resumed.writer.add_paths(&["/later"]).unwrap();
             resumed.writer.write_events(&[event]).unwrap();
-            resumed.catalog.paths.push(b"/later".to_vec());
+            resumed.catalog.paths.push("/later");
             expected.push(event);
         }
         let reading = read(&resumed.writer.finish().unwrap()).unwrap();
@@ -59,7 +59,7 @@ fn damage_before_the_checkpoint_stays_visible_and_shifts_no_id() {
         );
         resumed.writer.add_paths(&["/later"]).unwrap();
         let reading = read(&resumed.writer.finish().unwrap()).unwrap();
-        assert_eq!(reading.catalog.paths[3], b"/later");
+        assert_eq!(reading.catalog.paths[3], *b"/later");
         assert_eq!(reading.is_damaged(), !hit_checkpoint, "byte {at}");
     }
 }

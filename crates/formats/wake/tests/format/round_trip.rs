@@ -100,7 +100,7 @@ proptest! {
         (address, line) in (number(), any::<Option<u32>>()),
     ) {
         let mut catalog = sample::catalog();
-        catalog.paths.clone_from(&names);
+        catalog.paths = names.clone().into();
         catalog.run.command.clone_from(&names);
         catalog.processes[2].command = names;
         catalog.processes[2].rank = line;

@@ -5,7 +5,7 @@ use std::mem::take;
 use indexmap::{IndexMap, IndexSet};
 use wakeline_model::{
     Arguments, ArgumentsId, Call, CallId, Catalog, File, Frame, Location, LocationId, Module,
-    ModuleId, Mount, MountId, NameId, Object, ObjectId, PathId, Stack, StackId, Striping,
+    ModuleId, Mount, MountId, NameId, Object, ObjectId, PathIndex, Stack, StackId, Striping,
 };
 
 use crate::tables::IdMaps;
@@ -29,7 +29,7 @@ enum LocationKey {
 #[derive(Default)]
 pub(super) struct Tables {
     calls: IndexSet<Call>,
-    paths: IndexSet<Vec<u8>>,
+    paths: PathIndex,
     files: IndexSet<File>,
     mounts: IndexSet<Mount>,
     stripes: IndexSet<Striping>,
@@ -50,12 +50,12 @@ impl Tables {
             location.module = location.module.map(|id| modules[id.index()]);
             self.add_location(location)
         });
-        let paths = ids_of(&mut part.paths, PathId, |it| self.paths.insert_full(it).0);
+        let paths = self.paths.add(&take(&mut part.paths)).into_boxed_slice();
         let mounts = ids_of(&mut part.mounts, MountId, |it| {
             self.mounts.insert_full(it).0
         });
         self.files
-            .extend(take(&mut part.files).into_iter().map(|file| File {
+            .extend(take(&mut part.files).iter().map(|file| File {
                 path: paths[file.path.index()],
                 mount: file.mount.map(|id| mounts[id.index()]),
                 ..file
@@ -130,7 +130,7 @@ impl Tables {
     pub fn finish(self) -> Catalog {
         Catalog {
             calls: self.calls.into_iter().collect(),
-            paths: self.paths.into_iter().collect(),
+            paths: self.paths.paths().clone(),
             files: self.files.into_iter().collect(),
             mounts: self.mounts.into_iter().collect(),
             stripes: self.stripes.into_iter().collect(),

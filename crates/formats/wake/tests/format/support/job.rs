@@ -34,7 +34,7 @@ impl Node {
         catalog
             .calls
             .push(Call::new("MPI_File_set_view", Layer::MpiIo, Op::View));
-        catalog.paths[2] = format!("/data/node{n}").into_bytes();
+        catalog.paths.set(2, format!("/data/node{n}"));
         // A Python frame, at an address that each node chooses.
         catalog.locations[2].address = n.into();
         catalog.locations[2].frames = vec![frame("save")];
@@ -61,7 +61,9 @@ impl Node {
         }
         let catalog = &mut self.catalog;
         let call = rotate(&mut catalog.calls, by);
-        let path = rotate(&mut catalog.paths, by);
+        let mut paths = catalog.paths.to_vec();
+        let path = rotate(&mut paths, by);
+        catalog.paths = paths.into();
         let module = rotate(&mut catalog.modules, by);
         let location = rotate(&mut catalog.locations, by);
         let stack = rotate(&mut catalog.stacks, by);
@@ -185,7 +187,7 @@ pub fn as_one_part(nodes: &[Node]) -> Node {
             id.0 += all.locations.len() as u32;
         }
         all.calls.extend(own.calls);
-        all.paths.extend(own.paths);
+        all.paths.extend(own.paths.iter());
         all.modules.extend(own.modules);
         all.locations.extend(own.locations);
         all.stacks.extend(own.stacks);

@@ -122,7 +122,7 @@ fn check_catalog(catalog: &Catalog) {
             .iter()
             .all(|it| it.path.index() < catalog.paths.len())
     );
-    for file in &catalog.files {
+    for file in catalog.files.iter() {
         assert!(file.path.index() < catalog.paths.len());
         assert!(
             file.mount

@@ -33,7 +33,7 @@ pub fn catalog() -> Catalog {
         exit,
     };
     Catalog {
-        files: Vec::new(),
+        files: Default::default(),
         mounts: Vec::new(),
         stripes: Vec::new(),
         objects: Vec::new(),
@@ -57,7 +57,8 @@ pub fn catalog() -> Catalog {
             b"/data/a".to_vec(),
             b"/data/\n\x1b\xff".to_vec(),
             b"/data/c".to_vec(),
-        ],
+        ]
+        .into(),
         modules: vec![
             Module {
                 path: b"/bin/app".to_vec(),
@@ -164,8 +165,8 @@ fn write() -> std::io::Result<Vec<u8>> {
     let mut writer = Writer::create(Vec::new())?;
     writer.write_run(&Run::default())?;
     writer.add_calls(&catalog.calls)?;
-    writer.add_paths(&catalog.paths[..1])?;
-    writer.add_paths(&catalog.paths[1..])?;
+    writer.add_paths(&catalog.paths.to_vec()[..1])?;
+    writer.add_paths(&catalog.paths.to_vec()[1..])?;
     writer.add_modules(&catalog.modules)?;
     writer.add_locations(&catalog.locations)?;
     writer.add_stacks(&catalog.stacks)?;
