@@ -70,6 +70,13 @@ fn retracted_offsets_and_calls_that_were_left_out() {
 }
 
 #[test]
+fn layers_objects_hints_views_and_stripes() {
+    let tables = ["layers", "objects", "hints", "views", "stripes"];
+    let snapshots = tables.map(|it| (format!("inspect {it} --json"), format!("{it}.json")));
+    assert_unchanged("layers-1", &snapshots.each_ref().map(|(a, b)| (&**a, &**b)));
+}
+
+#[test]
 fn time_slices_mounts_and_the_properties_of_calls() {
     let snapshots = [
         ("events --format jsonl --stacks", "events.jsonl"),

@@ -3,6 +3,7 @@
 mod hdf5;
 mod lustre;
 mod netcdf;
+mod outputs;
 mod parallel;
 
 use std::path::{Path, PathBuf};

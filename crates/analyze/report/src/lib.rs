@@ -15,6 +15,7 @@ mod html;
 mod json;
 mod object;
 mod source_text;
+mod tables;
 mod text;
 mod totals;
 
@@ -28,6 +29,7 @@ pub use json::collected::{
     write_tensor_comparison_json, write_tensors_json,
 };
 pub use json::{write_info_json, write_report_json};
+pub use tables::{Field as TableField, Row as TableRow, write_table_csv};
 pub use text::collected::{
     describe_counter_notice, write_counters, write_first_nan, write_scopes, write_tasks,
     write_tensor_comparison, write_tensors,
@@ -39,6 +41,9 @@ pub use wakeline_summary::units;
 pub use {json::write_checks_json, text::write_checks};
 pub use {json::write_diff_json, text::describe_change, text::write_diff};
 pub use {json::write_spans_json, text::write_spans};
+pub use {
+    json::write_table_json, text::write_file_setups, text::write_layers, text::write_objects,
+};
 
 /// What other crates need to present their results in the same way.
 pub mod toolkit {

@@ -20,6 +20,8 @@ pub struct FileRow<'a> {
     pub totals: Totals,
     /// How many ranks made them, in the input with the most; `None` without a parallel job.
     pub ranks: Option<u32>,
+    /// Where its file system is mounted, if its input says.
+    pub mount: Option<&'a [u8]>,
 }
 
 impl FileRow<'_> {
@@ -129,6 +131,21 @@ impl ShardSums {
     }
 }
 
+/// Where each file's file system is mounted.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct FileMounts {
+    pub(crate) paths: Vec<Vec<u8>>,
+    /// By file: a position in `paths`, or a larger number if it has none. It can be shorter.
+    pub(crate) of_file: Vec<u32>,
+}
+
+impl FileMounts {
+    #[inline]
+    fn of(&self, file: u32) -> Option<&[u8]> {
+        Some(self.paths.get(*self.of_file.get(file as usize)? as usize)?)
+    }
+}
+
 /// The files that have calls or sampled time, costliest first. A row is made when it is asked for.
 #[derive(Clone, Debug, Default)]
 pub struct FileTable {
@@ -139,6 +156,7 @@ pub struct FileTable {
     pub(crate) sampled: Option<FxHashMap<u32, Sampled>>,
     /// It can be shorter than `paths`, and is `None` without a parallel job.
     pub(crate) ranks: Option<Vec<u32>>,
+    pub(crate) mounts: FileMounts,
     /// The number of each row's file.
     pub(crate) order: Vec<u32>,
 }
@@ -178,6 +196,7 @@ impl FileTable {
             path: &self.paths[file as usize],
             totals,
             ranks: (self.ranks.as_ref()).map(|it| it.get(file as usize).copied().unwrap_or(0)),
+            mount: self.mounts.of(file),
         }
     }
 

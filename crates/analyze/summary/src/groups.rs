@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use wakeline_model::{Catalog, Mount, PathId};
 
+use crate::file_table::FileMounts;
 use crate::fold::Rows;
 use crate::scan::{Latencies, NO_MOUNT};
 use crate::totals::Totals;
@@ -84,6 +85,14 @@ impl Mounts {
             && mount != NO_MOUNT
         {
             self.rows[mount as usize].totals.add(totals);
+        }
+    }
+
+    /// Gives up what [`Self::add_file`] needs.
+    pub(crate) fn take_files(&mut self) -> FileMounts {
+        FileMounts {
+            paths: self.rows.iter().map(|row| row.path.clone()).collect(),
+            of_file: std::mem::take(&mut self.of_file),
         }
     }
 

@@ -10,8 +10,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rustc_hash::FxHashMap;
 use wakeline_model::{
     self as model, Arguments, ArgumentsId, Catalog, Event, Layer, Object, ObjectId, Op, Parents,
+    Properties,
 };
 
+use crate::file_setup::{FoundSetups, Setups};
 use crate::filter::Selection;
 use crate::sums::{Role, Sums};
 use crate::totals::Totals;
@@ -39,12 +41,13 @@ impl LayerRow {
 
     /// Its bytes over the time in all its calls, added up over threads.
     pub fn bytes_per_second(&self) -> Option<f64> {
-        let ns = self
-            .totals
-            .measured_ns()
-            .filter(|ns| *ns > 0 && self.totals.bytes() > 0)?;
-        Some(self.totals.bytes() as f64 * 1e9 / ns as f64)
+        rate(&self.totals)
     }
+}
+
+fn rate(totals: &Totals) -> Option<f64> {
+    let ns = (totals.measured_ns()).filter(|ns| *ns > 0 && totals.bytes() > 0)?;
+    Some(totals.bytes() as f64 * 1e9 / ns as f64)
 }
 
 /// The calls on one dataset or variable.
@@ -62,6 +65,22 @@ pub struct ObjectRow {
     pub kernel_bytes: Option<u64>,
     /// The selection of most of its reads and writes, with how many had it.
     pub selection: Option<(model::Selection, u64)>,
+    /// Whether some of those only queued their data, for a call on the file to move.
+    pub is_queued: bool,
+}
+
+impl ObjectRow {
+    /// Its bytes over the time in its calls; `None` if other calls moved some of them.
+    pub fn bytes_per_second(&self) -> Option<f64> {
+        rate(&self.totals).filter(|_| !self.is_queued)
+    }
+
+    /// The bytes that reached the kernel during its calls, for each that they asked for. What a flush of
+    /// the file writes later is not in it.
+    pub fn amplification(&self) -> Option<f64> {
+        let asked = Some(self.totals.bytes()).filter(|bytes| *bytes > 0 && !self.is_queued)?;
+        Some(self.kernel_bytes? as f64 / asked as f64)
+    }
 }
 
 #[derive(Default)]
@@ -69,6 +88,7 @@ struct OfObject {
     own: Sums,
     kernel_bytes: u64,
     selections: FxHashMap<ArgumentsId, u64>,
+    is_queued: bool,
 }
 
 #[derive(Default)]
@@ -77,6 +97,7 @@ struct Found {
     /// The bytes of each layer, by the layer that the program called.
     moved: [[u64; LAYERS]; LAYERS],
     objects: FxHashMap<ObjectId, OfObject>,
+    setups: FoundSetups,
 }
 
 /// One input's pass.
@@ -134,11 +155,14 @@ impl Found {
         *moved = moved.saturating_add(bytes);
         if layer.has_objects() {
             self.by_layer[layer as usize].add_event(event, op);
+        } else if layer == Layer::MpiIo {
+            self.setups.add(event);
         }
         let Some(id) = event.object else { return };
         let object = self.objects.entry(id).or_default();
         if catalog.objects[id.index()].layer == layer {
             object.own.add_event(event, op);
+            object.is_queued |= catalog.calls[event.call.index()].has(Properties::QUEUES);
             event
                 .arguments
                 .inspect(|id| *object.selections.entry(*id).or_default() += 1);
@@ -154,6 +178,7 @@ struct Merged {
     own: Sums,
     kernel_bytes: u64,
     selections: BTreeMap<model::Selection, u64>,
+    is_queued: bool,
 }
 
 /// The sums of all inputs so far.
@@ -162,12 +187,14 @@ pub(crate) struct Libraries {
     by_layer: [Sums; LAYERS],
     moved: [[u64; LAYERS]; LAYERS],
     objects: BTreeMap<(Arc<[u8]>, Layer, String), Merged>,
+    pub(crate) setups: Setups,
 }
 
 impl Libraries {
     /// `is_whole` says that the input lists every call, so that layers can be compared.
     pub(crate) fn add(&mut self, pass: LibraryPass<'_>, is_whole: bool) {
         let (catalog, mut objects) = (pass.catalog, BTreeMap::<ObjectId, Vec<OfObject>>::new());
+        let mut setups = Vec::new();
         for found in pass
             .idle
             .into_inner()
@@ -182,7 +209,9 @@ impl Libraries {
             (moved.filter(|_| is_whole)).for_each(|(all, own)| *all = all.saturating_add(*own));
             (found.objects.into_iter())
                 .for_each(|(id, it)| objects.entry(id).or_default().push(it));
+            setups.push(found.setups);
         }
+        self.setups.add(catalog, pass.selection, setups);
         for (id, parts) in objects {
             let object = &catalog.objects[id.index()];
             let key = (
@@ -196,6 +225,7 @@ impl Libraries {
                 own: Sums::default(),
                 kernel_bytes: 0,
                 selections: BTreeMap::new(),
+                is_queued: false,
             });
             let length = object
                 .shape
@@ -209,6 +239,7 @@ impl Libraries {
             all.object = all.object.clone().with_length(length);
             for part in parts {
                 all.own.add(&part.own);
+                all.is_queued |= part.is_queued;
                 all.kernel_bytes = all.kernel_bytes.saturating_add(part.kernel_bytes);
                 for (id, calls) in part.selections {
                     if let Arguments::Selection(selection) = &catalog.arguments[id.index()] {
@@ -259,6 +290,7 @@ impl Libraries {
             totals: Totals::within_layer(Role::Direct, &it.own),
             kernel_bytes: Some(it.kernel_bytes).filter(|bytes| *bytes > 0),
             selection: it.selections.into_iter().max_by_key(|(_, calls)| *calls),
+            is_queued: it.is_queued,
         }));
         objects.sort_by_key(|row| Reverse(row.totals.cost()));
         (layers, objects)

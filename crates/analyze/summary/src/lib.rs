@@ -10,6 +10,7 @@ mod attribution;
 mod breakdown;
 mod by_site;
 mod diff;
+mod file_setup;
 mod file_table;
 mod filter;
 mod finding;
@@ -42,6 +43,7 @@ pub use breakdown::{
     Lane, LaneKind, Pair, SampledTransfer, Sizes, TransferSample,
 };
 pub use diff::{Change, Compared, ComparedFiles, Diff, Measure, Verdict};
+pub use file_setup::{HintRow, Pieces, StripeRow, ViewRow};
 pub use file_table::{FileRow, FileTable};
 pub use filter::{Filter, Selection, TimeError, parse_time_ns};
 pub use finding::{Amount, Finding};

@@ -390,13 +390,14 @@ impl<'a> Summarizer<'a> {
             shards,
             sampled: self.sampled.into_files(),
             ranks: is_parallel.then_some(self.ranks_by_file),
-            order: Vec::new(),
+            ..FileTable::default()
         };
         let mut sharing = Sharing::default();
         summary.files.sort(|file, row| {
             self.mounts.add_file(file, &row.totals);
             sharing.add(row.ranks, &row.totals);
         });
+        summary.files.mounts = self.mounts.take_files();
         summary.sharing = is_parallel.then_some(sharing);
         summary.mounts = self
             .mounts
@@ -409,6 +410,8 @@ impl<'a> Summarizer<'a> {
             .calls
             .iter()
             .map(|row| (row.call.layer, &row.totals));
+        (summary.hints, summary.views, summary.stripes) =
+            std::mem::take(&mut self.libraries.setups).finish();
         (summary.layers, summary.objects) = self.libraries.finish(calls);
         summary
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use wakeline_model::{Accounting, Call, Exit, Layer, Op, Process, Run};
 
+use crate::file_setup::{HintRow, StripeRow, ViewRow};
 use crate::groups::{MountRow, ProgramRow};
 use crate::layers::{LayerRow, ObjectRow};
 use crate::scan::{CostlyLine, ErrorRow, SlowCall};
@@ -34,6 +35,12 @@ pub struct Summary {
     pub layers: Vec<LayerRow>,
     /// Datasets and variables, by time.
     pub objects: Vec<ObjectRow>,
+    /// MPI-IO's hints, by path and key.
+    pub hints: Vec<HintRow>,
+    /// The shapes of MPI-IO's views, by path, and then the commonest first.
+    pub views: Vec<ViewRow>,
+    /// The stripes of the files on Lustre, by path, of which only `--path` leaves any out.
+    pub stripes: Vec<StripeRow>,
     /// The events that have a stack, by site.
     pub sites: Vec<SiteRow>,
     /// The events that have none.

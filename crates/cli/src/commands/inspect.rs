@@ -2,6 +2,7 @@
 
 mod counters;
 mod scopes;
+mod table;
 mod tasks;
 mod tensors;
 
@@ -11,8 +12,8 @@ use std::path::PathBuf;
 use wakeline_input::Input;
 use wakeline_instrumentation::Completeness;
 use wakeline_model::View;
-use wakeline_report::TextStyle;
-use wakeline_summary::Filter;
+use wakeline_report::{TextStyle, write_file_setups, write_layers, write_objects};
+use wakeline_summary::{Filter, HintRow, LayerRow, ObjectRow, StripeRow, ViewRow};
 
 use crate::filter_args::FilterArgs;
 use crate::inputs::{self, Strictness};
@@ -21,21 +22,37 @@ use crate::output;
 
 const EXAMPLES: &str = "\
 Examples:
+  wakeline inspect objects job.wake --csv
   wakeline inspect counters job.wake
   wakeline inspect tasks job.wake --dot --reduce | dot -Tsvg > tasks.svg
   wakeline inspect tensors job.wake --first-nan
   wakeline inspect scopes job.wake --json";
 
-/// Show the counters, tasks, tensors or scopes that a program recorded
+/// Show one table: layers, datasets, hints or stripes, or what a program's collectors recorded
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(subcommand)]
-    collector: Collector,
+    topic: Topic,
 }
 
 #[derive(clap::Subcommand)]
-enum Collector {
+enum Topic {
+    /// Calls, bytes, time and rate of each layer, from HDF5 or netCDF down to POSIX
+    #[command(after_help = table::examples("layers"))]
+    Layers(table::Args),
+    /// Each dataset or variable, with its shape, chunks, filters and commonest selection
+    #[command(after_help = table::examples("objects"))]
+    Objects(table::Args),
+    /// Each file's MPI-IO hints, as given and as in effect
+    #[command(after_help = table::examples("hints"))]
+    Hints(table::Args),
+    /// The shapes of each file's MPI-IO views
+    #[command(after_help = table::examples("views"))]
+    Views(table::Args),
+    /// The stripes of each file on Lustre
+    #[command(after_help = table::examples("stripes"))]
+    Stripes(table::Args),
     Counters(counters::Args),
     Tasks(tasks::Args),
     Tensors(tensors::Args),
@@ -43,11 +60,16 @@ enum Collector {
 }
 
 pub fn run(args: Args) -> Outcome {
-    match args.collector {
-        Collector::Counters(args) => counters::run(args),
-        Collector::Tasks(args) => tasks::run(args),
-        Collector::Tensors(args) => tensors::run(args),
-        Collector::Scopes(args) => scopes::run(args),
+    match args.topic {
+        Topic::Layers(args) => table::run::<LayerRow>(args, write_layers),
+        Topic::Objects(args) => table::run::<ObjectRow>(args, write_objects),
+        Topic::Hints(args) => table::run::<HintRow>(args, write_file_setups),
+        Topic::Views(args) => table::run::<ViewRow>(args, write_file_setups),
+        Topic::Stripes(args) => table::run::<StripeRow>(args, write_file_setups),
+        Topic::Counters(args) => counters::run(args),
+        Topic::Tasks(args) => tasks::run(args),
+        Topic::Tensors(args) => tensors::run(args),
+        Topic::Scopes(args) => scopes::run(args),
     }
 }
 

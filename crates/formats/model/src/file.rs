@@ -139,3 +139,13 @@ pub struct StripeComponent {
     /// Their indexes; none until the file reaches this stretch.
     pub targets: Vec<u64>,
 }
+
+impl StripeComponent {
+    /// How many stripes it has or is to have; `None` if that is as many as there will be targets.
+    pub fn count(&self) -> Option<u64> {
+        match self.targets.len() {
+            0 => Some(self.stripes).filter(|count| *count < u16::MAX.into()),
+            count => Some(count as u64),
+        }
+    }
+}

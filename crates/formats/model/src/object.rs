@@ -1,5 +1,7 @@
 //! The objects that libraries keep in files, and the arguments of calls that have more to say than numbers.
 
+use std::fmt;
+
 use crate::{Layer, PathId};
 
 /// A dataset of HDF5's, or a variable of netCDF's.
@@ -93,6 +95,31 @@ pub enum Selection {
     },
 }
 
+/// Lengths as `15×20`.
+pub fn dimensions(lengths: impl IntoIterator<Item = impl ToString>) -> String {
+    Vec::from_iter(lengths.into_iter().map(|it| it.to_string())).join("×")
+}
+
+/// `all`, `3×(4 of 2 every 5)` or `2 pieces within 6×5`.
+impl fmt::Display for Selection {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let slab = |it: &Slab| match it.count {
+            1 => it.block.to_string(),
+            count => format!("({count} of {} every {})", it.block, it.stride),
+        };
+        match self {
+            Self::Regular(slabs) if !slabs.is_empty() => {
+                out.write_str(&dimensions(slabs.iter().map(slab)))
+            }
+            Self::Irregular { pieces, bounds } => {
+                let noun = if *pieces == 1 { "piece" } else { "pieces" };
+                write!(out, "{pieces} {noun} within {}", dimensions(bounds))
+            }
+            _ => out.write_str("all"),
+        }
+    }
+}
+
 /// Keys with their values.
 pub type Hints = Vec<(String, String)>;
 
@@ -110,4 +137,26 @@ pub enum Arguments {
     },
     /// Lost to damage, or of a kind that a later release added.
     Unknown,
+}
+
+impl Arguments {
+    /// Whether the program gave the call anything that [`Self::text`] can show.
+    pub fn has_text(&self) -> bool {
+        match self {
+            Self::Selection(_) => true,
+            Self::Hints { given, .. } => !given.is_empty(),
+            Self::Unknown => false,
+        }
+    }
+
+    /// The selection, or the hints that the program passed as `KEY=VALUE; …`.
+    pub fn text(&self) -> String {
+        match self {
+            Self::Selection(selection) => selection.to_string(),
+            Self::Hints { given, .. } => {
+                Vec::from_iter(given.iter().map(|(key, value)| format!("{key}={value}"))).join("; ")
+            }
+            Self::Unknown => String::new(),
+        }
+    }
 }

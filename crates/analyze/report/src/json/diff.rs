@@ -4,10 +4,11 @@ use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
 use wakeline_summary::{
-    self as analysis, Compared, ComparedFiles, Diff, Measure, Summary, Verdict,
+    self as analysis, Compared, ComparedFiles, Diff, LayerRow, Measure, ObjectRow, Summary, Verdict,
 };
 
 use super::parts::{Frame, Gap, JudgedRun, Name, list, seconds};
+use super::table::Columns;
 use super::totals::Totals;
 
 /// Writes a comparison as one JSON object, with every row. `exceeded` is what `--fail-over` found.
@@ -41,6 +42,8 @@ pub fn write_diff_json(
             .map(|row| Row::new(row, |it| Place::Site(Frame::from(&it.site))))
             .collect(),
         files: &diff.files,
+        layers: list(&diff.layers),
+        objects: list(&diff.objects),
         gaps: list(&gaps),
     };
     super::write_document(out, &document)
@@ -60,6 +63,8 @@ struct Document<'a> {
     sites: Vec<Row<'a>>,
     #[serde(serialize_with = "files")]
     files: &'a ComparedFiles<'a>,
+    layers: Vec<Whole<'a, LayerRow>>,
+    objects: Vec<Whole<'a, ObjectRow>>,
     gaps: Vec<Gap<'a>>,
 }
 
@@ -155,6 +160,26 @@ impl<'a> Row<'a> {
         Self {
             before: side(row.before, row.change.before),
             after: side(row.after, row.change.after),
+            change: row.change.into(),
+        }
+    }
+}
+
+/// Both rows as a report has them.
+#[derive(Serialize)]
+#[serde(bound = "R: crate::tables::Row")]
+struct Whole<'a, R> {
+    before: Option<Columns<'a, R>>,
+    after: Option<Columns<'a, R>>,
+    #[serde(flatten)]
+    change: Change,
+}
+
+impl<'a, R> From<&Compared<&'a R>> for Whole<'a, R> {
+    fn from(row: &Compared<&'a R>) -> Self {
+        Self {
+            before: row.before.map(Columns),
+            after: row.after.map(Columns),
             change: row.change.into(),
         }
     }

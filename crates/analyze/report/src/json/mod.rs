@@ -5,7 +5,6 @@ pub(crate) mod collected;
 mod diff;
 mod findings;
 mod info;
-mod layers;
 mod left_out;
 pub(crate) mod parts;
 mod ranks;
@@ -13,6 +12,7 @@ mod report;
 pub(crate) mod span_io;
 mod spans;
 mod storage;
+mod table;
 mod totals;
 
 use std::io::{self, Write};
@@ -24,6 +24,7 @@ pub use diff::write_diff_json;
 pub use info::write_info_json;
 pub use report::write_report_json;
 pub use spans::write_spans_json;
+pub use table::write_table_json;
 
 use crate::escape;
 

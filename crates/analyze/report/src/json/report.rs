@@ -4,17 +4,17 @@ use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
 use wakeline_summary::{
-    CallRow, FileRow, FileTable, OperationRow, ProcessRow, ProgramRow, RunRow, SiteRow, Summary,
-    UnfinishedCall,
+    CallRow, FileRow, FileTable, HintRow, LayerRow, ObjectRow, OperationRow, ProcessRow,
+    ProgramRow, RunRow, SiteRow, StripeRow, Summary, UnfinishedCall, ViewRow,
 };
 
 use super::findings::Finding;
-use super::layers::{Layer, Object};
 use super::left_out::LeftOut;
 use super::parts::{Accounting, Call, Exit, Frame, Gap, JudgedRun, Name, known, list, names};
 use super::ranks::{FileGroup, Rank, RankSpread, SlowRank};
 use super::span_io::SpanIo;
 use super::storage::{Error, Mount, Slow};
+use super::table::Columns;
 use super::totals::Totals;
 
 /// Writes a summary as one JSON object, with every row.
@@ -39,6 +39,9 @@ pub fn write_report_json(out: &mut dyn Write, summary: &Summary) -> io::Result<(
         calls: list(&summary.calls),
         layers: list(&summary.layers),
         objects: list(&summary.objects),
+        hints: list(&summary.hints),
+        views: list(&summary.views),
+        stripes: list(&summary.stripes),
         processes: list(&summary.processes),
         ranks: list(&summary.ranks),
         without_rank: summary.sharing.map(|_| summary.without_rank.into()),
@@ -77,8 +80,11 @@ struct Report<'a> {
     without_span: Totals,
     operations: Vec<Operation>,
     calls: Vec<CallTotals<'a>>,
-    layers: Vec<Layer>,
-    objects: Vec<Object<'a>>,
+    layers: Vec<Columns<'a, LayerRow>>,
+    objects: Vec<Columns<'a, ObjectRow>>,
+    hints: Vec<Columns<'a, HintRow>>,
+    views: Vec<Columns<'a, ViewRow>>,
+    stripes: Vec<Columns<'a, StripeRow>>,
     processes: Vec<Process<'a>>,
     ranks: Vec<Rank<'a>>,
     without_rank: Option<Totals>,
@@ -173,6 +179,7 @@ struct File<'a> {
     path: Name<'a>,
     ranks: Option<u32>,
     shared: Option<bool>,
+    mount: Option<Name<'a>>,
     #[serde(flatten)]
     totals: Totals,
 }
@@ -183,6 +190,7 @@ impl<'a> From<FileRow<'a>> for File<'a> {
             path: Name(row.path),
             ranks: row.ranks,
             shared: row.is_shared(),
+            mount: row.mount.map(Name),
             totals: row.totals.into(),
         }
     }

@@ -3,10 +3,13 @@
 use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
-use wakeline_summary::{Change, Compared, Diff, FileRow, Finding, Measure, SiteRow, Verdict};
+use wakeline_model::dimensions;
+use wakeline_summary::{
+    Change, Compared, Diff, FileRow, Finding, LayerRow, Measure, ObjectRow, SiteRow, Verdict,
+};
 
 use super::page::{ALERT, FAINT, PLAIN, Page, STRONG, TextStyle, keep_ends, label};
-use super::{gaps, overview, verdict, words};
+use super::{gaps, layers, overview, verdict, words};
 use crate::{escape, units};
 
 /// Writes what got better and worse.
@@ -49,6 +52,13 @@ pub fn write_diff(out: &mut dyn Write, diff: &Diff<'_>, style: TextStyle) -> io:
         diff.files.iter(),
         |row: &Compared<FileRow<'_>>, room| keep_ends(&escape::name(row.latest().path), room),
     )?;
+    if [diff.before, diff.after]
+        .into_iter()
+        .any(layers::are_of_interest)
+    {
+        by_layer(page, &diff.layers)?;
+    }
+    changes(page, "Object", diff.objects.iter().copied(), object)?;
 
     let runs = [&diff.before.runs[..], &diff.after.runs].concat();
     gaps::section(page, &diff.gaps(), &runs, &[])
@@ -70,6 +80,44 @@ fn time(page: &mut Page<'_>, diff: &Diff<'_>) -> io::Result<()> {
     });
     let leads = page.columns(["Before", "After", "Change"], "Cause", cells)?;
     (leads.iter().zip(rows)).try_for_each(|(lead, (name, _))| page.line(lead, PLAIN, name))
+}
+
+fn by_layer(page: &mut Page<'_>, rows: &[Compared<&LayerRow>]) -> io::Result<()> {
+    page.heading(STRONG, "Layers")?;
+    let cells = rows.iter().map(|row| {
+        let both = |cell: fn(&LayerRow) -> String| {
+            let [before, after] = [row.before, row.after].map(|it| it.map_or("-".into(), cell));
+            if before == after {
+                after
+            } else {
+                format!("{before} → {after}")
+            }
+        };
+        [
+            both(|it| units::measured(it.totals.measured_ns())),
+            both(|it| units::bytes(it.totals.bytes())),
+            both(|it| layers::rate(it.bytes_per_second())),
+            both(layers::of_asked),
+        ]
+    });
+    let leads = page.columns(["Time", "Bytes", "Rate", "Of asked"], "Layer", cells)?;
+    (leads.iter().zip(rows))
+        .try_for_each(|(lead, row)| page.line(lead, PLAIN, row.latest().layer.name()))
+}
+
+fn object(row: &Compared<&ObjectRow>, room: usize) -> String {
+    let chunk = |it: &ObjectRow| match &it.object.chunk[..] {
+        [] => "none".into(),
+        chunk => dimensions(chunk),
+    };
+    let note = match (row.before.map(chunk), row.after.map(chunk)) {
+        (Some(before), Some(after)) if before != after => format!(", chunks {before} → {after}"),
+        _ => String::new(),
+    };
+    keep_ends(
+        &layers::object_name(row.latest()),
+        room.saturating_sub(note.width()).max(room / 2),
+    ) + &note
 }
 
 /// `+3.00 ms`.

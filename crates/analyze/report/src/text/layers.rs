@@ -1,31 +1,60 @@
-//! The tables of layers and objects, for a run that used a library with objects.
+//! The tables of layers and objects.
 
-use std::io;
+use std::io::{self, Write};
 
-use unicode_width::UnicodeWidthStr;
-use wakeline_model::{Object, Selection};
-use wakeline_summary::Summary;
+use wakeline_model::dimensions;
+use wakeline_summary::{LayerRow, ObjectRow, Summary};
 
-use super::page::{FAINT, PLAIN, Page, STRONG, keep_ends, keep_start};
+use super::gaps;
+use super::page::{FAINT, PLAIN, Page, STRONG, TextStyle, keep_start};
 use super::tables::{read, written};
 use crate::{escape, units};
 
-pub(super) fn layers(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
-    if !summary.layers.iter().any(|row| row.layer.has_objects()) {
-        return Ok(());
+/// An object's amplification is a lower bound, so only one that is clearly above 1 is put in words.
+const NOTABLE_AMPLIFICATION: f64 = 1.5;
+
+/// Writes the table of layers alone.
+pub fn write_layers(out: &mut dyn Write, summary: &Summary, style: TextStyle) -> io::Result<()> {
+    let page = &mut Page::new(out, style);
+    layers(page, summary)?;
+    gaps::section(page, &summary.gaps, &summary.runs, &summary.accounting)
+}
+
+/// Writes the table of datasets and variables alone.
+pub fn write_objects(out: &mut dyn Write, summary: &Summary, style: TextStyle) -> io::Result<()> {
+    let page = &mut Page::new(out, style);
+    if summary.objects.is_empty() {
+        let text = "No call was on a dataset or variable. HDF5, netCDF and PnetCDF are seen only as \
+            shared libraries, so link them dynamically.";
+        page.prose("", text)?;
     }
+    objects(page, summary)?;
+    gaps::section(page, &summary.gaps, &summary.runs, &summary.accounting)
+}
+
+/// Without a library above another layer, the totals say as much.
+pub(super) fn are_of_interest(summary: &Summary) -> bool {
+    (summary.layers.iter()).any(|row| row.layer.has_objects() || row.amplification().is_some())
+}
+
+pub(super) fn of_asked(row: &LayerRow) -> String {
+    row.amplification().map_or_else(|| "-".into(), units::ratio)
+}
+
+pub(super) fn rate(bytes_per_second: Option<f64>) -> String {
+    bytes_per_second.map_or_else(|| "-".into(), |it| format!("{}/s", units::bytes(it as u64)))
+}
+
+pub(super) fn layers(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
     page.heading(STRONG, "Layers, each with the time of those beneath it")?;
     let cells = summary.layers.iter().map(|row| {
-        let rate = row
-            .bytes_per_second()
-            .map(|rate| format!("{}/s", units::bytes(rate as u64)));
         [
             units::measured(row.totals.measured_ns()),
             units::count(row.totals.calls),
             read(&row.totals),
             written(&row.totals),
-            rate.unwrap_or_default(),
-            row.amplification().map(units::ratio).unwrap_or_default(),
+            rate(row.bytes_per_second()),
+            of_asked(row),
         ]
     });
     let titles = ["Time", "Calls", "Read", "Written", "Rate", "Of asked"];
@@ -34,33 +63,36 @@ pub(super) fn layers(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
         .try_for_each(|(lead, row)| page.line(lead, PLAIN, row.layer.name()))
 }
 
-fn times(lengths: impl IntoIterator<Item = impl ToString>) -> String {
-    Vec::from_iter(lengths.into_iter().map(|it| it.to_string())).join("×")
+/// `15×20, chunks 5×4, deflate; 3 transfers of 1×20`.
+fn facts(row: &ObjectRow) -> String {
+    let object = &row.object;
+    let layout = [
+        (!object.shape.is_empty()).then(|| dimensions(&object.shape)),
+        (!object.chunk.is_empty()).then(|| format!("chunks {}", dimensions(&object.chunk))),
+        (!object.filters.is_empty()).then(|| object.filter_names().join("+")),
+        (object.cache_bytes > 0).then(|| format!("cache {}", units::bytes(object.cache_bytes))),
+    ];
+    let layout = Vec::from_iter(layout.into_iter().flatten()).join(", ");
+    let moved = row
+        .amplification()
+        .filter(|it| *it >= NOTABLE_AMPLIFICATION);
+    let facts = [
+        Some(layout).filter(|it| !it.is_empty()),
+        (row.selection.as_ref()).map(|(selection, calls)| {
+            format!("{} of {selection}", units::counted(*calls, "transfer"))
+        }),
+        moved.map(|it| format!("the kernel moved {} as much", units::ratio(it))),
+    ];
+    Vec::from_iter(facts.into_iter().flatten()).join("; ")
 }
 
-fn layout(object: &Object) -> String {
-    let shape = (!object.shape.is_empty()).then(|| times(&object.shape));
-    let chunk = (!object.chunk.is_empty()).then(|| format!("chunks {}", times(&object.chunk)));
-    let filters = (!object.filters.is_empty()).then(|| object.filter_names().join("+"));
-    Vec::from_iter([shape, chunk, filters].into_iter().flatten()).join(", ")
-}
-
-fn selection((selection, calls): &(Selection, u64)) -> String {
-    let what = match selection {
-        Selection::Regular(slabs) if !slabs.is_empty() => {
-            times(slabs.iter().map(|it| match it.count {
-                1 => it.block.to_string(),
-                count => format!("({count} of {} every {})", it.block, it.stride),
-            }))
-        }
-        Selection::Irregular { pieces, bounds } => format!(
-            "{} within {}",
-            units::counted(*pieces, "piece"),
-            times(bounds)
-        ),
-        _ => "all of it".into(),
-    };
-    format!("{} of {what}", units::counted(*calls, "transfer"))
+/// `/run/grid in /data/out.h5`.
+pub(super) fn object_name(row: &ObjectRow) -> String {
+    format!(
+        "{} in {}",
+        escape::prose(&row.object.name),
+        escape::name(&row.path)
+    )
 }
 
 pub(super) fn objects(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
@@ -76,32 +108,20 @@ pub(super) fn objects(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> 
             units::count(row.totals.calls),
             read(&row.totals),
             written(&row.totals),
+            rate(row.bytes_per_second()),
             row.object.layer.name().into(),
         ]
     });
     let leads = page.columns(
-        ["Time", "Calls", "Read", "Written", "Layer"],
+        ["Time", "Calls", "Read", "Written", "Rate", "Layer"],
         "Object",
         cells,
     )?;
     for (lead, row) in leads.iter().zip(rows) {
-        let name = format!(
-            "{} in {}",
-            escape::prose(&row.object.name),
-            escape::name(&row.path)
-        );
-        page.line(lead, PLAIN, &keep_ends(&name, page.room(lead.width())))?;
-        let facts = [
-            Some(layout(&row.object)),
-            row.selection.as_ref().map(selection),
-        ];
-        let facts = Vec::from_iter(facts.into_iter().flatten().filter(|it| !it.is_empty()));
+        page.named_line(lead, &object_name(row))?;
+        let facts = facts(row);
         if !facts.is_empty() {
-            page.line(
-                "      ",
-                FAINT,
-                &keep_start(&facts.join("; "), page.room(6)),
-            )?;
+            page.line("      ", FAINT, &keep_start(&facts, page.room(6)))?;
         }
     }
     page.left_out(rows.len(), all.len(), "object")

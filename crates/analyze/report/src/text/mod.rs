@@ -3,6 +3,7 @@
 mod checks;
 pub(crate) mod collected;
 mod diff;
+mod file_setup;
 pub(crate) mod findings;
 mod gaps;
 mod info;
@@ -23,8 +24,10 @@ pub(crate) mod words;
 
 pub use checks::write_checks;
 pub use diff::{describe_change, write_diff};
+pub use file_setup::write_file_setups;
 pub use gaps::describe_gap;
 pub use info::write_info;
+pub use layers::{write_layers, write_objects};
 pub use page::TextStyle;
 pub use report::write_report;
 pub use run_summary::write_run_summary;

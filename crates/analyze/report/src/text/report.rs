@@ -6,7 +6,8 @@ use wakeline_summary::Summary;
 
 use super::page::{ALERT, LABEL_WIDTH, Page, TextStyle, label};
 use super::{
-    findings, gaps, layers, left_out, overview, ranks, sites, span_io, storage, tables, verdict,
+    file_setup, findings, gaps, layers, left_out, overview, ranks, sites, span_io, storage, tables,
+    verdict,
 };
 
 /// Writes the report for people, quoting source lines where the files are at hand.
@@ -33,8 +34,11 @@ pub fn write_report(out: &mut dyn Write, summary: &Summary, style: TextStyle) ->
     } else {
         span_io::table(page, summary)?;
     }
-    layers::layers(page, summary)?;
+    if layers::are_of_interest(summary) {
+        layers::layers(page, summary)?;
+    }
     layers::objects(page, summary)?;
+    file_setup::section(page, summary, false)?;
     left_out::table(page, summary)?;
     tables::programs(page, summary)?;
     tables::processes(page, summary)?;

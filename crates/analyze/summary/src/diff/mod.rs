@@ -7,7 +7,9 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Cause, Finding, GapRow, Sampled, SiteRow, Split, Summary, Totals};
+use crate::{
+    Cause, Finding, GapRow, LayerRow, ObjectRow, Sampled, SiteRow, Split, Summary, Totals,
+};
 pub use files::ComparedFiles;
 
 /// Equal runs differ by a few scheduling ticks and samples in any row.
@@ -66,6 +68,10 @@ pub struct Diff<'a> {
     pub sites: Vec<Compared<&'a SiteRow>>,
     /// Every file of either, matched by path.
     pub files: ComparedFiles<'a>,
+    /// Every layer of either, from the highest down.
+    pub layers: Vec<Compared<&'a LayerRow>>,
+    /// Every dataset and variable of either, matched by layer, path and name.
+    pub objects: Vec<Compared<&'a ObjectRow>>,
     /// The findings that only the earlier run has.
     pub resolved: Vec<&'a Finding>,
     /// The findings that only the later run has.
@@ -250,11 +256,29 @@ impl<'a> Diff<'a> {
             after: nothing(after),
             contention: Contention::of([before, after]),
         };
+        let matches = matches_by(&before.layers, &after.layers, |it| it.layer);
+        let mut layers = compare(&before.layers, &after.layers, &matches, absent, |it| {
+            it.totals
+        });
+        layers.sort_by_key(|row| Reverse(row.latest().layer));
+        let object_matches = matches_by(&before.objects, &after.objects, |it| {
+            (it.object.layer, &it.path, &it.object.name)
+        });
         let (old, new) = (|| before.findings.iter(), || after.findings.iter());
         Self {
             before,
             after,
-            sites: compare(&before.sites, &after.sites, &site_matches, absent),
+            sites: compare(&before.sites, &after.sites, &site_matches, absent, |it| {
+                it.totals
+            }),
+            layers,
+            objects: compare(
+                &before.objects,
+                &after.objects,
+                &object_matches,
+                absent,
+                |it| it.totals,
+            ),
             files: ComparedFiles::new(&before.files, &after.files, absent),
             resolved: old()
                 .filter(|it| !new().any(|other| persists(it, other)))
@@ -293,21 +317,34 @@ impl<'a> Diff<'a> {
     }
 }
 
+/// Each earlier row's position among the later ones, by a key.
+fn matches_by<'a, Row, Key: Eq + std::hash::Hash>(
+    before: &'a [Row],
+    after: &'a [Row],
+    key: fn(&'a Row) -> Key,
+) -> Vec<Option<usize>> {
+    let later = FxHashMap::from_iter(after.iter().map(key).zip(0..));
+    before
+        .iter()
+        .map(|row| later.get(&key(row)).copied())
+        .collect()
+}
+
 /// `matches` gives each earlier row's position among the later ones. `absent` is the change of a
 /// row that neither has.
-fn compare<'a>(
-    before: &'a [SiteRow],
-    after: &'a [SiteRow],
+fn compare<'a, Row>(
+    before: &'a [Row],
+    after: &'a [Row],
     matches: &[Option<usize>],
     absent: Change,
-) -> Vec<Compared<&'a SiteRow>> {
+    totals: fn(&'a Row) -> Totals,
+) -> Vec<Compared<&'a Row>> {
     let mut unmatched: Vec<_> = after.iter().map(Some).collect();
     let mut pairs: Vec<_> = (before.iter().zip(matches))
         .map(|(row, later)| (Some(row), later.and_then(|later| unmatched[later].take())))
         .collect();
     pairs.extend(unmatched.into_iter().flatten().map(|row| (None, Some(row))));
-    let compared =
-        |(before, after)| Compared::new(before, after, absent, |row: &SiteRow| row.totals);
+    let compared = |(before, after)| Compared::new(before, after, absent, totals);
     let mut rows: Vec<_> = pairs.into_iter().map(compared).collect();
     rows.sort_by_key(|row| row.change.size());
     rows

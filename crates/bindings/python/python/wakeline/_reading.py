@@ -93,6 +93,31 @@ class Log:
         return self._table("mounts")
 
     @property
+    def layers(self) -> Table:
+        """Sums for each layer, from the highest down."""
+        return self._table("layers")
+
+    @property
+    def objects(self) -> Table:
+        """Sums for each dataset or variable, with its shape, chunks and filters."""
+        return self._table("objects")
+
+    @property
+    def hints(self) -> Table:
+        """Each file's MPI-IO hints, as given and as in effect."""
+        return self._table("hints")
+
+    @property
+    def views(self) -> Table:
+        """The shapes of each file's MPI-IO views."""
+        return self._table("views")
+
+    @property
+    def stripes(self) -> Table:
+        """The stripes of each file on Lustre."""
+        return self._table("stripes")
+
+    @property
     def programs(self) -> Table:
         """Sums for each executable."""
         return self._table("programs")

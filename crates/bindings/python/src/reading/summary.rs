@@ -3,10 +3,10 @@
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use pyo3::PyResult;
 use wakeline_model::columns::{self, Field};
-use wakeline_report::{TOTALS_COLUMNS, TotalsField};
+use wakeline_report::{TOTALS_COLUMNS, TableField, TableRow, TotalsField};
 use wakeline_summary::{
-    Cause, Cell, ErrorRow, FileRow, GapRow, MountRow, ProgramRow, RunRow, Site, SiteRow, SlowCall,
-    Summary, Totals,
+    Cause, Cell, ErrorRow, FileRow, GapRow, HintRow, LayerRow, MountRow, ObjectRow, ProgramRow,
+    RunRow, Site, SiteRow, SlowCall, StripeRow, Summary, Totals, ViewRow,
 };
 
 use super::table::{Column, names, stream};
@@ -24,7 +24,15 @@ pub(super) fn table(name: &str) -> (Vec<&'static str>, Stream) {
             Box::new(move |summary, chosen| stream(columns, chosen, rows(summary).into_iter())),
         )
     }
+    fn listed<R: TableRow>() -> (Vec<&'static str>, Stream) {
+        of(columns_of::<R>(), |it| R::all(it).to_vec())
+    }
     match name {
+        LayerRow::KEY => listed::<LayerRow>(),
+        ObjectRow::KEY => listed::<ObjectRow>(),
+        HintRow::KEY => listed::<HintRow>(),
+        ViewRow::KEY => listed::<ViewRow>(),
+        StripeRow::KEY => listed::<StripeRow>(),
         "verdict" => of(verdict(), |it| it.runs.clone()),
         "sites" => of(sites(), |it| it.sites.clone()),
         "files" => of(files(), |it| it.files.iter().map(File::from).collect()),
@@ -43,6 +51,18 @@ fn totals<R: 'static>(totals: fn(&R) -> &Totals) -> impl Iterator<Item = Column<
             TotalsField::Count(get) => Column::integer(name, move |row| get(totals(row))),
             TotalsField::Seconds(get) => Column::seconds(name, move |row| get(totals(row))),
         })
+}
+
+fn columns_of<R: TableRow>() -> Vec<Column<R>> {
+    let expand = |&(name, ref field): &(&'static str, TableField<R>)| match *field {
+        TableField::Count(get) => vec![Column::integer(name, get)],
+        TableField::Number(get) => vec![Column::float(name, get)],
+        TableField::Text(get) => vec![Column::made_text(name, get)],
+        TableField::Numbers(get) => vec![Column::numbers(name, get)],
+        TableField::Words(get) => vec![Column::words(name, get)],
+        TableField::Sums(get) => totals(get).collect(),
+    };
+    R::COLUMNS.iter().flat_map(expand).collect()
 }
 
 #[rustfmt::skip]
@@ -84,7 +104,7 @@ fn sites() -> Vec<Column<SiteRow>> {
 }
 
 /// A row that owns its path, since a stream outlives the summary.
-struct File(Box<[u8]>, FileRow<'static>);
+struct File(Box<[u8]>, FileRow<'static>, Option<Box<[u8]>>);
 
 impl From<FileRow<'_>> for File {
     fn from(
@@ -92,6 +112,7 @@ impl From<FileRow<'_>> for File {
             path,
             totals,
             ranks,
+            mount,
         }: FileRow<'_>,
     ) -> Self {
         Self(
@@ -100,7 +121,9 @@ impl From<FileRow<'_>> for File {
                 path: b"",
                 totals,
                 ranks,
+                mount: None,
             },
+            mount.map(Into::into),
         )
     }
 }
@@ -113,6 +136,7 @@ fn files() -> Vec<Column<File>> {
         It::boolean("shared", |row| row.1.is_shared()),
     ];
     columns.extend(totals::<File>(|row| &row.1.totals));
+    columns.push(It::text("mount", |row| row.2.as_deref()));
     columns
 }
 

@@ -1,9 +1,10 @@
 //! Rows as a stream of Arrow batches, made as they are read.
 
+use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use arrow_array::builder::LargeStringBuilder;
+use arrow_array::builder::{LargeStringBuilder, ListBuilder, UInt64Builder};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{
     ArrayRef, BooleanArray, Float64Array, RecordBatch, RecordBatchIterator, UInt64Array,
@@ -49,10 +50,44 @@ impl<R> Column<R> {
         Self::of::<_, BooleanArray>(name, get)
     }
 
+    pub fn numbers(name: &'static str, get: fn(&R) -> Option<&[u64]>) -> Self
+    where
+        R: 'static,
+    {
+        let gather = Box::new(move |rows: &[R]| {
+            let mut lists = ListBuilder::new(UInt64Builder::new());
+            lists.extend(
+                rows.iter()
+                    .map(|row| Some(get(row)?.iter().copied().map(Some))),
+            );
+            Arc::new(lists.finish()) as _
+        });
+        Self { name, gather }
+    }
+
+    pub fn words(name: &'static str, get: fn(&R) -> Vec<String>) -> Self
+    where
+        R: 'static,
+    {
+        let gather = Box::new(move |rows: &[R]| {
+            let mut lists = ListBuilder::new(LargeStringBuilder::new());
+            lists.extend(rows.iter().map(|row| Some(get(row).into_iter().map(Some))));
+            Arc::new(lists.finish()) as _
+        });
+        Self { name, gather }
+    }
+
     pub fn text(name: &'static str, get: impl Fn(&R) -> Option<&[u8]> + Send + 'static) -> Self {
+        Self::made_text(name, move |row| get(row).map(Cow::from))
+    }
+
+    pub fn made_text(
+        name: &'static str,
+        get: impl Fn(&R) -> Option<Cow<'_, [u8]>> + Send + 'static,
+    ) -> Self {
         let gather = Box::new(move |rows: &[R]| {
             let mut texts = LargeStringBuilder::with_capacity(rows.len(), 0);
-            texts.extend(rows.iter().map(|row| get(row).map(unicode)));
+            (rows.iter()).for_each(|row| texts.append_option(get(row).as_deref().map(unicode)));
             Arc::new(texts.finish()) as _
         });
         Self { name, gather }

@@ -10,7 +10,10 @@ import wakeline
 from support import PROGRAM, Case, events, run
 
 FIXTURES = Path(os.environ["WAKELINE_FIXTURES"])
-TABLES = "verdict", "events", "sites", "files", "mounts", "programs", "errors", "slowest", "gaps"
+TABLES = (
+    *("verdict", "events", "sites", "files", "mounts", "programs", "errors", "slowest", "gaps"),
+    *("layers", "objects", "hints", "views", "stripes"),
+)
 NO_SITE = dict.fromkeys(["function", "file", "line", "module", "address"])
 
 
@@ -64,7 +67,7 @@ class Tables(Case):
             files(mine="typo")
 
     def test_stored_logs_of_both_formats(self) -> None:
-        for name in "format-1.wake", "two-ranks.darshan":
+        for name in "format-1.wake", "layers-1.wake", "two-ranks.darshan":
             self.log = FIXTURES / name
             with warnings.catch_warnings(action="ignore"):
                 self.check_against_json()

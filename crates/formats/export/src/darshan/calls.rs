@@ -3,6 +3,7 @@
 use wakeline_darshan::Direction;
 use wakeline_model::{Call, Catalog, Layer, Op, Properties};
 
+use super::common::direction;
 use super::hdf5::Hdf5;
 use super::pnetcdf::PnetCdf;
 
@@ -82,14 +83,6 @@ pub fn kinds(catalog: &Catalog) -> Vec<Kind> {
         _ => Kind::Uncounted,
     };
     catalog.calls.iter().map(kind).collect()
-}
-
-pub fn direction(call: &Call) -> Option<Direction> {
-    match call.op {
-        Op::Read => Some(Direction::Read),
-        Op::Write => Some(Direction::Write),
-        _ => None,
-    }
 }
 
 fn posix(call: &Call) -> Kind {

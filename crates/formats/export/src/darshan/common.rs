@@ -1,10 +1,18 @@
 //! The times and sizes that the modules keep by the same rules.
 
 use wakeline_darshan::Direction;
-use wakeline_model::{Event, Transfers};
+use wakeline_model::{Call, Event, Op, Transfers};
 
 use super::top_four::TopFour;
 use super::{seconds, signed};
+
+pub fn direction(call: &Call) -> Option<Direction> {
+    match call.op {
+        Op::Read => Some(Direction::Read),
+        Op::Write => Some(Direction::Write),
+        _ => None,
+    }
+}
 
 /// When one call ran. Darshan takes a time of 0 for "never", so none starts then.
 #[derive(Clone, Copy)]

@@ -4,9 +4,9 @@ use wakeline_darshan::counters::{h5d, h5f};
 use wakeline_darshan::{CounterRecord, Direction, Extra};
 use wakeline_model::{Call, Catalog, Event, Object, Op, Selection};
 
-use super::calls::direction;
 use super::common::{
-    DIMENSIONS, Interval, SHAPED, Sizes, Times, store_meta_times, store_sizes, store_times,
+    DIMENSIONS, Interval, SHAPED, Sizes, Times, direction, store_meta_times, store_sizes,
+    store_times,
 };
 use super::{objects, signed};
 

@@ -4,10 +4,9 @@ use wakeline_darshan::counters::{pnetcdf_file as file, pnetcdf_var as var};
 use wakeline_darshan::{CounterRecord, Direction, Extra};
 use wakeline_model::{Call, Catalog, Event, Object, Op, Properties, Selection};
 
-use super::calls::direction;
 use super::common::{
-    DIMENSIONS, Interval, Period, SHAPED, Sizes, Times, UNMEASURED, store_meta_times, store_sizes,
-    store_times,
+    DIMENSIONS, Interval, Period, SHAPED, Sizes, Times, UNMEASURED, direction, store_meta_times,
+    store_sizes, store_times,
 };
 use super::{objects, signed};
 
