@@ -14,13 +14,16 @@ fn example(rule: &str) -> String {
 
 #[track_caller]
 fn check(rule: &str, file: &str, trace: impl Fn(&str, &str) -> Log) -> Finding {
-    let (finding, log, scale) = at_some_scale(|scale| trace("fault", scale), |it| it.rule == rule);
-    let (place, marked) = (finding.place().unwrap(), line(&example(rule), "fault"));
+    let marked = line(&example(rule), "fault");
+    // Making the input may have the fault too.
+    let is_marked =
+        |it: &Finding| it.rule == rule && it.place().is_some_and(|it| it.number == marked.number);
+    let (finding, log, scale) = at_some_scale(|scale| trace("fault", scale), is_marked);
+    let place = finding.place().unwrap();
     assert_eq!(
         place.file.canonicalize().unwrap(),
         marked.file.canonicalize().unwrap()
     );
-    assert_eq!(place.number, marked.number);
     assert!(
         finding.path.as_ref().unwrap().contains(file),
         "{finding:#?}"
@@ -34,16 +37,39 @@ fn check(rule: &str, file: &str, trace: impl Fn(&str, &str) -> Log) -> Finding {
     );
 
     let twin = trace("twin", scale);
-    assert!(findings(&twin).is_empty(), "{:#?}", findings(&twin));
-    let text = twin.read(&["report"]);
-    assert!(text.starts_with("Verdict "), "{text}");
+    let left = findings(&twin);
+    // Where the finding says that the twin's collective call is no cure, that has its own.
+    match finding.reason.contains("Among two ranks") {
+        true => assert!(left.iter().all(|it| it.rule == "fine_view"), "{left:#?}"),
+        false => {
+            assert!(left.is_empty(), "{left:#?}");
+            let text = twin.read(&["report"]);
+            assert!(text.starts_with("Verdict "), "{text}");
+        }
+    }
     finding
 }
 
 #[track_caller]
 fn check_serial(rule: &str, file: &str) -> Finding {
+    check_linked(rule, file, &[])
+}
+
+#[track_caller]
+fn check_dataset(rule: &str) -> Finding {
+    let finding = check_linked(
+        rule,
+        "field.h5",
+        &["-I/usr/include/hdf5/serial", "-lhdf5_serial"],
+    );
+    assert_eq!(finding.object.as_deref(), Some("/v"));
+    finding
+}
+
+#[track_caller]
+fn check_linked(rule: &str, file: &str, flags: &[&str]) -> Finding {
     let scratch = Scratch::new();
-    let program = scratch.compile_as(rule, &example(rule), &[]);
+    let program = scratch.compile_as(rule, &example(rule), flags);
     check(rule, file, |variant, scale| {
         scratch.empty_work();
         scratch.job(&program).args([variant, scale]).trace().log
@@ -241,5 +267,57 @@ fn independent_mpiio() {
     for mpi in BOTH {
         let finding = check_parallel(mpi, "independent_mpiio", "grid.bin");
         assert!(finding.advice.contains("MPI_File_write_all"));
+        assert_eq!(finding.reason.contains("ompio"), mpi != Mpi::Mpich);
     }
+}
+
+#[test]
+fn fine_view() {
+    for mpi in BOTH {
+        let finding = check_parallel(mpi, "fine_view", "field.bin");
+        assert_eq!(finding.evidence["piece_bytes"], 8);
+    }
+}
+
+#[test]
+fn late_rank() {
+    for mpi in BOTH {
+        let evidence = check_parallel(mpi, "late_rank", "steps.bin").evidence;
+        assert_eq!((evidence["rank"], evidence["ranks"]), (1, 2));
+    }
+}
+
+#[test]
+fn chunk_cache() {
+    let evidence = check_dataset("chunk_cache").evidence;
+    assert_eq!(
+        (evidence["cache_bytes"], evidence["needed_cache_bytes"]),
+        (1 << 20, 4 << 20)
+    );
+}
+
+#[test]
+fn chunk_shape() {
+    assert!(check_dataset("chunk_shape").reason.contains("256 × 128"));
+}
+
+#[test]
+fn small_chunks() {
+    assert_eq!(check_dataset("small_chunks").evidence["chunk_bytes"], 16);
+}
+
+#[test]
+fn strided_selection() {
+    assert_eq!(check_dataset("strided_selection").evidence["pieces"], 2048);
+}
+
+#[test]
+fn small_selections() {
+    assert_eq!(check_dataset("small_selections").evidence["mean_bytes"], 16);
+}
+
+#[test]
+fn header_growth() {
+    let evidence = check_linked("header_growth", "field.nc", &["-lnetcdf"]).evidence;
+    assert_eq!((evidence["moved_bytes"] / evidence["calls"]) >> 20, 8);
 }

@@ -18,6 +18,7 @@ struct Finding {
     site: Option<Frame>,
     stack: Vec<Frame>,
     path: Option<String>,
+    object: Option<String>,
     reason: String,
     advice: String,
     evidence: BTreeMap<String, u64>,

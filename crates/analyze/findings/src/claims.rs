@@ -31,13 +31,19 @@ type Users = FxHashMap<PathId, Vec<(usize, f64)>>;
 pub(crate) fn findings(catalog: &Catalog, mut groups: Vec<CallGroup>, run_ns: f64) -> Vec<Finding> {
     // Of several lines with one fault, the costliest is named.
     groups.sort_by(|a, b| b.waited_ns().total_cmp(&a.waited_ns()));
-    let mut users = Users::default();
+    let (mut users, mut at_places) = (Users::default(), FxHashMap::<u32, Vec<usize>>::default());
     for (index, group) in groups.iter().enumerate() {
+        let is_whole = group.load(&[Class::Library]).calls > 0.0;
+        if let Some(place) = group.place
+            && (is_whole || matches!(group.call.op, Op::Read | Op::Write))
+        {
+            at_places.entry(place).or_default().push(index);
+        }
         for &(path, share) in group
             .files
             .shares
             .iter()
-            .filter(|_| group.total.calls >= MIN_RELATED_CALLS)
+            .filter(|_| group.total.calls >= MIN_RELATED_CALLS && !is_whole)
         {
             users.entry(path).or_default().push((index, share));
         }
@@ -73,9 +79,33 @@ pub(crate) fn findings(catalog: &Catalog, mut groups: Vec<CallGroup>, run_ns: f6
             for (other, share) in related {
                 groups[other].claim_all(share);
             }
+            let neighbours = groups[index].place.and_then(|it| at_places.get(&it));
+            claim_other_layer(&mut groups, index, neighbours, saving_ns);
         }
     }
     findings
+}
+
+/// A library's calls on objects hold the calls beneath them, so a saving in one is in the other too.
+fn claim_other_layer(
+    groups: &mut [CallGroup],
+    index: usize,
+    neighbours: Option<&Vec<usize>>,
+    saving_ns: f64,
+) {
+    let is_above = |it: &CallGroup| it.call.layer.has_objects();
+    let mut others = neighbours.cloned().unwrap_or_default();
+    others.retain(|it| is_above(&groups[*it]) != is_above(&groups[index]));
+    let left = |it: &usize| groups[*it].load(Class::SPARABLE).waited_ns;
+    let left_ns: f64 = others.iter().map(left).sum();
+    // What is left beneath a call that has been mended has no fault of its own.
+    let share = match is_above(&groups[index]) {
+        true => saving_ns * 2.0 / left_ns.max(1.0),
+        false => saving_ns / left_ns.max(1.0),
+    };
+    others
+        .into_iter()
+        .for_each(|it| groups[it].claim_all(share));
 }
 
 /// The other groups that the fix would spare too, each with the share of it that would go.
@@ -201,6 +231,7 @@ fn describe(
         stack_cut: (position.site_stack()).is_some_and(|id| catalog.stacks[id.index()].cut),
         paths: paths.iter().map(name).collect(),
         files,
+        object: group.objects().map(|it| it.0.object.name.clone()),
         is_sampled,
         reason: format!("{}{caveat}", diagnosis.reason),
         evidence,

@@ -8,6 +8,7 @@ use wakeline_summary::{Amount, Spent};
 
 use crate::caller::Caller;
 use crate::library_time::{LibraryTime, Work};
+use crate::library_use::{LibraryUse, MpiUse, ObjectUse};
 use crate::position::Position;
 
 /// A page, and the block of most local file systems. A request below it is small.
@@ -59,6 +60,8 @@ pub(super) enum Class {
     Fault,
     /// A call that took far longer than its like.
     Stalled,
+    /// A library's call that is judged by its [`LibraryUse`].
+    Library,
     /// Anything else.
     Other,
 }
@@ -96,6 +99,7 @@ impl Class {
         Self::Missing,
         Self::Plain,
         Self::Held,
+        Self::Library,
         Self::Other,
     ];
 }
@@ -130,6 +134,15 @@ impl Load {
             bytes: self.bytes * share,
             ns: self.ns * share,
             waited_ns: self.waited_ns * share,
+        }
+    }
+
+    /// The same calls, without a share of their time.
+    pub(super) fn sped_up(self, share: f64) -> Self {
+        Self {
+            ns: self.ns * (1.0 - share),
+            waited_ns: self.waited_ns * (1.0 - share),
+            ..self
         }
     }
 
@@ -244,6 +257,8 @@ pub(super) struct Baseline {
 pub(super) struct CallGroup {
     pub(super) call: Call,
     pub(super) is_collective: bool,
+    /// Its site, or its family of files, if it is made of events.
+    pub(super) place: Option<u32>,
     /// The costliest.
     pub(super) position: Position,
     /// One of those that made the calls.
@@ -258,6 +273,7 @@ pub(super) struct CallGroup {
     pub(super) total: Load,
     /// The kernel-level transfers beneath an MPI-IO call.
     pub(super) beneath: Load,
+    pub(super) library: LibraryUse,
     pub(super) files: Files,
     /// How many pairs of a process and a file its successful opens, lookups or syncs were on.
     pub(super) distinct: f64,
@@ -341,6 +357,32 @@ impl CallGroup {
 
     pub(super) fn is_mpiio(&self) -> bool {
         self.call.layer == Layer::MpiIo
+    }
+
+    /// What it asked of datasets or variables, and its unclaimed calls.
+    pub(super) fn objects(&self) -> Option<(&ObjectUse, Load)> {
+        match &self.library {
+            LibraryUse::Objects(used) => Some((used, self.load(&[Class::Library]))),
+            _ => None,
+        }
+    }
+
+    /// For transfers through MPI-IO.
+    pub(super) fn mpi(&self) -> Option<MpiUse> {
+        let is_transfer = self.is_mpiio() && matches!(self.call.op, Op::Read | Op::Write);
+        match self.library {
+            LibraryUse::Mpi(file) if is_transfer => Some(file),
+            LibraryUse::None if is_transfer => Some(MpiUse::default()),
+            _ => None,
+        }
+    }
+
+    /// Whether MPI-IO makes many system calls, none large, for each of its calls.
+    pub(super) fn is_cut(&self) -> bool {
+        const MIN_PIECES: f64 = 4.0;
+        self.beneath.calls >= self.total.calls * MIN_PIECES
+            && self.beneath.mean_bytes() < LARGE_BYTES as f64
+            && self.beneath.are_many()
     }
 
     /// Whether most of its transfers with a known predecessor skip.

@@ -9,8 +9,10 @@
 mod caller;
 mod claims;
 mod gather;
+mod geometry;
 mod group;
 mod library_time;
+mod library_use;
 mod position;
 mod rules;
 
@@ -31,6 +33,10 @@ pub fn summarize(source: &dyn Source, filter: &Filter, progress: &(dyn Fn(u64) +
 }
 
 impl Observer for Gatherer<'_> {
+    fn observe_recorded(&self, events: &[Event]) {
+        Gatherer::observe_recorded(self, events);
+    }
+
     fn observe(&self, block: usize, events: &[Event]) {
         Gatherer::observe(self, block, events);
     }

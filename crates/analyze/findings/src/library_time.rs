@@ -13,6 +13,8 @@ pub(super) enum Work {
     Decoding,
     /// Laying data out in a binary format.
     Conversion,
+    /// Whatever HDF5, netCDF or PnetCDF does within a recorded call.
+    InCall,
 }
 
 impl Work {
@@ -23,6 +25,7 @@ impl Work {
         Self::Formatting,
         Self::Decoding,
         Self::Conversion,
+        Self::InCall,
     ];
 }
 

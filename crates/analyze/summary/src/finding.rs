@@ -36,6 +36,8 @@ pub struct Finding {
     pub paths: Vec<Arc<[u8]>>,
     /// How many files there are: a [`Amount::Count`] or an [`Amount::Estimate`].
     pub files: Amount,
+    /// The dataset or variable concerned, or the costliest of several that are laid out alike.
+    pub object: Option<String>,
     /// What is wrong, in sentences that hold no text from the input.
     pub reason: String,
     /// The figures behind it. Their names are JSON keys.

@@ -33,7 +33,10 @@ pub struct FileFacts {
 
 /// Sees the blocks of one input as the summary reads them.
 pub trait Observer: Sync {
-    /// Takes all the events of one block. Blocks come from any thread, in any order.
+    /// Takes a block as it was recorded, before [`Self::observe`] does.
+    fn observe_recorded(&self, _events: &[Event]) {}
+    /// Takes the events of one block, without those of the layers that have objects. Blocks come from
+    /// any thread, in any order.
     fn observe(&self, block: usize, events: &[Event]);
     /// What it found, once it has seen every block.
     fn finish(self: Box<Self>, facts: &dyn Fn(PathId) -> FileFacts) -> Vec<Finding>;

@@ -124,6 +124,7 @@ impl<'a> Summarizer<'a> {
             selection: &selection,
             rows: &rows,
             tables: &self.tables,
+            observe_recorded: &|events| observer.observe_recorded(events),
             observe: &|block, events| {
                 observer.observe(block, events);
                 scan.observe(events);

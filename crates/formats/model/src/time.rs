@@ -14,10 +14,14 @@ named! {
         FileCall = "file_call",
         /// The same, inside a library call.
         NestedFileCall = "nested_file_call",
-        /// The outermost call of a library layer, with everything inside it.
+        /// A call of MPI-IO, with everything inside it.
         LibraryCall = "library_call",
         /// The same, where the call is collective.
         CollectiveCall = "collective_call",
+        /// The outermost call of HDF5, netCDF or PnetCDF, with everything inside it.
+        ObjectCall = "object_call",
+        /// The same, where it made a collective call.
+        CollectiveObjectCall = "collective_object_call",
         /// A call on a pipe, socket, terminal or excluded file, without the waiting.
         OtherCall = "other_call",
         /// Waiting for another thread or process: a join, futex, pipe, `wait` or `poll`.

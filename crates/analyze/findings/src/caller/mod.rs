@@ -100,7 +100,7 @@ impl Caller {
         let fits = |profile: &&'static Profile| match profile.kind {
             // Beneath a library layer its library works for the program, not on files of its own.
             Kind::Library(_) if profile.only.is_some() && layer.is_library() => false,
-            Kind::Library(signs) => shows(signs, &inner),
+            Kind::Library(signs) => profile.layers.contains(&layer) || shows(signs, &inner),
             Kind::Streams(signs) => !is_indirect && shows(signs, &inner),
             Kind::Language { .. } => !is_indirect && is(language, *profile),
             Kind::Interpreter(_) => is(interpreter, *profile),

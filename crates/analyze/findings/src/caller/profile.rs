@@ -37,6 +37,17 @@ pub(crate) enum Problem {
     Flushes,
     IndependentReads,
     IndependentWrites,
+    /// An MPI-IO view has tiny pieces.
+    FineView,
+    LateRank,
+    /// A dataset or variable needs other chunks, which the reason gives.
+    Chunks,
+    ChunkCache,
+    /// Its cache is lost each time that it is closed.
+    ReopenedObject,
+    StridedSelections,
+    SmallSelections,
+    HeaderGrowth,
     OverlappingWrites,
     Misalignment,
     OneRankReads,
@@ -60,6 +71,8 @@ pub(crate) type Advice = &'static [(&'static [Problem], &'static str)];
 
 pub(crate) struct Profile {
     pub(crate) kind: Kind,
+    /// The calls of these layers are its own too.
+    pub(crate) layers: &'static [Layer],
     /// For a tool, whose calls are its own business: the only problems that it can have.
     pub(crate) only: Option<&'static [Problem]>,
     /// It writes a journal and syncs for each commit.

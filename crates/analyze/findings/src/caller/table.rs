@@ -39,6 +39,7 @@ pub(super) const OF_THE_CALLS_THEMSELVES: &[Problem] = &[
 
 const BLANK: Profile = Profile {
     kind: Anything,
+    layers: &[],
     only: None,
     has_transactions: false,
     code: &[],
@@ -129,10 +130,13 @@ pub(super) const PROFILES: &[Profile] = &[
     Profile {
         kind: Library(&[InModule("/netCDF4/")]),
         code: &[
-            (SMALL,
-             "Give createVariable larger chunksizes; or, if they are large already, move whole \
-              slabs in each call."),
-            (&[Rereads, RewoundUnpacking, Rewrites],
+            (&[Chunks], "Pass that shape to createVariable as chunksizes, or rewrite the file with \
+              nccopy -c."),
+            (&[SmallSelections], "Collect the values in an array, and move whole slices of the variable."),
+            (&[HeaderGrowth],
+             "Create all variables and set all attributes before writing data, or use \
+              format=\"NETCDF4\"."),
+            (&[Rereads, RewoundUnpacking, Rewrites, ChunkCache],
              "Move whole chunks at a time, or enlarge the chunk cache with set_var_chunk_cache."),
         ],
         ..BLANK
@@ -140,11 +144,14 @@ pub(super) const PROFILES: &[Profile] = &[
     // netCDF and PnetCDF
     Profile {
         kind: Library(&[Module("libnetcdf"), Module("libpnetcdf")]),
+        layers: &[Layer::NetCdf, Layer::PnetCdf],
         code: &[
-            (SMALL,
-             "Enlarge the variable's chunks (in C, nc_def_var_chunking); or, if they are large \
-              already, move whole slabs in each call."),
-            (&[Rereads, RewoundUnpacking, Rewrites],
+            (&[Chunks], "Pass that shape to nc_def_var_chunking, or rewrite the file with nccopy -c."),
+            (&[SmallSelections], "Move a whole slab in each call, with a larger count."),
+            (&[HeaderGrowth],
+             "Define everything before writing data, or leave the header room when the file is \
+              made: nc__enddef(id, 65536, 4, 65536, 4), or PnetCDF's ncmpi__enddef."),
+            (&[Rereads, RewoundUnpacking, Rewrites, ChunkCache],
              "Move whole chunks at a time, or enlarge the chunk cache (in C, \
               nc_set_var_chunk_cache)."),
             (INDEPENDENT,
@@ -157,10 +164,10 @@ pub(super) const PROFILES: &[Profile] = &[
     Profile {
         kind: Library(&[InFile("/h5py/"), InModule("/h5py/")]),
         code: &[
-            (SMALL,
-             "Give the dataset larger chunks; or, if they are large already, take a larger slice \
-              in each call."),
-            (&[RewoundUnpacking, Rewrites],
+            (&[Chunks], "Pass that shape to create_dataset as chunks, or rewrite the file with h5repack -l."),
+            (&[SmallSelections], "Take or assign a larger slice of the dataset in each call."),
+            (&[ReopenedObject], "Look the dataset up once, before the loop, in a file that stays open."),
+            (&[RewoundUnpacking, Rewrites, ChunkCache],
              "Move whole chunks at a time, or open the file with an rdcc_nbytes that holds them."),
             (INDEPENDENT,
              "Move all of a rank's pieces in one slice, inside `with dataset.collective:`."),
@@ -170,13 +177,11 @@ pub(super) const PROFILES: &[Profile] = &[
     // HDF5
     Profile {
         kind: Library(&[Module("libhdf5"), Function("H5")]),
+        layers: &[Layer::Hdf5],
         code: &[
-            (SMALL,
-             "Enlarge the dataset's chunks (in C, H5Pset_chunk); or, if they are large already, \
-              select more of it in each call."),
-            (&[Rereads],
-             "Read the whole dataset once, or large contiguous parts of it, and select in memory."),
-            (&[RewoundUnpacking, Rewrites],
+            (&[Chunks], "Pass that shape to H5Pset_chunk, or rewrite the file with h5repack -l."),
+            (&[SmallSelections], "Select more of the dataset in each call."),
+            (&[RewoundUnpacking, Rewrites, ChunkCache],
              "Move whole chunks at a time, or enlarge the chunk cache (in C, H5Pset_chunk_cache)."),
             (INDEPENDENT,
              "Select all of a rank's pieces for one call, and pass it a transfer list with \
@@ -189,11 +194,17 @@ pub(super) const PROFILES: &[Profile] = &[
         kind: Library(&[
             Module("libhdf5"), Function("H5"), Module("libnetcdf"), Module("libpnetcdf"),
         ]),
+        layers: &[Layer::Hdf5, Layer::NetCdf, Layer::PnetCdf],
         code: &[
+            (SMALL,
+             "Enlarge the chunks; or, if they are large already, select more in each call."),
+            (&[Rereads, StridedSelections],
+             "Move the whole array once, or large contiguous parts of it, and select in memory."),
             (SCATTERED,
              "Shape the chunks like the selections that you move, or move whole chunks at a time."),
-            (&[Reopens, RereadsAfterOpens, RepeatedUnpacking],
-             "Keep the file open across the loop, and flush it where it must be whole on disk."),
+            (&[Reopens, RereadsAfterOpens, RepeatedUnpacking, ReopenedObject],
+             "Keep the file and its objects open across the loop, and flush it where it must be \
+              whole on disk."),
             (&[TinyFiles], "Keep the records as rows of one dataset in one file."),
             (&[OverlappingWrites],
              "Select disjoint hyperslabs, without ghost cells, and write shared values from one \
@@ -620,6 +631,12 @@ pub(super) const PROFILES: &[Profile] = &[
             (&[IndependentReads],
              "Describe each rank's pieces with MPI_File_set_view, and read them in one collective \
               MPI_File_read_all."),
+            (&[FineView],
+             "Give each rank long contiguous runs of the file: divide the array along its first \
+              dimension, or exchange the values among the ranks first."),
+            (&[LateRank],
+             "Share out the work before these calls evenly among the ranks. Tuning the I/O will \
+              not help."),
             (&[OverlappingWrites],
              "Give each byte one owner: write only this rank's part, without ghost cells, and \
               shared data from one rank. As it is, the last writer wins."),
@@ -652,6 +669,13 @@ pub(super) const PROFILES: &[Profile] = &[
              "Look for an option that selects a binary format, or less frequent output."),
             (&[PageFaults],
              "If the file fits in memory, read it through once first (cat FILE > /dev/null)."),
+            (&[Chunks], "Rewrite the file with such chunks, as with h5repack -l or nccopy -c."),
+            (&[ChunkCache], "Look for an option that sets this program's chunk cache."),
+            (&[HeaderGrowth],
+             "Look for an option that pads the header, such as NCO's --hdr_pad, or use netCDF-4."),
+            (&[FineView],
+             "Look for an option that gives each rank one block of the file, or a file of its own."),
+            (&[LateRank], "Look for an option that balances this program's work among the ranks."),
             (INDEPENDENT, "Look for an option that makes this program use collective MPI-IO."),
             (&[OneRankReads, OneRankWrites],
              "Look for an option that spreads this program's I/O over the ranks."),

@@ -146,10 +146,6 @@ impl Classifier {
         if end_ns >= self.thread.known_until_ns || call.is_asynchronous {
             self.weigh(shared, event, duration_ns, call.is_asynchronous);
         }
-        // Other libraries are judged by the system calls that they make.
-        if call.layer != Layer::MpiIo && call.layer.is_library() {
-            return;
-        }
         if let Some(parent) = event
             .parents
             .get(Layer::MpiIo)
@@ -176,21 +172,8 @@ impl Classifier {
         }
     }
 
-    /// Finds how much of a call the run waited for, and at which line.
     fn weigh(&mut self, shared: &Gatherer<'_>, event: &Event, ns: u64, is_asynchronous: bool) {
-        let (share, waiting_at, until_ns) = match shared.time {
-            _ if is_asynchronous => (0.0, None, 0),
-            Some(time) => {
-                let (weights, ns) = (time.weights(event.process, event.tid), ns.max(1));
-                let waited = weights.waited(event.start_ns, ns);
-                (
-                    waited.ns / ns as f64,
-                    waited.waiting_at,
-                    weights.next_change_ns(event.start_ns),
-                )
-            }
-            None => (1.0, None, u64::MAX),
-        };
+        let (share, waiting_at, until_ns) = shared.weigh(event, ns, is_asynchronous);
         let thread = &mut self.thread;
         (thread.waited, thread.waiting_at) = (WaitedShare::new(share), waiting_at);
         thread.known_until_ns = until_ns;
@@ -473,10 +456,7 @@ impl Classifier {
         let position = shared
             .places
             .position(event.stack, event.stack.and(waiting_at));
-        let place = match position.site_stack() {
-            Some(stack) => shared.places.site(stack),
-            None => shared.places.family(event.path),
-        };
+        let place = shared.places.place(position, event.path);
         let key = Key { place, call };
         let row = *self.row_numbers.entry(key).or_insert_with(|| {
             self.rows.push(Row::new(key));

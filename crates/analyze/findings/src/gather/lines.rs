@@ -66,6 +66,7 @@ impl<'a> Lines<'a> {
         for (place, spent) in time.places.iter().chain(&time.other_places) {
             let position = places.position(place.stack, place.waiting_at);
             let (cause, work) = match (place.cause, place.stack) {
+                _ if place.is_in_call => (place.cause, Some(Work::InCall)),
                 (Cause::IoLibraries, Some(stack)) => {
                     (place.cause, library_work(catalog, stack).map(work_of))
                 }
@@ -104,6 +105,26 @@ impl<'a> Lines<'a> {
             catalog,
             places,
             times,
+        }
+    }
+
+    /// Gives the calls on objects the time of the wrappers around them, such as h5py.
+    pub(super) fn add_to_callers(&self, groups: &mut [CallGroup]) {
+        let mut calls = FxHashMap::<_, f64>::default();
+        for group in &*groups {
+            *calls.entry(group.place).or_default() += group.total.calls;
+        }
+        for group in groups {
+            let share = group.total.calls / calls[&group.place].max(1.0);
+            let first = self.times.partition_point(|it| Some(it.0.0) < group.place);
+            let own = self.times[first..].iter();
+            let own = own.take_while(|it| Some(it.0.0) == group.place);
+            for (_, line) in
+                own.filter(|it| it.0.1 == Cause::IoLibraries && it.0.2 != Some(Work::InCall))
+            {
+                let ns = line.spent.waited_ns * share;
+                group.around.add(Work::PerCall, ns, line.costliest.1);
+            }
         }
     }
 

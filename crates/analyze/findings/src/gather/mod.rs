@@ -2,11 +2,14 @@
 
 mod block_sample;
 mod classifier;
+mod collectives;
 mod counters;
 mod cursor;
 mod file_sample;
 mod history;
+mod lateness;
 mod lines;
+mod objects;
 mod places;
 mod ranges;
 mod row;
@@ -19,18 +22,23 @@ use std::collections::btree_map::Entry;
 use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
-use wakeline_model::{Call, Catalog, Event, Layer, Op, PathId, ProcessId, Properties, Source};
+use wakeline_model::{
+    Call, Catalog, Event, Layer, Op, PathId, ProcessId, Properties, Source, StackId,
+};
 use wakeline_summary::{
     Amount, FileFacts, Finding, Observed, RunTime, Selection, into_inner, lock,
 };
 
 use super::caller::Caller;
 use super::group::{BLOCK_BYTES, Baseline, CallGroup, Class, Files, Load};
+use super::library_use::{LibraryUse, MpiUse};
 use classifier::Classifier;
+use collectives::{Collectives, Matched};
 use counters::Counted;
 use file_sample::FileSample;
 use history::{History, HistoryBuilder};
 use lines::Lines;
+use objects::Objects;
 use places::Places;
 use ranges::Ranges;
 use sums::{GroupSums, Key, SLOW_NS_A_BYTE};
@@ -98,6 +106,9 @@ pub(crate) struct Gatherer<'a> {
     classifiers: Mutex<Vec<Classifier>>,
     groups: Mutex<(BTreeMap<Key, GroupSums>, Timeline)>,
     ranges: Ranges,
+    /// `None` if the input has no such calls.
+    objects: Option<Objects>,
+    collectives: Option<Collectives>,
     throughputs: Mutex<BTreeMap<u32, RankThroughput<Key>>>,
 }
 
@@ -115,6 +126,7 @@ impl<'a> Gatherer<'a> {
         let has_counters = !source.counters().is_empty();
         let first_ns = blocks.iter().map(|block| block.first_start_ns).min();
         let last_ns = blocks.iter().map(|block| block.last_start_ns).max();
+        let has = |is: fn(&Call) -> bool| !has_counters && catalog.calls.iter().any(is);
         let function = |call| Function::of(call, !has_counters);
         Self {
             input,
@@ -131,7 +143,33 @@ impl<'a> Gatherer<'a> {
             classifiers: Mutex::default(),
             groups: Mutex::default(),
             ranges: Ranges::default(),
+            objects: has(|it| it.layer.has_objects()).then(|| Objects::new(catalog)),
+            collectives: has(|it| it.has(Properties::COLLECTIVE)).then(Collectives::default),
             throughputs: Mutex::default(),
+        }
+    }
+
+    /// Takes a block that still has the calls of every library.
+    pub(crate) fn observe_recorded(&self, events: &[Event]) {
+        if let Some(objects) = &self.objects {
+            objects.observe(self, events);
+        }
+        if let Some(collectives) = &self.collectives {
+            collectives.observe(self, events);
+        }
+    }
+
+    /// How much of a call the run waited for, at which line, and until when those hold.
+    fn weigh(&self, event: &Event, ns: u64, is_asynchronous: bool) -> (f64, Option<StackId>, u64) {
+        match self.time {
+            _ if is_asynchronous => (0.0, None, 0),
+            Some(time) => {
+                let (weights, ns) = (time.weights(event.process, event.tid), ns.max(1));
+                let waited = weights.waited(event.start_ns, ns);
+                let until_ns = weights.next_change_ns(event.start_ns);
+                (waited.ns / ns as f64, waited.waiting_at, until_ns)
+            }
+            None => (1.0, None, u64::MAX),
         }
     }
 
@@ -244,6 +282,10 @@ impl<'a> Gatherer<'a> {
         let (catalog, history) = (self.catalog, &self.history.finish(facts));
         let (by_key, all_calls) = into_inner(self.groups);
         let [repeats, rewrites] = self.ranges.repeats(history);
+        let matched = self
+            .collectives
+            .map(Collectives::finish)
+            .unwrap_or_default();
         let mut positions = FxHashMap::default();
         let mut groups = Vec::new();
         for (key, sums) in by_key {
@@ -256,11 +298,16 @@ impl<'a> Gatherer<'a> {
                 let share = sums.timeline.elapsed_share();
                 loads.iter_mut().for_each(|load| load.waited_ns *= share);
             }
+            if let Some(line) = matched.lines.get(&key) {
+                loads = loads.map(|it| it.sped_up(line.waiting_share()));
+            }
             if sums.is_sampled && files.count.value() > 1 {
                 files.count = Amount::Estimate(files.count.value());
             }
             groups.push(CallGroup {
                 is_collective: self.calls[key.call.index()].is_collective,
+                place: Some(key.place),
+                library: mpi_use(&matched, key, &files, loads.iter().map(|it| it.bytes).sum()),
                 position,
                 process,
                 caller: Caller::of(catalog, position, process, call.layer),
@@ -293,16 +340,44 @@ impl<'a> Gatherer<'a> {
         }
         set_baselines(catalog, &mut groups, history);
         count_uses(&mut groups);
+        let mut on_objects =
+            (self.objects.map(|it| it.finish(catalog, history))).unwrap_or_default();
+        for group in &mut on_objects {
+            let load = &mut group.unclaimed[Class::Library as usize];
+            let waits = matched
+                .waits
+                .iter()
+                .filter(|it| Some(it.0.place) == group.place);
+            let waiting_ns: f64 = waits.map(|it| it.1.waiting_ns).sum::<f64>() * matched.scale();
+            *load = load.sped_up((waiting_ns / load.ns.max(1.0)).min(1.0));
+        }
         let elapsed_ns = match self.time {
             Some(time) => {
-                Lines::new(catalog, time, &self.places, self.selection, &groups)
-                    .add_to(&mut groups, history);
+                let lines = Lines::new(catalog, time, &self.places, self.selection, &groups);
+                lines.add_to_callers(&mut on_objects);
+                lines.add_to(&mut groups, history);
                 time.split.total_ns() as f64
             }
             None => all_calls.elapsed_ns() + counted_ns,
         };
+        groups.extend(on_objects);
+        groups.extend(lateness::group(
+            self.source,
+            &self.places,
+            history,
+            &matched,
+        ));
         Gathered { groups, elapsed_ns }
     }
+}
+
+/// What is known of the costliest file of a group that moved so many bytes.
+fn mpi_use(matched: &Matched, key: Key, files: &Files, bytes: f64) -> LibraryUse {
+    let file = files.paths.first().and_then(|it| matched.files.get(it));
+    let pieces = (matched.lines.get(&key)).map_or(0.0, |it| it.pieces_a_byte() * bytes);
+    file.map_or(LibraryUse::None, |it| {
+        LibraryUse::Mpi(MpiUse { pieces, ..*it })
+    })
 }
 
 /// The least time of a call that stalled; `None` if the function may take any time.
@@ -354,6 +429,8 @@ fn plain_group(call: Call, loads: [Load; Class::COUNT], files: Files) -> CallGro
     CallGroup {
         call,
         is_collective: false,
+        place: None,
+        library: LibraryUse::None,
         position: Default::default(),
         process: None,
         channel: None,

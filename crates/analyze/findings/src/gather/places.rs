@@ -66,6 +66,10 @@ impl<'a> Places<'a> {
         self.site_rows[stack.index()]
     }
 
+    pub(super) fn place(&self, position: Position, path: PathId) -> u32 {
+        (position.site_stack()).map_or_else(|| self.family(path), |stack| self.site(stack))
+    }
+
     #[inline]
     pub(super) fn family(&self, path: PathId) -> u32 {
         FAMILY | u32::from(self.families.get(path.index()).copied().unwrap_or(0))

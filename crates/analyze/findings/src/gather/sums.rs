@@ -112,7 +112,7 @@ impl ClassSums {
         });
     }
 
-    fn merge(&mut self, other: &Self) {
+    pub(super) fn merge(&mut self, other: &Self) {
         self.quick.merge(&other.quick);
         self.slow.merge(&other.slow);
     }
@@ -182,7 +182,7 @@ impl GroupSums {
     pub(super) fn loads(&self, stall_ns: Option<f64>) -> [Load; Class::COUNT] {
         let mut loads = self.classes.map(|it| it.load());
         // One long wait is real. Large requests are the baseline, also where a filter leaves them out.
-        for class in [Class::Blocked, Class::Large].map(|it| it as usize) {
+        for class in [Class::Blocked, Class::Large, Class::Library].map(|it| it as usize) {
             loads[class] = self.classes[class].all().load();
         }
         let own = match self.beneath.all().calls {

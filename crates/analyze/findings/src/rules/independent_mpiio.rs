@@ -2,9 +2,10 @@
 
 use wakeline_summary::Amount;
 
+use super::fine_view::COLLECTIVE_PIECE_NS;
 use super::{Diagnosis, Rule, shares};
 use crate::caller::Problem;
-use crate::group::{CallGroup, Class, Figures, LARGE_BYTES, Load};
+use crate::group::{CallGroup, Class, Figures, Load};
 
 pub(super) const RULE: Rule = Rule {
     name: "independent_mpiio",
@@ -12,20 +13,13 @@ pub(super) const RULE: Rule = Rule {
     judge,
 };
 
-/// A call that the library cuts into this many pieces has a view with gaps.
-const MIN_PIECES: f64 = 4.0;
-/// One for which it moves this many times the bytes has gaps that are being filled.
+/// A call for which the library moves this many times the bytes has gaps that are being filled.
 const MIN_SIEVING: f64 = 1.5;
 const MIN_OVERHEAD: f64 = 1.0 / 3.0;
 
 fn judge(group: &CallGroup) -> Option<Diagnosis> {
-    if !(group.is_mpiio() && group.is_own_transfer() && group.is_shared()) {
-        return None;
-    }
-    let (beneath, total) = (group.beneath, group.total);
-    let is_cut = beneath.calls >= total.calls * MIN_PIECES
-        && beneath.mean_bytes() < LARGE_BYTES as f64
-        && beneath.are_many();
+    let file = (group.mpi()).filter(|_| group.is_own_transfer() && group.is_shared())?;
+    let (beneath, total, is_cut) = (group.beneath, group.total, group.is_cut());
     let is_sieved = total.bytes > 0.0 && beneath.bytes >= total.bytes * MIN_SIEVING;
     let classes = match is_cut || is_sieved {
         true => Class::TRANSFERS,
@@ -33,7 +27,7 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
         false => return None,
     };
     let load = group.load(classes);
-    let saving_ns = match (is_cut, is_sieved) {
+    let overhead_ns = match (is_cut, is_sieved) {
         (true, _) => group.overhead_ns(Load {
             calls: beneath.calls * load.bytes / total.bytes.max(1.0),
             ..load
@@ -43,6 +37,23 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
         }
         (false, false) if load.are_many() => group.overhead_ns(load),
         (false, false) => return None,
+    };
+    // A collective call has a cost for each piece too.
+    let pieces = match file.piece_bytes {
+        _ if is_cut => beneath.calls * load.bytes / total.bytes.max(1.0),
+        Some(piece) if is_sieved => load.bytes / piece as f64,
+        _ => load.calls,
+    };
+    let joined_ns = overhead_ns - pieces * COLLECTIVE_PIECE_NS;
+    let outside_kernel = 1.0 - beneath.ns / total.ns.max(1.0);
+    let (saving_ns, caveat) = match file.never_joins {
+        true if is_cut => return None,
+        true => (
+            joined_ns.min(load.ns * outside_kernel),
+            " Among two ranks, Open MPI makes a collective call's pieces one by one too, unless it \
+             is run with --mca io ^ompio.",
+        ),
+        false => (joined_ns, ""),
     };
     let Figures {
         calls,
@@ -55,18 +66,18 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
     let reason = match is_cut || is_sieved {
         true => format!(
             "{calls} independent calls for {bytes} of a shared file became {kernel_calls} system \
-             calls for {kernel_bytes}."
+             calls for {kernel_bytes}.{caveat}"
         ),
         false => format!(
             "{calls} independent calls move scattered pieces of {mean_bytes} in a shared file, and \
-             take {mean_ns} each."
+             take {mean_ns} each.{caveat}"
         ),
     };
     let problem = match group.is_write() {
         true => Problem::IndependentWrites,
         false => Problem::IndependentReads,
     };
-    (saving_ns >= load.ns * MIN_OVERHEAD).then(|| Diagnosis {
+    (joined_ns >= load.ns * MIN_OVERHEAD).then(|| Diagnosis {
         claims: shares(classes, 1.0),
         saving_ns,
         evidence: vec![

@@ -1,7 +1,11 @@
 //! One file a rule. A rule looks at a group's unclaimed calls, and changes nothing.
 
+mod chunks;
+mod fine_view;
 mod frequent_syncs;
+mod header_growth;
 mod independent_mpiio;
+mod late_rank;
 mod lock_waits;
 mod lookup_storm;
 mod misaligned;
@@ -13,6 +17,7 @@ mod repeated_opens;
 mod repeated_reads;
 mod rewrites;
 mod scratch_files;
+mod selections;
 mod small_transfers;
 mod storage_stall;
 mod straggler;
@@ -41,6 +46,11 @@ pub(super) struct Rule {
 pub(super) const IN_ORDER_OF_CLAIM: &[Rule] = &[
     storage_stall::RULE,
     lock_waits::RULE,
+    header_growth::RULE,
+    chunks::CACHE,
+    chunks::SHAPE,
+    chunks::SIZE,
+    selections::STRIDED,
     scratch_files::RULE,
     overlapping_writes::RULE,
     rewrites::RULE,
@@ -53,12 +63,15 @@ pub(super) const IN_ORDER_OF_CLAIM: &[Rule] = &[
     frequent_syncs::RULE,
     synchronous_io::RULE,
     independent_mpiio::RULE,
+    fine_view::RULE,
+    selections::SMALL,
     random_access::RULE,
     text_conversion::RULE,
     small_transfers::RULE,
     page_faults::RULE,
     misaligned::RULE,
     straggler::RULE,
+    late_rank::RULE,
 ];
 
 /// What a rule has to say of a group.
@@ -108,6 +121,22 @@ impl Diagnosis {
             evidence: Vec::new(),
             is_sampled: false,
         }
+    }
+
+    /// One that takes all of a library's calls, if it saves half of their time or more.
+    fn of_library(
+        problem: Problem,
+        load: Load,
+        saved_share: f64,
+        reason: String,
+        evidence: Vec<(&'static str, Amount)>,
+    ) -> Option<Self> {
+        (saved_share >= 0.5 && load.calls > 0.0).then(|| Self {
+            claims: vec![(Class::Library, 1.0)],
+            saving_ns: load.ns * saved_share.min(1.0),
+            evidence,
+            ..Self::new(problem, load, reason)
+        })
     }
 }
 

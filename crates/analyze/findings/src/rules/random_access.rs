@@ -16,7 +16,8 @@ const MIN_OVERHEAD: f64 = 1.0 / 3.0;
 const MIN_SHARE_OF_CALLS: f64 = 0.05;
 
 fn judge(group: &CallGroup) -> Option<Diagnosis> {
-    if !group.is_own_transfer() {
+    // The cure for these is a collective call, whose gain `independent_mpiio` has judged.
+    if !group.is_own_transfer() || group.is_mpiio() && group.is_shared() {
         return None;
     }
     let mut classes = vec![Class::Stride, Class::Jump];

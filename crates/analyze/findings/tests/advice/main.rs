@@ -17,6 +17,9 @@ use wakeline_testing::in_repository;
 /// The examples whose twin is just what some advice says.
 #[rustfmt::skip]
 const EXAMPLES: &[(&str, &str)] = &[
+    ("fine_view", "Give each rank long contiguous runs"),
+    ("header_growth", "Define everything before writing"),
+    ("late_rank", "Share out the work"),
     ("frequent_syncs", "Sync once a batch"),
     ("independent_mpiio", "Describe each rank's pieces with MPI_File_set_view, and write"),
     ("misaligned", "Pad the header"),

@@ -34,6 +34,7 @@ impl Program {
                 format!("mpicc.openmpi {CC} {FORMATS}"),
                 format!("{MPI} \"$BUILT\"/program"),
             ),
+            ("header_growth", _) => compiled(format!("cc {CC} -lnetcdf")),
             (_, "c") => compiled(format!("cc {CC}")),
             (_, "cpp") => compiled(format!("c++ {CC}")),
             (_, "f90") => compiled(format!("gfortran {CC}")),

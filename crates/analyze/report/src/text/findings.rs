@@ -33,7 +33,10 @@ fn in_full(page: &mut Page<'_>, summary: &Summary, finding: &Finding) -> io::Res
     page.prose(&indent, &reason(finding))?;
     fix(page, &indent, finding)?;
     let run = &summary.runs[finding.input];
-    let call = escape::prose(&finding.call.name);
+    let mut call = escape::prose(&finding.call.name).to_string();
+    if let Some(object) = &finding.object {
+        call += &format!(" of {}", keep_ends(&escape::prose(object), room / 3));
+    }
     let Some(site) = &finding.site else {
         return page.line(
             &indent,

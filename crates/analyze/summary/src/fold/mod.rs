@@ -92,6 +92,7 @@ pub(crate) struct Fold<'a> {
     pub(crate) tables: &'a Tables,
     pub(crate) libraries: &'a LibraryPass<'a>,
     /// Is shown all the events of each block.
+    pub(crate) observe_recorded: &'a (dyn Fn(&[Event]) + Sync),
     pub(crate) observe: &'a (dyn Fn(usize, &[Event]) + Sync),
 }
 
@@ -150,6 +151,7 @@ impl Fold<'_> {
             if let Err(gap) = self.source.read_block(index, events) {
                 lock(&lost).add(index, blocks[index].events, gap);
             }
+            (self.observe_recorded)(events);
             self.libraries.take(events);
             // A constant role compiles to a faster loop.
             let totals = if has_mpiio {

@@ -7,7 +7,9 @@
 use wakeline_model::{Doing, StackId};
 
 use super::split::{Cause, Shares};
-use super::table::{BLOCKED, LIBRARY_CALLS, READY, SAMPLES_OUTSIDE, Seen, WAITS, share};
+use super::table::{
+    BLOCKED, LIBRARY_CALLS, OBJECT_CALLS, READY, SAMPLES_OUTSIDE, Seen, WAITS, share,
+};
 
 /// A thread's time in one interval.
 #[derive(Clone, Copy, Default)]
@@ -87,7 +89,10 @@ impl Division {
     pub fn apply(&self, seen: &Seen, [faults, libraries, mpi]: [f64; 3]) -> Stretch {
         let (sums, outside, library) = (&seen.sums, seen.outside(), seen.library());
         let (in_call, in_wait) = (1.0 - self.runnable_in_calls, 1.0 - self.runnable_in_waits);
-        let collective = library * share(sums.one(Doing::CollectiveCall), sums.of(LIBRARY_CALLS));
+        let above = seen.above_mpiio();
+        let collective = above
+            * share(sums.one(Doing::CollectiveObjectCall), sums.of(OBJECT_CALLS))
+            + (library - above) * share(sums.one(Doing::CollectiveCall), sums.of(LIBRARY_CALLS));
         let on_core = outside * self.on_core;
         let mut own = Shares::default();
         own[Cause::FileCalls] = sums.calls() * in_call;
@@ -114,7 +119,7 @@ impl Division {
             waiting_at: waits
                 .max_by(|a, b| a.1.total_cmp(&b.1))
                 .and_then(|(it, _)| it.stack),
-            call_share: (sums.calls() + sums.of(LIBRARY_CALLS) > 0.0).then_some(in_call),
+            call_share: (sums.calls() + sums.in_libraries() > 0.0).then_some(in_call),
             outside,
         }
     }

@@ -33,8 +33,10 @@ pub use weights::{Waited, Weights};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Place {
     /// [`Cause::FileCalls`] stands for pipes, sockets, terminals and excluded files, without their
-    /// waits. Time inside recorded library calls is in their events, and not here.
+    /// waits. Time inside MPI-IO's calls is in their events, and not here.
     pub cause: Cause,
+    /// It is the own time of calls of HDF5, netCDF or PnetCDF, and not what samples found around them.
+    pub is_in_call: bool,
     /// The callers.
     pub stack: Option<StackId>,
     /// The user's line, on another thread, that was waiting.
@@ -181,6 +183,7 @@ impl Sums {
             if ns > 0.0 {
                 let place = Place {
                     cause: Cause::Network,
+                    is_in_call: false,
                     stack: stretch.waiting_at,
                     waiting_at,
                     path: None,
@@ -209,6 +212,7 @@ impl Sums {
             let heaviest = weighted.max_by(|a, b| a.1.total_cmp(&b.1));
             let place = Place {
                 cause: charge.cause,
+                is_in_call: charge.is_in_call,
                 stack: charge.stack,
                 waiting_at: heaviest.and_then(|(weight, _)| weight.waiting_at),
                 path: charge.path,

@@ -18,6 +18,10 @@ struct Interval {
     most_io: f64,
     in_mpi: f64,
     least_in_collective: f64,
+    /// The I/O of the ranks that were mostly outside collective calls, and the most of any.
+    apart: f64,
+    most_apart: f64,
+    in_collective: f64,
 }
 
 /// By the start of the interval.
@@ -28,12 +32,25 @@ fn io_of(stretch: &Stretch) -> f64 {
     stretch.own.io() + stretch.in_collective
 }
 
+/// Its I/O, unless most of that was in collective calls.
+fn apart(stretch: &Stretch) -> f64 {
+    let io = stretch.own.io();
+    if stretch.in_collective * 10.0 < io {
+        io
+    } else {
+        0.0
+    }
+}
+
 impl Peers {
     fn put(&mut self, start_ns: u64, more: Interval) {
         let merge = |known: &mut Interval| {
             known.ranks += more.ranks;
             known.io += more.io;
             known.most_io = known.most_io.max(more.most_io);
+            known.apart += more.apart;
+            known.most_apart = known.most_apart.max(more.most_apart);
+            known.in_collective += more.in_collective;
             known.in_mpi += more.in_mpi;
             known.least_in_collective = known.least_in_collective.min(more.least_in_collective);
         };
@@ -48,6 +65,9 @@ impl Peers {
                 ranks: 1.0,
                 io: io_of(stretch),
                 most_io: io_of(stretch),
+                apart: apart(stretch),
+                most_apart: apart(stretch),
+                in_collective: stretch.in_collective,
                 in_mpi: stretch.in_mpi,
                 least_in_collective: match takes_part {
                     true => stretch.in_collective + stretch.own[Cause::FileCalls],
@@ -71,7 +91,11 @@ impl Peers {
             for_io = (all.most_io - io_of(stretch)).clamp(0.0, stretch.in_mpi);
             let in_call = stretch.in_collective + stretch.own[Cause::FileCalls];
             for_latecomer = (in_call - all.least_in_collective).clamp(0.0, stretch.in_collective);
-            factor = ((all.io + all.in_mpi).min(all.ranks * all.most_io) / all.io).max(1.0);
+            let (io, most, waiting) = match apart(stretch) > 0.0 {
+                true => (all.apart, all.most_apart, all.in_mpi + all.in_collective),
+                false => (all.io, all.most_io, all.in_mpi),
+            };
+            factor = ((io + waiting).min(all.ranks * most) / io).max(1.0);
         }
         stretch.own[Cause::Peers] += for_io + for_latecomer;
         stretch.own[Cause::Compute] += stretch.in_mpi - for_io;

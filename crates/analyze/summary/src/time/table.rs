@@ -28,6 +28,7 @@ pub(super) struct Sums([f64; Doing::ALL.len()]);
 
 pub(super) const FILE_CALLS: &[Doing] = &[Doing::FileCall, Doing::NestedFileCall];
 pub(super) const LIBRARY_CALLS: &[Doing] = &[Doing::LibraryCall, Doing::CollectiveCall];
+pub(super) const OBJECT_CALLS: &[Doing] = &[Doing::ObjectCall, Doing::CollectiveObjectCall];
 pub(super) const WAITS: &[Doing] = &[
     Doing::Waiting,
     Doing::WaitingLocally,
@@ -55,6 +56,11 @@ impl Sums {
         kinds.iter().map(|doing| self.one(*doing)).sum()
     }
 
+    /// In any library's calls. Where there are both kinds, MPI-IO's are taken to lie inside the others.
+    pub fn in_libraries(&self) -> f64 {
+        self.of(LIBRARY_CALLS).max(self.of(OBJECT_CALLS))
+    }
+
     /// In calls that reach the kernel.
     pub fn calls(&self) -> f64 {
         self.of(FILE_CALLS) + self.one(Doing::OtherCall)
@@ -66,9 +72,15 @@ impl Seen {
     pub fn library(&self) -> f64 {
         let sums = &self.sums;
         let room = self.alive - sums.calls() - sums.of(WAITS);
-        (sums.of(LIBRARY_CALLS) - sums.one(Doing::NestedFileCall))
+        (sums.in_libraries() - sums.one(Doing::NestedFileCall))
             .min(room)
             .max(0.0)
+    }
+
+    /// The part of that above MPI-IO.
+    pub fn above_mpiio(&self) -> f64 {
+        let beneath = (self.sums.of(LIBRARY_CALLS)).max(self.sums.one(Doing::NestedFileCall));
+        (self.sums.of(OBJECT_CALLS) - beneath).clamp(0.0, self.library())
     }
 
     pub fn recorded(&self) -> f64 {
@@ -139,7 +151,7 @@ pub(super) fn tabulate(slices: &[TimeSlice], life: &Life, is_main: bool) -> Vec<
     }
     let complete = |(start_ns, mut seen): (u64, Seen)| {
         let (sums, length) = (seen.sums, (interval(start_ns).end - start_ns) as f64);
-        let recorded = (sums.calls() + sums.of(WAITS)).max(sums.of(LIBRARY_CALLS));
+        let recorded = (sums.calls() + sums.of(WAITS)).max(sums.in_libraries());
         if !is_main {
             seen.alive =
                 (sums.of(READY) + sums.of(BLOCKED)).max(recorded + sums.of(SAMPLES_OUTSIDE));

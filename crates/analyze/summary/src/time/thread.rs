@@ -7,7 +7,7 @@ use wakeline_model::{Doing, PathId, ProcessId, StackId, TimeSlice, interval};
 use super::division::{Division, Stretch};
 use super::libraries::Work;
 use super::split::Cause;
-use super::table::{FILE_CALLS, Life, SAMPLES_OUTSIDE, Seen, share, tabulate};
+use super::table::{FILE_CALLS, Life, OBJECT_CALLS, SAMPLES_OUTSIDE, Seen, share, tabulate};
 
 const WINDOW_INTERVALS: u64 = 16;
 
@@ -17,6 +17,7 @@ pub(super) struct Charge {
     pub stretches: Range<usize>,
     pub at_ns: u64,
     pub cause: Cause,
+    pub is_in_call: bool,
     pub stack: Option<StackId>,
     pub path: Option<PathId>,
     pub ns: f64,
@@ -88,6 +89,7 @@ impl Thread {
                             stretches,
                             at_ns,
                             cause,
+                            is_in_call: like.is_some_and(|it| OBJECT_CALLS.contains(&it.doing)),
                             stack,
                             path,
                             ns,
@@ -152,14 +154,25 @@ impl Thread {
 
             for seen in *window {
                 let own = stretches.len()..stretches.len() + 1;
+                let above = share(seen.above_mpiio(), seen.sums.of(OBJECT_CALLS));
                 for (slice, ns) in &seen.details {
-                    let (cause, runnable) = match slice.doing {
+                    let (cause, elsewhere) = match slice.doing {
+                        Doing::ObjectCall | Doing::CollectiveObjectCall => (
+                            Cause::IoLibraries,
+                            1.0 - above * (1.0 - division.runnable_in_calls),
+                        ),
                         Doing::OtherCall => (Cause::FileCalls, division.runnable_in_calls),
                         Doing::WaitingRemotely => (Cause::Network, division.runnable_in_waits),
                         Doing::Sleeping => (Cause::OtherWaits, division.runnable_in_waits),
                         _ => continue,
                     };
-                    charge(&own, cause, Some(slice), ns * (1.0 - runnable), slice.bytes);
+                    charge(
+                        &own,
+                        cause,
+                        Some(slice),
+                        ns * (1.0 - elsewhere),
+                        slice.bytes,
+                    );
                 }
                 stretches.push(division.apply(seen, mix));
             }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use wakeline_model::{Doing, Event, Layer, LeftOutKind, Op, PathId};
+use wakeline_model::{Doing, Event, LeftOutKind, Op, PathId};
 use wakeline_spool_format::{self as spool, Begin, Corrupt, Decoder, End, Outcome, Wait};
 
 use super::left_out;
@@ -13,9 +13,9 @@ use super::worker::Worker;
 /// For a call that is no library's.
 #[inline(always)]
 fn doing_of(event: &Event) -> Doing {
-    match event.parents.get(Layer::MpiIo) {
-        None => Doing::FileCall,
-        Some(_) => Doing::NestedFileCall,
+    match event.parents.is_empty() {
+        true => Doing::FileCall,
+        false => Doing::NestedFileCall,
     }
 }
 

@@ -10,6 +10,7 @@ use wakeline_spool_format::{self as spool, Corrupt, Exit, ObjectDescription};
 use super::background::{CallKey, Return};
 use super::objects;
 use super::segment_state::{SegmentState, Stop};
+use super::time::Charge;
 use super::worker::Worker;
 
 fn key((process, tid): (ProcessId, u32), layer: Layer, ticks: u64) -> CallKey {
@@ -150,17 +151,28 @@ impl Worker<'_> {
 
     /// Takes in a call that its thread waited for, whether or not it returned.
     pub(super) fn push_library_call(&mut self, event: Event) -> io::Result<()> {
-        // Samples tell the time in the libraries above MPI-IO, whichever of their functions it is in.
-        if event
-            .parents
-            .get(Layer::MpiIo)
-            .is_some_and(|it| it.call == event.call)
-        {
-            let doing = match self.shared().tables.has(event.call, Properties::COLLECTIVE) {
-                true => Doing::CollectiveCall,
-                false => Doing::LibraryCall,
-            };
+        let thread = (event.process, event.tid);
+        let is = |parent: Option<ParentCall>| parent.is_some_and(|it| it.call == event.call);
+        let outermost = event.parents.iter().last().map(|it| it.1);
+        if is(event.parents.get(Layer::MpiIo)) {
+            let mut doing = Doing::LibraryCall;
+            if self.shared().tables.has(event.call, Properties::COLLECTIVE) {
+                doing = Doing::CollectiveCall;
+                self.own.in_collective = Some((thread, outermost));
+            }
             self.own.time.add_event(&event, doing);
+        } else if is(outermost) {
+            let charge = Charge {
+                process: event.process,
+                tid: event.tid,
+                doing: match self.own.in_collective == Some((thread, outermost)) {
+                    true => Doing::CollectiveObjectCall,
+                    false => Doing::ObjectCall,
+                },
+                stack: event.stack,
+                path: Some(event.path),
+            };
+            self.own.time.add(charge, event.start_ns, event.duration_ns);
         }
         self.push(event)
     }

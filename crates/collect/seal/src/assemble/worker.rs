@@ -4,7 +4,7 @@ use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
-use wakeline_model::{ArgumentsId, CallId, Event, Op, Span};
+use wakeline_model::{ArgumentsId, CallId, Event, Op, ParentCall, ProcessId, Span};
 use wakeline_spool_format::Call;
 use wakeline_wake::Packer;
 
@@ -21,6 +21,8 @@ pub struct Workspace {
     pub events: WaitingEvents,
     pub spans: Vec<Span>,
     pub time: TimeSlices,
+    /// The thread and the outermost call of the last collective call.
+    pub in_collective: Option<((ProcessId, u32), Option<ParentCall>)>,
     pub segment_spans: SegmentSpans,
     /// The ids of the spool's calls, by call and then by operation.
     call_ids: Vec<Option<CallId>>,
@@ -35,6 +37,7 @@ impl Workspace {
             events: WaitingEvents::default(),
             spans: Vec::new(),
             time: TimeSlices::default(),
+            in_collective: None,
             segment_spans: SegmentSpans::default(),
             arguments: FxHashMap::default(),
             call_ids: vec![None; Call::ALL.len() * Op::ALL.len()],

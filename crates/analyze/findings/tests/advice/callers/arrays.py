@@ -82,12 +82,12 @@ def h5py_dataset(values, cache=None, **options):
     return dataset
 
 
-# @advice Give createVariable larger chunksizes
+# @advice Pass that shape to createVariable
 def netcdf_chunks(way):
     return total(netcdf_variable(FIELD, chunksizes=(1, 2048 if way else 16)), 16)
 
 
-# @advice Give createVariable larger chunksizes
+# @advice Collect the values in an array, and move
 def netcdf_slabs(way):
     variable = netcdf_variable(FIELD.reshape(-1, 128), chunksizes=(2048, 128))
     variable.set_var_chunk_cache(1 << 18)
@@ -101,12 +101,12 @@ def netcdf_cache(way):
     return total(variable, 128 if way == 1 else 4)
 
 
-# @advice Give the dataset larger chunks; or
+# @advice Pass that shape to create_dataset
 def h5py_chunks(way):
     return total(h5py_dataset(FIELD, chunks=(1, 2048 if way else 16)), 16)
 
 
-# @advice Give the dataset larger chunks; or
+# @advice Take or assign a larger slice
 def h5py_slices(way):
     dataset = h5py_dataset(FIELD.reshape(-1, 128), 1 << 18, chunks=(2048, 128))
     return total(dataset, 128 if way else 1)
@@ -119,7 +119,7 @@ def h5py_cache(way):
     return total(dataset, 128 if way == 1 else 4)
 
 
-# @advice Read the whole dataset once
+# @advice Move the whole array once
 def columns(way):
     dataset = h5py_dataset(FIELD)
     source = dataset[:] if way else dataset
@@ -134,7 +134,36 @@ def crossed_chunks(way):
     return sum(dataset[:, n].sum() for n in range(2048))
 
 
-# @advice Keep the file open across the loop
+# @advice(2) Create all variables and set all attributes
+def netcdf_header(way):
+    import netCDF4
+
+    begin()
+    with netCDF4.Dataset("out.nc", "w", format="NETCDF4" if way == 2 else "NETCDF3_64BIT") as file:
+        names = [file.createDimension(f"d{n}", size) for n, size in enumerate(FIELD.shape)]
+        variables = []
+        for n in range(12):
+            variables.append(file.createVariable(f"v{n}", "i4", names))
+            if way != 1:
+                variables[n][:] = FIELD
+                for note in range(8):
+                    variables[n].setncattr(f"note{note}", "done")
+        if way == 1:
+            for variable in variables:
+                variable.setncatts({f"note{note}": "done" for note in range(8)})
+            for variable in variables:
+                variable[:] = FIELD
+        return variables[0][:].sum()
+
+
+# @advice Look the dataset up once
+def h5py_lookups(way):
+    file = h5py_dataset(FIELD, chunks=(64, 2048), compression="gzip").file
+    kept = file["v"] if way else None
+    return sum((kept if way else file["v"])[n].sum() for n in range(128))
+
+
+# @advice Keep the file and its objects open
 def hdf5_opens(way):
     import h5py
 

@@ -54,10 +54,12 @@ static long hdf5_rows(long in_chunk, long in_call) {
     return closed(set);
 }
 
-// @advice Enlarge the dataset's chunks
+// @advice Pass that shape to H5Pset_chunk
+// @advice Enlarge the chunks; or
 long hdf5_chunks(int way) { return hdf5_rows(way ? 1000 : 1, 1000); }
 
-// @advice Enlarge the dataset's chunks
+// @advice Select more of the dataset
+// @advice Enlarge the chunks; or
 long hdf5_selections(int way) { return hdf5_rows(ROWS, way ? 1000 : 1); }
 
 // @advice(2) Move whole chunks at a time, or enlarge the chunk cache (in C, H5P
@@ -130,10 +132,10 @@ static long netcdf_rows(size_t in_chunk, size_t in_call) {
     return put_rows(id, v, ROWS, in_call, ROW);
 }
 
-// @advice Enlarge the variable's chunks
+// @advice Pass that shape to nc_def_var_chunking
 long netcdf_chunks(int way) { return netcdf_rows(way ? 1000 : 1, 1000); }
 
-// @advice Enlarge the variable's chunks
+// @advice Move a whole slab in each call
 long netcdf_slabs(int way) { return netcdf_rows(ROWS, way ? 1000 : 1); }
 
 // @advice(2) Move whole chunks at a time, or enlarge the chunk cache (in C, nc_

@@ -1,0 +1,130 @@
+//! What a group's calls asked of a library: of its objects, or of a file that ranks share.
+
+use wakeline_model::{Layer, Object, PathId};
+
+use crate::geometry::{bytes_of, is_compressed};
+use crate::group::{BLOCK_BYTES, Load};
+use crate::position::Position;
+
+/// Calls on datasets or variables that are laid out alike.
+pub(super) struct ObjectUse {
+    /// One of them.
+    pub(super) object: Object,
+    /// That of the function that the program called.
+    pub(super) layer: Layer,
+    /// The pairs of a process and one of them.
+    pub(super) objects: f64,
+    /// How often any line opened them.
+    pub(super) opens: f64,
+    /// The box around the commonest selection, and whether that fills it.
+    pub(super) moved_box: Vec<u64>,
+    pub(super) is_box: bool,
+    /// Sums of the calls' footprints.
+    pub(super) pieces: f64,
+    pub(super) chunks: f64,
+    pub(super) span_bytes: f64,
+    /// The chunks, counted once for each process.
+    pub(super) distinct_chunks: f64,
+    /// The calls that began in the same chunk as their thread's last.
+    pub(super) returns: f64,
+    /// The kernel's transfers in the calls' own direction.
+    pub(super) kernel: Load,
+    pub(super) uses_mpiio: bool,
+}
+
+/// Costs are compared in bytes: as many as could be copied in the same time.
+impl ObjectUse {
+    /// Finding a chunk and mapping a selection to it takes HDF5 a few microseconds.
+    pub(super) const CHUNK_COST: f64 = (8 << 10) as f64;
+    /// So does a call of any size.
+    pub(super) const CALL_COST: f64 = (16 << 10) as f64;
+    /// Stepping to the next piece of a selection takes some tens of nanoseconds.
+    pub(super) const PIECE_COST: f64 = 128.0;
+
+    /// What it costs to bring in or store one byte.
+    pub(super) fn byte_cost(&self) -> f64 {
+        if is_compressed(&self.object) {
+            8.0
+        } else {
+            1.0
+        }
+    }
+
+    pub(super) fn chunk_bytes(&self) -> f64 {
+        bytes_of(&self.object, &self.object.chunk)
+    }
+
+    pub(super) fn object_bytes(&self) -> f64 {
+        bytes_of(&self.object, &self.object.shape)
+    }
+
+    /// The bytes that came from the kernel or went to it, before compression.
+    pub(super) fn stored_bytes(&self) -> f64 {
+        match self.object.filters.is_empty() {
+            true => self.kernel.bytes,
+            // A filtered chunk is moved whole, in one call.
+            false => self.kernel.calls.min(self.chunks) * self.chunk_bytes(),
+        }
+    }
+
+    /// The cost of those, and of the system calls.
+    pub(super) fn storage_cost(&self) -> f64 {
+        self.stored_bytes() * self.byte_cost() + self.kernel.calls * BLOCK_BYTES as f64
+    }
+
+    /// The whole cost of the calls.
+    pub(super) fn cost(&self, load: Load) -> f64 {
+        (load.calls * Self::CALL_COST + self.chunks * Self::CHUNK_COST)
+            + (self.pieces * Self::PIECE_COST + load.bytes + self.storage_cost())
+    }
+
+    pub(super) fn noun(&self) -> &'static str {
+        match self.layer {
+            Layer::Hdf5 => "dataset",
+            _ => "variable",
+        }
+    }
+}
+
+/// How a file was opened and viewed through MPI-IO.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct MpiUse {
+    /// The library would make a collective call's pieces one by one.
+    pub(super) never_joins: bool,
+    /// The pieces of the finest view with holes that the file had.
+    pub(super) piece_bytes: Option<u64>,
+    /// How many pieces their views cut the group's collective transfers into.
+    pub(super) pieces: f64,
+    /// The most ranks that had it open together.
+    pub(super) ranks: u32,
+}
+
+/// The waiting in a job's collective calls for ranks that had not reached them.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Lateness {
+    /// The one that caused most of it, with the share that it caused and its late arrivals.
+    pub(super) rank: u32,
+    pub(super) share: f64,
+    pub(super) arrivals: f64,
+    pub(super) ranks: u32,
+    /// Where it spent most time beyond what the others did there.
+    pub(super) line: Option<Position>,
+    /// The share of the waiting that its own I/O explains, and that of its waits for a core.
+    pub(super) in_io: f64,
+    pub(super) runnable: f64,
+    /// The rest of the collective calls' time, summed over ranks.
+    pub(super) moving_ns: f64,
+    pub(super) path: PathId,
+}
+
+/// What is known of a library's calls, beyond their times.
+#[derive(Default)]
+pub(super) enum LibraryUse {
+    #[default]
+    None,
+    Objects(Box<ObjectUse>),
+    /// The end of netCDF's define mode, with the bytes that the kernel read and wrote for it.
+    Definitions([f64; 2]),
+    Mpi(MpiUse),
+    Lateness(Lateness),
+}
