@@ -4,7 +4,7 @@ use wakeline_testing::in_repository;
 
 use super::{Finding, at_some_scale, findings};
 use crate::mpi::launch::{BOTH, Cluster, Mpi};
-use crate::support::{Log, Scratch, line};
+use crate::support::{Log, Scratch, line, source};
 
 fn example(rule: &str) -> String {
     in_repository(format!("examples/findings/{rule}.c"))
@@ -298,7 +298,7 @@ fn chunk_cache() {
 
 #[test]
 fn chunk_shape() {
-    assert!(check_dataset("chunk_shape").reason.contains("256 × 128"));
+    assert!(check_dataset("chunk_shape").reason.contains("256×128"));
 }
 
 #[test]
@@ -320,4 +320,24 @@ fn small_selections() {
 fn header_growth() {
     let evidence = check_linked("header_growth", "field.nc", &["-lnetcdf"]).evidence;
     assert_eq!((evidence["moved_bytes"] / evidence["calls"]) >> 20, 8);
+}
+
+/// HDF5's ranks meet before they reach MPI-IO. Waiting for a rank's I/O is a cost of that I/O.
+#[test]
+fn a_rank_is_late_for_hdf5() {
+    let (cluster, name) = (Cluster::new(Mpi::OpenMpi), "findings/late_hdf5.c");
+    let program = cluster.scratch.path("late");
+    let compiler = cluster.scratch.job(cluster.tool("mpicc")).arg(source(name));
+    let flags = ["-g", "-I/usr/include/hdf5/openmpi", "-lhdf5_openmpi", "-o"];
+    compiler.args(flags).arg(&program).succeed();
+    for (way, rule) in [("working", "late_rank"), ("writing", "small_transfers")] {
+        let trace = |scale: &str| {
+            cluster.reset();
+            let job = cluster.mpiexec(2).args(cluster.tracer(&["-q"]));
+            job.arg(&program).args([way, scale]).succeed();
+            cluster.log()
+        };
+        let (finding, ..) = at_some_scale(trace, |it| it.rule == rule);
+        assert_eq!(finding.place(), Some(line(name, way)));
+    }
 }

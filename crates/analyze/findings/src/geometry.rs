@@ -18,15 +18,15 @@ pub(super) fn is_compressed(object: &Object) -> bool {
     object.filters.iter().any(|it| !CHEAP_FILTERS.contains(it))
 }
 
-/// Such as `24 × 100000`.
+/// Such as `24×100000`.
 pub(super) fn spelled(lengths: &[u64]) -> String {
-    Vec::from_iter(lengths.iter().map(u64::to_string)).join(" × ")
+    Vec::from_iter(lengths.iter().map(u64::to_string)).join("×")
 }
 
 /// What one call touches.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Footprint {
-    /// The runs of elements that adjoin in row-major order.
+    /// The runs of elements that adjoin in row-major order. Only whole rows join the next.
     pub(super) pieces: u64,
     pub(super) chunks: u64,
     /// The row-major number of the first of those chunks.
@@ -141,6 +141,7 @@ mod tests {
             chunk: chunk.into(),
             filters: Vec::new(),
             cache_bytes: 0,
+            is_unlimited: false,
         }
     }
 
@@ -152,7 +153,7 @@ mod tests {
             (2, 1, 1, 1),
             (4, 1, 5, 5),
             (1, 3, 2, 1),
-            (0, 2, 9, 1),
+            (0, 2, 8, 1),
         ];
         let indexes = |(start, count, stride, block): (u64, u64, u64, u64)| {
             (0..count).flat_map(move |n| (0..block).map(move |at| start + n * stride + at))

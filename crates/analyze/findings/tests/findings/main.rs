@@ -2,6 +2,7 @@
 
 mod callers;
 mod causes;
+mod collectives;
 mod counters;
 mod estimates;
 mod huge;

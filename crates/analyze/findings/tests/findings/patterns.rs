@@ -203,5 +203,5 @@ fn mpi_calls_are_judged_in_place_of_the_calls_beneath_them() {
         run
     };
     of("MPI_File_write").expect(&[("independent_mpiio", 100)]);
-    of("MPI_File_write_all").expect(&[]);
+    of("MPI_File_write_all").expect(&[("fine_view", 100)]);
 }
