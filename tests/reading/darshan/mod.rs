@@ -4,6 +4,7 @@ mod bad_input;
 mod findings;
 mod inputs;
 mod job;
+mod jobs;
 mod peer;
 mod samples;
 mod text;

@@ -12,6 +12,7 @@ mod collected;
 mod events;
 mod file_facts;
 mod html;
+mod jobs;
 mod json;
 mod object;
 mod source_text;
@@ -24,6 +25,7 @@ pub use collected::{NpyWriter, npy_file_name, write_counters_csv, write_tasks_do
 pub use events::{EventFormat, EventWriter};
 pub use file_facts::{FileFacts, SectionFacts};
 pub use html::{PAGE_START, write_report_html};
+pub use jobs::{JobsFormat, JobsWriter};
 pub use json::collected::{
     write_counters_json, write_first_nan_json, write_scopes_json, write_tasks_json,
     write_tensor_comparison_json, write_tensors_json,

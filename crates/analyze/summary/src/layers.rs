@@ -3,6 +3,8 @@
 //! The calls of HDF5, netCDF and PnetCDF count here alone. The pass takes them out of each block, so
 //! every other total is that of the calls beneath them.
 
+mod counted;
+
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -181,6 +183,19 @@ struct Merged {
     is_queued: bool,
 }
 
+impl Merged {
+    fn new(object: &Object) -> Self {
+        Self {
+            object: object.clone(),
+            calls_of_that: 0,
+            own: Sums::default(),
+            kernel_bytes: 0,
+            selections: BTreeMap::new(),
+            is_queued: false,
+        }
+    }
+}
+
 /// The sums of all inputs so far.
 #[derive(Default)]
 pub(crate) struct Libraries {
@@ -219,14 +234,10 @@ impl Libraries {
                 object.layer,
                 object.name.clone(),
             );
-            let all = self.objects.entry(key).or_insert_with(|| Merged {
-                object: object.clone(),
-                calls_of_that: 0,
-                own: Sums::default(),
-                kernel_bytes: 0,
-                selections: BTreeMap::new(),
-                is_queued: false,
-            });
+            let all = self
+                .objects
+                .entry(key)
+                .or_insert_with(|| Merged::new(object));
             let length = object
                 .shape
                 .first()

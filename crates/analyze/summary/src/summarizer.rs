@@ -132,6 +132,7 @@ impl<'a> Summarizer<'a> {
         };
         let mut folded = fold.run(progress);
         self.libraries.add(libraries, !is_counted);
+        self.libraries.add_counted(source, &selection);
         let scanned = scan.finish();
         let mut totals = folded.of_all_ranks;
         folded.by_process.iter().for_each(|it| totals.add(it));

@@ -140,6 +140,16 @@ impl RunRow {
         let (split, run_ns) = self.time.zip(self.verdict.elapsed_ns)?;
         (run_ns > 0).then(|| split.io_ns() as f64 / run_ns as f64)
     }
+
+    /// Its bytes over the time for which it waited for files. That time ignores any filter.
+    pub fn bytes_per_second(&self) -> Option<f64> {
+        let split = self.time?;
+        let network_ns = split.ns(Cause::Network).unwrap_or(0);
+        let ns = Some(split.io_ns() - network_ns).filter(|&ns| ns > network_ns)?;
+        let faulted = self.totals.sampled.map_or(0, |it| it.bytes_faulted);
+        let bytes = self.totals.bytes().saturating_add(faulted);
+        (bytes > 0).then(|| bytes as f64 * 1e9 / ns as f64)
+    }
 }
 
 /// The calls that did one kind of thing at one layer.

@@ -48,7 +48,8 @@ enum Text {
     /// Print each traced read and write, as darshan-dxt-parser does
     #[command(after_help = DXT_EXAMPLES)]
     Dxt {
-        /// Print each call's stack below it, as comments; only logs from `wakeline export` have them
+        /// Print each call's stack below it, as comments; logs from `wakeline export` and from
+        /// the stack-trace patch have them
         #[arg(long)]
         stacks: bool,
         #[command(flatten)]

@@ -8,6 +8,7 @@ pub mod events;
 pub mod export;
 pub mod info;
 pub mod inspect;
+pub mod jobs;
 pub mod man;
 pub mod recover;
 pub mod report;

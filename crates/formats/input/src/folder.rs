@@ -24,46 +24,111 @@ pub struct Folder {
 
 /// Lists the logs beneath `path`. `None` if it is no folder, holds no log, or is one job's parts.
 ///
-/// Links to files are followed, and links to folders are not.
-///
 /// # Errors
 ///
 /// A folder cannot be listed.
 pub fn logs_in(path: &Path) -> Result<Option<Folder>, Error> {
-    let is_plain_folder = |path: &Path| path.is_dir() && matches!(Job::find(path), Ok(None));
     let (mut darshan, mut wakeline) = (Vec::new(), Vec::new());
-    let mut pending = vec![path.to_owned()];
-    while let Some(folder) = pending.pop() {
-        if !is_plain_folder(&folder) {
-            continue;
-        }
-        let entries = fs::read_dir(&folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
-        let entries = entries.map_err(|error| Error {
-            path: folder,
-            cause: ErrorKind::Io(error),
-        })?;
-        for entry in entries {
-            let path = entry.path();
-            let prefix = prefix(&path).unwrap_or_default();
-            let ends_in = |ending: &str| path.extension().is_some_and(|it| it == ending);
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                pending.push(path);
-            // By name too, so that a log that cannot be read is reported and not passed over.
-            } else if wakeline_darshan::is_log(&prefix) || ends_in("darshan") {
-                darshan.push(path);
-            } else if ends_in("wake") || wakeline_wake::is_log(&prefix) && !ends_in("partial") {
-                wakeline.push(path);
-            }
+    for found in LogWalk::new(path) {
+        match found? {
+            (path, LogKind::Darshan) => darshan.push(path),
+            (path, LogKind::Wakeline) => wakeline.push(path),
+            (_, LogKind::Parts) => {}
         }
     }
-    let (mut logs, left_out) = match darshan.is_empty() {
+    let (logs, left_out) = match darshan.is_empty() {
         true => (wakeline, 0),
         false => (darshan, wakeline.len()),
     };
-    logs.sort();
-    let mut seen = HashSet::new();
-    logs.retain(|log| fs::metadata(log).map_or(true, |it| seen.insert((it.dev(), it.ino()))));
     Ok((!logs.is_empty()).then_some(Folder { logs, left_out }))
+}
+
+/// What a [`LogWalk`] finds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LogKind {
+    /// A Darshan log.
+    Darshan,
+    /// A Wakeline log.
+    Wakeline,
+    /// The parts of a parallel job that is running, or was never joined.
+    Parts,
+}
+
+/// The logs beneath a folder, in order of path, listing one folder at a time. A folder that cannot
+/// be listed is an error, and the walk goes on.
+///
+/// Links to files are followed, and links to folders are not. A file with several names comes once.
+pub struct LogWalk {
+    /// The last comes next. Each says whether it is a folder.
+    pending: Vec<(PathBuf, bool)>,
+    seen: HashSet<(u64, u64)>,
+}
+
+impl LogWalk {
+    /// It finds nothing unless `path` is a folder.
+    pub fn new(path: &Path) -> Self {
+        Self {
+            pending: Vec::from_iter(path.is_dir().then(|| (path.to_owned(), true))),
+            seen: HashSet::new(),
+        }
+    }
+
+    fn enter(&mut self, folder: &Path) -> io::Result<()> {
+        let first = self.pending.len();
+        let listed = fs::read_dir(folder)?.try_for_each(|entry| {
+            let entry = entry?;
+            let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+            self.pending.push((entry.path(), is_folder));
+            Ok(())
+        });
+        self.pending[first..].sort_unstable_by(|a, b| b.0.as_os_str().cmp(a.0.as_os_str()));
+        listed
+    }
+
+    fn is_new(&mut self, file: &Path) -> bool {
+        fs::metadata(file).map_or(true, |it| self.seen.insert((it.dev(), it.ino())))
+    }
+}
+
+impl Iterator for LogWalk {
+    type Item = Result<(PathBuf, LogKind), Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let (path, is_folder) = self.pending.pop()?;
+            if !is_folder {
+                match kind(&path).filter(|_| self.is_new(&path)) {
+                    Some(kind) => return Some(Ok((path, kind))),
+                    None => continue,
+                }
+            }
+            match Job::find(&path) {
+                Ok(Some(_)) => return Some(Ok((path, LogKind::Parts))),
+                Err(ErrorKind::NoParts) => {}
+                Err(cause) => return Some(Err(Error { path, cause })),
+                Ok(None) => {
+                    if let Err(error) = self.enter(&path) {
+                        let cause = ErrorKind::Io(error);
+                        return Some(Err(Error { path, cause }));
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// By name too, so that a log that cannot be read is reported and not passed over.
+fn kind(path: &Path) -> Option<LogKind> {
+    let ends_in = |ending: &str| path.extension().is_some_and(|it| it == ending);
+    if ends_in("darshan") {
+        return Some(LogKind::Darshan);
+    }
+    let prefix = prefix(path).unwrap_or_default();
+    let is_wakeline = ends_in("wake") || wakeline_wake::is_log(&prefix) && !ends_in("partial");
+    match wakeline_darshan::is_log(&prefix) {
+        true => Some(LogKind::Darshan),
+        false => is_wakeline.then_some(LogKind::Wakeline),
+    }
 }
 
 fn prefix(path: &Path) -> Option<Vec<u8>> {

@@ -18,7 +18,7 @@ mod text;
 
 pub use darshan::{darshan_gaps, darshan_trailer};
 pub use error::Error;
-pub use folder::{Folder, logs_in};
+pub use folder::{Folder, LogKind, LogWalk, logs_in};
 pub use input::{Input, open, open_darshan, open_with};
 pub use ownership::{assign_owners, owner_rules};
 pub use text::{TextOptions, VisitSpan};

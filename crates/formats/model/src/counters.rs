@@ -1,6 +1,6 @@
 //! What inputs that count calls, rather than list them, know of each file.
 
-use crate::{CallId, Layer, PathId, ProcessId, StackId};
+use crate::{CallId, Layer, ObjectId, PathId, ProcessId, Selection, StackId};
 
 /// The calls on one file at one layer, by one process or by all ranks together.
 ///
@@ -82,6 +82,24 @@ impl FileCounters {
     }
 }
 
+/// The calls of HDF5 or PnetCDF on one object, or on a file as a whole. Their bytes and their time
+/// are in the layers beneath again.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LibraryCounters {
+    /// The dataset or variable.
+    pub object: Option<ObjectId>,
+    /// How many elements that has, or one of its records; 0 for a file. Counters keep no shape.
+    pub elements: u64,
+    /// Whether some calls only queued their data, for a wait to move.
+    pub is_queued: bool,
+    /// The calls. Flushes are its syncs.
+    pub calls: FileCounters,
+    /// Changes of define mode, and waits for non-blocking calls. Their time is metadata's.
+    pub other_calls: u64,
+    /// The commonest selections of reads and writes together, each with how many had it.
+    pub selections: Vec<(Selection, u64)>,
+}
+
 /// Some calls, with the bytes that they moved and the time that they took.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct CallSums {
@@ -109,6 +127,8 @@ pub struct Transfers {
     pub all: CallSums,
     /// Those that the input also holds as events.
     pub traced: CallSums,
+    /// The time of the longest.
+    pub longest_ns: Option<u64>,
     /// How many fell in each class of [`Self::SIZE_LIMITS`].
     pub sizes: Option<[u64; 10]>,
     /// How many began at or past the end of the one before.
@@ -155,6 +175,8 @@ pub struct RankBalance {
     pub fastest: RankShare,
     /// The rank that spent most.
     pub slowest: RankShare,
+    /// The variance of the ranks' bytes.
+    pub bytes_variance: Option<f64>,
 }
 
 /// One rank's part in a shared file.

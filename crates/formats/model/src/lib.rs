@@ -32,7 +32,8 @@ mod time;
 pub use catalog::{Catalog, ClockAlignment, OwnerRule, Run};
 pub use collected::{Access, CounterNotice, CounterReading, GaugePeak, ScopeVisit, Task, TaskRun};
 pub use counters::{
-    Activity, CallSums, CallTally, FileCounters, RankBalance, RankShare, Transfers, View,
+    Activity, CallSums, CallTally, FileCounters, LibraryCounters, RankBalance, RankShare,
+    Transfers, View,
 };
 pub use element::{ElementType, Number};
 pub use event::{Call, Event, ParentCall, Parents};

@@ -1,7 +1,8 @@
 //! The trait that inputs implement.
 
 use crate::{
-    Activity, CallTally, Catalog, Event, FileCounters, Gap, ProcessId, Record, RecordBlock, View,
+    Activity, CallTally, Catalog, Event, FileCounters, Gap, LibraryCounters, ProcessId, Record,
+    RecordBlock, View,
 };
 
 /// What is known of a block of events without reading it, so that filters can skip it.
@@ -34,6 +35,11 @@ pub trait Source: Sync {
 
     /// Counts for each file, if the input keeps those instead of a complete list of events.
     fn counters(&self) -> &[FileCounters] {
+        &[]
+    }
+
+    /// The same for the layers that have objects.
+    fn library_counters(&self) -> &[LibraryCounters] {
         &[]
     }
 

@@ -5,6 +5,7 @@ pub(crate) mod collected;
 mod diff;
 mod findings;
 mod info;
+pub(crate) mod jobs;
 mod left_out;
 pub(crate) mod parts;
 mod ranks;

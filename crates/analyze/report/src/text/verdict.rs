@@ -78,26 +78,15 @@ pub(crate) fn time(row: &RunRow) -> Option<String> {
 }
 
 /// `86%`.
-fn io_share(row: &RunRow) -> Option<String> {
+pub(crate) fn io_share(row: &RunRow) -> Option<String> {
     let (split, run_ns) = row.time.zip(row.verdict.elapsed_ns)?;
     Some(units::share(Some(split.io_ns()), run_ns))
 }
 
 /// `340 MiB/s`, while the run waited for files. A filter keeps only some of that time's bytes.
 fn rate(summary: &Summary, row: &RunRow) -> Option<String> {
-    let split = row.time.filter(|_| !summary.filtered)?;
-    let network_ns = split.ns(Cause::Network).unwrap_or(0);
-    let ns = Some(split.io_ns() - network_ns).filter(|&ns| ns > network_ns)?;
-    let bytes = row
-        .totals
-        .bytes()
-        .saturating_add(row.totals.sampled.map_or(0, |it| it.bytes_faulted));
-    (bytes > 0).then(|| {
-        format!(
-            "{}/s",
-            units::bytes((bytes as f64 * 1e9 / ns as f64) as u64)
-        )
-    })
+    let rate = row.bytes_per_second().filter(|_| !summary.filtered)?;
+    Some(format!("{}/s", units::bytes(rate as u64)))
 }
 
 /// `12.1 s a rank in file calls, on average; the job's I/O ran at 3.20 GiB/s`.

@@ -119,10 +119,17 @@ pub struct Header {
     pub names: Extent,
     /// The slots in use, in order.
     pub slots: Vec<Slot>,
+    /// Where the stack-trace patch keeps its source lines; `None` if Darshan was not so patched.
+    pub line_maps: Option<Extent>,
 }
 
 const SMALL_BYTES: usize = 360;
 const LARGE_BYTES: usize = 1328;
+/// The stack-trace patch's two fields, for POSIX and for MPI-IO.
+const LINE_MAPS: Extent = Extent {
+    offset: LARGE_BYTES as u64,
+    length: 2 * 4096,
+};
 
 impl Header {
     /// The slot of `module`, if it is in use.
@@ -173,9 +180,11 @@ impl Header {
             .chain(extents.clone())
             .map(|it| it.offset);
         let job_end = offsets.find(|&at| at != 0).unwrap_or(storage.size());
+        let line_maps = (is_large && has_line_maps(storage, job_end)).then_some(LINE_MAPS);
+        let job_start = line_maps.map_or(size as u64, Extent::end);
         let job = Extent {
-            offset: size as u64,
-            length: job_end.saturating_sub(size as u64),
+            offset: job_start,
+            length: job_end.saturating_sub(job_start),
         };
         let slots = (0..slot_count).map(|number| Slot {
             number,
@@ -196,8 +205,18 @@ impl Header {
             job,
             names,
             slots,
+            line_maps,
         })
     }
+}
+
+/// The patch leaves the version as it is. But no job region is as long as its maps, each of which
+/// is empty or starts with an address.
+fn has_line_maps(storage: &Storage, job_end: u64) -> bool {
+    let mut start = [0; 2];
+    job_end > LINE_MAPS.end()
+        && storage.read_at(LINE_MAPS.offset, &mut start).is_ok()
+        && matches!(&start, b"0x" | [0, _])
 }
 
 fn version(header: &[u8]) -> Result<Version, Error> {

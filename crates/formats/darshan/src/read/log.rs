@@ -103,13 +103,13 @@ impl Log {
     /// Of a damaged region they are those that are intact, and then an error.
     pub fn dxt(&self, module: Module) -> Dxt<'_> {
         let (stream, version) = self.stream(module, module.is_dxt(), Stream::checked);
-        Dxt::new(stream, module, version)
+        Dxt::new(stream, module, version, self.header.line_maps.is_some())
     }
 
     /// As [`Self::dxt`] in half the time, but what comes before an error may be wrong.
     pub fn dxt_unchecked(&self, module: Module) -> Dxt<'_> {
         let (stream, version) = self.stream(module, module.is_dxt(), Stream::unchecked);
-        Dxt::new(stream, module, version)
+        Dxt::new(stream, module, version, self.header.line_maps.is_some())
     }
 
     fn stream<'a>(&'a self, module: Module, fits: bool, make: MakeStream<'a>) -> (Stream<'a>, u32) {

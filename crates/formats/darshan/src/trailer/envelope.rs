@@ -79,12 +79,16 @@ impl Trailer {
 }
 
 impl Log {
-    /// The trailer; `None` if nothing follows the regions, or something else does.
+    /// The trailer; `None` if nothing follows the regions, or something else does. The stacks of a
+    /// log of the stack-trace patch are given in the same form.
     ///
     /// # Errors
     ///
     /// There is a trailer, but it is damaged, too new or unreadable.
     pub fn trailer(&self) -> Result<Option<Trailer>, TrailerError> {
+        if let Some(line_maps) = self.header().line_maps {
+            return Ok(super::patch::stacks(self, line_maps)?);
+        }
         let mut offset = self.end_of_regions();
         let mut take = |bytes: u64| -> io::Result<Vec<u8>> {
             let mut taken = vec![0; bytes.min(self.size_bytes().saturating_sub(offset)) as usize];

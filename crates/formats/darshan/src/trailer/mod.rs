@@ -5,6 +5,7 @@
 //! [`Trailer`]. Reading and writing both check that it is in range.
 
 mod envelope;
+mod patch;
 mod runs;
 
 use serde::{Deserialize, Serialize};

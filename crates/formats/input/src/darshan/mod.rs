@@ -2,15 +2,18 @@
 
 mod counters;
 mod gaps;
+mod libraries;
 mod packing;
 mod stacks;
 mod store;
 mod tables;
 mod traces;
+mod values;
 
 use wakeline_darshan::{Damage, Dxt, Header, Heatmap, Log, Module, Record};
 use wakeline_model::{
-    Activity, Block, CallTally, Catalog, Event, FileCounters, Gap, Layer, Source, View,
+    Activity, Block, CallTally, Catalog, Event, FileCounters, Gap, Layer, LibraryCounters, Source,
+    View,
 };
 
 use crate::SectionTotal;
@@ -37,6 +40,7 @@ pub(crate) struct Darshan {
     header: Header,
     catalog: Catalog,
     counters: Vec<FileCounters>,
+    libraries: Vec<LibraryCounters>,
     activity: Vec<Activity>,
     traces: Traces,
     stacks: Stacks,
@@ -59,12 +63,20 @@ impl Darshan {
         let mut tables = Tables::new(log);
         let mut gaps = gaps::of_header(log);
         gaps.extend(log.names_damage().map(gaps::damaged));
-        let (mut counters, mut activity) = (Vec::new(), Vec::new());
+        let (mut counters, mut libraries, mut activity) = (Vec::new(), Vec::new(), Vec::new());
         for module in log.header().slots.iter().filter_map(|slot| slot.module) {
             let mut records = log.records(module);
             for record in &mut records {
                 match record {
-                    Ok(Record::Counters(it)) => counters.extend(counters::of(&it, &mut tables)),
+                    Ok(Record::Counters(it)) => {
+                        counters.extend(counters::of(&it, &mut tables));
+                        libraries.extend(libraries::of(&it, &mut tables));
+                    }
+                    Ok(Record::Striping(it)) if !it.components.is_empty() => {
+                        let path = tables.newly_striped(it.id);
+                        let striping = path.map(|path| libraries::striping(&it, path));
+                        tables.catalog().stripes.extend(striping);
+                    }
                     Ok(Record::Heatmap(it)) => activity.extend(activity_of(log, &it, &mut tables)),
                     Ok(Record::MpiRank(it)) => tables.set_host(it.rank, &it.host),
                     Ok(_) => {}
@@ -96,6 +108,7 @@ impl Darshan {
             header: log.header().clone(),
             catalog: tables.into_catalog(gaps),
             counters,
+            libraries,
             activity,
             traces,
             has_damaged_trace,
@@ -147,6 +160,10 @@ impl Source for Darshan {
         &self.counters
     }
 
+    fn library_counters(&self) -> &[LibraryCounters] {
+        &self.libraries
+    }
+
     fn activity(&self) -> &[Activity] {
         &self.activity
     }
@@ -154,6 +171,10 @@ impl Source for Darshan {
     fn lacks(&self, view: View) -> Option<&str> {
         let has_dxt = || (self.header.slots.iter()).any(|it| it.module.is_some_and(Module::is_dxt));
         match view {
+            View::Sites if !self.catalog.run.stacks && self.header.line_maps.is_some() => Some(
+                "This log of Darshan's stack-trace patch has no stacks. Run the job again with \
+                 DXT_ENABLE_IO_TRACE=1 and DXT_ENABLE_STACK_TRACE=1, or with `wakeline run`.",
+            ),
             View::Sites if !self.catalog.run.stacks => Some(
                 "Darshan records no stacks, so there are no source lines. \
                  Trace the program with `wakeline run` to get them.",

@@ -1,4 +1,4 @@
-//! The stack trailer of a log that Wakeline exported.
+//! The stacks of a log that Wakeline exported, or that the stack-trace patch wrote.
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -1,10 +1,10 @@
 //! The catalog of a Darshan log. Files and ranks get their ids as records name them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use wakeline_darshan::{Direction, Log};
 use wakeline_model::{
-    Call, CallId, Catalog, Gap, Layer, Mount, Op, PathId, Process, ProcessId, Run,
+    Call, CallId, Catalog, Gap, Layer, Mount, Object, ObjectId, Op, PathId, Process, ProcessId, Run,
 };
 
 /// DXT does not say which function made a segment, so each is named for its kind.
@@ -32,6 +32,8 @@ pub(super) struct Tables<'a> {
     /// Anonymising can give two records one name.
     path_of_name: HashMap<&'a [u8], PathId>,
     process_of_rank: HashMap<u32, ProcessId>,
+    object_of_id: HashMap<u64, ObjectId>,
+    striped: HashSet<u64>,
 }
 
 impl<'a> Tables<'a> {
@@ -53,6 +55,8 @@ impl<'a> Tables<'a> {
             path_of_id: HashMap::new(),
             path_of_name: HashMap::new(),
             process_of_rank: HashMap::new(),
+            object_of_id: HashMap::new(),
+            striped: HashSet::new(),
         }
     }
 
@@ -68,6 +72,42 @@ impl<'a> Tables<'a> {
                 None => add(format!("<record {id}>").as_bytes()),
             }
         })
+    }
+
+    /// An object's file and its own name, from the ids of their records. Its record is named
+    /// `FILE:OBJECT`, and the file's id is 0 where Darshan did not keep it.
+    pub fn file_and_object(&mut self, file: u64, object: u64) -> (PathId, String) {
+        let names = self.log.names();
+        let name = names.get(object).unwrap_or_default();
+        let file_name = names.get(file).filter(|it| !it.is_empty());
+        let split = match file_name {
+            Some(file) => name.strip_prefix(file).and_then(|it| it.strip_prefix(b":")),
+            None => (name.windows(2).position(|it| it == b":/")).map(|at| &name[at + 1..]),
+        };
+        let path = match split.filter(|_| file_name.is_none()) {
+            Some(own) => {
+                let (file, paths) = (&name[..name.len() - own.len() - 1], &mut self.catalog.paths);
+                *self.path_of_name.entry(file).or_insert_with(|| {
+                    paths.push(file);
+                    PathId(paths.len() as u32 - 1)
+                })
+            }
+            None => self.path(if file == 0 { object } else { file }),
+        };
+        (path, String::from_utf8_lossy(split.unwrap_or(name)).into())
+    }
+
+    /// Each rank's record describes the object again. The first counts.
+    pub fn object(&mut self, id: u64, object: Object) -> ObjectId {
+        *self.object_of_id.entry(id).or_insert_with(|| {
+            self.catalog.objects.push(object);
+            ObjectId(self.catalog.objects.len() as u32 - 1)
+        })
+    }
+
+    /// The file of a layout, unless one of its layouts has been met.
+    pub fn newly_striped(&mut self, id: u64) -> Option<PathId> {
+        self.striped.insert(id).then(|| self.path(id))
     }
 
     /// Enters a file that the log's own names lack.
