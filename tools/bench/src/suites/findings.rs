@@ -20,10 +20,12 @@ enum Needs {
     /// The fault costs little or nothing on a file system in memory.
     Disk,
     Mpi,
+    /// HDF5 or netCDF.
+    Formats,
 }
 
 /// Each with the scale at which its fault takes a tenth of a second or more.
-const RULES: [(&str, &[Needs], u64); 11] = [
+const RULES: [(&str, &[Needs], u64); 19] = [
     ("small_transfers", &[], 2),
     ("random_access", &[], 2),
     ("repeated_reads", &[], 2),
@@ -35,6 +37,21 @@ const RULES: [(&str, &[Needs], u64); 11] = [
     ("overlapping_writes", &[Needs::Mpi], 4),
     ("straggler", &[Needs::Mpi], 2),
     ("independent_mpiio", &[Needs::Mpi, Needs::Disk], 2),
+    ("fine_view", &[Needs::Mpi], 2),
+    ("late_rank", &[Needs::Mpi], 2),
+    ("chunk_cache", &[Needs::Formats], 2),
+    ("chunk_shape", &[Needs::Formats], 2),
+    ("small_chunks", &[Needs::Formats], 2),
+    ("strided_selection", &[Needs::Formats], 8),
+    ("small_selections", &[Needs::Formats], 2),
+    ("header_growth", &[Needs::Formats], 2),
+];
+/// Debian's names. The libraries come before the source, so the linker is told to keep them.
+const FORMATS: &[&str] = &[
+    "-I/usr/include/hdf5/serial",
+    "-Wl,--no-as-needed",
+    "-lhdf5_serial",
+    "-lnetcdf",
 ];
 
 #[derive(Deserialize)]
@@ -50,6 +67,7 @@ struct Report {
 #[derive(Deserialize)]
 struct Finding {
     rule: String,
+    site: serde_json::Value,
     seconds: f64,
 }
 
@@ -83,7 +101,7 @@ pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
         close_enough += u32::from((0.5..=2.0).contains(&ratios[ratios.len() / 2]));
     }
     let figure = "rules whose median is within a factor of two";
-    figures.sample(figure, Target::AtLeast(8.0), close_enough.into());
+    figures.sample(figure, Target::AtLeast(16.0), close_enough.into());
     Ok(())
 }
 
@@ -92,7 +110,12 @@ fn compile(harness: &Harness, rule: &str, needs: &[Needs]) -> Result<Option<Path
     if needs.contains(&Needs::Mpi) {
         return harness.compile_with("mpicc.openmpi", &[], EXAMPLES, rule);
     }
-    let program = harness.compile_with("cc", &[], EXAMPLES, rule)?;
+    let flags = if needs.contains(&Needs::Formats) {
+        FORMATS
+    } else {
+        &[]
+    };
+    let program = harness.compile_with("cc", flags, EXAMPLES, rule)?;
     program.context(NO_COMPILER).map(Some)
 }
 
@@ -108,7 +131,10 @@ impl Example<'_> {
     fn estimate(&self, rule: &str) -> Result<f64> {
         self.run("fault", Harness::measure_traced)?;
         let report: Report = self.harness.json_of("report")?;
-        let finding = report.findings.iter().find(|it| it.rule == rule);
+        // Making the input is not timed, and may have the fault too.
+        let is_timed = |it: &Finding| it.site["function"] == "main";
+        let mut found = report.findings.iter().filter(|it| it.rule == rule);
+        let finding = found.clone().find(|it| is_timed(it)).or(found.next());
         Ok(finding.map_or(0.0, |finding| finding.seconds))
     }
 
