@@ -109,9 +109,8 @@ pub(super) struct Lateness {
     pub(super) ranks: u32,
     /// Where it spent most time beyond what the others did there.
     pub(super) line: Option<Position>,
-    /// The share of the waiting that its own I/O explains, and that of its waits for a core.
-    pub(super) in_io: f64,
-    pub(super) runnable: f64,
+    /// The share of the waiting that is neither for its I/O, which other rules judge, nor for a core.
+    pub(super) own_fault: f64,
     /// The rest of the collective calls' time, summed over ranks.
     pub(super) moving_ns: f64,
     pub(super) path: PathId,

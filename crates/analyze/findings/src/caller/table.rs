@@ -669,7 +669,9 @@ pub(super) const PROFILES: &[Profile] = &[
              "Look for an option that selects a binary format, or less frequent output."),
             (&[PageFaults],
              "If the file fits in memory, read it through once first (cat FILE > /dev/null)."),
-            (&[Chunks], "Rewrite the file with such chunks, as with h5repack -l or nccopy -c."),
+            (&[Chunks],
+             "Look for an option that sets the chunks of a file that this program writes. Rewrite \
+              one that it reads with h5repack -l or nccopy -c."),
             (&[ChunkCache], "Look for an option that sets this program's chunk cache."),
             (&[HeaderGrowth],
              "Look for an option that pads the header, such as NCO's --hdr_pad, or use netCDF-4."),

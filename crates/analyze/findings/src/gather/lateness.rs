@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use wakeline_model::{Doing, Record, RecordKind, Source, StackId};
-use wakeline_summary::library_work;
+use wakeline_summary::{is_in_mpi, library_work};
 
 use super::collectives::Matched;
 use super::file_sample::FileSample;
@@ -15,6 +15,9 @@ use crate::group::{CallGroup, Class, Load};
 use crate::library_use::{Lateness, LibraryUse};
 use crate::position::Position;
 
+/// A rank that waits for a core this much of the time may be late for that alone, so only its extra
+/// work is believed.
+const CROWDED: f64 = 0.1;
 /// A line is named if it explains this much of a rank's lateness.
 const MIN_EXPLAINED: f64 = 0.1;
 
@@ -56,6 +59,8 @@ impl Occupation {
                         all.io_ns += ns as f64;
                     }
                     (Doing::Running, Some(stack)) if is_library(stack) => all.io_ns += ns as f64,
+                    // There it only waits in its turn.
+                    (_, Some(stack)) if is_in_mpi(catalog, stack) => {}
                     (Doing::OnCore, _) => all.ready_ns += ns as f64,
                     (Doing::Runnable, _) => {
                         all.runnable_ns += ns as f64;
@@ -103,6 +108,11 @@ pub(super) fn group(
     let beyond = own.lines.iter().map(|(place, (ns, (_, stack)))| {
         (ns - usual.lines.get(place).map_or(0.0, |it| it.0), *stack)
     });
+    let worked = |it: &Occupation| it.lines.values().map(|it| it.0).sum::<f64>();
+    let mut own_fault = 1.0 - ((own.io_ns - usual.io_ns) / late_ns).clamp(0.0, 1.0);
+    if own.runnable_ns > own.ready_ns * CROWDED {
+        own_fault = own_fault.min((worked(&own) - worked(&usual)).max(0.0) / late_ns);
+    }
     let culprit = beyond.max_by(|a, b| a.0.total_cmp(&b.0));
     let culprit = culprit.filter(|it| it.0 >= late_ns * MIN_EXPLAINED);
 
@@ -118,8 +128,7 @@ pub(super) fn group(
         arrivals: late.arrivals * scale,
         ranks,
         line: culprit.map(|(_, stack)| places.position(Some(stack), None)),
-        in_io: ((own.io_ns - usual.io_ns) / late_ns).clamp(0.0, 1.0),
-        runnable: own.runnable_ns / own.ready_ns.max(1.0),
+        own_fault,
         moving_ns: (matched.all_ns - caused_ns * scale).max(0.0),
         path,
     };

@@ -51,18 +51,25 @@ fn chunks_in_words(used: &ObjectUse) -> (String, Amount) {
     (format!("{} ({bytes})", spelled(&used.object.chunk)), bytes)
 }
 
-fn cache(group: &CallGroup) -> Option<Diagnosis> {
-    // Parallel HDF5 does without its cache in a file that can be written.
-    let (used, load) = chunked(group).filter(|it| !it.0.uses_mpiio)?;
+/// How often each chunk is stored or fetched, and how many a cache must hold to make that once.
+fn reloads(used: &ObjectUse, load: Load) -> Option<(f64, f64)> {
     let times = used.chunks.min(used.kernel.calls) / used.distinct_chunks.max(1.0);
     // If each call returns to the chunks of the last, only those need stay.
     let held = match used.returns >= load.calls * (1.0 - 2.0 / times) {
         true => used.chunks / load.calls,
         false => used.distinct_chunks / used.objects,
     };
-    let needed = held.ceil() * used.chunk_bytes();
+    // Parallel HDF5 does without its cache in a file that can be written.
+    let is_curable = !used.uses_mpiio && held * used.chunk_bytes() <= MAX_CACHE_BYTES;
+    (is_curable && times >= 2.0).then_some((times, held.ceil()))
+}
+
+fn cache(group: &CallGroup) -> Option<Diagnosis> {
+    let (used, load) = chunked(group)?;
+    let (times, held) = reloads(used, load)?;
+    let needed = held * used.chunk_bytes();
     let is_reopened = used.opens * 2.0 >= load.calls && used.opens >= used.objects * 4.0;
-    if times < 2.0 || needed > MAX_CACHE_BYTES || goes_across(used, load) {
+    if goes_across(used, load) {
         return None;
     }
     let once = used.chunk_bytes() * used.byte_cost() + BLOCK_BYTES as f64;
@@ -79,7 +86,7 @@ fn cache(group: &CallGroup) -> Option<Diagnosis> {
     let is_too_small = needed > used.object.cache_bytes as f64;
     let needed = Amount::Bytes((needed as u64).next_power_of_two());
     // HDF5 asks for ten slots or more to a chunk.
-    let slots = Amount::Count(held.ceil() as u64 * 10);
+    let slots = Amount::Count(held as u64 * 10);
     let cause = match (is_reopened, is_too_small) {
         (true, true) => format!(
             "The {noun} is opened anew for each call, which empties its chunk cache. That has \
@@ -144,7 +151,13 @@ fn shape(group: &CallGroup) -> Option<Diagnosis> {
         used.noun(),
         chunks_in_words(used).0,
     );
-    rechunked(used, load, &fault)
+    let mut found = rechunked(used, load, &fault)?;
+    // The chunks may be shaped for another program's calls.
+    if let Some((_, held)) = reloads(used, load) {
+        let size = Amount::Bytes(((held * used.chunk_bytes()) as u64).next_power_of_two());
+        found.reason += &format!(" The present ones would need a cache of {size}.");
+    }
+    Some(found)
 }
 
 fn size(group: &CallGroup) -> Option<Diagnosis> {

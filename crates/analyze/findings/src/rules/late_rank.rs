@@ -17,18 +17,12 @@ pub(super) const RULE: Rule = Rule {
 const MIN_SHARE_OF_RUN: f64 = 0.05;
 /// A rank that causes less of the waiting is only one of several.
 const MIN_SHARE_TO_BLAME: f64 = 0.6;
-/// Ranks that wait for a core this much of the time are late for that alone.
-const CROWDED: f64 = 0.1;
 
 fn judge(group: &CallGroup) -> Option<Diagnosis> {
     let LibraryUse::Lateness(late) = group.library else {
         return None;
     };
-    if late.line.is_none() && late.runnable >= CROWDED {
-        return None;
-    }
-    // Waiting for its I/O is a cost of that I/O, which the other rules judge.
-    let load = group.load(&[Class::Library]).times(1.0 - late.in_io);
+    let load = group.load(&[Class::Library]);
     let (rank, ranks) = (Amount::Rank(late.rank), Amount::Count(late.ranks.into()));
     let each = |ns: f64| Amount::Nanoseconds((ns / f64::from(late.ranks)) as u64);
     let (waiting, moving) = (each(load.ns), each(late.moving_ns));
@@ -48,7 +42,7 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
     );
     Some(Diagnosis {
         claims: vec![(Class::Library, 1.0)],
-        saving_ns: load.ns,
+        saving_ns: load.ns * late.own_fault,
         position: late.line,
         path: Some(late.path),
         least_share_of_run: MIN_SHARE_OF_RUN,

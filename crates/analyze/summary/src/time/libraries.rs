@@ -250,6 +250,11 @@ pub fn library_work(catalog: &Catalog, stack: StackId) -> Option<LibraryWork> {
     }
 }
 
+/// Whether a stack is in MPI's communication.
+pub fn is_in_mpi(catalog: &Catalog, stack: StackId) -> bool {
+    work_of(catalog, stack) == Work::Mpi
+}
+
 /// The user's line that a stack enters Fortran's runtime from. That runtime jumps on to functions
 /// without names, for READ as for MATMUL, so only the line's file calls tell the two apart.
 pub(super) fn fortran_statement(catalog: &Catalog, stack: StackId) -> Option<(&str, u32)> {

@@ -21,7 +21,7 @@ use wakeline_model::{Gap, PathId, ProcessId, Source, StackId};
 
 use crate::Selection;
 use follow::Weight;
-pub use libraries::{LibraryWork, library_work};
+pub use libraries::{LibraryWork, is_in_mpi, library_work};
 use ranks::Peers;
 use split::Shares;
 pub use split::{Cause, Split};

@@ -73,6 +73,7 @@ impl Thread {
         });
         let moved = nearest(&windows, |it| {
             details(it, FILE_CALLS).any(|(it, _)| it.bytes > 0)
+                || details(it, OBJECT_CALLS).next().is_some()
         });
         let (mut stretches, mut charges, mut debt) = (Vec::new(), Vec::new(), 0.0);
         for (at, window) in windows.iter().enumerate() {
@@ -102,7 +103,8 @@ impl Thread {
                 .iter()
                 .map(|it| it.sums.of(SAMPLES_OUTSIDE))
                 .sum();
-            let main_file = details(near(&moved), FILE_CALLS).max_by_key(|(it, _)| it.bytes);
+            let main_file = (details(near(&moved), OBJECT_CALLS).max_by_key(|(it, _)| it.ns))
+                .or_else(|| details(near(&moved), FILE_CALLS).max_by_key(|(it, _)| it.bytes));
             let mut mix = [0.0; 3];
             for (sample, ns) in details(near(&sampled), SAMPLES_OUTSIDE) {
                 let part = share(*ns, samples);
