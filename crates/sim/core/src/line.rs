@@ -1,6 +1,6 @@
 //! Cache lines, named so that address spaces stay apart.
 
-use crate::config::LINE_BYTES;
+use crate::config::{Config, LINE_BYTES};
 
 /// Bits of a line's number. They leave out only an address's top bit, which repeats the next.
 const NUMBER_BITS: u32 = 57;
@@ -45,11 +45,28 @@ impl Line {
 
     /// Its number in physical memory. Lines are compared by name, so two may share a place.
     #[inline]
-    pub(crate) fn place(self, scatter_pages: bool) -> u64 {
-        if !scatter_pages {
+    pub(crate) fn place(self, pages: Pages) -> u64 {
+        let Pages::Scattered(key) = pages else {
             return self.0;
+        };
+        (scramble((self.0 / LINES_PER_PAGE) ^ key) >> 24) * LINES_PER_PAGE + self.0 % LINES_PER_PAGE
+    }
+}
+
+/// Where pages lie in physical memory.
+#[derive(Clone, Copy)]
+pub(crate) enum Pages {
+    Virtual,
+    /// Hashed with this key.
+    Scattered(u64),
+}
+
+impl Pages {
+    pub fn physical(config: &Config) -> Self {
+        match config.dram.scatter_pages {
+            true => Self::Scattered(scramble(config.run.seed)),
+            false => Self::Virtual,
         }
-        (scramble(self.0 / LINES_PER_PAGE) >> 24) * LINES_PER_PAGE + self.0 % LINES_PER_PAGE
     }
 }
 

@@ -5,9 +5,9 @@ use crate::config::WhenFinished;
 use crate::front_end::{FrontEnd, PredictionOutcome};
 use crate::memory::{Memory, Side};
 use crate::path::{CodeId, Lookahead, Record};
-use crate::policy::Policies;
+use crate::policy::{Counters, Kind, Policies};
 use crate::results::{CacheCounts, Cause, CoreResults};
-use crate::statistics::Statistics;
+use crate::statistics::{PolicyLedger, Statistics};
 use crate::watchdog::Watchdog;
 use crate::{Config, ConfigError, Cycle, NEVER, OpClass};
 
@@ -35,7 +35,13 @@ pub(crate) struct Core {
     done: u64,
     measure_from: u64,
     measure_until: u64,
-    measuring: bool,
+    /// The cycle at which the warm-up ended.
+    pub measured_since: Option<Cycle>,
+    /// The next value of `done` at which something is to be recorded.
+    milestone: u64,
+    interval: u64,
+    intervals: Vec<CoreResults>,
+    policies: PolicyLedger,
     /// Set when the core finishes.
     results: Option<CoreResults>,
     /// The last cycle that was simulated, what it dispatched, and the data misses that it left.
@@ -69,7 +75,11 @@ impl Core {
             done: 0,
             measure_from,
             measure_until: measure_from.saturating_add(limit.unwrap_or(u64::MAX)),
-            measuring: false,
+            measured_since: None,
+            milestone: measure_from,
+            interval: run.interval,
+            intervals: Vec::new(),
+            policies: PolicyLedger::of_core(config),
             results: None,
             last_cycle: 0,
             dispatched: Dispatched::default(),
@@ -101,14 +111,18 @@ impl Core {
         let path = &paths[self.number];
         let [first, last] =
             [record.pc, record.fall_through().wrapping_sub(1)].map(|byte| path.line(byte));
-        memory.warm(self.number, Side::Code, first, false, paths);
+        memory.warm(self.number, Kind::Fetch, first, record.pc, paths);
         if last != first {
-            memory.warm(self.number, Side::Code, last, false, paths);
+            memory.warm(self.number, Kind::Fetch, last, record.pc, paths);
         }
         let micro_ops = path.code().micro_ops(path.code().get(record.code));
         for touch in (path.first_touch()..record.touches_end).map(|position| path.touch(position)) {
-            let write = micro_ops[touch.micro_op as usize].class == OpClass::Store;
-            memory.warm(self.number, Side::Data, touch.line, write, paths);
+            let kind = match micro_ops[touch.micro_op as usize].class {
+                OpClass::Store => Kind::Store,
+                OpClass::Prefetch => Kind::Prefetch,
+                _ => Kind::Load,
+            };
+            memory.warm(self.number, kind, touch.line, record.pc, paths);
         }
         paths[self.number].release();
         self.done += self.weight(&record);
@@ -273,17 +287,28 @@ impl Core {
 
     #[inline]
     fn pass_milestones(&mut self, now: Cycle, memory: &mut Memory, path: &Lookahead) {
-        if !self.measuring && self.done == self.measure_from {
+        if self.done != self.milestone {
+            return;
+        }
+        if self.measured_since.is_none() {
             self.start_measuring(now, memory);
+        } else if self.done != self.measure_until {
+            let so_far = self.with_counts(self.statistics.totals(now), memory);
+            self.intervals.push(so_far);
         }
         if self.done == self.measure_until {
             self.finish(now, memory, path);
         }
+        self.milestone = match self.interval {
+            0 => self.measure_until,
+            interval => self.measure_until.min(self.done + interval),
+        };
     }
 
     #[cold]
     fn start_measuring(&mut self, now: Cycle, memory: &mut Memory) {
-        self.measuring = true;
+        self.measured_since = Some(now);
+        self.policies.restart(self.policy_counters(memory));
         self.statistics.restart(now);
         self.front_end.uop_cache_counts = CacheCounts::default();
         self.back_end.forwarded_loads = 0;
@@ -330,10 +355,29 @@ impl Core {
     }
 
     fn measurements(&mut self, now: Cycle, memory: &mut Memory, path: &Lookahead) -> CoreResults {
-        if !self.measuring {
+        if self.measured_since.is_none() {
+            // It measured nothing, so it has no say in when the run's measurement began.
             self.start_measuring(now, memory);
+            self.measured_since = Some(NEVER);
         }
-        let counts = memory.stop_measuring(self.number);
+        memory.stop_measuring(self.number);
+        CoreResults {
+            intervals: std::mem::take(&mut self.intervals),
+            ..self.with_counts(self.statistics.results(now, path.code()), memory)
+        }
+    }
+
+    /// In the order of [`PolicyLedger::of_core`].
+    fn policy_counters(&self, memory: &Memory) -> Vec<Counters> {
+        let of_caches = memory.policy_counters(self.number);
+        of_caches
+            .chain([self.front_end.predictor_counters()])
+            .collect()
+    }
+
+    /// Adds what the parts of the core count themselves.
+    fn with_counts(&self, statistics: CoreResults, memory: &Memory) -> CoreResults {
+        let counts = memory.counts(self.number);
         CoreResults {
             instructions: self.done.saturating_sub(self.measure_from),
             warm_up_instructions: self.done.min(self.measure_from),
@@ -344,7 +388,9 @@ impl Core {
             llc: counts.llc,
             forwarded_loads: self.back_end.forwarded_loads,
             coherence_transfers: counts.coherence_transfers,
-            ..self.statistics.results(now, path.code())
+            dram: counts.dram,
+            policy_counters: self.policies.growth(self.policy_counters(memory)),
+            ..statistics
         }
     }
 }

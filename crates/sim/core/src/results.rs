@@ -1,20 +1,26 @@
 //! What a run measured. A ratio is `None` where its divisor is 0.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::StreamError;
 
+/// Policies' own counts, by names such as `llc.ship.distant_fills`.
+pub type PolicyCounters = BTreeMap<String, u64>;
+
 /// Everything that a run measured.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Results {
-    /// Cycles from the start of timing until the run ended, any timed warm-up included.
+    /// Cycles from the first end of a core's warm-up until the run ended.
     pub cycles: u64,
     /// One entry a core, in the order of the workloads.
     pub cores: Vec<CoreResults>,
-    /// The traffic of all cores to main memory, over `cycles`.
+    /// The sum of the cores' traffic to main memory.
     pub dram: DramCounts,
     /// The lines that moved between cores most often, most first.
     pub bouncing_lines: Vec<BouncingLine>,
+    /// The counters of the last level's replacement policy, from the last end of a core's warm-up.
+    pub policy_counters: PolicyCounters,
 }
 
 /// What one core did between the end of its warm-up and its finish.
@@ -53,6 +59,12 @@ pub struct CoreResults {
     pub forwarded_loads: u64,
     /// Requests that took a line, or the right to write it, from another core.
     pub coherence_transfers: u64,
+    /// The lines that it read from main memory, and those that its own pushed out.
+    pub dram: DramCounts,
+    /// The counters of the policies that are this core's alone.
+    pub policy_counters: PolicyCounters,
+    /// The results so far after each `run.interval` instructions, without queues and instructions.
+    pub intervals: Vec<CoreResults>,
     /// How full the queues were.
     pub queues: Vec<QueueOccupancy>,
     /// The instructions that cost the most cycles, most first.
@@ -138,6 +150,17 @@ pub struct CacheCounts {
     pub prefetches: u64,
     /// Those that a demand access then used.
     pub useful_prefetches: u64,
+    /// Lines that a demand miss asked for, and that arrived.
+    pub demand_fills: u64,
+    /// The cycles from those misses' lookups to their lines' arrival.
+    pub miss_cycles: u64,
+}
+
+impl CacheCounts {
+    /// The mean cycles from a miss to its line.
+    pub fn miss_latency(&self) -> Option<f64> {
+        ratio(self.miss_cycles, self.demand_fills)
+    }
 }
 
 /// How full one queue was.
@@ -194,6 +217,17 @@ pub struct DramCounts {
     pub row_hits: u64,
     /// Core cycles from a read's arrival to its data, summed over the reads.
     pub read_cycles: u64,
+}
+
+impl std::iter::Sum for DramCounts {
+    fn sum<I: Iterator<Item = Self>>(counts: I) -> Self {
+        counts.fold(Self::default(), |sum, it| Self {
+            reads: sum.reads + it.reads,
+            writes: sum.writes + it.writes,
+            row_hits: sum.row_hits + it.row_hits,
+            read_cycles: sum.read_cycles + it.read_cycles,
+        })
+    }
 }
 
 /// A line that cores took from each other.

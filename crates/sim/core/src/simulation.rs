@@ -13,6 +13,7 @@ use crate::path::Lookahead;
 use crate::pipeline::Core;
 use crate::policy::Policies;
 use crate::results::{Cause, Failure, Progress, Results};
+use crate::statistics::PolicyLedger;
 use crate::{Config, ConfigError, Cycle, NEVER, Workload, set_bits};
 
 /// In the untimed warm-up the cores take turns of this many instructions.
@@ -30,6 +31,7 @@ pub struct Simulation {
     pub(crate) memory: Memory,
     /// The workloads' numbers for the address spaces.
     address_spaces: Vec<u64>,
+    shared_policy: PolicyLedger,
     now: Cycle,
     /// The least time in which a core's action reaches the shared levels.
     longest_turn: Cycle,
@@ -56,6 +58,7 @@ impl Simulation {
     ) -> Result<Self, ConfigError> {
         config.validate()?;
         config.validate_for(workloads.len())?;
+        policies.check(config)?;
         let (mut cores, mut paths, mut spaces, mut address_spaces) =
             (vec![], vec![], vec![], vec![]);
         for (number, workload) in workloads.into_iter().enumerate() {
@@ -83,6 +86,7 @@ impl Simulation {
             paths,
             memory: Memory::new(config, policies, &spaces)?,
             address_spaces,
+            shared_policy: PolicyLedger::new([("llc", &config.llc.replacement)]),
             now: 0,
             work_since_report: 0,
             cycle_by_cycle: false,
@@ -202,13 +206,22 @@ impl Simulation {
     }
 
     fn into_results(mut self) -> Results {
+        let start = self
+            .cores
+            .iter()
+            .filter_map(|core| core.measured_since)
+            .min();
+        let (at_start, at_end) = self.memory.shared_counters();
+        self.shared_policy.restart(vec![at_start.clone()]);
         let cores = self.cores.into_iter().zip(&self.paths);
+        let cores: Vec<_> = cores
+            .map(|(core, path)| core.into_results(self.now, &mut self.memory, path))
+            .collect();
         Results {
-            cycles: self.now,
-            cores: cores
-                .map(|(core, path)| core.into_results(self.now, &mut self.memory, path))
-                .collect(),
-            dram: self.memory.dram_counts(),
+            cycles: self.now.saturating_sub(start.unwrap_or(NEVER)),
+            dram: cores.iter().map(|core| core.dram).sum(),
+            cores,
+            policy_counters: self.shared_policy.growth(vec![at_end]),
             bouncing_lines: self
                 .memory
                 .bouncing_lines(&self.address_spaces, self.run.top as usize),

@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use crate::back_end::{Dispatched, Limit};
 use crate::front_end::PredictionOutcome;
 use crate::path::{CodeId, CodeTable, Record};
-use crate::results::{CoreResults, InstructionCost, QueueOccupancy};
+use crate::policy::Counters;
+use crate::results::{CoreResults, InstructionCost, PolicyCounters, QueueOccupancy};
 use crate::{Config, Cycle};
 
 #[derive(Clone, Copy)]
@@ -25,6 +26,58 @@ pub(crate) const QUEUES: [&str; 6] = [
     "store_queue",
     "l1d_miss_buffers",
 ];
+
+/// Names some policies' counters, and takes their warm-up off.
+pub(crate) struct PolicyLedger {
+    /// `SECTION.POLICY` for each.
+    names: Vec<String>,
+    at_start: PolicyCounters,
+}
+
+impl PolicyLedger {
+    /// Each cache's prefetcher, each private cache's replacement policy, and the predictor.
+    pub fn of_core(config: &Config) -> Self {
+        let caches = config.caches();
+        let prefetchers = caches
+            .iter()
+            .map(|(section, it)| (*section, &it.prefetcher));
+        let replacements = caches[..3]
+            .iter()
+            .map(|(section, it)| (*section, &it.replacement));
+        Self::new(
+            prefetchers
+                .chain(replacements)
+                .chain([("branch", &config.branch.predictor)]),
+        )
+    }
+
+    pub fn new<'a>(policies: impl IntoIterator<Item = (&'a str, &'a String)>) -> Self {
+        let names = policies
+            .into_iter()
+            .map(|(section, name)| format!("{section}.{name}"));
+        Self {
+            names: names.collect(),
+            at_start: PolicyCounters::new(),
+        }
+    }
+
+    pub fn restart(&mut self, counters: Vec<Counters>) {
+        self.at_start.clear();
+        self.at_start = self.growth(counters);
+    }
+
+    pub fn growth(&self, counters: Vec<Counters>) -> PolicyCounters {
+        let mut grown = PolicyCounters::new();
+        for (policy, counters) in self.names.iter().zip(counters) {
+            for (key, count) in counters {
+                let name = format!("{policy}.{key}");
+                let before = self.at_start.get(&name).copied().unwrap_or(0);
+                grown.insert(name, count.saturating_sub(before));
+            }
+        }
+        grown
+    }
+}
 
 #[derive(Clone)]
 pub(crate) struct Statistics {
@@ -139,6 +192,14 @@ impl Statistics {
             PredictionOutcome::WrongIndirect => branches.wrong_indirect += 1,
             PredictionOutcome::WrongReturn => branches.wrong_return += 1,
             PredictionOutcome::Barrier => branches.trace_redirects += u64::from(record.redirects),
+        }
+    }
+
+    /// The counts alone.
+    pub fn totals(&self, now: Cycle) -> CoreResults {
+        CoreResults {
+            cycles: now - self.start,
+            ..self.counts.clone()
         }
     }
 

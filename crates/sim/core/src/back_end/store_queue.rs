@@ -1,7 +1,7 @@
 //! The store queue, which knows byte by byte which store a load must wait for.
 
 use super::touches::Touches;
-use crate::line::{Line, scramble};
+use crate::line::{Line, Pages, scramble};
 use crate::path::Lookahead;
 use crate::ring::Ring;
 
@@ -116,5 +116,5 @@ impl StoreQueue {
 
 #[inline]
 fn bucket(line: Line) -> usize {
-    scramble(line.place(false)) as usize % BUCKETS
+    scramble(line.place(Pages::Virtual)) as usize % BUCKETS
 }

@@ -3,9 +3,12 @@
 mod overrides;
 mod validate;
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::OpClass;
+pub use overrides::parse_scaled;
 use validate::{CYCLES, INSTRUCTIONS, MHZ, QUEUE, WAYS, WIDTH, in_range};
 
 /// Declares a section of the configuration. `where` gives the range that a parameter must be in.
@@ -90,6 +93,9 @@ pub struct Config {
     pub dram: Dram,
     /// Components that never miss.
     pub perfect: Perfect,
+    /// The [parameters that policies define](crate::policy::Parameters), by their full names.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub policy: BTreeMap<String, String>,
 }
 
 impl Config {
@@ -106,6 +112,16 @@ impl Config {
                 format!("{name:?} is unknown; choose {}", Self::PRESETS.join(" or ")),
             )),
         }
+    }
+
+    /// The caches, with the names of their sections.
+    pub fn caches(&self) -> [(&'static str, &Cache); 4] {
+        [
+            ("l1i", &self.l1i),
+            ("l1d", &self.l1d),
+            ("l2", &self.l2),
+            ("llc", &self.llc),
+        ]
     }
 
     /// A core like Intel's Golden Cove.
@@ -143,6 +159,10 @@ section! {
         watchdog_cycles: u64 where 1..=1 << 60,
         /// How many costly instructions a core, and how many bouncing lines, the results list.
         top: u32,
+        /// Varies what is arbitrary, such as the places of pages in physical memory.
+        seed: u64 where 0..=i64::MAX as u64,
+        /// The results list each stretch of this many instructions of a core; 0 for none.
+        interval: u64 where INSTRUCTIONS,
     }
 }
 

@@ -11,22 +11,15 @@ impl Config {
             ConfigError::new("TOML", error.to_string().trim_end())
         })?;
         let mut changed = self.clone();
-        for (section, parameters) in sections {
-            match parameters {
-                Value::Table(parameters) => {
-                    for (key, value) in parameters {
-                        changed.replace(&format!("{section}.{key}"), value)?;
-                    }
-                }
-                value => changed.replace(&section, value)?,
-            }
+        for (section, value) in sections {
+            changed.replace_all(&section, value)?;
         }
         *self = changed;
         Ok(())
     }
 
     /// Overrides one parameter, such as `l1d.ways`, with a value in TOML's notation. A name needs
-    /// no quotes.
+    /// no quotes. A number may end in K, M or G: powers of 1024 in a size, and otherwise of 1000.
     pub fn set(&mut self, parameter: &str, value: &str) -> Result<(), ConfigError> {
         let value = value.trim();
         self.replace(
@@ -49,7 +42,32 @@ impl Config {
         })
     }
 
+    fn replace_all(&mut self, name: &str, value: Value) -> Result<(), ConfigError> {
+        let Value::Table(parameters) = value else {
+            return self.replace(name, value);
+        };
+        (parameters.into_iter())
+            .try_for_each(|(key, value)| self.replace_all(&format!("{name}.{key}"), value))
+    }
+
     fn replace(&mut self, parameter: &str, value: Value) -> Result<(), ConfigError> {
+        let unit = if parameter.ends_with("bytes") {
+            1024
+        } else {
+            1000
+        };
+        let scaled = value.as_str().and_then(|text| parse_scaled(text, unit));
+        let value = scaled
+            .and_then(|it| i64::try_from(it).ok())
+            .map_or(value, Value::from);
+        let of_policy = parameter.strip_prefix("policy.").unwrap_or(parameter);
+        if of_policy.matches('.').count() == 2 {
+            let text = value
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned);
+            self.policy.insert(of_policy.to_owned(), text);
+            return Ok(());
+        }
         let fail =
             |problem: String| ConfigError::new(parameter.escape_debug().to_string(), problem);
         let mut sections = self.to_table()?;
@@ -76,6 +94,42 @@ impl Config {
         })?;
         Ok(())
     }
+}
+
+/// A whole number such as `48K`, `1.5M` or `2MiB`, where K stands for `unit`, and Ki for 1024.
+pub fn parse_scaled(text: &str, unit: u64) -> Option<u64> {
+    let text = text.trim().replace('_', "").to_ascii_lowercase();
+    let (number, suffix) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    // In a count, B is for billions, as in the names of ChampSim's traces.
+    let suffix = if unit == 1024 {
+        suffix.strip_suffix('b').unwrap_or(suffix)
+    } else {
+        suffix
+    };
+    let (suffix, unit) = match suffix.strip_suffix('i') {
+        Some(prefix) if !prefix.is_empty() => (prefix, 1024),
+        _ => (suffix, unit),
+    };
+    let scale = u128::from(unit).pow(match suffix {
+        "" => 0,
+        "k" => 1,
+        "m" => 2,
+        "g" => 3,
+        "b" if unit == 1000 => 3,
+        _ => return None,
+    });
+    let (whole, fraction) = number
+        .trim_end()
+        .split_once('.')
+        .unwrap_or((number.trim_end(), ""));
+    let scaled = format!("{whole}{fraction}")
+        .parse::<u128>()
+        .ok()?
+        .checked_mul(scale)?;
+    let divisor = 10_u128.checked_pow(fraction.len() as u32)?;
+    // Without a suffix, 1.000 may mean a thousand.
+    let is_whole = scaled.is_multiple_of(divisor) && (scale > 1 || fraction.is_empty());
+    (scaled / divisor).try_into().ok().filter(|_| is_whole)
 }
 
 fn names(table: &Table) -> String {

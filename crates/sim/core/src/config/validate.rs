@@ -49,12 +49,7 @@ impl Config {
             )?;
             btb.check(name)?;
         }
-        for (name, level) in [
-            ("l1i", &self.l1i),
-            ("l1d", &self.l1d),
-            ("l2", &self.l2),
-            ("llc", &self.llc),
-        ] {
+        for (name, level) in self.caches() {
             cache(name, level)?;
         }
         refresh(&self.dram)?;

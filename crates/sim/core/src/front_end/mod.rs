@@ -25,7 +25,7 @@ use wrong_path::SeenCode;
 
 use crate::memory::Memory;
 use crate::path::{CodeId, Lookahead};
-use crate::policy::Policies;
+use crate::policy::{Counters, Policies};
 use crate::results::CacheCounts;
 use crate::ring::Ring;
 use crate::watchdog::StallCause;
@@ -174,6 +174,10 @@ impl FrontEnd {
         resumes
             .min(self.decode_redirect)
             .min(self.delivery.next_cycle(now))
+    }
+
+    pub fn predictor_counters(&self) -> Counters {
+        self.predictors.direction.counters()
     }
 
     /// Entries in the fetch target queue and in the decoded queue.

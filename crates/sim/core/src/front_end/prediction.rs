@@ -20,7 +20,7 @@ pub(super) struct Prediction {
 }
 
 pub(super) struct Predictors {
-    direction: Box<dyn DirectionPredictor>,
+    pub direction: Box<dyn DirectionPredictor>,
     direction_cycles: Cycle,
     /// Steers fetch until `direction` has answered.
     quick: Bimodal,
@@ -33,7 +33,7 @@ pub(super) struct Predictors {
 impl Predictors {
     pub fn new(config: &Config, policies: &Policies) -> Result<Self, ConfigError> {
         Ok(Self {
-            direction: policies.predictor(config)?,
+            direction: policies.predictor(config, &config.branch.predictor)?,
             direction_cycles: config.branch.predictor_cycles.into(),
             quick: Bimodal::new(),
             btb: Btb::new(config),

@@ -1,8 +1,8 @@
 //! The tags and banks of one cache.
 
 use crate::config::{self, LINE_BYTES};
-use crate::line::{Line, reduce};
-use crate::policy::{Geometry, Lookahead, Policies, Replacement};
+use crate::line::{Line, Pages, reduce};
+use crate::policy::{Geometry, Lookahead, Policies, Reference, Replacement};
 use crate::{Config, ConfigError, Cycle};
 
 /// A MESI state. An invalid line is simply absent.
@@ -14,18 +14,27 @@ pub(super) enum State {
     Modified,
 }
 
+/// Whether a prefetch asked for a line that no demand has used yet.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Prefetched {
+    #[default]
+    No,
+    /// By a core that was not being measured, so its use is not counted either.
+    Uncounted,
+    Counted,
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Block {
     pub state: State,
-    /// Whether a prefetch brought it, and no demand has used it yet.
-    pub prefetched: bool,
+    pub prefetched: Prefetched,
 }
 
 impl Block {
     pub fn demanded(state: State) -> Self {
         Self {
             state,
-            prefetched: false,
+            prefetched: Prefetched::No,
         }
     }
 
@@ -36,21 +45,20 @@ impl Block {
 
 pub(super) struct Cache {
     geometry: Geometry,
-    scatter_pages: bool,
+    pages: Pages,
     lines: Vec<Line>,
     blocks: Vec<Block>,
-    replacement: Box<dyn Replacement>,
+    pub replacement: Box<dyn Replacement>,
     bank_free: Vec<Cycle>,
     pub cycles: Cycle,
 }
 
 impl Cache {
-    /// `scatter_pages` is for the levels that are indexed by physical address.
     pub fn new(
         config: &Config,
         policies: &Policies,
         (section, cache): (&str, &config::Cache),
-        scatter_pages: bool,
+        pages: Pages,
     ) -> Result<Self, ConfigError> {
         let ways = cache.ways as usize;
         let geometry = Geometry {
@@ -59,8 +67,8 @@ impl Cache {
         };
         Ok(Self {
             geometry,
-            scatter_pages,
-            replacement: policies.replacement(config, section, cache, geometry)?,
+            pages,
+            replacement: policies.replacement(config, section, &cache.replacement, geometry)?,
             lines: vec![Line::NONE; geometry.sets * ways],
             blocks: vec![Block::default(); geometry.sets * ways],
             bank_free: vec![0; cache.banks as usize],
@@ -71,7 +79,7 @@ impl Cache {
     /// Takes the line's bank for a cycle, and returns when the lookup is done.
     #[inline]
     pub fn occupy_bank(&mut self, line: Line, now: Cycle) -> Cycle {
-        let bank = reduce(line.place(false), self.bank_free.len());
+        let bank = reduce(line.place(Pages::Virtual), self.bank_free.len());
         let start = self.bank_free[bank].max(now);
         self.bank_free[bank] = start + 1;
         start + self.cycles
@@ -79,10 +87,13 @@ impl Cache {
 
     /// Finds a line, as a use of it.
     #[inline]
-    pub fn access(&mut self, line: Line) -> Option<&mut Block> {
-        let set = self.set_of(line);
-        let way = self.way_of(set, line)?;
-        self.replacement.hit(set, way);
+    pub fn access(&mut self, reference: &Reference) -> Option<&mut Block> {
+        let set = self.set_of(reference.line);
+        let Some(way) = self.way_of(set, reference.line) else {
+            self.replacement.miss_by(set, reference);
+            return None;
+        };
+        self.replacement.hit_by(set, way, reference);
         Some(&mut self.blocks[set * self.geometry.ways + way])
     }
 
@@ -98,30 +109,35 @@ impl Cache {
         self.place_of(line).is_some()
     }
 
-    /// Puts a line in, or changes the one that is there. Returns the line that had to leave.
+    /// Puts a line in, or changes the one that is there. Returns the line that had to leave, which
+    /// is the new one if it bypasses the cache.
     pub fn insert(
         &mut self,
-        line: Line,
+        reference: &Reference,
         block: Block,
         lookaheads: &[Lookahead],
     ) -> Option<(Line, State)> {
+        let line = reference.line;
         let set = self.set_of(line);
         let first = set * self.geometry.ways;
         if let Some(way) = self.way_of(set, line) {
             self.blocks[first + way] = block;
             return None;
         }
-        let way = self.way_of(set, Line::NONE).unwrap_or_else(|| {
+        let way = self.way_of(set, Line::NONE).or_else(|| {
             let lines = &self.lines[first..][..self.geometry.ways];
-            let way = self.replacement.victim(set, lines, lookaheads);
-            assert!(
-                way < lines.len(),
-                "the replacement policy chose way {way} of {}",
-                lines.len()
-            );
-            way
+            self.replacement
+                .victim_for(set, lines, lookaheads, reference)
         });
-        self.replacement.fill(set, way);
+        let Some(way) = way else {
+            return Some((line, block.state));
+        };
+        let ways = self.geometry.ways;
+        assert!(
+            way < ways,
+            "the replacement policy chose way {way} of {ways}"
+        );
+        self.replacement.fill_by(set, way, reference);
         let old_line = std::mem::replace(&mut self.lines[first + way], line);
         let old_block = std::mem::replace(&mut self.blocks[first + way], block);
         (old_line != Line::NONE).then_some((old_line, old_block.state))
@@ -151,7 +167,7 @@ impl Cache {
 
     #[inline]
     fn set_of(&self, line: Line) -> usize {
-        reduce(line.place(self.scatter_pages), self.geometry.sets)
+        reduce(line.place(self.pages), self.geometry.sets)
     }
 
     #[inline]

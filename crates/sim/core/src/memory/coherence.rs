@@ -8,7 +8,7 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
-use super::cache::{Block, State};
+use super::cache::State;
 use super::{Memory, Request};
 use crate::line::Line;
 use crate::policy::Lookahead;
@@ -166,7 +166,7 @@ impl Memory {
             }
         }
         if was_modified {
-            self.install_llc(line, Block::demanded(State::Modified), now, paths);
+            self.write_back(core, line, now, paths);
         }
         // Readers of a clean line do not bounce it.
         if (was_modified || write && others != 0) && self.cores[core].measuring {

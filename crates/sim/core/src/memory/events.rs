@@ -12,6 +12,8 @@ use crate::{Cycle, NEVER};
 pub(super) enum Event {
     ReachL2(Side, Request),
     ReachLlc(Request),
+    /// A higher level's prefetcher wants a line in the last level alone.
+    PrefetchLlc(Request),
     ReachDram {
         core: usize,
         line: Line,
@@ -71,7 +73,7 @@ impl Events {
     pub fn schedule(&mut self, cycle: Cycle, event: Event) {
         self.made += 1;
         let source = match event {
-            Event::ReachLlc(request) => 1 + request.core,
+            Event::ReachLlc(request) | Event::PrefetchLlc(request) => 1 + request.core,
             _ => 0,
         };
         self.heap.push(Scheduled {

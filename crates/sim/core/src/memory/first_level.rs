@@ -3,9 +3,10 @@
 use super::cache::{Block, Cache, State};
 use super::events::Event;
 use super::miss_buffers::MissBuffers;
-use super::{Memory, Request, Side};
-use crate::line::Line;
-use crate::policy::{Demand, Lookahead, Policies, Prefetcher};
+use super::prefetching::Found;
+use super::{Memory, Origin, Request, Side};
+use crate::line::{Line, Pages};
+use crate::policy::{Kind, Level, Lookahead, Policies, Prefetcher};
 use crate::results::CacheCounts;
 use crate::{Config, ConfigError, Cycle, config};
 
@@ -38,9 +39,8 @@ pub(crate) enum Outcome {
 }
 
 struct Miss {
-    pc: u64,
+    origin: Origin,
     write: bool,
-    prefetched: bool,
     waiters: Vec<Waiter>,
 }
 
@@ -48,7 +48,7 @@ pub(super) struct FirstLevel {
     pub cache: Cache,
     pub perfect: bool,
     misses: MissBuffers<Miss>,
-    prefetcher: Option<Box<dyn Prefetcher>>,
+    pub prefetcher: Option<Box<dyn Prefetcher>>,
     arrivals: Vec<Waiter>,
     /// Emptied lists of waiters, kept for their memory.
     spare_lists: Vec<Vec<Waiter>>,
@@ -62,25 +62,28 @@ impl FirstLevel {
         perfect: bool,
     ) -> Result<Self, ConfigError> {
         Ok(Self {
-            cache: Cache::new(config, policies, (section, cache), false)?,
+            cache: Cache::new(config, policies, (section, cache), Pages::Virtual)?,
             perfect,
             misses: MissBuffers::new(cache.miss_buffers),
-            prefetcher: policies.prefetcher(config, section, cache)?,
+            prefetcher: policies.prefetcher(config, section, &cache.prefetcher)?,
             arrivals: Vec::new(),
             spare_lists: Vec::new(),
         })
     }
 
-    fn open(&mut self, request: Request, waiter: Option<Waiter>) {
+    pub fn prefetch_room(&self) -> usize {
+        self.misses.prefetch_room()
+    }
+
+    fn open(&mut self, origin: Origin, waiter: Option<Waiter>) {
         let mut waiters = self.spare_lists.pop().unwrap_or_default();
         waiters.extend(waiter);
         let miss = Miss {
-            pc: request.pc,
-            write: request.write,
-            prefetched: waiter.is_none(),
+            origin,
+            write: origin.request.write,
             waiters,
         };
-        self.misses.open(request.line, miss);
+        self.misses.open(origin.request.line, miss);
     }
 }
 
@@ -99,6 +102,19 @@ impl Memory {
             Side::Data
         };
         let write = matches!(waiter, Waiter::Store(_));
+        let kind = match waiter {
+            _ if wrong_path => Kind::Prefetch,
+            Waiter::Fetch(_) => Kind::Fetch,
+            Waiter::Load(_) => Kind::Load,
+            Waiter::Store(_) => Kind::Store,
+        };
+        let request = Request {
+            core,
+            line,
+            pc,
+            write,
+            kind,
+        };
         let private = &mut self.cores[core];
         let l1 = &mut private.l1[side as usize];
         let uncounted = &mut CacheCounts::default();
@@ -120,52 +136,41 @@ impl Memory {
             return Outcome::Hit(now + l1.cache.cycles);
         }
 
-        let outcome =
-            if let Some(block) = l1.cache.access(line).filter(|block| block.permits(write)) {
-                counts.count_use(&mut block.prefetched);
-                if write && block.state != State::Modified {
-                    block.state = State::Modified;
-                    private.l2.mark_modified(line);
-                }
-                Outcome::Hit(finish(&mut l1.cache))
-            } else if let Some(miss) = l1.misses.find(line) {
-                counts.count_use(&mut miss.prefetched);
-                miss.write |= write;
-                miss.waiters.push(waiter);
-                Outcome::Miss
-            } else if l1.misses.is_full() {
-                return Outcome::Refused;
-            } else {
-                let request = Request {
-                    core,
-                    line,
-                    pc,
-                    write,
-                    demand: !wrong_path,
-                };
-                l1.open(request, Some(waiter));
-                private
-                    .events
-                    .schedule(finish(&mut l1.cache), Event::ReachL2(side, request));
-                Outcome::Miss
-            };
+        let mut prefetched = false;
+        let outcome = if let Some(block) = l1
+            .cache
+            .access(&request.at(now))
+            .filter(|block| block.permits(write))
+        {
+            prefetched = counts.count_use(&mut block.prefetched);
+            if write && block.state != State::Modified {
+                block.state = State::Modified;
+                private.l2.mark_modified(line);
+            }
+            Outcome::Hit(finish(&mut l1.cache))
+        } else if let Some(miss) = l1.misses.find(line) {
+            prefetched = counts.count_use(&mut miss.origin.prefetched);
+            miss.write |= write;
+            miss.waiters.push(waiter);
+            Outcome::Miss
+        } else if l1.misses.is_full() {
+            return Outcome::Refused;
+        } else {
+            l1.open(Origin::missed(request, now), Some(waiter));
+            private
+                .events
+                .schedule(finish(&mut l1.cache), Event::ReachL2(side, request));
+            Outcome::Miss
+        };
         let hit = outcome != Outcome::Miss;
         counts.count_demand(hit);
-
-        if let Some(prefetcher) = l1.prefetcher.as_mut().filter(|_| !wrong_path) {
-            let (room, demand) = (l1.misses.prefetch_room(), Demand { line, pc, hit });
-            let prefetches = Self::consult(
-                prefetcher.as_mut(),
-                &mut self.prefetches,
-                room,
-                demand,
-                path,
-            );
-            for &line in &prefetches.lines {
-                self.prefetch(core, side, line, pc, now);
-            }
-            self.prefetches = prefetches;
-        }
+        self.train(
+            (Level::L1, side),
+            request,
+            Found { hit, prefetched },
+            now,
+            path,
+        );
         outcome
     }
 
@@ -182,7 +187,10 @@ impl Memory {
             return false;
         }
         let request = Request::prefetch(core, line, pc);
-        l1.open(request, None);
+        let origin = self.prefetch_origin(request, now);
+        let private = &mut self.cores[core];
+        let l1 = &mut private.l1[side as usize];
+        l1.open(origin, None);
         private.counts.l1[side as usize].prefetches += 1;
         private
             .events
@@ -220,7 +228,8 @@ impl Memory {
     ) {
         let private = &mut self.cores[core];
         let mut miss = private.l1[side as usize].misses.close(line);
-        let held = self.install_l1(core, side, line, miss.write, miss.prefetched, paths);
+        private.counts.l1[side as usize].count_fill(&miss.origin, now);
+        let held = self.install_l1(side, &miss.origin, miss.write, now, paths);
         let private = &mut self.cores[core];
         let l1 = &mut private.l1[side as usize];
         self.woken |= 1 << core;
@@ -230,12 +239,11 @@ impl Memory {
             let served = |waiter: &mut Waiter| !matches!(waiter, Waiter::Store(_));
             l1.arrivals.extend(miss.waiters.extract_if(.., served));
             let request = Request {
-                core,
-                line,
-                pc: miss.pc,
                 write: true,
-                demand: true,
+                kind: Kind::Store,
+                ..miss.origin.request
             };
+            miss.origin = Origin::missed(request, now);
             l1.misses.open(line, miss);
             private
                 .events
@@ -249,13 +257,13 @@ impl Memory {
     /// Copies a line from the second level if it is there, and writes it if that is allowed.
     pub(super) fn install_l1(
         &mut self,
-        core: usize,
         side: Side,
-        line: Line,
+        origin: &Origin,
         write: bool,
-        prefetched: bool,
+        now: Cycle,
         paths: &[Lookahead],
     ) -> Option<State> {
+        let Request { core, line, .. } = origin.request;
         let private = &mut self.cores[core];
         let mut state = if self.perfect.l2 {
             State::Exclusive
@@ -267,11 +275,15 @@ impl Memory {
             private.l2.mark_modified(line);
         }
         // The second level knows what is modified, so the victim leaves in silence.
-        private.l1[side as usize].cache.insert(
-            line,
-            Block { state, prefetched },
+        let evicted = private.l1[side as usize].cache.insert(
+            &origin.request.at(now),
+            Block {
+                state,
+                prefetched: origin.prefetched,
+            },
             &paths[core..=core],
         );
+        self.announce((Level::L1, side), origin, evicted.map(|it| it.0), now);
         Some(state)
     }
 }

@@ -8,40 +8,40 @@ use rustc_hash::FxHashMap;
 use super::cache::{Block, Cache, State};
 use super::events::Event;
 use super::miss_buffers::prefetch_room;
-use super::{Memory, Request};
-use crate::line::Line;
-use crate::policy::{Demand, Lookahead, Policies, Prefetcher};
+use super::prefetching::Found;
+use super::{Memory, Origin, Request, Side};
+use crate::line::{Line, Pages};
+use crate::policy::{Level, Lookahead, Policies, Prefetcher};
 use crate::{Config, ConfigError, Cycle, set_bits};
 
 #[derive(Clone, Copy)]
 struct Miss {
-    /// The core whose buffer this is.
-    owner: usize,
-    prefetched: bool,
+    /// The buffer belongs to its core.
+    origin: Origin,
     /// A bit for each core that waits, and for each of those that will write.
     waiting: u64,
     writing: u64,
 }
 
 /// What belongs to one core.
-struct Client {
+pub(super) struct Client {
     buffers_used: usize,
     /// Misses that wait for a buffer.
     held_up: VecDeque<Request>,
-    prefetcher: Option<Box<dyn Prefetcher>>,
+    pub prefetcher: Option<Box<dyn Prefetcher>>,
 }
 
 pub(super) struct LastLevel {
     pub cache: Cache,
     misses: FxHashMap<Line, Miss>,
-    clients: Vec<Client>,
+    pub clients: Vec<Client>,
     buffers_per_core: usize,
 }
 
 impl LastLevel {
     pub fn new(config: &Config, policies: &Policies, cores: usize) -> Result<Self, ConfigError> {
         let client = |_| {
-            let prefetcher = policies.prefetcher(config, "llc", &config.llc)?;
+            let prefetcher = policies.prefetcher(config, "llc", &config.llc.prefetcher)?;
             Ok(Client {
                 buffers_used: 0,
                 held_up: VecDeque::new(),
@@ -53,12 +53,16 @@ impl LastLevel {
                 config,
                 policies,
                 ("llc", &config.llc),
-                config.dram.scatter_pages,
+                Pages::physical(config),
             )?,
             misses: FxHashMap::default(),
             clients: (0..cores).map(client).collect::<Result<_, ConfigError>>()?,
             buffers_per_core: config.llc.miss_buffers as usize,
         })
+    }
+
+    pub fn prefetch_room(&self, core: usize) -> usize {
+        prefetch_room(self.clients[core].buffers_used, self.buffers_per_core)
     }
 
     fn has_buffer(&self, core: usize) -> bool {
@@ -68,71 +72,69 @@ impl LastLevel {
 
 impl Memory {
     pub(super) fn reach_llc(&mut self, request: Request, now: Cycle, paths: &[Lookahead]) {
-        let hit = self.look_up_llc(request, now);
-        if !request.demand {
-            return;
+        let found = self.look_up_llc(request, now);
+        if request.is_demand() {
+            self.cores[request.core].counts.llc.count_demand(found.hit);
         }
-        let Request { core, line, pc, .. } = request;
-        self.cores[core].counts.llc.count_demand(hit);
-        let client = &mut self.llc.clients[core];
-        let Some(prefetcher) = client.prefetcher.as_mut().filter(|_| !self.perfect.llc) else {
-            return;
-        };
-        let room = prefetch_room(client.buffers_used, self.llc.buffers_per_core);
-        let demand = Demand { line, pc, hit };
-        let prefetches = Self::consult(
-            prefetcher.as_mut(),
-            &mut self.prefetches,
-            room,
-            demand,
-            &paths[core],
+        self.train(
+            (Level::Llc, Side::Data),
+            request,
+            found,
+            now,
+            &paths[request.core],
         );
-        for &line in &prefetches.lines {
-            if !self.llc.cache.holds(line) && !self.llc.misses.contains_key(&line) {
-                self.cores[core].counts.llc.prefetches += 1;
-                let miss = Miss {
-                    owner: core,
-                    prefetched: true,
-                    waiting: 0,
-                    writing: 0,
-                };
-                self.read_dram(line, miss, now + self.llc.cache.cycles);
-            }
-        }
-        self.prefetches = prefetches;
     }
 
-    /// Returns whether the request was served without DRAM.
-    fn look_up_llc(&mut self, request: Request, now: Cycle) -> bool {
+    /// Starts to fetch a line that is neither present nor on its way, if a buffer can be spared.
+    pub(super) fn prefetch_llc(&mut self, request: Request, now: Cycle) {
+        let (llc, Request { core, line, .. }) = (&self.llc, request);
+        let is_wanted =
+            !self.perfect.llc && !llc.cache.holds(line) && !llc.misses.contains_key(&line);
+        if is_wanted && llc.prefetch_room(core) > 0 {
+            self.cores[core].counts.llc.prefetches += 1;
+            let miss = Miss {
+                origin: self.prefetch_origin(request, now),
+                waiting: 0,
+                writing: 0,
+            };
+            self.read_dram(line, miss, now + self.llc.cache.cycles);
+        }
+    }
+
+    /// It is a hit if it is served without DRAM.
+    fn look_up_llc(&mut self, request: Request, now: Cycle) -> Found {
         let Request {
             core, line, write, ..
         } = request;
         let done = self.llc.cache.occupy_bank(line, now);
         let counts = &mut self.cores[core].counts.llc;
-        let block = self.llc.cache.access(line);
-        let present = block
-            .map(|block| counts.count_use(&mut block.prefetched))
-            .is_some()
-            || self.perfect.llc;
+        let block = self.llc.cache.access(&request.at(now));
+        let present = block.is_some() || self.perfect.llc;
+        let mut prefetched = block.is_some_and(|block| counts.count_use(&mut block.prefetched));
         if let Some(arrival) = self
             .time_from_cores(request, present, done)
             .or(present.then_some(done))
         {
             self.events
                 .schedule(arrival, Event::FillL2 { core, line, write });
-            return true;
+            return Found {
+                hit: true,
+                prefetched,
+            };
         }
         let (waiting, writing) = (1 << core, u64::from(write) << core);
         if let Some(miss) = self.llc.misses.get_mut(&line) {
-            self.cores[core].counts.llc.count_use(&mut miss.prefetched);
+            prefetched = self.cores[core]
+                .counts
+                .llc
+                .count_use(&mut miss.origin.prefetched);
             miss.waiting |= waiting;
             miss.writing |= writing;
         } else if self.llc.has_buffer(core) {
             self.read_dram(
                 line,
                 Miss {
-                    owner: core,
-                    prefetched: false,
+                    origin: Origin::missed(request, now),
                     waiting,
                     writing,
                 },
@@ -141,19 +143,17 @@ impl Memory {
         } else {
             self.llc.clients[core].held_up.push_back(request);
         }
-        false
+        Found {
+            hit: false,
+            prefetched,
+        }
     }
 
     fn read_dram(&mut self, line: Line, miss: Miss, at: Cycle) {
-        self.llc.clients[miss.owner].buffers_used += 1;
+        let core = miss.origin.request.core;
+        self.llc.clients[core].buffers_used += 1;
         self.llc.misses.insert(line, miss);
-        self.events.schedule(
-            at,
-            Event::ReachDram {
-                core: miss.owner,
-                line,
-            },
-        );
+        self.events.schedule(at, Event::ReachDram { core, line });
     }
 
     pub(super) fn fill_llc(&mut self, line: Line, now: Cycle, paths: &[Lookahead]) {
@@ -162,38 +162,63 @@ impl Memory {
             .misses
             .remove(&line)
             .expect("DRAM reads only awaited lines");
-        self.llc.clients[miss.owner].buffers_used -= 1;
+        let owner = miss.origin.request.core;
+        self.llc.clients[owner].buffers_used -= 1;
+        self.cores[owner].counts.llc.count_fill(&miss.origin, now);
         // A write-back may have overtaken the read.
         if !self.llc.cache.holds(line) {
-            let block = Block {
-                state: State::Shared,
-                prefetched: miss.prefetched,
-            };
-            self.install_llc(line, block, Some(now), paths);
+            self.install_llc(&miss.origin, Some(now), paths);
         }
         for core in set_bits(miss.waiting) {
             self.fill_l2(core, line, miss.writing >> core & 1 == 1, now, paths);
         }
-        while self.llc.has_buffer(miss.owner)
-            && let Some(request) = self.llc.clients[miss.owner].held_up.pop_front()
+        while self.llc.has_buffer(owner)
+            && let Some(request) = self.llc.clients[owner].held_up.pop_front()
         {
             self.look_up_llc(request, now);
         }
     }
 
-    /// Takes a line in. Here `Modified` means only that DRAM's copy is stale.
-    pub(super) fn install_llc(
+    /// Takes in a line from DRAM. `now` is `None` in the warm-up, which has no time.
+    pub(super) fn install_llc(&mut self, origin: &Origin, now: Option<Cycle>, paths: &[Lookahead]) {
+        let block = Block {
+            state: State::Shared,
+            prefetched: origin.prefetched,
+        };
+        let evicted = self.insert_llc(origin.request, block, now, paths);
+        self.announce((Level::Llc, Side::Data), origin, evicted, now.unwrap_or(0));
+    }
+
+    /// Takes in a modified line from a second level.
+    pub(super) fn write_back(
         &mut self,
+        core: usize,
         line: Line,
-        block: Block,
         now: Option<Cycle>,
         paths: &[Lookahead],
     ) {
-        if !self.perfect.llc
-            && let Some((victim, State::Modified)) = self.llc.cache.insert(line, block, paths)
-            && let Some(now) = now
-        {
-            self.dram.write(victim, now, &mut self.events);
+        let block = Block::demanded(State::Modified);
+        self.insert_llc(Request::write_back(core, line), block, now, paths);
+    }
+
+    /// Returns the line that left. Here `Modified` means only that DRAM's copy is stale.
+    fn insert_llc(
+        &mut self,
+        request: Request,
+        block: Block,
+        now: Option<Cycle>,
+        paths: &[Lookahead],
+    ) -> Option<Line> {
+        if self.perfect.llc {
+            return None;
         }
+        let (victim, state) = self
+            .llc
+            .cache
+            .insert(&request.at(now.unwrap_or(0)), block, paths)?;
+        if let Some(now) = now.filter(|_| state == State::Modified) {
+            self.dram.write(request.core, victim, now, &mut self.events);
+        }
+        Some(victim)
     }
 }

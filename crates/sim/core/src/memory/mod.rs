@@ -14,9 +14,11 @@ mod events;
 mod first_level;
 mod last_level;
 mod miss_buffers;
+mod prefetching;
 mod second_level;
 mod warm_up;
 
+use cache::Prefetched;
 use coherence::Directory;
 use dram::Dram;
 use events::{Event, Events};
@@ -27,7 +29,7 @@ use second_level::SecondLevel;
 
 use crate::config::Perfect;
 use crate::line::{Line, Space};
-use crate::policy::{Demand, Lookahead, Policies, Prefetcher, Prefetches};
+use crate::policy::{Counters, Kind, Lookahead, Policies, Prefetches, Reference};
 use crate::results::{CacheCounts, DramCounts};
 use crate::{Config, ConfigError, Cycle};
 
@@ -45,8 +47,8 @@ struct Request {
     line: Line,
     pc: u64,
     write: bool,
-    /// False for a prefetch of a higher level.
-    demand: bool,
+    /// What first asked for the line.
+    kind: Kind,
 }
 
 impl Request {
@@ -56,7 +58,59 @@ impl Request {
             line,
             pc,
             write: false,
-            demand: false,
+            kind: Kind::Prefetch,
+        }
+    }
+
+    fn write_back(core: usize, line: Line) -> Self {
+        Self {
+            kind: Kind::WriteBack,
+            ..Self::prefetch(core, line, 0)
+        }
+    }
+
+    fn is_demand(&self) -> bool {
+        self.kind != Kind::Prefetch
+    }
+
+    /// As replacement policies see it.
+    #[inline]
+    fn at(&self, cycle: Cycle) -> Reference {
+        let Self {
+            core,
+            line,
+            pc,
+            kind,
+            ..
+        } = *self;
+        Reference {
+            line,
+            pc,
+            kind,
+            core,
+            cycle,
+        }
+    }
+}
+
+/// Why and when a miss buffer was taken.
+#[derive(Clone, Copy)]
+struct Origin {
+    request: Request,
+    since: Cycle,
+    /// Whether it is a prefetch into this very level.
+    is_own_prefetch: bool,
+    prefetched: Prefetched,
+}
+
+impl Origin {
+    /// A miss of a request from above.
+    fn missed(request: Request, since: Cycle) -> Self {
+        Self {
+            request,
+            since,
+            is_own_prefetch: false,
+            prefetched: Prefetched::No,
         }
     }
 }
@@ -69,6 +123,7 @@ pub(crate) struct MemoryCounts {
     pub l2: CacheCounts,
     pub llc: CacheCounts,
     pub coherence_transfers: u64,
+    pub dram: DramCounts,
 }
 
 struct Private {
@@ -92,6 +147,7 @@ pub(crate) struct Memory {
     /// A bit for each core that has received a line since it was last asked.
     woken: u64,
     prefetches: Prefetches,
+    shared_counters_at_start: Counters,
 }
 
 impl Memory {
@@ -125,6 +181,7 @@ impl Memory {
             perfect: config.perfect.clone(),
             woken: 0,
             prefetches: Prefetches::default(),
+            shared_counters_at_start: Counters::new(),
         })
     }
 
@@ -166,6 +223,7 @@ impl Memory {
         match event {
             Event::ReachL2(side, request) => self.reach_l2(side, request, now, paths),
             Event::ReachLlc(request) => self.reach_llc(request, now, paths),
+            Event::PrefetchLlc(request) => self.prefetch_llc(request, now),
             Event::ReachDram { core, line } => self.dram.read(core, line, now, &mut self.events),
             Event::Arbitrate { channel } => self.dram.arbitrate(channel, now, &mut self.events),
             Event::FillLlc(line) => self.fill_llc(line, now, paths),
@@ -182,31 +240,46 @@ impl Memory {
     pub fn start_measuring(&mut self, core: usize) {
         self.cores[core].counts = MemoryCounts::default();
         self.cores[core].measuring = true;
+        self.dram.counts[core] = DramCounts::default();
+        self.shared_counters_at_start = self.llc.cache.replacement.counters();
     }
 
-    pub fn stop_measuring(&mut self, core: usize) -> MemoryCounts {
+    pub fn stop_measuring(&mut self, core: usize) {
         self.cores[core].measuring = false;
-        self.cores[core].counts
     }
 
-    pub fn dram_counts(&self) -> DramCounts {
-        self.dram.counts
+    /// Since the core's warm-up.
+    pub fn counts(&self, core: usize) -> MemoryCounts {
+        MemoryCounts {
+            dram: self.dram.counts[core],
+            ..self.cores[core].counts
+        }
     }
 
-    /// Shows an access to a prefetcher. The caller hands the result back to `self.prefetches`,
-    /// which saves an allocation.
-    fn consult(
-        prefetcher: &mut dyn Prefetcher,
-        spare: &mut Prefetches,
-        room: usize,
-        demand: Demand,
-        path: &Lookahead,
-    ) -> Prefetches {
-        let mut prefetches = std::mem::take(spare);
-        prefetches.lines.clear();
-        prefetches.room = room;
-        prefetcher.observe(demand, path, &mut prefetches);
-        prefetches
+    /// The counters of a core's prefetchers and then its replacement policies, in the order of
+    /// [`Config::caches`].
+    pub fn policy_counters(&self, core: usize) -> impl Iterator<Item = Counters> {
+        let Private {
+            l1: [l1i, l1d], l2, ..
+        } = &self.cores[core];
+        let prefetchers = [
+            &l1i.prefetcher,
+            &l1d.prefetcher,
+            &l2.prefetcher,
+            &self.llc.clients[core].prefetcher,
+        ];
+        let prefetchers =
+            prefetchers.map(|it| it.as_ref().map_or_else(Counters::new, |it| it.counters()));
+        let replacements = [&l1i.cache, &l1d.cache, &l2.cache].map(|it| it.replacement.counters());
+        prefetchers.into_iter().chain(replacements)
+    }
+
+    /// The counters of the last level's replacement policy when the last warm-up ended, and now.
+    pub fn shared_counters(&self) -> (&Counters, Counters) {
+        (
+            &self.shared_counters_at_start,
+            self.llc.cache.replacement.counters(),
+        )
     }
 }
 
@@ -216,8 +289,16 @@ impl CacheCounts {
         self.misses += u64::from(!hit);
     }
 
-    /// Counts the first demand for a prefetched line.
-    fn count_use(&mut self, prefetched: &mut bool) {
-        self.useful_prefetches += u64::from(std::mem::take(prefetched));
+    /// Counts the first demand for a prefetched line, and says whether this is one.
+    fn count_use(&mut self, prefetched: &mut Prefetched) -> bool {
+        self.useful_prefetches += u64::from(*prefetched == Prefetched::Counted);
+        std::mem::take(prefetched) != Prefetched::No
+    }
+
+    fn count_fill(&mut self, origin: &Origin, now: Cycle) {
+        if origin.request.is_demand() {
+            self.demand_fills += 1;
+            self.miss_cycles += now.saturating_sub(origin.since);
+        }
     }
 }

@@ -5,14 +5,14 @@ use std::collections::VecDeque;
 use super::cache::{Block, Cache, State};
 use super::events::Event;
 use super::miss_buffers::MissBuffers;
-use super::{Memory, Request, Side};
-use crate::line::Line;
-use crate::policy::{Demand, Lookahead, Policies, Prefetcher};
+use super::prefetching::Found;
+use super::{Memory, Origin, Request, Side};
+use crate::line::{Line, Pages};
+use crate::policy::{Level, Lookahead, Policies, Prefetcher};
 use crate::{Config, ConfigError, Cycle};
 
 struct Miss {
-    pc: u64,
-    prefetched: bool,
+    origin: Origin,
     /// By [`Side`], whether that first level waits for the line.
     awaited: [bool; 2],
 }
@@ -22,7 +22,7 @@ pub(super) struct SecondLevel {
     misses: MissBuffers<Miss>,
     /// Misses that wait for a buffer.
     held_up: VecDeque<(Side, Request)>,
-    prefetcher: Option<Box<dyn Prefetcher>>,
+    pub prefetcher: Option<Box<dyn Prefetcher>>,
 }
 
 impl SecondLevel {
@@ -32,12 +32,16 @@ impl SecondLevel {
                 config,
                 policies,
                 ("l2", &config.l2),
-                config.dram.scatter_pages,
+                Pages::physical(config),
             )?,
             misses: MissBuffers::new(config.l2.miss_buffers),
             held_up: VecDeque::new(),
-            prefetcher: policies.prefetcher(config, "l2", &config.l2)?,
+            prefetcher: policies.prefetcher(config, "l2", &config.l2.prefetcher)?,
         })
+    }
+
+    pub fn prefetch_room(&self) -> usize {
+        self.misses.prefetch_room()
     }
 
     pub fn mark_modified(&mut self, line: Line) {
@@ -55,61 +59,53 @@ impl Memory {
         now: Cycle,
         paths: &[Lookahead],
     ) {
-        let hit = self.look_up_l2(side, request, now);
-        if !request.demand {
-            return;
+        let found = self.look_up_l2(side, request, now);
+        if request.is_demand() {
+            self.cores[request.core].counts.l2.count_demand(found.hit);
         }
-        let Request { core, line, pc, .. } = request;
-        let private = &mut self.cores[core];
-        private.counts.l2.count_demand(hit);
-        let Some(prefetcher) = private.l2.prefetcher.as_mut().filter(|_| !self.perfect.l2) else {
-            return;
-        };
-        let (room, demand) = (private.l2.misses.prefetch_room(), Demand { line, pc, hit });
-        let prefetches = Self::consult(
-            prefetcher.as_mut(),
-            &mut self.prefetches,
-            room,
-            demand,
-            &paths[core],
-        );
-        let l2 = &mut private.l2;
-        for &line in &prefetches.lines {
-            if !l2.cache.holds(line) && l2.misses.find(line).is_none() {
-                l2.misses.open(
-                    line,
-                    Miss {
-                        pc,
-                        prefetched: true,
-                        awaited: [false; 2],
-                    },
-                );
-                private.counts.l2.prefetches += 1;
-                self.events.schedule(
-                    now + l2.cache.cycles,
-                    Event::ReachLlc(Request::prefetch(core, line, pc)),
-                );
-            }
-        }
-        self.prefetches = prefetches;
+        self.train((Level::L2, side), request, found, now, &paths[request.core]);
     }
 
-    /// Returns whether it hit.
-    fn look_up_l2(&mut self, side: Side, request: Request, now: Cycle) -> bool {
+    /// Starts to fetch a line that is neither present nor on its way, if a buffer can be spared.
+    pub(super) fn prefetch_l2(&mut self, request: Request, now: Cycle) {
+        let origin = self.prefetch_origin(request, now);
+        let private = &mut self.cores[request.core];
+        let (l2, line) = (&mut private.l2, request.line);
+        let is_wanted = !self.perfect.l2 && !l2.cache.holds(line) && l2.misses.find(line).is_none();
+        if is_wanted && l2.prefetch_room() > 0 {
+            l2.misses.open(
+                line,
+                Miss {
+                    origin,
+                    awaited: [false; 2],
+                },
+            );
+            private.counts.l2.prefetches += 1;
+            self.events
+                .schedule(now + l2.cache.cycles, Event::ReachLlc(request));
+        }
+    }
+
+    pub(super) fn send_prefetch_to_llc(&mut self, request: Request, now: Cycle) {
+        let arrival = now + self.cores[request.core].l2.cache.cycles;
+        self.events.schedule(arrival, Event::PrefetchLlc(request));
+    }
+
+    fn look_up_l2(&mut self, side: Side, request: Request, now: Cycle) -> Found {
         let Request {
-            core,
-            line,
-            pc,
-            write,
-            ..
+            core, line, write, ..
         } = request;
+        let mut found = Found::default();
         let private = &mut self.cores[core];
         let (l2, counts) = (&mut private.l2, &mut private.counts.l2);
         let done = l2.cache.occupy_bank(line, now);
-        let block = l2.cache.access(line).filter(|block| block.permits(write));
+        let block = l2
+            .cache
+            .access(&request.at(now))
+            .filter(|block| block.permits(write));
         if block.is_some() || self.perfect.l2 {
             if let Some(block) = block {
-                counts.count_use(&mut block.prefetched);
+                found.prefetched = counts.count_use(&mut block.prefetched);
                 if write {
                     block.state = State::Modified;
                 }
@@ -123,10 +119,10 @@ impl Memory {
                     write,
                 },
             );
-            return true;
+            return Found { hit: true, ..found };
         }
         if let Some(miss) = l2.misses.find(line) {
-            counts.count_use(&mut miss.prefetched);
+            found.prefetched = counts.count_use(&mut miss.origin.prefetched);
             miss.awaited[side as usize] = true;
         } else if l2.misses.is_full() {
             l2.held_up.push_back((side, request));
@@ -135,14 +131,13 @@ impl Memory {
             l2.misses.open(
                 line,
                 Miss {
-                    pc,
-                    prefetched: false,
+                    origin: Origin::missed(request, now),
                     awaited,
                 },
             );
             self.events.schedule(done, Event::ReachLlc(request));
         }
-        false
+        found
     }
 
     pub(super) fn fill_l2(
@@ -153,15 +148,10 @@ impl Memory {
         now: Cycle,
         paths: &[Lookahead],
     ) {
-        let miss = self.cores[core].l2.misses.close(line);
-        let request = Request {
-            core,
-            line,
-            pc: miss.pc,
-            write,
-            demand: !miss.prefetched,
-        };
-        self.install_l2(request, Some(now), paths);
+        let mut miss = self.cores[core].l2.misses.close(line);
+        self.cores[core].counts.l2.count_fill(&miss.origin, now);
+        miss.origin.request.write = write;
+        self.install_l2(&miss.origin, Some(now), paths);
         for side in [Side::Code, Side::Data] {
             if miss.awaited[side as usize] {
                 self.fill_l1(core, side, line, write, now, paths);
@@ -175,27 +165,31 @@ impl Memory {
     }
 
     /// Gives a core a line. `now` is `None` in the warm-up, which has no time.
-    pub(super) fn install_l2(&mut self, request: Request, now: Option<Cycle>, paths: &[Lookahead]) {
+    pub(super) fn install_l2(&mut self, origin: &Origin, now: Option<Cycle>, paths: &[Lookahead]) {
+        let (request, cycle) = (origin.request, now.unwrap_or(0));
         let core = request.core;
         let block = Block {
             state: self.acquire(request, now, paths),
-            prefetched: !request.demand,
+            prefetched: origin.prefetched,
         };
-        let private = &mut self.cores[core];
-        let Some((victim, state)) =
-            private
-                .l2
-                .cache
-                .insert(request.line, block, &paths[core..=core])
-        else {
+        let cache = &mut self.cores[core].l2.cache;
+        let evicted = cache.insert(&request.at(cycle), block, &paths[core..=core]);
+        self.announce(
+            (Level::L2, Side::Data),
+            origin,
+            evicted.map(|it| it.0),
+            cycle,
+        );
+        let Some((victim, state)) = evicted else {
             return;
         };
+        let private = &mut self.cores[core];
         private.l1.iter_mut().for_each(|l1| l1.cache.remove(victim));
         if private.shares_memory {
             self.directory.release(core, victim);
         }
         if state == State::Modified {
-            self.install_llc(victim, Block::demanded(state), now, paths);
+            self.write_back(core, victim, now, paths);
         }
     }
 }

@@ -1,40 +1,104 @@
-//! Accesses that fill the caches and take no time.
+//! Accesses that fill the caches and train their prefetchers, and take no time.
 
-use super::cache::{Block, State};
-use super::{Memory, Request, Side};
+use super::cache::{Block, Prefetched, State};
+use super::prefetching::Found;
+use super::{Memory, Origin, Request, Side};
 use crate::line::Line;
-use crate::policy::Lookahead;
+use crate::policy::{Kind, Level, Lookahead};
 
 impl Memory {
-    pub fn warm(&mut self, core: usize, side: Side, line: Line, write: bool, paths: &[Lookahead]) {
-        let private = &mut self.cores[core];
-        let l1 = &mut private.l1[side as usize];
-        let suffices = |block: &mut Block| !write || block.state == State::Modified;
-        if l1.perfect || l1.cache.access(line).is_some_and(suffices) {
-            return;
-        }
-        if !self.perfect.l2
-            && !private
-                .l2
-                .cache
-                .access(line)
-                .is_some_and(|block| block.permits(write))
-        {
-            if self.llc.cache.access(line).is_none() {
-                self.install_llc(line, Block::demanded(State::Shared), None, paths);
-            }
-            self.install_l2(
+    #[inline]
+    pub fn warm(&mut self, core: usize, kind: Kind, line: Line, pc: u64, paths: &[Lookahead]) {
+        let side = if kind == Kind::Fetch {
+            Side::Code
+        } else {
+            Side::Data
+        };
+        let write = kind == Kind::Store;
+        if !self.cores[core].l1[side as usize].perfect {
+            self.warm_level(
+                (Level::L1, side),
                 Request {
                     core,
                     line,
-                    pc: 0,
+                    pc,
                     write,
-                    demand: true,
+                    kind,
                 },
-                None,
                 paths,
             );
         }
-        self.install_l1(core, side, line, write, false, paths);
+    }
+
+    /// Looks a line up, brings it if need be, and then brings what the prefetcher asks for.
+    #[inline]
+    fn warm_level(&mut self, place: (Level, Side), request: Request, paths: &[Lookahead]) {
+        let (private, reference) = (&mut self.cores[request.core], request.at(0));
+        let suffices = |block: &&mut Block| !request.write || block.state == State::Modified;
+        let block = match place.0 {
+            Level::L1 => private.l1[place.1 as usize]
+                .cache
+                .access(&reference)
+                .filter(suffices),
+            Level::L2 => private
+                .l2
+                .cache
+                .access(&reference)
+                .filter(|it| it.permits(request.write)),
+            Level::Llc => self.llc.cache.access(&reference),
+        };
+        let found = Found {
+            hit: block.is_some(),
+            prefetched: block
+                .is_some_and(|it| std::mem::take(&mut it.prefetched) != Prefetched::No),
+        };
+        if !found.hit {
+            self.bring(place, &Origin::missed(request, 0), paths);
+        }
+        if let Some(prefetches) = self.consult(place, request, found, 0, &paths[request.core]) {
+            for &(line, level) in &prefetches.lines {
+                self.warm_prefetch(
+                    (level, place.1),
+                    Request::prefetch(request.core, line, request.pc),
+                    paths,
+                );
+            }
+            self.prefetches = prefetches;
+        }
+    }
+
+    fn warm_prefetch(
+        &mut self,
+        (level, side): (Level, Side),
+        request: Request,
+        paths: &[Lookahead],
+    ) {
+        let private = &self.cores[request.core];
+        let (cache, is_perfect) = match level {
+            Level::L1 => (&private.l1[side as usize].cache, false),
+            Level::L2 => (&private.l2.cache, self.perfect.l2),
+            Level::Llc => (&self.llc.cache, self.perfect.llc),
+        };
+        if !is_perfect && !cache.holds(request.line) {
+            self.bring((level, side), &self.prefetch_origin(request, 0), paths);
+        }
+    }
+
+    #[inline(never)]
+    fn bring(&mut self, (level, side): (Level, Side), origin: &Origin, paths: &[Lookahead]) {
+        let request = origin.request;
+        match level {
+            Level::L1 => {
+                if !self.perfect.l2 {
+                    self.warm_level((Level::L2, side), request, paths);
+                }
+                self.install_l1(side, origin, request.write, 0, paths);
+            }
+            Level::L2 => {
+                self.warm_level((Level::Llc, side), request, paths);
+                self.install_l2(origin, None, paths);
+            }
+            Level::Llc => self.install_llc(origin, None, paths),
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! The parts of the model that can be swapped: direction predictors, prefetchers and replacement
 //! policies. Implement a trait, give it a name in [`Policies`], and put that name in the
-//! configuration.
+//! configuration. Any of them may read [`Parameters`] and keep [`Counters`] of its own.
 //!
 //! ```
 //! use wakeline_sim::policy::{Branch, DirectionPredictor, Lookahead, Policies};
@@ -39,23 +39,33 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod best_offset;
 mod bimodal;
 mod counter;
+mod drrip;
 mod gshare;
+mod ip_stride;
 mod lru;
 mod next_line;
 mod oracle;
+mod parameters;
+mod prefetcher;
 mod registry;
+mod replacement;
+mod ship;
 mod srrip;
 mod stream;
 mod tage;
 
 pub(crate) use bimodal::Bimodal;
+pub use parameters::Parameters;
+pub use prefetcher::{Demand, Fill, Level, Prefetcher, Prefetches};
 pub use registry::Policies;
+pub use replacement::{Geometry, Reference, Replacement};
 
-use crate::BranchKind;
 pub use crate::line::Line;
 pub use crate::path::{FetchTarget, Lookahead};
+use crate::{BranchKind, ConfigError};
 
 /// A branch of the correct path, and what it did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,69 +89,33 @@ pub trait DirectionPredictor {
     /// Learns from a branch. Every branch of the correct path comes here in order, whatever its
     /// kind.
     fn update(&mut self, branch: Branch);
-}
 
-/// A demand access to a cache.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Demand {
-    /// The line that it wants.
-    pub line: Line,
-    /// The instruction that made it.
-    pub pc: u64,
-    /// Whether the cache had the line.
-    pub hit: bool,
-}
+    /// Reads the policy's parameters, before any other call.
+    fn configure(&mut self, _: &mut Parameters) -> Result<(), ConfigError> {
+        Ok(())
+    }
 
-/// The lines that a prefetcher asks for after one access.
-#[derive(Debug, Default)]
-pub struct Prefetches {
-    pub(crate) lines: Vec<Line>,
-    pub(crate) room: usize,
-}
-
-impl Prefetches {
-    /// Asks for a line, or returns `false` if the cache has no miss buffer to spare. A line that
-    /// is present or on its way is not fetched again.
-    pub fn request(&mut self, line: Line) -> bool {
-        let fits = self.lines.len() < self.room;
-        if fits {
-            self.lines.push(line);
-        }
-        fits
+    /// What the policy has counted so far.
+    fn counters(&self) -> Counters {
+        Counters::new()
     }
 }
 
-/// Fetches lines into a cache ahead of demand. Each core has its own, at the shared level too.
-pub trait Prefetcher {
-    /// Sees each demand access of its core to its cache.
-    fn observe(&mut self, demand: Demand, lookahead: &Lookahead, prefetches: &mut Prefetches);
-}
+/// A policy's own counts, by name. The results show how much each grew while it was measured.
+pub type Counters = Vec<(&'static str, u64)>;
 
-/// The shape of a cache.
+/// Why a cache is asked for a line, or given one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Geometry {
-    /// Its sets.
-    pub sets: usize,
-    /// The lines in a set.
-    pub ways: usize,
-}
-
-/// Chooses the line that leaves a full set. Each cache has its own.
-pub trait Replacement {
-    /// A line was found in this place.
-    fn hit(&mut self, set: usize, way: usize);
-
-    /// A new line was put in this place.
-    fn fill(&mut self, set: usize, way: usize);
-
-    /// The way to empty, as an index into `lines`. `lookaheads` are those of the cores that use
-    /// this cache.
-    fn victim(&mut self, set: usize, lines: &[Line], lookaheads: &[Lookahead]) -> usize;
-
-    /// Whether the policy makes no sense while `run.lookahead` is 0.
-    fn needs_lookahead(&self) -> bool {
-        false
-    }
+pub enum Kind {
+    /// An instruction fetch.
+    Fetch,
+    /// A load.
+    Load,
+    /// A store.
+    Store,
+    /// A prefetch, by hardware or software, or a fetch of the wrong path.
+    Prefetch,
+    /// A modified line that a second level gave up.
+    WriteBack,
 }

@@ -2,15 +2,18 @@
 
 use std::collections::BTreeMap;
 
+use super::best_offset::BestOffset;
+use super::drrip::Drrip;
 use super::gshare::Gshare;
+use super::ip_stride::IpStride;
 use super::lru::Lru;
 use super::next_line::NextLine;
 use super::oracle::Oracle;
+use super::ship::Ship;
 use super::srrip::Srrip;
 use super::stream::Streams;
 use super::tage::Tage;
-use super::{Bimodal, DirectionPredictor, Geometry, Prefetcher, Replacement};
-use crate::config::Cache;
+use super::{Bimodal, DirectionPredictor, Geometry, Parameters, Prefetcher, Replacement};
 use crate::{Config, ConfigError};
 
 type MakePredictor = Box<dyn Fn(&Config) -> Box<dyn DirectionPredictor>>;
@@ -34,10 +37,14 @@ impl Default for Policies {
         policies.add_predictor("bimodal", |_| Box::new(Bimodal::new()));
         policies.add_predictor("gshare", |_| Box::new(Gshare::new()));
         policies.add_predictor("tage", |_| Box::new(Tage::new()));
+        policies.add_prefetcher("best_offset", |_| Box::new(BestOffset::default()));
+        policies.add_prefetcher("ip_stride", |_| Box::new(IpStride::default()));
         policies.add_prefetcher("next_line", |_| Box::new(NextLine));
         policies.add_prefetcher("stream", |config| {
             Box::new(Streams::new(&config.stream_prefetcher))
         });
+        policies.add_replacement("drrip", |geometry| Box::new(Drrip::new(geometry)));
+        policies.add_replacement("ship", |geometry| Box::new(Ship::new(geometry)));
         policies.add_replacement("lru", |geometry| Box::new(Lru::new(geometry)));
         policies.add_replacement("oracle", |geometry| Box::new(Oracle::new(geometry)));
         policies.add_replacement("srrip", |geometry| Box::new(Srrip::new(geometry)));
@@ -76,15 +83,29 @@ impl Policies {
 
     /// Checks that the policies which `config` names exist and can be used, before there is a trace.
     pub fn check(&self, config: &Config) -> Result<(), ConfigError> {
-        self.predictor(config)?;
-        for (section, cache) in [
-            ("l1i", &config.l1i),
-            ("l1d", &config.l1d),
-            ("l2", &config.l2),
-            ("llc", &config.llc),
-        ] {
-            self.prefetcher(config, section, cache)?;
-            self.replacement(config, section, cache, Geometry { sets: 1, ways: 1 })?;
+        let smallest = Geometry { sets: 1, ways: 1 };
+        self.predictor(config, &config.branch.predictor)?;
+        for (section, cache) in config.caches() {
+            self.prefetcher(config, section, &cache.prefetcher)?;
+            self.replacement(config, section, &cache.replacement, smallest)?;
+        }
+        // A policy that is not chosen may have parameters too, as it does in a sweep.
+        for parameter in config.policy.keys() {
+            let (section, rest) = parameter.split_once('.').unwrap_or_default();
+            let (name, _) = rest.split_once('.').unwrap_or_default();
+            let is_cache = config.caches().iter().any(|it| it.0 == section);
+            if section == "branch" {
+                self.predictor(config, name)?;
+            } else if is_cache && self.replacements.contains_key(name) {
+                self.replacement(config, section, name, smallest)?;
+            } else if is_cache && self.prefetchers.contains_key(name) {
+                self.prefetcher(config, section, name)?;
+            } else {
+                return Err(ConfigError::new(
+                    parameter.escape_debug().to_string(),
+                    "no such parameter; that of a policy is SECTION.POLICY.KEY, as in l1d.ip_stride.degree",
+                ));
+            }
         }
         Ok(())
     }
@@ -92,49 +113,56 @@ impl Policies {
     pub(crate) fn predictor(
         &self,
         config: &Config,
+        name: &str,
     ) -> Result<Box<dyn DirectionPredictor>, ConfigError> {
-        let make = find(
-            &self.predictors,
-            "branch.predictor",
-            &config.branch.predictor,
-        )?;
-        Ok(make(config))
+        let mut policy = find(&self.predictors, "branch.predictor", name)?(config);
+        configure(config, "branch", name, |it| policy.configure(it))?;
+        Ok(policy)
     }
 
     pub(crate) fn prefetcher(
         &self,
         config: &Config,
         section: &str,
-        cache: &Cache,
+        name: &str,
     ) -> Result<Option<Box<dyn Prefetcher>>, ConfigError> {
-        let make = find(
-            &self.prefetchers,
-            &format!("{section}.prefetcher"),
-            &cache.prefetcher,
-        )?;
-        Ok(make.as_ref().map(|make| make(config)))
+        let make = find(&self.prefetchers, &format!("{section}.prefetcher"), name)?;
+        let mut policy = make.as_ref().map(|make| make(config));
+        configure(config, section, name, |parameters| {
+            (policy.as_mut()).map_or(Ok(()), |it| it.configure(parameters))
+        })?;
+        Ok(policy)
     }
 
     pub(crate) fn replacement(
         &self,
         config: &Config,
         section: &str,
-        cache: &Cache,
+        name: &str,
         geometry: Geometry,
     ) -> Result<Box<dyn Replacement>, ConfigError> {
         let parameter = format!("{section}.replacement");
-        let policy = find(&self.replacements, &parameter, &cache.replacement)?(geometry);
+        let mut policy = find(&self.replacements, &parameter, name)?(geometry);
+        configure(config, section, name, |it| policy.configure(it))?;
         if policy.needs_lookahead() && config.run.lookahead == 0 {
             return Err(ConfigError::new(
                 parameter,
-                format!(
-                    "{:?} looks into the future; set run.lookahead, for example to 10000",
-                    cache.replacement
-                ),
+                format!("{name:?} looks into the future; set run.lookahead, for example to 10000"),
             ));
         }
         Ok(policy)
     }
+}
+
+fn configure(
+    config: &Config,
+    section: &str,
+    name: &str,
+    read: impl FnOnce(&mut Parameters) -> Result<(), ConfigError>,
+) -> Result<(), ConfigError> {
+    let mut parameters = Parameters::new(config, section, name);
+    read(&mut parameters)?;
+    parameters.refuse_unread()
 }
 
 fn find<'a, T>(

@@ -3,7 +3,8 @@
 
 use super::{Geometry, Line, Lookahead, Replacement};
 
-const DISTANT: u8 = 3;
+pub(super) const DISTANT: u8 = 3;
+pub(super) const LONG: u8 = DISTANT - 1;
 
 pub(super) struct Srrip {
     ways: usize,
@@ -17,15 +18,20 @@ impl Srrip {
             intervals: vec![DISTANT; sets * ways],
         }
     }
+
+    /// Sets how soon the line in this place is expected again.
+    pub fn predict(&mut self, set: usize, way: usize, interval: u8) {
+        self.intervals[set * self.ways + way] = interval;
+    }
 }
 
 impl Replacement for Srrip {
     fn hit(&mut self, set: usize, way: usize) {
-        self.intervals[set * self.ways + way] = 0;
+        self.predict(set, way, 0);
     }
 
     fn fill(&mut self, set: usize, way: usize) {
-        self.intervals[set * self.ways + way] = DISTANT - 1;
+        self.predict(set, way, LONG);
     }
 
     fn victim(&mut self, set: usize, _: &[Line], _: &[Lookahead]) -> usize {

@@ -14,6 +14,7 @@ mod indirect;
 mod load_store;
 mod lookahead;
 mod odd_traces;
+mod policy_interface;
 mod prefetchers;
 mod program;
 mod progress;
@@ -25,6 +26,7 @@ mod rob;
 mod run_control;
 mod schedulers;
 mod statistics;
+mod warm_up;
 mod watchdog;
 mod wrong_path;
 

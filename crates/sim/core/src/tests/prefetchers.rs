@@ -20,9 +20,10 @@ fn a_stream_brings_a_walk_up_or_down_into_its_level() {
         );
     }
     let llc = walk("llc.prefetcher=stream", |turn| turn).llc;
+    // The first 64 lines were asked for in the warm-up.
     assert_eq!(
         (llc.misses, llc.prefetches, llc.useful_prefetches),
-        (0, TURNS, TURNS)
+        (0, TURNS, TURNS - 64)
     );
     assert_eq!(walk("", |turn| turn).llc.misses, TURNS);
 }
@@ -104,4 +105,52 @@ fn a_greedy_prefetcher_leaves_buffers_for_demand() {
     let simulation =
         Simulation::with_policies(&config, vec![program.workload(0)], &policies).unwrap();
     assert_eq!(simulation.run(|_| {}).unwrap().cores[0].l1d.prefetches, 27);
+}
+
+#[test]
+fn ip_stride_follows_each_instruction_by_itself() {
+    let config = |settings| {
+        with(
+            ideal("perfect.l1d=false perfect.l2=true l2.cycles=2"),
+            settings,
+        )
+    };
+    let two_walks = |program: &mut Program, turn| {
+        program.load(DATA + turn * 7 * LINE, &[A], &[A]);
+        program.load(2 * DATA - turn * 300 * LINE, &[A], &[A]);
+    };
+    let misses = |settings| steady(&config(settings), two_walks).l1d.misses;
+    assert_eq!(misses("l1d.prefetcher=next_line"), 2 * TURNS);
+    assert_eq!(misses("l1d.prefetcher=ip_stride"), 0);
+    assert_eq!(
+        misses("l1d.prefetcher=ip_stride l1d.ip_stride.entries=1"),
+        2 * TURNS
+    );
+    assert_eq!(
+        walk("l1d.prefetcher=ip_stride", |turn| scramble(turn) >> 36)
+            .l1d
+            .prefetches,
+        0
+    );
+}
+
+fn with_best_offset(line: impl Fn(u64) -> u64) -> CoreResults {
+    let program = Program::looping(26_000, |program, turn| {
+        _ = program.load(DATA + line(turn) * LINE, &[A], &[A])
+    });
+    let settings = "l2.prefetcher=best_offset l2.best_offset.page_bits=21 run.timed_warm_up=41600";
+    run(&with(ideal("perfect.l1d=false"), settings), &program)
+}
+
+#[test]
+fn best_offset_finds_an_offset_that_is_a_multiple_of_the_stride_and_is_in_time() {
+    let l2 = with_best_offset(|turn| 3 * turn).l2;
+    assert!(l2.misses < l2.accesses / 10, "{l2:?}");
+}
+
+#[test]
+fn best_offset_turns_itself_off_on_random_misses() {
+    let results = with_best_offset(|turn| scramble(turn) >> 36);
+    assert_eq!(results.l2.prefetches, 0);
+    assert_eq!(results.policy_counters["l2.best_offset.phases_off"], 1);
 }

@@ -238,6 +238,7 @@ fn vary_cache(rng: &mut Rng, percent: u8, cache: &mut Cache) {
         vary(rng, percent, size);
     }
     cache.bytes = u64::from(sets * cache.ways) * LINE;
-    cache.replacement = ["lru", "srrip"][rng.usize(..2)].to_owned();
-    cache.prefetcher = ["none", "stream", "next_line"][rng.usize(..3)].to_owned();
+    cache.replacement = ["lru", "srrip", "drrip", "ship"][rng.usize(..4)].to_owned();
+    cache.prefetcher =
+        ["none", "stream", "next_line", "ip_stride", "best_offset"][rng.usize(..5)].to_owned();
 }

@@ -61,3 +61,39 @@ fn the_oracle_gains_from_a_deeper_lookahead() {
     assert_eq!(misses(1), 1000);
     assert!(misses(200) < 450);
 }
+
+/// The share of loads that miss a data cache of 1024 lines, once the policy has settled.
+fn miss_share(policy: &str, body: impl Fn(&mut Program, u64)) -> f64 {
+    let program = Program::looping(30_000, body);
+    let mut config = ideal("perfect.l1d=false perfect.l2=true l1d.bytes=64K l1d.ways=4");
+    (config.l1d.replacement, config.run.warm_up) = (policy.to_owned(), program.len() * 2 / 3);
+    let l1d = run(&config, &program).l1d;
+    l1d.misses as f64 / l1d.accesses as f64
+}
+
+#[test]
+fn drrip_resists_thrashing_and_otherwise_follows_srrip() {
+    let cycle =
+        |program: &mut Program, turn| _ = program.load(DATA + turn % 1536 * LINE, &[A], &[A]);
+    assert_eq!(miss_share("srrip", cycle), 1.0);
+    assert!(miss_share("drrip", cycle) < 0.6);
+    // Each line is used once more, soon. Bimodal insertion has by then lost most of them.
+    let window = |program: &mut Program, turn| {
+        program.load(DATA + (turn + 300) * LINE, &[A], &[A]);
+        program.load(DATA + turn * LINE, &[A], &[A]);
+    };
+    assert!(miss_share("drrip", window) < miss_share("srrip", window) + 0.08);
+}
+
+#[test]
+fn ship_learns_which_instruction_scans() {
+    let reuse_among_scans = |program: &mut Program, turn: u64| {
+        program.load(DATA + turn % 512 * LINE, &[A], &[A]);
+        // The scans begin once the reused lines have been found again.
+        for scan in 2..10 {
+            program.load(scan * DATA + turn.saturating_sub(1024) * LINE, &[A], &[A]);
+        }
+    };
+    assert!(miss_share("srrip", reuse_among_scans) > 0.99);
+    assert!(miss_share("ship", reuse_among_scans) < 8.0 / 9.0 + 0.001);
+}

@@ -73,7 +73,7 @@ fn warm_up_trains_every_table_and_is_not_counted() {
             ],
             [0; 4]
         );
-        assert_eq!(all.cycles > warm.cycles, timed > 0);
+        assert_eq!(all.cycles, warm.cycles);
     }
 }
 

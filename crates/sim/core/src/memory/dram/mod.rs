@@ -12,12 +12,14 @@ use banks::{Banks, Column, Plan};
 
 use super::events::{Event, Events};
 use crate::config::{self, LINE_BYTES};
-use crate::line::Line;
+use crate::line::{Line, Pages};
 use crate::results::DramCounts;
 use crate::{Config, Cycle, NEVER};
 
 #[derive(Clone, Copy)]
 struct Queued {
+    /// The core that is charged with it.
+    core: usize,
     line: Line,
     column: Column,
     /// In core cycles.
@@ -53,7 +55,9 @@ pub(super) struct Dram {
     parameters: config::Dram,
     core_mhz: u64,
     channels: Vec<Channel>,
-    pub counts: DramCounts,
+    pages: Pages,
+    /// By core.
+    pub counts: Vec<DramCounts>,
 }
 
 impl Dram {
@@ -73,13 +77,14 @@ impl Dram {
             parameters: config.dram.clone(),
             core_mhz: config.run.clock_mhz.into(),
             channels: (0..config.dram.channels).map(channel).collect(),
-            counts: DramCounts::default(),
+            pages: Pages::physical(config),
+            counts: vec![DramCounts::default(); cores],
         }
     }
 
     /// Schedules [`Event::FillLlc`] for when the line has been read.
     pub fn read(&mut self, core: usize, line: Line, now: Cycle, events: &mut Events) {
-        let (number, request) = self.locate(line, now);
+        let (number, request) = self.locate(core, line, now);
         let channel = &mut self.channels[number];
         if channel.reads.requests.len() < self.parameters.read_queue_entries as usize {
             channel.reads.requests.push(request);
@@ -90,8 +95,8 @@ impl Dram {
         }
     }
 
-    pub fn write(&mut self, line: Line, now: Cycle, events: &mut Events) {
-        let (number, request) = self.locate(line, now);
+    pub fn write(&mut self, core: usize, line: Line, now: Cycle, events: &mut Events) {
+        let (number, request) = self.locate(core, line, now);
         let writes = &mut self.channels[number].writes.requests;
         if writes.iter().all(|queued| queued.line != line) {
             writes.push(request);
@@ -139,13 +144,14 @@ impl Dram {
             }
             let request = queue.take(index);
             let end = to_core(channel.banks.perform(&request.column, write, plan)).max(now + 1);
-            self.counts.row_hits += u64::from(plan.activate.is_none());
+            let counts = &mut self.counts[request.core];
+            counts.row_hits += u64::from(plan.activate.is_none());
             if write {
-                self.counts.writes += 1;
+                counts.writes += 1;
                 channel.batch -= 1;
             } else {
-                self.counts.reads += 1;
-                self.counts.read_cycles += end - request.since;
+                counts.reads += 1;
+                counts.read_cycles += end - request.since;
                 events.schedule(end, Event::FillLlc(request.line));
                 channel.reads_owed = channel.reads_owed.saturating_sub(1);
                 channel.admit(plan.command);
@@ -158,9 +164,9 @@ impl Dram {
     }
 
     /// From the lowest bits of a line's place up: channel, column, bank, row.
-    fn locate(&self, line: Line, now: Cycle) -> (usize, Queued) {
+    fn locate(&self, core: usize, line: Line, now: Cycle) -> (usize, Queued) {
         let dram = &self.parameters;
-        let place = line.place(dram.scatter_pages);
+        let place = line.place(self.pages);
         let (channels, banks) = (u64::from(dram.channels), u64::from(dram.banks));
         let row_of_any_bank = place / channels / (u64::from(dram.row_bytes) / LINE_BYTES);
         let column = Column {
@@ -171,6 +177,7 @@ impl Dram {
         (
             (place % channels) as usize,
             Queued {
+                core,
                 line,
                 column,
                 since: now,
