@@ -133,6 +133,36 @@ fn every_kind_of_call_is_recorded_and_changes_nothing() {
     check(None, 1 << 20);
 }
 
+fn check_boxes(prefix: Option<&Path>) {
+    let scratch = Scratch::new();
+    let job = scratch.job(compile(&scratch, "boxes.c", prefix, &["-lhdf5"]));
+    let trace = job.run_flags(["-q"]).trace();
+    assert!(
+        trace.outcome.status.success() && !trace.outcome.stderr.contains("HDF5"),
+        "{:#?}",
+        trace.outcome
+    );
+    let a_box = "48 at 88: 3 x 4";
+    let others = [
+        "160 at 400: 2 x 20",
+        "0",
+        "800 at 0: all",
+        "40 at 0: (2 of 1 every 2) x 5",
+        "56 at 80: 2 in [6, 6]",
+        "8 at 0: 2 in [5, 5]",
+    ];
+    let expected = [a_box]
+        .into_iter()
+        .chain(others.into_iter().flat_map(|it| [a_box, it]));
+    let expected = Vec::from_iter(expected.map(|it| format!("H5Dwrite data.h5 /set {it}")));
+    assert_eq!(Records::of(&trace).calls(Layer::Hdf5)[2..], expected);
+}
+
+#[test]
+fn a_selection_is_not_taken_for_the_one_before() {
+    check_boxes(None);
+}
+
 fn check_awkward(prefix: Option<&Path>) {
     let scratch = Scratch::new();
     let job = scratch.job(compile(&scratch, "awkward.c", prefix, &["-lhdf5"]));
@@ -176,6 +206,7 @@ fn later_releases_give_the_same_events() {
         .for_each(|prefix| check(Some(prefix), 8 << 20));
     for prefix in conda(&["1.12", "1.14", "2"]) {
         check_awkward(Some(&prefix));
+        check_boxes(Some(&prefix));
     }
     for prefix in conda(&["1.14", "2"]) {
         let scratch = Scratch::new();

@@ -17,7 +17,7 @@ pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     let calls = harness.size(200_000, 20_000).to_string();
     let folder = harness.data_folder()?;
     for _ in 0..harness.size(7, 3) {
-        for selection in ["all", "slab"] {
+        for selection in ["all", "slab", "strided"] {
             let mut workload = Command::new(harness.program("hdf5_writes")?);
             workload
                 .arg("libhdf5_serial.so")

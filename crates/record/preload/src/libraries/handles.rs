@@ -29,6 +29,8 @@ pub struct Handle {
     pub elements: AtomicU64,
     /// By this its family tells whether the description is out of date.
     pub stamp: AtomicU64,
+    /// The rank of the latest selection if that was one box within the object, or else 0.
+    pub box_rank: AtomicUsize,
     /// The file's path, and then an [`ObjectDescription`].
     pub subject: SharedPath,
     /// What a family keeps of the file, and hands down to whatever is opened in it.
@@ -67,6 +69,7 @@ impl Handle {
         };
         handle.id.store(id.0, Relaxed);
         handle.owner.store(owner, Relaxed);
+        handle.box_rank.store(0, Relaxed);
         Some(handle)
     }
 

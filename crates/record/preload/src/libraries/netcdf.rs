@@ -373,28 +373,38 @@ unsafe fn transfer(invocation: &Invocation, file: &'static Handle, id: usize) ->
 /// The library has just accepted the arguments.
 unsafe fn select_list(given: &[usize], variable: &Handle, packed: &mut PackedSelection) -> u64 {
     let (rank, pieces) = (
-        variable.rank.load(Relaxed),
+        variable.rank.load(Relaxed).min(MAX_RANK),
         (given[2] as c_int).max(0) as usize,
     );
     let (mut first, mut last): (Numbers, Numbers) = (
         (0..rank).map(|_| u64::MAX).collect(),
         (0..rank).map(|_| 0).collect(),
     );
+    // An array that is not given has 1 in each dimension. Only counts can be left out.
+    static ONES: [u64; MAX_RANK] = [1; _];
+    let array = |position: usize, piece: usize| {
+        let arrays = given[position] as *const *const u64;
+        // SAFETY: the caller's promise: there is an address for each piece, and there a number for
+        // each dimension.
+        unsafe {
+            match (!arrays.is_null()).then(|| *arrays.add(piece)) {
+                Some(array) if !array.is_null() => core::slice::from_raw_parts(array, rank),
+                _ => &ONES[..rank],
+            }
+        }
+    };
     let mut elements = 0u64;
     for piece in 0..pieces {
-        // SAFETY: the caller's promise. Counts that are not given are 1.
-        let get = |position: usize, at: usize| unsafe {
-            let array = (given[position] as *const *const u64)
-                .as_ref()
-                .map(|_| *(given[position] as *const *const u64).add(piece));
-            array.filter(|it| !it.is_null()).map_or(1, |it| *it.add(at))
-        };
-        let own = (0..rank).fold(1, |all: u64, at| all.saturating_mul(get(4, at)));
-        for at in (0..rank).filter(|_| own > 0) {
-            first.values[at] = first[at].min(get(3, at));
-            last.values[at] = last[at].max(get(3, at).wrapping_add(get(4, at) - 1));
+        let (starts, counts) = (array(3, piece), array(4, piece));
+        let own = counts.iter().fold(1, |all: u64, it| all.wrapping_mul(*it));
+        if own > 0 {
+            let bounds = first.values.iter_mut().zip(&mut last.values);
+            for ((first, last), (start, count)) in bounds.zip(starts.iter().zip(counts)) {
+                *first = *start.min(first);
+                *last = start.wrapping_add(count - 1).max(*last);
+            }
         }
-        elements = elements.saturating_add(own);
+        elements = elements.wrapping_add(own);
     }
     if elements > 0 {
         packed.irregular(pieces as u64, &first, &last);

@@ -1,6 +1,7 @@
 //! Wakeline beside Darshan, DFTracer and strace, on loops of small calls and on real programs.
 
 mod contest;
+mod e3sm;
 mod job;
 mod loops;
 mod programs;
@@ -22,7 +23,7 @@ const ONLY_VARIABLE: &str = "WAKELINE_RACE_ONLY";
 pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     let tools = Tools::find()?;
     let only = std::env::var(ONLY_VARIABLE).unwrap_or_default();
-    let workloads = loops::ALL.iter().chain(&programs::ALL);
+    let workloads = loops::ALL.iter().chain(&programs::ALL).chain(&e3sm::ALL);
     let workloads = Vec::from_iter(workloads.filter(|it| it.name.contains(&only)));
     ensure!(
         !workloads.is_empty(),

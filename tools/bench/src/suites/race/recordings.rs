@@ -29,8 +29,7 @@ pub fn shortfall(
     expected: Traffic,
     recordings: &Path,
 ) -> Result<Option<String>> {
-    let files = fs::read_dir(recordings)?.map(|entry| Ok(entry?.path()));
-    let files = files.collect::<Result<Vec<_>>>()?;
+    let files = files_in(recordings)?;
     let mut found = match tool {
         Tool::Untraced => return Ok(None),
         Tool::Wakeline => wakeline(harness, job)?,
@@ -46,6 +45,12 @@ pub fn shortfall(
         found.reads = Transfers::default();
     }
     Ok(difference(found, expected, tool != Tool::DarshanCounters))
+}
+
+pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    fs::read_dir(folder)?
+        .map(|entry| Ok(entry?.path()))
+        .collect()
 }
 
 fn difference(found: Traffic, expected: Traffic, has_events: bool) -> Option<String> {
@@ -127,8 +132,8 @@ fn darshan(tool: Tool, logs: &[PathBuf], checked: &Path) -> Result<Traffic> {
 /// Counts one call, if it is a read or a write.
 fn add_call(traffic: &mut Traffic, call: &str, bytes: u64) {
     match call {
-        "read" | "pread" | "pread64" => traffic.reads.add(1, bytes),
-        "write" | "pwrite" | "pwrite64" => traffic.writes.add(1, bytes),
+        "read" | "pread" | "pread64" | "readv" | "preadv" => traffic.reads.add(1, bytes),
+        "write" | "pwrite" | "pwrite64" | "writev" | "pwritev" => traffic.writes.add(1, bytes),
         _ => {}
     }
 }
@@ -176,7 +181,7 @@ fn dftracer(traces: &[PathBuf], checked: &Path) -> Result<Traffic> {
     Ok(traffic)
 }
 
-fn strace(traces: &[PathBuf], checked: &Path) -> Result<Traffic> {
+pub fn strace(traces: &[PathBuf], checked: &Path) -> Result<Traffic> {
     let mut traffic = Traffic::default();
     for path in traces {
         for line in BufReader::new(File::open(path)?).lines() {

@@ -1,6 +1,7 @@
 //! HDF5, from 1.10 on.
 
 mod questions;
+mod selections;
 
 use core::cell::Cell;
 

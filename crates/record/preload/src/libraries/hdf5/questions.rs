@@ -9,12 +9,9 @@
 //! closed at once, so all that the program can notice is that its own later ids are larger numbers.
 
 use core::ffi::CStr;
-use core::mem::MaybeUninit;
 use core::sync::atomic::Ordering::Relaxed;
 
-use wakeline_spool_format::{
-    Call, Layer, MAX_RANK, Numbers, ObjectDescription, PackedSelection, digest,
-};
+use wakeline_spool_format::{Call, Layer, MAX_RANK, Numbers, ObjectDescription, digest};
 
 use super::super::handles::{Handle, is_wanted};
 use super::super::hooks::{Library, queries};
@@ -77,6 +74,7 @@ macro_rules! ask {
         unsafe { $hdf5.0.$method($query, &[$($argument as usize),*]) }
     };
 }
+pub(super) use ask;
 
 impl Hdf5 {
     /// The handle of a file, group or dataset, even one that came from a function that is not hooked.
@@ -415,7 +413,15 @@ impl Hdf5 {
         handle
     }
 
-    /// Another id of the dataset may have been used to extend it.
+    /// How many elements a dataset has now. Another id of it may have been used to extend it.
+    #[inline(always)]
+    pub(super) fn elements(self, dataset: usize, handle: &Handle) -> u64 {
+        if ![FIXED, self.0.reshapes.load(Relaxed)].contains(&handle.stamp.load(Relaxed)) {
+            self.refresh(dataset, handle);
+        }
+        handle.elements.load(Relaxed)
+    }
+
     #[cold]
     fn refresh(self, dataset: usize, handle: &Handle) {
         handle.with_description(|path, mut object| {
@@ -424,68 +430,5 @@ impl Hdf5 {
             handle.describe(path, &object);
             self.set_extent(handle, extent);
         });
-    }
-
-    /// Packs the selection in a dataset's file space, and gives its count of elements.
-    ///
-    /// # Safety
-    ///
-    /// A transfer with these ids has just succeeded.
-    #[inline(always)]
-    pub unsafe fn select(
-        self,
-        (dataset, handle): (usize, &Handle),
-        space: usize,
-        packed: &mut PackedSelection,
-    ) -> Option<u64> {
-        const POINTS: usize = 1;
-        const HYPERSLABS: usize = 2;
-        match space {
-            0 => {
-                if ![FIXED, self.0.reshapes.load(Relaxed)].contains(&handle.stamp.load(Relaxed)) {
-                    self.refresh(dataset, handle);
-                }
-                packed.all();
-                return Some(handle.elements.load(Relaxed));
-            }
-            // `H5S_PLIST`, whose selection no function gives back.
-            1 | 2 => return None,
-            _ => {}
-        }
-        let kind = ask!(self, ask H5Sget_select_type(space))?;
-        if kind == HYPERSLABS && ask!(self, ask H5Sis_regular_hyperslab(space))? > 0 {
-            let mut arrays = [[MaybeUninit::<u64>::uninit(); MAX_RANK]; 3];
-            // No block is empty, so the zeros that are left tell the rank without another call.
-            let mut block = [0u64; MAX_RANK];
-            let [start, count, stride] = arrays.each_mut().map(|it| it.as_mut_ptr());
-            ask!(self, ask H5Sget_regular_hyperslab(space, start, stride, count, block.as_mut_ptr()))?;
-            let rank = block.iter().take_while(|it| **it != 0).count();
-            // SAFETY: the library has filled in that many of each.
-            let value = |array: usize, at: usize| unsafe { arrays[array][at].assume_init() };
-            return Some(packed.regular(rank, |at| {
-                [value(0, at), value(1, at), value(2, at), block[at]]
-            }));
-        }
-        let elements = ask!(self, ask_wide H5Sget_select_npoints(space))? as u64;
-        match kind {
-            _ if elements == 0 => {}
-            POINTS => self.select_pieces(space, elements, packed)?,
-            HYPERSLABS => self.select_pieces(
-                space,
-                ask!(self, ask_wide H5Sget_select_hyper_nblocks(space))? as u64,
-                packed,
-            )?,
-            _ => packed.all(),
-        }
-        Some(elements)
-    }
-
-    #[inline(never)]
-    fn select_pieces(self, space: usize, pieces: u64, packed: &mut PackedSelection) -> Option<()> {
-        let (mut first, mut last) = ([0u64; MAX_RANK], [0u64; MAX_RANK]);
-        let rank = ask!(self, ask H5Sget_simple_extent_ndims(space))?;
-        ask!(self, ask H5Sget_select_bounds(space, first.as_mut_ptr(), last.as_mut_ptr()))?;
-        packed.irregular(pieces, first.get(..rank)?, &last);
-        Some(())
     }
 }
