@@ -136,7 +136,7 @@ fn every_kind_of_call_is_recorded_and_changes_nothing() {
 fn check_boxes(prefix: Option<&Path>) {
     let scratch = Scratch::new();
     let job = scratch.job(compile(&scratch, "boxes.c", prefix, &["-lhdf5"]));
-    let trace = job.run_flags(["-q"]).trace();
+    let trace = job.trace();
     assert!(
         trace.outcome.status.success() && !trace.outcome.stderr.contains("HDF5"),
         "{:#?}",
@@ -204,6 +204,8 @@ fn later_releases_give_the_same_events() {
     conda(&["2"])
         .iter()
         .for_each(|prefix| check(Some(prefix), 8 << 20));
+    // The modules of 2 are of a later gfortran than Debian's.
+    check_fortran(Some(&conda(&["1.14"])[0]));
     for prefix in conda(&["1.12", "1.14", "2"]) {
         check_awkward(Some(&prefix));
         check_boxes(Some(&prefix));
@@ -226,9 +228,18 @@ fn later_releases_give_the_same_events() {
 
 #[test]
 fn fortran() {
+    check_fortran(None);
+}
+
+fn check_fortran(prefix: Option<&Path>) {
     let scratch = Scratch::new();
     let trace = scratch
-        .job(compile(&scratch, "datasets.f90", None, &["-lhdf5_fortran"]))
+        .job(compile(
+            &scratch,
+            "datasets.f90",
+            prefix,
+            &["-lhdf5_fortran"],
+        ))
         .trace();
     let records = Records::of(&trace);
     assert_eq!(

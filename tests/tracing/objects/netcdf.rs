@@ -65,13 +65,18 @@ fn later_releases_give_the_same_events() {
     conda(&["1.14", "2"])
         .iter()
         .for_each(|prefix| check(Some(prefix)));
+    check_fortran(Some(&conda(&["1.14"])[0]));
 }
 
 #[test]
 fn fortran() {
+    check_fortran(None);
+}
+
+fn check_fortran(prefix: Option<&Path>) {
     let scratch = Scratch::new();
     let trace = scratch
-        .job(compile(&scratch, "variables.f90", None, &["-lnetcdff"]))
+        .job(compile(&scratch, "variables.f90", prefix, &["-lnetcdff"]))
         .trace();
     let records = Records::of(&trace);
     assert!(records.calls(Layer::NetCdf)[2].ends_with(" data.nc heat 84 at 0: 7 x 3"));

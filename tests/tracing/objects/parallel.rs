@@ -18,7 +18,25 @@ fn run(mpi: Mpi, ranks: u32, program: &str, flags: &[&str]) -> Records {
 
 #[test]
 fn pnetcdf() {
-    let mut records = run(Mpi::OpenMpi, 2, "pnetcdf.c", &["-lpnetcdf"]);
+    check_pnetcdf(run(Mpi::OpenMpi, 2, "pnetcdf.c", &["-lpnetcdf"]));
+}
+
+#[test]
+#[ignore = "slow: needs conda-forge's PnetCDF and HDF5 for MPICH 5"]
+fn later_releases_give_the_same_events() {
+    let run = |program, library| {
+        run(
+            Mpi::Mpich5,
+            2,
+            program,
+            &[library, "-Wl,--allow-shlib-undefined"],
+        )
+    };
+    check_pnetcdf(run("pnetcdf.c", "-lpnetcdf"));
+    check_hdf5(&run("hdf5.c", "-lhdf5"));
+}
+
+fn check_pnetcdf(mut records: Records) {
     assert_eq!(
         records.objects(Layer::PnetCdf),
         ["data.nc heat 4 [2, 10] []"]
@@ -78,6 +96,10 @@ fn hdf5() {
         "hdf5.c",
         &["-I/usr/include/hdf5/openmpi", "-lhdf5_openmpi"],
     );
+    check_hdf5(&records);
+}
+
+fn check_hdf5(records: &Records) {
     let calls = records.calls(Layer::Hdf5);
     assert!(
         calls.contains(&"H5Dwrite data.h5 /set 4000 at 4000: 1000".into()),

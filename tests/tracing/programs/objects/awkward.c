@@ -67,8 +67,8 @@ int main(int argc, char **argv) {
     for (int at = 0; at < 7; at++) {
         /* The dataset outlives the ids through which it was first opened. */
         hid_t files[3], sets[3];
+        for (int turn = 0; turn < 3; turn++) OK(files[turn] = H5Fopen("data.h5", H5F_ACC_RDONLY, access));
         for (int turn = 0; turn < 3; turn++) {
-            OK(files[turn] = H5Fopen("data.h5", H5F_ACC_RDONLY, access));
             OK(sets[turn] = H5Dopen2(files[turn], names[at], at == 4 ? own : NONE));
             printf("%zd errors, %zd open; ", H5Eget_num(H5E_DEFAULT), H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_ALL & ~H5F_OBJ_DATATYPE));
             if (turn == 1) OK(H5Dclose(sets[0])), OK(H5Fclose(files[0]));
