@@ -340,6 +340,43 @@ fn a_log_with_no_calls_gives_files_that_still_open() {
 }
 
 #[test]
+fn events_keep_their_layers_objects_and_arguments() {
+    let log = fs::read(in_repository("tests/fixtures/layers-1.wake")).unwrap();
+    let sample = Sample::new();
+    let (object, selection) = ("/heat, in K", "8×(8 of 1 every 2)");
+
+    let (perfetto, chrome) = (perfetto(&sample, &log, ""), chrome(&sample, &log));
+    for slices in [&perfetto["slices"], &chrome["traceEvents"]] {
+        let writes = list(slices).iter().filter(|it| it["name"] == "H5Dwrite");
+        let found = columns(writes.map(|it| &it["args"]), &["object", "arguments"]);
+        assert_eq!(found, vec![json!([object, selection]); 4]);
+    }
+    let beneath = list(&perfetto["slices"]).iter();
+    let beneath = beneath.filter(|it| it["args"]["object"] == object && it["args"]["bytes"] == 4);
+    let mut depths = columns(beneath, &["depth"]);
+    depths.dedup();
+    assert_eq!(depths, [json!([2])], "POSIX is in MPI-IO, and that in HDF5");
+
+    export(&sample, &log, "parquet", "");
+    let events = "from 'parquet/events/*/*.parquet'";
+    let queries = [
+        format!(
+            "select layer, object, arguments, count(*) {events} where call = 'H5Dwrite' group by all"
+        ),
+        format!("select distinct arguments[:20] {events} where call = 'MPI_File_open'"),
+        format!("select sum(counted_bytes) = sum(bytes) filter (layer = 'posix') {events}"),
+    ];
+    assert_eq!(
+        duckdb(&sample, &queries.each_ref().map(String::as_str)),
+        json!([
+            [["hdf5", object, selection, 4]],
+            [["cb_buffer_size=65536"]],
+            [[true]]
+        ])
+    );
+}
+
+#[test]
 fn a_text_log_becomes_a_timeline() {
     let marker =
         b"[STRACE] v=1 pid=7 tid=7 inv=3 hid=0 depth=0 name=step ts=5000 dur=200 size=big\n";

@@ -173,7 +173,7 @@ fn events_name_their_mpi_call() {
     );
     let caused = format!(",node1,{name},1,,,,,,,,");
     let ends = [
-        ",host,mpi_call,mpi_call_number,span,span_id,parent_id,depth,round,clock,attributes,object",
+        ",host,mpi_call,mpi_call_number,span,span_id,parent_id,depth,round,clock,attributes,object,arguments",
         &caused,
         &caused,
         ",node1,,,,,,,,,,",

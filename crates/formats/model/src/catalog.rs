@@ -1,8 +1,8 @@
 //! The tables that events point into.
 
 use crate::{
-    Accounting, Arguments, Call, Files, Gap, LeftOut, Location, Module, Mount, MountId,
-    MountPoints, Object, Paths, Process, Stack, Striping,
+    Accounting, ArgumentTexts, Arguments, Call, Files, Gap, LeftOut, Location, Module, Mount,
+    MountId, MountPoints, Object, Paths, Process, Stack, Striping,
 };
 
 /// What was run, and how it was recorded.
@@ -77,6 +77,8 @@ pub struct Catalog {
     pub objects: Vec<Object>,
     /// Distinct selections and sets of hints.
     pub arguments: Vec<Arguments>,
+    /// The same as the column of events has them.
+    pub argument_texts: ArgumentTexts,
     /// Executables and libraries.
     pub modules: Vec<Module>,
     /// Distinct code addresses.

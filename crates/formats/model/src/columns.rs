@@ -40,6 +40,8 @@ pub enum Dictionary {
     Names,
     /// By `ObjectId`.
     Objects,
+    /// By `ArgumentsId`.
+    Arguments,
     /// By `ProcessId`.
     Hosts,
     /// By `CallId`.
@@ -58,6 +60,10 @@ impl Dictionary {
             Self::Paths => &catalog.paths[index],
             Self::Names => catalog.names[index].as_bytes(),
             Self::Objects => catalog.objects[index].name.as_bytes(),
+            Self::Arguments => catalog
+                .argument_texts
+                .get(&catalog.arguments, index)
+                .as_bytes(),
             Self::Hosts => catalog.processes[index].host.as_bytes(),
             Self::Calls => catalog.calls[index].name.as_bytes(),
             Self::Layers => catalog.calls[index].layer.name().as_bytes(),
@@ -94,7 +100,7 @@ impl<T> Rendered<T> {
     }
 }
 
-use Dictionary::{Calls, Hosts, Layers, Names, Objects, Ops, Paths};
+use Dictionary::{Arguments, Calls, Hosts, Layers, Names, Objects, Ops, Paths};
 use Field::{Bool, Integer, Stack, Text};
 
 fn process(catalog: &Catalog, id: ProcessId) -> &Process {
@@ -133,6 +139,9 @@ pub const EVENT: &[Column<Event>] = &[
     ("span", Text(Names, |_, event| Some(event.span?.0))),
     ("site", Stack(|_, event| event.stack)),
     ("object", Text(Objects, |_, event| Some(event.object?.0))),
+    ("arguments", Text(Arguments, |catalog, event| {
+        Some(event.arguments.filter(|id| catalog.arguments[id.index()].has_text())?.0)
+    })),
 ];
 
 /// A span's columns. Its attributes, whose names are the program's, follow them.

@@ -44,7 +44,7 @@ pub use ids::{
     StackId,
 };
 pub use left_out::{LeftOut, LeftOutKind, LeftOutSums};
-pub use object::{Arguments, Hints, Object, Selection, Slab, dimensions};
+pub use object::{ArgumentTexts, Arguments, Hints, Object, Selection, Slab, dimensions};
 pub use paths::{PathIndex, Paths};
 pub use process::{Exit, Process};
 pub use record::{Record, RecordBlock, RecordKind};

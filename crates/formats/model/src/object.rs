@@ -1,6 +1,7 @@
 //! The objects that libraries keep in files, and the arguments of calls that have more to say than numbers.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use crate::{Layer, PathId};
 
@@ -140,8 +141,8 @@ pub enum Arguments {
 }
 
 impl Arguments {
-    /// Whether the program gave the call anything that [`Self::text`] can show.
-    pub fn has_text(&self) -> bool {
+    /// Whether the program gave the call anything that a text can show.
+    pub(crate) fn has_text(&self) -> bool {
         match self {
             Self::Selection(_) => true,
             Self::Hints { given, .. } => !given.is_empty(),
@@ -150,7 +151,7 @@ impl Arguments {
     }
 
     /// The selection, or the hints that the program passed as `KEY=VALUE; …`.
-    pub fn text(&self) -> String {
+    fn text(&self) -> String {
         match self {
             Self::Selection(selection) => selection.to_string(),
             Self::Hints { given, .. } => {
@@ -158,5 +159,22 @@ impl Arguments {
             }
             Self::Unknown => String::new(),
         }
+    }
+}
+
+/// The texts of a finished list of arguments, made when one is first needed. They say nothing that the
+/// list does not, so any two are equal.
+#[derive(Clone, Debug, Default, Eq)]
+pub struct ArgumentTexts(OnceLock<Vec<String>>);
+
+impl ArgumentTexts {
+    pub(crate) fn get(&self, all: &[Arguments], index: usize) -> &str {
+        &(self.0).get_or_init(|| all.iter().map(Arguments::text).collect())[index]
+    }
+}
+
+impl PartialEq for ArgumentTexts {
+    fn eq(&self, _: &Self) -> bool {
+        true
     }
 }

@@ -133,6 +133,7 @@ impl Tables {
             paths: self.paths.paths().clone(),
             files: self.files.into_iter().collect(),
             mounts: self.mounts.into_iter().collect(),
+            argument_texts: Default::default(),
             stripes: self.stripes.into_iter().collect(),
             objects: self
                 .objects

@@ -36,6 +36,7 @@ pub fn catalog() -> Catalog {
         files: Default::default(),
         mounts: Vec::new(),
         stripes: Vec::new(),
+        argument_texts: Default::default(),
         objects: Vec::new(),
         arguments: Vec::new(),
         names: Vec::new(),
