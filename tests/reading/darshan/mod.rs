@@ -5,6 +5,8 @@ mod findings;
 mod inputs;
 mod job;
 mod jobs;
+mod layers;
+mod patched;
 mod peer;
 mod samples;
 mod text;

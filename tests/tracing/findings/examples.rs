@@ -341,3 +341,12 @@ fn a_rank_is_late_for_hdf5() {
         assert_eq!(finding.place(), Some(line(name, way)));
     }
 }
+
+#[test]
+fn read_modify_write() {
+    let evidence = check_parallel(Mpi::Mpich, "read_modify_write", "records.bin").evidence;
+    assert!(
+        evidence["kernel_bytes"] > 7 * evidence["bytes"],
+        "{evidence:?}"
+    );
+}

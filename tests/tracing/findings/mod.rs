@@ -4,6 +4,7 @@
 mod advice;
 mod examples;
 mod healthy;
+mod stripes;
 
 use std::collections::BTreeMap;
 

@@ -195,12 +195,17 @@ fn describe(
     };
     let stacks = position.stack.into_iter().chain(position.waiting_at);
     let calls = (group.total.calls + group.load(&[Class::Held]).calls) as u64;
-    let (paths, files) = match (&diagnosis.path, group.files.count) {
-        (Some(path), _) => (std::slice::from_ref(path), Amount::Count(1)),
-        (None, Amount::Estimate(files)) => {
+    let (paths, files) = match (&diagnosis.paths[..], group.files.count) {
+        ([], Amount::Estimate(files)) => {
             (&group.files.paths[..], Amount::Estimate(files.min(calls)))
         }
-        (None, exact) => (&group.files.paths[..], exact),
+        ([], exact) => (&group.files.paths[..], exact),
+        // They are among a sample of the group's.
+        (named @ [_, _, ..], Amount::Estimate(files)) => {
+            let share = named.len() as f64 / group.files.shares.len().max(1) as f64;
+            (named, Amount::Estimate((files as f64 * share) as u64))
+        }
+        (named, _) => (named, Amount::Count(named.len() as u64)),
     };
     let is_sampled = group.is_sampled || diagnosis.is_sampled;
     let caveat = if is_sampled {
@@ -229,7 +234,7 @@ fn describe(
             .map(Site::from)
             .collect(),
         stack_cut: (position.site_stack()).is_some_and(|id| catalog.stacks[id.index()].cut),
-        paths: paths.iter().map(name).collect(),
+        paths: paths.iter().take(Finding::MAX_PATHS).map(name).collect(),
         files,
         object: group.objects().map(|it| it.0.object.name.clone()),
         is_sampled,

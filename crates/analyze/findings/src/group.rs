@@ -4,12 +4,13 @@ use std::iter::Sum;
 use std::ops::Add;
 
 use wakeline_model::{Call, Layer, LeftOutKind, Op, PathId, ProcessId};
-use wakeline_summary::{Amount, Spent};
+use wakeline_summary::{Amount, Spent, Turns};
 
 use crate::caller::Caller;
 use crate::library_time::{LibraryTime, Work};
 use crate::library_use::{LibraryUse, MpiUse, ObjectUse};
 use crate::position::Position;
+use crate::traffic::{SlowTarget, Traffic};
 
 /// A page, and the block of most local file systems. A request below it is small.
 pub(super) const BLOCK_BYTES: u64 = 4096;
@@ -219,6 +220,8 @@ pub(super) struct Imbalance {
     pub(super) other: Load,
     /// Its usual call's time over theirs.
     pub(super) slowdown: f64,
+    /// The storage target that holds that file, if that is to blame.
+    pub(super) target: Option<SlowTarget>,
 }
 
 /// The files of a group.
@@ -292,6 +295,12 @@ pub(super) struct CallGroup {
     pub(super) asleep: Spent,
     pub(super) baseline: Baseline,
     pub(super) imbalance: Option<Imbalance>,
+    /// The job's ranks took turns, and these are its costliest transfers.
+    pub(super) turns: Option<Turns>,
+    /// Of those of its files that ranks share.
+    pub(super) traffic: Vec<Traffic>,
+    /// Its calls are small independent ones that HDF5 makes for itself.
+    pub(super) is_hdf5_metadata: bool,
 }
 
 impl CallGroup {

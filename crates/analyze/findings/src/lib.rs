@@ -15,6 +15,7 @@ mod library_time;
 mod library_use;
 mod position;
 mod rules;
+mod traffic;
 
 use wakeline_model::{Event, PathId, Source};
 use wakeline_summary::{Cause, FileFacts, Filter, Finding, Observer, Summarizer, Summary};

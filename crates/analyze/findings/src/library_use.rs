@@ -30,6 +30,8 @@ pub(super) struct ObjectUse {
     /// The kernel's transfers in the calls' own direction.
     pub(super) kernel: Load,
     pub(super) uses_mpiio: bool,
+    /// It is known from counters: its shape is a lower bound, and its filters and cache are unknown.
+    pub(super) is_counted: bool,
 }
 
 /// Costs are compared in bytes: as many as could be copied in the same time.
@@ -102,7 +104,8 @@ pub(super) struct MpiUse {
 /// The waiting in a job's collective calls for ranks that had not reached them.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Lateness {
-    /// The one that caused most of it, with the share that it caused and its late arrivals.
+    /// The one that caused most of it, with the share that it caused and its late arrivals,
+    /// which are 0 if they are not known.
     pub(super) rank: u32,
     pub(super) share: f64,
     pub(super) arrivals: f64,

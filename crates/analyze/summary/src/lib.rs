@@ -9,6 +9,7 @@
 mod attribution;
 mod breakdown;
 mod by_site;
+mod counted_time;
 mod diff;
 mod file_setup;
 mod file_table;
@@ -43,6 +44,7 @@ pub use breakdown::{
     Breakdown, BreakdownBuilder, CallLeaf, CallNode, CallTree, Cost, Facet, HeatCell, HeatMap,
     Lane, LaneKind, Pair, SampledTransfer, Sizes, TransferSample,
 };
+pub use counted_time::{CountedTime, Turns};
 pub use diff::{Change, Compared, ComparedFiles, Diff, Measure, Verdict};
 pub use file_setup::{HintRow, Pieces, StripeRow, ViewRow};
 pub use file_table::{FileRow, FileTable};

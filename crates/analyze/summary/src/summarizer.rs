@@ -10,6 +10,7 @@ use wakeline_model::{
     Accounting, Call, Catalog, Exit, Layer, Op, PathId, PathIndex, Paths, Source, StackId, View,
 };
 
+use crate::counted_time::CountedTime;
 use crate::filter::Selection;
 use crate::fold::{
     CallKey, Fold, Folded, NO_SITE, Rows, Tables, count_events, counted_calls, into_inner,
@@ -184,17 +185,13 @@ impl<'a> Summarizer<'a> {
             rows: &self.sites.values,
         };
         let errors = scanned.errors.rows(input, catalog, sites);
-        let counters = source
-            .counters()
-            .iter()
-            .filter(|it| selection.keeps_counters(it) == Some(true));
         let run_ns = catalog.run.duration_ns;
         let split = match &time {
             Some(time) => Some((time.split, time.split.total_ns())),
             None => {
-                let counters = is_counted.then(|| Vec::from_iter(counters));
+                let counted = CountedTime::of(source, &selection);
                 let busy_ns = scanned.busy.ns(run_ns.unwrap_or(0));
-                coarse_split(catalog, counters.as_deref(), &by_process, busy_ns).zip(run_ns)
+                coarse_split(catalog, counted, &by_process, busy_ns).zip(run_ns)
             }
         };
         let gaps = summary.gaps.iter().filter(|row| row.input == input);

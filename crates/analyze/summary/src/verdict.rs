@@ -1,8 +1,9 @@
 //! What to tell the owner of a run first.
 
 use rustc_hash::FxHashMap;
-use wakeline_model::{Catalog, FileCounters, Gap};
+use wakeline_model::{Catalog, Gap};
 
+use crate::counted_time::CountedTime;
 use crate::time::{Cause, Split};
 use crate::totals::Totals;
 
@@ -159,45 +160,24 @@ impl Evidence<'_> {
 /// is `busy_ns`, in which some call was in progress.
 pub(crate) fn coarse_split(
     catalog: &Catalog,
-    counters: Option<&[&FileCounters]>,
+    counted: Option<CountedTime>,
     by_process: &[Totals],
     busy_ns: u64,
 ) -> Option<Split> {
     let mut by_rank = FxHashMap::<u32, u64>::default();
-    let mut add = |rank: u32, ns: u64| {
-        let sum = by_rank.entry(rank).or_default();
-        *sum = sum.saturating_add(ns);
-    };
-    // Of a file that all ranks used, the log has their sum and their slowest.
-    let (mut mean_ns, mut slowest_ns) = (0u64, 0);
-    for file in counters
-        .into_iter()
-        .flatten()
-        .filter(|it| !it.beneath_mpiio)
-    {
-        match file.process {
-            Some(id) => add(id.0, file.duration_ns()),
-            None => {
-                let ranks = u64::from(catalog.run.ranks.unwrap_or(1).max(1));
-                mean_ns = mean_ns.saturating_add(file.duration_ns() / ranks);
-                slowest_ns = slowest_ns.max(file.balance.map_or(0, |it| it.slowest.duration_ns));
-            }
+    for (process, totals) in catalog.processes.iter().zip(by_process) {
+        if let Some(rank) = process.rank {
+            let sum = by_rank.entry(rank).or_default();
+            *sum = sum.saturating_add(totals.duration_ns);
         }
     }
-    let listed = catalog
-        .processes
-        .iter()
-        .zip(by_process)
-        .filter(|_| counters.is_none());
-    for (process, totals) in listed {
-        process.rank.inspect(|&rank| add(rank, totals.duration_ns));
-    }
-    let ns = match by_rank.values().max().copied() {
-        _ if counters.is_none() && by_rank.len() <= 1 => busy_ns,
-        own_ns => own_ns.unwrap_or(0).saturating_add(mean_ns).max(slowest_ns),
-    };
-    let ns = ns.min(catalog.run.duration_ns?);
-    Some(Split::new(
-        Cause::ALL.map(|it| (it == Cause::FileCalls).then_some(ns)),
-    ))
+    let slowest_ns = by_rank.values().max().filter(|_| by_rank.len() > 1);
+    let ns = (counted.map(|it| it.ns)).unwrap_or(*slowest_ns.unwrap_or(&busy_ns));
+    let run_ns = catalog.run.duration_ns?;
+    let ns = ns.min(run_ns);
+    Some(Split::new(Cause::ALL.map(|cause| match cause {
+        Cause::FileCalls => Some(ns),
+        Cause::IoLibraries => Some(counted?.library_ns?.min(run_ns - ns)),
+        _ => None,
+    })))
 }

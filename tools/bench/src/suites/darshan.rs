@@ -17,7 +17,7 @@ use crate::recorded::{Report, expect};
 
 const RANKS: u64 = 8;
 const BYTES_A_WRITE: u64 = 4096;
-const PYTHON: &str = concat!(
+pub const PYTHON: &str = concat!(
     env!("CARGO_MANIFEST_DIR"),
     "/../../target/python/darshan/bin/python"
 );

@@ -6,6 +6,7 @@ mod darshan;
 mod finalize;
 mod findings;
 mod hdf5;
+mod jobs;
 mod page;
 mod python;
 mod python_spans;
@@ -40,6 +41,7 @@ pub const ALL: &[Suite] = &[
     Suite { name: "finalize", run: finalize::run, about: "from the start of MPI_Finalize to a finished log" },
     Suite { name: "findings", run: findings::run, about: "estimated savings against those of the examples' twins" },
     Suite { name: "hdf5", run: hdf5::run, about: "small writes to a dataset" },
+    Suite { name: "jobs", run: jobs::run, about: "jobs on 10,000 Darshan logs, beside PyDarshan's job_stats" },
     Suite { name: "page", run: page::run, about: "report --html, on synthetic logs of 100,000 files" },
     Suite { name: "python", run: python::run, about: "1-byte writes from 20 Python frames deep, recorded with their stacks" },
     Suite { name: "python-sdk", run: python_spans::run, about: "a span from Python, with and without an attribute" },

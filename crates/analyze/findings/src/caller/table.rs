@@ -645,6 +645,14 @@ pub(super) const PROFILES: &[Profile] = &[
             (&[OneRankWrites],
              "Let each rank write its own part, with MPI_File_write_at_all or to a file of its \
               own."),
+            (&[CollectiveHoles],
+             "Write all that lies together in the file in one collective call, such as every variable \
+              of a record. In PnetCDF, post them with iput and call ncmpi_wait_all once."),
+            (&[Turns], "Drop the token or lock that orders the ranks, and let them all work at once, each at \
+              its own offset or in its own file."),
+            (&[IndependentMetadata],
+             "Make HDF5's metadata collective, with H5Pset_all_coll_metadata_ops and \
+              H5Pset_coll_metadata_write on the file access list."),
             (&[OneRankReads], "Let each rank read its own part, as with MPI_File_read_at_all."),
         ],
         settings: &[
@@ -686,6 +694,18 @@ pub(super) const PROFILES: &[Profile] = &[
             (&[SlowRank],
              "Its share is no larger, so look at its host, and at the storage target that holds \
               its data."),
+            (&[SlowTarget],
+             "Tell the file system's administrator of that target. Until it is mended, keep new \
+              files off it with lfs setstripe -o or a pool."),
+            (&[FewStripes],
+             "Stripe the file over that many targets: lfs setstripe -c COUNT on its folder before it \
+              is made, or the hint striping_factor. An existing file needs lfs migrate -c COUNT."),
+            (&[FewAggregators],
+             "Raise the hint cb_nodes to that many aggregators, and allow several a host with \
+              cb_config_list=*:*. A file named by ROMIO_HINTS sets hints without a change of code."),
+            (&[NoAggregation],
+             "Turn collective buffering on, with the hints romio_cb_write=enable and \
+              romio_cb_read=enable, and a cb_buffer_size that is a multiple of the block."),
             (&[Stall],
              "The cause is the file system, not this code. Give its administrator the file and \
               the time of the slowest calls, or use other storage."),

@@ -16,6 +16,7 @@ mod row;
 mod sums;
 mod throughput;
 mod timeline;
+mod traffic;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -26,7 +27,7 @@ use wakeline_model::{
     Call, Catalog, Event, Layer, Op, PathId, ProcessId, Properties, Source, StackId,
 };
 use wakeline_summary::{
-    Amount, FileFacts, Finding, Observed, RunTime, Selection, into_inner, lock,
+    Amount, CountedTime, FileFacts, Finding, Observed, RunTime, Selection, into_inner, lock,
 };
 
 use super::caller::Caller;
@@ -44,6 +45,7 @@ use ranges::Ranges;
 use sums::{GroupSums, Key, SLOW_NS_A_BYTE};
 use throughput::RankThroughput;
 use timeline::{Scale, Timeline};
+use traffic::TrafficPass;
 
 /// Large requests that moved less than this say little about the speed of storage.
 const BASELINE_BYTES: f64 = (1 << 20) as f64;
@@ -109,6 +111,7 @@ pub(crate) struct Gatherer<'a> {
     /// `None` if the input has no such calls.
     objects: Option<Objects>,
     collectives: Option<Collectives>,
+    traffic: Option<TrafficPass<'a>>,
     throughputs: Mutex<BTreeMap<u32, RankThroughput<Key>>>,
 }
 
@@ -145,6 +148,19 @@ impl<'a> Gatherer<'a> {
             ranges: Ranges::default(),
             objects: has(|it| it.layer.has_objects()).then(|| Objects::new(catalog)),
             collectives: has(|it| it.has(Properties::COLLECTIVE)).then(Collectives::default),
+            traffic: (!has_counters)
+                .then(|| {
+                    let calls = catalog.calls.iter().map(function);
+                    TrafficPass::new(
+                        catalog,
+                        calls
+                            .map(|it| {
+                                it.is_collective && !it.is_asynchronous && it.layer == Layer::MpiIo
+                            })
+                            .collect(),
+                    )
+                })
+                .flatten(),
             throughputs: Mutex::default(),
         }
     }
@@ -175,6 +191,9 @@ impl<'a> Gatherer<'a> {
 
     /// Takes the events of one block.
     pub(crate) fn observe(&self, block: usize, events: &[Event]) {
+        let kept = || events.iter().filter(|it| self.selection.keeps_event(it));
+        self.counted.observe(&self.places, kept());
+        self.traffic.iter().for_each(|it| it.observe(kept()));
         let are_transfers = self.add_history(events, |event| self.selection.keeps_event(event));
         let weight = if are_transfers {
             u64::from(self.weights[block])
@@ -333,10 +352,21 @@ impl<'a> Gatherer<'a> {
             let sum = throughputs.entry(rank).or_default();
             sum.merge(&throughput, |key| positions[&key]);
         }
-        let counted = &self.counted;
-        let counted_ns = counted.add_to(&mut groups, &mut throughputs, &self.places, history);
+        let mut flows = self.traffic.map(TrafficPass::finish).unwrap_or_default();
+        (self.counted).add_to(
+            &mut groups,
+            &mut throughputs,
+            &mut flows,
+            (&self.places, history),
+        );
         if let Some((position, imbalance)) = throughput::slowest(&throughputs) {
             groups[position].imbalance = Some(imbalance);
+        }
+        flows.add_to(catalog, history, &mut groups);
+        let counted = CountedTime::of(self.source, self.selection);
+        let own = groups.iter_mut().filter(|it| it.is_own_transfer());
+        if let Some(costliest) = own.max_by(|a, b| a.total.ns.total_cmp(&b.total.ns)) {
+            costliest.turns = counted.and_then(|it| it.turns);
         }
         set_baselines(catalog, &mut groups, history);
         count_uses(&mut groups);
@@ -358,7 +388,8 @@ impl<'a> Gatherer<'a> {
                 lines.add_to(&mut groups, history);
                 time.split.total_ns() as f64
             }
-            None => all_calls.elapsed_ns() + counted_ns,
+            None => (all_calls.elapsed_ns())
+                .max(counted.map_or(0.0, |it| it.ns as f64 + it.library_ns.unwrap_or(0) as f64)),
         };
         groups.extend(on_objects);
         groups.extend(lateness::group(
@@ -450,6 +481,9 @@ fn plain_group(call: Call, loads: [Load; Class::COUNT], files: Files) -> CallGro
         asleep: Default::default(),
         baseline: Baseline::default(),
         imbalance: None,
+        turns: None,
+        traffic: Vec::new(),
+        is_hdf5_metadata: false,
     }
 }
 

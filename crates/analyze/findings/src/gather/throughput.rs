@@ -97,6 +97,7 @@ pub(super) fn slowest<K: Copy + Ord>(
         other: (others().map(RankThroughput::load).sum::<Load>())
             .times(1.0 / usual_ns.len() as f64),
         slowdown: throughput.usual_call_ns() / median_ns,
+        target: None,
     };
     Some((place, imbalance))
 }

@@ -88,11 +88,12 @@ fn cache(group: &CallGroup) -> Option<Diagnosis> {
     // HDF5 asks for ten slots or more to a chunk.
     let slots = Amount::Count(held as u64 * 10);
     let cause = match (is_reopened, is_too_small) {
-        (true, true) => format!(
+        (false, _) if used.is_counted => format!("A chunk cache of {needed} would hold them all"),
+        (true, true) if !used.is_counted => format!(
             "The {noun} is opened anew for each call, which empties its chunk cache. That has \
              {cache}, and also needs {needed}"
         ),
-        (true, false) => {
+        (true, _) => {
             format!("The {noun} is opened anew for each call, which empties its chunk cache")
         }
         (false, true) => format!("The {noun}'s chunk cache has {cache}, and needs {needed}"),
@@ -104,11 +105,8 @@ fn cache(group: &CallGroup) -> Option<Diagnosis> {
         true => Problem::ReopenedObject,
         false => Problem::ChunkCache,
     };
-    let evidence = vec![
-        ("chunk_bytes", chunk_bytes),
-        ("cache_bytes", cache),
-        ("needed_cache_bytes", needed),
-    ];
+    let mut evidence = vec![("chunk_bytes", chunk_bytes), ("needed_cache_bytes", needed)];
+    evidence.extend((!used.is_counted).then_some(("cache_bytes", cache)));
     Diagnosis::of_library(problem, load, spared / used.cost(load), reason, evidence)
 }
 

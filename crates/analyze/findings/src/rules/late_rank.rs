@@ -28,6 +28,9 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
     let (waiting, moving) = (each(load.ns), each(late.moving_ns));
     let arrivals = units::counted((late.arrivals.round() as u64).max(1), "collective call");
     let who = match late.share >= MIN_SHARE_TO_BLAME {
+        true if late.arrivals == 0.0 => {
+            format!("Of {ranks} ranks, rank {rank} comes late to collective calls")
+        }
         true => format!("Of {ranks} ranks, rank {rank} comes late to {arrivals}"),
         false => format!(
             "Several of {ranks} ranks come late to collective calls, most of all rank {rank}"
@@ -44,7 +47,7 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
         claims: vec![(Class::Library, 1.0)],
         saving_ns: load.ns * late.own_fault,
         position: late.line,
-        path: Some(late.path),
+        paths: vec![late.path],
         least_share_of_run: MIN_SHARE_OF_RUN,
         evidence: vec![
             ("rank", rank),

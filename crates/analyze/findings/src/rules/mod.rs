@@ -1,9 +1,12 @@
 //! One file a rule. A rule looks at a group's unclaimed calls, and changes nothing.
 
+mod by_file;
 mod chunks;
+mod collective_buffering;
 mod fine_view;
 mod frequent_syncs;
 mod header_growth;
+mod independent_metadata;
 mod independent_mpiio;
 mod late_rank;
 mod lock_waits;
@@ -24,6 +27,9 @@ mod straggler;
 mod synchronous_io;
 mod text_conversion;
 mod tiny_files;
+mod too_few_aggregators;
+mod too_few_stripes;
+mod turns;
 mod unused_reads;
 
 use wakeline_model::{Op, PathId};
@@ -62,6 +68,7 @@ pub(super) const IN_ORDER_OF_CLAIM: &[Rule] = &[
     repeated_opens::RULE,
     frequent_syncs::RULE,
     synchronous_io::RULE,
+    independent_metadata::RULE,
     independent_mpiio::RULE,
     fine_view::RULE,
     selections::SMALL,
@@ -69,6 +76,11 @@ pub(super) const IN_ORDER_OF_CLAIM: &[Rule] = &[
     text_conversion::RULE,
     small_transfers::RULE,
     page_faults::RULE,
+    collective_buffering::UNUSED,
+    collective_buffering::HOLES,
+    turns::RULE,
+    too_few_stripes::RULE,
+    too_few_aggregators::RULE,
     misaligned::RULE,
     straggler::RULE,
     late_rank::RULE,
@@ -94,8 +106,8 @@ pub(super) struct Diagnosis {
     pub(super) position: Option<Position>,
     /// The share of the run below which the fault is normal.
     pub(super) least_share_of_run: f64,
-    /// The one file to name, in place of the group's.
-    pub(super) path: Option<PathId>,
+    /// The files to name, in place of the group's.
+    pub(super) paths: Vec<PathId>,
     pub(super) reason: String,
     /// Beyond that of `load`.
     pub(super) evidence: Vec<(&'static str, Amount)>,
@@ -116,7 +128,7 @@ impl Diagnosis {
             also_spares: None,
             position: None,
             least_share_of_run: 0.0,
-            path: None,
+            paths: Vec::new(),
             reason,
             evidence: Vec::new(),
             is_sampled: false,

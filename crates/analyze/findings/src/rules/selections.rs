@@ -34,12 +34,13 @@ fn strided(group: &CallGroup) -> Option<Diagnosis> {
     let pieces = Amount::Count((used.pieces / load.calls).round() as u64);
     let (piece, stored) = (piece.round() as u64, used.stored_bytes() as u64);
     let (piece, stored) = (Amount::Bytes(piece), Amount::Bytes(stored));
+    let shape = (!used.is_counted).then(|| format!(" of {}", spelled(&used.object.shape)));
     let fault = format!(
-        "A call {}s {pieces} pieces of {piece} that lie apart in a {} of {}. For {} in all, the \
+        "A call {}s {pieces} pieces of {piece} that lie apart in a {}{}. For {} in all, the \
          library goes through {stored} of the file.",
         group.call.op.name(),
         used.noun(),
-        spelled(&used.object.shape),
+        shape.unwrap_or_default(),
         load.figures().bytes,
     );
     let whole = used.span_bytes.min(used.objects * used.object_bytes());

@@ -1,6 +1,6 @@
 //! One rank does most of the I/O, or is much slower at its share.
 
-use wakeline_summary::Amount;
+use wakeline_summary::{Amount, units};
 
 use super::{Diagnosis, Rule, shares};
 use crate::caller::Problem;
@@ -42,28 +42,43 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
     let (rank, ranks) = (Amount::Rank(imbalance.rank), Amount::Count(ranks));
     let [rank_bytes, other_bytes] = [slowest, other].map(|it| Amount::Bytes(it.bytes as u64));
     let [rank_ns, other_ns] = [slowest, other].map(|it| Amount::Nanoseconds(it.ns as u64));
-    let reason = format!(
+    let mut reason = format!(
         "Rank {rank} of {ranks} moves {rank_bytes} in {rank_ns}; the others average {other_bytes} \
          in {other_ns}."
     );
+    let mut evidence = vec![
+        ("rank", rank),
+        ("ranks", ranks),
+        ("rank_bytes", rank_bytes),
+        ("rank_ns", rank_ns),
+        ("other_bytes", other_bytes),
+        ("other_ns", other_ns),
+    ];
+    let target = imbalance.target.filter(|_| !is_overloaded);
+    if let Some(target) = target {
+        let (files, slowdown) = (Amount::Count(target.files), units::ratio(target.slowdown));
+        reason += &format!(
+            " Its file is on Lustre's storage target (OST) {}, whose {files} files usually take \
+             {slowdown} as long as the others.",
+            target.index
+        );
+        evidence.extend([
+            ("target", Amount::Count(target.index)),
+            ("target_files", files),
+        ]);
+    }
     let problem = match (is_overloaded, group.is_write()) {
         (true, true) => Problem::OneRankWrites,
         (true, false) => Problem::OneRankReads,
+        (false, _) if target.is_some() => Problem::SlowTarget,
         (false, _) => Problem::SlowRank,
     };
     Some(Diagnosis {
         claims: shares(Class::TRANSFERS, saving_ns / left_ns.max(1.0)),
         elapsed_ns: saving_ns,
         least_share_of_run: MIN_SHARE_OF_RUN,
-        path: Some(imbalance.path),
-        evidence: vec![
-            ("rank", rank),
-            ("ranks", ranks),
-            ("rank_bytes", rank_bytes),
-            ("rank_ns", rank_ns),
-            ("other_bytes", other_bytes),
-            ("other_ns", other_ns),
-        ],
+        paths: vec![imbalance.path],
+        evidence,
         ..Diagnosis::new(problem, slowest, reason)
     })
 }

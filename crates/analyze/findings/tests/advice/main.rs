@@ -24,11 +24,21 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("independent_mpiio", "Describe each rank's pieces with MPI_File_set_view, and write"),
     ("misaligned", "Pad the header"),
     ("overlapping_writes", "Give each byte one owner: write only"),
+    ("read_modify_write", "Write all that lies together"),
     ("repeated_opens", "Open the file once, before the loop"),
     ("straggler", "Let each rank write its own part"),
 ];
-/// Advice that asks for no change of code.
-const ABOUT_THE_MACHINE: &[&str] = &["Its share is no larger", "The cause is the file system"];
+/// Advice that asks for no change of code, or whose gain needs a parallel file system.
+const ABOUT_THE_MACHINE: &[&str] = &[
+    "Its share is no larger",
+    "The cause is the file system",
+    "Tell the file system's administrator",
+    "Stripe the file over",
+    "Raise the hint cb_nodes",
+    "Turn collective buffering on",
+    "Drop the token or lock",
+    "Make HDF5's metadata collective",
+];
 
 /// Followed, advice must leave at most this share of the time.
 const MOST_LEFT: f64 = 0.85;

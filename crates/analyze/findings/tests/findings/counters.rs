@@ -1,13 +1,13 @@
 //! The rules on inputs that count calls.
 
 use wakeline_model::{
-    CallSums, FileCounters, Layer, PathId, ProcessId, RankBalance, RankShare, Transfers,
+    Activity, CallSums, FileCounters, Layer, PathId, ProcessId, RankBalance, RankShare, Transfers,
 };
 
 use crate::run::{MIB, MS, Run};
 
 /// Transfers of one size, in order.
-fn transfers(calls: u64, size: u64, duration_ms: u64) -> Transfers {
+pub fn transfers(calls: u64, size: u64, duration_ms: u64) -> Transfers {
     let mut sizes = [0; 10];
     sizes[Transfers::SIZE_LIMITS.partition_point(|limit| *limit < size)] = calls;
     Transfers {
@@ -165,4 +165,58 @@ fn one_rank_shares_no_file_and_calls_that_move_nothing_are_not_sieved() {
             "{findings:#?}"
         );
     }
+}
+
+#[test]
+fn a_stream_that_seeks_for_each_value_pays_for_its_seeks() {
+    let of = |seeks| {
+        shared(|record| {
+            (record.layer, record.seeks, record.metadata_ns) =
+                (Layer::Stdio, Some(seeks), 3600 * MS);
+            record.reads = transfers(4_000_000, 2, 400);
+        })
+    };
+    of(4).expect(&[]);
+    of(4_000_000).expect(&[("random_access", 1000)]);
+}
+
+#[test]
+fn calls_that_are_judged_by_counters_have_the_line_of_their_events() {
+    let mut run = Run::of_one_thread(|thread| {
+        thread.in_order("pwrite", 2, MIB, 5 * MS);
+        thread.line = 7;
+        thread.in_order("pwrite", 20, 8, 100_000);
+    });
+    let mut record = FileCounters::new(PathId(0), Some(ProcessId(0)), Layer::Posix);
+    record.writes = transfers(1000, 8, 100);
+    run.counters.push(record);
+    let found = run.expect(&[("small_transfers", 100)]);
+    assert_eq!(found[0].site.as_ref().unwrap().line, Some(7));
+}
+
+#[test]
+fn bytes_over_time_show_ranks_that_take_turns() {
+    // Each of eight ranks writes a file for two intervals, from the one that `start` gives.
+    let of = |start: fn(usize) -> usize| {
+        let mut run = Run::of_ranks(8);
+        for rank in 0..8 {
+            let (process, mut bytes_written) = (ProcessId(rank), vec![0; 100]);
+            bytes_written[start(rank as usize)..][..2].fill(50 * MIB);
+            run.activity.push(Activity {
+                process,
+                layer: Layer::Posix,
+                interval_ns: 100 * MS,
+                bytes_read: vec![0; 100],
+                bytes_written,
+            });
+            let mut record = FileCounters::new(PathId(rank), Some(process), Layer::Posix);
+            record.writes = transfers(100, MIB, 200);
+            run.counters.push(record);
+        }
+        run
+    };
+    of(|rank| 2 * rank).expect(&[("ranks_take_turns", 1200)]);
+    of(|_| 0).expect(&[]);
+    // With other work between, none waits for the one before.
+    of(|rank| 10 * rank).expect(&[]);
 }

@@ -3,8 +3,10 @@
 mod callers;
 mod causes;
 mod collectives;
+mod counted_objects;
 mod counters;
 mod estimates;
 mod huge;
 mod patterns;
 mod run;
+mod shared_files;

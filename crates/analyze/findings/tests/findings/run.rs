@@ -2,8 +2,9 @@
 
 use wakeline_findings::summarize;
 use wakeline_model::{
-    Block, Call, CallId, Catalog, Event, FileCounters, Frame, Gap, Layer, Location, LocationId,
-    Module, ModuleId, Op, PathId, Process, ProcessId, Source, Stack, StackId,
+    Activity, Block, Call, CallId, Catalog, Event, FileCounters, Frame, Gap, Layer,
+    LibraryCounters, Location, LocationId, Module, ModuleId, Op, PathId, Process, ProcessId,
+    Source, Stack, StackId,
 };
 use wakeline_summary::{Filter, Finding};
 
@@ -36,6 +37,8 @@ const CALLS: [(&str, Layer, Op); 20] = [
 pub struct Run {
     pub catalog: Catalog,
     pub counters: Vec<FileCounters>,
+    pub libraries: Vec<LibraryCounters>,
+    pub activity: Vec<Activity>,
     blocks: Vec<Block>,
     events: Vec<Vec<Event>>,
 }
@@ -107,6 +110,8 @@ impl Run {
         Self {
             catalog,
             counters: Vec::new(),
+            libraries: Vec::new(),
+            activity: Vec::new(),
             blocks: Vec::new(),
             events: Vec::new(),
         }
@@ -194,5 +199,13 @@ impl Source for Run {
 
     fn counters(&self) -> &[FileCounters] {
         &self.counters
+    }
+
+    fn library_counters(&self) -> &[LibraryCounters] {
+        &self.libraries
+    }
+
+    fn activity(&self) -> &[Activity] {
+        &self.activity
     }
 }

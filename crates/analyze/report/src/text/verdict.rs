@@ -51,8 +51,11 @@ pub(crate) fn time(row: &RunRow) -> Option<String> {
         } else {
             ""
         };
+        let libraries = split
+            .ns(Cause::IoLibraries)
+            .map_or("", |_| " and I/O libraries");
         return Some(format!(
-            "{elapsed}: {} in file calls{whose}",
+            "{elapsed}: {} in file calls{libraries}{whose}",
             share(split.io_ns())
         ));
     }

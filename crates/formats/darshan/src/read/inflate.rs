@@ -70,6 +70,8 @@ impl<'a> Inflater<'a> {
             storage,
             extent,
             codec: match compression {
+                // Most modules are absent, and a decoder takes long to set up.
+                _ if extent.length == 0 => Codec::Copy,
                 Compression::Zlib => Codec::Zlib(flate2::Decompress::new(true)),
                 Compression::Bzip2 => Codec::Bzip2(bzip2::Decompress::new(false)),
                 Compression::None => Codec::Copy,

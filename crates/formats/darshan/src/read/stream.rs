@@ -7,6 +7,8 @@ use super::storage::Storage;
 use crate::{ALL_RANKS, Fault, limits};
 
 const BUFFER_BYTES: u64 = 256 << 10;
+/// A region of up to about this size is held whole once it is decoded.
+const HELD_BYTES: usize = 4 << 20;
 const MIN_BUFFER_BYTES: u64 = 4 << 10;
 const ENDS_EARLY: Fault = Fault::Corrupt("it ends inside a record");
 
@@ -37,28 +39,41 @@ impl<'a> Stream<'a> {
         }
     }
 
-    /// A stream that fails before it gives a byte of corrupt data, for the cost of decoding twice.
+    /// A stream that fails before it gives a byte of corrupt data. A region that is damaged, or too
+    /// large to hold, is decoded twice for that.
     pub fn checked(storage: &'a Storage, header: &Header, extent: Extent) -> Self {
         let mut stream = Self::unchecked(storage, header, extent);
         if header.compression == Compression::None {
             return stream;
         }
-        let mut trial = Inflater::new(storage, extent, header.compression);
+        let (trial, mut is_whole) = (&mut stream.inflater, true);
         stream.stop = loop {
-            match trial.read(&mut stream.buffer) {
+            if stream.end == stream.buffer.len() {
+                is_whole &= stream.end < HELD_BYTES;
+                match is_whole {
+                    true => stream.buffer.resize(2 * stream.end, 0),
+                    false => {
+                        stream.buffer.truncate(BUFFER_BYTES as usize);
+                        stream.end = 0;
+                    }
+                }
+            }
+            match trial.read(&mut stream.buffer[stream.end..]) {
+                Ok(0) if is_whole => return stream,
                 Ok(0) => break None,
-                Ok(_) => {}
+                Ok(count) => stream.end += count,
                 // Cutting a file changes nothing before the cut.
                 Err(Fault::Cut) => break Some((trial.given, Fault::Cut)),
                 Err(fault) => break Some((trial.checked, fault)),
             }
         };
+        (stream.inflater, stream.end) = (Inflater::new(storage, extent, header.compression), 0);
         stream
     }
 
     /// Makes it fail at once.
     pub fn refuse(&mut self, fault: Fault) {
-        self.stop = Some((0, fault));
+        (self.stop, self.end) = (Some((self.inflater.given, fault)), self.start);
     }
 
     /// Decodes more. False at the end of the region.
