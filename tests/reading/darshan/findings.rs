@@ -68,6 +68,20 @@ fn findings_name_files_and_fit_within_the_run() {
 }
 
 #[test]
+fn ranks_are_not_compared_by_a_small_part_of_their_time() {
+    for log in samples::logs() {
+        let report = json(run_at(&log, "report --json"));
+        let seconds = |totals: &serde_json::Value| totals["seconds"].as_f64().unwrap_or(0.0);
+        let ranks = report["ranks"].as_array().into_iter().flatten();
+        if seconds(&report["without_rank"]) > ranks.clone().map(seconds).sum() {
+            assert!(ranks.clone().all(|it| it["ratio_to_median"].is_null()));
+            let text = run_at(&log, "report").out;
+            assert!(!text.contains("Each rank took"), "{log:?}");
+        }
+    }
+}
+
+#[test]
 fn a_job_of_many_ranks_is_told_in_elapsed_time() {
     for log in samples::logs()
         .iter()

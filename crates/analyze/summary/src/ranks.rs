@@ -48,7 +48,7 @@ pub struct RankSpread {
     pub ranks: usize,
     /// Those among them without a call.
     pub idle: usize,
-    /// Their time; `None` if no rank's is known.
+    /// Their time; `None` if no rank's is known, or most is known only as a sum over all ranks.
     pub duration_ns: Option<Spread>,
     /// Their bytes, read and written.
     pub bytes: Spread,
@@ -124,11 +124,13 @@ impl Job {
     }
 }
 
-/// The ranks with a process that `is_listed` accepts, in order, and their spread.
+/// The ranks with a process that `is_listed` accepts, in order, and their spread. Their times are
+/// not compared if the input has more time that it does not divide among them, `of_all_ranks`.
 pub(crate) fn rows(
     input: usize,
     catalog: &Catalog,
     by_process: &[Totals],
+    of_all_ranks: &Totals,
     is_listed: impl Fn(ProcessId) -> bool,
 ) -> (Vec<RankRow>, Option<RankSpread>) {
     let mut by_rank = BTreeMap::new();
@@ -142,7 +144,9 @@ pub(crate) fn rows(
         }
     }
     let all = || by_rank.values().map(|(_, totals)| totals);
-    let duration_ns = Spread::of(all().filter_map(Totals::measured_ns));
+    let own_ns = all().fold(0, |sum, it| it.duration_ns.saturating_add(sum));
+    let duration_ns = Spread::of(all().filter_map(Totals::measured_ns))
+        .filter(|_| own_ns >= of_all_ranks.duration_ns);
     let spread = Spread::of(all().map(Totals::bytes)).map(|bytes| RankSpread {
         input,
         ranks: by_rank.len(),

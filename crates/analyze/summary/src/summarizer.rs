@@ -246,10 +246,11 @@ impl<'a> Summarizer<'a> {
         let (summary, by_process) = (&mut self.summary, &folded.by_process);
         // With counters, a rank that has no call of its own may have a part in those of all ranks.
         let lists_idle = rows.of_counted.is_empty();
-        let (ranks, spread) = ranks::rows(rows.input, catalog, by_process, |id| {
+        let of_all = &folded.of_all_ranks;
+        let (ranks, spread) = ranks::rows(rows.input, catalog, by_process, of_all, |id| {
             kept.keeps_process(id) && (lists_idle || by_process[id.index()].calls > 0)
         });
-        summary.without_rank.add(&folded.of_all_ranks);
+        summary.without_rank.add(of_all);
         summary.ranks.extend(ranks);
         summary.rank_spreads.extend(spread);
         for (process, totals) in catalog.processes.iter().zip(by_process) {

@@ -91,7 +91,7 @@ impl Summary {
     /// The ranks that took longer than their job's median, slowest first.
     pub fn slowest_ranks(&self) -> Vec<&RankRow> {
         let mut rows = self.ranks_by_time();
-        rows.retain(|row| row.totals.measured_ns() > row.median_ns);
+        rows.retain(|row| row.median_ns.is_some() && row.totals.measured_ns() > row.median_ns);
         rows
     }
 }

@@ -60,7 +60,11 @@ pub(super) fn layers(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
     let titles = ["Time", "Calls", "Read", "Written", "Rate", "Of asked"];
     let leads = page.columns(titles, "Layer", cells)?;
     (leads.iter().zip(&summary.layers))
-        .try_for_each(|(lead, row)| page.line(lead, PLAIN, row.layer.name()))
+        .try_for_each(|(lead, row)| page.line(lead, PLAIN, row.layer.name()))?;
+    if summary.runs.iter().any(|run| run.job.is_some()) {
+        page.prose("  ", "A rate is that of one rank while it is in a call.")?;
+    }
+    Ok(())
 }
 
 /// `15×20, chunks 5×4, deflate; 3 transfers of 1×20`.

@@ -63,6 +63,15 @@ pub(super) fn by_time(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> 
             "The log has only the sum of these calls over all ranks.",
         );
     }
+    if summary.without_rank.calls > 0 {
+        let calls = units::counted(summary.without_rank.calls, "call");
+        let time = units::measured(summary.without_rank.measured_ns());
+        let whose = match summary.runs.iter().any(|run| run.is_counted) {
+            true => "Not in these, since the log has only their sum over all ranks",
+            false => "Without a rank",
+        };
+        page.prose("  ", &format!("{whose}: {calls}, {time}."))?;
+    }
     let in_run = |input: usize| escape::name(&summary.runs[input].name);
     let has_many_runs = summary.runs.len() > 1;
     let mut rows = summary.ranks_by_time();
@@ -70,7 +79,10 @@ pub(super) fn by_time(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> 
     let cells = rows.iter().map(|row| {
         let ratio = row.ratio_to_median();
         [
-            units::measured(row.totals.measured_ns()),
+            // A rank's calls beneath shared MPI-IO calls have no time of their own.
+            units::measured(
+                (row.totals.measured_ns()).filter(|ns| *ns > 0 || row.median_ns.is_some()),
+            ),
             ratio.map_or_else(|| "-".to_owned(), units::ratio),
             units::count(row.totals.calls),
             read(&row.totals),
@@ -108,15 +120,6 @@ pub(super) fn by_time(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> 
             false => "Each rank".to_owned(),
         };
         page.prose("  ", &format!("{lead} {}.", spread(row)))?;
-    }
-    if summary.without_rank.calls > 0 {
-        let calls = units::counted(summary.without_rank.calls, "call");
-        let time = units::measured(summary.without_rank.measured_ns());
-        let whose = match summary.runs.iter().any(|run| run.is_counted) {
-            true => "Not in these, since the log has only their sum over all ranks",
-            false => "Without a rank",
-        };
-        page.prose("  ", &format!("{whose}: {calls}, {time}."))?;
     }
     Ok(())
 }
