@@ -171,12 +171,12 @@ fn events_name_their_mpi_call() {
             ["posix", "node1", null, null]
         ])
     );
-    let caused = format!(",node1,{name},1,,,,,,,,");
+    let caused = format!(",node1,{name},1,,,,,,,,,");
     let ends = [
         ",host,mpi_call,mpi_call_number,span,span_id,parent_id,depth,round,clock,attributes,object,arguments",
         &caused,
         &caused,
-        ",node1,,,,,,,,,,",
+        ",node1,,,,,,,,,,,",
     ];
     for stacks in ["", " --stacks"] {
         let csv = sample.text(&format!("events --format csv job.wake{stacks}"));

@@ -92,16 +92,26 @@ fn a_damaged_log_is_a_row_that_says_so_and_spoils_no_other() {
         ("3-end.darshan", &STORED[..STORED.len() - 20]),
         ("4-noise.wake", &[0xfe; 64]),
         ("5-whole.darshan", STORED),
+        ("6-packed.darshan.gz", &[0x1f, 0x8b, 8, 0]),
     ]);
+    // Nothing will ever write to it.
+    let pipe = std::process::Command::new("mkfifo")
+        .arg(folder.join("pipe.darshan"))
+        .status();
+    assert!(pipe.unwrap().success());
     let jobs = jobs(&folder);
     let has = |key: &str| Vec::from_iter(jobs.iter().map(|it| !it[key].is_null()));
-    assert_eq!(has("error"), [true, true, true, true, false]);
-    assert_eq!(has("bytes_written"), [false, false, true, false, true]);
+    assert_eq!(has("error"), [true, true, true, true, false, true]);
+    assert_eq!(has("io_share"), [false, false, false, false, true, false]);
+    assert_eq!(
+        has("bytes_written"),
+        [false, false, true, false, true, false]
+    );
     assert!(jobs[0]["error"].as_str().unwrap().contains("it is empty"));
 
     let text = run_at(&folder, "jobs");
-    assert_eq!((text.code, text.out.matches("(damaged)").count()), (0, 4));
-    assert!(text.err.contains("4 logs could not be read in full"));
+    assert_eq!((text.code, text.out.matches("(damaged)").count()), (0, 5));
+    assert!(text.err.contains("5 logs could not be read in full"));
     let named = run_at(&folder.join("1-empty.darshan"), "jobs");
     assert!(named.code == 0 && named.out.contains("it is empty"));
 }

@@ -39,6 +39,27 @@ const CALLS: &str = "\
     H5Dclose other.h5 /far
     H5Dread other.h5 (unnamed) 10 at 0: all";
 
+#[test]
+fn a_dataset_has_the_name_that_it_is_given_later_and_a_name_can_have_two() {
+    let scratch = Scratch::new();
+    let trace = (scratch.job(compile(&scratch, "names.c", None, &["-lhdf5"]))).trace_unchanged();
+    let listed: Value =
+        serde_json::from_str(&trace.read(&["inspect", "objects", "--json"])).unwrap();
+    let rows = listed["objects"].as_array().unwrap().iter();
+    let mut rows =
+        Vec::from_iter(rows.map(|it| format!("{} {} {}", it["name"], it["shape"], it["bytes"])));
+    rows.sort();
+    let expected = [
+        // HDF5 would have searched the file for this group's name.
+        r#""(unnamed)/first" [7] 28"#,
+        r#""/run/first" [7] 28"#,
+        r#""/second" [3] 12"#,
+        r#""/twice" [10] 40"#,
+        r#""/twice" [4,5] 80"#,
+    ];
+    assert_eq!(rows, expected);
+}
+
 fn check(prefix: Option<&Path>, default_cache: u64) {
     let scratch = Scratch::new();
     // The program prints its ids, its error stack and how often its handler ran.

@@ -5,13 +5,18 @@ use crate::support::Scratch;
 
 #[test]
 fn each_kind_of_layout_is_recorded() {
+    check("NEW_CLIENT", 4);
+    check("OLD_CLIENT", 2);
+}
+
+fn check(release: &str, known: usize) {
     let (scratch, elsewhere) = (Scratch::new(), Scratch::in_memory());
     let client = scratch.compile("objects/lustre.c", &["-shared", "-fPIC"]);
     let script = format!(
-        "for name in {}/plain none plain pooled progressive plain; do : >$name; done",
+        "for name in {}/plain none foreign plain pooled progressive plain; do : >$name; done",
         elsewhere.work().display()
     );
-    let job = scratch.job("sh").args(["-c", &script]);
+    let job = scratch.job("sh").args(["-c", &script]).env(release, "1");
     let records = Records::of(&job.env("LD_PRELOAD", client).trace());
     let components = records.catalog.stripes.iter().flat_map(|striping| {
         let name = records.file_name(striping.path);
@@ -31,5 +36,5 @@ fn each_kind_of_layout_is_recorded() {
         ("progressive", 0..1 << 30, 1 << 16, 2, &[7, 307]),
         ("progressive", 1 << 30..u64::MAX, 1 << 24, 16, &[]),
     ];
-    assert_eq!(Vec::from_iter(components), expected);
+    assert_eq!(Vec::from_iter(components), expected[..known]);
 }

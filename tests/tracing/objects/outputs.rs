@@ -146,6 +146,10 @@ fn every_output_has_them() {
         "-o",
         exported.to_str().unwrap(),
     ]);
+    let again = json(&Log::at(&exported), &["report", "--path", &path]);
+    let keys = ["layer", "bytes_read", "bytes_written"];
+    assert_eq!(pick(&again["layers"], &keys), pick(layers, &keys));
+    assert_eq!(again["totals"]["calls"], report["totals"]["calls"]);
     let python = cluster
         .scratch
         .job(in_repository("target/python/darshan/bin/python"));

@@ -11,8 +11,9 @@ use wakeline_model::{Catalog, Op, PathId};
 use wakeline_summary::{Amount, Finding, Site};
 
 use crate::caller::Caller;
-use crate::group::{CallGroup, Class, Load};
+use crate::group::{CallGroup, Class};
 use crate::library_time::Work;
+use crate::load::Load;
 use crate::rules::{Diagnosis, IN_ORDER_OF_CLAIM, Rule};
 
 /// A saving below this share of the run is not worth a change, even if it passes the minimum.

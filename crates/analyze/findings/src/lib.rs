@@ -13,6 +13,7 @@ mod geometry;
 mod group;
 mod library_time;
 mod library_use;
+mod load;
 mod position;
 mod rules;
 mod traffic;

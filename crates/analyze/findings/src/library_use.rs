@@ -3,7 +3,7 @@
 use wakeline_model::{Layer, Object, PathId};
 
 use crate::geometry::{bytes_of, is_compressed};
-use crate::group::{BLOCK_BYTES, Load};
+use crate::load::{BLOCK_BYTES, Load};
 use crate::position::Position;
 
 /// Calls on datasets or variables that are laid out alike.
@@ -19,6 +19,8 @@ pub(super) struct ObjectUse {
     /// The box around the commonest selection, and whether that fills it.
     pub(super) moved_box: Vec<u64>,
     pub(super) is_box: bool,
+    /// Whether that selection gives its own lengths, as one of the whole object does not.
+    pub(super) is_selected: bool,
     /// Sums of the calls' footprints.
     pub(super) pieces: f64,
     pub(super) chunks: f64,

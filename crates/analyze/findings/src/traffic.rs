@@ -2,7 +2,7 @@
 
 use wakeline_model::{PathId, Striping};
 
-use crate::group::Load;
+use crate::load::Load;
 
 /// The reads or the writes of a file, either the collective ones or the others.
 #[derive(Clone, Copy, Debug)]
@@ -53,7 +53,7 @@ pub(super) struct Stripes {
 }
 
 impl Stripes {
-    /// `None` if the layout does not reach `extent`.
+    /// `None` if the layout does not reach `extent`, or does so on an unknown number of targets.
     pub(super) fn of(layout: &Striping, extent: u64, known_targets: u64) -> Option<Self> {
         let (mut serial_bytes, mut largest) = (0.0, (0, 0));
         for part in &layout.components {
@@ -62,7 +62,8 @@ impl Stripes {
                 .end
                 .min(extent)
                 .saturating_sub(part.extent.start);
-            let count = (part.stripes).min(bytes.div_ceil(part.stripe_bytes.max(1)));
+            let stripes = part.count().or((bytes == 0).then_some(0))?;
+            let count = stripes.min(bytes.div_ceil(part.stripe_bytes.max(1)));
             serial_bytes += bytes as f64 / count.max(1) as f64;
             largest = largest.max((bytes, part.stripe_bytes));
         }

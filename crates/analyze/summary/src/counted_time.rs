@@ -49,11 +49,14 @@ impl CountedTime {
             true => Shares::of(&kept, ranks, without_waits),
             false => whole,
         };
-        // Of a file that all ranks used, the log has their sum and their slowest.
-        let slowest = kept
-            .iter()
-            .filter_map(|it| Some(it.balance?.slowest.duration_ns));
-        let ns = shares.slowest_ns().max(slowest.max().unwrap_or(0));
+        // Of a file that all ranks used, the log has their sum and their slowest. A rank took at least
+        // its time in all the files in which it was that one.
+        let mut by_rank = FxHashMap::<u32, u64>::default();
+        for slowest in kept.iter().filter_map(|it| Some(it.balance?.slowest)) {
+            let sum = by_rank.entry(slowest.rank).or_default();
+            *sum = sum.saturating_add(slowest.duration_ns);
+        }
+        let ns = by_rank.into_values().fold(shares.slowest_ns(), u64::max);
 
         let libraries = source.library_counters().iter().map(|it| &it.calls);
         let libraries =
@@ -121,7 +124,8 @@ impl Shares {
 }
 
 /// Spreads each rank's time over the intervals as its bytes are. Ranks take turns in a stretch of
-/// busy intervals if mostly one of them is at work, and mostly there is one.
+/// busy intervals if mostly one of them is at work, and nearly always there is one: with pauses
+/// between them, none was waiting for the last.
 fn turns(activity: &[Activity], shares: &Shares) -> Option<Turns> {
     let first = activity
         .first()
@@ -158,7 +162,7 @@ fn turns(activity: &[Activity], shares: &Shares) -> Option<Turns> {
         let range = start..start + stretch.len();
         start = range.end;
         let ns: f64 = stretch.iter().sum();
-        if ns * 2.0 < stretch.len() as f64 * interval_ns as f64 {
+        if !is_busy(&stretch[0]) {
             continue;
         }
         let own = Vec::from_iter(
@@ -171,7 +175,9 @@ fn turns(activity: &[Activity], shares: &Shares) -> Option<Turns> {
             own.iter().copied().fold(0.0, f64::max),
         );
         let ranks = own.iter().filter(|ns| **ns * 10.0 >= longest_ns).count();
-        if ranks >= RANKS_IN_TURN && ns * 2.0 >= all_ns && ns >= longest_ns * 2.0 {
+        // The first interval and the last are filled only in part.
+        let is_unbroken = all_ns >= 0.9 * (stretch.len() as f64 - 1.0) * interval_ns as f64;
+        if is_unbroken && ranks >= RANKS_IN_TURN && ns * 2.0 >= all_ns && ns >= longest_ns * 2.0 {
             let sum = found.get_or_insert(Turns {
                 ranks: 0,
                 ns: 0.0,

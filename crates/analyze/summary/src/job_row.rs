@@ -19,8 +19,13 @@ impl JobRow {
         let mut gaps = summary.gaps;
         gaps.dedup_by(|later, first| later.gap.reason == first.gap.reason);
         gaps.shrink_to_fit();
+        let mut run = summary.runs.into_iter().next()?;
+        // The time of the calls that are left would pass for the job's.
+        run.time = run
+            .time
+            .filter(|_| gaps.iter().all(|it| it.gap.reason != "damaged"));
         Some(Self {
-            run: summary.runs.into_iter().next()?,
+            run,
             finding: summary.findings.into_iter().next(),
             gaps,
         })

@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rustc_hash::FxHashMap;
 use wakeline_model::{
     self as model, Arguments, ArgumentsId, Catalog, Event, Layer, Object, ObjectId, Op, Parents,
-    Properties,
+    PathId, Properties,
 };
 
 use crate::file_setup::{FoundSetups, Setups};
@@ -21,6 +21,22 @@ use crate::sums::{Role, Sums};
 use crate::totals::Totals;
 
 const LAYERS: usize = Layer::ALL.len();
+
+/// The bytes of each layer in one file, by the layer that the program called.
+type Moved = [[u64; LAYERS]; LAYERS];
+
+/// A name can be given to another object. The size of an element, the rank and the chunk never change.
+type ObjectKey = (Arc<[u8]>, Layer, String, (u64, usize, Vec<u64>));
+
+fn object_key(catalog: &Catalog, object: &Object) -> ObjectKey {
+    let layout = (
+        object.element_bytes,
+        object.shape.len(),
+        object.chunk.clone(),
+    );
+    let path = catalog.paths[object.path.index()][..].into();
+    (path, object.layer, object.name.clone(), layout)
+}
 
 /// The calls of one layer.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -96,8 +112,7 @@ struct OfObject {
 #[derive(Default)]
 struct Found {
     by_layer: [Sums; LAYERS],
-    /// The bytes of each layer, by the layer that the program called.
-    moved: [[u64; LAYERS]; LAYERS],
+    moved: FxHashMap<PathId, Moved>,
     objects: FxHashMap<ObjectId, OfObject>,
     setups: FoundSetups,
 }
@@ -153,8 +168,11 @@ impl Found {
             .iter()
             .last()
             .map_or(layer, |(outermost, _)| outermost);
-        let moved = &mut self.moved[layer as usize][called as usize];
-        *moved = moved.saturating_add(bytes);
+        if bytes > 0 {
+            let moved =
+                &mut self.moved.entry(event.path).or_default()[layer as usize][called as usize];
+            *moved = moved.saturating_add(bytes);
+        }
         if layer.has_objects() {
             self.by_layer[layer as usize].add_event(event, op);
         } else if layer == Layer::MpiIo {
@@ -200,40 +218,47 @@ impl Merged {
 #[derive(Default)]
 pub(crate) struct Libraries {
     by_layer: [Sums; LAYERS],
-    moved: [[u64; LAYERS]; LAYERS],
-    objects: BTreeMap<(Arc<[u8]>, Layer, String), Merged>,
+    /// By layer: the bytes that it moved for the libraries above, and those asked of them.
+    for_libraries: [(u64, u64); LAYERS],
+    objects: BTreeMap<ObjectKey, Merged>,
     pub(crate) setups: Setups,
 }
 
 impl Libraries {
+    /// A layer is compared only with what was asked of the files that went through it.
+    fn add_moved(&mut self, file: &Moved) {
+        for (layer, (own, asked)) in self.for_libraries.iter_mut().enumerate() {
+            for called in (layer + 1..LAYERS).filter(|it| file[layer][*it] > 0) {
+                *own = own.saturating_add(file[layer][called]);
+                *asked = asked.saturating_add(file[called][called]);
+            }
+        }
+    }
+
     /// `is_whole` says that the input lists every call, so that layers can be compared.
     pub(crate) fn add(&mut self, pass: LibraryPass<'_>, is_whole: bool) {
         let (catalog, mut objects) = (pass.catalog, BTreeMap::<ObjectId, Vec<OfObject>>::new());
-        let mut setups = Vec::new();
+        let (mut setups, mut moved) = (Vec::new(), FxHashMap::<PathId, Moved>::default());
         for found in pass
             .idle
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner)
         {
             (self.by_layer.iter_mut().zip(&found.by_layer)).for_each(|(all, own)| all.add(own));
-            let moved = self
-                .moved
-                .as_flattened_mut()
-                .iter_mut()
-                .zip(found.moved.as_flattened());
-            (moved.filter(|_| is_whole)).for_each(|(all, own)| *all = all.saturating_add(*own));
+            for (path, own) in found.moved.iter().filter(|_| is_whole) {
+                let all = moved.entry(*path).or_default().as_flattened_mut();
+                (all.iter_mut().zip(own.as_flattened()))
+                    .for_each(|(all, own)| *all = all.saturating_add(*own));
+            }
             (found.objects.into_iter())
                 .for_each(|(id, it)| objects.entry(id).or_default().push(it));
             setups.push(found.setups);
         }
+        moved.values().for_each(|file| self.add_moved(file));
         self.setups.add(catalog, pass.selection, setups);
         for (id, parts) in objects {
             let object = &catalog.objects[id.index()];
-            let key = (
-                catalog.paths[object.path.index()][..].into(),
-                object.layer,
-                object.name.clone(),
-            );
+            let key = object_key(catalog, object);
             let all = self
                 .objects
                 .entry(key)
@@ -272,15 +297,7 @@ impl Libraries {
             .map(|sums| Totals::within_layer(Role::Direct, &sums));
         calls.for_each(|(layer, own)| totals[layer as usize].add(own));
         let row = |&layer: &Layer| {
-            let moved = &self.moved[layer as usize];
-            let above = (layer as usize + 1..LAYERS).filter(|called| moved[*called] > 0);
-            let sum = |(own, asked): (u64, u64), called: usize| {
-                (
-                    own.saturating_add(moved[called]),
-                    asked.saturating_add(self.moved[called][called]),
-                )
-            };
-            let (bytes_for_libraries, bytes_asked) = above.fold((0, 0), sum);
+            let (bytes_for_libraries, bytes_asked) = self.for_libraries[layer as usize];
             LayerRow {
                 layer,
                 totals: totals[layer as usize],

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -119,12 +120,16 @@ impl Iterator for LogWalk {
 
 /// By name too, so that a log that cannot be read is reported and not passed over.
 fn kind(path: &Path) -> Option<LogKind> {
-    let ends_in = |ending: &str| path.extension().is_some_and(|it| it == ending);
-    if ends_in("darshan") {
+    // Opening a pipe would wait for a writer.
+    if fs::metadata(path).is_ok_and(|it| !it.is_file()) {
+        return None;
+    }
+    let ends_in = |ending: &str| path.as_os_str().as_bytes().ends_with(ending.as_bytes());
+    if ends_in(".darshan") || ends_in(".darshan.gz") {
         return Some(LogKind::Darshan);
     }
     let prefix = prefix(path).unwrap_or_default();
-    let is_wakeline = ends_in("wake") || wakeline_wake::is_log(&prefix) && !ends_in("partial");
+    let is_wakeline = ends_in(".wake") || wakeline_wake::is_log(&prefix) && !ends_in(".partial");
     match wakeline_darshan::is_log(&prefix) {
         true => Some(LogKind::Darshan),
         false => is_wakeline.then_some(LogKind::Wakeline),
@@ -132,8 +137,7 @@ fn kind(path: &Path) -> Option<LogKind> {
 }
 
 fn prefix(path: &Path) -> Option<Vec<u8>> {
-    // Opening a pipe would wait for a writer.
-    let file = File::open(path.is_file().then_some(path)?).ok()?;
+    let file = File::open(path).ok()?;
     let mut prefix = Vec::new();
     let length = crate::recognise::PREFIX_BYTES as u64;
     file.take(length).read_to_end(&mut prefix).ok()?;

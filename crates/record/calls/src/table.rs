@@ -215,9 +215,9 @@ calls! {
         Sync: H5Fflush H5Fflush_async H5Dflush H5Oflush H5Oflush_async;
         Truncate: H5Dset_extent H5Dset_extent_async H5Dextend;
         Stat: H5Drefresh;
-        // These are never events. The first ends the meaning of every id, and the others give ids of
-        // objects whose names HDF5 does not know.
-        Other: H5close H5Gcreate_anon H5Oopen_by_addr H5Oopen_by_token H5Rdereference1
+        // These are never events. The first ends the meaning of every id, the second names an object,
+        // and the others give ids of objects whose names HDF5 does not know.
+        Other: H5close H5Olink H5Gcreate_anon H5Oopen_by_addr H5Oopen_by_token H5Rdereference1
             H5Rdereference2 H5Ropen_object H5Ropen_object_async;
     }
     PnetCdf [] {

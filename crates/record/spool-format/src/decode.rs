@@ -258,6 +258,11 @@ fn process_event<'a>(first: u8, input: &mut Input<'a>) -> Result<ProcessEvent<'a
             moved: input.number()?,
             path: input.bytes()?,
         },
+        tag::LINKED => ProcessEvent::Linked {
+            path: input.bytes()?,
+            before: input.bytes()?,
+            name: input.bytes()?,
+        },
         tag::STRIPED => ProcessEvent::Striped {
             path: input.bytes()?,
             components: input.bytes()?,

@@ -45,6 +45,14 @@ impl Numbers {
     }
 }
 
+/// How the name begins of an object that has none yet.
+pub const ANONYMOUS: &[u8] = b"(anonymous ";
+
+/// Whether a name is such a stand-in. Every real one of HDF5's starts with a slash.
+pub fn is_anonymous(name: &[u8]) -> bool {
+    name.starts_with(ANONYMOUS)
+}
+
 /// A dataset or variable, or with no `element_bytes`, a group or file that has such.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ObjectDescription<'a> {

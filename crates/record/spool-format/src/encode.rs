@@ -427,6 +427,9 @@ impl Encoder {
                 put(tag::SOURCE_LINE, &[line.into()], &[file, text])
             }
             ProcessEvent::Bypassed { path, moved } => put(tag::BYPASSED, &[moved], &[path]),
+            ProcessEvent::Linked { path, before, name } => {
+                put(tag::LINKED, &[], &[path, before, name])
+            }
             ProcessEvent::Striped { path, components } => {
                 put(tag::STRIPED, &[], &[path, components])
             }

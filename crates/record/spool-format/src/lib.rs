@@ -24,7 +24,9 @@ mod session;
 
 pub use control::{Clock, Control, DropCause, Header, RecordKind, Settings, SlotState};
 pub use decode::{Corrupt, Decoder};
-pub use description::{MAX_RANK, Numbers, ObjectDescription, PackedSelection, argument_kind};
+pub use description::{
+    ANONYMOUS, MAX_RANK, Numbers, ObjectDescription, PackedSelection, argument_kind, is_anonymous,
+};
 pub use encode::{Encoder, Full, MAX_CALL_BYTES};
 pub use geometry::{Geometry, MAX_SLOTS_IN_CLASS, MIN_SPOOL_BYTES, SIZE_CLASSES, Slot};
 pub use namespaces::Namespaces;

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -36,11 +37,17 @@ int lustre_ioctl(int fd, unsigned long request, void *room) {
     ssize_t (*plain_readlink)(const char *, char *, size_t) = dlsym(RTLD_NEXT, "readlink");
     plain_readlink(link, path, sizeof path - 1);
     if (!strncmp(path, "/dev/shm/", 9)) return errno = ENOTTY, -1;
-    if (((struct layout *)room)->count < 3) return errno = EOVERFLOW, -1;
+    /* Before 2.10, a client takes only plain magics. Since then, it reads past its own memory for a
+     * caller that gives one with room to spare. */
+    int is_plain = ((struct layout *)room)->magic != 0x0BD60BD0;
+    if (getenv("OLD_CLIENT") && !is_plain) return errno = EINVAL, -1;
+    if (!getenv("OLD_CLIENT") && is_plain) abort();
+    if (is_plain && ((struct layout *)room)->count < 3) return errno = EOVERFLOW, -1;
     const char *name = strrchr(path, '/') + 1;
     if (!strcmp(name, "plain")) return lay_out(room, 0, 1 << 20, 1, 1), 0;
     if (!strcmp(name, "pooled")) return lay_out(room, 1, 4 << 20, 3, 3), 0;
-    if (strcmp(name, "progressive")) return errno = ENODATA, -1;
+    if (!strcmp(name, "foreign")) return errno = EIO, -1;
+    if (strcmp(name, "progressive") || is_plain) return errno = ENODATA, -1;
     struct composite *all = room;
     *all = (struct composite){.magic = 0x0BD60BD0, .count = 2};
     uint32_t first = sizeof *all + 2 * sizeof(struct entry), bytes = lay_out(room + first, 0, 1 << 16, 2, 2);

@@ -182,7 +182,10 @@ fn collective(
         (Op::Open, Some(Detail::MpiOpen { ranks, .. })) => {
             let is_romio = match event.arguments.map(|id| &catalog.arguments[id.index()]) {
                 Some(Arguments::Hints { in_effect, .. }) => {
+                    // Open MPI 4 hides ROMIO's hints, but has it in a library of its own.
+                    let is_its = |path: &[u8]| path.windows(12).any(|it| it == b"mca_io_romio");
                     in_effect.iter().any(|it| it.0.starts_with("romio_"))
+                        || catalog.modules.iter().any(|it| is_its(&it.path))
                 }
                 _ => true,
             };

@@ -3,7 +3,8 @@
 use wakeline_model::PathId;
 
 use super::sums::WaitedShare;
-use crate::group::{BLOCK_BYTES, Class, LARGE_BYTES, TINY_FILE_BYTES};
+use crate::group::{Class, LARGE_BYTES, TINY_FILE_BYTES};
+use crate::load::BLOCK_BYTES;
 
 /// No transfer ends here.
 const UNKNOWN: u64 = u64::MAX;

@@ -10,7 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use wakeline_model::{Event, Op, PathId};
 use wakeline_summary::{FileFacts, into_inner, lock};
 
-use crate::group::{BLOCK_BYTES, LARGE_BYTES, Load};
+use crate::group::LARGE_BYTES;
+use crate::load::{BLOCK_BYTES, Load};
 
 /// With more renames than this, the versions of renamed files are not compared.
 const MAX_RENAMES: usize = 1 << 18;

@@ -11,8 +11,9 @@ use super::history::History;
 use super::places::Places;
 use super::{files, plain_group};
 use crate::caller::Caller;
-use crate::group::{CallGroup, Class, Load};
+use crate::group::{CallGroup, Class};
 use crate::library_use::{Lateness, LibraryUse};
+use crate::load::Load;
 use crate::position::Position;
 
 /// A rank that waits for a core this much of the time may be late for that alone, so only its extra

@@ -11,8 +11,9 @@ use super::history::History;
 use super::places::Places;
 use super::{files, plain_group};
 use crate::caller::{Caller, RuntimePart};
-use crate::group::{BLOCK_BYTES, CallGroup, Class, Load};
+use crate::group::{CallGroup, Class};
 use crate::library_time::Work;
+use crate::load::{BLOCK_BYTES, Load};
 use crate::position::Position;
 
 /// A reader of a pipe gets no more than was written. It is at fault if it cuts each write into this

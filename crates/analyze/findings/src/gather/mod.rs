@@ -31,8 +31,9 @@ use wakeline_summary::{
 };
 
 use super::caller::Caller;
-use super::group::{BLOCK_BYTES, Baseline, CallGroup, Class, Files, Load};
+use super::group::{Baseline, CallGroup, Class, Files};
 use super::library_use::{LibraryUse, MpiUse};
+use super::load::{BLOCK_BYTES, Load};
 use classifier::Classifier;
 use collectives::{Collectives, Matched};
 use counters::Counted;

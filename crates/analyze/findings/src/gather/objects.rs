@@ -255,6 +255,7 @@ fn object_use(
         returns: sums.returns as f64,
         kernel: sums.kernel[usize::from(op == Op::Write)].load(),
         uses_mpiio: sums.uses_mpiio,
+        is_selected: *selection != Selection::All,
         is_counted: false,
     })
 }

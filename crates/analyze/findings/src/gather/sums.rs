@@ -7,7 +7,8 @@ use wakeline_model::{CallId, ProcessId};
 
 use super::file_sample::FileSample;
 use super::timeline::Timeline;
-use crate::group::{Class, Load};
+use crate::group::Class;
+use crate::load::Load;
 use crate::position::Position;
 
 /// A call is slow if it takes this long, and so much more for each byte: 20 MB a second.

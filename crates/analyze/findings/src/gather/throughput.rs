@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use wakeline_model::PathId;
 
-use crate::group::{Imbalance, Load};
+use crate::group::Imbalance;
+use crate::load::Load;
 
 /// One rank's reads and writes, without collective ones: their time includes waiting for others.
 #[derive(Clone, Copy)]

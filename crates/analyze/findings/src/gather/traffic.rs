@@ -8,7 +8,8 @@ use wakeline_model::{Arguments, Catalog, Event, Layer, Op, PathId, RankBalance, 
 use wakeline_summary::{into_inner, lock};
 
 use super::history::History;
-use crate::group::{CallGroup, Load};
+use crate::group::CallGroup;
+use crate::load::Load;
 use crate::traffic::{Kernel, SlowTarget, Stripes, Traffic};
 
 /// With fewer files on a target, there is no telling it from their ranks.

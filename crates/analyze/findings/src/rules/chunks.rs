@@ -5,8 +5,9 @@ use wakeline_summary::Amount;
 use super::{Diagnosis, Rule};
 use crate::caller::Problem;
 use crate::geometry::{bytes_of, fitting_chunk, is_compressed, spelled};
-use crate::group::{BLOCK_BYTES, CallGroup, Load};
+use crate::group::CallGroup;
 use crate::library_use::ObjectUse;
+use crate::load::{BLOCK_BYTES, Load};
 
 pub(super) const CACHE: Rule = Rule {
     name: "chunk_cache",
@@ -121,10 +122,16 @@ pub(super) fn rechunked(used: &ObjectUse, load: Load, fault: &str) -> Option<Dia
         + chunks * (ObjectUse::CHUNK_COST + BLOCK_BYTES as f64)
         + (load.bytes + stored * used.byte_cost());
     let size = Amount::Bytes(fitting_bytes as u64);
-    let reason = format!(
-        "{fault} Chunks of {} ({size}) would fit these calls.",
-        spelled(&fitting)
-    );
+    // Counters have no shape. A chunk within a selection is within the object too.
+    let is_known = !used.is_counted
+        || used.is_selected && (fitting.iter().zip(&used.moved_box)).all(|(own, most)| own <= most);
+    let reason = match is_known {
+        true => format!(
+            "{fault} Chunks of {} ({size}) would fit these calls.",
+            spelled(&fitting)
+        ),
+        false => format!("{fault} Chunks of about {size}, shaped like the calls, would fit them."),
+    };
     let mut evidence = vec![("fitting_chunk_bytes", size)];
     if used.chunks > 0.0 {
         evidence.extend([

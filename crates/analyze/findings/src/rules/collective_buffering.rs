@@ -80,7 +80,9 @@ fn holes(group: &CallGroup) -> Option<Diagnosis> {
     by_file::judge(group, Problem::CollectiveHoles, |file| {
         let kernel = file
             .kernel
-            .filter(|it| it.fills.are_many() && !is_unjoined(file, it))?;
+            .filter(|it| it.fills.are_many() && !is_unjoined(file, it))
+            // Reads that were not written back are the program's own, made past MPI-IO.
+            .filter(|it| it.load.bytes > file.asked.bytes)?;
         let needed_ns = kernel.load.ns * (file.asked.bytes / kernel.load.bytes.max(1.0)).min(1.0);
         let waste = 1.0 - needed_ns / (kernel.load.ns + kernel.fills.ns).max(1.0);
         let (asked, written) = (bytes(file.asked.bytes), bytes(kernel.load.bytes));

@@ -4,7 +4,8 @@ use wakeline_summary::Amount;
 
 use super::{Diagnosis, Rule, shares};
 use crate::caller::Problem;
-use crate::group::{BLOCK_BYTES, CallGroup, Class, Figures, Load};
+use crate::group::{CallGroup, Class};
+use crate::load::{BLOCK_BYTES, Figures, Load};
 
 pub(super) const RULE: Rule = Rule {
     name: "fine_view",

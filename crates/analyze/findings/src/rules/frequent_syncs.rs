@@ -5,7 +5,8 @@ use wakeline_summary::Amount;
 
 use super::{Diagnosis, Rule, per_call_work, shares};
 use crate::caller::Problem;
-use crate::group::{BYTES_WORTH_A_SYNC, CallGroup, Class, Figures};
+use crate::group::{BYTES_WORTH_A_SYNC, CallGroup, Class};
+use crate::load::Figures;
 
 pub(super) const RULE: Rule = Rule {
     name: "frequent_syncs",

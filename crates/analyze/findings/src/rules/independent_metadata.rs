@@ -2,7 +2,8 @@
 
 use super::{Diagnosis, Rule, shares};
 use crate::caller::Problem;
-use crate::group::{CallGroup, Class, Figures};
+use crate::group::{CallGroup, Class};
+use crate::load::Figures;
 
 pub(super) const RULE: Rule = Rule {
     name: "independent_metadata",

@@ -5,7 +5,8 @@ use wakeline_summary::Amount;
 use super::fine_view::COLLECTIVE_PIECE_NS;
 use super::{Diagnosis, Rule, shares};
 use crate::caller::Problem;
-use crate::group::{CallGroup, Class, Figures, Load};
+use crate::group::{CallGroup, Class};
+use crate::load::{Figures, Load};
 
 pub(super) const RULE: Rule = Rule {
     name: "independent_mpiio",

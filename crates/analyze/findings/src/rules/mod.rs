@@ -36,8 +36,9 @@ use wakeline_model::{Op, PathId};
 use wakeline_summary::Amount;
 
 use crate::caller::Problem;
-use crate::group::{CallGroup, Class, Load};
+use crate::group::{CallGroup, Class};
 use crate::library_time::Work;
+use crate::load::Load;
 use crate::position::Position;
 
 pub(super) struct Rule {

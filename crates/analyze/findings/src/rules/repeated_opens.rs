@@ -2,8 +2,9 @@
 
 use super::{Diagnosis, Rule, shares};
 use crate::caller::Problem;
-use crate::group::{CallGroup, Class, Figures};
+use crate::group::{CallGroup, Class};
 use crate::library_time::Work;
+use crate::load::Figures;
 
 pub(super) const RULE: Rule = Rule {
     name: "repeated_opens",

@@ -4,8 +4,9 @@ use wakeline_model::Op;
 
 use super::{Diagnosis, Rule, shares};
 use crate::caller::Problem;
-use crate::group::{CallGroup, Class, Figures};
+use crate::group::{CallGroup, Class};
 use crate::library_time::Work;
+use crate::load::Figures;
 
 pub(super) const RULE: Rule = Rule {
     name: "scratch_files",

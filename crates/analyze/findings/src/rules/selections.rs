@@ -6,9 +6,10 @@ use super::chunks::rechunked;
 use super::{Diagnosis, Rule};
 use crate::caller::Problem;
 use crate::geometry::spelled;
-use crate::group::{BLOCK_BYTES, CallGroup, Figures, Load};
+use crate::group::CallGroup;
 use crate::library_time::Work;
 use crate::library_use::ObjectUse;
+use crate::load::{BLOCK_BYTES, Figures, Load};
 
 pub(super) const STRIDED: Rule = Rule {
     name: "strided_selection",

@@ -2,7 +2,8 @@
 
 use super::{Diagnosis, Rule, per_call_work, shares};
 use crate::caller::Problem;
-use crate::group::{BLOCK_BYTES, CallGroup, Class, Figures};
+use crate::group::{CallGroup, Class};
+use crate::load::{BLOCK_BYTES, Figures};
 
 pub(super) const RULE: Rule = Rule {
     name: "small_transfers",

@@ -2,7 +2,8 @@
 
 use super::{Diagnosis, Rule, shares};
 use crate::caller::Problem;
-use crate::group::{BYTES_WORTH_A_SYNC, CallGroup, Class, Figures};
+use crate::group::{BYTES_WORTH_A_SYNC, CallGroup, Class};
+use crate::load::Figures;
 
 pub(super) const RULE: Rule = Rule {
     name: "synchronous_io",

@@ -2,8 +2,9 @@
 
 use super::{Diagnosis, Rule, shares};
 use crate::caller::Problem;
-use crate::group::{CallGroup, Class, Figures, Load, TINY_FILE_BYTES};
+use crate::group::{CallGroup, Class, TINY_FILE_BYTES};
 use crate::library_time::Work;
+use crate::load::{Figures, Load};
 
 pub(super) const RULE: Rule = Rule {
     name: "tiny_files",

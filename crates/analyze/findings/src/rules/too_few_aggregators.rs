@@ -33,14 +33,20 @@ fn fault(group: &CallGroup, file: &Traffic) -> Option<Fault> {
     let aggregators = kernel.movers;
     // One a host is MPI-IO's own choice, and as a rule a good one. It is in doubt only where the
     // program chose, or where each rank's bytes are in one piece and need no gathering.
+    // Aggregators that are all busy all the time have reached what the storage can give.
+    let mean_ns = kernel.load.ns / aggregators;
     let is_in_doubt = (file.cb_nodes.is_some() || !file.has_view)
         && kernel.load.bytes / aggregators < kernel.busiest_ns * WAITING_BYTES_A_NS
+        && mean_ns * 2.0 < file.elapsed_ns
         && file.ranks >= aggregators * MIN_RANKS_AN_AGGREGATOR;
     let hosts = file.hosts.max((file.ranks / MOST_RANKS_A_HOST).floor());
     let (wanted, why) = match file.stripes {
         Some(stripes) => (stripes.count, "so that each of the file's stripes has one"),
         None if hosts >= aggregators * 2.0 => (hosts, "so that more hosts take part"),
-        None if is_in_doubt => (aggregators * 2.0, "since each mostly waits for the storage"),
+        None if is_in_doubt => (
+            aggregators * 2.0,
+            "for fewer rounds, each of which waits for the slowest",
+        ),
         None => return None,
     };
     let wanted = (wanted
@@ -56,12 +62,13 @@ fn fault(group: &CallGroup, file: &Traffic) -> Option<Fault> {
     let (busiest, elapsed) = (time(kernel.busiest_ns), time(file.elapsed_ns));
     let reason = format!(
         "{} ranks {} {} collectively through {}{}. The busiest is in system calls for {busiest} \
-         of the {elapsed} that the calls take. Use {} or more, {why}.",
+         of the {elapsed} that the calls take, and the mean one for {}. Use {} or more, {why}.",
         count(file.ranks),
         group.call.op.name(),
         bytes(file.asked.bytes),
         some(aggregators, "aggregator"),
         hint.unwrap_or_default(),
+        time(mean_ns),
         count(wanted),
     );
     Some(Fault {

@@ -5,7 +5,8 @@ use wakeline_summary::Amount;
 
 use super::{Diagnosis, Rule, shares};
 use crate::caller::Problem;
-use crate::group::{BLOCK_BYTES, CallGroup, Class};
+use crate::group::{CallGroup, Class};
+use crate::load::BLOCK_BYTES;
 
 pub(super) const RULE: Rule = Rule {
     name: "unused_reads",

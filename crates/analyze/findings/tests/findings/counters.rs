@@ -219,4 +219,5 @@ fn bytes_over_time_show_ranks_that_take_turns() {
     of(|_| 0).expect(&[]);
     // With other work between, none waits for the one before.
     of(|rank| 10 * rank).expect(&[]);
+    of(|rank| 2 * rank + rank / 2).expect(&[]);
 }

@@ -19,6 +19,8 @@ struct Job {
     /// Each aggregator's time in writes, and in the reads before them.
     writing_ms: u64,
     filling_ms: u64,
+    /// Whether the kernel is given twice the bytes.
+    writes_back: bool,
     request: u64,
     hosts: u64,
     stripes: Option<u64>,
@@ -29,6 +31,7 @@ const JOB: Job = Job {
     aggregators: 1,
     writing_ms: 900,
     filling_ms: 0,
+    writes_back: false,
     request: 8 * MIB,
     hosts: 1,
     stripes: None,
@@ -58,7 +61,7 @@ impl Job {
     }
 
     fn requests(self) -> u64 {
-        self.bytes / self.aggregators / self.request
+        self.bytes / self.aggregators / self.request * (1 + u64::from(self.writes_back))
     }
 
     fn traced(self) -> Run {
@@ -232,29 +235,75 @@ fn aggregators_are_too_few_for_the_hosts_or_the_stripes() {
 }
 
 #[test]
-fn one_aggregator_a_host_is_enough_unless_it_waits_for_the_storage() {
+fn one_aggregator_a_host_is_enough_unless_it_is_slow_and_the_storage_often_idle() {
     JOB.expect(&[]);
-    Job {
+    let slow = Job {
         bytes: 64 * MIB,
         ..JOB
+    };
+    slow.expect(&[]);
+    Job {
+        writing_ms: 450,
+        ..slow
     }
-    .expect(&[("too_few_aggregators", 500)]);
+    .expect(&[("too_few_aggregators", 450)]);
 }
 
 #[test]
-fn reads_beneath_collective_writes_fill_holes() {
-    Job {
+fn reads_beneath_collective_writes_fill_holes_if_they_are_written_back() {
+    let reading = Job {
         writing_ms: 300,
         filling_ms: 600,
         ..JOB
+    };
+    reading.expect(&[]);
+    Job {
+        writes_back: true,
+        ..reading
     }
-    .expect(&[("read_modify_write", 600)]);
+    .expect(&[("read_modify_write", 750)]);
     Job {
         writing_ms: 850,
         filling_ms: 50,
         ..JOB
     }
     .expect(&[]);
+}
+
+#[test]
+fn a_part_on_every_target_is_not_judged() {
+    let mut run = Job {
+        stripes: Some(1),
+        ..JOB
+    }
+    .traced();
+    let part = &mut run.catalog.stripes[0].components[0];
+    (part.stripes, part.targets) = (u16::MAX.into(), Vec::new());
+    run.expect(&[]);
+}
+
+#[test]
+fn a_rank_that_is_the_slowest_in_many_files_takes_their_sum() {
+    let mut run = Run::of_ranks(RANKS as u32);
+    for file in 0..6 {
+        let mut record = FileCounters::new(PathId(file), None, Layer::Posix);
+        record.writes = transfers(1, MIB, 100);
+        let slowest = RankShare {
+            rank: file % 2,
+            bytes: MIB,
+            duration_ns: 100 * MS,
+        };
+        record.balance = Some(RankBalance {
+            fastest: RankShare::default(),
+            slowest,
+            bytes_variance: None,
+        });
+        run.counters.push(record);
+    }
+    let filter = wakeline_summary::Filter::default();
+    let mut summarizer = wakeline_summary::Summarizer::new(&filter);
+    summarizer.add(b"job", &run, &|_| {});
+    assert_eq!(summarizer.finish().runs[0].time.unwrap().io_ns(), 300 * MS);
 }
 
 #[test]

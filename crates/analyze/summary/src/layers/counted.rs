@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 use wakeline_model::{FileCounters, Layer, LibraryCounters, ObjectId, PathId, Source};
 
-use super::{LAYERS, Libraries, Merged};
+use super::{LAYERS, Libraries, Merged, Moved, object_key};
 use crate::filter::Selection;
 use crate::sums::Sums;
 
@@ -62,9 +62,9 @@ impl Libraries {
             else {
                 continue;
             };
-            for (all, bytes) in self.moved.iter_mut().zip(moved) {
-                all[called] = all[called].saturating_add(*bytes);
-            }
+            let mut file = Moved::default();
+            (file.iter_mut().zip(moved)).for_each(|(all, bytes)| all[called] = *bytes);
+            self.add_moved(&file);
         }
 
         let mut by_object = BTreeMap::<ObjectId, Vec<&LibraryCounters>>::new();
@@ -76,8 +76,7 @@ impl Libraries {
         }
         for (id, records) in by_object {
             let object = &catalog.objects[id.index()];
-            let path = catalog.paths[object.path.index()][..].into();
-            let key = (path, object.layer, object.name.clone());
+            let key = object_key(catalog, object);
             let all = self
                 .objects
                 .entry(key)

@@ -133,7 +133,8 @@ const SIGNS: &[Signs] = &[
     },
     Signs {
         work: Work::Mpi,
-        modules: "libmpi. libmpi_ libmpich libmpifort libopen-pal libopen-rte libpmix libnccl",
+        modules: "libmpi. libmpi_ libmpich libmpifort libopen-pal libopen-rte libpmix libnccl mca_oob_ \
+            mca_btl_",
         functions: "MPI_ PMPI_",
         sources: "",
     },

@@ -94,6 +94,12 @@ impl Worker<'_> {
                     .narrow(unix_ns, self.timeline.ns(since_ticks), ns);
                 return Ok(());
             }
+            ProcessEvent::Linked { path, before, name } => {
+                let path = shared.tables.path(path);
+                let [before, name] = [before, name].map(|it| String::from_utf8_lossy(it).into());
+                shared.tables.link(path, before, name);
+                return Ok(());
+            }
             ProcessEvent::Striped { path, components } => {
                 let (path, components) = (
                     shared.tables.path(path),

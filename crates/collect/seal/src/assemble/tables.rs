@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use indexmap::{Equivalent, IndexSet};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use wakeline_model::{
     Arguments, ArgumentsId, Call, CallId, Catalog, Frame, Location, LocationId, Module, ModuleId,
     NameId, Object, ObjectId, Op, PathId, Properties, Stack, StackId, Striping,
 };
+use wakeline_spool_format::is_anonymous;
 use wakeline_wake::Writer;
 
 use super::cells::CellLines;
@@ -87,6 +88,8 @@ pub struct Tables {
     stripes: Table<Striping>,
     /// Without the lengths of their first dimensions, which grow.
     objects: Table<Object>,
+    /// By file and stand-in: the name that an anonymous object was given, and its ids. Either can come first.
+    anonymous: FxHashMap<(PathId, String), (Option<String>, Vec<u32>)>,
     lengths: Vec<u64>,
     /// The objects that the log lacks, or has with a shorter length.
     grown: BTreeSet<u32>,
@@ -115,6 +118,7 @@ impl Tables {
             files: Files::new(is_on_node),
             stripes: Table::resumed(catalog.stripes),
             objects: Table::resumed(objects),
+            anonymous: FxHashMap::default(),
             lengths,
             grown: BTreeSet::new(),
             arguments: Table::resumed(catalog.arguments),
@@ -161,8 +165,21 @@ impl Tables {
             Some(known) => *known = length,
             None => self.lengths.push(length),
         }
+        if is_anonymous(key.name.as_bytes()) {
+            self.anonymous
+                .entry((key.path, key.name))
+                .or_default()
+                .1
+                .push(id);
+        }
         self.grown.insert(id);
         ObjectId(id)
+    }
+
+    pub fn link(&mut self, path: PathId, before: String, name: String) {
+        let (given, ids) = self.anonymous.entry((path, before)).or_default();
+        *given = Some(name);
+        self.grown.extend(ids.iter());
     }
 
     pub fn arguments(&mut self, arguments: &Arguments) -> ArgumentsId {
@@ -242,7 +259,12 @@ impl Tables {
         let grown = std::mem::take(&mut self.grown)
             .into_iter()
             .filter_map(|id| {
-                let object = self.objects.get(id)?.clone();
+                let mut object = self.objects.get(id)?.clone();
+                if let Some((Some(name), _)) =
+                    self.anonymous.get(&(object.path, object.name.clone()))
+                {
+                    object.name.clone_from(name);
+                }
                 Some((ObjectId(id), object.with_length(self.lengths[id as usize])))
             });
         log.put_objects(&Vec::from_iter(grown))?;

@@ -51,6 +51,10 @@ impl<'a> Stacks<'a> {
     #[inline]
     pub fn add_call(&mut self, rank: u32, event: &Event) {
         let layer = self.catalog.calls[event.call.index()].layer;
+        // Those have modules of their own, and the calls beneath them have their lines.
+        if layer.has_objects() {
+            return;
+        }
         let key = TallyKey {
             rank,
             path: event.path,

@@ -57,14 +57,24 @@ fn ask(fd: c_int, file: &Descriptor) -> Option<bool> {
     let lease = LAYOUTS.take(1)?;
     // SAFETY: the block is this lease's alone.
     let layout = unsafe { lease.block().as_mut() };
-    // The client takes the room that it has from the count of stripes.
-    layout[..4].copy_from_slice(&(MAGIC_V3 as u32).to_ne_bytes());
-    layout[28..30].copy_from_slice(&MAX_STRIPES.to_ne_bytes());
     let ioctl = next!(ioctl: unsafe extern "C" fn(c_int, c_ulong, ...) -> c_int);
-    // SAFETY: Lustre writes a layout there, and any other file system refuses the request.
-    if unsafe { ioctl(fd, LL_IOC_LOV_GETSTRIPE, layout.as_mut_ptr()) } != 0 {
-        // A file has none until it is written, if it was opened in order to set one.
-        return Some(errno() == libc::ENODATA as u32);
+    // The magic says what the caller understands. To one that gives a plain magic, a client of release
+    // 2.10 or later shows one component, and copies as many targets as were offered room, whether or
+    // not the file has them. So that is tried only with an older client, which refuses the other.
+    let error = [MAGIC_COMPOSITE, MAGIC_V3].into_iter().find_map(|magic| {
+        layout[..4].copy_from_slice(&(magic as u32).to_ne_bytes());
+        layout[28..30].copy_from_slice(&MAX_STRIPES.to_ne_bytes());
+        // SAFETY: Lustre writes a layout there, and any other file system refuses the request.
+        match unsafe { ioctl(fd, LL_IOC_LOV_GETSTRIPE, layout.as_mut_ptr()) } {
+            0 => Some(0),
+            _ => Some(errno() as c_int).filter(|it| *it != libc::EINVAL),
+        }
+    });
+    match error {
+        Some(0) => {}
+        None | Some(libc::ENOTTY | libc::ENOSYS | libc::EOPNOTSUPP) => return Some(false),
+        // Such as a file that has no layout yet, or a descriptor that only names one.
+        Some(_) => return Some(true),
     }
     let mut packed = LeasedText::new()?;
     components(layout, &mut |number| {

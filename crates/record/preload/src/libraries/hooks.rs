@@ -84,6 +84,8 @@ pub struct Library {
     pub(super) serial: AtomicU32,
     /// Counts the calls that may have changed the shape of an object.
     pub(super) reshapes: AtomicU64,
+    /// Whether the program has reached a group by a reference or an address.
+    pub(super) has_unnamed_groups: AtomicBool,
     queries: [AtomicUsize; MOST_QUERIES],
 }
 

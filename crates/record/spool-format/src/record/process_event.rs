@@ -166,6 +166,15 @@ pub enum ProcessEvent<'a> {
         /// How far its position is from theirs; 0 if it has been closed or replaced.
         moved: u64,
     },
+    /// A dataset that was made without a name has been given one.
+    Linked {
+        /// Its file.
+        path: &'a [u8],
+        /// What it was described as.
+        before: &'a [u8],
+        /// Its name.
+        name: &'a [u8],
+    },
     /// A file that was opened is on Lustre.
     Striped {
         /// Its path.

@@ -35,6 +35,7 @@ pub(crate) mod tag {
     pub const EXIT: u8 = 39;
     pub const FILE_STATUS: u8 = 40;
     pub const STRIPED: u8 = 41;
+    pub const LINKED: u8 = 42;
     pub const SAMPLED: u8 = 43;
     pub const LOADED: u8 = 44;
     pub const COUNTED: u8 = 45;

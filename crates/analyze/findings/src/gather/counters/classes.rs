@@ -2,8 +2,9 @@
 
 use wakeline_model::{CallSums, FileCounters, Layer, Op, Transfers};
 
-use super::mixed::Calls;
-use crate::group::{BLOCK_BYTES, Class, LARGE_BYTES, Load, TINY_FILE_BYTES};
+use super::mixed::{Calls, USUAL_SIZES};
+use crate::group::{Class, LARGE_BYTES, TINY_FILE_BYTES};
+use crate::load::{BLOCK_BYTES, Load};
 
 /// The weights by which the time of other calls is shared out. An open includes its close.
 const OPEN_WEIGHT: f64 = 2.0;
@@ -11,10 +12,6 @@ const LOOKUP_WEIGHT: f64 = 1.0;
 const SEEK_WEIGHT: f64 = 0.1;
 /// A seek asks no server, so more time than this was an open's.
 const LONGEST_SEEK_NS: f64 = 10e3;
-
-/// The size assumed for a call of each of [`Transfers::SIZE_LIMITS`], before sizes are scaled to
-/// add up to the bytes moved.
-pub(super) const USUAL_SIZES: [f64; 10] = [50.0, 500.0, 4e3, 4e4, 5e5, 2e6, 7e6, 4e7, 4e8, 2e9];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {

@@ -14,8 +14,9 @@ use crate::gather::file_sample::FileSample;
 use crate::gather::history::History;
 use crate::gather::traffic::{Flows, Route, Spread};
 use crate::gather::{files, plain_group};
-use crate::group::{CallGroup, Class, Load};
+use crate::group::{CallGroup, Class};
 use crate::library_use::{Lateness, LibraryUse};
+use crate::load::Load;
 use crate::position::Position;
 
 /// A rank that spends under this share of the others' time in collective calls came late to them.

@@ -16,8 +16,9 @@ use crate::gather::history::History;
 use crate::gather::places::Places;
 use crate::gather::{files, plain_group};
 use crate::geometry::{self, footprint, product, reach};
-use crate::group::{CallGroup, Class, Load};
+use crate::group::{CallGroup, Class};
 use crate::library_use::{LibraryUse, ObjectUse};
+use crate::load::Load;
 use crate::position::Position;
 
 /// The calls in one direction on objects that are laid out and selected alike.
@@ -167,6 +168,7 @@ impl Records<'_> {
             kernel: Load::default(),
             uses_mpiio: false,
             is_counted: true,
+            is_selected: *selection != Selection::All,
             object,
         })
     }

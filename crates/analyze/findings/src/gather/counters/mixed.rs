@@ -2,8 +2,11 @@
 
 use wakeline_model::{CallSums, Transfers};
 
-use super::classes::USUAL_SIZES;
-use crate::group::BLOCK_BYTES;
+use crate::load::BLOCK_BYTES;
+
+/// The size assumed for a call of each of [`Transfers::SIZE_LIMITS`], before sizes are scaled to
+/// add up to the bytes moved.
+pub(super) const USUAL_SIZES: [f64; 10] = [50.0, 500.0, 4e3, 4e4, 5e5, 2e6, 7e6, 4e7, 4e8, 2e9];
 
 /// MPI-IO calls of one kind, and the system calls that they made.
 pub(super) struct Calls {

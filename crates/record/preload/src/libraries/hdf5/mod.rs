@@ -1,5 +1,6 @@
 //! HDF5, from 1.10 on.
 
+mod names;
 mod questions;
 mod selections;
 
@@ -76,6 +77,13 @@ pub unsafe fn record(invocation: &Invocation) -> usize {
                 let result = invocation.proceed();
                 match call {
                     Call::H5close => hdf5.0.forget_handles(),
+                    Call::H5Olink if judge_status(result) != 0 => {}
+                    Call::H5Olink => {
+                        let object = Handle::find(hdf5.0, (given[0], 0));
+                        if let Some((object, parent)) = object.zip(hdf5.handle(given[1])) {
+                            names::link(object, parent, given[2]);
+                        }
+                    }
                     _ => _ = hdf5.enter_unnamed(result),
                 }
                 result
@@ -161,10 +169,7 @@ unsafe fn open(invocation: &Invocation, given: &[usize]) -> usize {
     let (name, created) = match call {
         H5Dcreate2 | H5Dcreate_async => (given[1], created(2, given[5], given[6])),
         H5Dcreate1 => (given[1], created(2, given[4], 0)),
-        H5Dcreate_anon => (
-            c"(anonymous)".as_ptr() as usize,
-            created(1, given[3], given[4]),
-        ),
+        H5Dcreate_anon => (0, created(1, given[3], given[4])),
         _ => (given[1], None),
     };
     let list = if matches!(call, H5Dopen2 | H5Dopen_async | H5Oopen | H5Oopen_async) {

@@ -15,6 +15,7 @@ use wakeline_spool_format::{Call, Layer, MAX_RANK, Numbers, ObjectDescription, d
 
 use super::super::handles::{Handle, is_wanted};
 use super::super::hooks::{Library, queries};
+use super::names;
 use crate::files::{LeasedText, Path};
 use Query::*;
 
@@ -40,6 +41,8 @@ const VIRTUAL: usize = 3;
 /// its datasets' chunk caches.
 const NAME: usize = 0;
 const CACHE: usize = 1;
+
+const UNNAMED: &[u8] = b"(unnamed)";
 
 /// A stamp for a dataset that has only a name so far, and one for a dataset that cannot be extended.
 const UNDESCRIBED: u64 = u64::MAX;
@@ -90,6 +93,10 @@ impl Hdf5 {
     fn adopt(self, id: usize, known: Option<&'static Handle>) -> Option<&'static Handle> {
         (can_have_handle(id) && self.references(id) > 0).then_some(())?;
         let handle = known.or_else(|| {
+            // It may be one that an iteration has lent from such a group.
+            if self.0.has_unnamed_groups.load(Relaxed) {
+                return self.enter_undescribed(id, UNNAMED);
+            }
             let mut name = LeasedText::new()?;
             self.quietly(|| {
                 _ = name.fill(
@@ -111,7 +118,8 @@ impl Hdf5 {
     /// HDF5 would search the whole file for it.
     pub fn enter_unnamed(self, id: usize) -> Option<&'static Handle> {
         matches!(kind_of(id), GROUP | DATASET).then_some(())?;
-        self.enter_undescribed(id, b"(unnamed)")
+        (self.0.has_unnamed_groups).fetch_or(kind_of(id) == GROUP, Relaxed);
+        self.enter_undescribed(id, UNNAMED)
     }
 
     fn enter_undescribed(self, id: usize, name: &[u8]) -> Option<&'static Handle> {
@@ -165,7 +173,7 @@ impl Hdf5 {
 
     /// # Safety
     ///
-    /// The object has just been opened in `parent` by the C string at `name`.
+    /// The object has just been opened in `parent` by the C string at `name`, or made without one.
     pub unsafe fn enter_object(
         self,
         id: usize,
@@ -176,20 +184,14 @@ impl Hdf5 {
     ) -> Option<&'static Handle> {
         // A named datatype has no calls but its close.
         matches!(kind_of(id), GROUP | DATASET).then_some(())?;
-        let (handle, mut full) = (Handle::enter(self.0, (id, 0))?, LeasedText::new()?);
-        // SAFETY: the caller's promise.
-        let name = unsafe { CStr::from_ptr(name as _) }.to_bytes();
+        let handle = Handle::enter(self.0, (id, 0))?;
+        let full = match name {
+            0 => names::anonymous()?,
+            // SAFETY: the caller's promise.
+            _ => unsafe { names::joined(parent, name) }?,
+        };
         handle.inherit(parent);
-        parent.with_description(|path, parent| {
-            if !name.starts_with(b"/") {
-                full.push(parent.name);
-            }
-            for part in name
-                .split(|byte| *byte == b'/')
-                .filter(|it| !matches!(*it, [] | b"."))
-            {
-                full.push(b"/").push(part);
-            }
+        parent.with_description(|path, _| {
             if is_there {
                 return self.describe(id, handle, (path, full.as_bytes()), created, access);
             }
