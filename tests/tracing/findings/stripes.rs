@@ -26,20 +26,18 @@ fn too_few_are_found_in_a_trace_and_in_its_export_to_darshan() {
         ),
     ] {
         cluster.reset();
-        let job = cluster.mpiexec(2).env("LD_PRELOAD", &storage);
-        job.args(cluster.tracer(&["-q"]))
-            .arg(&program)
-            .args([file, mib])
-            .succeed();
+        // A rank's `run` would start the node's sealer without the stand-in.
+        let job = cluster.mpiexec(2).arg(&program).args([file, mib]);
+        let trace = job.env("LD_PRELOAD", &storage).trace();
         let exported = scratch.path(format!("{file}.darshan"));
-        (cluster.log()).read(&[
+        trace.read(&[
             "export",
             "--to",
             "darshan",
             "-o",
             exported.to_str().unwrap(),
         ]);
-        for log in [cluster.log(), Log::at(&exported)] {
+        for log in [Log::at(&trace.path), Log::at(&exported)] {
             let all = findings(&log);
             let finding = all.iter().find(|it| it.rule == rule);
             let finding = finding.unwrap_or_else(|| panic!("no {rule} in {all:#?}"));

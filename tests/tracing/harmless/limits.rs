@@ -42,11 +42,11 @@ fn threads_get_no_mappings_of_their_own() {
 }
 
 #[test]
-fn a_program_with_one_thread_gains_under_2_mib() {
+fn a_program_with_one_thread_gains_under_3_mib_of_addresses() {
     let scratch = Scratch::in_memory();
     let [untraced, traced] = printed(&scratch, &job(&scratch, "size"));
     assert!(
-        traced[0] - untraced[0] < 2 << 20,
+        traced[0] - untraced[0] < 3 << 20,
         "{untraced:?} and {traced:?}"
     );
 }

@@ -300,6 +300,7 @@ fn a_rank_that_is_the_slowest_in_many_files_takes_their_sum() {
         });
         run.counters.push(record);
     }
+    run.catalog.run.duration_ns = Some(1000 * MS);
     let filter = wakeline_summary::Filter::default();
     let mut summarizer = wakeline_summary::Summarizer::new(&filter);
     summarizer.add(b"job", &run, &|_| {});
