@@ -40,7 +40,7 @@ fn too_few_are_found_in_a_trace_and_in_its_export_to_darshan() {
         for log in [Log::at(&trace.path), Log::at(&exported)] {
             let all = findings(&log);
             let finding = all.iter().find(|it| it.rule == rule);
-            let finding = finding.unwrap_or_else(|| panic!("no {rule} in {all:#?}"));
+            let finding = finding.unwrap_or_else(|| panic!("no {rule}: {}", log.read(&["report"])));
             assert_eq!(
                 (finding.evidence["aggregators"], finding.evidence[key]),
                 (1, count)

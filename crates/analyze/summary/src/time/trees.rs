@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wakeline_model::{
     Doing, Exit, Gap, ProcessId, Record, RecordKind, Source, StackId, TimeSlice, interval,
 };
@@ -18,6 +18,8 @@ pub(super) struct Trees<'a> {
     pub trees: Vec<Vec<ProcessId>>,
     /// By process: its blocks of slices.
     blocks: Vec<Vec<usize>>,
+    /// By process without a rank: from the start of the first rank beneath it to the end of the last.
+    launching: FxHashMap<ProcessId, Range<u64>>,
     /// By stack.
     work: Vec<OnceLock<Work>>,
     pub duration_ns: u64,
@@ -72,11 +74,24 @@ impl<'a> Trees<'a> {
         });
         let strays = trees.split_off(trees.partition_point(|tree| has_rank(tree)).max(1));
         trees[0].extend(strays.into_iter().flatten());
+        let mut launching = FxHashMap::<ProcessId, Range<u64>>::default();
+        for id in trees.iter().flatten().rev() {
+            let process = &catalog.processes[id.index()];
+            let own = process
+                .rank
+                .map(|_| process.start_ns..process.end_ns.unwrap_or(duration_ns));
+            let parent = (process.parent).filter(|id| catalog.processes[id.index()].rank.is_none());
+            if let Some((parent, own)) = parent.zip(own.or_else(|| launching.get(id).cloned())) {
+                let all = launching.entry(parent).or_insert(own.clone());
+                *all = all.start.min(own.start)..all.end.max(own.end);
+            }
+        }
         let work = vec![OnceLock::new(); catalog.stacks.len()];
         Some(Self {
             source,
             trees,
             blocks,
+            launching,
             work,
             duration_ns,
         })
@@ -133,10 +148,15 @@ impl<'a> Trees<'a> {
             Work::Library(_) if !is_for_files => Work::Other,
             work => work,
         };
-        // The other end of one of MPI's sockets is a part of the job.
+        // The other end of one of MPI's sockets is a part of the job, and so is that of a launcher's.
+        let launches = |it: &TimeSlice| {
+            (self.launching.get(&id)).is_some_and(|ranks| {
+                ranks.start < it.start_ns + it.length_ns && it.start_ns < ranks.end
+            })
+        };
         for slice in &mut slices {
             if matches!(slice.doing, Doing::WaitingLocally | Doing::WaitingRemotely)
-                && slice.stack.map(work_of) == Some(Work::Mpi)
+                && (launches(slice) || slice.stack.map(work_of) == Some(Work::Mpi))
             {
                 slice.doing = Doing::Waiting;
             }
