@@ -1,5 +1,7 @@
 //! Which code only moves or converts data for a file.
 
+use std::sync::LazyLock;
+
 use wakeline_model::{Catalog, Doing, Layer, Op, Origin, StackFrame, StackId, TimeSlice};
 
 /// What such code does.
@@ -140,9 +142,17 @@ const SIGNS: &[Signs] = &[
     },
 ];
 
+/// The modules, functions and sources of each of [`SIGNS`].
+static WORDS: LazyLock<Vec<[Vec<&str>; 3]>> = LazyLock::new(|| {
+    let lists = SIGNS
+        .iter()
+        .map(|it| [it.modules, it.functions, it.sources]);
+    Vec::from_iter(lists.map(|it| it.map(|words| words.split_whitespace().collect())))
+});
+
 /// A word that ends in `@` must be the whole name.
-fn begins(name: &str, words: &str) -> bool {
-    (words.split_whitespace()).any(|word| match word.strip_suffix('@') {
+fn begins(name: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| match word.strip_suffix('@') {
         Some(whole) => name == whole,
         None => name.starts_with(word),
     })
@@ -167,14 +177,14 @@ fn work_of_frame(found: &StackFrame) -> Option<Work> {
             it.strip_prefix("<frozen ")?.strip_suffix('>')?
         ))
     });
-    let shows = |signs: &&Signs| {
-        begins(&module, signs.modules)
-            || begins(function, signs.functions)
+    let shows = |[modules, functions, sources]: &[Vec<&str>; 3]| {
+        begins(&module, modules)
+            || begins(function, functions)
             || tails()
                 .chain(frozen.as_deref())
-                .any(|tail| begins(tail, signs.sources))
+                .any(|tail| begins(tail, sources))
     };
-    SIGNS.iter().find(shows).map(|signs| signs.work)
+    Some(SIGNS[WORDS.iter().position(shows)?].work)
 }
 
 /// Samples inside recorded calls have no stack, so one in such a function of libc's was not recorded.
@@ -259,7 +269,7 @@ pub fn is_in_mpi(catalog: &Catalog, stack: StackId) -> bool {
 /// The user's line that a stack enters Fortran's runtime from. That runtime jumps on to functions
 /// without names, for READ as for MATMUL, so only the line's file calls tell the two apart.
 pub(super) fn fortran_statement(catalog: &Catalog, stack: StackId) -> Option<(&str, u32)> {
-    let is_runtime = |it: &StackFrame| begins(&module_name(it), "libgfortran libifcore");
+    let is_runtime = |it: &StackFrame| begins(&module_name(it), &["libgfortran", "libifcore"]);
     let frames = catalog.frames(stack).skip_while(|it| !is_runtime(it));
     let line = frames
         .map(|it| it.frame)
