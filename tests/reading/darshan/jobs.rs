@@ -119,7 +119,13 @@ fn a_damaged_log_is_a_row_that_says_so_and_spoils_no_other() {
 #[test]
 fn more_logs_than_a_batch_stay_in_order() {
     let names = Vec::from_iter((0..1100).map(|number| format!("{number:04}.darshan")));
-    let log = |number: usize| if number % 100 == 0 { STORED } else { b"" };
+    let log = |number: usize| {
+        if number.is_multiple_of(100) {
+            STORED
+        } else {
+            b""
+        }
+    };
     let files = names
         .iter()
         .enumerate()
@@ -129,7 +135,7 @@ fn more_logs_than_a_batch_stay_in_order() {
     assert_eq!(jobs.len(), names.len());
     for (number, job) in jobs.iter().enumerate() {
         assert_eq!(job["input"], format!("logs/{}", names[number]));
-        assert_eq!(job["error"].is_null(), number % 100 == 0);
+        assert_eq!(job["error"].is_null(), number.is_multiple_of(100));
     }
 }
 

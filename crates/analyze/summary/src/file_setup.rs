@@ -11,6 +11,9 @@ use wakeline_model::{
 
 use crate::filter::Selection;
 
+/// As given, and as in effect.
+type HintValues = [Option<String>; 2];
+
 /// One of a file's MPI-IO hints, with the latest values that it had.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HintRow {
@@ -97,7 +100,7 @@ impl FoundSetups {
 #[derive(Default)]
 pub(crate) struct Setups {
     /// Given, and in effect.
-    hints: BTreeMap<(Arc<[u8]>, String), [Option<String>; 2]>,
+    hints: BTreeMap<(Arc<[u8]>, String), HintValues>,
     views: BTreeMap<(Arc<[u8]>, Option<Pieces>), u64>,
     stripes: BTreeMap<Arc<[u8]>, Vec<StripeComponent>>,
 }

@@ -80,7 +80,7 @@ fn every_table_equals_a_plain_sum() {
     }
     assert_eq!(summary.files.len(), by_file.len());
     for row in summary.files.iter() {
-        assert_eq!(row.totals, sum(by_file[&*row.path].iter().copied()));
+        assert_eq!(row.totals, sum(by_file[row.path].iter().copied()));
     }
     assert!(
         summary

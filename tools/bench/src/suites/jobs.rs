@@ -96,7 +96,7 @@ fn sum_of(csv: &[u8], column: &str) -> Result<(u64, u64)> {
 fn write_log(path: &Path, number: u64) -> Result<u64> {
     let mut random = Rng::with_seed(number);
     let (ranks, shared) = (1i64 << random.u32(0..=8), random.usize(1..=8));
-    let own = if number % 4 == 0 { ranks } else { 0 };
+    let own = if number.is_multiple_of(4) { ranks } else { 0 };
     let at = |seconds| Timestamp {
         seconds,
         nanoseconds: 0,

@@ -12,6 +12,8 @@ use crate::group::CallGroup;
 use crate::load::Load;
 use crate::traffic::{Kernel, SlowTarget, Stripes, Traffic};
 
+type ByRank = BTreeMap<(Route, u32), RankSums>;
+
 /// With fewer files on a target, there is no telling it from their ranks.
 const FILES_TO_BLAME_A_TARGET: usize = 3;
 const TARGET_SLOWDOWN: f64 = 3.0;
@@ -113,7 +115,7 @@ pub(super) struct TrafficPass<'a> {
     /// By call.
     is_collective: Vec<bool>,
     striped: FxHashSet<PathId>,
-    found: Mutex<(BTreeMap<(Route, u32), RankSums>, Flows)>,
+    found: Mutex<(ByRank, Flows)>,
 }
 
 impl<'a> TrafficPass<'a> {
