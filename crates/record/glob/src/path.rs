@@ -12,6 +12,8 @@ use crate::{PatternError, expand, matches_path};
 #[derive(Clone, Debug)]
 pub struct PathPattern {
     globs: Vec<Vec<u8>>,
+    /// Other tools' logs have names that are no plain paths, such as `<STDOUT>` and `//123`.
+    spelling: Vec<u8>,
 }
 
 impl PathPattern {
@@ -41,12 +43,15 @@ impl PathPattern {
         }
         globs.sort_unstable();
         globs.dedup();
-        Ok(Self { globs })
+        Ok(Self {
+            globs,
+            spelling: pattern.to_vec(),
+        })
     }
 
-    /// Whether an absolute path matches.
+    /// Whether an absolute path matches, or a name is the pattern as it was written.
     pub fn matches(&self, path: &[u8]) -> bool {
-        self.globs.iter().any(|glob| matches_path(glob, path))
+        path == self.spelling || self.globs.iter().any(|glob| matches_path(glob, path))
     }
 
     /// The globs of which [`matches_path`] must accept one.
@@ -101,6 +106,8 @@ mod tests {
             (b"/data//", b"/data/a/b", true),
             (b"/data", b"/database", false),
             (b"/", b"/anything", true),
+            (b"<STDOUT>", b"<STDOUT>", true),
+            (b"//123", b"//123", true),
             (b"../../..", b"/anything", true),
             (b"out", b"/w[1]/\xff/out/x", true),
             (b"out", b"/w1/\xff/out/x", false),
