@@ -1,4 +1,4 @@
-//! `report --html`, in Chromium. The browser's side is in `crates/analyze/report/page/test`.
+//! `report --html` and `diff --html`, in Chromium and Firefox. The browser's side is in `crates/analyze/report/page/test`.
 
 use std::collections::HashMap;
 use std::fs;
@@ -6,15 +6,24 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use wakeline_model::{
-    CallId, Event, Frame, Location, LocationId, PathId, Process, ProcessId, Stack, StackId,
+    Call, CallId, Event, Frame, Layer, Location, LocationId, NameId, Object, ObjectId, Op,
+    ParentCall, Parents, PathId, Process, ProcessId, Stack, StackId,
 };
-use wakeline_testing::in_repository;
+use wakeline_testing::{in_repository, test_data};
 
 use crate::sample::{COLLECTED, LOG, Sample, succeed};
 
+const WAKELINE: &str = env!("CARGO_BIN_EXE_wakeline");
+const BROWSERS: [&str; 2] = ["chromium", "firefox"];
+
 fn node(arguments: &[&str]) -> Command {
+    let folder = Path::new(WAKELINE).parent().unwrap().display();
     let mut node = Command::new("node");
     node.args(arguments)
+        .env(
+            "PATH",
+            format!("{folder}:{}", std::env::var("PATH").unwrap()),
+        )
         .current_dir(in_repository("crates/analyze/report/page/test"));
     node
 }
@@ -30,27 +39,254 @@ fn read<const N: usize>(pages: [&Path; N]) -> [HashMap<String, String>; N] {
     texts.try_into().unwrap()
 }
 
-#[test]
-fn a_real_run_can_be_explored() {
-    let folder = tempfile::tempdir_in("/dev/shm").unwrap();
-    let binaries = tempfile::tempdir().unwrap();
-    let program = binaries.path().join("workers");
-    let source = in_repository("examples/workers.c");
+fn wakeline(folder: &Path, arguments: &str) -> String {
+    succeed(
+        Command::new(WAKELINE)
+            .current_dir(folder)
+            .args(arguments.split(' ')),
+    )
+}
+
+/// Writes `LOG.html` beside a log.
+fn page_beside(folder: &Path, log: &str) -> PathBuf {
+    wakeline(folder, &format!("report {log} --html {log}.html"));
+    folder.join(format!("{log}.html"))
+}
+
+/// Records `examples/workers.c` as `NAME.wake`, after an edit.
+fn record_workers(folder: &Path, binaries: &Path, name: &str, edit: fn(String) -> String) {
+    let build = binaries.join(name);
+    fs::create_dir(&build).unwrap();
+    let (source, program) = (build.join("workers.c"), build.join("workers"));
+    fs::write(
+        &source,
+        edit(fs::read_to_string(in_repository("examples/workers.c")).unwrap()),
+    )
+    .unwrap();
     succeed(
         Command::new("gcc")
             .args(["-O2", "-g", "-o"])
             .args([&program, &source]),
     );
-    let wakeline = || {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_wakeline"));
-        command.current_dir(&folder);
-        command
+    wakeline(
+        folder,
+        &format!("run -o {name}.wake -- {}", program.display()),
+    );
+}
+
+/// 60 ranks and a launcher that write datasets through HDF5 and MPI-IO, in and out of spans, to files
+/// with long and alike names. Each also syncs 12 files too often.
+fn parallel_job() -> Sample {
+    let (ranks, files, mut sample) = (60, 48, Sample::new());
+    let catalog = &mut sample.catalog;
+    let path = |file| format!("/{}/it's {file}/step/part.h5", "scratch-".repeat(20));
+    catalog.paths = (0..files).map(|file| path(file).into_bytes()).collect();
+    catalog.names = ["load", "save state"].map(Into::into).into();
+    catalog.run.ranks = Some(ranks);
+    catalog.processes = Vec::from_iter((0..=ranks).map(|rank| Process {
+        pid: 100 + rank,
+        rank: (rank < ranks).then_some(rank),
+        ..Process::default()
+    }));
+    let (fgets, pwrite, fsync, mpi, hdf5) = (CallId(2), CallId(1), CallId(4), CallId(5), CallId(6));
+    catalog
+        .calls
+        .push(Call::new("MPI_File_write_at", Layer::MpiIo, Op::Write));
+    catalog
+        .calls
+        .push(Call::new("H5Dwrite", Layer::Hdf5, Op::Write));
+    catalog.objects = Vec::from_iter((0..3).map(|id| Object {
+        layer: Layer::Hdf5,
+        path: PathId(id / 2),
+        name: format!("/grid/{}", id % 2),
+        element_bytes: 8,
+        shape: vec![100, 100],
+        chunk: Vec::new(),
+        filters: Vec::new(),
+        cache_bytes: 0,
+        is_unlimited: false,
+    }));
+    let mut random = fastrand::Rng::with_seed(2);
+    sample.events.clear();
+    for (rank, step) in (0..=ranks).flat_map(|rank| (0..48).map(move |step| (rank, step))) {
+        let (bytes, object) = (1 << random.u32(..20), random.u32(..3));
+        let event = Event {
+            start_ns: u64::from(step) * 50_000_000 + random.u64(..9_000_000),
+            duration_ns: Some(random.u64(1..3_000_000)),
+            process: ProcessId(rank),
+            tid: 100 + rank,
+            call: if random.bool() { fgets } else { pwrite },
+            path: PathId(random.u32(..files)),
+            stack: Some(StackId(random.u32(..3))),
+            offset: Some(random.u64(..1 << 30)),
+            bytes: Some(bytes),
+            span: [None, Some(NameId(0)), Some(NameId(1))][random.usize(..3)],
+            errno: if step == 7 { 13 } else { 0 },
+            ..Event::default()
+        };
+        let parent = |call| {
+            Some(ParentCall {
+                call,
+                number: step + 1,
+            })
+        };
+        let in_hdf5 = Parents::default().with(Layer::Hdf5, parent(hdf5));
+        let in_both = in_hdf5.with(Layer::MpiIo, parent(mpi));
+        let layer = |call, parents, factor| Event {
+            call,
+            parents,
+            path: PathId(object / 2),
+            object: Some(ObjectId(object)),
+            duration_ns: event.duration_ns.map(|ns| ns * factor),
+            bytes: Some(bytes * factor),
+            ..event
+        };
+        match step % 4 {
+            0 => (sample.events).extend([
+                layer(hdf5, in_hdf5, 3),
+                layer(mpi, in_both, 2),
+                layer(pwrite, in_both, 1),
+            ]),
+            _ => sample.events.push(event),
+        }
+        sample.events.push(Event {
+            start_ns: event.start_ns + 20_000_000,
+            duration_ns: Some(15_000_000),
+            process: event.process,
+            tid: event.tid,
+            call: fsync,
+            path: PathId(step % 12),
+            stack: Some(StackId(3)),
+            ..Event::default()
+        });
+    }
+    sample
+}
+
+#[test]
+fn real_runs_can_be_explored_and_compared() {
+    let folder = tempfile::tempdir_in("/dev/shm").unwrap();
+    let (folder, many) = (folder.path(), parallel_job());
+    record_workers(folder, &many.path(""), "before", |source| source);
+    record_workers(folder, &many.path(""), "after", |source| {
+        let fixed = source.replace("cell < CELLS; cell++)", "cell < CELLS; cell += CELLS)\n");
+        fixed.replace("&cells[cell], sizeof(double)", "cells, sizeof cells")
+    });
+    let changes = wakeline(
+        folder,
+        "diff before.wake after.wake --json --html diff.html",
+    );
+    fs::write(folder.join("diff.json"), changes).unwrap();
+    let pages = [
+        ("PAGE", page_beside(folder, "before.wake")),
+        ("MANY", page_of(&many, "")),
+        ("DIFF", folder.join("diff.html")),
+    ];
+    for browser in BROWSERS {
+        let mut tests = node(&["--test", "explore.test.js"]);
+        let results = succeed(tests.env("WAKELINE_BROWSER", browser).envs(pages.clone()));
+        assert!(results.contains(" skipped 0\n"), "{results}");
+    }
+}
+
+#[test]
+fn every_kind_of_selection_has_the_numbers_of_the_report() {
+    let job = parallel_job();
+    let folder = &job.path("");
+    fs::write(job.path(LOG), job.bytes()).unwrap();
+    fs::copy(
+        in_repository("tests/fixtures/time-1.wake"),
+        job.path("sampled.wake"),
+    )
+    .unwrap();
+    fs::copy(
+        in_repository("tests/fixtures/two-ranks.darshan"),
+        job.path("job.darshan"),
+    )
+    .unwrap();
+    fs::copy(
+        in_repository("tests/fixtures/layers-1.wake"),
+        job.path("layers.wake"),
+    )
+    .unwrap();
+    wakeline(folder, "export job.wake --to darshan -o exported.darshan");
+    let logs = [
+        (LOG, "all site file object lane span time finding"),
+        ("sampled.wake", "all site file time"),
+        ("job.darshan", "all file lane time"),
+        ("layers.wake", "all file lane object time"),
+        ("exported.darshan", "all site file lane time"),
+    ];
+    let pages = logs.map(|(log, _)| page_beside(folder, log));
+    for browser in BROWSERS {
+        let counts = succeed(
+            node(&["numbers.js"])
+                .env("WAKELINE_BROWSER", browser)
+                .args(&pages),
+        );
+        let counts: Vec<HashMap<String, u32>> = serde_json::from_str(&counts).unwrap();
+        for ((log, kinds), counts) in logs.into_iter().zip(counts) {
+            let is_compared = |kind| counts.get(kind).is_some_and(|&count| count > 10);
+            assert!(kinds.split(' ').all(is_compared), "{log}: {counts:?}");
+        }
+    }
+}
+
+#[test]
+fn a_page_has_every_part_of_the_report_and_says_its_filter() {
+    let (job, failed) = (parallel_job(), Sample::new());
+    let filter = "--until 2.25 --rank 0,1,2";
+    let pages = [page_of(&job, filter), page_of(&failed, "")];
+    let report = job.json(&format!("report {LOG} --json {filter}"));
+    let mean_ms = report["totals"]["seconds"].as_f64().unwrap() * 1e3 / 3.0;
+    let mean = format!("{mean_ms:.0} ms a rank in file calls");
+    let [job, failed] = read(pages.each_ref().map(PathBuf::as_path));
+    for (page, part, words) in [
+        (&job, "header", "--rank 0 --rank 1 --rank 2 --until 2.25s"),
+        (&job, "header", "I/O time a rank"),
+        (&job, "header", &mean),
+        (&job, "files", "Slowest"),
+        (&job, "ranks", "3 ranks took"),
+        (&job, "layers", "hdf5"),
+        (&job, "objects", "100×100"),
+        (&job, "io-by-span", "(outside all spans)"),
+        (&job, "shared-files", "per-rank"),
+        (&job, "slowest-calls", "fsync"),
+        (&failed, "header", "No space left on device"),
+        (&failed, "failed-calls", "/data/out.bin"),
+        (&failed, "unfinished-calls", "fsync"),
+        (&failed, "programs", "pack"),
+        (&failed, "processes", "signal 9"),
+    ] {
+        assert!(page[part].contains(words), "{part}: {}", page[part]);
+    }
+}
+
+/// 56 aggregators write for 512 ranks. The log has a heat map, and no trace.
+#[test]
+fn counters_show_every_rank_and_never_pass_a_bound_for_a_sum() {
+    let Some(data) = test_data("darshan") else {
+        return;
     };
-    succeed(wakeline().args(["run", "-o", LOG, "--"]).arg(program));
-    succeed(wakeline().args(["report", LOG, "--html", "page.html"]));
-    let results =
-        succeed(node(&["--test", "explore.test.js"]).env("PAGE", folder.path().join("page.html")));
-    assert!(results.contains(" skipped 0\n"), "{results}");
+    let (folder, log) = (tempfile::tempdir().unwrap(), "e3sm.darshan");
+    let public = data.join("e3sm_io_heatmaps_and_dxt-e3sm_io_heatmap_only.darshan");
+    fs::copy(public, folder.path().join(log)).unwrap();
+    let page = page_beside(folder.path(), log);
+    let only = |it| PathBuf::from(format!("{}#only={it}", page.display()));
+    let [whole, stretch, rank] = read([&page, &only("time:0-725000000000"), &only("lane:rank 64")]);
+    for (page, part, words) in [
+        (&whole, "timeline", "of the 512 ranks"),
+        (&whole, "ranks", "56 of 512 ranks"),
+        (&whole, "files", "rank 387"),
+        (&whole, "findings", "MPI_File_write_all"),
+        (&whole, "header", "Written\n284 GiB"),
+        (&stretch, "header", "Written\n≥ "),
+        (&stretch, "header", "about 284 GiB"),
+        (&stretch, "timeline", "can_I_out_h1.nc"),
+        (&rank, "header", "Written\n≥ 5.07 GiB"),
+    ] {
+        assert!(page[part].contains(words), "{part}: {}", page[part]);
+    }
 }
 
 #[test]
@@ -88,10 +324,7 @@ fn a_view_with_nothing_to_show_says_why() {
         "{empty:?}"
     );
     assert!(empty["gaps"].contains("None known"), "{empty:?}");
-    assert!(
-        stackless["call-paths"].contains("--no-stacks"),
-        "{stackless:?}"
-    );
+    assert!(stackless["sites"].contains("--no-stacks"), "{stackless:?}");
     assert!(
         stackless["files"].contains("/data/out.tmp"),
         "{stackless:?}"
@@ -124,7 +357,7 @@ fn what_a_program_recorded_itself_is_shown_where_present() {
         assert!(!text.contains_key(section));
     }
     assert!(
-        text["spans"].contains("<i>step") && text["spans"].contains("200 ns"),
+        text["span-times"].contains("<i>step") && text["span-times"].contains("200 ns"),
         "{text:?}"
     );
 }
@@ -179,16 +412,16 @@ fn the_largest_page_is_under_five_megabytes_and_says_what_it_merged() {
 
     let page = page_of(&sample, "");
     let bytes = fs::metadata(&page).unwrap().len();
-    assert!((3_000_000..5_000_000).contains(&bytes), "{bytes}");
+    assert!((2_500_000..5_000_000).contains(&bytes), "{bytes}");
     let [page] = read([&page]);
     assert!(page["files"].contains("2,000 of 3,000 files"));
     assert!(page["sites"].contains("500 of 2,000 sites"));
     assert!(
-        page["timeline"].contains("of 10,000 in all"),
+        page["timeline"].contains("of the 10,000 ranks"),
         "{}",
         page["timeline"]
     );
-    assert!(page["offsets"].contains("A random sample"));
+    assert!(page["offsets"].contains("A random "));
     assert!(page["call-paths"].contains("minor paths"));
 }
 

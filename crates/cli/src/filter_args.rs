@@ -38,6 +38,29 @@ pub struct FilterArgs {
 }
 
 impl FilterArgs {
+    /// Each flag with its values.
+    pub fn given(&self) -> [(&'static str, Vec<OsString>); 8] {
+        let numbers = |all: &[u32]| all.iter().map(|it| it.to_string().into()).collect();
+        let time = |ns: Option<u64>| {
+            let exact = ns.map(|ns| format!("{}.{:09}", ns / 1_000_000_000, ns % 1_000_000_000));
+            Vec::from_iter(
+                exact.map(|it| {
+                    format!("{}s", it.trim_end_matches('0').trim_end_matches('.')).into()
+                }),
+            )
+        };
+        [
+            ("--path", self.path.clone()),
+            ("--pid", numbers(&self.pid)),
+            ("--rank", numbers(&self.rank)),
+            ("--site", self.site.clone()),
+            ("--object", self.object.clone()),
+            ("--span", self.span.clone()),
+            ("--since", time(self.since)),
+            ("--until", time(self.until)),
+        ]
+    }
+
     pub fn into_filter(self) -> Result<Filter, Failure> {
         if let (Some(since), Some(until)) = (self.since, self.until)
             && since > until

@@ -10,6 +10,7 @@ mod memory_traces;
 mod messages;
 mod output;
 mod ownership_args;
+mod page_file;
 mod progress;
 mod status_line;
 

@@ -21,6 +21,14 @@ pub struct OwnershipArgs {
 }
 
 impl OwnershipArgs {
+    /// Each flag with its values.
+    pub fn given(&self) -> [(&'static str, Vec<OsString>); 2] {
+        [
+            ("--mine", self.mine.clone()),
+            ("--not-mine", self.not_mine.clone()),
+        ]
+    }
+
     pub fn rules(&self) -> Result<Vec<OwnerRule>, Failure> {
         wakeline_input::owner_rules(&self.mine, &self.not_mine).map_err(|(text, error)| {
             let flag = if self.mine.contains(&text) {

@@ -123,6 +123,21 @@ fn every_output_has_them() {
     let nothing = log.read(&["inspect", "objects", "--path", "/absent"]);
     assert_says(&nothing, &["No call was on a dataset"]);
 
+    let page = cluster.scratch.path("page.html");
+    log.read(&["report", "--html", page.to_str().unwrap(), "--path", &path]);
+    let reader = in_repository("crates/analyze/report/page/test/read.js");
+    let shown = cluster.scratch.job("node").args([reader, page]).succeed();
+    let shown: Value = serde_json::from_str(&shown).unwrap();
+    for (section, parts) in [
+        ("layers", ["hdf5", "mpiio", "posix"]),
+        ("objects", ["/heat, in K", "512 B", "8×16; 2 transfers"]),
+        ("mpi-io-hints", ["cb_buffer_size", "65536", "=1,"]),
+        ("mpi-io-views", ["progressive", "4 B", "256 B"]),
+        ("stripes", ["64.0 KiB", "16.0 MiB", "1.00 GiB"]),
+    ] {
+        assert_says(shown[0][section].as_str().expect(section), &parts);
+    }
+
     let chunked = trace(&cluster, &program, "chunked.wake", &["4"]);
     let diff = ["diff", log.path.to_str().unwrap()];
     assert_says(

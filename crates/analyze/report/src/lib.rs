@@ -24,7 +24,7 @@ pub use checks::{Check, Health};
 pub use collected::{NpyWriter, npy_file_name, write_counters_csv, write_tasks_dot};
 pub use events::{EventFormat, EventWriter};
 pub use file_facts::{FileFacts, SectionFacts};
-pub use html::{PAGE_START, write_report_html};
+pub use html::{Invocation, PAGE_START, write_diff_html, write_report_html};
 pub use jobs::{JobsFormat, JobsWriter};
 pub use json::collected::{
     write_counters_json, write_first_nan_json, write_scopes_json, write_tasks_json,

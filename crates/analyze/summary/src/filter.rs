@@ -1,7 +1,8 @@
 //! The choice of events, the same for every command.
 
 use wakeline_model::{
-    Block, CallTally, Catalog, Event, FileCounters, Op, PathId, Process, ProcessId, Span, StackId,
+    Block, CallTally, Catalog, Event, FileCounters, LibraryCounters, Op, PathId, Process,
+    ProcessId, Span, StackId,
 };
 
 use crate::PathPattern;
@@ -116,6 +117,21 @@ impl<'a> Selection<'a> {
 
     /// Whether all of a file's counted calls are wanted, or none; `None` if that is not known.
     pub fn keeps_counters(&self, file: &FileCounters) -> Option<bool> {
+        self.keeps_unnamed(file)
+            .filter(|&is_kept| !is_kept || self.names.is_none())
+    }
+
+    /// Whether all of a library's counted calls are known to be wanted.
+    pub(crate) fn keeps_library_counters(&self, record: &LibraryCounters) -> bool {
+        self.keeps_unnamed(&record.calls) == Some(true)
+            && self
+                .names
+                .as_ref()
+                .is_none_or(|it| it.keep_object(record.object))
+    }
+
+    /// As [`Self::keeps_counters`], but for sites, objects and spans.
+    fn keeps_unnamed(&self, file: &FileCounters) -> Option<bool> {
         let by_process = match file.process {
             Some(process) => Some(self.keeps_process(process)),
             None => self.keeps_every_process.then_some(true),
@@ -126,7 +142,7 @@ impl<'a> Selection<'a> {
             return Some(false);
         }
         let is_inside = self.overlaps(first_ns, first_ns) && self.overlaps(last_ns, last_ns);
-        by_process.filter(|_| is_inside && self.names.is_none())
+        by_process.filter(|_| is_inside)
     }
 
     /// How much of the run the filter looks at; `None` if the run's end was not seen.

@@ -19,6 +19,7 @@ use crate::file_setup::{FoundSetups, Setups};
 use crate::filter::Selection;
 use crate::sums::{Role, Sums};
 use crate::totals::Totals;
+pub(crate) use counted::library_sums;
 
 const LAYERS: usize = Layer::ALL.len();
 

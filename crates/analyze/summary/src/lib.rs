@@ -41,8 +41,8 @@ mod verdict;
 
 pub use attribution::Attribution;
 pub use breakdown::{
-    Breakdown, BreakdownBuilder, CallLeaf, CallNode, CallTree, Cost, Facet, HeatCell, HeatMap,
-    Lane, LaneKind, Pair, SampledTransfer, Sizes, TransferSample,
+    Axes, Breakdown, BreakdownBuilder, CallLeaf, CallNode, CallTree, Cost, CrossTable, HeatCell,
+    HeatMap, Kind, Lane, LaneKind, Listed, SampledTransfer, TransferSample,
 };
 pub use counted_time::{CountedTime, Turns};
 pub use diff::{Change, Compared, ComparedFiles, Diff, Measure, Verdict};

@@ -1,7 +1,7 @@
 //! The part of a filter that chooses by site, object or span.
 
 use wakeline_glob::{PatternError, expand, matches};
-use wakeline_model::{Catalog, Event, NameId, StackFrame, StackId};
+use wakeline_model::{Catalog, Event, NameId, ObjectId, StackFrame, StackId};
 
 /// A glob for a name, or for what follows any `/` in it.
 #[derive(Clone, Debug)]
@@ -114,6 +114,13 @@ impl Names {
         self.objects.is_none()
             && self.spans.is_none()
             && keeps(&self.stacks, stack.map(|id| id.index()))
+    }
+
+    /// For a library's counters, of which no stack or span is known.
+    pub(crate) fn keep_object(&self, object: Option<ObjectId>) -> bool {
+        self.stacks.is_none()
+            && self.spans.is_none()
+            && keeps(&self.objects, object.map(|id| id.index()))
     }
 
     pub(crate) fn keep_span(&self, name: NameId) -> bool {

@@ -9,9 +9,7 @@ use wakeline_model::{
     Call, CallId, Event, Layer, LocationId, Op, ParentCall, Parents, PathId, ProcessId, Stack,
     StackId,
 };
-use wakeline_summary::{
-    Breakdown, BreakdownBuilder, Cost, Facet, Filter, HeatMap, Summary, Totals,
-};
+use wakeline_summary::{Breakdown, BreakdownBuilder, Cost, Filter, HeatMap, Kind, Summary};
 
 const MPI_WRITE: CallId = CallId(5);
 
@@ -21,9 +19,14 @@ fn both_passes(blocks: Vec<Vec<Event>>, filter: &Filter) -> (Summary, Breakdown)
         .catalog
         .calls
         .push(Call::new("MPI_File_write", Layer::MpiIo, Op::Write));
-    let summary = summarize(&source, filter, &|_| {});
+    source.catalog.run.duration_ns = Some(u64::from(HeatMap::COLUMNS) * 100 - 1);
+    passes_over(&source, filter)
+}
+
+fn passes_over(source: &Memory, filter: &Filter) -> (Summary, Breakdown) {
+    let summary = summarize(source, filter, &|_| {});
     let mut builder = BreakdownBuilder::new(&summary, filter);
-    builder.add(0, &source, &|_| {});
+    builder.add(0, source, &|_| {});
     let breakdown = builder.finish();
     (summary, breakdown)
 }
@@ -58,25 +61,37 @@ fn block() -> impl Strategy<Value = Vec<Event>> {
     })
 }
 
-fn assert_accounts_for(facet: &Facet, totals: &Totals) {
-    let cells = facet.heat.cells.iter();
-    let sums = cells.fold((0, 0), |sum, cell| {
-        (sum.0 + cell.duration_ns, sum.1 + cell.bytes)
-    });
-    assert_eq!(sums, (totals.duration_ns, totals.bytes()));
-    let calls = [facet.sizes.reads, facet.sizes.writes].map(|counts| counts.iter().sum::<u64>());
-    assert_eq!(calls, [totals.reads, totals.writes]);
+fn assert_accounts_for(heat: &HeatMap, cost: Cost) {
+    let sums = [0, 1, 2, 3].map(|at| heat.cells.iter().map(|cell| cell.amounts[at]).sum::<u64>());
+    assert_eq!(
+        sums,
+        [
+            cost.duration_ns,
+            cost.bytes_read,
+            cost.bytes_written,
+            cost.mpiio_bytes
+        ]
+    );
 }
 
-fn assert_adds_up(costs: impl Iterator<Item = Cost>, totals: &Totals) {
-    let sums = costs.fold([0; 3], |sum, it| {
-        [
-            sum[0] + it.calls,
-            sum[1] + it.duration_ns,
-            sum[2] + it.bytes(),
-        ]
-    });
-    assert_eq!(sums, [totals.calls, totals.duration_ns, totals.bytes()]);
+fn sum(costs: impl Iterator<Item = Cost>) -> Cost {
+    let mut sum = Cost::default();
+    costs.for_each(|cost| sum.add(&cost));
+    sum
+}
+
+/// The cells of the table of two kinds, each with its members in the order asked for.
+fn cells(
+    breakdown: &Breakdown,
+    [first, second]: [Kind; 2],
+) -> impl Iterator<Item = ([u32; 2], Cost)> {
+    let side = usize::from(first > second);
+    let tables = breakdown
+        .tables
+        .iter()
+        .filter(move |it| it.kinds == [first.min(second), first.max(second)]);
+    (tables.flat_map(|it| &it.cells))
+        .map(move |&(members, cost)| ([members[side], members[1 - side]], cost))
 }
 
 proptest! {
@@ -88,42 +103,103 @@ proptest! {
         since_ns in proptest::option::of(0..100_000_u64),
     ) {
         let (summary, breakdown) = both_passes(blocks, &Filter { since_ns, ..Filter::default() });
-        assert_accounts_for(&breakdown.all, &summary.totals);
-        assert_adds_up(breakdown.tree.leaves.iter().map(|leaf| leaf.cost), &summary.totals);
-        assert_eq!((breakdown.sites.len(), breakdown.files.len()), (summary.sites.len(), summary.files.len()));
-        for ((row, facet), site) in breakdown.sites.iter().zip(0..) {
-            let pairs = breakdown.pairs.iter().filter(|pair| pair.site == site);
-            assert_accounts_for(facet, &summary.sites[*row].totals);
-            assert_adds_up(pairs.map(|pair| pair.cost), &summary.sites[*row].totals);
+        let whole = Cost::from(&summary.totals);
+        assert_accounts_for(&breakdown.heat, whole);
+        assert_eq!(sum(breakdown.tree.leaves.iter().map(|leaf| leaf.cost)), whole);
+        assert_eq!(sum(cells(&breakdown, [Kind::All, Kind::Time]).map(|it| it.1)), whole);
+        for kind in [Kind::Site, Kind::File, Kind::Lane] {
+            let members = breakdown.members[kind as usize].iter().zip(&breakdown.heat_of[kind as usize]);
+            assert_eq!(sum(members.clone().map(|(it, _)| Cost::from(&it.totals))), whole);
+            for ((member, heat), position) in members.zip(0..) {
+                let by = |other| sum(cells(&breakdown, [kind, other]).filter(|it| it.0[0] == position).map(|it| it.1));
+                assert_accounts_for(heat, Cost::from(&member.totals));
+                assert_eq!(by(Kind::Size).calls, member.totals.reads + member.totals.writes);
+                assert_eq!(by(Kind::Call).calls, member.totals.calls);
+                for other in [Kind::Site, Kind::File, Kind::Lane, Kind::Time, Kind::Path] {
+                    if other != kind && [kind, other] != [Kind::Site, Kind::Path] {
+                        assert_eq!(by(other), Cost::from(&member.totals), "{kind:?} by {other:?}");
+                    }
+                }
+            }
         }
-        for ((row, facet), file) in breakdown.files.iter().zip(0..) {
-            let totals = &summary.files.row(*row).totals;
-            let leaves = breakdown.tree.leaves.iter().filter(|leaf| leaf.file == Some(file));
-            assert_accounts_for(facet, totals);
-            assert_adds_up(leaves.map(|leaf| leaf.cost), totals);
-            let sample = &breakdown.transfers[usize::from(file)].sample;
-            assert_eq!(sample.iter().map(|it| it.bytes).sum::<u64>(), totals.bytes());
+        for (file, transfers) in breakdown.members[Kind::File as usize].iter().zip(&breakdown.transfers) {
+            assert_eq!(transfers.sample.iter().map(|it| it.bytes).sum::<u64>(), file.totals.bytes());
         }
     }
 }
 
 #[test]
-fn a_call_is_spread_over_the_columns_that_it_covers() {
-    let call = Event {
-        start_ns: 150,
-        duration_ns: Some(200),
-        bytes: Some(1000),
-        process: ProcessId(1),
+fn a_call_is_spread_over_the_columns_that_it_covers_and_is_cut_where_they_end() {
+    let call = |start_ns, ns| Event {
+        start_ns,
+        duration_ns: Some(ns),
+        bytes: Some(5 * ns),
         ..Event::default()
     };
-    let last = memory::at(u64::from(HeatMap::COLUMNS) * 100 - 1);
-    let (_, breakdown) = both_passes(vec![vec![call], vec![last]], &Filter::default());
-    assert_eq!(breakdown.column_ns, 100);
-    let cells = breakdown.all.heat.cells.iter().filter(|cell| cell.row == 1);
-    let cells: Vec<_> = cells
-        .map(|cell| (cell.column, cell.duration_ns, cell.bytes))
-        .collect();
-    assert_eq!(cells, [(1, 50, 250), (2, 100, 500), (3, 50, 250)]);
+    let filter = Filter {
+        until_ns: Some(204_750),
+        ..Filter::default()
+    };
+    let (_, breakdown) = both_passes(vec![vec![call(150, 200), call(204_680, 1 << 30)]], &filter);
+    assert_eq!(breakdown.axes.column_ns, 100);
+    let cells = breakdown
+        .heat
+        .cells
+        .iter()
+        .map(|it| (it.column, it.amounts[0], it.amounts[1]));
+    let expected = [
+        (1, 50, 250),
+        (2, 100, 500),
+        (3, 50, 250),
+        (2046, 20, 100),
+        (2047, 50, 250),
+    ];
+    assert_eq!(Vec::from_iter(cells), expected);
+}
+
+#[test]
+fn tables_that_are_too_large_lose_whole_cells_whatever_the_order_of_blocks() {
+    const FILES: u32 = 600;
+    // Each file has the same call at each of 256 times, and a later file costs more.
+    let block = |step: u64| {
+        Vec::from_iter((0..FILES).map(|file| Event {
+            path: PathId(file),
+            duration_ns: Some(u64::from(file) + 1),
+            ..memory::at(step << 20)
+        }))
+    };
+    let [forwards, backwards] = [0, 255].map(|flip| {
+        let source = Memory::new(FILES, (0..256).map(|step| block(step ^ flip)).collect());
+        passes_over(&source, &Filter::default()).1
+    });
+    assert_eq!(forwards.tables, backwards.tables);
+    let mut by_file = vec![Cost::default(); FILES as usize];
+    cells(&forwards, [Kind::File, Kind::Time])
+        .for_each(|([file, _], cost)| by_file[file as usize].add(&cost));
+    let kept = by_file.partition_point(|cost| cost.calls > 0);
+    assert!((100..FILES as usize).contains(&kept), "{kept}");
+    for (cost, file) in by_file[..kept]
+        .iter()
+        .zip(&forwards.members[Kind::File as usize])
+    {
+        assert_eq!(*cost, Cost::from(&file.totals));
+    }
+}
+
+#[test]
+fn a_files_slowest_rank_need_not_be_the_slowest_of_the_job() {
+    let call = |rank, file, ns| {
+        vec![Event {
+            process: ProcessId(rank),
+            path: PathId(file),
+            duration_ns: Some(ns),
+            ..Event::default()
+        }]
+    };
+    let blocks = vec![call(0, 0, 900), call(0, 1, 5), call(2, 1, 4), call(2, 1, 3)];
+    let (_, breakdown) = both_passes(blocks, &Filter::default());
+    let expected = [(breakdown.lanes[0], 900), (breakdown.lanes[2], 7)];
+    assert_eq!(breakdown.slowest_lanes, expected.map(Some));
 }
 
 #[test]
@@ -172,11 +248,7 @@ fn the_costliest_of_very_many_paths_keeps_the_cost_of_all_its_stacks() {
         }
     };
     source.catalog.stacks = (0..STACKS + 1000).map(stack).collect();
-    let filter = Filter::default();
-    let summary = summarize(&source, &filter, &|_| {});
-    let mut builder = BreakdownBuilder::new(&summary, &filter);
-    builder.add(0, &source, &|_| {});
-    let tree = builder.finish().tree;
+    let tree = passes_over(&source, &Filter::default()).1.tree;
     let costliest = tree.leaves.iter().max_by_key(|it| it.cost.calls).unwrap();
     assert_eq!(costliest.cost.duration_ns, 1000);
     let nodes = std::iter::successors(Some(costliest.node), |&it| tree.nodes[it as usize].parent);

@@ -4,18 +4,19 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use wakeline_model::Exit;
-use wakeline_report::{describe_change, write_diff, write_diff_json};
-use wakeline_summary::{Diff, Filter, Measure, Summary};
+use wakeline_report::{describe_change, write_diff, write_diff_html, write_diff_json};
+use wakeline_summary::{Breakdown, BreakdownBuilder, Diff, Filter, Measure, Summary};
 
 use crate::filter_args::FilterArgs;
 use crate::inputs::{self, Strictness};
 use crate::messages::{self, Failure, Outcome};
-use crate::output;
 use crate::ownership_args::OwnershipArgs;
+use crate::{output, page_file};
 
 const EXAMPLES: &str = "\
 Examples:
   wakeline diff before.wake after.wake
+  wakeline diff before.wake after.wake --html change.html
   wakeline diff main.wake branch.wake --fail-over 5 --on calls,bytes
   wakeline diff a.wake b.wake --json | jq '.sites[] | select(.verdict == \"worse\")'";
 
@@ -32,6 +33,9 @@ pub struct Args {
     /// Print one JSON object, with every row
     #[arg(long)]
     json: bool,
+    /// Write a page with both runs side by side, in place of the text
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// Exit with 1 if B's total calls, bytes or time exceed A's by this much
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent, allow_negative_numbers = true)]
     fail_over: Option<f64>,
@@ -78,12 +82,19 @@ fn parse_percent(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn run(args: Args) -> Outcome {
+    let paths = [&args.before, &args.after];
+    let invocation = page_file::invocation(&paths, &args.filter, &args.ownership);
     let filter = args.filter.into_filter()?;
-    let (before, after) = (
-        summarize(&args.before, &filter, &args.ownership)?,
-        summarize(&args.after, &filter, &args.ownership)?,
-    );
+    let claim = |path| page_file::claim(path, &paths).map(|output| (output, path));
+    let page = args.html.as_deref().map(claim).transpose()?;
+    let read = |path| summarize(path, &filter, &args.ownership, page.is_some());
+    let ((before, earlier), (after, later)) = (read(&args.before)?, read(&args.after)?);
     let diff = Diff::between(&before, &after);
+    if let Some((output, path)) = page {
+        page_file::publish(output, path, |out| {
+            write_diff_html(out, &diff, [&earlier, &later], &invocation)
+        })?;
+    }
     let is_watched =
         |measure: &Measure| args.on.is_empty() || args.on.iter().any(|on| on.measure() == *measure);
     let exceeded = args.fail_over.map(|percent| {
@@ -96,15 +107,14 @@ pub fn run(args: Args) -> Outcome {
     let written = output::print(|out| {
         if args.json {
             write_diff_json(out, &diff, exceeded.as_deref())
+        } else if args.html.is_some() {
+            Ok(())
         } else {
             write_diff(out, &diff, output::text_style(args.top))
         }
     });
     let gaps = diff.gaps();
-    inputs::warn_of(
-        gaps.iter().filter(|row| inputs::is_damage(row)),
-        &[&args.before, &args.after],
-    );
+    inputs::warn_of(gaps.iter().filter(|row| inputs::is_damage(row)), &paths);
     if let Some((percent, exceeded)) = args.fail_over.zip(exceeded) {
         let describe = |&measure: &Measure| {
             format!(
@@ -139,12 +149,28 @@ pub fn run(args: Args) -> Outcome {
     args.strictness.outcome(written, &gaps)
 }
 
-fn summarize(path: &Path, filter: &Filter, ownership: &OwnershipArgs) -> Result<Summary, Failure> {
+/// The breakdown is empty unless it is for a page.
+fn summarize(
+    path: &Path,
+    filter: &Filter,
+    ownership: &OwnershipArgs,
+    is_for_page: bool,
+) -> Result<(Summary, Breakdown), Failure> {
     let input = ownership.apply(inputs::open(path)?)?;
     let progress = inputs::reading(&input);
     let mut summarizer = wakeline_findings::summarizer(filter);
     summarizer.add(path.as_os_str().as_bytes(), input.source(), &|events| {
         progress.advance(events)
     });
-    Ok(summarizer.finish())
+    let summary = summarizer.finish();
+    let breakdown = is_for_page.then(|| {
+        drop(progress);
+        let (mut builder, progress) = (
+            BreakdownBuilder::new(&summary, filter),
+            inputs::reading(&input),
+        );
+        builder.add(0, input.source(), &|events| progress.advance(events));
+        builder.finish()
+    });
+    Ok((summary, breakdown.unwrap_or_default()))
 }

@@ -10,8 +10,8 @@ use wakeline_report::{write_report, write_report_json};
 use crate::filter_args::FilterArgs;
 use crate::inputs::{self, Strictness};
 use crate::messages::Outcome;
-use crate::output;
 use crate::ownership_args::OwnershipArgs;
+use crate::{output, page_file};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -51,13 +51,14 @@ pub fn parse_top(text: &str) -> Result<usize, &'static str> {
 }
 
 pub fn run(args: Args) -> Outcome {
+    let invocation = page_file::invocation(&args.inputs, &args.filter, &args.ownership);
     let filter = args.filter.into_filter()?;
     let mut summarizer = wakeline_findings::summarizer(&filter);
     let members = wakeline_job::members(&args.inputs, &crate::messages::warn)?;
     let page = args
         .html
         .as_deref()
-        .map(|path| page::claim(path, &members).map(|output| (output, path)))
+        .map(|path| page_file::claim(path, &members).map(|output| (output, path)))
         .transpose()?;
     let mut kept = Vec::new();
     for member in &members {
@@ -79,7 +80,7 @@ pub fn run(args: Args) -> Outcome {
             output,
             path,
             &summary,
-            &filter,
+            (&filter, &invocation),
             &args.ownership.rules()?,
             members,
         )?;

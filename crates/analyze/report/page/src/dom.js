@@ -28,7 +28,7 @@ export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(
 
 /**
  * @param {Child} label
- * @param {() => void} act
+ * @param {(event: MouseEvent) => void} act
  * @param {Record<string, string>} attributes
  */
 export function button(label, act, attributes = {}) {
@@ -37,39 +37,33 @@ export function button(label, act, attributes = {}) {
   return made;
 }
 
-/**
- * Buttons of which one is pressed, at first the first.
- * @param {string} name
- * @param {string[]} labels
- * @param {(index: number) => void} act
- */
-export function toggle(name, labels, act) {
-  const buttons = labels.map((label, index) =>
-    button(label, () => {
-      buttons.forEach((each, other) => each.setAttribute("aria-pressed", String(other === index)));
-      act(index);
-    }, { "aria-pressed": String(index === 0) }),
-  );
-  return element("div", { role: "group", "aria-label": name }, ...buttons);
+/** Dragging over a name, or clicking it again, marks it for copying and chooses nothing. @param {MouseEvent} event */
+export function marksText(event) {
+  const marked = getSelection();
+  return event.detail > 1 || (event.detail === 1 && marked?.isCollapsed === false && /** @type {Node} */ (event.currentTarget).contains(marked.anchorNode));
 }
 
-/** @param {string} words */
-export const note = (words = "") => element("p", { class: "note" }, words);
+/** A name that loses its start if it does not fit, since a path's end says most. @param {string} name */
+export const tail = (name) => element("span", { class: "name tail", title: name }, element("bdi", { dir: "ltr" }, name));
+
+/** @param {Child[]} words */
+export const note = (...words) => element("p", { class: "note" }, ...words);
+
+/** A note that changes, and has a fixed height, so that nothing below it moves. */
+export const statusLine = () => element("p", { class: "note status" });
 
 /** A line that says what the pointer or the keyboard is on. */
-export const readout = () => element("p", { class: "readout", "aria-live": "polite" });
+export const readout = () => element("p", { class: "note status readout", "aria-live": "polite" });
 
-/**
- * Adds a section to the page, and a link to it.
- * @param {string} title
- * @param {Child[]} controls
- * @param {Child[]} body
- */
-export function section(title, controls, ...body) {
-  const id = title.toLowerCase().replace("/", "").replaceAll(" ", "-");
-  const bar = element("div", { class: "bar" }, element("h2", {}, title), ...controls);
-  const made = element("section", { id, "aria-label": title }, bar, ...body);
-  document.querySelector("main")?.append(made);
-  byId("links").append(element("a", { href: `#${id}` }, title));
+/** A patch of colour in a legend. @param {string} kind */
+export const swatch = (kind) => element("span", { class: `key ${kind}` });
+
+/** A label on a bar. @type {(part: number, label: string) => HTMLElement} */
+export function meter(part, label) {
+  const made = element("span", { class: "meter" }, label);
+  made.style.backgroundSize = `${Math.min(1, part) * 100}%`;
   return made;
 }
+
+/** @param {string} name */
+export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();

@@ -1,175 +1,121 @@
-// The flame graph: callers above, and the I/O call at the bottom.
+// A flame graph: callers above, and the I/O call at the bottom.
 
-import { choice, choose, chosenCost, follow } from "./choice.js";
-import { data, records, text } from "./data.js";
-import { button, element, fill, note, readout, section, toggle } from "./dom.js";
-import { bytes, duration, share } from "./format.js";
+import { navigate, select, setting } from "./address.js";
+import { button, element, fill, readout, tail } from "./dom.js";
 
-const ROW_PIXELS = 22;
+const FRAME_PIXELS = 22;
+const FRAME_ROWS_IN_VIEW = 14;
 /** Narrower frames are drawn only once zoomed into. */
-const NARROWEST = 0.002;
-const FRAME_KINDS = ["user", "library", "site", "call"];
-
-const callNodes = records(data.nodes, 5).map(([parent, name, place, kind, site]) => ({
-  parent,
-  name: text(name),
-  place: text(place),
-  kind: FRAME_KINDS[kind],
-  site,
-}));
-const callLeaves = records(data.leaves, 4).map(([node, file, ns, moved]) => ({ node, file, weights: [ns, moved] }));
+const NARROWEST = 0.003;
+const LEAST_LABEL_PIXELS = 40;
 
 /**
- * @typedef {object} Frame
- * @property {string} name
- * @property {string} place
- * @property {string} kind
- * @property {number} site
- * @property {number} weight
- * @property {Frame | null} parent
- * @property {Map<string, Frame>} children
+ * @typedef {import("./frames.js").Frame} Frame
+ * @typedef {object} Look
+ * @property {(frame: Frame) => number} width
+ * @property {(frame: Frame) => string} amount
+ * @property {(frame: Frame) => string} [background]
+ * @property {(site: number) => string} address
+ * @property {string} help
  */
 
-/**
- * @param {Frame | null} parent
- * @param {{name: string, place?: string, kind?: string, site?: number}} node
- */
-function childFrame(parent, { name, place = "", kind = "library", site = -1 }) {
-  const key = `${name}\n${place}\n${site}`;
-  /** @type {Frame} */
-  const frame = parent?.children.get(key) ?? { name, place, kind, site, weight: 0, parent, children: new Map() };
-  parent?.children.set(key, frame);
-  return frame;
-}
+export class Flame {
+  /** @type {Map<Frame, HTMLElement>} */
+  drawn = new Map();
+  /** The root is outside the part that scrolls, so the way out is always in view. */
+  top = element("div", { class: "flame root" });
+  graph = element("div", { class: "flame" });
+  scroller = element("div", { class: "scroll" }, this.graph);
+  line = readout();
+  /** @type {import("./frames.js").Frames | null} */
+  frames = null;
+  parts = [this.top, this.scroller, this.line];
 
-/**
- * The tree of the chosen events.
- * @param {number} measure 0 for time, 1 for bytes.
- * @param {boolean} showsLibraries
- */
-function chosenTree(measure, showsLibraries) {
-  const root = childFrame(null, { name: "all" });
-  for (const { node, file, weights } of callLeaves) {
-    if (weights[measure] === 0 || (choice.file !== null && file !== choice.file)) continue;
-    const path = [];
-    for (let at = node; at >= 0; at = callNodes[at].parent) {
-      if (showsLibraries || callNodes[at].kind !== "library") path.push(callNodes[at]);
-    }
-    if (choice.site !== null && !path.some((frame) => frame.site === choice.site)) continue;
-    let frame = root;
-    root.weight += weights[measure];
-    for (const step of path.reverse()) {
-      frame = childFrame(frame, step);
-      frame.weight += weights[measure];
-    }
+  /** @param {Look} look */
+  constructor(look) {
+    this.look = look;
   }
-  const cost = chosenCost();
-  const whole = measure === 0 ? (cost.ns ?? 0) : cost.read + cost.written;
-  if (whole > root.weight) {
-    childFrame(root, { name: "(minor paths, and calls without a stack)" }).weight = whole - root.weight;
-    root.weight = whole;
-  }
-  return root;
-}
 
-export function showFlame() {
-  let [measure, showsLibraries] = [0, false];
-  let root = childFrame(null, { name: "" });
-  /** @type {Map<Frame, HTMLButtonElement>[]} */
-  let rows = [];
-  const graph = element("div", { class: "flame" });
-  const line = readout();
+  /** @param {import("./frames.js").Frames} frames */
+  show(frames) {
+    const { look, top, graph, scroller } = this;
+    const focused = [...this.drawn].find(([, made]) => made === document.activeElement)?.[0];
+    const asked = frames.all[Number(setting("frame"))];
+    const zoomed = asked && look.width(asked) > 0 ? asked : frames.root;
+    this.drawn = new Map();
+    for (let caller = zoomed.parent; caller; caller = caller.parent) this.place(caller, 0, 1);
+    /** @type {(frame: Frame, left: number) => void} */
+    const descend = (frame, left) => {
+      const part = (/** @type {Frame} */ it) => look.width(it) / look.width(zoomed);
+      this.place(frame, left, frame === zoomed ? 1 : part(frame));
+      let edge = left;
+      for (const child of [...frame.children.values()].filter((it) => part(it) >= NARROWEST).sort((a, b) => part(b) - part(a))) {
+        descend(child, edge);
+        edge += part(child);
+      }
+    };
+    descend(zoomed, 0);
+    const depthOf = (/** @type {Iterable<Frame>} */ all) => [...all].reduce((most, frame) => Math.max(most, frame.depth), 0);
+    // The height is that of the whole tree, whatever is selected.
+    if (this.frames !== frames) scroller.style.height = `${Math.max(3, Math.min(depthOf(frames.all), FRAME_ROWS_IN_VIEW)) * FRAME_PIXELS}px`;
+    this.frames = frames;
+    graph.style.height = `${depthOf(this.drawn.keys()) * FRAME_PIXELS}px`;
+    const root = /** @type {HTMLElement} */ (this.drawn.get(frames.root));
+    root.tabIndex = 0;
+    fill(top, root);
+    fill(graph, ...[...this.drawn.values()].filter((made) => made !== root));
+    fill(this.line, look.width(frames.root) > 0 ? look.help : "The selection has none of this measure.");
+    if (focused) this.focus(this.drawn.has(focused) ? focused : frames.root);
+  }
 
   /**
    * @param {Frame} frame
-   * @param {number} depth
    * @param {number} left
    * @param {number} width
    */
-  function place(frame, depth, left, width) {
-    const amount = measure === 0 ? duration(frame.weight) : bytes(frame.weight);
-    const words = `${amount} (${share(frame.weight / root.weight)}) ${frame.name} ${frame.place}`;
+  place(frame, left, width) {
+    const words = `${this.look.amount(frame)} ${frame.name} ${frame.file}`.trim();
     const act = () => {
-      if (frame.site >= 0) choose("site", frame.site);
-      else layOut(frame);
-      focusFrame(rows[depth]?.get(frame) ?? rows[0]?.get(root));
+      if (frame.parent === null) select(null);
+      else if (frame.site >= 0 && setting("only") !== this.look.address(frame.site)) select(this.look.address(frame.site));
+      else navigate({ frame: String(frame.id) });
     };
-    const made = button(frame.name, act, { class: frame.kind, title: words, "aria-label": words, tabindex: "-1" });
-    Object.assign(made.style, { top: `${depth * ROW_PIXELS}px`, left: `${left * 100}%`, width: `${width * 100}%` });
-    for (const type of ["pointerenter", "focus"]) made.addEventListener(type, () => fill(line, words));
-    made.addEventListener("keydown", (event) => moveFocus(event, frame, depth));
-    (rows[depth] ??= new Map()).set(frame, made);
+    const label = tail(frame.parent ? frame.name : `all: ${this.look.amount(frame)}`);
+    // The page's own labels are in brackets, and their start says most.
+    if (/^\(/.test(frame.name) || frame.parent === null) label.style.direction = "ltr";
+    label.hidden = width * innerWidth < LEAST_LABEL_PIXELS;
+    label.removeAttribute("title");
+    const made = button(label, act, { class: frame.kind, title: words, "aria-label": words, tabindex: "-1" });
+    Object.assign(made.style, { top: `${Math.max(0, frame.depth - 1) * FRAME_PIXELS}px`, left: `${left * 100}%`, width: `${width * 100}%` });
+    made.style.background = this.look.background?.(frame) ?? "";
+    made.dataset.value = frame.weights.join(" ");
+    for (const type of ["pointerenter", "focus"]) made.addEventListener(type, () => fill(this.line, words));
+    made.addEventListener("keydown", (event) => this.moveFocus(event, frame));
+    this.drawn.set(frame, made);
   }
 
-  /** @param {Frame} zoomed */
-  function layOut(zoomed) {
-    rows = [];
-    const callers = [];
-    for (let frame = zoomed.parent; frame; frame = frame.parent) callers.unshift(frame);
-    callers.forEach((frame, depth) => place(frame, depth, 0, 1));
-    /** @type {(frame: Frame, depth: number, left: number) => void} */
-    const descend = (frame, depth, left) => {
-      place(frame, depth, left, frame.weight / zoomed.weight);
-      let edge = left;
-      for (const child of [...frame.children.values()].sort((a, b) => b.weight - a.weight)) {
-        if (child.weight / zoomed.weight < NARROWEST) break;
-        descend(child, depth + 1, edge);
-        edge += child.weight / zoomed.weight;
-      }
-    };
-    if (zoomed.weight > 0) descend(zoomed, callers.length, 0);
-    fill(graph, ...rows.flatMap((row) => [...row.values()]));
-    graph.style.height = `${rows.length * ROW_PIXELS}px`;
-    rows[0]?.get(root)?.setAttribute("tabindex", "0");
-    const nothing = measure === 0 ? "These calls have no measured time." : "These calls moved no bytes.";
-    fill(line, rows.length > 0 ? "Orange frames are sites: choose one to narrow the page. Other frames zoom. Arrow keys move." : nothing);
-  }
-
-  /** @param {HTMLElement | undefined} target */
-  function focusFrame(target) {
-    if (!target) return;
-    graph.querySelector('[tabindex="0"]')?.setAttribute("tabindex", "-1");
-    target.tabIndex = 0;
-    target.focus();
+  /** @param {Frame} frame */
+  focus(frame) {
+    for (const [other, made] of this.drawn) made.tabIndex = other === frame ? 0 : -1;
+    this.drawn.get(frame)?.focus();
   }
 
   /**
    * @param {KeyboardEvent} event
    * @param {Frame} frame
-   * @param {number} depth
    */
-  function moveFocus(event, frame, depth) {
-    const beside = [...rows[depth].keys()];
-    /** @type {Record<string, [number, Frame | null | undefined]>} */
+  moveFocus(event, frame) {
+    const all = [...this.drawn.keys()];
+    const beside = all.filter((other) => other.depth === frame.depth);
+    /** @type {Record<string, Frame | null | undefined>} */
     const moves = {
-      ArrowUp: [depth - 1, frame.parent],
-      ArrowDown: [depth + 1, [...(rows[depth + 1]?.keys() ?? [])].find((below) => below.parent === frame)],
-      ArrowLeft: [depth, beside[beside.indexOf(frame) - 1]],
-      ArrowRight: [depth, beside[beside.indexOf(frame) + 1]],
+      ArrowUp: frame.parent,
+      ArrowDown: all.find((below) => below.parent === frame),
+      ArrowLeft: beside[beside.indexOf(frame) - 1],
+      ArrowRight: beside[beside.indexOf(frame) + 1],
     };
     if (!(event.key in moves)) return;
     event.preventDefault();
-    const [row, target] = moves[event.key];
-    if (target) focusFrame(rows[row].get(target));
+    this.focus(moves[event.key] ?? frame);
   }
-
-  function redraw() {
-    root = chosenTree(measure, showsLibraries);
-    layOut(root);
-  }
-
-  if (data.whyNoSites !== null) {
-    section("Call paths", [], note(data.whyNoSites));
-    return;
-  }
-  const frames = toggle("Frames", ["My code", "All frames"], (index) => {
-    showsLibraries = index === 1;
-    redraw();
-  });
-  const measures = toggle("Measure", ["Time", "Bytes"], (index) => {
-    measure = index;
-    redraw();
-  });
-  section("Call paths", [frames, measures], element("div", { class: "scroll" }, graph), line);
-  follow(redraw);
 }

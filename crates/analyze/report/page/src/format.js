@@ -1,4 +1,7 @@
-// Numbers for people, as the terminal report writes them.
+// Numbers for people, in the units of the terminal's report.
+
+/** @param {number} value */
+const decimalsOf = (value) => (value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2);
 
 /**
  * Three significant digits in the largest unit that fits; the first unit is exact.
@@ -7,23 +10,38 @@
  * @param {string[]} units
  */
 function scaled(number, step, units) {
-  let [value, unit] = [number, 0];
+  let [value, unit] = [Math.round(number), 0];
   while (Math.round(value) >= step && unit + 1 < units.length) {
     value /= step;
     unit += 1;
   }
-  const decimals = unit === 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
-  return `${value.toFixed(decimals)} ${units[unit]}`;
+  const digits = value.toFixed(unit === 0 ? 0 : decimalsOf(value));
+  return `${value >= 1e4 ? count(Number(digits)) : digits} ${units[unit]}`;
 }
 
 /** @param {number} number */
 export const count = (number) => String(number).replace(/\B(?=(\d{3})+$)/g, ",");
 
-/** @param {number | null} ns */
-export const duration = (ns) => (ns === null ? "–" : scaled(ns, 1000, ["ns", "µs", "ms", "s"]));
+/** @param {number} ns */
+export const duration = (ns) => scaled(ns, 1000, ["ns", "µs", "ms", "s"]);
 
 /** @param {number} number */
 export const bytes = (number) => scaled(number, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"]);
+
+/** @param {number} perSecond */
+export const rate = (perSecond) => `${bytes(perSecond)}/s`;
+
+/** @param {number} number */
+export const ratio = (number) => `${number.toFixed(decimalsOf(number))}×`;
+
+/** @type {(number: number, noun: string) => string} */
+export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
+
+/** A time with all its digits, as `--since` takes it. @param {number} ns */
+export function exactTime(ns) {
+  const power = Math.min(3, Math.floor((String(ns).length - 1) / 3));
+  return `${ns / 1000 ** power}${["ns", "us", "ms", "s"][power]}`;
+}
 
 /**
  * A part is never rounded to nothing or to everything.

@@ -1,141 +1,100 @@
-// The heat map of ranks or processes against time.
+// Amounts by row and time, and the part of them that a plot has in view.
 
-import { chosenFacet, follow } from "./choice.js";
-import { data, laneNames, records, rounded } from "./data.js";
-import { element, fill, note, readout, section, toggle } from "./dom.js";
-import { bytes, count, duration } from "./format.js";
-import { Plot, colour } from "./plot.js";
+import { Numbers, rounded } from "./unpack.js";
 
-const NARROWEST_CELL_PIXELS = 4;
-const SHADES = 32;
+const NARROWEST_CELL_PIXELS = 3;
 
-/** The colours from cold to hot. */
-function shades() {
-  const [cold, hot] = ["cold", "hot"].map((name) => [1, 3, 5].map((at) => parseInt(colour(name).slice(at, at + 2), 16)));
-  return Array.from({ length: SHADES }, (_, shade) => {
-    const mixed = cold.map((level, channel) => Math.round(level + ((hot[channel] - level) * shade) / (SHADES - 1)));
-    return `rgb(${mixed})`;
+/** The order of a cell's amounts. */
+export const AMOUNTS = { ns: 0, read: 1, written: 2, mpiio: 3, sampled: 4 };
+
+/**
+ * @typedef {object} Timeline
+ * @property {number} startNs
+ * @property {number} endNs
+ * @property {number} columnNs
+ * @property {number} columns
+ * @property {import("./unpack.js").Packed} heat
+ * @property {boolean} hasActivity
+ * @property {boolean} isSpread
+ * @typedef {{row: number, column: number, amounts: number[]}} HeatCell Row -1 has what belongs to no lane.
+ * @typedef {{laneShift: number, columnShift: number, cells: HeatCell[]}} Heat
+ */
+
+/** @type {(packed: import("./unpack.js").Packed, timeline: Timeline) => Heat} */
+export function unpackHeat(packed, timeline) {
+  const numbers = new Numbers(packed);
+  const [laneShift, columnShift] = [numbers.next(), numbers.next()];
+  const columns = timeline.columns >> columnShift;
+  let position = 0;
+  const cells = numbers.rest(() => {
+    position += numbers.next();
+    return { row: Math.floor(position / columns) - 1, column: position % columns, amounts: numbers.sparse(5).map(rounded) };
   });
+  return { laneShift, columnShift, cells };
 }
 
 /**
- * A facet's cells, with every `2 ** merge` columns summed.
- * @param {import("./data.js").Facet} facet
- * @param {number} merge
+ * The sums of a map's amounts in a stretch. A cell that it cuts counts in proportion.
+ * @type {(heat: Heat, timeline: Timeline, stretch: import("./plot.js").Range) => number[]}
  */
-function heatGrid(facet, merge) {
-  const [laneShift, columnShift, flat] = facet;
-  const stored = data.columns >> columnShift;
-  const columns = Math.max(1, stored >> merge);
-  /** @type {Map<number, number[]>} */
-  const cells = new Map();
-  let position = 0;
-  for (const [step, ns, moved] of records(flat, 3)) {
-    position += step;
-    const key = Math.floor(position / stored) * columns + ((position % stored) >> merge);
-    const [nsBefore, movedBefore] = cells.get(key) ?? [0, 0];
-    cells.set(key, [nsBefore + rounded(ns), movedBefore + rounded(moved)]);
+export function amountsIn({ cells, columnShift }, { startNs, endNs, columnNs }, [from, to]) {
+  const sums = Object.keys(AMOUNTS).map(() => 0);
+  for (const { column, amounts } of cells) {
+    const [start, end] = [column, column + 1].map((edge) => Math.min(endNs, startNs + edge * columnNs * 2 ** columnShift));
+    const part = (Math.min(end, to) - Math.max(start, from)) / (end - start);
+    if (part > 0) amounts.forEach((amount, at) => (sums[at] += amount * part));
   }
-  return { facet, merge, cells, columns, cellNs: (data.columnNs * data.columns) / columns, cellLanes: 2 ** laneShift };
+  return sums;
 }
 
-export function showHeat() {
-  let grid = heatGrid(data.all, 0);
-  if (grid.cells.size === 0) {
-    section("Timeline", [], note(data.whyNoEvents ?? "No call has a time."));
-    return;
-  }
-  // Some inputs have only bytes over time, for all files together.
-  const hasTime = data.whyNoEvents === null;
-  let measure = hasTime ? 0 : 1;
-  /** @type {number[] | null} */
-  let cursor = null;
-  const [line, legend] = [readout(), note()];
-
-  /** @param {number[]} values */
-  const cellAt = ([ns, lane]) => [Math.floor((ns - data.startNs) / grid.cellNs), Math.floor(lane / grid.cellLanes)];
-
-  /** @param {number} row */
-  function rowName(row) {
-    const [first, last] = [row * grid.cellLanes, Math.min((row + 1) * grid.cellLanes, laneNames.length) - 1];
-    return first === last ? laneNames[first] : `${laneNames[first]} to ${laneNames[last]}`;
+/** The columns that a plot has in view, merged until they can be seen. */
+export class Columns {
+  /**
+   * @param {Heat[]} heats They are added up, at the resolution of the coarsest.
+   * @param {Timeline} timeline
+   * @param {import("./plot.js").Plot} plot
+   */
+  constructor(heats, timeline, plot) {
+    const [low, high] = plot.view[0];
+    const finestPixels = (timeline.columnNs / (high - low)) * plot.width;
+    this.heats = heats;
+    this.timeline = timeline;
+    this.shift = Math.max(0, Math.ceil(Math.log2(NARROWEST_CELL_PIXELS / finestPixels)), ...heats.map((heat) => heat.columnShift));
+    this.ns = timeline.columnNs * 2 ** this.shift;
+    this.first = Math.max(0, Math.floor((low - timeline.startNs) / this.ns));
+    this.count = Math.max(1, Math.ceil((Math.min(high, timeline.endNs) - timeline.startNs) / this.ns) - this.first);
   }
 
-  /** @param {number[]} values */
-  function moveCursor(values) {
-    cursor = plot.whole.map(([low, high], axis) => Math.max(low, Math.min(values[axis], high - 0.5)));
-    const [column, row] = cellAt(cursor);
-    const cell = grid.cells.get(row * grid.columns + column);
-    const amounts = cell ? `${hasTime ? `${duration(cell[0])} in calls, ` : ""}${bytes(cell[1])}` : "no I/O";
-    fill(line, `${rowName(row)}, at ${duration(data.startNs + column * grid.cellNs)}: ${amounts}`);
-    return cursor;
+  /** When a column in view starts, or the timeline ends. @param {number} column */
+  startOf(column) {
+    return Math.min(this.timeline.endNs, this.timeline.startNs + (this.first + column) * this.ns);
+  }
+
+  /** @param {number} ns */
+  at(ns) {
+    return Math.max(0, Math.min(Math.floor((ns - this.timeline.startNs) / this.ns) - this.first, this.count - 1));
+  }
+
+  /** @type {(column: number, stretch: import("./plot.js").Range | null) => boolean} */
+  touches(column, stretch) {
+    return stretch === null || (this.startOf(column) < stretch[1] && this.startOf(column + 1) > stretch[0]);
   }
 
   /**
-   * @param {number} column
-   * @param {number} row
-   * @returns {[number, number, number, number]}
+   * Sums some amounts by row and column.
+   * @param {number[]} amounts
+   * @param {number} rows
+   * @param {(row: number, heat: Heat) => number} rowOf A negative row is left out.
    */
-  function cellBox(column, row) {
-    const [left, right] = [column, column + 1].map((edge) => Math.round(plot.x(data.startNs + edge * grid.cellNs)));
-    const [top, bottom] = [row, row + 1].map((edge) => Math.round(plot.y(edge * grid.cellLanes)));
-    return [left, top, right - left, bottom - top - (bottom - top > 8 ? 1 : 0)];
-  }
-
-  /** @param {CanvasRenderingContext2D} context */
-  function paint(context) {
-    const facet = chosenFacet();
-    const storedPixels = plot.x(data.columnNs * 2 ** facet[1]) - plot.x(0);
-    const merge = Math.max(0, Math.ceil(Math.log2(NARROWEST_CELL_PIXELS / storedPixels)));
-    if (grid.facet !== facet || grid.merge !== merge) grid = heatGrid(facet, merge);
-    const most = [...grid.cells.values()].reduce((high, cell) => Math.max(high, cell[measure]), 0);
-    const palette = shades();
-    for (const [key, cell] of grid.cells) {
-      if (cell[measure] === 0) continue;
-      context.fillStyle = palette[Math.round((cell[measure] / most) * (SHADES - 1))];
-      context.fillRect(...cellBox(key % grid.columns, Math.floor(key / grid.columns)));
+  sums(amounts, rows, rowOf) {
+    const sums = new Float64Array(rows * this.count);
+    for (const heat of this.heats) {
+      for (const cell of heat.cells) {
+        const [row, column] = [rowOf(cell.row, heat), (cell.column >> (this.shift - heat.columnShift)) - this.first];
+        if (row < 0 || column < 0 || column >= this.count) continue;
+        for (const amount of amounts) sums[row * this.count + column] += cell.amounts[amount];
+      }
     }
-    if (cursor) {
-      const [column, row] = cellAt(cursor);
-      context.strokeStyle = colour("write");
-      context.strokeRect(...cellBox(column, row));
-    }
-    const height = grid.cellLanes > 1 ? ` of ${count(grid.cellLanes)} rows, of ${count(laneNames.length)} in all` : "";
-    const ramp = element("span", { class: "key ramp" });
-    fill(legend, "0", ramp, `${measure === 0 ? duration(most) : bytes(most)}. A cell sums ${duration(grid.cellNs)}${height}. Drag to zoom.`);
-    if (grid.cells.size === 0) fill(legend, data.whyNoEvents ?? "The input does not say when these calls were made.");
+    return sums;
   }
-
-  /** @returns {[number, string][]} */
-  function yTicks() {
-    const [low, high] = plot.view[1];
-    const step = 2 ** Math.max(0, Math.ceil(Math.log2(((high - low) * 16) / plot.height)));
-    const first = Math.max(0, Math.ceil((low - 0.5) / step));
-    const lanes = Array.from({ length: Math.ceil((high - low) / step) + 1 }, (_, index) => (first + index) * step);
-    return lanes.filter((lane) => lane + 0.5 <= high && lane < laneNames.length).map((lane) => [lane + 0.5, laneNames[lane]]);
-  }
-
-  const plot = new Plot("Heat map of I/O against time", true, {
-    paint,
-    yTicks,
-    cursor: () => cursor,
-    point: (x, y) => void moveCursor(plot.values([x, y])),
-    step(right, down) {
-      const [ns, lane] = cursor ?? plot.view.map(([low]) => low);
-      plot.reveal(moveCursor([ns + right * grid.cellNs, lane + down * grid.cellLanes]));
-    },
-  });
-  plot.view = plot.whole = [[data.startNs, data.startNs + data.columnNs * data.columns], [0, Math.max(1, laneNames.length)]];
-  plot.finest = [data.columnNs * 16, 2 ** data.all[0]];
-  plot.height = Math.min(320, Math.max(44, laneNames.length * 20));
-  const measures = toggle("Measure", ["Time", "Bytes"], (index) => {
-    measure = index;
-    plot.draw();
-  });
-  section("Timeline", [plot.controls, hasTime && measures], plot.canvas, legend, line);
-  follow(() => {
-    cursor = null;
-    fill(line);
-    plot.draw();
-  });
 }

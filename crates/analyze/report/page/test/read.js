@@ -1,15 +1,15 @@
 // `node read.js PAGE…` presses a button of each kind on each page, and prints what the pages showed
-// at first, as a JSON list of objects from a section's id to its text.
+// at first, as a JSON list of objects from a part's id to its text.
 
 import assert from "node:assert/strict";
 import { launch, visit } from "./browser.js";
 
 async function read(page) {
-  const texts = await page.$$eval("header, section", (parts) => Object.fromEntries(parts.map((part) => [part.id || "header", part.innerText])));
+  const texts = await page.$$eval("main > *", (parts) => Object.fromEntries(parts.map((part) => [part.id || part.localName, part.innerText])));
   await page.$$eval("section", (sections) => {
     for (const section of sections) {
       for (const kind of [".bar button", "th button", "h3 button", "td button", ".flame .site"]) section.querySelector(kind)?.click();
-      section.querySelector("canvas:not([hidden])")?.dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowRight" }));
+      section.querySelector("canvas")?.dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowRight" }));
     }
   });
   assert.equal(await page.locator("img").count(), 0);

@@ -1,56 +1,104 @@
-//! All the data of one page.
+//! All the data of a report's page.
 
 use serde::Serialize;
 use wakeline_instrumentation::Instrumented;
-use wakeline_summary::{Breakdown, HeatMap, SiteRow, Summary};
+use wakeline_summary::{Breakdown, HeatMap, Kind, Summary};
 
-use super::findings::{self, Finding};
-use super::packing::{self, Cost, LaneRun, PackedFacet, PackedTransfers};
-use super::sheets::{self, Sheet};
+use super::collected;
+use super::findings::{self, Finding, Places};
+use super::members::{self, Members};
+use super::opening::{Gaps, Opening};
+use super::packing::{self, Packed};
+use super::reported::Reported;
+use super::sheet::Sheet;
 use super::task_graph::{self, TaskGraph};
-use super::texts::{Text, Texts, clip, source_line};
-use crate::text::{describe_gap, phrases, verdict};
+use super::texts::{Text, Texts};
+use super::tree::Tree;
+use crate::text::{phrases, verdict};
 use crate::{escape, units};
 
-const MAX_RUNS: usize = 5;
-const MAX_GAPS_OF_A_REASON: usize = 20;
-const MAX_GAP_REASONS: usize = 50;
-const MAX_SENTENCE: usize = 300;
+/// Tables that do not fit are left out, which takes very large numbers in all of them.
+const MAX_TABLE_BYTES: usize = 1_800_000;
+const MAX_COMMAND_WORDS: usize = 50;
 
-/// Its short place, function, full place, source line and main call.
-type PackedSite = (Text, Text, Text, Text, Text, Cost, PackedFacet);
+/// The arguments that a page was made with, from which it builds the commands that have more detail.
+#[derive(Clone, Debug, Default)]
+pub struct Invocation {
+    /// The inputs as they were named.
+    pub inputs: Vec<Vec<u8>>,
+    /// Each flag that chooses calls or sites, with its value.
+    pub flags: Vec<(&'static str, Vec<u8>)>,
+}
+
+impl Invocation {
+    /// Each a flag, which is empty for an input, and a word for the shell.
+    pub(super) fn words(&self, texts: &mut Texts) -> Vec<(&'static str, Text)> {
+        let inputs = self
+            .inputs
+            .iter()
+            .take(MAX_COMMAND_WORDS)
+            .map(|input| ("", input));
+        let words = inputs.chain(self.flags.iter().map(|(flag, value)| (*flag, value)));
+        words
+            .map(|(flag, value)| (flag, texts.add(escape::shell_word(value))))
+            .collect()
+    }
+}
+
+/// A heat map with its times.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Timeline {
+    start_ns: u64,
+    end_ns: u64,
+    column_ns: u64,
+    columns: u32,
+    heat: Packed,
+    has_activity: bool,
+    is_spread: bool,
+}
+
+impl Timeline {
+    pub(super) fn new(breakdown: &Breakdown) -> Self {
+        Self {
+            start_ns: breakdown.axes.start_ns,
+            end_ns: breakdown.axes.end_ns,
+            column_ns: breakdown.axes.column_ns,
+            columns: HeatMap::COLUMNS,
+            heat: packing::heat(&breakdown.heat),
+            has_activity: breakdown.has_activity,
+            is_spread: breakdown.is_spread,
+        }
+    }
+}
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Document {
-    title: String,
-    facts: Vec<String>,
-    cost: Cost,
-    all: PackedFacet,
+    opening: Opening,
+    words: Vec<(&'static str, Text)>,
+    cost: Packed,
+    rate: Option<String>,
+    is_counted: bool,
     why_empty: Option<String>,
     why_no_sites: Option<String>,
     why_no_events: Option<String>,
-    failures: Vec<String>,
-    verdict: Vec<String>,
-    findings_note: String,
+    finding_count: usize,
     findings: Vec<Finding>,
-    site_count: usize,
-    file_count: usize,
-    sites: Vec<PackedSite>,
-    files: Vec<(Text, Cost, PackedFacet, PackedTransfers)>,
-    pairs: Vec<u64>,
-    nodes: Vec<i64>,
-    leaves: Vec<i64>,
-    lanes: Vec<LaneRun>,
-    start_ns: u64,
-    column_ns: u64,
-    columns: u32,
+    members: Members,
+    calls: Vec<[Text; 3]>,
+    layers: Vec<(&'static str, Packed, Option<f64>, String)>,
+    /// Each with the numbers of its two kinds.
+    tables: Vec<([u8; 2], Packed)>,
+    time_shift: u32,
+    timeline: Timeline,
+    lanes: Vec<(String, u32, u32)>,
+    transfers: Vec<Packed>,
+    tree: Tree,
     size_labels: Vec<String>,
     sheets: Vec<Sheet>,
     tasks: Option<TaskGraph>,
-    gaps: Vec<(String, Text)>,
-    gap_count: usize,
-    balances: Vec<String>,
+    gaps: Gaps,
     texts: Texts,
 }
 
@@ -59,181 +107,76 @@ impl Document {
         summary: &Summary,
         breakdown: &Breakdown,
         instrumented: &[Instrumented],
-        mut texts: Texts,
+        invocation: &Invocation,
     ) -> Self {
-        let buckets = breakdown.size_limits.len() + 1;
-        let sites = (breakdown.sites.iter())
-            .map(|(row, facet)| {
-                site(
-                    &summary.sites[*row],
-                    packing::facet(facet, buckets),
-                    &mut texts,
-                )
-            })
-            .collect();
-        let files = (breakdown.files.iter().zip(&breakdown.transfers))
-            .map(|((row, facet), transfers)| {
-                let row = summary.files.row(*row);
-                (
-                    texts.name(row.path),
-                    packing::cost(&row.totals),
-                    packing::facet(facet, buckets),
-                    packing::transfers(transfers),
-                )
-            })
-            .collect();
-        let balances = summary
-            .accounting
-            .iter()
-            .take(MAX_GAP_REASONS)
-            .map(phrases::balance);
+        let mut texts = Texts::default();
+        let rows = |kind: Kind| breakdown.members[kind as usize].iter().map(|it| it.row);
+        let places = Places {
+            sites: rows(Kind::Site)
+                .map(|row| Some(&summary.sites[row].site))
+                .collect(),
+            files: rows(Kind::File)
+                .map(|row| summary.files.row(row).path.to_vec())
+                .zip(0..)
+                .collect(),
+        };
+        let reported = Reported::new(summary, breakdown);
+        let mut sheets = reported.sheets(&mut texts);
+        sheets.extend(collected::sheets(instrumented, &mut texts));
+        sheets.retain(|sheet| !sheet.rows.is_empty());
         Self {
-            title: clip(&title(summary), MAX_SENTENCE),
-            facts: facts(summary),
+            opening: Opening::new(summary),
+            words: invocation.words(&mut texts),
             cost: packing::cost(&summary.totals),
-            all: packing::facet(&breakdown.all, buckets),
-            why_empty: (summary.totals.calls == 0).then(|| phrases::why_empty(summary).into()),
+            rate: match &summary.runs[..] {
+                [only] => verdict::rate(summary, only),
+                _ => None,
+            },
+            is_counted: summary.runs.iter().any(|row| row.is_counted),
+            why_empty: (summary.totals.calls == 0
+                && summary.sites.is_empty()
+                && summary.layers.is_empty())
+            .then(|| phrases::why_empty(summary).into()),
             why_no_sites: summary
                 .sites
                 .is_empty()
                 .then(|| phrases::why_no_sites(summary).into()),
             why_no_events: why_no_events(summary),
-            failures: verdict::failures(summary, MAX_SENTENCE)
-                .into_iter()
-                .map(|(what, place)| {
-                    clip(&what, MAX_SENTENCE)
-                        + &place.map(|it| format!(", {it}")).unwrap_or_default()
-                })
-                .collect(),
-            verdict: opening(summary),
-            findings_note: findings::note(summary),
-            findings: findings::list(summary, breakdown, &mut texts),
-            site_count: summary.sites.len(),
-            file_count: summary.files.len(),
-            sites,
-            files,
-            pairs: packing::pairs(&breakdown.pairs),
-            nodes: packing::nodes(&breakdown.tree, &mut texts),
-            leaves: packing::leaves(&breakdown.tree),
+            finding_count: summary.findings.len(),
+            findings: findings::list(&summary.findings, summary, &places, &mut texts),
+            members: Members::new(summary, breakdown, &mut texts),
+            calls: members::calls(breakdown, &mut texts),
+            layers: members::layers(summary, &reported),
+            tables: tables(breakdown),
+            time_shift: breakdown.time_shift,
+            timeline: Timeline::new(breakdown),
             lanes: packing::lanes(&breakdown.lanes, summary.runs.len()),
-            start_ns: breakdown.start_ns,
-            column_ns: breakdown.column_ns,
-            columns: HeatMap::COLUMNS,
+            transfers: breakdown.transfers.iter().map(packing::transfers).collect(),
+            tree: Tree::new(&breakdown.tree, Some, &mut texts),
             size_labels: size_labels(&breakdown.size_limits),
-            sheets: sheets::list(summary, instrumented, &mut texts),
+            sheets,
             tasks: task_graph::largest(instrumented, &mut texts),
-            gaps: gaps(summary, &mut texts),
-            gap_count: summary.gaps.len(),
-            balances: balances.map(|text| clip(&text, MAX_SENTENCE)).collect(),
+            gaps: Gaps::new(summary, summary.runs.len() > 1, &mut texts),
             texts,
         }
     }
 }
 
-/// The verdict, and where each run's time went.
-fn opening(summary: &Summary) -> Vec<String> {
-    let judged = [
-        verdict::judgement(summary),
-        verdict::grounds(summary, MAX_SENTENCE),
-    ];
-    let runs = summary.runs.iter().take(MAX_RUNS);
-    let times = runs.flat_map(|row| [verdict::time(row), verdict::pace(summary, row)]);
-    judged
-        .into_iter()
-        .chain(times)
-        .chain([phrases::summed(summary).map(str::to_owned)])
-        .flatten()
-        .map(|text| clip(&text, 2 * MAX_SENTENCE))
-        .collect()
+fn tables(breakdown: &Breakdown) -> Vec<([u8; 2], Packed)> {
+    let mut room = MAX_TABLE_BYTES;
+    let packed =
+        (breakdown.tables.iter()).map(|it| (it.kinds.map(|kind| kind as u8), packing::table(it)));
+    let fitting = packed.filter(|(_, cells)| {
+        room.checked_sub(cells.len())
+            .inspect(|left| room = *left)
+            .is_some()
+    });
+    fitting.collect()
 }
 
 fn why_no_events(summary: &Summary) -> Option<String> {
     let reason = summary.runs.iter().find_map(|row| row.lacks_events.clone());
     reason.filter(|_| summary.runs.iter().all(|row| row.events == 0))
-}
-
-fn title(summary: &Summary) -> String {
-    match &summary.runs[..] {
-        [only] if only.run.command.is_empty() => escape::name(&only.name).into_owned(),
-        [only] => escape::command(&only.run.command),
-        runs => units::counted(runs.len() as u64, "log"),
-    }
-}
-
-fn facts(summary: &Summary) -> Vec<String> {
-    let runs = &summary.runs;
-    let describe = |(index, row): (usize, &wakeline_summary::RunRow)| {
-        let name = escape::name(&row.name);
-        let lead = if runs.len() > 1 {
-            format!("Log {}, {name}", index + 1)
-        } else {
-            name.into_owned()
-        };
-        let job = phrases::job(row).map(|job| format!("; {job}"));
-        clip(
-            &format!(
-                "{lead}: {}{}",
-                phrases::course(row),
-                job.unwrap_or_default()
-            ),
-            MAX_SENTENCE,
-        )
-    };
-    let mut facts: Vec<_> = runs
-        .iter()
-        .enumerate()
-        .take(MAX_RUNS)
-        .map(describe)
-        .collect();
-    if runs.len() > MAX_RUNS {
-        facts.push(format!(
-            "And {} more.",
-            units::count((runs.len() - MAX_RUNS) as u64)
-        ));
-    }
-    if runs.len() > 1 {
-        facts.push("Times count from the start of each log.".into());
-    }
-    if summary.runs.iter().any(|row| row.is_counted) && why_no_events(summary).is_none() {
-        facts.push("Totals, sizes and files come from counters; the plots show only the calls that were also traced.".into());
-    }
-    if summary.filtered {
-        facts.push("Only the records that passed the filter are shown.".into());
-    }
-    if let Some(first) = summary.unfinished.first() {
-        let place = first
-            .site
-            .as_deref()
-            .map(|site| format!(" at {}", packing::short_place(site)));
-        let text = format!(
-            "{} did not finish. The first is {} on {}{}.",
-            units::counted(summary.totals.unfinished, "call"),
-            escape::prose(&first.call.name),
-            escape::name(&first.path),
-            place.unwrap_or_default(),
-        );
-        facts.push(clip(&text, MAX_SENTENCE));
-    }
-    if summary
-        .sites
-        .iter()
-        .any(|row| row.site.lacks_debug_information())
-    {
-        facts.push(phrases::COMPILE_WITH_G.into());
-    }
-    facts
-}
-
-fn site(row: &SiteRow, facet: PackedFacet, texts: &mut Texts) -> PackedSite {
-    (
-        texts.add(packing::short_place(&row.site)),
-        texts.prose(row.site.function.as_deref().unwrap_or_default()),
-        texts.add(phrases::site(&row.site, usize::MAX)),
-        source_line(&row.site, row.run_start_unix_ns, texts),
-        texts.prose(&row.main_call.name),
-        packing::cost(&row.totals),
-        facet,
-    )
 }
 
 fn size_labels(limits: &[u64]) -> Vec<String> {
@@ -244,19 +187,4 @@ fn size_labels(limits: &[u64]) -> Vec<String> {
         .map(|limit| format!("≤ {}", size(limit)))
         .chain(last)
         .collect()
-}
-
-fn gaps(summary: &Summary, texts: &mut Texts) -> Vec<(String, Text)> {
-    let reasons = summary
-        .gaps
-        .chunk_by(|a, b| a.gap.reason == b.gap.reason)
-        .take(MAX_GAP_REASONS);
-    let shown = reasons.flat_map(|alike| alike.iter().take(MAX_GAPS_OF_A_REASON));
-    let describe = |row: &wakeline_summary::GapRow| {
-        let lead = (summary.runs.len() > 1)
-            .then(|| format!("in {}: ", escape::name(&summary.runs[row.input].name)));
-        let detail = texts.add(lead.unwrap_or_default() + &describe_gap(row));
-        (clip(&escape::prose(&row.gap.reason), 24), detail)
-    };
-    shown.map(describe).collect()
 }

@@ -1,17 +1,16 @@
-//! The findings, tied to the listed sites and files.
+//! The findings, tied to the page's sites and files.
 
-use std::sync::Arc;
+use std::collections::HashMap;
 
 use serde::Serialize;
 use wakeline_model::Stack;
-use wakeline_summary::{self as analysis, Breakdown, Summary};
+use wakeline_summary::{self as analysis, Amount, Site, Summary};
 
-use super::packing::short_place;
-use super::texts::{Text, Texts, source_line};
+use super::texts::{Text, Texts, short_place, source_line};
 use crate::text::phrases;
 use crate::units;
 
-const MAX_FINDINGS: usize = 50;
+pub(super) const MAX_FINDINGS: usize = 50;
 const MAX_FRAMES: usize = 40;
 
 #[derive(Serialize)]
@@ -19,67 +18,83 @@ const MAX_FRAMES: usize = 40;
 pub(super) struct Finding {
     title: &'static str,
     ns: u64,
-    place: Text,
-    source: Text,
+    /// That of its site.
+    place: Option<Text>,
+    source: Option<Text>,
     site: Option<usize>,
-    files: Vec<usize>,
+    object: Option<Text>,
+    /// `12 files`; `None` for one.
+    file_count: Option<String>,
+    /// Whether `paths` has them all.
+    has_all_paths: bool,
+    /// Each with its position, if it is listed.
+    paths: Vec<(Text, Option<usize>)>,
+    call: Text,
+    /// Its name, if there are several.
+    log: Option<Text>,
     evidence: String,
     advice: &'static str,
     call_path: Vec<Text>,
-    paths: Vec<Text>,
 }
 
-/// What is said above the findings.
-pub(super) fn note(summary: &Summary) -> String {
-    match summary.findings.len() {
-        0 => "None.".to_owned(),
-        1..=MAX_FINDINGS => String::new(),
-        _ => format!("These are the {MAX_FINDINGS} that save most."),
+/// The sites and files that a page lists, in its order.
+pub(super) struct Places<'a> {
+    pub(super) sites: Vec<Option<&'a Site>>,
+    pub(super) files: HashMap<Vec<u8>, usize>,
+}
+
+impl Places<'_> {
+    pub(super) fn site(&self, site: &Site) -> Option<usize> {
+        let is_same = |it: &Site| it.line == site.line && it.is_same_place(site);
+        self.sites.iter().position(|it| it.is_some_and(is_same))
     }
 }
 
-pub(super) fn list(summary: &Summary, breakdown: &Breakdown, texts: &mut Texts) -> Vec<Finding> {
-    let shown = summary.findings.iter().take(MAX_FINDINGS);
+pub(super) fn list<'a>(
+    findings: impl IntoIterator<Item = &'a analysis::Finding>,
+    summary: &Summary,
+    places: &Places<'_>,
+    texts: &mut Texts,
+) -> Vec<Finding> {
+    let shown = findings.into_iter().take(MAX_FINDINGS);
     shown
-        .map(|finding| pack(finding, summary, breakdown, texts))
+        .map(|finding| pack(finding, summary, places, texts))
         .collect()
 }
 
 fn pack(
     finding: &analysis::Finding,
     summary: &Summary,
-    breakdown: &Breakdown,
+    places: &Places<'_>,
     texts: &mut Texts,
 ) -> Finding {
     let site = finding.site.as_ref();
-    let listed_site = |site: &analysis::Site| {
-        (breakdown.sites.iter()).position(|&(row, _)| summary.sites[row].site.is_same_place(site))
-    };
-    let listed_file = |path: &Arc<[u8]>| {
-        (breakdown.files.iter()).position(|&(row, _)| *summary.files.row(row).path == **path)
-    };
     let start_unix_ns = summary.runs[finding.input].run.start_unix_ns;
     let frames = finding.stack.iter().take(MAX_FRAMES);
     let more = finding.stack.len().saturating_sub(MAX_FRAMES) as u64;
     let call_path = (frames.map(|frame| phrases::site(frame, usize::MAX)))
         .chain((more > 0).then(|| format!("… {}", units::counted(more, "more caller"))))
         .chain(finding.stack_cut.then(|| Stack::CUT.into()));
+    let paths = finding.paths.iter();
     Finding {
         title: finding.title,
         ns: finding.saving_ns,
-        place: match (site, finding.paths.first()) {
-            (Some(site), _) => texts.add(short_place(site)),
-            (None, path) => texts.name(path.map_or(&[], |path| path)),
-        },
-        source: match site {
-            Some(site) => source_line(site, start_unix_ns, texts),
-            None => texts.add(""),
-        },
-        site: site.and_then(listed_site),
-        files: finding.paths.iter().filter_map(listed_file).collect(),
+        place: site.map(|site| texts.add(short_place(site))),
+        source: site.map(|site| source_line(site, start_unix_ns, texts)),
+        site: site.and_then(|site| places.site(site)),
+        object: finding
+            .object
+            .as_ref()
+            .map(|name| texts.name(name.as_bytes())),
+        file_count: (finding.files.value() > 1).then(|| format!("{} files", finding.files)),
+        has_all_paths: finding.files == Amount::Count(finding.paths.len() as u64),
+        paths: paths
+            .map(|path| (texts.name(path), places.files.get(&path[..]).copied()))
+            .collect(),
+        call: texts.prose(&finding.call.name),
+        log: (summary.runs.len() > 1).then(|| texts.name(&summary.runs[finding.input].name)),
         evidence: finding.reason.clone(),
         advice: finding.advice.unwrap_or_default(),
         call_path: call_path.map(|frame| texts.add(frame)).collect(),
-        paths: finding.paths.iter().map(|path| texts.name(path)).collect(),
     }
 }

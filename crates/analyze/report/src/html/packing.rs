@@ -1,17 +1,63 @@
-//! The long lists, as flat arrays of small numbers.
+//! The long lists, as strings of numbers, which `page/src/unpack.js` reads only when it needs them.
 
-use wakeline_model::Origin;
-use wakeline_summary::{
-    CallTree, Facet, HeatMap, Lane, LaneKind, Pair, Site, Totals, TransferSample,
-};
-
-use super::texts::Texts;
-use crate::escape;
+use serde::Serialize;
+use wakeline_summary::{Cost, CrossTable, HeatMap, Lane, LaneKind, TransferSample};
 
 /// How finely a file's transfers are placed in time, between its first and its last.
 const TICKS: u64 = 1 << 20;
 /// Past this many runs of consecutive ranks or pids, rows are numbered instead.
 const MAX_LANE_RUNS: usize = 4096;
+
+/// Numbers in base 32, lowest digit first. Letters from `]` are last digits, and those from `#`,
+/// but for `<`, which would need escaping, are others.
+#[derive(Default, Serialize)]
+pub(super) struct Packed(String);
+
+impl Packed {
+    pub(super) fn push(&mut self, mut number: u64) {
+        while number >= 32 {
+            let letter = b'#' + (number % 32) as u8;
+            self.0.push((letter + u8::from(letter >= b'<')).into());
+            number /= 32;
+        }
+        self.0.push((b']' + number as u8).into());
+    }
+
+    /// One more than a position, or 0.
+    pub(super) fn push_position(&mut self, position: Option<impl Into<u64>>) {
+        self.push(position.map_or(0, |it| it.into() + 1));
+    }
+
+    /// A bit for each number that is not 0, and then those numbers.
+    fn push_sparse(&mut self, numbers: &[u64]) {
+        self.push((numbers.iter().rev()).fold(0, |bits, &it| bits << 1 | u64::from(it > 0)));
+        (numbers.iter().filter(|&&it| it > 0)).for_each(|&it| self.push(it));
+    }
+
+    pub(super) fn push_cost(&mut self, cost: &Cost) {
+        self.push_sparse(&[
+            cost.calls,
+            cost.duration_ns,
+            cost.bytes_read,
+            cost.bytes_written,
+            cost.sampled_ns,
+            cost.mpiio_bytes,
+            cost.failed,
+        ]);
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
+}
+
+impl FromIterator<u64> for Packed {
+    fn from_iter<I: IntoIterator<Item = u64>>(numbers: I) -> Self {
+        let mut packed = Self::default();
+        numbers.into_iter().for_each(|it| packed.push(it));
+        packed
+    }
+}
 
 /// Three significant digits, times 20, plus the power of ten.
 fn rounded(number: u64) -> u64 {
@@ -20,168 +66,80 @@ fn rounded(number: u64) -> u64 {
     ((u128::from(number) + unit / 2) / unit) as u64 * 20 + u64::from(power)
 }
 
-fn position(listed: Option<impl Into<i64>>) -> i64 {
-    listed.map_or(-1, Into::into)
+pub(super) fn cost(cost: impl Into<Cost>) -> Packed {
+    let mut packed = Packed::default();
+    packed.push_cost(&cost.into());
+    packed
 }
 
-fn signed(number: u64) -> i64 {
-    number.try_into().unwrap_or(i64::MAX)
-}
-
-pub(super) type Cost = (u64, Option<u64>, u64, u64);
-
-pub(super) fn cost(totals: &Totals) -> Cost {
-    (
-        totals.calls,
-        totals.measured_ns(),
-        totals.bytes_read,
-        totals.bytes_written,
-    )
-}
-
-pub(super) type PackedFacet = (u32, u32, Vec<u64>, Vec<u64>);
-
-pub(super) fn facet(facet: &Facet, buckets: usize) -> PackedFacet {
-    let heat = &facet.heat;
-    let columns = u64::from(HeatMap::COLUMNS >> heat.column_shift);
+/// The two shifts, and then each cell's step from the one before, with its amounts.
+pub(super) fn heat(heat: &HeatMap) -> Packed {
+    let mut packed = Packed::from_iter([heat.lane_shift, heat.column_shift].map(u64::from));
     let mut previous = 0;
-    let cells = heat.cells.iter().flat_map(|cell| {
-        let position = u64::from(cell.row) * columns + u64::from(cell.column);
-        let step = position - std::mem::replace(&mut previous, position);
-        [step, rounded(cell.duration_ns), rounded(cell.bytes)]
-    });
-    let counts = (0..).zip(
-        [facet.sizes.reads, facet.sizes.writes]
-            .into_iter()
-            .flat_map(|it| it.into_iter().take(buckets)),
-    );
-    let sizes = counts
-        .filter(|&(_, count)| count > 0)
-        .flat_map(<[u64; 2]>::from);
-    (
-        heat.lane_shift,
-        heat.column_shift,
-        cells.collect(),
-        sizes.collect(),
-    )
+    for cell in &heat.cells {
+        let row = cell.row.map_or(0, |row| u64::from(row) + 1);
+        let position =
+            row * u64::from(HeatMap::COLUMNS >> heat.column_shift) + u64::from(cell.column);
+        packed.push(position - std::mem::replace(&mut previous, position));
+        packed.push_sparse(&cell.amounts.map(rounded));
+    }
+    packed
 }
 
-pub(super) type PackedTransfers = (u64, u64, u64, Vec<i64>);
+/// Each cell's step from the first member before, its second member, and its cost.
+pub(super) fn table(table: &CrossTable) -> Packed {
+    let (mut packed, mut previous) = (Packed::default(), 0);
+    for &([first, second], ref cost) in &table.cells {
+        packed.push((first - std::mem::replace(&mut previous, first)).into());
+        packed.push(second.into());
+        packed.push_cost(cost);
+    }
+    packed
+}
 
-pub(super) fn transfers(transfers: &TransferSample) -> PackedTransfers {
+/// How many there are, how many are in the sample, the first's time and the length of a tick. Then
+/// the sample.
+pub(super) fn transfers(transfers: &TransferSample) -> Packed {
     let sample = &transfers.sample;
     let [first_ns, last_ns] =
         [sample.first(), sample.last()].map(|end| end.map_or(0, |it| it.start_ns));
     let tick_ns = (last_ns - first_ns) / TICKS + 1;
+    let mut packed = Packed::from_iter([transfers.count, sample.len() as u64, first_ns, tick_ns]);
     let mut previous = 0;
-    let points = sample.iter().flat_map(|transfer| {
+    for transfer in sample {
         let tick = (transfer.start_ns - first_ns) / tick_ns;
-        [
-            signed(tick - std::mem::replace(&mut previous, tick)),
-            signed(transfer.offset),
-            signed(rounded(transfer.bytes)),
-            transfer.is_write.into(),
-            transfer.lane.into(),
-            position(transfer.site),
-        ]
-    });
-    (transfers.count, first_ns, tick_ns, points.collect())
+        packed.push(tick - std::mem::replace(&mut previous, tick));
+        packed.push(transfer.offset);
+        packed.push(rounded(transfer.bytes) * 2 + u64::from(transfer.is_write));
+        packed.push(transfer.lane.into());
+        (transfer.members.into_iter()).for_each(|it| packed.push_position(it));
+    }
+    packed
 }
 
-pub(super) fn pairs(pairs: &[Pair]) -> Vec<u64> {
-    let numbers = |&Pair {
-                       site, file, cost, ..
-                   }: &Pair| {
-        [
-            site.into(),
-            file.into(),
-            cost.calls,
-            cost.duration_ns,
-            cost.bytes_read,
-            cost.bytes_written,
-        ]
+/// What precedes a lane's number in its name, and that number.
+pub(super) fn lane_name(lane: &Lane, inputs: usize) -> (String, u32) {
+    let (noun, number) = match lane.kind {
+        LaneKind::Rank(rank) => ("rank", rank),
+        LaneKind::Process { pid, .. } => ("pid", pid),
     };
-    pairs.iter().flat_map(numbers).collect()
-}
-
-/// `solver.c:12`, or `libsolver.so+0x1a2b`.
-pub(super) fn short_place(site: &Site) -> String {
-    let last_part = |path: &[u8]| {
-        escape::name(path.rsplit(|&byte| byte == b'/').next().unwrap_or(path)).into_owned()
-    };
-    match (site.source_line(), &site.module) {
-        (Some((file, line)), _) => format!("{}:{line}", last_part(file.as_bytes())),
-        (None, Some(module)) => format!("{}+{:#x}", last_part(module), site.address),
-        (None, None) => format!("{:#x}", site.address),
+    match inputs {
+        1 => (noun.to_owned(), number),
+        _ => (format!("log {}, {noun}", lane.input + 1), number),
     }
 }
 
-pub(super) fn nodes(tree: &CallTree, texts: &mut Texts) -> Vec<i64> {
-    let mut is_call = vec![false; tree.nodes.len()];
-    tree.leaves
-        .iter()
-        .for_each(|leaf| is_call[leaf.node as usize] = true);
-    let mut numbers = Vec::new();
-    for (node, is_call) in tree.nodes.iter().zip(is_call) {
-        let frame = &*node.frame;
-        let has_place = frame.line.is_some() || frame.module.is_some();
-        let name = match frame.function.as_deref().map(escape::prose) {
-            Some(function) if has_place => format!("{function} ({})", short_place(frame)),
-            Some(function) => function.into_owned(),
-            None => short_place(frame),
-        };
-        let kind = match frame.origin {
-            _ if is_call => 3,
-            _ if node.site.is_some() => 2,
-            Origin::User => 0,
-            Origin::Installed | Origin::Library | Origin::Libc => 1,
-        };
-        let file = texts.name(frame.file.as_deref().unwrap_or_default().as_bytes());
-        numbers.extend([
-            position(node.parent),
-            texts.add(name).0.into(),
-            file.0.into(),
-            kind,
-            position(node.site),
-        ]);
-    }
-    numbers
-}
-
-pub(super) fn leaves(tree: &CallTree) -> Vec<i64> {
-    let leaves = tree.leaves.iter().map(|leaf| {
-        [
-            leaf.node.into(),
-            position(leaf.file),
-            signed(leaf.cost.duration_ns),
-            signed(leaf.cost.bytes()),
-        ]
-    });
-    leaves.flatten().collect()
-}
-
-/// The input, counted from 1 if there are several; a noun; the first number; and how many follow.
-pub(super) type LaneRun = (usize, &'static str, u32, u32);
-
-pub(super) fn lanes(lanes: &[Lane], inputs: usize) -> Vec<LaneRun> {
-    let mut runs = Vec::<LaneRun>::new();
-    for lane in lanes {
-        let input = if inputs > 1 { lane.input + 1 } else { 0 };
-        let (noun, number) = match lane.kind {
-            LaneKind::Rank(rank) => ("rank", rank),
-            LaneKind::Process { pid, .. } => ("pid", pid),
-        };
+/// Runs of lanes: the start of their names, the first number, and how many there are.
+pub(super) fn lanes(lanes: &[Lane], inputs: usize) -> Vec<(String, u32, u32)> {
+    let mut runs = Vec::<(String, u32, u32)>::new();
+    for (start, number) in lanes.iter().map(|lane| lane_name(lane, inputs)) {
         match runs.last_mut() {
-            Some(run)
-                if (run.0, run.1, run.2.checked_add(run.3)) == (input, noun, Some(number)) =>
-            {
-                run.3 += 1
-            }
-            _ => runs.push((input, noun, number, 1)),
+            Some(run) if (&run.0, run.1.checked_add(run.2)) == (&start, Some(number)) => run.2 += 1,
+            _ => runs.push((start, number, 1)),
         }
     }
     if runs.len() > MAX_LANE_RUNS {
-        return vec![(0, "row", 1, lanes.len() as u32)];
+        return vec![("row".to_owned(), 1, lanes.len() as u32)];
     }
     runs
 }
@@ -197,6 +155,15 @@ mod tests {
         assert_eq!(
             parts,
             [(0, 0), (999, 0), (123, 1), (124, 1), (1000, 3), (184, 17)]
+        );
+    }
+
+    #[test]
+    fn no_letter_needs_escaping() {
+        let packed = super::Packed::from_iter(0..1024);
+        assert_eq!(
+            super::super::texts::embeddable(&packed).len(),
+            packed.len() + 2
         );
     }
 }

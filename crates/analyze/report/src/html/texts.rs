@@ -43,7 +43,7 @@ impl Serialize for Texts {
         let mut room = MAX_CHARACTERS;
         loop {
             let clipped: Vec<_> = texts.iter().map(|(text, _)| clip(text, room)).collect();
-            if room == 1 || super::embeddable(&clipped).len() <= MAX_BYTES {
+            if room == 1 || embeddable(&clipped).len() <= MAX_BYTES {
                 return clipped.serialize(serializer);
             }
             room = room * 3 / 4;
@@ -71,4 +71,29 @@ pub(super) fn source_line(site: &Site, run_start_unix_ns: u64, texts: &mut Texts
         Some(SourceText::Modified) => texts.add("(the source file has changed since the run)"),
         None => texts.add(""),
     }
+}
+
+/// `solver.c:12`, or `libsolver.so+0x1a2b`.
+pub(super) fn short_place(site: &Site) -> String {
+    place(site, |path| {
+        path.rsplit(|&byte| byte == b'/').next().unwrap_or(path)
+    })
+}
+
+/// The same with the folder, as `--site` takes it.
+pub(super) fn full_place(site: &Site) -> String {
+    place(site, |path| path)
+}
+
+fn place(site: &Site, part: fn(&[u8]) -> &[u8]) -> String {
+    match (site.source_line(), &site.module) {
+        (Some((file, line)), _) => format!("{}:{line}", escape::name(part(file.as_bytes()))),
+        (None, Some(module)) => format!("{}+{:#x}", escape::name(part(module)), site.address),
+        (None, None) => format!("{:#x}", site.address),
+    }
+}
+
+/// JSON with no `<`, so that nothing in it can end its element or start a comment.
+pub(super) fn embeddable(value: &impl Serialize) -> String {
+    crate::json::encode(value).replace('<', "\\u003c")
 }

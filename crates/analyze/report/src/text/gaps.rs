@@ -57,7 +57,7 @@ pub(super) fn named_section(
 }
 
 /// How long the program was made to wait, if it was.
-pub(super) fn waiting(row: &RunRow) -> Option<String> {
+pub(crate) fn waiting(row: &RunRow) -> Option<String> {
     let waited = units::duration(row.run.waited_ns.filter(|ns| *ns > 0)?);
     Some(format!(
         "{waited}, over all threads, for room in the spool; no call is charged with it"

@@ -68,7 +68,7 @@ pub(super) fn layers(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
 }
 
 /// `15×20, chunks 5×4, deflate; 3 transfers of 1×20`.
-fn facts(row: &ObjectRow) -> String {
+pub(crate) fn facts(row: &ObjectRow) -> String {
     let object = &row.object;
     let layout = [
         (!object.shape.is_empty()).then(|| dimensions(&object.shape)),

@@ -35,8 +35,9 @@ pub use spans::write_spans;
 
 /// The wording that the page shares with the terminal.
 pub(crate) mod phrases {
-    pub(crate) use super::gaps::balance;
+    pub(crate) use super::gaps::{balance, waiting};
+    pub(crate) use super::layers::facts as object_facts;
     pub(crate) use super::overview::course;
     pub(crate) use super::ranks::job;
-    pub(crate) use super::words::{COMPILE_WITH_G, site, summed, why_empty, why_no_sites};
+    pub(crate) use super::words::{COMPILE_WITH_G, site, why_empty, why_no_sites};
 }

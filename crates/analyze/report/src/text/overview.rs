@@ -11,13 +11,13 @@ use crate::{escape, units};
 
 pub(super) fn runs(page: &mut Page<'_>, summary: &Summary) -> io::Result<()> {
     let runs = &summary.runs;
-    for row in runs.iter().take(page.style.top) {
+    for (input, row) in runs.iter().enumerate().take(page.style.top) {
         run(page, row)?;
         if runs.len() > 1 {
             page.line(&label(""), FAINT, &escape::name(&row.name))?;
         }
         verdict::time(row).map_or(Ok(()), |time| page.field("Time", &time))?;
-        verdict::pace(summary, row).map_or(Ok(()), |pace| page.field("", &pace))?;
+        verdict::pace(summary, input).map_or(Ok(()), |pace| page.field("", &pace))?;
     }
     page.left_out(page.style.top, runs.len(), "run")
 }

@@ -87,18 +87,26 @@ pub(crate) fn io_share(row: &RunRow) -> Option<String> {
 }
 
 /// `340 MiB/s`, while the run waited for files. A filter keeps only some of that time's bytes.
-fn rate(summary: &Summary, row: &RunRow) -> Option<String> {
+pub(crate) fn rate(summary: &Summary, row: &RunRow) -> Option<String> {
     let rate = row.bytes_per_second().filter(|_| !summary.filtered)?;
     Some(format!("{}/s", units::bytes(rate as u64)))
 }
 
 /// `12.1 s a rank in file calls, on average; the job's I/O ran at 3.20 GiB/s`.
-pub(crate) fn pace(summary: &Summary, row: &RunRow) -> Option<String> {
-    let ranks = row
-        .job
-        .map(|job| job.ranks_recorded as u64)
-        .filter(|&ranks| ranks > 1)?;
-    let mean = units::duration(row.totals.measured_ns()? / ranks);
+pub(crate) fn pace(summary: &Summary, input: usize) -> Option<String> {
+    let row = &summary.runs[input];
+    let all_ns = row.totals.measured_ns()?;
+    let (ns, ranks) = match row.is_counted {
+        // Counters list only some ranks, so it is not known how many a filter kept.
+        true if summary.filtered => return None,
+        true => (all_ns, row.job?.ranks_recorded as u64),
+        // A launcher is no rank, and a filter may keep only some.
+        false => (summary.ranks.iter().filter(|it| it.input == input))
+            .fold((0, 0), |(ns, ranks), it| {
+                (it.totals.duration_ns.saturating_add(ns), ranks + 1)
+            }),
+    };
+    let mean = (ranks > 1).then(|| units::duration(ns / ranks))?;
     let rate = rate(summary, row).map(|rate| format!("; the job's I/O ran at {rate}"));
     Some(format!(
         "{mean} a rank in file calls, on average{}",

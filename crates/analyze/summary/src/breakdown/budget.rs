@@ -1,15 +1,24 @@
-//! Shares a fixed number of cells or points among the listed sites or files.
+//! Shares a fixed number of cells or points among those that need them.
 
-/// An budget for each of `needs`, which come most important first. The budgets add up to at
+/// A budget for each of `needs`, which come most important first. The budgets add up to at
 /// most `total`, none exceeds its need, and what one does not need goes to the others.
 pub(super) fn share(total: usize, needs: &[u64]) -> Vec<usize> {
+    share_by(total, needs, |rank| (rank + 1).isqrt())
+}
+
+/// The same, where none is more important than another.
+pub(super) fn share_evenly(total: usize, needs: &[u64]) -> Vec<usize> {
+    share_by(total, needs, |_| 1)
+}
+
+/// `divisor` does not fall as the rank grows.
+fn share_by(total: usize, needs: &[u64], divisor: fn(usize) -> usize) -> Vec<usize> {
     let at = |level: usize| {
-        let budget = move |(rank, &need): (usize, &u64)| {
-            ((level / (rank + 1).isqrt()) as u64).min(need) as usize
-        };
+        let budget =
+            move |(rank, &need): (usize, &u64)| ((level / divisor(rank)) as u64).min(need) as usize;
         needs.iter().enumerate().map(budget)
     };
-    let (mut fits, mut too_high) = (0, total * (needs.len() + 1).isqrt() + 1);
+    let (mut fits, mut too_high) = (0, total * divisor(needs.len()) + 1);
     while too_high - fits > 1 {
         let level = fits.midpoint(too_high);
         if at(level).sum::<usize>() <= total {

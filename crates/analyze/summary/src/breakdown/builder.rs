@@ -1,247 +1,318 @@
 //! Runs the second pass over a summary's inputs.
 
-use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use wakeline_model::{Catalog, Event, Op, ProcessId, Source};
+use wakeline_model::{Call, Source};
 
-use super::call_tree::TreeBuilder;
-use super::heat::{Axes, HeatEntry, HeatMap};
-use super::listing::Listing;
-use super::sample::{SampledTransfer, Sampler};
-use super::sums::{Entry, FacetSums, PathKey, ThreadSums};
-use super::{Breakdown, Cost, Lane, Pair, UNLISTED, counted, lanes, listed, sizes};
+use super::call_tree::{CallTree, TreeBuilder};
+use super::counted::Adder;
+use super::entry::Scope;
+use super::heat::{Axes, Grid, HeatMap};
+use super::kind::{Kind, UNLISTED};
+use super::lanes::{Lane, LaneKind};
+use super::listing::{Listed, Listing};
+use super::positions::Positions;
+use super::sample::{Sampler, TransferSample};
+use super::sums::{Batches, ThreadSums};
+use super::table::{CrossTable, Table};
+use super::{budget, sizes};
 use crate::filter::Selection;
-use crate::{Attribution, Filter, Summary, Totals};
+use crate::fold::counted_calls;
+use crate::{Attribution, Filter, Summary};
 
-/// Each thread has a sums of its own.
+/// Each thread has sums of its own.
 const MAX_THREADS: usize = 4;
-const MAX_PAIRS: usize = 10_000;
+const MAX_CALLS: usize = 1000;
+/// For all tables of two kinds together.
+const MAX_CELLS: usize = 90_000;
+
+/// What the views of a summary's events need.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Breakdown {
+    /// The members of each listed kind, costliest first.
+    pub members: [Vec<Listed>; Kind::LISTED],
+    /// The members of [`Kind::Call`].
+    pub calls: Vec<Call>,
+    /// The tables that have a cell, but for the call tree's.
+    pub tables: Vec<CrossTable>,
+    /// A column in those is `1 << time_shift` of the finest.
+    pub time_shift: u32,
+    /// When and where everything happened.
+    pub heat: HeatMap,
+    /// The same by listed kind and position. A lane's map has only row 0.
+    pub heat_of: [Vec<HeatMap>; Kind::LISTED],
+    /// Whether the whole map and those of lanes have only the bytes of an input's own heat map.
+    pub has_activity: bool,
+    /// Whether any map shows counters, spread evenly from a file's first transfer to its last.
+    pub is_spread: bool,
+    /// For each listed file, a sample of its reads and writes.
+    pub transfers: Vec<TransferSample>,
+    /// For each listed file, the rank that spent most time on it, and that time, if those are known.
+    pub slowest_lanes: Vec<Option<(Lane, u64)>>,
+    /// The call paths.
+    pub tree: CallTree,
+    /// The most bytes in each bucket of sizes but the last, which has no limit.
+    pub size_limits: Vec<u64>,
+    /// The rows of the heat maps.
+    pub lanes: Vec<Lane>,
+    /// Their columns.
+    pub axes: Axes,
+}
 
 /// Builds the [`Breakdown`] of a summary, from the same inputs and the same filter.
 pub struct BreakdownBuilder<'a> {
     summary: &'a Summary,
     filter: &'a Filter,
     listing: Listing<'a>,
-    lanes: BTreeMap<Lane, u32>,
-    axes: Axes,
-    /// Empty, for threads to copy.
-    blank: ThreadSums,
     sums: ThreadSums,
-    pairs: FxHashMap<(u16, u16), Cost>,
     tree: TreeBuilder,
+    call_positions: FxHashMap<Call, u32>,
+    /// The parts that need no finishing.
+    found: Breakdown,
 }
 
 impl<'a> BreakdownBuilder<'a> {
     /// Prepares the pass.
     pub fn new(summary: &'a Summary, filter: &'a Filter) -> Self {
-        let (listing, lanes) = (Listing::new(summary), lanes::number(summary));
-        let run_ends = summary
-            .runs
-            .iter()
-            .map(|row| row.run.duration_ns.unwrap_or(0).max(row.last_start_ns));
+        let listing = Listing::new(summary, filter);
+        let run_ends = (summary.runs.iter()).map(|row| {
+            row.run
+                .duration_ns
+                .unwrap_or(0)
+                .max(row.last_start_ns.saturating_add(1))
+        });
         let end_ns = run_ends
             .max()
             .unwrap_or(0)
             .min(filter.until_ns.unwrap_or(u64::MAX));
-        let start_ns = filter.since_ns.unwrap_or(0);
-        let axes = Axes {
-            start_ns,
-            column_ns: end_ns.saturating_sub(start_ns) / u64::from(HeatMap::COLUMNS) + 1,
-            lanes: lanes.len().max(1) as u32,
-        };
-        let blank = ThreadSums::new(axes, &listing);
+        let axes = Axes::new(filter.since_ns.unwrap_or(0), end_ns);
         Self {
             summary,
             filter,
-            listing,
-            lanes,
-            axes,
-            sums: blank.clone(),
-            blank,
-            pairs: FxHashMap::default(),
+            sums: ThreadSums::new(axes, &listing),
             tree: TreeBuilder::default(),
+            call_positions: FxHashMap::default(),
+            found: Breakdown {
+                slowest_lanes: vec![None; listing.members[Kind::File as usize].len()],
+                size_limits: sizes::limits(summary).to_vec(),
+                lanes: listing.lanes.keys().copied().collect(),
+                axes,
+                ..Breakdown::default()
+            },
+            listing,
         }
     }
 
     /// Adds the summary's input number `input`. `progress` is called as by
-    /// [`summarize`](crate::summarize). Damaged blocks are passed over: the summary has their gaps.
+    /// [`Summarizer::add`](crate::Summarizer::add). Damaged blocks are passed over: the summary has
+    /// their gaps.
     pub fn add(&mut self, input: usize, source: &dyn Source, progress: &(dyn Fn(u64) + Sync)) {
-        let (catalog, blocks) = (source.catalog(), source.blocks());
-        let selection = Selection::new(self.filter, catalog);
-        let lane = |process| self.lanes.get(&Lane::of(input, process)).copied();
-        // Counters know no times.
-        let is_windowed = self.filter.since_ns.is_some() || self.filter.until_ns.is_some();
-        let counts_sizes = !source.counters().is_empty() && !is_windowed;
-        let positions = Positions {
-            catalog,
-            start_ns: self.axes.start_ns,
-            lanes: catalog.processes.iter().map(lane).collect(),
-            sites: self.listing.of_stacks(catalog),
-            files: self.listing.of_paths(catalog),
-            attribution: Attribution::of(source),
-            size_limits: (!counts_sizes).then(|| sizes::limits(self.summary)),
+        let catalog = source.catalog();
+        let counted = counted_calls()
+            .filter(|_| source.counters().len() + source.library_counters().len() > 0);
+        let calls = catalog.calls.iter().cloned().chain(counted);
+        let calls = calls.map(|call| self.call_position(call)).collect();
+        let positions = &Positions::new(input, catalog, &self.listing, self.found.axes, calls);
+        let selection = &Selection::new(self.filter, catalog);
+        let is_tallied = !source.call_tallies().is_empty() && !selection.looks_at_times();
+        let scope = if is_tallied {
+            Scope::Times
+        } else {
+            Scope::Everything
         };
+        let mut sums = self.sum_events(source, selection, positions, scope, progress);
+
+        let mut adder = Adder {
+            source,
+            selection,
+            positions,
+            sums: &mut sums,
+        };
+        let has_activity = !source.activity().is_empty()
+            && source.blocks().is_empty()
+            && !self.filter.looks_at_events();
+        self.found.is_spread |= adder.counters(scope, has_activity);
+        adder.library_counters();
+        if has_activity {
+            self.found.has_activity = true;
+            adder.activity();
+        }
+        if is_tallied {
+            adder.tallies();
+        }
+        if self.summary.runs[input]
+            .totals
+            .sampled
+            .is_some_and(|it| it.ns() > 0)
+        {
+            adder.samples();
+        }
+        self.note_balances(input, source, selection, positions);
+
+        // Paths are in the terms of this input until they have nodes.
+        let of_all = sums
+            .tables
+            .iter_mut()
+            .find(|it| it.kinds == [Kind::All, Kind::Path]);
+        let of_all = of_all.map(|table| std::mem::replace(table, Table::new(table.kinds)));
+        let paths = of_all.iter().flat_map(Table::cells);
+        let paths = paths.map(|(&([_, site], path), cost)| (path, site, cost));
+        let nodes = self.tree.add(catalog, paths, &self.listing);
+        (sums.tables.iter_mut())
+            .for_each(|table| table.rename_paths(|path| nodes.get(&path).copied()));
+        self.sums.merge(sums);
+    }
+
+    fn call_position(&mut self, call: Call) -> u32 {
+        let calls = &mut self.found.calls;
+        *self.call_positions.entry(call).or_insert_with_key(|call| {
+            if calls.len() == MAX_CALLS {
+                return UNLISTED;
+            }
+            calls.push(call.clone());
+            calls.len() as u32 - 1
+        })
+    }
+
+    fn sum_events(
+        &self,
+        source: &dyn Source,
+        selection: &Selection<'_>,
+        positions: &Positions<'_>,
+        scope: Scope,
+        progress: &(dyn Fn(u64) + Sync),
+    ) -> ThreadSums {
+        let (blocks, attribution) = (source.blocks(), Attribution::of(source));
+        // Counters know no times.
+        let counts_sizes = !source.counters().is_empty() && !selection.looks_at_times();
+        let size_limits = (!counts_sizes).then_some(&self.found.size_limits[..]);
         let next = AtomicUsize::new(0);
         let work = |_| {
-            let (mut sums, mut events) = (self.blank.clone(), Vec::new());
-            loop {
-                let index = next.fetch_add(1, Relaxed);
-                let Some(block) = blocks.get(index) else {
-                    return sums;
-                };
-                if selection.keeps_block(block) && source.read_block(index, &mut events).is_ok() {
-                    let selected = events.iter().filter(|event| selection.keeps_event(event));
-                    selected
-                        .filter_map(|event| positions.entry(event))
-                        .for_each(|entry| sums.add(&entry));
+            let mut sums = ThreadSums::new(self.found.axes, &self.listing);
+            let (mut batches, mut events) = (Batches::new(scope), Vec::new());
+            let mut indices = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+            while let Some(index) = indices.next().filter(|&index| index < blocks.len()) {
+                if selection.keeps_block(&blocks[index])
+                    && source.read_block(index, &mut events).is_ok()
+                {
+                    for event in events.iter().filter(|it| selection.keeps_event(it)) {
+                        let (entry, transfer) = positions.entry(event, &attribution, size_limits);
+                        let sampler = sums.samplers.get_mut(entry.members[Kind::File] as usize);
+                        if let Some((sampler, transfer)) = sampler.zip(transfer) {
+                            sampler.add(transfer);
+                        }
+                        batches.add(
+                            &mut sums,
+                            entry,
+                            (event.start_ns, event.duration_ns.unwrap_or(0)),
+                        );
+                    }
                 }
-                progress(block.events);
+                progress(blocks[index].events);
             }
+            batches.finish(&mut sums);
+            sums
         };
         let threads = rayon::current_num_threads()
             .min(MAX_THREADS)
-            .min(blocks.len());
-        let all_sums: Vec<_> = (0..threads).into_par_iter().map(work).collect();
-        let mut paths = Vec::with_capacity(all_sums.iter().map(|it| it.paths.len()).sum());
-        for mut sums in all_sums {
-            paths.extend(std::mem::take(&mut sums.paths));
-            self.sums.merge(sums);
-        }
-        self.add_paths(&positions, paths);
+            .min(blocks.len())
+            .max(1);
+        let merged = (0..threads)
+            .into_par_iter()
+            .map(work)
+            .reduce_with(|mut all, more| {
+                all.merge(more);
+                all
+            });
+        merged.expect("there is at least one thread")
+    }
 
-        if counts_sizes {
-            let kept = source
-                .counters()
-                .iter()
-                .filter(|it| selection.keeps_counters(it) == Some(true));
-            let kept: Vec<_> = kept
-                .map(|it| (it, positions.files[it.path.index()]))
-                .collect();
-            counted::add_sizes(&mut self.sums, source.counters(), &kept);
-        }
-        if blocks.is_empty() && !self.filter.looks_at_events() {
-            let lane_of = |process: ProcessId| positions.lanes[process.index()];
-            counted::add_activity(&mut self.sums, source.activity(), lane_of);
+    /// Counters that sum a file over all ranks still name the slowest.
+    fn note_balances(
+        &mut self,
+        input: usize,
+        source: &dyn Source,
+        selection: &Selection<'_>,
+        positions: &Positions<'_>,
+    ) {
+        let outermost = source.counters().iter().filter(|it| !it.beneath_mpiio);
+        for file in outermost.filter(|it| selection.keeps_counters(it) == Some(true)) {
+            let position = positions.members(None, Some(file.path))[Kind::File];
+            if let Some(known) = self.found.slowest_lanes.get_mut(position as usize)
+                && let Some(slowest) = file.balance.map(|it| it.slowest)
+                && known.is_none_or(|(_, ns)| ns < slowest.duration_ns)
+            {
+                let kind = LaneKind::Rank(slowest.rank);
+                *known = Some((Lane { input, kind }, slowest.duration_ns));
+            }
         }
     }
 
-    fn add_paths(&mut self, positions: &Positions<'_>, mut paths: Vec<(PathKey, Cost)>) {
-        paths.sort_unstable_by_key(|&(key, _)| key);
-        (self.tree).add(positions.catalog, &positions.sites, &paths, &self.listing);
-        for (key, cost) in paths {
-            if let Some(pair) = listed(positions.sites[key.stack.index()]).zip(listed(key.file)) {
-                self.pairs.entry(pair).or_default().add(&cost);
+    /// For each file whose calls are all in the table of files by lanes.
+    fn find_slowest_lanes(&mut self) {
+        let files = &self.listing.members[Kind::File as usize];
+        let lanes = &self.listing.members[Kind::Lane as usize];
+        let mut seen = vec![(0, None); files.len()];
+        let tables = self
+            .sums
+            .tables
+            .iter()
+            .filter(|it| it.kinds == [Kind::File, Kind::Lane]);
+        for (&([file, lane], _), cost) in tables.flat_map(Table::cells) {
+            let (calls, slowest) = &mut seen[file as usize];
+            *calls = cost.calls.saturating_add(*calls);
+            let lane = self.found.lanes[lanes[lane as usize].row];
+            if matches!(lane.kind, LaneKind::Rank(_)) {
+                *slowest = Some((cost.whole_ns(), lane)).max(*slowest);
+            }
+        }
+        for ((file, (calls, slowest)), known) in
+            files.iter().zip(seen).zip(&mut self.found.slowest_lanes)
+        {
+            if let Some((ns, lane)) = slowest.filter(|_| calls == file.totals.calls) {
+                *known = Some((lane, ns));
             }
         }
     }
 
     /// The detail of everything added.
-    pub fn finish(self) -> Breakdown {
-        let facets = |rows: &[(usize, Totals)], all_sums: Vec<FacetSums>| {
-            let rows = rows.iter().map(|&(row, _)| row);
-            rows.zip(all_sums.into_iter().map(FacetSums::finish))
-                .collect()
-        };
+    pub fn finish(mut self) -> Breakdown {
+        self.find_slowest_lanes();
+        let (tree, leaves) = self.tree.finish(&self.listing);
+        let mut tables = self.sums.tables;
+        (tables.iter_mut()).for_each(|it| it.rename_paths(|[node, _]| leaves.get(&node).copied()));
+        tables.retain(|table| table.len() > 0);
+        // The totals of a selection come first, and are never cut.
+        tables.sort_by_key(|table| !table.kinds.contains(&Kind::All));
+        let first_cut = tables.partition_point(|table| table.kinds.contains(&Kind::All));
+        let needs = Vec::from_iter(tables[first_cut..].iter().map(|it| it.len() as u64));
+        for (table, cells) in tables[first_cut..]
+            .iter_mut()
+            .zip(budget::share_evenly(MAX_CELLS, &needs))
+        {
+            table.cut_to(cells);
+        }
+        let time_shift = tables.iter().map(|it| it.time_shift).max().unwrap_or(0);
+        tables
+            .iter_mut()
+            .for_each(|table| table.coarsen_to(time_shift));
         Breakdown {
-            all: self.sums.all.finish(),
-            sites: facets(&self.listing.sites, self.sums.sites),
-            files: facets(&self.listing.files, self.sums.files),
+            members: self.listing.members,
+            tables: tables.into_iter().map(Table::finish).collect(),
+            time_shift,
+            heat: self.sums.heat.finish(),
+            heat_of: (self.sums.heat_of).map(|grids| grids.into_iter().map(Grid::finish).collect()),
             transfers: self
                 .sums
                 .samplers
                 .into_iter()
                 .map(Sampler::finish)
                 .collect(),
-            pairs: leading_pairs(self.pairs, &self.listing),
-            tree: self.tree.finish(&self.listing),
-            size_limits: sizes::limits(self.summary).to_vec(),
-            lanes: self.lanes.into_keys().collect(),
-            start_ns: self.axes.start_ns,
-            column_ns: self.axes.column_ns,
+            tree,
+            ..self.found
         }
-    }
-}
-
-fn leading_pairs(costs: FxHashMap<(u16, u16), Cost>, listing: &Listing<'_>) -> Vec<Pair> {
-    let weighed = |((site, file), cost): ((u16, u16), Cost)| {
-        let of_site = cost.share_of(&listing.sites[usize::from(site)].1);
-        let of_file = cost.share_of(&listing.files[usize::from(file)].1);
-        (of_site.max(of_file), Pair { site, file, cost })
-    };
-    let mut pairs: Vec<_> = costs.into_iter().map(weighed).collect();
-    pairs.sort_unstable_by(|(a, first), (b, second)| {
-        b.total_cmp(a)
-            .then((first.site, first.file).cmp(&(second.site, second.file)))
-    });
-    pairs
-        .into_iter()
-        .take(MAX_PAIRS)
-        .map(|(_, pair)| pair)
-        .collect()
-}
-
-/// What one input's ids stand for.
-struct Positions<'a> {
-    catalog: &'a Catalog,
-    start_ns: u64,
-    lanes: Vec<Option<u32>>,
-    sites: Vec<u16>,
-    files: Vec<u16>,
-    attribution: Attribution<'a>,
-    /// `None` if the sizes come from counters.
-    size_limits: Option<&'static [u64]>,
-}
-
-impl Positions<'_> {
-    /// `None` for a process that the summary did not see, as when a running job has gone on.
-    fn entry(&self, event: &Event) -> Option<Entry> {
-        let lane = self.lanes[event.process.index()]?;
-        let call = &self.catalog.calls[event.call.index()];
-        let cost = self.attribution.cost(event);
-        let is_write =
-            (self.attribution.is_counted_transfer(event)).then_some(call.op == Op::Write);
-        let bytes = cost.bytes();
-        let site = event
-            .stack
-            .map_or(UNLISTED, |stack| self.sites[stack.index()]);
-        let transfer = |(is_write, offset)| SampledTransfer {
-            start_ns: event.start_ns,
-            offset,
-            bytes,
-            is_write,
-            lane,
-            site: listed(site),
-        };
-        let file = self.files[event.path.index()];
-        Some(Entry {
-            site,
-            file,
-            path: event.stack.map(|stack| PathKey {
-                stack,
-                call: event.call,
-                file,
-            }),
-            cost,
-            heat: HeatEntry {
-                lane,
-                start_ns: event.start_ns.saturating_sub(self.start_ns),
-                length_ns: event.duration_ns.unwrap_or(0),
-                duration_ns: cost.duration_ns,
-                bytes,
-            },
-            size: is_write.zip(
-                event
-                    .bytes
-                    .and(self.size_limits)
-                    .map(|limits| limits.partition_point(|&limit| limit < bytes)),
-            ),
-            transfer: is_write
-                .zip(event.offset)
-                .filter(|_| bytes > 0)
-                .map(transfer),
-        })
     }
 }

@@ -5,12 +5,13 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use wakeline_model::{Catalog, Origin, StackFrame};
+use wakeline_model::{Catalog, Origin, StackFrame, StackId};
 
+use super::cost::Cost;
+use super::entry::{IO_LIBRARIES, PAGE_FAULTS, PathKey};
+use super::kind::Kind;
 use super::listing::Listing;
-use super::sums::PathKey;
-use super::{Cost, UNLISTED, listed};
-use crate::{Site, Totals};
+use crate::Site;
 
 const MAX_NODES: usize = 10_000;
 /// More than the tree can take, since a path may matter only in the sum of several inputs.
@@ -19,7 +20,7 @@ const MAX_LEAVES: usize = 8_000;
 /// Deeper paths lose their middle.
 const MAX_DEPTH: usize = 120;
 
-/// The call paths that matter most to the whole, to a listed site or to a listed file.
+/// The call paths that matter most to the whole or to a listed site.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct CallTree {
@@ -37,18 +38,16 @@ pub struct CallNode {
     pub parent: Option<u32>,
     /// Only a path's site has a line, and only a frame with no function has a module and address.
     pub frame: Arc<Site>,
-    /// The site's position in [`Breakdown::sites`](super::Breakdown::sites), if this is a listed one.
-    pub site: Option<u16>,
+    /// The site's position, if this is a listed one.
+    pub site: Option<u32>,
 }
 
-/// The events of one path on one listed file, or on all other files.
+/// The events of one path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct CallLeaf {
     /// The path's last node.
     pub node: u32,
-    /// A position in [`Breakdown::files`](super::Breakdown::files).
-    pub file: Option<u16>,
     /// Their sums.
     pub cost: Cost,
 }
@@ -58,14 +57,12 @@ pub struct CallLeaf {
 pub(super) struct TreeBuilder {
     nodes: Vec<CallNode>,
     positions: FxHashMap<CallNode, u32>,
-    /// By last node: its site, and its cost on each file.
-    paths: BTreeMap<u32, (u16, CostByFile)>,
+    /// By last node: its site, and its cost.
+    paths: BTreeMap<u32, (u32, Cost)>,
 }
 
-type CostByFile = BTreeMap<u16, Cost>;
-
 impl TreeBuilder {
-    fn child(&mut self, parent: Option<u32>, frame: Site, site: Option<u16>) -> u32 {
+    fn child(&mut self, parent: Option<u32>, frame: Site, site: Option<u32>) -> u32 {
         let node = CallNode {
             parent,
             frame: frame.into(),
@@ -77,91 +74,71 @@ impl TreeBuilder {
         })
     }
 
-    /// Adds one input's costs. `sites` has the position of each stack's site.
+    /// Adds one input's paths, each with the position of its site. Returns the last nodes of those
+    /// that got any.
     ///
     /// Recursion can give every call a path of its own. So paths are first told apart by a hash and
     /// weighed, and only those that have a chance of a place in the tree get nodes.
-    pub(super) fn add(
+    pub(super) fn add<'a>(
         &mut self,
         catalog: &Catalog,
-        sites: &[u16],
-        costs: &[(PathKey, Cost)],
+        costs: impl Iterator<Item = (PathKey, u32, &'a Cost)>,
         listing: &Listing<'_>,
-    ) {
-        let site_of = |row: usize| sites[costs[row].0.stack.index()];
-        let path_of = |row: usize| path(catalog, &costs[row].0, site_of(row));
+    ) -> FxHashMap<PathKey, u32> {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
-        let mut rows = Vec::with_capacity(costs.len());
-        for alike in costs.chunk_by(|(a, _), (b, _)| (a.stack, a.call) == (b.stack, b.call)) {
-            let (first, hash) = (rows.len(), hasher.hash_one(path_of(rows.len())));
-            rows.extend((first..first + alike.len()).map(|row| (hash, row)));
-        }
-        rows.sort_unstable();
-        let add_up = |rows: &[(u64, usize)], by_file: &mut CostByFile| {
-            for (key, cost) in rows.iter().map(|&(_, row)| &costs[row]) {
-                by_file.entry(key.file).or_default().add(cost);
-            }
+        let path_of = |key, site| path(catalog, key, listing.get(Kind::Site, site).map(|_| site));
+        let hashed = |(key, site, cost)| (hasher.hash_one(path_of(key, site)), key, site, cost);
+        let mut rows = Vec::from_iter(costs.map(hashed));
+        rows.sort_unstable_by_key(|&(hash, key, ..)| (hash, key));
+        let add_up = |alike: &[(u64, PathKey, u32, &Cost)], mut sum: Cost| {
+            alike.iter().for_each(|(.., cost)| sum.add(cost));
+            sum
         };
-        let weighed = rows.chunk_by(|a, b| a.0 == b.0).map(|rows| {
-            let mut by_file = CostByFile::new();
-            add_up(rows, &mut by_file);
-            let weights = weights(site_of(rows[0].1), &by_file, listing);
-            (weights.map(|(weight, _)| weight).fold(0.0, f64::max), rows)
+        let weighed = (rows.chunk_by(|a, b| a.0 == b.0)).map(|alike| {
+            (
+                weight(alike[0].2, &add_up(alike, Cost::default()), listing),
+                alike,
+            )
         });
-        let mut weighed: Vec<_> = weighed.collect();
+        let mut weighed = Vec::from_iter(weighed);
         weighed.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1[0].1.cmp(&b.1[0].1)));
 
         let most_nodes = self.nodes.len() + MAX_NODES_OF_AN_INPUT;
-        for (_, rows) in weighed {
+        let mut last_nodes = FxHashMap::default();
+        for (_, alike) in weighed {
             if self.nodes.len() >= most_nodes {
                 break;
             }
-            let steps = path_of(rows[0].1).into_iter();
+            let (_, key, site, _) = alike[0];
+            let steps = path_of(key, site).into_iter();
             let last = steps.fold(None, |node, (frame, site)| {
                 Some(self.child(node, frame, site))
             });
-            let entry = self.paths.entry(last.expect("a path ends in its call"));
-            add_up(
-                rows,
-                &mut entry.or_insert((site_of(rows[0].1), CostByFile::new())).1,
-            );
+            let last = last.expect("a path ends in its call");
+            let (_, sum) = self.paths.entry(last).or_insert((site, Cost::default()));
+            *sum = add_up(alike, *sum);
+            last_nodes.extend(alike.iter().map(|&(_, key, ..)| (key, last)));
         }
+        last_nodes
     }
 
-    pub(super) fn finish(self, listing: &Listing<'_>) -> CallTree {
-        let mut candidates = Vec::new();
-        for (&node, (site, by_file)) in &self.paths {
-            let weights = weights(*site, by_file, listing);
-            candidates.extend(weights.map(|(weight, file)| (weight, node, file)));
-        }
-        candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
+    /// The tree, and the leaf of each last node that is in it.
+    pub(super) fn finish(self, listing: &Listing<'_>) -> (CallTree, FxHashMap<u32, u32>) {
+        let weighed = (self.paths.iter())
+            .map(|(&node, (site, cost))| (weight(*site, cost, listing), node, *cost));
+        let mut weighed = Vec::from_iter(weighed);
+        weighed.sort_by(|a, b| b.0.total_cmp(&a.0));
 
         let mut tree = CallTree::default();
-        let mut new_positions = FxHashMap::default();
-        let mut kept = BTreeMap::<(u32, u16), Cost>::new();
-        for (_, node, file) in candidates {
-            if kept.len() + 2 <= MAX_LEAVES && self.copy_path(node, &mut tree, &mut new_positions) {
-                kept.extend([file, UNLISTED].map(|file| ((node, file), Cost::default())));
+        let (mut new_positions, mut leaves) = (FxHashMap::default(), FxHashMap::default());
+        for (_, last, cost) in weighed {
+            if leaves.len() < MAX_LEAVES && self.copy_path(last, &mut tree, &mut new_positions) {
+                leaves.insert(last, tree.leaves.len() as u32);
+                let node = new_positions[&last];
+                tree.leaves.push(CallLeaf { node, cost });
             }
         }
-        for (node, (_, by_file)) in &self.paths {
-            for (&file, cost) in by_file {
-                let file = if kept.contains_key(&(*node, file)) {
-                    file
-                } else {
-                    UNLISTED
-                };
-                kept.entry((*node, file)).and_modify(|sum| sum.add(cost));
-            }
-        }
-        let leaves = kept.into_iter().filter(|(_, cost)| cost.calls > 0);
-        let leaf = |((node, file), cost)| CallLeaf {
-            node: new_positions[&node],
-            file: listed(file),
-            cost,
-        };
-        tree.leaves = leaves.map(leaf).collect();
-        tree
+        (tree, leaves)
     }
 
     /// Whether the path to `last` is now in `tree`, which it is unless there is no room.
@@ -189,9 +166,9 @@ impl TreeBuilder {
 }
 
 /// From the outermost frame to the call, each with its position if it is a listed site.
-fn path(catalog: &Catalog, key: &PathKey, site: u16) -> Vec<(Site, Option<u16>)> {
-    let mut frames: Vec<_> = catalog.frames_with_cut(key.stack).collect();
-    let site_frame = catalog.site(key.stack);
+fn path(catalog: &Catalog, [stack, call]: PathKey, site: Option<u32>) -> Vec<(Site, Option<u32>)> {
+    let mut frames: Vec<_> = catalog.frames_with_cut(StackId(stack)).collect();
+    let site_frame = catalog.site(StackId(stack));
     let site_depth = frames.iter().position(|found| Some(*found) == site_frame);
     // Start-up code is the same on every path.
     let outermost = (frames.iter()).rposition(|found| found.frame.origin != Origin::Libc);
@@ -200,39 +177,28 @@ fn path(catalog: &Catalog, key: &PathKey, site: u16) -> Vec<(Site, Option<u16>)>
     let mut path = Vec::new();
     for (depth, found) in frames.into_iter().enumerate().rev() {
         if Some(depth) == site_depth {
-            path.push((Site::from(found).identity(), listed(site)));
+            path.push((Site::from(found).identity(), site));
         } else if !hidden.contains(&depth) {
             path.push((function_of(found), None));
         } else if depth == hidden.start {
             path.push((named("…", Origin::Library), None));
         }
     }
-    path.push((
-        named(&catalog.calls[key.call.index()].name, Origin::Libc),
-        None,
-    ));
+    let name = match call {
+        PAGE_FAULTS => "(page faults)",
+        IO_LIBRARIES => "(I/O libraries)",
+        call => &catalog.calls[call as usize].name,
+    };
+    path.push((named(name, Origin::Libc), None));
     path
 }
 
-/// How much a path matters to each listed file, and then, with `UNLISTED`, to its site or the whole.
-fn weights(
-    site: u16,
-    by_file: &CostByFile,
-    listing: &Listing<'_>,
-) -> impl Iterator<Item = (f64, u16)> {
-    let share = |cost: &Cost, rows: &[(usize, Totals)], position: u16| {
-        let row = rows.get(usize::from(position));
-        // All of a minor site or file weighs less than a twentieth of the whole.
-        row.map_or(0.0, |(_, totals)| {
-            cost.share_of(totals) / (20.0 + f64::from(position))
-        })
-    };
-    let mut sum = Cost::default();
-    by_file.values().for_each(|cost| sum.add(cost));
-    let own = (sum.share_of(listing.whole)).max(share(&sum, &listing.sites, site));
-    let files = by_file.iter().filter(|(file, _)| **file != UNLISTED);
-    (files.map(move |(&file, cost)| (share(cost, &listing.files, file), file)))
-        .chain([(own, UNLISTED)])
+/// How much a path matters to the whole, or to its site.
+fn weight(site: u32, cost: &Cost, listing: &Listing<'_>) -> f64 {
+    // All of a minor site weighs less than a twentieth of the whole.
+    let to_site = (listing.get(Kind::Site, site))
+        .map(|it| cost.share_of(&Cost::from(&it.totals)) / (20.0 + f64::from(site)));
+    cost.share_of(&listing.whole).max(to_site.unwrap_or(0.0))
 }
 
 /// What all frames of one function have in common.

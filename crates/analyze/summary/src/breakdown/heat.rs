@@ -2,6 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
+use super::cost::Cost;
+
 /// The non-empty cells of a grid of lanes by columns.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -18,98 +20,144 @@ pub struct HeatMap {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct HeatCell {
-    /// Its first lane, shifted right.
-    pub row: u32,
+    /// Its first lane, shifted right; `None` for what the input does not divide among lanes.
+    pub row: Option<u32>,
     /// Its first column, shifted right.
     pub column: u32,
-    /// Time in calls.
-    pub duration_ns: u64,
-    /// Bytes read and written.
-    pub bytes: u64,
+    /// Time in calls, bytes read, bytes written, bytes through MPI-IO, and sampled time, which is
+    /// placed less exactly than that of calls.
+    pub amounts: Amounts,
 }
+
+type Amounts = [u64; 5];
 
 impl HeatMap {
     /// How many columns there are before any are merged.
     pub const COLUMNS: u32 = 2048;
     /// The most rows that a map has.
-    pub const MAX_ROWS: u32 = 128;
+    pub const MAX_ROWS: u32 = 256;
 }
 
-/// The time range and the lanes that all grids of a pass share.
-#[derive(Clone, Copy)]
-pub(super) struct Axes {
-    pub(super) start_ns: u64,
-    pub(super) column_ns: u64,
-    pub(super) lanes: u32,
+/// The times that all views share, counted from the start of a run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Axes {
+    /// Where the first column starts.
+    pub start_ns: u64,
+    /// Where the run or the filter ends. What a call does after that is in no cell.
+    pub end_ns: u64,
+    /// The width of a column, before any are merged.
+    pub column_ns: u64,
 }
 
-/// One call's part in a grid.
+impl Axes {
+    pub(super) fn new(start_ns: u64, end_ns: u64) -> Self {
+        // Two significant digits, so that stretches of time have short names.
+        let least_ns = end_ns.saturating_sub(start_ns) / u64::from(HeatMap::COLUMNS) + 1;
+        let column_ns = least_ns.next_multiple_of(10_u64.pow(least_ns.ilog10().saturating_sub(1)));
+        Self {
+            start_ns,
+            end_ns: end_ns.max(start_ns.saturating_add(1)),
+            column_ns,
+        }
+    }
+
+    /// The column of a time, or the nearest.
+    #[inline]
+    pub(super) fn column(&self, ns: u64) -> u32 {
+        (ns.min(self.end_ns - 1).saturating_sub(self.start_ns) / self.column_ns) as u32
+    }
+
+    #[inline]
+    pub(super) fn start_of(&self, column: u32) -> u64 {
+        let ns = self.column_ns.saturating_mul(column.into());
+        ns.saturating_add(self.start_ns).min(self.end_ns)
+    }
+}
+
+/// When something happened.
 #[derive(Clone, Copy)]
-pub(super) struct HeatEntry {
-    pub(super) lane: u32,
-    /// From the start of the axes.
-    pub(super) start_ns: u64,
-    pub(super) length_ns: u64,
-    /// 0 for a call inside another.
-    pub(super) duration_ns: u64,
-    pub(super) bytes: u64,
+pub(super) enum During {
+    Column(u32),
+    /// From a start, for a length.
+    Period(u64, u64),
 }
 
 /// Coarsening follows one fixed sequence, and stops at the first step that fits, so the resolution
 /// does not depend on the order of the calls.
 #[derive(Clone)]
 pub(super) struct Grid {
-    axes: Axes,
+    lanes: u32,
     max_cells: usize,
     lane_shift: u32,
     column_shift: u32,
-    cells: FxHashMap<(u32, u32), [u64; 2]>,
+    cells: FxHashMap<(Option<u32>, u32), Amounts>,
 }
 
 impl Grid {
-    /// Patterns in time need more cells to show than differences between lanes do.
-    const COLUMNS_A_ROW: u32 = 4;
-
-    pub(super) fn new(axes: Axes, max_cells: usize) -> Self {
-        let lanes_a_row = axes.lanes.div_ceil(HeatMap::MAX_ROWS);
+    pub(super) fn new(lanes: u32, max_cells: usize) -> Self {
+        let lanes_a_row = lanes.div_ceil(HeatMap::MAX_ROWS);
         Self {
-            axes,
-            max_cells: max_cells.max(1),
+            lanes,
+            // One for the lanes, and one for what is in none.
+            max_cells: max_cells.max(2),
             lane_shift: lanes_a_row.next_power_of_two().ilog2(),
             column_shift: 0,
             cells: FxHashMap::default(),
         }
     }
 
-    pub(super) fn add(&mut self, heat: &HeatEntry) {
-        let width_ns = self.axes.column_ns.saturating_mul(1 << self.column_shift);
-        let last_column = u64::from((HeatMap::COLUMNS - 1) >> self.column_shift);
-        let row = heat.lane >> self.lane_shift;
-        let end_ns = heat.start_ns.saturating_add(heat.length_ns);
-        let mut column = (heat.start_ns / width_ns).min(last_column);
-        let whole = [heat.duration_ns, heat.bytes];
-        let mut given = [0; 2];
-        while column < last_column && end_ns > (column + 1).saturating_mul(width_ns) {
-            let done_ns = u128::from((column + 1) * width_ns - heat.start_ns);
-            let due =
-                whole.map(|it| (u128::from(it) * done_ns / u128::from(heat.length_ns)) as u64);
-            self.add_cell(row, column as u32, [due[0] - given[0], due[1] - given[1]]);
-            given = due;
-            column += 1;
+    #[inline]
+    pub(super) fn add(&mut self, axes: &Axes, lane: Option<u32>, during: During, cost: &Cost) {
+        let row = lane.map(|lane| lane >> self.lane_shift);
+        let whole = [
+            cost.duration_ns,
+            cost.bytes_read,
+            cost.bytes_written,
+            cost.mpiio_bytes,
+            cost.sampled_ns,
+        ];
+        match during {
+            During::Column(column) => self.add_cell(row, column >> self.column_shift, whole),
+            During::Period(start_ns, ns) => self.spread(axes, row, (start_ns, ns.max(1)), whole),
         }
-        self.add_cell(
-            row,
-            column as u32,
-            [whole[0] - given[0], whole[1] - given[1]],
-        );
         self.fit();
     }
 
-    fn add_cell(&mut self, row: u32, column: u32, more: [u64; 2]) {
-        let sums = self.cells.entry((row, column)).or_default();
-        *sums = [0, 1].map(|index| sums[index].saturating_add(more[index]));
+    fn spread(
+        &mut self,
+        axes: &Axes,
+        row: Option<u32>,
+        (start_ns, ns): (u64, u64),
+        whole: Amounts,
+    ) {
+        let shift = self.column_shift;
+        let due_at = |column: u32| {
+            let done_ns = axes
+                .start_of(column << shift)
+                .saturating_sub(start_ns)
+                .min(ns);
+            whole.map(|it| (u128::from(it) * u128::from(done_ns) / u128::from(ns)) as u64)
+        };
+        let ends = [start_ns, start_ns.saturating_add(ns - 1)];
+        let [first, last] = ends.map(|ns| axes.column(ns) >> shift);
+        let mut given = due_at(first);
+        for column in first..=last {
+            let due = due_at(column + 1);
+            self.add_cell(row, column, std::array::from_fn(|at| due[at] - given[at]));
+            given = due;
+        }
     }
 
+    #[inline]
+    fn add_cell(&mut self, row: Option<u32>, column: u32, more: Amounts) {
+        if more != Amounts::default() {
+            let sums = self.cells.entry((row, column)).or_default();
+            *sums = std::array::from_fn(|at| sums[at].saturating_add(more[at]));
+        }
+    }
+
+    #[inline]
     fn fit(&mut self) {
         while self.cells.len() > self.max_cells {
             self.coarsen();
@@ -118,14 +166,19 @@ impl Grid {
 
     #[cold]
     fn coarsen(&mut self) {
-        let rows = self.axes.lanes.div_ceil(1 << self.lane_shift);
+        let rows = self.lanes.div_ceil(1 << self.lane_shift);
         let columns = HeatMap::COLUMNS >> self.column_shift;
-        let merges_rows = rows > 1 && columns <= rows * Self::COLUMNS_A_ROW;
+        // Patterns in time need more cells to show than differences between lanes do.
+        let merges_rows = rows > 1 && columns <= rows * 2;
         let (row_shift, column_shift) = (u32::from(merges_rows), u32::from(!merges_rows));
         self.lane_shift += row_shift;
         self.column_shift += column_shift;
         for ((row, column), sums) in std::mem::take(&mut self.cells) {
-            self.add_cell(row >> row_shift, column >> column_shift, sums);
+            self.add_cell(
+                row.map(|row| row >> row_shift),
+                column >> column_shift,
+                sums,
+            );
         }
     }
 
@@ -136,17 +189,20 @@ impl Grid {
         let row_shift = self.lane_shift - other.lane_shift;
         let column_shift = self.column_shift - other.column_shift;
         for ((row, column), sums) in other.cells {
-            self.add_cell(row >> row_shift, column >> column_shift, sums);
+            self.add_cell(
+                row.map(|row| row >> row_shift),
+                column >> column_shift,
+                sums,
+            );
         }
         self.fit();
     }
 
     pub(super) fn finish(self) -> HeatMap {
-        let cell = |((row, column), [duration_ns, bytes]): (_, [u64; 2])| HeatCell {
+        let cell = |((row, column), amounts)| HeatCell {
             row,
             column,
-            duration_ns,
-            bytes,
+            amounts,
         };
         let mut cells: Vec<_> = self.cells.into_iter().map(cell).collect();
         cells.sort_unstable_by_key(|cell| (cell.row, cell.column));

@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 
 use wakeline_model::Process;
 
-use crate::Summary;
+use crate::{Filter, Summary, Totals};
+
+/// A damaged header can claim any number of ranks.
+const MAX_IDLE_RANKS: u32 = 1 << 18;
 
 /// A rank with all its processes, or one process without a rank.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub struct Lane {
     /// The input it belongs to.
@@ -17,7 +20,7 @@ pub struct Lane {
 }
 
 /// In the order that lanes are shown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum LaneKind {
     /// A rank.
     Rank(u32),
@@ -39,16 +42,23 @@ impl Lane {
     }
 }
 
-/// Numbers every rank, since an idle one is worth seeing, and every other process with a call.
-pub(super) fn number(summary: &Summary) -> BTreeMap<Lane, u32> {
-    let shown =
-        (summary.processes.iter()).filter(|row| row.process.rank.is_some() || row.totals.calls > 0);
-    let mut lanes: BTreeMap<_, _> = shown
-        .map(|row| (Lane::of(row.input, &row.process), 0))
-        .collect();
-    lanes
-        .values_mut()
-        .zip(0..)
-        .for_each(|(lane, number)| *lane = number);
+/// Every rank, since an idle one is worth seeing, and every other process with some I/O.
+pub(super) fn list(summary: &Summary, filter: &Filter) -> BTreeMap<Lane, Totals> {
+    let mut lanes = BTreeMap::<_, Totals>::new();
+    for row in &summary.processes {
+        if row.process.rank.is_some() || row.totals.cost() > (0, 0) {
+            let lane = Lane::of(row.input, &row.process);
+            lanes.entry(lane).or_default().add(&row.totals);
+        }
+    }
+    // Counters list only the ranks with a record of their own, though the others moved data too.
+    let runs = summary.runs.iter().enumerate();
+    for (input, row) in runs.filter(|(_, row)| row.is_counted && filter.pids.is_empty()) {
+        let ranks = 0..row.run.ranks.unwrap_or(0).min(MAX_IDLE_RANKS);
+        for rank in ranks.filter(|rank| filter.ranks.is_empty() || filter.ranks.contains(rank)) {
+            let kind = LaneKind::Rank(rank);
+            lanes.entry(Lane { input, kind }).or_default();
+        }
+    }
     lanes
 }

@@ -28,8 +28,8 @@ pub struct SampledTransfer {
     pub is_write: bool,
     /// A position in [`Breakdown::lanes`](super::Breakdown::lanes).
     pub lane: u32,
-    /// A position in [`Breakdown::sites`](super::Breakdown::sites), if its site is listed.
-    pub site: Option<u16>,
+    /// The positions of its site, object and span, where those are listed.
+    pub members: [Option<u16>; 3],
 }
 
 /// Keeps the transfers with the lowest hashes, so the order of arrival does not matter.

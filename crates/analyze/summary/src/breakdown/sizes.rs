@@ -16,16 +16,6 @@ const LIMITS: [u64; BUCKETS - 1] = {
     limits
 };
 
-/// Counts in the buckets that [`Breakdown::size_limits`](super::Breakdown::size_limits) bound.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Sizes {
-    /// Reads.
-    pub reads: [u64; BUCKETS],
-    /// Writes.
-    pub writes: [u64; BUCKETS],
-}
-
 /// Counters come in buckets already, so events that are shown with them take those.
 pub(super) fn limits(summary: &Summary) -> &'static [u64] {
     if summary.runs.iter().any(|row| row.is_counted) {
@@ -35,20 +25,8 @@ pub(super) fn limits(summary: &Summary) -> &'static [u64] {
     }
 }
 
-impl Sizes {
-    pub(super) fn add(&mut self, is_write: bool, bucket: usize, count: u64) {
-        let counts = if is_write {
-            &mut self.writes
-        } else {
-            &mut self.reads
-        };
-        counts[bucket] = counts[bucket].saturating_add(count);
-    }
-
-    pub(super) fn merge(&mut self, other: &Self) {
-        for bucket in 0..BUCKETS {
-            self.add(false, bucket, other.reads[bucket]);
-            self.add(true, bucket, other.writes[bucket]);
-        }
-    }
+/// A member of [`Kind::Size`](super::Kind::Size).
+#[inline]
+pub(super) fn member(bucket: usize, is_write: bool) -> u32 {
+    2 * bucket as u32 + u32::from(is_write)
 }

@@ -13,7 +13,7 @@ fn bytes(file: &FileCounters) -> u64 {
     file.reads.all.bytes.saturating_add(file.writes.all.bytes)
 }
 
-fn sums(record: &LibraryCounters) -> Sums {
+pub(crate) fn library_sums(record: &LibraryCounters) -> Sums {
     let file = &record.calls;
     let (reads, writes) = (file.reads.all, file.writes.all);
     let calls = [
@@ -45,7 +45,7 @@ impl Libraries {
             source
                 .library_counters()
                 .iter()
-                .filter(|it| is_kept(&it.calls))
+                .filter(|it| selection.keeps_library_counters(it))
         };
         let files = source.counters().iter().filter(|it| is_kept(it));
         let mut by_file = FxHashMap::<PathId, [u64; LAYERS]>::default();
@@ -69,7 +69,7 @@ impl Libraries {
 
         let mut by_object = BTreeMap::<ObjectId, Vec<&LibraryCounters>>::new();
         for record in libraries() {
-            self.by_layer[record.calls.layer as usize].add(&sums(record));
+            self.by_layer[record.calls.layer as usize].add(&library_sums(record));
             record
                 .object
                 .inspect(|id| by_object.entry(*id).or_default().push(record));
@@ -83,7 +83,7 @@ impl Libraries {
                 .or_insert_with(|| Merged::new(object));
             let mut own_bytes = 0u64;
             for record in records {
-                all.own.add(&sums(record));
+                all.own.add(&library_sums(record));
                 all.is_queued |= record.is_queued;
                 own_bytes = own_bytes.saturating_add(bytes(&record.calls));
                 for (selection, calls) in &record.selections {

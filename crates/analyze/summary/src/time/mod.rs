@@ -83,8 +83,8 @@ pub struct RunTime {
     weights: FxHashMap<(ProcessId, u32), Weights>,
 }
 
-/// Is shown who spent some time, when and where.
-type Watch<'a> = dyn Fn(ProcessId, u64, &Place, &Spent) + Sync + 'a;
+/// Is shown who spent some time, the starts of its first and last interval, and where.
+type Watch<'a> = dyn Fn(ProcessId, [u64; 2], &Place, &Spent) + Sync + 'a;
 
 /// The sums over some leaders.
 #[derive(Default)]
@@ -161,12 +161,12 @@ impl Sums {
         selection: &Selection,
         watch: &Watch<'_>,
     ) {
-        let mut spend = |at_ns, place: Place, spent: Spent| {
+        let mut spend = |[at_ns, last_ns]: [u64; 2], place: Place, spent: Spent| {
             if selection.keeps_process(thread.process)
                 && selection.overlaps(at_ns, at_ns)
                 && selection.keeps_stack(place.stack)
             {
-                watch(thread.process, at_ns, &place, &spent);
+                watch(thread.process, [at_ns, last_ns], &place, &spent);
                 self.places.entry(place).or_default().add(&spent);
                 self.by_process
                     .entry((thread.process, place.cause))
@@ -189,7 +189,7 @@ impl Sums {
                     path: None,
                 };
                 spend(
-                    stretch.start_ns,
+                    [stretch.start_ns; 2],
                     place,
                     Spent {
                         ns,
@@ -219,7 +219,10 @@ impl Sums {
             };
             let (ns, bytes) = (charge.ns, charge.bytes);
             spend(
-                charge.at_ns,
+                [
+                    charge.at_ns,
+                    thread.stretches[charge.stretches.end - 1].start_ns,
+                ],
                 place,
                 Spent {
                     ns,

@@ -1,41 +1,17 @@
-//! `report --html`: a second pass over the inputs, and a file that appears only when it is whole.
+//! `report --html`: a second pass over the inputs.
 
-use std::fs::{self, File};
-use std::io::{BufWriter, Read};
 use std::path::Path;
 
 use wakeline_input::Input;
 use wakeline_instrumentation::Instrumented;
+use wakeline_job::Member;
 use wakeline_model::OwnerRule;
-use wakeline_report::{PAGE_START, write_report_html};
+use wakeline_report::{Invocation, write_report_html};
 use wakeline_seal::Output;
 use wakeline_summary::{BreakdownBuilder, Filter, Summary};
 
-use crate::inputs;
-use crate::messages::{self, Failure};
-use wakeline_job::Member;
-
-fn cannot_write(path: &Path, error: &std::io::Error) -> Failure {
-    Failure::new(format_args!(
-        "cannot write {path:?}: {error}; nothing was changed. Give --html another place"
-    ))
-}
-
-/// Claims the page's name, before any work is done.
-pub fn claim(path: &Path, members: &[Member]) -> Result<Output, Failure> {
-    let is_page = |member: &Member| wakeline_job::is_same_file(&member.path, path);
-    if path.as_os_str() == "-" {
-        return Err(Failure::usage(
-            "a page goes to a file, not to standard output; give --html a name",
-        ));
-    }
-    if members.iter().any(is_page) {
-        return Err(Failure::usage(format_args!(
-            "{path:?} cannot be the page, as it names an input; give --html a new name"
-        )));
-    }
-    Output::claim(path).map_err(|error| cannot_write(path, error.cause()))
-}
+use crate::messages::Failure;
+use crate::{inputs, page_file};
 
 /// Whether an input has to stay open for the second pass. Others are opened again, so that a
 /// folder of any size can be read. A pipe cannot be, and a running job would have gone on.
@@ -45,10 +21,10 @@ pub fn must_stay_open(member: &Member, input: &Input) -> bool {
 
 /// `members` come with those of their inputs that stayed open.
 pub fn write<'a>(
-    mut output: Output,
+    output: Output,
     path: &Path,
     summary: &Summary,
-    filter: &Filter,
+    (filter, invocation): (&Filter, &Invocation),
     owner_rules: &[OwnerRule],
     members: impl Iterator<Item = (&'a Member, Option<Input>)>,
 ) -> Result<(), Failure> {
@@ -64,27 +40,7 @@ pub fn write<'a>(
         builder.add(index, input.source(), &|events| progress.advance(events));
         instrumented.push(Instrumented::of(input.source(), filter));
     }
-    let fill = || {
-        let mut out = BufWriter::new(File::create(output.partial())?);
-        write_report_html(&mut out, summary, &builder.finish(), &instrumented)?;
-        out.into_inner()?.sync_data()?;
-        output.publish(is_earlier_page)
-    };
-    let backup = fill().map_err(|error| cannot_write(path, &error))?;
-    if let Some(backup) = backup {
-        messages::inform(format_args!("the earlier {path:?} is now {backup:?}"));
-    }
-    let absolute = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    messages::inform(format_args!(
-        "wrote {}; open it in a browser",
-        absolute.display()
-    ));
-    Ok(())
-}
-
-/// A page can be made again from its log, so it is replaced. Any other file is kept.
-fn is_earlier_page(path: &Path) -> bool {
-    let mut start = [0; PAGE_START.len()];
-    let read = File::open(path).and_then(|mut file| file.read_exact(&mut start));
-    read.is_ok() && start == PAGE_START.as_bytes()
+    page_file::publish(output, path, |out| {
+        write_report_html(out, summary, &builder.finish(), &instrumented, invocation)
+    })
 }

@@ -1,8 +1,10 @@
 // The task graph, from left to right, with its critical path marked.
 
-import { data, text } from "./data.js";
-import { element, note, section } from "./dom.js";
-import { duration } from "./format.js";
+import { element, note } from "../dom.js";
+import { duration } from "../format.js";
+import { section } from "../frame.js";
+import { text } from "../unpack.js";
+import { data } from "./data.js";
 
 const TASK_BOX = { width: 150, height: 22, across: 190, down: 30, letters: 14 };
 
@@ -39,10 +41,10 @@ export function showTasks() {
     return [
       shape("rect", { x, y, width, height, rx: 4, class: isCritical ? "critical" : "" }, shape("title", {}, text(name))),
       shape("text", { x: x + 6, y: y + 15 }, short),
-      shape("text", { x: x + width - 6, y: y + 15, "text-anchor": "end" }, duration(ns)),
+      shape("text", { x: x + width - 6, y: y + 15, "text-anchor": "end" }, ns === null ? "–" : duration(ns)),
     ];
   });
   const size = { width: filled.length * across, height: Math.max(0, ...filled.filter(Boolean)) * down };
   const graph = shape("svg", { class: "graph", ...size }, ...lines, ...boxes);
-  section("Tasks", [], element("div", { class: "scroll", tabindex: "0", role: "group", "aria-label": "Task graph" }, graph), note(data.tasks.note));
+  section("Tasks", [], element("div", { class: "scroll tall", tabindex: "0", role: "group", "aria-label": "Task graph" }, graph), note(data.tasks.note));
 }
