@@ -1,5 +1,7 @@
-//! The size of `report --html` on very large runs, and how long Chromium takes to open it.
+//! The size of `report --html` on very large runs, and how long Chromium takes to open it and to
+//! draw a choice of each kind.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::process::Command;
 
@@ -10,9 +12,9 @@ use crate::harness::Harness;
 use crate::recorded::{Report, expect};
 use crate::synthetic::{self, FILES};
 
-const OPEN: &str = concat!(
+const MEASURE: &str = concat!(
     env!("CARGO_MANIFEST_DIR"),
-    "/../../crates/analyze/report/page/test/open.js"
+    "/../../crates/analyze/report/page/test/measure.js"
 );
 
 pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
@@ -38,11 +40,18 @@ pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
         page.metadata()?.len() as f64 / 1e6,
     );
 
-    let opened = harness.measure(Command::new("node").args([OPEN, name, "7"]));
+    let opened = harness.measure(Command::new("node").args([MEASURE, name, "7"]));
     let opened =
         opened.context("this suite needs Chromium; scripts/test --install-only installs it")?;
-    for ms in opened.json::<Vec<f64>>()? {
-        figures.sample("ms to open", Target::Under(2000.0), ms);
+    for (action, ms) in opened
+        .json::<Vec<BTreeMap<String, f64>>>()?
+        .into_iter()
+        .flatten()
+    {
+        match &*action {
+            "open" => figures.sample("ms to open", Target::Under(1000.0), ms),
+            kind => figures.sample(&format!("ms to choose: {kind}"), Target::Under(100.0), ms),
+        }
     }
     Ok(fs::remove_file(harness.log())?)
 }
