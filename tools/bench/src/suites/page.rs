@@ -50,7 +50,7 @@ pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     {
         match &*action {
             "open" => figures.sample("ms to open", Target::Under(1000.0), ms),
-            kind => figures.sample(&format!("ms to choose: {kind}"), Target::Under(100.0), ms),
+            kind => figures.sample(format!("ms to choose: {kind}"), Target::Under(100.0), ms),
         }
     }
     Ok(fs::remove_file(harness.log())?)

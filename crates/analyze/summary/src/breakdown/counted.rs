@@ -52,7 +52,8 @@ impl Adder<'_> {
             let is_counted_below = reached_kernel.contains(&file.path);
             let roles = Role::of_sums(file.layer, file.beneath_mpiio, is_counted_below);
             let mut members = positions.counted_members(file);
-            if !self.selection.looks_at_times() && !(file.layer.is_library() && is_counted_below) {
+            let is_repeated = file.layer.is_library() && is_counted_below;
+            if !self.selection.looks_at_times() && !is_repeated {
                 self.sizes(members, file);
             }
 
