@@ -81,14 +81,17 @@ fn every_command_that_shows_sites_follows_the_flags() {
         &["export", log, "--to", "chrome", "-o", "out"],
         &["report", log, "--html", "out"],
     ] {
-        let shown = |flags: &[&str]| {
+        let shown = |pattern: &str| {
             scratch.empty_work();
-            let printed = wakeline(&scratch).args(command).args(flags).succeed();
-            printed + &fs::read_to_string(scratch.work().join("out")).unwrap_or_default()
+            let job = wakeline(&scratch).args(command);
+            let printed = job.args(["--not-mine", pattern]).succeed();
+            let written = fs::read_to_string(scratch.work().join("out")).unwrap_or_default();
+            // The page keeps its flags, for the commands that it suggests.
+            printed + &written.replace(&format!("{pattern:?}"), "")
         };
-        let plain = shown(&[]);
-        assert_eq!(plain, shown(&["--not-mine", "libother"]), "{command:?}");
-        assert_ne!(plain, shown(&["--not-mine", "libengine"]), "{command:?}");
+        let plain = shown("libnone");
+        assert_eq!(plain, shown("libother"), "{command:?}");
+        assert_ne!(plain, shown("libengine"), "{command:?}");
     }
 }
 
