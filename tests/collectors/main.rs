@@ -2,8 +2,10 @@
 
 mod counters;
 mod fixture;
+mod futures;
 mod rules;
 mod scopes;
 mod support;
 mod tasks;
 mod tensors;
+mod workers;

@@ -91,6 +91,24 @@ impl Log {
             .unwrap()
     }
 
+    /// Each node of the tree of spans, as its depth, name and count.
+    pub fn tree(&self) -> Vec<String> {
+        let mut command = Command::new(WAKELINE);
+        command.args(["spans", "--tree", "--json"]).arg(&self.path);
+        let json: Value = serde_json::from_str(&succeeded(command.output().unwrap())).unwrap();
+        let node = |it: &Value| {
+            format!(
+                "{} {} {}",
+                it["depth"],
+                it["name"].as_str().unwrap(),
+                it["count"]
+            )
+        };
+        let mut nodes = Vec::from_iter(list(&json["tree"]).iter().map(node));
+        nodes.sort();
+        nodes
+    }
+
     pub fn text(&self, arguments: &str) -> String {
         succeeded(self.inspect(arguments))
     }

@@ -177,9 +177,9 @@ fn tasks_get_flows_and_gauges_get_counters() {
                 .iter()
                 .find(|it| list(&it["flows_in"]).contains(flow))
                 .unwrap();
-            assert!(
-                from["args"]["number"].as_u64().unwrap() < to["args"]["number"].as_u64().unwrap()
-            );
+            let [first, second] = [from, to].map(|it| it["args"]["number"].as_u64().unwrap());
+            assert_eq!(first == second, from["name"] == "submit");
+            assert!(first <= second);
             flows += 1;
         }
     }

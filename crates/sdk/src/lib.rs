@@ -13,6 +13,9 @@
 //! takes a lock.
 
 mod collectors;
+mod family;
+mod flow;
+mod future;
 #[cfg(feature = "tracing")]
 mod layer;
 pub mod logger;
@@ -27,6 +30,8 @@ mod transport;
 mod value;
 
 pub use collectors::{CollectorError, counters, scopes, tasks, tensors};
+pub use flow::{Context, Flow};
+pub use future::FutureExt;
 #[cfg(feature = "tracing")]
 pub use layer::Layer;
 pub use name::{Name, OwnedName};

@@ -34,7 +34,7 @@ pub(crate) struct Opened {
     forks: u32,
 }
 
-struct Frame {
+pub(crate) struct Frame {
     link: table::Link,
     /// `None` where the thread only visits the span.
     opened: Option<Opened>,
@@ -168,7 +168,8 @@ pub(crate) fn link(token: u64) -> Option<table::Link> {
 /// Gives a span an attribute, and says whether the thread may.
 pub(crate) fn set(token: u64, key: Name, value: Value) -> bool {
     let found = with_frames(|frames| {
-        let span = position(frames, token).and_then(|at| frames[at].opened.as_mut());
+        let own = frames.iter_mut().rev().filter(|it| it.link.token == token);
+        let span = own.filter_map(|frame| frame.opened.as_mut()).next();
         Some(span.map(|span| span.set(key, value)).is_some())
     });
     found.unwrap_or(true)
@@ -188,4 +189,36 @@ pub(crate) fn leave(token: u64, otherwise: bool) -> bool {
         span_ending(span, token);
     }
     frame.is_some()
+}
+
+/// How many frames the thread has.
+pub(crate) fn height() -> usize {
+    with_frames(|frames| Some(frames.len())).unwrap_or(0)
+}
+
+/// Moves the frames above `height` to `lifted`, and ends no span.
+pub(crate) fn lift(height: usize, lifted: &mut Vec<Frame>) {
+    with_frames(|frames| {
+        lifted.extend(frames.drain(height.min(frames.len())..));
+        Some(())
+    });
+}
+
+/// Puts the thread back in frames that were lifted.
+pub(crate) fn restore(lifted: &mut Vec<Frame>) {
+    with_frames(|frames| {
+        frames.append(lifted);
+        Some(())
+    });
+}
+
+impl Frame {
+    /// The place of a thread that only visits the span.
+    pub fn visit(link: table::Link) -> Self {
+        Self {
+            link,
+            opened: None,
+            is_inherited: false,
+        }
+    }
 }

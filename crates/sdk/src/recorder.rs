@@ -46,8 +46,8 @@ fn settle() {
 
 #[cold]
 fn preloaded() -> Option<*mut Table> {
-    // SAFETY: the name is terminated. The symbol is a table, whose version comes first and says
-    // that it has at least our functions.
+    // SAFETY: the name is terminated. The symbol is a table, which begins with its version and
+    // `generation` in every release.
     unsafe {
         let table = libc::dlsym(libc::RTLD_DEFAULT, table::SYMBOL.as_ptr()).cast::<Table>();
         if table.is_null() {
@@ -60,6 +60,22 @@ fn preloaded() -> Option<*mut Table> {
             libc::dlerror();
         }
         DISCOUNT.store(discount.cast(), Ordering::Relaxed);
-        (*table.cast::<u32>() >= table::VERSION && ((*table).generation)() != 0).then_some(table)
+        if ((*table).generation)() == 0 {
+            return None;
+        }
+        let is_too_old = *table.cast::<u32>() < table::VERSION;
+        if is_too_old && !HAS_LOOKED.swap(true, Ordering::AcqRel) {
+            warn(
+                "wakeline: warning: this program's SDK is newer than `wakeline run`, so its spans \
+                 and collectors are not recorded; upgrade wakeline\n",
+            );
+        }
+        (!is_too_old).then_some(table)
     }
+}
+
+/// Writes a line to descriptor 2. Not through `Stderr`, whose lock a fork can leave held.
+pub(crate) fn warn(line: &str) {
+    discount(0, line.len());
+    let _ = rustix::io::write(rustix::stdio::stderr(), line.as_bytes());
 }

@@ -55,3 +55,17 @@ pub(crate) fn count_drop(kind: Kind, cause: DropCause) {
         (mode::recorder().count_drop)(kind as u32, cause as u32);
     }
 }
+
+/// A number that all the processes of a node's run or of a session share, and that differs for any
+/// other. It is 0 while nothing records.
+pub(crate) fn space() -> u32 {
+    match is_recording() {
+        true => (mode::recorder().space)(),
+        false => 0,
+    }
+}
+
+/// Whether a handle that is not of this space may be another node's, and so of the same log.
+pub(crate) fn has_other_nodes() -> bool {
+    mode::is_preloaded() && crate::logger::rank().is_some()
+}

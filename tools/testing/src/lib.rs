@@ -86,3 +86,20 @@ pub fn test_data(name: &str) -> Option<PathBuf> {
     let advice = format!("there is no {}; set WAKELINE_TEST_DATA", folder.display());
     require(folder.is_dir(), "test-data", advice).then_some(folder)
 }
+
+/// Checks the log and the standard error of a program in `examples/task_runtime`.
+pub fn check_task_runtime(log: &Path, errors: &str) {
+    let errors_file = log.with_extension("errors");
+    std::fs::write(&errors_file, errors).unwrap();
+    let output = std::process::Command::new("python3")
+        .arg(in_repository("tests/collectors/check_runtime.py"))
+        .args([&wakeline(), log])
+        .stdin(std::fs::File::open(errors_file).unwrap())
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+}

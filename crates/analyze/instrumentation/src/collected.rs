@@ -1,7 +1,12 @@
 //! Reading the collectors' records, and checking them against the input's accounting.
 
-use wakeline_model::{Accounting, Block, Gap, Record, RecordKind, Source};
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
+use wakeline_model::{Accounting, Block, Gap, NameId, Record, RecordKind, Source};
 use wakeline_summary::{Filter, GapRow, LostBlocks, Selection};
+
+use crate::absence::{Absence, absences, ranks_of};
 
 /// What became of one kind of record, held against what the input really has.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,6 +33,10 @@ pub struct Completeness {
     pub gaps: Vec<GapRow>,
     /// Whether a filter chose among the records.
     pub filtered: bool,
+    /// The job's ranks that have no record, if any has; ascending.
+    pub missing_ranks: Vec<u32>,
+    /// The names that only some of the others have.
+    pub absences: Vec<Absence>,
 }
 
 /// One analysis's pass over an input.
@@ -38,6 +47,19 @@ pub(crate) struct Scan<'a> {
     lost: LostBlocks,
     balances: Vec<Balance>,
     gaps: Vec<Gap>,
+    /// Of the first kind that is read: the ranks that have records, and the names that each has.
+    ranks: BTreeSet<u32>,
+    names: FxHashSet<(NameId, u32)>,
+}
+
+/// What the program called the thing that a record is of.
+fn name_of(record: &Record) -> Option<NameId> {
+    match record {
+        Record::Counters(reading) => Some(reading.name),
+        Record::Scope(visit) | Record::ScopeEntry(visit) => visit.path.last().copied(),
+        Record::Tensor(tensor) => Some(tensor.name),
+        _ => None,
+    }
 }
 
 impl<'a> Scan<'a> {
@@ -49,11 +71,15 @@ impl<'a> Scan<'a> {
             lost: LostBlocks::default(),
             balances: Vec::new(),
             gaps: Vec::new(),
+            ranks: BTreeSet::new(),
+            names: FxHashSet::default(),
         }
     }
 
     /// Visits the records of the filter's processes, each with its block's index. Times are left
     /// to the caller, since a wanted record may need one from outside the window.
+    ///
+    /// Tasks are read of every process, since one may run what another submitted.
     pub fn read(&mut self, kind: RecordKind, account: &str, mut visit: impl FnMut(usize, Record)) {
         let (mut found, mut records) = (0u64, Vec::new());
         let blocks = self.source.record_blocks().iter().enumerate();
@@ -64,7 +90,8 @@ impl<'a> Scan<'a> {
                 first_start_ns: 0,
                 last_start_ns: u64::MAX,
             };
-            if !self.selection.keeps_block(&at_any_time) {
+            let is_kept = self.selection.keeps_block(&at_any_time);
+            if !is_kept && kind != RecordKind::Task {
                 found = found.saturating_add(block.records);
                 continue;
             }
@@ -72,6 +99,12 @@ impl<'a> Scan<'a> {
                 self.lost.add(index, block.records, gap);
             }
             found = found.saturating_add(records.len() as u64);
+            let rank = self.source.catalog().processes[block.process.index()].rank;
+            if let Some(rank) = rank.filter(|_| is_kept && self.balances.is_empty()) {
+                self.ranks.insert(rank);
+                let names = records.iter().filter_map(name_of);
+                self.names.extend(names.map(|name| (name, rank)));
+            }
             records.drain(..).for_each(|record| visit(index, record));
         }
         self.balance(account, found);
@@ -106,7 +139,13 @@ impl<'a> Scan<'a> {
         let own = self.gaps.into_iter();
         gaps.extend(own.map(|gap| GapRow { gap, input, count }));
         gaps.sort();
+        let catalog = self.source.catalog();
+        let all =
+            BTreeSet::from_iter(ranks_of(catalog, self.filter).filter(|_| !self.ranks.is_empty()));
+        let names = self.names.iter();
         Completeness {
+            missing_ranks: all.difference(&self.ranks).copied().collect(),
+            absences: absences(names.map(|(name, rank)| (&*catalog.names[name.index()], *rank))),
             balances: self.balances,
             gaps,
             filtered: self.filter.is_set(),

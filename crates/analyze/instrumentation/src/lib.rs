@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod absence;
 mod collected;
 mod counters;
 mod instrumented;
@@ -14,14 +15,15 @@ mod spans;
 mod tasks;
 mod tensors;
 
+pub use absence::{Absence, describe_runs, runs_of};
 pub use collected::{Balance, Completeness};
 pub use counters::{COUNTER_RATIOS, CounterRatio, CounterRow, CounterTable, EventCount, NoticeRow};
 pub use instrumented::Instrumented;
 pub use levels::{Level, each_level};
 pub use scopes::{GaugeRow, ScopeRow, ScopeTable};
 pub use spans::{
-    RoundCell, RoundRow, Rounds, SpanNode, SpanOptions, SpanRow, SpanSummarizer, SpanSummary,
-    SpanTimes, span_table,
+    HandOvers, RoundCell, RoundRow, Rounds, SpanNode, SpanOptions, SpanRow, SpanSummarizer,
+    SpanSummary, SpanTimes, span_table,
 };
 pub use tasks::{Dependence, Execution, OrderViolation, TaskEdge, TaskGraph, TaskGraphs, TaskNode};
 pub use tensors::{

@@ -66,7 +66,8 @@ pub use span_io::SpanIoRow;
 pub use summarizer::Summarizer;
 pub use summary::{CallRow, OperationRow, ProcessRow, RunRow, SiteRow, Summary, UnfinishedCall};
 pub use time::{
-    Cause, LibraryWork, Place, RunTime, Spent, Split, Waited, Weights, is_in_mpi, library_work,
+    Cause, LibraryWork, PartTime, Place, RunTime, Spent, Split, TimeBySpan, Waited, Weights,
+    is_in_mpi, library_work,
 };
 pub use time_order::{SpanOrder, TimeOrder};
 pub use totals::{MpiIoTotals, Sampled, Totals};

@@ -226,6 +226,10 @@ impl<'a> Summarizer<'a> {
             job: Job::of(catalog, is_counted),
             is_counted,
             time: split,
+            time_by_span: time
+                .as_ref()
+                .map(|it| it.by_span.clone())
+                .unwrap_or_default(),
             verdict,
             lines: scanned
                 .lines

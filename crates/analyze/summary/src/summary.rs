@@ -8,7 +8,7 @@ use crate::file_setup::{HintRow, StripeRow, ViewRow};
 use crate::groups::{MountRow, ProgramRow};
 use crate::layers::{LayerRow, ObjectRow};
 use crate::scan::{CostlyLine, ErrorRow, SlowCall};
-use crate::time::{Cause, Split};
+use crate::time::{Cause, Split, TimeBySpan};
 use crate::verdict::RunVerdict;
 use crate::{
     FileTable, Finding, GapRow, Job, LeftOutRow, RankRow, RankSpread, Sharing, Site, SpanIoRow,
@@ -116,6 +116,8 @@ pub struct RunRow {
     /// Its elapsed time by cause, whatever the filter. Without time slices there is only the time
     /// in the calls that pass the filter, and `None` if its end was not seen.
     pub time: Option<Split>,
+    /// The same by span and by round, for the filter's processes.
+    pub time_by_span: TimeBySpan,
     /// What to tell its owner first.
     pub verdict: RunVerdict,
     /// The lines that it waited for longest.

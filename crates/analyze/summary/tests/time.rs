@@ -92,6 +92,8 @@ impl Run {
                     doing,
                     stack,
                     path: None,
+                    span: None,
+                    round: None,
                     ns,
                     bytes: 0,
                 });

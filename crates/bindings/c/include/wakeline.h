@@ -59,7 +59,8 @@ wakeline_status wakeline_session_close(void);
 typedef struct wakeline_span { uint64_t bits; } wakeline_span;
 /* A span that belongs to no thread. */
 typedef struct wakeline_portable { uint64_t bits; } wakeline_portable;
-/* Names a span as the parent of others, on any thread, even after its end. */
+/* Names a span as the parent of others, in any thread or process of the run, even after its end. It
+ * is plain bytes, for a pipe, a queue or an MPI message. */
 typedef struct wakeline_link { uint64_t bits[3]; } wakeline_link;
 
 /* In place of a round: the span is in its parent's, if that has one. */
@@ -203,6 +204,7 @@ wakeline_status wakeline_counters_choose_events(const char *names);
 
 /* ---- Tasks ---- */
 
+/* Like a link, it is plain bytes that mean the same in every process of the run. */
 typedef struct wakeline_task { uint64_t bits; } wakeline_task;
 typedef struct wakeline_task_run { uint64_t bits; } wakeline_task_run;
 
@@ -239,7 +241,7 @@ wakeline_status wakeline_task_submit(const char *name, const wakeline_access *ac
                                      size_t after_count, wakeline_task *task);
 /* Its number in `wakeline inspect tasks`; 0 if nothing was recording. */
 uint64_t wakeline_task_number(wakeline_task task);
-/* Times it, on any one thread. */
+/* Times it, on any one thread of any process. */
 wakeline_task_run wakeline_task_begin(wakeline_task task);
 wakeline_status wakeline_task_end(wakeline_task_run run);
 
@@ -270,7 +272,7 @@ enum {
 /* Records the array as it is now. `task` may be NULL unless a flag speaks of it. */
 wakeline_status wakeline_tensor_dump(const char *name, const wakeline_tensor *tensor,
                                      const wakeline_task *task, unsigned flags);
-/* Past this many bytes of elements in the process, only statistics are kept. */
+/* Past this many bytes of elements in the process and its forks, only statistics are kept. */
 void wakeline_tensor_set_budget(uint64_t bytes);
 
 /* ---- Scopes and gauges ---- */
@@ -284,8 +286,8 @@ wakeline_scope wakeline_scope_begin(const char *name);
 /* Also ends the scopes inside it. */
 wakeline_status wakeline_scope_end(wakeline_scope scope);
 
-/* One value for the process, or one for each thread. The same name gives the same gauge. After a
- * failure *gauge stands for nothing. */
+/* One value for the process and its forks, or one for each thread. The same name gives the same
+ * gauge. After a failure *gauge stands for nothing. */
 wakeline_status wakeline_gauge_shared(const char *name, uint64_t capacity, wakeline_gauge *gauge);
 wakeline_status wakeline_gauge_per_thread(const char *name, uint64_t capacity,
                                           wakeline_gauge *gauge);

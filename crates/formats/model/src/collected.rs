@@ -47,7 +47,8 @@ pub struct Task {
     pub process: ProcessId,
     /// The submitting thread.
     pub tid: u32,
-    /// Tells apart the programs that one process ran, whose numbers and addresses are unrelated.
+    /// Stands for the submitting program, whose numbers and addresses are unrelated to any other's.
+    /// Records of other processes name it by this alone.
     pub series: u64,
     /// Its identity within the series. A task submitted later has a higher number.
     pub number: u64,
@@ -59,6 +60,8 @@ pub struct Task {
     pub accesses: Vec<Access>,
     /// The numbers of tasks that it explicitly waits for.
     pub after: Vec<u64>,
+    /// The series and numbers of those that other programs submitted.
+    pub after_others: Vec<(u64, u64)>,
 }
 
 /// `count` runs of `length` bytes, `stride` bytes apart.
@@ -81,7 +84,7 @@ pub struct Access {
 /// The execution of a [`Task`].
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TaskRun {
-    /// The process.
+    /// The process that ran it.
     pub process: ProcessId,
     /// The thread that ran it.
     pub tid: u32,

@@ -51,7 +51,7 @@ pub use record::{Record, RecordBlock, RecordKind};
 pub use runtime::Runtime;
 pub use size::parse_size;
 pub use source::{Block, Source};
-pub use span::{Attribute, Span, SpanId, Value};
+pub use span::{Attribute, Span, SpanId, SpanKey, Value};
 pub use stack::{Frame, Language, Location, Module, Origin, Stack, StackFrame, Stamp};
 pub use tensor::{Content, Stage, Tensor, TensorPiece, TensorStatistics};
 pub use time::{Doing, TimeSlice, interval};

@@ -43,8 +43,10 @@ pub struct Tensor {
     pub name: NameId,
     /// When it was dumped, from the start of the run.
     pub time_ns: u64,
-    /// The number of its task, in the same series.
+    /// The number of its task.
     pub task: Option<(u64, Stage)>,
+    /// That task's series.
+    pub task_series: u64,
     /// The type of its elements.
     pub element: ElementType,
     /// The length of each dimension; empty for a scalar.
@@ -53,7 +55,7 @@ pub struct Tensor {
     pub strides: Vec<i64>,
     /// What its [`TensorPiece`]s hold.
     pub content: Content,
-    /// The most bytes of elements that the process was to record.
+    /// The most bytes of elements that the process and its forks were to record.
     pub budget: u64,
     /// Of all its elements.
     pub statistics: TensorStatistics,

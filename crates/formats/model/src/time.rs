@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use wakeline_calls::named;
 
-use crate::{PathId, ProcessId, StackId};
+use crate::{NameId, PathId, ProcessId, StackId};
 
 named! {
     /// What a thread was seen doing. The three groups are three views of the same time: recorded
@@ -73,6 +73,10 @@ pub struct TimeSlice {
     pub stack: Option<StackId>,
     /// The file, likewise.
     pub path: Option<PathId>,
+    /// The name of the innermost span that the thread was in. The scheduler's sums have none.
+    pub span: Option<NameId>,
+    /// That span's round.
+    pub round: Option<u64>,
     /// For how long; `None` for a call that began in the interval and never returned.
     pub ns: Option<u64>,
     /// The bytes that go with it.

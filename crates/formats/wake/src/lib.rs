@@ -22,7 +22,7 @@ pub use container::file_header::{PREFIX_BYTES, is_log, is_log_file};
 pub use error::Error;
 pub use events::{BLOCK_EVENTS, EventBlock};
 pub use read::{Reader, SectionTotal};
-pub use records::{BLOCK_RECORDS, Packet};
+pub use records::{BLOCK_RECORDS, Packet, SpanBlock};
 pub use tables::retractions::Retractions;
 pub use write::{Amendment, Packer, Resumed, Writer, amend, first_checkpoint, join, resume};
 

@@ -18,6 +18,9 @@ const FIRST_CAPACITY: usize = 8;
 /// How many spans can be open on one thread.
 const MAX_FRAMES: usize = 1 << 16;
 
+/// [`Frame::outer`] of a span that has been off its thread. Its records may be in any segments.
+pub(crate) const MOVED: u64 = u64::MAX;
+
 /// Spare arrays of frames, by the logarithm of their length.
 static SPARE: [Pool<Frame>; MAX_FRAMES.ilog2() as usize + 1] = [const { Pool::new() }; _];
 
@@ -59,7 +62,7 @@ pub(crate) struct Frame {
 
 impl Frame {
     /// Valid until the frame is entered again.
-    pub fn name(&self) -> Name<'_> {
+    pub fn name(&self) -> Name<'static> {
         // SAFETY: `push` copied that many bytes here.
         unsafe { Name::from_parts(self.key.get(), self.text.as_ptr().cast(), self.length.get()) }
     }
@@ -113,7 +116,7 @@ impl SpanStack {
 
     /// Outermost first. The slice must not be kept across [`Self::reserve`].
     #[inline(always)]
-    fn frames(&self) -> &[Frame] {
+    pub fn frames(&self) -> &[Frame] {
         match self.count.get() {
             0 => &[],
             // SAFETY: that many frames are mapped.
@@ -131,6 +134,13 @@ impl SpanStack {
     pub fn find(&self, token: u64) -> Option<&Frame> {
         let mut frames = self.frames().iter().rev();
         frames.find(|frame| frame.link.get().token == token && frame.role.get() != Role::Left)
+    }
+
+    /// The frame in which the thread began that span, beneath any in which it visits it.
+    #[inline(always)]
+    pub fn find_owned(&self, token: u64) -> Option<&Frame> {
+        let mut frames = self.frames().iter().rev();
+        frames.find(|frame| frame.link.get().token == token && frame.role.get() == Role::Owner)
     }
 
     /// Makes room for one more frame.
@@ -177,7 +187,13 @@ impl SpanStack {
             self.position.set(outer.link.get().token);
             return;
         }
-        let open = (frames.iter()).rposition(|frame| frame.role.get() != Role::Left);
+        self.lower(frames.len());
+    }
+
+    /// Takes the thread out of all but the outermost `height` frames.
+    pub fn lower(&self, height: usize) {
+        let frames = self.frames();
+        let open = (frames.iter().take(height)).rposition(|frame| frame.role.get() != Role::Left);
         self.count.set(open.map_or(0, |at| at + 1));
         (self.position).set(open.map_or(0, |at| frames[at].link.get().token));
     }

@@ -1,11 +1,13 @@
 //! The functions of the [`Table`], which describes each.
 
-use wakeline_spool_format::{DropCause, RecordKind};
+use core::sync::atomic::Ordering;
+
+use wakeline_spool_format::{DropCause, RecordKind, span_space};
 
 use crate::definitions::Output;
-use crate::span_stack::{Role, SpanStack};
+use crate::span_stack::{MOVED, Role, SpanStack};
 use crate::table::{
-    Link, MAX_ATTRIBUTES, Name, ON_THIS_THREAD, Opening, Slice, Table, VERSION, Value, token,
+    Held, Link, MAX_ATTRIBUTES, Name, ON_THIS_THREAD, Opening, Slice, Table, VERSION, Value, token,
 };
 use crate::{active, clock, process, thread, with_writer};
 
@@ -23,6 +25,13 @@ pub const TABLE: Table = Table {
     link,
     emit,
     count_drop,
+    space,
+    open_across,
+    count_series,
+    height,
+    peek,
+    lower,
+    hold,
 };
 
 /// Writes a record of this kind to the thread's record stream, or counts it as dropped.
@@ -113,6 +122,10 @@ extern "C" fn begin(name: &Name) -> u64 {
 }
 
 extern "C" fn open(opening: &Opening) -> Link {
+    open_across(opening, 0)
+}
+
+extern "C" fn open_across(opening: &Opening, parent_space: u32) -> Link {
     beginning(|stack| {
         let room = opening.entered.then(|| stack.reserve()).transpose()?;
         let around = match opening.parent {
@@ -123,7 +136,12 @@ extern "C" fn open(opening: &Opening) -> Link {
         let around = around.in_round(opening.round.copied());
         let start = opening.clock.map(|clock| (*clock, opening.start_ns));
         let token = write(RecordKind::Span, |output| {
-            output.open(around.inside(), opening.entered, opening.name, start)
+            output.open(
+                (around.inside(), parent_space),
+                opening.entered,
+                opening.name,
+                start,
+            )
         });
         let link = around.child(token.unwrap_or_else(|| dropped_token(stack)));
         if let Some(room) = room {
@@ -172,7 +190,7 @@ extern "C" fn close(token: u64, attributes: u32, end_ns: Option<&u64>) {
     if is_live(token) && token::id(token) != 0 {
         let time = end_ns.copied().unwrap_or_else(clock::ticks);
         write(RecordKind::SpanDetail, |output| {
-            output.close(token, attributes, time)
+            output.close(token, attributes, false, time)
         });
     }
 }
@@ -197,7 +215,7 @@ extern "C" fn attribute(token: u64, index: u32, key: &Name, value: &Value) -> i3
     }
     let stack = &thread::current().spans;
     let recorded = stack.change(|| {
-        let frame = (stack.find(token)).filter(|frame| frame.role.get() == Role::Owner)?;
+        let frame = stack.find_owned(token)?;
         let recorded = record(frame.attributes.get());
         (frame.attributes).update(|count| count.saturating_add(recorded.into()));
         Some(recorded)
@@ -205,16 +223,69 @@ extern "C" fn attribute(token: u64, index: u32, key: &Name, value: &Value) -> i3
     recorded.flatten().map_or(-1, i32::from)
 }
 
-extern "C" fn link(token: u64) -> Link {
-    if !active() {
-        return Link::default();
-    }
+/// Runs `work` on the thread's stack, if it has one to offer.
+fn with_stack<T: Default>(work: impl FnOnce(&SpanStack) -> Option<T>) -> T {
     let stack = &thread::current().spans;
-    let link = stack.change(|| match token {
+    let result = active().then(|| stack.change(|| work(stack)));
+    result.flatten().flatten().unwrap_or_default()
+}
+
+extern "C" fn link(token: u64) -> Link {
+    with_stack(|stack| match token {
         0 => Some(innermost(stack)),
         _ => stack.find(token).map(|frame| frame.link.get()),
+    })
+}
+
+extern "C" fn height() -> u32 {
+    with_stack(|stack| Some(stack.frames().len() as u32))
+}
+
+extern "C" fn peek(place: u32, held: &mut Held, name: &mut Name<'static>) -> bool {
+    with_stack(|stack| {
+        let frame = stack.frames().get(place as usize)?;
+        *name = frame.name();
+        *held = Held {
+            link: frame.link.get(),
+            attributes: frame.attributes.get(),
+            is_owned: frame.role.get() == Role::Owner,
+        };
+        Some(frame.role.get() != Role::Left)
+    })
+}
+
+extern "C" fn lower(height: u32) {
+    with_stack(|stack| {
+        stack.lower(height as usize);
+        Some(())
     });
-    link.flatten().unwrap_or_default()
+}
+
+extern "C" fn hold(held: &Held, name: &Name) {
+    with_stack(|stack| {
+        let role = match held.is_owned {
+            true => Role::Owner,
+            false => Role::Visitor,
+        };
+        stack.reserve().ok()?.push(held.link, name, role);
+        let frame = stack.innermost();
+        let frame = frame.filter(|frame| frame.link.get().token == held.link.token)?;
+        frame.outer.set(MOVED);
+        frame.attributes.set(held.attributes);
+        Some(())
+    });
+}
+
+extern "C" fn space() -> u32 {
+    let control = active().then(|| process::current().spool.control());
+    (control.flatten()).map_or(0, |control| span_space(control.header().nonce()))
+}
+
+extern "C" fn count_series(more: u32) -> u32 {
+    let control = active().then(|| process::current().spool.control());
+    control.flatten().map_or(0, |control| {
+        (control.header().series.fetch_add(more, Ordering::Relaxed)).wrapping_add(more)
+    })
 }
 
 /// The kinds from this one on are the collectors'.

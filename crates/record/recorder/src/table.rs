@@ -19,7 +19,7 @@ pub const DISCOUNT_SYMBOL: &core::ffi::CStr = c"wakeline_recorder_excuse";
 pub type Discount = extern "C" fn(u64, u64);
 
 /// The version of [`TABLE`](crate::TABLE).
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// A longer name is cut.
 pub const MAX_NAME_BYTES: usize = 1000;
@@ -48,13 +48,19 @@ pub mod token {
         (u64::from(epoch) & EPOCH_MASK) << EPOCH_SHIFT | id
     }
 
+    /// The token by which the process of this epoch knows a span that any process began.
+    pub fn adopted(token: u64, epoch: u32) -> u64 {
+        new(epoch, token % (1 << EPOCH_SHIFT))
+    }
+
     /// With the number 0, the span is not even on its thread's stack.
     pub(crate) fn dropped(epoch: u32, number: u64) -> u64 {
         new(epoch, DROPPED | (number % DROPPED))
     }
 
+    /// Whether the token was made in this epoch.
     #[inline(always)]
-    pub(crate) fn is_of(token: u64, epoch: u32) -> bool {
+    pub fn is_of(token: u64, epoch: u32) -> bool {
         token >> EPOCH_SHIFT == u64::from(epoch) & EPOCH_MASK
     }
 
@@ -119,7 +125,7 @@ impl<'a> Name<'a> {
 }
 
 /// What another thread needs to nest spans in one. By default, the outside of every span.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(C)]
 pub struct Link {
     /// The span.
@@ -181,6 +187,18 @@ pub struct Opening<'a> {
     pub start_ns: u64,
     /// Whether the thread enters it, and so ends it with [`Table::end`] and not [`Table::close`].
     pub entered: bool,
+}
+
+/// A thread's place in a span, which can be taken from it and given back, or to another.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Held {
+    /// The span.
+    pub link: Link,
+    /// How many attributes it has.
+    pub attributes: u32,
+    /// Whether [`Table::end`] ends the span, and does not only leave it.
+    pub is_owned: bool,
 }
 
 /// The value of an attribute.
@@ -262,4 +280,21 @@ pub struct Table {
     pub emit: extern "C" fn(u32, u64, u64, Slice<Name>, Slice<u8>) -> bool,
     /// Counts a record of a kind as dropped for a [`DropCause`](wakeline_spool_format::DropCause).
     pub count_drop: extern "C" fn(u32, u32),
+
+    // From version 2:
+    /// The spool's [`span_space`](wakeline_spool_format::span_space).
+    pub space: extern "C" fn() -> u32,
+    /// As [`Self::open`], for a parent of this other space.
+    pub open_across: extern "C" fn(&Opening, u32) -> Link,
+    /// Adds to a count that all the spool's processes share, and gives the sum.
+    pub count_series: extern "C" fn(u32) -> u32,
+    /// How many places the thread's stack of spans has.
+    pub height: extern "C" fn() -> u32,
+    /// Describes one of them, from 0, unless the thread has left it. The name's text is valid until
+    /// the thread next enters a span.
+    pub peek: extern "C" fn(u32, &mut Held, &mut Name<'static>) -> bool,
+    /// Takes the thread out of the spans above this height, and ends none.
+    pub lower: extern "C" fn(u32),
+    /// Puts the thread in a span as [`Self::peek`] described it.
+    pub hold: extern "C" fn(&Held, &Name),
 }

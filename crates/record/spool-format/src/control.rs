@@ -9,7 +9,7 @@ use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
 use crate::{Geometry, Namespaces, SIZE_CLASSES, Slot};
 
 /// The last byte is the version of everything in this crate, call numbers included.
-const MAGIC: [u8; 8] = *b"WAKESPL\x05";
+const MAGIC: [u8; 8] = *b"WAKESPL\x06";
 
 /// What timestamps in the spool count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -160,6 +160,8 @@ pub struct Header {
     pub flushes_done: AtomicU32,
     /// The last [`SegmentHeader::image`](crate::SegmentHeader::image) handed out.
     pub last_image: AtomicU32,
+    /// How many series of tasks have been handed out.
+    pub series: AtomicU32,
     /// One more than `releases` was when waiting was last found to be in vain.
     given_up_at: AtomicU64,
     /// How long recorders have waited for slots, summed over their threads.

@@ -38,7 +38,7 @@ pub use record::{
 };
 pub use record::{ByteCounts, KernelCounts};
 pub use record::{Frames, Names};
-pub use record::{NameRef, Nesting, SPAN_ID_BITS, Scalar, SpanRecord, first_span_id};
+pub use record::{NameRef, Nesting, SPAN_ID_BITS, Scalar, SpanRecord, first_span_id, span_space};
 pub use record::{Sample, SampleKind, Wait};
 pub use record::{address_key, digest};
 pub use secrets::{mask_secrets, mask_url_in_path, url_sign};

@@ -29,6 +29,8 @@ pub enum CollectorError {
     )]
     UnknownEvent,
     /// The table of gauges is full.
-    #[error("the process already has 256 gauges; reuse a name, which gives the same gauge")]
+    #[error(
+        "the process and its forks already have 256 gauges; reuse a name, which gives the same gauge"
+    )]
     TooManyGauges,
 }

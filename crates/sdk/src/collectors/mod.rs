@@ -1,19 +1,21 @@
 //! Counters, tasks, tensors and scopes.
 //!
-//! Every record goes to the calling thread's stream of records. What little the threads share is atomics in
-//! tables of fixed size, so no lock can be contended or left held by a fork. State is kept with
-//! the recorder's generation, and starts afresh in each session and each forked child. The
-//! payloads are part of the log format: see `docs/reference/log-format.md`.
+//! Every record goes to the calling thread's stream of records. What little the threads share is
+//! atomics in tables of fixed size, so no lock can be left held by a fork. Gauges and the budget are
+//! shared with forked children too. Other state is kept with the recorder's generation, and starts
+//! afresh in each session and each forked child. The payloads are part of the log format: see
+//! `docs/reference/log-format.md`.
 
 pub mod counters;
 mod error;
 mod open;
 pub mod scopes;
+mod series;
 mod shared_count;
 pub mod tasks;
 pub mod tensors;
 
-use std::sync::atomic::{self, AtomicU64, Ordering};
+use std::sync::atomic;
 
 use rustix::time::{ClockId, clock_gettime};
 use serde::Serialize;
@@ -44,17 +46,6 @@ fn refuse(kind: Kind, error: CollectorError) -> CollectorError {
     error
 }
 
-/// What the numbers of tasks and tensors are unique within. It changes with `exec`, which keeps
-/// the process but restarts the numbers, and differs between two copies of this library.
-fn series(handle: u64) -> u64 {
-    static FIRST_USE_NS: AtomicU64 = AtomicU64::new(0);
-    if FIRST_USE_NS.load(Ordering::Relaxed) == 0 {
-        let now_ns = nanoseconds(ClockId::Monotonic).max(1);
-        let _ = FIRST_USE_NS.compare_exchange(0, now_ns, Ordering::Relaxed, Ordering::Relaxed);
-    }
-    FIRST_USE_NS.load(Ordering::Relaxed) + shared_count::tag_of(handle)
-}
-
 fn nanoseconds(clock: ClockId) -> u64 {
     let time = clock_gettime(clock);
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
@@ -64,7 +55,7 @@ fn nanoseconds(clock: ClockId) -> u64 {
 macro_rules! handle {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
         pub struct $name(pub(super) u64);
 
         impl $name {

@@ -37,16 +37,9 @@ impl<T> Open<T> {
     }
 }
 
-/// Runs `work` on this generation's items, or counts a drop if they are out of reach.
-pub(super) fn with<T, R>(
-    key: Key<T>,
-    kind: Kind,
-    work: impl FnOnce(&mut Open<T>) -> R,
-) -> Option<R> {
-    let generation = transport::generation();
-    if generation == 0 {
-        return None;
-    }
+/// `None` while nothing records.
+fn reach<T, R>(key: Key<T>, work: impl FnOnce(&mut Open<T>) -> R) -> Option<Result<R, DropCause>> {
+    let generation = Some(transport::generation()).filter(|it| *it != 0)?;
     let result = key.try_with(|open| {
         let mut open = open.try_borrow_mut().map_err(|_| DropCause::Nesting)?;
         if open.generation != generation {
@@ -55,10 +48,17 @@ pub(super) fn with<T, R>(
         }
         Ok(work(&mut open))
     });
-    let result = result.unwrap_or(Err(DropCause::Teardown));
-    result
-        .map_err(|cause| transport::count_drop(kind, cause))
-        .ok()
+    Some(result.unwrap_or(Err(DropCause::Teardown)))
+}
+
+/// Runs `work` on this generation's items, or counts a drop if they are out of reach.
+pub(super) fn with<T, R>(
+    key: Key<T>,
+    kind: Kind,
+    work: impl FnOnce(&mut Open<T>) -> R,
+) -> Option<R> {
+    let result = reach(key, work)?;
+    (result.map_err(|cause| transport::count_drop(kind, cause))).ok()
 }
 
 /// Runs `work`, which pushes one item, if there is room. Returns the token, or 0.
@@ -93,4 +93,26 @@ pub(super) fn end<T>(
         Ok(())
     });
     ended.unwrap_or(Ok(()))
+}
+
+/// Runs `work` on this generation's items. Nothing is lost if they are out of reach.
+pub(super) fn items<T, R: Default>(key: Key<T>, work: impl FnOnce(&mut Vec<(u64, T)>) -> R) -> R {
+    let result = reach(key, |open| work(&mut open.items));
+    result.and_then(Result::ok).unwrap_or_default()
+}
+
+/// Moves the items above `height` to `lifted`.
+pub(super) fn lift<T>(key: Key<T>, height: usize, lifted: &mut Vec<(u64, T)>) {
+    items(key, |items| {
+        lifted.extend(items.drain(height.min(items.len())..))
+    });
+}
+
+/// Puts them back, and gives the height beneath them.
+pub(super) fn restore<T>(key: Key<T>, lifted: &mut Vec<(u64, T)>) -> usize {
+    items(key, |items| {
+        let height = items.len();
+        items.append(lifted);
+        height
+    })
 }

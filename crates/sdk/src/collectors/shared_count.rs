@@ -1,6 +1,6 @@
 //! A count that all threads share, and that restarts with each generation of the recorder.
 //!
-//! The count and its generation's tag are one word, which also serves as a handle: one from
+//! The count and its generation's tag are one word, which also serves as a token: one from
 //! another session, or from before a fork, is known by its tag.
 
 use super::atomic::{AtomicU64, Ordering};
@@ -10,10 +10,6 @@ pub const MAX_COUNT: u64 = (1 << COUNT_BITS) - 1;
 
 pub fn tagged(generation: u32, count: u64) -> u64 {
     u64::from(generation) << COUNT_BITS | count & MAX_COUNT
-}
-
-pub fn tag_of(word: u64) -> u64 {
-    word >> COUNT_BITS
 }
 
 pub fn count_of(word: u64) -> u64 {

@@ -86,7 +86,8 @@ fn install_page() -> *mut AtomicU64 {
     installed.err().unwrap_or(word)
 }
 
-fn rank() -> Option<u32> {
+/// The rank that the launcher gave this process, or its ancestor.
+pub(crate) fn rank() -> Option<u32> {
     if RANK.load(Relaxed) == RANK_UNREAD {
         let placement = Placement::find(variable);
         RANK.store(placement.map_or(NO_RANK, |it| it.rank.into()), Relaxed);

@@ -16,6 +16,8 @@ mod macros;
 mod output;
 mod prefix;
 
+pub(crate) use identity::rank;
+
 use std::fmt::{self, Display, Write};
 use std::io;
 

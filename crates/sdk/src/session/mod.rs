@@ -61,6 +61,8 @@ impl Session {
             SessionThreads::start(path.as_ref(), || report(finish_open_session()))
                 .inspect_err(|_| SLOT.vacate())?,
         );
+        crate::tensors::renew_budget();
+        crate::family::found();
         mode::set(mode::RECORDING, true);
         close_at_exit();
         Ok(Self { owner: Some(pid) })

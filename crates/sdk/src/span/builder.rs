@@ -105,17 +105,19 @@ impl<'a> Builder<'a> {
     }
 
     fn open(self, mode: u32, entered: bool, start: Option<(Name<'_>, u64)>) -> table::Link {
-        let (parent, clock) = (self.parent.map(|it| it.0), start.map(|it| it.0.raw()));
-        let link = (mode::recorder().open)(&Opening {
+        let (parent, space) = self.parent.map(Link::adopted).unzip();
+        let clock = start.map(|it| it.0.raw());
+        let opening = Opening {
             name: self.name.raw(),
             parent: parent.as_ref(),
             round: self.round.as_ref(),
             clock: clock.as_ref(),
             start_ns: start.map_or(0, |it| it.1),
             entered,
-        });
+        };
+        let link = (mode::recorder().open_across)(&opening, space.unwrap_or(0));
         match link.token == 0 && mode & mode::OBSERVERS != 0 {
-            true => observers::unrecorded_link(parent, self.round),
+            true => observers::unrecorded_link(self.parent.map(|it| it.raw), self.round),
             false => link,
         }
     }

@@ -6,6 +6,7 @@ use super::{Link, Token};
 use crate::{Name, Value};
 
 /// Ends its span when it is dropped. It stays on its thread; a [`Span`](super::Span) can move.
+/// To hold one across `.await`, see [`FutureExt`](crate::FutureExt).
 #[derive(Debug)]
 #[must_use = "the span ends when the guard is dropped; bind it, as in `let _span = …`"]
 pub struct Guard {
@@ -47,7 +48,7 @@ impl Guard {
         }
     }
 
-    /// What nests spans of other threads in this one.
+    /// What nests spans of other threads and processes in this one.
     pub fn link(&self) -> Link {
         self.token.link().unwrap_or_default()
     }

@@ -8,7 +8,7 @@ mod portable;
 use wakeline_recorder::table::{self, ON_THIS_THREAD};
 
 use crate::observers::{self, OBSERVED};
-use crate::{Name, Value, mode};
+use crate::{Name, Value, mode, transport};
 pub use builder::Builder;
 pub use guard::{Guard, enter};
 pub use portable::{Entered, Span};
@@ -60,36 +60,74 @@ impl Token {
     }
 }
 
-/// Names a span as the parent of others, on any thread of the process, even after its end.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Link(table::Link);
+/// Names a span as the parent of others, in any thread or process of the run, even after its end.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Link {
+    pub(crate) raw: table::Link,
+    /// The [space](transport::space) of its id; 0 if no recorder knows of it.
+    space: u32,
+}
 
 impl Link {
+    /// The link to a span of this process.
+    pub(crate) fn own(raw: table::Link) -> Self {
+        let is_recorded = table::token::is_of(raw.token, transport::generation());
+        let space = if is_recorded { transport::space() } else { 0 };
+        Self { raw, space }
+    }
+
+    /// As this process's recorder takes it, with its space if that is another node's. A link from
+    /// another session stands for the outside of every span.
+    pub(crate) fn adopted(self) -> (table::Link, u32) {
+        let token = table::token::adopted(self.raw.token, transport::generation());
+        let here = table::Link { token, ..self.raw };
+        match self.space {
+            0 => (self.raw, 0),
+            space if space == transport::space() => (here, 0),
+            space if transport::has_other_nodes() => (here, space),
+            _ => Default::default(),
+        }
+    }
+
     /// The span's id in the log; 0 if it was not recorded.
     pub fn id(self) -> u64 {
-        table::token::id(self.0.token)
+        table::token::id(self.raw.token)
     }
 
     /// The round that it, or a span around it, was given.
     pub fn round(self) -> Option<u64> {
-        self.0.round()
+        self.raw.round()
     }
 
     /// As numbers, for another language to hold. All are 0 for the default.
     pub fn to_bits(self) -> [u64; 3] {
-        let Self(link) = self;
-        let rest = u64::from(link.has_round) << 32 | u64::from(link.inner_depth);
-        [link.token, link.round, rest]
+        let Self { raw, space } = self;
+        let rest = u64::from(space << 1 | raw.has_round) << 32 | u64::from(raw.inner_depth);
+        [raw.token, raw.round, rest]
     }
 
     /// The inverse of [`Self::to_bits`].
     pub fn from_bits([token, round, rest]: [u64; 3]) -> Self {
-        Self(table::Link {
+        let raw = table::Link {
             token,
             round,
             inner_depth: rest as u32,
-            has_round: u32::from(rest >> 32 != 0),
-        })
+            has_round: (rest >> 32) as u32 & 1,
+        };
+        let space = (rest >> 33) as u32;
+        Self { raw, space }
+    }
+
+    /// As bytes for a pipe, a queue or a message. They are those of C's `wakeline_link`.
+    pub fn to_bytes(self) -> [u8; 24] {
+        let words = self.to_bits().map(u64::to_le_bytes);
+        std::array::from_fn(|at| words[at / 8][at % 8])
+    }
+
+    /// The inverse of [`Self::to_bytes`]. Any other bytes are harmless.
+    pub fn from_bytes(bytes: [u8; 24]) -> Self {
+        let (words, _) = bytes.as_chunks();
+        Self::from_bits(std::array::from_fn(|at| u64::from_le_bytes(words[at])))
     }
 }
 
@@ -166,5 +204,5 @@ fn link(token: u64) -> Option<Link> {
     let mode = mode::get();
     let recorded = (mode & mode::RECORDING != 0).then(|| (mode::recorder().link)(token));
     let observed = || (mode & mode::OBSERVERS != 0).then(|| observers::link(token))?;
-    (recorded.filter(|link| link.token != 0).or_else(observed)).map(Link)
+    (recorded.filter(|link| link.token != 0).or_else(observed)).map(Link::own)
 }

@@ -20,6 +20,8 @@ pub struct Span(Option<Open>);
 struct Open {
     name: OwnedName,
     link: table::Link,
+    /// The same with its space, which a later session would not know.
+    shown: Link,
     /// How many were recorded, which tells the sealer when it has them all.
     attributes: u32,
     marker: Option<Opened>,
@@ -38,6 +40,7 @@ impl Span {
         Self(Some(Open {
             name: name.into(),
             link,
+            shown: Link::own(link),
             attributes: 0,
             marker,
         }))
@@ -56,7 +59,7 @@ impl Span {
 
     /// What nests other spans in this one.
     pub fn link(&self) -> Link {
-        (self.0.as_ref()).map_or_else(Link::default, |open| Link(open.link))
+        (self.0.as_ref()).map_or_else(Link::default, |open| open.shown)
     }
 
     /// Puts the calling thread in the span for a while: its I/O and its new spans belong to it.
@@ -72,10 +75,15 @@ impl Span {
     /// itself open.
     pub fn attach(&self) -> Token {
         let Some(open) = &self.0 else { return Token(0) };
-        let token = (mode::recorder().visit)(&open.link, &open.name.name().raw());
+        // In a forked child, the span is still its parent's to end.
+        let link = match self.link().adopted() {
+            (link, 0) => link,
+            _ => open.link,
+        };
+        let token = (mode::recorder().visit)(&link, &open.name.name().raw());
         Token(match mode::get() & mode::OBSERVERS {
             0 => token,
-            _ => observers::enter(open.link, None),
+            _ => observers::enter(link, None),
         })
     }
 

@@ -21,10 +21,7 @@ fn a_budget_is_never_overspent_and_a_refusal_spends_nothing() {
         let granted = spend(&spent, 7) + spend(&spent, 3) + rival.join().unwrap();
         assert!(granted == 9 || granted == 10);
         let spent = spent.load(Relaxed);
-        assert_eq!(
-            (shared_count::tag_of(spent), shared_count::count_of(spent)),
-            (2, granted)
-        );
+        assert_eq!(spent, shared_count::tagged(2, granted));
     });
 }
 

@@ -1,5 +1,6 @@
 //! Spans in sessions. Those under `wakeline run` are tested with that command.
 
+mod executors;
 mod forks;
 mod layer;
 mod misuse;

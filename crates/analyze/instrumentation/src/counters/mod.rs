@@ -5,12 +5,13 @@ mod ratios;
 use std::collections::{BTreeMap, BTreeSet};
 
 use wakeline_model::{CounterReading, ProcessId, Record, RecordKind, Source};
-use wakeline_summary::Filter;
+use wakeline_summary::{Filter, Selection};
 
 pub use ratios::{COUNTER_RATIOS, CounterRatio};
 
 use crate::Completeness;
 use crate::collected::{Scan, in_window};
+use crate::spans::each_block;
 
 /// What was counted in each span.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -34,6 +35,8 @@ pub struct CounterRow {
     pub thread: Option<(ProcessId, u32)>,
     /// How many readings there are.
     pub readings: u64,
+    /// How many spans of the name never ended, and so have none.
+    pub unfinished: u64,
     /// Their time.
     pub total_ns: u64,
     /// By event. One that no reading has is left out.
@@ -89,6 +92,7 @@ const UNSCHEDULED: &str = "In some readings they never had a turn on the process
 #[derive(Default)]
 struct Sums<'a> {
     readings: u64,
+    unfinished: u64,
     total_ns: u64,
     counts: BTreeMap<&'a str, EventCount>,
     quotients: [(u128, u128); COUNTER_RATIOS.len()],
@@ -124,6 +128,7 @@ impl<'a> Sums<'a> {
             name: name.to_owned(),
             thread,
             readings: self.readings,
+            unfinished: self.unfinished,
             total_ns: self.total_ns,
             counts: counts.map(|(name, sum)| (name.to_owned(), sum)).collect(),
             ratios: self.quotients.map(divide).into(),
@@ -186,6 +191,17 @@ impl CounterTable {
             }
             _ => {}
         });
+        if !sums.is_empty() {
+            let selection = Selection::new(filter, source.catalog());
+            each_block(source, |spans| {
+                for span in spans.iter().filter(|it| it.duration_ns.is_none()) {
+                    let thread = by_thread.then_some((span.process, span.tid));
+                    if let Some(sums) = sums.get_mut(&(&names[span.name.index()], thread)) {
+                        sums.unfinished += u64::from(selection.keeps_span(span));
+                    }
+                }
+            });
+        }
         let mut rows: Vec<_> = (sums.into_iter())
             .map(|((name, thread), sums)| sums.into_row(name, thread))
             .collect();

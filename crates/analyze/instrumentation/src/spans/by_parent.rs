@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use rustc_hash::FxHashMap;
-use wakeline_model::{Span, SpanId};
+use wakeline_model::{Span, SpanKey};
 
 use super::by_thread::{ByThread, Thread};
 use super::totals::{Children, Interval, SpanTotals};
@@ -15,14 +15,18 @@ pub(super) struct ByParent {
     /// Spans are taken from the back.
     coming: Vec<Open>,
     is_sorted: bool,
-    open: FxHashMap<SpanId, Open>,
+    open: FxHashMap<SpanKey, Open>,
     /// The earliest first, and of those that end together, the deepest.
-    ends: BinaryHeap<(Reverse<u64>, u32, SpanId)>,
+    ends: BinaryHeap<(Reverse<u64>, u32, SpanKey)>,
 }
 
 struct Open {
-    id: SpanId,
-    parent: Option<SpanId>,
+    id: SpanKey,
+    parent: Option<SpanKey>,
+    /// Whether the parent is not among the open spans, and so is to be found afterwards.
+    is_detached: bool,
+    /// The latest end of its children on its own thread. Those of asynchronous tasks overlap.
+    covered_until_ns: u64,
     thread: Thread,
     interval: Interval,
     children: Children,
@@ -34,8 +38,10 @@ impl ByParent {
     pub fn push(&mut self, span: &Span, interval: Interval) {
         self.is_sorted = false;
         self.coming.push(Open {
-            id: span.id,
-            parent: span.parent,
+            id: span.key(),
+            parent: span.parent_key(),
+            is_detached: false,
+            covered_until_ns: 0,
             thread: Thread::of(span),
             interval,
             children: Children::default(),
@@ -69,8 +75,16 @@ impl ByParent {
             return totals.roots.absorb(counted);
         }
         match span.parent.and_then(|id| self.open.get_mut(&id)) {
-            Some(parent) => parent.awaited_ends += 1,
-            None => span.parent = None,
+            Some(parent) => {
+                parent.awaited_ends += 1;
+                if span.thread.tid == parent.thread.tid && span.interval.duration_ns.is_some() {
+                    let from_ns = span.interval.start_ns.max(parent.covered_until_ns);
+                    let end_ns = span.interval.end_ns().min(parent.interval.end_ns());
+                    parent.children.covered_ns += end_ns.saturating_sub(from_ns);
+                    parent.covered_until_ns = end_ns.max(from_ns);
+                }
+            }
+            None => span.is_detached = true,
         }
         (self.ends).push((
             Reverse(span.interval.end_ns()),
@@ -100,30 +114,29 @@ impl ByParent {
     /// If that was the span's last awaited end, counts it and gives its parent.
     fn count_end(
         &mut self,
-        id: SpanId,
+        id: SpanKey,
         threads: &mut ByThread,
         totals: &mut SpanTotals,
-    ) -> Option<SpanId> {
+    ) -> Option<SpanKey> {
         let span = self.open.get_mut(&id)?;
         span.awaited_ends -= 1;
         if span.awaited_ends > 0 {
             return None;
         }
         let span = self.open.remove(&id)?;
-        let Some(parent) = span.parent.and_then(|id| self.open.get_mut(&id)) else {
+        let Some(key) = span.parent else {
             threads.add(span.thread, span.interval, span.children, totals);
             return None;
         };
         let mut counted = totals.count(&span.interval, span.children);
-        let overrun_ns = span
-            .interval
-            .end_ns()
-            .saturating_sub(parent.interval.end_ns());
-        counted.covered_ns = match span.thread.tid == parent.thread.tid {
-            true => counted.covered_ns.saturating_sub(overrun_ns),
-            false => 0,
-        };
-        parent.children.absorb(counted);
-        span.parent
+        counted.covered_ns = 0;
+        match self.open.get_mut(&key).filter(|_| !span.is_detached) {
+            Some(parent) => parent.children.absorb(counted),
+            None => {
+                totals.detach(key, counted);
+                return None;
+            }
+        }
+        Some(key)
     }
 }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use wakeline_model::{Catalog, NameId, Span};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Key(pub u32);
 
 impl Key {

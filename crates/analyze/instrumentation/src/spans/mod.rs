@@ -1,11 +1,13 @@
 //! Span statistics: by name, as a tree, and by round and rank.
 //!
 //! Memory follows the number of names, threads and tree nodes, and with rounds the size of that
-//! table. It does not follow the number of spans.
+//! table. It does not follow the number of spans, except that a tree holds a part for each span
+//! whose children are in another process or begin after its end.
 
 mod by_parent;
 mod by_thread;
 mod durations;
+mod hand_overs;
 mod keys;
 mod ranks;
 mod rounds;
@@ -15,6 +17,8 @@ mod summary;
 mod tests;
 mod totals;
 
+pub use hand_overs::HandOvers;
+pub(crate) use hand_overs::each_block;
 pub use rounds::{RoundCell, RoundRow, Rounds};
 pub use summarizer::{SpanOptions, SpanSummarizer, span_table};
 pub use summary::{SpanNode, SpanRow, SpanSummary, SpanTimes};

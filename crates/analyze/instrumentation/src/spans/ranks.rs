@@ -5,9 +5,7 @@ use std::collections::BTreeSet;
 use wakeline_model::Gap;
 
 use super::Rounds;
-
-/// More runs of ranks than this are not listed in a sentence.
-const MAX_LISTED: usize = 8;
+use crate::{describe_runs, runs_of};
 
 /// `missing` are the ranks below `expected` that are not in `seen`.
 pub(super) fn gaps(
@@ -48,17 +46,6 @@ pub(super) fn gaps(
     gaps
 }
 
-/// `rank 2`, or `ranks 2, 5-9`.
 fn list(ranks: &[u32]) -> String {
-    let runs = ranks.chunk_by(|a, b| a + 1 == *b);
-    let mut runs = runs.map(|run| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    });
-    let listed = Vec::from_iter(runs.by_ref().take(MAX_LISTED)).join(", ");
-    match (ranks.len(), runs.next()) {
-        (1, _) => format!("rank {listed}"),
-        (_, None) => format!("ranks {listed}"),
-        (count, Some(_)) => format!("ranks {listed}, … ({count} in all)"),
-    }
+    describe_runs("rank", &runs_of(ranks))
 }

@@ -146,6 +146,20 @@ impl Rounds {
         })
     }
 
+    /// The rounds between the first and the last that have no span at all, as the first and last of
+    /// each run of them. If all rounds are a multiple of some step apart, none between is expected.
+    pub fn missing(&self) -> Vec<[u64; 2]> {
+        fn divisor(a: u64, b: u64) -> u64 {
+            if b == 0 { a } else { divisor(b, a % b) }
+        }
+        let rounds = || self.by_round().map(|cells| cells[0].round);
+        let pairs = || rounds().zip(rounds().skip(1));
+        let step = pairs().fold(0, |step, (before, after)| divisor(after - before, step));
+        (pairs().filter(|(before, after)| after - before > step))
+            .map(|(before, after)| [before + step, after - step])
+            .collect()
+    }
+
     /// Each round that lacks a rank for which `counts` holds, with the first such rank.
     pub(super) fn lacking(&self, counts: impl Fn(u32) -> bool) -> impl Iterator<Item = (u64, u32)> {
         self.by_round().filter_map(move |round| {

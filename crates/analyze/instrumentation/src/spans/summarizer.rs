@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashSet;
 use wakeline_model::{Catalog, Gap, Record, RecordBlock, RecordKind, Source, Span};
 use wakeline_summary::{Filter, GapRow, LostBlocks, Selection};
 
@@ -12,6 +13,7 @@ use super::keys::{Key, Keys};
 use super::rounds::{Owner, RoundCells};
 use super::totals::{Children, Interval, SpanTotals};
 use super::{SpanRow, SpanSummary, ranks};
+use crate::absence::{absences, ranks_of};
 
 /// The kind of record in a catalog's accounting.
 const KIND: &str = "span";
@@ -48,7 +50,11 @@ pub struct SpanSummarizer<'a> {
     owners: Vec<Owner>,
     /// For each process of the current input, whether a span of its was kept.
     has_span: Vec<bool>,
+    /// The ranks that have spans, and all those of the inputs' jobs.
     ranks: BTreeSet<u32>,
+    job_ranks: BTreeSet<u32>,
+    /// Each name, with each rank that has it.
+    names: FxHashSet<(Key, u32)>,
     skipped_rounds: BTreeSet<u64>,
     summary: SpanSummary,
 }
@@ -66,6 +72,8 @@ impl<'a> SpanSummarizer<'a> {
             owners: Vec::new(),
             has_span: Vec::new(),
             ranks: BTreeSet::new(),
+            job_ranks: BTreeSet::new(),
+            names: FxHashSet::default(),
             skipped_rounds: BTreeSet::new(),
             summary: SpanSummary::default(),
         };
@@ -123,6 +131,7 @@ impl<'a> SpanSummarizer<'a> {
             parents.advance(None, &mut self.threads, &mut self.totals);
             self.threads.finish(&mut self.totals);
         }
+        (self.totals).graft(source, |span| self.keys.of(catalog, span));
         self.end_input(name, catalog, &lost);
     }
 
@@ -174,6 +183,9 @@ impl<'a> SpanSummarizer<'a> {
         if is_kept {
             self.has_span.resize(catalog.processes.len(), false);
             self.has_span[span.process.index()] = true;
+            if let Some(rank) = catalog.processes[span.process.index()].rank {
+                self.names.insert((key, rank));
+            }
             if let Some(round) = span.round.filter(|_| self.options.rounds) {
                 let process = self.owners.len() as u32 + span.process.0;
                 self.cells.add(round, process, key, span.duration_ns);
@@ -206,6 +218,7 @@ impl<'a> SpanSummarizer<'a> {
         for counts in catalog.accounting.iter().filter(|it| it.kind == KIND) {
             summary.accounting.add(counts);
         }
+        self.job_ranks.extend(ranks_of(catalog, self.filter));
         let with_spans = catalog.processes.iter().zip(self.has_span.drain(..));
         (self.ranks).extend(with_spans.filter_map(|(it, has)| it.rank.filter(|_| has)));
         self.owners.extend(catalog.processes.iter().map(|process| {
@@ -227,7 +240,14 @@ impl<'a> SpanSummarizer<'a> {
 
         let wanted = |rank: &u32| self.filter.ranks.is_empty() || self.filter.ranks.contains(rank);
         let expected = (0..self.options.expect_ranks.unwrap_or(0)).filter(wanted);
-        let expected: BTreeSet<_> = expected.collect();
+        let expected = match self.options.expect_ranks {
+            Some(_) => expected.collect(),
+            None if self.ranks.is_empty() => BTreeSet::new(),
+            None => self.job_ranks,
+        };
+        let names = self.names.iter();
+        summary.absences =
+            absences(names.map(|(key, rank)| (&*summary.spans[rows[key.index()]].name, *rank)));
         summary.missing_ranks = expected.difference(&self.ranks).copied().collect();
         if self.options.rounds {
             summary.rounds = Some(self.cells.finish(&self.owners, &rows, &expected));

@@ -4,6 +4,7 @@ use wakeline_model::Accounting;
 use wakeline_summary::GapRow;
 
 use super::Rounds;
+use crate::Absence;
 
 /// The spans of one or more inputs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -21,8 +22,10 @@ pub struct SpanSummary {
     pub skipped_rounds: Vec<u64>,
     /// How many spans the filter and the skipped rounds left out.
     pub left_out: u64,
-    /// The expected ranks that have no span, ascending.
+    /// The ranks that have no span, ascending: of those expected, or else of the inputs' jobs.
     pub missing_ranks: Vec<u32>,
+    /// The names that only some of the others have.
+    pub absences: Vec<Absence>,
     /// What became of the span records of all inputs.
     pub accounting: Accounting,
     /// What is missing, by reason.

@@ -6,8 +6,12 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
+use rustc_hash::FxHashMap;
+use wakeline_model::{Source, Span, SpanKey};
+
 use super::SpanNode;
 use super::durations::{Durations, mean};
+use super::hand_overs::ancestry;
 use super::keys::Key;
 
 /// Spans below this depth are left out of the tree, which bounds every recursion over it.
@@ -103,9 +107,39 @@ pub(super) struct SpanTotals {
     pub durations: Durations,
     /// Outermost spans, and those whose parent is not in the input.
     pub roots: Children,
+    /// The parts of the tree that wait for [`Self::graft`], by their parent.
+    detached: FxHashMap<SpanKey, Children>,
 }
 
 impl SpanTotals {
+    /// Keeps counted spans whose parent is in another process, or ended before they began.
+    pub fn detach(&mut self, parent: SpanKey, spans: Children) {
+        if spans.forest.is_some() {
+            self.detached.entry(parent).or_default().absorb(spans);
+        }
+    }
+
+    /// Puts those in their places, for which it reads their input again.
+    pub fn graft(&mut self, source: &dyn Source, key_of: impl FnMut(&Span) -> Key) {
+        let detached = std::mem::take(&mut self.detached);
+        let known = ancestry(source, detached.keys().copied().collect(), key_of);
+        for (parent, mut spans) in detached {
+            let line = std::iter::successors(known.get(&parent), |it| known.get(&it.1?));
+            for &(key, _) in line.take(MAX_TREE_DEPTH as usize) {
+                // It has been counted already, and only shows the way.
+                let interval = Interval {
+                    key,
+                    start_ns: 0,
+                    duration_ns: None,
+                    depth: 0,
+                    is_kept: false,
+                };
+                spans = self.count(&interval, spans);
+            }
+            self.roots.absorb(spans);
+        }
+    }
+
     /// Counts a span, and gives what its parent is to absorb.
     #[inline(always)]
     pub fn count(&mut self, interval: &Interval, children: Children) -> Children {

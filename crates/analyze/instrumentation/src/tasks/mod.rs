@@ -2,36 +2,37 @@
 
 mod cells;
 mod edges;
+mod programs;
 mod reduction;
 mod timing;
 
-use std::collections::BTreeMap;
-
 use rustc_hash::FxHashMap;
-use wakeline_model::{Access, Gap, NameId, ProcessId, Record, RecordKind, Source, Task, TaskRun};
-use wakeline_summary::Filter;
+use wakeline_model::{Access, Catalog, Gap, NameId, ProcessId, Source};
+use wakeline_summary::{Filter, Selection};
 
 pub use edges::{Dependence, TaskEdge};
+pub(crate) use programs::Submitters;
 pub use timing::{Execution, OrderViolation};
 
 use crate::Completeness;
-use crate::collected::{Scan, in_window};
+use crate::collected::Scan;
+use programs::{Place, Program};
 
 /// The task graphs of an input.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TaskGraphs {
-    /// One for each program that submitted tasks, in order of process. No edge joins two.
+    /// In order of process. No edge joins two.
     pub graphs: Vec<TaskGraph>,
     /// What is missing.
     pub completeness: Completeness,
 }
 
-/// The tasks of one address space.
+/// The tasks that one program submitted, with those of any that it waits for or that wait for it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TaskGraph {
-    /// The process.
+    /// The first process that submitted.
     pub process: ProcessId,
-    /// See [`Task::series`].
+    /// See [`wakeline_model::Task::series`].
     pub series: u64,
     /// In order of submission.
     pub tasks: Vec<TaskNode>,
@@ -52,8 +53,12 @@ pub struct TaskGraph {
 /// One task.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TaskNode {
-    /// See [`Task::number`].
+    /// Its number in the graph. Those of each further program follow on from the one before.
     pub number: u64,
+    /// The process that submitted it.
+    pub process: ProcessId,
+    /// The thread that did.
+    pub tid: u32,
     /// What the program called it.
     pub name: NameId,
     /// When it was submitted.
@@ -93,15 +98,29 @@ impl TaskGraph {
         tasks.filter(|task| task.duration_ns().is_none()).count()
     }
 
+    /// The positions of the tasks that have a run that never ended, or else that never ran.
+    pub fn incomplete(&self, has_run: bool) -> impl Iterator<Item = u32> {
+        let is_wanted =
+            move |it: &TaskNode| it.duration_ns().is_none() && it.execution.is_some() == has_run;
+        (self.tasks.iter().zip(0..)).filter_map(move |(task, at)| is_wanted(task).then_some(at))
+    }
+
     /// The edges of the transitive reduction.
     pub fn reduced_edges(&self) -> impl Iterator<Item = &TaskEdge> {
         self.edges.iter().filter(|edge| !edge.redundant)
     }
 
-    /// The program has a task.
-    fn build(Program { tasks, runs, .. }: Program, scan: &mut Scan<'_>) -> Self {
-        let (process, series) = (tasks[0].process, tasks[0].series);
-        let edges::Derived { mut edges, widened } = edges::derive(&tasks);
+    /// `group` has the positions of its programs, each of which has a task.
+    fn build(
+        programs: &mut [Program],
+        group: &[usize],
+        catalog: &Catalog,
+        scan: &mut Scan<'_>,
+    ) -> Self {
+        let first = &programs[group[0]].tasks[0];
+        let (process, series) = (first.process, first.series);
+        let order = programs::order(programs, group);
+        let (mut edges, widened) = all_edges(programs, group, &order);
         if widened > 0 {
             let detail = format!(
                 "Interleaved strided ranges have more than {} runs in all, so the largest {widened} \
@@ -111,22 +130,33 @@ impl TaskGraph {
             );
             scan.add_gap(Gap::new("approximate", detail));
         }
-        reduction::mark_redundant(tasks.len(), &mut edges);
+        reduction::mark_redundant(order.len(), &mut edges);
 
-        let node = |task: Task| TaskNode {
-            number: task.number,
-            name: task.name,
-            submit_ns: task.submit_ns,
-            accesses: task.accesses,
-            execution: None,
-        };
-        let mut tasks: Vec<_> = tasks.into_iter().map(node).collect();
-        for run in &runs {
-            if let Ok(position) = tasks.binary_search_by_key(&run.number, |task| task.number) {
-                let execution = &mut tasks[position].execution;
-                *execution = Some(Execution::with(*execution, run));
+        let (mut nodes, mut last_number) = (FxHashMap::default(), 0u64);
+        for &at in group {
+            let program = std::mem::take(&mut programs[at]);
+            let mut executions = vec![None; program.tasks.len()];
+            for run in &program.runs {
+                if let Some(task) = program.position(run.number) {
+                    executions[task] = Some(Execution::with(executions[task], run));
+                }
             }
+            let own =
+                (program.tasks.into_iter().zip(executions)).map(|(task, execution)| TaskNode {
+                    number: last_number.saturating_add(task.number),
+                    process: task.process,
+                    tid: task.tid,
+                    name: task.name,
+                    submit_ns: task.submit_ns,
+                    accesses: task.accesses,
+                    execution,
+                });
+            let own = Vec::from_iter(own);
+            last_number = own[own.len() - 1].number;
+            nodes.insert(at, own.into_iter());
         }
+        // Each program's tasks keep their order.
+        let tasks = Vec::from_iter(order.iter().filter_map(|(at, _)| nodes.get_mut(at)?.next()));
         let durations = tasks.iter().filter_map(TaskNode::duration_ns);
         let work_ns = durations.reduce(u64::saturating_add);
         let executions = || tasks.iter().filter_map(|task| task.execution);
@@ -136,7 +166,7 @@ impl TaskGraph {
         Self {
             process,
             series,
-            violations: timing::violations(&tasks, &edges),
+            violations: timing::violations(&tasks, &edges, catalog),
             critical_path,
             critical_path_ns: work_ns.map(|_| critical_path_ns),
             work_ns,
@@ -147,75 +177,58 @@ impl TaskGraph {
     }
 }
 
-impl TaskGraphs {
-    /// The graphs of the tasks that were submitted within the filter's times.
-    pub fn of(source: &dyn Source, filter: &Filter) -> Self {
-        let mut programs = BTreeMap::<_, Program>::new();
-        let mut scan = Scan::new(source, filter);
-        scan.read(RecordKind::Task, "task", |_, record| match record {
-            Record::Task(it) if in_window(filter, it.submit_ns) => {
-                programs
-                    .entry((it.process, it.series))
-                    .or_default()
-                    .tasks
-                    .push(it);
-            }
-            Record::TaskRun(it) => programs
-                .entry((it.process, it.series))
-                .or_default()
-                .runs
-                .push(it),
-            Record::TaskStart(it) => {
-                programs
-                    .entry((it.process, it.series))
-                    .or_default()
-                    .starts
-                    .push(it);
-            }
-            _ => {}
-        });
-        let graphs = (programs.into_values())
-            .filter(|program| !program.tasks.is_empty())
-            .map(|program| TaskGraph::build(program.tidied(), &mut scan))
-            .collect();
-        Self {
-            graphs,
-            completeness: scan.finish(),
+/// The edges within each program and between them, by positions in `order`, and how many regions
+/// were widened. Addresses mean something only within a program.
+fn all_edges(programs: &[Program], group: &[usize], order: &[Place]) -> (Vec<TaskEdge>, usize) {
+    let mut positions = FxHashMap::<usize, Vec<u32>>::default();
+    for (&(at, _), position) in order.iter().zip(0..) {
+        positions.entry(at).or_default().push(position);
+    }
+    let (mut all, mut widened) = (Vec::new(), 0);
+    for at in group {
+        let (derived, own) = (edges::derive(&programs[*at].tasks), &positions[at]);
+        widened += derived.widened;
+        all.extend(derived.edges.into_iter().map(|edge| TaskEdge {
+            from: own[edge.from as usize],
+            to: own[edge.to as usize],
+            ..edge
+        }));
+        for (&task, awaited) in &programs[*at].awaited {
+            all.extend(awaited.iter().map(|(other, earlier)| TaskEdge {
+                from: positions[other][*earlier],
+                to: own[task],
+                dependence: Dependence {
+                    explicit: true,
+                    ..Dependence::default()
+                },
+                redundant: false,
+            }));
         }
     }
+    // Only made-up handles can form a circle.
+    all.retain(|edge| edge.from < edge.to);
+    all.sort_by_key(|edge| (edge.to, edge.from));
+    all.dedup();
+    (all, widened)
 }
 
-/// The records of one series.
-#[derive(Default)]
-struct Program {
-    tasks: Vec<Task>,
-    runs: Vec<TaskRun>,
-    starts: Vec<TaskRun>,
-}
-
-impl Program {
-    /// Leaves one record for each task, in order of number, and one for each run.
-    fn tidied(mut self) -> Self {
-        self.tasks.sort_by_key(|task| task.number);
-        self.tasks.dedup_by(|more, task| {
-            let is_same = more.number == task.number;
-            if is_same {
-                task.accesses.append(&mut more.accesses);
-                task.after.append(&mut more.after);
-            }
-            is_same
-        });
-        let mut ended = FxHashMap::<_, u64>::default();
-        for run in &self.runs {
-            *ended.entry((run.number, run.tid)).or_default() += 1;
+impl TaskGraphs {
+    /// The graphs in which one of the filter's processes submitted or ran a task, with the tasks
+    /// that were submitted within its times.
+    pub fn of(source: &dyn Source, filter: &Filter) -> Self {
+        let (mut scan, catalog) = (Scan::new(source, filter), source.catalog());
+        let mut programs = programs::read(&mut scan, filter);
+        let selection = Selection::new(filter, catalog);
+        let is_kept = |program: &Program| {
+            let runners = program.runs.iter().map(|run| run.process);
+            (runners.chain([program.tasks[0].process])).any(|id| selection.keeps_process(id))
+        };
+        let mut groups = programs::groups(&programs);
+        groups.retain(|group| group.iter().any(|at| is_kept(&programs[*at])));
+        let build = |group: Vec<_>| TaskGraph::build(&mut programs, &group, catalog, &mut scan);
+        Self {
+            graphs: groups.into_iter().map(build).collect(),
+            completeness: scan.finish(),
         }
-        self.starts.sort_by_key(|start| start.start_ns);
-        for start in std::mem::take(&mut self.starts) {
-            match ended.get_mut(&(start.number, start.tid)) {
-                Some(count @ 1..) => *count -= 1,
-                _ => self.runs.push(start),
-            }
-        }
-        self
     }
 }

@@ -1,13 +1,15 @@
 //! What the measured times say about a graph: its critical path, and where its order was broken.
 
-use wakeline_model::TaskRun;
+use wakeline_model::{Catalog, ProcessId, TaskRun};
 
 use super::{TaskEdge, TaskNode};
 
 /// When a task ran. Several runs of one task are taken together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Execution {
-    /// The thread of its first run.
+    /// The process of its first run.
+    pub process: ProcessId,
+    /// The thread of that.
     pub tid: u32,
     /// When that began.
     pub start_ns: u64,
@@ -22,6 +24,7 @@ pub struct Execution {
 impl Execution {
     pub(super) fn with(known: Option<Self>, run: &TaskRun) -> Self {
         let new = Self {
+            process: run.process,
             tid: run.tid,
             start_ns: run.start_ns,
             end_ns: run.start_ns.saturating_add(run.duration_ns.unwrap_or(0)),
@@ -29,9 +32,11 @@ impl Execution {
             runs: 1,
         };
         let Some(known) = known else { return new };
-        let (start_ns, tid) = (known.start_ns, known.tid).min((new.start_ns, new.tid));
+        let [one, other] = [known, new].map(|it| (it.start_ns, it.process, it.tid));
+        let (start_ns, process, tid) = one.min(other);
         let durations = known.duration_ns.zip(new.duration_ns);
         Self {
+            process,
             tid,
             start_ns,
             end_ns: known.end_ns.max(new.end_ns),
@@ -73,7 +78,21 @@ pub(super) fn critical_path(tasks: &[TaskNode], edges: &[TaskEdge]) -> (Vec<u32>
     (path, last.map_or(0, |task| chains[task as usize].0))
 }
 
-pub(super) fn violations(tasks: &[TaskNode], edges: &[TaskEdge]) -> Vec<OrderViolation> {
+pub(super) fn violations(
+    tasks: &[TaskNode],
+    edges: &[TaskEdge],
+    catalog: &Catalog,
+) -> Vec<OrderViolation> {
+    // The times of two hosts can each be off by the uncertainty of the job's clock.
+    let uncertainty_ns = catalog.run.clock.and_then(|clock| clock.uncertainty_ns);
+    let is_early = |first: Execution, second: Execution| {
+        let [one, other] = [first, second].map(|it| &catalog.processes[it.process.index()].host);
+        let margin_ns = match one == other {
+            true => 0,
+            false => uncertainty_ns.map_or(u64::MAX, |ns| ns.saturating_mul(2)),
+        };
+        second.start_ns.saturating_add(margin_ns) < first.end_ns
+    };
     // A task without times passes on the ancestor that ended last, so that it hides nothing.
     let mut awaited: Vec<_> = (tasks.iter().zip(0u32..))
         .map(|(task, position)| task.execution.map(|ran| (position, ran)))
@@ -85,7 +104,7 @@ pub(super) fn violations(tasks: &[TaskNode], edges: &[TaskEdge]) -> Vec<OrderVio
         };
         let to = edge.to as usize;
         match tasks[to].execution {
-            Some(second) if second.start_ns < first.end_ns => {
+            Some(second) if is_early(first, second) => {
                 let both_from = first.start_ns.max(second.start_ns);
                 found.push(OrderViolation {
                     from,

@@ -12,6 +12,7 @@ pub use data::TensorData;
 
 use crate::Completeness;
 use crate::collected::{Scan, in_window};
+use crate::tasks::Submitters;
 use data::Extent;
 
 /// The tensors of an input, without their elements.
@@ -64,9 +65,9 @@ impl TensorList {
         });
         tensors.sort_by_key(|it| (it.time_ns, it.process, it.series, it.number));
         let mut extents = find_pieces(&mut scan);
-        let tasks = match tensors.iter().any(|tensor| tensor.task.is_some()) {
+        let (tasks, submitters) = match tensors.iter().any(|tensor| tensor.task.is_some()) {
             true => name_tasks(&mut scan, source),
-            false => FxHashMap::default(),
+            false => Default::default(),
         };
 
         let (mut rows, mut incomplete) = (Vec::new(), 0);
@@ -82,7 +83,10 @@ impl TensorList {
             if tensor.content != Content::Whole {
                 extents.clear();
             }
-            let task = (tensor.task).and_then(|(number, _)| tasks.get(&(process, series, number)));
+            let submitter = submitters.find(process, tensor.task_series);
+            let task = (tensor.task.zip(submitter)).and_then(|((number, _), process)| {
+                tasks.get(&(process, tensor.task_series, number))
+            });
             rows.push(TensorRow {
                 index,
                 name: source.catalog().names[tensor.name.index()].clone(),
@@ -125,7 +129,7 @@ impl TensorList {
         extents.map(|extent| extent.length).sum()
     }
 
-    /// The largest budget, for each process, that the tensors were dumped under.
+    /// The largest budget that the tensors were dumped under.
     pub fn budget(&self) -> Option<u64> {
         self.rows.iter().map(|row| row.tensor.budget).max()
     }
@@ -157,11 +161,12 @@ fn find_pieces(scan: &mut Scan<'_>) -> FxHashMap<Identity, Vec<Extent>> {
 fn name_tasks<'a>(
     scan: &mut Scan<'_>,
     source: &'a dyn Source,
-) -> FxHashMap<Identity, (&'a str, u64)> {
-    let mut tasks = Vec::new();
+) -> (FxHashMap<Identity, (&'a str, u64)>, Submitters) {
+    let (mut tasks, mut submitters) = (Vec::new(), Submitters::default());
     scan.read(RecordKind::Task, "task", |_, record| {
         if let Record::Task(task) = record {
             let name = source.catalog().names[task.name.index()].as_str();
+            submitters.add(&task);
             tasks.push(((task.process, task.series, task.number), name));
         }
     });
@@ -173,5 +178,5 @@ fn name_tasks<'a>(
         *count += 1;
         (identity, (name, *count - 1))
     };
-    tasks.into_iter().map(numbered).collect()
+    (tasks.into_iter().map(numbered).collect(), submitters)
 }

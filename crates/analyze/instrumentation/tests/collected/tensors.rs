@@ -18,6 +18,7 @@ fn input(element: ElementType, bytes: &[u8], piece_bytes: usize) -> Records {
         name: input.name("x"),
         time_ns: 0,
         task: None,
+        task_series: 0,
         element,
         shape: vec![2, (bytes.len() / element.bytes() / 2) as u64],
         strides: vec![0, 0],

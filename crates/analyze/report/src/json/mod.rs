@@ -11,6 +11,7 @@ pub(crate) mod parts;
 mod ranks;
 mod report;
 pub(crate) mod span_io;
+mod span_time;
 mod spans;
 mod storage;
 mod table;

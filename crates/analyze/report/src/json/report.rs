@@ -13,6 +13,7 @@ use super::left_out::LeftOut;
 use super::parts::{Accounting, Call, Exit, Frame, Gap, JudgedRun, Name, known, list, names};
 use super::ranks::{FileGroup, Rank, RankSpread, SlowRank};
 use super::span_io::SpanIo;
+use super::span_time::{Part, parts};
 use super::storage::{Error, Mount, Slow};
 use super::table::Columns;
 use super::totals::Totals;
@@ -35,6 +36,8 @@ pub fn write_report_json(out: &mut dyn Write, summary: &Summary) -> io::Result<(
         files: &summary.files,
         spans: list(&summary.spans),
         without_span: summary.without_span.into(),
+        time_by_span: parts(summary, |it| &it.spans),
+        time_by_round: parts(summary, |it| &it.rounds),
         operations: list(&summary.operations),
         calls: list(&summary.calls),
         layers: list(&summary.layers),
@@ -78,6 +81,8 @@ struct Report<'a> {
     files: &'a FileTable,
     spans: Vec<SpanIo<'a>>,
     without_span: Totals,
+    time_by_span: Vec<Part<'a>>,
+    time_by_round: Vec<Part<'a>>,
     operations: Vec<Operation>,
     calls: Vec<CallTotals<'a>>,
     layers: Vec<Columns<'a, LayerRow>>,

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
-use wakeline_instrumentation::{Rounds, SpanNode, SpanRow, SpanSummary};
+use wakeline_instrumentation::{Absence, Rounds, SpanNode, SpanRow, SpanSummary};
 
 use super::parts::{Accounting, Gap, list, names};
 use crate::object;
@@ -44,6 +44,16 @@ fn node(node: &SpanNode, rows: &[SpanRow]) -> impl Serialize {
     })
 }
 
+/// The names that some ranks lack.
+pub(super) fn absences(all: &[Absence]) -> impl Serialize {
+    Vec::from_iter(all.iter().map(|it| {
+        object!(Missing {
+            name: &it.name,
+            ranks: &it.ranks,
+        })
+    }))
+}
+
 /// Written a row at a time, as there can be millions.
 struct RoundList<'a>(&'a Rounds, &'a [SpanRow]);
 
@@ -80,6 +90,8 @@ pub fn write_spans_json(out: &mut dyn Write, summary: &SpanSummary) -> io::Resul
         rounds: summary.rounds.as_ref().map(|it| RoundList(it, rows)),
         skipped_rounds: &summary.skipped_rounds,
         missing_ranks: &summary.missing_ranks,
+        missing_rounds: summary.rounds.as_ref().map(Rounds::missing),
+        missing: absences(&summary.absences),
         torn: summary.dropped("torn"),
         other_versions: summary.dropped("other_version"),
         accounting: Accounting::from(&summary.accounting),

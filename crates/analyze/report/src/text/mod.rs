@@ -1,5 +1,6 @@
 //! Reports for a terminal.
 
+mod absences;
 mod checks;
 pub(crate) mod collected;
 mod diff;
@@ -16,6 +17,7 @@ mod report;
 mod run_summary;
 mod sites;
 mod span_io;
+mod span_time;
 mod spans;
 mod storage;
 mod tables;

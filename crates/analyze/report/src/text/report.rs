@@ -6,8 +6,8 @@ use wakeline_summary::Summary;
 
 use super::page::{ALERT, LABEL_WIDTH, Page, TextStyle, label};
 use super::{
-    file_setup, findings, gaps, layers, left_out, overview, ranks, sites, span_io, storage, tables,
-    verdict,
+    file_setup, findings, gaps, layers, left_out, overview, ranks, sites, span_io, span_time,
+    storage, tables, verdict,
 };
 
 /// Writes the report for people, quoting source lines where the files are at hand.
@@ -24,6 +24,7 @@ pub fn write_report(out: &mut dyn Write, summary: &Summary, style: TextStyle) ->
         sites::unfinished(page, summary)?;
         sites::by_time(page, summary)?;
         span_io::table(page, summary)?;
+        span_time::tables(page, summary)?;
         tables::files(page, summary)?;
         storage::mounts(page, summary)?;
         storage::slowest(page, summary)?;
@@ -33,6 +34,7 @@ pub fn write_report(out: &mut dyn Write, summary: &Summary, style: TextStyle) ->
         tables::operations(page, summary)?;
     } else {
         span_io::table(page, summary)?;
+        span_time::tables(page, summary)?;
     }
     if layers::are_of_interest(summary) {
         layers::layers(page, summary)?;

@@ -29,6 +29,8 @@ pub(super) struct Stretch {
     pub waiting_at: Option<StackId>,
     /// The share of its file calls' time in which it did not wait for a core; `None` without calls.
     pub call_share: Option<f64>,
+    /// The same of its recorded waits.
+    pub wait_share: f64,
     /// Outside recorded calls.
     pub outside: f64,
 }
@@ -120,6 +122,7 @@ impl Division {
                 .max_by(|a, b| a.1.total_cmp(&b.1))
                 .and_then(|(it, _)| it.stack),
             call_share: (sums.calls() + sums.in_libraries() > 0.0).then_some(in_call),
+            wait_share: in_wait,
             outside,
         }
     }

@@ -60,7 +60,12 @@ impl Node {
 
 /// `threads` are those of one leader's tree, the leading thread first, and each process's after its
 /// parent's with its main thread first. Gives the leader's time, and the weight of each stretch.
-pub(super) fn follow(catalog: &Catalog, threads: &[Thread]) -> (Shares, Vec<Vec<Weight>>) {
+/// `resolved` is told what each stretch of each thread comes to, in order of time.
+pub(super) fn follow(
+    catalog: &Catalog,
+    threads: &[Thread],
+    mut resolved: impl FnMut(usize, Shares),
+) -> (Shares, Vec<Vec<Weight>>) {
     let mut order: Vec<_> = (threads.iter().enumerate())
         .flat_map(|(thread, it)| {
             (it.stretches.iter().enumerate()).map(move |(at, it)| (it.start_ns, thread, at))
@@ -98,6 +103,7 @@ pub(super) fn follow(catalog: &Catalog, threads: &[Thread]) -> (Shares, Vec<Vec<
         }
         for node in (0..nodes.len()).rev() {
             let all = nodes[node].resolve(stretch(node));
+            resolved(group[node].1, all);
             match nodes[node].waiter {
                 Some(waiter) => nodes[waiter].below.add(&all, 1.0),
                 None if group[node].1 == 0 => total.add(&all, 1.0),

@@ -4,6 +4,7 @@
 //! those of the ranks. [`division`] divides each thread's own time, [`ranks`] gives waits in MPI a
 //! cause, and [`follow`] hands the leader's waits on to those that it waited for.
 
+mod by_span;
 mod division;
 mod follow;
 mod libraries;
@@ -17,9 +18,11 @@ mod weights;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use wakeline_model::{Gap, PathId, ProcessId, Source, StackId};
+use wakeline_model::{Catalog, Gap, PathId, ProcessId, Source, StackId};
 
 use crate::Selection;
+use by_span::Parts;
+pub use by_span::{PartTime, TimeBySpan};
 use follow::Weight;
 pub use libraries::{LibraryWork, is_in_mpi, library_work};
 use ranks::Peers;
@@ -78,6 +81,8 @@ pub struct RunTime {
     pub by_process: Vec<(ProcessId, Cause, Spent)>,
     /// Whether a main thread began a wait, as on a pipe, that never ended.
     pub has_endless_wait: bool,
+    /// Of the filter's processes, by span and by round.
+    pub by_span: TimeBySpan,
     /// The blocks that could not be read.
     pub gaps: Vec<Gap>,
     weights: FxHashMap<(ProcessId, u32), Weights>,
@@ -93,6 +98,7 @@ struct Sums {
     places: FxHashMap<Place, Spent>,
     by_process: FxHashMap<(ProcessId, Cause), Spent>,
     weights: FxHashMap<(ProcessId, u32), Weights>,
+    parts: Parts,
     evidence: Evidence,
 }
 
@@ -129,7 +135,13 @@ impl RunTime {
                 Vec::from_iter(it.stretches.iter_mut().map(|it| peers.settle(it)))
             };
             let factors = Vec::from_iter(threads.iter_mut().map(settle));
-            let (shares, weights) = follow::follow(catalog, &threads);
+            let mut resolved = vec![Vec::new(); threads.len()];
+            let (shares, weights) = follow::follow(catalog, &threads, |at, shares| {
+                if !trees.span_blocks[threads[at].process.index()].is_empty() {
+                    resolved[at].push(shares);
+                }
+            });
+            sums.parts.add_tree(&trees, selection, &threads, &resolved);
             sums.shares.add(&shares, share);
             for ((thread, mut weights), factors) in threads.iter().zip(weights).zip(factors) {
                 for (weight, factor) in weights.iter_mut().zip(factors) {
@@ -143,7 +155,7 @@ impl RunTime {
         let sums = trees.trees.par_iter().fold(Sums::default, add_tree);
         Some(
             sums.reduce(Sums::default, Sums::merged)
-                .finish(trees.duration_ns, catalog.run.stacks),
+                .finish(trees.duration_ns, catalog),
         )
     }
 
@@ -240,6 +252,7 @@ impl Sums {
             .for_each(|(place, spent)| self.places.entry(*place).or_default().add(spent));
         self.by_process.extend(other.by_process);
         self.weights.extend(other.weights);
+        self.parts.merge(other.parts);
         let (sum, more) = (&mut self.evidence, other.evidence);
         sum.has_readings |= more.has_readings;
         sum.has_samples |= more.has_samples;
@@ -249,7 +262,7 @@ impl Sums {
         self
     }
 
-    fn finish(self, duration_ns: u64, has_stacks: bool) -> RunTime {
+    fn finish(self, duration_ns: u64, catalog: &Catalog) -> RunTime {
         let Evidence {
             has_readings,
             has_samples,
@@ -257,7 +270,7 @@ impl Sums {
             has_endless_wait,
             gaps,
         } = self.evidence;
-        let is_sampled = has_samples || !lacks_samples && has_stacks;
+        let is_sampled = has_samples || !lacks_samples && catalog.run.stacks;
         let is_measured = |cause| match cause {
             Cause::Runnable => has_readings,
             Cause::PageFaults => has_readings || is_sampled,
@@ -289,6 +302,7 @@ impl Sums {
             other_places,
             by_process,
             has_endless_wait,
+            by_span: self.parts.finish(catalog, &is_measured),
             gaps,
             weights: self.weights,
         }

@@ -65,13 +65,17 @@ impl Shares {
         std::iter::zip(&mut self.0, more.0).for_each(|(sum, more)| *sum += more * factor);
     }
 
+    pub fn total(&self) -> f64 {
+        self.0.iter().sum()
+    }
+
     pub fn io(&self) -> f64 {
         self.0[..=Cause::Network as usize].iter().sum()
     }
 
     /// The time in which something was being done on this machine.
     pub fn busy(&self) -> f64 {
-        self.0.iter().sum::<f64>() - self[Cause::Network] - self[Cause::OtherWaits]
+        self.total() - self[Cause::Network] - self[Cause::OtherWaits]
     }
 }
 

@@ -48,6 +48,10 @@ pub(super) fn share(part: f64, whole: f64) -> f64 {
 }
 
 impl Sums {
+    pub fn add(&mut self, doing: Doing, ns: f64) {
+        self.0[doing as usize] += ns;
+    }
+
     pub fn one(&self, doing: Doing) -> f64 {
         self.0[doing as usize]
     }
@@ -93,7 +97,7 @@ impl Seen {
 }
 
 /// Each interval that `during` touches, with the length of the overlap.
-fn overlaps(during: Range<u64>) -> impl Iterator<Item = (u64, f64)> {
+pub(super) fn overlaps(during: Range<u64>) -> impl Iterator<Item = (u64, f64)> {
     let next = |last: &Range<u64>| Some(interval(last.end)).filter(|next| next.start == last.end);
     std::iter::successors(Some(interval(during.start)), next)
         .take_while(move |it| it.start < during.end)

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use wakeline_model::{Doing, PathId, ProcessId, StackId, TimeSlice, interval};
+use wakeline_model::{Doing, NameId, PathId, ProcessId, StackId, TimeSlice, interval};
 
 use super::division::{Division, Stretch};
 use super::libraries::Work;
@@ -20,6 +20,7 @@ pub(super) struct Charge {
     pub is_in_call: bool,
     pub stack: Option<StackId>,
     pub path: Option<PathId>,
+    pub span: Option<NameId>,
     pub ns: f64,
     pub bytes: u64,
 }
@@ -93,6 +94,7 @@ impl Thread {
                             is_in_call: like.is_some_and(|it| OBJECT_CALLS.contains(&it.doing)),
                             stack,
                             path,
+                            span: like.and_then(|it| it.span),
                             ns,
                             bytes,
                         });

@@ -13,11 +13,13 @@ use super::table::{FILE_CALLS, Life};
 use super::thread::Thread;
 
 pub(super) struct Trees<'a> {
-    source: &'a dyn Source,
+    pub source: &'a dyn Source,
     /// For each leader: itself, and then its descendants, each after its parent.
     pub trees: Vec<Vec<ProcessId>>,
     /// By process: its blocks of slices.
-    blocks: Vec<Vec<usize>>,
+    pub blocks: Vec<Vec<usize>>,
+    /// Likewise, its blocks of spans.
+    pub span_blocks: Vec<Vec<usize>>,
     /// By process without a rank: from the start of the first rank beneath it to the end of the last.
     launching: FxHashMap<ProcessId, Range<u64>>,
     /// By stack.
@@ -41,7 +43,11 @@ impl<'a> Trees<'a> {
     pub fn of(source: &'a dyn Source) -> Option<Self> {
         let (catalog, mut last_ns) = (source.catalog(), None);
         let mut blocks = vec![Vec::new(); catalog.processes.len()];
+        let mut span_blocks = blocks.clone();
         for (index, block) in source.record_blocks().iter().enumerate() {
+            if block.kind == RecordKind::Span {
+                span_blocks[block.process.index()].push(index);
+            }
             if block.kind == RecordKind::Time {
                 blocks[block.process.index()].push(index);
                 last_ns = last_ns.max(Some(block.last_start_ns));
@@ -92,6 +98,7 @@ impl<'a> Trees<'a> {
             trees,
             blocks,
             launching,
+            span_blocks,
             work,
             duration_ns,
         })
@@ -106,10 +113,15 @@ impl<'a> Trees<'a> {
             evidence
                 .gaps
                 .extend(self.source.read_records(block, &mut records).err());
+            let known = slices.len();
             slices.extend(records.drain(..).filter_map(|record| match record {
                 Record::Time(slice) if slice.start_ns < self.duration_ns => Some(slice),
                 _ => None,
             }));
+            if slices[known..].iter().any(|slice| slice.round.is_some()) {
+                let merged = without_rounds(slices.split_off(known));
+                slices.extend(merged);
+            }
         }
         for slice in &slices {
             match slice.doing {
@@ -185,4 +197,29 @@ impl<'a> Trees<'a> {
         let end_ns = end_ns.min(self.duration_ns);
         process.start_ns.min(end_ns)..end_ns
     }
+}
+
+/// Adds up the slices that differ only in their rounds, of which a run can have millions.
+fn without_rounds(mut slices: Vec<TimeSlice>) -> Vec<TimeSlice> {
+    let key = |it: &TimeSlice| {
+        (
+            it.tid,
+            it.doing,
+            it.start_ns,
+            it.span,
+            it.stack,
+            it.path,
+            it.ns.is_some(),
+        )
+    };
+    slices.sort_by_key(key);
+    slices.dedup_by(|next, kept| {
+        let is_same = key(next) == key(kept);
+        if is_same {
+            kept.ns = kept.ns.zip(next.ns).map(|(a, b)| a.saturating_add(b));
+            kept.bytes = kept.bytes.saturating_add(next.bytes);
+        }
+        is_same
+    });
+    slices
 }

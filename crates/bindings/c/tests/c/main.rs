@@ -213,6 +213,75 @@ fn the_examples_run() {
 }
 
 #[test]
+fn the_task_runtime_has_every_count_right() {
+    let scratch = Scratch::new();
+    let runtime = scratch.compile(
+        "../../../examples/task_runtime/runtime.cpp",
+        "wakeline-static",
+    );
+    let (_, errors) = succeed(scratch.wakeline("run -q -o runtime.wake --").arg(runtime));
+    wakeline_testing::check_task_runtime(&scratch.path("runtime.wake"), &errors);
+}
+
+#[test]
+fn links_and_tasks_go_through_mpi_messages_within_and_between_hosts() {
+    let scratch = Scratch::new();
+    let namespaces = ["--user", "--map-root-user", "--net", "--uts", "--mount"];
+    let probe = scratch
+        .command("unshare")
+        .args(namespaces)
+        .arg("true")
+        .status();
+    if !wakeline_testing::require(probe.unwrap().success(), "namespaces", "unshare fails") {
+        return;
+    }
+    let relay = scratch.compile("tests/c/programs/relay.c", "wakeline ompi-c");
+    let scripts = wakeline_testing::in_repository("tests/tracing/programs/mpi");
+    let launch = "mpiexec.openmpi --allow-run-as-root --bind-to none --mca pml ob1 \
+        --mca btl self,tcp --mca btl_tcp_if_include wire --mca oob_tcp_if_include wire \
+        --mca mpi_yield_when_idle 1 -host 10.77.0.1:2,10.77.0.2:2 -n 4 sh -c";
+    succeed(
+        (scratch.command("unshare").args(namespaces))
+            .env("OMPI_MCA_plm_rsh_agent", scripts.join("remote_shell.sh"))
+            .arg(scripts.join("two_hosts.sh"))
+            .args(launch.split_whitespace())
+            .arg(r#"WAKELINE_SPOOL=$PWD/$(hostname) exec "$0" run -q -o relay.wake -- "$1""#)
+            .args([wakeline_testing::wakeline(), relay]),
+    );
+    let spans = scratch.json("spans relay.wake --tree --rounds");
+    assert_eq!(
+        pick(&spans["tree"], &["depth", "name", "count"]),
+        json!([[0, "start", 1], [1, "leg", 1], [2, "leg", 1], [3, "leg", 1]])
+    );
+    assert_eq!(
+        pick(&spans["rounds"], &["round", "rank"]),
+        json!([[7, 0], [7, 1], [7, 2], [7, 3]])
+    );
+    assert_eq!(
+        pick(&spans["missing"], &["name", "ranks"]),
+        json!([["leg", [[0, 0]]], ["start", [[1, 3]]]])
+    );
+    let graphs = &scratch.json("inspect tasks relay.wake --strict")["graphs"];
+    assert_eq!(pick(graphs, &["critical_path"]), json!([[[1, 2, 3]]]));
+    assert_eq!(
+        pick(&graphs[0]["tasks"], &["rank", "runs"]),
+        json!([[1, 1], [2, 1], [3, 1]])
+    );
+}
+
+#[test]
+fn a_recorder_that_is_too_old_for_the_sdk_is_named() {
+    let scratch = Scratch::new();
+    let source = "static int generation(void) { return 1; }
+        struct { int version, (*generation)(void); } wakeline_recorder_table = {1, generation};";
+    fs::write(scratch.path("old.c"), source).unwrap();
+    succeed((scratch.command("cc")).args("-shared -fPIC old.c -o old.so".split(' ')));
+    let program = scratch.compile("examples/workers.cpp", "wakeline-static");
+    let (_, errors) = succeed((scratch.command(program)).env("LD_PRELOAD", "./old.so"));
+    assert_eq!(errors.matches("upgrade wakeline").count(), 1, "{errors}");
+}
+
+#[test]
 fn the_header_declares_exactly_what_is_exported_and_tested() {
     let scratch = Scratch::new();
     // The compiler's own list of prototypes.

@@ -50,7 +50,8 @@ impl Scratch {
         };
         let (flags, _) = succeed(
             self.command("pkg-config")
-                .args(["--cflags", "--libs", package]),
+                .args(["--cflags", "--libs"])
+                .args(package.split(' ')),
         );
         let program = self.path(Path::new(source).file_stem().unwrap().to_str().unwrap());
         succeed(

@@ -16,6 +16,7 @@ mod python;
 mod samples;
 mod segment;
 mod segment_state;
+mod span_blocks;
 mod span_records;
 mod spans;
 mod stacks;
@@ -282,7 +283,8 @@ impl<W: Write> Builder<W> {
 
     fn provide_workspaces(&mut self, count: usize) -> io::Result<()> {
         while self.workspaces.len() < count {
-            self.workspaces.push(Workspace::new()?);
+            let space = wakeline_spool_format::span_space(self.manifest.nonce());
+            self.workspaces.push(Workspace::new(space)?);
         }
         Ok(())
     }
@@ -380,7 +382,7 @@ impl<W: Write> Builder<W> {
         let (mut calls, mut requests) = background.into_unfinished();
         calls.try_for_each(|event| worker.push_library_call(event))?;
         requests.try_for_each(|event| worker.push(event))?;
-        (spans.into_unfinished()).try_for_each(|span| worker.push_span(span))?;
+        (spans.into_unfinished()).try_for_each(|span| worker.push_span(&span))?;
         self.counts.add(worker.finish()?);
         self.flush()
     }

@@ -72,6 +72,7 @@ impl Worker<'_> {
                     self.enter_moved(state);
                     (state.context, state.process) = (Some(context), None);
                     state.spans.position = Position::default();
+                    self.follow_position(state);
                     (state.parents, state.parent_objects, state.object) = Default::default();
                 }
                 Record::ParentCall(layer, parent, file) => {

@@ -63,29 +63,72 @@ pub struct Position {
     pub name: Option<NameId>,
 }
 
+/// A span that the segment began.
+#[derive(Default)]
+pub struct Begun {
+    pub id: u64,
+    pub has_ended: bool,
+    pub pieces: Pieces,
+    /// The position before it.
+    pub outer: Position,
+}
+
 /// What a segment has said of spans so far.
 #[derive(Default)]
 pub struct SegmentSpans {
     pub position: Position,
     pub names: Vec<NameId>,
-    pub first_id: u64,
-    /// The spans that it began, each with the position before.
-    pub begun: Vec<(Pieces, Position)>,
+    pub next_id: u64,
+    /// In order of id, up to the latest that has not ended. Those past `open` are kept for their
+    /// memory, and have no attributes.
+    pub begun: Vec<Begun>,
+    pub open: usize,
 }
 
 impl SegmentSpans {
     /// Starts afresh, once the spans that were begun have been settled.
     pub fn for_segment(self, number: u64) -> Self {
         Self {
-            first_id: spool::first_span_id(number),
+            next_id: spool::first_span_id(number),
             begun: self.begun,
             ..Self::default()
         }
     }
 
-    pub fn own(&mut self, id: u64) -> Option<&mut Pieces> {
-        let begun = self.begun.get_mut(id.checked_sub(self.first_id)? as usize);
-        begun.map(|(pieces, _)| pieces)
+    /// The entry of the next span, for the caller to give its beginning.
+    #[inline(always)]
+    pub fn begin(&mut self) -> &mut Begun {
+        if self.open == self.begun.len() {
+            self.begun.push(Begun::default());
+        }
+        let begun = &mut self.begun[self.open];
+        (begun.id, begun.has_ended, begun.outer) = (self.next_id, false, self.position);
+        begun.pieces.ending = None;
+        self.open += 1;
+        self.next_id += 1;
+        begun
+    }
+
+    /// A span that the segment has begun and not ended.
+    #[inline(always)]
+    pub fn own(&mut self, id: u64) -> Option<&mut Begun> {
+        let open = &mut self.begun[..self.open];
+        let at = match open.last()?.id == id {
+            true => open.len() - 1,
+            false => open.binary_search_by_key(&id, |it| it.id).ok()?,
+        };
+        Some(&mut open[at]).filter(|it| !it.has_ended)
+    }
+
+    /// Lets go of the latest spans, as far as they have ended.
+    #[inline(always)]
+    pub fn trim(&mut self) {
+        while self.begun[..self.open]
+            .last()
+            .is_some_and(|it| it.has_ended)
+        {
+            self.open -= 1;
+        }
     }
 }
 

@@ -6,9 +6,9 @@ use wakeline_model::{NameId, RecordKind, Span, Value};
 use wakeline_spool_format::{
     self as spool, Corrupt, Decoder, NameRef, Names, Nesting, Scalar, SpanRecord,
 };
-use wakeline_wake::{BLOCK_RECORDS, Packet};
+use wakeline_wake::Packet;
 
-use super::segment_state::{Position, SegmentSpans, SegmentState, Stop};
+use super::segment_state::{Begun, Position, SegmentSpans, SegmentState, Stop};
 use super::spans::{Beginning, Ending, NumberedAttribute, Pieces};
 use super::worker::Worker;
 
@@ -34,6 +34,13 @@ fn value_of(scalar: Scalar) -> Value {
     }
 }
 
+/// The span that a [`SpanRecord::Leave`] ends.
+#[inline(always)]
+fn left(spans: &mut SegmentSpans, later_spans: u32) -> Result<&mut Begun, Corrupt> {
+    let id = spans.next_id.wrapping_sub(u64::from(later_spans) + 1);
+    spans.own(id).ok_or(Corrupt)
+}
+
 impl Worker<'_> {
     /// Takes in records for as long as they are span records.
     #[inline(never)]
@@ -45,7 +52,14 @@ impl Worker<'_> {
         while let Some(record) = decoder.next_span_record()? {
             self.span_record(state, record)?;
         }
+        self.follow_position(state);
         Ok(())
+    }
+
+    /// Has the time of the records that follow charged to the span that the segment is in.
+    pub(super) fn follow_position(&mut self, state: &SegmentState) {
+        let Position { nesting, name } = state.spans.position;
+        self.own.time.enter(name, nesting.round);
     }
 
     /// Follows a span record that has been sealed already, for the names and the position that it sets.
@@ -58,11 +72,14 @@ impl Worker<'_> {
             SpanRecord::Within { .. } => self.span_record(state, record)?,
             SpanRecord::Enter { .. } | SpanRecord::Open { .. } => {
                 self.span_record(state, record)?;
-                (state.spans.begun.last_mut()).map(|(pieces, _)| pieces.beginning.take());
+                let begun = state.spans.own(state.spans.next_id - 1);
+                begun.ok_or(Corrupt)?.pieces.beginning = None;
             }
             SpanRecord::Leave { later_spans, .. } => {
-                let begun = state.spans.begun.iter().nth_back(later_spans as usize);
-                state.spans.position = begun.ok_or(Corrupt)?.1;
+                let begun = left(&mut state.spans, later_spans)?;
+                begun.has_ended = true;
+                state.spans.position = begun.outer;
+                state.spans.trim();
             }
             SpanRecord::Close { .. } => {}
             SpanRecord::Attribute { key, .. } => _ = self.name(state, key)?,
@@ -70,6 +87,7 @@ impl Worker<'_> {
                 names.try_for_each(|name| self.name(state, name).map(drop))?;
             }
         }
+        self.follow_position(state);
         Ok(())
     }
 
@@ -82,33 +100,44 @@ impl Worker<'_> {
             }
             SpanRecord::Enter { name, ticks } => {
                 let nesting = state.spans.position.nesting;
-                state.spans.position = self.begin(state, nesting, name, None, ticks)?;
+                state.spans.position = self.begin(state, (nesting, 0, true), name, None, ticks)?;
             }
             SpanRecord::Open {
                 nesting,
+                parent_space,
                 entered,
                 name,
                 clock,
                 time,
             } => {
-                let inside = self.begin(state, nesting, name, clock, time)?;
+                let inside =
+                    self.begin(state, (nesting, parent_space, entered), name, clock, time)?;
                 if entered {
                     state.spans.position = inside;
                 }
             }
             SpanRecord::Leave { later_spans, ticks } => {
-                let begun = state.spans.begun.iter_mut().nth_back(later_spans as usize);
-                let (pieces, outer) = begun.ok_or(Corrupt)?;
-                pieces.ending = Some(self.ending(ticks, 0));
-                state.spans.position = *outer;
+                let begun = left(&mut state.spans, later_spans)?;
+                begun.pieces.ending = Some(self.ending(ticks, 0, false));
+                self.end(begun)?;
+                state.spans.position = begun.outer;
+                state.spans.trim();
             }
             SpanRecord::Close {
                 span,
                 attributes,
+                has_moved,
                 time,
             } => {
-                let ending = self.ending(time, attributes);
-                self.amend(state, span, |pieces| pieces.ending = Some(ending))?;
+                let ending = Some(self.ending(time, attributes, has_moved));
+                match state.spans.own(span) {
+                    Some(begun) => {
+                        begun.pieces.ending = ending;
+                        self.end(begun)?;
+                        state.spans.trim();
+                    }
+                    None => self.amend(span, |pieces| pieces.ending = ending)?,
+                }
             }
             SpanRecord::Attribute {
                 span,
@@ -119,7 +148,10 @@ impl Worker<'_> {
                 let (key, value) = (self.name(state, key)?.0, value_of(value));
                 let attribute = NumberedAttribute { index, key, value };
                 self.counts.count(spool::RecordKind::SpanDetail, 1);
-                self.amend(state, span, |pieces| pieces.attributes.push(attribute))?;
+                match state.spans.own(span) {
+                    Some(begun) => begun.pieces.attributes.push(attribute),
+                    None => self.amend(span, |pieces| pieces.attributes.push(attribute))?,
+                }
             }
             SpanRecord::Packet {
                 kind,
@@ -149,7 +181,7 @@ impl Worker<'_> {
     fn begin(
         &mut self,
         state: &mut SegmentState,
-        nesting: Nesting,
+        (nesting, parent_space, is_entered): (Nesting, u32, bool),
         name: NameRef,
         clock: Option<NameRef>,
         time: u64,
@@ -162,27 +194,24 @@ impl Worker<'_> {
             None => [self.timeline.ns(time); 2].into(),
         };
         let (process, tid) = self.author(state, seen_ns)?;
-        let beginning = Beginning {
+        let begun = state.spans.begin();
+        begun.pieces.beginning = Some(Beginning {
             parent: nesting.parent,
+            parent_space,
             process: process.0,
             tid,
             name: name.0,
             start_ns,
+            is_entered,
             depth: nesting.depth,
             round: nesting.round,
             clock: clock.map(|name| name.0),
-        };
-        let spans = &mut state.spans;
+        });
         let inside = Nesting {
-            parent: spans.first_id + spans.begun.len() as u64,
+            parent: begun.id,
             depth: nesting.depth.saturating_add(1),
             round: nesting.round,
         };
-        let pieces = Pieces {
-            beginning: Some(beginning),
-            ..Pieces::default()
-        };
-        spans.begun.push((pieces, spans.position));
         Ok(Position {
             nesting: inside,
             name: Some(name),
@@ -190,65 +219,56 @@ impl Worker<'_> {
     }
 
     #[inline(always)]
-    fn ending(&mut self, time: u64, attributes: u32) -> Ending {
+    fn ending(&mut self, time: u64, attributes: u32, has_moved: bool) -> Ending {
         self.counts.count(spool::RecordKind::SpanDetail, 1);
         Ending {
             time,
             ns: self.timeline.ns(time),
             attributes,
+            has_moved,
         }
     }
 
-    /// Adds a piece to a span of this segment or another.
-    fn amend(
-        &mut self,
-        state: &mut SegmentState,
-        id: u64,
-        add: impl FnOnce(&mut Pieces),
-    ) -> io::Result<()> {
-        if let Some(pieces) = state.spans.own(id) {
-            add(pieces);
-            return Ok(());
-        }
+    /// Takes in a span of which the segment has no more to say.
+    #[inline(always)]
+    fn end(&mut self, begun: &mut Begun) -> io::Result<()> {
+        begun.has_ended = true;
+        let pieces = &mut begun.pieces;
+        let Some(span) = pieces.bare_span(begun.id).filter(|_| pieces.is_whole()) else {
+            return self.amend(begun.id, |all| *all = std::mem::take(pieces));
+        };
+        let attributes = (pieces.attributes.iter()).map(|it| (NameId(it.key), &it.value));
+        let is_full = self.own.spans.push(&span, attributes);
+        pieces.attributes.clear();
+        if is_full { self.pack_spans() } else { Ok(()) }
+    }
+
+    /// Adds pieces to a span that other segments have the rest of.
+    #[cold]
+    fn amend(&mut self, id: u64, add: impl FnOnce(&mut Pieces)) -> io::Result<()> {
         let mut pieces = Pieces::default();
         add(&mut pieces);
         let whole = self.shared().open_spans.add(id, pieces);
-        whole.map_or(Ok(()), |span| self.push_span(span))
+        whole.map_or(Ok(()), |span| self.push_span(&span))
     }
 
-    /// Takes in the spans that a segment began, once it has no more to say of them.
+    /// Takes in the spans that a segment began and did not end.
     pub(super) fn settle(&mut self, spans: &mut SegmentSpans) -> io::Result<()> {
-        for (id, (pieces, _)) in (spans.first_id..).zip(spans.begun.drain(..)) {
-            let whole = match pieces.is_whole() {
-                true => pieces.into_span(id),
-                false => self.shared().open_spans.add(id, pieces),
-            };
-            if let Some(span) = whole {
-                self.push_span(span)?;
-            }
-        }
-        Ok(())
+        self.own.time.enter(None, None);
+        let open = spans.begun[..spans.open].iter_mut();
+        (open.filter(|it| !it.has_ended)).try_for_each(|begun| self.end(begun))
     }
 
-    #[inline(always)]
-    pub(super) fn push_span(&mut self, span: Span) -> io::Result<()> {
-        self.own.spans.push(span);
-        match self.own.spans.len() {
-            BLOCK_RECORDS => self.pack_spans(),
-            _ => Ok(()),
-        }
+    pub(super) fn push_span(&mut self, span: &Span) -> io::Result<()> {
+        let attributes = span.attributes.iter().map(|it| (it.key, &it.value));
+        let is_full = self.own.spans.push(span, attributes);
+        if is_full { self.pack_spans() } else { Ok(()) }
     }
 
+    #[inline(never)]
     pub(super) fn pack_spans(&mut self) -> io::Result<()> {
-        let spans = &mut self.own.spans;
-        if !spans.is_sorted_by_key(|span| span.process) {
-            spans.sort_by_key(|span| span.process);
-        }
-        for block in spans.chunk_by(|a, b| a.process == b.process) {
-            self.own.packer.add_spans(block)?;
-        }
-        (self.counts).count(spool::RecordKind::Span, spans.len() as u64);
-        spans.clear();
+        let spans = self.own.spans.pack(&mut self.own.packer)?;
+        self.counts.count(spool::RecordKind::Span, spans);
         Ok(())
     }
 

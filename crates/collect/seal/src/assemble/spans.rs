@@ -7,13 +7,15 @@ use serde::{Deserialize, Serialize};
 use wakeline_model::{Attribute, NameId, ProcessId, Span, SpanId, Value};
 
 /// The fields of a [`Span`] that its first record gives.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Beginning {
     pub parent: u64,
+    pub parent_space: u32,
     pub process: u32,
     pub tid: u32,
     pub name: u32,
     pub start_ns: u64,
+    pub is_entered: bool,
     pub depth: u32,
     pub round: Option<u64>,
     pub clock: Option<u32>,
@@ -27,6 +29,7 @@ pub struct Ending {
     pub ns: u64,
     /// How many attributes to wait for.
     pub attributes: u32,
+    pub has_moved: bool,
 }
 
 /// A [`Value`] that a checkpoint can store.
@@ -63,28 +66,37 @@ impl Pieces {
         self.beginning.is_some() && self.ending.is_some_and(has_all)
     }
 
+    /// The span without its attributes.
     #[inline(always)]
-    pub fn into_span(mut self, id: u64) -> Option<Span> {
-        let beginning = self.beginning?;
+    pub fn bare_span(&self, id: u64) -> Option<Span> {
+        let beginning = self.beginning.as_ref()?;
         let end_ns = |ending: Ending| beginning.clock.map_or(ending.ns, |_| ending.time);
-        self.attributes.sort_by_key(|attribute| attribute.index);
-        let attribute = |it: NumberedAttribute| Attribute {
-            key: NameId(it.key),
-            value: it.value,
-        };
         Some(Span {
             id: SpanId(id),
             parent: (beginning.parent != 0).then_some(SpanId(beginning.parent)),
+            parent_space: beginning.parent_space,
             process: ProcessId(beginning.process),
             tid: beginning.tid,
             name: NameId(beginning.name),
             start_ns: beginning.start_ns,
             duration_ns: (self.ending).map(|it| end_ns(it).saturating_sub(beginning.start_ns)),
+            is_portable: !beginning.is_entered || self.ending.is_some_and(|it| it.has_moved),
             depth: beginning.depth,
             round: beginning.round,
             clock: beginning.clock.map(NameId),
-            attributes: self.attributes.into_iter().map(attribute).collect(),
+            ..Span::default()
         })
+    }
+
+    fn into_span(mut self, id: u64) -> Option<Span> {
+        let mut span = self.bare_span(id)?;
+        self.attributes.sort_by_key(|attribute| attribute.index);
+        let attribute = |it: NumberedAttribute| Attribute {
+            key: NameId(it.key),
+            value: it.value,
+        };
+        span.attributes = self.attributes.into_iter().map(attribute).collect();
+        Some(span)
     }
 }
 
@@ -134,10 +146,12 @@ mod tests {
         };
         let beginning = Some(Beginning {
             parent: 0,
+            parent_space: 0,
             process: 0,
             tid: 1,
             name: 2,
             start_ns: 100,
+            is_entered: true,
             depth: 0,
             round: None,
             clock: None,
@@ -146,6 +160,7 @@ mod tests {
             time: 9999,
             ns: 130,
             attributes: 2,
+            has_moved: false,
         });
         let only = |beginning, ending| Pieces {
             beginning,

@@ -5,7 +5,7 @@ use std::io;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use wakeline_model::{Doing, Event, PathId, ProcessId, StackId, TimeSlice, interval};
+use wakeline_model::{Doing, Event, NameId, PathId, ProcessId, StackId, TimeSlice, interval};
 use wakeline_sampler::Reading;
 use wakeline_wake::Packer;
 
@@ -22,8 +22,11 @@ pub struct Charge {
     pub path: Option<PathId>,
 }
 
+/// The name of a span, and its round.
+type Within = (Option<NameId>, Option<u64>);
+
 impl Charge {
-    fn slice(self, interval: Range<u64>, ns: Option<u64>, bytes: u64) -> TimeSlice {
+    fn slice(self, within: Within, interval: Range<u64>, ns: Option<u64>, bytes: u64) -> TimeSlice {
         TimeSlice {
             process: self.process,
             tid: self.tid,
@@ -32,6 +35,8 @@ impl Charge {
             doing: self.doing,
             stack: self.stack,
             path: self.path,
+            span: within.0,
+            round: within.1,
             ns,
             bytes,
         }
@@ -42,7 +47,11 @@ impl Charge {
 #[derive(Default)]
 pub struct TimeSlices {
     /// Nanoseconds and bytes, by the start of their interval.
-    sums: FxHashMap<(Charge, u64), [u64; 2]>,
+    sums: FxHashMap<(Charge, Within, u64), [u64; 2]>,
+    /// Where the thread is whose time is being added.
+    within: Within,
+    /// The runs of file calls from before it came there.
+    earlier_calls: Vec<TimeSlice>,
     /// File calls come in runs, which are summed in the last of these without a lookup.
     calls: Vec<TimeSlice>,
     /// The largest transfer of the last run, whose stack and file stand for all its calls.
@@ -51,6 +60,13 @@ pub struct TimeSlices {
 }
 
 impl TimeSlices {
+    /// Charges what is added from now on to this span and round.
+    pub fn enter(&mut self, span: Option<NameId>, round: Option<u64>) {
+        if std::mem::replace(&mut self.within, (span, round)) != self.within {
+            self.earlier_calls.append(&mut self.calls);
+        }
+    }
+
     /// Spreads `ns` evenly over the time `during`, and notes `bytes` at its end.
     pub fn spread(&mut self, charge: Charge, during: Range<u64>, mut ns: u64, bytes: u64) {
         let mut at = during.start;
@@ -61,7 +77,7 @@ impl TimeSlices {
                 true => ns,
                 false => (ns as f64 * (end - at) as f64 / (during.end - at) as f64) as u64,
             };
-            let sums = self.sums.entry((charge, start)).or_default();
+            let sums = self.sums.entry((charge, self.within, start)).or_default();
             sums[0] = sums[0].saturating_add(part);
             if is_last {
                 sums[1] = sums[1].saturating_add(bytes);
@@ -75,7 +91,7 @@ impl TimeSlices {
     pub fn add(&mut self, charge: Charge, start_ns: u64, duration_ns: Option<u64>) {
         match duration_ns {
             Some(ns) => self.spread(charge, start_ns..start_ns.saturating_add(ns), ns, 0),
-            None => (self.unfinished).push(charge.slice(interval(start_ns), None, 0)),
+            None => (self.unfinished).push(charge.slice(self.within, interval(start_ns), None, 0)),
         }
     }
 
@@ -129,7 +145,8 @@ impl TimeSlices {
             self.add(charge, start_ns, Some(last.start - start_ns));
         }
         self.largest = bytes;
-        self.calls.push(charge.slice(last, Some(within_ns), bytes));
+        self.calls
+            .push(charge.slice(self.within, last, Some(within_ns), bytes));
     }
 
     /// Adds what the scheduler says of a thread.
@@ -170,7 +187,8 @@ impl TimeSlices {
     /// Packs them all.
     pub fn pack(&mut self, packer: &mut Packer) -> io::Result<()> {
         let slices = &mut self.calls;
-        let key = |it: &TimeSlice| (it.process, it.tid, it.doing, it.start_ns);
+        slices.append(&mut self.earlier_calls);
+        let key = |it: &TimeSlice| (it.process, it.tid, it.doing, it.start_ns, it.span, it.round);
         slices.sort_unstable_by_key(|it| (key(it), Reverse(it.bytes)));
         slices.dedup_by(|next, kept| {
             let is_same = key(next) == key(kept);
@@ -182,8 +200,8 @@ impl TimeSlices {
         });
         slices.append(&mut self.unfinished);
         slices.extend(
-            (self.sums.drain()).map(|((charge, start_ns), [ns, bytes])| {
-                charge.slice(interval(start_ns), Some(ns), bytes)
+            (self.sums.drain()).map(|((charge, within, start_ns), [ns, bytes])| {
+                charge.slice(within, interval(start_ns), Some(ns), bytes)
             }),
         );
         slices.sort_unstable_by_key(|it| (key(it), it.stack));

@@ -4,13 +4,14 @@ use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
-use wakeline_model::{ArgumentsId, CallId, Event, Op, ParentCall, ProcessId, Span};
+use wakeline_model::{ArgumentsId, CallId, Event, Op, ParentCall, ProcessId};
 use wakeline_spool_format::Call;
 use wakeline_wake::Packer;
 
 use super::Shared;
 use super::events::WaitingEvents;
 use super::segment_state::SegmentSpans;
+use super::span_blocks::WaitingSpans;
 use super::status::SealedCounts;
 use super::time::TimeSlices;
 use crate::timeline::Timeline;
@@ -19,7 +20,7 @@ use crate::timeline::Timeline;
 pub struct Workspace {
     pub packer: Packer,
     pub events: WaitingEvents,
-    pub spans: Vec<Span>,
+    pub spans: WaitingSpans,
     pub time: TimeSlices,
     /// The thread and the outermost call of the last collective call.
     pub in_collective: Option<((ProcessId, u32), Option<ParentCall>)>,
@@ -31,11 +32,11 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn new() -> io::Result<Self> {
+    pub fn new(space: u32) -> io::Result<Self> {
         Ok(Self {
             packer: Packer::new()?,
             events: WaitingEvents::default(),
-            spans: Vec::new(),
+            spans: WaitingSpans::new(space),
             time: TimeSlices::default(),
             in_collective: None,
             segment_spans: SegmentSpans::default(),

@@ -188,7 +188,7 @@ impl Sealer {
         let taken = manifest.write(&spool)?.next_multiple_of(BLOCK_BYTES);
         let settings = Settings {
             has_lustre: Path::new("/sys/fs/lustre").exists(),
-            nonce: manifest.start_unix_ns ^ u64::from(std::process::id()) << 40,
+            nonce: manifest.nonce(),
             clock,
             stacks: options.stacks,
             samples: options.samples,

@@ -45,6 +45,12 @@ impl Manifest {
         fs::read("/proc/sys/kernel/random/boot_id").unwrap_or_default()
     }
 
+    /// Tells its spool from any other, on any host.
+    pub fn nonce(&self) -> u64 {
+        let place = [&self.boot[..], self.host.as_bytes(), &self.partial_log].concat();
+        wakeline_hash::mix(wakeline_hash::hash_bytes(&place), self.start_unix_ns)
+    }
+
     /// The job that this process runs in, under Slurm, PBS, LSF, Flux or Cobalt.
     pub fn current_job_id() -> Option<String> {
         // A Flux instance runs inside another system's job, so its own id comes first.

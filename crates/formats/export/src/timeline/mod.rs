@@ -5,14 +5,15 @@ mod perfetto;
 mod protos;
 mod sink;
 mod slices;
+mod tasks;
 mod tracks;
 
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
-use wakeline_instrumentation::{TaskGraph, TaskGraphs, each_level};
+use wakeline_instrumentation::{HandOvers, TaskGraphs, each_level};
 use wakeline_model::{Event, Span};
-use wakeline_summary::SpanOrder;
+use wakeline_summary::{Selection, SpanOrder};
 
 use crate::{Exported, Request};
 use sink::Sink;
@@ -53,6 +54,8 @@ fn export(request: &Request<'_>, sink: impl Sink) -> io::Result<Exported> {
 
     let (mut events, mut spans) = (request.events(), SpanOrder::new(source, filter));
     let mut other_clocks = Vec::new();
+    let selection = Selection::new(filter, source.catalog());
+    let mut hand_overs = HandOvers::of(source, |span| selection.keeps_span(span));
     {
         let mut calls = events.by_ref().map(Item::Call).peekable();
         let on_run_clock = spans.by_ref().filter_map(|span| match span.clock {
@@ -83,7 +86,9 @@ fn export(request: &Request<'_>, sink: impl Sink) -> io::Result<Exported> {
                         tracks.place(it.process, it.tid, Group::Thread, &slices.call(&it))?
                     }
                     Item::Span(it) => {
-                        tracks.place(it.process, it.tid, Group::Thread, &slices.span(&it, 0))?
+                        let mut slice = slices.span(&it, 0);
+                        (slice.flows_out, slice.flows_in) = hand_overs.at(&it);
+                        tracks.place(it.process, it.tid, Group::Thread, &slice)?
                     }
                 }
             }
@@ -115,7 +120,13 @@ fn export(request: &Request<'_>, sink: impl Sink) -> io::Result<Exported> {
 
     if filter.paths.is_empty() {
         let tasks = TaskGraphs::of(source, filter);
-        exported.records += place_tasks(&tasks.graphs, &mut tracks, &slices)?;
+        exported.records += tasks::place(
+            &tasks.graphs,
+            &selection,
+            hand_overs.count(),
+            &mut tracks,
+            &slices,
+        )?;
         exported.add_gaps(tasks.completeness.gaps);
         let mut written = Ok(());
         let gaps = each_level(source, filter, |level| {
@@ -129,42 +140,4 @@ fn export(request: &Request<'_>, sink: impl Sink) -> io::Result<Exported> {
     }
     tracks.finish()?;
     Ok(exported)
-}
-
-/// Places the tasks that ran, with a flow for each edge that no other edges imply.
-fn place_tasks(
-    graphs: &[TaskGraph],
-    tracks: &mut Tracks<'_, impl Sink>,
-    slices: &Slices<'_>,
-) -> io::Result<u64> {
-    let (mut last_flow, mut placed) = (0, Vec::new());
-    for graph in graphs {
-        let mut flows = vec![(Vec::new(), Vec::new()); graph.tasks.len()];
-        for edge in graph.reduced_edges() {
-            let (from, to) = (edge.from as usize, edge.to as usize);
-            if graph.tasks[from]
-                .execution
-                .and(graph.tasks[to].execution)
-                .is_some()
-            {
-                last_flow += 1;
-                flows[from].0.push(last_flow);
-                flows[to].1.push(last_flow);
-            }
-        }
-        for (task, (flows_out, flows_in)) in graph.tasks.iter().zip(flows) {
-            if let Some(ran) = task.execution {
-                placed.push((
-                    graph.process,
-                    ran.tid,
-                    slices.task(task, &ran, flows_out, flows_in),
-                ));
-            }
-        }
-    }
-    placed.sort_by_key(|(.., slice)| (slice.start_ns, Reverse(slice.end_ns.unwrap_or(u64::MAX))));
-    for (process, tid, slice) in &placed {
-        tracks.place(*process, *tid, Group::Tasks, slice)?;
-    }
-    Ok(placed.len() as u64)
 }

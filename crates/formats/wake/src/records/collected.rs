@@ -100,6 +100,10 @@ fn task(packet: &Packet<'_>, from: &mut Cursor<'_>) -> Result<Task, Fault> {
         number: from.number()?,
         accesses: from.list(access)?,
         after: from.list(Cursor::number)?,
+        after_others: match from.is_empty() {
+            true => Vec::new(),
+            false => from.list(|from| Ok((from.number()?, from.number()?)))?,
+        },
     })
 }
 
@@ -127,12 +131,13 @@ fn tensor(packet: &Packet<'_>, from: &mut Cursor<'_>) -> Result<Tensor, Fault> {
         ))
     };
     let signed = |stored: u64| wakeline_varint::apply(stored, 0).cast_signed();
+    let series = from.number()?;
     let tensor = Tensor {
         process: packet.process,
         tid: packet.tid,
         name: first_name(packet)?,
         time_ns: packet.start_ns,
-        series: from.number()?,
+        series,
         number: from.number()?,
         task: from.option(task)?,
         element: ElementType::from_name(from.text()?).ok_or(UNKNOWN_WORD)?,
@@ -141,6 +146,7 @@ fn tensor(packet: &Packet<'_>, from: &mut Cursor<'_>) -> Result<Tensor, Fault> {
         content: Content::from_name(from.text()?).ok_or(UNKNOWN_WORD)?,
         budget: from.number()?,
         statistics: statistics(from)?,
+        task_series: from.trailing_option(Cursor::number)?.unwrap_or(series),
     };
     let dimensions = tensor.shape.len();
     let is_possible = dimensions <= MAX_DIMENSIONS && dimensions == tensor.strides.len();

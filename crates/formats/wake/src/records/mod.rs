@@ -12,6 +12,7 @@ use crate::error::{Fault, TIME_OVERFLOWS, ensure};
 use crate::tables::{IdMaps, Lengths};
 use crate::wire::{Cursor, Put};
 pub use packets::Packet;
+pub use spans::SpanBlock;
 
 /// The most records that the writer puts in one block.
 pub const BLOCK_RECORDS: usize = 8192;
@@ -69,6 +70,7 @@ impl RecordSummary {
     }
 
     /// Takes in one more record, whose start is `None` if it is on another clock.
+    #[inline(always)]
     fn add(&mut self, start_ns: Option<u64>, names: impl Iterator<Item = NameId>) {
         let block = &mut self.block;
         block.records += 1;

@@ -1,6 +1,6 @@
 //! Blocks of spans, in columns like those of events, and then their attributes.
 
-use wakeline_model::{Attribute, Record, RecordKind, Span, SpanId, Value};
+use wakeline_model::{Attribute, NameId, ProcessId, Record, RecordKind, Span, SpanId, Value};
 use wakeline_varint::{apply, difference};
 
 use super::{BLOCK_BYTES, BLOCK_RECORDS, Placement, RecordSummary};
@@ -14,18 +14,28 @@ const COLUMNS: usize = 11;
 
 /// The tag of the attributes, which follow each other in the order of their spans.
 const ATTRIBUTES: usize = COLUMNS;
+/// The tag of the space that all the spans are of.
+const SPACE: usize = COLUMNS + 1;
+/// The tag of the rows whose parents are of other spaces, each with that space.
+const PARENT_SPACES: usize = COLUMNS + 2;
 
 // The bits of the column that says which optional fields a span has.
 const DURATION: u64 = 1 << 0;
 const PARENT: u64 = 1 << 1;
 const ROUND: u64 = 1 << 2;
 const CLOCK: u64 = 1 << 3;
+const PORTABLE: u64 = 1 << 4;
 
-/// An encoded block.
-pub(crate) struct Block {
-    pub summary: RecordSummary,
-    pub payload: Vec<u8>,
-    pub breaks: Vec<FrameBreak>,
+/// Spans of one process and space, gathered one by one for [`Packer`](crate::Packer).
+pub struct SpanBlock {
+    pub(crate) summary: RecordSummary,
+    space: u32,
+    previous: Previous,
+    /// Those that are not yet in the columns.
+    rows: Vec<[u64; COLUMNS]>,
+    columns: [ColumnWriter; COLUMNS],
+    attributes: Vec<u8>,
+    parent_spaces: Vec<u8>,
 }
 
 /// The fields of the span before, from which a row holds differences.
@@ -37,14 +47,16 @@ struct Previous {
 }
 
 impl Previous {
-    fn row_of(&mut self, span: &Span) -> [u64; COLUMNS] {
+    #[inline(always)]
+    fn row_of(&mut self, span: &Span, attributes: u64) -> [u64; COLUMNS] {
         let step = |last: &mut u64, value| difference(value, std::mem::replace(last, value));
         let bit = |bit: u64, is_set: bool| bit * u64::from(is_set);
         [
             bit(DURATION, span.duration_ns.is_some())
                 | bit(PARENT, span.parent.is_some())
                 | bit(ROUND, span.round.is_some())
-                | bit(CLOCK, span.clock.is_some()),
+                | bit(CLOCK, span.clock.is_some())
+                | bit(PORTABLE, span.is_portable),
             span.tid.into(),
             step(&mut self.start_ns, span.start_ns),
             span.duration_ns.unwrap_or(0).min(u64::MAX - span.start_ns),
@@ -54,14 +66,14 @@ impl Previous {
             span.depth.into(),
             span.round.unwrap_or(0),
             span.clock.map_or(0, |name| name.0.into()),
-            span.attributes.len() as u64,
+            attributes,
         ]
     }
 
     fn span_of(
         &mut self,
         row: [u64; COLUMNS],
-        place: &Placement<'_>,
+        (place, space): (&Placement<'_>, u32),
         attributes: &mut Cursor<'_>,
     ) -> Result<Span, Fault> {
         let [
@@ -86,6 +98,8 @@ impl Previous {
         Ok(Span {
             id: SpanId(self.id),
             parent: (has(PARENT) && self.parent != 0).then_some(SpanId(self.parent)),
+            space,
+            parent_space: 0,
             process: place.process,
             tid: tid as u32,
             name: place.name(name)?,
@@ -94,6 +108,7 @@ impl Previous {
                 false => place.start_ns(self.start_ns, duration_ns)?,
             },
             duration_ns: has(DURATION).then_some(duration_ns),
+            is_portable: has(PORTABLE),
             depth: depth as u32,
             round: has(ROUND).then_some(round),
             clock: has(CLOCK).then(|| place.name(clock)).transpose()?,
@@ -102,9 +117,10 @@ impl Previous {
     }
 }
 
-fn encode_attribute(out: &mut Vec<u8>, attribute: &Attribute) {
-    out.number(attribute.key.0);
-    match &attribute.value {
+#[inline]
+fn encode_attribute(out: &mut Vec<u8>, key: NameId, value: &Value) {
+    out.number(key.0);
+    match value {
         Value::Bool(value) => out.extend([0, u8::from(*value)]),
         Value::Integer(value) => {
             out.push(1);
@@ -133,34 +149,80 @@ fn decode_attribute(from: &mut Cursor<'_>, place: &Placement<'_>) -> Result<Attr
     Ok(Attribute { key, value })
 }
 
-/// Takes one block's worth off the front of `spans`, which are one or more of one process.
-pub(crate) fn encode(spans: &mut &[Span]) -> Block {
-    let mut summary = RecordSummary::empty(RecordKind::Span, spans[0].process);
-    let mut columns: [ColumnWriter; COLUMNS] = Default::default();
-    let (mut previous, mut rows, mut attributes) = (Previous::default(), Vec::new(), Vec::new());
-    while rows.len() < BLOCK_RECORDS
-        && attributes.len() < BLOCK_BYTES
-        && let Some(span) = spans.split_off_first()
-    {
-        let keys = span.attributes.iter().map(|attribute| attribute.key);
+impl SpanBlock {
+    /// An empty one.
+    pub fn new(process: ProcessId, space: u32) -> Self {
+        Self {
+            summary: RecordSummary::empty(RecordKind::Span, process),
+            space,
+            previous: Previous::default(),
+            rows: Vec::new(),
+            columns: Default::default(),
+            attributes: Vec::new(),
+            parent_spaces: Vec::new(),
+        }
+    }
+
+    /// The process.
+    #[inline(always)]
+    pub fn process(&self) -> ProcessId {
+        self.summary.block.process
+    }
+
+    /// How many spans it has.
+    pub fn spans(&self) -> u64 {
+        self.summary.block.records
+    }
+
+    /// Adds a span with these attributes in place of its own, and says whether the block is full.
+    #[inline(always)]
+    pub fn push<'a>(
+        &mut self,
+        span: &Span,
+        attributes: impl Iterator<Item = (NameId, &'a Value)>,
+    ) -> bool {
+        let (mut count, mut highest) = (0, span.name.max(span.clock.unwrap_or_default()));
+        for (key, value) in attributes {
+            encode_attribute(&mut self.attributes, key, value);
+            (count, highest) = (count + 1, highest.max(key));
+        }
+        if span.parent_space != 0 {
+            self.parent_spaces.number(self.summary.block.records);
+            self.parent_spaces.number(span.parent_space);
+        }
         let start_ns = span.clock.is_none().then_some(span.start_ns);
-        summary.add(start_ns, keys.chain([span.name]).chain(span.clock));
-        rows.push(previous.row_of(span));
-        (span.attributes.iter()).for_each(|it| encode_attribute(&mut attributes, it));
+        self.summary.add(start_ns, std::iter::once(highest));
+        self.rows.push(self.previous.row_of(span, count));
+        if self.rows.len() == BATCH_ROWS {
+            self.flush_rows();
+        }
+        self.spans() >= BLOCK_RECORDS as u64 || self.attributes.len() >= BLOCK_BYTES
     }
-    (rows.chunks(BATCH_ROWS)).for_each(|rows| extend_columns(&mut columns, rows));
-    let (mut payload, mut breaks) = (Vec::new(), Vec::new());
-    for (tag, column) in columns.iter_mut().enumerate() {
-        column.finish(tag, &mut payload, &mut breaks);
+
+    #[inline(never)]
+    fn flush_rows(&mut self) {
+        if !self.rows.is_empty() {
+            extend_columns(&mut self.columns, &self.rows);
+            self.rows.clear();
+        }
     }
-    if !attributes.is_empty() {
-        payload.count(ATTRIBUTES);
-        payload.bytes(attributes);
-    }
-    Block {
-        summary,
-        payload,
-        breaks,
+
+    pub(crate) fn encode(mut self, payload: &mut Vec<u8>, breaks: &mut Vec<FrameBreak>) {
+        self.flush_rows();
+        for (tag, column) in self.columns.iter_mut().enumerate() {
+            column.finish(tag, payload, breaks);
+        }
+        let mut space = Vec::new();
+        space.trailing_counts(&[self.space as usize]);
+        let others = [
+            (ATTRIBUTES, self.attributes),
+            (SPACE, space),
+            (PARENT_SPACES, self.parent_spaces),
+        ];
+        for (tag, body) in others.into_iter().filter(|(_, body)| !body.is_empty()) {
+            payload.count(tag);
+            payload.bytes(body);
+        }
     }
 }
 
@@ -172,10 +234,13 @@ pub(super) fn decode(
     let rows = place.summary.block.records as usize;
     let mut columns = [ColumnReader::default(); COLUMNS];
     let (mut from, mut attributes) = (Cursor::new(payload), Cursor::new(&[]));
+    let (mut space, mut parent_spaces, earlier) = (0, Cursor::new(&[]), records.len());
     while !from.is_empty() {
         match (from.number()?, from.bytes()?) {
             (tag @ ..COLUMNS, body) => columns[tag] = ColumnReader::parse(body, rows)?,
             (ATTRIBUTES, body) => attributes = Cursor::new(body),
+            (SPACE, body) => space = Cursor::new(body).number()?,
+            (PARENT_SPACES, body) => parent_spaces = Cursor::new(body),
             _ => {}
         }
     }
@@ -189,10 +254,17 @@ pub(super) fn decode(
         for row in (0..count).map(|at| std::array::from_fn(|column| batch[column][at])) {
             records.push(Record::Span(previous.span_of(
                 row,
-                place,
+                (place, space),
                 &mut attributes,
             )?));
         }
+    }
+    while !parent_spaces.is_empty() {
+        let row: usize = parent_spaces.number()?;
+        let Some(Record::Span(span)) = records[earlier..].get_mut(row) else {
+            return Err(Fault::Invalid("a row in it is out of range"));
+        };
+        span.parent_space = parent_spaces.number()?;
     }
     Ok(())
 }

@@ -22,7 +22,7 @@ pub(crate) fn encode(slices: &[TimeSlice]) -> (RecordSummary, Vec<u8>) {
     let (mut out, mut last) = (Vec::new(), (0, 0));
     out.list(Doing::ALL, |out, doing| out.bytes(doing.name()));
     for slice in slices {
-        summary.add(Some(slice.start_ns), std::iter::empty());
+        summary.add(Some(slice.start_ns), slice.span.into_iter());
         let bits = slice.length_ns.max(1).ilog2();
         out.number(difference(slice.tid.into(), last.0));
         out.number(bits);
@@ -33,6 +33,15 @@ pub(crate) fn encode(slices: &[TimeSlice]) -> (RecordSummary, Vec<u8>) {
         out.number((slice.ns).map_or(0, |ns| ns.saturating_add(UNIT_NS / 2) / UNIT_NS + 1));
         out.number(slice.bytes);
         last = (slice.tid.into(), slice.start_ns);
+    }
+    if summary.names > 0 {
+        let mut last_round = 0;
+        for slice in slices {
+            out.number(slice.span.map_or(0, |id| u64::from(id.0) + 1));
+            out.option(slice.round, |out, round| {
+                out.number(difference(round, std::mem::replace(&mut last_round, round)));
+            });
+        }
     }
     (summary, out)
 }
@@ -51,6 +60,7 @@ pub(super) fn decode(
 ) -> Result<(), Fault> {
     let (mut from, mut tid, mut start_ns) = (Cursor::new(payload), 0, 0);
     let kinds = from.list(|from| from.text().map(Doing::from_name))?;
+    let mut slices = Vec::new();
     for _ in 0..place.summary.block.records {
         tid = apply(from.number()?, tid);
         let bits: u32 = from.number()?;
@@ -60,8 +70,11 @@ pub(super) fn decode(
         let stack = id_of(&mut from, place.summary.stacks)?.map(StackId);
         let path = id_of(&mut from, place.summary.paths)?.map(PathId);
         let (units, bytes) = (from.number::<u64>()?.checked_sub(1), from.number()?);
-        let Some(doing) = doing else { continue };
-        records.push(Record::Time(TimeSlice {
+        let Some(doing) = doing else {
+            slices.push(None);
+            continue;
+        };
+        slices.push(Some(TimeSlice {
             process: place.process,
             tid: tid as u32,
             start_ns: place.start_ns(start_ns, 1 << bits)?,
@@ -69,9 +82,24 @@ pub(super) fn decode(
             doing,
             stack: stack.map(|id| place.ids.map_or(id, |ids| ids.stacks[id.index()])),
             path: path.map(|id| place.ids.map_or(id, |ids| ids.paths[id.index()])),
+            span: None,
+            round: None,
             ns: units.map(|units| units.saturating_mul(UNIT_NS)),
             bytes,
         }));
     }
+    let mut last_round = 0;
+    for slice in slices.iter_mut().filter(|_| place.summary.names > 0) {
+        let span = from.number::<u64>()?.checked_sub(1);
+        let span = span.map(|id| place.name(id)).transpose()?;
+        let round = from.option(|from| {
+            last_round = apply(from.number()?, last_round);
+            Ok(last_round)
+        })?;
+        if let Some(slice) = slice {
+            (slice.span, slice.round) = (span, round);
+        }
+    }
+    records.extend(slices.into_iter().flatten().map(Record::Time));
     Ok(())
 }

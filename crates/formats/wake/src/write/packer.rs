@@ -9,7 +9,7 @@ use super::sink::header;
 use crate::container::compression::{Compressor, FrameBreak};
 use crate::container::section::{Header, Kind};
 use crate::events::{BLOCK_EVENTS, EventBlock};
-use crate::records::{self, BLOCK_RECORDS, Packet, packets::Backlog, spans, time};
+use crate::records::{self, BLOCK_RECORDS, Packet, SpanBlock, packets::Backlog, time};
 use crate::tables::Lengths;
 
 /// Packets are packed once this much waits.
@@ -83,15 +83,30 @@ impl Packer {
     /// Any order is kept; they are smallest in the order of their ids. A duration that would end
     /// after `u64::MAX` is stored as ending there.
     pub fn add_spans(&mut self, mut spans: &[Span]) -> io::Result<()> {
-        let sound = |span: &Span| span.process == spans[0].process && span.id.0 != 0;
+        let owner = |span: &Span| (span.process, span.space);
+        let sound = |span: &Span| owner(span) == owner(&spans[0]) && span.id.0 != 0;
         let problem = "spans written together must be of one process, and have ids";
         require(spans.iter().all(sound), problem)?;
-        while !spans.is_empty() {
-            let block = spans::encode(&mut spans);
-            let summary = (block.summary.encode(), block.summary.needs());
-            self.pack(Kind::SPANS, summary, &block.payload, &block.breaks)?;
+        while let Some(first) = spans.first() {
+            let mut block = SpanBlock::new(first.process, first.space);
+            while let Some(span) = spans.split_off_first()
+                && !block.push(span, span.attributes.iter().map(|it| (it.key, &it.value)))
+            {
+            }
+            self.add_span_block(block)?;
         }
         Ok(())
+    }
+
+    /// Adds spans that were gathered one by one, until the block was full at the latest.
+    pub fn add_span_block(&mut self, block: SpanBlock) -> io::Result<()> {
+        if block.spans() == 0 {
+            return Ok(());
+        }
+        let summary = (block.summary.encode(), block.summary.needs());
+        let (mut payload, mut breaks) = (Vec::new(), Vec::new());
+        block.encode(&mut payload, &mut breaks);
+        self.pack(Kind::SPANS, summary, &payload, &breaks)
     }
 
     /// Adds time slices of one process, whose intervals are as [`wakeline_model::interval`] gives

@@ -3,6 +3,7 @@
 use wakeline_spool_format::{DropCause, Full, NameRef, Nesting, RecordKind, Scalar};
 
 use super::Output;
+use crate::span_stack::MOVED;
 use crate::table::{Name, token};
 use crate::{clock, thread};
 
@@ -84,7 +85,7 @@ impl Output {
     /// Begins a span now, or at a time on another clock, and returns its token.
     pub fn open(
         &mut self,
-        nesting: Nesting,
+        nesting: (Nesting, u32),
         entered: bool,
         name: Name,
         start: Option<(Name, u64)>,
@@ -110,6 +111,7 @@ impl Output {
         let (id, spans) = (token::id(token), &self.segment.spans);
         if thread::current().is(self.author)
             && spans.contains(&id)
+            && outer != MOVED
             && (self
                 .segment
                 .encoder
@@ -120,13 +122,19 @@ impl Output {
             self.segment.publish_one(RecordKind::SpanDetail);
             return Ok(());
         }
-        self.close(token, attributes, ticks)
+        self.close(token, attributes, outer == MOVED, ticks)
     }
 
     #[cold]
-    pub fn close(&mut self, token: u64, attributes: u32, time: u64) -> Result<(), DropCause> {
+    pub fn close(
+        &mut self,
+        token: u64,
+        attributes: u32,
+        has_moved: bool,
+        time: u64,
+    ) -> Result<(), DropCause> {
         self.amending(token, |output| {
-            (output.segment.encoder).close(token::id(token), attributes, time)
+            (output.segment.encoder).close(token::id(token), attributes, has_moved, time)
         })
     }
 

@@ -1,4 +1,4 @@
-//! Appending samples. They never wait for a slot, and belong to no span or parent call.
+//! Appending samples. They never wait for a slot, and belong to no parent call.
 
 use wakeline_runtimes::Stack;
 use wakeline_spool_format::{Full, ProcessEvent, RecordKind, Sample};
@@ -51,6 +51,7 @@ impl Output {
         let mut write = |output: &mut Self| {
             output.was_empty = output.segment.encoder.written() == 0;
             output.write_context()?;
+            output.follow_thread()?;
             let site = define(output)?;
             let is_defined = site.segment == output.segment.spans.start;
             [sample.stack, sample.file] =

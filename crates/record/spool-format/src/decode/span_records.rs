@@ -89,6 +89,7 @@ impl<'a> Decoder<'a> {
             },
             tag::OPEN => SpanRecord::Open {
                 nesting: input.nesting()?,
+                parent_space: input.small()?,
                 entered: input.number()? != 0,
                 time: input.number()?,
                 name: input.name()?,
@@ -97,6 +98,7 @@ impl<'a> Decoder<'a> {
             tag::CLOSE => SpanRecord::Close {
                 span: input.number()?,
                 attributes: input.small()?,
+                has_moved: input.number()? != 0,
                 time: input.number()?,
             },
             tag::ATTRIBUTE => SpanRecord::Attribute {

@@ -69,21 +69,33 @@ impl Encoder {
     /// See [`SpanRecord::Open`](crate::SpanRecord::Open).
     pub fn open(
         &mut self,
-        nesting: Nesting,
+        (nesting, parent_space): (Nesting, u32),
         entered: bool,
         name: NameRef,
         clock: Option<NameRef>,
         time: u64,
     ) -> Result<(), Full> {
         self.nesting(tag::OPEN, nesting)?;
-        self.numbers(&[entered.into(), time])?;
+        self.numbers(&[parent_space.into(), entered.into(), time])?;
         self.name(name)?;
         self.optional_name(clock)
     }
 
     /// See [`SpanRecord::Close`](crate::SpanRecord::Close).
-    pub fn close(&mut self, span: u64, attributes: u32, time: u64) -> Result<(), Full> {
-        self.numbers(&[tag::CLOSE.into(), span, attributes.into(), time])
+    pub fn close(
+        &mut self,
+        span: u64,
+        attributes: u32,
+        has_moved: bool,
+        time: u64,
+    ) -> Result<(), Full> {
+        self.numbers(&[
+            tag::CLOSE.into(),
+            span,
+            attributes.into(),
+            has_moved.into(),
+            time,
+        ])
     }
 
     /// See [`SpanRecord::Attribute`](crate::SpanRecord::Attribute).

@@ -14,7 +14,9 @@ pub(crate) mod wire;
 pub use code::{CodeAddress, CodePoints, Frames, Module, PythonCode, Stamp, address_key, digest};
 pub use process_event::{ByteCounts, KernelCounts, Launch, ProcessEvent, UNKNOWN_SHELL, Unseen};
 pub use sample::{Sample, SampleKind};
-pub use span_record::{NameRef, Names, Nesting, SPAN_ID_BITS, Scalar, SpanRecord, first_span_id};
+pub use span_record::{
+    NameRef, Names, Nesting, SPAN_ID_BITS, Scalar, SpanRecord, first_span_id, span_space,
+};
 pub use wait::Wait;
 
 use crate::{Call, Detail, Layer, Op};

@@ -21,6 +21,11 @@ pub const fn first_span_id(segment: u64) -> u64 {
     (segment << SPAN_INDEX_BITS) & ((1 << SPAN_ID_BITS) - 1)
 }
 
+/// Tells the ids of the spool with this nonce from those of any other. It has 31 bits, and is not 0.
+pub const fn span_space(nonce: u64) -> u32 {
+    (nonce % ((1 << 31) - 1)) as u32 + 1
+}
+
 /// A use of a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NameRef<'a> {
@@ -80,6 +85,8 @@ pub enum SpanRecord<'a> {
     Open {
         /// Where.
         nesting: Nesting,
+        /// The parent's [`span_space`], if it is of another spool; otherwise 0.
+        parent_space: u32,
         /// Whether the position moves into it.
         entered: bool,
         /// Its name.
@@ -95,6 +102,8 @@ pub enum SpanRecord<'a> {
         span: u64,
         /// How many attributes were recorded for it, in any segments.
         attributes: u32,
+        /// Whether it has been off its thread.
+        has_moved: bool,
         /// When, in the unit of its start.
         time: u64,
     },

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use super::sample::Sample;
+use super::sample::{Basis, Sample};
 use super::set::Set;
 use super::{READING, choice, keeping_errno, notify, refusal};
 use crate::collectors::emit;
@@ -11,10 +11,21 @@ use crate::collectors::open::{self, Open};
 use crate::transport::{self, DropCause, Kind};
 use crate::{Name, OwnedName};
 
-struct Started {
+/// What each event has counted.
+type Counts = Vec<(Name<'static>, Basis, u64)>;
+
+/// A reading, apart from the stretch that is being counted.
+pub(crate) struct Paused {
+    span: u64,
     name: OwnedName,
-    set: Rc<Set>,
     ticks: u64,
+    /// From the earlier stretches, if a [`Flow`](crate::Flow) has suspended it.
+    counts: Option<Counts>,
+}
+
+struct Started {
+    reading: Paused,
+    set: Rc<Set>,
     samples: Vec<Sample>,
 }
 
@@ -40,8 +51,18 @@ pub(crate) fn span_ending(name: &str, token: u64) {
 }
 
 pub(super) fn start(name: Name<'_>, span: u64) {
+    count(Paused {
+        span,
+        name: name.into(),
+        ticks: 0,
+        counts: None,
+    });
+}
+
+/// Begins a stretch of a reading.
+fn count(mut reading: Paused) {
+    let span = reading.span;
     open::begin(&STARTED, Kind::Counters, |started| {
-        let name = name.into();
         let sampled = || {
             let set = current_set().ok_or(DropCause::Teardown)?;
             let ticks = transport::ticks();
@@ -51,20 +72,34 @@ pub(super) fn start(name: Name<'_>, span: u64) {
         match keeping_errno(|| sampled().or_else(|_| sampled())) {
             Ok((set, ticks, samples)) => {
                 ANY_STARTED.set(true);
-                started.items.push((
-                    span,
-                    Started {
-                        name,
-                        set,
-                        ticks,
-                        samples,
-                    },
-                ));
+                if reading.counts.is_none() {
+                    reading.ticks = ticks;
+                }
+                let item = Started {
+                    reading,
+                    set,
+                    samples,
+                };
+                started.items.push((span, item));
             }
             Err(cause) => transport::count_drop(Kind::Counters, cause),
         }
         span
     });
+}
+
+/// Stops counting for the readings above `height`, and moves them to `lifted`.
+pub(crate) fn lift(height: usize, lifted: &mut Vec<Paused>) {
+    let mut started = Vec::new();
+    open::lift(&STARTED, height, &mut started);
+    keeping_errno(|| lifted.extend(started.into_iter().filter_map(|(_, it)| pause(it))));
+}
+
+/// Goes on with those, and gives the height beneath them.
+pub(crate) fn restore(lifted: &mut Vec<Paused>) -> usize {
+    let height = open::items(&STARTED, |items| items.len());
+    lifted.drain(..).for_each(count);
+    height
 }
 
 pub(super) fn stop(span: u64) {
@@ -74,22 +109,49 @@ pub(super) fn stop(span: u64) {
     keeping_errno(|| {
         open::with(&STARTED, Kind::Counters, |started| {
             if let Some(position) = started.items.iter().rposition(|item| item.0 == span) {
-                record(&started.items.remove(position).1);
+                pause(started.items.remove(position).1)
+                    .into_iter()
+                    .for_each(record);
             }
             ANY_STARTED.set(!started.items.is_empty());
         })
     });
 }
 
-fn record(started: &Started) {
+/// Adds the stretch that ends now to its reading.
+fn pause(mut started: Started) -> Option<Paused> {
     let Some(samples) = sample(&started.set) else {
-        return transport::count_drop(Kind::Counters, DropCause::Invalid);
+        transport::count_drop(Kind::Counters, DropCause::Invalid);
+        return None;
     };
-    let ticks = [started.ticks, transport::ticks()];
-    let pairs = samples.into_iter().zip(&started.samples);
-    let counts = pairs.map(|(end, start)| end.since(*start));
-    let counts: Vec<_> = counts.map(|(basis, count)| (basis as u8, count)).collect();
-    let names = [&[started.name.name()], &started.set.names[..]].concat();
+    let earlier = started.reading.counts.take();
+    let pairs = samples.into_iter().zip(started.samples);
+    let counts = pairs
+        .zip(&started.set.names)
+        .filter_map(|((end, start), &event)| {
+            let (basis, count) = end.since(start);
+            let Some(earlier) = &earlier else {
+                return Some((event, basis, count));
+            };
+            // An event that another thread could not count has no whole sum.
+            let &(_, before, sum) = earlier.iter().find(|it| it.0 == event)?;
+            let basis = if basis == before {
+                basis
+            } else {
+                Basis::Scaled
+            };
+            Some((event, basis, sum.saturating_add(count)))
+        });
+    started.reading.counts = Some(counts.collect());
+    Some(started.reading)
+}
+
+fn record(reading: Paused) {
+    let (ticks, counts) = ([reading.ticks, transport::ticks()], reading.counts);
+    let counts = counts.iter().flatten();
+    let events = counts.clone().map(|&(event, ..)| event);
+    let names = Vec::from_iter([reading.name.name()].into_iter().chain(events));
+    let counts = Vec::from_iter(counts.map(|&(_, basis, count)| (basis as u8, count)));
     emit(Kind::Counters, ticks, &names, &(READING, counts));
 }
 

@@ -2,57 +2,44 @@
 
 use std::ptr::null_mut;
 use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
-use super::mark;
-use super::watch::{self, Level, MAX_GAUGES, Watch};
+use super::shared::{Definition, GAUGES, MAX_GAUGES};
+use super::watch;
+use super::{mark, shared::Level};
 use crate::collectors::{handle, refuse};
 use crate::transport::{self, DropCause, Kind};
 use crate::{CollectorError, Name, OwnedName};
 
-pub(super) struct Definition {
-    pub name: OwnedName,
-    is_shared: bool,
-    /// Of a gauge for each thread, only the capacity, for threads that did not give their own.
-    level: Level,
-}
+/// The bit of a key that says that all threads have one value.
+const SHARED: u64 = 1;
 
-/// Filled from the start, and never emptied.
-static TABLE: [AtomicPtr<Definition>; MAX_GAUGES] = [const { AtomicPtr::new(null_mut()) }; _];
-
-fn definition(position: usize) -> Option<&'static Definition> {
-    // SAFETY: an entry is null or a leaked box.
-    unsafe { TABLE.get(position)?.load(Acquire).as_ref() }
-}
+/// This process's copies of the names, which are never freed.
+static NAMES: [AtomicPtr<OwnedName>; MAX_GAUGES] = [const { AtomicPtr::new(null_mut()) }; _];
 
 /// Each gauge, with its position.
 pub(super) fn all() -> impl Iterator<Item = (usize, &'static Definition)> {
-    (0..).map_while(definition).enumerate()
+    let entries = GAUGES.existing().into_iter().flat_map(|it| &it.definitions);
+    entries
+        .take_while(|it| it.key.load(Acquire) != 0)
+        .enumerate()
 }
 
 impl Definition {
-    fn level<'a>(&'a self, watch: &'a Watch, position: usize) -> &'a Level {
-        if self.is_shared {
-            &self.level
-        } else {
-            &watch.levels[position]
+    pub fn is_shared(&self) -> bool {
+        self.key.load(Relaxed) & SHARED != 0
+    }
+
+    /// `None` while it is being defined, and so has no value.
+    pub fn name(&self, position: usize) -> Option<Name<'static>> {
+        if NAMES[position].load(Acquire).is_null() {
+            let length = self.named.load(Acquire).checked_sub(1)?;
+            let bytes = Vec::from_iter(self.name.iter().take(length).map(|it| it.load(Relaxed)));
+            let name = Box::new(OwnedName::new(&String::from_utf8_lossy(&bytes)));
+            NAMES[position].store(Box::into_raw(name), Release);
         }
-    }
-
-    /// The peak that a thread has seen since it last asked.
-    pub fn take_peak(&self, watch: &Watch, position: usize) -> Option<u64> {
-        let level = self.level(watch, position);
-        mark::restart(&watch.marks[position], || {
-            let is_shown = level.generation.load(Relaxed) == transport::generation();
-            is_shown.then(|| level.value.load(Relaxed))
-        })
-    }
-
-    pub fn capacity(&self, watch: &Watch, position: usize) -> Option<u64> {
-        let levels = [self.level(watch, position), &self.level];
-        levels
-            .iter()
-            .find_map(|level| level.capacity.load(Relaxed).checked_sub(1))
+        // SAFETY: it is a leaked box.
+        unsafe { NAMES[position].load(Acquire).as_ref() }.map(OwnedName::name)
     }
 }
 
@@ -65,12 +52,12 @@ handle! {
 }
 
 impl Gauge {
-    /// One value for the whole process: a scope on any thread sees every thread's changes. The
-    /// same name gives the same gauge again, with the new capacity.
+    /// One value for the process and its forks: a scope on any of their threads sees every change.
+    /// The same name gives the same gauge again, with the new capacity.
     ///
     /// # Errors
     ///
-    /// The process has 256 other gauges.
+    /// There are 256 other gauges.
     pub fn shared<'a>(
         name: impl Into<Name<'a>>,
         capacity: Option<u64>,
@@ -79,11 +66,11 @@ impl Gauge {
     }
 
     /// As [`Self::shared`], but each thread has a value of its own, which only its scopes see.
-    /// A thread that calls this also has a capacity of its own.
+    /// A thread that calls this also has a capacity of its own. A forked child is a new thread.
     ///
     /// # Errors
     ///
-    /// The process has 256 other gauges.
+    /// There are 256 other gauges.
     pub fn per_thread<'a>(
         name: impl Into<Name<'a>>,
         capacity: Option<u64>,
@@ -98,31 +85,23 @@ impl Gauge {
     ) -> Result<Self, CollectorError> {
         // The library sets itself up here, which allocates, so that no change has to.
         transport::is_recording();
-        let name = OwnedName::from(name);
-        for (position, entry) in TABLE.iter().enumerate() {
-            if entry.load(Acquire).is_null() {
-                let new = Box::into_raw(Box::new(Definition {
-                    name: name.clone(),
-                    is_shared,
-                    level: Level::default(),
-                }));
-                if entry
-                    .compare_exchange(null_mut(), new, AcqRel, Acquire)
-                    .is_err()
-                {
-                    // SAFETY: the box was made above, and no other thread has seen it.
-                    drop(unsafe { Box::from_raw(new) });
-                }
+        let key = (name.raw().key() | 2) & !SHARED | u64::from(is_shared);
+        let entries = GAUGES.get().into_iter().flat_map(|it| &it.definitions);
+        for (position, entry) in entries.enumerate() {
+            let claimed = entry.key.compare_exchange(0, key, AcqRel, Acquire);
+            if claimed.is_err_and(|other| other != key) {
+                continue;
             }
-            let is_same = |it: &&Definition| it.is_shared == is_shared && it.name == name;
-            if let Some(found) = definition(position).filter(is_same) {
-                let stored = capacity.map_or(0, |capacity| capacity.saturating_add(1));
-                found.level.capacity.store(stored, Relaxed);
-                if !is_shared && let Some(watch) = watch::own() {
-                    watch.levels[position].capacity.store(stored, Relaxed);
-                }
-                return Ok(Self(position as u64 + 1));
+            // Whoever claimed it may not get as far, so everyone writes the name.
+            let bytes = name.as_str().bytes();
+            (entry.name.iter().zip(bytes)).for_each(|(place, byte)| place.store(byte, Relaxed));
+            entry.named.store(name.as_str().len() + 1, Release);
+            let stored = capacity.map_or(0, |capacity| capacity.saturating_add(1));
+            entry.level.capacity.store(stored, Relaxed);
+            if !is_shared && let Some(watch) = watch::own() {
+                watch.levels[position].capacity.store(stored, Relaxed);
             }
+            return Ok(Self(position as u64 + 1));
         }
         Err(refuse(Kind::Scope, CollectorError::TooManyGauges))
     }
@@ -156,22 +135,28 @@ impl Gauge {
         let Some(position) = (self.0 as usize).checked_sub(1) else {
             return;
         };
-        let Some(gauge) = definition(position) else {
+        let found = GAUGES.existing().and_then(|all| {
+            let gauge = all.definitions.get(position)?;
+            (gauge.key.load(Relaxed) != 0).then_some((all, gauge))
+        });
+        let Some((all, gauge)) = found else {
             return transport::count_drop(Kind::Scope, DropCause::Invalid);
         };
-        let (level, own) = match gauge.is_shared {
+        let (level, own) = match gauge.is_shared() {
             true => (&gauge.level, None),
             false => match watch::own() {
                 Some(watch) => (&watch.levels[position], Some(watch)),
                 None => return transport::count_drop(Kind::Scope, DropCause::Teardown),
             },
         };
-        let (highest, generation) = (write(level), transport::generation());
-        level.generation.store(generation, Relaxed);
+        let (highest, space) = (write(level), transport::space());
+        // A fork that does not record must not hide the gauge from those that do.
+        if space != 0 {
+            level.space.store(space, Relaxed);
+        }
         match own {
-            _ if generation == 0 => {}
             Some(watch) => mark::announce(highest, [&watch.marks[position]].into_iter()),
-            None => mark::announce(highest, watch::all().map(|watch| &watch.marks[position])),
+            None => mark::announce(highest, all.marks_of(position)),
         }
     }
 }

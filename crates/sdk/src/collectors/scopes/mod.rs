@@ -12,35 +12,48 @@
 //! ```
 
 mod gauge;
+mod ledger;
 mod mark;
+mod shared;
 mod watch;
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 pub use gauge::Gauge;
 
 use super::open::{self, Open};
 use super::{CollectorError, atomic, emit, token_and_guard};
-use crate::transport::{self, DropCause, Kind};
+use crate::transport::{self, Kind};
 use crate::{Name, OwnedName};
-use watch::Watch;
+use ledger::Ledger;
 
 const ENTERED: u8 = 0;
 const LEFT: u8 = 1;
 
-struct Visit {
-    name: OwnedName,
-    start: u64,
-    /// By the gauge's position.
-    peaks: Vec<Option<u64>>,
+pub(crate) struct Visit {
+    /// The names of the scopes around it, and then its own.
+    path: Vec<OwnedName>,
+    /// Its start, its ledger and its number there. `None` for a scope that is ended elsewhere.
+    entry: Option<(u64, Arc<Ledger>, u64)>,
 }
 
 impl Visit {
-    fn raise(&mut self, position: usize, peak: Option<u64>) {
-        if self.peaks.len() <= position {
-            self.peaks.resize(position + 1, None);
+    /// The place of a thread that only works inside the scope.
+    pub fn inside(path: Vec<OwnedName>) -> Self {
+        Self { path, entry: None }
+    }
+
+    fn names(&self) -> Vec<Name<'_>> {
+        self.path.iter().map(OwnedName::name).collect()
+    }
+
+    fn leave(&self, end: u64) {
+        if let Some((start, ledger, number)) = &self.entry {
+            let (gauges, marks): (Vec<_>, Vec<_>) = ledger.end(*number).into_iter().unzip();
+            let names = [self.names(), gauges].concat();
+            emit(Kind::Scope, [*start, end], &names, &(LEFT, marks));
         }
-        self.peaks[position] = self.peaks[position].max(peak);
     }
 }
 
@@ -58,17 +71,16 @@ pub fn enter<'a>(name: impl Into<Name<'a>>) -> Guard {
 /// Enters a scope until [`end`].
 pub fn begin<'a>(name: impl Into<Name<'a>>) -> Token {
     Token(open::begin(&VISITS, Kind::Scope, |visits| {
-        if settle(visits).is_none() {
-            return 0;
-        }
-        let start = transport::ticks();
-        let token = visits.push(Visit {
-            name: name.into().into(),
-            start,
-            peaks: Vec::new(),
-        });
-        emit(Kind::Scope, [start; 2], &path(visits), &ENTERED);
-        token
+        let ledger = Ledger::own().map_err(|cause| transport::count_drop(Kind::Scope, cause));
+        let Ok(ledger) = ledger else { return 0 };
+        let (number, start) = (ledger.begin(), transport::ticks());
+        let outer = visits.items.last().into_iter().flat_map(|it| &it.1.path);
+        let visit = Visit {
+            path: outer.cloned().chain([name.into().into()]).collect(),
+            entry: Some((start, ledger, number)),
+        };
+        emit(Kind::Scope, [start; 2], &visit.names(), &ENTERED);
+        visits.push(visit)
     }))
 }
 
@@ -80,51 +92,26 @@ pub fn begin<'a>(name: impl Into<Name<'a>>) -> Token {
 pub fn end(token: Token) -> Result<(), CollectorError> {
     open::end(&VISITS, Kind::Scope, token.0, |visits, position| {
         let end = transport::ticks();
-        let Some(watch) = settle(visits) else { return };
-        while visits.items.len() > position {
-            leave_innermost(visits, watch, end);
-        }
+        (visits.items.drain(position..).rev()).for_each(|(_, visit)| visit.leave(end));
     })
 }
 
-/// Gives the peaks since the last entry or exit to the scope that was innermost meanwhile.
-fn settle(visits: &mut Open<Visit>) -> Option<&'static Watch> {
-    let Some(watch) = watch::own() else {
-        transport::count_drop(Kind::Scope, DropCause::Teardown);
-        return None;
-    };
-    for (position, gauge) in gauge::all() {
-        let peak = gauge.take_peak(watch, position);
-        if let Some((_, innermost)) = visits.items.last_mut() {
-            innermost.raise(position, peak);
-        }
-    }
-    Some(watch)
+/// The names of the scopes that this thread is in.
+pub(crate) fn path() -> Vec<OwnedName> {
+    let path = open::items(&VISITS, |visits| Some(visits.last()?.1.path.clone()));
+    path.unwrap_or_default()
 }
 
-fn path(visits: &Open<Visit>) -> Vec<Name<'_>> {
-    visits
-        .items
-        .iter()
-        .map(|(_, visit)| visit.name.name())
-        .collect()
+/// See [`Flow`](crate::Flow).
+pub(crate) fn lift(height: usize, lifted: &mut Vec<(u64, Visit)>) {
+    open::lift(&VISITS, height, lifted);
 }
 
-fn leave_innermost(visits: &mut Open<Visit>, watch: &Watch, end: u64) {
-    let Some((_, visit)) = visits.items.last() else {
-        return;
-    };
-    let (mut names, mut marks) = (path(visits), Vec::new());
-    for ((position, gauge), peak) in gauge::all().zip(&visit.peaks) {
-        if let Some(peak) = peak {
-            names.push(gauge.name.name());
-            marks.push((peak, gauge.capacity(watch, position)));
-        }
-    }
-    emit(Kind::Scope, [visit.start, end], &names, &(LEFT, marks));
-    if let Some(((_, inner), (_, outer))) = visits.items.pop().zip(visits.items.last_mut()) {
-        for (position, peak) in inner.peaks.into_iter().enumerate() {
-            outer.raise(position, peak);
-        }
-    }
+/// Puts back what was lifted, and gives the height beneath it.
+pub(crate) fn restore(lifted: &mut Vec<(u64, Visit)>) -> usize {
+    open::restore(&VISITS, lifted)
+}
+
+pub(crate) fn share_gauges() {
+    shared::GAUGES.get();
 }

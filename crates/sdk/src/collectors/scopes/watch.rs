@@ -1,28 +1,31 @@
-//! A thread's marks, which other threads raise, and its own gauges' values.
+//! A thread's own gauges: their values and marks.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, Ordering};
 
-pub(super) const MAX_GAUGES: usize = 256;
-
-/// A gauge's state. All zeros is one that was never changed.
-#[derive(Default)]
-pub(super) struct Level {
-    pub value: AtomicU64,
-    /// The recorder's generation at the last change. A gauge shows only in that one.
-    pub generation: AtomicU32,
-    /// The capacity plus 1, or 0 if it has none.
-    pub capacity: AtomicU64,
-}
+use super::shared::{Level, MAX_GAUGES, Marks};
 
 /// Watches are never freed or moved: when a thread ends, a later one takes its watch over.
 pub(super) struct Watch {
     next: AtomicPtr<Watch>,
     is_spare: AtomicBool,
-    pub marks: [AtomicU64; MAX_GAUGES],
+    /// How many threads have had it before.
+    pub tenure: AtomicU64,
+    pub marks: Marks,
     pub levels: [Level; MAX_GAUGES],
+}
+
+impl Watch {
+    fn clear(&self) {
+        self.tenure.fetch_add(1, Ordering::Relaxed);
+        for level in &self.levels {
+            level.value.store(0, Ordering::Relaxed);
+            level.space.store(0, Ordering::Relaxed);
+            level.capacity.store(0, Ordering::Relaxed);
+        }
+    }
 }
 
 static ALL: AtomicPtr<Watch> = AtomicPtr::new(null_mut());
@@ -36,17 +39,12 @@ thread_local! {
 impl Drop for Holder {
     fn drop(&mut self) {
         let Some(watch) = self.0.take() else { return };
-        for level in &watch.levels {
-            level.value.store(0, Ordering::Relaxed);
-            level.generation.store(0, Ordering::Relaxed);
-            level.capacity.store(0, Ordering::Relaxed);
-        }
+        watch.clear();
         watch.is_spare.store(true, Ordering::Release);
     }
 }
 
-/// Every watch. Nothing is read until the first is asked for.
-pub(super) fn all() -> impl Iterator<Item = &'static Watch> {
+fn all() -> impl Iterator<Item = &'static Watch> {
     let mut link = &ALL;
     std::iter::from_fn(move || {
         // SAFETY: a link is null or points to a watch, and watches are never freed.
@@ -69,6 +67,15 @@ pub(super) fn own() -> Option<&'static Watch> {
 }
 
 fn create() -> Option<&'static Watch> {
+    /// A forked worker starts from 0, as a new thread does.
+    extern "C" fn in_child() {
+        all().for_each(Watch::clear);
+    }
+    static WATCHING: AtomicBool = AtomicBool::new(false);
+    if !WATCHING.swap(true, Ordering::Relaxed) {
+        // SAFETY: glibc removes the handler if its library is unloaded.
+        unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+    }
     // Not from the global allocator, which may itself be what changes a gauge.
     // SAFETY: the layout is not empty.
     let pointer = unsafe { System.alloc_zeroed(Layout::new::<Watch>()) }.cast::<Watch>();

@@ -6,7 +6,7 @@
 //!
 //! let (input, mut output) = ([1.0; 64], [0.0; 64]);
 //! let copy = Builder::new("copy").reads(Range::of(&input)).writes(Range::of(&output)).submit()?;
-//! // Later, on any thread:
+//! // Later, in any thread or process:
 //! let _running = copy.run();
 //! output.copy_from_slice(&input);
 //! # Ok::<(), wakeline_sdk::CollectorError>(())
@@ -38,7 +38,7 @@ const ITEMS_IN_RECORD: usize = 96;
 /// The order of its changes is the order of submission.
 static SUBMISSIONS: AtomicU64 = AtomicU64::new(0);
 
-struct Running {
+pub(crate) struct Running {
     task: Task,
     span: u64,
     start: u64,
@@ -49,8 +49,8 @@ thread_local! {
 }
 
 handle! {
-    /// A submitted task. It can be sent to another thread, but means nothing in another process
-    /// or session.
+    /// A submitted task. It can be sent to any thread or process of the run, but means nothing in
+    /// another session.
     Task
 }
 
@@ -104,7 +104,7 @@ impl<'a> Builder<'a> {
 
     /// It waits for another task, whatever they touch.
     pub fn after(mut self, task: Task) -> Self {
-        if task.is_current() {
+        if task.is_of_this_log() {
             self.after.push(task);
         }
         self
@@ -143,14 +143,20 @@ impl<'a> Builder<'a> {
         if !transport::is_recording() {
             return Ok(Task::default());
         }
-        let task =
-            Task(shared_count::add(&SUBMISSIONS, transport::generation, 1, u64::MAX).unwrap_or(0));
-        let after: Vec<_> = self.after.iter().map(|task| task.number()).collect();
+        let generation = transport::generation;
+        let Some(count) = shared_count::add(&SUBMISSIONS, generation, 1, u32::MAX.into()) else {
+            transport::count_drop(Kind::Task, DropCause::Budget);
+            return Ok(Task::default());
+        };
+        let task = Task(u64::from(series::own()) << 32 | shared_count::count_of(count));
         let mut accesses = self.accesses.chunks(ITEMS_IN_RECORD);
-        let mut after = after.chunks(ITEMS_IN_RECORD);
+        let mut after = self.after.chunks(ITEMS_IN_RECORD);
         let ticks = now();
         for _ in 0..accesses.len().max(after.len()).max(1) {
-            let lists = (accesses.next().unwrap_or(&[]), after.next().unwrap_or(&[]));
+            let after = after.next().unwrap_or(&[]).iter().map(|it| it.identity());
+            let (own, others): (Vec<_>, Vec<_>) = after.partition(|it| it.0 == task.series());
+            let own = Vec::from_iter(own.into_iter().map(|(_, number)| number));
+            let lists = (accesses.next().unwrap_or(&[]), own, others);
             emit(
                 Kind::Task,
                 ticks,
@@ -165,7 +171,17 @@ impl<'a> Builder<'a> {
 impl Task {
     /// Its number in `wakeline inspect tasks`, from 1; 0 if nothing was recording.
     pub fn number(self) -> u64 {
-        shared_count::count_of(self.0)
+        self.0 & u64::from(u32::MAX)
+    }
+
+    /// As bytes for a pipe, a queue or a message. They are those of C's `wakeline_task`.
+    pub fn to_bytes(self) -> [u8; 8] {
+        self.0.to_le_bytes()
+    }
+
+    /// The inverse of [`Self::to_bytes`]. Any other bytes are harmless.
+    pub fn from_bytes(bytes: [u8; 8]) -> Self {
+        Self(u64::from_le_bytes(bytes))
     }
 
     /// Times the task until the guard is dropped.
@@ -175,7 +191,7 @@ impl Task {
 
     /// Times the task until [`end`].
     pub fn begin(self) -> Token {
-        if !self.is_current() {
+        if !self.is_of_this_log() {
             transport::count_drop(Kind::Task, DropCause::Invalid);
             return Token::default();
         }
@@ -190,14 +206,28 @@ impl Task {
         }))
     }
 
-    /// Whether it was submitted in this process and session.
-    pub(super) fn is_current(self) -> bool {
-        self.number() > 0 && shared_count::is_of(transport::generation(), self.0)
+    /// Whether it may have been submitted in this run or session.
+    pub(super) fn is_of_this_log(self) -> bool {
+        self.number() > 0 && series::is_of_this_log(self.series())
     }
 
-    fn identity(self) -> (u64, u64) {
-        (series(self.0), self.number())
+    pub(super) fn series(self) -> u32 {
+        (self.0 >> 32) as u32
     }
+
+    fn identity(self) -> (u32, u64) {
+        (self.series(), self.number())
+    }
+}
+
+/// See [`Flow`](crate::Flow).
+pub(crate) fn lift(height: usize, lifted: &mut Vec<(u64, Running)>) {
+    open::lift(&RUNNING, height, lifted);
+}
+
+/// Puts back what was lifted, and gives the height beneath it.
+pub(crate) fn restore(lifted: &mut Vec<(u64, Running)>) -> usize {
+    open::restore(&RUNNING, lifted)
 }
 
 /// Ends a run of a task. Runs can end in any order.

@@ -22,7 +22,10 @@ use serde::{Serialize, Serializer};
 pub use wakeline_model::ElementType;
 use wakeline_model::{Content, Stage};
 
+#[cfg(feature = "session")]
+pub(crate) use budget::renew_budget;
 pub use budget::set_budget;
+pub(crate) use budget::share_budget;
 pub use view::{Element, View};
 
 use super::tasks::Task;
@@ -102,7 +105,7 @@ impl<'a> Builder<'a> {
         let elements = view.elements(&layout)?;
         let ticks = now();
         let handle = shared_count::add(&DUMPS, transport::generation, 1, u64::MAX).unwrap_or(0);
-        let identity = (series(handle), shared_count::count_of(handle));
+        let identity = (series::own(), shared_count::count_of(handle));
         let budget = budget::get();
         let mut content = match self.whole {
             true if budget::spend(layout.bytes, budget) => Content::Whole,
@@ -130,7 +133,8 @@ impl<'a> Builder<'a> {
             }
             offset += piece.len() as u64;
         });
-        let task = self.task.filter(|(task, _)| task.is_current());
+        let task = self.task.filter(|(task, _)| task.is_of_this_log());
+        let task_series = task.map(|(task, _)| task.series());
         let task = task.map(|(task, stage)| (task.number(), stage.name()));
         let form = (view.element.name(), view.shape, &layout.strides);
         let payload = (
@@ -141,6 +145,7 @@ impl<'a> Builder<'a> {
             content.name(),
             budget,
             statistics.finish(),
+            task_series,
         );
         emit(Kind::Tensor, ticks, &[self.name], &payload);
         Ok(())

@@ -22,6 +22,7 @@ fn row(catalog: &Catalog, events: &[String], row: &CounterRow) -> impl Serialize
         process: process(catalog, row.thread.map(|it| it.0)),
         tid: row.thread.map(|(_, tid)| tid),
         readings: row.readings,
+        unfinished: row.unfinished,
         total_ns: row.total_ns,
         #[serde(flatten)]
         ratios: BTreeMap::from_iter(names.zip(&row.ratios)),

@@ -27,6 +27,8 @@ fn completeness(of: &analysis::Completeness) -> impl Serialize {
         })
     });
     object!(Completeness {
+        missing_ranks: &of.missing_ranks,
+        missing: super::spans::absences(&of.absences),
         accounting: Vec::from_iter(balances),
         gaps: list::<_, Gap>(&of.gaps),
     })

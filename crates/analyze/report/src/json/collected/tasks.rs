@@ -28,6 +28,10 @@ fn graph(catalog: &Catalog, graph: &TaskGraph, reduced: bool) -> impl Serialize 
             name: &catalog.names[task.name.index()],
             submit_ns: task.submit_ns,
             runs: task.execution.map_or(0, |ran| ran.runs),
+            unfinished: task.execution.is_some_and(|ran| ran.duration_ns.is_none()),
+            submitted_by: process(catalog, Some(task.process)),
+            #[serde(flatten)]
+            process: process(catalog, task.execution.map(|ran| ran.process)),
             tid: task.execution.map(|ran| ran.tid),
             start_ns: task.execution.map(|ran| ran.start_ns),
             duration_ns: task.duration_ns(),

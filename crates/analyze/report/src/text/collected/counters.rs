@@ -70,6 +70,9 @@ fn columns(table: &CounterTable, rows: &[CounterRow]) -> Vec<Column> {
         column("Readings", &|row| units::count(row.readings)),
         column("Time", &|row| units::duration(row.total_ns)),
     ];
+    if rows.iter().any(|row| row.unfinished > 0) {
+        columns.insert(1, column("Unfinished", &|row| units::count(row.unfinished)));
+    }
     for (position, ratio) in COUNTER_RATIOS.iter().enumerate() {
         if rows.iter().all(|row| row.ratios[position].is_none()) {
             continue;

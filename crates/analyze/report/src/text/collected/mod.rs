@@ -15,8 +15,8 @@ pub use scopes::write_scopes;
 pub use tasks::write_tasks;
 pub use tensors::{write_first_nan, write_tensor_comparison, write_tensors};
 
-use super::gaps;
 use super::page::Page;
+use super::{absences, gaps};
 use crate::units;
 
 /// `pid 12`, or `rank 3, pid 12`.
@@ -40,6 +40,7 @@ fn nothing(page: &mut Page<'_>, of: &Completeness, things: &str, remedy: &str) -
 
 /// The gaps, the accounting, and whether the input bears the accounting out.
 fn completeness(page: &mut Page<'_>, of: &Completeness) -> io::Result<()> {
+    absences::section(page, "record", (&of.missing_ranks, &[]), &of.absences)?;
     let accounting: Vec<_> = of.balances.iter().map(|it| it.accounting.clone()).collect();
     gaps::section(page, &of.gaps, &[], &accounting)?;
     if of.balances.iter().all(|balance| balance.holds()) {

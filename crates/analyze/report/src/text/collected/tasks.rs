@@ -28,6 +28,10 @@ pub fn write_tasks(
         }
         let view = View { catalog, graph };
         view.overview(page)?;
+        view.incomplete(page, "Unfinished tasks", true)?;
+        if graph.work_ns.is_some() {
+            view.incomplete(page, "Tasks that never ran", false)?;
+        }
         view.violations(page)?;
         view.critical_path(page)?;
         view.edges(page, reduced)?;
@@ -85,6 +89,31 @@ impl View<'_> {
         }
     }
 
+    /// The task, with the process that ran it if that is not the graph's.
+    fn placed_task(&self, position: u32) -> String {
+        let ran = self.graph.tasks[position as usize].execution;
+        match ran.filter(|ran| ran.process != self.graph.process) {
+            Some(ran) => format!(
+                "{} in {}",
+                self.task(position),
+                super::process(self.catalog, ran.process)
+            ),
+            None => self.task(position),
+        }
+    }
+
+    fn incomplete(&self, page: &mut Page<'_>, title: &str, has_run: bool) -> io::Result<()> {
+        let count = self.graph.incomplete(has_run).count();
+        if count == 0 {
+            return Ok(());
+        }
+        page.heading(STRONG, title)?;
+        for position in self.graph.incomplete(has_run).take(page.style.top) {
+            page.line("  ", PLAIN, &page.excerpt(&self.placed_task(position), 2))?;
+        }
+        page.left_out(page.style.top, count, "task")
+    }
+
     fn violations(&self, page: &mut Page<'_>) -> io::Result<()> {
         let violations = &self.graph.violations;
         if violations.is_empty() {
@@ -118,7 +147,11 @@ impl View<'_> {
             .iter()
             .zip(path)
         {
-            page.line(lead, PLAIN, &page.excerpt(&self.task(position), lead.len()))?;
+            page.line(
+                lead,
+                PLAIN,
+                &page.excerpt(&self.placed_task(position), lead.len()),
+            )?;
         }
         page.left_out(page.style.top, path.len(), "task")
     }

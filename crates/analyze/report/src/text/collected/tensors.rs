@@ -26,7 +26,7 @@ pub fn write_tensors(
             page.line("", STRONG, "Tensors")?;
             table(page, catalog, &list.rows)?;
             let kept = format!(
-                "{} of elements kept, under a budget of {} for each process.",
+                "{} of elements kept, under a budget of {} for each process with its forks.",
                 units::bytes(list.whole_bytes()),
                 units::bytes(budget)
             );

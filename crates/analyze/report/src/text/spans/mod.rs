@@ -6,8 +6,8 @@ use std::io::{self, Write};
 
 use wakeline_instrumentation::{SpanNode, SpanRow, SpanSummary};
 
-use super::gaps;
 use super::page::{FAINT, Page, STRONG, TextStyle};
+use super::{absences, gaps};
 use crate::{escape, units};
 
 /// Deeper nodes are drawn at this depth, with their own in brackets.
@@ -29,6 +29,9 @@ pub fn write_spans(out: &mut dyn Write, summary: &SpanSummary, style: TextStyle)
         rounds::table(page, by_round, rows)?;
     }
     unfinished(page, rows)?;
+    let rounds = summary.rounds.as_ref().map(|it| it.missing());
+    let missing = (&summary.missing_ranks[..], &rounds.unwrap_or_default()[..]);
+    absences::section(page, "span", missing, &summary.absences)?;
     if summary.gaps.is_empty() {
         return Ok(());
     }

@@ -1,0 +1,53 @@
+//! The spans that wait for the log, in a block for each process.
+
+use std::io;
+
+use wakeline_model::{NameId, ProcessId, Span, Value};
+use wakeline_wake::{Packer, SpanBlock};
+
+/// Bounds the memory of blocks that hold few spans each.
+const MOST_PROCESSES: usize = 256;
+
+pub struct WaitingSpans {
+    space: u32,
+    /// The last is the one that was added to last.
+    blocks: Vec<SpanBlock>,
+}
+
+impl WaitingSpans {
+    pub fn new(space: u32) -> Self {
+        let blocks = Vec::new();
+        Self { space, blocks }
+    }
+
+    /// Adds a span with these attributes, and says whether it is time to [`Self::pack`].
+    #[inline(always)]
+    pub fn push<'a>(
+        &mut self,
+        span: &Span,
+        attributes: impl Iterator<Item = (NameId, &'a Value)>,
+    ) -> bool {
+        let block = match self.blocks.last_mut() {
+            Some(block) if block.process() == span.process => block,
+            _ => self.turn_to(span.process),
+        };
+        block.push(span, attributes) || self.blocks.len() == MOST_PROCESSES
+    }
+
+    #[cold]
+    fn turn_to(&mut self, process: ProcessId) -> &mut SpanBlock {
+        let blocks = &mut self.blocks;
+        let block = match blocks.iter().position(|block| block.process() == process) {
+            Some(at) => blocks.swap_remove(at),
+            None => SpanBlock::new(process, self.space),
+        };
+        blocks.push_mut(block)
+    }
+
+    /// Packs them all, and returns how many they were.
+    pub fn pack(&mut self, packer: &mut Packer) -> io::Result<u64> {
+        let spans = self.blocks.iter().map(SpanBlock::spans).sum();
+        (self.blocks.drain(..)).try_for_each(|block| packer.add_span_block(block))?;
+        Ok(spans)
+    }
+}
