@@ -2,13 +2,13 @@
 
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyString, PyTuple};
+use pyo3::types::{PyBytes, PyList, PyString, PyTuple, PyType};
 use wakeline_sdk::tensors::ElementType;
 use wakeline_sdk::{CollectorError, counters, scopes, tasks, tensors};
 
 use crate::buffer::Buffer;
 use crate::region::Region;
-use crate::value::text;
+use crate::value::{handle_bytes, text};
 
 fn refused(error: CollectorError) -> PyErr {
     PyValueError::new_err(error.to_string())
@@ -16,8 +16,9 @@ fn refused(error: CollectorError) -> PyErr {
 
 /// Also measures the ordinary spans that match, as in "solve*,load".
 #[pyfunction]
-pub(crate) fn choose_counter_spans(patterns: &str) {
+pub(crate) fn choose_counter_spans(py: Python<'_>, patterns: &str) -> PyResult<()> {
     counters::choose_spans(patterns);
+    crate::carry::install(py)
 }
 
 /// Counts these events, as in "cycles,instructions"; "" for the default.
@@ -39,19 +40,35 @@ impl Range {
     }
 }
 
-/// A submitted task.
-#[pyclass(frozen, module = "wakeline")]
+/// A submitted task, for any process of the run. It can be pickled, and `Task(bytes(task))` is the
+/// same task.
+#[pyclass(frozen, eq, hash, module = "wakeline")]
+#[derive(PartialEq, Hash)]
 pub(crate) struct Task(tasks::Task);
 
 #[pymethods]
 impl Task {
+    #[new]
+    #[pyo3(signature = (data, /))]
+    fn new(data: &Bound<'_, PyAny>) -> PyResult<Self> {
+        handle_bytes(data, "task").map(|it| Self(tasks::Task::from_bytes(it)))
+    }
+
+    fn __bytes__<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
+        PyBytes::new(py, &self.0.to_bytes())
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (Bound<'py, PyBytes>,)) {
+        (py.get_type::<Self>(), (self.__bytes__(py),))
+    }
+
     /// Its number in `wakeline inspect tasks`; 0 if nothing was recording.
     #[getter]
     fn number(&self) -> u64 {
         self.0.number()
     }
 
-    /// A context manager that times it, on any thread.
+    /// A context manager that times it, in any thread or process.
     fn run(&self) -> Region {
         Region::run(self.0)
     }
@@ -144,7 +161,7 @@ pub(crate) fn tensor(
     builder.dump(&buffer.view()).map_err(refused)
 }
 
-/// Past this many bytes of elements in the process, only statistics are kept.
+/// Past this many bytes of elements in the process and its forks, only statistics are kept.
 #[pyfunction]
 pub(crate) fn set_tensor_budget(bytes: u64) {
     tensors::set_budget(bytes);

@@ -26,8 +26,9 @@ pub(crate) fn log_enabled(level: &str) -> PyResult<bool> {
 
 /// Overrides the variable WAKELINE_LOG.
 #[pyfunction]
-pub(crate) fn set_log_level(level: &str) -> PyResult<()> {
-    parse(level).map(logger::set_level)
+pub(crate) fn set_log_level(py: Python<'_>, level: &str) -> PyResult<()> {
+    logger::set_level(parse(level)?);
+    crate::carry::install(py)
 }
 
 #[pyfunction]

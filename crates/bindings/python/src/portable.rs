@@ -1,18 +1,36 @@
 //! Spans that belong to no thread, and links to spans.
 
+use std::sync::{Mutex, PoisonError};
+
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyBytes, PyDict, PyType};
 
 use crate::region::Region;
 use crate::value::{self, Attribute};
 
-/// Names a span as the parent of others, on any thread of the process, even after its end.
-#[pyclass(frozen, module = "wakeline")]
+/// Names a span as the parent of others, in any thread or process of the run, even after its end.
+/// It can be pickled, and `Link(bytes(link))` is the same link.
+#[pyclass(frozen, eq, hash, module = "wakeline")]
+#[derive(PartialEq, Hash)]
 pub(crate) struct Link(pub wakeline_sdk::Link);
 
 #[pymethods]
 impl Link {
+    #[new]
+    #[pyo3(signature = (data, /))]
+    fn new(data: &Bound<'_, PyAny>) -> PyResult<Self> {
+        value::handle_bytes(data, "link").map(|it| Self(wakeline_sdk::Link::from_bytes(it)))
+    }
+
+    fn __bytes__<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
+        PyBytes::new(py, &self.0.to_bytes())
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (Bound<'py, PyBytes>,)) {
+        (py.get_type::<Self>(), (self.__bytes__(py),))
+    }
+
     /// The span's id in the log; 0 if it was not recorded.
     #[getter]
     fn id(&self) -> u64 {
@@ -27,29 +45,36 @@ impl Link {
 }
 
 /// A span that any thread can enter, give attributes and end. It also ends when it is collected.
-#[pyclass(module = "wakeline")]
+#[pyclass(frozen, module = "wakeline")]
 pub(crate) struct PortableSpan {
-    span: Option<wakeline_sdk::Span>,
+    span: Mutex<Option<wakeline_sdk::Span>>,
     link: wakeline_sdk::Link,
 }
 
 impl PortableSpan {
-    pub fn new(mut span: wakeline_sdk::Span, attributes: &[Attribute<'_>]) -> Self {
-        set(&mut span, attributes);
-        let link = span.link();
-        let span = Some(span);
-        Self { span, link }
+    pub fn new(span: wakeline_sdk::Span, attributes: &[Attribute<'_>]) -> PyResult<Self> {
+        let (link, span) = (span.link(), Mutex::new(Some(span)));
+        let new = Self { span, link };
+        new.set_all(attributes).map(|()| new)
     }
 
-    pub fn open(&mut self) -> PyResult<&mut wakeline_sdk::Span> {
-        let ended = || PyRuntimeError::new_err("the span has ended; end it after its last use");
-        self.span.as_mut().ok_or_else(ended)
+    /// `work` must not call Python. It gives `None` if the span has ended.
+    fn with<T>(
+        &self,
+        work: impl FnOnce(&mut Option<wakeline_sdk::Span>) -> Option<T>,
+    ) -> PyResult<T> {
+        let result = work(&mut self.span.lock().unwrap_or_else(PoisonError::into_inner));
+        result
+            .ok_or_else(|| PyRuntimeError::new_err("the span has ended; end it after its last use"))
     }
-}
 
-fn set(span: &mut wakeline_sdk::Span, attributes: &[Attribute<'_>]) {
-    for attribute in attributes {
-        attribute.lend(|key, value| span.set(key, value));
+    fn set_all(&self, attributes: &[Attribute<'_>]) -> PyResult<()> {
+        let parts = value::parts(attributes);
+        self.with(|span| {
+            let span = span.as_mut()?;
+            (parts.iter()).for_each(|(key, value)| span.set(&**key, value.get()));
+            Some(())
+        })
     }
 }
 
@@ -57,11 +82,10 @@ fn set(span: &mut wakeline_sdk::Span, attributes: &[Attribute<'_>]) {
 impl PortableSpan {
     /// Gives it attributes.
     #[pyo3(signature = (**attributes))]
-    fn set(this: &Bound<'_, Self>, attributes: Option<&Bound<'_, PyDict>>) -> PyResult<()> {
-        // Before the borrow: this runs Python code, during which another thread may use the span.
-        let attributes = value::attributes(attributes.filter(|_| wakeline_sdk::is_enabled()))?;
-        set(this.try_borrow_mut()?.open()?, &attributes);
-        Ok(())
+    fn set(&self, attributes: Option<&Bound<'_, PyDict>>) -> PyResult<()> {
+        self.set_all(&value::attributes(
+            attributes.filter(|_| wakeline_sdk::is_enabled()),
+        )?)
     }
 
     /// What nests other spans in this one.
@@ -69,23 +93,21 @@ impl PortableSpan {
         Link(self.link)
     }
 
-    /// A context manager that puts the thread in the span, and leaves the span itself open.
+    /// A context manager that puts the caller in the span, and leaves the span itself open.
     fn enter(this: &Bound<'_, Self>) -> Region {
         let span = this.clone().unbind();
-        Region::visit(Box::new(move |py| {
-            Ok(span.try_borrow_mut(py)?.open()?.attach())
+        Region::visit(Box::new(move || {
+            span.get().with(|span| Some(span.as_ref()?.attach()))
         }))
     }
 
     /// Ends it.
-    fn end(&mut self) -> PyResult<()> {
-        self.open()?;
-        self.span = None;
-        Ok(())
+    fn end(&self) -> PyResult<()> {
+        self.with(Option::take).map(drop)
     }
 }
 
-/// The link to the innermost span that this thread is in, if there is one.
+/// The link to the innermost span that the caller is in, if there is one.
 #[pyfunction]
 pub(crate) fn current() -> Option<Link> {
     wakeline_sdk::current().map(Link)

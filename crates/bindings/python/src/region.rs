@@ -5,10 +5,11 @@ use pyo3::prelude::*;
 use pyo3::types::PyString;
 use wakeline_sdk::{OwnedName, counters, scopes, tasks};
 
+use crate::flows::Holder;
 use crate::value::text;
 
 /// Puts the calling thread in a span of another's.
-type Attach = dyn Fn(Python<'_>) -> PyResult<wakeline_sdk::Token> + Send + Sync;
+type Attach = dyn Fn() -> PyResult<wakeline_sdk::Token> + Send + Sync;
 
 enum Kind {
     Measurement(OwnedName),
@@ -17,11 +18,11 @@ enum Kind {
     Visit(Box<Attach>),
 }
 
-/// A context manager, for one thread.
+/// A context manager, for one `with` at a time.
 #[pyclass(module = "wakeline")]
 pub(crate) struct Region {
     kind: Kind,
-    token: Option<u64>,
+    token: Option<(Holder, u64)>,
 }
 
 impl Region {
@@ -45,12 +46,17 @@ impl Region {
             let message = "it is open already; make another for each `with`";
             return Err(PyRuntimeError::new_err(message));
         }
-        self.token = Some(match &self.kind {
+        let holder = match wakeline_sdk::is_enabled() {
+            true => Holder::of_new_block(py)?,
+            false => Holder::NONE,
+        };
+        let bits = match &self.kind {
             Kind::Measurement(name) => counters::begin(name).to_bits(),
             Kind::Scope(name) => scopes::begin(name).to_bits(),
             Kind::Run(task) => task.begin().to_bits(),
-            Kind::Visit(attach) => attach(py)?.to_bits(),
-        });
+            Kind::Visit(attach) => attach().inspect_err(|_| holder.release(py))?.to_bits(),
+        };
+        self.token = Some((holder, bits));
         Ok(())
     }
 
@@ -62,19 +68,20 @@ impl Region {
         _traceback: &Bound<'_, PyAny>,
     ) -> PyResult<()> {
         let closed = || PyRuntimeError::new_err("it is not open; use it in a `with` statement");
-        let bits = self.token.take().ok_or_else(closed)?;
+        let (holder, bits) = self.token.take().ok_or_else(closed)?;
         // An end on another thread is a counted drop. No exception may replace the program's own.
-        match self.kind {
+        holder.with_block(|| match self.kind {
             Kind::Measurement(_) => _ = counters::end(counters::Token::from_bits(bits)),
             Kind::Scope(_) => _ = scopes::end(scopes::Token::from_bits(bits)),
             Kind::Run(_) => _ = tasks::end(tasks::Token::from_bits(bits)),
             Kind::Visit(_) => _ = wakeline_sdk::end(wakeline_sdk::Token::from_bits(bits)),
-        }
+        });
+        holder.release(_kind.py());
         Ok(())
     }
 }
 
-/// A span with this thread's counters read at both ends.
+/// A span with the counters of the code that runs inside it.
 #[pyfunction]
 pub(crate) fn measure(name: &Bound<'_, PyString>) -> Region {
     Region::new(Kind::Measurement(OwnedName::new(&text(name))))

@@ -2,6 +2,7 @@
 
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
+use std::sync::Mutex;
 
 use pyo3::exceptions::{PyOSError, PyRuntimeError};
 use pyo3::prelude::*;
@@ -16,20 +17,21 @@ fn failed(error: SessionError) -> PyErr {
 
 /// Records this process, and those that it forks, until it is closed or the process exits.
 // Never dropped, so that a session that no variable holds goes on.
-#[pyclass(module = "wakeline")]
-pub(crate) struct Session(Option<ManuallyDrop<wakeline_sdk::Session>>);
+#[pyclass(frozen, module = "wakeline")]
+pub(crate) struct Session(Mutex<Option<ManuallyDrop<wakeline_sdk::Session>>>);
 
 #[pymethods]
 impl Session {
     #[new]
-    fn new(path: PathBuf) -> PyResult<Self> {
+    fn new(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
         let session = wakeline_sdk::Session::open(path).map_err(failed)?;
-        Ok(Self(Some(ManuallyDrop::new(session))))
+        crate::carry::install(py)?;
+        Ok(Self(Mutex::new(Some(ManuallyDrop::new(session)))))
     }
 
     /// Writes the log and gives its path; None under `wakeline run`, in a forked child, or again.
     fn close(this: &Bound<'_, Self>) -> PyResult<Option<PathBuf>> {
-        let Some(session) = this.try_borrow_mut()?.0.take() else {
+        let Some(session) = this.get().0.lock().ok().and_then(|mut it| it.take()) else {
             return Ok(None);
         };
         let session = ManuallyDrop::into_inner(session);

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use pyo3::exceptions::PyException;
+use pyo3::exceptions::{PyException, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyString};
-use wakeline_sdk::{Name, Value};
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyMemoryView, PyString};
+use wakeline_sdk::Value;
 
 /// Lone surrogates, as in the name of a file that is not UTF-8, are replaced.
 #[inline]
@@ -19,7 +19,10 @@ pub(crate) fn text<'a>(string: &'a Bound<'_, PyString>) -> Cow<'a, str> {
 /// The commonest value, without the cost of trying other types.
 #[inline]
 pub(crate) fn small_integer(object: &Bound<'_, PyAny>) -> Option<i64> {
-    object.cast_exact::<PyInt>().ok()?.extract().ok()
+    let (integer, mut overflow) = (object.cast_exact::<PyInt>().ok()?, 0);
+    // SAFETY: it is an integer, for which the call raises nothing.
+    let value = unsafe { pyo3::ffi::PyLong_AsLongLongAndOverflow(integer.as_ptr(), &mut overflow) };
+    (overflow == 0).then_some(value)
 }
 
 /// Whether keeping it for longer goes unnoticed: it has no finaliser, and is small.
@@ -74,19 +77,20 @@ impl<'py> Attribute<'py> {
     }
 
     #[inline]
-    pub fn lend<T>(&self, take: impl FnOnce(Name<'_>, Value<'_>) -> T) -> T {
-        let (key, value) = self.parts();
-        take(Name::new(&key), value.get())
-    }
-
-    #[inline]
-    pub fn parts(&self) -> (Cow<'_, str>, Lent<'_>) {
-        let value = match &self.value {
+    pub fn value(&self) -> Lent<'_> {
+        match &self.value {
             Plain::Number(number) => Lent::Number(*number),
             Plain::Text(string) => Lent::Text(text(string)),
-        };
-        (text(&self.key), value)
+        }
     }
+}
+
+/// The keys and values as UTF-8, after which the interpreter is not needed.
+pub(crate) fn parts<'a>(attributes: &'a [Attribute<'_>]) -> Vec<(Cow<'a, str>, Lent<'a>)> {
+    attributes
+        .iter()
+        .map(|it| (text(&it.key), it.value()))
+        .collect()
 }
 
 /// A value with its text as UTF-8.
@@ -111,4 +115,20 @@ pub(crate) fn attributes<'py>(
 ) -> PyResult<Vec<Attribute<'py>>> {
     let pairs = keywords.into_iter().flatten();
     (pairs.map(|(key, value)| Attribute::new(key.cast::<PyString>()?, &value))).collect()
+}
+
+/// The bytes of a link or a task, from any buffer.
+pub(crate) fn handle_bytes<const N: usize>(
+    data: &Bound<'_, PyAny>,
+    what: &str,
+) -> PyResult<[u8; N]> {
+    let bytes: Vec<u8> = PyMemoryView::from(data)?
+        .call_method0("tobytes")?
+        .extract()?;
+    bytes.try_into().map_err(|bytes: Vec<u8>| {
+        let length = bytes.len();
+        PyValueError::new_err(format!(
+            "a {what} has {N} bytes, not {length}; pass what bytes({what}) gave"
+        ))
+    })
 }

@@ -7,8 +7,8 @@ Under `wakeline run` this needs no set-up. Alone, a script can open a `Session` 
 With neither, nothing is recorded.
 """
 
-# The compiled module calls into these two. Importing them later would be I/O inside a span.
-from . import _decorator, _flow  # noqa: F401
+# The compiled module calls into these. Importing them later would be I/O inside a span.
+from . import _decorator, _executors, _frames  # noqa: F401
 from ._logger import debug, error, info, trace, warn
 from ._native import (
     Gauge,
@@ -19,6 +19,7 @@ from ._native import (
     Session,
     Span,
     Task,
+    carry,
     choose_counter_events,
     choose_counter_spans,
     current,
@@ -48,6 +49,7 @@ __all__ = [
     "Span",
     "Table",
     "Task",
+    "carry",
     "choose_counter_events",
     "choose_counter_spans",
     "current",
@@ -66,3 +68,6 @@ __all__ = [
     "trace",
     "warn",
 ]
+
+if enabled():
+    _executors.install()

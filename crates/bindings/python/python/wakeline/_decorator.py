@@ -6,7 +6,6 @@ import types
 from collections.abc import AsyncGenerator, Callable, Generator
 from typing import Any
 
-from ._flow import Flow, Steps
 from ._native import Span
 
 Function = Callable[..., Any]
@@ -45,23 +44,26 @@ def _plain(span: Span, function: Function) -> Function:
 def _generator(span: Span, function: Function) -> Function:
     def wrapper(*arguments: Any, **keywords: Any) -> Generator[Any, Any, Any]:
         inner = function(*arguments, **keywords)
-        flow = Flow(span, is_async=False)
-        try:
-            return (yield from Steps(flow, inner))
-        finally:
-            flow.finish()
+        resume, value = inner.send, None
+        # `yield from` would close `inner` without resuming this frame, and so outside the span.
+        with span._copy():
+            while True:
+                try:
+                    item = resume(value)
+                except StopIteration as stop:
+                    return stop.value
+                try:
+                    resume, value = inner.send, (yield item)
+                except BaseException as error:
+                    resume, value = inner.throw, error
 
     return wrapper
 
 
 def _coroutine(span: Span, function: Function) -> Function:
     async def wrapper(*arguments: Any, **keywords: Any) -> Any:
-        inner = function(*arguments, **keywords)
-        flow = Flow(span, is_async=True)
-        try:
-            return await Steps(flow, inner.__await__())
-        finally:
-            flow.finish()
+        with span._copy():
+            return await function(*arguments, **keywords)
 
     return wrapper
 
@@ -80,18 +82,15 @@ def _async_generator(span: Span, function: Function) -> Function:
     async def wrapper(*arguments: Any, **keywords: Any) -> AsyncGenerator[Any, Any]:
         inner = function(*arguments, **keywords)
         step = _first_step(inner)
-        flow = Flow(span, is_async=True)
-        try:
+        with span._copy():
             while True:
                 try:
-                    item = await Steps(flow, step)
+                    item = await step
                 except StopAsyncIteration:
                     return
                 try:
                     step = inner.asend((yield item))
                 except BaseException as error:
                     step = inner.athrow(error)
-        finally:
-            flow.finish()
 
     return wrapper

@@ -1,13 +1,12 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar, final, overload
 
 from typing_extensions import Buffer, Self
 
-from ._flow import Flow
-
 __all__ = [
+    "Carried",
     "Gauge",
     "Link",
     "PortableSpan",
@@ -18,17 +17,22 @@ __all__ = [
     "Span",
     "Task",
     "__version__",
+    "carry",
+    "carry_into_task",
     "choose_counter_events",
     "choose_counter_spans",
     "current",
     "enabled",
+    "frame_ends",
+    "frame_is_thrown_into",
+    "frame_resumes",
+    "frame_yields",
     "log_enabled",
     "measure",
     "scope",
     "set_log_level",
     "set_tensor_budget",
     "span",
-    "swap_flow",
     "task",
     "tensor",
     "write_log",
@@ -46,6 +50,8 @@ _Memory: TypeAlias = _Data | Range | Sequence[_Data | Range]
 
 @final
 class Link:
+    def __new__(cls, data: Buffer, /) -> Self: ...
+    def __bytes__(self) -> bytes: ...
     @property
     def id(self) -> int: ...
     @property
@@ -72,7 +78,6 @@ class Span:
     def link(self) -> Link: ...
     def start(self) -> PortableSpan: ...
     def record_on(self, clock: str, start_ns: int, end_ns: int) -> None: ...
-    def _start_in(self, around: Link | None) -> PortableSpan: ...
     def _copy(self) -> Span: ...
 
 @overload
@@ -83,7 +88,20 @@ def span(
 def span(name: _Function, /) -> _Function: ...
 def current() -> Link | None: ...
 def enabled() -> bool: ...
-def swap_flow(flow: Flow | None) -> Flow | None: ...
+
+@final
+class Carried:
+    def __new__(
+        cls, function: Callable[..., Any], span: tuple[Link, str] | None, scopes: list[str]
+    ) -> Self: ...
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
+
+def carry(function: _Function, /) -> _Function: ...
+def carry_into_task(coroutine: Coroutine[Any, Any, Any], is_loop_running: bool) -> None: ...
+def frame_resumes(*_event: object) -> None: ...
+def frame_is_thrown_into(*_event: object) -> None: ...
+def frame_yields(*_event: object) -> None: ...
+def frame_ends(*_event: object) -> None: ...
 
 @final
 class Session:
@@ -105,6 +123,8 @@ class Range:
 
 @final
 class Task:
+    def __new__(cls, data: Buffer, /) -> Self: ...
+    def __bytes__(self) -> bytes: ...
     @property
     def number(self) -> int: ...
     def run(self) -> Region: ...

@@ -43,8 +43,11 @@ fn run(python: &Path, arguments: &[&str]) -> String {
             fs::copy(source.path(), package.join(source.file_name())).unwrap();
         }
     }
-    let module = this_test.with_file_name("libwakeline_python.so");
-    std::os::unix::fs::symlink(module, package.join("_native.abi3.so")).unwrap();
+    let module = match python.ends_with("3.14t/bin/python3") {
+        true => in_repository("target/free-threaded/debug/libwakeline_python.so"),
+        false => this_test.with_file_name("libwakeline_python.so"),
+    };
+    std::os::unix::fs::symlink(module, package.join("_native.so")).unwrap();
 
     let output = Command::new("timeout")
         .arg("300")
@@ -69,8 +72,43 @@ fn run(python: &Path, arguments: &[&str]) -> String {
 
 #[test]
 fn spans_under_the_oldest_and_the_newest_python() {
-    for python in ["3.11", "3.14"].into_iter().filter_map(conda_python) {
-        unittest(&python, &["test_spans", "test_decorator"]);
+    for python in ["3.11", "3.12", "3.15"]
+        .into_iter()
+        .filter_map(conda_python)
+    {
+        unittest(
+            &python,
+            &[
+                "test_spans",
+                "test_decorator",
+                "test_flows",
+                "test_random_flows",
+            ],
+        );
+    }
+}
+
+#[test]
+#[ignore = "slow: it needs a build of its own"]
+fn free_threaded_python_stays_without_its_gil() {
+    if let Some(python) = conda_python("3.14t") {
+        run(
+            &python,
+            &[
+                "-c",
+                "import sys, wakeline; assert not sys._is_gil_enabled()",
+            ],
+        );
+        unittest(
+            &python,
+            &[
+                "test_spans",
+                "test_decorator",
+                "test_flows",
+                "test_random_flows",
+                "test_programs",
+            ],
+        );
     }
 }
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 
 from support import HERE, PROGRAM, Case, events, run
 
@@ -43,3 +44,40 @@ class Programs(Case):
         reads = [row for row in events(self.log) if row.get("op") == "read"]
         self.assertEqual(sum(row["bytes"] for row in reads if row["span"] == "load"), 3 * 256)
         self.assertEqual(len(self.json("inspect", "tensors")["tensors"]), 12)
+
+    def test_the_task_runtime_has_every_count_right(self) -> None:
+        root = HERE / "../../../../.."
+        example = sys.executable, root / "examples/task_runtime/runtime.py"
+        errors = run(PROGRAM, "run", "-q", "-o", self.log, "--", *example).stderr
+        check = sys.executable, root / "tests/collectors/check_runtime.py"
+        run(*check, PROGRAM, self.log, input=errors)
+
+    def test_io_and_handles_reach_tasks_threads_and_every_kind_of_process(self) -> None:
+        script = sys.executable, HERE / "hand_overs.py"
+        run(PROGRAM, "run", "-o", self.log, "--", *script, cwd=self.folder)
+        rows = events(self.log, "--path", "*.dat")
+        writes = {Path(it["path"]).stem: it["span"] for it in rows if it["op"] == "write"}
+        ways = ["task", "thread", "consumer", "generator", *METHODS]
+        self.assertEqual(writes, {way: way for way in ways})
+        tree = [(it["depth"], it["name"], it["count"]) for it in self.json("spans", "--tree")["tree"]]
+        self.assertEqual(tree[tree.index((0, "step", 1)) + 1], (1, "work", 3))
+        (graph,) = self.json("inspect", "tasks", "--strict")["graphs"]
+        self.assertEqual(len({it["submitted_by"]["pid"] for it in graph["tasks"]}), 4)
+        self.assertEqual([it["runs"] for it in graph["tasks"]], [1] * 6)
+        self.assertEqual(len(graph["critical_path"]), 6)
+
+    def test_a_round_that_waited_for_its_loader_has_the_line(self) -> None:
+        script = HERE / "training.py"
+        shell = "sh", "-c", f"{sys.executable} {script}; true"
+        run(PROGRAM, "run", "-o", self.log, "--", *shell, cwd=self.folder)
+        report = self.json("report")
+        rounds = {it["round"]: it for it in report["time_by_round"]}
+        self.assertEqual(list(rounds), list(range(400, 420)))
+        slow = max(rounds.values(), key=lambda it: it["waiting_seconds"])
+        line = script.read_text().splitlines()[slow["site"]["line"] - 1]
+        self.assertEqual((slow["round"], slow["span"], line.split("# ")[-1]), (412, "load", "waits"))
+        self.assertGreater(slow["waiting_seconds"], 0.3)
+        spans = {it["span"]: it["time"] for it in report["time_by_span"]}
+        self.assertGreater(spans["train"]["compute"], 0.1)
+        self.assertLess(spans["train"]["other_waits"], spans["load"]["other_waits"] / 2)
+        self.assertIn("412, in load", run(PROGRAM, "report", "--top", "20", self.log).stdout)

@@ -1,0 +1,94 @@
+"""Makes the tasks and executors of the standard library nest their work where it was handed over.
+
+Nothing is changed until something records, and no module is imported for it.
+"""
+
+import functools
+import sys
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec
+from types import CoroutineType, ModuleType
+from typing import Any
+
+from ._native import carry, carry_into_task
+
+Method = Callable[..., Any]
+
+
+def _submit(original: Method) -> Method:
+    def submit(self: object, fn: Method, /, *args: Any, **kwargs: Any) -> Any:
+        # Another interpreter of this process could not import the compiled module.
+        if not any(it.__name__ == "InterpreterPoolExecutor" for it in type(self).__mro__):
+            fn = carry(fn)
+        return original(self, fn, *args, **kwargs)
+
+    return submit
+
+
+def _map(original: Method) -> Method:
+    def hand_over(self: object, func: Method, *args: Any, **kwargs: Any) -> Any:
+        return original(self, carry(func), *args, **kwargs)
+
+    return hand_over
+
+
+def _create_task(original: Method) -> Method:
+    def create_task(self: Any, coro: Any, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(coro, CoroutineType):
+            carry_into_task(coro, self.is_running())
+        return original(self, coro, *args, **kwargs)
+
+    return create_task
+
+
+_POOL_METHODS = "apply_async imap imap_unordered map map_async starmap starmap_async"
+
+# By module, until it has been imported: a class, its methods, and what takes their place.
+_waiting = {
+    "asyncio.base_events": ("BaseEventLoop", "create_task", _create_task),
+    "concurrent.futures.process": ("ProcessPoolExecutor", "submit", _submit),
+    "concurrent.futures.thread": ("ThreadPoolExecutor", "submit", _submit),
+    "multiprocessing.pool": ("Pool", _POOL_METHODS, _map),
+    "uvloop": ("Loop", "create_task", _create_task),
+}
+
+
+def _wrap(name: str, module: ModuleType | None) -> None:
+    class_name, methods, wrap = _waiting.get(name, ("", "", _submit))
+    owner = getattr(module, class_name, None)
+    if owner is not None and _waiting.pop(name, None):
+        for method in methods.split():
+            if original := getattr(owner, method, None):
+                setattr(owner, method, functools.wraps(original)(wrap(original)))
+
+
+class _Finder:
+    """Leaves the finding to the others, and acts once the module has run."""
+
+    @staticmethod
+    def find_spec(
+        name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name not in _waiting:
+            return None
+        later = sys.meta_path[sys.meta_path.index(_Finder) + 1 :]
+        specs = (it.find_spec(name, path, target) for it in later if hasattr(it, "find_spec"))
+        spec = next(filter(None, specs), None)
+        loader: Any = spec and spec.loader
+        if hasattr(loader, "exec_module") and hasattr(loader, "__dict__"):
+            execute = loader.exec_module
+
+            def exec_module(module: ModuleType) -> None:
+                loader.exec_module = execute
+                execute(module)
+                _wrap(module.__name__, module)
+
+            loader.exec_module = exec_module
+        return spec
+
+
+def install() -> None:
+    if _Finder not in sys.meta_path:
+        sys.meta_path.insert(0, _Finder)
+    for name in list(_waiting):
+        _wrap(name, sys.modules.get(name))

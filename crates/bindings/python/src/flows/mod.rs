@@ -1,0 +1,195 @@
+//! Blocks that follow their logical task through `await` and `yield`.
+//!
+//! A block is always begun on its thread. If a generator or coroutine can stop inside it, that frame
+//! **holds** it in a [`Flow`], which is suspended and resumed as the frame is. [`frames`] finds the
+//! frame, and [`events`] hears from the interpreter.
+
+pub(crate) mod events;
+mod frames;
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use pyo3::prelude::*;
+use pyo3::types::{PyCFunction, PyWeakrefReference};
+use wakeline_sdk::{Context, Flow};
+
+use frames::Frame;
+
+struct Held {
+    /// Keeps the address from being used again. It is let go before the frame's variables are.
+    frame: Py<PyAny>,
+    flow: Flow,
+    blocks: usize,
+    /// For the coroutine of a task, which holds where it was created: what tells of its death.
+    task: Option<Py<PyWeakrefReference>>,
+}
+
+/// By the frame's address.
+static HELD: Mutex<BTreeMap<Holder, Held>> = Mutex::new(BTreeMap::new());
+
+fn held() -> MutexGuard<'static, BTreeMap<Holder, Held>> {
+    HELD.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+thread_local! {
+    /// Frames whose flows were resumed for an inner frame that was thrown into, after that frame.
+    static LENT: RefCell<Vec<(Holder, Holder)>> = const { RefCell::new(Vec::new()) };
+}
+
+/// The frame that holds a block.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Holder(pub usize);
+
+impl Holder {
+    /// The block stays on its thread.
+    pub const NONE: Self = Self(0);
+
+    fn of(frame: &Frame<'_>) -> Self {
+        Self(frame.0.as_ptr().addr())
+    }
+
+    /// To be called before a block begins, and to be [released](Self::release) when it ends.
+    #[inline]
+    pub fn of_new_block(py: Python<'_>) -> PyResult<Self> {
+        match frames::is_in_plain_function(py) {
+            true => Ok(Self::NONE),
+            false => Self::hold(py),
+        }
+    }
+
+    #[cold]
+    fn hold(py: Python<'_>) -> PyResult<Self> {
+        let Some(frame) = frames::owner(py)? else {
+            return Ok(Self::NONE);
+        };
+        if !events::watch(&frame)? {
+            return Ok(Self::NONE);
+        }
+        let holder = Self::of(&frame);
+        let mut all = held();
+        let held = all.entry(holder).or_insert_with(|| Held {
+            frame: frame.0.clone().unbind(),
+            flow: Flow::default(),
+            blocks: 0,
+            task: None,
+        });
+        held.blocks += 1;
+        held.flow.resume();
+        Ok(holder)
+    }
+
+    /// Runs `work`, which must not call Python, with the block on this thread.
+    #[inline]
+    pub fn with_block<T>(self, work: impl FnOnce() -> T) -> T {
+        if self == Self::NONE {
+            return work();
+        }
+        let mut all = held();
+        let Some(Held { flow, .. }) = all.get_mut(&self).filter(|it| !it.flow.is_running()) else {
+            return work();
+        };
+        flow.resume();
+        let result = work();
+        flow.suspend();
+        result
+    }
+
+    /// Says that the block has ended.
+    #[inline]
+    pub fn release(self, py: Python<'_>) {
+        if self != Self::NONE {
+            self.let_go(py, |held| held.blocks = held.blocks.saturating_sub(1));
+        }
+    }
+
+    /// Forgets the frame if it holds nothing after the change.
+    #[cold]
+    fn let_go(self, py: Python<'_>, change: impl FnOnce(&mut Held)) {
+        let mut all = held();
+        let is_empty = all.get_mut(&self).is_some_and(|held| {
+            change(held);
+            held.blocks == 0 && held.task.is_none()
+        });
+        let gone = is_empty.then(|| all.remove(&self)).flatten();
+        // The last reference to a frame can run any code.
+        drop(all);
+        if let Some(held) = gone {
+            held.frame.drop_ref(py);
+        }
+    }
+
+    fn resume(self) {
+        if let Some(held) = held().get_mut(&self) {
+            held.flow.resume();
+        }
+    }
+
+    fn has_borrowed(self) -> bool {
+        LENT.try_with(|lent| lent.borrow().last().is_some_and(|it| it.0 == self)) == Ok(true)
+    }
+
+    /// Says whether it is a task's.
+    fn suspend(self) -> bool {
+        let mut all = held();
+        let is_task = all.get_mut(&self).is_some_and(|held| {
+            held.flow.suspend();
+            held.task.is_some()
+        });
+        let _ = LENT.try_with(|lent| {
+            while let Some((_, outer)) = lent.borrow_mut().pop_if(|it| it.0 == self) {
+                all.entry(outer).and_modify(|held| held.flow.suspend());
+            }
+        });
+        is_task
+    }
+
+    fn end_task(self, py: Python<'_>) {
+        let mut task = None;
+        self.let_go(py, |held| task = held.task.take());
+        if let Some(reference) = task {
+            reference.drop_ref(py);
+        }
+    }
+}
+
+/// An exception goes straight to the innermost of the frames that await each other. The others do
+/// not run, but their blocks are around what it does. Says whether there are any.
+fn resume_awaiting(inner: &Frame<'_>) -> bool {
+    let (mut stopped, mut next) = (Vec::new(), inner.caller());
+    while let Some(frame) = next.filter(Frame::can_stop) {
+        match held().get(&Holder::of(&frame)) {
+            Some(held) if held.flow.is_running() => break,
+            Some(_) => stopped.push(Holder::of(&frame)),
+            None => {}
+        }
+        next = frame.caller();
+    }
+    for outer in stopped.iter().rev() {
+        if (LENT.try_with(|lent| lent.borrow_mut().push((Holder::of(inner), *outer)))).is_ok() {
+            outer.resume();
+        }
+    }
+    !stopped.is_empty()
+}
+
+/// Has each step of a coroutine that is about to become a task run inside `context`.
+pub(crate) fn hold_for_task(coroutine: &Bound<'_, PyAny>, context: &Context) -> PyResult<()> {
+    let py = coroutine.py();
+    let frame = Frame(coroutine.getattr(pyo3::intern!(py, "cr_frame"))?);
+    let holder = Holder::of(&frame);
+    if frame.0.is_none() || held().contains_key(&holder) || !events::watch(&frame)? {
+        return Ok(());
+    }
+    let died = PyCFunction::new_closure(py, None, None, move |it, _| holder.end_task(it.py()))?;
+    let new = Held {
+        task: Some(PyWeakrefReference::new_with(coroutine, died)?.unbind()),
+        frame: frame.0.unbind(),
+        flow: Flow::inside(context),
+        blocks: 0,
+    };
+    // What it replaces is dropped once the lock is free.
+    let _replaced = held().insert(holder, new);
+    Ok(())
+}
