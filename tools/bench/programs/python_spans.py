@@ -1,8 +1,13 @@
-"""Makes spans, and prints the thread's CPU time for each: COUNT SHAPE [SESSION]."""
+"""Makes spans, and prints the thread's CPU time for each: COUNT SHAPE [SESSION].
+
+It also times an empty `with`, of a context manager that is made once and does nothing.
+"""
 
 import json
 import sys
 import time
+from collections.abc import Callable
+from contextlib import nullcontext
 
 import wakeline
 
@@ -19,9 +24,20 @@ def attributed(count: int) -> None:
             pass
 
 
+def empty(count: int) -> None:
+    nothing = nullcontext()
+    for _ in range(count):
+        with nothing:
+            pass
+
+
+def time_ns(loop: Callable[[int], None], count: int) -> float:
+    start_ns = time.thread_time_ns()
+    loop(count)
+    return (time.thread_time_ns() - start_ns) / count
+
+
 count, loop = int(sys.argv[1]), {"plain": plain, "attributed": attributed}[sys.argv[2]]
 if sys.argv[3:]:
     wakeline.Session(sys.argv[3])
-start_ns = time.thread_time_ns()
-loop(count)
-print(json.dumps({"span_ns": (time.thread_time_ns() - start_ns) / count}))
+print(json.dumps({"empty_ns": time_ns(empty, count), "span_ns": time_ns(loop, count)}))

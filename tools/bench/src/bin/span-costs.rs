@@ -1,7 +1,8 @@
-//! The workload of the `spans` suite: `span-costs wakeline|fastrace THREADS SPANS [LOG]`.
+//! The workload of the `spans` suite: `span-costs TRACER THREADS SPANS [LOG]`.
 //!
 //! Each thread makes SPANS spans, in roots of a thousand. It prints the threads' own CPU time for
-//! each span, which leaves out the sealer and fastrace's collector alike.
+//! each span, which leaves out the sealer and fastrace's collector alike, and the CPU time of
+//! all other threads. The tracer `clock` only reads the clock twice.
 
 #![forbid(unsafe_code)]
 
@@ -36,6 +37,22 @@ fn wakeline_root() {
     }
 }
 
+fn attributed_root() {
+    let _root = span!("root");
+    for step in 1..SPANS_PER_ROOT {
+        let _span = span!("step", number = step);
+        black_box(step);
+    }
+}
+
+fn clock_root() {
+    for step in 0..SPANS_PER_ROOT {
+        black_box(wakeline_arch::cycles());
+        black_box(step);
+        black_box(wakeline_arch::cycles());
+    }
+}
+
 /// Local spans are the cheapest that fastrace has.
 fn fastrace_root() {
     let root = fastrace::Span::root("root", SpanContext::random());
@@ -46,25 +63,27 @@ fn fastrace_root() {
     }
 }
 
-fn thread_cpu_ns() -> u64 {
-    let now = clock_gettime(ClockId::ThreadCPUTime);
+fn read_ns(clock: ClockId) -> u64 {
+    let now = clock_gettime(clock);
     now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
 }
 
 fn main() -> Result<()> {
     let arguments = Vec::from_iter(std::env::args().skip(1));
     let [tracer, threads, spans, log @ ..] = arguments.as_slice() else {
-        bail!("usage: span-costs wakeline|fastrace THREADS SPANS [LOG]");
+        bail!("usage: span-costs wakeline|attributed|clock|fastrace THREADS SPANS [LOG]");
     };
     let (threads, spans): (usize, u64) = (threads.parse()?, spans.parse()?);
     let session = log.first().map(Session::open).transpose()?;
     let root = match tracer.as_str() {
         "wakeline" => wakeline_root,
+        "attributed" => attributed_root,
+        "clock" => clock_root,
         "fastrace" => {
             fastrace::set_reporter(Counter, Config::default());
             fastrace_root
         }
-        other => bail!("{other} is neither wakeline nor fastrace"),
+        other => bail!("{other} is no tracer"),
     };
 
     let (start, cpu_ns) = (Barrier::new(threads), AtomicU64::new(0));
@@ -72,16 +91,18 @@ fn main() -> Result<()> {
         for _ in 0..threads {
             scope.spawn(|| {
                 start.wait();
-                let before = thread_cpu_ns();
+                let before = read_ns(ClockId::ThreadCPUTime);
                 (0..spans / SPANS_PER_ROOT).for_each(|_| root());
-                cpu_ns.fetch_add(thread_cpu_ns() - before, Relaxed);
+                cpu_ns.fetch_add(read_ns(ClockId::ThreadCPUTime) - before, Relaxed);
             });
         }
     });
     fastrace::flush();
     session.map(Session::close).transpose()?;
-    let span_ns = cpu_ns.into_inner() as f64 / (threads as u64 * spans) as f64;
+    let (own_ns, all_ns) = (cpu_ns.into_inner(), read_ns(ClockId::ProcessCPUTime));
+    let [span_ns, other_ns] =
+        [own_ns, all_ns - own_ns].map(|ns| ns as f64 / (threads as u64 * spans) as f64);
     let reported = REPORTED.load(Relaxed);
-    println!(r#"{{"span_ns": {span_ns}, "reported": {reported}}}"#);
+    println!(r#"{{"span_ns": {span_ns}, "other_ns": {other_ns}, "reported": {reported}}}"#);
     Ok(())
 }

@@ -8,18 +8,19 @@ use serde::Deserialize;
 
 use super::span_costs::check_log;
 use crate::figure::{Figures, Target};
-use crate::harness::{Finished, Harness};
+use crate::harness::Harness;
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/programs/python_spans.py");
 const SOURCES: &str = concat!(
     env!("CARGO_MANIFEST_DIR"),
     "/../../crates/bindings/python/python/wakeline"
 );
-const TARGET: Target = Target::AtMost(300.0);
+const TARGET: Target = Target::AtMost(100.0);
 
 #[derive(Deserialize)]
 struct Timed {
     span_ns: f64,
+    empty_ns: f64,
 }
 
 /// Makes `wakeline` importable from `folder`.
@@ -46,19 +47,26 @@ pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
         command.args(["/usr/bin/python3", SCRIPT, &spans.to_string(), shape]);
         command
     };
-    let span_ns = |finished: Finished| finished.json().map(|timed: Timed| timed.span_ns);
     for _ in 0..harness.size(7, 3) {
         for (shape, label) in [("plain", "no attribute"), ("attributed", "one attribute")] {
-            let traced = span_ns(harness.measure_traced(&workload(shape))?)?;
+            let traced: Timed = harness.measure_traced(&workload(shape))?.json()?;
             check_log(harness, spans)?;
-            figures.sample(format!("{label}, under wakeline run, ns"), TARGET, traced);
-
-            let alone = span_ns(harness.measure(workload(shape).arg(harness.log()))?)?;
+            let alone: Timed = harness
+                .measure(workload(shape).arg(harness.log()))?
+                .json()?;
             check_log(harness, spans)?;
-            figures.sample(format!("{label}, in a session, ns"), TARGET, alone);
-
-            let disabled = span_ns(harness.measure(&workload(shape))?)?;
-            figures.show(format!("{label}, disabled, ns"), disabled);
+            for (way, timed) in [("under wakeline run", traced), ("in a session", alone)] {
+                figures.show(format!("{label}, {way}, ns"), timed.span_ns);
+                let over_ns = timed.span_ns - timed.empty_ns;
+                figures.sample(
+                    format!("{label}, {way}, over an empty with, ns"),
+                    TARGET,
+                    over_ns,
+                );
+            }
+            let disabled: Timed = harness.measure(&workload(shape))?.json()?;
+            figures.show(format!("{label}, disabled, ns"), disabled.span_ns);
+            figures.show("an empty with, ns", disabled.empty_ns);
         }
     }
     Ok(())

@@ -12,6 +12,8 @@ use crate::recorded::expect;
 #[derive(Deserialize)]
 struct Timed {
     span_ns: f64,
+    /// The CPU time of all other threads, for each span. In a session, that is the sealing.
+    other_ns: f64,
     /// The spans that reached fastrace's reporter.
     reported: u64,
 }
@@ -49,21 +51,48 @@ pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
         let peer: Timed = harness.measure(&workload("fastrace", 1, spans)?)?.json()?;
         ensure!(peer.reported == spans, "fastrace lost spans");
 
-        let mut alone = workload("wakeline", 1, spans)?;
-        let alone: Timed = harness.measure(alone.arg(harness.log()))?.json()?;
-        check_log(harness, spans)?;
+        let in_session = |tracer| -> Result<Timed> {
+            let timed = harness.measure(workload(tracer, 1, spans)?.arg(harness.log()))?;
+            check_log(harness, spans)?;
+            timed.json()
+        };
+        let (alone, attributed) = (in_session("wakeline")?, in_session("attributed")?);
+        let clock: Timed = harness.measure(&workload("clock", 1, spans)?)?.json()?;
 
         let disabled = workload("wakeline", 1, 50 * spans)?;
         let disabled: Timed = harness.measure(&disabled)?.json()?;
 
         for (name, target, value) in [
-            ("under wakeline run, ns", Target::AtMost(40.0), one),
-            ("in a session, ns", Target::AtMost(40.0), alone.span_ns),
+            ("under wakeline run, ns", Target::Unset, one),
+            ("in a session, ns", Target::Unset, alone.span_ns),
+            ("with an attribute, ns", Target::Unset, attributed.span_ns),
+            ("two clock readings, ns", Target::Unset, clock.span_ns),
+            (
+                "over the readings, ratio",
+                Target::AtMost(1.5),
+                one / clock.span_ns,
+            ),
+            (
+                "in a session over the readings, ratio",
+                Target::AtMost(1.5),
+                alone.span_ns / clock.span_ns,
+            ),
             ("fastrace, ns", Target::Unset, peer.span_ns),
             (
                 "over fastrace, ratio",
-                Target::Under(1.0),
+                Target::AtMost(1.0 / 3.0),
                 one / peer.span_ns,
+            ),
+            ("sealing, ns", Target::Unset, alone.other_ns),
+            (
+                "sealing over making, ratio",
+                Target::Under(1.0),
+                alone.other_ns / alone.span_ns,
+            ),
+            (
+                "the same with an attribute, ratio",
+                Target::Under(1.0),
+                attributed.other_ns / attributed.span_ns,
             ),
             ("two threads, ns", Target::Unset, two),
             (
