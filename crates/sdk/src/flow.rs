@@ -105,6 +105,25 @@ impl Flow {
         self.heights.is_some()
     }
 
+    /// The innermost span of a suspended flow, with its name.
+    pub fn span(&self) -> Option<(Link, &OwnedName)> {
+        let (held, name) = self.spans.last()?;
+        (self.generation == transport::generation()).then(|| (Link::own(held.link), name))
+    }
+
+    /// Puts what a suspended flow does next in the calling thread's round. That suits a generator,
+    /// whose steps are part of its consumer's.
+    pub fn join_round(&mut self) {
+        if self.spans.is_empty() && self.observed.is_empty() {
+            return;
+        }
+        let around = crate::current().unwrap_or_default().raw;
+        let recorded = self.spans.iter_mut().map(|(held, _)| &mut held.link);
+        for link in recorded.chain(self.observed.iter_mut().map(|frame| &mut frame.link)) {
+            (link.round, link.has_round) = (around.round, around.has_round);
+        }
+    }
+
     /// Puts the calling thread in what the flow has open.
     pub fn resume(&mut self) {
         if self.is_running() {

@@ -35,7 +35,7 @@ pub(crate) struct Opened {
 }
 
 pub(crate) struct Frame {
-    link: table::Link,
+    pub link: table::Link,
     /// `None` where the thread only visits the span.
     opened: Option<Opened>,
     /// Whether it was entered before a fork.

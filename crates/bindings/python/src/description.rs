@@ -157,6 +157,12 @@ impl Description {
         }
     }
 
+    /// Whether its round is other than that of the span around it.
+    #[inline]
+    pub fn sets_round(&self) -> bool {
+        self.round.is_some() || self.parent.is_some()
+    }
+
     #[inline]
     pub fn builder(&self) -> Builder<'_> {
         let builder = Builder::new(self.name.name());
@@ -181,9 +187,9 @@ impl Description {
     /// Begins the span on this thread.
     #[inline]
     pub fn begin(&self, py: Python<'_>) -> PyResult<Token> {
-        let token = match (self.round, &self.parent) {
-            (None, None) => wakeline_sdk::begin(self.name.name()),
-            _ => self.builder().begin(),
+        let token = match self.sets_round() {
+            false => wakeline_sdk::begin(self.name.name()),
+            true => self.builder().begin(),
         };
         for keyword in &self.keywords {
             let Keyword::Attribute(key, object, integer) = keyword else {

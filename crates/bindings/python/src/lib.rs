@@ -31,6 +31,7 @@ mod _native {
             task, tensor,
         },
         flows::events::{frame_ends, frame_is_thrown_into, frame_resumes, frame_yields},
+        flows::idle::wait_for_events,
         logger::{log_enabled, set_log_level, write_log},
         portable::{Link, PortableSpan, current},
         region::{Region, measure, scope},

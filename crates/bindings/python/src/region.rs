@@ -47,7 +47,7 @@ impl Region {
             return Err(PyRuntimeError::new_err(message));
         }
         let holder = match wakeline_sdk::is_enabled() {
-            true => Holder::of_new_block(py)?,
+            true => Holder::of_new_block(py, matches!(self.kind, Kind::Visit(_)))?,
             false => Holder::NONE,
         };
         let bits = match &self.kind {

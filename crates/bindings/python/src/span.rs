@@ -83,7 +83,7 @@ impl Span {
         }
         let (mut holder, mut token) = (Holder::NONE, Token::default());
         if wakeline_sdk::is_enabled() {
-            holder = Holder::of_new_block(py)?;
+            holder = Holder::of_new_block(py, self.description().sets_round())?;
             token = (self.description().begin(py)).inspect_err(|_| holder.release(py))?;
         }
         self.holder.store(holder.0, Relaxed);

@@ -10,7 +10,7 @@ from importlib.machinery import ModuleSpec
 from types import CoroutineType, ModuleType
 from typing import Any
 
-from ._native import carry, carry_into_task
+from ._native import carry, carry_into_task, wait_for_events
 
 Method = Callable[..., Any]
 
@@ -34,6 +34,10 @@ def _map(original: Method) -> Method:
 
 def _create_task(original: Method) -> Method:
     def create_task(self: Any, coro: Any, *args: Any, **kwargs: Any) -> Any:
+        selector = getattr(self, "_selector", None)
+        if selector is not None and type(selector).__module__ == "selectors":
+            if "select" not in vars(selector):
+                selector.select = functools.partial(wait_for_events, selector.select)
         if isinstance(coro, CoroutineType):
             carry_into_task(coro, self.is_running())
         return original(self, coro, *args, **kwargs)

@@ -1,8 +1,9 @@
 """Has the interpreter say when a generator or coroutine that holds a block stops and goes on."""
 
+import functools
 import opcode
 import sys
-from types import CodeType, FrameType
+from types import CodeType, FrameType, FunctionType
 
 from . import _native
 
@@ -15,6 +16,20 @@ def instruction(frame: FrameType) -> str:
     # Caches follow an instruction, and have the code 0.
     codes = frame.f_code.co_code[: frame.f_lasti + 1 : 2]
     return opcode.opname[codes.rstrip(b"\0")[-1]]
+
+
+@functools.lru_cache(maxsize=256)
+def _caller(file: str, name: str, qualified_name: str, line: int) -> FunctionType:
+    code = (lambda function, argument: function(argument)).__code__.replace(
+        co_filename=file, co_name=name, co_qualname=qualified_name, co_firstlineno=line
+    )
+    return FunctionType(code, {})
+
+
+def caller_at(frame: FrameType) -> FunctionType:
+    """A function that calls another with one argument, and shows in stacks as the frame does."""
+    code = frame.f_code
+    return _caller(code.co_filename, code.co_name, code.co_qualname, frame.f_lineno or 0)
 
 
 if sys.version_info >= (3, 12):

@@ -15,9 +15,10 @@ const ENTERS: usize = 2;
 const WATCHED: usize = 4;
 const BITS: usize = STOPS | ENTERS | WATCHED;
 
-/// `CO_GENERATOR`, `CO_COROUTINE` and `CO_ASYNC_GENERATOR`.
-const STOPPING_FLAGS: u32 = 0x20 | 0x80 | 0x200;
+// `CO_GENERATOR`, `CO_COROUTINE` and `CO_ASYNC_GENERATOR`.
+const GENERATOR_FLAG: u32 = 0x20;
 const COROUTINE_FLAG: u32 = 0x80;
+const STOPPING_FLAGS: u32 = GENERATOR_FLAG | COROUTINE_FLAG | 0x200;
 
 const ENTERING: [&str; 3] = ["__enter__", "__aenter__", "enter_async_context"];
 
@@ -96,6 +97,26 @@ impl<'py> Frame<'py> {
         flags(&self.code()).is_ok_and(|flags| flags & STOPPING_FLAGS != 0)
     }
 
+    /// The ways in which a frame that can stop does so. It runs no Python code.
+    pub fn yields_and_awaits(&self) -> (bool, bool) {
+        let flags = flags(&self.code()).unwrap_or(0);
+        (flags & COROUTINE_FLAG == 0, flags & GENERATOR_FLAG == 0)
+    }
+
+    /// Whether it has stopped at an `await`.
+    pub fn is_awaiting(&self) -> bool {
+        // It is not in the stable ABI, but every CPython from 3.11 has it.
+        unsafe extern "C" {
+            fn PyFrame_GetGenerator(frame: *mut ffi::PyObject) -> *mut ffi::PyObject;
+        }
+        let (py, frame) = (self.0.py(), self.0.as_ptr());
+        // SAFETY: it is a frame, and the result is a new reference, or null without an exception.
+        let owner = unsafe { Bound::from_owned_ptr_or_opt(py, PyFrame_GetGenerator(frame)) };
+        let awaits = |name| owner.as_ref()?.getattr(name).ok();
+        let awaited = awaits(intern!(py, "cr_await")).or_else(|| awaits(intern!(py, "ag_await")));
+        awaited.is_some_and(|it| !it.is_none())
+    }
+
     pub fn is_at(&self, instruction: &str) -> PyResult<bool> {
         let module = self.0.py().import("wakeline._frames")?;
         (module.call_method1("instruction", (&self.0,))?).eq(instruction)
@@ -125,7 +146,7 @@ impl<'py> Frame<'py> {
         let Some(caller) = self.caller() else {
             return Ok(false);
         };
-        let (code, is_generator) = (caller.code(), |flags| flags & 0x20 != 0);
+        let (code, is_generator) = (caller.code(), |flags| flags & GENERATOR_FLAG != 0);
         let bits = bits_of(&code)?;
         if bits & STOPS != 0 && is_generator(flags(&code)?) {
             // With `yield from`, the two stop together.

@@ -6,6 +6,7 @@
 
 pub(crate) mod events;
 mod frames;
+pub(crate) mod idle;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -22,8 +23,33 @@ struct Held {
     frame: Py<PyAny>,
     flow: Flow,
     blocks: usize,
+    /// Whether it is a generator whose spans have no round but their consumer's.
+    joins_round: bool,
+    /// `None` for a frame that cannot await.
+    waiter: Option<idle::Waiter>,
     /// For the coroutine of a task, which holds where it was created: what tells of its death.
     task: Option<Py<PyWeakrefReference>>,
+}
+
+impl Held {
+    fn new(frame: &Frame<'_>, flow: Flow) -> Self {
+        let (yields, awaits) = frame.yields_and_awaits();
+        Self {
+            frame: frame.0.clone().unbind(),
+            flow,
+            blocks: 0,
+            joins_round: yields,
+            waiter: awaits.then(idle::Waiter::default),
+            task: None,
+        }
+    }
+
+    fn resume(&mut self) {
+        if self.joins_round {
+            self.flow.join_round();
+        }
+        self.flow.resume();
+    }
 }
 
 /// By the frame's address.
@@ -50,17 +76,18 @@ impl Holder {
         Self(frame.0.as_ptr().addr())
     }
 
-    /// To be called before a block begins, and to be [released](Self::release) when it ends.
+    /// To be called before a block begins, and to be [released](Self::release) when it ends. A block
+    /// that is given a round or a span to be in `sets_round`.
     #[inline]
-    pub fn of_new_block(py: Python<'_>) -> PyResult<Self> {
+    pub fn of_new_block(py: Python<'_>, sets_round: bool) -> PyResult<Self> {
         match frames::is_in_plain_function(py) {
             true => Ok(Self::NONE),
-            false => Self::hold(py),
+            false => Self::hold(py, sets_round),
         }
     }
 
     #[cold]
-    fn hold(py: Python<'_>) -> PyResult<Self> {
+    fn hold(py: Python<'_>, sets_round: bool) -> PyResult<Self> {
         let Some(frame) = frames::owner(py)? else {
             return Ok(Self::NONE);
         };
@@ -69,14 +96,10 @@ impl Holder {
         }
         let holder = Self::of(&frame);
         let mut all = held();
-        let held = all.entry(holder).or_insert_with(|| Held {
-            frame: frame.0.clone().unbind(),
-            flow: Flow::default(),
-            blocks: 0,
-            task: None,
-        });
+        let held = (all.entry(holder)).or_insert_with(|| Held::new(&frame, Flow::default()));
         held.blocks += 1;
-        held.flow.resume();
+        held.resume();
+        held.joins_round &= !sets_round;
         Ok(holder)
     }
 
@@ -122,7 +145,7 @@ impl Holder {
 
     fn resume(self) {
         if let Some(held) = held().get_mut(&self) {
-            held.flow.resume();
+            held.resume();
         }
     }
 
@@ -135,6 +158,10 @@ impl Holder {
         let mut all = held();
         let is_task = all.get_mut(&self).is_some_and(|held| {
             held.flow.suspend();
+            if let Some(waiter) = &mut held.waiter {
+                let span = held.flow.span().filter(|_| held.blocks > 0);
+                waiter.set(self, span.map(|(link, _)| link));
+            }
             held.task.is_some()
         });
         let _ = LENT.try_with(|lent| {
@@ -183,12 +210,9 @@ pub(crate) fn hold_for_task(coroutine: &Bound<'_, PyAny>, context: &Context) -> 
         return Ok(());
     }
     let died = PyCFunction::new_closure(py, None, None, move |it, _| holder.end_task(it.py()))?;
-    let new = Held {
-        task: Some(PyWeakrefReference::new_with(coroutine, died)?.unbind()),
-        frame: frame.0.unbind(),
-        flow: Flow::inside(context),
-        blocks: 0,
-    };
+    let task = PyWeakrefReference::new_with(coroutine, died)?;
+    let mut new = Held::new(&frame, Flow::inside(context));
+    new.task = Some(task.unbind());
     // What it replaces is dropped once the lock is free.
     let _replaced = held().insert(holder, new);
     Ok(())

@@ -125,6 +125,22 @@ class Flows(Recorded):
         self.assertEqual(self.spans()["loader"]["attributes"], {"first": 1, "second": 2})
         self.assertEqual(sorted(self.scopes()), ["consumer", "loader", "loader/elsewhere"])
 
+    def test_a_generator_works_in_its_consumers_round_unless_it_has_its_own(self) -> None:
+        def batches(name: str, round: int | None) -> Iterator[None]:
+            with wakeline.span(name, round=round):
+                for step in range(3):
+                    mark(f"{name} {step}")
+                    yield
+
+        both = zip(batches("joins", None), batches("own", 0), strict=True)
+        for step in range(2):
+            with wakeline.span(f"step {step}", round=step):
+                next(both)
+        list(both)
+        spans = self.spans()
+        rounds = [[spans[f"{name} {at}"]["round"] for at in range(3)] for name in ("joins", "own")]
+        self.assertEqual(rounds, [[0, 1, None], [0, 0, 0]])
+
     def test_context_managers_stay_around_their_callers_blocks(self) -> None:
         def helper(name: str) -> Iterator[None]:
             with wakeline.span(name):

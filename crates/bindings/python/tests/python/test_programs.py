@@ -68,16 +68,21 @@ class Programs(Case):
 
     def test_a_round_that_waited_for_its_loader_has_the_line(self) -> None:
         script = HERE / "training.py"
-        shell = "sh", "-c", f"{sys.executable} {script}; true"
-        run(PROGRAM, "run", "-o", self.log, "--", *shell, cwd=self.folder)
-        report = self.json("report")
-        rounds = {it["round"]: it for it in report["time_by_round"]}
-        self.assertEqual(list(rounds), list(range(400, 420)))
-        slow = max(rounds.values(), key=lambda it: it["waiting_seconds"])
-        line = script.read_text().splitlines()[slow["site"]["line"] - 1]
-        self.assertEqual((slow["round"], slow["span"], line.split("# ")[-1]), (412, "load", "waits"))
-        self.assertGreater(slow["waiting_seconds"], 0.3)
-        spans = {it["span"]: it["time"] for it in report["time_by_span"]}
-        self.assertGreater(spans["train"]["compute"], 0.1)
-        self.assertLess(spans["train"]["other_waits"], spans["load"]["other_waits"] / 2)
-        self.assertIn("412, in load", run(PROGRAM, "report", "--top", "20", self.log).stdout)
+        for way in "process", "generator", "asyncio":
+            with self.subTest(way):
+                self.log = self.folder / f"{way}.wake"
+                shell = "sh", "-c", f"{sys.executable} {script} {way}; true"
+                run(PROGRAM, "run", "-o", self.log, "--", *shell, cwd=self.folder)
+                report = self.json("report")
+                rounds = report["time_by_round"]
+                self.assertEqual([it["round"] for it in rounds], list(range(400, 420)))
+                slow = max(rounds, key=lambda it: it["site_seconds"] or 0)
+                line = script.read_text().splitlines()[slow["site"]["line"] - 1]
+                found = slow["round"], slow["span"], line.split("# ")[-1]
+                self.assertEqual(found, (412, "load", way))
+                self.assertGreater(slow["seconds"], 0.5)
+                self.assertEqual(slow["waiting_seconds"] > 0.5, way == "process")
+                spans = {it["span"]: it for it in report["time_by_span"]}
+                self.assertGreater(spans["train"]["time"]["compute"], 0.1)
+                self.assertGreater(spans["load"]["seconds"], 0.5)
+                self.assertIn("412, in load", run(PROGRAM, "report", "--top", "20", self.log).stdout)

@@ -1,23 +1,75 @@
-"""A loop whose loader, in another process, is late for one step."""
+"""A loop whose loader is late for one step: `training.py process|generator|asyncio`."""
 
+import asyncio
+import sys
 import time
+from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ProcessPoolExecutor
 
 import wakeline
 
+STEPS = range(400, 420)
 
-def load(step: int) -> None:
-    time.sleep(0.6 if step == 412 else 0)
+
+def delay(step: int) -> float:
+    return 1 if step == 412 else 0
+
+
+def train() -> None:
+    with wakeline.span("train"):
+        end = time.thread_time() + 0.015
+        while time.thread_time() < end:
+            sum(range(1000))
+
+
+def with_process() -> None:
+    with ProcessPoolExecutor(1) as loader:
+        loader.submit(time.sleep, 0).result()
+        for step in STEPS:
+            with wakeline.span("step", round=step):
+                with wakeline.span("load"):
+                    loader.submit(time.sleep, delay(step)).result()  # process
+                train()
+
+
+def with_generator() -> None:
+    @wakeline.span("load")
+    def batches() -> Iterator[None]:
+        for step in STEPS:
+            time.sleep(delay(step))  # generator
+            yield
+
+    loader = batches()
+    for step in STEPS:
+        with wakeline.span("step", round=step):
+            next(loader)
+            train()
+
+
+async def with_asyncio() -> None:
+    async def heartbeat() -> None:
+        while True:
+            with wakeline.span("beat"):
+                await asyncio.sleep(0.01)
+
+    async def load(step: int) -> AsyncIterator[None]:
+        with wakeline.span("load"):
+            async for _ in stopped_at_its_yield():
+                await asyncio.sleep(delay(step))  # asyncio
+        yield
+
+    async def stopped_at_its_yield() -> AsyncIterator[None]:
+        with wakeline.span("bystander"):
+            yield
+
+    beats = asyncio.create_task(heartbeat())
+    for step in STEPS:
+        with wakeline.span("step", round=step):
+            async for _ in load(step):
+                train()
+    beats.cancel()
 
 
 if __name__ == "__main__":
-    with ProcessPoolExecutor(1) as loader:
-        loader.submit(load, 0).result()
-        for step in range(400, 420):
-            with wakeline.span("step", round=step):
-                with wakeline.span("load"):
-                    loader.submit(load, step).result()  # waits
-                with wakeline.span("train"):
-                    end = time.thread_time() + 0.015
-                    while time.thread_time() < end:
-                        sum(range(1000))
+    ways = {"process": with_process, "generator": with_generator}
+    ways.get(sys.argv[1], lambda: asyncio.run(with_asyncio()))()
