@@ -5,7 +5,7 @@ Nothing is changed until something records, and no module is imported for it.
 
 import functools
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib.machinery import ModuleSpec
 from types import CoroutineType, ModuleType
 from typing import Any
@@ -45,23 +45,35 @@ def _create_task(original: Method) -> Method:
     return create_task
 
 
-_POOL_METHODS = "apply_async imap imap_unordered map map_async starmap starmap_async"
+def _call_soon(original: Method) -> Method:
+    def call_soon(self: Any, callback: Method, *args: Any, **kwargs: Any) -> Any:
+        # With a context, it is a step of a task or a future. A debugging loop checks its type.
+        if kwargs.get("context") is None and not self.get_debug():
+            callback = carry(callback)
+        return original(self, callback, *args, **kwargs)
 
-# By module, until it has been imported: a class, its methods, and what takes their place.
-_waiting = {
-    "asyncio.base_events": ("BaseEventLoop", "create_task", _create_task),
-    "concurrent.futures.process": ("ProcessPoolExecutor", "submit", _submit),
-    "concurrent.futures.thread": ("ThreadPoolExecutor", "submit", _submit),
-    "multiprocessing.pool": ("Pool", _POOL_METHODS, _map),
-    "uvloop": ("Loop", "create_task", _create_task),
+    return call_soon
+
+
+_LOOP = {"create_task": _create_task, "call_soon_threadsafe": _call_soon}
+_POOL = "apply_async", "imap", "imap_unordered", "map", "map_async", "starmap", "starmap_async"
+
+# By module, until it has been imported: a class, and what takes the place of its methods.
+_waiting: dict[str, tuple[str, Mapping[str, Callable[[Method], Method]]]] = {
+    "asyncio.base_events": ("BaseEventLoop", _LOOP),
+    "concurrent.futures.process": ("ProcessPoolExecutor", {"submit": _submit}),
+    "concurrent.futures.thread": ("ThreadPoolExecutor", {"submit": _submit}),
+    "mpi4py.futures.pool": ("MPIPoolExecutor", {"submit": _submit}),
+    "multiprocessing.pool": ("Pool", dict.fromkeys(_POOL, _map)),
+    "uvloop": ("Loop", _LOOP),
 }
 
 
 def _wrap(name: str, module: ModuleType | None) -> None:
-    class_name, methods, wrap = _waiting.get(name, ("", "", _submit))
+    class_name, wraps = _waiting.get(name, ("", {}))
     owner = getattr(module, class_name, None)
     if owner is not None and _waiting.pop(name, None):
-        for method in methods.split():
+        for method, wrap in wraps.items():
             if original := getattr(owner, method, None):
                 setattr(owner, method, functools.wraps(original)(wrap(original)))
 

@@ -87,5 +87,9 @@ pub(crate) fn wait_for_events<'py>(
     flow.resume();
     let events = caller.call1((select, timeout));
     flow.suspend();
-    events
+    // The program's tracebacks must not show a frame that it never had.
+    events.inspect_err(|error| {
+        let next = (error.traceback(select.py())).and_then(|it| it.getattr("tb_next").ok());
+        error.set_traceback(select.py(), next.and_then(|it| it.cast_into().ok()));
+    })
 }

@@ -6,8 +6,10 @@ import cProfile
 import gc
 import multiprocessing
 import pickle
+import signal
 import sys
 import time
+import traceback
 import weakref
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -239,6 +241,37 @@ class Flows(Recorded):
                     list(result.get() if way.endswith("async") else result)
         expected = {f"{kind} {way}": kind for kind in ("process", "thread") for way in ways}
         self.assertEqual(self.parents(), expected | {"process": None, "thread": None})
+
+    def test_another_thread_hands_its_span_to_a_loop(self) -> None:
+        async def soon() -> None:
+            await asyncio.sleep(0)
+            mark("coroutine")
+
+        def other(loop: asyncio.AbstractEventLoop) -> None:
+            with wakeline.span("other"):
+                loop.call_soon_threadsafe(mark, "callback")
+                asyncio.run_coroutine_threadsafe(soon(), loop).result()
+
+        async def main() -> None:
+            await asyncio.to_thread(other, asyncio.get_running_loop())
+
+        asyncio.run(main())
+        self.assertEqual(self.parents(), {"other": None, "callback": "other", "coroutine": "other"})
+
+    def test_an_interrupted_loop_shows_only_its_own_frames(self) -> None:
+        async def waits() -> None:
+            with wakeline.span("waits"):
+                signal.setitimer(signal.ITIMER_REAL, 0.2)
+                await asyncio.sleep(600)
+
+        before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+        self.addCleanup(signal.signal, signal.SIGALRM, before)
+        with asyncio.Runner() as runner:
+            try:
+                runner.run(waits())
+            except KeyboardInterrupt as error:
+                names = [it.name for it in traceback.extract_tb(error.__traceback__)]
+        self.assertEqual(names[-2:], ["_run_once", "select"])
 
     def test_handles_are_bytes(self) -> None:
         with wakeline.span("step", round=3) as step:
