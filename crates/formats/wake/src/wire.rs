@@ -14,6 +14,7 @@ pub(crate) trait Put {
 }
 
 impl Put for Vec<u8> {
+    #[inline]
     fn number(&mut self, value: impl Into<u64>) {
         wakeline_varint::encode(value.into(), |byte| self.push(byte));
     }

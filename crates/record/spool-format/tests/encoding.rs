@@ -4,7 +4,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use wakeline_spool_format::{
     Begin, Call, CodeAddress, Decoder, Detail, Encoder, End, Exit, Full, Launch, Layer,
-    MAX_CALL_BYTES, Op, Outcome, ProcessEvent, Record, SimpleTransfer, StreamUse,
+    MAX_CALL_BYTES, NameRef, Op, Outcome, ProcessEvent, Record, Scalar, SimpleTransfer, SpanRecord,
+    StreamUse,
 };
 
 fn encode(capacity: usize, write: impl FnOnce(&mut Encoder)) -> Vec<u8> {
@@ -134,6 +135,44 @@ proptest! {
         };
         assert!(frames.eq(places));
         assert_eq!(cut, was_cut);
+    }
+
+    #[test]
+    fn a_span_is_read_at_once_just_where_its_records_make_a_leaf(
+        steps in prop::collection::vec((0..3, 0..3_u32, 0..2_u32, any::<u64>()), 0..200)
+    ) {
+        const ID: u64 = 0;
+        let bytes = encode(1 << 14, |encoder| {
+            for &(kind, name, other, number) in &steps {
+                let (name, value) = (NameRef::Known(name), Scalar::Integer(number as i64));
+                match kind {
+                    0 => encoder.enter(name, number),
+                    1 => encoder.attribute(other.into(), 0, name, value),
+                    _ => encoder.leave(other, number),
+                }
+                .unwrap();
+            }
+        });
+        let mut decoder = Decoder::new(&bytes);
+        for at in 0..steps.len() {
+            let is_own = |it: &&(_, _, _, _)| matches!(it, (1, ..2, 0, _));
+            let own = Vec::from_iter(steps[at + 1..].iter().take_while(is_own));
+            let (mut fast, mut found) = (decoder.clone(), Vec::new());
+            let leaf = fast.next_leaf_span(ID, &[0, 1], |key, value| found.push((key, value)));
+            let mut slow = decoder.clone();
+            match (steps[at], steps.get(at + 1 + own.len())) {
+                ((0, name @ ..2, _, start), Some(&(2, _, 0, end))) => {
+                    assert_eq!(leaf, Some((name, [start, end])));
+                    let values = own.iter().map(|it| (it.1, Scalar::Integer(it.3 as i64)));
+                    assert_eq!(found, Vec::from_iter(values));
+                    (0..own.len() + 2).for_each(|_| _ = slow.next_span_record());
+                }
+                _ => assert_eq!(leaf, None),
+            }
+            let next: Result<Option<SpanRecord>, _> = slow.next_span_record();
+            assert_eq!(format!("{:?}", fast.next_span_record()), format!("{next:?}"));
+            decoder.next_span_record().unwrap();
+        }
     }
 
     #[test]

@@ -74,6 +74,8 @@ fn main() -> Result<()> {
         bail!("usage: span-costs wakeline|attributed|clock|fastrace THREADS SPANS [LOG]");
     };
     let (threads, spans): (usize, u64) = (threads.parse()?, spans.parse()?);
+    // fastrace's clock calibrates itself before `main`, whichever tracer is measured.
+    let earlier_ns = read_ns(ClockId::ProcessCPUTime);
     let session = log.first().map(Session::open).transpose()?;
     let root = match tracer.as_str() {
         "wakeline" => wakeline_root,
@@ -100,8 +102,8 @@ fn main() -> Result<()> {
     fastrace::flush();
     session.map(Session::close).transpose()?;
     let (own_ns, all_ns) = (cpu_ns.into_inner(), read_ns(ClockId::ProcessCPUTime));
-    let [span_ns, other_ns] =
-        [own_ns, all_ns - own_ns].map(|ns| ns as f64 / (threads as u64 * spans) as f64);
+    let [span_ns, other_ns] = [own_ns, all_ns - earlier_ns - own_ns]
+        .map(|ns| ns as f64 / (threads as u64 * spans) as f64);
     let reported = REPORTED.load(Relaxed);
     println!(r#"{{"span_ns": {span_ns}, "other_ns": {other_ns}, "reported": {reported}}}"#);
     Ok(())

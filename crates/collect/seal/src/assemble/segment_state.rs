@@ -4,7 +4,7 @@ use std::io;
 
 use rustc_hash::FxHashMap;
 use wakeline_model::{
-    Event, Layer, ModuleId, NameId, Object, ObjectId, Parents, PathId, ProcessId, StackId,
+    Event, Layer, ModuleId, NameId, Object, ObjectId, Parents, PathId, ProcessId, StackId, Value,
 };
 use wakeline_spool_format::{self as spool, Context, Corrupt, Nesting};
 
@@ -83,6 +83,8 @@ pub struct SegmentSpans {
     /// memory, and have no attributes.
     pub begun: Vec<Begun>,
     pub open: usize,
+    /// Room for those of a span that is read at once.
+    pub leaf_attributes: Vec<(NameId, Value)>,
 }
 
 impl SegmentSpans {

@@ -20,6 +20,16 @@ impl WaitingSpans {
         Self { space, blocks }
     }
 
+    /// The block of a process.
+    #[inline(always)]
+    pub fn of(&mut self, process: ProcessId) -> &mut SpanBlock {
+        if (self.blocks.last()).is_none_or(|block| block.process() != process) {
+            return self.turn_to(process);
+        }
+        let last = self.blocks.len() - 1;
+        &mut self.blocks[last]
+    }
+
     /// Adds a span with these attributes, and says whether it is time to [`Self::pack`].
     #[inline(always)]
     pub fn push<'a>(
@@ -27,11 +37,12 @@ impl WaitingSpans {
         span: &Span,
         attributes: impl Iterator<Item = (NameId, &'a Value)>,
     ) -> bool {
-        let block = match self.blocks.last_mut() {
-            Some(block) if block.process() == span.process => block,
-            _ => self.turn_to(span.process),
-        };
-        block.push(span, attributes) || self.blocks.len() == MOST_PROCESSES
+        self.of(span.process).push(span, attributes) || self.has_too_many_blocks()
+    }
+
+    #[inline(always)]
+    pub fn has_too_many_blocks(&self) -> bool {
+        self.blocks.len() >= MOST_PROCESSES
     }
 
     #[cold]

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use wakeline_model::{NameId, RecordKind, Span, Value};
+use wakeline_model::{NameId, RecordKind, Span, SpanId, Value};
 use wakeline_spool_format::{
     self as spool, Corrupt, Decoder, NameRef, Names, Nesting, Scalar, SpanRecord,
 };
@@ -25,6 +25,7 @@ fn packet_kind(kind: spool::RecordKind) -> Result<RecordKind, Corrupt> {
     })
 }
 
+#[inline(always)]
 fn value_of(scalar: Scalar) -> Value {
     match scalar {
         Scalar::Bool(value) => Value::Bool(value),
@@ -49,11 +50,58 @@ impl Worker<'_> {
         decoder: &mut Decoder,
         state: &mut SegmentState,
     ) -> Result<(), Stop> {
-        while let Some(record) = decoder.next_span_record()? {
+        loop {
+            if decoder.is_at_span_entry() && self.leaves(decoder, state) {
+                self.pack_spans()?;
+                continue;
+            }
+            let Some(record) = decoder.next_span_record()? else {
+                break;
+            };
             self.span_record(state, record)?;
         }
         self.follow_position(state);
         Ok(())
+    }
+
+    /// Takes in spans for as long as nothing is recorded inside them, and says whether it is time
+    /// to pack. Those are the ones that come fastest, and they need no entry among the open spans.
+    #[inline(never)]
+    fn leaves(&mut self, decoder: &mut Decoder, state: &mut SegmentState) -> bool {
+        let (Some(process), Some(context)) = (state.process, state.context) else {
+            return false;
+        };
+        let Nesting {
+            parent,
+            depth,
+            round,
+        } = state.spans.position.nesting;
+        let mut span = Span {
+            parent: (parent != 0).then_some(SpanId(parent)),
+            process,
+            tid: context.tid,
+            depth,
+            round,
+            ..Span::default()
+        };
+        let (names, block) = (&state.spans.names[..], self.own.spans.of(process));
+        let attributes = &mut state.spans.leaf_attributes;
+        let (mut ahead, mut id) = (decoder.clone(), state.spans.next_id);
+        let (mut details, mut is_full) = (0, false);
+        while !is_full {
+            attributes.clear();
+            let add = |key, value| attributes.push((key, value_of(value)));
+            let Some((name, [start, end])) = ahead.next_leaf_span(id, names, add) else {
+                break;
+            };
+            (span.id, span.name, span.start_ns) = (SpanId(id), name, self.timeline.ns(start));
+            span.duration_ns = Some(self.timeline.ns(end).saturating_sub(span.start_ns));
+            is_full = block.push(&span, attributes.iter().map(|(key, value)| (*key, value)));
+            (id, details) = (id + 1, details + 1 + attributes.len() as u64);
+        }
+        (*decoder, state.spans.next_id) = (ahead, id);
+        self.counts.count(spool::RecordKind::SpanDetail, details);
+        is_full || self.own.spans.has_too_many_blocks()
     }
 
     /// Has the time of the records that follow charged to the span that the segment is in.

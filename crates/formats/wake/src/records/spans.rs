@@ -117,7 +117,7 @@ impl Previous {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn encode_attribute(out: &mut Vec<u8>, key: NameId, value: &Value) {
     out.number(key.0);
     match value {
@@ -212,6 +212,7 @@ impl SpanBlock {
         for (tag, column) in self.columns.iter_mut().enumerate() {
             column.finish(tag, payload, breaks);
         }
+        join_quiet_planes(payload, breaks);
         let mut space = Vec::new();
         space.trailing_counts(&[self.space as usize]);
         let others = [
@@ -224,6 +225,23 @@ impl SpanBlock {
             payload.bytes(body);
         }
     }
+}
+
+/// Most planes of spans seldom change. Starting a frame for each takes longer than compressing it.
+fn join_quiet_planes(payload: &[u8], breaks: &mut Vec<FrameBreak>) {
+    const LEAST_MEAN_RUN: usize = 32;
+    let mut start = 0;
+    let mut is_quiet = Vec::from_iter(breaks.iter().map(|it| {
+        let plane = &payload[std::mem::replace(&mut start, it.end)..it.end];
+        let changes = plane
+            .iter()
+            .zip(&plane[1..])
+            .map(|(a, b)| u32::from(a != b));
+        changes.sum::<u32>() as usize <= plane.len() / LEAST_MEAN_RUN
+    }));
+    is_quiet.push(false);
+    let mut neighbours = is_quiet.windows(2);
+    breaks.retain(|_| neighbours.next() != Some(&[true, true]));
 }
 
 pub(super) fn decode(

@@ -21,6 +21,17 @@ impl<'a> Input<'a> {
         })
     }
 
+    /// Takes the next byte if it is this tag.
+    #[inline(always)]
+    fn tag(&mut self, tag: u8) -> Option<()> {
+        self.0.strip_prefix(&[tag]).map(|rest| self.0 = rest)
+    }
+
+    #[inline(always)]
+    fn known_name<N: Copy>(&mut self, names: &[N]) -> Option<N> {
+        (names.get(self.small::<usize>().ok()?.wrapping_sub(1))).copied()
+    }
+
     fn optional_name(&mut self) -> Result<Option<NameRef<'a>>, Corrupt> {
         (self.number()? != 0).then(|| self.name()).transpose()
     }
@@ -62,6 +73,38 @@ impl<'a> Decoder<'a> {
         }
         let first = self.input.byte()?;
         self.span_record(first).map(Some)
+    }
+
+    /// Reads a whole span at once, if that is what comes next: a [`SpanRecord::Enter`] that makes
+    /// the span `id`, its attributes, and its [`SpanRecord::Leave`], all with known `names`. Gives
+    /// its name and both its times. Otherwise nothing is read, whatever `attribute` was given.
+    #[inline(always)]
+    pub fn next_leaf_span<N: Copy>(
+        &mut self,
+        id: u64,
+        names: &[N],
+        mut attribute: impl FnMut(N, Scalar<'a>),
+    ) -> Option<(N, [u64; 2])> {
+        let (mut input, mut last_ticks) = (Input(self.input.0), self.last_ticks);
+        input.tag(tag::ENTER)?;
+        let name = input.known_name(names)?;
+        let start = follow(&mut last_ticks, input.number().ok()?);
+        while input.tag(tag::ATTRIBUTE).is_some() {
+            let (span, _index) = (input.number().ok()?, input.small::<u32>().ok()?);
+            (span == id).then_some(())?;
+            attribute(input.known_name(names)?, input.scalar().ok()?);
+        }
+        // No span was begun after the one that ends.
+        input.0 = input.0.strip_prefix(&[tag::LEAVE, 0])?;
+        let end = follow(&mut last_ticks, input.number().ok()?);
+        (self.input, self.last_ticks) = (input, last_ticks);
+        Some((name, [start, end]))
+    }
+
+    /// Whether the next record is a [`SpanRecord::Enter`].
+    #[inline(always)]
+    pub fn is_at_span_entry(&self) -> bool {
+        self.input.0.first() == Some(&tag::ENTER)
     }
 
     /// Whether the next record is a span record.
