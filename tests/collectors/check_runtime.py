@@ -1,4 +1,4 @@
-"""Holds a run of examples/task_runtime against every count: WAKELINE LOG, and its errors as input."""
+"""Checks every count of examples/task_runtime: WAKELINE LOG, with its errors as input."""
 
 import json
 import re

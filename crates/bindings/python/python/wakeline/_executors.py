@@ -72,7 +72,7 @@ _waiting: dict[str, tuple[str, Mapping[str, Callable[[Method], Method]]]] = {
 def _wrap(name: str, module: ModuleType | None) -> None:
     class_name, wraps = _waiting.get(name, ("", {}))
     owner = getattr(module, class_name, None)
-    if owner is not None and _waiting.pop(name, None):
+    if owner is not None and _waiting.pop(name, None) is not None:
         for method, wrap in wraps.items():
             if original := getattr(owner, method, None):
                 setattr(owner, method, functools.wraps(original)(wrap(original)))

@@ -4,6 +4,7 @@ import functools
 import opcode
 import sys
 from types import CodeType, FrameType, FunctionType
+from typing import Any
 
 from . import _native
 
@@ -20,15 +21,14 @@ def instruction(frame: FrameType) -> str:
 
 @functools.lru_cache(maxsize=256)
 def _caller(file: str, name: str, qualified_name: str, line: int) -> FunctionType:
-    code = (lambda function, argument: function(argument)).__code__.replace(
-        co_filename=file, co_name=name, co_qualname=qualified_name, co_firstlineno=line
-    )
-    return FunctionType(code, {})
+    names: dict[str, Any] = {"co_filename": file, "co_name": name, "co_qualname": qualified_name}
+    code = (lambda function, argument: function(argument)).__code__
+    return FunctionType(code.replace(co_firstlineno=line, **names), {})
 
 
 def caller_at(frame: FrameType) -> FunctionType:
     """A function that calls another with one argument, and shows in stacks as the frame does."""
-    code = frame.f_code
+    code: Any = frame.f_code
     return _caller(code.co_filename, code.co_name, code.co_qualname, frame.f_lineno or 0)
 
 

@@ -232,7 +232,10 @@ class Flows(Recorded):
 
     def test_pools_nest_their_work_where_it_was_handed_over(self) -> None:
         ways = ["apply", "imap", "imap_unordered", "map", "map_async", "starmap", "starmap_async"]
-        for kind, pool in ("process", multiprocessing.get_context("fork").Pool), ("thread", ThreadPool):
+        for kind, pool in (
+            ("process", multiprocessing.get_context("fork").Pool),
+            ("thread", ThreadPool),
+        ):
             with pool(1) as workers, wakeline.span(kind):
                 workers.apply(func=mark, args=[f"{kind} apply"])
                 for way in ways[1:]:
@@ -341,7 +344,9 @@ class Flows(Recorded):
             thread.join()
         shared.end()
         self.session.close()
-        tree = {it["name"]: (it["depth"], it["count"]) for it in self.json("spans", "--tree")["tree"]}
+        tree = {
+            it["name"]: (it["depth"], it["count"]) for it in self.json("spans", "--tree")["tree"]
+        }
         counts = {"step": (1, 2400), "inner": (2, 2400), "outer": (1, 2400)}
         self.assertEqual(tree, counts | {"shared": (0, 1)})
         rows = [row for row in events(self.log) if row["name"] == "step"]

@@ -59,7 +59,9 @@ class Programs(Case):
         writes = {Path(it["path"]).stem: it["span"] for it in rows if it["op"] == "write"}
         ways = ["task", "thread", "consumer", "generator", *METHODS]
         self.assertEqual(writes, {way: way for way in ways})
-        tree = [(it["depth"], it["name"], it["count"]) for it in self.json("spans", "--tree")["tree"]]
+        tree = [
+            (it["depth"], it["name"], it["count"]) for it in self.json("spans", "--tree")["tree"]
+        ]
         self.assertEqual(tree[tree.index((0, "step", 1)) + 1], (1, "work", 3))
         (graph,) = self.json("inspect", "tasks", "--strict")["graphs"]
         self.assertEqual(len({it["submitted_by"]["pid"] for it in graph["tasks"]}), 4)
@@ -85,4 +87,6 @@ class Programs(Case):
                 spans = {it["span"]: it for it in report["time_by_span"]}
                 self.assertGreater(spans["train"]["time"]["compute"], 0.1)
                 self.assertGreater(spans["load"]["seconds"], 0.5)
-                self.assertIn("412, in load", run(PROGRAM, "report", "--top", "20", self.log).stdout)
+                self.assertIn(
+                    "412, in load", run(PROGRAM, "report", "--top", "20", self.log).stdout
+                )
