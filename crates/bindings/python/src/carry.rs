@@ -1,10 +1,13 @@
 //! Work that is handed to another task, thread or process, and nests where that was done.
+//!
+//! The work itself is called from `_carry.py`. CPython ends a daemon thread by unwinding it, which
+//! aborts the process if it meets a frame of this module.
 
 use std::cell::RefCell;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
-use pyo3::{PyTraverseError, PyVisit};
+use pyo3::types::PyTuple;
 use wakeline_sdk::{Context, Flow, OwnedName};
 
 use crate::flows::{self, events};
@@ -18,63 +21,52 @@ pub(crate) fn install(py: Python<'_>) -> PyResult<()> {
     Ok(())
 }
 
-/// A function that runs inside a span and scopes. It can be pickled if the function can.
+/// A [`Context`] that can be pickled: a span with its name, and the names of scopes.
+pub(crate) type Place = (Option<(Link, String)>, Vec<String>);
+
+pub(crate) fn place_of(context: &Context) -> Place {
+    let text = |name: &OwnedName| name.name().as_str().to_owned();
+    let span = (context.span.as_ref()).map(|(link, name)| (Link(*link), text(name)));
+    (span, context.scopes.iter().map(text).collect())
+}
+
+/// The caller's span and scopes, or None if there is nothing to carry.
+#[pyfunction]
+pub(crate) fn place(py: Python<'_>) -> Option<Place> {
+    let context = Context::current();
+    (context != Context::default() || events::needs_preparing(py)).then(|| place_of(&context))
+}
+
+/// A context manager that puts a plain function inside a span and scopes.
 #[pyclass(frozen, module = "wakeline._native")]
-pub(crate) struct Carried {
-    function: Py<PyAny>,
-    context: Context,
+pub(crate) struct Inside(Mutex<Flow>);
+
+impl Inside {
+    fn flow(&self) -> MutexGuard<'_, Flow> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 #[pymethods]
-impl Carried {
+impl Inside {
     #[new]
-    fn new(
-        function: Py<PyAny>,
-        span: Option<(Bound<'_, Link>, String)>,
-        scopes: Vec<String>,
-    ) -> Self {
-        let context = Context {
+    fn new(span: Option<(Bound<'_, Link>, String)>, scopes: Vec<String>) -> Self {
+        Self(Mutex::new(Flow::inside(&Context {
             span: span.map(|(link, name)| (link.get().0, OwnedName::new(&name))),
             scopes: scopes.iter().map(|name| OwnedName::new(name)).collect(),
-        };
-        Self { function, context }
+        })))
     }
 
-    fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyTuple>> {
-        let Self { function, context } = this.get();
-        let span = (context.span.as_ref()).map(|(link, name)| (Link(*link), name.name().as_str()));
-        let scopes = Vec::from_iter(context.scopes.iter().map(|name| name.name().as_str()));
-        (this.get_type(), (function, span, scopes)).into_pyobject(this.py())
+    fn __enter__(&self, py: Python<'_>) -> PyResult<()> {
+        events::prepare_thread(py)?;
+        self.flow().resume();
+        Ok(())
     }
 
-    #[pyo3(signature = (*args, **kwargs))]
-    fn __call__(
-        &self,
-        args: &Bound<'_, PyTuple>,
-        kwargs: Option<&Bound<'_, PyDict>>,
-    ) -> PyResult<Py<PyAny>> {
-        events::prepare_thread(args.py())?;
-        let mut flow = Flow::inside(&self.context);
-        flow.resume();
-        let result = self.function.call(args.py(), args, kwargs);
-        flow.suspend();
-        result
+    #[pyo3(signature = (*_exception))]
+    fn __exit__(&self, _exception: &Bound<'_, PyTuple>) {
+        self.flow().suspend();
     }
-
-    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        visit.call(&self.function)
-    }
-}
-
-/// The function, made to run inside the caller's span and scopes wherever it is called.
-#[pyfunction(signature = (function, /))]
-pub(crate) fn carry(function: Bound<'_, PyAny>) -> PyResult<Bound<'_, PyAny>> {
-    let (py, context) = (function.py(), Context::current());
-    if context == Context::default() && !events::needs_preparing(py) {
-        return Ok(function);
-    }
-    let function = function.unbind();
-    Ok(Bound::new(py, Carried { function, context })?.into_any())
 }
 
 #[pyfunction]

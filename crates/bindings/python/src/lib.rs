@@ -25,13 +25,15 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
-        carry::{Carried, carry, carry_into_task},
+        carry::{Inside, carry_into_task, place},
         collectors::{
             Gauge, Range, Task, choose_counter_events, choose_counter_spans, set_tensor_budget,
             task, tensor,
         },
-        flows::events::{frame_ends, frame_is_thrown_into, frame_resumes, frame_yields},
-        flows::idle::wait_for_events,
+        flows::events::{
+            frame_ends, frame_is_thrown_into, frame_resumes, frame_yields, prepare_thread,
+        },
+        flows::idle::awaiting,
         logger::{log_enabled, set_log_level, write_log},
         portable::{Link, PortableSpan, current},
         region::{Region, measure, scope},

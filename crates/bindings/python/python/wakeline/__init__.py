@@ -9,6 +9,7 @@ With neither, nothing is recorded.
 
 # The compiled module calls into these. Importing them later would be I/O inside a span.
 from . import _decorator, _executors, _frames  # noqa: F401
+from ._carry import carry
 from ._logger import debug, error, info, trace, warn
 from ._native import (
     Gauge,
@@ -19,7 +20,6 @@ from ._native import (
     Session,
     Span,
     Task,
-    carry,
     choose_counter_events,
     choose_counter_spans,
     current,

@@ -7,10 +7,11 @@ import functools
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from importlib.machinery import ModuleSpec
-from types import CoroutineType, ModuleType
+from types import CoroutineType, FunctionType, ModuleType
 from typing import Any
 
-from ._native import carry, carry_into_task, wait_for_events
+from ._carry import carry, wait_for_events
+from ._native import carry_into_task, prepare_thread
 
 Method = Callable[..., Any]
 
@@ -47,12 +48,20 @@ def _create_task(original: Method) -> Method:
 
 def _call_soon(original: Method) -> Method:
     def call_soon(self: Any, callback: Method, *args: Any, **kwargs: Any) -> Any:
-        # With a context, it is a step of a task or a future. A debugging loop checks its type.
-        if kwargs.get("context") is None and not self.get_debug():
+        # That of `run_coroutine_threadsafe`. A loop shows the program's own in its messages.
+        if isinstance(callback, FunctionType) and callback.__module__ == "asyncio.tasks":
             callback = carry(callback)
         return original(self, callback, *args, **kwargs)
 
     return call_soon
+
+
+def _start_thread(original: Method) -> Method:
+    def start_thread(self: object) -> None:
+        prepare_thread()
+        original(self)
+
+    return start_thread
 
 
 _LOOP = {"create_task": _create_task, "call_soon_threadsafe": _call_soon}
@@ -67,6 +76,8 @@ _waiting: dict[str, tuple[str, Mapping[str, Callable[[Method], Method]]]] = {
     "multiprocessing.pool": ("Pool", dict.fromkeys(_POOL, _map)),
     "uvloop": ("Loop", _LOOP),
 }
+if sys.version_info < (3, 12):
+    _waiting["threading"] = "Thread", {"_bootstrap_inner": _start_thread}
 
 
 def _wrap(name: str, module: ModuleType | None) -> None:

@@ -1,36 +1,13 @@
 """Has the interpreter say when a generator or coroutine that holds a block stops and goes on."""
 
-import functools
-import opcode
+import opcode  # noqa: F401 (the compiled module reads it)
 import sys
-from types import CodeType, FrameType, FunctionType
-from typing import Any
+from types import CodeType
 
 from . import _native
 
 # The two that Python reserves for no kind of tool.
 _FREE_TOOLS = 4, 3
-
-
-def instruction(frame: FrameType) -> str:
-    """The name of the instruction that a frame is at."""
-    # Caches follow an instruction, and have the code 0.
-    codes = frame.f_code.co_code[: frame.f_lasti + 1 : 2]
-    return opcode.opname[codes.rstrip(b"\0")[-1]]
-
-
-@functools.lru_cache(maxsize=256)
-def _caller(file: str, name: str, qualified_name: str, line: int) -> FunctionType:
-    names: dict[str, Any] = {"co_filename": file, "co_name": name, "co_qualname": qualified_name}
-    code = (lambda function, argument: function(argument)).__code__
-    return FunctionType(code.replace(co_firstlineno=line, **names), {})
-
-
-def caller_at(frame: FrameType) -> FunctionType:
-    """A function that calls another with one argument, and shows in stacks as the frame does."""
-    code: Any = frame.f_code
-    return _caller(code.co_filename, code.co_name, code.co_qualname, frame.f_lineno or 0)
-
 
 if sys.version_info >= (3, 12):
     _monitoring, _events = sys.monitoring, sys.monitoring.events

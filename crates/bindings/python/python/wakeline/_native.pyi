@@ -1,13 +1,14 @@
 from collections.abc import Callable, Coroutine, Sequence
 from os import PathLike
 from pathlib import Path
+from types import FrameType
 from typing import Any, Literal, TypeAlias, TypeVar, final, overload
 
 from typing_extensions import Buffer, Self
 
 __all__ = [
-    "Carried",
     "Gauge",
+    "Inside",
     "Link",
     "PortableSpan",
     "Range",
@@ -17,7 +18,7 @@ __all__ = [
     "Span",
     "Task",
     "__version__",
-    "carry",
+    "awaiting",
     "carry_into_task",
     "choose_counter_events",
     "choose_counter_spans",
@@ -29,13 +30,14 @@ __all__ = [
     "frame_yields",
     "log_enabled",
     "measure",
+    "place",
+    "prepare_thread",
     "scope",
     "set_log_level",
     "set_tensor_budget",
     "span",
     "task",
     "tensor",
-    "wait_for_events",
     "write_log",
 ]
 
@@ -48,6 +50,7 @@ _Dtype: TypeAlias = _Integer | Literal["bool", "f16", "bf16", "f32", "f64", "c64
 # NumPy's stubs say that an array is a buffer only from Python 3.12.
 _Data: TypeAlias = Buffer | Any
 _Memory: TypeAlias = _Data | Range | Sequence[_Data | Range]
+_Place: TypeAlias = tuple[tuple[Link, str] | None, list[str]]
 
 @final
 class Link:
@@ -91,17 +94,15 @@ def current() -> Link | None: ...
 def enabled() -> bool: ...
 
 @final
-class Carried:
-    def __new__(
-        cls, function: Callable[..., Any], span: tuple[Link, str] | None, scopes: list[str]
-    ) -> Self: ...
-    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
+class Inside:
+    def __new__(cls, span: tuple[Link, str] | None, scopes: list[str]) -> Self: ...
+    def __enter__(self) -> None: ...
+    def __exit__(self, *_exception: object) -> None: ...
 
-def carry(function: _Function, /) -> _Function: ...
+def place() -> _Place | None: ...
+def awaiting() -> tuple[FrameType, _Place] | None: ...
 def carry_into_task(coroutine: Coroutine[Any, Any, Any], is_loop_running: bool) -> None: ...
-def wait_for_events(
-    select: Callable[[float | None], Any], /, timeout: float | None = None
-) -> Any: ...
+def prepare_thread() -> bool: ...
 def frame_resumes(*_event: object) -> None: ...
 def frame_is_thrown_into(*_event: object) -> None: ...
 def frame_yields(*_event: object) -> None: ...

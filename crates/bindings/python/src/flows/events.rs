@@ -36,6 +36,7 @@ pub(crate) fn needs_preparing(py: Python<'_>) -> bool {
 }
 
 /// Prepares this one.
+#[pyfunction]
 pub(crate) fn prepare_thread(py: Python<'_>) -> PyResult<bool> {
     Ok(needs_preparing(py) && set_hook(py)?)
 }

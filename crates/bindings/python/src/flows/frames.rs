@@ -4,6 +4,8 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyBytes;
 use pyo3::{ffi, intern};
 
 // What is known of a function. The bits fit beneath the alignment of its code object.
@@ -117,9 +119,18 @@ impl<'py> Frame<'py> {
         awaited.is_some_and(|it| !it.is_none())
     }
 
+    /// Whether it is at the instruction of this name. It runs no Python code, in which a daemon
+    /// thread could be ended.
     pub fn is_at(&self, instruction: &str) -> PyResult<bool> {
-        let module = self.0.py().import("wakeline._frames")?;
-        (module.call_method1("instruction", (&self.0,))?).eq(instruction)
+        static CODES: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let py = self.0.py();
+        let wanted: u8 = (CODES.import(py, "opcode", "opmap")?.get_item(instruction)?).extract()?;
+        let last: isize = self.0.getattr(intern!(py, "f_lasti"))?.extract()?;
+        let code = self.code().getattr(intern!(py, "co_code"))?;
+        let words = code.cast::<PyBytes>()?.as_bytes().iter().step_by(2);
+        // Caches follow an instruction, and have the code 0.
+        let mut so_far = words.take((last / 2 + 1) as usize);
+        Ok(so_far.rfind(|it| **it != 0) == Some(&wanted))
     }
 
     /// Asks for its function's events if that has not been done, and says whether they will come.

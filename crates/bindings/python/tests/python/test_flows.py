@@ -17,7 +17,7 @@ from multiprocessing.pool import ThreadPool
 from threading import Barrier, Thread
 
 import wakeline
-from support import Recorded, events
+from support import HERE, PROGRAM, Recorded, events, run
 
 
 def mark(name: str) -> None:
@@ -126,6 +126,21 @@ class Flows(Recorded):
         self.assertEqual(self.parents(), outside | {"elsewhere": "loader", "back": "loader"})
         self.assertEqual(self.spans()["loader"]["attributes"], {"first": 1, "second": 2})
         self.assertEqual(sorted(self.scopes()), ["consumer", "loader", "loader/elsewhere"])
+
+    def test_a_new_thread_can_resume_a_generator(self) -> None:
+        def batches() -> Iterator[None]:
+            with wakeline.span("loader"):
+                yield
+                mark("resumed")
+                yield
+
+        loader = batches()
+        next(loader)
+        thread = Thread(target=lambda: (next(loader), mark("after")))
+        thread.start()
+        thread.join()
+        loader.close()
+        self.assertEqual(self.parents(), {"loader": None, "resumed": "loader", "after": None})
 
     def test_a_generator_works_in_its_consumers_round_unless_it_has_its_own(self) -> None:
         def batches(name: str, round: int | None) -> Iterator[None]:
@@ -252,7 +267,7 @@ class Flows(Recorded):
 
         def other(loop: asyncio.AbstractEventLoop) -> None:
             with wakeline.span("other"):
-                loop.call_soon_threadsafe(mark, "callback")
+                loop.call_soon_threadsafe(wakeline.carry(mark), "callback")
                 asyncio.run_coroutine_threadsafe(soon(), loop).result()
 
         async def main() -> None:
@@ -275,6 +290,17 @@ class Flows(Recorded):
             except KeyboardInterrupt as error:
                 names = [it.name for it in traceback.extract_tb(error.__traceback__)]
         self.assertEqual(names[-2:], ["_run_once", "select"])
+
+    def test_an_executors_error_shows_only_its_own_frames(self) -> None:
+        with ThreadPoolExecutor(1) as pool, wakeline.span("around"):
+            error = pool.submit(lambda: 1 / 0).exception()
+        names = [it.name for it in traceback.extract_tb(error.__traceback__)]
+        self.assertEqual(names[-2:], ["run", "<lambda>"])
+
+    def test_daemon_threads_end_quietly(self) -> None:
+        log = self.folder / "daemons.wake"
+        run(PROGRAM, "run", "-q", "-o", log, "--", sys.executable, HERE / "daemons.py")
+        self.assertIn("beat", {row.get("name") for row in events(log)})
 
     def test_handles_are_bytes(self) -> None:
         with wakeline.span("step", round=3) as step:
