@@ -139,7 +139,7 @@ proptest! {
 
     #[test]
     fn a_span_is_read_at_once_just_where_its_records_make_a_leaf(
-        steps in prop::collection::vec((0..3, 0..3_u32, 0..2_u32, any::<u64>()), 0..200)
+        steps in prop::collection::vec((0..3, 0..3_u32, 0..2_u32, prop_oneof![0..100_u64, 0..20_000_u64, any::<u64>()]), 0..200)
     ) {
         const ID: u64 = 0;
         let bytes = encode(1 << 14, |encoder| {

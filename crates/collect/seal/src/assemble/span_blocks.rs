@@ -58,7 +58,9 @@ impl WaitingSpans {
     /// Packs them all, and returns how many they were.
     pub fn pack(&mut self, packer: &mut Packer) -> io::Result<u64> {
         let spans = self.blocks.iter().map(SpanBlock::spans).sum();
-        (self.blocks.drain(..)).try_for_each(|block| packer.add_span_block(block))?;
+        (self.blocks.iter_mut()).try_for_each(|block| packer.add_span_block(block))?;
+        // The last is likely to be filled again.
+        self.blocks.drain(..self.blocks.len().saturating_sub(1));
         Ok(spans)
     }
 }

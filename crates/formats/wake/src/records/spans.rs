@@ -207,7 +207,7 @@ impl SpanBlock {
         }
     }
 
-    pub(crate) fn encode(mut self, payload: &mut Vec<u8>, breaks: &mut Vec<FrameBreak>) {
+    pub(crate) fn drain_into(&mut self, payload: &mut Vec<u8>, breaks: &mut Vec<FrameBreak>) {
         self.flush_rows();
         for (tag, column) in self.columns.iter_mut().enumerate() {
             column.finish(tag, payload, breaks);
@@ -216,23 +216,28 @@ impl SpanBlock {
         let mut space = Vec::new();
         space.trailing_counts(&[self.space as usize]);
         let others = [
-            (ATTRIBUTES, self.attributes),
-            (SPACE, space),
-            (PARENT_SPACES, self.parent_spaces),
+            (ATTRIBUTES, &mut self.attributes),
+            (SPACE, &mut space),
+            (PARENT_SPACES, &mut self.parent_spaces),
         ];
         for (tag, body) in others.into_iter().filter(|(_, body)| !body.is_empty()) {
             payload.count(tag);
-            payload.bytes(body);
+            payload.bytes(&body);
+            body.clear();
         }
+        self.summary = RecordSummary::empty(RecordKind::Span, self.process());
+        self.previous = Previous::default();
     }
 }
 
 /// Most planes of spans seldom change. Starting a frame for each takes longer than compressing it.
 fn join_quiet_planes(payload: &[u8], breaks: &mut Vec<FrameBreak>) {
     const LEAST_MEAN_RUN: usize = 32;
+    const SAMPLED_BYTES: usize = 256;
     let mut start = 0;
     let mut is_quiet = Vec::from_iter(breaks.iter().map(|it| {
         let plane = &payload[std::mem::replace(&mut start, it.end)..it.end];
+        let plane = &plane[..plane.len().min(SAMPLED_BYTES)];
         let changes = plane
             .iter()
             .zip(&plane[1..])

@@ -93,20 +93,24 @@ impl Packer {
                 && !block.push(span, span.attributes.iter().map(|it| (it.key, &it.value)))
             {
             }
-            self.add_span_block(block)?;
+            self.add_span_block(&mut block)?;
         }
         Ok(())
     }
 
-    /// Adds spans that were gathered one by one, until the block was full at the latest.
-    pub fn add_span_block(&mut self, block: SpanBlock) -> io::Result<()> {
+    /// Adds spans that were gathered one by one, until the block was full at the latest. It is
+    /// left empty, with its memory.
+    pub fn add_span_block(&mut self, block: &mut SpanBlock) -> io::Result<()> {
         if block.spans() == 0 {
             return Ok(());
         }
         let summary = (block.summary.encode(), block.summary.needs());
-        let (mut payload, mut breaks) = (Vec::new(), Vec::new());
-        block.encode(&mut payload, &mut breaks);
-        self.pack(Kind::SPANS, summary, &payload, &breaks)
+        let (mut payload, mut breaks) = (std::mem::take(&mut self.payload), Vec::new());
+        payload.clear();
+        block.drain_into(&mut payload, &mut breaks);
+        let packed = self.pack(Kind::SPANS, summary, &payload, &breaks);
+        self.payload = payload;
+        packed
     }
 
     /// Adds time slices of one process, whose intervals are as [`wakeline_model::interval`] gives

@@ -27,9 +27,23 @@ impl<'a> Input<'a> {
         self.0.strip_prefix(&[tag]).map(|rest| self.0 = rest)
     }
 
+    /// A number that most likely has one or two bytes.
+    #[inline(always)]
+    fn short_number(&mut self) -> Option<u64> {
+        let (number, rest) = match *self.0 {
+            [low @ ..0x80, ref rest @ ..] => (low.into(), rest),
+            [low, high @ ..0x80, ref rest @ ..] => {
+                (u64::from(low & 0x7f) | u64::from(high) << 7, rest)
+            }
+            _ => return self.number().ok(),
+        };
+        self.0 = rest;
+        Some(number)
+    }
+
     #[inline(always)]
     fn known_name<N: Copy>(&mut self, names: &[N]) -> Option<N> {
-        (names.get(self.small::<usize>().ok()?.wrapping_sub(1))).copied()
+        (names.get(usize::try_from(self.short_number()?).ok()?.wrapping_sub(1))).copied()
     }
 
     fn optional_name(&mut self) -> Result<Option<NameRef<'a>>, Corrupt> {
@@ -88,15 +102,15 @@ impl<'a> Decoder<'a> {
         let (mut input, mut last_ticks) = (Input(self.input.0), self.last_ticks);
         input.tag(tag::ENTER)?;
         let name = input.known_name(names)?;
-        let start = follow(&mut last_ticks, input.number().ok()?);
+        let start = follow(&mut last_ticks, input.short_number()?);
         while input.tag(tag::ATTRIBUTE).is_some() {
-            let (span, _index) = (input.number().ok()?, input.small::<u32>().ok()?);
+            let (span, _index) = (input.number().ok()?, input.short_number()?);
             (span == id).then_some(())?;
             attribute(input.known_name(names)?, input.scalar().ok()?);
         }
         // No span was begun after the one that ends.
         input.0 = input.0.strip_prefix(&[tag::LEAVE, 0])?;
-        let end = follow(&mut last_ticks, input.number().ok()?);
+        let end = follow(&mut last_ticks, input.short_number()?);
         (self.input, self.last_ticks) = (input, last_ticks);
         Some((name, [start, end]))
     }
