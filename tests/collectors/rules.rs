@@ -98,7 +98,8 @@ fn threads_and_children_forked_among_them_lose_nothing_and_export_the_same_twice
 fn a_second_session_holds_nothing_of_the_first() {
     let program = Program::new(|_| {
         work("before", 2);
-        tensors::set_budget(3 * 512);
+        // Just enough for the second session with its fork.
+        tensors::set_budget(4 * 512);
         let session = Session::open("first.wake").unwrap();
         work("first", 3);
         let stale = tasks::Builder::new("first").submit().unwrap();

@@ -83,7 +83,8 @@ class Programs(Case):
                 found = slow["round"], slow["span"], line.split("# ")[-1]
                 self.assertEqual(found, (412, "load", way))
                 self.assertGreater(slow["seconds"], 0.5)
-                self.assertEqual(slow["waiting_seconds"] > 0.5, way == "process")
+                # A sleep is for nobody, but other threads can wake a loop.
+                self.assertEqual(slow["waiting_seconds"] > 0.5, way != "generator")
                 spans = {it["span"]: it for it in report["time_by_span"]}
                 self.assertGreater(spans["train"]["time"]["compute"], 0.1)
                 self.assertGreater(spans["load"]["seconds"], 0.5)
