@@ -8,17 +8,17 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use rustix::mm::{self, MapFlags, ProtFlags};
 
-use crate::{recorder, scopes, tensors};
-
 /// A value that is mapped at first use, and never unmapped.
-pub(crate) struct Shared<T>(AtomicPtr<T>);
+pub(crate) struct Shared<T>(AtomicPtr<T>, &'static extern "C" fn());
 
 impl<T: Sync> Shared<T> {
+    /// `constructor` is from [`mapped_at_start`].
+    ///
     /// # Safety
     ///
     /// `T` is made of atomic integers, so that zeros and whatever another process stores are valid.
-    pub const unsafe fn new() -> Self {
-        Self(AtomicPtr::new(null_mut()))
+    pub const unsafe fn new(constructor: &'static extern "C" fn()) -> Self {
+        Self(AtomicPtr::new(null_mut()), constructor)
     }
 
     /// The value, if it has been mapped.
@@ -31,7 +31,7 @@ impl<T: Sync> Shared<T> {
     /// `None` if there is no memory.
     pub fn get(&self) -> Option<&'static T> {
         // Refers to the constructor, which the linker would otherwise leave in a static library.
-        std::hint::black_box(&CONSTRUCTOR);
+        std::hint::black_box(self.1);
         self.existing().or_else(|| {
             // Threads that race here each map one, and all but one stay unused.
             let (fresh, order) = (Self::map()?, Ordering::Acquire);
@@ -55,19 +55,18 @@ impl<T: Sync> Shared<T> {
     }
 }
 
-/// Maps all that is shared.
-pub(crate) fn found() {
-    tensors::share_budget();
-    scopes::share_gauges();
-}
-
-#[used]
-#[unsafe(link_section = ".init_array")]
-static CONSTRUCTOR: extern "C" fn() = {
-    extern "C" fn start() {
-        if recorder::is_preloaded() {
-            found();
+/// Has a static [`Shared`] mapped as the library is loaded under `wakeline run`.
+macro_rules! mapped_at_start {
+    ($shared:ident) => {{
+        extern "C" fn start() {
+            if $crate::recorder::is_preloaded() {
+                $shared.get();
+            }
         }
-    }
-    start
-};
+        #[used]
+        #[unsafe(link_section = ".init_array")]
+        static CONSTRUCTOR: extern "C" fn() = start;
+        &CONSTRUCTOR
+    }};
+}
+pub(crate) use mapped_at_start;

@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use wakeline_sdk::{Context, Flow, OwnedName};
 
-use crate::flows::{self, events};
+use crate::flows::{self, events, idle};
 use crate::portable::Link;
 
 /// Has `_executors.py` do its work, once something may take spans.
@@ -22,9 +22,9 @@ pub(crate) fn install(py: Python<'_>) -> PyResult<()> {
 }
 
 /// A [`Context`] that can be pickled: a span with its name, and the names of scopes.
-pub(crate) type Place = (Option<(Link, String)>, Vec<String>);
+type Place = (Option<(Link, String)>, Vec<String>);
 
-pub(crate) fn place_of(context: &Context) -> Place {
+fn place_of(context: &Context) -> Place {
     let text = |name: &OwnedName| name.name().as_str().to_owned();
     let span = (context.span.as_ref()).map(|(link, name)| (Link(*link), text(name)));
     (span, context.scopes.iter().map(text).collect())
@@ -35,6 +35,12 @@ pub(crate) fn place_of(context: &Context) -> Place {
 pub(crate) fn place(py: Python<'_>) -> Option<Place> {
     let context = Context::current();
     (context != Context::default() || events::needs_preparing(py)).then(|| place_of(&context))
+}
+
+/// The frame of the task that holds up this thread's event loop, and its span.
+#[pyfunction]
+pub(crate) fn awaiting(py: Python<'_>) -> Option<(Bound<'_, PyAny>, Place)> {
+    idle::awaiting(py).map(|(frame, context)| (frame, place_of(&context)))
 }
 
 /// A context manager that puts a plain function inside a span and scopes.

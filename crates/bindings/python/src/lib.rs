@@ -25,7 +25,7 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
-        carry::{Inside, carry_into_task, place},
+        carry::{Inside, awaiting, carry_into_task, place},
         collectors::{
             Gauge, Range, Task, choose_counter_events, choose_counter_spans, set_tensor_budget,
             task, tensor,
@@ -33,7 +33,6 @@ mod _native {
         flows::events::{
             frame_ends, frame_is_thrown_into, frame_resumes, frame_yields, prepare_thread,
         },
-        flows::idle::awaiting,
         logger::{log_enabled, set_log_level, write_log},
         portable::{Link, PortableSpan, current},
         region::{Region, measure, scope},

@@ -62,7 +62,7 @@ impl Session {
                 .inspect_err(|_| SLOT.vacate())?,
         );
         crate::tensors::renew_budget();
-        crate::family::found();
+        crate::scopes::share_gauges();
         mode::set(mode::RECORDING, true);
         close_at_exit();
         Ok(Self { owner: Some(pid) })

@@ -12,7 +12,6 @@ use wakeline_sdk::{Context, Link};
 
 use super::frames::Frame;
 use super::{Holder, held};
-use crate::carry::{Place, place_of};
 
 /// Generators that have stopped at a `yield` are passed over, up to so many.
 const MOST_CANDIDATES: usize = 32;
@@ -55,8 +54,7 @@ impl Drop for Waiter {
 }
 
 /// The frame of the task that holds up this thread's loop, and its span.
-#[pyfunction]
-pub(crate) fn awaiting(py: Python<'_>) -> Option<(Bound<'_, PyAny>, Place)> {
+pub(crate) fn awaiting(py: Python<'_>) -> Option<(Bound<'_, PyAny>, Context)> {
     let first = |thread| (thread, None, 0, Holder::NONE);
     let mut end = first(this_thread() + 1);
     for _ in 0..MOST_CANDIDATES {
@@ -68,7 +66,7 @@ pub(crate) fn awaiting(py: Python<'_>) -> Option<(Bound<'_, PyAny>, Place)> {
         });
         if let Some((frame, span)) = found.filter(|(frame, _)| frame.is_awaiting()) {
             let (span, scopes) = (Some(span), Vec::new());
-            return Some((frame.0, place_of(&Context { span, scopes })));
+            return Some((frame.0, Context { span, scopes }));
         }
     }
     None

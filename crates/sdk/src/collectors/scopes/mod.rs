@@ -112,6 +112,8 @@ pub(crate) fn restore(lifted: &mut Vec<(u64, Visit)>) -> usize {
     open::restore(&VISITS, lifted)
 }
 
+/// To be called when a session begins, and so before it forks.
+#[cfg(feature = "session")]
 pub(crate) fn share_gauges() {
     shared::GAUGES.get();
 }

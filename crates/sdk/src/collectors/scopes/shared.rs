@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 use rustix::process::{Pid, test_kill_process};
 use wakeline_recorder::table::MAX_NAME_BYTES;
 
-use crate::family::Shared;
+use crate::family::{Shared, mapped_at_start};
 
 pub(super) const MAX_GAUGES: usize = 256;
 
@@ -48,7 +48,7 @@ pub(super) struct Gauges {
 }
 
 // SAFETY: it is made of atomic integers.
-pub(super) static GAUGES: Shared<Gauges> = unsafe { Shared::new() };
+pub(super) static GAUGES: Shared<Gauges> = unsafe { Shared::new(mapped_at_start!(GAUGES)) };
 
 impl Gauges {
     /// The marks of one gauge that have an owner. Nothing is read until the first is asked for.

@@ -3,25 +3,21 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::collectors::shared_count::{self, MAX_COUNT};
-use crate::family::Shared;
+use crate::family::{Shared, mapped_at_start};
 
 const VARIABLE: &str = "WAKELINE_TENSOR_BUDGET";
 const DEFAULT_BYTES: u64 = 256 << 20;
 
 /// One more than the budget; 0 until that is known.
 // SAFETY: an atomic integer.
-static BUDGET: Shared<AtomicU64> = unsafe { Shared::new() };
+static BUDGET: Shared<AtomicU64> = unsafe { Shared::new(mapped_at_start!(BUDGET)) };
 // SAFETY: likewise.
-static SPENT: Shared<AtomicU64> = unsafe { Shared::new() };
-
-pub(crate) fn share_budget() {
-    BUDGET.get();
-    SPENT.get();
-}
+static SPENT: Shared<AtomicU64> = unsafe { Shared::new(mapped_at_start!(SPENT)) };
 
 /// To be called when a session begins.
 #[cfg(feature = "session")]
 pub(crate) fn renew_budget() {
+    BUDGET.get();
     SPENT.renew();
 }
 

@@ -25,7 +25,6 @@ use wakeline_model::{Content, Stage};
 #[cfg(feature = "session")]
 pub(crate) use budget::renew_budget;
 pub use budget::set_budget;
-pub(crate) use budget::share_budget;
 pub use view::{Element, View};
 
 use super::tasks::Task;

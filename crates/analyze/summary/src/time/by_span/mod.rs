@@ -102,9 +102,10 @@ impl Parts {
             let (mut is_led, mut has) = (above.copied().unwrap_or_default(), [false; 2]);
             let has_spans = !trees.span_blocks[id.index()].is_empty();
             let is_wanted = has_spans && is_led != [true; 2] && selection.keeps_process(id);
-            let mut cells = is_wanted
-                .then(|| cells::of_process(trees, id))
-                .unwrap_or_default();
+            let mut cells = match is_wanted {
+                true => cells::of_process(trees, id),
+                false => FxHashMap::default(),
+            };
             for (thread, resolved) in threads {
                 let Some(cells) = cells.remove(&thread.tid) else {
                     continue;
