@@ -80,7 +80,7 @@ pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
             ("fastrace, ns", Target::Unset, peer.span_ns),
             (
                 "over fastrace, ratio",
-                Target::AtMost(1.0 / 3.0),
+                Target::AtMost(0.333),
                 one / peer.span_ns,
             ),
             ("sealing, ns", Target::Unset, alone.other_ns),
