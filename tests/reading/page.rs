@@ -262,6 +262,24 @@ fn a_page_has_every_part_of_the_report_and_says_its_filter() {
     }
 }
 
+#[test]
+fn a_comparison_has_layers_and_objects() {
+    let (before, mut after) = (parallel_job(), parallel_job());
+    after.catalog.objects[0].chunk = vec![10, 20];
+    let is_mpiio = |event: &&mut Event| event.call == CallId(5);
+    (after.events.iter_mut().filter(is_mpiio)).for_each(|it| it.bytes = it.bytes.map(|it| it * 3));
+    fs::write(before.path("after.wake"), after.bytes()).unwrap();
+    before.text(&format!("diff {LOG} after.wake --html page.html"));
+    let [page] = read([&before.path("page.html")]);
+    for (part, words) in [
+        ("layers", "0.67× of asked → 2.00× of asked"),
+        ("objects", "/grid/0"),
+        ("objects", "→ 100×100, chunks 10×20"),
+    ] {
+        assert!(page[part].contains(words), "{part}: {}", page[part]);
+    }
+}
+
 /// 56 aggregators write for 512 ranks. The log has a heat map, and no trace.
 #[test]
 fn counters_show_every_rank_and_never_pass_a_bound_for_a_sum() {

@@ -250,6 +250,7 @@ withDiff("a comparison has the numbers of diff --json, in its tables and its fla
   await page.locator("#call-paths").getByRole("button", { name: "Calls" }).click();
   const expect = async (change) => assert.deepEqual([await pair(page.locator("[data-total=Calls]")), await pair(frame(page, /^all/))], [calls(change), calls(change)]);
   await expect(diff);
+  assert.deepEqual(await pair(page.locator("[data-total=Elapsed]")), [diff.before.run.duration_ns, diff.after.run.duration_ns]);
   assert.match(await page.locator("#findings-gone").innerText(), /Small reads or writes/);
   // The fix moved the line, and it is still one frame.
   assert.deepEqual(await pair(frame(page, "save_checkpoint")), [393_216, 48]);

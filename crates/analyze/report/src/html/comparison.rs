@@ -1,7 +1,9 @@
 //! All the data of the page of `diff`.
 
 use serde::Serialize;
-use wakeline_summary::{Breakdown, Change, Cost, Diff, Kind, Summary, Verdict};
+use wakeline_summary::{
+    Breakdown, Change, Compared, Cost, Diff, Kind, LayerRow, ObjectRow, Summary, Verdict,
+};
 
 use super::document::{Invocation, Timeline};
 use super::findings::{self, Finding, Places};
@@ -11,9 +13,11 @@ use super::packing::{self, Packed};
 use super::texts::{Text, Texts};
 use super::tree::Tree;
 use crate::text::phrases;
+use crate::units;
 
 const MAX_SITES: usize = 1000;
 const MAX_FILES: usize = 2000;
+const MAX_OBJECTS: usize = 500;
 
 /// Its verdict, and its cost in each run that has it.
 type Changed = (&'static str, [Option<Packed>; 2]);
@@ -21,7 +25,7 @@ type Changed = (&'static str, [Option<Packed>; 2]);
 #[derive(Serialize)]
 struct Listing {
     total: usize,
-    /// The greatest change of time first.
+    /// In the order of the [`Diff`].
     rows: Vec<(Names, Changed)>,
 }
 
@@ -50,6 +54,8 @@ pub(super) struct Comparison {
     why_no_sites: Option<String>,
     site: Listing,
     file: Listing,
+    layer: Listing,
+    object: Listing,
     texts: Texts,
 }
 
@@ -64,6 +70,46 @@ fn changed(change: &Change, is_present: [bool; 2]) -> Changed {
         verdict,
         [0, 1].map(|side| is_present[side].then(|| packing::cost(Cost::from(totals[side])))),
     )
+}
+
+impl Listing {
+    fn new<Row>(
+        total: usize,
+        rows: impl Iterator<Item = Compared<Row>>,
+        mut names: impl FnMut(&Compared<Row>) -> Names,
+    ) -> Self {
+        let rows = rows.map(|row| {
+            let is_present = [row.before.is_some(), row.after.is_some()];
+            (names(&row), changed(&row.change, is_present))
+        });
+        Self {
+            total,
+            rows: rows.collect(),
+        }
+    }
+}
+
+/// `before → after`, or one of them if they are alike or the other is absent.
+fn fact<Row: Copy>(row: &Compared<Row>, of: impl Fn(Row) -> Option<String>) -> String {
+    let mut both = Vec::from_iter([row.before, row.after].into_iter().filter_map(|it| of(it?)));
+    both.dedup();
+    both.join(" → ")
+}
+
+fn layer_names(row: &Compared<&LayerRow>, texts: &mut Texts) -> Names {
+    let asked = fact(row, |it| {
+        Some(format!("{} of asked", units::ratio(it.amplification()?)))
+    });
+    let name = texts.add(row.latest().layer.name());
+    [name, texts.add(asked), texts.add(""), name]
+}
+
+fn object_names(row: &Compared<&ObjectRow>, texts: &mut Texts) -> Names {
+    let latest = row.latest();
+    let layout = fact(row, |it| Some(phrases::object_facts(it)));
+    let name = texts.name(latest.object.name.as_bytes());
+    let detail = texts.add(format!("{} {layout}", latest.object.layer.name()));
+    [name, detail, texts.name(&latest.path), name]
 }
 
 impl Comparison {
@@ -101,28 +147,19 @@ impl Comparison {
                 &mut texts,
             )
         });
-        let site_rows = sites().map(|it| {
-            let is_present = [it.before.is_some(), it.after.is_some()];
-            (
-                site_names(it.latest(), &mut texts),
-                changed(&it.change, is_present),
-            )
+        let site = Listing::new(diff.sites.len(), sites().copied(), |it| {
+            site_names(it.latest(), &mut texts)
         });
-        let site = Listing {
-            total: diff.sites.len(),
-            rows: site_rows.collect(),
-        };
-        let file_rows = files().map(|it| {
-            let (latest, is_present) = (it.latest(), [it.before.is_some(), it.after.is_some()]);
-            (
-                file_names(latest.path, &latest.totals, &mut texts),
-                changed(&it.change, is_present),
-            )
+        let file = Listing::new(diff.files.len(), files(), |it| {
+            file_names(it.latest().path, &it.latest().totals, &mut texts)
         });
-        let file = Listing {
-            total: diff.files.len(),
-            rows: file_rows.collect(),
-        };
+        let layer = Listing::new(diff.layers.len(), diff.layers.iter().copied(), |it| {
+            layer_names(it, &mut texts)
+        });
+        let objects = diff.objects.iter().take(MAX_OBJECTS).copied();
+        let object = Listing::new(diff.objects.len(), objects, |it| {
+            object_names(it, &mut texts)
+        });
         let without_sites = summaries
             .into_iter()
             .find(|it| it.sites.is_empty() && it.totals.calls > 0);
@@ -134,6 +171,8 @@ impl Comparison {
             why_no_sites: without_sites.map(|it| phrases::why_no_sites(it).into()),
             site,
             file,
+            layer,
+            object,
             texts,
         }
     }

@@ -1,4 +1,4 @@
-// The totals, sites and files, before and after.
+// The totals, sites, files, layers and objects, before and after.
 
 import { follow } from "../address.js";
 import { nameColumn, numberColumn } from "../columns.js";
@@ -6,6 +6,7 @@ import { command, shellWord } from "../command.js";
 import { element, fill, statusLine } from "../dom.js";
 import { bytes, count, counted, duration } from "../format.js";
 import { showSelected } from "../frame.js";
+import { splitNs } from "../opening.js";
 import { Table } from "../table.js";
 import { text } from "../unpack.js";
 import { changesOf, compared, comparedNs, selectedChange, wholeChange } from "./data.js";
@@ -29,12 +30,19 @@ function growth(before, after) {
   return after > 0 && after < before / 1000 ? "−99.9% or more" : signed(before, after, (change) => `${((change / before) * 100).toFixed(1)}%`);
 }
 
+/** Nothing unless both runs know their length. */
+function elapsedTile() {
+  const [before, after] = compared.sides.map(({ opening }) => splitNs(opening.runs[0]?.split ?? []));
+  const figures = element("dd", { "data-total": "Elapsed", "data-value": `${before} ${after}` }, `${duration(before)} → ${duration(after)}`);
+  return before > 0 && after > 0 && element("div", {}, element("dt", {}, "The whole run"), figures, element("dd", { class: "note" }, growth(before, after)));
+}
+
 export function changeTiles() {
   const [tiles, line] = [element("dl", { class: "tiles wide" }), statusLine()];
   follow(["only"], () => {
     const selected = selectedChange();
     const { costs, verdict } = selected ?? wholeChange;
-    fill(tiles, ...COMPARED_MEASURES.map(([name, of, format], index) => {
+    fill(tiles, elapsedTile(), ...COMPARED_MEASURES.map(([name, of, format], index) => {
       const [before, after] = costs.map(of);
       const figures = element("dd", { "data-total": name, "data-value": `${before} ${after}` }, `${format(before)} → ${format(after)}`);
       const judged = index === 0 && element("span", { class: `state ${verdict}` }, verdict);
@@ -48,10 +56,12 @@ export function changeTiles() {
   return [tiles, line];
 }
 
-/** @param {"site" | "file"} kind */
+/** @param {import("./data.js").ChangedKind} kind */
 export function showChanges(kind) {
-  const [rows, noun] = [changesOf(kind), kind === "site" ? "Site" : "File"];
-  if (rows.length === 0) return;
+  const [rows, noun] = [changesOf(kind), kind[0].toUpperCase() + kind.slice(1)];
+  if (rows.length < (kind === "layer" ? 2 : 1)) return;
+  // A layer's and an object's calls contain others, so they are no part of the totals.
+  const isPart = kind === "site" || kind === "file";
   /** @type {(heading: string, measure: number) => import("../columns.js").Column<Changed>} */
   const pair = (heading, measure) => {
     const [, of, format] = COMPARED_MEASURES[measure];
@@ -66,8 +76,9 @@ export function showChanges(kind) {
     pair("Calls", 1),
     pair("Bytes", 2),
   ];
-  const table = new Table(`${noun}s`, columns, { rows: rows.length, hasTwoLines: rows.some((row) => text(row.names[2]) !== ""), address: (row) => row.address });
+  const hasTwoLines = rows.some((row) => text(row.names[2]) !== "");
+  const table = new Table(`${noun}s`, columns, { rows: rows.length, hasTwoLines, address: isPart ? (row) => row.address : undefined });
   const { total } = compared[kind];
   const cut = total > rows.length ? [`The ${count(rows.length)} of ${counted(total, kind)} that changed most. For all: `, command("diff", [], "--json")] : [];
-  follow(["only"], () => table.show(rows, ...cut));
+  follow(["only"], () => table.show(rows, !isPart && "Of each whole run, with the time of the layers beneath. ", ...cut));
 }

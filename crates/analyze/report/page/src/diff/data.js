@@ -7,6 +7,7 @@ import { embedded, noCost, remembered, text, unpackCost } from "../unpack.js";
  * @typedef {import("../unpack.js").Packed} Packed
  * @typedef {[verdict: string, costs: (Packed | null)[]]} PackedChange
  * @typedef {{total: number, rows: [import("../unpack.js").Names, PackedChange][]}} ChangeListing
+ * @typedef {"site" | "file" | "layer" | "object"} ChangedKind
  * @typedef {object} Side
  * @property {import("../opening.js").Opening} opening
  * @property {import("../finding.js").Finding[]} findings
@@ -22,6 +23,8 @@ import { embedded, noCost, remembered, text, unpackCost } from "../unpack.js";
  * @property {string | null} whyNoSites
  * @property {ChangeListing} site
  * @property {ChangeListing} file
+ * @property {ChangeListing} layer
+ * @property {ChangeListing} object
  */
 
 /** @type {Comparison} */
@@ -40,7 +43,7 @@ function unpackChange([verdict, costs]) {
 
 export const wholeChange = unpackChange(compared.totals);
 
-export const changesOf = remembered((/** @type {"site" | "file"} */ kind) => {
+export const changesOf = remembered((/** @type {ChangedKind} */ kind) => {
   const { rows } = compared[kind];
   const all = addresses(kind, rows.map(([names]) => text(names[3])));
   return rows.map(([names, change], position) => ({ kind, position, names, address: all[position], ...unpackChange(change) }));

@@ -31,5 +31,7 @@ compared.sides.forEach(({ findings }, side) => {
 showChangedPaths();
 if (compared.whyNoSites === null) showChanges("site");
 showChanges("file");
+showChanges("layer");
+showChanges("object");
 showRates();
 showGaps("diff", compared.sides.map((side) => side.gaps));
