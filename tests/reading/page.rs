@@ -431,7 +431,10 @@ fn the_largest_page_is_under_five_megabytes_and_says_what_it_merged() {
     let page = page_of(&sample, "");
     let bytes = fs::metadata(&page).unwrap().len();
     assert!((2_500_000..5_000_000).contains(&bytes), "{bytes}");
-    let [page] = read([&page]);
+    let stretch = format!("{}#only=time:0-{}", page.display(), 1_u64 << 46);
+    let [page, stretch] = read([&page, Path::new(&stretch)]);
+    assert!(stretch["timeline"].contains("Files that took longest, of those listed"));
+    assert!(page["timeline"].contains("Files that took longest\n"));
     assert!(page["files"].contains("2,000 of 3,000 files"));
     assert!(page["sites"].contains("500 of 2,000 sites"));
     assert!(

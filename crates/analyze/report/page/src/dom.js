@@ -1,5 +1,7 @@
 // Builds elements. Strings only ever become text nodes or attribute values, never markup.
 
+import { remembered } from "./unpack.js";
+
 /** @typedef {Node | string | null | false} Child */
 
 /**
@@ -65,5 +67,8 @@ export function meter(part, label) {
   return made;
 }
 
+/** Asking for a style makes the browser work out all styles that have changed, so each theme asks once. */
+const paletteOf = remembered(() => remembered((/** @type {string} */ name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim()));
+
 /** @param {string} name */
-export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+export const colour = (name) => paletteOf(document.documentElement.dataset.theme)(name);

@@ -7,7 +7,7 @@ import { bytes, duration } from "../format.js";
 import { AMOUNTS, amountsIn } from "../heat.js";
 import { text, wholeNs } from "../unpack.js";
 import { data, hasFunctions, heatOf, membersOf } from "./data.js";
-import { costsBy, selectedMembers } from "./query.js";
+import { costsBy, restOf, selectedMembers } from "./query.js";
 import { selection } from "./selection.js";
 
 const LEADERS = 3;
@@ -21,13 +21,21 @@ function leaderList(title, format, all) {
   return element("div", {}, element("h3", {}, title), element("ol", {}, ...rows));
 }
 
+/** @type {(kind: "site" | "file", noun: string) => HTMLElement} */
+function memberLeaders(kind, noun) {
+  const members = selectedMembers(kind);
+  const leaders = members.map(({ cost, name, address }) => /** @type {Leader} */ ([wholeNs(cost), name, address])).sort((a, b) => b[0] - a[0]);
+  // The page has those that lead the whole run, and others may lead a part of it.
+  const rest = restOf(members);
+  const mayLack = selection !== null && rest.calls > 0 && wholeNs(rest) > (leaders[LEADERS - 1]?.[0] ?? 0);
+  return leaderList(`${noun} that took longest${mayLack ? ", of those listed" : ""}`, duration, leaders);
+}
+
 function timedLeaders() {
-  /** @type {(kind: "site" | "file") => Leader[]} */
-  const members = (kind) => selectedMembers(kind).map(({ cost, name, address }) => [wholeNs(cost), name, address]);
   const callName = (/** @type {string[]} */ [name, layer, op]) => (hasFunctions ? name : `${layer} ${op}`);
   return [
-    data.whyNoSites === null && leaderList("Sites that took longest", duration, members("site")),
-    leaderList("Files that took longest", duration, members("file")),
+    data.whyNoSites === null && memberLeaders("site", "Sites"),
+    memberLeaders("file", "Files"),
     leaderList("Calls that took longest", duration, [...costsBy("call")].map(([call, cost]) => [wholeNs(cost), callName(data.calls[call].map(text))])),
   ];
 }

@@ -31,17 +31,25 @@ function sumBy(kind) {
   return sums;
 }
 
-let [summedFor, summed] = [selection, remembered(sumBy)];
+/**
+ * Remembers a function's results until the selection changes.
+ * @template Key, Value
+ * @param {(key: Key) => Value} compute
+ * @returns {(key: Key) => Value}
+ */
+function perSelection(compute) {
+  let [known, recall] = [selection, remembered(compute)];
+  return (key) => {
+    if (known !== selection) [known, recall] = [selection, remembered(compute)];
+    return recall(key);
+  };
+}
 
 /**
  * The selection's cost by the members of a kind. With nothing selected, a listed kind has none: its
  * members know their own.
- * @param {Kind} kind
  */
-export function costsBy(kind) {
-  if (summedFor !== selection) [summedFor, summed] = [selection, remembered(sumBy)];
-  return summed(kind);
-}
+export const costsBy = perSelection(sumBy);
 
 /** @param {Iterable<Cost>} costs */
 export const sumOf = (costs) => [...costs].reduce((sum, cost) => addCost(sum, cost), noCost());
@@ -54,14 +62,13 @@ export function selectedCost() {
 
 /**
  * The members of a kind that are in the selection, each with its part of it.
- * @param {import("./data.js").ListedKind} kind
- * @returns {import("./data.js").Member[]}
+ * @type {(kind: import("./data.js").ListedKind) => import("./data.js").Member[]}
  */
-export function selectedMembers(kind) {
+export const selectedMembers = perSelection((kind) => {
   const all = membersOf(kind);
   if (selection === null) return all;
   return [...costsBy(kind === "object" && selection.kind !== kind ? "objectCalls" : kind)].map(([position, cost]) => ({ ...all[position], cost }));
-}
+});
 
 /** Whether counters that cannot be divided have more calls of the selection, which no sum has. */
 export function isLowerBound() {
