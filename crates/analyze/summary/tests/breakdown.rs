@@ -6,8 +6,8 @@ mod memory;
 use memory::{Memory, summarize};
 use proptest::prelude::*;
 use wakeline_model::{
-    Call, CallId, Event, Layer, LocationId, Op, ParentCall, Parents, PathId, ProcessId, Stack,
-    StackId,
+    Call, CallId, Event, FileCounters, Layer, LocationId, Op, ParentCall, Parents, PathId,
+    ProcessId, Stack, StackId,
 };
 use wakeline_summary::{Breakdown, BreakdownBuilder, Cost, Filter, HeatMap, Kind, Summary};
 
@@ -155,6 +155,25 @@ fn a_call_is_spread_over_the_columns_that_it_covers_and_is_cut_where_they_end() 
         (2047, 50, 250),
     ];
     assert_eq!(Vec::from_iter(cells), expected);
+}
+
+#[test]
+fn counted_writes_last_as_long_as_their_syncs() {
+    // One rank's record, the sum of four, and that of threads which write at once and never sync.
+    let one = Some(ProcessId(0));
+    for (process, syncs, columns, ns) in [(one, 1, 80, 100), (None, 4, 20, 400), (one, 0, 2, 4000)]
+    {
+        let mut file = FileCounters::new(PathId(0), process, Layer::Posix);
+        (file.syncs, file.period_ns) = (Some(syncs), Some((0, 100_000)));
+        (file.writes.all.calls, file.writes.all.duration_ns) = (4, 8000);
+        file.writes.period_ns = Some((100, 300));
+        let mut source = Memory::new(1, Vec::new());
+        source.catalog.run.duration_ns = Some(u64::from(HeatMap::COLUMNS) * 100 - 1);
+        (source.catalog.run.ranks, source.counters) = (Some(4), vec![file]);
+        let (_, breakdown) = passes_over(&source, &Filter::default());
+        let times = breakdown.heat.cells.iter().map(|it| it.amounts[0]);
+        assert_eq!(Vec::from_iter(times), vec![ns; columns]);
+    }
 }
 
 #[test]

@@ -59,7 +59,7 @@ impl Adder<'_> {
 
             let parts = unlisted(file);
 
-            let periods = [file.reads.period_ns, file.writes.period_ns, None];
+            let periods = [file.reads.period_ns, self.write_period(file), None];
             for ((sums, &call), period) in parts
                 .iter()
                 .zip(positions.counted_calls(file.layer))
@@ -82,6 +82,18 @@ impl Adder<'_> {
             }
         }
         is_spread
+    }
+
+    /// The writes' time includes that of syncs, which may go on long after the last write.
+    fn write_period(&self, file: &FileCounters) -> Option<(u64, u64)> {
+        let (first_ns, last_ns) = file.writes.period_ns?;
+        let Some((_, end_ns)) = file.period_ns.filter(|_| file.syncs > Some(0)) else {
+            return Some((first_ns, last_ns));
+        };
+        let ranks = (self.source.catalog().run.ranks).filter(|_| file.process.is_none());
+        let busy_ns = file.writes.all.duration_ns / u64::from(ranks.unwrap_or(1).max(1));
+        let synced_ns = first_ns.saturating_add(busy_ns).min(end_ns);
+        Some((first_ns, last_ns.max(synced_ns)))
     }
 
     /// Adds the calls of libraries with objects, which count only within their own layer.

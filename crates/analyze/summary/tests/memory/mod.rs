@@ -3,8 +3,8 @@
 use std::sync::Mutex;
 
 use wakeline_model::{
-    Block, Call, Catalog, Event, Frame, Gap, Layer, Location, LocationId, Module, ModuleId, Op,
-    Process, ProcessId, Source, Stack,
+    Block, Call, Catalog, Event, FileCounters, Frame, Gap, Layer, Location, LocationId, Module,
+    ModuleId, Op, Process, ProcessId, Source, Stack,
 };
 use wakeline_summary::{Filter, Summarizer, Summary};
 
@@ -17,6 +17,7 @@ pub struct Memory {
     pub catalog: Catalog,
     pub blocks: Vec<Block>,
     pub events: Vec<Vec<Event>>,
+    pub counters: Vec<FileCounters>,
     pub damaged: Vec<usize>,
     /// The blocks read so far, in order.
     pub reads: Mutex<Vec<usize>>,
@@ -63,6 +64,7 @@ impl Memory {
             },
             blocks: blocks.iter().map(block).collect(),
             events: blocks,
+            counters: Vec::new(),
             damaged: Vec::new(),
             reads: Mutex::default(),
         }
@@ -70,6 +72,10 @@ impl Memory {
 }
 
 impl Source for Memory {
+    fn counters(&self) -> &[FileCounters] {
+        &self.counters
+    }
+
     fn catalog(&self) -> &Catalog {
         &self.catalog
     }

@@ -51,7 +51,9 @@ export function factColumns(kind) {
     const fact = (/** @type {Member} */ member) => (isNarrowed(kind) && (kind !== "object" || unit === "rate") ? null : member.facts[index]);
     const words = (/** @type {Member} */ member) => (fact(member) === null ? null : text(Number(fact(member))));
     const most = Math.max(...membersOf(kind).map((member) => member.facts[index] ?? 0));
-    return unit === "text" || unit === "wide" ? textColumn(heading, unit === "wide" ? 0 : 84, words) : numberColumn(heading, unit, fact, most);
+    if (unit !== "text") return unit === "wide" ? textColumn(heading, 0, words) : numberColumn(heading, unit, fact, most);
+    const longest = Math.max(heading.length, ...membersOf(kind).map(({ facts }) => (facts[index] === null ? 0 : text(Number(facts[index])).length)));
+    return textColumn(heading, 28 + longest * 7.8, words);
   });
 }
 

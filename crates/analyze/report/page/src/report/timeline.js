@@ -137,7 +137,7 @@ function timelineSource() {
   const { hasActivity, isSpread } = data.timeline;
   const lack = HEAT_MEASURES.length > 0 ? "Files that the log sums over all ranks are in no row." : "There is no heat map, as the log sums its main files over all ranks.";
   const undivided = wholeHeat.cells[0].row < 0 ? ` ${lack}` : "";
-  const spread = "each file's counters, spread evenly from its first transfer to its last.";
+  const spread = "each file's counters, spread evenly from its first transfer to its last, or to the end of its syncs.";
   if (hasActivity) return `From the log's own heat map.${isSpread ? ` With a file selected, an estimate: ${spread}` : ""}`;
   return isSpread ? `An estimate: ${spread}${undivided}` : "";
 }
