@@ -6,6 +6,9 @@ import { launch, visit } from "./browser.js";
 
 async function read(page) {
   const texts = await page.$$eval("main > *", (parts) => Object.fromEntries(parts.map((part) => [part.id || part.localName, part.innerText])));
+  // Scrolling counts on a table's rows being as high as it says.
+  const misfits = await page.$$eval("tr.row", (rows) => rows.filter((row) => `${row.offsetHeight}px` !== row.closest("table").style.getPropertyValue("--row")).map((row) => row.textContent));
+  assert.deepEqual(misfits, []);
   await page.$$eval("section", (sections) => {
     for (const section of sections) {
       for (const kind of [".bar button", "th button", "h3 button", "td button", ".flame .site"]) section.querySelector(kind)?.click();
