@@ -1,10 +1,11 @@
 //! A call is on the file that the kernel gave it, whatever happened to names and descriptors before.
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 
-use super::gap_reasons;
-use crate::support::{Scratch, files_in};
+use super::{gap_detail, gap_reasons};
+use crate::support::{Scratch, Trace, files_in};
 
 #[test]
 fn paths_follow_a_renamed_folder() {
@@ -27,6 +28,54 @@ fn paths_follow_a_renamed_folder() {
             let expected = vec![scratch.logged(folder); 14];
             assert_eq!(Vec::from_iter(folders), expected, "{by} {what}");
         }
+    }
+}
+
+/// The folders of the lookups that `folders.c` makes before its change, and after it.
+fn folders_of(scratch: &Scratch, trace: &Trace) -> [BTreeSet<String>; 2] {
+    let events = trace.events();
+    ["/before", "/after"].map(|name| {
+        let paths = events.iter().filter_map(|it| it.path.strip_suffix(name));
+        BTreeSet::from_iter(paths.map(|path| path.replacen(&scratch.logged(""), "", 1)))
+    })
+}
+
+#[test]
+fn a_burst_of_relative_paths_follows_every_change_of_folder() {
+    let scratch = Scratch::new();
+    let program = scratch.compile("whole/folders.c", &[]);
+    for (start, change, expected) in [
+        ("descriptor", "rename", "moved/in"),
+        ("descriptor", "outsider", "moved/in"),
+        ("working", "rename", "moved/in"),
+        ("working", "outsider", "moved/in"),
+        ("working", "chdir", "top"),
+        ("working", "fchdir", "top"),
+        ("working", "syscall", "top"),
+        ("working", "nftw", "top"),
+        ("working", "fts", "top"),
+        ("working", "unshared_thread", "top/in"),
+        ("working", "vfork", "top/in"),
+    ] {
+        scratch.empty_work();
+        let trace = scratch.job(&program).args([start, change]).trace();
+        let expected = ["top/in", expected].map(|it| BTreeSet::from([it.to_owned()]));
+        assert_eq!(folders_of(&scratch, &trace), expected, "{start} {change}");
+    }
+}
+
+#[test]
+fn a_change_that_passes_no_interposer_in_a_burst_is_followed_or_is_a_gap() {
+    let scratch = Scratch::new();
+    let program = scratch.compile("whole/folders.c", &[]);
+    for start in ["descriptor", "working"] {
+        scratch.empty_work();
+        let trace = scratch.job(&program).args([start, "inline"]).trace();
+        if folders_of(&scratch, &trace)[1].contains("top/in") {
+            assert!(gap_detail(&trace, "unseen").contains("top/in was renamed"));
+        }
+        let last = trace.events().into_iter().rfind(|it| it.op == "stat");
+        assert_eq!(last.unwrap().path, scratch.logged("moved/in/last"));
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{gap_detail, gap_reasons};
-use crate::support::{Event, Scratch, Trace};
+use crate::support::{Event, Job, Scratch, Trace};
 
 fn compile(scratch: &Scratch) -> PathBuf {
     scratch.compile("whole/offsets.c", &["-luring"])
@@ -13,6 +13,10 @@ fn compile(scratch: &Scratch) -> PathBuf {
 
 fn stamps(scratch: &Scratch, trace: &Trace) -> Vec<Event> {
     trace.assert_complete();
+    stamps_so_far(scratch, trace)
+}
+
+fn stamps_so_far(scratch: &Scratch, trace: &Trace) -> Vec<Event> {
     let mut writes = trace.events_with(&["--path", &scratch.logged("data")]);
     writes.retain(|event| event.op == "write" && event.bytes == Some(8));
     writes
@@ -20,10 +24,10 @@ fn stamps(scratch: &Scratch, trace: &Trace) -> Vec<Event> {
 
 /// Looks for each write's stamp at its offset. Gives the counts of known and of null offsets.
 #[track_caller]
-fn check(scratch: &Scratch, trace: &Trace, way: &str) -> (usize, usize) {
+fn look_up(scratch: &Scratch, writes: Vec<Event>, way: &str) -> (usize, usize) {
     let content = fs::read(scratch.logged("data")).unwrap();
     let (mut counts, mut known, mut null) = (HashMap::<u32, u32>::new(), 0, 0);
-    for write in stamps(scratch, trace) {
+    for write in writes {
         let count = counts.entry(write.tid).or_default();
         *count += 1;
         let stamp = [write.tid, *count].map(u32::to_ne_bytes).concat();
@@ -39,6 +43,13 @@ fn check(scratch: &Scratch, trace: &Trace, way: &str) -> (usize, usize) {
             None => null += 1,
         }
     }
+    (known, null)
+}
+
+/// The same for a whole log, whose gap must count the null ones.
+#[track_caller]
+fn check(scratch: &Scratch, trace: &Trace, way: &str) -> (usize, usize) {
+    let (known, null) = look_up(scratch, stamps(scratch, trace), way);
     match null {
         0 => assert!(!gap_reasons(trace).contains(&"offset".into()), "{way}"),
         _ => assert!(gap_detail(trace, "offset").contains(&format!(" {null} transfer"))),
@@ -92,6 +103,44 @@ fn redirections_of_the_shell() {
         "$0" stdout >> data 2>> data"#;
     let trace = scratch.job("sh").args(["-c", script]).arg(program).trace();
     assert_eq!(check(&scratch, &trace, "redirections"), (9, 0));
+}
+
+fn bursts<'a>(scratch: &'a Scratch, program: &Path, redirection: &str, between: &str) -> Job<'a> {
+    scratch.empty_work();
+    let script = format!(r#"exec "$0" bursts {between} {redirection} data 2>&1"#);
+    scratch.job("sh").args(["-c", &script]).arg(program)
+}
+
+#[test]
+fn bursts_on_a_shared_position_keep_their_offsets_when_sharers_take_turns() {
+    let scratch = Scratch::new();
+    let program = compile(&scratch);
+    for redirection in [">", ">>"] {
+        for (between, writes) in [
+            ("nothing", 3000),
+            ("duplicate", 6000),
+            ("partner", 6000),
+            ("seek", 3000),
+            ("child", 3000),
+        ] {
+            let trace = bursts(&scratch, &program, redirection, between).trace();
+            assert_eq!(check(&scratch, &trace, between), (writes, 0), "{between}");
+        }
+    }
+}
+
+#[test]
+fn a_burst_that_the_kernel_does_not_confirm_is_null_and_never_wrong() {
+    let scratch = Scratch::new();
+    let program = compile(&scratch);
+    let trace = bursts(&scratch, &program, ">", "outsider").trace();
+    let (known, null) = check(&scratch, &trace, "outsider");
+    assert!(known + null == 3000 && null <= 512, "{known} and {null}");
+
+    let trace = bursts(&scratch, &program, ">", "killed").trace_any_ending();
+    let (known, null) = look_up(&scratch, stamps_so_far(&scratch, &trace), "killed");
+    assert!(known + null == 3001 && null <= 512, "{known} and {null}");
+    assert_eq!(null > 0, gap_reasons(&trace).contains(&"offset".into()));
 }
 
 #[test]

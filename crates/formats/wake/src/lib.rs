@@ -23,7 +23,7 @@ pub use error::Error;
 pub use events::{BLOCK_EVENTS, EventBlock};
 pub use read::{Reader, SectionTotal};
 pub use records::{BLOCK_RECORDS, Packet, SpanBlock};
-pub use tables::retractions::Retractions;
+pub use tables::retractions::{RetractedStretch, Retractions};
 pub use write::{Amendment, Packer, Resumed, Writer, amend, first_checkpoint, join, resume};
 
 /// The format that this release writes, and the newest that it reads.

@@ -81,7 +81,7 @@ pub fn note_end() {
     if active() {
         crate::sampling::finish();
         sys::without_signals(|| {
-            files::audit_range(0, u32::MAX);
+            files::audit_all();
             io_uring::notice_earlier_use();
             note_counts()
         });

@@ -51,7 +51,7 @@ pub use call_args::{CallArgs, FileName, LeftOut};
 pub use call_buffer::has_recorded;
 pub use flush::await_flush;
 pub use library_call::{LibraryCall, count_lost_call, new_parent_call, with_parent_call};
-pub use process::{allows_optional_calls, forbid_optional_calls, seek_counters, session, settings};
+pub use process::{allows_optional_calls, control, forbid_optional_calls, session, settings};
 pub use scratch::Scratch;
 pub use shared_path::{PathCopy, SharedPath};
 pub use spans::TABLE;

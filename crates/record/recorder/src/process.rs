@@ -96,9 +96,10 @@ pub fn settings() -> Option<Settings<'static>> {
     current().spool.control_ref().map(Control::settings)
 }
 
-/// See [`Control::seek_counters`]. There are none unless the process is being recorded.
-pub fn seek_counters() -> &'static [AtomicU32] {
-    (current().spool.control_ref()).map_or(&[], Control::seek_counters)
+/// The spool's control area, if the process is being recorded.
+#[inline]
+pub fn control() -> Option<&'static Control> {
+    current().spool.control_ref()
 }
 
 /// Stops recording in this process.

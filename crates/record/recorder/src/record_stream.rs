@@ -162,7 +162,7 @@ impl RecordStream {
     #[inline(never)]
     fn describe_transfer(&mut self, transfer: &SimpleTransfer, file: &SharedPath) {
         let mut args = CallArgs::new(transfer.call, transfer.op, FileName::Shared(file));
-        args.offset = Some(transfer.offset);
+        args.offset = SimpleTransfer::offset_of(transfer.offset);
         args.requested = Some(transfer.requested.into());
         // SAFETY: only the lifetime differs, which whoever reads the arguments answers for.
         unsafe { self.args.as_mut_ptr().cast::<CallArgs>().write(args) };

@@ -6,7 +6,7 @@
 use core::ptr::NonNull;
 use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
 
-use crate::{Geometry, Namespaces, SIZE_CLASSES, Slot};
+use crate::{ChangeCounter, Geometry, Namespaces, SIZE_CLASSES, SharedPosition, Slot};
 
 /// The last byte is the version of everything in this crate, call numbers included.
 const MAGIC: [u8; 8] = *b"WAKESPL\x06";
@@ -170,6 +170,10 @@ pub struct Header {
     pub last_segment: AtomicU64,
     /// The sealer's latest estimate of nanoseconds a tick, as the bits of an `f64`, for recovery.
     pub tick_ns: AtomicU64,
+    /// The last number handed to a [stretch](crate::ProcessEvent::StretchBegan).
+    pub last_stretch: AtomicU64,
+    /// Counts the calls that may have renamed or removed a folder, or changed a working one.
+    pub folder_changes: ChangeCounter,
     /// The pid namespaces that traced processes have made.
     pub namespaces: Namespaces,
     /// For each size class, how many of its slots have ever been claimed.
@@ -317,11 +321,28 @@ impl Control {
         }
     }
 
+    /// Where the slot states end, and where the shared positions begin: they get the last quarter.
+    #[inline]
+    fn spare_room(&self) -> (usize, usize) {
+        let (header, size) = (self.header(), size_of::<SharedPosition>());
+        let start = header.fixed_bytes() + header.geometry.slot_count();
+        let end = header.geometry.control_bytes();
+        (start, end - end.saturating_sub(start) / 4 / size * size)
+    }
+
+    /// The places in which recorders follow the positions of descriptors that they share.
+    pub fn shared_positions(&self) -> &[SharedPosition] {
+        let (_, first) = self.spare_room();
+        let count = (self.geometry().control_bytes() - first) / size_of::<SharedPosition>();
+        // SAFETY: they are aligned as the area's end is, lie within it, and have no other use.
+        unsafe { core::slice::from_raw_parts(self.header.byte_add(first).cast().as_ptr(), count) }
+    }
+
     /// The rest of the control area, in which recorders count seeks on descriptors that they share.
-    pub fn seek_counters(&self) -> &[AtomicU32] {
-        let (header, size) = (self.header(), size_of::<AtomicU32>());
-        let first = (header.fixed_bytes() + header.geometry.slot_count()).div_ceil(size);
-        let count = (header.geometry.control_bytes() / size).saturating_sub(first);
+    pub fn seek_counters(&self) -> &[ChangeCounter] {
+        let ((start, end), size) = (self.spare_room(), size_of::<ChangeCounter>());
+        let first = start.div_ceil(size);
+        let count = (end / size).saturating_sub(first);
         // SAFETY: the words are aligned, lie within the area, and have no other use.
         unsafe { core::slice::from_raw_parts(self.header.cast().add(first).as_ptr(), count) }
     }

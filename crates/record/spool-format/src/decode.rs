@@ -263,6 +263,17 @@ fn process_event<'a>(first: u8, input: &mut Input<'a>) -> Result<ProcessEvent<'a
             before: input.bytes()?,
             name: input.bytes()?,
         },
+        tag::STRETCH_BEGAN => ProcessEvent::StretchBegan {
+            stretch: input.number()?,
+            path: input.bytes()?,
+        },
+        tag::STRETCH_ENDED => ProcessEvent::StretchEnded {
+            stretch: input.number()?,
+            doubted_calls: input.number()?,
+        },
+        tag::FOLDER_CHANGED => ProcessEvent::FolderChanged {
+            path: input.bytes()?,
+        },
         tag::STRIPED => ProcessEvent::Striped {
             path: input.bytes()?,
             components: input.bytes()?,

@@ -430,6 +430,14 @@ impl Encoder {
             ProcessEvent::Linked { path, before, name } => {
                 put(tag::LINKED, &[], &[path, before, name])
             }
+            ProcessEvent::StretchBegan { stretch, path } => {
+                put(tag::STRETCH_BEGAN, &[stretch], &[path])
+            }
+            ProcessEvent::StretchEnded {
+                stretch,
+                doubted_calls,
+            } => put(tag::STRETCH_ENDED, &[stretch, doubted_calls], &[]),
+            ProcessEvent::FolderChanged { path } => put(tag::FOLDER_CHANGED, &[], &[path]),
             ProcessEvent::Striped { path, components } => {
                 put(tag::STRIPED, &[], &[path, components])
             }

@@ -21,6 +21,7 @@ mod record;
 mod secrets;
 mod segment;
 mod session;
+mod sharing;
 
 pub use control::{Clock, Control, DropCause, Header, RecordKind, Settings, SlotState};
 pub use decode::{Corrupt, Decoder};
@@ -44,4 +45,5 @@ pub use record::{address_key, digest};
 pub use secrets::{mask_secrets, mask_url_in_path, url_sign};
 pub use segment::SegmentHeader;
 pub use session::{SESSION_VARIABLE, Session};
+pub use sharing::{ChangeCounter, STRETCH_CALLS, SharedPosition};
 pub use wakeline_calls::{Call, Detail, Layer, Op, Properties, StreamUse, ViewShape};

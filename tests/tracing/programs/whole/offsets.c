@@ -19,6 +19,33 @@ static void in_turn(int first, int second) {
     for (int round = 0; round < 3; round++) stamp(first), stamp(second), stamp(second);
 }
 
+// Enough calls in a row that a shared position is followed in memory.
+static void burst(int fd) {
+    for (int index = 0; index < 1000; index++) stamp(fd);
+}
+
+// Each kind of sharer takes a turn between two bursts on standard output.
+static void bursts(const char *between) {
+    int ends[2];
+    char byte;
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    pid_t partner = is(between, "partner") ? fork() : -1;
+    if (partner == 0) {
+        while (read(ends[1], &byte, 1) == 1 && byte) burst(1), CHECK(write(ends[1], "x", 1) == 1);
+        _exit(0);
+    }
+    for (int round = 0; round < 3; round++) {
+        burst(1);
+        if (is(between, "duplicate")) burst(2);
+        if (is(between, "seek")) lseek(2, 80, SEEK_CUR);
+        if (is(between, "partner")) CHECK(write(ends[0], "x", 1) == 1 && read(ends[0], &byte, 1) == 1);
+        if (is(between, "child")) CHECK(reap(fork() ?: (unseen(SYS_lseek, 1, 80, SEEK_CUR), _exit(0), 0)) == 0);
+        if (is(between, "outsider")) unseen(SYS_lseek, 1, 80, SEEK_CUR);
+    }
+    if (is(between, "killed")) unseen(SYS_lseek, 1, 80, SEEK_CUR), stamp(1), raise(SIGKILL);
+    if (partner > 0) CHECK(write(ends[0], "", 1) == 1 && reap(partner) == 0);
+}
+
 static int shared;
 static char *way;
 
@@ -60,6 +87,7 @@ static void write_while_disturbed(int by_process) {
 int main(int, char **words) {
     way = words[1];
     if (is(way, "disturber")) return shared = 3, create("disturbing", 0), disturb(&(char){0}) != NULL;
+    if (is(way, "bursts")) return bursts(words[2]), 0;
     if (is(way, "stdout")) return stamp(1), stamp(2), stamp(1), 0;
     int fd = shared = create("data", strstr(way, "append") ? O_APPEND : 0);
     stamp(fd);

@@ -21,6 +21,7 @@ mod span_records;
 mod spans;
 mod stacks;
 pub mod status;
+mod stretches;
 mod tables;
 mod time;
 mod unseen;

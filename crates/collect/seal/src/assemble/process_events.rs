@@ -1,9 +1,10 @@
 //! Turning a segment's process events into facts about processes and the job.
 
-use wakeline_spool_format::{Corrupt, ProcessEvent, RecordKind};
+use wakeline_spool_format::{Corrupt, ProcessEvent, RecordKind, STRETCH_CALLS};
 
 use super::background::Completion;
 use super::segment_state::{SegmentState, Stop};
+use super::stretches::{Beginning, End};
 use super::worker::Worker;
 use crate::programs::locate;
 use crate::tree::{Change, Fact, Image, Rank};
@@ -73,8 +74,29 @@ impl Worker<'_> {
             ProcessEvent::Loaded(_)
             | ProcessEvent::Counted(_)
             | ProcessEvent::DiscountedWrites(_)
-            | ProcessEvent::Bypassed { .. } => {
+            | ProcessEvent::Bypassed { .. }
+            | ProcessEvent::FolderChanged { .. } => {
                 shared.byte_audit.process_event((process, tid), ns, &event);
+                return Ok(());
+            }
+            ProcessEvent::StretchBegan { stretch, path } => {
+                let beginning = Beginning {
+                    process: process.0,
+                    tid,
+                    path: shared.tables.path(path).0,
+                    ns,
+                };
+                (shared.byte_audit.stretches).learn(stretch, Some(beginning), None);
+                return Ok(());
+            }
+            ProcessEvent::StretchEnded {
+                stretch,
+                doubted_calls,
+            } => {
+                self.counts.uncertain_offsets += doubted_calls.min(STRETCH_CALLS);
+                let is_confirmed = doubted_calls == 0;
+                let end = End { ns, is_confirmed };
+                shared.byte_audit.stretches.learn(stretch, None, Some(end));
                 return Ok(());
             }
             ProcessEvent::SourceLine { file, line, text } => {

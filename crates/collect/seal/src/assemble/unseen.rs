@@ -12,6 +12,7 @@ use wakeline_spool_format::{Begin, Call, End, ProcessEvent};
 use wakeline_wake::Retractions;
 
 use super::status::{counted, some_of};
+use super::stretches::Stretches;
 use super::tables::Tables;
 use crate::tree::Family;
 
@@ -89,6 +90,8 @@ enum Entry {
     },
     /// As [`ProcessEvent::Bypassed`].
     Bypassed { path: Vec<u8>, moved: u64 },
+    /// As [`ProcessEvent::FolderChanged`].
+    FolderChanged { path: Vec<u8> },
 }
 
 /// The entries of a run, or of a stretch of it.
@@ -99,6 +102,7 @@ pub struct ByteAudit {
     entries: Vec<(u32, u32, Entry)>,
     /// The kernel's count for the command and those that it reaped, as the launcher read it.
     pub written_by_command: u64,
+    pub stretches: Stretches,
 }
 
 /// How one process's calls compare with the kernel's counts.
@@ -142,6 +146,9 @@ impl ByteAudit {
                 path: path.to_vec(),
                 moved,
             },
+            ProcessEvent::FolderChanged { path } => Entry::FolderChanged {
+                path: path.to_vec(),
+            },
             _ => return,
         };
         self.entries.push((author.0.0, author.1, entry));
@@ -152,6 +159,7 @@ impl ByteAudit {
             self.explained.entry(author).or_default().add(bytes);
         }
         self.entries.extend(other.entries);
+        self.stretches.add(other.stretches);
         self.written_by_command = self.written_by_command.max(other.written_by_command);
     }
 
@@ -207,7 +215,9 @@ impl ByteAudit {
         }
 
         gaps.extend(self.bypassed(family, tables, &mut retractions));
-        if !retractions.files.is_empty() {
+        gaps.extend(self.changed_folders());
+        gaps.extend(self.stretches.settle(&mut retractions));
+        if !retractions.is_empty() {
             for (id, call) in tables.calls() {
                 if matches!(call.op, Op::Read | Op::Write)
                     && !call.layer.is_library()
@@ -254,6 +264,22 @@ impl ByteAudit {
             all.add(Bytes::new(0, balance.written_by_loader));
         }
         (balances, all)
+    }
+
+    /// The gap for folders whose names the recorder relied on, and then found changed.
+    fn changed_folders(&self) -> Option<Gap> {
+        let folders = BTreeSet::from_iter(self.entries.iter().filter_map(|entry| match &entry.2 {
+            Entry::FolderChanged { path } => Some(String::from_utf8_lossy(path).into_owned()),
+            _ => None,
+        }));
+        (!folders.is_empty()).then(|| {
+            let detail = format!(
+                "{} was renamed or left by a call that passed no interposer; calls with relative \
+                 paths in the next 0.1 ms may be under that name",
+                some_of(&Vec::from_iter(folders))
+            );
+            Gap::new("unseen", detail)
+        })
     }
 
     /// The gap for descriptors that were not as the recorder remembered them.

@@ -74,7 +74,7 @@ impl<W: Write> Writer<W> {
 
     /// Takes back the offsets of some events, wherever in the log they are.
     pub fn retract_offsets(&mut self, retractions: &Retractions) -> io::Result<()> {
-        match retractions.files.is_empty() {
+        match retractions.is_empty() {
             true => Ok(()),
             false => self.append(Kind::RETRACTIONS, &retractions.encode()),
         }

@@ -25,6 +25,7 @@ fn a_part_retracts_offsets_in_its_own_ids_and_no_others() {
         let retractions = Retractions {
             calls: [chosen.call].into(),
             files: [(chosen.process, path)].into(),
+            ..Retractions::default()
         };
         let mut expected = second.clone();
         for event in expected.blocks.iter_mut().flatten() {

@@ -3,44 +3,24 @@
 //! A position that only one descriptor of one process can move is followed in memory. Any other is
 //! asked of the kernel before and after the call, and believed only if it moved by exactly the
 //! bytes transferred, with no seek meanwhile. The program's calls are never serialised, so an
-//! offset can be unknown.
+//! offset can be unknown. A burst of such calls is checked as a whole; see [`Stretch`].
 
 use core::ffi::c_int;
 use core::num::NonZeroU64;
 use core::sync::atomic::Ordering::{AcqRel, Relaxed, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicU16, AtomicU32, AtomicU64};
 
-use wakeline_recorder::{clock, sys};
+use wakeline_recorder::{SharedPath, clock, sys};
+use wakeline_spool_format::SimpleTransfer;
 
-use super::seeks::{self, Sharers};
+use super::seeks::Sharers;
+use super::sharing::{ask_position, ask_size, has_unseen_moves, sharing_epoch};
+use super::stretch::Stretch;
 use super::{Attributes, Kind};
-
-/// Changes whenever another process may have been given this one's descriptors. Never 0.
-static SHARING_EPOCH: AtomicU32 = AtomicU32::new(1);
-
-/// To be called both before and after anything that gives descriptors to another process.
-pub fn note_sharing() {
-    seeks::counters();
-    SHARING_EPOCH.fetch_add(2, SeqCst);
-}
-
-static HAS_UNSEEN_MOVES: AtomicBool = AtomicBool::new(false);
-
-/// To be called when the process gains a way to move any position unseen, now or later.
-pub fn note_unseen_moves() {
-    HAS_UNSEEN_MOVES.store(true, SeqCst);
-    note_sharing();
-}
 
 /// libc's own messages, such as `perror`'s, move the position of standard error unseen.
 fn can_be_private(fd: c_int) -> bool {
-    fd != libc::STDERR_FILENO && !HAS_UNSEEN_MOVES.load(Relaxed)
-}
-
-/// To be read before an open, and passed to [`Position::open`].
-#[inline(always)]
-pub fn sharing_epoch() -> u32 {
-    SHARING_EPOCH.load(Relaxed)
+    fd != libc::STDERR_FILENO && !has_unseen_moves()
 }
 
 /// `Position::users` holds the calls in progress, whether `offset` is right, and a count of calls
@@ -48,6 +28,9 @@ pub fn sharing_epoch() -> u32 {
 const IN_PROGRESS: u64 = (1 << 24) - 1;
 const VALID: u64 = 1 << 24;
 const BEGUN: u64 = 1 << 25;
+
+/// Stands for that word in a call that is part of a stretch. No call that joined leaves it so.
+const IN_STRETCH: u64 = BEGUN;
 
 /// Where a call is told to transfer.
 #[derive(Clone, Copy)]
@@ -105,6 +88,7 @@ pub struct Position {
     alias: AtomicU32,
     users: AtomicU64,
     offset: AtomicU64,
+    pub stretch: Stretch,
 }
 
 /// What was learned before a transfer.
@@ -148,17 +132,6 @@ pub struct After {
     pub offset: Option<u64>,
     /// Whether `offset` is missing only because something interfered.
     pub uncertain: bool,
-}
-
-fn ask_position(fd: c_int) -> Option<u64> {
-    // SAFETY: seeking by 0 changes nothing.
-    let position = unsafe { sys::call(libc::SYS_lseek, [fd as usize, 0, libc::SEEK_CUR as usize]) };
-    position.ok().map(|position| position as u64)
-}
-
-#[inline(never)]
-fn ask_size(fd: c_int) -> Option<u64> {
-    sys::stat_at(fd, c"").map(|stat| stat.st_size as u64)
 }
 
 impl Position {
@@ -205,6 +178,7 @@ impl Position {
         self.append.store(append, Relaxed);
         self.private_in.store(private_in, Relaxed);
         self.alias.store(0, Relaxed);
+        self.stretch.reset();
     }
 
     /// Spares the calls on a file that is left out the work of finding their offsets.
@@ -289,6 +263,9 @@ impl Position {
     /// whether it was alone throughout.
     #[inline(always)]
     pub fn leave(&self, joined: u64, offset: Option<u64>) -> bool {
+        if joined == IN_STRETCH {
+            return offset.is_some_and(|offset| self.stretch.leave(offset));
+        }
         if let (1, Some(offset), true) = (joined & IN_PROGRESS, offset, self.is_private()) {
             self.offset.store(offset, Relaxed);
             let left = (joined - 1) | VALID;
@@ -302,10 +279,13 @@ impl Position {
 
     /// Runs a call that sets the position without having joined.
     #[inline(always)]
-    pub fn seek_shared<T>(&self, seek: impl FnOnce() -> T) -> T {
+    pub fn seek_shared<T>(&self, fd: c_int, seek: impl FnOnce() -> T) -> T {
         // A failed seek on a pipe would disturb the files that share its counter.
         match self.exists.load(Relaxed) {
-            true => self.sharers().counting(seek),
+            true => self.sharers().counting(|| {
+                self.stretch.interrupt(fd, self.sharers(), true);
+                seek()
+            }),
             false => seek(),
         }
     }
@@ -326,16 +306,20 @@ impl Position {
     /// position, the second value is as from [`Self::join`], and must be passed to [`Self::leave`].
     #[inline(always)]
     pub fn plain_start(&self, at: At) -> Option<(u64, Option<u64>)> {
-        if !self.exists.load(Relaxed) || at.append.unwrap_or_else(|| self.appends()) {
-            return None;
+        if !self.exists.load(Relaxed) {
+            return Some((SimpleTransfer::NO_OFFSET, None));
         }
+        let append = at.append.unwrap_or_else(|| self.appends());
         if let Some(offset) = at.offset {
-            return (offset.cast_signed() >= 0).then_some((offset, None));
+            return (offset.cast_signed() >= 0 && !append).then_some((offset, None));
+        }
+        if !self.is_private() {
+            return Some((self.stretch.enter()?, Some(IN_STRETCH)));
         }
         let users = self.users.load(Relaxed);
         let joined = users.wrapping_add(BEGUN + 1);
         (users & (VALID | IN_PROGRESS) == VALID
-            && self.is_private()
+            && !append
             && self
                 .users
                 .compare_exchange(users, joined, AcqRel, Relaxed)
@@ -343,9 +327,20 @@ impl Position {
         .then(|| (self.offset.load(Relaxed), Some(joined)))
     }
 
-    /// To be called just before a transfer.
+    /// Where a transfer on a shared position will start, if it can be part of a stretch.
     #[inline(always)]
-    pub fn before(&self, fd: c_int, at: At) -> Before {
+    fn enter_stretch(&self, fd: c_int, append: bool, path: &SharedPath) -> Option<u64> {
+        self.stretch.enter().or_else(|| {
+            self.stretch.interrupt(fd, self.sharers(), false);
+            (!has_unseen_moves()).then_some(())?;
+            self.stretch.consider(fd, self.sharers(), append, path);
+            self.stretch.enter()
+        })
+    }
+
+    /// To be called just before a transfer on the file at `path`.
+    #[inline(always)]
+    pub fn before(&self, fd: c_int, at: At, path: &SharedPath) -> Before {
         let append = at.append.unwrap_or_else(|| self.appends());
         let mut seeks = None;
         let (method, start, joined) = if !self.exists.load(Relaxed) {
@@ -357,6 +352,10 @@ impl Position {
                 // Linux appends even when it is given an offset.
                 true => (Method::SizeChecked, ask_size(fd), None),
             }
+        } else if !self.is_private()
+            && let Some(start) = self.enter_stretch(fd, append, path)
+        {
+            (Method::Followed, Some(start), Some(IN_STRETCH))
         } else {
             let joined = self.join();
             let alone = joined.filter(|users| users & IN_PROGRESS == 1);
@@ -394,6 +393,9 @@ impl Position {
                 .filter(|end| Some(*end) == expected && self.was_undisturbed(joined, before.seeks)),
             Method::SizeChecked => ask_size(fd).filter(|end| Some(*end) == expected),
         };
+        if before.method == Method::PositionChecked && joined.is_none() {
+            self.stretch.observe(before.start, end);
+        }
         let alone = joined.is_some_and(|joined| self.leave(joined, end));
         let trusted = alone || !matches!(before.method, Method::Followed | Method::Appended);
         let offset = end

@@ -4,17 +4,14 @@
 //! positions are counted. A process that opened a file, and its forks, know that open by a number
 //! of its own. Any other process that has the descriptor knows only the file.
 
+use core::sync::atomic::AtomicPtr;
 use core::sync::atomic::Ordering::{Acquire, SeqCst};
-use core::sync::atomic::{AtomicPtr, AtomicU32};
 
-use wakeline_recorder::{seek_counters, sys};
+use wakeline_recorder::{control, sys};
+use wakeline_spool_format::ChangeCounter;
 
 /// Positions that get the same counter only make each other's offsets null more often.
-type Counters = [AtomicU32; 1 << 14];
-
-/// A counter holds the seeks in progress, and above them a count of those begun.
-const IN_PROGRESS: u32 = (1 << 12) - 1;
-const BEGUN: u32 = 1 << 12;
+type Counters = [ChangeCounter; 1 << 14];
 
 static COUNTERS: AtomicPtr<Counters> = AtomicPtr::new(core::ptr::null_mut());
 
@@ -47,9 +44,19 @@ pub struct Sharers {
     pub file: u16,
 }
 
-type Counter = Option<&'static AtomicU32>;
+type Counter = Option<&'static ChangeCounter>;
 
 impl Sharers {
+    pub fn pack(self) -> u32 {
+        u32::from(self.open.unwrap_or(0)) << 16 | u32::from(self.file)
+    }
+
+    /// Whether those that were packed so may have the same position.
+    pub fn may_include(self, packed: u32) -> bool {
+        let open = (packed >> 16) as u16;
+        packed as u16 == self.file && (open == 0 || self.open.is_none_or(|own| own == open))
+    }
+
     fn of_open(self) -> Counter {
         let (id, all) = (usize::from(self.open?), counters()?);
         Some(&all[id % all.len()])
@@ -57,7 +64,7 @@ impl Sharers {
 
     /// In the spool, a file has one counter for those who opened it and one for those who did not.
     fn of_file(self, by_openers: bool) -> Counter {
-        let (pairs, _) = seek_counters().as_chunks::<2>();
+        let (pairs, _) = control()?.seek_counters().as_chunks::<2>();
         let pair = pairs.get(usize::from(self.file).checked_rem(pairs.len())?)?;
         Some(&pair[usize::from(by_openers)])
     }
@@ -66,9 +73,9 @@ impl Sharers {
     #[inline(always)]
     pub fn counting<T>(self, seek: impl FnOnce() -> T) -> T {
         let counters = [self.of_open(), self.of_file(self.open.is_some())];
-        (counters.iter().flatten()).for_each(|it| _ = it.fetch_add(BEGUN + 1, SeqCst));
+        (counters.iter().flatten()).for_each(|it| it.begin());
         let result = seek();
-        (counters.iter().flatten()).for_each(|it| _ = it.fetch_sub(1, SeqCst));
+        (counters.iter().flatten()).for_each(|it| it.end());
         result
     }
 
@@ -78,9 +85,6 @@ impl Sharers {
     pub fn seeks_so_far(self) -> Option<u32> {
         let by_openers = self.of_open().or_else(|| self.of_file(true));
         let mut counters = [by_openers, self.of_file(false)].into_iter().flatten();
-        counters.try_fold(0u32, |sum, counter| {
-            let count = counter.load(SeqCst);
-            (count & IN_PROGRESS == 0).then_some(sum.wrapping_add(count))
-        })
+        counters.try_fold(0u32, |sum, it| Some(sum.wrapping_add(it.so_far()?)))
     }
 }

@@ -14,6 +14,7 @@ use crate::link::Next;
 
 /// Runs something that gives this process's descriptors to a child.
 pub fn sharing<T>(work: impl FnOnce() -> T) -> T {
+    files::settle_stretches();
     note_sharing();
     let result = work();
     note_sharing();
@@ -60,6 +61,8 @@ pub fn forking(fork: impl FnOnce() -> pid_t) -> pid_t {
 pub fn daemonising(call: impl FnOnce() -> c_int) -> c_int {
     let (ticks, parent) = (active().then(clock::ticks), sys::pid());
     note_at(ticks, &ProcessEvent::Spawned { pid: UNKNOWN_SHELL });
+    files::settle_stretches();
+    files::folders::refuse_leases();
     let result = call();
     note_at(
         ticks.filter(|_| sys::pid() == parent),
@@ -71,6 +74,7 @@ pub fn daemonising(call: impl FnOnce() -> c_int) -> c_int {
 fn before_vfork() {
     // The child must never be the one to attach: it would do so in the parent's memory.
     active();
+    files::settle_stretches();
     note_sharing();
     enter_vfork();
 }

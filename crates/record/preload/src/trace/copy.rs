@@ -87,7 +87,7 @@ impl Side {
         *side = (file.filter(|file| even_if_left_out || file.is_recorded())).map(|file| Self {
             file,
             fd,
-            before: file.position.before(fd, at),
+            before: file.position.before(fd, at, &file.path),
         });
     }
 

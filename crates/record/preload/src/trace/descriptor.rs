@@ -136,7 +136,7 @@ pub fn plain_transfer(
             } else {
                 let outcome = Outcome {
                     bytes: Some(count(result)),
-                    offset: is_certain.then_some(offset),
+                    offset: SimpleTransfer::offset_of(offset).filter(|_| is_certain),
                     uncertain: !is_certain && result > 0,
                     ..plain(result)
                 };
@@ -163,7 +163,7 @@ pub fn transfer<T: Returned>(
         real,
         #[inline(always)]
         |file, real| {
-            let before = file.position.before(fd, at);
+            let before = file.position.before(fd, at, &file.path);
             let extent = Extent {
                 offset: before.offset(),
                 length: requested.map(|bytes| bytes as u64),
@@ -176,6 +176,9 @@ pub fn transfer<T: Returned>(
                 |result| {
                     let (errno, bytes) = (result.error(), moved(result));
                     let after = file.position.after(fd, before, bytes);
+                    if !file.is_recorded() {
+                        files::folders::end_leases();
+                    }
                     Outcome {
                         errno,
                         bytes: Some(bytes),
@@ -201,7 +204,7 @@ pub fn seek(call: Call, fd: c_int, real: impl FnOnce() -> i64) -> i64 {
             let joined = file.position.join();
             let real = || match joined {
                 Some(_) => real(),
-                None => file.position.seek_shared(real),
+                None => file.position.seek_shared(fd, real),
             };
             timed(
                 #[inline(always)]

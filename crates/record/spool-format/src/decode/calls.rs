@@ -2,7 +2,7 @@
 
 use super::{Corrupt, Decoder, Input, follow};
 use crate::record::wire::{NO_STACK, OP_BITS, tag};
-use crate::{Begin, Call, Detail, End, Exit, Layer, Op, Outcome, Record};
+use crate::{Begin, Call, Detail, End, Exit, Layer, Op, Outcome, Record, SimpleTransfer};
 
 #[inline(always)]
 fn call_of(code: usize) -> Result<(Call, Op), Corrupt> {
@@ -95,7 +95,7 @@ impl<'a> Decoder<'a> {
         let (call, op) = call_of(usize::from((head >> 8) as u16))?;
         let stack = (head >> 44) as u32;
         self.last_ticks = self.last_ticks.wrapping_add(u64::from(timing as u32));
-        self.intended = (Some(offset), Some(timing >> 32));
+        self.intended = (SimpleTransfer::offset_of(offset), Some(timing >> 32));
         Ok(Begin {
             call,
             op,

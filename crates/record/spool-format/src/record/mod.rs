@@ -134,10 +134,21 @@ pub struct SimpleTransfer {
     pub call: Call,
     /// What it does.
     pub op: Op,
-    /// The offset.
+    /// The offset, or [`Self::NO_OFFSET`].
     pub offset: u64,
     /// The length asked for.
     pub requested: u32,
+}
+
+impl SimpleTransfer {
+    /// For a device that has no position. The kernel's offsets are signed, so no file has this one.
+    pub const NO_OFFSET: u64 = u64::MAX;
+
+    /// What the field `offset` means.
+    #[inline(always)]
+    pub fn offset_of(field: u64) -> Option<u64> {
+        Some(field).filter(|it| *it != Self::NO_OFFSET)
+    }
 }
 
 /// How a call turned out.

@@ -175,6 +175,26 @@ pub enum ProcessEvent<'a> {
         /// Its name.
         name: &'a [u8],
     },
+    /// The thread begins a **stretch**: calls in which it follows a shared position in memory. Their
+    /// offsets stand only if the stretch ends with none in doubt.
+    StretchBegan {
+        /// Its number in the spool.
+        stretch: u64,
+        /// Its file.
+        path: &'a [u8],
+    },
+    /// A stretch, which may be another process's, has been held against the kernel.
+    StretchEnded {
+        /// Its number.
+        stretch: u64,
+        /// 0 if the kernel agreed, and else how many calls it had.
+        doubted_calls: u64,
+    },
+    /// A folder lost its name, or ceased to be the working one, through no recorded call.
+    FolderChanged {
+        /// The name, on which calls had relied.
+        path: &'a [u8],
+    },
     /// A file that was opened is on Lustre.
     Striped {
         /// Its path.
