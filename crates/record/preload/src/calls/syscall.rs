@@ -48,6 +48,7 @@ type Handler = unsafe extern "C" fn(c_long, usize, usize, usize, usize, usize, u
 macro_rules! handler {
     (|$number:ident, [$($word:ident),+], $fd:ident, $real:ident| $body:expr) => {{
         #[allow(unused_variables, unused_unsafe, clippy::unnecessary_cast)]
+        #[cfg_attr(not(test), unsafe(link_section = ".text.interposers"))]
         unsafe extern "C" fn handle($number: c_long, $($word: usize),+) -> isize {
             // SAFETY: see the macro's description.
             unsafe {

@@ -328,7 +328,7 @@ impl Position {
     }
 
     /// Where a transfer on a shared position will start, if it can be part of a stretch.
-    #[inline(always)]
+    #[inline(never)]
     fn enter_stretch(&self, fd: c_int, append: bool, path: &SharedPath) -> Option<u64> {
         self.stretch.enter().or_else(|| {
             self.stretch.interrupt(fd, self.sharers(), false);

@@ -83,7 +83,7 @@ impl Stretch {
     }
 
     /// Where a transfer will start, if it can be part of the stretch. [`Self::leave`] must follow.
-    #[inline(always)]
+    #[inline(never)]
     pub fn enter(&self) -> Option<u64> {
         let state = self.state.load(Acquire);
         (state != 0
@@ -97,7 +97,7 @@ impl Stretch {
     }
 
     /// Ends that transfer at `offset`, and says whether the stretch still lasts.
-    #[inline(always)]
+    #[inline(never)]
     pub fn leave(&self, offset: u64) -> bool {
         let state = self.state.load(Relaxed);
         let is_ours = |it: &&SharedPosition| it.state.load(Relaxed) == state | IN_CALL;
@@ -112,7 +112,7 @@ impl Stretch {
     }
 
     /// Learns from the kernel where a transfer outside any stretch went.
-    #[inline(always)]
+    #[inline(never)]
     pub fn observe(&self, start: Option<u64>, end: Option<u64>) {
         let streak = self.streak.load(Relaxed);
         if streak != CONTESTED && self.state.load(Relaxed) == 0 {

@@ -55,7 +55,8 @@ macro_rules! interpose {
         $(interpose!(@one $name $parameters -> $result = |$next| $body);)+
     };
     (@one $name:ident ($($argument:ident: $type:ty),*) -> $result:ty = |$next:ident| $body:expr) => {
-        #[cfg_attr(not(test), unsafe(no_mangle))]
+        // Apart from the code that every process runs as it starts, which then takes fewer faults.
+        #[cfg_attr(not(test), unsafe(no_mangle), unsafe(link_section = ".text.interposers"))]
         unsafe extern "C" fn $name($($argument: $type),*) -> $result {
             let $next = next!($name: unsafe extern "C" fn($($type),*) -> $result);
             // SAFETY: see the macro's description.

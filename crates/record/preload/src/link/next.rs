@@ -14,14 +14,35 @@ extern "C" fn missing() -> isize {
     -1
 }
 
+/// A text that is held in place. The loader would have to relocate a pointer in every process, and so
+/// copy each page of these statics.
+struct Name<const N: usize> {
+    length: u8,
+    bytes: [u8; N],
+}
+
+impl<const N: usize> Name<N> {
+    const fn new(text: &str) -> Self {
+        let mut bytes = [0; N];
+        (bytes.split_at_mut(text.len()).0).copy_from_slice(text.as_bytes());
+        let length = text.len() as u8;
+        Self { length, bytes }
+    }
+
+    fn text(&self) -> &str {
+        // SAFETY: `new` copied that many bytes of a text.
+        unsafe { str::from_utf8_unchecked(self.bytes.get_unchecked(..self.length.into())) }
+    }
+}
+
 /// The next definition of one symbol, found on first use.
 pub struct Next {
     address: AtomicUsize,
     /// Used instead for a function that `dlopen` brings, and that `dlclose` may take away again.
     late: AtomicPtr<AtomicUsize>,
     in_libc: AtomicBool,
-    name: &'static str,
-    version: &'static str,
+    name: Name<33>,
+    version: Name<11>,
     only_libc: bool,
 }
 
@@ -32,8 +53,8 @@ impl Next {
             address: AtomicUsize::new(0),
             late: AtomicPtr::new(ptr::null_mut()),
             in_libc: AtomicBool::new(false),
-            name,
-            version,
+            name: Name::new(name),
+            version: Name::new(version),
             only_libc: false,
         }
     }
@@ -81,14 +102,15 @@ impl Next {
         // Every interposer comes here first, which makes it the one place that precedes all stream
         // I/O, even that in other libraries' constructors.
         crate::streams::install_hooks();
-        let own = self.only_libc.then(|| find_in_libc(self.name));
+        let (name, version) = (self.name.text(), self.version.text());
+        let own = self.only_libc.then(|| find_in_libc(name));
         let own = own.flatten().map(|address| (address, true));
-        if let Some((address, in_libc)) = own.or_else(|| find_next(self.name, self.version)) {
+        if let Some((address, in_libc)) = own.or_else(|| find_next(name, version)) {
             self.in_libc.store(in_libc, Ordering::Relaxed);
             self.address.store(address, Ordering::Release);
             return Some(address);
         }
-        let late = offers::replaced(self.name, self.version);
+        let late = offers::replaced(name, version);
         let late = late.map_or(ptr::null(), ptr::from_ref);
         self.late.store(late.cast_mut(), Ordering::Relaxed);
         None
