@@ -9,6 +9,8 @@ pub enum Target {
     Unset,
     AtMost(f64),
     Under(f64),
+    /// At most this, for a cost. One that comes out negative is lost in noise, and meets nothing.
+    Overhead(f64),
     AtLeast(f64),
     /// Unlike the others, this holds for every sample.
     Exactly(f64),
@@ -37,6 +39,7 @@ impl Figure {
         match self.target {
             Target::Unset => None,
             Target::AtMost(limit) => Some(self.median() <= limit),
+            Target::Overhead(limit) => Some((0.0..=limit).contains(&self.median())),
             Target::Under(limit) => Some(self.median() < limit),
             Target::AtLeast(limit) => Some(self.median() >= limit),
             Target::Exactly(value) => Some(self.samples.iter().all(|sample| *sample == value)),
@@ -85,7 +88,7 @@ impl fmt::Display for Figures {
             };
             let target = match figure.target {
                 Target::Unset => String::new(),
-                Target::AtMost(limit) => format!("<= {limit}"),
+                Target::AtMost(limit) | Target::Overhead(limit) => format!("<= {limit}"),
                 Target::Under(limit) => format!("< {limit}"),
                 Target::AtLeast(limit) => format!(">= {limit}"),
                 Target::Exactly(value) => format!("= {value}"),
@@ -93,6 +96,7 @@ impl fmt::Display for Figures {
             let verdict = match figure.is_met() {
                 None => "",
                 Some(true) => "met",
+                Some(false) if figure.median() < 0.0 => "LOST IN NOISE",
                 Some(false) => "MISSED",
             };
             let (name, median) = (format!("  {}", figure.name), rounded(figure.median()));
@@ -107,6 +111,13 @@ pub fn median(samples: &[f64]) -> f64 {
     let (mut sorted, count) = (samples.to_vec(), samples.len());
     sorted.sort_by(f64::total_cmp);
     sorted[(count - 1) / 2].midpoint(sorted[count / 2])
+}
+
+/// Whether so many more of the rounds found a cost than a gain that chance does not explain it: by
+/// two standard deviations of the sign test.
+pub fn is_settled(costs: &[f64]) -> bool {
+    let lead: f64 = costs.iter().map(|cost| cost.signum()).sum();
+    lead > 0.0 && lead * lead >= 4.0 * costs.len() as f64
 }
 
 /// The table's first line.
@@ -146,6 +157,14 @@ mod tests {
         let table = figures(Target::AtMost(20.0), &[900.0, 1.0, 30.0, 20.0]).to_string();
         let words = table.split_whitespace().collect::<Vec<_>>().join(" ");
         assert_eq!(words, "cost, ns 25.0 1.00 to 900 <= 20 MISSED");
+    }
+
+    #[test]
+    fn a_negative_overhead_meets_no_target_and_wants_more_rounds() {
+        let noisy = [-1.0, -2.0, 1.0];
+        assert!(figures(Target::Overhead(3.0), &noisy).any_missed());
+        assert!(!figures(Target::Overhead(3.0), &[-1.0, 2.0, 9.0]).any_missed());
+        assert!(!is_settled(&noisy) && !is_settled(&[-1.0; 9]) && is_settled(&[1.0; 4]));
     }
 
     #[test]

@@ -86,6 +86,17 @@ impl Harness {
         })
     }
 
+    /// Another one, whose workloads' files are on a disk.
+    pub fn on_disk(&self) -> Result<Self> {
+        Ok(Self {
+            wakeline: self.wakeline.clone(),
+            quick: self.quick,
+            scratch: folder_in(self.scratch.path())?,
+            data: folder_in(Path::new("/var/tmp"))?,
+            interrupted: Arc::clone(&self.interrupted),
+        })
+    }
+
     /// Picks the full size, or the one for `--quick`.
     pub fn size(&self, full: u64, quick: u64) -> u64 {
         if self.quick { quick } else { full }
@@ -196,7 +207,7 @@ impl Harness {
     pub fn measure_traced(&self, command: &Command) -> Result<Finished> {
         let log = self.fresh_log()?;
         let mut run = Command::new(&self.wakeline);
-        run.args(["run", "-q", "-o"]).arg(log).arg("--");
+        run.args(["run", "-o"]).arg(log).arg("--");
         self.measure(run.args(words(command)))
     }
 }

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::harness::Harness;
+use crate::harness::{Finished, Harness};
 
 /// The parts of `report --json` that are checked.
 #[derive(Deserialize)]
@@ -45,16 +45,20 @@ pub struct Process {
 impl Report {
     /// Fails if the log has a gap, or an event without a stack.
     pub fn of_whole_log(harness: &Harness) -> Result<Self> {
-        Self::allowing(harness, None)
+        Self::allowing(harness.json_of("report")?, None)
+    }
+
+    /// The same for the output of a `report --json` that has been measured.
+    pub fn of_whole(report: &Finished) -> Result<Self> {
+        Self::allowing(report.json()?, None)
     }
 
     /// The same for a workload that also times bare system calls, which no interposer sees.
     pub fn beside_bare_calls(harness: &Harness) -> Result<Self> {
-        Self::allowing(harness, Some("unseen"))
+        Self::allowing(harness.json_of("report")?, Some("unseen"))
     }
 
-    fn allowing(harness: &Harness, reason: Option<&str>) -> Result<Self> {
-        let mut report: Self = harness.json_of("report")?;
+    fn allowing(mut report: Self, reason: Option<&str>) -> Result<Self> {
         report.gaps.retain(|gap| gap["reason"].as_str() != reason);
         let gaps = &report.gaps;
         ensure!(
@@ -64,6 +68,13 @@ impl Report {
         );
         expect("events without a stack", report.without_site.calls, 0)?;
         Ok(report)
+    }
+
+    /// The totals of `folder` and of everything below it.
+    pub fn files_below<'a>(&'a self, folder: &Path) -> impl Iterator<Item = &'a Totals> + use<'a> {
+        let folder = folder.to_owned();
+        let below = (self.files.iter()).filter(move |file| file.path.starts_with(&folder));
+        below.map(|file| &file.totals)
     }
 
     /// The totals of each file in `folder`, of which there must be `count`.

@@ -162,5 +162,10 @@ pub fn leave_vfork() {
 /// Whether the caller is such a child, and so must leave the parent's state alone.
 #[inline(always)]
 pub fn in_vfork_child() -> bool {
-    current().vforking.get() && sys::pid() != process::current().key.get().pid
+    #[cold]
+    #[inline(never)]
+    fn has_another_pid() -> bool {
+        sys::pid() != process::current().key.get().pid
+    }
+    current().vforking.get() && has_another_pid()
 }

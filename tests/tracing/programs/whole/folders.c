@@ -50,7 +50,10 @@ int main(int, char **words) {
         CHECK(fts_read(tree) && fts_read(tree));
     }
     if (is(change, "unshared_thread")) pthread_create(&thread, NULL, wander, NULL), pthread_join(thread, NULL);
-    if (is(change, "vfork") && vfork() == 0) CHECK(chdir("/") == 0), burst("elsewhere"), _exit(0);
+    if (is(change, "vfork") && vfork() == 0) {
+        CHECK(chdir("/") == 0);
+        burst("elsewhere"), _exit(0);
+    }
     burst("after");
     usleep(1000);
     CHECK(faccessat(start, "last", F_OK, 0) == -1);

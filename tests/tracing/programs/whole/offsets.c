@@ -31,7 +31,10 @@ static void bursts(const char *between) {
     CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
     pid_t partner = is(between, "partner") ? fork() : -1;
     if (partner == 0) {
-        while (read(ends[1], &byte, 1) == 1 && byte) burst(1), CHECK(write(ends[1], "x", 1) == 1);
+        while (read(ends[1], &byte, 1) == 1 && byte) {
+            burst(1);
+            CHECK(write(ends[1], "x", 1) == 1);
+        }
         _exit(0);
     }
     for (int round = 0; round < 3; round++) {

@@ -104,8 +104,14 @@ pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     Ok(())
 }
 
-fn measure(harness: &Harness, case: &Case, figures: &mut Figures) -> Result<()> {
-    let events = harness.size(2_000_000, 100_000);
+/// What is added in the program to a `write` from C, in a short run.
+pub fn added_to_a_write(harness: &Harness) -> Result<f64> {
+    let (untraced, traced) = run_twice(harness, &WRITE, harness.size(400_000, 50_000))?;
+    Ok(traced.inside_ns - untraced.inside_ns)
+}
+
+/// The costs untraced and traced.
+fn run_twice(harness: &Harness, case: &Case, events: u64) -> Result<(Costs, Costs)> {
     let thread_calls = events / case.threads;
     let program = harness.program("small_calls")?;
     let workload = |folder: &Path| {
@@ -118,16 +124,20 @@ fn measure(harness: &Harness, case: &Case, figures: &mut Figures) -> Result<()> 
     let folder = harness.data_folder()?;
     let traced = harness.measure_traced(&workload(folder.path()))?;
     check(harness, case, folder.path(), thread_calls)?;
-
     let events = events as f64;
-    let (untraced, traced) = (Costs::of(&untraced, events)?, Costs::of(&traced, events)?);
+    Ok((Costs::of(&untraced, events)?, Costs::of(&traced, events)?))
+}
+
+fn measure(harness: &Harness, case: &Case, figures: &mut Figures) -> Result<()> {
+    let events = harness.size(2_000_000, 100_000);
+    let (untraced, traced) = run_twice(harness, case, events)?;
     let inside_ns = traced.inside_ns - untraced.inside_ns;
     let all_ns = inside_ns + traced.outside_ns - untraced.outside_ns;
     let ratio = traced.backtrace_ns / inside_ns;
-    let log_bytes = harness.log().metadata()?.len() as f64 / events;
+    let log_bytes = harness.log().metadata()?.len() as f64 / events as f64;
     for (figure, target, value) in [
         ("added in the program, ns", Target::AtMost(100.0), inside_ns),
-        ("added with sealing, ns", Target::Unset, all_ns),
+        ("added with sealing and summary, ns", Target::Unset, all_ns),
         ("bare system call, ns", Target::Unset, traced.raw_ns),
         ("backtrace(), ns", Target::Unset, traced.backtrace_ns),
         (

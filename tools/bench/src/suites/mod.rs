@@ -1,6 +1,8 @@
 //! One file a suite. To add one, name its module here and give it a row in [`ALL`].
 
+mod billion;
 mod calls;
+mod commands;
 mod crowd;
 mod darshan;
 mod finalize;
@@ -35,14 +37,19 @@ pub struct Suite {
 /// Every suite, by name.
 #[rustfmt::skip]
 pub const ALL: &[Suite] = &[
+    Suite { name: "billion", run: billion::run, about: "a billion events, recorded and reported" },
     Suite { name: "calls", run: calls::run, about: "1-byte calls from 16 frames deep, recorded with their stacks" },
+    Suite { name: "commands", run: commands::run, about: "tar, cp, dd and find on small files in memory" },
     Suite { name: "crowd", run: crowd::run, about: "many processes at once, busy and idle" },
     Suite { name: "darshan", run: darshan::run, about: "darshan dxt and report on two million DXT segments, beside Darshan's tools" },
     Suite { name: "finalize", run: finalize::run, about: "from the start of MPI_Finalize to a finished log" },
     Suite { name: "findings", run: findings::run, about: "estimated savings against those of the examples' twins" },
     Suite { name: "hdf5", run: hdf5::run, about: "small writes to a dataset" },
     Suite { name: "jobs", run: jobs::run, about: "jobs on 10,000 Darshan logs, beside PyDarshan's job_stats" },
+    Suite { name: "loops", run: race::loops, about: "the race's loops of 1-byte calls, beside Darshan alone" },
     Suite { name: "page", run: page::run, about: "report --html, on synthetic logs of 100,000 files" },
+    Suite { name: "programs", run: race::programs, about: "the race's programs on files in memory, with no other tool" },
+    Suite { name: "programs-disk", run: race::programs_on_disk, about: "the same on files in /var/tmp" },
     Suite { name: "python", run: python::run, about: "1-byte writes from 20 Python frames deep, recorded with their stacks" },
     Suite { name: "python-sdk", run: python_spans::run, about: "a span from Python, with and without an attribute" },
     Suite { name: "race", run: race::run, about: "the cost of tracing, beside Darshan, DFTracer and strace" },

@@ -40,10 +40,13 @@ pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
         "there is no Python; `scripts/test --install-only` installs some"
     );
     for _ in 0..harness.size(7, 1) {
+        let from_c_ns = super::calls::added_to_a_write(harness)?;
         for (name, python) in &interpreters {
             let added_ns = measure(harness, python).with_context(|| name.clone())?;
             let figure = format!("{name}: added in the program, ns");
             figures.sample(figure, Target::AtMost(400.0), added_ns);
+            let figure = format!("{name}: added over a call from C, times");
+            figures.sample(figure, Target::Overhead(2.0), added_ns / from_c_ns);
         }
     }
     Ok(())

@@ -41,7 +41,7 @@ fn many_processes(harness: &Harness, figures: &mut Figures) -> Result<()> {
     let added_ns = traced.json::<Timed>()?.wall_ns - untraced_ns;
     let added_cpu_ns = traced.usage.cpu_ns - untraced.usage.cpu_ns;
     for (figure, target, total_ns) in [
-        ("added", Target::AtMost(1.0), added_ns),
+        ("added", Target::Overhead(0.3), added_ns),
         ("CPU added with sealing", Target::Unset, added_cpu_ns),
         ("untraced", Target::Unset, untraced_ns),
     ] {
@@ -61,7 +61,7 @@ fn empty_run(harness: &Harness, figures: &mut Figures) -> Result<()> {
         ("added", traced.wall_ns - untraced.wall_ns),
         ("CPU added", traced.cpu_ns - untraced.cpu_ns),
     ] {
-        let name = format!("wakeline run -q -- true: {figure}, ms");
+        let name = format!("wakeline run -- true: {figure}, ms");
         figures.show(name, added_ns / NS_IN_MS);
     }
     Ok(())

@@ -328,7 +328,7 @@ impl Position {
     }
 
     /// Where a transfer on a shared position will start, if it can be part of a stretch.
-    #[inline(never)]
+    #[inline(always)]
     fn enter_stretch(&self, fd: c_int, append: bool, path: &SharedPath) -> Option<u64> {
         self.stretch.enter().or_else(|| {
             self.stretch.interrupt(fd, self.sharers(), false);
@@ -339,7 +339,7 @@ impl Position {
     }
 
     /// To be called just before a transfer on the file at `path`.
-    #[inline(always)]
+    #[inline(never)]
     pub fn before(&self, fd: c_int, at: At, path: &SharedPath) -> Before {
         let append = at.append.unwrap_or_else(|| self.appends());
         let mut seeks = None;
@@ -382,7 +382,7 @@ impl Position {
     }
 
     /// To be called just after it.
-    #[inline(always)]
+    #[inline(never)]
     pub fn after(&self, fd: c_int, before: Before, bytes: u64) -> After {
         let joined = before.joined.map(NonZeroU64::get);
         let expected = before.start.map(|start| start.wrapping_add(bytes));

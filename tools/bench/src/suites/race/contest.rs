@@ -5,22 +5,27 @@ use std::collections::hash_map::Entry::{Occupied, Vacant};
 
 use std::path::PathBuf;
 use std::process::Command;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
 use super::job::{Job, Kind, Traffic, Workload, empty_folder};
 use super::tools::{Tool, Tools};
 use super::{loops, recordings};
+use crate::figure::is_settled;
 use crate::harness::{Finished, Harness};
 
 /// Only a run that hangs reaches it.
 const HANG_SECONDS: u64 = 90;
 
+/// For so long, rounds are added while noise could explain Wakeline's cost.
+const PATIENCE: Duration = Duration::from_secs(40);
+
 /// One run, beside the untraced run of the same size in the same round.
 pub struct Sample {
     pub elapsed_ms: f64,
     pub slower_percent: f64,
+    pub cpu_percent: f64,
     /// CPU time of all processes, for each checked event.
     pub added_ns: f64,
     pub added_ms: f64,
@@ -56,7 +61,9 @@ impl Plan {
         let (divisor, allowed_seconds, limit_seconds) = match (tool, kind.is_loop()) {
             (Tool::Untraced | Tool::Wakeline, _) => (1, f64::INFINITY, HANG_SECONDS),
             // Targets are judged against these.
-            (Tool::DarshanCounters | Tool::DarshanDxt, _) if kind == Kind::OneStack => {
+            (Tool::DarshanCounters | Tool::DarshanDxt, _)
+                if matches!(kind, Kind::OneStack | Kind::NewStacks) =>
+            {
                 (1, f64::INFINITY, HANG_SECONDS)
             }
             (Tool::DarshanCounters | Tool::DarshanDxt, _) => (1, 4.5, 30),
@@ -83,9 +90,14 @@ impl Entry {
     }
 }
 
-/// Gives an entry for every tool. What goes wrong under one tool is that entry's fault.
-pub fn run(harness: &Harness, tools: &Tools, workload: &Workload) -> Result<Vec<Entry>> {
-    let mut entries = Vec::from(Tool::ALL.map(|tool| Entry {
+/// Gives an entry for every tool of the field. What goes wrong under one tool is that entry's fault.
+pub fn run(
+    harness: &Harness,
+    tools: &Tools,
+    field: &[Tool],
+    workload: &Workload,
+) -> Result<Vec<Entry>> {
+    let mut entries = Vec::from_iter(field.iter().map(|&tool| Entry {
         tool,
         plan: Plan::of(tool, workload.kind),
         size: String::new(),
@@ -114,7 +126,22 @@ pub fn run(harness: &Harness, tools: &Tools, workload: &Workload) -> Result<Vec<
         contest.time(Tool::Untraced, &jobs[&1], HANG_SECONDS)?;
     }
 
-    for round in 0..harness.size(if contest.is_loop { 5 } else { 15 }, 2) {
+    let (least_rounds, start) = (harness.size(5, 2), Instant::now());
+    for round in 0..harness.size(if contest.is_loop { 5 } else { 61 }, 2) {
+        let is_clear = |entry: &Entry| {
+            let costs: [fn(&Sample) -> f64; 2] = [|it| it.cpu_percent, |it| it.slower_percent];
+            entry.tool != Tool::Wakeline
+                || entry.fault.is_some()
+                || (costs.iter())
+                    .all(|cost| is_settled(&Vec::from_iter(entry.samples.iter().map(cost))))
+        };
+        let is_enough = match entries.iter().all(is_clear) {
+            true => round >= 3 * least_rounds || start.elapsed() >= PATIENCE / 2,
+            false => start.elapsed() >= PATIENCE,
+        };
+        if round >= least_rounds && is_enough {
+            break;
+        }
         let mut baselines = HashMap::new();
         let mut order = Vec::from_iter(entries.iter_mut().filter(|entry| entry.wants_a_round()));
         // A place in the round can be lucky, as when a hypervisor takes back free memory on a timer.
@@ -198,6 +225,7 @@ impl Contest<'_> {
         entry.samples.push(Sample {
             elapsed_ms: run.usage.wall_ns / 1e6,
             slower_percent: 100.0 * (run.usage.wall_ns / untraced.usage.wall_ns - 1.0),
+            cpu_percent: 100.0 * (run.usage.cpu_ns / untraced.usage.cpu_ns - 1.0),
             added_ns: added_ns / entry.expected.calls() as f64,
             added_ms: added_ns / 1e6,
         });

@@ -28,7 +28,7 @@ const fn workload(
 ) -> Workload {
     Workload {
         name,
-        kind: Kind::Program { most_percent: 3.0 },
+        kind: Kind::Program,
         sizes: (records, 2),
         lacks: || match std::env::var_os(FOLDER_VARIABLE) {
             Some(_) => lacks_programs(&["mpiexec.openmpi", "strace"]),

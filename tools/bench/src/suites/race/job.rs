@@ -25,12 +25,12 @@ pub enum Kind {
     OneStack,
     RotatingStacks,
     NewStacks,
-    Program { most_percent: f64 },
+    Program,
 }
 
 impl Kind {
     pub fn is_loop(self) -> bool {
-        !matches!(self, Self::Program { .. })
+        self != Self::Program
     }
 }
 

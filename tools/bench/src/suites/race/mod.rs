@@ -13,7 +13,7 @@ use anyhow::{Result, bail, ensure};
 
 use crate::figure::{Figures, Target, median};
 use crate::harness::Harness;
-use contest::{Entry, Sample};
+use contest::Entry;
 use job::{Kind, Workload};
 use tools::{Tool, Tools};
 
@@ -21,9 +21,37 @@ use tools::{Tool, Tools};
 const ONLY_VARIABLE: &str = "WAKELINE_RACE_ONLY";
 
 pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
+    let workloads = loops::ALL.iter().chain(&programs::ALL).chain(&e3sm::ALL);
+    race(harness, &Tool::ALL, workloads, figures)
+}
+
+pub fn loops(harness: &Harness, figures: &mut Figures) -> Result<()> {
+    let field = [
+        Tool::Untraced,
+        Tool::Wakeline,
+        Tool::DarshanCounters,
+        Tool::DarshanDxt,
+    ];
+    race(harness, &field, loops::ALL.iter(), figures)
+}
+
+pub fn programs(harness: &Harness, figures: &mut Figures) -> Result<()> {
+    let field = [Tool::Untraced, Tool::Wakeline];
+    race(harness, &field, programs::ALL.iter(), figures)
+}
+
+pub fn programs_on_disk(harness: &Harness, figures: &mut Figures) -> Result<()> {
+    programs(&harness.on_disk()?, figures)
+}
+
+fn race<'a>(
+    harness: &Harness,
+    field: &[Tool],
+    workloads: impl Iterator<Item = &'a Workload>,
+    figures: &mut Figures,
+) -> Result<()> {
     let tools = Tools::find()?;
     let only = std::env::var(ONLY_VARIABLE).unwrap_or_default();
-    let workloads = loops::ALL.iter().chain(&programs::ALL).chain(&e3sm::ALL);
     let workloads = Vec::from_iter(workloads.filter(|it| it.name.contains(&only)));
     ensure!(
         !workloads.is_empty(),
@@ -39,7 +67,7 @@ pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
             println!("    absent, so not judged: {remedy}");
             continue;
         }
-        let outcome = contest::run(harness, &tools, workload).and_then(|entries| {
+        let outcome = contest::run(harness, &tools, field, workload).and_then(|entries| {
             for entry in &entries {
                 println!("{}", table::row(entry, workload.kind));
             }
@@ -79,9 +107,10 @@ impl Judge {
                 .find(|it| it.tool == tool && it.fault.is_none());
             entry.map(|entry| &entry.samples)
         };
-        let Some(untraced) = counted(Tool::Untraced) else {
-            bail!("it does not run untraced");
-        };
+        ensure!(
+            counted(Tool::Untraced).is_some(),
+            "it does not run untraced"
+        );
         let Some(ours) = counted(Tool::Wakeline) else {
             bail!("Wakeline did not record it whole");
         };
@@ -90,22 +119,27 @@ impl Judge {
         };
         let added_ns = Vec::from_iter(ours.iter().map(|it| it.added_ns));
 
+        let peers: &[_] = match workload.kind {
+            Kind::OneStack => &[
+                (Tool::DarshanDxt, Target::Overhead(0.05)),
+                (Tool::DarshanCounters, Target::Under(1.0)),
+            ],
+            Kind::NewStacks => &[(Tool::DarshanDxt, Target::Under(1.0))],
+            Kind::RotatingStacks | Kind::Program => &[],
+        };
+        for &(peer, target) in peers {
+            let figure = format!("added CPU over {}", peer.name());
+            let Some(theirs) = counted(peer) else {
+                println!("    not judged: {figure}");
+                continue;
+            };
+            for (ours, theirs) in added_ns.iter().zip(theirs) {
+                sample(&figure, target, ratio(*ours, theirs.added_ns));
+            }
+        }
         match workload.kind {
             Kind::OneStack => {
                 self.one_stack_ns.get_or_insert(median(&added_ns));
-                for (peer, target) in [
-                    (Tool::DarshanDxt, Target::AtMost(0.125)),
-                    (Tool::DarshanCounters, Target::Under(1.0)),
-                ] {
-                    let figure = format!("added CPU over {}", peer.name());
-                    let Some(theirs) = counted(peer) else {
-                        println!("    not judged: {figure}");
-                        continue;
-                    };
-                    for (ours, theirs) in added_ns.iter().zip(theirs) {
-                        sample(&figure, target, ratio(*ours, theirs.added_ns));
-                    }
-                }
             }
             Kind::RotatingStacks => {
                 let figure = "added CPU over one stack's";
@@ -116,24 +150,11 @@ impl Judge {
                 }
             }
             Kind::NewStacks => {}
-            Kind::Program { most_percent } => {
+            Kind::Program => {
                 for round in ours {
-                    sample(
-                        "slower, %",
-                        Target::AtMost(most_percent),
-                        round.slower_percent,
-                    );
+                    sample("slower, %", Target::Overhead(3.0), round.slower_percent);
+                    sample("CPU added, %", Target::Unset, round.cpu_percent);
                 }
-                // Noise only ever adds time, and can be larger than the target in every round.
-                let fastest = |runs: &[Sample]| {
-                    (runs.iter().map(|it| it.elapsed_ms)).fold(f64::INFINITY, f64::min)
-                };
-                let percent = 100.0 * (fastest(ours) / fastest(untraced) - 1.0);
-                sample(
-                    "fastest run slower, %",
-                    Target::AtMost(most_percent),
-                    percent,
-                );
             }
         }
         Ok(())

@@ -24,40 +24,39 @@ const PARALLEL: u64 = 2;
 
 const FILES_A_FOLDER: u64 = 100;
 const LEAST_DXT_EVENTS_A_FILE: u64 = 64;
-const THREE_PERCENT: Kind = Kind::Program { most_percent: 3.0 };
 
 pub static ALL: [Workload; 5] = [
     Workload {
         name: "tar",
-        kind: THREE_PERCENT,
+        kind: Kind::Program,
         sizes: (50_000, 500),
         lacks: || lacks_programs(&["tar"]),
         prepare: tar,
     },
     Workload {
         name: "Python loader",
-        kind: THREE_PERCENT,
+        kind: Kind::Program,
         sizes: (50_000, 1_500),
         lacks: || lacks_programs(&[PYTHON]),
         prepare: loader,
     },
     Workload {
         name: "sqlite3",
-        kind: THREE_PERCENT,
+        kind: Kind::Program,
         sizes: (6_000, 100),
         lacks: || lacks_programs(&["sqlite3"]),
         prepare: sqlite,
     },
     Workload {
         name: "make",
-        kind: Kind::Program { most_percent: 5.0 },
+        kind: Kind::Program,
         sizes: (16, 2),
         lacks: || lacks_programs(&["make", "gcc"]),
         prepare: make,
     },
     Workload {
         name: "IOR",
-        kind: THREE_PERCENT,
+        kind: Kind::Program,
         sizes: (4_096, 64),
         lacks: || {
             let remedy = format!("set {IOR_FOLDER_VARIABLE} and {IOR_LAUNCHER_VARIABLE}");

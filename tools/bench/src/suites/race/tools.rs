@@ -98,7 +98,7 @@ impl Tools {
         match tool {
             Tool::Untraced => {}
             Tool::Wakeline => {
-                let mut run = harness.reading(&["run", "-q", "-o"]);
+                let mut run = harness.reading(&["run", "-o"]);
                 wrapper.extend(words(run.arg("--")).map(OsString::from));
             }
             Tool::DarshanCounters | Tool::DarshanDxt => {

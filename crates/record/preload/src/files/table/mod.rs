@@ -91,9 +91,13 @@ impl Table {
 /// The entry for `fd`, whatever its state, if its chunk exists.
 #[inline(always)]
 pub fn existing(fd: c_int) -> Option<&'static Descriptor> {
+    #[inline(never)]
+    fn elsewhere(fd: c_int) -> Option<&'static Descriptor> {
+        table().get(fd)
+    }
     match FIRST.get(fd as usize) {
         Some(descriptor) if !in_vfork_child() && !is_unshared() => Some(descriptor),
-        _ => table().get(fd),
+        _ => elsewhere(fd),
     }
 }
 
