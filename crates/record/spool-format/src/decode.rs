@@ -66,6 +66,7 @@ impl<'a> Input<'a> {
 impl Iterator for Frames<'_> {
     type Item = CodeAddress;
 
+    #[inline]
     fn next(&mut self) -> Option<CodeAddress> {
         let module = self.0.number().ok()?.checked_sub(frame_tag::FIRST_MODULE);
         Some(CodeAddress {

@@ -21,34 +21,58 @@ fn doing_of(event: &Event) -> Doing {
 
 impl Worker<'_> {
     /// Takes in calls for as long as they are of the kinds that [`Self::call`] only passes on.
-    #[inline(never)]
     pub(super) fn usual_calls(
         &mut self,
         decoder: &mut Decoder,
         state: &mut SegmentState,
     ) -> Result<(), Stop> {
+        let is_outside = state.parents.is_empty() && state.object.is_none();
+        match is_outside && state.spans.position.name.is_none() {
+            true => self.calls_in_a_row::<true>(decoder, state),
+            false => self.calls_in_a_row::<false>(decoder, state),
+        }
+    }
+
+    /// Each kind of call has its own copy of the code, in which its absent fields cost nothing.
+    /// `BARE` ones are in no library and no span, and have only fields that fit in registers. So they
+    /// go from the spool's bytes to their row of the block without a stop in memory.
+    #[inline(never)]
+    fn calls_in_a_row<const BARE: bool>(
+        &mut self,
+        decoder: &mut Decoder,
+        state: &mut SegmentState,
+    ) -> Result<(), Stop> {
         loop {
-            // Each kind has its own copy of the code, in which its absent fields cost nothing.
             if let Some((begin, ticks, outcome)) = decoder.whole_transfer() {
                 state
                     .moved
                     .count_transfer(begin.op, outcome.bytes.unwrap_or(0));
-                let event = self.event(state, &begin)?;
-                let event = self.returned(event, ticks, &outcome);
-                self.own.time.add_event(&event, doing_of(&event));
-                self.push_in_place(&event)?;
-            } else if let Some((begin, ticks, outcome)) = decoder.plain_call() {
-                if self.only_counts(state, &begin, Some(&End::Returned { ticks, outcome }))? {
-                    continue;
+                self.usual_call::<BARE>(state, &begin, ticks, &outcome)?;
+            } else if let Some((begin, ticks, outcome)) = decoder.plain_call(BARE) {
+                if !self.only_counts(state, &begin, Some(&End::Returned { ticks, outcome }))? {
+                    self.usual_call::<BARE>(state, &begin, ticks, &outcome)?;
                 }
-                let event = self.event(state, &begin)?;
-                let event = self.returned(event, ticks, &outcome);
-                self.own.time.add_event(&event, doing_of(&event));
-                self.push_in_place(&event)?;
             } else {
                 return Ok(());
             }
         }
+    }
+
+    #[inline(always)]
+    fn usual_call<const BARE: bool>(
+        &mut self,
+        state: &mut SegmentState,
+        begin: &Begin,
+        ticks: u64,
+        outcome: &Outcome,
+    ) -> Result<(), Stop> {
+        let event = self.event(state, begin)?;
+        let mut event = self.returned(event, ticks, outcome);
+        if BARE {
+            (event.parents, event.object, event.span) = Default::default();
+        }
+        self.own.time.add_event(&event, doing_of(&event));
+        Ok(self.push_in_place(&event)?)
     }
 
     /// Counts a call's bytes. If it is to be no event, also counts the call itself, and says so.

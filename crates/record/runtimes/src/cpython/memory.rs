@@ -105,13 +105,19 @@ impl Memory for Logging<'_> {
 
     unsafe fn read<T: Copy>(&mut self, address: u64) -> Option<T> {
         let word = address & !7;
-        // SAFETY: a field is aligned, so it lies within one word, which is in the same page.
-        let answer = unsafe { (word as *const u64).read_volatile() };
-        if let Some(item) = self.list.get_mut(self.count) {
-            let question = Question::Slot(word);
-            item.write(Input { question, answer });
-        }
-        self.count = self.count.saturating_add(1);
+        let question = Question::Slot(word);
+        // Frames of one file or function share words, and one check of each is enough.
+        let mut listed = self.inputs().into_iter().flatten();
+        let known = listed.find(|it| it.question == question);
+        let answer = known.map(|it| it.answer).unwrap_or_else(|| {
+            // SAFETY: a field is aligned, so it lies within one word, which is in the same page.
+            let answer = unsafe { (word as *const u64).read_volatile() };
+            if let Some(item) = self.list.get_mut(self.count) {
+                item.write(Input { question, answer });
+            }
+            self.count = self.count.saturating_add(1);
+            answer
+        });
         let field = (&raw const answer).wrapping_byte_add((address - word) as usize);
         // SAFETY: as above, and any bytes are a valid `T`.
         Some(unsafe { field.cast::<T>().read() })

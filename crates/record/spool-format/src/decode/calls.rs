@@ -48,10 +48,14 @@ impl<'a> Decoder<'a> {
     }
 
     /// The same for a call in the general layout that returned, and is neither a copy nor a mapping.
+    /// If it is to be `bare`, it also has no detail and no second file.
     #[inline(always)]
-    pub fn plain_call(&mut self) -> Option<(Begin, u64, Outcome)> {
+    pub fn plain_call(&mut self, bare: bool) -> Option<(Begin, u64, Outcome)> {
         let mut ahead = self.clone();
         let fields = ahead.input.byte().ok().filter(|it| *it >= tag::BEGIN)?;
+        let refused = u8::from(bare) * (tag::HAS_DETAIL | tag::HAS_OTHER);
+        // Clearing bits that are clear tells the compiler so.
+        let fields = (fields & refused == 0).then_some(fields & !refused)?;
         let begin = ahead.begin(fields).ok()?;
         let fields = ahead.input.byte().ok();
         let fields = fields.filter(|it| (tag::RETURNED..tag::BEGIN).contains(it))?;

@@ -16,6 +16,10 @@ use crate::walk::Walk;
 // An emptied cache can hold any one walk. The last term covers the tables.
 const _: () = assert!(MAX_RUN_BYTES + 8 * MAX_FRAMES + 4096 <= LAST_CHUNK_BYTES);
 
+/// After this many walks, a path is remembered only once its stack has come twice. Remembering costs
+/// more than a walk, and most stacks of such a thread never come again.
+const EAGER_WALKS: u64 = 4096;
+
 type Entry<R> = NonNull<Stack<<R as Runtime>::Presence>>;
 
 /// The call paths that one thread has seen. It may be handed to another when that thread ends.
@@ -224,7 +228,10 @@ impl<R: Runtime> StackCache<R> {
                 // The caller's own knowledge of the modules may be just as stale.
                 forget_code();
             }
-        } else if let Some(inputs) = walk.inputs.all().filter(|_| !self.is_for_samples) {
+        } else if !self.is_for_samples
+            && (!is_new || self.walks <= EAGER_WALKS)
+            && let Some(inputs) = walk.inputs.all()
+        {
             self.paths.insert(
                 &mut self.store.arena,
                 registers.into(),

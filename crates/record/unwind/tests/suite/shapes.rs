@@ -144,12 +144,26 @@ fn random_call_trees_are_each_walked_once() {
 }
 
 #[test]
+fn after_many_new_stacks_one_that_recurs_is_walked_twice() {
+    let _turn = take_turn();
+    let mut random = seeded(3);
+    let mut checker = Checker::default();
+    let others = (0..5000).map(|_| (random() | 0x1111_1111) as i64);
+    checker.run(shape(c"tree"), others);
+    let before = checker.cache.walks();
+    assert!(before > 4096, "{before}");
+    let samples = checker.run(shape(c"tree"), [0x1234_5678; 10]);
+    assert_eq!(distinct_tags(&samples), 1);
+    assert_eq!(checker.cache.walks() - before, 2);
+}
+
+#[test]
 fn a_full_cache_starts_again() {
     let _turn = take_turn();
     let mut random = seeded(7);
     let first = 0x1234_5678;
     let others =
-        (0..30_000).map(|_| (random() | 0x1111_1111) as i64 ^ (random() & 0x1111_1110) as i64);
+        (0..60_000).map(|_| (random() | 0x1111_1111) as i64 ^ (random() & 0x1111_1110) as i64);
     let mut checker = Checker::default();
     let samples = checker.run(
         shape(c"tree"),
