@@ -23,6 +23,7 @@ impl<'a> Attribution<'a> {
     }
 
     /// Whether the event is a read or a write whose bytes count.
+    #[inline]
     pub fn is_counted_transfer(&self, event: &Event) -> bool {
         let call = &self.calls[event.call.index()];
         let is_fallback = || self.fallbacks.any() && self.fallbacks.includes(event);
@@ -39,6 +40,7 @@ impl<'a> Attribution<'a> {
     }
 
     /// Its share of the totals.
+    #[inline]
     pub fn cost(&self, event: &Event) -> Cost {
         let call = &self.calls[event.call.index()];
         if call.layer.has_objects() {

@@ -1,6 +1,7 @@
 //! The totals of each file, in few bytes, since a run can use millions.
 
 use std::cmp::Reverse;
+use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 use wakeline_model::Paths;
@@ -121,7 +122,7 @@ impl ShardSums {
         wide.add(&Totals::counted_once(role, &sums));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn totals(&self, file: u32) -> Totals {
         let mut totals = self.narrow[file as usize / SHARDS].totals();
         if let Some(wide) = self.wide.get(&file) {
@@ -157,23 +158,30 @@ pub struct FileTable {
     /// It can be shorter than `paths`, and is `None` without a parallel job.
     pub(crate) ranks: Option<Vec<u32>>,
     pub(crate) mounts: FileMounts,
-    /// The number of each row's file.
-    pub(crate) order: Vec<u32>,
+    pub(crate) len: usize,
+    /// The number of each row's file. It is sorted when a row is first needed, which after `run` is seldom.
+    pub(crate) order: OnceLock<Vec<u32>>,
 }
 
 impl FileTable {
-    /// Fills `order`, and shows `visit` each file in it, by number.
-    pub(crate) fn sort(&mut self, mut visit: impl FnMut(u32, &FileRow<'_>)) {
-        let mut order = Vec::new();
-        for file in 0..self.paths.len() as u32 {
-            let row = self.of_file(file);
-            visit(file, &row);
-            if row.totals.calls > 0 || row.totals.sampled.is_some_and(|it| it.ns() > 0) {
-                // Equal times are common, so the calls are at hand too, as far as they fit.
-                let calls = u32::try_from(row.totals.calls).unwrap_or(u32::MAX);
-                order.push((Reverse(row.totals.whole_ns()), Reverse(calls), file));
-            }
-        }
+    /// The files that have a row, by number.
+    pub(crate) fn unsorted(&self) -> impl Iterator<Item = (u32, FileRow<'_>)> {
+        let all = (0..self.paths.len() as u32).map(|file| (file, self.of_file(file)));
+        all.filter(|(_, row)| {
+            row.totals.calls > 0 || row.totals.sampled.is_some_and(|it| it.ns() > 0)
+        })
+    }
+
+    pub(crate) fn order(&self) -> &[u32] {
+        self.order.get_or_init(|| self.sorted())
+    }
+
+    fn sorted(&self) -> Vec<u32> {
+        let mut order = Vec::from_iter(self.unsorted().map(|(file, row)| {
+            // Equal times are common, so the calls are at hand too, as far as they fit.
+            let calls = u32::try_from(row.totals.calls).unwrap_or(u32::MAX);
+            (Reverse(row.totals.whole_ns()), Reverse(calls), file)
+        }));
         order.sort_unstable_by_key(|&(ns, _, _)| ns);
         for alike in order.chunk_by_mut(|a, b| a.0 == b.0) {
             alike.sort_unstable_by_key(|&(_, Reverse(calls), file)| {
@@ -184,10 +192,10 @@ impl FileTable {
                 (Reverse(calls), &self.paths[file as usize])
             });
         }
-        self.order = order.iter().map(|&(.., file)| file).collect();
+        order.iter().map(|&(.., file)| file).collect()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn of_file(&self, file: u32) -> FileRow<'_> {
         let mut totals = self.shards[file as usize % SHARDS].totals(file);
         totals.sampled =
@@ -202,18 +210,18 @@ impl FileTable {
 
     /// How many rows there are.
     pub fn len(&self) -> usize {
-        self.order.len()
+        self.len
     }
 
     /// Whether there is none.
     pub fn is_empty(&self) -> bool {
-        self.order.is_empty()
+        self.len == 0
     }
 
     /// The row at a position below [`Self::len`].
     #[inline]
     pub fn row(&self, position: usize) -> FileRow<'_> {
-        self.of_file(self.order[position])
+        self.of_file(self.order()[position])
     }
 
     /// Every row.

@@ -102,12 +102,15 @@ impl<'a> Selection<'a> {
     }
 
     /// Whether an event of a kept block is wanted.
-    #[inline]
+    #[inline(always)]
     pub fn keeps_event(&self, event: &Event) -> bool {
-        !self.looks_at_events
-            || self.overlaps(event.start_ns, event.start_ns)
-                && (self.paths[event.path.index()] || self.keeps_new_name(event))
-                && self.names.as_ref().is_none_or(|it| it.keep_event(event))
+        !self.looks_at_events || self.matches(event)
+    }
+
+    fn matches(&self, event: &Event) -> bool {
+        self.overlaps(event.start_ns, event.start_ns)
+            && (self.paths[event.path.index()] || self.keeps_new_name(event))
+            && self.names.as_ref().is_none_or(|it| it.keep_event(event))
     }
 
     /// Whether what has this stack, and neither an object nor a span, is wanted.

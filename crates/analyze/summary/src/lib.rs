@@ -69,7 +69,7 @@ pub use time::{
     Cause, LibraryWork, PartTime, Place, RunTime, Spent, Split, TimeBySpan, Waited, Weights,
     is_in_mpi, library_work,
 };
-pub use time_order::{SpanOrder, TimeOrder};
+pub use time_order::{SpanOrder, TimeOrder, each_event};
 pub use totals::{MpiIoTotals, Sampled, Totals};
 pub use verdict::{Doubt, RunVerdict, State};
 pub use wakeline_glob::{PathPattern, PatternError};

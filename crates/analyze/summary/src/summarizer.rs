@@ -396,11 +396,13 @@ impl<'a> Summarizer<'a> {
             ranks: is_parallel.then_some(self.ranks_by_file),
             ..FileTable::default()
         };
-        let mut sharing = Sharing::default();
-        summary.files.sort(|file, row| {
+        let (mut sharing, mut len) = (Sharing::default(), 0);
+        for (file, row) in summary.files.unsorted() {
+            len += 1;
             self.mounts.add_file(file, &row.totals);
             sharing.add(row.ranks, &row.totals);
-        });
+        }
+        summary.files.len = len;
         summary.files.mounts = self.mounts.take_files();
         summary.sharing = is_parallel.then_some(sharing);
         summary.mounts = self

@@ -2,6 +2,17 @@
 
 use wakeline_model::{Event, Layer, Op};
 
+/// Adds the fields of [`Sums`], or those named, from one value to another.
+macro_rules! add_sums {
+    ($sum:ident, $more:ident) => {
+        add_sums!($sum, $more: calls failed unfinished reads writes bytes_read bytes_written buffered_calls duration_ns)
+    };
+    ($sum:ident, $more:ident: $($field:ident)*) => {{
+        $($sum.$field = $sum.$field.saturating_add($more.$field);)*
+    }};
+}
+pub(crate) use add_sums;
+
 /// An event's place among the layers, which decides what of it counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Role {
@@ -79,14 +90,6 @@ impl Sums {
 
     #[inline(always)]
     pub(crate) fn add(&mut self, other: &Self) {
-        self.calls = self.calls.saturating_add(other.calls);
-        self.failed = self.failed.saturating_add(other.failed);
-        self.unfinished = self.unfinished.saturating_add(other.unfinished);
-        self.reads = self.reads.saturating_add(other.reads);
-        self.writes = self.writes.saturating_add(other.writes);
-        self.bytes_read = self.bytes_read.saturating_add(other.bytes_read);
-        self.bytes_written = self.bytes_written.saturating_add(other.bytes_written);
-        self.buffered_calls = self.buffered_calls.saturating_add(other.buffered_calls);
-        self.duration_ns = self.duration_ns.saturating_add(other.duration_ns);
+        add_sums!(self, other);
     }
 }

@@ -1,8 +1,9 @@
 //! Merges blocks into one stream of events, or of spans, in time order.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
+use std::collections::{BinaryHeap, VecDeque};
+use std::hint::black_box;
 
 use wakeline_model::{Block, Catalog, Event, Gap, Record, RecordKind, Source, Span};
 
@@ -14,6 +15,9 @@ use crate::{Filter, GapRow};
 const EVENT_BUDGET: usize = 1 << 20;
 /// A smaller share would spend all its time decoding the block again.
 const MIN_SHARE: usize = 256;
+
+/// So many of a block's items are fetched side by side.
+const AHEAD: usize = 8;
 
 /// The selected events of an input by `start_ns`; equal times keep the input's order.
 ///
@@ -33,6 +37,11 @@ trait Item: Sized {
     fn read(source: &dyn Source, index: usize, items: &mut Vec<Self>) -> Result<(), Gap>;
     fn is_kept_by(&self, selection: &Selection<'_>) -> bool;
     fn time_ns(&self) -> u64;
+
+    /// Any value that comes from fields all over the item. Reading it brings them into the cache.
+    fn touch(&self) -> u64 {
+        self.time_ns()
+    }
 }
 
 impl Item for Event {
@@ -48,6 +57,15 @@ impl Item for Event {
     #[inline]
     fn time_ns(&self) -> u64 {
         self.start_ns
+    }
+
+    #[inline(always)]
+    fn touch(&self) -> u64 {
+        let has = self.duration_ns.is_some()
+            ^ self.detail.is_some()
+            ^ self.stack.is_some()
+            ^ self.span.is_some();
+        self.start_ns ^ self.buffered_calls ^ u64::from(self.path.0) ^ u64::from(has)
     }
 }
 
@@ -86,11 +104,44 @@ pub(crate) fn span_blocks(source: &dyn Source) -> impl Iterator<Item = (usize, B
     })
 }
 
+/// Visits the events of a [`TimeOrder`] in no particular order, which is quicker, and gives its gaps.
+pub fn each_event(
+    source: &dyn Source,
+    filter: &Filter,
+    progress: &dyn Fn(u64),
+    mut visit: impl FnMut(&Event),
+) -> Vec<GapRow> {
+    let selection = Selection::new(filter, source.catalog());
+    let (mut events, mut lost) = (Vec::new(), LostBlocks::default());
+    for (index, block) in source.blocks().iter().enumerate() {
+        if selection.keeps_block(block) {
+            if let Err(gap) = source.read_block(index, &mut events) {
+                lost.add(index, block.events, gap);
+            }
+            (events.iter().filter(|it| selection.keeps_event(it))).for_each(&mut visit);
+        }
+        progress(block.events);
+    }
+    lost.all_gaps(0, source.catalog())
+}
+
 impl<'a> TimeOrder<'a> {
     /// `progress` is called with the number of events in each block that is reached or skipped.
     pub fn new(source: &'a dyn Source, filter: &Filter, progress: &'a dyn Fn(u64)) -> Self {
         let blocks = source.blocks().iter().copied().enumerate();
         Self(Merge::new(source, blocks, filter, progress))
+    }
+
+    /// The next event, where it lies. With [`Self::advance`], this is quicker than taking a copy.
+    #[inline(always)]
+    pub fn peek(&mut self) -> Option<&Event> {
+        self.0.peek()
+    }
+
+    /// Passes over the next event.
+    #[inline(always)]
+    pub fn advance(&mut self) {
+        self.0.take(|loaded| loaded.pop_front().map(drop));
     }
 
     /// The input's gaps, with the blocks that have failed to read so far.
@@ -118,8 +169,9 @@ impl<'a> SpanOrder<'a> {
 impl Iterator for TimeOrder<'_> {
     type Item = Event;
 
+    #[inline]
     fn next(&mut self) -> Option<Event> {
-        self.0.next()
+        self.0.take(VecDeque::pop_front)
     }
 }
 
@@ -127,7 +179,7 @@ impl Iterator for SpanOrder<'_> {
     type Item = Span;
 
     fn next(&mut self) -> Option<Span> {
-        self.0.next()
+        self.0.take(VecDeque::pop_front)
     }
 }
 
@@ -148,7 +200,7 @@ struct Cursor<T> {
     /// How many items the block has.
     count: u64,
     is_reached: bool,
-    loaded: std::vec::IntoIter<T>,
+    loaded: VecDeque<T>,
     /// How many of the block's selected items have been loaded so far.
     taken: usize,
     /// The time of the first that has not.
@@ -189,6 +241,7 @@ impl<'a, T: Item> Merge<'a, T> {
     }
 
     /// Loads the next share of a block that is due at `due_ns`, and queues it again if it has more.
+    #[inline(never)]
     fn load(&mut self, due_ns: u64, index: usize) {
         let (cursor, items) = (&mut self.cursors[index], &mut self.decoded);
         if !std::mem::replace(&mut cursor.is_reached, true) {
@@ -206,30 +259,57 @@ impl<'a, T: Item> Merge<'a, T> {
         let timely = rest.partition_point(|it| it.time_ns() < LAST || due_ns == LAST);
         let now = cursor.taken..cursor.taken + timely.min(self.share);
         (cursor.taken, cursor.resume_ns) = (now.end, items.get(now.end).map(T::time_ns));
-        cursor.loaded = items.drain(now).collect::<Vec<_>>().into_iter();
+        // A block that fills most of the buffer takes it along, and is not copied.
+        cursor.loaded = match now.len() == items.len() && 2 * now.len() > items.capacity() {
+            true => std::mem::take(items).into(),
+            false => items.drain(now).collect(),
+        };
     }
 
-    fn next(&mut self) -> Option<T> {
+    /// The cursor that has the next item loaded.
+    #[inline(always)]
+    fn head(&mut self) -> Option<usize> {
         loop {
-            let mut head = self.queue.peek_mut()?;
-            let Reverse((due_ns, index)) = *head;
-            let cursor = &mut self.cursors[index];
-            let Some(item) = cursor.loaded.next() else {
-                PeekMut::pop(head);
-                self.load(due_ns, index);
-                continue;
-            };
-            let upcoming = cursor.loaded.as_slice().first().map(T::time_ns);
-            if upcoming.is_none() {
-                // Frees the buffer.
-                cursor.loaded = Default::default();
+            let Reverse((due_ns, index)) = *self.queue.peek()?;
+            if !self.cursors[index].loaded.is_empty() {
+                return Some(index);
             }
-            match upcoming.or(cursor.resume_ns) {
-                Some(time_ns) => *head = Reverse((time_ns, index)),
-                None => _ = PeekMut::pop(head),
-            }
-            return Some(item);
+            self.queue.pop();
+            self.load(due_ns, index);
         }
+    }
+
+    #[inline(always)]
+    fn peek(&mut self) -> Option<&T> {
+        let index = self.head()?;
+        self.cursors[index].loaded.front()
+    }
+
+    /// Moves past the next item, which `pop` is to take from the front.
+    #[inline(always)]
+    fn take<R>(&mut self, pop: impl FnOnce(&mut VecDeque<T>) -> Option<R>) -> Option<R> {
+        let index = self.head()?;
+        let cursor = &mut self.cursors[index];
+        let item = pop(&mut cursor.loaded);
+        // Blocks take turns, which defeats the processor's own fetching ahead.
+        if cursor.loaded.len().is_multiple_of(AHEAD) {
+            let ahead = cursor.loaded.as_slices().0.iter().take(AHEAD + 1);
+            black_box(ahead.fold(0, |bits, item| bits ^ item.touch()));
+        }
+        let upcoming = cursor.loaded.front().map(T::time_ns);
+        if upcoming.is_none() {
+            // One buffer is kept for the next block, and the others are freed.
+            let emptied = Vec::from(std::mem::take(&mut cursor.loaded));
+            if emptied.capacity() > self.decoded.capacity() {
+                self.decoded = emptied;
+            }
+        }
+        let mut head = self.queue.peek_mut()?;
+        match upcoming.or(cursor.resume_ns) {
+            Some(time_ns) => *head = Reverse((time_ns, index)),
+            None => _ = PeekMut::pop(head),
+        }
+        item
     }
 }
 

@@ -1,6 +1,6 @@
 //! The counts kept for every row of a summary.
 
-use crate::sums::{Role, Sums};
+use crate::sums::{Role, Sums, add_sums};
 
 /// Sums over a set of events. They saturate, so no input can make them wrap.
 ///
@@ -52,9 +52,7 @@ impl Sampled {
     }
 
     pub(crate) fn add(&mut self, other: &Self) {
-        self.page_fault_ns = self.page_fault_ns.saturating_add(other.page_fault_ns);
-        self.bytes_faulted = self.bytes_faulted.saturating_add(other.bytes_faulted);
-        self.library_ns = self.library_ns.saturating_add(other.library_ns);
+        add_sums!(self, other: page_fault_ns bytes_faulted library_ns);
     }
 }
 
@@ -89,13 +87,7 @@ impl MpiIoTotals {
     }
 
     fn add(&mut self, other: &Self) {
-        self.calls = self.calls.saturating_add(other.calls);
-        self.unfinished = self.unfinished.saturating_add(other.unfinished);
-        self.reads = self.reads.saturating_add(other.reads);
-        self.writes = self.writes.saturating_add(other.writes);
-        self.bytes_read = self.bytes_read.saturating_add(other.bytes_read);
-        self.bytes_written = self.bytes_written.saturating_add(other.bytes_written);
-        self.duration_ns = self.duration_ns.saturating_add(other.duration_ns);
+        add_sums!(self, other: calls unfinished reads writes bytes_read bytes_written duration_ns);
     }
 }
 
@@ -188,17 +180,10 @@ impl Totals {
         totals
     }
 
+    #[inline]
     pub(crate) fn add(&mut self, other: &Self) {
-        self.calls = self.calls.saturating_add(other.calls);
-        self.failed = self.failed.saturating_add(other.failed);
-        self.unfinished = self.unfinished.saturating_add(other.unfinished);
-        self.reads = self.reads.saturating_add(other.reads);
-        self.writes = self.writes.saturating_add(other.writes);
-        self.bytes_read = self.bytes_read.saturating_add(other.bytes_read);
-        self.bytes_written = self.bytes_written.saturating_add(other.bytes_written);
-        self.buffered_calls = self.buffered_calls.saturating_add(other.buffered_calls);
-        self.duration_ns = self.duration_ns.saturating_add(other.duration_ns);
-        self.caused_ns = self.caused_ns.saturating_add(other.caused_ns);
+        add_sums!(self, other);
+        add_sums!(self, other: caused_ns);
         self.mpiio.add(&other.mpiio);
         if let Some(more) = &other.sampled {
             self.sampled.get_or_insert_default().add(more);

@@ -1,5 +1,38 @@
 //! Numbers for people.
 
+/// Gives `put` a number's decimal digits, in words of which so many first bytes count.
+///
+/// For listings of millions of lines: whole words are stored in one step, and need no copying.
+#[inline(always)]
+pub fn digits(number: u64, mut put: impl FnMut([u8; 8], usize)) {
+    const WORD: u64 = 100_000_000;
+    // Splits a word's halves, quarters and eighths side by side, dividing by multiplication.
+    let spread = |number: u64| {
+        let halves = (number / 10_000) | (number % 10_000) << 32;
+        let hundreds = ((halves * 10_486) >> 20) & 0x0000_007f_0000_007f;
+        let quarters = hundreds | (halves - 100 * hundreds) << 16;
+        let tens = ((quarters * 103) >> 10) & 0x000f_000f_000f_000f;
+        tens | (quarters - 10 * tens) << 8
+    };
+    let mut word = |number: u64, is_first: bool| {
+        let digits = spread(number);
+        let zeros = if is_first {
+            (digits | 1 << 56).trailing_zeros() / 8
+        } else {
+            0
+        };
+        let text = (digits | u64::from_le_bytes([b'0'; 8])) >> (8 * zeros);
+        put(text.to_le_bytes(), 8 - zeros as usize);
+    };
+    if number >= WORD {
+        if number >= WORD * WORD {
+            word(number / (WORD * WORD), true);
+        }
+        word(number / WORD % WORD, number < WORD * WORD);
+    }
+    word(number % WORD, number < WORD);
+}
+
 /// `1,234,567`.
 pub fn count(number: u64) -> String {
     let digits = number.to_string();
@@ -85,6 +118,17 @@ fn decimals(value: f64) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn digits_are_those_of_the_standard_library() {
+        let powers = (0..20).map(|power| 10u64.pow(power));
+        let edges = powers.flat_map(|it| [it - 1, it, it + 1, u64::MAX / it]);
+        for number in edges.chain((0..10_000).map(|it| it * 10_001)) {
+            let mut text = Vec::<u8>::new();
+            digits(number, |word, used| text.extend(&word[..used]));
+            assert_eq!(text, number.to_string().as_bytes());
+        }
+    }
 
     #[test]
     fn rounding_carries_into_the_next_unit() {

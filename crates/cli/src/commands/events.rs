@@ -64,14 +64,17 @@ pub fn run(args: Args) -> Outcome {
         let mut writer = EventWriter::new(out, source.catalog(), format, args.stacks)?;
         let mut spans = spans.by_ref().peekable();
         is_empty = spans.peek().is_none();
-        for event in &mut events {
+        while let Some(event) = events.peek() {
             is_empty = false;
-            while let Some(span) =
-                spans.next_if(|it| it.clock.is_none() && it.start_ns <= event.start_ns)
+            while let Some(span) = spans
+                .peek()
+                .filter(|it| it.clock.is_none() && it.start_ns <= event.start_ns)
             {
-                writer.write_span(&span)?;
+                writer.write_span(span)?;
+                spans.next();
             }
-            writer.write(&event)?;
+            writer.write(event)?;
+            events.advance();
         }
         spans.try_for_each(|span| writer.write_span(&span))?;
         writer.finish()

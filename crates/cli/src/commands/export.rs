@@ -111,7 +111,7 @@ pub fn run(mut args: Args) -> Outcome {
     };
     let exported = match &draft {
         Draft::File(file, write) => {
-            let mut out = BufWriter::new(file.draft());
+            let mut out = BufWriter::with_capacity(64 << 10, file.draft());
             let exported = write(&request, &mut out).and_then(|it| out.flush().map(|()| it));
             exported.map_err(|error| file.failure(&error))
         }

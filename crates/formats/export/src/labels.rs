@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use wakeline_model::{Process, StackFrame};
+use wakeline_model::{Catalog, Process, StackFrame, StackId};
 
 pub(crate) fn text(bytes: &[u8]) -> Cow<'_, str> {
     String::from_utf8_lossy(bytes)
@@ -27,6 +27,13 @@ pub(crate) fn frame(found: &StackFrame<'_>) -> String {
         Some((file, line)) => format!("{} ({file}:{line})", function(found)),
         None => function(found).into_owned(),
     }
+}
+
+/// That of a stack's site; empty if it has none.
+pub(crate) fn site(catalog: &Catalog, stack: StackId) -> String {
+    catalog
+        .site(stack)
+        .map_or_else(String::new, |it| frame(&it))
 }
 
 /// `rank 3: solver on node1`.

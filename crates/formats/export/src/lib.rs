@@ -7,11 +7,13 @@
 #![forbid(unsafe_code)]
 
 pub mod darshan;
+mod frames;
 mod labels;
 mod parquet;
 mod profile;
 mod request;
 mod timeline;
+mod wire;
 
 use std::fs::File;
 use std::io::{self, BufWriter};

@@ -46,8 +46,21 @@ impl FileSample {
         }
     }
 
+    /// As a binary search, with fewer cache misses: hashes are spread evenly, so a key is near its share.
+    fn find(&self, key: u64) -> Result<usize, usize> {
+        let entries = &self.entries;
+        let share = (key >> 32) * entries.len() as u64 / ((self.limit >> 32) + 1);
+        let (before, after) = entries.split_at(entries.len().min(share as usize));
+        let at = before.len() + after.iter().take_while(|it| it.0 < key).count()
+            - before.iter().rev().take_while(|it| it.0 >= key).count();
+        match entries.get(at) {
+            Some(entry) if entry.0 == key => Ok(at),
+            _ => Err(at),
+        }
+    }
+
     fn insert(&mut self, key: u64, ns: u64) {
-        match self.entries.binary_search_by_key(&key, |entry| entry.0) {
+        match self.find(key) {
             Ok(at) => self.entries[at].1 = self.entries[at].1.saturating_add(ns),
             Err(KEPT) => {}
             Err(at) => {

@@ -25,8 +25,8 @@ pub(super) struct Cell<R> {
     field: Field<R>,
     syntax: &'static Syntax,
     prefix: String,
-    /// The latest number or truth, since most columns repeat. It and the pieces below have the prefix.
-    latest: (Option<u64>, Piece),
+    /// The same, for what is written after it. The pieces below have it too.
+    lead: Piece,
     null: Piece,
     texts: Rendered<Piece>,
 }
@@ -41,7 +41,7 @@ impl<R> Cell<R> {
             field,
             syntax,
             prefix: prefix.to_owned(),
-            latest: (None, prefix.to_owned().into()),
+            lead: prefix.to_owned().into(),
             null: null.into(),
             texts: Rendered::default(),
         }
@@ -57,7 +57,7 @@ impl<R> Cell<R> {
         let Self {
             syntax,
             prefix,
-            latest,
+            lead,
             texts,
             null,
             ..
@@ -65,20 +65,12 @@ impl<R> Cell<R> {
         let prefixed = |text: String| Piece::from(prefix.clone() + &text);
         let piece = match field {
             Field::Integer(get) if let Some(number) = get(catalog, record) => {
-                if latest.0.replace(number) != Some(number) {
-                    latest
-                        .1
-                        .replace_end(prefix.len(), itoa::Buffer::new().format(number));
-                }
-                &latest.1
+                line.piece(lead).number(number);
+                return;
             }
             Field::Bool(get) if let Some(truth) = get(catalog, record) => {
-                if latest.0.replace(truth.into()) != Some(truth.into()) {
-                    latest
-                        .1
-                        .replace_end(prefix.len(), if truth { "true" } else { "false" });
-                }
-                &latest.1
+                line.piece(lead).boolean(truth);
+                return;
             }
             Field::Text(dictionary, get) if let Some(id) = get(catalog, record) => {
                 texts.get(id, || prefixed((syntax.text)(dictionary.text(catalog, id))))

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use wakeline_summary::units::digits;
+
 /// What fits in this is copied whole, which needs no call, and the excess is written over.
 const WINDOW: usize = 48;
 
@@ -19,23 +21,6 @@ impl From<String> for Piece {
             None => return Self::Long(text.into()),
         }
         Self::Short(padded, text.len() as u8)
-    }
-}
-
-impl Piece {
-    /// Keeps its first `kept` bytes, and puts `text` after them.
-    #[inline]
-    pub(super) fn replace_end(&mut self, kept: usize, text: &str) {
-        match self {
-            Self::Short(padded, length) if kept + text.len() <= WINDOW => {
-                padded[kept..][..text.len()].copy_from_slice(text.as_bytes());
-                *length = (kept + text.len()) as u8;
-            }
-            Self::Short(padded, _) => {
-                *self = Self::Long([&padded[..kept], text.as_bytes()].concat())
-            }
-            Self::Long(bytes) => _ = bytes.splice(kept.., text.bytes()),
-        }
     }
 }
 
@@ -82,18 +67,18 @@ impl Line {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn number(&mut self, number: u64) -> &mut Self {
-        self.text(itoa::Buffer::new().format(number))
+        digits(number, |word, used| _ = self.put(&word, used));
+        self
     }
 
     /// A number in at least `width` columns, of which there are at most 16.
     #[inline]
     pub(super) fn padded(&mut self, number: u64, width: usize, fill: u8) -> &mut Self {
-        let mut buffer = itoa::Buffer::new();
-        let digits = buffer.format(number);
-        self.put(&[fill; 16], width.saturating_sub(digits.len()))
-            .text(digits)
+        let length = number.max(1).ilog10() as usize + 1;
+        self.put(&[fill; 16], width.saturating_sub(length))
+            .number(number)
     }
 
     #[inline(always)]

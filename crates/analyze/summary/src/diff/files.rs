@@ -1,55 +1,68 @@
 //! The files of two runs, matched by path.
 
+use std::cmp::Reverse;
+
 use wakeline_model::PathIndex;
 
-use super::{Change, Compared};
+use super::{Change, Compared, Measure};
 use crate::{FileRow, FileTable};
 
 /// Stands for the file of a run that lacks it.
 const ABSENT: u32 = u32::MAX;
+
+/// What it was last sorted by, and a file's number in both tables.
+type Pair = (Reverse<u64>, [u32; 2]);
 
 /// Every file of either run, the largest change first. A row is made when it is asked for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ComparedFiles<'a> {
     tables: [&'a FileTable; 2],
     absent: Change,
-    /// Each file's number in both tables.
-    pairs: Vec<[u32; 2]>,
+    pairs: Vec<Pair>,
 }
 
 impl<'a> ComparedFiles<'a> {
     /// `absent` is the change of a file that neither run has.
     pub(super) fn new(before: &'a FileTable, after: &'a FileTable, absent: Change) -> Self {
+        // Sorting takes room of its own.
+        let orders = [before.order(), after.order()];
         let mut is_unmatched = vec![false; after.paths.len()];
-        (after.order.iter()).for_each(|&file| is_unmatched[file as usize] = true);
+        (orders[1].iter()).for_each(|&file| is_unmatched[file as usize] = true);
         let index = PathIndex::of(after.paths.clone()).0;
         let pair = |&file: &u32| {
             let later = index.find(&before.paths[file as usize]);
             let later = later.filter(|id| std::mem::take(&mut is_unmatched[id.index()]));
-            [file, later.map_or(ABSENT, |id| id.0)]
+            (Reverse(0), [file, later.map_or(ABSENT, |id| id.0)])
         };
-        let mut pairs = Vec::from_iter(before.order.iter().map(pair));
+        let mut pairs = Vec::from_iter(orders[0].iter().map(pair));
         drop(index);
-        let new = after.order.iter().filter(|&&it| is_unmatched[it as usize]);
-        pairs.extend(new.map(|&file| [ABSENT, file]));
+        let new = orders[1].iter().filter(|&&it| is_unmatched[it as usize]);
+        pairs.extend(new.map(|&file| (Reverse(0), [ABSENT, file])));
 
         let mut files = Self {
             tables: [before, after],
             absent,
             pairs: Vec::new(),
         };
-        // Whole keys would take too much room, and the time settles most places.
-        let size = |&pair: &[u32; 2]| files.compared(pair).change.size();
-        pairs.sort_by_cached_key(|pair| size(pair)[0]);
-        for alike in pairs.chunk_by_mut(|a, b| size(a)[0] == size(b)[0]) {
-            alike.sort_by_cached_key(|pair| size(pair)[2]);
-            alike.sort_by_cached_key(|pair| size(pair)[1]);
-        }
+        files.sort(&mut pairs, 0);
         files.pairs = pairs;
         files
     }
 
-    #[inline]
+    /// By one measure of size at a time, since all three would take too much room.
+    fn sort(&self, pairs: &mut [Pair], measure: usize) {
+        for (size, pair) in pairs.iter_mut() {
+            *size = self.compared(*pair).change.size()[measure];
+        }
+        pairs.sort_by_key(|pair| pair.0);
+        for alike in pairs.chunk_by_mut(|a, b| a.0 == b.0) {
+            if alike.len() > 1 && measure + 1 < Measure::ALL.len() {
+                self.sort(alike, measure + 1);
+            }
+        }
+    }
+
+    #[inline(always)]
     fn compared(&self, pair: [u32; 2]) -> Compared<FileRow<'a>> {
         let row =
             |side: usize| (pair[side] != ABSENT).then(|| self.tables[side].of_file(pair[side]));
@@ -68,6 +81,6 @@ impl<'a> ComparedFiles<'a> {
 
     /// Every row.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Compared<FileRow<'a>>> + Clone {
-        self.pairs.iter().map(|&pair| self.compared(pair))
+        self.pairs.iter().map(|pair| self.compared(pair.1))
     }
 }

@@ -15,6 +15,9 @@ use crate::Totals;
 use crate::file_table::{SHARDS, ShardSums};
 
 const BATCH: usize = 256;
+/// A shard sets this many bits at a time, so that they share the fetching of its sets.
+const BIT_BATCH: usize = 1 << 15;
+const LINE_WORDS: usize = 8;
 /// Time by site and file would grow as their product, so past this many a site's files are only
 /// counted, with a bit for each.
 const TIMED_FILES: u32 = 64;
@@ -45,6 +48,8 @@ struct Shard {
     pairs: FxHashMap<(u32, u32), Cost>,
     /// One set after another, as far as the last that has a file of this shard.
     sets: Vec<u64>,
+    /// The positions of the bits that are yet to be set there.
+    new_bits: Vec<u32>,
 }
 
 /// Among equal times, as when a call hangs, its own file comes before the library's lock file.
@@ -76,10 +81,11 @@ impl<'a> Batches<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn add(&mut self, key: Key, tally: &Tally) {
-        let shard = key.file as usize % SHARDS;
+    pub(super) fn add(&mut self, entry: &(Key, Tally)) {
+        let shard = entry.0.file as usize % SHARDS;
         let batch = &mut self.by_shard[shard];
-        batch.push((key, *tally));
+        // Unlike `push`, this makes no copy on the way.
+        batch.extend_from_slice(std::slice::from_ref(entry));
         if batch.len() == BATCH {
             self.files.add(shard, batch);
             batch.clear();
@@ -110,14 +116,29 @@ impl Shard {
     #[inline(always)]
     fn insert(&mut self, state: u32, set_words: usize, file: u32) {
         if (FIRST_SET..UNCOUNTED).contains(&state) {
-            let (first, bit) = (
-                (state - FIRST_SET) as usize * set_words,
-                file as usize / SHARDS,
+            let first = (state - FIRST_SET) * set_words as u32 * u64::BITS;
+            self.new_bits.push(first + file / SHARDS as u32);
+        }
+    }
+
+    fn set_bits(&mut self, set_words: usize) {
+        let words = self
+            .new_bits
+            .iter()
+            .max()
+            .map_or(0, |bit| *bit as usize / 64 + 1);
+        self.sets
+            .resize(self.sets.len().max(words.next_multiple_of(set_words)), 0);
+        // Fetching all lines in order is quicker than fetching most of them at random.
+        if self.new_bits.len() > self.sets.len() / LINE_WORDS {
+            black_box(
+                self.sets
+                    .chunks(LINE_WORDS)
+                    .fold(0, |bits, line| bits | line[0]),
             );
-            if self.sets.len() <= first {
-                self.sets.resize(first + set_words, 0);
-            }
-            self.sets[first + bit / 64] |= 1 << (bit % 64);
+        }
+        for bit in self.new_bits.drain(..) {
+            self.sets[bit as usize / 64] |= 1 << (bit % 64);
         }
     }
 }
@@ -135,6 +156,7 @@ impl Files {
         for shard in &self.shards {
             let shard = &mut *lock(shard);
             shard.sums.grow(files);
+            shard.set_bits(old_words);
             if self.set_words > old_words {
                 let padding = std::iter::repeat_n(&0, self.set_words - old_words);
                 let sets = shard.sets.chunks(old_words).take(most_sets);
@@ -155,15 +177,12 @@ impl Files {
         let shard = &mut *lock(&self.shards[shard]);
         // A loop this short has many cache misses in flight at once. The one below would wait for
         // each in turn.
-        let touch = |(key, _): &(Key, Tally)| {
-            let set = self.sites[key.site as usize]
-                .load(Relaxed)
-                .wrapping_sub(FIRST_SET);
-            let word = set as usize * self.set_words + key.file as usize / (SHARDS * 64);
-            u64::from(shard.sums.touch(key.file)) ^ shard.sets.get(word).unwrap_or(&0)
-        };
-        black_box(batch.iter().map(touch).fold(0, u64::wrapping_add));
+        let touch = |(key, _): &(Key, Tally)| shard.sums.touch(key.file);
+        black_box(batch.iter().map(touch).fold(0, u32::wrapping_add));
 
+        if shard.new_bits.len() >= BIT_BATCH {
+            shard.set_bits(self.set_words);
+        }
         for (key, tally) in batch {
             (shard.sums).add(key.file, key.call.role(), &tally.sums(key.call));
             match self.sites[key.site as usize].load(Relaxed) {
@@ -215,6 +234,7 @@ impl Files {
                 shard.insert(states[site], self.set_words, file);
                 costliest[site] = costliest[site].max(Some((cost, file)));
             }
+            shard.set_bits(self.set_words);
             for (count, set) in counts.iter_mut().zip(shard.sets.chunks(self.set_words)) {
                 *count += set.iter().map(|it| u64::from(it.count_ones())).sum::<u64>();
             }
@@ -251,7 +271,7 @@ mod tests {
         };
         for file in rows {
             let call = Default::default();
-            batches.add(Key { site, call, file }, &(&sums).into());
+            batches.add(&(Key { site, call, file }, (&sums).into()));
         }
         batches.finish();
     }

@@ -12,10 +12,17 @@ const MAX_LOCAL_SITES: usize = 7000;
 /// So many slots stay in a core's nearest cache.
 const SLOT_BITS: u32 = 7;
 
+/// The key of a slot that holds nothing.
+const FREE: Key = Key {
+    site: u32::MAX,
+    call: CallKey(0),
+    file: 0,
+};
+
 /// What one thread has summed and not yet added to the tables.
 pub(super) struct Worker<'a> {
     /// Direct-mapped. Programs repeat themselves, so most events end here.
-    recent: Box<[Option<(Key, Tally)>; 1 << SLOT_BITS]>,
+    recent: Box<[(Key, Tally); 1 << SLOT_BITS]>,
     pending: Pending<'a>,
 }
 
@@ -31,7 +38,7 @@ struct Pending<'a> {
 impl<'a> Worker<'a> {
     pub(super) fn new(tables: &'a Tables) -> Self {
         Self {
-            recent: Box::new([None; _]),
+            recent: Box::new([(FREE, Tally::default()); _]),
             pending: Pending {
                 tables,
                 files: Batches::new(&tables.files),
@@ -51,21 +58,17 @@ impl<'a> Worker<'a> {
         let mixed =
             (key.file ^ key.call.0 << 16).wrapping_mul(0x9e37_79b1) >> (u32::BITS - SLOT_BITS);
         let slot = key.site.wrapping_add(mixed) as usize % self.recent.len();
-        match &mut self.recent[slot] {
-            Some((known, sum)) if *known == key => sum.add(&tally),
-            slot => {
-                if let Some((key, tally)) = slot {
-                    self.pending.add(*key, tally);
-                }
-                *slot = Some((key, tally));
-            }
+        let slot = &mut self.recent[slot];
+        if slot.0 != key {
+            self.pending.take(slot, key);
         }
+        slot.1.add(&tally);
     }
 
     /// The totals of what was added since the last time.
     pub(super) fn end_block(&mut self) -> Totals {
-        for (key, tally) in self.recent.iter_mut().filter_map(Option::take) {
-            self.pending.add(key, &tally);
+        for slot in self.recent.iter_mut() {
+            self.pending.take(slot, FREE);
         }
         if self.pending.by_site.len() >= MAX_LOCAL_SITES {
             self.pending.send_sites();
@@ -88,11 +91,16 @@ impl<'a> Worker<'a> {
 }
 
 impl Pending<'_> {
+    /// Empties a slot for the `next` key.
     #[inline(always)]
-    fn add(&mut self, key: Key, tally: &Tally) {
-        self.files.add(key, tally);
-        self.by_kind[key.call.kind()].add(tally);
-        self.by_site.get(key.site, key.call).add(tally);
+    fn take(&mut self, slot: &mut (Key, Tally), next: Key) {
+        let (key, tally) = &*slot;
+        if key.site != FREE.site {
+            self.files.add(slot);
+            self.by_kind[key.call.kind()].add(tally);
+            self.by_site.get(key.site, key.call).add(tally);
+        }
+        *slot = (next, Tally::default());
     }
 
     fn send_sites(&mut self) {

@@ -5,11 +5,12 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use crate::Module;
-use crate::trailer::{Frame, Trailer};
+use crate::trailer::{Frame, Stack, Trailer};
 
 /// Gives the stacks of one DXT module's segments in turn.
 pub(super) struct StackLines<'a> {
     trailer: &'a Trailer,
+    stacks: Vec<Stack>,
     escape: fn(&[u8]) -> Cow<'_, str>,
     upcoming: Box<dyn Iterator<Item = Option<u32>> + 'a>,
     /// By frame.
@@ -24,6 +25,7 @@ impl<'a> StackLines<'a> {
     ) -> Option<Self> {
         Some(Self {
             trailer,
+            stacks: trailer.stacks.iter().collect(),
             escape,
             upcoming: Box::new(trailer.segments(module)?.starting_at(0)),
             lines: HashMap::new(),
@@ -36,7 +38,7 @@ impl<'a> StackLines<'a> {
             return;
         };
         let (trailer, escape) = (self.trailer, self.escape);
-        let stack = &trailer.stacks[id as usize];
+        let stack = &self.stacks[id as usize];
         for &id in &stack.frames {
             let make = || line(trailer, &trailer.frames[id as usize], escape);
             text.extend_from_slice(self.lines.entry(id).or_insert_with(make).as_bytes());

@@ -1,6 +1,6 @@
 //! The trailer's head, checksums and compression.
 
-use std::io::{self, Read, Write};
+use std::io::{self, BufWriter, Read, Write};
 
 use flate2::Compression;
 use flate2::read::ZlibDecoder;
@@ -42,13 +42,20 @@ fn ensure(holds: bool, fault: &'static str) -> Result<(), TrailerError> {
     holds.then_some(()).ok_or(TrailerError::Damaged(fault))
 }
 
-fn compress(raw: &[u8], level: Compression) -> io::Result<Vec<u8>> {
-    let mut encoder = ZlibEncoder::new(Vec::new(), level);
-    encoder.write_all(raw)?;
-    encoder.finish()
-}
+/// Higher levels take several times as long on a trailer's numbers, and gain little.
+const LEVEL: u32 = 2;
 
 impl Trailer {
+    /// As it is stored, and its size before compression.
+    fn compressed(&self, level: Compression) -> io::Result<(Vec<u8>, u64)> {
+        let out = BufWriter::with_capacity(1 << 16, ZlibEncoder::new(Vec::new(), level));
+        let encoder = postcard::to_io(self, out)
+            .map_err(io::Error::other)?
+            .into_inner()?;
+        let raw_bytes = encoder.total_in();
+        Ok((encoder.finish()?, raw_bytes))
+    }
+
     /// Appends the trailer to a log of `offset` bytes.
     pub(crate) fn write(&self, out: &mut impl Write, offset: u64) -> io::Result<()> {
         let refuse = |kind, why| Err(io::Error::new(kind, why));
@@ -58,18 +65,17 @@ impl Trailer {
                 "the trailer points past its lists",
             );
         }
-        let raw = postcard::to_stdvec(self).map_err(io::Error::other)?;
-        if raw.len() > MAX_TRAILER_BYTES {
+        let (mut stored, raw_bytes) = self.compressed(Compression::new(LEVEL))?;
+        if raw_bytes > MAX_TRAILER_BYTES as u64 {
             return refuse(
                 io::ErrorKind::FileTooLarge,
                 "the stacks take more than 1 GiB",
             );
         }
-        let mut stored = compress(&raw, Compression::default())?;
-        if raw.len() as u64 > allowance(offset + stored.len() as u64) {
-            stored = compress(&raw, Compression::none())?;
+        if raw_bytes > allowance(offset + stored.len() as u64) {
+            stored = self.compressed(Compression::none())?.0;
         }
-        let (stored_bytes, raw_bytes) = (stored.len() as u32, raw.len() as u32);
+        let (stored_bytes, raw_bytes) = (stored.len() as u32, raw_bytes as u32);
         let fields = [VERSION, stored_bytes, raw_bytes, crc32fast::hash(&stored)];
         let head = [&MAGIC[..], fields.map(u32::to_le_bytes).as_flattened()].concat();
         out.write_all(&head)?;

@@ -5,6 +5,7 @@
 //! [`Trailer`]. Reading and writing both check that it is in range.
 
 mod envelope;
+mod list;
 mod patch;
 mod runs;
 
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Module;
 pub use envelope::{MAX_TRAILER_BYTES, TrailerError};
+pub use list::List;
 pub use runs::SegmentStacks;
 
 // The order of the fields in this file is the format.
@@ -26,12 +28,12 @@ pub struct Trailer {
     /// Distinct frames.
     pub frames: Vec<Frame>,
     /// Distinct stacks.
-    pub stacks: Vec<Stack>,
+    pub stacks: List<Stack>,
     /// Files that only the tallies know, by id. Darshan's tools would count them among the job's
     /// files if they were in the log's own names.
     pub names: Vec<(u64, Vec<u8>)>,
     /// Every call of the job, whether or not a segment stands for it too.
-    pub tallies: Vec<CallTally>,
+    pub tallies: List<CallTally>,
     /// The stacks of DXT_POSIX's segments.
     pub posix: SegmentStacks,
     /// The stacks of DXT_MPIIO's segments.
@@ -138,11 +140,11 @@ impl Trailer {
             frame.function.into_iter().chain(frame.file).all(is_text)
                 && frame.binary.is_none_or(within(self.binaries.len()))
         };
-        let is_tally_sound = |tally: &CallTally| {
+        let is_tally_sound = |tally: CallTally| {
             [tally.call, tally.layer, tally.op].into_iter().all(is_text)
                 && tally.stack.is_none_or(is_stack)
         };
-        let mut frames_used = self.stacks.iter().flat_map(|it| it.frames.iter().copied());
+        let mut frames_used = self.stacks.iter().flat_map(|it| it.frames);
         self.frames.iter().all(is_frame_sound)
             && frames_used.all(within(self.frames.len()))
             && self.tallies.iter().all(is_tally_sound)

@@ -46,7 +46,7 @@ pub(super) fn stacks(log: &Log, line_maps: Extent) -> io::Result<Option<Trailer>
                     if !frames.is_empty() && !known.contains_key(&frames) {
                         let frames = frames.clone();
                         known.insert(frames.clone(), trailer.stacks.len() as u32);
-                        trailer.stacks.push(Stack { frames, cut });
+                        trailer.stacks.push(&Stack { frames, cut });
                     }
                     all.push(known.get(&frames).copied());
                 }

@@ -205,7 +205,8 @@ prop_compose! {
         segments in vec(vec(option::of(0..3_u32), 0..40), 2),
     ) -> Trailer {
         Trailer {
-            texts, frames, names, tallies, gaps,
+            texts, frames, names, gaps,
+            tallies: tallies.into_iter().collect(),
             binaries: binaries.into_iter().map(|(path, build_id)| Binary { path, build_id }).collect(),
             stacks: stacks.into_iter().map(|(frames, cut)| Stack { frames, cut }).collect(),
             posix: runs(&segments[0]),
@@ -311,8 +312,8 @@ proptest! {
             let found = found.unwrap();
             let used = found.posix.starting_at(0).take(999).chain(found.tallies.iter().map(|it| it.stack));
             for stack in used.flatten() {
-                let frames = found.stacks[stack as usize].frames.iter();
-                let mut files = frames.filter_map(|id| found.frames[*id as usize].file);
+                let frames = found.stacks.iter().nth(stack as usize).unwrap().frames.into_iter();
+                let mut files = frames.filter_map(|id| found.frames[id as usize].file);
                 prop_assert!(files.all(|id| (id as usize) < found.texts.len()));
             }
         }
@@ -354,12 +355,14 @@ fn the_trailer_of_version_1_reads_as_it_always_has() {
             address: 16,
             origin: Origin::Libc,
         }],
-        stacks: vec![Stack {
+        stacks: [Stack {
             frames: vec![0],
             cut: true,
-        }],
+        }]
+        .into_iter()
+        .collect(),
         names: vec![(7, b"/b".into())],
-        tallies: vec![CallTally {
+        tallies: [CallTally {
             id: 7,
             rank: 4,
             call: 0,
@@ -373,7 +376,9 @@ fn the_trailer_of_version_1_reads_as_it_always_has() {
             buffered_calls: 6,
             bytes: 5,
             duration_ns: 4,
-        }],
+        }]
+        .into_iter()
+        .collect(),
         posix: runs(&[Some(0), Some(0), None]),
         mpiio: runs(&[]),
         gaps: vec![("go".into(), "No.".into())],

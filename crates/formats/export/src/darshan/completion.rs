@@ -1,59 +1,44 @@
 //! From the order in which calls start to the order in which Darshan records them.
 
-use std::collections::BTreeMap;
-use std::iter::Peekable;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
+use std::io;
 
 use wakeline_model::Event;
+use wakeline_summary::TimeOrder;
 
 use super::calls::{Form, Kind, MpiIo};
 
 /// Holds each event back until no earlier end can follow, and so holds only calls that overlap.
-pub struct ByCompletion<'a, I: Iterator> {
-    by_start: Peekable<I>,
-    kinds: &'a [Kind],
-    /// By the time of recording, and then by arrival.
-    running: BTreeMap<(u64, u64), Event>,
-    arrivals: u64,
-}
-
-impl<'a, I: Iterator<Item = Event>> ByCompletion<'a, I> {
-    pub fn new(by_start: I, kinds: &'a [Kind]) -> Self {
-        Self {
-            by_start: by_start.peekable(),
-            kinds,
-            running: BTreeMap::new(),
-            arrivals: 0,
+pub fn by_completion(
+    by_start: &mut TimeOrder<'_>,
+    kinds: &[Kind],
+    mut visit: impl FnMut(&Event) -> io::Result<()>,
+) -> io::Result<()> {
+    // By the time of recording, and then by arrival: a position in `held`.
+    let mut running = BinaryHeap::<Reverse<(u64, u64, usize)>>::new();
+    let (mut held, mut free) = (Vec::new(), Vec::new());
+    for arrival in 0.. {
+        let next = by_start.peek();
+        let now_ns = next.map_or(u64::MAX, |event| event.start_ns);
+        while let Some(due) = running.peek_mut().filter(|it| it.0.0 <= now_ns) {
+            let Reverse((.., at)) = PeekMut::pop(due);
+            visit(&held[at])?;
+            free.push(at);
         }
-    }
-
-    fn recorded_ns(&self, event: &Event) -> u64 {
-        match self.kinds[event.call.index()] {
+        let Some(event) = next else { break };
+        let recorded_ns = match kinds[event.call.index()] {
             Kind::MpiIo(MpiIo::Transfer(_, Form::Split | Form::Nonblocking)) => event.start_ns,
             _ => (event.start_ns).saturating_add(event.duration_ns.unwrap_or(0)),
-        }
+        };
+        let at = free.pop().unwrap_or_else(|| {
+            held.push(Event::default());
+            held.len() - 1
+        });
+        held[at] = *event;
+        running.push(Reverse((recorded_ns, arrival, at)));
+        by_start.advance();
     }
-
-    fn is_due(&mut self, recorded_ns: u64) -> bool {
-        (self.by_start.peek()).is_none_or(|next| recorded_ns <= next.start_ns)
-    }
-}
-
-impl<I: Iterator<Item = Event>> Iterator for ByCompletion<'_, I> {
-    type Item = Event;
-
-    fn next(&mut self) -> Option<Event> {
-        loop {
-            let earliest = self.running.first_key_value().map(|((ns, _), _)| *ns);
-            if earliest.is_some_and(|ns| self.is_due(ns)) {
-                return self.running.pop_first().map(|(_, event)| event);
-            }
-            let event = self.by_start.next()?;
-            let ns = self.recorded_ns(&event);
-            if earliest.is_none_or(|earliest| ns < earliest) && self.is_due(ns) {
-                return Some(event);
-            }
-            self.arrivals += 1;
-            self.running.insert((ns, self.arrivals), event);
-        }
-    }
+    Ok(())
 }

@@ -23,12 +23,13 @@ mod segments;
 mod stacks;
 mod state;
 mod stdio;
+mod tallies;
 mod top_four;
 
 use std::io::{self, Seek, Write};
 
 use crate::{Exported, Request, signed};
-use completion::ByCompletion;
+use completion::by_completion;
 use ranks::Ranks;
 use state::State;
 
@@ -45,15 +46,16 @@ pub fn export(request: &Request<'_>, out: impl Write + Seek) -> io::Result<Expor
 
     let mut events = request.events();
     let kinds = calls::kinds(request.source.catalog());
-    for event in ByCompletion::new(&mut events, &kinds) {
+    by_completion(&mut events, &kinds, |event| {
         match ranks.of(event.process) {
             Some(rank) => {
                 exported.records += 1;
-                state.add(rank, kinds[event.call.index()], &event)?;
+                state.add(rank, kinds[event.call.index()], event)?;
             }
             None => without_rank += 1,
         }
-    }
+        Ok(())
+    })?;
     exported.gaps = events.gaps();
     if without_rank > 0 {
         exported.notices.push(format!(

@@ -79,18 +79,19 @@ pub fn write(
         it.store(to)
     })?;
 
-    for (key, [writes, reads]) in state.segments.traces() {
+    let (traces, mut segments) = state.segments.finish();
+    for (key, [writes, reads]) in traces {
         let head = DxtHead {
             id: ids[key.path.index()],
             rank: key.rank.into(),
             host: legible(ranks.host(key.rank).as_bytes()).into(),
-            writes: writes.count(),
-            reads: reads.count(),
+            writes: writes.count,
+            reads: reads.count,
         };
         log.enter(key.module);
         log.writer.dxt_head(key.module, &head)?;
         for track in [writes, reads] {
-            state.segments.each(track, |segment, stack| {
+            segments.each(track, |segment, stack| {
                 if let Some(stacks) = &mut state.stacks {
                     stacks.add_segment(key.module, stack);
                 }
@@ -98,7 +99,7 @@ pub fn write(
             })?;
         }
     }
-    drop(state.segments);
+    drop(segments);
     (state.heatmaps.into_records()).try_for_each(|map| log.writer.heatmap(&map))?;
     let trailer = state.stacks.map(|stacks| stacks.finish(is_named, gaps));
     log.writer.finish(trailer.as_ref()).map(drop)

@@ -1,22 +1,30 @@
 //! DXT's segments, which arrive by time and are stored by rank, file and direction.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 use wakeline_darshan::{Direction, Module, Segment};
 use wakeline_model::{PathId, StackId};
 
 use super::common::Interval;
 use super::{seconds, signed};
 
-/// Segments held in memory. When there are this many, all of them move to the scratch file.
-const BUDGET: usize = 1 << 19;
+/// Segments held in memory. When there are this many, they are sorted and move to the scratch file.
+const BUDGET: usize = 1 << 18;
+/// Each such run is read back in pieces of this many.
+const PIECE: usize = 256;
 
-/// Offset, length, start, end, and the stack plus 1.
+/// Offset, length, start, end, and then the track's number above the stack plus 1.
 type Packed = [[u8; 8]; 5];
+
+fn track_of(packed: &Packed) -> usize {
+    (u64::from_le_bytes(packed[4]) >> 32) as usize
+}
 
 /// One rank's trace of one file, in the order in which the log stores traces.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,37 +35,46 @@ pub struct TraceKey {
 }
 
 /// The segments of one direction of a trace.
-#[derive(Default)]
+#[derive(Clone, Copy)]
 pub struct Track {
-    /// The earlier ones, as offsets in the scratch file and counts.
-    spilled: Vec<(u64, usize)>,
-    recent: Vec<Packed>,
-}
-
-impl Track {
-    pub fn count(&self) -> u64 {
-        let spilled = self.spilled.iter().map(|(_, count)| count);
-        (spilled.sum::<usize>() + self.recent.len()) as u64
-    }
+    /// Twice the position of its trace, plus the direction.
+    number: u32,
+    /// How many of them are in memory.
+    held: u32,
+    pub count: u64,
 }
 
 pub struct Segments<'a> {
     /// By direction.
-    traces: FxHashMap<TraceKey, [Track; 2]>,
-    held: usize,
+    traces: IndexMap<TraceKey, [Track; 2], FxBuildHasher>,
+    held: Vec<Packed>,
+    /// The tracks that those belong to.
+    tracks_held: Vec<(TraceKey, usize)>,
     folder: &'a Path,
+    stored: Stored,
+}
+
+/// Runs of segments, each in the log's order.
+#[derive(Default)]
+pub struct Stored {
     scratch: Option<File>,
-    scratch_bytes: u64,
+    runs: Vec<Run>,
+}
+
+struct Run {
+    piece: std::vec::IntoIter<Packed>,
+    /// The positions in the scratch file of those that follow.
+    unread: Range<usize>,
 }
 
 impl<'a> Segments<'a> {
     pub fn new(folder: &'a Path) -> Self {
         Self {
-            traces: FxHashMap::default(),
-            held: 0,
+            traces: IndexMap::default(),
+            held: Vec::new(),
+            tracks_held: Vec::new(),
             folder,
-            scratch: None,
-            scratch_bytes: 0,
+            stored: Stored::default(),
         }
     }
 
@@ -69,69 +86,127 @@ impl<'a> Segments<'a> {
         call: Interval,
         stack: Option<StackId>,
     ) -> io::Result<()> {
-        let track = &mut self.traces.entry(key).or_default()[direction as usize];
-        track.recent.push([
+        let first = 2 * self.traces.len() as u32;
+        let new = |number| Track {
+            number,
+            held: 0,
+            count: 0,
+        };
+        let track = &mut self
+            .traces
+            .entry(key)
+            .or_insert([new(first), new(first + 1)])[direction as usize];
+        if track.held == 0 {
+            self.tracks_held.push((key, track.number as usize));
+        }
+        (track.held, track.count) = (track.held + 1, track.count + 1);
+        self.held.push([
             offset.map_or(-1, signed).to_le_bytes(),
             signed(bytes).to_le_bytes(),
             seconds(call.start_ns).to_le_bytes(),
             seconds(call.end_ns).to_le_bytes(),
-            stack.map_or(0, |id| u64::from(id.0) + 1).to_le_bytes(),
+            (u64::from(track.number) << 32 | stack.map_or(0, |id| u64::from(id.0) + 1))
+                .to_le_bytes(),
         ]);
-        self.held += 1;
-        match self.held {
+        match self.held.len() {
             BUDGET => self.spill(),
             _ => Ok(()),
         }
     }
 
-    fn spill(&mut self) -> io::Result<()> {
-        let scratch = match self.scratch.take() {
-            Some(file) => file,
-            None => tempfile::tempfile_in(self.folder)?,
-        };
-        let mut out = BufWriter::with_capacity(1 << 16, self.scratch.insert(scratch));
-        let tracks = self.traces.values_mut().flatten();
-        for track in tracks.filter(|track| !track.recent.is_empty()) {
-            let recent = std::mem::take(&mut track.recent);
-            out.write_all(recent.as_flattened().as_flattened())?;
-            track.spilled.push((self.scratch_bytes, recent.len()));
-            self.scratch_bytes += size_of_val(&recent[..]) as u64;
+    /// Takes those in memory, by a counting sort in which `held` is each track's next position.
+    fn take_sorted(&mut self) -> Vec<Packed> {
+        self.tracks_held.sort_unstable();
+        let mut position = 0;
+        for &(_, number) in &self.tracks_held {
+            position += std::mem::replace(&mut self.traces[number / 2][number % 2].held, position);
         }
-        self.held = 0;
-        out.flush()
+        let mut sorted = vec![Packed::default(); self.held.len()];
+        for packed in self.held.drain(..) {
+            let number = track_of(&packed);
+            let position = &mut self.traces[number / 2][number % 2].held;
+            sorted[*position as usize] = packed;
+            *position += 1;
+        }
+        for (_, number) in self.tracks_held.drain(..) {
+            self.traces[number / 2][number % 2].held = 0;
+        }
+        sorted
     }
 
-    /// Every trace, in the log's order.
-    pub fn traces(&self) -> Vec<(&TraceKey, &[Track; 2])> {
-        let mut traces = Vec::from_iter(&self.traces);
-        traces.sort_unstable_by_key(|(key, _)| **key);
-        traces
+    fn spill(&mut self) -> io::Result<()> {
+        let sorted = self.take_sorted();
+        let Stored { scratch, runs } = &mut self.stored;
+        let file = scratch
+            .take()
+            .map_or_else(|| tempfile::tempfile_in(self.folder), Ok)?;
+        runs.push(Run {
+            piece: Default::default(),
+            unread: runs.len() * BUDGET..(runs.len() + 1) * BUDGET,
+        });
+        scratch
+            .insert(file)
+            .write_all(sorted.as_flattened().as_flattened())
     }
 
-    /// Visits a track's segments in the order in which they were added.
+    /// Every trace, in the log's order, and their segments.
+    pub fn finish(mut self) -> (impl Iterator<Item = (TraceKey, [Track; 2])>, Stored) {
+        let piece = self.take_sorted().into_iter();
+        self.stored.runs.push(Run {
+            piece,
+            unread: 0..0,
+        });
+        let mut traces = Vec::from_iter(self.traces);
+        traces.sort_unstable_by_key(|(key, _)| *key);
+        (traces.into_iter(), self.stored)
+    }
+}
+
+impl Stored {
+    /// Visits a track's segments in the order in which they were added. Tracks come in the log's order.
     pub fn each(
-        &self,
-        track: &Track,
+        &mut self,
+        track: Track,
         mut visit: impl FnMut(&Segment, Option<StackId>) -> io::Result<()>,
     ) -> io::Result<()> {
-        let mut unpack = |&[offset, length, start, end, stack]: &Packed| {
-            let segment = Segment {
-                offset: i64::from_le_bytes(offset),
-                length: i64::from_le_bytes(length),
-                start: f64::from_le_bytes(start),
-                end: f64::from_le_bytes(end),
-                thread: None,
-            };
-            let stack = u64::from_le_bytes(stack).checked_sub(1);
-            visit(&segment, stack.map(|id| StackId(id as u32)))
-        };
-        if let Some(scratch) = &self.scratch {
-            for &(offset, count) in &track.spilled {
-                let mut chunk = vec![Packed::default(); count];
-                scratch.read_exact_at(chunk.as_flattened_mut().as_flattened_mut(), offset)?;
-                chunk.iter().try_for_each(&mut unpack)?;
+        let (mut runs, mut left) = (self.runs.iter_mut(), track.count);
+        while left > 0
+            && let Some(run) = runs.next()
+        {
+            while let Some([offset, length, start, end, stack]) =
+                run.next_of(track, self.scratch.as_ref())?
+            {
+                let segment = Segment {
+                    offset: i64::from_le_bytes(offset),
+                    length: i64::from_le_bytes(length),
+                    start: f64::from_le_bytes(start),
+                    end: f64::from_le_bytes(end),
+                    thread: None,
+                };
+                let stack = (u64::from_le_bytes(stack) as u32).checked_sub(1);
+                visit(&segment, stack.map(StackId))?;
+                left -= 1;
             }
         }
-        track.recent.iter().try_for_each(unpack)
+        Ok(())
+    }
+}
+
+impl Run {
+    #[inline]
+    fn next_of(&mut self, track: Track, scratch: Option<&File>) -> io::Result<Option<Packed>> {
+        if self.piece.len() == 0
+            && let Some(scratch) = scratch.filter(|_| !self.unread.is_empty())
+        {
+            let mut piece = vec![Packed::default(); PIECE];
+            let offset = self.unread.start * size_of::<Packed>();
+            scratch.read_exact_at(piece.as_flattened_mut().as_flattened_mut(), offset as u64)?;
+            (self.piece, self.unread.start) = (piece.into_iter(), self.unread.start + PIECE);
+        }
+        let is_its = |next: &Packed| track_of(next) == track.number as usize;
+        Ok(match self.piece.as_slice().first().is_some_and(is_its) {
+            true => self.piece.next(),
+            false => None,
+        })
     }
 }

@@ -3,29 +3,23 @@
 use rustc_hash::FxHashMap;
 use wakeline_darshan::trailer::{self, Binary, CallTally, Trailer};
 use wakeline_darshan::{Module, record_id};
-use wakeline_model::{CallId, Catalog, Event, Layer, Origin, PathId, StackFrame, StackId};
+use wakeline_model::{Catalog, Event, Layer, Origin, StackFrame, StackId};
 use wakeline_summary::GapRow;
 
 use super::names::legible;
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct TallyKey {
-    rank: u32,
-    path: PathId,
-    call: CallId,
-    stack: Option<StackId>,
-    beneath_mpiio: bool,
-}
+use super::tallies::Tallies;
 
 /// Builds a trailer that holds only what is used, so that a filter leaves nothing else behind.
 pub struct Stacks<'a> {
     catalog: &'a Catalog,
     trailer: Trailer,
-    tallies: FxHashMap<TallyKey, CallTally>,
+    tallies: Tallies,
     texts: FxHashMap<&'a str, u32>,
     binaries: FxHashMap<&'a wakeline_model::Module, u32>,
     frames: FxHashMap<trailer::Frame, u32>,
     /// By the input's id.
+    locations: Vec<Option<Vec<u32>>>,
+    /// Likewise.
     stacks: Vec<Option<u32>>,
 }
 
@@ -40,10 +34,11 @@ impl<'a> Stacks<'a> {
         Self {
             catalog,
             trailer: Trailer::default(),
-            tallies: FxHashMap::default(),
+            tallies: Tallies::default(),
             texts: FxHashMap::default(),
             binaries: FxHashMap::default(),
             frames: FxHashMap::default(),
+            locations: vec![None; catalog.locations.len()],
             stacks: vec![None; catalog.stacks.len()],
         }
     }
@@ -55,20 +50,24 @@ impl<'a> Stacks<'a> {
         if layer.has_objects() {
             return;
         }
-        let key = TallyKey {
+        let beneath_mpiio = event.parents.get(Layer::MpiIo).is_some() && layer != Layer::MpiIo;
+        let stack = event.stack.map_or(0, |id| id.0 + 1);
+        let key = [
             rank,
-            path: event.path,
-            call: event.call,
-            stack: event.stack,
-            beneath_mpiio: event.parents.get(Layer::MpiIo).is_some() && layer != Layer::MpiIo,
-        };
-        let tally = self.tallies.entry(key).or_default();
-        tally.calls += 1;
-        tally.failed += u64::from(event.errno != 0 && event.duration_ns.is_some());
-        tally.unfinished += u64::from(event.duration_ns.is_none());
-        tally.buffered_calls = tally.buffered_calls.saturating_add(event.buffered_calls);
-        tally.bytes = tally.bytes.saturating_add(event.bytes.unwrap_or(0));
-        tally.duration_ns = (tally.duration_ns).saturating_add(event.duration_ns.unwrap_or(0));
+            event.path.0,
+            event.call.0,
+            stack,
+            beneath_mpiio.into(),
+        ];
+        let sums = [
+            1,
+            u64::from(event.errno != 0 && event.duration_ns.is_some()),
+            u64::from(event.duration_ns.is_none()),
+            event.buffered_calls,
+            event.bytes.unwrap_or(0),
+            event.duration_ns.unwrap_or(0),
+        ];
+        self.tallies.add(key, sums);
     }
 
     /// To be called for each segment, as it is written.
@@ -83,27 +82,45 @@ impl<'a> Stacks<'a> {
 
     /// `is_named` says which paths the log itself has names for.
     pub fn finish(mut self, mut is_named: Vec<bool>, gaps: &[GapRow]) -> Trailer {
-        let mut tallies = Vec::from_iter(std::mem::take(&mut self.tallies));
-        tallies.sort_unstable_by_key(|(key, _)| *key);
         let catalog = self.catalog;
-        for (key, sums) in tallies {
-            let call = &catalog.calls[key.call.index()];
-            let path = &catalog.paths[key.path.index()];
-            let id = record_id(path);
-            if !std::mem::replace(&mut is_named[key.path.index()], true) {
+        // Most tallies follow one of the same file.
+        let (mut latest, mut texts) = (None, vec![None; catalog.calls.len()]);
+        for (key, sums) in std::mem::take(&mut self.tallies).sorted() {
+            let [rank, file, function, stack, beneath_mpiio] = key;
+            let [
+                calls,
+                failed,
+                unfinished,
+                buffered_calls,
+                bytes,
+                duration_ns,
+            ] = sums;
+            let path = &catalog.paths[file as usize];
+            latest.take_if(|(known, _)| *known != file);
+            let id = latest.get_or_insert_with(|| (file, record_id(path))).1;
+            if !std::mem::replace(&mut is_named[file as usize], true) {
                 self.trailer.names.push((id, legible(path).into()));
             }
-            let tally = CallTally {
+            let [call, layer, op] = *texts[function as usize].get_or_insert_with(|| {
+                let call = &catalog.calls[function as usize];
+                [&call.name, call.layer.name(), call.op.name()].map(|it| self.text(it))
+            });
+            let stack = stack.checked_sub(1).map(|id| self.stack(StackId(id)));
+            self.trailer.tallies.push(&CallTally {
                 id,
-                rank: key.rank,
-                call: self.text(&call.name),
-                layer: self.text(call.layer.name()),
-                op: self.text(call.op.name()),
-                stack: key.stack.map(|id| self.stack(id)),
-                beneath_mpiio: key.beneath_mpiio,
-                ..sums
-            };
-            self.trailer.tallies.push(tally);
+                rank,
+                call,
+                layer,
+                op,
+                stack,
+                beneath_mpiio: beneath_mpiio == 1,
+                calls,
+                failed,
+                unfinished,
+                buffered_calls,
+                bytes,
+                duration_ns,
+            });
         }
         let gap = |row: &GapRow| (row.gap.reason.clone(), row.gap.detail.clone());
         self.trailer.gaps = gaps.iter().map(gap).collect();
@@ -145,10 +162,19 @@ impl<'a> Stacks<'a> {
             return known;
         }
         let catalog = self.catalog;
-        let stack = trailer::Stack {
-            frames: catalog.frames(id).map(|found| self.frame(found)).collect(),
-            cut: catalog.stacks[id.index()].cut,
-        };
-        *self.stacks[id.index()].insert(append(&mut self.trailer.stacks, stack))
+        let (stack, mut frames) = (&catalog.stacks[id.index()], Vec::new());
+        for &location in &stack.locations {
+            if self.locations[location.index()].is_none() {
+                let found = catalog
+                    .frames_at(location)
+                    .map(|found| self.frame(found))
+                    .collect();
+                self.locations[location.index()] = Some(found);
+            }
+            frames.extend(self.locations[location.index()].iter().flatten());
+        }
+        let (number, cut) = (self.trailer.stacks.len() as u32, stack.cut);
+        self.trailer.stacks.push(&trailer::Stack { frames, cut });
+        *self.stacks[id.index()].insert(number)
     }
 }

@@ -1,9 +1,9 @@
 //! A partitioned Parquet data set of events, stacks, files and spans.
 
+mod chunk;
 mod columns;
 mod table;
 
-use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
@@ -25,40 +25,42 @@ pub fn export(request: &Request<'_>, folder: &Path) -> io::Result<Exported> {
     let partition = |op: Op| {
         Table::new(
             folder.join(format!("events/op={}", op.name())),
-            columns::events(catalog),
+            columns::events(catalog, request.stacks),
         )
     };
-    let mut partitions = BTreeMap::new();
+    let mut partitions = Vec::from_iter(Op::ALL.iter().map(|_| None));
     let mut events = request.events();
-    for mut event in &mut events {
-        event.stack = event.stack.filter(|_| request.stacks);
+    while let Some(event) = events.peek() {
         let (op, cost) = (
             catalog.calls[event.call.index()].op,
-            attribution.cost(&event),
+            attribution.cost(event),
         );
-        partitions
-            .entry(op)
-            .or_insert_with(|| partition(op))
-            .add(&(event, cost))?;
+        partitions[op as usize]
+            .get_or_insert_with(|| partition(op))
+            .add((*event, cost))?;
         file_costs[event.path.index()]
             .get_or_insert_default()
             .add(&cost);
         if let Some(other) = event.other_path {
             file_costs[other.index()].get_or_insert_default();
         }
-        if let Some(stack) = event.stack {
+        if let Some(stack) = event.stack.filter(|_| request.stacks) {
             is_used_stack[stack.index()] = true;
         }
         exported.records += 1;
+        events.advance();
     }
-    if partitions.is_empty() {
-        partitions.insert(Op::Other, partition(Op::Other));
+    if exported.records == 0 {
+        partitions.push(Some(partition(Op::Other)));
     }
-    partitions.into_values().try_for_each(Table::finish)?;
+    partitions
+        .into_iter()
+        .flatten()
+        .try_for_each(Table::finish)?;
 
     let mut files = Table::new(folder.join("files"), columns::files(catalog));
     for (id, cost) in (0..).zip(file_costs) {
-        cost.map_or(Ok(()), |cost| files.add(&(PathId(id), cost)))?;
+        cost.map_or(Ok(()), |cost| files.add((PathId(id), cost)))?;
     }
     files.finish()?;
 
@@ -68,15 +70,20 @@ pub fn export(request: &Request<'_>, folder: &Path) -> io::Result<Exported> {
         .zip(is_used_stack)
         .filter_map(|(id, is_used)| is_used.then_some(id))
     {
-        let site = catalog.site(stack);
-        let site_depth = catalog.frames(stack).position(|found| Some(found) == site);
-        for (depth, found) in catalog.frames(stack).enumerate() {
-            let is_site = Some(depth) == site_depth;
-            stacks.add(&FrameRow {
+        let mut site = catalog.site(stack);
+        let frames = catalog.stacks[stack.index()]
+            .locations
+            .iter()
+            .flat_map(|&id| {
+                (catalog.frames_at(id).enumerate()).map(move |(at, found)| ((id, at), found))
+            });
+        for (depth, (place, found)) in frames.enumerate() {
+            stacks.add(FrameRow {
                 stack,
                 depth,
                 found,
-                is_site,
+                place,
+                is_site: site.take_if(|site| *site == found).is_some(),
             })?;
         }
     }
@@ -85,7 +92,7 @@ pub fn export(request: &Request<'_>, folder: &Path) -> io::Result<Exported> {
     let mut table = Table::new(folder.join("spans"), columns::spans(catalog));
     let mut spans = SpanOrder::new(request.source, request.filter);
     for span in &mut spans {
-        table.add(&span)?;
+        table.add(span)?;
         exported.records += 1;
     }
     exported.add_gaps(events.gaps_with(&spans));

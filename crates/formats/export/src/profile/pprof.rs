@@ -1,14 +1,15 @@
 //! pprof's gzipped protobuf profile.
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use prost::Message;
 use rustc_hash::FxHashMap;
 
-use super::protos::{Function, Label, Line, Location, Mapping, Profile, Sample, ValueType};
-use super::{Step, sum_paths};
+use super::protos::{Function, Line, Location, Mapping, Profile, ValueType, field};
+use super::{Step, Steps, sum_paths};
+use crate::wire::Wire;
 use crate::{Exported, Request, labels, signed};
 
 const SAMPLE_TYPES: [(&str, &str); 3] = [
@@ -20,14 +21,13 @@ const SAMPLE_TYPES: [(&str, &str); 3] = [
 const MAPPING: u64 = 1;
 
 #[derive(Default)]
-struct Builder<'a> {
+struct Builder {
     profile: Profile,
     strings: FxHashMap<String, i64>,
     functions: FxHashMap<(i64, i64), u64>,
-    locations: FxHashMap<Step<'a>, u64>,
 }
 
-impl<'a> Builder<'a> {
+impl Builder {
     fn string(&mut self, text: &str) -> i64 {
         *self.strings.entry(text.to_owned()).or_insert_with(|| {
             self.profile.string_table.push(text.to_owned());
@@ -35,10 +35,7 @@ impl<'a> Builder<'a> {
         })
     }
 
-    fn location(&mut self, step: Step<'a>) -> u64 {
-        if let Some(&id) = self.locations.get(&step) {
-            return id;
-        }
+    fn add_location(&mut self, step: &Step<'_>) {
         let (name, filename) = (
             self.string(&step.function),
             self.string(step.file.unwrap_or_default()),
@@ -49,7 +46,7 @@ impl<'a> Builder<'a> {
             id
         });
         let (id, line) = (
-            self.locations.len() as u64 + 1,
+            self.profile.location.len() as u64 + 1,
             step.line.unwrap_or(0).into(),
         );
         self.profile.location.push(Location {
@@ -57,8 +54,6 @@ impl<'a> Builder<'a> {
             mapping_id: MAPPING,
             line: vec![Line { function_id, line }],
         });
-        self.locations.insert(step, id);
-        id
     }
 }
 
@@ -69,21 +64,33 @@ pub fn export_pprof(request: &Request<'_>, out: impl Write) -> io::Result<Export
     let mut builder = Builder::default();
     // The format reserves the first string.
     builder.string("");
+    // Fields can come in any order, so the samples go first and are not kept.
+    let mut out = BufWriter::new(GzEncoder::new(out, Compression::new(2)));
+    let (mut steps, mut bytes) = (Steps::new(catalog), Vec::new());
     for (path, cost) in paths {
-        let steps = path.steps(catalog).into_iter();
-        let location_id = steps.map(|step| builder.location(step)).collect();
-        let label = path.span.map(|span| Label {
-            key: builder.string("span"),
-            text: builder.string(&catalog.names[span.index()]),
+        bytes.clear();
+        bytes.nested(field::SAMPLE, |sample| {
+            sample.nested(field::LOCATION_ID, |ids| {
+                (steps.of(path).iter()).for_each(|&step| ids.varint(u64::from(step) + 1));
+            });
+            sample.nested(field::VALUE, |values| {
+                for value in [cost.calls, cost.bytes(), cost.duration_ns] {
+                    values.varint(signed(value) as u64);
+                }
+            });
+            if let Some(span) = path.span {
+                sample.nested(field::LABEL, |label| {
+                    label.number(field::KEY, builder.string("span") as u64);
+                    label.number(
+                        field::TEXT,
+                        builder.string(&catalog.names[span.index()]) as u64,
+                    );
+                });
+            }
         });
-        builder.profile.sample.push(Sample {
-            location_id,
-            value: [cost.calls, cost.bytes(), cost.duration_ns]
-                .map(signed)
-                .into(),
-            label: label.into_iter().collect(),
-        });
+        out.write_all(&bytes)?;
     }
+    steps.all().for_each(|step| builder.add_location(step));
     let program = catalog.run.command.first().map(|word| labels::text(word));
     let mapping = Mapping {
         id: MAPPING,
@@ -110,8 +117,7 @@ pub fn export_pprof(request: &Request<'_>, out: impl Write) -> io::Result<Export
         duration_nanos: signed(catalog.run.duration_ns.unwrap_or(0)),
         ..builder.profile
     };
-    let mut out = GzEncoder::new(out, Compression::default());
     out.write_all(&profile.encode_to_vec())?;
-    out.finish()?;
+    out.into_inner()?.finish()?;
     Ok(exported)
 }

@@ -6,8 +6,6 @@ use prost::Message;
 pub(super) struct Profile {
     #[prost(message, repeated, tag = "1")]
     pub(super) sample_type: Vec<ValueType>,
-    #[prost(message, repeated, tag = "2")]
-    pub(super) sample: Vec<Sample>,
     #[prost(message, repeated, tag = "3")]
     pub(super) mapping: Vec<Mapping>,
     #[prost(message, repeated, tag = "4")]
@@ -34,22 +32,19 @@ pub(super) struct ValueType {
     pub(super) unit: i64,
 }
 
-#[derive(Clone, PartialEq, Message)]
-pub(super) struct Sample {
-    #[prost(uint64, repeated, tag = "1")]
-    pub(super) location_id: Vec<u64>,
-    #[prost(int64, repeated, tag = "2")]
-    pub(super) value: Vec<i64>,
-    #[prost(message, repeated, tag = "3")]
-    pub(super) label: Vec<Label>,
-}
+/// The numbers of the fields that are written directly.
+pub(super) mod field {
+    /// Of `Profile`.
+    pub const SAMPLE: u64 = 2;
 
-#[derive(Clone, PartialEq, Message)]
-pub(super) struct Label {
-    #[prost(int64, tag = "1")]
-    pub(super) key: i64,
-    #[prost(int64, tag = "2")]
-    pub(super) text: i64,
+    /// Of `Sample`.
+    pub const LOCATION_ID: u64 = 1;
+    pub const VALUE: u64 = 2;
+    pub const LABEL: u64 = 3;
+
+    /// Of `Label`.
+    pub const KEY: u64 = 1;
+    pub const TEXT: u64 = 2;
 }
 
 #[derive(Clone, PartialEq, Message)]

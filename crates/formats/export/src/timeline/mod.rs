@@ -12,35 +12,39 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use wakeline_instrumentation::{HandOvers, TaskGraphs, each_level};
-use wakeline_model::{Event, Span};
+use wakeline_model::{ProcessId, Span};
 use wakeline_summary::{Selection, SpanOrder};
 
 use crate::{Exported, Request};
-use sink::Sink;
+use sink::{Sink, Slice};
 use slices::Slices;
 use tracks::{Group, Tracks};
 
 /// Writes a Perfetto protobuf trace.
 pub fn export_perfetto(request: &Request<'_>, out: impl Write) -> io::Result<Exported> {
-    export(request, perfetto::Perfetto::new(out))
+    export(
+        request,
+        perfetto::Perfetto::new(out, request.source.catalog()),
+    )
 }
 
 /// Writes a trace in Chrome's JSON format.
 pub fn export_chrome(request: &Request<'_>, out: impl Write) -> io::Result<Exported> {
-    export(request, chrome::Chrome::new(out, request.source.catalog())?)
+    export(request, chrome::Chrome::new(out, request.source.catalog()))
 }
 
-enum Item {
-    Call(Event),
+enum Item<'a> {
+    /// With its process and thread.
+    Call((ProcessId, u32), Slice<'a>),
     Span(Span),
 }
 
-impl Item {
+impl Item<'_> {
     /// Of those that start together, the longer holds the shorter, and a span holds a call.
     fn order(&self) -> (u64, Reverse<u64>, u32) {
         let (start_ns, duration_ns, depth) = match self {
             Self::Span(span) => (span.start_ns, span.duration_ns, span.depth),
-            Self::Call(event) => (event.start_ns, event.duration_ns, u32::MAX),
+            Self::Call(_, it) => (it.start_ns, it.end_ns.map(|ns| ns - it.start_ns), u32::MAX),
         };
         (start_ns, Reverse(duration_ns.unwrap_or(u64::MAX)), depth)
     }
@@ -49,7 +53,7 @@ impl Item {
 fn export(request: &Request<'_>, sink: impl Sink) -> io::Result<Exported> {
     let (source, filter) = (request.source, request.filter);
     let mut tracks = Tracks::new(source.catalog(), sink);
-    let mut slices = Slices::new(source.catalog(), request.stacks);
+    let slices = Slices::new(source.catalog(), request.stacks);
     let mut exported = Exported::default();
 
     let (mut events, mut spans) = (request.events(), SpanOrder::new(source, filter));
@@ -57,7 +61,6 @@ fn export(request: &Request<'_>, sink: impl Sink) -> io::Result<Exported> {
     let selection = Selection::new(filter, source.catalog());
     let mut hand_overs = HandOvers::of(source, |span| selection.keeps_span(span));
     {
-        let mut calls = events.by_ref().map(Item::Call).peekable();
         let on_run_clock = spans.by_ref().filter_map(|span| match span.clock {
             None => Some(Item::Span(span)),
             Some(_) => {
@@ -66,24 +69,36 @@ fn export(request: &Request<'_>, sink: impl Sink) -> io::Result<Exported> {
             }
         });
         let mut spans = on_run_clock.peekable();
-        let mut together = Vec::new();
+        let (mut together, mut call) = (Vec::new(), Slice::default());
         let start = |item: &Item| item.order().0;
-        while let Some(now_ns) = [calls.peek(), spans.peek()]
-            .into_iter()
-            .flatten()
-            .map(start)
-            .min()
-        {
-            let is_now = |item: &Item| start(item) == now_ns;
-            together.extend(std::iter::from_fn(|| {
-                spans.next_if(is_now).or_else(|| calls.next_if(is_now))
-            }));
+        loop {
+            let starts = [events.peek().map(|it| it.start_ns), spans.peek().map(start)];
+            let Some(now_ns) = starts.into_iter().flatten().min() else {
+                break;
+            };
+            if starts[1] == Some(now_ns) {
+                together.extend(std::iter::from_fn(|| {
+                    spans.next_if(|it| start(it) == now_ns)
+                }));
+            }
+            while let Some(event) = events.peek().filter(|it| it.start_ns == now_ns) {
+                let (process, tid) = (event.process, event.tid);
+                slices.call(event, &mut call);
+                events.advance();
+                // Most calls start alone.
+                if together.is_empty() && events.peek().is_none_or(|it| it.start_ns > now_ns) {
+                    exported.records += 1;
+                    tracks.place(process, tid, Group::Thread, &call)?;
+                } else {
+                    together.push(Item::Call((process, tid), std::mem::take(&mut call)));
+                }
+            }
             together.sort_by_key(Item::order);
             for item in together.drain(..) {
                 exported.records += 1;
                 match item {
-                    Item::Call(it) => {
-                        tracks.place(it.process, it.tid, Group::Thread, &slices.call(&it))?
+                    Item::Call((process, tid), it) => {
+                        tracks.place(process, tid, Group::Thread, &it)?
                     }
                     Item::Span(it) => {
                         let mut slice = slices.span(&it, 0);

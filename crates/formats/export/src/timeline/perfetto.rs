@@ -3,119 +3,173 @@
 use std::io::{self, Write};
 
 use prost::Message;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
+use wakeline_model::{Catalog, StackId};
 
 use super::protos::{
-    CounterDescriptor, DebugAnnotation, InternedData, InternedString, ProcessDescriptor,
-    ThreadDescriptor, Trace, TracePacket, TrackDescriptor, TrackEvent,
+    CounterDescriptor, ProcessDescriptor, ThreadDescriptor, TrackDescriptor, field,
 };
-use super::sink::{Argument, Sink, Slice, Track, TrackKind};
-use crate::signed;
+use super::sink::{Argument, BUFFER_BYTES, Sink, Slice, Track, TrackKind};
+use crate::frames::Frames;
+use crate::wire::Wire;
+use crate::{labels, signed};
 
-const SLICE_BEGIN: i32 = 1;
-const SLICE_END: i32 = 2;
-const COUNTER: i32 = 4;
-const STATE_CLEARED: u32 = 1;
-const NEEDS_STATE: u32 = 2;
+const SLICE_BEGIN: u64 = 1;
+const SLICE_END: u64 = 2;
+const COUNTER: u64 = 4;
+const STATE_CLEARED: u64 = 1;
+const NEEDS_STATE: u64 = 2;
 
-#[derive(Default)]
-struct Interned(FxHashMap<String, u64>);
+/// The texts that are written once, and then referred to by number.
+struct Interned<'a> {
+    catalog: &'a Catalog,
+    /// The names of events, and those of annotations.
+    names: [FxHashMap<Box<str>, u64>; 2],
+    /// By the number of a path, a site or a stack.
+    is_written: Vec<bool>,
+    frames: Frames<'a, String>,
+    /// Those that the packet under way has to define.
+    new: Vec<u8>,
+}
 
-impl Interned {
-    /// The number of `text`, which is added to `new` the first time.
-    fn number(&mut self, text: &str, new: &mut Vec<InternedString>) -> u64 {
-        self.0.get(text).copied().unwrap_or_else(|| {
-            let (iid, text) = (self.0.len() as u64 + 1, text.to_owned());
-            self.0.insert(text.clone(), iid);
-            new.push(InternedString { iid, text });
-            iid
-        })
+impl Interned<'_> {
+    fn define(&mut self, table: u64, iid: u64, text: &str) {
+        self.new.nested(table, |entry| {
+            entry.number(field::IID, iid);
+            entry.text(field::TEXT, text);
+        });
+    }
+
+    #[inline(always)]
+    fn name(&mut self, table: u64, text: &str) -> u64 {
+        let names = &mut self.names[usize::from(table == field::EVENT_NAMES)];
+        if let Some(&iid) = names.get(text) {
+            return iid;
+        }
+        let iid = names.len() as u64 + 1;
+        names.insert(text.into(), iid);
+        self.define(table, iid, text);
+        iid
+    }
+
+    /// Paths, sites and stacks take turns among the numbers, as `table` 0, 1 and 2.
+    #[inline(always)]
+    fn value(&mut self, table: usize, id: usize, text: impl FnOnce(&mut Self) -> String) -> u64 {
+        let at = id * 3 + table;
+        if !std::mem::replace(&mut self.is_written[at], true) {
+            let text = text(self);
+            self.define(field::DEBUG_ANNOTATION_STRING_VALUES, at as u64 + 1, &text);
+        }
+        at as u64 + 1
+    }
+
+    fn stack_text(&mut self, stack: StackId) -> String {
+        let mut numbers = Vec::new();
+        self.frames.of_stack(stack, &mut numbers);
+        let texts = numbers
+            .iter()
+            .map(|&it| self.frames.values[it as usize].as_str());
+        Vec::from_iter(texts).join("\n")
+    }
+
+    #[inline(always)]
+    fn annotate(
+        &mut self,
+        event: &mut Vec<u8>,
+        key: &str,
+        value: impl FnOnce(&mut Self, &mut Vec<u8>),
+    ) {
+        event.nested(field::DEBUG_ANNOTATIONS, |out| {
+            out.number(
+                field::ANNOTATION_NAME_IID,
+                self.name(field::DEBUG_ANNOTATION_NAMES, key),
+            );
+            value(self, out);
+        });
+    }
+
+    #[inline(always)]
+    fn argument(&mut self, out: &mut Vec<u8>, value: Argument<'_>) {
+        let catalog = self.catalog;
+        let iid = match value {
+            Argument::Bool(value) => return out.number(field::BOOL_VALUE, value.into()),
+            Argument::Unsigned(value) => return out.number(field::UINT_VALUE, value),
+            Argument::Signed(value) => return out.number(field::INT_VALUE, value as u64),
+            Argument::Float(value) => return out.fixed(field::DOUBLE_VALUE, value.to_bits()),
+            Argument::Text(text) => return out.text(field::STRING_VALUE, text),
+            Argument::Path(id) => self.value(0, id.index(), |_| {
+                labels::text(&catalog.paths[id.index()]).into()
+            }),
+            Argument::Site(id) => self.value(1, id.index(), |_| labels::site(catalog, id)),
+        };
+        out.number(field::STRING_VALUE_IID, iid);
     }
 }
 
-pub(super) struct Perfetto<W> {
+pub(super) struct Perfetto<'a, W> {
     out: W,
     buffer: Vec<u8>,
-    names: Interned,
-    keys: Interned,
-    shared: FxHashSet<u64>,
+    /// Those of the next packet.
+    sequence_flags: u64,
+    interned: Interned<'a>,
 }
 
-impl<W: Write> Perfetto<W> {
-    pub(super) fn new(out: W) -> Self {
+impl<'a, W: Write> Perfetto<'a, W> {
+    pub(super) fn new(out: W, catalog: &'a Catalog) -> Self {
         Self {
             out,
             buffer: Vec::new(),
-            names: Interned::default(),
-            keys: Interned::default(),
-            shared: FxHashSet::default(),
+            sequence_flags: STATE_CLEARED,
+            interned: Interned {
+                catalog,
+                names: Default::default(),
+                is_written: vec![false; 3 * catalog.paths.len().max(catalog.stacks.len())],
+                frames: Frames::new(catalog, |found| labels::frame(&found)),
+                new: Vec::new(),
+            },
         }
     }
 
-    fn write(&mut self, mut packet: TracePacket) -> io::Result<()> {
-        let is_first = self.buffer.is_empty();
-        packet.trusted_packet_sequence_id = 1;
-        packet.sequence_flags = if is_first { STATE_CLEARED } else { NEEDS_STATE };
-        self.buffer.clear();
-        Trace {
-            packet: Some(packet),
+    #[inline(always)]
+    fn packet(&mut self, fill: impl FnOnce(&mut Vec<u8>, &mut Interned<'a>)) -> io::Result<()> {
+        self.buffer.nested(field::PACKET, |packet| {
+            packet.number(field::TRUSTED_PACKET_SEQUENCE_ID, 1);
+            packet.number(
+                field::SEQUENCE_FLAGS,
+                std::mem::replace(&mut self.sequence_flags, NEEDS_STATE),
+            );
+            fill(packet, &mut self.interned);
+            if !self.interned.new.is_empty() {
+                packet.nested(field::INTERNED_DATA, |data| {
+                    data.append(&mut self.interned.new)
+                });
+            }
+        });
+        if self.buffer.len() >= BUFFER_BYTES {
+            self.out.write_all(&self.buffer)?;
+            self.buffer.clear();
         }
-        .encode(&mut self.buffer)?;
-        self.out.write_all(&self.buffer)
+        Ok(())
     }
 
+    #[inline(always)]
     fn event(
         &mut self,
-        time_ns: u64,
-        event: TrackEvent,
-        interned: Option<InternedData>,
+        (track, time_ns, r#type): (Track, u64, u64),
+        fill: impl FnOnce(&mut Vec<u8>, &mut Interned<'a>),
     ) -> io::Result<()> {
-        self.write(TracePacket {
-            timestamp: Some(time_ns),
-            track_event: Some(event),
-            interned_data: interned,
-            ..TracePacket::default()
+        self.packet(|packet, interned| {
+            packet.number(field::TIMESTAMP, time_ns);
+            packet.nested(field::TRACK_EVENT, |event| {
+                event.number(field::TYPE, r#type);
+                event.number(field::TRACK_UUID, track.id);
+                fill(event, interned);
+            });
         })
     }
-
-    fn annotation(
-        &mut self,
-        key: &str,
-        value: Argument<'_>,
-        new: &mut InternedData,
-    ) -> DebugAnnotation {
-        let mut annotation = DebugAnnotation {
-            name_iid: self.keys.number(key, &mut new.debug_annotation_names),
-            ..DebugAnnotation::default()
-        };
-        match value {
-            Argument::Bool(value) => annotation.bool_value = Some(value),
-            Argument::Unsigned(value) => annotation.uint_value = Some(value),
-            Argument::Signed(value) => annotation.int_value = Some(value),
-            Argument::Float(value) => annotation.double_value = Some(value),
-            Argument::Text(text) => annotation.string_value = Some(text.to_owned()),
-            Argument::Shared(iid, text) => {
-                annotation.string_value_iid = Some(iid);
-                if self.shared.insert(iid) {
-                    let text = text.to_owned();
-                    new.debug_annotation_string_values
-                        .push(InternedString { iid, text });
-                }
-            }
-        }
-        annotation
-    }
 }
 
-fn on(track: Track, r#type: i32) -> TrackEvent {
-    TrackEvent {
-        r#type,
-        track_uuid: track.id,
-        ..TrackEvent::default()
-    }
-}
-
-impl<W: Write> Sink for Perfetto<W> {
+impl<W: Write> Sink for Perfetto<'_, W> {
     fn describe(&mut self, track: Track, kind: TrackKind, name: &str) -> io::Result<()> {
         let (pid, tid, name) = (track.pid as i32, track.tid as i32, name.to_owned());
         let mut descriptor = TrackDescriptor {
@@ -141,50 +195,49 @@ impl<W: Write> Sink for Perfetto<W> {
                 descriptor.counter = (kind == TrackKind::Counter).then_some(CounterDescriptor {});
             }
         }
-        self.write(TracePacket {
-            track_descriptor: Some(descriptor),
-            ..TracePacket::default()
+        self.packet(|packet, _| {
+            packet.nested(field::TRACK_DESCRIPTOR, |out| {
+                out.extend(descriptor.encode_to_vec())
+            });
         })
     }
 
     fn begin(&mut self, track: Track, slice: &Slice<'_>) -> io::Result<()> {
-        let mut new = InternedData::default();
-        let stack = slice.stack.map(|(_, text)| ("stack", text));
-        let arguments = slice.arguments.iter().copied().chain(stack);
-        let event = TrackEvent {
-            debug_annotations: arguments
-                .map(|(key, value)| self.annotation(key, value, &mut new))
-                .collect(),
-            name_iid: self.names.number(slice.name, &mut new.event_names),
-            categories: vec![slice.category.to_owned()],
-            flow_ids: slice.flows_out.clone(),
-            terminating_flow_ids: slice.flows_in.clone(),
-            ..on(track, SLICE_BEGIN)
-        };
-        self.event(
-            slice.start_ns,
-            event,
-            Some(new).filter(|new| new.encoded_len() > 0),
-        )
+        self.event((track, slice.start_ns, SLICE_BEGIN), |event, interned| {
+            event.number(
+                field::NAME_IID,
+                interned.name(field::EVENT_NAMES, slice.name),
+            );
+            event.text(field::CATEGORIES, slice.category);
+            for &(key, value) in &slice.arguments {
+                interned.annotate(event, key, |interned, out| interned.argument(out, value));
+            }
+            if let Some(stack) = slice.stack {
+                let iid = interned.value(2, stack.index(), |it| it.stack_text(stack));
+                interned.annotate(event, "stack", |_, out| {
+                    out.number(field::STRING_VALUE_IID, iid)
+                });
+            }
+            (slice.flows_out.iter()).for_each(|&id| event.fixed(field::FLOW_IDS, id));
+            (slice.flows_in.iter()).for_each(|&id| event.fixed(field::TERMINATING_FLOW_IDS, id));
+        })
     }
 
     fn end(&mut self, track: Track, time_ns: u64) -> io::Result<()> {
-        self.event(time_ns, on(track, SLICE_END), None)
+        self.event((track, time_ns, SLICE_END), |_, _| {})
     }
 
     fn value(&mut self, track: Track, _: &str, time_ns: u64, value: u64) -> io::Result<()> {
-        let event = TrackEvent {
-            counter_value: Some(signed(value)),
-            ..on(track, COUNTER)
-        };
-        self.event(time_ns, event, None)
+        self.event((track, time_ns, COUNTER), |event, _| {
+            event.number(field::COUNTER_VALUE, signed(value) as u64);
+        })
     }
 
     fn finish(mut self) -> io::Result<()> {
         // An empty file would not be recognised as a trace.
-        if self.buffer.is_empty() {
-            self.write(TracePacket::default())?;
+        if self.sequence_flags == STATE_CLEARED {
+            self.packet(|_, _| {})?;
         }
-        Ok(())
+        self.out.write_all(&self.buffer)
     }
 }

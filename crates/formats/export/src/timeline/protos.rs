@@ -2,29 +2,6 @@
 
 use prost::Message;
 
-/// Encoded traces can be joined, so each holds one packet.
-#[derive(Clone, PartialEq, Message)]
-pub(super) struct Trace {
-    #[prost(message, optional, tag = "1")]
-    pub(super) packet: Option<TracePacket>,
-}
-
-#[derive(Clone, PartialEq, Message)]
-pub(super) struct TracePacket {
-    #[prost(uint64, optional, tag = "8")]
-    pub(super) timestamp: Option<u64>,
-    #[prost(uint32, tag = "10")]
-    pub(super) trusted_packet_sequence_id: u32,
-    #[prost(message, optional, tag = "11")]
-    pub(super) track_event: Option<TrackEvent>,
-    #[prost(message, optional, tag = "12")]
-    pub(super) interned_data: Option<InternedData>,
-    #[prost(uint32, tag = "13")]
-    pub(super) sequence_flags: u32,
-    #[prost(message, optional, tag = "60")]
-    pub(super) track_descriptor: Option<TrackDescriptor>,
-}
-
 #[derive(Clone, PartialEq, Message)]
 pub(super) struct TrackDescriptor {
     #[prost(uint64, tag = "1")]
@@ -59,61 +36,46 @@ pub(super) struct ThreadDescriptor {
     pub(super) thread_name: String,
 }
 
-#[derive(Clone, PartialEq, Message)]
-pub(super) struct TrackEvent {
-    #[prost(message, repeated, tag = "4")]
-    pub(super) debug_annotations: Vec<DebugAnnotation>,
-    #[prost(int32, tag = "9")]
-    pub(super) r#type: i32,
-    #[prost(uint64, tag = "10")]
-    pub(super) name_iid: u64,
-    #[prost(uint64, tag = "11")]
-    pub(super) track_uuid: u64,
-    #[prost(string, repeated, tag = "22")]
-    pub(super) categories: Vec<String>,
-    #[prost(int64, optional, tag = "30")]
-    pub(super) counter_value: Option<i64>,
-    #[prost(fixed64, repeated, packed = "false", tag = "47")]
-    pub(super) flow_ids: Vec<u64>,
-    #[prost(fixed64, repeated, packed = "false", tag = "48")]
-    pub(super) terminating_flow_ids: Vec<u64>,
-}
+/// The numbers of the fields that are written directly.
+pub(super) mod field {
+    /// Of `Trace`.
+    pub const PACKET: u64 = 1;
 
-/// One of the values is set.
-#[derive(Clone, PartialEq, Message)]
-pub(super) struct DebugAnnotation {
-    #[prost(uint64, tag = "1")]
-    pub(super) name_iid: u64,
-    #[prost(bool, optional, tag = "2")]
-    pub(super) bool_value: Option<bool>,
-    #[prost(uint64, optional, tag = "3")]
-    pub(super) uint_value: Option<u64>,
-    #[prost(int64, optional, tag = "4")]
-    pub(super) int_value: Option<i64>,
-    #[prost(double, optional, tag = "5")]
-    pub(super) double_value: Option<f64>,
-    #[prost(string, optional, tag = "6")]
-    pub(super) string_value: Option<String>,
-    #[prost(uint64, optional, tag = "17")]
-    pub(super) string_value_iid: Option<u64>,
-}
+    /// Of `TracePacket`.
+    pub const TIMESTAMP: u64 = 8;
+    pub const TRUSTED_PACKET_SEQUENCE_ID: u64 = 10;
+    pub const TRACK_EVENT: u64 = 11;
+    pub const INTERNED_DATA: u64 = 12;
+    pub const SEQUENCE_FLAGS: u64 = 13;
+    pub const TRACK_DESCRIPTOR: u64 = 60;
 
-#[derive(Clone, PartialEq, Message)]
-pub(super) struct InternedData {
-    #[prost(message, repeated, tag = "2")]
-    pub(super) event_names: Vec<InternedString>,
-    #[prost(message, repeated, tag = "3")]
-    pub(super) debug_annotation_names: Vec<InternedString>,
-    #[prost(message, repeated, tag = "29")]
-    pub(super) debug_annotation_string_values: Vec<InternedString>,
-}
+    /// Of `TrackEvent`.
+    pub const DEBUG_ANNOTATIONS: u64 = 4;
+    pub const TYPE: u64 = 9;
+    pub const NAME_IID: u64 = 10;
+    pub const TRACK_UUID: u64 = 11;
+    pub const CATEGORIES: u64 = 22;
+    pub const COUNTER_VALUE: u64 = 30;
+    pub const FLOW_IDS: u64 = 47;
+    pub const TERMINATING_FLOW_IDS: u64 = 48;
 
-#[derive(Clone, PartialEq, Message)]
-pub(super) struct InternedString {
-    #[prost(uint64, tag = "1")]
-    pub(super) iid: u64,
-    #[prost(string, tag = "2")]
-    pub(super) text: String,
+    /// Of `DebugAnnotation`.
+    pub const ANNOTATION_NAME_IID: u64 = 1;
+    pub const BOOL_VALUE: u64 = 2;
+    pub const UINT_VALUE: u64 = 3;
+    pub const INT_VALUE: u64 = 4;
+    pub const DOUBLE_VALUE: u64 = 5;
+    pub const STRING_VALUE: u64 = 6;
+    pub const STRING_VALUE_IID: u64 = 17;
+
+    /// Of `InternedData`.
+    pub const EVENT_NAMES: u64 = 2;
+    pub const DEBUG_ANNOTATION_NAMES: u64 = 3;
+    pub const DEBUG_ANNOTATION_STRING_VALUES: u64 = 29;
+
+    /// Of each of those.
+    pub const IID: u64 = 1;
+    pub const TEXT: u64 = 2;
 }
 
 #[derive(Clone, PartialEq, Message)]

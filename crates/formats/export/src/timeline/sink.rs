@@ -2,7 +2,10 @@
 
 use std::io;
 
-use wakeline_model::StackId;
+use wakeline_model::{PathId, StackId};
+
+/// A sink writes when it has this much.
+pub(super) const BUFFER_BYTES: usize = 128 << 10;
 
 /// A row of the timeline.
 #[derive(Clone, Copy)]
@@ -33,8 +36,9 @@ pub(super) enum Argument<'a> {
     Signed(i64),
     Float(f64),
     Text(&'a str),
-    /// Text that comes again and again, under a number that no other text has.
-    Shared(u64, &'a str),
+    Path(PathId),
+    /// The site of this stack.
+    Site(StackId),
 }
 
 #[derive(Default)]
@@ -45,8 +49,7 @@ pub(super) struct Slice<'a> {
     /// `None` if it never ended.
     pub(super) end_ns: Option<u64>,
     pub(super) arguments: Vec<(&'a str, Argument<'a>)>,
-    /// With its text, as [`Argument::Shared`].
-    pub(super) stack: Option<(StackId, Argument<'a>)>,
+    pub(super) stack: Option<StackId>,
     pub(super) flows_out: Vec<u64>,
     pub(super) flows_in: Vec<u64>,
 }

@@ -311,7 +311,8 @@ fn more_segments_than_memory_holds_keep_their_order_and_stacks() {
             .eq(offsets())
     );
     let trailer = log.trailer().unwrap().unwrap();
-    let cuts = (trailer.posix.starting_at(0)).map(|id| trailer.stacks[id.unwrap() as usize].cut);
+    let stacks = Vec::from_iter(trailer.stacks.iter());
+    let cuts = (trailer.posix.starting_at(0)).map(|id| stacks[id.unwrap() as usize].cut);
     assert!(cuts.eq(offsets().map(|n| n % 3 == 0)));
 }
 

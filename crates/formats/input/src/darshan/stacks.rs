@@ -55,7 +55,7 @@ impl Stacks {
             tables.add_path(*id, name);
         }
         let mut calls = HashMap::new();
-        let tally = |stored: &trailer::CallTally| {
+        let tally = |stored: trailer::CallTally| {
             let names = [stored.call, stored.layer, stored.op];
             let add = || {
                 add_call(
@@ -143,7 +143,7 @@ fn add_stacks(trailer: &Trailer, catalog: &mut Catalog) {
         location.infer_language();
         location
     };
-    let stack = |stack: &trailer::Stack| Stack {
+    let stack = |stack: trailer::Stack| Stack {
         locations: stack.frames.iter().copied().map(LocationId).collect(),
         cut: stack.cut,
     };
