@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod attribution;
+mod backlog;
 mod breakdown;
 mod by_site;
 mod counted_time;

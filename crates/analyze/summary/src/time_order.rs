@@ -7,22 +7,24 @@ use std::hint::black_box;
 
 use wakeline_model::{Block, Catalog, Event, Gap, Record, RecordKind, Source, Span};
 
+use crate::backlog::Backlog;
 use crate::filter::Selection;
 use crate::gaps::LostBlocks;
 use crate::{Filter, GapRow};
 
-/// Events held at once, shared among the blocks that overlap in time.
-const EVENT_BUDGET: usize = 1 << 20;
-/// A smaller share would spend all its time decoding the block again.
+/// The bytes held at once, shared among the blocks that overlap in time.
+const BUDGET: usize = 128 << 20;
+/// A share of fewer items would spend all its time decoding the block again.
 const MIN_SHARE: usize = 256;
 
-/// So many of a block's items are fetched side by side.
+/// So many of a block's items are fetched side by side, or taken from its backlog.
 const AHEAD: usize = 8;
 
 /// The selected events of an input by `start_ns`; equal times keep the input's order.
 ///
 /// A block is read when its first start is reached. If so many overlap that they would not fit
-/// in memory, each keeps only a share of its events and is read again for the next share.
+/// in memory, their events are packed. If that is too little, each keeps only a share of its events
+/// and is read again for the next share.
 pub struct TimeOrder<'a>(Merge<'a, Event>);
 
 /// The selected spans of an input in the same way, and after them those on other clocks. A filter
@@ -34,6 +36,10 @@ const LAST: u64 = u64::MAX;
 
 /// What blocks hold.
 trait Item: Sized {
+    type Backlog: ExactSizeIterator<Item = Self>;
+
+    /// The first [`MIN_SHARE`] of `items`, and as many more as fit in `room` bytes.
+    fn backlog(items: &[Self], room: usize) -> Self::Backlog;
     fn read(source: &dyn Source, index: usize, items: &mut Vec<Self>) -> Result<(), Gap>;
     fn is_kept_by(&self, selection: &Selection<'_>) -> bool;
     fn time_ns(&self) -> u64;
@@ -45,6 +51,12 @@ trait Item: Sized {
 }
 
 impl Item for Event {
+    type Backlog = Backlog;
+
+    fn backlog(events: &[Self], room: usize) -> Backlog {
+        Backlog::of(events, MIN_SHARE, room)
+    }
+
     fn read(source: &dyn Source, index: usize, events: &mut Vec<Self>) -> Result<(), Gap> {
         source.read_block(index, events)
     }
@@ -70,6 +82,13 @@ impl Item for Event {
 }
 
 impl Item for Span {
+    type Backlog = std::vec::IntoIter<Self>;
+
+    fn backlog(spans: &[Self], room: usize) -> Self::Backlog {
+        let count = MIN_SHARE.max(room / size_of::<Self>()).min(spans.len());
+        Vec::from(&spans[..count]).into_iter()
+    }
+
     fn read(source: &dyn Source, index: usize, spans: &mut Vec<Self>) -> Result<(), Gap> {
         let mut records = Vec::new();
         source.read_records(index, &mut records)?;
@@ -132,6 +151,13 @@ impl<'a> TimeOrder<'a> {
         Self(Merge::new(source, blocks, filter, progress))
     }
 
+    /// Holds about so many bytes of events, in place of 128 MiB.
+    #[must_use]
+    pub fn within(mut self, bytes: usize) -> Self {
+        self.0.budget = bytes;
+        self
+    }
+
     /// The next event, where it lies. With [`Self::advance`], this is quicker than taking a copy.
     #[inline(always)]
     pub fn peek(&mut self) -> Option<&Event> {
@@ -183,28 +209,42 @@ impl Iterator for SpanOrder<'_> {
     }
 }
 
-struct Merge<'a, T> {
+struct Merge<'a, T: Item> {
     source: &'a dyn Source,
     selection: Selection<'a>,
     progress: &'a dyn Fn(u64),
     /// For each cursor with items to come, a time no later than the next of them.
     queue: BinaryHeap<Reverse<(u64, usize)>>,
     cursors: Vec<Cursor<T>>,
-    share: usize,
+    budget: usize,
+    /// The most items in blocks that overlap.
+    peak: u128,
     decoded: Vec<T>,
     lost: LostBlocks,
 }
 
-struct Cursor<T> {
+struct Cursor<T: Item> {
     block: usize,
     /// How many items the block has.
     count: u64,
     is_reached: bool,
     loaded: VecDeque<T>,
+    /// What follows those, if the block did not fit whole.
+    backlog: Option<Box<T::Backlog>>,
     /// How many of the block's selected items have been loaded so far.
     taken: usize,
     /// The time of the first that has not.
     resume_ns: Option<u64>,
+}
+
+impl<T: Item> Cursor<T> {
+    #[inline(never)]
+    fn refill(&mut self) {
+        if let Some(backlog) = &mut self.backlog {
+            (self.loaded).extend(T::Backlog::by_ref(backlog).take(AHEAD));
+        }
+        self.backlog.take_if(|it| it.len() == 0);
+    }
 }
 
 impl<'a, T: Item> Merge<'a, T> {
@@ -225,6 +265,7 @@ impl<'a, T: Item> Merge<'a, T> {
             count: events,
             is_reached: false,
             loaded: Default::default(),
+            backlog: None,
             taken: 0,
             resume_ns: None,
         };
@@ -232,7 +273,8 @@ impl<'a, T: Item> Merge<'a, T> {
             source,
             selection,
             progress,
-            share: share(starts.iter().map(|&(_, index)| &kept[index].1)),
+            budget: BUDGET,
+            peak: peak(starts.iter().map(|&(_, index)| &kept[index].1)),
             queue: starts.into_iter().map(Reverse).collect(),
             cursors: kept.iter().map(cursor).collect(),
             decoded: Vec::new(),
@@ -257,12 +299,18 @@ impl<'a, T: Item> Merge<'a, T> {
         self.queue.push(Reverse((first.time_ns(), index)));
         // What comes last of all is not held in memory until then.
         let timely = rest.partition_point(|it| it.time_ns() < LAST || due_ns == LAST);
-        let now = cursor.taken..cursor.taken + timely.min(self.share);
+        let room = (self.budget as u128 * u128::from(cursor.count) / self.peak) as usize;
+        let backlog = (timely * size_of::<T>() > room).then(|| T::backlog(&rest[..timely], room));
+        let now = cursor.taken..cursor.taken + backlog.as_ref().map_or(timely, |it| it.len());
         (cursor.taken, cursor.resume_ns) = (now.end, items.get(now.end).map(T::time_ns));
-        // A block that fills most of the buffer takes it along, and is not copied.
-        cursor.loaded = match now.len() == items.len() && 2 * now.len() > items.capacity() {
-            true => std::mem::take(items).into(),
-            false => items.drain(now).collect(),
+        cursor.backlog = backlog.map(Box::new);
+        cursor.loaded = match &mut cursor.backlog {
+            Some(backlog) => T::Backlog::by_ref(backlog).take(AHEAD).collect(),
+            // A block that fills most of the buffer takes it along, and is not copied.
+            None if now.len() == items.len() && 2 * now.len() > items.capacity() => {
+                std::mem::take(items).into()
+            }
+            None => items.drain(now).collect(),
         };
     }
 
@@ -291,8 +339,12 @@ impl<'a, T: Item> Merge<'a, T> {
         let index = self.head()?;
         let cursor = &mut self.cursors[index];
         let item = pop(&mut cursor.loaded);
-        // Blocks take turns, which defeats the processor's own fetching ahead.
-        if cursor.loaded.len().is_multiple_of(AHEAD) {
+        if cursor.backlog.is_some() {
+            if cursor.loaded.is_empty() {
+                cursor.refill();
+            }
+        } else if cursor.loaded.len().is_multiple_of(AHEAD) {
+            // Blocks take turns, which defeats the processor's own fetching ahead.
             let ahead = cursor.loaded.as_slices().0.iter().take(AHEAD + 1);
             black_box(ahead.fold(0, |bits, item| bits ^ item.touch()));
         }
@@ -313,11 +365,11 @@ impl<'a, T: Item> Merge<'a, T> {
     }
 }
 
-/// How many events a block may keep loaded. `blocks` come in order of their first start.
-fn share<'a>(blocks: impl Iterator<Item = &'a Block>) -> usize {
+/// The most events in blocks that overlap, or 1. `blocks` come in order of their first start.
+fn peak<'a>(blocks: impl Iterator<Item = &'a Block>) -> u128 {
     let mut open = BinaryHeap::new();
     let mut events: u128 = 0;
-    let mut share = usize::MAX;
+    let mut peak = 1;
     for block in blocks {
         while let Some(&Reverse((last_start_ns, count))) = open.peek()
             && last_start_ns < block.first_start_ns
@@ -327,9 +379,7 @@ fn share<'a>(blocks: impl Iterator<Item = &'a Block>) -> usize {
         }
         open.push(Reverse((block.last_start_ns, block.events)));
         events += u128::from(block.events);
-        if events > EVENT_BUDGET as u128 {
-            share = share.min(EVENT_BUDGET / open.len());
-        }
+        peak = events.max(peak);
     }
-    share.max(MIN_SHARE)
+    peak
 }

@@ -30,12 +30,14 @@ proptest! {
         starts in prop::collection::vec(prop::collection::vec(0..20u64, 0..12), 0..8),
         since in 0..10u64,
         until in 5..25u64,
+        bytes in prop_oneof![Just(0), 0..20_000usize],
     ) {
         let source = source(starts);
         let filter = Filter { since_ns: Some(since), until_ns: Some(until), ..Filter::default() };
         let mut expected = sorted(&source);
         expected.retain(|event| (since..until).contains(&event.start_ns));
-        prop_assert_eq!(TimeOrder::new(&source, &filter, &|_| ()).collect::<Vec<_>>(), expected);
+        let merged = TimeOrder::new(&source, &filter, &|_| ()).within(bytes);
+        prop_assert_eq!(merged.collect::<Vec<_>>(), expected);
     }
 }
 
@@ -50,11 +52,14 @@ fn a_block_is_read_when_its_first_start_is_reached() {
 }
 
 #[test]
-fn blocks_that_overlap_past_the_budget_are_read_in_shares() {
-    let source = source(vec![(0..12_000).rev().map(|it| it / 7).collect(); 100]);
-    let merged = TimeOrder::new(&source, &Filter::default(), &|_| ());
-    assert!(merged.eq(sorted(&source)));
-    assert_eq!(source.reads.lock().unwrap().len(), 200);
+fn blocks_that_overlap_past_the_budget_are_packed_and_then_read_in_shares() {
+    // An event here is packed into 2 or 3 bytes, and the least share is 256 events.
+    for (bytes_an_event, reads_a_block) in [(1000, 1), (10, 1), (2, 2), (0, 4)] {
+        let source = source(vec![(0..1000).rev().map(|it| it / 7).collect(); 10]);
+        let merged = TimeOrder::new(&source, &Filter::default(), &|_| ());
+        assert!(merged.within(10_000 * bytes_an_event).eq(sorted(&source)));
+        assert_eq!(source.reads.lock().unwrap().len(), 10 * reads_a_block);
+    }
 }
 
 #[test]

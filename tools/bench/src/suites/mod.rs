@@ -56,6 +56,7 @@ pub const ALL: &[Suite] = &[
     Suite { name: "ranks", run: ranks::run, about: "sealing, joining and reporting synthetic jobs of many ranks" },
     Suite { name: "reading", run: reading::run, about: "report, on synthetic logs of 100,000 files" },
     Suite { name: "reading-billion", run: reading::billion, about: "report's memory on a billion events" },
+    Suite { name: "reading-commands", run: reading::commands, about: "every command and Python's tables, on a small and a large log of cp, tar and grep" },
     Suite { name: "reading-exports", run: reading::exports, about: "the speed of events and of every export" },
     Suite { name: "reading-files", run: reading::many_files, about: "the memory of report and diff on a million files" },
     Suite { name: "reading-stacks", run: reading::many_stacks, about: "the memory of the page and of every export on half a million stacks" },

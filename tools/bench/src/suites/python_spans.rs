@@ -24,7 +24,7 @@ struct Timed {
 }
 
 /// Makes `wakeline` importable from `folder`.
-fn install(folder: &Path) -> Result<()> {
+pub(super) fn install(folder: &Path) -> Result<()> {
     let package = folder.join("wakeline");
     let copied = Command::new("cp")
         .args(["-r", SOURCES])

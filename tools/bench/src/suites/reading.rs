@@ -74,9 +74,7 @@ pub fn many_files(harness: &Harness, figures: &mut Figures) -> Result<()> {
         ("diff", 250.0),
         ("diff --json", 250.0),
     ] {
-        let mut command = harness.reading(&Vec::from_iter(case.split(' ')));
-        command.args(case.starts_with("diff").then(|| harness.log()));
-        let usage = measure_unread(harness, &command)?;
+        let usage = measure_case(harness, case)?.0;
         figures.sample(
             format!("{case}: peak MiB"),
             Target::Under(limit),
@@ -87,7 +85,7 @@ pub fn many_files(harness: &Harness, figures: &mut Figures) -> Result<()> {
     Ok(fs::remove_file(harness.log())?)
 }
 
-/// Every way to write events out. One that ends in a flag is given a new name to write to.
+/// Every way to write events out. One that ends in `-o` is given a new name to write to.
 const EXPORTS: [&str; 9] = [
     "events --format text",
     "events --format csv",
@@ -109,7 +107,7 @@ pub fn many_stacks(harness: &Harness, figures: &mut Figures) -> Result<()> {
         4 * stacks,
     )?;
     for case in EXPORTS.into_iter().chain(["report --html"]) {
-        let (usage, case) = export(harness, case)?;
+        let (usage, case) = measure_case(harness, case)?;
         figures.sample(
             format!("{case}: peak MiB"),
             Target::Under(250.0),
@@ -121,11 +119,13 @@ pub fn many_stacks(harness: &Harness, figures: &mut Figures) -> Result<()> {
 }
 
 pub fn exports(harness: &Harness, figures: &mut Figures) -> Result<()> {
-    let events = harness.size(5_000_000, 500_000);
-    for (log, pattern) in PATTERNS {
-        synthetic::write_log(harness, events, None, pattern)?;
-        for case in EXPORTS {
-            let (usage, case) = export(harness, case)?;
+    let (events, ranks) = (harness.size(5_000_000, 500_000), harness.size(1000, 100));
+    let parallel = ("ranks at once", Some(ranks as u32), synthetic::IN_TURN);
+    let logs = PATTERNS.map(|(log, pattern)| (log, None, pattern));
+    for (log, ranks, pattern) in logs.into_iter().chain([parallel]) {
+        synthetic::write_log(harness, events, ranks, pattern)?;
+        for case in EXPORTS.repeat(harness.size(3, 1) as usize) {
+            let (usage, case) = measure_case(harness, case)?;
             let figure = format!("{log}: {case}: M events a CPU second");
             figures.sample(
                 figure,
@@ -137,14 +137,66 @@ pub fn exports(harness: &Harness, figures: &mut Figures) -> Result<()> {
     Ok(fs::remove_file(harness.log())?)
 }
 
-/// Runs one of [`EXPORTS`] on the latest log. Also gives its name.
-fn export<'a>(harness: &Harness, case: &'a str) -> Result<(Usage, &'a str)> {
+/// The commands that sum a log up. `diff` compares it with itself.
+const SUMMARIES: [&str; 8] = [
+    "report",
+    "report --json",
+    "report --html",
+    "diff",
+    "diff --json",
+    "info",
+    "jobs",
+    "inspect layers",
+];
+
+/// Copies, packs and searches a file or a folder.
+const COPYING: &str = r#"cd "$1"; cp -r "$2" copy; tar cf copy.tar copy; grep -rq 'in no file at all' copy; rm -r copy"#;
+
+/// The tables of `wakeline.open` that grow with a log.
+const PYTHON_TABLES: [&str; 3] = ["events", "files", "sites"];
+const READ_TABLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/programs/python_table.py");
+
+pub fn commands(harness: &Harness, figures: &mut Figures) -> Result<()> {
+    let package = tempfile::tempdir()?;
+    super::python_spans::install(package.path())?;
+    for (log, source) in [
+        ("one header", "/usr/include/stdio.h"),
+        ("all headers", "/usr/include"),
+    ] {
+        let (folder, mut copying) = (harness.data_folder()?, Command::new("sh"));
+        copying.args(["-c", COPYING, "sh"]).arg(folder.path());
+        harness.measure_traced(copying.arg(source))?;
+        let events = Report::of_whole_log(harness)?.totals.calls;
+        figures.show(format!("{log}: events"), events as f64);
+        for _ in 0..harness.size(5, 1) {
+            for case in SUMMARIES.into_iter().chain(EXPORTS) {
+                let (usage, case) = measure_case(harness, case)?;
+                figures.show(format!("{log}: {case}: CPU ms"), usage.cpu_ns / 1e6);
+            }
+            for table in PYTHON_TABLES {
+                let mut python = Command::new("env");
+                python.arg(format!("PYTHONPATH={}", package.path().display()));
+                python.args(["/usr/bin/python3", READ_TABLE, table]);
+                let (rows, ms): (u64, f64) = harness.measure(python.arg(harness.log()))?.json()?;
+                if table == "events" {
+                    expect("rows", rows, events)?;
+                }
+                figures.show(format!("{log}: Python's {table}: CPU ms"), ms);
+            }
+        }
+    }
+    Ok(fs::remove_file(harness.log())?)
+}
+
+/// Runs one of [`EXPORTS`] or [`SUMMARIES`] on the latest log. Also gives its name.
+fn measure_case<'a>(harness: &Harness, case: &'a str) -> Result<(Usage, &'a str)> {
     let (folder, arguments) = (harness.data_folder()?, Vec::from_iter(case.split(' ')));
     let mut command = harness.wakeline();
     command.args(&arguments);
-    if arguments.last().is_some_and(|it| it.starts_with('-')) {
+    if matches!(arguments[..], [.., "-o" | "--html"]) {
         command.arg(folder.path().join("out"));
     }
+    command.args(case.starts_with("diff").then(|| harness.log()));
     let usage = measure_unread(harness, command.arg(harness.log()))?;
     Ok((usage, case.trim_end_matches(" -o")))
 }
