@@ -128,15 +128,17 @@ impl PathIndex {
             *self = index;
             return ids;
         }
-        let add = |path| {
-            let new = PathId(self.paths.len() as u32);
-            let id = Self::id(&mut self.ids, &self.paths, path, new);
-            if id == new {
-                self.paths.push(path);
-            }
-            id
-        };
-        more.iter().map(add).collect()
+        more.iter().map(|path| self.insert(path)).collect()
+    }
+
+    /// The id of a path, which is added if it is new.
+    pub fn insert(&mut self, path: &[u8]) -> PathId {
+        let new = PathId(self.paths.len() as u32);
+        let id = Self::id(&mut self.ids, &self.paths, path, new);
+        if id == new {
+            self.paths.push(path);
+        }
+        id
     }
 
     /// The id of a path.

@@ -7,7 +7,7 @@ use indexmap::{Equivalent, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use wakeline_model::{
     Arguments, ArgumentsId, Call, CallId, Catalog, Frame, Location, LocationId, Module, ModuleId,
-    NameId, Object, ObjectId, Op, PathId, Properties, Stack, StackId, Striping,
+    NameId, Object, ObjectId, Op, PathId, PathIndex, Properties, Stack, StackId, Striping,
 };
 use wakeline_spool_format::is_anonymous;
 use wakeline_wake::Writer;
@@ -83,7 +83,9 @@ impl LocationKey {
 
 pub struct Tables {
     calls: Table<Call>,
-    paths: Table<Vec<u8>>,
+    paths: PathIndex,
+    /// How many of those are in the log.
+    paths_written: usize,
     pub files: Files,
     stripes: Table<Striping>,
     /// Without the lengths of their first dimensions, which grow.
@@ -114,7 +116,8 @@ impl Tables {
         let (objects, lengths) = catalog.objects.into_iter().map(Object::into_key).unzip();
         Self {
             calls: Table::resumed(catalog.calls),
-            paths: Table::resumed(catalog.paths.to_vec()),
+            paths_written: catalog.paths.len(),
+            paths: PathIndex::of(catalog.paths).0,
             files: Files::new(is_on_node),
             stripes: Table::resumed(catalog.stripes),
             objects: Table::resumed(objects),
@@ -150,7 +153,7 @@ impl Tables {
     }
 
     pub fn path(&mut self, path: &[u8]) -> PathId {
-        PathId(self.paths.id(path, <[u8]>::to_vec))
+        self.paths.insert(path)
     }
 
     pub fn striping(&mut self, striping: Striping) {
@@ -251,7 +254,9 @@ impl Tables {
     /// Writes the entries that the log lacks.
     pub fn flush(&mut self, log: &mut Writer<impl Write>) -> io::Result<()> {
         log.add_calls(&self.calls.unwritten().cloned().collect::<Vec<_>>())?;
-        let paths = Vec::from_iter(self.paths.unwritten());
+        let all = self.paths.paths();
+        let first = std::mem::replace(&mut self.paths_written, all.len());
+        let paths = Vec::from_iter((first..all.len()).map(|index| &all[index]));
         log.add_paths(&paths)?;
         paths.iter().for_each(|path| self.files.add_path(path));
         self.files.flush(log)?;

@@ -20,6 +20,10 @@ use crate::tree::{Change, Fact};
 /// How long finished segments may wait while the spool has room. Waiting makes larger blocks.
 const PASS_INTERVAL: Duration = Duration::from_millis(100);
 
+/// So much makes full blocks and waits no longer. Its slots and the memory of its copies are then used
+/// again, where fresh pages would each take a fault.
+const PASS_BYTES: usize = 2 << 20;
+
 /// For each segment in the spool, so much time passes between looks at them all, and between
 /// searches for writers that are gone. That keeps the cost linear in the number of processes.
 const LOOK_PAUSE: Duration = Duration::from_micros(4);
@@ -169,7 +173,9 @@ impl Drain {
         }
 
         let has_overflown = self.overflow.as_ref().is_some_and(|it| !it.is_empty());
-        let is_behind = (is_due || is_wanted || has_overflown || fill(records, &finished, 4))
+        let is_plenty = finished.iter().map(|info| info.bytes).sum::<usize>() >= PASS_BYTES
+            || fill(records, &finished, 4);
+        let is_behind = (is_due || is_wanted || has_overflown || is_plenty)
             && self.pass(records, finished, is_wanted);
         if (self.last_flush).is_some_and(|last| last.elapsed() >= Header::FLUSH_INTERVAL) {
             self.flush_open(records);

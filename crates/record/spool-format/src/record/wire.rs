@@ -48,9 +48,9 @@ pub(crate) mod tag {
     /// The first byte of one word, with the duration of a transfer that moved all its bytes.
     pub const TRANSFERRED: u8 = 49;
 
-    pub const STRETCH_BEGAN: u8 = 60;
-    pub const STRETCH_ENDED: u8 = 61;
-    pub const FOLDER_CHANGED: u8 = 62;
+    pub const STRETCH_BEGAN: u8 = 50;
+    pub const STRETCH_ENDED: u8 = 51;
+    pub const FOLDER_CHANGED: u8 = 52;
 
     pub const BEGIN: u8 = 0x80;
     pub const RETURNED: u8 = 0x40;
