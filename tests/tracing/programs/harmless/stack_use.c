@@ -76,6 +76,11 @@ static void descriptors(void) {
     MEASURE(close_range(300, 400, 0));
     MEASURE(other = creat("copy", 0666));
     MEASURE(sendfile(other, fd, &offset, 1));
+    // `fd` has duplicates now, so each burst is a stretch, which the call after it ends.
+    OFTEN(write(fd, buffer, 1));
+    MEASURE(lseek(fd, 1, SEEK_CUR));
+    OFTEN(writev(fd, &part, 1));
+    OFTEN(syscall(SYS_write, fd, buffer, 1));
     MEASURE(copy_file_range(fd, NULL, other, NULL, 1, 0));
     MEASURE(ioctl(other, FICLONE, fd));
     MEASURE(munmap(mmap(NULL, 1, PROT_READ, MAP_SHARED, fd, 0), 1));

@@ -341,6 +341,26 @@ impl Position {
     /// To be called just before a transfer on the file at `path`.
     #[inline(never)]
     pub fn before(&self, fd: c_int, at: At, path: &SharedPath) -> Before {
+        self.start(fd, at, Some(path))
+    }
+
+    /// Ends any stretch on the position, for a transfer that will take part in none.
+    #[inline(always)]
+    pub fn interrupt_stretch(&self, fd: c_int) {
+        if self.exists.load(Relaxed) && !self.is_private() {
+            self.stretch.interrupt(fd, self.sharers(), false);
+        }
+    }
+
+    /// As [`Self::before`], after [`Self::interrupt_stretch`].
+    #[inline(always)]
+    pub fn before_alone(&self, fd: c_int, at: At) -> Before {
+        self.start(fd, at, None)
+    }
+
+    /// Only with a path can the transfer be part of a stretch.
+    #[inline(always)]
+    fn start(&self, fd: c_int, at: At, path: Option<&SharedPath>) -> Before {
         let append = at.append.unwrap_or_else(|| self.appends());
         let mut seeks = None;
         let (method, start, joined) = if !self.exists.load(Relaxed) {
@@ -353,6 +373,7 @@ impl Position {
                 true => (Method::SizeChecked, ask_size(fd), None),
             }
         } else if !self.is_private()
+            && let Some(path) = path
             && let Some(start) = self.enter_stretch(fd, append, path)
         {
             (Method::Followed, Some(start), Some(IN_STRETCH))

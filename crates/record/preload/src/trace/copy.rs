@@ -35,6 +35,9 @@ pub fn copy<T: Returned>(
     real: impl FnOnce() -> T,
     moved: impl FnOnce(T) -> u64,
 ) -> T {
+    for end in ends.iter().filter(|end| end.offset.is_none()) {
+        interrupt_stretch(end.fd);
+    }
     let (mut from, mut to) = (None, None);
     Side::join(&mut from, ends[0].fd, ends[0].offset, false);
     // With both ends left out, it is counted as a write.
@@ -69,6 +72,14 @@ pub fn copy<T: Returned>(
     )
 }
 
+/// A copy's frame leaves no room on the stack for taking part in a stretch, and little for ending one.
+#[inline(never)]
+fn interrupt_stretch(fd: c_int) {
+    if let Some(file) = files::recorded(fd) {
+        file.position.interrupt_stretch(fd);
+    }
+}
+
 /// An end that is recorded or counted, during the copy.
 #[derive(Clone, Copy)]
 struct Side {
@@ -87,7 +98,7 @@ impl Side {
         *side = (file.filter(|file| even_if_left_out || file.is_recorded())).map(|file| Self {
             file,
             fd,
-            before: file.position.before(fd, at, &file.path),
+            before: file.position.before_alone(fd, at),
         });
     }
 
