@@ -1,5 +1,6 @@
 //! Runs the second pass over a summary's inputs.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
@@ -13,13 +14,14 @@ use super::heat::{Axes, Grid, HeatMap};
 use super::kind::{Kind, UNLISTED};
 use super::lanes::{Lane, LaneKind};
 use super::listing::{Listed, Listing};
+use super::path_costs::PathCosts;
 use super::positions::Positions;
 use super::sample::{Sampler, TransferSample};
 use super::sums::{Batches, ThreadSums};
 use super::table::{CrossTable, Table};
 use super::{budget, sizes};
 use crate::filter::Selection;
-use crate::fold::counted_calls;
+use crate::fold::{counted_calls, into_inner, lock};
 use crate::{Attribution, Filter, Summary};
 
 /// Each thread has sums of its own.
@@ -123,7 +125,7 @@ impl<'a> BreakdownBuilder<'a> {
         } else {
             Scope::Everything
         };
-        let mut sums = self.sum_events(source, selection, positions, scope, progress);
+        let (mut sums, mut paths) = self.sum_events(source, selection, positions, scope, progress);
 
         let mut adder = Adder {
             source,
@@ -153,14 +155,8 @@ impl<'a> BreakdownBuilder<'a> {
         self.note_balances(input, source, selection, positions);
 
         // Paths are in the terms of this input until they have nodes.
-        let of_all = sums
-            .tables
-            .iter_mut()
-            .find(|it| it.kinds == [Kind::All, Kind::Path]);
-        let of_all = of_all.map(|table| std::mem::replace(table, Table::new(table.kinds)));
-        let paths = of_all.iter().flat_map(Table::cells);
-        let paths = paths.map(|(&([_, site], path), cost)| (path, site, cost));
-        let nodes = self.tree.add(catalog, paths, &self.listing);
+        paths.take_from(&mut sums);
+        let nodes = self.tree.add(catalog, paths.iter(), &self.listing);
         (sums.tables.iter_mut())
             .for_each(|table| table.rename_paths(|path| nodes.get(&path).copied()));
         self.sums.merge(sums);
@@ -184,12 +180,12 @@ impl<'a> BreakdownBuilder<'a> {
         positions: &Positions<'_>,
         scope: Scope,
         progress: &(dyn Fn(u64) + Sync),
-    ) -> ThreadSums {
+    ) -> (ThreadSums, PathCosts) {
         let (blocks, attribution) = (source.blocks(), Attribution::of(source));
         // Counters know no times.
         let counts_sizes = !source.counters().is_empty() && !selection.looks_at_times();
         let size_limits = (!counts_sizes).then_some(&self.found.size_limits[..]);
-        let next = AtomicUsize::new(0);
+        let (next, paths) = (AtomicUsize::new(0), Mutex::new(PathCosts::default()));
         let work = |_| {
             let mut sums = ThreadSums::new(self.found.axes, &self.listing);
             let (mut batches, mut events) = (Batches::new(scope), Vec::new());
@@ -211,6 +207,7 @@ impl<'a> BreakdownBuilder<'a> {
                         );
                     }
                 }
+                lock(&paths).take_from(&mut sums);
                 progress(blocks[index].events);
             }
             batches.finish(&mut sums);
@@ -227,7 +224,10 @@ impl<'a> BreakdownBuilder<'a> {
                 all.merge(more);
                 all
             });
-        merged.expect("there is at least one thread")
+        (
+            merged.expect("there is at least one thread"),
+            into_inner(paths),
+        )
     }
 
     /// Counters that sum a file over all ranks still name the slowest.

@@ -15,6 +15,7 @@ mod heat;
 mod kind;
 mod lanes;
 mod listing;
+mod path_costs;
 mod positions;
 mod sample;
 mod sizes;

@@ -42,7 +42,7 @@ impl Table {
     pub(super) fn new(kinds: [Kind; 2]) -> Self {
         // These just fit a power of two of buckets.
         let max_cells = match kinds {
-            // The call tree makes its own choice.
+            // It is emptied after each block, and the call tree makes its own choice.
             [Kind::All, Kind::Path] => usize::MAX,
             // A file's slowest rank is known only from all of them.
             [Kind::File, Kind::Lane] => 229_000,
@@ -63,6 +63,10 @@ impl Table {
 
     pub(super) fn cells(&self) -> impl Iterator<Item = (&Key, &Cost)> {
         self.cells.iter()
+    }
+
+    pub(super) fn drain(&mut self) -> impl Iterator<Item = (Key, Cost)> {
+        self.cells.drain()
     }
 
     #[inline]
