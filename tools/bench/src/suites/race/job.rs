@@ -77,6 +77,8 @@ pub struct Job {
     pub expected: Traffic,
     /// If not, only its writes are compared.
     pub knows_reads: bool,
+    /// Whether it also makes system calls that pass no interposer, for which the log has a gap.
+    pub has_bare_calls: bool,
     /// How many different stacks its first writes have, where that is the point.
     pub stacks: Option<u64>,
     /// The files of its busiest process, for sizing Darshan's memory.
@@ -96,6 +98,7 @@ impl Job {
             command: Vec::new(),
             expected: Traffic::default(),
             knows_reads: true,
+            has_bare_calls: false,
             stacks: None,
             files: 1,
             dxt_events: 0,

@@ -52,6 +52,7 @@ fn prepare(harness: &Harness, calls: u64, threads: u64, stacks: u64) -> Result<J
         .args(["pwrite", "private"])
         .args([threads, DEPTH, stacks, thread_calls].map(|n| n.to_string()));
     job.expected.writes.add(calls, calls);
+    job.has_bare_calls = true;
     job.stacks = Some(stacks);
     job.files = threads;
     job.dxt_events = threads * thread_calls.next_power_of_two();

@@ -73,7 +73,11 @@ fn difference(found: Traffic, expected: Traffic, has_events: bool) -> Option<Str
 
 fn wakeline(harness: &Harness, job: &Job) -> Result<Traffic> {
     let mut traffic = Traffic::default();
-    for file in Report::of_whole_log(harness)?.files {
+    let report = match job.has_bare_calls {
+        true => Report::beside_bare_calls(harness)?,
+        false => Report::of_whole_log(harness)?,
+    };
+    for file in report.files {
         if file.path.starts_with(&job.checked) {
             traffic.reads.add(file.totals.reads, file.totals.bytes_read);
             traffic
