@@ -81,6 +81,9 @@ pub(crate) fn carry_into_task(coroutine: &Bound<'_, PyAny>, is_loop_running: boo
         /// Where the thread was as it started its loop.
         static AROUND_LOOP: RefCell<Context> = RefCell::default();
     }
+    if !is_loop_running {
+        flows::idle::set_main(coroutine)?;
+    }
     let context = Context::current();
     // The thread stays there while the loop runs. Not to hold that again spares 3.11 its hook.
     let is_around_loop = !events::has_monitoring(coroutine.py())

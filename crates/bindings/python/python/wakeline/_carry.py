@@ -15,7 +15,8 @@ Result = TypeVar("Result")
 def _hide(error: BaseException, frames: int) -> None:
     """Takes this module's frames off the start of a traceback."""
     for _ in range(frames):
-        error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+        # An exception's class may forbid assignments.
+        BaseException.with_traceback(error, error.__traceback__ and error.__traceback__.tb_next)
 
 
 def _call(where: Place, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

@@ -95,6 +95,15 @@ impl<'py> Frame<'py> {
         caller.filter(|it| !it.is_none()).map(Self)
     }
 
+    /// The frame that its task began with, if it runs in one.
+    pub fn outermost_awaiting(&self) -> Self {
+        let mut frame = Self(self.0.clone());
+        while let Some(caller) = frame.caller().filter(Self::can_stop) {
+            frame = caller;
+        }
+        frame
+    }
+
     pub fn can_stop(&self) -> bool {
         flags(&self.code()).is_ok_and(|flags| flags & STOPPING_FLAGS != 0)
     }

@@ -12,11 +12,13 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::{PyCFunction, PyWeakrefReference};
 use wakeline_sdk::{Context, Flow};
 
 use frames::Frame;
+use idle::Origin;
 
 struct Held {
     /// Keeps the address from being used again. It is let go before the frame's variables are.
@@ -27,12 +29,13 @@ struct Held {
     joins_round: bool,
     /// `None` for a frame that cannot await.
     waiter: Option<idle::Waiter>,
+    origin: Origin,
     /// For the coroutine of a task, which holds where it was created: what tells of its death.
     task: Option<Py<PyWeakrefReference>>,
 }
 
 impl Held {
-    fn new(frame: &Frame<'_>, flow: Flow) -> Self {
+    fn new(frame: &Frame<'_>, flow: Flow, origin: Origin) -> Self {
         let (yields, awaits) = frame.yields_and_awaits();
         Self {
             frame: frame.0.clone().unbind(),
@@ -40,6 +43,7 @@ impl Held {
             blocks: 0,
             joins_round: yields,
             waiter: awaits.then(idle::Waiter::default),
+            origin,
             task: None,
         }
     }
@@ -82,7 +86,13 @@ impl Holder {
     pub fn of_new_block(py: Python<'_>, sets_round: bool) -> PyResult<Self> {
         match frames::is_in_plain_function(py) {
             true => Ok(Self::NONE),
-            false => Self::hold(py, sets_round),
+            // While the interpreter shuts down nothing can be imported, and the block must still run.
+            false => Self::hold(py, sets_round).or_else(|error| {
+                match error.is_instance_of::<PyException>(py) {
+                    true => Ok(Self::NONE),
+                    false => Err(error),
+                }
+            }),
         }
     }
 
@@ -94,9 +104,10 @@ impl Holder {
         if !events::watch(&frame)? {
             return Ok(Self::NONE);
         }
-        let holder = Self::of(&frame);
+        let (holder, task) = (Self::of(&frame), Self::of(&frame.outermost_awaiting()));
         let mut all = held();
-        let held = (all.entry(holder)).or_insert_with(|| Held::new(&frame, Flow::default()));
+        let origin = Origin::of_task(task, all.get(&task).map(|it| it.origin));
+        let held = (all.entry(holder)).or_insert_with(|| Held::new(&frame, Flow::default(), origin));
         held.blocks += 1;
         held.resume();
         held.joins_round &= !sets_round;
@@ -160,7 +171,7 @@ impl Holder {
             held.flow.suspend();
             if let Some(waiter) = &mut held.waiter {
                 let span = held.flow.span().filter(|_| held.blocks > 0);
-                waiter.set(self, span.map(|(link, _)| link));
+                waiter.set(self, held.origin, span.map(|(link, _)| link));
             }
             held.task.is_some()
         });
@@ -211,7 +222,8 @@ pub(crate) fn hold_for_task(coroutine: &Bound<'_, PyAny>, context: &Context) -> 
     }
     let died = PyCFunction::new_closure(py, None, None, move |it, _| holder.end_task(it.py()))?;
     let task = PyWeakrefReference::new_with(coroutine, died)?;
-    let mut new = Held::new(&frame, Flow::inside(context));
+    let inside = context.span.as_ref().map(|(link, _)| Origin::Span(link.id()));
+    let mut new = Held::new(&frame, Flow::inside(context), Origin::of_task(holder, inside));
     new.task = Some(task.unbind());
     // What it replaces is dropped once the lock is free.
     let _replaced = held().insert(holder, new);

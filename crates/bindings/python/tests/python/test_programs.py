@@ -68,6 +68,18 @@ class Programs(Case):
         self.assertEqual([it["runs"] for it in graph["tasks"]], [1] * 6)
         self.assertEqual(len(graph["critical_path"]), 6)
 
+    def test_an_idle_loop_waits_for_its_main_task_and_not_for_the_network(self) -> None:
+        run(PROGRAM, "run", "-o", self.log, "--", sys.executable, HERE / "training.py", "plain")
+        spans = {it["span"]: it for it in self.json("report")["time_by_span"]}
+        for name in "download", "part":
+            self.assertGreater(spans[name]["seconds"], 0.3)
+            self.assertEqual(spans[name]["time"]["network"], 0)
+
+    def test_recording_raises_nothing_that_the_program_would_not(self) -> None:
+        script = HERE / "unchanged.py"
+        traced = run(PROGRAM, "run", "-q", "-o", self.log, "--", sys.executable, script)
+        self.assertEqual(traced.stdout.split(), ["handled", "forked", "flushed"])
+
     def test_a_round_that_waited_for_its_loader_has_the_line(self) -> None:
         script = HERE / "training.py"
         for way in "process", "generator", "asyncio":

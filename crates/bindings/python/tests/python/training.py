@@ -1,4 +1,4 @@
-"""A loop whose loader is late for one step: `training.py process|generator|asyncio`."""
+"""A loop whose loader is late for one step: `training.py process|generator|asyncio|plain`."""
 
 import asyncio
 import sys
@@ -70,6 +70,20 @@ async def with_asyncio() -> None:
     beats.cancel()
 
 
+async def without_rounds() -> None:
+    async def wait(name: str, seconds: float, times: int) -> None:
+        for _ in range(times):
+            with wakeline.span(name):
+                await asyncio.sleep(seconds)
+
+    beats = asyncio.create_task(wait("beat", 0.01, 10_000))
+    await wait("download", 0.5, 1)
+    with wakeline.span("all"):
+        await asyncio.gather(wait("part", 0.5, 1))
+    beats.cancel()
+
+
 if __name__ == "__main__":
     ways = {"process": with_process, "generator": with_generator}
+    ways["plain"] = lambda: asyncio.run(without_rounds())
     ways.get(sys.argv[1], lambda: asyncio.run(with_asyncio()))()

@@ -1,7 +1,7 @@
 //! Named quantities whose peaks the scopes keep.
 
 use std::ptr::null_mut;
-use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use super::shared::{Definition, GAUGES, MAX_GAUGES};
@@ -16,6 +16,13 @@ const SHARED: u64 = 1;
 
 /// This process's copies of the names, which are never freed.
 static NAMES: [AtomicPtr<OwnedName>; MAX_GAUGES] = [const { AtomicPtr::new(null_mut()) }; _];
+
+/// The gauges that this process, or one that it is a fork of, has asked for.
+static IS_OWN: [AtomicBool; MAX_GAUGES] = [const { AtomicBool::new(false) }; _];
+
+/// The recorder's space at this process's last change of each shared gauge. A fork with a session of
+/// its own replaces the one that they share.
+pub(super) static OWN_SPACES: [AtomicU32; MAX_GAUGES] = [const { AtomicU32::new(0) }; _];
 
 /// Each gauge, with its position.
 pub(super) fn all() -> impl Iterator<Item = (usize, &'static Definition)> {
@@ -101,7 +108,12 @@ impl Gauge {
             if !is_shared && let Some(watch) = watch::own() {
                 watch.levels[position].capacity.store(stored, Relaxed);
             }
+            IS_OWN[position].store(true, Relaxed);
             return Ok(Self(position as u64 + 1));
+        }
+        // What other forks have done must not fail this one. Its changes are counted as dropped.
+        if !IS_OWN.iter().all(|it| it.load(Relaxed)) {
+            return Ok(Self(MAX_GAUGES as u64 + 1));
         }
         Err(refuse(Kind::Scope, CollectorError::TooManyGauges))
     }
@@ -153,6 +165,9 @@ impl Gauge {
         // A fork that does not record must not hide the gauge from those that do.
         if space != 0 {
             level.space.store(space, Relaxed);
+        }
+        if own.is_none() {
+            OWN_SPACES[position].store(space, Relaxed);
         }
         match own {
             Some(watch) => mark::announce(highest, [&watch.marks[position]].into_iter()),

@@ -108,7 +108,8 @@ impl Ledger {
                 false => &self.watch.0.marks,
             };
             let peak = mark::restart(&marks[position], || {
-                let is_shown = level.space.load(Relaxed) == transport::space();
+                let spaces = [&level.space, &gauge::OWN_SPACES[position]];
+                let is_shown = spaces.iter().any(|it| it.load(Relaxed) == transport::space());
                 is_shown.then(|| level.value.load(Relaxed))
             });
             if let Some(peak) = peak {

@@ -1,6 +1,7 @@
 //! The table by round and rank. Its rows are made once to be measured and again to be printed, as
 //! there can be too many to hold.
 
+use std::collections::HashSet;
 use std::io;
 use std::ops::Range;
 
@@ -21,13 +22,23 @@ pub(super) fn table(page: &mut Page<'_>, rounds: &Rounds, names: &[SpanRow]) -> 
         return page.prose("  ", "No span belongs to a round.");
     }
     let has_ranks = rounds.rows().any(|row| row.rank.is_some());
+    // Processes without a rank have different parts to play, and lack only what they have elsewhere.
+    let mut played = HashSet::new();
+    for row in rounds.rows().filter(|row| row.rank.is_none()) {
+        let present = (0..).zip(&row.cells).filter(|it| !it.1.is_missing());
+        played.extend(present.map(|(column, _)| (row.pid, column)));
+    }
     let texts = |row: RoundRow| {
+        let cell = |(column, it)| match row.rank.is_some() || played.contains(&(row.pid, column)) {
+            true => cell(it),
+            false => "-".to_owned(),
+        };
         let owner = match (row.rank, row.pid) {
             (None, Some(pid)) if has_ranks => format!("pid {pid}"),
             (rank, pid) => rank.or(pid).unwrap_or_default().to_string(),
         };
         let fixed = [row.round.to_string(), owner].into_iter();
-        fixed.chain(row.cells.into_iter().map(cell)).collect()
+        fixed.chain((0usize..).zip(row.cells.iter().cloned()).map(cell)).collect()
     };
     let fixed = ["Round", if has_ranks { "Rank" } else { "Pid" }].map(str::to_owned);
     let title = |row: &usize| keep_ends(&full_name(&names[*row]), page.room(24));
