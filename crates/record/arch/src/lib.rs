@@ -29,6 +29,7 @@ impl<T> core::ops::Deref for PageAligned<T> {
 /// The system calls that only sampling and telling sockets apart make. Under a seccomp filter that
 /// forbids one, recording goes on without those.
 pub const OPTIONAL_CALLS: &[i64] = &[
+    libc::SYS_getpeername,
     libc::SYS_getsockname,
     libc::SYS_rt_sigaction,
     libc::SYS_sigaltstack,

@@ -14,18 +14,21 @@ pub enum LeftOut {
     Terminal,
     /// One that is not known to stay on this machine.
     RemoteSocket,
+    /// An end of a `socketpair`, such as the one that wakes an event loop.
+    SocketPair,
 }
 
 impl LeftOut {
     /// The one with this number.
     #[inline(always)]
     pub fn from_number(number: u8) -> Self {
-        const ALL: [LeftOut; 5] = [
+        const ALL: [LeftOut; 6] = [
             LeftOut::Other,
             LeftOut::Pipe,
             LeftOut::Socket,
             LeftOut::Terminal,
             LeftOut::RemoteSocket,
+            LeftOut::SocketPair,
         ];
         ALL[usize::from(number) % ALL.len()]
     }
@@ -35,7 +38,7 @@ impl LeftOut {
         match self {
             Self::Socket => Wait::LocalSocket,
             Self::RemoteSocket => Wait::RemoteSocket,
-            Self::Other | Self::Pipe | Self::Terminal => Wait::Threads,
+            Self::Other | Self::Pipe | Self::Terminal | Self::SocketPair => Wait::Threads,
         }
     }
 
@@ -45,6 +48,7 @@ impl LeftOut {
             Self::Other => b"other",
             Self::Pipe => b"pipe",
             Self::Terminal => b"terminal",
+            Self::SocketPair => Wait::SOCKET_PAIR,
             Self::Socket | Self::RemoteSocket => self.wait().name(),
         }
     }

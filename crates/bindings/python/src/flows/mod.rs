@@ -107,7 +107,8 @@ impl Holder {
         let (holder, task) = (Self::of(&frame), Self::of(&frame.outermost_awaiting()));
         let mut all = held();
         let origin = Origin::of_task(task, all.get(&task).map(|it| it.origin));
-        let held = (all.entry(holder)).or_insert_with(|| Held::new(&frame, Flow::default(), origin));
+        let held =
+            (all.entry(holder)).or_insert_with(|| Held::new(&frame, Flow::default(), origin));
         held.blocks += 1;
         held.resume();
         held.joins_round &= !sets_round;
@@ -222,8 +223,15 @@ pub(crate) fn hold_for_task(coroutine: &Bound<'_, PyAny>, context: &Context) -> 
     }
     let died = PyCFunction::new_closure(py, None, None, move |it, _| holder.end_task(it.py()))?;
     let task = PyWeakrefReference::new_with(coroutine, died)?;
-    let inside = context.span.as_ref().map(|(link, _)| Origin::Span(link.id()));
-    let mut new = Held::new(&frame, Flow::inside(context), Origin::of_task(holder, inside));
+    let inside = context
+        .span
+        .as_ref()
+        .map(|(link, _)| Origin::Span(link.id()));
+    let mut new = Held::new(
+        &frame,
+        Flow::inside(context),
+        Origin::of_task(holder, inside),
+    );
     new.task = Some(task.unbind());
     // What it replaces is dropped once the lock is free.
     let _replaced = held().insert(holder, new);

@@ -89,6 +89,7 @@ impl Worker<'_> {
             return Ok(false);
         }
         let wait = Wait::ALL.into_iter().find(|wait| wait.name() == *name);
+        let wait = wait.or((*name == Wait::SOCKET_PAIR).then_some(Wait::Threads));
         let kind = left_out::kind_of(name);
         let start_ns = self.timeline.ns(begin.ticks);
         let (process, tid) = self.author(state, start_ns)?;

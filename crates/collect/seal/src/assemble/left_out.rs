@@ -10,8 +10,10 @@ use wakeline_spool_format::Wait;
 #[inline(always)]
 pub fn kind_of(name: &[u8]) -> Option<LeftOutKind> {
     let is_named = |kind: &LeftOutKind| kind.name().as_bytes() == name;
-    let remote = (name == Wait::RemoteSocket.name()).then_some(LeftOutKind::Socket);
-    LeftOutKind::ALL.iter().copied().find(is_named).or(remote)
+    let socket = [Wait::RemoteSocket.name(), Wait::SOCKET_PAIR]
+        .contains(&name)
+        .then_some(LeftOutKind::Socket);
+    LeftOutKind::ALL.iter().copied().find(is_named).or(socket)
 }
 
 /// Calls, bytes and nanoseconds, by the numbers of their kind, operation and stack.

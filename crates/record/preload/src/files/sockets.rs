@@ -27,17 +27,25 @@ pub fn socket_at(address: &[u8]) -> LeftOut {
 /// What this socket counts as. Its own address is there before any connection is complete.
 #[cold]
 pub(super) fn socket_on(fd: c_int) -> LeftOut {
-    let mut address = [0u8; size_of::<libc::sockaddr_in6>()];
-    let mut bytes = address.len() as libc::socklen_t;
-    let arguments = [
-        fd as usize,
-        address.as_mut_ptr() as usize,
-        &raw mut bytes as usize,
-    ];
-    // SAFETY: the buffer's length is given.
-    match allows_optional_calls() && unsafe { sys::call(libc::SYS_getsockname, arguments) }.is_ok()
-    {
-        true => socket_at(&address),
-        false => LeftOut::Socket,
+    let end = |call| {
+        let mut address = [0u8; size_of::<libc::sockaddr_in6>()];
+        let mut bytes = address.len() as libc::socklen_t;
+        let arguments = [
+            fd as usize,
+            address.as_mut_ptr() as usize,
+            &raw mut bytes as usize,
+        ];
+        // SAFETY: the buffer's length is given.
+        let is_known = allows_optional_calls() && unsafe { sys::call(call, arguments) }.is_ok();
+        is_known.then_some((address, bytes as usize))
+    };
+    // Only a Unix socket can have no more of an address than its family.
+    const UNNAMED: usize = size_of::<libc::sa_family_t>();
+    match end(libc::SYS_getsockname) {
+        Some((_, UNNAMED)) if matches!(end(libc::SYS_getpeername), Some((_, UNNAMED))) => {
+            LeftOut::SocketPair
+        }
+        Some((address, _)) => socket_at(&address),
+        None => LeftOut::Socket,
     }
 }

@@ -23,6 +23,9 @@ impl Wait {
         Self::RemoteSocket,
     ];
 
+    /// What a call on an end of a `socketpair` has in the place of a path. It waits as on a pipe.
+    pub const SOCKET_PAIR: &[u8] = b"socket pair";
+
     /// What its record has in the place of a path. Calls that are left out use those of sockets too.
     pub const fn name(self) -> &'static [u8] {
         match self {

@@ -1,8 +1,8 @@
 //! Named quantities whose peaks the scopes keep.
 
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 
 use super::shared::{Definition, GAUGES, MAX_GAUGES};
 use super::watch;

@@ -109,7 +109,9 @@ impl Ledger {
             };
             let peak = mark::restart(&marks[position], || {
                 let spaces = [&level.space, &gauge::OWN_SPACES[position]];
-                let is_shown = spaces.iter().any(|it| it.load(Relaxed) == transport::space());
+                let is_shown = spaces
+                    .iter()
+                    .any(|it| it.load(Relaxed) == transport::space());
                 is_shown.then(|| level.value.load(Relaxed))
             });
             if let Some(peak) = peak {

@@ -38,7 +38,9 @@ pub(super) fn table(page: &mut Page<'_>, rounds: &Rounds, names: &[SpanRow]) -> 
             (rank, pid) => rank.or(pid).unwrap_or_default().to_string(),
         };
         let fixed = [row.round.to_string(), owner].into_iter();
-        fixed.chain((0usize..).zip(row.cells.iter().cloned()).map(cell)).collect()
+        fixed
+            .chain((0usize..).zip(row.cells.iter().cloned()).map(cell))
+            .collect()
     };
     let fixed = ["Round", if has_ranks { "Rank" } else { "Pid" }].map(str::to_owned);
     let title = |row: &usize| keep_ends(&full_name(&names[*row]), page.room(24));
