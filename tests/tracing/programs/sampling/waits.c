@@ -78,6 +78,7 @@ static void for_descriptors(void) {
 
     struct pollfd all[] = {{pipe_ends[0], POLLIN}, {pair[0], POLLIN}, {client, POLLIN}, {far, POLLIN}};
     CHECK(poll(all, 1, 1) == 0); //= waiting
+    CHECK(poll(all, 2, 1) == 0); //= waiting
     CHECK(poll(all, 3, 1) == 0); //= waiting_locally
     CHECK(ppoll(all, 4, &moment, NULL) == 0); //= waiting_remotely
     CHECK(poll((void *)8, 1, 1) == -1 && errno == EFAULT);
