@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 
-use super::{gap_detail, gap_reasons};
+use super::gap_reasons;
 use crate::support::{Scratch, Trace, files_in};
 
 #[test]
@@ -47,6 +47,8 @@ fn a_burst_of_relative_paths_follows_every_change_of_folder() {
     for (start, change, expected) in [
         ("descriptor", "rename", "moved/in"),
         ("descriptor", "outsider", "moved/in"),
+        ("descriptor", "inline", "moved/in"),
+        ("working", "inline", "moved/in"),
         ("working", "rename", "moved/in"),
         ("working", "outsider", "moved/in"),
         ("working", "chdir", "top"),
@@ -61,21 +63,6 @@ fn a_burst_of_relative_paths_follows_every_change_of_folder() {
         let trace = scratch.job(&program).args([start, change]).trace();
         let expected = ["top/in", expected].map(|it| BTreeSet::from([it.to_owned()]));
         assert_eq!(folders_of(&scratch, &trace), expected, "{start} {change}");
-    }
-}
-
-#[test]
-fn a_change_that_passes_no_interposer_in_a_burst_is_followed_or_is_a_gap() {
-    let scratch = Scratch::new();
-    let program = scratch.compile("whole/folders.c", &[]);
-    for start in ["descriptor", "working"] {
-        scratch.empty_work();
-        let trace = scratch.job(&program).args([start, "inline"]).trace();
-        if folders_of(&scratch, &trace)[1].contains("top/in") {
-            assert!(gap_detail(&trace, "unseen").contains("top/in was renamed"));
-        }
-        let last = trace.events().into_iter().rfind(|it| it.op == "stat");
-        assert_eq!(last.unwrap().path, scratch.logged("moved/in/last"));
     }
 }
 

@@ -130,12 +130,21 @@ fn bursts_on_a_shared_position_keep_their_offsets_when_sharers_take_turns() {
 }
 
 #[test]
+fn bursts_of_appends_keep_their_offsets_beside_another_open() {
+    let scratch = Scratch::new();
+    let trace = bursts(&scratch, &compile(&scratch), ">>", "another_open").trace();
+    assert_eq!(check(&scratch, &trace, "another_open"), (3003, 0));
+}
+
+#[test]
 fn a_burst_that_the_kernel_does_not_confirm_is_null_and_never_wrong() {
     let scratch = Scratch::new();
     let program = compile(&scratch);
-    let trace = bursts(&scratch, &program, ">", "outsider").trace();
-    let (known, null) = check(&scratch, &trace, "outsider");
-    assert!(known + null == 3000 && null <= 512, "{known} and {null}");
+    for between in ["outsider", "threads"] {
+        let trace = bursts(&scratch, &program, ">", between).trace();
+        let (known, null) = check(&scratch, &trace, between);
+        assert!(known + null == 3000 && null <= 512, "{known} and {null}");
+    }
 
     let trace = bursts(&scratch, &program, ">", "killed").trace_any_ending();
     let (known, null) = look_up(&scratch, stamps_so_far(&scratch, &trace), "killed");

@@ -14,7 +14,7 @@ use wakeline_spool_format::address_key;
 use wakeline_unwind::heap::{Lease, Pool};
 
 use crate::sys;
-use crate::text::{PATH_BYTES, PathText};
+use crate::text::PATH_BYTES;
 
 const SHORT_WORDS: usize = 20;
 const LONG_WORDS: usize = PATH_BYTES / 8;
@@ -48,15 +48,6 @@ pub struct PathCopy {
     key: u64,
 }
 
-/// The last is filled up with zeros.
-#[inline(always)]
-fn words_of(path: &[u8]) -> impl Iterator<Item = u64> {
-    path.chunks(8).map(|part| match part.try_into() {
-        Ok(whole) => u64::from_le_bytes(whole),
-        Err(_) => (part.iter()).rfold(0, |word, byte| word << 8 | u64::from(*byte)),
-    })
-}
-
 impl SharedPath {
     /// A number that stands for the present path.
     #[inline(always)]
@@ -83,9 +74,17 @@ impl SharedPath {
         let words = self.words(path.len());
         let path = &path[..path.len().min(size_of_val(words))];
         let mut hash = path.len() as u64;
-        for (place, word) in words.iter().zip(words_of(path)) {
+        let mut store = |place: &AtomicU64, word| {
             place.store(word, Relaxed);
             hash = address_key(hash, word);
+        };
+        let (whole, rest) = path.as_chunks();
+        (words.iter().zip(whole)).for_each(|(place, word)| store(place, u64::from_le_bytes(*word)));
+        if !rest.is_empty() {
+            let word = rest
+                .iter()
+                .rfold(0, |word, byte| word << 8 | u64::from(*byte));
+            store(&words[whole.len()], word);
         }
         self.length.store(path.len(), Relaxed);
         if self.key() ^ hash > SERIAL_MASK {
@@ -108,8 +107,8 @@ impl SharedPath {
     pub fn read(&self) -> PathCopy {
         static COPIES: Pool<u64> = Pool::new();
         let words = COPIES.take(LONG_WORDS);
-        // SAFETY: the lease is for that many words.
-        let room = |it: &Lease<u64>| unsafe { it.block().cast::<[[u8; 8]; LONG_WORDS]>().as_mut() };
+        // SAFETY: the lease is for that many integers.
+        let room = |words: &Lease<u64>| unsafe { words.block().cast().as_mut() };
         let (length, key) = words
             .as_ref()
             .and_then(|words| self.copy_to(room(words)))
@@ -121,30 +120,9 @@ impl SharedPath {
         }
     }
 
-    /// Makes `out` such a path, and gives its key. Without one, the path is unknown.
-    #[inline(always)]
-    pub fn write_to(&self, out: &mut PathText) -> Option<u64> {
-        let mut key = None;
-        out.truncate(0).fill(|room| {
-            let (length, found) = self.copy_to(room.as_chunks_mut().0)?;
-            key = Some(found).filter(|key| *key != 0);
-            key.map(|_| length)
-        });
-        if key.is_none() {
-            out.push(UNKNOWN);
-        }
-        key
-    }
-
-    /// The key, if it stands for `path`.
-    pub fn key_if(&self, path: &[u8]) -> Option<u64> {
-        let hash = words_of(path).fold(path.len() as u64, address_key);
-        Some(self.key()).filter(|key| *key != 0 && key ^ hash <= SERIAL_MASK)
-    }
-
     /// Gives the length and the key.
     #[inline(never)]
-    fn copy_to(&self, room: &mut [[u8; 8]]) -> Option<(usize, u64)> {
+    fn copy_to(&self, room: &mut [u64; LONG_WORDS]) -> Option<(usize, u64)> {
         (0..ATTEMPTS).find_map(|_| {
             let (key, length) = (self.key(), self.length.load(Relaxed));
             let mut hash = length as u64;
@@ -155,7 +133,7 @@ impl SharedPath {
                 .zip(&mut *room)
             {
                 let word = place.load(Relaxed);
-                (*copy, hash) = (word.to_le_bytes(), address_key(hash, word));
+                (*copy, hash) = (word.to_le(), address_key(hash, word));
             }
             (key ^ hash <= SERIAL_MASK).then_some((length, key))
         })

@@ -172,8 +172,6 @@ pub struct Header {
     pub tick_ns: AtomicU64,
     /// The last number handed to a [stretch](crate::ProcessEvent::StretchBegan).
     pub last_stretch: AtomicU64,
-    /// Counts the calls that may have renamed or removed a folder, or changed a working one.
-    pub folder_changes: ChangeCounter,
     /// The pid namespaces that traced processes have made.
     pub namespaces: Namespaces,
     /// For each size class, how many of its slots have ever been claimed.

@@ -272,9 +272,6 @@ fn process_event<'a>(first: u8, input: &mut Input<'a>) -> Result<ProcessEvent<'a
             stretch: input.number()?,
             doubted_calls: input.number()?,
         },
-        tag::FOLDER_CHANGED => ProcessEvent::FolderChanged {
-            path: input.bytes()?,
-        },
         tag::STRIPED => ProcessEvent::Striped {
             path: input.bytes()?,
             components: input.bytes()?,

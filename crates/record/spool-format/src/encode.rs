@@ -437,7 +437,6 @@ impl Encoder {
                 stretch,
                 doubted_calls,
             } => put(tag::STRETCH_ENDED, &[stretch, doubted_calls], &[]),
-            ProcessEvent::FolderChanged { path } => put(tag::FOLDER_CHANGED, &[], &[path]),
             ProcessEvent::Striped { path, components } => {
                 put(tag::STRIPED, &[], &[path, components])
             }

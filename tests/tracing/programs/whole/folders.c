@@ -55,7 +55,5 @@ int main(int, char **words) {
         burst("elsewhere"), _exit(0);
     }
     burst("after");
-    usleep(1000);
-    CHECK(faccessat(start, "last", F_OK, 0) == -1);
     while (wait(NULL) > 0) {}
 }

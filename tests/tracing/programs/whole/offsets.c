@@ -24,6 +24,10 @@ static void burst(int fd) {
     for (int index = 0; index < 1000; index++) stamp(fd);
 }
 
+static void *burst_on_stdout(void *) {
+    return burst(1), NULL;
+}
+
 // Each kind of sharer takes a turn between two bursts on standard output.
 static void bursts(const char *between) {
     int ends[2];
@@ -38,7 +42,14 @@ static void bursts(const char *between) {
         _exit(0);
     }
     for (int round = 0; round < 3; round++) {
+        pthread_t thread;
+        if (is(between, "threads")) {
+            pthread_create(&thread, NULL, burst_on_stdout, NULL), pthread_join(thread, NULL);
+            unseen(SYS_lseek, 1, 80, SEEK_CUR);
+            continue;
+        }
         burst(1);
+        if (is(between, "another_open")) stamp(open("data", O_WRONLY | O_APPEND));
         if (is(between, "duplicate")) burst(2);
         if (is(between, "seek")) lseek(2, 80, SEEK_CUR);
         if (is(between, "partner")) CHECK(write(ends[0], "x", 1) == 1 && read(ends[0], &byte, 1) == 1);

@@ -74,8 +74,7 @@ impl Worker<'_> {
             ProcessEvent::Loaded(_)
             | ProcessEvent::Counted(_)
             | ProcessEvent::DiscountedWrites(_)
-            | ProcessEvent::Bypassed { .. }
-            | ProcessEvent::FolderChanged { .. } => {
+            | ProcessEvent::Bypassed { .. } => {
                 shared.byte_audit.process_event((process, tid), ns, &event);
                 return Ok(());
             }

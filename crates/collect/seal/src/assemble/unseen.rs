@@ -90,8 +90,6 @@ enum Entry {
     },
     /// As [`ProcessEvent::Bypassed`].
     Bypassed { path: Vec<u8>, moved: u64 },
-    /// As [`ProcessEvent::FolderChanged`].
-    FolderChanged { path: Vec<u8> },
 }
 
 /// The entries of a run, or of a stretch of it.
@@ -145,9 +143,6 @@ impl ByteAudit {
             ProcessEvent::Bypassed { path, moved } => Entry::Bypassed {
                 path: path.to_vec(),
                 moved,
-            },
-            ProcessEvent::FolderChanged { path } => Entry::FolderChanged {
-                path: path.to_vec(),
             },
             _ => return,
         };
@@ -215,7 +210,6 @@ impl ByteAudit {
         }
 
         gaps.extend(self.bypassed(family, tables, &mut retractions));
-        gaps.extend(self.changed_folders());
         gaps.extend(self.stretches.settle(&mut retractions));
         if !retractions.is_empty() {
             for (id, call) in tables.calls() {
@@ -264,22 +258,6 @@ impl ByteAudit {
             all.add(Bytes::new(0, balance.written_by_loader));
         }
         (balances, all)
-    }
-
-    /// The gap for folders whose names the recorder relied on, and then found changed.
-    fn changed_folders(&self) -> Option<Gap> {
-        let folders = BTreeSet::from_iter(self.entries.iter().filter_map(|entry| match &entry.2 {
-            Entry::FolderChanged { path } => Some(String::from_utf8_lossy(path).into_owned()),
-            _ => None,
-        }));
-        (!folders.is_empty()).then(|| {
-            let detail = format!(
-                "{} was renamed or left by a call that passed no interposer; calls with relative \
-                 paths in the next 0.1 ms may be under that name",
-                some_of(&Vec::from_iter(folders))
-            );
-            Gap::new("unseen", detail)
-        })
     }
 
     /// The gap for descriptors that were not as the recorder remembered them.

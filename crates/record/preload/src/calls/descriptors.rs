@@ -56,7 +56,6 @@ pub fn close_between(
 
 /// To be called with the flags of an `unshare`.
 pub fn before_unshare(flags: c_int) {
-    files::folders::before_unsharing_folders(flags);
     if flags & libc::CLONE_FILES != 0 {
         files::before_unshare();
     }

@@ -7,7 +7,6 @@ use libc::mode_t;
 use wakeline_spool_format::Call;
 
 use super::open::open_path;
-use crate::files::folders::{changing_folders, refuse_leases};
 use crate::files::{self, Path};
 use crate::memory::{errno, set_errno};
 use crate::trace::{self, Extent, Returned, on_descriptor, on_path};
@@ -63,15 +62,6 @@ fn with_error(real: impl FnOnce() -> *mut c_void) -> (*mut c_void, u32) {
         set_errno(before as c_int);
     }
     (entry, error)
-}
-
-interpose! {
-    chdir | chroot (path: *const c_char) -> c_int = |next| changing_folders(|| next(path));
-    fchdir (fd: c_int) -> c_int = |next| changing_folders(|| next(fd));
-    setns (fd: c_int, kind: c_int) -> c_int = |next| {
-        refuse_leases();
-        next(fd, kind)
-    };
 }
 
 record! {

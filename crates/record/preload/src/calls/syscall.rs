@@ -182,9 +182,6 @@ handlers! {
             proceed(number, &[a, b, envp as usize, 0, 0, 0]) as c_int
         })
     },
-    libc::SYS_chdir | libc::SYS_fchdir | libc::SYS_chroot | libc::SYS_pivot_root => {
-        files::folders::changing_folders(real)
-    },
     libc::SYS_futex => waits::for_others(|| true, real),
     libc::SYS_sigaltstack => sampling::changing_stack(a as _, b as _, || real() as c_int),
     libc::SYS_mlockall => locking::lock_all(a as c_int, || real() as c_int),
@@ -199,7 +196,6 @@ fn notice(number: c_long, [a, b, c]: [usize; 3]) -> Option<Handler> {
         libc::SYS_exit_group => kernel_counts::note_end(),
         libc::SYS_munmap => before_unmapping(a, b),
         libc::SYS_rt_sigaction => sampling::before_raw_action(a as c_int, b),
-        libc::SYS_setns => files::folders::refuse_leases(),
         libc::SYS_unshare => before_unshare(a as c_int),
         syscalls::FORK | syscalls::VFORK | libc::SYS_clone | libc::SYS_clone3 => {
             let (flags, stack) = match number {

@@ -9,7 +9,6 @@ use wakeline_recorder::clock;
 use wakeline_spool_format::Call;
 
 use crate::files::Path;
-use crate::files::folders::refuse_leases;
 use crate::memory::{self, errno_of};
 use crate::trace::{looked_up, on_path};
 
@@ -69,9 +68,6 @@ fn walking(
     if !wakeline_recorder::active() {
         return real(visitor);
     }
-    if flags & FTW_CHDIR != 0 {
-        refuse_leases();
-    }
     let since = clock::ticks();
     let outer = current().replace(Walk {
         visitor,
@@ -100,8 +96,6 @@ struct Entry {
 
 record! {
     fts_read | fts64_read (tree: *mut c_void) -> *const Entry = |call, real| {
-        // libc changes the working folder as it goes.
-        refuse_leases();
         let since = wakeline_recorder::active().then(clock::ticks);
         let found = real();
         if let (Some(since), Some(entry)) = (since, found.as_ref()) {

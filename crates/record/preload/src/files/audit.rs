@@ -9,7 +9,7 @@ use wakeline_recorder::{active, clock, note, sys, with_writer};
 use wakeline_spool_format::ProcessEvent;
 
 use super::stretch::{begin_no_stretches, has_had_stretches};
-use super::{Attributes, Descriptor, Kind, LeasedText, folders};
+use super::{Attributes, Descriptor, Kind};
 use super::{existing, is_recorded, is_unshared, kernel_name};
 
 fn remembered(fd: c_int) -> Option<&'static Descriptor> {
@@ -28,7 +28,7 @@ pub fn audit(fd: c_int) {
     match now {
         None => audit_closed(fd),
         Some(now) if now.identity != identity => note_replaced(fd, file, now.kind),
-        Some(now) if now.is_folder => audit_folder(file),
+        Some(now) if now.is_folder => {}
         Some(_) => {
             file.position.stretch.settle(fd);
             if let Some(moved) = file.position.unexplained_move(fd) {
@@ -38,23 +38,10 @@ pub fn audit(fd: c_int) {
     }
 }
 
-#[inline(never)]
-fn audit_folder(folder: &Descriptor) {
-    if let Some(mut text) = folder.lease.has_served().then(LeasedText::new).flatten() {
-        folder.path.write_to(&mut text);
-        folder.lease.audit(&folder.path, &text, folder.identity());
-    }
-}
-
 /// To be called before the program ends or is replaced.
 pub fn audit_all() {
     begin_no_stretches();
     audit_range(0, u32::MAX);
-    if folders::has_unchecked_working_folder()
-        && let Some(mut room) = LeasedText::new()
-    {
-        folders::audit_working_folder(&mut room);
-    }
 }
 
 /// To be called before a child is made, which may move positions without being traced.

@@ -7,7 +7,6 @@ use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 use wakeline_recorder::{FileName, LeftOut, PathText, SharedPath, Text, sys};
 use wakeline_spool_format::StreamUse;
 
-use super::folders::Lease;
 use super::position::Position;
 use super::stream_tally::StreamTally;
 use super::{Attributes, Kind, is_recorded, kernel_name};
@@ -33,8 +32,6 @@ pub struct Descriptor {
     pub path: SharedPath,
     pub stream: StreamTally,
     identity: AtomicU64,
-    /// On its name, if it is a folder.
-    pub lease: Lease,
 }
 
 const _: () = assert!(size_of::<Descriptor>() == 384);
@@ -177,6 +174,5 @@ impl Descriptor {
         self.take_counts();
         self.stream.rewind();
         self.position.stretch.reset();
-        self.lease.clear();
     }
 }

@@ -4,7 +4,6 @@ mod attributes;
 mod audit;
 mod descriptor;
 mod filter;
-pub mod folders;
 mod mapped;
 mod names;
 mod path;

@@ -9,7 +9,6 @@ use core::ops::{Deref, DerefMut};
 use wakeline_recorder::{PathText, sys};
 use wakeline_unwind::heap::{Lease, Pool};
 
-use super::folders::write_working_folder;
 use super::names::{is_within, kernel_name, mask_secrets};
 use super::{Attributes, Descriptor};
 use crate::memory;
@@ -98,7 +97,12 @@ impl Path {
 
 fn write_folder(directory: c_int, out: &mut PathText) {
     if directory == libc::AT_FDCWD {
-        write_working_folder(out);
+        out.fill(|room| {
+            // SAFETY: the buffer's length is given.
+            let length =
+                unsafe { sys::call(libc::SYS_getcwd, [room.as_mut_ptr() as usize, room.len()]) };
+            length.ok()?.checked_sub(1)
+        });
     } else if let Some(folder) = super::known(directory) {
         write_open_folder(directory, folder, out);
     }
@@ -110,17 +114,17 @@ fn write_folder(directory: c_int, out: &mut PathText) {
 }
 
 /// Writes the name by which a folder was opened if that still leads to it, or else the one that it
-/// has now.
-#[inline(never)]
+/// has now. Any process can rename it, or a folder above it, so only the kernel can tell.
 fn write_open_folder(fd: c_int, folder: &Descriptor, out: &mut PathText) {
-    folder.path.write_to(out);
-    if folder.lease.is_named(&folder.path, out, folder.identity()) {
+    out.push(&folder.path.read());
+    let found = Attributes::at(out.as_c_str());
+    if found.is_some_and(|it| it.identity == folder.identity()) {
         return;
     }
     sys::without_signals(|| {
         let is_unlinked = Attributes::of(fd).is_some_and(|it| it.is_unlinked);
         if !kernel_name(fd, is_unlinked, out) {
-            folder.path.write_to(out);
+            out.assign(&folder.path.read());
         }
     });
 }

@@ -5,18 +5,19 @@
 //! not, so one that a kill or an untraced writer disturbs is null and never wrong.
 //!
 //! Its position is kept in the spool. So a traced process that is about to move the position confirms
-//! the stretch first, and those who take turns lose no offset.
+//! the stretch first, and those who take turns lose no offset. Appends are in no stretch: any other open
+//! of the file moves its end.
 
+use core::cell::Cell;
 use core::ffi::c_int;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 
-use wakeline_arch::thread_pointer;
 use wakeline_recorder::{SharedPath, clock, control, in_vfork_child, note, sys};
 use wakeline_spool_format::{ProcessEvent, STRETCH_CALLS, SharedPosition};
 
 use super::seeks::Sharers;
-use super::sharing::{ask_position, ask_size, sharing_epoch};
+use super::sharing::{ask_position, sharing_epoch};
 
 /// A stretch's state has these two flags, then a count of its calls, and then its number.
 const IN_CALL: u64 = 1;
@@ -34,6 +35,11 @@ const SLOW_CALL_TICKS: u64 = 1 << 17;
 
 static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
 static IS_ENDING: AtomicBool = AtomicBool::new(false);
+
+wakeline_recorder::zeroed_thread_local! {
+    /// The number of the thread's first stretch. Its address would not do: a later thread can have it.
+    fn thread_serial() -> Cell<u64> = unsafe "wakeline_stretch_thread"
+}
 
 /// To be called once the program is at its end, after which nothing would confirm a stretch.
 pub fn begin_no_stretches() {
@@ -88,7 +94,7 @@ impl Stretch {
         let state = self.state.load(Acquire);
         (state != 0
             && calls_of(state) < STRETCH_CALLS
-            && self.thread.load(Relaxed) == thread_pointer()
+            && self.thread.load(Relaxed) == thread_serial().get()
             && self.epoch.load(Relaxed) == sharing_epoch()
             && (self.place()?.state)
                 .compare_exchange(state, state | IN_CALL, AcqRel, Relaxed)
@@ -128,18 +134,18 @@ impl Stretch {
 
     /// Begins a stretch, if the calls so far promise that it will pay.
     #[inline(never)]
-    pub fn consider(&self, fd: c_int, sharers: Sharers, append: bool, path: &SharedPath) {
+    pub fn consider(&self, fd: c_int, sharers: Sharers, path: &SharedPath) {
         if self.streak.load(Relaxed) != STREAK || self.state.load(Relaxed) != 0 {
             return;
         }
         self.streak.store(0, Relaxed);
         let elapsed = clock::ticks().wrapping_sub(self.since.load(Relaxed));
         if elapsed < u64::from(STREAK) * SLOW_CALL_TICKS && !IS_ENDING.load(Relaxed) {
-            sys::without_signals(move || self.begin(fd, sharers, append, path));
+            sys::without_signals(move || self.begin(fd, sharers, path));
         }
     }
 
-    fn begin(&self, fd: c_int, sharers: Sharers, append: bool, path: &SharedPath) -> Option<()> {
+    fn begin(&self, fd: c_int, sharers: Sharers, path: &SharedPath) -> Option<()> {
         let (place, seeks) = (place_of(sharers)?, sharers.seeks_so_far()?);
         let stretch = control()?.header().last_stretch.fetch_add(1, Relaxed) + 1;
         let state = stretch.wrapping_mul(NUMBER);
@@ -149,7 +155,7 @@ impl Stretch {
         .ok()?;
         place.sharers.store(sharers.pack(), SeqCst);
         let epoch = sharing_epoch();
-        let start = if append { ask_size } else { ask_position }(fd);
+        let start = ask_position(fd);
         // A seek is counted before it looks at the place, so one of the two sees the other.
         let Some(start) = start.filter(|_| sharers.seeks_so_far() == Some(seeks)) else {
             place.state.store(0, SeqCst);
@@ -162,7 +168,10 @@ impl Stretch {
         self.offset.store(start, Relaxed);
         self.place
             .store(core::ptr::from_ref(place).cast_mut(), Relaxed);
-        self.thread.store(thread_pointer(), Relaxed);
+        if thread_serial().get() == 0 {
+            thread_serial().set(stretch);
+        }
+        self.thread.store(thread_serial().get(), Relaxed);
         self.epoch.store(epoch, Relaxed);
         self.since.store(clock::ticks(), Relaxed);
         self.state.store(state, SeqCst);
@@ -221,7 +230,7 @@ impl Stretch {
                 break;
             }
             // A call of this thread's has been interrupted, and may never go on.
-            let is_elsewhere = self.thread.load(Relaxed) != thread_pointer();
+            let is_elsewhere = self.thread.load(Relaxed) != thread_serial().get();
             if state & (IN_CALL | SPOILT) == IN_CALL && is_elsewhere && fd.is_some() {
                 return None;
             }

@@ -62,7 +62,6 @@ pub fn daemonising(call: impl FnOnce() -> c_int) -> c_int {
     let (ticks, parent) = (active().then(clock::ticks), sys::pid());
     note_at(ticks, &ProcessEvent::Spawned { pid: UNKNOWN_SHELL });
     files::settle_stretches();
-    files::folders::refuse_leases();
     let result = call();
     note_at(
         ticks.filter(|_| sys::pid() == parent),

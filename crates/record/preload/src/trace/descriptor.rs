@@ -176,9 +176,6 @@ pub fn transfer<T: Returned>(
                 |result| {
                     let (errno, bytes) = (result.error(), moved(result));
                     let after = file.position.after(fd, before, bytes);
-                    if !file.is_recorded() {
-                        files::folders::end_leases();
-                    }
                     Outcome {
                         errno,
                         bytes: Some(bytes),

@@ -6,7 +6,7 @@ use wakeline_recorder::{CallArgs, FileName, PathText, active, clock, with_writer
 use wakeline_spool_format::{Call, Op};
 
 use super::{Extent, Returned, on_descriptor, plain};
-use crate::files::{Path, folders, is_recorded, logged_name};
+use crate::files::{Path, is_recorded, logged_name};
 use crate::memory;
 
 #[inline(always)]
@@ -53,12 +53,7 @@ pub fn on_paths<T: Returned>(
                     args
                 },
             );
-            let result = match op {
-                Op::Rename | Op::Rmdir => folders::changing_folders(real),
-                // It also removes folders.
-                _ if call == Call::remove => folders::changing_folders(real),
-                _ => real(),
-            };
+            let result = real();
             writer.returned(clock::ticks(), &plain(result));
             result
         },

@@ -61,7 +61,6 @@ fn recording<T: Copy>(wait: Wait, real: &dyn Fn() -> T) -> T {
         |writer| {
             writer.begin(&CallArgs::new(Call::wait, Op::Other, FileName::Wait(wait)));
             let result = real();
-            crate::files::folders::end_leases();
             writer.returned(clock::ticks(), &Outcome::default());
             result
         },

@@ -190,11 +190,6 @@ pub enum ProcessEvent<'a> {
         /// 0 if the kernel agreed, and else how many calls it had.
         doubted_calls: u64,
     },
-    /// A folder lost its name, or ceased to be the working one, through no recorded call.
-    FolderChanged {
-        /// The name, on which calls had relied.
-        path: &'a [u8],
-    },
     /// A file that was opened is on Lustre.
     Striped {
         /// Its path.

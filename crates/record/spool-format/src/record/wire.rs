@@ -50,7 +50,6 @@ pub(crate) mod tag {
 
     pub const STRETCH_BEGAN: u8 = 50;
     pub const STRETCH_ENDED: u8 = 51;
-    pub const FOLDER_CHANGED: u8 = 52;
 
     pub const BEGIN: u8 = 0x80;
     pub const RETURNED: u8 = 0x40;
