@@ -39,6 +39,41 @@ fn read<const N: usize>(pages: [&Path; N]) -> [HashMap<String, String>; N] {
     texts.try_into().unwrap()
 }
 
+/// The address of a page with a selection.
+fn only(page: &Path, selection: &str) -> PathBuf {
+    format!("{}#only={selection}", page.display()).into()
+}
+
+/// Two ranks, whose writes of 1 MiB each have a rank, a path, and a start and a length in milliseconds.
+fn job_of_writes(writes: &[(u32, &str, u64, u64)]) -> Sample {
+    let mut sample = Sample::new();
+    let mut paths = Vec::from_iter(writes.iter().map(|it| it.1));
+    paths.sort_unstable();
+    paths.dedup();
+    let catalog = &mut sample.catalog;
+    catalog.paths = paths.iter().map(|it| it.as_bytes().to_vec()).collect();
+    catalog.run.ranks = Some(2);
+    catalog.processes = Vec::from_iter((0..2).map(|rank| Process {
+        pid: 100 + rank,
+        rank: Some(rank),
+        ..Process::default()
+    }));
+    let event = |&(rank, path, start_ms, ms): &(u32, &str, u64, u64)| Event {
+        start_ns: start_ms * 1_000_000,
+        duration_ns: Some(ms * 1_000_000),
+        process: ProcessId(rank),
+        tid: 100 + rank,
+        call: CallId(1),
+        path: PathId(paths.binary_search(&path).unwrap() as u32),
+        stack: Some(StackId(rank)),
+        offset: Some(start_ms << 20),
+        bytes: Some(1 << 20),
+        ..Event::default()
+    };
+    sample.events = writes.iter().map(event).collect();
+    sample
+}
+
 fn wakeline(folder: &Path, arguments: &str) -> String {
     succeed(
         Command::new(WAKELINE)
@@ -263,6 +298,87 @@ fn a_page_has_every_part_of_the_report_and_says_its_filter() {
 }
 
 #[test]
+fn a_stretch_has_the_calls_that_began_before_it() {
+    let job = job_of_writes(&[
+        (0, "/early", 100, 1900),
+        (1, "/brief", 700, 4),
+        (1, "/late", 1200, 1000),
+    ]);
+    let page = page_of(&job, "");
+    let [filled, first] = read([
+        &only(&page, "time:650000000-1300000000"),
+        &only(&page, "time:0-1300000000"),
+    ]);
+    for (part, words) in [
+        (
+            "timeline",
+            "Sites that took longest in it\n650 ms\nsolver.c:2",
+        ),
+        ("timeline", "650 ms\n/early\n100 ms\n/late\n4.00 ms\n/brief"),
+        ("header", "Calls begun\n2"),
+        ("header", "Earlier calls ran on in it for at least 5"),
+    ] {
+        assert!(filled[part].contains(words), "{part}: {}", filled[part]);
+    }
+    assert!(!first["header"].contains("Earlier"), "{}", first["header"]);
+}
+
+#[test]
+fn files_have_the_rate_of_their_ranks_and_a_folder_has_its_files() {
+    let mut writes = vec![
+        (0, "/out", 0, 10),
+        (0, "/out/shared", 100, 500),
+        (0, "/out.log", 700, 250),
+        (0, "/once", 1000, 1400),
+        (1, "/out/shared", 100, 500),
+    ];
+    writes.extend((0..20).map(|step| (1, "/busy", 700 + step, 1)));
+    let job = job_of_writes(&writes);
+    let page = page_of(&job, "");
+    let [whole, shared, own, folder] = read([
+        &page,
+        &only(&page, "file:/out/shared"),
+        &only(&page, "file:/out.log"),
+        &only(&page, "file:/out"),
+    ]);
+    let report = job.json(&format!("report {LOG} --json --path /out"));
+    let calls = format!("Calls\n{}\n", report["totals"]["calls"]);
+    for (page, part, words) in [
+        (&shared, "header", "4.00 MiB/s\nof 2 ranks at once"),
+        (&own, "header", "4.00 MiB/s\nof one rank"),
+        (&folder, "header", &calls),
+        (&folder, "header", "--path /out"),
+        (&whole, "offsets", "shared\nbusy\nonce\n"),
+    ] {
+        assert!(page[part].contains(words), "{part}: {}", page[part]);
+    }
+}
+
+#[test]
+fn a_comparison_has_the_time_of_diff_and_says_what_decided() {
+    let before = job_of_writes(&[(0, "/out", 0, 10)]);
+    let after = job_of_writes(&[(0, "/out", 0, 2), (0, "/out", 5, 2)]);
+    fs::write(before.path("after.wake"), after.bytes()).unwrap();
+    before.text(&format!("diff {LOG} after.wake --html calls.html"));
+    for log in ["time-1.wake", "layers-1.wake"] {
+        let fixture = in_repository("tests/fixtures").join(log);
+        fs::copy(fixture, before.path(log)).unwrap();
+    }
+    let diff = before.json("diff time-1.wake layers-1.wake --json --html sampled.html");
+    assert!(diff["before"]["library_seconds"].as_f64() > Some(0.0));
+    let percent = format!("\n+{:.1}%", diff["seconds_percent"].as_f64().unwrap());
+    let [calls, sampled] = read([&before.path("calls.html"), &before.path("sampled.html")]);
+    for (page, part, words) in [
+        (&calls, "header", "4.00 ms\n−60.0%"),
+        (&calls, "header", "+100.0% worse by calls"),
+        (&calls, "files", "worse by calls"),
+        (&sampled, "header", &percent),
+    ] {
+        assert!(page[part].contains(words), "{part}: {}", page[part]);
+    }
+}
+
+#[test]
 fn a_comparison_has_layers_and_objects() {
     let (before, mut after) = (parallel_job(), parallel_job());
     after.catalog.objects[0].chunk = vec![10, 20];
@@ -286,24 +402,37 @@ fn counters_show_every_rank_and_never_pass_a_bound_for_a_sum() {
     let Some(data) = test_data("darshan") else {
         return;
     };
-    let (folder, log) = (tempfile::tempdir().unwrap(), "e3sm.darshan");
+    let (folder, log) = (
+        tempfile::tempdir().unwrap(),
+        &format!("{}.darshan", "e3sm-".repeat(20)),
+    );
     let public = data.join("e3sm_io_heatmaps_and_dxt-e3sm_io_heatmap_only.darshan");
     fs::copy(public, folder.path().join(log)).unwrap();
     let page = page_beside(folder.path(), log);
-    let only = |it| PathBuf::from(format!("{}#only={it}", page.display()));
-    let [whole, stretch, rank] = read([&page, &only("time:0-725000000000"), &only("lane:rank 64")]);
+    let [whole, stretch, middle, rank, shared] = read([
+        &page,
+        &only(&page, "time:0-725000000000"),
+        &only(&page, "time:300000000000-400000000000"),
+        &only(&page, "lane:rank 64"),
+        &only(&page, "lane:rank 387"),
+    ]);
     for (page, part, words) in [
         (&whole, "timeline", "of the 512 ranks"),
         (&whole, "ranks", "56 of 512 ranks"),
         (&whole, "files", "rank 387"),
         (&whole, "findings", "MPI_File_write_all"),
         (&whole, "header", "Written\n284 GiB"),
-        (&stretch, "header", "Written\n≥ "),
-        (&stretch, "header", "about 284 GiB"),
+        (&stretch, "header", "Written\n≈ 284 GiB"),
+        (&middle, "header", "I/O time a rank\n≈ "),
+        (&middle, "header", "Calls begun\n–"),
+        (&shared, "header", "Through MPI-IO\n≈ "),
         (&stretch, "timeline", "can_I_out_h1.nc"),
-        (&rank, "header", "Written\n≥ 5.07 GiB"),
+        (&rank, "header", "≥ 5.07 GiB counted"),
     ] {
         assert!(page[part].contains(words), "{part}: {}", page[part]);
+    }
+    for page in [stretch, middle, rank, shared] {
+        assert!(!page["header"].contains("≥ 0"), "{}", page["header"]);
     }
 }
 
@@ -433,7 +562,7 @@ fn the_largest_page_is_under_five_megabytes_and_says_what_it_merged() {
     assert!((2_500_000..5_000_000).contains(&bytes), "{bytes}");
     let stretch = format!("{}#only=time:0-{}", page.display(), 1_u64 << 46);
     let [page, stretch] = read([&page, Path::new(&stretch)]);
-    assert!(stretch["timeline"].contains("Files that took longest, of those listed"));
+    assert!(stretch["timeline"].contains("Files that took longest in it, of those listed"));
     assert!(page["timeline"].contains("Files that took longest\n"));
     assert!(page["files"].contains("2,000 of 3,000 files"));
     assert!(page["sites"].contains("500 of 2,000 sites"));

@@ -247,8 +247,12 @@ withDiff("a comparison has the numbers of diff --json, in its tables and its fla
   const diff = JSON.parse(readFileSync(process.env.DIFF.replace(/html$/, "json")));
   const pair = async (target) => (await target.getAttribute("data-value")).split(" ").map(Number);
   const calls = ({ before, after }) => [before?.calls ?? 0, after?.calls ?? 0];
-  await page.locator("#call-paths").getByRole("button", { name: "Calls" }).click();
-  const expect = async (change) => assert.deepEqual([await pair(page.locator("[data-total=Calls]")), await pair(frame(page, /^all/))], [calls(change), calls(change)]);
+  await page.locator("#call-paths").getByRole("button", { name: "Calls", exact: true }).click();
+  const expect = async (change) => {
+    assert.deepEqual([await pair(page.locator("[data-total=Calls]")), await pair(frame(page, /^all/))], [calls(change), calls(change)]);
+    const [before, after] = await pair(page.locator("[data-total='I/O time']"));
+    assert.equal(before > 0 ? (((after - before) * 100) / before).toFixed(6) : undefined, change.seconds_percent?.toFixed(6));
+  };
   await expect(diff);
   assert.deepEqual(await pair(page.locator("[data-total=Elapsed]")), [diff.before.run.duration_ns, diff.after.run.duration_ns]);
   assert.match(await page.locator("#findings-gone").innerText(), /Small reads or writes/);

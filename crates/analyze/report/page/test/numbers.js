@@ -122,7 +122,7 @@ async function check(page, file) {
   assert.equal(await page.locator(`.verdict.${all.runs[0].verdict.state}`).count(), 1);
 
   for (const [id, [kind]] of Object.entries(TABLES)) {
-    // A folder's filter also keeps what is in it, and a file's the renames to it.
+    // A file's filter also keeps the renames to it.
     const isPlain = (row) => kind !== "file" || (row.Written > 0 || row.Read > 0);
     const rows = (whole.tables[id]?.rows ?? []).map((row, index) => ({ ...row, index })).filter((row) => row.address && isPlain(row));
     for (const row of new Set([rows[0], rows[rows.length >> 1], rows.at(-1)].filter(Boolean))) {

@@ -9,6 +9,7 @@ async function read(page) {
   // Scrolling counts on a table's rows being as high as it says.
   const misfits = await page.$$eval("tr.row", (rows) => rows.filter((row) => `${row.offsetHeight}px` !== row.closest("table").style.getPropertyValue("--row")).map((row) => row.textContent));
   assert.deepEqual(misfits, []);
+  assert.ok(await page.$$eval("header .status", (lines) => lines.every((line) => line.scrollHeight <= line.clientHeight)), "the command is clipped");
   await page.$$eval("section", (sections) => {
     for (const section of sections) {
       for (const kind of [".bar button", "th button", "h3 button", "td button", ".flame .site"]) section.querySelector(kind)?.click();

@@ -14,10 +14,10 @@ const COMMON: &[&str] = &modules![
     "bandwidth" "frames" "flame" "opening" "finding" "gaps"
 ];
 pub(super) const REPORT: &[&str] = &modules![
-    "report/data" "report/selection" "report/query" "report/totals" "report/findings"
-    "report/heatmap" "report/leaders" "report/timeline" "report/costs" "report/members"
-    "report/ranks" "report/calls" "report/paths" "report/offsets" "report/sizes" "report/sheets"
-    "report/tasks" "report/main"
+    "report/data" "report/selection" "report/query" "report/estimates" "report/totals"
+    "report/findings" "report/heatmap" "report/leaders" "report/timeline" "report/costs"
+    "report/members" "report/ranks" "report/calls" "report/paths" "report/offsets" "report/sizes"
+    "report/sheets" "report/tasks" "report/main"
 ];
 pub(super) const DIFF: &[&str] =
     &modules!["diff/data" "diff/changes" "diff/paths" "diff/rates" "diff/main"];

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use wakeline_summary::{
-    Breakdown, Change, Compared, Cost, Diff, Kind, LayerRow, ObjectRow, Summary, Verdict,
+    Breakdown, Change, Compared, Cost, Diff, Kind, LayerRow, Measure, ObjectRow, Summary, Verdict,
 };
 
 use super::document::{Invocation, Timeline};
@@ -19,8 +19,8 @@ const MAX_SITES: usize = 1000;
 const MAX_FILES: usize = 2000;
 const MAX_OBJECTS: usize = 500;
 
-/// Its verdict, and its cost in each run that has it.
-type Changed = (&'static str, [Option<Packed>; 2]);
+/// Its verdict, the measure that decided that, and its cost in each run that has it.
+type Changed = (&'static str, Option<&'static str>, [Option<Packed>; 2]);
 
 #[derive(Serialize)]
 struct Listing {
@@ -68,6 +68,7 @@ fn changed(change: &Change, is_present: [bool; 2]) -> Changed {
     let totals = [&change.before, &change.after];
     (
         verdict,
+        change.deciding_measure().map(Measure::name),
         [0, 1].map(|side| is_present[side].then(|| packing::cost(Cost::from(totals[side])))),
     )
 }

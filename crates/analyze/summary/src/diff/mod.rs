@@ -179,20 +179,28 @@ impl Change {
         pairs.map(|(a, b)| Reverse(a.abs_diff(b)))
     }
 
-    /// By time if that changed clearly; otherwise by calls, and then by bytes.
+    /// Time if that changed clearly; otherwise calls, and then bytes. `None` if none of them did.
+    pub fn deciding_measure(&self) -> Option<Measure> {
+        let work = [Measure::Calls, Measure::Bytes]
+            .into_iter()
+            .find(|&measure| differ(self.of(measure), WORK_PERCENT));
+        let (before, after) = self.whole_ns();
+        let is_clear = differ((before, after), TIME_PERCENT[usize::from(work.is_none())])
+            && u128::from(before.abs_diff(after)) >= self.contention.noise_ns(before.max(after));
+        is_clear.then_some(Measure::Time).or(work)
+    }
+
+    /// Which way [`Self::deciding_measure`] went, where time is [`Self::whole_ns`].
     pub fn verdict(&self) -> Verdict {
-        let work = [Measure::Calls, Measure::Bytes].map(|measure| self.of(measure));
-        let work = work.into_iter().find(|&pair| differ(pair, WORK_PERCENT));
-        let percent = TIME_PERCENT[usize::from(work.is_none())];
-        let time = Some(self.whole_ns()).filter(|&pair| {
-            differ(pair, percent)
-                && u128::from(pair.0.abs_diff(pair.1))
-                    >= self.contention.noise_ns(pair.0.max(pair.1))
-        });
-        match time.or(work) {
-            Some((before, after)) if after < before => Verdict::Better,
-            Some(_) => Verdict::Worse,
-            None => Verdict::Same,
+        let (before, after) = match self.deciding_measure() {
+            Some(Measure::Time) => self.whole_ns(),
+            Some(work) => self.of(work),
+            None => return Verdict::Same,
+        };
+        if after < before {
+            Verdict::Better
+        } else {
+            Verdict::Worse
         }
     }
 }

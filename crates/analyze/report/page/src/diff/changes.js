@@ -13,12 +13,21 @@ import { changesOf, compared, comparedNs, selectedChange, wholeChange } from "./
 
 /** @typedef {import("./data.js").Changed} Changed */
 
-/** @type {[name: string, of: (cost: import("../unpack.js").Cost) => number, format: (value: number) => string][]} */
+/** @type {[name: string, of: (cost: import("../unpack.js").Cost) => number, format: (value: number) => string, key: string][]} */
 const COMPARED_MEASURES = [
-  ["I/O time", comparedNs, duration],
-  ["Calls", (cost) => cost.calls, count],
-  ["Bytes", (cost) => cost.read + cost.written, bytes],
+  ["I/O time", (cost) => cost.ns, duration, "time"],
+  ["Calls", (cost) => cost.calls, count, "calls"],
+  ["Bytes", (cost) => cost.read + cost.written, bytes, "bytes"],
 ];
+
+/** Whether its time is judged by more than its calls. @param {typeof wholeChange} change */
+const hasSampledTime = ({ costs }) => costs.some((cost) => comparedNs(cost) > cost.ns);
+
+/** @param {typeof wholeChange} change */
+function verdictBadge(change) {
+  const words = change.decidedBy === "time" && hasSampledTime(change) ? `${change.verdict} with faults, libraries` : change.state;
+  return element("span", { class: `state ${change.verdict}` }, words);
+}
 
 /** `+3.00 ms`. @type {(before: number, after: number, format: (value: number) => string) => string} */
 export const signed = (before, after, format) => `${after < before ? "−" : "+"}${format(Math.abs(after - before))}`;
@@ -41,11 +50,12 @@ export function changeTiles() {
   const [tiles, line] = [element("dl", { class: "tiles wide" }), statusLine()];
   follow(["only"], () => {
     const selected = selectedChange();
-    const { costs, verdict } = selected ?? wholeChange;
-    fill(tiles, elapsedTile(), ...COMPARED_MEASURES.map(([name, of, format], index) => {
+    const change = selected ?? wholeChange;
+    const { costs, decidedBy } = change;
+    fill(tiles, elapsedTile(), ...COMPARED_MEASURES.map(([name, of, format, key]) => {
       const [before, after] = costs.map(of);
       const figures = element("dd", { "data-total": name, "data-value": `${before} ${after}` }, `${format(before)} → ${format(after)}`);
-      const judged = index === 0 && element("span", { class: `state ${verdict}` }, verdict);
+      const judged = key === (decidedBy ?? "time") && verdictBadge(change);
       return element("div", {}, element("dt", {}, name), figures, element("dd", { class: "note" }, growth(before, after), " ", judged));
     }));
     const words = selected?.kind === "file" && command("diff", [["--path", shellWord(text(selected.names[3]))]]);
@@ -70,8 +80,13 @@ export function showChanges(kind) {
   /** @type {import("../columns.js").Column<Changed>[]} */
   const columns = [
     nameColumn(noun, (/** @type {Changed} */ row) => row.names),
-    { ...pair("Change", 0), width: 92, cell: ({ costs }) => [signed(comparedNs(costs[0]), comparedNs(costs[1]), duration)] },
-    { heading: "Verdict", width: 84, isText: true, value: (row) => row.state, cell: (row) => [element("span", { class: `state ${row.verdict}` }, row.state)] },
+    {
+      heading: "Change",
+      width: 92,
+      value: ({ costs }) => comparedNs(costs[1]) - comparedNs(costs[0]),
+      cell: ({ costs }) => [signed(comparedNs(costs[0]), comparedNs(costs[1]), duration)],
+    },
+    { heading: "Verdict", width: 132, isText: true, value: (row) => row.state, cell: (row) => [element("span", { class: `state ${row.verdict}` }, row.state)] },
     ...["Before", "After"].map((heading, side) => numberColumn(heading, "ns", (/** @type {Changed} */ row) => comparedNs(row.costs[side]) || null)),
     pair("Calls", 1),
     pair("Bytes", 2),
@@ -80,5 +95,6 @@ export function showChanges(kind) {
   const table = new Table(`${noun}s`, columns, { rows: rows.length, hasTwoLines, address: isPart ? (row) => row.address : undefined });
   const { total } = compared[kind];
   const cut = total > rows.length ? [`The ${count(rows.length)} of ${counted(total, kind)} that changed most. For all: `, command("diff", [], "--json")] : [];
-  follow(["only"], () => table.show(rows, !isPart && "Of each whole run, with the time of the layers beneath. ", ...cut));
+  const sampled = rows.some(hasSampledTime) && "Times include page faults and I/O libraries. ";
+  follow(["only"], () => table.show(rows, isPart ? sampled : "Of each whole run, with the time of the layers beneath. ", ...cut));
 }

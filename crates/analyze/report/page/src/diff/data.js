@@ -5,7 +5,7 @@ import { embedded, noCost, remembered, text, unpackCost } from "../unpack.js";
 
 /**
  * @typedef {import("../unpack.js").Packed} Packed
- * @typedef {[verdict: string, costs: (Packed | null)[]]} PackedChange
+ * @typedef {[verdict: string, decidedBy: string | null, costs: (Packed | null)[]]} PackedChange
  * @typedef {{total: number, rows: [import("../unpack.js").Names, PackedChange][]}} ChangeListing
  * @typedef {"site" | "file" | "layer" | "object"} ChangedKind
  * @typedef {object} Side
@@ -32,13 +32,13 @@ export const compared = embedded;
 
 export const SIDE_NAMES = ["Before", "After"];
 
-/** @param {import("../unpack.js").Cost} cost */
+/** The time by which rows are ordered and judged. @param {import("../unpack.js").Cost} cost */
 export const comparedNs = (cost) => cost.ns + (compared.countsSamples ? cost.sampled : 0);
 
 /** @param {PackedChange} packed */
-function unpackChange([verdict, costs]) {
-  const state = costs[0] === null ? "new" : costs[1] === null ? "gone" : verdict;
-  return { verdict, state, costs: costs.map((cost) => (cost === null ? noCost() : unpackCost(cost))) };
+function unpackChange([verdict, decidedBy, costs]) {
+  const state = costs[0] === null ? "new" : costs[1] === null ? "gone" : decidedBy ? `${verdict} by ${decidedBy}` : verdict;
+  return { verdict, decidedBy, state, costs: costs.map((cost) => (cost === null ? noCost() : unpackCost(cost))) };
 }
 
 export const wholeChange = unpackChange(compared.totals);

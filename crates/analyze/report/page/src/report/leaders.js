@@ -4,9 +4,9 @@ import { follow } from "../address.js";
 import { element, fill, tail } from "../dom.js";
 import { selector } from "../finding.js";
 import { bytes, duration } from "../format.js";
-import { AMOUNTS, amountsIn } from "../heat.js";
 import { text, wholeNs } from "../unpack.js";
 import { data, hasFunctions, heatOf, membersOf } from "./data.js";
+import { hasCountedHeat, spentIn } from "./estimates.js";
 import { costsBy, restOf, selectedMembers } from "./query.js";
 import { selection } from "./selection.js";
 
@@ -23,20 +23,24 @@ function leaderList(title, format, all) {
 
 /** @type {(kind: "site" | "file", noun: string) => HTMLElement} */
 function memberLeaders(kind, noun) {
-  const members = selectedMembers(kind);
-  const leaders = members.map(({ cost, name, address }) => /** @type {Leader} */ ([wholeNs(cost), name, address])).sort((a, b) => b[0] - a[0]);
+  const stretch = selection?.stretch;
+  const members = stretch ? membersOf(kind) : selectedMembers(kind);
+  const leaders = members.map(({ cost, heat, name, address }) => /** @type {Leader} */ ([stretch ? spentIn(heat, stretch).ns : wholeNs(cost), name, address])).sort((a, b) => b[0] - a[0]);
   // The page has those that lead the whole run, and others may lead a part of it.
-  const rest = restOf(members);
-  const mayLack = selection !== null && rest.calls > 0 && wholeNs(rest) > (leaders[LEADERS - 1]?.[0] ?? 0);
-  return leaderList(`${noun} that took longest${mayLack ? ", of those listed" : ""}`, duration, leaders);
+  const restNs = stretch ? leaders.reduce((left, [ns]) => left - ns, spentIn(data.timeline.heat, stretch).ns) : wholeNs(restOf(members));
+  const isCut = stretch ? members.length < data.members[kind].total : selection !== null && restOf(members).calls > 0;
+  const mayLack = isCut && restNs > (leaders[LEADERS - 1]?.[0] ?? 0);
+  const isEstimate = stretch && (hasCountedHeat || members.some(({ heat }) => heatOf(heat).columnShift > data.timeShift));
+  return leaderList(`${noun} that took longest${stretch ? " in it" : ""}${mayLack ? ", of those listed" : ""}${isEstimate ? ", estimated" : ""}`, duration, leaders);
 }
 
 function timedLeaders() {
   const callName = (/** @type {string[]} */ [name, layer, op]) => (hasFunctions ? name : `${layer} ${op}`);
+  const title = selection?.stretch ? "Longest of the calls that began in it" : "Calls that took longest";
   return [
     data.whyNoSites === null && memberLeaders("site", "Sites"),
     memberLeaders("file", "Files"),
-    leaderList("Calls that took longest", duration, [...costsBy("call")].map(([call, cost]) => [wholeNs(cost), callName(data.calls[call].map(text))])),
+    leaderList(title, duration, [...costsBy("call")].map(([call, cost]) => [wholeNs(cost), callName(data.calls[call].map(text))])),
   ];
 }
 
@@ -45,18 +49,16 @@ function timedLeaders() {
  * @param {import("../plot.js").Range} stretch
  */
 function estimatedLeaders(stretch) {
-  const amounts = (/** @type {string} */ heat) => amountsIn(heatOf(heat), data.timeline, stretch);
-  const moved = amounts(data.timeline.heat);
+  const { read, written, mpiio } = spentIn(data.timeline.heat, stretch);
   return [
     data.whyNoSites === null && element("div"),
-    leaderList("Files that took longest in it, estimated", duration, membersOf("file").map(({ heat, name, address }) => [amounts(heat)[AMOUNTS.ns], name, address])),
-    leaderList("Bytes in it, estimated", bytes, [[moved[AMOUNTS.read], "read"], [moved[AMOUNTS.written], "written"], [moved[AMOUNTS.mpiio], "through MPI-IO"]]),
+    memberLeaders("file", "Files"),
+    leaderList("Bytes in it, estimated", bytes, [[read, "read"], [written, "written"], [mpiio, "through MPI-IO"]]),
   ];
 }
 
 export function showLeaders() {
   const made = element("div", { class: "leaders" });
-  const { hasActivity, isSpread } = data.timeline;
-  follow(["only"], () => fill(made, ...(selection?.stretch && (hasActivity || isSpread) ? estimatedLeaders(selection.stretch) : timedLeaders())));
+  follow(["only"], () => fill(made, ...(selection?.stretch && hasCountedHeat ? estimatedLeaders(selection.stretch) : timedLeaders())));
   return made;
 }

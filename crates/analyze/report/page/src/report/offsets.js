@@ -13,7 +13,7 @@ import { selection, selectionCommand } from "./selection.js";
 
 const MAX_CHOICES = 30;
 /** A file with fewer transfers shows no pattern, so it comes after the others. */
-const LEAST_POINTS = 16;
+const LEAST_POINTS = 2;
 
 /** How many transfers a file has, and how many of them the page has. */
 const transferCounts = data.transfers.map((packed) => {

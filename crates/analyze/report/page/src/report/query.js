@@ -70,12 +70,15 @@ export const selectedMembers = perSelection((kind) => {
   return [...costsBy(kind === "object" && selection.kind !== kind ? "objectCalls" : kind)].map(([position, cost]) => ({ ...all[position], cost }));
 });
 
+/** The cost of the calls that began in each step of time, or of the counters of each period. */
+export const costsByPeriod = () => cellsOf(String([KINDS.indexOf("all"), KINDS.indexOf("time")]));
+
 /** Whether counters that cannot be divided have more calls of the selection, which no sum has. */
 export function isLowerBound() {
   if (!data.isCounted || selection === null) return false;
   const { kind, has, touches } = selection;
   if (kind === "lane") return sumOf(membersOf("lane").map((lane) => lane.cost)).calls < wholeCost.calls;
-  return kind === "time" && cellsOf(String([KINDS.indexOf("all"), KINDS.indexOf("time")])).some(({ members: [, period] }) => touches(period) && !has(period));
+  return kind === "time" && costsByPeriod().some(({ members: [, period] }) => touches(period) && !has(period));
 }
 
 /** What some members lack of the selection. @param {{cost: Cost}[]} members */

@@ -68,11 +68,20 @@ function filterWords(kind, member) {
   return [[kind === "file" ? "--path" : `--${kind}`, shellWord(sharesLine ? `${key} in ${detail}` : key)]];
 }
 
-/** @type {(kind: import("./data.js").ListedKind, members: import("./data.js").Member[], name: string) => Selection} */
-function ofMembers(kind, members, name) {
+/** The other files that `--path` keeps with these, as it keeps what is in a folder. @param {import("./data.js").Member[]} files */
+function filesBelow(files) {
+  const folders = files.map((file) => file.name.replace(/\/?$/, "/"));
+  return membersOf("file").filter((file) => folders.some((folder) => file.name.startsWith(folder)) && !files.includes(file));
+}
+
+/** @type {(kind: import("./data.js").ListedKind, named: import("./data.js").Member[], name: string) => Selection} */
+function ofMembers(kind, named, name) {
+  const below = kind === "file" ? filesBelow(named) : [];
+  const members = [...named, ...below];
   const positions = new Set(members.map((member) => member.position));
-  const words = (kind === "file" ? members : members.slice(0, 1)).flatMap((member) => filterWords(kind, member));
-  const noun = { site: "Site", file: members.length > 1 ? "Files" : "File", object: "Object", lane: "", span: "Span" }[kind];
+  const words = (kind === "file" ? named : named.slice(0, 1)).flatMap((member) => filterWords(kind, member));
+  const fileNoun = named.length > 1 ? "Files" : below.length > 0 ? "Folder" : "File";
+  const noun = { site: "Site", file: fileNoun, object: "Object", lane: "", span: "Span" }[kind];
   const has = (/** @type {number} */ member) => positions.has(member);
   return { kind, members, has, touches: has, stretch: null, noun, name, words };
 }

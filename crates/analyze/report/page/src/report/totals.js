@@ -4,17 +4,22 @@ import { follow } from "../address.js";
 import { element, fill, statusLine } from "../dom.js";
 import { bytes, count, counted, duration, rate, share } from "../format.js";
 import { addToPage, jump, showSelected } from "../frame.js";
-import { AMOUNTS, amountsIn } from "../heat.js";
 import { filterNotice, verdictCard } from "../opening.js";
-import { wholeNs } from "../unpack.js";
-import { data, heatOf, isRank, rankCount, wholeCost } from "./data.js";
+import { addCost, text, wholeNs } from "../unpack.js";
+import { data, isRank, membersOf, rankCount, wholeCost } from "./data.js";
+import { earlierCallsNs, selectedEstimate } from "./estimates.js";
 import { isLowerBound, restOf, selectedCost, selectedMembers, sumOf } from "./query.js";
 import { selection, selectionCommand } from "./selection.js";
 
+/**
+ * @typedef {import("../unpack.js").Cost} Cost
+ * @typedef {import("./estimates.js").Estimate} Estimate
+ */
+
 /** What a selection cannot have of an input that only counts its calls. @type {Record<string, string>} */
 const COUNTER_CAVEATS = {
-  time: "A file's counters are here only if all its calls are in the stretch. ",
-  lane: "Files that the log sums over all ranks are not here. ",
+  time: "A file's counters are counted only if all its calls are in the stretch; ≈ is from the timeline. ",
+  lane: "Files that the log sums over all ranks are not counted. ",
   object: "Counters do not say which calls an object caused; Layers has its own. ",
 };
 
@@ -24,45 +29,92 @@ const tile = (name, value, below = "") => element("div", {}, element("dt", {}, n
 /** What stands before each sum. */
 let atLeast = "";
 
+/** A bound of 0 says nothing. @type {(value: number, format: (value: number) => string, sign?: string) => string} */
+const bounded = (value, format, sign = atLeast) => (sign !== "" && value === 0 ? "–" : sign + format(value));
+
 /** A figure with its exact value. @type {(key: string, value: number, format: (value: number) => string) => HTMLElement} */
-const figure = (key, value, format) => element("span", { "data-total": key, "data-value": String(value), title: count(value) }, atLeast + format(value));
+const figure = (key, value, format) => element("span", { "data-total": key, "data-value": String(value), title: count(value) }, bounded(value, format));
 
-/** The bytes that the timeline has in the selected stretch, where the sums lack some. */
-function estimatedBytes() {
-  const { heat, hasActivity, isSpread } = data.timeline;
-  if (!selection?.stretch || atLeast === "" || !(hasActivity || isSpread)) return null;
-  const amounts = amountsIn(heatOf(heat), data.timeline, selection.stretch);
-  return { read: amounts[AMOUNTS.read], written: amounts[AMOUNTS.written], mpiio: amounts[AMOUNTS.mpiio] };
+/**
+ * An estimate, above the sum that bounds it.
+ * @type {(name: string, estimate: number, bound: HTMLElement, format: (value: number) => string) => HTMLElement}
+ */
+function estimateTile(name, estimate, bound, format) {
+  const least = Number(bound.dataset.value);
+  bound.hidden = least === 0;
+  return tile(name, `≈ ${format(Math.max(estimate, least))}`, element("span", {}, bound, least === 0 ? "estimated" : " counted"));
 }
 
-/** `null` unless the selection is spread over several ranks. @param {import("../unpack.js").Cost} cost */
-function rankMeanNs(cost) {
-  if (rankCount < 2 || selection?.kind === "lane") return null;
-  const others = selectedMembers("lane").filter((lane) => !isRank(lane.name));
-  return (wholeNs(cost) - wholeNs(sumOf(others.map((lane) => lane.cost)))) / rankCount;
-}
+/** The selection's cost without that of launchers. @param {Cost} cost */
+const ranksPart = (cost) => addCost({ ...cost }, sumOf(selectedMembers("lane").filter((lane) => !isRank(lane.name)).map((lane) => lane.cost)), -1);
 
-/** @param {import("../unpack.js").Cost} cost */
-function timeTile(cost) {
+/** `null` unless the selection is spread over several ranks. @param {Cost} cost */
+const rankMeanNs = (cost) => (rankCount < 2 || selection?.kind === "lane" ? null : wholeNs(ranksPart(cost)) / rankCount);
+
+/** @type {(cost: Cost, estimate: Estimate | null) => HTMLElement} */
+function timeTile(cost, estimate) {
   const [total, meanNs] = [figure("time", wholeNs(cost), duration), rankMeanNs(cost)];
-  if (meanNs !== null) return tile("I/O time a rank", figure("mean", Math.round(meanNs), duration), element("span", {}, total, " in all"));
+  const mean = meanNs !== null && figure("mean", Math.round(meanNs), duration);
+  if (estimate?.ns) return mean ? estimateTile("I/O time a rank", estimate.ns / rankCount, mean, duration) : estimateTile("I/O time", estimate.ns, total, duration);
+  if (mean) return tile("I/O time a rank", mean, element("span", { class: atLeast && wholeNs(cost) === 0 ? "unsaid" : "" }, total, " in all"));
   return tile("I/O time", total, cost.sampled > 0 ? `${duration(cost.sampled)} outside calls` : "over all threads");
 }
 
-/** @param {import("../unpack.js").Cost} cost */
-function rateTile(cost) {
-  const estimate = estimatedBytes();
-  const { read, written } = estimate ?? cost;
-  const over = (/** @type {number} */ ns) => (ns > 0 && read + written > 0 ? rate(((read + written) * 1e9) / ns) : "–");
-  if (selection?.stretch) return tile("Rate", over(selection.stretch[1] - selection.stretch[0]), estimate ? "estimated" : "over the stretch");
+/** @type {(name: string, field: "read" | "written" | "mpiio", cost: Cost, estimate: Estimate | null) => HTMLElement} */
+function bytesTile(name, field, cost, estimate) {
+  const sum = figure(field, cost[field], bytes);
+  if (estimate?.[field]) return estimateTile(name, estimate[field], sum, bytes);
+  return tile(name, sum, selection && cost[field] > 0 ? `${share(cost[field] / wholeCost[field])} of all` : "");
+}
+
+/** @type {(cost: Cost, estimate: Estimate | null) => HTMLElement} */
+function rateTile(cost, estimate) {
+  /** @type {(moved: Cost | Estimate, ns: number) => string} */
+  const over = ({ read, written }, ns) => (ns > 0 && read + written > 0 ? rate(((read + written) * 1e9) / ns) : "–");
+  if (selection?.stretch) return tile("Rate", over(estimate ?? cost, selection.stretch[1] - selection.stretch[0]), estimate ? "estimated" : "over the stretch");
   if (selection === null && data.rate !== null) return tile("Rate", data.rate, "while it waited");
-  return tile("Rate", over(wholeNs(cost)), "of one thread at work");
+  const [meanNs, ofRanks] = [rankMeanNs(cost), ranksPart(cost)];
+  if (!meanNs || ofRanks.read + ofRanks.written === 0) return tile("Rate", over(cost, wholeNs(cost)), "of one thread at work");
+  // Ranks that took no part would shorten the mean. What is in no lane may be of any rank.
+  const lanes = selectedMembers("lane");
+  const ranks = restOf(lanes).calls > 0 ? rankCount : lanes.filter((lane) => isRank(lane.name)).length || rankCount;
+  return tile("Rate", over(ofRanks, (meanNs * rankCount) / ranks), ranks > 1 ? `of ${count(ranks)} ranks at once` : "of one rank");
 }
 
 function filesTile() {
   if (selection === null) return tile("Files", count(data.members.file.total));
   const files = selectedMembers("file");
-  return tile("Files", `${restOf(files).calls > 0 ? "≥ " : atLeast}${count(files.length)}`, `of ${count(data.members.file.total)}`);
+  return tile("Files", bounded(files.length, count, restOf(files).calls > 0 ? "≥ " : atLeast), `of ${count(data.members.file.total)}`);
+}
+
+/** What `--path` may keep that the page cannot tell. */
+function pathExtras() {
+  const hasRenames = data.calls.some(([, , op]) => ["rename", "link"].includes(text(op)));
+  const lacksFiles = membersOf("file").length < data.members.file.total;
+  return [hasRenames && "renames and links to it", lacksFiles && "files below it that the page lacks"].filter(Boolean);
+}
+
+/** What the totals are of, leading to the command. @type {(earlierNs: number) => import("../dom.js").Child[]} */
+function scopeWords(earlierNs) {
+  const earlier = earlierNs > 0 && element("b", { "data-earlier": String(earlierNs) }, `Earlier calls ran on in it for at least ${duration(earlierNs)}${rankCount > 1 ? " in all" : ""}. `);
+  const caveat = data.isCounted && (atLeast !== "" || selection?.kind === "object") && COUNTER_CAVEATS[selection?.kind ?? ""];
+  if (caveat) return [earlier, caveat];
+  const extras = selection?.kind === "file" ? pathExtras() : [];
+  const lead = extras.length > 0 ? `In a terminal, with any ${extras.join(", and ")}: ` : "The same in a terminal: ";
+  return [selection?.kind === "time" && "Totals and tables are of the calls that began in the stretch. ", earlier, lead];
+}
+
+/** The totals in one line. @type {(cost: Cost, estimate: Estimate | null, earlierNs: number) => string} */
+function briefTotals(cost, estimate, earlierNs) {
+  const moved = (/** @type {"read" | "written"} */ field) => `${bytes(Math.max(cost[field], estimate?.[field] ?? 0))} ${field}`;
+  if (estimate) return `about ${moved("read")} · ${moved("written")}`;
+  if (atLeast !== "" && cost.calls === 0) return "no counters of its own";
+  const ofAll = selection && wholeNs(wholeCost) > 0 ? ` (${share(wholeNs(cost) / wholeNs(wholeCost))})` : "";
+  const meanNs = rankMeanNs(cost);
+  const time = meanNs ? `${duration(meanNs)} a rank` : duration(wholeNs(cost));
+  const calls = `${counted(cost.calls, "call")}${selection?.stretch ? " began" : ""}`;
+  const earlier = earlierNs > 0 && `≥ ${duration(earlierNs)} in earlier calls`;
+  return [`${atLeast && "at least "}${time}${ofAll}`, calls, earlier, moved("read"), moved("written")].filter(Boolean).join(" · ");
 }
 
 export function showTotals() {
@@ -74,31 +126,21 @@ export function showTotals() {
   follow(["only"], () => {
     const cost = selectedCost();
     atLeast = isLowerBound() ? "≥ " : "";
-    const estimate = estimatedBytes();
-    const part = (/** @type {"read" | "written" | "mpiio"} */ field) => {
-      if (estimate) return `about ${bytes(estimate[field])}`;
-      return selection && cost[field] > 0 ? `${share(cost[field] / wholeCost[field])} of all` : "";
-    };
+    const [estimate, earlierNs] = [selectedEstimate(), earlierCallsNs()];
     const failed = element("span", { class: cost.failed > 0 ? "" : "unsaid" }, figure("failed", cost.failed, count), " failed");
     fill(
       tiles,
-      timeTile(cost),
-      rateTile(cost),
-      tile("Calls", figure("calls", cost.calls, count), failed),
-      tile("Read", figure("read", cost.read, bytes), part("read")),
-      tile("Written", figure("written", cost.written, bytes), part("written")),
-      wholeCost.mpiio > 0 && tile("Through MPI-IO", figure("mpiio", cost.mpiio, bytes), part("mpiio")),
+      timeTile(cost, estimate),
+      rateTile(cost, estimate),
+      tile(selection?.stretch ? "Calls begun" : "Calls", figure("calls", cost.calls, count), failed),
+      bytesTile("Read", "read", cost, estimate),
+      bytesTile("Written", "written", cost, estimate),
+      wholeCost.mpiio > 0 && bytesTile("Through MPI-IO", "mpiio", cost, estimate),
       filesTile(),
       tile("Gaps", gaps),
     );
-    const caveat = data.isCounted && (atLeast !== "" || selection?.kind === "object") && COUNTER_CAVEATS[selection?.kind ?? ""];
     const invitation = "Choose a row, a frame or a stretch of the timeline, and every view narrows to it. ";
-    fill(line, selection ? caveat || "The same in a terminal: " : invitation, selection && selectionCommand());
-    const ofAll = selection && wholeNs(wholeCost) > 0 ? ` (${share(wholeNs(cost) / wholeNs(wholeCost))})` : "";
-    const meanNs = rankMeanNs(cost);
-    const time = meanNs ? `${duration(meanNs)} a rank` : duration(wholeNs(cost));
-    const moved = [(estimate ?? cost).read, (estimate ?? cost).written].map(bytes);
-    const start = estimate ? "about" : `${atLeast && "at least "}${time}${ofAll} · ${counted(cost.calls, "call")} ·`;
-    showSelected(selection, hasIo ? `${start} ${moved[0]} read · ${moved[1]} written` : "");
+    fill(line, ...(selection ? [...scopeWords(earlierNs), selectionCommand()] : [invitation]));
+    showSelected(selection, hasIo ? briefTotals(cost, estimate, earlierNs) : "");
   });
 }
