@@ -314,7 +314,7 @@ impl Position {
             return (offset.cast_signed() >= 0 && !append).then_some((offset, None));
         }
         if !self.is_private() {
-            return Some(((!append).then(|| self.stretch.enter())??, Some(IN_STRETCH)));
+            return Some((self.stretch.enter()?, Some(IN_STRETCH)));
         }
         let users = self.users.load(Relaxed);
         let joined = users.wrapping_add(BEGUN + 1);
@@ -330,15 +330,12 @@ impl Position {
     /// Where a transfer on a shared position will start, if it can be part of a stretch.
     #[inline(always)]
     fn enter_stretch(&self, fd: c_int, append: bool, path: &SharedPath) -> Option<u64> {
-        (!append)
-            .then(|| self.stretch.enter())
-            .flatten()
-            .or_else(|| {
-                self.stretch.interrupt(fd, self.sharers(), false);
-                (!append && !has_unseen_moves()).then_some(())?;
-                self.stretch.consider(fd, self.sharers(), path);
-                self.stretch.enter()
-            })
+        self.stretch.enter().or_else(|| {
+            self.stretch.interrupt(fd, self.sharers(), false);
+            (!append && !has_unseen_moves()).then_some(())?;
+            self.stretch.consider(fd, self.sharers(), path);
+            self.stretch.enter()
+        })
     }
 
     /// To be called just before a transfer on the file at `path`.
