@@ -31,7 +31,8 @@ pub fn parse(input: &[u8], _: &Path) -> usize {
         true => parameters.read(&text).is_ok(),
         false => config.apply_toml(&text).is_ok(),
     };
-    parameters.not_modelled();
+    parameters.without_effect();
+    _ = parameters.check(&Parameters::default());
     _ = parameters.run();
     if parameters.configure(&mut config, &parameters).is_ok()
         && let Err(error) = config.validate()

@@ -5,4 +5,5 @@ mod capture;
 mod cores;
 mod options;
 mod samples;
+mod studies;
 mod support;

@@ -183,10 +183,12 @@ fn scarabs_own_file_is_the_golden_cove_preset() {
     };
     let read =
         scratch.run("sim --preset sunny-cove --params data/PARAMS.golden_cove --print-config");
-    read.assert_says(0, &["not modelled", "fu_types", "ramulator_tCCD"]);
+    read.assert_says(0, &["no effect", "dump_stats"]);
     assert_eq!(read.err.lines().count(), 1);
-    // The file leaves the ports alone, and its second level is a little short of 2 MiB.
-    let preset = scratch.run("sim --print-config --set l2.bytes=2097000").out;
+    // The file has the ports in another order, and its second level is a little short of 2 MiB.
+    let preset = scratch
+        .run("sim --print-config --mlc_size 2097000 --pref_update_interval 8192")
+        .out;
     let without_ports = |text: &str| {
         let lines = text
             .lines()

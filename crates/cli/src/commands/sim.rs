@@ -28,7 +28,7 @@ impl Console for Terminal {
         messages::inform(message);
     }
 
-    fn progress(&self, total: u64) -> impl Fn(u64) {
+    fn progress(&self, total: u64) -> impl Fn(u64) + Sync {
         let progress = Progress::new("Simulating instructions", total);
         move |instructions| progress.advance(instructions)
     }
@@ -43,7 +43,8 @@ impl From<Error> for Failure {
     }
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(mut args: Args) -> Outcome {
+    args.follow_champsim();
     let options = Options {
         owner_rules: args.ownership.rules()?,
         traces: args.traces,
@@ -51,7 +52,7 @@ pub fn run(args: Args) -> Outcome {
         cores: args.cores,
         inst_limit: args.inst_limit,
         warm_up: args.warm_up,
-        region: args.region,
+        regions: args.region,
         looped: args.looped,
         separate: args.separate,
         when_finished: args.when_finished.map(Into::into),
@@ -59,6 +60,11 @@ pub fn run(args: Args) -> Outcome {
         config: args.config,
         set: args.set,
         lookahead: args.lookahead,
+        seed: args.seed,
+        sweep: args.sweep,
+        interval: args.interval,
+        sample: args.sample,
+        no_speed_up: args.no_speed_up,
         cache_only: args.cache_only,
         tracer: args.tracer.map(Into::into),
         save_trace: args.save_trace,
@@ -70,25 +76,23 @@ pub fn run(args: Args) -> Outcome {
     };
     let settings = Settings::read(&options, &Terminal)?;
     if args.print_config {
-        let text = settings
-            .config(args.cache_only)?
-            .to_toml()
-            .map_err(Failure::new)?;
+        let (_, config) = settings.configs(args.cache_only)?.remove(0);
+        let text = config.to_toml().map_err(Failure::new)?;
         output::print(|out| out.write_all(text.as_bytes())).map_err(Failure::writing)?;
         return Ok(ExitCode::SUCCESS);
     }
     if !options.command.is_empty() {
         wakeline_launch::Command::find(options.command.clone()).map_err(Failure::new)?;
     }
-    let facts = wakeline_sim_driver::run(&settings, &Terminal)?;
+    let mut runs = wakeline_sim_driver::run(&settings, &Terminal)?;
     let style = output::text_style(args.top.unwrap_or(DEFAULT_TEXT_ROWS));
     let written = output::print(|out| match (args.json, args.csv) {
-        (true, _) => write_json(out, &facts),
-        (_, true) => write_csv(out, &facts),
-        _ => write_text(out, &facts, style),
+        (true, _) => write_json(out, &runs),
+        (_, true) => write_csv(out, &runs),
+        _ => write_text(out, &runs, style),
     });
-    let outcome = memory_traces::conclude(written, facts.gaps, &args.strictness);
-    facts
-        .failure
+    let gaps = std::mem::take(&mut runs[0].gaps);
+    let outcome = memory_traces::conclude(written, gaps, &args.strictness);
+    (runs.into_iter().find_map(|facts| facts.failure))
         .map_or(outcome, |message| Err(Failure::new(message)))
 }

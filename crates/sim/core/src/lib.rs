@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod address_map;
+mod arithmetic;
 mod back_end;
 pub mod cache_only;
 pub mod config;
@@ -19,6 +20,7 @@ mod pipeline;
 pub mod policy;
 pub mod results;
 mod ring;
+mod sampling;
 mod simulation;
 mod statistics;
 mod stream;
@@ -28,6 +30,7 @@ mod watchdog;
 
 pub use config::{Config, ConfigError};
 pub use instruction::{BranchKind, Instruction, MicroOp, OpClass, Register};
+pub use sampling::Sampler;
 pub use simulation::Simulation;
 pub use stream::{Access, AccessKind, InstructionStream, Step, StreamError, Touch, Workload};
 

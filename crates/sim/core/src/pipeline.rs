@@ -6,7 +6,7 @@ use crate::front_end::{FrontEnd, PredictionOutcome};
 use crate::memory::{Memory, Side};
 use crate::path::{CodeId, Lookahead, Record};
 use crate::policy::{Counters, Kind, Policies};
-use crate::results::{CacheCounts, Cause, CoreResults};
+use crate::results::{CacheCounts, Cause, CoreResults, MAX_INTERVALS};
 use crate::statistics::{PolicyLedger, Statistics};
 use crate::watchdog::Watchdog;
 use crate::{Config, ConfigError, Cycle, NEVER, OpClass};
@@ -130,9 +130,16 @@ impl Core {
     }
 
     /// Ends the untimed warm-up.
-    pub fn start(&mut self, memory: &mut Memory, path: &Lookahead) {
+    pub fn start(&mut self, now: Cycle, memory: &mut Memory, path: &Lookahead) {
         self.back_end.start(path);
-        self.pass_milestones(0, memory, path);
+        self.pass_milestones(now, memory, path);
+    }
+
+    /// Makes an empty core count from 0 again, to measure all that follows `warm_up` instructions.
+    pub fn reopen(&mut self, now: Cycle, warm_up: u64) {
+        (self.done, self.measure_from, self.milestone) = (0, warm_up, warm_up);
+        (self.measured_since, self.results) = (None, None);
+        self.watchdog.feed(now);
     }
 
     /// Simulates cycle `now`, and returns the next in which the core has something to do unless a
@@ -194,8 +201,8 @@ impl Core {
     }
 
     /// The final statistics, or those up to `now`, or as far as the core has run beyond it.
-    pub fn into_results(
-        mut self,
+    pub fn take_results(
+        &mut self,
         now: Cycle,
         memory: &mut Memory,
         path: &Lookahead,
@@ -292,8 +299,8 @@ impl Core {
         }
         if self.measured_since.is_none() {
             self.start_measuring(now, memory);
-        } else if self.done != self.measure_until {
-            let so_far = self.with_counts(self.statistics.totals(now), memory);
+        } else if self.done != self.measure_until && self.intervals.len() + 1 < MAX_INTERVALS {
+            let so_far = self.with_counts(self.statistics.totals(now, path.code()), memory);
             self.intervals.push(so_far);
         }
         if self.done == self.measure_until {

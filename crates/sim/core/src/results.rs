@@ -5,6 +5,9 @@ use std::fmt;
 
 use crate::StreamError;
 
+/// The most intervals of one core. The last takes in the rest of the run.
+pub const MAX_INTERVALS: usize = 100_000;
+
 /// Policies' own counts, by names such as `llc.ship.distant_fills`.
 pub type PolicyCounters = BTreeMap<String, u64>;
 
@@ -21,6 +24,19 @@ pub struct Results {
     pub bouncing_lines: Vec<BouncingLine>,
     /// The counters of the last level's replacement policy, from the last end of a core's warm-up.
     pub policy_counters: PolicyCounters,
+    /// Set if the figures are estimates from a sample.
+    pub sample: Option<Sample>,
+}
+
+/// What a [sampled run](crate::Sampler) measured, and how far its estimate can be trusted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Sample {
+    /// The regions that were measured.
+    pub regions: u64,
+    /// Their instructions.
+    pub instructions: u64,
+    /// Half the width of the 95% confidence interval of the cycles.
+    pub cycles_error: u64,
 }
 
 /// What one core did between the end of its warm-up and its finish.
@@ -64,6 +80,7 @@ pub struct CoreResults {
     /// The counters of the policies that are this core's alone.
     pub policy_counters: PolicyCounters,
     /// The results so far after each `run.interval` instructions, without queues and instructions.
+    /// There are fewer than [`MAX_INTERVALS`].
     pub intervals: Vec<CoreResults>,
     /// How full the queues were.
     pub queues: Vec<QueueOccupancy>,
@@ -75,6 +92,16 @@ impl CoreResults {
     /// Instructions a cycle.
     pub fn ipc(&self) -> Option<f64> {
         ratio(self.instructions, self.cycles)
+    }
+
+    /// The caches, with the names of their sections.
+    pub fn caches(&self) -> [(&'static str, &CacheCounts); 4] {
+        [
+            ("l1i", &self.l1i),
+            ("l1d", &self.l1d),
+            ("l2", &self.l2),
+            ("llc", &self.llc),
+        ]
     }
 
     /// `events` for each thousand instructions.
@@ -146,10 +173,16 @@ pub struct CacheCounts {
     pub accesses: u64,
     /// Those that did not find their line, also when it was already on its way.
     pub misses: u64,
-    /// Lines that were requested ahead of demand.
+    /// The misses whose line was already on its way.
+    pub merged_misses: u64,
+    /// Lines that were requested ahead of demand, for this cache.
     pub prefetches: u64,
-    /// Those that a demand access then used.
+    /// Those that made a demand access hit.
     pub useful_prefetches: u64,
+    /// Those that were still on their way when a demand access came, which then missed.
+    pub late_prefetches: u64,
+    /// Lines that it fetched for a higher level's prefetch, or for the wrong path.
+    pub prefetch_misses: u64,
     /// Lines that a demand miss asked for, and that arrived.
     pub demand_fills: u64,
     /// The cycles from those misses' lookups to their lines' arrival.
@@ -157,6 +190,11 @@ pub struct CacheCounts {
 }
 
 impl CacheCounts {
+    /// The misses that fetched a line.
+    pub fn primary_misses(&self) -> u64 {
+        self.misses.saturating_sub(self.merged_misses)
+    }
+
     /// The mean cycles from a miss to its line.
     pub fn miss_latency(&self) -> Option<f64> {
         ratio(self.miss_cycles, self.demand_fills)
@@ -217,6 +255,13 @@ pub struct DramCounts {
     pub row_hits: u64,
     /// Core cycles from a read's arrival to its data, summed over the reads.
     pub read_cycles: u64,
+}
+
+impl DramCounts {
+    /// The mean core cycles from a read's arrival to its data.
+    pub fn read_latency(&self) -> Option<f64> {
+        ratio(self.read_cycles, self.reads)
+    }
 }
 
 impl std::iter::Sum for DramCounts {

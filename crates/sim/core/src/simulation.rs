@@ -11,7 +11,7 @@ use crate::line::Space;
 use crate::memory::Memory;
 use crate::path::Lookahead;
 use crate::pipeline::Core;
-use crate::policy::Policies;
+use crate::policy::{Kind, Policies};
 use crate::results::{Cause, Failure, Progress, Results};
 use crate::statistics::PolicyLedger;
 use crate::{Config, ConfigError, Cycle, NEVER, Workload, set_bits};
@@ -106,11 +106,30 @@ impl Simulation {
         self.warm_up(progress);
         let outcome = self.clock(progress);
         self.report(progress);
-        let results = self.into_results();
+        let results = self.take_results();
         match outcome {
             Ok(()) => Ok(results),
             Err(cause) => Err(Box::new(Failure { cause, results })),
         }
+    }
+
+    /// Runs a lone core up to the next end of its stream, and measures what follows the two
+    /// warm-ups. Predictors, caches and the requests in flight carry over from the last such run.
+    pub(crate) fn run_on(&mut self, warm_up: u64, timed_warm_up: u64) -> Result<Results, Cause> {
+        (self.paths[0].rewind()).map_err(|error| Cause::Stream { core: 0, error })?;
+        self.cores[0].reopen(self.now, warm_up + timed_warm_up);
+        (self.run.warm_up, self.finished, self.next_ticks[0]) = (warm_up, 0, self.now);
+        self.memory.wake(0);
+        self.warm_up(&mut |_| {});
+        self.clock(&mut |_| {})?;
+        Ok(self.take_results())
+    }
+
+    /// Shows one access of a lone core to its caches, in no time.
+    #[inline]
+    pub(crate) fn warm_caches(&mut self, kind: Kind, address: u64, pc: u64) {
+        let line = self.paths[0].line(address);
+        self.memory.warm(0, kind, line, pc, &self.paths);
     }
 
     pub(crate) fn warm_up(&mut self, progress: &mut dyn FnMut(Progress)) {
@@ -132,17 +151,14 @@ impl Simulation {
             }
         }
         for (core, path) in self.cores.iter_mut().zip(&self.paths) {
-            core.start(&mut self.memory, path);
+            core.start(self.now, &mut self.memory, path);
         }
     }
 
     pub(crate) fn clock(&mut self, progress: &mut dyn FnMut(Progress)) -> Result<(), Cause> {
-        let finishes_needed = match self.run.when_finished {
-            WhenFinished::Stop | WhenFinished::KeepRunning => self.cores.len(),
-            WhenFinished::EndRun => 1,
-        };
+        let finishes_needed = self.run.when_finished.finishes_needed(self.cores.len());
         // When each core or its caches next have something to do.
-        let mut next_cycles = vec![0; self.cores.len()];
+        let mut next_cycles = vec![self.now; self.cores.len()];
         loop {
             let start = self.now;
             let woken = self.memory.advance_shared(start, &self.paths);
@@ -205,7 +221,7 @@ impl Simulation {
         });
     }
 
-    fn into_results(mut self) -> Results {
+    fn take_results(&mut self) -> Results {
         let start = self
             .cores
             .iter()
@@ -213,9 +229,9 @@ impl Simulation {
             .min();
         let (at_start, at_end) = self.memory.shared_counters();
         self.shared_policy.restart(vec![at_start.clone()]);
-        let cores = self.cores.into_iter().zip(&self.paths);
+        let cores = self.cores.iter_mut().zip(&self.paths);
         let cores: Vec<_> = cores
-            .map(|(core, path)| core.into_results(self.now, &mut self.memory, path))
+            .map(|(core, path)| core.take_results(self.now, &mut self.memory, path))
             .collect();
         Results {
             cycles: self.now.saturating_sub(start.unwrap_or(NEVER)),
@@ -225,6 +241,7 @@ impl Simulation {
             bouncing_lines: self
                 .memory
                 .bouncing_lines(&self.address_spaces, self.run.top as usize),
+            sample: None,
         }
     }
 }

@@ -196,9 +196,13 @@ impl Statistics {
     }
 
     /// The counts alone.
-    pub fn totals(&self, now: Cycle) -> CoreResults {
+    pub fn totals(&self, now: Cycle, code: &CodeTable) -> CoreResults {
         CoreResults {
             cycles: now - self.start,
+            fallbacks: (self.costs.iter().zip(code.all()))
+                .filter(|(_, code)| code.fallback)
+                .map(|(cost, _)| cost.executions)
+                .sum(),
             ..self.counts.clone()
         }
     }
@@ -218,11 +222,6 @@ impl Statistics {
         };
         let by_code = || self.costs.iter().zip(code.all());
         CoreResults {
-            cycles,
-            fallbacks: by_code()
-                .filter(|(_, code)| code.fallback)
-                .map(|(cost, _)| cost.executions)
-                .sum(),
             queues: self
                 .queues
                 .iter()
@@ -231,7 +230,7 @@ impl Statistics {
                 .map(describe)
                 .collect(),
             costliest: self.costliest(by_code().map(|(cost, code)| (code.pc, cost))),
-            ..self.counts.clone()
+            ..self.totals(now, code)
         }
     }
 

@@ -74,6 +74,8 @@ pub struct Touch {
     pub bytes: u16,
     /// Whether it is the fetch that begins an instruction.
     pub is_fetch: bool,
+    /// Whether it is a store.
+    pub is_store: bool,
 }
 
 /// The instructions of one thread, in the order that they ran.
@@ -84,7 +86,7 @@ pub trait InstructionStream {
     /// nothing.
     fn advance(&mut self, step: &mut Step) -> Result<bool, StreamError>;
 
-    /// A faster way through plain stretches, which only cache-only runs use.
+    /// A faster way through plain stretches, which cache-only and sampled runs use.
     ///
     /// It passes over at most `most` steps, none a repeat or with a prefetch, replaces `touches`
     /// with theirs in order, and returns their number. That may always be 0.

@@ -8,18 +8,7 @@ use wakeline_sim_trace as memtrace;
 use wakeline_sim_trace::{Architecture, Encodings, Format, Header, Kind, Reader, Stream};
 
 use crate::journal::Journal;
-use crate::placement::Assignment;
-
-/// Which of each stream's instructions are used. Both counts are of fetched instructions.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Selection {
-    /// How many to pass over first.
-    pub skip: u64,
-    /// How many to use after those. `None` is all.
-    pub take: Option<u64>,
-    /// Whether a core starts again when it has used them all. It then needs a limit.
-    pub looped: bool,
-}
+use crate::placement::{Assignment, Selection};
 
 fn instruction_set(header: &Header) -> Option<InstructionSet> {
     match (header.encodings?, header.architecture) {
@@ -44,6 +33,7 @@ pub(crate) struct Feed {
     streams: Vec<Stream>,
     selection: Selection,
     journal: Journal,
+    core: usize,
     address_space: u64,
     /// How many of the streams have been opened in this pass.
     opened: usize,
@@ -52,19 +42,23 @@ pub(crate) struct Feed {
     allowance: u64,
     /// Whether this pass has given anything. An empty one is not looped.
     has_given: bool,
+    /// The instructions given, without and with repeats.
+    given: [u64; 2],
 }
 
 impl Feed {
-    pub fn new(assignment: &Assignment, selection: Selection, journal: &Journal) -> Self {
+    pub fn new(assignment: &Assignment, journal: &Journal) -> Self {
         Self {
             streams: assignment.streams.clone(),
-            selection,
+            selection: assignment.selection,
+            core: assignment.number,
             journal: journal.clone(),
             address_space: assignment.address_space,
             opened: 0,
             reader: None,
             allowance: 0,
             has_given: false,
+            given: [0; 2],
         }
     }
 
@@ -72,8 +66,11 @@ impl Feed {
     #[cold]
     fn open_next(&mut self) -> Result<bool, StreamError> {
         self.reader = None;
-        if self.opened == self.streams.len() && !(self.selection.looped && self.rewind()?) {
-            return Ok(false);
+        if self.opened == self.streams.len() {
+            if !(self.selection.looped && self.rewind()?) {
+                return Ok(false);
+            }
+            self.journal.record_lap(self.core, self.given);
         }
         self.allowance = self.selection.take.unwrap_or(u64::MAX);
         self.opened += 1;
@@ -95,6 +92,7 @@ impl InstructionStream for Feed {
                         let fetched = u64::from(instruction.kind != Kind::Repeat);
                         if let Some(left) = self.allowance.checked_sub(fetched) {
                             (self.allowance, self.has_given) = (left, true);
+                            self.given = [self.given[0] + fetched, self.given[1] + 1];
                             fill(step, instruction);
                             return Ok(true);
                         }
@@ -117,8 +115,10 @@ impl InstructionStream for Feed {
             address: touch.address,
             bytes: touch.size,
             is_fetch: touch.is_fetch,
+            is_store: touch.is_store,
         });
         self.allowance -= skimmed;
+        self.given = self.given.map(|given| given + skimmed);
         self.has_given |= skimmed > 0;
         skimmed
     }

@@ -15,8 +15,9 @@ pub mod report;
 mod run;
 pub mod scarab;
 mod sources;
+mod tape;
 
 pub use capture::{Tracer, TracerKind};
 pub use error::Error;
-pub use feed::Selection;
+pub use placement::Selection;
 pub use run::{Console, Options, Settings, run};

@@ -1,11 +1,18 @@
 //! Which threads run on which cores, and which of them share memory.
 
+use std::fs::File;
+use std::hash::BuildHasher;
+use std::io::Read;
 use std::path::PathBuf;
 
+use rustc_hash::FxBuildHasher;
 use wakeline_sim::config::MAX_CORES;
 use wakeline_sim_trace::{Format, Stream, Trace};
 
 use crate::error::Error;
+
+/// So much of a file's start goes into its fingerprint.
+const FINGERPRINT_BYTES: u64 = 64 << 10;
 
 /// Whether threads share memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,9 +23,24 @@ pub enum Sharing {
     Never,
 }
 
+/// Which of each stream's instructions are used. Both counts are of fetched instructions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Selection {
+    /// How many to pass over first.
+    pub skip: u64,
+    /// How many to use after those. `None` is all.
+    pub take: Option<u64>,
+    /// Whether a core starts again when it has used them all. It then needs a limit.
+    pub looped: bool,
+}
+
 /// What one core runs.
 #[derive(Clone)]
 pub struct Assignment {
+    /// The core's number, in the options and the results.
+    pub number: usize,
+    /// The part of each stream that is used.
+    pub selection: Selection,
     /// Cores with equal numbers share memory. They count from 0.
     pub address_space: u64,
     /// The index of the trace that its first stream is from.
@@ -40,7 +62,13 @@ struct Program<'a> {
 impl Placement {
     /// Gives each stream a core, up to 64. With more `cores` than that, the traces are used again as
     /// separate copies. With fewer, a program's threads are dealt to its cores and wait their turn.
-    pub fn new(traces: &[Trace], cores: Option<usize>, sharing: Sharing) -> Result<Self, Error> {
+    /// `selections` has one for each trace.
+    pub fn new(
+        traces: &[Trace],
+        selections: &[Selection],
+        cores: Option<usize>,
+        sharing: Sharing,
+    ) -> Result<Self, Error> {
         if let Some(trace) = traces.iter().find(|trace| trace.header().filtered) {
             return Err(Error::new(format_args!(
                 "{:?} is a filtered trace, which lacks the accesses that hit in the tracer's own \
@@ -65,10 +93,21 @@ impl Placement {
                 && traces[index].header().format == Format::Drmemtrace;
             let program = join_program(&mut programs, may_share, index, stream);
             assignments.push(Assignment {
+                number: 0,
+                selection: Selection::default(),
                 address_space: program as u64,
                 trace: index,
                 streams: vec![stream.clone()],
             });
+        }
+        let differ = |program: &Program| {
+            let first = selections[program.streams[0].0];
+            program.streams.iter().any(|it| selections[it.0] != first)
+        };
+        if programs.iter().any(differ) {
+            return Err(Error::usage(
+                "the threads of one process have different regions; give them one, or add --separate",
+            ));
         }
         if programs.len() > cores {
             return Err(Error::usage(format_args!(
@@ -77,11 +116,13 @@ impl Placement {
                 programs.len()
             )));
         }
-        Ok(Self(if count > cores {
-            assign_cores(programs, cores)
-        } else {
-            assignments
-        }))
+        if count > cores {
+            assignments = assign_cores(programs, cores);
+        }
+        for (number, assignment) in assignments.iter_mut().enumerate() {
+            (assignment.number, assignment.selection) = (number, selections[assignment.trace]);
+        }
+        Ok(Self(assignments))
     }
 
     /// The assignments, by core.
@@ -124,16 +165,27 @@ fn join_program<'a>(
 /// Each spare core goes to the program with the most threads to a core.
 fn assign_cores(mut programs: Vec<Program>, cores: usize) -> Vec<Assignment> {
     for _ in programs.len()..cores {
-        let crowding = |program: &&mut Program| program.streams.len().div_ceil(program.cores);
+        let crowding = |program: &&mut Program| {
+            let streams = program.streams.iter().map(|it| it.1);
+            (
+                program.streams.len().div_ceil(program.cores),
+                fingerprint(streams),
+            )
+        };
         if let Some(program) = programs.iter_mut().rev().max_by_key(crowding) {
             program.cores += 1;
         }
     }
     let mut assignments = Vec::new();
-    for (address_space, program) in (0..).zip(programs) {
+    for (address_space, mut program) in (0..).zip(programs) {
+        program
+            .streams
+            .sort_by_key(|it| (it.1.thread(), it.1.path().file_name()));
         assignments.extend((0..program.cores).map(|core| {
             let dealt = program.streams[core..].iter().step_by(program.cores);
             Assignment {
+                number: 0,
+                selection: Selection::default(),
                 address_space,
                 trace: program.streams[core].0,
                 streams: dealt.map(|it| it.1.clone()).collect(),
@@ -141,4 +193,16 @@ fn assign_cores(mut programs: Vec<Program>, cores: usize) -> Vec<Assignment> {
         }));
     }
     assignments
+}
+
+/// A number for some streams that depends on neither their order nor their files' names.
+pub fn fingerprint<'a>(streams: impl Iterator<Item = &'a Stream>) -> u64 {
+    let of = |stream: &Stream| {
+        // A file that cannot be read is reported when it is simulated.
+        let (mut start, file) = (Vec::new(), File::open(stream.path()).ok()?);
+        let length = file.metadata().ok()?.len();
+        file.take(FINGERPRINT_BYTES).read_to_end(&mut start).ok()?;
+        Some(FxBuildHasher.hash_one((length, start, stream.thread())))
+    };
+    streams.filter_map(of).fold(0, u64::wrapping_add)
 }

@@ -55,6 +55,8 @@ pub struct Touch {
     pub size: u16,
     /// Whether it is the fetch that begins an instruction.
     pub is_fetch: bool,
+    /// Whether it is a store.
+    pub is_store: bool,
 }
 
 /// An executed instruction. A reader reuses one for its whole stream.

@@ -5,21 +5,22 @@ use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
 use wakeline_sim::Config;
-use wakeline_sim::config::{MAX_CORES, WhenFinished};
+use wakeline_sim::config::{MAX_CORES, WhenFinished, parse_scaled};
 use wakeline_sim_driver::{Selection, TracerKind, scarab};
 
 use crate::commands::report::parse_top;
 use crate::inputs::Strictness;
 
 const EXAMPLES: &str = "\
-A count may end in k, M or G. Scarab's options are accepted as they are, and with them PARAMS.in is
-read from the current folder.
+A count or a size may end in k, M or G. Scarab's options are accepted as they are. With them the
+machine is Scarab's, and PARAMS.in is read from the current folder.
 
 Examples:
   wakeline sim -- ./solver small.in
   wakeline sim drmemtrace.solver.1234.0001.dir --warm-up 10M --inst-limit 10M
   wakeline sim a.trace.zip b.champsimtrace.xz --json | jq '.cores[].ipc'
-  wakeline sim a.trace.zip --cores 8 --set llc.bytes=16777216 --csv
+  wakeline sim a.trace.zip --cores 8 --set llc.bytes=16M
+  wakeline sim a.trace.zip --sweep llc.bytes=1M,2M,4M --sweep llc.replacement=lru,ship --csv
   wakeline sim --frontend memtrace --num_cores=2 --cbp_trace_r0=A --cbp_trace_r1=B";
 
 const WHAT: &str = "What to run";
@@ -47,9 +48,18 @@ pub struct Args {
     /// First train each core's caches and predictors on N instructions
     #[arg(long, value_name = "N", value_parser = parse_count, help_heading = WHAT)]
     pub warm_up: Option<u64>,
-    /// Use only these instructions of each thread, numbered from 1; either end may be left out
-    #[arg(long, value_name = "FIRST:LAST", value_parser = parse_region, help_heading = WHAT)]
-    pub region: Option<Selection>,
+    /// Use only these instructions of each thread, numbered from 1; either end may be left out, and a list gives each trace its own
+    #[arg(long, value_name = "FIRST:LAST", value_delimiter = ',', value_parser = parse_region, help_heading = WHAT)]
+    pub region: Vec<Selection>,
+    /// Estimate one core's run from short regions of it, with an error bar
+    #[arg(long, conflicts_with_all = ["interval", "cache_only"], help_heading = WHAT)]
+    pub sample: bool,
+    /// ChampSim's warm-up [default: a fifth of its limit]
+    #[arg(short = 'w', long, alias = "warmup_instructions", value_name = "N", value_parser = parse_count, conflicts_with = "warm_up", help_heading = WHAT)]
+    warmup_instructions: Option<u64>,
+    /// ChampSim's limit: as there, traces loop and finished cores keep running
+    #[arg(short = 'i', long, alias = "simulation_instructions", value_name = "N", value_parser = parse_limit, conflicts_with = "inst_limit", help_heading = WHAT)]
+    simulation_instructions: Option<u64>,
     /// Start a trace again at its end, until the limit is reached
     #[arg(long = "loop", help_heading = WHAT)]
     pub looped: bool,
@@ -69,6 +79,12 @@ pub struct Args {
     /// Change one parameter, as in l1d.ways=8 or perfect.llc=true
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_setting, help_heading = MACHINE)]
     pub set: Vec<(String, String)>,
+    /// Run with each of these values; several sweeps give every combination
+    #[arg(long, value_name = "NAME=V1,V2,…", value_parser = parse_sweep, conflicts_with = "print_config", help_heading = MACHINE)]
+    pub sweep: Vec<(String, Vec<String>)>,
+    /// Vary what is arbitrary: the places of pages, and the regions of --sample [default: 0]
+    #[arg(long, value_name = "N", help_heading = MACHINE)]
+    pub seed: Option<u64>,
     /// Read N fetch targets ahead, for oracle policies
     #[arg(long, value_name = "N", value_parser = parse_count, help_heading = MACHINE)]
     pub lookahead: Option<u64>,
@@ -95,6 +111,12 @@ pub struct Args {
     /// Print a row of CSV for each core
     #[arg(long, conflicts_with = "json", help_heading = RESULTS)]
     pub csv: bool,
+    /// Give the statistics of every N instructions
+    #[arg(long, value_name = "N", value_parser = parse_limit, help_heading = RESULTS)]
+    pub interval: Option<u64>,
+    /// Do not run each program of a mix alone as well, which its weighted speed-up needs
+    #[arg(long, help_heading = RESULTS)]
+    pub no_speed_up: bool,
     /// List N costly instructions and N bouncing lines [default: 10, and 20 a core in JSON]
     #[arg(long, value_name = "N", value_parser = parse_top, help_heading = RESULTS)]
     pub top: Option<usize>,
@@ -106,6 +128,18 @@ pub struct Args {
     /// What [`respell`] makes of Scarab's options.
     #[arg(long, hide = true, value_name = "NAME=VALUE", value_parser = parse_scarab)]
     pub scarab: Vec<(String, String)>,
+}
+
+impl Args {
+    /// Turns ChampSim's options into Wakeline's.
+    pub fn follow_champsim(&mut self) {
+        self.warm_up = self.warm_up.or(self.warmup_instructions);
+        if let Some(limit) = self.simulation_instructions {
+            (self.inst_limit, self.looped) = (vec![limit], true);
+            self.warm_up.get_or_insert(limit / 5);
+            self.when_finished.get_or_insert(Finish::KeepRunning);
+        }
+    }
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -189,6 +223,22 @@ fn parse_setting(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.to_owned(), value.to_owned()))
 }
 
+fn parse_sweep(text: &str) -> Result<(String, Vec<String>), &'static str> {
+    const EXPECTED: &str = "expected NAME=V1,V2,…, as in llc.bytes=1M,2M,4M";
+    let (name, list) = text.split_once('=').ok_or(EXPECTED)?;
+    // A value may itself be a list.
+    let mut depth = 0;
+    let values = list.split(|c| {
+        depth += i32::from(c == '[') - i32::from(c == ']');
+        c == ',' && depth == 0
+    });
+    let values = Vec::from_iter(values.map(|value| value.trim().to_owned()));
+    match values.iter().any(String::is_empty) {
+        true => Err(EXPECTED),
+        false => Ok((name.trim().to_owned(), values)),
+    }
+}
+
 fn parse_cores(text: &str) -> Result<usize, String> {
     let cores = text
         .parse()
@@ -198,22 +248,7 @@ fn parse_cores(text: &str) -> Result<usize, String> {
 }
 
 fn parse_count(text: &str) -> Result<u64, &'static str> {
-    let digits = text.trim_end_matches(char::is_alphabetic);
-    let scale = match &text[digits.len()..] {
-        "" => Some(1),
-        "k" | "K" => Some(1_000),
-        "M" | "m" => Some(1_000_000),
-        "G" | "g" | "B" => Some(1_000_000_000),
-        _ => None,
-    };
-    let count = scale.and_then(|scale| {
-        digits
-            .replace('_', "")
-            .parse::<u64>()
-            .ok()?
-            .checked_mul(scale)
-    });
-    count.ok_or("expected a whole number, such as 2500000, 2500k or 10M")
+    parse_scaled(text, 1000).ok_or("expected a whole number, such as 2500000, 2500k or 10M")
 }
 
 fn parse_limit(text: &str) -> Result<u64, &'static str> {

@@ -88,6 +88,7 @@ impl BackEnd {
         let (memory, path) = (&mut *context.memory, context.path);
         let lookup = |touch, waiter| Lookup {
             line: path.touch(touch).line,
+            offset: path.touch(touch).bytes.trailing_zeros() as u8,
             pc,
             waiter,
             wrong_path: false,

@@ -1,22 +1,23 @@
 //! Counts cache misses without timing, and so without decoding.
 //!
-//! Each core has an L1I and an L1D, and all share the last level. Replacement is LRU on virtual addresses, with no
-//! prefetcher, write-backs, inclusion or coherence. That is the model of DynamoRIO's cache simulator, whose misses
+//! Each core has an L1I and an L1D, and all share the last level. Addresses are virtual, and there is no
+//! prefetcher, write-back, inclusion or coherence. With LRU that is the model of DynamoRIO's cache simulator, whose misses
 //! this one matches on one thread. Cores take turns of [`TURN`] instructions.
 
 mod lru;
+mod tags;
 
-use crate::config::{LINE_BYTES, MAX_CORES};
-use crate::results::{CacheCounts, Cause, CoreResults, Failure, Progress, Results};
+use crate::config::{LINE_BYTES, MAX_CORES, Run, WhenFinished};
+use crate::line::Space;
+use crate::policy::{Kind, Policies};
+use crate::results::{CacheCounts, Cause, CoreResults, Failure, MAX_INTERVALS, Progress, Results};
+use crate::statistics::PolicyLedger;
 use crate::{AccessKind, Config, ConfigError, Step, StreamError, Touch, Workload};
-use lru::Lru;
+use tags::{Tags, User};
 
 /// How many instructions a core runs before the next one does.
 pub const TURN: u64 = 256;
 const PROGRESS_ROUNDS: u64 = 1024;
-/// Line numbers leave this many top bits free, which is enough to tell every core's address space apart.
-const SPACE_BITS: u32 = LINE_BYTES.ilog2();
-const _: () = assert!(MAX_CORES <= 1 << SPACE_BITS);
 
 /// Gives `config` the sizes that DynamoRIO's cache simulator is usually compared at: first levels of 32 KiB and 8
 /// ways, and a last level of 2 MiB and 16 ways.
@@ -30,31 +31,62 @@ pub fn use_reference_sizes(config: &mut Config) {
     }
 }
 
+/// Whether a parameter changes the misses of a timed run in a way that this model has no part for.
+pub fn lacks(parameter: &str) -> bool {
+    let parameter = parameter.strip_prefix("policy.").unwrap_or(parameter);
+    let sections = ["l2.", "stream_prefetcher.", "perfect.l"];
+    let others = ["run.as_scarab", "dram.scatter_pages"];
+    sections.iter().any(|it| parameter.starts_with(it))
+        || parameter.ends_with(".prefetcher")
+        || others.contains(&parameter)
+}
+
+/// Whether a parameter is one of those that this model uses.
+pub fn uses(parameter: &str) -> bool {
+    let parameter = parameter.strip_prefix("policy.").unwrap_or(parameter);
+    match parameter.split_once('.') {
+        Some(("l1i" | "l1d" | "llc", key)) => {
+            key.contains('.') || ["bytes", "ways", "replacement"].contains(&key)
+        }
+        Some(("run", key)) => !["clock_mhz", "lookahead", "watchdog_cycles"].contains(&key),
+        _ => false,
+    }
+}
+
 struct Core {
     workload: Workload,
-    /// The address space, in the top bits of a tag.
-    space: u64,
-    l1i: Lru,
+    user: User,
+    l1i: Tags,
     fetched_line: u64,
-    l1d: Lru,
+    l1d: Tags,
+    /// Whether every cache is LRU, which needs neither the cause of a touch nor each repeat of it.
+    is_plain: bool,
     touches: Vec<Touch>,
     /// Instructions of warm-up still to run.
     warm_up: u64,
+    interval: u64,
+    /// The count of instructions at which the present interval ends.
+    milestone: u64,
+    policies: PolicyLedger,
     counts: CoreResults,
+    /// Set when the core finishes. It may still run on.
+    results: Option<CoreResults>,
+    is_running: bool,
 }
 
-/// A run of the caches alone. It uses the sizes and ways of `l1i`, `l1d` and `llc`, both kinds of warm-up, and
-/// `run.count_repeats`.
+/// A run of the caches alone, by the parameters that it [`uses`].
 pub struct CacheOnly {
     cores: Vec<Core>,
-    llc: Lru,
-    count_repeats: bool,
+    llc: Tags,
+    shared_policy: PolicyLedger,
+    run: Run,
 }
 
 impl CacheOnly {
     /// Checks the configuration, and gives each workload a core.
     pub fn new(config: &Config, workloads: Vec<Workload>) -> Result<Self, ConfigError> {
         config.validate()?;
+        Policies::default().check(config)?;
         if !(1..=MAX_CORES).contains(&workloads.len()) {
             return Err(ConfigError::new(
                 "cores",
@@ -62,26 +94,44 @@ impl CacheOnly {
             ));
         }
         let spaces: Vec<_> = workloads.iter().map(|it| it.address_space).collect();
-        let core = |workload: Workload| {
+        let [l1i, l1d, llc] = [&config.l1i, &config.l1d, &config.llc].map(|it| &it.replacement);
+        let core = |(core, workload): (usize, Workload)| {
             let first_user = spaces
                 .iter()
                 .take_while(|&&it| it != workload.address_space)
                 .count();
-            Core {
+            Ok(Core {
                 workload,
-                space: (first_user as u64) << (u64::BITS - SPACE_BITS),
-                l1i: Lru::new(&config.l1i),
+                user: User {
+                    core,
+                    space: Space(first_user as u8),
+                    pc: 0,
+                    kind: Kind::Load,
+                },
+                l1i: Tags::new(config, "l1i", &config.l1i)?,
                 fetched_line: u64::MAX,
-                l1d: Lru::new(&config.l1d),
+                l1d: Tags::new(config, "l1d", &config.l1d)?,
+                is_plain: [l1i, l1d, llc] == ["lru"; 3],
                 touches: Vec::new(),
                 warm_up: config.run.warm_up.saturating_add(config.run.timed_warm_up),
+                interval: config.run.interval,
+                milestone: config
+                    .run
+                    .interval
+                    .checked_sub(1)
+                    .map_or(u64::MAX, |it| it + 1),
+                policies: PolicyLedger::new([("l1i", l1i), ("l1d", l1d)]),
                 counts: CoreResults::default(),
-            }
+                results: None,
+                is_running: true,
+            })
         };
+        let cores = workloads.into_iter().enumerate().map(core);
         Ok(Self {
-            cores: workloads.into_iter().map(core).collect(),
-            llc: Lru::new(&config.llc),
-            count_repeats: config.run.count_repeats,
+            cores: cores.collect::<Result<_, ConfigError>>()?,
+            llc: Tags::new(config, "llc", &config.llc)?,
+            shared_policy: PolicyLedger::new([("llc", llc)]),
+            run: config.run.clone(),
         })
     }
 
@@ -90,7 +140,8 @@ impl CacheOnly {
     pub fn run(mut self, mut progress: impl FnMut(Progress)) -> Result<Results, Box<Failure>> {
         let outcome = self.take_turns(&mut progress);
         let results = Results {
-            cores: self.cores.into_iter().map(|core| core.counts).collect(),
+            cores: self.cores.iter_mut().map(Core::take_results).collect(),
+            policy_counters: self.shared_policy.growth(vec![self.llc.counters()]),
             ..Results::default()
         };
         match outcome {
@@ -102,19 +153,25 @@ impl CacheOnly {
     fn take_turns(&mut self, progress: &mut dyn FnMut(Progress)) -> Result<(), Cause> {
         let mut step = Step::default();
         let mut rounds = 0_u64;
-        while self.cores.iter().any(|core| !core.counts.finished) {
+        let finishes_needed = self.run.when_finished.finishes_needed(self.cores.len());
+        while self
+            .cores
+            .iter()
+            .filter(|core| core.counts.finished)
+            .count()
+            < finishes_needed
+        {
             for (number, core) in self
                 .cores
                 .iter_mut()
                 .enumerate()
-                .filter(|(_, core)| !core.counts.finished)
+                .filter(|(_, core)| core.is_running)
             {
-                (core.take_turn(&mut step, &mut self.llc, self.count_repeats)).map_err(
-                    |error| Cause::Stream {
-                        core: number,
-                        error,
-                    },
-                )?;
+                let shared = (&mut self.llc, &mut self.shared_policy);
+                (core.take_turn(&mut step, shared, &self.run)).map_err(|error| Cause::Stream {
+                    core: number,
+                    error,
+                })?;
             }
             rounds += 1;
             if rounds.is_multiple_of(PROGRESS_ROUNDS) {
@@ -133,30 +190,63 @@ impl CacheOnly {
 }
 
 /// A cache, and one core's counts for it.
-type Level<'a> = (&'a mut Lru, &'a mut CacheCounts);
+type Level<'a> = (&'a mut Tags, &'a mut CacheCounts);
 
 #[inline(always)]
-fn demand((l1, l1_counts): Level<'_>, (llc, llc_counts): Level<'_>, line: u64, space: u64) {
+fn demand((l1, l1_counts): Level<'_>, (llc, llc_counts): Level<'_>, line: u64, user: User) {
     l1_counts.accesses += 1;
-    if !l1.touch(line, 0) {
+    if !l1.touch(line, user) {
         l1_counts.misses += 1;
         llc_counts.accesses += 1;
-        llc_counts.misses += u64::from(!llc.touch(line, space));
+        llc_counts.misses += u64::from(!llc.touch(line, user));
     }
 }
 
 impl Core {
+    /// The counts so far, without the intervals.
+    fn totals(&mut self) -> CoreResults {
+        let intervals = std::mem::take(&mut self.counts.intervals);
+        let mut totals = self.counts.clone();
+        self.counts.intervals = intervals;
+        totals.dram.reads = totals.llc.misses + totals.llc.prefetches;
+        totals.policy_counters =
+            (self.policies).growth(vec![self.l1i.counters(), self.l1d.counters()]);
+        totals
+    }
+
+    fn take_results(&mut self) -> CoreResults {
+        self.results.take().unwrap_or_else(|| CoreResults {
+            intervals: std::mem::take(&mut self.counts.intervals),
+            ..self.totals()
+        })
+    }
+
+    #[cold]
+    fn finish(&mut self, is_at_end: bool, run: &Run) -> Result<(), StreamError> {
+        self.counts.finished = true;
+        self.results = Some(self.take_results());
+        (self.workload.limit, self.milestone, self.warm_up) = (None, u64::MAX, 0);
+        self.is_running = run.when_finished == WhenFinished::KeepRunning
+            && (!is_at_end || self.workload.stream.rewind()?);
+        Ok(())
+    }
+
     fn take_turn(
         &mut self,
         step: &mut Step,
-        llc: &mut Lru,
-        count_repeats: bool,
+        (llc, shared_policy): (&mut Tags, &mut PolicyLedger),
+        run: &Run,
     ) -> Result<(), StreamError> {
         let limit = self.workload.limit.unwrap_or(u64::MAX);
         let mut turn = TURN;
         while turn > 0 {
             let most = match self.warm_up {
-                0 => turn.min(limit.saturating_sub(self.counts.instructions)),
+                // The step that ends an interval is not skimmed.
+                0 if self.is_plain => turn.min(
+                    limit
+                        .min(self.milestone - 1)
+                        .saturating_sub(self.counts.instructions),
+                ),
                 _ => 0,
             };
             let skimmed = self.workload.stream.skim(most, &mut self.touches);
@@ -170,27 +260,38 @@ impl Core {
                 break;
             };
             turn = left;
-            if self.counts.instructions >= limit || !self.workload.stream.advance(step)? {
-                self.counts.finished = true;
-                break;
+            let is_within_limit = self.counts.instructions < limit;
+            if !(is_within_limit && self.workload.stream.advance(step)?) {
+                return self.finish(is_within_limit, run);
             }
             self.touch_lines(step, llc);
-            let counted = u64::from(count_repeats || !step.repeat);
+            let counted = u64::from(run.count_repeats || !step.repeat);
             if self.warm_up > 0 {
                 self.warm_up -= counted;
                 let counts = &mut self.counts;
                 counts.warm_up_instructions += counted;
                 (counts.l1i, counts.l1d, counts.llc) = Default::default();
+                if self.warm_up == 0 {
+                    (self.policies).restart(vec![self.l1i.counters(), self.l1d.counters()]);
+                    shared_policy.restart(vec![llc.counters()]);
+                }
             } else {
                 self.counts.instructions += counted;
                 self.counts.repeats += u64::from(step.repeat);
+                if self.counts.instructions == self.milestone {
+                    self.milestone += self.interval;
+                    if self.counts.intervals.len() + 1 < MAX_INTERVALS {
+                        let so_far = self.totals();
+                        self.counts.intervals.push(so_far);
+                    }
+                }
             }
         }
         Ok(())
     }
 
     /// The kind of a touch is as hard to predict as the program, so nothing branches on it.
-    fn touch_skimmed(&mut self, llc: &mut Lru) {
+    fn touch_skimmed(&mut self, llc: &mut Tags) {
         let counts = &mut self.counts;
         let mut levels = [
             (&mut self.l1d, &mut counts.l1d),
@@ -199,32 +300,35 @@ impl Core {
         for touch in &self.touches {
             let (l1, l1_counts) = &mut levels[usize::from(touch.is_fetch)];
             for line in lines(touch.address, touch.bytes) {
-                demand((l1, l1_counts), (llc, &mut counts.llc), line, self.space);
+                demand((l1, l1_counts), (llc, &mut counts.llc), line, self.user);
             }
         }
         self.fetched_line = u64::MAX;
     }
 
     #[inline]
-    fn touch_lines(&mut self, step: &Step, llc: &mut Lru) {
-        let (space, counts) = (self.space, &mut self.counts);
+    fn touch_lines(&mut self, step: &Step, llc: &mut Tags) {
+        self.user.pc = step.pc;
+        let (user, counts) = (self.user, &mut self.counts);
+        let user = |kind| User { kind, ..user };
         if !step.repeat {
             for line in lines(step.pc, step.length.max(1).into()) {
                 // Most fetches are from the line before, which is already the newest of its set.
-                if std::mem::replace(&mut self.fetched_line, line) == line {
+                if std::mem::replace(&mut self.fetched_line, line) == line && self.is_plain {
                     counts.l1i.accesses += 1;
                 } else {
                     demand(
                         (&mut self.l1i, &mut counts.l1i),
                         (llc, &mut counts.llc),
                         line,
-                        space,
+                        user(Kind::Fetch),
                     );
                 }
             }
         }
         let mut has_prefetch = false;
         for access in &step.accesses {
+            let is_store = access.kind == AccessKind::Store;
             match access.kind {
                 AccessKind::Prefetch => has_prefetch = true,
                 _ => lines(access.address, access.bytes).for_each(|line| {
@@ -232,7 +336,7 @@ impl Core {
                         (&mut self.l1d, &mut counts.l1d),
                         (llc, &mut counts.llc),
                         line,
-                        space,
+                        user(if is_store { Kind::Store } else { Kind::Load }),
                     )
                 }),
             }
@@ -243,15 +347,19 @@ impl Core {
     }
 
     #[cold]
-    fn prefetch(&mut self, step: &Step, llc: &mut Lru) {
+    fn prefetch(&mut self, step: &Step, llc: &mut Tags) {
+        let user = User {
+            kind: Kind::Prefetch,
+            ..self.user
+        };
         let prefetches = step
             .accesses
             .iter()
             .filter(|access| access.kind == AccessKind::Prefetch);
         for line in prefetches.flat_map(|access| lines(access.address, access.bytes)) {
-            if !self.l1d.touch(line, 0) {
+            if !self.l1d.touch(line, user) {
                 self.counts.l1d.prefetches += 1;
-                self.counts.llc.prefetches += u64::from(!llc.touch(line, self.space));
+                self.counts.llc.prefetches += u64::from(!llc.touch(line, user));
             }
         }
     }

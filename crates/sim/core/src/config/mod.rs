@@ -163,6 +163,8 @@ section! {
         seed: u64 where 0..=i64::MAX as u64,
         /// The results list each stretch of this many instructions of a core; 0 for none.
         interval: u64 where INSTRUCTIONS,
+        /// Whether the model follows Scarab where that differs from real cores.
+        as_scarab: bool,
     }
 }
 
@@ -176,6 +178,16 @@ pub enum WhenFinished {
     KeepRunning,
     /// The whole run ends.
     EndRun,
+}
+
+impl WhenFinished {
+    /// How many of `cores` have finished when the run ends.
+    pub(crate) fn finishes_needed(self, cores: usize) -> usize {
+        match self {
+            Self::Stop | Self::KeepRunning => cores,
+            Self::EndRun => 1,
+        }
+    }
 }
 
 section! {
@@ -374,6 +386,8 @@ section! {
         burst: u32 where CYCLES,
         /// Whether pages are scattered over physical memory, as by an operating system.
         scatter_pages: bool,
+        /// Whether a hash of the row moves the bank, as in real controllers.
+        hash_banks: bool,
     }
 }
 

@@ -33,6 +33,20 @@ impl Config {
         Ok(self.to_table()?.to_string())
     }
 
+    /// The names of the parameters whose values differ in `other`.
+    pub fn differences(&self, other: &Self) -> Result<Vec<String>, ConfigError> {
+        let (ours, theirs) = (self.to_table()?, other.to_table()?);
+        let mut names = Vec::new();
+        for (section, parameters) in &ours {
+            for (key, value) in parameters.as_table().into_iter().flatten() {
+                if theirs.get(section).and_then(|it| it.get(key)) != Some(value) {
+                    names.push(format!("{section}.{key}"));
+                }
+            }
+        }
+        Ok(names)
+    }
+
     fn to_table(&self) -> Result<Table, ConfigError> {
         Table::try_from(self).map_err(|_| {
             ConfigError::new(

@@ -110,6 +110,7 @@ impl FrontEnd {
             let waiter = Waiter::Fetch(self.fetch.ticket);
             let lookup = Lookup {
                 line,
+                offset: 0,
                 pc: target.start,
                 waiter,
                 wrong_path: target.wrong_path,

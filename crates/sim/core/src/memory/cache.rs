@@ -7,7 +7,7 @@ use crate::{Config, ConfigError, Cycle};
 
 /// A MESI state. An invalid line is simply absent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum State {
+pub(crate) enum State {
     #[default]
     Shared,
     Exclusive,
@@ -16,7 +16,7 @@ pub(super) enum State {
 
 /// Whether a prefetch asked for a line that no demand has used yet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Prefetched {
+pub(crate) enum Prefetched {
     #[default]
     No,
     /// By a core that was not being measured, so its use is not counted either.
@@ -25,7 +25,7 @@ pub(super) enum Prefetched {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Block {
+pub(crate) struct Block {
     pub state: State,
     pub prefetched: Prefetched,
 }
@@ -43,7 +43,7 @@ impl Block {
     }
 }
 
-pub(super) struct Cache {
+pub(crate) struct Cache {
     geometry: Geometry,
     pages: Pages,
     lines: Vec<Line>,
@@ -61,10 +61,13 @@ impl Cache {
         pages: Pages,
     ) -> Result<Self, ConfigError> {
         let ways = cache.ways as usize;
-        let geometry = Geometry {
-            sets: (cache.bytes / LINE_BYTES) as usize / ways,
-            ways,
+        let sets = (cache.bytes / LINE_BYTES) as usize / ways;
+        // Scarab takes the set from the bits of the virtual address.
+        let (sets, pages) = match config.run.as_scarab {
+            true => (1 << sets.ilog2(), Pages::Virtual),
+            false => (sets, pages),
         };
+        let geometry = Geometry { sets, ways };
         Ok(Self {
             geometry,
             pages,
@@ -76,10 +79,10 @@ impl Cache {
         })
     }
 
-    /// Takes the line's bank for a cycle, and returns when the lookup is done.
+    /// Takes a bank, modulo their number, for a cycle, and returns when the lookup is done.
     #[inline]
-    pub fn occupy_bank(&mut self, line: Line, now: Cycle) -> Cycle {
-        let bank = reduce(line.place(Pages::Virtual), self.bank_free.len());
+    pub fn occupy_bank(&mut self, bank: u64, now: Cycle) -> Cycle {
+        let bank = reduce(bank, self.bank_free.len());
         let start = self.bank_free[bank].max(now);
         self.bank_free[bank] = start + 1;
         start + self.cycles

@@ -7,8 +7,10 @@ use super::prefetching::Found;
 use super::{Memory, Origin, Request, Side};
 use crate::line::{Line, Pages};
 use crate::policy::{Kind, Level, Lookahead, Policies, Prefetcher};
-use crate::results::CacheCounts;
 use crate::{Config, ConfigError, Cycle, config};
+
+/// Scarab interleaves the banks by words, where real cores do by lines.
+const SCARAB_BANK_BYTES: u8 = 4;
 
 /// What waits for a line. The core chooses the numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +24,8 @@ pub(crate) enum Waiter {
 #[derive(Clone, Copy)]
 pub(crate) struct Lookup {
     pub line: Line,
+    /// Of its first byte in the line.
+    pub offset: u8,
     pub pc: u64,
     pub waiter: Waiter,
     /// Such an access is not counted, and trains no prefetcher.
@@ -92,6 +96,7 @@ impl Memory {
     pub fn access(&mut self, core: usize, lookup: Lookup, now: Cycle, path: &Lookahead) -> Outcome {
         let Lookup {
             line,
+            offset,
             pc,
             waiter,
             wrong_path,
@@ -117,60 +122,62 @@ impl Memory {
         };
         let private = &mut self.cores[core];
         let l1 = &mut private.l1[side as usize];
-        let uncounted = &mut CacheCounts::default();
-        let counts = if wrong_path {
-            uncounted
-        } else {
-            &mut private.counts.l1[side as usize]
-        };
+        let counts = &mut private.counts.l1[side as usize];
         // Each bank has a port of its own for writing.
+        let bank = match self.as_scarab {
+            true => u64::from(offset / SCARAB_BANK_BYTES),
+            false => line.place(Pages::Virtual),
+        };
         let finish = |cache: &mut Cache| {
             if write {
                 now + cache.cycles
             } else {
-                cache.occupy_bank(line, now)
+                cache.occupy_bank(bank, now)
             }
         };
         if l1.perfect {
-            counts.count_demand(true);
+            counts.accesses += u64::from(!wrong_path);
             return Outcome::Hit(now + l1.cache.cycles);
         }
 
-        let mut prefetched = false;
+        // The wrong path leaves a prefetched line's mark for the correct one.
+        let mut found = Found::default();
         let outcome = if let Some(block) = l1
             .cache
             .access(&request.at(now))
             .filter(|block| block.permits(write))
         {
-            prefetched = counts.count_use(&mut block.prefetched);
+            if !wrong_path {
+                found = counts.count_hit(&request, &mut block.prefetched);
+            }
             if write && block.state != State::Modified {
                 block.state = State::Modified;
                 private.l2.mark_modified(line);
             }
             Outcome::Hit(finish(&mut l1.cache))
         } else if let Some(miss) = l1.misses.find(line) {
-            prefetched = counts.count_use(&mut miss.origin.prefetched);
+            if self.as_scarab && kind == Kind::Load && miss.origin.request.write {
+                // Scarab serves a load from any store's miss on its line.
+                counts.accesses += 1;
+                return Outcome::Hit(finish(&mut l1.cache));
+            }
+            if !wrong_path {
+                found = counts.count_merged(&request, &mut miss.origin.prefetched);
+            }
             miss.write |= write;
             miss.waiters.push(waiter);
             Outcome::Miss
         } else if l1.misses.is_full() {
             return Outcome::Refused;
         } else {
+            counts.count_primary(&request);
             l1.open(Origin::missed(request, now), Some(waiter));
             private
                 .events
                 .schedule(finish(&mut l1.cache), Event::ReachL2(side, request));
             Outcome::Miss
         };
-        let hit = outcome != Outcome::Miss;
-        counts.count_demand(hit);
-        self.train(
-            (Level::L1, side),
-            request,
-            Found { hit, prefetched },
-            now,
-            path,
-        );
+        self.train((Level::L1, side), request, found, now, path);
         outcome
     }
 
@@ -200,7 +207,7 @@ impl Memory {
 
     /// Counts a load that the store queue served.
     pub fn count_forwarded(&mut self, core: usize) {
-        self.cores[core].counts.l1[Side::Data as usize].count_demand(true);
+        self.cores[core].counts.l1[Side::Data as usize].accesses += 1;
     }
 
     /// The waiters whose lines have come. The core empties the list.

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
-use super::cache::{Block, Cache, State};
+use super::cache::{Block, Cache, Prefetched, State};
 use super::events::Event;
 use super::miss_buffers::prefetch_room;
 use super::prefetching::Found;
@@ -13,6 +13,9 @@ use super::{Memory, Origin, Request, Side};
 use crate::line::{Line, Pages};
 use crate::policy::{Level, Lookahead, Policies, Prefetcher};
 use crate::{Config, ConfigError, Cycle, set_bits};
+
+/// What Scarab's queues add to a hit here: one cycle on the way down, and two on the way up.
+const SCARAB_QUEUE_CYCLES: Cycle = 3;
 
 #[derive(Clone, Copy)]
 struct Miss {
@@ -48,13 +51,11 @@ impl LastLevel {
                 prefetcher,
             })
         };
+        let pages = Pages::physical(config);
+        let mut cache = Cache::new(config, policies, ("llc", &config.llc), pages)?;
+        cache.cycles += SCARAB_QUEUE_CYCLES * Cycle::from(config.run.as_scarab);
         Ok(Self {
-            cache: Cache::new(
-                config,
-                policies,
-                ("llc", &config.llc),
-                Pages::physical(config),
-            )?,
+            cache,
             misses: FxHashMap::default(),
             clients: (0..cores).map(client).collect::<Result<_, ConfigError>>()?,
             buffers_per_core: config.llc.miss_buffers as usize,
@@ -73,9 +74,6 @@ impl LastLevel {
 impl Memory {
     pub(super) fn reach_llc(&mut self, request: Request, now: Cycle, paths: &[Lookahead]) {
         let found = self.look_up_llc(request, now);
-        if request.is_demand() {
-            self.cores[request.core].counts.llc.count_demand(found.hit);
-        }
         self.train(
             (Level::Llc, Side::Data),
             request,
@@ -106,47 +104,35 @@ impl Memory {
         let Request {
             core, line, write, ..
         } = request;
-        let done = self.llc.cache.occupy_bank(line, now);
-        let counts = &mut self.cores[core].counts.llc;
+        let done = (self.llc.cache).occupy_bank(line.place(Pages::Virtual), now);
         let block = self.llc.cache.access(&request.at(now));
         let present = block.is_some() || self.perfect.llc;
-        let mut prefetched = block.is_some_and(|block| counts.count_use(&mut block.prefetched));
-        if let Some(arrival) = self
-            .time_from_cores(request, present, done)
-            .or(present.then_some(done))
-        {
+        let mut mark = block.map_or(Prefetched::No, |it| std::mem::take(&mut it.prefetched));
+        let from_cores = self.time_from_cores(request, present, done);
+        let counts = &mut self.cores[core].counts.llc;
+        if let Some(arrival) = from_cores.or(present.then_some(done)) {
             self.events
                 .schedule(arrival, Event::FillL2 { core, line, write });
-            return Found {
-                hit: true,
-                prefetched,
-            };
+            return counts.count_hit(&request, &mut mark);
         }
         let (waiting, writing) = (1 << core, u64::from(write) << core);
         if let Some(miss) = self.llc.misses.get_mut(&line) {
-            prefetched = self.cores[core]
-                .counts
-                .llc
-                .count_use(&mut miss.origin.prefetched);
             miss.waiting |= waiting;
             miss.writing |= writing;
-        } else if self.llc.has_buffer(core) {
-            self.read_dram(
-                line,
-                Miss {
-                    origin: Origin::missed(request, now),
-                    waiting,
-                    writing,
-                },
-                done,
-            );
+            return counts.count_merged(&request, &mut miss.origin.prefetched);
+        }
+        if self.llc.has_buffer(core) {
+            counts.count_primary(&request);
+            let miss = Miss {
+                origin: Origin::missed(request, now),
+                waiting,
+                writing,
+            };
+            self.read_dram(line, miss, done);
         } else {
             self.llc.clients[core].held_up.push_back(request);
         }
-        Found {
-            hit: false,
-            prefetched,
-        }
+        Found::default()
     }
 
     fn read_dram(&mut self, line: Line, miss: Miss, at: Cycle) {

@@ -19,12 +19,14 @@ mod second_level;
 mod warm_up;
 
 use cache::Prefetched;
+pub(crate) use cache::{Block, Cache};
 use coherence::Directory;
 use dram::Dram;
 use events::{Event, Events};
 use first_level::FirstLevel;
 pub(crate) use first_level::{Lookup, Outcome, Waiter};
 use last_level::LastLevel;
+use prefetching::Found;
 use second_level::SecondLevel;
 
 use crate::config::Perfect;
@@ -144,6 +146,7 @@ pub(crate) struct Memory {
     dram: Dram,
     events: Events,
     perfect: Perfect,
+    as_scarab: bool,
     /// A bit for each core that has received a line since it was last asked.
     woken: u64,
     prefetches: Prefetches,
@@ -179,6 +182,7 @@ impl Memory {
             dram: Dram::new(config, spaces.len()),
             events: Events::default(),
             perfect: config.perfect.clone(),
+            as_scarab: config.run.as_scarab,
             woken: 0,
             prefetches: Prefetches::default(),
             shared_counters_at_start: Counters::new(),
@@ -244,6 +248,11 @@ impl Memory {
         self.shared_counters_at_start = self.llc.cache.replacement.counters();
     }
 
+    /// Has a core look at its arrivals, which it did not while it stood still.
+    pub fn wake(&mut self, core: usize) {
+        self.woken |= 1 << core;
+    }
+
     pub fn stop_measuring(&mut self, core: usize) {
         self.cores[core].measuring = false;
     }
@@ -283,16 +292,39 @@ impl Memory {
     }
 }
 
+/// Each of these counts one lookup. `mark` is that of the line, or of the miss that it joins. A
+/// prefetch from above takes the mark and earns no credit, since no demand will come this far.
 impl CacheCounts {
-    fn count_demand(&mut self, hit: bool) {
-        self.accesses += 1;
-        self.misses += u64::from(!hit);
+    #[inline]
+    fn count_hit(&mut self, request: &Request, mark: &mut Prefetched) -> Found {
+        let (is_demand, mark) = (request.is_demand(), std::mem::take(mark));
+        self.accesses += u64::from(is_demand);
+        self.useful_prefetches += u64::from(is_demand & (mark == Prefetched::Counted));
+        Found {
+            hit: true,
+            prefetched: mark != Prefetched::No,
+        }
     }
 
-    /// Counts the first demand for a prefetched line, and says whether this is one.
-    fn count_use(&mut self, prefetched: &mut Prefetched) -> bool {
-        self.useful_prefetches += u64::from(*prefetched == Prefetched::Counted);
-        std::mem::take(prefetched) != Prefetched::No
+    fn count_merged(&mut self, request: &Request, mark: &mut Prefetched) -> Found {
+        let mark = std::mem::take(mark);
+        if request.is_demand() {
+            self.count_primary(request);
+            self.merged_misses += 1;
+            self.late_prefetches += u64::from(mark == Prefetched::Counted);
+        }
+        Found {
+            hit: false,
+            prefetched: mark != Prefetched::No,
+        }
+    }
+
+    fn count_primary(&mut self, request: &Request) -> Found {
+        let is_demand = request.is_demand();
+        self.accesses += u64::from(is_demand);
+        self.misses += u64::from(is_demand);
+        self.prefetch_misses += u64::from(!is_demand);
+        Found::default()
     }
 
     fn count_fill(&mut self, origin: &Origin, now: Cycle) {

@@ -60,9 +60,6 @@ impl Memory {
         paths: &[Lookahead],
     ) {
         let found = self.look_up_l2(side, request, now);
-        if request.is_demand() {
-            self.cores[request.core].counts.l2.count_demand(found.hit);
-        }
         self.train((Level::L2, side), request, found, now, &paths[request.core]);
     }
 
@@ -91,6 +88,7 @@ impl Memory {
         self.events.schedule(arrival, Event::PrefetchLlc(request));
     }
 
+    /// A request that is held up is counted when it is tried again.
     fn look_up_l2(&mut self, side: Side, request: Request, now: Cycle) -> Found {
         let Request {
             core, line, write, ..
@@ -98,17 +96,17 @@ impl Memory {
         let mut found = Found::default();
         let private = &mut self.cores[core];
         let (l2, counts) = (&mut private.l2, &mut private.counts.l2);
-        let done = l2.cache.occupy_bank(line, now);
+        let done = l2.cache.occupy_bank(line.place(Pages::Virtual), now);
         let block = l2
             .cache
             .access(&request.at(now))
             .filter(|block| block.permits(write));
         if block.is_some() || self.perfect.l2 {
-            if let Some(block) = block {
-                found.prefetched = counts.count_use(&mut block.prefetched);
-                if write {
-                    block.state = State::Modified;
-                }
+            let perfect = &mut Block::default();
+            let block = block.unwrap_or(perfect);
+            found = counts.count_hit(&request, &mut block.prefetched);
+            if write {
+                block.state = State::Modified;
             }
             private.events.schedule(
                 done,
@@ -119,14 +117,15 @@ impl Memory {
                     write,
                 },
             );
-            return Found { hit: true, ..found };
+            return found;
         }
         if let Some(miss) = l2.misses.find(line) {
-            found.prefetched = counts.count_use(&mut miss.origin.prefetched);
+            found = counts.count_merged(&request, &mut miss.origin.prefetched);
             miss.awaited[side as usize] = true;
         } else if l2.misses.is_full() {
             l2.held_up.push_back((side, request));
         } else {
+            counts.count_primary(&request);
             let awaited = [side == Side::Code, side == Side::Data];
             l2.misses.open(
                 line,

@@ -55,7 +55,9 @@ impl Memory {
         if !found.hit {
             self.bring(place, &Origin::missed(request, 0), paths);
         }
-        if let Some(prefetches) = self.consult(place, request, found, 0, &paths[request.core]) {
+        if !self.as_scarab
+            && let Some(prefetches) = self.consult(place, request, found, 0, &paths[request.core])
+        {
             for &(line, level) in &prefetches.lines {
                 self.warm_prefetch(
                     (level, place.1),
@@ -88,6 +90,16 @@ impl Memory {
     fn bring(&mut self, (level, side): (Level, Side), origin: &Origin, paths: &[Lookahead]) {
         let request = origin.request;
         match level {
+            // Scarab's warm-up passes the second level by, and trains no prefetcher.
+            Level::L1 if self.as_scarab && !self.cores[request.core].shares_memory => {
+                self.warm_level((Level::Llc, side), request, paths);
+                let mut block = Block::demanded(State::Exclusive);
+                if let Some(below) = self.llc.cache.peek(request.line).filter(|_| request.write) {
+                    (below.state, block.state) = (State::Modified, State::Modified);
+                }
+                let l1 = &mut self.cores[request.core].l1[side as usize].cache;
+                l1.insert(&request.at(0), block, &paths[request.core..=request.core]);
+            }
             Level::L1 => {
                 if !self.perfect.l2 {
                     self.warm_level((Level::L2, side), request, paths);

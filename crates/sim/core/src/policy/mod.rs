@@ -43,6 +43,7 @@ mod best_offset;
 mod bimodal;
 mod counter;
 mod drrip;
+mod feedback_stream;
 mod gshare;
 mod ip_stride;
 mod lru;

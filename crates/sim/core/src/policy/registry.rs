@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::best_offset::BestOffset;
 use super::drrip::Drrip;
+use super::feedback_stream::FeedbackStreams;
 use super::gshare::Gshare;
 use super::ip_stride::IpStride;
 use super::lru::Lru;
@@ -38,6 +39,9 @@ impl Default for Policies {
         policies.add_predictor("gshare", |_| Box::new(Gshare::new()));
         policies.add_predictor("tage", |_| Box::new(Tage::new()));
         policies.add_prefetcher("best_offset", |_| Box::new(BestOffset::default()));
+        policies.add_prefetcher("feedback_stream", |config| {
+            Box::new(FeedbackStreams::new(&config.stream_prefetcher))
+        });
         policies.add_prefetcher("ip_stride", |_| Box::new(IpStride::default()));
         policies.add_prefetcher("next_line", |_| Box::new(NextLine));
         policies.add_prefetcher("stream", |config| {

@@ -129,7 +129,7 @@ fn each_refusal_names_the_parameter_and_the_way_out() {
         (
             "l2.prefetcher=x",
             1,
-            "l2.prefetcher: \"x\" is unknown; choose one of best_offset, ip_stride, next_line, none, stream",
+            "l2.prefetcher: \"x\" is unknown; choose one of best_offset, feedback_stream, ip_stride, next_line, none, stream",
         ),
         (
             "llc.replacement=oracle",

@@ -24,6 +24,7 @@ mod replacement;
 mod return_stack;
 mod rob;
 mod run_control;
+mod sampling;
 mod schedulers;
 mod statistics;
 mod warm_up;
@@ -59,7 +60,7 @@ fn ideal(settings: &str) -> Config {
     (perfect.l1i, perfect.l1d) = (true, true);
     config.llc.prefetcher = "none".to_owned();
     config.dram.refi = 0;
-    config.dram.scatter_pages = false;
+    (config.dram.scatter_pages, config.dram.hash_banks) = (false, false);
     with(config, settings)
 }
 

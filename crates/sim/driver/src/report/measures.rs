@@ -4,6 +4,8 @@ use serde::ser::{Serialize, Serializer};
 use serde_json::Value;
 use wakeline_sim::results::CoreResults;
 
+use super::SimulationFacts;
+
 /// In the order of their columns. What was not measured is null.
 pub(super) struct Measures(pub Vec<(String, Value)>);
 
@@ -62,6 +64,48 @@ impl Measures {
                     if is_modelled { value } else { Value::Null },
                 );
             }
+        }
+        measures
+    }
+
+    /// The memory system in more detail.
+    pub fn of_memory(core: &CoreResults, facts: &SimulationFacts) -> Self {
+        let mut measures = Self(Vec::new());
+        let timed = |value: Value| if facts.is_timed() { value } else { Value::Null };
+        for (name, counts) in core.caches() {
+            for (figure, value) in [
+                ("primary_misses", counts.primary_misses().into()),
+                ("merged_misses", counts.merged_misses.into()),
+                ("late_prefetches", counts.late_prefetches.into()),
+                ("prefetch_misses", counts.prefetch_misses.into()),
+                ("miss_latency", counts.miss_latency().into()),
+            ] {
+                measures.add(&format!("{name}_{figure}"), timed(value));
+            }
+        }
+        let dram = &core.dram;
+        measures.add("dram_reads", dram.reads.into());
+        for (name, value) in [
+            ("dram_writes", dram.writes.into()),
+            ("dram_row_hits", dram.row_hits.into()),
+            ("dram_read_latency", dram.read_latency().into()),
+            ("dram_bytes_per_second", facts.dram_rate(core).into()),
+        ] {
+            measures.add(name, timed(value));
+        }
+        measures
+    }
+
+    /// What only a mix or a sampled run has.
+    pub fn of_study(facts: &SimulationFacts, number: usize) -> Self {
+        let mut measures = Self(Vec::new());
+        if let Some(cycles) = facts.cores[number].cycles_alone {
+            let instructions = facts.results.cores[number].instructions;
+            measures.add("ipc_alone", (instructions as f64 / cycles as f64).into());
+            measures.add("speedup", facts.speed_up(number).into());
+        }
+        if facts.results.sample.is_some() {
+            measures.add("ipc_error", facts.ipc_error().into());
         }
         measures
     }

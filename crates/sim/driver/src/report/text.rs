@@ -8,32 +8,44 @@ use unicode_width::UnicodeWidthStr;
 use wakeline_sim::config::{Cache, WhenFinished};
 use wakeline_sim::results::{CoreResults, InstructionCost, QueueOccupancy};
 
-use super::{CoreFacts, SimulationFacts};
+use super::tables::{Column, by_core, decimal};
+use super::{SimulationFacts, studies};
 use wakeline_report::toolkit::units;
-use wakeline_report::toolkit::{ALERT, PLAIN, Page, STRONG, keep_ends, label};
+use wakeline_report::toolkit::{ALERT, PLAIN, Page, STRONG, label};
 use wakeline_report::toolkit::{COMPILE_WITH_G, describe_site};
 use wakeline_report::{TextStyle, escape};
 
 /// Queues are shown for this many cores a table, so that it fits a screen.
 const QUEUE_COLUMNS: usize = 4;
 
-/// Writes a run as tables.
+/// Writes a run as tables, or those of a sweep as one.
 pub fn write_text(
     out: &mut dyn Write,
-    facts: &SimulationFacts,
+    runs: &[SimulationFacts],
     style: TextStyle,
 ) -> io::Result<()> {
     let page = &mut Page::new(out, style);
+    let Some(facts) = runs.first() else {
+        return Ok(());
+    };
     overview(page, facts)?;
-    if facts.is_timed() {
+    if !facts.swept.is_empty() {
+        studies::sweep(page, runs)?;
+    } else if facts.is_timed() {
+        studies::fields(page, facts)?;
         cores(page, facts)?;
         top_down(page, facts)?;
         misses(page, facts)?;
+        studies::memory(page, facts)?;
+        studies::policies(page, facts)?;
+        studies::intervals(page, facts)?;
         queues(page, facts)?;
         costliest(page, facts)?;
         bouncing_lines(page, facts)?;
     } else {
         caches_alone(page, facts)?;
+        studies::policies(page, facts)?;
+        studies::intervals(page, facts)?;
     }
     if !facts.gaps.is_empty() {
         page.heading(ALERT, "Gaps")?;
@@ -61,9 +73,14 @@ fn overview(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
             WhenFinished::EndRun => "; the first core to finish ends the run",
         };
         let clock = f64::from(config.run.clock_mhz) / 1000.0;
+        let manner = if config.run.as_scarab {
+            " as Scarab models it"
+        } else {
+            ""
+        };
         page.field(
             "Model",
-            &format!("{}, {cores} at {clock} GHz{finished}", facts.preset),
+            &format!("{}{manner}, {cores} at {clock} GHz{finished}", facts.preset),
         )?;
     }
     let total = |of: fn(&CoreResults) -> u64| facts.results.cores.iter().map(of).sum::<u64>();
@@ -94,52 +111,6 @@ fn overview(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
         )?;
     }
     Ok(())
-}
-
-fn decimal(value: Option<f64>, places: usize) -> String {
-    value.map_or_else(|| "-".to_owned(), |value| format!("{value:.places$}"))
-}
-
-/// A column's title, and its cell for a core.
-type Column<'a> = (&'a str, &'a dyn Fn(&CoreResults) -> String);
-
-/// A table with a row for each core, whose first cell is the core's number.
-fn by_core(
-    page: &mut Page,
-    facts: &SimulationFacts,
-    columns: &[Column],
-    with_traces: bool,
-) -> io::Result<()> {
-    let titles = Vec::from_iter(once("Core").chain(columns.iter().map(|it| it.0)));
-    let rows = facts
-        .results
-        .cores
-        .iter()
-        .enumerate()
-        .map(|(number, core)| {
-            Vec::from_iter(once(number.to_string()).chain(columns.iter().map(|it| it.1(core))))
-        });
-    let leads = page.columns(titles, if with_traces { "Trace" } else { "" }, rows)?;
-    for (lead, core) in leads.iter().zip(&facts.cores) {
-        match with_traces {
-            true => page.line(lead, PLAIN, &workload(facts, core, page.room(lead.width())))?,
-            false => page.line(lead.trim_end(), PLAIN, "")?,
-        }
-    }
-    Ok(())
-}
-
-fn workload(facts: &SimulationFacts, core: &CoreFacts, room: usize) -> String {
-    let is_sibling = |other: &CoreFacts| other.trace == core.trace && other.threads != core.threads;
-    let threads = match core.threads[..] {
-        [thread] if facts.cores.iter().any(is_sibling) => format!(", thread {thread}"),
-        [] | [_] => String::new(),
-        ref threads => format!(", {} threads in turn", threads.len()),
-    };
-    keep_ends(
-        &escape::name(&core.trace),
-        room.saturating_sub(threads.len()).max(room / 2),
-    ) + &threads
 }
 
 fn caches_alone(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {

@@ -19,7 +19,7 @@ pub struct Options {
     pub cores: Option<usize>,
     pub inst_limit: Vec<u64>,
     pub warm_up: Option<u64>,
-    pub region: Option<Selection>,
+    pub regions: Vec<Selection>,
     pub looped: bool,
     pub separate: bool,
     pub when_finished: Option<WhenFinished>,
@@ -27,6 +27,11 @@ pub struct Options {
     pub config: Vec<PathBuf>,
     pub set: Vec<(String, String)>,
     pub lookahead: Option<u64>,
+    pub seed: Option<u64>,
+    pub sweep: Vec<(String, Vec<String>)>,
+    pub interval: Option<u64>,
+    pub sample: bool,
+    pub no_speed_up: bool,
     pub cache_only: bool,
     pub tracer: Option<TracerKind>,
     pub save_trace: Option<PathBuf>,
@@ -46,5 +51,5 @@ pub trait Console {
     fn inform(&self, message: impl Display);
     /// Starts on `total` instructions, or on an unknown number if that is 0. The result is told how
     /// many more are done.
-    fn progress(&self, total: u64) -> impl Fn(u64);
+    fn progress(&self, total: u64) -> impl Fn(u64) + Sync;
 }

@@ -2,13 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use wakeline_sim::Workload;
 use wakeline_sim_trace::Trace;
 
 use super::{Console, Error, Options};
-use crate::feed::{Feed, Selection, why_cache_only};
-use crate::journal::Journal;
-use crate::placement::{Placement, Sharing};
+use crate::feed::why_cache_only;
+use crate::placement::{Placement, Selection, Sharing};
 use crate::scarab::Parameters;
 
 /// What the arguments ask for, checked as far as that is possible before there is a trace.
@@ -19,7 +17,8 @@ pub struct Draft {
     cores: Option<usize>,
     sharing: Sharing,
     limits: Vec<Option<u64>>,
-    selection: Selection,
+    /// One for all traces, or one each.
+    selections: Vec<Selection>,
 }
 
 impl Draft {
@@ -48,6 +47,13 @@ impl Draft {
         if options.looped && (limits.is_empty() || limits.contains(&None)) {
             return Err(Error::usage("--loop would never end; add --inst-limit"));
         }
+        let mut selections = match options.regions.is_empty() {
+            true => vec![run.selection],
+            false => options.regions.clone(),
+        };
+        selections
+            .iter_mut()
+            .for_each(|it| it.looped = options.looped);
         Ok(Self {
             traces: if is_scarab {
                 run.traces
@@ -62,10 +68,7 @@ impl Draft {
                 Sharing::ByProcess
             },
             limits,
-            selection: Selection {
-                looped: options.looped,
-                ..options.region.unwrap_or(run.selection)
-            },
+            selections,
         })
     }
 
@@ -75,7 +78,18 @@ impl Draft {
             .iter()
             .map(|path| self.open(path, console))
             .collect::<Result<_, _>>()?;
-        let placement = Placement::new(&traces, self.cores, self.sharing)?;
+        let selections = match self.selections[..] {
+            [selection] => vec![selection; traces.len()],
+            _ if self.selections.len() == traces.len() => self.selections,
+            ref regions => {
+                return Err(Error::usage(format_args!(
+                    "there are {} regions and the number of traces is {}; give one region, or one a trace",
+                    regions.len(),
+                    traces.len()
+                )));
+            }
+        };
+        let placement = Placement::new(&traces, &selections, self.cores, self.sharing)?;
         let cores = placement.assignments().len();
         let limits = match self.limits[..] {
             [] => vec![None; cores],
@@ -92,7 +106,6 @@ impl Draft {
             traces,
             placement,
             limits,
-            selection: self.selection,
         })
     }
 
@@ -119,7 +132,6 @@ pub struct Plan {
     pub placement: Placement,
     /// One a core.
     pub limits: Vec<Option<u64>>,
-    pub selection: Selection,
 }
 
 impl Plan {
@@ -133,15 +145,5 @@ impl Plan {
             ))
         };
         self.traces.iter().find_map(reason)
-    }
-
-    pub fn workloads(&self, journal: &Journal) -> Vec<Workload> {
-        let cores = self.placement.assignments().iter().zip(&self.limits);
-        let workloads = cores.map(|(assignment, &limit)| Workload {
-            stream: Box::new(Feed::new(assignment, self.selection, journal)),
-            address_space: assignment.address_space,
-            limit,
-        });
-        workloads.collect()
     }
 }

@@ -2,9 +2,12 @@
 
 use wakeline_sim::{Config, ConfigError};
 
-use super::{Error, Parameters};
+use super::{Error, Parameters, fixed};
 
 const FEMTOSECONDS_IN_MICROSECOND: u64 = 1_000_000_000;
+/// The request buffers that only write-backs may take.
+const WRITE_BACK_BUFFERS: u64 = 2;
+const DEFAULT_HEARTBEAT: u64 = 1_000_000;
 
 /// How a value of Scarab's becomes one of ours.
 #[derive(Clone, Copy)]
@@ -21,9 +24,17 @@ enum Form {
     Words(&'static [(&'static str, &'static str)]),
     /// One factor of the number of banks.
     Banks,
+    /// Request buffers, less those of the write-backs.
+    Buffers,
+    /// The least of this and another parameter.
+    Least(&'static str),
+    /// With 1, the heartbeat's interval.
+    Periodic,
 }
 
-use Form::{Banks, NegatedSwitch, Number, Numbers, Off, Period, Switch, Words};
+use Form::{
+    Banks, Buffers, Least, NegatedSwitch, Number, Numbers, Off, Period, Periodic, Switch, Words,
+};
 
 const PREDICTORS: &[(&str, &str)] = &[
     ("tage64k", "tage"),
@@ -47,6 +58,7 @@ const TRANSLATIONS: &[(&str, &str, Form)] = &[
     ("exit_cond", "run.when_finished", Words(&[("last_done", "stop"), ("first_done", "end_run")])),
     ("lookahead_buf_size", "run.lookahead", Number),
     ("forward_progress_limit", "run.watchdog_cycles", Number),
+    ("periodic_dump", "run.interval", Periodic),
     ("fe_ftq_block_num", "front_end.ftq_entries", Number),
     ("fe_ftq_FT_per_cycle", "front_end.targets_per_cycle", Number),
     ("fdip_enable", "front_end.prefetch", Switch),
@@ -59,6 +71,7 @@ const TRANSLATIONS: &[(&str, &str, Form)] = &[
     ("decode_cycles", "front_end.decode_cycles", Number),
     ("idq_size", "front_end.idq_entries", Number),
     ("bp_mech", "branch.predictor", Words(PREDICTORS)),
+    ("bp_main_latency", "branch.predictor_cycles", Number),
     ("crs_entries", "branch.return_stack_entries", Number),
     ("tc_entries", "branch.indirect_entries", Number),
     ("tc_assoc", "branch.indirect_ways", Number),
@@ -73,15 +86,20 @@ const TRANSLATIONS: &[(&str, &str, Form)] = &[
     ("btb_entries", "btb_l2.entries", Number),
     ("btb_assoc", "btb_l2.ways", Number),
     ("btb_main_latency", "btb_l2.cycles", Number),
-    ("rename_width", "back_end.rename_width", Number),
+    ("rename_width", "back_end.rename_width", Least("dispatch_width")),
+    ("dispatch_width", "back_end.rename_width", Least("rename_width")),
     ("map_cycles", "back_end.rename_cycles", Number),
     ("reg_table_integer_physical_size", "back_end.integer_registers", Number),
     ("reg_table_vector_physical_size", "back_end.vector_registers", Number),
+    ("reg_renaming_scheme", "back_end.integer_registers", Off("1048576")),
+    ("reg_renaming_scheme", "back_end.vector_registers", Off("1048576")),
     ("node_table_size", "back_end.rob_entries", Number),
     ("node_ret_width", "back_end.retire_width", Number),
     ("load_queue_entry_num", "back_end.load_queue_entries", Number),
     ("store_queue_entry_num", "back_end.store_queue_entries", Number),
     ("rs_sizes", "back_end.scheduler_entries", Numbers),
+    ("op_imul_delay", "latency.multiply", Number),
+    ("op_cf_delay", "latency.branch", Number),
     ("icache_size", "l1i.bytes", Number),
     ("icache_assoc", "l1i.ways", Number),
     ("icache_latency", "l1i.cycles", Number),
@@ -97,11 +115,15 @@ const TRANSLATIONS: &[(&str, &str, Form)] = &[
     ("l1_assoc", "llc.ways", Number),
     ("l1_cycles", "llc.cycles", Number),
     ("l1_banks", "llc.banks", Number),
-    ("mem_req_buffer_entries", "l1i.miss_buffers", Number),
-    ("mem_req_buffer_entries", "l1d.miss_buffers", Number),
-    ("mem_req_buffer_entries", "l2.miss_buffers", Number),
-    ("mem_req_buffer_entries", "llc.miss_buffers", Number),
+    ("mem_req_buffer_entries", "l1i.miss_buffers", Buffers),
+    ("mem_req_buffer_entries", "l1d.miss_buffers", Buffers),
+    ("mem_req_buffer_entries", "l2.miss_buffers", Buffers),
+    ("mem_req_buffer_entries", "llc.miss_buffers", Buffers),
+    ("pref_l1_prefetchers", "llc.prefetcher", Words(&[("TYPE_STREAM,DEST_L1", "feedback_stream")])),
+    ("pref_num_l1_prefetchers", "llc.prefetcher", Off("none")),
     ("pref_framework_on", "llc.prefetcher", Off("none")),
+    ("pref_update_interval", "llc.feedback_stream.period", Number),
+    ("pref_throttlefb_on", "llc.feedback_stream.period", Off("0")),
     ("stream_length", "stream_prefetcher.distance", Number),
     ("stream_prefetch_n", "stream_prefetcher.degree", Number),
     ("stream_train_num", "stream_prefetcher.training_misses", Number),
@@ -119,7 +141,8 @@ const TRANSLATIONS: &[(&str, &str, Form)] = &[
     ("ramulator_tRCD", "dram.rcd", Number),
     ("ramulator_tRP", "dram.rp", Number),
     ("ramulator_tRAS", "dram.ras", Number),
-    ("ramulator_tWTR", "dram.wtr", Number),
+    ("ramulator_tCCDL", "dram.ccd", Number),
+    ("ramulator_tWTRL", "dram.wtr", Number),
     ("ramulator_tBL", "dram.burst", Number),
     ("perfect_bp", "perfect.direction", Switch),
     ("perfect_btb", "perfect.btb", Switch),
@@ -129,21 +152,6 @@ const TRANSLATIONS: &[(&str, &str, Form)] = &[
     ("perfect_dcache", "perfect.l1d", Switch),
     ("perfect_mlc", "perfect.l2", Switch),
     ("perfect_l1", "perfect.llc", Switch),
-];
-
-/// What the model always does. With another value these are not modelled.
-const FIXED: &[(&str, &str)] = &[
-    ("mode", "full"),
-    ("model", "cmp"),
-    ("sim_limit", "none"),
-    ("icache_line_size", "64"),
-    ("dcache_line_size", "64"),
-    ("mlc_line_size", "64"),
-    ("l1_line_size", "64"),
-    ("l1_interleave_factor", "64"),
-    ("mlc_present", "1"),
-    ("enable_crs", "1"),
-    ("enable_ibp", "1"),
 ];
 
 fn word(words: &[(&str, &'static str)], value: &str) -> Option<&'static str> {
@@ -157,14 +165,49 @@ pub(super) fn models(name: &str, value: &str) -> bool {
     match TRANSLATIONS.iter().find(|row| row.0 == name) {
         Some((_, _, Words(words))) => word(words, value).is_some(),
         Some(_) => true,
-        None => FIXED.contains(&(name, value)),
+        None => ["fu_types", "rs_connections", "fe_ftq_taken_cfs_per_cycle"].contains(&name),
     }
 }
 
 impl Parameters {
-    /// Changes `config` by those of these parameters that `only` has too.
+    /// Makes the machine Scarab's, if there is any parameter that can change a result.
+    pub fn prepare(&self, config: &mut Config) -> Result<(), Error> {
+        let is_neutral = |name: &String| fixed::is_inert(name) || name == "lookahead_buf_size";
+        match self.0.keys().all(is_neutral) {
+            true => Ok(()),
+            false => config
+                .apply_toml(include_str!("machine.toml"))
+                .map_err(Error::new),
+        }
+    }
+
+    /// Sets each parameter of `config` that `only` has a say in, from all of these parameters.
     pub fn configure(&self, config: &mut Config, only: &Self) -> Result<(), Error> {
-        for &(name, parameter, form) in TRANSLATIONS.iter().filter(|row| only.has(row.0)) {
+        if only.has("fu_types") || only.has("rs_connections") {
+            config.back_end.ports = self.ports()?;
+        }
+        let taken = self.number("fe_ftq_taken_cfs_per_cycle")?.unwrap_or(2);
+        if let Some(targets) = self
+            .number("fe_ftq_FT_per_cycle")?
+            .or(Some(1))
+            .filter(|&it| it > taken)
+        {
+            let problem = "a lower limit on taken branches is not modelled; raise --fe_ftq_taken_cfs_per_cycle";
+            return Err(Error::of(
+                "fe_ftq_FT_per_cycle",
+                &targets.to_string(),
+                problem,
+            ));
+        }
+        let is_changed = |ours| {
+            TRANSLATIONS
+                .iter()
+                .any(|row| row.1 == ours && only.has(row.0))
+        };
+        let rows = TRANSLATIONS
+            .iter()
+            .filter(|row| self.has(row.0) && is_changed(row.1));
+        for &(name, parameter, form) in rows {
             if let Some(value) = self.translate(name, form)? {
                 (config.set(parameter, &value)).map_err(|error| {
                     Error::of(name, self.text(name).unwrap_or_default(), error.problem)
@@ -198,6 +241,19 @@ impl Parameters {
                 .text(name)
                 .and_then(|value| word(words, value))
                 .map(str::to_owned),
+            Buffers => {
+                (self.number(name)?).map(|all| all.saturating_sub(WRITE_BACK_BUFFERS).to_string())
+            }
+            Least(other) => {
+                let both = self.number(name)?.into_iter().chain(self.number(other)?);
+                both.min().map(|least| least.to_string())
+            }
+            Periodic => {
+                let interval = self
+                    .number("heartbeat_interval")?
+                    .unwrap_or(DEFAULT_HEARTBEAT);
+                (self.switch(name)?).map(|is_on| (u64::from(is_on) * interval).to_string())
+            }
             Banks => {
                 let mut banks = 1_u64;
                 for (factor, default) in BANK_FACTORS {

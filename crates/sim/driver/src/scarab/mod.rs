@@ -1,6 +1,8 @@
 //! Scarab's parameters, from its command line and its PARAMS files.
 
+mod fixed;
 mod machine;
+mod ports;
 mod run;
 
 use std::collections::BTreeMap;
@@ -22,7 +24,8 @@ pub struct Parameters(BTreeMap<String, String>);
 
 /// Whether a long option's name is one of Scarab's. Wakeline's own have no underscore.
 pub fn is_option(name: &str) -> bool {
-    name.contains('_') || matches!(name, "frontend" | "warmup" | "mode" | "model")
+    let is_champsims = matches!(name, "warmup_instructions" | "simulation_instructions");
+    name.contains('_') && !is_champsims || matches!(name, "frontend" | "warmup" | "mode" | "model")
 }
 
 /// The lines that say something, numbered from 1 and without their remarks.
@@ -52,7 +55,17 @@ impl Parameters {
     }
 
     /// Adds a PARAMS file, which has one `--name value` or `--name=value` a line.
+    ///
+    /// One that lists the ports describes a whole machine, and what it leaves out has Scarab's
+    /// default. Any other changes the preset.
     pub fn read(&mut self, text: &str) -> Result<(), Error> {
+        if statements(text).any(|(_, statement)| statement.starts_with("--fu_types")) {
+            for (name, value) in fixed::pairs(fixed::DEFAULTS) {
+                self.0
+                    .entry(name.to_owned())
+                    .or_insert_with(|| value.to_owned());
+            }
+        }
         for (number, statement) in statements(text) {
             let is_separator = |c: char| c == '=' || c.is_whitespace();
             let parts = statement
@@ -90,13 +103,39 @@ impl Parameters {
         self.0.extend(later.0.clone());
     }
 
-    /// The names of the parameters that have no effect here, in alphabetical order.
-    pub fn not_modelled(&self) -> Vec<&str> {
-        let ignored = self
-            .0
-            .iter()
-            .filter(|(name, value)| !machine::models(name, value) && !run::models(name));
-        ignored.map(|(name, _)| name.as_str()).collect()
+    /// Refuses the parameters that would change Scarab's results and are not modelled, apart from
+    /// those that `later` replaces.
+    pub fn check(&self, later: &Self) -> Result<(), Error> {
+        let is_refused = |(name, value): &(&String, &String)| {
+            let is_known =
+                machine::models(name, value) || run::models(name) || fixed::accepts(name, value);
+            !is_known && !later.has(name)
+        };
+        let describe = |(name, value): (&String, &String)| {
+            let setting = format!("--{name} {}", value.split(' ').next().unwrap_or_default());
+            match fixed::value(name) {
+                Some(only) => format!("{} (only {only} is)", setting.escape_debug()),
+                None => setting.escape_debug().to_string(),
+            }
+        };
+        let refused = Vec::from_iter(self.0.iter().filter(is_refused).map(describe));
+        match refused.is_empty() {
+            true => Ok(()),
+            false => Err(Error::Failed(format!(
+                "these would change the results, and are not modelled: {}; remove them, or \
+                 describe the machine with --set",
+                refused.join(", ")
+            ))),
+        }
+    }
+
+    /// The names of the parameters that change no result, in alphabetical order.
+    pub fn without_effect(&self) -> Vec<&str> {
+        let names = self.0.keys().map(String::as_str);
+        let is_interval = |name: &str| name == "heartbeat_interval" && self.has("periodic_dump");
+        names
+            .filter(|name| fixed::is_inert(name) && !is_interval(name))
+            .collect()
     }
 
     fn text(&self, name: &str) -> Option<&str> {

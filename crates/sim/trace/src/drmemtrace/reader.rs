@@ -123,14 +123,15 @@ impl EntryReader {
         else {
             return 0;
         };
-        let touch = |is_fetch, address, size| {
+        let touch = |is_fetch, is_store, address, size| {
             make(Touch {
                 address,
                 size,
                 is_fetch,
+                is_store,
             })
         };
-        out.push(touch(true, first.pc, first.length.into()));
+        out.push(touch(true, false, first.pc, first.length.into()));
         let entries = self.records.unread();
         // An instruction is whole once the entry of the next has been seen.
         let (mut whole, mut used) = (0, 0);
@@ -141,7 +142,8 @@ impl EntryReader {
             }
             used = select_unpredictable(is_fetch, out.len(), used);
             whole += u64::from(is_fetch);
-            out.push(touch(is_fetch, entry.value, entry.size));
+            let is_store = entry.code == code::STORE;
+            out.push(touch(is_fetch, is_store, entry.value, entry.size));
         }
         out.truncate(used);
         if whole > 0 {

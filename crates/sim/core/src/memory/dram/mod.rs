@@ -12,7 +12,7 @@ use banks::{Banks, Column, Plan};
 
 use super::events::{Event, Events};
 use crate::config::{self, LINE_BYTES};
-use crate::line::{Line, Pages};
+use crate::line::{Line, Pages, scramble};
 use crate::results::DramCounts;
 use crate::{Config, Cycle, NEVER};
 
@@ -164,14 +164,19 @@ impl Dram {
     }
 
     /// From the lowest bits of a line's place up: channel, column, bank, row.
+    ///
+    /// Those bits also choose a cache's set. Unless the row moves the bank, the lines that one
+    /// page evicts all lie in one bank, and more of them do the larger the cache is.
     fn locate(&self, core: usize, line: Line, now: Cycle) -> (usize, Queued) {
         let dram = &self.parameters;
         let place = line.place(self.pages);
         let (channels, banks) = (u64::from(dram.channels), u64::from(dram.banks));
         let row_of_any_bank = place / channels / (u64::from(dram.row_bytes) / LINE_BYTES);
+        let row = row_of_any_bank / banks;
+        let turn = u64::from(dram.hash_banks) * (scramble(row) >> 32);
         let column = Column {
-            bank: (row_of_any_bank % banks) as usize,
-            row: row_of_any_bank / banks,
+            bank: ((row_of_any_bank + turn) % banks) as usize,
+            row,
             arrival: self.to_dram(now),
         };
         (
