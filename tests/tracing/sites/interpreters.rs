@@ -4,7 +4,7 @@ use std::fs;
 
 use wakeline_testing::in_repository;
 
-use crate::support::{Job, Scratch, source};
+use crate::support::{Job, Scratch};
 
 /// The job writes `saved`.
 #[track_caller]
@@ -36,7 +36,6 @@ const PERL: &str = "open my $f, '>', 'saved'; syswrite $f, 'x'";
 #[test]
 fn each_has_a_gap_and_no_advice_to_compile() {
     let scratch = Scratch::new();
-    let java = source("sites/Save.java");
     for (name, command) in [
         ("Perl", &["perl", "-e", PERL][..]),
         (
@@ -46,15 +45,6 @@ fn each_has_a_gap_and_no_advice_to_compile() {
                 "--default-packages=base",
                 "-e",
                 "cat('x', file = 'saved')",
-            ],
-        ),
-        (
-            "Java",
-            &[
-                "java",
-                "-Xshare:auto",
-                "-XX:TieredStopAtLevel=1",
-                java.to_str().unwrap(),
             ],
         ),
         (

@@ -2,6 +2,7 @@
 
 mod installed;
 mod interpreters;
+mod java;
 mod notebook;
 mod packages;
 mod resolve;

@@ -34,7 +34,8 @@ mod resolve;
 pub use binary::debug_files::Fetch;
 pub use binary::{Binary, Unavailable};
 pub use origin::{
-    PythonSource, is_libc, is_python_interpreter, python_source, source_origin, unresolved_frame,
+    PythonSource, is_libc, is_python_interpreter, java_source, python_source, source_origin,
+    unresolved_frame,
 };
 pub use program::{Program, inspect_program};
 pub use resolve::Symbols;

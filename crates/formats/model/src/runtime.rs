@@ -1,7 +1,7 @@
 //! The interpreters whose own frames are not read, so that a stack through one has no line of the
-//! program that it runs.
+//! program that it runs. Java is one only where its virtual machine is not recognised.
 
-use crate::{Catalog, Origin, StackFrame, StackId};
+use crate::{Catalog, Language, Origin, StackFrame, StackId};
 
 /// An interpreter or virtual machine.
 #[derive(Debug, PartialEq, Eq)]
@@ -36,7 +36,7 @@ static RUNTIMES: &[Runtime] = &[
     runtime("R", &["libR."], &["R"], &["Rf_eval", "Rf_mainloop"]),
     runtime("Julia", &["libjulia"], &["julia"], &["ijl_apply", "jl_apply"]),
     runtime("Perl", &["libperl."], &["perl"], &["Perl_runops", "Perl_pp_", "perl_parse"]),
-    runtime("Java", &["libjvm.", "libjava.", "libjli.", "libnio."], &["java"], &["Java_", "JVM_"]),
+    runtime(Runtime::JAVA, &["libjvm.", "libjava.", "libjli.", "libnio."], &["java"], &["Java_", "JVM_"]),
     runtime("Node", &["libnode."], &["node", "nodejs"], &["node::fs::", "node::Start("]),
     runtime("JavaScript", &["libv8.", "libmozjs"], &["deno", "bun", "qjs"], &[]),
     runtime("Ruby", &["libruby"], &["ruby"], &["rb_vm_exec", "ruby_run_node"]),
@@ -57,6 +57,8 @@ static RUNTIMES: &[Runtime] = &[
 impl Runtime {
     /// The name that all shells share.
     pub const SHELL: &str = "shell";
+    /// The name of every virtual machine for Java.
+    pub const JAVA: &str = "Java";
 
     /// The runtime that has a library or an executable of this name. A user's program can have such
     /// a name too.
@@ -98,5 +100,10 @@ impl Catalog {
     /// The innermost runtime on a stack whose frames were not read.
     pub fn unread_runtime(&self, stack: StackId) -> Option<&'static Runtime> {
         (self.frames(stack)).find_map(|it| Runtime::of(it, Runtime::named(&it.module?.path)))
+    }
+
+    /// Whether a stack has Java's frames.
+    pub fn has_java_frames(&self, stack: StackId) -> bool {
+        (self.frames(stack)).any(|it| it.frame.language == Language::Java)
     }
 }

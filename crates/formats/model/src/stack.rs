@@ -49,6 +49,8 @@ pub enum Language {
     Native,
     /// A Python interpreter.
     Python,
+    /// A Java virtual machine, whatever language the source is in.
+    Java,
 }
 
 /// One function on a stack, inlined or not.
@@ -89,12 +91,18 @@ pub struct Location {
 }
 
 impl Location {
-    /// Gives its frames their language, for a source that does not record one. There, only a Python
-    /// frame has a source file and no module.
+    /// Gives its frames their language, for a source that does not record one. There, only a
+    /// runtime's frame has a source file and no module.
     pub fn infer_language(&mut self) {
+        const OF_JAVA: [&str; 5] = [".java", ".kt", ".scala", ".groovy", ".clj"];
         for frame in &mut self.frames {
-            if self.module.is_none() && frame.file.is_some() {
-                frame.language = Language::Python;
+            if let (None, Some(file)) = (self.module, &frame.file) {
+                let is_java = OF_JAVA.iter().any(|it| file.ends_with(it));
+                frame.language = if is_java {
+                    Language::Java
+                } else {
+                    Language::Python
+                };
             }
         }
     }

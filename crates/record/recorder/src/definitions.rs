@@ -216,15 +216,15 @@ impl Output {
             .filter(is_shown)
             .filter_map(|frame| match frame {
                 Frame::Native(address) => Some(address),
-                Frame::Python(_) => None,
+                Frame::Runtime(_) => None,
             });
         if self.modules.define(addresses, &mut self.segment.encoder)? {
             self.segment.publish_binaries(control);
         }
-        self.define_python(stack)?;
+        self.define_runtime_code(stack)?;
         let places = frames(stack).filter(is_shown).map(|frame| match frame {
             Frame::Native(address) => self.modules.place(address),
-            Frame::Python(line) => CodeAddress {
+            Frame::Runtime(line) => CodeAddress {
                 module: Some(line.code().tag.get() as u32),
                 address: line.number().unwrap_or(0).into(),
             },
@@ -236,8 +236,9 @@ impl Output {
         Ok(id)
     }
 
-    /// Defines the Python code in `stack` that the segment lacks, or says that it cannot be read.
-    fn define_python(&mut self, stack: &Stack) -> Result<(), Full> {
+    /// Defines the runtimes' functions in `stack` that the segment lacks, or says that Python's cannot
+    /// be read.
+    fn define_runtime_code(&mut self, stack: &Stack) -> Result<(), Full> {
         if has_unrecognised_python(stack)
             && self.python_noted != process::epoch()
             && !thread::in_vfork_child()
@@ -248,10 +249,11 @@ impl Output {
             self.python_noted = process::epoch();
         }
         for frame in frames(stack) {
-            if let Frame::Python(line) = frame
+            if let Frame::Runtime(line) = frame
                 && Tag(line.code().tag.get()).id_in(&self.segment).is_none()
             {
-                let id = (self.modules).define_python(line.code(), &mut self.segment.encoder)?;
+                let id =
+                    (self.modules).define_runtime_code(line.code(), &mut self.segment.encoder)?;
                 line.code().tag.set(Tag::new(&self.segment, id).0);
             }
         }

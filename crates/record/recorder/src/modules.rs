@@ -2,9 +2,9 @@
 
 use core::ptr::NonNull;
 
-use wakeline_runtimes::PythonText;
+use wakeline_runtimes::{Code, Language};
 use wakeline_spool_format::{
-    CodeAddress, CodePoints, Encoder, Full, Module, PythonCode, Stamp, address_key,
+    CodeAddress, CodePoints, Encoder, Full, Module, RuntimeCode, Stamp, address_key,
 };
 use wakeline_unwind::{LoadedModule, heap};
 
@@ -85,14 +85,11 @@ impl Modules {
         }
     }
 
-    /// Defines Python code, which is numbered as a module, and returns its id.
-    pub fn define_python(
-        &mut self,
-        code: &wakeline_runtimes::PythonCode,
-        encoder: &mut Encoder,
-    ) -> Result<u32, Full> {
-        let points = |PythonText { width, bytes }| CodePoints { width, bytes };
-        encoder.python_code(&PythonCode {
+    /// Defines a runtime's function, which is numbered as a module, and returns its id.
+    pub fn define_runtime_code(&mut self, code: &Code, encoder: &mut Encoder) -> Result<u32, Full> {
+        let points = |wakeline_runtimes::Text { width, bytes }| CodePoints { width, bytes };
+        encoder.runtime_code(&RuntimeCode {
+            is_java: code.language == Language::Java,
             file: points(code.file()),
             function: points(code.function()),
         })?;

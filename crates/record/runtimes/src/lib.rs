@@ -6,36 +6,45 @@
 
 #![no_std]
 
+mod all;
 mod cpython;
+mod hotspot;
+mod lines;
+mod memory;
 
-pub use cpython::{PythonCode, PythonLine, PythonText};
+pub use all::{Presence, Runtimes};
+pub use hotspot::notice_module;
+pub use lines::{Code, Language, Line, Text};
 
 /// A thread's cache of stacks that have the frames of every runtime.
-pub type StackCache = wakeline_unwind::StackCache<cpython::CPython>;
+pub type StackCache = wakeline_unwind::StackCache<Runtimes>;
 
 /// One distinct call stack in a [`StackCache`].
-pub type Stack = wakeline_unwind::Stack<cpython::Presence>;
+pub type Stack = wakeline_unwind::Stack<Presence>;
 
 /// One frame of a stack.
 #[derive(Clone, Copy)]
 pub enum Frame<'a> {
     /// An address, as in [`wakeline_unwind::Stack::frames`].
     Native(u64),
-    /// A line of Python.
-    Python(&'a PythonLine),
+    /// A line of Python or Java.
+    Runtime(&'a Line),
 }
 
 /// The frames of `stack`, innermost first.
 pub fn frames(stack: &Stack) -> impl Iterator<Item = Frame<'_>> {
     stack.frames().iter().map(|&word| {
         // SAFETY: the word is of a stack in a cache, which stays borrowed.
-        unsafe { PythonLine::from_frame(word) }.map_or(Frame::Native(word), Frame::Python)
+        unsafe { Line::from_frame(word) }.map_or(Frame::Native(word), Frame::Runtime)
     })
 }
 
 /// Whether `stack` runs through a Python interpreter whose frames cannot be read.
 pub fn has_unrecognised_python(stack: &Stack) -> bool {
-    matches!(stack.runtime, Some(cpython::Presence::Unrecognised))
+    matches!(
+        cpython::Presence::of(stack),
+        Some(cpython::Presence::Unrecognised)
+    )
 }
 
 /// Calls [`wakeline_unwind::init`], and notes the runtimes that are loaded already. Not for a

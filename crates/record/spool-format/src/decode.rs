@@ -6,7 +6,7 @@ mod span_records;
 use crate::record::wire::{Input, frame_tag, tag};
 use crate::{
     ByteCounts, CodeAddress, CodePoints, Context, End, FileStatus, Frames, KernelCounts, Launch,
-    Module, ParentCall, ProcessEvent, ProcessKey, PythonCode, Record, Sample, SampleKind, Unseen,
+    Module, ParentCall, ProcessEvent, ProcessKey, Record, RuntimeCode, Sample, SampleKind, Unseen,
 };
 
 /// The bytes are not a record.
@@ -168,7 +168,8 @@ impl<'a> Decoder<'a> {
                 path: input.bytes()?,
                 build_id: input.bytes()?,
             }),
-            tag::PYTHON_CODE => Record::PythonCode(PythonCode {
+            tag @ (tag::PYTHON_CODE | tag::JAVA_CODE) => Record::RuntimeCode(RuntimeCode {
+                is_java: tag == tag::JAVA_CODE,
                 file: input.code_points()?,
                 function: input.code_points()?,
             }),

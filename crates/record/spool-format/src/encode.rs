@@ -9,7 +9,7 @@ use wakeline_varint::{MAX_BYTES as MAX_NUMBER_BYTES, difference};
 use crate::record::wire::{NO_STACK, OP_BITS, frame_tag, tag};
 use crate::{
     Begin, CodeAddress, Context, Detail, End, Exit, FileStatus, Layer, Module, Outcome,
-    ProcessEvent, PythonCode, SimpleTransfer,
+    ProcessEvent, RuntimeCode, SimpleTransfer,
 };
 
 const MAX_BEGIN_BYTES: usize = 1 + (9 + Detail::NUMBERS) * MAX_NUMBER_BYTES;
@@ -238,9 +238,13 @@ impl Encoder {
         self.bytes(module.build_id)
     }
 
-    /// Defines the next module as Python code.
-    pub fn python_code(&mut self, code: &PythonCode) -> Result<(), Full> {
-        self.numbers(&[tag::PYTHON_CODE.into()])?;
+    /// Defines the next module as a runtime's function.
+    pub fn runtime_code(&mut self, code: &RuntimeCode) -> Result<(), Full> {
+        let tag = match code.is_java {
+            true => tag::JAVA_CODE,
+            false => tag::PYTHON_CODE,
+        };
+        self.numbers(&[tag.into()])?;
         [code.file, code.function].iter().try_for_each(|text| {
             self.numbers(&[text.width.into()])?;
             self.bytes(text.bytes)

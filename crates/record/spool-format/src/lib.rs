@@ -34,8 +34,8 @@ pub use namespaces::Namespaces;
 pub use proc_stat::ProcStat;
 pub use record::{
     Begin, CodeAddress, CodePoints, Context, End, Exit, FileStatus, Launch, Module, Outcome,
-    ParentCall, ProcessEvent, ProcessKey, PythonCode, Record, SimpleTransfer, Stamp, UNKNOWN_SHELL,
-    Unseen,
+    ParentCall, ProcessEvent, ProcessKey, Record, RuntimeCode, SimpleTransfer, Stamp,
+    UNKNOWN_SHELL, Unseen,
 };
 pub use record::{ByteCounts, KernelCounts};
 pub use record::{Frames, Names};

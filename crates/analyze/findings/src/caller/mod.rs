@@ -74,7 +74,8 @@ impl Caller {
         // The stack of a pool's thread may show nothing of its runtime.
         let is_users = site.is_some_and(|it| it.frame.origin == Origin::User);
         let unread = (position.stack.and_then(|id| catalog.unread_runtime(id)))
-            .or_else(|| Runtime::named(program).filter(|_| !is_users));
+            .or_else(|| Runtime::named(program).filter(|_| !is_users))
+            .filter(|_| !position.stack.is_some_and(|id| catalog.has_java_frames(id)));
         let is_running = |it: &&Profile| match it.kind {
             Kind::Interpreter(names) => unread.is_some_and(|it| names.contains(&it.name)),
             _ => false,

@@ -4,8 +4,8 @@ use wakeline_model::Layer;
 
 use super::profile::Kind::{Anything, Interface, Interpreter, Language, Library, Program, Streams};
 use super::profile::Problem::{self, *};
-use super::profile::Profile;
 use super::profile::Sign::*;
+use super::profile::{Advice, Profile};
 
 #[rustfmt::skip]
 const SMALL: &[Problem] = &[SmallReads, SmallWrites, ShortBufferedReads, ShortBufferedWrites];
@@ -35,6 +35,15 @@ pub(super) const OF_THE_CALLS_THEMSELVES: &[Problem] = &[
     SmallReads, SmallWrites, ShortBufferedReads, ShortBufferedWrites, SmallPipeReads,
     SmallPipeWrites, RandomReads, StridedReads, ScatteredWrites, ScatteredSharing, Flushes,
     Misalignment, Decoding,
+];
+
+#[rustfmt::skip]
+const FOR_JAVA: Advice = &[
+    (SMALL_WRITES,
+     "Wrap the stream in a BufferedOutputStream, or collect the pieces in a ByteBuffer, and do not \
+      flush in the loop."),
+    (SMALL_READS,
+     "Wrap the stream in a BufferedInputStream, or read a large block into a ByteBuffer."),
 ];
 
 const BLANK: Profile = Profile {
@@ -503,18 +512,20 @@ pub(super) const PROFILES: &[Profile] = &[
         ],
         ..BLANK
     },
-    // Java
+    // Java, with its frames and without
     Profile {
-        kind: Interpreter(&["Java"]),
-        code: &[
-            (SMALL_WRITES,
-             "Wrap the stream in a BufferedOutputStream, or collect the pieces in a ByteBuffer, \
-              and do not flush in the loop."),
-            (SMALL_READS,
-             "Wrap the stream in a BufferedInputStream, or read a large block into a ByteBuffer."),
-        ],
+        kind: Language {
+            signs: &[Extension(&["java", "kt", "scala", "groovy", "clj"])],
+            programs: &[],
+            runtime: &[
+                Module("libjava"), Module("libnio"), Module("libjvm"), Function("java."),
+                Function("sun."), Function("jdk."), Function("kotlin."), Function("scala."),
+            ],
+        },
+        code: FOR_JAVA,
         ..BLANK
     },
+    Profile { kind: Interpreter(&["Java"]), code: FOR_JAVA, ..BLANK },
     // Node.js
     Profile {
         kind: Interpreter(&["Node"]),

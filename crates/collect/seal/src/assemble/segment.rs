@@ -5,6 +5,7 @@ use std::io;
 use wakeline_model::ProcessId;
 use wakeline_spool_format::{Corrupt, Decoder, Record};
 
+use super::runtimes::java_method;
 use super::segment_state::{Code, Position, SegmentState, Stop};
 use super::worker::Worker;
 use crate::spool::Segment;
@@ -86,10 +87,12 @@ impl Worker<'_> {
                     state.modules.push(shared.module(state, &module));
                     state.module_list = shared.known_stacks.extended(state.module_list, bytes);
                 }
-                Record::PythonCode(code) => {
+                Record::RuntimeCode(code) => {
                     let mut shared = self.shared();
-                    let code = shared.python_files.code(&code);
-                    state.modules.push(Code::Python(code));
+                    state.modules.push(match code.is_java {
+                        true => Code::Java(java_method(&code)),
+                        false => Code::Python(shared.python_files.code(&code)),
+                    });
                     state.module_list = shared.known_stacks.extended(state.module_list, bytes);
                 }
                 Record::Stack { frames, cut } => {

@@ -10,7 +10,7 @@ use wakeline_spool_format::{self as spool, Context, Corrupt, Nesting};
 
 use super::background::CallKey;
 use super::known_stacks::ModuleList;
-use super::python::PythonCode;
+use super::runtimes::PythonCode;
 use super::spans::Pieces;
 use super::unseen::Bytes;
 
@@ -141,4 +141,5 @@ pub(super) enum Code {
     Interpreter(ModuleId),
     Other(ModuleId),
     Python(PythonCode),
+    Java(wakeline_model::Frame),
 }

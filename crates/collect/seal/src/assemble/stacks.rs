@@ -1,10 +1,10 @@
 //! Turning a segment's modules and stacks into the log's.
 
-use wakeline_model::{LocationId, Stack, StackId};
+use wakeline_model::{Frame, LocationId, Stack, StackId};
 use wakeline_spool_format::{self as spool, Corrupt, Frames};
 
 use super::Shared;
-use super::python::PythonStack;
+use super::runtimes::{PythonStack, line_number};
 use super::segment_state::{Code, SegmentState};
 use crate::binaries::{is_recorder, module_of};
 
@@ -75,7 +75,11 @@ impl Shared {
         }
         let mut python = PythonStack::default();
         let inwards = places.into_iter().rev().map(|(code, at)| match code {
-            Some(Code::Python(code)) => self.tables.python_location(python.enter(code, at)),
+            Some(Code::Python(code)) => self.tables.runtime_location(python.enter(code, at)),
+            Some(Code::Java(method)) => self.tables.runtime_location(Frame {
+                line: line_number(at),
+                ..method.clone()
+            }),
             Some(Code::Libc(id) | Code::Interpreter(id) | Code::Other(id)) => {
                 self.tables.location(Some(*id), at)
             }

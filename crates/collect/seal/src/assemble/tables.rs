@@ -67,7 +67,7 @@ impl<T: std::hash::Hash + Eq> Table<T> {
 enum LocationKey {
     Native(Option<ModuleId>, u64),
     /// In the log it has no module and the address 0, and its frame is written with it.
-    Python(Frame),
+    Runtime(Frame),
     /// An entry with this id that damage took from the partial log.
     Lost(usize),
 }
@@ -75,7 +75,7 @@ enum LocationKey {
 impl LocationKey {
     fn of((id, mut location): (usize, Location)) -> Self {
         match (location.module, location.address) {
-            (None, 0) => location.frames.pop().map_or(Self::Lost(id), Self::Python),
+            (None, 0) => location.frames.pop().map_or(Self::Lost(id), Self::Runtime),
             (module, address) => Self::Native(module, address),
         }
     }
@@ -209,10 +209,10 @@ impl Tables {
         }
     }
 
-    pub fn python_location(&mut self, frame: Frame) -> LocationId {
+    pub fn runtime_location(&mut self, frame: Frame) -> LocationId {
         LocationId(
             self.locations
-                .id(&LocationKey::Python(frame), LocationKey::clone),
+                .id(&LocationKey::Runtime(frame), LocationKey::clone),
         )
     }
 
@@ -242,7 +242,7 @@ impl Tables {
     /// segment brings its text.
     pub fn in_cells(&self) -> Vec<(LocationId, Vec<Frame>)> {
         let quoted = |(id, key): (u32, &LocationKey)| match key {
-            LocationKey::Python(frame) => {
+            LocationKey::Runtime(frame) => {
                 Some((LocationId(id), vec![self.cell_lines.quoted(frame)?]))
             }
             _ => None,
@@ -284,7 +284,7 @@ impl Tables {
                 LocationKey::Native(module, at) => {
                     (location.module, location.address) = (*module, *at)
                 }
-                LocationKey::Python(frame) => {
+                LocationKey::Runtime(frame) => {
                     let frame = self
                         .cell_lines
                         .quoted(frame)

@@ -1,5 +1,6 @@
 //! Whose code a module, a source file or a function is.
 
+mod java;
 mod python;
 #[rustfmt::skip]
 mod rules;
@@ -9,6 +10,7 @@ use std::path::Path;
 use wakeline_model::{Frame, Module, Origin};
 
 use crate::paths;
+pub use java::java_source;
 pub(crate) use python::is_in_python_tree;
 pub use python::{PythonSource, is_python_interpreter, python_source};
 

@@ -105,6 +105,24 @@ pub(super) const PYTHON_PROMPTS: &[&str] = &[
     "<stdin*>", "<console>", "<python-input-*>", "<ipython-input-*>",
 ];
 
+/// Methods of Java's class library and of the other languages' on its virtual machine, and those that
+/// are generated to pass a call on.
+pub(super) const JAVA_RUNTIME: &[&str] = &[
+    "java/**", "javax/**", "jdk/**", "sun/**", "com/sun/**", "kotlin/**", "kotlinx/**", "scala/**",
+    "groovy/**", "org/codehaus/groovy/**", "clojure/**", "*$$Lambda*", "**/*$$Lambda*",
+];
+
+/// Methods of widely used Java libraries.
+pub(super) const JAVA_LIBRARIES: &[&str] = &[
+    "org/apache/**", "org/eclipse/**", "org/springframework/**", "org/hibernate/**", "org/jboss/**",
+    "org/slf4j/**", "ch/qos/**", "org/h2/**", "org/hsqldb/**", "org/sqlite/**", "org/rocksdb/**",
+    "org/xerial/**", "org/junit/**", "org/gradle/**", "org/codehaus/**", "org/json/**",
+    "org/yaml/**", "org/sparkproject/**", "com/google/**", "com/fasterxml/**", "com/opencsv/**",
+    "com/univocity/**", "com/esotericsoftware/**", "com/github/luben/**", "net/jpountz/**",
+    "io/netty/**", "okio/**", "akka/**", "py4j/**", "org/jpype/**", "htsjdk/**", "ucar/**",
+    "hdf/**", "nom/tam/**", "loci/**",
+];
+
 /// Other source files that are not the user's.
 pub(super) const LIBRARY_SOURCES: &[&str] = &[
     // System and compiler headers.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use wakeline_model::{Block, Catalog, Gap, Origin, Runtime, StackFrame};
+use wakeline_model::{Block, Catalog, Gap, Origin, Runtime, StackFrame, StackId};
 
 const REASON: &str = "interpreter";
 
@@ -63,6 +63,9 @@ pub(super) fn settle(catalog: &mut Catalog, blocks: &[Block]) {
     if !has_busy_shell(catalog, blocks) {
         modules.remove(Runtime::SHELL);
     }
+    if modules.contains_key(Runtime::JAVA) && !lacks_java_frames(catalog) {
+        modules.remove(Runtime::JAVA);
+    }
     // A log that was exported brings its own.
     if !catalog.gaps.iter().any(|gap| gap.reason == REASON) {
         catalog.gaps.extend(modules.into_iter().map(|(name, path)| {
@@ -74,6 +77,15 @@ pub(super) fn settle(catalog: &mut Catalog, blocks: &[Block]) {
             Gap::new(REASON, detail)
         }));
     }
+}
+
+/// Whether a stack has a native method and not its callers. The virtual machine's own calls have none.
+fn lacks_java_frames(catalog: &Catalog) -> bool {
+    let is_native_method = |it: StackFrame<'_>| {
+        (it.frame.function.as_deref()).is_some_and(|it| it.starts_with("Java_"))
+    };
+    let mut stacks = (0..catalog.stacks.len() as u32).map(StackId);
+    stacks.any(|id| catalog.frames(id).any(is_native_method) && !catalog.has_java_frames(id))
 }
 
 fn has_busy_shell(catalog: &Catalog, blocks: &[Block]) -> bool {

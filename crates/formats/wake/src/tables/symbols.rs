@@ -56,6 +56,7 @@ pub(crate) fn encode(symbols: &[Symbols]) -> Vec<u8> {
         out.number(match frame.language {
             Language::Native => 0_u8,
             Language::Python => 1,
+            Language::Java => 2,
         });
     }
     if frames().any(|frame| frame.text.is_some()) {
@@ -92,6 +93,7 @@ pub(crate) fn decode(from: &mut Cursor<'_>) -> Result<(Vec<Symbols>, bool), Faul
         for frame in symbols.iter_mut().flat_map(|(_, frames)| frames) {
             frame.language = match from.number::<u64>()? {
                 1 => Language::Python,
+                2 => Language::Java,
                 _ => Language::Native,
             };
         }

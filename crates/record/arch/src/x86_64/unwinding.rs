@@ -58,6 +58,11 @@ impl Registers {
     }
 }
 
+/// How many words below its frame pointer HotSpot's interpreter keeps the address of its bytecode.
+pub const fn hotspot_bytecode_slot(java_version: u32) -> u64 {
+    if java_version > 8 { 8 } else { 7 }
+}
+
 /// Whether `code` is the start of glibc's `__start_context`.
 ///
 /// `makecontext` plants that address as the return address of a coroutine's function. No call

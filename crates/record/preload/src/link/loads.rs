@@ -40,7 +40,9 @@ fn notice(list: &Locked) {
         false => (list.objects().count()).saturating_sub((list.loads - earlier) as usize),
     };
     for object in list.objects().skip(known) {
-        message_files::notice_object(&object.exports());
+        let exports = object.exports();
+        message_files::notice_object(&exports);
+        wakeline_runtimes::notice_module(&exports);
     }
     hooks::hook_libraries(list.objects().skip(known), has_unloaded);
     if earlier == 0 {

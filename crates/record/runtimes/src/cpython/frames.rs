@@ -8,8 +8,8 @@ use super::interpreter::Interpreter;
 use super::layout::{
     CODE_COPIES, Chain, FIRST_ENTRY_OWNER, Layout, Loops, OBJECT_LENGTH, OWNED_BY_GENERATOR,
 };
-use super::memory::Memory;
 use super::objects::Code;
+use crate::memory::Memory;
 
 /// The most Python frames in one stack. It is above Python's default recursion limit.
 pub(crate) const MAX_PYTHON_FRAMES: usize = 1024;

@@ -9,9 +9,7 @@ mod frames;
 mod interpreter;
 mod layout;
 mod line_table;
-mod memory;
 mod objects;
 
-pub use cache::{CPython, Presence, PythonCode, PythonLine, init};
+pub use cache::{CPython, Presence, init};
 pub(crate) use interpreter::MAY_ALLOCATE;
-pub use objects::PythonText;

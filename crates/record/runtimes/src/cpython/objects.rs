@@ -5,7 +5,8 @@ use super::layout::{
     BYTES_DATA, LOCAL_REFERENCES, Layout, OBJECT_HASH, OBJECT_LENGTH, OBJECT_REFERENCES,
     OBJECT_TYPE, SHARED_REFERENCES, SHARED_SHIFT, STRING_STATE, TYPE_NAME,
 };
-use super::memory::Memory;
+use crate::lines::Text;
+use crate::memory::Memory;
 
 /// A longer name is cut. No path is longer.
 const MAX_CHARACTERS: usize = 4096;
@@ -14,15 +15,6 @@ const MAX_CHARACTERS: usize = 4096;
 const WIDTH_MASK: u8 = 7;
 const COMPACT: u8 = 1 << 3;
 const ASCII: u8 = 1 << 4;
-
-/// A string as CPython stores it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct PythonText<'a> {
-    /// The bytes in each code point: 1, 2 or 4.
-    pub width: u8,
-    /// The code points, in the machine's byte order.
-    pub bytes: &'a [u8],
-}
 
 /// The hash of an object whose hash has not been needed yet.
 const NOT_HASHED: u64 = u64::MAX;
@@ -68,8 +60,8 @@ pub(crate) struct Code {
     /// `None` while a hash is missing.
     pub(crate) fingerprint: Option<Fingerprint>,
     first_line: i32,
-    pub(crate) file: PythonText<'static>,
-    pub(crate) function: PythonText<'static>,
+    pub(crate) file: Text<'static>,
+    pub(crate) function: Text<'static>,
     line_table: &'static [u8],
 }
 
@@ -176,11 +168,7 @@ unsafe fn is_referenced(memory: &mut impl Memory, layout: &Layout, address: u64)
 
 /// # Safety
 /// Unless the memory is untrusted, a string must be at `address`.
-unsafe fn text<M: Memory>(
-    memory: &mut M,
-    layout: &Layout,
-    address: u64,
-) -> Option<PythonText<'static>> {
+unsafe fn text<M: Memory>(memory: &mut M, layout: &Layout, address: u64) -> Option<Text<'static>> {
     // SAFETY: the state says which header the string has, and how wide its characters are.
     unsafe {
         let (byte, shift) = layout.string.kind;
@@ -198,6 +186,6 @@ unsafe fn text<M: Memory>(
             memory.field(address, layout.string.compact)?
         };
         let bytes = memory.bytes(data, characters.min(MAX_CHARACTERS) * usize::from(width))?;
-        Some(PythonText { width, bytes })
+        Some(Text { width, bytes })
     }
 }

@@ -43,7 +43,7 @@ pub fn address_key(module: u64, address: u64) -> u64 {
     (mixed ^ mixed >> 29).max(1)
 }
 
-/// A string as Python stores it.
+/// A string as a runtime stores it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CodePoints<'a> {
     /// The bytes in each code point: 1, 2 or 4.
@@ -60,10 +60,12 @@ impl CodePoints<'_> {
     }
 }
 
-/// A Python function, class body or module. It is numbered among the segment's modules, and the
+/// A function of Python or Java. It is numbered among the segment's modules, and the
 /// address of a frame in it is the line, or 0 for none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct PythonCode<'a> {
+pub struct RuntimeCode<'a> {
+    /// Whether it is Java's, whose names are in UTF-8.
+    pub is_java: bool,
     /// The file name that it was compiled with.
     pub file: CodePoints<'a>,
     /// Its name.

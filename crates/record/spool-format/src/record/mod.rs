@@ -11,7 +11,7 @@ mod span_record;
 mod wait;
 pub(crate) mod wire;
 
-pub use code::{CodeAddress, CodePoints, Frames, Module, PythonCode, Stamp, address_key, digest};
+pub use code::{CodeAddress, CodePoints, Frames, Module, RuntimeCode, Stamp, address_key, digest};
 pub use process_event::{ByteCounts, KernelCounts, Launch, ProcessEvent, UNKNOWN_SHELL, Unseen};
 pub use sample::{Sample, SampleKind};
 pub use span_record::{
@@ -217,8 +217,8 @@ pub enum Record<'a> {
     File(&'a [u8]),
     /// Defines the next module.
     Module(Module<'a>),
-    /// Defines the next module as Python code.
-    PythonCode(PythonCode<'a>),
+    /// Defines the next module as a runtime's function.
+    RuntimeCode(RuntimeCode<'a>),
     /// Defines the next stack.
     Stack {
         /// Innermost first.

@@ -24,6 +24,7 @@ pub(crate) mod tag {
     pub const CLOSE: u8 = 20;
     pub const ATTRIBUTE: u8 = 21;
     pub const PACKET: u8 = 22;
+    pub const JAVA_CODE: u8 = 30;
     pub const SOURCE_LINE: u8 = 31;
     pub const PARENT_CALL: u8 = 32;
     pub const RANKED: u8 = 33;

@@ -40,6 +40,15 @@ impl Table {
         Self::with_buckets(arena, FIRST_BUCKETS)
     }
 
+    /// Gives `key` the payload `value`. A key that is there must have one of the same type, which is
+    /// not dropped. `None` if the arena is full.
+    pub fn put<T>(&mut self, arena: &mut Arena, key: Key, value: T) -> Option<NonNull<T>> {
+        let payload = (self.get(key)).or_else(|| self.insert(arena, key, size_of::<T>()))?;
+        // SAFETY: the payload has room for a `T`.
+        unsafe { payload.write(value) };
+        Some(payload)
+    }
+
     fn with_buckets(arena: &mut Arena, count: u32) -> Option<Self> {
         let buckets = arena
             .allocate(size_of::<*mut Entry>() * count as usize)?

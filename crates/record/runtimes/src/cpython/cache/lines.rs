@@ -6,82 +6,25 @@
 
 use core::cell::Cell;
 use core::ptr::NonNull;
-use core::slice;
 
 use wakeline_unwind::cache::{Arena, Full, Key, Table};
 
 use crate::cpython::interpreter::Interpreter;
-use crate::cpython::memory::Memory;
-use crate::cpython::objects::{Code, Fingerprint, PythonText};
-
-/// Marks a frame that is a pointer to a [`PythonLine`]. No code has such an address.
-const PYTHON_FRAME: u64 = 1 << 63;
+use crate::cpython::objects::{Code, Fingerprint};
+use crate::lines::{self, Language, Line, Text};
+use crate::memory::Memory;
 
 /// The instruction in the key of a code object itself.
 const WHOLE_CODE: u64 = u64::MAX;
-
-/// A Python function, class body or module.
-pub struct PythonCode {
-    /// The caller's to use. It is 0 on a new entry, and is kept until the cache forgets.
-    pub tag: Cell<u64>,
-    file: PythonText<'static>,
-    function: PythonText<'static>,
-}
-
-impl PythonCode {
-    /// The file name that it was compiled with.
-    pub fn file(&self) -> PythonText<'_> {
-        self.file
-    }
-
-    /// Its name, qualified from Python 3.11.
-    pub fn function(&self) -> PythonText<'_> {
-        self.function
-    }
-}
-
-/// A place in some Python code.
-#[derive(PartialEq, Eq)]
-pub struct PythonLine {
-    code: NonNull<PythonCode>,
-    number: Option<u32>,
-}
-
-impl PythonLine {
-    /// The word that stands for `line` in a stack.
-    pub(super) fn frame(line: NonNull<Self>) -> u64 {
-        line.as_ptr() as u64 | PYTHON_FRAME
-    }
-
-    /// The line that `word` stands for, unless it is a native frame.
-    ///
-    /// # Safety
-    /// The word must be of a stack in a cache that stays borrowed for `'a`.
-    pub(crate) unsafe fn from_frame<'a>(word: u64) -> Option<&'a Self> {
-        // SAFETY: `frame` made the word from a line in that cache's arena.
-        (word & PYTHON_FRAME != 0).then(|| unsafe { &*((word & !PYTHON_FRAME) as *const Self) })
-    }
-
-    /// The code that it is in.
-    pub fn code(&self) -> &PythonCode {
-        // SAFETY: the code is in the same arena.
-        unsafe { self.code.as_ref() }
-    }
-
-    /// The line in the code's file, if the compiler gave the instruction one.
-    pub fn number(&self) -> Option<u32> {
-        self.number
-    }
-}
 
 /// What was last found at an instruction. It can be replaced while stacks still use the old line.
 #[derive(Clone, Copy)]
 struct CachedLine {
     fingerprint: Option<Fingerprint>,
-    line: NonNull<PythonLine>,
+    line: NonNull<Line>,
 }
 
-/// By instruction and address, a [`CachedLine`]; by address alone, a pointer to a [`PythonCode`].
+/// By instruction and address, a [`CachedLine`]; by address alone, a pointer to a [`lines::Code`].
 pub(super) struct Lines(pub(super) Table);
 
 fn key(address: u64, instruction: i32) -> Key {
@@ -96,7 +39,7 @@ impl Lines {
         address: u64,
         instruction: i32,
         fingerprint: Fingerprint,
-    ) -> Option<NonNull<PythonLine>> {
+    ) -> Option<NonNull<Line>> {
         // SAFETY: such a key leads to a cached line.
         let cached = unsafe {
             self.0
@@ -119,12 +62,12 @@ impl Lines {
         memory: &mut impl Memory,
         address: u64,
         instruction: i32,
-    ) -> Result<Option<NonNull<PythonLine>>, Full> {
+    ) -> Result<Option<NonNull<Line>>, Full> {
         // SAFETY: the caller's promise.
         let Some(live) = (unsafe { Code::read(interpreter, memory, address) }) else {
             return Ok(None);
         };
-        let line = PythonLine {
+        let line = Line {
             code: self.code(arena, address, &live).ok_or(Full)?,
             number: live.line(interpreter.layout, instruction),
         };
@@ -136,7 +79,7 @@ impl Lines {
             _ => arena.store(line).ok_or(Full)?,
         };
         let fingerprint = live.fingerprint;
-        (self.put(arena, key, CachedLine { fingerprint, line })).ok_or(Full)?;
+        (self.0.put(arena, key, CachedLine { fingerprint, line })).ok_or(Full)?;
         Ok(Some(line))
     }
 
@@ -145,40 +88,22 @@ impl Lines {
         arena: &mut Arena,
         address: u64,
         live: &Code,
-    ) -> Option<NonNull<PythonCode>> {
+    ) -> Option<NonNull<lines::Code>> {
         let key = (WHOLE_CODE, address);
-        let known = self.0.get::<NonNull<PythonCode>>(key);
+        let known = self.0.get::<NonNull<lines::Code>>(key);
         // SAFETY: such a key leads to a pointer to code in the arena.
         if let Some(known) = known.map(|pointer| unsafe { pointer.read().as_ref() })
             && (known.file, known.function) == (live.file, live.function)
         {
             return Some(known.into());
         }
-        let code = PythonCode {
+        let code = lines::Code {
             tag: Cell::new(0),
-            file: copy(arena, live.file)?,
-            function: copy(arena, live.function)?,
+            language: Language::Python,
+            file: Text::join(arena, live.file.width, &[live.file.bytes])?,
+            function: Text::join(arena, live.function.width, &[live.function.bytes])?,
         };
         let code = arena.store(code)?;
-        self.put(arena, key, code).map(|()| code)
+        self.0.put(arena, key, code).map(|_| code)
     }
-
-    fn put<T: Copy>(&mut self, arena: &mut Arena, key: Key, value: T) -> Option<()> {
-        let payload = (self.0.get(key)).or_else(|| self.0.insert(arena, key, size_of::<T>()))?;
-        // SAFETY: a key always has a payload of the same type.
-        unsafe { payload.write(value) };
-        Some(())
-    }
-}
-
-/// The copy lives until the arena is rewound.
-fn copy(arena: &mut Arena, text: PythonText) -> Option<PythonText<'static>> {
-    let PythonText { width, bytes } = text;
-    let copy = arena.allocate(bytes.len())?.as_ptr();
-    // SAFETY: that many bytes were just allocated.
-    let bytes = unsafe {
-        copy.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-        slice::from_raw_parts(copy, bytes.len())
-    };
-    Some(PythonText { width, bytes })
 }

@@ -16,14 +16,14 @@ use wakeline_unwind::cache::{Arena, Full, Store};
 use wakeline_unwind::heap::Pool;
 use wakeline_unwind::{Registers, Runtime, Walk};
 
-pub use lines::{PythonCode, PythonLine};
 pub use presence::{Presence, init};
 
 use super::frames::Position;
 use super::interpreter::ModuleKind;
-use super::memory::{Memory, Probing, Trusted};
+use crate::Stack;
+use crate::memory::{Memory, Probing, Trusted};
 use presence::{KnownModule, KnownModules, LAST_INTERPRETER};
-use stacks::{Filled, PythonStacks, Scratch, Stack};
+use stacks::{Filled, PythonStacks, Scratch};
 
 static SCRATCH: Pool<Scratch> = Pool::new();
 
@@ -35,7 +35,7 @@ pub struct CPython {
 
 // SAFETY: zero bytes are two `None`s, and each stack returned is `native` or was interned in the store.
 unsafe impl Runtime for CPython {
-    type Presence = Presence;
+    type Presence = crate::Presence;
 
     const EMPTY: Self = Self {
         modules: KnownModules::EMPTY,
@@ -47,11 +47,12 @@ unsafe impl Runtime for CPython {
         arena: &mut Arena,
         walk: &Walk,
         is_unloading: bool,
-    ) -> Result<Option<Presence>, Full> {
+    ) -> Result<Option<crate::Presence>, Full> {
         if is_unloading {
             self.modules = KnownModules::EMPTY;
         }
-        self.modules.classify(arena, walk)
+        let python = self.modules.classify(arena, walk)?;
+        Ok(python.and(Some(crate::Presence { java: None, python })))
     }
 
     #[inline(always)]
@@ -63,14 +64,14 @@ unsafe impl Runtime for CPython {
     #[inline(never)]
     unsafe fn add_frames(
         &mut self,
-        store: &mut Store<Presence>,
+        store: &mut Store<crate::Presence>,
         native: NonNull<Stack>,
         registers: &Registers,
     ) -> Result<NonNull<Stack>, Full> {
         // SAFETY: the interpreter stays loaded because it has a frame on this stack, or because of
         // the guard. It is trusted only where it made the call.
         unsafe {
-            match native.as_ref().runtime {
+            match Presence::of(native.as_ref()) {
                 None | Some(Presence::Unrecognised) => Ok(native),
                 Some(Presence::Calling(module)) => {
                     self.mix(store, native, registers, module, Trusted)
@@ -111,7 +112,7 @@ impl CPython {
         // SAFETY: every pointer leads to an entry in the arena. The interpreter made the call, so it
         // is loaded and can be trusted.
         unsafe {
-            let module = match native.as_ref().runtime {
+            let module = match Presence::of(native.as_ref()) {
                 None | Some(Presence::Unrecognised) => return Some(native),
                 Some(Presence::OutOfSight) => {
                     return (LAST_INTERPRETER.load(Relaxed) == 0).then_some(native);
@@ -138,7 +139,7 @@ impl CPython {
     unsafe fn recall_by_lines(&mut self, native: NonNull<Stack>) -> Option<NonNull<Stack>> {
         // SAFETY: as in `recall_by_inputs`.
         unsafe {
-            let Some(Presence::Calling(module)) = native.as_ref().runtime else {
+            let Some(Presence::Calling(module)) = Presence::of(native.as_ref()) else {
                 return None;
             };
             self.stacks?.as_mut().recognise(native, module)
@@ -150,7 +151,7 @@ impl CPython {
     #[inline(never)]
     unsafe fn mix<M: Memory>(
         &mut self,
-        store: &mut Store<Presence>,
+        store: &mut Store<crate::Presence>,
         native: NonNull<Stack>,
         registers: &Registers,
         module: NonNull<KnownModule>,
@@ -204,7 +205,7 @@ impl CPython {
 #[cold]
 #[inline(never)]
 unsafe fn new_mixed(
-    store: &mut Store<Presence>,
+    store: &mut Store<crate::Presence>,
     registers: &Registers,
     interpreter: &KnownModule,
     scratch: &mut Scratch,
@@ -216,8 +217,9 @@ unsafe fn new_mixed(
         store.with_walk(registers, |store, walk| {
             // During an unload, only the native stack's entry says which code its addresses are.
             let code = scratch.native();
-            let frames = scratch.interleave(filled.words, walk, interpreter);
-            let cut = walk.cut || filled.cut;
+            let others = &*(code as *const Stack);
+            let frames = scratch.interleave(filled.words, walk, others.frames(), interpreter);
+            let cut = others.cut() || filled.cut;
             Some(store.stacks.intern(&mut store.arena, frames, cut, code)?.0)
         })
     }

@@ -6,15 +6,15 @@ use core::ptr::NonNull;
 use wakeline_unwind::cache::{Arena, Full, Origin, Paths, Stacks, Table, mix};
 use wakeline_unwind::{Input, MAX_FRAMES, Question, Walk};
 
-use super::lines::{Lines, PythonLine};
-use super::presence::{KnownModule, Presence};
+use super::lines::Lines;
+use super::presence::KnownModule;
+use crate::Stack;
 use crate::cpython::frames::{self, MAX_PYTHON_FRAMES, Position, Step};
 use crate::cpython::interpreter::{Interpreter, ModuleKind};
 use crate::cpython::layout::{LAYOUTS, Layout};
-use crate::cpython::memory::{Logging, Memory, Trusted};
 use crate::cpython::objects::Fingerprint;
-
-pub(super) type Stack = wakeline_unwind::Stack<Presence>;
+use crate::lines::Line;
+use crate::memory::{Logging, Memory, Trusted};
 
 /// Room for the native stack, and for a loop around every Python frame.
 const MAX_KEY_WORDS: usize = 1 + 2 * MAX_PYTHON_FRAMES;
@@ -147,7 +147,7 @@ impl PythonStacks {
                         Step::Loop(_) => LOOP,
                         Step::Frame { code, instruction } => {
                             let fingerprint = Fingerprint::of(memory, layout, code)?;
-                            PythonLine::frame(self.lines.find(code, instruction, fingerprint)?)
+                            Line::frame(self.lines.find(code, instruction, fingerprint)?)
                         }
                     };
                     *key.get_mut(words)? = word;
@@ -311,7 +311,7 @@ impl PythonStacks {
                                 line = learnt.ok()?;
                             }
                             frames += 1;
-                            PythonLine::frame(line?)
+                            Line::frame(line?)
                         }
                     };
                     key[words].write(word);
@@ -339,7 +339,7 @@ impl Scratch {
     }
 
     /// Puts the frames of each loop just inside the native frame that holds the loop's record. Those
-    /// of loops that the native walk did not reach go last.
+    /// of loops that the native walk did not reach go last. `others` starts with the walk's frames.
     ///
     /// # Safety
     /// The key must have been filled up to `words`.
@@ -347,6 +347,7 @@ impl Scratch {
         &mut self,
         words: usize,
         walk: &Walk,
+        others: &[u64],
         interpreter: &KnownModule,
     ) -> &[u64] {
         // SAFETY: the caller's promise.
@@ -367,12 +368,12 @@ impl Scratch {
             let runner = (next_runner..walk.frames.len()).find(|&index| {
                 record.is_some_and(|record| interpreter.runs_loop(walk, index, record))
             });
-            let runner = runner.unwrap_or(walk.frames.len());
-            append(&walk.frames[next_native..runner]);
+            let runner = runner.unwrap_or(others.len());
+            append(others.get(next_native..runner).unwrap_or_default());
             append(group);
             (next_native, next_runner) = (runner, runner + 1);
         }
-        append(&walk.frames[next_native..]);
+        append(others.get(next_native..).unwrap_or_default());
         // SAFETY: `append` has written that many.
         unsafe { self.frames[..depth].assume_init_ref() }
     }

@@ -1,4 +1,4 @@
-//! Reading the interpreter's memory, with or without believing its pointers.
+//! Reading a runtime's memory, with or without believing its pointers.
 
 use core::mem::MaybeUninit;
 use core::slice;

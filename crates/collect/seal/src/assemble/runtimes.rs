@@ -1,13 +1,31 @@
-//! Python frames: their names as text, and whose code they are.
+//! Python's and Java's frames: their names as text, and whose code they are.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use wakeline_model::{Frame, Language, Origin};
 use wakeline_spool_format::{self as spool, CodePoints};
-use wakeline_symbols::{PythonSource, python_source};
+use wakeline_symbols::{PythonSource, java_source, python_source};
 
-/// A function, class body or module.
+/// A Java method's frame, without its line.
+pub fn java_method(code: &spool::RuntimeCode) -> Frame {
+    let text = |name: CodePoints| String::from_utf8_lossy(name.bytes).into_owned();
+    let (function, file, origin) = java_source(&text(code.function), &text(code.file));
+    Frame {
+        function: Some(function.into()),
+        file: file.map(Arc::from),
+        origin,
+        language: Language::Java,
+        ..Frame::default()
+    }
+}
+
+/// In a stack record, line 0 stands for none.
+pub fn line_number(line: u64) -> Option<u32> {
+    u32::try_from(line).ok().filter(|line| *line != 0)
+}
+
+/// A Python function, class body or module.
 pub struct PythonCode {
     function: Arc<str>,
     file: Arc<str>,
@@ -19,7 +37,7 @@ pub struct PythonCode {
 pub struct PythonFiles(FxHashMap<String, (Arc<str>, PythonSource)>);
 
 impl PythonFiles {
-    pub fn code(&mut self, code: &spool::PythonCode) -> PythonCode {
+    pub fn code(&mut self, code: &spool::RuntimeCode) -> PythonCode {
         let (file, source) = self.0.entry(text(code.file)).or_insert_with_key(|name| {
             let (file, source) = python_source(name);
             (file.into(), source)
@@ -43,7 +61,7 @@ pub struct PythonStack {
 }
 
 impl PythonStack {
-    /// The next frame inwards. Line 0 stands for none.
+    /// The next frame inwards.
     pub fn enter(&mut self, code: &PythonCode, line: u64) -> Frame {
         let is_script = self.is_script.get_or_insert_with(|| {
             code.source == PythonSource::Generated || code.file.ends_with("/threading.py")
@@ -59,7 +77,7 @@ impl PythonStack {
         Frame {
             function: Some(Arc::clone(&code.function)),
             file: Some(Arc::clone(&code.file)),
-            line: u32::try_from(line).ok().filter(|line| *line != 0),
+            line: line_number(line),
             origin,
             language: Language::Python,
             text: None,
