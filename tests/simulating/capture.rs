@@ -22,18 +22,15 @@ fn compile(scratch: &Scratch, source: &str, flags: &[&str]) {
     assert!(compiler.args(flags).status().unwrap().success());
 }
 
-/// Whether a row's site is the line of `two_threads.c` with this tag.
-fn is_at(row: &Value, tag: &str) -> bool {
-    let line = include_str!("two_threads.c")
+/// Whether a row's site is the line of a source with this tag.
+fn is_at(row: &Value, source: &str, tag: &str) -> bool {
+    let line = std::fs::read_to_string(in_repository("tests/simulating").join(source))
+        .unwrap()
         .lines()
         .position(|line| line.ends_with(tag))
         .unwrap()
         + 1;
-    row["site"]["line"] == line
-        && row["site"]["file"]
-            .as_str()
-            .unwrap()
-            .ends_with("/two_threads.c")
+    row["site"]["line"] == line && row["site"]["file"].as_str().unwrap().ends_with(source)
 }
 
 fn check_two_threads(scratch: &Scratch, tracer: &str) {
@@ -54,21 +51,88 @@ fn check_two_threads(scratch: &Scratch, tracer: &str) {
     // Which thread ran first, and so has which core, is up to the scheduler.
     let costliest = [0, 1].map(|core| &results["cores"][core]["costliest"][0]);
     assert!(
-        costliest.iter().any(|row| is_at(row, "@chase")),
+        costliest
+            .iter()
+            .any(|row| is_at(row, "two_threads.c", "@chase")),
         "{costliest:?}"
     );
 
-    // With a core each, the threads count at the same time.
-    let results = scratch.sim("kept");
+    // With a core each and one start, the threads count at the same time.
+    let results = scratch.sim("kept --set threads.wait=false");
     let line = &results["bouncing_lines"][0];
     assert!(line["transfers"].as_u64().unwrap() > 20, "{line}");
-    assert!(is_at(line, "@count"), "{line}");
+    assert!(is_at(line, "two_threads.c", "@count"), "{line}");
     compile(scratch, "two_threads.c", &["-O0", "-pthread"]);
     let text = scratch.run("sim kept").out;
     assert!(
         text.contains("No lines for") && !text.contains("two_threads.c"),
         "{text}"
     );
+}
+
+/// Runs `waits.c` with its work overlapping, and then in each way that keeps it apart.
+fn check_waits(scratch: &Scratch, tracer: &str) {
+    const WORK_CYCLES: f64 = 120_000.0;
+    compile(scratch, "waits.c", &["-O2", "-pthread", "-static"]);
+    // Without misses, the threads take next to no time to start.
+    let run = |mode: &str| {
+        scratch.sim(&format!(
+            "--tracer {tracer} --set perfect.l2=true --save-trace {mode} -- ./program {mode}"
+        ))
+    };
+    let cycles = |results: &Value| results["cycles"].as_f64().unwrap();
+    let free = run("free");
+    let crowded = scratch.sim("free --set perfect.l2=true --cores 4");
+    assert!(cycles(&crowded) < cycles(&free) + WORK_CYCLES / 2.0);
+    for (mode, kind) in [
+        ("lock", "lock"),
+        ("condition", "condition"),
+        ("barrier", "barrier"),
+        ("join", "join"),
+        ("spin", "condition"),
+    ] {
+        let results = run(mode);
+        let added = (cycles(&results) - cycles(&free)) / WORK_CYCLES;
+        assert!((2.7..3.3).contains(&added), "{mode}: {added}");
+        assert_eq!(each(&results, "broken_waits"), [0; 5], "{mode}");
+        for (kind, tag) in [(kind, mode), ("start", "start")] {
+            let mut waits = results["waits"].as_array().unwrap().iter();
+            let is_listed =
+                waits.any(|row| row["kind"] == kind && is_at(row, "waits.c", &format!("@{tag}")));
+            assert!(is_listed, "{mode}: {}", results["waits"]);
+        }
+    }
+    assert!(
+        scratch
+            .run("sim lock")
+            .out
+            .contains("Waiting for other threads")
+    );
+}
+
+#[test]
+fn lackeys_threads_wait_for_each_other_at_their_source_lines() {
+    check_waits(&Scratch::new(), "lackey");
+}
+
+#[test]
+fn dynamorios_threads_wait_for_each_other_at_their_source_lines() {
+    with_dynamorio().inspect(|scratch| check_waits(scratch, "dynamorio"));
+}
+
+#[test]
+fn lackey_gives_software_prefetches_their_addresses() {
+    let scratch = Scratch::new();
+    compile(&scratch, "prefetches.c", &["-O2"]);
+    let [plain, early] = ["", "early"].map(|argument| {
+        let ran = scratch.run(&format!(
+            "sim --json --strict --tracer lackey -- ./program {argument}"
+        ));
+        assert!(!ran.err.contains("the command ended"), "{ran:?}");
+        ran.json()["cycles"].as_u64().unwrap()
+    });
+    // A load from DRAM takes over 110 cycles.
+    assert!(plain > early + 4000 * 110, "{plain} {early}");
 }
 
 fn check_known_counts(scratch: &Scratch, tracer: &str) {

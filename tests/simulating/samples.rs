@@ -190,8 +190,11 @@ fn scarabs_own_file_is_the_golden_cove_preset() {
         .run("sim --print-config --mlc_size 2097000 --pref_update_interval 8192")
         .out;
     let without_ports = |text: &str| {
+        // Scarab has no TLBs, so those of the preset stay, unused.
         let lines = text
-            .lines()
+            .split("[tlb]")
+            .take(1)
+            .flat_map(str::lines)
             .filter(|line| line.contains(" = ") && !line.contains("executes"));
         lines
             .filter(|line| !line.starts_with("scheduler ="))

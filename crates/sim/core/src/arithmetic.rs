@@ -1,6 +1,9 @@
 //! Differences and weighted sums of a core's results.
 
-use crate::results::{BranchCounts, CacheCounts, CoreResults, DramCounts, PolicyCounters, TopDown};
+use crate::results::{
+    BranchCounts, CacheCounts, CoreResults, DramCounts, PolicyCounters, TlbCounts, TopDown,
+    WaitCounts,
+};
 
 /// The listed fields of a structure. The pattern names them all, so a new one cannot be forgotten.
 macro_rules! counters {
@@ -17,6 +20,7 @@ impl CoreResults {
             intervals: Vec::new(),
             queues: Vec::new(),
             costliest: Vec::new(),
+            waits: Vec::new(),
             ..self.clone()
         };
         let mut before = &Self::default();
@@ -61,6 +65,9 @@ impl CoreResults {
             l2,
             llc,
             dram,
+            tlb,
+            waiting,
+            waits: _,
             queues,
             warm_up_instructions: _,
             finished: _,
@@ -79,13 +86,15 @@ impl CoreResults {
             .into_iter()
             .chain([forwarded_loads, coherence_transfers])
             .chain(counters!(top_down => TopDown {
-                retiring, bad_speculation, front_end, back_end_memory, back_end_core
+                retiring, bad_speculation, front_end, back_end_memory, back_end_core, waiting
             }))
             .chain(counters!(branches => BranchCounts {
                 retired, wrong_direction, wrong_indirect, wrong_return, decode_redirects,
                 trace_redirects
             }))
             .chain(counters!(dram => DramCounts { reads, writes, row_hits, read_cycles }))
+            .chain(counters!(tlb => TlbCounts { l1i_misses, l1d_misses, walks, walk_cycles }))
+            .chain(counters!(waiting => WaitCounts { cycles, broken, spin_instructions }))
             .chain(caches.into_iter().flatten())
             .chain(
                 queues.flat_map(|it| [&mut it.entry_cycles, &mut it.full_cycles, &mut it.cycles]),

@@ -52,7 +52,7 @@ pub enum OpClass {
     Shift,
     /// Integer multiply, and the bit counts that share its unit.
     Multiply,
-    /// Integer divide. Not pipelined.
+    /// Integer divide.
     Divide,
     /// Resolves the instruction's branch.
     Branch,
@@ -62,7 +62,7 @@ pub enum OpClass {
     FloatAdd,
     /// Floating-point and vector multiply, and fused multiply-add.
     FloatMultiply,
-    /// Floating-point divide and square root. Not pipelined.
+    /// Floating-point divide and square root.
     FloatDivide,
     /// Reads memory.
     Load,
@@ -108,6 +108,25 @@ pub enum BranchKind {
     Return,
 }
 
+/// What a micro-op does beyond its class.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Role {
+    #[default]
+    Plain,
+    /// It keeps its port until it is done.
+    Unpipelined,
+    /// It keeps a divider for this many thirds of the configured interval.
+    Divides { thirds: u8 },
+    /// It waits until all before it is done and stored, and later loads wait for it.
+    Fence,
+    /// A load that is a fence, and takes its line for writing.
+    Atomic,
+    /// A store that goes past the caches.
+    NonTemporal,
+    /// The store of a string instruction that does a line's repeats at once.
+    FastString,
+}
+
 /// One operation of the back end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MicroOp {
@@ -115,6 +134,9 @@ pub struct MicroOp {
     /// How many it takes from each [`Register::file`].
     pub(crate) physical_registers: [u8; 2],
     pub(crate) zeroing: bool,
+    pub(crate) role: Role,
+    /// Its latency, or 0 for that of its class.
+    pub(crate) cycles: u8,
     sources: Registers<{ Self::MAX_SOURCES }>,
     destinations: Registers<{ Self::MAX_DESTINATIONS }>,
 }
@@ -143,6 +165,11 @@ impl MicroOp {
         Self {
             class,
             zeroing: false,
+            role: match class {
+                OpClass::Divide | OpClass::FloatDivide => Role::Divides { thirds: 3 },
+                _ => Role::Plain,
+            },
+            cycles: 0,
             physical_registers: [in_file(0), in_file(1)],
             sources: Registers::distinct(sources),
             destinations,
@@ -157,6 +184,11 @@ impl MicroOp {
             zeroing: true,
             ..self
         }
+    }
+
+    #[inline]
+    pub(crate) fn is_fence(&self) -> bool {
+        matches!(self.role, Role::Fence | Role::Atomic)
     }
 
     /// What it does.

@@ -24,8 +24,10 @@ mod sampling;
 mod simulation;
 mod statistics;
 mod stream;
+mod table;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod watchdog;
 
 pub use config::{Config, ConfigError};
@@ -33,6 +35,7 @@ pub use instruction::{BranchKind, Instruction, MicroOp, OpClass, Register};
 pub use sampling::Sampler;
 pub use simulation::Simulation;
 pub use stream::{Access, AccessKind, InstructionStream, Step, StreamError, Touch, Workload};
+pub use threads::{Cue, Script};
 
 /// A time or a duration, in cycles of the cores' clock.
 type Cycle = u64;

@@ -77,6 +77,12 @@ pub struct CoreResults {
     pub coherence_transfers: u64,
     /// The lines that it read from main memory, and those that its own pushed out.
     pub dram: DramCounts,
+    /// Its translation of addresses.
+    pub tlb: TlbCounts,
+    /// Its waiting for other threads.
+    pub waiting: WaitCounts,
+    /// That waiting by site.
+    pub waits: Vec<WaitCost>,
     /// The counters of the policies that are this core's alone.
     pub policy_counters: PolicyCounters,
     /// The results so far after each `run.interval` instructions, without queues and instructions.
@@ -124,6 +130,8 @@ pub struct TopDown {
     pub back_end_memory: u64,
     /// Other slots that the back end refused.
     pub back_end_core: u64,
+    /// Slots in which the core waited for another thread.
+    pub waiting: u64,
 }
 
 impl TopDown {
@@ -134,6 +142,7 @@ impl TopDown {
             + self.front_end
             + self.back_end_memory
             + self.back_end_core
+            + self.waiting
     }
 
     /// `slots` as a share of all, from 0 to 1.
@@ -199,6 +208,48 @@ impl CacheCounts {
     pub fn miss_latency(&self) -> Option<f64> {
         ratio(self.miss_cycles, self.demand_fills)
     }
+}
+
+/// One core's translation of addresses. A miss that joins another on its page is not counted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct TlbCounts {
+    /// Misses of the instruction TLB, on either path.
+    pub l1i_misses: u64,
+    /// Misses of the data TLB.
+    pub l1d_misses: u64,
+    /// Those that missed the second level too, and walked the page table.
+    pub walks: u64,
+    /// The cycles that they took, with their wait for a walker.
+    pub walk_cycles: u64,
+}
+
+impl TlbCounts {
+    /// The mean cycles of a walk.
+    pub fn walk_latency(&self) -> Option<f64> {
+        ratio(self.walk_cycles, self.walks)
+    }
+}
+
+/// One core's waiting for other threads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct WaitCounts {
+    /// Cycles in which it waited.
+    pub cycles: u64,
+    /// Waits that were ended early, because every thread of the program waited.
+    pub broken: u64,
+    /// Instructions of spin loops that were left out, for a wait in their place.
+    pub spin_instructions: u64,
+}
+
+/// One core's waiting at one site.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WaitCost {
+    /// The number that the [`Cue`](crate::Cue)s have for it.
+    pub site: u32,
+    /// How often it began to wait.
+    pub waits: u64,
+    /// For how many cycles it waited.
+    pub cycles: u64,
 }
 
 /// How full one queue was.

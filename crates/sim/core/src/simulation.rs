@@ -9,12 +9,12 @@ use std::ops::Range;
 use crate::config::{Run, WhenFinished};
 use crate::line::Space;
 use crate::memory::Memory;
-use crate::path::Lookahead;
+use crate::path::{Cues, Lookahead};
 use crate::pipeline::Core;
 use crate::policy::{Kind, Policies};
 use crate::results::{Cause, Failure, Progress, Results};
 use crate::statistics::PolicyLedger;
-use crate::{Config, ConfigError, Cycle, NEVER, Workload, set_bits};
+use crate::{Config, ConfigError, Cycle, NEVER, Script, Workload, set_bits};
 
 /// In the untimed warm-up the cores take turns of this many instructions.
 const WARM_UP_TURN: u32 = 256;
@@ -32,6 +32,7 @@ pub struct Simulation {
     /// The workloads' numbers for the address spaces.
     address_spaces: Vec<u64>,
     shared_policy: PolicyLedger,
+    waits: bool,
     now: Cycle,
     /// The least time in which a core's action reaches the shared levels.
     longest_turn: Cycle,
@@ -87,10 +88,21 @@ impl Simulation {
             memory: Memory::new(config, policies, &spaces)?,
             address_spaces,
             shared_policy: PolicyLedger::new([("llc", &config.llc.replacement)]),
+            waits: config.threads.wait,
             now: 0,
             work_since_report: 0,
             cycle_by_cycle: false,
         })
+    }
+
+    /// Makes the threads wait for each other by these scripts, one a core, unless `threads.wait` is
+    /// off.
+    #[must_use]
+    pub fn with_scripts(mut self, scripts: impl IntoIterator<Item = Script>) -> Self {
+        for (path, script) in self.paths.iter_mut().zip(scripts).filter(|_| self.waits) {
+            *path.cues() = Cues::new(script);
+        }
+        self
     }
 
     /// Runs to the end. `progress` is called many times a second, and once more at the end.
@@ -138,7 +150,7 @@ impl Simulation {
             for core in &mut self.cores {
                 for _ in 0..WARM_UP_TURN {
                     if core.done() == self.run.warm_up
-                        || !core.warm(&mut self.memory, &mut self.paths)
+                        || !core.warm(self.run.warm_up, &mut self.memory, &mut self.paths)
                     {
                         break;
                     }

@@ -7,7 +7,7 @@ use crate::back_end::{Dispatched, Limit};
 use crate::front_end::PredictionOutcome;
 use crate::path::{CodeId, CodeTable, Record};
 use crate::policy::Counters;
-use crate::results::{CoreResults, InstructionCost, PolicyCounters, QueueOccupancy};
+use crate::results::{CoreResults, InstructionCost, PolicyCounters, QueueOccupancy, WaitCost};
 use crate::{Config, Cycle};
 
 #[derive(Clone, Copy)]
@@ -90,6 +90,8 @@ pub(crate) struct Statistics {
     schedulers: Vec<Gauge>,
     /// By code.
     costs: Vec<InstructionCost>,
+    /// By site.
+    waits: BTreeMap<u32, WaitCost>,
     /// Each cycle before this has been charged to an instruction.
     charged_until: Cycle,
 }
@@ -123,6 +125,7 @@ impl Statistics {
                 .map(gauge)
                 .collect(),
             costs: Vec::new(),
+            waits: BTreeMap::new(),
             charged_until: 0,
         }
     }
@@ -134,6 +137,7 @@ impl Statistics {
             (gauge.entry_cycles, gauge.full_cycles) = (0, 0);
         }
         self.costs.clear();
+        self.waits.clear();
         (self.start, self.charged_until) = (now, now);
     }
 
@@ -153,7 +157,8 @@ impl Statistics {
             Limit::Supply => &mut slots.front_end,
             Limit::Recovery => &mut slots.bad_speculation,
             Limit::Memory => &mut slots.back_end_memory,
-            Limit::Core => &mut slots.back_end_core,
+            Limit::Core | Limit::Gate => &mut slots.back_end_core,
+            Limit::Thread(_) => &mut slots.waiting,
         } += cycles * u64::from(self.width) - u64::from(dispatched.correct + dispatched.wrong);
 
         let measure = |(gauge, &entries): (&mut Gauge, &u32)| {
@@ -162,6 +167,18 @@ impl Statistics {
         };
         self.queues.iter_mut().zip(&queues).for_each(measure);
         self.schedulers.iter_mut().zip(schedulers).for_each(measure);
+    }
+
+    /// Adds waits that begin at a site, and cycles that were spent there.
+    pub fn count_waits(&mut self, site: u32, waits: u64, cycles: Cycle) {
+        let cost = self.waits.entry(site).or_insert(WaitCost {
+            site,
+            waits: 0,
+            cycles: 0,
+        });
+        cost.waits += waits;
+        cost.cycles += cycles;
+        self.counts.waiting.cycles += cycles;
     }
 
     /// Charges an instruction with the cycles that no other has been charged with.
@@ -229,6 +246,7 @@ impl Statistics {
                 .zip(names)
                 .map(describe)
                 .collect(),
+            waits: self.waits.values().copied().collect(),
             costliest: self.costliest(by_code().map(|(cost, code)| (code.pc, cost))),
             ..self.totals(now, code)
         }

@@ -10,7 +10,7 @@ use wakeline_sim_trace::{Architecture, Encodings, Format, Header, Kind, Reader, 
 use crate::journal::Journal;
 use crate::placement::{Assignment, Selection};
 
-fn instruction_set(header: &Header) -> Option<InstructionSet> {
+pub(crate) fn instruction_set(header: &Header) -> Option<InstructionSet> {
     match (header.encodings?, header.architecture) {
         (Encodings::RegisterDependences, _) => Some(InstructionSet::RegisterDependences),
         (_, Some(Architecture::X86_64)) => Some(InstructionSet::X86_64),
@@ -34,6 +34,7 @@ pub(crate) struct Feed {
     selection: Selection,
     journal: Journal,
     core: usize,
+    as_scarab: bool,
     address_space: u64,
     /// How many of the streams have been opened in this pass.
     opened: usize,
@@ -47,11 +48,12 @@ pub(crate) struct Feed {
 }
 
 impl Feed {
-    pub fn new(assignment: &Assignment, journal: &Journal) -> Self {
+    pub fn new(assignment: &Assignment, journal: &Journal, as_scarab: bool) -> Self {
         Self {
             streams: assignment.streams.clone(),
             selection: assignment.selection,
             core: assignment.number,
+            as_scarab,
             journal: journal.clone(),
             address_space: assignment.address_space,
             opened: 0,
@@ -93,7 +95,7 @@ impl InstructionStream for Feed {
                         if let Some(left) = self.allowance.checked_sub(fetched) {
                             (self.allowance, self.has_given) = (left, true);
                             self.given = [self.given[0] + fetched, self.given[1] + 1];
-                            fill(step, instruction);
+                            fill(step, instruction, self.as_scarab);
                             return Ok(true);
                         }
                     }
@@ -151,7 +153,10 @@ impl InstructionStream for Feed {
                     self.journal
                         .record_code(self.address_space, instruction.pc, bytes);
                 }
-                Ok(set.decode(bytes, branch))
+                Ok(match self.as_scarab {
+                    true => set.decode_as_scarab(bytes, branch),
+                    false => set.decode(bytes, branch),
+                })
             }
             Err(error) => {
                 // The step has been given out, so it becomes a fallback, and the last of its stream.
@@ -171,7 +176,7 @@ impl InstructionStream for Feed {
 }
 
 #[inline]
-fn fill(step: &mut Step, instruction: &memtrace::Instruction) {
+fn fill(step: &mut Step, instruction: &memtrace::Instruction, as_scarab: bool) {
     (step.pc, step.length) = (instruction.pc, instruction.length);
     (step.taken, step.new_code) = (instruction.taken, instruction.new_code);
     step.repeat = instruction.kind == Kind::Repeat;
@@ -180,6 +185,8 @@ fn fill(step: &mut Step, instruction: &memtrace::Instruction) {
         let kind = match access.kind {
             memtrace::AccessKind::Load => AccessKind::Load,
             memtrace::AccessKind::Store => AccessKind::Store,
+            // Scarab gives a software prefetch no address.
+            memtrace::AccessKind::Prefetch if as_scarab => continue,
             memtrace::AccessKind::Prefetch => AccessKind::Prefetch,
             memtrace::AccessKind::CodePrefetch => continue,
         };

@@ -16,8 +16,10 @@ mod run;
 pub mod scarab;
 mod sources;
 mod tape;
+mod threads;
 
 pub use capture::{Tracer, TracerKind};
 pub use error::Error;
 pub use placement::Selection;
 pub use run::{Console, Options, Settings, run};
+pub use threads::{WaitKind, WaitSite};

@@ -85,3 +85,21 @@ impl Instruction {
         self.pc.wrapping_add(self.length.into())
     }
 }
+
+/// A call of the kernel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SystemCall {
+    /// Its number on the traced processor.
+    pub number: u64,
+    /// Its first arguments, or 0 where the tracer left them out, as it does for all but `futex`.
+    pub arguments: [u64; 3],
+}
+
+/// What a trace says between two instructions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Markers {
+    /// The first and the last timestamp, in microseconds from the year 1601.
+    pub timestamps: Option<[u64; 2]>,
+    /// The call that the first instruction made.
+    pub system_call: Option<SystemCall>,
+}

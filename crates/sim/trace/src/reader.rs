@@ -5,7 +5,7 @@ use crate::container::{self, Container};
 use crate::drmemtrace::{CodeMap, EntryReader, EntryTotals};
 use crate::error::{Error, ErrorKind};
 use crate::header::{Format, Header};
-use crate::instruction::{Instruction, Kind, Touch};
+use crate::instruction::{Instruction, Kind, Markers, Touch};
 use crate::recognise;
 use crate::records::Records;
 use crate::stream::Stream;
@@ -149,6 +149,15 @@ impl Reader {
             let cause = ErrorKind::Corrupt(format!("the instruction at {pc:#x} has no bytes"));
             Error::new(self.stream.path(), cause)
         })
+    }
+
+    /// The markers that have followed the instructions since this was last asked.
+    #[inline]
+    pub fn take_markers(&mut self) -> Markers {
+        match &mut self.parser {
+            Parser::Drmemtrace(entries) => std::mem::take(&mut entries.markers),
+            Parser::ChampSim(_) => Markers::default(),
+        }
     }
 
     /// That instruction's registers, in a ChampSim trace.

@@ -7,11 +7,9 @@ use super::rob::Entry;
 use super::touches::Touches;
 use super::wake_up::Sources;
 use crate::front_end::{Fetched, FrontEnd, PredictionOutcome};
-use crate::path::Lookahead;
+use crate::instruction::Role;
+use crate::path::{Gate, Lookahead};
 use crate::{Cycle, MicroOp, NEVER, OpClass};
-
-/// One to write the scheduler's entry, and one to select it.
-const CYCLES_TO_ISSUE: Cycle = 2;
 
 /// What ended a cycle's dispatch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,6 +21,10 @@ pub(crate) enum Limit {
     Recovery,
     Memory,
     Core,
+    /// The next instruction has a gate, which the core must see to.
+    Gate,
+    /// The core waits for another thread, at this site.
+    Thread(u32),
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -54,6 +56,10 @@ impl BackEnd {
         let mut dispatched = Dispatched::default();
         for _ in 0..front_end.renamed(now) {
             let fetched = &front_end.fetched[front_end.fetched.head()];
+            if fetched.gate != Gate::Open {
+                dispatched.limit = Limit::Gate;
+                break;
+            }
             let micro_op = path
                 .code()
                 .micro_op(fetched.first_micro_op + self.cursor.micro_op);
@@ -87,7 +93,9 @@ impl BackEnd {
     /// The micro-op's scheduler, or what keeps it out.
     #[inline]
     fn admit(&self, micro_op: &MicroOp) -> Result<u8, Limit> {
-        if !self.load_store.has_room(micro_op.class) {
+        let is_held =
+            micro_op.is_fence() && self.rob.len() + self.load_store.stores.stores.len() > 0;
+        if is_held || !self.load_store.has_room(micro_op.class) {
             return Err(Limit::Memory);
         }
         // With nothing in flight no register will be freed, so waiting would never end.
@@ -98,8 +106,16 @@ impl BackEnd {
         };
         match scheduler {
             Some(scheduler) if has_registers && self.rob.len() < self.rob_capacity => Ok(scheduler),
-            _ if self.load_store.waits_for_memory() => Err(Limit::Memory),
-            _ => Err(Limit::Core),
+            _ => Err(self.limit()),
+        }
+    }
+
+    /// What to blame while the micro-ops in flight keep another out.
+    #[inline]
+    pub fn limit(&self) -> Limit {
+        match self.load_store.waits_for_memory() {
+            true => Limit::Memory,
+            false => Limit::Core,
         }
     }
 
@@ -121,9 +137,9 @@ impl BackEnd {
         let mut sources = Sources {
             consumer,
             unknown: 0,
-            ready: now + CYCLES_TO_ISSUE,
+            ready: now + self.cycles_to_issue,
         };
-        let mut queue_position = 0;
+        let (mut queue_position, mut ports) = (0, 0);
         let executes = class != OpClass::Nop;
         if executes {
             for &source in micro_op.sources() {
@@ -131,12 +147,16 @@ impl BackEnd {
                     .depend(&mut self.rob, &mut sources, self.renamer.writer(source));
             }
             if matches!(class, OpClass::Load | OpClass::Store | OpClass::Prefetch) {
-                queue_position = self.enter_queue(class, &mut sources, fetched.touches_end, path);
+                queue_position =
+                    self.enter_queue(micro_op, &mut sources, fetched.touches_end, path);
             }
-            self.schedulers.used[usize::from(scheduler)] += 1;
+            ports = self.schedulers.enter(scheduler, class);
             if sources.unknown == 0 {
                 self.wake_up.wake_at(consumer, sources.ready, now);
             }
+        }
+        if micro_op.is_fence() && fetched.fate != PredictionOutcome::WrongPath {
+            self.fence = position;
         }
         let frees = self.renamer.write(
             micro_op,
@@ -146,7 +166,10 @@ impl BackEnd {
         self.rob.push(Entry {
             stamp: consumer.stamp,
             class,
+            role: micro_op.role,
+            cycles: micro_op.cycles,
             scheduler,
+            ports,
             fate: fetched.fate,
             ends_instruction: self.cursor.micro_op + 1 == fetched.micro_ops,
             issued: !executes,
@@ -164,7 +187,7 @@ impl BackEnd {
     #[inline]
     fn enter_queue(
         &mut self,
-        class: OpClass,
+        &MicroOp { class, role, .. }: &MicroOp,
         sources: &mut Sources,
         touches_end: u64,
         path: &Lookahead,
@@ -181,6 +204,7 @@ impl BackEnd {
             unit.stores.push(touches, micro_op, path);
             return unit.stores.stores.tail() - 1;
         }
+        self.wake_up.depend(&mut self.rob, sources, self.fence);
         let wait_for = |store| self.wake_up.depend(&mut self.rob, sources, store);
         let forwarded_by = match class {
             OpClass::Load => unit.stores.find_sources(&touches, path, wait_for),
@@ -190,6 +214,11 @@ impl BackEnd {
             touches,
             micro_op,
             forwarded_by,
+            locked_cycles: if role == Role::Atomic {
+                self.atomic_cycles
+            } else {
+                0
+            },
             ..Load::default()
         });
         unit.loads.tail() - 1

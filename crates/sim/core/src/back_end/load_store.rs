@@ -7,7 +7,9 @@ use std::collections::VecDeque;
 use super::store_queue::StoreQueue;
 use super::touches::Touches;
 use super::{BackEnd, Context};
-use crate::memory::{Lookup, Outcome, Side, Waiter};
+use crate::instruction::Role;
+use crate::memory::{Lookup, Memory, Outcome, Side, Waiter};
+use crate::path::Touch;
 use crate::ring::Ring;
 use crate::{Config, Cycle, OpClass};
 
@@ -22,6 +24,8 @@ pub(super) struct Load {
     /// When the lines that have not missed are there.
     pub done: Cycle,
     pub missed: bool,
+    /// What an atomic instruction takes once its lines are there.
+    pub locked_cycles: u32,
 }
 
 pub(super) struct LoadStore {
@@ -33,8 +37,8 @@ pub(super) struct LoadStore {
     refused: VecDeque<u64>,
     hit_cycles: Cycle,
     stores_wait_for_line: bool,
-    /// Loads that wait for a line.
-    missing_loads: u32,
+    /// Loads that wait for a line, and micro-ops that wait for a translation.
+    missing: u32,
 }
 
 impl LoadStore {
@@ -47,7 +51,7 @@ impl LoadStore {
             refused: VecDeque::new(),
             hit_cycles: config.l1d.cycles.into(),
             stores_wait_for_line: config.back_end.stores_wait_for_line,
-            missing_loads: 0,
+            missing: 0,
         }
     }
 
@@ -61,7 +65,7 @@ impl LoadStore {
     }
 
     pub fn waits_for_memory(&self) -> bool {
-        self.missing_loads > 0 || !self.refused.is_empty()
+        self.missing > 0 || !self.refused.is_empty()
     }
 
     pub fn was_refused(&self, micro_op: u64) -> bool {
@@ -82,32 +86,43 @@ impl BackEnd {
     #[inline]
     fn send(&mut self, position: u64, addressed: Cycle, context: &mut Context) -> bool {
         let entry = &self.rob[position];
-        let (class, place) = (entry.class, entry.queue_position);
-        let pc = context.path.code().get(entry.code).pc;
+        let (class, role, place) = (entry.class, entry.role, entry.queue_position);
+        let (core, pc) = (self.core, context.path.code().get(entry.code).pc);
         let unit = &mut self.load_store;
         let (memory, path) = (&mut *context.memory, context.path);
-        let lookup = |touch, waiter| Lookup {
-            line: path.touch(touch).line,
-            offset: path.touch(touch).bytes.trailing_zeros() as u8,
+        let lookup = |touch: &Touch, waiter| Lookup {
+            line: touch.line,
+            offset: touch.bytes.trailing_zeros() as u8,
             pc,
             waiter,
             wrong_path: false,
         };
+        // A miss brings the micro-op back here, with that line translated.
+        let translates = |touches: &mut Touches, line, memory: &mut Memory| {
+            std::mem::replace(&mut touches.translated, true)
+                || memory.translate(core, line, pc, Waiter::Address(position), addressed)
+        };
 
         if class == OpClass::Store {
             let touches = &mut unit.stores.stores[place].touches;
-            for touch in touches.unsent() {
-                match memory.access(
-                    self.core,
-                    lookup(touch, Waiter::Store(place)),
-                    addressed,
-                    path,
-                ) {
-                    Outcome::Hit(_) => {}
-                    Outcome::Miss => touches.awaited += u32::from(unit.stores_wait_for_line),
-                    Outcome::Refused => return false,
+            for touch in touches.unsent().map(|it| path.touch(it)) {
+                if !translates(touches, touch.line, memory) {
+                    unit.missing += 1;
+                    return true;
                 }
-                touches.next += 1;
+                if role == Role::NonTemporal {
+                    if !memory.store_past_caches(core, touch.line, touch.bytes, addressed) {
+                        return false;
+                    }
+                } else {
+                    match memory.access(core, lookup(touch, Waiter::Store(place)), addressed, path)
+                    {
+                        Outcome::Hit(_) => {}
+                        Outcome::Miss => touches.awaited += u32::from(unit.stores_wait_for_line),
+                        Outcome::Refused => return false,
+                    }
+                }
+                touches.advance();
             }
             self.wake_up
                 .complete(&mut self.rob, position, addressed, context.now);
@@ -116,37 +131,41 @@ impl BackEnd {
 
         let load = &mut unit.loads[place];
         load.done = load.done.max(addressed + unit.hit_cycles);
-        let forwarded = load
+        let mut forwarded = load
             .forwarded_by
             .is_some_and(|store| store >= unit.stores.stores.head());
-        self.forwarded_loads += u64::from(forwarded);
-        for touch in load.touches.unsent() {
-            if class == OpClass::Prefetch {
+        for touch in load.touches.unsent().map(|it| path.touch(it)) {
+            forwarded = forwarded && !memory.is_held_elsewhere(core, touch.line);
+            if forwarded {
+                memory.count_forwarded(core);
+            } else if !translates(&mut load.touches, touch.line, memory) {
+                unit.missing += 1;
+                return true;
+            } else if class == OpClass::Prefetch {
                 // A hint is dropped if no buffer can be spared.
-                memory.prefetch(self.core, Side::Data, path.touch(touch).line, pc, addressed);
-            } else if forwarded {
-                memory.count_forwarded(self.core);
+                memory.prefetch(core, Side::Data, touch.line, pc, addressed);
             } else {
-                match memory.access(
-                    self.core,
-                    lookup(touch, Waiter::Load(place)),
-                    addressed,
-                    path,
-                ) {
+                let waiter = match role {
+                    Role::Atomic => Waiter::Atomic(place),
+                    _ => Waiter::Load(place),
+                };
+                match memory.access(core, lookup(touch, waiter), addressed, path) {
                     Outcome::Hit(done) => load.done = load.done.max(done),
                     Outcome::Miss => {
                         load.touches.awaited += 1;
                         load.missed = true;
-                        unit.missing_loads += 1;
+                        unit.missing += 1;
                     }
                     Outcome::Refused => return false,
                 }
             }
-            load.touches.next += 1;
+            load.touches.advance();
         }
+        self.forwarded_loads += u64::from(forwarded);
         if load.touches.awaited == 0 {
+            let done = load.done + Cycle::from(load.locked_cycles);
             self.wake_up
-                .complete(&mut self.rob, position, load.done, context.now);
+                .complete(&mut self.rob, position, done, context.now);
         }
         true
     }
@@ -156,18 +175,23 @@ impl BackEnd {
         let unit = &mut self.load_store;
         for waiter in context.memory.arrivals(self.core, Side::Data).drain(..) {
             match waiter {
-                Waiter::Load(place) => {
+                Waiter::Load(place) | Waiter::Atomic(place) => {
                     let load = &mut unit.loads[place];
                     load.touches.awaited -= 1;
                     load.done = load.done.max(context.now);
-                    unit.missing_loads -= 1;
+                    unit.missing -= 1;
                     if load.touches.awaited == 0 && load.touches.unsent().is_empty() {
+                        let done = load.done + Cycle::from(load.locked_cycles);
                         self.wake_up
-                            .complete(&mut self.rob, load.micro_op, load.done, context.now);
+                            .complete(&mut self.rob, load.micro_op, done, context.now);
                     }
                 }
                 Waiter::Store(place) if unit.stores_wait_for_line => {
                     unit.stores.stores[place].touches.awaited -= 1;
+                }
+                Waiter::Address(position) => {
+                    unit.missing -= 1;
+                    unit.refused.push_back(position);
                 }
                 Waiter::Store(_) | Waiter::Fetch(_) => {}
             }

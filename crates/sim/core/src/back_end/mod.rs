@@ -59,6 +59,11 @@ pub(crate) struct BackEnd {
     latencies: [Cycle; OpClass::ALL.len()],
     /// When the mispredicted branch that has issued redirects the front end.
     recovery: Cycle,
+    /// The position of the latest fence.
+    fence: u64,
+    atomic_cycles: u32,
+    /// One to write the scheduler's entry, and one to select it. Scarab does both at once.
+    cycles_to_issue: Cycle,
     pub forwarded_loads: u64,
 }
 
@@ -68,14 +73,17 @@ impl BackEnd {
         Self {
             core,
             cursor: Cursor::default(),
-            renamer: Renamer::new(parameters),
+            renamer: Renamer::new(config),
             rob: Rob::new(),
             rob_capacity: parameters.rob_entries as usize,
-            schedulers: Schedulers::new(parameters),
+            schedulers: Schedulers::new(config),
             wake_up: WakeUp::new(parameters.rob_entries),
             load_store: LoadStore::new(config),
             latencies: OpClass::ALL.map(|class| latency(&config.latency, class).into()),
             recovery: NEVER,
+            fence: u64::MAX,
+            cycles_to_issue: if config.run.as_scarab { 1 } else { 2 },
+            atomic_cycles: config.latency.atomic,
             forwarded_loads: 0,
         }
     }
@@ -90,7 +98,7 @@ impl BackEnd {
     pub fn issue(&mut self, context: &mut Context) -> bool {
         let now = context.now;
         self.wake_up.wake_due(&mut self.rob, now);
-        self.schedulers.begin_cycle();
+        self.schedulers.begin_cycle(now);
         let mut any = false;
         let mut from = self.rob.head();
         // Every latency is a cycle or more, so nothing becomes ready meanwhile.
@@ -98,11 +106,11 @@ impl BackEnd {
             let position = self.wake_up.first_ready(from);
             from = position + 1;
             let entry = &mut self.rob[position];
-            let latency = self.latencies[entry.class as usize];
-            match self
-                .schedulers
-                .request(entry.scheduler, entry.class, now, latency)
-            {
+            let latency = match entry.cycles {
+                0 => self.latencies[entry.class as usize],
+                cycles => cycles.into(),
+            };
+            match self.schedulers.request(entry, now, latency) {
                 Grant::Wait => {}
                 Grant::WaitUntil(free) => {
                     entry.ready = free;
@@ -155,7 +163,9 @@ impl BackEnd {
             .filter(|entry| entry.fate == PredictionOutcome::WrongPath)
         {
             self.wake_up.squash(self.rob.tail() - 1, entry);
-            self.schedulers.used[usize::from(entry.scheduler)] -= u32::from(!entry.issued);
+            if !entry.issued {
+                self.schedulers.leave(entry);
+            }
             match entry.class {
                 OpClass::Load | OpClass::Prefetch => self.load_store.loads.drop_back(),
                 OpClass::Store => self.load_store.stores.stores.drop_back(),
@@ -204,6 +214,10 @@ impl BackEnd {
         self.rob
             .front()
             .is_some_and(|entry| entry.fate != PredictionOutcome::WrongPath)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rob.len() == 0
     }
 
     /// When something next happens, after a cycle in which nothing did.

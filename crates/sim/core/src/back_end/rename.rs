@@ -1,9 +1,12 @@
 //! Which micro-op wrote each register last, and how many physical registers are taken.
 
-use crate::config::BackEnd;
-use crate::{MicroOp, Register};
+use crate::{Config, MicroOp, Register};
 
 const UNWRITTEN: u64 = u64::MAX;
+/// For each file, the registers that Scarab leaves unused. It renames only while 4 integer and 2
+/// vector registers are free for each slot, which then takes about one. It also keeps a register
+/// for names that x86 code without AVX-512 never writes.
+const SCARAB_RESERVES: [(u32, u32); 2] = [(3, 5), (1, 16)];
 
 pub(super) struct Renamer {
     writers: Box<[u64; Register::COUNT]>,
@@ -15,11 +18,18 @@ pub(super) struct Renamer {
 }
 
 impl Renamer {
-    pub fn new(parameters: &BackEnd) -> Self {
+    pub fn new(config: &Config) -> Self {
+        let parameters = &config.back_end;
+        let mut capacity = [parameters.integer_registers, parameters.vector_registers];
+        if config.run.as_scarab {
+            for (capacity, (spare, idle)) in capacity.iter_mut().zip(SCARAB_RESERVES) {
+                *capacity = capacity.saturating_sub(spare * parameters.rename_width + idle);
+            }
+        }
         Self {
             writers: Box::new([UNWRITTEN; _]),
             used: [0; 2],
-            capacity: [parameters.integer_registers, parameters.vector_registers],
+            capacity,
             undo: Vec::new(),
         }
     }

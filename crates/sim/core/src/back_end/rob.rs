@@ -2,6 +2,7 @@
 
 use super::links::List;
 use crate::front_end::PredictionOutcome;
+use crate::instruction::Role;
 use crate::path::CodeId;
 use crate::ring::Ring;
 use crate::{Cycle, NEVER, OpClass};
@@ -13,7 +14,11 @@ pub(super) struct Entry {
     /// Differs between micro-ops that get the same position, one after the other was squashed.
     pub stamp: u32,
     pub class: OpClass,
+    pub role: Role,
+    pub cycles: u8,
     pub scheduler: u8,
+    /// A bit for each port that it may use.
+    pub ports: u64,
     /// Its instruction's.
     pub fate: PredictionOutcome,
     pub ends_instruction: bool,
@@ -37,7 +42,10 @@ impl Default for Entry {
         Self {
             stamp: 0,
             class: OpClass::Nop,
+            role: Role::Plain,
+            cycles: 0,
             scheduler: 0,
+            ports: 0,
             fate: PredictionOutcome::Predicted,
             ends_instruction: false,
             issued: false,

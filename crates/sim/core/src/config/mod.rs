@@ -87,6 +87,10 @@ pub struct Config {
     pub l2: Cache,
     /// The last level. There is one, whatever the number of cores.
     pub llc: Cache,
+    /// Each core's translation of addresses.
+    pub tlb: Tlb,
+    /// Threads that wait for each other.
+    pub threads: Threads,
     /// The prefetcher named `stream`.
     pub stream_prefetcher: StreamPrefetcher,
     /// Main memory.
@@ -270,6 +274,9 @@ section! {
         stores_wait_for_line: bool,
         /// The size of each scheduler.
         scheduler_entries: Vec<u32>,
+        /// Whether a micro-op is tied at dispatch to the port for which the fewest wait. Otherwise it
+        /// takes any that is free.
+        bind_ports: bool,
         /// The execution ports.
         ports: Vec<Port>,
     }
@@ -298,6 +305,12 @@ section! {
         float_add: u32 where CYCLES,
         float_multiply: u32 where CYCLES,
         float_divide: u32 where CYCLES,
+        /// From the start of one integer divide to that of the next.
+        divide_interval: u32 where CYCLES,
+        /// The same for 128 bits of single precision. More bits and digits take longer.
+        float_divide_interval: u32 where CYCLES,
+        /// What an atomic instruction takes beyond its load, its work and its store.
+        atomic: u32 where 0..=100_000,
         /// Forming the address of a load or a store, before the data cache's own time.
         address: u32 where CYCLES,
     }
@@ -320,6 +333,42 @@ section! {
         replacement: String,
         /// The name of its prefetcher, or `none`.
         prefetcher: String,
+    }
+}
+
+section! {
+    /// Each core's translation of addresses.
+    Tlb {
+        /// The size of every page.
+        page_bytes: u64 where 1 << 12..=1 << 30,
+        /// Pages in the instruction TLB.
+        l1i_entries: u32,
+        /// Its associativity.
+        l1i_ways: u32,
+        /// Pages in the data TLB.
+        l1d_entries: u32,
+        /// Its associativity.
+        l1d_ways: u32,
+        /// Pages in the second level, which both share.
+        l2_entries: u32,
+        /// Its associativity.
+        l2_ways: u32,
+        /// Its latency.
+        l2_cycles: u32 where CYCLES,
+        /// Walks of the page table at once.
+        walkers: u32 where WIDTH,
+        /// Entries of the table's upper levels that the walkers remember.
+        walk_cache_entries: u32 where 0..=1024,
+    }
+}
+
+section! {
+    /// Threads that wait for each other.
+    Threads {
+        /// Whether they do. Otherwise all start at once, and replay what was recorded.
+        wait: bool,
+        /// From the end of what a core waited for until it goes on.
+        wake_cycles: u32 where CYCLES,
     }
 }
 
@@ -404,6 +453,8 @@ pub struct Perfect {
     pub indirect: bool,
     /// The targets of returns.
     pub returns: bool,
+    /// The TLBs.
+    pub tlb: bool,
     /// The instruction cache.
     pub l1i: bool,
     /// The data cache.

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{BackEnd, Cache, Config, ConfigError, Dram, LINE_BYTES, MAX_CORES};
+use super::{BackEnd, Cache, Config, ConfigError, Dram, LINE_BYTES, MAX_CORES, Tlb};
 use crate::OpClass;
 
 type Checked = Result<(), ConfigError>;
@@ -52,6 +52,8 @@ impl Config {
         for (name, level) in self.caches() {
             cache(name, level)?;
         }
+        self.threads.check("threads")?;
+        tlb(&self.tlb)?;
         refresh(&self.dram)?;
         ports(&self.back_end)
     }
@@ -105,6 +107,30 @@ fn table((entries_name, entries): (&str, u32), (ways_name, ways): (&str, u32)) -
         ));
     }
     Ok(())
+}
+
+fn tlb(tlb: &Tlb) -> Checked {
+    tlb.check("tlb")?;
+    table(
+        ("tlb.l1i_entries", tlb.l1i_entries),
+        ("tlb.l1i_ways", tlb.l1i_ways),
+    )?;
+    table(
+        ("tlb.l1d_entries", tlb.l1d_entries),
+        ("tlb.l1d_ways", tlb.l1d_ways),
+    )?;
+    table(
+        ("tlb.l2_entries", tlb.l2_entries),
+        ("tlb.l2_ways", tlb.l2_ways),
+    )?;
+    if tlb.page_bytes.is_power_of_two() {
+        return Ok(());
+    }
+    let problem = format!(
+        "{} is no power of two; choose one, such as 4096 or 2097152",
+        tlb.page_bytes
+    );
+    Err(ConfigError::new("tlb.page_bytes", problem))
 }
 
 fn cache(name: &str, cache: &Cache) -> Checked {

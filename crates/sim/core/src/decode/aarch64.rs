@@ -1,10 +1,11 @@
 //! AArch64. yaxpeax-arm names the operands; which of them are written follows from the opcode's family.
 
 use yaxpeax_arch::{Decoder, U8Reader};
-use yaxpeax_arm::armv8::a64::{InstDecoder, Operand};
+use yaxpeax_arm::armv8::a64::{InstDecoder, Instruction, Operand};
 
 use super::shape::{Shape, Update};
-use super::{contains_any, starts_with_any};
+use super::{SyncRole, contains_any, starts_with_any};
+use crate::instruction::Role;
 use crate::{OpClass, Register};
 
 const FLAGS: Register = Register::flags(0);
@@ -12,6 +13,7 @@ const LINK: Register = Register::integer(30);
 /// As an operand this number is the zero register or the stack pointer, by the instruction.
 const ZERO_OR_STACK: u16 = 31;
 const VECTOR_REGISTERS: u16 = 32;
+const YIELD: [u8; 4] = 0xd503_203f_u32.to_le_bytes();
 
 /// What an opcode does with its register operands and its memory.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,17 +32,42 @@ enum Family {
     CompareAndSwap,
 }
 
-pub(super) fn shape(bytes: &[u8]) -> Option<Shape> {
+/// The instruction and its opcode's name.
+fn named(bytes: &[u8]) -> Option<(Instruction, String)> {
     let word: &[u8; 4] = bytes.try_into().ok()?;
     let instruction = InstDecoder::default()
         .decode(&mut U8Reader::new(word))
         .ok()?;
     let name = format!("{:?}", instruction.opcode).to_ascii_lowercase();
     // Some opcodes carry a condition or an ordering in brackets.
-    let name = name.split('(').next()?;
+    Some((instruction, name.split('(').next()?.to_owned()))
+}
+
+pub(super) fn sync_role(bytes: &[u8]) -> Option<SyncRole> {
+    let (_, name) = named(bytes)?;
+    Some(match family(&name) {
+        _ if bytes == YIELD => SyncRole::Pause,
+        // Of the exclusive stores, those that release end a critical section.
+        _ if starts_with_any(&name, &["swp", "stlx"]) => SyncRole::Exchange,
+        Family::CompareAndSwap | Family::StoreExclusive => SyncRole::CompareAndSwap,
+        Family::Atomic => SyncRole::Update,
+        _ => return None,
+    })
+}
+
+pub(super) fn shape(bytes: &[u8]) -> Option<Shape> {
+    let (instruction, name) = named(bytes)?;
+    let name = name.as_str();
     match name {
+        "dmb" | "dsb" => {
+            let role = Some((OpClass::Integer, Role::Fence));
+            return Some(Shape {
+                role,
+                ..Shape::of(OpClass::Integer)
+            });
+        }
         "invalid" | "udf" => return None,
-        "hint" | "dmb" | "dsb" | "clrex" | "sb" | "ssbb" | "pssbb" => {
+        "hint" | "clrex" | "sb" | "ssbb" | "pssbb" => {
             return Some(Shape::of(OpClass::Nop));
         }
         _ => {}
@@ -81,6 +108,12 @@ pub(super) fn shape(bytes: &[u8]) -> Option<Shape> {
             shape.work = Some(work(name, &shape));
         }
     }
+    shape.role = match family {
+        Family::Atomic | Family::CompareAndSwap => Some((OpClass::Load, Role::Atomic)),
+        _ if starts_with_any(name, &["ldx", "ldax"]) => Some((OpClass::Load, Role::Atomic)),
+        _ if name == "stnp" => Some((OpClass::Store, Role::NonTemporal)),
+        _ => None,
+    };
     shape.serializing = matches!(name, "svc" | "hvc" | "smc" | "isb" | "eret");
     Some(shape)
 }

@@ -95,14 +95,13 @@ pub fn champsim(record: ChampSimRecord) -> Instruction {
         updates.push(Update::step(stack));
     }
     let shape = Shape {
-        zeroing: false,
         work: (!has_memory || destinations.contains(&FLAGS)).then_some(OpClass::Integer),
         loads: vec![address.clone(); record.loads.min(CHAMPSIM_ADDRESS_SLOTS)],
         stores: vec![address; record.stores.min(CHAMPSIM_ADDRESS_SLOTS)],
         sources,
         destinations,
         updates,
-        serializing: false,
+        ..Shape::default()
     };
     shape.lower(record.branch)
 }

@@ -6,6 +6,7 @@
 
 mod aarch64;
 mod listed;
+mod scarab;
 mod shape;
 #[cfg(test)]
 mod tests;
@@ -30,7 +31,35 @@ pub enum InstructionSet {
     RegisterDependences,
 }
 
+/// What an instruction may have to do with other threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SyncRole {
+    /// An atomic change that depends on what it finds, as an attempt on a lock does.
+    CompareAndSwap,
+    /// An atomic exchange.
+    Exchange,
+    /// Any other atomic change.
+    Update,
+    /// The hint that a spin loop gives.
+    Pause,
+    /// An access to the C library's record of its own thread.
+    UsesThreadRecord {
+        /// From the start of the record.
+        offset: u64,
+    },
+}
+
 impl InstructionSet {
+    /// `None` for most instructions, and for all of a set that has no opcodes.
+    pub fn sync_role(self, bytes: &[u8]) -> Option<SyncRole> {
+        match self {
+            Self::X86_64 => x86::sync_role(64, bytes),
+            Self::X86 => x86::sync_role(32, bytes),
+            Self::Aarch64 => aarch64::sync_role(bytes),
+            Self::RegisterDependences => None,
+        }
+    }
+
     /// Decodes one whole instruction, which the trace says is this kind of branch.
     pub fn decode(self, bytes: &[u8], branch: Option<BranchKind>) -> Instruction {
         let shape = match self {
@@ -43,6 +72,14 @@ impl InstructionSet {
             fallback: shape.is_none(),
             ..shape.unwrap_or_else(Shape::unknown).lower(branch)
         }
+    }
+
+    /// Like [`Self::decode`], with the micro-ops and latencies that Scarab gives x86-64.
+    pub fn decode_as_scarab(self, bytes: &[u8], branch: Option<BranchKind>) -> Instruction {
+        let known = (self == Self::X86_64).then(|| scarab::decode(bytes, branch));
+        known
+            .flatten()
+            .unwrap_or_else(|| self.decode(bytes, branch))
     }
 }
 

@@ -1,5 +1,6 @@
 //! What every decoder finds out about an instruction, and the one rule that makes micro-ops of it.
 
+use crate::instruction::Role;
 use crate::{BranchKind, Instruction, MicroOp, OpClass, Register};
 
 /// Temporaries below these hold what each load read.
@@ -37,6 +38,8 @@ pub(super) struct Shape {
     pub updates: Vec<Update>,
     pub serializing: bool,
     pub zeroing: bool,
+    /// The role of its micro-ops of one class.
+    pub role: Option<(OpClass, Role)>,
 }
 
 impl Shape {
@@ -54,6 +57,16 @@ impl Shape {
     /// Loads, then the work, then stores, then updates. Memory and updates see the registers as they were before the
     /// instruction, so that no result delays an address.
     pub fn lower(self, branch: Option<BranchKind>) -> Instruction {
+        let special = self.role;
+        let mut instruction = self.lower_plainly(branch);
+        if let Some((class, role)) = special {
+            let of_class = (instruction.micro_ops.iter_mut()).filter(|op| op.class == class);
+            of_class.for_each(|op| op.role = role);
+        }
+        instruction
+    }
+
+    fn lower_plainly(self, branch: Option<BranchKind>) -> Instruction {
         let work = match (branch, self.work) {
             (Some(_), _) => Some(OpClass::Branch),
             (None, None) if self.loads.is_empty() && self.stores.is_empty() => {
@@ -108,11 +121,11 @@ impl Shape {
 }
 
 #[derive(Default)]
-struct MicroOps(Vec<MicroOp>);
+pub(super) struct MicroOps(pub Vec<MicroOp>);
 
 impl MicroOps {
     /// Adds one micro-op, or a chain of them if one has no room for so many registers.
-    fn push(&mut self, class: OpClass, sources: &[Register], destinations: &[Register]) {
+    pub fn push(&mut self, class: OpClass, sources: &[Register], destinations: &[Register]) {
         let (mut sources, destinations) = (distinct(sources), distinct(destinations));
         while sources.len() > MicroOp::MAX_SOURCES {
             let part = sources.split_off(sources.len() - MicroOp::MAX_SOURCES);
@@ -129,19 +142,19 @@ impl MicroOps {
             .extend(parts.map(|part| MicroOp::new(OpClass::Integer, &[SPREAD], part)));
     }
 
-    fn copy(&mut self, sources: &[Register], destinations: &[Register]) {
+    pub fn copy(&mut self, sources: &[Register], destinations: &[Register]) {
         if !destinations.is_empty() {
             self.push(OpClass::Integer, sources, destinations);
         }
     }
 
-    fn store(&mut self, addresses: &[Vec<Register>], data: &[Register]) {
+    pub fn store(&mut self, addresses: &[Vec<Register>], data: &[Register]) {
         for address in addresses {
             self.push(OpClass::Store, &[address, data].concat(), &[]);
         }
     }
 
-    fn update(&mut self, updates: &[Update]) {
+    pub fn update(&mut self, updates: &[Update]) {
         for update in updates {
             self.copy(&update.sources, &[update.register]);
         }

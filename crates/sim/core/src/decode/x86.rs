@@ -2,11 +2,12 @@
 
 use iced_x86::{
     Decoder, DecoderOptions, Instruction, InstructionInfo, InstructionInfoFactory, OpAccess,
-    Register as Named, RflagsBits,
+    OpKind, Register as Named, RflagsBits,
 };
 
 use super::shape::{Shape, Update};
-use super::{contains_any, starts_with_any};
+use super::{SyncRole, contains_any, starts_with_any};
+use crate::instruction::Role;
 use crate::{OpClass, Register};
 
 /// The groups that are renamed apart, so that `inc` does not disturb a chain of carries.
@@ -16,24 +17,37 @@ const FLAG_GROUPS: [u32; 3] = [
     RflagsBits::DF,
 ];
 
-pub(super) fn shape(bitness: u32, bytes: &[u8]) -> Option<Shape> {
+/// The instruction and its mnemonic, if it takes just these bytes.
+fn named(bitness: u32, bytes: &[u8]) -> Option<(Instruction, String)> {
     let instruction = Decoder::new(bitness, bytes, DecoderOptions::NONE).decode();
-    if instruction.is_invalid() || instruction.len() != bytes.len() {
-        return None;
-    }
     let name = format!("{:?}", instruction.mnemonic()).to_ascii_lowercase();
+    (!instruction.is_invalid() && instruction.len() == bytes.len()).then_some((instruction, name))
+}
+
+pub(super) fn shape(bitness: u32, bytes: &[u8]) -> Option<Shape> {
+    examine(bitness, bytes, |_, _, _, shape| shape)
+}
+
+/// Hands `then` the instruction's mnemonic, what iced-x86 says of it, and its shape.
+pub(super) fn examine<T>(
+    bitness: u32,
+    bytes: &[u8],
+    then: impl FnOnce(&str, &Instruction, &InstructionInfo, Shape) -> T,
+) -> Option<T> {
+    let (instruction, name) = named(bitness, bytes)?;
+    let mut factory = InstructionInfoFactory::new();
+    let info = factory.info(&instruction);
     if starts_with_any(
         &name,
         &["nop", "reservednop", "endbr", "vzeroupper", "pause", "fnop"],
     ) {
-        return Some(Shape::of(OpClass::Nop));
+        return Some(then(&name, &instruction, info, Shape::of(OpClass::Nop)));
     }
-    let mut factory = InstructionInfoFactory::new();
-    let info = factory.info(&instruction);
     let mut shape = operands(&instruction, info);
     separate_updates(&instruction, &mut shape);
     shape.work = work(&name, info, &shape);
     mark_zeroing(&name, &instruction, &mut shape);
+    shape.role = role(&name, &instruction, &shape);
     shape.serializing = matches!(
         name.as_str(),
         "syscall"
@@ -46,11 +60,11 @@ pub(super) fn shape(bitness: u32, bytes: &[u8]) -> Option<Shape> {
             | "iretd"
             | "iretq"
     );
-    Some(shape)
+    Some(then(&name, &instruction, info, shape))
 }
 
 /// `None` for the instruction pointer and the segments, which nothing waits for.
-fn register(named: Named) -> Option<Register> {
+pub(super) fn register(named: Named) -> Option<Register> {
     let full = named.full_register();
     let number = || full.number() as u8;
     match () {
@@ -155,6 +169,57 @@ fn work(name: &str, info: &InstructionInfo, shape: &Shape) -> Option<OpClass> {
         _ if is_vector => vector_work(name),
         _ => integer_work(name),
     })
+}
+
+fn role(name: &str, instruction: &Instruction, shape: &Shape) -> Option<(OpClass, Role)> {
+    let is_repeated = instruction.is_string_instruction() && instruction.has_rep_prefix();
+    let role = match name.trim_start_matches('v') {
+        "mfence" => (OpClass::Integer, Role::Fence),
+        _ if is_atomic(name, instruction) => (OpClass::Load, Role::Atomic),
+        _ if is_repeated => (OpClass::Store, Role::FastString),
+        bare if starts_with_any(bare, &["movnt", "maskmovdqu", "maskmovq", "movdir"]) => {
+            (OpClass::Store, Role::NonTemporal)
+        }
+        _ if shape.work == Some(OpClass::FloatDivide) => {
+            (OpClass::FloatDivide, divider_role(name, instruction))
+        }
+        _ => return None,
+    };
+    Some(role)
+}
+
+fn is_atomic(name: &str, instruction: &Instruction) -> bool {
+    instruction.has_lock_prefix() || name == "xchg" && instruction.op0_kind() == OpKind::Memory
+}
+
+pub(super) fn sync_role(bitness: u32, bytes: &[u8]) -> Option<SyncRole> {
+    let (instruction, name) = named(bitness, bytes)?;
+    let is_absolute =
+        (instruction.memory_base(), instruction.memory_index()) == (Named::None, Named::None);
+    Some(match name.as_str() {
+        "pause" => SyncRole::Pause,
+        "mov" if instruction.segment_prefix() == Named::FS && is_absolute => {
+            SyncRole::UsesThreadRecord {
+                offset: instruction.memory_displacement64(),
+            }
+        }
+        _ if !is_atomic(&name, &instruction) => return None,
+        "xchg" => SyncRole::Exchange,
+        _ if starts_with_any(&name, &["cmpxchg", "bts"]) => SyncRole::CompareAndSwap,
+        _ => SyncRole::Update,
+    })
+}
+
+/// The divider is 128 bits wide, and takes a third longer over double precision.
+fn divider_role(name: &str, instruction: &Instruction) -> Role {
+    if !contains_any(name, &["div", "sqrt"]) {
+        return Role::Unpipelined;
+    }
+    let parts = (instruction.op0_register().size() / 16).max(1) as u8;
+    let is_single = name.ends_with("ps") || name.ends_with("ss");
+    Role::Divides {
+        thirds: parts * if is_single { 3 } else { 4 },
+    }
 }
 
 /// `xor eax, eax` and its like. iced-x86 lists no source for them, but a core that does not know

@@ -1,6 +1,6 @@
 //! The levels of the branch target buffer.
 
-use super::table::Table;
+use crate::table::Table;
 use crate::{Config, Cycle};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

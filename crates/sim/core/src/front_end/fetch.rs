@@ -14,12 +14,13 @@ const UOP_CACHE_CYCLES: Cycle = 1;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
     Idle,
-    /// It has the first `lines` of the target's lines.
+    /// It has done this many steps. Each of the target's lines takes two: its translation, and
+    /// its reading.
     Reading {
-        lines: usize,
+        steps: usize,
     },
     Missed {
-        lines: usize,
+        steps: usize,
     },
     Delivering {
         left: u32,
@@ -58,10 +59,10 @@ impl FrontEnd {
     pub fn fetch(&mut self, now: Cycle, memory: &mut Memory, path: &Lookahead) -> bool {
         let before = self.fetch.phase;
         let arrivals = memory.arrivals(self.core, Side::Code);
-        if let Phase::Missed { lines } = before
+        if let Phase::Missed { steps } = before
             && arrivals.contains(&Waiter::Fetch(self.fetch.ticket))
         {
-            self.fetch.phase = Phase::Reading { lines: lines + 1 };
+            self.fetch.phase = Phase::Reading { steps: steps + 1 };
         }
         arrivals.clear();
 
@@ -71,8 +72,8 @@ impl FrontEnd {
         if self.fetch.phase == Phase::Idle {
             self.look_up_micro_ops(&target);
         }
-        if let Phase::Reading { lines } = self.fetch.phase {
-            self.read_lines(&target, lines, now, memory, path);
+        if let Phase::Reading { steps } = self.fetch.phase {
+            self.read_lines(&target, steps, now, memory, path);
         }
         self.deliver(&target, now) || self.fetch.phase != before
     }
@@ -91,7 +92,7 @@ impl FrontEnd {
                 cycles: UOP_CACHE_CYCLES,
             }
         } else {
-            Phase::Reading { lines: 0 }
+            Phase::Reading { steps: 0 }
         };
     }
 
@@ -105,9 +106,17 @@ impl FrontEnd {
     ) {
         let lines = target.first_and_last_byte().map(|byte| path.line(byte));
         let count = if lines[0] == lines[1] { 1 } else { 2 };
-        for (index, &line) in lines[..count].iter().enumerate().skip(done) {
+        for steps in done..2 * count {
+            let line = lines[steps / 2];
             self.fetch.ticket += 1;
             let waiter = Waiter::Fetch(self.fetch.ticket);
+            if steps % 2 == 0 {
+                if memory.translate(self.core, line, target.start, waiter, now) {
+                    continue;
+                }
+                self.fetch.phase = Phase::Missed { steps };
+                return;
+            }
             let lookup = Lookup {
                 line,
                 offset: 0,
@@ -117,8 +126,8 @@ impl FrontEnd {
             };
             self.fetch.phase = match memory.access(self.core, lookup, now, path) {
                 Outcome::Hit(_) => continue,
-                Outcome::Miss => Phase::Missed { lines: index },
-                Outcome::Refused => Phase::Reading { lines: index },
+                Outcome::Miss => Phase::Missed { steps },
+                Outcome::Refused => Phase::Reading { steps },
             };
             return;
         }

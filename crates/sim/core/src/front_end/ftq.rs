@@ -15,6 +15,8 @@ pub(super) struct Target {
     pub end: u64,
     pub micro_ops: u32,
     pub wrong_path: bool,
+    /// Whether it is the rest of one that was cut at a branch that fell through.
+    pub is_remainder: bool,
     /// Whether decode will find that its last instruction goes elsewhere than was predicted.
     pub redirects_at_decode: bool,
 }

@@ -1,8 +1,8 @@
 //! The indirect predictor: a target cache, tagged by a branch's address and the path to it.
 
-use super::table::Table;
 use crate::line::scramble;
 use crate::policy::Branch;
+use crate::table::Table;
 use crate::{BranchKind, config};
 
 /// How many bits of the history an indirect branch's target takes. A direction takes one.

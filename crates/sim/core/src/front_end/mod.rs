@@ -11,7 +11,6 @@ mod indirect;
 mod prediction;
 mod return_stack;
 mod steering;
-mod table;
 mod uop_cache;
 mod wrong_path;
 
@@ -24,7 +23,7 @@ use uop_cache::UopCache;
 use wrong_path::SeenCode;
 
 use crate::memory::Memory;
-use crate::path::{CodeId, Lookahead};
+use crate::path::{CodeId, Gate, Lookahead};
 use crate::policy::{Counters, Policies};
 use crate::results::CacheCounts;
 use crate::ring::Ring;
@@ -64,6 +63,7 @@ pub(crate) struct Fetched {
     /// The position after its last touch. 0 on the wrong path, which has none.
     pub touches_end: u64,
     pub fate: PredictionOutcome,
+    pub gate: Gate,
 }
 
 pub(crate) struct FrontEnd {
@@ -73,6 +73,8 @@ pub(crate) struct FrontEnd {
     course: FetchSource,
     targets_per_cycle: u32,
     wrong_path: bool,
+    /// Whether the latest target of the correct path was cut short.
+    was_cut: bool,
     /// When the predictors can start the next target.
     resumes: Cycle,
     ftq: Ftq,
@@ -97,10 +99,11 @@ impl FrontEnd {
             course: FetchSource::Correct,
             targets_per_cycle: parameters.targets_per_cycle,
             wrong_path: parameters.wrong_path,
+            was_cut: false,
             resumes: 0,
             ftq: Ftq::new(parameters),
             fetch: Fetch::new(parameters, &config.l1i),
-            uop_cache: UopCache::new(parameters),
+            uop_cache: UopCache::new(config),
             delivery: Delivery::new(config),
             decode_redirect: NEVER,
             warming: None,

@@ -17,6 +17,8 @@ pub(super) struct Prediction {
     pub next_pc: u64,
     /// When the predictors have settled on that.
     pub cycles: Cycle,
+    /// Whether the fetch target ends here even if the branch falls through.
+    pub cuts: bool,
 }
 
 pub(super) struct Predictors {
@@ -28,6 +30,9 @@ pub(super) struct Predictors {
     returns: ReturnStack,
     indirect: IndirectPredictor,
     perfect: Perfect,
+    as_scarab: bool,
+    /// That of the slowest target buffer.
+    slowest_cycles: Cycle,
 }
 
 impl Predictors {
@@ -40,6 +45,8 @@ impl Predictors {
             returns: ReturnStack::new(config.branch.return_stack_entries),
             indirect: IndirectPredictor::new(&config.branch),
             perfect: config.perfect.clone(),
+            as_scarab: config.run.as_scarab,
+            slowest_cycles: config.btb_l2.cycles.into(),
         })
     }
 
@@ -58,10 +65,14 @@ impl Predictors {
         let last_target = buffered.map(|found| found.target);
         let (target, if_wrong) = self.target(record, kind, last_target);
         // The real buffer is kept up even so, for the wrong path and for indirect branches.
-        let found = if self.perfect.btb {
-            Some(1)
-        } else {
-            buffered.map(|found| found.cycles)
+        let found = match kind {
+            // Scarab's return stack needs no target buffer, and its indirect predictor is slow.
+            BranchKind::Return if self.as_scarab => Some(1),
+            BranchKind::IndirectJump | BranchKind::IndirectCall if self.as_scarab => {
+                target.map(|_| self.slowest_cycles)
+            }
+            _ if self.perfect.btb => Some(1),
+            _ => buffered.map(|found| found.cycles),
         };
 
         // Until decode, only the target buffer says that there is a branch at all.
@@ -91,6 +102,7 @@ impl Predictors {
             fate,
             next_pc: target.filter(|_| steered).unwrap_or(record.fall_through()),
             cycles,
+            cuts: self.as_scarab && overridden && found.is_some(),
         }
     }
 

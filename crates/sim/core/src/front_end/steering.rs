@@ -3,7 +3,7 @@
 use super::ftq::Target;
 use super::{Fetched, FrontEnd, PredictionOutcome};
 use crate::Cycle;
-use crate::path::{CodeId, Lookahead, Record, ends_line};
+use crate::path::{CodeId, Gate, Lookahead, Record, ends_line};
 
 /// Where the next fetch target comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,29 +48,32 @@ impl FrontEnd {
         let mut slowest = 1;
         loop {
             let record = path.upcoming();
-            let (fate, cycles) = self.pass(record, path);
+            let (fate, cycles, cuts) = self.pass(record, path);
             slowest = cycles.max(slowest);
             target.append(
                 record.length,
-                self.enqueue(record.code, record.touches_end, fate, path),
+                self.enqueue(record.code, (record.touches_end, record.gate), fate, path),
             );
-            let ends = fate != PredictionOutcome::Predicted || record.ends_target;
+            let ends = fate != PredictionOutcome::Predicted || record.ends_target || cuts;
+            let is_cut = !record.ends_target;
             path.consume();
             if ends || !path.fill() {
+                target.is_remainder = std::mem::replace(&mut self.was_cut, is_cut);
                 target.redirects_at_decode = fate == PredictionOutcome::DecodeRedirect;
                 return Some((target, slowest));
             }
         }
     }
 
-    /// Predicts one instruction of the correct path, and sets the course after it.
+    /// Predicts one instruction of the correct path, and sets the course after it. Gives its fate,
+    /// its time, and whether it cuts its target short.
     #[inline]
-    fn pass(&mut self, record: &Record, path: &Lookahead) -> (PredictionOutcome, Cycle) {
+    fn pass(&mut self, record: &Record, path: &Lookahead) -> (PredictionOutcome, Cycle, bool) {
         self.seen.note(record);
-        let mut outcome = (PredictionOutcome::Predicted, 1);
+        let mut outcome = (PredictionOutcome::Predicted, 1, false);
         if let Some(kind) = record.branch.filter(|_| !record.last) {
             let guess = self.predictors.predict(record, kind, path);
-            outcome = (guess.fate, guess.cycles);
+            outcome = (guess.fate, guess.cycles, guess.cuts);
             if guess.fate != PredictionOutcome::Predicted {
                 self.course = if self.wrong_path {
                     FetchSource::Wrong { pc: guess.next_pc }
@@ -93,7 +96,7 @@ impl FrontEnd {
             let (id, length) = self.seen.at(pc);
             target.append(
                 length,
-                self.enqueue(id, 0, PredictionOutcome::WrongPath, path),
+                self.enqueue(id, (0, Gate::Open), PredictionOutcome::WrongPath, path),
             );
             let code = path.code().get(id);
             if code.serializing {
@@ -118,7 +121,7 @@ impl FrontEnd {
     fn enqueue(
         &mut self,
         id: CodeId,
-        touches_end: u64,
+        (touches_end, gate): (u64, Gate),
         fate: PredictionOutcome,
         path: &Lookahead,
     ) -> u32 {
@@ -129,6 +132,7 @@ impl FrontEnd {
             micro_ops: code.micro_ops,
             touches_end,
             fate,
+            gate,
         });
         code.micro_ops
     }

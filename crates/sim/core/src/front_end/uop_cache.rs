@@ -1,20 +1,24 @@
 //! The micro-op cache, which holds decoded fetch targets.
 
 use super::ftq::Target;
-use super::table::Table;
-use crate::config::FrontEnd;
+use crate::Config;
 use crate::line::scramble;
+use crate::table::Table;
 
 pub(super) struct UopCache {
     lines: Table<()>,
     pub width: u32,
+    /// Scarab's never serves one.
+    takes_remainders: bool,
 }
 
 impl UopCache {
-    pub fn new(parameters: &FrontEnd) -> Self {
+    pub fn new(config: &Config) -> Self {
+        let parameters = &config.front_end;
         Self {
             lines: Table::new(parameters.uop_cache_lines, parameters.uop_cache_ways),
             width: parameters.uop_cache_width,
+            takes_remainders: !config.run.as_scarab,
         }
     }
 
@@ -25,7 +29,9 @@ impl UopCache {
     }
 
     pub fn fill(&mut self, target: &Target) {
-        keys(target, self.width).for_each(|key| self.lines.insert(key, ()));
+        if self.takes_remainders || !target.is_remainder {
+            keys(target, self.width).for_each(|key| self.lines.insert(key, ()));
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use std::collections::hash_map::Entry;
 use rustc_hash::FxHashMap;
 
 use super::cache::State;
-use super::{Memory, Request};
+use super::{Memory, Request, Side};
 use crate::line::Line;
 use crate::policy::Lookahead;
 use crate::results::BouncingLine;
@@ -75,6 +75,11 @@ impl Directory {
         }
     }
 
+    /// Returns a bit for each core that held the line.
+    pub fn forget(&mut self, line: Line) -> u64 {
+        self.lines.remove(&line).map_or(0, |holders| holders.cores)
+    }
+
     fn count_bounce(&mut self, request: Request, losers: u64) {
         if self.bounces.len() == MOST_BOUNCING_LINES {
             let mut ranks: Vec<_> = self
@@ -94,14 +99,24 @@ impl Directory {
 }
 
 impl Memory {
-    /// When a request is answered, if the cores' own caches decide that. `looked_up` is when the
-    /// last level has been searched, and `in_llc` what was found.
+    /// Whether other cores have the line, and this one has not. A load of it must then wait, even
+    /// if the store queue has its bytes: a real core finds its order broken, and runs it again.
+    #[inline]
+    pub fn is_held_elsewhere(&self, core: usize, line: Line) -> bool {
+        let private = &self.cores[core];
+        private.shares_memory
+            && !private.l1[Side::Data as usize].cache.holds(line)
+            && (self.directory.lines.get(&line)).is_some_and(|it| it.cores >> core & 1 == 0)
+    }
+
+    /// When a request takes its line and how long that then travels, if the cores' own caches decide
+    /// that. `looked_up` is when the last level has been searched, and `in_llc` what was found.
     pub(super) fn time_from_cores(
         &mut self,
         request: Request,
         in_llc: bool,
         looked_up: Cycle,
-    ) -> Option<Cycle> {
+    ) -> Option<(Cycle, Cycle)> {
         let private = &self.cores[request.core];
         if !private.shares_memory {
             return None;
@@ -109,15 +124,15 @@ impl Memory {
         let holders = self.directory.lines.get_mut(&request.line)?;
         if holders.cores == 1 << request.core {
             // It has the data, and needs only permission.
-            return Some(looked_up);
+            return Some((looked_up, 0));
         }
         if in_llc && !request.write && !holders.exclusive {
             return None;
         }
         // Out to the holder's second level, and back across the chip.
-        let snoop = private.l2.cache.cycles + self.llc.cache.cycles;
-        holders.busy_until = holders.busy_until.max(looked_up) + snoop;
-        Some(holders.busy_until)
+        let taken = holders.busy_until.max(looked_up) + private.l2.cache.cycles;
+        holders.busy_until = taken + self.llc.cache.cycles;
+        Some((taken, self.llc.cache.cycles))
     }
 
     /// Takes what the request needs from the other cores, and returns its core's new state.

@@ -7,14 +7,24 @@ use super::{Request, Side};
 use crate::line::Line;
 use crate::{Cycle, NEVER};
 
-/// `ReachL2` and `FillL1` concern one core alone, and go in its own queue.
+/// `ReachTlb`, `ReachL2` and `FillL1` concern one core alone, and go in its own queue.
 #[derive(Clone, Copy)]
 pub(super) enum Event {
+    ReachTlb {
+        core: usize,
+        side: Side,
+        page: u64,
+    },
     ReachL2(Side, Request),
     ReachLlc(Request),
     /// A higher level's prefetcher wants a line in the last level alone.
     PrefetchLlc(Request),
     ReachDram {
+        core: usize,
+        line: Line,
+    },
+    /// A line of non-temporal stores has come as far as DRAM.
+    WritePast {
         core: usize,
         line: Line,
     },
@@ -27,6 +37,8 @@ pub(super) enum Event {
         core: usize,
         line: Line,
         write: bool,
+        /// For how long the line is then on its way from another core, and of use to none.
+        flight: Cycle,
     },
     FillL1 {
         core: usize,
@@ -74,6 +86,7 @@ impl Events {
         self.made += 1;
         let source = match event {
             Event::ReachLlc(request) | Event::PrefetchLlc(request) => 1 + request.core,
+            Event::WritePast { core, .. } => 1 + core,
             _ => 0,
         };
         self.heap.push(Scheduled {

@@ -17,7 +17,26 @@ const SCARAB_BANK_BYTES: u8 = 4;
 pub(crate) enum Waiter {
     Fetch(u64),
     Load(u64),
+    /// A load that needs the right to write.
+    Atomic(u64),
     Store(u64),
+    /// A micro-op that waits for the translation of its address.
+    Address(u64),
+}
+
+impl Waiter {
+    #[inline]
+    pub(super) fn side(self) -> Side {
+        match self {
+            Self::Fetch(_) => Side::Code,
+            _ => Side::Data,
+        }
+    }
+
+    #[inline]
+    fn writes(self) -> bool {
+        matches!(self, Self::Store(_) | Self::Atomic(_))
+    }
 }
 
 /// A demand access.
@@ -53,7 +72,7 @@ pub(super) struct FirstLevel {
     pub perfect: bool,
     misses: MissBuffers<Miss>,
     pub prefetcher: Option<Box<dyn Prefetcher>>,
-    arrivals: Vec<Waiter>,
+    pub arrivals: Vec<Waiter>,
     /// Emptied lists of waiters, kept for their memory.
     spare_lists: Vec<Vec<Waiter>>,
 }
@@ -101,17 +120,12 @@ impl Memory {
             waiter,
             wrong_path,
         } = lookup;
-        let side = if matches!(waiter, Waiter::Fetch(_)) {
-            Side::Code
-        } else {
-            Side::Data
-        };
-        let write = matches!(waiter, Waiter::Store(_));
+        let (side, write) = (waiter.side(), waiter.writes());
         let kind = match waiter {
             _ if wrong_path => Kind::Prefetch,
             Waiter::Fetch(_) => Kind::Fetch,
-            Waiter::Load(_) => Kind::Load,
-            Waiter::Store(_) => Kind::Store,
+            _ if write => Kind::Store,
+            _ => Kind::Load,
         };
         let request = Request {
             core,
@@ -233,6 +247,9 @@ impl Memory {
         now: Cycle,
         paths: &[Lookahead],
     ) {
+        if side == Side::Walker {
+            return self.continue_walks(core, line, now);
+        }
         let private = &mut self.cores[core];
         let mut miss = private.l1[side as usize].misses.close(line);
         private.counts.l1[side as usize].count_fill(&miss.origin, now);
@@ -243,7 +260,7 @@ impl Memory {
 
         if miss.write && !granted && held != Some(State::Modified) {
             // A store joined a read, and the line came shared.
-            let served = |waiter: &mut Waiter| !matches!(waiter, Waiter::Store(_));
+            let served = |waiter: &mut Waiter| !waiter.writes();
             l1.arrivals.extend(miss.waiters.extract_if(.., served));
             let request = Request {
                 write: true,

@@ -110,9 +110,16 @@ impl Memory {
         let mut mark = block.map_or(Prefetched::No, |it| std::mem::take(&mut it.prefetched));
         let from_cores = self.time_from_cores(request, present, done);
         let counts = &mut self.cores[core].counts.llc;
-        if let Some(arrival) = from_cores.or(present.then_some(done)) {
-            self.events
-                .schedule(arrival, Event::FillL2 { core, line, write });
+        if let Some((taken, flight)) = from_cores.or(present.then_some((done, 0))) {
+            self.events.schedule(
+                taken,
+                Event::FillL2 {
+                    core,
+                    line,
+                    write,
+                    flight,
+                },
+            );
             return counts.count_hit(&request, &mut mark);
         }
         let (waiting, writing) = (1 << core, u64::from(write) << core);
@@ -156,7 +163,7 @@ impl Memory {
             self.install_llc(&miss.origin, Some(now), paths);
         }
         for core in set_bits(miss.waiting) {
-            self.fill_l2(core, line, miss.writing >> core & 1 == 1, now, paths);
+            self.fill_l2(core, line, miss.writing >> core & 1 == 1, (now, 0), paths);
         }
         while self.llc.has_buffer(owner)
             && let Some(request) = self.llc.clients[owner].held_up.pop_front()

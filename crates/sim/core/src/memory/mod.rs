@@ -16,7 +16,11 @@ mod last_level;
 mod miss_buffers;
 mod prefetching;
 mod second_level;
+mod streaming;
+mod translation;
 mod warm_up;
+
+use std::collections::VecDeque;
 
 use cache::Prefetched;
 pub(crate) use cache::{Block, Cache};
@@ -28,18 +32,22 @@ pub(crate) use first_level::{Lookup, Outcome, Waiter};
 use last_level::LastLevel;
 use prefetching::Found;
 use second_level::SecondLevel;
+use streaming::Combining;
+use translation::Translation;
 
 use crate::config::Perfect;
 use crate::line::{Line, Space};
 use crate::policy::{Counters, Kind, Lookahead, Policies, Prefetches, Reference};
-use crate::results::{CacheCounts, DramCounts};
+use crate::results::{CacheCounts, DramCounts, TlbCounts};
+use crate::threads::Threads;
 use crate::{Config, ConfigError, Cycle};
 
-/// One of a core's two first-level caches.
+/// What asks a core's second level for lines: one of its two first-level caches, or its page walkers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Side {
     Code,
     Data,
+    Walker,
 }
 
 /// A miss on its way down.
@@ -126,11 +134,14 @@ pub(crate) struct MemoryCounts {
     pub llc: CacheCounts,
     pub coherence_transfers: u64,
     pub dram: DramCounts,
+    pub tlb: TlbCounts,
 }
 
 struct Private {
     l1: [FirstLevel; 2],
     l2: SecondLevel,
+    translation: Translation,
+    combining: Combining,
     events: Events,
     /// Whether another core is in the same address space.
     shares_memory: bool,
@@ -144,6 +155,9 @@ pub(crate) struct Memory {
     llc: LastLevel,
     directory: Directory,
     dram: Dram,
+    /// The lines of non-temporal stores for which DRAM has no room, each with its core.
+    passing: VecDeque<(usize, Line)>,
+    pub threads: Threads,
     events: Events,
     perfect: Perfect,
     as_scarab: bool,
@@ -166,6 +180,8 @@ impl Memory {
                     FirstLevel::new(config, policies, ("l1d", &config.l1d), config.perfect.l1d)?,
                 ],
                 l2: SecondLevel::new(config, policies)?,
+                translation: Translation::new(config),
+                combining: Combining::new(config),
                 events: Events::default(),
                 shares_memory: spaces.iter().filter(|other| *other == space).count() > 1,
                 measuring: false,
@@ -180,6 +196,8 @@ impl Memory {
             llc: LastLevel::new(config, policies, spaces.len())?,
             directory: Directory::default(),
             dram: Dram::new(config, spaces.len()),
+            passing: VecDeque::new(),
+            threads: Threads::new(config, spaces),
             events: Events::default(),
             perfect: config.perfect.clone(),
             as_scarab: config.run.as_scarab,
@@ -192,7 +210,7 @@ impl Memory {
     /// When the shared levels next do something.
     #[inline]
     pub fn next_shared_cycle(&self) -> Cycle {
-        self.events.next_cycle()
+        self.events.next_cycle().min(self.threads.next_cycle())
     }
 
     /// When a core's own caches next do something.
@@ -208,6 +226,8 @@ impl Memory {
         while let Some(event) = self.events.take_due(now) {
             self.handle(event, now, paths);
         }
+        self.write_past_caches(now);
+        self.woken |= self.threads.advance(now);
         self.woken
     }
 
@@ -230,8 +250,15 @@ impl Memory {
             Event::PrefetchLlc(request) => self.prefetch_llc(request, now),
             Event::ReachDram { core, line } => self.dram.read(core, line, now, &mut self.events),
             Event::Arbitrate { channel } => self.dram.arbitrate(channel, now, &mut self.events),
+            Event::ReachTlb { core, side, page } => self.reach_tlb(core, side, page, now),
+            Event::WritePast { core, line } => self.passing.push_back((core, line)),
             Event::FillLlc(line) => self.fill_llc(line, now, paths),
-            Event::FillL2 { core, line, write } => self.fill_l2(core, line, write, now, paths),
+            Event::FillL2 {
+                core,
+                line,
+                write,
+                flight,
+            } => self.fill_l2(core, line, write, (now, flight), paths),
             Event::FillL1 {
                 core,
                 side,
@@ -244,6 +271,7 @@ impl Memory {
     pub fn start_measuring(&mut self, core: usize) {
         self.cores[core].counts = MemoryCounts::default();
         self.cores[core].measuring = true;
+        self.threads.start_measuring(core);
         self.dram.counts[core] = DramCounts::default();
         self.shared_counters_at_start = self.llc.cache.replacement.counters();
     }

@@ -4,7 +4,7 @@ use super::cache::Prefetched;
 use super::{Memory, Origin, Request, Side};
 use crate::Cycle;
 use crate::line::Line;
-use crate::policy::{Demand, Fill, Level, Lookahead, Prefetcher, Prefetches};
+use crate::policy::{Demand, Fill, Kind, Level, Lookahead, Prefetcher, Prefetches};
 
 /// What a lookup found.
 #[derive(Clone, Copy, Default)]
@@ -52,6 +52,9 @@ impl Memory {
             kind,
             ..
         } = request;
+        if kind == Kind::PageWalk {
+            return None;
+        }
         let prefetcher = self.prefetcher(core, level, side)?;
         if !request.is_demand() && (level == Level::L1 || !prefetcher.observes_prefetches()) {
             return None;

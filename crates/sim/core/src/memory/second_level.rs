@@ -11,10 +11,12 @@ use crate::line::{Line, Pages};
 use crate::policy::{Level, Lookahead, Policies, Prefetcher};
 use crate::{Config, ConfigError, Cycle};
 
+const SIDES: [Side; 3] = [Side::Code, Side::Data, Side::Walker];
+
 struct Miss {
     origin: Origin,
-    /// By [`Side`], whether that first level waits for the line.
-    awaited: [bool; 2],
+    /// By [`Side`], whether that waits for the line.
+    awaited: [bool; 3],
 }
 
 pub(super) struct SecondLevel {
@@ -74,7 +76,7 @@ impl Memory {
                 line,
                 Miss {
                     origin,
-                    awaited: [false; 2],
+                    awaited: [false; 3],
                 },
             );
             private.counts.l2.prefetches += 1;
@@ -126,7 +128,7 @@ impl Memory {
             l2.held_up.push_back((side, request));
         } else {
             counts.count_primary(&request);
-            let awaited = [side == Side::Code, side == Side::Data];
+            let awaited = SIDES.map(|it| it == side);
             l2.misses.open(
                 line,
                 Miss {
@@ -144,16 +146,31 @@ impl Memory {
         core: usize,
         line: Line,
         write: bool,
-        now: Cycle,
+        (now, flight): (Cycle, Cycle),
         paths: &[Lookahead],
     ) {
         let mut miss = self.cores[core].l2.misses.close(line);
-        self.cores[core].counts.l2.count_fill(&miss.origin, now);
+        self.cores[core]
+            .counts
+            .l2
+            .count_fill(&miss.origin, now + flight);
         miss.origin.request.write = write;
         self.install_l2(&miss.origin, Some(now), paths);
-        for side in [Side::Code, Side::Data] {
-            if miss.awaited[side as usize] {
+        for side in SIDES
+            .into_iter()
+            .filter(|&side| miss.awaited[side as usize])
+        {
+            if flight == 0 {
                 self.fill_l1(core, side, line, write, now, paths);
+            } else {
+                let fill = Event::FillL1 {
+                    core,
+                    side,
+                    line,
+                    write,
+                };
+                self.cores[core].events.schedule(now + flight, fill);
+                self.wake(core);
             }
         }
         while !self.cores[core].l2.misses.is_full()

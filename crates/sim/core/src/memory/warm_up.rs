@@ -15,24 +15,29 @@ impl Memory {
             Side::Data
         };
         let write = kind == Kind::Store;
+        let request = Request {
+            core,
+            line,
+            pc,
+            write,
+            kind,
+        };
+        if !self.perfect.tlb {
+            self.warm_translation(side, request, paths);
+        }
         if !self.cores[core].l1[side as usize].perfect {
-            self.warm_level(
-                (Level::L1, side),
-                Request {
-                    core,
-                    line,
-                    pc,
-                    write,
-                    kind,
-                },
-                paths,
-            );
+            self.warm_level((Level::L1, side), request, paths);
         }
     }
 
     /// Looks a line up, brings it if need be, and then brings what the prefetcher asks for.
     #[inline]
-    fn warm_level(&mut self, place: (Level, Side), request: Request, paths: &[Lookahead]) {
+    pub(super) fn warm_level(
+        &mut self,
+        place: (Level, Side),
+        request: Request,
+        paths: &[Lookahead],
+    ) {
         let (private, reference) = (&mut self.cores[request.core], request.at(0));
         let suffices = |block: &&mut Block| !request.write || block.state == State::Modified;
         let block = match place.0 {

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::address_map::AddressMap;
+use crate::instruction::Role;
 use crate::{AccessKind, BranchKind, Instruction, MicroOp, OpClass};
 
 /// How many earlier versions of an address are searched for one to use again.
@@ -30,6 +31,7 @@ pub(crate) struct Code {
     pub branch: Option<BranchKind>,
     pub serializing: bool,
     pub fallback: bool,
+    pub is_fast_string: bool,
     /// For each [`AccessKind`], how many micro-ops make such accesses.
     pub memory_ops: [u32; 3],
     earlier_version: Option<CodeId>,
@@ -140,6 +142,7 @@ impl CodeTable {
             branch: instruction.branch,
             serializing: instruction.serializing,
             fallback: instruction.fallback,
+            is_fast_string: micro_ops.iter().any(|op| op.role == Role::FastString),
             memory_ops: AccessKind::ALL.map(count),
             earlier_version,
         });

@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 use rustc_hash::FxHashMap;
 
 use super::reader::Reader;
-use super::{CodeTable, Record, Touch};
+use super::{CodeTable, Cues, Record, Touch};
 use crate::line::{Line, Space};
 use crate::ring::Ring;
 use crate::{Config, InstructionStream, StreamError};
@@ -152,6 +152,10 @@ impl Lookahead {
     #[inline]
     pub(crate) fn touch(&self, position: u64) -> &Touch {
         &self.reader.touches[position]
+    }
+
+    pub(crate) fn cues(&mut self) -> &mut Cues {
+        &mut self.reader.cues
     }
 
     /// The position of the first touch that has not retired.

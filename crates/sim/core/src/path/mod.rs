@@ -5,11 +5,13 @@
 //! is why the depth of the lookahead changes no statistic.
 
 mod code;
+mod cues;
 mod lengths;
 mod lookahead;
 mod reader;
 
 pub(crate) use code::{CodeId, CodeTable};
+pub(crate) use cues::{Cues, Gate};
 pub use lookahead::{FetchTarget, Lookahead};
 
 use crate::BranchKind;
@@ -28,6 +30,9 @@ pub(crate) struct Record {
     pub branch: Option<BranchKind>,
     pub taken: bool,
     pub repeat: bool,
+    /// How many further repeats of a string instruction it does at once.
+    pub merged: u8,
+    pub gate: Gate,
     /// Whether the trace goes on somewhere that this instruction does not lead.
     pub redirects: bool,
     /// Whether fetch waits until it has retired.

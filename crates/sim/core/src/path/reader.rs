@@ -2,7 +2,7 @@
 
 use super::code::Code;
 use super::lengths::Lengths;
-use super::{CodeId, CodeTable, Record, Touch, ends_line};
+use super::{CodeId, CodeTable, Cues, Gate, Record, Touch, ends_line};
 use crate::config::LINE_BYTES;
 use crate::line::{Line, Space};
 use crate::ring::Ring;
@@ -25,6 +25,7 @@ pub(super) struct Reader {
     pub error: Option<StreamError>,
     pub code: CodeTable,
     pub touches: Ring<Touch>,
+    pub cues: Cues,
 }
 
 impl Reader {
@@ -38,6 +39,7 @@ impl Reader {
             error: None,
             code,
             touches: Ring::new(),
+            cues: Cues::new(Default::default()),
         }
     }
 
@@ -59,10 +61,12 @@ impl Reader {
         let State::Holding(id) = self.state else {
             return None;
         };
+        let first_touch = self.touches.tail();
         let code = self.bind_accesses(id);
         let Code {
             branch,
             serializing,
+            is_fast_string,
             ..
         } = *self.code.get(code);
         let Step {
@@ -74,13 +78,24 @@ impl Reader {
         } = self.step;
         let taken = branch.is_some() & (taken | (branch != Some(BranchKind::Conditional)));
 
+        self.cues.read += u64::from(!repeat);
+        let gate = match self.cues.read > self.cues.quiet_until {
+            true => self.follow_cues(),
+            false => Gate::Open,
+        };
         self.advance();
+        let mut merged = 0;
+        while is_fast_string && self.merge_repeat(pc, first_touch) {
+            merged += 1;
+        }
         let last = matches!(self.state, State::Ended);
         let next_pc = if last {
             pc.wrapping_add(length.into())
         } else {
             self.step.pc
         };
+        // Where a string instruction is a branch, the trace does not say that it was taken.
+        let taken = taken | (branch.is_some() & self.step.repeat & (next_pc == pc));
         if length == 0 {
             length = self.lengths.infer(pc, next_pc, branch, taken);
         }
@@ -97,6 +112,8 @@ impl Reader {
             branch,
             taken,
             repeat,
+            merged,
+            gate,
             redirects,
             barrier: serializing | redirects,
             ends_target,
@@ -105,8 +122,52 @@ impl Reader {
         Some(ends_target)
     }
 
+    #[cold]
+    fn follow_cues(&mut self) -> Gate {
+        let (gate, left_out) = self.cues.gate();
+        let end = self.cues.read.saturating_add(left_out);
+        while self.cues.read < end && matches!(self.state, State::Holding(_)) {
+            self.advance();
+            self.cues.read += u64::from(!self.step.repeat);
+        }
+        gate
+    }
+
+    /// Adds the step to the touches from `first` on, if it repeats the string instruction at `pc`
+    /// on new bytes of the same lines.
+    fn merge_repeat(&mut self, pc: u64, first: u64) -> bool {
+        let (step, positions) = (&self.step, first..self.touches.tail());
+        let widened = |(access, position): (&Access, u64)| {
+            let (touch, offset) = (self.touches[position], access.address % LINE_BYTES);
+            let count = u64::from(access.bytes.max(1));
+            let is_within = offset + count <= LINE_BYTES
+                && Line::containing(self.space, access.address) == touch.line;
+            let bytes = is_within.then(|| byte_mask(offset, count))?;
+            (bytes & touch.bytes == 0).then_some(bytes | touch.bytes)
+        };
+        let mut pairs = step.accesses.iter().zip(positions.clone()).map(widened);
+        // A string instruction stores, and may load before that.
+        let masks = [pairs.next().flatten(), pairs.next().unwrap_or(Some(0))];
+        let is_repeat = matches!(self.state, State::Holding(_)) && step.repeat && !step.new_code;
+        let count = step.accesses.len() as u64;
+        let [Some(one), Some(other)] = masks else {
+            return false;
+        };
+        if !is_repeat || step.pc != pc || count > 2 || count != positions.end - first {
+            return false;
+        }
+        for (position, bytes) in positions.zip([one, other]) {
+            self.touches[position].bytes = bytes;
+        }
+        self.advance();
+        true
+    }
+
     #[inline]
     fn advance(&mut self) {
+        if matches!(self.state, State::Ended) {
+            return;
+        }
         self.state = self.try_advance().unwrap_or_else(|error| {
             self.error = Some(error);
             State::Ended
@@ -170,10 +231,15 @@ fn split(access: &Access, space: Space, micro_op: u32, touches: &mut Ring<Touch>
         let count = left.min(LINE_BYTES - offset);
         touches.push(Touch {
             line: Line::containing(space, address),
-            bytes: u64::MAX >> (LINE_BYTES - count) << offset,
+            bytes: byte_mask(offset, count),
             micro_op,
         });
         address = address.wrapping_add(count);
         left -= count;
     }
+}
+
+#[inline]
+fn byte_mask(offset: u64, count: u64) -> u64 {
+    u64::MAX >> (LINE_BYTES - count) << offset
 }

@@ -119,4 +119,6 @@ pub enum Kind {
     Prefetch,
     /// A modified line that a second level gave up.
     WriteBack,
+    /// A read of the page table, which prefetchers are not shown.
+    PageWalk,
 }

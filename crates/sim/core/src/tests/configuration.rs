@@ -38,7 +38,13 @@ fn a_document_overrides_only_what_it_names() {
     config
         .apply_toml("l1d.ways = 6\n[run]\nwhen_finished = \"end_run\"")
         .unwrap();
-    assert_eq!(config, golden_cove("l1d.ways=6 run.when_finished=end_run"));
+    assert_eq!(
+        config,
+        with(
+            Config::golden_cove(),
+            "l1d.ways=6 run.when_finished=end_run"
+        )
+    );
     config
         .apply_toml(&Config::sunny_cove().to_toml().unwrap())
         .unwrap();

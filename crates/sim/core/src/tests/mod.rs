@@ -3,6 +3,7 @@
 
 mod allocation;
 mod btb;
+mod bulk_stores;
 mod caches;
 mod coherence;
 mod configuration;
@@ -27,6 +28,8 @@ mod run_control;
 mod sampling;
 mod schedulers;
 mod statistics;
+mod threads;
+mod translation;
 mod warm_up;
 mod watchdog;
 mod wrong_path;
@@ -42,9 +45,9 @@ const B: Register = Register::integer(1);
 const DATA: u64 = 0x1000_0000;
 const LINE: u64 = 64;
 
-/// Golden Cove, changed by settings such as `l1d.ways=4 perfect.l2=true`.
+/// Golden Cove without TLB misses, changed by settings such as `l1d.ways=4 perfect.l2=true`.
 fn golden_cove(settings: &str) -> Config {
-    with(Config::golden_cove(), settings)
+    with(with(Config::golden_cove(), "perfect.tlb=true"), settings)
 }
 
 /// Golden Cove with nothing that misses, apart from what the settings bring back.
@@ -57,7 +60,7 @@ fn ideal(settings: &str) -> Config {
         perfect.indirect,
         perfect.returns,
     ) = (true, true, true, true);
-    (perfect.l1i, perfect.l1d) = (true, true);
+    (perfect.tlb, perfect.l1i, perfect.l1d) = (true, true, true);
     config.llc.prefetcher = "none".to_owned();
     config.dram.refi = 0;
     (config.dram.scatter_pages, config.dram.hash_banks) = (false, false);

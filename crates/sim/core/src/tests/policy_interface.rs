@@ -194,7 +194,7 @@ fn a_policys_parameters_are_checked_and_printed() {
     ] {
         assert!(check(settings).unwrap_err().contains(problem), "{settings}");
     }
-    let expected = golden_cove("llc.ship.counter_bits=2");
+    let expected = with(Config::golden_cove(), "llc.ship.counter_bits=2");
     for document in [&expected.to_toml().unwrap(), "[llc.ship]\ncounter_bits = 2"] {
         let mut config = Config::golden_cove();
         config.apply_toml(document).unwrap();

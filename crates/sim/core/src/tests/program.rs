@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use crate::decode::InstructionSet;
 use crate::{
     Access, AccessKind, BranchKind, Instruction, InstructionStream, MicroOp, OpClass, Register,
     Step, StreamError, Workload,
@@ -61,6 +62,12 @@ impl Program {
         ));
         self.pc = self.pc.wrapping_add(self.length.into());
         self
+    }
+
+    pub fn x86(&mut self, bytes: &[u8]) -> &mut Self {
+        let decoded = InstructionSet::X86_64.decode(bytes, None);
+        assert!(!decoded.fallback, "{bytes:x?}");
+        self.instruction(&decoded.micro_ops)
     }
 
     pub fn last(&mut self) -> &mut (Step, Instruction) {

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 
 use super::*;
+use crate::Script;
 use crate::config::{MAX_CORES, WhenFinished};
 
 /// A random configuration, and programs of unequal length in a few address spaces.
@@ -10,6 +11,7 @@ struct Case {
     seed: u64,
     config: Config,
     cores: Vec<(Program, u64, Option<u64>)>,
+    scripts: Vec<Script>,
 }
 
 impl Case {
@@ -28,23 +30,31 @@ impl Case {
             seed,
             config,
             cores: (0..cores).map(core).collect(),
+            scripts: (0..cores)
+                .map(|_| random::script(rng, 600, cores))
+                .collect(),
         }
     }
 
-    fn workloads(&self) -> Vec<Workload> {
-        self.cores
+    fn simulation(&self) -> Simulation {
+        let workloads = self
+            .cores
             .iter()
             .map(|(program, space, limit)| program.stream().into_workload(*space, *limit))
-            .collect()
+            .collect();
+        Simulation::new(&self.config, workloads)
+            .unwrap()
+            .with_scripts(self.scripts.clone())
     }
 
     fn run(&self) -> Results {
-        run_all(&self.config, self.workloads())
+        let outcome = self.simulation().run(|_| {});
+        outcome.unwrap_or_else(|failure| panic!("seed {}: {failure}", self.seed))
     }
 
-    fn check(&self) {
-        let (run, seed) = (&self.config.run, self.seed);
-        for (core, (program, _, limit)) in self.run().cores.iter().zip(&self.cores) {
+    fn check(&self) -> Results {
+        let (run, seed, results) = (&self.config.run, self.seed, self.run());
+        for (core, (program, _, limit)) in results.cores.iter().zip(&self.cores) {
             let counted = program
                 .steps
                 .iter()
@@ -79,7 +89,13 @@ impl Case {
                     "seed {seed}: {queue:?}"
                 );
             }
+            let waited: u64 = core.waits.iter().map(|cost| cost.cycles).sum();
+            assert!(
+                waited == core.waiting.cycles && waited <= core.cycles,
+                "seed {seed}"
+            );
         }
+        results
     }
 }
 
@@ -90,10 +106,22 @@ fn seeds(count: u64) -> std::ops::Range<u64> {
 
 #[test]
 fn random_configurations_down_to_one_entry_queues_finish() {
+    let mut all = Vec::new();
     for cores in [2, 4, 8] {
         for seed in seeds(12) {
-            Case::new(seed + ((cores as u64) << 32), cores).check();
+            all.extend(
+                Case::new(seed + ((cores as u64) << 32), cores)
+                    .check()
+                    .cores,
+            );
         }
+    }
+    let waits = |core: &CoreResults| [core.waiting.cycles, core.waiting.broken, core.tlb.walks];
+    for kind in 0..3 {
+        assert!(
+            all.iter().filter(|core| waits(core)[kind] > 0).count() > 10,
+            "{kind}"
+        );
     }
 }
 
@@ -142,7 +170,7 @@ fn neither_a_second_run_nor_the_depth_of_the_lookahead_changes_a_statistic() {
 fn jumping_over_cycles_and_taking_turns_change_no_statistic() {
     for seed in seeds(8) {
         let case = Case::new(seed, 3);
-        let mut every_cycle = Simulation::new(&case.config, case.workloads()).unwrap();
+        let mut every_cycle = case.simulation();
         every_cycle.cycle_by_cycle = true;
         assert_eq!(every_cycle.run(|_| {}).unwrap(), case.run(), "seed {seed}");
     }
@@ -155,7 +183,7 @@ fn the_caches_obey_mesi_wherever_a_run_stops() {
         let mut case = Case::new(seed, 4);
         case.config.run.when_finished = WhenFinished::EndRun;
         case.config.perfect.l2 = false;
-        let mut simulation = Simulation::new(&case.config, case.workloads()).unwrap();
+        let mut simulation = case.simulation();
         simulation.warm_up(&mut |_| {});
         simulation.memory.check_coherence();
         simulation.clock(&mut |_| {}).unwrap();

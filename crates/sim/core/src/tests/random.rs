@@ -5,7 +5,8 @@ use fastrand::Rng;
 use super::program::START;
 use super::*;
 use crate::config::{Cache, WhenFinished};
-use crate::{AccessKind, Instruction, MicroOp};
+use crate::instruction::Role;
+use crate::{AccessKind, Cue, Instruction, MicroOp, Script};
 
 const INSTRUCTIONS: u64 = 200;
 const LENGTH: u8 = 7;
@@ -31,11 +32,17 @@ fn instruction(rng: &mut Rng) -> Instruction {
         } else {
             &OpClass::ALL
         };
-        MicroOp::new(
-            classes[rng.usize(..classes.len())],
-            &registers(rng, 3),
-            &registers(rng, 2),
-        )
+        let class = classes[rng.usize(..classes.len())];
+        let mut micro_op = MicroOp::new(class, &registers(rng, 3), &registers(rng, 2));
+        micro_op.role = match (class, rng.u8(..12)) {
+            (OpClass::Load, 0) => Role::Atomic,
+            (OpClass::Store, 0 | 1) => Role::NonTemporal,
+            (OpClass::Store, 2 | 3) => Role::FastString,
+            (OpClass::Integer, 0) => Role::Fence,
+            (OpClass::Shift | OpClass::Divide, 0..4) => Role::Unpipelined,
+            _ => micro_op.role,
+        };
+        micro_op
     };
     let kinds = [
         Conditional,
@@ -119,6 +126,24 @@ pub fn program(rng: &mut Rng, steps: u64) -> Program {
     program
 }
 
+/// Cues in no sensible order: locks that are never freed, and waits for marks that never come.
+pub fn script(rng: &mut Rng, steps: u64, cores: usize) -> Script {
+    let cue = |rng: &mut Rng| {
+        let (lock, mark, site) = (rng.u64(..3), rng.u64(..8), rng.u32(..4));
+        let core = rng.u8(..=cores as u8);
+        let cues = [
+            Cue::Lock { lock, site },
+            Cue::Unlock { lock },
+            Cue::Reach { mark },
+            Cue::Await { core, mark, site },
+        ];
+        (rng.u64(..steps), cues[rng.usize(..cues.len())])
+    };
+    let mut cues = Vec::from_iter((0..rng.usize(..30)).map(|_| cue(rng)));
+    cues.sort_by_key(|cue| cue.0);
+    cues.into()
+}
+
 /// Golden Cove with about `percent` of its sizes cut to 1, and as many others changed.
 pub fn config(rng: &mut Rng, percent: u8) -> Config {
     let mut config = Config::golden_cove();
@@ -131,6 +156,8 @@ pub fn config(rng: &mut Rng, percent: u8) -> Config {
         dram,
         stream_prefetcher: stream,
         perfect,
+        tlb,
+        threads,
         btb_l0,
         btb_l1,
         btb_l2,
@@ -154,7 +181,13 @@ pub fn config(rng: &mut Rng, percent: u8) -> Config {
         &mut back_end.load_queue_entries,
         &mut back_end.store_queue_entries,
         &mut latency.divide,
+        &mut latency.divide_interval,
         &mut latency.address,
+        &mut latency.atomic,
+        &mut tlb.l2_cycles,
+        &mut tlb.walkers,
+        &mut tlb.walk_cache_entries,
+        &mut threads.wake_cycles,
         &mut stream.streams,
         &mut stream.training_misses,
         &mut stream.distance,
@@ -172,12 +205,15 @@ pub fn config(rng: &mut Rng, percent: u8) -> Config {
         &mut front_end.prefetch,
         &mut front_end.wrong_path,
         &mut back_end.stores_wait_for_line,
+        &mut back_end.bind_ports,
         &mut dram.scatter_pages,
         &mut run.count_repeats,
+        &mut run.as_scarab,
         &mut perfect.direction,
         &mut perfect.btb,
         &mut perfect.indirect,
         &mut perfect.returns,
+        &mut perfect.tlb,
         &mut perfect.l1i,
         &mut perfect.l1d,
         &mut perfect.l2,
@@ -194,12 +230,16 @@ pub fn config(rng: &mut Rng, percent: u8) -> Config {
     (run.warm_up, run.timed_warm_up) = (rng.u64(..3) * 20, rng.u64(..3) * 20);
     run.watchdog_cycles = 200_000;
     run.top = u32::MAX;
+    tlb.page_bytes = 1 << [12, 12, 13, 21][rng.usize(..4)];
     for (entries, ways) in [
         (
             &mut front_end.uop_cache_lines,
             &mut front_end.uop_cache_ways,
         ),
         (&mut branch.indirect_entries, &mut branch.indirect_ways),
+        (&mut tlb.l1i_entries, &mut tlb.l1i_ways),
+        (&mut tlb.l1d_entries, &mut tlb.l1d_ways),
+        (&mut tlb.l2_entries, &mut tlb.l2_ways),
         (&mut btb_l0.entries, &mut btb_l0.ways),
         (&mut btb_l1.entries, &mut btb_l1.ways),
         (&mut btb_l2.entries, &mut btb_l2.ways),

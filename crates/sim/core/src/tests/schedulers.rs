@@ -1,6 +1,7 @@
 //! Wake-up, the schedulers and the ports.
 
 use super::*;
+use crate::decode::InstructionSet;
 use OpClass::*;
 
 #[test]
@@ -60,12 +61,37 @@ fn independent_micro_ops_share_their_classs_ports() {
 }
 
 #[test]
-fn a_divider_takes_one_at_a_time_and_leaves_its_port_free() {
+fn a_divider_starts_one_each_interval_and_leaves_its_port_free() {
+    let body = |program: &mut Program, _| _ = program.ops(Divide, 2).ops(Multiply, 30);
     assert_eq!(
-        cycles_a_turn(&ideal(""), |program, _| _ =
-            program.ops(Divide, 2).ops(Multiply, 30)),
+        cycles_a_turn(&ideal("latency.divide_interval=20"), body),
         40.0
     );
+    let body = |program: &mut Program, _| _ = program.ops(Divide, 4);
+    assert_eq!(cycles_a_turn(&ideal(""), body), 24.0);
+}
+
+#[test]
+fn wider_and_longer_numbers_keep_the_divider_longer() {
+    for (name, bytes, cycles) in [
+        ("vdivps xmm", [0xc5, 0xf0, 0x5e, 0xc2], 3.0),
+        ("vdivsd", [0xc5, 0xf3, 0x5e, 0xc2], 4.0),
+        ("vdivpd ymm", [0xc5, 0xf5, 0x5e, 0xc2], 8.0),
+        ("vsqrtps ymm", [0xc5, 0xfc, 0x51, 0xc2], 6.0),
+    ] {
+        let body = |program: &mut Program, _| _ = program.x86(&bytes);
+        assert_eq!(cycles_a_turn(&ideal(""), body), cycles, "{name}");
+    }
+}
+
+#[test]
+fn scarabs_tzcnt_keeps_its_port() {
+    let tzcnt = [0xf3, 0x0f, 0xbc, 0xc1];
+    let real = |program: &mut Program, _| _ = program.x86(&tzcnt).x86(&tzcnt);
+    assert_eq!(cycles_a_turn(&ideal(""), real), 2.0);
+    let scarabs = InstructionSet::X86_64.decode_as_scarab(&tzcnt, None);
+    let body = |program: &mut Program, _| _ = program.instruction(&scarabs.micro_ops);
+    assert_eq!(cycles_a_turn(&ideal(""), body), 5.0);
 }
 
 #[test]
@@ -89,4 +115,12 @@ fn a_class_is_spread_over_the_schedulers_that_take_it() {
         cycles_a_turn(&config, |program, _| _ = program.ops(Load, 30)),
         15.0,
     );
+}
+
+#[test]
+fn a_bound_micro_op_waits_for_its_port_while_another_is_free() {
+    // The first takes the one port that divides, since none has a queue yet.
+    let program = Program::of(|program| _ = program.ops(Integer, 1).ops(FloatDivide, 1));
+    let cycles = |settings| run(&ideal(settings), &program).cycles;
+    assert_eq!(cycles("back_end.bind_ports=true"), cycles("") + 1);
 }

@@ -10,7 +10,7 @@ fn guarded_load(program: &mut Program, turn: u64) {
 
 fn config(settings: &str) -> Config {
     with(
-        ideal("perfect.direction=false branch.predictor=bimodal"),
+        ideal("perfect.direction=false branch.predictor=bimodal latency.divide_interval=20"),
         settings,
     )
 }

@@ -1,6 +1,7 @@
 //! Finding an installed tracer.
 
 use std::env;
+use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -16,23 +17,24 @@ impl TracerKind {
 
     fn installed(self) -> Option<Tracer> {
         let home = env::var_os("DYNAMORIO_HOME").filter(|_| self == Self::DynamoRio);
-        let search = env::var_os("PATH").unwrap_or_default();
-        let folders = (home
-            .map(|home| PathBuf::from(home).join("bin64"))
-            .into_iter())
-        .chain(env::split_paths(&search));
-        let is_executable = |path: &PathBuf| {
-            path.metadata()
-                .is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
-        };
-        let program = folders
-            .map(|folder| folder.join(self.executable()))
-            .find(is_executable)?;
+        let first = home.map(|home| PathBuf::from(home).join("bin64"));
+        let program = search_path(first, self.executable().as_ref())?;
         Some(Tracer {
             kind: self,
             program,
         })
     }
+}
+
+/// The executable of this name in the folder `first`, or else in `PATH`.
+pub(super) fn search_path(first: Option<PathBuf>, name: &OsStr) -> Option<PathBuf> {
+    let search = env::var_os("PATH").unwrap_or_default();
+    let is_executable = |path: &PathBuf| {
+        path.metadata()
+            .is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+    };
+    let folders = first.into_iter().chain(env::split_paths(&search));
+    folders.map(|folder| folder.join(name)).find(is_executable)
 }
 
 /// An installed tracer.

@@ -97,6 +97,17 @@ fn document(facts: &SimulationFacts) -> impl Serialize {
             site: site(facts, line.address_space, line.pc),
         })
     });
+    let waits = super::waits::by_place(facts).into_iter().map(|row| {
+        object!(Waiting {
+            kind: row.kind.name(),
+            address_space: row.address_space,
+            cycles: row.cycles,
+            waits: row.waits,
+            cores: row.cores,
+            pc: format!("{:#x}", row.pc),
+            site: site(facts, row.address_space, row.pc),
+        })
+    });
     let sample = results.sample.map(|sample| {
         object!(Sample {
             regions: sample.regions,
@@ -116,6 +127,7 @@ fn document(facts: &SimulationFacts) -> impl Serialize {
         sample: sample,
         policy_counters: &results.policy_counters,
         bouncing_lines: is_timed.then(|| Vec::from_iter(lines)),
+        waits: is_timed.then(|| Vec::from_iter(waits)),
         gaps: json_gaps(&facts.gaps),
         preset: &facts.preset,
         swept: BTreeMap::from_iter(facts.swept.iter().cloned()),

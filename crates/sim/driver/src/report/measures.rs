@@ -68,7 +68,7 @@ impl Measures {
         measures
     }
 
-    /// The memory system in more detail.
+    /// The memory system in more detail, and the waits for other threads.
     pub fn of_memory(core: &CoreResults, facts: &SimulationFacts) -> Self {
         let mut measures = Self(Vec::new());
         let timed = |value: Value| if facts.is_timed() { value } else { Value::Null };
@@ -90,6 +90,17 @@ impl Measures {
             ("dram_row_hits", dram.row_hits.into()),
             ("dram_read_latency", dram.read_latency().into()),
             ("dram_bytes_per_second", facts.dram_rate(core).into()),
+            ("itlb_misses", core.tlb.l1i_misses.into()),
+            ("dtlb_misses", core.tlb.l1d_misses.into()),
+            ("page_walks", core.tlb.walks.into()),
+            ("page_walk_latency", core.tlb.walk_latency().into()),
+            (
+                "waiting_share",
+                core.top_down.share(core.top_down.waiting).into(),
+            ),
+            ("waiting_cycles", core.waiting.cycles.into()),
+            ("broken_waits", core.waiting.broken.into()),
+            ("spin_instructions", core.waiting.spin_instructions.into()),
         ] {
             measures.add(name, timed(value));
         }

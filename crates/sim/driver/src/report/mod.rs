@@ -6,8 +6,9 @@ mod studies;
 mod tables;
 mod text;
 mod trace;
+mod waits;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use wakeline_model::Gap;
 use wakeline_report::object;
@@ -16,6 +17,7 @@ use wakeline_sim::config::LINE_BYTES;
 use wakeline_sim::results::{CoreResults, Results};
 use wakeline_summary::Site;
 
+use crate::threads::WaitSite;
 pub use data::{write_csv, write_json};
 pub use text::write_text;
 pub use trace::{trace_gaps, write_trace_info, write_trace_info_json};
@@ -50,6 +52,8 @@ pub struct SimulationFacts {
     pub results: Results,
     /// Where instructions are, by address space and address.
     pub sites: BTreeMap<(u64, u64), Site>,
+    /// Where threads wait, by the numbers that the results have.
+    pub wait_sites: Vec<WaitSite>,
     /// The binaries that the traces name, and that are missing or have changed.
     pub unavailable_binaries: Vec<Vec<u8>>,
     /// What the traces are known to lack.
@@ -61,6 +65,21 @@ pub struct SimulationFacts {
 impl SimulationFacts {
     fn is_timed(&self) -> bool {
         self.cache_only.is_none()
+    }
+
+    /// The instructions that the results name, by address space and address.
+    pub(crate) fn listed_instructions(&self) -> BTreeSet<(u64, u64)> {
+        let lines = self.results.bouncing_lines.iter();
+        let mut listed = BTreeSet::from_iter(lines.map(|line| (line.address_space, line.pc)));
+        for (given, core) in self.cores.iter().zip(&self.results.cores) {
+            let stacks = core
+                .waits
+                .iter()
+                .flat_map(|it| &self.wait_sites[it.site as usize].stack);
+            let pcs = core.costliest.iter().map(|cost| &cost.pc).chain(stacks);
+            listed.extend(pcs.map(|&pc| (given.address_space, pc)));
+        }
+        listed
     }
 
     /// A core's speed in a mix, as a share of its speed alone.

@@ -9,7 +9,7 @@ use wakeline_sim::config::{Cache, WhenFinished};
 use wakeline_sim::results::{CoreResults, InstructionCost, QueueOccupancy};
 
 use super::tables::{Column, by_core, decimal};
-use super::{SimulationFacts, studies};
+use super::{SimulationFacts, studies, waits};
 use wakeline_report::toolkit::units;
 use wakeline_report::toolkit::{ALERT, PLAIN, Page, STRONG, label};
 use wakeline_report::toolkit::{COMPILE_WITH_G, describe_site};
@@ -41,6 +41,7 @@ pub fn write_text(
         studies::intervals(page, facts)?;
         queues(page, facts)?;
         costliest(page, facts)?;
+        waiting(page, facts)?;
         bouncing_lines(page, facts)?;
     } else {
         caches_alone(page, facts)?;
@@ -102,6 +103,9 @@ fn overview(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
             units::count(fallbacks)
         );
     }
+    if let spun @ 1.. = total(|core| core.waiting.spin_instructions) {
+        ran += &format!("; {} more only spun, and were left out", units::count(spun));
+    }
     page.field("Ran", &ran)?;
     if facts.failure.is_some() {
         page.line(
@@ -137,6 +141,11 @@ fn cores(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
 
 fn top_down(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
     page.heading(STRONG, "Where the rename slots went")?;
+    let waits = facts
+        .results
+        .cores
+        .iter()
+        .any(|core| core.top_down.waiting > 0);
     let of = |core: &CoreResults, part| units::share(Some(part), core.top_down.slots());
     let columns: [Column; _] = [
         ("Retiring", &|it| of(it, it.top_down.retiring)),
@@ -144,6 +153,9 @@ fn top_down(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
         ("Front end", &|it| of(it, it.top_down.front_end)),
         ("Memory", &|it| of(it, it.top_down.back_end_memory)),
         ("Execution", &|it| of(it, it.top_down.back_end_core)),
+        (if waits { "Waiting" } else { "" }, &|it| {
+            of(it, it.top_down.waiting)
+        }),
     ];
     by_core(page, facts, &columns, false)
 }
@@ -151,6 +163,13 @@ fn top_down(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
 fn misses(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
     page.heading(STRONG, "Misses per thousand instructions")?;
     let timed = |title| if facts.is_timed() { title } else { "" };
+    let translated = |title| {
+        if facts.config.perfect.tlb {
+            ""
+        } else {
+            timed(title)
+        }
+    };
     let of = |core: &CoreResults, count| decimal(core.per_thousand(count), 2);
     let columns: [Column; _] = [
         (timed("Branch"), &|it| of(it, it.branches.mispredictions())),
@@ -158,6 +177,9 @@ fn misses(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
         ("L1D", &|it| of(it, it.l1d.misses)),
         (timed("L2"), &|it| of(it, it.l2.misses)),
         ("LLC", &|it| of(it, it.llc.misses)),
+        (translated("ITLB"), &|it| of(it, it.tlb.l1i_misses)),
+        (translated("DTLB"), &|it| of(it, it.tlb.l1d_misses)),
+        (translated("Walks"), &|it| of(it, it.tlb.walks)),
     ];
     by_core(page, facts, &columns, false)
 }
@@ -333,6 +355,29 @@ fn costliest(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
         page.prose("  ", COMPILE_WITH_G)?;
     }
     Ok(())
+}
+
+fn waiting(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {
+    let rows = waits::by_place(facts);
+    if rows.is_empty() {
+        return Ok(());
+    }
+    page.heading(STRONG, "Waiting for other threads")?;
+    let all_cycles = facts.results.cores.iter().map(|core| core.cycles).sum();
+    let cells = rows.iter().map(|row| {
+        [
+            units::count(row.cycles),
+            units::share(Some(row.cycles), all_cycles),
+            units::count(row.waits),
+            row.kind.name().to_owned(),
+            core_list(&row.cores),
+            format!("{:#x}", row.pc),
+        ]
+    });
+    let titles = ["Cycles", "Share", "Waits", "For", "Cores", "Address"];
+    let leads = page.columns(titles, source_title(facts), cells)?;
+    (leads.iter().zip(&rows))
+        .try_for_each(|(lead, row)| with_place(page, facts, lead, row.address_space, row.pc))
 }
 
 fn bouncing_lines(page: &mut Page, facts: &SimulationFacts) -> io::Result<()> {

@@ -49,7 +49,7 @@ pub fn cycles(
     }
     let run = |copies: &Vec<Vec<&Assignment>>| {
         let cores = copies[0].iter().copied().cloned().collect();
-        Mix::new(cores, &jobs[0].limits).run(&jobs, bench)
+        Mix::new(cores, &jobs, bench.mode).run(&jobs, bench)
     };
     let copies = Vec::from_iter(copies.into_values());
     let outcomes: Vec<_> = copies.par_iter().map(run).collect::<Result<_, _>>()?;

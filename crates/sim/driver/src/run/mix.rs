@@ -13,6 +13,7 @@ use crate::feed::Feed;
 use crate::journal::Journal;
 use crate::placement::{Assignment, fingerprint};
 use crate::tape::{Pace, Playback, Tape};
+use crate::threads::Waits;
 
 /// So many configurations share a decoding. Each takes a thread, and its caches' memory.
 const SIMULTANEOUS: usize = 32;
@@ -31,6 +32,19 @@ pub struct Job {
     pub limits: Vec<Option<u64>>,
 }
 
+impl Job {
+    /// The most instructions that a core runs before it finishes.
+    fn longest_run(&self) -> u64 {
+        let limit = self.limits.iter().map(|it| it.unwrap_or(u64::MAX)).max();
+        (limit.unwrap_or(0)).saturating_add(self.config.run.warm_up + self.config.run.timed_warm_up)
+    }
+
+    /// Whether instructions become Scarab's micro-ops.
+    fn as_scarab(&self) -> bool {
+        self.config.run.as_scarab
+    }
+}
+
 /// The results, in the order of the cores' numbers, and why they are only those so far, if they are.
 pub type Outcome = (Results, Option<String>);
 
@@ -45,10 +59,14 @@ pub struct Bench<'a> {
 
 /// Cores in the order that the model has them. Ties for the shared levels and the places of pages
 /// follow that order, so it comes from what the traces hold, and not from how they were named.
-pub struct Mix(Vec<Assignment>);
+pub struct Mix {
+    cores: Vec<Assignment>,
+    pub waits: Waits,
+}
 
 impl Mix {
-    pub fn new(mut cores: Vec<Assignment>, limits: &[Option<u64>]) -> Self {
+    pub fn new(mut cores: Vec<Assignment>, jobs: &[Job], mode: Mode) -> Self {
+        let limits = &jobs[0].limits;
         let mut programs = BTreeMap::<_, (u64, Vec<_>)>::new();
         for core in &cores {
             let program = programs.entry(core.address_space).or_default();
@@ -64,16 +82,32 @@ impl Mix {
             let thread = core.streams[0].thread();
             (&programs[&core.address_space], core.address_space, thread)
         });
-        Self(cores)
+        let waiting = jobs
+            .iter()
+            .filter(|job| job.config.threads.wait && mode == Mode::Timed);
+        let waits = waiting
+            .map(Job::longest_run)
+            .max()
+            .map(|most| Waits::find(&cores, most));
+        Self {
+            cores,
+            waits: waits.unwrap_or_default(),
+        }
     }
 
     pub fn run(&self, jobs: &[Job], bench: Bench) -> Result<Vec<Outcome>, Error> {
         let mut outcomes = Vec::new();
-        for jobs in jobs.chunks(SIMULTANEOUS) {
+        let alike = jobs.chunk_by(|one, other| one.as_scarab() == other.as_scarab());
+        for jobs in alike.flat_map(|jobs| jobs.chunks(SIMULTANEOUS)) {
             match jobs {
                 [job] => {
-                    let feed = |core| Box::new(Feed::new(core, bench.journal)) as _;
-                    outcomes.push(self.simulate(job, self.0.iter().map(feed).collect(), bench)?);
+                    let feed =
+                        |core| Box::new(Feed::new(core, bench.journal, job.as_scarab())) as _;
+                    outcomes.push(self.simulate(
+                        job,
+                        self.cores.iter().map(feed).collect(),
+                        bench,
+                    )?);
                 }
                 _ => outcomes.extend(self.run_together(jobs, bench)?),
             }
@@ -82,10 +116,15 @@ impl Mix {
     }
 
     fn run_together(&self, jobs: &[Job], bench: Bench) -> Result<Vec<Outcome>, Error> {
-        let tapes = Vec::from_iter(self.0.iter().map(|core| {
-            let (core, journal) = (core.clone(), bench.journal.clone());
-            let open = Box::new(move || Box::new(Feed::new(&core, &journal)) as _);
-            Arc::new(Tape::new(open, bench.mode != Mode::CacheOnly, self.0.len()))
+        let tapes = Vec::from_iter(self.cores.iter().map(|core| {
+            let (core, journal, as_scarab) =
+                (core.clone(), bench.journal.clone(), jobs[0].as_scarab());
+            let open = Box::new(move || Box::new(Feed::new(&core, &journal, as_scarab)) as _);
+            Arc::new(Tape::new(
+                open,
+                bench.mode != Mode::CacheOnly,
+                self.cores.len(),
+            ))
         }));
         std::thread::scope(|scope| {
             let start = |(job, runner)| {
@@ -117,18 +156,24 @@ impl Mix {
         bench: Bench,
     ) -> Result<Outcome, Error> {
         let mut workloads =
-            Vec::from_iter(self.0.iter().zip(streams).map(|(core, stream)| Workload {
-                stream,
-                address_space: core.address_space,
-                limit: limits[core.number],
-            }));
+            Vec::from_iter(
+                self.cores
+                    .iter()
+                    .zip(streams)
+                    .map(|(core, stream)| Workload {
+                        stream,
+                        address_space: core.address_space,
+                        limit: limits[core.number],
+                    }),
+            );
         let mut shown = 0;
         let show = |now: Progress| {
             (bench.progress)(now.instructions.saturating_sub(shown));
             shown = shown.max(now.instructions);
         };
         let outcome = match bench.mode {
-            Mode::Timed => Simulation::new(config, workloads).map(|it| it.run(show)),
+            Mode::Timed => Simulation::new(config, workloads)
+                .map(|it| it.with_scripts(self.waits.scripts.clone()).run(show)),
             Mode::CacheOnly => CacheOnly::new(config, workloads).map(|it| it.run(show)),
             Mode::Sampled => Sampler::new(config, workloads.remove(0), &Policies::default())
                 .map(|it| it.run(show)),
@@ -143,7 +188,7 @@ impl Mix {
 
     /// From the model's order to the user's.
     fn renumber(&self, results: &mut Results, cause: Option<&mut Cause>) {
-        let renumber = |core: &mut usize| *core = self.0[*core].number;
+        let renumber = |core: &mut usize| *core = self.cores[*core].number;
         match cause {
             Some(Cause::Stalled(stall)) => renumber(&mut stall.core),
             Some(Cause::Stream { core, .. }) => renumber(core),
@@ -153,7 +198,7 @@ impl Mix {
             line.cores.iter_mut().for_each(renumber);
             line.cores.sort_unstable();
         }
-        let numbers = self.0.iter().map(|core| core.number);
+        let numbers = self.cores.iter().map(|core| core.number);
         let by_number = BTreeMap::from_iter(numbers.zip(std::mem::take(&mut results.cores)));
         results.cores.extend(by_number.into_values());
     }

@@ -83,9 +83,10 @@ fn measure(
             capture.inspect(|capture| capture.obey_interrupt());
         }
     };
+    let mix = Mix::new(cores.to_vec(), &jobs, mode);
     let outcomes = {
         let progress = progress(instructions(&jobs).unwrap_or(0));
-        Mix::new(cores.to_vec(), &plan.limits).run(
+        mix.run(
             &jobs,
             Bench {
                 mode,
@@ -131,6 +132,7 @@ fn measure(
             cores: cores.iter().map(core).collect(),
             results,
             sites: BTreeMap::new(),
+            wait_sites: mix.waits.sites.clone(),
             unavailable_binaries: Vec::new(),
             gaps: gaps.clone(),
             failure,
@@ -192,9 +194,26 @@ fn remarks(facts: &SimulationFacts, journal: &Journal) -> impl Iterator<Item = S
     let is_cut = cores
         .iter()
         .any(|core| core.intervals.len() + 1 == MAX_INTERVALS);
-    rehearsed.into_iter().chain(is_cut.then(|| {
-        format!("interval {MAX_INTERVALS} takes in the rest of the run; raise --interval")
-    }))
+    let broken: u64 = cores.iter().map(|core| core.waiting.broken).sum();
+    let broken = (broken > 0).then(|| {
+        format!(
+            "{broken} waits were ended early because every thread waited, so the threads overlap \
+             more than they could"
+        )
+    });
+    let is_crowded = facts.cores.iter().any(|core| core.threads.len() > 1);
+    let crowded = (is_crowded && !facts.wait_sites.is_empty()).then(|| {
+        "a thread with another queued on its core waits only for locks; for every wait, give each \
+         thread a core"
+            .to_owned()
+    });
+    rehearsed
+        .into_iter()
+        .chain(broken)
+        .chain(crowded)
+        .chain(is_cut.then(|| {
+            format!("interval {MAX_INTERVALS} takes in the rest of the run; raise --interval")
+        }))
 }
 
 fn core_facts(options: &Options, plan: &Plan, assignment: &Assignment) -> CoreFacts {

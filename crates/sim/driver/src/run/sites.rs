@@ -21,21 +21,10 @@ pub fn add(
     let assignments = plan.placement.assignments();
     // Copies of a trace have the same code, so each trace's binaries are loaded once.
     let mut wanted: BTreeMap<usize, BTreeSet<(u64, u64)>> = BTreeMap::new();
-    for (assignment, core) in assignments.iter().zip(&facts.results.cores) {
-        let lines = facts
-            .results
-            .bouncing_lines
-            .iter()
-            .filter(|line| line.address_space == assignment.address_space);
-        let pcs = core
-            .costliest
-            .iter()
-            .map(|cost| cost.pc)
-            .chain(lines.map(|line| line.pc));
-        wanted
-            .entry(assignment.trace)
-            .or_default()
-            .extend(pcs.map(|pc| (assignment.address_space, pc)));
+    for place in facts.listed_instructions() {
+        if let Some(assignment) = assignments.iter().find(|it| it.address_space == place.0) {
+            wanted.entry(assignment.trace).or_default().insert(place);
+        }
     }
     let mut unavailable = BTreeSet::new();
     let (mut catalog, mut stacks) = (Catalog::default(), Vec::new());
@@ -60,11 +49,26 @@ pub fn add(
         .into_iter()
         .filter_map(|(place, stack)| Some((place, site(stack)?)));
     facts.sites.extend(sites);
+    charge_waits(facts);
     facts.unavailable_binaries = unavailable
         .into_iter()
         .map(|path| path.into_os_string().into_vec())
         .collect();
     warnings
+}
+
+/// Leaves of each wait's stack the innermost frame that is most the user's.
+fn charge_waits(facts: &mut SimulationFacts) {
+    for wait in &mut facts.wait_sites {
+        let site = |&pc: &u64| Some((facts.sites.get(&(wait.address_space, pc))?, pc));
+        // A library that is linked statically passes for the user's, but seldom has lines.
+        let rank = |(site, _): &(&Site, u64)| (site.origin, site.line.is_none());
+        if let Some((_, pc)) = wait.stack.iter().filter_map(site).min_by_key(rank) {
+            wait.stack = vec![pc];
+        }
+    }
+    let listed = facts.listed_instructions();
+    facts.sites.retain(|place, _| listed.contains(place));
 }
 
 /// Adds the place as a stack of its own.

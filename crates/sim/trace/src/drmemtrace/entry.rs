@@ -7,6 +7,9 @@ pub(super) const WIDE_BYTES: usize = 12;
 /// A 32-bit tracer's entries have a 4-byte value.
 pub(super) const NARROW_BYTES: usize = 8;
 
+/// As a function, a system call has its number plus this.
+pub(super) const FIRST_SYSTEM_CALL: u64 = 1 << 32;
+
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
     pub code: u16,
@@ -82,12 +85,15 @@ pub(super) mod marker {
     pub const HANDLER_ENTERED: u16 = 0;
     pub const TIMESTAMP: u16 = 2;
     pub const CPU: u16 = 3;
+    pub const FUNCTION: u16 = 4;
+    pub const ARGUMENT: u16 = 6;
     pub const FILE_TYPE: u16 = 9;
     pub const LINE_BYTES: u16 = 10;
     pub const VERSION: u16 = 12;
     pub const WINDOW: u16 = 14;
     pub const PAGE_BYTES: u16 = 18;
     pub const CHUNK_INSTRUCTIONS: u16 = 20;
+    pub const SYSTEM_CALL: u16 = 25;
     pub const BRANCH_TARGET: u16 = 29;
 }
 

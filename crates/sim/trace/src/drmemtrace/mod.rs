@@ -9,4 +9,4 @@ mod writer;
 pub(crate) use code::CodeMap;
 pub(crate) use entry::starts;
 pub(crate) use reader::{EntryReader, EntryTotals};
-pub use writer::Writer;
+pub use writer::{Writer, timestamp};

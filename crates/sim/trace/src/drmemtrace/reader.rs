@@ -12,7 +12,7 @@ use super::entry::{self, Entry, NARROW_BYTES, NEWEST_VERSION, WIDE_BYTES, code, 
 use super::flow::{MAX_INSTRUCTION_BYTES, Upcoming, is_instruction, resolve_flow};
 use crate::error::ErrorKind;
 use crate::header::{Encodings, Header};
-use crate::instruction::{Access, AccessKind, Instruction, Touch};
+use crate::instruction::{Access, AccessKind, Instruction, Markers, SystemCall, Touch};
 use crate::records::Records;
 
 /// Four times what the widest vector instruction makes. Corrupt input must not fill memory.
@@ -47,6 +47,9 @@ pub(crate) struct EntryReader {
     pub thread: Option<u64>,
     pub totals: EntryTotals,
     pub code: CodeMap,
+    pub markers: Markers,
+    /// Which argument of the system call comes next, unless they are a function's.
+    next_argument: Option<usize>,
     /// If set, other threads' entries are passed over.
     only_thread: Option<u64>,
     is_other_thread: bool,
@@ -83,6 +86,8 @@ impl EntryReader {
             thread: None,
             totals: EntryTotals::default(),
             code: CodeMap::default(),
+            markers: Markers::default(),
+            next_argument: None,
             only_thread,
             is_other_thread: false,
             upcoming: None,
@@ -367,6 +372,24 @@ impl EntryReader {
                 self.interrupt(Interlude::Interrupted(entry.value));
             }
             marker::HANDLER_ENTERED | marker::WINDOW => self.interrupt(Interlude::Break),
+            marker::TIMESTAMP => {
+                self.markers.timestamps.get_or_insert([entry.value; 2])[1] = entry.value;
+            }
+            marker::SYSTEM_CALL => {
+                let (number, arguments) = (entry.value, [0; _]);
+                self.markers.system_call = Some(SystemCall { number, arguments });
+            }
+            marker::FUNCTION => {
+                self.next_argument = (entry.value >= entry::FIRST_SYSTEM_CALL).then_some(0);
+            }
+            marker::ARGUMENT => {
+                if let (Some(call), Some(next)) =
+                    (&mut self.markers.system_call, &mut self.next_argument)
+                    && let Some(argument) = call.arguments.get_mut(*next)
+                {
+                    (*argument, *next) = (entry.value, *next + 1);
+                }
+            }
             marker::CHUNK_INSTRUCTIONS => {
                 self.header.chunk_instructions = Some(entry.value).filter(|&count| count > 0);
             }

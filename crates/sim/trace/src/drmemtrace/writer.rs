@@ -4,12 +4,18 @@ use std::io::{self, Write};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::code::{Code, CodeMap};
-use super::entry::{Entry, NEWEST_VERSION, code, flag, marker};
+use super::entry::{Entry, FIRST_SYSTEM_CALL, NEWEST_VERSION, code, flag, marker};
 use crate::header::Architecture;
-use crate::instruction::{AccessKind, Instruction, Kind};
+use crate::instruction::{AccessKind, Instruction, Kind, Markers, SystemCall};
 
 /// Timestamps count microseconds from the year 1601.
 const UNIX_EPOCH_MICROSECONDS: u64 = 11_644_473_600_000_000;
+
+/// The present time, as a trace gives it.
+pub fn timestamp() -> u64 {
+    let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH);
+    UNIX_EPOCH_MICROSECONDS + since_epoch.map_or(0, |it| it.as_micros() as u64)
+}
 
 /// Writes a version 7 drmemtrace file with instruction bytes. Give it a buffered writer, which may
 /// compress with gzip.
@@ -24,8 +30,6 @@ impl<W: Write> Writer<W> {
     pub fn new(out: W, architecture: Architecture, process: u64, thread: u64) -> io::Result<Self> {
         let tag = flag::ARCHITECTURES.iter().find(|it| it.1 == architecture);
         let file_type = flag::ENCODINGS | tag.map_or(0, |it| it.0);
-        let now = UNIX_EPOCH_MICROSECONDS
-            + (SystemTime::now().duration_since(UNIX_EPOCH)).map_or(0, |it| it.as_micros() as u64);
         let code = CodeMap::default();
         let mut writer = Self { out, thread, code };
         for (code, size, value) in [
@@ -36,7 +40,7 @@ impl<W: Write> Writer<W> {
             (code::PROCESS, 4, process),
             (code::MARKER, marker::LINE_BYTES, 64),
             (code::MARKER, marker::PAGE_BYTES, 4096),
-            (code::MARKER, marker::TIMESTAMP, now),
+            (code::MARKER, marker::TIMESTAMP, timestamp()),
             (code::MARKER, marker::CPU, 0),
         ] {
             writer.entry(code, size, value)?;
@@ -79,6 +83,25 @@ impl<W: Write> Writer<W> {
             self.entry(code, access.size, access.address)?;
         }
         Ok(())
+    }
+
+    /// Adds what followed the latest instruction.
+    pub fn markers(&mut self, markers: Markers) -> io::Result<()> {
+        let stamp = |writer: &mut Self, which: usize| {
+            markers.timestamps.map_or(Ok(()), |times| {
+                writer.entry(code::MARKER, marker::TIMESTAMP, times[which])?;
+                writer.entry(code::MARKER, marker::CPU, 0)
+            })
+        };
+        stamp(self, 0)?;
+        if let Some(SystemCall { number, arguments }) = markers.system_call {
+            self.entry(code::MARKER, marker::SYSTEM_CALL, number)?;
+            self.entry(code::MARKER, marker::FUNCTION, FIRST_SYSTEM_CALL + number)?;
+            for argument in arguments {
+                self.entry(code::MARKER, marker::ARGUMENT, argument)?;
+            }
+        }
+        stamp(self, 1)
     }
 
     /// Ends the file. Without this it reads as cut short.

@@ -106,6 +106,12 @@ impl Dram {
         }
     }
 
+    /// Whether the line's channel has room in its write queue. A write-back does not ask.
+    pub fn takes_write(&self, line: Line) -> bool {
+        let writes = &self.channels[self.locate(0, line, 0).0].writes.requests;
+        writes.len() < self.parameters.write_queue_entries as usize
+    }
+
     pub fn arbitrate(&mut self, number: usize, now: Cycle, events: &mut Events) {
         if self.channels[number].alarm == now {
             self.channels[number].alarm = NEVER;

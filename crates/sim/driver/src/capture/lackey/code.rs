@@ -10,6 +10,8 @@ use object::{Endianness, ReadCache, elf};
 use rustc_hash::FxHashMap;
 use wakeline_sim_trace::{Kind, Mapping};
 
+use super::values::Effect;
+
 /// More than an instruction has, because Valgrind counts its own 19-byte requests as one.
 const MAX_BYTES: usize = 32;
 /// No instruction in 64-bit mode, so that it decodes as a counted fallback.
@@ -23,6 +25,7 @@ pub(super) struct Code {
     /// `None` if the bytes are in no file, as generated code is.
     pub kind: Option<Kind>,
     pub may_repeat: bool,
+    pub effect: Effect,
 }
 
 impl Code {
@@ -30,8 +33,9 @@ impl Code {
         &self.bytes[..self.length.into()]
     }
 
-    fn classify(&mut self) {
-        let instruction = Decoder::new(64, self.bytes(), DecoderOptions::NONE).decode();
+    fn classify(&mut self, pc: u64) {
+        let instruction = Decoder::with_ip(64, self.bytes(), pc, DecoderOptions::NONE).decode();
+        self.effect = Effect::of(instruction);
         self.may_repeat = instruction.is_string_instruction()
             && (instruction.has_rep_prefix() || instruction.has_repne_prefix());
         self.kind = Some(match instruction.flow_control() {
@@ -105,10 +109,11 @@ impl Images {
             length,
             kind: None,
             may_repeat: false,
+            effect: Effect::of(iced_x86::Instruction::default()),
         };
         if let Some(bytes) = self.read(pc, length.into()) {
             code.bytes = bytes;
-            code.classify();
+            code.classify(pc);
         }
         self.known.insert(pc, code);
         code

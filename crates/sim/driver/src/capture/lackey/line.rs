@@ -4,6 +4,12 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use wakeline_sim_trace::SystemCall;
+
+const FUTEX: u64 = 202;
+const CLONE: u64 = 56;
+const CLONE_THREAD: u64 = 0x1_0000;
+
 #[derive(Debug, PartialEq)]
 pub(super) enum Line<'a> {
     Instruction {
@@ -23,6 +29,8 @@ pub(super) enum Line<'a> {
     Ends {
         slot: u32,
     },
+    /// The running thread makes a thread, or calls `futex`.
+    Call(SystemCall),
     /// A file was mapped. Its [`Line::Bias`] follows.
     File(&'a Path),
     /// What is added to the addresses in that file's headers.
@@ -46,11 +54,34 @@ pub(super) fn parse(text: &[u8]) -> Option<Line<'_>> {
                 stores,
             })
         }
-        [b'-', b'-', ..] => {
-            message(text[text.iter().position(|&byte| byte == b' ')?..].trim_ascii_start())
-        }
-        _ => None,
+        _ => call(text).or_else(|| {
+            // A message starts `--PID-- `, perhaps in the middle of a system call's line.
+            let is_end = |it: &[u8]| it[0].is_ascii_digit() && it.ends_with(b"-- ");
+            message(text[text.windows(4).position(is_end)? + 4..].trim_ascii_start())
+        }),
     }
+}
+
+/// From `SYSCALL[12,1](202) sys_futex ( 0x10c0a0, 128, 2, 0x0, 0x0 ) --> ...`.
+fn call(text: &[u8]) -> Option<Line<'_>> {
+    let text = str::from_utf8(text.strip_prefix(b"SYSCALL[")?).ok()?;
+    let (number, text) = text.split_once("](")?.1.split_once(") sys_")?;
+    let mut words = text.split_once('(')?.1.split([',', ')']).map(str::trim);
+    let mut call = SystemCall {
+        number: number.parse().ok()?,
+        ..SystemCall::default()
+    };
+    match call.number {
+        CLONE if hexadecimal(words.next()?)? & CLONE_THREAD != 0 => {}
+        FUTEX => {
+            call.arguments[0] = hexadecimal(words.next()?)?;
+            for argument in &mut call.arguments[1..] {
+                *argument = words.next()?.parse::<i128>().ok()? as u64;
+            }
+        }
+        _ => return None,
+    }
+    Some(Line::Call(call))
 }
 
 fn hexadecimal(text: &str) -> Option<u64> {

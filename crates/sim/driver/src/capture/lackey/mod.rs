@@ -5,6 +5,8 @@ mod code;
 mod line;
 mod recording;
 mod thread;
+mod threaded;
+mod values;
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -19,17 +21,21 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 use crate::capture::{Captured, Error, Request, TracerKind};
 use recording::Recording;
 
-const OPTIONS: [&str; 10] = [
+const OPTIONS: [&str; 12] = [
     "--tool=lackey",
     "--trace-mem=yes",
     "--basic-counts=no",
     // Says which thread runs.
     "--trace-sched=yes",
+    // Threads take turns, so that they wait for each other where they would on many cores.
+    "--fair-sched=try",
     // Says where each file is loaded.
     "-v",
     "-v",
     // Otherwise both sides of some branches are run, and printed.
     "--vex-guest-chase=no",
+    // Otherwise a load is dropped if its register is soon overwritten, as after a prefetch.
+    "--px-default=allregs-at-each-insn",
     // A child's lines could not be told from its parent's.
     "--child-silent-after-fork=yes",
     "--trace-children=no",
@@ -50,6 +56,9 @@ pub(crate) fn capture(valgrind: &Path, request: &Request) -> Result<Captured, Er
 
     let mut tracer = Command::new(valgrind);
     tracer.args(OPTIONS).arg(log_option(&pipe_path));
+    if threaded::may_make_threads(&request.command[0]) {
+        tracer.arg("--trace-syscalls=yes");
+    }
     let mut child = request.start(tracer)?;
     let pid = Pid::from_child(&child);
     let mut recording = Recording::new(request.folder, child.id().into());

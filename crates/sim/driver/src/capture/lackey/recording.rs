@@ -1,13 +1,13 @@
 //! Sends the log's lines to their threads.
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use super::code::Images;
 use super::line::Line;
 use super::thread::Thread;
+use super::values::Memory;
 
 #[derive(Default)]
 pub(super) struct Recording {
@@ -19,6 +19,9 @@ pub(super) struct Recording {
     /// The threads that have not ended, by Valgrind's slot.
     threads: BTreeMap<u32, Thread>,
     running: u32,
+    /// The latest timestamp. No two are equal, so they give the threads' exact order.
+    now: u64,
+    memory: Memory,
     started_threads: u64,
     instructions: u64,
     unknown_instructions: u64,
@@ -29,6 +32,7 @@ impl Recording {
         Self {
             folder: folder.to_owned(),
             process,
+            memory: Memory::of(process),
             ..Self::default()
         }
     }
@@ -43,16 +47,30 @@ impl Recording {
                 let code = self.images.code(pc, length);
                 self.instructions += 1;
                 self.unknown_instructions += u64::from(code.kind.is_none());
-                self.running_thread()?.instruction(pc, code)?;
+                let (thread, memory) = self.running_thread()?;
+                thread.instruction(pc, code, memory)?;
             }
             Line::Data {
                 address,
                 size,
                 loads,
                 stores,
-            } => self.running_thread()?.data(address, size, loads, stores),
-            Line::Runs { slot } => self.running = slot,
-            Line::Ends { slot } => self.threads.remove(&slot).map_or(Ok(()), Thread::finish)?,
+            } => self.running_thread()?.0.data(address, size, loads, stores),
+            Line::Runs { slot } if slot != self.running => {
+                self.stamp();
+                self.running = slot;
+                self.stamp();
+            }
+            Line::Runs { .. } => {}
+            Line::Call(call) => {
+                self.stamp();
+                self.running_thread()?.0.call(call);
+                self.stamp();
+            }
+            Line::Ends { slot } => {
+                self.stamp();
+                self.threads.remove(&slot).map_or(Ok(()), Thread::finish)?;
+            }
             Line::File(path) => self.announced = Some(path.to_owned()),
             Line::Bias(bias) => {
                 if let Some(path) = self.announced.take() {
@@ -63,18 +81,26 @@ impl Recording {
         Ok(())
     }
 
-    fn running_thread(&mut self) -> io::Result<&mut Thread> {
-        Ok(match self.threads.entry(self.running) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => {
-                self.started_threads += 1;
-                entry.insert(Thread::create(
-                    &self.folder,
-                    self.process,
-                    self.started_threads - 1,
-                )?)
-            }
-        })
+    /// Gives the running thread a timestamp.
+    fn stamp(&mut self) {
+        self.now = wakeline_sim_trace::timestamp().max(self.now + 1);
+        if let Some(thread) = self.threads.get_mut(&self.running) {
+            thread.stamp(self.now);
+        }
+    }
+
+    fn running_thread(&mut self) -> io::Result<(&mut Thread, &mut Memory)> {
+        if !self.threads.contains_key(&self.running) {
+            let thread = Thread::create(&self.folder, self.process, self.started_threads)?;
+            self.threads.insert(self.running, thread);
+            self.started_threads += 1;
+            self.stamp();
+        }
+        let thread = self
+            .threads
+            .get_mut(&self.running)
+            .expect("it was just made");
+        Ok((thread, &mut self.memory))
     }
 
     /// Closes the files, and says what they lack. `has_exited` is whether the process ended by itself.
@@ -91,6 +117,13 @@ impl Recording {
                 "{} of {} instructions were in no 64-bit executable or library, as generated code is, \
                  so their registers are unknown; DynamoRIO records them",
                 self.unknown_instructions, self.instructions
+            ));
+        }
+        if self.memory.unknown_prefetches > 0 {
+            omissions.push(format!(
+                "the addresses of {} of {} software prefetches could not be worked out, so those do \
+                 nothing; DynamoRIO records them",
+                self.memory.unknown_prefetches, self.memory.prefetches
             ));
         }
         self.threads.into_values().try_for_each(Thread::finish)?;

@@ -6,15 +6,21 @@ use std::path::Path;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use wakeline_sim_trace::{Access, AccessKind, Architecture, Instruction, Kind, Writer};
+use wakeline_sim_trace::{
+    Access, AccessKind, Architecture, Instruction, Kind, Markers, SystemCall, Writer,
+};
 
 use super::code::Code;
+use super::values::{Memory, Registers};
 
 pub(super) struct Thread {
     writer: Writer<BufWriter<GzEncoder<File>>>,
     latest: Instruction,
     /// Of `latest`; `None` before the first instruction.
     code: Option<Code>,
+    /// What follows `latest`.
+    markers: Markers,
+    registers: Registers,
 }
 
 impl Thread {
@@ -27,12 +33,27 @@ impl Thread {
             writer: Writer::new(out, Architecture::X86_64, process, process + number)?,
             latest: Instruction::default(),
             code: None,
+            markers: Markers::default(),
+            registers: Registers::default(),
         })
     }
 
-    pub fn instruction(&mut self, pc: u64, code: Code) -> io::Result<()> {
+    /// Notes that it stopped or went on at `now`, after its latest instruction.
+    pub fn stamp(&mut self, now: u64) {
+        self.markers.timestamps.get_or_insert([now; 2])[1] = now;
+    }
+
+    pub fn call(&mut self, call: SystemCall) {
+        self.markers.system_call = Some(call);
+    }
+
+    pub fn instruction(&mut self, pc: u64, code: Code, memory: &mut Memory) -> io::Result<()> {
         let is_repeat = code.may_repeat && pc == self.latest.pc;
+        if let Some(code) = &self.code {
+            (self.registers).execute(&code.effect, &mut self.latest.accesses, memory);
+        }
         self.write_latest(Some(pc))?;
+        self.writer.markers(std::mem::take(&mut self.markers))?;
         let latest = &mut self.latest;
         (latest.pc, latest.length) = (pc, code.bytes().len() as u8);
         latest.kind = if is_repeat {
@@ -63,6 +84,7 @@ impl Thread {
 
     pub fn finish(mut self) -> io::Result<()> {
         self.write_latest(None)?;
+        self.writer.markers(self.markers)?;
         self.writer.finish()?.into_inner()?.finish().map(drop)
     }
 

@@ -1,9 +1,10 @@
-//! The set-associative table behind the target buffers and the micro-op cache.
+//! The set-associative table behind the target buffers, the micro-op cache and the TLBs.
 
-use crate::line::scramble;
+use crate::line::{reduce, scramble};
 
-/// A map of bounded size, which forgets the entry of a set that was used longest ago.
-pub(super) struct Table<T> {
+/// A map of bounded size, which forgets the entry of a set that was used longest ago. Unless
+/// it is `HASHED`, successive keys fall in successive sets.
+pub(crate) struct Table<T, const HASHED: bool = true> {
     /// In each set, the entry that was used last comes first. Keys are kept inverted, so that an
     /// empty entry stands only for the key that has every bit set.
     entries: Vec<(u64, T)>,
@@ -11,7 +12,7 @@ pub(super) struct Table<T> {
     ways: usize,
 }
 
-impl<T: Copy + Default> Table<T> {
+impl<T: Copy + Default, const HASHED: bool> Table<T, HASHED> {
     /// With no entries it holds nothing.
     pub fn new(entries: u32, ways: u32) -> Self {
         let sets = entries / ways;
@@ -41,8 +42,11 @@ impl<T: Copy + Default> Table<T> {
 
     #[inline]
     fn set(&mut self, key: u64) -> &mut [(u64, T)] {
-        let set = ((scramble(key) >> 32) * self.sets) >> 32;
-        &mut self.entries[set as usize * self.ways..][..self.ways]
+        let set = match HASHED {
+            true => (((scramble(key) >> 32) * self.sets) >> 32) as usize,
+            false => reduce(key, self.sets.max(1) as usize),
+        };
+        &mut self.entries[set * self.ways..][..self.ways]
     }
 }
 

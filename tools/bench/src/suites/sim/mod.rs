@@ -1,5 +1,7 @@
 //! The simulator's speed, its agreement with Scarab, and its memory.
 
+mod scarab;
+
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,26 +11,12 @@ use serde::Deserialize;
 
 use crate::figure::{Figures, Target};
 use crate::harness::{Harness, Usage};
+use scarab::SAMPLES;
 
-/// What Scarab gave with its Golden Cove parameters, from a cold start.
-struct Reference {
-    name: &'static str,
-    trace: &'static str,
-    ipc: f64,
-    thousands_a_second: f64,
-}
-
-#[rustfmt::skip]
-const REFERENCES: [Reference; 4] = [
-    Reference { name: "gzip", trace: "gzip/drmemtrace.gzip.12507.8733.trace.zip", ipc: 1.12, thousands_a_second: 84.0 },
-    Reference { name: "python", trace: "python/drmemtrace.python3.11.13432.4768.trace.zip", ipc: 1.07, thousands_a_second: 53.0 },
-    Reference { name: "matmul", trace: "matmul4/drmemtrace.matmul4.13285.1776.trace.zip", ipc: 2.50, thousands_a_second: 171.0 },
-    Reference { name: "chase", trace: "chase/drmemtrace.chase.13215.2994.trace.zip", ipc: 0.21, thousands_a_second: 53.0 },
-];
-
-/// The references are of this many fetched instructions, or of the whole trace if that is shorter.
-const REFERENCE_INSTRUCTIONS: u64 = 2_000_000;
-const TIMES_SCARAB: f64 = 20.0;
+const GZIP: &str = SAMPLES[0].1;
+const MATMUL: &str = SAMPLES[2].1;
+/// Only traces of this many instructions are timed.
+const TIMED_INSTRUCTIONS: u64 = 2_000_000;
 
 #[derive(Deserialize)]
 struct Results {
@@ -42,11 +30,6 @@ struct Core {
     l1i_misses: u64,
     l1d_misses: u64,
     llc_misses: u64,
-}
-
-#[derive(Deserialize)]
-struct Info {
-    instructions: u64,
 }
 
 fn samples() -> Result<PathBuf> {
@@ -85,10 +68,8 @@ pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
     for _ in 0..harness.size(3, 1) {
         cache_only(harness, figures, &samples)?;
     }
-    for reference in &REFERENCES {
-        against_scarab(harness, figures, &samples, reference)?;
-    }
-    many_cores(harness, figures, &samples.join(REFERENCES[0].trace))?;
+    scarab::compare(harness, figures, &samples)?;
+    many_cores(harness, figures, &samples.join(GZIP))?;
     if let Some((champsim, trace)) =
         env::var_os("WAKELINE_CHAMPSIM").zip(env::var_os("WAKELINE_CHAMPSIM_TRACE"))
     {
@@ -125,7 +106,7 @@ fn cache_only(harness: &Harness, figures: &mut Figures, samples: &Path) -> Resul
             Target::Exactly(0.0),
             wrong as f64,
         );
-        if instructions >= REFERENCE_INSTRUCTIONS {
+        if instructions >= TIMED_INSTRUCTIONS {
             let name = format!("cache-only, {}: million instructions a second", row[0]);
             figures.sample(
                 name,
@@ -135,88 +116,6 @@ fn cache_only(harness: &Harness, figures: &mut Figures, samples: &Path) -> Resul
         }
     }
     Ok(())
-}
-
-fn against_scarab(
-    harness: &Harness,
-    figures: &mut Figures,
-    samples: &Path,
-    reference: &Reference,
-) -> Result<()> {
-    let (name, trace) = (reference.name, samples.join(reference.trace));
-    let length = harness
-        .measure(harness.wakeline().args(["info", "--json"]).arg(&trace))?
-        .json::<Info>()?;
-    let limit = harness.size(REFERENCE_INSTRUCTIONS, 200_000);
-    let instructions = limit.min(length.instructions);
-    let mut speed = 0.0;
-    for _ in 0..harness.size(3, 1) {
-        let (cores, usage) = simulate(
-            harness,
-            &trace,
-            &format!("--inst-limit {limit}"),
-            instructions,
-        )?;
-        let ipc = cores[0].ipc.context("a timed run has no IPC")?;
-        let distance = (ipc / reference.ipc - 1.0).abs() * 100.0;
-        speed = millions_a_second(instructions, &usage);
-        let wanted = TIMES_SCARAB * reference.thousands_a_second / 1000.0;
-        figures.show(format!("{name}: IPC"), ipc);
-        figures.sample(
-            format!("{name}: IPC's distance from Scarab's, %"),
-            Target::AtMost(15.0),
-            distance,
-        );
-        figures.sample(
-            format!("{name}: million instructions a second"),
-            Target::AtLeast(wanted),
-            speed,
-        );
-    }
-    if let Some(scarab) = env::var_os("WAKELINE_SCARAB") {
-        let usage = run_scarab(
-            harness,
-            &Path::new(&scarab).canonicalize()?,
-            samples,
-            &trace,
-            limit,
-        )?;
-        let ratio = speed / millions_a_second(instructions, &usage);
-        figures.sample(
-            format!("{name}: times Scarab's speed here"),
-            Target::AtLeast(TIMES_SCARAB),
-            ratio,
-        );
-    }
-    Ok(())
-}
-
-/// Scarab reads its parameters from its current folder, and writes its statistics there.
-fn run_scarab(
-    harness: &Harness,
-    scarab: &Path,
-    samples: &Path,
-    trace: &Path,
-    limit: u64,
-) -> Result<Usage> {
-    let folder = harness.data_folder()?;
-    std::fs::copy(
-        samples.join("PARAMS.golden_cove"),
-        folder.path().join("PARAMS.in"),
-    )?;
-    let mut command = Command::new("env");
-    command.arg("-C").arg(folder.path()).arg(scarab);
-    command.args([
-        "--frontend",
-        "memtrace",
-        "--use_fetched_count",
-        "1",
-        "--inst_limit",
-        &limit.to_string(),
-    ]);
-    Ok(harness
-        .measure(command.arg("--cbp_trace_r0").arg(trace))?
-        .usage)
 }
 
 fn beside_champsim(
@@ -275,7 +174,7 @@ fn many_cores(harness: &Harness, figures: &mut Figures, trace: &Path) -> Result<
 
 /// The short run is long enough to have seen all of the trace's code.
 pub fn long_run(harness: &Harness, figures: &mut Figures) -> Result<()> {
-    let trace = samples()?.join(REFERENCES[2].trace);
+    let trace = samples()?.join(MATMUL);
     let peak = |limit: u64| {
         let (_, usage) = simulate(
             harness,

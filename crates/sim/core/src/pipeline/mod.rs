@@ -1,12 +1,15 @@
 //! One core: its stages in order, and its way from warm-up to finish.
 
-use crate::back_end::{BackEnd, Context, Dispatched};
+mod waiting;
+
+use crate::back_end::{BackEnd, Context, Dispatched, Limit};
 use crate::config::WhenFinished;
 use crate::front_end::{FrontEnd, PredictionOutcome};
+use crate::instruction::Role;
 use crate::memory::{Memory, Side};
-use crate::path::{CodeId, Lookahead, Record};
+use crate::path::{CodeId, Gate, Lookahead, Record};
 use crate::policy::{Counters, Kind, Policies};
-use crate::results::{CacheCounts, Cause, CoreResults, MAX_INTERVALS};
+use crate::results::{CacheCounts, Cause, CoreResults, MAX_INTERVALS, WaitCounts};
 use crate::statistics::{PolicyLedger, Statistics};
 use crate::watchdog::Watchdog;
 use crate::{Config, ConfigError, Cycle, NEVER, OpClass};
@@ -50,6 +53,10 @@ pub(crate) struct Core {
     data_misses: u32,
     /// The instruction that left the back end empty, until the next is dispatched.
     refilling_after: Option<CodeId>,
+    /// When a wait for another thread ends, if that is known.
+    resumes: Cycle,
+    /// Repeats that the warm-up's last instruction did beyond its end.
+    surplus: (CodeId, u8),
     #[cfg(test)]
     pub jammed: Option<(Stage, Cycle)>,
 }
@@ -85,6 +92,8 @@ impl Core {
             dispatched: Dispatched::default(),
             data_misses: 0,
             refilling_after: None,
+            resumes: NEVER,
+            surplus: (CodeId::UNKNOWN, 0),
             #[cfg(test)]
             jammed: None,
         })
@@ -99,8 +108,9 @@ impl Core {
         self.results.is_some()
     }
 
-    /// Runs the next instruction in no time. Returns `false` at the end of the stream.
-    pub fn warm(&mut self, memory: &mut Memory, paths: &mut [Lookahead]) -> bool {
+    /// Runs the next instruction in no time, of a warm-up of `length`. Returns `false` at the end
+    /// of the stream.
+    pub fn warm(&mut self, length: u64, memory: &mut Memory, paths: &mut [Lookahead]) -> bool {
         let path = &mut paths[self.number];
         if !path.fill() {
             return false;
@@ -108,6 +118,9 @@ impl Core {
         let record = *path.upcoming();
         self.front_end.warm(&record, path);
         path.consume();
+        if record.gate == Gate::Cues {
+            memory.threads.warm(self.number, path.cues().take());
+        }
         let path = &paths[self.number];
         let [first, last] =
             [record.pc, record.fall_through().wrapping_sub(1)].map(|byte| path.line(byte));
@@ -117,7 +130,12 @@ impl Core {
         }
         let micro_ops = path.code().micro_ops(path.code().get(record.code));
         for touch in (path.first_touch()..record.touches_end).map(|position| path.touch(position)) {
-            let kind = match micro_ops[touch.micro_op as usize].class {
+            let micro_op = &micro_ops[touch.micro_op as usize];
+            if micro_op.role == Role::NonTemporal {
+                memory.discard(self.number, touch.line);
+                continue;
+            }
+            let kind = match micro_op.class {
                 OpClass::Store => Kind::Store,
                 OpClass::Prefetch => Kind::Prefetch,
                 _ => Kind::Load,
@@ -125,7 +143,11 @@ impl Core {
             memory.warm(self.number, kind, touch.line, record.pc, paths);
         }
         paths[self.number].release();
-        self.done += self.weight(&record);
+        let done = self.done
+            + self.weight(&record)
+            + u64::from(record.merged * u8::from(self.count_repeats));
+        self.done = done.min(length);
+        self.surplus = (record.code, (done - self.done) as u8);
         true
     }
 
@@ -133,6 +155,8 @@ impl Core {
     pub fn start(&mut self, now: Cycle, memory: &mut Memory, path: &Lookahead) {
         self.back_end.start(path);
         self.pass_milestones(now, memory, path);
+        let (code, repeats) = std::mem::take(&mut self.surplus);
+        self.count_merged(code, repeats, now, memory, path);
     }
 
     /// Makes an empty core count from 0 again, to measure all that follows `warm_up` instructions.
@@ -182,7 +206,7 @@ impl Core {
         // Back to front, so that an instruction moves one stage in a cycle.
         busy |= self.works(Stage::Issue, now)
             && self.back_end.issue(&mut Context { now, memory, path });
-        busy |= self.works(Stage::Dispatch, now) && self.dispatch(now, path);
+        busy |= self.works(Stage::Dispatch, now) && self.dispatch(now, memory, path);
         busy |= self.front_end.rename(now);
         busy |= self.works(Stage::Decode, now) && self.front_end.decode(now);
         busy |= self.works(Stage::Fetch, now) && self.front_end.fetch(now, memory, path);
@@ -196,7 +220,8 @@ impl Core {
         let next = self
             .back_end
             .next_cycle(now)
-            .min(self.front_end.next_cycle(now));
+            .min(self.front_end.next_cycle(now))
+            .min(self.resumes);
         Ok(next.min(self.watchdog.deadline()).max(now + 1))
     }
 
@@ -241,19 +266,26 @@ impl Core {
                 self.back_end.scheduler_occupancy(),
             );
             (self.dispatched.correct, self.dispatched.wrong) = (0, 0);
+            if let Limit::Thread(site) = self.dispatched.limit {
+                self.statistics.count_waits(site, 0, cycles);
+                self.watchdog.feed(now);
+            }
         }
     }
 
     #[inline]
-    fn dispatch(&mut self, now: Cycle, path: &Lookahead) -> bool {
+    fn dispatch(&mut self, now: Cycle, memory: &mut Memory, path: &mut Lookahead) -> bool {
+        let before = self.dispatched.limit;
         self.dispatched = self.back_end.dispatch(&mut self.front_end, now, path);
+        let opened =
+            self.dispatched.limit == Limit::Gate && self.open_gate(before, now, memory, path);
         if let Some(code) = self
             .refilling_after
             .take_if(|_| self.dispatched.correct > 0)
         {
             self.statistics.charge(code, now);
         }
-        self.dispatched.correct + self.dispatched.wrong > 0
+        opened || self.dispatched.correct + self.dispatched.wrong > 0
     }
 
     #[inline]
@@ -280,12 +312,35 @@ impl Core {
                 self.done += self.weight(&record);
                 self.pass_milestones(now, memory, path);
             }
+            if record.merged > 0 {
+                self.count_merged(record.code, record.merged, now, memory, path);
+            }
         }
         self.back_end.drain_stores();
         if count > 0 {
             self.watchdog.feed(now);
         }
         count > 0
+    }
+
+    /// Counts a string instruction's further repeats one by one, since a limit may lie among them.
+    #[inline(never)]
+    fn count_merged(
+        &mut self,
+        code: CodeId,
+        repeats: u8,
+        now: Cycle,
+        memory: &mut Memory,
+        path: &Lookahead,
+    ) {
+        for _ in 0..repeats {
+            self.statistics.charge(code, now).executions += 1;
+            self.statistics.counts.repeats += 1;
+            if self.count_repeats && !self.is_finished() {
+                self.done += 1;
+                self.pass_milestones(now, memory, path);
+            }
+        }
     }
 
     fn weight(&self, record: &Record) -> u64 {
@@ -328,6 +383,7 @@ impl Core {
             finished: true,
             ..self.measurements(now, memory, path)
         });
+        memory.threads.leave(self.number, now);
     }
 
     /// With nothing in flight: whether there is more to run.
@@ -396,6 +452,11 @@ impl Core {
             forwarded_loads: self.back_end.forwarded_loads,
             coherence_transfers: counts.coherence_transfers,
             dram: counts.dram,
+            tlb: counts.tlb,
+            waiting: WaitCounts {
+                broken: memory.threads.broken_waits(self.number),
+                ..statistics.waiting
+            },
             policy_counters: self.policies.growth(self.policy_counters(memory)),
             ..statistics
         }

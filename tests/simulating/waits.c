@@ -1,0 +1,68 @@
+// waits MODE: four threads, each with the same work, which the mode lets overlap or not.
+#include <emmintrin.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+
+enum { THREADS = 4 };
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static pthread_barrier_t barrier;
+static atomic_long turn;
+static const char *mode;
+
+// 120,000 cycles.
+static void work(void) {
+    long x = 3;
+    for (int i = 0; i < 5000; i++)
+        __asm__ volatile(".rept 8; imul %0, %0; .endr" : "+r"(x));
+}
+
+static int is(const char *name) { return !strcmp(mode, name); }
+
+static void *run(void *argument) {
+    long own = (long)argument;
+    if (is("lock")) {
+        pthread_mutex_lock(&mutex); // @lock
+        work();
+        pthread_mutex_unlock(&mutex);
+    } else if (is("condition")) {
+        pthread_mutex_lock(&mutex);
+        while (turn != own)
+            pthread_cond_wait(&changed, &mutex); // @condition
+        pthread_mutex_unlock(&mutex);
+        work();
+        pthread_mutex_lock(&mutex);
+        turn++;
+        pthread_cond_broadcast(&changed);
+        pthread_mutex_unlock(&mutex);
+    } else if (is("barrier")) {
+        for (long round = 0; round < THREADS; round++) {
+            if (round == own)
+                work();
+            pthread_barrier_wait(&barrier); // @barrier
+        }
+    } else if (is("spin")) {
+        while (turn != own)
+            _mm_pause(); // @spin
+        work();
+        turn = own + 1;
+    } else {
+        work();
+    }
+    return NULL;
+}
+
+int main(int argc, char **argv) {
+    pthread_t threads[THREADS];
+    mode = argv[1];
+    pthread_barrier_init(&barrier, NULL, THREADS);
+    for (long i = THREADS - 1; i >= 0; i--) {
+        pthread_create(&threads[i], NULL, run, (void *)i); // @start
+        if (is("join"))
+            pthread_join(threads[i], NULL); // @join
+    }
+    for (int i = 0; i < THREADS && !is("join"); i++)
+        pthread_join(threads[i], NULL);
+}
