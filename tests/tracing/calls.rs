@@ -91,8 +91,9 @@ fn every_recorded_name_is_in_a_script() {
     let scripts = fs::read_dir(source("calls")).unwrap();
     let scripts = scripts.map(|entry| format!("calls/{}", entry.unwrap().file_name().display()));
     let scripted = BTreeSet::from_iter(scripts.flat_map(|name| scripted_calls(&name)));
-    // `mpi::forms` does the same for MPI's names.
-    let calls = Call::ALL.iter().filter(|call| !call.layer().is_library());
+    // `mpi::forms` does the same for MPI's names, and `whole::rings` has io_uring's requests.
+    let is_function = |call: &&Call| matches!(call.layer().name(), "posix" | "stdio");
+    let calls = Call::ALL.iter().filter(is_function);
     let mut missing = Vec::from_iter(calls.map(|call| call.name()));
     missing.retain(|name| !scripted.contains(*name));
     // These are seldom events, and `whole::kernel_counts` has them counted.

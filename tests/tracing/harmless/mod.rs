@@ -9,6 +9,7 @@ mod interfaces;
 mod lifetime;
 mod limits;
 mod other_preloads;
+mod rewriting;
 mod sampling;
 mod sanitizers;
 mod seccomp;

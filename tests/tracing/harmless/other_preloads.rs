@@ -27,3 +27,22 @@ fn one_that_wraps_variadic_functions() {
 fn one_that_wraps_only_their_twins() {
     check("-DTWINS", "write write close vfprintf");
 }
+
+#[test]
+fn one_that_makes_the_system_calls_itself() {
+    let scratch = Scratch::new();
+    let program = scratch.compile("harmless/watched.c", &["-U_FORTIFY_SOURCE"]);
+    for way in ["-DINLINE", "-UINLINE"] {
+        let library = scratch.compile("harmless/direct_preload.c", &["-shared", "-fPIC", way]);
+        for job in in_both_orders(&scratch, &library, &program) {
+            assert_eq!(
+                unchanged(&job)
+                    .report()
+                    .file(&scratch.logged("plain"))
+                    .writes,
+                2,
+                "{way}"
+            );
+        }
+    }
+}

@@ -71,7 +71,7 @@ fn every_system_call_of_the_recorder_is_on_its_list() {
     take("preload/src/calls/locking.rs");
     take("preload/src/calls/syscall.rs");
     // Its one call is made only where there is no filter.
-    take("preload/src/calls/io_uring.rs");
+    take("preload/src/calls/io_uring/mod.rs");
     let used = BTreeSet::from_iter(sources.values().flat_map(|text| named_in(text)));
     assert!(used.contains("SYS_mremap"));
     assert_eq!(Vec::from_iter(used.difference(&listed)), [""; 0]);

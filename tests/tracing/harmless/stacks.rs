@@ -17,7 +17,7 @@ fn the_smallest_thread_stack_and_an_8_kib_signal_stack() {
     }
 }
 
-/// Requires that tracing adds at most 512 bytes to each call that `stack_use.c` measures.
+/// Requires that tracing adds at most 512 bytes to each call that `stack_use.c` measures, or 1,200 at a site.
 fn check_stack_use(scratch: &Scratch, job: &Job) {
     let untraced = job.succeed();
     scratch.empty_work();
@@ -33,8 +33,10 @@ fn check_stack_use(scratch: &Scratch, job: &Job) {
         (traced.into_iter().zip(untraced)).map(|(with, without)| (with.0 - without.0, with.1));
     let extra = Vec::from_iter(extra);
     assert!(extra.iter().any(|(bytes, _)| *bytes > 0));
+    let is_at_site = |call: &str| call.starts_with("nftw") || call.starts_with("rewinddir");
+    let limit = |call| if is_at_site(call) { 1200 } else { 512 };
     assert_eq!(
-        Vec::from_iter(extra.iter().filter(|(bytes, _)| *bytes > 512)),
+        Vec::from_iter(extra.iter().filter(|(bytes, call)| *bytes > limit(call))),
         Vec::<&(i64, String)>::new()
     );
 }

@@ -56,10 +56,10 @@ fn a_library_that_is_opened_before_constructors_can_be_closed_again() {
     let find = find_every_export(&scratch);
     let library = plugin(&scratch, "early.so", "early.c", &[]);
     let early = format!("-DEARLY={library:?}");
-    let steps = [&find, "call:io_uring_setup", "close", &find];
+    let steps = [&find, "call:MPI_File_sync", "close", &find];
     let text = printed(&scratch, &[&early], &steps);
-    assert!(text.contains("\nio_uring_setup gave -7\n"));
-    assert_eq!(text.matches("\nio_uring_setup default missing").count(), 2);
+    assert!(text.contains("\nMPI_File_sync gave -7\n"));
+    assert_eq!(text.matches("\nMPI_File_sync default missing").count(), 2);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! POSIX AIO and libaio.
+//! POSIX AIO and libaio, and fio with each engine.
 
 use crate::support::{Scratch, line};
 
@@ -27,13 +27,12 @@ fn fio(engine: &str, [write, read]: [&str; 2]) {
     let flags = "--name=job --filename=data --rw=randwrite --bs=4k --size=4m --iodepth=16 \
         --verify=crc32c --verify_state_save=0";
     let job = scratch.job("fio").args(flags.split(' '));
-    let trace = job.arg(format!("--ioengine={engine}")).trace();
+    let trace = job.args(format!("--ioengine={engine}").split(' ')).trace();
     trace.assert_complete();
     let events = trace.events_with(&["--path", &scratch.logged("data")]);
     for (op, call) in [("write", write), ("read", read)] {
-        let requests = events
-            .iter()
-            .filter(|it| it.op == op && it.call.starts_with(call));
+        let requests = events.iter().filter(|it| it.op == op);
+        assert!(requests.clone().all(|it| it.call.starts_with(call)), "{op}");
         let mut extents = Vec::from_iter(requests.map(|it| (it.offset.unwrap(), it.bytes)));
         extents.sort_unstable();
         assert!(
@@ -53,4 +52,18 @@ fn fio_with_posix_aio() {
 #[test]
 fn fio_with_libaio() {
     fio("libaio", ["io_submit"; 2]);
+}
+
+#[test]
+fn fio_with_io_uring() {
+    if super::rings::compile(&Scratch::new(), "-luring").is_some() {
+        fio(
+            "io_uring --nonvectored=0",
+            ["IORING_OP_WRITEV", "IORING_OP_READV"],
+        );
+        fio(
+            "io_uring --fixedbufs --registerfiles",
+            ["IORING_OP_WRITE_FIXED", "IORING_OP_READ_FIXED"],
+        );
+    }
 }

@@ -128,6 +128,6 @@ fn each_function_without_an_interposer_has_a_reason() {
 }
 
 #[test]
-fn attributes_locks_advice_and_walks() {
+fn attributes_locks_advice_and_patterns() {
     check_script(&Scratch::new(), "calls/attributes.c");
 }

@@ -21,7 +21,7 @@ fn a_few_bytes_are_missed_with_a_gap_wherever_they_are_written() {
     let program = scratch.compile("whole/bypass.c", &[]);
     let places = "main thread exec _exit child parent parent_thread killed_child killed";
     let cases = places.split(' ').map(|place| ["pwrite", place]);
-    for case in cases.chain(["write", "handle", "dlmopen"].map(|what| [what, "main"])) {
+    for case in cases.chain([["write", "main"]]) {
         scratch.empty_work();
         let trace = scratch.job(&program).args(case).trace_any_ending();
         let gaps = unseen(&trace);

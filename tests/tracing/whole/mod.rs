@@ -11,6 +11,8 @@ mod kills;
 mod naming;
 mod offsets;
 mod recovery;
+mod rings;
+mod routes;
 mod runtimes;
 mod shortage;
 mod tree;

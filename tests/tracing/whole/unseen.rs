@@ -4,9 +4,9 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, chown};
 use std::path::Path;
 
-use wakeline_testing::{require, skip};
+use wakeline_testing::skip;
 
-use super::{eventually, gap_detail, gap_reasons, own_spool, processes};
+use super::{gap_detail, gap_reasons, processes};
 use crate::support::{Scratch, source};
 
 /// `program` writes `hidden`, and then runs the rest of its arguments.
@@ -104,64 +104,4 @@ fn a_child_that_cannot_reach_the_spool() {
         return skip("root", "this user cannot become another");
     }
     assert!(gap_detail(&job.trace(), "untraced").contains("another user"));
-}
-
-fn has_io_uring(scratch: &Scratch) -> Option<std::path::PathBuf> {
-    let program = scratch.compile("whole/ring.c", &["-luring"]);
-    if scratch
-        .job(&program)
-        .arg("syscall")
-        .untraced()
-        .status
-        .code()
-        == Some(77)
-    {
-        skip("io_uring", "io_uring_setup fails");
-        return None;
-    }
-    Some(program)
-}
-
-#[test]
-fn io_uring_through_liburing_syscall_and_fio() {
-    let scratch = Scratch::new();
-    let Some(program) = has_io_uring(&scratch) else {
-        return;
-    };
-    for way in ["liburing", "syscall"] {
-        let trace = scratch.job(&program).arg(way).trace_unchanged();
-        assert!(gap_detail(&trace, "io_uring").contains(program.to_str().unwrap()));
-    }
-    let flags = "--name=job --rw=write --size=64k --ioengine=io_uring";
-    let trace = scratch.job("fio").args(flags.split(' ')).trace();
-    assert!(gap_detail(&trace, "io_uring").contains("fio"));
-}
-
-/// Linked in, liburing reaches the kernel without a single call to libc.
-#[test]
-fn io_uring_that_passes_no_interposer() {
-    let scratch = Scratch::new();
-    if has_io_uring(&scratch).is_none() {
-        return;
-    }
-    let job = scratch.job(scratch.compile("whole/ring.c", &["-l:liburing.a"]));
-    // A ring that is gone at once can only be asked about, which is not done in a sandbox.
-    let status = fs::read_to_string("/proc/self/status").unwrap();
-    if require(
-        status.contains("Seccomp:\t0"),
-        "io_uring",
-        "seccomp hides a brief ring",
-    ) {
-        assert_eq!(gap_reasons(&job.clone().arg("brief").trace()), ["io_uring"]);
-        fs::remove_file(scratch.path("ring")).unwrap();
-    }
-    let (mut running, log) = job
-        .arg("hold")
-        .run_flags(own_spool(&scratch))
-        .start_traced();
-    running.wait_for(&scratch.path("ring"));
-    eventually(|| gap_reasons(&log).contains(&"io_uring".into()).then_some(()));
-    fs::write(scratch.path("go"), "").unwrap();
-    running.wait().success();
-    assert_eq!(gap_reasons(&log), ["io_uring"]);
 }

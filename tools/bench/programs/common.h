@@ -17,6 +17,9 @@
 /* After a call, stops the compiler from turning it into a jump. */
 #define KEEP_FRAME() __asm__ volatile("" ::: "memory")
 
+/* A system call instruction that is not rewritten, as no jump can take the place of its neighbours. */
+#define BARE_SYSCALL "endbr64; syscall; endbr64"
+
 static inline long clock_ns(clockid_t clock) {
     struct timespec now;
     REQUIRE(clock_gettime(clock, &now) == 0);

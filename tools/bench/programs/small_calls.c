@@ -1,9 +1,10 @@
-/* small_calls FOLDER write|pwrite private|inherited THREADS DEPTH STACKS CALLS
+/* small_calls FOLDER write|pwrite|inline|handle private|inherited THREADS DEPTH STACKS CALLS
  *
- * Each thread makes CALLS 1-byte calls through libc on its own file, FOLDER/NUMBER, from DEPTH
+ * Each thread makes CALLS 1-byte calls in that way on its own file, FOLDER/NUMBER, from DEPTH
  * frames down, rotating through STACKS stacks. Batches of them alternate with batches of the bare
  * system call, so that drift in the kernel's cost falls on both alike. */
 #include "common.h"
+#include <dlfcn.h>
 #include <execinfo.h>
 #include <pthread.h>
 #include <sys/syscall.h>
@@ -21,13 +22,15 @@ struct worker {
 
 static long depth, stacks, calls;
 static int positioned;
+static void (*recorded)(struct worker *);
+static ssize_t (*write_of_libc)(int, const void *, size_t);
 static unsigned routes[MAX_STACKS];
 static pthread_barrier_t ready;
 
 /* libc's syscall() is interposed too. */
 static inline long raw_call(long number, int fd, long offset) {
     register long fourth __asm__("r10") = offset;
-    __asm__ volatile("syscall"
+    __asm__ volatile(BARE_SYSCALL
                      : "+a"(number)
                      : "D"((long)fd), "S"("x"), "d"(1L), "r"(fourth)
                      : "rcx", "r11", "memory");
@@ -36,6 +39,12 @@ static inline long raw_call(long number, int fd, long offset) {
 
 static void libc_write(struct worker *w) { REQUIRE(write(w->fd, "x", 1) == 1); }
 static void libc_pwrite(struct worker *w) { REQUIRE(pwrite(w->fd, "x", 1, w->offset++) == 1); }
+static void handle_write(struct worker *w) { REQUIRE(write_of_libc(w->fd, "x", 1) == 1); }
+static void inline_write(struct worker *w) {
+    long result = SYS_write;
+    __asm__ volatile("syscall" : "+a"(result) : "D"((long)w->fd), "S"("x"), "d"(1L) : "rcx", "r11", "memory");
+    REQUIRE(result == 1);
+}
 static void raw_write(struct worker *w) { REQUIRE(raw_call(SYS_write, w->raw_fd, 0) == 1); }
 static void raw_pwrite(struct worker *w) {
     REQUIRE(raw_call(SYS_pwrite64, w->raw_fd, w->raw_offset++) == 1);
@@ -82,8 +91,7 @@ __attribute__((noipa)) static void *work(void *worker) {
     REQUIRE(below >= 8 || routes[stacks - 1] >> 4 * below == 0);
     pthread_barrier_wait(&ready);
 
-    void (*const leaves[2])(struct worker *) = {positioned ? libc_pwrite : libc_write,
-                                                positioned ? raw_pwrite : raw_write};
+    void (*const leaves[2])(struct worker *) = {recorded, positioned ? raw_pwrite : raw_write};
     long *const totals[2] = {&w->libc_ns, &w->raw_ns};
     /* The order is libc, raw, raw, libc, so that neither is always first to touch a page. */
     for (long batch = 0; batch < 2 * calls / BATCH; batch++) {
@@ -107,6 +115,11 @@ int main(int argc, char **argv) {
     REQUIRE(argc == 8);
     const char *folder = argv[1];
     positioned = strcmp(argv[2], "pwrite") == 0;
+    recorded = positioned ? libc_pwrite : libc_write;
+    if (strcmp(argv[2], "inline") == 0)
+        recorded = inline_write;
+    if (strcmp(argv[2], "handle") == 0)
+        recorded = handle_write, write_of_libc = dlsym(dlopen("libc.so.6", RTLD_NOW), "write");
     int threads = atoi(argv[4]);
     depth = atol(argv[5]), stacks = atol(argv[6]), calls = atol(argv[7]);
     REQUIRE(threads <= MAX_THREADS && stacks <= MAX_STACKS && calls % BATCH == 0);

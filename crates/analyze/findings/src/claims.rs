@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use wakeline_model::{Catalog, Op, PathId};
 use wakeline_summary::{Amount, Finding, Site};
 
-use crate::caller::Caller;
+use crate::caller::{Caller, Problem};
 use crate::group::{CallGroup, Class};
 use crate::library_time::Work;
 use crate::load::Load;
@@ -188,11 +188,21 @@ fn describe(
     saving_ns: f64,
 ) -> Finding {
     let position = diagnosis.position.unwrap_or(group.position);
+    let first_path = group
+        .files
+        .paths
+        .first()
+        .map(|path| &catalog.paths[path.index()][..]);
+    let problem = match (diagnosis.problem, first_path) {
+        (
+            Problem::FailedLookups | Problem::RepeatedLookups | Problem::Reopens,
+            Some(b"/etc/localtime"),
+        ) => Problem::TimeZoneLookups,
+        (problem, _) => problem,
+    };
     let advice = match diagnosis.position {
-        Some(other) => {
-            Caller::of(catalog, other, group.process, group.call.layer).advice(diagnosis.problem)
-        }
-        None => group.caller.advice(diagnosis.problem),
+        Some(other) => Caller::of(catalog, other, group.process, group.call.layer).advice(problem),
+        None => group.caller.advice(problem),
     };
     let stacks = position.stack.into_iter().chain(position.waiting_at);
     let calls = (group.total.calls + group.load(&[Class::Held]).calls) as u64;

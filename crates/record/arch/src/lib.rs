@@ -26,11 +26,12 @@ impl<T> core::ops::Deref for PageAligned<T> {
     }
 }
 
-/// The system calls that only sampling and telling sockets apart make. Under a seccomp filter that
-/// forbids one, recording goes on without those.
+/// The system calls that only sampling, rewriting code and telling sockets apart make, or make with
+/// unusual arguments. Under a seccomp filter that forbids one, recording goes on without those.
 pub const OPTIONAL_CALLS: &[i64] = &[
     libc::SYS_getpeername,
     libc::SYS_getsockname,
+    libc::SYS_mprotect,
     libc::SYS_rt_sigaction,
     libc::SYS_sigaltstack,
     libc::SYS_tgkill,

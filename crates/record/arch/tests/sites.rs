@@ -92,11 +92,13 @@ fn a_jump_replaces_one_instruction_where_it_can() {
 
 #[test]
 fn bytes_that_only_look_like_a_call_are_no_site() {
-    // In a constant, outside any function, and in one that does not decode to its end.
+    // In a constant, outside any function, in one that does not decode to its end, and in glibc's
+    // signal return, taken from a byte too early as its unwind table has it.
     for text in [
         "b80f050000 c3",
         "c3 | b801000000 0f05 c3",
         "b801000000 0f05 c3 06",
+        "0048c7 c00f00 0000 0f05",
     ] {
         assert_eq!(found(text), []);
     }

@@ -37,6 +37,8 @@ named! {
         /// `FILE` streams. Such an event is the system call that the stream made; it does not
         /// appear again at the POSIX layer.
         Stdio = "stdio",
+        /// Requests through an io_uring, each from its submission until its result is seen.
+        IoUring = "io_uring",
         /// MPI's file interface. The POSIX calls that carry such a call out are events too.
         MpiIo = "mpiio",
         /// HDF5.

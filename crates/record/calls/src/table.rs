@@ -86,7 +86,7 @@ calls! {
         Close ON_FOLDER: closedir;
         Dup: dup dup2 __dup2 dup3 fcntl fcntl64 __fcntl;
         Dup ON_FOLDER: fdopendir;
-        Read USES_POSITION: read __read __read_chk readv eventfd_read;
+        Read USES_POSITION: read __read __read_chk readv;
         Read: pread pread64 __pread64 __pread_chk __pread64_chk preadv preadv64;
         Read MAY_USE_POSITION: preadv2 preadv64v2;
         Read USES_POSITION UNCOUNTED_BY_KERNEL: recv __recv_chk recvfrom __recvfrom_chk recvmsg
@@ -95,8 +95,7 @@ calls! {
         Read MAY_USE_POSITION UNCOUNTED_BY_KERNEL: splice;
         Read UNCOUNTED_BY_KERNEL: ioctl;
         Read ASYNCHRONOUS: aio_read aio_read64;
-        Write USES_POSITION: write __write writev eventfd_write backtrace_symbols_fd psiginfo
-            herror;
+        Write USES_POSITION: write __write writev;
         Write: pwrite pwrite64 __pwrite64 pwritev pwritev64;
         Write MAY_USE_POSITION: pwritev2 pwritev64v2;
         Write USES_POSITION UNCOUNTED_BY_KERNEL: send __send sendto sendmsg sendmmsg;
@@ -123,8 +122,7 @@ calls! {
         Mkdir: mkdir mkdirat mkdtemp;
         Rmdir: rmdir;
         Readdir: readdir readdir64 readdir_r readdir64_r getdents64 getdirentries getdirentries64
-            scandir scandir64 scandirat scandirat64 ftw ftw64 nftw nftw64 fts_read fts64_read
-            fts_children fts64_children glob glob64;
+            scandir scandir64 scandirat scandirat64 glob glob64;
         Map: mmap mmap64;
         Setattr: chmod lchmod fchmod fchmodat chown lchown fchown fchownat utime utimes lutimes
             futimes futimens futimesat utimensat setxattr lsetxattr fsetxattr removexattr
@@ -154,6 +152,22 @@ calls! {
         Write UNCOUNTED_ON_STREAM: __overflow dprintf vdprintf __dprintf_chk __vdprintf_chk;
         Seek SETS_POSITION: fseek fseeko fseeko64 rewind fsetpos fsetpos64;
         Seek: ftell ftello ftello64 fgetpos fgetpos64;
+    }
+    IoUring [ASYNCHRONOUS UNCOUNTED_BY_KERNEL] {
+        Open: IORING_OP_OPENAT IORING_OP_OPENAT2;
+        Close: IORING_OP_CLOSE;
+        Read: IORING_OP_READ IORING_OP_READV IORING_OP_READ_FIXED IORING_OP_READV_FIXED;
+        Write: IORING_OP_WRITE IORING_OP_WRITEV IORING_OP_WRITE_FIXED IORING_OP_WRITEV_FIXED;
+        Sync SYNCS_FILE: IORING_OP_FSYNC;
+        Sync STARTS_WRITEBACK: IORING_OP_SYNC_FILE_RANGE;
+        Stat GIVES_STATUS: IORING_OP_STATX;
+        Truncate: IORING_OP_FTRUNCATE;
+        Allocate: IORING_OP_FALLOCATE;
+        Rename: IORING_OP_RENAMEAT;
+        Link: IORING_OP_LINKAT IORING_OP_SYMLINKAT;
+        Unlink: IORING_OP_UNLINKAT;
+        Mkdir: IORING_OP_MKDIRAT;
+        Advise: IORING_OP_FADVISE;
     }
     MpiIo [] {
         // These are never events, only the parents of I/O done while waiting for several requests.

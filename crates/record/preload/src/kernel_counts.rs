@@ -47,11 +47,6 @@ fn read_counts(path: &CStr) -> Option<ByteCounts> {
     })
 }
 
-/// The bytes that the calling thread has written so far.
-pub fn written_by_thread() -> Option<u64> {
-    sys::without_signals(|| read_counts(OF_THREAD).map(|counts| counts.written))
-}
-
 /// The kernel adds a child's counts to its parent's when that has waited for it.
 #[inline(never)]
 fn has_reaped_nobody() -> bool {
@@ -82,6 +77,7 @@ pub fn note_end() {
         crate::sampling::finish();
         sys::without_signals(|| {
             files::audit_all();
+            io_uring::collect_all();
             io_uring::notice_earlier_use();
             note_counts()
         });

@@ -3,6 +3,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `calls`, `streams`, `processes`, `mpi` | The interposers, one file a family |
+//! | `sites` | Rewriting system call instructions, for the calls that pass no interposer |
 //! | `libraries` | HDF5, netCDF and PnetCDF, which are hooked and not interposed |
 //! | `waits` | The interposers for calls that only wait |
 //! | `sampling` | Samples of each thread's time on a core |
@@ -42,6 +43,7 @@ mod mpi;
 mod processes;
 mod sampling;
 mod sandbox;
+mod sites;
 mod streams;
 mod trace;
 mod waits;

@@ -214,6 +214,14 @@ pub fn has_recorded() -> bool {
     follow(&thread::current().buffers[0]).is_some()
 }
 
+/// The distance from the thread pointer to a pointer to a word, neither of which is zero during a
+/// recorded call. After a call has vanished, they may stay so until the next.
+pub fn in_call_offset() -> isize {
+    const _: () = assert!(core::mem::offset_of!(CallBuffer, holder) == 0);
+    let first = ptr::from_ref(&thread::current().buffers[0]).addr();
+    first.wrapping_sub(wakeline_arch::thread_pointer() as usize) as isize
+}
+
 /// Whether a recorded call is in progress on the calling thread.
 pub fn is_in_call() -> bool {
     thread::current()
@@ -239,7 +247,11 @@ pub(crate) fn acquire(canary: &Canary) -> Result<&'static CallBuffer, DropCause>
 #[cold]
 fn acquire_another(thread: &Thread, canary: &Canary) -> Result<&'static CallBuffer, DropCause> {
     let own = || thread.buffers.iter().map_while(follow);
-    let found = own().find(|buffer| buffer.take_from(0, canary));
+    // The first must not stay abandoned, as `in_call_offset` leads to it.
+    let first = own().next().filter(|buffer| {
+        buffer.holder.load(Ordering::Relaxed) != 0 && buffer.take_if_abandoned(canary)
+    });
+    let found = first.or_else(|| own().find(|buffer| buffer.take_from(0, canary)));
     if let Some(buffer) = found.or_else(|| own().find(|buffer| buffer.take_if_abandoned(canary))) {
         return Ok(buffer);
     }

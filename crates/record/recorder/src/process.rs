@@ -102,6 +102,11 @@ pub fn control() -> Option<&'static Control> {
     current().spool.control_ref()
 }
 
+/// Whether the caller is the process that attached, and not a child in its memory.
+pub fn is_own_process() -> bool {
+    sys::pid() == current().key.get().pid
+}
+
 /// Stops recording in this process.
 pub(crate) fn stop() {
     STATE.0.store(OFF, Ordering::Release);

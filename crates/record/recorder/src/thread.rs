@@ -165,7 +165,7 @@ pub fn in_vfork_child() -> bool {
     #[cold]
     #[inline(never)]
     fn has_another_pid() -> bool {
-        sys::pid() != process::current().key.get().pid
+        !process::is_own_process()
     }
     current().vforking.get() && has_another_pid()
 }

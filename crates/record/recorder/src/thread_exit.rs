@@ -10,11 +10,32 @@ static KEY: AtomicU32 = AtomicU32::new(0);
 pub(crate) fn watch(destructor: unsafe extern "C" fn(*mut c_void)) {
     /// glibc keeps the values of later keys in memory from `calloc`.
     const INLINE_KEYS: libc::pthread_key_t = 32;
-    let mut key = 0;
-    // SAFETY: the pointer is valid, and the destructor is never unloaded.
-    let created = unsafe { libc::pthread_key_create(&mut key, Some(destructor)) } == 0;
-    if created && (key < INLINE_KEYS || cfg!(feature = "hosted")) {
+    let create = |destructor| {
+        let mut key = 0;
+        // SAFETY: the pointer is valid, and the destructor is never unloaded.
+        (unsafe { libc::pthread_key_create(&mut key, destructor) } == 0).then_some(key)
+    };
+    // A copy of libc that `dlmopen` brings hands out the same keys from 0, for the same places in
+    // each thread. So the low ones are passed over.
+    let mut passed = 0u64;
+    while !cfg!(feature = "hosted")
+        && let Some(key) = create(None)
+    {
+        if key >= INLINE_KEYS - 1 {
+            // SAFETY: it was just made.
+            unsafe { libc::pthread_key_delete(key) };
+            break;
+        }
+        passed |= 1 << key;
+    }
+    if let Some(key) =
+        create(Some(destructor)).filter(|key| *key < INLINE_KEYS || cfg!(feature = "hosted"))
+    {
         KEY.store(key + 1, Ordering::Relaxed);
+    }
+    for key in (0..INLINE_KEYS).filter(|key| passed >> key & 1 != 0) {
+        // SAFETY: it was made above.
+        unsafe { libc::pthread_key_delete(key) };
     }
 }
 

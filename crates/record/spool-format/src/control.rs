@@ -6,10 +6,10 @@
 use core::ptr::NonNull;
 use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
 
-use crate::{ChangeCounter, Geometry, Namespaces, SIZE_CLASSES, SharedPosition, Slot};
+use crate::{ChangeCounter, Geometry, Namespaces, SIZE_CLASSES, SharedPosition, SiteCache, Slot};
 
 /// The last byte is the version of everything in this crate, call numbers included.
-const MAGIC: [u8; 8] = *b"WAKESPL\x06";
+const MAGIC: [u8; 8] = *b"WAKESPL\x07";
 
 /// What timestamps in the spool count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -130,7 +130,8 @@ pub struct Settings<'a> {
     pub exclude: &'a [u8],
 }
 
-/// The fixed part of the control area. The patterns follow it, and then the slot states.
+/// The fixed part of the control area. The patterns follow it, then the slot states, and then the
+/// [`SiteCache`].
 #[repr(C)]
 pub struct Header {
     magic: [u8; 8],
@@ -143,6 +144,9 @@ pub struct Header {
     keeps_arguments: u16,
     include_bytes: u32,
     exclude_bytes: u32,
+    site_words: u32,
+    /// Nonzero once a recorder follows an io_uring, so that having one no longer shows a gap.
+    pub follows_rings: AtomicU32,
     /// Nonzero once the log is sealed: recorders that are still alive then stop.
     pub sealed: AtomicU32,
     /// Nonzero once a process of the job may be under a seccomp filter that forbids the
@@ -230,7 +234,11 @@ impl Control {
         let patterns = settings.include.len() + settings.exclude.len();
         // They also get the states of the slots that are not made, which grow with the limit.
         let seek_counters = 256;
-        Geometry::within(limit, size_of::<Header>() + patterns + seek_counters)
+        let sites = SiteCache::words_for(limit) * size_of::<u64>();
+        Geometry::within(
+            limit,
+            size_of::<Header>() + patterns + sites + seek_counters,
+        )
     }
 
     /// Writes a new control area.
@@ -254,6 +262,7 @@ impl Control {
             fields.keeps_arguments = settings.keeps_arguments.into();
             fields.include_bytes = settings.include.len() as u32;
             fields.exclude_bytes = settings.exclude.len() as u32;
+            fields.site_words = SiteCache::words_for(geometry.file_bytes()) as u32;
             fields.magic = MAGIC;
             let mut next = header.add(1).cast::<u8>().as_ptr();
             for patterns in [settings.include, settings.exclude] {
@@ -319,11 +328,32 @@ impl Control {
         }
     }
 
-    /// Where the slot states end, and where the shared positions begin: they get the last quarter.
+    /// Where the slot states end, and where the cache of sites does.
+    #[inline]
+    fn site_room(&self) -> (usize, usize) {
+        let header = self.header();
+        let start = (header.fixed_bytes() + header.geometry.slot_count())
+            .next_multiple_of(size_of::<u64>());
+        let end = start + header.site_words as usize * size_of::<u64>();
+        let limit = header.geometry.control_bytes();
+        (start.min(limit), end.min(limit))
+    }
+
+    /// What recorders have found in the objects that they loaded.
+    pub fn sites(&self) -> SiteCache<'_> {
+        let (start, end) = self.site_room();
+        let count = (end - start) / size_of::<u64>();
+        // SAFETY: the words are aligned, lie within the area, and have no other use.
+        SiteCache(unsafe {
+            core::slice::from_raw_parts(self.header.byte_add(start).cast().as_ptr(), count)
+        })
+    }
+
+    /// Where the cache of sites ends, and where the shared positions begin: they get the last quarter.
     #[inline]
     fn spare_room(&self) -> (usize, usize) {
         let (header, size) = (self.header(), size_of::<SharedPosition>());
-        let start = header.fixed_bytes() + header.geometry.slot_count();
+        let (_, start) = self.site_room();
         let end = header.geometry.control_bytes();
         (start, end - end.saturating_sub(start) / 4 / size * size)
     }

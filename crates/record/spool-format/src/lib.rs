@@ -22,6 +22,7 @@ mod secrets;
 mod segment;
 mod session;
 mod sharing;
+mod site_cache;
 
 pub use control::{Clock, Control, DropCause, Header, RecordKind, Settings, SlotState};
 pub use decode::{Corrupt, Decoder};
@@ -46,4 +47,5 @@ pub use secrets::{mask_secrets, mask_url_in_path, url_sign};
 pub use segment::SegmentHeader;
 pub use session::{SESSION_VARIABLE, Session};
 pub use sharing::{ChangeCounter, STRETCH_CALLS, SharedPosition};
+pub use site_cache::SiteCache;
 pub use wakeline_calls::{Call, Detail, Layer, Op, Properties, StreamUse, ViewShape};

@@ -1,24 +1,10 @@
-// Attributes, locks, advice and walks of a tree.
+// Attributes, locks, advice and patterns.
 #include "script.h"
-#include <fts.h>
-#include <ftw.h>
 #include <glob.h>
 #include <sys/file.h>
 #include <sys/time.h>
 #include <sys/xattr.h>
 #include <utime.h>
-
-static int visit(const char *path, const struct stat *status, int kind) {
-    return fprintf(stderr, "%s %d, errno %d\n", path, kind, errno) < 0;
-}
-
-static int visit_at(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    return visit(path + place->base, status, kind);
-}
-
-static int walk_again(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    return ftw("a", visit, 4); //= ftw stat a; ftw stat a
-}
 
 int main(void) {
     make_file("a", 10);
@@ -73,17 +59,6 @@ int main(void) {
     T(syscall(SYS_renameat, AT_FDCWD, "c", AT_FDCWD, "d/f")); //= renameat rename c to=d/f
     T(syscall(SYS_sync_file_range, fd, 1L, 2L, 0)); //= sync_file_range sync a at=1 asked=2
 
-    T(ftw("d", visit, 4));                        //= ftw stat d; ftw stat d/f
-    T(ftw64("missing", (void *)visit, 4));        //= ftw64 stat missing ENOENT
-    T(nftw("d", walk_again, 4, FTW_PHYS));        //= nftw stat d; nftw stat d/f
-    T(nftw64("d", (void *)visit_at, 4, FTW_CHDIR | FTW_DEPTH)); //= nftw64 stat d/f; nftw64 stat d
-    FTS *tree = P(fts_open((char *[]){"d", NULL}, FTS_PHYSICAL, NULL));
-    P(fts_read(tree));                            //= fts_read stat d
-    P(fts_children(tree, 0));                     //= fts_children readdir d
-    while (P(fts_read(tree))) continue;           //= fts_read stat d/f; fts_read stat d
-    FTS64 *tree64 = P(fts64_open((char *[]){"d", NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL));
-    P(fts64_read(tree64));                        //= fts64_read stat d
-    P(fts64_children(tree64, 0));                 //= fts64_children readdir d
     glob_t found;
     glob64_t found64;
     T(glob("d/?", 0, NULL, &found));              //= glob readdir d/?

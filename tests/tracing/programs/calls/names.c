@@ -30,9 +30,9 @@ int main(void) {
     P(readdir64(folder));
     P(readdir64(folder));                        //= readdir64 readdir d buffered=2
     struct dirent64 entry, *found;
-    rewinddir(folder);
+    rewinddir(folder);                           //= lseek seek d at=0
     T(readdir_r(folder, (void *)&entry, (void *)&found)); //= readdir_r readdir d
-    rewinddir(folder);
+    rewinddir(folder);                           //= lseek seek d at=0
     T(readdir64_r(folder, &entry, &found));      //= readdir64_r readdir d
     P(readdir(folder));
     T(closedir(folder));                         //= closedir close d buffered=1

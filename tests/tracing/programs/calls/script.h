@@ -1,5 +1,6 @@
 // Shared by the scripts. support/script.rs describes their comments.
 #define _GNU_SOURCE
+#include "../unseen.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -30,7 +31,7 @@ static char buffer[8192];
 
 static inline long unseen(long number, long a, long b, long c, long d, long e) {
     register long fourth __asm__("r10") = d, fifth __asm__("r8") = e, sixth __asm__("r9") = 0;
-    __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(fourth), "r"(fifth), "r"(sixth) : "rcx", "r11", "memory");
+    __asm__ volatile(UNSEEN_SYSCALL : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(fourth), "r"(fifth), "r"(sixth) : "rcx", "r11", "memory");
     return number;
 }
 

@@ -1,4 +1,5 @@
 // Each way of making a process, at awkward moments.
+#include "../unseen.h"
 #include "check.h"
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -19,7 +20,7 @@ static int child_work(void *unused) { return append("children", 3), 0; }
 
 static pid_t raw_fork(void) {
     long result;
-    __asm__ volatile("syscall" : "=a"(result) : "a"(SYS_fork) : "rcx", "r11", "memory");
+    __asm__ volatile(UNSEEN_SYSCALL : "=a"(result) : "a"(SYS_fork) : "rcx", "r11", "memory");
     return result;
 }
 
@@ -89,7 +90,7 @@ static void again_without_wiping(char *self) {
     struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     long result;
-    __asm__ volatile("syscall" : "=a"(result) : "a"(SYS_seccomp), "D"(SECCOMP_SET_MODE_FILTER), "S"(0), "d"(&filter)
+    __asm__ volatile(UNSEEN_SYSCALL : "=a"(result) : "a"(SYS_seccomp), "D"(SECCOMP_SET_MODE_FILTER), "S"(0), "d"(&filter)
                      : "rcx", "r11", "memory");
     CHECK(result == 0 && madvise(NULL, 0, MADV_WIPEONFORK) == -1);
     CHECK(execl(self, self, "threads", NULL) == 0);

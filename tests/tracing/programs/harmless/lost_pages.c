@@ -1,4 +1,5 @@
 // lost_pages WHERE HOW: names a file from a page, loses the page, and names it from there again.
+#include "../unseen.h"
 #include "check.h"
 
 static char in_executable[3 * 4096];
@@ -24,7 +25,7 @@ int main(int count, char **arguments) {
     if (!strcmp(how, "syscall")) CHECK(syscall(SYS_mprotect, page, 4096, PROT_NONE) == 0);
     if (!strcmp(how, "inline")) {
         long result = SYS_mprotect;
-        __asm__ volatile("syscall" : "+a"(result) : "D"(page), "S"(4096L), "d"(0L) : "rcx", "r11", "memory");
+        __asm__ volatile(UNSEEN_SYSCALL : "+a"(result) : "D"(page), "S"(4096L), "d"(0L) : "rcx", "r11", "memory");
         CHECK(result == 0);
     }
     if (!strcmp(how, "mmap")) CHECK(mmap(page, 4096, PROT_NONE, anonymous | MAP_FIXED, -1, 0) == page);

@@ -1,2 +1,2 @@
 /* Defines a function that the recording library interposes and libc lacks. */
-int io_uring_setup(void) { return -7; }
+int MPI_File_sync(void) { return -7; }

@@ -2,7 +2,7 @@
    they are in its code or in its data. */
 #include <stdio.h>
 
-#define EACH(do) do(MPI_Init) do(MPI_File_write_at_c) do(pidfd_spawn) do(io_uring_queue_init) do(statx)
+#define EACH(do) do(MPI_Init) do(MPI_File_write_at_c) do(pidfd_spawn) do(statx)
 #define DECLARE(name) extern int name(void) __attribute__((weak));
 #define STORE(name) name,
 #define PRINT(name) printf(#name "=%d%d ", name != NULL, *stored++ != NULL);

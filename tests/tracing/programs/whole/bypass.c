@@ -1,7 +1,7 @@
-// bypass WHAT WHERE: does WHAT to the descriptor of `data` by inline system calls, between two
+// bypass WHAT WHERE: does WHAT to the descriptor of `data` by unseen system calls, between two
 // writes through libc. WHERE says in which thread or process, and how that ends.
+#include "../unseen.h"
 #include "../harmless/check.h"
-#include <dlfcn.h>
 
 #define IS(word, name) (!strcmp(word, name))
 
@@ -10,7 +10,7 @@ static char buffer[10000];
 
 static long call(long number, long a, long b, long c, long d) {
     register long fourth __asm__("r10") = d;
-    __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(fourth) : "rcx", "r11", "memory");
+    __asm__ volatile(UNSEEN_SYSCALL : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(fourth) : "rcx", "r11", "memory");
     CHECK(number >= 0);
     return number;
 }
@@ -24,11 +24,6 @@ static void *work(void *unused) {
     if (IS(what, "read")) call(SYS_read, fd, (long)buffer, 3, 0);
     if (IS(what, "pread")) call(SYS_pread64, fd, (long)buffer, sizeof buffer, 0);
     if (IS(what, "seek")) call(SYS_lseek, fd, 3, SEEK_CUR, 0);
-    if (IS(what, "handle") || IS(what, "dlmopen")) {
-        void *libc = IS(what, "handle") ? dlopen("libc.so.6", RTLD_NOW) : dlmopen(LM_ID_NEWLM, "libc.so.6", RTLD_NOW);
-        ssize_t (*own_write)(int, const void *, size_t) = dlsym(libc, "write");
-        CHECK(own_write(fd, buffer, 3) == 3);
-    }
     if (IS(what, "dup2")) call(SYS_dup2, create("other"), fd, 0, 0);
     if (IS(what, "was_pipe")) CHECK(pipe(ends) == 0), put(fd = ends[1], 1), close(ends[0]), create("filler");
     if (!strncmp(what, "reopen", 6) || IS(what, "was_pipe")) {

@@ -155,7 +155,7 @@ int main(int, char **words) {
         struct io_uring ring;
         if (io_uring_queue_init(1, &ring, 0) == 0) {
             lseek(fd = create("data", 0), 8, SEEK_SET);
-            io_uring_prep_write(io_uring_get_sqe(&ring), fd, "not seen", 8, -1);
+            io_uring_prep_write(io_uring_get_sqe(&ring), fd, "no stamp", 7, -1);
             CHECK(io_uring_submit_and_wait(&ring, 1) == 1);
         }
     } else {

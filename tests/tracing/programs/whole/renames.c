@@ -1,4 +1,5 @@
 // renames BY WHAT: holds top/staging open while it is renamed, and then uses every `at` call there.
+#include "../unseen.h"
 #include "../harmless/check.h"
 
 static void move(const char *by, const char *from, const char *to) {
@@ -9,7 +10,7 @@ static void move(const char *by, const char *from, const char *to) {
     // To the recorder, this is like a process outside the run.
     if (!strcmp(by, "unseen")) {
         long result = SYS_rename;
-        __asm__ volatile("syscall" : "+a"(result) : "D"(from), "S"(to) : "rcx", "r11", "memory");
+        __asm__ volatile(UNSEEN_SYSCALL : "+a"(result) : "D"(from), "S"(to) : "rcx", "r11", "memory");
         CHECK(result == 0);
     }
 }

@@ -100,6 +100,21 @@ pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
         for case in &CASES {
             measure(harness, case, figures).context(case.name)?;
         }
+        for (name, call) in [
+            ("inline write", "inline"),
+            ("write by libc's handle", "handle"),
+        ] {
+            at_a_site(
+                harness,
+                &Case {
+                    name,
+                    call,
+                    ..WRITE
+                },
+                figures,
+            )
+            .context(name)?;
+        }
     }
     Ok(())
 }
@@ -108,6 +123,24 @@ pub fn run(harness: &Harness, figures: &mut Figures) -> Result<()> {
 pub fn added_to_a_write(harness: &Harness) -> Result<f64> {
     let (untraced, traced) = run_twice(harness, &WRITE, harness.size(400_000, 50_000))?;
     Ok(traced.inside_ns - untraced.inside_ns)
+}
+
+/// A call that passes no interposer, beside one that does.
+fn at_a_site(harness: &Harness, case: &Case, figures: &mut Figures) -> Result<()> {
+    let interposed_ns = added_to_a_write(harness)?;
+    let (untraced, traced) = run_twice(harness, case, harness.size(400_000, 50_000))?;
+    let added_ns = traced.inside_ns - untraced.inside_ns;
+    for (figure, target, value) in [
+        ("added in the program, ns", Target::Unset, added_ns),
+        (
+            "added over an interposed one's, times",
+            Target::AtMost(2.0),
+            added_ns / interposed_ns,
+        ),
+    ] {
+        figures.sample(format!("{}: {figure}", case.name), target, value);
+    }
+    Ok(())
 }
 
 /// The costs untraced and traced.

@@ -30,6 +30,8 @@ pub(crate) enum Problem {
     Relistings,
     FailedLookups,
     RepeatedLookups,
+    /// They are libc's, of the file that gives the time zone.
+    TimeZoneLookups,
     TinyFiles,
     Syncs,
     /// Most syncs are each of another file.

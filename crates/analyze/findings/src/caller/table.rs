@@ -717,6 +717,9 @@ pub(super) const PROFILES: &[Profile] = &[
             (&[NoAggregation],
              "Turn collective buffering on, with the hints romio_cb_write=enable and \
               romio_cb_read=enable, and a cb_buffer_size that is a multiple of the block."),
+            (&[TimeZoneLookups],
+             "While TZ is unset, glibc checks the time zone's file at each localtime, mktime and \
+              strftime. Set TZ=:/etc/localtime, or call localtime_r."),
             (&[Stall],
              "The cause is the file system, not this code. Give its administrator the file and \
               the time of the slowest calls, or use other storage."),

@@ -131,7 +131,7 @@ impl Objects {
         let sums = (found.groups.entry((Key { place, call }, layout))).or_default();
         match own.layer {
             Layer::MpiIo => sums.uses_mpiio = true,
-            Layer::Posix | Layer::Stdio if bytes > 0 => {
+            Layer::Posix | Layer::Stdio | Layer::IoUring if bytes > 0 => {
                 sums.kernel[usize::from(own.op == Op::Write)].add(1, bytes, ns, waited);
             }
             layer if layer.has_objects() && own.op == op && event.errno == 0 => {

@@ -26,7 +26,7 @@ impl FallbackFiles {
     pub(super) fn new(catalog: &Catalog, counted: impl Iterator<Item = PathId>) -> Self {
         let level = |call: &Call| match (call.op, call.layer) {
             (Op::Read | Op::Write, Layer::MpiIo) => MPI_IO,
-            (Op::Read | Op::Write, Layer::Posix | Layer::Stdio) => KERNEL,
+            (Op::Read | Op::Write, layer) if !layer.is_library() => KERNEL,
             _ => 0,
         };
         let levels: Vec<_> = catalog.calls.iter().map(level).collect();

@@ -224,7 +224,11 @@ impl Worker<'_> {
                 }
             }
             Some(End::Submitted(ticket)) => {
-                let whole = (self.shared().background).submit(ticket, &event, op != Op::Sync);
+                let whole = (self.shared().background).submit(
+                    ticket,
+                    &event,
+                    matches!(op, Op::Read | Op::Write),
+                );
                 match whole {
                     Some(whole) => event = whole,
                     None => return Ok(()),

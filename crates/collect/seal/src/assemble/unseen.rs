@@ -16,8 +16,8 @@ use super::stretches::Stretches;
 use super::tables::Tables;
 use crate::tree::Family;
 
-/// libc reads a few bytes of `/proc` and `/sys` at times that no interposer learns of, as in
-/// `malloc`.
+/// libc reads a few bytes of `/proc` and `/sys` for itself, as in `malloc`. That alone is no gap
+/// where its code cannot be rewritten.
 const UNANNOUNCED_READS: u64 = 256;
 
 /// Bytes read and written.
@@ -199,8 +199,8 @@ impl ByteAudit {
             };
             let subject = family.describe(&culprits);
             let detail = format!(
-                "{subject}: the kernel counted {size} by calls that passed no interposer, as from \
-                 inline system calls or a library loaded with RTLD_DEEPBIND; they are missing, and \
+                "{subject}: the kernel counted {size} by calls that were not seen, as from \
+                 generated code or code that could not be rewritten; they are missing, and \
                  offsets that they may have moved are unknown; strace can see them"
             );
             gaps.push(Gap::new("unseen", detail));
@@ -283,7 +283,7 @@ impl ByteAudit {
         }
         (!culprits.is_empty()).then(|| {
             let detail = format!(
-                "{}: calls that passed no interposer changed the descriptors of {}; offsets there \
+                "{}: calls that were not seen changed the descriptors of {}; offsets there \
                  are unknown, and calls after a replacement are on the wrong file",
                 family.describe(&culprits),
                 some_of(&Vec::from_iter(files))

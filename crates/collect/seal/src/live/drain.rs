@@ -186,7 +186,7 @@ impl Drain {
             self.flush(records);
             header.flushes_done.store(asked, Ordering::Release);
         }
-        if self.rings.is_due() {
+        if self.rings.is_due() && header.follows_rings.load(Ordering::Relaxed) == 0 {
             self.note_rings(&segments);
         }
         (!is_behind).then(|| (LOOK_PAUSE * count).min(PASS_INTERVAL))

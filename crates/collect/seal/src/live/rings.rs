@@ -1,4 +1,4 @@
-//! Finding an io_uring that was set up without libc, as a linked-in liburing does.
+//! Finding an io_uring whose system calls the recorder does not see.
 //!
 //! Only its descriptor gives it away, so the processes are looked at from outside now and then.
 

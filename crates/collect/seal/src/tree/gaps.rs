@@ -44,7 +44,7 @@ impl GapReason {
             ),
             Self::Unseen(Unseen::IoUring) => (
                 "io_uring",
-                "requests sent through io_uring are missing; use another I/O engine to see them",
+                "some requests sent through io_uring, or their results, could not be followed, as when the kernel polls the ring; turn SQPOLL off or use another I/O engine to see them",
             ),
             Self::Unseen(Unseen::Streams) => (
                 "stdio",

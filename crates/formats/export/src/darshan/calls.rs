@@ -75,7 +75,7 @@ pub enum Form {
 /// By call id.
 pub fn kinds(catalog: &Catalog) -> Vec<Kind> {
     let kind = |call: &Call| match call.layer {
-        Layer::Posix => posix(call),
+        Layer::Posix | Layer::IoUring => posix(call),
         Layer::Stdio => stdio(call).map_or(Kind::Uncounted, Kind::Stdio),
         Layer::MpiIo => mpiio(call).map_or(Kind::Uncounted, Kind::MpiIo),
         Layer::Hdf5 => Hdf5::of(call).map_or(Kind::Uncounted, Kind::Hdf5),

@@ -36,16 +36,24 @@ pub fn path_arguments(path: *const u8, [second, third]: [usize; 2]) -> [usize; 3
 /// The system calls that not every processor has, or that `libc` has no name for.
 #[allow(missing_docs)]
 pub mod syscalls {
+    pub const ACCESS: i64 = libc::SYS_access;
+    pub const CHMOD: i64 = libc::SYS_chmod;
+    pub const CHOWN: i64 = libc::SYS_chown;
     pub const CREAT: i64 = libc::SYS_creat;
     pub const DUP2: i64 = libc::SYS_dup2;
     pub const FORK: i64 = libc::SYS_fork;
     pub const IO_PGETEVENTS: i64 = 333;
+    pub const LCHOWN: i64 = libc::SYS_lchown;
+    pub const LINK: i64 = libc::SYS_link;
     pub const LSTAT: i64 = libc::SYS_lstat;
     pub const MKDIR: i64 = libc::SYS_mkdir;
     pub const OPEN: i64 = libc::SYS_open;
+    pub const READLINK: i64 = libc::SYS_readlink;
     pub const RENAME: i64 = libc::SYS_rename;
     pub const RMDIR: i64 = libc::SYS_rmdir;
+    pub const SET_THREAD_POINTER: i64 = libc::SYS_arch_prctl;
     pub const STAT: i64 = libc::SYS_stat;
+    pub const SYMLINK: i64 = libc::SYS_symlink;
     pub const UNLINK: i64 = libc::SYS_unlink;
     pub const VFORK: i64 = libc::SYS_vfork;
 }

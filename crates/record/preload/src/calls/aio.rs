@@ -3,6 +3,8 @@
 //! A request lasts from its submission until the program learns the result.
 
 use core::ffi::{c_int, c_void};
+use core::sync::atomic::AtomicU64;
+use core::sync::atomic::Ordering::Relaxed;
 
 use libc::aiocb;
 use wakeline_spool_format::{Call, Op};
@@ -10,12 +12,22 @@ use wakeline_spool_format::{Call, Op};
 use crate::memory::{self, errno};
 use crate::trace::{Request, complete, submit};
 
+/// A bit for each descriptor that has had a POSIX request, by the low bits of its number.
+static SERVED: AtomicU64 = AtomicU64::new(0);
+
+/// Whether a call on `fd` is that of one of glibc's threads that carry requests out. They make no
+/// other calls.
+pub fn is_for_request(fd: c_int) -> bool {
+    SERVED.load(Relaxed).wrapping_shr(fd as u32) & 1 != 0 && !wakeline_recorder::has_recorded()
+}
+
 /// # Safety
 ///
 /// `block` is a valid control block, which glibc also takes for granted.
 unsafe fn announce(call: Call, op: Op, block: *mut aiocb) {
     // SAFETY: the caller's promise.
     let fields = unsafe { &*block };
+    SERVED.fetch_or(1u64.wrapping_shl(fields.aio_fildes as u32), Relaxed);
     crate::mpi::notice_buffer(|| fields.aio_buf.addr(), fields.aio_offset);
     let request = Request {
         op,

@@ -19,7 +19,7 @@ fn by_descriptor<T: Returned>(what: (Call, Op), fd: c_int, real: impl FnOnce() -
 }
 
 #[inline(always)]
-fn set_at(
+pub fn set_at(
     call: Call,
     directory: c_int,
     path: *const c_char,

@@ -46,7 +46,7 @@ pub fn close_between(
         files::audit_range(first, last);
         files::forget_range(first, last);
     }
-    let result = real();
+    let result = trace::unrecorded(real);
     if result != 0 {
         // They are still open, and may share positions with descriptors that were not forgotten.
         files::note_sharing();

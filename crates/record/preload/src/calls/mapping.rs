@@ -1,6 +1,5 @@
 //! Mapping files.
 
-use core::cell::Cell;
 use core::ffi::{c_int, c_void};
 use core::ops::Range;
 
@@ -10,16 +9,6 @@ use wakeline_spool_format::{Call, Op};
 use crate::mpi::message_files;
 use crate::trace::{Extent, on_descriptor};
 use crate::{files, sampling};
-
-wakeline_recorder::zeroed_thread_local! {
-    /// One more than the descriptor that the thread is mapping; 0 if there is none.
-    fn being_mapped() -> Cell<c_int> = unsafe "wakeline_being_mapped"
-}
-
-/// Whether a mapping of `fd` is being recorded already, by the `mmap` that another library's serves.
-pub fn is_mapping(fd: c_int) -> bool {
-    being_mapped().get() == fd.wrapping_add(1)
-}
 
 #[inline(never)]
 fn notice_message_file(fd: c_int) {
@@ -49,17 +38,14 @@ pub fn mapping(
         }
         return address;
     }
-    super::io_uring::notice_mapping(fd);
     if message_files::may_be_mapped(flags) {
         notice_message_file(fd);
     }
     let extent = Extent::new(offset, bytes as i64);
-    let address = on_descriptor((call, Op::Map), fd, extent, || {
-        let outer = being_mapped().replace(fd.wrapping_add(1));
-        let address = real();
-        being_mapped().set(outer);
-        address
-    });
+    let address = on_descriptor((call, Op::Map), fd, extent, real);
+    if address >= 0 {
+        super::io_uring::mapped(fd, offset, pages(address as usize, bytes));
+    }
     if let (0.., Some(file)) = (address, files::recorded(fd)) {
         files::note_mapped(pages(address as usize, bytes), &file.path);
     }
@@ -76,6 +62,7 @@ fn pages(address: usize, bytes: usize) -> Range<usize> {
 pub fn before_unmapping(address: usize, bytes: usize) {
     sampling::notice_unmapping(&pages(address, bytes));
     files::note_unmapped(pages(address, bytes));
+    super::io_uring::before_unmapping(&pages(address, bytes));
 }
 
 /// A mapping of a file that is moved or resized stays that file's.

@@ -1,23 +1,22 @@
 //! Interposers for the calls that take paths and descriptors.
 
-mod aio;
+pub mod aio;
 mod attributes;
 mod copy;
 mod descriptors;
 mod directories;
+mod glob;
 mod internal;
 pub mod io_uring;
 mod locking;
 mod mapping;
-mod messages;
 mod names;
 mod open;
 mod sockets;
 mod stat;
 mod storage;
-mod syscall;
+pub mod syscall;
 mod transfer;
-mod walks;
 
 pub use internal::BYTES_PER_OBJECT;
 

@@ -46,14 +46,6 @@ unsafe fn accepted(messages: *mut mmsghdr, passed: c_int) -> impl Iterator<Item 
     (0..passed).map(move |index| unsafe { messages.add(index as usize).read_unaligned() })
 }
 
-fn counter_bytes(result: c_int) -> u64 {
-    if result == 0 {
-        size_of::<u64>() as u64
-    } else {
-        0
-    }
-}
-
 record! {
     send | __send (fd: c_int, buffer: *const c_void, bytes: usize, flags: c_int) -> isize
         = |call, real| passing(call.into(), fd, real, count);
@@ -87,7 +79,14 @@ record! {
         let bytes = |received| accepted(messages, received).map(|it| u64::from(it.msg_len)).sum();
         passing(call.into(), fd, real, bytes)
     };
+}
 
-    eventfd_read (fd: c_int, value: *mut u64) -> c_int = |call, real| passing(call.into(), fd, real, counter_bytes);
-    eventfd_write (fd: c_int, value: u64) -> c_int = |call, real| passing(call.into(), fd, real, counter_bytes);
+fn counter_bytes(result: c_int) -> u64 {
+    u64::from(result == 0) * size_of::<u64>() as u64
+}
+
+// From glibc 2.41 these pass a site that cannot be rewritten.
+interpose! {
+    eventfd_read (fd: c_int, value: *mut u64) -> c_int = |next| passing(Call::read.into(), fd, || next(fd, value), counter_bytes);
+    eventfd_write (fd: c_int, value: u64) -> c_int = |next| passing(Call::write.into(), fd, || next(fd, value), counter_bytes);
 }

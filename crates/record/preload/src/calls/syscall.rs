@@ -1,21 +1,23 @@
-//! libc's `syscall`, through which libaio, Rust's standard library and others reach the kernel.
+//! Recording a system call by its number: for libc's `syscall`, and for the rewritten sites.
 
 use core::ffi::{c_char, c_int, c_long};
 use core::ptr::null;
 
 use wakeline_arch::syscalls;
+use wakeline_recorder::{is_in_call, sys};
 use wakeline_spool_format::Call;
 
+use super::attributes::set_at;
 use super::copy::{copying, device_control};
 use super::descriptors::{before_unshare, close_between, control, replacing};
-use super::mapping::{before_unmapping, is_mapping, mapping};
+use super::mapping::{before_unmapping, mapping};
 use super::names::{removal, renaming};
 use super::open::{open_or_create, open_with_rules};
 use super::transfer::{flagged_write, reading, writing};
 use super::{aio, io_uring, locking};
 use crate::arch::{Reply, Variadic};
 use crate::files::{self, At, Path};
-use crate::link::Next;
+use crate::link::{Next, has_other_interposer};
 use crate::trace::{self, Extent, on_descriptor, on_path, on_paths, stat_at};
 use crate::{kernel_counts, memory, processes, sampling, sandbox, waits};
 
@@ -29,6 +31,7 @@ variadic!(
             libc::SYS_futex if !waits::futex_may_block(Variadic::get(arguments, 2) as c_int) => {
                 None
             }
+            _ if is_recorded_already(number) => None,
             _ => handler_of(number).or_else(|| {
                 notice(
                     number,
@@ -39,6 +42,123 @@ variadic!(
         Reply::forward(handler.map_or_else(|| NEXT.address(), |handler| handler as usize))
     }
 );
+
+/// Set in the number that a handler is given, if the call has passed any other library's `syscall`.
+const AT_SITE: c_long = 1 << 32;
+
+/// Makes and records a system call, and gives the kernel's answer. `None` leaves the call to be made.
+///
+/// # Safety
+///
+/// The program is about to make this call.
+#[inline(always)]
+pub unsafe fn dispatch(number: c_long, &[a, b, c, d, e, f]: &[usize; 6]) -> Option<isize> {
+    let handler = handler_of(number).or_else(|| notice(number, [a, b, c]))?;
+    let errno = memory::errno();
+    // SAFETY: the caller's promise.
+    let answer = match unsafe { handler(number | AT_SITE, a, b, c, d, e, f) } {
+        -1 => -(memory::errno() as isize),
+        result => result,
+    };
+    memory::set_errno(errno as c_int);
+    Some(answer)
+}
+
+/// Whether a call is worth taking to [`dispatch`] from a site.
+pub fn is_wanted(number: c_long) -> bool {
+    is_on_files(number)
+        || matches!(
+            number,
+            libc::SYS_mmap
+                | libc::SYS_munmap
+                | libc::SYS_ioctl
+                | libc::SYS_execve
+                | libc::SYS_execveat
+                | libc::SYS_exit_group
+                | libc::SYS_prctl
+                | libc::SYS_seccomp
+                | libc::SYS_unshare
+                | libc::SYS_sigaltstack
+                | libc::SYS_rt_sigaction
+                | syscalls::FORK
+                | syscalls::VFORK
+        )
+        || makes_own_threads(number)
+}
+
+/// Whether it is a call on files that libc makes for no other purpose, as it does `mmap` and `ioctl`.
+pub fn is_on_files(number: c_long) -> bool {
+    handler_of(number).is_some()
+        && !matches!(
+            number,
+            libc::SYS_mmap
+                | libc::SYS_ioctl
+                | libc::SYS_execve
+                | libc::SYS_execveat
+                | libc::SYS_futex
+                | libc::SYS_sigaltstack
+                | libc::SYS_mlockall
+        )
+}
+
+/// Whether code that makes this call may run in threads that libc has not set up.
+pub fn makes_own_threads(number: c_long) -> bool {
+    matches!(
+        number,
+        libc::SYS_clone | libc::SYS_clone3 | syscalls::SET_THREAD_POINTER
+    )
+}
+
+/// Whether it sets an io_uring up.
+pub fn makes_ring(number: c_long) -> bool {
+    number == libc::SYS_io_uring_setup
+}
+
+/// Whether glibc carries POSIX AIO's requests out with it.
+pub fn serves_requests(number: c_long) -> bool {
+    matches!(
+        number,
+        libc::SYS_pread64
+            | libc::SYS_pwrite64
+            | libc::SYS_read
+            | libc::SYS_write
+            | libc::SYS_fsync
+            | libc::SYS_fdatasync
+    )
+}
+
+/// Whether it changes what descriptors stand for, or the program.
+pub fn changes_process(number: c_long, second: usize) -> bool {
+    match number {
+        libc::SYS_fcntl => matches!(
+            second as c_int,
+            libc::F_DUPFD | libc::F_DUPFD_CLOEXEC | libc::F_SETFL
+        ),
+        syscalls::OPEN | syscalls::CREAT | libc::SYS_openat | libc::SYS_openat2 => true,
+        libc::SYS_close
+        | libc::SYS_close_range
+        | libc::SYS_dup
+        | syscalls::DUP2
+        | libc::SYS_dup3 => true,
+        libc::SYS_execve | libc::SYS_execveat | libc::SYS_exit_group => true,
+        _ => false,
+    }
+}
+
+/// Whether it is how another library carries out the call that an interposer is recording.
+#[inline(always)]
+pub fn is_recorded_already(number: c_long) -> bool {
+    #[inline(never)]
+    fn is_nested(number: c_long) -> bool {
+        (is_on_files(number) || matches!(number, libc::SYS_mmap | libc::SYS_ioctl)) && is_in_call()
+    }
+    has_other_interposer() && is_nested(number)
+}
+
+/// Whether `syscall` passes its calls on to another library's.
+pub fn is_shared() -> bool {
+    NEXT.foreign().is_some()
+}
 
 /// Takes the place of `syscall`, with the program's arguments where they are.
 type Handler = unsafe extern "C" fn(c_long, usize, usize, usize, usize, usize, usize) -> isize;
@@ -80,8 +200,20 @@ macro_rules! handlers {
 #[inline(never)]
 unsafe fn proceed(number: c_long, &[a, b, c, d, e, f]: &[usize; 6]) -> isize {
     type Syscall = unsafe extern "C" fn(c_long, ...) -> isize;
+    let other = (number & AT_SITE == 0).then(|| NEXT.foreign()).flatten();
     // SAFETY: that is the function's signature, and the caller vouches for the arguments.
-    unsafe { core::mem::transmute::<usize, Syscall>(NEXT.address())(number, a, b, c, d, e, f) }
+    unsafe {
+        if let Some(other) = other {
+            return core::mem::transmute::<usize, Syscall>(other)(number, a, b, c, d, e, f);
+        }
+        match sys::raw_syscall(number & !AT_SITE, [a, b, c, d, e, f]) {
+            error @ -4095..0 => {
+                memory::set_errno(-error as c_int);
+                -1
+            }
+            result => result,
+        }
+    }
 }
 
 fn text(word: usize) -> *const c_char {
@@ -146,29 +278,45 @@ handlers! {
         renaming(Call::renameat2.into(), Path::At(fd, text(b)), new, real)
     },
 
-    libc::SYS_copy_file_range | libc::SYS_splice => {
-        let call = if number == libc::SYS_splice {
-            Call::splice
-        } else {
-            Call::copy_file_range
-        };
-        copying(call, [(fd, b as _), (c as c_int, d as _)], e, real)
-    },
+    syscalls::LINK => renaming(Call::link.into(), Path::new(text(a)), Path::new(text(b)), real),
+    libc::SYS_linkat => renaming(Call::linkat.into(), Path::At(fd, text(b)), Path::At(c as c_int, text(d)), real),
+    syscalls::SYMLINK => on_path(Call::symlink.into(), Path::new(text(b)), real),
+    libc::SYS_symlinkat => on_path(Call::symlinkat.into(), Path::At(b as c_int, text(c)), real),
+
+    syscalls::ACCESS => on_path(Call::access.into(), Path::new(text(a)), real),
+    libc::SYS_faccessat => stat_at(Call::faccessat, fd, text(b), 0, real),
+    libc::SYS_faccessat2 => stat_at(Call::faccessat, fd, text(b), d as c_int, real),
+    syscalls::READLINK => on_path(Call::readlink.into(), Path::new(text(a)), real),
+    libc::SYS_readlinkat => stat_at(Call::readlinkat, fd, text(b), 0, real),
+    libc::SYS_statfs => on_path(Call::statfs.into(), Path::new(text(a)), real),
+    libc::SYS_fstatfs => on_descriptor(Call::fstatfs.into(), fd, Extent::NONE, real),
+    syscalls::CHMOD => on_path(Call::chmod.into(), Path::new(text(a)), real),
+    libc::SYS_fchmod => on_descriptor(Call::fchmod.into(), fd, Extent::NONE, real),
+    libc::SYS_fchmodat => set_at(Call::fchmodat, fd, text(b), 0, || real() as c_int),
+    syscalls::CHOWN => on_path(Call::chown.into(), Path::new(text(a)), real),
+    syscalls::LCHOWN => on_path(Call::lchown.into(), Path::new(text(a)), real),
+    libc::SYS_fchown => on_descriptor(Call::fchown.into(), fd, Extent::NONE, real),
+    libc::SYS_fchownat => set_at(Call::fchownat, fd, text(b), e as c_int, || real() as c_int),
+    libc::SYS_utimensat => set_at(Call::utimensat, fd, text(b), d as c_int, || real() as c_int),
+    libc::SYS_flock => on_descriptor(Call::flock.into(), fd, Extent::NONE, real),
+    libc::SYS_fadvise64 => on_descriptor(Call::posix_fadvise.into(), fd, Extent::new(b as i64, c as i64), real),
+    libc::SYS_readahead => on_descriptor(Call::readahead.into(), fd, Extent::new(b as i64, c as i64), real),
+
+    libc::SYS_copy_file_range => copying(Call::copy_file_range, [(fd, b as _), (c as c_int, d as _)], e, real),
+    libc::SYS_splice => copying(Call::splice, [(fd, b as _), (c as c_int, d as _)], e, real),
     libc::SYS_ioctl => match u64::from(b as u32) {
         libc::FICLONE | libc::FICLONERANGE => device_control(Call::ioctl, fd, b as u64, c, || real() as c_int) as isize,
         _ => real(),
     },
     libc::SYS_sendfile => copying(Call::sendfile, [(b as c_int, c as _), (fd, null())], d, real),
 
-    // tcmalloc defines `mmap` this way, and may be ahead of this library.
-    libc::SYS_mmap => match is_mapping(e as c_int) {
-        true => real(),
-        false => mapping(Call::mmap, d as c_int, e as c_int, (a, f as i64, b), real),
-    },
+    libc::SYS_mmap => mapping(Call::mmap, d as c_int, e as c_int, (a, f as i64, b), real),
 
     libc::SYS_io_submit => aio::kernel_submit(c as _, b as isize, real),
     libc::SYS_io_getevents | syscalls::IO_PGETEVENTS => aio::kernel_events(d as _, real()),
-    libc::SYS_io_uring_setup => io_uring::notice(real() as c_int),
+    libc::SYS_io_uring_setup => io_uring::set_up(b as _, real),
+    libc::SYS_io_uring_register => io_uring::register(fd, b as u32, c, d as u32, real),
+    libc::SYS_io_uring_enter => io_uring::enter(fd, b as u32, d as u32, real),
 
     libc::SYS_execveat => {
         let program = processes::Program::Path(Path::At(fd, text(b)));
@@ -196,6 +344,7 @@ fn notice(number: c_long, [a, b, c]: [usize; 3]) -> Option<Handler> {
         libc::SYS_exit_group => kernel_counts::note_end(),
         libc::SYS_munmap => before_unmapping(a, b),
         libc::SYS_rt_sigaction => sampling::before_raw_action(a as c_int, b),
+        syscalls::SET_THREAD_POINTER => crate::sites::stop(),
         libc::SYS_unshare => before_unshare(a as c_int),
         syscalls::FORK | syscalls::VFORK | libc::SYS_clone | libc::SYS_clone3 => {
             let (flags, stack) = match number {

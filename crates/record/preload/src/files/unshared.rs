@@ -33,6 +33,9 @@ pub fn before_unshare() {
 
 /// To be called before a `clone`, without `CLONE_VM` if the child gets the table of a `vfork`.
 pub fn before_clone(flags: u64) {
+    if flags & libc::CLONE_VM as u64 != 0 {
+        crate::sites::stop();
+    }
     // libc does not count a thread that is made this way, so `before_unshare` would miss it.
     if flags & (libc::CLONE_VM | libc::CLONE_FILES) as u64 != 0 {
         distrust_descriptors();

@@ -14,6 +14,7 @@ pub struct LinkMap {
     dynamic: *const c_void,
     /// The loader changes it under its lock.
     next: AtomicPtr<LinkMap>,
+    previous: *const LinkMap,
 }
 
 /// The start of the loader's `struct r_debug`.
@@ -45,6 +46,16 @@ impl LinkMap {
     /// Whether a shared library has this function. Linkers put code before the dynamic section.
     pub fn has_function(&self, address: usize) -> bool {
         (self.bias..self.dynamic.addr()).contains(&address)
+    }
+
+    /// The dynamic sections of all the objects in this one's namespace. The caller holds the loader's lock.
+    pub fn namespace(&self) -> impl Iterator<Item = usize> {
+        // SAFETY: the lock keeps every object in the list.
+        unsafe {
+            let first = core::iter::successors(Some(self), |it| it.previous.as_ref()).last();
+            core::iter::successors(first, |it| it.next.load(Ordering::Acquire).as_ref())
+                .map(|it| it.dynamic.addr())
+        }
     }
 
     pub fn exports(&self) -> Exports {

@@ -47,6 +47,7 @@ fn notice(list: &Locked) {
     hooks::hook_libraries(list.objects().skip(known), has_unloaded);
     if earlier == 0 {
         offers::withdraw_undefined();
+        crate::sites::rewrite_initial(initial().count());
     }
     let later = list.objects().skip(known.max(initial().count()));
     // Even the first time there may be some, since a program can call `dlopen` before constructors.
@@ -56,6 +57,7 @@ fn notice(list: &Locked) {
     discount_reads((list.loads - earlier) * BYTES_PER_OBJECT);
     wakeline_unwind::list_modules();
     private::look_again();
+    crate::sites::rewrite_later(known.max(initial().count()));
     if offers::redirect_definitions(later, has_unloaded) {
         wakeline_mpi_abi::Mpi::forget();
     }

@@ -34,6 +34,23 @@ pub fn find_next(name: &str, version: &str) -> Option<(usize, bool)> {
     })
 }
 
+/// Whether this is the path of libc, or of one of the parts that were apart from it before glibc 2.34.
+pub fn is_part_of_libc(path: &[u8]) -> bool {
+    let names: [&[u8]; 3] = [b"/libc.so.6", b"/libpthread.so.0", b"/librt.so.1"];
+    names.iter().any(|name| path.ends_with(name))
+}
+
+/// Whether another library after this one takes the place of that function of libc's.
+pub fn is_interposed(name: &str) -> bool {
+    let defining = || {
+        from_own_object()
+            .skip(1)
+            .filter(|object| object.lookup(name, "").is_some())
+    };
+    let mut are_libc = defining().map(|object| is_part_of_libc(object.name()));
+    are_libc.next() == Some(false) && are_libc.any(|is_libc| is_libc)
+}
+
 /// Looks a symbol up in libc alone.
 pub fn find_in_libc(name: &str) -> Option<usize> {
     from_own_object()

@@ -6,9 +6,12 @@ mod offers;
 mod patch;
 mod private;
 
-pub use lookup::{find_beside, find_next, first_definition, own_path};
-pub use next::Next;
+pub use elf::{LinkMap, locked};
+pub use lookup::{find_beside, find_next, first_definition, is_part_of_libc, own_path};
+pub use next::{Next, has_other_interposer};
+pub use offers::HOOK;
 pub use patch::while_writable;
+pub use private::use_plain_string_functions;
 
 /// Called from the library's constructor.
 pub fn start() {

@@ -5,7 +5,7 @@ use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
 
 use wakeline_recorder::sys;
 
-use super::lookup::{find_in_libc, find_next};
+use super::lookup::{find_in_libc, find_next, is_interposed};
 use super::offers;
 
 /// Stands in for a function that nothing defines, in a program that was bound to it all the same.
@@ -33,6 +33,13 @@ impl<const N: usize> Name<N> {
         // SAFETY: `new` copied that many bytes of a text.
         unsafe { str::from_utf8_unchecked(self.bytes.get_unchecked(..self.length.into())) }
     }
+}
+
+static HAS_OTHER_INTERPOSER: AtomicBool = AtomicBool::new(false);
+
+/// Whether another library has been found between an interposer and libc.
+pub fn has_other_interposer() -> bool {
+    HAS_OTHER_INTERPOSER.load(Ordering::Relaxed)
 }
 
 /// The next definition of one symbol, found on first use.
@@ -106,6 +113,9 @@ impl Next {
         let own = self.only_libc.then(|| find_in_libc(name));
         let own = own.flatten().map(|address| (address, true));
         if let Some((address, in_libc)) = own.or_else(|| find_next(name, version)) {
+            if !in_libc && is_interposed(name) {
+                HAS_OTHER_INTERPOSER.store(true, Ordering::Relaxed);
+            }
             self.in_libc.store(in_libc, Ordering::Relaxed);
             self.address.store(address, Ordering::Release);
             return Some(address);

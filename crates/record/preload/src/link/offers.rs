@@ -20,7 +20,7 @@ use super::patch::{overwrite, while_writable};
 use crate::arch::holds_address;
 
 /// The function that each object calls as it is loaded; see `loads`.
-const HOOK: &[u8] = b"__gmon_start__";
+pub const HOOK: &[u8] = b"__gmon_start__";
 
 const STT_FUNC: u8 = 2;
 const STB_WEAK: u8 = 2;

@@ -1,4 +1,4 @@
-//! Recording the system calls of streams, by replacing four entries in glibc's method tables.
+//! Recording the system calls of streams, by replacing five entries in glibc's method tables.
 //!
 //! glibc checks that a stream's table is one of its own, but not what the entries point to.
 
@@ -17,15 +17,16 @@ use crate::{memory, trace};
 /// The tables for byte streams and for wide ones.
 const TABLES: [&str; 2] = ["_IO_file_jumps", "_IO_wfile_jumps"];
 /// The functions that both must hold, from [`FIRST_ENTRY`] on.
-const METHODS: [&str; 4] = [
+const METHODS: [&str; 5] = [
     "_IO_file_read",
     "_IO_file_write",
     "_IO_file_seek",
     "_IO_file_close",
+    "_IO_file_stat",
 ];
 const FIRST_ENTRY: usize = 14;
 
-static ORIGINALS: [AtomicUsize; 4] = [const { AtomicUsize::new(0) }; 4];
+static ORIGINALS: [AtomicUsize; METHODS.len()] = [const { AtomicUsize::new(0) }; _];
 
 const UNTRIED: u8 = 0;
 const TRIED: u8 = 1;
@@ -44,18 +45,25 @@ pub fn install() -> bool {
 }
 
 fn patch_tables() -> Option<()> {
-    let mut expected = [0; 4];
+    let mut expected = [0; METHODS.len()];
     for ((name, expected), original) in METHODS.iter().zip(&mut expected).zip(&ORIGINALS) {
         *expected = find_next(name, "")?.0;
         original.store(*expected, Ordering::Release);
     }
-    let hooks = [read as *const (), write as _, seek as _, close as _].map(|hook| hook as usize);
+    let hooks = [
+        read as *const (),
+        write as _,
+        seek as _,
+        close as _,
+        stat as _,
+    ]
+    .map(|hook| hook as usize);
     for name in TABLES {
         let entries = (find_next(name, "")?.0 as *mut usize).wrapping_add(FIRST_ENTRY);
         // SAFETY: nothing is changed unless the table holds exactly the expected functions. Each
         // hook has the signature of the one it replaces, and each store is a single word.
         unsafe {
-            if memory::read(entries.cast::<[usize; 4]>())? != expected {
+            if memory::read(entries.cast::<[usize; METHODS.len()]>())? != expected {
                 return None;
             }
             while_writable(entries.addr()..entries.addr() + size_of_val(&hooks), || {
@@ -123,4 +131,12 @@ unsafe extern "C" fn close(stream: *mut FILE) -> c_int {
         let real = || original::<unsafe extern "C" fn(*mut FILE) -> c_int>(3)(stream);
         trace::close(current_call(), descriptor_of(stream), real)
     }
+}
+
+/// A stream asks for its file's block size or length. That is part of having one, and no event.
+unsafe extern "C" fn stat(stream: *mut FILE, out: *mut c_void) -> c_int {
+    // SAFETY: as for `read`.
+    trace::unrecorded(|| unsafe {
+        original::<unsafe extern "C" fn(*mut FILE, *mut c_void) -> c_int>(4)(stream, out)
+    })
 }

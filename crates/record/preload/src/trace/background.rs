@@ -7,10 +7,10 @@ use core::ffi::c_int;
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use wakeline_recorder::{CallArgs, active, clock, note, with_writer};
+use wakeline_recorder::{CallArgs, FileName, Writer, active, clock, note, with_writer};
 use wakeline_spool_format::{Call, End, Op, ProcessEvent};
 
-use crate::files;
+use crate::files::{self, Descriptor};
 use crate::keyed::Keyed;
 
 /// Tickets by the address of the program's control block.
@@ -46,20 +46,39 @@ pub fn submit(call: Call, block: usize, request: &Request) {
     let Some(file) = active().then(|| files::known(request.fd)).flatten() else {
         return;
     };
-    let mut args = CallArgs::new(call, request.op, file.logged_name());
-    args.requested = request.bytes;
-    if request.op == Op::Read || request.op == Op::Write && !file.position.appends() {
-        args.offset = request.offset.try_into().ok();
-    }
-    let ticket = new_ticket();
-    let begun = with_writer(|writer| {
-        let begun = writer.begin(&args);
-        writer.end(&End::Submitted(ticket));
-        begun.is_some() && file.is_recorded()
-    });
-    if let Some(entry) = begun.then(|| IN_FLIGHT.insert(block)).flatten() {
+    let ticket = begin_request(call, file, file.position.appends(), request);
+    if let Some((ticket, entry)) =
+        ticket.and_then(|ticket| Some((ticket, IN_FLIGHT.insert(block)?)))
+    {
         entry.store(ticket, Release);
     }
+}
+
+/// Records the submission of a request on `file`, and gives its ticket if its result is wanted.
+pub fn begin_request(
+    call: Call,
+    file: &Descriptor,
+    appends: bool,
+    request: &Request,
+) -> Option<u64> {
+    let mut args = CallArgs::new(call, request.op, file.logged_name());
+    args.requested = request.bytes;
+    if request.op != Op::Write || !appends {
+        args.offset = request
+            .offset
+            .try_into()
+            .ok()
+            .filter(|_| request.bytes.is_some() || request.op != Op::Sync);
+    }
+    with_writer(|writer| submitted(writer, &args))
+}
+
+/// The same for any request.
+#[inline(always)]
+pub fn submitted(writer: &mut Writer, args: &CallArgs) -> Option<u64> {
+    let (ticket, begun) = (new_ticket(), writer.begin(args));
+    writer.end(&End::Submitted(ticket));
+    (begun.is_some() && !matches!(args.file, FileName::LeftOut(_))).then_some(ticket)
 }
 
 /// To be called when the program learns a request's result: its bytes, or the negated error.

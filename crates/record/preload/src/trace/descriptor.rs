@@ -67,7 +67,8 @@ fn if_traced<T: Returned, F: FnOnce() -> T>(
     match files::known(fd) {
         Some(file) => record(file, real),
         // Closing every number in turn is a common idiom, and no fault of the program's.
-        None if op != Op::Close && fd >= 0 => on_closed_descriptor(call, op, fd, real),
+        None if op == Op::Close => super::unrecorded(real),
+        None if fd >= 0 => on_closed_descriptor(call, op, fd, real),
         None => real(),
     }
 }

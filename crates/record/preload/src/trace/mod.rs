@@ -10,11 +10,11 @@ mod descriptor;
 mod open;
 mod path;
 
-pub use background::{Request, complete, new_ticket, submit};
+pub use background::{Request, begin_request, complete, new_ticket, submit, submitted};
 pub use copy::{End as CopyEnd, copy};
 pub use descriptor::{Extent, close, duplicate, on_descriptor, plain_transfer, seek, transfer};
 pub use open::{Naming, open};
-pub use path::{looked_up, on_path, on_path_at, on_paths, stat_at};
+pub use path::{on_path, on_path_at, on_paths, stat_at};
 
 use wakeline_recorder::{Writer, clock, with_writer};
 use wakeline_spool_format::Outcome;
@@ -81,6 +81,15 @@ fn timed<T: Copy>(
             result
         },
     )
+}
+
+/// Runs `real` so that libc's sites take its system calls for recorded already.
+#[inline(never)]
+pub fn unrecorded<T>(real: impl FnOnce() -> T) -> T {
+    match wakeline_recorder::active() {
+        true => with_writer(|_| real()),
+        false => real(),
+    }
 }
 
 /// The outcome of a call that moves no bytes.

@@ -60,25 +60,6 @@ pub fn on_paths<T: Returned>(
     )
 }
 
-/// A lookup that began at `started` and has just ended.
-pub fn looked_up(call: Call, path: Path, started: u64, errno: u32) {
-    if !active() {
-        return;
-    }
-    let ended = clock::ticks();
-    with_writer(|writer| {
-        writer.begin_in_scratch(|scratch| CallArgs {
-            started: Some(started),
-            ..CallArgs::new(
-                call,
-                Op::Stat,
-                logged_name(resolve(path, &mut scratch.path)),
-            )
-        });
-        writer.returned(ended, &plain(((), errno)));
-    });
-}
-
 /// A lookup by [`on_path_at`].
 #[inline(always)]
 pub fn stat_at<T: Returned>(

@@ -11,7 +11,9 @@ const DT_STRTAB: i64 = 5;
 const DT_SYMTAB: i64 = 6;
 const DT_RELA: i64 = 7;
 const DT_RELASZ: i64 = 8;
+const DT_RPATH: i64 = 15;
 const DT_JMPREL: i64 = 23;
+const DT_RUNPATH: i64 = 29;
 const DT_GNU_HASH: i64 = 0x6fff_fef5;
 const DT_VERSYM: i64 = 0x6fff_fff0;
 const DT_RELACOUNT: i64 = 0x6fff_fff9;
@@ -106,6 +108,12 @@ impl Exports {
             // SAFETY: a dynamic section ends with a zero tag.
             .map(|entry| unsafe { &*entry })
             .take_while(|entry| entry.tag != 0)
+    }
+
+    /// Whether the object names folders of its own in which to look for others.
+    pub fn has_run_path(&self) -> bool {
+        self.entries()
+            .any(|entry| matches!(entry.tag, DT_RPATH | DT_RUNPATH))
     }
 
     /// The loader adds the bias to these entries in place, unless the section is read-only, as the

@@ -102,8 +102,19 @@ impl LoadedModule {
         self.rest_of_segment(address, PF_X).is_some()
     }
 
+    /// Its segments of code that can be read and not written.
+    pub fn code(&self) -> impl Iterator<Item = &'static [u8]> {
+        let segments = self
+            .headers_of(PT_LOAD)
+            .filter(|load| load.p_flags == PF_R | PF_X);
+        segments.filter_map(|load| {
+            self.bytes_from(self.address_of(load))?
+                .get(..load.p_filesz as usize)
+        })
+    }
+
     /// The bytes from `address` to the end of the readable segment that holds it.
-    pub(crate) fn bytes_from(&self, address: u64) -> Option<&'static [u8]> {
+    pub fn bytes_from(&self, address: u64) -> Option<&'static [u8]> {
         let length = self.rest_of_segment(address, PF_R)?;
         // SAFETY: the loader mapped this range as readable.
         Some(unsafe { slice::from_raw_parts(address as *const u8, length as usize) })

@@ -1,7 +1,8 @@
 //! Reading from `.eh_frame` how to leave the frame at an address.
 
 use gimli::{
-    BaseAddresses, EhFrame, EhFrameHdr, EhFrameOffset, NativeEndian, Register, UnwindSection,
+    BaseAddresses, EhFrame, EhFrameHdr, EhFrameOffset, FrameDescriptionEntry, NativeEndian,
+    Register, UnwindSection,
 };
 use wakeline_arch::{CALLEE_SAVED, is_coroutine_start};
 
@@ -65,12 +66,11 @@ pub(super) fn find_rule(position: Position, rows: &mut Rows) -> Option<Rule> {
     })
 }
 
-#[inline(never)]
-pub(super) fn find_full_rule<'a>(
+#[inline(always)]
+fn find_entry(
     module: &LoadedModule,
     address: u64,
-    rows: &'a mut Rows,
-) -> Option<FullRule<'a>> {
+) -> Option<(EhFrame<Bytes>, BaseAddresses, FrameDescriptionEntry<Bytes>)> {
     // Neither section's length is recorded in memory, so its segment's end bounds every read.
     let index_start = module.unwind_index()?;
     let bases = BaseAddresses::default().set_eh_frame_hdr(index_start);
@@ -86,9 +86,25 @@ pub(super) fn find_full_rule<'a>(
     let entry = section
         .fde_from_offset(&bases, offset, EhFrame::cie_from_offset)
         .ok()?;
-    if !entry.contains(address) {
-        return None;
+    entry.contains(address).then_some((section, bases, entry))
+}
+
+impl LoadedModule {
+    /// The function around `address`, by the unwind table.
+    pub fn function_at(&self, address: u64) -> Option<core::ops::Range<u64>> {
+        let (_, _, entry) = find_entry(self, address)?;
+        // Such an entry begins a byte early, inside another instruction.
+        (!entry.is_signal_trampoline()).then(|| entry.initial_address()..entry.end_address())
     }
+}
+
+#[inline(never)]
+pub(super) fn find_full_rule<'a>(
+    module: &LoadedModule,
+    address: u64,
+    rows: &'a mut Rows,
+) -> Option<FullRule<'a>> {
+    let (section, bases, entry) = find_entry(module, address)?;
     let row = rows.run(&section, &bases, &entry, address)?;
     Some(FullRule {
         row,

@@ -121,7 +121,8 @@ fn examine(code: &[u8], address: usize, image: &impl Image, offset: usize) -> Op
         starts.add(index(at));
         if at == site {
             number = Some(constants.0[0]);
-        } else if at < site && next > site {
+        } else if at < site && next > site || (it.opcode, it.modrm) == (0, Some(0)) {
+            // No compiler writes two zero bytes as an instruction, so the decoding is out of step.
             return None;
         } else if !is_movable(&it, at > site) {
             fixed.add(index(at));

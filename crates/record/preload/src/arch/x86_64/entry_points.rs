@@ -80,6 +80,16 @@ impl Variadic {
         }
     }
 
+    /// An address in the calling function.
+    ///
+    /// # Safety
+    ///
+    /// `this` came from [`variadic!`].
+    pub unsafe fn caller(this: *const Self) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe { (*this).return_address - 1 }
+    }
+
     /// A `va_list` of what follows the first `named` arguments.
     #[inline(always)]
     pub fn rest(this: *const Self, named: u32) -> VaList {
@@ -128,7 +138,10 @@ macro_rules! variadic {
                 $arguments: *const $crate::arch::Variadic,
             ) -> $crate::arch::Reply {
                 // SAFETY: see the macro's description.
-                unsafe { $body }
+                #[allow(unused_unsafe)]
+                unsafe {
+                    $body
+                }
             }
 
             #[cfg_attr(not(test), unsafe(no_mangle))]

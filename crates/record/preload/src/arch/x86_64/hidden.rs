@@ -29,8 +29,9 @@ macro_rules! hidden_alias {
 
 macro_rules! private {
     ($($($name:ident)|+ = [$($instruction:literal),+ $(,)?] $(with $constant:expr)?;)*) => {
-        pub static TARGETS: &[(&str, &AtomicPtr<()>)] =
-            &[$($((stringify!($name), &$name::TARGET),)+)*];
+        /// Each function's name, its pointer, and its plain version.
+        pub static TARGETS: &[(&str, &AtomicPtr<()>, unsafe extern "C" fn())] =
+            &[$($((stringify!($name), &$name::TARGET, $name::plain),)+)*];
         $(private!(@each [$($name)+] [$($instruction),+ $(; $constant)?]);)*
     };
     (@each [$($name:ident)+] $code:tt) => { $(private!(@one $name $code);)+ };
@@ -41,7 +42,7 @@ macro_rules! private {
             pub static TARGET: AtomicPtr<()> = AtomicPtr::new(plain as *mut ());
 
             #[unsafe(naked)]
-            unsafe extern "C" fn plain() {
+            pub unsafe extern "C" fn plain() {
                 naked_asm!(".cfi_startproc", $($instruction,)+ "ret", ".cfi_endproc", $(const $constant)?)
             }
 

@@ -6,13 +6,14 @@ pub mod entry_points;
 pub mod hidden;
 mod operands;
 pub mod signals;
+#[macro_use]
+pub mod sites;
 
 /// Hands `$then!` the glibc versions of a family of functions, the current one first, and then the
 /// rest. `versions.map` lists them for the linker.
 macro_rules! with_glibc_versions {
     (glob $then:ident $($rest:tt)*) => { $then!(["GLIBC_2.27" "GLIBC_2.2.5"] $($rest)*); };
     (lio_listio $then:ident $($rest:tt)*) => { $then!(["GLIBC_2.34" "GLIBC_2.4" "GLIBC_2.2.5"] $($rest)*); };
-    (nftw $then:ident $($rest:tt)*) => { $then!(["GLIBC_2.3.3" "GLIBC_2.2.5"] $($rest)*); };
     (posix_spawn $then:ident $($rest:tt)*) => { $then!(["GLIBC_2.15" "GLIBC_2.2.5"] $($rest)*); };
     (pthread_cond $then:ident $($rest:tt)*) => { $then!(["GLIBC_2.3.2" "GLIBC_2.2.5"] $($rest)*); };
     (realpath $then:ident $($rest:tt)*) => { $then!(["GLIBC_2.3" "GLIBC_2.2.5"] $($rest)*); };

@@ -3,8 +3,6 @@
 //! The instruction is known to have faulted, so it is taken to access some. That spares a table of
 //! which opcodes do.
 
-pub const LONGEST_INSTRUCTION: usize = 15;
-
 const RSP: u8 = 4;
 const RBP: u8 = 5;
 const RSI: usize = 6;

@@ -10,7 +10,9 @@ use libc::{
 use wakeline_recorder::sys;
 use wakeline_unwind::page_size;
 
-use super::operands::{Access, LONGEST_INSTRUCTION, access};
+use wakeline_arch::LONGEST_INSTRUCTION;
+
+use super::operands::{Access, access};
 use crate::memory;
 
 /// From here on, the kernel fires CPU timers on the way back to the program, and never within a call.

@@ -12,12 +12,23 @@ use super::lookup::find_in_libc;
 pub use threads::look_again;
 
 hidden_alias!(pthread_key_create = threads::key_create);
+hidden_alias!(pthread_key_delete = threads::key_delete);
 hidden_alias!(pthread_setspecific = threads::set_specific);
 
 pub fn use_libc() {
-    for (name, target) in crate::arch::TARGETS {
+    for (name, target, _) in crate::arch::TARGETS {
         if let Some(address) = find_in_libc(name) {
             target.store(address as *mut (), Ordering::Relaxed);
         }
+    }
+}
+
+/// Goes back to the string functions that touch no vector register.
+pub fn use_plain_string_functions() {
+    for (_, target, plain) in crate::arch::TARGETS
+        .iter()
+        .filter(|it| it.0 != "clock_gettime")
+    {
+        target.store(*plain as *mut (), Ordering::Relaxed);
     }
 }

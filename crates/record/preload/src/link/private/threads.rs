@@ -10,9 +10,13 @@ use libc::pthread_key_t;
 
 use super::super::{find_beside, find_next};
 
-const NAMES: [&str; 2] = ["pthread_key_create", "pthread_setspecific"];
+const NAMES: [&str; 3] = [
+    "pthread_key_create",
+    "pthread_setspecific",
+    "pthread_key_delete",
+];
 
-static ADDRESSES: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; _];
+static ADDRESSES: [AtomicUsize; NAMES.len()] = [const { AtomicUsize::new(0) }; _];
 static WAS_MISSED: AtomicBool = AtomicBool::new(false);
 
 /// # Safety
@@ -38,6 +42,11 @@ pub unsafe extern "C" fn key_create(key: *mut pthread_key_t, destructor: usize) 
     unsafe { call(0, key as usize, destructor) }
 }
 
+pub unsafe extern "C" fn key_delete(key: pthread_key_t) -> c_int {
+    // SAFETY: the caller's own argument.
+    unsafe { call(2, key as usize, 0) }
+}
+
 pub unsafe extern "C" fn set_specific(key: pthread_key_t, value: *const c_void) -> c_int {
     // SAFETY: the caller's own arguments.
     unsafe { call(1, key as usize, value as usize) }
@@ -46,11 +55,13 @@ pub unsafe extern "C" fn set_specific(key: pthread_key_t, value: *const c_void) 
 /// Called after a `dlopen`, which may have brought libpthread.
 pub fn look_again() {
     if WAS_MISSED.load(Relaxed)
-        && let [Some(create), Some(set)] = NAMES.map(|name| find_beside(NAMES[0], name))
+        && let [Some(create), Some(set), Some(delete)] =
+            NAMES.map(|name| find_beside(NAMES[0], name))
     {
         WAS_MISSED.store(false, Relaxed);
         ADDRESSES[0].store(create, Relaxed);
         ADDRESSES[1].store(set, Relaxed);
+        ADDRESSES[2].store(delete, Relaxed);
         wakeline_recorder::watch_thread_exits();
     }
 }

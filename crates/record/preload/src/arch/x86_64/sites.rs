@@ -1,0 +1,121 @@
+//! Where the stubs of rewritten sites go, and room for stubs that unwinders can pass through.
+
+use core::ops::Range;
+
+use wakeline_arch::sites::STUB_BYTES;
+
+/// A system call, as the entry point hands it over.
+#[repr(C)]
+pub struct SystemCall {
+    /// The number, which a handler replaces with the result.
+    pub value: isize,
+    pub arguments: [usize; 6],
+}
+
+/// SSE's, AVX's and AVX-512's registers, and the room that `xsave` takes for them.
+pub const WIDE_STATE: u32 = 0xe6;
+pub const WIDE_STATE_BYTES: usize = 2688;
+
+/// Whether the entry point that keeps every vector register can be used.
+pub fn can_keep_wide_vectors() -> bool {
+    const OSXSAVE: u32 = 1 << 27;
+    core::arch::x86_64::__cpuid(1).ecx & OSXSAVE != 0
+}
+
+/// The addresses of two entry points for `wakeline_arch::sites`. The first keeps the vector registers
+/// that every such processor has, and the second, on 3 KiB of stack, all of them.
+///
+/// For a number that has its bit in `$wanted`, they call `$handle(&mut SystemCall) -> bool`, which
+/// says whether it has made the call.
+macro_rules! site_entries {
+    ($wanted:path, $handle:path) => {
+        [
+            site_entries!(@one $wanted, $handle, 256,
+                [".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15", r"movaps [rsp + 16 * \n], xmm\n", ".endr", "/* {state} */"],
+                [".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15", r"movaps xmm\n, [rsp + 16 * \n]", ".endr"]),
+            site_entries!(@one $wanted, $handle, $crate::arch::WIDE_STATE_BYTES,
+                ["xor edx, edx", ".irp n, 0, 1, 2, 3, 4, 5, 6, 7", r"mov [rsp + 512 + 8 * \n], rdx", ".endr", "mov eax, {state}", "xsave [rsp]"],
+                ["xor edx, edx", "mov eax, {state}", "xrstor [rsp]"]),
+        ]
+    };
+    (@one $wanted:path, $handle:path, $bytes:expr, [$($save:literal),+], [$($restore:literal),+]) => {{
+        #[unsafe(naked)]
+        unsafe extern "C" fn entry() {
+            core::arch::naked_asm!(
+                ".cfi_startproc",
+                ".cfi_def_cfa rsp, 0",
+                ".cfi_register rip, r11",
+                // The 128 bytes below the stack pointer are the function's own.
+                "lea rsp, [rsp - 128]", ".cfi_adjust_cfa_offset 128",
+                "push r11", ".cfi_adjust_cfa_offset 8", ".cfi_offset rip, -136",
+                "push rcx", ".cfi_adjust_cfa_offset 8",
+                // The flags. A debugger's single step would get into those of `pushf`.
+                "mov r11, rax", "lahf", "seto al",
+                "push rax", ".cfi_adjust_cfa_offset 8",
+                "cmp r11, {numbers}", "jae 3f",
+                "mov eax, r11d", "shr eax, 6",
+                "lea rcx, [rip + {wanted}]", "mov rax, [rcx + 8 * rax]",
+                "bt rax, r11", "jnc 3f",
+
+                "push rbp", ".cfi_adjust_cfa_offset 8", ".cfi_offset rbp, -160",
+                "mov rbp, rsp", ".cfi_def_cfa_register rbp",
+                "push r9", "push r8", "push r10", "push rdx", "push rsi", "push rdi", "push r11",
+                "mov rdi, rsp",
+                "sub rsp, {bytes}", "and rsp, -64",
+                $($save,)+
+                "call {handle}",
+                // If the call has been made, go on after its instruction.
+                "movzx eax, al", "add eax, eax", "add [rbp + 16], rax",
+                $($restore,)+
+                "lea rsp, [rbp - 56]",
+                "pop r11", "pop rdi", "pop rsi", "pop rdx", "pop r10", "pop r8", "pop r9",
+                "pop rbp", ".cfi_def_cfa rsp, 152", ".cfi_restore rbp",
+
+                "3: pop rax", ".cfi_adjust_cfa_offset -8",
+                "add al, 127", "sahf", "mov rax, r11",
+                "pop rcx", ".cfi_adjust_cfa_offset -8",
+                "pop r11", ".cfi_adjust_cfa_offset -8", ".cfi_register rip, r11",
+                "lea rsp, [rsp + 128]", ".cfi_adjust_cfa_offset -128",
+                "jmp rcx",
+                ".cfi_endproc",
+                numbers = const $crate::sites::NUMBERS,
+                wanted = sym $wanted,
+                handle = sym $handle,
+                bytes = const $bytes,
+                state = const $crate::arch::WIDE_STATE,
+            )
+        }
+        entry as *const () as usize
+    }};
+}
+
+const ARENA_BYTES: usize = 256 << 10;
+
+// The unwind table says that a stub has no frame, and that its last word is its return address.
+core::arch::global_asm!(
+    ".pushsection .bss.wakeline_stubs, \"aw\", @nobits",
+    ".globl wakeline_stubs",
+    ".hidden wakeline_stubs",
+    ".balign {page}",
+    "wakeline_stubs:",
+    ".cfi_startproc",
+    ".cfi_def_cfa rsp, 0",
+    // expression rip: breg16 0; const1s -size; and; plus_uconst last
+    ".cfi_escape 0x10, 16, 7, 0x80, 0, 0x09, {mask}, 0x1a, 0x23, {last}",
+    ".skip {bytes}",
+    ".cfi_endproc",
+    ".popsection",
+    page = const wakeline_arch::MAX_PAGE_BYTES,
+    mask = const 256 - STUB_BYTES,
+    last = const STUB_BYTES - 8,
+    bytes = const ARENA_BYTES,
+);
+
+/// Whole pages of this library, unused at first, in which stubs have an unwind table.
+pub fn stub_arena() -> Range<usize> {
+    unsafe extern "C" {
+        static wakeline_stubs: u8;
+    }
+    let start = (&raw const wakeline_stubs).expose_provenance();
+    start..start + ARENA_BYTES
+}
