@@ -101,6 +101,25 @@ impl Glibc {
         let trace = scratch.job(self.compile(&scratch, "held_lock", "held_lock.c", &[]));
         let (report, place) = (trace.trace().report(), line("linking/held_lock.c", "write"));
         assert_eq!(report.site(&place).totals.bytes_written, 5);
+
+        let [program, plugin] =
+            [("routes", "-pie"), ("routes.so", "-shared")].map(|(name, kind)| {
+                self.compile(
+                    &scratch,
+                    name,
+                    "../whole/routes.c",
+                    &[kind, "-fPIC", "-ldl", "-lpthread"],
+                )
+            });
+        for way in ["deepbind", "handle", "thread", "inline"] {
+            let report = scratch.job(&program).arg(way).arg(&plugin).trace().report();
+            assert!(report.gaps.is_empty(), "{way}: {:?}", report.gaps);
+            assert_eq!(
+                report.file(&scratch.logged("shared")).bytes_written,
+                1017,
+                "{way}"
+            );
+        }
     }
 }
 

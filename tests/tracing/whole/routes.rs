@@ -19,6 +19,7 @@ fn plugins_handles_and_inline_calls() {
             ("deepbind", "plugin"),
             ("dlmopen", "plugin"),
             ("handle", "handle"),
+            ("thread", "handle"),
             ("inline", "inline"),
             ("inline_plugin", "inline"),
             ("inline_dlmopen", "inline"),

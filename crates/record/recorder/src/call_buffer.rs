@@ -222,6 +222,12 @@ pub fn in_call_offset() -> isize {
     first.wrapping_sub(wakeline_arch::thread_pointer() as usize) as isize
 }
 
+/// What those say. It is quicker than [`is_in_call`].
+#[inline(always)]
+pub fn may_be_in_call() -> bool {
+    follow(&thread::current().buffers[0]).is_some_and(|it| it.holder.load(Ordering::Relaxed) != 0)
+}
+
 /// Whether a recorded call is in progress on the calling thread.
 pub fn is_in_call() -> bool {
     thread::current()

@@ -48,7 +48,7 @@ pub use attach::{
     active, after_fork, at_thread_exit, note, note_vfork, stop_for_sandbox, watch_thread_exits,
 };
 pub use call_args::{CallArgs, FileName, LeftOut};
-pub use call_buffer::{has_recorded, in_call_offset, is_in_call};
+pub use call_buffer::{has_recorded, in_call_offset, is_in_call, may_be_in_call};
 pub use flush::await_flush;
 pub use library_call::{LibraryCall, count_lost_call, new_parent_call, with_parent_call};
 pub use process::{

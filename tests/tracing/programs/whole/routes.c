@@ -30,6 +30,8 @@ static void save_by_handle(int shared) {
     CHECK(put(shared, buffer, 1000) == 1000); // @handle
 }
 
+static void *save_in_thread(void *shared) { return save_by_handle((long)shared), NULL; }
+
 static int visit(const char *, const struct stat *, int, struct FTW *) { return 0; }
 
 static void let_libc_work(void) {
@@ -49,6 +51,8 @@ int main(int, char **words) {
     if (plugin) ((void (*)(int))dlsym(plugin, strstr(way, "inline") ? "save_inline" : "save"))(shared);
     if (is(way, "inline")) save_inline(shared);
     if (is(way, "handle")) save_by_handle(shared);
+    pthread_t thread;
+    if (is(way, "thread")) CHECK(!pthread_create(&thread, NULL, save_in_thread, (void *)(long)shared) && !pthread_join(thread, NULL));
     if (is(way, "libc")) let_libc_work();
     CHECK(write(shared, buffer, 7) == 7);
 }

@@ -1,4 +1,4 @@
-//! Calls that only sockets and event counters take. They are counted, and are seldom events.
+//! Calls that only sockets take. They are counted, and are seldom events.
 
 use core::ffi::{c_int, c_uint, c_void};
 
@@ -79,14 +79,4 @@ record! {
         let bytes = |received| accepted(messages, received).map(|it| u64::from(it.msg_len)).sum();
         passing(call.into(), fd, real, bytes)
     };
-}
-
-fn counter_bytes(result: c_int) -> u64 {
-    u64::from(result == 0) * size_of::<u64>() as u64
-}
-
-// From glibc 2.41 these pass a site that cannot be rewritten.
-interpose! {
-    eventfd_read (fd: c_int, value: *mut u64) -> c_int = |next| passing(Call::read.into(), fd, || next(fd, value), counter_bytes);
-    eventfd_write (fd: c_int, value: u64) -> c_int = |next| passing(Call::write.into(), fd, || next(fd, value), counter_bytes);
 }

@@ -18,6 +18,7 @@ use super::{aio, io_uring, locking};
 use crate::arch::{Reply, Variadic};
 use crate::files::{self, At, Path};
 use crate::link::{Next, has_other_interposer};
+use crate::sites::cancellable;
 use crate::trace::{self, Extent, on_descriptor, on_path, on_paths, stat_at};
 use crate::{kernel_counts, memory, processes, sampling, sandbox, waits};
 
@@ -45,6 +46,8 @@ variadic!(
 
 /// Set in the number that a handler is given, if the call has passed any other library's `syscall`.
 const AT_SITE: c_long = 1 << 32;
+/// From this bit on, it has one more than the copy of libc that is to make a cancellable call, or 0.
+const COPY_SHIFT: u32 = 33;
 
 /// Makes and records a system call, and gives the kernel's answer. `None` leaves the call to be made.
 ///
@@ -52,11 +55,42 @@ const AT_SITE: c_long = 1 << 32;
 ///
 /// The program is about to make this call.
 #[inline(always)]
-pub unsafe fn dispatch(number: c_long, &[a, b, c, d, e, f]: &[usize; 6]) -> Option<isize> {
+pub unsafe fn dispatch(number: c_long, arguments: &[usize; 6]) -> Option<isize> {
+    // SAFETY: the caller's promise.
+    unsafe { dispatch_marked(number, AT_SITE, arguments) }
+}
+
+/// The same for a cancellable call, which that copy of libc makes.
+///
+/// # Safety
+///
+/// As for [`cancellable::proceed`].
+#[inline(always)]
+pub unsafe fn dispatch_cancellable(
+    copy: usize,
+    number: c_long,
+    arguments: &[usize; 6],
+) -> Option<isize> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        dispatch_marked(
+            number,
+            AT_SITE | (copy as c_long + 1) << COPY_SHIFT,
+            arguments,
+        )
+    }
+}
+
+#[inline(always)]
+unsafe fn dispatch_marked(
+    number: c_long,
+    marks: c_long,
+    &[a, b, c, d, e, f]: &[usize; 6],
+) -> Option<isize> {
     let handler = handler_of(number).or_else(|| notice(number, [a, b, c]))?;
     let errno = memory::errno();
     // SAFETY: the caller's promise.
-    let answer = match unsafe { handler(number | AT_SITE, a, b, c, d, e, f) } {
+    let answer = match unsafe { handler(number | marks, a, b, c, d, e, f) } {
         -1 => -(memory::errno() as isize),
         result => result,
     };
@@ -198,7 +232,7 @@ macro_rules! handlers {
 ///
 /// The arguments are valid for that system call.
 #[inline(never)]
-unsafe fn proceed(number: c_long, &[a, b, c, d, e, f]: &[usize; 6]) -> isize {
+unsafe fn proceed(number: c_long, arguments @ &[a, b, c, d, e, f]: &[usize; 6]) -> isize {
     type Syscall = unsafe extern "C" fn(c_long, ...) -> isize;
     let other = (number & AT_SITE == 0).then(|| NEXT.foreign()).flatten();
     // SAFETY: that is the function's signature, and the caller vouches for the arguments.
@@ -206,7 +240,11 @@ unsafe fn proceed(number: c_long, &[a, b, c, d, e, f]: &[usize; 6]) -> isize {
         if let Some(other) = other {
             return core::mem::transmute::<usize, Syscall>(other)(number, a, b, c, d, e, f);
         }
-        match sys::raw_syscall(number & !AT_SITE, [a, b, c, d, e, f]) {
+        let answer = match (number >> COPY_SHIFT, number & (AT_SITE - 1)) {
+            (0, number) => sys::raw_syscall(number, *arguments),
+            (copy, number) => cancellable::proceed(copy as usize - 1, number, arguments),
+        };
+        match answer {
             error @ -4095..0 => {
                 memory::set_errno(-error as c_int);
                 -1

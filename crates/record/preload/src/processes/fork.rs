@@ -7,10 +7,11 @@ use libc::pid_t;
 use wakeline_recorder::{active, after_fork, clock, enter_vfork, leave_vfork};
 use wakeline_recorder::{note, note_vfork, sys, with_writer};
 use wakeline_spool_format::{ProcessEvent, UNKNOWN_SHELL, Unseen};
+use wakeline_unwind::find_module;
 
 use super::workspace;
 use crate::files::{self, note_sharing};
-use crate::link::Next;
+use crate::link::{Next, is_part_of_libc};
 
 /// Runs something that gives this process's descriptors to a child.
 pub fn sharing<T>(work: impl FnOnce() -> T) -> T {
@@ -138,7 +139,12 @@ interpose! {
         let real = || next(start, stack, flags, argument, parent_tid, tls, child_tid);
         let like_vfork = libc::CLONE_VM | libc::CLONE_VFORK;
         let is_like_vfork = flags & (like_vfork | libc::CLONE_SETTLS) == like_vfork;
-        files::before_clone((if is_like_vfork { flags & !libc::CLONE_VM } else { flags }) as u64);
+        // Before glibc 2.34, `pthread_create` comes this way.
+        let is_libcs = flags & libc::CLONE_THREAD != 0
+            && sys::without_signals(|| find_module(start as u64).is_some_and(|it| is_part_of_libc(it.name)));
+        if !is_libcs {
+            files::before_clone((if is_like_vfork { flags & !libc::CLONE_VM } else { flags }) as u64);
+        }
         if flags & libc::CLONE_THREAD != 0 {
             active();
             return sharing(real);

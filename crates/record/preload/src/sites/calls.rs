@@ -50,16 +50,21 @@ fn is_guest(number: c_long, second: usize) -> bool {
     had_guest().get()
 }
 
+/// Whether a call at a site is this process's own, and is not recorded in another way.
+#[inline(always)]
+pub fn is_to_be_recorded(number: c_long, &[first, second, ..]: &[usize; 6]) -> bool {
+    active()
+        && !syscall::is_recorded_already(number)
+        && !is_guest(number, second)
+        && !(syscall::serves_requests(number) && aio::is_for_request(first as c_int))
+}
+
 /// # Safety
 ///
 /// The program is about to make this call.
 unsafe extern "C" fn handle(call: &mut SystemCall) -> bool {
-    let (number, [first, second, ..]) = (call.value as c_long, call.arguments);
-    if !active()
-        || syscall::is_recorded_already(number)
-        || is_guest(number, second)
-        || syscall::serves_requests(number) && aio::is_for_request(first as c_int)
-    {
+    let number = call.value as c_long;
+    if !is_to_be_recorded(number, &call.arguments) {
         return false;
     }
     // SAFETY: the caller's promise.

@@ -4,6 +4,7 @@
 //! inline ones. A site that is left alone costs only its calls, which the kernel's counts then show.
 
 mod calls;
+pub mod cancellable;
 mod objects;
 mod search;
 mod stubs;

@@ -10,7 +10,7 @@ use wakeline_recorder::{in_call_offset, sys};
 use wakeline_unwind::LoadedModule;
 
 use super::search::{MOST_SITES, identify, is_libc, with_sites};
-use super::{calls, note_left_alone, stubs};
+use super::{calls, cancellable, note_left_alone, stubs};
 use crate::arch::can_keep_wide_vectors;
 use crate::calls::syscall;
 use crate::files::has_one_thread;
@@ -65,6 +65,9 @@ fn rewrite_code(module: &LoadedModule, code: &[u8], arrival: Arrival) {
     let Some(identity) = identify(module, code) else {
         return note_left_alone();
     };
+    if is_libc(module) {
+        cancellable::install(module, code, identity, || is_idle(module, arrival));
+    }
     let key = mix(identity, module.start) as usize | 1;
     let earlier = REWRITTEN.find(key).next();
     // Only a fresh copy lacks the jump.

@@ -209,7 +209,7 @@ fn room(starts: Marks, fixed: Marks, targets: Marks) -> Option<(usize, Form)> {
     let spares_site = |start: &usize| start + JUMP_BYTES <= SITE;
     (on_every_path.clone().find(is_one).map(one))
         .or_else(|| on_every_path.clone().find(spares_site).map(several))
-        .or_else(|| on_every_path.clone().last().map(several))
+        .or_else(|| on_every_path.clone().next_back().map(several))
         .or_else(|| choices.clone().find(is_one).map(one))
 }
 

@@ -1,8 +1,11 @@
-//! Where the stubs of rewritten sites go, and room for stubs that unwinders can pass through.
+//! Where the stubs of rewritten sites go, room for stubs that unwinders can pass through, and glibc's
+//! cancellable calls.
 
+use core::iter::{once, successors};
 use core::ops::Range;
 
-use wakeline_arch::sites::STUB_BYTES;
+use wakeline_arch::Instruction;
+use wakeline_arch::sites::{JUMP_BYTES, STUB_BYTES};
 
 /// A system call, as the entry point hands it over.
 #[repr(C)]
@@ -118,4 +121,35 @@ pub fn stub_arena() -> Range<usize> {
     }
     let start = (&raw const wakeline_stubs).expose_provenance();
     start..start + ARENA_BYTES
+}
+
+/// The offset of the function through which glibc from 2.41 makes its cancellable calls, and then
+/// those of the instructions that call it. `function_at` works with offsets too.
+///
+/// It is known by how it ends: `(state, number, arguments…)` are moved into place for `syscall`.
+pub fn cancellable_calls(
+    code: &[u8],
+    function_at: impl Fn(usize) -> Option<Range<usize>>,
+) -> Option<impl Iterator<Item = usize>> {
+    const ENDING: &[u8; 36] =
+        b"\x49\x89\xfb\x48\x89\xf0\x48\x89\xd7\x48\x89\xce\x4c\x89\xc2\x4d\x89\xca\
+        \x4c\x8b\x44\x24\x08\x4c\x8b\x4c\x24\x10\x4c\x89\x5c\x24\x08\x0f\x05\xc3";
+    let start = function_at(code.array_windows().position(|it| it == ENDING)?)?.start;
+    let calls = (code.array_windows().enumerate())
+        .filter(move |(at, it)| it[0] == CALL && Some(**it) == call(*at, start));
+    let is_instruction = move |at: &usize| {
+        let next =
+            |at: &usize| Some(at + usize::from(Instruction::decode(code.get(*at..)?)?.length));
+        successors(function_at(*at).map(|it| it.start), next).find(|it| it >= at) == Some(*at)
+    };
+    Some(once(start).chain(calls.map(|it| it.0).filter(is_instruction)))
+}
+
+const CALL: u8 = 0xe8;
+
+/// The instruction at `place` that calls `target`, if that is within reach.
+pub fn call(place: usize, target: usize) -> Option<[u8; JUMP_BYTES]> {
+    let distance = i32::try_from(target.wrapping_sub(place + JUMP_BYTES) as isize).ok()?;
+    let [a, b, c, d] = distance.to_le_bytes();
+    Some([CALL, a, b, c, d])
 }
