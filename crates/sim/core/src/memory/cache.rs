@@ -1,5 +1,7 @@
 //! The tags and banks of one cache.
 
+use std::hint::select_unpredictable;
+
 use crate::config::{self, LINE_BYTES};
 use crate::line::{Line, Pages, reduce};
 use crate::policy::{Geometry, Lookahead, Policies, Reference, Replacement};
@@ -175,9 +177,12 @@ impl Cache {
 
     #[inline]
     fn way_of(&self, set: usize, line: Line) -> Option<usize> {
+        // The host cannot predict the way, so all are compared.
         let ways = self.geometry.ways;
-        self.lines[set * ways..][..ways]
-            .iter()
-            .position(|&held| held == line)
+        let lines = self.lines[set * ways..][..ways].iter().enumerate();
+        let way = lines.rfold(ways, |found, (way, &held)| {
+            select_unpredictable(held == line, way, found)
+        });
+        (way < ways).then_some(way)
     }
 }

@@ -1,5 +1,7 @@
 //! Evicts the line that was used longest ago.
 
+use std::hint::select_unpredictable;
+
 use super::{Geometry, Line, Lookahead, Replacement};
 
 pub(super) struct Lru {
@@ -33,8 +35,11 @@ impl Replacement for Lru {
     }
 
     fn victim(&mut self, set: usize, _: &[Line], _: &[Lookahead]) -> usize {
-        (0..self.ways)
-            .min_by_key(|&way| self.last_use(set, way))
-            .unwrap_or(0)
+        let uses = self.last_use[set * self.ways..][..self.ways]
+            .iter()
+            .copied()
+            .enumerate();
+        let oldest = uses.reduce(|oldest, it| select_unpredictable(it.1 < oldest.1, it, oldest));
+        oldest.map_or(0, |(way, _)| way)
     }
 }

@@ -6,15 +6,27 @@ use crate::policy::Branch;
 
 const KEPT_BITS: usize = 2048;
 const PATH_BITS: usize = 16;
+/// The tables, rounded up to whole vector registers.
+const LANES: usize = TABLES.next_multiple_of(8);
 
 /// For each table, the exclusive or of its history's pieces of `WIDTH` bits.
-struct Folded<const WIDTH: u32>([u16; TABLES]);
+struct Folded<const WIDTH: u32>([u16; LANES]);
 
 impl<const WIDTH: u32> Folded<WIDTH> {
+    /// Where the oldest bit of each table's history lies.
+    const OLDEST: [u16; LANES] = {
+        let (mut bits, mut table) = ([0; LANES], 0);
+        while table < TABLES {
+            bits[table] = 1 << (HISTORY_LENGTHS[table] % WIDTH as usize);
+            table += 1;
+        }
+        bits
+    };
+
     #[inline]
-    fn push(&mut self, entering: u16, leaving: &[u16; TABLES]) {
-        for table in 0..TABLES {
-            let leaving_bit = leaving[table] << (HISTORY_LENGTHS[table] % WIDTH as usize);
+    fn push(&mut self, entering: u16, leaving: &[u16; LANES]) {
+        for (table, oldest) in Self::OLDEST.into_iter().enumerate() {
+            let leaving_bit = leaving[table] & oldest;
             let shifted = (self.0[table] << 1 | entering) ^ leaving_bit;
             self.0[table] = (shifted ^ shifted >> WIDTH) % (1 << WIDTH);
         }
@@ -22,7 +34,8 @@ impl<const WIDTH: u32> Folded<WIDTH> {
 }
 
 pub(super) struct History {
-    bits: Box<[u8; KEPT_BITS]>,
+    /// Each is all zeros or all ones.
+    bits: Box<[u16; KEPT_BITS]>,
     count: usize,
     /// A bit of the address of each recent branch.
     path: u64,
@@ -75,9 +88,11 @@ impl History {
     #[inline]
     fn push_bit(&mut self, bit: bool) {
         self.count = self.count.wrapping_add(1);
-        self.bits[self.count % KEPT_BITS] = u8::from(bit);
-        let leaving = HISTORY_LENGTHS
-            .map(|length| u16::from(self.bits[self.count.wrapping_sub(length) % KEPT_BITS]));
+        self.bits[self.count % KEPT_BITS] = u16::from(bit).wrapping_neg();
+        let leaving = std::array::from_fn(|table| {
+            let bit = |length: &usize| self.bits[self.count.wrapping_sub(*length) % KEPT_BITS];
+            HISTORY_LENGTHS.get(table).map_or(0, bit)
+        });
         self.index.push(u16::from(bit), &leaving);
         self.tag.push(u16::from(bit), &leaving);
         self.short_tag.push(u16::from(bit), &leaving);
