@@ -95,6 +95,10 @@ fn what_would_change_the_answer_and_is_not_modelled_is_refused_by_name() {
             ][..],
         ),
         ("--mlc_present 0", &["--mlc_present 0"]),
+        (
+            "--set llc.ship.counter_bits=2",
+            &["llc.ship.counter_bits", "not in use"],
+        ),
         ("--bp_mech hybridgp", &["--bp_mech hybridgp"]),
         ("--no_such_thing 1", &["--no_such_thing"]),
         (
@@ -114,6 +118,8 @@ fn what_would_change_the_answer_and_is_not_modelled_is_refused_by_name() {
             .run(&format!("sim A {arguments}"))
             .assert_says(1, parts);
     }
+    scratch.sim("A --set llc.ship.counter_bits=2 --sweep llc.replacement=lru,ship");
+    scratch.sim("A --cache-only --set llc.prefetcher=none");
     let ran = scratch.run("sim A --cache-only --set back_end.rob_entries=8");
     ran.assert_says(0, &["no use for back_end.rob_entries"]);
 }

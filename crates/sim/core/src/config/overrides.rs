@@ -47,6 +47,18 @@ impl Config {
         Ok(names)
     }
 
+    /// False only for a parameter of a policy that its section has not chosen.
+    pub fn chooses_policy_of(&self, parameter: &str) -> bool {
+        let parameter = parameter.strip_prefix("policy.").unwrap_or(parameter);
+        let [section, policy, _] = Vec::from_iter(parameter.split('.'))[..] else {
+            return true;
+        };
+        match self.caches().iter().find(|it| it.0 == section) {
+            Some((_, cache)) => cache.replacement == policy || cache.prefetcher == policy,
+            None => self.branch.predictor == policy,
+        }
+    }
+
     fn to_table(&self) -> Result<Table, ConfigError> {
         Table::try_from(self).map_err(|_| {
             ConfigError::new(

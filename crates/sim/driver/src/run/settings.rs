@@ -109,10 +109,20 @@ impl<'a> Settings<'a> {
                 .map_err(|error| Error::new(self.scarab.explain(&error)))?;
             Ok((label, config))
         };
-        let configs = labels
+        let configs: Vec<_> = labels
             .into_iter()
             .map(configure)
             .collect::<Result<_, Error>>()?;
+        let is_idle = |name: &&str| {
+            configs
+                .iter()
+                .all(|(_, config)| !config.chooses_policy_of(name))
+        };
+        if let Some(name) = self.named().find(is_idle) {
+            return Err(Error::new(format_args!(
+                "{name} is a parameter of a policy that is not in use; choose that policy too"
+            )));
+        }
         if is_cache_only {
             let mut lacking = self.changes(&self.described(true)?)?;
             lacking.retain(|name| cache_only::lacks(name));
@@ -143,12 +153,14 @@ impl<'a> Settings<'a> {
             .unswept(true)?
             .differences(earlier)
             .map_err(Error::new)?;
+        Ok(self.named().map(str::to_owned).chain(changed).collect())
+    }
+
+    /// The parameters in `--sweep`, and those in `--set` that it does not switch off.
+    fn named(&self) -> impl Iterator<Item = &str> {
+        let set = (self.options.set.iter()).filter(|it| !["none", "false"].contains(&it.1.trim()));
         let swept = self.options.sweep.iter().map(|it| &it.0);
-        let named = self.options.set.iter().map(|it| &it.0).chain(swept);
-        Ok(named
-            .map(|name| name.trim().to_owned())
-            .chain(changed)
-            .collect())
+        set.map(|it| &it.0).chain(swept).map(|name| name.trim())
     }
 
     fn start(&self, is_cache_only: bool) -> Result<Config, Error> {
