@@ -11,7 +11,7 @@ use crate::line::Space;
 use crate::memory::Memory;
 use crate::path::{Cues, Lookahead};
 use crate::pipeline::Core;
-use crate::policy::{Kind, Policies};
+use crate::policy::{Branch, Kind, Policies};
 use crate::results::{Cause, Failure, Progress, Results};
 use crate::statistics::PolicyLedger;
 use crate::{Config, ConfigError, Cycle, NEVER, Script, Workload, set_bits};
@@ -127,14 +127,18 @@ impl Simulation {
 
     /// Runs a lone core up to the next end of its stream, and measures what follows the two
     /// warm-ups. Predictors, caches and the requests in flight carry over from the last such run.
-    pub(crate) fn run_on(&mut self, warm_up: u64, timed_warm_up: u64) -> Result<Results, Cause> {
-        (self.paths[0].rewind()).map_err(|error| Cause::Stream { core: 0, error })?;
+    pub(crate) fn run_on(
+        &mut self,
+        warm_up: u64,
+        timed_warm_up: u64,
+    ) -> (Results, Result<(), Cause>) {
+        let rewound = (self.paths[0].rewind()).map_err(|error| Cause::Stream { core: 0, error });
         self.cores[0].reopen(self.now, warm_up + timed_warm_up);
         (self.run.warm_up, self.finished, self.next_ticks[0]) = (warm_up, 0, self.now);
         self.memory.wake(0);
         self.warm_up(&mut |_| {});
-        self.clock(&mut |_| {})?;
-        Ok(self.take_results())
+        let outcome = rewound.and_then(|_| self.clock(&mut |_| {}));
+        (self.take_results(), outcome)
     }
 
     /// Shows one access of a lone core to its caches, in no time.
@@ -142,6 +146,12 @@ impl Simulation {
     pub(crate) fn warm_caches(&mut self, kind: Kind, address: u64, pc: u64) {
         let line = self.paths[0].line(address);
         self.memory.warm(0, kind, line, pc, &self.paths);
+    }
+
+    /// Likewise one branch to its predictors.
+    #[inline]
+    pub(crate) fn warm_predictors(&mut self, branch: Branch, fall_through: u64, is_steady: bool) {
+        (self.cores[0].front_end.predictors).warm(branch, fall_through, is_steady, &self.paths[0]);
     }
 
     pub(crate) fn warm_up(&mut self, progress: &mut dyn FnMut(Progress)) {

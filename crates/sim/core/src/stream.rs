@@ -1,6 +1,6 @@
 //! What differs each time that an instruction runs, and the trait through which a core pulls it.
 
-use crate::{Instruction, OpClass};
+use crate::{BranchKind, Instruction, OpClass};
 
 /// Why a stream could not go on. It should name the file, and say what to do.
 pub type StreamError = Box<dyn std::error::Error + Send + Sync>;
@@ -76,6 +76,8 @@ pub struct Touch {
     pub is_fetch: bool,
     /// Whether it is a store.
     pub is_store: bool,
+    /// For the fetch of a branch, its kind.
+    pub branch: Option<BranchKind>,
 }
 
 /// The instructions of one thread, in the order that they ran.

@@ -118,6 +118,7 @@ impl InstructionStream for Feed {
             bytes: touch.size,
             is_fetch: touch.is_fetch,
             is_store: touch.is_store,
+            branch: branch_kind(touch.kind),
         });
         self.allowance -= skimmed;
         self.given = self.given.map(|given| given + skimmed);

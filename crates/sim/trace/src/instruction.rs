@@ -57,6 +57,8 @@ pub struct Touch {
     pub is_fetch: bool,
     /// Whether it is a store.
     pub is_store: bool,
+    /// That of a fetch's instruction, and otherwise `Plain`.
+    pub kind: Kind,
 }
 
 /// An executed instruction. A reader reuses one for its whole stream.
@@ -73,7 +75,7 @@ pub struct Instruction {
     /// Where it sent control. The next instruction is elsewhere after a signal or a switch of
     /// threads. `None` for a taken branch whose target the trace does not show.
     pub successor: Option<u64>,
-    /// Whether the trace gave its bytes anew, as it does when they change.
+    /// Whether its bytes differ from the last that this reader saw at its address.
     pub new_code: bool,
     /// Its accesses to data, in the trace's order.
     pub accesses: Vec<Access>,

@@ -65,6 +65,7 @@ pub const ALL: &[Suite] = &[
     Suite { name: "sdk", run: span_costs::run, about: "a span from Rust, recorded and not, beside fastrace" },
     Suite { name: "sim", run: sim::run, about: "simulating memory traces" },
     Suite { name: "sim-long", run: sim::long_run, about: "the simulator's memory on a long run" },
+    Suite { name: "sim-sample", run: sim::sample::run, about: "sim --sample on 200 million instructions, against the whole run" },
     Suite { name: "start", run: start::run, about: "starting a process, and starting a run" },
     Suite { name: "stdio", run: stdio::run, about: "calls that the stream's buffer serves" },
     Suite { name: "text", run: text::run, about: "the logger against a bare write, and spans on a 1 GB text log" },

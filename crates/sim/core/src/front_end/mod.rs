@@ -68,7 +68,7 @@ pub(crate) struct Fetched {
 
 pub(crate) struct FrontEnd {
     core: usize,
-    predictors: Predictors,
+    pub predictors: Predictors,
     seen: SeenCode,
     course: FetchSource,
     targets_per_cycle: u32,

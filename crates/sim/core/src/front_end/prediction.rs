@@ -11,7 +11,7 @@ use crate::path::Record;
 use crate::policy::{Bimodal, Branch, DirectionPredictor, Lookahead, Policies};
 use crate::{BranchKind, Config, ConfigError, Cycle};
 
-pub(super) struct Prediction {
+pub(crate) struct Prediction {
     pub fate: PredictionOutcome,
     /// Where fetch goes next.
     pub next_pc: u64,
@@ -21,7 +21,7 @@ pub(super) struct Prediction {
     pub cuts: bool,
 }
 
-pub(super) struct Predictors {
+pub(crate) struct Predictors {
     pub direction: Box<dyn DirectionPredictor>,
     direction_cycles: Cycle,
     /// Steers fetch until `direction` has answered.
@@ -33,6 +33,8 @@ pub(super) struct Predictors {
     as_scarab: bool,
     /// That of the slowest target buffer.
     slowest_cycles: Cycle,
+    /// From the start, warm-ups included.
+    pub mispredictions: u64,
 }
 
 impl Predictors {
@@ -47,6 +49,7 @@ impl Predictors {
             perfect: config.perfect.clone(),
             as_scarab: config.run.as_scarab,
             slowest_cycles: config.btb_l2.cycles.into(),
+            mispredictions: 0,
         })
     }
 
@@ -58,14 +61,34 @@ impl Predictors {
             taken: record.taken,
             next_pc: record.next_pc,
         };
+        self.learn(branch, record.fall_through(), path)
+    }
+
+    /// Follows a branch between the regions of a sampled run. A steady one only moves the histories.
+    #[inline]
+    pub fn warm(&mut self, branch: Branch, fall_through: u64, is_steady: bool, path: &Lookahead) {
+        if !is_steady {
+            self.learn(branch, fall_through, path);
+            return;
+        }
+        self.direction.pass(branch, path);
+        self.indirect.update(branch, true);
+        match branch.kind {
+            BranchKind::Call | BranchKind::IndirectCall => self.returns.push(fall_through),
+            BranchKind::Return => _ = self.returns.pop(),
+            _ => {}
+        }
+    }
+
+    fn learn(&mut self, branch: Branch, fall_through: u64, path: &Lookahead) -> Prediction {
         let (taken, overridden) = self.direction(branch, path);
-        let buffered = (taken || overridden || record.taken)
-            .then(|| self.btb.look_up(record.pc))
+        let buffered = (taken || overridden || branch.taken)
+            .then(|| self.btb.look_up(branch.pc))
             .flatten();
         let last_target = buffered.map(|found| found.target);
-        let (target, if_wrong) = self.target(record, kind, last_target);
+        let (target, if_wrong) = self.target(branch, last_target);
         // The real buffer is kept up even so, for the wrong path and for indirect branches.
-        let found = match kind {
+        let found = match branch.kind {
             // Scarab's return stack needs no target buffer, and its indirect predictor is slow.
             BranchKind::Return if self.as_scarab => Some(1),
             BranchKind::IndirectJump | BranchKind::IndirectCall if self.as_scarab => {
@@ -77,30 +100,31 @@ impl Predictors {
 
         // Until decode, only the target buffer says that there is a branch at all.
         let steered = taken && found.is_some();
-        let right_target = target == Some(record.next_pc);
-        let fate = match (record.taken, taken) {
+        let right_target = target == Some(branch.next_pc);
+        let fate = match (branch.taken, taken) {
             (false, _) if !steered => PredictionOutcome::Predicted,
             (false, _) | (true, false) => PredictionOutcome::WrongDirection,
             (true, true) if !right_target => if_wrong,
             (true, true) if !steered => PredictionOutcome::DecodeRedirect,
             (true, true) => PredictionOutcome::Predicted,
         };
+        self.mispredictions += u64::from(fate.recovers_at_execute());
         let cycles = match found {
             Some(cycles) if overridden => cycles.max(self.direction_cycles),
             Some(cycles) if taken => cycles,
             _ => 1,
         };
 
-        if record.taken && last_target != Some(record.next_pc) {
-            self.btb.learn(record.pc, record.next_pc);
+        if branch.taken && last_target != Some(branch.next_pc) {
+            self.btb.learn(branch.pc, branch.next_pc);
         }
         self.indirect.update(branch, right_target);
-        if matches!(kind, BranchKind::Call | BranchKind::IndirectCall) {
-            self.returns.push(record.fall_through());
+        if matches!(branch.kind, BranchKind::Call | BranchKind::IndirectCall) {
+            self.returns.push(fall_through);
         }
         Prediction {
             fate,
-            next_pc: target.filter(|_| steered).unwrap_or(record.fall_through()),
+            next_pc: target.filter(|_| steered).unwrap_or(fall_through),
             cycles,
             cuts: self.as_scarab && overridden && found.is_some(),
         }
@@ -124,14 +148,13 @@ impl Predictors {
     /// The predicted target, and what comes of it if it is wrong.
     fn target(
         &mut self,
-        record: &Record,
-        kind: BranchKind,
+        branch: Branch,
         last_target: Option<u64>,
     ) -> (Option<u64>, PredictionOutcome) {
-        let (guess, perfect, if_wrong) = match kind {
+        let (guess, perfect, if_wrong) = match branch.kind {
             BranchKind::Conditional | BranchKind::Jump | BranchKind::Call => (
                 last_target,
-                self.perfect.btb && record.taken,
+                self.perfect.btb && branch.taken,
                 PredictionOutcome::DecodeRedirect,
             ),
             BranchKind::Return => (
@@ -140,16 +163,16 @@ impl Predictors {
                 PredictionOutcome::WrongReturn,
             ),
             BranchKind::IndirectJump | BranchKind::IndirectCall => (
-                self.indirect.predict(record.pc).or(last_target),
+                self.indirect.predict(branch.pc).or(last_target),
                 self.perfect.indirect,
                 PredictionOutcome::WrongIndirect,
             ),
         };
-        (if perfect { Some(record.next_pc) } else { guess }, if_wrong)
+        (if perfect { Some(branch.next_pc) } else { guess }, if_wrong)
     }
 
     /// Where a branch of the wrong path leads, unless it falls through.
-    pub fn predict_on_wrong_path(
+    pub(super) fn predict_on_wrong_path(
         &mut self,
         pc: u64,
         fall_through: u64,

@@ -161,6 +161,8 @@ pub(crate) struct Memory {
     events: Events,
     perfect: Perfect,
     as_scarab: bool,
+    /// Only until measuring starts: what a sampled run passes over stands for timed instructions.
+    warms_as_scarab: bool,
     /// A bit for each core that has received a line since it was last asked.
     woken: u64,
     prefetches: Prefetches,
@@ -201,6 +203,7 @@ impl Memory {
             events: Events::default(),
             perfect: config.perfect.clone(),
             as_scarab: config.run.as_scarab,
+            warms_as_scarab: config.run.as_scarab,
             woken: 0,
             prefetches: Prefetches::default(),
             shared_counters_at_start: Counters::new(),
@@ -269,6 +272,7 @@ impl Memory {
     }
 
     pub fn start_measuring(&mut self, core: usize) {
+        self.warms_as_scarab = false;
         self.cores[core].counts = MemoryCounts::default();
         self.cores[core].measuring = true;
         self.threads.start_measuring(core);

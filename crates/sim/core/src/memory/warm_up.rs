@@ -60,7 +60,7 @@ impl Memory {
         if !found.hit {
             self.bring(place, &Origin::missed(request, 0), paths);
         }
-        if !self.as_scarab
+        if !self.warms_as_scarab
             && let Some(prefetches) = self.consult(place, request, found, 0, &paths[request.core])
         {
             for &(line, level) in &prefetches.lines {
@@ -96,7 +96,7 @@ impl Memory {
         let request = origin.request;
         match level {
             // Scarab's warm-up passes the second level by, and trains no prefetcher.
-            Level::L1 if self.as_scarab && !self.cores[request.core].shares_memory => {
+            Level::L1 if self.warms_as_scarab && !self.cores[request.core].shares_memory => {
                 self.warm_level((Level::Llc, side), request, paths);
                 let mut block = Block::demanded(State::Exclusive);
                 if let Some(below) = self.llc.cache.peek(request.line).filter(|_| request.write) {

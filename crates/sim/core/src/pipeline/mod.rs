@@ -27,12 +27,12 @@ pub(crate) enum Stage {
 
 pub(crate) struct Core {
     number: usize,
-    front_end: FrontEnd,
+    pub front_end: FrontEnd,
     back_end: BackEnd,
     retire_width: u32,
     watchdog: Watchdog,
     statistics: Statistics,
-    count_repeats: bool,
+    pub count_repeats: bool,
     keeps_running: bool,
     /// Instructions done, as limits count them, and the numbers at which measuring starts and ends.
     done: u64,

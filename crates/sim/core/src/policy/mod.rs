@@ -91,6 +91,15 @@ pub trait DirectionPredictor {
     /// kind.
     fn update(&mut self, branch: Branch);
 
+    /// Between the regions of a sampled run, this takes the place of both for a branch that has long
+    /// gone the same way. To save time, a predictor may just add it to its history.
+    fn pass(&mut self, branch: Branch, lookahead: &Lookahead) {
+        if branch.kind == BranchKind::Conditional {
+            self.predict(branch.pc, lookahead);
+        }
+        self.update(branch);
+    }
+
     /// Reads the policy's parameters, before any other call.
     fn configure(&mut self, _: &mut Parameters) -> Result<(), ConfigError> {
         Ok(())

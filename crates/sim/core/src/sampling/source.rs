@@ -1,20 +1,16 @@
-//! A stream that the core sees only through windows, and that warms the caches between them.
+//! A stream that the core sees only through windows, and that warms its caches and predictors
+//! between them.
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::config::LINE_BYTES;
-use crate::policy::Kind;
+use super::branches::Streaks;
+use super::profile::{Profile, Profiler, growth, touches_of};
+use crate::policy::{Branch, Kind};
 use crate::results::Cause;
-use crate::{
-    AccessKind, Config, Instruction, InstructionStream, Simulation, Step, StreamError, Touch,
-};
-
-/// The filter holds at most this part of the lines of the smaller of the lower caches.
-const FILTER_SHARE: u64 = 8;
-const MAX_FILTER_LINES: u64 = 4096;
+use crate::{BranchKind, Config, Instruction, InstructionStream, Simulation, Step, StreamError};
 
 #[derive(Clone)]
 pub(super) struct Source(Rc<RefCell<State>>);
@@ -22,56 +18,44 @@ pub(super) struct Source(Rc<RefCell<State>>);
 struct State {
     stream: Box<dyn InstructionStream>,
     count_repeats: bool,
-    /// In instructions, as limits count them.
+    /// Limits may leave repeats out, but after the opening the position has them, and `end` moves
+    /// on with each. Otherwise all the time of a long string would lie at one position.
+    is_past_opening: bool,
+    uncounted: u64,
     position: u64,
+    region_start: u64,
     window_end: u64,
     end: u64,
-    /// Addresses whose code changed between the windows.
-    changed: FxHashSet<u64>,
-    filter: Filter,
-}
-
-/// Recent lines. Another access to one would only hit in a cache, and tell it next to nothing.
-struct Filter {
-    /// Twice a line's number, and 1 more once it has been written.
-    lines: Box<[u64]>,
     pc: u64,
-}
-
-impl Filter {
-    #[inline]
-    fn show(&mut self, touch: Touch, simulation: &mut Simulation) {
-        self.pc = std::hint::select_unpredictable(touch.is_fetch, touch.address, self.pc);
-        let line = touch.address / LINE_BYTES;
-        let place = (line ^ line >> 12) as usize & (self.lines.len() - 1);
-        let is_read = u64::from(!touch.is_store);
-        if self.lines[place] | is_read != line << 1 | 1 {
-            self.lines[place] = line << 1 | u64::from(touch.is_store);
-            let kind = match (touch.is_fetch, touch.is_store) {
-                (true, _) => Kind::Fetch,
-                (_, true) => Kind::Store,
-                _ => Kind::Load,
-            };
-            simulation.warm_caches(kind, touch.address, self.pc);
-        }
-    }
+    /// The addresses that the core has decoded, and those of them that changed between the windows.
+    decoded: FxHashSet<u64>,
+    changed: FxHashSet<u64>,
+    /// Of the steps between the windows that could not be skimmed.
+    branches: FxHashMap<u64, Option<BranchKind>>,
+    streaks: Streaks,
+    profiler: Profiler,
+    before_region: Profile,
 }
 
 impl Source {
     /// It ends after `end` instructions at the latest.
     pub fn new(stream: Box<dyn InstructionStream>, end: u64, config: &Config) -> Self {
-        let lines = config.l2.bytes.min(config.llc.bytes) / LINE_BYTES / FILTER_SHARE;
         Self(Rc::new(RefCell::new(State {
             stream,
             count_repeats: config.run.count_repeats,
+            is_past_opening: false,
+            uncounted: 0,
             position: 0,
+            region_start: 0,
             window_end: 0,
             end,
+            pc: 0,
+            decoded: FxHashSet::default(),
             changed: FxHashSet::default(),
-            filter: Filter {
-                lines: vec![u64::MAX; 1 << lines.clamp(1, MAX_FILTER_LINES).ilog2()].into(),
-                pc: 0,
-            },
+            branches: FxHashMap::default(),
+            streaks: Streaks::new(),
+            profiler: Profiler::new(config),
+            before_region: [0; _],
         })))
     }
 
@@ -79,54 +63,105 @@ impl Source {
         self.0.borrow().position
     }
 
+    pub fn end_opening(&self) {
+        self.0.borrow_mut().is_past_opening = true;
+    }
+
+    /// The repeats that the position has, and limits do not.
+    pub fn uncounted(&self) -> u64 {
+        self.0.borrow().uncounted
+    }
+
     pub fn has_ended(&self) -> bool {
         self.position() == self.0.borrow().end
     }
 
+    /// Of the stream so far.
+    pub fn profile(&self) -> Profile {
+        self.0.borrow().profiler.profile
+    }
+
+    /// Of the stream since the last region's start.
+    pub fn profile_of_region(&self) -> Profile {
+        growth(self.0.borrow().before_region, self.profile())
+    }
+
     /// Lets the core have so many more instructions.
-    pub fn open(&self, instructions: u64) {
+    pub fn open(&self, warm_up: u64, region: u64) {
+        let state = &mut *self.0.borrow_mut();
+        state.region_start = state.position + warm_up;
+        state.window_end = state.region_start + region;
+    }
+
+    /// Shows so many instructions to the caches and predictors alone.
+    pub fn pass(&self, instructions: u64, simulation: &mut Simulation) -> Result<(), Cause> {
         let state = &mut *self.0.borrow_mut();
         state.window_end = state.position + instructions;
+        (state.pass(simulation)).map_err(|error| Cause::Stream { core: 0, error })
     }
-
-    /// Shows so many instructions to the caches alone.
-    pub fn pass(&self, instructions: u64, simulation: &mut Simulation) -> Result<(), Cause> {
-        self.open(instructions);
-        let state = &mut *self.0.borrow_mut();
-        let (mut step, mut touches) = (Step::default(), Vec::new());
-        loop {
-            let left = state.window_end.min(state.end) - state.position;
-            let skimmed = state.stream.skim(left, &mut touches);
-            state.position += skimmed;
-            if skimmed == 0 {
-                let moved = state.advance(&mut step);
-                if !moved.map_err(|error| Cause::Stream { core: 0, error })? {
-                    return Ok(());
-                }
-                state.changed.extend(step.new_code.then_some(step.pc));
-                touches.clear();
-                touches.extend(touches_of(&step));
-            }
-            for &touch in &touches {
-                state.filter.show(touch, simulation);
-            }
-        }
-    }
-}
-
-fn touches_of(step: &Step) -> impl Iterator<Item = Touch> {
-    let touch = |address, is_fetch, is_store| Touch {
-        address,
-        bytes: 1,
-        is_fetch,
-        is_store,
-    };
-    let data = (step.accesses.iter())
-        .map(move |it| touch(it.address, false, it.kind == AccessKind::Store));
-    std::iter::once(touch(step.pc, true, false)).chain(data)
 }
 
 impl State {
+    fn pass(&mut self, simulation: &mut Simulation) -> Result<(), StreamError> {
+        let (mut step, mut touches, mut pc) = (Step::default(), Vec::new(), 0);
+        // A branch waits for the next fetch, which is its target. Only a step gives its direction.
+        let mut waiting = None;
+        loop {
+            let left = self.window_end.min(self.end) - self.position;
+            let skimmed = self.stream.skim(left, &mut touches);
+            self.position += skimmed;
+            if skimmed == 0 {
+                if !self.advance(&mut step)? {
+                    return Ok(());
+                }
+                touches.clear();
+                touches.extend(touches_of(&step));
+                if !step.repeat {
+                    touches[0].branch = self.branch_of(&step)?;
+                }
+            }
+            let taken = (skimmed == 0).then_some(step.taken);
+            for &touch in &touches {
+                pc = std::hint::select_unpredictable(touch.is_fetch, touch.address, pc);
+                if let Some((kind, from, fall_through, taken)) = waiting.take_if(|_| touch.is_fetch)
+                {
+                    let branch = Branch {
+                        pc: from,
+                        kind,
+                        taken: (kind != BranchKind::Conditional)
+                            | Option::unwrap_or(taken, pc != fall_through),
+                        next_pc: pc,
+                    };
+                    simulation.warm_predictors(branch, fall_through, self.streaks.note(branch));
+                }
+                if let Some(kind) = touch.branch {
+                    waiting = Some((kind, pc, pc.wrapping_add(touch.bytes.into()), taken));
+                }
+                if self.profiler.count(touch) {
+                    let kind = match (touch.is_fetch, touch.is_store) {
+                        (true, _) => Kind::Fetch,
+                        (_, true) => Kind::Store,
+                        _ => Kind::Load,
+                    };
+                    simulation.warm_caches(kind, touch.address, pc);
+                }
+            }
+        }
+    }
+
+    /// What kind of branch a step is that the core does not see.
+    fn branch_of(&mut self, step: &Step) -> Result<Option<BranchKind>, StreamError> {
+        if step.new_code && self.decoded.remove(&step.pc) {
+            self.changed.insert(step.pc);
+        }
+        if let Some(&branch) = self.branches.get(&step.pc).filter(|_| !step.new_code) {
+            return Ok(branch);
+        }
+        let branch = self.stream.decode()?.branch;
+        self.branches.insert(step.pc, branch);
+        Ok(branch)
+    }
+
     #[inline]
     fn advance(&mut self, step: &mut Step) -> Result<bool, StreamError> {
         if self.position == self.window_end.min(self.end) {
@@ -136,7 +171,13 @@ impl State {
             self.end = self.position;
             return Ok(false);
         }
-        self.position += u64::from(self.count_repeats || !step.repeat);
+        if step.repeat && !self.count_repeats {
+            if !self.is_past_opening {
+                return Ok(true);
+            }
+            (self.uncounted, self.end) = (self.uncounted + 1, self.end.saturating_add(1));
+        }
+        self.position += 1;
         Ok(true)
     }
 }
@@ -144,13 +185,23 @@ impl State {
 impl InstructionStream for Source {
     fn advance(&mut self, step: &mut Step) -> Result<bool, StreamError> {
         let state = &mut *self.0.borrow_mut();
-        let moved = state.advance(step)?;
-        step.new_code |= moved && !state.changed.is_empty() && state.changed.remove(&step.pc);
-        Ok(moved)
+        if state.position >= state.region_start {
+            (state.before_region, state.region_start) = (state.profiler.profile, u64::MAX);
+        }
+        if !state.advance(step)? {
+            return Ok(false);
+        }
+        state.pc = step.pc;
+        step.new_code |= !state.changed.is_empty() && state.changed.remove(&step.pc);
+        touches_of(step).for_each(|touch| _ = state.profiler.count(touch));
+        Ok(true)
     }
 
     fn decode(&mut self) -> Result<Instruction, StreamError> {
-        self.0.borrow_mut().stream.decode()
+        let state = &mut *self.0.borrow_mut();
+        state.decoded.insert(state.pc);
+        state.branches.remove(&state.pc);
+        state.stream.decode()
     }
 
     /// Goes on with the next window.

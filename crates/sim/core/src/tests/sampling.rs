@@ -1,9 +1,13 @@
 //! A sampled run against the whole one.
 
+use std::cell::Cell;
+use std::rc::Rc;
+
+use super::program::START;
 use super::*;
 use crate::Sampler;
 use crate::line::scramble;
-use crate::policy::Policies;
+use crate::policy::{Branch, DirectionPredictor, Lookahead, Policies};
 
 fn sample(config: &Config, program: &Program, limit: Option<u64>) -> Results {
     let workload = program.stream().into_workload(0, limit);
@@ -42,6 +46,68 @@ fn the_error_bar_covers_a_run_with_phases() {
         core.cycles
     });
     assert_ne!(estimates[0], estimates[1]);
+}
+
+/// Each line is used again long after a window, and Scarab's own warm-up passes L2 by.
+#[test]
+fn the_second_level_stays_warm_on_scarabs_machine_too() {
+    let program = Program::looping(250_000, |program, turn| {
+        program.load(DATA + (turn / 2 + turn % 2 * 10_000) * LINE, &[], &[A]);
+    });
+    let config = golden_cove("run.as_scarab=true");
+    let (sampled, whole) = (sample(&config, &program, None), run(&config, &program));
+    assert!(sampled.cores[0].l2.misses.abs_diff(whole.l2.misses) < whole.l2.misses / 20);
+}
+
+#[test]
+fn the_predictor_sees_the_branches_between_the_regions() {
+    struct Counting(Rc<Cell<u64>>);
+    impl DirectionPredictor for Counting {
+        fn predict(&mut self, _: u64, _: &Lookahead) -> bool {
+            false
+        }
+
+        fn update(&mut self, branch: Branch) {
+            let is_counted = branch.kind == BranchKind::Conditional && branch.taken;
+            self.0.set(self.0.get() + u64::from(is_counted));
+        }
+    }
+    let program = Program::looping(100_000, |program, turn| {
+        _ = program.skip_if(turn % 4 == 0, &[]).nops(3)
+    });
+    let (taken, mut policies) = (Rc::new(Cell::new(0)), Policies::default());
+    let counter = Rc::clone(&taken);
+    policies.add_predictor("counting", move |_| Box::new(Counting(Rc::clone(&counter))));
+    let config = golden_cove("branch.predictor=counting");
+    let sampler = Sampler::new(&config, program.workload(0), &policies).unwrap();
+    let regions = sampler.run(|_| {}).unwrap().sample.unwrap().regions;
+    // A branch that ends a window or a gap has no known target.
+    assert!(
+        (25_000 - 3 * regions..=25_000).contains(&taken.get()),
+        "{taken:?}"
+    );
+}
+
+#[test]
+fn a_long_string_is_sampled_even_where_its_repeats_are_no_instructions() {
+    let program = Program::of(|program| {
+        for turn in 0..450_000 {
+            program.op(OpClass::Multiply, &[A], &[A]).last().0.repeat =
+                (260_001..410_000).contains(&turn);
+            if !(260_000..409_999).contains(&turn) {
+                program.branch(BranchKind::Jump, START);
+            }
+            program.pc = START;
+        }
+    });
+    let config = golden_cove("run.count_repeats=false");
+    let (sampled, whole) = (sample(&config, &program, None), run(&config, &program));
+    assert_eq!(sampled.cores[0].instructions, whole.instructions);
+    assert!(sampled.cores[0].cycles.abs_diff(whole.cycles) < whole.cycles / 20);
+    assert_eq!(
+        sample(&config, &program, Some(590_000)).cores[0].instructions,
+        590_000
+    );
 }
 
 #[test]

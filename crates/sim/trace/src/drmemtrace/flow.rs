@@ -45,6 +45,11 @@ static FLOWS: [(Kind, bool); 64] = {
 };
 
 #[inline(always)]
+pub(super) fn kind_of(code: u16) -> Kind {
+    FLOWS[usize::from(code) % FLOWS.len()].0
+}
+
+#[inline(always)]
 pub(super) fn resolve_flow(this: Upcoming, next_pc: Option<u64>, current: &mut Instruction) {
     (current.kind, current.taken) = FLOWS[usize::from(this.code) % FLOWS.len()];
     if this.code == code::CONDITIONAL {

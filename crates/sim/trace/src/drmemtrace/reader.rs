@@ -9,7 +9,7 @@ use std::num::NonZeroU64;
 
 use super::code::{Code, CodeMap};
 use super::entry::{self, Entry, NARROW_BYTES, NEWEST_VERSION, WIDE_BYTES, code, marker};
-use super::flow::{MAX_INSTRUCTION_BYTES, Upcoming, is_instruction, resolve_flow};
+use super::flow::{MAX_INSTRUCTION_BYTES, Upcoming, is_instruction, kind_of, resolve_flow};
 use crate::error::ErrorKind;
 use crate::header::{Encodings, Header};
 use crate::instruction::{Access, AccessKind, Instruction, Markers, SystemCall, Touch};
@@ -128,15 +128,16 @@ impl EntryReader {
         else {
             return 0;
         };
-        let touch = |is_fetch, is_store, address, size| {
+        let touch = |is_fetch, code, address, size| {
             make(Touch {
                 address,
                 size,
                 is_fetch,
-                is_store,
+                is_store: code == code::STORE,
+                kind: kind_of(code),
             })
         };
-        out.push(touch(true, false, first.pc, first.length.into()));
+        out.push(touch(true, first.code, first.pc, first.length.into()));
         let entries = self.records.unread();
         // An instruction is whole once the entry of the next has been seen.
         let (mut whole, mut used) = (0, 0);
@@ -147,8 +148,7 @@ impl EntryReader {
             }
             used = select_unpredictable(is_fetch, out.len(), used);
             whole += u64::from(is_fetch);
-            let is_store = entry.code == code::STORE;
-            out.push(touch(is_fetch, is_store, entry.value, entry.size));
+            out.push(touch(is_fetch, entry.code, entry.value, entry.size));
         }
         out.truncate(used);
         if whole > 0 {
@@ -164,10 +164,7 @@ impl EntryReader {
         let Some(this) = self.upcoming.take() else {
             return self.failure.take().map_or(Ok(false), Err);
         };
-        current.new_code = !self.upcoming_code.is_empty();
-        if current.new_code {
-            self.learn_code(this)?;
-        }
+        current.new_code = !self.upcoming_code.is_empty() && self.learn_code(this)?;
         (current.pc, current.length) = (this.pc, this.length);
         current.accesses.clear();
         self.interlude = Interlude::Nothing;
@@ -185,8 +182,9 @@ impl EntryReader {
         Ok(true)
     }
 
+    /// Says whether the bytes are new. Each chunk repeats those that it uses.
     #[cold]
-    fn learn_code(&mut self, this: Upcoming) -> Result<(), ErrorKind> {
+    fn learn_code(&mut self, this: Upcoming) -> Result<bool, ErrorKind> {
         let code = std::mem::replace(&mut self.upcoming_code, Code::EMPTY);
         let is_native = self.header.encodings == Some(Encodings::Native);
         if is_native && code.bytes().len() != this.length.into() {
@@ -195,8 +193,8 @@ impl EntryReader {
                 "the bytes at {pc:#x} have the wrong length"
             )));
         }
-        self.code.insert(this.pc, code);
-        Ok(())
+        let old = self.code.insert(this.pc, code);
+        Ok(old.is_none_or(|old| old.bytes() != code.bytes()))
     }
 
     #[inline(always)]

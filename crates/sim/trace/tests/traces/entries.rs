@@ -162,6 +162,8 @@ fn new_bytes_replace_the_old_only_from_their_own_instruction() {
         (47, 1, 0x90),
         (10, 1, 0x10),
         (10, 1, 0x10),
+        (47, 1, 0x90),
+        (10, 1, 0x10),
         (47, 8, 0x0807_0605_0403_0201),
         (47, 1, 9),
         (10, 9, 0x10),
@@ -175,6 +177,7 @@ fn new_bytes_replace_the_old_only_from_their_own_instruction() {
         .unwrap();
     for expected in [
         (true, &[0x90][..]),
+        (false, &[0x90]),
         (false, &[0x90]),
         (true, &[1, 2, 3, 4, 5, 6, 7, 8, 9]),
     ] {

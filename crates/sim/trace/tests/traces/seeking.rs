@@ -47,11 +47,12 @@ fn a_seek_to_any_point_gives_the_rest_of_a_linear_read() {
         let trace = scratch.open(&bytes).unwrap();
         for skip in 0..60 {
             let expected = &whole[fetched.get(skip).copied().unwrap_or(whole.len())..];
-            assert_eq!(
-                rest(trace.streams()[0].read_after(skip as u64).unwrap()),
-                expected,
-                "{skip}"
-            );
+            let mut found = rest(trace.streams()[0].read_after(skip as u64).unwrap());
+            // Bytes that are old to the linear read may be new after a seek.
+            for (found, expected) in found.iter_mut().zip(expected) {
+                found.new_code &= expected.new_code;
+            }
+            assert_eq!(found, expected, "{skip}");
         }
     }
 }

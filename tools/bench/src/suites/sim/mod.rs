@@ -1,5 +1,6 @@
 //! The simulator's speed, its agreement with Scarab, and its memory.
 
+pub mod sample;
 mod scarab;
 
 use std::env;
@@ -27,6 +28,7 @@ struct Results {
 struct Core {
     instructions: u64,
     ipc: Option<f64>,
+    ipc_error: Option<f64>,
     l1i_misses: u64,
     l1d_misses: u64,
     llc_misses: u64,
@@ -153,7 +155,7 @@ fn many_cores(harness: &Harness, figures: &mut Figures, trace: &Path) -> Result<
         let (cores, usage) = simulate(
             harness,
             trace,
-            &format!("--cores {count} --inst-limit {limit}"),
+            &format!("--cores {count} --inst-limit {limit} --no-speed-up"),
             limit,
         )?;
         ensure!(
@@ -179,7 +181,7 @@ pub fn long_run(harness: &Harness, figures: &mut Figures) -> Result<()> {
         let (_, usage) = simulate(
             harness,
             &trace,
-            &format!("--cores 2 --loop --inst-limit {limit}"),
+            &format!("--cores 2 --loop --inst-limit {limit} --no-speed-up"),
             limit,
         )?;
         anyhow::Ok(usage.peak_kib / 1024.0)

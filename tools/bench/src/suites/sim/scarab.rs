@@ -52,7 +52,9 @@ pub fn compare(harness: &Harness, figures: &mut Figures, samples: &Path) -> Resu
     std::fs::copy(samples.join("PARAMS.golden_cove"), &parameters)?;
     let mut traces = Vec::from(SAMPLES.map(|(name, trace)| (name, samples.join(trace))));
     for command in COMMANDS.iter().filter(|_| scarab.is_some()) {
-        traces.push((command[0], capture(harness, command, folder.path(), limit)?));
+        let text = format!("{}/../../{TEXT}", env!("CARGO_MANIFEST_DIR"));
+        let words = [command, &[&*text][..]].concat();
+        traces.push((command[0], capture(harness, &words, folder.path(), limit)?));
     }
     let mut distances = Vec::new();
     for (name, trace) in traces {
@@ -97,8 +99,16 @@ pub fn compare(harness: &Harness, figures: &mut Figures, samples: &Path) -> Resu
 }
 
 /// The file of the command's first thread.
-fn capture(harness: &Harness, command: &[&str], folder: &Path, limit: u64) -> Result<PathBuf> {
-    let (trace, mut tracer) = (folder.join(command[0]), harness.wakeline());
+pub(super) fn capture(
+    harness: &Harness,
+    command: &[&str],
+    folder: &Path,
+    limit: u64,
+) -> Result<PathBuf> {
+    let (trace, mut tracer) = (
+        folder.join(command[0].trim_start_matches('/')),
+        harness.wakeline(),
+    );
     // String repeats count towards the end of a capture.
     tracer.args([
         "sim",
@@ -106,23 +116,18 @@ fn capture(harness: &Harness, command: &[&str], folder: &Path, limit: u64) -> Re
         "--tracer=lackey",
         &format!("--end-after={}", 2 * limit),
     ]);
-    tracer
-        .arg("--save-trace")
-        .arg(&trace)
-        .arg("--")
-        .args(command);
     harness.measure(
-        tracer.arg(
-            Path::new(env!("CARGO_MANIFEST_DIR"))
-                .join("../..")
-                .join(TEXT),
-        ),
+        tracer
+            .arg("--save-trace")
+            .arg(&trace)
+            .arg("--")
+            .args(command),
     )?;
     Ok(trace.join("drmemtrace.lackey.000000.trace.gz"))
 }
 
 /// Its IPC, and its cost.
-fn run_scarab(
+pub(super) fn run_scarab(
     harness: &Harness,
     scarab: &Path,
     folder: &Path,

@@ -72,6 +72,11 @@ impl Corrector {
                 table[index].train(taken);
             }
         }
+        self.follow(pc, taken);
+    }
+
+    #[inline]
+    pub fn follow(&mut self, pc: u64, taken: bool) {
         self.global = self.global << 1 | u64::from(taken);
         let local = &mut self.local[local_index(pc)];
         *local = *local << 1 | u16::from(taken);

@@ -188,4 +188,11 @@ impl DirectionPredictor for Tage {
         }
         self.history.push(branch);
     }
+
+    fn pass(&mut self, branch: Branch, _: &Lookahead) {
+        if branch.kind == BranchKind::Conditional {
+            self.corrector.follow(branch.pc, branch.taken);
+        }
+        self.history.push(branch);
+    }
 }
