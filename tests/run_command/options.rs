@@ -108,9 +108,9 @@ fn patterns_choose_the_paths() {
 }
 
 #[test]
-fn a_static_command_is_a_warning_even_when_quiet() {
+fn a_foreign_command_is_a_warning_even_when_quiet() {
     let sandbox = Sandbox::new();
     let script =
-        "echo 'int main(void) { return 3; }' | cc -static -x c -o program - && $RUN ./program";
-    sandbox.shell(script).expect(3, "static");
+        "echo 'int main(void) { return 3; }' | musl-gcc -x c -o program - && $RUN ./program";
+    sandbox.shell(script).expect(3, "untraced");
 }

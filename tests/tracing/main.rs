@@ -21,6 +21,7 @@ mod selection;
 mod sites;
 mod spans;
 mod stacks;
+mod standalone;
 mod stored_logs;
 mod support;
 mod time;

@@ -26,6 +26,8 @@ fn main() {
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nopack-relative-relocs");
     // `link::offers` works on this kind of table.
     println!("cargo::rustc-cdylib-link-arg=-Wl,--hash-style=gnu");
+    // Where `wakeline_loader` sends a static program.
+    println!("cargo::rustc-cdylib-link-arg=-Wl,--entry=wakeline_entry");
     println!("cargo::rustc-link-lib=c");
     if links_with_lld() == Some(true) {
         let script = Path::new(env!("CARGO_MANIFEST_DIR")).join(versions);

@@ -139,7 +139,8 @@ fn without_its_trailer_a_log_keeps_its_rows_and_says_what_is_missing() {
 fn the_gaps_of_a_run_survive() {
     let scratch = Scratch::new();
     let program = scratch.compile("darshan/serial.c", &["-static"]);
-    let report = export(&scratch.job(program).trace(), &[]).read(&["report", "--json"]);
+    let debugged = scratch.job("strace").args(["-o", "/dev/null"]).arg(program);
+    let report = export(&debugged.trace(), &[]).read(&["report", "--json"]);
     let report: Value = serde_json::from_str(&report).unwrap();
     assert_eq!(report["gaps"][0]["reason"], "static");
 }

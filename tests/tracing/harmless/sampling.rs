@@ -1,7 +1,5 @@
 //! Programs that a sampling signal could upset.
 
-use std::path::Path;
-
 use wakeline_model::Doing;
 
 use super::unchanged;
@@ -92,21 +90,12 @@ fn the_signal_kills_as_before_when_another_process_sends_it() {
 #[test]
 fn go_with_and_without_libc() {
     let scratch = Scratch::new();
-    let (program, cache) = (
-        scratch.path("busy"),
-        Path::new(env!("CARGO_TARGET_TMPDIR")).join("go"),
-    );
     // The second is loaded dynamically, and then replaces libc's thread-local storage.
     for flags in [
         "-ldflags=-linkmode=external",
         "-ldflags=-I /lib64/ld-linux-x86-64.so.2",
     ] {
-        let build = scratch.job("go").args(["build", flags, "-o"]).arg(&program);
-        build
-            .arg(source("harmless/busy.go"))
-            .env("GOCACHE", &cache)
-            .succeed();
-        unchanged(&scratch.job(&program));
+        unchanged(&scratch.job(scratch.compile("harmless/busy.go", &[flags])));
     }
 }
 

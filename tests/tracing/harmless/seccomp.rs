@@ -67,7 +67,9 @@ fn every_system_call_of_the_recorder_is_on_its_list() {
     listed.extend(named_in(
         &std::fs::read(crates.join("arch/src/lib.rs")).unwrap(),
     ));
-    // This file names the program's system calls.
+    // These files name the program's system calls.
+    take("preload/src/processes/ending.rs");
+    take("preload/src/standalone/traps.rs");
     take("preload/src/calls/locking.rs");
     take("preload/src/calls/syscall.rs");
     // Its one call is made only where there is no filter.

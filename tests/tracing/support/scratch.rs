@@ -90,6 +90,17 @@ impl Scratch {
 
     /// The same, to a chosen name beside the working folder.
     pub fn compile_as(&self, output: impl AsRef<Path>, name: &str, flags: &[&str]) -> PathBuf {
+        let output = self.path(output);
+        if name.ends_with(".go") {
+            let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("go");
+            let job = self
+                .job("go")
+                .env("GOCACHE", cache)
+                .arg("build")
+                .args(flags);
+            job.arg("-o").arg(&output).arg(source(name)).succeed();
+            return output;
+        }
         let (compiler, defaults): (_, &[_]) = match name.rsplit('.').next() {
             Some("c") => ("gcc", &["-O2", "-g", "-pthread"]),
             Some("cpp") => ("g++", &["-O2", "-g", "-pthread"]),
@@ -97,7 +108,6 @@ impl Scratch {
             Some("rs") => ("rustc", &["-Copt-level=2", "-g", "--edition=2024"]),
             _ => panic!("no compiler is known for {name}"),
         };
-        let output = self.path(output);
         let job = self.job(compiler).args(defaults).arg(source(name));
         job.arg("-o").arg(&output).args(flags).succeed();
         output

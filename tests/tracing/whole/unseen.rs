@@ -7,7 +7,7 @@ use std::path::Path;
 use wakeline_testing::skip;
 
 use super::{gap_detail, gap_reasons, processes};
-use crate::support::{Scratch, source};
+use crate::support::Scratch;
 
 /// `program` writes `hidden`, and then runs the rest of its arguments.
 fn is_named_wherever_it_runs(scratch: &Scratch, program: &Path, reason: &str) {
@@ -38,42 +38,6 @@ fn is_named_wherever_it_runs(scratch: &Scratch, program: &Path, reason: &str) {
         assert!(gap_detail(&trace, reason).contains(named), "{words:?}");
         assert!(trace.outcome.stderr.contains(reason), "-q still warns");
         assert!(processes(&trace).iter().all(|it| it.ending() == "exited 0"));
-    }
-}
-
-fn its_children_are_traced(scratch: &Scratch, program: &Path, reason: &str) {
-    let trace = (scratch.job(program).args(["sh", "-c", "printf abc > seen"])).trace();
-    assert_eq!(
-        trace.report().file(&scratch.logged("seen")).bytes_written,
-        3
-    );
-    assert_eq!(gap_reasons(&trace), [reason]);
-}
-
-#[test]
-fn static_programs() {
-    let scratch = Scratch::new();
-    for flag in ["-static", "-static-pie"] {
-        let program = scratch.compile("whole/writer.c", &[flag]);
-        is_named_wherever_it_runs(&scratch, &program, "static");
-        its_children_are_traced(&scratch, &program, "static");
-    }
-}
-
-#[test]
-fn go_programs() {
-    let scratch = Scratch::new();
-    let program = scratch.path("writer");
-    // The second is loaded dynamically, so the recorder starts in it and sees nothing.
-    for flags in ["-ldflags=-s", "-ldflags=-linkmode=external"] {
-        let build = scratch.job("go").args(["build", flags, "-o"]).arg(&program);
-        let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("go");
-        build
-            .arg(source("whole/writer.go"))
-            .env("GOCACHE", cache)
-            .succeed();
-        is_named_wherever_it_runs(&scratch, &program, "go");
-        its_children_are_traced(&scratch, &program, "go");
     }
 }
 

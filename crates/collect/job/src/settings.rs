@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use wakeline_arch::OPTIONAL_CALLS;
-use wakeline_launch::{Command, survives_calls};
+use wakeline_launch::{Command, can_load, survives_calls};
 use wakeline_model::{Exit, OwnerRule};
 use wakeline_seal::{Options, PartialLog, Spool};
 
@@ -57,6 +57,7 @@ impl Settings {
             stacks: self.stacks,
             samples: self.samples,
             has_sandbox: !survives_calls(OPTIONAL_CALLS),
+            forbids_loading: !can_load(),
             owner_rules: self.owner_rules.clone(),
             include: self.include.clone(),
             exclude: self.exclude.clone(),

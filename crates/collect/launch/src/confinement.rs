@@ -2,6 +2,11 @@
 
 use std::fs;
 
+/// Whether the recorder may be loaded into static programs.
+pub fn can_load() -> bool {
+    survives_calls(wakeline_loader::CALLS)
+}
+
 /// Whether a process that makes these calls, with arguments that no kernel accepts, goes on living.
 pub fn survives_calls(calls: &[i64]) -> bool {
     let status = fs::read_to_string("/proc/self/status");

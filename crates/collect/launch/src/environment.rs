@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::library::FILE_PREFIX;
 
@@ -10,24 +10,31 @@ const PRELOAD: &str = "LD_PRELOAD";
 
 /// Environment variables, in the order that the command will see them.
 #[derive(Debug)]
-pub struct Environment(Vec<(OsString, OsString)>);
+pub struct Environment {
+    variables: Vec<(OsString, OsString)>,
+    /// The recorder, if it is preloaded.
+    pub(crate) library: Option<PathBuf>,
+}
 
 impl Environment {
     /// This process's own variables.
     pub fn inherited() -> Self {
-        Self(std::env::vars_os().collect())
+        Self {
+            variables: std::env::vars_os().collect(),
+            library: None,
+        }
     }
 
     /// Sets a variable, in its old place if it had one.
     pub fn set(&mut self, name: &OsStr, value: &OsStr) {
         let mut found = false;
         // A name can occur twice, and `getenv` reads the first where the loader reads the last.
-        for (_, old) in self.0.iter_mut().filter(|(key, _)| key == name) {
+        for (_, old) in self.variables.iter_mut().filter(|(key, _)| key == name) {
             value.clone_into(old);
             found = true;
         }
         if !found {
-            self.0.push((name.into(), value.into()));
+            self.variables.push((name.into(), value.into()));
         }
     }
 
@@ -35,7 +42,7 @@ impl Environment {
     /// run, is dropped, since both would record every call.
     pub fn preload(&mut self, library: &Path) {
         let mut list = library.as_os_str().to_owned();
-        if let Some((_, old)) = self.0.iter().rfind(|(key, _)| key == PRELOAD) {
+        if let Some((_, old)) = self.variables.iter().rfind(|(key, _)| key == PRELOAD) {
             for entry in old.as_bytes().split(|byte| b": ".contains(byte)) {
                 let entry = OsStr::from_bytes(entry);
                 if !entry.is_empty() && !is_recorder(entry) {
@@ -45,11 +52,12 @@ impl Environment {
             }
         }
         self.set(PRELOAD.as_ref(), &list);
+        self.library = Some(library.to_owned());
     }
 
     /// The variables as `NAME=value`.
     pub(crate) fn entries(&self) -> impl Iterator<Item = Vec<u8>> {
-        self.0
+        self.variables
             .iter()
             .map(|(name, value)| [name.as_bytes(), b"=", value.as_bytes()].concat())
     }
@@ -67,7 +75,10 @@ mod tests {
 
     fn preloaded(variables: &[(&str, &str)]) -> Vec<String> {
         let owned = variables.iter().map(|(k, v)| (k.into(), v.into()));
-        let mut environment = Environment(owned.collect());
+        let mut environment = Environment {
+            variables: owned.collect(),
+            library: None,
+        };
         environment.preload(Path::new("/c/libwakeline-new.so"));
         environment
             .entries()

@@ -23,7 +23,7 @@ mod witness;
 mod written;
 
 pub use command::{Command, StartError};
-pub use confinement::survives_calls;
+pub use confinement::{can_load, survives_calls};
 pub use counter_access::{CounterSource, try_counter};
 pub use embedded::{install_library, library_place};
 pub use entry::enter;

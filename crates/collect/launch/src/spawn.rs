@@ -8,21 +8,35 @@ use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::Ordering;
 
+use wakeline_loader::{Inquiry, Kind, exec_with, inspect};
+
 use crate::inherited::Inherited;
 use crate::string_array::StringArray;
-use crate::{Command, Environment, StartError, restart};
+use crate::{Command, Environment, StartError, can_load, restart};
 
 /// A command in the form that `exec` takes.
 struct Prepared {
     program: CString,
     arguments: StringArray,
     variables: StringArray,
+    /// The library to load into it, if it is static.
+    library: Option<CString>,
 }
 
 impl Prepared {
     fn new(command: &Command, environment: &Environment) -> io::Result<Self> {
+        let program = CString::new(command.program().as_os_str().as_bytes())?;
+        let mut inquiry = Inquiry {
+            may_load: &can_load,
+            bytes_read: 0,
+        };
+        let library = (environment.library.as_ref())
+            .filter(|_| inspect(libc::AT_FDCWD, &program, &mut inquiry) == Some(Kind::Static));
         Ok(Self {
-            program: CString::new(command.program().as_os_str().as_bytes())?,
+            library: library
+                .map(|path| CString::new(path.as_os_str().as_bytes()))
+                .transpose()?,
+            program,
             arguments: StringArray::new(command.arguments().iter().map(|word| word.as_bytes()))?,
             variables: StringArray::new(environment.entries())?,
         })
@@ -40,7 +54,11 @@ impl Prepared {
         // without `#!` to the shell.
         unsafe {
             Inherited::get().restore();
-            libc::execvpe(self.program.as_ptr(), arguments, variables);
+            let exec = || libc::execvpe(self.program.as_ptr(), arguments, variables);
+            match &self.library {
+                Some(library) => exec_with(library, &exec),
+                None => exec(),
+            };
             *libc::__errno_location()
         }
     }

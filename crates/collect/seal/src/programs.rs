@@ -8,13 +8,21 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-/// What keeps the recorder from seeing a program's I/O.
+/// What may keep the recorder from seeing a program's I/O.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Obstacle {
     Go,
     Static,
     Setuid,
     Foreign,
+    StaticGo,
+}
+
+impl Obstacle {
+    /// Whether the recorder has got past it if it starts in the program.
+    pub fn can_be_passed(self) -> bool {
+        matches!(self, Self::Go | Self::Static | Self::StaticGo)
+    }
 }
 
 /// The file that a launch names.
@@ -51,10 +59,11 @@ impl Programs {
         }
         let program = wakeline_symbols::inspect_program(path).ok()?;
         let obstacle = [
-            (program.is_go, Obstacle::Go),
-            (program.is_static, Obstacle::Static),
             (program.is_setuid, Obstacle::Setuid),
             (program.is_foreign, Obstacle::Foreign),
+            (program.is_go && program.is_static, Obstacle::StaticGo),
+            (program.is_go, Obstacle::Go),
+            (program.is_static, Obstacle::Static),
         ];
         let obstacle = obstacle
             .into_iter()

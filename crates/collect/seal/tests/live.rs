@@ -45,6 +45,7 @@ impl Run {
             stacks: false,
             samples: false,
             has_sandbox: false,
+            forbids_loading: false,
             owner_rules: Vec::new(),
             include: Vec::new(),
             exclude: Vec::new(),

@@ -15,7 +15,10 @@ compile_error!(
 #[cfg(target_arch = "x86_64")]
 mod x86_64;
 #[cfg(target_arch = "x86_64")]
-pub use x86_64::{decode::*, instructions::*, linux::*, sites, unwinding::*};
+pub use x86_64::{
+    decode::*, instructions::*, linux::*, loading::*, sites, thread_storage::*, untabled::*,
+    unwinding::*,
+};
 
 impl<T> core::ops::Deref for PageAligned<T> {
     type Target = T;

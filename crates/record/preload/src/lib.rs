@@ -5,6 +5,7 @@
 //! | `calls`, `streams`, `processes`, `mpi` | The interposers, one file a family |
 //! | `sites` | Rewriting system call instructions, for the calls that pass no interposer |
 //! | `libraries` | HDF5, netCDF and PnetCDF, which are hooked and not interposed |
+//! | `standalone` | Static and Go programs, which pass no interposer |
 //! | `waits` | The interposers for calls that only wait |
 //! | `sampling` | Samples of each thread's time on a core |
 //! | `trace` | Recording one call of each shape |
@@ -44,6 +45,7 @@ mod processes;
 mod sampling;
 mod sandbox;
 mod sites;
+mod standalone;
 mod streams;
 mod trace;
 mod waits;
@@ -69,6 +71,7 @@ extern "C" fn start() {
     wakeline_unwind::valgrind::ignore_races(image.start, image.len());
     link::start();
     if wakeline_recorder::active() {
+        standalone::start_dynamic();
         streams::start();
         processes::start();
         kernel_counts::note_start();

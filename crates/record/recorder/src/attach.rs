@@ -205,16 +205,24 @@ pub fn watch_thread_exits() {
     unsafe extern "C" fn thread_ends(_: *mut c_void) {
         // A child of a raw `clone` must first let go of its parent's buffers.
         active();
-        sys::without_signals(|| {
-            let function = AT_THREAD_EXIT.load(Ordering::Relaxed);
-            // SAFETY: that is what it holds.
-            unsafe { core::mem::transmute::<*mut (), Option<fn()>>(function) }.inspect(|it| it());
-            thread::current().spans.release();
-            // SAFETY: the thread has left every call that it made.
-            unsafe { call_buffer::give_back_own() };
-        });
+        // SAFETY: the thread has left every call that it made.
+        sys::without_signals(|| unsafe { end_thread() });
     }
     thread_exit::watch(thread_ends);
+}
+
+/// Gives back what the calling thread holds.
+///
+/// # Safety
+///
+/// The thread has left every call that it made, and its signals are blocked.
+pub unsafe fn end_thread() {
+    let function = AT_THREAD_EXIT.load(Ordering::Relaxed);
+    // SAFETY: that is what it holds.
+    unsafe { core::mem::transmute::<*mut (), Option<fn()>>(function) }.inspect(|it| it());
+    thread::current().spans.release();
+    // SAFETY: the caller's promise.
+    unsafe { call_buffer::give_back_own() };
 }
 
 fn note_start() {

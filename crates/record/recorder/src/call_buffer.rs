@@ -335,6 +335,10 @@ pub(crate) unsafe fn give_back_own() {
     for slot in &thread::current().buffers {
         let Some(buffer) = follow(slot) else { break };
         slot.store(null_mut(), Ordering::Relaxed);
+        // A fork takes the buffers of the threads that it leaves behind.
+        if buffer.owner.load(Ordering::Relaxed) != address_of(&thread::current()) {
+            continue;
+        }
         // SAFETY: the caller's promise.
         unsafe { buffer.repair() };
         buffer.make_spare();

@@ -45,14 +45,16 @@ mod thread_local;
 mod writer;
 
 pub use attach::{
-    active, after_fork, at_thread_exit, note, note_vfork, stop_for_sandbox, watch_thread_exits,
+    active, after_fork, at_thread_exit, end_thread, note, note_vfork, stop_for_sandbox,
+    watch_thread_exits,
 };
 pub use call_args::{CallArgs, FileName, LeftOut};
 pub use call_buffer::{has_recorded, in_call_offset, is_in_call, may_be_in_call};
 pub use flush::await_flush;
 pub use library_call::{LibraryCall, count_lost_call, new_parent_call, with_parent_call};
 pub use process::{
-    allows_optional_calls, control, forbid_optional_calls, is_own_process, session, settings,
+    allows_optional_calls, control, forbid_loading, forbid_optional_calls, is_own_process, session,
+    settings,
 };
 pub use scratch::Scratch;
 pub use shared_path::{PathCopy, SharedPath};

@@ -160,6 +160,13 @@ pub fn allows_optional_calls() -> bool {
 /// To be called before such a filter is installed.
 pub fn forbid_optional_calls() {
     if let Some(control) = current().spool.control() {
-        control.header().has_sandbox.store(1, Ordering::SeqCst);
+        control.header().has_sandbox.fetch_or(1, Ordering::SeqCst);
+    }
+}
+
+/// To be called before a filter is installed that forbids loading the recorder into static programs.
+pub fn forbid_loading() {
+    if let Some(control) = current().spool.control() {
+        control.header().has_sandbox.fetch_or(2, Ordering::SeqCst);
     }
 }

@@ -120,6 +120,8 @@ pub struct Settings<'a> {
     pub samples: bool,
     /// See [`Header::has_sandbox`], which starts as this.
     pub has_sandbox: bool,
+    /// Likewise.
+    pub forbids_loading: bool,
     /// Whether to leave the secrets on command lines unmasked.
     pub keeps_arguments: bool,
     /// Whether the node has a Lustre client, and so files may have stripes.
@@ -149,8 +151,8 @@ pub struct Header {
     pub follows_rings: AtomicU32,
     /// Nonzero once the log is sealed: recorders that are still alive then stop.
     pub sealed: AtomicU32,
-    /// Nonzero once a process of the job may be under a seccomp filter that forbids the
-    /// [optional calls](wakeline_arch::OPTIONAL_CALLS).
+    /// Has 1 once a process of the job may be under a seccomp filter that forbids the
+    /// [optional calls](wakeline_arch::OPTIONAL_CALLS), and 2 for the calls of `wakeline_loader`.
     pub has_sandbox: AtomicU32,
     /// A futex that recorders bump and wake when the sealer has something to do.
     pub doorbell: AtomicU32,
@@ -257,7 +259,9 @@ impl Control {
             fields.has_lustre = settings.has_lustre.into();
             fields.cycles = u16::from(settings.clock == Clock::Cycles);
             fields.samples = settings.samples.into();
-            fields.has_sandbox = AtomicU32::new(settings.has_sandbox.into());
+            fields.has_sandbox = AtomicU32::new(
+                u32::from(settings.has_sandbox) | u32::from(settings.forbids_loading) << 1,
+            );
             fields.stacks = settings.stacks.into();
             fields.keeps_arguments = settings.keeps_arguments.into();
             fields.include_bytes = settings.include.len() as u32;
@@ -311,7 +315,8 @@ impl Control {
             },
             stacks: header.stacks != 0,
             samples: header.samples != 0,
-            has_sandbox: header.has_sandbox.load(Ordering::SeqCst) != 0,
+            has_sandbox: header.has_sandbox.load(Ordering::SeqCst) & 1 != 0,
+            forbids_loading: header.has_sandbox.load(Ordering::SeqCst) & 2 != 0,
             has_lustre: header.has_lustre != 0,
             keeps_arguments: header.keeps_arguments != 0,
             include,

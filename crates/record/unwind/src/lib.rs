@@ -45,8 +45,8 @@ pub use generation::{
     UnloadGuard, after_fork, begin_unload, code_generation, end_unload, forget_code,
 };
 pub use modules::{
-    Exports, LoadedModule, Symbol, find_module, first_module_where, forget_unloaded, init,
-    list_modules,
+    Exports, LoadedModule, Symbol, adopt_go_table, adopt_modules, find_module, first_module_where,
+    forget_unloaded, go_table, init, list_modules,
 };
 pub use pages::{page_of, page_size, readable};
 pub use wakeline_arch::Registers;

@@ -44,6 +44,7 @@ impl Recording {
             stacks: false,
             samples: false,
             has_sandbox: false,
+            forbids_loading: false,
             owner_rules: Vec::new(),
             include: Vec::new(),
             exclude: Vec::new(),

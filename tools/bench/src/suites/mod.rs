@@ -19,6 +19,7 @@ mod samples;
 mod scale;
 mod sim;
 mod span_costs;
+mod standalone;
 mod start;
 mod stdio;
 mod text;
@@ -66,6 +67,7 @@ pub const ALL: &[Suite] = &[
     Suite { name: "sim", run: sim::run, about: "simulating memory traces" },
     Suite { name: "sim-long", run: sim::long_run, about: "the simulator's memory on a long run" },
     Suite { name: "sim-sample", run: sim::sample::run, about: "sim --sample on 200 million instructions, against the whole run" },
+    Suite { name: "standalone", run: standalone::run, about: "1-byte writes and starts of static and Go programs, beside interposed writes" },
     Suite { name: "start", run: start::run, about: "starting a process, and starting a run" },
     Suite { name: "stdio", run: stdio::run, about: "calls that the stream's buffer serves" },
     Suite { name: "text", run: text::run, about: "the logger against a bare write, and spans on a 1 GB text log" },

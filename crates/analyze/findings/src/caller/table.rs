@@ -389,6 +389,10 @@ pub(super) const PROFILES: &[Profile] = &[
         code: &[
             (SMALL_WRITES, "Write through a bufio.Writer, and Flush it at the end."),
             (SMALL_READS, "Read through a bufio.Reader or a bufio.Scanner."),
+            (&[Reopens], "Open the os.File once, before the loop, and pass it in."),
+            (&[RepeatedLookups], "Call os.Stat once, and keep the FileInfo."),
+            (&[Syncs],
+             "Call Sync once a batch or at the end, if a crash may lose the latest records."),
         ],
         ..BLANK
     },

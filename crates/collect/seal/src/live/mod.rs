@@ -59,6 +59,8 @@ pub struct Options {
     pub samples: bool,
     /// Whether the command will inherit a seccomp filter that forbids the calls of sampling.
     pub has_sandbox: bool,
+    /// Whether one forbids loading the recorder into static programs.
+    pub forbids_loading: bool,
     /// For the log to keep.
     pub owner_rules: Vec<wakeline_model::OwnerRule>,
     /// If there are any, only paths that match one are recorded.
@@ -193,6 +195,7 @@ impl Sealer {
             stacks: options.stacks,
             samples: options.samples,
             has_sandbox: options.has_sandbox,
+            forbids_loading: options.forbids_loading,
             keeps_arguments: options.keeps_arguments,
             include: &zero_terminated(&options.include),
             exclude: &zero_terminated(&options.exclude),

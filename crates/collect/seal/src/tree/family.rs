@@ -6,6 +6,7 @@ use wakeline_spool_format::{ProcessKey, UNKNOWN_SHELL};
 
 use super::{Change, Fact, Image, Rank, Tree, ranks};
 use crate::processes::Processes;
+use crate::programs::Obstacle;
 
 /// A pid, and the namespace in which it is one; 0 if that is not known.
 type Name = (u32, u32);
@@ -17,6 +18,8 @@ pub(super) struct ProgramRun<'a> {
     pub image: &'a Image,
     /// Whether the recorder started in it, as opposed to its being launched.
     pub traced: bool,
+    /// The image's, unless the recorder got past it.
+    pub obstacle: Option<Obstacle>,
 }
 
 pub(super) struct Node<'a> {
@@ -27,7 +30,7 @@ pub(super) struct Node<'a> {
     /// In time order.
     pub ran: Vec<ProgramRun<'a>>,
     /// What it ran before its first `exec`.
-    inherited: Option<&'a Image>,
+    inherited: Option<ProgramRun<'a>>,
     /// What it could not follow, and when.
     pub unseen: Vec<(u8, u64)>,
     /// What launchers and MPI said of it, in time order.
@@ -52,9 +55,13 @@ impl<'a> Node<'a> {
         (self.key.pid, self.key.namespace)
     }
 
-    pub fn image_at(&self, ns: u64) -> Option<&'a Image> {
+    pub fn run_at(&self, ns: u64) -> Option<ProgramRun<'a>> {
         let ran = self.ran.iter().rev().find(|ran| ran.ns <= ns);
-        ran.map(|ran| ran.image).or(self.inherited)
+        ran.copied().or(self.inherited)
+    }
+
+    pub fn image_at(&self, ns: u64) -> Option<&'a Image> {
+        Some(self.run_at(ns)?.image)
     }
 }
 
@@ -146,6 +153,7 @@ impl<'a> Family<'a> {
                     ns: fact.ns,
                     image,
                     traced: true,
+                    obstacle: image.obstacle.filter(|it| !it.can_be_passed()),
                 });
             }
             Change::Forked { parent } => {
@@ -212,6 +220,7 @@ impl<'a> Family<'a> {
                         ns,
                         image,
                         traced: false,
+                        obstacle: image.obstacle,
                     });
                 }
                 Change::Spawned {
@@ -231,6 +240,12 @@ impl<'a> Family<'a> {
         }
         for node in &mut self.nodes {
             node.ran.sort_by_key(|ran| (ran.ns, ran.traced));
+            for next in 1..node.ran.len() {
+                let (started, launch) = (node.ran[next], &mut node.ran[next - 1]);
+                if started.traced && started.image.obstacle == launch.obstacle {
+                    launch.obstacle = started.obstacle;
+                }
+            }
         }
     }
 
@@ -311,7 +326,7 @@ impl<'a> Family<'a> {
                 .into_iter()
                 .flat_map(|name| self.holders(name));
             if let Some((_, parent)) = holders.filter(|holder| *holder < (start_ns, index)).max() {
-                self.nodes[index].inherited = self.nodes[parent].image_at(start_ns);
+                self.nodes[index].inherited = self.nodes[parent].run_at(start_ns);
                 self.nodes[index].process.parent = Some(ProcessId(parent as u32));
             }
         }

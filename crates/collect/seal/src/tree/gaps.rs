@@ -22,13 +22,13 @@ impl GapReason {
     /// The gap's reason, and what to say after naming the programs.
     fn words(self) -> (&'static str, &'static str) {
         match self {
-            Self::Obstacle(Obstacle::Static) => (
+            Self::Obstacle(Obstacle::Static) | Self::Unseen(Unseen::Static) => (
                 "static",
-                "a statically linked program cannot load the recorder, so its I/O is missing; link it dynamically",
+                "the recorder could not follow this statically linked program, as under a debugger or where ptrace is forbidden, so its I/O is missing; link it dynamically",
             ),
-            Self::Obstacle(Obstacle::Go) => (
+            Self::Obstacle(Obstacle::Go | Obstacle::StaticGo) | Self::Unseen(Unseen::Go) => (
                 "go",
-                "Go makes its own system calls, so its I/O is missing; strace can see it",
+                "the recorder could not follow this Go program, so its I/O is missing; it may have been killed at once, predate Go 1.18, or run under a debugger or where ptrace is forbidden",
             ),
             Self::Obstacle(Obstacle::Setuid) => (
                 "setuid",
@@ -116,12 +116,17 @@ impl Family<'_> {
         let mut found = BTreeMap::<GapReason, Affected>::new();
         for node in &self.nodes {
             let mut note = |kind, image: Option<&Image>| {
+                let kind = match kind {
+                    GapReason::Obstacle(Obstacle::Static) => GapReason::Unseen(Unseen::Static),
+                    GapReason::Obstacle(it) if it.can_be_passed() => GapReason::Unseen(Unseen::Go),
+                    _ => kind,
+                };
                 found.entry(kind).or_default().add(node.process.pid, image);
             };
             let is_running = node.process.exit == Exit::Running;
             for (position, ran) in node.ran.iter().enumerate() {
                 let next = node.ran.get(position + 1);
-                match ran.image.obstacle {
+                match ran.obstacle {
                     Some(obstacle) => note(GapReason::Obstacle(obstacle), Some(ran.image)),
                     None if ran.traced || next.is_some() || is_running && !ended => {}
                     None => note(GapReason::Silent, Some(ran.image)),
@@ -159,12 +164,16 @@ impl Family<'_> {
             Unseen::Seccomp,
             Unseen::SharedMemory,
             Unseen::Substitution,
+            Unseen::Static,
+            Unseen::Go,
         ];
         let is_hidden = |(what, _): &(u8, u64)| hides_calls.iter().any(|it| *it as u8 == *what);
-        let has_obstacle = |image: &Image| image.obstacle.is_some();
         let is_followed = !node.unseen.iter().any(is_hidden)
-            && !node.image_at(0).is_some_and(has_obstacle)
-            && !node.ran.iter().any(|ran| has_obstacle(ran.image))
+            && node
+                .run_at(0)
+                .iter()
+                .chain(&node.ran)
+                .all(|ran| ran.obstacle.is_none())
             && node.ran.last().is_none_or(|ran| ran.traced);
         is_followed.then_some(&node.process)
     }

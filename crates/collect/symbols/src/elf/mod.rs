@@ -93,6 +93,31 @@ impl<'a> Elf<'a> {
         self.read(segment.p_offset.get(Le), segment.p_filesz.get(Le))
     }
 
+    /// Where in the file an address is, and how many bytes of its segment are from there on.
+    pub fn place_of(&self, address: u64) -> Option<(u64, u64)> {
+        let mut loads = (self.segments.iter()).filter(|it| it.p_type.get(Le) == elf::PT_LOAD);
+        loads.find_map(|segment| {
+            let inside = address.checked_sub(segment.p_vaddr.get(Le))?;
+            let rest = segment
+                .p_filesz
+                .get(Le)
+                .checked_sub(inside)
+                .filter(|rest| *rest > 0)?;
+            Some((segment.p_offset.get(Le).checked_add(inside)?, rest))
+        })
+    }
+
+    /// Up to `most` bytes from an address on.
+    pub fn bytes_at(&self, address: u64, most: u64) -> Option<Rc<[u8]>> {
+        let (offset, rest) = self.place_of(address)?;
+        self.read(offset, rest.min(most))
+    }
+
+    pub fn is_go(&self) -> bool {
+        self.section(".go.buildinfo").is_some()
+            || self.note(elf::ELF_NOTE_GO, elf::NT_GO_BUILD_ID).is_some()
+    }
+
     /// The section of that name, if its bytes are in this file.
     pub fn section(&self, name: &str) -> Option<&Section> {
         self.sections.iter().find(|section| {

@@ -1,5 +1,6 @@
 //! Whose code a module, a source file or a function is.
 
+mod go;
 mod java;
 mod python;
 #[rustfmt::skip]
@@ -10,6 +11,7 @@ use std::path::Path;
 use wakeline_model::{Frame, Module, Origin};
 
 use crate::paths;
+pub(crate) use go::of_go_source;
 pub use java::java_source;
 pub(crate) use python::is_in_python_tree;
 pub use python::{PythonSource, is_python_interpreter, python_source};

@@ -96,8 +96,7 @@ fn inspect_binary(contents: &Contents) -> Program {
     };
     Program {
         is_static: loader.is_none(),
-        is_go: elf.section(".go.buildinfo").is_some()
-            || elf.note(elf::ELF_NOTE_GO, elf::NT_GO_BUILD_ID).is_some(),
+        is_go: elf.is_go(),
         is_foreign: elf.header.e_machine.get(Le) != elf::Machine(wakeline_arch::ELF_MACHINE)
             || loader.is_some_and(|loader| !origin::is_loader(&loader)),
         ..Program::default()
@@ -112,12 +111,7 @@ fn soname(elf: &Elf) -> Option<String> {
         Some(entry.d_val.get(Le))
     };
     let address = value(elf::DT_STRTAB)?.checked_add(value(elf::DT_SONAME)?)?;
-    let offset = elf.segments.iter().find_map(|segment| {
-        let inside = address.checked_sub(segment.p_vaddr.get(Le))?;
-        (segment.p_type.get(Le) == elf::PT_LOAD && inside < segment.p_filesz.get(Le))
-            .then(|| segment.p_offset.get(Le).checked_add(inside))?
-    })?;
-    string_in(elf, offset)
+    string_in(elf, elf.place_of(address)?.0)
 }
 
 /// The path or name that starts at `offset` of the file.

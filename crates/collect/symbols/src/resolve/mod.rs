@@ -3,6 +3,7 @@
 mod demangle;
 mod discarded;
 mod dwarf;
+mod go;
 mod sections;
 mod split;
 mod symbol_table;
@@ -20,6 +21,7 @@ use crate::elf::Elf;
 use crate::{Binary, Unavailable, origin, paths};
 use demangle::{demangle, without_clone_suffix};
 use dwarf::{DebugInfo, SourceFrame};
+use go::GoTable;
 use split::SplitFiles;
 use symbol_table::SymbolTable;
 
@@ -30,6 +32,10 @@ pub struct Symbols {
     module_origin: Origin,
     /// Set if CPython is linked into the module: the folder of its sources, if they are named.
     python_sources: Option<Option<String>>,
+    /// Set if libc is linked into the module: where its code starts, and the folder of its sources.
+    libc: Option<(u64, Option<String>)>,
+    /// The folder of Go's standard library.
+    go_sources: String,
     /// By the debug information's spelling: the normalised path and whose file it is.
     files: RefCell<HashMap<String, (Arc<str>, Origin)>>,
 }
@@ -67,6 +73,9 @@ impl Symbols {
             (Tables::read(module, path, elf, fetch), has_own)
         })?;
         let mut symbols = Symbols {
+            go_sources: (tables.go.as_ref().and_then(GoTable::standard_library))
+                .unwrap_or_default(),
+            libc: None,
             tables,
             split: SplitFiles::new(binary),
             module_origin: origin::of_binary(module, has_own_debug_info),
@@ -74,7 +83,23 @@ impl Symbols {
             files: RefCell::default(),
         };
         symbols.python_sources = symbols.find_python();
+        symbols.libc = symbols.find_libc().filter(|_| !origin::is_libc(module));
         Ok(symbols)
+    }
+
+    /// Linkers keep the order of their inputs, and libc is the last. Its first member to be needed is
+    /// the one that starts the program.
+    fn find_libc(&self) -> Option<(u64, Option<String>)> {
+        let start = self
+            .tables
+            .symbols
+            .as_ref()?
+            .start_of("__libc_start_main")?;
+        let file = self.resolve(start).pop()?.file.unwrap_or_default();
+        let folder = ["csu/libc-start.c", "src/env/__libc_start_main.c"]
+            .iter()
+            .find_map(|it| file.strip_suffix(it));
+        Some((start, folder.map(str::to_owned)))
     }
 
     fn find_python(&self) -> Option<Option<String>> {
@@ -87,6 +112,12 @@ impl Symbols {
     /// The functions at `address`, innermost inlined call first; never empty. The address lies
     /// inside the calling instruction and is numbered as in the file's own headers.
     pub fn resolve(&self, address: u64) -> Vec<Frame> {
+        if let Some(frames) = self.tables.go.as_ref().and_then(|go| go.frames(address)) {
+            return frames
+                .into_iter()
+                .map(|frame| self.present_go(frame))
+                .collect();
+        }
         let mut frames = match &self.tables.debug_info {
             Some(debug_info) => debug_info.frames(address, &self.split),
             None => Vec::new(),
@@ -102,17 +133,34 @@ impl Symbols {
             outermost.name = Some(symbol.into_owned());
         }
         let frames = frames.into_iter().chain([outermost]);
-        frames.map(|frame| self.present(frame)).collect()
+        frames.map(|frame| self.present(frame, address)).collect()
     }
 
-    fn present(&self, frame: SourceFrame) -> Frame {
+    fn present_go(&self, frame: SourceFrame) -> Frame {
+        let origin = (frame.file.as_ref()).map(|file| origin::of_go_source(&self.go_sources, file));
+        Frame {
+            origin: self.module_origin.max(origin.unwrap_or(Origin::Library)),
+            function: frame.name.map(Arc::from),
+            file: frame.file.map(|file| self.file(file).0),
+            line: frame.line,
+            ..Frame::default()
+        }
+    }
+
+    fn present(&self, frame: SourceFrame, address: u64) -> Frame {
         let function: Option<Arc<str>> = frame.name.map(|name| match demangle(&name) {
             Some(readable) => readable.into(),
             None => without_clone_suffix(&name).into(),
         });
         let (file, file_origin) = frame.file.map(|file| self.file(file)).unzip();
-        // Code without a source file cannot be told from the interpreter's, which is most of it.
+        let is_libc = |(start, folder): &(u64, Option<String>)| {
+            let is_beneath =
+                |file: &Arc<str>| folder.as_ref().is_some_and(|it| file.starts_with(it));
+            address >= *start && file.as_ref().is_none_or(is_beneath)
+        };
         let module_origin = match (&self.python_sources, &file) {
+            _ if self.libc.as_ref().is_some_and(is_libc) => Origin::Libc,
+            // Code without a source file cannot be told from the interpreter's, which is most of it.
             (Some(_), None) => Origin::Library,
             (Some(Some(folder)), Some(file)) if origin::is_in_python_tree(folder, file) => {
                 Origin::Library
@@ -141,13 +189,16 @@ impl Symbols {
 struct Tables {
     symbols: Option<SymbolTable>,
     debug_info: Option<DebugInfo>,
+    go: Option<GoTable>,
 }
 
 impl Tables {
     /// Takes each table from the binary, or failing that from a debug file.
     fn read(module: &Module, path: &Path, binary: &Elf, fetch: Fetch) -> Self {
         let link = || DebugLink::of_binary(module, binary);
-        let debug_info = if origin::is_libc(module) {
+        let go = GoTable::read(binary);
+        let is_all_go = go.is_some() && binary.section(".eh_frame").is_none();
+        let debug_info = if origin::is_libc(module) || is_all_go {
             None
         } else {
             let read = |path: &Path, elf: &Elf| DebugInfo::read(path, elf, fetch);
@@ -159,6 +210,7 @@ impl Tables {
         Self {
             symbols,
             debug_info,
+            go,
         }
     }
 }

@@ -92,38 +92,9 @@ pub fn client_request(request: usize, first: usize, second: usize) -> usize {
     answer
 }
 
-/// The value of `pthread_self`, which differs between any two live threads.
-#[inline(always)]
-pub fn thread_pointer() -> u64 {
-    let pointer;
-    // SAFETY: the ABI keeps the thread control block's own address in its first word.
-    unsafe {
-        asm!("mov {}, fs:[0]", out(reg) pointer, options(nostack, readonly, preserves_flags))
-    };
-    pointer
-}
-
 /// Starts fetching a cache line that will be written. Any address is harmless.
 #[inline(always)]
 pub fn prefetch_for_write(address: *const u8) {
     // SAFETY: a prefetch never faults, and older processors take it as doing nothing.
     unsafe { asm!("prefetchw [{}]", in(reg) address, options(nostack, readonly, preserves_flags)) };
-}
-
-/// The address of the calling thread's copy of an initial-exec variable.
-#[macro_export]
-macro_rules! thread_local_address {
-    ($symbol:literal) => {{
-        let address;
-        // SAFETY: this is the ABI's sequence, which changes nothing.
-        unsafe {
-            core::arch::asm!(
-                "mov {0}, qword ptr fs:[0]",
-                concat!("add {0}, qword ptr [rip + ", $symbol, "@GOTTPOFF]"),
-                out(reg) address,
-                options(pure, nomem, nostack),
-            );
-        }
-        address
-    }};
 }

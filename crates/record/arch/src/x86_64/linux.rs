@@ -4,6 +4,10 @@
 pub const MULTIARCH: &str = "x86_64-linux-gnu";
 /// `e_machine` in its ELF files.
 pub const ELF_MACHINE: u16 = libc::EM_X86_64;
+/// The type of relocation that adds the object's bias to a number.
+pub const RELATIVE_RELOCATION: u32 = 8;
+/// The type that gives the offset of a variable from the thread pointer.
+pub const THREAD_OFFSET_RELOCATION: u32 = 18;
 /// `arch` in the data that a seccomp filter sees.
 pub const AUDIT_ARCH: u32 = 0xc000_003e;
 /// The kernel's name for the clock source that [`cycles`](crate::cycles) reads.
@@ -41,6 +45,7 @@ pub mod syscalls {
     pub const CHOWN: i64 = libc::SYS_chown;
     pub const CREAT: i64 = libc::SYS_creat;
     pub const DUP2: i64 = libc::SYS_dup2;
+    pub const EPOLL_WAIT: i64 = libc::SYS_epoll_wait;
     pub const FORK: i64 = libc::SYS_fork;
     pub const IO_PGETEVENTS: i64 = 333;
     pub const LCHOWN: i64 = libc::SYS_lchown;
@@ -48,6 +53,7 @@ pub mod syscalls {
     pub const LSTAT: i64 = libc::SYS_lstat;
     pub const MKDIR: i64 = libc::SYS_mkdir;
     pub const OPEN: i64 = libc::SYS_open;
+    pub const POLL: i64 = libc::SYS_poll;
     pub const READLINK: i64 = libc::SYS_readlink;
     pub const RENAME: i64 = libc::SYS_rename;
     pub const RMDIR: i64 = libc::SYS_rmdir;

@@ -63,6 +63,31 @@ pub const fn hotspot_bytecode_slot(java_version: u32) -> u64 {
     if java_version > 8 { 8 } else { 7 }
 }
 
+/// Where a frame keeps what leads to its caller. The caller's stack pointer is `base + offset`, and
+/// slots are counted from there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FrameLayout {
+    /// A register.
+    pub base: u16,
+    /// What is added to it.
+    pub offset: i32,
+    /// The slot of the return address.
+    pub return_at: i16,
+    /// The slot of each of [`CALLEE_SAVED`]; zero if the register still holds the caller's value.
+    pub saved_at: [i16; CALLEE_SAVED.len()],
+}
+
+/// The frame of a Go function that has moved the stack pointer down by so many bytes, or else that
+/// only its frame pointer leads to.
+pub fn go_frame(bytes: Option<u32>) -> FrameLayout {
+    FrameLayout {
+        base: bytes.map_or(CALLEE_SAVED[1], |_| STACK_POINTER),
+        offset: bytes.map_or(16, |bytes| (bytes as i32).wrapping_add(8)),
+        return_at: -8,
+        saved_at: [0, if bytes == Some(0) { 0 } else { -16 }, 0, 0, 0, 0],
+    }
+}
+
 /// Whether `code` is the start of glibc's `__start_context`.
 ///
 /// `makecontext` plants that address as the return address of a coroutine's function. No call

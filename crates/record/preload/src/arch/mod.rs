@@ -5,4 +5,4 @@
 #[macro_use]
 mod x86_64;
 #[cfg(target_arch = "x86_64")]
-pub use x86_64::{entry_points::*, hidden::TARGETS, signals::*, sites::*};
+pub use x86_64::{entry_points::*, hidden::TARGETS, signals::*, sites::*, standalone::*};

@@ -98,6 +98,37 @@ unsafe fn dispatch_marked(
     Some(answer)
 }
 
+/// The same, with reads and writes in the caller's own frame. That takes more of the stack, but every
+/// return that follows a system call is mispredicted.
+///
+/// # Safety
+///
+/// As for [`dispatch`].
+#[inline(always)]
+pub unsafe fn dispatch_inline(number: c_long, words: &[usize; 6]) -> Option<isize> {
+    let (fd, bytes) = (words[0] as c_int, Some(words[2]));
+    let failure = core::cell::Cell::new(None);
+    let real = || {
+        // SAFETY: the caller's promise.
+        let answer = unsafe { sys::raw_syscall(number, *words) };
+        if answer < 0 {
+            failure.set(Some((answer, memory::errno())));
+            memory::set_errno(-answer as c_int);
+        }
+        answer.max(-1)
+    };
+    let result = match number {
+        libc::SYS_read => reading(Call::read, fd, At::READ, bytes, real),
+        libc::SYS_write => writing(Call::write, fd, At::WRITE, bytes, real),
+        // SAFETY: the caller's promise.
+        _ => return unsafe { dispatch(number, words) },
+    };
+    Some(failure.get().map_or(result, |(answer, errno)| {
+        memory::set_errno(errno as c_int);
+        answer
+    }))
+}
+
 /// Whether a call is worth taking to [`dispatch`] from a site.
 pub fn is_wanted(number: c_long) -> bool {
     is_on_files(number)

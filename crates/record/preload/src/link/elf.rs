@@ -31,8 +31,12 @@ unsafe extern "C" {
 
 impl LinkMap {
     pub fn name(&self) -> &[u8] {
+        self.c_name().to_bytes()
+    }
+
+    pub fn c_name(&self) -> &CStr {
         // SAFETY: the loader gives every object a name, if only an empty one.
-        unsafe { CStr::from_ptr(self.name) }.to_bytes()
+        unsafe { CStr::from_ptr(self.name) }
     }
 
     pub fn is_libc(&self) -> bool {

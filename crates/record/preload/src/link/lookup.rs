@@ -3,6 +3,9 @@
 //! `dlsym` will not do: it takes a lock, may allocate, frees the text that `dlerror` returned, and
 //! does not see libraries opened with `RTLD_LOCAL`.
 
+use core::ffi::{CStr, c_char};
+use core::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+
 use super::elf::{LinkMap, from_own_object, initial, locked};
 
 /// The definition of a symbol that every object is bound to, if the program started with one.
@@ -21,9 +24,25 @@ pub fn find_beside(landmark: &str, name: &str) -> Option<usize> {
     found
 }
 
+/// Set where no loader knows this library.
+static OWN_NAME: AtomicPtr<c_char> = AtomicPtr::new(core::ptr::null_mut());
+
+pub fn set_own_name(name: &'static CStr) {
+    OWN_NAME.store(name.as_ptr().cast_mut(), Relaxed);
+}
+
 /// The path from which this library was loaded.
+pub fn own_name() -> &'static CStr {
+    match OWN_NAME.load(Relaxed) {
+        name if name.is_null() => from_own_object().next().map_or(c"", LinkMap::c_name),
+        // SAFETY: `set_own_name` was given that string.
+        name => unsafe { CStr::from_ptr(name) },
+    }
+}
+
+/// The same without its terminator.
 pub fn own_path() -> &'static [u8] {
-    from_own_object().next().map_or(&[], LinkMap::name)
+    own_name().to_bytes()
 }
 
 /// Looks a symbol up in the initial objects after this one, and also says whether it is libc's.

@@ -7,10 +7,12 @@ mod patch;
 mod private;
 
 pub use elf::{LinkMap, locked};
-pub use lookup::{find_beside, find_next, first_definition, is_part_of_libc, own_path};
+pub use lookup::{
+    find_beside, find_next, first_definition, is_part_of_libc, own_name, own_path, set_own_name,
+};
 pub use next::{Next, has_other_interposer};
 pub use offers::HOOK;
-pub use patch::while_writable;
+pub use patch::{overwrite, while_writable};
 pub use private::use_plain_string_functions;
 
 /// Called from the library's constructor.

@@ -14,13 +14,19 @@ unsafe extern "C" {
 
 /// Registered before `main`, the handler runs after the program's own.
 pub fn watch() {
-    extern "C" fn exiting(code: c_int, _: *mut c_void) {
-        kernel_counts::note_end();
-        note(&ProcessEvent::Exiting(code as u8));
+    extern "C" fn at_exit(code: c_int, _: *mut c_void) {
+        exiting(code);
         crate::streams::exiting();
     }
     // SAFETY: the handler is never unloaded.
-    unsafe { on_exit(exiting, core::ptr::null_mut()) };
+    unsafe { on_exit(at_exit, core::ptr::null_mut()) };
+}
+
+/// To be called before the process ends.
+#[inline(always)]
+pub fn exiting(code: c_int) {
+    kernel_counts::note_end();
+    note(&ProcessEvent::Exiting(code as u8));
 }
 
 fn reaped(child: pid_t, status: c_int) {
@@ -64,10 +70,47 @@ unsafe fn waiting(status: *mut c_int, options: c_int, real: impl Fn(*mut c_int) 
     child
 }
 
+/// Passes on the result of a `waitid`.
+///
+/// # Safety
+///
+/// That was given `info`.
+unsafe fn informed(result: c_int, info: *const siginfo_t) -> c_int {
+    // SAFETY: the kernel has filled it, as for `SIGCHLD`.
+    unsafe {
+        if result == 0
+            && let Some(info) = info.as_ref()
+        {
+            match info.si_code {
+                libc::CLD_EXITED => reaped(info.si_pid(), info.si_status() << 8),
+                libc::CLD_KILLED | libc::CLD_DUMPED => reaped(info.si_pid(), info.si_status()),
+                _ => {}
+            }
+        }
+    }
+    result
+}
+
+/// Makes the system call `wait4` or `waitid`, and gives the kernel's answer.
+///
+/// # Safety
+///
+/// The arguments are valid for it.
+#[inline(never)]
+pub unsafe fn waiting_raw(number: i64, &[a, b, c, d, e, f]: &[usize; 6]) -> isize {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let real = |second| wakeline_arch::raw_syscall(number, [a, second, c, d, e, f]) as c_int;
+        (match number {
+            libc::SYS_wait4 => waiting(b as _, c as c_int, |status| real(status as usize)),
+            _ => informed(for_children(d as c_int, || real(b)), c as _),
+        }) as isize
+    }
+}
+
 interpose! {
     _exit | _Exit (code: c_int) -> () = |next| {
-        kernel_counts::note_end();
-        note(&ProcessEvent::Exiting(code as u8));
+        exiting(code);
         next(code);
     };
 
@@ -80,13 +123,6 @@ interpose! {
         = |next| waiting(status, options, |status| next(pid, status, options, usage));
     waitid (kind: c_int, id: u32, info: *mut siginfo_t, options: c_int) -> c_int = |next| {
         let result = for_children(options, || next(kind, id, info, options));
-        if let (0, Some(info)) = (result, info.as_ref()) {
-            match info.si_code {
-                libc::CLD_EXITED => reaped(info.si_pid(), info.si_status() << 8),
-                libc::CLD_KILLED | libc::CLD_DUMPED => reaped(info.si_pid(), info.si_status()),
-                _ => {}
-            }
-        }
-        result
+        informed(result, info)
     };
 }

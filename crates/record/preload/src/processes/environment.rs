@@ -25,6 +25,19 @@ unsafe fn preloads<'a>(environment: Strings) -> Option<&'a [u8]> {
     entries.filter_map(|entry| value_of(entry, PRELOAD)).last()
 }
 
+/// Whether a program with this environment would preload this very library, and not that of a nested run.
+///
+/// # Safety
+///
+/// As for [`strings`].
+pub unsafe fn is_ours(environment: Strings) -> bool {
+    // SAFETY: the caller's promise.
+    let libraries = unsafe { preloads(environment) }.unwrap_or_default();
+    libraries
+        .split(|byte| b": ".contains(byte))
+        .any(|library| library == own_path())
+}
+
 /// Whether a program with this environment is traced, by this run or by one nested in it.
 ///
 /// # Safety
@@ -32,18 +45,10 @@ unsafe fn preloads<'a>(environment: Strings) -> Option<&'a [u8]> {
 /// As for [`strings`].
 unsafe fn is_traced(environment: Strings) -> bool {
     // SAFETY: the caller's promise.
-    let (session, libraries) = unsafe {
-        (
-            variable(environment, SESSION_VARIABLE),
-            preloads(environment),
-        )
-    };
-    let mut libraries = libraries
-        .unwrap_or_default()
-        .split(|byte| b": ".contains(byte));
-    session.is_some_and(|session| {
-        session != wakeline_recorder::session() || libraries.any(|library| library == own_path())
-    })
+    unsafe {
+        variable(environment, SESSION_VARIABLE)
+            .is_some_and(|session| session != wakeline_recorder::session() || is_ours(environment))
+    }
 }
 
 /// Runs `start` with `environment`, or with a copy that has what tracing needs.

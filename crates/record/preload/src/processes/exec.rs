@@ -2,22 +2,23 @@
 //!
 //! Each launch is noted, so that the sealer can name a program that the recorder never got into.
 
-use core::ffi::{c_char, c_int, c_void};
+use core::ffi::{CStr, c_char, c_int, c_void};
 
 use libc::{FILE, pid_t};
+use wakeline_loader::{Kind, exec_with, spawn_with};
 use wakeline_recorder::initial::{Strings, variable};
 use wakeline_recorder::{Scratch, Text, active, clock, sys, with_writer};
 use wakeline_spool_format::{Launch, ProcessEvent};
 
-use super::environment::{before_substitution, with_traced_command, with_tracing};
-use super::foreign::is_foreign;
+use super::environment::{before_substitution, is_ours, with_traced_command, with_tracing};
 use super::fork::sharing;
+use super::kinds::kind_of;
 use super::withdrawal::without_tracing;
 use super::workspace::{Appender, with_workspace};
 use super::{Program, current_environment};
 use crate::arch::{Reply, Variadic};
 use crate::files::Path;
-use crate::link::Next;
+use crate::link::{Next, own_name};
 use crate::memory::{self, strings_are_readable};
 use crate::streams;
 
@@ -74,22 +75,49 @@ unsafe fn describe<'a>(program: Program, arguments: Strings, scratch: &mut Scrat
     &[]
 }
 
-/// Runs `start` with an environment that traces `program`, if that can load this library.
+/// `exec_with` or `spawn_with`.
+type Load = fn(&CStr, &dyn Fn() -> c_int) -> c_int;
+
+/// Runs `start` so that `program` is traced, if this library can get into it.
 ///
 /// # Safety
 ///
 /// `environment` is readable.
-unsafe fn with_environment_for<T>(
+unsafe fn tracing(
     program: &Program,
     environment: Strings,
-    start: impl FnOnce(Strings) -> T,
-) -> T {
+    load: Load,
+    start: impl Fn(Strings) -> c_int,
+) -> c_int {
     // SAFETY: the caller's promise.
     unsafe {
-        match sys::without_signals(|| is_foreign(*program)) {
-            true => without_tracing(environment, start),
-            false => with_tracing(environment, start),
+        match sys::without_signals(|| kind_of(*program)) {
+            Kind::Foreign => without_tracing(environment, start),
+            Kind::Static => tracing_static(environment, load, &start),
+            Kind::Other => with_tracing(environment, start),
         }
+    }
+}
+
+/// # Safety
+///
+/// As for [`tracing`].
+#[inline(never)]
+unsafe fn tracing_static(
+    environment: Strings,
+    load: Load,
+    start: &dyn Fn(Strings) -> c_int,
+) -> c_int {
+    // SAFETY: the caller's promise, which the copy keeps too.
+    unsafe {
+        // Its tools are static, and test at which of their own instructions a signal arrives.
+        let is_valgrind = |given| variable(given, "VALGRIND_LAUNCHER").is_some();
+        with_tracing(environment, |given| {
+            match is_ours(given) && !is_valgrind(given) {
+                true => load(own_name(), &|| start(given)),
+                false => start(given),
+            }
+        })
     }
 }
 
@@ -103,7 +131,7 @@ pub fn exec(
     program: Program,
     arguments: Strings,
     environment: Strings,
-    real: impl FnOnce(Strings) -> c_int,
+    real: impl Fn(Strings) -> c_int,
 ) -> c_int {
     if !sys::allowed() {
         // SAFETY: the kernel cannot be asked here, so the program's array is trusted.
@@ -117,7 +145,7 @@ pub fn exec(
     // SAFETY: both arrays were found readable.
     let result = unsafe {
         note_launch(ticks, sys::pid(), &program, arguments);
-        with_environment_for(&program, environment, real)
+        tracing(&program, environment, exec_with, real)
     };
     note_failure(ticks);
     result
@@ -139,7 +167,7 @@ unsafe fn spawn(
     program: Program,
     arguments: Strings,
     environment: Strings,
-    real: impl FnOnce(Strings) -> c_int,
+    real: impl Fn(Strings) -> c_int,
 ) -> c_int {
     if !sys::allowed() {
         // SAFETY: as in `exec`.
@@ -151,7 +179,7 @@ unsafe fn spawn(
     let ticks = clock::ticks();
     // SAFETY: both arrays were found readable, and a successful call has written the number.
     unsafe {
-        let error = sharing(|| with_environment_for(&program, environment, real));
+        let error = sharing(|| tracing(&program, environment, spawn_with, real));
         if let (0, Some(child)) = (error, child.as_ref())
             && let Some(pid) = sys::without_signals(|| pid_of(*child))
         {
@@ -186,7 +214,7 @@ type Exec = unsafe extern "C" fn(*const c_char, Strings, Strings) -> c_int;
 unsafe fn exec_inheriting(
     program: Program,
     arguments: Strings,
-    plain: impl FnOnce() -> c_int,
+    plain: impl Fn() -> c_int,
 ) -> c_int {
     let (Program::Searched(name) | Program::Path(Path::At(_, name) | Path::Within(_, name))) =
         program;

@@ -71,7 +71,7 @@ pub fn daemonising(call: impl FnOnce() -> c_int) -> c_int {
     result
 }
 
-fn before_vfork() {
+pub fn before_vfork() {
     // The child must never be the one to attach: it would do so in the parent's memory.
     active();
     files::settle_stretches();
@@ -79,7 +79,7 @@ fn before_vfork() {
     enter_vfork();
 }
 
-fn after_vfork() {
+pub fn after_vfork() {
     leave_vfork();
     files::end_vfork();
     workspace::end_vfork();

@@ -3,8 +3,8 @@
 mod ending;
 mod environment;
 mod exec;
-mod foreign;
 mod fork;
+mod kinds;
 mod withdrawal;
 mod workspace;
 
@@ -13,10 +13,10 @@ use core::ffi::c_char;
 use wakeline_recorder::initial::Strings;
 
 use crate::files::Path;
-pub use ending::shell_ended;
+pub use ending::{exiting, shell_ended, waiting_raw};
 pub use environment::hide_injection;
 pub use exec::exec;
-pub use fork::{daemonising, forking};
+pub use fork::{after_vfork, before_vfork, daemonising, forking};
 pub use withdrawal::withdraw_from_environ;
 pub use workspace::with_workspace;
 

@@ -10,7 +10,7 @@ use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use wakeline_arch::OPTIONAL_CALLS;
 use wakeline_recorder::{
-    Scratch, clock, forbid_optional_calls, stop_for_sandbox, sys, with_writer,
+    Scratch, clock, forbid_loading, forbid_optional_calls, stop_for_sandbox, sys, with_writer,
 };
 
 use crate::{memory, processes, sampling};
@@ -56,6 +56,9 @@ fn before_filter(flags: c_uint, program: usize) {
             .copied()
             .chain([libc::SYS_rt_sigreturn])
     };
+    if !sys::without_signals(|| wakeline_loader::CALLS.iter().copied().all(allows)) {
+        forbid_loading();
+    }
     match sys::without_signals(|| (calls().all(allows), optional().all(allows))) {
         (true, true) => return,
         (true, false) => stop_sampling(),

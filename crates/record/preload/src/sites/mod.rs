@@ -7,7 +7,7 @@ mod calls;
 pub mod cancellable;
 mod objects;
 mod search;
-mod stubs;
+pub mod stubs;
 
 use core::cell::Cell;
 use core::sync::atomic::AtomicBool;

@@ -34,6 +34,10 @@ pub enum Unseen {
     Substitution,
     /// A copy of HDF5, netCDF or PnetCDF could not be hooked.
     Library,
+    /// A static program's system calls are not followed from here on.
+    Static,
+    /// A Go program's are not.
+    Go,
 }
 
 impl Unseen {
@@ -47,6 +51,8 @@ impl Unseen {
         Self::SharedMemory,
         Self::Substitution,
         Self::Library,
+        Self::Static,
+        Self::Go,
     ];
 }
 

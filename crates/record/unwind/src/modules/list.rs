@@ -30,7 +30,7 @@ unsafe impl Sync for Slot {}
 // SAFETY: zero bytes are a free slot.
 static SLOTS: Lazy<[Slot; CAPACITY]> = unsafe { Lazy::zeroed() };
 static USED: AtomicUsize = AtomicUsize::new(0);
-static IS_FORKED: AtomicBool = AtomicBool::new(false);
+static MUST_NOT_LOCK: AtomicBool = AtomicBool::new(false);
 
 fn slots() -> impl Iterator<Item = &'static Slot> {
     (SLOTS.existing().into_iter().flatten()).take(USED.load(Acquire))
@@ -53,11 +53,11 @@ pub(crate) fn find(address: u64) -> Option<LoadedModule> {
 
 /// Whether a module that is not listed may be looked for with the loader's lock.
 pub(crate) fn may_lock() -> bool {
-    !IS_FORKED.load(Relaxed)
+    !MUST_NOT_LOCK.load(Relaxed)
 }
 
 pub(crate) fn after_fork() {
-    IS_FORKED.store(USED.load(Relaxed) != 0, Relaxed);
+    MUST_NOT_LOCK.store(USED.load(Relaxed) != 0, Relaxed);
 }
 
 pub(super) fn refresh() {
@@ -77,8 +77,12 @@ pub(super) fn refresh() {
     });
 }
 
-/// The caller holds the loader's lock.
-fn enter(module: &LoadedModule) -> Option<()> {
+pub(super) fn never_lock() {
+    MUST_NOT_LOCK.store(true, Relaxed);
+}
+
+/// The caller holds the loader's lock, or is the only thread.
+pub(super) fn enter(module: &LoadedModule) -> Option<()> {
     let is_same = |slot: &&Slot| slot.spanning(module.start).is_some_and(|it| it.is(module));
     if let Some(slot) = slots().find(is_same) {
         slot.is_current.store(true, Relaxed);

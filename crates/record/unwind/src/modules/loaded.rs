@@ -3,7 +3,9 @@
 use core::ffi::{CStr, c_char, c_int, c_void};
 use core::{ptr, slice};
 
-use libc::{Elf64_Ehdr, Elf64_Phdr, PF_R, PF_X, PT_DYNAMIC, PT_GNU_EH_FRAME, PT_LOAD, PT_NOTE};
+use libc::{
+    Elf64_Ehdr, Elf64_Phdr, PF_R, PF_W, PF_X, PT_DYNAMIC, PT_GNU_EH_FRAME, PT_LOAD, PT_NOTE,
+};
 use wakeline_arch::LOADER_ENTRY_BYTES;
 
 use super::exports::Exports;
@@ -24,6 +26,8 @@ pub struct LoadedModule {
     /// The link map's name, which is empty for the main program.
     pub name: &'static [u8],
     headers: &'static [Elf64_Phdr],
+    /// Stands in for an `.eh_frame_hdr` that it lacks.
+    pub(super) own_index: Option<&'static [u8]>,
 }
 
 impl LoadedModule {
@@ -50,18 +54,27 @@ impl LoadedModule {
                 unsafe { CStr::from_ptr(name) }.to_bytes()
             },
             headers,
+            own_index: None,
         })
     }
 
     /// The GNU build id, or nothing if the object has none.
     pub fn build_id(&self) -> &[u8] {
-        self.headers_of(PT_NOTE)
-            .find_map(|header| {
-                let notes = self.bytes_from(self.address_of(header))?;
-                let alignment = if header.p_align == 8 { 8 } else { 4 };
-                find_build_id(notes.get(..header.p_filesz as usize)?, alignment)
-            })
-            .unwrap_or_default()
+        self.note(b"GNU\0", NT_GNU_BUILD_ID).unwrap_or_default()
+    }
+
+    /// The payload of a note.
+    pub fn note(&self, owner: &[u8], kind: u32) -> Option<&[u8]> {
+        self.headers_of(PT_NOTE).find_map(|header| {
+            let notes = self.bytes_from(self.address_of(header))?;
+            let alignment = if header.p_align == 8 { 8 } else { 4 };
+            find_note(
+                notes.get(..header.p_filesz as usize)?,
+                alignment,
+                owner,
+                kind,
+            )
+        })
     }
 
     /// The page-aligned range that the first `PT_LOAD` maps from the file. That is its name in
@@ -80,9 +93,10 @@ impl LoadedModule {
         Some(unsafe { Exports::new(self.bias as usize, dynamic as *const c_void) })
     }
 
-    /// The address of `.eh_frame_hdr`.
-    pub(crate) fn unwind_index(&self) -> Option<u64> {
-        Some(self.address_of(self.headers_of(PT_GNU_EH_FRAME).next()?))
+    /// The bytes from `.eh_frame_hdr` on.
+    pub(crate) fn unwind_index(&self) -> Option<&'static [u8]> {
+        (self.own_index)
+            .or_else(|| self.bytes_from(self.address_of(self.headers_of(PT_GNU_EH_FRAME).next()?)))
     }
 
     /// Another object may be mapped in a hole between this one's segments.
@@ -104,9 +118,18 @@ impl LoadedModule {
 
     /// Its segments of code that can be read and not written.
     pub fn code(&self) -> impl Iterator<Item = &'static [u8]> {
+        self.segments(PF_R | PF_X)
+    }
+
+    /// What its writable segments have from the file.
+    pub fn data(&self) -> impl DoubleEndedIterator<Item = &'static [u8]> {
+        self.segments(PF_R | PF_W)
+    }
+
+    fn segments(&self, flags: u32) -> impl DoubleEndedIterator<Item = &'static [u8]> {
         let segments = self
             .headers_of(PT_LOAD)
-            .filter(|load| load.p_flags == PF_R | PF_X);
+            .filter(move |load| load.p_flags == flags);
         segments.filter_map(|load| {
             self.bytes_from(self.address_of(load))?
                 .get(..load.p_filesz as usize)
@@ -132,7 +155,7 @@ impl LoadedModule {
         address.wrapping_sub(self.bias.wrapping_add(entry)) < LOADER_ENTRY_BYTES
     }
 
-    fn headers_of(&self, kind: u32) -> impl Iterator<Item = &Elf64_Phdr> {
+    fn headers_of(&self, kind: u32) -> impl DoubleEndedIterator<Item = &Elf64_Phdr> {
         self.headers
             .iter()
             .filter(move |header| header.p_type == kind)
@@ -150,14 +173,19 @@ impl LoadedModule {
     }
 }
 
-fn find_build_id(mut notes: &[u8], alignment: usize) -> Option<&[u8]> {
+fn find_note<'a>(
+    mut notes: &'a [u8],
+    alignment: usize,
+    owner: &[u8],
+    kind: u32,
+) -> Option<&'a [u8]> {
     const HEADER_BYTES: usize = 12;
     loop {
         let word = |offset: usize| Some(u32::from_ne_bytes(*notes.get(offset..)?.first_chunk()?));
         let name_end = HEADER_BYTES + word(0)? as usize;
         let value_start = name_end.next_multiple_of(alignment);
         let value_end = value_start + word(4)? as usize;
-        if word(8)? == NT_GNU_BUILD_ID && notes.get(HEADER_BYTES..name_end)? == b"GNU\0" {
+        if word(8)? == kind && notes.get(HEADER_BYTES..name_end)? == owner {
             return notes.get(value_start..value_end);
         }
         notes = notes.get(value_end.next_multiple_of(alignment)..)?;

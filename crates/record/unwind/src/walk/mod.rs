@@ -10,6 +10,8 @@ mod row;
 #[cfg(feature = "dwarf")]
 mod rule;
 #[cfg(feature = "dwarf")]
+mod untabled;
+#[cfg(feature = "dwarf")]
 mod walker;
 
 pub use inputs::{Input, Question};

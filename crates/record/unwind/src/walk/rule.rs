@@ -4,10 +4,11 @@ use gimli::{
     BaseAddresses, EhFrame, EhFrameHdr, EhFrameOffset, FrameDescriptionEntry, NativeEndian,
     Register, UnwindSection,
 };
-use wakeline_arch::{CALLEE_SAVED, is_coroutine_start};
+use wakeline_arch::{CALLEE_SAVED, FrameLayout, is_coroutine_start};
 
 use super::Position;
 use super::row::{Bytes, Cfa, RETURN_ADDRESS, Row, Rows, Saved};
+use super::untabled::{self, Found};
 use crate::modules::{LoadedModule, find_module};
 
 /// How to get from a frame to its caller. It refers to no memory, so it can be kept.
@@ -33,6 +34,17 @@ pub(crate) struct PlainRule {
     pub(super) return_at: i16,
     /// Each callee-saved register's slot, from the CFA; zero if it still holds the caller's value.
     pub(super) saved_at: [i16; CALLEE_SAVED.len()],
+}
+
+impl From<FrameLayout> for PlainRule {
+    fn from(layout: FrameLayout) -> Self {
+        Self {
+            base: Register(layout.base),
+            offset: layout.offset,
+            return_at: layout.return_at,
+            saved_at: layout.saved_at,
+        }
+    }
 }
 
 /// One row of a module's unwind table, with what is needed to apply it.
@@ -62,7 +74,11 @@ pub(super) fn find_rule(position: Position, rows: &mut Rows) -> Option<Rule> {
             _ => plain_rule(&full).map_or(Rule::Elaborate, Rule::Plain),
         },
         None if module.is_loader_entry(address) => Rule::Outermost,
-        None => Rule::Unknown,
+        None => match untabled::find(&module, position) {
+            Some(Found::Frame(layout)) => Rule::Plain(layout.into()),
+            Some(Found::Outermost) => Rule::Outermost,
+            Some(Found::Unknown) | None => Rule::Unknown,
+        },
     })
 }
 
@@ -72,9 +88,9 @@ fn find_entry(
     address: u64,
 ) -> Option<(EhFrame<Bytes>, BaseAddresses, FrameDescriptionEntry<Bytes>)> {
     // Neither section's length is recorded in memory, so its segment's end bounds every read.
-    let index_start = module.unwind_index()?;
-    let bases = BaseAddresses::default().set_eh_frame_hdr(index_start);
-    let index = EhFrameHdr::new(module.bytes_from(index_start)?, NativeEndian)
+    let index = module.unwind_index()?;
+    let bases = BaseAddresses::default().set_eh_frame_hdr(index.as_ptr() as u64);
+    let index = EhFrameHdr::new(index, NativeEndian)
         .parse(&bases, size_of::<usize>() as u8)
         .ok()?;
     let section_start = index.eh_frame_ptr().direct().ok()?;

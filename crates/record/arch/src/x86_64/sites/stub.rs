@@ -26,6 +26,8 @@ pub(super) fn is_movable(it: &Instruction, is_after_site: bool) -> bool {
     let group = it.modrm.map_or(0, |modrm| modrm >> 3 & 7);
     let is_plain = match it.opcode {
         0xc3 => is_after_site,
+        // `pop r12`, by which Go saves its return address from the child of a `vfork`.
+        0x5c => it.rex & 1 != 0 && !is_after_site,
         0x70..=0x7f | 0x1_80..=0x1_8f => !it.is_resized,
         0x00..=0x3d | 0x63 | 0x69 | 0x6b | 0x84..=0x8b | 0x8d | 0x1_40..=0x1_4f | 0x1_af => {
             it.register() != RSP

@@ -8,6 +8,8 @@ mod operands;
 pub mod signals;
 #[macro_use]
 pub mod sites;
+#[macro_use]
+pub mod standalone;
 
 /// Hands `$then!` the glibc versions of a family of functions, the current one first, and then the
 /// rest. `versions.map` lists them for the linker.
