@@ -53,10 +53,11 @@ fn is_guest(number: c_long, second: usize) -> bool {
 /// Whether a call at a site is this process's own, and is not recorded in another way.
 #[inline(always)]
 pub fn is_to_be_recorded(number: c_long, &[first, second, ..]: &[usize; 6]) -> bool {
+    let serves_request = || syscall::serves_requests(number) && aio::is_for_request(first as c_int);
     active()
         && !syscall::is_recorded_already(number)
         && !is_guest(number, second)
-        && !(syscall::serves_requests(number) && aio::is_for_request(first as c_int))
+        && !serves_request()
 }
 
 /// # Safety

@@ -213,8 +213,8 @@ fn on_path(ring: &Ring, it: &Submission, call: Call, kept: &mut Request) {
     };
     let flags = match call {
         Call::IORING_OP_OPENAT => Some(it.options),
-        // SAFETY: any bytes are an integer.
         Call::IORING_OP_OPENAT2 => {
+            // SAFETY: any bytes are an integer.
             unsafe { memory::read(it.offset as *const u64) }.map(|flags| flags as c_int)
         }
         _ => None,
@@ -230,7 +230,7 @@ fn on_path(ring: &Ring, it: &Submission, call: Call, kept: &mut Request) {
             _ => index,
         });
     with_writer(|writer| {
-        writer.with_scratch(|writer, scratch| {
+        let described = writer.with_scratch(|writer, scratch| {
             path.resolve(&mut scratch.path);
             let name = scratch.path.as_bytes();
             if let Some((index, slot)) =
@@ -248,7 +248,8 @@ fn on_path(ring: &Ring, it: &Submission, call: Call, kept: &mut Request) {
                 args.other_file = Some(FileName::Path(scratch.other_path.as_bytes()));
             }
             kept.ticket = trace::submitted(writer, &args).unwrap_or(0);
-        })
+        });
+        described.unwrap_or_else(|| writer.drop_call());
     });
 }
 
