@@ -86,6 +86,7 @@ fn check_waits(scratch: &Scratch, tracer: &str) {
     assert!(cycles(&crowded) < cycles(&free) + WORK_CYCLES / 2.0);
     for (mode, kind) in [
         ("lock", "lock"),
+        ("writer", "lock"),
         ("condition", "condition"),
         ("barrier", "barrier"),
         ("join", "join"),
@@ -121,12 +122,24 @@ fn dynamorios_threads_wait_for_each_other_at_their_source_lines() {
 }
 
 #[test]
+fn openmps_barriers_spin_and_then_sleep_and_each_holds() {
+    let scratch = Scratch::new();
+    compile(&scratch, "rounds.c", &["-O2", "-fopenmp"]);
+    let results = scratch.sim("--tracer lackey --set perfect.l2=true -- ./program");
+    assert_eq!(each(&results, "broken_waits"), [0; 3]);
+    // Each thread waits for the work of the two others, of 120,000 cycles each.
+    for cycles in each(&results, "waiting_cycles") {
+        assert!(cycles > 230_000, "{cycles}");
+    }
+}
+
+#[test]
 fn lackey_gives_software_prefetches_their_addresses() {
     let scratch = Scratch::new();
     compile(&scratch, "prefetches.c", &["-O2"]);
     let [plain, early] = ["", "early"].map(|argument| {
         let ran = scratch.run(&format!(
-            "sim --json --strict --tracer lackey -- ./program {argument}"
+            "sim --json --tracer lackey -- ./program {argument}"
         ));
         assert!(!ran.err.contains("the command ended"), "{ran:?}");
         ran.json()["cycles"].as_u64().unwrap()

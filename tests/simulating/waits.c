@@ -8,6 +8,7 @@ enum { THREADS = 4 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static pthread_rwlock_t shared = PTHREAD_RWLOCK_INITIALIZER, read_only = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_barrier_t barrier;
 static atomic_long turn;
 static const char *mode;
@@ -27,6 +28,10 @@ static void *run(void *argument) {
         pthread_mutex_lock(&mutex); // @lock
         work();
         pthread_mutex_unlock(&mutex);
+    } else if (is("writer")) {
+        pthread_rwlock_wrlock(&shared); // @writer
+        work();
+        pthread_rwlock_unlock(&shared);
     } else if (is("condition")) {
         pthread_mutex_lock(&mutex);
         while (turn != own)
@@ -49,7 +54,16 @@ static void *run(void *argument) {
         work();
         turn = own + 1;
     } else {
-        work();
+        // Locks that are not held during the work, or are held for reading, keep nobody out.
+        for (int round = 0; round < 2; round++) {
+            pthread_rwlock_wrlock(&shared);
+            pthread_rwlock_unlock(&shared);
+            if (round == 0) {
+                pthread_rwlock_rdlock(&read_only);
+                work();
+                pthread_rwlock_unlock(&read_only);
+            }
+        }
     }
     return NULL;
 }

@@ -53,12 +53,13 @@ impl Renamer {
     /// Returns how many registers of each file the micro-op's retirement will free.
     #[inline]
     pub fn write(&mut self, micro_op: &MicroOp, position: u64, wrong_path: bool) -> [u8; 2] {
-        let mut frees = [0; 2];
+        let mut frees = micro_op.physical_registers;
+        self.used[0] += u32::from(frees[0]);
+        self.used[1] += u32::from(frees[1]);
         for &register in micro_op.destinations() {
             let previous = std::mem::replace(&mut self.writers[register.index()], position);
-            if let Some(file) = register.file() {
-                self.used[file] += 1;
-                frees[file] += u8::from(previous != UNWRITTEN);
+            if previous == UNWRITTEN {
+                frees = [0, 1].map(|file| frees[file] - u8::from(register.file() == Some(file)));
             }
             if wrong_path {
                 self.undo.push((register, previous));

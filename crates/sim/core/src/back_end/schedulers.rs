@@ -71,7 +71,7 @@ impl Schedulers {
     }
 
     /// The scheduler with the most room among those that can take the class.
-    #[inline]
+    #[inline(always)]
     pub fn choose(&self, class: OpClass) -> Option<u8> {
         let room = |scheduler: usize| self.capacity[scheduler] - self.used[scheduler];
         let takers = self.takers[class as usize];

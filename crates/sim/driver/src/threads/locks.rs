@@ -1,8 +1,9 @@
 //! Finds the words that serve as locks, from how they are used.
 //!
 //! A trace has no values, so this goes by shape. A lock is taken by an atomic instruction, and freed
-//! by a plain store or by an instruction that elsewhere ends what a compare-and-swap began. Several
-//! threads use it, and never held it at once.
+//! by a plain store or by an instruction that elsewhere ends what a compare-and-swap began. A
+//! writer's lock is taken and freed by compare-and-swap, and notes its owner. Several threads use it,
+//! and never held it at once.
 
 use std::collections::BTreeMap;
 
@@ -46,20 +47,31 @@ pub(super) fn find(histories: &[History]) -> Locks<'_> {
         }
     }
     let mut locks = BTreeMap::<_, Vec<_>>::new();
+    // The words that some thread left free. Without one, the work between sections would pass for them.
+    let mut left_free = FxHashSet::default();
     for ((word, thread), events) in uses {
         let frees = |event: &Event| event.action == Action::Store || unlockers.contains(&event.pc);
-        for pair in events.windows(2) {
+        let swaps = |event: &Event| event.action == Action::CompareAndSwap;
+        for (index, pair) in events.windows(2).enumerate() {
             let (taken, freed) = (pair[0], pair[1]);
-            if frees(freed) && !frees(taken) && taken.action != Action::Wait {
+            let is_writers = swaps(taken)
+                && taken.claims
+                && swaps(freed)
+                && !freed.claims
+                && taken.pc != freed.pc;
+            if is_writers || frees(freed) && !frees(taken) && taken.action != Action::Wait {
                 locks.entry(word).or_default().push(Section {
                     thread,
                     taken,
                     freed,
                 });
+                if index + 2 == events.len() || histories[thread].end.is_none() {
+                    left_free.insert(word);
+                }
             }
         }
     }
-    locks.retain(|_, sections| is_lock(sections));
+    locks.retain(|word, sections| left_free.contains(word) && is_lock(sections));
     locks
 }
 

@@ -125,7 +125,13 @@ impl<'a> Order<'a> {
             let wake = (first..end).filter(is_other).find(|&index| {
                 matches!(self.event(changes[index]).action, Action::Wake(most) if woken[index] < most)
             });
-            let write = || (first..end).find(is_other).or((0..first).rfind(is_other));
+            let writes =
+                |index: &usize| is_other(index) && self.event(changes[*index]).action.writes();
+            let write = || {
+                (first..end)
+                    .find(writes)
+                    .or_else(|| (0..first).rfind(writes))
+            };
             match wake.or_else(write) {
                 Some(index) => {
                     woken[index] += 1;
@@ -151,7 +157,9 @@ impl<'a> Order<'a> {
             false => WaitKind::Condition,
         };
         self.add(waiter, self.point(waker), kind);
-        if is_barrier || wakes_all {
+        // A change from before the wait began belongs to an earlier round.
+        let is_of_this_round = self.event(waker).until >= self.event(waiter).since;
+        if is_of_this_round && (is_barrier || wakes_all) {
             self.add(waker, self.point(waiter), kind);
             // The waker lets the others go only once its own waits are over.
             if let Some(edge) = self.edges.iter_mut().nth_back(1) {

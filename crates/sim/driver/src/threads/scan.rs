@@ -16,6 +16,8 @@ use crate::feed::instruction_set;
 const LONGEST_SPIN_TURN: u64 = 64;
 /// So many instructions after taking a lock, a thread has checked whether it must wait.
 const LONGEST_CHECK: u64 = 100;
+/// A lock notes its owner within so many instructions, and so many bytes of its word.
+const CLAIM_REACH: u64 = 32;
 /// A wait on a condition variable makes fewer atomic changes than this before it sleeps.
 const RECENT_ATOMICS: usize = 8;
 
@@ -56,6 +58,8 @@ pub(super) struct Event {
     pub since: u64,
     pub until: u64,
     pub stack: u32,
+    /// Whether a plain store just beyond the word followed at once, as when a lock notes its owner.
+    pub claims: bool,
 }
 
 /// The turns of a spin loop after its first, which only tell how long the traced run waited.
@@ -171,6 +175,7 @@ impl Scan<'_> {
                 since: now,
                 until: u64::MAX,
                 stack: 0,
+                claims: false,
             };
             let role = roles.get(&instruction.pc).copied();
             self.follow_spin(instruction, role, here, stacks);
@@ -182,6 +187,9 @@ impl Scan<'_> {
             } = reader.take_markers();
             // A chunk starts with a copy of the latest timestamp.
             let timestamps = timestamps.filter(|times| times[1] > now);
+            if system_call.is_some() {
+                self.end_spin(now);
+            }
             if let Some([stopped, _]) = timestamps {
                 self.set_until(stopped);
             }
@@ -259,6 +267,15 @@ impl Scan<'_> {
         {
             after.extend_from_slice(accesses);
         }
+        if let Some(last) = self.history.events.last_mut()
+            && here.position - last.position < CLAIM_REACH
+        {
+            let is_beside =
+                |it: &Access| (1..CLAIM_REACH).contains(&it.address.wrapping_sub(last.word));
+            last.claims |= accesses
+                .iter()
+                .any(|it| it.kind == AccessKind::Store && is_beside(it));
+        }
         for load in accesses.iter().filter(|it| it.kind == AccessKind::Load) {
             if self.flags.contains(&load.address)
                 && self.looked.insert(load.address, here.since) != Some(here.since)
@@ -290,7 +307,6 @@ impl Scan<'_> {
             1 | 10 => Action::Wake(count as u32),
             _ => return,
         };
-        self.end_spin(here.since);
         self.push(action, word, here, stacks);
         if action == Action::Wait {
             for (position, after) in self.recent.drain(..) {

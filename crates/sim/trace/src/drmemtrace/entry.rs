@@ -17,14 +17,28 @@ pub(super) struct Entry {
     pub value: u64,
 }
 
+/// An entry's code and size, and its value. Two numbers pass between functions in registers. An
+/// [`Entry`] goes through memory, where reading it whole after writing its parts stalls the processor.
+pub(super) type Words = (u32, u64);
+
+#[inline(always)]
+pub(super) fn words(bytes: &[u8; WIDE_BYTES]) -> Words {
+    let [a, b, c, d, value @ ..] = *bytes;
+    (u32::from_le_bytes([a, b, c, d]), u64::from_le_bytes(value))
+}
+
 impl Entry {
     #[inline(always)]
     pub fn from_bytes(bytes: &[u8; WIDE_BYTES]) -> Self {
-        let [a, b, c, d, value @ ..] = *bytes;
+        Self::from_words(words(bytes))
+    }
+
+    #[inline(always)]
+    pub fn from_words((head, value): Words) -> Self {
         Self {
-            code: u16::from_le_bytes([a, b]),
-            size: u16::from_le_bytes([c, d]),
-            value: u64::from_le_bytes(value),
+            code: head as u16,
+            size: (head >> 16) as u16,
+            value,
         }
     }
 

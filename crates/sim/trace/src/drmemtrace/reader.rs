@@ -8,7 +8,7 @@ use std::hint::select_unpredictable;
 use std::num::NonZeroU64;
 
 use super::code::{Code, CodeMap};
-use super::entry::{self, Entry, NARROW_BYTES, NEWEST_VERSION, WIDE_BYTES, code, marker};
+use super::entry::{self, Entry, NARROW_BYTES, NEWEST_VERSION, WIDE_BYTES, Words, code, marker};
 use super::flow::{MAX_INSTRUCTION_BYTES, Upcoming, is_instruction, kind_of, resolve_flow};
 use crate::error::ErrorKind;
 use crate::header::{Encodings, Header};
@@ -198,21 +198,21 @@ impl EntryReader {
     }
 
     #[inline(always)]
-    fn next_entry(&mut self) -> Result<Option<Entry>, ErrorKind> {
+    fn next_entry(&mut self) -> Result<Option<Words>, ErrorKind> {
         if self.entry_bytes == WIDE_BYTES
             && let Some(bytes) = self.records.buffered()
         {
-            return Ok(Some(Entry::from_bytes(bytes)));
+            return Ok(Some(entry::words(bytes)));
         }
         self.next_entry_slowly()
     }
 
     #[inline(never)]
-    fn next_entry_slowly(&mut self) -> Result<Option<Entry>, ErrorKind> {
+    fn next_entry_slowly(&mut self) -> Result<Option<Words>, ErrorKind> {
         Ok(self.records.next(self.entry_bytes)?.map(|bytes| {
             let mut wide = [0; WIDE_BYTES];
             wide[..bytes.len()].copy_from_slice(bytes);
-            Entry::from_bytes(&wide)
+            entry::words(&wide)
         }))
     }
 
@@ -220,11 +220,12 @@ impl EntryReader {
     #[inline(always)]
     fn gather(&mut self, current: &mut Instruction) -> Result<(), ErrorKind> {
         let mut target = None;
-        while let Some(entry) = self.next_entry()? {
+        while let Some(words) = self.next_entry()? {
+            let entry = Entry::from_words(words);
             match entry.code {
                 _ if self.is_other_thread || self.is_closed => {
                     self.is_closed = false;
-                    if self.uncommon(entry, current, &mut target)? {
+                    if self.uncommon(words, current, &mut target)? {
                         return Ok(());
                     }
                 }
@@ -240,7 +241,7 @@ impl EntryReader {
                     self.totals.stores += 1;
                     self.add_access(current, entry, AccessKind::Store)?;
                 }
-                _ if self.uncommon(entry, current, &mut target)? => return Ok(()),
+                _ if self.uncommon(words, current, &mut target)? => return Ok(()),
                 _ => {}
             }
         }
@@ -285,10 +286,11 @@ impl EntryReader {
     #[inline(never)]
     fn uncommon(
         &mut self,
-        entry: Entry,
+        words: Words,
         current: &mut Instruction,
         target: &mut Option<NonZeroU64>,
     ) -> Result<bool, ErrorKind> {
+        let entry = Entry::from_words(words);
         match entry.code {
             code::THREAD => self.switch_thread(entry.value),
             code::FOOTER => self.is_closed = true,
