@@ -183,6 +183,8 @@ fn the_caches_obey_mesi_wherever_a_run_stops() {
         let mut case = Case::new(seed, 4);
         case.config.run.when_finished = WhenFinished::EndRun;
         case.config.perfect.l2 = false;
+        // Scarab's warm-up fills the first level and not the second.
+        case.config.run.as_scarab = false;
         let mut simulation = case.simulation();
         simulation.warm_up(&mut |_| {});
         simulation.memory.check_coherence();
