@@ -82,6 +82,7 @@ fn mistakes_are_named() {
             1,
             &["\"broken.toml\"", "line 2"],
         ),
+        ("sim absent --config empty", 1, &["\"empty\" is empty, so"]),
         ("sim good --config good", 1, &["\"good\" is not a text"]),
         (
             "sim --num_cores 2 --cbp_trace_r0 good",

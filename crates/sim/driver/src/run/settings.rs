@@ -45,7 +45,9 @@ impl<'a> Settings<'a> {
         let (mut scarab, mut toml_files) = (Parameters::default(), Vec::new());
         for path in files {
             let text = read_text(&path)?;
-            if Parameters::is_file(&text) {
+            if text.trim().is_empty() {
+                console.warn(format_args!("{path:?} is empty, so it changes nothing"));
+            } else if Parameters::is_file(&text) {
                 (scarab
                     .read(&text)
                     .and_then(|()| scarab.check(&scarab_options)))
