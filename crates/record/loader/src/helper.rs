@@ -218,6 +218,9 @@ pub fn reap(helper: usize) {
 ///
 /// `request` is a [`Request`], which stays for as long as that says.
 unsafe extern "C" fn help(request: *const ()) {
+    // Its copies would keep files busy after the `exec` has closed the thread's.
+    // SAFETY: the helper has a table of its own, and uses nothing in it.
+    let _ = unsafe { call(libc::SYS_close_range, [0, u32::MAX as usize]) };
     let request = request.cast::<Request>();
     // SAFETY: the caller's promise.
     let (library, for_child, thread) =

@@ -31,6 +31,7 @@ pub use program::{Inquiry, Kind, inspect};
 pub const CALLS: &[i64] = &[
     libc::SYS_capget,
     libc::SYS_clone,
+    libc::SYS_close_range,
     libc::SYS_getresgid,
     libc::SYS_getresuid,
     libc::SYS_fgetxattr,
