@@ -5,16 +5,9 @@ use core::ptr::NonNull;
 use wakeline_unwind::cache::{Arena, Full, Store};
 use wakeline_unwind::{Registers, Runtime, Walk};
 
-use crate::Stack;
-use crate::cpython::{self, CPython};
-use crate::hotspot::{self, HotSpot};
-
-/// Which runtimes may have frames to add to a stack.
-#[derive(Clone, Copy, Default)]
-pub struct Presence {
-    pub(crate) java: Option<hotspot::Presence>,
-    pub(crate) python: Option<cpython::Presence>,
-}
+use crate::cpython::CPython;
+use crate::hotspot::HotSpot;
+use crate::presence::{Presence, Stack};
 
 /// The runtimes' part of a thread's stack cache. Java's frames go where the native ones end, and
 /// Python's are then put among both.

@@ -11,16 +11,15 @@ mod cpython;
 mod hotspot;
 mod lines;
 mod memory;
+mod presence;
 
-pub use all::{Presence, Runtimes};
+pub use all::Runtimes;
 pub use hotspot::notice_module;
 pub use lines::{Code, Language, Line, Text};
+pub use presence::{Presence, Stack};
 
 /// A thread's cache of stacks that have the frames of every runtime.
 pub type StackCache = wakeline_unwind::StackCache<Runtimes>;
-
-/// One distinct call stack in a [`StackCache`].
-pub type Stack = wakeline_unwind::Stack<Presence>;
 
 /// One frame of a stack.
 #[derive(Clone, Copy)]
@@ -42,7 +41,7 @@ pub fn frames(stack: &Stack) -> impl Iterator<Item = Frame<'_>> {
 /// Whether `stack` runs through a Python interpreter whose frames cannot be read.
 pub fn has_unrecognised_python(stack: &Stack) -> bool {
     matches!(
-        cpython::Presence::of(stack),
+        presence::python_in(stack),
         Some(cpython::Presence::Unrecognised)
     )
 }

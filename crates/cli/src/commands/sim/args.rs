@@ -80,7 +80,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_setting, help_heading = MACHINE)]
     pub set: Vec<(String, String)>,
     /// Run with each of these values; several sweeps give every combination
-    #[arg(long, value_name = "NAME=V1,V2,…", value_parser = parse_sweep, conflicts_with = "print_config", help_heading = MACHINE)]
+    #[arg(long, value_name = "NAME=V1,V2,...", value_parser = parse_sweep, conflicts_with = "print_config", help_heading = MACHINE)]
     pub sweep: Vec<(String, Vec<String>)>,
     /// Vary what is arbitrary: the places of pages, and the regions of --sample [default: 0]
     #[arg(long, value_name = "N", help_heading = MACHINE)]

@@ -13,17 +13,9 @@ use wakeline_unwind::{MAX_FRAMES, Registers, Runtime, Walk};
 use super::frames::{Step, Thread};
 use super::layout::Layout;
 use super::methods::{Bytecode, Place};
-use crate::Stack;
 use crate::lines::{Code, Language, Line, Text};
 use crate::memory::{Memory, Probing, Trusted};
-
-/// Why a native stack can have Java frames: it is cut, and the process has HotSpot.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Presence {
-    Calling,
-    /// A signal may have interrupted the virtual machine anywhere.
-    Interrupted,
-}
+use crate::presence::{Java, Presence, Stack, java_in, python_in};
 
 /// HotSpot's part of a thread's stack cache.
 pub struct HotSpot(Option<NonNull<Known>>);
@@ -34,7 +26,7 @@ struct Known {
     /// The last thread object that was found to be one.
     thread: u64,
     lines: Lines,
-    stacks: Stacks<crate::Presence>,
+    stacks: Stacks<Presence>,
     frames: NonNull<[u64; MAX_FRAMES]>,
 }
 
@@ -52,31 +44,26 @@ const WHOLE_METHOD: u64 = u64::MAX;
 
 // SAFETY: zero bytes are `None`, and each stack returned is `native` or is in the store's arena.
 unsafe impl Runtime for HotSpot {
-    type Presence = crate::Presence;
+    type Presence = Presence;
     const EMPTY: Self = Self(None);
 
-    fn classify(
-        &mut self,
-        _: &mut Arena,
-        walk: &Walk,
-        _: bool,
-    ) -> Result<Option<crate::Presence>, Full> {
+    fn classify(&mut self, _: &mut Arena, walk: &Walk, _: bool) -> Result<Option<Presence>, Full> {
         let java = Some(match walk.crossed_signal {
-            true => Presence::Interrupted,
-            false => Presence::Calling,
+            true => Java::Interrupted,
+            false => Java::Calling,
         });
         let is_present = walk.cut && walk.frames.len() < MAX_FRAMES && Layout::get().is_some();
-        Ok(is_present.then_some(crate::Presence { java, python: None }))
+        Ok(is_present.then_some(Presence { java, python: None }))
     }
 
     #[inline(always)]
     unsafe fn recall(&mut self, native: NonNull<Stack>) -> Option<NonNull<Stack>> {
         // SAFETY: the caller's promise, and the pointers lead to separate entries in the arena.
         unsafe {
-            match native.as_ref().runtime.and_then(|it| it.java) {
+            match java_in(native.as_ref()) {
                 None => Some(native),
-                Some(Presence::Calling) => self.0?.as_mut().recall(native),
-                Some(Presence::Interrupted) => None,
+                Some(Java::Calling) => self.0?.as_mut().recall(native),
+                Some(Java::Interrupted) => None,
             }
         }
     }
@@ -84,12 +71,12 @@ unsafe impl Runtime for HotSpot {
     #[inline(never)]
     unsafe fn add_frames(
         &mut self,
-        store: &mut Store<crate::Presence>,
+        store: &mut Store<Presence>,
         native: NonNull<Stack>,
         registers: &Registers,
     ) -> Result<NonNull<Stack>, Full> {
         // SAFETY: the caller's promise.
-        let presence = unsafe { native.as_ref() }.runtime.and_then(|it| it.java);
+        let presence = java_in(unsafe { native.as_ref() });
         let Some((presence, layout)) = presence.zip(Layout::get()) else {
             return Ok(native);
         };
@@ -103,8 +90,8 @@ unsafe impl Runtime for HotSpot {
             let known = self.0.ok_or(Full)?.as_mut();
             known.thread = thread;
             match presence {
-                Presence::Calling => known.stack(native, &mut Trusted, Some(arena)),
-                Presence::Interrupted => known.stack(native, &mut Probing::default(), Some(arena)),
+                Java::Calling => known.stack(native, &mut Trusted, Some(arena)),
+                Java::Interrupted => known.stack(native, &mut Probing::default(), Some(arena)),
             }
         }
     }
@@ -175,8 +162,8 @@ impl Known {
             }
             let new = (self.stacks).intern_under(arena.ok_or(Full)?, key, frames, cut);
             let mut stack = new.ok_or(Full)?.0;
-            let python = native.as_ref().runtime.and_then(|it| it.python);
-            stack.as_mut().runtime = Some(crate::Presence { java: None, python });
+            let python = python_in(native.as_ref());
+            stack.as_mut().runtime = Some(Presence { java: None, python });
             Ok(stack)
         }
     }

@@ -13,5 +13,5 @@ mod methods;
 mod numbers;
 mod tables;
 
-pub use cache::{HotSpot, Presence};
+pub use cache::HotSpot;
 pub use layout::notice_module;

@@ -20,8 +20,8 @@ pub use presence::{Presence, init};
 
 use super::frames::Position;
 use super::interpreter::ModuleKind;
-use crate::Stack;
 use crate::memory::{Memory, Probing, Trusted};
+use crate::presence::{Stack, python_in};
 use presence::{KnownModule, KnownModules, LAST_INTERPRETER};
 use stacks::{Filled, PythonStacks, Scratch};
 
@@ -71,7 +71,7 @@ unsafe impl Runtime for CPython {
         // SAFETY: the interpreter stays loaded because it has a frame on this stack, or because of
         // the guard. It is trusted only where it made the call.
         unsafe {
-            match Presence::of(native.as_ref()) {
+            match python_in(native.as_ref()) {
                 None | Some(Presence::Unrecognised) => Ok(native),
                 Some(Presence::Calling(module)) => {
                     self.mix(store, native, registers, module, Trusted)
@@ -112,7 +112,7 @@ impl CPython {
         // SAFETY: every pointer leads to an entry in the arena. The interpreter made the call, so it
         // is loaded and can be trusted.
         unsafe {
-            let module = match Presence::of(native.as_ref()) {
+            let module = match python_in(native.as_ref()) {
                 None | Some(Presence::Unrecognised) => return Some(native),
                 Some(Presence::OutOfSight) => {
                     return (LAST_INTERPRETER.load(Relaxed) == 0).then_some(native);
@@ -139,7 +139,7 @@ impl CPython {
     unsafe fn recall_by_lines(&mut self, native: NonNull<Stack>) -> Option<NonNull<Stack>> {
         // SAFETY: as in `recall_by_inputs`.
         unsafe {
-            let Some(Presence::Calling(module)) = Presence::of(native.as_ref()) else {
+            let Some(Presence::Calling(module)) = python_in(native.as_ref()) else {
                 return None;
             };
             self.stacks?.as_mut().recognise(native, module)

@@ -55,13 +55,6 @@ pub enum Presence {
     OutOfSight,
 }
 
-impl Presence {
-    #[inline(always)]
-    pub(crate) fn of(stack: &crate::Stack) -> Option<Self> {
-        stack.runtime?.python
-    }
-}
-
 /// The modules that a cache's stacks have passed through. The list lives in the arena.
 pub(super) struct KnownModules(Option<NonNull<KnownModule>>);
 

@@ -8,13 +8,13 @@ use wakeline_unwind::{Input, MAX_FRAMES, Question, Walk};
 
 use super::lines::Lines;
 use super::presence::KnownModule;
-use crate::Stack;
 use crate::cpython::frames::{self, MAX_PYTHON_FRAMES, Position, Step};
 use crate::cpython::interpreter::{Interpreter, ModuleKind};
 use crate::cpython::layout::{LAYOUTS, Layout};
 use crate::cpython::objects::Fingerprint;
 use crate::lines::Line;
 use crate::memory::{Logging, Memory, Trusted};
+use crate::presence::Stack;
 
 /// Room for the native stack, and for a loop around every Python frame.
 const MAX_KEY_WORDS: usize = 1 + 2 * MAX_PYTHON_FRAMES;
