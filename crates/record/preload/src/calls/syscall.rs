@@ -18,7 +18,7 @@ use super::{aio, io_uring, locking};
 use crate::arch::{Reply, Variadic};
 use crate::files::{self, At, Path};
 use crate::link::{Next, has_other_interposer};
-use crate::sites::cancellable;
+use crate::sites::originals;
 use crate::trace::{self, Extent, on_descriptor, on_path, on_paths, stat_at};
 use crate::{kernel_counts, memory, processes, sampling, sandbox, waits};
 
@@ -64,7 +64,7 @@ pub unsafe fn dispatch(number: c_long, arguments: &[usize; 6]) -> Option<isize> 
 ///
 /// # Safety
 ///
-/// As for [`cancellable::proceed`].
+/// As for [`originals::proceed`].
 #[inline(always)]
 pub unsafe fn dispatch_cancellable(
     copy: usize,
@@ -273,7 +273,7 @@ unsafe fn proceed(number: c_long, arguments @ &[a, b, c, d, e, f]: &[usize; 6]) 
         }
         let answer = match (number >> COPY_SHIFT, number & (AT_SITE - 1)) {
             (0, number) => sys::raw_syscall(number, *arguments),
-            (copy, number) => cancellable::proceed(copy as usize - 1, number, arguments),
+            (copy, number) => originals::proceed(copy as usize - 1, number, arguments),
         };
         match answer {
             error @ -4095..0 => {

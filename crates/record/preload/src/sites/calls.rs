@@ -2,38 +2,16 @@
 
 use core::cell::Cell;
 use core::ffi::{c_int, c_long};
-use core::sync::atomic::AtomicU64;
-use core::sync::atomic::Ordering::Relaxed;
 
 use wakeline_recorder::{active, is_own_process};
 
+use super::wanted::{NUMBERS, WANTED};
 use crate::arch::SystemCall;
 use crate::calls::{aio, syscall};
 
-/// Every system call that is wanted has a lower number.
-pub const NUMBERS: usize = 512;
-
-/// The entry points look here before they touch anything of the thread's.
-static WANTED: [AtomicU64; NUMBERS / 64] = [const { AtomicU64::new(0) }; _];
-
-/// Has the wanted calls come to [`handle`].
-pub fn start() {
-    for (index, word) in WANTED.iter().enumerate() {
-        let wanted = (0..64).filter(|bit| syscall::is_wanted((64 * index + bit) as c_long));
-        word.store(wanted.fold(0, |bits, bit| bits | 1 << bit), Relaxed);
-    }
-}
-
-/// Leaves all later calls at sites unseen. To be called before the program makes a thread whose
-/// thread-local storage is not its own or not glibc's, as inline calls are how such a thread works.
-pub fn stop() {
-    super::note_left_alone();
-    WANTED.iter().for_each(|word| word.store(0, Relaxed));
-}
-
 /// The entry point that keeps the wide vector registers too, or the one that does not.
 pub fn entry(has_wide_vectors: bool) -> usize {
-    site_entries!(WANTED, handle)[usize::from(has_wide_vectors)]
+    site_entries!(WANTED, NUMBERS, handle)[usize::from(has_wide_vectors)]
 }
 
 wakeline_recorder::zeroed_thread_local! {

@@ -3,7 +3,6 @@
 //! They all pass one function, whose site must stay as it is: a thread is cancelled only if it is
 //! found there. So the calls of that function are pointed at one of ours, which records around it.
 
-use core::cell::Cell;
 use core::ffi::c_long;
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Release};
@@ -13,46 +12,16 @@ use wakeline_recorder::{control, may_be_in_call};
 use wakeline_unwind::LoadedModule;
 
 use super::calls::is_to_be_recorded;
+use super::originals::{COPIES, Function, ORIGINALS, original, proceed, state};
 use crate::arch::{call, cancellable_calls};
 use crate::calls::syscall;
 use crate::link::while_writable;
 
-/// It takes the thread's state of cancellation, and then the system call.
-type Function =
-    unsafe extern "C" fn(usize, c_long, usize, usize, usize, usize, usize, usize) -> isize;
-
-/// A hook for each copy of libc, of which `dlmopen` allows 16.
-const HOOKS: [Function; 16] = [
+/// A hook for each copy of libc.
+const HOOKS: [Function; COPIES] = [
     hook::<0>, hook::<1>, hook::<2>, hook::<3>, hook::<4>, hook::<5>, hook::<6>, hook::<7>,
     hook::<8>, hook::<9>, hook::<10>, hook::<11>, hook::<12>, hook::<13>, hook::<14>, hook::<15>,
 ];
-
-static ORIGINALS: [AtomicUsize; HOOKS.len()] = [const { AtomicUsize::new(0) }; _];
-
-wakeline_recorder::zeroed_thread_local! {
-    /// The function's first argument, which is always the same for a thread.
-    fn state() -> Cell<usize> = unsafe "wakeline_cancellation_state"
-}
-
-/// Makes a system call as that copy of libc was about to.
-///
-/// # Safety
-///
-/// This thread has come through the copy's hook, and the arguments are valid for the call.
-#[inline(never)]
-pub unsafe fn proceed(copy: usize, number: c_long, &[a, b, c, d, e, f]: &[usize; 6]) -> isize {
-    // SAFETY: the caller's promise.
-    unsafe { original(copy)(state().get(), number, a, b, c, d, e, f) }
-}
-
-/// # Safety
-///
-/// That copy's hook is in use.
-#[inline(always)]
-unsafe fn original(copy: usize) -> Function {
-    // SAFETY: it was stored before the hook was put in place.
-    unsafe { core::mem::transmute(ORIGINALS[copy % HOOKS.len()].load(Acquire)) }
-}
 
 #[allow(clippy::too_many_arguments, reason = "glibc's signature")]
 unsafe extern "C" fn hook<const COPY: usize>(

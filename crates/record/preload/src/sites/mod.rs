@@ -4,37 +4,28 @@
 //! inline ones. A site that is left alone costs only its calls, which the kernel's counts then show.
 
 mod calls;
-pub mod cancellable;
+mod cancellable;
 mod objects;
+pub mod originals;
 mod search;
 pub mod stubs;
+mod wanted;
 
 use core::cell::Cell;
-use core::sync::atomic::AtomicBool;
-use core::sync::atomic::Ordering::Relaxed;
 
 use wakeline_recorder::{active, allows_optional_calls, sys};
 use wakeline_unwind::{LoadedModule, find_module, first_module_where, valgrind};
 
 use crate::link::{LinkMap, locked};
-pub use calls::{NUMBERS, stop};
 use objects::{Arrival, rewrite};
-
-static HAS_LEFT_ALONE: AtomicBool = AtomicBool::new(false);
-
-fn note_left_alone() {
-    HAS_LEFT_ALONE.store(true, Relaxed);
-}
-
-/// Whether some code was left alone that could set an io_uring up.
-pub fn may_hide_ring() -> bool {
-    HAS_LEFT_ALONE.load(Relaxed)
-}
+pub use wanted::{may_hide_ring, stop};
 
 fn may_rewrite() -> bool {
     // Valgrind would go on running its translation of the old code.
     let may = active() && allows_optional_calls() && !valgrind::is_running();
-    HAS_LEFT_ALONE.fetch_or(!may, Relaxed);
+    if !may {
+        wanted::note_left_alone();
+    }
     may
 }
 
@@ -58,7 +49,7 @@ fn rewrite_listed(indexes: impl core::ops::RangeBounds<usize>, arrival: Arrival)
 /// To be called under the loader's lock, once, with the number of objects that the program started with.
 pub fn rewrite_initial(count: usize) {
     crate::files::watch_threads();
-    calls::start();
+    wanted::start(crate::calls::syscall::is_wanted);
     rewrite_listed(..count, Arrival::Initial);
 }
 

@@ -10,7 +10,8 @@ use wakeline_recorder::{in_call_offset, sys};
 use wakeline_unwind::LoadedModule;
 
 use super::search::{MOST_SITES, identify, is_libc, with_sites};
-use super::{calls, cancellable, note_left_alone, stubs};
+use super::wanted::note_left_alone;
+use super::{calls, cancellable, stubs};
 use crate::arch::can_keep_wide_vectors;
 use crate::calls::syscall;
 use crate::files::has_one_thread;

@@ -28,20 +28,20 @@ pub fn can_keep_wide_vectors() -> bool {
 /// The addresses of two entry points for `wakeline_arch::sites`. The first keeps the vector registers
 /// that every such processor has, and the second, on 3 KiB of stack, all of them.
 ///
-/// For a number that has its bit in `$wanted`, they call `$handle(&mut SystemCall) -> bool`, which
+/// For a number that has its bit among the `$numbers` of `$wanted`, they call `$handle(&mut SystemCall) -> bool`, which
 /// says whether it has made the call.
 macro_rules! site_entries {
-    ($wanted:path, $handle:path) => {
+    ($wanted:path, $numbers:path, $handle:path) => {
         [
-            site_entries!(@one $wanted, $handle, 256,
+            site_entries!(@one $wanted, $numbers, $handle, 256,
                 [".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15", r"movaps [rsp + 16 * \n], xmm\n", ".endr", "/* {state} */"],
                 [".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15", r"movaps xmm\n, [rsp + 16 * \n]", ".endr"]),
-            site_entries!(@one $wanted, $handle, $crate::arch::WIDE_STATE_BYTES,
+            site_entries!(@one $wanted, $numbers, $handle, $crate::arch::WIDE_STATE_BYTES,
                 ["xor edx, edx", ".irp n, 0, 1, 2, 3, 4, 5, 6, 7", r"mov [rsp + 512 + 8 * \n], rdx", ".endr", "mov eax, {state}", "xsave [rsp]"],
                 ["xor edx, edx", "mov eax, {state}", "xrstor [rsp]"]),
         ]
     };
-    (@one $wanted:path, $handle:path, $bytes:expr, [$($save:literal),+], [$($restore:literal),+]) => {{
+    (@one $wanted:path, $numbers:path, $handle:path, $bytes:expr, [$($save:literal),+], [$($restore:literal),+]) => {{
         #[unsafe(naked)]
         unsafe extern "C" fn entry() {
             core::arch::naked_asm!(
@@ -81,7 +81,7 @@ macro_rules! site_entries {
                 "lea rsp, [rsp + 128]", ".cfi_adjust_cfa_offset -128",
                 "jmp rcx",
                 ".cfi_endproc",
-                numbers = const $crate::sites::NUMBERS,
+                numbers = const $numbers,
                 wanted = sym $wanted,
                 handle = sym $handle,
                 bytes = const $bytes,

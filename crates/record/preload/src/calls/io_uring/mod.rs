@@ -5,6 +5,7 @@
 //! followed is a gap.
 
 mod in_flight;
+mod register;
 mod registered;
 mod requests;
 mod ring;
@@ -18,7 +19,7 @@ use wakeline_recorder::{active, control, note, sys};
 use wakeline_spool_format::{ProcessEvent, Unseen};
 
 use crate::files;
-pub use registered::register;
+pub use register::register;
 use ring::{Handle, Parameters, Ring};
 
 /// Says that the process has requests or results that are not recorded.

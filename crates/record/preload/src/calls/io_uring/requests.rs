@@ -6,13 +6,19 @@ use core::sync::atomic::Ordering::Relaxed;
 use wakeline_recorder::{CallArgs, FileName, note, sys, with_writer};
 use wakeline_spool_format::{Call, Op, ProcessEvent};
 
-use super::in_flight::Request;
+use super::in_flight::{InFlight, Request};
 use super::note_gap;
-use super::ring::Ring;
+use super::registered::Files;
 use crate::calls::names::removal;
 use crate::calls::transfer::flagged_write;
 use crate::files::{self, Descriptor, Kind, Path, logged_name};
 use crate::{memory, trace};
+
+/// What is known of one ring's requests.
+pub struct Requests {
+    pub in_flight: InFlight,
+    pub files: Files,
+}
 
 /// The kernel's `struct io_uring_sqe`, whose fields mean different things for each operation.
 #[repr(C)]
@@ -83,7 +89,7 @@ fn call_of(operation: u8) -> Option<Call> {
 
 /// Records a request. Those that are not recorded are kept too, so that their results are not taken for another's.
 #[inline(always)]
-pub fn submit(ring: &Ring, it: &Submission) {
+pub fn submit(ring: &Requests, it: &Submission) {
     let mut request = Request {
         ticket: 0,
         expected: None,
@@ -103,7 +109,11 @@ pub fn submit(ring: &Ring, it: &Submission) {
 }
 
 /// The file that `number` stands for, and whether it appends.
-fn file_of(ring: &Ring, number: c_int, is_registered: bool) -> Option<(&'static Descriptor, bool)> {
+fn file_of(
+    ring: &Requests,
+    number: c_int,
+    is_registered: bool,
+) -> Option<(&'static Descriptor, bool)> {
     match is_registered {
         true => ring
             .files
@@ -114,7 +124,7 @@ fn file_of(ring: &Ring, number: c_int, is_registered: bool) -> Option<(&'static 
 }
 
 #[inline(never)]
-fn notice(ring: &Ring, it: &Submission) {
+fn notice(ring: &Requests, it: &Submission) {
     const SPLICE_FROM_FIXED: c_int = c_int::MIN;
     let is_recorded = |number, is_registered| {
         file_of(ring, number, is_registered).is_some_and(|it| it.0.is_recorded())
@@ -145,7 +155,7 @@ fn bytes_of_vector(it: &Submission) -> Option<u64> {
 }
 
 #[inline(never)]
-fn on_file(ring: &Ring, it: &Submission, call: Call, kept: &mut Request) {
+fn on_file(ring: &Requests, it: &Submission, call: Call, kept: &mut Request) {
     let op = call.op();
     let (number, is_registered) = match it.slot.checked_sub(1) {
         Some(index) if op == Op::Close => (index as c_int, true),
@@ -197,7 +207,7 @@ fn on_file(ring: &Ring, it: &Submission, call: Call, kept: &mut Request) {
 const UNKNOWN_FILE: u32 = u32::MAX;
 
 #[inline(never)]
-fn on_path(ring: &Ring, it: &Submission, call: Call, kept: &mut Request) {
+fn on_path(ring: &Requests, it: &Submission, call: Call, kept: &mut Request) {
     let first = Path::At(it.fd, it.address as _);
     let (op, path, other) = match call.op() {
         Op::Link if call == Call::IORING_OP_SYMLINKAT => {
@@ -255,7 +265,7 @@ fn on_path(ring: &Ring, it: &Submission, call: Call, kept: &mut Request) {
 
 /// Records a result.
 #[inline(never)]
-pub fn complete(ring: &Ring, it: &Completion) {
+pub fn complete(ring: &Requests, it: &Completion) {
     if it.flags & MORE_TO_COME != 0 {
         return;
     }

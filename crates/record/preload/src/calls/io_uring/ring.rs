@@ -8,9 +8,8 @@ use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize};
 
 use wakeline_recorder::sys;
 
-use super::in_flight::InFlight;
-use super::registered::Files;
-use super::{note_gap, requests};
+use super::note_gap;
+use super::requests::{self, Requests};
 use crate::keyed::Keyed;
 
 const SETUP_SQPOLL: u32 = 1 << 1;
@@ -104,8 +103,7 @@ pub struct Ring {
     head: AtomicU32,
     /// How many threads are reading its memory.
     readers: AtomicU32,
-    pub in_flight: InFlight,
-    pub files: Files,
+    pub requests: Requests,
 }
 
 const SUBMISSIONS: usize = 0;
@@ -169,8 +167,8 @@ impl Ring {
             part.start
                 .store(if has(SETUP_NO_MMAP) { start } else { 0 }, Release);
         }
-        ring.files.clear();
-        ring.in_flight.prepare(results)?;
+        ring.requests.files.clear();
+        ring.requests.in_flight.prepare(results)?;
         handle.set(Some(ring))
     }
 
@@ -303,7 +301,7 @@ impl Ring {
                     };
                     if index < self.lengths[SUBMISSIONS].load(Relaxed) as usize {
                         requests::submit(
-                            self,
+                            &self.requests,
                             &*((requests + index * self.entry_bytes(REQUESTS)) as *const _),
                         );
                     }
@@ -325,7 +323,7 @@ impl Ring {
                 let result = (results + place * self.entry_bytes(COMPLETIONS))
                     as *const requests::Completion;
                 // SAFETY: the kernel gave the offset, and the place is within the queue's length.
-                requests::complete(self, &unsafe { result.read_volatile() });
+                requests::complete(&self.requests, &unsafe { result.read_volatile() });
             });
         });
     }
