@@ -7,6 +7,7 @@ use std::net::TcpListener;
 use std::time::Duration;
 
 use serde_json::Value;
+use wakeline_testing::require;
 
 use crate::support::{Scratch, Trace};
 
@@ -61,6 +62,35 @@ fn on_the_main_thread() {
 #[test]
 fn on_a_thread_that_is_joined_under_a_shell() {
     each_cause_is_as_the_program_timed_it(&["sh", "-c", "\"$@\"; exit $?", "sh"], "thread");
+}
+
+#[test]
+fn waiting_for_asynchronous_requests_on_files_is_io() {
+    let scratch = Scratch::new();
+    let program = scratch.compile("time/requests.c", &["-luring", "-laio"]);
+    std::fs::write(scratch.work().join("data"), vec![1; 16 << 20]).unwrap();
+    for (way, is_io) in [
+        ("libaio", true),
+        ("posix", true),
+        ("ring", true),
+        ("ring_timer", false),
+    ] {
+        let job = || scratch.job(&program).arg(way);
+        if !require(
+            job().untraced().status.code() != Some(77),
+            "io_uring",
+            "io_uring_setup fails",
+        ) {
+            return;
+        }
+        let time = run_of(&job().trace())["time"].take();
+        let of = |cause: &str| time[cause].as_f64().unwrap();
+        assert_eq!(
+            of("file_calls") > of("compute") + of("other_waits"),
+            is_io,
+            "{way}: {time}"
+        );
+    }
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn requests(scratch: &Scratch, trace: &Trace) -> Vec<String> {
         .filter(|it| it.layer == "io_uring");
     Vec::from_iter(requests.map(|it| {
         assert!(
-            it.duration_ns.is_some() && it.own_lines().contains(&line(RING, "submit")),
+            it.duration_ns.is_some() && it.place() == Some(line(RING, "submit")),
             "{it:#?}"
         );
         let name = it.path.replace(&scratch.logged(""), "");
@@ -79,6 +79,8 @@ fn a_ring_that_is_polled_or_unseen_is_a_gap() {
     };
     let gaps = |way| gap_reasons(&scratch.job(&program).arg(way).trace_unchanged());
     assert_eq!(gaps("polled"), ["io_uring"]);
+    assert_eq!(gaps("both"), ["io_uring"]);
+    assert_eq!(gaps("inherited"), [""; 0]);
     // A ring that is gone at once can only be asked about, which is not done in a sandbox.
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
     if require(
@@ -87,5 +89,10 @@ fn a_ring_that_is_polled_or_unseen_is_a_gap() {
         "seccomp hides a brief ring",
     ) {
         assert_eq!(gaps("unseen"), ["io_uring"]);
+        let job = scratch
+            .job("sh")
+            .args(["-c", r#""$0" large && "$0" unseen"#]);
+        scratch.empty_work();
+        assert_eq!(gap_reasons(&job.arg(&program).trace()), ["io_uring"]);
     }
 }

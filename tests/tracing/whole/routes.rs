@@ -55,6 +55,24 @@ fn plugins_handles_and_inline_calls() {
 }
 
 #[test]
+fn mappings_are_recorded_once_unless_they_are_libcs_own() {
+    let scratch = Scratch::new();
+    let program = scratch.compile(ROUTES, &["-O2"]);
+    let plugin = scratch.compile_as("plugin.so", ROUTES, &["-O2", "-shared", "-fPIC"]);
+    for way in ["deepbind", "dlmopen", "handle", "ordinary"] {
+        let job = scratch.job(&program).arg(way).arg(&plugin).arg("map");
+        let trace = job.trace();
+        let maps = trace.events().into_iter().filter(|it| it.op == "map");
+        assert_eq!(
+            Vec::from_iter(maps.map(|it| it.path)),
+            [scratch.logged("shared")],
+            "{way}"
+        );
+        assert_eq!(gap_reasons(&trace), ["mmap"], "{way}");
+    }
+}
+
+#[test]
 fn libcs_own_calls() {
     let scratch = Scratch::new();
     let job = scratch.job(scratch.compile(ROUTES, &[])).arg("libc");

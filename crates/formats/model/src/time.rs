@@ -22,7 +22,8 @@ named! {
         ObjectCall = "object_call",
         /// The same, where it made a collective call.
         CollectiveObjectCall = "collective_object_call",
-        /// A call on a pipe, socket, terminal or excluded file, without the waiting.
+        /// A call on a pipe, socket, terminal or excluded file, without the waiting. Also one that
+        /// submits or awaits asynchronous requests on files.
         OtherCall = "other_call",
         /// Waiting for another thread or process: a join, futex, pipe, `wait` or `poll`.
         Waiting = "waiting",

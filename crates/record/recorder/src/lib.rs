@@ -53,8 +53,8 @@ pub use call_buffer::{has_recorded, in_call_offset, is_in_call, may_be_in_call};
 pub use flush::await_flush;
 pub use library_call::{LibraryCall, count_lost_call, new_parent_call, with_parent_call};
 pub use process::{
-    allows_optional_calls, control, forbid_loading, forbid_optional_calls, is_own_process, session,
-    settings,
+    allows_optional_calls, control, forbid_loading, forbid_optional_calls, is_own_process,
+    process_id, session, settings,
 };
 pub use scratch::Scratch;
 pub use shared_path::{PathCopy, SharedPath};

@@ -102,9 +102,14 @@ pub fn control() -> Option<&'static Control> {
     current().spool.control_ref()
 }
 
+/// The id of the process that attached, without a system call.
+pub fn process_id() -> u32 {
+    current().key.get().pid
+}
+
 /// Whether the caller is the process that attached, and not a child in its memory.
 pub fn is_own_process() -> bool {
-    sys::pid() == current().key.get().pid
+    sys::pid() == process_id()
 }
 
 /// Stops recording in this process.

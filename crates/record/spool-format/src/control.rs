@@ -6,10 +6,12 @@
 use core::ptr::NonNull;
 use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
 
-use crate::{ChangeCounter, Geometry, Namespaces, SIZE_CLASSES, SharedPosition, SiteCache, Slot};
+use crate::{
+    ChangeCounter, Geometry, KnownRings, Namespaces, SIZE_CLASSES, SharedPosition, SiteCache, Slot,
+};
 
 /// The last byte is the version of everything in this crate, call numbers included.
-const MAGIC: [u8; 8] = *b"WAKESPL\x07";
+const MAGIC: [u8; 8] = *b"WAKESPL\x08";
 
 /// What timestamps in the spool count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -147,8 +149,8 @@ pub struct Header {
     include_bytes: u32,
     exclude_bytes: u32,
     site_words: u32,
-    /// Nonzero once a recorder follows an io_uring, so that having one no longer shows a gap.
-    pub follows_rings: AtomicU32,
+    /// The rings that need no gap for being there.
+    pub known_rings: KnownRings,
     /// Nonzero once the log is sealed: recorders that are still alive then stop.
     pub sealed: AtomicU32,
     /// Has 1 once a process of the job may be under a seccomp filter that forbids the

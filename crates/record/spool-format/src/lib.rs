@@ -14,6 +14,7 @@ mod decode;
 mod description;
 mod encode;
 mod geometry;
+mod known_rings;
 mod namespaces;
 mod patterns;
 mod proc_stat;
@@ -31,6 +32,7 @@ pub use description::{
 };
 pub use encode::{Encoder, Full, MAX_CALL_BYTES};
 pub use geometry::{Geometry, MAX_SLOTS_IN_CLASS, MIN_SPOOL_BYTES, SIZE_CLASSES, Slot};
+pub use known_rings::KnownRings;
 pub use namespaces::Namespaces;
 pub use proc_stat::ProcStat;
 pub use record::{

@@ -1,6 +1,7 @@
 // ring WAY: does I/O through an io_uring. Exits with 77 if the kernel has none.
 #include "common.h"
 #include <liburing.h>
+#include <sys/wait.h>
 
 static struct io_uring ring;
 static char buffer[4096];
@@ -63,6 +64,17 @@ static void plain(int fd) {
     io_uring_prep_sync_file_range(next(), fd, 9, 10, 0), finish();
 }
 
+// A child that holds the ring and never uses it outlives many of its parent's results.
+static void inherited(int fd) {
+    int ends[2];
+    CHECK(pipe(ends) == 0);
+    if (fork() == 0) exit(read(ends[0], buffer, 1) != 1);
+    for (int n = 0; n < 100; n++) io_uring_prep_write(next(), fd, buffer, 1, n), finish();
+    // Long enough for `run` to look for rings.
+    usleep(600000);
+    CHECK(write(ends[1], buffer, 1) == 1 && wait(NULL) > 0);
+}
+
 int main(int, char **words) {
     const char *way = words[1];
     if (is(way, "unseen")) return unseen(SYS_io_uring_setup, 1, (long)&(struct io_uring_params){0}, 0) < 0;
@@ -71,6 +83,8 @@ int main(int, char **words) {
     int fd = create("data", 0);
     if (is(way, "registered")) registered(fd);
     else if (is(way, "polled")) io_uring_prep_write(next(), fd, buffer, 5, 0), finish();
+    else if (is(way, "inherited")) inherited(fd);
+    else if (is(way, "both")) sleep(3 * (unseen(SYS_io_uring_setup, 1, (long)&(struct io_uring_params){0}, 0) >= 0));
     else plain(fd);
     io_uring_queue_exit(&ring);
 }

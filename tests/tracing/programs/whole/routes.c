@@ -1,10 +1,12 @@
-// routes WAY PLUGIN: writes to `own` and to `shared` in a way that passes no interposer, between two
-// ordinary writes to `shared`. The plugin is this file too.
+// routes WAY PLUGIN [map]: writes to `own` and to `shared` in a way that passes no interposer, between two
+// ordinary writes to `shared`. Or it maps `shared` in that way. The plugin is this file too.
 #include "../inline.h"
 #include "common.h"
 #include <dlfcn.h>
 #include <ftw.h>
 #include <pwd.h>
+#include <locale.h>
+#include <sys/mman.h>
 #include <time.h>
 
 static char buffer[1000];
@@ -20,6 +22,8 @@ void save_inline(int shared) {
     CHECK(inline_call(SYS_write, own, (long)buffer, 100) == 100 && inline_call(SYS_close, own, 0, 0) == 0);
     CHECK(inline_call(SYS_write, shared, (long)buffer, 1000) == 1000); // @inline
 }
+
+void map(int fd) { CHECK(munmap(mmap(NULL, 10, PROT_READ, MAP_SHARED, fd, 0), 10) == 0); } // @map
 
 static void save_by_handle(int shared) {
     void *libc = dlopen("libc.so.6", RTLD_NOW);
@@ -41,13 +45,23 @@ static void let_libc_work(void) {
     CHECK(nftw(".", visit, 4, FTW_PHYS) == 0); // @walk
 }
 
-int main(int, char **words) {
+int main(int count, char **words) {
     const char *way = words[1];
     int shared = create("shared", 0);
     CHECK(write(shared, buffer, 10) == 10);
     void *plugin = is(way, "deepbind") ? dlopen(words[2], RTLD_NOW | RTLD_DEEPBIND)
         : is(way, "inline_plugin")     ? dlopen(words[2], RTLD_NOW)
         : strstr(way, "dlmopen")       ? dlmopen(LM_ID_NEWLM, words[2], RTLD_NOW) : NULL;
+    if (count > 3) {
+        // libc maps a locale for itself.
+        CHECK(setlocale(LC_ALL, "C.UTF-8"));
+        void *(*by_handle)(void *, size_t, int, int, int, off_t) = dlsym(dlopen("libc.so.6", RTLD_NOW), "mmap");
+        int fd = open("shared", O_RDONLY);
+        if (plugin) ((void (*)(int))dlsym(plugin, "map"))(fd);
+        else if (is(way, "handle")) CHECK(by_handle(NULL, 10, PROT_READ, MAP_SHARED, fd, 0) != MAP_FAILED);
+        else map(fd);
+        return 0;
+    }
     if (plugin) ((void (*)(int))dlsym(plugin, strstr(way, "inline") ? "save_inline" : "save"))(shared);
     if (is(way, "inline")) save_inline(shared);
     if (is(way, "handle")) save_by_handle(shared);

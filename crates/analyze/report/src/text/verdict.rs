@@ -35,7 +35,7 @@ pub(crate) fn cause(cause: Cause) -> &'static str {
 pub(super) fn work(work: Work) -> &'static str {
     match work {
         Work::Calls(op) => op.name(),
-        Work::Other(Cause::FileCalls) => "pipe/socket",
+        Work::Other(Cause::FileCalls) => "pipe/socket/aio",
         Work::Other(Cause::IoLibraries) => "I/O library",
         Work::Other(other) => cause(other),
     }

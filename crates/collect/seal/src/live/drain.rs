@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use wakeline_sampler::Sampler;
-use wakeline_spool_format::{Clock, Header, ProcessKey, SIZE_CLASSES, Unseen};
+use wakeline_spool_format::{Clock, Header, KnownRings, ProcessKey, SIZE_CLASSES, Unseen};
 
 use super::log_file::LogFile;
 use super::rings::Rings;
@@ -186,8 +186,8 @@ impl Drain {
             self.flush(records);
             header.flushes_done.store(asked, Ordering::Release);
         }
-        if self.rings.is_due() && header.follows_rings.load(Ordering::Relaxed) == 0 {
-            self.note_rings(&segments);
+        if self.rings.is_due() {
+            self.note_rings(&segments, &header.known_rings);
         }
         (!is_behind).then(|| (LOOK_PAUSE * count).min(PASS_INTERVAL))
     }
@@ -244,9 +244,12 @@ impl Drain {
         abandoned
     }
 
-    fn note_rings(&mut self, segments: &[SegmentInfo]) {
+    fn note_rings(&mut self, segments: &[SegmentInfo], known: &KnownRings) {
         self.watch.processes.refresh();
-        for process in self.rings.search(writers(segments), &self.watch.processes) {
+        for process in self
+            .rings
+            .search(writers(segments), &self.watch.processes, known)
+        {
             let ns = self.now_ns();
             let tree = &mut self.builder.shared().tree;
             let by = Some(tree.enter(process, ns).0);

@@ -176,4 +176,5 @@ pub(super) const LIBRARY_FUNCTIONS: &[&str] = &[
     "H5[A-Z]flush", "H5[A-Z]close", "H5::**",
     "NC_*", "NC[0-9]_*", "ncio_*", "ncmpi_*", "nc_open*", "nc_create*", "nc_close", "nc_sync",
     "nc_enddef", "nc_get_*", "nc_put_*",
+    "io_uring_*", "__io_uring_*", "_io_uring_*",
 ];

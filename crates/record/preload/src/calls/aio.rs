@@ -7,10 +7,11 @@ use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;
 
 use libc::aiocb;
-use wakeline_spool_format::{Call, Op};
+use wakeline_spool_format::{Call, Op, Wait};
 
 use crate::memory::{self, errno};
-use crate::trace::{Request, complete, submit};
+use crate::trace::{Request, complete, has_requests, submit};
+use crate::waits::waiting;
 
 /// A bit for each descriptor that has had a POSIX request, by the low bits of its number.
 static SERVED: AtomicU64 = AtomicU64::new(0);
@@ -53,6 +54,12 @@ unsafe fn single(call: Call, op: Op, block: *mut aiocb, real: impl FnOnce() -> c
         complete(block.addr(), -i64::from(errno()));
     }
     result
+}
+
+/// Runs `real`, which hands requests over or waits for them.
+#[inline(always)]
+pub fn for_requests<T: Copy>(real: impl Fn() -> T) -> T {
+    waiting(has_requests().then_some(Wait::Requests), real)
 }
 
 /// Records the result if the request has finished. In glibc, asking for it changes nothing.
@@ -132,7 +139,7 @@ interpose! {
         next(block)
     };
     aio_suspend | aio_suspend64 (list: *const *mut aiocb, length: c_int, timeout: *const c_void) -> c_int = |next| {
-        let result = next(list, length, timeout);
+        let result = for_requests(|| next(list, length, timeout));
         if result == 0 {
             entries(list, length).for_each(|block| poll(block));
         }
@@ -154,7 +161,7 @@ list_io!(lio_listio lio_listio64);
 pub fn kernel_submit(
     list: *const *const libc::iocb,
     length: isize,
-    real: impl FnOnce() -> isize,
+    real: impl Fn() -> isize,
 ) -> isize {
     let blocks = || {
         // SAFETY: any bytes are a valid pointer, or a valid control block.
@@ -189,7 +196,7 @@ pub fn kernel_submit(
             },
         );
     }
-    let accepted = real();
+    let accepted = for_requests(real);
     if accepted < length {
         let error = if accepted < 0 {
             errno().into()

@@ -19,6 +19,7 @@ pub mod syscall;
 mod transfer;
 
 pub use internal::BYTES_PER_OBJECT;
+pub use mapping::before_unmapping;
 
 /// The bytes that a result of `read` or its like stands for.
 #[inline(always)]

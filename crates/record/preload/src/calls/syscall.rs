@@ -382,10 +382,10 @@ handlers! {
     libc::SYS_mmap => mapping(Call::mmap, d as c_int, e as c_int, (a, f as i64, b), real),
 
     libc::SYS_io_submit => aio::kernel_submit(c as _, b as isize, real),
-    libc::SYS_io_getevents | syscalls::IO_PGETEVENTS => aio::kernel_events(d as _, real()),
+    libc::SYS_io_getevents | syscalls::IO_PGETEVENTS => aio::kernel_events(d as _, aio::for_requests(real)),
     libc::SYS_io_uring_setup => io_uring::set_up(b as _, real),
     libc::SYS_io_uring_register => io_uring::register(fd, b as u32, c, d as u32, real),
-    libc::SYS_io_uring_enter => io_uring::enter(fd, b as u32, d as u32, real),
+    libc::SYS_io_uring_enter => io_uring::enter(fd, b as u32, c as u32, d as u32, real),
 
     libc::SYS_execveat => {
         let program = processes::Program::Path(Path::At(fd, text(b)));

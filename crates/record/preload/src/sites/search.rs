@@ -108,7 +108,8 @@ fn search(module: &LoadedModule, code: &[u8], out: &mut [Site]) -> usize {
         has_own_threads |= !is_libc && site.number().is_some_and(syscall::makes_own_threads);
         let is_wanted = match is_libc {
             true => {
-                site.number().is_none_or(syscall::is_on_files)
+                site.number()
+                    .is_none_or(|it| syscall::is_on_files(it) || it == libc::SYS_mmap)
                     && !site.may_be_cancellation_point(code)
             }
             false => site.number().is_none_or(syscall::is_wanted),

@@ -4,8 +4,8 @@
 //! records it under that ticket, and the sealer joins the two.
 
 use core::ffi::c_int;
-use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicU64, AtomicUsize};
 
 use wakeline_recorder::{CallArgs, FileName, Writer, active, clock, note, with_writer};
 use wakeline_spool_format::{Call, End, Op, ProcessEvent};
@@ -16,6 +16,14 @@ use crate::keyed::Keyed;
 /// Tickets by the address of the program's control block.
 // SAFETY: zero bytes are a valid atomic.
 static IN_FLIGHT: Keyed<AtomicU64> = unsafe { Keyed::zeroed() };
+
+/// How many entries that has.
+static COUNT: AtomicUsize = AtomicUsize::new(0);
+
+/// Whether any control block's request has no result yet.
+pub fn has_requests() -> bool {
+    COUNT.load(Relaxed) > 0
+}
 
 /// A ticket that no other request of this process has, even before an `exec`.
 pub fn new_ticket() -> u64 {
@@ -28,7 +36,8 @@ pub fn new_ticket() -> u64 {
 fn take(block: usize) -> Option<u64> {
     let entry = IN_FLIGHT.find(block).next()?;
     let ticket = entry.load(Acquire);
-    entry.remove(block).then_some(ticket)
+    entry.remove(block).then(|| COUNT.fetch_sub(1, Relaxed))?;
+    Some(ticket)
 }
 
 /// What a control block asks for.
@@ -50,6 +59,7 @@ pub fn submit(call: Call, block: usize, request: &Request) {
     if let Some((ticket, entry)) =
         ticket.and_then(|ticket| Some((ticket, IN_FLIGHT.insert(block)?)))
     {
+        COUNT.fetch_add(1, Relaxed);
         entry.store(ticket, Release);
     }
 }

@@ -10,7 +10,9 @@ mod descriptor;
 mod open;
 mod path;
 
-pub use background::{Request, begin_request, complete, new_ticket, submit, submitted};
+pub use background::{
+    Request, begin_request, complete, has_requests, new_ticket, submit, submitted,
+};
 pub use copy::{End as CopyEnd, copy};
 pub use descriptor::{Extent, close, duplicate, on_descriptor, plain_transfer, seek, transfer};
 pub use open::{Naming, open};

@@ -36,7 +36,7 @@ pub fn waiting<T: Copy>(wait: Option<Wait>, real: impl Fn() -> T) -> T {
         Wait::Threads => is_followed(),
         // A thread that does nothing else is not worth a slot of the spool.
         Wait::Time => is_followed() || wakeline_recorder::has_recorded(),
-        Wait::LocalSocket | Wait::RemoteSocket => true,
+        Wait::LocalSocket | Wait::RemoteSocket | Wait::Requests => true,
     };
     match wait.filter(|wait| is_wanted(wait) && !has_parent_call() && active()) {
         Some(wait) => recording(wait, &real),

@@ -12,15 +12,18 @@ pub enum Wait {
     LocalSocket,
     /// Any other socket.
     RemoteSocket,
+    /// Asynchronous requests on files, to be taken or to finish.
+    Requests,
 }
 
 impl Wait {
     /// Every value, in the order of their numbers.
-    pub const ALL: [Self; 4] = [
+    pub const ALL: [Self; 5] = [
         Self::Time,
         Self::Threads,
         Self::LocalSocket,
         Self::RemoteSocket,
+        Self::Requests,
     ];
 
     /// What a call on an end of a `socketpair` has in the place of a path. It waits as on a pipe.
@@ -33,6 +36,7 @@ impl Wait {
             Self::Threads => b"threads",
             Self::LocalSocket => b"socket",
             Self::RemoteSocket => b"remote socket",
+            Self::Requests => b"requests",
         }
     }
 }

@@ -125,7 +125,8 @@ fn distance(from: usize, to: usize) -> Option<[u8; 4]> {
 /// Gives `None` if the stub is out of reach, or the code is no longer what was found.
 ///
 /// `bypass` is the distance from the thread pointer to a pointer to a word. While neither is zero,
-/// the stub has the call made at once, and `entry` sees nothing of it.
+/// the stub has the call made at once, and `entry` sees nothing of it. With a `bypass`, so it does
+/// for an `mmap` of no descriptor: allocators make that at any depth of the stack.
 pub fn rewrite(
     site: Site,
     code: &[u8],
@@ -148,6 +149,11 @@ pub fn rewrite(
     is_intact.then_some(())?;
 
     let covers_call = start + JUMP_BYTES > call;
+    // lea ecx, [r8 + 1]; jrcxz to the jump below
+    const IF_NO_DESCRIPTOR: [u8; 6] = [0x41, 0x8d, 0x48, 0x01, 0xe3, 16];
+    if bypass.is_some() && site.number() == Some(libc::SYS_mmap) {
+        stub.put(&IF_NO_DESCRIPTOR)?;
+    }
     let until_own_call = bypass.map_or(0, |_| 21) + 28;
     let made_at = if covers_call {
         stub.here() + until_own_call

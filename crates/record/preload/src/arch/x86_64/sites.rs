@@ -13,6 +13,23 @@ pub struct SystemCall {
     /// The number, which a handler replaces with the result.
     pub value: isize,
     pub arguments: [usize; 6],
+    kept: [usize; 3],
+    /// Where its instruction ends.
+    pub after: usize,
+}
+
+impl SystemCall {
+    /// Where the site's function returns to, if that has put nothing on the stack.
+    ///
+    /// # Safety
+    ///
+    /// The site is in a function that was called.
+    pub unsafe fn return_address(&self) -> usize {
+        const RED_ZONE: usize = 128;
+        let top = core::ptr::from_ref(self).addr() + size_of::<Self>() + RED_ZONE;
+        // SAFETY: the entry point built this just below the red zone, and a call has pushed a word.
+        unsafe { core::ptr::with_exposed_provenance::<usize>(top).read_volatile() }
+    }
 }
 
 /// SSE's, AVX's and AVX-512's registers, and the room that `xsave` takes for them.

@@ -38,6 +38,8 @@ pub struct InFlight {
     /// No entry has been put further than this from its hash.
     longest_search: AtomicUsize,
     last_order: AtomicU64,
+    /// How many it holds that are not recorded, and how many that are.
+    counts: [AtomicUsize; 2],
 }
 
 impl InFlight {
@@ -53,7 +55,18 @@ impl InFlight {
             self.length.store(length, Release);
         }
         self.longest_search.store(0, Relaxed);
+        self.counts.iter().for_each(|count| count.store(0, Relaxed));
         Some(())
+    }
+
+    fn count(&self, request: &Request) -> &AtomicUsize {
+        &self.counts[usize::from(request.ticket != 0)]
+    }
+
+    /// Whether a wait for this many results is one for recorded requests: it cannot outlast them.
+    pub fn ends_with_recorded(&self, results: u32) -> bool {
+        let [others, recorded] = self.counts.each_ref().map(|count| count.load(Relaxed));
+        recorded > 0 && (others == 0 || recorded >= results as usize)
     }
 
     fn all(&self) -> &[Entry] {
@@ -83,6 +96,7 @@ impl InFlight {
         entry.name.store(name, Relaxed);
         entry.ticket.store(request.ticket, Relaxed);
         (entry.details).store(u64::from(request.rest) << 32 | u64::from(expected), Relaxed);
+        self.count(&request).fetch_add(1, Relaxed);
         self.longest_search.fetch_max(distance, Release);
         (entry.order).store(self.last_order.fetch_add(1, Relaxed) + BUSY + 1, Release);
         Some(())
@@ -119,6 +133,7 @@ impl InFlight {
                 .compare_exchange(order, FREE, AcqRel, Relaxed)
                 .is_ok()
             {
+                self.count(&request).fetch_sub(1, Relaxed);
                 return Some((request, count == 1 || !is_unexpected || !is_recorded));
             }
         }

@@ -16,9 +16,10 @@ use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
 use wakeline_recorder::{active, control, note, sys};
-use wakeline_spool_format::{ProcessEvent, Unseen};
+use wakeline_spool_format::{ProcessEvent, Unseen, Wait};
 
 use crate::files;
+use crate::waits::waiting;
 pub use register::register;
 use ring::{Handle, Parameters, Ring};
 
@@ -41,9 +42,21 @@ fn note_gap() {
 ///
 /// `parameters` is its argument.
 pub unsafe fn set_up(parameters: *const Parameters, real: impl FnOnce() -> isize) -> isize {
-    let result = real();
-    if let Some(control) = control().filter(|_| result >= 0 && active()) {
-        control.header().follows_rings.store(1, Relaxed);
+    let Some(control) = control().filter(|_| active()) else {
+        return real();
+    };
+    let known = &control.header().known_rings;
+    let result = known.while_adding(|| {
+        let result = real();
+        if result >= 0 {
+            sys::without_signals(|| {
+                known.add_process(sys::pid());
+                sys::stat_at(result as c_int, c"").inspect(|it| known.add_inode(it.st_ino));
+            });
+        }
+        result
+    });
+    if result >= 0 {
         // A wait for completions may run the kernel's deferred work, and so meet a timer's signal.
         crate::sampling::stop();
         // SAFETY: the kernel has just written them.
@@ -55,7 +68,13 @@ pub unsafe fn set_up(parameters: *const Parameters, real: impl FnOnce() -> isize
 
 /// The system call `io_uring_enter`.
 #[inline(always)]
-pub fn enter(fd: c_int, to_submit: u32, flags: u32, real: impl FnOnce() -> isize) -> isize {
+pub fn enter(
+    fd: c_int,
+    to_submit: u32,
+    to_await: u32,
+    flags: u32,
+    real: impl Fn() -> isize,
+) -> isize {
     const REGISTERED_RING: u32 = 1 << 4;
     let Some(ring) = Handle::new(fd, flags & REGISTERED_RING != 0)
         .ring()
@@ -71,7 +90,8 @@ pub fn enter(fd: c_int, to_submit: u32, flags: u32, real: impl FnOnce() -> isize
     if to_submit > 0 {
         ring.announce();
     }
-    let result = real();
+    let is_for_files = ring.requests.in_flight.ends_with_recorded(to_await);
+    let result = waiting(is_for_files.then_some(Wait::Requests), real);
     ring.collect();
     result
 }
@@ -97,9 +117,7 @@ pub fn before_unmapping(pages: &Range<usize>) {
 
 /// Takes in the results that a program which is about to end has not entered the kernel for.
 pub fn collect_all() {
-    Ring::all()
-        .filter(|ring| !wakeline_recorder::in_vfork_child() && ring.is_readable())
-        .for_each(Ring::collect);
+    Ring::all().for_each(Ring::collect_last);
 }
 
 /// Asks whether the thread has ever had a ring, if one could have gone unseen.
@@ -113,7 +131,7 @@ pub fn notice_earlier_use() {
     // SAFETY: the call is given no pointer, and submits and awaits nothing.
     let enter = || unsafe { sys::call(libc::SYS_io_uring_enter, nothing) };
     // The kernel's answer outlasts an `exec`, and the spool remembers for that long.
-    let is_explained = control().is_some_and(|it| it.header().follows_rings.load(Relaxed) != 0);
+    let is_explained = control().is_some_and(|it| it.header().known_rings.has_process(sys::pid()));
     if !is_explained
         && crate::sites::may_hide_ring()
         && crate::sandbox::is_unconfined()

@@ -6,7 +6,7 @@ use core::ptr;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize};
 
-use wakeline_recorder::sys;
+use wakeline_recorder::{control, process_id, sys};
 
 use super::note_gap;
 use super::requests::{self, Requests};
@@ -92,6 +92,8 @@ impl Handle {
 pub struct Ring {
     key: AtomicUsize,
     flags: AtomicU32,
+    /// The process that set it up, or has submitted to it since.
+    user: AtomicU32,
     /// The submission queue, the completion queue, and the requests themselves.
     parts: [Part; 3],
     /// For each queue: its length, the offset of its tail and of its entries, and how far it has been read.
@@ -139,6 +141,7 @@ impl Ring {
             (places.iter().zip(values)).for_each(|(place, value)| place.store(value, Relaxed))
         };
         ring.key.store(key, Relaxed);
+        ring.user.store(sys::pid(), Relaxed);
         ring.flags.store(given.flags, Relaxed);
         ring.head.store(submissions.head, Relaxed);
         set(&ring.lengths, given.entries);
@@ -213,7 +216,7 @@ impl Ring {
     }
 
     /// Whether its memory is still there, as it may have been unmapped unseen.
-    pub fn is_readable(&self) -> bool {
+    fn is_readable(&self) -> bool {
         // SAFETY: the bytes are not used.
         self.extents()
             .all(|it| unsafe { crate::memory::bytes(it.start as _, it.len()) }.is_some())
@@ -235,9 +238,7 @@ impl Ring {
     pub fn end(&'static self) {
         /// A reader may have been interrupted by the caller, or be a thread that a fork left behind.
         const MOST_TURNS: usize = 100_000;
-        if self.is_readable() {
-            self.collect();
-        }
+        self.collect_last();
         self.parts
             .iter()
             .for_each(|part| part.start.store(0, SeqCst));
@@ -288,6 +289,9 @@ impl Ring {
     #[inline(never)]
     pub fn announce(&self) {
         let mut is_mapped = false;
+        if self.user.swap(process_id(), Relaxed) != process_id() {
+            control().inspect(|it| it.header().known_rings.add_process(process_id()));
+        }
         self.reading(|[queue, _, requests]| {
             is_mapped = true;
             let indexes = (queue + self.entries[SUBMISSIONS].load(Relaxed) as usize) as *const u32;
@@ -310,6 +314,14 @@ impl Ring {
         });
         if !is_mapped {
             note_gap();
+        }
+    }
+
+    /// The same as [`Self::collect`], for a ring that is not being entered. A child that has only
+    /// inherited it would find its parent's results there.
+    pub fn collect_last(&self) {
+        if self.user.load(Relaxed) == sys::pid() && self.is_readable() {
+            self.collect();
         }
     }
 
