@@ -87,8 +87,12 @@ fn check_waits(scratch: &Scratch, tracer: &str) {
     for (mode, kind) in [
         ("lock", "lock"),
         ("writer", "lock"),
+        ("semaphore", "lock"),
+        ("exchange", "lock"),
+        ("baton", "condition"),
         ("condition", "condition"),
         ("barrier", "barrier"),
+        ("tree", "barrier"),
         ("join", "join"),
         ("spin", "condition"),
     ] {
@@ -102,6 +106,18 @@ fn check_waits(scratch: &Scratch, tracer: &str) {
                 waits.any(|row| row["kind"] == kind && is_at(row, "waits.c", &format!("@{tag}")));
             assert!(is_listed, "{mode}: {}", results["waits"]);
         }
+    }
+    let added = (cycles(&run("reader")) - cycles(&free)) / WORK_CYCLES;
+    assert!((1.7..2.3).contains(&added), "reader: {added}");
+    assert!(cycles(&run("detach")) < cycles(&free) + WORK_CYCLES / 2.0);
+    run("counter");
+    for mode in ["counter", "lock", "barrier", "condition"] {
+        let ran = scratch.run(&format!("sim {mode}"));
+        assert_eq!(
+            ran.err.contains("atomic counter"),
+            mode == "counter",
+            "{ran:?}"
+        );
     }
     assert!(
         scratch
@@ -146,6 +162,16 @@ fn lackey_gives_software_prefetches_their_addresses() {
     });
     // A load from DRAM takes over 110 cycles.
     assert!(plain > early + 4000 * 110, "{plain} {early}");
+}
+
+#[test]
+fn a_wild_path_crashes_no_program_without_threads() {
+    let scratch = Scratch::new();
+    for linking in ["-pie", "-static"] {
+        compile(&scratch, "wild_path.c", &["-fPIE", linking]);
+        let ran = scratch.run("sim --tracer lackey --cache-only -- ./program");
+        assert!(ran.out.starts_with("refused\n"), "{linking}: {ran:?}");
+    }
 }
 
 fn check_known_counts(scratch: &Scratch, tracer: &str) {

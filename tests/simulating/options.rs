@@ -99,6 +99,14 @@ fn what_would_change_the_answer_and_is_not_modelled_is_refused_by_name() {
             "--set llc.ship.counter_bits=2",
             &["llc.ship.counter_bits", "not in use"],
         ),
+        (
+            "--set llc.prefetcher=ip_stride --sweep stream_prefetcher.degree=1,8",
+            &["stream_prefetcher.degree", "not in use"],
+        ),
+        (
+            "--mlc_present 1 --sweep tlb.l1d_entries=6,96",
+            &["tlb.l1d_entries", "perfect.tlb=false"],
+        ),
         ("--bp_mech hybridgp", &["--bp_mech hybridgp"]),
         ("--no_such_thing 1", &["--no_such_thing"]),
         (

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::line::Space;
-use crate::{Config, Cycle, NEVER};
+use crate::{Config, Cycle, NEVER, set_bits};
 
 /// Something that an instruction does to, or needs from, the other threads of its address space.
 ///
@@ -20,8 +20,9 @@ use crate::{Config, Cycle, NEVER};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "each variant explains its fields")]
 pub enum Cue {
-    /// Takes a lock when it is free. Cores get it in the order that they ask.
-    Lock { lock: u64, site: u32 },
+    /// Takes a lock. Cores get it in the order that they ask. `room` is the most cores that may hold
+    /// it while this one does: 1 for a mutex or a writer, a semaphore's count, and all for a reader.
+    Lock { lock: u64, room: u8, site: u32 },
     /// Frees a lock, if this core holds it.
     Unlock { lock: u64 },
     /// Says that this core has come as far as `mark`, and so past all lower marks.
@@ -78,10 +79,25 @@ struct Thread {
     broken_waits: u64,
 }
 
+/// A lock that is taken.
+#[derive(Clone, Copy)]
+struct Holding {
+    /// A bit for each holder.
+    cores: u64,
+    room: u8,
+}
+
+impl Holding {
+    /// Takes a core out, and says whether a holder is left.
+    fn outlasts(&mut self, core: usize) -> bool {
+        self.cores &= !(1 << core);
+        self.cores != 0
+    }
+}
+
 pub(crate) struct Threads {
     threads: Vec<Thread>,
-    /// The holder of each lock that is taken.
-    holders: FxHashMap<(u8, u64), usize>,
+    holders: FxHashMap<(u8, u64), Holding>,
     /// The cores whose first pending event cannot be done, the longest waiting first.
     blocked: Vec<usize>,
     due: BinaryHeap<Reverse<(Cycle, usize)>>,
@@ -237,14 +253,17 @@ impl Threads {
     fn may(&self, core: usize, event: Cue) -> bool {
         let space = self.threads[core].space;
         match event {
-            Cue::Lock { lock, .. } => {
+            Cue::Lock { lock, room, .. } => {
                 // A holder that waits for another thread does so as on a condition variable, with
                 // the lock let go, for the traced run would otherwise have hung.
                 let lends = |holder: usize| {
                     let first = self.threads[holder].pending.front();
                     matches!(first, Some((_, Cue::Await { .. }))) && self.blocked.contains(&holder)
                 };
-                (self.holders.get(&(space.0, lock))).is_none_or(|&it| it == core || lends(it))
+                self.holders.get(&(space.0, lock)).is_none_or(|held| {
+                    let others = set_bits(held.cores).filter(|&it| it != core && !lends(it));
+                    others.count() < room.min(held.room).into()
+                })
             }
             Cue::Await { core, mark, .. } => (self.threads.get(usize::from(core)))
                 .is_none_or(|other| other.space != space || other.reached >= mark),
@@ -255,18 +274,34 @@ impl Threads {
     fn perform(&mut self, core: usize, event: Cue) {
         let thread = &mut self.threads[core];
         match event {
-            Cue::Lock { lock, .. } => {
-                self.holders.insert((thread.space.0, lock), core);
+            Cue::Lock { lock, room, .. } => {
+                let alone = Holding {
+                    cores: 1 << core,
+                    room,
+                };
+                let held = self.holders.entry((thread.space.0, lock)).or_insert(alone);
+                let shared = Holding {
+                    cores: held.cores | alone.cores,
+                    room: room.min(held.room),
+                };
+                // Without room, it is taken from holders that lend it.
+                let fits = shared.cores.count_ones() <= shared.room.into();
+                *held = if fits { shared } else { alone };
             }
             Cue::Unlock { lock } => {
-                if self.holders.get(&(thread.space.0, lock)) == Some(&core) {
-                    self.holders.remove(&(thread.space.0, lock));
+                let key = (thread.space.0, lock);
+                if self
+                    .holders
+                    .get_mut(&key)
+                    .is_some_and(|held| !held.outlasts(core))
+                {
+                    self.holders.remove(&key);
                 }
             }
             Cue::Reach { mark } => {
                 thread.reached = thread.reached.max(mark);
                 if mark == END {
-                    self.holders.retain(|_, holder| *holder != core);
+                    self.holders.retain(|_, held| held.outlasts(core));
                 }
             }
             Cue::Await { .. } | Cue::Spin { .. } => {}

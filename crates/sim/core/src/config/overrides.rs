@@ -47,8 +47,21 @@ impl Config {
         Ok(names)
     }
 
-    /// False only for a parameter of a policy that its section has not chosen.
-    pub fn chooses_policy_of(&self, parameter: &str) -> bool {
+    /// Why a parameter can have no effect, and what to do, if it belongs to a part that is off.
+    pub fn why_idle(&self, parameter: &str) -> Option<&'static str> {
+        match parameter.split('.').next() {
+            Some("tlb") => (self.perfect.tlb)
+                .then_some("the TLBs, which are perfect here; add --set perfect.tlb=false"),
+            _ => (!self.chooses_policy_of(parameter))
+                .then_some("a policy that is not in use; choose that policy too"),
+        }
+    }
+
+    fn chooses_policy_of(&self, parameter: &str) -> bool {
+        if parameter.starts_with("stream_prefetcher.") {
+            let streams = |name: &str| ["stream", "feedback_stream"].contains(&name);
+            return self.caches().iter().any(|it| streams(&it.1.prefetcher));
+        }
         let parameter = parameter.strip_prefix("policy.").unwrap_or(parameter);
         let [section, policy, _] = Vec::from_iter(parameter.split('.'))[..] else {
             return true;

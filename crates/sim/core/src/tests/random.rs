@@ -132,7 +132,11 @@ pub fn script(rng: &mut Rng, steps: u64, cores: usize) -> Script {
         let (lock, mark, site) = (rng.u64(..3), rng.u64(..8), rng.u32(..4));
         let core = rng.u8(..=cores as u8);
         let cues = [
-            Cue::Lock { lock, site },
+            Cue::Lock {
+                lock,
+                room: 1 + mark as u8 / 3,
+                site,
+            },
             Cue::Unlock { lock },
             Cue::Reach { mark },
             Cue::Await { core, mark, site },

@@ -3,7 +3,11 @@
 use super::*;
 use crate::{AccessKind, Cue, Script};
 
-const LOCK: Cue = Cue::Lock { lock: 8, site: 5 };
+const LOCK: Cue = Cue::Lock {
+    lock: 8,
+    room: 1,
+    site: 5,
+};
 const UNLOCK: Cue = Cue::Unlock { lock: 8 };
 /// The instructions of [`work`], and its cycles.
 const LENGTH: u64 = 2000;
@@ -46,6 +50,35 @@ fn a_lock_has_one_holder_at_a_time_and_the_waiting_goes_to_its_site() {
 }
 
 #[test]
+fn a_lock_has_as_many_holders_as_all_of_them_leave_room_for() {
+    for (rooms, turns) in [
+        ([2; 4], 2.0),
+        ([4; 4], 1.0),
+        ([1, 4, 4, 4], 2.0),
+        ([4, 1, 4, 1], 3.0),
+    ] {
+        let scripts = rooms.map(|room| {
+            [
+                (
+                    0,
+                    Cue::Lock {
+                        lock: 8,
+                        room,
+                        site: 0,
+                    },
+                ),
+                (LENGTH - 1, UNLOCK),
+            ]
+        });
+        let results = run_scripts(
+            "threads.wake_cycles=1",
+            &scripts.each_ref().map(|it| &it[..]),
+        );
+        assert_near(results.cycles as f64, turns * CYCLES);
+    }
+}
+
+#[test]
 fn a_wait_ends_at_its_mark_and_is_no_stall() {
     let awaits = Cue::Await {
         core: 0,
@@ -76,7 +109,11 @@ fn a_finished_core_frees_its_locks_and_its_waiters() {
 
 #[test]
 fn a_deadlock_is_broken_and_counted() {
-    let other = Cue::Lock { lock: 16, site: 0 };
+    let other = Cue::Lock {
+        lock: 16,
+        room: 1,
+        site: 0,
+    };
     let results = run_scripts("", &[&[(0, LOCK), (99, other)], &[(0, other), (99, LOCK)]]);
     assert_eq!(
         results

@@ -6,6 +6,7 @@
 
 mod dynamorio;
 mod lackey;
+mod programs;
 mod tracer;
 
 use std::ffi::OsString;

@@ -1,10 +1,9 @@
 //! Finding an installed tracer.
 
 use std::env;
-use std::ffi::OsStr;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use crate::capture::programs::search_path;
 use crate::capture::{Captured, Error, Request, TracerKind, dynamorio, lackey};
 
 impl TracerKind {
@@ -24,17 +23,6 @@ impl TracerKind {
             program,
         })
     }
-}
-
-/// The executable of this name in the folder `first`, or else in `PATH`.
-pub(super) fn search_path(first: Option<PathBuf>, name: &OsStr) -> Option<PathBuf> {
-    let search = env::var_os("PATH").unwrap_or_default();
-    let is_executable = |path: &PathBuf| {
-        path.metadata()
-            .is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
-    };
-    let folders = first.into_iter().chain(env::split_paths(&search));
-    folders.map(|folder| folder.join(name)).find(is_executable)
 }
 
 /// An installed tracer.

@@ -139,6 +139,7 @@ fn measure(
         };
         warnings.extend(check_for_idle_cores(&facts, &plan, console)?);
         warnings.extend(remarks(&facts, &journal));
+        warnings.extend(mix.waits.doubts.iter().cloned());
         if !options.csv && (options.json || options.sweep.is_empty()) {
             warnings.extend(sites::add(
                 &mut facts,

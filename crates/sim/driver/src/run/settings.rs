@@ -115,16 +115,6 @@ impl<'a> Settings<'a> {
             .into_iter()
             .map(configure)
             .collect::<Result<_, Error>>()?;
-        let is_idle = |name: &&str| {
-            configs
-                .iter()
-                .all(|(_, config)| !config.chooses_policy_of(name))
-        };
-        if let Some(name) = self.named().find(is_idle) {
-            return Err(Error::new(format_args!(
-                "{name} is a parameter of a policy that is not in use; choose that policy too"
-            )));
-        }
         if is_cache_only {
             let mut lacking = self.changes(&self.described(true)?)?;
             lacking.retain(|name| cache_only::lacks(name));
@@ -132,6 +122,14 @@ impl<'a> Settings<'a> {
                 return Err(Error::new(format_args!(
                     "cache-only mode cannot honour {}; leave that out, or run with timing",
                     Vec::from_iter(lacking).join(", ")
+                )));
+            }
+        }
+        for name in self.named() {
+            let reasons = configs.iter().map(|(_, config)| config.why_idle(name));
+            if let Some(Some(reason)) = reasons.reduce(Option::and) {
+                return Err(Error::new(format_args!(
+                    "{name} is a parameter of {reason}"
                 )));
             }
         }

@@ -3,10 +3,12 @@
 //! It needs neither symbols nor a particular library. Locks are kept exclusive, in whatever order
 //! the simulated threads come to them. Every other wait ends where it did in the traced run.
 
+mod doubts;
 mod flags;
 mod locks;
 mod order;
 mod scan;
+mod semaphores;
 mod stacks;
 
 use std::collections::BTreeMap;
@@ -69,6 +71,8 @@ pub(crate) struct Waits {
     pub scripts: Vec<Script>,
     /// By the numbers that the cues have for them.
     pub sites: Vec<WaitSite>,
+    /// What the traces leave open, as sentences.
+    pub doubts: Vec<String>,
 }
 
 /// Each core's cues, as they are gathered.
@@ -118,20 +122,30 @@ impl Waits {
         let mut add = |(thread, position): Point, cue| cues[thread].push((position, cue));
         let mut explained = FxHashSet::default();
 
-        let locks = locks::find(&histories);
+        let (mut locks, semaphores) = (locks::find(&histories), semaphores::find(&histories));
+        let mut edges = flags::edges(&histories, &flags);
+        for (&word, semaphore) in &semaphores {
+            locks.remove(&word);
+            match semaphore.sections() {
+                Some(sections) => _ = locks.insert(word, sections),
+                None => edges.extend(semaphore.edges()),
+            }
+        }
+        let is_modelled = |word| locks.contains_key(&word) || semaphores.contains_key(&word);
+        edges.splice(..0, order::find(&histories, is_modelled));
         for (&lock, sections) in &locks {
             for section in sections {
                 let site = site(WaitKind::Lock, section.taken.stack);
+                let room = section.room;
                 for (at, event) in [
-                    (section.taken, Cue::Lock { lock, site }),
+                    (section.taken, Cue::Lock { lock, room, site }),
                     (section.freed, Cue::Unlock { lock }),
                 ] {
                     add((section.thread, at.position), event);
                 }
             }
         }
-        let edges = order::find(&histories, |word| locks.contains_key(&word));
-        for edge in edges.into_iter().chain(flags::edges(&histories, &flags)) {
+        for edge in edges {
             explained.insert(edge.waiter);
             let other = &seats[edge.awaited.0];
             // A thread that waits would give its core to the next, which here must wait its turn.
@@ -163,6 +177,8 @@ impl Waits {
                 }
             }
         }
+        self.doubts
+            .extend(doubts::find(&histories, &locks, &semaphores));
         let mut start = 0;
         for ((seat, history), mut cues) in seats.iter().zip(&histories).zip(cues) {
             // A point is reached before its own waits.

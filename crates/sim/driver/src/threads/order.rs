@@ -92,7 +92,8 @@ impl<'a> Order<'a> {
         }
     }
 
-    /// A join need not wait in the kernel, but it always changes the ended thread's record.
+    /// A join need not wait in the kernel, but it always clears the id in the ended thread's record,
+    /// and then frees that. To detach a thread changes its record too, and waits for nothing.
     fn joins(&mut self, words: &BTreeMap<u64, Vec<Place>>) {
         for (thread, history) in self.histories.iter().enumerate() {
             let (Some(record), Some((last, ended))) = (history.thread_pointer, history.end) else {
@@ -101,7 +102,10 @@ impl<'a> Order<'a> {
             let on_record = words.range(record..record.saturating_add(THREAD_RECORD_BYTES));
             let joiner = (on_record.flat_map(|it| it.1).copied())
                 .filter(|place| self.histories[place.0].thread_pointer != Some(record))
-                .filter(|&place| self.event(place).until >= ended)
+                .filter(|&place| {
+                    let event = self.event(place);
+                    event.until >= ended && (event.action == Action::Wait || event.follows_store)
+                })
                 .min_by_key(|&place| (self.event(place).until, place));
             if let Some(joiner) = joiner {
                 self.add(joiner, (thread, last), WaitKind::Join);
@@ -145,12 +149,18 @@ impl<'a> Order<'a> {
     /// At a barrier, the thread that came last in the trace may come first here. So it also waits
     /// for those that it lets go.
     fn release(&mut self, waiter: Place, waker: Place, was_woken: bool) {
-        let last_count = |(thread, index): Place| {
-            let recent = self.histories[thread].events[..=index].iter().rev().take(6);
-            (recent.filter(|it| it.action == Action::Update)).map(|it| (it.pc, it.word))
+        let recent = |(thread, index): Place, action| {
+            let earlier = self.histories[thread].events[..=index].iter().rev();
+            let recent = earlier.filter(|it| it.action != Action::Look).take(6);
+            recent.filter(move |it| it.action == action)
         };
-        let arrival = last_count(waiter).next();
-        let is_barrier = last_count(waker).any(|count| Some(count) == arrival);
+        let arrive_alike = |action, is_alike: fn(&Event, &Event) -> bool| {
+            let arrival = recent(waiter, action).next();
+            arrival.is_some_and(|arrival| recent(waker, action).any(|it| is_alike(it, arrival)))
+        };
+        // A barrier that spins may be a tree, with a word for each pair of threads.
+        let is_barrier = arrive_alike(Action::Update, |a, b| (a.pc, a.word) == (b.pc, b.word))
+            || !was_woken && arrive_alike(Action::CompareAndSwap, |a, b| a.pc == b.pc && !a.claims);
         let wakes_all = was_woken && matches!(self.event(waker).action, Action::Wake(2..));
         let kind = match is_barrier {
             true => WaitKind::Barrier,

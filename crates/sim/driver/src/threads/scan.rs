@@ -18,6 +18,12 @@ const LONGEST_SPIN_TURN: u64 = 64;
 const LONGEST_CHECK: u64 = 100;
 /// A lock notes its owner within so many instructions, and so many bytes of its word.
 const CLAIM_REACH: u64 = 32;
+/// A branch on what an atomic instruction found comes within so many instructions.
+const TEST_REACH: u64 = 4;
+/// From a semaphore's count to the flag that tells whether other processes share it.
+const SEMAPHORE_FLAG_OFFSET: u64 = 8;
+/// A thread's id lies within so many bytes below the word that marks its record as free.
+const ID_REACH: u64 = 64;
 /// A wait on a condition variable makes fewer atomic changes than this before it sleeps.
 const RECENT_ATOMICS: usize = 8;
 
@@ -60,6 +66,27 @@ pub(super) struct Event {
     pub stack: u32,
     /// Whether a plain store just beyond the word followed at once, as when a lock notes its owner.
     pub claims: bool,
+    /// Whether a conditional branch followed at once.
+    pub is_tested: bool,
+    /// Whether a plain store a little below the word came just before, as when a join clears a
+    /// thread's id.
+    pub follows_store: bool,
+    pub loaded: Loaded,
+}
+
+/// What the last plain loads before an event were of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Loaded {
+    Elsewhere,
+    Word,
+    /// A semaphore's flag and then the word, as in `sem_post`.
+    FlagAndWord,
+}
+
+impl Event {
+    pub fn posts(&self) -> bool {
+        self.loaded == Loaded::FlagAndWord
+    }
 }
 
 /// The turns of a spin loop after its first, which only tell how long the traced run waited.
@@ -114,6 +141,10 @@ struct Scan<'a> {
     /// The latest atomic instructions' positions, each with the plain accesses just after it.
     recent: VecDeque<(u64, Vec<Access>)>,
     spinning: Option<Spinning>,
+    /// The addresses of the last two plain loads.
+    loads: [u64; 2],
+    /// The latest plain store of each of the last few instructions, with that one's position.
+    stores: [(u64, u64); CLAIM_REACH as usize],
     /// How many of the events know their `until`.
     timed: usize,
     /// The instructions in spin loops, which no limit will count.
@@ -135,6 +166,8 @@ pub(super) fn scan(
         looked: FxHashMap::default(),
         recent: VecDeque::new(),
         spinning: None,
+        loads: [0; 2],
+        stores: [(0, 0); _],
         timed: 0,
         spun: 0,
     };
@@ -176,7 +209,15 @@ impl Scan<'_> {
                 until: u64::MAX,
                 stack: 0,
                 claims: false,
+                is_tested: false,
+                follows_store: false,
+                loaded: Loaded::Elsewhere,
             };
+            if instruction.kind == Kind::Conditional
+                && let Some(last) = self.history.events.last_mut()
+            {
+                last.is_tested |= here.position - last.position <= TEST_REACH;
+            }
             let role = roles.get(&instruction.pc).copied();
             self.follow_spin(instruction, role, here, stacks);
             self.note_accesses(instruction, role, here, stacks);
@@ -276,7 +317,11 @@ impl Scan<'_> {
                 .iter()
                 .any(|it| it.kind == AccessKind::Store && is_beside(it));
         }
+        if let Some(store) = accesses.iter().rfind(|it| it.kind == AccessKind::Store) {
+            self.stores[(here.position % CLAIM_REACH) as usize] = (here.position, store.address);
+        }
         for load in accesses.iter().filter(|it| it.kind == AccessKind::Load) {
+            self.loads = [self.loads[1], load.address];
             if self.flags.contains(&load.address)
                 && self.looked.insert(load.address, here.since) != Some(here.since)
             {
@@ -329,6 +374,15 @@ impl Scan<'_> {
             action,
             word,
             stack: stacks.at(here.pc),
+            follows_store: self.stores.iter().any(|&(position, address)| {
+                here.position - position < CLAIM_REACH
+                    && (1..=ID_REACH).contains(&word.wrapping_sub(address))
+            }),
+            loaded: match self.loads.map(|address| address.wrapping_sub(word)) {
+                [SEMAPHORE_FLAG_OFFSET, 0] => Loaded::FlagAndWord,
+                [_, 0] => Loaded::Word,
+                _ => Loaded::Elsewhere,
+            },
             ..here
         });
     }

@@ -8,7 +8,7 @@ use std::path::Path;
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSymbol, ReadCache};
 
-use crate::capture::tracer::search_path;
+use crate::capture::programs::search_path;
 
 /// The functions through which the C library starts a thread, or runs code that may.
 const STARTERS: [&str; 11] = [
@@ -34,9 +34,19 @@ pub(super) fn may_make_threads(program: &OsStr) -> bool {
     path.and_then(|path| is_plain(&path)) != Some(true)
 }
 
+fn is_starter(name: &str) -> bool {
+    STARTERS.iter().any(|it| name.starts_with(it))
+}
+
 fn is_plain(path: &Path) -> Option<bool> {
     let data = ReadCache::new(File::open(path).ok()?);
     let elf = ElfFile64::<Endianness, _>::parse(&data).ok()?;
+    if elf.dynamic_symbols().all(|it| it.is_weak()) {
+        // A static C library always has `dlopen`, for its own modules.
+        let names = Vec::from_iter(elf.symbols().filter_map(|it| it.name().ok()));
+        let starts = |name: &&str| is_starter(name) && !name.starts_with("dl");
+        return Some(names.contains(&"__libc_start_main") && !names.iter().any(starts));
+    }
     let (endian, mut imports) = (elf.endian(), 0);
     let versions = elf.elf_section_table().versions(endian, &data).ok()??;
     for symbol in elf
@@ -47,8 +57,7 @@ fn is_plain(path: &Path) -> Option<bool> {
             .version(versions.version_index(endian, symbol.index()).into())
             .ok()??;
         let name = symbol.name().ok()?;
-        if !version.name().starts_with(b"GLIBC_") || STARTERS.iter().any(|it| name.starts_with(it))
-        {
+        if !version.name().starts_with(b"GLIBC_") || is_starter(name) {
             return Some(false);
         }
         imports += 1;
