@@ -85,6 +85,14 @@ fn a_program_that_cannot_be_seen_is_not_healthy() {
 }
 
 #[test]
+fn a_program_that_polls_for_its_workers_is_not_healthy() {
+    let scratch = Scratch::in_memory();
+    let job = "--name=a --size=16m --bs=1m --rw=write --time_based --runtime=2";
+    let trace = scratch.job("fio").args(job.split(' ')).trace();
+    assert_ne!(report(&trace)["runs"][0]["verdict"]["state"], "healthy");
+}
+
+#[test]
 fn time_in_libraries_is_in_every_table_and_is_null_without_samples() {
     let scratch = Scratch::new();
     // It works for a fixed time on a core, which is what samples count.

@@ -200,6 +200,7 @@ impl<'a> Summarizer<'a> {
             has_findings,
             has_unfinished: totals.unfinished > 0,
             has_endless_wait: time.as_ref().is_some_and(|it| it.has_endless_wait),
+            calls_ns: totals.duration_ns,
             spool_wait_ns: catalog.run.waited_ns.unwrap_or(0),
             gaps: gaps.map(|row| &row.gap).collect(),
             time: split,

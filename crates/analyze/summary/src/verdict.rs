@@ -49,6 +49,8 @@ pub enum Doubt {
     Unfinished,
     /// It mostly waited, and a wait never ended.
     Stuck,
+    /// It mostly slept beside other threads' calls. Nothing tells whether it was polling for their end.
+    Asleep,
     /// Its I/O is a small share only because it waited for a core, or for the spool.
     HeldUp,
     /// How long it ran is not known.
@@ -76,6 +78,8 @@ pub(crate) struct Evidence<'a> {
     pub(crate) has_findings: bool,
     pub(crate) has_unfinished: bool,
     pub(crate) has_endless_wait: bool,
+    /// The time in calls, added up over threads.
+    pub(crate) calls_ns: u64,
     /// How long its threads waited for room in the spool.
     pub(crate) spool_wait_ns: u64,
     pub(crate) gaps: Vec<&'a Gap>,
@@ -131,6 +135,10 @@ impl Evidence<'_> {
         let [runnable_ns, waits_ns] =
             [Cause::Runnable, Cause::OtherWaits].map(|it| split.ns(it).unwrap_or(0));
         doubts.extend((self.has_endless_wait && waits_ns > run_ns / 2).then_some(Doubt::Stuck));
+        let is_asleep = waits_ns > run_ns / 2 && self.calls_ns > waits_ns / 2;
+        if is_asleep && is_bound(self.calls_ns, run_ns) && !is_bound(split.io_ns(), run_ns) {
+            doubts.push(Doubt::Asleep);
+        }
         let own_ns =
             run_ns.saturating_sub(runnable_ns.saturating_add(waits_ns.min(self.spool_wait_ns)));
         if is_bound(split.io_ns(), own_ns) && !is_bound(split.io_ns(), run_ns) {

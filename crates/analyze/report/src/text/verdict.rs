@@ -267,6 +267,7 @@ fn doubt(row: &RunRow, doubt: &Doubt) -> String {
         Doubt::Gap(reason) => format!("the log has a gap ({})", escape::prose(reason)),
         Doubt::Unfinished => "some calls never finished".to_owned(),
         Doubt::Stuck => "it ended in a wait, as on a pipe, that never finished".to_owned(),
+        Doubt::Asleep => "it slept, perhaps waiting for the I/O of other threads".to_owned(),
         Doubt::HeldUp => {
             "it would be I/O-bound but for its waits for a core or the spool".to_owned()
         }
