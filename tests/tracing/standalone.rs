@@ -101,6 +101,31 @@ fn a_static_program_keeps_its_threads_children_and_lines() {
 }
 
 #[test]
+fn any_thread_can_run_a_static_program() {
+    let scratch = Scratch::new();
+    for program in static_builds(&scratch, "standalone/replaced.c") {
+        let report = scratch.job(&program).trace_unchanged().report();
+        assert_eq!(report.file(&scratch.logged("again")).bytes_written, 5);
+    }
+}
+
+#[test]
+fn a_script_that_has_run_does_not_keep_its_file_system_busy() {
+    let scratch = Scratch::new();
+    let script = "echo '#!/bin/sh' >tool; chmod +x tool; ./tool; sleep 1; ls -l /proc/$PPID/fd";
+    let open = scratch
+        .job("sh")
+        .args(["-c", script])
+        .trace()
+        .outcome
+        .stdout;
+    assert!(
+        open.contains("wakeline") && !open.contains("/tool"),
+        "{open}"
+    );
+}
+
+#[test]
 fn a_cancelled_thread_of_a_static_program_runs_its_destructors() {
     let scratch = Scratch::new();
     let program = scratch.compile("harmless/cancel.cpp", &["-static"]);

@@ -75,7 +75,7 @@ fn programs_and_mounts_add_up_and_the_slowest_calls_are_events() {
 #[test]
 fn a_program_that_cannot_be_seen_is_not_healthy() {
     let scratch = Scratch::new();
-    let script = "cat /etc/passwd >a; /sbin/ldconfig -p >b";
+    let script = "cat /etc/passwd >a; strace -o /dev/null /sbin/ldconfig -p >b";
     let trace = scratch.job("sh").args(["-c", script]).trace();
     let text = trace.read(&["report"]);
     assert!(

@@ -65,10 +65,18 @@ impl Drop for Joined {
 }
 
 impl Binaries {
-    /// Keeps a program open before anything is known of it but its path.
+    /// Keeps a program open before anything is known of it but its path. That keeps its file system
+    /// from being unmounted, so a script, which has no lines to give, is let go.
     pub fn expect(&mut self, program: &Path) {
+        let is_script = || {
+            let mut start = [0; 2];
+            let read = |mut file: File| std::io::Read::read_exact(&mut file, &mut start);
+            program.is_file() && File::open(program).and_then(read).is_ok() && start == *b"#!"
+        };
         let mut options = File::options();
-        if let Ok(file) = options.read(true).custom_flags(libc::O_PATH).open(program) {
+        if !is_script()
+            && let Ok(file) = options.read(true).custom_flags(libc::O_PATH).open(program)
+        {
             self.recent_programs.truncate(RECENT_PROGRAMS - 1);
             self.recent_programs.push_front((program.to_owned(), file));
         }

@@ -48,8 +48,8 @@ impl Tracee {
         unsafe { self.ask(libc::PTRACE_DETACH, 0, 0) };
     }
 
-    /// The next stop of any thread that is held, or `None` if one has ended. The stop is not
-    /// consumed, so its signal is delivered even if the helper is killed.
+    /// The next stop of any thread that is held, or `None` if one has ended. A signal's stop is
+    /// not consumed, so the signal is delivered even if the helper is killed.
     pub fn next_stop() -> Option<(Self, Stop)> {
         const SYSCALL_TRAP: c_int = libc::SIGTRAP | 0x80;
         let options = (libc::WEXITED | libc::WSTOPPED | libc::WNOWAIT | libc::__WALL) as usize;
@@ -68,6 +68,18 @@ impl Tracee {
             (_, libc::SIGTRAP) => Stop::Other,
             _ => Stop::Group,
         };
+        if stop == Stop::Executed {
+            // A thread that has taken over its leader's id obeys no request until this is consumed.
+            let options = (libc::WSTOPPED | libc::WNOHANG | libc::__WALL) as usize;
+            // SAFETY: no answer is asked for.
+            unsafe {
+                call(
+                    libc::SYS_waitid,
+                    [libc::P_PID as usize, pid as usize, 0, options],
+                )
+            }
+            .ok()?;
+        }
         Some((Self(pid as usize), stop))
     }
 

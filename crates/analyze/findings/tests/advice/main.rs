@@ -7,7 +7,7 @@
 
 mod program;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::PathBuf;
 
@@ -90,7 +90,7 @@ fn every_piece_of_advice_has_a_caller() {
     let mut unclear = Vec::new();
     for opening in openings.chain(ABOUT_THE_MACHINE.iter().copied()) {
         let fitting = wakeline_findings::code_advice().filter(|it| it.starts_with(opening));
-        if fitting.count() != 1 {
+        if BTreeSet::from_iter(fitting).len() != 1 {
             unclear.push(opening);
         }
         unapplied.retain(|it| !it.starts_with(opening));

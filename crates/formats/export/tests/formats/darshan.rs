@@ -342,7 +342,7 @@ proptest! {
         run.catalog.run.stacks = true;
         let mut transfers = 0;
         for (process, layer, op, [start_ns, duration_ns, offset, bytes, buffered_calls]) in calls {
-            transfers += i64::from(layer == Layer::Posix && matches!(op, Op::Read | Op::Write));
+            transfers += i64::from(matches!(layer, Layer::Posix | Layer::IoUring) && matches!(op, Op::Read | Op::Write));
             let call = run.call(process, (op.name(), layer, op), "/f");
             let duration_ns = Some(duration_ns.min(u64::MAX - start_ns));
             run.add([Event { start_ns, duration_ns, offset: Some(offset), bytes: Some(bytes), buffered_calls, ..call }]);

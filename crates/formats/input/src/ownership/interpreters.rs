@@ -79,13 +79,20 @@ pub(super) fn settle(catalog: &mut Catalog, blocks: &[Block]) {
     }
 }
 
-/// Whether a stack has a native method and not its callers. The virtual machine's own calls have none.
+/// Whether the native methods of some virtual machine, known by its folder, never have their callers.
+/// Its own calls have none, and nor may a sample.
 fn lacks_java_frames(catalog: &Catalog) -> bool {
-    let is_native_method = |it: StackFrame<'_>| {
-        (it.frame.function.as_deref()).is_some_and(|it| it.starts_with("Java_"))
-    };
-    let mut stacks = (0..catalog.stacks.len() as u32).map(StackId);
-    stacks.any(|id| catalog.frames(id).any(is_native_method) && !catalog.has_java_frames(id))
+    let mut is_read = BTreeMap::<_, bool>::new();
+    for id in (0..catalog.stacks.len() as u32).map(StackId) {
+        for found in catalog.frames(id) {
+            let function = found.frame.function.as_deref().unwrap_or_default();
+            if let Some(module) = found.module.filter(|_| function.starts_with("Java_")) {
+                let folder = module.path.rsplitn(2, |byte| *byte == b'/').last();
+                *is_read.entry(folder).or_default() |= catalog.has_java_frames(id);
+            }
+        }
+    }
+    is_read.values().any(|is_read| !is_read)
 }
 
 fn has_busy_shell(catalog: &Catalog, blocks: &[Block]) -> bool {

@@ -3,6 +3,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <time.h>
 
 // @advice(2) Buffer them, so that each request
 // @advice(2) Collect the pieces in memory and write once, or use fwrite
@@ -348,5 +349,17 @@ long mapped(int way) {
         madvise(table, 4 * SIZE, MADV_RANDOM);
     long sum = 0;
     FOR(n, PAGES) sum += table[(way == 1 ? n : shuffled(n, PAGES)) * 4096];
+    return sum;
+}
+
+// @advice(2) While TZ is unset
+long local_times(int way) {
+    CHECK((way == 1 ? setenv("TZ", ":/etc/localtime", 1) : unsetenv("TZ")) == 0);
+    long sum = 0;
+    FOR(n, 50000) {
+        time_t at = 60 * n;
+        struct tm parts;
+        sum += (way == 2 ? localtime_r(&at, &parts) : localtime(&at))->tm_min;
+    }
     return sum;
 }
