@@ -1,8 +1,6 @@
 //! Static programs and Go programs, which pass no interposer.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use crate::support::{Scratch, Trace, line, source};
@@ -37,24 +35,11 @@ fn gap_reasons(trace: &Trace) -> Vec<String> {
 
 /// `program` writes `hidden`, and then runs the rest of its arguments.
 fn is_recorded_wherever_it_runs(scratch: &Scratch, program: &Path) {
-    let name = program.to_str().unwrap();
-    let script = scratch.path("script");
-    fs::write(&script, format!("#!{name} true\n")).unwrap();
-    fs::set_permissions(&script, PermissionsExt::from_mode(0o755)).unwrap();
-    let path = format!("PATH={}", scratch.path("").display());
-    let base = program.file_name().unwrap().to_str().unwrap();
-    let spawn = r#"exec make -f /dev/null --eval="all: ; $0""#;
-    for words in [
-        &[name][..],
-        &[name, "env", "-i", &path, base],
-        &["sh", "-c", "\"$0\"; true", name],
-        &["sh", "-c", spawn, name],
-        &["sh", "-c", "../script; true"],
-    ] {
+    for words in scratch.ways_to_start(program, &[program.to_str().unwrap()]) {
         scratch.empty_work();
-        let trace = scratch.job(words[0]).args(&words[1..]).trace();
+        let trace = scratch.job(&words[0]).args(&words[1..]).trace();
         trace.assert_complete();
-        let runs = 1 + u64::from(words.contains(&"env"));
+        let runs = 1 + u64::from(words.iter().any(|word| word == "env"));
         let written = trace.report().file(&scratch.logged("hidden")).bytes_written;
         assert_eq!(written, 5 * runs, "{words:?}");
     }

@@ -78,6 +78,26 @@ impl Scratch {
         fs::create_dir(self.work()).unwrap();
     }
 
+    /// Command lines that start `program`: directly, by a shell, by `posix_spawn`, as the interpreter of
+    /// `../script`, and from a cleared environment. The words of `clearer` run the `env` that clears it.
+    pub fn ways_to_start(&self, program: &Path, clearer: &[&str]) -> [Vec<String>; 5] {
+        let name = program.to_str().unwrap();
+        let script = self.path("script");
+        fs::write(&script, format!("#!{name} true\n")).unwrap();
+        fs::set_permissions(&script, PermissionsExt::from_mode(0o755)).unwrap();
+        let path = format!("PATH={}", self.path("").display());
+        let base = program.file_name().unwrap().to_str().unwrap();
+        let spawn = r#"exec make -f /dev/null --eval="all: ; $0""#;
+        [
+            &[name][..],
+            &["sh", "-c", "\"$0\"; true", name],
+            &["sh", "-c", spawn, name],
+            &["sh", "-c", "../script; true"],
+            &[clearer, &["env", "-i", &path, base]].concat(),
+        ]
+        .map(|words| Vec::from_iter(words.iter().copied().map(String::from)))
+    }
+
     /// A command to run in the working folder.
     pub fn job(&self, program: impl AsRef<OsStr>) -> Job<'_> {
         Job::new(self, program.as_ref())

@@ -11,23 +11,11 @@ use crate::support::Scratch;
 
 /// `program` writes `hidden`, and then runs the rest of its arguments.
 fn is_named_wherever_it_runs(scratch: &Scratch, program: &Path, reason: &str) {
-    let name = program.to_str().unwrap();
-    let script = scratch.path("script");
-    fs::write(&script, format!("#!{name} true\n")).unwrap();
-    fs::set_permissions(&script, PermissionsExt::from_mode(0o755)).unwrap();
-    let path = format!("PATH={}", scratch.path("").display());
     let base = program.file_name().unwrap().to_str().unwrap();
-    let spawn = r#"exec make -f /dev/null --eval="all: ; $0""#;
-    for words in [
-        &[name][..],
-        &["sh", "-c", "\"$0\"; true", name],
-        &["sh", "-c", spawn, name],
-        &["env", "-i", &path, base],
-        &["sh", "-c", "../script; true"],
-    ] {
+    for words in scratch.ways_to_start(program, &[]) {
         scratch.empty_work();
         fs::set_permissions(scratch.work(), PermissionsExt::from_mode(0o777)).unwrap();
-        let trace = scratch.job(words[0]).args(&words[1..]).trace();
+        let trace = scratch.job(&words[0]).args(&words[1..]).trace();
         assert!(Path::new(&scratch.logged("hidden")).exists());
         assert_eq!(gap_reasons(&trace), [reason], "{words:?}");
         let named = if words.concat().contains("../script") {
