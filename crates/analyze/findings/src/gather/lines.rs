@@ -71,6 +71,7 @@ impl<'a> Lines<'a> {
                 (Cause::IoLibraries, Some(stack)) => {
                     (place.cause, library_work(catalog, stack).map(work_of))
                 }
+                (Cause::Compute, None) => continue,
                 (Cause::Compute, _) => {
                     let has_calls = position
                         .site_stack()

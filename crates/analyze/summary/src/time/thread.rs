@@ -132,9 +132,18 @@ impl Thread {
                             0,
                         );
                     }
-                    (_, Some(Work::Mpi)) => mix[2] += part,
                     (_, Some(Work::Other)) => charge(&whole, Cause::Compute, Some(sample), ns, 0),
-                    (_, Some(Work::Import) | None) => {}
+                    // No line is to blame for it, but it is part of its span's time on a core.
+                    (_, work @ (Some(Work::Mpi | Work::Import) | None)) => {
+                        if work == Some(Work::Mpi) {
+                            mix[2] += part;
+                        }
+                        let like = TimeSlice {
+                            stack: None,
+                            ..*sample
+                        };
+                        charge(&whole, Cause::Compute, Some(&like), ns, 0);
+                    }
                 }
             }
 

@@ -75,6 +75,22 @@ class Programs(Case):
             self.assertGreater(spans[name]["seconds"], 0.3)
             self.assertEqual(spans[name]["time"]["network"], 0)
 
+    def test_a_span_has_no_more_time_in_libraries_than_its_run(self) -> None:
+        # Imports are charged to no line, and must not make the rest of the samples weigh more.
+        installed = self.folder / "site-packages"
+        installed.mkdir()
+        (installed / "slow.py").write_text("import time\nwhile time.process_time() < 0.6: pass")
+        (self.folder / "main.py").write_text(
+            "import gzip, os, sys, wakeline\n"
+            "sys.path.append(os.path.abspath('site-packages')); import slow\n"
+            "with wakeline.span('empty'): pass\n"
+            "with gzip.open('noise.gz', 'wb') as file: file.write(os.urandom(4 << 20))"
+        )
+        run(PROGRAM, "run", "-o", self.log, "--", sys.executable, "main.py", cwd=self.folder)
+        report = self.json("report")
+        in_spans = sum(it["time"]["io_libraries"] for it in report["time_by_span"])
+        self.assertAlmostEqual(in_spans / report["runs"][0]["time"]["io_libraries"], 1, delta=0.2)
+
     def test_recording_raises_nothing_that_the_program_would_not(self) -> None:
         script = HERE / "unchanged.py"
         traced = run(PROGRAM, "run", "-q", "-o", self.log, "--", sys.executable, script)

@@ -12,7 +12,7 @@ use super::{Part, Parts};
 use crate::time::division::Stretch;
 use crate::time::split::{Cause, Shares};
 use crate::time::table::{SAMPLES_OUTSIDE, Sums, WAITS, share};
-use crate::time::thread::Thread;
+use crate::time::thread::{Charge, Thread};
 
 const ON_CORE: [Cause; 3] = [Cause::PageFaults, Cause::IoLibraries, Cause::Compute];
 
@@ -26,10 +26,11 @@ struct Sampled {
 
 fn sampled(thread: &Thread) -> FxHashMap<Option<NameId>, Sampled> {
     let mut all = FxHashMap::<_, Sampled>::default();
-    let is_sample = |cause, is_in_call: bool| ON_CORE.contains(&cause) && !is_in_call;
-    for charge in (thread.charges.iter())
-        .filter(|it| is_sample(it.cause, it.is_in_call) && it.stack.is_some())
-    {
+    let is_sample = |it: &&Charge| match it.cause {
+        Cause::Compute => true,
+        cause => ON_CORE.contains(&cause) && !it.is_in_call && it.stack.is_some(),
+    };
+    for charge in thread.charges.iter().filter(is_sample) {
         let sampled = all.entry(charge.span).or_default();
         sampled.shares[charge.cause] += charge.ns;
         if charge.cause.is_io() {
