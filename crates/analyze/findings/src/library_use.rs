@@ -93,14 +93,35 @@ impl ObjectUse {
 /// How a file was opened and viewed through MPI-IO.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct MpiUse {
-    /// The library would make a collective call's pieces one by one.
-    pub(super) never_joins: bool,
+    /// The library is Open MPI's own MPI-IO, and not ROMIO.
+    pub(super) is_ompio: bool,
     /// The pieces of the finest view with holes that the file had.
     pub(super) piece_bytes: Option<u64>,
     /// How many pieces their views cut the group's collective transfers into.
     pub(super) pieces: f64,
     /// The most ranks that had it open together.
     pub(super) ranks: u32,
+    /// The job's ranks for each of its hosts.
+    pub(super) ranks_a_host: f64,
+}
+
+impl MpiUse {
+    /// Among two ranks, Open MPI's own MPI-IO lets each move a collective call's pieces one by one.
+    pub(super) fn never_joins(&self) -> bool {
+        self.is_ompio && self.ranks <= 2
+    }
+
+    /// What a collective call spends on sorting and exchanging one piece, summed over ranks. By
+    /// default a host has one aggregator, and all its ranks wait while that takes the pieces in turn.
+    pub(super) fn collective_piece_ns(&self, is_write: bool) -> f64 {
+        // The aggregator's time for one, as measured on one host.
+        let piece_ns = match (self.is_ompio && !self.never_joins(), is_write) {
+            (true, _) => 1400.0,
+            (false, true) => 350.0,
+            (false, false) => 800.0,
+        };
+        piece_ns * self.ranks_a_host.min(self.ranks.into()).max(2.0)
+    }
 }
 
 /// The waiting in a job's collective calls for ranks that had not reached them.

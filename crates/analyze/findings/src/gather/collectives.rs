@@ -1,26 +1,31 @@
 //! Matches the ranks' collective MPI-IO calls, to tell waiting for a rank from moving data.
+//!
+//! A file's calls are matched in order. Under HDF5 or PnetCDF, a rank arrives when it calls that
+//! library. The other rules see only the time that is not waiting.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
-use wakeline_model::{Arguments, CallId, Detail, Event, Layer, Op, PathId, Properties, StackId};
+use wakeline_model::{
+    Arguments, CallId, Catalog, Detail, Event, Layer, Op, PathId, Properties, StackId,
+};
 use wakeline_summary::{into_inner, lock};
 
 use super::Gatherer;
 use super::sums::Key;
+use super::traffic::hosts_a_rank;
 use crate::library_use::MpiUse;
 
 /// Past so many calls, only those of the start of the run are kept.
 const MAX_CALLS: usize = 500_000;
-/// Among no more ranks than this, Open MPI's own MPI-IO lets each rank move its pieces alone.
-const OMPIO_ALONE: u32 = 2;
 
 #[derive(Clone, Copy)]
 enum What {
     Open {
         ranks: u32,
-        is_romio: bool,
+        /// The hints in effect are known, and none is ROMIO's.
+        hints_lack_romio: bool,
     },
     /// With the size of its pieces, if it has holes.
     View(Option<u32>),
@@ -138,7 +143,7 @@ impl Collectives {
         }
     }
 
-    pub(super) fn finish(self) -> Matched {
+    pub(super) fn finish(self, catalog: &Catalog) -> Matched {
         let Kept {
             mut calls, all_ns, ..
         } = into_inner(self.0);
@@ -159,8 +164,30 @@ impl Collectives {
             kept_ns,
             ..Matched::default()
         };
+        // Open MPI 4 hides ROMIO's hints, but has it in a library of its own.
+        let is_romio = |path: &[u8]| path.windows(12).any(|it| it == b"mca_io_romio");
+        let has_romio = catalog.modules.iter().any(|it| is_romio(&it.path));
+        let ranks_a_host = hosts_a_rank(catalog).recip();
         for on_file in calls.chunk_by(|a, b| a.path == b.path) {
-            matched.add_file(on_file);
+            let mut file = MpiUse {
+                ranks_a_host,
+                ..MpiUse::default()
+            };
+            for call in on_file {
+                match call.what {
+                    What::Open {
+                        ranks,
+                        hints_lack_romio,
+                    } if ranks >= file.ranks => {
+                        (file.ranks, file.is_ompio) = (ranks, hints_lack_romio && !has_romio);
+                    }
+                    What::View(Some(piece)) => {
+                        file.piece_bytes = file.piece_bytes.into_iter().chain([piece.into()]).min();
+                    }
+                    _ => {}
+                }
+            }
+            matched.add_file(file, on_file);
         }
         matched
     }
@@ -180,16 +207,16 @@ fn collective(
     }
     let what = match (call.op, event.detail) {
         (Op::Open, Some(Detail::MpiOpen { ranks, .. })) => {
-            let is_romio = match event.arguments.map(|id| &catalog.arguments[id.index()]) {
+            let hints_lack_romio = match event.arguments.map(|id| &catalog.arguments[id.index()]) {
                 Some(Arguments::Hints { in_effect, .. }) => {
-                    // Open MPI 4 hides ROMIO's hints, but has it in a library of its own.
-                    let is_its = |path: &[u8]| path.windows(12).any(|it| it == b"mca_io_romio");
-                    in_effect.iter().any(|it| it.0.starts_with("romio_"))
-                        || catalog.modules.iter().any(|it| is_its(&it.path))
+                    !in_effect.iter().any(|it| it.0.starts_with("romio_"))
                 }
-                _ => true,
+                _ => false,
             };
-            What::Open { ranks, is_romio }
+            What::Open {
+                ranks,
+                hints_lack_romio,
+            }
         }
         (Op::View, Some(Detail::MpiView { shape, .. })) => {
             let with_holes = shape.filter(|it| it.extent > it.bytes.get());
@@ -229,19 +256,7 @@ impl Matched {
     }
 
     /// Takes a file's calls, by rank and then by time.
-    fn add_file(&mut self, calls: &[Collective]) {
-        let mut file = MpiUse::default();
-        for call in calls {
-            match call.what {
-                What::Open { ranks, is_romio } if ranks >= file.ranks => {
-                    (file.ranks, file.never_joins) = (ranks, !is_romio && ranks <= OMPIO_ALONE);
-                }
-                What::View(Some(piece)) => {
-                    file.piece_bytes = file.piece_bytes.into_iter().chain([piece.into()]).min();
-                }
-                _ => {}
-            }
-        }
+    fn add_file(&mut self, file: MpiUse, calls: &[Collective]) {
         self.files.insert(calls[0].path, file);
 
         // For each rank: the calls that it made with all the others, each with the line that it counts for.

@@ -304,7 +304,7 @@ impl<'a> Gatherer<'a> {
         let [repeats, rewrites] = self.ranges.repeats(history);
         let matched = self
             .collectives
-            .map(Collectives::finish)
+            .map(|it| it.finish(catalog))
             .unwrap_or_default();
         let mut positions = FxHashMap::default();
         let mut groups = Vec::new();

@@ -239,9 +239,7 @@ impl Flows {
         let layouts = FxHashMap::from_iter(catalog.stripes.iter().map(|it| (it.path, it)));
         let known_targets =
             (catalog.stripes.iter().flat_map(targets).max()).map_or(0, |it| it.saturating_add(1));
-        let ranked = catalog.processes.iter().filter(|it| it.rank.is_some());
-        let hosts = FxHashSet::from_iter(ranked.map(|it| &it.host)).len() as f64;
-        let hosts_a_rank = hosts / f64::from(catalog.run.ranks.unwrap_or(1).max(1));
+        let hosts_a_rank = hosts_a_rank(catalog);
 
         // Groups know their files by their last names.
         let mut by_name = BTreeMap::<Route, Traffic>::new();
@@ -341,4 +339,11 @@ impl Flows {
 
 fn targets(layout: &Striping) -> impl Iterator<Item = u64> {
     layout.components.iter().flat_map(|it| &it.targets).copied()
+}
+
+/// The hosts that have ranks, over the number of ranks.
+pub(super) fn hosts_a_rank(catalog: &Catalog) -> f64 {
+    let ranked = catalog.processes.iter().filter(|it| it.rank.is_some());
+    let hosts = FxHashSet::from_iter(ranked.map(|it| &it.host)).len() as f64;
+    hosts / f64::from(catalog.run.ranks.unwrap_or(1).max(1))
 }

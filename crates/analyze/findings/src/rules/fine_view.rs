@@ -13,8 +13,6 @@ pub(super) const RULE: Rule = Rule {
     judge,
 };
 
-/// What a collective call spends on sorting and exchanging one piece, with ROMIO on one node.
-pub(super) const COLLECTIVE_PIECE_NS: f64 = 700.0;
 /// Joining larger pieces is what collective calls are for.
 const TINY_BYTES: f64 = 128.0;
 const MIN_OVERHEAD: f64 = 1.0 / 3.0;
@@ -31,7 +29,11 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
         let pieces = file.pieces * left;
         let in_library = load.ns - beneath.ns * left;
         let fate = "which the library sorts and exchanges one by one";
-        (pieces, in_library.min(pieces * COLLECTIVE_PIECE_NS), fate)
+        (
+            pieces,
+            in_library.min(pieces * file.collective_piece_ns(group.is_write())),
+            fate,
+        )
     };
     let piece = load.bytes / pieces.max(1.0);
     let Figures { bytes, .. } = load.figures();

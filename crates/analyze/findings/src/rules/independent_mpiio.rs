@@ -2,7 +2,6 @@
 
 use wakeline_summary::Amount;
 
-use super::fine_view::COLLECTIVE_PIECE_NS;
 use super::{Diagnosis, Rule, shares};
 use crate::caller::Problem;
 use crate::group::{CallGroup, Class};
@@ -45,9 +44,9 @@ fn judge(group: &CallGroup) -> Option<Diagnosis> {
         Some(piece) if is_sieved => load.bytes / piece as f64,
         _ => load.calls,
     };
-    let joined_ns = overhead_ns - pieces * COLLECTIVE_PIECE_NS;
+    let joined_ns = overhead_ns - pieces * file.collective_piece_ns(group.is_write());
     let outside_kernel = 1.0 - beneath.ns / total.ns.max(1.0);
-    let (saving_ns, caveat) = match file.never_joins {
+    let (saving_ns, caveat) = match file.never_joins() {
         true if is_cut => return None,
         true => (
             joined_ns.min(load.ns * outside_kernel),

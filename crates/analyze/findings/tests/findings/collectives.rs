@@ -1,6 +1,6 @@
 //! Waiting for a rank is told from everything else that makes ranks' collective calls differ.
 
-use wakeline_model::Detail;
+use wakeline_model::{Arguments, ArgumentsId, Detail};
 use wakeline_summary::Amount;
 
 use crate::run::{MIB, MS, Run};
@@ -59,4 +59,49 @@ fn ranks_that_leave_the_writing_to_an_aggregator_are_not_late() {
 #[test]
 fn ranks_of_other_communicators_are_not_waited_for() {
     steps(2, |rank, _| late(rank / 2, 1)).expect(&[]);
+}
+
+/// What `independent_mpiio` promises ranks that each move 20,000 interleaved pieces by this `call`, in
+/// so many ns. The library has that `hint` in effect.
+fn promised_ms([ranks, hosts]: [u32; 2], hint: &str, (call, ns): (&str, u64)) -> Option<u64> {
+    let mut run = Run::of_ranks(ranks);
+    run.catalog.arguments.push(Arguments::Hints {
+        given: Vec::new(),
+        in_effect: vec![(hint.into(), "1".into())],
+    });
+    for rank in 0..ranks {
+        run.catalog.processes[rank as usize].host = format!("node{}", rank % hosts);
+        run.thread(rank, |thread| {
+            let open = thread.call("MPI_File_open", 1000);
+            open.arguments = Some(ArgumentsId(0));
+            open.detail = Some(Detail::MpiOpen {
+                ranks,
+                mode: 0,
+                has_hints: false,
+            });
+            for piece in 0..20_000 {
+                thread.transfer(call, u64::from(piece * ranks + rank) * 8, 8, ns);
+            }
+        });
+    }
+    let mut findings = run.findings().into_iter();
+    (findings.find(|it| it.rule == "independent_mpiio")).map(|it| it.saving_ns / MS)
+}
+
+const ROMIO: &str = "romio_cb_write";
+
+#[test]
+fn a_collective_call_is_advised_only_if_its_aggregators_keep_up() {
+    let writes = ("MPI_File_write", 6000);
+    let [two, four] = [2, 4].map(|ranks| promised_ms([ranks, 1], ROMIO, writes).unwrap());
+    assert!(four < two, "{four} ms with four ranks, {two} with two");
+    assert_eq!(promised_ms([4, 1], "cb_nodes", writes), None);
+    assert_eq!(promised_ms([16, 1], ROMIO, writes), None);
+    assert_eq!(promised_ms([16, 4], ROMIO, writes), Some(four));
+}
+
+#[test]
+fn reads_from_the_page_cache_gain_nothing_by_a_collective_call() {
+    assert_eq!(promised_ms([2, 1], ROMIO, ("MPI_File_read", 2000)), None);
+    assert!(promised_ms([2, 1], ROMIO, ("MPI_File_read", 50_000)).is_some());
 }

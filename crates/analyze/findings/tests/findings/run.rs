@@ -11,7 +11,7 @@ use wakeline_summary::{Filter, Finding};
 pub const MS: u64 = 1_000_000;
 pub const MIB: u64 = 1 << 20;
 
-const CALLS: [(&str, Layer, Op); 20] = [
+const CALLS: [(&str, Layer, Op); 21] = [
     ("pread", Layer::Posix, Op::Read),
     ("pwrite", Layer::Posix, Op::Write),
     ("write", Layer::Posix, Op::Write),
@@ -26,6 +26,7 @@ const CALLS: [(&str, Layer, Op); 20] = [
     ("flock", Layer::Posix, Op::Lock),
     ("aio_write", Layer::Posix, Op::Write),
     ("MPI_File_open", Layer::MpiIo, Op::Open),
+    ("MPI_File_read", Layer::MpiIo, Op::Read),
     ("MPI_File_write", Layer::MpiIo, Op::Write),
     ("MPI_File_write_all", Layer::MpiIo, Op::Write),
     ("__write", Layer::Posix, Op::Write),

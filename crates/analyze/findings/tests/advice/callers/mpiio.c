@@ -19,11 +19,11 @@ static long closed(MPI_File file) {
     return size_of("grid");
 }
 
-static void view_own_cells(MPI_File file) {
+static void view_own_cells(MPI_File file, int cells, int cell) {
     MPI_Datatype own;
-    MPI_Type_vector(CELLS, CELL, ranks * CELL, MPI_BYTE, &own);
+    MPI_Type_vector(cells, cell, ranks * cell, MPI_BYTE, &own);
     MPI_Type_commit(&own);
-    MPI_File_set_view(file, rank * CELL, MPI_BYTE, own, "native", MPI_INFO_NULL);
+    MPI_File_set_view(file, rank * cell, MPI_BYTE, own, "native", MPI_INFO_NULL);
 }
 
 // @advice Gather the pieces in memory
@@ -43,7 +43,7 @@ long interleaved(int way) {
     MPI_File file = open_on(MPI_COMM_WORLD, "grid");
     begin();
     if (way == 1) {
-        view_own_cells(file);
+        view_own_cells(file, CELLS, CELL);
         MPI_File_write_all(file, data, OWN, MPI_BYTE, MPI_STATUS_IGNORE);
     } else if (way == 2) {
         put(file, rank * OWN, OWN);
@@ -53,21 +53,23 @@ long interleaved(int way) {
     return closed(file);
 }
 
+// Reads that the page cache serves are as quick as a collective call's pieces, and get no advice.
 // @advice Describe each rank's pieces with MPI_File_set_view, and read
 long interleaved_reads(int way) {
-    input("grid", ranks * OWN);
+    enum { ROW = 4096, ROWS = 1024 };
+    cold(input("grid", ranks * ROW * ROWS));
     MPI_File file = open_on(MPI_COMM_WORLD, "grid");
     begin();
     if (way) {
-        view_own_cells(file);
-        MPI_File_read_all(file, buffer, OWN, MPI_BYTE, MPI_STATUS_IGNORE);
+        view_own_cells(file, ROWS, ROW);
+        MPI_File_read_all(file, buffer, ROW * ROWS, MPI_BYTE, MPI_STATUS_IGNORE);
     } else {
-        FOR(n, CELLS) {
-            MPI_Offset at = (n * ranks + rank) * CELL;
-            MPI_File_read_at(file, at, buffer + n * CELL, CELL, MPI_BYTE, MPI_STATUS_IGNORE);
+        FOR(n, ROWS) {
+            long row = shuffled(n, ROWS), at = (row * ranks + rank) * ROW;
+            MPI_File_read_at(file, at, buffer + row * ROW, ROW, MPI_BYTE, MPI_STATUS_IGNORE);
         }
     }
-    return closed(file) + buffer[OWN - 1];
+    return closed(file) + buffer[ROW * ROWS - 1];
 }
 
 // @advice Call MPI_File_open once
