@@ -84,3 +84,15 @@ fn time_slices_mounts_and_the_properties_of_calls() {
     ];
     assert_unchanged("time-1", &snapshots);
 }
+
+/// `programs-1.sh` made it.
+#[test]
+fn rings_languages_libraries_and_spans_across_processes() {
+    let snapshots = [
+        ("events --format jsonl --stacks", "events.jsonl"),
+        ("report --json", "report.json"),
+        ("info --json", "info.json"),
+        ("inspect tasks --json", "tasks.json"),
+    ];
+    assert_unchanged("programs-1", &snapshots);
+}
