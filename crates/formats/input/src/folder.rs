@@ -86,8 +86,14 @@ impl LogWalk {
         listed
     }
 
-    fn is_new(&mut self, file: &Path) -> bool {
-        fs::metadata(file).map_or(true, |it| self.seen.insert((it.dev(), it.ino())))
+    /// `None` if it is no log, or has come already.
+    fn visit(&mut self, file: &Path) -> Option<LogKind> {
+        match fs::metadata(file) {
+            // Opening a pipe would wait for a writer.
+            Ok(it) if !it.is_file() => None,
+            Ok(it) => kind(file).filter(|_| self.seen.insert((it.dev(), it.ino()))),
+            Err(_) => kind(file),
+        }
     }
 }
 
@@ -98,7 +104,7 @@ impl Iterator for LogWalk {
         loop {
             let (path, is_folder) = self.pending.pop()?;
             if !is_folder {
-                match kind(&path).filter(|_| self.is_new(&path)) {
+                match self.visit(&path) {
                     Some(kind) => return Some(Ok((path, kind))),
                     None => continue,
                 }
@@ -120,10 +126,6 @@ impl Iterator for LogWalk {
 
 /// By name too, so that a log that cannot be read is reported and not passed over.
 fn kind(path: &Path) -> Option<LogKind> {
-    // Opening a pipe would wait for a writer.
-    if fs::metadata(path).is_ok_and(|it| !it.is_file()) {
-        return None;
-    }
     let ends_in = |ending: &str| path.as_os_str().as_bytes().ends_with(ending.as_bytes());
     if ends_in(".darshan") || ends_in(".darshan.gz") {
         return Some(LogKind::Darshan);

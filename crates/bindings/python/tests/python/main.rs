@@ -7,6 +7,12 @@ use std::process::Command;
 use wakeline_testing::{conda_python, in_repository, skip, wakeline};
 
 const CRATE: &str = env!("CARGO_MANIFEST_DIR");
+const SPANS: &[&str] = &[
+    "test_spans",
+    "test_decorator",
+    "test_flows",
+    "test_random_flows",
+];
 
 /// The interpreter of a list in `scripts/python-tools`.
 fn with_tools(list: &str) -> PathBuf {
@@ -76,15 +82,7 @@ fn spans_under_the_oldest_and_the_newest_python() {
         .into_iter()
         .filter_map(conda_python)
     {
-        unittest(
-            &python,
-            &[
-                "test_spans",
-                "test_decorator",
-                "test_flows",
-                "test_random_flows",
-            ],
-        );
+        unittest(&python, SPANS);
     }
 }
 
@@ -99,16 +97,7 @@ fn free_threaded_python_stays_without_its_gil() {
                 "import sys, wakeline; assert not sys._is_gil_enabled()",
             ],
         );
-        unittest(
-            &python,
-            &[
-                "test_spans",
-                "test_decorator",
-                "test_flows",
-                "test_random_flows",
-                "test_programs",
-            ],
-        );
+        unittest(&python, &[SPANS, &["test_programs"]].concat());
     }
 }
 

@@ -265,8 +265,9 @@ impl Tables {
             .into_iter()
             .filter_map(|id| {
                 let mut object = self.objects.get(id)?.clone();
-                if let Some((Some(name), _)) =
-                    self.anonymous.get(&(object.path, object.name.clone()))
+                if is_anonymous(object.name.as_bytes())
+                    && let Some((Some(name), _)) =
+                        self.anonymous.get(&(object.path, object.name.clone()))
                 {
                     object.name.clone_from(name);
                 }

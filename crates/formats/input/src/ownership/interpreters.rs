@@ -88,7 +88,8 @@ fn lacks_java_frames(catalog: &Catalog) -> bool {
             let function = found.frame.function.as_deref().unwrap_or_default();
             if let Some(module) = found.module.filter(|_| function.starts_with("Java_")) {
                 let folder = module.path.rsplitn(2, |byte| *byte == b'/').last();
-                *is_read.entry(folder).or_default() |= catalog.has_java_frames(id);
+                let is_read = is_read.entry(folder).or_default();
+                *is_read = *is_read || catalog.has_java_frames(id);
             }
         }
     }
