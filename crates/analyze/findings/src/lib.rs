@@ -3,6 +3,26 @@
 //! `gather` sorts an input's calls into groups, by line and function, and each group's calls into
 //! classes. Each of the `rules` in turn may then claim some of the time, which no later rule sees.
 //! `caller` knows what advice fits whom.
+//!
+//! A finding's seconds follow these rules:
+//!
+//! - A call counts as far as the run waited for it. A worker with no line of the user's is charged
+//!   to the user's line that waits.
+//! - A line's time in libraries goes with its calls, or else with those of its function or file.
+//!   Work that a fix makes needless takes all of it along; joined calls take only what is spent on
+//!   each call.
+//! - Overhead is the calls' time, less what their bytes would take in the run's large, aligned
+//!   requests of the same direction under the same top folder. With under 1 MiB of those, or if
+//!   they were slower, a call's fixed cost is taken to equal that of 4 KiB, and a sync's that of 1
+//!   MiB.
+//! - The longest of 16 or more alike calls may be a pause, and counts as an ordinary one.
+//! - Calls beneath an MPI-IO call count as that call.
+//! - Without time slices, the run is cut into at most 32 parts. In each, threads or ranks that work
+//!   side by side save the time of one, and those that take turns save the sum. All findings
+//!   together never exceed the time during which the run was in I/O calls.
+//! - Shares of the run leave out its waits for a core.
+//!
+//! Findings depend neither on the order in which blocks are read, nor on the number of threads.
 
 #![forbid(unsafe_code)]
 

@@ -2,6 +2,10 @@
 //!
 //! Nothing that decides a class is carried from one block to the next, so the order of blocks,
 //! and which thread reads them, does not change a finding.
+//!
+//! So an open whose close is in the next block is left out. Past 512 files in use by one thread
+//! within a block, a small request whose predecessor is forgotten is taken to be like the site's
+//! others.
 
 use rustc_hash::FxHashMap;
 use wakeline_model::{CallId, Detail, Event, Layer, Op, PathId, ProcessId, StackId};

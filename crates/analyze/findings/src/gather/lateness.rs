@@ -1,4 +1,8 @@
 //! What the rank that others waited for was doing instead.
+//!
+//! Its line is the one at which it spends most time beyond what the earliest rank spends there.
+//! Lateness from its own I/O counts for that I/O instead, and where ranks wait for cores only extra
+//! work counts.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,7 @@
 //! Sums the calls of HDF5, netCDF and PnetCDF by line and by the layout of their objects.
+//!
+//! Objects of one shape, chunk and cache are judged together. Each call's selection gives the
+//! chunks and pieces that it touches, and the calls beneath it give what was really moved.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

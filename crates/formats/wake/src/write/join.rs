@@ -1,4 +1,9 @@
 //! Making one log of several, without decoding any of them.
+//!
+//! Checkpoints, indexes and footers are left out. Of a file that is unsealed, damaged or empty, the
+//! intact sections are taken and a `loss` section is added. Its padding, up to 1 MiB, counts
+//! towards the reader's limit on placeholders. A file that cannot be read, or is of a newer format,
+//! fails the join.
 
 use std::collections::HashMap;
 use std::fs::File;

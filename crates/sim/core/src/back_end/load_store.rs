@@ -1,6 +1,11 @@
 //! Loads and stores, from their ports to the data cache.
 //!
 //! Only the correct path has addresses, so nothing that the memory system holds is ever squashed.
+//!
+//! A load waits for just those stores that write its bytes, and is never replayed. If queued stores
+//! hold all its bytes, it does not go to the cache, unless another core has taken the line. A store
+//! asks for its line when it executes, and retires without it. An access that crosses lines, or a
+//! gather, touches each line.
 
 use std::collections::VecDeque;
 

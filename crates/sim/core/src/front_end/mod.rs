@@ -2,6 +2,22 @@
 //!
 //! At most one instruction of the correct path is mispredicted at a time, and everything behind it
 //! is on the wrong path. So a recovery only ever cuts the young end off a queue.
+//!
+//! A fetch target is a straight run of instructions. It ends at a branch that is predicted taken,
+//! at the end of a 64-byte line, at a serializing instruction, or after each line of a repeated
+//! string instruction. With `golden-cove`, these cost time:
+//!
+//! - A taken branch costs the predictors 1, 2 or 3 cycles, by the fastest target buffer that has
+//!   it.
+//! - When the direction predictor overrides the one-cycle bimodal one, they lose 3.
+//! - A taken branch that is in no target buffer is found at decode, 10 cycles from its prediction
+//!   to the next.
+//! - A wrong direction, indirect target or return is found when the branch executes, and costs 11,
+//!   or more if it waits for a source.
+//! - A serializing instruction, or a jump in the trace with no branch, drains the pipeline.
+//!
+//! The wrong path is steered by the bimodal predictor and the target buffers. An address that the
+//! core has not run holds a no-op.
 
 mod btb;
 mod delivery;

@@ -2,6 +2,9 @@
 //!
 //! A directory beside the last level lists who holds each line. A request's time is settled when
 //! it gets there, and all states change together when it is filled, so no transient state exists.
+//!
+//! A request that needs another core's copy pays the second and the last level twice, and such
+//! requests for one line take turns.
 
 use std::cmp::Reverse;
 use std::collections::hash_map::Entry;

@@ -1,4 +1,6 @@
 //! What the prefetchers are shown, and what becomes of their requests.
+//!
+//! Prefetches leave an eighth of the miss buffers to demand.
 
 use super::cache::Prefetched;
 use super::{Memory, Origin, Request, Side};

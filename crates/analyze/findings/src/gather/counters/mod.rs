@@ -2,6 +2,18 @@
 //!
 //! A file's reads and writes are judged by its events if those are complete, and otherwise by its
 //! counters; never by both.
+//!
+//! Counters are coarser than events:
+//!
+//! - Time by size, order or alignment is shared out by the cost of a call and its bytes.
+//! - Opens, lookups and seeks share the metadata time as 2 : 1 : 0.1.
+//! - With a whole trace, syncs have the writes' time that no segment accounts for. Otherwise a sync
+//!   is taken to cost as much as a write.
+//! - stdio's requests are small only with a flush or a seek each.
+//! - The smallest MPI-IO calls are taken as the independent ones.
+//! - The late rank is the one that spent least time in collective calls.
+//! - All selections are taken to be the commonest.
+//! - Alignment is judged by the block size that Darshan recorded.
 
 mod classes;
 mod clock;

@@ -1,4 +1,7 @@
 //! The job's accounting and gaps.
+//!
+//! Accounts are summed, and equal gaps become one. A gap that not all hosts have starts with `on
+//! HOST, HOST:`. Past 8 hosts, and past 100 such gaps of one reason, the rest are counted.
 
 use std::collections::{BTreeSet, HashMap};
 

@@ -1,4 +1,9 @@
 //! The job's tables, which hold once whatever several parts have in common.
+//!
+//! Equal calls, paths, stacks and names become one. Modules are the same if their build ids are, or
+//! without one, their paths and stamps. Locations in a module are the same if their addresses are,
+//! and keep the first frames with a line, or else with a function, or else any. Other locations are
+//! the same if their frames are; without frames they stay apart.
 
 use std::mem::take;
 

@@ -1,4 +1,9 @@
 //! The job's run, and where each part lies on its clock.
+//!
+//! The run is that of the part with the lowest rank, with the job's start and duration and the
+//! largest number of ranks. It has no duration if any part has none. Its clock has the offset 0,
+//! and is measured if every part's is. The uncertainty is the largest, or unknown if any is, but 0
+//! for one part or one host.
 
 use wakeline_model::{ClockAlignment, Run};
 
