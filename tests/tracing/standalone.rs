@@ -121,6 +121,20 @@ fn a_cancelled_thread_of_a_static_program_runs_its_destructors() {
 }
 
 #[test]
+fn a_handler_of_a_static_program_can_throw_list_its_callers_and_jump() {
+    let scratch = Scratch::new();
+    for flags in [["-static", "-s"], ["-static-pie", "-fnon-call-exceptions"]] {
+        let program = scratch.compile("standalone/unwinding.cpp", &flags);
+        let trace = scratch.job(program).trace_unchanged();
+        let report = trace.report();
+        assert!(trace.outcome.status.success(), "{:?}", trace.outcome);
+        for (file, writes) in [("destructors", 12), ("counted", 5000), ("after", 100)] {
+            assert_eq!(report.file(&scratch.logged(file)).writes, writes);
+        }
+    }
+}
+
+#[test]
 fn go_has_its_lines_on_every_goroutine() {
     let scratch = Scratch::new();
     for flags in GO_BUILDS {

@@ -50,6 +50,8 @@ pub use modules::{
 };
 pub use pages::{page_of, page_size, readable};
 pub use wakeline_arch::Registers;
+#[cfg(feature = "dwarf")]
+pub use walk::leave_hidden_frames;
 pub use walk::{Input, Question, Walk};
 
 /// The most native frames in one stack. A deeper one keeps its innermost frames and is cut.

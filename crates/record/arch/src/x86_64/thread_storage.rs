@@ -110,7 +110,8 @@ pub fn thread_pointer() -> u64 {
 #[unsafe(naked)]
 pub unsafe extern "C" fn add_listed_storage() {
     naked_asm!(
-        "push rax", "push rcx", "push rdx",
+        ".cfi_startproc",
+        ".irp name, rax, rcx, rdx", r"push \name", ".cfi_adjust_cfa_offset 8", ".endr",
         "rdfsbase rax",
         "movabs rcx, {spread}",
         "imul rcx, rax",
@@ -123,12 +124,14 @@ pub unsafe extern "C" fn add_listed_storage() {
         "jne 5f",
         "mov rax, [rdx + 16]",
         "3: add [rsp + 32], rax",
-        "pop rdx", "pop rcx", "pop rax",
+        ".irp name, rdx, rcx, rax", r"pop \name", ".cfi_adjust_cfa_offset -8", ".endr",
         "ret",
+        ".cfi_adjust_cfa_offset 24",
         "4: add rax, [rip + {offset}]",
         "jmp 3b",
         "5: mov rdx, [rdx + 8]",
         "jmp 2b",
+        ".cfi_endproc",
         spread = const SPREAD,
         shift = const 64 - LIST_BITS,
         lists = sym LISTS,
@@ -142,7 +145,7 @@ macro_rules! thread_local_address {
     ($symbol:literal) => {{
         let address;
         // SAFETY: this is the ABI's sequence, which changes nothing. The other path steps over the
-        // red zone.
+        // red zone. Unwinders take it for a function that returns to the usual one, as its last word says.
         unsafe {
             core::arch::asm!(
                 concat!("mov {0}, qword ptr [rip + ", $symbol, "@GOTTPOFF]"),
@@ -151,12 +154,21 @@ macro_rules! thread_local_address {
                 "add {0}, qword ptr fs:[0]",
                 "9:",
                 ".pushsection .text.listed_storage, \"ax\", @progbits",
-                "8: lea rsp, [rsp - 128]",
-                "push {0}",
+                ".balign 64",
+                "8:",
+                ".cfi_startproc",
+                ".cfi_def_cfa rsp, 0",
+                // val_expression rip: twice (breg16 0; const1s -64; and); plus_uconst 32; deref; plus
+                ".cfi_escape 0x16, 16, 14, 0x80, 0, 0x09, 0xc0, 0x1a, 0x80, 0, 0x09, 0xc0, 0x1a, 0x23, 32, 0x06, 0x22",
+                "lea rsp, [rsp - 128]", ".cfi_def_cfa_offset 128",
+                "push {0}", ".cfi_def_cfa_offset 136",
                 "call {add}",
-                "pop {0}",
-                "lea rsp, [rsp + 128]",
+                "pop {0}", ".cfi_def_cfa_offset 128",
+                "lea rsp, [rsp + 128]", ".cfi_def_cfa_offset 0",
                 "jmp 9b",
+                ".cfi_endproc",
+                ".balign 32",
+                ".quad 9b - 8b",
                 ".popsection",
                 out(reg) address,
                 add = sym $crate::add_listed_storage,

@@ -424,7 +424,7 @@ fn notice(number: c_long, [a, b, c]: [usize; 3]) -> Option<Handler> {
                 _ => unsafe { memory::read(a as *const [u64; 6]) }
                     .map_or((0, 0), |it| (it[0], it[5])),
             };
-            files::before_clone(flags);
+            files::before_clone(flags, false);
             if stack == 0 && flags & (libc::CLONE_VM | libc::CLONE_SETTLS) as u64 == 0 {
                 return Some(handler!(|number, [a, b, c, d, e, f], fd, real| {
                     processes::forking(|| real() as c_int)

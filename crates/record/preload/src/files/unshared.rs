@@ -31,13 +31,14 @@ pub fn before_unshare() {
     }
 }
 
-/// To be called before a `clone`, without `CLONE_VM` if the child gets the table of a `vfork`.
-pub fn before_clone(flags: u64) {
-    if flags & libc::CLONE_VM as u64 != 0 {
+/// To be called before a `clone`. The child of one that `is_like_vfork` gets a table of its own.
+pub fn before_clone(flags: u64, is_like_vfork: bool) {
+    let shares_memory = flags & libc::CLONE_VM as u64 != 0 && !is_like_vfork;
+    if shares_memory {
         crate::sites::stop();
     }
     // libc does not count a thread that is made this way, so `before_unshare` would miss it.
-    if flags & (libc::CLONE_VM | libc::CLONE_FILES) as u64 != 0 {
+    if shares_memory || flags & libc::CLONE_FILES as u64 != 0 {
         distrust_descriptors();
     }
 }

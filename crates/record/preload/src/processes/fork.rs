@@ -143,7 +143,7 @@ interpose! {
         let is_libcs = flags & libc::CLONE_THREAD != 0
             && sys::without_signals(|| find_module(start as u64).is_some_and(|it| is_part_of_libc(it.name)));
         if !is_libcs {
-            files::before_clone((if is_like_vfork { flags & !libc::CLONE_VM } else { flags }) as u64);
+            files::before_clone(flags as u64, is_like_vfork);
         }
         if flags & libc::CLONE_THREAD != 0 {
             active();

@@ -18,7 +18,7 @@ use wakeline_unwind::{LoadedModule, find_module, first_module_where, valgrind};
 
 use crate::link::{LinkMap, locked};
 use objects::{Arrival, rewrite};
-pub use wanted::{may_hide_ring, stop};
+pub use wanted::{NUMBERS, Wanted, may_hide_ring, stop};
 
 fn may_rewrite() -> bool {
     // Valgrind would go on running its translation of the old code.
@@ -49,7 +49,7 @@ fn rewrite_listed(indexes: impl core::ops::RangeBounds<usize>, arrival: Arrival)
 /// To be called under the loader's lock, once, with the number of objects that the program started with.
 pub fn rewrite_initial(count: usize) {
     crate::files::watch_threads();
-    wanted::start(crate::calls::syscall::is_wanted);
+    wanted::WANTED.set(crate::calls::syscall::is_wanted);
     rewrite_listed(..count, Arrival::Initial);
 }
 

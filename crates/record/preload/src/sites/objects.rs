@@ -16,7 +16,7 @@ use crate::arch::can_keep_wide_vectors;
 use crate::calls::syscall;
 use crate::files::has_one_thread;
 use crate::keyed::Keyed;
-use crate::link::{HOOK, use_plain_string_functions, while_writable};
+use crate::link::{HOOK, use_plain_string_functions};
 
 /// libc's `syscall` only moves its arguments, and so has its instruction this near its start.
 const SYSCALL_FUNCTION_BYTES: usize = 64;
@@ -170,14 +170,8 @@ fn install(
         .zip(&jumps)
         .filter_map(|(place, jump)| Some((place, (*jump)?)));
     let (first, _) = jumps.clone().next()?;
-    // SAFETY: each jump leads to a stub that does what the replaced instructions did. The segment stays
-    // executable throughout, and as a whole, so that it stays one mapping.
-    unsafe {
-        stubs::make_executable(stubs, bytes)?;
-        while_writable(address..address + code.len(), || {
-            jumps.for_each(|(place, jump)| sites::write_jump(place as *mut u8, jump));
-        })?;
-    }
+    // SAFETY: the jumps and stubs were made for each other.
+    unsafe { stubs::connect(stubs..stubs + bytes, code, jumps) }?;
     Some((stubs, first))
 }
 

@@ -1,12 +1,15 @@
 //! Memory for the stubs of one object.
 
+use core::ops::Range;
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::Relaxed;
 
+use wakeline_arch::sites::{JUMP_BYTES, write_jump};
 use wakeline_recorder::sys::{self, page_size};
 use wakeline_unwind::LoadedModule;
 
 use crate::arch::stub_arena;
+use crate::link::while_writable;
 
 /// Half of what a jump reaches, which leaves as much for the object itself.
 const REACH: usize = 1 << 30;
@@ -49,15 +52,25 @@ pub fn near(module: &LoadedModule, bytes: usize) -> Option<usize> {
     })
 }
 
-/// Turns such pages into code. A policy may forbid that.
+/// Turns such pages into code, which a policy may forbid, and then writes the `jumps` to their places.
+/// `code` stays executable throughout, and is changed as a whole, so that it stays one mapping.
 ///
 /// # Safety
 ///
-/// They came from here.
-pub unsafe fn make_executable(start: usize, bytes: usize) -> Option<()> {
+/// The pages came from here. Each jump is in `code`, and leads to a stub that does what the replaced
+/// instructions did.
+pub unsafe fn connect(
+    stubs: Range<usize>,
+    code: &[u8],
+    jumps: impl Iterator<Item = (usize, [u8; JUMP_BYTES])>,
+) -> Option<()> {
     let protection = (libc::PROT_READ | libc::PROT_EXEC) as usize;
+    let address = code.as_ptr().addr();
     // SAFETY: the caller's promise.
-    unsafe { sys::call(libc::SYS_mprotect, [start, bytes, protection]) }
-        .ok()
-        .map(drop)
+    unsafe {
+        sys::call(libc::SYS_mprotect, [stubs.start, stubs.len(), protection]).ok()?;
+        while_writable(address..address + code.len(), || {
+            jumps.for_each(|(place, jump)| write_jump(place as *mut u8, jump));
+        })
+    }
 }

@@ -10,9 +10,11 @@
 //! | `sites` | Rewriting its sites |
 //! | `traps` | Handling a call that a site is about to make |
 //! | `threads` | Each thread's variables and side stack, and the calls that make threads |
+//! | `handlers` | Letting a signal handler unwind past this library |
 //! | `cancellation` | Letting libc cancel a thread that is inside this library |
 
 mod cancellation;
+mod handlers;
 mod imports;
 mod program;
 mod sites;

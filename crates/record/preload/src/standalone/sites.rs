@@ -6,9 +6,9 @@ use core::slice;
 use wakeline_arch::sites::{self, Image, JUMP_BYTES, STUB_BYTES, Site};
 
 use super::program::Program;
-use super::{cancellation, traps};
+use super::{cancellation, handlers, traps};
+use crate::arch::handler_return_entry;
 use crate::calls::syscall::is_on_files;
-use crate::link::while_writable;
 use crate::processes::with_workspace;
 use crate::sites::stubs;
 
@@ -19,6 +19,11 @@ impl Program {
     fn go_function_at(&self, address: usize) -> Option<Range<u64>> {
         let function = self.go.as_ref()?.function_at(address as u64)?;
         function.is_go().then_some(function.code)
+    }
+
+    /// Go's own handlers unwind by Go's table, and call any others as functions.
+    fn handler_return_at(&self, address: usize) -> Option<Range<u64>> {
+        (self.go.is_none()).then(|| self.module.handler_return_at(address as u64))?
     }
 
     fn instructions_around(&self, address: usize) -> Option<Range<u64>> {
@@ -41,7 +46,9 @@ impl Image for Program {
     fn function_at(&self, address: usize) -> Option<Range<usize>> {
         let found = self.go_function_at(address).or_else(|| {
             self.sections.as_ref()?;
-            (self.module.function_at(address as u64)).or_else(|| self.instructions_around(address))
+            (self.module.function_at(address as u64))
+                .or_else(|| self.handler_return_at(address))
+                .or_else(|| self.instructions_around(address))
         })?;
         Some(found.start as usize..found.end as usize)
     }
@@ -62,7 +69,11 @@ pub fn rewrite(program: &Program) -> Option<bool> {
         let (_, room, _) = unsafe { memory?.align_to_mut::<Site>() };
         let (mut is_whole, mut has_any) = (true, false);
         for code in program.module.code() {
-            let wanted = |site: Site| site.number().is_none_or(traps::is_wanted);
+            let place = |site: Site| code.as_ptr().addr() + site.offset as usize;
+            let wanted = |site: Site| {
+                site.number().is_none_or(traps::is_wanted)
+                    || program.handler_return_at(place(site)).is_some()
+            };
             let count = sites::find(code, code.as_ptr().addr(), program, wanted, room);
             let found = &room[..count];
             // A thread that starts unseen would go on in the name of an earlier one.
@@ -88,33 +99,29 @@ fn rewrite_all(program: &Program, code: &[u8], found: &[Site]) -> Option<bool> {
     with_workspace(size_of::<Jump>() * found.len(), |memory| {
         // SAFETY: zero bytes are a valid jump.
         let (_, jumps, _) = unsafe { memory?.align_to_mut::<Jump>() };
-        let (mut is_whole, mut free_from) = (true, 0);
+        let (mut is_whole, mut free_from, mut handler_return) = (true, 0, None);
         for ((site, stub), jump) in found.iter().zip(room).zip(&mut *jumps) {
-            let entry = traps::entry(
-                program
-                    .go_function_at(address + site.offset as usize)
-                    .is_some(),
-            );
+            let place = address + site.offset as usize;
+            let returns = program.handler_return_at(place);
+            let entry = match returns {
+                Some(_) => handler_return_entry as *const () as usize,
+                None => traps::entry(program.go_function_at(place).is_some()),
+            };
             let made = sites::rewrite(*site, code, address, stub.as_ptr().addr(), entry, None);
             match made.filter(|made| made.offset >= free_from) {
                 Some(made) => {
                     (*stub, *jump) = (made.stub, Jump(address + made.offset, made.jump));
                     free_from = (made.offset + JUMP_BYTES).max(site.offset as usize);
+                    handler_return = handler_return.take().or(returns);
                 }
                 None => is_whole &= site.number().is_some_and(|number| !is_on_files(number)),
             }
         }
-        // SAFETY: the stubs are ours, and are complete before a jump leads to one. No thread runs the
-        // program's code yet.
-        unsafe {
-            stubs::make_executable(start, bytes)?;
-            cancellation::note_stubs(start..start + bytes);
-            while_writable(address..address + code.len(), || {
-                for Jump(place, bytes) in jumps.iter().filter(|jump| jump.0 != 0) {
-                    sites::write_jump(*place as *mut u8, *bytes);
-                }
-            })?;
-        }
+        let jumps = jumps.iter().filter(|it| it.0 != 0).map(|it| (it.0, it.1));
+        // SAFETY: the jumps and stubs were made for each other, and no thread runs the code yet.
+        unsafe { stubs::connect(start..start + bytes, code, jumps) }?;
+        handlers::STUBS.set(start..start + bytes);
+        handler_return.inspect(|it| handlers::RETURN.set(it.start as usize..it.end as usize));
         Some(is_whole)
     })
 }

@@ -10,7 +10,7 @@ use wakeline_recorder::{ThreadLocal, note_vfork, sys};
 use wakeline_unwind::heap;
 
 use super::imports::own_headers;
-use crate::arch::{StackChoice, Trap};
+use crate::arch::StackChoice;
 use crate::processes;
 
 /// Enough for an `exec`, and for the handler of a signal that has no stack of its own.
@@ -18,8 +18,6 @@ const SIDE_STACK_BYTES: usize = 256 << 10;
 
 /// All-zero bytes are a thread that has made no call.
 pub struct Thread {
-    /// The call that is being made for it.
-    pub trap: Cell<*const Trap>,
     side_stack: Cell<Option<NonNull<u8>>>,
     is_on_side_stack: Cell<bool>,
     /// The parent's pid while a `vfork` may be under way, and otherwise 0.

@@ -1,33 +1,29 @@
 //! Handling the system call that a rewritten site is about to make.
 
 use core::ffi::{c_int, c_long};
-use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use wakeline_arch::{raw_syscall, syscalls};
 use wakeline_recorder::{active, note, sys};
 use wakeline_spool_format::{ProcessEvent, Unseen, Wait};
 
-use super::cancellation;
+use super::handlers;
 use super::threads::{self, Thread};
-use crate::arch::{CLONE_THREAD_POINTER, StackChoice, Trap};
+use crate::arch::{CLONE_THREAD_POINTER, StackChoice, SystemCall};
 use crate::calls::syscall::{self, dispatch, dispatch_inline};
 use crate::link::own_name;
+use crate::sites::{NUMBERS, Wanted};
 use crate::{files, memory, processes, waits};
 
-/// A bit for each call that is handled.
-static WANTED: [AtomicU64; 8] = [const { AtomicU64::new(0) }; _];
+static WANTED: Wanted = Wanted::none();
 
 pub fn begin() {
-    for number in (0..64 * WANTED.len()).filter(|number| is_wanted(*number as c_long)) {
-        WANTED[number / 64].fetch_or(1 << (number % 64), Relaxed);
-    }
+    WANTED.set(is_wanted);
 }
 
 pub fn entry(is_go: bool) -> usize {
-    if is_go {
-        trap_entry!(go, choose_stack, from_go)
-    } else {
-        trap_entry!(c, from_c)
+    match is_go {
+        true => standalone_entry!(WANTED, NUMBERS, from_go, choose_stack),
+        false => standalone_entry!(WANTED, NUMBERS, from_c),
     }
 }
 
@@ -37,7 +33,7 @@ pub fn gap() -> Unseen {
 
 fn stop() {
     note(&ProcessEvent::Unseen(gap()));
-    WANTED.iter().for_each(|word| word.store(0, Relaxed));
+    WANTED.set(|_| false);
 }
 
 /// Whether an `mmap` loads this library, as an emulator does for its guest. The guest then records in
@@ -76,43 +72,40 @@ fn wait_of(number: c_long) -> Option<Wait> {
 }
 
 #[inline(always)]
-fn thread_for(trap: &Trap) -> Option<wakeline_recorder::ThreadLocal<Thread>> {
-    let word = WANTED.get(trap.number as usize / 64)?.load(Relaxed);
+fn thread_for(call: &SystemCall) -> Option<wakeline_recorder::ThreadLocal<Thread>> {
     // After a sandbox has ended recording, the library must still be kept out of new programs.
-    let is_open = sys::allowed() || matches!(trap.number, libc::SYS_execve | libc::SYS_execveat);
-    (word >> (trap.number as usize % 64) & 1 != 0 && is_open).then(threads::current)?
+    let is_open =
+        sys::allowed() || matches!(call.value as c_long, libc::SYS_execve | libc::SYS_execveat);
+    is_open.then(threads::current)?
 }
 
 /// This runs on a goroutine's stack, which may have 500 bytes left.
-extern "C" fn choose_stack(trap: &Trap) -> StackChoice {
-    (thread_for(trap).and_then(|thread| thread.stack_for_go())).unwrap_or(StackChoice {
+extern "C" fn choose_stack(call: &SystemCall) -> StackChoice {
+    (thread_for(call).and_then(|thread| thread.stack_for_go())).unwrap_or(StackChoice {
         top: 0,
         is_in_use: core::ptr::null_mut(),
     })
 }
 
-extern "C" fn from_go(trap: &mut Trap) {
-    if let Some(thread) = threads::current() {
-        handle(&thread, trap, true);
-    }
+extern "C" fn from_go(call: &mut SystemCall) -> bool {
+    threads::current().is_some_and(|thread| handle(&thread, call))
 }
 
-extern "C" fn from_c(trap: &mut Trap) {
-    if let Some(thread) = thread_for(trap) {
-        handle(&thread, trap, false);
+extern "C" fn from_c(call: &mut SystemCall) -> bool {
+    if call.value as c_long == libc::SYS_rt_sigaction {
+        // SAFETY: the program is about to make this call.
+        call.value = unsafe { handlers::changing_action(&call.arguments) };
+        return true;
     }
+    thread_for(call).is_some_and(|thread| handle(&thread, call))
 }
 
 #[inline(always)]
-fn handle(thread: &Thread, trap: &mut Trap, is_go: bool) {
+fn handle(thread: &Thread, call: &mut SystemCall) -> bool {
     thread.catch_up();
-    let outer = thread.trap.replace(trap);
     // SAFETY: the arguments are the program's own, for the call that it is making.
-    let result = unsafe { make(thread, trap, is_go) };
-    thread.trap.set(outer);
-    if let Some(result) = result {
-        trap.finish(result);
-    }
+    let answer = unsafe { make(thread, call.value as c_long, &call.arguments) };
+    answer.map(|answer| call.value = answer).is_some()
 }
 
 /// Makes the call and gives the kernel's answer, or leaves it to the program.
@@ -121,15 +114,13 @@ fn handle(thread: &Thread, trap: &mut Trap, is_go: bool) {
 ///
 /// The arguments are valid for that call.
 #[inline(always)]
-unsafe fn make(thread: &Thread, trap: &Trap, is_go: bool) -> Option<isize> {
-    let (number, words) = (trap.number, &trap.words);
+unsafe fn make(thread: &Thread, number: c_long, words: &[usize; 6]) -> Option<isize> {
     // SAFETY: the caller's promise.
     unsafe {
         match number {
             libc::SYS_futex if !waits::futex_may_block(words[1] as c_int) => None,
-            libc::SYS_clone | libc::SYS_clone3 | syscalls::VFORK => cloning(thread, trap),
-            libc::SYS_rt_sigaction if is_go => None,
-            libc::SYS_rt_sigaction => cancellation::changing_action(words),
+            libc::SYS_clone | libc::SYS_clone3 | syscalls::VFORK => cloning(thread, number, words),
+            libc::SYS_rt_sigaction => None,
             libc::SYS_mmap if loads_recorder(words[3] as c_int, words[4] as c_int) => {
                 stop();
                 None
@@ -151,30 +142,23 @@ unsafe fn make(thread: &Thread, trap: &Trap, is_go: bool) -> Option<isize> {
 ///
 /// As for [`make`].
 #[inline(never)]
-unsafe fn cloning(thread: &Thread, trap: &Trap) -> Option<isize> {
-    let (flags, pointer) = match trap.number {
+unsafe fn cloning(thread: &Thread, number: c_long, words: &[usize; 6]) -> Option<isize> {
+    let (flags, pointer) = match number {
         syscalls::VFORK => ((libc::CLONE_VM | libc::CLONE_VFORK) as usize, 0),
-        libc::SYS_clone => (trap.words[0], trap.words[CLONE_THREAD_POINTER]),
+        libc::SYS_clone => (words[0], words[CLONE_THREAD_POINTER]),
         _ => {
             // SAFETY: that is how `struct clone_args` begins, and any bytes are integers.
-            let arguments = unsafe { memory::read(trap.words[0] as *const [usize; 8]) }?;
+            let arguments = unsafe { memory::read(words[0] as *const [usize; 8]) }?;
             (arguments[0], arguments[7])
         }
     };
     let has = |flag: c_int| flags & flag as usize != 0;
     if !has(libc::CLONE_VM) {
         // SAFETY: the caller's promise.
-        return unsafe { dispatch(trap.number, &trap.words) };
+        return unsafe { dispatch(number, words) };
     }
     if !(has(libc::CLONE_THREAD) && has(libc::CLONE_FILES)) {
-        files::before_clone(
-            (flags
-                & !if has(libc::CLONE_VFORK) {
-                    libc::CLONE_VM as usize
-                } else {
-                    0
-                }) as u64,
-        );
+        files::before_clone(flags as u64, has(libc::CLONE_VFORK));
     }
     if has(libc::CLONE_THREAD) && has(libc::CLONE_SETTLS) {
         // The thread must not be the one to attach after a fork.

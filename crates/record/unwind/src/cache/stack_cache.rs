@@ -8,9 +8,10 @@ use super::arena::LAST_CHUNK_BYTES;
 use super::paths::{MAX_RUN_BYTES, Paths};
 use super::runtime::{NativeOnly, Runtime};
 use super::stacks::{Stack, code_fingerprint};
-use super::store::{Store, WALKERS};
+use super::store::Store;
 use crate::MAX_FRAMES;
 use crate::generation::{CodeState, UnloadGuard, forget_code};
+use crate::walk::WALKERS;
 use crate::walk::Walk;
 
 // An emptied cache can hold any one walk. The last term covers the tables.

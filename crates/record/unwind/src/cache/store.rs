@@ -6,10 +6,7 @@ use super::arena::Arena;
 use super::stacks::Stacks;
 use super::table::Table;
 use crate::generation::{CodeState, UnloadGuard};
-use crate::heap::Pool;
-use crate::walk::{Position, Rule, RuleStore, Walk, Walker};
-
-pub(super) static WALKERS: Pool<Walker> = Pool::new();
+use crate::walk::{Position, Rule, RuleStore, WALKERS, Walk, Walker};
 
 /// A cache's memory, its stacks and its unwind rules. `P` is a runtime's note on a stack.
 #[repr(C)]

@@ -62,6 +62,19 @@ impl<'a> Frame<'a> {
         }
     }
 
+    pub(super) fn learn(&mut self, all: &[u64; REGISTER_COUNT]) {
+        self.sources = all.map(Source::Known);
+    }
+
+    pub(super) fn registers(&mut self) -> Option<Registers> {
+        let mut registers = *self.live;
+        (registers.ip, registers.sp) = (self.position.pc, self.sp);
+        for (value, number) in registers.callee_saved.iter_mut().zip(CALLEE_SAVED) {
+            *value = self.value(Register(number))?;
+        }
+        Some(registers)
+    }
+
     /// Becomes the caller's frame, or returns `None` if that cannot be found.
     #[inline]
     pub(super) fn leave_plain(&mut self, rule: &PlainRule) -> Option<()> {

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "dwarf")]
 mod frame;
+#[cfg(feature = "dwarf")]
+mod hidden;
 mod inputs;
 #[cfg(not(feature = "dwarf"))]
 mod no_walker;
@@ -14,12 +16,16 @@ mod untabled;
 #[cfg(feature = "dwarf")]
 mod walker;
 
+#[cfg(feature = "dwarf")]
+pub use hidden::leave_hidden_frames;
 pub use inputs::{Input, Question};
 pub(crate) use inputs::{Inputs, MAX_INPUTS};
 #[cfg(not(feature = "dwarf"))]
 pub(crate) use no_walker::{Rule, Walker};
 #[cfg(feature = "dwarf")]
 pub(crate) use {rule::Rule, walker::Walker};
+
+pub(crate) static WALKERS: crate::heap::Pool<Walker> = crate::heap::Pool::new();
 
 /// Where a frame's execution stands.
 #[derive(Clone, Copy)]

@@ -112,6 +112,12 @@ impl LoadedModule {
         // Such an entry begins a byte early, inside another instruction.
         (!entry.is_signal_trampoline()).then(|| entry.initial_address()..entry.end_address())
     }
+
+    /// The code around `address` that returns from a signal handler, by the same.
+    pub fn handler_return_at(&self, address: u64) -> Option<core::ops::Range<u64>> {
+        let (_, _, entry) = find_entry(self, address)?;
+        (entry.is_signal_trampoline()).then(|| entry.initial_address() + 1..entry.end_address())
+    }
 }
 
 #[inline(never)]

@@ -13,10 +13,10 @@ use crate::modules::find_module;
 /// value, and most walks touch only a few of its pages.
 #[repr(C)]
 pub(crate) struct Walker {
-    rows: Rows,
+    pub(super) rows: Rows,
     frames: [u64; MAX_FRAMES],
     stack_pointers: [u64; MAX_FRAMES],
-    inputs: Inputs,
+    pub(super) inputs: Inputs,
 }
 
 impl Walker {
@@ -88,7 +88,7 @@ impl Walker {
 }
 
 #[inline(never)]
-fn leave_by_table(frame: &mut Frame, rows: &mut Rows) -> Option<()> {
+pub(super) fn leave_by_table(frame: &mut Frame, rows: &mut Rows) -> Option<()> {
     let address = frame.position.address();
     frame.leave_elaborate(&find_full_rule(&find_module(address)?, address, rows)?)
 }

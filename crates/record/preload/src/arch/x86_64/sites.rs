@@ -7,13 +7,18 @@ use core::ops::Range;
 use wakeline_arch::Instruction;
 use wakeline_arch::sites::{JUMP_BYTES, STUB_BYTES};
 
+/// C code may keep data this far below its stack pointer.
+pub const RED_ZONE: usize = 128;
+
 /// A system call, as the entry point hands it over.
 #[repr(C)]
 pub struct SystemCall {
     /// The number, which a handler replaces with the result.
     pub value: isize,
     pub arguments: [usize; 6],
-    kept: [usize; 3],
+    kept: [usize; 2],
+    /// The instruction that makes it, unless a handler has.
+    pub instruction: usize,
     /// Where its instruction ends.
     pub after: usize,
 }
@@ -25,7 +30,6 @@ impl SystemCall {
     ///
     /// The site is in a function that was called.
     pub unsafe fn return_address(&self) -> usize {
-        const RED_ZONE: usize = 128;
         let top = core::ptr::from_ref(self).addr() + size_of::<Self>() + RED_ZONE;
         // SAFETY: the entry point built this just below the red zone, and a call has pushed a word.
         unsafe { core::ptr::with_exposed_provenance::<usize>(top).read_volatile() }
@@ -50,24 +54,29 @@ pub fn can_keep_wide_vectors() -> bool {
 macro_rules! site_entries {
     ($wanted:path, $numbers:path, $handle:path) => {
         [
-            site_entries!(@one $wanted, $numbers, $handle, 256,
-                [".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15", r"movaps [rsp + 16 * \n], xmm\n", ".endr", "/* {state} */"],
-                [".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15", r"movaps xmm\n, [rsp + 16 * \n]", ".endr"]),
-            site_entries!(@one $wanted, $numbers, $handle, $crate::arch::WIDE_STATE_BYTES,
-                ["xor edx, edx", ".irp n, 0, 1, 2, 3, 4, 5, 6, 7", r"mov [rsp + 512 + 8 * \n], rdx", ".endr", "mov eax, {state}", "xsave [rsp]"],
-                ["xor edx, edx", "mov eax, {state}", "xrstor [rsp]"]),
+            site_entries!(@plain $wanted, $numbers, $handle),
+            site_entries!(@one $wanted, $numbers, $handle, $crate::arch::RED_ZONE, $crate::arch::WIDE_STATE_BYTES, 64,
+                ["xor edx, edx", ".irp n, 0, 1, 2, 3, 4, 5, 6, 7", r"mov [rsp + 512 + 8 * \n], rdx", ".endr", "mov eax, {state}", "xsave [rsp]", "call {handle}"],
+                ["xor edx, edx", "mov eax, {state}", "xrstor [rsp]"],
+                state = const $crate::arch::WIDE_STATE),
         ]
     };
-    (@one $wanted:path, $numbers:path, $handle:path, $bytes:expr, [$($save:literal),+], [$($restore:literal),+]) => {{
+    (@plain $wanted:path, $numbers:path, $handle:path) => {
+        site_entries!(@one $wanted, $numbers, $handle, $crate::arch::RED_ZONE, 256, 16,
+            [".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15", r"movaps [rsp + 16 * \n], xmm\n", ".endr", "call {handle}"],
+            [".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15", r"movaps xmm\n, [rsp + 16 * \n]", ".endr"],)
+    };
+    // `$call` has `$bytes` of room, and ends with the handler's answer.
+    (@one $wanted:path, $numbers:path, $handle:path, $red_zone:expr, $bytes:expr, $alignment:literal,
+        [$($call:literal),+], [$($restore:literal),+], $($operands:tt)*) => {{
         #[unsafe(naked)]
         unsafe extern "C" fn entry() {
             core::arch::naked_asm!(
                 ".cfi_startproc",
                 ".cfi_def_cfa rsp, 0",
                 ".cfi_register rip, r11",
-                // The 128 bytes below the stack pointer are the function's own.
-                "lea rsp, [rsp - 128]", ".cfi_adjust_cfa_offset 128",
-                "push r11", ".cfi_adjust_cfa_offset 8", ".cfi_offset rip, -136",
+                "lea rsp, [rsp - {red_zone}]", ".cfi_adjust_cfa_offset {red_zone}",
+                "push r11", ".cfi_adjust_cfa_offset 8", ".cfi_rel_offset rip, 0",
                 "push rcx", ".cfi_adjust_cfa_offset 8",
                 // The flags. A debugger's single step would get into those of `pushf`.
                 "mov r11, rax", "lahf", "seto al",
@@ -77,32 +86,33 @@ macro_rules! site_entries {
                 "lea rcx, [rip + {wanted}]", "mov rax, [rcx + 8 * rax]",
                 "bt rax, r11", "jnc 3f",
 
-                "push rbp", ".cfi_adjust_cfa_offset 8", ".cfi_offset rbp, -160",
+                "push rbp", ".cfi_adjust_cfa_offset 8", ".cfi_rel_offset rbp, 0",
                 "mov rbp, rsp", ".cfi_def_cfa_register rbp",
                 "push r9", "push r8", "push r10", "push rdx", "push rsi", "push rdi", "push r11",
                 "mov rdi, rsp",
-                "sub rsp, {bytes}", "and rsp, -64",
-                $($save,)+
-                "call {handle}",
+                "sub rsp, {bytes}", "and rsp, -{alignment}",
+                $($call,)+
                 // If the call has been made, go on after its instruction.
                 "movzx eax, al", "add eax, eax", "add [rbp + 16], rax",
                 $($restore,)+
                 "lea rsp, [rbp - 56]",
                 "pop r11", "pop rdi", "pop rsi", "pop rdx", "pop r10", "pop r8", "pop r9",
-                "pop rbp", ".cfi_def_cfa rsp, 152", ".cfi_restore rbp",
+                "pop rbp", ".cfi_def_cfa rsp, 24 + {red_zone}", ".cfi_restore rbp",
 
                 "3: pop rax", ".cfi_adjust_cfa_offset -8",
                 "add al, 127", "sahf", "mov rax, r11",
                 "pop rcx", ".cfi_adjust_cfa_offset -8",
                 "pop r11", ".cfi_adjust_cfa_offset -8", ".cfi_register rip, r11",
-                "lea rsp, [rsp + 128]", ".cfi_adjust_cfa_offset -128",
+                "lea rsp, [rsp + {red_zone}]", ".cfi_adjust_cfa_offset -{red_zone}",
                 "jmp rcx",
                 ".cfi_endproc",
                 numbers = const $numbers,
                 wanted = sym $wanted,
                 handle = sym $handle,
                 bytes = const $bytes,
-                state = const $crate::arch::WIDE_STATE,
+                red_zone = const $red_zone,
+                alignment = const $alignment,
+                $($operands)*
             )
         }
         entry as *const () as usize

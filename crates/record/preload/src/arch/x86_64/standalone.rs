@@ -1,15 +1,18 @@
-//! The entry points for static and Go programs: at their start, and from their rewritten sites.
+//! The entry points for static and Go programs: at their start, from their sites, and around their
+//! signal handlers.
 
-use core::ffi::c_long;
+use core::mem::{MaybeUninit, offset_of};
 
-use libc::{REG_R8, REG_R9, REG_R10, REG_R12, REG_R13, REG_R14, REG_R15};
-use libc::{REG_RAX, REG_RBP, REG_RBX, REG_RDI, REG_RDX, REG_RIP, REG_RSI, REG_RSP, ucontext_t};
+use libc::{REG_R8, REG_R9, REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RAX};
+use libc::{REG_RBP, REG_RBX, REG_RCX, REG_RDI, REG_RDX, REG_RIP, REG_RSI, REG_RSP, ucontext_t};
+use wakeline_arch::sites::STUB_BYTES;
+use wakeline_arch::{CALLEE_SAVED, REGISTER_COUNT, Registers};
+
+use super::sites::{RED_ZONE, SystemCall};
 
 /// Which argument of `clone` is the new thread pointer.
 pub const CLONE_THREAD_POINTER: usize = 4;
 
-/// C code may keep data this far below its stack pointer.
-pub const RED_ZONE: usize = 128;
 const SYSCALL: [u8; 2] = [0x0f, 0x05];
 
 /// Defines the library's entry point. `$relocate(base, dynamic_section)` must read no pointer that it
@@ -46,60 +49,72 @@ macro_rules! library_entry {
     };
 }
 
-/// A system call that a rewritten site is about to make, on the stack that it makes it from.
-#[repr(C)]
-pub struct Trap {
-    pub number: c_long,
-    pub words: [usize; 6],
-    /// `rbx`, `r12` to `r15` and `rbp`.
-    saved: [usize; 6],
-    flags: usize,
-    /// The `syscall` instruction.
-    resume_at: usize,
-    return_address: usize,
+/// Where a signal's context has each register, by DWARF's numbers.
+const BY_NUMBER: [i32; REGISTER_COUNT] = [
+    REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8, REG_R9,
+    REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
+];
+
+type Saved = [libc::greg_t; 23];
+
+/// Where a signal interrupted its thread, and all the registers there.
+#[inline(always)]
+pub fn interrupted_registers(context: &ucontext_t) -> (Registers, [u64; REGISTER_COUNT]) {
+    let get = |register: i32| context.uc_mcontext.gregs[register as usize] as u64;
+    let start = Registers {
+        ip: get(REG_RIP),
+        sp: get(REG_RSP),
+        callee_saved: CALLEE_SAVED.map(|number| get(BY_NUMBER[usize::from(number)])),
+    };
+    (start, BY_NUMBER.map(get))
 }
 
-impl Trap {
+fn put(registers: &Registers, saved: &mut Saved) {
+    for (number, value) in CALLEE_SAVED.into_iter().zip(registers.callee_saved) {
+        saved[BY_NUMBER[usize::from(number)] as usize] = value as i64;
+    }
+    (saved[REG_RIP as usize], saved[REG_RSP as usize]) = (registers.ip as i64, registers.sp as i64);
+}
+
+/// If a signal found the thread waiting in the call that is made for `site`, changes `context` to what
+/// it would be had the program made the call itself.
+///
+/// # Safety
+///
+/// The thread is in this library, which it entered from that site in C code.
+pub unsafe fn abandon_call(context: &mut ucontext_t, site: &Registers) -> Option<()> {
     const ARGUMENTS: [i32; 6] = [REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9];
-
-    /// Has the program go on as if it had made the call, with this result.
-    #[inline(always)]
-    pub fn finish(&mut self, result: isize) {
-        self.number = result as c_long;
-        self.resume_at += SYSCALL.len();
-    }
-
-    /// If a signal found the thread waiting in the call that is made for it, changes `context` to what
-    /// it would be had the program made the call itself.
-    ///
-    /// # Safety
-    ///
-    /// The bytes on both sides of the interrupted instruction are readable.
-    pub unsafe fn restore(&self, context: &mut ucontext_t) -> Option<()> {
-        let registers = &mut context.uc_mcontext.gregs;
-        let get = |register: i32| registers[register as usize] as usize;
-        let past = match get(REG_RAX) as c_long {
-            number if number == self.number => 0,
-            result if result == -c_long::from(libc::EINTR) => SYSCALL.len(),
-            _ => return None,
-        };
-        // SAFETY: the caller's promise.
-        let instruction = unsafe { ((get(REG_RIP) - past) as *const [u8; 2]).read() };
-        (instruction == SYSCALL && Self::ARGUMENTS.map(get) == self.words).then_some(())?;
-        let stack = core::ptr::from_ref(self).addr() + size_of::<Self>() + RED_ZONE;
-        let saved = [REG_RBX, REG_R12, REG_R13, REG_R14, REG_R15, REG_RBP]
-            .into_iter()
-            .zip(self.saved);
-        for (register, value) in saved.chain([(REG_RSP, stack), (REG_RIP, self.resume_at + past)]) {
-            registers[register as usize] = value as i64;
-        }
-        Some(())
-    }
+    let saved = &mut context.uc_mcontext.gregs;
+    let get = |register: i32| saved[register as usize] as usize;
+    let is_over = get(REG_RAX) as isize == -(libc::EINTR as isize);
+    let past = if is_over { SYSCALL.len() } else { 0 };
+    // SAFETY: the library's code is surrounded by its other segments. It makes no system call before
+    // the entry point has described the program's, just below the red zone.
+    let call = unsafe {
+        is_at_syscall(get(REG_RIP) - past).then_some(())?;
+        &*(site.sp as usize as *const SystemCall)
+            .byte_sub(RED_ZONE)
+            .sub(1)
+    };
+    let is_same = (is_over || get(REG_RAX) as isize == call.value)
+        && ARGUMENTS.map(get) == call.arguments
+        && call.after as u64 == site.ip;
+    let ip = (call.instruction + past) as u64;
+    is_same.then(|| put(&Registers { ip, ..*site }, saved))
 }
 
-/// Where a signal interrupted its thread.
-pub fn interrupted_at(context: &ucontext_t) -> usize {
-    context.uc_mcontext.gregs[REG_RIP as usize] as usize
+/// The end of the site that a stub serves.
+///
+/// # Safety
+///
+/// `address` is in a stub.
+pub unsafe fn site_of_stub(address: usize) -> usize {
+    // SAFETY: the caller's promise.
+    unsafe {
+        ((address | (STUB_BYTES - 1)) as *const usize)
+            .byte_sub(7)
+            .read()
+    }
 }
 
 /// Where a Go site's call is handled.
@@ -115,97 +130,141 @@ impl StackChoice {
     pub const HERE: usize = 1;
 }
 
-/// The address of an entry point for rewritten sites, which calls `$handle(&mut Trap)`. Unless that
-/// finishes the call, the program makes it itself.
+/// The address of an entry point like those of `site_entries!`, for a static program's C code, or for Go.
 ///
 /// Go's sites have one vector register in use, no red zone, and little room on their stacks. So
-/// `$choose(&Trap)` first gives a [`StackChoice`]. Every return that follows a system call is
+/// `$choose(&SystemCall)` first gives a [`StackChoice`]. Every return that follows a system call is
 /// mispredicted, which is why no function of ours makes the switch.
-macro_rules! trap_entry {
-    (go, $choose:path, $handle:path) => {
-        trap_entry!(15, 0, $handle, [
+macro_rules! standalone_entry {
+    ($wanted:path, $numbers:path, $handle:path) => { site_entries!(@plain $wanted, $numbers, $handle) };
+    ($wanted:path, $numbers:path, $handle:path, $choose:path) => {
+        site_entries!(@one $wanted, $numbers, $handle, 0, 32, 16, [
+            "movaps [rsp], xmm15", "mov [rsp + 16], rbx", "mov [rsp + 24], r12",
             "call {choose}",
             "test rax, rax",
-            "jz 3f",
-            "lea rdi, [rbp - 96]",
+            "jz 4f",
+            "lea rdi, [rbp - 56]",
             "mov rbx, rsp", "mov r12, rdx",
             "cmp rax, {here}",
             "jne 2f",
             "call {handle}",
-            "jmp 3f",
+            "jmp 4f",
             "2: mov rsp, rax",
             "call {handle}",
             "mov rsp, rbx",
             "mov byte ptr [r12], 0",
-            "3: mov rbx, [rbp - 40]", "mov r12, [rbp - 32]"
-        ], choose = sym $choose, here = const $crate::arch::StackChoice::HERE)
+            "4:"
+        ], ["movaps xmm15, [rsp]", "mov rbx, [rsp + 16]", "mov r12, [rsp + 24]"],
+        choose = sym $choose, here = const $crate::arch::StackChoice::HERE)
     };
-    (c, $handle:path) => { trap_entry!(0, $crate::arch::RED_ZONE, $handle, ["call {handle}"],) };
-    ($first_vector:literal, $red_zone:expr, $handle:path, [$($call:literal),+], $($operands:tt)*) => {{
+}
+
+/// How many different handlers can have an alias, and how far apart those are.
+pub const ALIASES: usize = 128;
+pub const ALIAS_BYTES: usize = 16;
+
+/// What is at the top of the stack as a signal handler starts, as far as unwinders read it.
+#[repr(C)]
+struct SignalFrame {
+    returns_to: usize,
+    flags: u64,
+    /// In a second frame, the kernel's context.
+    link: usize,
+    stack: MaybeUninit<libc::stack_t>,
+    saved: Saved,
+}
+
+/// The flags of a second frame. The kernel sets only the lowest few.
+const SECOND_FRAME: i64 = -1;
+
+/// The stack of an alias: room for a second frame, and then its own return address.
+#[repr(C)]
+pub struct Delivery {
+    second: MaybeUninit<SignalFrame>,
+    padding: MaybeUninit<usize>,
+    returns_to: usize,
+}
+
+impl Delivery {
+    /// A multiple of 16, so that the handler's stack is aligned as before.
+    pub const ROOM: usize = offset_of!(Self, returns_to);
+
+    pub fn is_by_kernel(&self, context: *const ucontext_t) -> bool {
+        core::ptr::from_ref(self).addr() + size_of::<Self>() == context.addr()
+    }
+
+    pub fn returns_to(&self) -> usize {
+        self.returns_to
+    }
+
+    /// Makes a frame like that of `context`, but with these registers.
+    pub fn add_frame(&mut self, context: &ucontext_t, registers: &Registers) {
+        let frame = self.second.write(SignalFrame {
+            returns_to: self.returns_to,
+            flags: SECOND_FRAME as u64,
+            link: core::ptr::from_ref(context).expose_provenance(),
+            stack: MaybeUninit::uninit(),
+            saved: context.uc_mcontext.gregs,
+        });
+        put(registers, &mut frame.saved);
+    }
+}
+
+/// How an alias goes on.
+#[repr(C)]
+pub struct HandlerCall {
+    pub handler: usize,
+    pub has_second_frame: bool,
+}
+
+/// The address of the first of [`ALIASES`] signal handlers. Each calls `$before` with its arguments, its
+/// [`Delivery`] and its index, and jumps as the [`HandlerCall`] says, which leaves no frame of ours.
+macro_rules! handler_aliases {
+    ($before:path) => {{
         #[unsafe(naked)]
         unsafe extern "C" fn entry() {
             core::arch::naked_asm!(
                 ".cfi_startproc",
-                ".cfi_def_cfa rsp, 0",
-                ".cfi_register rip, r11",
-                "lea rsp, [rsp - {red_zone}]", ".cfi_adjust_cfa_offset {red_zone}",
-                "push r11", ".cfi_adjust_cfa_offset 8", ".cfi_rel_offset rip, 0",
-                "push rcx", ".cfi_adjust_cfa_offset 8",
-                // The flags that arithmetic sets. `popfq` would be slow.
-                "mov rcx, rax", "lahf", "seto al", "xchg rax, rcx",
-                "push rcx", ".cfi_adjust_cfa_offset 8",
-                "push rbp", ".cfi_adjust_cfa_offset 8", ".cfi_rel_offset rbp, 0",
-                "mov rbp, rsp", ".cfi_def_cfa_register rbp",
-                ".irp name, r15, r14, r13, r12, rbx, r9, r8, r10, rdx, rsi, rdi, rax", r"push \name", ".endr",
-                "mov rdi, rsp",
-                "and rsp, -16",
-                "sub rsp, 16 * (16 - {first})",
-                ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
-                r".if \n >= {first}", r"movaps [rsp + 16 * (15 - \n)], xmm\n", ".endif",
+                ".set .Lwakeline_alias, 0",
+                ".rept {count}",
+                "3: mov r8d, offset .Lwakeline_alias", "jmp 2f", ".org 3b + {bytes}, 0xcc",
+                ".set .Lwakeline_alias, .Lwakeline_alias + 1",
                 ".endr",
-                $($call,)+
-                ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
-                r".if \n >= {first}", r"movaps xmm\n, [rsp + 16 * (15 - \n)]", ".endif",
-                ".endr",
-                "lea rsp, [rbp - 96]",
-                ".irp name, rax, rdi, rsi, rdx, r10, r8, r9", r"pop \name", ".endr",
-                "leave", ".cfi_def_cfa rsp, 24 + {red_zone}", ".cfi_restore rbp",
-                "pop rcx", ".cfi_adjust_cfa_offset -8",
-                "xchg rax, rcx", "add al, 127", "sahf", "mov rax, rcx",
-                "pop rcx", ".cfi_adjust_cfa_offset -8",
-                "pop r11", ".cfi_adjust_cfa_offset -8", ".cfi_register rip, r11",
-                "lea rsp, [rsp + {red_zone}]", ".cfi_adjust_cfa_offset -{red_zone}",
-                "jmp rcx",
+                "2: sub rsp, {room}", ".cfi_adjust_cfa_offset {room}",
+                "mov rcx, rsp",
+                ".irp name, rdi, rsi, rdx", r"push \name", ".cfi_adjust_cfa_offset 8", ".endr",
+                "call {before}",
+                "mov r11, rax", "test dl, dl",
+                ".irp name, rdx, rsi, rdi", r"pop \name", ".cfi_adjust_cfa_offset -8", ".endr",
+                "jnz 4f",
+                "add rsp, {room}",
+                "4:", ".cfi_def_cfa_offset 8",
+                "xor eax, eax",
+                "jmp r11",
                 ".cfi_endproc",
-                red_zone = const $red_zone,
-                first = const $first_vector,
-                handle = sym $handle,
-                $($operands)*
+                count = const $crate::arch::ALIASES,
+                bytes = const $crate::arch::ALIAS_BYTES,
+                room = const $crate::arch::Delivery::ROOM,
+                before = sym $before,
             )
         }
         entry as *const () as usize
     }};
 }
 
-/// The address of a signal handler that calls `$before` with its arguments, and then jumps to the
-/// handler that this gives, unless that is 0. So an unwinder in that handler finds no frame of ours.
-macro_rules! handler_entry {
-    ($before:path) => {{
-        #[unsafe(naked)]
-        unsafe extern "C" fn entry() {
-            core::arch::naked_asm!(
-                "push rdi", "push rsi", "push rdx",
-                "call {before}",
-                "pop rdx", "pop rsi", "pop rdi",
-                "test rax, rax",
-                "jz 2f",
-                "jmp rax",
-                "2: ret",
-                before = sym $before,
-            )
-        }
-        entry as *const () as usize
-    }};
+/// The entry point for the site that returns from a handler. It drops a second frame.
+#[unsafe(naked)]
+pub unsafe extern "C" fn handler_return_entry() {
+    core::arch::naked_asm!(
+        ".cfi_startproc",
+        ".cfi_def_cfa rsp, 0",
+        ".cfi_register rip, r11",
+        "cmp qword ptr [rsp], {second}",
+        "cmove rsp, [rsp + 8]",
+        "jmp rcx",
+        ".cfi_endproc",
+        second = const SECOND_FRAME,
+    )
 }
 
 /// Whether a system call is made at `address`.
