@@ -73,6 +73,35 @@ fn slots_are_freed_for_the_dead_alone() {
 }
 
 #[test]
+fn binaries_that_have_run_can_be_unmounted_and_keep_their_lines() {
+    let scratch = Scratch::new();
+    if !can_mount(&scratch) {
+        return;
+    }
+    let builds = [&[][..], &["-static", "-Wl,--build-id=none"]];
+    // The first mount is older than the run. The pause lets the sealer find the binary by itself.
+    let job = r#"for round in 1 2 3 4 5 6; do
+            cp ../writer* place; place/writer0; place/writer1; [ $round = 1 ] && sleep 0.5
+            if [ $round -gt 3 ]; then busybox umount place; else umount place; fi
+            mount -t tmpfs none place
+        done"#;
+    for (index, flags) in builds.into_iter().enumerate() {
+        scratch.compile_as(format!("writer{index}"), "whole/writer.c", flags);
+    }
+    let script = r#"mkdir place; mount -t tmpfs none place
+        "$WAKELINE" run -q -o "$LOG" -- sh -ec "$JOB""#;
+    let log = Log::at(&scratch.path("run.wake"));
+    let shell = with_own_mounts(&scratch, script).env("LOG", &log.path);
+    shell.env("JOB", job).succeed();
+    let writes = log.events_on(&scratch.logged("hidden"), "write");
+    let placed = writes.iter().filter_map(|it| it.place());
+    assert_eq!(
+        placed.filter(|it| it.file.ends_with("writer.c")).count(),
+        12
+    );
+}
+
+#[test]
 fn a_writer_in_an_outer_namespace_keeps_its_slot() {
     let scratch = Scratch::new();
     if !can_mount(&scratch) {

@@ -1,17 +1,14 @@
 //! Holding on to the binaries that ran, and resolving addresses in them.
 
 use std::collections::VecDeque;
-use std::fs::File;
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use wakeline_model::{Frame, LocationId, Module, Stamp};
-use wakeline_symbols::{Binary, Symbols, Unavailable, is_libc, unresolved_frame};
+use wakeline_symbols::{Binary, HeldFile, Symbols, Unavailable, is_libc, unresolved_frame};
 
-/// How many of the programs launched last are kept open, in case one is deleted as soon as it ends.
+/// How many of the programs launched last are held, in case one is deleted as soon as it ends.
 const RECENT_PROGRAMS: usize = 16;
 
 /// Each thread holds one binary's debug information in memory.
@@ -48,10 +45,9 @@ pub struct Resolved {
     pub unavailable: Vec<(Vec<u8>, Unavailable)>,
 }
 
-#[derive(Default)]
 pub struct Binaries {
     pinned: FxHashMap<Module, Result<Binary, Unavailable>>,
-    recent_programs: VecDeque<(PathBuf, File)>,
+    recent_programs: VecDeque<HeldFile>,
 }
 
 /// Waits for a pool's threads, once the pool is dropped. In a session, one that outlived the sealing
@@ -65,20 +61,22 @@ impl Drop for Joined {
 }
 
 impl Binaries {
-    /// Keeps a program open before anything is known of it but its path. That keeps its file system
-    /// from being unmounted, so a script, which has no lines to give, is let go.
+    /// To be called before the command starts.
+    pub fn new() -> Self {
+        wakeline_symbols::note_mounts();
+        Self {
+            pinned: FxHashMap::default(),
+            recent_programs: VecDeque::new(),
+        }
+    }
+
+    /// Gets hold of a program before anything is known of it but its path.
     pub fn expect(&mut self, program: &Path) {
-        let is_script = || {
-            let mut start = [0; 2];
-            let read = |mut file: File| std::io::Read::read_exact(&mut file, &mut start);
-            program.is_file() && File::open(program).and_then(read).is_ok() && start == *b"#!"
-        };
-        let mut options = File::options();
-        if !is_script()
-            && let Ok(file) = options.read(true).custom_flags(libc::O_PATH).open(program)
-        {
-            self.recent_programs.truncate(RECENT_PROGRAMS - 1);
-            self.recent_programs.push_front((program.to_owned(), file));
+        let recent = &mut self.recent_programs;
+        let known = recent.iter().position(|it| it.is_at(program));
+        if let Some(file) = known.map_or_else(|| HeldFile::open(program), |it| recent.remove(it)) {
+            recent.truncate(RECENT_PROGRAMS - 1);
+            recent.push_front(file);
         }
     }
 
@@ -87,21 +85,10 @@ impl Binaries {
         if is_recorder(module) || self.pinned.get(module).is_some_and(Result::is_ok) {
             return;
         }
-        let is_named = |path: &Path| {
-            let name = path.file_name().map(|name| name.as_encoded_bytes());
-            name.is_some_and(|name| module.path.ends_with(name))
-        };
-        let held = self
-            .recent_programs
-            .iter()
-            .filter(|(path, _)| is_named(path));
-        let candidates: Vec<PathBuf> = held
-            .map(|(_, file)| format!("/proc/self/fd/{}", file.as_raw_fd()))
-            .chain(pid.map(|pid| format!("/proc/{pid}/exe")))
-            .map(PathBuf::from)
-            .collect();
-        self.pinned
-            .insert(module.clone(), Binary::open(module, &candidates));
+        let held = (self.recent_programs.iter()).find_map(|it| it.as_binary(module));
+        let running = pid.map(|pid| PathBuf::from(format!("/proc/{pid}/exe")));
+        let binary = held.map_or_else(|| Binary::open(module, running.as_slice()), Ok);
+        self.pinned.insert(module.clone(), binary);
     }
 
     /// Reads each module's debug information once, and resolves all its addresses.

@@ -16,7 +16,7 @@
 //! - Only 64-bit little-endian ELF is read.
 //! - Live [`Binary`] values hold at most a quarter of the descriptor limit, and then at most
 //!   256 MiB of copies of files up to 8 MiB. Any others are found again by path when loaded.
-//!   On NFS no descriptor is held.
+//!   On NFS no descriptor is held, nor on a mount that may be unmounted, where any size is copied.
 //! - Where the linker left a discarded function's debug information lying over real code, an
 //!   address that could be taken for either has its symbol's name and no line.
 //! - A [`Symbols`] holds no descriptor, but keeps its debug sections in memory, up to 8 GiB each.
@@ -32,7 +32,7 @@ mod program;
 mod resolve;
 
 pub use binary::debug_files::Fetch;
-pub use binary::{Binary, Unavailable};
+pub use binary::{Binary, HeldFile, Unavailable, note_mounts};
 pub use origin::{
     PythonSource, is_libc, is_python_interpreter, java_source, python_source, source_origin,
     unresolved_frame,

@@ -216,7 +216,7 @@ impl<W: Write> Builder<W> {
             tables: Tables::resumed(catalog, manifest.boot == Manifest::current_boot()),
             known_stacks: KnownStacks::default(),
             python_files: PythonFiles::default(),
-            binaries: Binaries::default(),
+            binaries: Binaries::new(),
             programs: Programs::default(),
             background: Background::default(),
             shares: AddressOwners::default(),

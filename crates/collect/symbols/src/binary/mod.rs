@@ -1,17 +1,20 @@
 //! Finding the very file that a module was loaded from.
 
 pub(crate) mod debug_files;
+mod mounts;
 mod pin;
 mod unavailable;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use wakeline_model::Module;
 
-use crate::elf::{Contents, Elf};
+use crate::elf::{Attributes, Contents, Elf};
 use crate::paths;
-use pin::PinnedFile;
+pub use mounts::note_mounts;
+use pin::{MAX_COPY_BYTES, PinnedFile};
 pub use unavailable::Unavailable;
 
 /// A module's file, held so that deleting or replacing its path does not matter.
@@ -19,8 +22,52 @@ pub use unavailable::Unavailable;
 pub struct Binary {
     module: Module,
     candidates: Vec<PathBuf>,
-    pin: Option<(PathBuf, PinnedFile)>,
+    pin: Option<(PathBuf, Arc<PinnedFile>)>,
     built_by_ns: u64,
+}
+
+/// A program's file, held in the same way before any module is known to be from it.
+#[derive(Debug)]
+pub struct HeldFile {
+    path: PathBuf,
+    pin: Arc<PinnedFile>,
+    held_at_ns: u64,
+}
+
+impl HeldFile {
+    /// `None` if it cannot be read, or there is no room for it.
+    pub fn open(path: &Path) -> Option<Self> {
+        Some(Self {
+            path: path.to_owned(),
+            held_at_ns: now_ns(),
+            pin: Arc::new(PinnedFile::new(Contents::open(path).ok()?, false)?),
+        })
+    }
+
+    /// Whether it is the file that is now at `path`.
+    pub fn is_at(&self, path: &Path) -> bool {
+        let stamp = || Some(Attributes::of(&path.metadata().ok()?));
+        self.path == path && self.pin.contents.stamp().ok() == stamp()
+    }
+
+    /// It as the file of `module`, if it is.
+    pub fn as_binary(&self, module: &Module) -> Option<Binary> {
+        let path = paths::from_bytes(&module.path);
+        (self.path.file_name() == path.file_name()).then_some(())?;
+        let modified_ns = read_checked(module, &self.pin.contents, |elf| elf.stamp.modified_ns);
+        let built_by_ns = modified_ns.ok()?.max(self.held_at_ns);
+        // A copy is also safe from being renamed or written over.
+        let wants_copy =
+            module.build_id.is_empty() && matches!(self.pin.contents, Contents::File(_));
+        let copy = wants_copy.then(|| PinnedFile::copy(&self.pin.contents, MAX_COPY_BYTES));
+        let pin = copy.flatten().map_or_else(|| self.pin.clone(), Arc::new);
+        Some(Binary {
+            module: module.clone(),
+            candidates: Vec::new(),
+            pin: Some((path.to_owned(), pin)),
+            built_by_ns,
+        })
+    }
 }
 
 impl Binary {
@@ -46,7 +93,7 @@ impl Binary {
                 module: module.clone(),
                 candidates: candidates.to_vec(),
                 pin: PinnedFile::new(contents, module.build_id.is_empty())
-                    .map(|pin| (path.to_owned(), pin)),
+                    .map(|pin| (path.to_owned(), Arc::new(pin))),
                 built_by_ns,
             })
         })

@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rustix::process::{Resource, getrlimit};
 
+use super::mounts::may_be_unmounted;
 use crate::elf::Contents;
 
-const MAX_COPY_BYTES: u64 = 8 << 20;
+pub(super) const MAX_COPY_BYTES: u64 = 8 << 20;
 const MAX_TOTAL_COPY_BYTES: u64 = 256 << 20;
 
 static DESCRIPTORS_HELD: AtomicU64 = AtomicU64::new(0);
@@ -21,25 +22,27 @@ pub(super) struct PinnedFile {
 }
 
 impl PinnedFile {
-    /// Keeps the descriptor if the budget allows, or else a copy; `None` if neither fits.
+    /// Keeps the descriptor if that is harmless and the budget allows, or else a copy; `None` if neither fits.
     ///
     /// `prefer_copy` is for a file known only by its attributes, which a mere rename changes.
     pub fn new(contents: Contents, prefer_copy: bool) -> Option<Self> {
-        if prefer_copy && let Some(copy) = Self::copy(&contents) {
+        if prefer_copy && let Some(copy) = Self::copy(&contents, MAX_COPY_BYTES) {
             return Some(copy);
         }
         // Raising the limit instead would show in the traced command, which inherits it.
         let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX) / 4;
-        if matches!(&contents, Contents::File(file) if !is_on_nfs(file))
-            && let Some(_share) = Share::take(&DESCRIPTORS_HELD, 1, limit)
-        {
-            return Some(Self { contents, _share });
+        match &contents {
+            Contents::File(file) if is_on_nfs(file) => Self::copy(&contents, MAX_COPY_BYTES),
+            Contents::File(file) if may_be_unmounted(file) => Self::copy(&contents, u64::MAX),
+            _ => match Share::take(&DESCRIPTORS_HELD, 1, limit) {
+                Some(_share) => Some(Self { contents, _share }),
+                None => Self::copy(&contents, MAX_COPY_BYTES),
+            },
         }
-        Self::copy(&contents)
     }
 
-    fn copy(contents: &Contents) -> Option<Self> {
-        let stamp = contents.stamp().ok().filter(|s| s.size <= MAX_COPY_BYTES)?;
+    pub fn copy(contents: &Contents, most_bytes: u64) -> Option<Self> {
+        let stamp = contents.stamp().ok().filter(|s| s.size <= most_bytes)?;
         let _share = Share::take(&BYTES_HELD, stamp.size, MAX_TOTAL_COPY_BYTES)?;
         let mut bytes = vec![0; stamp.size as usize];
         contents.read_exact_at(&mut bytes, 0).ok()?;

@@ -10,6 +10,7 @@ mod internal;
 pub mod io_uring;
 mod locking;
 mod mapping;
+mod mounts;
 mod names;
 mod open;
 mod sockets;

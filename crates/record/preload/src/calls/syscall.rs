@@ -11,6 +11,7 @@ use super::attributes::set_at;
 use super::copy::{copying, device_control};
 use super::descriptors::{before_unshare, close_between, control, replacing};
 use super::mapping::{before_unmapping, mapping};
+use super::mounts::before_unmounting;
 use super::names::{removal, renaming};
 use super::open::{open_or_create, open_with_rules};
 use super::transfer::{flagged_write, reading, writing};
@@ -143,6 +144,7 @@ pub fn is_wanted(number: c_long) -> bool {
                 | libc::SYS_prctl
                 | libc::SYS_seccomp
                 | libc::SYS_unshare
+                | libc::SYS_umount2
                 | libc::SYS_sigaltstack
                 | libc::SYS_rt_sigaction
                 | syscalls::FORK
@@ -367,6 +369,18 @@ handlers! {
     libc::SYS_fchown => on_descriptor(Call::fchown.into(), fd, Extent::NONE, real),
     libc::SYS_fchownat => set_at(Call::fchownat, fd, text(b), e as c_int, || real() as c_int),
     libc::SYS_utimensat => set_at(Call::utimensat, fd, text(b), d as c_int, || real() as c_int),
+    libc::SYS_setxattr => on_path(Call::setxattr.into(), Path::new(text(a)), real),
+    libc::SYS_lsetxattr => on_path(Call::lsetxattr.into(), Path::new(text(a)), real),
+    libc::SYS_fsetxattr => on_descriptor(Call::fsetxattr.into(), fd, Extent::NONE, real),
+    libc::SYS_getxattr => on_path(Call::getxattr.into(), Path::new(text(a)), real),
+    libc::SYS_lgetxattr => on_path(Call::lgetxattr.into(), Path::new(text(a)), real),
+    libc::SYS_fgetxattr => on_descriptor(Call::fgetxattr.into(), fd, Extent::NONE, real),
+    libc::SYS_listxattr => on_path(Call::listxattr.into(), Path::new(text(a)), real),
+    libc::SYS_llistxattr => on_path(Call::llistxattr.into(), Path::new(text(a)), real),
+    libc::SYS_flistxattr => on_descriptor(Call::flistxattr.into(), fd, Extent::NONE, real),
+    libc::SYS_removexattr => on_path(Call::removexattr.into(), Path::new(text(a)), real),
+    libc::SYS_lremovexattr => on_path(Call::lremovexattr.into(), Path::new(text(a)), real),
+    libc::SYS_fremovexattr => on_descriptor(Call::fremovexattr.into(), fd, Extent::NONE, real),
     libc::SYS_flock => on_descriptor(Call::flock.into(), fd, Extent::NONE, real),
     libc::SYS_fadvise64 => on_descriptor(Call::posix_fadvise.into(), fd, Extent::new(b as i64, c as i64), real),
     libc::SYS_readahead => on_descriptor(Call::readahead.into(), fd, Extent::new(b as i64, c as i64), real),
@@ -414,6 +428,7 @@ fn notice(number: c_long, [a, b, c]: [usize; 3]) -> Option<Handler> {
         libc::SYS_munmap => before_unmapping(a, b),
         libc::SYS_rt_sigaction => sampling::before_raw_action(a as c_int, b),
         syscalls::SET_THREAD_POINTER => crate::sites::stop(),
+        libc::SYS_umount2 => before_unmounting(),
         libc::SYS_unshare => before_unshare(a as c_int),
         syscalls::FORK | syscalls::VFORK | libc::SYS_clone | libc::SYS_clone3 => {
             let (flags, stack) = match number {
