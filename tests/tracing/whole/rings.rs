@@ -80,6 +80,7 @@ fn a_ring_that_is_polled_or_unseen_is_a_gap() {
     let gaps = |way| gap_reasons(&scratch.job(&program).arg(way).trace_unchanged());
     assert_eq!(gaps("polled"), ["io_uring"]);
     assert_eq!(gaps("both"), ["io_uring"]);
+    assert_eq!(gaps("position"), ["offset"]);
     assert_eq!(gaps("inherited"), [""; 0]);
     // A ring that is gone at once can only be asked about, which is not done in a sandbox.
     let status = std::fs::read_to_string("/proc/self/status").unwrap();

@@ -83,6 +83,7 @@ int main(int, char **words) {
     int fd = create("data", 0);
     if (is(way, "registered")) registered(fd);
     else if (is(way, "polled")) io_uring_prep_write(next(), fd, buffer, 5, 0), finish();
+    else if (is(way, "position")) io_uring_prep_write(next(), fd, buffer, 5, -1), finish();
     else if (is(way, "inherited")) inherited(fd);
     else if (is(way, "both")) sleep(3 * (unseen(SYS_io_uring_setup, 1, (long)&(struct io_uring_params){0}, 0) >= 0));
     else plain(fd);

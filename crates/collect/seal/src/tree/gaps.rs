@@ -24,11 +24,11 @@ impl GapReason {
         match self {
             Self::Obstacle(Obstacle::Static) | Self::Unseen(Unseen::Static) => (
                 "static",
-                "the recorder could not follow this statically linked program, as under a debugger or where ptrace is forbidden, so its I/O is missing; link it dynamically",
+                "the recorder could not follow this statically linked program, so its I/O is missing; it may have ended at once, or run as another user than `wakeline run`, under a debugger, or where ptrace is forbidden, which a dynamically linked one does not need",
             ),
             Self::Obstacle(Obstacle::Go | Obstacle::StaticGo) | Self::Unseen(Unseen::Go) => (
                 "go",
-                "the recorder could not follow this Go program, so its I/O is missing; it may have been killed at once, predate Go 1.18, or run under a debugger or where ptrace is forbidden",
+                "the recorder could not follow this Go program, so its I/O is missing; it may have been killed at once, predate Go 1.18, or run as another user than `wakeline run`, under a debugger, or where ptrace is forbidden",
             ),
             Self::Obstacle(Obstacle::Setuid) => (
                 "setuid",
@@ -45,6 +45,10 @@ impl GapReason {
             Self::Unseen(Unseen::IoUring) => (
                 "io_uring",
                 "some requests sent through io_uring, or their results, could not be followed, as when the kernel polls the ring; turn SQPOLL off or use another I/O engine to see them",
+            ),
+            Self::Unseen(Unseen::RingPosition) => (
+                "offset",
+                "some requests sent through io_uring use their file's position, so their offsets are unknown; give each its offset in place of -1",
             ),
             Self::Unseen(Unseen::Streams) => (
                 "stdio",

@@ -38,6 +38,8 @@ pub enum Unseen {
     Static,
     /// A Go program's are not.
     Go,
+    /// A request of an io_uring uses its file's position.
+    RingPosition,
 }
 
 impl Unseen {
@@ -53,6 +55,7 @@ impl Unseen {
         Self::Library,
         Self::Static,
         Self::Go,
+        Self::RingPosition,
     ];
 }
 

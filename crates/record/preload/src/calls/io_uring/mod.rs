@@ -28,12 +28,27 @@ use ring::{Handle, Parameters, Ring};
 #[inline(never)]
 fn note_gap() {
     static NOTED_BY: AtomicU32 = AtomicU32::new(0);
-    if active() && NOTED_BY.swap(sys::pid(), Relaxed) != sys::pid() {
+    if note_once(&NOTED_BY, Unseen::IoUring) {
+        crate::sampling::stop();
+    }
+}
+
+/// Says that a request goes to its file's position, which is known only once the kernel runs it.
+#[cold]
+#[inline(never)]
+fn note_position() {
+    static NOTED_BY: AtomicU32 = AtomicU32::new(0);
+    note_once(&NOTED_BY, Unseen::RingPosition);
+}
+
+fn note_once(noted_by: &AtomicU32, what: Unseen) -> bool {
+    let is_first = active() && noted_by.swap(sys::pid(), Relaxed) != sys::pid();
+    if is_first {
         // A request without an offset moves the file's position.
         files::note_unseen_moves();
-        crate::sampling::stop();
-        note(&ProcessEvent::Unseen(Unseen::IoUring));
+        note(&ProcessEvent::Unseen(what));
     }
+    is_first
 }
 
 /// The system call `io_uring_setup`.

@@ -3,12 +3,12 @@
 use core::ffi::c_int;
 use core::sync::atomic::Ordering::Relaxed;
 
-use wakeline_recorder::{CallArgs, FileName, note, sys, with_writer};
+use wakeline_recorder::{CallArgs, FileName, LeftOut, note, sys, with_writer};
 use wakeline_spool_format::{Call, Op, ProcessEvent};
 
 use super::in_flight::{InFlight, Request};
-use super::note_gap;
 use super::registered::Files;
+use super::{note_gap, note_position};
 use crate::calls::names::removal;
 use crate::calls::transfer::flagged_write;
 use crate::files::{self, Descriptor, Kind, Path, logged_name};
@@ -182,10 +182,13 @@ fn on_file(ring: &Requests, it: &Submission, call: Call, kept: &mut Request) {
         kept.rest = if is_transfer { UNKNOWN_FILE } else { 0 };
         return;
     };
+    let appends = flagged_write(offset, it.options).append.unwrap_or(appends);
     if is_transfer && offset == -1 && file.is_recorded() {
         files::note_unseen_moves();
+        if file.counts_as() == LeftOut::Other && !(op == Op::Write && appends) {
+            note_position();
+        }
     }
-    let appends = flagged_write(offset, it.options).append.unwrap_or(appends);
     let request = trace::Request {
         op,
         fd: number,
