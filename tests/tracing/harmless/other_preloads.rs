@@ -32,7 +32,7 @@ fn one_that_wraps_only_their_twins() {
 fn one_that_makes_the_system_calls_itself() {
     let scratch = Scratch::new();
     let program = scratch.compile("harmless/watched.c", &["-U_FORTIFY_SOURCE"]);
-    for way in ["-DINLINE", "-UINLINE"] {
+    for way in ["-DINLINE", "-UINLINE", "-DBY_ANOTHER"] {
         let library = scratch.compile("harmless/direct_preload.c", &["-shared", "-fPIC", way]);
         for job in in_both_orders(&scratch, &library, &program) {
             assert_eq!(
@@ -44,5 +44,17 @@ fn one_that_makes_the_system_calls_itself() {
                 "{way}"
             );
         }
+    }
+}
+
+#[test]
+fn a_handlers_call_is_not_taken_for_a_part_of_the_one_that_it_interrupts() {
+    let scratch = Scratch::new();
+    let program = scratch.compile("harmless/interrupted.c", &[]);
+    let flags = ["-shared", "-fPIC", "-DBY_ANOTHER"];
+    let library = scratch.compile("harmless/direct_preload.c", &flags);
+    for job in in_both_orders(&scratch, &library, &program) {
+        let report = unchanged(&job).report();
+        assert_eq!(report.file(&scratch.logged("handled")).writes, 2);
     }
 }

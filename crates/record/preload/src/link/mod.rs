@@ -5,6 +5,7 @@ mod next;
 mod offers;
 mod patch;
 mod private;
+pub mod repeats;
 
 pub use elf::{LinkMap, locked};
 pub use lookup::{
@@ -84,6 +85,23 @@ macro_rules! record {
         interpose!(@one $name ($($argument: $type),*) -> $result = |next| {
             let $call = wakeline_spool_format::Call::$name;
             let $real = move || next($($argument),*);
+            // A frame of its own, which no other call pays for.
+            #[cold]
+            #[inline(never)]
+            unsafe extern "C" fn announced($($argument: $type),*) -> $result {
+                let outer = $crate::link::repeats::enter(wakeline_spool_format::Call::$name);
+                let result = match outer {
+                    // SAFETY: these are the interposer's own arguments.
+                    Some(_) => unsafe { core::hint::black_box($name as unsafe extern "C" fn($($type),*) -> $result)($($argument),*) },
+                    // SAFETY: as above.
+                    None => unsafe { next!($name: unsafe extern "C" fn($($type),*) -> $result)($($argument),*) },
+                };
+                outer.map($crate::link::repeats::leave);
+                result
+            }
+            if $crate::link::repeats::is_to_be_announced($call) {
+                return announced($($argument),*);
+            }
             $body
         });
     };
