@@ -1,7 +1,10 @@
 //! Static programs and Go programs, which pass no interposer.
 
 use std::collections::BTreeSet;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+
+use wakeline_testing::require_root;
 
 use crate::support::{Scratch, Trace, line, source};
 
@@ -86,6 +89,55 @@ fn a_static_program_keeps_its_threads_children_and_lines() {
 }
 
 #[test]
+fn a_static_programs_extended_attributes_are_events() {
+    let scratch = Scratch::new();
+    let calls = |flags: &[&str]| {
+        scratch.empty_work();
+        let events = scratch
+            .job(scratch.compile("calls/attributes.c", flags))
+            .trace()
+            .events();
+        let chosen = events.into_iter().filter(|it| it.call.ends_with("xattr"));
+        Vec::from_iter(chosen.map(|it| (it.call, it.op, it.path)))
+    };
+    let interposed = calls(&[]);
+    assert_eq!((interposed.len(), calls(&["-static"])), (12, interposed));
+}
+
+#[test]
+fn a_static_program_loses_no_signal_while_it_starts_and_runs() {
+    let scratch = Scratch::new();
+    for program in static_builds(&scratch, "standalone/stormed.c") {
+        scratch.empty_work();
+        let report = scratch.job(&program).trace().report();
+        let writes = |name| report.file(&scratch.logged(name)).writes;
+        assert_eq!(
+            [writes("lives"), writes("received")],
+            [1200, writes("sending")],
+            "{program:?}"
+        );
+    }
+}
+
+#[test]
+fn a_program_that_is_run_as_another_user_says_so_in_its_gap() {
+    let scratch = Scratch::new();
+    if !require_root() {
+        return;
+    }
+    std::fs::set_permissions(scratch.path(""), PermissionsExt::from_mode(0o755)).unwrap();
+    let script = "import subprocess, sys; subprocess.run(sys.argv[1], user=65534)";
+    for (name, flags) in [
+        ("whole/writer.c", &["-static"][..]),
+        ("whole/writer.go", &[]),
+    ] {
+        let job = scratch.job("python3").args(["-c", script]);
+        let said = job.arg(scratch.compile(name, flags)).trace().outcome.stderr;
+        assert!(said.contains("run as another user"), "{said}");
+    }
+}
+
+#[test]
 fn any_thread_can_run_a_static_program() {
     let scratch = Scratch::new();
     for program in static_builds(&scratch, "standalone/replaced.c") {
@@ -95,19 +147,15 @@ fn any_thread_can_run_a_static_program() {
 }
 
 #[test]
-fn a_script_that_has_run_does_not_keep_its_file_system_busy() {
+fn a_program_with_no_room_for_the_library_is_left_as_it_was() {
     let scratch = Scratch::new();
-    let script = "echo '#!/bin/sh' >tool; chmod +x tool; ./tool; sleep 1; ls -l /proc/$PPID/fd";
-    let open = scratch
-        .job("sh")
-        .args(["-c", script])
-        .trace()
-        .outcome
-        .stdout;
-    assert!(
-        open.contains("wakeline") && !open.contains("/tool"),
-        "{open}"
-    );
+    let program = scratch.compile("standalone/childless.c", &["-static"]);
+    for limit in ["-v 1500", "-d 300"] {
+        let script = format!(r#"ulimit {limit}; exec "$0""#);
+        let trace = (scratch.job("sh").args(["-c", &script]).arg(&program)).trace_unchanged();
+        assert!(trace.outcome.status.success(), "{:?}", trace.outcome);
+        assert_eq!(gap_reasons(&trace), ["static"], "{limit}");
+    }
 }
 
 #[test]

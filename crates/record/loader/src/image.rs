@@ -4,7 +4,7 @@ use core::ffi::CStr;
 use core::mem::{offset_of, zeroed};
 
 use libc::{Elf64_Ehdr, Elf64_Phdr, MAP_ANONYMOUS, MAP_FIXED, MAP_PRIVATE};
-use wakeline_arch::{MAX_PAGE_BYTES, SYSCALL_WORD, StoppedRegisters};
+use wakeline_arch::{MAX_PAGE_BYTES, SYSCALL_RETURN_WORD, SYSCALL_WORD, StoppedRegisters};
 
 use crate::tracee::Tracee;
 use crate::{call, checked};
@@ -52,7 +52,7 @@ impl<'a> Image<'a> {
     }
 
     /// Sends a program that has stopped in its `exec` to the library's entry point. If that fails, the
-    /// program is left as it was.
+    /// program only waits for `helper` before it starts.
     pub fn load(&self, tracee: Tracee, helper: usize) -> Option<()> {
         // The `exec` has yet to return.
         tracee.step()?;
@@ -65,12 +65,13 @@ impl<'a> Image<'a> {
             place,
         });
         tracee.swap(place, code);
-        tracee.set_registers(base.map_or(start, |base| {
-            start.for_jump(
+        tracee.set_registers(match base {
+            Some(base) => start.for_jump(
                 base + self.headers.file.e_entry as usize,
                 [start.pc(), helper],
-            )
-        }))
+            ),
+            None => reaping(tracee, start, helper).unwrap_or(start),
+        })
     }
 
     fn map(&self, caller: &Caller) -> Option<usize> {
@@ -84,6 +85,13 @@ impl<'a> Image<'a> {
             libc::SYS_mmap,
             [0, PATH_OFFSET + bytes, writable, flags, 0, 0],
         )?;
+        self.map_at(caller, path).or_else(|| {
+            caller.call(libc::SYS_munmap, [path, PATH_OFFSET + bytes, 0, 0, 0, 0]);
+            None
+        })
+    }
+
+    fn map_at(&self, caller: &Caller, path: usize) -> Option<usize> {
         let base = path + PATH_OFFSET;
         for (index, part) in self.path.to_bytes().chunks(WORD).enumerate() {
             let mut word = [0; WORD];
@@ -117,6 +125,26 @@ impl<'a> Image<'a> {
         caller.call(libc::SYS_close, [file, 0, 0, 0, 0, 0]);
         is_mapped.then_some(base)
     }
+}
+
+/// The registers with which a program first reaps `helper`, its child. Nobody is left then to take the
+/// instructions away, so they go into the unused bytes of the vDSO's header.
+fn reaping(tracee: Tracee, start: StoppedRegisters, helper: usize) -> Option<StoppedRegisters> {
+    (helper != 0).then_some(())?;
+    // The stack has the count of arguments, those and the environment, and then the auxiliary vector.
+    let word = |index: usize| tracee.read(start.sp() + index * WORD);
+    let end = (word(0)? + 2..).find(|index| word(*index).is_none_or(|it| it == 0))?;
+    let entries = (end + 1..)
+        .step_by(2)
+        .map_while(|index| Some((word(index)?, word(index + 1)?)));
+    let (_, vdso) =
+        (entries.take_while(|it| it.0 != 0)).find(|it| it.0 as u64 == libc::AT_SYSINFO_EHDR)?;
+    let place = vdso + libc::EI_ABIVERSION;
+    tracee.swap(place, SYSCALL_RETURN_WORD)?;
+    let options = (libc::WEXITED | libc::__WALL) as usize;
+    let arguments = [libc::P_PID as usize, helper, 0, options, 0, 0];
+    let start = start.for_return(|place, word| tracee.swap(place, word))?;
+    Some(start.for_syscall(place, libc::SYS_waitid, arguments))
 }
 
 /// Makes system calls in the program, through an instruction that has been put at `place`.

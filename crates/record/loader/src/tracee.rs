@@ -141,14 +141,17 @@ impl Tracee {
         unsafe { self.transfer(libc::PTRACE_SETREGSET, &raw mut registers) }
     }
 
-    /// Replaces a word of its memory, read-only or not, and gives the old one.
+    /// A word of its memory.
+    pub fn read(self, address: usize) -> Option<usize> {
+        let mut word = 0usize;
+        // SAFETY: the request writes one word of ours.
+        unsafe { self.ask(libc::PTRACE_PEEKTEXT, address, &raw mut word as usize) }.map(|_| word)
+    }
+
+    /// Replaces one, read-only or not, and gives the old one.
     pub fn swap(self, address: usize, word: usize) -> Option<usize> {
-        let mut old = 0usize;
-        // SAFETY: the first request writes one word of ours, and the second takes no pointer of ours.
-        unsafe {
-            self.ask(libc::PTRACE_PEEKTEXT, address, &raw mut old as usize)?;
-            self.ask(libc::PTRACE_POKETEXT, address, word)?;
-        }
-        Some(old)
+        let old = self.read(address)?;
+        // SAFETY: no pointer of ours.
+        unsafe { self.ask(libc::PTRACE_POKETEXT, address, word) }.map(|_| old)
     }
 }

@@ -5,6 +5,9 @@ use core::arch::asm;
 /// The instruction that makes a system call, as the low bytes of a word.
 pub const SYSCALL_WORD: usize = 0x050f;
 
+/// The same, followed by a return.
+pub const SYSCALL_RETURN_WORD: usize = 0xc3_050f;
+
 /// The registers of a stopped thread, as `PTRACE_GETREGSET` gives them.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -14,6 +17,17 @@ impl StoppedRegisters {
     /// The next instruction.
     pub fn pc(&self) -> usize {
         self.0.rip as usize
+    }
+
+    /// The stack pointer.
+    pub fn sp(&self) -> usize {
+        self.0.rsp as usize
+    }
+
+    /// These, changed so that a return leads to their next instruction, once `push(place, word)` is done.
+    pub fn for_return(mut self, push: impl FnOnce(usize, usize) -> Option<usize>) -> Option<Self> {
+        self.0.rsp -= 8;
+        push(self.sp(), self.pc()).map(|_| self)
     }
 
     /// What the system call that has just ended gave.
