@@ -90,14 +90,19 @@ pub struct Location {
     pub frames: Vec<Frame>,
 }
 
+impl Language {
+    /// Those of the source files of the languages that run on a JVM.
+    pub const JVM_EXTENSIONS: &[&str] = &["java", "kt", "scala", "groovy", "clj"];
+}
+
 impl Location {
     /// Gives its frames their language, for a source that does not record one. There, only a
     /// runtime's frame has a source file and no module.
     pub fn infer_language(&mut self) {
-        const OF_JAVA: [&str; 5] = [".java", ".kt", ".scala", ".groovy", ".clj"];
         for frame in &mut self.frames {
             if let (None, Some(file)) = (self.module, &frame.file) {
-                let is_java = OF_JAVA.iter().any(|it| file.ends_with(it));
+                let is_java = (file.rsplit_once('.'))
+                    .is_some_and(|it| Language::JVM_EXTENSIONS.contains(&it.1));
                 frame.language = if is_java {
                     Language::Java
                 } else {

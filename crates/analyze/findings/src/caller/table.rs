@@ -519,7 +519,7 @@ pub(super) const PROFILES: &[Profile] = &[
     // Java, with its frames and without
     Profile {
         kind: Language {
-            signs: &[Extension(&["java", "kt", "scala", "groovy", "clj"])],
+            signs: &[Extension(wakeline_model::Language::JVM_EXTENSIONS)],
             programs: &[],
             runtime: &[
                 Module("libjava"), Module("libnio"), Module("libjvm"), Function("java."),

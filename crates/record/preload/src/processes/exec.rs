@@ -91,7 +91,7 @@ unsafe fn tracing(
 ) -> c_int {
     // SAFETY: the caller's promise.
     unsafe {
-        match sys::without_signals(|| kind_of(*program)) {
+        match sys::without_signals(|| kind_of(*program, environment)) {
             Kind::Foreign => without_tracing(environment, start),
             Kind::Static => tracing_static(environment, load, &start),
             Kind::Other => with_tracing(environment, start),
@@ -110,13 +110,9 @@ unsafe fn tracing_static(
 ) -> c_int {
     // SAFETY: the caller's promise, which the copy keeps too.
     unsafe {
-        // Its tools are static, and test at which of their own instructions a signal arrives.
-        let is_valgrind = |given| variable(given, "VALGRIND_LAUNCHER").is_some();
-        with_tracing(environment, |given| {
-            match is_ours(given) && !is_valgrind(given) {
-                true => load(own_name(), &|| start(given)),
-                false => start(given),
-            }
+        with_tracing(environment, |given| match is_ours(given) {
+            true => load(own_name(), &|| start(given)),
+            false => start(given),
         })
     }
 }

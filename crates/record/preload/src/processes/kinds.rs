@@ -3,17 +3,25 @@
 use core::ffi::CStr;
 
 use wakeline_loader::{Inquiry, Kind, inspect};
-use wakeline_recorder::initial::variable;
+use wakeline_recorder::initial::{Strings, variable};
 use wakeline_recorder::{Text, settings};
 
 use super::{Program, current_environment};
 use crate::files::Path;
 use crate::{kernel_counts, memory};
 
+/// # Safety
+///
+/// `environment`, which the program will get, is readable.
 #[inline(never)]
-pub fn kind_of(program: Program) -> Kind {
+pub unsafe fn kind_of(program: Program, environment: Strings) -> Kind {
     let may_load = || {
-        settings().is_some_and(|it| !it.forbids_loading) && !wakeline_unwind::valgrind::is_running()
+        // Valgrind's tools are static, and test at which of their own instructions a signal arrives.
+        // SAFETY: the caller's promise.
+        let starts_valgrind = unsafe { variable(environment, "VALGRIND_LAUNCHER") }.is_some();
+        settings().is_some_and(|it| !it.forbids_loading)
+            && !starts_valgrind
+            && !wakeline_unwind::valgrind::is_running()
     };
     let mut inquiry = Inquiry {
         may_load: &may_load,
