@@ -30,7 +30,8 @@ static PROCESS_TABLE: Table = {
     chunks[0] = AtomicPtr::new(FIRST.as_ptr().cast_mut());
     Table {
         chunks,
-        extent: AtomicU32::new(FIRST_CHUNK as u32),
+        // The standard streams count their calls before their descriptors are entered.
+        extent: AtomicU32::new(3),
     }
 };
 
