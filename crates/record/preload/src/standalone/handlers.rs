@@ -128,10 +128,10 @@ extern "C" fn before_handler(
         // SAFETY: the kernel has made both for this handler, which may change them.
         let context = unsafe { &mut *context };
         let site = registers_at_site(context);
-        // SAFETY: as above.
-        if cancellation::is_signal(signal)
-            && unsafe { cancellation::is_put_off(info, context, site.as_ref(), STUBS.get()) }
-        {
+        let is_put_off = cancellation::is_signal(signal)
+            // SAFETY: as above.
+            && unsafe { cancellation::is_put_off(info, context, site.as_ref(), STUBS.get()) };
+        if is_put_off {
             call.handler = nothing as *const () as usize;
         } else if let Some(site) = site.filter(|_| delivery.returns_to() == RETURN.get().start) {
             delivery.add_frame(context, &site);
