@@ -48,3 +48,18 @@ fn small_writes_matter_only_if_the_run_waits_for_them() {
     assert!(rules("waits").contains(&"small_transfers".to_owned()));
     assert_eq!(rules("computes"), [""; 0]);
 }
+
+#[test]
+fn faults_on_cached_pages_are_not_taken_to_wait_for_storage() {
+    let scratch = Scratch::new();
+    let program = scratch.compile("findings/cached_pages.c", &[]);
+    let trace = scratch.job(program).trace();
+    let report: serde_json::Value =
+        serde_json::from_str(&trace.log.read(&["report", "--json"])).unwrap();
+    assert!(report["totals"]["bytes_faulted"].as_u64() > Some(1 << 20));
+    let found = findings(&trace);
+    assert!(
+        found.iter().all(|it| it.rule != "page_faults"),
+        "{found:#?}"
+    );
+}

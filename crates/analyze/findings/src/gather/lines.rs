@@ -27,6 +27,9 @@ const INTERPRETER_NS_A_CALL: f64 = 1000.0;
 /// gfortran's buffer for formatted files, with room for a last record. Others get 128 KiB.
 const FORMATTED_BUFFER_BYTES: f64 = 9000.0;
 
+/// Faults on pages that are cached, or were read ahead, stay on the core.
+const MIN_BLOCKED_IN_FAULTS: f64 = 0.1;
+
 /// A site's row, and what its time went on.
 type LineKey = (u32, Cause, Option<Work>);
 
@@ -132,8 +135,9 @@ impl<'a> Lines<'a> {
 
     pub(super) fn add_to(&self, groups: &mut Vec<CallGroup>, history: &History<'_>) {
         let of = |cause| self.times.iter().filter(move |it| it.0.1 == cause);
-        for (_, line) in of(Cause::PageFaults) {
-            // Their bytes are a page for each fault that went to storage.
+        let waits = |it: &Spent| it.blocked_ns >= it.ns * MIN_BLOCKED_IN_FAULTS;
+        for (_, line) in of(Cause::PageFaults).filter(|it| waits(&it.1.spent)) {
+            // Their bytes are a page for each fault.
             let bytes = line.spent.bytes as f64;
             let call = Call::new("mmap", Layer::Posix, Op::Map);
             let load = (Class::Fault, bytes / BLOCK_BYTES as f64, bytes, 1.0);

@@ -55,6 +55,8 @@ pub struct Spent {
     pub ns: f64,
     /// As [`Waited::ns`].
     pub waited_ns: f64,
+    /// The part of `ns` in which page faults waited for storage.
+    pub blocked_ns: f64,
     /// The bytes faulted in, or moved through pipes and sockets.
     pub bytes: u64,
 }
@@ -64,6 +66,7 @@ impl Spent {
     pub fn add(&mut self, more: &Self) {
         self.ns += more.ns;
         self.waited_ns += more.waited_ns;
+        self.blocked_ns += more.blocked_ns;
         self.bytes = self.bytes.saturating_add(more.bytes);
     }
 }
@@ -204,6 +207,7 @@ impl Sums {
                     [stretch.start_ns; 2],
                     place,
                     Spent {
+                        blocked_ns: 0.0,
                         ns,
                         waited_ns: ns * weight.network,
                         bytes: 0,
@@ -237,6 +241,7 @@ impl Sums {
                 ],
                 place,
                 Spent {
+                    blocked_ns: if charge.is_blocked { ns } else { 0.0 },
                     ns,
                     waited_ns: ns * weight,
                     bytes,

@@ -18,6 +18,8 @@ pub(super) struct Charge {
     pub at_ns: u64,
     pub cause: Cause,
     pub is_in_call: bool,
+    /// A fault's time off the core, waiting for storage.
+    pub is_blocked: bool,
     pub stack: Option<StackId>,
     pub path: Option<PathId>,
     pub span: Option<NameId>,
@@ -82,23 +84,22 @@ impl Thread {
             let division = Division::of(window, &mut debt);
             let outside: f64 = window.iter().map(Seen::outside).sum();
             let whole = stretches.len()..stretches.len() + window.len();
-            let mut charge =
+            let charge =
                 |stretches: &Range<usize>, cause, like: Option<&TimeSlice>, ns: f64, bytes| {
                     let (stack, path) = like.map_or((None, None), |it| (it.stack, it.path));
                     let (stretches, at_ns) = (stretches.clone(), table[stretches.start].start_ns);
-                    if ns > 0.0 || bytes > 0 {
-                        charges.push(Charge {
-                            stretches,
-                            at_ns,
-                            cause,
-                            is_in_call: like.is_some_and(|it| OBJECT_CALLS.contains(&it.doing)),
-                            stack,
-                            path,
-                            span: like.and_then(|it| it.span),
-                            ns,
-                            bytes,
-                        });
-                    }
+                    (ns > 0.0 || bytes > 0).then(|| Charge {
+                        is_blocked: false,
+                        stretches,
+                        at_ns,
+                        cause,
+                        is_in_call: like.is_some_and(|it| OBJECT_CALLS.contains(&it.doing)),
+                        stack,
+                        path,
+                        span: like.and_then(|it| it.span),
+                        ns,
+                        bytes,
+                    })
                 };
 
             let samples: f64 = near(&sampled)
@@ -119,20 +120,22 @@ impl Thread {
                         } else {
                             0
                         };
-                        charge(&whole, Cause::PageFaults, Some(sample), ns, bytes);
+                        charges.extend(charge(&whole, Cause::PageFaults, Some(sample), ns, bytes));
                     }
                     (_, Some(Work::Library(_) | Work::UnrecordedCall)) => {
                         mix[1] += part;
                         let path = main_file.and_then(|(it, _)| it.path);
-                        charge(
+                        charges.extend(charge(
                             &whole,
                             Cause::IoLibraries,
                             Some(&TimeSlice { path, ..*sample }),
                             ns,
                             0,
-                        );
+                        ));
                     }
-                    (_, Some(Work::Other)) => charge(&whole, Cause::Compute, Some(sample), ns, 0),
+                    (_, Some(Work::Other)) => {
+                        charges.extend(charge(&whole, Cause::Compute, Some(sample), ns, 0))
+                    }
                     // No line is to blame for it, but it is part of its span's time on a core.
                     (_, work @ (Some(Work::Mpi | Work::Import) | None)) => {
                         if work == Some(Work::Mpi) {
@@ -142,7 +145,7 @@ impl Thread {
                             stack: None,
                             ..*sample
                         };
-                        charge(&whole, Cause::Compute, Some(&like), ns, 0);
+                        charges.extend(charge(&whole, Cause::Compute, Some(&like), ns, 0));
                     }
                 }
             }
@@ -152,17 +155,13 @@ impl Thread {
                 outside * division.faulting,
                 faults.clone().map(|it| it.1 + 1.0).sum(),
             );
-            faults.for_each(|(it, ns)| {
-                charge(
-                    &whole,
-                    Cause::PageFaults,
-                    Some(it),
-                    blocked * share(ns + 1.0, weight),
-                    0,
-                )
-            });
-            if weight == 0.0 {
-                charge(&whole, Cause::PageFaults, None, blocked, 0);
+            let waits = faults.map(|(it, ns)| (Some(it), blocked * share(ns + 1.0, weight)));
+            for (like, ns) in waits.chain((weight == 0.0).then_some((None, blocked))) {
+                let wait = charge(&whole, Cause::PageFaults, like, ns, 0);
+                charges.extend(wait.map(|it| Charge {
+                    is_blocked: true,
+                    ..it
+                }));
             }
 
             for seen in *window {
@@ -179,13 +178,13 @@ impl Thread {
                         Doing::Sleeping => (Cause::OtherWaits, division.runnable_in_waits),
                         _ => continue,
                     };
-                    charge(
+                    charges.extend(charge(
                         &own,
                         cause,
                         Some(slice),
                         ns * (1.0 - elsewhere),
                         slice.bytes,
-                    );
+                    ));
                 }
                 stretches.push(division.apply(seen, mix));
             }
