@@ -18,7 +18,17 @@ fn promised(name: &str) -> BTreeMap<u64, Vec<String>> {
         let events = line.split_once("//= ")?.1.split("; ");
         Some((number, events.map(String::from).collect()))
     };
-    (1..).zip(text.lines()).filter_map(promise).collect()
+    let mut is_left_out = false;
+    let is_compiled = |(_, line): &(u64, &str)| {
+        is_left_out |= *line == "#ifdef __x86_64__" && !cfg!(target_arch = "x86_64");
+        is_left_out &= *line != "#endif";
+        !is_left_out
+    };
+    (1..)
+        .zip(text.lines())
+        .filter(is_compiled)
+        .filter_map(promise)
+        .collect()
 }
 
 /// The function names that a script promises events of.

@@ -88,8 +88,8 @@ fn a_mapping_is_an_event_and_its_bytes_are_a_gap() {
         scratch.logged("data"),
     );
     for (way, extent) in [
-        ("mmap", Some(4096)),
-        ("syscall", Some(4096)),
+        ("mmap", Some(65536)),
+        ("syscall", Some(65536)),
         ("fopen", None),
     ] {
         let trace = job.clone().arg(way).trace_unchanged();

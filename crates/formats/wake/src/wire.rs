@@ -78,7 +78,10 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn flag(&mut self) -> Result<bool, Fault> {
-        bool::try_from(self.number::<u8>()?).map_err(|_| OUT_OF_RANGE)
+        [false, true]
+            .get(self.number::<usize>()?)
+            .copied()
+            .ok_or(OUT_OF_RANGE)
     }
 
     pub fn bytes(&mut self) -> Result<&'a [u8], Fault> {

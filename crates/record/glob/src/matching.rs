@@ -43,9 +43,10 @@ fn matches_until(mut glob: &[u8], whole: &[u8], may_be_left: impl Fn(&[u8]) -> b
         }
         (glob, text) = match (token(glob), character(text), after_star) {
             (Some((token, glob)), Some((found, text)), _) if accepts(token, found) => (glob, text),
-            (_, _, Some((glob, text))) if let Some((_, text)) = character(text) => {
-                *after_star.insert((glob, text))
-            }
+            (_, _, Some((glob, text))) => match character(text) {
+                Some((_, text)) => *after_star.insert((glob, text)),
+                None => return false,
+            },
             _ => return false,
         };
     }

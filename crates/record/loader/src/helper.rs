@@ -35,9 +35,9 @@ impl Stack {
             let flags = (libc::MAP_PRIVATE | libc::MAP_ANONYMOUS) as usize;
             let fresh = call(libc::SYS_mmap, [0, STACK_BYTES, access, flags]).ok()? as *mut Self;
             (*fresh).is_used.store(1, Relaxed);
-            FIRST.update(Release, Relaxed, |first| {
+            _ = FIRST.fetch_update(Release, Relaxed, |first| {
                 (*fresh).next.store(first, Relaxed);
-                fresh
+                Some(fresh)
             });
             Some(fresh)
         }

@@ -13,17 +13,25 @@
 //! such as a debugger, the program is started as it is. Nothing here allocates or touches `errno`.
 
 #![no_std]
+#![cfg_attr(not(standalone), allow(unused_variables))]
 
+#[cfg(standalone)]
 mod conditions;
+#[cfg(standalone)]
 mod helper;
+#[cfg(standalone)]
 mod image;
 mod program;
+#[cfg(standalone)]
 mod tracee;
 
 use core::ffi::{CStr, c_int};
 
+#[cfg(standalone)]
 pub use helper::reap;
+#[cfg(standalone)]
 use helper::{Helper, Request};
+#[cfg(standalone)]
 pub use image::PATH_OFFSET;
 pub use program::{Inquiry, Kind, inspect};
 
@@ -49,6 +57,7 @@ pub const CALLS: &[i64] = &[
 /// run once more without the helper.
 #[inline(never)]
 pub fn exec_with<T>(library: &CStr, exec: &dyn Fn() -> T) -> T {
+    #[cfg(standalone)]
     if let Some(helper) = Helper::start(&Request::new(library, false)) {
         exec();
         helper.finish(true);
@@ -59,13 +68,15 @@ pub fn exec_with<T>(library: &CStr, exec: &dyn Fn() -> T) -> T {
 /// Runs `spawn`, in which a new child of this thread starts a program, so that it has `library` loaded.
 #[inline(never)]
 pub fn spawn_with<T>(library: &CStr, spawn: &dyn Fn() -> T) -> T {
-    let request = Request::new(library, true);
-    let helper = Helper::start(&request);
-    let result = spawn();
-    if let Some(helper) = helper {
+    #[cfg(standalone)]
+    if let request = Request::new(library, true)
+        && let Some(helper) = Helper::start(&request)
+    {
+        let result = spawn();
         helper.finish(!request.has_child());
+        return result;
     }
-    result
+    spawn()
 }
 
 /// # Safety

@@ -109,14 +109,15 @@ impl Head {
         let rest = self.0.get(elf.e_phoff as usize..).unwrap_or_default();
         // SAFETY: any bytes are valid headers.
         let (_, segments, _) = unsafe { rest.align_to::<Elf64_Phdr>() };
-        let is_static = segments.get(..elf.e_phnum.into()).is_some_and(|segments| {
-            segments.iter().all(|segment| match segment.p_type {
-                libc::PT_INTERP => false,
-                // A loader that is run directly asks for none either, but has a name.
-                libc::PT_DYNAMIC => !file.has_soname(segment.p_offset),
-                _ => true,
-            })
-        });
+        let is_static = cfg!(standalone)
+            && segments.get(..elf.e_phnum.into()).is_some_and(|segments| {
+                segments.iter().all(|segment| match segment.p_type {
+                    libc::PT_INTERP => false,
+                    // A loader that is run directly asks for none either, but has a name.
+                    libc::PT_DYNAMIC => !file.has_soname(segment.p_offset),
+                    _ => true,
+                })
+            });
         // A packed program has no sections, and moves the code that would be rewritten.
         match is_static && elf.e_shnum > 0 && (file.inquiry.may_load)() && !file.is_privileged() {
             true => Kind::Static,

@@ -21,6 +21,8 @@
 //! `longjmp` would have to release. It shares the recorder's rules: no allocation, no lock.
 
 #![no_std]
+// Some of what the modules offer is only for `standalone`.
+#![cfg_attr(not(standalone), allow(dead_code, unused_imports))]
 // A test program exports no interposer, or its own calls would pass through them.
 #![cfg_attr(test, allow(dead_code, non_snake_case))]
 
@@ -35,6 +37,7 @@ mod link;
 
 mod calls;
 mod cells;
+mod executable;
 mod files;
 mod kernel_counts;
 mod keyed;
@@ -45,12 +48,14 @@ mod processes;
 mod sampling;
 mod sandbox;
 mod sites;
+#[cfg(standalone)]
 mod standalone;
 mod streams;
 mod trace;
 mod waits;
 
 use wakeline_recorder::table;
+use wakeline_spool_format::{ProcessEvent, Unseen};
 
 /// How an SDK in the program finds this recorder. See [`table::SYMBOL`].
 #[unsafe(export_name = "wakeline_recorder_table")]
@@ -71,7 +76,7 @@ extern "C" fn start() {
     wakeline_unwind::valgrind::ignore_races(image.start, image.len());
     link::start();
     if wakeline_recorder::active() {
-        standalone::start_dynamic();
+        enter_go();
         streams::start();
         processes::start();
         kernel_counts::note_start();
@@ -80,6 +85,17 @@ extern "C" fn start() {
     }
     mpi::start();
     processes::hide_injection();
+}
+
+fn enter_go() {
+    let Some(_program) = executable::executable().filter(executable::is_go) else {
+        return;
+    };
+    #[cfg(standalone)]
+    if standalone::enter_dynamic(_program) {
+        return;
+    }
+    wakeline_recorder::note(&ProcessEvent::Unseen(Unseen::Go));
 }
 
 #[cfg(panic = "abort")]

@@ -319,9 +319,9 @@ fn create(thread: &Thread, canary: &Canary) -> Option<&'static CallBuffer> {
     };
     buffer.owner.store(address_of(thread), Ordering::Relaxed);
     buffer.take_from(0, canary);
-    ALL_BUFFERS.update(Ordering::Release, Ordering::Relaxed, |first| {
+    _ = ALL_BUFFERS.fetch_update(Ordering::Release, Ordering::Relaxed, |first| {
         buffer.next.store(first, Ordering::Relaxed);
-        pointer.as_ptr().cast()
+        Some(pointer.as_ptr().cast())
     });
     Some(buffer)
 }

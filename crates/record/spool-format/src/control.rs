@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The last byte is the version of everything in this crate, call numbers included.
-const MAGIC: [u8; 8] = *b"WAKESPL\x08";
+const MAGIC: [u8; 8] = *b"WAKESPL\x09";
 
 /// What timestamps in the spool count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -234,7 +234,7 @@ unsafe impl Sync for Control {}
 
 impl Control {
     /// The layout of a spool of at most `limit` bytes; `None` if that is too little.
-    pub fn plan(limit: u64, settings: &Settings) -> Option<Geometry> {
+    pub fn plan(limit: u64, page_bytes: usize, settings: &Settings) -> Option<Geometry> {
         let patterns = settings.include.len() + settings.exclude.len();
         // They also get the states of the slots that are not made, which grow with the limit.
         let seek_counters = 256;
@@ -242,6 +242,7 @@ impl Control {
         Geometry::within(
             limit,
             size_of::<Header>() + patterns + sites + seek_counters,
+            page_bytes,
         )
     }
 
@@ -386,9 +387,10 @@ impl Control {
     /// Low slots go first, so that a job keeps reusing the same few pages.
     pub fn claim(&self, preferred: usize, bytes: usize) -> Option<Slot> {
         let classes = (preferred..SIZE_CLASSES.len()).chain((0..preferred).rev());
+        let geometry = self.geometry();
         classes
-            .filter(|class| SIZE_CLASSES[*class] >= bytes)
-            .find_map(|class| self.claim_in(class, bytes > SIZE_CLASSES[0]))
+            .filter(|class| geometry.slot_bytes(*class) >= bytes)
+            .find_map(|class| self.claim_in(class, bytes > geometry.slot_bytes(0)))
     }
 
     fn claim_in(&self, class: usize, may_use_reserve: bool) -> Option<Slot> {

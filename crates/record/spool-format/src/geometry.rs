@@ -5,11 +5,12 @@ use core::ops::Range;
 use wakeline_arch::MAX_PAGE_BYTES;
 
 /// Slot sizes. A shard starts in the smallest and moves up, so that thousands of short processes
-/// fit in the spool and a busy thread rarely changes segment.
+/// fit in the spool and a busy thread rarely changes segment. Where a page is larger, so is the slot.
 pub const SIZE_CLASSES: [usize; 3] = [8 << 10, 64 << 10, 512 << 10];
 
-/// The least room that gives a spool a control page and a slot.
-pub const MIN_SPOOL_BYTES: u64 = (MAX_PAGE_BYTES + SIZE_CLASSES[0]) as u64;
+/// The least room that gives a spool a control page and a slot, whatever the size of a page.
+pub const MIN_SPOOL_BYTES: u64 =
+    (MAX_PAGE_BYTES + SIZE_CLASSES[0].next_multiple_of(MAX_PAGE_BYTES)) as u64;
 
 /// Bounds the table of slot states, which every traced process maps.
 pub const MAX_SLOTS_IN_CLASS: u64 = 1 << 16;
@@ -31,29 +32,30 @@ pub struct Slot(pub u32);
 pub struct Geometry {
     slots: [u32; 3],
     control_bytes: u32,
+    page_bytes: u32,
 }
 
 impl Geometry {
     /// Divides `limit` bytes, of which the control area needs `fixed` and one for each slot.
     /// Returns `None` if no slot fits.
-    pub(crate) fn within(limit: u64, fixed: usize) -> Option<Self> {
+    pub(crate) fn within(limit: u64, fixed: usize, page_bytes: usize) -> Option<Self> {
         let most_slots = (limit / SIZE_CLASSES[0] as u64).min(3 * MAX_SLOTS_IN_CLASS);
-        let control_bytes = (fixed as u64 + most_slots).next_multiple_of(MAX_PAGE_BYTES as u64);
+        let control_bytes = (fixed as u64 + most_slots).next_multiple_of(page_bytes as u64);
         let mut room = limit.checked_sub(control_bytes)?;
-        let mut slots = [0; 3];
+        let mut geometry = Self {
+            slots: [0; 3],
+            control_bytes: control_bytes.try_into().ok()?,
+            page_bytes: page_bytes.try_into().ok()?,
+        };
         for class in (0..3).rev() {
-            let size = SIZE_CLASSES[class] as u64;
+            let size = geometry.slot_bytes(class) as u64;
             let count = (room / SHARES[class] / size).min(MAX_SLOTS_IN_CLASS);
             if class == 0 || count >= MIN_SLOTS_IN_CLASS {
-                slots[class] = count as u32;
+                geometry.slots[class] = count as u32;
                 room -= count * size;
             }
         }
-        let control_bytes = u32::try_from(control_bytes).ok()?;
-        (slots[0] > 0).then_some(Self {
-            slots,
-            control_bytes,
-        })
+        (geometry.slots[0] > 0).then_some(geometry)
     }
 
     /// Whether a geometry read from a file leaves `fixed` bytes and its slot table room.
@@ -61,13 +63,19 @@ impl Geometry {
         self.slots
             .iter()
             .all(|n| u64::from(*n) <= MAX_SLOTS_IN_CLASS)
-            && self.control_bytes().is_multiple_of(MAX_PAGE_BYTES)
+            && matches!(self.page_bytes, 0x1000 | 0x4000 | 0x1_0000)
+            && self.control_bytes.is_multiple_of(self.page_bytes)
             && fixed + self.slot_count() <= self.control_bytes()
     }
 
     /// The size of the control area, a whole number of pages.
     pub fn control_bytes(&self) -> usize {
         self.control_bytes as usize
+    }
+
+    /// The size of each slot of a class, a whole number of pages.
+    pub fn slot_bytes(&self, class: usize) -> usize {
+        SIZE_CLASSES[class].max(self.page_bytes as usize)
     }
 
     /// The size of the whole file.
@@ -95,7 +103,7 @@ impl Geometry {
 
     /// Whether any slot is larger than `bytes`.
     pub fn has_slot_above(&self, bytes: usize) -> bool {
-        core::iter::zip(self.slots, SIZE_CLASSES).any(|(count, size)| count > 0 && size > bytes)
+        (0..SIZE_CLASSES.len()).any(|class| self.slots[class] > 0 && self.slot_bytes(class) > bytes)
     }
 
     /// The size class of a slot.
@@ -106,17 +114,15 @@ impl Geometry {
     /// A slot's bytes within the file.
     pub fn extent(&self, slot: Slot) -> Range<u64> {
         let class = self.class_of(slot);
-        let size = SIZE_CLASSES[class] as u64;
+        let size = self.slot_bytes(class) as u64;
         let within = u64::from(slot.0 - self.class_slots(class).start);
         let start = self.class_offset(class) + within * size;
         start..start + size
     }
 
     fn class_offset(&self, class: usize) -> u64 {
-        let before = self.slots.iter().zip(SIZE_CLASSES).take(class);
-        before.fold(u64::from(self.control_bytes), |offset, (count, size)| {
-            offset + u64::from(*count) * size as u64
-        })
+        let bytes = |class| u64::from(self.slots[class]) * self.slot_bytes(class) as u64;
+        u64::from(self.control_bytes) + (0..class).map(bytes).sum::<u64>()
     }
 }
 
@@ -126,13 +132,17 @@ mod tests {
 
     #[test]
     fn slots_tile_the_file_within_the_limit() {
-        for limit in [MIN_SPOOL_BYTES, 100_000, 1 << 20, 256 << 20, 1 << 40] {
-            let geometry = Geometry::within(limit, 500).unwrap();
+        let limits = [200_000, 1 << 20, 256 << 20, 1 << 40];
+        let cases = [4 << 10, 16 << 10, 64 << 10].map(|page| limits.map(|limit| (limit, page)));
+        for (limit, page) in
+            (cases.into_iter().flatten()).chain([(MIN_SPOOL_BYTES, MAX_PAGE_BYTES)])
+        {
+            let geometry = Geometry::within(limit, 500, page).unwrap();
             assert!(geometry.is_sound(500));
             let mut end = geometry.control_bytes() as u64;
             for slot in 0..geometry.slot_count() as u32 {
                 let extent = geometry.extent(Slot(slot));
-                assert_eq!(extent.start, end);
+                assert_eq!((extent.start, end % page as u64), (end, 0));
                 end = extent.end;
             }
             assert_eq!(end, geometry.file_bytes());
@@ -142,6 +152,9 @@ mod tests {
 
     #[test]
     fn a_limit_without_room_for_a_slot_is_refused() {
-        assert_eq!(Geometry::within(MIN_SPOOL_BYTES - 1, 500), None);
+        assert_eq!(
+            Geometry::within(MIN_SPOOL_BYTES - 1, 500, MAX_PAGE_BYTES),
+            None
+        );
     }
 }

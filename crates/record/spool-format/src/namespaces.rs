@@ -17,7 +17,7 @@ impl Namespaces {
             0 => Some(u64::from(inode) << 32 | 1),
             _ => ((word >> 32) as u32 == inode).then_some(word + 1),
         };
-        _ = (self.0.iter()).any(|word| word.try_update(Relaxed, Relaxed, count).is_ok());
+        _ = (self.0.iter()).any(|word| word.fetch_update(Relaxed, Relaxed, count).is_ok());
     }
 
     /// How many namespaces of the run have had this inode.

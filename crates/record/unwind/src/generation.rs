@@ -68,8 +68,8 @@ impl UnloadGuard {
 impl Drop for UnloadGuard {
     fn drop(&mut self) {
         // The count is zero already if an unload gave up waiting.
-        GUARDS.update(Ordering::SeqCst, Ordering::Relaxed, |count| {
-            count.saturating_sub(1)
+        _ = GUARDS.fetch_update(Ordering::SeqCst, Ordering::Relaxed, |count| {
+            Some(count.saturating_sub(1))
         });
     }
 }
@@ -122,7 +122,9 @@ pub fn code_generation() -> u32 {
 }
 
 fn advance(unloads: impl Fn(u64) -> u64) {
-    STATE.0.update(Ordering::SeqCst, Ordering::SeqCst, |state| {
-        (state & !UNLOADS).wrapping_add(ONE_GENERATION) | unloads(state & UNLOADS)
-    });
+    _ = STATE
+        .0
+        .fetch_update(Ordering::SeqCst, Ordering::SeqCst, |state| {
+            Some((state & !UNLOADS).wrapping_add(ONE_GENERATION) | unloads(state & UNLOADS))
+        });
 }

@@ -50,13 +50,15 @@ int main(void) {
     T(posix_fadvise64(fd, 3, 4, 99));             //= posix_fadvise64 advise a at=3 asked=4 EINVAL
     T(readahead(fd, 5, 6));                       //= readahead advise a at=5 asked=6 ...
 
-    T(syscall(SYS_mkdir, "d", 0700));             //= mkdir mkdir d
-    T(syscall(SYS_mkdirat, AT_FDCWD, "e", 0700)); //= mkdirat mkdir e
+    T(syscall(SYS_mkdirat, AT_FDCWD, "d", 0700)); //= mkdirat mkdir d
+#ifdef __x86_64__
+    T(syscall(SYS_mkdir, "e", 0700));             //= mkdir mkdir e
     T(syscall(SYS_rmdir, "e"));                   //= rmdir rmdir e
     T(syscall(SYS_creat, "b", 0600));             //= creat open b
-    T(syscall(SYS_truncate, "b", 4L));            //= truncate truncate b asked=4
     T(syscall(SYS_rename, "b", "c"));             //= rename rename b to=c
-    T(syscall(SYS_renameat, AT_FDCWD, "c", AT_FDCWD, "d/f")); //= renameat rename c to=d/f
+#endif
+    T(syscall(SYS_truncate, "a", 4L));            //= truncate truncate a asked=4
+    T(syscall(SYS_renameat, AT_FDCWD, "a", AT_FDCWD, "a")); //= renameat rename a to=a
     T(syscall(SYS_sync_file_range, fd, 1L, 2L, 0)); //= sync_file_range sync a at=1 asked=2
 
     glob_t found;

@@ -51,8 +51,8 @@ int main(void) {
     T(write(-1, buffer, 1));
 
     // Bad pointers: the kernel answers EFAULT, and nothing may read them first.
-    char *page = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    void *bad = page + 4096, *null = NULL;
+    char *page = mmap(NULL, 2 * PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *bad = page + PAGE_BYTES, *null = NULL;
     mprotect(bad, 4096, PROT_NONE);
     T(open(bad, O_RDONLY));                      //= open open /(unreadable) EFAULT
     T(open(null, O_RDONLY));                     //= open open /(unreadable) EFAULT

@@ -23,7 +23,7 @@ int main(void) {
     T(splice(ends[0], NULL, to, NULL, 5, 0));       //= splice write to at=30 bytes=5 asked=5
     T(write(to, "x", 1));                           //= write write to at=35 bytes=1 asked=1
 
-    P(mmap(NULL, 100, PROT_READ, MAP_SHARED, from, 4096));  //= mmap map from at=4096 asked=100
+    P(mmap(NULL, 100, PROT_READ, MAP_SHARED, from, 65536)); //= mmap map from at=65536 asked=100
     P(mmap64(NULL, 200, PROT_READ, MAP_PRIVATE, from, 0));  //= mmap64 map from at=0 asked=200
     P(mmap(NULL, 300, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 

@@ -4,11 +4,11 @@
 #include <sys/statvfs.h>
 
 // What programs built before glibc 2.33 call.
-#define OLD(name) int old##name(int, ...); __asm__(".symver old" #name ", " #name "@GLIBC_2.2.5")
+#define OLD(name) int old##name(int, ...); __asm__(".symver old" #name ", " #name "@" FIRST_GLIBC)
 OLD(__xstat); OLD(__xstat64); OLD(__lxstat); OLD(__lxstat64); OLD(__fxstat); OLD(__fxstat64);
 int old__fxstatat(int, ...), old__fxstatat64(int, ...);
-__asm__(".symver old__fxstatat, __fxstatat@GLIBC_2.4");
-__asm__(".symver old__fxstatat64, __fxstatat64@GLIBC_2.4");
+__asm__(".symver old__fxstatat, __fxstatat@" FIRST_GLIBC_WITH_AT);
+__asm__(".symver old__fxstatat64, __fxstatat64@" FIRST_GLIBC_WITH_AT);
 
 ssize_t __readlink_chk(const char *, char *, size_t, size_t);
 ssize_t __readlinkat_chk(int, const char *, char *, size_t, size_t);
@@ -32,14 +32,14 @@ int main(void) {
     T(fstatat64(fd, "", out, AT_EMPTY_PATH));        //= fstatat64 stat a
     T(statx(AT_FDCWD, "a", 0, STATX_SIZE, out));     //= statx stat a
     T(statx(fd, "", AT_EMPTY_PATH, STATX_SIZE, out)); //= statx stat a
-    T(old__xstat(1, "a", out));                      //= __xstat stat a
-    T(old__xstat64(1, "a", out));                    //= __xstat64 stat a
-    T(old__lxstat(1, "link", out));                  //= __lxstat stat link
-    T(old__lxstat64(1, "link", out));                //= __lxstat64 stat link
-    T(old__fxstat(1, fd, out));                      //= __fxstat stat a
-    T(old__fxstat64(1, fd, out));                    //= __fxstat64 stat a
-    T(old__fxstatat(1, AT_FDCWD, "a", out, 0));      //= __fxstatat stat a
-    T(old__fxstatat64(1, AT_FDCWD, "a", out, 0));    //= __fxstatat64 stat a
+    T(old__xstat(STAT_VERSION, "a", out));           //= __xstat stat a
+    T(old__xstat64(STAT_VERSION, "a", out));         //= __xstat64 stat a
+    T(old__lxstat(STAT_VERSION, "link", out));       //= __lxstat stat link
+    T(old__lxstat64(STAT_VERSION, "link", out));     //= __lxstat64 stat link
+    T(old__fxstat(STAT_VERSION, fd, out));           //= __fxstat stat a
+    T(old__fxstat64(STAT_VERSION, fd, out));         //= __fxstat64 stat a
+    T(old__fxstatat(STAT_VERSION, AT_FDCWD, "a", out, 0)); //= __fxstatat stat a
+    T(old__fxstatat64(STAT_VERSION, AT_FDCWD, "a", out, 0)); //= __fxstatat64 stat a
     T(statfs("a", out));                             //= statfs stat a
     T(statfs64("a", out));                           //= statfs64 stat a
     T(fstatfs(fd, out));                             //= fstatfs stat a

@@ -6,7 +6,7 @@ ssize_t __pread64(int, void *, size_t, off_t), __pwrite64(int, const void *, siz
 ssize_t __pread_chk(int, void *, size_t, off_t, size_t), __pread64_chk(int, void *, size_t, off_t, size_t);
 ssize_t __write(int, const void *, size_t);
 off_t __lseek(int, off_t, int), old_llseek(int, off_t, int);
-__asm__(".symver old_llseek, llseek@GLIBC_2.2.5");
+__asm__(".symver old_llseek, llseek@" FIRST_GLIBC);
 
 int main(void) {
     struct iovec parts[] = {{buffer, 3}, {buffer + 3, 4}};

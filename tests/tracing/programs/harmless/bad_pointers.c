@@ -10,7 +10,7 @@
 #define FAULTS(call) CHECK((errno = 0, (long)(call) == -1 && errno == EFAULT))
 
 int main(void) {
-    char *end = guarded_stack(8192) + 4096;
+    char *end = guarded_stack(2 * PAGE_BYTES) + PAGE_BYTES;
     CHECK(mprotect(end, 4096, PROT_NONE) == 0);
     // A string that runs into an unreadable page, and an array that does.
     char *endless = memset(end - 8, 'a', 8), *none[] = {NULL};

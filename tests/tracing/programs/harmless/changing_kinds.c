@@ -1,5 +1,4 @@
 // Opens a FIFO in each way that could pass for opening a file, and writes one byte to it.
-#include "../unseen.h"
 #include "check.h"
 
 static void use(int fd) {
@@ -9,11 +8,7 @@ static void use(int fd) {
 }
 
 // Puts a FIFO in the file's place, where no interposer sees it.
-static void swap(void) {
-    long result = SYS_rename;
-    __asm__ volatile(UNSEEN_SYSCALL : "+a"(result) : "D"("spare"), "S"("file") : "rcx", "r11", "memory");
-    CHECK(result == 0);
-}
+static void swap(void) { CHECK(unseen_rename("spare", "file") == 0); }
 
 int main(void) {
     struct stat attributes;

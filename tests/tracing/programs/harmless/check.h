@@ -3,6 +3,7 @@
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
+#include "../processor.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>

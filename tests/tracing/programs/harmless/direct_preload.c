@@ -1,5 +1,4 @@
 // A preloaded library whose `write` goes to the kernel without libc's.
-#include "../inline.h"
 #include "check.h"
 #include <sys/uio.h>
 

@@ -1,5 +1,4 @@
 // Each way of making a process, at awkward moments.
-#include "../unseen.h"
 #include "check.h"
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -18,11 +17,7 @@ static void *record(void *unused) {
 
 static int child_work(void *unused) { return append("children", 3), 0; }
 
-static pid_t raw_fork(void) {
-    long result;
-    __asm__ volatile(UNSEEN_SYSCALL : "=a"(result) : "a"(SYS_fork) : "rcx", "r11", "memory");
-    return result;
-}
+static pid_t raw_fork(void) { return fork_by(unseen); }
 
 static void among_threads(void) {
     pthread_t threads[3];
@@ -89,9 +84,7 @@ static void again_without_wiping(char *self) {
     };
     struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-    long result;
-    __asm__ volatile(UNSEEN_SYSCALL : "=a"(result) : "a"(SYS_seccomp), "D"(SECCOMP_SET_MODE_FILTER), "S"(0), "d"(&filter)
-                     : "rcx", "r11", "memory");
+    long result = unseen(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter);
     CHECK(result == 0 && madvise(NULL, 0, MADV_WIPEONFORK) == -1);
     CHECK(execl(self, self, "threads", NULL) == 0);
 }

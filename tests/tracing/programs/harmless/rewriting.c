@@ -1,5 +1,4 @@
 // rewriting WHAT PLUGIN: things that rewritten system call sites must not disturb. The plugin is this file too.
-#include "../inline.h"
 #include "check.h"
 #include <dlfcn.h>
 #include <linux/filter.h>
@@ -13,6 +12,7 @@
 
 void put_inline(int fd) { CHECK(inline_call(SYS_write, fd, (long)"x", 1) == 1); }
 
+#ifdef __x86_64__
 // The instruction changes only rax, rcx and r11.
 static void registers(int fd) {
     long before[4] = {1, 2, 3, 4}, after[4] = {0}, below = 0, number = SYS_write;
@@ -32,6 +32,23 @@ static void registers(int fd) {
     CHECK(carry && overflow && below == 77 && !memcmp(before, after, sizeof after));
     CHECK(inline_call(SYS_write, 999, text, 1) == -EBADF && errno == EDOM);
 }
+#else
+// The instruction changes only x0. The others are loaded from `before`, and the link register holds the address.
+static void registers(int fd) {
+    long before[32 + 2 * 32], after[sizeof before / 8];
+    for (int at = 0; at < sizeof before / 8; at++) before[at] = 1000 + at;
+    before[0] = fd, before[1] = (long)"x", before[2] = 1, before[8] = SYS_write, before[19] = 0xa0000000;
+    memcpy(after, before, sizeof after);
+    errno = EDOM;
+#define EACH(action) ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19\n" \
+    action " x\\n, [x30, 8 * \\n]\n.endr\n.irp n, 0, 1, 7, 16, 17, 31\n" action " q\\n, [x30, 256 + 16 * \\n]\n.endr\n"
+    __asm__ volatile("mov x30, %0\n" EACH("ldr") "msr nzcv, x19; mov x8, 64; svc 0; mrs x19, nzcv\n" EACH("str") : : "r"(after)
+                     : "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13", "x14", "x15",
+                       "x16", "x17", "x18", "x19", "x30", "v0", "v1", "v7", "v16", "v17", "v31", "cc", "memory");
+    CHECK(after[0] == 1 && !memcmp(before + 1, after + 1, sizeof after - 8));
+    CHECK(inline_call(SYS_write, 999, "x", 1) == -EBADF && errno == EDOM);
+}
+#endif
 
 static atomic_int cleaned, started, finished;
 static void clean(int *) { cleaned++; }

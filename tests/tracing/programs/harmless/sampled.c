@@ -319,15 +319,23 @@ static void unloading(void) {
 
 // Code with no unwind table, with a wrong one, and with rubbish for a stack pointer.
 void lying(long sp, long turns), bare(long sp, long turns);
+#ifdef __x86_64__
 __asm__("lying: .cfi_startproc; nop; .cfi_def_cfa_offset 24; mov %rsp, %rax; mov %rdi, %rsp\n"
         "1: dec %rsi; jnz 1b; mov %rax, %rsp; ret; .cfi_endproc\n"
         "bare: mov %rsp, %rax; mov %rdi, %rsp; 1: dec %rsi; jnz 1b; mov %rax, %rsp; ret");
+static const unsigned char loop[] = {0x48, 0xff, 0xce, 0x75, 0xfb, 0xc3};
+#else
+__asm__("lying: .cfi_startproc; nop; .cfi_def_cfa_offset 24; .cfi_offset x30, -8; mov x2, sp; mov sp, x0\n"
+        "1: subs x1, x1, 1; b.ne 1b; mov sp, x2; ret; .cfi_endproc\n"
+        "bare: mov x2, sp; mov sp, x0; 1: subs x1, x1, 1; b.ne 1b; mov sp, x2; ret");
+static const unsigned loop[] = {0xf1000421, 0x54ffffe1, 0xd65f03c0};
+#endif
 
 static void wild_code(void) {
-    static const unsigned char loop[] = {0x48, 0xff, 0xce, 0x75, 0xfb, 0xc3};
     char *page = guarded_stack(4096);
     void (*generated)(long, long) = mmap(NULL, 4096, PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(generated, loop, sizeof loop);
+    __builtin___clear_cache(generated, (char *)generated + sizeof loop);
     for (int at = 0; at < 512; at++) ((char **)page)[at] = (char *)lying + 8;
     long places[] = {0, 3, -8, 1L << 47, (long)page - 4096, (long)page + 2048, (long)page + 4088};
     FOR_CPU(2 * MILLISECONDS) for (int at = 0; at < 7; at++) {

@@ -53,7 +53,7 @@ static void run_self(char *self) {
 }
 
 int main(int argc, char **argv) {
-    static const int recorders[] = {SYS_mremap, SYS_madvise, SYS_readlink, SYS_lseek, 0};
+    static const int recorders[] = {SYS_mremap, SYS_madvise, SYS_READLINK, SYS_lseek, 0};
     if (IS("child")) return append("after", 1), 0;
     append("before", 10);
     int fd = create("after");

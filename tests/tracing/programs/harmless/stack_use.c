@@ -25,7 +25,7 @@ static int count;
 // A function that makes calls keeps nothing below its stack pointer.
 #define MEASURE(call) do { \
         volatile unsigned long *top, *word; \
-        __asm__ volatile("mov %%rsp, %0" : "=r"(top)); \
+        __asm__ volatile(READ_STACK_POINTER : "=r"(top)); \
         for (word = top - DEPTH / 8; word < top; word++) *word = PAINT; \
         call; \
         for (word = top - DEPTH / 8; *word == PAINT;) word++; \
@@ -104,8 +104,8 @@ static void descriptors(void) {
     MEASURE(syscall(SYS_openat, AT_FDCWD, "file", O_RDONLY));
     MEASURE(syscall(SYS_pwrite64, fd, buffer, 1, 0));
     MEASURE(syscall(SYS_write, other, buffer, 1));
-    MEASURE(syscall(SYS_stat, "file", &attributes));
-    MEASURE(syscall(SYS_rename, "file", "file"));
+    MEASURE(syscall(SYS_newfstatat, AT_FDCWD, "file", &attributes, 0));
+    MEASURE(syscall(SYS_renameat, AT_FDCWD, "file", AT_FDCWD, "file"));
     MEASURE(syscall(SYS_copy_file_range, fd, NULL, other, NULL, 1, 0));
 }
 
@@ -197,7 +197,7 @@ static void processes(void) {
     reap(child);
     report();
     // This child learns that it is one only in its first call.
-    if (!(child = syscall(SYS_fork))) {
+    if (!(child = fork_by(syscall))) {
         MEASURE(write(fd, "new process", 1));
         report();
         _exit(0);

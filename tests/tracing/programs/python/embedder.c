@@ -12,7 +12,11 @@ static atomic_int finished;
 
 // Has no unwind table, so every stack through it is cut.
 long write_unseen(int fd, const char *bytes, size_t count);
+#ifdef __x86_64__
 __asm__(".text\nwrite_unseen: push %rax; call write@PLT; pop %rcx; ret");
+#else
+__asm__(".text\nwrite_unseen: str x30, [sp, -16]!; bl write; ldr x30, [sp], 16; ret");
+#endif
 
 static void *write_meanwhile(void *unused) {
     int fd = creat("meanwhile", 0600);

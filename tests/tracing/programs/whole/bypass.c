@@ -1,6 +1,6 @@
 // bypass WHAT WHERE: does WHAT to the descriptor of `data` by unseen system calls, between two
 // writes through libc. WHERE says in which thread or process, and how that ends.
-#include "../unseen.h"
+#include "../processor.h"
 #include "../harmless/check.h"
 
 #define IS(word, name) (!strcmp(word, name))
@@ -9,10 +9,9 @@ static const char *what;
 static char buffer[10000];
 
 static long call(long number, long a, long b, long c, long d) {
-    register long fourth __asm__("r10") = d;
-    __asm__ volatile(UNSEEN_SYSCALL : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(fourth) : "rcx", "r11", "memory");
-    CHECK(number >= 0);
-    return number;
+    long result = unseen(number, a, b, c, d);
+    CHECK(result >= 0);
+    return result;
 }
 
 static void *work(void *unused) {
@@ -24,11 +23,11 @@ static void *work(void *unused) {
     if (IS(what, "read")) call(SYS_read, fd, (long)buffer, 3, 0);
     if (IS(what, "pread")) call(SYS_pread64, fd, (long)buffer, sizeof buffer, 0);
     if (IS(what, "seek")) call(SYS_lseek, fd, 3, SEEK_CUR, 0);
-    if (IS(what, "dup2")) call(SYS_dup2, create("other"), fd, 0, 0);
+    if (IS(what, "dup2")) call(SYS_dup3, create("other"), fd, 0, 0);
     if (IS(what, "was_pipe")) CHECK(pipe(ends) == 0), put(fd = ends[1], 1), close(ends[0]), create("filler");
     if (!strncmp(what, "reopen", 6) || IS(what, "was_pipe")) {
         call(SYS_close, fd, 0, 0, 0);
-        CHECK(call(SYS_open, (long)"other", O_WRONLY | O_CREAT, 0600, 0) == fd);
+        CHECK(call(SYS_openat, AT_FDCWD, (long)"other", O_WRONLY | O_CREAT, 0600) == fd);
     }
     put(fd, 1);
     if (IS(what, "reopen_and_close")) call(SYS_close, fd, 0, 0, 0), append("later", 1);

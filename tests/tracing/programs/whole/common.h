@@ -2,7 +2,7 @@
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
-#include "../unseen.h"
+#include "../processor.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -40,18 +40,12 @@ static inline int reap(pid_t child) {
     return status;
 }
 
-// A system call that no interposer sees.
-static inline long unseen(long number, long a, long b, long c) {
-    __asm__ volatile(UNSEEN_SYSCALL : "+a"(number) : "D"(a), "S"(b), "d"(c) : "rcx", "r11", "memory");
-    return number;
-}
-
 // The program and its test signal each other with files, which stay out of the log.
 static inline void announce(const char *path) {
-    unseen(SYS_close, unseen(SYS_creat, (long)path, 0666, 0), 0, 0);
+    unseen(SYS_close, unseen(SYS_openat, AT_FDCWD, path, O_WRONLY | O_CREAT, 0666));
 }
 
-static inline int exists(const char *path) { return unseen(SYS_access, (long)path, F_OK, 0) == 0; }
+static inline int exists(const char *path) { return unseen(SYS_faccessat, AT_FDCWD, path, F_OK) == 0; }
 
 // Gives up once the test's folder is gone, so that a failed test leaves no process behind.
 static inline void await(const char *path) {

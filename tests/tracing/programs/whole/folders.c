@@ -30,7 +30,7 @@ int main(int, char **words) {
     int top = open("top", O_RDONLY), asks[2], answers[2];
     CHECK(pipe(asks) == 0 && pipe(answers) == 0);
     if (is(change, "outsider") && fork() == 0) {
-        CHECK(read(asks[0], &byte, 1) == 1 && unseen(SYS_rename, (long)from, (long)to, 0) == 0);
+        CHECK(read(asks[0], &byte, 1) == 1 && unseen_rename(from, to) == 0);
         _exit(write(answers[1], "x", 1) != 1);
     }
     if (is(words[1], "descriptor")) start = open("top/in", O_RDONLY);
@@ -39,7 +39,7 @@ int main(int, char **words) {
 
     pthread_t thread;
     if (is(change, "rename")) CHECK(rename(from, to) == 0);
-    if (is(change, "inline")) CHECK(unseen(SYS_rename, (long)from, (long)to, 0) == 0);
+    if (is(change, "inline")) CHECK(unseen_rename(from, to) == 0);
     if (is(change, "outsider")) CHECK(write(asks[1], "x", 1) == 1 && read(answers[0], &byte, 1) == 1);
     if (is(change, "chdir")) CHECK(chdir("..") == 0);
     if (is(change, "fchdir")) CHECK(fchdir(top) == 0);

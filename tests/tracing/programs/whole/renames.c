@@ -1,5 +1,4 @@
 // renames BY WHAT: holds top/staging open while it is renamed, and then uses every `at` call there.
-#include "../unseen.h"
 #include "../harmless/check.h"
 
 static void move(const char *by, const char *from, const char *to) {
@@ -8,11 +7,7 @@ static void move(const char *by, const char *from, const char *to) {
     if (!strcmp(by, "self")) CHECK(rename(from, to) == 0);
     if (!strcmp(by, "child")) CHECK(system(command) == 0);
     // To the recorder, this is like a process outside the run.
-    if (!strcmp(by, "unseen")) {
-        long result = SYS_rename;
-        __asm__ volatile(UNSEEN_SYSCALL : "+a"(result) : "D"(from), "S"(to) : "rcx", "r11", "memory");
-        CHECK(result == 0);
-    }
+    if (!strcmp(by, "unseen")) CHECK(unseen_rename(from, to) == 0);
 }
 
 int main(int count, char **arguments) {

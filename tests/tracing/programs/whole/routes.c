@@ -1,6 +1,5 @@
 // routes WAY PLUGIN [map]: writes to `own` and to `shared` in a way that passes no interposer, between two
 // ordinary writes to `shared`. Or it maps `shared` in that way. The plugin is this file too.
-#include "../inline.h"
 #include "common.h"
 #include <dlfcn.h>
 #include <ftw.h>
@@ -18,7 +17,7 @@ void save(int shared) {
 }
 
 void save_inline(int shared) {
-    long own = inline_call(SYS_open, (long)"own", O_WRONLY | O_CREAT, 0600);
+    long own = inline_call(SYS_openat, AT_FDCWD, "own", O_WRONLY | O_CREAT, 0600);
     CHECK(inline_call(SYS_write, own, (long)buffer, 100) == 100 && inline_call(SYS_close, own, 0, 0) == 0);
     CHECK(inline_call(SYS_write, shared, (long)buffer, 1000) == 1000); // @inline
 }
@@ -29,7 +28,7 @@ static void save_by_handle(int shared) {
     void *libc = dlopen("libc.so.6", RTLD_NOW);
     long (*call)(long, ...) = dlsym(libc, "syscall");
     ssize_t (*put)(int, const void *, size_t) = dlsym(libc, "write");
-    long own = call(SYS_open, "own", O_WRONLY | O_CREAT, 0600);
+    long own = call(SYS_openat, AT_FDCWD, "own", O_WRONLY | O_CREAT, 0600);
     CHECK(call(SYS_write, own, buffer, 100) == 100 && call(SYS_close, own) == 0);
     CHECK(put(shared, buffer, 1000) == 1000); // @handle
 }

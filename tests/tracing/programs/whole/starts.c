@@ -47,7 +47,7 @@ static int start(char *way) {
     else if (is(way, "clone_vm")) child = clone(mark, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, way);
     else if (is(way, "fork")) { if (!(child = fork())) exit(mark(way)); }
     else if (is(way, "_Fork")) { if (!(child = _Fork())) _exit(mark(way)); }
-    else if (is(way, "SYS_fork")) { if (!(child = syscall(SYS_fork))) _exit(mark(way)); }
+    else if (is(way, "SYS_fork")) { if (!(child = fork_by(syscall))) _exit(mark(way)); }
     else if (is(way, "vfork")) { if (!(child = vfork())) _exit(mark(way)); }
     else if (is(way, "vfork_execv")) { if (!(child = vfork())) become("execv", words); }
     else if (!(child = fork())) become(way, words);

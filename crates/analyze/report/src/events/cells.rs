@@ -64,23 +64,29 @@ impl<R> Cell<R> {
         } = self;
         let prefixed = |text: String| Piece::from(prefix.clone() + &text);
         let piece = match field {
-            Field::Integer(get) if let Some(number) = get(catalog, record) => {
-                line.piece(lead).number(number);
-                return;
-            }
-            Field::Bool(get) if let Some(truth) = get(catalog, record) => {
-                line.piece(lead).boolean(truth);
-                return;
-            }
-            Field::Text(dictionary, get) if let Some(id) = get(catalog, record) => {
-                texts.get(id, || prefixed((syntax.text)(dictionary.text(catalog, id))))
-            }
-            Field::Stack(get) if let Some(id) = get(catalog, record) => texts.get(id.0, || {
-                prefixed((syntax.site)(catalog.site(id).map(Site::from).as_ref()))
+            Field::Integer(get) => match get(catalog, record) {
+                Some(number) => {
+                    line.piece(lead).number(number);
+                    return;
+                }
+                None => None,
+            },
+            Field::Bool(get) => match get(catalog, record) {
+                Some(truth) => {
+                    line.piece(lead).boolean(truth);
+                    return;
+                }
+                None => None,
+            },
+            Field::Text(dictionary, get) => get(catalog, record)
+                .map(|id| texts.get(id, || prefixed((syntax.text)(dictionary.text(catalog, id))))),
+            Field::Stack(get) => get(catalog, record).map(|id| {
+                texts.get(id.0, || {
+                    prefixed((syntax.site)(catalog.site(id).map(Site::from).as_ref()))
+                })
             }),
-            _ => null,
         };
-        line.piece(piece);
+        line.piece(piece.unwrap_or(null));
     }
 }
 

@@ -253,9 +253,9 @@ impl Reported {
                     .or(words("signal").map(|signal| format!("signal {signal}")));
                 ("text", ending.or(words("state"))?, None)
             }
-            _ if let Some(number) = get(key)?.as_f64() => {
+            _ if get(key)?.is_number() => {
                 let (unit, factor) = values::unit(key);
-                return Some((unit, json!(number * factor)));
+                return Some((unit, json!(get(key)?.as_f64()? * factor)));
             }
             _ => ("start", words(key)?, None),
         };

@@ -286,15 +286,13 @@ fn findings(summary: &Summary) -> String {
     let saving = units::duration(savings.fold(0, u64::saturating_add));
     let changes = units::counted(summary.findings.len() as u64, "change");
     let text = format!("{changes} could save about {saving}");
-    match &summary.runs[..] {
-        [row] if let Some((share, run_ns)) = io_share(row).zip(row.verdict.elapsed_ns) => {
-            format!(
-                "I/O is {share} of the run; {text} of its {}",
-                units::duration(run_ns)
-            )
-        }
-        _ => text,
+    if let [row] = &summary.runs[..]
+        && let Some((share, run_ns)) = io_share(row).zip(row.verdict.elapsed_ns)
+    {
+        let run = units::duration(run_ns);
+        return format!("I/O is {share} of the run; {text} of its {run}");
     }
+    text
 }
 
 /// What lies behind a judgement without findings: the costliest line, or what is missing.

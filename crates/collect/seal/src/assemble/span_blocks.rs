@@ -52,7 +52,9 @@ impl WaitingSpans {
             Some(at) => blocks.swap_remove(at),
             None => SpanBlock::new(process, self.space),
         };
-        blocks.push_mut(block)
+        let index = blocks.len();
+        blocks.push(block);
+        &mut blocks[index]
     }
 
     /// Packs them all, and returns how many they were.

@@ -75,7 +75,8 @@ fn launcher_lock() -> libc::flock {
 impl Records {
     /// Makes a sparse file of at most `limit` bytes, and takes the launcher's lock on it.
     pub fn create(folder: &Path, limit: u64, settings: &Settings) -> Result<Self, Error> {
-        let geometry = Control::plan(limit, settings).ok_or(Error::NoRoom(limit))?;
+        let geometry = Control::plan(limit, rustix::param::page_size(), settings)
+            .ok_or(Error::NoRoom(limit))?;
         let path = folder.join(NAME);
         let create = || -> io::Result<_> {
             let mut options = File::options();

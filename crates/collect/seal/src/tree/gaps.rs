@@ -24,11 +24,11 @@ impl GapReason {
         match self {
             Self::Obstacle(Obstacle::Static) | Self::Unseen(Unseen::Static) => (
                 "static",
-                "the recorder could not follow this statically linked program, so its I/O is missing; it may have ended at once, or run as another user than `wakeline run`, under a debugger, or where ptrace is forbidden, which a dynamically linked one does not need",
+                "the recorder could not follow this statically linked program, so its I/O is missing; on AArch64 none is followed, and elsewhere it may have ended at once, or run as another user than `wakeline run`, under a debugger, or where ptrace is forbidden, which a dynamically linked one does not need",
             ),
             Self::Obstacle(Obstacle::Go | Obstacle::StaticGo) | Self::Unseen(Unseen::Go) => (
                 "go",
-                "the recorder could not follow this Go program, so its I/O is missing; it may have been killed at once, predate Go 1.18, or run as another user than `wakeline run`, under a debugger, or where ptrace is forbidden",
+                "the recorder could not follow this Go program, so its I/O is missing; on AArch64 none is followed, and elsewhere it may have been killed at once, predate Go 1.18, or run as another user than `wakeline run`, under a debugger, or where ptrace is forbidden",
             ),
             Self::Obstacle(Obstacle::Setuid) => (
                 "setuid",
@@ -36,7 +36,7 @@ impl GapReason {
             ),
             Self::Obstacle(Obstacle::Foreign) => (
                 "untraced",
-                "only x86-64 programs that use glibc can be traced, so this I/O is missing",
+                "only programs for this machine's own processor that use glibc can be traced, so this I/O is missing",
             ),
             Self::Silent => (
                 "untraced",

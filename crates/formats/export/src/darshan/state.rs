@@ -104,20 +104,22 @@ impl<'a> State<'a> {
             Kind::Posix(kind) => self.add_posix(key, kind, event, call),
             Kind::MpiIo(kind) => self.add_mpiio(key, kind, event, call),
             Kind::Hdf5(Hdf5::OfFile(op)) => self.hdf5.entry(key).or_default().add(op, call),
-            Kind::Hdf5(kind) if let Some(key) = self.object(event, Layer::Hdf5, rank) => {
-                (self.datasets.entry(key).or_default()).add(kind, self.catalog, event, call);
+            Kind::Hdf5(kind) => {
+                if let Some(key) = self.object(event, Layer::Hdf5, rank) {
+                    (self.datasets.entry(key).or_default()).add(kind, self.catalog, event, call);
+                }
             }
             Kind::PnetCdf(PnetCdf::OfFile(op, counter)) => {
                 self.pnetcdf.entry(key).or_default().add(op, counter, call);
             }
-            Kind::PnetCdf(PnetCdf::Transfer(kind))
-                if let Some(key) = self.object(event, Layer::PnetCdf, rank) =>
-            {
-                (self.variables.entry(key).or_default()).add(kind, self.catalog, event, call);
+            Kind::PnetCdf(PnetCdf::Transfer(kind)) => {
+                if let Some(key) = self.object(event, Layer::PnetCdf, rank) {
+                    (self.variables.entry(key).or_default()).add(kind, self.catalog, event, call);
+                }
             }
             Kind::Stdio(kind) => self.stdio.entry(key).or_default().add(kind, event, call),
             Kind::OnFolder => _ = self.folders.insert(self.name(event.path)),
-            Kind::Hdf5(_) | Kind::PnetCdf(_) | Kind::Uncounted => {}
+            Kind::Uncounted => {}
         }
 
         let moved = event.bytes.unwrap_or(0);
@@ -158,10 +160,11 @@ impl<'a> State<'a> {
         match (parent.layer, kind) {
             (Layer::Hdf5, MpiIo::Open) => self.hdf5.entry(key).or_default().uses_mpiio = true,
             (Layer::Hdf5, MpiIo::Transfer(_, Form::Collective))
-                if matches!(parent.op, Op::Read | Op::Write)
-                    && let Some(key) = self.object(event, Layer::Hdf5, key.1) =>
+                if matches!(parent.op, Op::Read | Op::Write) =>
             {
-                self.datasets.entry(key).or_default().is_collective = true;
+                if let Some(key) = self.object(event, Layer::Hdf5, key.1) {
+                    self.datasets.entry(key).or_default().is_collective = true;
+                }
             }
             (Layer::PnetCdf, MpiIo::Transfer(direction, _)) => {
                 (self.pnetcdf.entry(key).or_default())

@@ -103,15 +103,13 @@ impl<'a> Loader<'a> {
         for &position in positions {
             let section = &self.sections[position];
             builder.placeholders.allow_for(builder.problems.lost_bytes);
-            let result = match section.label.kind {
-                Kind::EVENTS => builder.list_block(position, section),
-                kind if let Some(kind) = records::kind_in(kind) => {
-                    builder.list_records(kind, position, section)
-                }
-                Kind::CHECKPOINT => fetcher
+            let result = match (section.label.kind, records::kind_in(section.label.kind)) {
+                (Kind::EVENTS, _) => builder.list_block(position, section),
+                (_, Some(kind)) => builder.list_records(kind, position, section),
+                (Kind::CHECKPOINT, _) => fetcher
                     .check(file, section)
                     .and_then(|_| builder.cover(&Lengths::decode(&section.label.summary)?)),
-                Kind::INDEX | Kind::FOOTER => fetcher.check(file, section).map(drop),
+                (Kind::INDEX | Kind::FOOTER, _) => fetcher.check(file, section).map(drop),
                 _ => fetcher
                     .payload(file, section)
                     .and_then(|payload| builder.apply(section, &mut Cursor::new(payload))),

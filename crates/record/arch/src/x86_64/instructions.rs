@@ -59,19 +59,19 @@ pub fn cycles() -> u64 {
     unsafe { core::arch::x86_64::_rdtsc() }
 }
 
-/// The value of a performance counter.
+/// The value of a performance counter, if this processor's can be read without a system call.
 ///
 /// # Safety
 ///
 /// The kernel has said that this thread may read this counter.
 #[inline(always)]
-pub unsafe fn performance_counter(index: u32) -> u64 {
+pub unsafe fn performance_counter(index: u32) -> Option<u64> {
     let (low, high): (u32, u32);
     // SAFETY: the caller's promise.
     unsafe {
         asm!("rdpmc", in("ecx") index, out("eax") low, out("edx") high, options(nostack, preserves_flags));
     }
-    u64::from(high) << 32 | u64::from(low)
+    Some(u64::from(high) << 32 | u64::from(low))
 }
 
 /// Hands Valgrind a request that has two arguments. Without Valgrind, the answer is 0.

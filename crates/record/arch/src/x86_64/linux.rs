@@ -20,9 +20,6 @@ pub struct PageAligned<T> {
     pub value: T,
 }
 
-/// A multiple of every page size, for layouts that are fixed before the kernel is known.
-pub const MAX_PAGE_BYTES: usize = align_of::<PageAligned<()>>();
-
 /// The system call that does what `access` does, given [`path_arguments`].
 pub const SYS_ACCESS: i64 = libc::SYS_access;
 /// The same for `readlink`.
@@ -35,6 +32,12 @@ pub const SYS_THREAD_POINTER: i64 = libc::SYS_arch_prctl;
 #[inline(always)]
 pub fn path_arguments(path: *const u8, [second, third]: [usize; 2]) -> [usize; 3] {
     [path as usize, second, third]
+}
+
+/// The flags of `open` as logs have them on every processor.
+#[inline(always)]
+pub const fn logged_open_flags(flags: u32) -> u32 {
+    flags
 }
 
 /// The system calls that not every processor has, or that `libc` has no name for.

@@ -1,10 +1,13 @@
 //! x86-64.
 
-pub mod decode;
-pub mod instructions;
-pub mod linux;
-pub mod loading;
+mod decode;
+mod instructions;
+mod linux;
+mod loading;
 pub mod sites;
-pub mod thread_storage;
-pub mod untabled;
-pub mod unwinding;
+mod thread_storage;
+mod untabled;
+mod unwinding;
+
+pub use {decode::*, instructions::*, linux::*, loading::*};
+pub use {thread_storage::*, untabled::*, unwinding::*};

@@ -45,21 +45,15 @@ impl ListedStorage {
         IS_LISTED.store(true, Relaxed);
     }
 
-    /// Whether that has been called, so that threads may not be those of the glibc that we link to.
-    #[inline(always)]
-    pub fn is_in_use() -> bool {
-        IS_LISTED.load(Relaxed)
-    }
-
     fn list(pointer: u64) -> &'static AtomicPtr<Self> {
         &LISTS[(pointer.wrapping_mul(SPREAD) >> (64 - LIST_BITS)) as usize]
     }
 
     /// Lists it.
     pub fn add(&'static self) {
-        Self::list(self.pointer).update(Release, Relaxed, |first| {
+        _ = Self::list(self.pointer).fetch_update(Release, Relaxed, |first| {
             self.next.store(first, Relaxed);
-            core::ptr::from_ref(self).cast_mut()
+            Some(core::ptr::from_ref(self).cast_mut())
         });
     }
 
@@ -79,6 +73,12 @@ impl ListedStorage {
     }
 }
 
+/// Whether threads may not be those of the glibc that we link to, as their variables are listed.
+#[inline(always)]
+pub fn has_foreign_threads() -> bool {
+    IS_LISTED.load(Relaxed)
+}
+
 #[inline(always)]
 fn pointer_register() -> u64 {
     let pointer;
@@ -90,7 +90,7 @@ fn pointer_register() -> u64 {
 /// A value that differs between any two live threads. With glibc it is that of `pthread_self`.
 #[inline(always)]
 pub fn thread_pointer() -> u64 {
-    if ListedStorage::is_in_use() {
+    if has_foreign_threads() {
         return pointer_register();
     }
     let pointer;

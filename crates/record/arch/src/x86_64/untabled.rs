@@ -196,3 +196,14 @@ pub fn frame_by_epilogue(code: &[u8], offset: usize) -> Option<FrameLayout> {
     }
     None
 }
+
+/// The frame of a Go function that has moved the stack pointer down by so many bytes, or else that
+/// only its frame pointer leads to.
+pub fn go_frame(bytes: Option<u32>) -> Option<FrameLayout> {
+    Some(FrameLayout {
+        base: bytes.map_or(CALLEE_SAVED[1], |_| STACK_POINTER),
+        offset: bytes.map_or(16, |bytes| (bytes as i32).wrapping_add(8)),
+        return_at: -8,
+        saved_at: [0, if bytes == Some(0) { 0 } else { -16 }, 0, 0, 0, 0],
+    })
+}

@@ -5,8 +5,8 @@ use core::mem::MaybeUninit;
 
 /// `rsp`.
 pub const STACK_POINTER: u16 = 7;
-/// The column of the return address.
-pub const RETURN_ADDRESS: u16 = 16;
+/// The column of a frame's own address, and of its return address.
+pub const PROGRAM_COUNTER: u16 = 16;
 /// How many registers, numbered from zero, a walk keeps track of.
 pub const REGISTER_COUNT: usize = 17;
 /// `rbx`, `rbp` and `r12` to `r15`, in the order of [`Registers::callee_saved`].
@@ -58,34 +58,21 @@ impl Registers {
     }
 }
 
+/// A return address without the signature that its function may have given it.
+#[inline(always)]
+pub fn without_signature(address: u64) -> u64 {
+    address
+}
+
 /// How many words below its frame pointer HotSpot's interpreter keeps the address of its bytecode.
 pub const fn hotspot_bytecode_slot(java_version: u32) -> u64 {
     if java_version > 8 { 8 } else { 7 }
 }
 
-/// Where a frame keeps what leads to its caller. The caller's stack pointer is `base + offset`, and
-/// slots are counted from there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct FrameLayout {
-    /// A register.
-    pub base: u16,
-    /// What is added to it.
-    pub offset: i32,
-    /// The slot of the return address.
-    pub return_at: i16,
-    /// The slot of each of [`CALLEE_SAVED`]; zero if the register still holds the caller's value.
-    pub saved_at: [i16; CALLEE_SAVED.len()],
-}
-
-/// The frame of a Go function that has moved the stack pointer down by so many bytes, or else that
-/// only its frame pointer leads to.
-pub fn go_frame(bytes: Option<u32>) -> FrameLayout {
-    FrameLayout {
-        base: bytes.map_or(CALLEE_SAVED[1], |_| STACK_POINTER),
-        offset: bytes.map_or(16, |bytes| (bytes as i32).wrapping_add(8)),
-        return_at: -8,
-        saved_at: [0, if bytes == Some(0) { 0 } else { -16 }, 0, 0, 0, 0],
-    }
+/// If `code` returns from a signal handler and has no unwind table that says how, where above the
+/// stack pointer the interrupted registers are, in the order of their numbers.
+pub fn signal_registers(_code: &[u8]) -> Option<i64> {
+    None
 }
 
 /// Whether `code` is the start of glibc's `__start_context`.

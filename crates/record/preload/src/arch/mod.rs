@@ -1,8 +1,19 @@
 //! What the library's exports need of the processor. Each has a folder, with the same files and
 //! items. The rest is in `wakeline_arch`.
 
-#[cfg(target_arch = "x86_64")]
 #[macro_use]
-mod x86_64;
-#[cfg(target_arch = "x86_64")]
-pub use x86_64::{entry_points::*, hidden::TARGETS, signals::*, sites::*, standalone::*};
+mod exports;
+#[macro_use]
+mod hidden;
+#[cfg_attr(target_arch = "aarch64", path = "aarch64/mod.rs")]
+#[cfg_attr(target_arch = "x86_64", path = "x86_64/mod.rs")]
+#[macro_use]
+mod processor;
+mod signals;
+
+pub use exports::{Reply, ThreadStart};
+pub use processor::signals::{FIRST_KERNEL_TO_SAMPLE, Interrupted, kernel_thread_pointer};
+#[cfg(standalone)]
+pub use processor::standalone::*;
+pub use processor::{entry_points::*, hidden::TARGETS, sites::*};
+pub use signals::{Action, Fault, signal_frame_bytes};

@@ -101,7 +101,7 @@ impl Attributes {
                 Some(Self::new(
                     (it.stx_mode.into(), it.stx_rdev_major),
                     file,
-                    it.stx_nlink.into(),
+                    it.stx_nlink == 0,
                 ))
             }
             // Some releases of gVisor refuse the flags.
@@ -115,13 +115,13 @@ impl Attributes {
                     };
                 }
                 let kind = (it.st_mode, libc::major(it.st_rdev));
-                Some(Self::new(kind, (it.st_dev, it.st_ino), it.st_nlink))
+                Some(Self::new(kind, (it.st_dev, it.st_ino), it.st_nlink == 0))
             }),
             Err(_) => None,
         }
     }
 
-    fn new((mode, major): (u32, u32), (device, inode): (u64, u64), links: u64) -> Self {
+    fn new((mode, major): (u32, u32), (device, inode): (u64, u64), is_unlinked: bool) -> Self {
         let kind = Kind::of(mode, major);
         Self {
             kind,
@@ -133,7 +133,7 @@ impl Attributes {
             },
             is_folder: mode & libc::S_IFMT == libc::S_IFDIR,
             identity: wakeline_spool_format::address_key(device.rotate_left(20), inode),
-            is_unlinked: links == 0,
+            is_unlinked,
         }
     }
 }

@@ -47,7 +47,7 @@ fn overlapping(range: Range<usize>) -> impl Iterator<Item = (&'static Chunk, usi
 pub fn note_mapped(range: Range<usize>, file: &SharedPath) -> Option<()> {
     let claim = |chunk: &'static Chunk| {
         let take_first = |used: u64| used.checked_add(1).map(|next| used | next);
-        let used = chunk.used.try_update(AcqRel, Relaxed, take_first).ok()?;
+        let used = chunk.used.fetch_update(AcqRel, Relaxed, take_first).ok()?;
         Some((chunk, used.trailing_ones() as usize))
     };
     let mut chunk = FIRST.get()?;

@@ -273,7 +273,9 @@ impl Position {
                 return true;
             }
         }
-        (self.users).update(AcqRel, Relaxed, |users| users.wrapping_sub(1) & !VALID);
+        _ = (self.users).fetch_update(AcqRel, Relaxed, |users| {
+            Some(users.wrapping_sub(1) & !VALID)
+        });
         false
     }
 

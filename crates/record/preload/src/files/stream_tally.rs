@@ -26,7 +26,7 @@ static IS_ALONE: AtomicPtr<AtomicU8> = AtomicPtr::new((&raw const NEVER).cast_mu
 
 /// Finds glibc's own flag, which it has from release 2.32 and clears before a thread starts.
 pub fn watch_threads() {
-    if wakeline_arch::ListedStorage::is_in_use() {
+    if wakeline_arch::has_foreign_threads() {
         // glibc does not hear of these threads.
         IS_ALONE.store((&raw const NEVER).cast_mut(), Relaxed);
     } else if let Some(flag) = first_definition("__libc_single_threaded") {

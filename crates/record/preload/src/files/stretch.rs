@@ -198,7 +198,7 @@ impl Stretch {
             sys::without_signals(move || note_end(state, 0));
         } else if is_seek {
             let spoil = |now| (now != 0).then_some(now | SPOILT);
-            let _ = place.state.try_update(SeqCst, SeqCst, spoil);
+            let _ = place.state.fetch_update(SeqCst, SeqCst, spoil);
         }
     }
 
@@ -251,7 +251,7 @@ impl Stretch {
             }
         }
         let is_own = |state| (state / NUMBER == own / NUMBER).then_some(0);
-        self.state.try_update(SeqCst, SeqCst, is_own).ok()?;
+        self.state.fetch_update(SeqCst, SeqCst, is_own).ok()?;
         self.streak.store(streak, Relaxed);
         Some(())
     }

@@ -63,7 +63,7 @@ pub fn note_unwatched(fd: c_int) -> Option<()> {
     let count = watcher
         .counts
         .get(usize::from(watched.counted_as.load(Relaxed)))?;
-    count.update(Relaxed, Relaxed, |count| count.saturating_sub(1));
+    _ = count.fetch_update(Relaxed, Relaxed, |count| Some(count.saturating_sub(1)));
     Some(())
 }
 

@@ -16,7 +16,7 @@ const LEAST_PENDING_SIGNALS: u64 = 1024;
 pub fn most_threads() -> usize {
     let is_safe = settings().is_some_and(|settings| settings.samples)
         && allows_optional_calls()
-        && !wakeline_arch::ListedStorage::is_in_use()
+        && !wakeline_arch::has_foreign_threads()
         && !is_instrumented()
         && !is_signal_blocked()
         && kernel_release().is_some_and(|release| release >= FIRST_KERNEL_TO_SAMPLE);

@@ -9,7 +9,7 @@ use wakeline_unwind::heap::Pool;
 
 use super::timers::{self, Timer};
 use super::{actions, conditions, sample, signal, stacks};
-use crate::arch::{ThreadStart, through};
+use crate::arch::ThreadStart;
 
 wakeline_recorder::zeroed_thread_local! {
     /// The calling thread's timer, if it has one.

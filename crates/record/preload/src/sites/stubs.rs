@@ -12,7 +12,7 @@ use crate::arch::stub_arena;
 use crate::link::while_writable;
 
 /// Half of what a jump reaches, which leaves as much for the object itself.
-const REACH: usize = 1 << 30;
+const REACH: usize = wakeline_arch::sites::JUMP_REACH / 2;
 
 fn is_near(module: &LoadedModule, address: usize) -> bool {
     address.abs_diff(module.start as usize) < REACH

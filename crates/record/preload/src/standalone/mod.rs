@@ -22,7 +22,7 @@ mod threads;
 mod traps;
 
 use wakeline_recorder::{active, note};
-use wakeline_spool_format::{ProcessEvent, Unseen};
+use wakeline_spool_format::ProcessEvent;
 
 use crate::{kernel_counts, processes, sampling, waits};
 use program::Program;
@@ -58,11 +58,9 @@ unsafe extern "C" fn start_static(stack: *mut usize, helper: usize) {
     unsafe { imports::with_environment(processes::hide_injection) };
 }
 
-/// Called from the library's constructor in a process that is being recorded, before the rest.
-pub fn start_dynamic() {
-    let Some(executable) = program::executable().filter(program::is_go) else {
-        return;
-    };
+/// Called from the library's constructor in a Go program that is being recorded, before the rest.
+/// Says whether all of its calls will be seen.
+pub fn enter_dynamic(executable: wakeline_unwind::LoadedModule) -> bool {
     let entered = || {
         let program = Program::of_go(executable)?;
         program.adopt()?;
@@ -77,7 +75,5 @@ pub fn start_dynamic() {
         }
         sites::rewrite(&program)
     };
-    if entered() != Some(true) {
-        note(&ProcessEvent::Unseen(Unseen::Go));
-    }
+    entered() == Some(true)
 }

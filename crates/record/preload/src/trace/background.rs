@@ -29,7 +29,11 @@ pub fn has_requests() -> bool {
 pub fn new_ticket() -> u64 {
     static LAST: AtomicU64 = AtomicU64::new(0);
     let now = clock::ticks();
-    now.max(LAST.update(Relaxed, Relaxed, |last| now.max(last + 1)) + 1)
+    now.max(
+        LAST.fetch_update(Relaxed, Relaxed, |last| Some(now.max(last + 1)))
+            .unwrap_or_else(|old| old)
+            + 1,
+    )
 }
 
 /// Removes a request, so that only one caller ever gets its ticket.

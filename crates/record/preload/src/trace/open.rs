@@ -120,7 +120,10 @@ fn begin(
     started: Option<u64>,
 ) -> Option<u64> {
     let mut args = CallArgs::new(call, Op::Open, file);
-    (args.flags, args.started) = (Some(flags as u32), started);
+    (args.flags, args.started) = (
+        Some(wakeline_arch::logged_open_flags(flags as u32)),
+        started,
+    );
     args.detail = mode.map(|mode| Detail::Create { mode });
     writer.begin(&args)
 }

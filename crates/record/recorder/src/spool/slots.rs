@@ -54,7 +54,7 @@ impl Windows {
                 unsafe { sys::unmap(fresh, bytes) };
             }
         }
-        let within = (slot.0 % SLOTS_IN_WINDOW) as usize * SIZE_CLASSES[0];
+        let within = (slot.0 % SLOTS_IN_WINDOW) as usize * control.geometry().slot_bytes(0);
         NonNull::new(window.load(Acquire).wrapping_add(within))
     }
 
@@ -131,7 +131,7 @@ impl Mapping {
     }
 
     pub fn bytes(self) -> usize {
-        SIZE_CLASSES[usize::from(self.class)]
+        SIZE_CLASSES[usize::from(self.class)].max(page_size())
     }
 
     /// # Safety

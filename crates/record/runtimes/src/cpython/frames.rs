@@ -2,8 +2,6 @@
 
 use core::ops::Range;
 
-use wakeline_arch::thread_pointer;
-
 use super::interpreter::Interpreter;
 use super::layout::{
     CODE_COPIES, Chain, FIRST_ENTRY_OWNER, Layout, Loops, OBJECT_LENGTH, OWNED_BY_GENERATOR,
@@ -138,7 +136,8 @@ impl Position {
                 None => 0..0,
             },
         };
-        let is_ours = field(thread.id)? == thread_pointer();
+        // SAFETY: it only reads the thread pointer.
+        let is_ours = field(thread.id)? == unsafe { libc::pthread_self() };
         (is_ours && interpreter.thread_state() == Some(state)).then_some(())?;
         if let Some(top) = loops.and_then(|loops| loops.top) {
             // SAFETY: the `CFrame` belongs to a loop that this thread is running.

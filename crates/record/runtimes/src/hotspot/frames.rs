@@ -3,7 +3,7 @@
 use core::ops::Range;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use wakeline_arch::hotspot_bytecode_slot;
+use wakeline_arch::{hotspot_bytecode_slot, without_signature};
 
 use super::blobs::{Blob, Kind};
 use super::layout::Layout;
@@ -141,7 +141,7 @@ impl<'a> Thread<'a> {
             let entry_return: u64 = memory.read(at.entry_return)?;
             let mut frame = self.frame_at(memory, self.anchor)??;
             loop {
-                let Frame { pc, sp, fp } = frame;
+                let (pc, sp, fp) = (without_signature(frame.pc), frame.sp, frame.fp);
                 let below_fp = |words: u64| fp.wrapping_sub(8 * words);
                 if pc == entry_return {
                     let wrapper = self.slot(memory, fp.wrapping_add_signed(at.wrapper))?;

@@ -51,7 +51,7 @@ impl<T> Pool<T> {
     /// A block that was given back, if there is one.
     #[inline(always)]
     pub fn spare(&self) -> Option<Lease<'_, T>> {
-        let taken = self.first.try_update(AcqRel, Acquire, |first| {
+        let taken = self.first.fetch_update(AcqRel, Acquire, |first| {
             // SAFETY: a header is never freed, and is only ever used as one.
             let next = unsafe { header_at(first)?.as_ref() }.0.load(Relaxed);
             Some(replacing(first, next))
@@ -109,10 +109,10 @@ impl<T> Drop for Lease<'_, T> {
     #[inline(always)]
     fn drop(&mut self) {
         let link = (self.header.as_ptr().expose_provenance() / ALIGNMENT) as u64;
-        self.pool.first.update(AcqRel, Relaxed, |first| {
+        _ = self.pool.first.fetch_update(AcqRel, Relaxed, |first| {
             // SAFETY: a header is never freed.
             unsafe { self.header.as_ref() }.0.store(first, Relaxed);
-            replacing(first, link)
+            Some(replacing(first, link))
         });
     }
 }

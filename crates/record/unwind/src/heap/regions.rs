@@ -76,7 +76,7 @@ fn cut(bytes: usize) -> Option<NonNull<u8>> {
             // SAFETY: as in `from`.
             let region = unsafe { at.as_ref() };
             let after = |used| Some(used + bytes).filter(|end| *end <= region.bytes);
-            if let Ok(offset) = region.used.try_update(Relaxed, Relaxed, after) {
+            if let Ok(offset) = region.used.fetch_update(Relaxed, Relaxed, after) {
                 // SAFETY: the block lies within the region.
                 return Some(unsafe { at.cast().add(offset) });
             }

@@ -129,9 +129,12 @@ impl Exports {
     pub fn lookup(&self, name: &str, version: &str) -> Option<usize> {
         let symbol = self.find(name.as_bytes(), version.as_bytes())?;
         Some(match symbol.entry().st_info & 0xf {
-            // SAFETY: such a symbol is a function that chooses the address.
+            // SAFETY: such a symbol is a function that chooses the address, on some processors by their
+            // capabilities. The kernel always gives those, so `errno` stays.
             STT_GNU_IFUNC => unsafe {
-                core::mem::transmute::<usize, extern "C" fn() -> usize>(symbol.address())()
+                core::mem::transmute::<usize, extern "C" fn(u64) -> usize>(symbol.address())(
+                    libc::getauxval(libc::AT_HWCAP),
+                )
             },
             _ => symbol.address(),
         })

@@ -4,11 +4,11 @@ use gimli::{
     Encoding, Evaluation, EvaluationResult, EvaluationStorage, Format, Location, Piece, Register,
     UnwindExpression, Value,
 };
-use wakeline_arch::{CALLEE_SAVED, REGISTER_COUNT, Registers};
+use wakeline_arch::{CALLEE_SAVED, REGISTER_COUNT, Registers, without_signature};
 
 use super::Position;
 use super::inputs::Inputs;
-use super::row::{Bytes, Cfa, RETURN_ADDRESS, STACK_POINTER, Saved};
+use super::row::{Bytes, Cfa, PROGRAM_COUNTER, STACK_POINTER, Saved};
 use super::rule::{FullRule, PlainRule};
 
 /// Ends a looping expression. The longest that compilers emit, for PLT stubs, has nine operations.
@@ -95,7 +95,7 @@ impl<'a> Frame<'a> {
             .inputs
             .slot(cfa.wrapping_add_signed(rule.return_at.into()))?;
         self.position = Position {
-            pc,
+            pc: without_signature(pc),
             after_call: true,
         };
         self.sp = cfa;
@@ -112,7 +112,7 @@ impl<'a> Frame<'a> {
         };
         let mut caller = self.sources;
         caller[usize::from(STACK_POINTER.0)] = Source::Known(cfa);
-        caller[usize::from(RETURN_ADDRESS.0)] = Source::Lost;
+        caller[usize::from(PROGRAM_COUNTER.0)] = Source::Lost;
         for (source, saved) in caller.iter_mut().zip(&rule.row.registers) {
             let mut evaluate = |code| self.evaluate(rule, code, Some(cfa));
             *source = match *saved {
@@ -126,14 +126,14 @@ impl<'a> Frame<'a> {
             };
         }
         let sp = self.fetch(caller[usize::from(STACK_POINTER.0)])?;
-        let pc = self.fetch(caller[usize::from(RETURN_ADDRESS.0)])?;
+        let pc = self.fetch(*caller.get(usize::from(rule.returns_by.0))?)?;
         // Only an interrupted function, such as `vfork`, can have nothing on the stack.
         if sp == self.sp && self.position.after_call {
             return None;
         }
         self.sources = caller;
         self.position = Position {
-            pc,
+            pc: without_signature(pc),
             after_call: !rule.is_signal_frame,
         };
         self.sp = sp;
@@ -144,7 +144,7 @@ impl<'a> Frame<'a> {
     fn source(&self, register: Register) -> Source {
         match register {
             STACK_POINTER => Source::Known(self.sp),
-            RETURN_ADDRESS => Source::Known(self.position.pc),
+            PROGRAM_COUNTER => Source::Known(self.position.pc),
             Register(number) => *self
                 .sources
                 .get(usize::from(number))

@@ -11,7 +11,7 @@ use gimli::{
 use wakeline_arch::REGISTER_COUNT;
 
 pub(super) const STACK_POINTER: Register = Register(wakeline_arch::STACK_POINTER);
-pub(super) const RETURN_ADDRESS: Register = Register(wakeline_arch::RETURN_ADDRESS);
+pub(super) const PROGRAM_COUNTER: Register = Register(wakeline_arch::PROGRAM_COUNTER);
 
 pub(super) type Bytes = EndianSlice<'static, NativeEndian>;
 
@@ -82,6 +82,15 @@ impl Rows {
             }
         }
         Some(&self.current)
+    }
+
+    /// The row of a signal's frame that has all registers in order, from `first` above the stack pointer.
+    pub(super) fn of_signal(&mut self, first: i64) -> &Row {
+        self.current.cfa = Cfa::Offset(STACK_POINTER, first);
+        for (saved, offset) in self.current.registers.iter_mut().zip((0..).step_by(8)) {
+            *saved = Saved::AtOffset(offset);
+        }
+        &self.current
     }
 
     fn execute(
@@ -171,8 +180,8 @@ impl Rows {
                 self.remembered_count = self.remembered_count.checked_sub(1)?;
                 self.current = *self.remembered.get(self.remembered_count)?;
             }
-            Instruction::ArgsSize { .. } | Instruction::Nop => {}
-            _ => return None,
+            // Every return address has its signature taken off.
+            Instruction::ArgsSize { .. } | Instruction::Nop | Instruction::NegateRaState => {}
         }
         Some(())
     }

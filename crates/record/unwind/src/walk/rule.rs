@@ -2,12 +2,12 @@
 
 use gimli::{
     BaseAddresses, EhFrame, EhFrameHdr, EhFrameOffset, FrameDescriptionEntry, NativeEndian,
-    Register, UnwindSection,
+    Register, UnwindSection, Vendor,
 };
-use wakeline_arch::{CALLEE_SAVED, FrameLayout, is_coroutine_start};
+use wakeline_arch::{CALLEE_SAVED, FrameLayout, is_coroutine_start, signal_registers};
 
 use super::Position;
-use super::row::{Bytes, Cfa, RETURN_ADDRESS, Row, Rows, Saved};
+use super::row::{Bytes, Cfa, PROGRAM_COUNTER, Row, Rows, Saved};
 use super::untabled::{self, Found};
 use crate::modules::{LoadedModule, find_module};
 
@@ -52,6 +52,8 @@ pub(super) struct FullRule<'a> {
     pub(super) row: &'a Row,
     /// Holds the expressions that the rules refer to.
     pub(super) section: EhFrame<Bytes>,
+    /// The column that has the return address.
+    pub(super) returns_by: Register,
     pub(super) is_signal_frame: bool,
 }
 
@@ -67,10 +69,12 @@ pub(super) fn find_rule(position: Position, rows: &mut Rows) -> Option<Rule> {
     {
         return Some(Rule::CoroutineStart);
     }
-    Some(match find_full_rule(&module, address, rows) {
-        Some(full) => match full.row.registers[usize::from(RETURN_ADDRESS.0)] {
-            Saved::Undefined => Rule::Outermost,
-            Saved::Unchanged => Rule::Unknown,
+    Some(match find_full_rule(&module, position, rows) {
+        Some(full) => match full.row.registers.get(usize::from(full.returns_by.0)) {
+            Some(Saved::Undefined) => Rule::Outermost,
+            // A call has replaced the link register. A signal keeps it.
+            Some(Saved::Unchanged) if position.after_call => Rule::Unknown,
+            None => Rule::Unknown,
             _ => plain_rule(&full).map_or(Rule::Elaborate, Rule::Plain),
         },
         None if module.is_loader_entry(address) => Rule::Outermost,
@@ -94,7 +98,9 @@ fn find_entry(
         .parse(&bases, size_of::<usize>() as u8)
         .ok()?;
     let section_start = index.eh_frame_ptr().direct().ok()?;
-    let section = EhFrame::new(module.bytes_from(section_start)?, NativeEndian);
+    let mut section = EhFrame::new(module.bytes_from(section_start)?, NativeEndian);
+    // The one instruction that this adds has no meaning on x86-64.
+    section.set_vendor(Vendor::AArch64);
     let bases = bases.set_eh_frame(section_start);
 
     let entry_start = index.table()?.lookup(address, &bases).ok()?.direct().ok()?;
@@ -123,14 +129,24 @@ impl LoadedModule {
 #[inline(never)]
 pub(super) fn find_full_rule<'a>(
     module: &LoadedModule,
-    address: u64,
+    position: Position,
     rows: &'a mut Rows,
 ) -> Option<FullRule<'a>> {
+    if let Some(first) = module.bytes_from(position.pc).and_then(signal_registers) {
+        return Some(FullRule {
+            row: rows.of_signal(first),
+            section: EhFrame::new(&[], NativeEndian),
+            returns_by: PROGRAM_COUNTER,
+            is_signal_frame: true,
+        });
+    }
+    let address = position.address();
     let (section, bases, entry) = find_entry(module, address)?;
     let row = rows.run(&section, &bases, &entry, address)?;
     Some(FullRule {
         row,
         section,
+        returns_by: entry.cie().return_address_register(),
         is_signal_frame: entry.is_signal_trampoline(),
     })
 }
@@ -143,7 +159,9 @@ fn plain_rule(full: &FullRule) -> Option<PlainRule> {
     for (register, saved) in (0..).map(Register).zip(&full.row.registers) {
         match (register, *saved) {
             (_, Saved::Unchanged) => {}
-            (RETURN_ADDRESS, Saved::AtOffset(slot)) => return_at = slot.try_into().ok(),
+            (_, Saved::AtOffset(slot)) if register == full.returns_by => {
+                return_at = slot.try_into().ok()
+            }
             (_, Saved::AtOffset(slot)) if slot != 0 => {
                 let index = CALLEE_SAVED.iter().position(|&saved| saved == register.0)?;
                 *saved_at.get_mut(index)? = slot.try_into().ok()?;

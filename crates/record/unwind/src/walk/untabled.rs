@@ -39,9 +39,9 @@ fn by_go_table(position: Position) -> Option<Found> {
         if function.is_outermost() || FINAL_SWITCHES.contains(&name) {
             Found::Outermost
         } else if !function.changes_stack() {
-            Found::Frame(go_frame(Some(bytes)))
+            Found::Frame(go_frame(Some(bytes))?)
         } else if position.after_call && bytes > 0 && RETURNING_SWITCHES.contains(&name) {
-            Found::Frame(go_frame(None))
+            Found::Frame(go_frame(None)?)
         } else {
             Found::Unknown
         },

@@ -89,6 +89,6 @@ impl Walker {
 
 #[inline(never)]
 pub(super) fn leave_by_table(frame: &mut Frame, rows: &mut Rows) -> Option<()> {
-    let address = frame.position.address();
-    frame.leave_elaborate(&find_full_rule(&find_module(address)?, address, rows)?)
+    let module = find_module(frame.position.address())?;
+    frame.leave_elaborate(&find_full_rule(&module, frame.position, rows)?)
 }

@@ -24,14 +24,14 @@ trait Processor {
     /// # Safety
     ///
     /// The kernel has said that this thread may read this counter.
-    unsafe fn counter(&self, index: u32) -> u64;
+    unsafe fn counter(&self, index: u32) -> Option<u64>;
     fn cycles(&self) -> u64;
 }
 
 struct Native;
 
 impl Processor for Native {
-    unsafe fn counter(&self, index: u32) -> u64 {
+    unsafe fn counter(&self, index: u32) -> Option<u64> {
         // SAFETY: the caller's promise.
         unsafe { wakeline_arch::performance_counter(index) }
     }
@@ -107,7 +107,7 @@ unsafe fn read(page: *const perf_event_mmap_page, processor: &impl Processor) ->
         // 0 means that the event is not on a counter now.
         let index = field!(index).checked_sub(1)?;
         // SAFETY: the page grants it.
-        let raw = unsafe { processor.counter(index) };
+        let raw = unsafe { processor.counter(index) }?;
         let signed = (raw << (64 - width)) as i64 >> (64 - width);
 
         let mut cycles = processor.cycles();
@@ -145,15 +145,15 @@ mod tests {
     }
 
     impl Processor for Model {
-        unsafe fn counter(&self, index: u32) -> u64 {
+        unsafe fn counter(&self, index: u32) -> Option<u64> {
             assert_eq!(index, 2);
             if let Some(left) = self.interruptions.get().checked_sub(1) {
                 self.interruptions.set(left);
                 // SAFETY: the reader holds no reference into the page.
                 unsafe { (*self.page.get()).lock += 2 };
-                return 12345;
+                return Some(12345);
             }
-            self.raw
+            Some(self.raw)
         }
 
         fn cycles(&self) -> u64 {

@@ -129,7 +129,12 @@ impl Gauge {
     /// Raises it, to at most `u64::MAX`.
     pub fn add(self, amount: u64) {
         let sum = |old: u64| old.saturating_add(amount);
-        self.change(|level| sum(level.value.update(Relaxed, Relaxed, sum)));
+        self.change(|level| {
+            sum(level
+                .value
+                .fetch_update(Relaxed, Relaxed, |old| Some(sum(old)))
+                .unwrap_or_else(|old| old))
+        });
     }
 
     /// Lowers it, to at least 0.
@@ -138,7 +143,8 @@ impl Gauge {
         self.change(|level| {
             level
                 .value
-                .update(Relaxed, Relaxed, |old| old.saturating_sub(amount))
+                .fetch_update(Relaxed, Relaxed, |old| Some(old.saturating_sub(amount)))
+                .unwrap_or_else(|old| old)
         });
     }
 

@@ -81,9 +81,9 @@ fn create() -> Option<&'static Watch> {
     let pointer = unsafe { System.alloc_zeroed(Layout::new::<Watch>()) }.cast::<Watch>();
     // SAFETY: zeros are a valid watch, and it is never freed.
     let watch = unsafe { pointer.as_ref() }?;
-    ALL.update(Ordering::AcqRel, Ordering::Acquire, |first| {
+    _ = ALL.fetch_update(Ordering::AcqRel, Ordering::Acquire, |first| {
         watch.next.store(first, Ordering::Relaxed);
-        pointer
+        Some(pointer)
     });
     Some(watch)
 }

@@ -12,20 +12,11 @@
 mod search;
 mod stub;
 
-use core::ops::Range;
-
+pub use crate::Image;
 pub use search::find;
-pub use stub::{JUMP_BYTES, Rewrite, STUB_BYTES, is_atomic, rewrite, write_jump};
+pub use stub::{JUMP_BYTES, JUMP_REACH, Rewrite, STUB_BYTES, is_atomic, rewrite, write_jump};
 
 const SYSCALL: [u8; 2] = [0x0f, 0x05];
-
-/// What is known of the object that the code belongs to.
-pub trait Image {
-    /// The instructions around `address`. Without an answer, a site is not found.
-    fn function_at(&self, address: usize) -> Option<Range<usize>>;
-    /// The bytes from `address` to the end of its segment, which may begin with a jump table.
-    fn data_from(&self, address: usize) -> &[u8];
-}
 
 /// What a jump would replace.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

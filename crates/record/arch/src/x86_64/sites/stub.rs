@@ -5,6 +5,8 @@ use crate::Instruction;
 
 /// The length of a jump.
 pub const JUMP_BYTES: usize = 5;
+/// How far it can lead.
+pub const JUMP_REACH: usize = 1 << 31;
 /// The room that a stub takes. Its last word points to the end of its site, for unwinders.
 pub const STUB_BYTES: usize = 128;
 

@@ -102,134 +102,80 @@ impl Variadic {
     }
 }
 
-/// What a handler tells its entry point to do.
-#[repr(C)]
-pub struct Reply {
-    value: usize,
-    forward_to: usize,
-}
-
-impl Reply {
-    /// Return `value` to the program.
-    #[inline(always)]
-    pub fn value(value: isize) -> Self {
-        Self {
-            value: value as usize,
-            forward_to: 0,
-        }
-    }
-
-    /// Jump to `address` with the program's registers and stack exactly as they came.
-    #[inline(always)]
-    pub fn forward(address: usize) -> Self {
-        Self {
-            value: 0,
-            forward_to: address,
-        }
-    }
-}
-
-/// Exports a variadic function. The body, an unsafe context as in `interpose!`, gets a
-/// `*const Variadic` and gives a [`Reply`].
-macro_rules! variadic {
-    ($name:ident = |$arguments:ident| $body:expr) => {
-        const _: () = {
-            unsafe extern "C" fn handle(
-                $arguments: *const $crate::arch::Variadic,
-            ) -> $crate::arch::Reply {
-                // SAFETY: see the macro's description.
-                #[allow(unused_unsafe)]
-                unsafe {
-                    $body
-                }
-            }
-
-            #[cfg_attr(not(test), unsafe(no_mangle))]
-            #[unsafe(naked)]
-            unsafe extern "C" fn $name() {
-                core::arch::naked_asm!(
-                    ".cfi_startproc",
-                    "sub rsp, 184",
-                    ".cfi_adjust_cfa_offset 184",
-                    "mov [rsp], rdi", "mov [rsp + 8], rsi", "mov [rsp + 16], rdx",
-                    "mov [rsp + 24], rcx", "mov [rsp + 32], r8", "mov [rsp + 40], r9",
-                    "mov [rsp + 176], rax",
-                    "test al, al",
-                    "jz 2f",
-                    ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
-                    r"movups [rsp + 48 + 16 * \n], xmm\n",
-                    ".endr",
-                    "2: mov rdi, rsp",
-                    "call {handle}",
-                    "mov r11, rdx",
-                    "test rdx, rdx",
-                    "jnz 3f",
-                    "add rsp, 184",
-                    ".cfi_adjust_cfa_offset -184",
-                    "ret",
-                    ".cfi_adjust_cfa_offset 184",
-                    "3: mov rdi, [rsp]", "mov rsi, [rsp + 8]", "mov rdx, [rsp + 16]",
-                    "mov rcx, [rsp + 24]", "mov r8, [rsp + 32]", "mov r9, [rsp + 40]",
-                    "mov rax, [rsp + 176]",
-                    ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
-                    r"movups xmm\n, [rsp + 48 + 16 * \n]",
-                    ".endr",
-                    "add rsp, 184",
-                    ".cfi_adjust_cfa_offset -184",
-                    "jmp r11",
-                    ".cfi_endproc",
-                    handle = sym handle,
-                )
-            }
-        };
+/// The body of a variadic function, which calls `$handle` and does as it replies.
+macro_rules! variadic_entry {
+    ($handle:ident) => {
+        core::arch::naked_asm!(
+            ".cfi_startproc",
+            "sub rsp, 184",
+            ".cfi_adjust_cfa_offset 184",
+            "mov [rsp], rdi", "mov [rsp + 8], rsi", "mov [rsp + 16], rdx",
+            "mov [rsp + 24], rcx", "mov [rsp + 32], r8", "mov [rsp + 40], r9",
+            "mov [rsp + 176], rax",
+            "test al, al",
+            "jz 2f",
+            ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
+            r"movups [rsp + 48 + 16 * \n], xmm\n",
+            ".endr",
+            "2: mov rdi, rsp",
+            "call {handle}",
+            "mov r11, rdx",
+            "test rdx, rdx",
+            "jnz 3f",
+            "add rsp, 184",
+            ".cfi_adjust_cfa_offset -184",
+            "ret",
+            ".cfi_adjust_cfa_offset 184",
+            "3: mov rdi, [rsp]", "mov rsi, [rsp + 8]", "mov rdx, [rsp + 16]",
+            "mov rcx, [rsp + 24]", "mov r8, [rsp + 32]", "mov r9, [rsp + 40]",
+            "mov rax, [rsp + 176]",
+            ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
+            r"movups xmm\n, [rsp + 48 + 16 * \n]",
+            ".endr",
+            "add rsp, 184",
+            ".cfi_adjust_cfa_offset -184",
+            "jmp r11",
+            ".cfi_endproc",
+            handle = sym $handle,
+        )
     };
 }
 
-/// Exports a function that returns twice on one stack, so that the first return destroys its frame.
-///
-/// `$before(return_address) -> usize` keeps the address elsewhere and gives the real function.
-/// `$after(result) -> Resume` runs on each return and gives the address back.
-macro_rules! returning_twice {
-    ($name:ident = $before:ident, $after:ident) => {
-        #[cfg_attr(not(test), unsafe(no_mangle))]
-        #[unsafe(naked)]
-        unsafe extern "C" fn $name() {
-            core::arch::naked_asm!(
-                ".cfi_startproc",
-                "pop rdi",
-                ".cfi_adjust_cfa_offset -8",
-                ".cfi_undefined rip",
-                "call {before}",
-                "call rax",
-                "mov edi, eax",
-                "call {after}",
-                "push rdx",
-                "ret",
-                ".cfi_endproc",
-                before = sym $before,
-                after = sym $after,
-            )
-        }
+/// The body of a function that returns twice. See `returning_twice!`.
+macro_rules! returning_twice_entry {
+    ($before:ident, $after:ident) => {
+        core::arch::naked_asm!(
+            ".cfi_startproc",
+            "pop rdi",
+            ".cfi_adjust_cfa_offset -8",
+            ".cfi_undefined rip",
+            "call {before}",
+            "call rax",
+            "mov edi, eax",
+            "call {after}",
+            "push rdx",
+            "ret",
+            ".cfi_endproc",
+            before = sym $before,
+            after = sym $after,
+        )
     };
 }
 
-/// Exports `$function` as one version of the symbol `$name`.
-#[cfg(all(symbol_versions, not(test)))]
-macro_rules! export_version {
-    ($function:ident as $name:ident $at:literal $version:literal) => {
-        #[unsafe(export_name = concat!("wakeline.", stringify!($name), ".", $version))]
-        #[unsafe(naked)]
-        unsafe extern "C" fn entry() {
-            core::arch::naked_asm!(
-                concat!(
-                    ".symver wakeline.", stringify!($name), ".", $version, ", ",
-                    stringify!($name), $at, $version
-                ),
-                ".cfi_startproc",
-                "jmp {function}",
-                ".cfi_endproc",
-                function = sym $function,
-            )
-        }
+/// The body of a thread's function. See `through!`.
+macro_rules! through_entry {
+    ($first:ident) => {
+        core::arch::naked_asm!(
+            ".cfi_startproc",
+            "push rax",
+            ".cfi_adjust_cfa_offset 8",
+            "call {first}",
+            "pop rcx",
+            ".cfi_adjust_cfa_offset -8",
+            "mov rdi, rdx",
+            "jmp rax",
+            ".cfi_endproc",
+            first = sym $first,
+        )
     };
 }

@@ -1,53 +1,16 @@
-//! The jumps of `link::private`, and the plain versions. Those are in assembly, as the compiler would turn a loop that
-//! copies or compares into a call of the very function.
+//! The jumps of `link::private`, and the plain versions.
 
-use core::arch::naked_asm;
-use core::sync::atomic::AtomicPtr;
-
-/// Defines a function that only this library sees, as one instruction with one operand.
-macro_rules! hidden {
-    ($name:ident = $instruction:literal, $operand:path) => {
-        core::arch::global_asm!(
-            concat!(".globl ", stringify!($name)),
-            concat!(".hidden ", stringify!($name)),
-            concat!(".type ", stringify!($name), ", @function"),
-            concat!(stringify!($name), ":"),
-            ".cfi_startproc",
-            $instruction,
-            ".cfi_endproc",
-            sym $operand,
-        );
+/// The instruction that jumps to the operand.
+macro_rules! jump {
+    () => {
+        "jmp {0}"
     };
 }
 
-/// The same, as a jump to a Rust function.
-macro_rules! hidden_alias {
-    ($name:ident = $function:path) => {
-        hidden!($name = "jmp {}", $function);
-    };
-}
-
-macro_rules! private {
-    ($($($name:ident)|+ = [$($instruction:literal),+ $(,)?] $(with $constant:expr)?;)*) => {
-        /// Each function's name, its pointer, and its plain version.
-        pub static TARGETS: &[(&str, &AtomicPtr<()>, unsafe extern "C" fn())] =
-            &[$($((stringify!($name), &$name::TARGET, $name::plain),)+)*];
-        $(private!(@each [$($name)+] [$($instruction),+ $(; $constant)?]);)*
-    };
-    (@each [$($name:ident)+] $code:tt) => { $(private!(@one $name $code);)+ };
-    (@one $name:ident [$($instruction:literal),+ $(; $constant:expr)?]) => {
-        mod $name {
-            use super::*;
-
-            pub static TARGET: AtomicPtr<()> = AtomicPtr::new(plain as *mut ());
-
-            #[unsafe(naked)]
-            pub unsafe extern "C" fn plain() {
-                naked_asm!(".cfi_startproc", $($instruction,)+ "ret", ".cfi_endproc", $(const $constant)?)
-            }
-
-            hidden!($name = "jmp qword ptr [rip + {}]", TARGET);
-        }
+/// The instructions that jump to the address that the operand holds.
+macro_rules! jump_through {
+    () => {
+        "jmp qword ptr [rip + {0}]"
     };
 }
 

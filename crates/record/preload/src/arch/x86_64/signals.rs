@@ -1,4 +1,4 @@
-//! Signals as the kernel delivers them, and what their context says of the interrupted code.
+//! What the context of a signal says of the interrupted code.
 
 use core::arch::naked_asm;
 use core::ffi::{c_int, c_void};
@@ -13,33 +13,19 @@ use wakeline_unwind::page_size;
 use wakeline_arch::LONGEST_INSTRUCTION;
 
 use super::operands::{Access, access};
+use crate::arch::Fault;
 use crate::memory;
 
 /// From here on, the kernel fires CPU timers on the way back to the program, and never within a call.
 pub const FIRST_KERNEL_TO_SAMPLE: (u32, u32) = (5, 10);
 
-/// The kernel's `struct sigaction`.
-#[repr(C)]
-pub struct Action {
-    pub handler: usize,
-    pub flags: c_int,
-    unused_flags: u32,
-    restorer: usize,
-    mask: u64,
-}
+/// The most that a kernel which does not say, before 5.14, puts on a stack to deliver a signal. That is
+/// with AVX-512.
+pub const OLD_SIGNAL_FRAME_BYTES: usize = 3632;
 
-impl Action {
-    /// Blocks every signal but `SIGSYS`, which kills if it is blocked when a sandbox raises it.
-    pub fn new(handler: usize, flags: c_int) -> Self {
-        const SA_RESTORER: c_int = 0x0400_0000;
-        Self {
-            handler,
-            flags: flags | SA_RESTORER,
-            unused_flags: 0,
-            restorer: return_from_handler as *const () as usize + 1,
-            mask: !(1 << (libc::SIGSYS - 1)),
-        }
-    }
+/// Where a handler must be told to return to.
+pub fn restorer() -> Option<usize> {
+    Some(return_from_handler as *const () as usize + 1)
 }
 
 /// A handler returns to its second byte, as unwinders look one before a return address. The stack
@@ -64,18 +50,6 @@ unsafe extern "C" fn return_from_handler() {
     )
 }
 
-/// The most that the kernel puts on a stack to deliver a signal.
-pub fn signal_frame_bytes() -> usize {
-    const AT_MINSIGSTKSZ: u64 = 51;
-    /// Linux says from release 5.14. Until then AVX-512 has the largest.
-    const WITH_AVX_512: usize = 3632;
-    let errno = memory::errno();
-    // SAFETY: any number may be asked for.
-    let bytes = unsafe { libc::getauxval(AT_MINSIGSTKSZ) } as usize;
-    memory::set_errno(errno as c_int);
-    if bytes == 0 { WITH_AVX_512 } else { bytes }
-}
-
 /// The thread pointer, found without reading through it.
 pub fn kernel_thread_pointer() -> Option<u64> {
     const ARCH_GET_FS: usize = 0x1003;
@@ -93,16 +67,6 @@ pub fn kernel_thread_pointer() -> Option<u64> {
 
 /// The registers of the code that a signal interrupted.
 pub struct Interrupted<'a>(&'a [libc::greg_t; 23]);
-
-/// A page fault that the kernel has just served.
-pub struct Fault {
-    /// What the instruction accesses.
-    pub address: usize,
-    /// The less likely side of a copy.
-    pub other_address: Option<usize>,
-    /// Otherwise an interrupt in the midst of the instruction looks the same.
-    pub is_certain: bool,
-}
 
 impl Interrupted<'_> {
     /// # Safety
@@ -156,35 +120,3 @@ impl Interrupted<'_> {
         })
     }
 }
-
-/// What a new thread runs.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct ThreadStart {
-    pub function: usize,
-    pub argument: usize,
-}
-
-/// The address of a thread's function that passes its argument to `$first`, and then runs the
-/// [`ThreadStart`] that this returns with no frame of its own left on the stack.
-macro_rules! through {
-    ($first:ident) => {{
-        #[unsafe(naked)]
-        unsafe extern "C" fn entry() {
-            core::arch::naked_asm!(
-                ".cfi_startproc",
-                "push rax",
-                ".cfi_adjust_cfa_offset 8",
-                "call {first}",
-                "pop rcx",
-                ".cfi_adjust_cfa_offset -8",
-                "mov rdi, rdx",
-                "jmp rax",
-                ".cfi_endproc",
-                first = sym $first,
-            )
-        }
-        entry as *const () as usize
-    }};
-}
-pub(crate) use through;

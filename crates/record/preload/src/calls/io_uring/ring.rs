@@ -273,7 +273,7 @@ impl Ring {
         let (oldest, length) = (oldest(tail), self.lengths[queue].load(Relaxed));
         let is_before = |a: u32, b: u32| (a.wrapping_sub(b) as i32) < 0;
         let claim = |read| is_before(read, tail).then_some(tail);
-        let Ok(mut next) = self.read[queue].try_update(AcqRel, Relaxed, claim) else {
+        let Ok(mut next) = self.read[queue].fetch_update(AcqRel, Relaxed, claim) else {
             return;
         };
         if is_before(next, oldest) {

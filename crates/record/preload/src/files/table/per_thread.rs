@@ -41,9 +41,9 @@ fn find_or_map(owner: usize) -> Option<&'static ThreadTable> {
         // SAFETY: zero bytes are valid, and the mapping is never removed.
         let fresh = unsafe { pointer.as_ref() };
         fresh.owner.store(owner, Relaxed);
-        ALL_TABLES.update(Release, Relaxed, |first| {
+        _ = ALL_TABLES.fetch_update(Release, Relaxed, |first| {
             fresh.next.store(first, Relaxed);
-            pointer.as_ptr()
+            Some(pointer.as_ptr())
         });
         Some(fresh)
     })

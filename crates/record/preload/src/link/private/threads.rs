@@ -24,7 +24,7 @@ static WAS_MISSED: AtomicBool = AtomicBool::new(false);
 /// The arguments suit the function that `NAMES[index]` names.
 unsafe fn call(index: usize, first: usize, second: usize) -> c_int {
     type Function = unsafe extern "C" fn(usize, usize) -> c_int;
-    if wakeline_arch::ListedStorage::is_in_use() {
+    if wakeline_arch::has_foreign_threads() {
         return libc::EAGAIN;
     }
     if ADDRESSES[index].load(Relaxed) == 0 {
