@@ -21,6 +21,7 @@ mod selection;
 mod sites;
 mod spans;
 mod stacks;
+#[cfg(target_arch = "x86_64")]
 mod standalone;
 mod stored_logs;
 mod support;

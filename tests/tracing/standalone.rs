@@ -226,24 +226,3 @@ fn real_programs_move_the_bytes_that_strace_sees() {
         .arg(source(ROWS));
     job.trace_against_strace(|path| path);
 }
-
-#[test]
-fn a_program_that_cannot_be_entered_is_a_gap_and_its_children_are_traced() {
-    let scratch = Scratch::new();
-    for (name, flags, reason) in [
-        ("whole/writer.c", &["-static"][..], "static"),
-        ("whole/writer.go", &[], "go"),
-    ] {
-        let debugged = scratch
-            .job("strace")
-            .args(["-o", "/dev/null"])
-            .arg(scratch.compile(name, flags));
-        let trace = debugged.args(["sh", "-c", "printf abc > seen"]).trace();
-        assert_eq!(gap_reasons(&trace), [reason]);
-        assert!(trace.outcome.stderr.contains(reason), "-q still warns");
-        assert_eq!(
-            trace.report().file(&scratch.logged("seen")).bytes_written,
-            3
-        );
-    }
-}

@@ -32,3 +32,29 @@ fn a_musl_program_runs_unharmed_however_it_is_started() {
         assert!(names_it, "{gaps:?}");
     }
 }
+
+#[test]
+fn a_program_that_cannot_be_entered_is_a_gap_and_its_children_are_traced() {
+    let scratch = Scratch::new();
+    for (name, flags, reason) in [
+        ("whole/writer.c", &["-static"][..], "static"),
+        ("whole/writer.go", &[], "go"),
+    ] {
+        // Where such programs are entered at all, a debugger prevents it.
+        let starter = match cfg!(target_arch = "x86_64") {
+            true => scratch.job("strace").args(["-o", "/dev/null"]),
+            false => scratch.job("env"),
+        };
+        let job = starter.arg(scratch.compile(name, flags));
+        let trace = job.args(["sh", "-c", "printf abc > seen"]).trace();
+        assert_eq!(
+            Vec::from_iter(trace.report().gaps.into_iter().map(|gap| gap.reason)),
+            [reason]
+        );
+        assert!(trace.outcome.stderr.contains(reason), "-q still warns");
+        assert_eq!(
+            trace.report().file(&scratch.logged("seen")).bytes_written,
+            3
+        );
+    }
+}

@@ -91,10 +91,7 @@ fn the_signal_kills_as_before_when_another_process_sends_it() {
 fn go_with_and_without_libc() {
     let scratch = Scratch::new();
     // The second is loaded dynamically, and then replaces libc's thread-local storage.
-    for flags in [
-        "-ldflags=-linkmode=external",
-        "-ldflags=-I /lib64/ld-linux-x86-64.so.2",
-    ] {
+    for flags in ["-ldflags=-linkmode=external", "-buildmode=pie"] {
         unchanged(&scratch.job(scratch.compile("harmless/busy.go", &[flags])));
     }
 }

@@ -8,6 +8,7 @@ mod parallel;
 
 use std::path::{Path, PathBuf};
 
+use wakeline_arch::MULTIARCH;
 use wakeline_model::{Arguments, Catalog, Event, Layer, Selection, Source};
 
 use crate::linking::installed;
@@ -118,8 +119,9 @@ fn compile(scratch: &Scratch, name: &str, prefix: Option<&Path>, libraries: &[&s
         Some(prefix) => format!(
             "-I{prefix}/include -L{prefix}/lib -Wl,-rpath,{prefix}/lib,--allow-shlib-undefined"
         ),
-        None => "-I/usr/include/hdf5/serial -I/usr/include -L/usr/lib/x86_64-linux-gnu/hdf5/serial"
-            .into(),
+        None => {
+            format!("-I/usr/include/hdf5/serial -I/usr/include -L/usr/lib/{MULTIARCH}/hdf5/serial")
+        }
     };
     let flags = Vec::from_iter(places.split(' ').chain(libraries.iter().copied()));
     scratch.compile(&format!("objects/{name}"), &flags)

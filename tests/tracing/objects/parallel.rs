@@ -1,5 +1,6 @@
 //! PnetCDF and HDF5 over MPI-IO, and MPI-IO's hints and views.
 
+use wakeline_arch::MULTIARCH;
 use wakeline_model::{Arguments, Detail, Layer};
 
 use super::Records;
@@ -77,7 +78,7 @@ fn pnetcdf_from_fortran() {
         1,
         "pnetcdf.f90",
         &[
-            "-I/usr/lib/x86_64-linux-gnu/fortran/gfortran-mod-15",
+            &format!("-I/usr/lib/{MULTIARCH}/fortran/gfortran-mod-15"),
             "-lpnetcdf",
         ],
     );
@@ -115,7 +116,7 @@ fn check_hdf5(records: &Records) {
 #[test]
 #[ignore = "slow: needs Debian's netCDF for MPI"]
 fn netcdf4() {
-    let folder = "/usr/lib/x86_64-linux-gnu/netcdf/mpi";
+    let folder = format!("/usr/lib/{MULTIARCH}/netcdf/mpi");
     let records = run(
         Mpi::OpenMpi,
         2,

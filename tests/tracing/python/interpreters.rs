@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use wakeline_arch::MULTIARCH;
 use wakeline_testing::conda_python;
 
 use crate::support::{Job, Scratch, source};
@@ -105,9 +106,6 @@ pub fn build_extension(scratch: &Scratch, flags: &[&str]) {
     build(&Python::all().next().unwrap(), "abi3");
     // These have no stable ABI, and prefer a file with their own tag.
     for python in Python::versions().iter().filter(|it| it.is_free_threaded) {
-        build(
-            python,
-            &format!("cpython-3{}t-x86_64-linux-gnu", python.minor),
-        );
+        build(python, &format!("cpython-3{}t-{MULTIARCH}", python.minor));
     }
 }

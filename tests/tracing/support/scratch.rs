@@ -129,6 +129,9 @@ impl Scratch {
             _ => panic!("no compiler is known for {name}"),
         };
         let job = self.job(compiler).args(defaults).arg(source(name));
+        // Debian's libraries do not sign their return addresses, so stacks have both kinds.
+        let signs = cfg!(target_arch = "aarch64") && compiler != "rustc";
+        let job = job.args(signs.then_some("-mbranch-protection=standard"));
         job.arg("-o").arg(&output).args(flags).succeed();
         output
     }

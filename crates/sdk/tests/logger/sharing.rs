@@ -173,7 +173,12 @@ fn a_fork_that_runs_no_handlers_is_noticed_too() {
         wait(fork(|| {
             write_records(2);
             // SAFETY: this process has one thread, so its child finds no lock held.
-            wait(unsafe { in_child(libc::syscall(libc::SYS_fork) as _, || write_records(2)) });
+            wait(unsafe {
+                in_child(
+                    libc::syscall(libc::SYS_clone, libc::SIGCHLD, 0, 0, 0, 0) as _,
+                    || write_records(2),
+                )
+            });
         }));
     });
     assert_eq!(Vec::from_iter(check(&text).into_values()), [2; 3]);

@@ -82,7 +82,7 @@ fn list() -> Option<*mut u8> {
 /// The calling thread, unless there is no memory for it. No thread-local variable may be used before.
 #[inline(always)]
 pub fn current() -> Option<ThreadLocal<Thread>> {
-    if !has_foreign_threads() {
+    if !wakeline_arch::has_foreign_threads() {
         return Some(own());
     }
     let variables = ListedStorage::find(None).or_else(list)?;

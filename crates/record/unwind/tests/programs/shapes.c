@@ -11,6 +11,13 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#define FUNCTION(name) ".text; .globl " #name "; .type " #name ", @function; " #name ":"
+#ifdef __x86_64__
+#include "x86_64.h"
+#else
+#include "aarch64.h"
+#endif
+
 typedef void (*Probe)(void *);
 #define ENTRY(name) __attribute__((noipa)) void name(Probe probe, void *data, long n)
 #define KEEP_FRAME() __asm__ volatile("" ::: "memory")
@@ -50,8 +57,8 @@ ENTRY(realign) { realigned(probe, data, n, 0, 0, 0, 0); KEEP_FRAME(); }
 
 ENTRY(large_frame) { char buffer[100000]; ESCAPE(buffer); recurse(probe, data, n); KEEP_FRAME(); }
 
-ENTRY(count_in_rbp) {
-    for (register long count __asm__("rbp") = 0; count < n; count++) {
+ENTRY(count_in_frame_pointer) {
+    for (register long count __asm__(FRAME_POINTER) = 0; count < n; count++) {
         __asm__ volatile("" : "+r"(count));
         recurse(probe, data, 2);
     }
@@ -81,11 +88,13 @@ static void handle(int number, int flags, Probe probe, void *data) {
     if (sigaction(number, &action, 0)) abort();
 }
 
+enum { GUARD = 1 << 16 };
+
 /* A stack with an inaccessible page on each side. */
 static char *map_stack(long bytes) {
-    char *start = mmap(0, bytes + 8192, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mprotect(start + 4096, bytes, PROT_READ | PROT_WRITE)) abort();
-    return start + 4096;
+    char *start = mmap(0, bytes + 2 * GUARD, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mprotect(start + GUARD, bytes, PROT_READ | PROT_WRITE)) abort();
+    return start + GUARD;
 }
 
 /* On an alternate stack of n bytes, unless n is zero. */
@@ -102,23 +111,19 @@ ENTRY(in_handler) {
 
 static void nothing(void *data) {}
 static int compare_bytes(const void *a, const void *b) { return *(char *)a - *(char *)b; }
-__attribute__((naked)) static void toggle_trap_flag(void) {
-    __asm__("pushfq; .cfi_adjust_cfa_offset 8; xorq $0x100, (%rsp); popfq;"
-            ".cfi_adjust_cfa_offset -8; ret");
-}
 
-/* Interrupts every instruction: prologues, PLT stubs, lazy binding and the vdso. */
+/* Interrupts any instruction: prologues, PLT stubs, lazy binding and the vdso. */
 ENTRY(single_step) {
     struct timespec now;
     char text[64];
     handle(SIGTRAP, 0, probe, data);
-    toggle_trap_flag();
-    getppid();
-    snprintf(text, sizeof text, "%ld %-8s %#lx", n, "text", n);
-    qsort(text, 12, 1, compare_bytes);
-    clock_getres(CLOCK_MONOTONIC, &now);
-    allocate_deeper(nothing, 0, n);
-    toggle_trap_flag();
+    INTERRUPTED({
+        getppid();
+        snprintf(text, sizeof text, "%ld %-8s %#lx", n, "text", n);
+        qsort(text, 12, 1, compare_bytes);
+        clock_getres(CLOCK_MONOTONIC, &now);
+        allocate_deeper(nothing, 0, n);
+    });
 }
 
 static void *thread_main(void *unused) { call_pending(); return 0; }
@@ -143,34 +148,15 @@ ENTRY(in_coroutine) {
     coroutine.uc_link = &caller;
     makecontext(&coroutine, coroutine_main, 0);
     swapcontext(&caller, &coroutine);
-    munmap((char *)coroutine.uc_stack.ss_sp - 4096, n + 8192);
+    munmap((char *)coroutine.uc_stack.ss_sp - GUARD, n + 2 * GUARD);
 }
 
 ENTRY(through_generated_code) {
-    /* push rax; mov rax, rdi; mov rdi, rsi; call rax; pop rax; ret */
-    static const unsigned char code[] = {0x50, 0x48, 0x89, 0xf8, 0x48, 0x89, 0xf7, 0xff, 0xd0, 0x58, 0xc3};
     static void *page;
     if (!page) {
-        page = memcpy(map_stack(4096), code, sizeof code);
+        page = memcpy(map_stack(4096), generated_code, sizeof generated_code);
         if (mprotect(page, 4096, PROT_READ | PROT_EXEC)) abort();
     }
     ((void (*)(Probe, void *))page)(probe, data);
     KEEP_FRAME();
 }
-
-#define CALL_PROBE "mov %rdi, %rax; mov %rsi, %rdi; call *%rax;"
-#define FUNCTION(name) ".text; .globl " #name "; .type " #name ", @function; " #name ":"
-
-__asm__(FUNCTION(without_table) "push %rax;" CALL_PROBE "pop %rax; ret");
-
-/* Its table claims that the return address is at n. */
-__asm__(FUNCTION(lying_table) ".cfi_startproc; push %rbx; lea 8(%rdx), %rbx; .cfi_def_cfa %rbx, 0;"
-        CALL_PROBE "pop %rbx; ret; .cfi_endproc");
-
-/* Its table makes it its own caller. */
-__asm__(FUNCTION(circular_table) ".cfi_startproc; push %rax; .cfi_def_cfa_offset 0;"
-        CALL_PROBE "pop %rax; ret; .cfi_endproc");
-
-/* Its table's expression jumps to itself. */
-__asm__(FUNCTION(endless_table) ".cfi_startproc; push %rax; .cfi_escape 0x0f, 3, 0x2f, 0xfd, 0xff;"
-        CALL_PROBE "pop %rax; ret; .cfi_endproc");

@@ -11,10 +11,9 @@ use crate::{Lean, capture_only, shape, take_turn};
 /// Paints the stack below, captures, and looks how far down the paint is gone.
 extern "C" fn measure_depth(data: *mut c_void) {
     const PAINT: u64 = 0x5a5a_a5a5_5a5a_a5a5;
-    let sp: usize;
+    let sp = wakeline_arch::Registers::here().sp as usize;
     // SAFETY: the stack has room below, and a function that makes calls keeps nothing there.
     unsafe {
-        std::arch::asm!("mov {}, rsp", out(reg) sp);
         let (bottom, mut word) = (sp - (16 << 10), sp - 256);
         while word > bottom {
             word -= 8;
@@ -50,8 +49,14 @@ fn a_first_walk_needs_little_machine_stack() {
 #[test]
 fn the_smallest_stacks_survive() {
     let _turn = take_turn();
-    assert_eq!(run(c"in_handler", capture_only, 8 << 10).whole, 10);
-    assert_eq!(run(c"in_thread", capture_only, 16 << 10).whole, 1);
+    assert_eq!(
+        run(c"in_handler", capture_only, libc::SIGSTKSZ as i64).whole,
+        10
+    );
+    assert_eq!(
+        run(c"in_thread", capture_only, libc::PTHREAD_STACK_MIN as i64).whole,
+        1
+    );
 }
 
 #[test]
@@ -66,6 +71,7 @@ fn zero_bytes_are_a_cache_that_starts_small() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 fn reset_repairs_a_capture_abandoned_at_any_instruction() {
     let _turn = take_turn();
     let abandon: Entry = build("tests/programs/abandon.c", &[])

@@ -63,10 +63,13 @@ fn realigned_and_large_frames_are_crossed_and_remembered() {
 }
 
 #[test]
-fn a_counter_in_rbp_makes_no_new_paths() {
+fn a_counter_in_the_frame_pointer_makes_no_new_paths() {
     let _turn = take_turn();
     let mut checker = Checker::default();
-    assert_eq!(checker.run(shape(c"count_in_rbp"), [1000]).len(), 1000);
+    assert_eq!(
+        checker.run(shape(c"count_in_frame_pointer"), [1000]).len(),
+        1000
+    );
     assert_eq!(checker.cache.walks(), 1);
 }
 
@@ -94,7 +97,11 @@ fn a_signal_at_any_instruction_gives_a_whole_stack() {
         .flat_map(|sample| &sample.cached.frames)
         .map(|&frame| String::from_utf8_lossy(find_module(frame).unwrap().name))
         .collect();
-    for part in ["vdso", "ld-linux"] {
+    // A timer need not meet them.
+    for part in ["vdso", "ld-linux"]
+        .into_iter()
+        .filter(|_| cfg!(target_arch = "x86_64"))
+    {
         assert!(
             names.iter().any(|name| name.contains(part)),
             "no {part} in {names:?}"

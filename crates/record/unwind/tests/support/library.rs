@@ -15,7 +15,7 @@ pub struct Built {
 }
 
 pub fn build(source: &str, flags: &[&str]) -> Built {
-    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("fixture.so");
     let status = Command::new("cc")
         .args([
@@ -29,6 +29,7 @@ pub fn build(source: &str, flags: &[&str]) -> Built {
         .args(["-Wl,-z,lazy", "-o"])
         .arg(&path)
         .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join(source))
+        .args(cfg!(target_arch = "aarch64").then_some("-mbranch-protection=standard"))
         .args(flags)
         .status()
         .expect("these tests need a C compiler named cc");

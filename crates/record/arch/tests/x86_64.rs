@@ -1,5 +1,7 @@
 //! The decoder against another one, and where jumps are put.
 
+#![cfg(target_arch = "x86_64")]
+
 use std::ops::Range;
 
 use iced_x86::{Decoder, DecoderOptions};
