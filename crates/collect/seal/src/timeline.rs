@@ -9,7 +9,7 @@ use wakeline_spool_format::Clock;
 /// The cycle counter is only trusted where the kernel trusts it too.
 pub fn best_clock() -> Clock {
     let source = "/sys/devices/system/clocksource/clocksource0/current_clocksource";
-    match std::fs::read(source).as_deref() {
+    match std::fs::read_to_string(source).as_deref().map(str::trim) {
         Ok(wakeline_arch::CYCLES_SOURCE) => Clock::Cycles,
         _ => Clock::Monotonic,
     }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::{self, ErrorKind};
 
+use wakeline_arch::CYCLES_SOURCE;
 use wakeline_launch::{CounterSource, try_counter};
 use wakeline_report::{Check, Health};
 use wakeline_sim_driver::Tracer;
@@ -26,7 +27,7 @@ pub(super) fn clock() -> Check {
 
 fn judge_clock(current: &str, available: &str) -> Check {
     let (health, cost) = match current {
-        "tsc" => {
+        CYCLES_SOURCE => {
             return passed(
                 "clock",
                 "The kernel uses the cycle counter, so Wakeline reads it directly.",
@@ -41,11 +42,12 @@ fn judge_clock(current: &str, available: &str) -> Check {
             "Wakeline asks clock_gettime for the time, which costs a little more than the cycle counter.",
         ),
     };
-    let remedy = if available.split(' ').any(|name| name == "tsc") {
-        format!("As root: echo tsc > {CLOCKS}/current_clocksource")
+    let remedy = if available.split(' ').any(|name| name == CYCLES_SOURCE) {
+        format!("As root: echo {CYCLES_SOURCE} > {CLOCKS}/current_clocksource")
     } else {
-        "The kernel does not trust the cycle counter here; `dmesg | grep -i tsc` says why."
-            .to_owned()
+        format!(
+            "The kernel does not trust the cycle counter here; `dmesg | grep -i {CYCLES_SOURCE}` says why."
+        )
     };
     problem(
         "clock",
@@ -116,10 +118,10 @@ mod tests {
 
     #[test]
     fn a_slow_clock_is_a_warning_with_the_switch_where_there_is_one() {
-        assert_eq!(judge_clock("tsc", "tsc hpet").health, Health::Fine);
+        assert_eq!(judge_clock(CYCLES_SOURCE, "").health, Health::Fine);
         assert_eq!(judge_clock("kvm-clock", "kvm-clock").health, Health::Note);
-        for (available, remedy) in [("tsc hpet", "echo tsc"), ("hpet tsc-early", "dmesg")] {
-            let check = judge_clock("hpet", available);
+        for (available, remedy) in [("{} hpet", "echo"), ("hpet {}-early", "dmesg")] {
+            let check = judge_clock("hpet", &available.replace("{}", CYCLES_SOURCE));
             assert_eq!(check.health, Health::Warning);
             assert!(check.remedy.unwrap().contains(remedy));
         }

@@ -9,7 +9,7 @@ pub const RELATIVE_RELOCATION: u32 = 1027;
 /// `arch` in the data that a seccomp filter sees.
 pub const AUDIT_ARCH: u32 = 0xc000_00b7;
 /// The kernel's name for the clock source that [`cycles`](crate::cycles) reads.
-pub const CYCLES_SOURCE: &[u8] = b"arch_sys_counter\n";
+pub const CYCLES_SOURCE: &str = "arch_sys_counter";
 
 /// A value in pages of its own, whichever page size the kernel has.
 #[repr(C, align(65536))]

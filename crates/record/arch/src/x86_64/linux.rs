@@ -11,7 +11,7 @@ pub const THREAD_OFFSET_RELOCATION: u32 = 18;
 /// `arch` in the data that a seccomp filter sees.
 pub const AUDIT_ARCH: u32 = 0xc000_003e;
 /// The kernel's name for the clock source that [`cycles`](crate::cycles) reads.
-pub const CYCLES_SOURCE: &[u8] = b"tsc\n";
+pub const CYCLES_SOURCE: &str = "tsc";
 
 /// A value in pages of its own, whichever page size the kernel has.
 #[repr(C, align(4096))]

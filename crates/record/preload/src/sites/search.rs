@@ -100,7 +100,13 @@ fn search(module: &LoadedModule, code: &[u8], out: &mut [Site]) -> usize {
             .is_some_and(|it| it.lookup(name, "").is_some())
     };
     // A recorder makes its own calls inline, and so does a sanitizer, while other threads are stopped.
-    if defines("wakeline_recorder_table") || defines("__sanitizer_set_report_path") {
+    // The loader's are made while objects and thread-local storage are half set up.
+    let marks = [
+        "wakeline_recorder_table",
+        "__sanitizer_set_report_path",
+        "_rtld_global",
+    ];
+    if marks.into_iter().any(defines) {
         return 0;
     }
     let (is_libc, mut has_own_threads, mut hides_ring) = (is_libc(module), false, false);
