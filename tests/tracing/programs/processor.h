@@ -42,11 +42,15 @@
     })
 #endif
 
-#define WITH_FIVE(instruction, number, a, b, c, d, e, ...) CALL_BY(instruction, number, a, b, c, d, e)
+#define WITH_FIVE(call, number, a, b, c, d, e, ...) call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e))
 // A system call by an instruction in the caller's own code.
-#define inline_call(...) WITH_FIVE(PLAIN_SYSCALL, __VA_ARGS__, 0, 0, 0, 0, 0)
+__attribute__((always_inline)) static inline long call_inline(long number, long a, long b, long c, long d, long e) {
+    return CALL_BY(PLAIN_SYSCALL, number, a, b, c, d, e);
+}
+#define inline_call(...) WITH_FIVE(call_inline, __VA_ARGS__, 0, 0, 0, 0, 0)
 // The same by one that is not rewritten.
-#define unseen(...) WITH_FIVE(UNSEEN_SYSCALL, __VA_ARGS__, 0, 0, 0, 0, 0)
+#define call_unseen(...) CALL_BY(UNSEEN_SYSCALL, __VA_ARGS__)
+#define unseen(...) WITH_FIVE(call_unseen, __VA_ARGS__, 0, 0, 0, 0, 0)
 #define unseen_rename(from, to) unseen(SYS_renameat, AT_FDCWD, from, AT_FDCWD, to)
 // The kernel's own fork, by `syscall` or `unseen`.
 #define fork_by(call) call(FORK, SIGCHLD, 0, 0, 0, 0)

@@ -2,10 +2,8 @@
 
 use std::ffi::{CStr, c_void};
 
-use wakeline_unwind::StackCache;
-
 use crate::support::Checker;
-use crate::support::library::{Entry, Probe, build};
+use crate::support::library::Probe;
 use crate::{Lean, capture_only, shape, take_turn};
 
 /// Paints the stack below, captures, and looks how far down the paint is gone.
@@ -74,14 +72,14 @@ fn zero_bytes_are_a_cache_that_starts_small() {
 #[cfg(target_arch = "x86_64")]
 fn reset_repairs_a_capture_abandoned_at_any_instruction() {
     let _turn = take_turn();
-    let abandon: Entry = build("tests/programs/abandon.c", &[])
+    let abandon = crate::support::library::build("tests/programs/abandon.c", &[])
         .load()
         .entry(c"abandon_after");
     let mut checker = Checker::default();
     let mut lean = Lean::default();
     let mut steps = 1;
     while lean.whole == 0 {
-        lean.cache = StackCache::new();
+        lean.cache = wakeline_unwind::StackCache::new();
         abandon(capture_only, (&raw mut lean).cast(), steps);
         lean.cache.reset();
         std::mem::swap(&mut lean.cache, &mut checker.cache);
