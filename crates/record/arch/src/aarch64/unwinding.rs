@@ -74,9 +74,10 @@ pub const fn hotspot_bytecode_slot(java_version: u32) -> u64 {
 }
 
 fn instructions(code: &[u8]) -> impl Iterator<Item = u32> {
-    const BTI_C: u32 = 0xd503_245f;
+    // bti c, or the nop that takes its place
+    const LANDING_PADS: [u32; 2] = [0xd503_245f, 0xd503_201f];
     let words = code.as_chunks().0.iter().map(|it| u32::from_le_bytes(*it));
-    words.skip_while(|word| *word == BTI_C)
+    words.skip_while(|word| LANDING_PADS.contains(word))
 }
 
 /// If `code` returns from a signal handler and has no unwind table that says how, where above the

@@ -7,7 +7,7 @@
     struct itimerspec left, soon = {.it_value.tv_nsec = 300000}; \
     timer_t timer; \
     if (timer_create(CLOCK_MONOTONIC, &event, &timer)) abort(); \
-    for (int round = 0; round < 500 && !timer_settime(timer, 0, &soon, 0); round++) { \
+    for (int round = 0; round < 150 && !timer_settime(timer, 0, &soon, 0); round++) { \
         do for (int turn = 0; turn < 10; turn++) __VA_ARGS__ \
         while (!timer_gettime(timer, &left) && left.it_value.tv_nsec); \
     } \

@@ -62,7 +62,8 @@ fn missing_and_senseless_tables_cut_the_stack() {
 #[test]
 fn a_stray_word_is_not_a_frame() {
     let _turn = take_turn();
-    static DATA: u64 = 1;
+    // Constants may share a segment with code.
+    static mut DATA: u64 = 1;
     let words = [0, 1, u64::MAX, &raw const DATA as u64, map_page() as u64];
     let places = words
         .iter()

@@ -136,7 +136,11 @@ impl Sample {
 
 fn is_signal_return(address: u64) -> bool {
     // mov rax, SYS_rt_sigreturn; syscall
+    #[cfg(target_arch = "x86_64")]
     let code = [0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05];
+    // mov x8, SYS_rt_sigreturn; svc 0
+    #[cfg(target_arch = "aarch64")]
+    let code = [0x68, 0x11, 0x80, 0xd2, 1, 0, 0, 0xd4];
     // SAFETY: the address is in code, and the comparison stops at the first byte that differs.
     (address..)
         .zip(code)
