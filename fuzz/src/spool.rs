@@ -7,7 +7,6 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::process::Command;
 use std::ptr::NonNull;
-use std::sync::atomic::Ordering::Relaxed;
 
 use wakeline_spool_format::{Control, SegmentHeader};
 use wakeline_testing::in_repository;
@@ -94,7 +93,7 @@ fn segments(file: &[u8]) -> (usize, Vec<&[u8]>) {
         let start = control.geometry().extent(slot).start as usize;
         // SAFETY: a slot is inside the mapping, and starts with an aligned header.
         let header = unsafe { base.add(start).cast::<SegmentHeader>().as_ref() };
-        &file[start + SegmentHeader::BYTES..][..header.committed.load(Relaxed) as usize]
+        &file[start + SegmentHeader::BYTES..][..header.describe(slot, control.state(slot)).bytes]
     });
     (control.geometry().control_bytes(), segments.collect())
 }

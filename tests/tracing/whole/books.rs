@@ -1,7 +1,6 @@
 //! The recorder counts what it writes, and the log is held against that count.
 
 use std::fs::{self, File};
-use std::mem::offset_of;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
@@ -18,7 +17,7 @@ fn remove_last_call(records: &Path) {
     let geometry = header.geometry().unwrap();
     let last_call = |slot| {
         let start = geometry.extent(Slot(slot)).start as usize;
-        let field = start + offset_of!(SegmentHeader, committed);
+        let field = start + SegmentHeader::COMMITTED_AT;
         let length = u32::from_ne_bytes(*bytes[field..].first_chunk()?);
         let mut decoder = Decoder::new(&bytes[start + SegmentHeader::BYTES..][..length as usize]);
         let positions = std::iter::from_fn(|| {

@@ -88,7 +88,7 @@ pub fn recover(
         false => Box::new(copies),
     };
 
-    let freed = header.releases.load(Ordering::Acquire) as usize;
+    let freed = header.requests.releases.get() as usize;
     let partial = manifest.partial_path().to_owned();
     let (mut builder, mut sealed) = match manifest.find_partial(folder) {
         Some(path) => {

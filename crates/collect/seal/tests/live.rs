@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::ptr::NonNull;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::Relaxed;
 
 use memmap2::{MmapOptions, MmapRaw};
 use wakeline_model::{Event, Record, Source};
@@ -67,7 +67,7 @@ impl Run {
         let slot = loop {
             match self.control.claim(SIZE_CLASSES.len() - 1, 0) {
                 Some(slot) => break slot,
-                None => self.control.header().is_wanted.store(1, Release),
+                None => _ = self.control.header().requests.want_slot(),
             }
             std::thread::sleep(std::time::Duration::from_millis(1));
         };
@@ -84,9 +84,7 @@ impl Run {
             ..ProcessKey::default()
         };
         let number = self.control.header().last_segment.fetch_add(1, Relaxed) + 1;
-        header.number.store(number, Relaxed);
-        header.committed.store(0, Relaxed);
-        header.set_writer(process);
+        header.start(number, process, 0);
         self.control.set_state(slot, SlotState::Open);
         encoder.context(&Context { process, tid: 1 }).unwrap();
         encoder.file(b"/data").unwrap();
@@ -124,9 +122,8 @@ impl Run {
 }
 
 impl Writer<'_> {
-    fn publish(&self, kind: Option<RecordKind>) {
-        (self.header.committed).store(self.encoder.written() as u32, Release);
-        kind.map(|kind| self.header.written[kind as usize].fetch_add(1, Release));
+    fn publish(&self, kind: RecordKind) {
+        (self.header).publish_counted(self.encoder.written(), kind, 1);
     }
 
     fn begin(&mut self, offset: u64) -> bool {
@@ -137,13 +134,13 @@ impl Writer<'_> {
             requested: 1,
         };
         let fits = self.encoder.begin_transfer(transfer, 0, None, 0);
-        self.publish(fits.then_some(RecordKind::Io));
+        (self.header).publish_counted(self.encoder.written(), RecordKind::Io, fits.into());
         fits
     }
 
     fn end(&mut self) {
         self.encoder.end_in_full(0).unwrap();
-        self.publish(None);
+        self.header.publish(self.encoder.written());
     }
 
     fn close(self) {
@@ -186,7 +183,7 @@ fn a_backlog_for_several_threads_is_sealed_once() {
 fn while_the_log_takes_nothing_the_overflow_does() {
     let run = Run::start(4 << 20, Some("/dev/full"));
     run.flood(500_000);
-    assert!(run.control.header().releases.load(Acquire) > 0);
+    assert!(run.control.header().requests.releases.get() > 0);
     assert_has_each_write_once(&run.recovered(), 500_000);
     assert!(run.sealer.finish_from_within().is_err());
 }
@@ -202,7 +199,7 @@ fn an_open_segment_can_be_flushed_between_any_two_records() {
     };
     for (round, name) in (0..).zip([NameRef::New(b"step"), NameRef::Known(0)]) {
         writer.encoder.enter(name, 0).unwrap();
-        writer.publish(Some(RecordKind::Span));
+        writer.publish(RecordKind::Span);
         flush(round);
         writer.begin(round);
         flush(round);
@@ -210,7 +207,7 @@ fn an_open_segment_can_be_flushed_between_any_two_records() {
         writer.end();
         flush(round + 1);
         writer.encoder.leave(0, 0).unwrap();
-        writer.publish(Some(RecordKind::SpanDetail));
+        writer.publish(RecordKind::SpanDetail);
         flush(round + 1);
     }
     let log = run.finished();

@@ -105,10 +105,8 @@ impl Output {
         };
         let encoded = self.segment.encoder.begin(&begin);
         encoded.map_err(|Full| DropCause::SpoolLimit)?;
-        self.segment.publish();
         self.begun = args.kind();
-        self.segment
-            .count(self.begun, 1 + i64::from(begin.is_copy()));
+        (self.segment).publish_counted(self.begun, 1 + u64::from(begin.is_copy()));
         Ok(())
     }
 

@@ -1,7 +1,5 @@
 //! Waiting for the sealer, in a job that is about to be killed together with its spool.
 
-use core::sync::atomic::Ordering::{Acquire, Release};
-
 use wakeline_spool_format::Header;
 
 use crate::sys::call;
@@ -27,10 +25,9 @@ pub fn await_flush(other_nodes: bool) {
     if other_nodes {
         (0..Header::FLUSH_INTERVAL.as_nanos() as u64 * 3 / 2 / SLEEP_NS).for_each(|_| sleep());
     }
-    let header = control.header();
-    let request = header.flushes_asked.fetch_add(1, Release);
+    let is_done = control.header().requests.ask_flush();
     spool::wake_sealer(control);
     (0..TIMEOUT_NS / SLEEP_NS)
-        .take_while(|_| header.flushes_done.load(Acquire) <= request)
+        .take_while(|_| !is_done())
         .for_each(|_| sleep());
 }

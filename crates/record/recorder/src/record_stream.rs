@@ -198,10 +198,10 @@ impl RecordStream {
     pub fn end(&mut self, end: &End) {
         let output = &mut self.output;
         if output.segment.encoder.end(end).is_ok() {
-            if let End::Withdrawn = end {
-                output.segment.count(output.begun, -1);
+            match end {
+                End::Withdrawn => output.segment.publish_withdrawal(output.begun),
+                _ => output.segment.publish(),
             }
-            output.segment.publish();
         }
     }
 

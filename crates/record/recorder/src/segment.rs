@@ -57,43 +57,51 @@ impl Segment {
         unsafe { (&raw mut (*segment).mapped).write(mapped) };
     }
 
-    /// Makes everything encoded so far visible to the sealer.
     #[inline(always)]
-    pub fn publish(&self) {
+    fn publish_by(&self, publish: impl FnOnce(&SegmentHeader, usize)) {
         if let Some(header) = self.header() {
-            let written = self.encoder.written() as u32;
-            header.committed.store(written, Ordering::Release);
+            publish(header, self.encoder.written());
         }
         // The program's system call would wait for a store that missed the cache.
         sys::prefetch_for_write(self.encoder.next_address().wrapping_add(PREFETCH_BYTES));
     }
 
+    /// Makes everything encoded so far visible to the sealer.
+    #[inline(always)]
+    pub fn publish(&self) {
+        self.publish_by(SegmentHeader::publish);
+    }
+
     /// Publishes a record, and counts it.
     #[inline(always)]
     pub fn publish_one(&self, kind: RecordKind) {
-        self.publish();
-        self.count(kind, 1);
+        self.publish_counted(kind, 1);
     }
 
-    /// Changes the count of records written. It rises after they are published and falls before
-    /// they are withdrawn, so a writer that is killed never leaves it too high.
+    /// Publishes what counts as so many records.
     #[inline(always)]
-    pub fn count(&self, kind: RecordKind, change: i64) {
-        if let Some(header) = self.header() {
-            let written = &header.written[kind as usize];
-            let count = written.load(Ordering::Relaxed).wrapping_add_signed(change);
-            written.store(count, Ordering::Release);
-        }
+    pub fn publish_counted(&self, kind: RecordKind, records: u64) {
+        self.publish_by(
+            #[inline(always)]
+            |header, bytes| header.publish_counted(bytes, kind, records),
+        );
+    }
+
+    /// Publishes the withdrawal of a record that was counted.
+    #[inline(always)]
+    pub fn publish_withdrawal(&self, kind: RecordKind) {
+        self.publish_by(
+            #[inline(always)]
+            |header, bytes| header.publish_withdrawal(bytes, kind),
+        );
     }
 
     /// Publishes, and asks the sealer to look at the binaries named so far.
     pub fn publish_binaries(&self, control: Control) {
-        self.publish();
-        if let Some(header) = self.header() {
-            let written = self.encoder.written() as u32;
-            header.binaries_end.store(written, Ordering::Release);
+        self.publish_by(|header, bytes| {
+            header.publish_binaries(bytes);
             spool::wake_sealer(control);
-        }
+        });
     }
 
     #[inline(always)]
@@ -146,7 +154,7 @@ impl Segment {
     /// Closes this segment and starts one in a slot larger than `too_small` bytes, for which it
     /// waits as long as the sealer keeps freeing slots.
     pub fn advance(&mut self, control: Control, too_small: usize) -> Result<(), DropCause> {
-        let mut releases = control.header().releases.load(Ordering::Acquire);
+        let mut releases = control.header().requests.releases.get();
         let refusal = &mut self.refusal;
         if self.header.is_none()
             && self.epoch == process::epoch()
@@ -169,7 +177,7 @@ impl Segment {
             if !may_come || !wait_for_release(control, releases, &mut waited_ns) {
                 break opened;
             }
-            releases = control.header().releases.load(Ordering::Acquire);
+            releases = control.header().requests.releases.get();
         };
         self.refusal = Refusal {
             // One oversized record says nothing about the next.
@@ -234,13 +242,7 @@ impl Segment {
             .last_segment
             .fetch_add(1, Ordering::Relaxed)
             + 1;
-        header.committed.store(0, Ordering::Relaxed);
-        header.binaries_end.store(0, Ordering::Relaxed);
-        header
-            .image
-            .store(process.spool.image.get(), Ordering::Relaxed);
-        header.set_writer(process.key.get());
-        header.number.store(number, Ordering::Release);
+        header.start(number, process.key.get(), process.spool.image.get());
         control.set_state(mapping.slot, SlotState::Open);
         self.mapped.set(Some(mapping));
         self.spans = first_span_id(number)..first_span_id(number);

@@ -1,27 +1,25 @@
 //! The path of an open file, which one thread may replace while others read it.
 //!
 //! A program may `dup2` onto a descriptor that its other threads are writing to, and a signal
-//! handler can interrupt either side, so there can be no lock. The path is kept in atomic words, and
-//! a reader checks its copy against the hash in the key.
+//! handler can interrupt either side, so there can be no lock.
+
+mod checksum;
 
 use core::ops::Deref;
 use core::ptr::null_mut;
 use core::slice;
-use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use core::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
 
-use wakeline_spool_format::address_key;
 use wakeline_unwind::heap::{Lease, Pool};
 
 use crate::sys;
 use crate::text::PATH_BYTES;
+use checksum::Checksum;
 
 const SHORT_WORDS: usize = 20;
 const LONG_WORDS: usize = PATH_BYTES / 8;
 type Long = [AtomicU64; LONG_WORDS];
-
-/// The low bits of a key count up, so that the keys in use do not collide in a segment's table.
-const SERIAL_MASK: u64 = 0xffff;
 
 /// A writer on another core is done long before a reader has tried this often.
 const ATTEMPTS: usize = 100;
@@ -33,8 +31,7 @@ const UNKNOWN: &[u8] = b"/(unknown)";
 #[derive(Default)]
 #[repr(C)]
 pub struct SharedPath {
-    key: AtomicU64,
-    length: AtomicUsize,
+    checksum: Checksum,
     /// Mapped for the first long path, and kept for later ones.
     long: AtomicPtr<Long>,
     short: [AtomicU64; SHORT_WORDS],
@@ -52,7 +49,7 @@ impl SharedPath {
     /// A number that stands for the present path.
     #[inline(always)]
     pub fn key(&self) -> u64 {
-        self.key.load(Acquire)
+        self.checksum.key()
     }
 
     /// Room for `length` bytes if there is any, or else for a short path.
@@ -71,26 +68,8 @@ impl SharedPath {
         if path.len() > size_of_val(&self.short) {
             sys::map_once(&self.long, size_of::<Long>());
         }
-        let words = self.words(path.len());
-        let path = &path[..path.len().min(size_of_val(words))];
-        let mut hash = path.len() as u64;
-        let mut store = |place: &AtomicU64, word| {
-            place.store(word, Relaxed);
-            hash = address_key(hash, word);
-        };
-        let (whole, rest) = path.as_chunks();
-        (words.iter().zip(whole)).for_each(|(place, word)| store(place, u64::from_le_bytes(*word)));
-        if !rest.is_empty() {
-            let word = rest
-                .iter()
-                .rfold(0, |word, byte| word << 8 | u64::from(*byte));
-            store(&words[whole.len()], word);
-        }
-        self.length.store(path.len(), Relaxed);
-        if self.key() ^ hash > SERIAL_MASK {
-            let serial = SERIAL.fetch_add(1, Relaxed) & SERIAL_MASK;
-            self.key.store(hash & !SERIAL_MASK | serial, Release);
-        }
+        let serial = || SERIAL.fetch_add(1, Relaxed);
+        self.checksum.write(self.words(path.len()), path, serial);
     }
 
     /// Takes the path of `other`, and its key.
@@ -98,7 +77,7 @@ impl SharedPath {
         let copy = other.read();
         self.set(&copy);
         if copy.key != 0 {
-            self.key.store(copy.key, Release);
+            self.checksum.set_key(copy.key);
         }
     }
 
@@ -123,20 +102,7 @@ impl SharedPath {
     /// Gives the length and the key.
     #[inline(never)]
     fn copy_to(&self, room: &mut [u64; LONG_WORDS]) -> Option<(usize, u64)> {
-        (0..ATTEMPTS).find_map(|_| {
-            let (key, length) = (self.key(), self.length.load(Relaxed));
-            let mut hash = length as u64;
-            for (place, copy) in self
-                .words(length)
-                .get(..length.div_ceil(8))?
-                .iter()
-                .zip(&mut *room)
-            {
-                let word = place.load(Relaxed);
-                (*copy, hash) = (word.to_le(), address_key(hash, word));
-            }
-            (key ^ hash <= SERIAL_MASK).then_some((length, key))
-        })
+        (0..ATTEMPTS).find_map(|_| self.checksum.read(|length| self.words(length), room))
     }
 
     /// Frees the room for a long path.

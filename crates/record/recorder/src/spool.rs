@@ -24,7 +24,7 @@ const SESSION_BYTES: usize = libc::PATH_MAX as usize + 64;
 
 pub(crate) struct Spool {
     control: Option<Control>,
-    /// See [`SegmentHeader::image`](wakeline_spool_format::SegmentHeader::image).
+    /// See [`SegmentInfo::image`](wakeline_spool_format::SegmentInfo::image).
     pub image: Cell<u32>,
     windows: Windows,
     /// A copy, as programs that set their title overwrite the environment.
@@ -180,9 +180,13 @@ fn map_by_duplication(control: Control, offset: usize, bytes: usize) -> Option<*
 
 /// Wakes the sealer, without waiting for it.
 pub(crate) fn wake_sealer(control: Control) {
-    let doorbell = &control.header().doorbell;
-    doorbell.fetch_add(1, Ordering::Release);
-    let arguments = [doorbell.as_ptr() as usize, libc::FUTEX_WAKE as usize, 1];
+    let doorbell = &control.header().requests.doorbell;
+    doorbell.add(1);
+    let arguments = [
+        doorbell.futex().as_ptr() as usize,
+        libc::FUTEX_WAKE as usize,
+        1,
+    ];
     // SAFETY: the word is mapped, and waking has no other effect.
     let _ = unsafe { call(libc::SYS_futex, arguments) };
 }

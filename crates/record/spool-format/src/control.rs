@@ -4,14 +4,15 @@
 //! nothing is ever locked.
 
 use core::ptr::NonNull;
-use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
+use core::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use crate::{
-    ChangeCounter, Geometry, KnownRings, Namespaces, SIZE_CLASSES, SharedPosition, SiteCache, Slot,
+    ChangeCounter, Geometry, KnownRings, Namespaces, Requests, SIZE_CLASSES, SharedPosition,
+    SiteCache, Slot, SlotState, StateCell,
 };
 
 /// The last byte is the version of everything in this crate, call numbers included.
-const MAGIC: [u8; 8] = *b"WAKESPL\x09";
+const MAGIC: [u8; 8] = *b"WAKESPL\x0a";
 
 /// What timestamps in the spool count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,20 +96,6 @@ impl DropCause {
     ];
 }
 
-/// The life of a slot. A recorder takes it from `Free` to `Closed`, and the sealer back to `Free`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
-pub enum SlotState {
-    /// Unused.
-    Free,
-    /// Taken, but its segment header is not written yet.
-    Claimed,
-    /// Being appended to.
-    Open,
-    /// Finished, and waiting to be sealed.
-    Closed,
-}
-
 /// What the launcher decides for every traced process.
 #[derive(Clone, Copy, Debug)]
 pub struct Settings<'a> {
@@ -156,27 +143,17 @@ pub struct Header {
     /// Has 1 once a process of the job may be under a seccomp filter that forbids the
     /// [optional calls](wakeline_arch::OPTIONAL_CALLS), and 2 for the calls of `wakeline_loader`.
     pub has_sandbox: AtomicU32,
-    /// A futex that recorders bump and wake when the sealer has something to do.
-    pub doorbell: AtomicU32,
-    /// Counts the slots that the sealer has freed. A recorder that finds none waits on this futex.
-    pub releases: AtomicU32,
-    /// Set by such recorders, again and again, and cleared by the sealer.
-    pub is_wanted: AtomicU32,
-    /// Counts the recorders' requests to put everything into the log at once.
-    pub flushes_asked: AtomicU32,
-    /// How many of those the sealer has met.
-    pub flushes_done: AtomicU32,
-    /// The last [`SegmentHeader::image`](crate::SegmentHeader::image) handed out.
+    /// What recorders and the sealer wait for.
+    pub requests: Requests,
+    /// The last [`SegmentInfo::image`](crate::SegmentInfo::image) handed out.
     pub last_image: AtomicU32,
     /// How many series of tasks have been handed out.
     pub series: AtomicU32,
-    /// One more than `releases` was when waiting was last found to be in vain.
-    given_up_at: AtomicU64,
     /// How long recorders have waited for slots, summed over their threads.
     pub waited_ns: AtomicU64,
     /// The last number handed to a segment.
     pub last_segment: AtomicU64,
-    /// The sealer's latest estimate of nanoseconds a tick, as the bits of an `f64`, for recovery.
+    /// The sealer's latest estimate of nanoseconds a tick, as the bits of an `f64`.
     pub tick_ns: AtomicU64,
     /// The last number handed to a [stretch](crate::ProcessEvent::StretchBegan).
     pub last_stretch: AtomicU64,
@@ -205,14 +182,13 @@ impl Header {
         self.nonce
     }
 
-    /// Tells recorders to drop what finds no slot, until the sealer frees more than `releases`.
-    pub fn give_up_waiting(&self, releases: u32) {
-        (self.given_up_at).store(u64::from(releases) + 1, Ordering::Release);
-    }
-
-    /// Whether they have been told so.
-    pub fn has_given_up(&self, releases: u32) -> bool {
-        self.given_up_at.load(Ordering::Acquire) == u64::from(releases) + 1
+    /// How many ticks take between `ns` and twice that. It uses no floating point, which would raise
+    /// the traced program's flags.
+    pub fn ticks_in(&self, ns: u32) -> u64 {
+        const EXPONENT_OF_ONE: u64 = 1f64.to_bits() >> 52;
+        let exponent = self.tick_ns.load(Ordering::Relaxed) >> 52;
+        let halvings = (exponent + 16).saturating_sub(EXPONENT_OF_ONE);
+        (u64::from(ns) << 16).unbounded_shr(halvings as u32)
     }
 
     /// The count of records of one kind dropped for one cause.
@@ -327,11 +303,11 @@ impl Control {
         }
     }
 
-    fn states(&self) -> &[AtomicU8] {
+    fn states(&self) -> &[StateCell] {
         let header = self.header();
         // SAFETY: a sound geometry has room for one byte a slot after the fixed part.
         unsafe {
-            let first = self.header.cast::<AtomicU8>().add(header.fixed_bytes());
+            let first = self.header.cast::<StateCell>().add(header.fixed_bytes());
             core::slice::from_raw_parts(first.as_ptr(), header.geometry.slot_count())
         }
     }
@@ -394,7 +370,6 @@ impl Control {
     }
 
     fn claim_in(&self, class: usize, may_use_reserve: bool) -> Option<Slot> {
-        let (free, claimed) = (SlotState::Free as u8, SlotState::Claimed as u8);
         let mut slots = self.geometry().class_slots(class);
         if !may_use_reserve {
             slots.end = self.geometry().reserve(class).start;
@@ -402,36 +377,27 @@ impl Control {
         let states = self
             .states()
             .get(slots.start as usize..slots.end as usize)?;
-        let within = states.iter().position(|state| {
-            state.load(Ordering::Relaxed) == free
-                && (state.compare_exchange(free, claimed, Ordering::Acquire, Ordering::Relaxed))
-                    .is_ok()
-        })? as u32;
-        self.header().reached[class].fetch_max(within + 1, Ordering::Release);
+        let within = states.iter().position(StateCell::claim)? as u32;
+        self.header().reached[class].fetch_max(within + 1, Ordering::Relaxed);
         Some(Slot(slots.start + within))
     }
 
     /// Moves a slot on, publishing everything written to it before.
     pub fn set_state(&self, slot: Slot, state: SlotState) {
         if let Some(cell) = self.states().get(slot.0 as usize) {
-            cell.store(state as u8, Ordering::Release);
+            cell.set(state);
         }
     }
 
-    /// A slot's present state.
-    pub fn state(&self, slot: Slot) -> SlotState {
-        match self.states()[slot.0 as usize].load(Ordering::Acquire) {
-            0 => SlotState::Free,
-            2 => SlotState::Open,
-            3 => SlotState::Closed,
-            _ => SlotState::Claimed,
-        }
+    /// A slot's state.
+    pub fn state(&self, slot: Slot) -> &StateCell {
+        &self.states()[slot.0 as usize]
     }
 
     /// The slots that have ever been claimed.
     pub fn used_slots(&self) -> impl Iterator<Item = Slot> {
         let of_class = |class: usize| {
-            let reached = self.header().reached[class].load(Ordering::Acquire);
+            let reached = self.header().reached[class].load(Ordering::Relaxed);
             self.geometry().class_slots(class).take(reached as usize)
         };
         (0..SIZE_CLASSES.len()).flat_map(of_class).map(Slot)
@@ -440,6 +406,22 @@ impl Control {
     /// The slots that hold a segment.
     pub fn segments(&self) -> impl Iterator<Item = Slot> {
         self.used_slots()
-            .filter(|slot| matches!(self.state(*slot), SlotState::Open | SlotState::Closed))
+            .filter(|slot| self.state(*slot).holds_segment())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_time_is_turned_into_ticks_at_any_rate() {
+        // SAFETY: zero bytes are a valid header.
+        let header: Header = unsafe { core::mem::zeroed() };
+        for tick_ns in [0.2, 0.4, 1.0, 10.0, 40.0, 1000.0_f64] {
+            header.tick_ns.store(tick_ns.to_bits(), Ordering::Relaxed);
+            let ns = header.ticks_in(1 << 20) as f64 * tick_ns;
+            assert!((1.0..2.0).contains(&(ns / f64::from(1 << 20))), "{tick_ns}");
+        }
     }
 }

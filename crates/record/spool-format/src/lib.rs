@@ -19,13 +19,16 @@ mod namespaces;
 mod patterns;
 mod proc_stat;
 mod record;
+mod requests;
 mod secrets;
 mod segment;
 mod session;
 mod sharing;
 mod site_cache;
 
-pub use control::{Clock, Control, DropCause, Header, RecordKind, Settings, SlotState};
+use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, fence};
+
+pub use control::{Clock, Control, DropCause, Header, RecordKind, Settings};
 pub use decode::{Corrupt, Decoder};
 pub use description::{
     ANONYMOUS, MAX_RANK, Numbers, ObjectDescription, PackedSelection, argument_kind, is_anonymous,
@@ -45,8 +48,9 @@ pub use record::{Frames, Names};
 pub use record::{NameRef, Nesting, SPAN_ID_BITS, Scalar, SpanRecord, first_span_id, span_space};
 pub use record::{Sample, SampleKind, Wait};
 pub use record::{address_key, digest};
+pub use requests::{EventCount, Requests};
 pub use secrets::{mask_secrets, mask_url_in_path, url_sign};
-pub use segment::SegmentHeader;
+pub use segment::{SegmentHeader, SegmentInfo, SlotState, StateCell};
 pub use session::{SESSION_VARIABLE, Session};
 pub use sharing::{ChangeCounter, STRETCH_CALLS, SharedPosition};
 pub use site_cache::SiteCache;

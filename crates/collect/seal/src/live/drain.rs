@@ -148,7 +148,7 @@ impl Drain {
     /// Does whatever is due. Gives the least time to leave before the next look, or `None` if
     /// there is more to do at once.
     pub fn poll(&mut self, records: &Records) -> Option<Duration> {
-        let is_wanted = records.header().is_wanted.swap(0, Ordering::Acquire) != 0;
+        let is_wanted = records.requests().take_want();
         let segments = self.look(records);
         self.read_threads(&segments);
         let count = segments.len() as u32;
@@ -180,14 +180,9 @@ impl Drain {
         if (self.last_flush).is_some_and(|last| last.elapsed() >= Header::FLUSH_INTERVAL) {
             self.flush_open(records);
         }
-        let header = records.header();
-        let asked = header.flushes_asked.load(Ordering::Acquire);
-        if asked != header.flushes_done.load(Ordering::Relaxed) {
-            self.flush(records);
-            header.flushes_done.store(asked, Ordering::Release);
-        }
+        records.requests().serve_flushes(|| self.flush(records));
         if self.rings.is_due() {
-            self.note_rings(&segments, &header.known_rings);
+            self.note_rings(&segments, &records.header().known_rings);
         }
         (!is_behind).then(|| (LOOK_PAUSE * count).min(PASS_INTERVAL))
     }

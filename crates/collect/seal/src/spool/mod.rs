@@ -6,4 +6,5 @@ mod records;
 
 pub use manifest::Manifest;
 pub use overflow::Overflow;
-pub use records::{Counts, Records, Segment, SegmentInfo};
+pub use records::{Counts, Records, Segment};
+pub use wakeline_spool_format::SegmentInfo;

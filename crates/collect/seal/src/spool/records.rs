@@ -8,40 +8,17 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::ptr::NonNull;
-use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::Duration;
 
 use memmap2::{MmapOptions, MmapRaw};
 use rustix::fs::{FallocateFlags, IFlags};
 use rustix::thread::futex;
-use wakeline_spool_format::{Clock, Settings, Slot, SlotState};
-use wakeline_spool_format::{Control, Geometry, Header, ProcessKey, RecordKind, SegmentHeader};
+use wakeline_spool_format::{Clock, Requests, Settings, Slot, SlotState};
+use wakeline_spool_format::{Control, Geometry, Header, RecordKind, SegmentHeader, SegmentInfo};
 
 use crate::Error;
 
 const NAME: &str = "records";
-
-/// A segment as it is in its slot at one moment.
-#[derive(Clone, Copy)]
-pub struct SegmentInfo {
-    pub slot: Slot,
-    pub closed: bool,
-    pub number: u64,
-    pub writer: ProcessKey,
-    /// See [`SegmentHeader::image`].
-    pub image: u32,
-    /// See [`SegmentHeader::committed`].
-    pub bytes: usize,
-    /// See [`SegmentHeader::binaries_end`].
-    pub binaries_end: usize,
-}
-
-impl SegmentInfo {
-    /// Each process's segments together and in order, which makes the largest blocks.
-    pub fn order(&self) -> (u32, u64) {
-        (self.image, self.number)
-    }
-}
 
 /// A copy of a segment's published records.
 pub struct Segment {
@@ -143,6 +120,10 @@ impl Records {
         self.control.header()
     }
 
+    pub fn requests(&self) -> &Requests {
+        &self.header().requests
+    }
+
     pub fn clock(&self) -> Clock {
         self.control.settings().clock
     }
@@ -178,7 +159,7 @@ impl Records {
         for slot in self.control.used_slots() {
             let at = self.geometry().extent(slot).start + offset_of!(SegmentHeader, written) as u64;
             // Not through the mapping, since a full disk may have refused the slot its pages.
-            if self.file.read_exact_at(&mut bytes, at).is_ok() {
+            if SegmentHeader::read_counts(|| self.file.read_exact_at(&mut bytes, at)).is_ok() {
                 for (sum, count) in sums.iter_mut().zip(bytes.as_chunks().0) {
                     *sum = sum.wrapping_add(u64::from_ne_bytes(*count));
                 }
@@ -203,17 +184,10 @@ impl Records {
 
     /// The segment in a slot that holds one.
     pub fn describe(&self, slot: Slot) -> SegmentInfo {
-        let closed = self.control.state(slot) == SlotState::Closed;
         let (header, _, capacity) = self.slot(slot);
-        SegmentInfo {
-            slot,
-            closed,
-            number: header.number.load(Acquire),
-            writer: header.writer(),
-            image: header.image.load(Acquire),
-            bytes: (header.committed.load(Acquire) as usize).min(capacity),
-            binaries_end: header.binaries_end.load(Acquire) as usize,
-        }
+        let info = header.describe(slot, self.control.state(slot));
+        let bytes = info.bytes.min(capacity);
+        SegmentInfo { bytes, ..info }
     }
 
     /// The segments in the spool.
@@ -231,27 +205,23 @@ impl Records {
         mut out: Vec<u8>,
     ) -> Option<Segment> {
         let (header, records, capacity) = self.slot(info.slot);
-        let end = (header.committed.load(Acquire) as usize)
-            .min(capacity)
-            .min(range.end);
-        let length = end.saturating_sub(range.start);
-        out.clear();
-        out.reserve(length);
-        // SAFETY: both ranges are in bounds. The source is copied as raw bytes, which the decoder
-        // does not trust.
-        unsafe {
-            let source = records.add(range.start.min(end));
-            source.copy_to_nonoverlapping(out.as_mut_ptr(), length);
-            out.set_len(length);
-        }
-        std::sync::atomic::fence(Acquire);
-        let state = self.control.state(info.slot);
-        let is_same = matches!(state, SlotState::Open | SlotState::Closed)
-            && header.number.load(Acquire) == info.number;
-        is_same.then_some(Segment {
-            number: info.number,
-            records: out,
-            is_whole: true,
+        header.copy(info.number, self.control.state(info.slot), |published| {
+            let end = published.min(capacity).min(range.end);
+            let length = end.saturating_sub(range.start);
+            out.clear();
+            out.reserve(length);
+            // SAFETY: both ranges are in bounds. The source is copied as raw bytes, which the decoder
+            // does not trust.
+            unsafe {
+                let source = records.add(range.start.min(end));
+                source.copy_to_nonoverlapping(out.as_mut_ptr(), length);
+                out.set_len(length);
+            }
+            Segment {
+                number: info.number,
+                records: out,
+                is_whole: true,
+            }
         })
     }
 
@@ -260,28 +230,28 @@ impl Records {
         for segment in segments {
             self.control.set_state(segment.slot, SlotState::Free);
         }
-        (self.header().releases).fetch_add(segments.len() as u32, Release);
+        self.requests().releases.add(segments.len() as u32);
         self.wake_writers();
     }
 
     /// Tells recorders that wait for a slot that none is coming.
     pub fn turn_away(&self) {
-        (self.header()).give_up_waiting(self.header().releases.load(Acquire));
+        (self.requests()).give_up_waiting(self.requests().releases.get());
         self.wake_writers();
     }
 
     fn wake_writers(&self) {
         let all = i32::MAX as u32;
-        let _ = futex::wake(&self.header().releases, futex::Flags::empty(), all);
+        let _ = futex::wake(self.requests().releases.futex(), futex::Flags::empty(), all);
     }
 
     pub fn doorbell(&self) -> u32 {
-        self.header().doorbell.load(Acquire)
+        self.requests().doorbell.get()
     }
 
     pub fn ring(&self) {
-        self.header().doorbell.fetch_add(1, Release);
-        let _ = futex::wake(&self.header().doorbell, futex::Flags::empty(), 1);
+        self.requests().doorbell.add(1);
+        let _ = futex::wake(self.requests().doorbell.futex(), futex::Flags::empty(), 1);
     }
 
     /// Sleeps until the doorbell differs from `seen`, or for `timeout`.
@@ -289,7 +259,7 @@ impl Records {
         let timeout = timeout.try_into().ok();
         // Every way of failing is also a reason to look at the spool again.
         let _ = futex::wait(
-            &self.header().doorbell,
+            self.requests().doorbell.futex(),
             futex::Flags::empty(),
             seen,
             timeout.as_ref(),

@@ -188,17 +188,17 @@ fn monotonic_ns() -> Option<u64> {
 /// Waits until the sealer has freed more than `releases` slots, and says whether it has.
 #[cold]
 pub(crate) fn wait_for_release(control: Control, releases: u32, total_ns: &mut u64) -> bool {
-    let header = control.header();
+    let (header, requests) = (control.header(), &control.header().requests);
     let (mut waited_ns, mut last) = (0, monotonic_ns());
-    while header.releases.load(Acquire) == releases
-        && !header.has_given_up(releases)
+    while requests.releases.get() == releases
+        && !requests.has_given_up(releases)
         && header.geometry().is_some()
         && let Some(before) = last
     {
-        if header.is_wanted.swap(1, Release) == 0 {
+        if requests.want_slot() {
             spool::wake_sealer(control);
         }
-        let (word, sleep) = (header.releases.as_ptr() as usize, [0, SLEEP_NS]);
+        let (word, sleep) = (requests.releases.futex().as_ptr() as usize, [0, SLEEP_NS]);
         let wait = libc::FUTEX_WAIT as usize;
         let arguments = [word, wait, releases as usize, sleep.as_ptr() as usize];
         // SAFETY: the word is mapped, and a `timespec` is two such numbers.
@@ -209,9 +209,9 @@ pub(crate) fn wait_for_release(control: Control, releases: u32, total_ns: &mut u
         header.waited_ns.fetch_add(slept_ns, Relaxed);
         waited_ns += slept_ns;
         if waited_ns >= TIMEOUT_NS {
-            header.give_up_waiting(releases);
+            requests.give_up_waiting(releases);
         }
     }
     *total_ns += waited_ns;
-    header.releases.load(Acquire) != releases
+    requests.releases.get() != releases
 }
