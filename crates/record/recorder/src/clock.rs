@@ -52,16 +52,19 @@ fn read_guarded() -> u64 {
     let prctl =
         |option: i32, value| unsafe { sys::call(libc::SYS_prctl, [option as usize, value]) };
     let mut mode = 0i32;
-    let is_allowed = prctl(libc::PR_GET_TSC, &raw mut mode as usize).is_ok()
-        && prctl(libc::PR_SET_TSC, libc::PR_TSC_ENABLE as usize).is_ok();
-    if !is_allowed {
-        return LATEST.load(Ordering::Relaxed);
-    }
+    let can_be_forbidden = match prctl(libc::PR_GET_TSC, &raw mut mode as usize) {
+        // A kernel that cannot forbid the counter has refused the program too.
+        Err(libc::EINVAL) => false,
+        Ok(_) if prctl(libc::PR_SET_TSC, libc::PR_TSC_ENABLE as usize).is_ok() => true,
+        _ => return LATEST.load(Ordering::Relaxed),
+    };
     let now = match process::settings().map(|settings| settings.clock) {
         Some(Clock::Cycles) => sys::cycles(),
         _ => monotonic_ns(),
     };
-    let _ = prctl(libc::PR_SET_TSC, mode as usize);
+    if can_be_forbidden {
+        let _ = prctl(libc::PR_SET_TSC, mode as usize);
+    }
     LATEST.store(now, Ordering::Relaxed);
     now
 }

@@ -31,7 +31,7 @@ pub(crate) fn watch(destructor: unsafe extern "C" fn(*mut c_void)) {
     if let Some(key) =
         create(Some(destructor)).filter(|key| *key < INLINE_KEYS || cfg!(feature = "hosted"))
     {
-        KEY.store(key + 1, Ordering::Relaxed);
+        KEY.store(key + 1, Ordering::Release);
     }
     for key in (0..INLINE_KEYS).filter(|key| passed >> key & 1 != 0) {
         // SAFETY: it was made above.
@@ -41,7 +41,7 @@ pub(crate) fn watch(destructor: unsafe extern "C" fn(*mut c_void)) {
 
 /// Has the function called when the calling thread ends, and says whether it will be.
 pub(crate) fn request() -> bool {
-    let key = KEY.load(Ordering::Relaxed).checked_sub(1);
+    let key = KEY.load(Ordering::Acquire).checked_sub(1);
     // SAFETY: the key exists, and where glibc must not allocate for it, it is low enough.
     key.is_some_and(|key| unsafe { libc::pthread_setspecific(key, core::ptr::dangling()) } == 0)
 }

@@ -55,7 +55,13 @@ pub fn init() {
 
 /// Whether a runtime may be asked for its frames by a signal that interrupted the code at `address`.
 pub fn may_be_asked_at(address: u64) -> bool {
-    const ALLOCATING: [&str; 3] = ["malloc", "__tls_get_addr", "__vdso_clock_gettime"];
+    // The last two are the vDSO's, on one processor or another.
+    const ALLOCATING: [&str; 4] = [
+        "malloc",
+        "__tls_get_addr",
+        "__vdso_clock_gettime",
+        "__kernel_clock_gettime",
+    ];
     let is_harmless = |exports: wakeline_unwind::Exports| {
         ALLOCATING
             .iter()

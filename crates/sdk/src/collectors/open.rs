@@ -1,6 +1,7 @@
 //! What one thread has begun and not yet ended.
 
 use std::cell::RefCell;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread::LocalKey;
 
 use super::{CollectorError, shared_count};
@@ -29,8 +30,13 @@ impl<T> Open<T> {
 
     /// Adds an item and returns its token.
     pub fn push(&mut self, item: T) -> u64 {
-        // From the clock, so that another thread's token matches none of this thread's.
-        self.last_serial = transport::ticks().max(self.last_serial + 1);
+        // Serials come in batches, so that another thread's token matches none of this thread's.
+        const BATCH: u64 = 1024;
+        static TAKEN: AtomicU64 = AtomicU64::new(0);
+        if self.last_serial.is_multiple_of(BATCH) {
+            self.last_serial = TAKEN.fetch_add(BATCH, Relaxed);
+        }
+        self.last_serial += 1;
         let token = shared_count::tagged(self.generation, self.last_serial);
         self.items.push((token, item));
         token
@@ -115,4 +121,17 @@ pub(super) fn restore<T>(key: Key<T>, lifted: &mut Vec<(u64, T)>) -> usize {
         items.append(lifted);
         height
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_two_threads_get_the_same_token() {
+        let mut lists = [Open::new(), Open::new()];
+        let tokens = (0..5000).map(|turn| lists[turn % 2].get_mut().push(()));
+        let tokens = std::collections::BTreeSet::from_iter(tokens);
+        assert!(tokens.len() == 5000 && !tokens.contains(&0));
+    }
 }

@@ -18,7 +18,7 @@ mod sources;
 mod tape;
 mod threads;
 
-pub use capture::{Tracer, TracerKind};
+pub use capture::{Error as CaptureError, Tracer, TracerKind};
 pub use error::Error;
 pub use placement::Selection;
 pub use run::{Console, Options, Settings, run};

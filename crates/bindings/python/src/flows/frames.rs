@@ -1,7 +1,8 @@
 //! Which frame, if any, can stop while a block that begins now is open.
 
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -35,7 +36,8 @@ fn entry(code: *mut ffi::PyObject) -> &'static AtomicPtr<ffi::PyObject> {
 
 fn remember(code: &Bound<'_, PyAny>, bits: usize) {
     let new = code.clone().into_ptr().map_addr(|address| address | bits);
-    let old = entry(code.as_ptr()).swap(new, Relaxed);
+    // Without a GIL, another thread may drop the reference that this one has just counted.
+    let old = entry(code.as_ptr()).swap(new, AcqRel);
     // SAFETY: the swap gave the entry's reference to this thread alone, which is attached.
     unsafe { ffi::Py_XDECREF(old.map_addr(|address| address & !BITS)) };
 }

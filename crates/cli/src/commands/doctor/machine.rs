@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind};
 use wakeline_arch::CYCLES_SOURCE;
 use wakeline_launch::{CounterSource, try_counter};
 use wakeline_report::{Check, Health};
-use wakeline_sim_driver::Tracer;
+use wakeline_sim_driver::{CaptureError, Tracer};
 
 use super::{passed, problem};
 
@@ -95,15 +95,21 @@ fn judge_counters(
 }
 
 pub(super) fn capture() -> Check {
-    match Tracer::find(None).ok() {
-        Some(tool) => passed(
+    match Tracer::find(None) {
+        Ok(tool) => passed(
             "capture",
             format!(
                 "`sim -- CMD` can capture a trace with {}.",
                 tool.program().display()
             ),
         ),
-        None => problem(
+        Err(CaptureError::NeedsDynamoRio) => problem(
+            "capture",
+            Health::Note,
+            "DynamoRIO was not found, and on this processor `sim -- CMD` needs it.",
+            "Install DynamoRIO.",
+        ),
+        Err(_) => problem(
             "capture",
             Health::Note,
             "Neither DynamoRIO nor Valgrind was found, and `sim -- CMD` needs one.",

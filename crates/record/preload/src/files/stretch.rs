@@ -30,8 +30,8 @@ const NUMBER: u64 = 2 * STRETCH_CALLS * CALL;
 const STREAK: u32 = 64;
 /// Stands for the streak once a stretch has failed. The kernel is then asked at every call.
 const CONTESTED: u32 = u32::MAX;
-/// Calls that are this far apart, some 50 µs, would gain little.
-const SLOW_CALL_TICKS: u64 = 1 << 17;
+/// Calls that are about this far apart would gain little.
+const SLOW_CALL_NS: u32 = 1 << 15;
 
 static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
 static IS_ENDING: AtomicBool = AtomicBool::new(false);
@@ -53,6 +53,10 @@ pub fn has_had_stretches() -> bool {
 
 fn calls_of(state: u64) -> u64 {
     state % NUMBER / CALL
+}
+
+fn came_fast(calls: u64, ticks: u64) -> bool {
+    control().is_some_and(|it| ticks < calls * it.header().ticks_in(SLOW_CALL_NS))
 }
 
 fn place_of(sharers: Sharers) -> Option<&'static SharedPosition> {
@@ -140,7 +144,7 @@ impl Stretch {
         }
         self.streak.store(0, Relaxed);
         let elapsed = clock::ticks().wrapping_sub(self.since.load(Relaxed));
-        if elapsed < u64::from(STREAK) * SLOW_CALL_TICKS && !IS_ENDING.load(Relaxed) {
+        if came_fast(STREAK.into(), elapsed) && !IS_ENDING.load(Relaxed) {
             sys::without_signals(move || self.begin(fd, sharers, path));
         }
     }
@@ -243,7 +247,7 @@ impl Stretch {
                 let now = clock::ticks();
                 let elapsed = now.wrapping_sub(self.since.swap(now, Relaxed));
                 streak = match is_confirmed {
-                    true if calls == STRETCH_CALLS && elapsed < calls * SLOW_CALL_TICKS => STREAK,
+                    true if calls == STRETCH_CALLS && came_fast(calls, elapsed) => STREAK,
                     true => 0,
                     false => CONTESTED,
                 };

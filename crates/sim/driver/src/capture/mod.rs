@@ -77,12 +77,18 @@ pub struct Captured {
 
 /// Why there is no trace. The message names the cause and the next step.
 #[derive(Debug, thiserror::Error)]
+#[allow(missing_docs)]
 pub enum Error {
     #[error(
         "found no tracer; install Valgrind (`apt install valgrind`), or DynamoRIO with its drrun \
          in PATH or its folder in DYNAMORIO_HOME"
     )]
     NoTracer,
+    #[error(
+        "only DynamoRIO can trace on this processor; put its drrun in PATH or its folder in \
+         DYNAMORIO_HOME, and leave out --tracer"
+    )]
+    NeedsDynamoRio,
     #[error("found no {0}; put it in PATH, or leave out --tracer")]
     NotInstalled(&'static str),
     #[error("cannot run {program:?}: {error}; check how it is installed")]

@@ -35,6 +35,12 @@ pub struct Tracer {
 impl Tracer {
     /// The one that is wanted, or else DynamoRIO if it is installed, or else Valgrind.
     pub fn find(wanted: Option<TracerKind>) -> Result<Self, Error> {
+        // Lackey gives only addresses, and the code there is decoded as x86-64's.
+        if env::consts::ARCH != "x86_64" {
+            let other =
+                (TracerKind::DynamoRio.installed()).filter(|_| wanted != Some(TracerKind::Lackey));
+            return other.ok_or(Error::NeedsDynamoRio);
+        }
         match wanted {
             Some(kind) => kind
                 .installed()

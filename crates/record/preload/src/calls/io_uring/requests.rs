@@ -255,7 +255,7 @@ fn on_path(ring: &Requests, it: &Submission, call: Call, kept: &mut Request) {
                 kept.rest = index + 1;
             }
             let mut args = CallArgs::new(call, op, logged_name(name));
-            args.flags = flags.map(|flags| flags as u32);
+            args.flags = flags.map(|flags| wakeline_arch::logged_open_flags(flags as u32));
             if let (Some(other), FileName::Path(_)) = (other, args.file) {
                 other.resolve(&mut scratch.other_path);
                 args.other_file = Some(FileName::Path(scratch.other_path.as_bytes()));

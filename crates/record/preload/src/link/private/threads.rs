@@ -4,7 +4,8 @@
 //! linking to it would demand that version.
 
 use core::ffi::{c_int, c_void};
-use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicUsize};
 
 use libc::pthread_key_t;
 
@@ -32,11 +33,11 @@ unsafe fn call(index: usize, first: usize, second: usize) -> c_int {
             WAS_MISSED.store(true, Relaxed);
             return libc::EAGAIN;
         };
-        ADDRESSES[index].store(address, Relaxed);
+        ADDRESSES[index].store(address, Release);
     }
     // SAFETY: the caller's promise; libpthread is never unloaded.
     unsafe {
-        core::mem::transmute::<usize, Function>(ADDRESSES[index].load(Relaxed))(first, second)
+        core::mem::transmute::<usize, Function>(ADDRESSES[index].load(Acquire))(first, second)
     }
 }
 
@@ -62,9 +63,9 @@ pub fn look_again() {
             NAMES.map(|name| find_beside(NAMES[0], name))
     {
         WAS_MISSED.store(false, Relaxed);
-        ADDRESSES[0].store(create, Relaxed);
-        ADDRESSES[1].store(set, Relaxed);
-        ADDRESSES[2].store(delete, Relaxed);
+        ADDRESSES[0].store(create, Release);
+        ADDRESSES[1].store(set, Release);
+        ADDRESSES[2].store(delete, Release);
         wakeline_recorder::watch_thread_exits();
     }
 }
