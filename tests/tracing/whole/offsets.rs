@@ -51,6 +51,8 @@ fn look_up(scratch: &Scratch, writes: Vec<Event>, way: &str) -> (usize, usize) {
 fn check(scratch: &Scratch, trace: &Trace, way: &str) -> (usize, usize) {
     let (known, null) = look_up(scratch, stamps(scratch, trace), way);
     match null {
+        // The ring's own write has no stamp, and a gap of its own.
+        0 if way == "io_uring" => {}
         0 => assert!(!gap_reasons(trace).contains(&"offset".into()), "{way}"),
         _ => assert!(gap_detail(trace, "offset").contains(&format!(" {null} transfer"))),
     }

@@ -64,7 +64,10 @@ macro_rules! interpose {
         // Apart from the code that every process runs as it starts, which then takes fewer faults.
         #[cfg_attr(not(test), unsafe(no_mangle), unsafe(link_section = ".text.interposers"))]
         unsafe extern "C" fn $name($($argument: $type),*) -> $result {
-            let $next = next!($name: unsafe extern "C" fn($($type),*) -> $result);
+            static HIDDEN: $crate::link::Next = $crate::link::Next::new(stringify!($name), "");
+            type Signature = unsafe extern "C" fn($($type),*) -> $result;
+            // SAFETY: the hidden function has the interposer's own.
+            let $next = unsafe { core::mem::transmute::<usize, Signature>(HIDDEN.address()) };
             // SAFETY: see the macro's description.
             #[allow(unused_unsafe)]
             unsafe { $body }
@@ -90,16 +93,13 @@ macro_rules! record {
             #[inline(never)]
             unsafe extern "C" fn announced($($argument: $type),*) -> $result {
                 let outer = $crate::link::repeats::enter(wakeline_spool_format::Call::$name);
-                let result = match outer {
-                    // SAFETY: these are the interposer's own arguments.
-                    Some(_) => unsafe { core::hint::black_box($name as unsafe extern "C" fn($($type),*) -> $result)($($argument),*) },
-                    // SAFETY: as above.
-                    None => unsafe { next!($name: unsafe extern "C" fn($($type),*) -> $result)($($argument),*) },
-                };
+                let target = outer.map_or(HIDDEN.address(), |_| $name as *const () as usize);
+                // SAFETY: either is a function of this signature, and these are its arguments.
+                let result = unsafe { core::mem::transmute::<usize, Signature>(target)($($argument),*) };
                 outer.map($crate::link::repeats::leave);
                 result
             }
-            if $crate::link::repeats::is_to_be_announced($call) {
+            if $crate::link::repeats::is_to_be_announced($call, &HIDDEN) {
                 return announced($($argument),*);
             }
             $body

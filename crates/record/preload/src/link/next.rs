@@ -1,7 +1,7 @@
 //! Remembering the definition that an interposer hides.
 
 use core::ptr;
-use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
+use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicUsize, Ordering};
 
 use wakeline_recorder::sys;
 
@@ -42,12 +42,16 @@ pub fn has_other_interposer() -> bool {
     HAS_OTHER_INTERPOSER.load(Ordering::Relaxed)
 }
 
+const LIBC: u8 = 1;
+const INTERPOSER: u8 = 2;
+
 /// The next definition of one symbol, found on first use.
 pub struct Next {
     address: AtomicUsize,
     /// Used instead for a function that `dlopen` brings, and that `dlclose` may take away again.
     late: AtomicPtr<AtomicUsize>,
-    in_libc: AtomicBool,
+    /// Whose it is: [`LIBC`], [`INTERPOSER`], or 0 for a function that libc lacks.
+    owner: AtomicU8,
     name: Name<33>,
     version: Name<11>,
     only_libc: bool,
@@ -59,7 +63,7 @@ impl Next {
         Self {
             address: AtomicUsize::new(0),
             late: AtomicPtr::new(ptr::null_mut()),
-            in_libc: AtomicBool::new(false),
+            owner: AtomicU8::new(0),
             name: Name::new(name),
             version: Name::new(version),
             only_libc: false,
@@ -86,7 +90,13 @@ impl Next {
     #[inline(always)]
     pub fn foreign(&self) -> Option<usize> {
         let address = self.address();
-        (!self.in_libc.load(Ordering::Relaxed)).then_some(address)
+        (self.owner.load(Ordering::Relaxed) != LIBC).then_some(address)
+    }
+
+    /// Whether it has been found to hide libc's in its turn.
+    #[inline(always)]
+    pub fn is_interposer(&self) -> bool {
+        self.owner.load(Ordering::Relaxed) == INTERPOSER
     }
 
     #[cold]
@@ -113,10 +123,12 @@ impl Next {
         let own = self.only_libc.then(|| find_in_libc(name));
         let own = own.flatten().map(|address| (address, true));
         if let Some((address, in_libc)) = own.or_else(|| find_next(name, version)) {
-            if !in_libc && is_interposed(name) {
+            if in_libc {
+                self.owner.store(LIBC, Ordering::Relaxed);
+            } else if is_interposed(name) {
                 HAS_OTHER_INTERPOSER.store(true, Ordering::Relaxed);
+                self.owner.store(INTERPOSER, Ordering::Relaxed);
             }
-            self.in_libc.store(in_libc, Ordering::Relaxed);
             self.address.store(address, Ordering::Release);
             return Some(address);
         }

@@ -7,7 +7,7 @@ use wakeline_recorder::{is_in_call, sys};
 use wakeline_spool_format::{Call, Layer};
 use wakeline_unwind::{Registers, find_module, leave_hidden_frames};
 
-use super::next::has_other_interposer;
+use super::next::Next;
 
 /// A call that is being recorded. All-zero bytes are none.
 #[derive(Clone, Copy)]
@@ -23,9 +23,10 @@ wakeline_recorder::zeroed_thread_local! {
     fn outer() -> Cell<Outer> = unsafe "wakeline_outer_call"
 }
 
-/// Whether an interposer must first [`enter`] its call, and then start again.
+/// Whether an interposer must first [`enter`] its call, and then start again. It looks only at
+/// memory that the call touches anyway.
 #[inline(always)]
-pub fn is_to_be_announced(call: Call) -> bool {
+pub fn is_to_be_announced(call: Call, hidden: &Next) -> bool {
     #[cold]
     #[inline(never)]
     fn take_pending() -> bool {
@@ -34,7 +35,9 @@ pub fn is_to_be_announced(call: Call) -> bool {
         outer().set(known);
         is_pending
     }
-    call.layer() == Layer::Posix && has_other_interposer() && !take_pending()
+    call.layer() == Layer::Posix
+        && (hidden.is_interposer() || outer().get().stack != 0)
+        && !take_pending()
 }
 
 /// Gives what to [`leave`] the call with, or `None` if it repeats the one in progress.
@@ -61,8 +64,12 @@ pub fn leave(before: Outer) {
 
 /// Whether a signal has interrupted `call`, and has led `here`.
 fn is_in_later_handler(here: &Registers, call: Outer) -> bool {
-    let is_ordinary =
-        |pc: &mut u64| find_module(*pc).is_none_or(|it| it.handler_return_at(*pc).is_none());
+    let is_ordinary = |&mut pc: &mut u64| {
+        find_module(pc).is_none_or(|it| {
+            let without_table = it.bytes_from(pc).and_then(wakeline_arch::signal_registers);
+            it.handler_return_at(pc).is_none() && without_table.is_none()
+        })
+    };
     // SAFETY: the caller's frame took the registers.
     let signal = unsafe { leave_hidden_frames(here, None, &is_ordinary) };
     signal.is_some_and(|signal| !(here.sp..signal.sp).contains(&call.stack))
