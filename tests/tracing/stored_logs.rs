@@ -96,3 +96,13 @@ fn rings_languages_libraries_and_spans_across_processes() {
     ];
     assert_unchanged("programs-1", &snapshots);
 }
+
+/// The others are from x86-64. These outputs were made on AArch64 too.
+#[test]
+fn a_log_from_aarch64() {
+    let snapshots = [
+        ("events --format jsonl --stacks --strict", "events.jsonl"),
+        ("report --json --strict", "report.json"),
+    ];
+    assert_unchanged("aarch64-1", &snapshots);
+}

@@ -10,6 +10,11 @@ const PAUSE_NS: u64 = 19_000_000;
 
 #[test]
 fn all_threads_and_children_keep_one_clock() {
+    // SAFETY: the call writes one integer.
+    let can_forbid = unsafe { libc::prctl(libc::PR_GET_TSC, &mut 0) } == 0;
+    if !wakeline_testing::require(can_forbid, "PR_SET_TSC", "AArch64 has it from Linux 6.12") {
+        return;
+    }
     let scratch = Scratch::new();
     let job = scratch.job(scratch.compile("harmless/no_counter.c", &[]));
     for way in ["prctl", "syscall"] {

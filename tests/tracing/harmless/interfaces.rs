@@ -7,10 +7,14 @@ use crate::support::Scratch;
 fn old_and_new_symbol_versions_keep_their_behaviour() {
     let scratch = Scratch::new();
     let trace = unchanged(&scratch.job(scratch.compile("harmless/versions.c", &[])));
-    assert_eq!(trace.report().file(&scratch.logged("ran")).writes, 2);
+    // Elsewhere `posix_spawn` and `realpath` have only their new behaviour.
+    let has_old = cfg!(target_arch = "x86_64");
+    if has_old {
+        assert_eq!(trace.report().file(&scratch.logged("ran")).writes, 2);
+    }
     let lookups = trace.events_on(&scratch.logged("file"), "stat");
     let lookups = lookups.iter().map(|at| (&*at.call, at.errno.unwrap()));
-    let expected = [
+    let mut expected = vec![
         ("realpath", 0),
         ("realpath", libc::EINVAL),
         ("__xstat", 0),
@@ -19,6 +23,7 @@ fn old_and_new_symbol_versions_keep_their_behaviour() {
         ("__fxstatat", 0),
         ("__xstat", libc::EINVAL),
     ];
+    expected.retain(|it| has_old || *it != ("realpath", libc::EINVAL));
     assert_eq!(Vec::from_iter(lookups), expected);
 }
 

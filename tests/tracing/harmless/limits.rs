@@ -46,7 +46,7 @@ fn a_program_with_one_thread_gains_under_3_mib_of_addresses() {
     let scratch = Scratch::in_memory();
     let [untraced, traced] = printed(&scratch, &job(&scratch, "size"));
     assert!(
-        traced[0] - untraced[0] < 3 << 20,
+        traced[0] - untraced[0] < (3 << 20) + 16 * (rustix::param::page_size() as i64 - 4096),
         "{untraced:?} and {traced:?}"
     );
 }

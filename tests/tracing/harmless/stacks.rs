@@ -34,7 +34,13 @@ fn check_stack_use(scratch: &Scratch, job: &Job) {
     let extra = Vec::from_iter(extra);
     assert!(extra.iter().any(|(bytes, _)| *bytes > 0));
     let is_at_site = |call: &str| call.starts_with("nftw") || call.starts_with("rewinddir");
-    let limit = |call| if is_at_site(call) { 1200 } else { 512 };
+    // AArch64 has more registers to keep.
+    let more = if cfg!(target_arch = "aarch64") {
+        128
+    } else {
+        0
+    };
+    let limit = |call| more + if is_at_site(call) { 1200 } else { 512 };
     assert_eq!(
         Vec::from_iter(extra.iter().filter(|(bytes, call)| *bytes > limit(call))),
         Vec::<&(i64, String)>::new()

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #define PAGE_BYTES getpagesize()
+#define STACK_OF_AT_LEAST(bytes) ((bytes) < PTHREAD_STACK_MIN ? PTHREAD_STACK_MIN : (bytes))
 
 #ifdef __x86_64__
 #define FIRST_GLIBC "GLIBC_2.2.5"

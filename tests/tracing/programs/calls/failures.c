@@ -70,9 +70,9 @@ int main(void) {
     T(syscall(SYS_openat2, AT_FDCWD, "a", bad, 24L)); //= openat2 open a EFAULT
 
     // A name that runs into the unreadable page, and one that ends just before it.
-    memcpy(page + 4094, "aa", 2);
-    T(access(page + 4094, F_OK));                //= access stat /(unreadable) EFAULT
-    page[4095] = 0;
-    T(access(page + 4094, F_OK));                //= access stat a
+    memcpy(bad - 2, "aa", 2);
+    T(access(bad - 2, F_OK));                //= access stat /(unreadable) EFAULT
+    page[PAGE_BYTES - 1] = 0;
+    T(access(bad - 2, F_OK));                //= access stat a
     return 0;
 }

@@ -40,7 +40,7 @@ int main(int argc, char **argv) {
     pthread_t thread, watcher;
     pthread_attr_t small;
     pthread_attr_init(&small);
-    pthread_attr_setstacksize(&small, 65536);
+    pthread_attr_setstacksize(&small, STACK_OF_AT_LEAST(65536));
     append("file", 0);
     if (IS("close")) {
         for (int other = 3; other < 1024; other++) close(other);

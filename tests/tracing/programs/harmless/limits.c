@@ -2,6 +2,8 @@
 #include "check.h"
 #include <linux/capability.h>
 
+#define STACK_BYTES STACK_OF_AT_LEAST(32 << 10)
+
 static pthread_barrier_t all_here;
 static int fd, writes;
 
@@ -17,7 +19,7 @@ static void start_threads(int count, int writes_each) {
     pthread_t thread;
     pthread_attr_t small;
     pthread_attr_init(&small);
-    pthread_attr_setstacksize(&small, 32 << 10);
+    pthread_attr_setstacksize(&small, STACK_BYTES);
     pthread_barrier_init(&all_here, NULL, count + 1);
     fd = create("file"), writes = writes_each;
     while (count--) CHECK(pthread_create(&thread, &small, work, NULL) == 0);
@@ -57,8 +59,8 @@ static void limit_locking(long bytes) {
 
 int main(int argc, char **argv) {
     if (strcmp(argv[1], "space") == 0 || strcmp(argv[1], "data") == 0) {
-        // The stacks take 36 MiB of it.
-        limit(argv[1][0] == 's' ? RLIMIT_AS : RLIMIT_DATA, 128 << 20);
+        // Each thread has its stack, a guard page, and a slot of the spool.
+        limit(argv[1][0] == 's' ? RLIMIT_AS : RLIMIT_DATA, (84 << 20) + 1000 * (STACK_BYTES + 3 * PAGE_BYTES));
         start_threads(1000, 2);
         CHECK(can_map(16 << 20));
     } else if (strcmp(argv[1], "mappings") == 0) {
@@ -68,7 +70,7 @@ int main(int argc, char **argv) {
         append("file", 1);
         printf("%ld\n", bytes_of("VmSize:"));
     } else if (strcmp(argv[1], "future") == 0) {
-        limit_locking(8 << 20);
+        limit_locking(16 * (STACK_BYTES + PAGE_BYTES) + (15 << 19));
         CHECK(mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
         start_threads(16, 10000);
         printf("%ld\n", bytes_of("VmLck:"));

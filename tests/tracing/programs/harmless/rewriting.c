@@ -133,7 +133,7 @@ int main(int, char **argv) {
         reap(clone(without_storage, guarded_stack(4096) + 4096, flags, (void *)(long)fd, NULL, NULL, NULL));
         CHECK(finished == 1);
     }
-    if (IS("plain")) put_inline(fd); // @plain
+    if (IS("plain")) put_inline(fd), finished = 1; // @plain
     // These two run the rest of the arguments where code cannot be made.
     if (IS("no_new_code") && prctl(65, 1, 0, 0, 0) != 0) return 77;
     if (IS("killed_for_code")) {

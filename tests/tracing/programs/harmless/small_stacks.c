@@ -32,7 +32,7 @@ int main(int argc, char **argv) {
         pthread_t thread;
         pthread_attr_t small;
         pthread_attr_init(&small);
-        CHECK(pthread_attr_setstacksize(&small, 16384) == 0);
+        CHECK(pthread_attr_setstacksize(&small, STACK_OF_AT_LEAST(16384)) == 0);
         CHECK(pthread_create(&thread, &small, thread_work, NULL) == 0);
         CHECK(pthread_join(thread, NULL) == 0);
     } else {

@@ -40,6 +40,19 @@ pub const fn logged_open_flags(flags: u32) -> u32 {
     flags & !(LOW | LOW << 2) | (flags & LOW) << 2 | flags >> 2 & LOW
 }
 
+/// The protection that the loader gives the code of an object with these GNU properties. It has
+/// branch targets checked, if the object marks them and the processor can.
+pub fn code_protection<'a>(properties: impl FnOnce() -> Option<&'a [u8]>) -> i32 {
+    const HWCAP2_BTI: u64 = 1 << 17;
+    // GNU_PROPERTY_AARCH64_FEATURE_1_AND, its length, and its first byte.
+    let is_marked =
+        |it: &[u8]| matches!(it, [0, 0, 0, 0xc0, 4, 0, 0, 0, bits, ..] if bits & 1 != 0);
+    let is_guarded = properties().is_some_and(|it| (0..it.len()).step_by(8).any(|at| is_marked(&it[at..])))
+        // SAFETY: any number may be asked for.
+        && unsafe { libc::getauxval(libc::AT_HWCAP2) } & HWCAP2_BTI != 0;
+    libc::PROT_READ | libc::PROT_EXEC | if is_guarded { libc::PROT_BTI } else { 0 }
+}
+
 /// The system calls that not every processor has, or that `libc` has no name for. One that is
 /// missing has a number that no program can pass, as the kernel takes 32 bits.
 #[allow(missing_docs)]

@@ -40,6 +40,11 @@ pub const fn logged_open_flags(flags: u32) -> u32 {
     flags
 }
 
+/// The protection that the loader gives the code of an object with these GNU properties.
+pub fn code_protection<'a>(_properties: impl FnOnce() -> Option<&'a [u8]>) -> i32 {
+    libc::PROT_READ | libc::PROT_EXEC
+}
+
 /// The system calls that not every processor has, or that `libc` has no name for.
 #[allow(missing_docs)]
 pub mod syscalls {

@@ -22,10 +22,11 @@ pub unsafe fn while_writable(bytes: Range<usize>, change: impl FnOnce()) -> Opti
     let bytes = first
         .filter(|it| it.start <= bytes.start && bytes.end <= it.end)
         .unwrap_or(bytes);
-    let usual = match module.is_some_and(|module| module.has_code_at(bytes.start as u64)) {
-        true => libc::PROT_READ | libc::PROT_EXEC,
-        false => libc::PROT_READ,
-    };
+    const NT_GNU_PROPERTY_TYPE_0: u32 = 5;
+    let code = module.filter(|module| module.has_code_at(bytes.start as u64));
+    let usual = code.map_or(libc::PROT_READ, |module| {
+        wakeline_arch::code_protection(|| module.note(b"GNU\0", NT_GNU_PROPERTY_TYPE_0))
+    });
     let start = bytes.start / page_size() * page_size();
     let protect = |protection: c_int| {
         let arguments = [start, bytes.end - start, protection as usize];

@@ -119,8 +119,15 @@ impl LoadedModule {
         (!entry.is_signal_trampoline()).then(|| entry.initial_address()..entry.end_address())
     }
 
-    /// The code around `address` that returns from a signal handler, by the same.
+    /// The code around `address` that returns from a signal handler, by the same or by its instructions.
     pub fn handler_return_at(&self, address: u64) -> Option<core::ops::Range<u64>> {
+        if self
+            .bytes_from(address)
+            .and_then(signal_registers)
+            .is_some()
+        {
+            return Some(address..address + 1);
+        }
         let (_, _, entry) = find_entry(self, address)?;
         (entry.is_signal_trampoline()).then(|| entry.initial_address() + 1..entry.end_address())
     }

@@ -1,5 +1,6 @@
 /* The shapes that need AArch64's own instructions. */
 #define FRAME_POINTER "x28"
+#define VDSO_HAS_TABLES 0
 
 /* A program cannot step itself here, so the block is repeated under a timer that raises SIGTRAP. */
 #define INTERRUPTED(...) \

@@ -121,7 +121,7 @@ ENTRY(single_step) {
         getppid();
         snprintf(text, sizeof text, "%ld %-8s %#lx", n, "text", n);
         qsort(text, 12, 1, compare_bytes);
-        clock_getres(CLOCK_MONOTONIC, &now);
+        if (VDSO_HAS_TABLES) clock_getres(CLOCK_MONOTONIC, &now);
         allocate_deeper(nothing, 0, n);
     });
 }

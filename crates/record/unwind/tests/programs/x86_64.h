@@ -1,5 +1,6 @@
 /* The shapes that need x86-64's own instructions. */
 #define FRAME_POINTER "rbp"
+#define VDSO_HAS_TABLES 1
 
 __attribute__((naked)) static void toggle_trap_flag(void) {
     __asm__("pushfq; .cfi_adjust_cfa_offset 8; xorq $0x100, (%rsp); popfq;"

@@ -26,14 +26,16 @@ pub struct Rewrite {
     pub jump: [u8; JUMP_BYTES],
 }
 
-/// Whether an instruction does the same in a stub, and leaves the frame as unwinders know it.
+/// Whether an instruction does the same in a stub. Once it has run, the frame is that of the `svc`.
 pub(super) fn is_movable(word: u32) -> bool {
-    let computes = word & 0x1c00_0000 == 0x1000_0000 || word & 0x0e00_0000 == 0x0a00_0000;
-    let is_relative = word & 0x1f00_0000 == 0x1000_0000;
-    // Of an integer, at a constant offset from a register that stays as it is.
-    let loads = word & 0x3fc0_0000 == 0x3940_0000;
-    // No call takes an argument in a higher register, and the frame is described by those.
-    (computes && !is_relative || loads) && word & 31 <= 8
+    let is = |mask: u32, bits: u32| word & mask == bits;
+    // With a constant, with integer registers, with vectors, and a load or store.
+    let is_plain = is(0x1c00_0000, 0x1000_0000)
+        || is(0x0a00_0000, 0x0a00_0000)
+        || is(0x0a00_0000, 0x0800_0000);
+    // adr and adrp; a load of a literal
+    let is_relative = is(0x1f00_0000, 0x1000_0000) || is(0x3b00_0000, 0x1800_0000);
+    is_plain && !is_relative
 }
 
 /// The instruction at `place` that jumps to `target`, if that is within reach.
