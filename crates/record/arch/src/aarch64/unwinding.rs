@@ -73,9 +73,11 @@ pub const fn hotspot_bytecode_slot(java_version: u32) -> u64 {
     if java_version > 8 { 9 } else { 7 }
 }
 
+const NOP: u32 = 0xd503_201f;
+
 fn instructions(code: &[u8]) -> impl Iterator<Item = u32> {
     // bti c, or the nop that takes its place
-    const LANDING_PADS: [u32; 2] = [0xd503_245f, 0xd503_201f];
+    const LANDING_PADS: [u32; 2] = [0xd503_245f, NOP];
     let words = code.as_chunks().0.iter().map(|it| u32::from_le_bytes(*it));
     words.skip_while(|word| LANDING_PADS.contains(word))
 }
@@ -87,6 +89,22 @@ pub fn signal_registers(code: &[u8]) -> Option<i64> {
     let is_return = instructions(code).take(2).eq([0xd280_1168, 0xd400_0001]);
     let context = size_of::<libc::siginfo_t>() + offset_of!(libc::ucontext_t, uc_mcontext);
     is_return.then_some((context + offset_of!(libc::mcontext_t, regs)) as i64)
+}
+
+/// If `code` is within a linker's stub that has no unwind table, the register with its return address.
+pub fn stub_returns_by(code: &[u8]) -> Option<u16> {
+    // adrp x16; ldr x17, [x16]; add x16, x16; autia1716
+    const STEPS: [(u32, u32); 4] = [
+        (0x9f00_001f, 0x9000_0010),
+        (0xffc0_03ff, 0xf940_0211),
+        (0xffc0_03ff, 0x9100_0210),
+        (!0, 0xd503_219f),
+    ];
+    const BR_X17: u32 = 0xd61f_0220;
+    let is_step = |word: &u32| STEPS.iter().any(|(mask, bits)| word & mask == *bits);
+    let mut rest = instructions(code).skip_while(is_step);
+    // The stub of lazy binding has pushed two registers. Only it is padded this much.
+    (rest.next()? == BR_X17 && rest.take(2).ne([NOP; 2])).then_some(30)
 }
 
 /// Whether `code` is the start of glibc's `__startcontext`.

@@ -75,6 +75,11 @@ pub fn signal_registers(_code: &[u8]) -> Option<i64> {
     None
 }
 
+/// If `code` is within a linker's stub that has no unwind table, the register with its return address.
+pub fn stub_returns_by(_code: &[u8]) -> Option<u16> {
+    None
+}
+
 /// Whether `code` is the start of glibc's `__start_context`.
 ///
 /// `makecontext` plants that address as the return address of a coroutine's function. No call

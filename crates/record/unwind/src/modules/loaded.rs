@@ -143,12 +143,15 @@ impl LoadedModule {
         Some(unsafe { slice::from_raw_parts(address as *const u8, length as usize) })
     }
 
-    /// Whether `address` is in the dynamic loader's entry code, which has no unwind table and is
-    /// the outermost frame of a library's constructor.
-    pub(crate) fn is_loader_entry(&self, address: u64) -> bool {
-        // SAFETY: the kernel always supplies AT_BASE, so `errno` is left alone.
-        if self.start != unsafe { libc::getauxval(libc::AT_BASE) } {
-            return false;
+    /// Whether `address` is in the entry code of the program or of the dynamic loader, which runs the
+    /// libraries' constructors. Either is an outermost frame, and may have no unwind table to say so.
+    pub(crate) fn is_entry_code(&self, address: u64) -> bool {
+        const PROGRAM_ENTRY_BYTES: u64 = 64;
+        // SAFETY: the kernel always supplies both, so `errno` is left alone.
+        let [loader, program] =
+            [libc::AT_BASE, libc::AT_ENTRY].map(|it| unsafe { libc::getauxval(it) });
+        if self.start != loader {
+            return address.wrapping_sub(program) < PROGRAM_ENTRY_BYTES;
         }
         // SAFETY: AT_BASE is the address of the loader's ELF header.
         let entry = unsafe { (*(self.start as *const Elf64_Ehdr)).e_entry };

@@ -93,6 +93,13 @@ impl Rows {
         &self.current
     }
 
+    /// The row of code that has changed nothing since it was called.
+    pub(super) fn of_stub(&mut self) -> &Row {
+        self.current.cfa = Cfa::Offset(STACK_POINTER, 0);
+        self.current.registers.fill(Saved::Unchanged);
+        &self.current
+    }
+
     fn execute(
         &mut self,
         instruction: Instruction<usize>,

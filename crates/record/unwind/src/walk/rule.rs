@@ -4,7 +4,9 @@ use gimli::{
     BaseAddresses, EhFrame, EhFrameHdr, EhFrameOffset, FrameDescriptionEntry, NativeEndian,
     Register, UnwindSection, Vendor,
 };
-use wakeline_arch::{CALLEE_SAVED, FrameLayout, is_coroutine_start, signal_registers};
+use wakeline_arch::{
+    CALLEE_SAVED, FrameLayout, is_coroutine_start, signal_registers, stub_returns_by,
+};
 
 use super::Position;
 use super::row::{Bytes, Cfa, PROGRAM_COUNTER, Row, Rows, Saved};
@@ -77,7 +79,7 @@ pub(super) fn find_rule(position: Position, rows: &mut Rows) -> Option<Rule> {
             None => Rule::Unknown,
             _ => plain_rule(&full).map_or(Rule::Elaborate, Rule::Plain),
         },
-        None if module.is_loader_entry(address) => Rule::Outermost,
+        None if module.is_entry_code(address) => Rule::Outermost,
         None => match untabled::find(&module, position) {
             Some(Found::Frame(layout)) => Rule::Plain(layout.into()),
             Some(Found::Outermost) => Rule::Outermost,
@@ -139,13 +141,18 @@ pub(super) fn find_full_rule<'a>(
     position: Position,
     rows: &'a mut Rows,
 ) -> Option<FullRule<'a>> {
-    if let Some(first) = module.bytes_from(position.pc).and_then(signal_registers) {
-        return Some(FullRule {
-            row: rows.of_signal(first),
-            section: EhFrame::new(&[], NativeEndian),
-            returns_by: PROGRAM_COUNTER,
-            is_signal_frame: true,
-        });
+    let code = module.bytes_from(position.pc).unwrap_or_default();
+    let known = |row, returns_by, is_signal_frame| FullRule {
+        row,
+        section: EhFrame::new(&[], NativeEndian),
+        returns_by,
+        is_signal_frame,
+    };
+    if let Some(first) = signal_registers(code) {
+        return Some(known(rows.of_signal(first), PROGRAM_COUNTER, true));
+    }
+    if let Some(link) = stub_returns_by(code).filter(|_| !position.after_call) {
+        return Some(known(rows.of_stub(), Register(link), false));
     }
     let address = position.address();
     let (section, bases, entry) = find_entry(module, address)?;

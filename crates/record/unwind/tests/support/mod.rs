@@ -116,6 +116,12 @@ impl Sample {
             return;
         };
         let Stack { frames, cut } = &self.cached;
+        // The reference stops where it has no table, as in AArch64's PLT. The program's own frames lie beyond.
+        if let [.., signal, _] = reference[..]
+            && is_signal_return(signal)
+        {
+            return assert!(!cut && frames.len() > reference.len() + 3, "{frames:x?}");
+        }
         assert_eq!(
             *cut,
             reference.len() > MAX_FRAMES,
