@@ -7,8 +7,8 @@ use core::ptr::NonNull;
 use core::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use crate::{
-    ChangeCounter, Geometry, KnownRings, Namespaces, Requests, SIZE_CLASSES, SharedPosition,
-    SiteCache, Slot, SlotState, StateCell,
+    ChangeCounter, Geometry, KnownRings, Namespaces, RecordKind, Requests, SIZE_CLASSES,
+    SharedPosition, SiteCache, Slot, SlotState, StateCell,
 };
 
 /// The last byte is the version of everything in this crate, call numbers included.
@@ -21,44 +21,6 @@ pub enum Clock {
     Cycles,
     /// Nanoseconds of `CLOCK_MONOTONIC`.
     Monotonic,
-}
-
-/// What a record describes. SDKs pass these numbers to the recorder, so they never change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RecordKind {
-    /// An I/O call.
-    Io,
-    /// A [`ProcessEvent`](crate::ProcessEvent), or a call that is only counted.
-    ProcessEvent,
-    /// A span.
-    Span,
-    /// The end or an attribute of a span that was recorded.
-    SpanDetail,
-    /// A reading of performance counters.
-    Counters,
-    /// A task, or its execution.
-    Task,
-    /// A tensor.
-    Tensor,
-    /// A visit to a scope.
-    Scope,
-    /// Some of a tensor's elements.
-    TensorData,
-}
-
-impl RecordKind {
-    /// Every kind, in the order of their numbers.
-    pub const ALL: [Self; 9] = [
-        Self::Io,
-        Self::ProcessEvent,
-        Self::Span,
-        Self::SpanDetail,
-        Self::Counters,
-        Self::Task,
-        Self::Tensor,
-        Self::Scope,
-        Self::TensorData,
-    ];
 }
 
 /// Why a record was dropped. SDKs pass these numbers to the recorder, so they never change.

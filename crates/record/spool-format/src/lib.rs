@@ -14,6 +14,7 @@ mod decode;
 mod description;
 mod encode;
 mod geometry;
+mod kind;
 mod known_rings;
 mod namespaces;
 mod patterns;
@@ -28,13 +29,14 @@ mod site_cache;
 
 use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, fence};
 
-pub use control::{Clock, Control, DropCause, Header, RecordKind, Settings};
+pub use control::{Clock, Control, DropCause, Header, Settings};
 pub use decode::{Corrupt, Decoder};
 pub use description::{
     ANONYMOUS, MAX_RANK, Numbers, ObjectDescription, PackedSelection, argument_kind, is_anonymous,
 };
 pub use encode::{Encoder, Full, MAX_CALL_BYTES};
 pub use geometry::{Geometry, MAX_SLOTS_IN_CLASS, MIN_SPOOL_BYTES, SIZE_CLASSES, Slot};
+pub use kind::RecordKind;
 pub use known_rings::KnownRings;
 pub use namespaces::Namespaces;
 pub use proc_stat::ProcStat;

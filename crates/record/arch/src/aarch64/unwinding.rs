@@ -68,6 +68,9 @@ pub fn without_signature(mut address: u64) -> u64 {
     address
 }
 
+/// How many words below its frame pointer a call from native code to Java keeps its wrapper.
+pub const HOTSPOT_WRAPPER_SLOT: u64 = 8;
+
 /// How many words below its frame pointer HotSpot's interpreter keeps the address of its bytecode.
 pub const fn hotspot_bytecode_slot(java_version: u32) -> u64 {
     if java_version > 8 { 9 } else { 7 }

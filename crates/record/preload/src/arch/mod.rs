@@ -3,6 +3,7 @@
 
 #[macro_use]
 mod exports;
+mod fault;
 #[macro_use]
 mod hidden;
 #[cfg_attr(target_arch = "aarch64", path = "aarch64/mod.rs")]
@@ -12,8 +13,9 @@ mod processor;
 mod signals;
 
 pub use exports::{Reply, ThreadStart};
+pub use fault::Fault;
 pub use processor::signals::{FIRST_KERNEL_TO_SAMPLE, Interrupted, kernel_thread_pointer};
 #[cfg(standalone)]
 pub use processor::standalone::*;
 pub use processor::{entry_points::*, hidden::TARGETS, sites::*};
-pub use signals::{Action, Fault, signal_frame_bytes};
+pub use signals::{Action, signal_frame_bytes};

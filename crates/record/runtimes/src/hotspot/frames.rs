@@ -3,7 +3,7 @@
 use core::ops::Range;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use wakeline_arch::{hotspot_bytecode_slot, without_signature};
+use wakeline_arch::{HOTSPOT_WRAPPER_SLOT, hotspot_bytecode_slot, without_signature};
 
 use super::blobs::{Blob, Kind};
 use super::layout::Layout;
@@ -144,7 +144,7 @@ impl<'a> Thread<'a> {
                 let (pc, sp, fp) = (without_signature(frame.pc), frame.sp, frame.fp);
                 let below_fp = |words: u64| fp.wrapping_sub(8 * words);
                 if pc == entry_return {
-                    let wrapper = self.slot(memory, fp.wrapping_add_signed(at.wrapper))?;
+                    let wrapper = self.slot(memory, below_fp(HOTSPOT_WRAPPER_SLOT))?;
                     let anchor = wrapper.wrapping_add(at.wrapper_anchor);
                     self.slot(memory, anchor.wrapping_add(at.sp.max(at.fp).max(at.pc)))?;
                     let Some(outer) = self.frame_at(memory, anchor)? else {

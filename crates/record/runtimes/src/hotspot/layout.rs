@@ -52,8 +52,7 @@ pub(super) struct Thread {
     pub(super) pc: u64,
     /// The address of a variable, with where a call from native code to Java returns to.
     pub(super) entry_return: u64,
-    /// From the frame pointer of such a call to its wrapper, and from that to the former anchor.
-    pub(super) wrapper: i64,
+    /// From the wrapper of such a call to the former anchor.
     pub(super) wrapper_anchor: u64,
 }
 
@@ -175,7 +174,6 @@ impl Thread {
             fp: of_anchor("_last_Java_fp")?,
             pc: of_anchor("_last_Java_pc")?,
             entry_return: tables.address("StubRoutines", "_call_stub_return_address")?,
-            wrapper: 8 * i64::from(tables.constant("frame::entry_frame_call_wrapper_offset")?),
             wrapper_anchor: tables.offset("JavaCallWrapper", "_anchor")?,
         })
     }

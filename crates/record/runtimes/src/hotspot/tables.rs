@@ -42,7 +42,6 @@ pub(super) struct Tables {
     field_type: u64,
     field_address: u64,
     types: Table,
-    constants: Table,
 }
 
 impl Tables {
@@ -71,12 +70,6 @@ impl Tables {
                 "gHotSpotVMTypeEntryArrayStride",
                 "gHotSpotVMTypeEntryTypeNameOffset",
                 "gHotSpotVMTypeEntrySizeOffset",
-            ])?,
-            constants: table([
-                "gHotSpotVMIntConstants",
-                "gHotSpotVMIntConstantEntryArrayStride",
-                "gHotSpotVMIntConstantEntryNameOffset",
-                "gHotSpotVMIntConstantEntryValueOffset",
             ])?,
         })
     }
@@ -109,9 +102,5 @@ impl Tables {
     #[inline(never)]
     pub(super) fn size(&self, class: &str) -> Option<u64> {
         Some(word(self.types.named(class).next()? + self.types.value))
-    }
-
-    pub(super) fn constant(&self, name: &str) -> Option<i32> {
-        Some(word(self.constants.named(name).next()? + self.constants.value) as i32)
     }
 }
