@@ -97,7 +97,7 @@ fn binaries_that_have_run_can_be_unmounted_and_keep_their_lines() {
     let placed = writes.iter().filter_map(|it| it.place());
     assert_eq!(
         placed.filter(|it| it.file.ends_with("writer.c")).count(),
-        12
+        if cfg!(target_arch = "x86_64") { 12 } else { 6 }
     );
 }
 

@@ -399,13 +399,15 @@ impl Drain {
     /// so the pids in the tree are looked up too.
     pub fn survivors(&mut self, records: &Records) -> Vec<u32> {
         let written = records.written();
+        // The writers come first: what one says of its children is read only once it has ended.
+        let mut alive = writers(&records.segments());
+        self.watch.processes.refresh();
+        alive.retain(|key| self.watch.processes.find(*key).is_some());
         self.catch_up(records);
-        let writers = writers(&records.segments());
         let processes = &mut self.watch.processes;
         processes.refresh();
         let family = self.builder.shared().tree.settle(Some(processes));
-        let alive = writers.iter().filter(|key| processes.find(**key).is_some());
-        let mut pids = Vec::from_iter(family.running().chain(alive.map(|key| key.pid)));
+        let mut pids = Vec::from_iter(family.running().chain(alive.iter().map(|key| key.pid)));
         pids.sort_unstable();
         pids.dedup();
         // One that ended meanwhile may have left a child, and has then said so.
