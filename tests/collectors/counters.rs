@@ -93,7 +93,11 @@ fn each_thread_counts_its_own_events_and_every_event_is_counted_or_explained() {
         assert!(text.contains(event), "{text}");
     }
     let inner = named(&table["spans"], "inner");
-    assert_eq!(inner["ipc"].is_null(), inner["counts"]["cycles"].is_null());
+    let lacks = |event: &str| inner["counts"][event].is_null();
+    assert_eq!(
+        inner["ipc"].is_null(),
+        lacks("cycles") || lacks("instructions")
+    );
 
     let csv = log.text("counters --csv --by-thread");
     let rows = csv::Reader::from_reader(csv.as_bytes()).into_deserialize();

@@ -48,7 +48,7 @@ fn dropped_records_are_a_warning_even_when_quiet() {
     // With `run` stopped, nothing empties the spool.
     let program =
         r#"kill "STOP", getppid; stat "x" x 200 . rand for 1 .. 100000; kill "CONT", getppid"#;
-    let limit = wakeline_seal::MIN_SPOOL_LIMIT;
+    let limit = wakeline_seal::min_spool_limit();
     let run = sandbox.shell(&format!(
         "wakeline run -q --spool-limit {limit} -- perl -e '{program}'"
     ));

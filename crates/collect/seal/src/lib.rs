@@ -24,7 +24,7 @@ pub use disk::{
     is_shortage,
 };
 pub use error::Error;
-pub use live::{Expected, MIN_SPOOL_LIMIT, Options, Sealer};
+pub use live::{Expected, Options, Sealer, min_spool_limit};
 pub use recovery::{SpoolStatus, log_of, recover, recover_without_spool, spool_status};
 pub use tree::Rank;
 

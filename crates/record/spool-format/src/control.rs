@@ -103,7 +103,7 @@ pub struct Header {
     /// Nonzero once the log is sealed: recorders that are still alive then stop.
     pub sealed: AtomicU32,
     /// Has 1 once a process of the job may be under a seccomp filter that forbids the
-    /// [optional calls](wakeline_arch::OPTIONAL_CALLS), and 2 for the calls of `wakeline_loader`.
+    /// calls of `wakeline_arch::OPTIONAL_CALLS`, and 2 for the calls of `wakeline_loader`.
     pub has_sandbox: AtomicU32,
     /// What recorders and the sealer wait for.
     pub requests: Requests,

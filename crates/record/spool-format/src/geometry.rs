@@ -2,15 +2,14 @@
 
 use core::ops::Range;
 
-use wakeline_arch::MAX_PAGE_BYTES;
-
 /// Slot sizes. A shard starts in the smallest and moves up, so that thousands of short processes
 /// fit in the spool and a busy thread rarely changes segment. Where a page is larger, so is the slot.
 pub const SIZE_CLASSES: [usize; 3] = [8 << 10, 64 << 10, 512 << 10];
 
-/// The least room that gives a spool a control page and a slot, whatever the size of a page.
-pub const MIN_SPOOL_BYTES: u64 =
-    (MAX_PAGE_BYTES + SIZE_CLASSES[0].next_multiple_of(MAX_PAGE_BYTES)) as u64;
+/// The least room that gives a spool a control page and a slot.
+pub fn min_spool_bytes(page_bytes: usize) -> u64 {
+    (page_bytes + SIZE_CLASSES[0].max(page_bytes)) as u64
+}
 
 /// Bounds the table of slot states, which every traced process maps.
 pub const MAX_SLOTS_IN_CLASS: u64 = 1 << 16;
@@ -132,11 +131,10 @@ mod tests {
 
     #[test]
     fn slots_tile_the_file_within_the_limit() {
-        let limits = [200_000, 1 << 20, 256 << 20, 1 << 40];
-        let cases = [4 << 10, 16 << 10, 64 << 10].map(|page| limits.map(|limit| (limit, page)));
-        for (limit, page) in
-            (cases.into_iter().flatten()).chain([(MIN_SPOOL_BYTES, MAX_PAGE_BYTES)])
-        {
+        let cases = |page| {
+            [min_spool_bytes(page), 200_000, 1 << 20, 256 << 20, 1 << 40].map(|limit| (limit, page))
+        };
+        for (limit, page) in [4 << 10, 16 << 10, 64 << 10].into_iter().flat_map(cases) {
             let geometry = Geometry::within(limit, 500, page).unwrap();
             assert!(geometry.is_sound(500));
             let mut end = geometry.control_bytes() as u64;
@@ -152,9 +150,6 @@ mod tests {
 
     #[test]
     fn a_limit_without_room_for_a_slot_is_refused() {
-        assert_eq!(
-            Geometry::within(MIN_SPOOL_BYTES - 1, 500, MAX_PAGE_BYTES),
-            None
-        );
+        assert_eq!(Geometry::within(min_spool_bytes(4096) - 1, 500, 4096), None);
     }
 }

@@ -35,7 +35,7 @@ pub use description::{
     ANONYMOUS, MAX_RANK, Numbers, ObjectDescription, PackedSelection, argument_kind, is_anonymous,
 };
 pub use encode::{Encoder, Full, MAX_CALL_BYTES};
-pub use geometry::{Geometry, MAX_SLOTS_IN_CLASS, MIN_SPOOL_BYTES, SIZE_CLASSES, Slot};
+pub use geometry::{Geometry, MAX_SLOTS_IN_CLASS, SIZE_CLASSES, Slot, min_spool_bytes};
 pub use kind::RecordKind;
 pub use known_rings::KnownRings;
 pub use namespaces::Namespaces;

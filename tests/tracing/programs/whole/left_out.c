@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 
 ssize_t __send(int, const void *, size_t, int);
+__asm__(".symver __send, __send@" FIRST_GLIBC);
 ssize_t __recv_chk(int, void *, size_t, size_t, int);
 ssize_t __recvfrom_chk(int, void *, size_t, size_t, int, void *, void *);
 

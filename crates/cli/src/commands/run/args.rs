@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use wakeline_job::Settings;
-use wakeline_seal::MIN_SPOOL_LIMIT;
+use wakeline_seal::min_spool_limit;
 use wakeline_summary::PathPattern;
 
 use crate::filter_args::patterns;
@@ -124,10 +124,10 @@ fn absolute_globs(texts: &[PathBuf]) -> Result<Vec<OsString>, Failure> {
 
 fn parse_spool_limit(text: &str) -> Result<u64, String> {
     match wakeline_model::parse_size(text) {
-        Some(bytes) if bytes >= MIN_SPOOL_LIMIT => Ok(bytes),
+        Some(bytes) if bytes >= min_spool_limit() => Ok(bytes),
         Some(_) => Err(format!(
             "the spool needs at least {}K",
-            MIN_SPOOL_LIMIT.div_ceil(1024)
+            min_spool_limit().div_ceil(1024)
         )),
         None => Err(
             "expected a number of bytes below 2^64, such as 65536, 64K, 10M, 10MiB or 1G".into(),

@@ -18,7 +18,7 @@ use std::time::Duration;
 use crate::disk::PartialLog;
 use rustix::process::{Resource, getrlimit};
 use wakeline_model::Exit;
-use wakeline_spool_format::{MIN_SPOOL_BYTES, SESSION_VARIABLE, Settings, mask_secrets};
+use wakeline_spool_format::{SESSION_VARIABLE, Settings, mask_secrets, min_spool_bytes};
 
 use crate::Error;
 use crate::assemble::{Builder, Sealed};
@@ -34,7 +34,9 @@ use log_file::LogFile;
 const BLOCK_BYTES: u64 = 4096;
 
 /// The smallest useful `spool_limit`.
-pub const MIN_SPOOL_LIMIT: u64 = MIN_SPOOL_BYTES + BLOCK_BYTES;
+pub fn min_spool_limit() -> u64 {
+    min_spool_bytes(rustix::param::page_size()) + BLOCK_BYTES
+}
 
 /// What to record, and where.
 pub struct Options {
