@@ -3,9 +3,11 @@
 
 static hid_t written(hid_t file, const char *name, int rank, const hsize_t *shape) {
     static int values[64];
-    hid_t space = H5Screate_simple(rank, shape, NULL);
-    hid_t set = name ? H5Dcreate2(file, name, H5T_NATIVE_INT, space, 0, 0, 0)
-                     : H5Dcreate_anon(file, H5T_NATIVE_INT, space, 0, 0);
+    hid_t space = H5Screate_simple(rank, shape, NULL), timeless = H5Pcreate(H5P_DATASET_CREATE);
+    // Otherwise the file's bytes depend on the second in which it was written.
+    H5Pset_obj_track_times(timeless, 0);
+    hid_t set = name ? H5Dcreate2(file, name, H5T_NATIVE_INT, space, 0, timeless, 0)
+                     : H5Dcreate_anon(file, H5T_NATIVE_INT, space, timeless, 0);
     H5Dwrite(set, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, 0, values);
     return set;
 }
