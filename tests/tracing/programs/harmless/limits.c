@@ -53,8 +53,8 @@ static int count_mappings(void) {
 static void limit_locking(long bytes) {
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[2] = {0};
-    CHECK(syscall(SYS_capset, &header, none) == 0);
     limit(RLIMIT_MEMLOCK, bytes);
+    CHECK(syscall(SYS_capset, &header, none) == 0);
 }
 
 int main(int argc, char **argv) {
@@ -70,7 +70,7 @@ int main(int argc, char **argv) {
         append("file", 1);
         printf("%ld\n", bytes_of("VmSize:"));
     } else if (strcmp(argv[1], "future") == 0) {
-        limit_locking(16 * (STACK_BYTES + PAGE_BYTES) + (15 << 19));
+        limit_locking((8 << 20) + 16 * (STACK_BYTES + PAGE_BYTES - (36 << 10)));
         CHECK(mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
         start_threads(16, 10000);
         printf("%ld\n", bytes_of("VmLck:"));
