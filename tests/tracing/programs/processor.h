@@ -32,7 +32,8 @@
 #define READ_STACK_POINTER "mov %0, sp"
 #define FORK SYS_clone
 #define SYS_READLINK SYS_readlinkat
-#define UNSEEN_SYSCALL "yield; svc 0"
+// Only a branch leads to the instruction, past the jump that takes the place of its neighbour.
+#define UNSEEN_SYSCALL "b 1f; mov x0, x0; 1: svc 0"
 #define PLAIN_SYSCALL "svc 0"
 #define CALL_BY(instruction, number, a, b, c, d, e) ({ \
         long words[] = {(number), (long)(a), (long)(b), (long)(c), (long)(d), (long)(e)}; \

@@ -47,6 +47,8 @@ static void registers(int fd) {
                        "x16", "x17", "x18", "x19", "x30", "v0", "v1", "v7", "v16", "v17", "v31", "cc", "memory");
     CHECK(after[0] == 1 && !memcmp(before + 1, after + 1, sizeof after - 8));
     CHECK(inline_call(SYS_write, 999, "x", 1) == -EBADF && errno == EDOM);
+    // Here the jump has to cover the instruction.
+    CHECK(CALL_BY("mov x8, 64; yield; svc 0", SYS_write, fd, "x", 1, 0, 0) == 1);
 }
 #endif
 

@@ -76,7 +76,7 @@ pub const fn hotspot_bytecode_slot(java_version: u32) -> u64 {
     if java_version > 8 { 9 } else { 7 }
 }
 
-const NOP: u32 = 0xd503_201f;
+pub(super) const NOP: u32 = 0xd503_201f;
 
 fn instructions(code: &[u8]) -> impl Iterator<Item = u32> {
     // bti c, or the nop that takes its place

@@ -4,6 +4,8 @@
 //! runs that instruction, pushes `x16` and `x30`, and calls the caller's entry point. That returns to
 //! `x30` to have the site make the call, or to `x30 + 8` with its result in `x0`. So a thread that
 //! waits in a call of its own is where debuggers and unwinders expect it.
+//!
+//! If that instruction cannot be moved, the jump covers the `svc`, and the stub makes the call.
 
 mod search;
 mod stub;
@@ -27,6 +29,7 @@ pub struct Site {
     pub offset: u32,
     /// One more than the number, or 0.
     number: u16,
+    /// Whether the instruction before it can be moved.
     has_room: bool,
     /// Never, as a system call keeps no more of a vector register than every such processor has.
     pub has_wide_vectors: bool,
@@ -38,9 +41,9 @@ impl Site {
         self.number.checked_sub(1).map(i64::from)
     }
 
-    /// Whether the instruction before it can be moved.
+    /// A jump fits anywhere. Only an empty site has none.
     pub fn can_be_rewritten(self) -> bool {
-        self.has_room
+        self != Self::default()
     }
 
     /// All instructions are as long as a jump.
@@ -56,7 +59,7 @@ impl Site {
 
     /// Where in the code the jump would begin.
     pub fn jump_offset(self) -> usize {
-        (self.offset as usize).saturating_sub(JUMP_BYTES)
+        (self.offset as usize).saturating_sub(JUMP_BYTES * usize::from(self.has_room))
     }
 
     /// The site as one word.

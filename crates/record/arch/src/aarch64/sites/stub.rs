@@ -2,6 +2,7 @@
 
 use core::arch::asm;
 
+use super::super::unwinding::NOP;
 use super::{SVC, Site, instruction};
 
 /// The length of a jump.
@@ -15,6 +16,7 @@ pub const BYPASS_AT: usize = 40;
 /// Where it has the address of its site's `svc`.
 pub const CALL_AT: usize = 48;
 const ENTRY_AT: usize = 32;
+const OWN_CALL_AT: usize = 56;
 
 /// What to write: first the stub, and then the jump.
 pub struct Rewrite {
@@ -62,21 +64,31 @@ pub fn rewrite(
     // ldp x16, x30, [sp], 16
     const POP: u32 = 0xa8c1_7bf0;
     let (start, call) = (site.jump_offset(), address + site.offset as usize);
-    let moved = instruction(code, start).filter(|word| is_movable(*word))?;
-    (site.can_be_rewritten() && instruction(code, start + JUMP_BYTES)? == SVC).then_some(())?;
+    let moved = match site.has_room {
+        true => instruction(code, start).filter(|word| is_movable(*word))?,
+        // The stub's own call is made with its registers pushed, which a `clone` would not survive.
+        false => (site.number().is_some() || bypass.is_some()).then_some(NOP)?,
+    };
+    (instruction(code, site.offset as usize)? == SVC).then_some(())?;
     let instructions = [
         moved,
         // stp x16, x30, [sp, -16]!; ldr x16, entry; blr x16
         0xa9bf_7bf0,
         0x5800_0010 | (ENTRY_AT as u32 - 8) << 3,
         0xd63f_0200,
-        POP,
+        if site.has_room {
+            POP
+        } else {
+            branch(16, OWN_CALL_AT)?
+        },
         branch(stub_address + 20, call)?,
         POP,
         branch(stub_address + 28, call + 4)?,
     ];
     let mut stub = [0; STUB_BYTES];
     stub[..ENTRY_AT].copy_from_slice(instructions.map(u32::to_le_bytes).as_flattened());
+    let own_call = [SVC, branch(OWN_CALL_AT + 4, 24)?];
+    stub[OWN_CALL_AT..].copy_from_slice(own_call.map(u32::to_le_bytes).as_flattened());
     let bypass = bypass.unwrap_or(0) as usize;
     for (at, word) in [(ENTRY_AT, entry), (BYPASS_AT, bypass), (CALL_AT, call)] {
         stub[at..][..8].copy_from_slice(&word.to_le_bytes());

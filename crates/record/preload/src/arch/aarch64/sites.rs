@@ -112,8 +112,9 @@ macro_rules! site_entries {
 
 const ARENA_BYTES: usize = 256 << 10;
 
-// The unwind table follows each stub's pushes and pops. A thread is found in a stub only by a signal,
-// and then libgcc has its address in column 96.
+// The unwind table follows each stub's pushes and pops. At the stub's own call, where a thread may
+// wait, `x30` points into it. Elsewhere only a signal finds a thread, and then libgcc has its address
+// in column 96.
 core::arch::global_asm!(
     ".pushsection .bss.wakeline_stubs, \"aw\", @nobits",
     ".globl wakeline_stubs",
@@ -135,7 +136,14 @@ core::arch::global_asm!(
     ".cfi_restore_state",
     ".skip 4",
     ".endr",
-    ".skip {size} - 32",
+    ".skip {size} - 40",
+    ".cfi_remember_state",
+    ".cfi_def_cfa_offset 16",
+    ".cfi_offset x30, -8",
+    // The same with breg30.
+    ".cfi_escape 0x10, 16, 7, 0x8e, 0, 0x09, {mask}, 0x1a, 0x23, {call}",
+    ".skip 8",
+    ".cfi_restore_state",
     ".endr",
     ".cfi_endproc",
     ".popsection",
@@ -144,6 +152,22 @@ core::arch::global_asm!(
     call = const CALL_AT,
     size = const STUB_BYTES,
     stubs = const ARENA_BYTES / STUB_BYTES,
+);
+
+// A thread can be cancelled in this library's PLT too, for which linkers write no table. LLD puts its
+// stubs just after this section, and nothing after them.
+#[cfg(symbol_versions)]
+core::arch::global_asm!(
+    ".pushsection .plt, \"axR\", @progbits",
+    "1: ret",
+    ".section .eh_frame, \"a\", @progbits",
+    ".balign 4",
+    // CIE: version 1, relative addresses, returns by x30; def_cfa sp 0
+    "2: .long 16, 0",
+    ".byte 1, 'z', 'R', 0, 4, 0x78, 30, 1, 0x1b, 0x0c, 31, 0",
+    // FDE: a page from there
+    ".long 16, . - 2b, 1b - ., 4096, 0",
+    ".popsection",
 );
 
 /// Whole pages of this library, unused at first, in which stubs have an unwind table.
