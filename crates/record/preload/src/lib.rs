@@ -22,7 +22,7 @@
 
 #![no_std]
 // Some of what the modules offer is only for `standalone`.
-#![cfg_attr(not(standalone), allow(dead_code, unused_imports))]
+#![cfg_attr(not(standalone), allow(unused))]
 // A test program exports no interposer, or its own calls would pass through them.
 #![cfg_attr(test, allow(dead_code, non_snake_case))]
 

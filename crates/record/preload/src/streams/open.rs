@@ -24,7 +24,7 @@ pub fn opens_by_name(call: Call) -> bool {
 unsafe fn letters<'a>(mode: *const c_char) -> &'a [u8] {
     // SAFETY: the caller's promise; reading stops at the terminator.
     unsafe {
-        let length = (0..7).take_while(|at| !matches!(*mode.add(*at) as u8, 0 | b','));
+        let length = (0..7).take_while(|at| !matches!(*mode.add(*at).cast::<u8>(), 0 | b','));
         core::slice::from_raw_parts(mode.cast(), length.count())
     }
 }

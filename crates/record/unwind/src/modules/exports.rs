@@ -319,7 +319,7 @@ impl<'a> Symbol<'a> {
     fn is_named(&self, name: &[u8]) -> bool {
         let own = (self.table.strings).wrapping_add(self.entry().st_name as usize);
         // SAFETY: a name has no zero byte, so the comparison stops at the string's end or before.
-        let has = |(at, byte): (usize, &u8)| unsafe { *own.add(at) } as u8 == *byte;
+        let has = |(at, byte): (usize, &u8)| unsafe { *own.add(at).cast::<u8>() } == *byte;
         name.iter().enumerate().all(has) && has((name.len(), &0))
     }
 
