@@ -22,9 +22,10 @@
 
 #![no_std]
 // Some of what the modules offer is only for `standalone`.
-#![cfg_attr(not(standalone), allow(unused))]
+#![cfg_attr(not(standalone), allow(unused_imports))]
 // A test program exports no interposer, or its own calls would pass through them.
-#![cfg_attr(test, allow(dead_code, non_snake_case))]
+#![cfg_attr(test, allow(non_snake_case))]
+#![cfg_attr(any(test, not(standalone)), allow(dead_code))]
 
 // Only builds with the `preload` profile are ever loaded; the others exist to be checked.
 #[cfg(not(panic = "abort"))]

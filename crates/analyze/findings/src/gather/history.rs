@@ -21,7 +21,6 @@ pub(super) const O_CREAT: u32 = 0o100;
 pub(super) const O_TRUNC: u32 = 0o1000;
 /// `O_SYNC` includes it.
 const O_DSYNC: u32 = 0o10000;
-/// A log is read on the kind of processor that wrote it, as a rule.
 const O_DIRECT: u32 = 0o40000;
 const O_TMPFILE: u32 = 0o20000000;
 

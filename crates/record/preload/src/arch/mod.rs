@@ -1,6 +1,7 @@
 //! What the library's exports need of the processor. Each has a folder, with the same files and
 //! items. The rest is in `wakeline_arch`.
 
+mod arena;
 #[macro_use]
 mod exports;
 mod fault;
@@ -12,6 +13,7 @@ mod hidden;
 mod processor;
 mod signals;
 
+pub use arena::stub_arena;
 pub use exports::{Reply, ThreadStart};
 pub use fault::Fault;
 pub use processor::signals::{FIRST_KERNEL_TO_SAMPLE, Interrupted, kernel_thread_pointer};

@@ -64,12 +64,8 @@ pub fn leave(before: Outer) {
 
 /// Whether a signal has interrupted `call`, and has led `here`.
 fn is_in_later_handler(here: &Registers, call: Outer) -> bool {
-    let is_ordinary = |&mut pc: &mut u64| {
-        find_module(pc).is_none_or(|it| {
-            let without_table = it.bytes_from(pc).and_then(wakeline_arch::signal_registers);
-            it.handler_return_at(pc).is_none() && without_table.is_none()
-        })
-    };
+    let is_ordinary =
+        |&mut pc: &mut u64| find_module(pc).is_none_or(|it| it.handler_return_at(pc).is_none());
     // SAFETY: the caller's frame took the registers.
     let signal = unsafe { leave_hidden_frames(here, None, &is_ordinary) };
     signal.is_some_and(|signal| !(here.sp..signal.sp).contains(&call.stack))

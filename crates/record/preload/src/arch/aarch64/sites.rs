@@ -6,6 +6,8 @@ use core::ops::Range;
 
 use wakeline_arch::sites::{CALL_AT, JUMP_BYTES, STUB_BYTES, branch};
 
+use crate::arch::arena::ARENA_BYTES;
+
 /// A system call, as the entry point hands it over.
 #[repr(C)]
 pub struct SystemCall {
@@ -110,8 +112,6 @@ macro_rules! site_entries {
     }};
 }
 
-const ARENA_BYTES: usize = 256 << 10;
-
 // The unwind table follows each stub's pushes and pops. At the stub's own call, where a thread may
 // wait, `x30` points into it. Elsewhere only a signal finds a thread, and then libgcc has its address
 // in column 96.
@@ -169,15 +169,6 @@ core::arch::global_asm!(
     ".long 16, . - 2b, 1b - ., 4096, 0",
     ".popsection",
 );
-
-/// Whole pages of this library, unused at first, in which stubs have an unwind table.
-pub fn stub_arena() -> Range<usize> {
-    unsafe extern "C" {
-        static wakeline_stubs: u8;
-    }
-    let start = (&raw const wakeline_stubs).expose_provenance();
-    start..start + ARENA_BYTES
-}
 
 /// The offset of the function through which glibc from 2.41 makes its cancellable calls, and then
 /// those of the instructions that call it. `function_at` works with offsets too.

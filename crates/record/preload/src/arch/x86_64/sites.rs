@@ -7,6 +7,8 @@ use core::ops::Range;
 use wakeline_arch::Instruction;
 use wakeline_arch::sites::{JUMP_BYTES, STUB_BYTES};
 
+use crate::arch::arena::ARENA_BYTES;
+
 /// C code may keep data this far below its stack pointer.
 pub const RED_ZONE: usize = 128;
 
@@ -119,8 +121,6 @@ macro_rules! site_entries {
     }};
 }
 
-const ARENA_BYTES: usize = 256 << 10;
-
 // The unwind table says that a stub has no frame, and that its last word is its return address.
 core::arch::global_asm!(
     ".pushsection .bss.wakeline_stubs, \"aw\", @nobits",
@@ -140,15 +140,6 @@ core::arch::global_asm!(
     last = const STUB_BYTES - 8,
     bytes = const ARENA_BYTES,
 );
-
-/// Whole pages of this library, unused at first, in which stubs have an unwind table.
-pub fn stub_arena() -> Range<usize> {
-    unsafe extern "C" {
-        static wakeline_stubs: u8;
-    }
-    let start = (&raw const wakeline_stubs).expose_provenance();
-    start..start + ARENA_BYTES
-}
 
 /// The offset of the function through which glibc from 2.41 makes its cancellable calls, and then
 /// those of the instructions that call it. `function_at` works with offsets too.
